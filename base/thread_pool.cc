@@ -1,0 +1,111 @@
+#include "base/thread_pool.h"
+
+#include <algorithm>
+#include <exception>
+#include <memory>
+#include <utility>
+
+#include "base/arithmetic.h"
+#include "base/exceptions.h"
+
+namespace ballast {
+
+// One parallel loop. Helpers that start after it has ended find no index left, so they never touch
+// `task`, which lives only as long as the call.
+struct ThreadPool::Loop {
+  void Run() {
+    std::unique_lock lock(mutex);
+    while (next < end) {
+      const int64_t index = next++;
+      ++running;
+      lock.unlock();
+      absl::Status result;
+      std::exception_ptr thrown;
+      try {
+        result = (*task)(index);
+      } catch (...) {
+        thrown = std::current_exception();
+      }
+      lock.lock();
+      --running;
+      if ((thrown || !result.ok()) && index < end) {
+        end = index;
+        status = std::move(result);
+        exception = std::move(thrown);
+      }
+    }
+    if (running == 0) idle.notify_all();
+  }
+
+  const std::function<absl::Status(int64_t)>* task = nullptr;
+  std::mutex mutex;  // Guards the rest.
+  std::condition_variable idle;
+  int64_t next = 0;
+  int64_t end = 0;  // Falls to the lowest index that failed.
+  int running = 0;
+  absl::Status status;
+  std::exception_ptr exception;
+};
+
+ThreadPool::ThreadPool(int threads) {
+  for (int i = 0; i < std::max(threads, 1); ++i) workers_.emplace_back([this] { Work(); });
+}
+
+ThreadPool::~ThreadPool() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_all();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void ThreadPool::Schedule(std::function<void()> task) {
+  {
+    const std::lock_guard lock(mutex_);
+    queue_.push_back(std::move(task));
+  }
+  wake_.notify_one();
+}
+
+absl::Status ThreadPool::ForEach(int64_t count, const std::function<absl::Status(int64_t)>& task) {
+  const std::shared_ptr<Loop> loop = RunLoop(count, task);
+  return loop->exception ? ExceptionToStatus(loop->exception) : loop->status;
+}
+
+void ThreadPool::ForRanges(int64_t count, int64_t grain,
+                           const std::function<void(int64_t, int64_t)>& task) {
+  const std::shared_ptr<Loop> loop = RunLoop(CeilDiv(count, grain), [&](int64_t range) {
+    task(range * grain, std::min(count, (range + 1) * grain));
+    return absl::OkStatus();
+  });
+  if (loop->exception) std::rethrow_exception(loop->exception);
+}
+
+std::shared_ptr<ThreadPool::Loop> ThreadPool::RunLoop(
+    int64_t count, const std::function<absl::Status(int64_t)>& task) {
+  auto loop = std::make_shared<Loop>();
+  loop->task = &task;
+  loop->end = count;
+  for (int64_t i = 1; i < std::min<int64_t>(count, threads()); ++i) {
+    Schedule([loop] { loop->Run(); });
+  }
+  loop->Run();
+  std::unique_lock lock(loop->mutex);
+  loop->idle.wait(lock, [&] { return loop->running == 0; });
+  return loop;
+}
+
+void ThreadPool::Work() {
+  while (true) {
+    std::unique_lock lock(mutex_);
+    wake_.wait(lock, [this] { return stopping_ || !queue_.empty(); });
+    if (queue_.empty()) return;
+    const std::function<void()> task = std::move(queue_.front());
+    queue_.pop_front();
+    lock.unlock();
+    task();
+  }
+}
+
+}  // namespace ballast

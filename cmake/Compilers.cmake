@@ -1,0 +1,31 @@
+# Language standards, warnings and floating-point rules for every target.
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# A multiply and an add are fused only where the source says so, so that results do not depend on
+# the processor.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off>")
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-sign-compare;-Wno-missing-field-initializers>")
+add_link_options(LINKER:--as-needed)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${BALLAST_WERROR})
+
+if(BALLAST_CUDA)
+  # Machine code for Turing, Ampere and Ada, and Hopper with its own instructions (90a). Later GPUs
+  # compile the portable PTX on first use.
+  set(CMAKE_CUDA_ARCHITECTURES "75-real;80;90a-real" CACHE STRING "CUDA architectures")
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+  enable_language(CUDA)
+  find_package(CUDAToolkit 13.0 REQUIRED)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo>")
+endif()

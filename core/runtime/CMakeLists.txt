@@ -1,0 +1,1 @@
+ballast_library(ballast_runtime PUBLIC ballast_kernels)

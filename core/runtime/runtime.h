@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+#include "base/progress.h"
+#include "base/thread_pool.h"
+#include "kernels/device.h"
+
+namespace ballast {
+
+// The parts that a job's time is reported in. A job may enter one several times.
+enum class Phase { kQueue, kRead, kSearch, kSolve, kPredict, kWrite };
+
+// "queue", "read" and so on.
+std::string_view PhaseName(Phase phase);
+
+// What a job is about to ask of a device, so that the scheduler can pick one and admit it.
+struct DeviceDemand {
+  double operations = 0;     // A rough count of multiply-adds.
+  int64_t memory_bytes = 0;  // Enough to work without tiling. The lease may grant less.
+};
+
+// What an algorithm gets from the job that runs it. The daemon has one for each job.
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+
+  virtual ThreadPool& pool() = 0;
+
+  // Ends the current phase and starts another. The result's Report() returns an error once the job
+  // should stop.
+  virtual Progress BeginPhase(Phase phase) = 0;
+
+  // Tells the user of something odd that the job worked around. Thread-safe.
+  virtual void Warn(std::string message) = 0;
+
+  // Waits for a device, in the queue phase; begin a phase after it. Destroying the context releases
+  // the device. A job holds one lease at a time, and all its leases are on the same device.
+  virtual absl::StatusOr<std::unique_ptr<kernels::Context>> LeaseDevice(
+      const DeviceDemand& demand) = 0;
+
+  // The most host memory that the job may plan to hold.
+  virtual int64_t host_memory_limit() const = 0;
+};
+
+}  // namespace ballast

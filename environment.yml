@@ -1,0 +1,27 @@
+# What the build needs, compilers included. `./dev` installs it.
+name: ballast
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gxx_linux-64=14
+  - sysroot_linux-64=2.28  # The oldest glibc that a package runs on.
+  - cmake=4
+  - ninja=1
+  - ccache=4
+  - cuda-version=13.0
+  - cuda-nvcc=13.0
+  - cuda-cudart-static=13.0
+  - cuda-cccl=13.0
+  - ocl-icd=2.3
+  - opencl-headers=2025
+  - libabseil=20260107
+  - libgrpc=1.78
+  - libprotobuf=6.33
+  - libarrow=24
+  - libparquet=24
+  - liblzma-devel=5.8
+  - libhwy=1.4
+  - prometheus-cpp=1.3
+  - cli11=2.7
+  - zlib=1.3

@@ -1,0 +1,59 @@
+#include "kernels/cuda/gpu.h"
+
+#include <filesystem>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+#include "base/status_macros.h"
+
+namespace ballast::kernels::cuda {
+
+absl::Status Check(cudaError_t error, std::source_location where) {
+  if (error == cudaSuccess) return absl::OkStatus();
+  cudaGetLastError();  // Clears the error, unless it is one that stays with the process.
+  const std::string message = absl::StrCat(
+      "CUDA: ", cudaGetErrorString(error), " (",
+      std::filesystem::path(where.file_name()).filename().string(), ":", where.line(), ")");
+  if (error == cudaErrorMemoryAllocation) return absl::ResourceExhaustedError(message);
+  const bool device_failed = cudaFree(nullptr) != cudaSuccess;
+  return device_failed ? absl::DataLossError(message) : absl::InternalError(message);
+}
+
+Gpu::~Gpu() {
+  if (memory_pool_ != nullptr) cudaMemPoolDestroy(memory_pool_);
+}
+
+absl::StatusOr<cudaMemPool_t> Gpu::MemoryPool() {
+  const std::lock_guard lock(mutex_);
+  if (memory_pool_ == nullptr) {
+    cudaMemPoolProps pool = {};
+    pool.allocType = cudaMemAllocationTypePinned;
+    pool.location = {.type = cudaMemLocationTypeDevice, .id = ordinal_};
+    RETURN_IF_ERROR(Check(cudaMemPoolCreate(&memory_pool_, &pool)));
+    // The rest goes back to the driver, for other processes.
+    uint64_t kept_bytes = properties_.totalGlobalMem / 4;
+    RETURN_IF_ERROR(
+        Check(cudaMemPoolSetAttribute(memory_pool_, cudaMemPoolAttrReleaseThreshold, &kept_bytes)));
+  }
+  return memory_pool_;
+}
+
+absl::StatusOr<Gpu::Pinned> Gpu::TakePinned() {
+  const std::lock_guard lock(mutex_);
+  if (spare_pinned_.empty()) {
+    void* memory = nullptr;
+    RETURN_IF_ERROR(Check(cudaHostAlloc(&memory, kPinnedBytes, cudaHostAllocDefault)));
+    return Pinned(static_cast<char*>(memory));
+  }
+  Pinned memory = std::move(spare_pinned_.back());
+  spare_pinned_.pop_back();
+  return memory;
+}
+
+void Gpu::ReturnPinned(Pinned memory) {
+  const std::lock_guard lock(mutex_);
+  spare_pinned_.push_back(std::move(memory));
+}
+
+}  // namespace ballast::kernels::cuda

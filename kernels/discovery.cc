@@ -1,0 +1,40 @@
+#include "kernels/discovery.h"
+
+#include <utility>
+
+#include "kernels/cpu/device.h"
+#ifdef BALLAST_CUDA
+#include "kernels/cuda/device.h"
+#endif
+
+namespace ballast::kernels {
+namespace {
+
+using Devices = absl::StatusOr<std::vector<std::unique_ptr<Device>>>;
+
+Devices CudaDevices() {
+#ifdef BALLAST_CUDA
+  return cuda::FindDevices();
+#else
+  return absl::UnimplementedError("this build has no CUDA back end");
+#endif
+}
+
+void Add(Backend backend, Devices found, Inventory& inventory) {
+  if (!found.ok()) {
+    inventory.absent.push_back({backend, std::string(found.status().message())});
+    return;
+  }
+  for (std::unique_ptr<Device>& device : *found) inventory.devices.push_back(std::move(device));
+}
+
+}  // namespace
+
+Inventory DiscoverDevices() {
+  Inventory inventory;
+  inventory.devices.push_back(cpu::MakeDevice());
+  Add(Backend::kCuda, CudaDevices(), inventory);
+  return inventory;
+}
+
+}  // namespace ballast::kernels

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kernels/device.h"
+
+namespace ballast::kernels {
+
+struct AbsentBackend {
+  Backend backend = Backend::kCuda;
+  std::string reason;  // Such as "no NVIDIA driver is installed".
+};
+
+struct Inventory {
+  // The CPU first, which is always there, then CUDA's devices and OpenCL's.
+  std::vector<std::unique_ptr<Device>> devices;
+  std::vector<AbsentBackend> absent;
+};
+
+// Finds the devices of every back end. Works with no GPU, driver or vendor library.
+Inventory DiscoverDevices();
+
+}  // namespace ballast::kernels

@@ -1,0 +1,10 @@
+#pragma once
+
+namespace ballast::kernels {
+
+class NeighborOps {
+ public:
+  virtual ~NeighborOps() = default;
+};
+
+}  // namespace ballast::kernels

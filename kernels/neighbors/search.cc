@@ -1,0 +1,1 @@
+#include "kernels/neighbors/search.h"

@@ -1,0 +1,10 @@
+#pragma once
+
+namespace ballast::kernels {
+
+class SvmOps {
+ public:
+  virtual ~SvmOps() = default;
+};
+
+}  // namespace ballast::kernels

@@ -1,0 +1,1 @@
+ballast_test(base_test LINK ballast_base)

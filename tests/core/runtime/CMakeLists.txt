@@ -1,0 +1,2 @@
+ballast_library(ballast_test_runtime PUBLIC ballast_runtime ballast_test_devices)
+target_compile_options(ballast_test_runtime PRIVATE -O0)
