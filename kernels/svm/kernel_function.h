@@ -1,0 +1,20 @@
+#pragma once
+
+namespace ballast::kernels {
+
+enum class KernelKind {
+  kLinear,      // u . v
+  kPolynomial,  // (gamma u . v + coef0) ^ degree
+  kRbf,         // exp(-gamma |u - v|^2)
+  kSigmoid,     // tanh(gamma u . v + coef0)
+};
+
+// How alike two rows are to a support vector machine. A kind ignores the numbers it does not name.
+struct KernelFunction {
+  KernelKind kind = KernelKind::kRbf;
+  double gamma = 1;  // Finite and not negative.
+  double coef0 = 0;  // Finite.
+  int degree = 3;    // Not negative.
+};
+
+}  // namespace ballast::kernels
