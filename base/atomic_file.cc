@@ -1,0 +1,157 @@
+#include "base/atomic_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <string>
+#include <system_error>
+
+#include "absl/strings/str_cat.h"
+
+#include "base/arithmetic.h"
+#include "base/status_macros.h"
+
+namespace ballast {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr mode_t kNewFileMode = 0666;  // Less the umask.
+constexpr mode_t kPermissionBits = 0777;
+constexpr int kMaxLinks = 40;
+// Writing back as the file grows leaves the final sync little to wait for.
+constexpr int64_t kFlushBytes = 32 * kMiB;
+
+fs::path FolderOf(const fs::path& path) {
+  return path.has_parent_path() ? path.parent_path() : fs::path(".");
+}
+
+fs::path FollowLinks(fs::path path) {
+  std::error_code error;
+  for (int i = 0; i < kMaxLinks && fs::is_symlink(path, error); ++i) {
+    path = FolderOf(path) / fs::read_symlink(path, error);
+  }
+  return path;
+}
+
+fs::path TemporaryBeside(const fs::path& path) {
+  std::random_device random;
+  return FolderOf(path) / absl::StrCat(".ballast-", absl::Hex(random()), absl::Hex(random()));
+}
+
+std::string ProcPath(int descriptor) { return absl::StrCat("/proc/self/fd/", descriptor); }
+
+// Returns -1 where a file cannot be made without a name, or could not be given one later.
+int OpenUnnamed(const fs::path& folder) {
+  const int descriptor = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFileMode);
+  if (descriptor < 0 || access(ProcPath(descriptor).c_str(), F_OK) == 0) return descriptor;
+  close(descriptor);
+  return -1;
+}
+
+// Makes a rename durable, on the file systems that allow it.
+void SyncFolder(const fs::path& folder) {
+  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::Create(const fs::path& path) {
+  std::unique_ptr<AtomicFile> file(new AtomicFile(path));
+  RETURN_IF_ERROR(file->Open());
+  return file;
+}
+
+AtomicFile::~AtomicFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+absl::Status AtomicFile::Open() {
+  if (path_.empty()) return absl::InvalidArgumentError("the output path is empty");
+  struct stat existing = {};
+  const bool exists = stat(path_.c_str(), &existing) == 0;
+  if (!exists && errno != ENOENT) return Error();
+  direct_ = exists && !S_ISREG(existing.st_mode);
+  if (direct_) {
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+    return descriptor_ < 0 ? Error() : absl::OkStatus();
+  }
+  path_ = FollowLinks(path_);
+  descriptor_ = OpenUnnamed(FolderOf(path_));
+  if (descriptor_ < 0) {
+    const fs::path temporary = TemporaryBeside(path_);
+    descriptor_ = open(temporary.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFileMode);
+    if (descriptor_ < 0) return Error();
+    temporary_ = temporary;
+  }
+  if (exists) fchmod(descriptor_, existing.st_mode & kPermissionBits);
+  return absl::OkStatus();
+}
+
+absl::Status AtomicFile::Append(std::string_view bytes) {
+  while (status_.ok() && !bytes.empty()) {
+    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(written);
+      size_ += written;
+    } else if (errno != EINTR) {
+      status_ = Error();
+    }
+  }
+  if (!direct_ && size_ - flushed_ >= kFlushBytes) {
+    sync_file_range(descriptor_, flushed_, size_ - flushed_, SYNC_FILE_RANGE_WRITE);
+    flushed_ = size_;
+  }
+  return status_;
+}
+
+absl::Status AtomicFile::Commit() {
+  RETURN_IF_ERROR(status_);
+  status_ = absl::FailedPreconditionError(absl::StrCat(path_.string(), " is closed"));
+  if (!direct_) RETURN_IF_ERROR(Publish());
+  close(std::exchange(descriptor_, -1));
+  return absl::OkStatus();
+}
+
+absl::Status AtomicFile::Publish() {
+  if (fsync(descriptor_) != 0) return Error();
+  if (temporary_.empty()) {
+    // A link cannot replace a file, so the contents pass through a name of their own.
+    const fs::path temporary = TemporaryBeside(path_);
+    if (linkat(AT_FDCWD, ProcPath(descriptor_).c_str(), AT_FDCWD, temporary.c_str(),
+               AT_SYMLINK_FOLLOW) != 0) {
+      return Error();
+    }
+    temporary_ = temporary;
+  }
+  if (rename(temporary_.c_str(), path_.c_str()) != 0) return Error();
+  temporary_.clear();
+  SyncFolder(FolderOf(path_));
+  return absl::OkStatus();
+}
+
+absl::Status AtomicFile::Error() const {
+  const int error = errno;
+  const std::string what = absl::StrCat("cannot write ", path_.string(), ": ");
+  if (error == ENOENT) return absl::NotFoundError(absl::StrCat(what, "its folder does not exist"));
+  const std::string message = what + std::generic_category().message(error);
+  if (error == ENOSPC || error == EDQUOT || error == EFBIG || error == EMFILE) {
+    return absl::ResourceExhaustedError(message);
+  }
+  return error == EIO ? absl::InternalError(message) : absl::FailedPreconditionError(message);
+}
+
+absl::Status WriteFileAtomically(const fs::path& path, std::string_view contents) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<AtomicFile> file, AtomicFile::Create(path));
+  RETURN_IF_ERROR(file->Append(contents));
+  return file->Commit();
+}
+
+}  // namespace ballast

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
+
+#include "base/pipeline.h"
+#include "base/progress.h"
+#include "base/thread_pool.h"
+#include "core/io/format.h"
+#include "core/io/part.h"
+#include "core/io/read_options.h"
+
+namespace ballast::io {
+
+class Reader;
+struct Records;
+
+// Consecutive rows of a source: at least one. Where batches are cut is not specified, so results
+// must not depend on it. Copies are cheap, and stay valid after the scan.
+struct Batch {
+  int64_t first_row = 0;
+  // The columns that were asked for, in that order. Arrays may have offsets.
+  std::shared_ptr<arrow::RecordBatch> data;
+  // The rows as they are spelled in a text format; otherwise null.
+  std::shared_ptr<const Records> records;
+};
+
+struct ScanOptions {
+  // Distinct positions in the schema; every column if unset. May be empty.
+  std::optional<std::vector<int>> columns;
+  // The rows to deliver. An `end_row` that is unset or too large means the end.
+  int64_t begin_row = 0;
+  std::optional<int64_t> end_row;
+  Progress progress;
+};
+
+// A table that is scanned, never loaded: a scan holds a few batches per thread. Immutable, so any
+// number of scans may run at once.
+//
+// Columns of delimited text, ARFF and KEEL are int64, float64 or utf8, and missing cells are null.
+// Without a header they are named column_1, column_2 and so on. LIBSVM text has a float64 `label`
+// and a vector column `features` (see vectors.h) whose size is the largest index plus one. Parquet
+// and Arrow columns keep their types, except that dictionaries and string views arrive as their
+// plain values. Every array is valid.
+class Source {
+ public:
+  // Reads text and Arrow parts once, to settle the types and count the rows, so most bad input is
+  // reported here, by file, line and token. All parts have the same format and columns. `pool` must
+  // outlive the source.
+  static absl::StatusOr<std::shared_ptr<const Source>> Open(std::vector<Part> parts,
+                                                            const ReadOptions& options,
+                                                            ThreadPool& pool,
+                                                            const Progress& progress = {});
+  ~Source();
+
+  // The first part's name.
+  const std::string& name() const;
+  Format format() const;
+  const std::shared_ptr<arrow::Schema>& schema() const;
+  // May be 0.
+  int64_t rows() const;
+  // The column that the format itself marks as the label.
+  std::optional<int> label_column() const;
+  // Guesses that the user should hear of.
+  const std::vector<std::string>& warnings() const;
+
+  // Decodes batches in parallel and calls `consume` with each, in row order, on the calling thread.
+  // The first error in row order ends the scan. FailedPrecondition if a part has changed since
+  // Open.
+  absl::Status Scan(const ScanOptions& options,
+                    const std::function<absl::Status(const Batch&)>& consume) const;
+
+  // The same, but `map` is called on the threads that decode, concurrently and in any order. The
+  // steps that it returns, which may be empty, run in row order on the calling thread.
+  using BatchMap = std::function<absl::StatusOr<Pipeline::Step>(const Batch&)>;
+  absl::Status Map(const ScanOptions& options, const BatchMap& map) const;
+
+  // For this library alone.
+  const Reader& reader() const { return *reader_; }
+
+ private:
+  Source(std::string name, std::unique_ptr<Reader> reader, ThreadPool& pool);
+
+  std::string name_;
+  std::unique_ptr<Reader> reader_;
+  ThreadPool& pool_;
+};
+
+// Whether this is a utf8 column, read from text, whose cells are all dates or times of day. They
+// stay text so that they keep their spelling.
+bool HoldsDatesAsText(const arrow::Field& field);
+
+}  // namespace ballast::io
