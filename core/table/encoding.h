@@ -1,0 +1,101 @@
+// From rows of a table to features. An encoding is fitted on some rows, and can then be applied to
+// any others. Messages count rows from 1.
+
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "base/buffer.h"
+#include "base/thread_pool.h"
+#include "core/table/columns.h"
+#include "core/table/matrix.h"
+#include "core/table/rows.h"
+#include "core/table/statistics.h"
+#include "core/table/vocabulary.h"
+
+namespace ballast::table {
+
+// Sparse rows are divided but not shifted, which keeps their zeros and gives the same distances.
+enum class Scaling {
+  kNone,
+  kStandard,  // To mean 0 and standard deviation 1.
+  kMinMax,    // To the range from 0 to 1.
+};
+
+// A column of numbers or of vectors. These lie side by side in the matrix of numbers.
+struct NumericColumn {
+  int column = 0;  // In the table.
+  bool is_vector = false;
+  int64_t width = 1;  // The columns of the matrix that it fills.
+};
+
+struct CategoricalColumn {
+  int column = 0;  // In the table.
+  Vocabulary categories;
+};
+
+// What is done to one column of the matrix: x becomes ((missing ? fill : x) - offset) / divisor.
+struct Adjustment {
+  int32_t column = 0;
+  double fill = 0;
+  double offset = 0;  // 0 in a sparse matrix.
+  double divisor = 1;
+};
+
+struct Encoding {
+  // The columns of the matrix of numbers, as fitted.
+  int64_t numeric_width() const;
+
+  std::vector<NumericColumn> numeric;
+  std::vector<CategoricalColumn> categorical;
+  // Whether the matrix of numbers is CSR: it is if a fitted row held a sparse vector.
+  bool sparse = false;
+  // Ascending. Every column of a dense matrix has one; a sparse one's column without is left alone.
+  std::vector<Adjustment> adjustments;
+};
+
+// The missing cells of one feature column.
+struct MissingCells {
+  int column = 0;  // In the table.
+  int64_t count = 0;
+  int64_t first_row = 0;  // Its number in the source.
+};
+
+struct Features {
+  // Finite; float32 if that is lossless. Sparse vectors in the last numeric column may be of any
+  // length, and widen the matrix if they exceed the fitted width.
+  Matrix numbers;
+  // Row-major, rows x categorical columns: the index of a category, kMissing or kUnseen.
+  Buffer<int32_t> codes;
+  std::vector<MissingCells> missing;  // Only columns that have some: numeric, then categorical.
+};
+
+struct EncodingOptions {
+  Scaling scaling = Scaling::kNone;
+  // kWhereMissing is faster, for an encoding that will be applied to no other rows.
+  Medians medians = Medians::kAll;
+};
+
+struct Fitted {
+  Encoding encoding;
+  Features features;  // Of the rows that were fitted on.
+};
+
+// Fits an encoding of the numeric and categorical columns on `rows`, and applies it to them.
+// An infinity, or a vector of another length than the rest, is an error naming row and column.
+absl::StatusOr<Fitted> FitEncoding(const Rows& rows, std::span<const Role> roles,
+                                   const EncodingOptions& options, ThreadPool& pool);
+
+// Applies an encoding to rows that have its columns at the same indices, with the same errors. The
+// types may differ from those fitted on. Thread-safe.
+absl::StatusOr<Features> Encode(const Encoding& encoding, const Rows& rows, ThreadPool& pool);
+
+// Whether an encoding that is fitted on these rows is sparse.
+bool HasSparseVectors(const Rows& rows, std::span<const Role> roles);
+
+}  // namespace ballast::table

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
+
+namespace ballast::table {
+
+// A record batch that knows where in its source each row was. Source rows are numbered from 0.
+struct Block {
+  // Copies the rows at the given ascending positions, so that the rest can be freed.
+  absl::StatusOr<Block> Take(std::span<const int32_t> positions) const;
+
+  int64_t size() const;
+  int64_t RowNumber(int64_t i) const { return first_row + (offsets.empty() ? i : offsets[i]); }
+
+  std::shared_ptr<arrow::RecordBatch> batch;
+  int64_t first_row = 0;
+  std::vector<int32_t> offsets;  // From first_row, for each row. Empty if rows are consecutive.
+};
+
+// Rows of one table, held in memory in the order they were appended. Nothing that is computed from
+// them depends on how they are cut into blocks.
+class Rows {
+ public:
+  explicit Rows(std::shared_ptr<arrow::Schema> schema) : schema_(std::move(schema)) {}
+
+  // The block has the schema of these rows. An empty one is dropped.
+  void Append(Block block);
+
+  const arrow::Schema& schema() const { return *schema_; }
+  int64_t size() const { return starts_.back(); }
+  const std::vector<Block>& blocks() const { return blocks_; }
+  // How many rows come before a block.
+  int64_t start(int64_t block) const { return starts_[block]; }
+  // The block that holds row `i` of these.
+  int64_t BlockOf(int64_t i) const;
+  // The number in the source of row `i` of these.
+  int64_t RowNumber(int64_t i) const;
+
+ private:
+  std::shared_ptr<arrow::Schema> schema_;
+  std::vector<Block> blocks_;
+  std::vector<int64_t> starts_ = {0};
+};
+
+}  // namespace ballast::table

@@ -1,0 +1,62 @@
+// Labels and categories of every Arrow type are known by their spelling: text as it is, booleans as
+// "true" and "false", whole numbers as integers, other numbers in the shortest form that reads
+// back. So 1 is the same value in an int8, a float64, a decimal and a dictionary column.
+
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
+
+#include "base/buffer.h"
+
+namespace ballast::table {
+
+inline constexpr int32_t kMissing = -1;  // The code of a null or a NaN.
+inline constexpr int32_t kUnseen = -2;   // The code of a value that a vocabulary lacks.
+
+// An array's cells as indices into its distinct values.
+struct Cells {
+  // Fails for a nested type.
+  static absl::StatusOr<Cells> Of(const std::shared_ptr<arrow::Array>& array);
+
+  std::vector<std::string> values;  // In order of first appearance.
+  Buffer<int32_t> codes;            // For each cell, an index or kMissing.
+};
+
+// Distinct spellings, numbered in the order they were added. Const methods are thread-safe.
+class Vocabulary {
+ public:
+  // Returns the code of `value`, which is new if the value is.
+  int32_t Add(std::string_view value);
+
+  int32_t size() const { return values_.size(); }
+  const std::string& operator[](int32_t code) const { return values_[code]; }
+  const std::vector<std::string>& values() const { return values_; }
+
+  // The code of exactly this spelling, or kUnseen.
+  int32_t Find(std::string_view value) const;
+  // Like Find, but falls back on the one value, if there is just one, that differs only in padding,
+  // quotes, letter case or the way a number is written: `1`, `+1`, `1.0` and `'1'` all match.
+  int32_t Match(std::string_view value) const;
+
+  // Writes each cell's code by Match, or kMissing, to every `stride`th place of `codes`.
+  void Encode(const Cells& cells, int32_t* codes, int64_t stride = 1) const;
+
+ private:
+  std::vector<std::string> values_;
+  absl::flat_hash_map<std::string, int32_t> codes_;
+  // By loose spelling, for the values that it differs from; kUnseen where several share one.
+  absl::flat_hash_map<std::string, int32_t> loose_codes_;
+};
+
+// "a, b and c", cut short when there are many, for messages.
+std::string ListOf(std::span<const std::string> names);
+
+}  // namespace ballast::table
