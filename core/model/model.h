@@ -7,7 +7,7 @@
 
 #include "arrow/type_fwd.h"
 
-#include "core/svm/svm.h"
+#include "core/svm/classifier.h"
 #include "core/table/encoding.h"
 #include "core/table/matrix.h"
 #include "core/table/vocabulary.h"
