@@ -1,0 +1,170 @@
+// Client's uploads.
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <system_error>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+
+#include "base/arithmetic.h"
+#include "base/data_files.h"
+#include "base/status_macros.h"
+#include "base/thread_pool.h"
+#include "client/cpp/checksum.h"
+#include "client/cpp/client.h"
+#include "client/cpp/connection.h"
+#include "client/cpp/file_descriptor.h"
+#include "client/cpp/utf8.h"
+
+namespace ballast::client {
+namespace {
+
+namespace fs = std::filesystem;
+using Stub = Connection::Stub;
+
+constexpr int64_t kChunkBytes = kMiB;
+constexpr int64_t kPartsAtOnce = 4;
+constexpr int kStopCheckMilliseconds = 50;
+
+absl::Status CannotRead(const std::string& name) {
+  return absl::FailedPreconditionError(
+      absl::StrCat("cannot read ", name, ": ", std::generic_category().message(errno)));
+}
+
+// Fills `chunk`, which comes back short only at the end of the file. A silent pipe does not keep it
+// from stopping.
+absl::Status ReadChunk(int fd, const std::string& name, const std::stop_token& stop,
+                       std::string& chunk) {
+  chunk.resize(kChunkBytes);
+  size_t size = 0;
+  while (size < chunk.size()) {
+    if (stop.stop_requested()) return absl::CancelledError("interrupted");
+    pollfd request{.fd = fd, .events = POLLIN};
+    if (poll(&request, 1, kStopCheckMilliseconds) <= 0) continue;
+    const ssize_t count = read(fd, chunk.data() + size, chunk.size() - size);
+    if (count < 0 && (errno == EINTR || errno == EAGAIN)) continue;
+    if (count < 0) return CannotRead(name);
+    if (count == 0) break;
+    size += count;
+  }
+  chunk.resize(size);
+  return absl::OkStatus();
+}
+
+// The upload of one dataset. Different parts may be sent from different threads.
+class Uploader {
+ public:
+  Uploader(const Connection& connection, const Transfer& transfer, std::optional<int64_t> total)
+      : connection_(connection), transfer_(transfer), total_(total) {}
+
+  // Creates a dataset, has `send` send each part, and seals it.
+  absl::StatusOr<v1::Dataset> Run(const std::string& name, int parts,
+                                  const std::function<absl::Status(int)>& send) {
+    v1::CreateDatasetRequest create;
+    create.set_name(ToUtf8(name));
+    ASSIGN_OR_RETURN(const v1::Dataset dataset, connection_.Call(&Stub::CreateDataset, create));
+    absl::Cleanup discard = [&] {
+      connection_.Call(&Stub::DeleteDataset, RequestFor<v1::DeleteDatasetRequest>(dataset.id()))
+          .IgnoreError();
+    };
+    seal_.set_id(dataset.id());
+    for (int part = 0; part < parts; ++part) seal_.add_parts();
+    RETURN_IF_ERROR(ThreadPool(std::min<int64_t>(parts, kPartsAtOnce)).ForEach(parts, send));
+    ASSIGN_OR_RETURN(v1::Dataset sealed, connection_.Call(&Stub::SealDataset, seal_));
+    std::move(discard).Cancel();
+    return sealed;
+  }
+
+  absl::Status SendStream(int part, int fd, const std::string& name) {
+    return connection_.Try(transfer_.stop,
+                           [&](Attempt& attempt) { return Send(attempt, part, fd, name); });
+  }
+
+  absl::Status SendFile(int part, const fs::path& path) {
+    // Opening a pipe would otherwise wait for its writer.
+    const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    if (!file.valid()) return CannotRead(path);
+    const auto rewind = [&] { return lseek(file.get(), 0, SEEK_SET) == 0; };
+    if (!rewind()) return SendStream(part, file.get(), path);
+    return connection_.Retry(transfer_.stop, [&](Attempt& attempt) {
+      return rewind() ? Send(attempt, part, file.get(), path) : CannotRead(path);
+    });
+  }
+
+ private:
+  using Writer = grpc::ClientWriter<v1::UploadPartRequest>;
+
+  absl::Status Send(Attempt& attempt, int part, int fd, const std::string& name) {
+    const auto writer = connection_.stub().UploadPart(attempt.context(), seal_.mutable_parts(part));
+    v1::UploadPartRequest request;
+    request.mutable_header()->set_dataset_id(seal_.id());
+    request.mutable_header()->set_part(part);
+    request.mutable_header()->set_name(ToUtf8(name));
+
+    v1::Trailer trailer;
+    absl::Status status;
+    if (writer->Write(request)) status = WriteContents(*writer, fd, name, trailer);
+    if (!status.ok()) attempt.context()->TryCancel();
+    writer->WritesDone();
+    status.Update(FromGrpc(writer->Finish()));
+    if (!status.ok()) sent_ -= trailer.bytes();
+    return status;
+  }
+
+  // Returns only the file's errors. When a write fails, finishing the call says why.
+  absl::Status WriteContents(Writer& writer, int fd, const std::string& name,
+                             v1::Trailer& trailer) {
+    v1::UploadPartRequest request;
+    do {
+      RETURN_IF_ERROR(ReadChunk(fd, name, transfer_.stop, *request.mutable_chunk()));
+      if (!writer.Write(request)) return absl::OkStatus();
+      AddChunk(request.chunk(), trailer);
+      const int64_t sent = sent_ += request.chunk().size();
+      if (transfer_.on_progress) transfer_.on_progress(sent, total_);
+    } while (request.chunk().size() == kChunkBytes);
+    *request.mutable_trailer() = trailer;
+    writer.Write(request);
+    return absl::OkStatus();
+  }
+
+  const Connection& connection_;
+  const Transfer& transfer_;
+  const std::optional<int64_t> total_;
+  std::atomic<int64_t> sent_ = 0;
+  v1::SealDatasetRequest seal_;  // Each part's sender fills in its own entry.
+};
+
+// Unknown if one of them is a pipe.
+std::optional<int64_t> TotalBytes(const std::vector<fs::path>& files) {
+  int64_t total = 0;
+  for (const fs::path& file : files) {
+    std::error_code error;
+    const uintmax_t size = fs::file_size(file, error);
+    if (error) return std::nullopt;
+    total += size;
+  }
+  return total;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Dataset> Client::Upload(const fs::path& path, const Transfer& transfer) const {
+  ASSIGN_OR_RETURN(const std::vector<fs::path> files, ListDataFiles(path));
+  Uploader uploader(*connection_, transfer, TotalBytes(files));
+  return uploader.Run(path, files.size(),
+                      [&](int part) { return uploader.SendFile(part, files[part]); });
+}
+
+absl::StatusOr<v1::Dataset> Client::Upload(int fd, const std::string& name,
+                                           const Transfer& transfer) const {
+  Uploader uploader(*connection_, transfer, std::nullopt);
+  return uploader.Run(name, 1, [&](int part) { return uploader.SendStream(part, fd, name); });
+}
+
+}  // namespace ballast::client
