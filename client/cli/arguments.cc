@@ -1,0 +1,94 @@
+#include "client/cli/arguments.h"
+
+namespace ballast::cli {
+namespace {
+
+void AddFormatFlag(const Command& command, const Flag& flag, const Setter<v1::Format>& set) {
+  command.Choice<v1::Format>(flag,
+                             {{"csv", v1::FORMAT_CSV},
+                              {"parquet", v1::FORMAT_PARQUET},
+                              {"arrow", v1::FORMAT_ARROW_FILE},
+                              {"arrow-stream", v1::FORMAT_ARROW_STREAM},
+                              {"libsvm", v1::FORMAT_LIBSVM},
+                              {"arff", v1::FORMAT_ARFF},
+                              {"keel", v1::FORMAT_KEEL}},
+                             set);
+}
+
+}  // namespace
+
+void AddServerFlags(const Command& command, Arguments& arguments) {
+  const Command running = command.Section("RUNNING");
+  running.Text({"--server", "HOST:PORT", "The daemon to use", "BALLAST_SERVER"},
+               [&](const std::string& address) { arguments.server = address; });
+  running.Switch("--json", "Print JSON in place of text", [&](bool on) { arguments.json = on; });
+}
+
+void AddJobFlags(const Command& command, Arguments& arguments) {
+  AddServerFlags(command, arguments);
+  const Command running = command.Section("RUNNING");
+  running.Text(
+      {"--device", "DEVICE", "auto (default), cpu, cuda[:N] or opencl[:N]", "BALLAST_DEVICE"},
+      [&](const std::string& device) { arguments.spec.set_device(device); });
+  running.Integer({"--priority", "N", "Higher goes first in the daemon's queue (default 0)"},
+                  [&](int32_t priority) { arguments.spec.set_priority(priority); });
+  running.Switch("--detach", "Print the job's id and leave it running on --server",
+                 [&](bool on) { arguments.detach = on; });
+}
+
+void AddInputFlags(const Command& command, Arguments& arguments) {
+  command.Argument("IN", "A file, a folder of files, a URI, or - for standard input",
+                   arguments.input);
+  const Command files = command.Section("FILES");
+  v1::Input* input = arguments.spec.mutable_input();
+  AddFormatFlag(files, {"--format", "FORMAT", "The format of IN, if the guess is wrong"},
+                [=](v1::Format format) { input->set_format(format); });
+  files.Text({"--delimiter", "CHAR", "What separates the cells of IN; \\t is a tab"},
+             [=](const std::string& text) { input->set_delimiter(text == "\\t" ? "\t" : text); });
+  files.Switch("--header", "The first row of IN names the columns",
+               [=](bool) { input->set_header(true); });
+  files.Switch("--no-header", "The first row of IN is data",
+               [=](bool) { input->set_header(false); });
+}
+
+void AddOutputFlags(const Command& command, Arguments& arguments) {
+  command.Path({"-o,--output", "OUT", "A file, a URI, or - for standard output"}, arguments.output);
+  const Command files = command.Section("FILES");
+  AddFormatFlag(files, {"--output-format", "FORMAT", "The format of OUT, if its name does not say"},
+                [&](v1::Format format) { arguments.output_format = format; });
+  files.Choice<v1::Compression>(
+      {"--compression", "CODEC", "The compression of OUT, if its name does not say"},
+      {{"none", v1::COMPRESSION_NONE},
+       {"gzip", v1::COMPRESSION_GZIP},
+       {"bzip2", v1::COMPRESSION_BZIP2},
+       {"zstd", v1::COMPRESSION_ZSTD},
+       {"xz", v1::COMPRESSION_XZ}},
+      [&](v1::Compression compression) { arguments.compression = compression; });
+}
+
+void AddLabelFlag(const Command& command, const Setter<const std::string&>& set) {
+  command.Text({"--label", "COL",
+                "The column of classes, by name or by position from 1 (default: the format's own, "
+                "else one called label, class, target or y, else the last)"},
+               set);
+}
+
+void AddCategoricalFlag(const Command& command, const Setter<const std::string&>& add) {
+  command.List({"--categorical", "COL,..", "Columns whose numbers are categories"}, add);
+}
+
+void AddScaleFlag(const Command& command, const std::string& help, const Setter<v1::Scaling>& set) {
+  command.Choice<v1::Scaling>({"--scale", "HOW", help},
+                              {{"none", v1::SCALING_NONE},
+                               {"standard", v1::SCALING_STANDARD},
+                               {"minmax", v1::SCALING_MINMAX}},
+                              set);
+}
+
+std::optional<std::pair<std::string, std::string>> SplitAssignment(const std::string& text) {
+  const size_t equals = text.rfind('=');
+  if (equals == std::string::npos) return std::nullopt;
+  return std::pair(text.substr(0, equals), text.substr(equals + 1));
+}
+
+}  // namespace ballast::cli

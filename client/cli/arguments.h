@@ -1,0 +1,48 @@
+// What the command line says, and the flags that several commands share.
+
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "ballast/v1/job.pb.h"
+#include "client/cli/command_line.h"
+
+namespace ballast::cli {
+
+struct Arguments {
+  std::string server;  // Empty for a private daemon.
+  bool json = false;
+  bool detach = false;
+  std::string job_id;
+
+  // As the user wrote them: a path, a URI or "-".
+  std::string input;
+  std::string model;
+  std::string output;
+
+  v1::Format output_format = v1::FORMAT_UNSPECIFIED;
+  v1::Compression compression = v1::COMPRESSION_UNSPECIFIED;
+
+  // The job, less where its files are.
+  v1::JobSpec spec;
+};
+
+// --server and --json.
+void AddServerFlags(const Command& command, Arguments& arguments);
+// Those, and how a job is to run.
+void AddJobFlags(const Command& command, Arguments& arguments);
+// IN, and how to read it.
+void AddInputFlags(const Command& command, Arguments& arguments);
+// -o for rows, and how to write them.
+void AddOutputFlags(const Command& command, Arguments& arguments);
+
+void AddLabelFlag(const Command& command, const Setter<const std::string&>& set);
+void AddCategoricalFlag(const Command& command, const Setter<const std::string&>& add);
+void AddScaleFlag(const Command& command, const std::string& help, const Setter<v1::Scaling>& set);
+
+// Splits LABEL=VALUE. A label may itself hold '=', as "<=50K" does.
+std::optional<std::pair<std::string, std::string>> SplitAssignment(const std::string& text);
+
+}  // namespace ballast::cli

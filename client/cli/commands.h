@@ -1,0 +1,16 @@
+// Each command declares its flags, which parse into `arguments`, and its action.
+
+#pragma once
+
+#include "client/cli/arguments.h"
+#include "client/cli/command_line.h"
+
+namespace ballast::cli {
+
+void AddOversampleCommand(const Command& parent, Arguments& arguments);
+void AddTrainCommand(const Command& parent, Arguments& arguments);
+void AddPredictCommand(const Command& parent, Arguments& arguments);
+void AddDevicesCommand(const Command& parent, Arguments& arguments);
+void AddJobsCommand(const Command& parent, Arguments& arguments);
+
+}  // namespace ballast::cli

@@ -1,0 +1,36 @@
+#include "client/cli/destination.h"
+
+#include "base/status_macros.h"
+#include "client/cli/location.h"
+#include "client/cli/streams.h"
+#include "client/cpp/utf8.h"
+
+namespace ballast::cli {
+
+absl::StatusOr<Destination> Destination::Open(const Arguments& arguments) {
+  Destination destination;
+  if (!IsStandardOutput(arguments.output)) {
+    ASSIGN_OR_RETURN(destination.file_, AtomicFile::Create(arguments.output));
+  }
+  destination.encoding_.set_name(client::ToUtf8(arguments.output));
+  destination.encoding_.set_format(arguments.output_format);
+  destination.encoding_.set_compression(arguments.compression);
+  return destination;
+}
+
+absl::Status Destination::Download(Session& session, const v1::Job& job) {
+  const client::ByteSink sink = [&](std::string_view bytes) {
+    return file_ ? file_->Append(bytes) : Write(Stream::kOutput, bytes);
+  };
+  client::Transfer transfer = session.Track("download");
+  if (!file_) {
+    // The rows may well end up on the terminal that shows the bar.
+    session.ClearProgress();
+    transfer.on_progress = nullptr;
+  }
+  RETURN_IF_ERROR(job.has_train() ? session.client().ReadModel(job.id(), sink, transfer)
+                                  : session.client().ReadRows(job.id(), encoding_, sink, transfer));
+  return file_ ? file_->Commit() : absl::OkStatus();
+}
+
+}  // namespace ballast::cli

@@ -1,0 +1,42 @@
+#include "client/cli/interrupt.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include "client/cli/streams.h"
+
+namespace ballast::cli {
+namespace {
+
+constexpr timespec kGrace = {.tv_sec = 10};
+
+std::stop_token WatchSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
+  const std::stop_source source;
+  std::thread([signals, source] {
+    int signal = 0;
+    sigwait(&signals, &signal);
+    source.request_stop();
+    TEMP_FAILURE_RETRY(sigtimedwait(&signals, nullptr, &kGrace));
+    Tell("error", "interrupted");
+    std::_Exit(EXIT_FAILURE);
+  }).detach();
+  return source.get_token();
+}
+
+}  // namespace
+
+std::stop_token Interruption() {
+  static const std::stop_token token = WatchSignals();
+  return token;
+}
+
+}  // namespace ballast::cli

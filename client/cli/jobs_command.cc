@@ -1,0 +1,100 @@
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+
+#include "base/status_macros.h"
+#include "client/cli/commands.h"
+#include "client/cli/destination.h"
+#include "client/cli/interrupt.h"
+#include "client/cli/location.h"
+#include "client/cli/report.h"
+#include "client/cli/session.h"
+#include "client/cli/summary.h"
+#include "client/cpp/utf8.h"
+
+namespace ballast::cli {
+namespace {
+
+constexpr char kFooter[] = R"(EXAMPLES:
+  export BALLAST_SERVER=127.0.0.1:50051
+  job=$(ballast train big.parquet --detach)
+  ballast jobs watch $job
+  ballast jobs fetch $job -o big.model)";
+
+absl::Status List(Session& session, const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const std::vector<v1::Job> jobs, session.client().ListJobs());
+  if (!arguments.json) return Write(Stream::kOutput, Tabulate(jobs));
+  v1::ListJobsResponse list;
+  list.mutable_jobs()->Add(jobs.begin(), jobs.end());
+  return WriteJson(Stream::kOutput, list);
+}
+
+absl::Status Show(Session& session, const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const v1::Job job, session.client().GetJob(arguments.job_id));
+  return ReportJob(arguments, job);
+}
+
+absl::Status Watch(Session& session, const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const v1::Job job, session.Watch(arguments.job_id));
+  session.ClearProgress();
+  return ReportOutcome(arguments, job, client::JobStatus(job));
+}
+
+absl::Status Cancel(Session& session, const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const v1::Job job, session.Cancel(arguments.job_id, Interruption()));
+  session.ClearProgress();
+  if (arguments.json) return WriteJson(Stream::kOutput, job);
+  const bool in_time = job.state() == v1::Job::CANCELLED;
+  return Write(Stream::kOutput, absl::StrCat("Job ", job.id(),
+                                             in_time ? " is cancelled\n" : " had already ended\n"));
+}
+
+absl::Status Delete(Session& session, const Arguments& arguments) {
+  RETURN_IF_ERROR(session.client().DeleteJob(arguments.job_id));
+  if (arguments.json) return WriteJson(Stream::kOutput, v1::DeleteJobResponse());
+  return Write(Stream::kOutput, absl::StrCat("Job ", arguments.job_id, " is deleted\n"));
+}
+
+absl::Status Fetch(Session& session, const Arguments& arguments) {
+  if (arguments.output.empty() || IsUri(arguments.output)) {
+    return absl::InvalidArgumentError("name a local file with -o; - is standard output");
+  }
+  ASSIGN_OR_RETURN(Destination destination, Destination::Open(arguments));
+  ASSIGN_OR_RETURN(const v1::Job job, session.Watch(arguments.job_id));
+  absl::Status status = client::JobStatus(job);
+  if (status.ok()) status = destination.Download(session, job);
+  session.ClearProgress();
+  return ReportOutcome(arguments, job, status);
+}
+
+using Verb = absl::Status (*)(Session&, const Arguments&);
+
+absl::Status Run(Verb verb, Arguments& arguments) {
+  if (arguments.server.empty()) {
+    return absl::InvalidArgumentError(
+        "name the daemon that holds the jobs, with --server or $BALLAST_SERVER");
+  }
+  arguments.job_id = client::ToUtf8(arguments.job_id);
+  return Session::Run(arguments.server, [&](Session& session) { return verb(session, arguments); });
+}
+
+}  // namespace
+
+void AddJobsCommand(const Command& parent, Arguments& arguments) {
+  const Command jobs = parent.Add("jobs", "Follow and manage the jobs of a daemon");
+  jobs.Footer(kFooter);
+  const auto add = [&](const char* name, const char* help, Verb verb) {
+    Command command = jobs.Add(name, help, [&arguments, verb] { return Run(verb, arguments); });
+    if (verb != List) command.Argument("ID", "The job", arguments.job_id);
+    if (verb == Fetch) AddOutputFlags(command, arguments);
+    AddServerFlags(command, arguments);
+  };
+  add("list", "List them, newest first", List);
+  add("show", "Show one as it stands", Show);
+  add("watch", "Wait for one; Ctrl-C leaves it running", Watch);
+  add("cancel", "Stop one", Cancel);
+  add("delete", "Stop one, and forget it and its result", Delete);
+  add("fetch", "Wait for one, and save its rows or model", Fetch);
+}
+
+}  // namespace ballast::cli

@@ -1,0 +1,81 @@
+// The ballast command. docs/cli.md is its manual.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <exception>
+#include <string>
+
+#include "base/exceptions.h"
+#include "base/status_macros.h"
+#include "base/version.h"
+#include "client/cli/command_line.h"
+#include "client/cli/commands.h"
+#include "client/cli/interrupt.h"
+#include "client/cli/streams.h"
+
+namespace ballast::cli {
+namespace {
+
+constexpr int kExitBadInput = 2;
+
+constexpr char kFooter[] = R"(Each command runs a daemon of its own, unless --server names one.
+
+EXAMPLES:
+  ballast oversample train.csv -o balanced.csv
+  ballast train balanced.csv -o fraud.model
+  ballast predict fraud.model test.csv -o predictions.csv)";
+
+// Keeps a socket or a file from taking the number of a standard stream that is closed.
+void ReserveStandardStreams() {
+  int fd = 0;
+  do {
+    fd = open("/dev/null", O_RDONLY);
+  } while (fd >= 0 && fd <= STDERR_FILENO);
+  close(fd);
+}
+
+absl::Status Run(int argc, const char* const* argv) try {
+  CommandLine line("ballast", "Balances imbalanced tables and trains support vector machines.",
+                   std::string(Version()));
+  Arguments arguments;
+  const Command root = line.root();
+  root.Footer(kFooter);
+  AddOversampleCommand(root, arguments);
+  AddTrainCommand(root, arguments);
+  AddPredictCommand(root, arguments);
+  AddDevicesCommand(root, arguments);
+  AddJobsCommand(root, arguments);
+  ASSIGN_OR_RETURN(const Action action, line.Parse(argc, argv));
+  return action();
+} catch (...) {
+  return ExceptionToStatus(std::current_exception());
+}
+
+int ExitCode(const absl::Status& status) {
+  switch (status.code()) {
+    case absl::StatusCode::kOk:
+      return EXIT_SUCCESS;
+    case absl::StatusCode::kInvalidArgument:
+    case absl::StatusCode::kNotFound:
+    case absl::StatusCode::kPermissionDenied:
+    case absl::StatusCode::kFailedPrecondition:
+    case absl::StatusCode::kOutOfRange:
+      return kExitBadInput;
+    default:
+      return EXIT_FAILURE;
+  }
+}
+
+}  // namespace
+}  // namespace ballast::cli
+
+int main(int argc, char** argv) {
+  namespace cli = ballast::cli;
+  cli::ReserveStandardStreams();
+  cli::Interruption();
+  const absl::Status status = cli::Run(argc, argv);
+  if (!status.ok()) cli::Tell("error", status.message());
+  return cli::ExitCode(status);
+}

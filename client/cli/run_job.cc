@@ -1,0 +1,151 @@
+#include "client/cli/run_job.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+
+#include "base/data_files.h"
+#include "base/status_macros.h"
+#include "client/cli/destination.h"
+#include "client/cli/interrupt.h"
+#include "client/cli/location.h"
+#include "client/cli/report.h"
+#include "client/cli/session.h"
+#include "client/cli/streams.h"
+#include "client/cpp/utf8.h"
+
+namespace ballast::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr char kStandardInputName[] = "standard input";
+
+absl::Status CheckSource(const std::string& name, const std::string& output) {
+  if (name == kStandardStream || IsUri(name)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<fs::path> files, ListDataFiles(name));
+  for (const fs::path& file : files) {
+    std::error_code error;
+    if (!fs::equivalent(file, output, error)) continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat("the output would replace the input ", file.string(), "; give -o a new name"));
+  }
+  return absl::OkStatus();
+}
+
+// Finds the faults that need no daemon.
+absl::Status CheckArguments(const Arguments& arguments) {
+  if (arguments.detach && arguments.server.empty()) {
+    return absl::InvalidArgumentError(
+        "--detach needs --server, since a private daemon ends with its command");
+  }
+  if (arguments.output.empty() && !arguments.detach) {
+    return absl::InvalidArgumentError("name the output with -o; - is standard output");
+  }
+  if (arguments.input == kStandardStream && arguments.model == kStandardStream) {
+    return absl::InvalidArgumentError("MODEL and IN cannot both be standard input");
+  }
+  if (arguments.spec.has_predict()) RETURN_IF_ERROR(CheckSource(arguments.model, arguments.output));
+  return CheckSource(arguments.input, arguments.output);
+}
+
+// Points `source`, an Input or a ModelSource, at what the user named, uploading it if need be.
+template <typename Source>
+absl::Status Provide(Session& session, const std::string& name, Source& source) {
+  std::optional<std::string> uri;
+  if (IsUri(name)) {
+    uri = client::ToUtf8(name);
+  } else if (session.is_private()) {
+    uri = SharedInputPath(name);
+  }
+  if (uri) {
+    source.set_uri(*uri);
+    return absl::OkStatus();
+  }
+  const client::Transfer transfer = session.Track("upload");
+  ASSIGN_OR_RETURN(const v1::Dataset dataset,
+                   name == kStandardStream
+                       ? session.client().Upload(STDIN_FILENO, kStandardInputName, transfer)
+                       : session.client().Upload(name, transfer));
+  source.set_dataset_id(dataset.id());
+  return absl::OkStatus();
+}
+
+// Where the daemon itself is to write, if anywhere.
+std::optional<std::string> OutputUri(const Session& session, const std::string& output) {
+  if (IsUri(output)) return client::ToUtf8(output);
+  return session.is_private() ? SharedOutputPath(output) : std::nullopt;
+}
+
+absl::StatusOr<v1::Job> Submit(Session& session, const Arguments& arguments) {
+  v1::JobSpec spec = arguments.spec;
+  // A job keeps what it needs of its datasets.
+  const absl::Cleanup delete_uploads = [&] {
+    for (const std::string& id : {spec.input().dataset_id(), spec.predict().model().dataset_id()}) {
+      if (!id.empty()) session.client().DeleteDataset(id).IgnoreError();
+    }
+  };
+  if (spec.has_predict()) {
+    RETURN_IF_ERROR(Provide(session, arguments.model, *spec.mutable_predict()->mutable_model()));
+  }
+  RETURN_IF_ERROR(Provide(session, arguments.input, *spec.mutable_input()));
+  spec.mutable_input()->set_name(
+      arguments.input == kStandardStream ? kStandardInputName : client::ToUtf8(arguments.input));
+  if (const std::optional<std::string> uri = OutputUri(session, arguments.output)) {
+    spec.mutable_output()->set_uri(*uri);
+    spec.mutable_output()->set_format(arguments.output_format);
+    spec.mutable_output()->set_compression(arguments.compression);
+  }
+  if (Interruption().stop_requested()) return absl::CancelledError("interrupted");
+  return session.client().SubmitJob(spec);
+}
+
+// Keeps `job` up to date, so that a failure can be reported with it.
+absl::Status RunToEnd(const Arguments& arguments, v1::Job& job) {
+  std::optional<Destination> destination;
+  if (!IsUri(arguments.output)) {
+    ASSIGN_OR_RETURN(destination, Destination::Open(arguments));
+  }
+  return Session::Run(arguments.server, [&](Session& session) -> absl::Status {
+    ASSIGN_OR_RETURN(job, Submit(session, arguments));
+    absl::StatusOr<v1::Job> finished = session.Watch(job.id());
+    if (!finished.ok() && Interruption().stop_requested()) finished = session.Cancel(job.id());
+    ASSIGN_OR_RETURN(job, std::move(finished));
+    RETURN_IF_ERROR(client::JobStatus(job));
+    if (OutputUri(session, arguments.output)) return absl::OkStatus();
+    return destination->Download(session, job);
+  });
+}
+
+absl::Status Detach(const Arguments& arguments, v1::Job& job) {
+  RETURN_IF_ERROR(Session::Run(arguments.server, [&](Session& session) -> absl::Status {
+    ASSIGN_OR_RETURN(job, Submit(session, arguments));
+    return absl::OkStatus();
+  }));
+  if (!arguments.output.empty() && !IsUri(arguments.output)) {
+    Tell("warning", absl::StrCat("a detached job keeps its result on the daemon; save it with "
+                                 "'ballast jobs fetch ",
+                                 job.id(), " -o ", arguments.output, "'"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status RunJob(const Arguments& arguments) {
+  v1::Job job;
+  absl::Status status = CheckArguments(arguments);
+  if (status.ok()) status = arguments.detach ? Detach(arguments, job) : RunToEnd(arguments, job);
+  if (status.ok() && arguments.detach && !arguments.json) {
+    return Write(Stream::kOutput, job.id() + "\n");
+  }
+  return ReportOutcome(arguments, std::move(job), status);
+}
+
+}  // namespace ballast::cli

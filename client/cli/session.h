@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+#include "client/cli/progress_bar.h"
+#include "client/cpp/client.h"
+
+namespace ballast::cli {
+
+// A command's use of a daemon, which shows progress and heeds Ctrl-C.
+class Session {
+ public:
+  // Runs `work` against the daemon at `server`, or if that is empty against a private one, which
+  // has ended when this returns.
+  static absl::Status Run(const std::string& server,
+                          const std::function<absl::Status(Session&)>& work);
+
+  const client::Client& client() const { return client_; }
+  // Whether the daemon sees the user's files.
+  bool is_private() const { return is_private_; }
+
+  // For an upload or a download that the progress bar calls `step`.
+  client::Transfer Track(std::string step);
+
+  // Returns the job once it has finished. Ctrl-C returns Cancelled, and leaves the job running.
+  absl::StatusOr<v1::Job> Watch(const std::string& job_id);
+
+  // Returns the job once it has stopped.
+  absl::StatusOr<v1::Job> Cancel(const std::string& job_id, const std::stop_token& stop = {});
+
+  // Must come before other text is written.
+  void ClearProgress() { bar_.Clear(); }
+
+ private:
+  Session(client::Client client, bool is_private)
+      : client_(std::move(client)), is_private_(is_private) {}
+
+  static absl::Status RunAt(const std::string& address, bool is_private,
+                            const std::function<absl::Status(Session&)>& work);
+
+  const client::Client client_;
+  const bool is_private_;
+  ProgressBar bar_;
+};
+
+}  // namespace ballast::cli
