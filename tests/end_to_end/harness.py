@@ -1,0 +1,150 @@
+"""Drives the `ballast` and `ballastd` that are on PATH, as a user would."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import time
+import urllib.request
+from contextlib import contextmanager
+
+import pytest
+
+TIMEOUT = 300  # Seconds. Only a hang takes this long.
+BAD_INPUT = 2
+
+
+def program(name):
+    path = shutil.which(name)
+    if path is None:
+        pytest.fail(f"{name} is not on PATH; use ./dev test, or add a package's bin/ to PATH")
+    return os.path.abspath(path)
+
+
+def environment(**changes):
+    """This process's environment, less the user's own settings for Ballast."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("BALLAST")}
+    return kept | {"AWS_EC2_METADATA_DISABLED": "true"} | {k: str(v) for k, v in changes.items()}
+
+
+def wait_until(condition, what, seconds=60):
+    """Returns the first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
+        time.sleep(0.01)
+    return value
+
+
+def free_addresses(count):
+    """Loopback addresses at which nothing listens."""
+    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    addresses = [f"127.0.0.1:{one.getsockname()[1]}" for one in sockets]
+    for one in sockets:
+        one.close()
+    return addresses
+
+
+class Ballast:
+    """The command, run in `folder` against `server`, or else against its private daemon."""
+
+    def __init__(self, folder, scratch, server=None):
+        self.folder = folder
+        self.scratch = scratch  # Its TMPDIR.
+        self.server = server
+
+    def _launch(self, arguments, env=None, executable=None, **options):
+        command = [executable or program("ballast"), *map(os.fsdecode, map(_text, arguments))]
+        if self.server:
+            command += ["--server", self.server]
+        variables = environment(**({"TMPDIR": self.scratch} | (env or {})))
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        if "input" not in options:
+            pipes["stdin"] = subprocess.DEVNULL
+        return {"args": command, "cwd": self.folder, "env": variables} | pipes | options
+
+    def run(self, *arguments, code=0, **options):
+        """Runs it to its end, which must be exit status `code`. Options are subprocess.run's."""
+        result = subprocess.run(**self._launch(arguments, **options), timeout=TIMEOUT, check=False)
+        assert result.returncode == code, result.stderr
+        return result
+
+    def json(self, *arguments, **options):
+        """What it prints with --json."""
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def refuses(self, *arguments, code=BAD_INPUT, **options):
+        """The message of a run that must fail, print no result, and change no file."""
+        before = self.files()
+        result = self.run(*arguments, code=code, **options)
+        assert not result.stdout
+        assert "ballast: error: " in result.stderr
+        assert self.files() == before
+        return result.stderr
+
+    @contextmanager
+    def start(self, *arguments, **options):
+        """The running process, which does not outlive the block."""
+        with subprocess.Popen(**self._launch(arguments, **options)) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    def files(self):
+        """The contents of every file in its folder."""
+        return {path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}
+
+    def read(self, name):
+        return (self.folder / name).read_bytes()
+
+
+def _text(argument):
+    return argument if isinstance(argument, bytes) else str(argument)
+
+
+class Daemon:
+    """A ballastd on free loopback ports, for the length of a `with` block."""
+
+    def __init__(self, folder, *flags):
+        self.address, self.http = free_addresses(2)
+        self.allowed = folder / "allowed"  # Where it may read and write for a caller.
+        self.allowed.mkdir()
+        self._log = folder / "log"
+        self._command = [program("ballastd"), "--listen", self.address, "--http", self.http]
+        self._command += ["--state-dir", folder / "state", "--allow", self.allowed, *flags]
+
+    def __enter__(self):
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(
+                self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment()
+            )
+        try:
+            wait_until(self._is_listening, "ballastd to start")
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception):
+        self.process.terminate()
+        try:
+            self.process.wait(60)
+        finally:
+            self.process.kill()
+
+    def _is_listening(self):
+        assert self.process.poll() is None, self._log.read_text()
+        try:
+            for address in (self.address, self.http):
+                socket.create_connection(tuple(address.split(":"))).close()
+        except ConnectionRefusedError:
+            return False
+        return True
+
+    def get(self, path):
+        """A page of its HTTP port."""
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(f"http://{self.http}{path}", timeout=TIMEOUT) as response:
+            return response.read().decode()

@@ -1,0 +1,29 @@
+"""Seeded, made-up tables."""
+
+import numpy as np
+import pandas as pd
+
+
+def blobs(majority=200, minority=30, features=4, distance=1.5, seed=0):
+    """Two overlapping Gaussian classes, 0 and 1, shuffled. Columns x0, x1 .. and label."""
+    random = np.random.default_rng(seed)
+    label = random.permutation(np.repeat([0, 1], [majority, minority]))
+    values = random.normal(size=(len(label), features)) + distance * label[:, None]
+    frame = pd.DataFrame(values.round(4), columns=[f"x{i}" for i in range(features)])
+    return frame.assign(label=label)
+
+
+def customers(stay=200, leave=30, seed=0):
+    """An identifier, two floats, an integer and a category; the last column, churn, is text."""
+    numbers = blobs(stay, leave, features=3, seed=seed)
+    random = np.random.default_rng(seed + 1)
+    return pd.DataFrame(
+        {
+            "customer_id": [f"C{i:05}" for i in range(len(numbers))],
+            "spend": numbers.x0,
+            "calls": numbers.x1,
+            "months": (numbers.x2 + 5).round().astype(int),
+            "plan": random.choice(["basic", "plus", "max"], len(numbers)),
+            "churn": np.where(numbers.label == 1, "leave", "stay"),
+        }
+    )
