@@ -1,10 +1,66 @@
+// What a back end implements for neighbour search: one block of queries against one block of
+// references. Ordering, duplicates, tiling and merging are search.cc's.
+
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "absl/status/statusor.h"
+
+#include "base/progress.h"
+#include "kernels/neighbors/definition.h"
+#include "kernels/neighbors/selection.h"
+#include "kernels/neighbors/space.h"
+
 namespace ballast::kernels {
+
+// Points on a device, in the back end's own layout.
+class PointBlock {
+ public:
+  virtual ~PointBlock() = default;
+};
+
+struct BlockSize {
+  int64_t rows = 0;
+  int64_t stored_values = 0;  // Sparse only.
+};
+
+struct BlockSearch {
+  double Radius(int64_t query) const { return radii.empty() ? kInfinity : radii[query]; }
+
+  int k = 0;
+  // For each group of queries, the group of references to start from.
+  std::span<const int32_t> homes;
+  // For each query, the greatest distance of interest. Empty if there is none.
+  std::span<const double> radii;
+  // Called once for each query, from any thread, with its position in the block and its k nearest
+  // within the radius, in order. Unfilled places have kNoRow.
+  std::function<void(int64_t query, const Neighbor* nearest)> accept;
+  Progress progress;
+};
 
 class NeighborOps {
  public:
   virtual ~NeighborOps() = default;
+
+  // The device memory that a block holds, and that a search needs beside its blocks. A size that
+  // the device cannot hold under any budget gives kTooLarge.
+  static constexpr int64_t kTooLarge = int64_t{1} << 60;
+  virtual int64_t BlockBytes(const Space& space, BlockSize block) const = 0;
+  virtual int64_t SearchBytes(const Space& space, int64_t queries, int64_t references,
+                              int k) const = 0;
+
+  // May run on another thread during a Search, which is how copies overlap computing. The space and
+  // the selection's points and indices outlive the block.
+  virtual absl::StatusOr<std::unique_ptr<PointBlock>> Load(const Space& space,
+                                                           const Selection& selection) = 0;
+
+  // Both may be the same block.
+  virtual absl::Status Search(const PointBlock& queries, const PointBlock& references,
+                              const BlockSearch& search) = 0;
 };
 
 }  // namespace ballast::kernels

@@ -1,1 +1,148 @@
 #include "kernels/neighbors/search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+
+#include "base/status_macros.h"
+#include "kernels/neighbors/ordering.h"
+#include "kernels/neighbors/space.h"
+#include "kernels/neighbors/surplus.h"
+#include "kernels/neighbors/tiling.h"
+
+namespace ballast::kernels {
+namespace {
+
+static_assert(NeighborTable::kNone == kNoRow);
+
+constexpr int64_t kMostPoints = std::numeric_limits<int32_t>::max();
+constexpr int64_t kRowsPerTask = 16384;
+
+absl::Status Validate(const Points& queries, const Points& references,
+                      const SearchOptions& options) {
+  if (options.k < 1) return absl::InvalidArgumentError("k must be at least 1");
+  if (!std::isfinite(options.code_penalty) || options.code_penalty < 0) {
+    return absl::InvalidArgumentError(
+        "the distance between categories must be finite: scale the numeric columns");
+  }
+  if (std::max(queries.size(), references.size()) > kMostPoints) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a neighbour search takes at most ", kMostPoints, " rows at a time"));
+  }
+  if (queries.size() == 0 || references.size() == 0) return absl::OkStatus();
+  if (queries.values.columns != references.values.columns ||
+      queries.values.sparse() != references.values.sparse() ||
+      queries.code_columns != references.code_columns) {
+    return absl::InternalError("the queries and references of a search differ in their columns");
+  }
+  return absl::OkStatus();
+}
+
+NeighborTable EmptyTable(int64_t queries, int k, ThreadPool& pool) {
+  NeighborTable table{.k = k};
+  table.rows.resize(queries * k);
+  table.distances.resize(queries * k);
+  pool.ForRanges(queries * k, 4 * kRowsPerTask, [&](int64_t begin, int64_t end) {
+    std::fill_n(&table.rows[begin], end - begin, kNoRow);
+    std::fill_n(&table.distances[begin], end - begin, kInfinity);
+  });
+  return table;
+}
+
+// Whether sparse rows are narrow or full enough for the dense kernels, which are far faster, to
+// cost little more memory.
+bool IsWorthExpanding(const MatrixView& matrix) {
+  constexpr int64_t kNarrow = 512;
+  constexpr int64_t kCellsPerValue = 16;
+  return matrix.sparse() &&
+         (matrix.columns <= kNarrow ||
+          matrix.rows * matrix.columns <= kCellsPerValue * matrix.stored_values());
+}
+
+// Points that are a dense copy of sparse ones, if asked, and otherwise the same.
+class SearchPoints {
+ public:
+  SearchPoints(const Points& points, bool expand, ThreadPool& pool) : points_(points) {
+    if (expand) points.values.Visit([&](const auto* values) { Expand(values, pool); });
+  }
+
+  const Points& get() const { return points_; }
+
+ private:
+  template <typename T>
+  void Expand(const T* values, ThreadPool& pool) {
+    const MatrixView sparse = points_.values;
+    storage_.resize(sparse.rows * sparse.columns * sizeof(T));
+    T* dense = reinterpret_cast<T*>(storage_.data());
+    pool.ForRanges(sparse.rows, kRowsPerTask, [&](int64_t begin, int64_t end) {
+      std::fill(dense + begin * sparse.columns, dense + end * sparse.columns, T{0});
+      for (int64_t row = begin; row < end; ++row) {
+        for (int64_t at = sparse.row_starts[row]; at < sparse.row_starts[row + 1]; ++at) {
+          dense[row * sparse.columns + sparse.value_columns[at]] = values[at];
+        }
+      }
+    });
+    points_.values = MatrixView::Dense(dense, sparse.rows, sparse.columns);
+  }
+
+  Points points_;
+  Buffer<char> storage_;
+};
+
+void CopyFromStandIns(const std::vector<int32_t>& stand_ins, NeighborTable& table,
+                      ThreadPool& pool) {
+  const int64_t k = table.k;
+  pool.ForRanges(stand_ins.size(), kRowsPerTask, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      if (stand_ins[i] == kNotSurplus) continue;
+      std::copy_n(&table.rows[stand_ins[i] * k], k, &table.rows[i * k]);
+      std::copy_n(&table.distances[stand_ins[i] * k], k, &table.distances[i * k]);
+    }
+  });
+}
+
+}  // namespace
+
+absl::StatusOr<NeighborTable> FindNeighbors(Context& context, const Points& points,
+                                            const SearchOptions& options) {
+  RETURN_IF_ERROR(Validate(points, points, options));
+  ThreadPool& pool = context.pool();
+  NeighborTable table = EmptyTable(points.size(), options.k, pool);
+  if (points.size() == 0) return table;
+
+  const SearchPoints prepared(points, IsWorthExpanding(points.values), pool);
+  const MatrixView& values = prepared.get().values;
+  const std::vector<int32_t> stand_ins = FindSurplusCopies(points, options.k, pool);
+  const Ordering ordering = CellTree(values, pool).Order(values, stand_ins, pool);
+  const Side side{prepared.get(), ordering};
+  const Space space = DescribeSpace(side.points, side.points, options.code_penalty);
+  RETURN_IF_ERROR(SearchInBlocks(context, space, side, side, options.progress, table));
+  CopyFromStandIns(stand_ins, table, pool);
+  return table;
+}
+
+absl::Status MergeNeighbors(Context& context, const Points& queries, const Points& references,
+                            const SearchOptions& options, NeighborTable& table) {
+  RETURN_IF_ERROR(Validate(queries, references, options));
+  ThreadPool& pool = context.pool();
+  if (table.rows.empty()) table = EmptyTable(queries.size(), options.k, pool);
+  if (table.k != options.k || std::ssize(table.rows) != queries.size() * options.k) {
+    return absl::InternalError("the neighbour table belongs to another search");
+  }
+  if (queries.size() == 0 || references.size() == 0) return absl::OkStatus();
+
+  const bool expand = IsWorthExpanding(queries.values) && IsWorthExpanding(references.values);
+  const SearchPoints from(queries, expand, pool);
+  const SearchPoints among(references, expand, pool);
+  const CellTree tree((queries.size() > references.size() ? from : among).get().values, pool);
+  const Ordering query_order = tree.Order(from.get().values, {}, pool);
+  const Ordering reference_order =
+      tree.Order(among.get().values, FindSurplusCopies(references, options.k, pool), pool);
+  const Space space = DescribeSpace(from.get(), among.get(), options.code_penalty);
+  return SearchInBlocks(context, space, {from.get(), query_order}, {among.get(), reference_order},
+                        options.progress, table);
+}
+
+}  // namespace ballast::kernels

@@ -7,8 +7,6 @@
 
 namespace ballast::kernels::cpu {
 
-inline std::unique_ptr<NeighborOps> MakeNeighborOps(Context&) {
-  return std::make_unique<NeighborOps>();
-}
+std::unique_ptr<NeighborOps> MakeNeighborOps(Context& context);
 
 }  // namespace ballast::kernels::cpu

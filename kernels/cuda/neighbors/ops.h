@@ -7,8 +7,6 @@
 
 namespace ballast::kernels::cuda {
 
-inline std::unique_ptr<NeighborOps> MakeNeighborOps(Stream&) {
-  return std::make_unique<NeighborOps>();
-}
+inline std::unique_ptr<NeighborOps> MakeNeighborOps(Stream&) { return nullptr; }
 
 }  // namespace ballast::kernels::cuda

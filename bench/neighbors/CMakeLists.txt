@@ -1,0 +1,1 @@
+ballast_program(neighbors_bench COMPONENT testing LINK ballast_bench_support)

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kernels/neighbors/search.h"
+
+namespace ballast::kernels {
+
+// Up to `count` distinct numbers below `size`, ascending, and the same on every call.
+std::vector<int32_t> SampleIndices(int64_t size, int64_t count);
+
+// A copy of sparse rows.
+struct SparseRows {
+  int64_t Size(int64_t row) const { return starts[row + 1] - starts[row]; }
+
+  std::vector<int64_t> starts;
+  std::vector<int32_t> columns;
+  std::vector<double> values;
+};
+
+// Some of a set's points, in the order in which a back end is to lay them out.
+class Selection {
+ public:
+  Selection(const Points& points, std::span<const int32_t> indices)
+      : points_(&points), indices_(indices) {}
+
+  int64_t size() const { return indices_.size(); }
+  const Points& points() const { return *points_; }
+  int32_t Index(int64_t position) const { return indices_[position]; }
+  int64_t RowNumber(int64_t position) const { return points_->RowNumber(Index(position)); }
+  const int32_t* Codes(int64_t position) const {
+    return points_->codes + int64_t{Index(position)} * points_->code_columns;
+  }
+
+  // Dense points only. Calls `function(position, values)` from `begin` to `end`, with the row as a
+  // `const float*` or a `const double*`, fetching ahead.
+  template <typename Function>
+  void ForEachRow(int64_t begin, int64_t end, const Function& function) const {
+    constexpr int64_t kRowsAhead = 8;
+    constexpr int64_t kLineBytes = 64;
+    constexpr int64_t kMostBytesAhead = 8 * kLineBytes;
+    const int64_t columns = points_->values.columns;
+    points_->values.Visit([&](const auto* values) {
+      const int64_t bytes = std::min<int64_t>(columns * sizeof *values, kMostBytesAhead);
+      for (int64_t position = begin; position < end; ++position) {
+        const auto* ahead = values + Index(std::min(position + kRowsAhead, end - 1)) * columns;
+        for (int64_t byte = 0; byte < bytes + kLineBytes; byte += kLineBytes) {
+          __builtin_prefetch(reinterpret_cast<const char*>(ahead) + byte);
+        }
+        function(position, values + Index(position) * columns);
+      }
+    });
+  }
+
+  // Sparse points only.
+  int64_t StoredValues() const;
+  SparseRows GatherSparse() const;
+
+  // size() x code_columns.
+  std::vector<int32_t> GatherCodes() const;
+
+ private:
+  const Points* points_;
+  std::span<const int32_t> indices_;
+};
+
+}  // namespace ballast::kernels

@@ -1,0 +1,75 @@
+#include "kernels/neighbors/space.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/neighbors/selection.h"
+
+namespace ballast::kernels {
+namespace {
+
+constexpr int64_t kSampleRows = 63;
+
+double Quantile(std::vector<double>& values, double share) {
+  const auto at = values.begin() + static_cast<int64_t>(share * (values.size() - 1));
+  std::nth_element(values.begin(), at, values.end());
+  return *at;
+}
+
+// Medians, which outliers cannot move.
+std::vector<double> Centre(const MatrixView& matrix, const std::vector<int32_t>& sample) {
+  std::vector<double> centre(matrix.columns);
+  std::vector<double> column_values(sample.size());
+  matrix.Visit([&](const auto* values) {
+    for (int64_t column = 0; column < matrix.columns; ++column) {
+      for (size_t i = 0; i < sample.size(); ++i) {
+        column_values[i] = values[sample[i] * matrix.columns + column];
+      }
+      centre[column] = Quantile(column_values, 0.5);
+    }
+  });
+  return centre;
+}
+
+// The row's distance from the centre, without overflow or underflow on the way.
+double Norm(const MatrixView& matrix, int64_t row, const std::vector<double>& centre) {
+  const int64_t begin = matrix.sparse() ? matrix.row_starts[row] : row * matrix.columns;
+  const int64_t end = matrix.sparse() ? matrix.row_starts[row + 1] : begin + matrix.columns;
+  return matrix.Visit([&](const auto* values) {
+    double norm = 0;
+    for (int64_t at = begin; at < end; ++at) {
+      norm = std::hypot(norm, values[at] - (matrix.sparse() ? 0.0 : centre[at - begin]));
+    }
+    return norm;
+  });
+}
+
+double Scale(const MatrixView& matrix, const std::vector<int32_t>& sample, const Space& space) {
+  constexpr int kLargestExponent = 500;
+  const double code_norm = std::sqrt(space.code_penalty) * std::sqrt(space.code_columns);
+  std::vector<double> norms;
+  for (const int32_t row : sample) {
+    const double norm = std::hypot(Norm(matrix, row, space.centre), code_norm);
+    if (norm > 0) norms.push_back(std::min(norm, DBL_MAX));
+  }
+  if (norms.empty()) return 1;
+  const int exponent = std::ilogb(kTypicalNorm) - std::ilogb(Quantile(norms, 0.75));
+  return std::ldexp(1.0, std::clamp(exponent, -kLargestExponent, kLargestExponent));
+}
+
+}  // namespace
+
+Space DescribeSpace(const Points& queries, const Points& references, double code_penalty) {
+  const MatrixView& matrix = queries.values;
+  Space space{.sparse = matrix.sparse(),
+              .columns = matrix.columns,
+              .precision = std::max(matrix.precision, references.values.precision),
+              .code_columns = queries.code_columns,
+              .code_penalty = code_penalty};
+  const std::vector<int32_t> sample = SampleIndices(matrix.rows, kSampleRows);
+  if (!space.sparse) space.centre = Centre(matrix, sample);
+  space.scale = Scale(matrix, sample, space);
+  return space;
+}
+
+}  // namespace ballast::kernels

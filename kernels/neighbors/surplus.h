@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "kernels/neighbors/search.h"
+
+namespace ballast::kernels {
+
+inline constexpr int32_t kNotSurplus = -1;
+
+// Equal points tie, and no filter can reject a tie, so c copies would cost c^2 distances. But ties
+// go to the lowest rows: only the first k + 1 copies can be anyone's neighbour, and each later copy
+// has the same neighbours as the last of those.
+//
+// Returns, for each point, the index of that last kept copy, or kNotSurplus. Returns nothing where
+// a sample shows too few copies to repay looking for them.
+std::vector<int32_t> FindSurplusCopies(const Points& points, int k, ThreadPool& pool);
+
+}  // namespace ballast::kernels

@@ -1,0 +1,1 @@
+ballast_test(neighbors_conformance_test OPTIMIZE LINK ballast_test_devices)

@@ -1,0 +1,214 @@
+// The conformance suite for neighbour search: every back end gives the definition's table, bit for
+// bit.
+
+#include "kernels/neighbors/search.h"
+
+#include <atomic>
+#include <numeric>
+#include <random>
+
+#include "absl/strings/str_cat.h"
+
+#include "kernels/neighbors/geometry.h"
+#include "tests/kernels/devices.h"
+#include "tests/kernels/neighbors/point_sets.h"
+#include "tests/support/status.h"
+
+namespace ballast::kernels {
+namespace {
+
+using ::testing::ElementsAre;
+
+class NeighborSearch : public DeviceTest {
+ protected:
+  // Compares the table of the queries from `first` with the plain search: all of it, or, where that
+  // would be slow, rows spread evenly over it.
+  void ExpectExact(const PointSet& set, const NeighborTable& table, int64_t columns,
+                   double code_penalty = 0, int64_t first = 0) {
+    constexpr int64_t kMostSteps = 60'000'000;
+    const int64_t queries = table.rows.size() / table.k;
+    const int64_t stride = 1 + queries * set.size() * (columns + 4) / kMostSteps;
+    for (int64_t query = 0; query < queries; query += stride) {
+      std::vector<std::pair<double, int64_t>> found(table.k);
+      for (int i = 0; i < table.k; ++i) {
+        found[i] = {table.distances[query * table.k + i], table.Of(query)[i]};
+      }
+      ASSERT_EQ(found, set.Nearest(first + query, table.k, code_penalty)) << "query " << query;
+    }
+  }
+
+  void ExpectExactSelfJoin(const PointSetShape& shape, int k, double code_penalty = 0) {
+    SCOPED_TRACE(absl::StrCat(FlavorName(shape.flavor), " ", shape.rows, " x ", shape.columns,
+                              ", k ", k, ", seed ", shape.seed));
+    const PointSet set(shape);
+    ASSERT_OK_AND_ASSIGN(
+        const NeighborTable table,
+        FindNeighbors(context(), set.All(), {.k = k, .code_penalty = code_penalty}));
+    ASSERT_EQ(table.rows.size(), shape.rows * k);
+    ExpectExact(set, table, shape.columns, code_penalty);
+  }
+};
+
+TEST(GroupOrder, VisitsEachGroupOnceAndInverts) {
+  for (int groups = 1; groups < 10; ++groups) {
+    for (int home = 0; home < groups; ++home) {
+      EXPECT_EQ(GroupAtStep(home, 0, groups), home);
+      for (int step = 0; step < groups; ++step) {
+        EXPECT_EQ(StepOfGroup(home, GroupAtStep(home, step, groups), groups), step);
+      }
+    }
+  }
+}
+
+TEST_P(NeighborSearch, ResolvesSecondsOfUnixTime) {
+  const std::vector<double> times = {1.7e9, 1.7e9 + 1, 1.7e9 + 3, 1.7e9 + 7, 1.7e9 + 15};
+  ASSERT_OK_AND_ASSIGN(const NeighborTable table,
+                       FindNeighbors(context(), {MatrixView::Dense(times.data(), 5, 1)}, {.k = 1}));
+  EXPECT_THAT(table.rows, ElementsAre(1, 0, 1, 2, 3));
+  EXPECT_THAT(table.distances, ElementsAre(1, 1, 4, 16, 64));
+}
+
+TEST_P(NeighborSearch, EqualRowsAreEachOthersNeighborsByRowNumber) {
+  const std::vector<float> values = {2, 2};
+  const std::vector<int64_t> numbers = {7, int64_t{1} << 40};
+  const Points points{.values = MatrixView::Dense(values.data(), 2, 1), .row_numbers = numbers};
+  ASSERT_OK_AND_ASSIGN(const NeighborTable table, FindNeighbors(context(), points, {.k = 2}));
+  EXPECT_THAT(table.rows,
+              ElementsAre(numbers[1], NeighborTable::kNone, numbers[0], NeighborTable::kNone));
+}
+
+TEST_P(NeighborSearch, AnyNumberOfRows) {
+  for (const int64_t rows : {0, 1, 2, 127, 128, 129, 511, 512, 513, 1025}) {
+    ExpectExactSelfJoin({.rows = rows, .columns = 5}, 5);
+  }
+}
+
+TEST_P(NeighborSearch, AnyNumberOfColumns) {
+  for (const int64_t columns : {1, 2, 28, 29, 60, 90, 124, 125, 300, 2000}) {
+    ExpectExactSelfJoin({.rows = 2100, .columns = columns, .precision = Precision::kFloat32}, 3);
+  }
+}
+
+TEST_P(NeighborSearch, AnyK) {
+  for (const int k : {1, 2, 33, 128, 700}) ExpectExactSelfJoin({.rows = 2600, .columns = 12}, k);
+}
+
+TEST_P(NeighborSearch, HardValuesInFloat64) {
+  for (const Flavor flavor : AllFlavors()) {
+    ExpectExactSelfJoin({.rows = 2700, .columns = 14, .flavor = flavor}, 5);
+  }
+}
+
+TEST_P(NeighborSearch, HardValuesInFloat32) {
+  for (const Flavor flavor : AllFlavors()) {
+    ExpectExactSelfJoin(
+        {.rows = 2700, .columns = 14, .flavor = flavor, .precision = Precision::kFloat32}, 5);
+  }
+}
+
+TEST_P(NeighborSearch, ManyRows) {
+  for (const Flavor flavor : {Flavor::kNormal, Flavor::kOutliers, Flavor::kLattice}) {
+    ExpectExactSelfJoin({.rows = 20'011, .columns = 18, .flavor = flavor}, 5);
+  }
+}
+
+TEST_P(NeighborSearch, CategoriesAddTheirPenalty) {
+  for (const double penalty : {0.0, 0.1, 1e4}) {
+    ExpectExactSelfJoin({.rows = 2600, .columns = 9, .code_columns = 4}, 5, penalty);
+  }
+  ExpectExactSelfJoin({.rows = 2600, .columns = 0, .code_columns = 5}, 5, 1);
+  ExpectExactSelfJoin({.rows = 700, .columns = 3, .flavor = Flavor::kDuplicates, .code_columns = 1},
+                      5, 2);
+}
+
+TEST_P(NeighborSearch, SparseRows) {
+  for (const int64_t columns : {40, 3000}) {
+    ExpectExactSelfJoin({.rows = 700,
+                         .columns = columns,
+                         .flavor = Flavor::kMostlyZero,
+                         .code_columns = 1,
+                         .sparse = true},
+                        5, 0.25);
+  }
+}
+
+TEST_P(NeighborSearch, SparseRowsAreNeverMadeDense) {
+  const std::vector<double> values = {1, 1e-200, 3, 1e200, 1};
+  const std::vector<int32_t> columns = {1'999'999'999, 0, 1'999'999'999, 5, 7};
+  const std::vector<int64_t> starts = {0, 1, 1, 3, 5};
+  const Points points{MatrixView::Sparse(values.data(), columns.data(), starts, 2'000'000'000)};
+  ASSERT_OK_AND_ASSIGN(const NeighborTable table, FindNeighbors(context(), points, {.k = 1}));
+  EXPECT_THAT(table.rows, ElementsAre(1, 0, 0, 0));
+  EXPECT_THAT(table.distances, ElementsAre(1, 1, 4, INFINITY));
+}
+
+TEST_P(NeighborSearch, SeededRandomProblems) {
+  for (uint64_t seed = 1; seed <= 24; ++seed) {
+    std::mt19937_64 random(seed);
+    const PointSetShape shape = {
+        .rows = static_cast<int64_t>(1 + random() % 3000),
+        .columns = static_cast<int64_t>(1 + random() % 24),
+        .flavor = AllFlavors()[random() % AllFlavors().size()],
+        .precision = random() % 2 == 0 ? Precision::kFloat32 : Precision::kFloat64,
+        .code_columns = static_cast<int>(random() % 4 == 0),
+        .seed = seed};
+    ExpectExactSelfJoin(shape, 1 + random() % 12, 0.5);
+  }
+}
+
+TEST_P(NeighborSearch, AnyBudgetAndThreadCount) {
+  for (const auto& [budget, threads] : {std::pair{700 * kKiB, 1}, std::pair{1500 * kKiB, 5}}) {
+    Reopen(budget, threads);
+    for (const Flavor flavor : {Flavor::kNormal, Flavor::kUnixTime, Flavor::kDuplicates}) {
+      ExpectExactSelfJoin({.rows = 9000, .columns = 20, .flavor = flavor}, 4);
+    }
+  }
+  Reopen(150 * kKiB);
+  ExpectExactSelfJoin({.rows = 2000, .columns = 600, .flavor = Flavor::kMostlyZero, .sparse = true},
+                      2);
+}
+
+TEST_P(NeighborSearch, BlocksOfReferencesMergeInAnyOrder) {
+  for (const Flavor flavor : {Flavor::kNormal, Flavor::kLattice, Flavor::kDuplicates}) {
+    const PointSet set({.rows = 6000, .columns = 16, .flavor = flavor, .code_columns = 1});
+    const SearchOptions options{.k = 10, .code_penalty = 1};
+    NeighborTable table;
+    for (const auto& [begin, end] : {std::pair{3, 1300}, {1300, 1300}, {1300, 6000}, {0, 3}}) {
+      ASSERT_OK(
+          MergeNeighbors(context(), set.Slice(1000, 1700), set.Slice(begin, end), options, table));
+    }
+    ExpectExact(set, table, 16, options.code_penalty, 1000);
+  }
+}
+
+TEST_P(NeighborSearch, SidesMayDifferInPrecision) {
+  const std::vector<float> queries = {1};
+  const std::vector<double> references = {1 + 0x1p-40, 1 - 0x1p-41};
+  NeighborTable table;
+  ASSERT_OK(MergeNeighbors(context(),
+                           {.values = MatrixView::Dense(queries.data(), 1, 1), .first_row = 9},
+                           {MatrixView::Dense(references.data(), 2, 1)}, {.k = 1}, table));
+  EXPECT_THAT(table.rows, ElementsAre(1));
+  EXPECT_THAT(table.distances, ElementsAre(0x1p-82));
+}
+
+TEST_P(NeighborSearch, RefusesABudgetBelowOneBlock) {
+  Reopen(4 * kKiB);
+  EXPECT_THAT(FindNeighbors(context(), PointSet({.rows = 600, .columns = 8}).All(), {}),
+              IsError(absl::StatusCode::kResourceExhausted, "needs at least"));
+}
+
+TEST_P(NeighborSearch, StopsWhenToldAndWorksAfterwards) {
+  const PointSetShape shape{.rows = 3000, .columns = 8};
+  const Progress stop_midway([](double fraction) {
+    return fraction > 0 ? absl::CancelledError("stop") : absl::OkStatus();
+  });
+  EXPECT_THAT(FindNeighbors(context(), PointSet(shape).All(), {.progress = stop_midway}),
+              IsError(absl::StatusCode::kCancelled, "stop"));
+  ExpectExactSelfJoin(shape, 5);
+}
+
+INSTANTIATE_FOR_EACH_BACKEND(NeighborSearch);
+
+}  // namespace
+}  // namespace ballast::kernels
