@@ -56,7 +56,7 @@ class Command {
   void Repeated(const Flag& flag, const std::function<bool(const std::string&)>& parse) const;
 
   template <typename T>
-  void Choice(const Flag& flag, std::vector<std::pair<std::string, T>> choices,
+  void Choice(const Flag& flag, const std::vector<std::pair<std::string, T>>& choices,
               const std::type_identity_t<Setter<T>>& set) const {
     std::vector<std::string> words;
     words.reserve(choices.size());

@@ -164,7 +164,7 @@ void DescribePredict(const v1::Job& job, Page& page) {
 }
 
 std::string DescribeState(const v1::Job& job) {
-  const std::string state = Lower(v1::Job::State_Name(job.state()));
+  std::string state = Lower(v1::Job::State_Name(job.state()));
   if (job.state() != v1::Job::RUNNING) return state;
   return StrCat(state, " (", job.phase(), " ", FormatPercent(job.progress()), ")");
 }

@@ -93,7 +93,7 @@ absl::StatusOr<std::shared_ptr<const Connection>> Connection::Open(const std::st
 absl::Status Connection::Try(const std::stop_token& stop,
                              const std::function<absl::Status(Attempt&)>& call) const {
   Attempt attempt(stop);
-  const absl::Status status = call(attempt);
+  absl::Status status = call(attempt);
   if (!status.ok() && stop.stop_requested()) return absl::CancelledError("interrupted");
   if (!absl::IsUnavailable(status)) return status;
   return absl::UnavailableError(

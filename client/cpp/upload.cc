@@ -14,12 +14,12 @@
 
 #include "base/arithmetic.h"
 #include "base/data_files.h"
+#include "base/file_descriptor.h"
 #include "base/status_macros.h"
 #include "base/thread_pool.h"
 #include "client/cpp/checksum.h"
 #include "client/cpp/client.h"
 #include "client/cpp/connection.h"
-#include "client/cpp/file_descriptor.h"
 #include "client/cpp/utf8.h"
 
 namespace ballast::client {
