@@ -14,10 +14,6 @@
 #include "core/table/rows.h"
 #include "core/table/vocabulary.h"
 
-namespace ballast::io {
-class Source;
-}
-
 namespace ballast::table {
 
 // A label with more distinct values than this is refused.
@@ -31,6 +27,7 @@ struct Classes {
 
   // The class of each row of a block: an index, kMissing if it has no label, or kUnseen.
   absl::StatusOr<Buffer<int32_t>> Of(const Block& block) const;
+  absl::StatusOr<Buffer<int32_t>> Of(const Rows& rows, ThreadPool& pool) const;
 
   int column = 0;               // The label's.
   Vocabulary names;             // In order of first appearance.
@@ -39,9 +36,9 @@ struct Classes {
 };
 
 // Scans the label column alone. Fails as soon as it has met more than kMaxClasses values, and for a
-// label that looks continuous: over 50 values, most of them fractions that only one row has. Any
-// smaller number of classes, even none, is the caller's to judge.
-absl::StatusOr<Classes> CountClasses(const io::Source& source, int label, ThreadPool& pool,
+// label that looks continuous: over 50 values that are mostly fractions, or that average under two
+// rows each. Too few classes, even none, are the caller's to judge.
+absl::StatusOr<Classes> CountClasses(const io::Source& source, int label,
                                      const Progress& progress = {});
 
 // The same for rows in memory.
@@ -57,6 +54,6 @@ struct LabelledRows {
 // they are not as many as were counted.
 absl::StatusOr<LabelledRows> CollectClasses(const io::Source& source, const Classes& classes,
                                             const std::vector<bool>& wanted, int64_t memory_limit,
-                                            ThreadPool& pool, const Progress& progress = {});
+                                            const Progress& progress = {});
 
 }  // namespace ballast::table

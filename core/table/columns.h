@@ -26,6 +26,9 @@ enum class Kind {
 
 Kind KindOf(const arrow::DataType& type);
 
+// Whether cells of this type have parts, so that they can be neither labels nor categories.
+bool IsNested(const arrow::DataType& type);
+
 enum class Role {
   kNumeric,      // A feature: a number or a vector.
   kCategorical,  // A feature whose values are only equal or not.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,11 +15,16 @@
 #include "base/thread_pool.h"
 #include "core/table/columns.h"
 #include "core/table/matrix.h"
+#include "core/table/missing.h"
 #include "core/table/rows.h"
 #include "core/table/statistics.h"
 #include "core/table/vocabulary.h"
 
 namespace ballast::table {
+
+// The most columns that a matrix of features may have.
+inline constexpr int64_t kMaxFeatures = std::numeric_limits<int32_t>::max();
+absl::Status TooManyFeatures(int64_t features);
 
 // Sparse rows are divided but not shifted, which keeps their zeros and gives the same distances.
 enum class Scaling {
@@ -59,16 +65,8 @@ struct Encoding {
   std::vector<Adjustment> adjustments;
 };
 
-// The missing cells of one feature column.
-struct MissingCells {
-  int column = 0;  // In the table.
-  int64_t count = 0;
-  int64_t first_row = 0;  // Its number in the source.
-};
-
 struct Features {
-  // Finite; float32 if that is lossless. Sparse vectors in the last numeric column may be of any
-  // length, and widen the matrix if they exceed the fitted width.
+  // Finite; float32 if that is lossless. In a sparse matrix a null vector is all zeros.
   Matrix numbers;
   // Row-major, rows x categorical columns: the index of a category, kMissing or kUnseen.
   Buffer<int32_t> codes;

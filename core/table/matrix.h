@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -44,5 +45,12 @@ class Matrix {
   int64_t rows_ = 0;
   int64_t columns_ = 0;
 };
+
+inline bool FitsFloat32(double value) {
+  return static_cast<float>(value) == value || std::isnan(value);
+}
+
+// How many rows of this length are worth one task of a parallel loop.
+int64_t RowsPerTask(int64_t row_length);
 
 }  // namespace ballast::table

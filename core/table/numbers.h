@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "arrow/type_fwd.h"
@@ -18,7 +20,17 @@ namespace ballast::table {
 // an error that quotes it. Infinities pass.
 absl::Status ReadNumbers(const arrow::Array& array, int64_t begin, std::span<double> out);
 
-// One whole column by ReadNumbers.
+// The same for a column of a block, but an infinity is an error, and errors name row and column.
+absl::Status ReadFiniteNumbers(const Block& block, int column, int64_t begin,
+                               std::span<double> out);
+
+// One whole column by ReadFiniteNumbers.
 absl::StatusOr<Buffer<double>> ReadNumbers(const Rows& rows, int column);
+
+// What is said of an infinite cell, after where it is.
+absl::Status InfinityError();
+
+// The number that all of `text` spells, but for padding.
+std::optional<double> ParseNumber(std::string_view text);
 
 }  // namespace ballast::table

@@ -1,12 +1,22 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "arrow/type_fwd.h"
+
+#include "base/progress.h"
+#include "base/thread_pool.h"
+
+namespace ballast::io {
+class Source;
+}
 
 namespace ballast::table {
 
@@ -16,7 +26,10 @@ struct Block {
   absl::StatusOr<Block> Take(std::span<const int32_t> positions) const;
 
   int64_t size() const;
+  int64_t bytes() const;
   int64_t RowNumber(int64_t i) const { return first_row + (offsets.empty() ? i : offsets[i]); }
+  // For messages: `row 7, column "age"`, counting the source's rows from 1.
+  std::string Locate(int64_t i, int column) const;
 
   std::shared_ptr<arrow::RecordBatch> batch;
   int64_t first_row = 0;
@@ -29,11 +42,22 @@ class Rows {
  public:
   explicit Rows(std::shared_ptr<arrow::Schema> schema) : schema_(std::move(schema)) {}
 
+  // The whole source. Fails with ResourceExhausted once it takes more than `memory_limit` bytes.
+  static absl::StatusOr<Rows> Read(const io::Source& source, int64_t memory_limit,
+                                   const Progress& progress = {});
+
   // The block has the schema of these rows. An empty one is dropped.
   void Append(Block block);
 
+  // The rows i for which keep(i), which is called concurrently.
+  absl::StatusOr<Rows> Filter(const std::function<bool(int64_t)>& keep, ThreadPool& pool) const;
+
+  // ResourceExhausted if the rows take more than `memory_limit` bytes.
+  absl::Status CheckMemory(int64_t memory_limit) const;
+
   const arrow::Schema& schema() const { return *schema_; }
   int64_t size() const { return starts_.back(); }
+  int64_t bytes() const { return bytes_; }
   const std::vector<Block>& blocks() const { return blocks_; }
   // How many rows come before a block.
   int64_t start(int64_t block) const { return starts_[block]; }
@@ -41,11 +65,14 @@ class Rows {
   int64_t BlockOf(int64_t i) const;
   // The number in the source of row `i` of these.
   int64_t RowNumber(int64_t i) const;
+  // As Block::Locate.
+  std::string Locate(int64_t i, int column) const;
 
  private:
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<Block> blocks_;
   std::vector<int64_t> starts_ = {0};
+  int64_t bytes_ = 0;
 };
 
 }  // namespace ballast::table

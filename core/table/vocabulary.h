@@ -5,7 +5,7 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,7 +43,7 @@ class Vocabulary {
   // The code of exactly this spelling, or kUnseen.
   int32_t Find(std::string_view value) const;
   // Like Find, but falls back on the one value, if there is just one, that differs only in padding,
-  // quotes, letter case or the way a number is written: `1`, `+1`, `1.0` and `'1'` all match.
+  // quotes or the way a number or boolean is written: `1`, `+1`, `1.0` and `'1'` all match.
   int32_t Match(std::string_view value) const;
 
   // Writes each cell's code by Match, or kMissing, to every `stride`th place of `codes`.
@@ -52,11 +52,8 @@ class Vocabulary {
  private:
   std::vector<std::string> values_;
   absl::flat_hash_map<std::string, int32_t> codes_;
-  // By loose spelling, for the values that it differs from; kUnseen where several share one.
+  // By spelling with those differences removed; kUnseen where several values share one.
   absl::flat_hash_map<std::string, int32_t> loose_codes_;
 };
-
-// "a, b and c", cut short when there are many, for messages.
-std::string ListOf(std::span<const std::string> names);
 
 }  // namespace ballast::table

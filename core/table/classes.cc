@@ -1,0 +1,165 @@
+#include "core/table/classes.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/record_batch.h"
+#include "arrow/type.h"
+
+#include "base/status_macros.h"
+#include "core/io/source.h"
+#include "core/table/messages.h"
+#include "core/table/numbers.h"
+
+namespace ballast::table {
+namespace {
+
+// A label with this many values or fewer is never taken for a measurement.
+constexpr int kFewClasses = 50;
+
+// The labels of one batch.
+struct Tally {
+  static absl::StatusOr<Tally> Of(const std::shared_ptr<arrow::Array>& labels) {
+    ASSIGN_OR_RETURN(Cells cells, Cells::Of(labels));
+    Tally tally = {.counts = std::vector<int64_t>(cells.values.size())};
+    for (const int32_t code : cells.codes)
+      ++(code == kMissing ? tally.missing : tally.counts[code]);
+    tally.names = std::move(cells.values);
+    return tally;
+  }
+
+  std::vector<std::string> names;
+  std::vector<int64_t> counts;
+  int64_t missing = 0;
+};
+
+absl::Status NotClasses(const arrow::Schema& schema, int label, std::string_view reason) {
+  return absl::InvalidArgumentError(
+      absl::StrCat("the label column ", Quoted(schema.field(label)->name()), " has ", reason,
+                   ", so it looks like a measurement or an identifier rather than classes; choose "
+                   "another column with --label, or bin this one"));
+}
+
+absl::Status Add(const Tally& tally, const arrow::Schema& schema, Classes& classes) {
+  for (size_t i = 0; i < tally.names.size(); ++i) {
+    const int32_t code = classes.names.Add(tally.names[i]);
+    if (code == kMaxClasses) {
+      return NotClasses(schema, classes.column,
+                        absl::StrCat("more than ", kMaxClasses, " distinct values"));
+    }
+    classes.counts.resize(classes.size());
+    classes.counts[code] += tally.counts[i];
+  }
+  classes.unlabelled += tally.missing;
+  return absl::OkStatus();
+}
+
+bool IsFraction(const std::string& name) {
+  const std::optional<double> number = ParseNumber(name);
+  return number && *number != std::trunc(*number);
+}
+
+absl::Status CheckDiscrete(const Classes& classes, const arrow::Schema& schema, int64_t rows) {
+  const int64_t size = classes.size();
+  const int64_t labelled = rows - classes.unlabelled;
+  const int64_t fractions = std::ranges::count_if(classes.names.values(), IsFraction);
+  if (size <= kFewClasses || (2 * fractions <= size && 2 * size <= labelled)) {
+    return absl::OkStatus();
+  }
+  return NotClasses(schema, classes.column,
+                    absl::StrCat(size, " distinct values in ", labelled, " rows, such as ",
+                                 Quoted(classes.names[0])));
+}
+
+absl::Status SourceChanged(const io::Source& source) {
+  return absl::FailedPreconditionError(absl::StrCat(
+      source.name(), " changed while it was being read; run the job again once it is complete"));
+}
+
+}  // namespace
+
+absl::StatusOr<int32_t> Classes::Find(std::string_view name) const {
+  const int32_t code = names.Match(name);
+  if (code != kUnseen) return code;
+  return absl::InvalidArgumentError(absl::StrCat("no class is called exactly ", Quoted(name),
+                                                 "; the classes are ", ListOf(names.values())));
+}
+
+absl::StatusOr<Buffer<int32_t>> Classes::Of(const Block& block) const {
+  ASSIGN_OR_RETURN(const Cells cells, Cells::Of(block.batch->column(column)));
+  Buffer<int32_t> codes(block.size());
+  names.Encode(cells, codes.data());
+  return codes;
+}
+
+absl::StatusOr<Buffer<int32_t>> Classes::Of(const Rows& rows, ThreadPool& pool) const {
+  Buffer<int32_t> codes(rows.size());
+  RETURN_IF_ERROR(pool.ForEach(rows.blocks().size(), [&](int64_t b) -> absl::Status {
+    ASSIGN_OR_RETURN(const Buffer<int32_t> part, Of(rows.blocks()[b]));
+    std::ranges::copy(part, codes.begin() + rows.start(b));
+    return absl::OkStatus();
+  }));
+  return codes;
+}
+
+absl::StatusOr<Classes> CountClasses(const io::Source& source, int label,
+                                     const Progress& progress) {
+  const arrow::Schema& schema = *source.schema();
+  Classes classes = {.column = label};
+  const auto count = [&](const io::Batch& batch) -> absl::StatusOr<Pipeline::Step> {
+    ASSIGN_OR_RETURN(Tally tally, Tally::Of(batch.data->column(0)));
+    return [&, tally = std::move(tally)] { return Add(tally, schema, classes); };
+  };
+  RETURN_IF_ERROR(source.Map({.columns = std::vector{label}, .progress = progress}, count));
+  RETURN_IF_ERROR(CheckDiscrete(classes, schema, source.rows()));
+  return classes;
+}
+
+absl::StatusOr<Classes> CountClasses(const Rows& rows, int label, ThreadPool& pool) {
+  std::vector<Tally> tallies(rows.blocks().size());
+  RETURN_IF_ERROR(pool.ForEach(tallies.size(), [&](int64_t b) -> absl::Status {
+    ASSIGN_OR_RETURN(tallies[b], Tally::Of(rows.blocks()[b].batch->column(label)));
+    return absl::OkStatus();
+  }));
+  Classes classes = {.column = label};
+  for (const Tally& tally : tallies) RETURN_IF_ERROR(Add(tally, rows.schema(), classes));
+  RETURN_IF_ERROR(CheckDiscrete(classes, rows.schema(), rows.size()));
+  return classes;
+}
+
+absl::StatusOr<LabelledRows> CollectClasses(const io::Source& source, const Classes& classes,
+                                            const std::vector<bool>& wanted, int64_t memory_limit,
+                                            const Progress& progress) {
+  LabelledRows collected = {.rows = Rows(source.schema())};
+  const auto pick = [&](const io::Batch& batch) -> absl::StatusOr<Pipeline::Step> {
+    const Block block = {.batch = batch.data, .first_row = batch.first_row};
+    ASSIGN_OR_RETURN(Buffer<int32_t> codes, classes.Of(block));
+    std::vector<int32_t> positions;
+    for (int32_t i = 0; i < std::ssize(codes); ++i) {
+      if (codes[i] == kUnseen) return SourceChanged(source);
+      if (codes[i] == kMissing || !wanted[codes[i]]) continue;
+      codes[positions.size()] = codes[i];
+      positions.push_back(i);
+    }
+    codes.resize(positions.size());
+    ASSIGN_OR_RETURN(Block picked, block.Take(positions));
+    return [&, picked = std::move(picked), codes = std::move(codes)]() mutable {
+      collected.rows.Append(std::move(picked));
+      collected.classes.insert(collected.classes.end(), codes.begin(), codes.end());
+      return collected.rows.CheckMemory(memory_limit);
+    };
+  };
+  RETURN_IF_ERROR(source.Map({.progress = progress}, pick));
+
+  std::vector<int64_t> counts(classes.size());
+  for (const int32_t code : collected.classes) ++counts[code];
+  for (int c = 0; c < classes.size(); ++c) {
+    if (wanted[c] && counts[c] != classes.counts[c]) return SourceChanged(source);
+  }
+  return collected;
+}
+
+}  // namespace ballast::table

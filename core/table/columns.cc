@@ -1,0 +1,170 @@
+#include "core/table/columns.h"
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "arrow/type.h"
+#include "arrow/type_traits.h"
+
+#include "base/status_macros.h"
+#include "core/io/source.h"
+#include "core/io/vectors.h"
+#include "core/table/identifiers.h"
+#include "core/table/messages.h"
+
+namespace ballast::table {
+namespace {
+
+constexpr std::string_view kLabelNames[] = {"label", "class", "target", "y"};
+
+// For each column, the role that the user gave it, if any.
+using StatedRoles = std::vector<std::optional<Role>>;
+
+const arrow::DataType& ValueType(const arrow::DataType& type) {
+  if (type.id() != arrow::Type::DICTIONARY) return type;
+  return *static_cast<const arrow::DictionaryType&>(type).value_type();
+}
+
+int DefaultLabel(const arrow::Schema& schema) {
+  for (const std::string_view name : kLabelNames) {
+    for (int column = 0; column < schema.num_fields(); ++column) {
+      if (absl::EqualsIgnoreCase(schema.field(column)->name(), name)) return column;
+    }
+  }
+  return schema.num_fields() - 1;
+}
+
+Role RoleOfType(const arrow::Field& field) {
+  const Kind kind = KindOf(*field.type());
+  if (kind == Kind::kNumber || kind == Kind::kVector) return Role::kNumeric;
+  return kind == Kind::kOther || io::HoldsDatesAsText(field) ? Role::kCarried : Role::kCategorical;
+}
+
+absl::Status State(const arrow::Schema& schema, std::string_view name, Role role,
+                   StatedRoles& roles) {
+  ASSIGN_OR_RETURN(const int column, FindColumn(schema, name, RoleName(role)));
+  const arrow::Field& field = *schema.field(column);
+  if (roles[column].value_or(role) != role) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("column ", Quoted(field.name()), " cannot have two roles, ",
+                     RoleName(*roles[column]), " and ", RoleName(role)));
+  }
+  if (role != Role::kCarried && IsNested(*field.type())) {
+    return absl::InvalidArgumentError(absl::StrCat("column ", Quoted(field.name()),
+                                                   " holds vectors or other nested values, so it "
+                                                   "cannot have the role ",
+                                                   RoleName(role)));
+  }
+  roles[column] = role;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<StatedRoles> StateRoles(const arrow::Schema& schema, int label,
+                                       const RoleOptions& options) {
+  StatedRoles roles(schema.num_fields());
+  roles[label] = Role::kLabel;
+  for (const std::string& name : options.carry) {
+    RETURN_IF_ERROR(State(schema, name, Role::kCarried, roles));
+  }
+  for (const std::string& name : options.categorical) {
+    RETURN_IF_ERROR(State(schema, name, Role::kCategorical, roles));
+  }
+  if (!options.group.empty()) RETURN_IF_ERROR(State(schema, options.group, Role::kGroup, roles));
+  if (!options.weight.empty()) RETURN_IF_ERROR(State(schema, options.weight, Role::kWeight, roles));
+  return roles;
+}
+
+std::vector<Role> FillFromTypes(const arrow::Schema& schema, const StatedRoles& stated) {
+  std::vector<Role> roles(stated.size());
+  for (size_t i = 0; i < roles.size(); ++i) {
+    roles[i] = stated[i].value_or(RoleOfType(*schema.field(i)));
+  }
+  return roles;
+}
+
+}  // namespace
+
+Kind KindOf(const arrow::DataType& type) {
+  const arrow::Type::type id = ValueType(type).id();
+  if (arrow::is_numeric(id) || arrow::is_decimal(id)) return Kind::kNumber;
+  if (id == arrow::Type::BOOL) return Kind::kBoolean;
+  if (arrow::is_base_binary_like(id) || arrow::is_binary_view_like(id)) return Kind::kText;
+  return io::IsVector(type) ? Kind::kVector : Kind::kOther;
+}
+
+bool IsNested(const arrow::DataType& type) { return arrow::is_nested(ValueType(type).id()); }
+
+std::string_view RoleName(Role role) {
+  switch (role) {
+    case Role::kNumeric:
+      return "numeric";
+    case Role::kCategorical:
+      return "categorical";
+    case Role::kIdentifier:
+      return "identifier";
+    case Role::kCarried:
+      return "carried";
+    case Role::kGroup:
+      return "group";
+    case Role::kWeight:
+      return "weight";
+    case Role::kLabel:
+      return "label";
+  }
+  return "";
+}
+
+absl::StatusOr<int> FindColumn(const arrow::Schema& schema, std::string_view name,
+                               std::string_view purpose) {
+  const std::vector<int> named = schema.GetAllFieldIndices(std::string(name));
+  if (named.size() == 1) return named[0];
+  if (named.size() > 1) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(named.size(), " columns are called ", Quoted(name), "; give the ", purpose,
+                     " column by its position, such as ", named[0] + 1));
+  }
+  int position = 0;
+  if (absl::SimpleAtoi(name, &position) && position >= 1 && position <= schema.num_fields()) {
+    return position - 1;
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "there is no ", purpose, " column ", Quoted(name), "; give a position from 1 to ",
+      schema.num_fields(), " or one of the names ", ListOf(schema.field_names())));
+}
+
+absl::StatusOr<int> ChooseLabel(const arrow::Schema& schema, std::string_view requested,
+                                std::optional<int> format_label) {
+  if (schema.num_fields() == 0) return absl::InvalidArgumentError("the table has no columns");
+  int label = format_label.value_or(DefaultLabel(schema));
+  if (!requested.empty()) {
+    ASSIGN_OR_RETURN(label, FindColumn(schema, requested, "label"));
+  }
+  if (IsNested(*schema.field(label)->type())) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "column ", Quoted(schema.field(label)->name()),
+        " holds vectors or other nested values, so it cannot be the label; choose another of ",
+        ListOf(schema.field_names()), " with --label"));
+  }
+  return label;
+}
+
+absl::StatusOr<std::vector<Role>> DeclaredRoles(const arrow::Schema& schema, int label,
+                                                const RoleOptions& options) {
+  ASSIGN_OR_RETURN(const StatedRoles stated, StateRoles(schema, label, options));
+  return FillFromTypes(schema, stated);
+}
+
+absl::StatusOr<std::vector<Role>> AssignRoles(const Rows& rows, int label,
+                                              const RoleOptions& options, ThreadPool& pool) {
+  ASSIGN_OR_RETURN(const StatedRoles stated, StateRoles(rows.schema(), label, options));
+  std::vector<Role> roles = FillFromTypes(rows.schema(), stated);
+  RETURN_IF_ERROR(pool.ForEach(roles.size(), [&](int64_t column) -> absl::Status {
+    if (stated[column] || roles[column] == Role::kCarried) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const bool identifies, IsIdentifier(rows, column, pool));
+    if (identifies) roles[column] = Role::kIdentifier;
+    return absl::OkStatus();
+  }));
+  return roles;
+}
+
+}  // namespace ballast::table
