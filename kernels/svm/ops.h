@@ -1,10 +1,117 @@
+// What a back end does for support vector machines. core/svm decides what to solve, in which
+// precision and batches, and when to stop.
+
 #pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "base/buffer.h"
+#include "kernels/matrix.h"
+#include "kernels/svm/kernel_function.h"
+#include "kernels/svm/rows.h"
 
 namespace ballast::kernels {
 
+// Every kind of machine is the dual problem
+//
+//   minimise 1/2 sum_ij b_i b_j K(row_i, row_j) + sum_i linear_i b_i
+//   with     sum_i b_i = 0 and lower_i <= b_i <= upper_i.
+//
+// A coefficient b is LIBSVM's alpha times its sign, so one of its bounds is 0 and the other is not.
+struct DualVariable {
+  double lower;
+  double upper;
+  double linear;
+  int32_t row;
+};
+
+// Problems over the same rows, with their variables end to end.
+struct DualProblems {
+  static constexpr int kMaxCount = 1024;
+
+  int count() const { return kernels.size(); }
+  int64_t size(int problem) const { return starts[problem + 1] - starts[problem]; }
+
+  std::vector<KernelFunction> kernels;  // All of the kind that the rows were surveyed for.
+  std::vector<int64_t> starts = {0};    // One more than there are problems.
+  Buffer<DualVariable> variables;
+};
+
+struct DualState {
+  // The largest gradient of a coefficient that can fall, less the smallest of one that can rise.
+  double gap = 0;
+  int64_t steps = 0;  // So far, in the rounds that moved a coefficient.
+};
+
+// Problems on their way from all coefficients 0 to their solutions. A problem's path does not
+// depend on the others, and repeats bit for bit.
+class DualBatch {
+ public:
+  virtual ~DualBatch() = default;
+
+  // One round, as kernels/svm/round.h defines it, of each listed problem. One whose gap is below
+  // `tolerance` is left as it is. `found` gets each one's state from before the round, so a device
+  // may return while it is still working.
+  virtual absl::Status Round(std::span<const int32_t> problems, double tolerance,
+                             std::span<DualState> found) = 0;
+
+  // Both have one value for each variable.
+  virtual absl::Status Read(std::span<double> coefficients, std::span<double> gradients) = 0;
+};
+
+// Weighted sums of kernel values against the first rows of a matrix, which fall into groups.
+struct Expansion {
+  int groups() const { return group_starts.size() - 1; }
+  int64_t vectors() const { return group_starts.back(); }
+
+  KernelFunction kernel;
+  std::span<const int64_t> group_starts;  // From 0; one more than there are groups.
+  int outputs = 1;
+  std::span<const double> weights;  // Row-major, outputs x vectors.
+};
+
+// Rows on a device. Must outlive its batches, and not outlive its context.
+class ResidentRows {
+ public:
+  virtual ~ResidentRows() = default;
+
+  // `problems` must outlive the batch.
+  virtual absl::StatusOr<std::unique_ptr<DualBatch>> Start(const DualProblems& problems) = 0;
+
+  // For each row that follows the expansion's vectors, each group's sum of weight x kernel value.
+  // `sums` is row-major, groups x outputs x rows. Takes 8 bytes of device memory for each weight
+  // and each sum.
+  virtual absl::Status Evaluate(const Expansion& expansion, std::span<double> sums) = 0;
+};
+
+// Device memory, in bytes.
+struct SvmFootprint {
+  int64_t Total(int64_t problems, int64_t variables) const {
+    return rows + problems * per_problem + variables * per_variable;
+  }
+
+  int64_t rows = 0;
+  int64_t per_problem = 0;
+  int64_t per_variable = 0;
+};
+
+// `precision` is the least that kernel values may have. kFloat32 needs numbers of moderate size:
+// see core/svm/precision.h. Coefficients and gradients are always float64.
 class SvmOps {
  public:
   virtual ~SvmOps() = default;
+
+  // For problems of at most `largest_problem` variables, which is 0 for Evaluate.
+  virtual SvmFootprint Footprint(const SvmRows& rows, Precision precision,
+                                 int64_t largest_problem) const = 0;
+
+  virtual absl::StatusOr<std::unique_ptr<ResidentRows>> Load(const SvmRows& rows,
+                                                             Precision precision) = 0;
 };
 
 }  // namespace ballast::kernels

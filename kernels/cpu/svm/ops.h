@@ -7,6 +7,6 @@
 
 namespace ballast::kernels::cpu {
 
-inline std::unique_ptr<SvmOps> MakeSvmOps(Context&) { return std::make_unique<SvmOps>(); }
+std::unique_ptr<SvmOps> MakeSvmOps(Context& context);
 
 }  // namespace ballast::kernels::cpu

@@ -7,6 +7,6 @@
 
 namespace ballast::kernels::cuda {
 
-inline std::unique_ptr<SvmOps> MakeSvmOps(Stream&) { return std::make_unique<SvmOps>(); }
+std::unique_ptr<SvmOps> MakeSvmOps(Stream& stream);
 
 }  // namespace ballast::kernels::cuda

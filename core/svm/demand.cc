@@ -1,0 +1,58 @@
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "core/svm/classifier.h"
+#include "kernels/svm/ops.h"
+
+namespace ballast::svm {
+namespace {
+
+using kernels::MatrixView;
+using kernels::SvmRows;
+
+// Upper bounds on what any back end holds, in float64.
+constexpr int64_t kBytesPerRow = 32;
+constexpr int64_t kBytesPerVariable = 64;
+constexpr int64_t kLargestSet = 1024;
+constexpr int64_t kSetPadding = 64;
+constexpr int64_t kBytesPerSetMember = 64;
+constexpr int64_t kRowPadding = 32;
+constexpr int64_t kPanelBytesPerColumn = 32 * kKiB;  // The CPU's, with 64 threads.
+constexpr int64_t kScratchBytes = 256 * kMiB;
+// The kernel function itself, in multiply-adds.
+constexpr double kOperationsPerValue = 16;
+
+double OperationsPerKernelValue(const MatrixView& rows) {
+  return kOperationsPerValue + rows.stored_values() / std::max<double>(rows.rows, 1);
+}
+
+int64_t RowBytes(int64_t rows, int64_t columns, int64_t stored_values) {
+  const int64_t used = std::min(columns, stored_values);
+  const int64_t cells = std::min(rows * used, SvmRows::kCellsPerValue * stored_values);
+  return (cells + rows * kRowPadding) * int64_t{sizeof(double)} + rows * kBytesPerRow +
+         std::min(used * kPanelBytesPerColumn, kGiB) + kScratchBytes;
+}
+
+}  // namespace
+
+DeviceDemand TrainingDemand(const MatrixView& rows, int class_count) {
+  const int64_t classes = std::clamp(class_count, 2, kMaxClasses);
+  const int64_t problems = std::min<int64_t>(PairCount(classes), kernels::DualProblems::kMaxCount);
+  const int64_t set = std::min(rows.rows + kSetPadding, kLargestSet);
+  const int64_t variables = std::min(problems, classes - 1) * rows.rows;
+  // Each variable moves about once, and each move meets every row of its problem.
+  return {.operations = OperationsPerKernelValue(rows) * rows.rows * rows.rows,
+          .memory_bytes = RowBytes(rows.rows, rows.columns, rows.stored_values()) +
+                          variables * kBytesPerVariable +
+                          problems * set * (set * int64_t{sizeof(double)} + kBytesPerSetMember)};
+}
+
+DeviceDemand PredictionDemand(const MatrixView& vectors, const MatrixView& rows, int class_count) {
+  return {
+      .operations = OperationsPerKernelValue(rows) * rows.rows * vectors.rows,
+      .memory_bytes = RowBytes(vectors.rows + rows.rows, std::max(vectors.columns, rows.columns),
+                               vectors.stored_values() + rows.stored_values()) +
+                      vectors.rows * class_count * int64_t{sizeof(double)}};
+}
+
+}  // namespace ballast::svm

@@ -1,0 +1,80 @@
+#include "kernels/cpu/svm/kernel_matrix.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/arithmetic.h"
+
+namespace ballast::kernels::cpu {
+namespace {
+
+// A task fills each panel anew, so it needs many targets; each thread needs a few tasks.
+constexpr int64_t kLeastTargetsPerTask = 256;
+constexpr int64_t kMostTargetsPerTask = 2048;
+constexpr int64_t kTasksPerThread = 4;
+// Their kernel values stay in the first-level cache.
+constexpr int64_t kTargetsAtOnce = 16;
+
+std::span<const int32_t> Piece(std::span<const int32_t> rows, int64_t first, int64_t most) {
+  return rows.subspan(first, std::min<int64_t>(most, rows.size() - first));
+}
+
+}  // namespace
+
+template <typename Real>
+template <typename Use>
+void KernelMatrix<Real>::WithPanel(const Use& use) {
+  std::unique_lock lock(mutex_);
+  if (spare_panels_.empty()) spare_panels_.push_back(std::make_unique<Panel<Real>>());
+  std::unique_ptr<Panel<Real>> panel = std::move(spare_panels_.back());
+  spare_panels_.pop_back();
+  lock.unlock();
+  use(*panel);
+  lock.lock();
+  spare_panels_.push_back(std::move(panel));
+}
+
+template <typename Real>
+void KernelMatrix<Real>::Block(const KernelFunction& kernel, std::span<const int32_t> rows,
+                               int64_t pitch, Real* values) {
+  pool_.ForRanges(rows.size(), kPanelRows, [&](int64_t first, int64_t /*end*/) {
+    WithPanel([&](Panel<Real>& panel) {
+      FillPanel(stored_, kernel, Piece(rows, first, kPanelRows), panel);
+      KernelValues(stored_, panel, rows, pitch, values + first);
+    });
+  });
+}
+
+template <typename Real>
+void KernelMatrix<Real>::AddSums(const KernelFunction& kernel, const Terms& terms,
+                                 std::span<const int32_t> targets, double* sums) {
+  const int64_t grain = std::clamp(CeilDiv(targets.size(), kTasksPerThread * pool_.threads()),
+                                   kLeastTargetsPerTask, kMostTargetsPerTask);
+  pool_.ForRanges(targets.size(), grain, [&](int64_t begin, int64_t end) {
+    Buffer<Real> weights;
+    alignas(64) std::array<Real, kTargetsAtOnce * kPanelRows> values;
+    WithPanel([&](Panel<Real>& panel) {
+      for (int64_t first = 0; first < terms.rows.size(); first += kPanelRows) {
+        FillPanel(stored_, kernel, Piece(terms.rows, first, kPanelRows), panel);
+        weights.assign(int64_t{terms.outputs} * kPanelRows, 0);
+        for (int64_t o = 0; o < terms.outputs; ++o) {
+          std::copy_n(terms.weights + o * terms.weight_pitch + first, panel.members.size(),
+                      &weights[o * kPanelRows]);
+        }
+        for (int64_t at = begin; at < end; at += kTargetsAtOnce) {
+          const auto some = Piece(targets.first(end), at, kTargetsAtOnce);
+          KernelValues(stored_, panel, some, kPanelRows, values.data());
+          for (int64_t o = 0; o < terms.outputs; ++o) {
+            AddProducts(values.data(), &weights[o * kPanelRows], some.size(),
+                        sums + o * targets.size() + at);
+          }
+        }
+      }
+    });
+  });
+}
+
+template class KernelMatrix<float>;
+template class KernelMatrix<double>;
+
+}  // namespace ballast::kernels::cpu

@@ -1,0 +1,128 @@
+#include "kernels/cpu/svm/problem.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "base/arithmetic.h"
+#include "kernels/cpu/svm/subproblem.h"
+#include "kernels/svm/round.h"
+
+namespace ballast::kernels::cpu {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// A score, of which the lowest is best, and a variable.
+using Nominee = std::pair<double, int32_t>;
+using Nominees = std::array<Nominee, kSetCapacity>;
+
+}  // namespace
+
+Problem::Problem(const KernelFunction& kernel, std::span<const DualVariable> variables)
+    : kernel_(kernel),
+      variables_(variables),
+      rows_(variables.size()),
+      coefficients_(variables.size()),
+      gradients_(variables.size()),
+      eligible_(variables.size()) {
+  for (int32_t v = 0; v < variables.size(); ++v) {
+    rows_[v] = variables[v].row;
+    gradients_[v] = variables[v].linear;
+    eligible_[v] = Freedom(v);
+  }
+}
+
+uint8_t Problem::Freedom(int32_t v) const {
+  return FreedomOf(coefficients_[v], variables_[v].lower, variables_[v].upper);
+}
+
+void Problem::Choose() {
+  const int64_t size = variables_.size();
+  if (size <= kSetCapacity) {
+    set_.resize(size);
+    std::iota(set_.begin(), set_.end(), 0);
+    return;
+  }
+  for (const uint8_t way : {kCanRise, kCanFall}) {
+    Nominees nominees;
+    nominees.fill({kInfinity, 0});
+    // Looked up, since a branch on eligibility would often be mispredicted.
+    const std::array<double, 2> bars = {kInfinity, 0};
+    const double sign = way == kCanRise ? 1 : -1;
+    for (size_t v = 0; v < size; ++v) {
+      const double score = sign * gradients_[v] + bars[(eligible_[v] & way) != 0];
+      if (score < nominees[v % kSetCapacity].first) nominees[v % kSetCapacity] = {score, v};
+    }
+    const int room = (kSetCapacity - set_.size()) / (way == kCanRise ? 2 : 1);
+    std::ranges::nth_element(nominees, nominees.begin() + room);
+    for (const auto& [score, v] : std::span(nominees).first(room)) {
+      if (score == kInfinity) continue;
+      set_.push_back(v);
+      eligible_[v] = 0;
+    }
+  }
+}
+
+template <typename Real>
+Problem::Moves Problem::Solve(KernelMatrix<Real>& matrix, double middle, double tolerance) {
+  Subproblem<Real> subproblem = {.pitch = RoundUp(set_.size(), kPanelRows)};
+  std::vector<int32_t> rows;
+  for (const int32_t v : set_) {
+    rows.push_back(rows_[v]);
+    subproblem.gradient.push_back(gradients_[v] - middle);
+    subproblem.to_rise.push_back(variables_[v].upper - coefficients_[v]);
+    subproblem.to_fall.push_back(coefficients_[v] - variables_[v].lower);
+  }
+  subproblem.gradient.resize(subproblem.pitch, 0);
+  subproblem.kernel.resize(set_.size() * subproblem.pitch);
+  matrix.Block(kernel_, rows, subproblem.pitch, subproblem.kernel.data());
+  const int steps = Minimize<Real>(subproblem, tolerance);
+
+  Moves moves;
+  for (size_t i = 0; i < set_.size(); ++i) {
+    const DualVariable& variable = variables_[set_[i]];
+    const double now = CoefficientFromRoom(variable.lower, variable.upper, subproblem.to_fall[i],
+                                           subproblem.to_rise[i]);
+    const double before = std::exchange(coefficients_[set_[i]], now);
+    if (now == before) continue;
+    moves.rows.push_back(variable.row);
+    moves.amounts.push_back(now - before);
+  }
+  if (!moves.rows.empty()) steps_ += steps;
+  return moves;
+}
+
+void Problem::Keep() {
+  for (const int32_t v : set_) eligible_[v] = Freedom(v);
+  std::erase_if(set_, [&](int32_t v) { return eligible_[v] != (kCanRise | kCanFall); });
+  if (set_.size() > kSetCapacity / 2) set_.erase(set_.begin(), set_.end() - kSetCapacity / 2);
+  for (const int32_t v : set_) eligible_[v] = 0;
+}
+
+template <typename Real>
+DualState Problem::Round(KernelMatrix<Real>& matrix, double tolerance) {
+  Choose();
+  double lowest = kInfinity;
+  double highest = -kInfinity;
+  for (const int32_t v : set_) {
+    if ((Freedom(v) & kCanRise) != 0) lowest = std::min(lowest, gradients_[v]);
+    if ((Freedom(v) & kCanFall) != 0) highest = std::max(highest, gradients_[v]);
+  }
+  const DualState found = {.gap = highest - lowest, .steps = steps_};
+  if (found.gap >= tolerance) {
+    const Moves moves =
+        Solve(matrix, std::midpoint(lowest, highest), InnerTolerance(found.gap, tolerance));
+    matrix.AddSums(kernel_, {.rows = moves.rows, .weights = moves.amounts.data()}, rows_,
+                   gradients_.data());
+  }
+  Keep();
+  return found;
+}
+
+template DualState Problem::Round(KernelMatrix<float>&, double);
+template DualState Problem::Round(KernelMatrix<double>&, double);
+
+}  // namespace ballast::kernels::cpu

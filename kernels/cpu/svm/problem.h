@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kernels/cpu/svm/kernel_matrix.h"
+#include "kernels/svm/ops.h"
+
+namespace ballast::kernels::cpu {
+
+// The most variables in a working set, whose kernel matrix then fits a core's own cache.
+inline constexpr int kSetCapacity = 512;
+
+// One dual problem, and the rounds of kernels/svm/round.h on it.
+class Problem {
+ public:
+  static constexpr int64_t kBytesPerVariable = 2 * sizeof(double) + sizeof(int32_t) + 1;
+
+  // `variables` must outlive this.
+  Problem(const KernelFunction& kernel, std::span<const DualVariable> variables);
+
+  // Returns the state from before the round.
+  template <typename Real>
+  DualState Round(KernelMatrix<Real>& matrix, double tolerance);
+
+  const std::vector<double>& coefficients() const { return coefficients_; }
+  const std::vector<double>& gradients() const { return gradients_; }
+
+ private:
+  struct Moves {
+    std::vector<int32_t> rows;
+    std::vector<double> amounts;
+  };
+
+  uint8_t Freedom(int32_t v) const;
+  void Choose();
+  template <typename Real>
+  Moves Solve(KernelMatrix<Real>& matrix, double middle, double tolerance);
+  void Keep();
+
+  KernelFunction kernel_;
+  std::span<const DualVariable> variables_;
+  std::vector<int32_t> rows_;
+  std::vector<double> coefficients_;
+  std::vector<double> gradients_;
+  std::vector<uint8_t> eligible_;  // Freedom(), or none for a variable that is kept.
+  std::vector<int32_t> set_;       // Oldest first.
+  int64_t steps_ = 0;
+};
+
+}  // namespace ballast::kernels::cpu

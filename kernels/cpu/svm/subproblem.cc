@@ -1,0 +1,141 @@
+#include "kernels/cpu/svm/subproblem.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "kernels/svm/round.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/svm/subproblem.cc"
+#include "hwy/foreach_target.h"  // Must precede highway.h.
+//
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ballast::kernels::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <typename Real>
+class Minimizer {
+ public:
+  explicit Minimizer(Subproblem<Real>& problem)
+      : problem_(problem),
+        diagonal_(problem.pitch, 0),
+        rise_bar_(problem.pitch, kInfinity),
+        fall_bar_(problem.pitch, kInfinity) {
+    for (int64_t v = 0; v < problem.to_rise.size(); ++v) {
+      diagonal_[v] = Row(v)[v];
+      Move(v, 0);
+    }
+  }
+
+  int Run(Real tolerance) {
+    int64_t rising = 0;
+    int64_t falling = 0;
+    double step = 0;
+    for (int steps = 0; steps < kMaxStepsPerRound; ++steps) {
+      rising = StepAndFindRising(rising, falling, step);
+      falling = rising < 0 ? -1 : FindFalling(rising, tolerance);
+      if (falling < 0) return steps;
+      const Real curvature = diagonal_[rising] + diagonal_[falling] - 2 * Row(rising)[falling];
+      const Real slope = problem_.gradient[falling] - problem_.gradient[rising];
+      step = std::min(problem_.to_rise[rising], problem_.to_fall[falling]);
+      if (curvature > 0) step = std::min<double>(step, slope / curvature);
+      Move(rising, step);
+      Move(falling, -step);
+    }
+    return kMaxStepsPerRound;
+  }
+
+ private:
+  using Tag = hn::CappedTag<Real, 16>;
+  static constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
+
+  const Real* Row(int64_t v) const { return &problem_.kernel[v * problem_.pitch]; }
+
+  void Move(int64_t v, double by) {
+    rise_bar_[v] = (problem_.to_rise[v] -= by) > 0 ? 0 : kInfinity;
+    fall_bar_[v] = (problem_.to_fall[v] += by) > 0 ? 0 : kInfinity;
+  }
+
+  // The first variable with the highest score, or -1 if all are minus infinity.
+  template <typename Score>
+  HWY_INLINE int64_t Best(const Score& score) const {
+    const Tag d;
+    auto best = hn::Set(d, -kInfinity);
+    auto where = hn::Set(d, -1);
+    auto here = hn::Iota(d, 0);
+    for (int64_t at = 0, end = problem_.pitch; at < end; at += hn::Lanes(d)) {
+      const auto scores = score(at);
+      where = hn::IfThenElse(hn::Gt(scores, best), here, where);
+      best = hn::Max(best, scores);
+      here = hn::Add(here, hn::Set(d, hn::Lanes(d)));
+    }
+    const auto winners = hn::Ge(best, hn::MaxOfLanes(d, best));
+    const Real first = hn::ReduceMin(d, hn::IfThenElse(winners, where, hn::Set(d, kInfinity)));
+    return first < kInfinity ? static_cast<int64_t>(first) : -1;
+  }
+
+  // Applies the last step to the gradient, and finds the lowest that can rise.
+  int64_t StepAndFindRising(int64_t rose, int64_t fell, Real step) {
+    const Tag d;
+    return Best([&, gradient = problem_.gradient.data(), bar = rise_bar_.data(), up = Row(rose),
+                 down = Row(fell)](int64_t at) HWY_ATTR {
+      const auto change = hn::Sub(hn::LoadU(d, up + at), hn::LoadU(d, down + at));
+      const auto moved = hn::MulAdd(hn::Set(d, step), change, hn::LoadU(d, gradient + at));
+      hn::StoreU(moved, d, gradient + at);
+      return hn::Neg(hn::Add(moved, hn::LoadU(d, bar + at)));
+    });
+  }
+
+  // The partner that lowers the objective most, or -1 if the gap is below the tolerance.
+  int64_t FindFalling(int64_t rising, Real tolerance) const {
+    const Tag d;
+    const auto lowest = hn::Set(d, problem_.gradient[rising]);
+    const auto own = hn::Set(d, diagonal_[rising]);
+    auto gap = hn::Zero(d);
+    const int64_t falling = Best([&, row = Row(rising)](int64_t at) HWY_ATTR {
+      const auto slope = hn::Sub(hn::Sub(hn::LoadU(d, &problem_.gradient[at]), lowest),
+                                 hn::LoadU(d, &fall_bar_[at]));
+      gap = hn::Max(gap, slope);
+      const auto curvature = hn::MulAdd(hn::Set(d, -2), hn::LoadU(d, row + at),
+                                        hn::Add(own, hn::LoadU(d, &diagonal_[at])));
+      const auto gain =
+          hn::Div(hn::Mul(slope, slope), hn::Max(curvature, hn::Set(d, kLeastCurvature)));
+      return hn::IfThenElse(hn::Gt(slope, hn::Zero(d)), gain, hn::Set(d, -kInfinity));
+    });
+    return hn::ReduceMax(d, gap) >= tolerance ? falling : -1;
+  }
+
+  Subproblem<Real>& problem_;
+  Buffer<Real> diagonal_;
+  // 0 where the coefficient can move that way, and infinite where it cannot.
+  Buffer<Real> rise_bar_;
+  Buffer<Real> fall_bar_;
+};
+
+template <typename Real>
+int MinimizeFor(Subproblem<Real>& problem, Real tolerance) {
+  return Minimizer<Real>(problem).Run(tolerance);
+}
+
+}  // namespace
+}  // namespace ballast::kernels::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ballast::kernels::cpu {
+
+template <typename Real>
+int Minimize(Subproblem<Real>& problem, Real tolerance) {
+  HWY_EXPORT_T(Table, MinimizeFor<Real>);
+  return HWY_DYNAMIC_DISPATCH_T(Table)(problem, tolerance);
+}
+
+template int Minimize(Subproblem<float>&, float);
+template int Minimize(Subproblem<double>&, double);
+
+}  // namespace ballast::kernels::cpu
+#endif  // HWY_ONCE

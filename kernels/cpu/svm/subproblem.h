@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/buffer.h"
+
+namespace ballast::kernels::cpu {
+
+// The dual problem within a working set.
+template <typename Real>
+struct Subproblem {
+  int64_t pitch = 0;      // The number of variables, rounded up to kPanelRows.
+  Buffer<Real> kernel;    // Variables x pitch, all finite.
+  Buffer<Real> gradient;  // Padded to the pitch. Any common offset is as good as another.
+  // How far each coefficient is from its bounds.
+  std::vector<double> to_rise;
+  std::vector<double> to_fall;
+};
+
+// The Solve of kernels/svm/round.h. Returns the number of steps.
+template <typename Real>
+int Minimize(Subproblem<Real>& problem, Real tolerance);
+
+}  // namespace ballast::kernels::cpu

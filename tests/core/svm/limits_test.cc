@@ -1,0 +1,163 @@
+// Bad input, budgets, limits, progress and cancellation.
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "core/svm/solver.h"
+#include "tests/core/svm/svm_test.h"
+
+namespace ballast::svm {
+namespace {
+
+using absl::StatusCode;
+
+auto IsInvalid(const char* text) { return IsError(StatusCode::kInvalidArgument, text); }
+
+// The size that an error says is needed.
+int64_t NeededBytes(const absl::Status& status) {
+  const std::string message(status.message());
+  return std::stoll(message.substr(message.find_first_of("123456789")));
+}
+
+class SvmLimitsTest : public SvmTest {
+ protected:
+  // The first class of data_ against the rest, straight through the solver.
+  absl::Status SolveWith(const SolverOptions& options) {
+    const auto write = [&](int64_t /*problem*/, std::span<kernels::DualVariable> variables) {
+      for (int32_t row = 0; row < variables.size(); ++row) {
+        variables[row] = data_.classes[row] == 0 ? kernels::DualVariable{0, 1, -1, row}
+                                                 : kernels::DualVariable{-1, 0, 1, row};
+      }
+    };
+    return Solve(context(), data_.rows.Dense(),
+                 {.outlines = {{options_.kernel, data_.rows.size(), std::sqrt(data_.rows.size())}},
+                  .write = write,
+                  .take = [](int64_t /*problem*/, const Solution& /*solution*/) {}},
+                 options);
+  }
+
+  Labelled data_ = RandomExamples(300, {}, 4, 1);
+  TrainOptions options_ = {.kernel = {.gamma = 0.2}};
+};
+
+TEST_P(SvmLimitsTest, RefusesBadOptions) {
+  const auto train = [&](const TrainOptions& options) {
+    return Train(context(), data_.examples(), options);
+  };
+  EXPECT_THAT(train({.c = 0}), IsInvalid("C must"));
+  EXPECT_THAT(train({.c = NAN}), IsInvalid("C must"));
+  EXPECT_THAT(train({.tolerance = 0}), IsInvalid("tolerance"));
+  EXPECT_THAT(train({.kernel = {.gamma = -1}}), IsInvalid("gamma"));
+  EXPECT_THAT(train({.kernel = {KernelKind::kSigmoid, 1, INFINITY}}), IsInvalid("coef0"));
+  EXPECT_THAT(train({.kernel = {KernelKind::kPolynomial, 1, 0, -1}}), IsInvalid("degree"));
+  EXPECT_THAT(train({.class_weights = {1, 1}}), IsInvalid("2 class weights for 4 classes"));
+  EXPECT_THAT(train({.class_weights = {1, 1, 0, 1}}), IsInvalid("class weight must"));
+  EXPECT_THAT(train({.c = 1e300}), IsError(StatusCode::kOutOfRange, "overflow"));
+}
+
+TEST_P(SvmLimitsTest, RefusesBadExamples) {
+  const auto train = [&](int class_count, const std::vector<int32_t>& classes,
+                         const std::vector<double>& weights) {
+    return Train(context(), {data_.rows.Dense().Slice(0, 3), classes, class_count, weights}, {});
+  };
+  EXPECT_THAT(train(1, {0, 0, 0}, {}), IsInvalid("from 2 to 1000 classes"));
+  EXPECT_THAT(train(2, {0, 1}, {}), IsInvalid("2 labels for 3 rows"));
+  EXPECT_THAT(train(2, {0, 1, 2}, {}), IsInvalid("row 3 has class 2"));
+  EXPECT_THAT(train(3, {0, 1, 1}, {}), IsInvalid("class 3 of 3 has no row"));
+  EXPECT_THAT(train(2, {0, 1, 1}, {1}), IsInvalid("1 weights for 3 rows"));
+  EXPECT_THAT(train(2, {0, 1, 1}, {1, -1, 1}), IsInvalid("row 2 has -1"));
+  EXPECT_THAT(train(2, {0, 1, 1}, {0, 1, 1}), IsInvalid("class 1 of 2 has no row"));
+}
+
+TEST_P(SvmLimitsTest, RefusesFeaturesThatOverflow) {
+  const Labelled huge = {.rows = TestRows(1, {1e200, -1e200}), .classes = {0, 1}};
+  EXPECT_THAT(Train(context(), huge.examples(), {}), IsError(StatusCode::kOutOfRange, "scale"));
+  ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data_.examples(), options_));
+  EXPECT_THAT(Predict(fit, data_, huge.rows), IsError(StatusCode::kOutOfRange, "scale"));
+}
+
+TEST_P(SvmLimitsTest, RefusesADamagedMachine) {
+  ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data_.examples(), options_));
+  const std::vector<void (*)(Machine&)> damages = {
+      [](Machine& m) { m.rho.pop_back(); },        [](Machine& m) { m.coefficients.pop_back(); },
+      [](Machine& m) { ++m.support_counts[0]; },   [](Machine& m) { m.support_counts.clear(); },
+      [](Machine& m) { m.coefficients[0] = NAN; }, [](Machine& m) { m.rho[0] = INFINITY; }};
+  for (const auto damage : damages) {
+    Fit damaged = fit;
+    damage(damaged.machine);
+    EXPECT_THAT(Predict(damaged, data_, data_.rows), IsInvalid("damaged"));
+  }
+}
+
+TEST_P(SvmLimitsTest, TrainsToTheSameBitsInTheMemoryThatItAsksFor) {
+  ASSERT_OK_AND_ASSIGN(const Fit roomy, Train(context(), data_.examples(), options_));
+  Reopen(1000, /*threads=*/3);
+  const absl::Status refusal = Train(context(), data_.examples(), options_).status();
+  ASSERT_THAT(refusal, IsError(StatusCode::kResourceExhausted, "training needs"));
+  EXPECT_LE(NeededBytes(refusal), TrainingDemand(data_.rows.Dense(), 4).memory_bytes);
+
+  Reopen(NeededBytes(refusal), /*threads=*/3);
+  ASSERT_OK_AND_ASSIGN(const Fit tight, Train(context(), data_.examples(), options_));
+  EXPECT_EQ(tight.machine.coefficients, roomy.machine.coefficients);
+  EXPECT_EQ(tight.machine.rho, roomy.machine.rho);
+}
+
+TEST_P(SvmLimitsTest, PredictsInTheMemoryThatItAsksFor) {
+  ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data_.examples(), options_));
+  ASSERT_OK_AND_ASSIGN(const auto roomy, Predict(fit, data_, data_.rows));
+  Reopen(1000);
+  const absl::Status refusal = Predict(fit, data_, data_.rows).status();
+  ASSERT_THAT(refusal, IsError(StatusCode::kResourceExhausted, "prediction needs"));
+
+  Reopen(NeededBytes(refusal));
+  ASSERT_OK_AND_ASSIGN(const auto tight, Predict(fit, data_, data_.rows));
+  EXPECT_EQ(tight, roomy);
+}
+
+TEST_P(SvmLimitsTest, ReportsProgressEachRound) {
+  std::vector<double> fractions;
+  options_.progress = Progress([&](double fraction) {
+    fractions.push_back(fraction);
+    return absl::OkStatus();
+  });
+  ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data_.examples(), options_));
+  EXPECT_GT(fractions.size(), fit.rounds);
+  EXPECT_TRUE(std::ranges::is_sorted(fractions));
+  EXPECT_EQ(fractions.back(), 1);
+}
+
+TEST_P(SvmLimitsTest, StopsWhenCancelledAndLeavesTheContextUsable) {
+  int reports = 0;
+  TrainOptions cancelled = options_;
+  cancelled.progress = Progress(
+      [&](double) { return ++reports < 3 ? absl::OkStatus() : absl::CancelledError("enough"); });
+  EXPECT_THAT(Train(context(), data_.examples(), cancelled),
+              IsError(StatusCode::kCancelled, "enough"));
+  EXPECT_EQ(reports, 3);
+  ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data_.examples(), options_));
+  EXPECT_THAT(Classify(context(), fit.machine, data_.rows.Select(fit.support_rows).Dense(),
+                       data_.rows.Dense(), cancelled.progress),
+              IsError(StatusCode::kCancelled, "enough"));
+}
+
+TEST_P(SvmLimitsTest, FailsAtTheStepLimit) {
+  EXPECT_THAT(SolveWith({.step_limit = 10, .steps_per_variable = 0}),
+              IsError(StatusCode::kFailedPrecondition, "limit of 10 steps at a gap of"));
+}
+
+TEST_P(SvmLimitsTest, FailsShortOfAToleranceThatCannotBeReached) {
+  EXPECT_THAT(SolveWith({.tolerance = 0, .step_limit = 50'000}),
+              IsError(StatusCode::kFailedPrecondition, "short of the tolerance"));
+}
+
+INSTANTIATE_FOR_EACH_BACKEND(SvmLimitsTest);
+
+TEST(SvmVoteTest, ATieGoesToTheLowestClass) {
+  EXPECT_EQ(Vote(std::vector<double>{1, -1, 1}, 3), 0);
+  EXPECT_EQ(Vote(std::vector<double>{-1, -1, 1}, 3), 1);
+  EXPECT_EQ(Vote(std::vector<double>{0}, 2), 1);
+}
+
+}  // namespace
+}  // namespace ballast::svm

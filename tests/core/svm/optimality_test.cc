@@ -1,0 +1,124 @@
+// Checks fitted machines against the optimality conditions, recomputed in plain float64.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "tests/core/svm/svm_test.h"
+
+namespace ballast::svm {
+namespace {
+
+// The coefficient of every row in the pair (a, b).
+std::vector<double> PairCoefficients(const Labelled& data, const Fit& fit, int a, int b) {
+  std::vector<double> coefficients(data.rows.size());
+  const int64_t vectors = fit.support_rows.size();
+  for (int64_t v = 0; v < vectors; ++v) {
+    const int64_t row = fit.support_rows[v];
+    if (data.classes[row] == a) coefficients[row] = fit.machine.coefficients[(b - 1) * vectors + v];
+    if (data.classes[row] == b) coefficients[row] = fit.machine.coefficients[a * vectors + v];
+  }
+  return coefficients;
+}
+
+// Returns the pair's objective.
+double ExpectOptimalPair(const Labelled& data, const TrainOptions& options, const Fit& fit, int a,
+                         int b, double rho) {
+  const double slack = 1.1 * options.tolerance;
+  const std::vector<double> coefficients = PairCoefficients(data, fit, a, b);
+  EXPECT_NEAR(std::accumulate(coefficients.begin(), coefficients.end(), 0.0), 0, 1e-11 * options.c);
+  std::vector<int64_t> all(data.rows.size());
+  std::iota(all.begin(), all.end(), 0);
+  double objective = 0;
+  for (const int64_t row : all) {
+    const int label = data.classes[row];
+    if (label != a && label != b) continue;
+    const double sign = label == a ? 1 : -1;
+    const double alpha = sign * coefficients[row];
+    const double bound = (data.weights.empty() ? 1 : data.weights[row]) * options.c *
+                         (options.class_weights.empty() ? 1 : options.class_weights[label]);
+    const double sum = PlainSum(options.kernel, data.rows, all, coefficients, data.rows[row]);
+    const double margin = sign * (sum - rho);
+    EXPECT_TRUE(alpha >= 0 && alpha <= bound) << row;
+    EXPECT_TRUE(alpha == bound || margin >= 1 - slack) << row << ": " << margin;
+    EXPECT_TRUE(alpha == 0 || margin <= 1 + slack) << row << ": " << margin;
+    objective += coefficients[row] * sum / 2 - alpha;
+  }
+  return objective;
+}
+
+class SvmOptimalityTest : public SvmTest {
+ protected:
+  void ExpectOptimal(const Labelled& data, const TrainOptions& options, bool sparse = false) {
+    ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(sparse), options));
+    double objective = 0;
+    for (int a = 0, pair = 0; a < data.class_count(); ++a) {
+      for (int b = a + 1; b < data.class_count(); ++b) {
+        objective += ExpectOptimalPair(data, options, fit, a, b, fit.machine.rho[pair++]);
+      }
+    }
+    EXPECT_NEAR(fit.objective, objective, 1e-6 * std::abs(objective));
+    EXPECT_LT(fit.gap, options.tolerance);
+    EXPECT_TRUE(std::ranges::is_sorted(
+        fit.support_rows, {}, [&](int64_t row) { return std::pair(data.classes[row], row); }));
+  }
+};
+
+TEST_P(SvmOptimalityTest, MoreRowsThanAWorkingSet) {
+  ExpectOptimal(RandomExamples(3000, {}, 2, 1), {.kernel = {.gamma = 0.5}, .c = 4});
+}
+
+TEST_P(SvmOptimalityTest, ClassAndRowWeights) {
+  Labelled data = RandomExamples(400, {}, 4, 2);
+  for (int row = 0; row < data.rows.size(); ++row) data.weights.push_back(row % 4 * 0.7);
+  ExpectOptimal(data, {.kernel = {.gamma = 0.2}, .class_weights = {0.1, 3, 1, 20}});
+}
+
+TEST_P(SvmOptimalityTest, ARareClass) {
+  Labelled data = RandomExamples(1500, {}, 2, 3);
+  std::ranges::fill(data.classes, 0);
+  data.classes[1024] = 1;
+  ExpectOptimal(data, {.kernel = {.gamma = 0.2}, .c = 10});
+}
+
+TEST_P(SvmOptimalityTest, ManyCopiesOfAFewRows) {
+  ExpectOptimal(RandomExamples(1500, {.columns = 2, .whole = true}, 2, 4),
+                {.kernel = {.gamma = 1}});
+}
+
+TEST_P(SvmOptimalityTest, WideSparseRows) {
+  const Labelled data = RandomExamples(120, {.columns = 3000, .density = 0.004}, 3, 5);
+  ExpectOptimal(data, {.kernel = {.gamma = 0.05}}, /*sparse=*/true);
+  ExpectOptimal(data, {.kernel = {.kind = KernelKind::kLinear}}, /*sparse=*/true);
+}
+
+TEST_P(SvmOptimalityTest, ATimeColumn) {
+  ExpectOptimal(RandomExamples(300, {.offset = 1.7e9}, 2, 6), {.kernel = {.gamma = 0.2}});
+}
+
+TEST_P(SvmOptimalityTest, AToleranceBeyondFloat32) {
+  ExpectOptimal(RandomExamples(300, {}, 2, 7), {.kernel = {.gamma = 0.2}, .tolerance = 1e-10});
+}
+
+TEST_P(SvmOptimalityTest, ExtremeCosts) {
+  const Labelled data = RandomExamples(100, {}, 2, 8);
+  ExpectOptimal(data, {.kernel = {.gamma = 0.5}, .c = 1e-20});
+  ExpectOptimal(data, {.kernel = {.gamma = 0.5}, .c = 1e20});
+}
+
+TEST_P(SvmOptimalityTest, ExtremeScales) {
+  for (const double scale : {1e-30, 1e30}) {
+    ExpectOptimal(RandomExamples(100, {.scale = scale}, 2, 9),
+                  {.kernel = {.gamma = 0.2 / scale / scale}});
+  }
+}
+
+TEST_P(SvmOptimalityTest, MorePairsThanABatch) {
+  ExpectOptimal(RandomExamples(150, {.columns = 2}, 47, 10), {.kernel = {.gamma = 1}});
+}
+
+INSTANTIATE_FOR_EACH_BACKEND(SvmOptimalityTest);
+
+}  // namespace
+}  // namespace ballast::svm

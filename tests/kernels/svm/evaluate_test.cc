@@ -1,0 +1,163 @@
+// Kernel values and their sums, against plain float64.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "kernels/svm/ops.h"
+#include "tests/kernels/devices.h"
+#include "tests/kernels/svm/reference.h"
+#include "tests/support/status.h"
+
+namespace ballast::kernels {
+namespace {
+
+// Relative to the largest kernel value: a few units in the last place.
+constexpr double kSingleError = 1e-6;
+constexpr double kDoubleError = 1e-12;
+
+constexpr std::array kKinds = {KernelKind::kLinear, KernelKind::kPolynomial, KernelKind::kRbf,
+                               KernelKind::kSigmoid};
+
+class SvmEvaluateTest : public DeviceTest {
+ protected:
+  absl::StatusOr<std::vector<double>> Evaluate(const MatrixView& vectors, const MatrixView& targets,
+                                               Precision precision, const Expansion& expansion) {
+    const SvmRows rows(std::array{vectors, targets}, expansion.kernel.kind, context().pool());
+    ASSIGN_OR_RETURN(const auto resident, context().svm().Load(rows, precision));
+    std::vector<double> sums(targets.rows * expansion.groups() * expansion.outputs, NAN);
+    RETURN_IF_ERROR(resident->Evaluate(expansion, sums));
+    return sums;
+  }
+
+  // With each vector in a group of its own, the sums are the kernel values themselves.
+  void ExpectValues(const KernelFunction& kernel, const TestRows& vectors, const TestRows& targets,
+                    const std::array<MatrixView, 2>& views, Precision precision) {
+    std::vector<int64_t> starts(vectors.size() + 1);
+    std::iota(starts.begin(), starts.end(), 0);
+    const std::vector<double> ones(vectors.size(), 1);
+    ASSERT_OK_AND_ASSIGN(const std::vector<double> values,
+                         Evaluate(views[0], views[1], precision,
+                                  {.kernel = kernel, .group_starts = starts, .weights = ones}));
+    double largest = 0;
+    for (int64_t t = 0; t < targets.size(); ++t) {
+      largest = std::max(largest, std::abs(PlainKernel(kernel, targets[t], targets[t])));
+    }
+    const double error = largest * (precision == Precision::kFloat32 ? kSingleError : kDoubleError);
+    for (int64_t i = 0; i < values.size(); ++i) {
+      ASSERT_NEAR(values[i],
+                  PlainKernel(kernel, vectors[i / targets.size()], targets[i % targets.size()]),
+                  error)
+          << "value " << i << " of kind " << static_cast<int>(kernel.kind) << ", precision "
+          << static_cast<int>(precision) << ", " << vectors.columns() << " columns";
+    }
+  }
+
+  // The vectors are among the targets, so some distances are 0.
+  void ExpectValues(const KernelFunction& kernel, const RowRecipe& recipe, Precision precision) {
+    const TestRows targets = RandomRows(70, recipe, 1);
+    const TestRows vectors = RandomRows(5, recipe, 1);
+    const auto view = recipe.density < 1 ? &TestRows::Sparse : &TestRows::Dense;
+    ExpectValues(kernel, vectors, targets, {(vectors.*view)(), (targets.*view)()}, precision);
+  }
+
+  void ExpectEveryKernel(const RowRecipe& recipe) {
+    const double gamma = 1 / (recipe.columns * recipe.density * recipe.scale * recipe.scale);
+    for (const KernelKind kind : kKinds) {
+      for (const Precision precision : {Precision::kFloat32, Precision::kFloat64}) {
+        ExpectValues({.kind = kind, .gamma = gamma, .coef0 = 0.25}, recipe, precision);
+      }
+    }
+  }
+};
+
+TEST_P(SvmEvaluateTest, DenseRowsOfEveryWidth) {
+  for (const int columns : {1, 7, 16, 17, 32, 33, 150}) ExpectEveryKernel({.columns = columns});
+}
+
+TEST_P(SvmEvaluateTest, WholeNumbers) {
+  ExpectEveryKernel({.columns = 50, .scale = 3, .whole = true});
+  ExpectEveryKernel({.columns = 3, .scale = 5000, .whole = true});
+}
+
+TEST_P(SvmEvaluateTest, SmallAndLargeScales) {
+  ExpectEveryKernel({.scale = 1e-5});
+  ExpectEveryKernel({.scale = 1e5});
+}
+
+TEST_P(SvmEvaluateTest, NarrowSparseRows) {
+  ExpectEveryKernel({.columns = 100, .density = 0.1});
+  ExpectEveryKernel({.columns = 100, .density = 0.1, .whole = true});
+}
+
+TEST_P(SvmEvaluateTest, WideSparseRows) { ExpectEveryKernel({.columns = 3000, .density = 0.005}); }
+
+TEST_P(SvmEvaluateTest, RowsOfZeros) {
+  for (const KernelKind kind : kKinds) {
+    ExpectValues({.kind = kind, .coef0 = 1}, {.columns = 40, .density = 0}, Precision::kFloat32);
+    ExpectValues({.kind = kind, .coef0 = 1}, {.scale = 0}, Precision::kFloat32);
+  }
+}
+
+TEST_P(SvmEvaluateTest, AnOffsetDoesNotCancelTheDistance) {
+  for (const Precision precision : {Precision::kFloat32, Precision::kFloat64}) {
+    ExpectValues({.gamma = 0.2}, {.offset = 1.7e9}, precision);
+  }
+  for (const double density : {0.1, 0.005}) {
+    ExpectValues(
+        {.gamma = 0.1},
+        {.columns = static_cast<int64_t>(10 / density), .density = density, .offset = 1.7e9},
+        Precision::kFloat64);
+  }
+}
+
+// The norm expansion would magnify rounding by gamma x radius^2, which is some hundreds here.
+TEST_P(SvmEvaluateTest, ANarrowKernelKeepsItsDigits) {
+  ExpectValues({.gamma = 30}, {.columns = 2}, Precision::kFloat32);
+}
+
+TEST_P(SvmEvaluateTest, PartsMayDifferInLayoutAndWidth) {
+  const TestRows narrow = RandomRows(9, {.columns = 6}, 2);
+  const TestRows wide = RandomRows(40, {.columns = 2000, .density = 0.004}, 3);
+  const KernelFunction kernel = {.gamma = 0.1};
+  ExpectValues(kernel, narrow, wide, {narrow.DenseFloats(), wide.Sparse()}, Precision::kFloat32);
+  ExpectValues(kernel, wide, narrow, {wide.Sparse(), narrow.Dense()}, Precision::kFloat32);
+  ExpectValues(kernel, narrow, wide, {narrow.Sparse(), wide.Dense()}, Precision::kFloat32);
+
+  const TestRows slice = wide.Select(std::array<int64_t, 3>{20, 21, 22});
+  ExpectValues(kernel, slice, wide, {wide.Sparse().Slice(20, 23), wide.Sparse()},
+               Precision::kFloat32);
+}
+
+TEST_P(SvmEvaluateTest, SumsEachGroupForEachOutput) {
+  constexpr int kOutputs = 3;
+  const std::vector<int64_t> starts = {0, 1, 1, 200, 233};
+  const TestRows vectors = RandomRows(starts.back(), {.columns = 20}, 4);
+  const TestRows targets = RandomRows(131, {.columns = 20}, 5);
+  const TestRows weights = RandomRows(1, {.columns = kOutputs * vectors.size()}, 6);
+  const Expansion expansion = {.kernel = {.gamma = 0.05},
+                               .group_starts = starts,
+                               .outputs = kOutputs,
+                               .weights = weights[0]};
+  ASSERT_OK_AND_ASSIGN(const std::vector<double> sums,
+                       Evaluate(vectors.Dense(), targets.Dense(), Precision::kFloat32, expansion));
+  const double* sum = sums.data();
+  for (int group = 0; group < expansion.groups(); ++group) {
+    std::vector<int64_t> members(starts[group + 1] - starts[group]);
+    std::iota(members.begin(), members.end(), starts[group]);
+    for (int output = 0; output < kOutputs; ++output) {
+      const auto own = weights[0].subspan(output * vectors.size() + starts[group]);
+      for (int64_t t = 0; t < targets.size(); ++t) {
+        ASSERT_NEAR(*sum++, PlainSum(expansion.kernel, vectors, members, own, targets[t]),
+                    kSingleError * std::sqrt(members.size()));
+      }
+    }
+  }
+}
+
+INSTANTIATE_FOR_EACH_BACKEND(SvmEvaluateTest);
+
+}  // namespace
+}  // namespace ballast::kernels
