@@ -1,0 +1,1 @@
+ballast_library(ballast_scheduler PUBLIC ballast_runtime)
