@@ -1,0 +1,1 @@
+ballast_library(ballast_store PUBLIC ballast_io ballast_proto absl::flat_hash_map absl::time)

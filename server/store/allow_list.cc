@@ -1,0 +1,126 @@
+#include "server/store/allow_list.h"
+
+#include <algorithm>
+#include <system_error>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "arrow/util/uri.h"
+
+#include "base/status_macros.h"
+
+namespace ballast::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kFileScheme = "file:";
+constexpr int kMaxLinks = 40;  // As the kernel has it.
+
+absl::StatusOr<std::string> PathOfFileUri(std::string_view uri) {
+  std::string_view rest = uri.substr(kFileScheme.size());
+  if (absl::ConsumePrefix(&rest, "//")) absl::ConsumePrefix(&rest, "localhost");
+  if (rest.starts_with('/')) return arrow::util::UriUnescape(rest);
+  return absl::InvalidArgumentError(
+      "a file URI names an absolute path and no host, as in file:///data/table.csv");
+}
+
+// Follows links at the end of a path, even to a file that is not there, as writing would.
+fs::path FollowLinks(fs::path path) {
+  for (int links = 0; links < kMaxLinks; ++links) {
+    std::error_code not_a_link;
+    const fs::path target = fs::read_symlink(path, not_a_link);
+    if (not_a_link) break;
+    path = path.parent_path() / target;
+  }
+  return path;
+}
+
+// The longest start of `path` that exists, resolved.
+fs::path ExistingStart(const fs::path& path) {
+  for (fs::path start = FollowLinks(path); start.has_relative_path(); start = start.parent_path()) {
+    std::error_code error;
+    fs::path resolved = fs::canonical(start, error);
+    if (!error) return resolved;
+  }
+  return "/";
+}
+
+absl::Status Unreachable(std::string_view verb, const fs::path& path, std::error_code error) {
+  const std::string what = absl::StrCat("cannot ", verb, " ", path.string(), ": ");
+  if (error == std::errc::no_such_file_or_directory) {
+    return absl::NotFoundError(what + "no such file or folder");
+  }
+  return absl::FailedPreconditionError(what + error.message());
+}
+
+}  // namespace
+
+absl::StatusOr<fs::path> PathOfUri(std::string_view uri) {
+  std::string path(uri);
+  if (absl::StartsWithIgnoreCase(uri, kFileScheme)) {
+    ASSIGN_OR_RETURN(path, PathOfFileUri(uri));
+  }
+  if (absl::StrContains(path, '\0')) {
+    return absl::InvalidArgumentError("a path may not hold a zero byte");
+  }
+  if (path.starts_with('/')) return path;
+  // The rest of a URI may hold a secret, so only its scheme is repeated.
+  if (const size_t end = uri.find("://"); end != std::string_view::npos) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the daemon cannot open ", uri.substr(0, end),
+                     ":// URIs: name a local path or a file:// URI, or upload the data"));
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("'", uri, "' is neither an absolute path nor a file:// URI"));
+}
+
+absl::StatusOr<AllowList> AllowList::Create(const std::vector<std::string>& roots) {
+  AllowList list;
+  for (const std::string& root : roots) {
+    fs::path path = root;
+    if (absl::StartsWithIgnoreCase(root, kFileScheme) || absl::StrContains(root, "://")) {
+      ASSIGN_OR_RETURN(path, PathOfUri(root));
+    }
+    std::error_code error;
+    list.roots_.push_back(fs::canonical(path, error));
+    if (error) return Unreachable("allow", path, error);
+  }
+  return list;
+}
+
+absl::StatusOr<fs::path> AllowList::ForReading(const fs::path& path) const {
+  std::error_code error;
+  fs::path resolved = fs::canonical(path, error);
+  RETURN_IF_ERROR(Check(error ? ExistingStart(path) : resolved, path));
+  if (error) return Unreachable("read", path, error);
+  return resolved;
+}
+
+absl::StatusOr<fs::path> AllowList::ForWriting(const fs::path& path) const {
+  const fs::path target = FollowLinks(path);
+  std::error_code error;
+  fs::path resolved = fs::canonical(target, error);
+  if (error == std::errc::no_such_file_or_directory) {
+    resolved = fs::canonical(target.parent_path(), error) / target.filename();
+  }
+  RETURN_IF_ERROR(Check(error ? ExistingStart(path) : resolved, path));
+  if (error) return Unreachable("write in", target.parent_path(), error);
+  if (fs::is_directory(resolved, error)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("cannot write ", path.string(), ": it is a folder. Name a file"));
+  }
+  return resolved;
+}
+
+absl::Status AllowList::Check(const fs::path& resolved, const fs::path& named) const {
+  for (const fs::path& root : roots_) {
+    if (std::ranges::mismatch(root, resolved).in1 == root.end()) return absl::OkStatus();
+  }
+  return absl::PermissionDeniedError(absl::StrCat("the daemon may not open ", named.string(),
+                                                  ": it lies outside what --allow lists"));
+}
+
+}  // namespace ballast::server

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace ballast::server {
+
+// The path that an absolute path or a file URI names. InvalidArgument for anything else.
+absl::StatusOr<std::filesystem::path> PathOfUri(std::string_view uri);
+
+// The files that callers may name. Immutable.
+class AllowList {
+ public:
+  // Allows each file or folder, with all that is below it. They must exist, and may be relative.
+  static absl::StatusOr<AllowList> Create(const std::vector<std::string>& roots);
+
+  // Both return the path with `..` and symbolic links resolved, which is the one to open. Outside
+  // the list the error is PermissionDenied, whether or not a file is there.
+
+  // A file or folder that exists.
+  absl::StatusOr<std::filesystem::path> ForReading(const std::filesystem::path& path) const;
+  // A file to create or replace, in a folder that exists.
+  absl::StatusOr<std::filesystem::path> ForWriting(const std::filesystem::path& path) const;
+
+ private:
+  AllowList() = default;
+
+  absl::Status Check(const std::filesystem::path& resolved,
+                     const std::filesystem::path& named) const;
+
+  std::vector<std::filesystem::path> roots_;  // Resolved.
+};
+
+}  // namespace ballast::server

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/numbers.h"
+#include "absl/time/time.h"
+#include "google/protobuf/timestamp.pb.h"
+
+namespace ballast::server {
+
+// Sixteen random hexadecimal digits.
+std::string NewId();
+
+google::protobuf::Timestamp ToTimestamp(absl::Time time);
+absl::Time FromTimestamp(const google::protobuf::Timestamp& timestamp);
+
+// NotFound for an id of some kind of entry, such as "job".
+absl::Status NoSuch(std::string_view kind, std::string_view id);
+
+// The entries in a page for which a caller asked `requested`.
+absl::StatusOr<int> PageSize(int requested);
+
+// Entries by id, which can be listed in pages while others come and go. Not thread-safe.
+template <typename Entry>
+class Catalog {
+ public:
+  Entry& Add(std::string id, Entry entry) {
+    Entry& added = entries_.try_emplace(++newest_, id, std::move(entry)).first->second.second;
+    numbers_.emplace(std::move(id), newest_);
+    return added;
+  }
+
+  // Null if there is none. Valid until that entry is removed.
+  Entry* Find(std::string_view id) {
+    const auto found = numbers_.find(id);
+    return found == numbers_.end() ? nullptr : &entries_.at(found->second).second;
+  }
+
+  // Both hand back what they remove, so that the caller can destroy it outside its lock. `id` must
+  // be present.
+  Entry Remove(std::string_view id) {
+    return std::move(entries_.extract(numbers_.extract(id).mapped()).mapped().second);
+  }
+  std::vector<Entry> RemoveIf(const std::function<bool(const Entry&)>& condition) {
+    std::vector<Entry> removed;
+    for (auto next = entries_.begin(); next != entries_.end();) {
+      const auto& [id, entry] = (next++)->second;
+      if (condition(entry)) removed.push_back(Remove(id));
+    }
+    return removed;
+  }
+
+  // Offers `take` a page of entries, newest first, until it returns false for one that belongs on
+  // the next page. Returns that page's token, which is empty after the last.
+  absl::StatusOr<std::string> List(int page_size, std::string_view token,
+                                   const std::function<bool(const Entry&)>& take) const {
+    absl::StatusOr<int> room = PageSize(page_size);
+    if (!room.ok()) return room.status();
+    int64_t first = newest_;
+    if (!token.empty() && !absl::SimpleAtoi(token, &first)) {
+      return absl::InvalidArgumentError("page_token is not one that a listing returned");
+    }
+    for (auto next = entries_.lower_bound(first); next != entries_.end(); ++next) {
+      if ((*room)-- == 0 || !take(next->second.second)) return std::to_string(next->first);
+    }
+    return "";
+  }
+
+ private:
+  std::map<int64_t, std::pair<std::string, Entry>, std::greater<>> entries_;
+  absl::flat_hash_map<std::string, int64_t> numbers_;
+  int64_t newest_ = 0;
+};
+
+}  // namespace ballast::server

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "base/progress.h"
+#include "base/thread_pool.h"
+#include "core/io/part.h"
+#include "core/io/source.h"
+#include "server/store/allow_list.h"
+#include "server/store/datasets.h"
+#include "server/store/state_folder.h"
+
+namespace ballast::server {
+
+// Calls `consume` with a file's bytes from `offset` on, a piece at a time.
+absl::Status ReadPieces(const std::filesystem::path& path, int64_t offset,
+                        const std::function<absl::Status(std::string_view)>& consume);
+
+// The bytes of a table or a model, wherever they lie. Stored files last as long as this object, or
+// a table opened from it.
+class InputFiles {
+ public:
+  static InputFiles Stored(const std::vector<NamedFile>& files);
+  static InputFiles Inline(std::string bytes, std::string name);
+  // A caller's file or folder. It is checked against `allowed`, which must outlive the result, now
+  // and again each time that it is opened. `name`, unless empty, stands for a single file.
+  static absl::StatusOr<InputFiles> AtUri(std::string_view uri, std::string name,
+                                          const AllowList& allowed);
+
+  // Of the first file.
+  const std::string& name() const { return parts_.front().name; }
+  int64_t bytes() const { return bytes_; }
+
+  // The same bytes where nothing can change them: a caller's files are copied into `folder`.
+  absl::StatusOr<InputFiles> Pin(StateFolder& folder, const Progress& progress) const;
+
+  absl::StatusOr<std::shared_ptr<const io::Source>> OpenTable(const io::ReadOptions& options,
+                                                              ThreadPool& pool,
+                                                              const Progress& progress) const;
+  // The files' bytes, joined. ResourceExhausted if they are more than `limit`.
+  absl::StatusOr<std::string> ReadAll(int64_t limit) const;
+
+ private:
+  InputFiles() = default;
+
+  // With a caller's files listed afresh.
+  absl::StatusOr<InputFiles> Current() const;
+
+  std::vector<io::Part> parts_;
+  int64_t bytes_ = 0;
+  std::vector<std::shared_ptr<const StoredFile>> stored_;
+  // Only for a caller's files.
+  const AllowList* allowed_ = nullptr;
+  std::string uri_;
+  std::string given_name_;
+};
+
+}  // namespace ballast::server
