@@ -38,9 +38,7 @@ function(ballast_proto_library name)
 endfunction()
 
 # The model file, which core reads and writes. It needs no gRPC.
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/ballast/v1/model.proto)
-  ballast_proto_library(ballast_model_proto MESSAGES model LINK protobuf::libprotobuf)
-endif()
+ballast_proto_library(ballast_model_proto MESSAGES model LINK protobuf::libprotobuf)
 
 ballast_proto_library(ballast_proto MESSAGES data dataset job oversample server_info svm
                       SERVICES service LINK protobuf::libprotobuf gRPC::grpc++)

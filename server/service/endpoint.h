@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace ballast::server {
+
+// An address to listen on.
+struct Endpoint {
+  // Reads HOST:PORT, [IPV6]:PORT or unix:PATH. Port 0 stands for any free one.
+  static absl::StatusOr<Endpoint> Parse(std::string_view text);
+
+  bool is_unix() const { return !socket_path.empty(); }
+  // Whether only this machine can reach it.
+  bool is_local() const;
+  // As gRPC takes it.
+  std::string ToString() const;
+  // What a client dials once this is bound to `bound_port`. A wildcard becomes this machine's name.
+  std::string Target(int bound_port) const;
+
+  std::string host;  // An IPv6 address keeps its brackets.
+  int port = 0;
+  std::string socket_path;  // Absolute.
+};
+
+// Whether a socket's address has room for the path.
+bool FitsSocketAddress(std::string_view path);
+
+// Whether a process accepts connections on the Unix socket at a path that fits.
+bool IsListening(const std::string& path);
+
+}  // namespace ballast::server

@@ -1,0 +1,98 @@
+#include "server/service/job_files.h"
+
+#include <string>
+#include <vector>
+
+#include "base/status_macros.h"
+#include "core/io/arrow_status.h"
+#include "server/service/options.h"
+
+namespace ballast::server {
+namespace {
+
+// The share of the first read phase that copying the input stands for.
+constexpr double kPinShare = 0.3;
+
+absl::StatusOr<InputFiles> TakeInput(v1::Input& input, const Storage& storage) {
+  switch (input.source_case()) {
+    case v1::Input::kDatasetId: {
+      ASSIGN_OR_RETURN(const std::vector<NamedFile> parts,
+                       storage.datasets.Parts(input.dataset_id()));
+      return InputFiles::Stored(parts);
+    }
+    case v1::Input::kUri:
+      return InputFiles::AtUri(input.uri(), input.name(), storage.allowed);
+    case v1::Input::kInlineData:
+      return InputFiles::Inline(std::exchange(*input.mutable_inline_data(), {}),
+                                input.name().empty() ? "the inline data" : input.name());
+    case v1::Input::SOURCE_NOT_SET:
+      break;
+  }
+  return absl::InvalidArgumentError("the job has no input: set a dataset_id, a uri or inline_data");
+}
+
+}  // namespace
+
+absl::StatusOr<JobFiles> JobFiles::Create(v1::JobSpec& spec, const Storage& storage) {
+  ASSIGN_OR_RETURN(InputFiles input, TakeInput(*spec.mutable_input(), storage));
+  JobFiles files(storage, std::move(input));
+  ASSIGN_OR_RETURN(files.read_options_, FromWire(spec.input()));
+  if (spec.input().has_inline_data()) files.inline_bytes_ = files.input_bytes();
+  if (spec.has_output()) {
+    const v1::Output& output = spec.output();
+    ASSIGN_OR_RETURN(files.output_path_, PathOfUri(output.uri()));
+    RETURN_IF_ERROR(storage.allowed.ForWriting(files.output_path_).status());
+    ASSIGN_OR_RETURN(files.sink_options_,
+                     FromWire(files.output_path_, output.format(), output.compression()));
+  }
+  return files;
+}
+
+absl::Status JobFiles::OpenOutput() {
+  if (!has_output()) return absl::OkStatus();
+  // Links may have changed while the job was queued.
+  ASSIGN_OR_RETURN(const std::filesystem::path path, storage_.allowed.ForWriting(output_path_));
+  ASSIGN_OR_RETURN(output_, io::OutputFile::Create(path));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<const io::Source>> JobFiles::OpenInput(Runtime& runtime, bool pin) {
+  Progress progress = runtime.BeginPhase(Phase::kRead);
+  if (pin) {
+    ASSIGN_OR_RETURN(input_, input_.Pin(storage_.folder, progress.Part(0, kPinShare)));
+    progress = progress.Part(kPinShare, 1);
+  }
+  ASSIGN_OR_RETURN(std::shared_ptr<const io::Source> source,
+                   input_.OpenTable(read_options_, runtime.pool(), progress));
+  for (const std::string& warning : source->warnings()) runtime.Warn(warning);
+  return source;
+}
+
+absl::StatusOr<std::shared_ptr<const ResultRows>> JobFiles::Deliver(ResultRows rows,
+                                                                    Runtime& runtime) {
+  if (!has_output()) {
+    rows.memory_bytes += inline_bytes_;
+    return std::make_shared<const ResultRows>(std::move(rows));
+  }
+  const Progress progress = runtime.BeginPhase(Phase::kWrite);
+  RETURN_IF_ERROR(rows.write(0, rows.rows, sink_options_, *output_, progress));
+  RETURN_IF_ERROR(progress.Report(1));  // The last chance to cancel.
+  RETURN_IF_ERROR(output_->Commit());
+  return nullptr;
+}
+
+absl::StatusOr<std::shared_ptr<const StoredFile>> JobFiles::Deliver(std::string_view model,
+                                                                    Runtime& runtime) {
+  const Progress progress = runtime.BeginPhase(Phase::kWrite);
+  ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> stored, storage_.folder.NewFile());
+  RETURN_IF_ERROR(stored->Append(model));
+  stored->Close();
+  if (has_output()) {
+    RETURN_IF_ERROR(io::FromArrow(output_->Write(model.data(), model.size())));
+    RETURN_IF_ERROR(progress.Report(1));
+    RETURN_IF_ERROR(output_->Commit());
+  }
+  return stored;
+}
+
+}  // namespace ballast::server

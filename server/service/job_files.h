@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/statusor.h"
+
+#include "ballast/v1/job.pb.h"
+#include "core/io/output_file.h"
+#include "core/io/sink.h"
+#include "core/io/source.h"
+#include "core/runtime/runtime.h"
+#include "server/jobs/task.h"
+#include "server/store/allow_list.h"
+#include "server/store/datasets.h"
+#include "server/store/input_files.h"
+#include "server/store/state_folder.h"
+
+namespace ballast::server {
+
+// Where jobs find their inputs and leave their results. Each part outlives every job.
+struct Storage {
+  const AllowList& allowed;
+  StateFolder& folder;
+  Datasets& datasets;
+};
+
+// The input table and the output file of one job, whatever its kind. Not thread-safe.
+class JobFiles {
+ public:
+  // Checks both, and takes hold of the input: inline data is moved out of `spec`.
+  static absl::StatusOr<JobFiles> Create(v1::JobSpec& spec, const Storage& storage);
+
+  int64_t input_bytes() const { return input_.bytes(); }
+  bool has_output() const { return !output_path_.empty(); }
+
+  // Creates the output, if there is one and out of sight, so that a job which cannot write it fails
+  // before its work.
+  absl::Status OpenOutput();
+  // Begins the read phase, and passes on the table's warnings. With `pin`, the table stays as it is
+  // whatever becomes of the caller's files.
+  absl::StatusOr<std::shared_ptr<const io::Source>> OpenInput(Runtime& runtime, bool pin = false);
+
+  // Writes the rows to the output and returns null, or returns them if there is no output.
+  absl::StatusOr<std::shared_ptr<const ResultRows>> Deliver(ResultRows rows, Runtime& runtime);
+  // Stores a model file, and writes it to the output too.
+  absl::StatusOr<std::shared_ptr<const StoredFile>> Deliver(std::string_view model,
+                                                            Runtime& runtime);
+
+ private:
+  JobFiles(const Storage& storage, InputFiles input)
+      : storage_(storage), input_(std::move(input)) {}
+
+  Storage storage_;
+  InputFiles input_;
+  io::ReadOptions read_options_;
+  int64_t inline_bytes_ = 0;
+  std::filesystem::path output_path_;  // As the caller named it.
+  io::SinkOptions sink_options_;
+  std::unique_ptr<io::OutputFile> output_;
+};
+
+}  // namespace ballast::server

@@ -1,0 +1,201 @@
+#include "server/service/options.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+#include "base/status_macros.h"
+
+namespace ballast::server {
+namespace {
+
+using Oversample = v1::OversampleOptions;
+
+template <typename Wire, typename Core>
+struct Pair {
+  Wire wire;
+  Core core;
+};
+
+constexpr Pair<v1::Format, io::Format> kFormats[] = {
+    {v1::FORMAT_CSV, io::Format::kCsv},
+    {v1::FORMAT_PARQUET, io::Format::kParquet},
+    {v1::FORMAT_ARROW_FILE, io::Format::kArrowFile},
+    {v1::FORMAT_ARROW_STREAM, io::Format::kArrowStream},
+    {v1::FORMAT_LIBSVM, io::Format::kLibsvm},
+    {v1::FORMAT_ARFF, io::Format::kArff},
+    {v1::FORMAT_KEEL, io::Format::kKeel}};
+
+constexpr Pair<v1::Compression, io::Compression> kCompressions[] = {
+    {v1::COMPRESSION_NONE, io::Compression::kNone},
+    {v1::COMPRESSION_GZIP, io::Compression::kGzip},
+    {v1::COMPRESSION_BZIP2, io::Compression::kBzip2},
+    {v1::COMPRESSION_ZSTD, io::Compression::kZstd},
+    {v1::COMPRESSION_XZ, io::Compression::kXz}};
+
+constexpr Pair<v1::Scaling, table::Scaling> kScalings[] = {
+    {v1::SCALING_NONE, table::Scaling::kNone},
+    {v1::SCALING_STANDARD, table::Scaling::kStandard},
+    {v1::SCALING_MINMAX, table::Scaling::kMinMax}};
+
+constexpr Pair<v1::Column::Role, table::Role> kRoles[] = {
+    {v1::Column::NUMERIC, table::Role::kNumeric},
+    {v1::Column::CATEGORICAL, table::Role::kCategorical},
+    {v1::Column::IDENTIFIER, table::Role::kIdentifier},
+    {v1::Column::CARRIED, table::Role::kCarried},
+    {v1::Column::GROUP, table::Role::kGroup},
+    {v1::Column::WEIGHT, table::Role::kWeight},
+    {v1::Column::LABEL, table::Role::kLabel}};
+
+constexpr Pair<Oversample::Method, oversample::Method> kMethods[] = {
+    {Oversample::SMOTE, oversample::Method::kSmote},
+    {Oversample::RANDOM, oversample::Method::kRandom},
+    {Oversample::BORDERLINE1, oversample::Method::kBorderline1},
+    {Oversample::BORDERLINE2, oversample::Method::kBorderline2},
+    {Oversample::ADASYN, oversample::Method::kAdasyn},
+    {Oversample::SVM, oversample::Method::kSvm},
+    {Oversample::KMEANS, oversample::Method::kKMeans}};
+
+constexpr Pair<Oversample::Clean, oversample::Cleaning> kCleanings[] = {
+    {Oversample::TOMEK, oversample::Cleaning::kTomek},
+    {Oversample::ENN, oversample::Cleaning::kEnn}};
+
+constexpr Pair<Oversample::Categories, oversample::Categories> kCategories[] = {
+    {Oversample::PARENT, oversample::Categories::kParent},
+    {Oversample::VOTE, oversample::Categories::kVote}};
+
+constexpr Pair<Oversample::Missing, oversample::Missing> kMissing[] = {
+    {Oversample::IMPUTE, oversample::Missing::kImpute},
+    {Oversample::ERROR, oversample::Missing::kError}};
+
+constexpr Pair<v1::TrainOptions::Kernel, svm::KernelKind> kKernels[] = {
+    {v1::TrainOptions::RBF, svm::KernelKind::kRbf},
+    {v1::TrainOptions::LINEAR, svm::KernelKind::kLinear},
+    {v1::TrainOptions::POLYNOMIAL, svm::KernelKind::kPolynomial},
+    {v1::TrainOptions::SIGMOID, svm::KernelKind::kSigmoid}};
+
+// Sets `core`, which may be an optional, unless `wire` is unspecified.
+template <typename Pairs, typename Wire, typename Core>
+absl::Status Read(const Pairs& pairs, Wire wire, Core& core) {
+  if (wire == Wire()) return absl::OkStatus();
+  for (const auto& pair : pairs) {
+    if (pair.wire != wire) continue;
+    core = pair.core;
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "this daemon knows no ", google::protobuf::GetEnumDescriptor<Wire>()->full_name(),
+      " numbered ", wire, ": it may be older than the client"));
+}
+
+template <typename Wire, typename Core, size_t kCount>
+Wire Write(const Pair<Wire, Core> (&pairs)[kCount], Core core) {
+  const auto* pair = std::ranges::find(pairs, core, &Pair<Wire, Core>::core);
+  return pair == std::end(pairs) ? Wire() : pair->wire;
+}
+
+absl::StatusOr<oversample::Options> FromWire(const Oversample& wire) {
+  oversample::Options options;
+  options.label = wire.label();
+  options.seed = wire.seed();
+  options.carry.assign(wire.carry().begin(), wire.carry().end());
+  options.categorical.assign(wire.categorical().begin(), wire.categorical().end());
+  options.group = wire.group();
+  options.lineage = wire.lineage();
+  options.synthetic_only = wire.synthetic_only();
+  options.shrinkage = wire.shrinkage();
+  for (const auto& [label, rows] : wire.counts()) options.counts.push_back({label, rows});
+  std::ranges::sort(options.counts, {}, &oversample::ClassCount::label);
+
+  if (wire.has_ratio()) options.ratio = wire.ratio();
+  if (wire.has_k()) options.k = wire.k();
+  if (wire.has_m()) options.m = wire.m();
+  if (wire.has_clusters()) options.clusters = wire.clusters();
+  if (wire.has_cluster_balance()) options.cluster_balance = wire.cluster_balance();
+  if (wire.has_density_exponent()) options.density_exponent = wire.density_exponent();
+
+  RETURN_IF_ERROR(Read(kMethods, wire.method(), options.method));
+  RETURN_IF_ERROR(Read(kCleanings, wire.clean(), options.clean));
+  RETURN_IF_ERROR(Read(kScalings, wire.scaling(), options.scale));
+  RETURN_IF_ERROR(Read(kCategories, wire.categories(), options.categories));
+  RETURN_IF_ERROR(Read(kMissing, wire.missing(), options.missing));
+  return options;
+}
+
+absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
+  model::TrainOptions options;
+  options.label = wire.label();
+  options.weight = wire.weight();
+  options.carry.assign(wire.carry().begin(), wire.carry().end());
+  options.categorical.assign(wire.categorical().begin(), wire.categorical().end());
+  options.coef0 = wire.coef0();
+  options.balanced = wire.balanced();
+  options.class_weights.insert(wire.class_weights().begin(), wire.class_weights().end());
+
+  if (wire.has_c()) options.c = wire.c();
+  if (wire.has_gamma()) options.gamma = wire.gamma();
+  if (wire.has_degree()) options.degree = wire.degree();
+  if (wire.has_tolerance()) options.tolerance = wire.tolerance();
+
+  RETURN_IF_ERROR(Read(kScalings, wire.scaling(), options.scaling));
+  RETURN_IF_ERROR(Read(kKernels, wire.kernel(), options.kernel));
+  return options;
+}
+
+}  // namespace
+
+absl::StatusOr<io::ReadOptions> FromWire(const v1::Input& input) {
+  io::ReadOptions options;
+  RETURN_IF_ERROR(Read(kFormats, input.format(), options.format));
+  if (input.has_header()) options.header = input.header();
+  if (input.delimiter().size() > 1) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the delimiter must be one ASCII character, not '", input.delimiter(), "'"));
+  }
+  if (!input.delimiter().empty()) options.delimiter = input.delimiter().front();
+  return options;
+}
+
+absl::StatusOr<io::SinkOptions> FromWire(std::string name, v1::Format format,
+                                         v1::Compression compression) {
+  io::SinkOptions options{.name = std::move(name)};
+  RETURN_IF_ERROR(Read(kFormats, format, options.format));
+  RETURN_IF_ERROR(Read(kCompressions, compression, options.compression));
+  return options;
+}
+
+absl::StatusOr<oversample::Options> Settle(Oversample& wire) {
+  ASSIGN_OR_RETURN(oversample::Options options, FromWire(wire));
+  RETURN_IF_ERROR(oversample::Validate(options));
+  wire.set_method(ToWire(options.method));
+  if (options.counts.empty()) wire.set_ratio(options.ratio.value_or(1));
+  wire.set_k(options.k);
+  wire.set_scaling(ToWire(options.scale));
+  wire.set_missing(Write(kMissing, options.missing));
+  wire.set_m(options.m);
+  wire.set_clusters(options.clusters);
+  wire.set_cluster_balance(options.cluster_balance);
+  return options;
+}
+
+absl::StatusOr<model::TrainOptions> Settle(v1::TrainOptions& wire) {
+  ASSIGN_OR_RETURN(model::TrainOptions options, FromWire(wire));
+  RETURN_IF_ERROR(model::Validate(options));
+  wire.set_kernel(Write(kKernels, options.kernel));
+  wire.set_c(options.c);
+  wire.set_degree(options.degree);
+  wire.set_tolerance(options.tolerance);
+  return options;
+}
+
+v1::Format ToWire(io::Format format) { return Write(kFormats, format); }
+v1::Scaling ToWire(table::Scaling scaling) { return Write(kScalings, scaling); }
+v1::Column::Role ToWire(table::Role role) { return Write(kRoles, role); }
+Oversample::Method ToWire(oversample::Method method) { return Write(kMethods, method); }
+Oversample::Categories ToWire(oversample::Categories categories) {
+  return Write(kCategories, categories);
+}
+
+}  // namespace ballast::server

@@ -1,0 +1,35 @@
+// The one mapping between the wire's options and core's. An enum value that this release does not
+// know is InvalidArgument.
+
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+
+#include "ballast/v1/data.pb.h"
+#include "ballast/v1/oversample.pb.h"
+#include "ballast/v1/svm.pb.h"
+#include "core/io/read_options.h"
+#include "core/io/sink.h"
+#include "core/model/train.h"
+#include "core/oversample/options.h"
+
+namespace ballast::server {
+
+absl::StatusOr<io::ReadOptions> FromWire(const v1::Input& input);
+absl::StatusOr<io::SinkOptions> FromWire(std::string name, v1::Format format,
+                                         v1::Compression compression);
+
+// These two validate the options, and write core's defaults into the fields that `wire` leaves
+// open.
+absl::StatusOr<oversample::Options> Settle(v1::OversampleOptions& wire);
+absl::StatusOr<model::TrainOptions> Settle(v1::TrainOptions& wire);
+
+v1::Format ToWire(io::Format format);
+v1::Scaling ToWire(table::Scaling scaling);
+v1::Column::Role ToWire(table::Role role);
+v1::OversampleOptions::Method ToWire(oversample::Method method);
+v1::OversampleOptions::Categories ToWire(oversample::Categories categories);
+
+}  // namespace ballast::server

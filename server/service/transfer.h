@@ -1,0 +1,31 @@
+// Streams of chunks that end in a trailer, in both directions.
+
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "absl/status/statusor.h"
+
+#include "ballast/v1/dataset.pb.h"
+#include "ballast/v1/job.pb.h"
+#include "server/jobs/task.h"
+#include "server/store/datasets.h"
+#include "server/store/state_folder.h"
+
+namespace ballast::server {
+
+// Stores the part whose messages `next` reads, until that returns false. A part that its trailer
+// does not vouch for leaves nothing behind. `count` hears the size of each chunk.
+absl::StatusOr<v1::PartAttempt> ReceivePart(const std::function<bool(v1::UploadPartRequest*)>& next,
+                                            Datasets& datasets, StateFolder& folder,
+                                            const std::function<void(int64_t)>& count);
+
+// Each of these sends a download, its trailer included. `progress` can stop one that is not
+// sending.
+using Send = std::function<absl::Status(const v1::ReadResponse&)>;
+absl::Status SendRows(const ResultRows& rows, const v1::ReadRowsRequest& request, const Send& send,
+                      const Progress& progress);
+absl::Status SendFile(const StoredFile& file, int64_t offset, const Send& send);
+
+}  // namespace ballast::server
