@@ -1,0 +1,107 @@
+#include <filesystem>
+
+#include "server/store/allow_list.h"
+#include "server/store/state_folder.h"
+#include "tests/support/files.h"
+#include "tests/support/status.h"
+
+namespace ballast::server {
+namespace {
+
+namespace fs = std::filesystem;
+using absl::StatusCode;
+
+TEST(StateFolderTest, AFileLastsAsLongAsItIsHeld) {
+  const ScratchFolder scratch;
+  ASSERT_OK_AND_ASSIGN(const auto folder, StateFolder::Open(scratch.path() / "new" / "state"));
+  ASSERT_OK_AND_ASSIGN(auto file, folder->NewFile());
+  ASSERT_OK(file->Append("some"));
+  ASSERT_OK(file->Append("thing"));
+  const fs::path path = file->path();
+  EXPECT_EQ(ReadFile(path), "something");
+  EXPECT_EQ(file->size(), 9);
+  file.reset();
+  EXPECT_FALSE(fs::exists(path));
+}
+
+TEST(StateFolderTest, ServesOneDaemonAtATimeAndClearsWhatTheLastLeft) {
+  const ScratchFolder scratch;
+  ASSERT_OK_AND_ASSIGN(auto folder, StateFolder::Open(scratch.path()));
+  const fs::path left = scratch.Write("files/1", "an upload");
+  EXPECT_THAT(StateFolder::Open(scratch.path()),
+              IsError(StatusCode::kFailedPrecondition, "another daemon"));
+  EXPECT_TRUE(fs::exists(left));
+  folder.reset();
+  ASSERT_OK(StateFolder::Open(scratch.path()));
+  EXPECT_FALSE(fs::exists(left));
+}
+
+TEST(StateFolderTest, LeavesAFolderThatIsNotItsOwnAlone) {
+  const ScratchFolder scratch;
+  const fs::path precious = scratch.Write("files/thesis.txt", "words");
+  EXPECT_THAT(StateFolder::Open(scratch.path()),
+              IsError(StatusCode::kFailedPrecondition, "holds other files"));
+  scratch.Write("FORMAT", "ballast state 2\n");
+  EXPECT_THAT(StateFolder::Open(scratch.path()),
+              IsError(StatusCode::kFailedPrecondition, "ballast state 2"));
+  EXPECT_EQ(ReadFile(precious), "words");
+}
+
+TEST(PathOfUriTest, TakesAbsolutePathsAndFileUris) {
+  EXPECT_EQ(PathOfUri("/data/100%20.csv").value(), "/data/100%20.csv");
+  for (const char* uri : {"file:///a%20b/c+d", "FILE://localhost/a b/c+d", "file:/a%20b/c%2Bd"}) {
+    EXPECT_EQ(PathOfUri(uri).value(), "/a b/c+d") << uri;
+  }
+  EXPECT_THAT(PathOfUri("table.csv"), IsError(StatusCode::kInvalidArgument, "absolute"));
+  EXPECT_THAT(PathOfUri("file://data/a.csv"), IsError(StatusCode::kInvalidArgument, "no host"));
+  EXPECT_THAT(PathOfUri("file:///a%00b"), IsError(StatusCode::kInvalidArgument, "zero byte"));
+}
+
+TEST(PathOfUriTest, NamesAnotherSchemeButNoMoreOfItsUri) {
+  const absl::Status status = PathOfUri("s3://key:secret@bucket/a.csv").status();
+  EXPECT_THAT(status, IsError(StatusCode::kInvalidArgument, "s3://"));
+  EXPECT_THAT(status.ToString(), testing::Not(testing::HasSubstr("secret")));
+}
+
+class AllowListTest : public testing::Test {
+ protected:
+  const ScratchFolder scratch_;
+  const fs::path inside_ = fs::canonical(scratch_.Write("data/in.csv", ""));
+  const fs::path outside_ = fs::canonical(scratch_.Write("data-2/out.csv", ""));
+  const fs::path data_ = inside_.parent_path();
+  const AllowList list_ = *AllowList::Create({data_});
+};
+
+TEST_F(AllowListTest, ResolvesWhatLiesInside) {
+  fs::create_symlink("in.csv", data_ / "link");
+  fs::create_symlink("new.csv", data_ / "dangling");
+  EXPECT_EQ(list_.ForReading(data_ / "../data/link").value(), inside_);
+  EXPECT_EQ(list_.ForWriting(data_ / "link").value(), inside_);
+  EXPECT_EQ(list_.ForWriting(data_ / "dangling").value(), data_ / "new.csv");
+  EXPECT_THAT(list_.ForReading(data_ / "new.csv"), IsError(StatusCode::kNotFound, "new.csv"));
+  EXPECT_THAT(list_.ForWriting(data_ / "no/new.csv"), IsError(StatusCode::kNotFound, "data/no"));
+  EXPECT_THAT(list_.ForWriting(data_), IsError(StatusCode::kInvalidArgument, "is a folder"));
+}
+
+TEST_F(AllowListTest, RefusesWhatLiesOutsideWhetherOrNotItExists) {
+  const fs::path absent = outside_.parent_path() / "absent.csv";
+  fs::create_symlink(outside_, data_ / "link");
+  fs::create_symlink(absent, data_ / "dangling");
+  fs::create_symlink(outside_.parent_path(), data_ / "folder");
+  for (const fs::path& path : {outside_, absent, data_ / "../data-2/out.csv", data_ / "link",
+                               data_ / "dangling", data_ / "folder/absent.csv"}) {
+    EXPECT_THAT(list_.ForReading(path), IsError(StatusCode::kPermissionDenied, "--allow")) << path;
+    EXPECT_THAT(list_.ForWriting(path), IsError(StatusCode::kPermissionDenied, "--allow")) << path;
+  }
+  // Tidying this path without looking at the disk would leave its link unresolved.
+  EXPECT_THAT(list_.ForWriting(data_ / "no/../link"), IsError(StatusCode::kNotFound, "no/.."));
+}
+
+TEST_F(AllowListTest, AllowsNothingByDefault) {
+  EXPECT_THAT(AllowList::Create({})->ForReading(inside_),
+              IsError(StatusCode::kPermissionDenied, "--allow"));
+  EXPECT_THAT(AllowList::Create({data_ / "typo"}), IsError(StatusCode::kNotFound, "typo"));
+}
+
+}  // namespace
+}  // namespace ballast::server

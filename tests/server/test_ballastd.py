@@ -1,0 +1,139 @@
+"""ballastd as a process: its flags, signals, folders and standard services."""
+
+import contextlib
+import os
+import signal
+import stat
+import subprocess
+import urllib.request
+from pathlib import Path
+
+import grpc
+import pytest
+
+ANY_PORTS = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
+TIMEOUT = 60
+
+
+@contextlib.contextmanager
+def daemon(folder, *flags):
+    """Yields the process, with `folder` as its TMPDIR, and its gRPC target."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    environment = {**os.environ, "TMPDIR": str(folder)}
+    with subprocess.Popen(["ballastd", *flags], env=environment, text=True, **pipes) as process:
+        try:
+            target = process.stdout.readline().strip()
+            assert target, process.stderr.read()
+            yield process, target
+        finally:
+            process.kill()
+
+
+def refusal(*flags):
+    result = subprocess.run(["ballastd", *flags], capture_output=True, text=True, timeout=TIMEOUT)
+    assert result.stdout == ""
+    return result.returncode, result.stderr
+
+
+def connect(target):
+    return grpc.insecure_channel(target, options=[("grpc.enable_http_proxy", 0)])
+
+
+def call(target, method, request=b""):
+    with connect(target) as channel:
+        return channel.unary_unary(method)(request, timeout=TIMEOUT)
+
+
+def field(number, payload):
+    """A short length-delimited field in protobuf's wire format."""
+    return bytes([number << 3 | 2, len(payload)]) + payload
+
+
+def is_serving(target, service=b""):
+    return call(target, "/grpc.health.v1.Health/Check", field(1, service)) == b"\x08\x01"
+
+
+def test_serves_health_and_reflection_until_sigterm(tmp_path):
+    with daemon(tmp_path, *ANY_PORTS) as (process, target):
+        assert is_serving(target)
+        assert is_serving(target, b"ballast.v1.Ballast")
+        with connect(target) as channel:
+            ask = channel.stream_stream("/grpc.reflection.v1.ServerReflection/ServerReflectionInfo")
+            (services,) = ask(iter([field(7, b"*")]), timeout=TIMEOUT)
+        assert b"ballast.v1.Ballast" in services
+        assert list(tmp_path.iterdir())
+
+        process.terminate()
+        assert process.wait(TIMEOUT) == 0
+        assert "device cpu" in process.stderr.read()
+    assert not list(tmp_path.iterdir())
+
+
+def test_metrics_count_jobs_and_calls(tmp_path):
+    table = b"x,y\n1,a\n2,a\n3,a\n4,a\n5,a\n7,b\n8,b\n"
+    spec = field(1, field(3, table)) + field(10, b"")  # Inline input, and oversample.
+    with daemon(tmp_path, *ANY_PORTS) as (process, target):
+        job = call(target, "/ballast.v1.Ballast/SubmitJob", field(1, spec))
+        job_id = job[2 : 2 + job[1]]
+        with connect(target) as channel:
+            watch = channel.unary_stream("/ballast.v1.Ballast/WatchJob")
+            list(watch(field(1, job_id), timeout=TIMEOUT))
+        with pytest.raises(grpc.RpcError):
+            call(target, "/ballast.v1.Ballast/GetJob")
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        page = direct.open(process.stdout.readline().strip(), timeout=TIMEOUT).read().decode()
+
+    samples = dict(line.rsplit(" ", 1) for line in page.splitlines() if line.startswith("ballast_"))
+    assert samples['ballast_jobs_total{kind="oversample",outcome="succeeded"}'] == "1"
+    assert samples['ballast_rows_read_total{kind="oversample"}'] == "7"
+    assert samples["ballast_rows_added_total"] == "3"
+    assert samples['ballast_rpcs_total{code="NOT_FOUND",method="GetJob"}'] == "1"
+    assert samples["ballast_queue_wait_seconds_count"] == "1"
+    assert samples["ballast_queued_jobs"] == samples["ballast_running_jobs"] == "0"
+    assert float(samples['ballast_phase_seconds_total{kind="oversample",phase="read"}']) > 0
+    assert float(samples['ballast_device_busy_seconds_total{device="cpu"}']) > 0
+
+
+@pytest.mark.parametrize("name", ["short", "100% odd?", "long" * 40])
+def test_a_private_daemon_is_quiet_and_ends_with_its_input(tmp_path, name):
+    folder = tmp_path / name
+    folder.mkdir()
+    with daemon(folder, "--private") as (process, target):
+        socket_folder = Path(urllib.request.url2pathname(target.removeprefix("unix:"))).parent
+        assert stat.S_IMODE(socket_folder.stat().st_mode) == 0o700
+        process.send_signal(signal.SIGINT)
+        assert is_serving(target)
+        assert process.communicate(timeout=TIMEOUT) == ("", "")
+        assert process.returncode == 0
+    assert not socket_folder.exists()
+    assert not list(folder.iterdir())
+
+
+@pytest.mark.parametrize("listen", ["127.0.0.1:0", "unix:{}/socket"])
+def test_an_address_serves_one_daemon(tmp_path, listen):
+    with daemon(tmp_path, "--listen", listen.format(tmp_path), "--http", "off") as (_, target):
+        status, message = refusal("--listen", target, "--http", "off")
+        assert status == 1
+        assert f"cannot listen on {target}" in message
+        assert is_serving(target)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--listen", "0.0.0.0:0", "--http", "off"], "--allow-unauthenticated"),
+        (["--listen", "127.0.0.1:0", "--http", "[::]:0"], "--allow-unauthenticated"),
+        (["--listen", "50051"], "HOST:PORT"),
+        (["--listen", "127.0.0.1:70000"], "HOST:PORT"),
+        ([*ANY_PORTS, "--allow", "/no/such/folder"], "/no/such/folder"),
+        ([*ANY_PORTS, "--threads", "0"], "--threads"),
+        ([*ANY_PORTS, "--device-memory", "lots"], "--device-memory"),
+        ([*ANY_PORTS, "--retention", "soon"], "--retention"),
+    ],
+)
+def test_bad_flags_are_named(tmp_path, flags, cause):
+    # With a file for its state folder, a daemon that accepted the flags would still bind nothing.
+    (tmp_path / "file").touch()
+    status, message = refusal(*flags, "--state-dir", tmp_path / "file")
+    assert status == 2
+    assert cause in message
