@@ -96,6 +96,10 @@ absl::StatusOr<std::vector<int32_t>> Classify(kernels::Context& context, const M
                                               const kernels::MatrixView& rows,
                                               const Progress& progress = {});
 
+// The checks that Train makes of its options, and Decide of its machine, for use without a device.
+absl::Status CheckOptions(const TrainOptions& options, int class_count);
+absl::Status CheckMachine(const Machine& machine, const kernels::MatrixView& vectors);
+
 // What Train asks of a device.
 DeviceDemand TrainingDemand(const kernels::MatrixView& rows, int class_count);
 

@@ -29,26 +29,6 @@ bool AllFinite(std::span<const double> values) {
   return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
 }
 
-absl::Status CheckMachine(const Machine& machine, const MatrixView& vectors) {
-  RETURN_IF_ERROR(CheckKernel(machine.kernel));
-  const std::vector<int64_t>& counts = machine.support_counts;
-  const bool fits =
-      counts.size() >= 2 && counts.size() <= kMaxClasses &&
-      vectors.rows <= kernels::SvmRows::kMaxRows - kMostBlockRows &&
-      std::ranges::all_of(counts, [&](int64_t n) { return n >= 0 && n <= vectors.rows; }) &&
-      std::reduce(counts.begin(), counts.end()) == vectors.rows &&
-      machine.coefficients.size() == (counts.size() - 1) * vectors.rows &&
-      machine.rho.size() == PairCount(counts.size());
-  if (!fits) {
-    return absl::InvalidArgumentError(
-        "the model is damaged: its classes, support vectors and coefficients do not match");
-  }
-  if (!AllFinite(machine.coefficients) || !AllFinite(machine.rho)) {
-    return absl::InvalidArgumentError("the model is damaged: it holds a number that is not finite");
-  }
-  return absl::OkStatus();
-}
-
 // Takes rows through a machine, in blocks that fit the device.
 class Predictor {
  public:
@@ -147,6 +127,26 @@ class Predictor {
 };
 
 }  // namespace
+
+absl::Status CheckMachine(const Machine& machine, const MatrixView& vectors) {
+  RETURN_IF_ERROR(CheckKernel(machine.kernel));
+  const std::vector<int64_t>& counts = machine.support_counts;
+  const bool fits =
+      counts.size() >= 2 && counts.size() <= kMaxClasses &&
+      vectors.rows <= kernels::SvmRows::kMaxRows - kMostBlockRows &&
+      std::ranges::all_of(counts, [&](int64_t n) { return n >= 0 && n <= vectors.rows; }) &&
+      std::reduce(counts.begin(), counts.end()) == vectors.rows &&
+      machine.coefficients.size() == (counts.size() - 1) * vectors.rows &&
+      machine.rho.size() == PairCount(counts.size());
+  if (!fits) {
+    return absl::InvalidArgumentError(
+        "the model is damaged: its classes, support vectors and coefficients do not match");
+  }
+  if (!AllFinite(machine.coefficients) || !AllFinite(machine.rho)) {
+    return absl::InvalidArgumentError("the model is damaged: it holds a number that is not finite");
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<std::vector<double>> Decide(kernels::Context& context, const Machine& machine,
                                            const MatrixView& vectors, const MatrixView& rows,

@@ -24,25 +24,6 @@ absl::Status Invalid(const absl::FormatSpec<Arguments...>& format, const Argumen
   return absl::InvalidArgumentError(absl::StrFormat(format, arguments...));
 }
 
-absl::Status CheckOptions(const TrainOptions& options, int class_count) {
-  RETURN_IF_ERROR(CheckKernel(options.kernel));
-  if (!IsPositive(options.c)) return Invalid("C must be positive and finite, but is %g", options.c);
-  if (!std::isfinite(options.tolerance) || options.tolerance < kLeastTolerance) {
-    return Invalid("the tolerance must be finite and at least %g, but is %g", kLeastTolerance,
-                   options.tolerance);
-  }
-  if (!options.class_weights.empty() && options.class_weights.size() != class_count) {
-    return Invalid("there are %d class weights for %d classes", options.class_weights.size(),
-                   class_count);
-  }
-  for (const double weight : options.class_weights) {
-    if (!IsPositive(weight)) {
-      return Invalid("a class weight must be positive and finite, but one is %g", weight);
-    }
-  }
-  return absl::OkStatus();
-}
-
 absl::Status CheckShape(const Examples& examples) {
   const int64_t rows = examples.rows.rows;
   if (examples.class_count < 2 || examples.class_count > kMaxClasses) {
@@ -194,6 +175,25 @@ class OneAgainstOne {
 };
 
 }  // namespace
+
+absl::Status CheckOptions(const TrainOptions& options, int class_count) {
+  RETURN_IF_ERROR(CheckKernel(options.kernel));
+  if (!IsPositive(options.c)) return Invalid("C must be positive and finite, but is %g", options.c);
+  if (!std::isfinite(options.tolerance) || options.tolerance < kLeastTolerance) {
+    return Invalid("the tolerance must be finite and at least %g, but is %g", kLeastTolerance,
+                   options.tolerance);
+  }
+  if (!options.class_weights.empty() && options.class_weights.size() != class_count) {
+    return Invalid("there are %d class weights for %d classes", options.class_weights.size(),
+                   class_count);
+  }
+  for (const double weight : options.class_weights) {
+    if (!IsPositive(weight)) {
+      return Invalid("a class weight must be positive and finite, but one is %g", weight);
+    }
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<Fit> Train(kernels::Context& context, const Examples& examples,
                           const TrainOptions& options) {
