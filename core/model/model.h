@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "arrow/type_fwd.h"
 
 #include "core/svm/classifier.h"
@@ -22,7 +22,7 @@ struct Model {
   bool named_columns = true;
 
   int label = 0;
-  // Boolean, an integer, float32, float64, a decimal or UTF-8 text.
+  // One that PredictionType returns.
   std::shared_ptr<arrow::DataType> label_type;
   table::Vocabulary classes;  // In the machine's order.
 
@@ -31,5 +31,11 @@ struct Model {
   // Encoded: a one-hot column for each category, then the numbers.
   table::Matrix support_vectors;
 };
+
+// InvalidArgument, saying what is wrong, unless the parts fit together and every number is finite.
+absl::Status Validate(const Model& model);
+
+// Whether the table has a header, rather than the names column_1, column_2 and so on.
+bool HasNamedColumns(const arrow::Schema& schema);
 
 }  // namespace ballast::model

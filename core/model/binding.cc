@@ -1,0 +1,99 @@
+#include "core/model/binding.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "arrow/type.h"
+
+#include "base/status_macros.h"
+#include "core/table/columns.h"
+#include "core/table/messages.h"
+
+namespace ballast::model {
+namespace {
+
+// For each of the model's columns, the table's, if it has one.
+using Places = std::vector<std::optional<int>>;
+
+// Columns that share a name are paired off in order.
+Places ByName(const Model& model, const arrow::Schema& schema) {
+  absl::flat_hash_map<std::string_view, std::vector<int>> unclaimed;
+  for (int i = schema.num_fields() - 1; i >= 0; --i)
+    unclaimed[schema.field(i)->name()].push_back(i);
+  Places places(model.columns.size());
+  for (size_t i = 0; i < places.size(); ++i) {
+    std::vector<int>& named = unclaimed[model.columns[i]];
+    if (named.empty()) continue;
+    places[i] = named.back();
+    named.pop_back();
+  }
+  return places;
+}
+
+absl::StatusOr<Places> ByPosition(const Model& model, const arrow::Schema& schema) {
+  const int trained = model.columns.size();
+  const bool has_label = schema.num_fields() == trained;
+  if (!has_label && schema.num_fields() != trained - 1) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(model.named_columns ? "the input" : "the training table",
+                     " has no header, so columns are matched by position, but the input has ",
+                     schema.num_fields(), " where the model needs ", trained, ", or ", trained - 1,
+                     " without the label"));
+  }
+  Places places(trained);
+  for (int i = 0, next = 0; i < trained; ++i) {
+    if (has_label || i != model.label) places[i] = next++;
+  }
+  return places;
+}
+
+absl::Status CheckShape(const arrow::Field& field, bool was_vector) {
+  const arrow::DataType& type = *field.type();
+  if (was_vector ? table::KindOf(type) == table::Kind::kVector : !table::IsNested(type)) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "column ", table::Quoted(field.name()), " has the type ", type.ToString(),
+      ", but the model was trained on ", was_vector ? "vectors" : "single values", " there"));
+}
+
+}  // namespace
+
+absl::StatusOr<Binding> Bind(const Model& model, const arrow::Schema& schema) {
+  const bool by_name = model.named_columns && HasNamedColumns(schema);
+  ASSIGN_OR_RETURN(const Places places,
+                   by_name ? ByName(model, schema) : ByPosition(model, schema));
+
+  Binding binding = {.encoding = model.encoding};
+  std::vector<std::string> absent;
+  // Turns an index into the model's columns into one into the scan's.
+  const auto scan = [&](int& column, bool is_vector) {
+    const std::optional<int> place = places[column];
+    if (!place) {
+      absent.push_back(model.columns[column]);
+      return absl::OkStatus();
+    }
+    column = binding.columns.size();
+    binding.columns.push_back(*place);
+    return CheckShape(*schema.field(*place), is_vector);
+  };
+  for (auto& column : binding.encoding.numeric)
+    RETURN_IF_ERROR(scan(column.column, column.is_vector));
+  for (auto& column : binding.encoding.categorical) RETURN_IF_ERROR(scan(column.column, false));
+  if (!absent.empty()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the input lacks ", table::Count(absent.size(), "column"), " that the model needs: ",
+        table::ListOf(absent), "; its columns are ", table::ListOf(schema.field_names())));
+  }
+  if (places[model.label]) RETURN_IF_ERROR(scan(binding.label.emplace(model.label), false));
+
+  arrow::FieldVector fields;
+  for (const int column : binding.columns) fields.push_back(schema.field(column));
+  binding.schema = arrow::schema(std::move(fields));
+  return binding;
+}
+
+}  // namespace ballast::model

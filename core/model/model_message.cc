@@ -1,0 +1,239 @@
+#include "core/model/model_message.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/type.h"
+#include "arrow/type_traits.h"
+
+#include "base/status_macros.h"
+#include "core/model/label_type.h"
+#include "core/table/messages.h"
+
+namespace ballast::model {
+namespace {
+
+using Label = v1::Model::Label;
+using Kernel = v1::Model::Kernel;
+using Strings = google::protobuf::RepeatedPtrField<std::string>;
+
+constexpr std::pair<Kernel::Kind, svm::KernelKind> kKernelKinds[] = {
+    {Kernel::LINEAR, svm::KernelKind::kLinear},
+    {Kernel::POLYNOMIAL, svm::KernelKind::kPolynomial},
+    {Kernel::RBF, svm::KernelKind::kRbf},
+    {Kernel::SIGMOID, svm::KernelKind::kSigmoid},
+};
+
+// All but decimals, which have parameters.
+constexpr std::pair<Label::Type, const std::shared_ptr<arrow::DataType>& (*)()> kLabelTypes[] = {
+    {Label::TEXT, arrow::utf8},       {Label::BINARY, arrow::binary},
+    {Label::BOOLEAN, arrow::boolean}, {Label::INT8, arrow::int8},
+    {Label::INT16, arrow::int16},     {Label::INT32, arrow::int32},
+    {Label::INT64, arrow::int64},     {Label::UINT8, arrow::uint8},
+    {Label::UINT16, arrow::uint16},   {Label::UINT32, arrow::uint32},
+    {Label::UINT64, arrow::uint64},   {Label::FLOAT32, arrow::float32},
+    {Label::FLOAT64, arrow::float64},
+};
+
+template <typename Range, typename Field>
+void Assign(const Range& range, Field* field) {
+  field->Assign(range.begin(), range.end());
+}
+
+template <typename Container, typename Field>
+Container Copy(const Field& field) {
+  return Container(field.begin(), field.end());
+}
+
+void WriteLabel(const Model& model, Label& label) {
+  label.set_column(model.label);
+  Assign(model.classes.values(), label.mutable_classes());
+  for (const auto& [stored, type] : kLabelTypes) {
+    if (type()->id() == model.label_type->id()) label.set_type(stored);
+  }
+  if (arrow::is_decimal(model.label_type->id())) {
+    const auto& decimal = static_cast<const arrow::DecimalType&>(*model.label_type);
+    label.set_type(Label::DECIMAL);
+    label.set_precision(decimal.precision());
+    label.set_scale(decimal.scale());
+  }
+}
+
+// Null if there is no such type.
+std::shared_ptr<arrow::DataType> ReadLabelType(const Label& label) {
+  for (const auto& [stored, type] : kLabelTypes) {
+    if (stored == label.type()) return type();
+  }
+  return label.type() == Label::DECIMAL ? DecimalType(label.precision(), label.scale()) : nullptr;
+}
+
+absl::StatusOr<table::Vocabulary> ReadVocabulary(const Strings& values) {
+  table::Vocabulary vocabulary;
+  for (const std::string& value : values) {
+    if (vocabulary.Find(value) != table::kUnseen) {
+      return absl::InvalidArgumentError(absl::StrCat("it lists ", table::Quoted(value), " twice"));
+    }
+    vocabulary.Add(value);
+  }
+  return vocabulary;
+}
+
+void WriteEncoding(const table::Encoding& encoding, v1::Model& message) {
+  for (const table::CategoricalColumn& column : encoding.categorical) {
+    v1::Model::CategoricalColumn& stored = *message.add_categorical_columns();
+    stored.set_column(column.column);
+    Assign(column.categories.values(), stored.mutable_categories());
+  }
+  for (const table::NumericColumn& column : encoding.numeric) {
+    v1::Model::NumericColumn& stored = *message.add_numeric_columns();
+    stored.set_column(column.column);
+    if (column.is_vector) stored.set_vector_size(column.width);
+  }
+  message.set_sparse_numbers(encoding.sparse);
+  v1::Model::Adjustments& stored = *message.mutable_adjustments();
+  for (const table::Adjustment& adjustment : encoding.adjustments) {
+    stored.add_indices(adjustment.column);
+    stored.add_fills(adjustment.fill);
+    stored.add_offsets(adjustment.offset);
+    stored.add_divisors(adjustment.divisor);
+  }
+}
+
+absl::StatusOr<table::Encoding> ReadEncoding(const v1::Model& message) {
+  table::Encoding encoding = {.sparse = message.sparse_numbers()};
+  for (const v1::Model::CategoricalColumn& stored : message.categorical_columns()) {
+    ASSIGN_OR_RETURN(table::Vocabulary categories, ReadVocabulary(stored.categories()));
+    encoding.categorical.push_back(
+        {.column = stored.column(), .categories = std::move(categories)});
+  }
+  for (const v1::Model::NumericColumn& stored : message.numeric_columns()) {
+    encoding.numeric.push_back({.column = stored.column(),
+                                .is_vector = stored.has_vector_size(),
+                                .width = stored.has_vector_size() ? stored.vector_size() : 1});
+  }
+  const v1::Model::Adjustments& stored = message.adjustments();
+  const int size = stored.indices_size();
+  if (stored.fills_size() != size || stored.offsets_size() != size ||
+      stored.divisors_size() != size) {
+    return absl::InvalidArgumentError("the lists of its scaling differ in length");
+  }
+  for (int i = 0; i < size; ++i) {
+    encoding.adjustments.push_back({.column = stored.indices(i),
+                                    .fill = stored.fills(i),
+                                    .offset = stored.offsets(i),
+                                    .divisor = stored.divisors(i)});
+  }
+  return encoding;
+}
+
+void WriteMachine(const svm::Machine& machine, v1::Model& message) {
+  Kernel& kernel = *message.mutable_kernel();
+  for (const auto& [stored, kind] : kKernelKinds) {
+    if (kind == machine.kernel.kind) kernel.set_kind(stored);
+  }
+  kernel.set_gamma(machine.kernel.gamma);
+  kernel.set_coef0(machine.kernel.coef0);
+  kernel.set_degree(machine.kernel.degree);
+  Assign(machine.support_counts, message.mutable_support_counts());
+  Assign(machine.coefficients, message.mutable_coefficients());
+  Assign(machine.rho, message.mutable_rho());
+}
+
+absl::StatusOr<svm::Machine> ReadMachine(const v1::Model& message) {
+  const Kernel& kernel = message.kernel();
+  for (const auto& [stored, kind] : kKernelKinds) {
+    if (stored != kernel.kind()) continue;
+    return svm::Machine{
+        .kernel = {.kind = kind,
+                   .gamma = kernel.gamma(),
+                   .coef0 = kernel.coef0(),
+                   .degree = kernel.degree()},
+        .support_counts = Copy<std::vector<int64_t>>(message.support_counts()),
+        .coefficients = Copy<std::vector<double>>(message.coefficients()),
+        .rho = Copy<std::vector<double>>(message.rho()),
+    };
+  }
+  return absl::InvalidArgumentError("its kernel is of no known kind");
+}
+
+void WriteMatrix(const kernels::MatrixView& matrix, v1::Model::Matrix& stored) {
+  stored.set_rows(matrix.rows);
+  stored.set_columns(matrix.columns);
+  stored.set_sparse(matrix.sparse());
+  matrix.Visit([&]<typename T>(const T* values) {
+    if constexpr (std::is_same_v<T, float>) {
+      stored.mutable_float_values()->Assign(values, values + matrix.stored_values());
+    } else {
+      stored.mutable_double_values()->Assign(values, values + matrix.stored_values());
+    }
+  });
+  if (!matrix.sparse()) return;
+  for (int64_t row = 0; row < matrix.rows; ++row) {
+    stored.add_row_lengths(matrix.row_starts[row + 1] - matrix.row_starts[row]);
+  }
+  Assign(std::span(matrix.value_columns, matrix.stored_values()), stored.mutable_value_columns());
+}
+
+bool HasItsShape(const v1::Model::Matrix& stored) {
+  if (stored.float_values_size() > 0 && stored.double_values_size() > 0) return false;
+  if (stored.rows() < 0 || stored.rows() > std::numeric_limits<int32_t>::max()) return false;
+  const int64_t values = stored.float_values_size() + stored.double_values_size();
+  if (!stored.sparse()) {
+    return stored.row_lengths().empty() && stored.value_columns().empty() &&
+           stored.rows() * stored.columns() == values;
+  }
+  const auto& lengths = stored.row_lengths();
+  return lengths.size() == stored.rows() && stored.value_columns_size() == values &&
+         std::ranges::all_of(lengths, [](int32_t length) { return length >= 0; }) &&
+         std::accumulate(lengths.begin(), lengths.end(), int64_t{0}) == values;
+}
+
+absl::StatusOr<table::Matrix> ReadMatrix(const v1::Model::Matrix& stored) {
+  if (!HasItsShape(stored)) {
+    return absl::InvalidArgumentError("its support vectors do not have the shape that it states");
+  }
+  table::Matrix::Values values = Copy<Buffer<float>>(stored.float_values());
+  if (stored.double_values_size() > 0) values = Copy<Buffer<double>>(stored.double_values());
+  if (!stored.sparse()) return table::Matrix(std::move(values), stored.rows(), stored.columns());
+  Buffer<int64_t> starts(1, 0);
+  for (const int32_t length : stored.row_lengths()) starts.push_back(starts.back() + length);
+  return table::Matrix(std::move(values), Copy<Buffer<int32_t>>(stored.value_columns()),
+                       std::move(starts), stored.columns());
+}
+
+}  // namespace
+
+v1::Model ToMessage(const Model& model) {
+  v1::Model message;
+  message.set_type(v1::Model::C_SVC);
+  Assign(model.columns, message.mutable_columns());
+  message.set_named_columns(model.named_columns);
+  WriteLabel(model, *message.mutable_label());
+  WriteEncoding(model.encoding, message);
+  WriteMachine(model.machine, message);
+  WriteMatrix(model.support_vectors.view(), *message.mutable_support_vectors());
+  return message;
+}
+
+absl::StatusOr<Model> FromMessage(const v1::Model& message) {
+  if (message.type() != v1::Model::C_SVC) {
+    return absl::InvalidArgumentError("its machine is of no known type");
+  }
+  Model model = {.columns = Copy<std::vector<std::string>>(message.columns()),
+                 .named_columns = message.named_columns(),
+                 .label = message.label().column(),
+                 .label_type = ReadLabelType(message.label())};
+  ASSIGN_OR_RETURN(model.classes, ReadVocabulary(message.label().classes()));
+  ASSIGN_OR_RETURN(model.encoding, ReadEncoding(message));
+  ASSIGN_OR_RETURN(model.machine, ReadMachine(message));
+  ASSIGN_OR_RETURN(model.support_vectors, ReadMatrix(message.support_vectors()));
+  RETURN_IF_ERROR(Validate(model));
+  return model;
+}
+
+}  // namespace ballast::model
