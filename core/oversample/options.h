@@ -69,7 +69,8 @@ struct Options {
   // Random: the scale of the Gaussian noise that is added, in units of Silverman's bandwidth.
   double shrinkage = 0;
   // K-means: the number of clusters, the share of a cluster that a class needs to grow there, and
-  // the power of the mean distance in a cluster's weight (by default, one that grows with its size).
+  // the power of the mean distance in a cluster's weight (by default, one that grows with its
+  // size).
   int clusters = 8;
   double cluster_balance = 0.5;
   std::optional<double> density_exponent;

@@ -51,8 +51,8 @@ class Plan {
   virtual absl::Status Read(int64_t begin, int64_t end, ThreadPool& pool,
                             const BatchConsumer& consume) const = 0;
 
-  // Writes those rows to `out` as one whole file, by io::Sink's rules. `file` gives its name, format
-  // and compression; the plan sets the rest.
+  // Writes those rows to `out` as one whole file, by io::Sink's rules. `file` gives its name,
+  // format and compression; the plan sets the rest.
   virtual absl::Status Write(int64_t begin, int64_t end, io::SinkOptions file,
                              arrow::io::OutputStream& out, ThreadPool& pool,
                              const Progress& progress = {}) const = 0;
@@ -62,8 +62,8 @@ class Plan {
 // Random oversampling without cleaning leases none. The source's own warnings are the caller's to
 // pass on.
 //
-// Errors: InvalidArgument or NotFound for options that do not fit the table; ResourceExhausted, with
-// the size needed, if the job would hold more than the runtime's host_memory_limit().
+// Errors: InvalidArgument or NotFound for options that do not fit the table; ResourceExhausted,
+// with the size needed, if the job would hold more than the runtime's host_memory_limit().
 absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::Source> source,
                                                      const Options& options, Runtime& runtime);
 

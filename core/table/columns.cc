@@ -1,5 +1,7 @@
 #include "core/table/columns.h"
 
+#include <algorithm>
+
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -130,6 +132,11 @@ absl::StatusOr<int> FindColumn(const arrow::Schema& schema, std::string_view nam
   return absl::InvalidArgumentError(absl::StrCat(
       "there is no ", purpose, " column ", Quoted(name), "; give a position from 1 to ",
       schema.num_fields(), " or one of the names ", ListOf(schema.field_names())));
+}
+
+bool NamesALabel(std::string_view name) {
+  return std::ranges::any_of(
+      kLabelNames, [name](std::string_view known) { return absl::EqualsIgnoreCase(name, known); });
 }
 
 absl::StatusOr<int> ChooseLabel(const arrow::Schema& schema, std::string_view requested,

@@ -47,6 +47,9 @@ std::string_view RoleName(Role role);
 absl::StatusOr<int> FindColumn(const arrow::Schema& schema, std::string_view name,
                                std::string_view purpose);
 
+// Whether the name is label, class, target or y, in any letter case.
+bool NamesALabel(std::string_view name);
+
 // The label column: `requested` unless that is empty, else the format's own, else one called label,
 // class, target or y in any letter case, else the last. Fails if that column holds nested values.
 absl::StatusOr<int> ChooseLabel(const arrow::Schema& schema, std::string_view requested,

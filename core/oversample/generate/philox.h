@@ -20,10 +20,9 @@ constexpr PhiloxBlock Philox(PhiloxBlock counter, uint64_t key) {
   for (int round = 0; round < kRounds; ++round) {
     const uint64_t first = kMultipliers[0] * counter[0];
     const uint64_t second = kMultipliers[1] * counter[2];
-    counter = {static_cast<uint32_t>(second >> 32) ^ counter[1] ^ key_low,
-               static_cast<uint32_t>(second),
-               static_cast<uint32_t>(first >> 32) ^ counter[3] ^ key_high,
-               static_cast<uint32_t>(first)};
+    counter = {
+        static_cast<uint32_t>(second >> 32) ^ counter[1] ^ key_low, static_cast<uint32_t>(second),
+        static_cast<uint32_t>(first >> 32) ^ counter[3] ^ key_high, static_cast<uint32_t>(first)};
     key_low += kKeySteps[0];
     key_high += kKeySteps[1];
   }

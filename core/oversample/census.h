@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "base/progress.h"
+#include "core/io/source.h"
+#include "core/oversample/options.h"
+#include "core/oversample/summary.h"
+#include "core/table/classes.h"
+#include "core/table/columns.h"
+
+namespace ballast::oversample {
+
+// What the label column tells: the classes, and how much each is to grow.
+struct Census {
+  int64_t labelled_rows() const;
+  int64_t held_rows() const;
+  int64_t added_rows() const;
+
+  LabelReason label_reason = LabelReason::kLast;
+  table::Classes classes;
+  std::vector<int64_t> added;  // The new rows of each class.
+  // The classes whose rows are held as parents, and from which roles, medians and scales are taken:
+  // those that grow or, if none does, the smallest.
+  std::vector<bool> held;
+};
+
+table::RoleOptions RoleOptionsOf(const Options& options);
+
+// Checks the options, also against the source's columns, and scans the label column.
+absl::StatusOr<Census> TakeCensus(const io::Source& source, const Options& options,
+                                  const Progress& progress);
+
+}  // namespace ballast::oversample

@@ -1,0 +1,155 @@
+#include "core/oversample/footprint.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/array/array_base.h"
+#include "arrow/record_batch.h"
+
+#include "base/arithmetic.h"
+#include "base/status_macros.h"
+#include "core/io/vectors.h"
+#include "core/oversample/methods/cleaning.h"
+#include "core/oversample/search/lease.h"
+#include "core/oversample/search/surroundings.h"
+
+namespace ballast::oversample {
+namespace {
+
+constexpr int64_t kSampleRows = 1024;
+
+// A streamed block takes a share of the memory limit, within these bounds.
+constexpr int64_t kBlocksPerLimit = 4;
+constexpr int64_t kMaxBlockBytes = 256 * kMiB;
+constexpr int64_t kMinBlockRows = 64;
+
+constexpr double kIndexBytes = 48;     // A row's number, class, group and places in lists.
+constexpr double kNeighborBytes = 20;  // One entry in a search's table and in the plan's.
+constexpr double kSolverBytes = 64;    // The state of one row in a solver or in k-means.
+constexpr double kMostBytes = 0x1p62;
+
+// The size of an average row.
+struct RowSize {
+  double bytes = 0;   // As Arrow holds it.
+  double values = 0;  // Stored in its point.
+
+  double point_bytes() const { return values * sizeof(double); }
+};
+
+// `numeric` and `categorical` count columns.
+double ScalarValues(int numeric, int categorical, int classes) {
+  return numeric > 0 ? numeric + categorical : static_cast<double>(categorical) * classes;
+}
+
+absl::StatusOr<RowSize> MeasureRows(const io::Source& source, const Options& options,
+                                    const Census& census) {
+  ASSIGN_OR_RETURN(
+      const std::vector<table::Role> roles,
+      table::DeclaredRoles(*source.schema(), census.classes.column, RoleOptionsOf(options)));
+  const int64_t rows = std::min(source.rows(), kSampleRows);
+  RowSize size = {.values = ScalarValues(std::ranges::count(roles, table::Role::kNumeric),
+                                         std::ranges::count(roles, table::Role::kCategorical),
+                                         census.classes.size())};
+  RETURN_IF_ERROR(source.Scan({.end_row = rows}, [&](const io::Batch& batch) -> absl::Status {
+    size.bytes += static_cast<double>(table::Block{batch.data}.bytes()) / rows;
+    for (size_t column = 0; column < roles.size(); ++column) {
+      const std::shared_ptr<arrow::Array> cells = batch.data->column(column);
+      if (roles[column] != table::Role::kNumeric || !io::IsVector(*cells->type())) continue;
+      ASSIGN_OR_RETURN(const auto vectors, io::VectorColumn::Create(cells, batch.first_row));
+      for (int64_t i = 0; i < vectors.rows(); ++i) {
+        size.values += static_cast<double>(vectors[i].values.size()) / rows;
+      }
+    }
+    return absl::OkStatus();
+  }));
+  return size;
+}
+
+// One step of the job: what it holds beside the parents, and the search that it runs.
+struct Stage {
+  double bytes = 0;
+  double pairs = 0;
+  double points = 0;  // On the device at once.
+};
+
+// Each point is held twice: once more as the subset that is searched, or as the search's own copy.
+Stage HoldingAll(double rows, double extra_bytes, double pairs, const RowSize& size) {
+  return {rows * (size.bytes + 2 * size.point_bytes() + kIndexBytes + extra_bytes), pairs, rows};
+}
+
+std::vector<Stage> StagesOf(const Options& options, const Census& census, const RowSize& size,
+                            int64_t block_rows) {
+  const double held = census.held_rows();
+  const double all = census.labelled_rows();
+  std::vector<Stage> stages;
+  if (census.added_rows() > 0 && options.method != Method::kRandom) {
+    Stage& search = stages.emplace_back(Stage{.points = held});
+    for (int c = 0; c < census.classes.size(); ++c) {
+      const double rows = census.held[c] ? census.classes.counts[c] : 0;
+      search.bytes +=
+          rows * (size.point_bytes() + std::min<double>(options.k, rows) * kNeighborBytes);
+      search.pairs += rows * rows;
+    }
+    if (const int k = SurroundingsNeeded(options); k > 0) {
+      Stage stream = HoldingAll(std::min<double>(all, block_rows), 0, held * all, size);
+      stream.bytes += held * (size.point_bytes() + k * (kNeighborBytes + sizeof(int64_t)));
+      stream.points += held;
+      stages.push_back(stream);
+    }
+    if (options.method == Method::kSvm)
+      stages.push_back(HoldingAll(all, kSolverBytes, all * all, size));
+    if (options.method == Method::kKMeans) {
+      stages.push_back(HoldingAll(all, kSolverBytes, all * options.clusters, size));
+    }
+  }
+  if (options.clean != Cleaning::kNone) {
+    const double rows = all + census.added_rows();
+    stages.push_back(
+        HoldingAll(rows, CleaningNeighbors(options.clean) * kNeighborBytes, rows * rows, size));
+  }
+  return stages;
+}
+
+std::string Advice(const Options& options) {
+  if (options.clean != Cleaning::kNone) {
+    return "cleaning holds every row, old and new, so leave --clean out";
+  }
+  if (options.method == Method::kSvm || options.method == Method::kKMeans) {
+    return absl::StrCat("the ", MethodName(options.method),
+                        " method holds every row, so choose one that does not, such as smote");
+  }
+  return "the classes that grow are held, with their neighbours, so lower -k or use fewer rows";
+}
+
+}  // namespace
+
+absl::StatusOr<Footprint> MeasureFootprint(const io::Source& source, const Options& options,
+                                           const Census& census, int64_t memory_limit) {
+  ASSIGN_OR_RETURN(const RowSize size, MeasureRows(source, options, census));
+  const int64_t block_bytes = std::min(memory_limit / kBlocksPerLimit, kMaxBlockBytes);
+  Footprint footprint = {.block_rows = std::max<int64_t>(
+                             block_bytes / HoldingAll(1, 0, 0, size).bytes, kMinBlockRows)};
+
+  // The generator's columns are a second copy of the parents.
+  Stage peak = {.bytes = census.held_rows() * size.bytes};
+  for (const Stage& stage : StagesOf(options, census, size, footprint.block_rows)) {
+    peak = {std::max(peak.bytes, stage.bytes), peak.pairs + stage.pairs,
+            std::max(peak.points, stage.points)};
+  }
+  const double parents = census.held_rows() * (size.bytes + size.point_bytes() + kIndexBytes);
+  footprint.estimate.host_memory_bytes = std::min(parents + peak.bytes, kMostBytes);
+  footprint.estimate.device = SearchDemand(peak.pairs, peak.points, size.values, options.k);
+  return footprint;
+}
+
+absl::Status CheckFits(const Estimate& estimate, const Options& options, int64_t memory_limit) {
+  if (estimate.host_memory_bytes <= memory_limit) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("this job needs about ", CeilDiv(estimate.host_memory_bytes, kMiB),
+                   " MiB of memory and may use ", memory_limit / kMiB, " MiB: ", Advice(options),
+                   ", or give the daemon more memory"));
+}
+
+}  // namespace ballast::oversample

@@ -1,0 +1,91 @@
+// The columns whose new cells are some parent's.
+
+#include <utility>
+#include <vector>
+
+#include "arrow/array/array_primitive.h"
+#include "arrow/array/util.h"
+#include "arrow/buffer.h"
+#include "arrow/compute/api_vector.h"
+
+#include "base/status_macros.h"
+#include "core/io/arrow_status.h"
+#include "core/oversample/generate/columns.h"
+#include "core/table/vocabulary.h"
+
+namespace ballast::oversample {
+namespace {
+
+absl::StatusOr<ArrayPtr> Take(const arrow::Array& parents, const Buffer<int32_t>& picks) {
+  const arrow::Int32Array indices(picks.size(), arrow::Buffer::Wrap(picks.data(), picks.size()));
+  return io::FromArrow(
+      arrow::compute::Take(parents, indices, arrow::compute::TakeOptions::NoBoundsCheck()));
+}
+
+// Counts votes in time that follows the voters, whatever the number of values.
+class Ballot {
+ public:
+  explicit Ballot(const table::Cells& cells)
+      : codes_(cells.codes), tallies_(cells.values.size() - table::kMissing) {}
+
+  // Returns a voter that has the winning value. `first` is one of the voters.
+  int32_t Elect(std::span<const int32_t> voters, int32_t first) {
+    size_t start = 0;
+    for (size_t v = 0; v < voters.size(); ++v) {
+      ++TallyOf(voters[v]);
+      if (voters[v] == first) start = v;
+    }
+    int32_t winner = first;
+    for (size_t v = 1; v < voters.size(); ++v) {
+      const int32_t voter = voters[(start + v) % voters.size()];
+      if (TallyOf(voter) > TallyOf(winner)) winner = voter;
+    }
+    for (const int32_t voter : voters) TallyOf(voter) = 0;
+    return winner;
+  }
+
+ private:
+  uint16_t& TallyOf(int32_t parent) { return tallies_[codes_[parent] - table::kMissing]; }
+
+  const Buffer<int32_t>& codes_;
+  std::vector<uint16_t> tallies_;  // All 0 between elections.
+};
+
+}  // namespace
+
+ColumnMaker CopyBase(ArrayPtr parents) {
+  return [parents = std::move(parents)](const Origins& origins) {
+    return Take(*parents, origins.bases);
+  };
+}
+
+ColumnMaker CopyNearerParent(ArrayPtr parents) {
+  return [parents = std::move(parents)](const Origins& origins) {
+    Buffer<int32_t> nearer(origins.size());
+    for (int64_t i = 0; i < origins.size(); ++i) {
+      nearer[i] = origins.steps[i] < 0.5 ? origins.bases[i] : origins.neighbors[i];
+    }
+    return Take(*parents, nearer);
+  };
+}
+
+ColumnMaker LeaveNull(std::shared_ptr<arrow::DataType> type) {
+  return [type = std::move(type)](const Origins& origins) {
+    return io::FromArrow(arrow::MakeArrayOfNull(type, origins.size()));
+  };
+}
+
+absl::StatusOr<ColumnMaker> Vote(ArrayPtr parents, const NeighborLists& neighbors) {
+  ASSIGN_OR_RETURN(table::Cells cells, table::Cells::Of(parents));
+  return
+      [parents = std::move(parents), cells = std::move(cells), &neighbors](const Origins& origins) {
+        Ballot ballot(cells);
+        Buffer<int32_t> winners(origins.size());
+        for (int64_t i = 0; i < origins.size(); ++i) {
+          winners[i] = ballot.Elect(neighbors.Of(origins.bases[i]), origins.neighbors[i]);
+        }
+        return Take(*parents, winners);
+      };
+}
+
+}  // namespace ballast::oversample

@@ -1,0 +1,95 @@
+#include "core/oversample/generate/generator.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "absl/memory/memory.h"
+#include "absl/strings/str_cat.h"
+#include "arrow/array/array_base.h"
+#include "arrow/array/concatenate.h"
+#include "arrow/record_batch.h"
+#include "arrow/type.h"
+#include "arrow/util/byte_size.h"
+
+#include "base/arithmetic.h"
+#include "base/status_macros.h"
+#include "core/io/arrow_status.h"
+#include "core/io/vectors.h"
+
+namespace ballast::oversample {
+namespace {
+
+constexpr int64_t kBatchBytes = 4 * kMiB;
+constexpr int64_t kMaxBatchRows = 65'536;
+
+absl::StatusOr<ArrayPtr> WholeColumn(const table::Rows& rows, int column) {
+  arrow::ArrayVector pieces;
+  for (const table::Block& block : rows.blocks()) pieces.push_back(block.batch->column(column));
+  return io::FromArrow(arrow::Concatenate(pieces));
+}
+
+absl::StatusOr<ColumnMaker> MakerFor(const ColumnRule& rule, const ArrayPtr& parents,
+                                     const NeighborLists& neighbors) {
+  switch (rule.kind) {
+    case ColumnRule::Kind::kBase:
+      return CopyBase(parents);
+    case ColumnRule::Kind::kNearerParent:
+      return CopyNearerParent(parents);
+    case ColumnRule::Kind::kVote:
+      return Vote(parents, neighbors);
+    case ColumnRule::Kind::kMove:
+      return io::IsVector(*parents->type()) ? MoveVectors(parents, rule.noise)
+                                            : MoveNumbers(parents, rule.noise);
+    case ColumnRule::Kind::kNull:
+      break;
+  }
+  return LeaveNull(parents->type());
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
+    const table::Rows& parents, std::span<const ColumnRule> rules, Recipe recipe,
+    ThreadPool& pool) {
+  auto generator = absl::WrapUnique(new Generator(std::move(recipe)));
+  arrow::FieldVector fields = parents.schema().fields();
+  generator->makers_.resize(fields.size());
+  std::atomic<int64_t> bytes = 0;
+  const auto prepare = [&](int column) -> absl::Status {
+    ASSIGN_OR_RETURN(const ArrayPtr cells, WholeColumn(parents, column));
+    ASSIGN_OR_RETURN(generator->makers_[column],
+                     MakerFor(rules[column], cells, generator->recipe_.neighbors));
+    bytes += arrow::util::TotalBufferSize(*cells);
+    if (rules[column].kind == ColumnRule::Kind::kNull) {
+      fields[column] = fields[column]->WithNullable(true);
+    }
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(pool.ForEach(fields.size(), [&](int64_t column) {
+    const absl::Status status = prepare(column);
+    return io::Within(absl::StrCat("column \"", fields[column]->name(), "\""), status);
+  }));
+  generator->schema_ = arrow::schema(std::move(fields), parents.schema().metadata());
+  generator->parent_bytes_ = bytes;
+  generator->batch_rows_ =
+      std::clamp<int64_t>(kBatchBytes / (bytes / parents.size() + 1), 1, kMaxBatchRows);
+  return generator;
+}
+
+int64_t Generator::memory_bytes() const {
+  // A source row, a class, and a place among the bases and in a remainder.
+  constexpr int64_t kBytesPerParent = 3 * sizeof(int64_t) + sizeof(int32_t);
+  return parent_bytes_ + recipe_.neighbors.bytes() + recipe_.classes.size() * kBytesPerParent;
+}
+
+absl::StatusOr<arrow::ArrayVector> Generator::Make(const Origins& origins) const {
+  arrow::ArrayVector columns;
+  columns.reserve(makers_.size());
+  for (const ColumnMaker& make : makers_) {
+    ASSIGN_OR_RETURN(ArrayPtr column, make(origins));
+    columns.push_back(std::move(column));
+  }
+  return columns;
+}
+
+}  // namespace ballast::oversample

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
+
+#include "base/thread_pool.h"
+#include "core/oversample/generate/columns.h"
+#include "core/oversample/generate/recipe.h"
+#include "core/table/rows.h"
+
+namespace ballast::oversample {
+
+// What new rows get in one column.
+struct ColumnRule {
+  enum class Kind { kBase, kNearerParent, kVote, kMove, kNull };
+
+  Kind kind = Kind::kBase;
+  NoiseFeature noise;  // For kMove.
+};
+
+// Makes any new rows, a column at a time. Immutable.
+class Generator {
+ public:
+  // `parents` are the rows that the recipe numbers, and `rules` has one entry for each column.
+  static absl::StatusOr<std::unique_ptr<const Generator>> Create(const table::Rows& parents,
+                                                                 std::span<const ColumnRule> rules,
+                                                                 Recipe recipe, ThreadPool& pool);
+
+  const Recipe& recipe() const { return recipe_; }
+  // The parents', except that a column which is left null is nullable.
+  const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
+  // How many rows make a batch of a few megabytes.
+  int64_t batch_rows() const { return batch_rows_; }
+  int64_t memory_bytes() const;
+
+  absl::StatusOr<arrow::ArrayVector> Make(const Origins& origins) const;
+
+ private:
+  explicit Generator(Recipe recipe) : recipe_(std::move(recipe)) {}
+
+  Recipe recipe_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::vector<ColumnMaker> makers_;
+  int64_t parent_bytes_ = 0;
+  int64_t batch_rows_ = 0;
+};
+
+}  // namespace ballast::oversample

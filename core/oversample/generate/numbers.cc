@@ -1,0 +1,145 @@
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/array/array_base.h"
+#include "arrow/array/util.h"
+#include "arrow/buffer.h"
+#include "arrow/compute/cast.h"
+#include "arrow/type.h"
+#include "arrow/util/bit_util.h"
+#include "arrow/util/decimal.h"
+
+#include "base/status_macros.h"
+#include "core/io/arrow_status.h"
+#include "core/oversample/generate/arithmetic.h"
+#include "core/oversample/generate/columns.h"
+
+namespace ballast::oversample {
+namespace {
+
+constexpr double kLargestHalfFloat = 65504;
+
+// Decimals of every width are moved as the 256-bit integers that hold their digits.
+struct DecimalArithmetic {
+  using Digits = arrow::Decimal256;
+
+  Digits Add(const Digits& base, double amount) const {
+    const Digits largest = Digits::GetMaxValue(precision);
+    const Digits smallest = -largest;
+    const arrow::Result<Digits> whole = Digits::FromReal(amount, Digits::kMaxPrecision, 0);
+    if (!whole.ok()) return amount < 0 ? smallest : largest;
+    return std::clamp<Digits>(base + *whole, smallest, largest);
+  }
+
+  Digits Step(const Digits& base, const Digits& neighbor, double step) const {
+    return Add(base, step * Digits(neighbor + -base).ToDouble(0));
+  }
+
+  int precision = 0;
+};
+
+// The validity bitmap of the bases' cells, or null if every parent's is valid.
+absl::StatusOr<std::shared_ptr<arrow::Buffer>> ValidityOfBases(const arrow::Array& parents,
+                                                               const Origins& origins) {
+  if (parents.null_count() == 0) return nullptr;
+  ASSIGN_OR_RETURN(auto validity, io::FromArrow(arrow::AllocateEmptyBitmap(origins.size())));
+  uint8_t* bits = validity->mutable_data();
+  for (int64_t i = 0; i < origins.size(); ++i) {
+    if (parents.IsValid(origins.bases[i])) arrow::bit_util::SetBit(bits, i);
+  }
+  return validity;
+}
+
+// `unit` is what the number 1 is stored as.
+template <typename T, typename Math = Arithmetic<T>>
+ColumnMaker Move(ArrayPtr parents, NoiseFeature noise, Math math = {}, double unit = 1) {
+  return [=, parents = std::move(parents)](const Origins& origins) -> absl::StatusOr<ArrayPtr> {
+    const int64_t count = origins.size();
+    ASSIGN_OR_RETURN(auto validity, ValidityOfBases(*parents, origins));
+    ASSIGN_OR_RETURN(std::shared_ptr<arrow::Buffer> values,
+                     io::FromArrow(arrow::AllocateBuffer(count * sizeof(T))));
+    const T* in = parents->data()->GetValues<T>(1);
+    T* out = values->mutable_data_as<T>();
+    const int32_t* bases = origins.bases.data();
+    const int32_t* neighbors = origins.neighbors.data();
+    const double* steps = origins.steps.data();
+    if (noise) {
+      for (int64_t i = 0; i < count; ++i) {
+        out[i] = math.Add(in[bases[i]], unit * origins.Noise(i, *noise));
+      }
+    } else {
+      for (int64_t i = 0; i < count; ++i) {
+        out[i] = math.Step(in[bases[i]], in[neighbors[i]], steps[i]);
+      }
+    }
+    // What lies under a null is arbitrary, and must reach neither a value nor the output's bytes.
+    for (int64_t i = 0; validity && i < count; ++i) {
+      if (parents->IsNull(neighbors[i])) out[i] = in[bases[i]];
+      if (parents->IsNull(bases[i])) out[i] = T{};
+    }
+    return arrow::MakeArray(arrow::ArrayData::Make(parents->type(), count, {validity, values}));
+  };
+}
+
+absl::StatusOr<ArrayPtr> Cast(const arrow::Array& array,
+                              const std::shared_ptr<arrow::DataType>& type) {
+  return io::FromArrow(arrow::compute::Cast(array, type, arrow::compute::CastOptions::Unsafe()));
+}
+
+ColumnMaker CastTo(std::shared_ptr<arrow::DataType> type, ColumnMaker make) {
+  return [type = std::move(type),
+          make = std::move(make)](const Origins& origins) -> absl::StatusOr<ArrayPtr> {
+    ASSIGN_OR_RETURN(const ArrayPtr wide, make(origins));
+    return Cast(*wide, type);
+  };
+}
+
+absl::StatusOr<ColumnMaker> MoveHalfFloats(const arrow::Array& parents, NoiseFeature noise) {
+  ASSIGN_OR_RETURN(ArrayPtr wide, Cast(parents, arrow::float32()));
+  return CastTo(parents.type(), Move<float>(std::move(wide), noise, {.limit = kLargestHalfFloat}));
+}
+
+absl::StatusOr<ColumnMaker> MoveDecimals(const arrow::Array& parents, NoiseFeature noise) {
+  const auto& type = static_cast<const arrow::DecimalType&>(*parents.type());
+  ASSIGN_OR_RETURN(ArrayPtr wide, Cast(parents, arrow::decimal256(type.precision(), type.scale())));
+  return CastTo(parents.type(),
+                Move<arrow::Decimal256>(std::move(wide), noise, DecimalArithmetic{type.precision()},
+                                        std::pow(10.0, type.scale())));
+}
+
+}  // namespace
+
+absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents, NoiseFeature noise) {
+  if (arrow::is_decimal(*parents->type())) return MoveDecimals(*parents, noise);
+  switch (parents->type_id()) {
+    case arrow::Type::INT8:
+      return Move<int8_t>(parents, noise);
+    case arrow::Type::INT16:
+      return Move<int16_t>(parents, noise);
+    case arrow::Type::INT32:
+      return Move<int32_t>(parents, noise);
+    case arrow::Type::INT64:
+      return Move<int64_t>(parents, noise);
+    case arrow::Type::UINT8:
+      return Move<uint8_t>(parents, noise);
+    case arrow::Type::UINT16:
+      return Move<uint16_t>(parents, noise);
+    case arrow::Type::UINT32:
+      return Move<uint32_t>(parents, noise);
+    case arrow::Type::UINT64:
+      return Move<uint64_t>(parents, noise);
+    case arrow::Type::HALF_FLOAT:
+      return MoveHalfFloats(*parents, noise);
+    case arrow::Type::FLOAT:
+      return Move<float>(parents, noise);
+    case arrow::Type::DOUBLE:
+      return Move<double>(parents, noise);
+    default:
+      return absl::InvalidArgumentError(absl::StrCat("values of type ", parents->type()->ToString(),
+                                                     " cannot be interpolated; use --carry"));
+  }
+}
+
+}  // namespace ballast::oversample

@@ -1,0 +1,96 @@
+#include "core/io/vectors.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "arrow/array/array_base.h"
+
+#include "base/status_macros.h"
+#include "core/oversample/generate/arithmetic.h"
+#include "core/oversample/generate/columns.h"
+
+namespace ballast::oversample {
+namespace {
+
+// Walks along the entries of a vector.
+class Cursor {
+ public:
+  static constexpr int64_t kEnd = std::numeric_limits<int64_t>::max();
+
+  explicit Cursor(const io::Vector& vector) : vector_(vector) {}
+
+  int64_t index() const { return entry_ < vector_.values.size() ? vector_.index(entry_) : kEnd; }
+  // The value at `at`, which is not past index(). Moves beyond it.
+  double Take(int64_t at) { return index() == at ? vector_.values[entry_++] : 0; }
+
+ private:
+  const io::Vector& vector_;
+  size_t entry_ = 0;
+};
+
+// Makes new vectors, each of which is valid until the next.
+class Mover {
+ public:
+  io::Vector Step(const io::Vector& base, const io::Vector& neighbor, double step) {
+    indices_.clear();
+    values_.clear();
+    const bool sparse = base.sparse && neighbor.sparse;
+    const int64_t size = std::max(base.size, neighbor.size);
+    if (!sparse) values_.resize(size);
+    Cursor from(base);
+    Cursor to(neighbor);
+    for (int64_t at = 0; (at = std::min(from.index(), to.index())) != Cursor::kEnd;) {
+      const double value = math_.Step(from.Take(at), to.Take(at), step);
+      if (!sparse) {
+        values_[at] = value;
+      } else if (value != 0) {
+        indices_.push_back(at);
+        values_.push_back(value);
+      }
+    }
+    return {.sparse = sparse, .size = size, .indices = indices_, .values = values_};
+  }
+
+  io::Vector AddNoise(io::Vector base, const Origins& origins, int64_t i, int64_t first_feature) {
+    values_.resize(base.values.size());
+    for (size_t entry = 0; entry < values_.size(); ++entry) {
+      values_[entry] =
+          math_.Add(base.values[entry], origins.Noise(i, first_feature + base.index(entry)));
+    }
+    base.values = values_;
+    return base;
+  }
+
+ private:
+  Arithmetic<double> math_;
+  std::vector<int32_t> indices_;
+  std::vector<double> values_;
+};
+
+}  // namespace
+
+absl::StatusOr<ColumnMaker> MoveVectors(const ArrayPtr& parents, NoiseFeature noise) {
+  ASSIGN_OR_RETURN(io::VectorColumn cells, io::VectorColumn::Create(parents));
+  return [type = parents->type(), cells = std::move(cells), noise](const Origins& origins) {
+    io::VectorBuilder builder(type);
+    Mover mover;
+    for (int64_t i = 0; i < origins.size(); ++i) {
+      const int32_t base = origins.bases[i];
+      const int32_t neighbor = origins.neighbors[i];
+      if (cells.IsNull(base)) {
+        builder.AppendNull();
+      } else if (noise) {
+        builder.Append(mover.AddNoise(cells[base], origins, i, *noise));
+      } else if (cells.IsNull(neighbor)) {
+        builder.Append(cells[base]);
+      } else {
+        builder.Append(mover.Step(cells[base], cells[neighbor], origins.steps[i]));
+      }
+    }
+    return builder.Finish();
+  };
+}
+
+}  // namespace ballast::oversample

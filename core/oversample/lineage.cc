@@ -1,0 +1,66 @@
+#include "core/oversample/lineage.h"
+
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/array/array_primitive.h"
+#include "arrow/array/util.h"
+#include "arrow/buffer.h"
+#include "arrow/scalar.h"
+#include "arrow/type.h"
+
+#include "base/status_macros.h"
+#include "core/io/arrow_status.h"
+
+namespace ballast::oversample {
+namespace {
+
+absl::StatusOr<std::shared_ptr<arrow::Array>> Flags(bool value, int64_t rows) {
+  return io::FromArrow(arrow::MakeArrayFromScalar(arrow::BooleanScalar(value), rows));
+}
+
+std::shared_ptr<arrow::Array> SourceRows(const Recipe& recipe, const Buffer<int32_t>& parents) {
+  std::vector<int64_t> rows(parents.size());
+  for (size_t i = 0; i < rows.size(); ++i) rows[i] = recipe.source_rows[parents[i]];
+  return std::make_shared<arrow::Int64Array>(parents.size(),
+                                             arrow::Buffer::FromVector(std::move(rows)));
+}
+
+}  // namespace
+
+const std::shared_ptr<arrow::Schema>& LineageSchema() {
+  static const auto schema = arrow::schema({arrow::field("ballast_synthetic", arrow::boolean()),
+                                            arrow::field("ballast_base", arrow::int64()),
+                                            arrow::field("ballast_neighbor", arrow::int64()),
+                                            arrow::field("ballast_step", arrow::float64())});
+  return schema;
+}
+
+absl::Status CheckRoomForLineage(const arrow::Schema& input) {
+  for (const std::shared_ptr<arrow::Field>& field : LineageSchema()->fields()) {
+    if (!input.GetAllFieldIndices(field->name()).empty()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the input already has a column \"", field->name(),
+                       "\", which --lineage would add; rename it or leave --lineage out"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<arrow::ArrayVector> LineageOfOriginals(int64_t rows) {
+  ASSIGN_OR_RETURN(auto synthetic, Flags(false, rows));
+  ASSIGN_OR_RETURN(auto no_row, io::FromArrow(arrow::MakeArrayOfNull(arrow::int64(), rows)));
+  ASSIGN_OR_RETURN(auto no_step, io::FromArrow(arrow::MakeArrayOfNull(arrow::float64(), rows)));
+  return arrow::ArrayVector{synthetic, no_row, no_row, no_step};
+}
+
+absl::StatusOr<arrow::ArrayVector> LineageOfNewRows(const Recipe& recipe, const Origins& origins) {
+  ASSIGN_OR_RETURN(auto synthetic, Flags(true, origins.size()));
+  auto steps = arrow::Buffer::FromVector(std::vector(origins.steps.begin(), origins.steps.end()));
+  return arrow::ArrayVector{synthetic, SourceRows(recipe, origins.bases),
+                            SourceRows(recipe, origins.neighbors),
+                            std::make_shared<arrow::DoubleArray>(origins.size(), steps)};
+}
+
+}  // namespace ballast::oversample

@@ -1,0 +1,222 @@
+#include "core/oversample/methods/growth.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+#include "base/status_macros.h"
+#include "core/oversample/methods/selection.h"
+#include "core/oversample/search/pools.h"
+#include "core/oversample/search/surroundings.h"
+#include "core/table/messages.h"
+#include "core/table/statistics.h"
+
+namespace ballast::oversample {
+namespace {
+
+// The rows of the source with these ascending numbers.
+absl::Status AppendSourceRows(const Job& job, const std::vector<int64_t>& numbers,
+                              table::Rows& rows) {
+  if (numbers.empty()) return absl::OkStatus();
+  const io::ScanOptions range = {.begin_row = numbers.front(),
+                                 .end_row = numbers.back() + 1,
+                                 .progress = job.runtime.BeginPhase(Phase::kRead)};
+  auto next = numbers.begin();
+  return job.source.Scan(range, [&](const io::Batch& batch) -> absl::Status {
+    const table::Block whole = {batch.data, batch.first_row};
+    std::vector<int32_t> positions;
+    for (; next != numbers.end() && *next < batch.first_row + whole.size(); ++next) {
+      positions.push_back(*next - batch.first_row);
+    }
+    ASSIGN_OR_RETURN(table::Block picked, whole.Take(positions));
+    rows.Append(std::move(picked));
+    return rows.CheckMemory(job.runtime.host_memory_limit());
+  });
+}
+
+class Grower {
+ public:
+  Grower(const Job& job, const Parents& parents)
+      : job_(job),
+        parents_(parents),
+        growth_{.recipe = {.source_rows = parents.source_rows, .classes = parents.classes},
+                .rows = parents.rows},
+        wanted_(parents.classes.size()) {}
+
+  absl::StatusOr<Growth> Run() && {
+    const Method method = parents_.HasFeatures() ? job_.options.method : Method::kRandom;
+    if (method != job_.options.method && !parents_.growing.empty()) {
+      job_.runtime.Warn("no column is a feature, so the new rows are copies");
+    }
+    if (method == Method::kRandom || parents_.growing.empty()) {
+      Copy();
+    } else {
+      RETURN_IF_ERROR(Interpolate());
+    }
+    return std::move(growth_);
+  }
+
+ private:
+  const std::string& LabelOf(const GrowingClass& growing) const {
+    return job_.census.classes.names[growing.index];
+  }
+
+  Brood& AddBrood(const GrowingClass& growing, Method method, std::vector<Stratum> strata) {
+    growth_.methods.push_back(method);
+    return growth_.recipe.broods.emplace_back(Random(job_.options.seed, LabelOf(growing)),
+                                              std::move(strata), job_.census.added[growing.index]);
+  }
+
+  void Copy() {
+    growth_.recipe.neighbors = NeighborLists(parents_.classes.size(), 0);
+    for (const GrowingClass& growing : parents_.growing) {
+      Brood& brood = AddBrood(growing, Method::kRandom, {{.bases = growing.members}});
+      if (job_.options.shrinkage > 0) AddNoise(growing, brood);
+      growth_.k.push_back(0);
+    }
+  }
+
+  // Silverman's rule, with the rows of all classes for its sample size, as imbalanced-learn has it.
+  void AddNoise(const GrowingClass& growing, Brood& brood) const {
+    const double width = parents_.space.encoding().numeric_width();
+    if (width == 0) return;
+    const double bandwidth =
+        std::pow(4 / ((width + 2) * job_.census.labelled_rows()), 1 / (width + 4));
+    const Subset points(parents_.points, growing.members, job_.pool());
+    for (const table::Summary& feature :
+         table::Summarize(points.View().values, table::Medians::kWhereMissing, job_.pool())) {
+      brood.SetNoise(feature.column, feature.deviation * parents_.space.Unit(feature.column) *
+                                         bandwidth * job_.options.shrinkage);
+    }
+  }
+
+  absl::Status Interpolate() {
+    ASSIGN_OR_RETURN(std::vector<Selection> selections, Select());
+    for (size_t c = 0; c < selections.size(); ++c) Adopt(parents_.growing[c], selections[c]);
+
+    const int k = std::min<int64_t>(job_.options.k, job_.census.labelled_rows() - 1);
+    NeighborLists& lists = growth_.recipe.neighbors = NeighborLists(wanted_.size(), k);
+    if (job_.options.method == Method::kBorderline2) RETURN_IF_ERROR(LinkAcrossClasses());
+    surroundings_.reset();
+    RETURN_IF_ERROR(SearchPools(job_.runtime, parents_.points, pools_, wanted_, k,
+                                [&](int64_t base, std::span<const int64_t> neighbors) {
+                                  for (const int64_t other : neighbors) lists.Append(base, other);
+                                }));
+    for (const GrowingClass& growing : parents_.growing) growth_.k.push_back(ReviewK(growing));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::vector<Selection>> Select() {
+    const Options& options = job_.options;
+    if (options.method == Method::kSmote) return std::vector<Selection>(parents_.growing.size());
+    if (options.method == Method::kKMeans) return SelectClusters(job_, parents_);
+    ASSIGN_OR_RETURN(surroundings_, Surroundings::Find(job_, parents_));
+    const bool adasyn = options.method == Method::kAdasyn;
+    const std::vector<Company> companies =
+        surroundings_->Companies(parents_, adasyn ? options.k : options.m, job_.pool());
+    if (adasyn) return SelectAdasyn(parents_, companies);
+    if (options.method == Method::kSvm) return SelectSupportVectors(job_, parents_, companies);
+    return SelectBorderline(parents_, companies);
+  }
+
+  // Makes the class's brood, and the pools in which its bases will find their neighbours.
+  void Adopt(const GrowingClass& growing, Selection& selection) {
+    Method method = job_.options.method;
+    if (selection.strata.empty()) {
+      if (method != Method::kSmote) {
+        job_.runtime.Warn(absl::StrCat(MethodName(method), " finds no row of class ",
+                                       table::Quoted(LabelOf(growing)),
+                                       " to start from, so plain SMOTE makes its new rows"));
+      }
+      method = Method::kSmote;
+      selection = {.strata = {{.bases = growing.members}}};
+    }
+    if (selection.confined) {
+      for (const Stratum& stratum : selection.strata) AddPools(stratum.bases, growing);
+    } else if (method != Method::kBorderline2) {
+      AddPools(growing.members, growing);
+    }
+    for (const int64_t base : AddBrood(growing, method, std::move(selection.strata)).UsedBases()) {
+      wanted_[base] = true;
+    }
+  }
+
+  void AddPools(const Members& members, const GrowingClass& growing) {
+    for (Members& part : SplitBy(members, parents_.points.groups)) {
+      pools_.push_back({std::move(part), growing.code_penalty});
+    }
+  }
+
+  // Borderline 2's neighbours are of any class. Those that are not parents are fetched.
+  absl::Status LinkAcrossClasses() {
+    Recipe& recipe = growth_.recipe;
+    Members bases;
+    for (size_t c = 0; c < recipe.broods.size(); ++c) {
+      if (growth_.methods[c] != Method::kBorderline2) continue;
+      std::ranges::copy(recipe.broods[c].UsedBases(), std::back_inserter(bases));
+    }
+    const int k = recipe.neighbors.k();
+    std::vector<int64_t> guests;
+    for (const int64_t base : bases) {
+      std::ranges::copy_if(surroundings_->Nearest(base, k), std::back_inserter(guests),
+                           [&](int64_t row) { return !parents_.Find(row); });
+    }
+    std::ranges::sort(guests);
+    guests.erase(std::ranges::unique(guests).begin(), guests.end());
+
+    for (const int64_t base : bases) {
+      for (const int64_t row : surroundings_->Nearest(base, k)) {
+        const int64_t guest = std::ranges::lower_bound(guests, row) - guests.begin();
+        recipe.neighbors.Append(base, parents_.Find(row).value_or(wanted_.size() + guest));
+      }
+    }
+    recipe.source_rows.insert(recipe.source_rows.end(), guests.begin(), guests.end());
+    recipe.classes.resize(recipe.source_rows.size(), table::kUnseen);
+    return AppendSourceRows(job_, guests, growth_.rows);
+  }
+
+  // Returns the most neighbours that a base of the class has, and warns if any has fewer than k.
+  int ReviewK(const GrowingClass& growing) const {
+    int fewest = job_.options.k;
+    int most = 0;
+    for (const int64_t parent : growing.members) {
+      if (!wanted_[parent]) continue;
+      const int count = growth_.recipe.neighbors.Of(parent).size();
+      fewest = std::min(fewest, count);
+      most = std::max(most, count);
+    }
+    if (fewest < job_.options.k) {
+      job_.runtime.Warn(absl::StrCat("class ", table::Quoted(LabelOf(growing)), " has ",
+                                     TooFewRows(growing.members.size(), fewest)));
+    }
+    return most;
+  }
+
+  std::string TooFewRows(int64_t rows, int k) const {
+    if (rows == 1) return "only 1 row, so its new rows are copies";
+    if (job_.options.group.empty()) {
+      return absl::StrCat("only ", rows, " rows, so k is ", k, " instead of ", job_.options.k);
+    }
+    return absl::StrCat("groups of ", job_.options.k, " rows or fewer, in which k is smaller",
+                        k == 0 ? " and a lone row is copied" : "");
+  }
+
+  const Job& job_;
+  const Parents& parents_;
+  Growth growth_;
+  std::vector<bool> wanted_;  // For each parent, whether it is a base.
+  std::vector<Pool> pools_;
+  std::optional<Surroundings> surroundings_;
+};
+
+}  // namespace
+
+absl::StatusOr<Growth> Grow(const Job& job, const Parents& parents) {
+  return Grower(job, parents).Run();
+}
+
+}  // namespace ballast::oversample

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "core/oversample/generate/recipe.h"
+#include "core/oversample/job.h"
+#include "core/oversample/parents.h"
+#include "core/table/rows.h"
+
+namespace ballast::oversample {
+
+// How the classes grow.
+struct Growth {
+  Recipe recipe;  // Has a brood for each growing class.
+  // The rows that the recipe numbers: the parents, then any other rows that a base may step toward.
+  table::Rows rows;
+  // For each growing class, as in ClassSummary.
+  std::vector<Method> methods;
+  std::vector<int> k;
+};
+
+// Runs the job's method: picks the bases and finds their neighbours. Warns of each class for which
+// it does other than it was asked.
+absl::StatusOr<Growth> Grow(const Job& job, const Parents& parents);
+
+}  // namespace ballast::oversample

@@ -1,0 +1,62 @@
+#include "core/oversample/options.h"
+
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+
+#include "base/status_macros.h"
+
+namespace ballast::oversample {
+namespace {
+
+template <typename... Parts>
+absl::Status Invalid(const Parts&... parts) {
+  return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
+template <typename T>
+absl::Status CheckRange(std::string_view name, T value, T least, T most) {
+  if (value >= least && value <= most) return absl::OkStatus();
+  return Invalid(name, " must be from ", least, " to ", most, ", not ", value);
+}
+
+absl::Status CheckNotNegative(std::string_view name, double value) {
+  if (std::isfinite(value) && value >= 0) return absl::OkStatus();
+  return Invalid(name, " must be a finite number that is not negative, not ", value);
+}
+
+absl::Status CheckSizes(const Options& options) {
+  if (options.ratio && !options.counts.empty()) return Invalid("give a ratio or counts, not both");
+  if (options.ratio && !(std::isfinite(*options.ratio) && *options.ratio > 0)) {
+    return Invalid("the ratio must be a finite number above 0, not ", *options.ratio);
+  }
+  for (const ClassCount& count : options.counts) {
+    RETURN_IF_ERROR(CheckRange<int64_t>(absl::StrCat("the count of class \"", count.label, "\""),
+                                        count.rows, 0, kMaxClassRows));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::string_view MethodName(Method method) {
+  constexpr std::string_view kNames[] = {"smote",  "random", "borderline1", "borderline2",
+                                         "adasyn", "svm",    "kmeans"};
+  return kNames[static_cast<int>(method)];
+}
+
+absl::Status Validate(const Options& options) {
+  RETURN_IF_ERROR(CheckSizes(options));
+  RETURN_IF_ERROR(CheckRange("k", options.k, 1, kMaxNeighbors));
+  RETURN_IF_ERROR(CheckRange("m", options.m, 1, kMaxNeighbors));
+  RETURN_IF_ERROR(CheckRange("the number of clusters", options.clusters, 1, kMaxClusters));
+  RETURN_IF_ERROR(CheckRange("the cluster balance", options.cluster_balance, 0.0, 1.0));
+  RETURN_IF_ERROR(CheckNotNegative("the density exponent", options.density_exponent.value_or(0)));
+  RETURN_IF_ERROR(CheckNotNegative("the shrinkage", options.shrinkage));
+  if (options.shrinkage > 0 && options.method != Method::kRandom) {
+    return Invalid("shrinkage is for the random method, not for ", MethodName(options.method));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace ballast::oversample

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "base/buffer.h"
+#include "core/oversample/job.h"
+#include "core/oversample/search/point_set.h"
+#include "core/oversample/search/space.h"
+#include "core/table/columns.h"
+#include "core/table/rows.h"
+
+namespace ballast::oversample {
+
+struct GrowingClass {
+  int32_t index = 0;  // In the census.
+  Members members;    // Of the parents.
+  double code_penalty = 0;
+};
+
+// The rows of the classes that a job holds, in the source's order.
+struct Parents {
+  // Scans the source for them.
+  static absl::StatusOr<Parents> Collect(const Job& job);
+
+  // The parent that a row of the source is, if it is one.
+  std::optional<int64_t> Find(int64_t source_row) const;
+  bool HasFeatures() const;
+
+  table::Rows rows;
+  Buffer<int64_t> source_rows;
+  Buffer<int32_t> classes;
+  std::vector<table::Role> roles;
+  std::vector<GrowingClass> growing;  // In the order of the census.
+
+  // Both are left empty where rows are only copied.
+  Space space;
+  PointSet points;
+};
+
+// The source's number of each of these rows.
+Buffer<int64_t> SourceRowsOf(const table::Rows& rows);
+
+// Every labelled row of the source, and any rows that were made, in the parents' space.
+struct AllRows {
+  // Scans the source for the labelled rows, and appends `made` to them.
+  static absl::StatusOr<AllRows> Load(const Job& job, const Parents& parents,
+                                      std::vector<table::Block> made = {});
+
+  // The position among these of each parent.
+  std::vector<int64_t> PlacesOf(const Parents& parents) const;
+
+  PointSet points;
+  Buffer<int64_t> row_numbers;
+  Buffer<int32_t> classes;
+  double code_penalty = 0;  // Of all the parents together.
+};
+
+}  // namespace ballast::oversample

@@ -1,0 +1,137 @@
+#include "core/oversample/plan.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/type.h"
+
+#include "base/status_macros.h"
+#include "core/oversample/census.h"
+#include "core/oversample/footprint.h"
+#include "core/oversample/methods/cleaning.h"
+#include "core/oversample/methods/growth.h"
+#include "core/oversample/output.h"
+#include "core/oversample/parents.h"
+#include "core/table/messages.h"
+
+namespace ballast::oversample {
+namespace {
+
+using table::Role;
+
+Categories CategoriesInEffect(const Options& options, const std::vector<Role>& roles) {
+  const bool has_numbers = std::ranges::count(roles, Role::kNumeric) > 0;
+  return options.categories.value_or(has_numbers ? Categories::kParent : Categories::kVote);
+}
+
+// A copy has no neighbours, so each rule but noise gives it its base's cell.
+std::vector<ColumnRule> ColumnRules(const Options& options, const Parents& parents) {
+  using enum ColumnRule::Kind;
+  const bool copies = options.method == Method::kRandom;
+  const bool votes = CategoriesInEffect(options, parents.roles) == Categories::kVote;
+  std::vector<ColumnRule> rules(parents.roles.size());
+  for (size_t column = 0; column < rules.size(); ++column) {
+    const Role role = parents.roles[column];
+    if (role == Role::kIdentifier) rules[column].kind = kNull;
+    if (role == Role::kCategorical && !copies) rules[column].kind = votes ? kVote : kNearerParent;
+  }
+  if (copies && options.shrinkage == 0) return rules;
+  int64_t feature = 0;
+  for (const table::NumericColumn& numeric : parents.space.encoding().numeric) {
+    rules[numeric.column] = {kMove, copies ? NoiseFeature(feature) : std::nullopt};
+    feature += numeric.width;
+  }
+  return rules;
+}
+
+Summary Summarize(const Job& job, const Parents& parents, const Growth& growth,
+                  const Removals& removals) {
+  const table::Classes& classes = job.census.classes;
+  const arrow::Schema& schema = *job.source.schema();
+  Summary summary = {.rows_in = job.source.rows(),
+                     .rows_unlabelled = classes.unlabelled,
+                     .rows_added = job.census.added_rows(),
+                     .rows_removed = std::ssize(removals.rows),
+                     .label = schema.field(classes.column)->name(),
+                     .label_reason = job.census.label_reason,
+                     .categories = CategoriesInEffect(job.options, parents.roles)};
+  for (int c = 0; c < classes.size(); ++c) {
+    summary.classes.push_back({.label = classes.names[c],
+                               .rows_before = classes.counts[c],
+                               .rows_added = job.census.added[c],
+                               .rows_removed = removals.by_class[c]});
+  }
+  for (size_t g = 0; g < parents.growing.size(); ++g) {
+    summary.classes[parents.growing[g].index].method = growth.methods[g];
+    summary.classes[parents.growing[g].index].k = growth.k[g];
+  }
+  for (int column = 0; column < schema.num_fields(); ++column) {
+    summary.columns.push_back({schema.field(column)->name(), parents.roles[column]});
+  }
+  return summary;
+}
+
+void WarnOfOutcome(const Job& job, const Summary& summary) {
+  if (const int64_t rows = summary.rows_unlabelled; rows > 0) {
+    job.runtime.Warn(absl::StrCat(rows, rows == 1 ? " row has" : " rows have",
+                                  " no label in column ", table::Quoted(summary.label),
+                                  "; such rows pass through unchanged"));
+  }
+  for (const ClassCount& count : job.options.counts) {
+    const ClassSummary& stated = summary.classes[*job.census.classes.Find(count.label)];
+    if (stated.rows_before <= count.rows) continue;
+    job.runtime.Warn(absl::StrCat("class ", table::Quoted(stated.label), " already has ",
+                                  stated.rows_before, " rows, more than the ", count.rows,
+                                  " asked for, and keeps them"));
+  }
+  for (const ClassSummary& cleaned : summary.classes) {
+    if (cleaned.rows_after() > 0) continue;
+    job.runtime.Warn(
+        absl::StrCat("cleaning removes every row of class ", table::Quoted(cleaned.label)));
+  }
+}
+
+absl::StatusOr<std::pair<Census, Footprint>> Assess(const io::Source& source,
+                                                    const Options& options, Runtime& runtime) {
+  ASSIGN_OR_RETURN(Census census, TakeCensus(source, options, runtime.BeginPhase(Phase::kRead)));
+  ASSIGN_OR_RETURN(const Footprint footprint,
+                   MeasureFootprint(source, options, census, runtime.host_memory_limit()));
+  return std::pair(std::move(census), footprint);
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::Source> source,
+                                                     const Options& options, Runtime& runtime) {
+  ASSIGN_OR_RETURN(const auto assessment, Assess(*source, options, runtime));
+  const auto& [census, footprint] = assessment;
+  RETURN_IF_ERROR(CheckFits(footprint.estimate, options, runtime.host_memory_limit()));
+  const Job job = {*source, options, census, footprint.block_rows, runtime};
+
+  ASSIGN_OR_RETURN(const Parents parents, Parents::Collect(job));
+  ASSIGN_OR_RETURN(Growth growth, Grow(job, parents));
+  ASSIGN_OR_RETURN(auto generator, Generator::Create(growth.rows, ColumnRules(options, parents),
+                                                     std::move(growth.recipe), runtime.pool()));
+  ASSIGN_OR_RETURN(const Removals removals, Clean(job, parents, *generator));
+
+  Summary summary = Summarize(job, parents, growth, removals);
+  WarnOfOutcome(job, summary);
+  Survivors survivors(summary.rows_in + summary.rows_added, removals.rows);
+  return AssemblePlan({.source = std::move(source),
+                       .label_column = census.classes.column,
+                       .generator = std::move(generator),
+                       .survivors = std::move(survivors),
+                       .lineage = options.lineage,
+                       .synthetic_only = options.synthetic_only,
+                       .summary = std::move(summary)});
+}
+
+absl::StatusOr<Estimate> EstimatePlan(const io::Source& source, const Options& options,
+                                      Runtime& runtime) {
+  ASSIGN_OR_RETURN(const auto assessment, Assess(source, options, runtime));
+  return assessment.second.estimate;
+}
+
+}  // namespace ballast::oversample

@@ -1,0 +1,185 @@
+#include "core/oversample/search/space.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/record_batch.h"
+#include "arrow/type.h"
+
+#include "base/status_macros.h"
+#include "core/table/messages.h"
+#include "core/table/statistics.h"
+
+namespace ballast::oversample {
+namespace {
+
+// A column with this share of the total variance dominates the distances.
+constexpr double kDominantShare = 0.9;
+// Leaves room to add up the penalties of any number of columns.
+constexpr double kMaxPenalty = 1e280;
+
+const std::string& NameOf(const Job& job, int column) {
+  return job.source.schema()->field(column)->name();
+}
+
+bool MeasuresDistances(const Options& options) {
+  return options.method != Method::kRandom || options.clean != Cleaning::kNone;
+}
+
+table::Medians MediansNeeded(const Options& options) {
+  const bool parents_only =
+      (options.method == Method::kSmote || options.method == Method::kRandom) &&
+      options.clean == Cleaning::kNone;
+  return parents_only ? table::Medians::kWhereMissing : table::Medians::kAll;
+}
+
+absl::Status RefuseMissing(const Job& job, std::span<const table::MissingCells> missing) {
+  const auto first = std::ranges::min(missing, {}, &table::MissingCells::first_row);
+  return absl::InvalidArgumentError(absl::StrCat(
+      "row ", first.first_row + 1, ", column ", table::Quoted(NameOf(job, first.column)),
+      ": the cell is missing; fill it in, or use --missing impute"));
+}
+
+void WarnOfMissing(const Job& job, std::span<const table::MissingCells> missing) {
+  if (missing.empty() || job.options.missing == Missing::kError) return;
+  int64_t count = 0;
+  std::vector<std::string> names;
+  for (const table::MissingCells& cells : missing) {
+    count += cells.count;
+    names.push_back(NameOf(job, cells.column));
+  }
+  job.runtime.Warn(absl::StrCat(
+      "the classes that grow have ", count, count == 1 ? " missing cell" : " missing cells",
+      ", in ", table::ListOf(names),
+      ": in distances a missing number counts as its column's median, and a missing category as a "
+      "category"));
+}
+
+// The columns whose values are not all the same.
+std::vector<table::Summary> VaryingColumns(const kernels::MatrixView& numbers, ThreadPool& pool) {
+  auto columns = table::Summarize(numbers, table::Medians::kWhereMissing, pool);
+  std::erase_if(columns, [](const table::Summary& column) { return column.deviation == 0; });
+  return columns;
+}
+
+std::string DescribeFeature(const Job& job, const table::Encoding& encoding, int64_t feature) {
+  auto column = encoding.numeric.begin();
+  for (; feature >= column->width; ++column) feature -= column->width;
+  const std::string name = absl::StrCat("column ", table::Quoted(NameOf(job, column->column)));
+  return column->is_vector ? absl::StrCat("index ", feature, " of ", name) : name;
+}
+
+void WarnOfDominance(const Job& job, const table::Fitted& fitted) {
+  if (job.options.scale != table::Scaling::kNone) return;
+  const auto columns = VaryingColumns(fitted.features.numbers.view(), job.pool());
+  if (columns.size() < 2) return;
+  const table::Summary widest = std::ranges::max(columns, {}, &table::Summary::deviation);
+  double total = 0;
+  for (const table::Summary& column : columns) {
+    total += std::pow(column.deviation / widest.deviation, 2);
+  }
+  if (1 / total < kDominantShare) return;
+  job.runtime.Warn(absl::StrCat(DescribeFeature(job, fitted.encoding, widest.column), " has ",
+                                std::floor(100 / total),
+                                "% of the variance, so it dominates the choice of neighbours; "
+                                "consider --scale standard"));
+}
+
+absl::Status LearnValues(const table::Rows& rows, table::CategoricalColumn& column) {
+  for (const table::Block& block : rows.blocks()) {
+    ASSIGN_OR_RETURN(const auto cells, table::Cells::Of(block.batch->column(column.column)));
+    for (const std::string& value : cells.values) column.categories.Add(value);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::pair<Space, PointSet>> Space::Fit(const Job& job, const table::Rows& parents,
+                                                      std::span<const table::Role> roles) {
+  ASSIGN_OR_RETURN(table::Fitted fitted,
+                   table::FitEncoding(parents, roles,
+                                      {job.options.scale, MediansNeeded(job.options)}, job.pool()));
+  const bool measures = MeasuresDistances(job.options);
+  if (measures) {
+    WarnOfMissing(job, fitted.features.missing);
+    WarnOfDominance(job, fitted);
+  }
+
+  Space space;
+  const table::Encoding& encoding = space.encoding_ = std::move(fitted.encoding);
+  // One class gives every category the same shares, so its categories are only equal or not.
+  if (measures && encoding.numeric.empty() && job.census.classes.size() > 1) {
+    ASSIGN_OR_RETURN(space.value_difference_,
+                     ValueDifference::Count(job.source, job.census.classes, encoding.categorical,
+                                            job.runtime.BeginPhase(Phase::kRead)));
+  }
+  if (const auto group = std::ranges::find(roles, table::Role::kGroup); group != roles.end()) {
+    space.group_ = {.column = static_cast<int>(group - roles.begin())};
+    RETURN_IF_ERROR(LearnValues(parents, *space.group_));
+  }
+  ASSIGN_OR_RETURN(PointSet points, space.Finish(job, parents, std::move(fitted.features)));
+  return std::pair(std::move(space), std::move(points));
+}
+
+absl::StatusOr<PointSet> Space::Place(const Job& job, const table::Rows& rows) const {
+  ASSIGN_OR_RETURN(table::Features features, table::Encode(encoding_, rows, job.pool()));
+  return Finish(job, rows, std::move(features));
+}
+
+absl::StatusOr<PointSet> Space::Finish(const Job& job, const table::Rows& rows,
+                                       table::Features features) const {
+  if (job.options.missing == Missing::kError && !features.missing.empty()) {
+    return RefuseMissing(job, features.missing);
+  }
+  PointSet points;
+  if (value_difference_) {
+    points.values = value_difference_->Embed(features.codes, job.pool());
+  } else {
+    points.values = std::move(features.numbers);
+    points.codes = std::move(features.codes);
+    points.code_columns = encoding_.categorical.size();
+  }
+  if (!group_) return points;
+  points.groups.reserve(rows.size());
+  for (const table::Block& block : rows.blocks()) {
+    ASSIGN_OR_RETURN(const auto cells, table::Cells::Of(block.batch->column(group_->column)));
+    for (const int32_t code : cells.codes) {
+      points.groups.push_back(code < 0 ? code : group_->categories.Find(cells.values[code]));
+    }
+  }
+  return points;
+}
+
+absl::Status Space::Learn(const table::Rows& rows) {
+  for (table::CategoricalColumn& column : encoding_.categorical) {
+    RETURN_IF_ERROR(LearnValues(rows, column));
+  }
+  return group_ ? LearnValues(rows, *group_) : absl::OkStatus();
+}
+
+double Space::Unit(int32_t feature) const {
+  const auto found =
+      std::ranges::lower_bound(encoding_.adjustments, feature, {}, &table::Adjustment::column);
+  return found != encoding_.adjustments.end() && found->column == feature ? found->divisor : 1;
+}
+
+double CodePenalty(const PointSet& points, const Members& members, ThreadPool& pool) {
+  if (points.code_columns == 0) return 0;
+  auto varying = VaryingColumns(Subset(points, members, pool).View().values, pool);
+  if (varying.empty()) return 1;
+  std::ranges::sort(varying, {}, &table::Summary::deviation);
+  const int64_t columns = points.values.columns();
+  const int64_t constant = columns - std::ssize(varying);
+  const auto at = [&](int64_t rank) {
+    return rank < constant ? 0 : varying[rank - constant].deviation;
+  };
+  const double median = std::midpoint(at((columns - 1) / 2), at(columns / 2));
+  return std::min(median * median, kMaxPenalty);
+}
+
+}  // namespace ballast::oversample

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "absl/status/statusor.h"
+
+#include "core/oversample/job.h"
+#include "core/oversample/search/point_set.h"
+#include "core/oversample/search/value_difference.h"
+#include "core/table/encoding.h"
+#include "core/table/rows.h"
+
+namespace ballast::oversample {
+
+// Where distances are measured: turns rows into points. It is fitted on the parents alone. With
+// numeric features, a point has those and a code for each category; with none, its categories are
+// embedded by ValueDifference.
+class Space {
+ public:
+  // Returns the parents' points too. Warns of missing cells, or fails if the options say so, and
+  // warns of a column that dominates the distances.
+  static absl::StatusOr<std::pair<Space, PointSet>> Fit(const Job& job, const table::Rows& parents,
+                                                        std::span<const table::Role> roles);
+
+  const table::Encoding& encoding() const { return encoding_; }
+
+  // A category or a group that the space has not met differs from all that it has, but not from
+  // others like it.
+  absl::StatusOr<PointSet> Place(const Job& job, const table::Rows& rows) const;
+
+  // Gives each category and group of these rows a code of its own. Other codes stay as they are.
+  absl::Status Learn(const table::Rows& rows);
+
+  // What one unit of a column of the points is in the table.
+  double Unit(int32_t feature) const;
+
+ private:
+  absl::StatusOr<PointSet> Finish(const Job& job, const table::Rows& rows,
+                                  table::Features features) const;
+
+  table::Encoding encoding_;
+  std::optional<ValueDifference> value_difference_;
+  std::optional<table::CategoricalColumn> group_;
+};
+
+// What a category that differs adds to a squared distance among these points: the square of their
+// median numeric deviation, or 1 if no number varies.
+double CodePenalty(const PointSet& points, const Members& members, ThreadPool& pool);
+
+}  // namespace ballast::oversample

@@ -1,0 +1,169 @@
+#include "core/oversample/search/surroundings.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+
+#include "base/status_macros.h"
+#include "core/oversample/search/lease.h"
+#include "kernels/neighbors/search.h"
+
+namespace ballast::oversample {
+namespace {
+
+std::vector<int64_t> Pick(const Buffer<int64_t>& values, const Members& members) {
+  std::vector<int64_t> picked(members.size());
+  for (size_t i = 0; i < members.size(); ++i) picked[i] = values[members[i]];
+  return picked;
+}
+
+int32_t GroupOf(const PointSet& points, const Members& members) {
+  return points.groups.empty() ? 0 : points.groups[members.front()];
+}
+
+// The parents of one class in one group, and the nearest rows that they have met.
+struct Watchers {
+  absl::Status Meet(kernels::Context& context, const kernels::Points& rows, int k,
+                    const Progress& progress) {
+    return kernels::MergeNeighbors(context, points.View(source_rows), rows,
+                                   {.k = k, .code_penalty = code_penalty, .progress = progress},
+                                   nearest);
+  }
+
+  Members members;
+  std::vector<int64_t> source_rows;
+  Subset points;
+  double code_penalty = 0;
+  kernels::NeighborTable nearest;
+};
+
+// Shows the parents one block of rows after another.
+class Parade {
+ public:
+  Parade(const Job& job, const Parents& parents, int k) : job_(job), parents_(parents), k_(k) {
+    for (const GrowingClass& growing : parents.growing) {
+      for (const Members& members : SplitBy(growing.members, parents.points.groups)) {
+        groups_[GroupOf(parents.points, members)].push_back(
+            {members, Pick(parents.source_rows, members),
+             Subset(parents.points, members, job.pool()), growing.code_penalty});
+      }
+    }
+  }
+
+  absl::Status Show(const table::Rows& block) {
+    if (block.size() == 0) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const PointSet points, parents_.space.Place(job_, block));
+    const Buffer<int64_t> source_rows = SourceRowsOf(block);
+
+    // The operations are the whole parade's, since the first lease settles the device.
+    const double all = job_.census.labelled_rows();
+    const double held = parents_.points.size();
+    const DeviceDemand demand = SearchDemand(held * all, held + block.size(), points.Width(), k_);
+    ASSIGN_OR_RETURN(const Lease lease, Lease::Take(job_.runtime, demand));
+    ProgressShares shares(lease.progress, all);
+    shares.Next(std::exchange(shown_, shown_ + block.size()));
+    for (const Members& members : SplitBy(points.Everyone(), points.groups)) {
+      const auto group = groups_.find(GroupOf(points, members));
+      if (group == groups_.end()) continue;
+      const Subset rows(points, members, job_.pool());
+      const std::vector<int64_t> numbers = Pick(source_rows, members);
+      const double work = static_cast<double>(members.size()) / group->second.size();
+      for (Watchers& watchers : group->second) {
+        RETURN_IF_ERROR(watchers.Meet(*lease.context, rows.View(numbers), k_, shares.Next(work)));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // Parents x k.
+  Buffer<int64_t> Nearest() const {
+    Buffer<int64_t> rows(parents_.points.size() * k_, kernels::NeighborTable::kNone);
+    for (const auto& [group, classes] : groups_) {
+      for (const Watchers& watchers : classes) {
+        for (size_t i = 0; i < watchers.nearest.rows.size() / k_; ++i) {
+          std::ranges::copy(watchers.nearest.Of(i), &rows[watchers.members[i] * k_]);
+        }
+      }
+    }
+    return rows;
+  }
+
+ private:
+  const Job& job_;
+  const Parents& parents_;
+  const int k_;
+  absl::flat_hash_map<int32_t, std::vector<Watchers>> groups_;
+  int64_t shown_ = 0;
+};
+
+absl::StatusOr<table::Block> LabelledOnly(const table::Classes& classes,
+                                          const table::Block& block) {
+  if (classes.unlabelled == 0) return block;
+  ASSIGN_OR_RETURN(const Buffer<int32_t> codes, classes.Of(block));
+  std::vector<int32_t> labelled;
+  for (int32_t i = 0; i < std::ssize(codes); ++i) {
+    if (codes[i] >= 0) labelled.push_back(i);
+  }
+  return block.Take(labelled);
+}
+
+}  // namespace
+
+int SurroundingsNeeded(const Options& options) {
+  switch (options.method) {
+    case Method::kBorderline1:
+    case Method::kSvm:
+      return options.m;
+    case Method::kBorderline2:
+      return std::max(options.m, options.k);
+    case Method::kAdasyn:
+      return options.k;
+    default:
+      return 0;
+  }
+}
+
+absl::StatusOr<Surroundings> Surroundings::Find(const Job& job, const Parents& parents) {
+  Surroundings surroundings;
+  surroundings.k_ = SurroundingsNeeded(job.options);
+  Parade parade(job, parents, surroundings.k_);
+  table::Rows block(job.source.schema());
+  Progress reading = job.runtime.BeginPhase(Phase::kRead);
+  RETURN_IF_ERROR(job.source.Scan({}, [&](const io::Batch& batch) -> absl::Status {
+    RETURN_IF_ERROR(reading.Report(static_cast<double>(batch.first_row) / job.source.rows()));
+    ASSIGN_OR_RETURN(table::Block labelled,
+                     LabelledOnly(job.census.classes, {batch.data, batch.first_row}));
+    block.Append(std::move(labelled));
+    if (block.size() < job.block_rows) return absl::OkStatus();
+    RETURN_IF_ERROR(parade.Show(std::exchange(block, table::Rows(job.source.schema()))));
+    reading = job.runtime.BeginPhase(Phase::kRead);
+    return absl::OkStatus();
+  }));
+  RETURN_IF_ERROR(parade.Show(block));
+  surroundings.rows_ = parade.Nearest();
+  return surroundings;
+}
+
+std::span<const int64_t> Surroundings::Nearest(int64_t parent, int count) const {
+  const int64_t* first = &rows_[parent * k_];
+  return {first, std::find(first, first + count, kernels::NeighborTable::kNone)};
+}
+
+std::vector<Company> Surroundings::Companies(const Parents& parents, int count,
+                                             ThreadPool& pool) const {
+  std::vector<Company> companies(parents.classes.size());
+  pool.ForRanges(companies.size(), table::RowsPerTask(count), [&](int64_t begin, int64_t end) {
+    for (int64_t parent = begin; parent < end; ++parent) {
+      for (const int64_t row : Nearest(parent, count)) {
+        const std::optional<int64_t> other = parents.Find(row);
+        ++companies[parent].neighbors;
+        companies[parent].strangers += !other || parents.classes[*other] != parents.classes[parent];
+      }
+    }
+  });
+  return companies;
+}
+
+}  // namespace ballast::oversample
