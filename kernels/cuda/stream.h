@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -37,11 +38,14 @@ class Stream {
   static absl::StatusOr<std::unique_ptr<Stream>> Create(Gpu& gpu, int64_t budget, ThreadPool& pool);
   ~Stream();
 
+  // A second queue, for another thread, that draws on the same budget.
+  absl::StatusOr<std::unique_ptr<Stream>> Fork() const;
+
   cudaStream_t get() const { return stream_; }
   const cudaDeviceProp& properties() const { return gpu_.properties(); }
   ThreadPool& pool() const { return pool_; }
   int64_t budget() const { return budget_; }
-  int64_t available() const { return budget_ - used_; }
+  int64_t available() const { return budget_ - *used_; }
 
   absl::Status Select() const { return gpu_.Select(); }
 
@@ -102,7 +106,7 @@ class Stream {
   Gpu& gpu_;
   ThreadPool& pool_;
   const int64_t budget_;
-  int64_t used_ = 0;
+  std::shared_ptr<std::atomic<int64_t>> used_ = std::make_shared<std::atomic<int64_t>>(0);
   cudaStream_t stream_ = nullptr;
   cudaMemPool_t memory_pool_ = nullptr;
   Gpu::Pinned pinned_;

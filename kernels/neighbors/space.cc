@@ -16,19 +16,23 @@ double Quantile(std::vector<double>& values, double share) {
   return *at;
 }
 
-// Medians, which outliers cannot move.
-std::vector<double> Centre(const MatrixView& matrix, const std::vector<int32_t>& sample) {
-  std::vector<double> centre(matrix.columns);
+// By medians and quartiles, which outliers cannot move.
+void DescribeColumns(const MatrixView& matrix, const std::vector<int32_t>& sample, Space& space) {
   std::vector<double> column_values(sample.size());
+  double widest = 0;
   matrix.Visit([&](const auto* values) {
     for (int64_t column = 0; column < matrix.columns; ++column) {
       for (size_t i = 0; i < sample.size(); ++i) {
         column_values[i] = values[sample[i] * matrix.columns + column];
       }
-      centre[column] = Quantile(column_values, 0.5);
+      space.centre.push_back(Quantile(column_values, 0.5));
+      const double spread = Quantile(column_values, 0.75) - Quantile(column_values, 0.25);
+      if (spread > widest) {
+        widest = spread;
+        space.widest_column = column;
+      }
     }
   });
-  return centre;
 }
 
 // The row's distance from the centre, without overflow or underflow on the way.
@@ -67,7 +71,7 @@ Space DescribeSpace(const Points& queries, const Points& references, double code
               .code_columns = queries.code_columns,
               .code_penalty = code_penalty};
   const std::vector<int32_t> sample = SampleIndices(matrix.rows, kSampleRows);
-  if (!space.sparse) space.centre = Centre(matrix, sample);
+  if (!space.sparse) DescribeColumns(matrix, sample, space);
   space.scale = Scale(matrix, sample, space);
   return space;
 }

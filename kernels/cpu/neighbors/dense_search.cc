@@ -91,10 +91,12 @@ class TileSearch {
 
  private:
   bool IsOutOfReach(const double* box) const {
+    const auto gap = [&](int64_t column) {
+      return Gap(box_[2 * column], box_[2 * column + 1], box[2 * column], box[2 * column + 1]);
+    };
+    if (space_.columns > 0 && AddSquare(0, gap(space_.widest_column)) > widest_radius_) return true;
     double sum = 0;
-    for (int64_t at = 0; at < 2 * space_.columns && sum <= widest_radius_; at += 2) {
-      sum = AddSquare(sum, Gap(box_[at], box_[at + 1], box[at], box[at + 1]));
-    }
+    for (int64_t column = 0; column < space_.columns; ++column) sum = AddSquare(sum, gap(column));
     return sum > widest_radius_;
   }
 

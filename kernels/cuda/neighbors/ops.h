@@ -7,6 +7,6 @@
 
 namespace ballast::kernels::cuda {
 
-inline std::unique_ptr<NeighborOps> MakeNeighborOps(Stream&) { return nullptr; }
+std::unique_ptr<NeighborOps> MakeNeighborOps(Stream& stream);
 
 }  // namespace ballast::kernels::cuda

@@ -1,0 +1,190 @@
+// The search by the definition alone. It starts every search, and finishes those where bounding
+// boxes skip nearly everything or half precision would reject too little.
+//
+// Dense: a warp owns 32 queries, one a lane, so their heaps need no lock. Its lanes first test 32
+// tiles' boxes at once against the queries' box, then each query against a surviving box. A tile
+// that remains goes through shared memory 32 references x 16 columns at a time, as doubles, and
+// each lane keeps its 32 sums in registers.
+
+#include "kernels/cuda/neighbors/points.cuh"
+
+namespace ballast::kernels::cuda {
+namespace {
+
+constexpr int kThreads = kTileRows;
+constexpr int kChunkColumns = 16;
+using Chunk = double[kChunkColumns][kWarpSize];
+
+int Blocks(int64_t threads) { return CeilDiv(threads, kThreads); }
+
+__device__ int ThreadNumber() { return blockIdx.x * kThreads + threadIdx.x; }
+
+__global__ void MeasureBoxes(const PointsView points, double2* boxes) {
+  const int64_t index = int64_t{blockIdx.x} * kThreads + threadIdx.x;
+  const int tile = index / points.columns;
+  const int column = index % points.columns;
+  if (tile >= points.tiles()) return;
+  double2 box = {kInfinity, -kInfinity};
+#pragma unroll 8
+  for (int row = tile * kTileRows; row < min((tile + 1) * kTileRows, points.size); ++row) {
+    const double value = LoadValue(points, row, column);
+    box = {fmin(box.x, value), fmax(box.y, value)};
+  }
+  boxes[int64_t{column} * points.tiles() + tile] = box;
+}
+
+__global__ void StartHeaps(const SearchView search, const double* radii) {
+  const int query = ThreadNumber();
+  if (query >= search.queries.size) return;
+  search.locks[query] = 0;
+  const Neighbor empty = {radii != nullptr ? radii[query] : kInfinity, kNoRow};
+  for (int i = 0; i < search.k; ++i) HeapOf(search, query)[i] = empty;
+}
+
+__global__ void SortHeaps(const SearchView search) {
+  if (ThreadNumber() < search.queries.size) SortHeap(HeapOf(search, ThreadNumber()), search.k);
+}
+
+// Offers a reference to a heap that this thread owns, and returns the heap's radius.
+__device__ double Consider(const SearchView& search, int query, int reference, double sum) {
+  Neighbor* heap = HeapOf(search, query);
+  const int64_t row = search.references.row_numbers[reference];
+  if (row != search.queries.row_numbers[query]) {
+    Offer(heap, search.k, {WithPenalties(search, query, reference, sum), row});
+  }
+  return heap[0].distance;
+}
+
+__device__ bool BoxesAreWithin(const SearchView& search, int query_tile, int tile, double radius) {
+  const auto gap = [&](int column) {
+    const double2 a = LoadBox(search.queries, query_tile, column);
+    const double2 b = LoadBox(search.references, tile, column);
+    return Gap(a.x, a.y, b.x, b.y);
+  };
+  if (search.queries.columns == 0) return true;
+  if (AddSquare(0, gap(search.queries.widest_column)) > radius) return false;
+  double sum = 0;
+  for (int column = 0; column < search.queries.columns && sum <= radius; ++column) {
+    sum = AddSquare(sum, gap(column));
+  }
+  return sum <= radius;
+}
+
+// Ranks the 32 references from `first` for each lane's query. Returns the new radius.
+__device__ double RankRun(const SearchView& search, int query, int first, double radius,
+                          Chunk& chunk) {
+  const int lane = threadIdx.x % kWarpSize;
+  const int own_reference = min(first + lane, search.references.size - 1);
+  double sums[kWarpSize] = {};
+  for (int begin = 0; begin < search.queries.stride; begin += kChunkColumns) {
+    const int columns = min(kChunkColumns, search.queries.stride - begin);
+    __syncwarp();
+    for (int column = 0; column < columns; column += PointsView::kQuad) {
+      const Quad values = LoadQuad(search.references, own_reference, begin + column);
+#pragma unroll
+      for (int i = 0; i < PointsView::kQuad; ++i) chunk[column + i][lane] = values.at[i];
+    }
+    __syncwarp();
+#pragma unroll 1
+    for (int column = 0; column < columns; column += PointsView::kQuad) {
+      const Quad values = LoadQuad(search.queries, query, begin + column);
+#pragma unroll
+      for (int i = 0; i < PointsView::kQuad; ++i) {
+#pragma unroll
+        for (int j = 0; j < kWarpSize; ++j) {
+          sums[j] = AddSquare(sums[j], values.at[i] - chunk[column + i][j]);
+        }
+      }
+    }
+  }
+
+  unsigned within = 0;
+#pragma unroll
+  for (int j = 0; j < kWarpSize; ++j) within |= unsigned{sums[j] <= radius} << j;
+  if (within == 0) return radius;
+  double kept[kWarpSize];  // Indexed at run time, so in local memory, unlike `sums`.
+#pragma unroll
+  for (int j = 0; j < kWarpSize; ++j) kept[j] = sums[j];
+  for (; within != 0; within &= within - 1) {
+    const int j = __ffs(within) - 1;
+    if (first + j < search.references.size && kept[j] <= radius) {
+      radius = Consider(search, query, first + j, kept[j]);
+    }
+  }
+  return radius;
+}
+
+__global__ void __launch_bounds__(kThreads, 4) ExactSearch(const SearchView search, Steps steps) {
+  __shared__ alignas(16) Chunk chunks[kThreads / kWarpSize];
+  const int lane = threadIdx.x % kWarpSize;
+  if (ThreadNumber() - lane >= search.queries.size) return;
+  const int query = min(ThreadNumber(), search.queries.size - 1);
+  // A spare lane has a radius that nothing is within.
+  double radius = query == ThreadNumber() ? HeapOf(search, query)[0].distance : -1;
+
+  const int end = steps.end * kGroupTiles;
+  for (int index = steps.begin * kGroupTiles; index < end; index += kWarpSize) {
+    double widest = radius;
+    for (int offset = kWarpSize / 2; offset > 0; offset /= 2) {
+      widest = fmax(widest, __shfl_xor_sync(kAllLanes, widest, offset));
+    }
+    // The rotation makes a self-join start on its own tile.
+    const int own_tile =
+        TileAt(search, blockIdx.x / kGroupTiles, (index + lane) ^ (blockIdx.x % kGroupTiles));
+    const bool is_near = index + lane < end && own_tile < search.references.tiles() &&
+                         BoxesAreWithin(search, blockIdx.x, own_tile, widest);
+    for (unsigned near = __ballot_sync(kAllLanes, is_near); near != 0; near &= near - 1) {
+      const int tile = __shfl_sync(kAllLanes, own_tile, __ffs(near) - 1);
+      if (!__any_sync(kAllLanes, DistanceToBox(search, query, tile) <= radius)) continue;
+      const int last = min((tile + 1) * kTileRows, search.references.size);
+      for (int first = tile * kTileRows; first < last; first += kWarpSize) {
+        radius = RankRun(search, query, first, radius, chunks[threadIdx.x / kWarpSize]);
+      }
+    }
+  }
+}
+
+// A thread owns a query, and a warp reads each reference together.
+__global__ void SparseSearch(const SearchView search, Steps steps) {
+  const int query = ThreadNumber();
+  if (query >= search.queries.size) return;
+  const PointsView& a = search.queries;
+  const PointsView& b = search.references;
+  const int64_t a_start = a.row_starts[query];
+  double radius = HeapOf(search, query)[0].distance;
+  for (int j = steps.begin * kGroupRows; j < min(steps.end * kGroupRows, b.size); ++j) {
+    const int64_t b_start = b.row_starts[j];
+    const double sum =
+        SparseDistance(a.value_columns + a_start, static_cast<const double*>(a.values) + a_start,
+                       a.row_starts[query + 1] - a_start, b.value_columns + b_start,
+                       static_cast<const double*>(b.values) + b_start,
+                       b.row_starts[j + 1] - b_start, radius);
+    if (sum <= radius) radius = Consider(search, query, j, sum);
+  }
+}
+
+}  // namespace
+
+void LaunchMeasureBoxes(const Stream& stream, const PointsView& points, double2* boxes) {
+  if (points.columns == 0) return;
+  const int blocks = Blocks(int64_t{points.tiles()} * points.columns);
+  MeasureBoxes<<<blocks, kThreads, 0, stream.get()>>>(points, boxes);
+}
+
+void LaunchStartHeaps(const Stream& stream, const SearchView& search, const double* radii) {
+  StartHeaps<<<search.queries.tiles(), kThreads, 0, stream.get()>>>(search, radii);
+}
+
+void LaunchExactSearch(const Stream& stream, const SearchView& search, Steps steps) {
+  ExactSearch<<<search.queries.tiles(), kThreads, 0, stream.get()>>>(search, steps);
+}
+
+void LaunchSparseSearch(const Stream& stream, const SearchView& search, Steps steps) {
+  SparseSearch<<<search.queries.tiles(), kThreads, 0, stream.get()>>>(search, steps);
+}
+
+void LaunchSortHeaps(const Stream& stream, const SearchView& search) {
+  SortHeaps<<<search.queries.tiles(), kThreads, 0, stream.get()>>>(search);
+}
+
+}  // namespace ballast::kernels::cuda

@@ -1,0 +1,158 @@
+// What the two tensor-core filters share: their share of the work, and the ranking of the pairs
+// that they cannot reject. pack.cu says why a negative score rejects a pair.
+//
+// Survivors wait in a small queue of the warp's own, and are ranked by the definition 32 at a time,
+// straight into the heaps. So nothing can overflow, however many survive. A heap ends up with the
+// same k whatever the order of offers, so the locks cost no reproducibility.
+
+#pragma once
+
+#include <cuda/atomic>
+
+#include "kernels/cuda/neighbors/points.cuh"
+
+namespace ballast::kernels::cuda {
+
+// One warp's scores of 16 queries x one tile, in the layout that mma and wgmma share.
+inline constexpr int kStripRows = 16;
+inline constexpr int kStripScores = kStripRows * kTileRows / kWarpSize;
+using Strip = float[kStripScores];
+
+// 16-byte vectors in one panel of one tile.
+inline constexpr int kPanelVectors = kTileRows * kPanelColumns * 2 / sizeof(uint4);
+
+// The tiles that one thread block filters a group of queries against. blockIdx.y picks the steps.
+class Itinerary {
+ public:
+  __device__ Itinerary(const FilterTask& task, int query_group)
+      : groups_(task.search.references.groups()),
+        home_(task.order != nullptr ? -1 : task.search.homes[query_group]) {
+    const int first = task.steps.begin + blockIdx.y * task.steps_per_block;
+    begin_ = task.order != nullptr ? max(first, query_group) : first;
+    end_ = min(first + task.steps_per_block, task.steps.end);
+  }
+
+  __device__ bool empty() const { return begin_ >= end_; }
+
+  template <typename Function>
+  __device__ __forceinline__ void ForEachTile(Function function) const {
+    for (int step = begin_; step < end_; ++step) {
+      const int first = (home_ < 0 ? step : GroupAtStep(home_, step, groups_)) * kGroupTiles;
+#pragma unroll 1
+      for (int tile = first; tile < first + kGroupTiles; ++tile) function(tile);
+    }
+  }
+
+ private:
+  int groups_;
+  int home_;
+  int begin_;
+  int end_;
+};
+
+inline dim3 FilterGrid(const FilterTask& task, int blocks_per_group) {
+  // In a symmetric join, later groups meet only later steps.
+  const int groups = task.order != nullptr ? task.steps.end : task.search.queries.groups();
+  return dim3(groups * blocks_per_group,
+              CeilDiv(task.steps.end - task.steps.begin, task.steps_per_block));
+}
+
+// Every lane of a warp calls each method together.
+class Survivors {
+ public:
+  static constexpr int kCapacity = 4 * kWarpSize;
+  using Queue = int2[kCapacity];
+
+  __device__ Survivors(const FilterTask& task, Queue& queue) : task_(task), queue_(queue) {}
+
+  // A bit for each of this lane's scores that is not negative, the first score in the highest.
+  // Nearly always there is none in the warp, which costs one operation for two scores to see.
+  static __device__ __forceinline__ uint64_t Find(const Strip& scores) {
+    int signs[2] = {-1, -1};
+#pragma unroll
+    for (int i = 0; i < kStripScores; i += 2) {
+      signs[i / 2 % 2] &= __float_as_int(scores[i]) & __float_as_int(scores[i + 1]);
+    }
+    if ((signs[0] & signs[1]) < 0) return 0;
+    unsigned negative[2] = {};
+#pragma unroll
+    for (int i = 0; i < kStripScores; ++i) {
+      negative[i / 32] = __funnelshift_l(__float_as_uint(scores[i]), negative[i / 32], 1);
+    }
+    return ~(uint64_t{negative[0]} << 32 | negative[1]);
+  }
+
+  // Queues what Find found in the strip that starts at that packed query.
+  __device__ __forceinline__ void Add(uint64_t found, int first_query, int tile) {
+    const int lane = threadIdx.x % kWarpSize;
+    while (const unsigned lanes = __ballot_sync(kAllLanes, found != 0)) {
+      if (found != 0) {
+        const int i = kStripScores - __ffsll(found);
+        queue_[size_ + __popc(lanes & ((1u << lane) - 1))] = {
+            first_query + lane / 4 + 8 * (i / 2 % 2),
+            tile * kTileRows + 8 * (i / 4) + 2 * (lane % 4) + i % 2};
+        found &= found - 1;
+      }
+      size_ += __popc(lanes);
+      if (size_ > kCapacity - kWarpSize) Rank();
+    }
+  }
+
+  // Empties the queue.
+  __device__ __forceinline__ void Rank() {
+    __syncwarp();
+#pragma unroll 1
+    for (int i = threadIdx.x % kWarpSize; i < size_; i += kWarpSize) RankPair(queue_[i]);
+    __syncwarp();
+    size_ = 0;
+  }
+
+ private:
+  __device__ __forceinline__ void RankPair(int2 packed) const {
+    const SearchView& search = task_.search;
+    const bool symmetric = task_.order != nullptr;
+    if (symmetric && packed.x >= packed.y) return;
+    const int a = symmetric ? task_.order[packed.x] : packed.x;
+    const int b = symmetric ? task_.order[packed.y] : packed.y;
+    const int64_t a_row = search.queries.row_numbers[a];
+    const int64_t b_row = search.references.row_numbers[b];
+    const bool for_a = symmetric ? !HasMet(a, b) : a_row != b_row;
+    const bool for_b = symmetric && !HasMet(b, a);
+    if (!for_a && !for_b) return;
+
+    double sum = 0;
+#pragma unroll 4
+    for (int column = 0; column < search.queries.stride; column += PointsView::kQuad) {
+      const Quad x = LoadQuad(search.queries, a, column);
+      const Quad y = LoadQuad(search.references, b, column);
+#pragma unroll
+      for (int i = 0; i < PointsView::kQuad; ++i) sum = AddSquare(sum, x.at[i] - y.at[i]);
+    }
+    sum = WithPenalties(search, a, b, sum);
+    if (for_a) OfferShared(a, {sum, b_row});
+    if (for_b) OfferShared(b, {sum, a_row});
+  }
+
+  __device__ __forceinline__ bool HasMet(int query, int reference) const {
+    return StepOfGroup(task_.search.homes[query / kGroupRows], reference / kGroupRows,
+                       task_.search.references.groups()) < task_.steps_done;
+  }
+
+  __device__ __forceinline__ void OfferShared(int query, Neighbor entry) const {
+    Neighbor* heap = HeapOf(task_.search, query);
+    ::cuda::atomic_ref<int, ::cuda::thread_scope_device> lock(task_.search.locks[query]);
+    while (entry.distance <= *static_cast<volatile double*>(&heap[0].distance)) {
+      if (lock.exchange(1, ::cuda::memory_order_acquire) == 0) {
+        Offer(heap, task_.search.k, entry);
+        lock.store(0, ::cuda::memory_order_release);
+        entry.distance = NAN;  // Leaves the loop only after unlocking, as other lanes may wait.
+      }
+    }
+  }
+
+  const FilterTask& task_;
+  Queue& queue_;
+  int size_ = 0;
+};
+
+}  // namespace ballast::kernels::cuda

@@ -1,0 +1,110 @@
+// The tensor-core filter for Hopper, on wgmma.
+//
+// A block keeps one group of queries in shared memory, a tile for each of four warpgroups, while
+// one more warp streams tiles of references through a ring of slots with bulk copies. A warpgroup
+// waits for its product and then looks through it; the other three keep the tensor cores busy.
+
+#include "kernels/cuda/neighbors/wgmma.cuh"
+
+namespace ballast::kernels::cuda {
+namespace {
+
+constexpr int kScoringWarps = 4 * kGroupTiles;
+constexpr int kThreads = (kScoringWarps + 1) * kWarpSize;
+
+template <int kPanels>
+struct Operands {
+  static constexpr int kSlots = kPanels <= 2 ? 8 : kPanels == 3 ? 4 : 2;
+  using Tile = uint4[kPanels * kPanelVectors];
+
+  Tile queries[kGroupTiles];
+  Tile references[kSlots];
+};
+
+template <int kPanels>
+__global__ void __launch_bounds__(kThreads, 1)
+    HopperFilter(const __grid_constant__ FilterTask task) {
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  constexpr unsigned kSlots = Operands<kPanels>::kSlots;
+  constexpr int64_t kTileVectors = kPanels * kPanelVectors;
+  extern __shared__ __align__(128) uint4 memory[];
+  __shared__ AsyncBarrier queries_loaded, filled[kSlots], emptied[kSlots];
+  __shared__ Survivors::Queue queues[kScoringWarps];
+  auto& operands = *reinterpret_cast<Operands<kPanels>*>(memory);
+
+  const Itinerary itinerary(task, blockIdx.x);
+  if (itinerary.empty()) return;
+  if (threadIdx.x == 0) {
+    queries_loaded.Start(1);
+    for (int slot = 0; slot < kSlots; ++slot) {
+      filled[slot].Start(1);
+      emptied[slot].Start(kScoringWarps * kWarpSize);
+    }
+  }
+  __syncthreads();
+
+  // The shuffle lets the compiler see that a warp agrees, and keep operands in uniform registers.
+  const int warp = __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0);
+  unsigned turn = 0;
+  if (warp == kScoringWarps) {
+    if (threadIdx.x % kWarpSize != 0) return;
+    queries_loaded.ArriveWithCopy(operands.queries,
+                                  task.queries + blockIdx.x * kGroupTiles * kTileVectors,
+                                  sizeof operands.queries);
+    itinerary.ForEachTile([&](int tile) {
+      const unsigned slot = turn % kSlots;
+      if (turn >= kSlots) emptied[slot].Wait(turn / kSlots - 1);
+      filled[slot].ArriveWithCopy(operands.references[slot], task.references + tile * kTileVectors,
+                                  sizeof operands.references[slot]);
+      ++turn;
+    });
+    return;
+  }
+
+  const int first_query = blockIdx.x * kGroupRows + warp / 4 * kTileRows + warp % 4 * kStripRows;
+  const uint64_t queries = OperandAt(operands.queries[warp / 4]);
+  Survivors survivors(task, queues[warp]);
+  queries_loaded.Wait(0);
+  itinerary.ForEachTile([&](int tile) {
+    const unsigned slot = turn % kSlots;
+    const uint64_t references = OperandAt(operands.references[slot]);
+    filled[slot].Wait(turn++ / kSlots);
+    Strip scores;
+    ScoreTile<kPanels>(queries, references, scores);
+    const uint64_t upper = Survivors::Find(scores);
+    __syncwarp();
+    ScoreTile<kPanels>(queries + kWarpgroupRows, references, scores);
+    emptied[slot].Arrive();
+    const uint64_t lower = Survivors::Find(scores);
+    if (!__any_sync(kAllLanes, (upper | lower) != 0)) return;
+#pragma unroll 1
+    for (int row = 0; row < kTileRows; row += kWarpgroupRows) {
+      survivors.Add(row == 0 ? upper : lower, first_query + row, tile);
+    }
+  });
+  survivors.Rank();
+#endif
+}
+
+template <int kPanels>
+bool Launch(const Stream& stream, const FilterTask& task) {
+  constexpr int kBytes = sizeof(Operands<kPanels>);
+  cudaFuncAttributes attributes;
+  // The kernel is empty, and so has no barriers, in the code for every other target.
+  if (cudaFuncGetAttributes(&attributes, HopperFilter<kPanels>) != cudaSuccess ||
+      attributes.sharedSizeBytes == 0) {
+    return false;
+  }
+  cudaFuncSetAttribute(HopperFilter<kPanels>, cudaFuncAttributeMaxDynamicSharedMemorySize, kBytes);
+  HopperFilter<kPanels><<<FilterGrid(task, 1), kThreads, kBytes, stream.get()>>>(task);
+  return true;
+}
+
+}  // namespace
+
+bool LaunchHopperFilter(const Stream& stream, const FilterTask& task) {
+  constexpr std::array kLaunchers = {Launch<1>, Launch<2>, Launch<3>, Launch<4>};
+  return task.panels <= kLaunchers.size() && kLaunchers[task.panels - 1](stream, task);
+}
+
+}  // namespace ballast::kernels::cuda

@@ -1,0 +1,120 @@
+// The kernels of the neighbour search, as the host launches them. Each function only queues work.
+
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+
+#include "kernels/cuda/stream.h"
+#include "kernels/neighbors/geometry.h"
+
+namespace ballast::kernels::cuda {
+
+// A block of points in device memory.
+struct PointsView {
+  BALLAST_ANY_DEVICE int tiles() const { return (size + kTileRows - 1) / kTileRows; }
+  BALLAST_ANY_DEVICE int groups() const { return (size + kGroupRows - 1) / kGroupRows; }
+
+  int size;
+  const int64_t* row_numbers;
+  int code_columns;
+  const int32_t* codes;
+  double code_penalty;
+
+  // Dense: rows of float or double, filled up with zeros to a stride of a multiple of kQuad.
+  static constexpr int kQuad = 4;
+  int columns;
+  int stride;
+  bool is_float64;
+  const void* values;
+  const double2* boxes;  // columns x tiles(): the lowest and the highest value.
+  int widest_column;
+  const double* centre;
+  double scale;
+
+  // Sparse: `values` holds doubles.
+  const int64_t* row_starts;
+  const int32_t* value_columns;
+};
+
+// The state of one block's search against another.
+struct SearchView {
+  PointsView queries;
+  PointsView references;
+  const int32_t* homes;
+  int k;
+  Neighbor* heaps;  // queries.size x k
+  int* locks;       // One for each heap.
+};
+
+// The steps, in GroupAtStep's order, that a launch covers for every group of queries.
+struct Steps {
+  int begin;
+  int end;
+};
+
+// exact.cu
+void LaunchMeasureBoxes(const Stream& stream, const PointsView& points, double2* boxes);
+// `radii` may be null.
+void LaunchStartHeaps(const Stream& stream, const SearchView& search, const double* radii);
+void LaunchExactSearch(const Stream& stream, const SearchView& search, Steps steps);
+void LaunchSparseSearch(const Stream& stream, const SearchView& search, Steps steps);
+void LaunchSortHeaps(const Stream& stream, const SearchView& search);
+
+// pack.cu
+// Packed rows are whole panels of half-precision numbers, of which the last few carry the bound.
+inline constexpr int kPanelColumns = 32;
+inline constexpr int kBoundColumns = 4;
+inline constexpr int kMostPanels = 2048;  // Beyond this, the error bound would reject little.
+constexpr int64_t Panels(int64_t filter_width) {
+  return CeilDiv(filter_width + kBoundColumns, kPanelColumns);
+}
+constexpr int64_t PackedVectors(int64_t rows, int64_t panels) {
+  return RoundUp(rows, kGroupRows) * panels * kPanelColumns * 2 / sizeof(uint4);
+}
+
+// Writes each query's FilterRadius, rounded up, and its position.
+void LaunchMeasureRadii(const Stream& stream, const SearchView& search, float* radii,
+                        int32_t* positions);
+// Packs the points as queries with those radii, or as references if `radii` is null. Packed row i
+// is the point at order[i], or at i if `order` is null.
+void LaunchPack(const Stream& stream, const PointsView& points, const float* radii,
+                const int32_t* order, uint4* packed);
+
+// A sample of what those steps would cost each way.
+struct Survey {
+  int tiles;       // Of references, each against one warp of queries.
+  int near_tiles;  // Those that the exact search could not skip.
+  int pairs;
+  int passing_pairs;  // Those that the filter could not reject.
+};
+void LaunchSurvey(const Stream& stream, const SearchView& search, Steps steps, Survey* zeroed);
+
+// sort.cu
+// Sorts the radii, the largest first, and the positions with them.
+absl::Status SortByRadius(Stream& stream, int size, DeviceArray<float>& radii,
+                          DeviceArray<int32_t>& positions);
+int64_t SortByRadiusBytes(int64_t size);
+
+// filter_hopper.cu, filter_portable.cu
+struct FilterTask {
+  SearchView search;
+  int panels;
+  const uint4* queries;
+  const uint4* references;
+  Steps steps;
+  int steps_per_block;
+
+  // If not null, the join is symmetric: both sides are packed in this order, that of falling
+  // radius, so a pair that is within either radius is within its earlier row's. Each pair is then
+  // filtered once and offered to both rows, but for those met in the first `steps_done` steps. A
+  // step is then simply a packed group.
+  const int32_t* order;
+  int steps_done;
+};
+// Returns false, having done nothing, on another GPU or for rows that shared memory cannot hold.
+bool LaunchHopperFilter(const Stream& stream, const FilterTask& task);
+void LaunchPortableFilter(const Stream& stream, const FilterTask& task);
+
+}  // namespace ballast::kernels::cuda
