@@ -6,6 +6,9 @@
 #ifdef BALLAST_CUDA
 #include "kernels/cuda/device.h"
 #endif
+#ifdef BALLAST_OPENCL
+#include "kernels/opencl/device.h"
+#endif
 
 namespace ballast::kernels {
 namespace {
@@ -17,6 +20,14 @@ Devices CudaDevices() {
   return cuda::FindDevices();
 #else
   return absl::UnimplementedError("this build has no CUDA back end");
+#endif
+}
+
+Devices OpenClDevices() {
+#ifdef BALLAST_OPENCL
+  return opencl::FindDevices();
+#else
+  return absl::UnimplementedError("this build has no OpenCL back end");
 #endif
 }
 
@@ -34,6 +45,7 @@ Inventory DiscoverDevices() {
   Inventory inventory;
   inventory.devices.push_back(cpu::MakeDevice());
   Add(Backend::kCuda, CudaDevices(), inventory);
+  Add(Backend::kOpenCl, OpenClDevices(), inventory);
   return inventory;
 }
 

@@ -19,7 +19,8 @@ struct Inventory {
   std::vector<AbsentBackend> absent;
 };
 
-// Finds the devices of every back end. Works with no GPU, driver or vendor library.
+// Finds the devices of every back end. Works with no GPU, driver or vendor library. May set
+// an environment variable for the OpenCL loader, so call it before starting other threads.
 Inventory DiscoverDevices();
 
 }  // namespace ballast::kernels

@@ -27,7 +27,7 @@ absl::StatusOr<int64_t> ItemsPerPiece(int64_t item_bytes) {
 void ReleaseArray::operator()(void* memory) const {
   stream->Select().IgnoreError();
   cudaFreeAsync(memory, stream->stream_);
-  *stream->used_ -= bytes;
+  stream->account_->Refund(bytes);
 }
 
 absl::StatusOr<std::unique_ptr<Stream>> Stream::Create(Gpu& gpu, int64_t budget, ThreadPool& pool) {
@@ -43,8 +43,8 @@ absl::StatusOr<std::unique_ptr<Stream>> Stream::Create(Gpu& gpu, int64_t budget,
 }
 
 absl::StatusOr<std::unique_ptr<Stream>> Stream::Fork() const {
-  ASSIGN_OR_RETURN(std::unique_ptr<Stream> fork, Create(gpu_, budget_, pool_));
-  fork->used_ = used_;
+  ASSIGN_OR_RETURN(std::unique_ptr<Stream> fork, Create(gpu_, budget(), pool_));
+  fork->account_ = account_;
   return fork;
 }
 
@@ -66,15 +66,12 @@ absl::Status Stream::Wait(std::source_location where) const {
 }
 
 absl::StatusOr<void*> Stream::AllocateBytes(int64_t bytes) {
-  if (bytes > available()) {
-    return absl::ResourceExhaustedError(absl::StrCat("the work needs at least ", *used_ + bytes,
-                                                     " bytes of device memory, and may use ",
-                                                     budget_));
-  }
   void* memory = nullptr;
   if (bytes == 0) return memory;
-  RETURN_IF_ERROR(Check(cudaMallocFromPoolAsync(&memory, bytes, memory_pool_, stream_)));
-  *used_ += bytes;
+  RETURN_IF_ERROR(account_->Charge(bytes));
+  const cudaError_t error = cudaMallocFromPoolAsync(&memory, bytes, memory_pool_, stream_);
+  if (error != cudaSuccess) account_->Refund(bytes);
+  RETURN_IF_ERROR(Check(error));
   return memory;
 }
 

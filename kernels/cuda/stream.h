@@ -3,7 +3,6 @@
 #include <cuda_runtime_api.h>
 
 #include <array>
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -15,6 +14,7 @@
 #include "base/status_macros.h"
 #include "base/thread_pool.h"
 #include "kernels/cuda/gpu.h"
+#include "kernels/memory_account.h"
 
 namespace ballast::kernels::cuda {
 
@@ -44,8 +44,8 @@ class Stream {
   cudaStream_t get() const { return stream_; }
   const cudaDeviceProp& properties() const { return gpu_.properties(); }
   ThreadPool& pool() const { return pool_; }
-  int64_t budget() const { return budget_; }
-  int64_t available() const { return budget_ - *used_; }
+  int64_t budget() const { return account_->budget(); }
+  int64_t available() const { return account_->available(); }
 
   absl::Status Select() const { return gpu_.Select(); }
 
@@ -96,7 +96,8 @@ class Stream {
  private:
   friend ReleaseArray;
 
-  Stream(Gpu& gpu, int64_t budget, ThreadPool& pool) : gpu_(gpu), pool_(pool), budget_(budget) {}
+  Stream(Gpu& gpu, int64_t budget, ThreadPool& pool)
+      : gpu_(gpu), pool_(pool), account_(std::make_shared<MemoryAccount>(budget)) {}
 
   absl::StatusOr<void*> AllocateBytes(int64_t bytes);
   absl::Status UploadBytes(const void* from, int64_t bytes, void* to);
@@ -105,8 +106,7 @@ class Stream {
 
   Gpu& gpu_;
   ThreadPool& pool_;
-  const int64_t budget_;
-  std::shared_ptr<std::atomic<int64_t>> used_ = std::make_shared<std::atomic<int64_t>>(0);
+  std::shared_ptr<MemoryAccount> account_;
   cudaStream_t stream_ = nullptr;
   cudaMemPool_t memory_pool_ = nullptr;
   Gpu::Pinned pinned_;

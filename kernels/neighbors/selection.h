@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "kernels/neighbors/definition.h"
 #include "kernels/neighbors/search.h"
 
 namespace ballast::kernels {
@@ -14,6 +16,14 @@ std::vector<int32_t> SampleIndices(int64_t size, int64_t count);
 // A copy of sparse rows.
 struct SparseRows {
   int64_t Size(int64_t row) const { return starts[row + 1] - starts[row]; }
+
+  // See SparseDistance.
+  double Distance(int64_t row, const SparseRows& other, int64_t other_row, double limit) const {
+    const int64_t other_start = other.starts[other_row];
+    return SparseDistance(columns.data() + starts[row], values.data() + starts[row], Size(row),
+                          other.columns.data() + other_start, other.values.data() + other_start,
+                          other.Size(other_row), limit);
+  }
 
   std::vector<int64_t> starts;
   std::vector<int32_t> columns;

@@ -31,7 +31,9 @@ kernels::Device* FindTestDevice(Backend backend) {
   return nullptr;
 }
 
-std::vector<Backend> DeviceTest::Backends() { return {Backend::kCpu, Backend::kCuda}; }
+std::vector<Backend> DeviceTest::Backends() {
+  return {Backend::kCpu, Backend::kCuda, Backend::kOpenCl};
+}
 
 std::string DeviceTest::BackendName(const testing::TestParamInfo<Backend>& info) {
   return NameOf(info.param);

@@ -44,10 +44,7 @@ void SearchSparseTile(const Block& queries, int64_t tile, const Block& reference
       const double norms = queries.squared_norms[i] + references.squared_norms[j];
       const double radius = heaps.Radius(query);
       if (norms < kInfinity && kNormShare * norms - 2 * product > radius + DBL_MIN) continue;
-      heaps.Consider(query, references, j,
-                     SparseDistance(a.columns.data() + a.starts[i], a.values.data() + a.starts[i],
-                                    a.Size(i), b.columns.data() + b.starts[j],
-                                    b.values.data() + b.starts[j], b.Size(j), radius));
+      heaps.Consider(query, references, j, a.Distance(i, b, j, radius));
     }
     for (int64_t at = a.starts[i]; at < a.starts[i + 1]; ++at) magnitudes[Slot(a.columns[at])] = 0;
   }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+
 #include "kernels/cuda/neighbors/launch.h"
 #include "kernels/cuda/stream.h"
 #include "kernels/neighbors/ops.h"

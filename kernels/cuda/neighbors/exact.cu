@@ -154,11 +154,10 @@ __global__ void SparseSearch(const SearchView search, Steps steps) {
   double radius = HeapOf(search, query)[0].distance;
   for (int j = steps.begin * kGroupRows; j < min(steps.end * kGroupRows, b.size); ++j) {
     const int64_t b_start = b.row_starts[j];
-    const double sum =
-        SparseDistance(a.value_columns + a_start, static_cast<const double*>(a.values) + a_start,
-                       a.row_starts[query + 1] - a_start, b.value_columns + b_start,
-                       static_cast<const double*>(b.values) + b_start,
-                       b.row_starts[j + 1] - b_start, radius);
+    const double sum = SparseDistance(
+        a.value_columns + a_start, static_cast<const double*>(a.values) + a_start,
+        a.row_starts[query + 1] - a_start, b.value_columns + b_start,
+        static_cast<const double*>(b.values) + b_start, b.row_starts[j + 1] - b_start, radius);
     if (sum <= radius) radius = Consider(search, query, j, sum);
   }
 }

@@ -1,4 +1,5 @@
 #include <cub/device/device_radix_sort.cuh>
+
 #include <utility>
 
 #include "kernels/cuda/neighbors/launch.h"

@@ -164,8 +164,8 @@ class StagedSearch {
   // Covers a stage with launches of bounded length.
   template <typename Launch>
   absl::Status InLaunches(Steps stage, double cycles_per_pair, const Launch& launch) {
-    const double cycles_per_step = cycles_per_pair * size() * kGroupRows /
-                                   stream_.properties().multiProcessorCount;
+    const double cycles_per_step =
+        cycles_per_pair * size() * kGroupRows / stream_.properties().multiProcessorCount;
     const int length = std::clamp<double>(kCyclesPerLaunch / cycles_per_step, 1, steps_);
     for (int begin = stage.begin; begin < stage.end; begin += length) {
       const int end = std::min(begin + length, stage.end);

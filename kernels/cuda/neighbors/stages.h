@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "absl/status/status.h"
+
 #include "kernels/cuda/neighbors/block.h"
 
 namespace ballast::kernels::cuda {

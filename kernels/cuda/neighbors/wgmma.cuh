@@ -12,11 +12,13 @@ __device__ __forceinline__ uint32_t SharedAddress(const void* pointer) {
   return __cvta_generic_to_shared(pointer);
 }
 
-// A barrier in shared memory whose phase ends when its arrivals, and the bytes they announce, are in.
+// A barrier in shared memory whose phase ends when its arrivals, and the bytes they announce, are
+// in.
 class AsyncBarrier {
  public:
   __device__ void Start(int arrivals) {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(SharedAddress(this)), "r"(arrivals));
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(SharedAddress(this)),
+                 "r"(arrivals));
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   }
 
@@ -72,17 +74,20 @@ __device__ __forceinline__ void ScoreTile(uint64_t queries, uint64_t references,
 #pragma unroll
   for (int at = 0; at < kPanels * kPanelVectors; at += kPanelVectors / 2) {
     asm volatile(
-      "{\n.reg .pred add;\nsetp.ne.b32 add, %66, 0;\n"
-"wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {"
-      "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, "
-      "%19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34, %35, "
-      "%36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, "
-      "%53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63 "
-      "}, %64, %65, add, 1, 1, 0, 0;\n}"
-      : BALLAST_SCORES
-      : "l"(queries + at), "l"(references + at), "r"(at));
+        "{\n.reg .pred add;\nsetp.ne.b32 add, %66, 0;\n"
+        "wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {"
+        "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, "
+        "%19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34, %35, "
+        "%36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, "
+        "%53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63 "
+        "}, %64, %65, add, 1, 1, 0, 0;\n}"
+        : BALLAST_SCORES
+        : "l"(queries + at), "l"(references + at), "r"(at));
   }
-  asm volatile("wgmma.commit_group.sync.aligned;\nwgmma.wait_group.sync.aligned 0;" : BALLAST_SCORES : : "memory");
+  asm volatile("wgmma.commit_group.sync.aligned;\nwgmma.wait_group.sync.aligned 0;"
+               : BALLAST_SCORES
+               :
+               : "memory");
 }
 
 #undef BALLAST_SCORES

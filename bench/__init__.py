@@ -1,0 +1,1 @@
+"""Ballast's benchmarks. `./dev bench --help` lists them."""

@@ -1,0 +1,57 @@
+"""The command line of `./dev bench`."""
+
+import argparse
+import importlib
+import importlib.util
+import tempfile
+from pathlib import Path
+
+from bench.common import Settings
+
+SUITES = {
+    "search": "neighbour search; names are SHAPE or SHAPE:FLAVOUR, such as HIGGS_IR_4:raw",
+    "train": "SVM training; names are tasks, such as adult",
+    "oversample": "whole jobs, file to file; names are SHAPE[:FORMAT[:METHOD[:RATIO]]]",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="./dev bench",
+        epilog="\n".join(f"{name}: {text}" for name, text in SUITES.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("suite", nargs="?", choices=SUITES, help="default: a small case of each")
+    parser.add_argument("names", nargs="*", help="the suite's workloads")
+    parser.add_argument("--device", default="cpu", help="cpu (the default), cuda[:N] or opencl[:N]")
+    parser.add_argument("--repeats", type=int, default=5, help="timed runs after a warm-up (5)")
+    parser.add_argument("--no-peers", action="store_true", help="time Ballast alone")
+    parser.add_argument(
+        "--workloads",
+        type=Path,
+        default=Path("../shared/workloads.py"),
+        help="the module that makes the inputs (%(default)s)",
+    )
+    arguments = parser.parse_args()
+
+    spec = importlib.util.spec_from_file_location("workloads", arguments.workloads)
+    if not arguments.workloads.is_file() or spec is None or spec.loader is None:
+        parser.error(f"{arguments.workloads} is not a Python file: name one with --workloads")
+    workloads = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(workloads)
+
+    with tempfile.TemporaryDirectory(prefix="ballast-bench-") as scratch:
+        settings = Settings(
+            workloads=workloads,
+            device=arguments.device,
+            names=arguments.names,
+            repeats=arguments.repeats,
+            peers=not arguments.no_peers,
+            scratch=Path(scratch),
+        )
+        for suite in [arguments.suite] if arguments.suite else SUITES:
+            importlib.import_module(f"bench.{suite}").run(settings)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+#include "kernels/opencl/accelerator.h"
+
+#include <filesystem>
+
+#include "absl/strings/str_cat.h"
+
+#include "base/status_macros.h"
+
+namespace ballast::kernels::opencl {
+namespace {
+
+// Calls a clGet..Info function, with its last three arguments, for a string.
+template <typename Query>
+std::string QueryText(const Query& query) {
+  size_t size = 0;
+  if (query(0, nullptr, &size) != CL_SUCCESS || size == 0) return "";
+  std::string text(size, '\0');
+  query(size, text.data(), nullptr);
+  return text.substr(0, text.find('\0'));
+}
+
+}  // namespace
+
+absl::Status Check(cl_int error, std::source_location where) {
+  if (error == CL_SUCCESS) return absl::OkStatus();
+  const std::string detail = absl::StrCat(
+      "(OpenCL error ", error, ", ", std::filesystem::path(where.file_name()).filename().string(),
+      ":", where.line(), ")");
+  switch (error) {
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE:
+    case CL_OUT_OF_HOST_MEMORY:
+    case CL_INVALID_BUFFER_SIZE:
+      return absl::ResourceExhaustedError(absl::StrCat("the device is out of memory ", detail));
+    case CL_DEVICE_NOT_AVAILABLE:
+    case CL_INVALID_COMMAND_QUEUE:  // How drivers report a queue that a fault has ended.
+      return absl::DataLossError(absl::StrCat("the device has failed ", detail));
+    default:
+      return absl::InternalError(absl::StrCat("the device refused a call ", detail));
+  }
+}
+
+std::string Accelerator::Text(cl_device_info what) const {
+  return QueryText([&](size_t size, void* text, size_t* needed) {
+    return clGetDeviceInfo(id_, what, size, text, needed);
+  });
+}
+
+absl::StatusOr<cl_context> Accelerator::Context() {
+  const std::lock_guard lock(context_mutex_);
+  if (!context_) {
+    cl_int error = CL_SUCCESS;
+    context_.reset(clCreateContext(nullptr, 1, &id_, nullptr, nullptr, &error));
+    RETURN_IF_ERROR(Check(error));
+  }
+  return context_.get();
+}
+
+absl::StatusOr<cl_program> Accelerator::Program(std::string_view source,
+                                                const std::string& options) {
+  ASSIGN_OR_RETURN(cl_context context, Context());
+  const std::lock_guard lock(programs_mutex_);
+  Owned<cl_program>& cached = programs_[{source.data(), options}];
+  if (cached) return cached.get();
+
+  const char* text = source.data();
+  const size_t length = source.size();
+  cl_int error = CL_SUCCESS;
+  Owned<cl_program> program(clCreateProgramWithSource(context, 1, &text, &length, &error));
+  RETURN_IF_ERROR(Check(error));
+  const std::string all_options = absl::StrCat("-cl-std=CL1.2 -w ", options);
+  error = clBuildProgram(program.get(), 1, &id_, all_options.c_str(), nullptr, nullptr);
+  if (error == CL_BUILD_PROGRAM_FAILURE) {
+    const std::string log = QueryText([&](size_t size, void* log_text, size_t* needed) {
+      return clGetProgramBuildInfo(program.get(), id_, CL_PROGRAM_BUILD_LOG, size, log_text,
+                                   needed);
+    });
+    return absl::InternalError(absl::StrCat("the OpenCL driver cannot compile a kernel: ", log));
+  }
+  RETURN_IF_ERROR(Check(error));
+  cached = std::move(program);
+  return cached.get();
+}
+
+}  // namespace ballast::kernels::opencl

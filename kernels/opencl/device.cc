@@ -1,0 +1,124 @@
+#include "kernels/opencl/device.h"
+
+#include <CL/cl_ext.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+
+#include "kernels/basic_context.h"
+#include "kernels/opencl/neighbors/ops.h"
+#include "kernels/opencl/queue.h"
+#include "kernels/opencl/svm/ops.h"
+
+namespace ballast::kernels::opencl {
+namespace {
+
+class OpenClContext final : public BasicContext {
+ public:
+  OpenClContext(const DeviceInfo& device, std::unique_ptr<Queue> queue)
+      : BasicContext(device, queue->budget(), queue->pool()), queue_(std::move(queue)) {}
+
+  NeighborOps& neighbors() override { return *neighbors_; }
+  SvmOps& svm() override { return *svm_; }
+
+ private:
+  std::unique_ptr<Queue> queue_;
+  std::unique_ptr<NeighborOps> neighbors_ = MakeNeighborOps(*queue_);
+  std::unique_ptr<SvmOps> svm_ = MakeSvmOps(*queue_);
+};
+
+bool IsGpu(const Accelerator& device) {
+  return (device.Info<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
+}
+
+std::string Uuid(const Accelerator& device) {
+  if (!absl::StrContains(device.Text(CL_DEVICE_EXTENSIONS), "cl_khr_device_uuid")) return "";
+  const auto bytes = device.Info<std::array<char, CL_UUID_SIZE_KHR>>(CL_DEVICE_UUID_KHR);
+  return absl::BytesToHexString({bytes.data(), bytes.size()});
+}
+
+class OpenClDevice final : public Device {
+ public:
+  OpenClDevice(int ordinal, cl_device_id id)
+      : device_(id),
+        info_{.backend = Backend::kOpenCl,
+              .id = absl::StrCat("opencl:", ordinal),
+              .name = device_.Text(CL_DEVICE_NAME),
+              .uuid = Uuid(device_),
+              .memory_bytes = device_.Info<cl_long>(CL_DEVICE_GLOBAL_MEM_SIZE),
+              .compute_units = device_.Info<cl_int>(CL_DEVICE_MAX_COMPUTE_UNITS),
+              .is_gpu = IsGpu(device_),
+              .has_float64 = device_.Info<cl_device_fp_config>(CL_DEVICE_DOUBLE_FP_CONFIG) != 0} {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  absl::StatusOr<std::unique_ptr<Context>> CreateContext(int64_t memory_budget,
+                                                         ThreadPool& pool) override {
+    ASSIGN_OR_RETURN(std::unique_ptr<Queue> queue, Queue::Create(device_, memory_budget, pool));
+    return std::make_unique<OpenClContext>(info_, std::move(queue));
+  }
+
+ private:
+  Accelerator device_;
+  DeviceInfo info_;
+};
+
+// The loader that a package brings would look for drivers where it was built. Point it at the
+// system's, or, in a container that has NVIDIA's library but no list, at that library.
+void LocateDrivers() {
+  constexpr char kVariable[] = "OCL_ICD_VENDORS";
+  constexpr char kSystemList[] = "/etc/OpenCL/vendors";
+  constexpr char kNvidiaLibrary[] = "libnvidia-opencl.so.1";
+  if (std::getenv(kVariable) != nullptr) return;
+  std::error_code error;
+  const bool has_list = !std::filesystem::is_empty(kSystemList, error) && !error;
+  if (has_list || dlopen(kNvidiaLibrary, RTLD_LAZY) != nullptr) {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): see FindDevices.
+    setenv(kVariable, has_list ? kSystemList : kNvidiaLibrary, 0);
+  }
+}
+
+// Calls a clGet..IDs function, with its last three arguments. An error means that there are none.
+template <typename Id, typename Query>
+std::vector<Id> ListIds(const Query& query) {
+  cl_uint count = 0;
+  if (query(0, nullptr, &count) != CL_SUCCESS) return {};
+  std::vector<Id> ids(count);
+  if (query(count, ids.data(), nullptr) != CL_SUCCESS) return {};
+  return ids;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::unique_ptr<Device>>> FindDevices() {
+  LocateDrivers();
+  const auto platforms = ListIds<cl_platform_id>(clGetPlatformIDs);
+  if (platforms.empty()) return absl::NotFoundError("no OpenCL driver is installed");
+
+  std::vector<cl_device_id> ids;
+  for (cl_platform_id platform : platforms) {
+    const auto list = [&](cl_uint size, cl_device_id* found, cl_uint* count) {
+      return clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, size, found, count);
+    };
+    for (cl_device_id id : ListIds<cl_device_id>(list)) {
+      if (Accelerator(id).Info<cl_bool>(CL_DEVICE_COMPILER_AVAILABLE) != 0) ids.push_back(id);
+    }
+  }
+  if (ids.empty()) return absl::NotFoundError("no OpenCL driver has a device");
+  std::ranges::stable_partition(ids, [](cl_device_id id) { return IsGpu(Accelerator(id)); });
+
+  std::vector<std::unique_ptr<Device>> devices;
+  devices.reserve(ids.size());
+  for (cl_device_id id : ids) devices.push_back(std::make_unique<OpenClDevice>(devices.size(), id));
+  return devices;
+}
+
+}  // namespace ballast::kernels::opencl

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "kernels/device.h"
+
+namespace ballast::kernels::opencl {
+
+// The devices of every OpenCL platform, GPUs first, or why there are none. May set
+// OCL_ICD_VENDORS, if it is unset, so call it before other threads read the environment.
+absl::StatusOr<std::vector<std::unique_ptr<Device>>> FindDevices();
+
+}  // namespace ballast::kernels::opencl
