@@ -19,6 +19,8 @@ struct Part {
 
   // Stands for the part in messages. Its extension is a hint at the format.
   std::string name;
+  // Where the part lies below its table's folder. Names of the form key=value become columns.
+  std::string folder;
   std::shared_ptr<arrow::fs::FileSystem> file_system;
   std::string path;
   std::shared_ptr<arrow::Buffer> bytes;  // Set instead of the two above.

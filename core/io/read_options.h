@@ -1,18 +1,38 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "core/io/format.h"
 
 namespace ballast::io {
 
+enum class Encoding { kUtf8, kUtf16Le, kUtf16Be, kWindows1252 };
+
 // Overrides of what a Source would otherwise guess.
 struct ReadOptions {
   std::optional<Format> format;
-  // Delimited text: whether a row names the columns.
+  // Of any text format.
+  std::optional<Encoding> encoding;
+
+  // The rest concern delimited text alone.
+
+  // The lines above the header, or above the first row if there is none.
+  std::optional<int> skip_lines;
+  // Whether a row names the columns.
   std::optional<bool> header;
-  // Delimited text: what separates cells. A space stands for any run of spaces and tabs.
+  // What separates cells. A space stands for any run of spaces and tabs.
   std::optional<char> delimiter;
+  // What encloses cells; '\0' for nothing.
+  std::optional<char> quote;
+  // '.' or ','.
+  std::optional<char> decimal;
+  // If not empty, the only spellings of a missing cell besides a blank.
+  std::vector<std::string> missing_values;
+  // Names of columns that are text, or numbers, whatever they look like.
+  std::vector<std::string> text_columns;
+  std::vector<std::string> number_columns;
 };
 
 }  // namespace ballast::io

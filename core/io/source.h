@@ -22,6 +22,7 @@ namespace ballast::io {
 
 class Reader;
 struct Records;
+struct TableInfo;
 
 // Consecutive rows of a source: at least one. Where batches are cut is not specified, so results
 // must not depend on it. Copies are cheap, and stay valid after the scan.
@@ -49,7 +50,7 @@ struct ScanOptions {
 // Without a header they are named column_1, column_2 and so on. LIBSVM text has a float64 `label`
 // and a vector column `features` (see vectors.h) whose size is the largest index plus one. Parquet
 // and Arrow columns keep their types, except that dictionaries and string views arrive as their
-// plain values. Every array is valid.
+// plain values. Folders named key=value add columns at the end. Every array is valid.
 class Source {
  public:
   // Reads text and Arrow parts once, to settle the types and count the rows, so most bad input is
@@ -66,7 +67,7 @@ class Source {
   Format format() const;
   const std::shared_ptr<arrow::Schema>& schema() const;
   // May be 0.
-  int64_t rows() const;
+  int64_t rows() const { return rows_; }
   // The column that the format itself marks as the label.
   std::optional<int> label_column() const;
   // Guesses that the user should hear of.
@@ -84,13 +85,18 @@ class Source {
   absl::Status Map(const ScanOptions& options, const BatchMap& map) const;
 
   // For this library alone.
-  const Reader& reader() const { return *reader_; }
+  const TableInfo& info() const { return *info_; }
 
  private:
-  Source(std::string name, std::unique_ptr<Reader> reader, ThreadPool& pool);
+  class Scanner;
 
-  std::string name_;
+  Source(std::unique_ptr<Reader> reader, std::shared_ptr<arrow::RecordBatch> partitions,
+         ThreadPool& pool);
+
   std::unique_ptr<Reader> reader_;
+  std::shared_ptr<arrow::RecordBatch> partitions_;  // The last columns, with a row for each part.
+  std::unique_ptr<TableInfo> info_;
+  int64_t rows_;
   ThreadPool& pool_;
 };
 

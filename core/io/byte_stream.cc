@@ -1,0 +1,30 @@
+#include "core/io/byte_stream.h"
+
+#include "arrow/buffer.h"
+
+#include "core/io/arrow_status.h"
+#include "core/io/decode_budget.h"
+
+namespace ballast::io {
+
+arrow::Result<int64_t> ByteStream::Read(int64_t bytes, void* out) {
+  const std::span<uint8_t> all(static_cast<uint8_t*>(out), bytes);
+  int64_t filled = 0;
+  while (filled < bytes) {
+    const absl::StatusOr<int64_t> produced = Produce(all.subspan(filled));
+    if (!produced.ok()) return ToArrow(produced.status());
+    if (*produced == 0) break;
+    filled += *produced;
+  }
+  position_ += filled;
+  return filled;
+}
+
+arrow::Result<std::shared_ptr<arrow::Buffer>> ByteStream::Read(int64_t bytes) {
+  ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateResizableBuffer(bytes, DecodeBudget::pool()));
+  ARROW_ASSIGN_OR_RAISE(const int64_t filled, Read(bytes, buffer->mutable_data()));
+  ARROW_RETURN_NOT_OK(buffer->Resize(filled));
+  return buffer;
+}
+
+}  // namespace ballast::io

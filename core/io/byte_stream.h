@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "arrow/io/interfaces.h"
+#include "arrow/result.h"
+
+namespace ballast::io {
+
+// An Arrow input stream for which a subclass supplies only the bytes.
+class ByteStream : public arrow::io::InputStream {
+ public:
+  // Both return less than was asked for only at the end.
+  arrow::Result<int64_t> Read(int64_t bytes, void* out) final;
+  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t bytes) final;
+
+  arrow::Result<int64_t> Tell() const final { return position_; }
+  arrow::Status Close() final { return arrow::Status::OK(); }
+  bool closed() const final { return false; }
+
+ private:
+  // Puts the next bytes at the start of `out`, which is not empty, and counts them: 0 at the end.
+  virtual absl::StatusOr<int64_t> Produce(std::span<uint8_t> out) = 0;
+
+  int64_t position_ = 0;
+};
+
+}  // namespace ballast::io

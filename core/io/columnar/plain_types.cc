@@ -1,0 +1,141 @@
+#include "core/io/columnar/plain_types.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/array/array_base.h"
+#include "arrow/compute/cast.h"
+#include "arrow/extension_type.h"
+#include "arrow/record_batch.h"
+#include "arrow/type.h"
+
+#include "base/status_macros.h"
+#include "core/io/arrow_status.h"
+#include "core/io/limits.h"
+
+namespace ballast::io {
+namespace {
+
+using TypePointer = std::shared_ptr<arrow::DataType>;
+
+TypePointer PlainType(const TypePointer& type);
+
+arrow::FieldVector PlainFields(arrow::FieldVector fields) {
+  for (auto& field : fields) field = field->WithType(PlainType(field->type()));
+  return fields;
+}
+
+TypePointer PlainType(const TypePointer& type) {
+  switch (type->id()) {
+    case arrow::Type::DICTIONARY:
+      return PlainType(static_cast<const arrow::DictionaryType&>(*type).value_type());
+    case arrow::Type::EXTENSION:
+      return PlainType(static_cast<const arrow::ExtensionType&>(*type).storage_type());
+    case arrow::Type::STRING_VIEW:
+      return arrow::utf8();
+    case arrow::Type::BINARY_VIEW:
+      return arrow::binary();
+    case arrow::Type::LIST:
+      return arrow::list(PlainFields(type->fields())[0]);
+    case arrow::Type::LARGE_LIST:
+      return arrow::large_list(PlainFields(type->fields())[0]);
+    case arrow::Type::FIXED_SIZE_LIST:
+      return arrow::fixed_size_list(
+          PlainFields(type->fields())[0],
+          static_cast<const arrow::FixedSizeListType&>(*type).list_size());
+    case arrow::Type::STRUCT:
+      return arrow::struct_(PlainFields(type->fields()));
+    default:
+      return type;
+  }
+}
+
+int Nesting(const arrow::DataType& type) {
+  int deepest = 0;
+  for (const auto& field : type.fields()) deepest = std::max(deepest, 1 + Nesting(*field->type()));
+  return deepest;
+}
+
+absl::Status CheckLimits(const arrow::Schema& schema) {
+  if (schema.num_fields() == 0) return absl::InvalidArgumentError("the table has no columns");
+  if (schema.num_fields() > kMaxColumns) {
+    return absl::OutOfRangeError(absl::StrCat(schema.num_fields(),
+                                              " columns are over the limit of ", kMaxColumns,
+                                              "; put the features in a vector column"));
+  }
+  for (const auto& field : schema.fields()) {
+    if (Nesting(*field->type()) <= kMaxNesting) continue;
+    return absl::OutOfRangeError(absl::StrCat(
+        "column '", field->name(), "' is nested deeper than the limit of ", kMaxNesting));
+  }
+  return absl::OkStatus();
+}
+
+std::string Describe(const arrow::Schema& schema, int column) {
+  if (column >= schema.num_fields()) return "absent";
+  const arrow::Field& field = *schema.field(column);
+  return absl::StrCat("'", field.name(), "' (", field.type()->ToString(), ")");
+}
+
+// A column of nothing but nulls, as pandas and Arrow infer for one part, fits any type.
+std::shared_ptr<arrow::Field> Unite(const arrow::Field& a, const arrow::Field& b) {
+  if (a.name() != b.name()) return nullptr;
+  if (a.type()->id() == arrow::Type::NA) return b.WithNullable(true);
+  if (b.type()->id() != arrow::Type::NA && !a.type()->Equals(*b.type())) return nullptr;
+  return a.WithNullable(a.nullable() || b.nullable());
+}
+
+}  // namespace
+
+std::shared_ptr<arrow::Schema> PlainSchema(const arrow::Schema& schema) {
+  return arrow::schema(PlainFields(schema.fields()), schema.metadata());
+}
+
+absl::StatusOr<Batch> PlainBatch(const std::shared_ptr<arrow::Schema>& schema, int64_t first_row,
+                                 const arrow::RecordBatch& stored) {
+  arrow::ArrayVector arrays = stored.columns();
+  for (int i = 0; i < schema->num_fields(); ++i) {
+    const arrow::Field& field = *schema->field(i);
+    if (arrays[i]->type()->Equals(*field.type())) continue;
+    auto plain = FromArrow(arrow::compute::Cast(*arrays[i], field.type()));
+    RETURN_IF_ERROR(Within(absl::StrCat("column '", field.name(), "'"), plain.status()));
+    arrays[i] = *std::move(plain);
+  }
+  return Batch{first_row, arrow::RecordBatch::Make(schema, stored.num_rows(), std::move(arrays))};
+}
+
+absl::Status SettleSchema(const std::vector<Input>& inputs,
+                          const std::vector<std::shared_ptr<arrow::Schema>>& schemas,
+                          TableInfo& info) {
+  RETURN_IF_ERROR(Within(inputs[0].name(), CheckLimits(*schemas[0])));
+  info.stored_schema = schemas[0];
+  info.schema = PlainSchema(*schemas[0]);
+  for (size_t part = 1; part < schemas.size(); ++part) {
+    const std::shared_ptr<arrow::Schema> other = PlainSchema(*schemas[part]);
+    arrow::FieldVector fields(std::max(info.schema->num_fields(), other->num_fields()));
+    for (int i = 0; i < std::ssize(fields); ++i) {
+      if (i < info.schema->num_fields() && i < other->num_fields()) {
+        fields[i] = Unite(*info.schema->field(i), *other->field(i));
+      }
+      if (fields[i]) continue;
+      return absl::InvalidArgumentError(
+          absl::StrCat("column ", i + 1, " is ", Describe(*other, i), " in ", inputs[part].name(),
+                       " but ", Describe(*info.schema, i), " in ", inputs[0].name(),
+                       "; the parts of a table must have the same columns"));
+    }
+    info.schema = arrow::schema(std::move(fields), info.schema->metadata());
+  }
+  return absl::OkStatus();
+}
+
+std::shared_ptr<arrow::Schema> Project(const arrow::Schema& schema,
+                                       const std::vector<int>& columns) {
+  arrow::FieldVector fields;
+  fields.reserve(columns.size());
+  for (const int column : columns) fields.push_back(schema.field(column));
+  return arrow::schema(std::move(fields));
+}
+
+}  // namespace ballast::io

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
+
+#include "core/io/input.h"
+#include "core/io/reader.h"
+
+namespace ballast::io {
+
+// The schema with dictionaries, views and extension types replaced by the types of their values.
+std::shared_ptr<arrow::Schema> PlainSchema(const arrow::Schema& schema);
+
+// `stored`, converted to the types of a PlainSchema.
+absl::StatusOr<Batch> PlainBatch(const std::shared_ptr<arrow::Schema>& schema, int64_t first_row,
+                                 const arrow::RecordBatch& stored);
+
+// Sets the schemas of `info` from those of the parts, which must have the same columns and keep to
+// the limits.
+absl::Status SettleSchema(const std::vector<Input>& inputs,
+                          const std::vector<std::shared_ptr<arrow::Schema>>& schemas,
+                          TableInfo& info);
+
+// The given columns of a schema.
+std::shared_ptr<arrow::Schema> Project(const arrow::Schema& schema,
+                                       const std::vector<int>& columns);
+
+}  // namespace ballast::io

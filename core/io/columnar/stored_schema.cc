@@ -1,0 +1,94 @@
+#include "core/io/columnar/stored_schema.h"
+
+#include <string>
+#include <string_view>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
+#include "arrow/type.h"
+#include "arrow/util/key_value_metadata.h"
+
+#include "core/io/reader.h"
+#include "core/io/vectors.h"
+
+namespace ballast::io {
+namespace {
+
+constexpr char kSparkKey[] = "org.apache.spark.sql.parquet.row.metadata";
+constexpr std::string_view kSparkStart = R"({"type":"struct","fields":[)";
+constexpr std::string_view kSparkEnd = "]}";
+constexpr std::string_view kSparkVector =
+    R"({"type":"udt","class":"org.apache.spark.ml.linalg.VectorUDT",)"
+    R"("pyClass":"pyspark.ml.linalg.VectorUDT","sqlType":{"type":"struct","fields":[]}})";
+
+// Empty for the types that neither text nor an added column has.
+std::string_view SparkType(const arrow::DataType& type) {
+  switch (type.id()) {
+    case arrow::Type::BOOL:
+      return R"("boolean")";
+    case arrow::Type::INT64:
+      return R"("long")";
+    case arrow::Type::DOUBLE:
+      return R"("double")";
+    case arrow::Type::STRING:
+      return R"("string")";
+    default:
+      return type.id() == arrow::Type::STRUCT && IsVector(type) ? kSparkVector : "";
+  }
+}
+
+std::string JsonEscaped(std::string_view text) {
+  std::string escaped;
+  for (const unsigned char c : text) {
+    escaped += c < ' ' || c == '"' || c == '\\' ? absl::StrFormat("\\u%04x", c) : std::string(1, c);
+  }
+  return escaped;
+}
+
+// Spark's JSON for `fields`, given that for the first `known`. Empty if it cannot be made, which
+// leaves Spark to read the types from the file.
+std::string SparkSchema(std::string_view given, size_t known, const arrow::FieldVector& fields) {
+  if (known == fields.size()) return std::string(given);
+  if (known > 0 && (!given.starts_with(kSparkStart) || !absl::ConsumeSuffix(&given, kSparkEnd))) {
+    return "";
+  }
+  std::string json(known > 0 ? given : kSparkStart);
+  for (size_t i = known; i < fields.size(); ++i) {
+    const std::string_view type = SparkType(*fields[i]->type());
+    if (type.empty()) return "";
+    absl::StrAppend(&json, i > 0 ? "," : "", R"({"name":")", JsonEscaped(fields[i]->name()),
+                    R"(","type":)", type, R"(,"nullable":true,"metadata":{}})");
+  }
+  return absl::StrCat(json, kSparkEnd);
+}
+
+}  // namespace
+
+std::shared_ptr<arrow::Schema> StoredSchema(const SinkOptions& options) {
+  arrow::FieldVector fields = options.schema->fields();
+  const auto stored = options.source ? options.source->info().stored_schema : nullptr;
+  const auto metadata = options.schema->metadata() ? options.schema->metadata()->Copy()
+                                                   : arrow::key_value_metadata({}, {});
+  const std::string given = stored ? metadata->Get(kSparkKey).ValueOr("") : "";
+  const bool has_vectors = std::ranges::any_of(
+      fields, [](const auto& field) { return SparkType(*field->type()) == kSparkVector; });
+  const std::string spark =
+      has_vectors || !given.empty()
+          ? SparkSchema(given, given.empty() ? 0 : stored->num_fields(), fields)
+          : "";
+  (spark.empty() ? metadata->Delete(kSparkKey) : metadata->Set(kSparkKey, spark)).ok();
+
+  for (int i = 0; stored && i < stored->num_fields(); ++i) {
+    const auto* dictionary =
+        dynamic_cast<const arrow::DictionaryType*>(stored->field(i)->type().get());
+    if (dictionary && dictionary->value_type()->Equals(fields[i]->type())) {
+      // Parquet keeps values in the order that they come, so any other order is lost.
+      fields[i] =
+          fields[i]->WithType(arrow::dictionary(dictionary->index_type(), fields[i]->type()));
+    }
+  }
+  return arrow::schema(std::move(fields), metadata);
+}
+
+}  // namespace ballast::io

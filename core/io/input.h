@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "arrow/filesystem/filesystem.h"
+#include "arrow/io/type_fwd.h"
+
+#include "core/io/format.h"
+#include "core/io/part.h"
+
+namespace ballast::io {
+
+// A part as it was when its source was opened. Holds no file open. Thread-safe. Errors, but for
+// those of Open and Blame, do not name the part.
+class Input {
+ public:
+  static absl::StatusOr<Input> Open(Part part);
+
+  const std::string& name() const { return part_.name; }
+  const std::string& folder() const { return part_.folder; }
+  // As stored.
+  int64_t bytes() const { return info_.size(); }
+  Compression compression() const { return compression_; }
+
+  // The bytes as stored.
+  absl::StatusOr<std::shared_ptr<arrow::io::RandomAccessFile>> OpenFile() const;
+  // The contents, decompressed.
+  absl::StatusOr<std::shared_ptr<arrow::io::InputStream>> OpenStream() const;
+  // Decompresses the part into memory, for a format that cannot be read from front to back.
+  absl::Status Unpack();
+
+  // The outcome of reading the part, with its name. FailedPrecondition, whatever `status` is, if
+  // the part has changed.
+  absl::Status Blame(const absl::Status& status) const;
+
+ private:
+  explicit Input(Part part) : part_(std::move(part)) {}
+
+  absl::Status Inspect();
+
+  Part part_;
+  arrow::fs::FileInfo info_;
+  Compression compression_ = Compression::kNone;
+};
+
+// For contents that are not what an earlier reading found.
+absl::Status ChangedError();
+
+}  // namespace ballast::io

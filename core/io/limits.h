@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "base/arithmetic.h"
+
+// What a table may hold. docs/data.md lists the same figures.
+namespace ballast::io {
+
+// One record of text, and the header of an ARFF or KEEL file.
+inline constexpr int64_t kMaxRecordBytes = 64 * kMiB;
+inline constexpr int kMaxColumns = 100'000;
+// One less than the largest size that a vector can state.
+inline constexpr int32_t kMaxVectorIndex = std::numeric_limits<int32_t>::max() - 1;
+// Lists and structs within one another.
+inline constexpr int kMaxNesting = 32;
+// What has to be decompressed in one piece: a batch of Arrow or Parquet, the dictionary of xz, or a
+// whole Parquet or Arrow file that was compressed from outside.
+inline constexpr int64_t kMaxBlockBytes = 2 * kGiB;
+
+}  // namespace ballast::io

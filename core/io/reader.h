@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "arrow/type_fwd.h"
+
+#include "base/pipeline.h"
+#include "base/thread_pool.h"
+#include "core/io/format.h"
+#include "core/io/input.h"
+#include "core/io/source.h"
+
+namespace ballast::io {
+
+struct TextStyle;
+
+// What opening a table found out.
+struct TableInfo {
+  Format format = Format::kCsv;
+  std::shared_ptr<arrow::Schema> schema;
+  // With the dictionaries that `schema` leaves out; null for text.
+  std::shared_ptr<arrow::Schema> stored_schema;
+  std::optional<int> label_column;
+  std::vector<std::string> warnings;
+  // The rows of each part.
+  std::vector<int64_t> part_rows;
+  // The cells of all rows, with each element of a vector or a list counted as one.
+  int64_t values = 0;
+  // Set if each row is wholly a record of text.
+  std::shared_ptr<const TextStyle> text;
+};
+
+// What to read of one part. Rows count from the start of the part, in `deliver`'s batches too.
+struct PartScan {
+  int part = 0;
+  std::vector<int> columns;
+  int64_t begin_row = 0;
+  int64_t end_row = 0;
+  // Takes a batch that overlaps those rows, or the reason why it could not be decoded.
+  std::function<absl::StatusOr<Pipeline::Step>(absl::StatusOr<Batch>)> deliver;
+};
+
+// The part of a Source that depends on the format. Immutable.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  const TableInfo& info() const { return info_; }
+  const std::vector<Input>& inputs() const { return inputs_; }
+
+  // Adds tasks to `pipeline` that call `scan.deliver`, in row order. `scan` outlives them. Stops at
+  // the first error, its own or the pipeline's.
+  virtual absl::Status Schedule(const PartScan& scan, Pipeline& pipeline) const = 0;
+
+ protected:
+  Reader(std::vector<Input> inputs, ThreadPool& pool) : inputs_(std::move(inputs)), pool_(pool) {}
+
+  std::vector<Input> inputs_;
+  ThreadPool& pool_;
+  TableInfo info_;
+};
+
+}  // namespace ballast::io

@@ -1,0 +1,285 @@
+#include "core/io/sink.h"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/array/builder_primitive.h"
+#include "arrow/buffer.h"
+#include "arrow/compute/api_vector.h"
+#include "arrow/datum.h"
+#include "arrow/io/interfaces.h"
+#include "arrow/record_batch.h"
+
+#include "base/exceptions.h"
+#include "base/pipeline.h"
+#include "base/status_macros.h"
+#include "core/io/arrow_status.h"
+#include "core/io/columnar/ipc_encoder.h"
+#include "core/io/columnar/parquet_encoder.h"
+#include "core/io/columnar/plain_types.h"
+#include "core/io/compression.h"
+#include "core/io/encoder.h"
+#include "core/io/text/text_encoder.h"
+
+namespace ballast::io {
+namespace {
+
+using BatchPointer = std::shared_ptr<arrow::RecordBatch>;
+
+Format ChooseFormat(const SinkOptions& options) {
+  if (options.format) return *options.format;
+  if (const std::optional<Format> named = FormatOfName(options.name)) return *named;
+  if (!options.source) return Format::kCsv;
+  const Source& source = *options.source;
+  // KEEL's extension, unless the source shows that it is used for something else.
+  if (HasExtension(options.name, ".dat") && !HasExtension(source.name(), ".dat") &&
+      source.format() != Format::kLibsvm) {
+    return Format::kKeel;
+  }
+  const bool says_text = HasExtension(options.name, ".txt") || HasExtension(options.name, ".data");
+  return says_text && !IsText(source.format()) ? Format::kCsv : source.format();
+}
+
+// Fills in every default. Any cell of a new row may be null.
+absl::StatusOr<SinkOptions> Complete(SinkOptions options) {
+  if (!options.schema || options.schema->num_fields() == 0) {
+    return absl::InvalidArgumentError("an output needs at least one column");
+  }
+  options.format = ChooseFormat(options);
+  if (!options.compression) options.compression = CompressionOfName(options.name);
+  arrow::FieldVector fields = PlainSchema(*options.schema)->fields();
+  for (auto& field : fields) field = field->WithNullable(true);
+  options.schema = arrow::schema(std::move(fields), options.schema->metadata());
+
+  const arrow::Schema& own = options.source ? *options.source->schema() : *options.schema;
+  for (int i = 0; i < own.num_fields(); ++i) {
+    if (i >= options.schema->num_fields() ||
+        !own.field(i)->type()->Equals(options.schema->field(i)->type())) {
+      return absl::InternalError("an output's columns must start with those of its source");
+    }
+  }
+  if (!options.label_column && options.source)
+    options.label_column = options.source->label_column();
+  if (!options.label_column) options.label_column = own.num_fields() - 1;
+  return options;
+}
+
+absl::StatusOr<std::unique_ptr<Encoder>> MakeEncoder(const SinkOptions& options) {
+  if (IsText(*options.format)) return MakeTextEncoder(options);
+  return options.format == Format::kParquet ? MakeParquetEncoder(options) : MakeIpcEncoder(options);
+}
+
+absl::StatusOr<BatchPointer> Make(const RowMaker& make, int64_t first, int64_t count) {
+  ASSIGN_OR_RETURN(BatchPointer batch, make(first, count));
+  if (batch && batch->num_rows() == count) return batch;
+  return absl::InternalError("the wrong number of rows was made");
+}
+
+absl::StatusOr<BatchPointer> TakeRows(const BatchPointer& batch, const std::vector<int64_t>& rows) {
+  if (!batch || batch->num_rows() == rows.size()) return batch;
+  const auto indices = std::make_shared<arrow::Int64Array>(rows.size(), arrow::Buffer::Wrap(rows));
+  ASSIGN_OR_RETURN(const arrow::Datum taken, FromArrow(arrow::compute::Take(batch, indices)));
+  return taken.record_batch();
+}
+
+class BlockSink final : public Sink {
+ public:
+  BlockSink(SinkOptions options, std::unique_ptr<Encoder> encoder, arrow::io::OutputStream& out,
+            ThreadPool& pool)
+      : options_(std::move(options)),
+        encoder_(std::move(encoder)),
+        block_rows_(encoder_->block_rows()),
+        out_(out),
+        pipeline_(std::in_place, pool) {}
+
+  absl::Status Start() {
+    return Run([&] { return Emit(Pack(encoder_->Header())); });
+  }
+
+  absl::Status Copy(const CopyOptions& options) override {
+    if (!options_.source) return absl::InternalError("this output has no source to copy");
+    ScanOptions scan = {
+        .begin_row = options.begin_row, .end_row = options.end_row, .progress = options.progress};
+    if (encoder_->copies_records()) scan.columns.emplace();
+    return Run([&] {
+      return options_.source->Map(scan, [&](const Batch& batch) -> absl::StatusOr<Pipeline::Step> {
+        ASSIGN_OR_RETURN(Piece piece, Select(batch, options));
+        return [this, piece = std::move(piece)] { return Append(piece); };
+      });
+    });
+  }
+
+  absl::Status Generate(int64_t begin, int64_t end, const RowMaker& make,
+                        const Progress& progress) override {
+    const auto make_piece = [this, &make](int64_t first, int64_t count) -> absl::StatusOr<Piece> {
+      ASSIGN_OR_RETURN(const BatchPointer batch, Make(make, first, count));
+      return Conform(*batch);
+    };
+    return Run([&]() -> absl::Status {
+      int64_t row = begin;
+      for (int64_t count = room(); row + count <= end; row += count, count = block_rows_) {
+        RETURN_IF_ERROR(progress.Report(1.0 * (row - begin) / (end - begin)));
+        rows_ += count;
+        RETURN_IF_ERROR(Flush([=] { return make_piece(row, count); }));
+      }
+      if (row < end) {
+        ASSIGN_OR_RETURN(const Piece tail, make_piece(row, end - row));
+        RETURN_IF_ERROR(Append(tail));
+      }
+      RETURN_IF_ERROR(pipeline_->Finish());
+      return progress.Report(1);
+    });
+  }
+
+  absl::Status Write(BatchPointer batch) override {
+    return Run([&]() -> absl::Status {
+      ASSIGN_OR_RETURN(const Piece piece, Conform(*batch));
+      return Append(piece);
+    });
+  }
+
+  absl::Status Finish() override {
+    RETURN_IF_ERROR(Run([&]() -> absl::Status {
+      if (!pending_.empty()) RETURN_IF_ERROR(Flush(nullptr));
+      RETURN_IF_ERROR(pipeline_->Finish());
+      return Emit(Pack(encoder_->Footer(), /*even_if_empty=*/offset_ == 0));
+    }));
+    status_ = absl::InternalError("the output is already finished");
+    return absl::OkStatus();
+  }
+
+  Format format() const override { return *options_.format; }
+  int64_t rows() const override { return rows_; }
+
+ private:
+  // Bytes that are ready for the stream.
+  struct Packed {
+    Encoded encoded;
+    int64_t plain_bytes = 0;  // Before compression.
+  };
+
+  int64_t room() const { return block_rows_ - rows_ % block_rows_; }
+
+  // After a failure no task is left running, so the caller's callbacks are free to go.
+  absl::Status Run(const std::function<absl::Status()>& work) {
+    if (!status_.ok()) return status_;
+    try {
+      status_ = work();
+    } catch (...) {
+      status_ = ExceptionToStatus(std::current_exception());
+    }
+    if (!status_.ok()) pipeline_.reset();
+    return status_;
+  }
+
+  absl::StatusOr<Piece> Conform(const arrow::RecordBatch& batch) const {
+    if (batch.num_columns() != options_.schema->num_fields()) {
+      return absl::InternalError("a batch does not have the columns of its output");
+    }
+    ASSIGN_OR_RETURN(Batch plain, PlainBatch(options_.schema, 0, batch));
+    return Piece{std::move(plain.data)};
+  }
+
+  // The rows of a batch that are kept, with their extra columns.
+  absl::StatusOr<Piece> Select(const Batch& batch, const CopyOptions& options) const {
+    const int64_t count = batch.data->num_rows();
+    std::vector<int64_t> kept;
+    for (int64_t i = 0; i < count; ++i) {
+      if (!options.keep || options.keep(batch.first_row + i)) kept.push_back(i);
+    }
+    BatchPointer extra;
+    if (options.extra_columns) {
+      ASSIGN_OR_RETURN(extra, Make(options.extra_columns, batch.first_row, count));
+    }
+    if (encoder_->copies_records()) {
+      std::vector<Record> records(kept.size());
+      std::ranges::transform(kept, records.begin(),
+                             [&](int64_t i) { return batch.records->rows[i]; });
+      ASSIGN_OR_RETURN(extra, TakeRows(extra, kept));
+      return encoder_->CopyRecords(records, extra.get());
+    }
+    BatchPointer rows = batch.data;
+    for (int i = 0; extra && i < extra->num_columns(); ++i) {
+      ASSIGN_OR_RETURN(rows,
+                       FromArrow(rows->AddColumn(rows->num_columns(), extra->schema()->field(i),
+                                                 extra->column(i))));
+    }
+    ASSIGN_OR_RETURN(rows, TakeRows(rows, kept));
+    return Conform(*rows);
+  }
+
+  absl::Status Append(const Piece& piece) {
+    for (int64_t row = 0; row < piece.rows->num_rows();) {
+      const int64_t count = std::min(room(), piece.rows->num_rows() - row);
+      pending_.push_back({piece.rows->Slice(row, count), piece.is_copy});
+      row += count;
+      rows_ += count;
+      if (rows_ % block_rows_ == 0) RETURN_IF_ERROR(Flush(nullptr));
+    }
+    return absl::OkStatus();
+  }
+
+  // Starts on the block of the pending pieces, and of the one that `last` makes, if set.
+  absl::Status Flush(const std::function<absl::StatusOr<Piece>()>& last) {
+    return pipeline_->Add(
+        [this, last,
+         block = std::exchange(pending_, {})]() mutable -> absl::StatusOr<Pipeline::Step> {
+          if (last) {
+            ASSIGN_OR_RETURN(block.emplace_back(), last());
+          }
+          return [this, packed = Pack(encoder_->Encode(block))] { return Emit(packed); };
+        });
+  }
+
+  absl::StatusOr<Packed> Pack(absl::StatusOr<Encoded> encoded, bool even_if_empty = false) const {
+    if (!encoded.ok()) return encoded.status();
+    Packed packed = {*std::move(encoded)};
+    arrow::BufferVector& bytes = packed.encoded.bytes;
+    for (const auto& buffer : bytes) packed.plain_bytes += buffer->size();
+    if (options_.compression != Compression::kNone && (packed.plain_bytes > 0 || even_if_empty)) {
+      ASSIGN_OR_RETURN(const auto contents, FromArrow(arrow::ConcatenateBuffers(bytes)));
+      ASSIGN_OR_RETURN(auto frame, Compress(*options_.compression, *contents));
+      bytes = {std::move(frame)};
+    }
+    return packed;
+  }
+
+  absl::Status Emit(const absl::StatusOr<Packed>& packed) {
+    RETURN_IF_ERROR(packed.status());
+    if (packed->encoded.place) RETURN_IF_ERROR(packed->encoded.place(offset_));
+    offset_ += packed->plain_bytes;
+    for (const auto& buffer : packed->encoded.bytes) {
+      if (buffer->size() > 0) RETURN_IF_ERROR(FromArrow(out_.Write(buffer)));
+    }
+    return absl::OkStatus();
+  }
+
+  const SinkOptions options_;
+  const std::unique_ptr<Encoder> encoder_;
+  const int64_t block_rows_;
+  arrow::io::OutputStream& out_;
+  std::vector<Piece> pending_;  // The start of the next block.
+  int64_t rows_ = 0;
+  int64_t offset_ = 0;
+  absl::Status status_;
+  std::optional<Pipeline> pipeline_;  // Last, so that its tasks end before what they use.
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Sink>> Sink::Create(SinkOptions options,
+                                                   arrow::io::OutputStream& out, ThreadPool& pool) {
+  try {
+    ASSIGN_OR_RETURN(options, Complete(std::move(options)));
+    ASSIGN_OR_RETURN(auto encoder, MakeEncoder(options));
+    auto sink = std::make_unique<BlockSink>(std::move(options), std::move(encoder), out, pool);
+    RETURN_IF_ERROR(sink->Start());
+    return sink;
+  } catch (...) {
+    return ExceptionToStatus(std::current_exception());
+  }
+}
+
+}  // namespace ballast::io

@@ -1,0 +1,252 @@
+#include "core/io/source.h"
+
+#include <algorithm>
+#include <deque>
+#include <exception>
+#include <numeric>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/array/array_base.h"
+#include "arrow/array/util.h"
+#include "arrow/record_batch.h"
+#include "arrow/type.h"
+
+#include "base/exceptions.h"
+#include "base/status_macros.h"
+#include "core/io/arrow_status.h"
+#include "core/io/columnar/ipc_reader.h"
+#include "core/io/columnar/parquet_reader.h"
+#include "core/io/detect.h"
+#include "core/io/partitions.h"
+#include "core/io/reader.h"
+#include "core/io/text/records.h"
+#include "core/io/text/text_reader.h"
+
+namespace ballast::io {
+namespace {
+
+struct Parts {
+  Format format = Format::kCsv;
+  std::vector<Input> inputs;  // Without the blank ones.
+};
+
+// Text parts can pass for one another, so the first decides how all are read.
+bool CanMix(Format a, Format b) { return a == b || (IsText(a) && IsText(b)); }
+
+absl::StatusOr<Parts> Inspect(std::vector<Part> parts, const ReadOptions& options,
+                              ThreadPool& pool) {
+  if (parts.empty()) return absl::InvalidArgumentError("the input has no parts");
+  std::vector<std::optional<Input>> inputs(parts.size());
+  std::vector<std::optional<Format>> formats(parts.size());
+  RETURN_IF_ERROR(pool.ForEach(parts.size(), [&](int64_t i) -> absl::Status {
+    ASSIGN_OR_RETURN(inputs[i], Input::Open(std::move(parts[i])));
+    const auto format = DetectFormat(*inputs[i], options);
+    formats[i] = format.value_or(std::nullopt);
+    return Within(inputs[i]->name(), format.status());
+  }));
+  Parts found;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!formats[i]) continue;
+    if (found.inputs.empty()) found.format = *formats[i];
+    if (!CanMix(found.format, *formats[i])) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          inputs[i]->name(), " is ", FormatName(*formats[i]), " but ", found.inputs.front().name(),
+          " is ", FormatName(found.format), "; the parts of a table must have one format"));
+    }
+    found.inputs.push_back(*std::move(inputs[i]));
+  }
+  if (!found.inputs.empty()) return found;
+  return absl::InvalidArgumentError(
+      absl::StrCat(inputs.front()->name(), ": line 1: the file is empty"));
+}
+
+absl::StatusOr<std::unique_ptr<Reader>> OpenReader(Parts parts, const ReadOptions& options,
+                                                   ThreadPool& pool, const Progress& progress) {
+  try {
+    if (IsText(parts.format)) {
+      return OpenTextReader(parts.format, std::move(parts.inputs), options, pool, progress);
+    }
+    if (parts.format == Format::kParquet) {
+      return OpenParquetReader(std::move(parts.inputs), pool, progress);
+    }
+    return OpenIpcReader(parts.format, std::move(parts.inputs), pool, progress);
+  } catch (...) {
+    return ExceptionToStatus(std::current_exception());
+  }
+}
+
+std::shared_ptr<arrow::Schema> Extend(const arrow::Schema& schema, const arrow::Schema& more) {
+  arrow::FieldVector fields = schema.fields();
+  fields.insert(fields.end(), more.fields().begin(), more.fields().end());
+  return arrow::schema(std::move(fields), schema.metadata());
+}
+
+// Cuts a batch down to the rows from `begin` to `end`.
+Batch Trim(Batch batch, int64_t begin, int64_t end) {
+  const int64_t skip = std::max<int64_t>(begin - batch.first_row, 0);
+  const int64_t rows = std::min(end - batch.first_row, batch.data->num_rows()) - skip;
+  if (rows == batch.data->num_rows()) return batch;
+  batch.first_row += skip;
+  batch.data = batch.data->Slice(skip, rows);
+  if (batch.records) {
+    const auto first = batch.records->rows.begin() + skip;
+    batch.records = std::make_shared<Records>(
+        Records{.text = batch.records->text, .rows = {first, first + rows}});
+  }
+  return batch;
+}
+
+}  // namespace
+
+// One call of Map.
+class Source::Scanner {
+ public:
+  Scanner(const Source& source, const ScanOptions& options, const BatchMap& map)
+      : source_(source),
+        progress_(options.progress),
+        map_(map),
+        begin_(std::max<int64_t>(options.begin_row, 0)),
+        end_(std::min(options.end_row.value_or(source.rows()), source.rows())),
+        pipeline_(source.pool_) {}
+
+  absl::Status Run(const std::optional<std::vector<int>>& columns) {
+    RETURN_IF_ERROR(Select(columns));
+    RETURN_IF_ERROR(progress_.Report(0));
+    const std::vector<int64_t>& part_rows = source_.info_->part_rows;
+    int64_t first_row = 0;
+    for (size_t part = 0; part < part_rows.size(); first_row += part_rows[part++]) {
+      RETURN_IF_ERROR(ScanPart(part, first_row));
+    }
+    return pipeline_.Finish();
+  }
+
+ private:
+  int stored_columns() const { return source_.reader_->info().schema->num_fields(); }
+  const Input& input(int part) const { return source_.reader_->inputs()[part]; }
+
+  absl::Status Select(const std::optional<std::vector<int>>& columns) {
+    const arrow::Schema& all = *source_.schema();
+    columns_.resize(all.num_fields());
+    std::iota(columns_.begin(), columns_.end(), 0);
+    if (columns) columns_ = *columns;
+    std::vector<bool> seen(all.num_fields());
+    arrow::FieldVector fields;
+    for (const int column : columns_) {
+      if (column < 0 || column >= all.num_fields() || seen[column]) {
+        return absl::InternalError(absl::StrCat("column ", column, " is absent or repeated"));
+      }
+      seen[column] = true;
+      fields.push_back(all.field(column));
+    }
+    schema_ = arrow::schema(std::move(fields), all.metadata());
+    return absl::OkStatus();
+  }
+
+  absl::Status ScanPart(int part, int64_t first_row) {
+    const int64_t begin = std::max<int64_t>(begin_ - first_row, 0);
+    const int64_t end = std::min(end_ - first_row, source_.info_->part_rows[part]);
+    if (begin >= end) return absl::OkStatus();
+    PartScan& scan =
+        scans_.emplace_back(PartScan{.part = part, .begin_row = begin, .end_row = end});
+    std::ranges::copy_if(columns_, std::back_inserter(scan.columns),
+                         [&](int column) { return column < stored_columns(); });
+    scan.deliver = [this, part, first_row](absl::StatusOr<Batch> batch) {
+      return Deliver(part, first_row, std::move(batch));
+    };
+    RETURN_IF_ERROR(input(part).Blame(absl::OkStatus()));
+    const absl::Status scheduled = source_.reader_->Schedule(scan, pipeline_);
+    // As a step, so that it follows the part's last read and yields to an earlier error.
+    RETURN_IF_ERROR(pipeline_.Add([this, part, scheduled] {
+      return Pipeline::Step([this, part, scheduled] { return input(part).Blame(scheduled); });
+    }));
+    return scheduled.ok() ? scheduled : pipeline_.Finish();
+  }
+
+  absl::StatusOr<Pipeline::Step> Deliver(int part, int64_t first_row,
+                                         absl::StatusOr<Batch> decoded) const {
+    if (!decoded.ok()) return input(part).Blame(decoded.status());
+    decoded->first_row += first_row;
+    Batch batch = Trim(*std::move(decoded), begin_, end_);
+    ASSIGN_OR_RETURN(batch.data, WithPartitions(part, *batch.data));
+    ASSIGN_OR_RETURN(Pipeline::Step step, map_(batch));
+    const double done = batch.first_row + batch.data->num_rows() - begin_;
+    return [this, done, step = std::move(step)] {
+      if (step) RETURN_IF_ERROR(step());
+      return progress_.Report(done / (end_ - begin_));
+    };
+  }
+
+  absl::StatusOr<std::shared_ptr<arrow::RecordBatch>> WithPartitions(
+      int part, const arrow::RecordBatch& stored) const {
+    arrow::ArrayVector arrays(columns_.size());
+    for (size_t i = 0, next = 0; i < columns_.size(); ++i) {
+      if (columns_[i] < stored_columns()) {
+        arrays[i] = stored.column(next++);
+        continue;
+      }
+      const auto values = source_.partitions_->column(columns_[i] - stored_columns());
+      ASSIGN_OR_RETURN(const auto value, FromArrow(values->GetScalar(part)));
+      ASSIGN_OR_RETURN(arrays[i], FromArrow(arrow::MakeArrayFromScalar(*value, stored.num_rows())));
+    }
+    return arrow::RecordBatch::Make(schema_, stored.num_rows(), std::move(arrays));
+  }
+
+  const Source& source_;
+  const Progress& progress_;
+  const BatchMap& map_;
+  const int64_t begin_;
+  const int64_t end_;
+  std::vector<int> columns_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::deque<PartScan> scans_;
+  Pipeline pipeline_;  // Last, so that its tasks end before what they use.
+};
+
+absl::StatusOr<std::shared_ptr<const Source>> Source::Open(std::vector<Part> parts,
+                                                           const ReadOptions& options,
+                                                           ThreadPool& pool,
+                                                           const Progress& progress) {
+  ASSIGN_OR_RETURN(Parts found, Inspect(std::move(parts), options, pool));
+  ASSIGN_OR_RETURN(auto reader, OpenReader(std::move(found), options, pool, progress));
+  ASSIGN_OR_RETURN(auto partitions, PartitionColumns(reader->inputs(), *reader->info().schema));
+  return std::shared_ptr<const Source>(new Source(std::move(reader), std::move(partitions), pool));
+}
+
+Source::Source(std::unique_ptr<Reader> reader, std::shared_ptr<arrow::RecordBatch> partitions,
+               ThreadPool& pool)
+    : reader_(std::move(reader)),
+      partitions_(std::move(partitions)),
+      info_(std::make_unique<TableInfo>(reader_->info())),
+      rows_(std::reduce(info_->part_rows.begin(), info_->part_rows.end())),
+      pool_(pool) {
+  if (partitions_->num_columns() == 0) return;
+  info_->schema = Extend(*info_->schema, *partitions_->schema());
+  info_->values += partitions_->num_columns() * rows_;
+  info_->text = nullptr;
+}
+
+Source::~Source() = default;
+
+const std::string& Source::name() const { return reader_->inputs().front().name(); }
+Format Source::format() const { return info_->format; }
+const std::shared_ptr<arrow::Schema>& Source::schema() const { return info_->schema; }
+std::optional<int> Source::label_column() const { return info_->label_column; }
+const std::vector<std::string>& Source::warnings() const { return info_->warnings; }
+
+absl::Status Source::Scan(const ScanOptions& options,
+                          const std::function<absl::Status(const Batch&)>& consume) const {
+  return Map(options, [&](const Batch& batch) {
+    return Pipeline::Step([&consume, batch] { return consume(batch); });
+  });
+}
+
+absl::Status Source::Map(const ScanOptions& options, const BatchMap& map) const {
+  try {
+    return Scanner(*this, options, map).Run(options.columns);
+  } catch (...) {
+    return ExceptionToStatus(std::current_exception());
+  }
+}
+
+}  // namespace ballast::io

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
+
+#include "core/io/text/cells.h"
+#include "core/io/text/column_profile.h"
+
+namespace ballast::io {
+
+// Turns the cells of one column into an array.
+class ColumnDecoder {
+ public:
+  struct Rules {
+    const ColumnRule& column;
+    const Syntax& syntax;
+    const MissingMarks& marks;
+    bool windows_1252;
+  };
+
+  // For exactly `rows` cells. What `rules` refers to must outlive the decoder.
+  static std::unique_ptr<ColumnDecoder> Create(const Rules& rules, int64_t rows);
+  virtual ~ColumnDecoder() = default;
+
+  // False if the cell breaks the column's rule.
+  virtual bool Append(const Cell& cell) = 0;
+  virtual std::shared_ptr<arrow::Array> Finish() = 0;
+};
+
+std::shared_ptr<arrow::Field> MakeField(std::string name, ColumnRule::Type type);
+
+}  // namespace ballast::io

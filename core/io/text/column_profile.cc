@@ -1,0 +1,214 @@
+#include "core/io/text/column_profile.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+
+#include "base/status_macros.h"
+#include "core/io/text/encoding.h"
+
+namespace ballast::io {
+namespace {
+
+constexpr std::string_view kMarks[] = {"?",    "NA",   "N/A",    "n/a",  "NaN", "nan",
+                                       "NULL", "null", "<null>", "#N/A", "\\N", "<NA>"};
+constexpr std::string_view kNumberMarks[] = {"-",       "--",      ".",      "None",  "na",
+                                             "NAN",     "-nan",    "Null",   "#NUM!", "#REF!",
+                                             "#DIV/0!", "#VALUE!", "#NAME?", "#NULL!"};
+constexpr size_t kLongestMark = 7;
+// Enough of a cell for a message.
+constexpr size_t kExampleBytes = 64;
+
+// As to_chars would write it.
+bool IsPlainInteger(std::string_view text) {
+  if (text.starts_with('-')) text.remove_prefix(1);
+  return std::ranges::all_of(text, absl::ascii_isdigit) && !HasLeadingZero(text);
+}
+
+}  // namespace
+
+MissingMarks::Kind MissingMarks::Classify(std::string_view text) const {
+  const auto is_in = [&](const auto& marks) {
+    return std::ranges::find(marks, text) != std::end(marks);
+  };
+  if (text.empty()) return Kind::kMissing;
+  if (is_stated()) return is_in(stated_) ? Kind::kMissing : Kind::kValue;
+  if (text.size() > kLongestMark) return Kind::kValue;
+  return is_in(kMarks) ? Kind::kMissing : is_in(kNumberMarks) ? Kind::kMissingNumber : Kind::kValue;
+}
+
+void ColumnProfile::Example::Note(std::string_view cell, int32_t at) {
+  if (!text.empty()) return;
+  text = cell.substr(0, kExampleBytes);
+  line = at;
+}
+
+void ColumnProfile::Example::Merge(const Example& later, const Place& place) {
+  if (!text.empty() || later.text.empty()) return;
+  text = later.text;
+  where = place.PartAndLine(later.line);
+}
+
+void ColumnProfile::Reading::Add(const std::optional<Number>& number, std::string_view cell,
+                                 int32_t line) {
+  if (!number) return misfit.Note(cell, line);
+  has_reals |= number->kind == Number::Kind::kReal;
+  has_long_integers |= number->kind == Number::Kind::kLongInteger;
+}
+
+void ColumnProfile::Reading::Merge(const Reading& later, const Place& place) {
+  misfit.Merge(later.misfit, place);
+  has_reals |= later.has_reals;
+  has_long_integers |= later.has_long_integers;
+}
+
+void ColumnProfile::Add(const Cell& cell, int32_t line, Declared declared,
+                        const MissingMarks& marks) {
+  const std::string_view text =
+      cell.quote == '\0' ? cell.text : absl::StripAsciiWhitespace(cell.text);
+  const bool is_text = declared == Declared::kText || declared == Declared::kDate;
+  if (is_text || !AddNumber(text, line, marks)) {
+    if (const MissingMarks::Kind kind = marks.Classify(text); kind != MissingMarks::Kind::kValue) {
+      marks_ += !text.empty();
+      if (kind == MissingMarks::Kind::kMissing && cell.quote == '\0') {
+        has_bare_marks_ = true;
+        if (!first_mark_) first_mark_ = text;
+      }
+      // Only a column that quotes a value can be said to quote all of them.
+      has_bare_values_ |= kind == MissingMarks::Kind::kMissingNumber && cell.quote == '\0';
+      return;
+    }
+    AddText(text, line);
+  }
+  if (quote_ == '\0') quote_ = cell.quote;
+  has_bare_values_ |= cell.quote == '\0';
+  all_padded_ &= cell.padded;
+}
+
+bool ColumnProfile::AddNumber(std::string_view text, int32_t line, const MissingMarks& marks) {
+  // Most text is ruled out by its first letter; inf and nan are the exceptions.
+  if (text.empty() || (absl::ascii_isalpha(text[0]) && absl::ascii_tolower(text[0]) != 'i')) {
+    return false;
+  }
+  if (marks.is_stated() && marks.Classify(text) != MissingMarks::Kind::kValue) return false;
+  const std::optional<Number> point = ParseNumber(text, '.');
+  if (point && std::isnan(point->value)) return false;
+  if (point && point->kind == Number::Kind::kInteger && IsPlainInteger(text)) {
+    has_plain_integers_ = true;
+    ++numbers_;
+    return true;
+  }
+  std::optional<Number> comma;
+  if (!point || comma_.fits()) comma = ParseNumber(text, ',');
+  if (!point && !comma) return false;
+  ++numbers_;
+  point_.Add(point, text, line);
+  comma_.Add(comma, text, line);
+  has_codes_ |= HasLeadingZero(text);
+  if (point && comma && point->value != comma->value) ambiguous_.Note(text, line);
+  // What may be grouped means two things, and needs no spelling of its own.
+  const double value = point ? point->value : comma->value;
+  if (value == std::trunc(value) && !(point && absl::StrContains(text, ','))) {
+    spellings_.Add(value, text);
+  }
+  return true;
+}
+
+void ColumnProfile::AddText(std::string_view text, int32_t line) {
+  ++texts_;
+  first_text_.Note(text, line);
+  all_texts_are_dates_ = all_texts_are_dates_ && LooksLikeDate(text);
+  all_texts_have_units_ = all_texts_have_units_ && IsNumberWithUnit(text);
+}
+
+void ColumnProfile::Merge(const ColumnProfile& later, const Place& place) {
+  numbers_ += later.numbers_;
+  texts_ += later.texts_;
+  marks_ += later.marks_;
+  point_.Merge(later.point_, place);
+  comma_.Merge(later.comma_, place);
+  first_text_.Merge(later.first_text_, place);
+  ambiguous_.Merge(later.ambiguous_, place);
+  has_codes_ |= later.has_codes_;
+  has_plain_integers_ |= later.has_plain_integers_;
+  all_texts_are_dates_ &= later.all_texts_are_dates_;
+  all_texts_have_units_ &= later.all_texts_have_units_;
+  if (quote_ == '\0') quote_ = later.quote_;
+  has_bare_values_ |= later.has_bare_values_;
+  has_bare_marks_ |= later.has_bare_marks_;
+  all_padded_ &= later.all_padded_;
+  if (!first_mark_) first_mark_ = later.first_mark_;
+  spellings_.Merge(later.spellings_);
+}
+
+std::optional<char> ColumnProfile::evident_decimal() const {
+  if (texts_ > 0 || point_.fits() == comma_.fits()) return std::nullopt;
+  return point_.fits() ? '.' : ',';
+}
+
+absl::StatusOr<char> ColumnProfile::ChooseDecimal(const Context& context) const {
+  if (context.decimal) return *context.decimal;
+  if (point_.fits() != comma_.fits()) return point_.fits() ? '.' : ',';
+  if (context.usual_decimal) return *context.usual_decimal;
+  const bool matters = texts_ == 0 && point_.fits() && !ambiguous_.text.empty();
+  // Semicolons are the delimiter of the countries that write a decimal comma.
+  const bool is_in_doubt = context.delimiter == ';' ||
+                           (context.delimiter != ',' && absl::StrContains(ambiguous_.text, ','));
+  if (!matters || !is_in_doubt) return '.';
+  return absl::InvalidArgumentError(absl::StrCat(
+      ambiguous_.where, ": ", Quoted(ambiguous_.text), " in column ", Quoted(context.column.name),
+      " may have three decimals or grouped thousands, and no other cell tells which; "
+      "pass --decimal . or --decimal ,"));
+}
+
+ColumnRule::Type ColumnProfile::SettleText(const Context& context, const Example& cause,
+                                           std::vector<std::string>& warnings) const {
+  if (texts_ > 0 && numbers_ == 0 && all_texts_are_dates_) return ColumnRule::Type::kDate;
+  if (!cause.text.empty() && (numbers_ > texts_ || all_texts_have_units_)) {
+    warnings.push_back(absl::StrCat(cause.where, ": column ", Quoted(context.column.name),
+                                    " is read as text, not numbers, because of ",
+                                    Quoted(cause.text),
+                                    "; mend such cells, or name them with --missing-value"));
+  }
+  return ColumnRule::Type::kText;
+}
+
+absl::StatusOr<ColumnRule> ColumnProfile::Settle(const Context& context,
+                                                 std::vector<std::string>& warnings) const {
+  const bool has_values = numbers_ + texts_ > 0;
+  ColumnRule rule = {.quotes_marks = has_values && !has_bare_values_ && !has_bare_marks_,
+                     .style = {.quote = has_bare_values_ ? '\0' : quote_,
+                               .padded = has_values && all_padded_,
+                               .marks_whole = !has_plain_integers_,
+                               .missing = first_mark_.value_or("")}};
+  const Declared declared = context.column.declared;
+  if (declared == Declared::kText || declared == Declared::kDate) {
+    rule.type = declared == Declared::kText ? ColumnRule::Type::kText : ColumnRule::Type::kDate;
+    return rule;
+  }
+  ASSIGN_OR_RETURN(rule.style.decimal, ChooseDecimal(context));
+  const Reading& reading = rule.style.decimal == '.' ? point_ : comma_;
+  const Example& misfit = texts_ > 0 ? first_text_ : reading.misfit;
+  if (declared != Declared::kNothing && !misfit.text.empty()) {
+    return absl::InvalidArgumentError(absl::StrCat(misfit.where, ": ", Quoted(misfit.text),
+                                                   " is not a number, as column ",
+                                                   Quoted(context.column.name), " requires"));
+  }
+  // As numbers, codes would lose their leading zeros or their last digits.
+  const bool is_code = (has_codes_ || reading.has_long_integers) && !reading.has_reals;
+  if (declared == Declared::kNothing && (!misfit.text.empty() || is_code)) {
+    rule.type = SettleText(context, misfit, warnings);
+    return rule;
+  }
+  const bool is_real = declared == Declared::kReal || reading.has_reals ||
+                       reading.has_long_integers || numbers_ == 0;
+  rule.type = is_real ? ColumnRule::Type::kReal : ColumnRule::Type::kInteger;
+  // Under a decimal comma, "1.000" was noted as a spelling of 1.
+  if (rule.style.decimal == '.' || ambiguous_.text.empty()) rule.style.spellings = spellings_;
+  return rule;
+}
+
+}  // namespace ballast::io

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "core/io/text/cells.h"
+#include "core/io/text/layout.h"
+#include "core/io/text/numbers.h"
+#include "core/io/text/parser.h"
+#include "core/io/text/style.h"
+
+namespace ballast::io {
+
+// The spellings of a missing cell.
+class MissingMarks {
+ public:
+  enum class Kind {
+    kValue,
+    kMissing,
+    kMissingNumber,  // Such as "-": missing among numbers, but a value among text.
+  };
+
+  // The usual ones, unless some are stated. A blank is always one.
+  explicit MissingMarks(std::vector<std::string> stated = {}) : stated_(std::move(stated)) {}
+
+  Kind Classify(std::string_view text) const;
+  // Otherwise no finite number is a mark.
+  bool is_stated() const { return !stated_.empty(); }
+
+ private:
+  std::vector<std::string> stated_;
+};
+
+// How to read and write one column.
+struct ColumnRule {
+  enum class Type { kInteger, kReal, kText, kDate };
+
+  Type type = Type::kText;
+  // A quoted "NA" is missing, as the column quotes all that it holds.
+  bool quotes_marks = false;
+  CellStyle style;
+};
+
+// What the cells of a column have in common. Profiles of consecutive rows merge into the one that
+// all those rows would give.
+class ColumnProfile {
+ public:
+  void Add(const Cell& cell, int32_t line, Declared declared, const MissingMarks& marks);
+  void Merge(const ColumnProfile& later, const Place& place);
+
+  bool is_blank() const { return numbers_ + texts_ + marks_ == 0; }
+  // The decimal mark, if the column holds numbers that only one explains.
+  std::optional<char> evident_decimal() const;
+
+  struct Context {
+    const ColumnLayout& column;
+    // Stated by the caller.
+    std::optional<char> decimal;
+    // Evident from the other columns.
+    std::optional<char> usual_decimal;
+    char delimiter;
+  };
+  // InvalidArgument if the column breaks its declaration, or its numbers can be read in two ways.
+  absl::StatusOr<ColumnRule> Settle(const Context& context,
+                                    std::vector<std::string>& warnings) const;
+
+ private:
+  // The first cell of some kind.
+  struct Example {
+    void Note(std::string_view cell, int32_t at);
+    void Merge(const Example& later, const Place& place);
+
+    std::string text;  // Empty if there is none.
+    int32_t line = 0;
+    std::string where;  // Once merged.
+  };
+
+  // The numbers under one decimal mark.
+  struct Reading {
+    void Add(const std::optional<Number>& number, std::string_view cell, int32_t line);
+    void Merge(const Reading& later, const Place& place);
+    bool fits() const { return misfit.text.empty(); }
+
+    Example misfit;
+    bool has_reals = false;
+    bool has_long_integers = false;
+  };
+
+  bool AddNumber(std::string_view text, int32_t line, const MissingMarks& marks);
+  void AddText(std::string_view text, int32_t line);
+  absl::StatusOr<char> ChooseDecimal(const Context& context) const;
+  ColumnRule::Type SettleText(const Context& context, const Example& cause,
+                              std::vector<std::string>& warnings) const;
+
+  int64_t numbers_ = 0;
+  int64_t texts_ = 0;
+  int64_t marks_ = 0;  // Missing cells that are not blank.
+  Reading point_;
+  Reading comma_;
+  Example first_text_;
+  Example ambiguous_;
+  bool has_codes_ = false;
+  bool has_plain_integers_ = false;
+  bool all_texts_are_dates_ = true;
+  bool all_texts_have_units_ = true;
+
+  char quote_ = '\0';
+  bool has_bare_values_ = false;
+  bool has_bare_marks_ = false;
+  bool all_padded_ = true;
+  std::optional<std::string> first_mark_;
+  Spellings spellings_;
+};
+
+}  // namespace ballast::io

@@ -1,0 +1,261 @@
+#include "core/io/text/delimited_parser.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "arrow/type.h"
+
+#include "base/status_macros.h"
+#include "core/io/arrow_status.h"
+#include "core/io/limits.h"
+#include "core/io/text/arff_header.h"
+#include "core/io/text/column_decoder.h"
+#include "core/io/text/column_profile.h"
+#include "core/io/text/dialect.h"
+#include "core/io/text/encoding.h"
+#include "core/io/text/row_splitter.h"
+
+namespace ballast::io {
+namespace {
+
+// Each batch costs something per column, so wide tables get larger ones.
+constexpr int64_t kBatchBytesPerColumn = 256;
+// A few bytes of a sparse row fill every column, so there width makes batches smaller instead.
+constexpr int64_t kSparseBatchBytesTimesColumns = 64 * kMiB;
+constexpr size_t kMaxWarnings = 12;
+constexpr std::string_view kCodeFence = "```";
+
+// Names the unnamed by position, and numbers the repeats.
+void CompleteNames(std::vector<ColumnLayout>& columns) {
+  absl::flat_hash_set<std::string> taken;
+  for (const ColumnLayout& column : columns) taken.insert(column.name);
+  absl::flat_hash_map<std::string, int> uses;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    std::string& name = columns[i].name;
+    const bool is_given = !name.empty();
+    const std::string stem = is_given ? name : absl::StrCat("column_", i + 1);
+    int& use = uses[stem];
+    if (is_given && use == 0) {
+      use = 1;
+      continue;
+    }
+    do {
+      name = ++use == 1 ? stem : absl::StrCat(stem, "_", use);
+    } while (!taken.insert(name).second);
+  }
+}
+
+absl::Status Declare(const std::vector<std::string>& names, Declared declared, Layout& layout) {
+  for (const std::string& name : names) {
+    const auto column = std::ranges::find(layout.columns, name, &ColumnLayout::name);
+    if (column == layout.columns.end()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("there is no column ", Quoted(name), " to read as ",
+                       declared == Declared::kText ? "text" : "numbers"));
+    }
+    column->declared = declared;
+  }
+  return absl::OkStatus();
+}
+
+MissingMarks MarksOf(const Layout& layout, const ReadOptions& options) {
+  std::vector<std::string> marks = options.missing_values;
+  if (layout.syntax.weka) marks.insert(marks.end(), {"?", "<null>"});
+  return MissingMarks(std::move(marks));
+}
+
+bool IsTotal(std::string_view cell) {
+  return absl::EqualsIgnoreCase(cell, "total") || absl::EqualsIgnoreCase(cell, "totals") ||
+         absl::EqualsIgnoreCase(cell, "grand total");
+}
+
+class DelimitedParser final : public TextParser {
+ public:
+  DelimitedParser(Layout layout, const ReadOptions& options)
+      : layout_(std::move(layout)),
+        options_(options),
+        marks_(MarksOf(layout_, options)),
+        profiles_(layout_.columns.size()) {
+    for (size_t i = 0; i < layout_.columns.size(); ++i) {
+      if (!layout_.columns[i].name.empty()) named_columns_ = i + 1;
+    }
+    CompleteNames(layout_.columns);
+  }
+
+  absl::Status DeclareStatedColumns() {
+    RETURN_IF_ERROR(Declare(options_.text_columns, Declared::kText, layout_));
+    return Declare(options_.number_columns, Declared::kNumber, layout_);
+  }
+
+  const Syntax& syntax() const override { return layout_.syntax; }
+
+  int64_t batch_bytes() const override {
+    const int64_t width = layout_.columns.size();
+    return layout_.has_sparse_rows ? std::min(kMiB, kSparseBatchBytesTimesColumns / width)
+                                   : std::max(kMiB, kBatchBytesPerColumn * width);
+  }
+
+  absl::StatusOr<size_t> PreambleBytes(std::string_view head) const override {
+    const std::string& preamble = layout_.preamble;
+    if (head.starts_with(preamble) &&
+        (preamble.ends_with(syntax().line_break) || preamble.size() == head.size())) {
+      return preamble.size();
+    }
+    return OtherPreambleBytes(head);
+  }
+
+  bool IsRow(std::string_view record) const override {
+    if (syntax().weka) return !absl::StripAsciiWhitespace(WithoutComment(record)).empty();
+    // Files that were joined repeat their header.
+    return !IsEmptyRecord(record, syntax()) && record != layout_.header && record != kCodeFence;
+  }
+
+  Merge Survey(std::span<const Record> rows) override {
+    std::vector<ColumnProfile> profiles(layout_.columns.size());
+    RowSplitter splitter(layout_);
+    for (const Record& row : rows) {
+      if (absl::Status status = splitter.Split(row.text); !status.ok()) {
+        return
+            [status, at = row.line](const Place& place) { return Within(place.Line(at), status); };
+      }
+      for (size_t i = 0; i < profiles.size(); ++i) {
+        profiles[i].Add(splitter.cells()[i], row.line, layout_.columns[i].declared, marks_);
+      }
+    }
+    std::optional<int32_t> total;
+    if (!rows.empty() && IsTotal(splitter.cells()[0].text)) total = rows.back().line;
+    return [this, profiles = std::move(profiles), total, empty = rows.empty()](const Place& place) {
+      for (size_t i = 0; i < profiles.size(); ++i) profiles_[i].Merge(profiles[i], place);
+      if (!empty) totals_row_ = total ? place.PartAndLine(*total) : "";
+      return absl::OkStatus();
+    };
+  }
+
+  absl::Status Settle(TableInfo& info, TextStyle& style) override {
+    size_t width = profiles_.size();
+    while (width > std::max<size_t>(named_columns_, 1) && profiles_[width - 1].is_blank()) --width;
+    std::vector<std::string> warnings = layout_.warnings;
+    if (!totals_row_.empty()) {
+      warnings.push_back(totals_row_ + " looks like totals, but is read as a row; delete it if so");
+    }
+    const std::optional<char> decimal = syntax().weka ? '.' : options_.decimal;
+    const std::optional<char> usual_decimal = UsualDecimal();
+    arrow::FieldVector fields;
+    for (size_t i = 0; i < width; ++i) {
+      const ColumnLayout& column = layout_.columns[i];
+      ASSIGN_OR_RETURN(
+          ColumnRule rule,
+          profiles_[i].Settle({column, decimal, usual_decimal, syntax().delimiter}, warnings));
+      if (syntax().weka) {
+        rule.quotes_marks = false;
+        rule.style.missing = "?";
+      }
+      fields.push_back(MakeField(column.name, rule.type));
+      style.columns.push_back(rule.style);
+      rules_.push_back(std::move(rule));
+    }
+    if (warnings.size() > kMaxWarnings) {
+      warnings[kMaxWarnings - 1] =
+          absl::StrCat(warnings.size() - kMaxWarnings + 1, " more columns are read as text");
+      warnings.resize(kMaxWarnings);
+    }
+    info.warnings.insert(info.warnings.end(), warnings.begin(), warnings.end());
+    info.schema = arrow::schema(std::move(fields));
+    info.label_column = layout_.label_column;
+    info.values = width * std::reduce(info.part_rows.begin(), info.part_rows.end());
+    style.preamble = layout_.preamble;
+    style.names_end = layout_.names_end;
+    style.trailing_cells = profiles_.size() - width;
+    profiles_ = {};
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<arrow::ArrayVector> Decode(std::span<const Record> rows,
+                                            const std::vector<int>& columns) const override {
+    const bool windows_1252 = options_.encoding == Encoding::kWindows1252;
+    std::vector<std::unique_ptr<ColumnDecoder>> decoders;
+    decoders.reserve(columns.size());
+    for (const int column : columns) {
+      decoders.push_back(
+          ColumnDecoder::Create({rules_[column], syntax(), marks_, windows_1252}, rows.size()));
+    }
+    RowSplitter splitter(layout_);
+    for (const Record& row : rows) {
+      if (!splitter.Split(row.text).ok()) return ChangedError();
+      for (size_t i = 0; i < columns.size(); ++i) {
+        if (!decoders[i]->Append(splitter.cells()[columns[i]])) return ChangedError();
+      }
+    }
+    arrow::ArrayVector arrays;
+    for (const auto& decoder : decoders) arrays.push_back(decoder->Finish());
+    return arrays;
+  }
+
+ private:
+  // The decimal mark on which all columns that show one agree.
+  std::optional<char> UsualDecimal() const {
+    std::optional<char> usual;
+    for (const ColumnProfile& profile : profiles_) {
+      const std::optional<char> evident = profile.evident_decimal();
+      if (evident && usual && evident != usual) return std::nullopt;
+      if (evident) usual = evident;
+    }
+    return usual;
+  }
+
+  // For a part that starts unlike the first. It may go without a header, but not have another.
+  absl::StatusOr<size_t> OtherPreambleBytes(std::string_view head) const {
+    if (!syntax().weka && layout_.header.empty() && layout_.preamble.empty()) return 0;
+    ReadOptions options = options_;
+    options.delimiter = syntax().delimiter;
+    options.quote = syntax().quote;
+    if (layout_.header.empty()) options.header = false;
+    ASSIGN_OR_RETURN(Layout other, syntax().weka ? ParseDeclarations(layout_.format, head)
+                                                 : DetectLayout(head, options));
+    if (!other.names_end) return other.preamble.size();
+    CompleteNames(other.columns);
+    const auto [theirs, ours] = std::ranges::mismatch(other.columns, layout_.columns, {},
+                                                      &ColumnLayout::name, &ColumnLayout::name);
+    if (theirs == other.columns.end() && ours == layout_.columns.end())
+      return other.preamble.size();
+    const auto describe = [](auto column, const Layout& layout) {
+      return column == layout.columns.end() ? "absent" : Quoted(column->name);
+    };
+    return absl::InvalidArgumentError(
+        absl::StrCat("column ", ours - layout_.columns.begin() + 1, " is ", describe(theirs, other),
+                     " here but ", describe(ours, layout_),
+                     " in the first part; the parts of a table must have the same columns"));
+  }
+
+  Layout layout_;
+  const ReadOptions options_;
+  const MissingMarks marks_;
+  size_t named_columns_ = 0;  // Up to the last that the file names.
+  // Until the table is settled.
+  std::vector<ColumnProfile> profiles_;
+  std::string totals_row_;
+  // From then on.
+  std::vector<ColumnRule> rules_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<TextParser>> MakeDelimitedParser(Layout layout,
+                                                                const ReadOptions& options) {
+  if (layout.columns.size() > kMaxColumns) {
+    return absl::OutOfRangeError(absl::StrCat(layout.columns.size(),
+                                              " columns are over the limit of ", kMaxColumns,
+                                              "; use LIBSVM text or a vector column"));
+  }
+  auto parser = std::make_unique<DelimitedParser>(std::move(layout), options);
+  RETURN_IF_ERROR(parser->DeclareStatedColumns());
+  return parser;
+}
+
+}  // namespace ballast::io

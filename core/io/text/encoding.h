@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "arrow/io/type_fwd.h"
+
+#include "core/io/input.h"
+#include "core/io/read_options.h"
+
+namespace ballast::io {
+
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+// The contents of a text part after its byte-order mark. UTF-16 is turned into UTF-8. Other bytes
+// stay as they are, since the syntax of every format is ASCII.
+struct TextStream {
+  std::shared_ptr<arrow::io::InputStream> text;
+  Encoding encoding = Encoding::kUtf8;
+  bool has_mark = false;
+};
+
+// A byte-order mark outweighs `stated`. Never guesses Windows-1252, which takes the whole text.
+absl::StatusOr<TextStream> OpenText(const Input& input, std::optional<Encoding> stated);
+
+inline bool IsUtf16(Encoding encoding) {
+  return encoding == Encoding::kUtf16Le || encoding == Encoding::kUtf16Be;
+}
+
+bool IsUtf8(std::string_view text);
+std::string FromWindows1252(std::string_view text);
+// Both take valid UTF-8. Text with a character that Windows-1252 lacks is left as it is.
+std::string ToWindows1252(std::string_view text);
+std::string ToUtf16(std::string_view text, Encoding encoding);
+
+// A token in quotes for a message: short, on one line, and valid UTF-8.
+std::string Quoted(std::string_view token);
+
+}  // namespace ballast::io

@@ -1,0 +1,152 @@
+#include "core/io/text/numbers.h"
+
+#include <algorithm>
+#include <string>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/charconv.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+
+namespace ballast::io {
+namespace {
+
+constexpr size_t kGroupDigits = 3;
+constexpr size_t kYearDigits = 4;
+constexpr size_t kMaxUnitBytes = 4;
+constexpr size_t kMaxDateBytes = 48;
+
+bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+
+template <typename Predicate>
+std::string_view TakeWhile(std::string_view& text, Predicate predicate) {
+  const std::string_view taken(text.begin(), std::ranges::find_if_not(text, predicate));
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+// Strips the sign, wherever it is, and returns whether it was a minus.
+bool TakeSign(std::string_view& text, char decimal) {
+  if (absl::ConsumePrefix(&text, "-") || absl::ConsumePrefix(&text, "\u2212")) return true;
+  if (absl::ConsumePrefix(&text, "+")) return false;
+  // "(1)" and "1-" are as likely to be grades or notes as amounts.
+  const bool bracketed = text.starts_with('(') && text.ends_with(')');
+  if (!(bracketed || text.ends_with('-')) || !absl::StrContains(text, decimal)) return false;
+  text = text.substr(bracketed ? 1 : 0, text.size() - (bracketed ? 2 : 1));
+  return true;
+}
+
+// Appends the groups of thousands that follow the first one. False if one has the wrong length.
+bool TakeGroups(std::string_view& text, char decimal, std::string& digits) {
+  const std::string_view marks[] = {decimal == '.' ? "," : ".",
+                                    " ",
+                                    "'",
+                                    "\u00a0",
+                                    "\u202f",
+                                    "\xa0"};  // The last is Windows-1252's no-break space.
+  for (const std::string_view mark : marks) {
+    if (!text.starts_with(mark)) continue;
+    while (absl::ConsumePrefix(&text, mark)) {
+      const std::string_view group = TakeWhile(text, IsDigit);
+      if (group.size() != kGroupDigits) return false;
+      digits += group;
+    }
+    break;
+  }
+  return true;
+}
+
+bool IsMonth(std::string_view word) {
+  constexpr std::string_view kMonths[] = {"january",   "february", "march",    "april",
+                                          "may",       "june",     "july",     "august",
+                                          "september", "october",  "november", "december"};
+  return word.size() >= 3 && std::ranges::any_of(kMonths, [&](std::string_view month) {
+           return absl::StartsWithIgnoreCase(month, word);
+         });
+}
+
+// The text with 'n' for one or two digits, 'y' for four, 'M' for a month and 'w' for the rest.
+std::string Shape(std::string_view text) {
+  std::string shape;
+  while (!text.empty()) {
+    if (const size_t digits = TakeWhile(text, IsDigit).size(); digits > 0) {
+      shape += digits <= 2 ? 'n' : digits == kYearDigits ? 'y' : 'w';
+    } else if (const std::string_view word = TakeWhile(text, absl::ascii_isalpha); !word.empty()) {
+      shape += word == "T" ? ' ' : IsMonth(word) ? 'M' : 'w';
+    } else {
+      shape += text.front();
+      text.remove_prefix(1);
+    }
+  }
+  return shape;
+}
+
+}  // namespace
+
+std::optional<Number> ParsePlainNumber(std::string_view text) {
+  if (absl::ConsumePrefix(&text, "+") && text.starts_with('-')) return std::nullopt;
+  const char* const end = text.data() + text.size();
+  Number number;
+  const auto whole = std::from_chars(text.data(), end, number.integer);
+  if (whole.ptr == end && whole.ec == std::errc()) {
+    return Number{Number::Kind::kInteger, static_cast<double>(number.integer), number.integer};
+  }
+  if (whole.ptr == end) number.kind = Number::Kind::kLongInteger;
+  const auto real = std::from_chars(text.data(), end, number.value);
+  if (real.ptr != end || text.empty()) return std::nullopt;
+  if (real.ec == std::errc::result_out_of_range) {
+    absl::from_chars(text.data(), end, number.value);  // Gives zero, or the largest finite value.
+    number.value *= 2;
+  }
+  return number;
+}
+
+std::optional<Number> ParseNumber(std::string_view text, char decimal) {
+  if (decimal == '.') {
+    if (const std::optional<Number> plain = ParsePlainNumber(text)) return plain;
+  }
+  std::string plain = TakeSign(text, decimal) ? "-" : "";
+  const std::string_view first = TakeWhile(text, IsDigit);
+  plain += first;
+  const bool may_group = !first.empty() && first.size() <= kGroupDigits && first[0] != '0';
+  if (may_group && !TakeGroups(text, decimal, plain)) return std::nullopt;
+  if (text.starts_with('-') || text.starts_with('+') ||
+      text.starts_with(decimal == '.' ? ',' : '.')) {
+    return std::nullopt;
+  }
+  if (text.starts_with(decimal)) {
+    plain += '.';
+    text.remove_prefix(1);
+  }
+  return ParsePlainNumber(plain.append(text));
+}
+
+bool IsNumberWithUnit(std::string_view text) {
+  const auto is_unit = [](char c) {
+    return absl::ascii_isalpha(c) || !absl::ascii_isascii(c) || c == '%' || c == '$' || c == '/';
+  };
+  // Before a number, letters make a code rather than a unit.
+  const bool priced = absl::ConsumePrefix(&text, "$") || absl::ConsumePrefix(&text, "€") ||
+                      absl::ConsumePrefix(&text, "£");
+  const size_t length = text.size();
+  while (!text.empty() && is_unit(text.back())) text.remove_suffix(1);
+  const size_t unit = length - text.size();
+  if (unit > kMaxUnitBytes || (unit == 0 && !priced)) return false;
+  text = absl::StripAsciiWhitespace(text);
+  return ParseNumber(text, '.') || ParseNumber(text, ',');
+}
+
+bool LooksLikeDate(std::string_view text) {
+  constexpr std::string_view kDates[] = {"y-n-n", "y/n/n", "y.n.n", "n-n-y", "n/n/y",
+                                         "n.n.y", "n/n/n", "n.n.n", "n M y", "n-M-y",
+                                         "n-M-n", "M n y", "M n, y"};
+  if (text.size() > kMaxDateBytes) return false;
+  const std::string shape = Shape(text);
+  if (shape == "n:n" || shape == "n:n w" || shape.starts_with("n:n:n")) return true;
+  return std::ranges::any_of(kDates, [&](std::string_view date) {
+    std::string_view rest = shape;
+    return absl::ConsumePrefix(&rest, date) && (rest.empty() || rest.starts_with(" n:n"));
+  });
+}
+
+}  // namespace ballast::io

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace ballast::io {
+
+struct Number {
+  enum class Kind {
+    kInteger,
+    kLongInteger,  // Digits alone, but too many for int64.
+    kReal,         // Has a decimal mark or an exponent, or is not finite.
+  };
+
+  Kind kind = Kind::kReal;
+  double value = 0;
+  int64_t integer = 0;  // Of a kInteger.
+};
+
+// Whether from_chars takes all of `text`.
+template <typename T>
+bool ParseAll(std::string_view text, T& value) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+// A number as programs write it: a sign, digits, a decimal point, an exponent; or inf or nan. What
+// is too large becomes infinite, and what is too small zero.
+std::optional<Number> ParsePlainNumber(std::string_view text);
+
+// A number as people write it, with `decimal` ('.' or ',') for its decimal mark. It may also have
+// thousands grouped by the other mark, spaces or apostrophes, a typographic minus, and, if it has
+// a decimal mark, a minus after it or brackets around it.
+std::optional<Number> ParseNumber(std::string_view text, char decimal);
+
+// Whether the text starts like "007".
+inline bool HasLeadingZero(std::string_view text) {
+  return text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
+}
+
+// "12 kg", "$12" or "12%".
+bool IsNumberWithUnit(std::string_view text);
+
+// A date, a time of day or both, in one of the usual orders.
+bool LooksLikeDate(std::string_view text);
+
+}  // namespace ballast::io

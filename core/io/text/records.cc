@@ -1,0 +1,88 @@
+#include "core/io/text/records.h"
+
+#include <algorithm>
+
+namespace ballast::io {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+bool CanSpanLines(const Syntax& syntax) { return syntax.quote != '\0' && !syntax.weka; }
+
+bool StartsCell(std::string_view text, size_t at, const Syntax& syntax) {
+  for (; at > 0; --at) {
+    const char before = text[at - 1];
+    if (before == syntax.delimiter || before == syntax.line_break) return true;
+    if (!IsPadding(before, syntax)) return false;
+    if (syntax.delimiter == ' ') return true;
+  }
+  return true;
+}
+
+}  // namespace
+
+char DetectLineBreak(std::string_view text) {
+  int64_t balance = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\n') ++balance;
+    // "\r\r\n" is what writing "\r\n" in Windows' text mode makes.
+    if (text[i] == '\r' && text.substr(i + 1, 2).find('\n') == kNone) --balance;
+  }
+  return balance < 0 ? '\r' : '\n';
+}
+
+size_t FindClosingQuote(std::string_view text, size_t open, const Syntax& syntax) {
+  const char quote = text[open];
+  for (size_t at = text.find(quote, open + 1); at != kNone; at = text.find(quote, at + 1)) {
+    if (syntax.backslashes && (at - text.find_last_not_of('\\', at - 1)) % 2 == 0) continue;
+    if (at + 1 == text.size() || text[at + 1] != quote) return at;
+    ++at;
+  }
+  return kNone;
+}
+
+RecordSplitter::RecordSplitter(std::string_view text, const Syntax& syntax)
+    : text_(text), syntax_(syntax), next_quote_(FindQuote(0)) {}
+
+size_t RecordSplitter::FindQuote(size_t from) const {
+  return CanSpanLines(syntax_) ? text_.find(syntax_.quote, from) : kNone;
+}
+
+size_t RecordSplitter::FindEnd() {
+  size_t end = text_.find(syntax_.line_break, offset_);
+  while (next_quote_ < end) {
+    size_t last = next_quote_;
+    if (StartsCell(text_, last, syntax_)) last = FindClosingQuote(text_, last, syntax_);
+    if (last == kNone) return kNone;
+    for (; end < last; end = text_.find(syntax_.line_break, end + 1)) ++lines_;
+    next_quote_ = FindQuote(last + 1);
+  }
+  return end;
+}
+
+std::optional<Record> RecordSplitter::Next() {
+  if (offset_ == text_.size()) return std::nullopt;
+  Record record = {.line = lines_};
+  const size_t end = FindEnd();
+  const size_t next = end == kNone ? text_.size() : end + 1;
+  record.text = text_.substr(offset_, std::min(end, next) - offset_);
+  while (end != kNone && record.text.ends_with('\r')) record.text.remove_suffix(1);
+  record.ending_bytes = next - offset_ - record.text.size();
+  offset_ = next;
+  ++lines_;
+  return record;
+}
+
+size_t WholeRecordBytes(std::string_view text, const Syntax& syntax) {
+  if (!CanSpanLines(syntax) || text.find(syntax.quote) == kNone) {
+    return text.rfind(syntax.line_break) + 1;
+  }
+  size_t bytes = 0;
+  RecordSplitter splitter(text, syntax);
+  while (const std::optional<Record> record = splitter.Next()) {
+    if (record->ending_bytes > 0) bytes = splitter.offset();
+  }
+  return bytes;
+}
+
+}  // namespace ballast::io

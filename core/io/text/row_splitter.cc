@@ -1,0 +1,70 @@
+#include "core/io/text/row_splitter.h"
+
+#include <charconv>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+
+#include "base/status_macros.h"
+#include "core/io/text/arff_header.h"
+#include "core/io/text/encoding.h"
+
+namespace ballast::io {
+
+absl::Status RowSplitter::Split(std::string_view record) {
+  if (layout_.syntax.weka) {
+    record = WithoutComment(record);
+    const std::string_view row = absl::StripAsciiWhitespace(record);
+    if (row.starts_with('{')) return SplitSparse(row);
+  }
+  RETURN_IF_ERROR(SplitCells(record, layout_.syntax, cells_));
+  return cells_.size() == layout_.columns.size() ? absl::OkStatus() : RaggedError(record);
+}
+
+absl::Status RowSplitter::SplitSparse(std::string_view row) {
+  if (!row.ends_with('}')) {
+    return absl::InvalidArgumentError(absl::StrCat(Quoted(row), " does not end in '}'"));
+  }
+  if (omitted_.empty()) {
+    for (const ColumnLayout& column : layout_.columns) {
+      std::string_view text = column.omitted;
+      TakeCell(text, kWekaSyntax, omitted_.emplace_back());
+    }
+  }
+  cells_ = omitted_;
+  std::string_view rest = absl::StripAsciiWhitespace(row.substr(1, row.size() - 2));
+  for (size_t least = 0; !rest.empty();) {
+    const std::string_view entry = rest;
+    size_t index = 0;
+    const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), index);
+    rest.remove_prefix(end - rest.data());
+    if (error != std::errc() || index < least || index >= cells_.size() || rest.empty() ||
+        !absl::ascii_isblank(rest.front()) || !TakeCell(rest, kWekaSyntax, cells_[index])) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          Quoted(entry.substr(0, entry.find(','))),
+          " is not an index and a value; indices must rise, from 0 to ", cells_.size() - 1));
+    }
+    cells_[index].padded = false;
+    least = index + 1;
+    if (!rest.empty()) rest = absl::StripLeadingAsciiWhitespace(rest.substr(1));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RowSplitter::RaggedError(std::string_view record) const {
+  const char delimiter = layout_.syntax.delimiter;
+  const std::string_view norm = layout_.syntax.weka      ? "the attributes number "
+                                : layout_.header.empty() ? "most rows have "
+                                                         : "the header has ";
+  const std::string delimiters = delimiter == ' '    ? "spaces"
+                                 : delimiter == '\t' ? "tabs"
+                                                     : Quoted({&delimiter, 1});
+  return absl::InvalidArgumentError(absl::StrCat(
+      Quoted(record), " has ", cells_.size(), cells_.size() == 1 ? " cell" : " cells", " but ",
+      norm, layout_.columns.size(), "; mend the row",
+      layout_.syntax.weka
+          ? ""
+          : absl::StrCat(", or pass --delimiter if cells are not separated by ", delimiters)));
+}
+
+}  // namespace ballast::io

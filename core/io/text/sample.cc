@@ -1,0 +1,125 @@
+#include "core/io/text/sample.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "absl/strings/match.h"
+
+#include "base/arithmetic.h"
+#include "core/io/text/numbers.h"
+
+namespace ballast::io {
+namespace {
+
+constexpr size_t kSampleRows = 400;
+constexpr size_t kSampleCells = 2'000'000;
+// In order of preference: the earlier are the rarer within text and numbers.
+constexpr char kDelimiters[] = {'\t', ';', '|', ',', ' '};
+// How much a share of clean numbers counts, beside a share of rows of one width.
+constexpr double kNumberWeight = 0.5;
+
+Sample Split(std::string_view text, const Syntax& syntax) {
+  Sample sample = {.syntax = syntax};
+  std::map<size_t, size_t> rows_by_width;
+  size_t cells = 0;
+  size_t most_rows = 0;
+  RecordSplitter splitter(text, syntax);
+  while (sample.rows.size() < kSampleRows && cells < kSampleCells) {
+    const std::optional<Record> record = splitter.Next();
+    if (!record) break;
+    if (IsEmptyRecord(record->text, syntax)) continue;
+    SampleRow& row = sample.rows.emplace_back(*record);
+    if (!SplitCells(record->text, syntax, row.cells).ok()) row.cells.clear();
+    cells += row.cells.size();
+    if (row.cells.empty() || (record->text.starts_with('#') && sample.width == 0)) continue;
+    const size_t rows = ++rows_by_width[row.cells.size()];
+    // Titles have one cell, so a tie goes against that.
+    if (rows > most_rows || (rows == most_rows && sample.width == 1)) {
+      most_rows = rows;
+      sample.width = row.cells.size();
+    }
+  }
+  if (sample.width == 0 && !sample.rows.empty()) sample.width = sample.rows[0].cells.size();
+  return sample;
+}
+
+// Zero unless the syntax makes a table of several columns.
+double Score(const Sample& sample) {
+  if (sample.width < 2) return 0;
+  double rows = 0;
+  double numbers = 0;
+  for (const SampleRow& row : sample.rows) {
+    if (row.cells.size() != sample.width) continue;
+    ++rows;
+    numbers += std::ranges::count_if(row.cells, IsNumeric, &Cell::text);
+  }
+  // Otherwise the spaces are those between words.
+  if (sample.syntax.delimiter == ' ' && numbers == 0) return 0;
+  const double share = rows / sample.rows.size();
+  return share * (1 + kNumberWeight * numbers / (rows * sample.width));
+}
+
+// Whether some column has single quotes around each of its cells, but for a header.
+bool HasSingleQuotedColumn(const Sample& sample) {
+  std::vector<size_t> quoted(sample.width);
+  size_t rows = 0;
+  for (const SampleRow& row : sample.rows) {
+    if (row.cells.size() != sample.width) continue;
+    ++rows;
+    for (size_t i = 0; i < sample.width; ++i) quoted[i] += row.cells[i].quote != '\0';
+  }
+  return std::ranges::any_of(quoted, [&](size_t count) { return count > 0 && count + 1 >= rows; });
+}
+
+size_t RegularRows(const Sample& sample) {
+  return std::ranges::count(sample.rows, sample.width,
+                            [](const SampleRow& row) { return row.cells.size(); });
+}
+
+// Spark writes a quote within quotes as \", which under the standard rules closes the cell early.
+bool HasBackslashedQuote(std::string_view text, const Syntax& syntax) {
+  const std::string escape = {'\\', syntax.quote};
+  const std::string enders = {syntax.quote, syntax.delimiter, '\r', '\n'};
+  for (size_t at = text.find(escape); at < text.size() - 2; at = text.find(escape, at + 1)) {
+    if (!absl::StrContains(enders, text[at + 2])) return true;
+  }
+  return false;
+}
+
+Sample SplitWithBestQuote(std::string_view text, Syntax syntax, std::optional<char> stated) {
+  syntax.quote = stated.value_or('"');
+  syntax.backslashes = syntax.quote != '\0' && text.size() > 2 && HasBackslashedQuote(text, syntax);
+  Sample sample = Split(text, syntax);
+  if (stated || absl::StrContains(text, '"') || !absl::StrContains(text, '\'')) return sample;
+  syntax.quote = '\'';
+  Sample single = Split(text, syntax);
+  const bool fits = HasSingleQuotedColumn(single) && RegularRows(single) >= RegularRows(sample);
+  return fits ? single : sample;
+}
+
+}  // namespace
+
+bool IsNumeric(std::string_view text) { return ParseNumber(text, '.') || ParseNumber(text, ','); }
+
+Sample TakeSample(std::string_view text, char line_break, const ReadOptions& options) {
+  const auto split = [&](char delimiter) {
+    return SplitWithBestQuote(text, {.line_break = line_break, .delimiter = delimiter},
+                              options.quote);
+  };
+  if (options.delimiter) return split(*options.delimiter);
+  std::optional<Sample> best;
+  double best_score = 0;
+  for (const char delimiter : kDelimiters) {
+    if (!absl::StrContains(text, delimiter) || delimiter == options.decimal) continue;
+    Sample sample = split(delimiter);
+    // Blanks also split what another delimiter pads, so they must explain far more of the rows.
+    const double score = Score(sample) / (delimiter == ' ' ? 2 : 1);
+    if (score <= best_score) continue;
+    best_score = score;
+    best = std::move(sample);
+  }
+  return best ? *std::move(best) : split(options.decimal == ',' ? ';' : ',');
+}
+
+}  // namespace ballast::io

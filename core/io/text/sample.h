@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+#include "core/io/read_options.h"
+#include "core/io/text/cells.h"
+#include "core/io/text/records.h"
+
+namespace ballast::io {
+
+struct SampleRow {
+  Record record;
+  std::vector<Cell> cells;  // None if its quotes are wrong.
+};
+
+// The first records of delimited text that are not empty, under one syntax.
+struct Sample {
+  Syntax syntax;
+  std::vector<SampleRow> rows;
+  // The commonest number of cells.
+  size_t width = 0;
+};
+
+// The sample under the syntax that fits best among those that `options` allows.
+Sample TakeSample(std::string_view text, char line_break, const ReadOptions& options);
+
+// A number in either notation.
+bool IsNumeric(std::string_view text);
+
+}  // namespace ballast::io

@@ -1,0 +1,253 @@
+#include "core/io/text/text_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/buffer.h"
+#include "arrow/io/interfaces.h"
+#include "arrow/record_batch.h"
+
+#include "base/status_macros.h"
+#include "core/io/arrow_status.h"
+#include "core/io/columnar/plain_types.h"
+#include "core/io/limits.h"
+#include "core/io/text/arff_header.h"
+#include "core/io/text/chunker.h"
+#include "core/io/text/delimited_parser.h"
+#include "core/io/text/dialect.h"
+#include "core/io/text/encoding.h"
+#include "core/io/text/libsvm_parser.h"
+
+namespace ballast::io {
+namespace {
+
+using BufferPointer = std::shared_ptr<arrow::Buffer>;
+
+// Guesses rest on the start of a part: this much, or more until it has enough lines.
+constexpr int64_t kHeadBytes = 256 * kKiB;
+constexpr int64_t kHeadLines = 64;
+// For progress through compressed text, whose length is unknown.
+constexpr double kTypicalCompressionRatio = 4;
+
+absl::StatusOr<std::string_view> ReadHead(Chunker& chunker, Format format, int skip_lines) {
+  const bool is_declared = format == Format::kArff || format == Format::kKeel;
+  for (int64_t bytes = kHeadBytes;; bytes *= 2) {
+    ASSIGN_OR_RETURN(const std::string_view head, chunker.Peek(bytes));
+    if (chunker.exhausted()) return head;
+    if (bytes >= kMaxRecordBytes && head.empty()) {
+      return absl::OutOfRangeError(
+          absl::StrCat("line 1 is longer than the limit of ", kMaxRecordBytes / kMiB, " MiB"));
+    }
+    const std::string_view rows = is_declared ? AfterDeclarations(head) : head;
+    const int64_t lines = std::ranges::count(rows, DetectLineBreak(head));
+    if (lines - skip_lines >= kHeadLines || bytes >= kMaxRecordBytes) return head;
+  }
+}
+
+absl::StatusOr<std::unique_ptr<TextParser>> MakeParser(Format format, std::string_view head,
+                                                       const ReadOptions& options) {
+  if (format == Format::kLibsvm) return MakeLibsvmParser(head);
+  ASSIGN_OR_RETURN(Layout layout, format == Format::kCsv ? DetectLayout(head, options)
+                                                         : ParseDeclarations(format, head));
+  return MakeDelimitedParser(std::move(layout), options);
+}
+
+std::string FirstLineEnding(std::string_view head, const Syntax& syntax) {
+  const std::optional<Record> first = RecordSplitter(head, syntax).Next();
+  return std::string(first && first->ending_bytes > 0 ? first->ending() : "\n");
+}
+
+class TextReader final : public Reader {
+ public:
+  TextReader(Format format, std::vector<Input> inputs, const ReadOptions& options, ThreadPool& pool)
+      : Reader(std::move(inputs), pool), options_(options), parts_(inputs_.size()) {
+    info_.format = format;
+    info_.part_rows.resize(inputs_.size());
+  }
+
+  absl::Status Survey(const Progress& progress) {
+    double total = 0;
+    for (const Input& input : inputs_) total += input.bytes();
+    double done = 0;
+    Pipeline pipeline(pool_);
+    for (size_t part = 0; part < inputs_.size(); done += inputs_[part++].bytes()) {
+      const Progress share = progress.Part(done / total, (done + inputs_[part].bytes()) / total);
+      const absl::Status status = SurveyPart(part, share, pipeline);
+      if (status.ok()) continue;
+      RETURN_IF_ERROR(pipeline.Finish());
+      return inputs_[part].Blame(status);
+    }
+    RETURN_IF_ERROR(pipeline.Finish());
+    return Settle();
+  }
+
+  absl::Status Schedule(const PartScan& scan, Pipeline& pipeline) const override {
+    const Input& input = inputs_[scan.part];
+    const PartIndex& index = parts_[scan.part];
+    // Plain files are read by the tasks; anything else only from front to back.
+    std::shared_ptr<arrow::io::RandomAccessFile> file;
+    TextStream stream;
+    if (index.file_offset) {
+      ASSIGN_OR_RETURN(file, input.OpenFile());
+    } else {
+      ASSIGN_OR_RETURN(stream, OpenText(input, options_.encoding));
+    }
+    const std::shared_ptr<arrow::Schema> schema = Project(*info_.schema, scan.columns);
+    int64_t position = 0;
+    for (const Chunk& chunk : index.chunks) {
+      if (chunk.first_row >= scan.end_row) break;
+      BufferPointer text;
+      if (!file) {
+        RETURN_IF_ERROR(FromArrow(stream.text->Advance(chunk.offset - position)));
+        ASSIGN_OR_RETURN(text, FromArrow(stream.text->Read(chunk.bytes)));
+        position = chunk.offset + chunk.bytes;
+      }
+      if (chunk.rows == 0 || chunk.first_row + chunk.rows <= scan.begin_row) continue;
+      RETURN_IF_ERROR(pipeline.Add([this, &scan, &index, &chunk, schema, file, text] {
+        const absl::StatusOr<BufferPointer> read =
+            file ? FromArrow(file->ReadAt(*index.file_offset + chunk.offset, chunk.bytes)) : text;
+        return scan.deliver(read.ok() ? Decode(chunk, *read, scan, schema) : read.status());
+      }));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  struct Chunk {
+    int64_t offset = 0;  // In the part's TextStream.
+    int64_t bytes = 0;
+    int64_t first_row = 0;
+    int64_t rows = 0;
+  };
+
+  struct PartIndex {
+    // Where the TextStream starts in the file, if it is the file's own bytes.
+    std::optional<int64_t> file_offset;
+    std::vector<Chunk> chunks;
+    int64_t lines = 0;  // So far.
+  };
+
+  struct Split {
+    std::vector<Record> rows;
+    int32_t lines = 0;
+  };
+
+  Split SplitRows(std::string_view text) const {
+    Split split;
+    RecordSplitter splitter(text, parser_->syntax());
+    while (const std::optional<Record> record = splitter.Next()) {
+      if (parser_->IsRow(record->text)) split.rows.push_back(*record);
+    }
+    split.lines = splitter.lines();
+    return split;
+  }
+
+  // Takes the part's preamble from `chunker` and returns its length. The first part sets the style.
+  absl::StatusOr<int64_t> StartPart(int part, const TextStream& stream, Chunker& chunker) {
+    ASSIGN_OR_RETURN(const std::string_view head,
+                     ReadHead(chunker, info_.format, options_.skip_lines.value_or(0)));
+    if (part == 0) {
+      ASSIGN_OR_RETURN(parser_, MakeParser(info_.format, head, options_));
+      style_ = {.syntax = parser_->syntax(),
+                .encoding = stream.encoding,
+                .byte_order_mark = stream.has_mark,
+                .line_ending = FirstLineEnding(head, parser_->syntax())};
+    }
+    ASSIGN_OR_RETURN(const size_t preamble, parser_->PreambleBytes(head));
+    is_utf8_ &= IsUtf8(head.substr(0, preamble));
+    parts_[part].lines = std::ranges::count(head.substr(0, preamble), style_.syntax.line_break);
+    if (inputs_[part].compression() == Compression::kNone && !IsUtf16(stream.encoding)) {
+      parts_[part].file_offset = stream.has_mark ? kByteOrderMark.size() : 0;
+    }
+    chunker.Skip(preamble);
+    return preamble;
+  }
+
+  absl::Status SurveyPart(int part, const Progress& progress, Pipeline& pipeline) {
+    const Input& input = inputs_[part];
+    ASSIGN_OR_RETURN(const TextStream stream, OpenText(input, options_.encoding));
+    Chunker chunker(stream.text);
+    ASSIGN_OR_RETURN(int64_t offset, StartPart(part, stream, chunker));
+    const double length =
+        input.bytes() * (input.compression() == Compression::kNone ? 1 : kTypicalCompressionRatio);
+    while (true) {
+      const absl::StatusOr<BufferPointer> text =
+          chunker.Next(parser_->batch_bytes(), style_.syntax);
+      if (absl::IsOutOfRange(text.status())) {
+        RETURN_IF_ERROR(pipeline.Finish());
+        return Within(Place{.first_line = parts_[part].lines + 1}.Line(0), text.status());
+      }
+      if (!text.ok() || (*text)->size() == 0) return text.status();
+      const Progress share = progress.Part(0, std::min(offset / length, 1.0));
+      RETURN_IF_ERROR(pipeline.Add([this, part, offset, share, text = *text] {
+        return SurveyChunk(part, offset, std::string_view(*text), share);
+      }));
+      offset += (*text)->size();
+    }
+  }
+
+  Pipeline::Step SurveyChunk(int part, int64_t offset, std::string_view text,
+                             const Progress& progress) {
+    const Split split = SplitRows(text);
+    return [this, part, progress, lines = split.lines, is_utf8 = IsUtf8(text),
+            chunk = Chunk{offset, std::ssize(text), 0, std::ssize(split.rows)},
+            merge = parser_->Survey(split.rows)] {
+      PartIndex& index = parts_[part];
+      const absl::Status merged = merge({inputs_[part].name(), index.lines + 1});
+      if (!merged.ok()) return inputs_[part].Blame(merged);
+      index.lines += lines;
+      index.chunks.push_back(chunk);
+      index.chunks.back().first_row = info_.part_rows[part];
+      info_.part_rows[part] += chunk.rows;
+      is_utf8_ &= is_utf8;
+      return progress.Report(1);
+    };
+  }
+
+  absl::Status Settle() {
+    const std::string& name = inputs_.front().name();
+    if (!is_utf8_ && options_.encoding == Encoding::kUtf8) {
+      return absl::InvalidArgumentError(absl::StrCat(name, ": the text is not valid UTF-8"));
+    }
+    if (!is_utf8_ && style_.encoding == Encoding::kUtf8) {
+      style_.encoding = Encoding::kWindows1252;
+      info_.warnings.push_back(absl::StrCat(
+          name, " is not UTF-8 and is read as Windows-1252; convert it if it is something else"));
+    }
+    RETURN_IF_ERROR(parser_->Settle(info_, style_));
+    info_.text = std::make_shared<TextStyle>(std::move(style_));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Batch> Decode(const Chunk& chunk, const BufferPointer& text, const PartScan& scan,
+                               const std::shared_ptr<arrow::Schema>& schema) const {
+    auto records = std::make_shared<Records>(text, SplitRows(std::string_view(*text)).rows);
+    if (text->size() != chunk.bytes || records->rows.size() != chunk.rows) return ChangedError();
+    arrow::ArrayVector arrays;
+    if (!scan.columns.empty()) {
+      ASSIGN_OR_RETURN(arrays, parser_->Decode(records->rows, scan.columns));
+    }
+    return Batch{chunk.first_row, arrow::RecordBatch::Make(schema, chunk.rows, std::move(arrays)),
+                 std::move(records)};
+  }
+
+  const ReadOptions options_;
+  std::unique_ptr<TextParser> parser_;
+  std::vector<PartIndex> parts_;
+  // Until the table is settled.
+  TextStyle style_;
+  bool is_utf8_ = true;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Reader>> OpenTextReader(Format format, std::vector<Input> inputs,
+                                                       const ReadOptions& options, ThreadPool& pool,
+                                                       const Progress& progress) {
+  auto reader = std::make_unique<TextReader>(format, std::move(inputs), options, pool);
+  RETURN_IF_ERROR(reader->Survey(progress));
+  return reader;
+}
+
+}  // namespace ballast::io
