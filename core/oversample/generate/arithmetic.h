@@ -11,6 +11,8 @@
 
 namespace ballast::oversample {
 
+inline constexpr double kLargestHalfFloat = 65504;
+
 // Moves values of one type, and keeps them finite and in its range.
 template <typename T>
 struct Arithmetic;
@@ -23,16 +25,17 @@ struct Arithmetic<T> {
   // With a neighbour that is NaN, the base.
   T Step(T base, T neighbor, double step) const {
     const double value = base + step * (double{neighbor} - base);
-    if (std::abs(value) <= limit) [[likely]] {
+    if (value >= least && value <= most) [[likely]] {
       return value;
     }
     if (std::isnan(neighbor)) return base;
     return Clamp((1 - step) * base + step * neighbor);  // The difference may have overflowed.
   }
 
-  T Clamp(double value) const { return std::clamp(value, -limit, limit); }
+  T Clamp(double value) const { return std::clamp(value, least, most); }
 
-  double limit = std::numeric_limits<T>::max();
+  double most = std::numeric_limits<T>::max();
+  double least = -most;
 };
 
 // Only the distance moved is rounded, so all 64 bits of a base are kept. Rounding to the nearest

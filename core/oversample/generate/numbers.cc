@@ -19,8 +19,6 @@
 namespace ballast::oversample {
 namespace {
 
-constexpr double kLargestHalfFloat = 65504;
-
 // Decimals of every width are moved as the 256-bit integers that hold their digits.
 struct DecimalArithmetic {
   using Digits = arrow::Decimal256;
@@ -98,7 +96,7 @@ ColumnMaker CastTo(std::shared_ptr<arrow::DataType> type, ColumnMaker make) {
 
 absl::StatusOr<ColumnMaker> MoveHalfFloats(const arrow::Array& parents, NoiseFeature noise) {
   ASSIGN_OR_RETURN(ArrayPtr wide, Cast(parents, arrow::float32()));
-  return CastTo(parents.type(), Move<float>(std::move(wide), noise, {.limit = kLargestHalfFloat}));
+  return CastTo(parents.type(), Move<float>(std::move(wide), noise, {.most = kLargestHalfFloat}));
 }
 
 absl::StatusOr<ColumnMaker> MoveDecimals(const arrow::Array& parents, NoiseFeature noise) {

@@ -1,11 +1,14 @@
 #include "core/io/vectors.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 #include <vector>
 
 #include "arrow/array/array_base.h"
+#include "arrow/type.h"
+#include "arrow/type_traits.h"
 
 #include "base/status_macros.h"
 #include "core/oversample/generate/arithmetic.h"
@@ -30,9 +33,23 @@ class Cursor {
   size_t entry_ = 0;
 };
 
+// Elements are moved as float64, within the range of the type that will hold them.
+Arithmetic<double> ArithmeticFor(const arrow::DataType& vector) {
+  if (vector.id() == arrow::Type::STRUCT) return {};
+  const arrow::DataType& element = *vector.field(0)->type();
+  if (element.id() == arrow::Type::HALF_FLOAT) return {.most = kLargestHalfFloat};
+  if (element.id() == arrow::Type::FLOAT) return {.most = std::numeric_limits<float>::max()};
+  if (!arrow::is_integer(element)) return {};
+  const bool is_signed = arrow::is_signed_integer(element);
+  const double end = std::ldexp(1.0, element.bit_width() - is_signed);
+  return {.most = std::floor(std::nextafter(end, 0)), .least = is_signed ? -end : 0};
+}
+
 // Makes new vectors, each of which is valid until the next.
 class Mover {
  public:
+  explicit Mover(const arrow::DataType& type) : math_(ArithmeticFor(type)) {}
+
   io::Vector Step(const io::Vector& base, const io::Vector& neighbor, double step) {
     indices_.clear();
     values_.clear();
@@ -75,7 +92,7 @@ absl::StatusOr<ColumnMaker> MoveVectors(const ArrayPtr& parents, NoiseFeature no
   ASSIGN_OR_RETURN(io::VectorColumn cells, io::VectorColumn::Create(parents));
   return [type = parents->type(), cells = std::move(cells), noise](const Origins& origins) {
     io::VectorBuilder builder(type);
-    Mover mover;
+    Mover mover(*type);
     for (int64_t i = 0; i < origins.size(); ++i) {
       const int32_t base = origins.bases[i];
       const int32_t neighbor = origins.neighbors[i];

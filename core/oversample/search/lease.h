@@ -28,6 +28,7 @@ class ProgressShares {
   ProgressShares(Progress progress, double work) : progress_(std::move(progress)), work_(work) {}
 
   Progress Next(double work);
+  Progress Rest() { return Next(work_); }
 
  private:
   Progress progress_;

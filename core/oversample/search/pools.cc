@@ -1,9 +1,11 @@
 #include "core/oversample/search/pools.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "base/status_macros.h"
+#include "core/oversample/search/batch.h"
 #include "core/oversample/search/lease.h"
 #include "kernels/neighbors/search.h"
 
@@ -14,24 +16,23 @@ namespace {
 struct Task {
   // A search of every member shares the work on each pair, so it is worth it for most of them too.
   bool searches_all() const { return 2 * wanted.size() > pool->members.size(); }
-  double pairs() const { return static_cast<double>(wanted.size()) * pool->members.size(); }
 
   const Pool* pool;
   std::vector<int64_t> wanted;  // Places among the pool's members.
 };
 
 // The table's rows are places among the pool's members.
-absl::StatusOr<kernels::NeighborTable> Search(kernels::Context& context, const PointSet& points,
-                                              const Task& task,
-                                              const kernels::SearchOptions& options) {
-  const Subset members(points, task.pool->members, context.pool());
-  if (task.searches_all()) return kernels::FindNeighbors(context, members.View(), options);
+absl::StatusOr<kernels::NeighborTable> Search(const Searcher& searcher, const PointSet& points,
+                                              const Task& task, int most, ThreadPool& pool) {
+  const auto& [places, penalty] = *task.pool;
+  const int k = std::min<int64_t>(most, std::ssize(places) - 1);
+  const Subset members(points, places, pool);
+  if (task.searches_all()) return searcher.Find(members.View(), k, penalty);
   Members wanted = task.wanted;
-  for (int64_t& place : wanted) place = task.pool->members[place];
-  const Subset queries(points, wanted, context.pool());
+  for (int64_t& place : wanted) place = places[place];
+  const Subset queries(points, wanted, pool);
   kernels::NeighborTable table;
-  RETURN_IF_ERROR(
-      kernels::MergeNeighbors(context, queries.View(task.wanted), members.View(), options, table));
+  RETURN_IF_ERROR(searcher.Merge(queries.View(task.wanted), members.View(), k, penalty, table));
   return table;
 }
 
@@ -55,7 +56,7 @@ void Deliver(const Task& task, const kernels::NeighborTable& found, ThreadPool& 
 absl::Status SearchPools(Runtime& runtime, const PointSet& points, std::span<const Pool> pools,
                          const std::vector<bool>& wanted, int k, const NeighborSink& sink) {
   std::vector<Task> tasks;
-  double pairs = 0;
+  std::vector<double> pairs;
   size_t largest = 0;
   for (const Pool& pool : pools) {
     Task task = {.pool = &pool};
@@ -63,24 +64,21 @@ absl::Status SearchPools(Runtime& runtime, const PointSet& points, std::span<con
       if (wanted[pool.members[place]]) task.wanted.push_back(place);
     }
     if (task.wanted.empty() || pool.members.size() < 2) continue;
-    pairs += task.pairs();
+    pairs.push_back(static_cast<double>(task.wanted.size()) * pool.members.size());
     largest = std::max(largest, pool.members.size());
     tasks.push_back(std::move(task));
   }
   if (tasks.empty()) return absl::OkStatus();
 
-  ASSIGN_OR_RETURN(const Lease lease,
-                   Lease::Take(runtime, SearchDemand(pairs, largest, points.Width(), k)));
-  ProgressShares shares(lease.progress, pairs);
-  for (const Task& task : tasks) {
-    const kernels::SearchOptions options = {
-        .k = static_cast<int>(std::min<int64_t>(k, task.pool->members.size() - 1)),
-        .code_penalty = task.pool->code_penalty,
-        .progress = shares.Next(task.pairs())};
-    ASSIGN_OR_RETURN(const auto found, Search(*lease.context, points, task, options));
-    Deliver(task, found, runtime.pool(), sink);
-  }
-  return absl::OkStatus();
+  const DeviceDemand demand =
+      SearchDemand(std::reduce(pairs.begin(), pairs.end()), largest, points.Width(), k);
+  ASSIGN_OR_RETURN(const Lease lease, Lease::Take(runtime, demand));
+  const auto search = [&](int64_t i, const Searcher& searcher) -> absl::Status {
+    ASSIGN_OR_RETURN(const auto found, Search(searcher, points, tasks[i], k, runtime.pool()));
+    Deliver(tasks[i], found, runtime.pool(), sink);
+    return absl::OkStatus();
+  };
+  return SearchBatch(*lease.context, pairs, points.Width(), lease.progress, search);
 }
 
 }  // namespace ballast::oversample

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 
 #include "base/status_macros.h"
+#include "core/oversample/search/batch.h"
 #include "core/oversample/search/lease.h"
 #include "kernels/neighbors/search.h"
 
@@ -25,18 +26,16 @@ int32_t GroupOf(const PointSet& points, const Members& members) {
 
 // The parents of one class in one group, and the nearest rows that they have met.
 struct Watchers {
-  absl::Status Meet(kernels::Context& context, const kernels::Points& rows, int k,
-                    const Progress& progress) {
-    return kernels::MergeNeighbors(context, points.View(source_rows), rows,
-                                   {.k = k, .code_penalty = code_penalty, .progress = progress},
-                                   nearest);
-  }
-
   Members members;
   std::vector<int64_t> source_rows;
   Subset points;
   double code_penalty = 0;
   kernels::NeighborTable nearest;
+};
+
+struct Meeting {
+  Watchers& watchers;
+  const Members& rows;  // Those of their group in a block.
 };
 
 // Shows the parents one block of rows after another.
@@ -56,25 +55,34 @@ class Parade {
     if (block.size() == 0) return absl::OkStatus();
     ASSIGN_OR_RETURN(const PointSet points, parents_.space.Place(job_, block));
     const Buffer<int64_t> source_rows = SourceRowsOf(block);
+    shown_ += block.size();
+
+    std::vector<Meeting> meetings;
+    std::vector<double> pairs;
+    const std::vector<Members> groups = SplitBy(points.Everyone(), points.groups);
+    for (const Members& members : groups) {
+      const auto group = groups_.find(GroupOf(points, members));
+      if (group == groups_.end()) continue;
+      for (Watchers& watchers : group->second) {
+        meetings.push_back({watchers, members});
+        pairs.push_back(static_cast<double>(watchers.members.size()) * members.size());
+      }
+    }
+    if (meetings.empty()) return absl::OkStatus();
 
     // The operations are the whole parade's, since the first lease settles the device.
     const double all = job_.census.labelled_rows();
     const double held = parents_.points.size();
     const DeviceDemand demand = SearchDemand(held * all, held + block.size(), points.Width(), k_);
     ASSIGN_OR_RETURN(const Lease lease, Lease::Take(job_.runtime, demand));
-    ProgressShares shares(lease.progress, all);
-    shares.Next(std::exchange(shown_, shown_ + block.size()));
-    for (const Members& members : SplitBy(points.Everyone(), points.groups)) {
-      const auto group = groups_.find(GroupOf(points, members));
-      if (group == groups_.end()) continue;
-      const Subset rows(points, members, job_.pool());
-      const std::vector<int64_t> numbers = Pick(source_rows, members);
-      const double work = static_cast<double>(members.size()) / group->second.size();
-      for (Watchers& watchers : group->second) {
-        RETURN_IF_ERROR(watchers.Meet(*lease.context, rows.View(numbers), k_, shares.Next(work)));
-      }
-    }
-    return absl::OkStatus();
+    const auto meet = [&](int64_t i, const Searcher& searcher) {
+      const auto& [watchers, members] = meetings[i];
+      return searcher.Merge(watchers.points.View(watchers.source_rows),
+                            Subset(points, members, job_.pool()).View(Pick(source_rows, members)),
+                            k_, watchers.code_penalty, watchers.nearest);
+    };
+    return SearchBatch(*lease.context, pairs, points.Width(),
+                       lease.progress.Part((shown_ - block.size()) / all, shown_ / all), meet);
   }
 
   // Parents x k.
