@@ -14,6 +14,7 @@
 namespace ballast::svm {
 namespace {
 
+using kernels::DualProblem;
 using kernels::DualProblems;
 using kernels::DualState;
 using kernels::DualVariable;
@@ -160,19 +161,18 @@ class Solver {
   // As many problems from `first` on as fit together.
   DualProblems NextBatch(int64_t first) const {
     DualProblems batch;
+    int64_t variables = 0;
     for (const ProblemOutline& outline : std::span(problems_.outlines).subspan(first)) {
-      const int64_t variables = batch.starts.back() + outline.variables;
-      const bool fits = batch.count() < DualProblems::kMaxCount &&
-                        variables <= kMostBatchVariables &&
-                        footprint_.Total(batch.count() + 1, variables) <= context_.memory_budget();
+      const int64_t with_it = variables + outline.variables;
+      const bool fits = batch.count() < DualProblems::kMaxCount && with_it <= kMostBatchVariables &&
+                        footprint_.Total(batch.count() + 1, with_it) <= context_.memory_budget();
       if (!fits && batch.count() > 0) break;
-      batch.kernels.push_back(outline.kernel);
-      batch.starts.push_back(variables);
+      batch.list.push_back({outline.kernel, variables, static_cast<int32_t>(outline.variables)});
+      variables = with_it;
     }
-    batch.variables.resize(batch.starts.back());
+    batch.variables.resize(variables);
     context_.pool().ForRanges(batch.count(), 1, [&](int64_t p, int64_t /*end*/) {
-      problems_.write(first + p,
-                      std::span(batch.variables).subspan(batch.starts[p], batch.size(p)));
+      problems_.write(first + p, PartOf(batch.variables, batch.list[p]));
     });
     return batch;
   }
@@ -181,22 +181,20 @@ class Solver {
     ASSIGN_OR_RETURN(const std::unique_ptr<kernels::DualBatch> running, resident_->Start(batch));
     std::vector<Course> courses;
     courses.reserve(batch.count());
-    for (int p = 0; p < batch.count(); ++p) courses.emplace_back(batch.size(p), options_);
+    for (const DualProblem& problem : batch.list) courses.emplace_back(problem.size, options_);
     RETURN_IF_ERROR(Drive(*running, courses, options_.tolerance, progress));
 
     Buffer<double> coefficients(batch.variables.size());
     Buffer<double> gradients(batch.variables.size());
     RETURN_IF_ERROR(running->Read(coefficients, gradients));
     for (int p = 0; p < batch.count(); ++p) {
-      const auto own = [&](const auto& all) {
-        return std::span(all).subspan(batch.starts[p], batch.size(p));
-      };
-      Solution solution = {.variables = own(batch.variables),
-                           .coefficients = own(coefficients),
+      const DualProblem& problem = batch.list[p];
+      Solution solution = {.variables = PartOf(batch.variables, problem),
+                           .coefficients = PartOf(coefficients, problem),
                            .steps = courses[p].steps(),
                            .rounds = courses[p].rounds()};
-      Summarize(own(gradients), solution);
-      RETURN_IF_ERROR(Check(batch.kernels[p], solution));
+      Summarize(PartOf(gradients, problem), solution);
+      RETURN_IF_ERROR(Check(problem.kernel, solution));
       problems_.take(first + p, solution);
     }
     return absl::OkStatus();

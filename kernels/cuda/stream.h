@@ -90,6 +90,9 @@ class Stream {
   absl::Status DownloadItems(const void* from, int64_t count, int64_t item_bytes,
                              const Drain& drain);
 
+  // kLargestItem bytes of host memory that a kernel can write to. The next transfer reuses them.
+  void* mailbox() const { return Piece(0); }
+
   static constexpr int kPieces = 2;
   static constexpr int64_t kLargestItem = Gpu::kPinnedBytes / kPieces;
 

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -30,17 +31,28 @@ struct DualVariable {
   int32_t row;
 };
 
+struct DualProblem {
+  KernelFunction kernel;  // Of the kind that the rows were surveyed for.
+  int64_t start;          // Of its variables, among those of its batch.
+  int32_t size;
+};
+
 // Problems over the same rows, with their variables end to end.
 struct DualProblems {
   static constexpr int kMaxCount = 1024;
 
-  int count() const { return kernels.size(); }
-  int64_t size(int problem) const { return starts[problem + 1] - starts[problem]; }
+  int count() const { return list.size(); }
+  int32_t largest() const { return std::ranges::max(list, {}, &DualProblem::size).size; }
 
-  std::vector<KernelFunction> kernels;  // All of the kind that the rows were surveyed for.
-  std::vector<int64_t> starts = {0};    // One more than there are problems.
+  std::vector<DualProblem> list;
   Buffer<DualVariable> variables;
 };
+
+// A problem's part of an array that has a value for each variable of its batch.
+template <typename Range>
+auto PartOf(Range& all, const DualProblem& problem) {
+  return std::span(all).subspan(problem.start, problem.size);
+}
 
 struct DualState {
   // The largest gradient of a coefficient that can fall, less the smallest of one that can rise.

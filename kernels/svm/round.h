@@ -20,19 +20,23 @@ namespace ballast::kernels {
 // Bounds the time of a round, and so the time to cancel.
 inline constexpr int kMaxStepsPerRound = 8192;
 
-// Stands in for a curvature that is not positive, when pairs are compared.
+// Stands in for any lower curvature, as in LIBSVM.
 inline constexpr double kLeastCurvature = 1e-12;
 
 inline constexpr uint8_t kCanRise = 1;
 inline constexpr uint8_t kCanFall = 2;
+inline constexpr uint8_t kFree = kCanRise | kCanFall;
 
 constexpr uint8_t FreedomOf(double coefficient, double lower, double upper) {
   return (coefficient < upper ? kCanRise : 0) | (coefficient > lower ? kCanFall : 0);
 }
 
 // Solving a set much further than the whole problem is wasted, since the others then undo it.
+inline constexpr double kInnerGap = 0.1;
+inline constexpr double kInnerTolerance = 0.9;
+
 constexpr double InnerTolerance(double gap, double tolerance) {
-  return std::max(0.1 * gap, 0.5 * tolerance);
+  return std::max(kInnerGap * gap, kInnerTolerance * tolerance);
 }
 
 // A step works on a coefficient's distances to its bounds, which reach 0 exactly. The shorter one

@@ -52,6 +52,9 @@ class SvmRows {
 
   // The rows as given.
   CompressedRows Compress(ThreadPool& pool) const;
+  int64_t CompressedBytes() const {
+    return nonzeros_ * (sizeof(double) + sizeof(int32_t)) + (rows_ + 1) * sizeof(int64_t);
+  }
 
  private:
   // Calls `function(values, columns, count)` on a row. `columns` is null if the row is dense.

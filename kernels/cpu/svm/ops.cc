@@ -22,10 +22,8 @@ template <typename Real>
 class Batch final : public DualBatch {
  public:
   Batch(KernelMatrix<Real>& matrix, const DualProblems& problems) : matrix_(matrix) {
-    for (int p = 0; p < problems.count(); ++p) {
-      problems_.emplace_back(
-          problems.kernels[p],
-          std::span(problems.variables).subspan(problems.starts[p], problems.size(p)));
+    for (const DualProblem& problem : problems.list) {
+      problems_.emplace_back(problem.kernel, PartOf(problems.variables, problem));
     }
   }
 
@@ -129,12 +127,10 @@ class Ops final : public SvmOps {
 
   SvmFootprint Footprint(const SvmRows& rows, Precision precision,
                          int64_t largest_problem) const override {
-    constexpr int64_t kPerNonzero = sizeof(int32_t) + sizeof(double);
-    constexpr int64_t kPerRow = sizeof(int64_t) + sizeof(double) + sizeof(int32_t);
+    constexpr int64_t kPerRow = sizeof(double) + sizeof(int32_t);
     const bool sparse = KeepsSparse(rows);
     const int64_t real = sparse || precision == Precision::kFloat64 ? 8 : 4;
-    const int64_t values =
-        sparse ? rows.nonzeros() * kPerNonzero : rows.rows() * rows.columns() * real;
+    const int64_t values = sparse ? rows.CompressedBytes() : rows.rows() * rows.columns() * real;
     const int64_t panel_lines =
         sparse ? std::min(rows.columns(), kPanelRows * rows.longest_row()) : rows.columns();
     const int64_t set = std::min<int64_t>(largest_problem, kSetCapacity);

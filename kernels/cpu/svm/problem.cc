@@ -97,7 +97,7 @@ Problem::Moves Problem::Solve(KernelMatrix<Real>& matrix, double middle, double 
 
 void Problem::Keep() {
   for (const int32_t v : set_) eligible_[v] = Freedom(v);
-  std::erase_if(set_, [&](int32_t v) { return eligible_[v] != (kCanRise | kCanFall); });
+  std::erase_if(set_, [&](int32_t v) { return eligible_[v] != kFree; });
   if (set_.size() > kSetCapacity / 2) set_.erase(set_.begin(), set_.end() - kSetCapacity / 2);
   for (const int32_t v : set_) eligible_[v] = 0;
 }

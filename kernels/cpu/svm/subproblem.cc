@@ -41,8 +41,8 @@ class Minimizer {
       if (falling < 0) return steps;
       const Real curvature = diagonal_[rising] + diagonal_[falling] - 2 * Row(rising)[falling];
       const Real slope = problem_.gradient[falling] - problem_.gradient[rising];
-      step = std::min(problem_.to_rise[rising], problem_.to_fall[falling]);
-      if (curvature > 0) step = std::min<double>(step, slope / curvature);
+      step = std::min<double>({problem_.to_rise[rising], problem_.to_fall[falling],
+                               slope / std::max<Real>(curvature, kLeastCurvature)});
       Move(rising, step);
       Move(falling, -step);
     }

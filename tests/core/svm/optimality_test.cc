@@ -28,17 +28,19 @@ double ExpectOptimalPair(const Labelled& data, const TrainOptions& options, cons
   const double slack = 1.1 * options.tolerance;
   const std::vector<double> coefficients = PairCoefficients(data, fit, a, b);
   EXPECT_NEAR(std::accumulate(coefficients.begin(), coefficients.end(), 0.0), 0, 1e-11 * options.c);
-  std::vector<int64_t> all(data.rows.size());
-  std::iota(all.begin(), all.end(), 0);
+  std::vector<double> of_vectors(fit.support_rows.size());
+  std::ranges::transform(fit.support_rows, of_vectors.begin(),
+                         [&](int64_t row) { return coefficients[row]; });
   double objective = 0;
-  for (const int64_t row : all) {
+  for (int64_t row = 0; row < data.rows.size(); ++row) {
     const int label = data.classes[row];
     if (label != a && label != b) continue;
     const double sign = label == a ? 1 : -1;
     const double alpha = sign * coefficients[row];
     const double bound = (data.weights.empty() ? 1 : data.weights[row]) * options.c *
                          (options.class_weights.empty() ? 1 : options.class_weights[label]);
-    const double sum = PlainSum(options.kernel, data.rows, all, coefficients, data.rows[row]);
+    const double sum =
+        PlainSum(options.kernel, data.rows, fit.support_rows, of_vectors, data.rows[row]);
     const double margin = sign * (sum - rho);
     EXPECT_TRUE(alpha >= 0 && alpha <= bound) << row;
     EXPECT_TRUE(alpha == bound || margin >= 1 - slack) << row << ": " << margin;
@@ -67,6 +69,12 @@ class SvmOptimalityTest : public SvmTest {
 
 TEST_P(SvmOptimalityTest, MoreRowsThanAWorkingSet) {
   ExpectOptimal(RandomExamples(3000, {}, 2, 1), {.kernel = {.gamma = 0.5}, .c = 4});
+}
+
+TEST_P(SvmOptimalityTest, ManyRowsAndFewVectors) {
+  Labelled data = RandomExamples(40'000, {.columns = 2}, 2, 11);
+  for (int64_t row = 0; row < data.rows.size(); ++row) data.classes[row] = data.rows[row][0] > 2.7;
+  ExpectOptimal(data, {.kernel = {.gamma = 0.5}});
 }
 
 TEST_P(SvmOptimalityTest, ClassAndRowWeights) {

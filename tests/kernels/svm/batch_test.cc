@@ -20,6 +20,7 @@ constexpr int kMostRounds = 300;
 // Classifies `count` rows from `first` on, with bounds that differ from row to row.
 void AddProblem(const TestRows& rows, const KernelFunction& kernel, int32_t first, int32_t count,
                 DualProblems& problems) {
+  problems.list.push_back({kernel, std::ssize(problems.variables), count});
   const std::vector<int32_t> classes = NoisyClasses(rows, 2, 7);
   for (int32_t row = first; row < first + count; ++row) {
     const double bound = 0.1 * (1 + row % 3);
@@ -27,8 +28,6 @@ void AddProblem(const TestRows& rows, const KernelFunction& kernel, int32_t firs
     problems.variables.push_back(positive ? DualVariable{0, bound, -1, row}
                                           : DualVariable{-bound, 0, 1, row});
   }
-  problems.kernels.push_back(kernel);
-  problems.starts.push_back(problems.variables.size());
 }
 
 struct Outcome {
@@ -43,7 +42,7 @@ class SvmBatchTest : public DeviceTest {
   absl::StatusOr<Outcome> Run(const MatrixView& view, const DualProblems& problems,
                               Precision precision, std::span<const int32_t> listed,
                               int rounds = kMostRounds) {
-    const SvmRows rows({&view, 1}, problems.kernels[0].kind, context().pool());
+    const SvmRows rows({&view, 1}, problems.list[0].kernel.kind, context().pool());
     ASSIGN_OR_RETURN(const auto resident, context().svm().Load(rows, precision));
     ASSIGN_OR_RETURN(const auto batch, resident->Start(problems));
     Outcome outcome = {.coefficients = std::vector<double>(problems.variables.size(), NAN),
@@ -60,9 +59,9 @@ class SvmBatchTest : public DeviceTest {
   // Expects a feasible point whose gradients are right. Returns its gap.
   static double CheckedGap(const TestRows& rows, const DualProblems& problems, int problem,
                            const Outcome& outcome, double error) {
-    const int64_t start = problems.starts[problem];
-    const auto variables = std::span(problems.variables).subspan(start, problems.size(problem));
-    const auto coefficients = std::span(outcome.coefficients).subspan(start, variables.size());
+    const DualProblem& own = problems.list[problem];
+    const auto variables = PartOf(problems.variables, own);
+    const auto coefficients = PartOf(outcome.coefficients, own);
     std::vector<int64_t> members(variables.size());
     std::ranges::transform(variables, members.begin(), &DualVariable::row);
     EXPECT_NEAR(std::accumulate(coefficients.begin(), coefficients.end(), 0.0), 0, 1e-12);
@@ -72,10 +71,9 @@ class SvmBatchTest : public DeviceTest {
     for (size_t v = 0; v < variables.size(); ++v) {
       const auto& [lower, upper, linear, row] = variables[v];
       EXPECT_TRUE(coefficients[v] >= lower && coefficients[v] <= upper) << v;
-      const double gradient = outcome.gradients[start + v];
+      const double gradient = outcome.gradients[own.start + v];
       const double off = std::abs(
-          linear + PlainSum(problems.kernels[problem], rows, members, coefficients, rows[row]) -
-          gradient);
+          linear + PlainSum(own.kernel, rows, members, coefficients, rows[row]) - gradient);
       if (!(off <= worst)) worst = std::isnan(off) ? INFINITY : off;
       if (coefficients[v] < upper) lowest = std::min(lowest, gradient);
       if (coefficients[v] > lower) highest = std::max(highest, gradient);

@@ -131,6 +131,13 @@ TEST_P(SvmEvaluateTest, PartsMayDifferInLayoutAndWidth) {
                Precision::kFloat32);
 }
 
+TEST_P(SvmEvaluateTest, EnoughTargetsToFillAGpu) {
+  const TestRows vectors = RandomRows(2, {.columns = 3}, 7);
+  const TestRows targets = RandomRows(33'000, {.columns = 3}, 8);
+  ExpectValues({.gamma = 0.3}, vectors, targets, {vectors.Dense(), targets.Dense()},
+               Precision::kFloat32);
+}
+
 TEST_P(SvmEvaluateTest, SumsEachGroupForEachOutput) {
   constexpr int kOutputs = 3;
   const std::vector<int64_t> starts = {0, 1, 1, 200, 233};

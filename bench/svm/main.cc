@@ -1,0 +1,70 @@
+// Times training from host memory to host memory, and prints one line of JSON.
+//
+//   svm_bench --rows x.npy --labels y.npy --c 1 --gamma 0.01 --device cuda:0
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "absl/flags/flag.h"
+#include "absl/strings/str_format.h"
+
+#include "base/status_macros.h"
+#include "bench/support/harness.h"
+#include "bench/support/npy.h"
+#include "core/svm/classifier.h"
+
+ABSL_FLAG(std::string, rows, "", "A .npy matrix of features");
+ABSL_FLAG(std::string, labels, "", "A .npy vector of labels");
+ABSL_FLAG(double, c, 1, "The cost of a margin violation");
+ABSL_FLAG(double, gamma, 1, "The RBF kernel's gamma");
+ABSL_FLAG(double, tolerance, 1e-3, "The gap at which training stops");
+
+namespace ballast::bench {
+namespace {
+
+// Numbers the distinct labels in ascending order.
+std::vector<int32_t> ClassesOf(const NpyArray& array) {
+  const std::vector<double> labels = array.view().Visit(
+      [&](const auto* values) { return std::vector<double>(values, values + array.rows); });
+  std::vector<double> distinct = labels;
+  std::ranges::sort(distinct);
+  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+  std::vector<int32_t> classes(labels.size());
+  std::ranges::transform(labels, classes.begin(), [&](double label) {
+    return std::ranges::lower_bound(distinct, label) - distinct.begin();
+  });
+  return classes;
+}
+
+absl::Status Benchmark() {
+  ASSIGN_OR_RETURN(const NpyArray rows, ReadNpy(absl::GetFlag(FLAGS_rows)));
+  ASSIGN_OR_RETURN(const NpyArray labels, ReadNpy(absl::GetFlag(FLAGS_labels)));
+  const std::vector<int32_t> classes = ClassesOf(labels);
+  const svm::Examples examples = {
+      .rows = rows.view(),
+      .classes = classes,
+      .class_count = classes.empty() ? 0 : std::ranges::max(classes) + 1};
+  const svm::TrainOptions options = {.kernel = {.gamma = absl::GetFlag(FLAGS_gamma)},
+                                     .c = absl::GetFlag(FLAGS_c),
+                                     .tolerance = absl::GetFlag(FLAGS_tolerance)};
+  svm::Fit fit;
+  const auto train = [&](kernels::Context& context) -> absl::Status {
+    ASSIGN_OR_RETURN(fit, svm::Train(context, examples, options));
+    return absl::OkStatus();
+  };
+  ASSIGN_OR_RETURN(const double seconds, MedianSeconds(train));
+  absl::PrintF(R"({"seconds": %.6f, "objective": %.6f, "rounds": %d, "steps": %d, "gap": %.3g, )"
+               R"("support_vectors": %d})"
+               "\n",
+               seconds, fit.objective, fit.rounds, fit.iterations, fit.gap,
+               fit.support_rows.size());
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace ballast::bench
+
+int main(int argc, char** argv) {
+  return ballast::bench::Main(argc, argv, ballast::bench::Benchmark);
+}

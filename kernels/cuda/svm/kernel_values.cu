@@ -1,0 +1,181 @@
+// Kernel values, summed as they are made or kept for a working set. A block's warps stand 2 x 4,
+// for 64 left rows and 128 right rows at a time. For sums over short rows, with enough targets to
+// fill the GPU anyway, they stand 8 x 1, so that each keeps its left rows for longer.
+
+#include <cuda_fp16.h>
+
+#include <algorithm>
+#include <type_traits>
+
+#include "base/arithmetic.h"
+#include "kernels/cuda/svm/block.cuh"
+#include "kernels/cuda/svm/double_tile.cuh"
+#include "kernels/cuda/svm/half_tile.cuh"
+#include "kernels/cuda/svm/launch.h"
+
+namespace ballast::kernels::cuda::svm {
+namespace {
+
+constexpr int kLeftWarps = 2;
+constexpr int kRightWarps = 4;
+constexpr int kWarps = kLeftWarps * kRightWarps;
+constexpr int kThreads = kWarps * kWarp;
+constexpr int kBlockLeft = kLeftWarps * kTile;
+constexpr int kBlockRight = kRightWarps * kTile;
+constexpr int64_t kManyTargets = 32000;
+constexpr int64_t kShortRow = 2 * kChunk;
+
+// The left rows of a block that sums.
+constexpr int BlockTargets(const DeviceRows& rows, int64_t targets) {
+  return targets >= kManyTargets && rows.columns <= kShortRow ? kThreads : kBlockLeft;
+}
+
+// A warp for each row, and a lane for each column of a chunk.
+__global__ void SplitKernel(DeviceRows rows, int64_t count, bool distances, int32_t* inexact) {
+  const int64_t row = int64_t{blockIdx.x} * kWarps + Warp();
+  if (row >= count) return;
+  float* values = static_cast<float*>(rows.values) + row * rows.pitch;
+  const float per_unit = 1 / rows.unit;
+  float high_norm = 0;
+  double rest = 0;
+  bool whole = true;
+  for (int64_t first = 0; first < rows.pitch; first += kChunk) {
+    const float value = values[first + Lane()] * per_unit;
+    const float high = rintf(value);
+    const half low = __float2half(value - high);
+    __syncwarp();
+    half* chunk = reinterpret_cast<half*>(values + first);
+    chunk[PlaceInChunk(Lane())] = __float2half(high);
+    chunk[kChunk + PlaceInChunk(Lane())] = low;
+    const double rounded = __half2float(low);
+    whole &= rounded == 0;
+    high_norm += high * high / 2;
+    rest += rounded * (high + rounded / 2);
+  }
+  const float2 norm = {SumOfLanes(high_norm), static_cast<float>(SumOfLanes(rest))};
+  whole = __all_sync(kAllLanes, whole);
+  if (Lane() != 0) return;
+  rows.half_norms[row] = distances ? norm : float2{0, 0};
+  if (!whole) *inexact = 1;
+}
+
+__global__ void EnumerateKernel(int32_t* numbers, int64_t count) {
+  const int64_t i = int64_t{blockIdx.x} * kThreads + threadIdx.x;
+  if (i < count) numbers[i] = i;
+}
+
+// Each lane adds 8 products in the tile's precision, and all longer sums are doubles.
+template <typename Tile>
+__global__ void __launch_bounds__(kThreads, Tile::kBlocksPerProcessor)
+    SumKernel(const __grid_constant__ DeviceRows rows, const SumTask* __restrict__ tasks,
+              const int32_t* __restrict__ which) {
+  using Real = typename Tile::Real;
+  __shared__ double parts[kThreads];
+  const SumTask& task = tasks[which[blockIdx.y]];
+  const int targets = task.target_count;
+  const int count = task.term_count;
+  const int block_left = BlockTargets(rows, targets);
+  const int first = blockIdx.x * block_left;
+  if (first >= targets || count == 0) return;
+
+  const int left = threadIdx.x & (block_left - 1);
+  const int stride = block_left == kBlockLeft ? kBlockRight : kTile;
+  const Tile tile(rows, task.kernel, task.targets[min(first + left, targets - 1)]);
+  const int32_t* terms = task.terms;
+  const Real* weights = static_cast<const Real*>(task.weights);
+  double sums[kLeft] = {};
+  for (int term = threadIdx.x / block_left * kTile + Lane(); term - Lane() < count;
+       term += stride) {
+    const Real own_weight = term < count ? __ldg(weights + term) : 0;
+    Real products[kLeft] = {};
+    tile.Compute(__ldg(terms + min(term, count - 1)), [&](int first_j, const Strip<Real>& values) {
+      const Real weight[2] = {FromLane(own_weight, RightInTile(first_j)),
+                              FromLane(own_weight, RightInTile(first_j + 1))};
+      ForEachCell<2>(
+          [&](int i, int j) { products[i] = fma(weight[j], values[i][j], products[i]); });
+    });
+#pragma unroll
+    for (int i = 0; i < kLeft; ++i) sums[i] += products[i];
+  }
+#pragma unroll
+  for (int i = 0; i < kLeft; ++i) {
+    const double sum = SumOfLanes<4>(sums[i]);
+    if (Lane() % 4 == 0) parts[Warp() * kTile + LeftInTile(i)] = sum;
+  }
+  __syncthreads();
+  if (threadIdx.x >= block_left || first + left >= targets) return;
+  double sum = 0;
+  for (int part = left; part < kThreads; part += block_left) sum += parts[part];
+  atomicAdd(task.sums + first + left, sum);  // No other thread adds here, but this need not wait.
+}
+
+// Whole tiles are written, the last member standing in for those that the set lacks.
+template <typename Tile>
+__global__ void __launch_bounds__(kThreads, Tile::kBlocksPerProcessor)
+    SetKernel(const __grid_constant__ DeviceRows rows, const DeviceBatch batch) {
+  using Real = typename Tile::Real;
+  const int index = batch.active[blockIdx.z];
+  const Problem& problem = batch.problems[index];
+  const int left = blockIdx.y * kBlockLeft + Warp() % kLeftWarps * kTile;
+  const int right = blockIdx.x * kBlockRight + Warp() / kLeftWarps * kTile;
+  const int last = problem.set_size - 1;
+  if (left > last || right > last) return;
+
+  const int64_t pitch = batch.set_pitch;
+  Real* corner = static_cast<Real*>(batch.set_kernels) + (index * pitch + left) * pitch + right;
+  const Tile tile(rows, problem.spec.kernel, problem.set_rows[min(left + Lane(), last)]);
+  tile.Compute(problem.set_rows[min(right + Lane(), last)], [&](int j, const Strip<Real>& values) {
+#pragma unroll
+    for (int i = 0; i < kLeft; ++i) {
+      Real* pair = corner + LeftInTile(i) * pitch + RightInTile(j);
+      *reinterpret_cast<Pack<Real, 2>*>(pair) = {values[i][0], values[i][1]};
+    }
+  });
+}
+
+template <typename Launch>
+void WithTile(Layout layout, const Launch& launch) {
+  switch (layout) {
+    case Layout::kNarrowHalves:
+      return launch(std::type_identity<HalfTile<Layout::kNarrowHalves>>());
+    case Layout::kWholeHalves:
+      return launch(std::type_identity<HalfTile<Layout::kWholeHalves>>());
+    case Layout::kSplitHalves:
+      return launch(std::type_identity<HalfTile<Layout::kSplitHalves>>());
+    case Layout::kDoubles:
+      return launch(std::type_identity<DoubleTile<false>>());
+    case Layout::kSparse:
+      return launch(std::type_identity<DoubleTile<true>>());
+  }
+}
+
+}  // namespace
+
+void SplitRows(cudaStream_t stream, const DeviceRows& rows, int64_t count, bool distances,
+               int32_t* inexact) {
+  SplitKernel<<<CeilDiv(count, kWarps), kThreads, 0, stream>>>(rows, count, distances, inexact);
+}
+
+void Enumerate(cudaStream_t stream, int32_t* numbers, int64_t count) {
+  EnumerateKernel<<<CeilDiv(count, kThreads), kThreads, 0, stream>>>(numbers, count);
+}
+
+void AddSums(cudaStream_t stream, const DeviceRows& rows, const SumTask* tasks,
+             const int32_t* which, int count, int64_t most_targets) {
+  const int64_t blocks = std::max(CeilDiv(std::min(most_targets, kManyTargets), kBlockLeft),
+                                  CeilDiv(most_targets, BlockTargets(rows, most_targets)));
+  const dim3 grid(blocks, count);
+  WithTile(rows.layout, [&](auto tile) {
+    SumKernel<typename decltype(tile)::type><<<grid, kThreads, 0, stream>>>(rows, tasks, which);
+  });
+}
+
+void ComputeSetKernels(cudaStream_t stream, const DeviceRows& rows, const DeviceBatch& batch) {
+  const dim3 grid(CeilDiv(batch.set_pitch, kBlockRight), CeilDiv(batch.set_pitch, kBlockLeft),
+                  batch.active_count);
+  WithTile(rows.layout, [&](auto tile) {
+    SetKernel<typename decltype(tile)::type><<<grid, kThreads, 0, stream>>>(rows, batch);
+  });
+}
+
+}  // namespace ballast::kernels::cuda::svm

@@ -1,0 +1,50 @@
+// A warp's tile of kernel values: 32 left rows against 32 right rows, both named by row number.
+//
+// Lane 4g + t holds the left rows g + 8i (i < 4) against the right rows 8(j / 2) + 2t + j % 2
+// (j < 8), which is how tensor cores leave their results. Operands come straight from the cache.
+//
+// A tile is made for its left rows, and then computed against any number of right rows: each lane
+// names one row of either side. Compute calls `use(j, strip)` for each even j.
+
+#pragma once
+
+#include "kernels/cuda/svm/block.cuh"
+#include "kernels/cuda/svm/launch.h"
+
+namespace ballast::kernels::cuda::svm {
+
+inline constexpr int kLeft = 4;
+inline constexpr int kRight = 8;
+
+__device__ inline int LeftInTile(int i) { return Lane() / 4 + 8 * i; }
+__device__ inline int RightInTile(int j) { return 8 * (j / 2) + 2 * (Lane() % 4) + j % 2; }
+
+// `product` is a squared distance for the RBF kernel, and otherwise a dot product.
+template <typename Real>
+__device__ __noinline__ Real KernelValue(const KernelFunction& kernel, Real product) {
+  if (kernel.kind == KernelKind::kLinear) return product;
+  const Real gamma = kernel.gamma;
+  if (kernel.kind == KernelKind::kRbf) return exp(-gamma * product);
+  Real base = fma(gamma, product, static_cast<Real>(kernel.coef0));
+  if (kernel.kind == KernelKind::kSigmoid) return tanh(base);
+  Real power = 1;
+  for (int degree = kernel.degree; degree > 0; degree /= 2, base *= base) {
+    if (degree % 2 == 1) power *= base;
+  }
+  return power;
+}
+
+template <int kColumns, typename Function>
+__device__ __forceinline__ void ForEachCell(const Function& function) {
+#pragma unroll
+  for (int i = 0; i < kLeft; ++i) {
+#pragma unroll
+    for (int j = 0; j < kColumns; ++j) function(i, j);
+  }
+}
+
+// The values of a lane's left rows against the right rows j and j + 1.
+template <typename Real>
+using Strip = Real[kLeft][2];
+
+}  // namespace ballast::kernels::cuda::svm
