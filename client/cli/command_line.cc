@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "CLI/CLI.hpp"
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -29,6 +30,11 @@ class PlainFormatter : public CLI::Formatter {
     enable_footer_formatting(false);
     label("SUBCOMMAND", "COMMAND");
     label("POSITIONALS", "ARGUMENTS");
+  }
+
+  std::string make_usage(const CLI::App* command, std::string name) const override {
+    const std::string usage = CLI::Formatter::make_usage(command, std::move(name));
+    return absl::StrCat("Usage: ", absl::StripAsciiWhitespace(usage), "\n");
   }
 
   std::string make_option_opts(const CLI::Option* option) const override {
