@@ -12,43 +12,43 @@ namespace {
 namespace fs = std::filesystem;
 
 absl::Status CannotRead(const fs::path& path, const std::error_code& error) {
-  if (error == std::errc::no_such_file_or_directory) {
+  if (error == std::errc::no_such_file_or_directory || error == std::errc::not_a_directory) {
     return absl::NotFoundError(absl::StrCat(path.string(), ": no such file or folder"));
   }
   return absl::FailedPreconditionError(
       absl::StrCat("cannot read ", path.string(), ": ", error.message()));
 }
 
-bool IsHidden(const fs::path& path) {
-  const std::string name = path.filename();
-  return name.starts_with('.') || name.starts_with('_');
+// As Spark has it: a partition's key may start with an underscore.
+bool IsHidden(const std::string& name) {
+  return name.starts_with('.') || (name.starts_with('_') && name.find('=') == std::string::npos);
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<fs::path>> ListDataFiles(const fs::path& path) {
+absl::StatusOr<std::vector<DataFile>> ListDataFiles(const fs::path& path) {
   std::error_code error;
   const bool folder = fs::is_directory(path, error);
   if (error) return CannotRead(path, error);
-  if (!folder) return std::vector{path};
+  if (!folder) return std::vector<DataFile>{{.path = path}};
 
-  std::vector<fs::path> files;
-  fs::recursive_directory_iterator entry(path, fs::directory_options::follow_directory_symlink,
-                                         error);
-  for (; !error && entry != fs::end(entry); entry.increment(error)) {
-    if (IsHidden(entry->path())) {
+  std::vector<DataFile> files;
+  for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    std::error_code
+        unreadable;  // Reported when the file is opened, as is a link that leads to none.
+    if (IsHidden(entry->path().filename())) {
       entry.disable_recursion_pending();
-      continue;
+    } else if (entry->is_symlink(unreadable) || !entry->is_directory(unreadable)) {
+      files.push_back({entry->path(), entry->path().lexically_relative(path).parent_path()});
     }
-    if (fs::is_regular_file(entry->path(), error)) files.push_back(entry->path());
-    // A broken link may stand for rows, which must not go missing unnoticed.
-    if (error) return CannotRead(entry->path(), error);
   }
   if (error) return CannotRead(path, error);
   if (files.empty()) {
-    return absl::NotFoundError(absl::StrCat(path.string(), ": the folder holds no data files"));
+    return absl::NotFoundError(absl::StrCat("the folder ", path.string(), " holds no data files"));
   }
-  std::ranges::sort(files);
+  std::ranges::sort(files, {},
+                    [](const DataFile& file) -> const auto& { return file.path.native(); });
   return files;
 }
 

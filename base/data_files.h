@@ -1,16 +1,22 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 
 namespace ballast {
 
+struct DataFile {
+  std::filesystem::path path;
+  std::string folder;  // Where it lies below its table's folder, such as "year=2020/month=1".
+};
+
 // The files that make up a table at `path`: itself, unless it is a folder; else the files below it
 // in the order of their names, less the files and folders that start with '.' or '_'. NotFound if
 // there are none. Client and daemon share this, so that a folder has the same rows in the same
 // order whichever of them opens it.
-absl::StatusOr<std::vector<std::filesystem::path>> ListDataFiles(const std::filesystem::path& path);
+absl::StatusOr<std::vector<DataFile>> ListDataFiles(const std::filesystem::path& path);
 
 }  // namespace ballast

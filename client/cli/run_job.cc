@@ -29,12 +29,12 @@ constexpr char kStandardInputName[] = "standard input";
 
 absl::Status CheckSource(const std::string& name, const std::string& output) {
   if (name == kStandardStream || IsUri(name)) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::vector<fs::path> files, ListDataFiles(name));
-  for (const fs::path& file : files) {
+  ASSIGN_OR_RETURN(const std::vector<DataFile> files, ListDataFiles(name));
+  for (const DataFile& file : files) {
     std::error_code error;
-    if (!fs::equivalent(file, output, error)) continue;
-    return absl::InvalidArgumentError(
-        absl::StrCat("the output would replace the input ", file.string(), "; give -o a new name"));
+    if (!fs::equivalent(file.path, output, error)) continue;
+    return absl::InvalidArgumentError(absl::StrCat("the output would replace the input ",
+                                                   file.path.string(), "; give -o a new name"));
   }
   return absl::OkStatus();
 }

@@ -81,35 +81,37 @@ class Uploader {
     return sealed;
   }
 
-  absl::Status SendStream(int part, int fd, const std::string& name) {
+  // `source` only names what `fd` holds.
+  absl::Status SendStream(int part, int fd, const DataFile& source) {
     return connection_.Try(transfer_.stop,
-                           [&](Attempt& attempt) { return Send(attempt, part, fd, name); });
+                           [&](Attempt& attempt) { return Send(attempt, part, fd, source); });
   }
 
-  absl::Status SendFile(int part, const fs::path& path) {
+  absl::Status SendFile(int part, const DataFile& source) {
     // Opening a pipe would otherwise wait for its writer.
-    const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    if (!file.valid()) return CannotRead(path);
+    const FileDescriptor file(open(source.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    if (!file.valid()) return CannotRead(source.path);
     const auto rewind = [&] { return lseek(file.get(), 0, SEEK_SET) == 0; };
-    if (!rewind()) return SendStream(part, file.get(), path);
+    if (!rewind()) return SendStream(part, file.get(), source);
     return connection_.Retry(transfer_.stop, [&](Attempt& attempt) {
-      return rewind() ? Send(attempt, part, file.get(), path) : CannotRead(path);
+      return rewind() ? Send(attempt, part, file.get(), source) : CannotRead(source.path);
     });
   }
 
  private:
   using Writer = grpc::ClientWriter<v1::UploadPartRequest>;
 
-  absl::Status Send(Attempt& attempt, int part, int fd, const std::string& name) {
+  absl::Status Send(Attempt& attempt, int part, int fd, const DataFile& source) {
     const auto writer = connection_.stub().UploadPart(attempt.context(), seal_.mutable_parts(part));
     v1::UploadPartRequest request;
     request.mutable_header()->set_dataset_id(seal_.id());
     request.mutable_header()->set_part(part);
-    request.mutable_header()->set_name(ToUtf8(name));
+    request.mutable_header()->set_name(ToUtf8(source.path));
+    request.mutable_header()->set_folder(ToUtf8(source.folder));
 
     v1::Trailer trailer;
     absl::Status status;
-    if (writer->Write(request)) status = WriteContents(*writer, fd, name, trailer);
+    if (writer->Write(request)) status = WriteContents(*writer, fd, source.path, trailer);
     if (!status.ok()) attempt.context()->TryCancel();
     writer->WritesDone();
     status.Update(FromGrpc(writer->Finish()));
@@ -141,11 +143,11 @@ class Uploader {
 };
 
 // Unknown if one of them is a pipe.
-std::optional<int64_t> TotalBytes(const std::vector<fs::path>& files) {
+std::optional<int64_t> TotalBytes(const std::vector<DataFile>& files) {
   int64_t total = 0;
-  for (const fs::path& file : files) {
+  for (const DataFile& file : files) {
     std::error_code error;
-    const uintmax_t size = fs::file_size(file, error);
+    const uintmax_t size = fs::file_size(file.path, error);
     if (error) return std::nullopt;
     total += size;
   }
@@ -155,7 +157,7 @@ std::optional<int64_t> TotalBytes(const std::vector<fs::path>& files) {
 }  // namespace
 
 absl::StatusOr<v1::Dataset> Client::Upload(const fs::path& path, const Transfer& transfer) const {
-  ASSIGN_OR_RETURN(const std::vector<fs::path> files, ListDataFiles(path));
+  ASSIGN_OR_RETURN(const std::vector<DataFile> files, ListDataFiles(path));
   Uploader uploader(*connection_, transfer, TotalBytes(files));
   return uploader.Run(path, files.size(),
                       [&](int part) { return uploader.SendFile(part, files[part]); });
@@ -164,7 +166,8 @@ absl::StatusOr<v1::Dataset> Client::Upload(const fs::path& path, const Transfer&
 absl::StatusOr<v1::Dataset> Client::Upload(int fd, const std::string& name,
                                            const Transfer& transfer) const {
   Uploader uploader(*connection_, transfer, std::nullopt);
-  return uploader.Run(name, 1, [&](int part) { return uploader.SendStream(part, fd, name); });
+  return uploader.Run(name, 1,
+                      [&](int part) { return uploader.SendStream(part, fd, {.path = name}); });
 }
 
 }  // namespace ballast::client

@@ -58,7 +58,8 @@ absl::StatusOr<v1::PartAttempt> Datasets::AddAttempt(const PartHeader& part,
   v1::PartAttempt attempt;
   attempt.set_part(part.part());
   attempt.set_attempt(++entry->last_attempt);
-  entry->attempts[{attempt.part(), attempt.attempt()}] = {std::move(name), std::move(file)};
+  entry->attempts[{attempt.part(), attempt.attempt()}] = {std::move(name), std::move(file),
+                                                          part.folder()};
   return attempt;
 }
 
@@ -150,6 +151,7 @@ absl::StatusOr<Datasets::Entry*> Datasets::Use(std::string_view id) {
 absl::StatusOr<Datasets::Entry*> Datasets::UseOpen(const PartHeader& part) {
   if (part.part() < 0) return absl::InvalidArgumentError("a part's number may not be negative");
   RETURN_IF_ERROR(CheckName(part.name()));
+  RETURN_IF_ERROR(CheckName(part.folder()));
   ASSIGN_OR_RETURN(Entry * entry, Use(part.dataset_id()));
   if (!entry->sealed) return entry;
   return absl::FailedPreconditionError(

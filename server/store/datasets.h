@@ -21,6 +21,7 @@ namespace ballast::server {
 struct NamedFile {
   std::string name;  // For messages, and a hint at the format.
   std::shared_ptr<const StoredFile> file;
+  std::string folder;  // As in io::Part.
 };
 
 // The uploaded datasets. dataset.proto states what each call promises. Thread-safe.

@@ -52,8 +52,9 @@ absl::Status ReadPieces(const fs::path& path, int64_t offset,
 
 InputFiles InputFiles::Stored(const std::vector<NamedFile>& files) {
   InputFiles input;
-  for (const auto& [name, file] : files) {
+  for (const auto& [name, file, folder] : files) {
     input.parts_.push_back(io::Part::File(file->path(), name));
+    input.parts_.back().folder = folder;
     input.bytes_ += file->size();
     input.stored_.push_back(file);
   }
@@ -114,7 +115,7 @@ absl::StatusOr<InputFiles> InputFiles::Pin(StateFolder& folder, const Progress& 
     }));
     if (Stamp(part.path) != stamp) return Unreadable(part.name, "it changed while it was read");
     copy->Close();
-    copies.push_back({part.name, std::move(copy)});
+    copies.push_back({part.name, std::move(copy), part.folder});
   }
   return Stored(copies);
 }

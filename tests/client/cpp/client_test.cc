@@ -212,7 +212,7 @@ TEST_F(ClientTest, AFolderWithNoDataOrABrokenLinkIsRefused) {
   EXPECT_THAT(client_->Upload(folder_.path()), IsError(StatusCode::kNotFound, "no data files"));
   folder_.Write("part-0", "1,a\n");
   std::filesystem::create_symlink("gone", folder_.path() / "part-1");
-  EXPECT_THAT(client_->Upload(folder_.path()), IsError(StatusCode::kNotFound, "part-1"));
+  EXPECT_THAT(client_->Upload(folder_.path()), IsError(StatusCode::kFailedPrecondition, "part-1"));
 }
 
 TEST_F(ClientTest, RepeatsASubmissionUnderOneRequestId) {
