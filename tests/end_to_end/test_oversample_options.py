@@ -1,0 +1,80 @@
+"""Each oversampling flag reaches the algorithm, and each method repeats on every device."""
+
+import pandas as pd
+import pytest
+
+KMEANS = ["--method", "kmeans"]
+
+
+@pytest.fixture
+def output(remote, table):
+    """The bytes that the flags make of tables.customers()."""
+
+    def run(*flags):
+        remote.run("oversample", "in.csv", "-o", "out.csv", *flags)
+        return remote.read("out.csv")
+
+    return run
+
+
+def test_each_flag_gives_other_rows(output):
+    variants = [
+        [],
+        ["--label", "plan"],
+        ["--ratio", 0.5],
+        ["--count", "leave=77"],
+        ["-k", 2],
+        ["--seed", 2**63 + 1],
+        ["--clean", "tomek", "--method", "adasyn"],
+        ["--clean", "enn", "--method", "adasyn"],
+        ["--scale", "standard"],
+        ["--scale", "minmax"],
+        ["--carry", "spend,calls"],
+        ["--categorical", "months"],
+        ["--categories", "vote"],
+        ["--group", "plan"],
+        ["--lineage"],
+        ["--synthetic-only"],
+        ["--method", "random"],
+        ["--method", "random", "--shrinkage", 1],
+        ["--method", "borderline1"],
+        ["--method", "borderline1", "-m", 3],
+        ["--method", "borderline2"],
+        ["--method", "adasyn"],
+        ["--method", "svm"],
+        KMEANS,
+        [*KMEANS, "--clusters", 3, "--cluster-balance", 0.2],
+        [*KMEANS, "--cluster-balance", 0.02, "-k", 1],
+        [*KMEANS, "--cluster-balance", 0.02, "-k", 1, "--density-exponent", 9],
+        [*KMEANS, "-k", 1],
+    ]
+    flags_of = {}
+    for flags in variants:
+        assert flags_of.setdefault(output(*flags), flags) is flags
+
+
+def test_missing_error_names_the_cell(remote, table, tmp_path):
+    row = table.index[table.churn == "leave"][0]
+    table.loc[row, "calls"] = None
+    table.to_csv(tmp_path / "in.csv", index=False)
+    message = remote.refuses("oversample", "in.csv", "-o", "out.csv", "--missing", "error")
+    assert f'row {row + 1}, column "calls"' in message
+    assert "1 missing cell" in remote.run("oversample", "in.csv", "-o", "out.csv").stderr
+
+
+def test_the_summary_accounts_for_every_row(remote, table, tmp_path):
+    flags = ["--method", "adasyn", "--clean", "enn", "-k", 4]
+    summary = remote.json("oversample", "in.csv", "-o", "out.csv", *flags)["oversample"]
+    written = pd.read_csv(tmp_path / "out.csv").churn.value_counts()
+    assert int(summary["rows_out"]) == written.sum()
+    classes = {one["label"]: one for one in summary["classes"]}
+    for label, one in classes.items():
+        rows = int(one["rows_in"]) + int(one["rows_added"]) - int(one["rows_removed"])
+        assert rows == written[label]
+    assert (classes["leave"]["method"], classes["leave"]["k"]) == ("ADASYN", 4)
+
+
+@pytest.mark.parametrize("method", ["smote", "borderline1", "borderline2", "adasyn", "kmeans"])
+def test_every_device_writes_the_same_bytes(output, device, method):
+    flags = ["--method", method, "--clean", "tomek", "--lineage"]
+    assert output(*flags, "--device", device) == output(*flags, "--device", "cpu")
