@@ -15,8 +15,6 @@ pytest.register_assert_rewrite("harness")
 from harness import Ballast, Daemon  # noqa: E402
 from tables import blobs, customers  # noqa: E402
 
-BACKENDS = ["cpu", "cuda", "opencl"]
-
 
 @pytest.fixture(scope="session")
 def daemon(tmp_path_factory):
@@ -54,13 +52,23 @@ def backends(daemon, tmp_path_factory):
     return {device["id"].partition(":")[0] for device in devices}
 
 
-@pytest.fixture(params=BACKENDS)
+def present(backend, backends):
+    if backend not in backends:
+        required = backend in os.environ.get("BALLAST_TEST_REQUIRE", "")
+        (pytest.fail if required else pytest.skip)(f"needs a {backend} device")
+    return backend
+
+
+@pytest.fixture(params=["cpu", "cuda", "opencl"])
 def device(request, backends):
     """Each back end in turn, as a value for --device."""
-    if request.param not in backends:
-        required = request.param in os.environ.get("BALLAST_TEST_REQUIRE", "")
-        (pytest.fail if required else pytest.skip)(f"needs a {request.param} device")
-    return request.param
+    return present(request.param, backends)
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def svm_device(request, backends):
+    """The same, for the back ends that train and predict."""
+    return present(request.param, backends)
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,91 @@
+"""`ballast train` and `ballast predict`, against scikit-learn's SVC, which is LIBSVM."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.svm import SVC
+from tables import blobs, customers
+
+
+def test_private_and_server_agree_to_the_byte(private, remote, table):
+    for name, ballast in {"private": private, "remote": remote}.items():
+        ballast.run("train", "in.csv", "-o", f"{name}.model", "--device", "cpu")
+        ballast.run("predict", f"{name}.model", "in.csv", "-o", f"{name}.csv", "--device", "cpu")
+    assert private.read("private.model") == remote.read("remote.model")
+    assert private.read("private.csv") == remote.read("remote.csv")
+    predictions = pd.read_csv(private.folder / "private.csv").prediction
+    assert (predictions == table.churn).mean() > (table.churn == "stay").mean()
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ("", {}),
+        ("-c 10 -g 0.5", {"C": 10, "gamma": 0.5}),
+        (
+            "--kernel linear --class-weight balanced",
+            {"kernel": "linear", "class_weight": "balanced"},
+        ),
+        ("--kernel polynomial --degree 2 --coef0 1", {"kernel": "poly", "degree": 2, "coef0": 1}),
+        ("--class-weight 1=4", {"class_weight": {1: 4}}),
+    ],
+)
+def test_decision_values_are_libsvms(remote, svm_device, flags, options):
+    train, test = blobs(seed=1), blobs(seed=2)
+    train.to_csv(remote.folder / "train.csv", index=False)
+    test.to_csv(remote.folder / "test.csv", index=False)
+    common = ["--scale", "none", "--tolerance", 1e-5, "--device", svm_device]
+    job = remote.json("train", "train.csv", "-o", "model", *common, *flags.split())
+    remote.run("predict", "model", "test.csv", "-o", "out.csv", "--decision-values", *common[-2:])
+    assert job["device"].startswith(svm_device)
+
+    oracle = SVC(**{"gamma": "auto", "tol": 1e-5} | options)
+    oracle.fit(train.drop(columns="label"), train.label)
+    expected = oracle.decision_function(test.drop(columns="label"))
+    # Ours favour the model's first class, and scikit-learn's the greater label.
+    sign = 1 if job["train"]["classes"][0]["label"] == "1" else -1
+    actual = pd.read_csv(remote.folder / "out.csv")
+    np.testing.assert_allclose(sign * actual.decision, expected, atol=1e-3)
+    assert (actual.prediction == (sign * actual.decision > 0)).all()
+
+
+@pytest.mark.usefixtures("table")
+def test_train_summary(remote):
+    summary = remote.json("train", "in.csv", "-o", "model")["train"]
+    assert summary["model_bytes"] == len(remote.read("model"))
+    text = remote.run("train", "in.csv", "-o", "model", "-g", 1 / 6).stdout
+    assert "Trained on 230 rows of 6 features" in text
+    assert f"{summary['support_vectors']} support vectors" in text
+    assert "rbf, C = 1, gamma = 0.166667" in text
+    objective = float(re.search(r"Objective +(\S+),", text)[1])
+    assert objective == pytest.approx(summary["objective"], rel=1e-7)
+
+
+@pytest.mark.usefixtures("table")
+def test_predict_reports_recall_only_where_there_are_labels(remote):
+    remote.run("train", "in.csv", "-o", "model")
+    test = customers(seed=5)
+    test.to_csv(remote.folder / "labelled.csv", index=False)
+    test.drop(columns="churn").iloc[:, ::-1].to_csv(remote.folder / "bare.csv", index=False)
+
+    text = remote.run("predict", "model", "labelled.csv", "-o", "out.csv").stdout
+    right = pd.read_csv(remote.folder / "out.csv").prediction == test.churn
+    assert re.search(rf"Accuracy +{right.mean():.1%} \({right.sum()} of 230\)", text)
+    assert re.search(rf"leave +30 +\d+ +{right[test.churn == 'leave'].mean():.1%}", text)
+
+    text = remote.run("predict", "model", "bare.csv", "-o", "bare_out.csv").stdout
+    assert "Accuracy" not in text
+    assert "Recall" not in text
+    assert remote.read("bare_out.csv") == remote.read("out.csv")
+
+
+@pytest.mark.usefixtures("table")
+def test_a_model_passes_through_a_pipe(ballast):
+    ballast.run("train", "in.csv", "-o", "model")
+    model = ballast.run("train", "in.csv", "-o", "-", text=False).stdout
+    assert model == ballast.read("model")
+    ballast.run("predict", "model", "in.csv", "-o", "out.csv")
+    piped = ballast.run("predict", "-", "in.csv", "-o", "-", input=model, text=False)
+    assert piped.stdout == ballast.read("out.csv")
