@@ -22,9 +22,9 @@ constexpr std::string_view kLabelNames[] = {"label", "class", "target", "y"};
 // For each column, the role that the user gave it, if any.
 using StatedRoles = std::vector<std::optional<Role>>;
 
-const arrow::DataType& ValueType(const arrow::DataType& type) {
-  if (type.id() != arrow::Type::DICTIONARY) return type;
-  return *static_cast<const arrow::DictionaryType&>(type).value_type();
+arrow::Type::type ValueType(const arrow::DataType& type) {
+  if (type.id() != arrow::Type::DICTIONARY) return type.id();
+  return static_cast<const arrow::DictionaryType&>(type).value_type()->id();
 }
 
 int DefaultLabel(const arrow::Schema& schema) {
@@ -87,14 +87,14 @@ std::vector<Role> FillFromTypes(const arrow::Schema& schema, const StatedRoles& 
 }  // namespace
 
 Kind KindOf(const arrow::DataType& type) {
-  const arrow::Type::type id = ValueType(type).id();
+  const arrow::Type::type id = ValueType(type);
   if (arrow::is_numeric(id) || arrow::is_decimal(id)) return Kind::kNumber;
   if (id == arrow::Type::BOOL) return Kind::kBoolean;
   if (arrow::is_base_binary_like(id) || arrow::is_binary_view_like(id)) return Kind::kText;
   return io::IsVector(type) ? Kind::kVector : Kind::kOther;
 }
 
-bool IsNested(const arrow::DataType& type) { return arrow::is_nested(ValueType(type).id()); }
+bool IsNested(const arrow::DataType& type) { return arrow::is_nested(ValueType(type)); }
 
 std::string_view RoleName(Role role) {
   switch (role) {

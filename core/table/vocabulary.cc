@@ -80,9 +80,8 @@ arrow::Result<Spellings> Spell(const arrow::Array& values) {
   if (values.type_id() == arrow::Type::DOUBLE) {
     return SpellFloats(static_cast<const arrow::DoubleArray&>(values));
   }
-  if (arrow::is_floating(values.type_id())) {
-    ARROW_ASSIGN_OR_RAISE(const auto floats, arrow::compute::Cast(values, arrow::float32()));
-    return SpellFloats(static_cast<const arrow::FloatArray&>(*floats));
+  if (values.type_id() == arrow::Type::FLOAT) {
+    return SpellFloats(static_cast<const arrow::FloatArray&>(values));
   }
   // The unsafe cast lets binary cells through unchecked.
   ARROW_ASSIGN_OR_RAISE(
@@ -98,12 +97,30 @@ arrow::Result<Spellings> Spell(const arrow::Array& values) {
   return spellings;
 }
 
-// Finds the distinct bit patterns first, so that only they are spelled.
-arrow::Result<Cells> ToCells(std::shared_ptr<arrow::Array> array) {
-  if (array->type_id() == arrow::Type::DICTIONARY) {
-    const auto& given = static_cast<const arrow::DictionaryArray&>(*array);
-    ARROW_ASSIGN_OR_RAISE(array, arrow::compute::Take(*given.dictionary(), *given.indices()));
+// The same cells in a type that Arrow can hash.
+arrow::Result<std::shared_ptr<arrow::Array>> Hashable(const std::shared_ptr<arrow::Array>& array) {
+  switch (array->type_id()) {
+    case arrow::Type::DICTIONARY: {
+      const auto& coded = static_cast<const arrow::DictionaryArray&>(*array);
+      ARROW_ASSIGN_OR_RAISE(const auto values,
+                            arrow::compute::Take(*coded.dictionary(), *coded.indices()));
+      return Hashable(values);
+    }
+    case arrow::Type::HALF_FLOAT:
+      return arrow::compute::Cast(*array, arrow::float32());
+    case arrow::Type::DECIMAL32:
+    case arrow::Type::DECIMAL64: {
+      const auto& type = static_cast<const arrow::DecimalType&>(*array->type());
+      return arrow::compute::Cast(*array, arrow::decimal128(type.precision(), type.scale()));
+    }
+    default:
+      return array;
   }
+}
+
+// Finds the distinct bit patterns first, so that only they are spelled.
+arrow::Result<Cells> ToCells(const std::shared_ptr<arrow::Array>& given) {
+  ARROW_ASSIGN_OR_RAISE(const auto array, Hashable(given));
   Cells cells = {.codes = Buffer<int32_t>(array->length(), kMissing)};
   if (array->null_count() == array->length()) return cells;
   ARROW_ASSIGN_OR_RAISE(const arrow::Datum encoded, arrow::compute::DictionaryEncode(array));
