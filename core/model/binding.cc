@@ -91,6 +91,7 @@ absl::StatusOr<Binding> Bind(const Model& model, const arrow::Schema& schema) {
   if (places[model.label]) RETURN_IF_ERROR(scan(binding.label.emplace(model.label), false));
 
   arrow::FieldVector fields;
+  fields.reserve(binding.columns.size());
   for (const int column : binding.columns) fields.push_back(schema.field(column));
   binding.schema = arrow::schema(std::move(fields));
   return binding;

@@ -12,6 +12,11 @@ namespace {
 // Rows stay dense until they are this many times as wide as the values that they can hold.
 constexpr int64_t kDenseSpread = 8;
 
+bool IsSparse(const table::Encoding& encoding) {
+  const int64_t values = encoding.numeric_width() + std::ssize(encoding.categorical);
+  return encoding.sparse || FeatureCount(encoding) > kDenseSpread * values;
+}
+
 // Lists the values of a row of the result.
 template <typename T>
 class RowReader {
@@ -97,17 +102,21 @@ int64_t FeatureCount(const table::Encoding& encoding) {
   return count;
 }
 
+int64_t FeatureBytesPerRow(const table::Encoding& encoding) {
+  if (!IsSparse(encoding)) return FeatureCount(encoding) * sizeof(double);
+  const int64_t numbers = encoding.sparse ? std::ssize(encoding.numeric) : encoding.numeric_width();
+  return (numbers + std::ssize(encoding.categorical)) * (sizeof(double) + sizeof(int32_t));
+}
+
 table::Matrix OneHot(const table::Encoding& encoding, table::Features features, ThreadPool& pool) {
   if (encoding.categorical.empty()) return std::move(features.numbers);
   const kernels::MatrixView numbers = features.numbers.view();
   const int64_t categorical = encoding.categorical.size();
-  const bool sparse =
-      numbers.sparse() || FeatureCount(encoding) > kDenseSpread * (categorical + numbers.columns);
   const int64_t grain =
       table::RowsPerTask(categorical + numbers.stored_values() / (numbers.rows + 1));
   return numbers.Visit([&](const auto* values) {
     const RowReader reader(encoding, features, values);
-    return sparse ? ToSparse(reader, grain, pool) : ToDense(reader, grain, pool);
+    return IsSparse(encoding) ? ToSparse(reader, grain, pool) : ToDense(reader, grain, pool);
   });
 }
 

@@ -27,10 +27,11 @@
 namespace ballast::model {
 namespace {
 
-// Rows are gathered up to this size, to spread the cost of sending the model to the device.
+// Rows are gathered until they and their features take this much, to spread the cost of sending the
+// model to the device.
 constexpr int64_t kLargestBlock = 256 * kMiB;
-// A block may take this fraction of the job's memory. Its features need several times as much.
-constexpr int64_t kBlockShareDivisor = 16;
+// A block may take this fraction of the job's memory. Encoding it needs as much again.
+constexpr int64_t kBlockShareDivisor = 8;
 
 std::shared_ptr<arrow::Schema> OutputSchema(const Model& model, const PredictOptions& options) {
   arrow::FieldVector fields = {arrow::field("prediction", model.label_type)};
@@ -80,13 +81,15 @@ class Predictor {
   absl::StatusOr<PredictResult> Run() {
     const int64_t block_bytes =
         std::min(kLargestBlock, runtime_.host_memory_limit() / kBlockShareDivisor);
+    const int64_t feature_bytes = FeatureBytesPerRow(model_.encoding);
     table::Rows rows(binding_.schema);
     Progress reading = runtime_.BeginPhase(Phase::kRead);
     const auto gather = [&](const io::Batch& batch) -> absl::Status {
       rows.Append({.batch = batch.data, .first_row = batch.first_row});
       const int64_t end = done_ + rows.size();
       RETURN_IF_ERROR(reading.Report(Fraction(end)));
-      if (rows.bytes() < block_bytes || end == source_.rows()) return absl::OkStatus();
+      const int64_t bytes = rows.bytes() + rows.size() * feature_bytes;
+      if (bytes < block_bytes || end == source_.rows()) return absl::OkStatus();
       RETURN_IF_ERROR(PredictBlock(std::exchange(rows, table::Rows(binding_.schema))));
       reading = runtime_.BeginPhase(Phase::kRead);
       return absl::OkStatus();

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "arrow/type.h"
 
+#include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/io/source.h"
 #include "core/model/examples.h"
@@ -75,45 +76,72 @@ absl::StatusOr<std::vector<TrainedClass>> WeighClasses(const Examples& examples,
   return weighed;
 }
 
-absl::Status CheckFeatureCount(const TrainResult& result) {
+// LIBSVM text has no types, and its users expect whole labels back as integers.
+std::shared_ptr<arrow::DataType> LabelType(const io::Source& source,
+                                           const table::Classes& classes) {
+  if (source.format() == io::Format::kLibsvm &&
+      TypedLabels(classes.names.values(), arrow::int64()).ok()) {
+    return arrow::int64();
+  }
+  return PredictionType(source.schema()->field(classes.column)->type());
+}
+
+// Features can be far larger than their table: a boolean takes one bit there.
+absl::Status CheckMemory(const table::Rows& rows, int64_t feature_bytes_per_row, Runtime& runtime) {
+  const int64_t bytes = rows.bytes() + rows.size() * feature_bytes_per_row;
+  if (bytes <= runtime.host_memory_limit()) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the features of ", rows.size(), " rows need ", CeilDiv(bytes, kMiB),
+                   " MiB of memory, but the job has ", runtime.host_memory_limit() / kMiB,
+                   " MiB; use fewer rows or columns"));
+}
+
+// Sets the result's scaling, its number of features and its model's encoding.
+absl::StatusOr<table::Matrix> Encode(const table::Rows& rows, const TrainOptions& options,
+                                     Runtime& runtime, TrainResult& result) {
+  const int64_t columns = std::ranges::count(result.roles, table::Role::kNumeric) +
+                          std::ranges::count(result.roles, table::Role::kCategorical);
+  RETURN_IF_ERROR(CheckMemory(rows, columns * (sizeof(float) + sizeof(double)), runtime));
+  result.scaling = options.scaling.value_or(table::HasSparseVectors(rows, result.roles)
+                                                ? table::Scaling::kNone
+                                                : table::Scaling::kStandard);
+  ASSIGN_OR_RETURN(
+      table::Fitted fitted,
+      table::FitEncoding(rows, result.roles, {.scaling = result.scaling}, runtime.pool()));
+  const table::Encoding& encoding = result.model.encoding = std::move(fitted.encoding);
+  result.features = FeatureCount(encoding);
   if (result.features > table::kMaxFeatures) return table::TooManyFeatures(result.features);
-  if (result.features > 0) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      "no column is left to train on: identifiers, dates and --carry columns are not features, "
-      "unless --categorical names them");
+  if (result.features == 0) {
+    return absl::InvalidArgumentError(
+        "no column is left to train on: identifiers, dates and --carry columns are not features, "
+        "unless --categorical names them");
+  }
+  RETURN_IF_ERROR(CheckMemory(rows, FeatureBytesPerRow(encoding), runtime));
+  EncodingNotes notes;
+  notes.Add(encoding, fitted.features);
+  notes.Warn(rows.schema(), runtime);
+  return OneHot(encoding, std::move(fitted.features), runtime.pool());
 }
 
 // Fills in all of `result` that does not depend on the solver. The table is freed on return.
 absl::StatusOr<Problem> Prepare(const io::Source& source, const TrainOptions& options,
                                 Runtime& runtime, TrainResult& result) {
-  ThreadPool& pool = runtime.pool();
   ASSIGN_OR_RETURN(Examples examples, ReadExamples(source, options, runtime));
   const table::Rows& rows = examples.rows;
   Model& model = result.model;
   model.columns = rows.schema().field_names();
   model.named_columns = HasNamedColumns(rows.schema());
   model.label = examples.classes.column;
-  model.label_type = PredictionType(rows.schema().field(model.label)->type());
+  model.label_type = LabelType(source, examples.classes);
   model.classes = examples.classes.names;
   result.rows = rows.size();
   ASSIGN_OR_RETURN(result.classes, WeighClasses(examples, options));
   ASSIGN_OR_RETURN(result.roles,
-                   table::AssignRoles(rows, model.label, RoleOptionsOf(options), pool));
-
-  result.scaling = options.scaling.value_or(table::HasSparseVectors(rows, result.roles)
-                                                ? table::Scaling::kNone
-                                                : table::Scaling::kStandard);
-  ASSIGN_OR_RETURN(table::Fitted fitted,
-                   table::FitEncoding(rows, result.roles, {.scaling = result.scaling}, pool));
-  model.encoding = std::move(fitted.encoding);
-  result.features = FeatureCount(model.encoding);
-  RETURN_IF_ERROR(CheckFeatureCount(result));
-  EncodingNotes notes;
-  notes.Add(model.encoding, fitted.features);
-  notes.Warn(rows.schema(), runtime);
+                   table::AssignRoles(rows, model.label, RoleOptionsOf(options), runtime.pool()));
+  ASSIGN_OR_RETURN(table::Matrix features, Encode(rows, options, runtime, result));
   // LIBSVM counts features by the largest index, and index 0 is normally unused.
   if (source.format() == io::Format::kLibsvm && result.features > 1) --result.features;
-  return Problem{.features = OneHot(model.encoding, std::move(fitted.features), pool),
+  return Problem{.features = std::move(features),
                  .classes = std::move(examples.row_classes),
                  .weights = std::move(examples.weights)};
 }
