@@ -100,6 +100,10 @@ class BlockSink final : public Sink {
 
   absl::Status Copy(const CopyOptions& options) override {
     if (!options_.source) return absl::InternalError("this output has no source to copy");
+    if (!options.extra_columns &&
+        options_.schema->num_fields() > options_.source->schema()->num_fields()) {
+      return absl::InternalError("copied rows lack the output's extra columns");
+    }
     ScanOptions scan = {
         .begin_row = options.begin_row, .end_row = options.end_row, .progress = options.progress};
     if (encoder_->copies_records()) scan.columns.emplace();

@@ -26,6 +26,7 @@ namespace ballast::io {
 namespace {
 
 using BatchPointer = std::shared_ptr<arrow::RecordBatch>;
+using BytesPointer = std::shared_ptr<arrow::io::RandomAccessFile>;
 using FilePointer = std::shared_ptr<parquet::arrow::FileReader>;
 
 constexpr int64_t kBatchBytes = 16 * kMiB;
@@ -48,8 +49,9 @@ auto Decoding(const Function& function) -> decltype(function()) {
   }
 }
 
-absl::StatusOr<FilePointer> OpenFile(const Input& input) {
-  ASSIGN_OR_RETURN(auto file, input.OpenFile());
+// Reads the footer, unless it is given.
+absl::StatusOr<FilePointer> OpenFile(const BytesPointer& bytes,
+                                     const std::shared_ptr<parquet::FileMetaData>& footer = {}) {
   parquet::ReaderProperties properties(DecodeBudget::pool());
   properties.enable_buffered_stream();
   properties.set_buffer_size(kReadBufferBytes);
@@ -60,7 +62,7 @@ absl::StatusOr<FilePointer> OpenFile(const Input& input) {
   arrow_properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
   return Decoding([&]() -> absl::StatusOr<FilePointer> {
     return FromArrow(parquet::arrow::FileReader::Make(
-        DecodeBudget::pool(), parquet::ParquetFileReader::Open(file, properties),
+        DecodeBudget::pool(), parquet::ParquetFileReader::Open(bytes, properties, footer),
         arrow_properties));
   });
 }
@@ -91,9 +93,9 @@ double DecodedBytes(const parquet::RowGroupMetaData& group, const std::vector<in
 // in parallel.
 class GroupCursor {
  public:
+  // The batch size belongs to `file` and is looked up at each read, so cursors cannot share one.
   GroupCursor(FilePointer file, ThreadPool& pool) : file_(std::move(file)), pool_(pool) {}
 
-  // Takes the file's batch size, so calls on one file must not overlap.
   absl::Status Open(int group, std::span<const int> columns, int64_t lanes, int64_t batch_rows) {
     file_->set_batch_size(batch_rows);
     lanes = std::min<int64_t>(lanes, columns.size());
@@ -152,9 +154,7 @@ class ParquetReader final : public Reader {
       RETURN_IF_ERROR(progress.Report(1.0 * part / inputs_.size()));
       Input& input = inputs_[part];
       RETURN_IF_ERROR(input.Blame(input.Unpack()));
-      const absl::StatusOr<FilePointer> file = OpenFile(input);
-      RETURN_IF_ERROR(input.Blame(file.status()));
-      const auto footer = Decoding([&] { return ReadFooter(**file); });
+      const absl::StatusOr<Footer> footer = ReadFooter(input);
       RETURN_IF_ERROR(input.Blame(footer.status()));
       schemas[part] = footer->schema;
       info_.part_rows[part] = footer->rows;
@@ -166,7 +166,8 @@ class ParquetReader final : public Reader {
   }
 
   absl::Status Schedule(const PartScan& scan, Pipeline& pipeline) const override {
-    ASSIGN_OR_RETURN(const FilePointer file, OpenFile(inputs_[scan.part]));
+    ASSIGN_OR_RETURN(const BytesPointer bytes, inputs_[scan.part].OpenFile());
+    ASSIGN_OR_RETURN(const FilePointer file, OpenFile(bytes));
     if (file->manifest().schema_fields.size() != info_.schema->num_fields()) return ChangedError();
     const auto metadata = file->parquet_reader()->metadata();
     const std::vector<int> leaves = Leaves(*file, scan.columns);
@@ -177,8 +178,8 @@ class ParquetReader final : public Reader {
       if (next_row <= scan.begin_row || next_row == first_row) continue;
       const double row_bytes = std::max(DecodedBytes(*group, leaves) / group->num_rows(), 1.0);
       const int64_t batch_rows = std::clamp<int64_t>(kBatchBytes / row_bytes, 1, kMaxBatchRows);
-      RETURN_IF_ERROR(
-          ScheduleGroup(file, {index, first_row, next_row, batch_rows}, scan, pipeline));
+      ASSIGN_OR_RETURN(const FilePointer own, OpenFile(bytes, metadata));
+      RETURN_IF_ERROR(ScheduleGroup(own, {index, first_row, next_row, batch_rows}, scan, pipeline));
     }
     return absl::OkStatus();
   }
@@ -197,7 +198,13 @@ class ParquetReader final : public Reader {
     int64_t batch_rows;
   };
 
-  static absl::StatusOr<Footer> ReadFooter(parquet::arrow::FileReader& file) {
+  static absl::StatusOr<Footer> ReadFooter(const Input& input) {
+    ASSIGN_OR_RETURN(const BytesPointer bytes, input.OpenFile());
+    ASSIGN_OR_RETURN(const FilePointer file, OpenFile(bytes));
+    return Decoding([&] { return SumUp(*file); });
+  }
+
+  static absl::StatusOr<Footer> SumUp(parquet::arrow::FileReader& file) {
     Footer footer;
     RETURN_IF_ERROR(FromArrow(file.GetSchema(&footer.schema)));
     const auto metadata = file.parquet_reader()->metadata();

@@ -211,11 +211,11 @@ class DelimitedParser final : public TextParser {
 
   // For a part that starts unlike the first. It may go without a header, but not have another.
   absl::StatusOr<size_t> OtherPreambleBytes(std::string_view head) const {
-    if (!syntax().weka && layout_.header.empty() && layout_.preamble.empty()) return 0;
+    if (!syntax().weka && layout_.preamble.empty()) return 0;
     ReadOptions options = options_;
     options.delimiter = syntax().delimiter;
     options.quote = syntax().quote;
-    if (layout_.header.empty()) options.header = false;
+    if (!layout_.names_end) options.header = false;
     ASSIGN_OR_RETURN(Layout other, syntax().weka ? ParseDeclarations(layout_.format, head)
                                                  : DetectLayout(head, options));
     if (!other.names_end) return other.preamble.size();

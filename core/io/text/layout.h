@@ -35,7 +35,7 @@ struct Layout {
   // As in TextStyle.
   std::string preamble;
   std::optional<size_t> names_end;
-  // The record that names the columns, if one does.
+  // The record that names the columns, if no row could be spelled like it.
   std::string header;
   bool has_sparse_rows = false;
   std::vector<std::string> warnings;

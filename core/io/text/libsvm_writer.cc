@@ -72,12 +72,14 @@ class LibsvmWriter final : public LineWriter {
 
   absl::Status Plan(const SinkOptions& options) {
     const arrow::Schema& schema = *options.schema;
+    if (const int own = (options.source ? *options.source->schema() : schema).num_fields();
+        own < schema.num_fields()) {
+      return CannotHold(absl::StrCat("the added column ", Quoted(schema.field(own)->name())));
+    }
     for (int i = 0; i < schema.num_fields(); ++i) {
       const std::string name = Quoted(schema.field(i)->name());
       const arrow::DataType& type = *schema.field(i)->type();
-      if (options.source && i >= options.source->schema()->num_fields()) {
-        return CannotHold(absl::StrCat("the added column ", name));
-      }
+
       if (i != label_ && IsVector(type)) {
         if (schema.num_fields() > 2) {
           return CannotHold(absl::StrCat("other features beside the vector column ", name));

@@ -53,9 +53,9 @@ absl::Status RowSplitter::SplitSparse(std::string_view row) {
 
 absl::Status RowSplitter::RaggedError(std::string_view record) const {
   const char delimiter = layout_.syntax.delimiter;
-  const std::string_view norm = layout_.syntax.weka      ? "the attributes number "
-                                : layout_.header.empty() ? "most rows have "
-                                                         : "the header has ";
+  const std::string_view norm = layout_.syntax.weka ? "the attributes number "
+                                : layout_.names_end ? "the header has "
+                                                    : "most rows have ";
   const std::string delimiters = delimiter == ' '    ? "spaces"
                                  : delimiter == '\t' ? "tabs"
                                                      : Quoted({&delimiter, 1});

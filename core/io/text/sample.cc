@@ -18,6 +18,8 @@ constexpr size_t kSampleCells = 2'000'000;
 constexpr char kDelimiters[] = {'\t', ';', '|', ',', ' '};
 // How much a share of clean numbers counts, beside a share of rows of one width.
 constexpr double kNumberWeight = 0.5;
+// Blanks also split cells such as "12 kg", so they must fit clearly better to win.
+constexpr double kBlankWeight = 0.8;
 
 Sample Split(std::string_view text, const Syntax& syntax) {
   Sample sample = {.syntax = syntax};
@@ -113,8 +115,7 @@ Sample TakeSample(std::string_view text, char line_break, const ReadOptions& opt
   for (const char delimiter : kDelimiters) {
     if (!absl::StrContains(text, delimiter) || delimiter == options.decimal) continue;
     Sample sample = split(delimiter);
-    // Blanks also split what another delimiter pads, so they must explain far more of the rows.
-    const double score = Score(sample) / (delimiter == ' ' ? 2 : 1);
+    const double score = Score(sample) * (delimiter == ' ' ? kBlankWeight : 1);
     if (score <= best_score) continue;
     best_score = score;
     best = std::move(sample);

@@ -1,0 +1,211 @@
+#include "core/io/text/header_finder.h"
+
+#include <algorithm>
+#include <functional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+
+#include "core/io/text/column_profile.h"
+#include "core/io/text/numbers.h"
+
+namespace ballast::io {
+namespace {
+
+// How far down a header is looked for.
+constexpr size_t kMaxRowsAboveHeader = 50;
+constexpr int kFirstYear = 1900;
+constexpr int kLastYear = 2100;
+// Fewer numbers than this count up by chance.
+constexpr size_t kMinCountingNames = 3;
+
+// How a row compares with the columns that hold numbers or dates further down.
+struct Evidence {
+  size_t texts = 0;
+  size_t dates = 0;
+  std::vector<double> numbers;
+  size_t distinct = 0;  // Of all its cells that are not empty.
+
+  size_t values() const { return dates + numbers.size(); }
+};
+
+class HeaderFinder {
+ public:
+  HeaderFinder(const Sample& sample, const ReadOptions& options)
+      : sample_(sample), options_(options), marks_(options.missing_values), typed_(sample.width) {
+    // The later half is below any header, but joined files repeat it.
+    std::vector<int> balance(sample.width);
+    for (size_t row = sample.rows.size() / 2; row < sample.rows.size(); ++row) {
+      if (cells(row).size() != sample.width) continue;
+      for (size_t i = 0; i < sample.width; ++i) {
+        const std::string_view text = cells(row)[i].text;
+        if (IsNumeric(text) || LooksLikeDate(text)) {
+          ++balance[i];
+        } else if (!IsMissing(text) && !AreSame(row, 0)) {
+          --balance[i];
+        }
+      }
+    }
+    for (size_t i = 0; i < sample.width; ++i) typed_[i] = balance[i] > 0;
+  }
+
+  HeaderGuess Guess() const {
+    HeaderGuess guess = FindNames();
+    if (!guess.header) return {.body = FirstBelowTitles()};
+    guess.stands_out = Weigh(*guess.header).texts > 0;
+    guess.body = *guess.header + 1;
+    const bool may_skip = !options_.skip_lines && guess.body + 1 < sample_.rows.size();
+    if (may_skip && HoldsUnits(guess.body)) ++guess.body;
+    return guess;
+  }
+
+ private:
+  const std::vector<Cell>& cells(size_t row) const { return sample_.rows[row].cells; }
+  bool AreSame(size_t a, size_t b) const {
+    return sample_.rows[a].record.text == sample_.rows[b].record.text;
+  }
+  bool IsMissing(std::string_view text) const {
+    return marks_.Classify(text) != MissingMarks::Kind::kValue;
+  }
+
+  HeaderGuess FindNames() const {
+    if (options_.header == false) return {};
+    const bool has_types = std::ranges::find(typed_, true) != typed_.end();
+    if (const auto named = has_types ? FindAboveValues() : std::nullopt) {
+      return {.header = named,
+              .is_doubtful = !options_.header && RecurringWords(*named) >= Weigh(*named).texts};
+    }
+    const size_t top = FirstBelowTitles();
+    if (options_.header) return {.header = top};
+    const std::optional<bool> is_header = has_types ? HasNumbersForNames(top) : IsUnlikeRest(top);
+    if (is_header == false) return {};
+    return {.header = top, .is_doubtful = !is_header.has_value()};
+  }
+
+  Evidence Weigh(size_t row) const {
+    Evidence evidence;
+    absl::flat_hash_set<std::string_view> distinct;
+    for (size_t i = 0; i < cells(row).size(); ++i) {
+      const std::string_view text = cells(row)[i].text;
+      if (!text.empty()) distinct.insert(text);
+      if (i >= typed_.size() || !typed_[i] || IsMissing(text)) continue;
+      std::optional<Number> number = ParseNumber(text, '.');
+      if (!number) number = ParseNumber(text, ',');
+      if (number) {
+        evidence.numbers.push_back(number->value);
+      } else {
+        ++(LooksLikeDate(text) ? evidence.dates : evidence.texts);
+      }
+    }
+    evidence.distinct = distinct.size();
+    return evidence;
+  }
+
+  // Skips comments, and lines of one piece of text above a table of several columns.
+  size_t FirstBelowTitles() const {
+    size_t row = 0;
+    for (; !options_.skip_lines && row + 1 < sample_.rows.size(); ++row) {
+      const bool is_comment = sample_.rows[row].record.text.starts_with('#') &&
+                              (cells(row).size() != sample_.width || sample_.width == 1);
+      const bool is_padded = cells(row).size() > 2 && Weigh(row).distinct == 1 &&
+                             Weigh(row).values() == 0 && cells(row).back().text.empty();
+      const bool is_title = sample_.width > 1 && (cells(row).size() == 1 || is_padded) &&
+                            !IsNumeric(cells(row)[0].text) && !IsMissing(cells(row)[0].text);
+      if (!is_comment && !is_title) break;
+    }
+    return row;
+  }
+
+  // The fullest row with text, and only text, above numbers.
+  std::optional<size_t> FindAboveValues() const {
+    std::optional<size_t> best;
+    std::pair<bool, size_t> best_rank;
+    const size_t end = options_.skip_lines ? 1 : std::min(kMaxRowsAboveHeader, sample_.rows.size());
+    for (size_t row = FirstBelowTitles(); row < end; ++row) {
+      const Evidence evidence = Weigh(row);
+      const bool fits = cells(row).size() == sample_.width;
+      // Above a header, a padded line such as "Year,2024,,,," is no row yet.
+      const bool is_full = 2 * std::ranges::count(cells(row), "", &Cell::text) < sample_.width;
+      if (evidence.values() > 0 && fits && (is_full || best)) break;
+      // A row with "unknown" for its numbers still has the categories of the others.
+      if (fits && RecurringWords(row) > evidence.texts) break;
+      const std::pair rank(2 * evidence.distinct > sample_.width, evidence.distinct);
+      if (evidence.texts > 0 && evidence.values() == 0 && rank > best_rank &&
+          (rank.first || row == FirstBelowTitles())) {
+        best = row;
+        best_rank = rank;
+      }
+    }
+    return best;
+  }
+
+  // Both say whether a row is the header, or nothing if it only may be.
+
+  // Such as pandas' 0,1,2, years, or wavelengths beside a name.
+  std::optional<bool> HasNumbersForNames(size_t row) const {
+    const Evidence evidence = Weigh(row);
+    const std::vector<double>& numbers = evidence.numbers;
+    const auto steps_by = [&](auto is_step) {
+      return std::ranges::adjacent_find(numbers, std::not_fn(is_step)) == numbers.end();
+    };
+    if (evidence.texts > 0) {
+      if (RecurringWords(row) > evidence.texts) return false;
+      const bool rises = evidence.dates == 0 && steps_by(std::less());
+      return rises || evidence.texts > evidence.values() ? std::nullopt : std::optional(false);
+    }
+    const bool counts = numbers.size() >= kMinCountingNames &&
+                        steps_by([](double a, double b) { return b == a + 1; }) &&
+                        (numbers[0] == 0 || (numbers[0] >= kFirstYear && numbers[0] <= kLastYear));
+    return counts && sample_.rows.size() > 1 ? std::nullopt : std::optional(false);
+  }
+
+  // In a table of text alone, values come again and names do not.
+  std::optional<bool> IsUnlikeRest(size_t row) const {
+    const size_t recurring = RecurringWords(row, /*in_copies=*/true);
+    if (recurring == 0) return true;
+    return 2 * recurring >= cells(row).size() ? std::optional(false) : std::nullopt;
+  }
+
+  // The row's cells in columns of text that come again further down, if `in_copies` even where the
+  // whole row does.
+  size_t RecurringWords(size_t row, bool in_copies = false) const {
+    size_t recurring = 0;
+    for (size_t i = 0; i < std::min(cells(row).size(), sample_.width); ++i) {
+      const std::string_view word = cells(row)[i].text;
+      bool recurs = false;
+      for (size_t later = row + 1; !typed_[i] && !recurs && later < sample_.rows.size(); ++later) {
+        recurs = i < cells(later).size() && cells(later)[i].text == word &&
+                 (in_copies || !AreSame(later, row));
+      }
+      recurring += recurs && !IsMissing(word);
+    }
+    return recurring;
+  }
+
+  // A row of "kg" or "-" above the numbers, rather than one with a stray word in it.
+  bool HoldsUnits(size_t row) const {
+    const Evidence evidence = Weigh(row);
+    if (cells(row).size() != sample_.width || evidence.values() > 0 || evidence.texts == 0) {
+      return false;
+    }
+    size_t words = 0;
+    for (size_t i = 0; i < sample_.width; ++i)
+      words += !typed_[i] && !IsMissing(cells(row)[i].text);
+    return (evidence.texts > 1 || (words == 0 && sample_.width > 1)) && RecurringWords(row) == 0;
+  }
+
+  const Sample& sample_;
+  const ReadOptions& options_;
+  const MissingMarks marks_;
+  std::vector<bool> typed_;  // Whether a column holds numbers or dates.
+};
+
+}  // namespace
+
+HeaderGuess FindHeader(const Sample& sample, const ReadOptions& options) {
+  return HeaderFinder(sample, options).Guess();
+}
+
+}  // namespace ballast::io

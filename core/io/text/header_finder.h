@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "core/io/read_options.h"
+#include "core/io/text/sample.h"
+
+namespace ballast::io {
+
+// Which rows of a sample stand above the table's body.
+struct HeaderGuess {
+  // The row that names the columns.
+  std::optional<size_t> header;
+  // It might as well be a row of the body.
+  bool is_doubtful = false;
+  // It has text where the body has numbers or dates.
+  bool stands_out = false;
+  // The first row of the body.
+  size_t body = 0;
+};
+
+// The sample has at least one row.
+HeaderGuess FindHeader(const Sample& sample, const ReadOptions& options);
+
+}  // namespace ballast::io

@@ -1,0 +1,1 @@
+ballast_test(io_test LINK ballast_io Parquet::parquet_shared)

@@ -1,0 +1,192 @@
+#include <atomic>
+#include <fstream>
+#include <thread>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/array/array_dict.h"
+#include "arrow/array/util.h"
+#include "arrow/buffer.h"
+#include "arrow/io/memory.h"
+#include "arrow/ipc/writer.h"
+#include "arrow/memory_pool.h"
+#include "arrow/table.h"
+#include "parquet/arrow/writer.h"
+
+#include "core/io/arrow_status.h"
+#include "core/io/decode_budget.h"
+#include "tests/core/io/tables.h"
+#include "tests/support/files.h"
+#include "tests/support/status.h"
+
+namespace ballast::io {
+namespace {
+
+constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
+constexpr int kRows = 300'000;  // Several batches in every format.
+
+const SourcePointer& Counting() {
+  static const SourcePointer kSource = [] {
+    std::string text = "row,half,name\n";
+    for (int row = 0; row < kRows; ++row)
+      absl::StrAppend(&text, row, ",", row, ".5,n", row % 7, "\n");
+    return OpenBytes(text).value();
+  }();
+  return kSource;
+}
+
+// As other programs write them: one row group, or one batch, whatever the size.
+std::string AsParquet(const BatchPointer& rows) {
+  const auto out = arrow::io::BufferOutputStream::Create().ValueOrDie();
+  const auto table = arrow::Table::FromRecordBatches({rows}).ValueOrDie();
+  EXPECT_OK(FromArrow(parquet::arrow::WriteTable(
+      *table, arrow::default_memory_pool(), out, kRows, parquet::default_writer_properties(),
+      parquet::ArrowWriterProperties::Builder().store_schema()->build())));
+  return out->Finish().ValueOrDie()->ToString();
+}
+
+std::string AsStream(const BatchPointer& rows) {
+  const auto out = arrow::io::BufferOutputStream::Create().ValueOrDie();
+  EXPECT_OK(FromArrow(arrow::ipc::WriteRecordBatchStream({rows}, {}, out.get())));
+  return out->Finish().ValueOrDie()->ToString();
+}
+
+class EachFileTest : public testing::TestWithParam<std::string> {
+ protected:
+  static std::string Contents() {
+    if (GetParam() == "whole_parquet") return AsParquet(ReadAll(*Counting()).value());
+    if (GetParam() == "whole_stream") return AsStream(ReadAll(*Counting()).value());
+    return Convert(Counting(), "a." + GetParam()).value();
+  }
+};
+
+TEST_P(EachFileTest, ScansAnyRowsAndColumnsByContentAlone) {
+  ASSERT_OK_AND_ASSIGN(const SourcePointer source, OpenBytes(Contents(), "upload"));
+  const BatchPointer all = ReadAll(*Counting()).value();
+  EXPECT_EQ(source->rows(), kRows);
+  std::jthread concurrent([&] { EXPECT_TRUE(ReadAll(*source).value()->Equals(*all)); });
+  ASSERT_OK_AND_ASSIGN(const BatchPointer some,
+                       ReadAll(*source, {{{2, 0}}, /*begin_row=*/140'001, /*end_row=*/299'000}));
+  EXPECT_TRUE(some->Equals(*all->SelectColumns({2, 0}).ValueOrDie()->Slice(140'001, 158'999)));
+  int64_t rows = 0;
+  EXPECT_OK(source->Scan({.columns = std::vector<int>()}, [&](const Batch& batch) {
+    rows += batch.data->num_rows();
+    return absl::OkStatus();
+  }));
+  EXPECT_EQ(rows, kRows);
+}
+
+INSTANTIATE_TEST_SUITE_P(, EachFileTest,
+                         testing::Values("csv", "csv.zst", "parquet", "arrow", "arrows.zst", "arff",
+                                         "whole_parquet", "whole_stream"));
+
+TEST(SourceTest, RefusesTruncatedFiles) {
+  const auto small = OpenBytes("a,b\n1,x\n2,y\n");
+  for (const std::string name : {"a.csv.xz", "a.csv.gz", "a.csv.bz2", "a.csv.zst", "a.parquet",
+                                 "a.parquet.xz", "a.arrow", "a.arrow.gz", "a.arrows"}) {
+    ASSERT_OK_AND_ASSIGN(std::string bytes, Convert(small, name));
+    EXPECT_EQ(Show(OpenBytes(bytes, name)), Show(small));
+    bytes.resize(bytes.size() - 11);
+    EXPECT_THAT(OpenBytes(bytes, name), IsError(kInvalid, "truncated")) << name;
+    EXPECT_THAT(OpenBytes(bytes, name), IsError(kInvalid, name));
+  }
+}
+
+TEST(SourceTest, RefusesInvalidArraysAndJoinedStreams) {
+  std::string stream = AsStream(MakeBatch({arrow::field("s", arrow::utf8())}, {R"(["marker"])"}));
+  EXPECT_THAT(OpenBytes(stream + stream), IsError(kInvalid, "more bytes follow"));
+  stream[stream.find("marker")] = '\xff';
+  EXPECT_THAT(OpenBytes(stream), IsError(kInvalid, "UTF8"));
+}
+
+TEST(SourceTest, DecodersCannotAllocatePastTheirBudget) {
+  const auto allocate = [] { return FromArrow(arrow::AllocateBuffer(640, DecodeBudget::pool())); };
+  {
+    const DecodeBudget budget(1000);
+    EXPECT_OK(allocate());
+    const auto held = allocate();
+    EXPECT_OK(held);
+    EXPECT_THAT(allocate(), IsError(absl::StatusCode::kOutOfRange, "limit"));
+  }
+  EXPECT_OK(allocate());
+}
+
+TEST(SourceTest, DictionariesAndViewsArriveAsValues) {
+  const BatchPointer rows = MakeBatch(
+      {arrow::field("d", arrow::dictionary(arrow::int8(), arrow::utf8())),
+       arrow::field("v", arrow::utf8_view()), arrow::field("l", arrow::list(arrow::float32()))},
+      {R"(["a", null])", R"(["b", "c"])", "[[1, 2], null]"});
+  for (const std::string& bytes : {AsParquet(rows), AsStream(rows)}) {
+    EXPECT_EQ(Show(OpenBytes(bytes)), "d:string v:string l:vector | a,b,<2> 0:1 1:2 | ~,c,~");
+  }
+}
+
+TEST(SourceTest, ReadsAFolderOfParts) {
+  const ScratchFolder folder;
+  folder.Write("_SUCCESS", "");
+  folder.Write("_temporary/part-9", "junk");
+  folder.Write("y=1/kind=a%2Fb/.part-0.crc", "junk");
+  folder.Write("y=1/kind=a%2Fb/part-0.csv", "x,s\n1,p\n");
+  folder.Write("y=1/kind=a%2Fb/part-1.csv", "");
+  folder.Write("y=1/kind=a%2Fb/part-2.csv", "x,s\n");
+  folder.Write("y=1/kind=a%2Fb/part-3.csv", "2,q\n");
+  folder.Write("y=2/kind=__HIVE_DEFAULT_PARTITION__/part-0.csv", "\"x\",\"s\"\r\n2.5,r");
+  const auto source = OpenPath(folder.path());
+  EXPECT_EQ(Show(source),
+            "x:double s:string y:int64 kind:string | 1,p,1,a/b | 2,q,1,a/b | 2.5,r,2,~");
+  EXPECT_EQ(Convert(source, "out.csv").value(), "x,s,y,kind\n1.0,p,1,a/b\n2.0,q,1,a/b\n2.5,r,2,\n");
+}
+
+TEST(SourceTest, RefusesPartsThatDiffer) {
+  const auto open = [](std::string first, std::string second) {
+    return Source::Open(
+        {Part::Bytes(std::move(first), "one"), Part::Bytes(std::move(second), "two")}, {},
+        TestPool());
+  };
+  const std::string integers = Convert(OpenBytes("a\n1\n"), "a.parquet").value();
+  const std::string reals = Convert(OpenBytes("a\n1.5\n"), "a.parquet").value();
+  EXPECT_THAT(open("a,b\n1,2\n", "b,a\n1,2\n"), IsError(kInvalid, "two: column 1 is 'b' here"));
+  EXPECT_THAT(open("a,b\n1,2\n", "a,b\n1,2\n3\n"), IsError(kInvalid, "two: line 3"));
+  EXPECT_THAT(open(integers, reals), IsError(kInvalid, "'a' (double) in two"));
+  EXPECT_THAT(open(integers, "a\n1\n"), IsError(kInvalid, "two is CSV but one is Parquet"));
+}
+
+TEST(SourceTest, NamesWhatIsAbsent) {
+  const ScratchFolder folder;
+  EXPECT_THAT(OpenPath(folder.path() / "no.csv"), IsError(absl::StatusCode::kNotFound, "no.csv"));
+  EXPECT_THAT(OpenPath(folder.path()), IsError(absl::StatusCode::kNotFound, "no data files"));
+}
+
+TEST(SourceTest, FailsOnceAFileHasChanged) {
+  const ScratchFolder folder;
+  const auto path = folder.Write("a.csv", "a,b\n1,2\n");
+  ASSERT_OK_AND_ASSIGN(const SourcePointer source, OpenPath(path));
+  const auto is_changed = IsError(absl::StatusCode::kFailedPrecondition, "a.csv: the file changed");
+  EXPECT_THAT(source->Scan({},
+                           [&](const Batch&) {
+                             std::ofstream(path, std::ios::app) << "3,4\n";
+                             return absl::OkStatus();
+                           }),
+              is_changed);
+  EXPECT_THAT(ReadAll(*source), is_changed);
+}
+
+TEST(SourceTest, ReportsProgressAndStopsWhenTold) {
+  std::vector<double> reports;
+  EXPECT_OK(ReadAll(*Counting(), {.progress = Progress([&](double done) {
+                                    reports.push_back(done);
+                                    return absl::OkStatus();
+                                  })}));
+  EXPECT_TRUE(std::ranges::is_sorted(reports));
+  EXPECT_GT(reports.size(), 3);
+  EXPECT_EQ(reports.back(), 1);
+
+  const absl::Status cancelled = absl::CancelledError("stop");
+  const Progress stop([&](double done) { return done > 0 ? cancelled : absl::OkStatus(); });
+  EXPECT_EQ(ReadAll(*Counting(), {.progress = stop}).status(), cancelled);
+  const std::string text = Convert(Counting(), "a.csv").value();
+  EXPECT_THAT(Source::Open({Part::Bytes(text, "a")}, {}, TestPool(), stop),
+              IsError(absl::StatusCode::kCancelled, "stop"));
+}
+
+}  // namespace
+}  // namespace ballast::io
