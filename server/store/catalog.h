@@ -33,7 +33,9 @@ template <typename Entry>
 class Catalog {
  public:
   Entry& Add(std::string id, Entry entry) {
-    Entry& added = entries_.try_emplace(++newest_, id, std::move(entry)).first->second.second;
+    auto& [own_id, added] = entries_[++newest_];
+    own_id = id;
+    added = std::move(entry);
     numbers_.emplace(std::move(id), newest_);
     return added;
   }

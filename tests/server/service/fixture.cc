@@ -27,7 +27,7 @@ uint32_t Crc32c(std::string_view bytes) {
 }  // namespace
 
 std::string Table(int common, int rare) {
-  std::string table = "x,y,kind\n";
+  std::string table = "u,v,kind\n";
   for (int row = 0; row < common + rare; ++row) {
     const int offset = row < common ? 0 : 100;
     absl::StrAppend(&table, offset + row % 7 + 0.25, ",", offset + row % 11 + 0.5,

@@ -14,7 +14,7 @@
 
 namespace ballast::server {
 
-// A CSV table whose classes "common" and "rare" lie far apart, with the columns x, y and kind.
+// A CSV table whose classes "common" and "rare" lie far apart, with the columns u, v and kind.
 std::string Table(int common, int rare);
 
 // A spec from its text format.
