@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import resource
 import signal
 import stat
+import struct
 import subprocess
 import urllib.request
 from pathlib import Path
@@ -12,6 +14,8 @@ import grpc
 import pytest
 
 ANY_PORTS = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
+SERVICE = "/ballast.v1.Ballast/"
+TABLE = b"x,y\n1,a\n2,a\n3,a\n4,a\n5,a\n7,b\n8,b\n"
 TIMEOUT = 60
 
 
@@ -45,8 +49,24 @@ def call(target, method, request=b""):
 
 
 def field(number, payload):
-    """A short length-delimited field in protobuf's wire format."""
-    return bytes([number << 3 | 2, len(payload)]) + payload
+    """A length-delimited field in protobuf's wire format."""
+    length, size = [], len(payload)
+    while size >= 0x80:
+        length.append(size & 0x7F | 0x80)
+        size >>= 7
+    return bytes([number << 3 | 2, *length, size]) + payload
+
+
+def id_of(message):
+    """Only the first field of a job or a dataset, which is also a request about it."""
+    return message[: 2 + message[1]]
+
+
+def oversample(channel, output=b"", options=b""):
+    """Submits a small table, and returns the stream of the job's states."""
+    spec = field(1, field(3, TABLE)) + output + field(10, options)
+    job = channel.unary_unary(SERVICE + "SubmitJob")(field(1, spec), timeout=TIMEOUT)
+    return channel.unary_stream(SERVICE + "WatchJob")(id_of(job), timeout=TIMEOUT)
 
 
 def is_serving(target, service=b""):
@@ -70,16 +90,11 @@ def test_serves_health_and_reflection_until_sigterm(tmp_path):
 
 
 def test_metrics_count_jobs_and_calls(tmp_path):
-    table = b"x,y\n1,a\n2,a\n3,a\n4,a\n5,a\n7,b\n8,b\n"
-    spec = field(1, field(3, table)) + field(10, b"")  # Inline input, and oversample.
     with daemon(tmp_path, *ANY_PORTS) as (process, target):
-        job = call(target, "/ballast.v1.Ballast/SubmitJob", field(1, spec))
-        job_id = job[2 : 2 + job[1]]
         with connect(target) as channel:
-            watch = channel.unary_stream("/ballast.v1.Ballast/WatchJob")
-            list(watch(field(1, job_id), timeout=TIMEOUT))
+            list(oversample(channel))
         with pytest.raises(grpc.RpcError):
-            call(target, "/ballast.v1.Ballast/GetJob")
+            call(target, SERVICE + "GetJob")
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         page = direct.open(process.stdout.readline().strip(), timeout=TIMEOUT).read().decode()
 
@@ -92,6 +107,39 @@ def test_metrics_count_jobs_and_calls(tmp_path):
     assert samples["ballast_queued_jobs"] == samples["ballast_running_jobs"] == "0"
     assert float(samples['ballast_phase_seconds_total{kind="oversample",phase="read"}']) > 0
     assert float(samples['ballast_device_busy_seconds_total{device="cpu"}']) > 0
+
+
+def endless_write(channel, path):
+    ratio = bytes([3 << 3 | 1]) + struct.pack("<d", 1e8)
+    return oversample(channel, field(2, field(1, bytes(path))), ratio)
+
+
+def test_sigterm_tells_watchers_and_leaves_no_partial_output(tmp_path):
+    with (
+        daemon(tmp_path, *ANY_PORTS, "--allow", tmp_path) as (process, target),
+        connect(target) as channel,
+    ):
+        states = endless_write(channel, tmp_path / "out.csv")
+        next(state for state in states if field(4, b"write") in state)
+        process.terminate()
+        assert b"the daemon shut down" in list(states)[-1]
+        assert process.wait(TIMEOUT) == 0
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_write_that_finds_no_room_fails_only_its_upload_or_job(tmp_path):
+    with (
+        daemon(tmp_path, *ANY_PORTS, "--allow", tmp_path) as (process, target),
+        connect(target) as channel,
+    ):
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (1000, 1000))
+        header = field(1, id_of(call(target, SERVICE + "CreateDataset")))
+        upload = channel.stream_unary(SERVICE + "UploadPart")
+        with pytest.raises(grpc.RpcError, match="RESOURCE_EXHAUSTED"):
+            upload(iter([header, field(2, bytes(2000))]), timeout=TIMEOUT)
+        assert b"too large" in list(endless_write(channel, tmp_path / "out.csv"))[-1]
+        assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["FORMAT"]
+        assert is_serving(target)
 
 
 @pytest.mark.parametrize("name", ["short", "100% odd?", "long" * 40])
