@@ -32,11 +32,11 @@ absl::StatusOr<int> PageSize(int requested);
 template <typename Entry>
 class Catalog {
  public:
-  Entry& Add(std::string id, Entry entry) {
+  Entry& Add(const std::string& id, Entry entry) {
     auto& [own_id, added] = entries_[++newest_];
     own_id = id;
     added = std::move(entry);
-    numbers_.emplace(std::move(id), newest_);
+    numbers_.emplace(id, newest_);
     return added;
   }
 
