@@ -6,6 +6,7 @@ import lzma
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_matrix
 from sklearn.datasets import load_svmlight_file
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
@@ -46,13 +47,15 @@ def libsvm_predictions(public_data):
     def load(name):
         text = io.BytesIO(lzma.decompress(public_data(name).read_bytes()))
         values, labels = load_svmlight_file(text, n_features=A9A_FEATURES)
-        return values.toarray(), labels
+        # LIBSVM is faster on sparse rows, which it takes only with 32-bit indices.
+        return csr_matrix(values.toarray()), labels
 
     model = SVC(gamma=1 / A9A_FEATURES, cache_size=1000).fit(*load("libsvm/a9a.xz"))
-    rows, _ = load("libsvm/a9a.t.xz")
-    # The same as model.predict, which takes as long as the fit.
+    rows = load("libsvm/a9a.t.xz")[0].toarray()
+    vectors, coefficients = model.support_vectors_.toarray(), model.dual_coef_.toarray()[0]
+    # What model.predict computes, in a fraction of its time.
     decisions = [
-        rbf_kernel(block, model.support_vectors_, gamma=model.gamma) @ model.dual_coef_[0]
+        rbf_kernel(block, vectors, gamma=model.gamma) @ coefficients
         for block in np.array_split(rows, 16)
     ]
     return np.where(np.concatenate(decisions) + model.intercept_ > 0, 1, -1)
