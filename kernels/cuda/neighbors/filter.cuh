@@ -65,15 +65,21 @@ class Survivors {
 
   __device__ Survivors(const FilterTask& task, Queue& queue) : task_(task), queue_(queue) {}
 
-  // A bit for each of this lane's scores that is not negative, the first score in the highest.
-  // Nearly always there is none in the warp, which costs one operation for two scores to see.
-  static __device__ __forceinline__ uint64_t Find(const Strip& scores) {
-    int signs[2] = {-1, -1};
+  // Whether any of the warp's scores is not negative. Nearly always none is, and seeing that takes
+  // one operation for two scores.
+  static __device__ __forceinline__ bool AreAmong(const Strip& scores) {
+    int signs[2] = {__float_as_int(scores[0]), __float_as_int(scores[1])};
 #pragma unroll
-    for (int i = 0; i < kStripScores; i += 2) {
-      signs[i / 2 % 2] &= __float_as_int(scores[i]) & __float_as_int(scores[i + 1]);
+    for (int i = 2; i < kStripScores; i += 2) {
+      asm("lop3.b32 %0, %0, %1, %2, 0x80;"  // The AND of all three.
+          : "+r"(signs[i / 2 % 2])
+          : "r"(__float_as_int(scores[i])), "r"(__float_as_int(scores[i + 1])));
     }
-    if ((signs[0] & signs[1]) < 0) return 0;
+    return __any_sync(kAllLanes, (signs[0] & signs[1]) >= 0);
+  }
+
+  // A bit for each of this lane's scores that is not negative, the first score in the highest.
+  static __device__ __forceinline__ uint64_t Find(const Strip& scores) {
     unsigned negative[2] = {};
 #pragma unroll
     for (int i = 0; i < kStripScores; ++i) {
@@ -121,7 +127,7 @@ class Survivors {
     if (!for_a && !for_b) return;
 
     double sum = 0;
-#pragma unroll 4
+#pragma unroll 2
     for (int column = 0; column < search.queries.stride; column += PointsView::kQuad) {
       const Quad x = LoadQuad(search.queries, a, column);
       const Quad y = LoadQuad(search.references, b, column);

@@ -1,8 +1,9 @@
 // The tensor-core filter for Hopper, on wgmma.
 //
 // A block keeps one group of queries in shared memory, a tile for each of four warpgroups, while
-// one more warp streams tiles of references through a ring of slots with bulk copies. A warpgroup
-// waits for its product and then looks through it; the other three keep the tensor cores busy.
+// a fifth, which lends them its registers, streams tiles of references through a ring of slots with
+// bulk copies. A warpgroup waits for its product and then looks through it; the other three keep
+// the tensor cores busy.
 
 #include "kernels/cuda/neighbors/wgmma.cuh"
 
@@ -10,7 +11,7 @@ namespace ballast::kernels::cuda {
 namespace {
 
 constexpr int kScoringWarps = 4 * kGroupTiles;
-constexpr int kThreads = (kScoringWarps + 1) * kWarpSize;
+constexpr int kThreads = (kScoringWarps + 4) * kWarpSize;
 
 template <int kPanels>
 struct Operands {
@@ -38,7 +39,7 @@ __global__ void __launch_bounds__(kThreads, 1)
     queries_loaded.Start(1);
     for (int slot = 0; slot < kSlots; ++slot) {
       filled[slot].Start(1);
-      emptied[slot].Start(kScoringWarps * kWarpSize);
+      emptied[slot].Start(kScoringWarps);
     }
   }
   __syncthreads();
@@ -46,8 +47,10 @@ __global__ void __launch_bounds__(kThreads, 1)
   // The shuffle lets the compiler see that a warp agrees, and keep operands in uniform registers.
   const int warp = __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0);
   unsigned turn = 0;
-  if (warp == kScoringWarps) {
-    if (threadIdx.x % kWarpSize != 0) return;
+  const bool is_first_lane = threadIdx.x % kWarpSize == 0;
+  if (warp >= kScoringWarps) {
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 32;");
+    if (warp > kScoringWarps || !is_first_lane) return;
     queries_loaded.ArriveWithCopy(operands.queries,
                                   task.queries + blockIdx.x * kGroupTiles * kTileVectors,
                                   sizeof operands.queries);
@@ -61,6 +64,7 @@ __global__ void __launch_bounds__(kThreads, 1)
     return;
   }
 
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 112;");
   const int first_query = blockIdx.x * kGroupRows + warp / 4 * kTileRows + warp % 4 * kStripRows;
   const uint64_t queries = OperandAt(operands.queries[warp / 4]);
   Survivors survivors(task, queues[warp]);
@@ -69,17 +73,14 @@ __global__ void __launch_bounds__(kThreads, 1)
     const unsigned slot = turn % kSlots;
     const uint64_t references = OperandAt(operands.references[slot]);
     filled[slot].Wait(turn++ / kSlots);
-    Strip scores;
-    ScoreTile<kPanels>(queries, references, scores);
-    const uint64_t upper = Survivors::Find(scores);
-    __syncwarp();
-    ScoreTile<kPanels>(queries + kWarpgroupRows, references, scores);
-    emptied[slot].Arrive();
-    const uint64_t lower = Survivors::Find(scores);
-    if (!__any_sync(kAllLanes, (upper | lower) != 0)) return;
-#pragma unroll 1
+#pragma unroll
     for (int row = 0; row < kTileRows; row += kWarpgroupRows) {
-      survivors.Add(row == 0 ? upper : lower, first_query + row, tile);
+      Strip scores;
+      ScoreTile<kPanels>(queries + row, references, scores);
+      if (row > 0 && is_first_lane) emptied[slot].Arrive();
+      if (Survivors::AreAmong(scores)) {
+        survivors.Add(Survivors::Find(scores), first_query + row, tile);
+      }
     }
   });
   survivors.Rank();

@@ -50,7 +50,7 @@ __device__ __forceinline__ void ScorePanel(const uint4* a, const uint4* b,
   }
 }
 
-__global__ void __launch_bounds__(kWarps* kWarpSize)
+__global__ void __launch_bounds__(kWarps* kWarpSize, 1)
     PortableFilter(const __grid_constant__ FilterTask task) {
   __shared__ Survivors::Queue queues[kWarps];
   const int warp = threadIdx.x / kWarpSize;
@@ -70,6 +70,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize)
     for (int at = 0; at < tile_vectors; at += kPanelVectors) {
       ScorePanel(queries + at, references + at, scores);
     }
+    if (!Survivors::AreAmong(scores[0]) && !Survivors::AreAmong(scores[1])) return;
     const uint64_t found[kStrips] = {Survivors::Find(scores[0]), Survivors::Find(scores[1])};
 #pragma unroll 1
     for (int strip = 0; strip < kStrips; ++strip) {
