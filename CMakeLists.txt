@@ -37,3 +37,5 @@ if(BALLAST_TESTS)
   add_subdirectory(tests)
   add_subdirectory(bench)
 endif()
+
+include(Install)

@@ -2,6 +2,9 @@
 
 include(GNUInstallDirs)
 
+set(BALLAST_PRIVATE_LIBDIR lib/ballast)
+set(CMAKE_INSTALL_RPATH $ORIGIN/../${BALLAST_PRIVATE_LIBDIR})
+
 # Sets `out` to the sources, headers included, that match the patterns (default: the whole folder).
 function(ballast_sources out)
   set(patterns ${ARGN})
@@ -47,9 +50,10 @@ function(ballast_program name)
   target_link_libraries(${name} PRIVATE ${ARG_LINK})
   ballast_check_layers(${name})
   if(ARG_COMPONENT)
-    install(TARGETS ${name} COMPONENT ${ARG_COMPONENT} EXCLUDE_FROM_ALL)
+    install(TARGETS ${name} RUNTIME_DEPENDENCY_SET ballast_${ARG_COMPONENT}
+            COMPONENT ${ARG_COMPONENT} EXCLUDE_FROM_ALL)
   else()
-    install(TARGETS ${name} COMPONENT runtime)
+    install(TARGETS ${name} RUNTIME_DEPENDENCY_SET ballast_runtime COMPONENT runtime)
   endif()
 endfunction()
 

@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# Usage: package.sh BUILD_DIR OUTPUT_DIR [--tests]. Called by `./dev package`; prints the tarball's path.
+# Usage: package.sh ENVIRONMENT BUILD_DIR OUTPUT_DIR [--tests]
+# Called by `./dev package`. Prints the path of the tarball.
 set -euo pipefail
 
-build=$1
-output=$2
+prefix=$1
+build=$2
+output=$3
 components=(runtime)
 name=ballast-$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' "$build/CMakeCache.txt")-linux-$(uname -m)
-if [[ ${3:-} == --tests ]]; then
+if [[ ${4:-} == --tests ]]; then
   components+=(testing)
   name+=-tests
 fi
@@ -15,6 +17,20 @@ stage=$build/package
 rm -rf "$stage"
 for component in "${components[@]}"; do
   cmake --install "$build" --prefix "$stage/$name" --component "$component" --strip >/dev/null
+done
+
+# The libraries travel stripped, and with the licences of the conda packages that they came from.
+field() { grep -o "\"$1\": *\"[^\"]*" "$2" | tail -n 1 | cut -d '"' -f 4; }
+licenses=$stage/$name/share/doc/ballast/third-party
+mkdir -p "$licenses"
+find "$stage/$name/lib" -type f | while read -r library; do
+  "$prefix/bin/x86_64-conda-linux-gnu-strip" --strip-unneeded "$library"
+  grep -lF "\"lib/${library##*/}\"" "$prefix"/conda-meta/*.json
+done | sort -u | while read -r record; do
+  package=$(basename "$record" .json)
+  echo "$package: $(field license "$record")" >>"$licenses/INDEX"
+  texts=$(field extracted_package_dir "$record")/info/licenses
+  [[ ! -d $texts ]] || cp -rL "$texts" "$licenses/$package"
 done
 
 mkdir -p "$output"

@@ -1,0 +1,117 @@
+"""Whole oversampling jobs in a warm daemon, from a file to a file, with the daemon's peak memory."""
+
+import re
+import statistics
+import subprocess
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from bench.common import Settings, Table, prepare, run_json, timed
+
+DEFAULT_NAMES = ["ECBDL14-05mill"]
+PHASES = ["read", "search", "write"]
+CSV_PIECE_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Case:
+    """A workload's name, split at its colons. A shape that ends in x10 has ten times the majority."""
+
+    shape: str
+    format: str = "parquet"
+    method: str = "smote"
+    ratio: str = "1"
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.shape}.{self.format}"
+
+
+def csv_text(rows: Any, header: bool = False) -> Any:
+    text = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(rows, text, pyarrow.csv.WriteOptions(include_header=header))
+    return text.getvalue()
+
+
+def write_input(settings: Settings, file_name: str) -> None:
+    path = settings.scratch / file_name
+    shape, _, times = path.stem.partition("x")
+    x, y = settings.workloads.table(*settings.workloads.SMOTE_SHAPES[shape][:3])
+    rows = pa.table({f"x{column}": values for column, values in enumerate(x.T)} | {"label": y})
+    parts = [rows]
+    if times:
+        parts += [rows.filter(pc.field("label") == 0)] * (int(times) - 1)
+    rows = pa.concat_tables(parts)
+    if path.suffix == ".parquet":
+        pq.write_table(rows, path, use_dictionary=False)
+        return
+    with path.open("wb") as file, ThreadPoolExecutor() as pool:
+        file.write(csv_text(rows.slice(0, 0), header=True))
+        file.writelines(pool.map(csv_text, rows.to_batches(CSV_PIECE_ROWS)))
+
+
+@contextmanager
+def daemon(settings: Settings) -> Iterator[tuple[str, int]]:
+    """A fresh daemon's address and process id."""
+    command = ["ballastd", "--listen=127.0.0.1:0", "--http=off", f"--allow={settings.scratch}"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as process:
+        try:
+            assert process.stdout is not None
+            yield process.stdout.readline().strip(), process.pid
+        finally:
+            process.terminate()
+
+
+def peak_gib(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) / 2**20
+
+
+def oversample(settings: Settings, address: str, case: Case, source: Path) -> tuple[float, Any]:
+    """The seconds that the command takes, and its job."""
+    output = settings.scratch / f"output.{case.format}"
+    command = ["ballast", "oversample", source.as_uri(), "-o", output.as_uri(), "--json"]
+    command += ["--method", case.method, "--ratio", case.ratio]
+    seconds, job = timed(partial(run_json, *command, "--server", address, "--device", settings.device))
+    summary = job["oversample"]
+    if case.format == "parquet":
+        rows = pq.read_metadata(output).num_rows
+    else:
+        with output.open("rb") as file:
+            rows = sum(block.count(b"\n") for block in iter(partial(file.read, 2**24), b"")) - 1
+    if rows != int(summary["rows_in"]) + int(summary["rows_added"]):
+        raise RuntimeError(f"{case} wrote {rows} rows, but reports {summary}")
+    output.unlink()
+    return seconds, job | {"rows": rows}
+
+
+def run(settings: Settings) -> None:
+    headings = ["Workload", "Rows out", "Seconds", *map(str.title, PHASES), "Peak GiB"]
+    table = Table(f"Oversampling on {settings.device}, file to file", *headings)
+    names = settings.names or DEFAULT_NAMES
+    cases = [Case(*name.split(":")) for name in names]
+    prepare(partial(write_input, settings), sorted({case.file_name for case in cases}))
+    warm_up = settings.scratch / "warm-up.csv"
+    warm_up.write_text("x,label\n" + "".join(f"{i},{int(i % 5 == 0)}\n" for i in range(100)))
+
+    for name, case in zip(names, cases, strict=True):
+        with daemon(settings) as (address, pid):
+            oversample(settings, address, case, warm_up)
+            source = settings.scratch / case.file_name
+            runs = [oversample(settings, address, case, source) for _ in range(settings.repeats)]
+            seconds = statistics.median_high(seconds for seconds, _ in runs)
+            job = dict(runs)[seconds]
+            phases = (float(job["phase_seconds"].get(phase, 0)) for phase in PHASES)
+            table.add(name, f"{job['rows']:,}", seconds, *phases, peak_gib(pid))
