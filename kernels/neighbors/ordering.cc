@@ -13,10 +13,12 @@ namespace ballast::kernels {
 namespace {
 
 constexpr int64_t kSamplesPerCell = 4;
-constexpr int64_t kRowsPerSample = kTileRows / kSamplesPerCell;
+// Beyond this, cells smaller than a group do not repay their cost.
+constexpr int64_t kFewColumns = 12;
 constexpr int64_t kRowsPerEstimate = 48;
 constexpr int kDeepestLevel = 48;
-constexpr int64_t kRowsPerTask = 8192;
+constexpr int64_t kRowsPerTask = 4096;
+constexpr int64_t kValuesPerTask = 16384;
 
 struct Cut {
   int32_t column;
@@ -84,71 +86,65 @@ int64_t Ordering::PositionIn(const Ordering& other, int64_t position) const {
   return other.cell_starts[cell];
 }
 
-CellTree::CellTree(const MatrixView& matrix, ThreadPool& pool) {
-  if (matrix.sparse() || matrix.columns == 0 || matrix.rows <= kTileRows) return;
-  std::vector<int32_t> sample = SampleIndices(matrix.rows, matrix.rows / kRowsPerSample);
-  cells_ = sample.size();
-  matrix.Visit([&](const auto* values) { Grow(values, matrix.columns, sample, pool); });
+CellTree::CellTree(const MatrixView& matrix, ThreadPool& pool) : nodes_(1) {
+  if (matrix.sparse() || matrix.columns == 0 || matrix.rows <= kGroupRows) return;
+  const int64_t cell_rows = matrix.columns <= kFewColumns ? kTileRows : kGroupRows;
+  std::vector<int32_t> sample =
+      SampleIndices(matrix.rows, matrix.rows * kSamplesPerCell / cell_rows);
+  nodes_.resize(sample.size());
+  root_ = matrix.Visit(
+      [&](const auto* values) { return Grow(values, matrix.columns, sample, 0, 0, pool); });
 }
 
-// Splits the nodes level by level. A leaf's cell is the place of its first sample, so cells are
-// numbered from left to right.
+// `sample` is the part of the whole that starts at place `first`.
 template <typename T>
-void CellTree::Grow(const T* values, int64_t columns, std::vector<int32_t>& sample,
-                    ThreadPool& pool) {
-  constexpr int64_t kTasksPerLevel = 32;
-  struct Branch {
-    int32_t node;
-    std::span<int32_t> rows;
-    size_t below = 0;  // How many go left; 0 for a leaf.
-  };
-  const auto split = [&](Branch& branch) {
-    if (branch.rows.size() <= kSamplesPerCell) return;
-    const Cut cut = ChooseCut(values, columns, branch.rows);
-    const auto above = std::ranges::partition(branch.rows, [&](int32_t row) {
-      return !(values[row * columns + cut.column] > cut.value);
-    });
-    if (above.empty() || above.size() == branch.rows.size()) return;
-    branch.below = branch.rows.size() - above.size();
-    nodes_[branch.node] = {.cut = cut.value, .column = cut.column};
-  };
-
-  std::vector<Branch> level = {{0, sample}};
-  for (int depth = 0; depth < kDeepestLevel && !level.empty(); ++depth) {
-    pool.ForRanges(level.size(), CeilDiv(level.size(), kTasksPerLevel),
-                   [&](int64_t begin, int64_t end) {
-                     std::for_each(level.begin() + begin, level.begin() + end, split);
-                   });
-    std::vector<Branch> children;
-    for (const Branch& branch : level) {
-      if (branch.below == 0) continue;
-      nodes_[branch.node].next = nodes_.size();
-      for (const auto rows : {branch.rows.first(branch.below), branch.rows.subspan(branch.below)}) {
-        children.push_back({static_cast<int32_t>(nodes_.size()), rows});
-        nodes_.push_back({.next = static_cast<int32_t>(rows.data() - sample.data())});
-      }
-    }
-    level = std::move(children);
+CellTree::Link CellTree::Grow(const T* values, int64_t columns, std::span<int32_t> sample,
+                              int32_t first, int depth, ThreadPool& pool) {
+  if (sample.size() <= kSamplesPerCell || depth == kDeepestLevel) return ~first;
+  const Cut cut = ChooseCut(values, columns, sample);
+  size_t below = 0;
+  for (int32_t& row : sample) {  // With no branch, so that the cache misses overlap.
+    const bool is_below = !(values[row * columns + cut.column] > cut.value);
+    std::swap(row, sample[below]);
+    below += is_below;
   }
+  if (below == 0 || below == sample.size()) return ~first;
+
+  const Link link = first + below;
+  Node& node = nodes_[link] = {.cut = cut.value, .column = cut.column};
+  const auto grow_side = [&](int64_t side, int64_t /*end*/) {
+    node.sides[side] =
+        Grow(values, columns, side == 0 ? sample.first(below) : sample.subspan(below),
+             side == 0 ? first : link, depth + 1, pool);
+  };
+  if (std::ssize(sample) * columns > kValuesPerTask) {
+    pool.ForRanges(2, 1, grow_side);
+  } else {
+    for (const int side : {0, 1}) grow_side(side, side + 1);
+  }
+  return link;
 }
 
-// Several rows descend side by side, since each step waits on the one before.
+// Several rows descend side by side, since each step waits on the one before. A row that has
+// arrived keeps reading the root, which spares a branch that could not be predicted.
 template <typename T>
 void CellTree::FindCells(const T* values, int64_t columns, std::span<int32_t> cells) const {
-  constexpr size_t kAbreast = 8;
+  constexpr size_t kAbreast = 16;
   for (size_t first = 0; first < cells.size(); first += kAbreast) {
-    const size_t count = std::min(kAbreast, cells.size() - first);
-    std::array<int32_t, kAbreast> at = {};
-    for (bool moved = true; moved;) {
-      moved = false;
-      for (size_t i = 0; i < count; ++i) {
-        const Node& node = nodes_[at[i]];
-        if (node.column == Node::kLeaf) continue;
-        at[i] = node.next + (values[(first + i) * columns + node.column] > node.cut);
-        moved = true;
+    const std::span<Link> links = cells.subspan(first, std::min(kAbreast, cells.size() - first));
+    std::ranges::fill(links, root_);
+    for (Link all = root_; all >= 0;) {
+      all = ~0;
+      const T* row = values + first * columns;
+      for (Link& link : links) {
+        const Link arrived = link >> 31;
+        const Node& node = nodes_[(link & ~arrived) | (root_ & arrived)];
+        link = (link & arrived) | (node.sides[row[node.column] > node.cut] & ~arrived);
+        all &= link;
+        row += columns;
       }
     }
-    for (size_t i = 0; i < count; ++i) cells[first + i] = nodes_[at[i]].next;
+    for (Link& link : links) link = ~link;
   }
 }
 
@@ -163,7 +159,7 @@ Ordering CellTree::Order(const MatrixView& matrix, std::span<const int32_t> stan
       if (stand_ins[row] != kNotSurplus) cells[row] = -1;
     }
   });
-  return SortByCell(cells, cells_, pool);
+  return SortByCell(cells, nodes_.size(), pool);
 }
 
 }  // namespace ballast::kernels

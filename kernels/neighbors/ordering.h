@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -20,9 +21,9 @@ struct Ordering {
   int64_t PositionIn(const Ordering& other, int64_t position) const;
 };
 
-// A k-d tree, fitted to a sample, whose cells hold about a tile of rows each. Its order gives tiles
-// small bounding boxes and puts a row's neighbours near it. It affects only speed. Sparse rows all
-// fall in one cell.
+// A k-d tree, fitted to a sample, whose cells hold a tile or a group of rows each. Its order gives
+// tiles small bounding boxes and puts a row's neighbours near it. It affects only speed. Sparse
+// rows all fall in one cell.
 class CellTree {
  public:
   CellTree(const MatrixView& matrix, ThreadPool& pool);
@@ -32,21 +33,24 @@ class CellTree {
                  ThreadPool& pool) const;
 
  private:
+  // A node's index, or the complement of a cell's number.
+  using Link = int32_t;
   struct Node {
-    static constexpr int32_t kLeaf = -1;
-
-    double cut = 0;
-    int32_t column = kLeaf;
-    int32_t next = 0;  // The first of two children, or a leaf's cell.
+    double cut;
+    int32_t column;
+    std::array<Link, 2> sides;
   };
 
   template <typename T>
-  void Grow(const T* values, int64_t columns, std::vector<int32_t>& sample, ThreadPool& pool);
+  Link Grow(const T* values, int64_t columns, std::span<int32_t> sample, int32_t first, int depth,
+            ThreadPool& pool);
   template <typename T>
   void FindCells(const T* values, int64_t columns, std::span<int32_t> cells) const;
 
-  std::vector<Node> nodes_ = {Node()};
-  int32_t cells_ = 1;
+  // A cell is numbered by the place of its first sample, so from left to right, and a node by that
+  // of the first sample to its right.
+  Buffer<Node> nodes_;
+  Link root_ = ~0;
 };
 
 }  // namespace ballast::kernels

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <future>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -109,8 +111,9 @@ absl::StatusOr<NeighborTable> FindNeighbors(Context& context, const Points& poin
                                             const SearchOptions& options) {
   RETURN_IF_ERROR(Validate(points, points, options));
   ThreadPool& pool = context.pool();
-  NeighborTable table = EmptyTable(points.size(), options.k, pool);
-  if (points.size() == 0) return table;
+  if (points.size() == 0) return NeighborTable{.k = options.k};
+  // Its page faults overlap the ordering, much of which is serial.
+  auto empty_table = std::async(EmptyTable, points.size(), options.k, std::ref(pool));
 
   const SearchPoints prepared(points, IsWorthExpanding(points.values), pool);
   const MatrixView& values = prepared.get().values;
@@ -118,6 +121,7 @@ absl::StatusOr<NeighborTable> FindNeighbors(Context& context, const Points& poin
   const Ordering ordering = CellTree(values, pool).Order(values, stand_ins, pool);
   const Side side{prepared.get(), ordering};
   const Space space = DescribeSpace(side.points, side.points, options.code_penalty);
+  NeighborTable table = empty_table.get();
   RETURN_IF_ERROR(SearchInBlocks(context, space, side, side, options.progress, table));
   CopyFromStandIns(stand_ins, table, pool);
   return table;

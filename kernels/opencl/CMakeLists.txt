@@ -1,7 +1,7 @@
 find_package(OpenCL REQUIRED)
 
 ballast_library(ballast_opencl SOURCES *.cc *.h neighbors/* svm/*
-                PRIVATE ballast_kernels OpenCL::OpenCL ${CMAKE_DL_LIBS})
+                PRIVATE ballast_kernels OpenCL::OpenCL)
 target_compile_definitions(ballast_opencl PRIVATE CL_TARGET_OPENCL_VERSION=120)
 target_link_libraries(ballast_backends PRIVATE ballast_opencl)
 target_compile_definitions(ballast_backends PRIVATE BALLAST_OPENCL)

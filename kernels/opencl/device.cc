@@ -1,12 +1,9 @@
 #include "kernels/opencl/device.h"
 
 #include <CL/cl_ext.h>
-#include <dlfcn.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <filesystem>
 #include <utility>
 
 #include "absl/strings/escaping.h"
@@ -14,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 
 #include "kernels/basic_context.h"
+#include "kernels/opencl/loader.h"
 #include "kernels/opencl/neighbors/ops.h"
 #include "kernels/opencl/queue.h"
 #include "kernels/opencl/svm/ops.h"
@@ -71,21 +69,6 @@ class OpenClDevice final : public Device {
   DeviceInfo info_;
 };
 
-// The loader that a package brings would look for drivers where it was built. Point it at the
-// system's, or, in a container that has NVIDIA's library but no list, at that library.
-void LocateDrivers() {
-  constexpr char kVariable[] = "OCL_ICD_VENDORS";
-  constexpr char kSystemList[] = "/etc/OpenCL/vendors";
-  constexpr char kNvidiaLibrary[] = "libnvidia-opencl.so.1";
-  if (std::getenv(kVariable) != nullptr) return;
-  std::error_code error;
-  const bool has_list = !std::filesystem::is_empty(kSystemList, error) && !error;
-  if (has_list || dlopen(kNvidiaLibrary, RTLD_LAZY) != nullptr) {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): see FindDevices.
-    setenv(kVariable, has_list ? kSystemList : kNvidiaLibrary, 0);
-  }
-}
-
 // Calls a clGet..IDs function, with its last three arguments. An error means that there are none.
 template <typename Id, typename Query>
 std::vector<Id> ListIds(const Query& query) {
@@ -99,7 +82,7 @@ std::vector<Id> ListIds(const Query& query) {
 }  // namespace
 
 absl::StatusOr<std::vector<std::unique_ptr<Device>>> FindDevices() {
-  LocateDrivers();
+  StartLoader();
   const auto platforms = ListIds<cl_platform_id>(clGetPlatformIDs);
   if (platforms.empty()) return absl::NotFoundError("no OpenCL driver is installed");
 

@@ -9,8 +9,7 @@
 
 namespace ballast::kernels::opencl {
 
-// The devices of every OpenCL platform, GPUs first, or why there are none. May set
-// OCL_ICD_VENDORS, if it is unset, so call it before other threads read the environment.
+// The devices of every OpenCL platform, GPUs first, or why there are none. Calls StartLoader.
 absl::StatusOr<std::vector<std::unique_ptr<Device>>> FindDevices();
 
 }  // namespace ballast::kernels::opencl

@@ -1,15 +1,12 @@
-// What the two tensor-core filters share: their share of the work, and the ranking of the pairs
+// What the two tensor-core filters share: their share of the work, and what becomes of the pairs
 // that they cannot reject. pack.cu says why a negative score rejects a pair.
 //
-// Survivors wait in a small queue of the warp's own, and are ranked by the definition 32 at a time,
-// straight into the heaps. So nothing can overflow, however many survive. A heap ends up with the
-// same k whatever the order of offers, so the locks cost no reproducibility.
+// Survivors gather in a small queue of the warp's own, and move from there to the backlog. What the
+// backlog has no room for is ranked on the spot, so nothing is lost however many survive.
 
 #pragma once
 
-#include <cuda/atomic>
-
-#include "kernels/cuda/neighbors/points.cuh"
+#include "kernels/cuda/neighbors/rank.cuh"
 
 namespace ballast::kernels::cuda {
 
@@ -100,62 +97,30 @@ class Survivors {
         found &= found - 1;
       }
       size_ += __popc(lanes);
-      if (size_ > kCapacity - kWarpSize) Rank();
+      if (size_ > kCapacity - kWarpSize) Flush();
     }
   }
 
   // Empties the queue.
-  __device__ __forceinline__ void Rank() {
+  __device__ __forceinline__ void Flush() {
+    if (size_ == 0) return;
+    const int lane = threadIdx.x % kWarpSize;
+    const Backlog& backlog = task_.backlog;
     __syncwarp();
+    const auto first = __shfl_sync(kAllLanes, lane == 0 ? atomicAdd(backlog.offered, size_) : 0, 0);
 #pragma unroll 1
-    for (int i = threadIdx.x % kWarpSize; i < size_; i += kWarpSize) RankPair(queue_[i]);
+    for (int i = lane; i < size_; i += kWarpSize) {
+      if (first + i < backlog.capacity) {
+        backlog.pairs[first + i] = queue_[i];
+      } else {
+        RankPair(task_, queue_[i]);
+      }
+    }
     __syncwarp();
     size_ = 0;
   }
 
  private:
-  __device__ __forceinline__ void RankPair(int2 packed) const {
-    const SearchView& search = task_.search;
-    const bool symmetric = task_.order != nullptr;
-    if (symmetric && packed.x >= packed.y) return;
-    const int a = symmetric ? task_.order[packed.x] : packed.x;
-    const int b = symmetric ? task_.order[packed.y] : packed.y;
-    const int64_t a_row = search.queries.row_numbers[a];
-    const int64_t b_row = search.references.row_numbers[b];
-    const bool for_a = symmetric ? !HasMet(a, b) : a_row != b_row;
-    const bool for_b = symmetric && !HasMet(b, a);
-    if (!for_a && !for_b) return;
-
-    double sum = 0;
-#pragma unroll 2
-    for (int column = 0; column < search.queries.stride; column += PointsView::kQuad) {
-      const Quad x = LoadQuad(search.queries, a, column);
-      const Quad y = LoadQuad(search.references, b, column);
-#pragma unroll
-      for (int i = 0; i < PointsView::kQuad; ++i) sum = AddSquare(sum, x.at[i] - y.at[i]);
-    }
-    sum = WithPenalties(search, a, b, sum);
-    if (for_a) OfferShared(a, {sum, b_row});
-    if (for_b) OfferShared(b, {sum, a_row});
-  }
-
-  __device__ __forceinline__ bool HasMet(int query, int reference) const {
-    return StepOfGroup(task_.search.homes[query / kGroupRows], reference / kGroupRows,
-                       task_.search.references.groups()) < task_.steps_done;
-  }
-
-  __device__ __forceinline__ void OfferShared(int query, Neighbor entry) const {
-    Neighbor* heap = HeapOf(task_.search, query);
-    ::cuda::atomic_ref<int, ::cuda::thread_scope_device> lock(task_.search.locks[query]);
-    while (entry.distance <= *static_cast<volatile double*>(&heap[0].distance)) {
-      if (lock.exchange(1, ::cuda::memory_order_acquire) == 0) {
-        Offer(heap, task_.search.k, entry);
-        lock.store(0, ::cuda::memory_order_release);
-        entry.distance = NAN;  // Leaves the loop only after unlocking, as other lanes may wait.
-      }
-    }
-  }
-
   const FilterTask& task_;
   Queue& queue_;
   int size_ = 0;

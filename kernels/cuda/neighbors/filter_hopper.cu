@@ -83,7 +83,7 @@ __global__ void __launch_bounds__(kThreads, 1)
       }
     }
   });
-  survivors.Rank();
+  survivors.Flush();
 #endif
 }
 

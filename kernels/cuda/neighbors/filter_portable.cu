@@ -77,7 +77,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize, 1)
       survivors.Add(strip == 0 ? found[0] : found[1], first_query + strip * kStripRows, tile);
     }
   });
-  survivors.Rank();
+  survivors.Flush();
 }
 
 }  // namespace

@@ -97,7 +97,14 @@ absl::Status SortByRadius(Stream& stream, int size, DeviceArray<float>& radii,
                           DeviceArray<int32_t>& positions);
 int64_t SortByRadiusBytes(int64_t size);
 
-// filter_hopper.cu, filter_portable.cu
+// filter_hopper.cu, filter_portable.cu, rank.cu
+// Pairs that a filter has passed and that wait to be ranked.
+struct Backlog {
+  int2* pairs;
+  unsigned long long capacity;
+  unsigned long long* offered;  // Starts at 0, and may pass the capacity.
+};
+
 struct FilterTask {
   SearchView search;
   int panels;
@@ -105,6 +112,7 @@ struct FilterTask {
   const uint4* references;
   Steps steps;
   int steps_per_block;
+  Backlog backlog;
 
   // If not null, the join is symmetric: both sides are packed in this order, that of falling
   // radius, so a pair that is within either radius is within its earlier row's. Each pair is then
@@ -116,5 +124,6 @@ struct FilterTask {
 // Returns false, having done nothing, on another GPU or for rows that shared memory cannot hold.
 bool LaunchHopperFilter(const Stream& stream, const FilterTask& task);
 void LaunchPortableFilter(const Stream& stream, const FilterTask& task);
+void LaunchRankBacklog(const Stream& stream, const FilterTask& task);
 
 }  // namespace ballast::kernels::cuda

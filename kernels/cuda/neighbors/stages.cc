@@ -24,8 +24,10 @@ constexpr double kCyclesPerSurvivor = 12;
 constexpr double kSurvivorCyclesPerTerm = 0.25;
 // About 25 ms, after which progress is reported and the job can stop.
 constexpr double kCyclesPerLaunch = 4e7;
-constexpr double kCyclesPerFilterBlock = 7e5;
+constexpr double kCyclesPerFilterBlock = 3e5;
 constexpr int kFilterBlocksPerMultiprocessor = 16;
+
+constexpr int64_t kBacklogPerQuery = 48;
 
 bool CanFilter(const Space& space) {
   return !space.sparse && Panels(space.filter_width()) <= kMostPanels;
@@ -57,7 +59,7 @@ class StagedSearch {
   absl::Status Run() {
     RETURN_IF_ERROR(Start());
     if (space_.sparse) {
-      RETURN_IF_ERROR(InLaunches({0, steps_}, terms_ * kSparseCyclesPerTerm,
+      RETURN_IF_ERROR(InLaunches({0, steps_}, StepsPerLaunch(terms_ * kSparseCyclesPerTerm),
                                  [&](Steps steps) { LaunchSparseSearch(stream_, view_, steps); }));
     }
     while (done_ < steps_) RETURN_IF_ERROR(RunStage());
@@ -71,10 +73,10 @@ class StagedSearch {
   }
 
  private:
-  // Cycles for each pair.
   struct Costs {
-    double exact;
+    double exact;  // Cycles for each pair.
     double filter = kInfinity;
+    double passing_share = 1;
   };
 
   int64_t size() const { return view_.queries.size; }
@@ -99,11 +101,11 @@ class StagedSearch {
       stage.end = std::min(stage.end, neighborhood);
     } else if (self_join_ && 2 * done_ < steps_) {
       ASSIGN_OR_RETURN(const Costs rest, Estimate({done_, steps_}));
-      if (rest.filter / 2 < rest.exact) return Filter({0, steps_}, rest.filter, /*symmetric=*/true);
+      if (rest.filter / 2 < rest.exact) return Filter({0, steps_}, rest, /*symmetric=*/true);
     }
     ASSIGN_OR_RETURN(const Costs costs, Estimate(stage));
-    if (costs.filter < costs.exact) return Filter(stage, costs.filter, /*symmetric=*/false);
-    return InLaunches(stage, costs.exact,
+    if (costs.filter < costs.exact) return Filter(stage, costs, /*symmetric=*/false);
+    return InLaunches(stage, StepsPerLaunch(costs.exact),
                       [&](Steps steps) { LaunchExactSearch(stream_, view_, steps); });
   }
 
@@ -115,12 +117,13 @@ class StagedSearch {
     LaunchSurvey(stream_, view_, steps, counts.get());
     RETURN_IF_ERROR(stream_.Download(counts.get(), 1, &survey));
     const double survivor = kCyclesPerSurvivor + terms_ * kSurvivorCyclesPerTerm;
+    const double passing_share = (survey.passing_pairs + 1.0) / (survey.pairs + 1);
     return Costs{.exact = exact * (survey.near_tiles + 1) / (survey.tiles + 1),
-                 .filter = panels_ * kFilterCyclesPerPanel +
-                           survivor * survey.passing_pairs / (survey.pairs + 1)};
+                 .filter = panels_ * kFilterCyclesPerPanel + survivor * passing_share,
+                 .passing_share = passing_share};
   }
 
-  absl::Status Filter(Steps stage, double cycles_per_pair, bool symmetric) {
+  absl::Status Filter(Steps stage, const Costs& costs, bool symmetric) {
     ASSIGN_OR_RETURN(DeviceArray<float> radii, stream_.Allocate<float>(size()));
     ASSIGN_OR_RETURN(DeviceArray<int32_t> positions, stream_.Allocate<int32_t>(size()));
     LaunchMeasureRadii(stream_, view_, radii.get(), positions.get());
@@ -137,36 +140,49 @@ class StagedSearch {
       LaunchPack(stream_, view_.references, nullptr, order, packed_references_.get());
     }
 
+    const uint64_t capacity = kBacklogPerQuery * size();
+    ASSIGN_OR_RETURN(const auto pairs, stream_.Allocate<int2>(capacity));
+    ASSIGN_OR_RETURN(const auto offered, stream_.Allocate<unsigned long long>(1));
     FilterTask task{.search = view_,
                     .panels = panels_,
                     .queries = queries.get(),
                     .references = packed_references_.get(),
+                    .backlog = {pairs.get(), capacity, offered.get()},
                     .order = order,
                     .steps_done = done_};
-    return InLaunches(stage, cycles_per_pair, [&](Steps steps) {
+    const double length = std::min(StepsPerLaunch(costs.filter),
+                                   kBacklogPerQuery / (costs.passing_share * kGroupRows));
+    return InLaunches(stage, length, [&](Steps steps) {
       task.steps = steps;
-      task.steps_per_block = StepsPerBlock(steps, cycles_per_pair);
+      task.steps_per_block = StepsPerBlock(steps);
+      cudaMemsetAsync(offered.get(), 0, sizeof *offered, stream_.get());
       if (!LaunchHopperFilter(stream_, task)) LaunchPortableFilter(stream_, task);
+      LaunchRankBacklog(stream_, task);
     });
   }
 
   // Long enough to hide a block's start and end, and short enough to spread the work evenly.
-  int StepsPerBlock(Steps steps, double cycles_per_pair) const {
+  int StepsPerBlock(Steps steps) const {
     constexpr int64_t kMostGridRows = 65535;
     const int count = steps.end - steps.begin;
-    const double longest = kCyclesPerFilterBlock / (cycles_per_pair * kGroupRows * kGroupRows);
+    const double longest =
+        kCyclesPerFilterBlock / (panels_ * kFilterCyclesPerPanel * kGroupRows * kGroupRows);
     const double even = static_cast<double>(count) * view_.queries.groups() /
                         (kFilterBlocksPerMultiprocessor * stream_.properties().multiProcessorCount);
     const int64_t cuts = CeilDiv(count, std::max<int64_t>(std::min(longest, even), 1));
     return CeilDiv(count, std::min(cuts, kMostGridRows));
   }
 
-  // Covers a stage with launches of bounded length.
+  double StepsPerLaunch(double cycles_per_pair) const {
+    return kCyclesPerLaunch * stream_.properties().multiProcessorCount /
+           (cycles_per_pair * size() * kGroupRows);
+  }
+
+  // Covers a stage with launches of equal length, and of at least one step.
   template <typename Launch>
-  absl::Status InLaunches(Steps stage, double cycles_per_pair, const Launch& launch) {
-    const double cycles_per_step =
-        cycles_per_pair * size() * kGroupRows / stream_.properties().multiProcessorCount;
-    const int length = std::clamp<double>(kCyclesPerLaunch / cycles_per_step, 1, steps_);
+  absl::Status InLaunches(Steps stage, double most_steps, const Launch& launch) {
+    const int count = stage.end - stage.begin;
+    const int length = CeilDiv(count, CeilDiv(count, std::clamp<double>(most_steps, 1, count)));
     for (int begin = stage.begin; begin < stage.end; begin += length) {
       const int end = std::min(begin + length, stage.end);
       launch(Steps{begin, end});
@@ -207,7 +223,9 @@ int64_t StagedSearchBytes(const Space& space, int64_t queries, int64_t reference
                         CeilDiv(queries, kGroupRows) * sizeof(int32_t) + sizeof(Survey);
   if (!CanFilter(space)) return state;
   const int64_t panels = Panels(space.filter_width());
-  return state + SortByRadiusBytes(queries) +
+  return state +
+         std::max<int64_t>(SortByRadiusBytes(queries),
+                           (kBacklogPerQuery * queries + 1) * sizeof(int2)) +
          (PackedVectors(queries, panels) + PackedVectors(references, panels)) * sizeof(uint4);
 }
 

@@ -1,0 +1,27 @@
+// Ranks a filter's backlog, a pair to a thread. Ranking mostly waits on memory, so it goes some ten
+// times faster here, with every warp of the GPU at it, than inside the filter.
+
+#include "kernels/cuda/neighbors/rank.cuh"
+
+namespace ballast::kernels::cuda {
+namespace {
+
+constexpr int kThreads = 128;
+constexpr int kBlocksPerMultiprocessor = 8;
+
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
+    RankBacklog(const __grid_constant__ FilterTask task) {
+  const int64_t size = min(*task.backlog.offered, task.backlog.capacity);
+  for (int64_t i = blockIdx.x * kThreads + threadIdx.x; i < size; i += gridDim.x * kThreads) {
+    RankPair(task, task.backlog.pairs[i]);
+  }
+}
+
+}  // namespace
+
+void LaunchRankBacklog(const Stream& stream, const FilterTask& task) {
+  const int blocks = 4 * kBlocksPerMultiprocessor * stream.properties().multiProcessorCount;
+  RankBacklog<<<blocks, kThreads, 0, stream.get()>>>(task);
+}
+
+}  // namespace ballast::kernels::cuda
