@@ -19,6 +19,12 @@ for component in "${components[@]}"; do
   cmake --install "$build" --prefix "$stage/$name" --component "$component" --strip >/dev/null
 done
 
+# The environment's compiler adds its own folder to every program's search path.
+for program in "$stage/$name"/bin/*; do
+  echo "file(RPATH_SET FILE [[$program]] NEW_RPATH \$ORIGIN/../lib/ballast)"
+done >"$stage/relocate.cmake"
+cmake -P "$stage/relocate.cmake" >/dev/null
+
 # The libraries travel stripped, and with the licences of the conda packages that they came from.
 field() { grep -o "\"$1\": *\"[^\"]*" "$2" | tail -n 1 | cut -d '"' -f 4; }
 licenses=$stage/$name/share/doc/ballast/third-party
