@@ -1,10 +1,11 @@
 // One round of the solver, as every back end runs it.
 //
 // Choose. The working set starts with the variables that the last round kept. Variable v belongs to
-//   bucket v mod the set's capacity, and each bucket nominates two of its other variables: the
-//   lowest gradient that can rise and the highest that can fall. The best nominees to rise fill
-//   half of the room, and the best to fall the rest. That takes no sort, and the pair that defines
-//   the gap is always in the set. A problem that fits the set is chosen whole.
+//   bucket v mod the set's capacity. For each way, to rise and to fall, a bucket nominates two of
+//   its other variables: a random one whose gradient is past the middle of the last gap, and the
+//   one that is furthest past. Some of the random ones join the set. The best of the others to rise
+//   fill half of the room left, and the best to fall the rest. That takes no sort, and the pair
+//   that defines the gap is always in the set. A problem that fits the set is chosen whole.
 // Solve. Sequential minimal optimisation with second-order pair selection (Fan, Chen and Lin, 2005)
 //   runs on the set's kernel matrix until the set's own gap is below InnerTolerance. Of the
 //   variables that end strictly between their bounds, the newest are kept, up to half a set.
@@ -31,13 +32,31 @@ constexpr uint8_t FreedomOf(double coefficient, double lower, double upper) {
   return (coefficient < upper ? kCanRise : 0) | (coefficient > lower ? kCanFall : 0);
 }
 
-// Solving a set much further than the whole problem is wasted, since the others then undo it.
-inline constexpr double kInnerGap = 0.1;
-inline constexpr double kInnerTolerance = 0.9;
+// How many random nominees join for each way. While most moves go from bound to bound, the worst
+// violators are so alike that a few steps satisfy them all; a mixed set gets much further.
+constexpr int SampleQuota(int capacity, int kept) { return (capacity / 2 - kept) * 3 / 4; }
 
-constexpr double InnerTolerance(double gap, double tolerance) {
-  return std::max(kInnerGap * gap, kInnerTolerance * tolerance);
+// The variable with the highest draw is a bucket's random nominee. Never 0.
+constexpr uint32_t Draw(uint32_t variable, uint32_t steps) {
+  return (variable * 0x9E3779B1u ^ steps * 0x85EBCA6Bu) * 0xC2B2AE35u | 1;
 }
+
+// Solving a set much further than the whole problem is wasted, since the others then undo it. The
+// first steps aim further, to be worth the cost of their round.
+inline constexpr int kEarlySteps = 128;
+inline constexpr double kEarlyShareOfGap = 0.1;
+inline constexpr double kLateShareOfGap = 0.5;
+inline constexpr double kShareOfTolerance = 0.9;
+
+struct InnerTolerance {
+  static constexpr InnerTolerance For(double gap, double tolerance) {
+    return {.early = std::max(kEarlyShareOfGap * gap, kShareOfTolerance * tolerance),
+            .late = std::max(kLateShareOfGap * gap, kShareOfTolerance * tolerance)};
+  }
+
+  double early;
+  double late;
+};
 
 // A step works on a coefficient's distances to its bounds, which reach 0 exactly. The shorter one
 // is the more precise.

@@ -8,7 +8,6 @@
 
 #include "base/arithmetic.h"
 #include "kernels/cpu/svm/subproblem.h"
-#include "kernels/svm/round.h"
 
 namespace ballast::kernels::cpu {
 namespace {
@@ -18,6 +17,12 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // A score, of which the lowest is best, and a variable.
 using Nominee = std::pair<double, int32_t>;
 using Nominees = std::array<Nominee, kSetCapacity>;
+
+// What to add to a score. Looked up, since a branch would often be mispredicted.
+double Bar(bool allowed) {
+  static constexpr std::array<double, 2> kBars = {kInfinity, 0};
+  return kBars[allowed];
+}
 
 }  // namespace
 
@@ -39,40 +44,46 @@ uint8_t Problem::Freedom(int32_t v) const {
   return FreedomOf(coefficients_[v], variables_[v].lower, variables_[v].upper);
 }
 
-void Problem::Choose() {
-  const int64_t size = variables_.size();
-  if (size <= kSetCapacity) {
-    set_.resize(size);
-    std::iota(set_.begin(), set_.end(), 0);
-    return;
+// Each bucket nominates its lowest finite score, and up to `quota` of them join the set.
+template <typename Score>
+void Problem::Admit(uint8_t way, int quota, const Score& score) {
+  if (quota == 0) return;
+  Nominees nominees;
+  nominees.fill({kInfinity, 0});
+  for (size_t v = 0; v < variables_.size(); ++v) {
+    const double own = score(v) + Bar((eligible_[v] & way) != 0);
+    if (own < nominees[v % kSetCapacity].first) nominees[v % kSetCapacity] = {own, v};
   }
-  for (const uint8_t way : {kCanRise, kCanFall}) {
-    Nominees nominees;
-    nominees.fill({kInfinity, 0});
-    // Looked up, since a branch on eligibility would often be mispredicted.
-    const std::array<double, 2> bars = {kInfinity, 0};
-    const double sign = way == kCanRise ? 1 : -1;
-    for (size_t v = 0; v < size; ++v) {
-      const double score = sign * gradients_[v] + bars[(eligible_[v] & way) != 0];
-      if (score < nominees[v % kSetCapacity].first) nominees[v % kSetCapacity] = {score, v};
-    }
-    const int room = (kSetCapacity - set_.size()) / (way == kCanRise ? 2 : 1);
-    std::ranges::nth_element(nominees, nominees.begin() + room);
-    for (const auto& [score, v] : std::span(nominees).first(room)) {
-      if (score == kInfinity) continue;
-      set_.push_back(v);
-      eligible_[v] = 0;
-    }
+  std::ranges::nth_element(nominees, nominees.begin() + quota);
+  for (const auto& [own, v] : std::span(nominees).first(quota)) {
+    if (own == kInfinity) continue;
+    set_.push_back(v);
+    eligible_[v] = 0;
   }
 }
 
+void Problem::Choose() {
+  if (variables_.size() <= kSetCapacity) {
+    set_.resize(variables_.size());
+    std::iota(set_.begin(), set_.end(), 0);
+    return;
+  }
+  const int samples = SampleQuota(kSetCapacity, set_.size());
+  Admit(kCanRise, samples,
+        [&](size_t v) { return Bar(gradients_[v] < middle_) - Draw(v, steps_); });
+  Admit(kCanFall, samples,
+        [&](size_t v) { return Bar(gradients_[v] > middle_) - Draw(v, steps_); });
+  Admit(kCanRise, (kSetCapacity - set_.size()) / 2, [&](size_t v) { return gradients_[v]; });
+  Admit(kCanFall, kSetCapacity - set_.size(), [&](size_t v) { return -gradients_[v]; });
+}
+
 template <typename Real>
-Problem::Moves Problem::Solve(KernelMatrix<Real>& matrix, double middle, double tolerance) {
+Problem::Moves Problem::Solve(KernelMatrix<Real>& matrix, InnerTolerance tolerance) {
   Subproblem<Real> subproblem = {.pitch = RoundUp(set_.size(), kPanelRows)};
   std::vector<int32_t> rows;
   for (const int32_t v : set_) {
     rows.push_back(rows_[v]);
-    subproblem.gradient.push_back(gradients_[v] - middle);
+    subproblem.gradient.push_back(gradients_[v] - middle_);
     subproblem.to_rise.push_back(variables_[v].upper - coefficients_[v]);
     subproblem.to_fall.push_back(coefficients_[v] - variables_[v].lower);
   }
@@ -113,8 +124,8 @@ DualState Problem::Round(KernelMatrix<Real>& matrix, double tolerance) {
   }
   const DualState found = {.gap = highest - lowest, .steps = steps_};
   if (found.gap >= tolerance) {
-    const Moves moves =
-        Solve(matrix, std::midpoint(lowest, highest), InnerTolerance(found.gap, tolerance));
+    middle_ = std::midpoint(lowest, highest);
+    const Moves moves = Solve(matrix, InnerTolerance::For(found.gap, tolerance));
     matrix.AddSums(kernel_, {.rows = moves.rows, .weights = moves.amounts.data()}, rows_,
                    gradients_.data());
   }

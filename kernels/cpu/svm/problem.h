@@ -6,6 +6,7 @@
 
 #include "kernels/cpu/svm/kernel_matrix.h"
 #include "kernels/svm/ops.h"
+#include "kernels/svm/round.h"
 
 namespace ballast::kernels::cpu {
 
@@ -34,9 +35,11 @@ class Problem {
   };
 
   uint8_t Freedom(int32_t v) const;
+  template <typename Score>
+  void Admit(uint8_t way, int quota, const Score& score);
   void Choose();
   template <typename Real>
-  Moves Solve(KernelMatrix<Real>& matrix, double middle, double tolerance);
+  Moves Solve(KernelMatrix<Real>& matrix, InnerTolerance tolerance);
   void Keep();
 
   KernelFunction kernel_;
@@ -46,6 +49,7 @@ class Problem {
   std::vector<double> gradients_;
   std::vector<uint8_t> eligible_;  // Freedom(), or none for a variable that is kept.
   std::vector<int32_t> set_;       // Oldest first.
+  double middle_ = 0;              // Of the gradients that define the gap.
   int64_t steps_ = 0;
 };
 

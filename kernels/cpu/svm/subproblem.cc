@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "kernels/svm/round.h"
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/svm/subproblem.cc"
 #include "hwy/foreach_target.h"  // Must precede highway.h.
@@ -31,13 +29,15 @@ class Minimizer {
     }
   }
 
-  int Run(Real tolerance) {
+  int Run(InnerTolerance tolerance) {
     int64_t rising = 0;
     int64_t falling = 0;
     double step = 0;
     for (int steps = 0; steps < kMaxStepsPerRound; ++steps) {
       rising = StepAndFindRising(rising, falling, step);
-      falling = rising < 0 ? -1 : FindFalling(rising, tolerance);
+      falling = rising < 0
+                    ? -1
+                    : FindFalling(rising, steps < kEarlySteps ? tolerance.early : tolerance.late);
       if (falling < 0) return steps;
       const Real curvature = diagonal_[rising] + diagonal_[falling] - 2 * Row(rising)[falling];
       const Real slope = problem_.gradient[falling] - problem_.gradient[rising];
@@ -117,7 +117,7 @@ class Minimizer {
 };
 
 template <typename Real>
-int MinimizeFor(Subproblem<Real>& problem, Real tolerance) {
+int MinimizeFor(Subproblem<Real>& problem, InnerTolerance tolerance) {
   return Minimizer<Real>(problem).Run(tolerance);
 }
 
@@ -129,13 +129,13 @@ HWY_AFTER_NAMESPACE();
 namespace ballast::kernels::cpu {
 
 template <typename Real>
-int Minimize(Subproblem<Real>& problem, Real tolerance) {
+int Minimize(Subproblem<Real>& problem, InnerTolerance tolerance) {
   HWY_EXPORT_T(Table, MinimizeFor<Real>);
   return HWY_DYNAMIC_DISPATCH_T(Table)(problem, tolerance);
 }
 
-template int Minimize(Subproblem<float>&, float);
-template int Minimize(Subproblem<double>&, double);
+template int Minimize(Subproblem<float>&, InnerTolerance);
+template int Minimize(Subproblem<double>&, InnerTolerance);
 
 }  // namespace ballast::kernels::cpu
 #endif  // HWY_ONCE

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "kernels/svm/round.h"
 
 namespace ballast::kernels::cpu {
 
@@ -20,6 +21,6 @@ struct Subproblem {
 
 // The Solve of kernels/svm/round.h. Returns the number of steps.
 template <typename Real>
-int Minimize(Subproblem<Real>& problem, Real tolerance);
+int Minimize(Subproblem<Real>& problem, InnerTolerance tolerance);
 
 }  // namespace ballast::kernels::cpu

@@ -27,9 +27,11 @@ __global__ void __launch_bounds__(kSetCapacity)
   if (blockIdx.x != 0) return;
   Problem& problem = batch.problems[blockIdx.y];
   for (auto& nominees : problem.nominees) nominees[threadIdx.x] = 0;
+  for (auto& samples : problem.samples) samples[threadIdx.x] = 0;
   if (threadIdx.x != 0) return;
   problem.spec = spec;
   problem.steps = 0;
+  problem.middle = 0;
   problem.kept = 0;
   batch.updates[blockIdx.y] = {.kernel = spec.kernel,
                                .targets = batch.rows + spec.start,
@@ -50,24 +52,50 @@ __device__ uint64_t KeyOf(double score, int layer, uint64_t layer_bits) {
   return ((bits ^ (bits >> 63 | INT64_MIN)) & ~layer_bits) | layer;
 }
 
-// A maximum is the same in any order, so the atomics do not make runs differ.
+// Takes the key out of `slot`, and returns its variable.
+__device__ int TakeNominee(uint64_t& slot, int32_t size) {
+  const uint64_t key = slot;
+  slot = 0;
+  const int v = (key & LayerBits(size)) * kSetCapacity + threadIdx.x;
+  return key == 0 ? kNobody : v;
+}
+
+// A maximum is the same in any order, so this does not make runs differ.
+__device__ void Offer(uint64_t& slot, uint64_t key) {
+  if (key != 0) atomicMax(reinterpret_cast<unsigned long long*>(&slot), key);
+}
+
+// Way 0 is to rise and way 1 to fall. The higher its score, the better a variable is to move so.
+__device__ double Score(double gradient, int way) { return way == 0 ? -gradient : gradient; }
+
+__device__ int SamplesOf(const Problem& problem) {
+  return problem.spec.size > kSetCapacity ? SampleQuota(kSetCapacity, problem.kept) : 0;
+}
+
 __global__ void __launch_bounds__(kSetCapacity) NominateKernel(const DeviceBatch batch) {
   Problem& problem = batch.problems[batch.active[blockIdx.y]];
   const DualProblem& spec = problem.spec;
   const uint64_t layer_bits = LayerBits(spec.size);
-  unsigned long long keys[2] = {};
+  const bool sampling = SamplesOf(problem) > 0;
+  uint64_t nominees[2] = {};
+  uint64_t samples[2] = {};
 #pragma unroll
   for (int i = 0; i < kLayersPerBlock; ++i) {
     const int layer = blockIdx.x * kLayersPerBlock + i;
     const int v = layer * kSetCapacity + threadIdx.x;
     const uint8_t eligible = v < spec.size ? batch.eligible[spec.start + v] : 0;
     const double gradient = v < spec.size ? batch.gradients[spec.start + v] : 0;
-    if (eligible & kCanRise) keys[0] = ullmax(keys[0], KeyOf(-gradient, layer, layer_bits));
-    if (eligible & kCanFall) keys[1] = ullmax(keys[1], KeyOf(gradient, layer, layer_bits));
+    const uint64_t draw = uint64_t{Draw(v, problem.steps)} << 32 | layer;
+#pragma unroll
+    for (int way = 0; way < 2; ++way) {
+      if ((eligible & (way == 0 ? kCanRise : kCanFall)) == 0) continue;
+      nominees[way] = max(nominees[way], KeyOf(Score(gradient, way), layer, layer_bits));
+      if (Score(gradient - problem.middle, way) > 0) samples[way] = max(samples[way], draw);
+    }
   }
   for (int way = 0; way < 2; ++way) {
-    auto* best = reinterpret_cast<unsigned long long*>(&problem.nominees[way][threadIdx.x]);
-    if (keys[way] != 0) atomicMax(best, keys[way]);
+    Offer(problem.nominees[way][threadIdx.x], nominees[way]);
+    if (sampling) Offer(problem.samples[way][threadIdx.x], samples[way]);
   }
 }
 
@@ -87,28 +115,45 @@ __device__ bool IsAmongBest(bool nominated, float behind, int quota) {
   return rank < limit;
 }
 
+// Adds members to a set, which every thread of the block helps with.
+struct SetBuilder {
+  // Adds up to `quota` of the threads' variables, from a place that `turn` picks.
+  __device__ bool Add(int v, int quota = kSetCapacity, uint32_t turn = 0) {
+    const Prefix offered = BlockPrefix(v != kNobody);
+    const int place = v == kNobody ? quota : (offered.before + turn / 2) % offered.total;
+    if (place < quota) set[size + place] = v;
+    size += min(offered.total, quota);
+    return place < quota;
+  }
+
+  int32_t* set;
+  int size;
+};
+
 __global__ void __launch_bounds__(kSetCapacity)
     ChooseKernel(const DeviceBatch batch, double tolerance, DualState* found) {
   __shared__ double warp_bests[2][kWarp];
+  __shared__ int32_t members[kSetCapacity];
   Problem& problem = batch.problems[batch.active[blockIdx.x]];
   const DualProblem spec = problem.spec;
-  const double* gradients = batch.gradients + spec.start;
-  const int32_t* rows = batch.rows + spec.start;
-  int size = problem.kept;
-  const int kept = threadIdx.x < size ? problem.set[threadIdx.x] : kNobody;
-  if (kept != kNobody) problem.set_rows[threadIdx.x] = rows[kept];
+  const int64_t steps = problem.steps;
+  const int quota = SamplesOf(problem);
+  SetBuilder set = {members, problem.kept};
+  const int kept = members[threadIdx.x] =
+      threadIdx.x < set.size ? problem.set[threadIdx.x] : kNobody;
 
-  // A score is the gradient to fall, and its negative to rise.
   int nominees[2];
+  int samples[2];
   double scores[2];
 #pragma unroll
   for (int way = 0; way < 2; ++way) {
-    const uint64_t key = problem.nominees[way][threadIdx.x];
-    problem.nominees[way][threadIdx.x] = 0;
-    const int nominee = (key & LayerBits(spec.size)) * kSetCapacity + threadIdx.x;
-    nominees[way] = key == 0 ? kNobody : nominee;
+    nominees[way] = TakeNominee(problem.nominees[way][threadIdx.x], spec.size);
+    samples[way] = TakeNominee(problem.samples[way][threadIdx.x], spec.size);
+  }
+#pragma unroll
+  for (int way = 0; way < 2; ++way) {
     const auto score = [&](int v) {
-      return v == kNobody ? -INFINITY : (2 * way - 1) * gradients[v];
+      return v == kNobody ? -INFINITY : Score(__ldg(batch.gradients + spec.start + v), way);
     };
     scores[way] = score(nominees[way]);
     const double best = MaxOfLanes(max(scores[way], score(kept)));
@@ -117,25 +162,31 @@ __global__ void __launch_bounds__(kSetCapacity)
   __syncthreads();
   const double bests[2] = {MaxOfLanes(warp_bests[0][Lane()]), MaxOfLanes(warp_bests[1][Lane()])};
   const double gap = bests[0] + bests[1];
-  if (threadIdx.x == 0) found[blockIdx.x] = {.gap = gap, .steps = problem.steps};
+  if (threadIdx.x == 0) found[blockIdx.x] = {.gap = gap, .steps = steps};
 
+  const auto withdraw = [&](int v) {
+    for (int& nominee : nominees) nominee = nominee == v ? kNobody : nominee;
+  };
 #pragma unroll
   for (int way = 0; way < 2; ++way) {
-    const int room = kSetCapacity - size;
+    if (quota > 0 && set.Add(samples[way], quota, Draw(way, steps))) withdraw(samples[way]);
+  }
+#pragma unroll
+  for (int way = 0; way < 2; ++way) {
+    const int room = kSetCapacity - set.size;
     const bool chosen = IsAmongBest(nominees[way] != kNobody, bests[way] - scores[way],
                                     way == 0 && spec.size > kSetCapacity ? room / 2 : room);
-    const Prefix place = BlockPrefix(chosen);
-    if (chosen) {
-      problem.set[size + place.before] = nominees[way];
-      problem.set_rows[size + place.before] = rows[nominees[way]];
-      if (nominees[1] == nominees[way]) nominees[1] = kNobody;
-    }
-    size += place.total;
+    if (set.Add(chosen ? nominees[way] : kNobody)) withdraw(nominees[way]);
+  }
+  __syncthreads();
+  if (threadIdx.x < set.size) {
+    problem.set[threadIdx.x] = members[threadIdx.x];
+    problem.set_rows[threadIdx.x] = batch.rows[spec.start + members[threadIdx.x]];
   }
   if (threadIdx.x != 0) return;
-  problem.set_size = gap >= tolerance ? size : 0;
+  problem.set_size = gap >= tolerance ? set.size : 0;
   problem.middle = (bests[1] - bests[0]) / 2;
-  problem.inner_tolerance = InnerTolerance(gap, tolerance);
+  problem.inner_tolerance = InnerTolerance::For(gap, tolerance);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include "kernels/svm/kernel_function.h"
 #include "kernels/svm/ops.h"
+#include "kernels/svm/round.h"
 
 namespace ballast::kernels::cuda::svm {
 
@@ -55,16 +56,17 @@ struct SumTask {
 struct Problem {
   DualProblem spec;
   int64_t steps;
-  double middle;           // Of the gradients that define the gap.
-  double inner_tolerance;  // Of this round.
-  int32_t kept;            // These start `set`.
-  int32_t set_size;        // 0 in a round that finds the problem solved.
+  double middle;                   // Of the gradients that define the gap.
+  InnerTolerance inner_tolerance;  // Of this round.
+  int32_t kept;                    // These start `set`.
+  int32_t set_size;                // 0 in a round that finds the problem solved.
   int32_t set[kSetCapacity];
   int32_t set_rows[kSetCapacity];
   int32_t moved_rows[kSetCapacity];
   double moves[kSetCapacity];  // Or floats.
-  // For each way and bucket, the key of the best variable, or 0.
+  // For each way and bucket, the keys of the best variable and of a random one, or 0.
   uint64_t nominees[2][kSetCapacity];
+  uint64_t samples[2][kSetCapacity];
 };
 
 struct DeviceBatch {

@@ -110,7 +110,8 @@ class SetSolver {
 
   // Returns the number of steps.
   __device__ __forceinline__ int Minimize() {
-    const Real tolerance = problem_.inner_tolerance;
+    const Real early = problem_.inner_tolerance.early;
+    const Real late = problem_.inner_tolerance.late;
     Move rose = {};
     Move fell = {};
     for (int steps = 0;; ++steps) {
@@ -121,7 +122,7 @@ class SetSolver {
         shared_.rooms[rose.member] = rose.room;
         shared_.rooms[fell.member] = fell.room;
       }
-      const bool violated = EnterFalling(i, row_i) >= tolerance;
+      const bool violated = EnterFalling(i, row_i) >= (steps < kEarlySteps ? early : late);
       const bool go_on = __syncthreads_or(violated && steps < kMaxStepsPerRound);
       const int j = shared_.falling.Winner();
       const Row row_j = LoadRow(j);

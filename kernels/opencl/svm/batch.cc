@@ -1,0 +1,119 @@
+#include "kernels/opencl/svm/batch.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/arithmetic.h"
+#include "base/status_macros.h"
+
+namespace ballast::kernels::opencl::svm {
+namespace {
+
+constexpr int64_t kLeastLayersPerSlice = 4;
+
+int64_t SetPitch(int64_t largest_problem) {
+  return RoundUp(std::min<int64_t>(largest_problem, kSetCapacity), kTile);
+}
+
+// For each problem, work-groups with `items` in all.
+Grid ForProblems(int64_t problems, int64_t items, int64_t group_size = kGroup) {
+  return {.groups = {CeilDiv(items, group_size), problems}, .group_size = {group_size, 1}};
+}
+
+class Batch final : public DualBatch {
+ public:
+  Batch(Queue& queue, const DeviceRows& matrix, const DualProblems& problems)
+      : queue_(queue),
+        matrix_(matrix),
+        largest_(problems.largest()),
+        set_pitch_(SetPitch(largest_)),
+        layers_(
+            std::max(CeilDiv(CeilDiv(largest_, kSetCapacity), kMostSlices), kLeastLayersPerSlice)),
+        slices_(CeilDiv(largest_, int64_t{layers_} * kSetCapacity)) {}
+
+  absl::Status Start(const DualProblems& problems) {
+    ASSIGN_OR_RETURN(const Kernel start, MakeKernel(queue_, matrix_.layout, "start"));
+    ASSIGN_OR_RETURN(nominate_, MakeKernel(queue_, matrix_.layout, "nominate"));
+    ASSIGN_OR_RETURN(choose_, MakeKernel(queue_, matrix_.layout, "choose"));
+    ASSIGN_OR_RETURN(compute_, MakeKernel(queue_, matrix_.layout, "compute_set_kernels"));
+    ASSIGN_OR_RETURN(solve_, MakeKernel(queue_, matrix_.layout, "solve"));
+    ASSIGN_OR_RETURN(update_, MakeKernel(queue_, matrix_.layout, "update"));
+
+    const int64_t count = problems.count();
+    const int64_t variables = problems.variables.size();
+    ASSIGN_OR_RETURN(variables_, queue_.Copy(problems.variables.data(), variables));
+    ASSIGN_OR_RETURN(rows_, queue_.Allocate<int32_t>(variables));
+    ASSIGN_OR_RETURN(coefficients_, queue_.Allocate<double>(variables));
+    ASSIGN_OR_RETURN(gradients_, queue_.Allocate<double>(variables));
+    ASSIGN_OR_RETURN(eligible_, queue_.Allocate<uint8_t>(variables));
+    ASSIGN_OR_RETURN(problems_, queue_.Allocate<char>(count * kProblemBytes));
+    ASSIGN_OR_RETURN(set_kernels_, queue_.Allocate<char>(count * set_pitch_ * set_pitch_ *
+                                                         RealBytes(matrix_.layout)));
+    ASSIGN_OR_RETURN(active_, queue_.Allocate<int32_t>(count));
+    ASSIGN_OR_RETURN(found_, queue_.Allocate<DualState>(count));
+    ASSIGN_OR_RETURN(const DeviceBuffer specs, queue_.Copy(problems.list.data(), count));
+    return queue_.Launch(start, ForProblems(count, largest_), specs, problems_, variables_, rows_,
+                         coefficients_, gradients_, eligible_);
+  }
+
+  absl::Status Round(std::span<const int32_t> problems, double tolerance,
+                     std::span<DualState> found) override {
+    const int64_t count = problems.size();
+    if (!std::ranges::equal(problems, listed_)) {
+      listed_.assign(problems.begin(), problems.end());
+      RETURN_IF_ERROR(queue_.Upload(problems.data(), count, active_));
+    }
+    RETURN_IF_ERROR(queue_.Launch(nominate_, ForProblems(count, int64_t{slices_} * kSetCapacity),
+                                  problems_, active_, gradients_, eligible_, layers_));
+    RETURN_IF_ERROR(queue_.Launch(choose_, ForProblems(count, kGroup), problems_, active_,
+                                  variables_, rows_, coefficients_, gradients_, slices_, tolerance,
+                                  found_));
+    RETURN_IF_ERROR(queue_.Download(found_, count, found.data()));
+    const int64_t tiles = set_pitch_ / kTile;
+    RETURN_IF_ERROR(matrix_.Launch(queue_, compute_, tiles * tiles, count, problems_, active_,
+                                   set_kernels_, set_pitch_));
+    RETURN_IF_ERROR(queue_.Launch(solve_, ForProblems(count, kSolveGroup, kSolveGroup), problems_,
+                                  active_, variables_, coefficients_, gradients_, eligible_,
+                                  set_kernels_, set_pitch_));
+    return matrix_.Launch(queue_, update_, CeilDiv(largest_, kTile), count, problems_, active_,
+                          rows_, gradients_);
+  }
+
+  absl::Status Read(std::span<double> coefficients, std::span<double> gradients) override {
+    RETURN_IF_ERROR(queue_.Download(coefficients_, coefficients.size(), coefficients.data()));
+    return queue_.Download(gradients_, gradients.size(), gradients.data());
+  }
+
+ private:
+  Queue& queue_;
+  const DeviceRows& matrix_;
+  const int64_t largest_;
+  const int32_t set_pitch_;
+  const int32_t layers_;  // In a slice.
+  const int32_t slices_;
+  Kernel nominate_, choose_, compute_, solve_, update_;
+  DeviceBuffer variables_, rows_, coefficients_, gradients_, eligible_;  // For each variable.
+  DeviceBuffer problems_, set_kernels_, active_, found_;                 // For each problem.
+  std::vector<int32_t> listed_;                                          // What active_ holds.
+};
+
+}  // namespace
+
+SvmFootprint BatchFootprint(const Queue& queue, Layout layout, int64_t largest_problem) {
+  constexpr int64_t kPerProblem =
+      kProblemBytes + sizeof(DualProblem) + sizeof(DualState) + sizeof(int32_t);
+  // Overstated, so that a batch within the budget has no buffer beyond the device's largest.
+  const int64_t factor = CeilDiv(queue.budget(), queue.largest_buffer());
+  const int64_t pitch = SetPitch(largest_problem);
+  return {.per_problem = kPerProblem + factor * pitch * pitch * RealBytes(layout),
+          .per_variable = sizeof(DualVariable) + sizeof(int32_t) + 2 * sizeof(double) + 1};
+}
+
+absl::StatusOr<std::unique_ptr<DualBatch>> StartBatch(Queue& queue, const DeviceRows& rows,
+                                                      const DualProblems& problems) {
+  auto batch = std::make_unique<Batch>(queue, rows, problems);
+  RETURN_IF_ERROR(batch->Start(problems));
+  return batch;
+}
+
+}  // namespace ballast::kernels::opencl::svm

@@ -1,0 +1,167 @@
+// Kernel values, summed as they are made or kept for a working set.
+//
+// A work-group computes a tile of TILE left rows against TILE right rows, and work-item (x, y)
+// holds the left rows y + SIDE i against the right rows x + SIDE j. Dense rows pass through local
+// memory, transposed, CHUNK columns at a time. The RBF distance comes from differences, so nothing
+// cancels.
+
+#define OWN (TILE / SIDE)
+#define FOR_OWN(i) UNROLLED(i, OWN)
+
+// Dense rows use the first two, and sparse rows all but the pitch, which is 0.
+#define ROWS_PARAMETERS \
+  global const real *values, long pitch, global const long *starts, global const int *columns
+#define ROWS values, pitch, starts, columns
+
+typedef struct {
+  int left[TILE];  // Row numbers.
+  int right[TILE];
+  real left_chunk[CHUNK][TILE + 1];
+  real right_chunk[CHUNK][TILE + 1];
+} Tile;
+
+int item_x(void) { return get_local_id(0) % SIDE; }
+int item_y(void) { return get_local_id(0) / SIDE; }
+
+// `product` is a squared distance for the RBF kernel, and otherwise a dot product.
+real kernel_value(KernelFunction function, real product) {
+  if (function.kind == RBF) return exp(-(real)function.gamma * product);
+  if (function.kind == LINEAR) return product;
+  real base = (real)function.gamma * product + (real)function.coef0;
+  if (function.kind == SIGMOID) return tanh(base);
+  real power = 1;
+  for (int degree = function.degree; degree > 0; degree /= 2, base *= base) {
+    if (degree % 2 == 1) power *= base;
+  }
+  return power;
+}
+
+real sparse_product(ROWS_PARAMETERS, int left, int right, bool distance) {
+  real sum = 0;
+  for (long a = starts[left], b = starts[right]; a < starts[left + 1] || b < starts[right + 1];) {
+    const int order = a == starts[left + 1]    ? 1
+                      : b == starts[right + 1] ? -1
+                                               : columns[a] - columns[b];
+    const real u = order <= 0 ? values[a++] : 0;
+    const real v = order >= 0 ? values[b++] : 0;
+    sum += distance ? (u - v) * (u - v) : u * v;
+  }
+  return sum;
+}
+
+void add_chunk(local const Tile* tile, bool distance, real products[OWN][OWN]) {
+  for (int c = 0; c < CHUNK; ++c) {
+    FOR_OWN(i) FOR_OWN(j) {
+      const real u = tile->left_chunk[c][item_y() + SIDE * i];
+      const real v = tile->right_chunk[c][item_x() + SIDE * j];
+      products[i][j] += distance ? (u - v) * (u - v) : u * v;
+    }
+  }
+}
+
+// Takes the rows from `left` and `right`, the last of each standing in for those that it lacks.
+void compute_tile(ROWS_PARAMETERS, KernelFunction function, global const int* left, int left_count,
+                  global const int* right, int right_count, local Tile* tile,
+                  real results[OWN][OWN]) {
+  const int item = get_local_id(0);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (item < TILE) {
+    tile->left[item] = left[min(item, left_count - 1)];
+    tile->right[item] = right[min(item, right_count - 1)];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  FOR_OWN(i) FOR_OWN(j) results[i][j] = 0;
+  for (long first = 0; first < pitch; first += CHUNK) {
+    for (int at = item; at < TILE * CHUNK; at += SIDE * SIDE) {
+      const int row = at / CHUNK;
+      const int c = at % CHUNK;
+      tile->left_chunk[c][row] = values[tile->left[row] * pitch + first + c];
+      tile->right_chunk[c][row] = values[tile->right[row] * pitch + first + c];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (function.kind == RBF) {
+      add_chunk(tile, true, results);
+    } else {
+      add_chunk(tile, false, results);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  FOR_OWN(i) FOR_OWN(j) {
+#if SPARSE
+    results[i][j] = sparse_product(ROWS, tile->left[item_y() + SIDE * i],
+                                   tile->right[item_x() + SIDE * j], function.kind == RBF);
+#endif
+    results[i][j] = kernel_value(function, results[i][j]);
+  }
+}
+
+// Adds to the sums of up to TILE targets the terms' kernel values against them, weighted.
+void add_sums(ROWS_PARAMETERS, KernelFunction function, global const int* targets, int target_count,
+              global const int* terms, global const real* weights, int term_count,
+              global double* sums, local Tile* tile, local double (*parts)[TILE]) {
+  double own[OWN] = {0};
+  for (int first = 0; first < term_count; first += TILE) {
+    real results[OWN][OWN];
+    compute_tile(ROWS, function, targets, target_count, terms + first, term_count - first, tile,
+                 results);
+    FOR_OWN(i) {
+      real sum = 0;
+      FOR_OWN(j) {
+        const int term = first + item_x() + SIDE * j;
+        if (term < term_count) sum += weights[term] * results[i][j];
+      }
+      own[i] += sum;
+    }
+  }
+  FOR_OWN(i) parts[item_x()][item_y() + SIDE * i] = own[i];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const int target = get_local_id(0);
+  if (target < min(target_count, TILE)) {
+    double sum = 0;
+    for (int x = 0; x < SIDE; ++x) sum += parts[x][target];
+    sums[target] += sum;
+  }
+}
+
+// The Update of kernels/svm/round.h.
+kernel void update(ROWS_PARAMETERS, global const Problem* problems, global const int* active,
+                   global const int* rows, global double* gradients) {
+  local Tile tile;
+  local double parts[SIDE][TILE];
+  global const Problem* problem = problems + active[get_group_id(1)];
+  const Spec spec = problem->spec;
+  const int first = get_group_id(0) * TILE;
+  if (first >= spec.size) return;
+  add_sums(ROWS, spec.function, rows + spec.start + first, spec.size - first, problem->moved_rows,
+           problem->moves, problem->moved, gradients + spec.start + first, &tile, parts);
+}
+
+// Fills the sums of one group of vectors. `numbers` counts the rows from 0.
+kernel void evaluate(ROWS_PARAMETERS, KernelFunction function, global const int* numbers,
+                     int vectors, int target_count, int first_term, int term_count,
+                     global const real* weights, global double* sums, long first_sum) {
+  local Tile tile;
+  local double parts[SIDE][TILE];
+  const long output = get_group_id(1);
+  const int first = get_group_id(0) * TILE;
+  sums += first_sum + output * target_count + first;
+  if (get_local_id(0) < min(target_count - first, TILE)) sums[get_local_id(0)] = 0;
+  add_sums(ROWS, function, numbers + vectors + first, target_count - first, numbers + first_term,
+           weights + output * vectors + first_term, term_count, sums, &tile, parts);
+}
+
+kernel void compute_set_kernels(ROWS_PARAMETERS, global const Problem* problems,
+                                global const int* active, global real* set_kernels, int set_pitch) {
+  local Tile tile;
+  const long index = active[get_group_id(1)];
+  global const Problem* problem = problems + index;
+  const int size = problem->set_size;
+  const int left = get_group_id(0) / (set_pitch / TILE) * TILE;
+  const int right = get_group_id(0) % (set_pitch / TILE) * TILE;
+  if (left >= size || right >= size) return;
+  real results[OWN][OWN];
+  compute_tile(ROWS, problem->spec.function, problem->set_rows + left, size - left,
+               problem->set_rows + right, size - right, &tile, results);
+  set_kernels += (index * set_pitch + left + item_y()) * set_pitch + right + item_x();
+  FOR_OWN(i) FOR_OWN(j) set_kernels[SIDE * (i * set_pitch + j)] = results[i][j];
+}

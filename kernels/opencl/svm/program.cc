@@ -1,0 +1,60 @@
+#include "kernels/opencl/svm/program.h"
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+#include "kernels/svm/kernel_function.h"
+#include "kernels/svm/round.h"
+
+namespace ballast::kernels::opencl::svm {
+namespace {
+
+constexpr int kSide = 16;
+static_assert(kSide * kSide == kGroup && 2 * kGroup == kSetCapacity);
+
+// clang-format off
+constexpr std::string_view kSource =
+#include "kernels/opencl/svm/state.cl.inc"
+#include "kernels/opencl/svm/kernel_values.cl.inc"
+#include "kernels/opencl/svm/choose.cl.inc"
+#include "kernels/opencl/svm/solve.cl.inc"
+    ;
+// clang-format on
+
+std::string Options(Layout layout) {
+  const std::initializer_list<std::pair<const char*, double>> constants = {
+      {"SPARSE", layout == Layout::kSparse},
+      {"SET", kSetCapacity},
+      {"GROUP", kGroup},
+      {"SOLVE_GROUP", kSolveGroup},
+      {"TILE", kTile},
+      {"SIDE", kSide},
+      {"CHUNK", kChunk},
+      {"MOST_SLICES", kMostSlices},
+      {"PROBLEM_BYTES", kProblemBytes},
+      {"LINEAR", static_cast<int>(KernelKind::kLinear)},
+      {"RBF", static_cast<int>(KernelKind::kRbf)},
+      {"SIGMOID", static_cast<int>(KernelKind::kSigmoid)},
+      {"CAN_RISE", kCanRise},
+      {"CAN_FALL", kCanFall},
+      {"MOST_STEPS", kMaxStepsPerRound},
+      {"LEAST_CURVATURE", kLeastCurvature},
+      {"EARLY_STEPS", kEarlySteps},
+      {"EARLY_SHARE_OF_GAP", kEarlyShareOfGap},
+      {"LATE_SHARE_OF_GAP", kLateShareOfGap},
+      {"SHARE_OF_TOLERANCE", kShareOfTolerance}};
+  std::string options = layout == Layout::kFloats ? "-Dreal=float" : "-Dreal=double";
+  for (const auto& [name, value] : constants) absl::StrAppend(&options, " -D", name, "=", value);
+  return options;
+}
+
+}  // namespace
+
+absl::StatusOr<Kernel> MakeKernel(Queue& queue, Layout layout, const char* name) {
+  return queue.MakeKernel(kSource, Options(layout), name);
+}
+
+}  // namespace ballast::kernels::opencl::svm

@@ -1,0 +1,164 @@
+// Solves each working set in one work-group, whose items each keep the gradients of a few
+// neighbouring members. A step is two searches, each an atomic maximum and one barrier.
+
+#define MEMBERS (SET / SOLVE_GROUP)
+#define FOR_MEMBERS(e) UNROLLED(e, MEMBERS)
+#define NO_TAG INT_MIN
+
+// How far a coefficient is from its bounds.
+typedef struct {
+  double to_rise;
+  double to_fall;
+} Room;
+
+// The searches of one step. Steps take turns, so that one's can be cleared during the other.
+typedef struct {
+  int rising;
+  int falling;
+  int violated;
+} Searches;
+
+typedef struct {
+  Room rooms[SET];
+  real gradients[SET];
+  real diagonal[SET];
+  // With each member as the rising one's partner, the best step if there were no bounds.
+  real free_steps[SET];
+  Searches searches[2];
+  int2 counts[SOLVE_GROUP];
+} Set;
+
+// An integer that orders about as the score does, and names a member in its last bits.
+int tag_of(real score, int member) {
+  const int bits = sizeof(real) == 4 ? as_int((float)score) : (int)(as_long((double)score) >> 32);
+  return ((bits ^ (bits >> 31 & INT_MAX)) & -SET) | member;
+}
+
+// Returns the number of steps. `values` is the set's kernel matrix.
+int minimize(local Set* set, int size, global const real* values, int pitch, real early_tolerance,
+             real late_tolerance) {
+  const int first = get_local_id(0) * MEMBERS;
+  values += first < size ? first : 0;
+  real gradients[MEMBERS];
+  Room rooms[MEMBERS];
+  FOR_MEMBERS(e) {
+    gradients[e] = set->gradients[first + e];
+    rooms[e] = set->rooms[first + e];
+  }
+  int steps = -1;
+  bool violated = true;
+  while (violated) {
+    local Searches* searches = &set->searches[++steps % 2];
+    int best = NO_TAG;
+    FOR_MEMBERS(e) {
+      set->gradients[first + e] = gradients[e];
+      if (rooms[e].to_rise > 0) best = max(best, tag_of(-gradients[e], first + e));
+    }
+    atomic_max(&searches->rising, best);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const int i = searches->rising & (SET - 1);
+    real row_i[MEMBERS];
+    FOR_MEMBERS(e) row_i[e] = values[i * pitch + e];
+    if (first == 0) set->searches[1 - steps % 2] = (Searches){NO_TAG, NO_TAG, false};
+    best = NO_TAG;
+    real steepest = -1;
+    FOR_MEMBERS(e) {
+      const real slope = gradients[e] - set->gradients[i];
+      const real curvature = set->diagonal[i] + set->diagonal[first + e] - 2 * row_i[e];
+      const real free_step = slope / fmax(curvature, (real)LEAST_CURVATURE);
+      set->free_steps[first + e] = free_step;
+      set->rooms[first + e] = rooms[e];
+      if (rooms[e].to_fall > 0 && slope > 0) {
+        best = max(best, tag_of(slope * free_step, first + e));
+        steepest = fmax(steepest, slope);
+      }
+    }
+    atomic_max(&searches->falling, best);
+    if (steepest >= (steps < EARLY_STEPS ? early_tolerance : late_tolerance))
+      searches->violated = true;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    violated = searches->violated && steps < MOST_STEPS;
+    const int j = searches->falling & (SET - 1);
+    const double step =
+        fmin(fmin(set->rooms[i].to_rise, set->rooms[j].to_fall), (double)set->free_steps[j]);
+    FOR_MEMBERS(e) {
+      gradients[e] += (real)step * (row_i[e] - values[j * pitch + e]);
+      const double change = first + e == i ? step : first + e == j ? -step : 0;
+      rooms[e] = (Room){rooms[e].to_rise - change, rooms[e].to_fall + change};
+    }
+  }
+  return steps;
+}
+
+// Writes back the coefficients, lists those that moved, and keeps the newest that are free.
+void store(local Set* set, int size, int steps, global Problem* problem,
+           global const Variable* variables, global double* coefficients, global uchar* eligible) {
+  const int first = get_local_id(0) * MEMBERS;
+  int members[MEMBERS];
+  double moves[MEMBERS];
+  uchar freedom[MEMBERS];
+  int2 count = 0;  // Of those that moved, and those that are free.
+  FOR_MEMBERS(e) {
+    if (first + e >= size) continue;
+    const int v = members[e] = problem->set[first + e];
+    const Room room = set->rooms[first + e];
+    const double now = room.to_fall < room.to_rise ? variables[v].lower + room.to_fall
+                                                   : variables[v].upper - room.to_rise;
+    moves[e] = now - coefficients[v];
+    coefficients[v] = now;
+    freedom[e] = freedom_of(now, variables[v].lower, variables[v].upper);
+    count += (int2)(moves[e] != 0, freedom[e] == (CAN_RISE | CAN_FALL));
+  }
+  set->counts[get_local_id(0)] = count;
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  int2 before = 0;
+  int2 total = 0;
+  for (int item = 0; item < SOLVE_GROUP; ++item) {
+    if (item == get_local_id(0)) before = total;
+    total += set->counts[item];
+  }
+  const int kept = problem->spec.size > SET ? min(total.y, SET / 2) : 0;
+  int place = before.y - (total.y - kept);  // Negative for those too old to keep.
+  FOR_MEMBERS(e) {
+    if (first + e >= size) continue;
+    const bool keep = freedom[e] == (CAN_RISE | CAN_FALL) && place++ >= 0;
+    if (keep) problem->set[place - 1] = members[e];
+    eligible[members[e]] = keep ? 0 : freedom[e];
+    if (moves[e] == 0) continue;
+    problem->moved_rows[before.x] = problem->set_rows[first + e];
+    problem->moves[before.x++] = moves[e];
+  }
+  if (first == 0 && size > 0) problem->kept = kept;
+  if (first == 0) {
+    problem->moved = total.x;
+    problem->steps += total.x > 0 ? steps : 0;
+  }
+}
+
+kernel void solve(global Problem* problems, global const int* active,
+                  global const Variable* variables, global double* coefficients,
+                  global const double* gradients, global uchar* eligible,
+                  global const real* set_kernels, int set_pitch) {
+  local Set set;
+  const long index = active[get_group_id(1)];
+  global Problem* problem = problems + index;
+  const long start = problem->spec.start;
+  const int size = problem->set_size;
+  global const real* values = set_kernels + index * set_pitch * set_pitch;
+  FOR_MEMBERS(e) {
+    const int member = get_local_id(0) * MEMBERS + e;
+    const bool present = member < size;
+    const long v = start + (present ? problem->set[member] : 0);
+    const Room room = {variables[v].upper - coefficients[v], coefficients[v] - variables[v].lower};
+    set.rooms[member] = present ? room : (Room){0, 0};
+    set.gradients[member] = gradients[v] - problem->middle;
+    set.diagonal[member] = present ? values[member * (set_pitch + 1)] : 0;
+  }
+  if (get_local_id(0) == 0) set.searches[0] = (Searches){NO_TAG, NO_TAG, false};
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const int steps =
+      minimize(&set, size, values, set_pitch, problem->early_tolerance, problem->late_tolerance);
+  store(&set, size, steps, problem, variables + start, coefficients + start, eligible + start);
+}
