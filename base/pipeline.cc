@@ -3,6 +3,7 @@
 #include <atomic>
 #include <exception>
 #include <future>
+#include <ranges>
 #include <utility>
 
 #include "base/exceptions.h"
@@ -10,8 +11,8 @@
 namespace ballast {
 namespace {
 
-// Enough that workers stay busy while the oldest task is a slow one.
-constexpr size_t kTasksPerThread = 2;
+// Enough that workers stay busy while the oldest task is a slow one. Each more costs memory.
+size_t MaxInFlight(int threads) { return threads + threads / 4 + 1; }
 
 template <typename Function>
 auto Guarded(const Function& function) -> decltype(function()) {
@@ -44,11 +45,11 @@ struct Pipeline::Slot {
 };
 
 Pipeline::~Pipeline() {
-  for (auto slot = slots_.rbegin(); slot != slots_.rend(); ++slot) {
-    if ((*slot)->Claim()) {
-      (*slot)->task = nullptr;
+  for (const std::shared_ptr<Slot>& slot : std::views::reverse(slots_)) {
+    if (slot->Claim()) {
+      slot->task = nullptr;
     } else {
-      (*slot)->result.get().IgnoreError();
+      slot->result.get().IgnoreError();
     }
   }
 }
@@ -59,7 +60,7 @@ absl::Status Pipeline::Add(Task task) {
   slot->task = std::move(task);
   slots_.push_back(slot);
   pool_.Schedule([slot] { slot->RunIfUnclaimed(); });
-  if (slots_.size() > kTasksPerThread * pool_.threads()) CompleteOldest();
+  if (slots_.size() > MaxInFlight(pool_.threads())) CompleteOldest();
   return status_;
 }
 

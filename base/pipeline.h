@@ -12,7 +12,7 @@
 namespace ballast {
 
 // Runs tasks in parallel, and what each leaves to be done in order on the thread that added it.
-// Only a few tasks per worker are in flight, which bounds memory. The adding thread runs a task
+// Few more tasks than workers are in flight, which bounds memory. The adding thread runs a task
 // itself rather than wait for a busy pool, so pipelines may nest. Not thread-safe.
 class Pipeline {
  public:

@@ -54,8 +54,8 @@ DecodeBudget::DecodeBudget(int64_t bytes) : outer_(std::exchange(bytes_left, byt
 DecodeBudget::~DecodeBudget() { bytes_left = outer_; }
 
 arrow::MemoryPool* DecodeBudget::pool() {
-  static auto* const kPool = new BudgetedPool;  // Buffers may outlive any owner.
-  return kPool;
+  static auto* const shared = new BudgetedPool;  // Buffers may outlive any owner.
+  return shared;
 }
 
 }  // namespace ballast::io

@@ -14,10 +14,10 @@ namespace ballast::io {
 namespace fs = std::filesystem;
 
 Part Part::File(const fs::path& path, std::string name) {
-  static const auto kLocal = std::make_shared<arrow::fs::LocalFileSystem>();
+  static const auto local = std::make_shared<arrow::fs::LocalFileSystem>();
   std::error_code error;
   return {.name = name.empty() ? path.string() : std::move(name),
-          .file_system = kLocal,
+          .file_system = local,
           .path = fs::absolute(path, error).string()};
 }
 

@@ -43,7 +43,7 @@ struct ScanOptions {
   Progress progress;
 };
 
-// A table that is scanned, never loaded: a scan holds a few batches per thread. Immutable, so any
+// A table that is scanned, never loaded: a scan holds about a batch per thread. Immutable, so any
 // number of scans may run at once.
 //
 // Columns of delimited text, ARFF and KEEL are int64, float64 or utf8, and missing cells are null.

@@ -100,12 +100,12 @@ ArrayPointer MakeList(std::shared_ptr<arrow::DataType> type, std::vector<int32_t
 }  // namespace
 
 const std::shared_ptr<arrow::DataType>& VectorType() {
-  static const auto kType = arrow::struct_(
+  static const auto type = arrow::struct_(
       {arrow::field("type", arrow::int8(), /*nullable=*/false),
        arrow::field("size", arrow::int32()),
        arrow::field("indices", arrow::list(arrow::field("element", arrow::int32(), false))),
        arrow::field("values", arrow::list(arrow::field("element", arrow::float64(), false)))});
-  return kType;
+  return type;
 }
 
 bool IsVector(const arrow::DataType& type) {

@@ -29,7 +29,7 @@ using BatchPointer = std::shared_ptr<arrow::RecordBatch>;
 using BytesPointer = std::shared_ptr<arrow::io::RandomAccessFile>;
 using FilePointer = std::shared_ptr<parquet::arrow::FileReader>;
 
-constexpr int64_t kBatchBytes = 16 * kMiB;
+constexpr int64_t kBatchBytes = 8 * kMiB;
 constexpr int64_t kMaxBatchRows = 131'072;
 constexpr int64_t kBytesPerValue = 8;
 constexpr int64_t kReadBufferBytes = 64 * kKiB;

@@ -1,5 +1,6 @@
 #include "core/io/columnar/stored_schema.h"
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -20,7 +21,13 @@ constexpr std::string_view kSparkStart = R"({"type":"struct","fields":[)";
 constexpr std::string_view kSparkEnd = "]}";
 constexpr std::string_view kSparkVector =
     R"({"type":"udt","class":"org.apache.spark.ml.linalg.VectorUDT",)"
-    R"("pyClass":"pyspark.ml.linalg.VectorUDT","sqlType":{"type":"struct","fields":[]}})";
+    R"("pyClass":"pyspark.ml.linalg.VectorUDT","sqlType":{"type":"struct","fields":[)"
+    R"({"name":"type","type":"byte","nullable":false,"metadata":{}},)"
+    R"({"name":"size","type":"integer","nullable":true,"metadata":{}},)"
+    R"({"name":"indices","type":{"type":"array","elementType":"integer","containsNull":false},)"
+    R"("nullable":true,"metadata":{}},)"
+    R"({"name":"values","type":{"type":"array","elementType":"double","containsNull":false},)"
+    R"("nullable":true,"metadata":{}}]}})";
 
 // Empty for the types that neither text nor an added column has.
 std::string_view SparkType(const arrow::DataType& type) {

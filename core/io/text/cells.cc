@@ -23,8 +23,9 @@ size_t FindDelimiter(std::string_view text, size_t from, const Syntax& syntax) {
 }
 
 // Takes the text up to the first delimiter at or after `from`.
-void TakeBareCell(std::string_view& rest, size_t from, const Syntax& syntax, Cell& cell) {
-  cell.text = std::string_view(rest.data(), FindDelimiter(rest, from, syntax));
+[[gnu::always_inline]] inline void TakeBareCell(std::string_view& rest, size_t from,
+                                                const Syntax& syntax, Cell& cell) {
+  cell.text = rest.substr(0, FindDelimiter(rest, from, syntax));
   rest.remove_prefix(cell.text.size());
   while (!cell.text.empty() && IsPadding(cell.text.back(), syntax)) cell.text.remove_suffix(1);
 }

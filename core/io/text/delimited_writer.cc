@@ -112,9 +112,9 @@ class DelimitedWriter final : public LineWriter {
     std::vector<Column> columns;
     for (int i = 0; i < rows.num_columns(); ++i) {
       const auto add = [&](auto column) {
-        if (column.ok()) columns.emplace_back(*std::move(column));
-        return column.ok() ? absl::OkStatus()
-                           : Within("column " + Quoted(rows.column_name(i)), column.status());
+        if (!column.ok()) return Within("column " + Quoted(rows.column_name(i)), column.status());
+        columns.emplace_back(*std::move(column));
+        return absl::OkStatus();
       };
       const std::shared_ptr<arrow::Array> array = rows.column(i);
       RETURN_IF_ERROR(IsVector(*array->type())

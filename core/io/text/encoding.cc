@@ -115,7 +115,7 @@ absl::StatusOr<TextStream> OpenText(const Input& input, std::optional<Encoding> 
 }
 
 bool IsUtf8(std::string_view text) {
-  [[maybe_unused]] static const bool kReady = (arrow::util::InitializeUTF8(), true);
+  [[maybe_unused]] static const bool ready = (arrow::util::InitializeUTF8(), true);
   return arrow::util::ValidateUTF8(text);
 }
 

@@ -31,7 +31,7 @@ std::string_view TakeToken(std::string_view& line) {
   while (!line.empty() && IsBlank(line.front())) line.remove_prefix(1);
   size_t length = 0;
   while (length < line.size() && !IsBlank(line[length]) && line[length] != '#') ++length;
-  const std::string_view token(line.data(), length);
+  const std::string_view token = line.substr(0, length);
   line.remove_prefix(length);
   return token;
 }
@@ -71,10 +71,11 @@ struct Row {
   }
 
   absl::Status AddFeature(std::string_view token) {
-    const char* const end = token.data() + token.size();
+    const char* const begin = token.data();
+    const char* const end = begin + token.size();
     uint32_t index = 0;
-    const auto [colon, error] = std::from_chars(token.data(), end, index);
-    if (colon == token.data() || colon == end || *colon != ':') {
+    const auto [colon, error] = std::from_chars(begin, end, index);
+    if (colon == begin || colon == end || *colon != ':') {
       return BadToken(token, "is not index:value; if this is a table, pass --format csv");
     }
     if (error != std::errc() || index > kMaxVectorIndex) {

@@ -85,17 +85,18 @@ std::string Shape(std::string_view text) {
 
 std::optional<Number> ParsePlainNumber(std::string_view text) {
   if (absl::ConsumePrefix(&text, "+") && text.starts_with('-')) return std::nullopt;
-  const char* const end = text.data() + text.size();
+  const char* const begin = text.data();
+  const char* const end = begin + text.size();
   Number number;
-  const auto whole = std::from_chars(text.data(), end, number.integer);
+  const auto whole = std::from_chars(begin, end, number.integer);
   if (whole.ptr == end && whole.ec == std::errc()) {
     return Number{Number::Kind::kInteger, static_cast<double>(number.integer), number.integer};
   }
   if (whole.ptr == end) number.kind = Number::Kind::kLongInteger;
-  const auto real = std::from_chars(text.data(), end, number.value);
+  const auto real = std::from_chars(begin, end, number.value);
   if (real.ptr != end || text.empty()) return std::nullopt;
   if (real.ec == std::errc::result_out_of_range) {
-    absl::from_chars(text.data(), end, number.value);  // Gives zero, or the largest finite value.
+    absl::from_chars(begin, end, number.value);  // Gives zero, or the largest finite value.
     number.value *= 2;
   }
   return number;

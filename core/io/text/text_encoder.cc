@@ -102,11 +102,11 @@ class TextEncoder final : public Encoder {
       text += record.ending_bytes > 0 ? record.ending() : style_.line_ending;
       ends.push_back(text.size());
     }
-    static const auto kSchema = arrow::schema({arrow::field("line", arrow::binary())});
+    static const auto schema = arrow::schema({arrow::field("line", arrow::binary())});
     const auto lines = std::make_shared<arrow::BinaryArray>(
         records.size(), arrow::Buffer::FromVector(std::move(ends)),
         arrow::Buffer::FromString(std::move(text)));
-    return Piece{arrow::RecordBatch::Make(kSchema, records.size(), {lines}), /*is_copy=*/true};
+    return Piece{arrow::RecordBatch::Make(schema, records.size(), {lines}), /*is_copy=*/true};
   }
 
  private:

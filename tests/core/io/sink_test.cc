@@ -211,7 +211,7 @@ TEST(SinkTest, ParquetFootersHaveStatisticsAndTellSparkOfVectors) {
 }
 
 TEST(SinkTest, ReturnsTheErrorOfAMaker) {
-  const absl::Status failure = absl::AbortedError("no rows today");
+  absl::Status failure = absl::AbortedError("no rows today");
   EXPECT_EQ(WriteBytes({.schema = RandomRows(0, 1)->schema()},
                        [&](Sink& sink) {
                          return sink.Generate(0, 1'000'000,

@@ -1,7 +1,9 @@
 #include <atomic>
 #include <fstream>
+#include <random>
 #include <thread>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "arrow/array/array_dict.h"
 #include "arrow/array/util.h"
@@ -25,13 +27,13 @@ constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
 constexpr int kRows = 300'000;  // Several batches in every format.
 
 const SourcePointer& Counting() {
-  static const SourcePointer kSource = [] {
+  static const SourcePointer source = [] {
     std::string text = "row,half,name\n";
     for (int row = 0; row < kRows; ++row)
       absl::StrAppend(&text, row, ",", row, ".5,n", row % 7, "\n");
     return OpenBytes(text).value();
   }();
-  return kSource;
+  return source;
 }
 
 // As other programs write them: one row group, or one batch, whatever the size.
@@ -88,6 +90,42 @@ TEST(SourceTest, RefusesTruncatedFiles) {
     bytes.resize(bytes.size() - 11);
     EXPECT_THAT(OpenBytes(bytes, name), IsError(kInvalid, "truncated")) << name;
     EXPECT_THAT(OpenBytes(bytes, name), IsError(kInvalid, name));
+  }
+}
+
+// Text is edited with the characters that mean something, and binary files with any byte.
+std::string Damage(std::string bytes, bool is_text, std::mt19937& random) {
+  constexpr std::string_view kSyntax = ",; \t\n\r\"'\\{}%#:?.-e0@\xe9";
+  for (int edits = 1 + random() % 4; edits > 0 && !bytes.empty(); --edits) {
+    const size_t at = random() % bytes.size();
+    const std::string other(1, is_text ? kSyntax[random() % kSyntax.size()] : random());
+    bytes.replace(at, is_text ? random() % 6 : 1, other);
+  }
+  return bytes;
+}
+
+TEST(SourceTest, DamagedFilesAreRefusedOrReadWhole) {
+  const auto table = OpenBytes("a,b c,y\n1.5,\"x, z\",1\n,w,0\n3,w,1\n");
+  const auto sparse = OpenBytes("1 1:2 3:4\n-1 2:5\n", "in");
+  std::vector<std::string> files = {"Title\na;b;;\nkg;m;;\n1,5;2.000;;\n3;4;;\n",
+                                    "@attribute a real\n@attribute b {x,'y'}\n@data\n{0 1,1 y}\n"};
+  for (const char* name : {"a.csv", "a.tsv", "a.keel", "a.parquet", "a.arrow", "a.arrows"}) {
+    files.push_back(Convert(table, name).value());
+  }
+  for (const char* name : {"a.svm", "a.parquet"}) files.push_back(Convert(sparse, name).value());
+  std::mt19937 random(1);
+  for (const std::string& file : files) {
+    const bool is_text = IsText(OpenBytes(file, "in").value()->format());
+    for (int round = 0; round < (is_text ? 1500 : 300); ++round) {
+      const std::string bytes = Damage(file, is_text, random);
+      const auto source = OpenBytes(bytes, "in");
+      const absl::Status copied = Convert(source, "out").status();
+      ASSERT_TRUE(copied.ok() || absl::IsInvalidArgument(copied) || absl::IsOutOfRange(copied))
+          << copied << " for " << absl::CEscape(bytes);
+      // Whatever is wrong with text is found when it is opened.
+      if (!is_text || !source.ok()) continue;
+      ASSERT_OK(ReadAll(**source)) << absl::CEscape(bytes);
+    }
   }
 }
 

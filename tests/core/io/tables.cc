@@ -62,12 +62,13 @@ absl::StatusOr<BatchPointer> ReadAll(const Source& source, const ScanOptions& op
 }
 
 std::string Show(const arrow::RecordBatch& rows) {
-  std::string text = absl::StrJoin(rows.schema()->fields(), " ", [](std::string* out, auto field) {
-    const std::string type = IsVector(*field->type())   ? "vector"
-                             : HoldsDatesAsText(*field) ? "date"
-                                                        : field->type()->ToString();
-    absl::StrAppend(out, field->name(), ":", type);
-  });
+  std::string text =
+      absl::StrJoin(rows.schema()->fields(), " ", [](std::string* out, const auto& field) {
+        const std::string type = IsVector(*field->type())   ? "vector"
+                                 : HoldsDatesAsText(*field) ? "date"
+                                                            : field->type()->ToString();
+        absl::StrAppend(out, field->name(), ":", type);
+      });
   for (int64_t row = 0; row < rows.num_rows(); ++row) {
     text += " | " + absl::StrJoin(rows.columns(), ",", [&](std::string* out, const auto& column) {
               *out += ShowCell(column, row);
