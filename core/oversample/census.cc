@@ -70,6 +70,7 @@ absl::StatusOr<std::vector<int64_t>> AddedByRatio(const table::Classes& classes,
   }
   const int64_t target = std::llround(ratio * largest);
   std::vector<int64_t> added;
+  added.reserve(classes.size());
   for (const int64_t count : classes.counts) {
     added.push_back(count < largest ? std::max<int64_t>(target - count, 0) : 0);
   }

@@ -112,6 +112,7 @@ absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::S
 
   ASSIGN_OR_RETURN(const Parents parents, Parents::Collect(job));
   ASSIGN_OR_RETURN(Growth growth, Grow(job, parents));
+  RETURN_IF_ERROR(runtime.BeginPhase(Phase::kWrite).Report(0));
   ASSIGN_OR_RETURN(auto generator, Generator::Create(growth.rows, ColumnRules(options, parents),
                                                      std::move(growth.recipe), runtime.pool()));
   ASSIGN_OR_RETURN(const Removals removals, Clean(job, parents, *generator));

@@ -19,6 +19,9 @@
 namespace ballast::oversample {
 namespace {
 
+// Bases come in order, but neighbours are anywhere, so they are fetched this far ahead.
+constexpr int64_t kRowsAhead = 48;
+
 // Decimals of every width are moved as the 256-bit integers that hold their digits.
 struct DecimalArithmetic {
   using Digits = arrow::Decimal256;
@@ -69,6 +72,7 @@ ColumnMaker Move(ArrayPtr parents, NoiseFeature noise, Math math = {}, double un
       }
     } else {
       for (int64_t i = 0; i < count; ++i) {
+        __builtin_prefetch(&in[neighbors[std::min(i + kRowsAhead, count - 1)]]);
         out[i] = math.Step(in[bases[i]], in[neighbors[i]], steps[i]);
       }
     }

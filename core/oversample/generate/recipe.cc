@@ -80,7 +80,7 @@ int64_t Recipe::rows() const {
 Origins Recipe::Trace(std::span<const int64_t> rows) const {
   const size_t count = rows.size();
   Origins origins{Buffer<int32_t>(count), Buffer<int32_t>(count), Buffer<double>(count),
-                  Buffer<const Brood*>(count), Buffer<int64_t>(count)};
+                  std::vector<const Brood*>(count), Buffer<int64_t>(count)};
   const Brood* brood = broods.data();
   int64_t first = 0;
   for (size_t i = 0; i < count; ++i) {
@@ -94,13 +94,16 @@ Origins Recipe::Trace(std::span<const int64_t> rows) const {
       neighbor = choices[draw.Below(choices.size())];
       step = draw.Fraction();
       if (outward) step *= -kShortReach;
-      if (classes[neighbor] != classes[base]) step *= kShortReach;
     }
     origins.bases[i] = base;
     origins.neighbors[i] = neighbor;
     origins.steps[i] = step;
     origins.broods[i] = brood;
     origins.ordinals[i] = ordinal;
+  }
+  // In a loop of its own, so that its cache misses overlap.
+  for (size_t i = 0; i < count; ++i) {
+    if (classes[origins.neighbors[i]] != classes[origins.bases[i]]) origins.steps[i] *= kShortReach;
   }
   return origins;
 }

@@ -87,7 +87,7 @@ struct Origins {
   Buffer<int32_t> bases;
   Buffer<int32_t> neighbors;
   Buffer<double> steps;
-  Buffer<const Brood*> broods;
+  std::vector<const Brood*> broods;
   Buffer<int64_t> ordinals;  // The row's number within its brood.
 };
 
