@@ -1,5 +1,7 @@
 #include "client/cli/arguments.h"
 
+#include "client/cpp/utf8.h"
+
 namespace ballast::cli {
 namespace {
 
@@ -13,6 +15,31 @@ void AddFormatFlag(const Command& command, const Flag& flag, const Setter<v1::Fo
                               {"arff", v1::FORMAT_ARFF},
                               {"keel", v1::FORMAT_KEEL}},
                              set);
+}
+
+void AddTextFlags(const Command& files, v1::Input* input) {
+  files.Integer({"--skip-lines", "N", "The lines of IN above its header or first row"},
+                [=](int32_t lines) { input->set_skip_lines(lines); });
+  files.Text({"--quote", "CHAR", "What encloses the cells of IN, or none"},
+             [=](const std::string& text) { input->set_quote(text == "none" ? "" : text); });
+  files.Text({"--decimal", "CHAR", "The decimal mark of IN: a point or a comma"},
+             [=](const std::string& text) { input->set_decimal(text); });
+  files.Repeated(
+      {"--missing-value", "TEXT", "How IN spells a missing cell; replaces ?, NA and the like"},
+      [=](const std::string& text) {
+        input->add_missing_values(text);
+        return client::IsUtf8(text);
+      });
+  files.List({"--text-columns", "NAME,..", "Columns of IN that are text, whatever they look like"},
+             [=](const std::string& name) { input->add_text_columns(name); });
+  files.List({"--number-columns", "NAME,..", "Columns of IN that are numbers, even as 007"},
+             [=](const std::string& name) { input->add_number_columns(name); });
+  files.Choice<v1::Encoding>({"--encoding", "NAME", "The encoding of IN"},
+                             {{"utf-8", v1::ENCODING_UTF_8},
+                              {"utf-16le", v1::ENCODING_UTF_16LE},
+                              {"utf-16be", v1::ENCODING_UTF_16BE},
+                              {"windows-1252", v1::ENCODING_WINDOWS_1252}},
+                             [=](v1::Encoding encoding) { input->set_encoding(encoding); });
 }
 
 }  // namespace
@@ -49,6 +76,7 @@ void AddInputFlags(const Command& command, Arguments& arguments) {
                [=](bool) { input->set_header(true); });
   files.Switch("--no-header", "The first row of IN is data",
                [=](bool) { input->set_header(false); });
+  AddTextFlags(files, input);
 }
 
 void AddOutputFlags(const Command& command, Arguments& arguments) {

@@ -35,6 +35,12 @@ constexpr Pair<v1::Compression, io::Compression> kCompressions[] = {
     {v1::COMPRESSION_ZSTD, io::Compression::kZstd},
     {v1::COMPRESSION_XZ, io::Compression::kXz}};
 
+constexpr Pair<v1::Encoding, io::Encoding> kEncodings[] = {
+    {v1::ENCODING_UTF_8, io::Encoding::kUtf8},
+    {v1::ENCODING_UTF_16LE, io::Encoding::kUtf16Le},
+    {v1::ENCODING_UTF_16BE, io::Encoding::kUtf16Be},
+    {v1::ENCODING_WINDOWS_1252, io::Encoding::kWindows1252}};
+
 constexpr Pair<v1::Scaling, table::Scaling> kScalings[] = {
     {v1::SCALING_NONE, table::Scaling::kNone},
     {v1::SCALING_STANDARD, table::Scaling::kStandard},
@@ -144,17 +150,28 @@ absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
   return options;
 }
 
+// Unset if `text` is empty.
+absl::StatusOr<std::optional<char>> OneCharacter(std::string_view what, const std::string& text) {
+  if (text.size() <= 1) return text.empty() ? std::nullopt : std::optional(text.front());
+  return absl::InvalidArgumentError(
+      absl::StrCat("the ", what, " must be one ASCII character, not '", text, "'"));
+}
+
 }  // namespace
 
 absl::StatusOr<io::ReadOptions> FromWire(const v1::Input& input) {
   io::ReadOptions options;
   RETURN_IF_ERROR(Read(kFormats, input.format(), options.format));
   if (input.has_header()) options.header = input.header();
-  if (input.delimiter().size() > 1) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the delimiter must be one ASCII character, not '", input.delimiter(), "'"));
-  }
-  if (!input.delimiter().empty()) options.delimiter = input.delimiter().front();
+  if (input.has_skip_lines()) options.skip_lines = input.skip_lines();
+  RETURN_IF_ERROR(Read(kEncodings, input.encoding(), options.encoding));
+  ASSIGN_OR_RETURN(options.delimiter, OneCharacter("delimiter", input.delimiter()));
+  ASSIGN_OR_RETURN(options.decimal, OneCharacter("decimal mark", input.decimal()));
+  ASSIGN_OR_RETURN(options.quote, OneCharacter("quote", input.quote()));
+  if (input.has_quote() && !options.quote) options.quote = '\0';
+  options.missing_values = {input.missing_values().begin(), input.missing_values().end()};
+  options.text_columns = {input.text_columns().begin(), input.text_columns().end()};
+  options.number_columns = {input.number_columns().begin(), input.number_columns().end()};
   return options;
 }
 
