@@ -105,8 +105,8 @@ class OneAgainstOne {
   }
 
   Fit Finish() && {
-    std::vector<std::vector<int64_t>> places;
-    for (size_t label = 0; label < classes_.size(); ++label) places.push_back(PlaceVectors(label));
+    std::vector<std::vector<int64_t>> places(classes_.size());
+    for (size_t label = 0; label < classes_.size(); ++label) places[label] = PlaceVectors(label);
     const int64_t vectors = fit_.support_rows.size();
     fit_.machine.coefficients.resize((classes_.size() - 1) * vectors);
     for (size_t label = 0; label < classes_.size(); ++label) {
