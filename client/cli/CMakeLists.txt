@@ -1,3 +1,3 @@
-ballast_program(ballast LINK ballast_client utf8_range::utf8_validity CLI11::CLI11)
+ballast_program(ballast LINK ballast_client CLI11::CLI11)
 # The daemon does the work, and CLI11 is slow to optimise.
 target_compile_options(ballast PRIVATE -O1)

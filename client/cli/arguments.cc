@@ -1,7 +1,5 @@
 #include "client/cli/arguments.h"
 
-#include "client/cpp/utf8.h"
-
 namespace ballast::cli {
 namespace {
 
@@ -28,7 +26,7 @@ void AddTextFlags(const Command& files, v1::Input* input) {
       {"--missing-value", "TEXT", "How IN spells a missing cell; replaces ?, NA and the like"},
       [=](const std::string& text) {
         input->add_missing_values(text);
-        return client::IsUtf8(text);
+        return true;
       });
   files.List({"--text-columns", "NAME,..", "Columns of IN that are text, whatever they look like"},
              [=](const std::string& name) { input->add_text_columns(name); });

@@ -11,8 +11,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 
+#include "base/text.h"
 #include "client/cli/streams.h"
-#include "client/cpp/utf8.h"
 
 namespace ballast::cli {
 namespace {
@@ -133,7 +133,7 @@ void Command::Path(const Flag& flag, std::string& value) const {
 void Command::Text(const Flag& flag, const Setter<const std::string&>& set) const {
   Value(flag, "UTF-8 text", false, [set](const std::string& text) {
     set(text);
-    return client::IsUtf8(text);
+    return IsUtf8(text);
   });
 }
 
@@ -165,7 +165,7 @@ void Command::List(const Flag& flag, const Setter<const std::string&>& add) cons
 void Command::Repeated(const Flag& flag,
                        const std::function<bool(const std::string&)>& parse) const {
   Value(flag, flag.value, true,
-        [parse](const std::string& text) { return client::IsUtf8(text) && parse(text); });
+        [parse](const std::string& text) { return IsUtf8(text) && parse(text); });
 }
 
 void Command::Word(Flag flag, const std::vector<std::string>& words, const Setter<int>& set) const {

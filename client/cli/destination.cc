@@ -1,9 +1,9 @@
 #include "client/cli/destination.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "client/cli/location.h"
 #include "client/cli/streams.h"
-#include "client/cpp/utf8.h"
 
 namespace ballast::cli {
 
@@ -12,7 +12,7 @@ absl::StatusOr<Destination> Destination::Open(const Arguments& arguments) {
   if (!IsStandardOutput(arguments.output)) {
     ASSIGN_OR_RETURN(destination.file_, AtomicFile::Create(arguments.output));
   }
-  destination.encoding_.set_name(client::ToUtf8(arguments.output));
+  destination.encoding_.set_name(ToUtf8(arguments.output));
   destination.encoding_.set_format(arguments.output_format);
   destination.encoding_.set_compression(arguments.compression);
   return destination;

@@ -1,5 +1,6 @@
 #include "absl/strings/str_cat.h"
 
+#include "base/text.h"
 #include "client/cli/commands.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"

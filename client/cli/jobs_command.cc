@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "client/cli/commands.h"
 #include "client/cli/destination.h"
 #include "client/cli/interrupt.h"
@@ -10,7 +11,6 @@
 #include "client/cli/report.h"
 #include "client/cli/session.h"
 #include "client/cli/summary.h"
-#include "client/cpp/utf8.h"
 
 namespace ballast::cli {
 namespace {
@@ -74,7 +74,7 @@ absl::Status Run(Verb verb, Arguments& arguments) {
     return absl::InvalidArgumentError(
         "name the daemon that holds the jobs, with --server or $BALLAST_SERVER");
   }
-  arguments.job_id = client::ToUtf8(arguments.job_id);
+  arguments.job_id = ToUtf8(arguments.job_id);
   return Session::Run(arguments.server, [&](Session& session) { return verb(session, arguments); });
 }
 

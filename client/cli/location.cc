@@ -8,7 +8,7 @@
 
 #include "absl/strings/ascii.h"
 
-#include "client/cpp/utf8.h"
+#include "base/text.h"
 
 namespace ballast::cli {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::optional<std::string> IfSendable(const fs::path& path, const std::error_code& error) {
-  if (error || !client::IsUtf8(path.native())) return std::nullopt;
+  if (error || !IsUtf8(path.native())) return std::nullopt;
   return path;
 }
 

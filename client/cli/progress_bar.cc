@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 
+#include "base/text.h"
 #include "client/cli/text.h"
 
 namespace ballast::cli {

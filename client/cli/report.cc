@@ -5,9 +5,9 @@
 #include "google/protobuf/json/json.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "client/cli/location.h"
 #include "client/cli/summary.h"
-#include "client/cpp/utf8.h"
 
 namespace ballast::cli {
 namespace {
@@ -39,7 +39,7 @@ absl::Status ReportOutcome(const Arguments& arguments, v1::Job job, absl::Status
   if (!status.ok() && !job.has_error()) {
     job.set_state(absl::IsCancelled(status) ? v1::Job::CANCELLED : v1::Job::FAILED);
     job.mutable_error()->set_code(status.raw_code());
-    job.mutable_error()->set_message(client::ToUtf8(std::string(status.message())));
+    job.mutable_error()->set_message(ToUtf8(status.message()));
   }
   if (status.ok() || arguments.json) {
     status.Update(ReportJob(arguments, job));

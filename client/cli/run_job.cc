@@ -12,13 +12,13 @@
 
 #include "base/data_files.h"
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "client/cli/destination.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/location.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
 #include "client/cli/streams.h"
-#include "client/cpp/utf8.h"
 
 namespace ballast::cli {
 namespace {
@@ -60,7 +60,7 @@ template <typename Source>
 absl::Status Provide(Session& session, const std::string& name, Source& source) {
   std::optional<std::string> uri;
   if (IsUri(name)) {
-    uri = client::ToUtf8(name);
+    uri = ToUtf8Uri(name);
   } else if (session.is_private()) {
     uri = SharedInputPath(name);
   }
@@ -79,7 +79,7 @@ absl::Status Provide(Session& session, const std::string& name, Source& source) 
 
 // Where the daemon itself is to write, if anywhere.
 std::optional<std::string> OutputUri(const Session& session, const std::string& output) {
-  if (IsUri(output)) return client::ToUtf8(output);
+  if (IsUri(output)) return ToUtf8Uri(output);
   return session.is_private() ? SharedOutputPath(output) : std::nullopt;
 }
 
@@ -95,8 +95,8 @@ absl::StatusOr<v1::Job> Submit(Session& session, const Arguments& arguments) {
     RETURN_IF_ERROR(Provide(session, arguments.model, *spec.mutable_predict()->mutable_model()));
   }
   RETURN_IF_ERROR(Provide(session, arguments.input, *spec.mutable_input()));
-  spec.mutable_input()->set_name(
-      arguments.input == kStandardStream ? kStandardInputName : client::ToUtf8(arguments.input));
+  spec.mutable_input()->set_name(arguments.input == kStandardStream ? kStandardInputName
+                                                                    : ToUtf8(arguments.input));
   if (const std::optional<std::string> uri = OutputUri(session, arguments.output)) {
     spec.mutable_output()->set_uri(*uri);
     spec.mutable_output()->set_format(arguments.output_format);

@@ -10,7 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 
-#include "client/cli/text.h"
+#include "base/text.h"
 
 namespace ballast::cli {
 

@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 
+#include "base/text.h"
 #include "client/cli/location.h"
 #include "client/cli/text.h"
 

@@ -9,6 +9,7 @@
 #include "absl/strings/str_format.h"
 
 #include "base/arithmetic.h"
+#include "base/text.h"
 
 namespace ballast::cli {
 namespace {
@@ -17,7 +18,7 @@ constexpr int kColumnGap = 2;
 
 // Counts UTF-8 characters, by leaving out their continuation bytes.
 int Width(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
+  return std::ssize(text) - std::ranges::count_if(text, ContinuesCharacter);
 }
 
 }  // namespace
@@ -54,18 +55,6 @@ std::string FormatSeconds(double seconds) {
 std::string FormatPercent(double fraction) {
   if (fraction > 0 && fraction < 1) fraction = std::clamp(fraction, 0.001, 0.999);
   return absl::StrFormat("%.1f%%", 100 * fraction);
-}
-
-std::string Printable(std::string_view text) {
-  std::string printable;
-  for (const char byte : text) {
-    if (absl::ascii_iscntrl(byte)) {
-      absl::StrAppendFormat(&printable, "\\x%02x", byte);
-    } else {
-      printable += byte;
-    }
-  }
-  return printable;
 }
 
 std::string JoinNames(const std::vector<std::string>& names, int width) {

@@ -18,9 +18,6 @@ std::string FormatSeconds(double seconds);
 // 0.125 is "12.5%". Only 0 and 1 themselves are "0.0%" and "100.0%".
 std::string FormatPercent(double fraction);
 
-// `text` with its control characters escaped, so that a name from a file cannot drive the terminal.
-std::string Printable(std::string_view text);
-
 // "a, b, c and 12 more", in about `width` characters.
 std::string JoinNames(const std::vector<std::string>& names, int width);
 

@@ -1,2 +1,2 @@
 ballast_library(ballast_client PUBLIC ballast_base ballast_proto
-                PRIVATE absl::cleanup absl::crc32c utf8_range::utf8_validity)
+                PRIVATE absl::cleanup absl::crc32c)

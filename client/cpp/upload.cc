@@ -16,11 +16,11 @@
 #include "base/data_files.h"
 #include "base/file_descriptor.h"
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "base/thread_pool.h"
 #include "client/cpp/checksum.h"
 #include "client/cpp/client.h"
 #include "client/cpp/connection.h"
-#include "client/cpp/utf8.h"
 
 namespace ballast::client {
 namespace {
@@ -106,8 +106,8 @@ class Uploader {
     v1::UploadPartRequest request;
     request.mutable_header()->set_dataset_id(seal_.id());
     request.mutable_header()->set_part(part);
-    request.mutable_header()->set_name(ToUtf8(source.path));
-    request.mutable_header()->set_folder(ToUtf8(source.folder));
+    request.mutable_header()->set_name(ToUtf8(source.path.native()));
+    request.mutable_header()->set_folder(ToUtf8Uri(source.folder));
 
     v1::Trailer trailer;
     absl::Status status;

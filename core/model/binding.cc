@@ -9,7 +9,9 @@
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/table/columns.h"
+#include "core/table/lineage.h"
 #include "core/table/messages.h"
 
 namespace ballast::model {
@@ -33,17 +35,22 @@ Places ByName(const Model& model, const arrow::Schema& schema) {
   return places;
 }
 
+// How many columns come before the lineage, which has no place in a match by position.
+int OwnColumns(const std::vector<std::string>& names) {
+  return names.rend() - std::find_if_not(names.rbegin(), names.rend(), table::IsLineage);
+}
+
 absl::StatusOr<Places> ByPosition(const Model& model, const arrow::Schema& schema) {
-  const int trained = model.columns.size();
-  const bool has_label = schema.num_fields() == trained;
-  if (!has_label && schema.num_fields() != trained - 1) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(model.named_columns ? "the input" : "the training table",
-                     " has no header, so columns are matched by position, but the input has ",
-                     schema.num_fields(), " where the model needs ", trained, ", or ", trained - 1,
-                     " without the label"));
+  const int trained = std::max(OwnColumns(model.columns), model.label + 1);
+  const int given = OwnColumns(schema.field_names());
+  const bool has_label = given == trained;
+  if (!has_label && given != trained - 1) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        model.named_columns ? "the input" : "the training table",
+        " has no header, so columns are matched by position, but the input has ", given,
+        " where the model needs ", trained, ", or ", trained - 1, " without the label"));
   }
-  Places places(trained);
+  Places places(model.columns.size());
   for (int i = 0, next = 0; i < trained; ++i) {
     if (has_label || i != model.label) places[i] = next++;
   }
@@ -56,7 +63,7 @@ absl::Status CheckShape(const arrow::Field& field, bool was_vector) {
     return absl::OkStatus();
   }
   return absl::InvalidArgumentError(absl::StrCat(
-      "column ", table::Quoted(field.name()), " has the type ", type.ToString(),
+      "column ", Quoted(field.name()), " has the type ", type.ToString(),
       ", but the model was trained on ", was_vector ? "vectors" : "single values", " there"));
 }
 

@@ -7,6 +7,7 @@
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/svm/classifier.h"
 #include "core/table/messages.h"
 #include "core/table/numbers.h"
@@ -46,11 +47,10 @@ absl::Status CheckClassCount(const Examples& examples, bool weighted) {
   const table::Classes& classes = examples.classes;
   if (classes.size() >= 2 && classes.size() <= svm::kMaxClasses) return absl::OkStatus();
   std::string found = absl::StrCat(classes.size(), " classes");
-  if (classes.size() == 1)
-    found = absl::StrCat("only one class, ", table::Quoted(classes.names[0]));
+  if (classes.size() == 1) found = absl::StrCat("only one class, ", Quoted(classes.names[0]));
   return absl::InvalidArgumentError(absl::StrCat(
-      "the label column ", table::Quoted(examples.rows.schema().field(classes.column)->name()),
-      " has ", found, weighted ? " among the rows of positive weight" : "",
+      "the label column ", Quoted(examples.rows.schema().field(classes.column)->name()), " has ",
+      found, weighted ? " among the rows of positive weight" : "",
       ", but training needs from 2 to ", svm::kMaxClasses,
       "; check the data, or choose another column with --label"));
 }

@@ -11,6 +11,7 @@
 #include "base/status_macros.h"
 #include "core/model/label_type.h"
 #include "core/model/one_hot.h"
+#include "core/table/lineage.h"
 
 namespace ballast::model {
 namespace {
@@ -89,7 +90,8 @@ absl::Status Validate(const Model& model) {
 
 bool HasNamedColumns(const arrow::Schema& schema) {
   for (int i = 0; i < schema.num_fields(); ++i) {
-    if (schema.field(i)->name() != absl::StrCat("column_", i + 1)) return true;
+    const std::string& name = schema.field(i)->name();
+    if (name != absl::StrCat("column_", i + 1) && !table::IsLineage(name)) return true;
   }
   return false;
 }

@@ -12,8 +12,8 @@
 #include "arrow/type_traits.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/model/label_type.h"
-#include "core/table/messages.h"
 
 namespace ballast::model {
 namespace {
@@ -76,7 +76,7 @@ absl::StatusOr<table::Vocabulary> ReadVocabulary(const Strings& values) {
   table::Vocabulary vocabulary;
   for (const std::string& value : values) {
     if (vocabulary.Find(value) != table::kUnseen) {
-      return absl::InvalidArgumentError(absl::StrCat("it lists ", table::Quoted(value), " twice"));
+      return absl::InvalidArgumentError(absl::StrCat("it lists ", Quoted(value), " twice"));
     }
     vocabulary.Add(value);
   }

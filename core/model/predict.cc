@@ -14,6 +14,7 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/source.h"
 #include "core/model/binding.h"
@@ -38,10 +39,10 @@ std::shared_ptr<arrow::Schema> OutputSchema(const Model& model, const PredictOpt
   const table::Vocabulary& classes = model.classes;
   for (int a = 0; options.decision_values && a < classes.size(); ++a) {
     for (int b = a + 1; b < classes.size(); ++b) {
-      fields.push_back(arrow::field(classes.size() == 2
-                                        ? "decision"
-                                        : absl::StrCat("decision_", classes[a], "_vs_", classes[b]),
-                                    arrow::float64()));
+      fields.push_back(arrow::field(
+          classes.size() == 2 ? "decision"
+                              : ToUtf8(absl::StrCat("decision_", classes[a], "_vs_", classes[b])),
+          arrow::float64()));
     }
   }
   return arrow::schema(std::move(fields));

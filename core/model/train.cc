@@ -9,18 +9,20 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/source.h"
 #include "core/model/examples.h"
 #include "core/model/label_type.h"
 #include "core/model/notes.h"
 #include "core/model/one_hot.h"
-#include "core/table/messages.h"
 
 namespace ballast::model {
 namespace {
 
 // The table may take this fraction of the job's memory. Its features need the rest.
 constexpr int64_t kTableShareDivisor = 4;
+// Fewer categories than this are never taken for an identifier.
+constexpr int64_t kManyCategories = 50;
 
 // What the solver is given.
 struct Problem {
@@ -68,7 +70,7 @@ absl::StatusOr<std::vector<TrainedClass>> WeighClasses(const Examples& examples,
     ASSIGN_OR_RETURN(const int32_t c, classes.Find(name));
     if (given[c]) {
       return absl::InvalidArgumentError(
-          absl::StrCat("class ", table::Quoted(classes.names[c]), " is given two weights"));
+          absl::StrCat("class ", Quoted(classes.names[c]), " is given two weights"));
     }
     given[c] = true;
     weighed[c].weight *= weight;
@@ -96,6 +98,18 @@ absl::Status CheckMemory(const table::Rows& rows, int64_t feature_bytes_per_row,
                    " MiB; use fewer rows or columns"));
 }
 
+// Oversampling repeats an identifier that it could not tell for one, in a class of few rows.
+void WarnOfIdentifiers(const table::Encoding& encoding, const table::Rows& rows, Runtime& runtime) {
+  for (const table::CategoricalColumn& column : encoding.categorical) {
+    const int64_t values = column.categories.size();
+    if (values < kManyCategories || 2 * values < rows.size()) continue;
+    runtime.Warn(absl::StrCat("column ", Quoted(rows.schema().field(column.column)->name()),
+                              " has ", values, " distinct values in ", rows.size(),
+                              " rows, and each becomes a feature; if it is an identifier, leave it "
+                              "out with --carry"));
+  }
+}
+
 // Sets the result's scaling, its number of features and its model's encoding.
 absl::StatusOr<table::Matrix> Encode(const table::Rows& rows, const TrainOptions& options,
                                      Runtime& runtime, TrainResult& result) {
@@ -120,6 +134,7 @@ absl::StatusOr<table::Matrix> Encode(const table::Rows& rows, const TrainOptions
   EncodingNotes notes;
   notes.Add(encoding, fitted.features);
   notes.Warn(rows.schema(), runtime);
+  WarnOfIdentifiers(encoding, rows, runtime);
   return OneHot(encoding, std::move(fitted.features), runtime.pool());
 }
 
@@ -172,7 +187,7 @@ absl::StatusOr<svm::Fit> Solve(const Problem& problem, svm::TrainOptions options
 absl::Status Validate(const TrainOptions& options) {
   for (const auto& [name, weight] : options.class_weights) {
     if (std::isfinite(weight) && weight > 0) continue;
-    return absl::InvalidArgumentError(absl::StrCat("the weight of class ", table::Quoted(name),
+    return absl::InvalidArgumentError(absl::StrCat("the weight of class ", Quoted(name),
                                                    " must be a positive number, not ", weight));
   }
   return svm::CheckOptions(SolverOptions(options, /*default_gamma=*/1), /*class_count=*/2);

@@ -10,13 +10,11 @@
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/oversample/lineage.h"
-#include "core/table/messages.h"
 
 namespace ballast::oversample {
 namespace {
-
-using table::Quoted;
 
 // Parents are numbered in 32 bits.
 constexpr int64_t kMaxHeldRows = std::numeric_limits<int32_t>::max();

@@ -11,6 +11,7 @@
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/arrow_status.h"
 
 namespace ballast::oversample {
@@ -41,8 +42,8 @@ absl::Status CheckRoomForLineage(const arrow::Schema& input) {
   for (const std::shared_ptr<arrow::Field>& field : LineageSchema()->fields()) {
     if (!input.GetAllFieldIndices(field->name()).empty()) {
       return absl::InvalidArgumentError(
-          absl::StrCat("the input already has a column \"", field->name(),
-                       "\", which --lineage would add; rename it or leave --lineage out"));
+          absl::StrCat("the input already has a column ", Quoted(field->name()),
+                       ", which --lineage would add; rename it or leave --lineage out"));
     }
   }
   return absl::OkStatus();

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 
 namespace ballast::oversample {
 namespace {
@@ -31,7 +32,7 @@ absl::Status CheckSizes(const Options& options) {
     return Invalid("the ratio must be a finite number above 0, not ", *options.ratio);
   }
   for (const ClassCount& count : options.counts) {
-    RETURN_IF_ERROR(CheckRange<int64_t>(absl::StrCat("the count of class \"", count.label, "\""),
+    RETURN_IF_ERROR(CheckRange<int64_t>(absl::StrCat("the count of class ", Quoted(count.label)),
                                         count.rows, 0, kMaxClassRows));
   }
   return absl::OkStatus();

@@ -8,13 +8,13 @@
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/oversample/census.h"
 #include "core/oversample/footprint.h"
 #include "core/oversample/methods/cleaning.h"
 #include "core/oversample/methods/growth.h"
 #include "core/oversample/output.h"
 #include "core/oversample/parents.h"
-#include "core/table/messages.h"
 
 namespace ballast::oversample {
 namespace {
@@ -76,20 +76,19 @@ Summary Summarize(const Job& job, const Parents& parents, const Growth& growth,
 void WarnOfOutcome(const Job& job, const Summary& summary) {
   if (const int64_t rows = summary.rows_unlabelled; rows > 0) {
     job.runtime.Warn(absl::StrCat(rows, rows == 1 ? " row has" : " rows have",
-                                  " no label in column ", table::Quoted(summary.label),
+                                  " no label in column ", Quoted(summary.label),
                                   "; such rows pass through unchanged"));
   }
   for (const ClassCount& count : job.options.counts) {
     const ClassSummary& stated = summary.classes[*job.census.classes.Find(count.label)];
     if (stated.rows_before <= count.rows) continue;
-    job.runtime.Warn(absl::StrCat("class ", table::Quoted(stated.label), " already has ",
+    job.runtime.Warn(absl::StrCat("class ", Quoted(stated.label), " already has ",
                                   stated.rows_before, " rows, more than the ", count.rows,
                                   " asked for, and keeps them"));
   }
   for (const ClassSummary& cleaned : summary.classes) {
     if (cleaned.rows_after() > 0) continue;
-    job.runtime.Warn(
-        absl::StrCat("cleaning removes every row of class ", table::Quoted(cleaned.label)));
+    job.runtime.Warn(absl::StrCat("cleaning removes every row of class ", Quoted(cleaned.label)));
   }
 }
 

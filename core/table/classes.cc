@@ -10,6 +10,7 @@
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/source.h"
 #include "core/table/messages.h"
 #include "core/table/numbers.h"
@@ -84,6 +85,10 @@ absl::Status SourceChanged(const io::Source& source) {
 absl::StatusOr<int32_t> Classes::Find(std::string_view name) const {
   const int32_t code = names.Match(name);
   if (code != kUnseen) return code;
+  // An option is text, so it can name other bytes only as messages show them.
+  for (int32_t shown = 0; shown < size(); ++shown) {
+    if (Printable(names[shown]) == name) return shown;
+  }
   return absl::InvalidArgumentError(absl::StrCat("no class is called exactly ", Quoted(name),
                                                  "; the classes are ", ListOf(names.values())));
 }

@@ -9,9 +9,11 @@
 #include "arrow/type_traits.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/source.h"
 #include "core/io/vectors.h"
 #include "core/table/identifiers.h"
+#include "core/table/lineage.h"
 #include "core/table/messages.h"
 
 namespace ballast::table {
@@ -33,7 +35,9 @@ int DefaultLabel(const arrow::Schema& schema) {
       if (absl::EqualsIgnoreCase(schema.field(column)->name(), name)) return column;
     }
   }
-  return schema.num_fields() - 1;
+  int last = schema.num_fields() - 1;
+  while (last > 0 && IsLineage(schema.field(last)->name())) --last;
+  return last;
 }
 
 Role RoleOfType(const arrow::Field& field) {

@@ -51,7 +51,8 @@ absl::StatusOr<int> FindColumn(const arrow::Schema& schema, std::string_view nam
 bool NamesALabel(std::string_view name);
 
 // The label column: `requested` unless that is empty, else the format's own, else one called label,
-// class, target or y in any letter case, else the last. Fails if that column holds nested values.
+// class, target or y in any letter case, else the last that is not lineage. Fails if that column
+// holds nested values.
 absl::StatusOr<int> ChooseLabel(const arrow::Schema& schema, std::string_view requested,
                                 std::optional<int> format_label);
 
@@ -70,8 +71,8 @@ absl::StatusOr<std::vector<Role>> DeclaredRoles(const arrow::Schema& schema, int
                                                 const RoleOptions& options);
 
 // DeclaredRoles, and then identifiers among the features that the options do not name: columns of
-// whole numbers or text whose values in `rows` are distinct under a name like an id, and text that
-// is distinct over at least 50 rows.
+// whole numbers or text whose values in `rows` are distinct under a name like an id, text that is
+// distinct over at least 50 rows, and lineage.
 absl::StatusOr<std::vector<Role>> AssignRoles(const Rows& rows, int label,
                                               const RoleOptions& options, ThreadPool& pool);
 

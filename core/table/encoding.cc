@@ -10,9 +10,9 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/table/extract.h"
-#include "core/table/messages.h"
 
 namespace ballast::table {
 namespace {

@@ -14,9 +14,9 @@
 #include "arrow/record_batch.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/vectors.h"
-#include "core/table/messages.h"
 #include "core/table/numbers.h"
 
 namespace ballast::table {

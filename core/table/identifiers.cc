@@ -15,6 +15,7 @@
 
 #include "base/status_macros.h"
 #include "core/table/columns.h"
+#include "core/table/lineage.h"
 #include "core/table/vocabulary.h"
 
 namespace ballast::table {
@@ -66,6 +67,7 @@ bool IsNamedLikeAnId(std::string_view name) {
 
 absl::StatusOr<bool> IsIdentifier(const Rows& rows, int column, ThreadPool& pool) {
   const arrow::Field& field = *rows.schema().field(column);
+  if (IsLineage(field.name())) return true;
   const Kind kind = KindOf(*field.type());
   const bool named = IsNamedLikeAnId(field.name());
   if (kind != Kind::kText && !(kind == Kind::kNumber && named)) return false;

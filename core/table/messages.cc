@@ -3,31 +3,15 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
+
+#include "base/text.h"
 
 namespace ballast::table {
 namespace {
 
-constexpr size_t kLongestQuote = 60;
 constexpr size_t kLongestList = 24;
 
-bool ContinuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
-
 }  // namespace
-
-std::string Quoted(std::string_view text) {
-  size_t shown = std::min(text.size(), kLongestQuote);
-  while (shown > 0 && shown < text.size() && ContinuesCharacter(text[shown])) --shown;
-  std::string quoted = "\"";
-  for (const char byte : text.substr(0, shown)) {
-    if (static_cast<unsigned char>(byte) < ' ') {
-      absl::StrAppendFormat(&quoted, "\\x%02x", byte);
-    } else {
-      quoted += byte;
-    }
-  }
-  return absl::StrCat(quoted, shown < text.size() ? "...\"" : "\"");
-}
 
 std::string ListOf(std::span<const std::string> names) {
   const size_t shown = std::min(names.size(), kLongestList);

@@ -9,9 +9,6 @@
 
 namespace ballast::table {
 
-// The text in double quotes, with control characters escaped, and cut short if it is long.
-std::string Quoted(std::string_view text);
-
 // Each name Quoted, and only the first few if there are many.
 std::string ListOf(std::span<const std::string> names);
 

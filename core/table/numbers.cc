@@ -15,9 +15,9 @@
 #include "arrow/type_traits.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/table/columns.h"
-#include "core/table/messages.h"
 
 namespace ballast::table {
 namespace {

@@ -11,9 +11,9 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/source.h"
-#include "core/table/messages.h"
 
 namespace ballast::table {
 

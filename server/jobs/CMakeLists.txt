@@ -1,2 +1,2 @@
 ballast_library(ballast_jobs PUBLIC ballast_metrics ballast_scheduler ballast_store
-                PRIVATE absl::log utf8_range::utf8_validity)
+                PRIVATE absl::log)

@@ -1,8 +1,8 @@
 #include "server/jobs/wire_text.h"
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
-#include "utf8_validity.h"
+
+#include "base/text.h"
 
 namespace ballast::server {
 namespace {
@@ -10,23 +10,10 @@ namespace {
 constexpr std::string_view kEllipsis = " ... ";
 constexpr size_t kKeptBytes = (kMaxWireTextBytes - kEllipsis.size()) / 2;  // At each end.
 
-bool ContinuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
-
-std::string Escaped(std::string_view text) {
-  std::string escaped;
-  while (true) {
-    const size_t valid = utf8_range::SpanStructurallyValid(text);
-    escaped.append(text.substr(0, valid));
-    if (valid == text.size()) return escaped;
-    absl::StrAppendFormat(&escaped, "\\x%02X", static_cast<unsigned char>(text[valid]));
-    text.remove_prefix(valid + 1);
-  }
-}
-
 }  // namespace
 
 std::string WireText(std::string_view text) {
-  std::string escaped = Escaped(text);
+  std::string escaped = ToUtf8(text);
   if (escaped.size() <= kMaxWireTextBytes) return escaped;
   size_t head = kKeptBytes;
   size_t tail = escaped.size() - kKeptBytes;

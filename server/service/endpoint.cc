@@ -19,6 +19,7 @@
 #include "absl/strings/strip.h"
 
 #include "base/file_descriptor.h"
+#include "base/text.h"
 
 namespace ballast::server {
 namespace {
@@ -70,8 +71,8 @@ bool Endpoint::is_local() const {
 std::string Endpoint::ToString() const {
   if (!is_unix()) return absl::StrCat(host, ":", port);
   // gRPC reads it as a URI.
-  return absl::StrCat(kUnixScheme,
-                      absl::StrReplaceAll(socket_path, {{"%", "%25"}, {"?", "%3F"}, {"#", "%23"}}));
+  return ToUtf8Uri(absl::StrCat(
+      kUnixScheme, absl::StrReplaceAll(socket_path, {{"%", "%25"}, {"?", "%3F"}, {"#", "%23"}})));
 }
 
 std::string Endpoint::Target(int bound_port) const {

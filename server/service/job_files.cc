@@ -42,6 +42,7 @@ absl::StatusOr<JobFiles> JobFiles::Create(v1::JobSpec& spec, const Storage& stor
     const v1::Output& output = spec.output();
     ASSIGN_OR_RETURN(files.output_path_, PathOfUri(output.uri()));
     RETURN_IF_ERROR(storage.allowed.ForWriting(files.output_path_).status());
+    RETURN_IF_ERROR(files.input_.CheckSpared(files.output_path_));
     ASSIGN_OR_RETURN(files.sink_options_,
                      FromWire(files.output_path_, output.format(), output.compression()));
   }

@@ -36,6 +36,8 @@ class JobFiles {
 
   int64_t input_bytes() const { return input_.bytes(); }
   bool has_output() const { return !output_path_.empty(); }
+  // As the caller named it. Empty if there is no output.
+  const std::filesystem::path& output_path() const { return output_path_; }
 
   // Creates the output, if there is one and out of sight, so that a job which cannot write it fails
   // before its work.
@@ -58,7 +60,7 @@ class JobFiles {
   InputFiles input_;
   io::ReadOptions read_options_;
   int64_t inline_bytes_ = 0;
-  std::filesystem::path output_path_;  // As the caller named it.
+  std::filesystem::path output_path_;
   io::SinkOptions sink_options_;
   std::unique_ptr<io::OutputFile> output_;
 };

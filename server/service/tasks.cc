@@ -216,6 +216,7 @@ absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const Storage
     case v1::JobSpec::kPredict: {
       ASSIGN_OR_RETURN(InputFiles model,
                        TakeModel(*spec.mutable_predict()->mutable_model(), storage, jobs));
+      RETURN_IF_ERROR(model.CheckSpared(files.output_path()));
       return std::make_unique<PredictTask>(std::move(spec), std::move(files), std::move(model));
     }
     case v1::JobSpec::KIND_NOT_SET:

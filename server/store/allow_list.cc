@@ -108,11 +108,13 @@ absl::StatusOr<fs::path> AllowList::ForWriting(const fs::path& path) const {
   }
   RETURN_IF_ERROR(Check(error ? ExistingStart(path) : resolved, path));
   if (error) return Unreachable("write in", target.parent_path(), error);
-  if (fs::is_directory(resolved, error)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("cannot write ", path.string(), ": it is a folder. Name a file"));
-  }
-  return resolved;
+  // A pipe or a device could keep a worker waiting for ever, beyond the reach of a cancel.
+  const fs::file_status status = fs::status(resolved, error);
+  if (!fs::exists(status) || fs::is_regular_file(status)) return resolved;
+  return absl::InvalidArgumentError(absl::StrCat(
+      "cannot write ", path.string(), ": it is ",
+      fs::is_directory(status) ? "a folder. Name a file"
+                               : "a pipe or a device. Name a file, or download the result"));
 }
 
 absl::Status AllowList::Check(const fs::path& resolved, const fs::path& named) const {

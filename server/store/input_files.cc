@@ -95,6 +95,16 @@ absl::StatusOr<InputFiles> InputFiles::AtUri(std::string_view uri, std::string n
   return input;
 }
 
+absl::Status InputFiles::CheckSpared(const fs::path& output) const {
+  for (const io::Part& part : parts_) {
+    std::error_code error;
+    if (!fs::equivalent(part.path, output, error)) continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat("the output would replace the input ", part.name, "; give it a new name"));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<InputFiles> InputFiles::Current() const {
   if (allowed_ == nullptr) return *this;
   return AtUri(uri_, given_name_, *allowed_);

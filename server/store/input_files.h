@@ -39,6 +39,9 @@ class InputFiles {
   const std::string& name() const { return parts_.front().name; }
   int64_t bytes() const { return bytes_; }
 
+  // InvalidArgument if `output` is one of these files, under any name.
+  absl::Status CheckSpared(const std::filesystem::path& output) const;
+
   // The same bytes where nothing can change them: a caller's files are copied into `folder`.
   absl::StatusOr<InputFiles> Pin(StateFolder& folder, const Progress& progress) const;
 

@@ -142,5 +142,5 @@ def test_names_from_a_file_cannot_drive_the_terminal(remote):
     frame = blobs().rename(columns={"x0": "\x1b[2Jx0"})
     frame.to_parquet(remote.folder / "in.parquet")
     result = remote.run("oversample", "in.parquet", "-o", "out.parquet")
-    assert "\\x1b[2Jx0" in result.stdout
+    assert "\\x1B[2Jx0" in result.stdout
     assert "\x1b" not in result.stdout + result.stderr

@@ -58,7 +58,7 @@ def test_missing_error_names_the_cell(remote, table, tmp_path):
     table.loc[row, "calls"] = None
     table.to_csv(tmp_path / "in.csv", index=False)
     message = remote.refuses("oversample", "in.csv", "-o", "out.csv", "--missing", "error")
-    assert f'row {row + 1}, column "calls"' in message
+    assert f"row {row + 1}, column 'calls'" in message
     assert "1 missing cell" in remote.run("oversample", "in.csv", "-o", "out.csv").stderr
 
 

@@ -89,3 +89,45 @@ def test_a_model_passes_through_a_pipe(ballast):
     ballast.run("predict", "model", "in.csv", "-o", "out.csv")
     piped = ballast.run("predict", "-", "in.csv", "-o", "-", input=model, text=False)
     assert piped.stdout == ballast.read("out.csv")
+
+
+@pytest.mark.parametrize(("header", "balanced"), [(True, "b.csv"), (False, "b.parquet")])
+def test_lineage_changes_no_prediction(remote, table, header, balanced):
+    table.drop(columns="customer_id").to_csv(remote.folder / "in.csv", index=False, header=header)
+    outputs = []
+    for flags in ([], ["--lineage"]):
+        remote.run("oversample", "in.csv", "-o", balanced, *flags)
+        assert remote.run("train", balanced, "-o", "model").stderr == ""
+        outputs.append(remote.run("predict", "model", "in.csv", "-o", "-", "--decision-values"))
+    assert outputs[0].stdout == outputs[1].stdout
+    assert remote.json("predict", "model", balanced, "-o", "out")["predict"]["labelled_rows"] == 400
+
+
+@pytest.mark.usefixtures("table")
+def test_lineage_is_a_label_when_asked(remote):
+    remote.run("oversample", "in.csv", "-o", "b.csv", "--lineage")
+    summary = remote.json("train", "b.csv", "-o", "model", "--label", "ballast_synthetic")["train"]
+    assert {one["label"]: one["rows"] for one in summary["classes"]} == {"false": 230, "true": 170}
+    left_out = [one["name"] for one in summary["columns"] if one["role"] == "IDENTIFIER"]
+    assert left_out == ["customer_id", "ballast_base", "ballast_neighbor", "ballast_step"]
+
+
+def test_an_identifier_that_oversampling_repeats_gets_a_warning(remote, table):
+    table.rename(columns={"customer_id": "who"}).to_csv(remote.folder / "in.csv", index=False)
+    remote.run("oversample", "in.csv", "-o", "b.csv")
+    warning = remote.run("train", "b.csv", "-o", "model").stderr
+    assert "column 'who' has 230 distinct values in 400 rows" in warning
+    assert remote.run("train", "b.csv", "-o", "model", "--carry", "who").stderr == ""
+
+
+def test_classes_that_are_not_text(remote):
+    frame = blobs()
+    frame["label"] = [bytes([0xFD + row % 3]) for row in range(len(frame))]
+    frame.to_parquet(remote.folder / "in.parquet")
+    job = remote.json("train", "in.parquet", "-o", "model", "--class-weight", r"\xFE=2")
+    weights = {one["label"]: one["weight"] for one in job["train"]["classes"]}
+    assert weights == {r"\xFD": 1, r"\xFE": 2, r"\xFF": 1}
+    remote.json("predict", "model", "in.parquet", "-o", "out.parquet", "--decision-values")
+    output = pd.read_parquet(remote.folder / "out.parquet")
+    assert output.columns[1] == r"decision_\xFD_vs_\xFE"
+    assert set(output.prediction) <= set(frame.label)

@@ -9,9 +9,9 @@
 #include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/text/cells.h"
-#include "core/io/text/encoding.h"
 #include "core/io/text/parser.h"
 
 namespace ballast::io {

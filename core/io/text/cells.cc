@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 
+#include "base/text.h"
 #include "core/io/text/encoding.h"
 
 namespace ballast::io {

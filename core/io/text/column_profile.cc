@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
-#include "core/io/text/encoding.h"
+#include "base/text.h"
 
 namespace ballast::io {
 namespace {

@@ -12,6 +12,7 @@
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/limits.h"
 #include "core/io/text/arff_header.h"

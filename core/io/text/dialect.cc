@@ -9,6 +9,7 @@
 #include "absl/strings/strip.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/text/encoding.h"
 #include "core/io/text/header_finder.h"

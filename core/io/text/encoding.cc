@@ -19,7 +19,6 @@ namespace ballast::io {
 namespace {
 
 constexpr int64_t kUtf16ReadBytes = 64 * kKiB;
-constexpr size_t kMaxQuotedBytes = 48;
 constexpr int kGuessBytes = 4;
 
 // Windows-1252 is Latin-1 but for the bytes from 0x80 to 0x9f, which are these.
@@ -143,15 +142,6 @@ std::string ToUtf16(std::string_view text, Encoding encoding) {
   std::u16string units = ToUnits(text);
   OrderBytes(encoding, units);
   return {reinterpret_cast<const char*>(units.data()), units.size() * sizeof(char16_t)};
-}
-
-std::string Quoted(std::string_view token) {
-  size_t length = std::min(token.size(), kMaxQuotedBytes);
-  while (length > 0 && length < token.size() && (token[length] & 0xc0) == 0x80) --length;
-  std::string shown(token.substr(0, length));
-  if (!IsUtf8(shown)) shown = FromWindows1252(shown);
-  std::ranges::replace_if(shown, absl::ascii_iscntrl, ' ');
-  return absl::StrCat("'", shown, length < token.size() ? "...'" : "'");
 }
 
 }  // namespace ballast::io

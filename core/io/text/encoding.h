@@ -36,7 +36,4 @@ std::string FromWindows1252(std::string_view text);
 std::string ToWindows1252(std::string_view text);
 std::string ToUtf16(std::string_view text, Encoding encoding);
 
-// A token in quotes for a message: short, on one line, and valid UTF-8.
-std::string Quoted(std::string_view token);
-
 }  // namespace ballast::io

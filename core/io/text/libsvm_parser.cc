@@ -12,9 +12,9 @@
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/limits.h"
-#include "core/io/text/encoding.h"
 #include "core/io/text/numbers.h"
 #include "core/io/vectors.h"
 

@@ -9,10 +9,10 @@
 #include "arrow/type_traits.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/encoder.h"
 #include "core/io/text/cell_writer.h"
-#include "core/io/text/encoding.h"
 #include "core/io/text/line_writer.h"
 #include "core/io/vectors.h"
 

@@ -6,8 +6,8 @@
 #include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/text/arff_header.h"
-#include "core/io/text/encoding.h"
 
 namespace ballast::io {
 

@@ -13,6 +13,7 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/vectors.h"
 
@@ -67,7 +68,7 @@ absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
   };
   RETURN_IF_ERROR(pool.ForEach(fields.size(), [&](int64_t column) {
     const absl::Status status = prepare(column);
-    return io::Within(absl::StrCat("column \"", fields[column]->name(), "\""), status);
+    return io::Within(absl::StrCat("column ", Quoted(fields[column]->name())), status);
   }));
   generator->schema_ = arrow::schema(std::move(fields), parents.schema().metadata());
   generator->parent_bytes_ = bytes;

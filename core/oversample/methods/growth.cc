@@ -9,10 +9,10 @@
 #include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/oversample/methods/selection.h"
 #include "core/oversample/search/pools.h"
 #include "core/oversample/search/surroundings.h"
-#include "core/table/messages.h"
 #include "core/table/statistics.h"
 
 namespace ballast::oversample {
@@ -129,7 +129,7 @@ class Grower {
     if (selection.strata.empty()) {
       if (method != Method::kSmote) {
         job_.runtime.Warn(absl::StrCat(MethodName(method), " finds no row of class ",
-                                       table::Quoted(LabelOf(growing)),
+                                       Quoted(LabelOf(growing)),
                                        " to start from, so plain SMOTE makes its new rows"));
       }
       method = Method::kSmote;
@@ -190,7 +190,7 @@ class Grower {
       most = std::max(most, count);
     }
     if (fewest < job_.options.k) {
-      job_.runtime.Warn(absl::StrCat("class ", table::Quoted(LabelOf(growing)), " has ",
+      job_.runtime.Warn(absl::StrCat("class ", Quoted(LabelOf(growing)), " has ",
                                      TooFewRows(growing.members.size(), fewest)));
     }
     return most;

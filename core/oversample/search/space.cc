@@ -11,6 +11,7 @@
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/table/messages.h"
 #include "core/table/statistics.h"
 
@@ -39,9 +40,9 @@ table::Medians MediansNeeded(const Options& options) {
 
 absl::Status RefuseMissing(const Job& job, std::span<const table::MissingCells> missing) {
   const auto first = std::ranges::min(missing, {}, &table::MissingCells::first_row);
-  return absl::InvalidArgumentError(absl::StrCat(
-      "row ", first.first_row + 1, ", column ", table::Quoted(NameOf(job, first.column)),
-      ": the cell is missing; fill it in, or use --missing impute"));
+  return absl::InvalidArgumentError(
+      absl::StrCat("row ", first.first_row + 1, ", column ", Quoted(NameOf(job, first.column)),
+                   ": the cell is missing; fill it in, or use --missing impute"));
 }
 
 void WarnOfMissing(const Job& job, std::span<const table::MissingCells> missing) {
@@ -69,7 +70,7 @@ std::vector<table::Summary> VaryingColumns(const kernels::MatrixView& numbers, T
 std::string DescribeFeature(const Job& job, const table::Encoding& encoding, int64_t feature) {
   auto column = encoding.numeric.begin();
   for (; feature >= column->width; ++column) feature -= column->width;
-  const std::string name = absl::StrCat("column ", table::Quoted(NameOf(job, column->column)));
+  const std::string name = absl::StrCat("column ", Quoted(NameOf(job, column->column)));
   return column->is_vector ? absl::StrCat("index ", feature, " of ", name) : name;
 }
 

@@ -45,10 +45,10 @@ TEST(Predict, TakesAnyNamesForAModelWithoutAHeader) {
 TEST(Predict, SaysWhichColumnsDoNotFit) {
   const Model model = MixedModel();
   EXPECT_THAT(PredictOn(model, Csv("size,color\n1,red\n")),
-              IsError(kInvalid, R"(2 columns that the model needs: "weight", "colour")"));
+              IsError(kInvalid, "2 columns that the model needs: 'weight', 'colour'"));
   EXPECT_THAT(PredictOn(model, Csv("1,2\n3,4\n")), IsError(kInvalid, "needs 5, or 4 without"));
   EXPECT_THAT(PredictOn(model, Csv("size,colour,weight\n1,red,10\nbig,red,10\n")),
-              IsError(kInvalid, R"(row 2, column "size": "big" is not a number)"));
+              IsError(kInvalid, "row 2, column 'size': 'big' is not a number"));
   const Model sparse = TrainOn(Libsvm("1 1:1\n-1 1:2\n")).value().model;
   EXPECT_THAT(PredictOn(sparse, Csv("1,2\n3,4\n")), IsError(kInvalid, "trained on vectors"));
 }
@@ -75,7 +75,7 @@ TEST(Predict, UsesTheTrainingMedianAndNoUnseenCategory) {
                        Predict(MixedModel(), *source, {.decision_values = true}, runtime));
   EXPECT_EQ(Decisions(result, 1)[0], Decisions(result, 1)[1]);
   EXPECT_THAT(runtime.warnings(), ElementsAre(HasSubstr("2 missing cells"),
-                                              HasSubstr(R"(1 value in "colour" matched no)")));
+                                              HasSubstr("1 value in 'colour' matched no")));
 }
 
 TEST(Predict, TakesLibsvmRowsOfAnyWidth) {

@@ -37,7 +37,7 @@ TEST(Train, ReportsWhatItMadeOfAMixedTable) {
   EXPECT_EQ(result.scaling, Scaling::kStandard);
   EXPECT_EQ(result.features, 5);
   EXPECT_EQ(result.model.machine.kernel.gamma, 0.2);
-  EXPECT_THAT(runtime.warnings(), ElementsAre(HasSubstr(R"(1 missing cell in "size")")));
+  EXPECT_THAT(runtime.warnings(), ElementsAre(HasSubstr("1 missing cell in 'size'")));
   // Row 5: green, the median size, which is also the mean, and the mean weight.
   EXPECT_THAT(table::GridOf(result.model.support_vectors.view())[4], ElementsAre(0, 0, 1, 0, 0));
 }
@@ -99,8 +99,7 @@ TEST(Train, WeighsClassesByName) {
                           DoubleNear(-0.481742, 2e-3)));
   EXPECT_THAT(Labels(PredictOn(result.model, source).value()),
               ElementsAre("1", "1", "1", "1", "1", "2"));
-  EXPECT_THAT(TrainOn(source, {.class_weights = {{"3", 1}}}),
-              IsError(kInvalid, R"("0", "1", "2")"));
+  EXPECT_THAT(TrainOn(source, {.class_weights = {{"3", 1}}}), IsError(kInvalid, "'0', '1', '2'"));
   EXPECT_THAT(TrainOn(source, {.class_weights = {{"1", 1}, {"+1", 2}}}),
               IsError(kInvalid, "two weights"));
 }
@@ -125,15 +124,15 @@ TEST(Train, CountsAWeightLikeRepeatedRowsAndLeavesOutTheRest) {
   EXPECT_THAT(weighted.model.classes.values(), ElementsAre("a", "b"));
   EXPECT_THAT(runtime.warnings(), ElementsAre("left out 1 row with no label"));
   EXPECT_THAT(TrainOn(Csv("x,w,y\n0,1,a\n1,-1,b\n"), options),
-              IsError(kInvalid, R"(row 2, column "w": the weight)"));
+              IsError(kInvalid, "row 2, column 'w': the weight"));
 }
 
 TEST(Train, SaysWhatIsWrongWithATable) {
   EXPECT_THAT(TrainOn(Csv("x,y\n")), IsError(kInvalid, "no rows"));
-  EXPECT_THAT(TrainOn(Csv("x,y\n1,a\n2,a\n")), IsError(kInvalid, R"(only one class, "a")"));
+  EXPECT_THAT(TrainOn(Csv("x,y\n1,a\n2,a\n")), IsError(kInvalid, "only one class, 'a'"));
   EXPECT_THAT(TrainOn(Csv("x,y\n1,\n2,\n")), IsError(kInvalid, "0 classes"));
   EXPECT_THAT(TrainOn(Csv("id,y\n1,a\n2,b\n")), IsError(kInvalid, "no column is left"));
-  EXPECT_THAT(TrainOn(Csv(kMixedTable), {.label = "z"}), IsError(kInvalid, R"("id", "size")"));
+  EXPECT_THAT(TrainOn(Csv(kMixedTable), {.label = "z"}), IsError(kInvalid, "'id', 'size'"));
 }
 
 TEST(Train, RefusesBadOptionsWithoutData) {

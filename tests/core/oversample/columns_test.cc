@@ -112,7 +112,7 @@ TEST(Missing, InAMajorityRowIsCarriedThroughAndInAParentCanBeAnError) {
   for (const Method method : {Method::kSmote, Method::kRandom}) {
     EXPECT_THAT(
         Oversample(Csv(csv + "6,1,a\n7,,b\n"), {.method = method, .missing = Missing::kError}),
-        IsError(absl::StatusCode::kInvalidArgument, "row 7, column \"z\""));
+        IsError(absl::StatusCode::kInvalidArgument, "row 7, column 'z'"));
   }
 }
 

@@ -49,7 +49,7 @@ TEST(Counts, ACountIsAFinalSizeAndRemovesNothing) {
                        Oversample(Classes({40, 20, 10}), {.counts = {{"0", 45}, {"1", 15}}}));
   EXPECT_THAT(Histogram(Texts(outcome.rows, "label")),
               ElementsAre(Pair("0", 45), Pair("1", 20), Pair("2", 10)));
-  EXPECT_THAT(outcome.warnings(), ElementsAre(HasSubstr("class \"1\" already has 20 rows")));
+  EXPECT_THAT(outcome.warnings(), ElementsAre(HasSubstr("class '1' already has 20 rows")));
   EXPECT_EQ(ClassOf(outcome, "0").method, Method::kSmote);
   EXPECT_EQ(ClassOf(outcome, "1").method, std::nullopt);
 }
@@ -82,8 +82,8 @@ TEST(Counts, ASmallClassShrinksKAndALoneRowIsCopied) {
   ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(Csv(cloud.Text()), {.lineage = true}));
   EXPECT_EQ(ClassOf(outcome, "1").k, 4);
   EXPECT_EQ(ClassOf(outcome, "2").k, 0);
-  EXPECT_THAT(outcome.warnings(), Contains(HasSubstr("class \"1\" has only 5 rows, so k is 4")));
-  EXPECT_THAT(outcome.warnings(), Contains(HasSubstr("class \"2\" has only 1 row")));
+  EXPECT_THAT(outcome.warnings(), Contains(HasSubstr("class '1' has only 5 rows, so k is 4")));
+  EXPECT_THAT(outcome.warnings(), Contains(HasSubstr("class '2' has only 1 row")));
   EXPECT_THAT(Histogram(Numbers(outcome.rows, "x0")),
               Contains(Pair(cloud.points[cloud.RowsOf(2)[0]][0], 30)));
   ExpectOnSegments(outcome, cloud);
@@ -117,7 +117,7 @@ TEST(Refusals, OfOptions) {
       {{.ratio = std::nan("")}, "ratio must be"},
       {{.ratio = 1e300}, "asks for more than"},
       {{.ratio = 1, .counts = {{"1", 9}}}, "not both"},
-      {{.counts = {{"1", -1}}}, "count of class \"1\""},
+      {{.counts = {{"1", -1}}}, "count of class '1'"},
       {{.counts = {{"1", 9}, {"1.0", 8}}}, "two counts"},
       {{.counts = {{"7", 9}}}, "no class is called"},
       {{.k = 0}, "k must be from 1"},
@@ -139,12 +139,12 @@ TEST(Refusals, OfTables) {
   const auto refused = [](const std::string& text) {
     return IsError(StatusCode::kInvalidArgument, text);
   };
-  EXPECT_THAT(Oversample(Csv("x,y\n1,a\n2,a\n")), refused("only one class, \"a\""));
+  EXPECT_THAT(Oversample(Csv("x,y\n1,a\n2,a\n")), refused("only one class, 'a'"));
   EXPECT_THAT(Oversample(Csv("x,y\n1,\n2,\n")), refused("empty in every row"));
   EXPECT_THAT(Oversample(Csv("x,y\n")), refused("no rows"));
-  EXPECT_THAT(Oversample(Csv("x,y\n1,a\n2,a\ninf,b\n")), refused("row 3, column \"x\""));
+  EXPECT_THAT(Oversample(Csv("x,y\n1,a\n2,a\ninf,b\n")), refused("row 3, column 'x'"));
   EXPECT_THAT(Oversample(Csv("ballast_base,y\n1,a\n2,b\n"), {.lineage = true}),
-              refused("already has a column \"ballast_base\""));
+              refused("already has a column 'ballast_base'"));
   EXPECT_THAT(Oversample(Csv("x,y\n1,a\n2,b\n"), {.clean = Cleaning::kEnn, .carry = {"x"}}),
               refused("no column is a feature"));
 }

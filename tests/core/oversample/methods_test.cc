@@ -86,7 +86,7 @@ TEST(Fallback, WithNoEligibleBaseIsPlainSmote) {
     ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(apart, options));
     EXPECT_EQ(outcome.summary().rows_added, 40);
     EXPECT_EQ(outcome.Write("out.csv"), plain.Write("out.csv"));
-    EXPECT_THAT(outcome.warnings(), ElementsAre(HasSubstr("class \"1\" to start from")));
+    EXPECT_THAT(outcome.warnings(), ElementsAre(HasSubstr("class '1' to start from")));
     EXPECT_THAT(outcome.summary().classes,
                 Contains(testing::Field(&ClassSummary::method, Method::kSmote)));
   }
@@ -204,7 +204,7 @@ TEST(Cleaning, WarnsOfAClassThatItRemoves) {
   ASSERT_OK_AND_ASSIGN(
       const Outcome outcome,
       Oversample(Csv("x,y\n0,a\n1,b\n5,a\n6,a\n"), {.ratio = 0.1, .clean = Cleaning::kTomek}));
-  EXPECT_THAT(outcome.warnings(), ElementsAre(HasSubstr("every row of class \"b\"")));
+  EXPECT_THAT(outcome.warnings(), ElementsAre(HasSubstr("every row of class 'b'")));
 }
 
 }  // namespace

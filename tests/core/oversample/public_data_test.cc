@@ -74,7 +74,7 @@ TEST(PublicData, HypothyroidBalancesDespiteMissingCellsAndAClassOfTwo) {
   ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(File(name)));
   EXPECT_THAT(Histogram(Texts(outcome.rows, outcome.summary().label)), ClassesOf(4, 3481));
   EXPECT_THAT(outcome.warnings(),
-              testing::Contains(testing::HasSubstr("\"secondary_hypothyroid\" has only 2 rows")));
+              testing::Contains(testing::HasSubstr("'secondary_hypothyroid' has only 2 rows")));
 }
 
 }  // namespace

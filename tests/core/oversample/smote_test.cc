@@ -74,7 +74,7 @@ TEST(Smote, ScalingChangesDistancesAndNotValues) {
   const std::string csv = "big,small,y\n0,0.0,a\n300,1.0,a\n500,0.0,a\n1000,1.0,a\n";
   EXPECT_THAT(NearestByRow(csv), ElementsAre(1, 2, 1, 2));
   ASSERT_OK_AND_ASSIGN(const Outcome raw, Oversample(Csv(csv), {.counts = {{"a", 9}}, .k = 1}));
-  EXPECT_THAT(raw.warnings(), ElementsAre(HasSubstr("column \"big\" has 99% of the variance")));
+  EXPECT_THAT(raw.warnings(), ElementsAre(HasSubstr("column 'big' has 99% of the variance")));
 
   for (const table::Scaling scale : {table::Scaling::kStandard, table::Scaling::kMinMax}) {
     EXPECT_THAT(NearestByRow(csv, {.scale = scale}), ElementsAre(2, 3, 0, 1));

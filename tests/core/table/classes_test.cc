@@ -85,7 +85,7 @@ TEST(Classes, AreNeverGuessed) {
   EXPECT_EQ(classes.Find("1").value(), 1);
   EXPECT_EQ(classes.Find("1.0").value(), 0);
   for (const char* name : {"+1", "9007199254740992", "yes"}) {
-    EXPECT_THAT(classes.Find(name), IsError(kInvalid, R"("1.0", "1")")) << name;
+    EXPECT_THAT(classes.Find(name), IsError(kInvalid, "'1.0', '1'")) << name;
   }
 }
 
@@ -99,7 +99,7 @@ TEST(CollectClasses, KeepsTheWantedRowsWithTheirNumbers) {
   ASSERT_OK_AND_ASSIGN(const Rows later,
                        kept.rows.Filter([](int64_t i) { return i > 0; }, TestPool()));
   EXPECT_EQ(later.RowNumber(0), 3);
-  EXPECT_EQ(later.Locate(1, 0), R"(row 6, column "x")");
+  EXPECT_EQ(later.Locate(1, 0), "row 6, column 'x'");
 
   EXPECT_THAT(CollectClasses(*source, classes, {true, true, true}, 8),
               IsError(absl::StatusCode::kResourceExhausted, "memory"));

@@ -53,7 +53,7 @@ TEST(FindColumn, PrefersANameToAPosition) {
 TEST(FindColumn, ListsTheColumnsWhenNoneFits) {
   for (const char* name : {"c", "0", "3", "-1", "99999999999"}) {
     EXPECT_THAT(FindColumn(Numbers({"a", "b"}), name, "label"),
-                IsError(kInvalid, R"(from 1 to 2 or one of the names "a", "b")"));
+                IsError(kInvalid, "from 1 to 2 or one of the names 'a', 'b'"));
   }
   const arrow::Schema wide = Numbers(std::vector<std::string>(1000, "a"));
   EXPECT_THAT(FindColumn(wide, "b", "label"), IsError(kInvalid, "and 976 more"));

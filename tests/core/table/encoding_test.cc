@@ -75,9 +75,9 @@ TEST(Encoding, FillsAndReportsMissingCells) {
 
 TEST(Encoding, NamesTheRowAndColumnOfAnInfinity) {
   EXPECT_THAT(Fit({{"x", arrow::float32(), "[1, 2, 3, -Inf]"}}),
-              IsError(kInvalid, R"(row 4, column "x": the value is infinite)"));
+              IsError(kInvalid, "row 4, column 'x': the value is infinite"));
   EXPECT_THAT(Fit({{"v", arrow::list(arrow::float64()), "[[1], [2], [Inf]]"}}),
-              IsError(kInvalid, R"(row 3, column "v": the value is infinite)"));
+              IsError(kInvalid, "row 3, column 'v': the value is infinite"));
 }
 
 TEST(Encoding, Scales) {
@@ -102,7 +102,7 @@ TEST(Encoding, StandardisesAtAnyMagnitude) {
   const auto tiny = Fit({{"x", arrow::float64(), "[0, 1e-300]"}}, {.scaling = Scaling::kMinMax});
   EXPECT_THAT(
       Encode(tiny->encoding, RowsOf({{"x", arrow::float64(), "[0, 0, 1e300]"}}), TestPool()),
-      IsError(absl::StatusCode::kOutOfRange, R"(row 3, column "x")"));
+      IsError(absl::StatusCode::kOutOfRange, "row 3, column 'x'"));
 }
 
 TEST(Encoding, DoesNotDependOnBlocksOrThreads) {
@@ -139,7 +139,7 @@ TEST(Encoding, AppliesToOtherRowsOfOtherTypes) {
   EXPECT_EQ(GridOf(features.numbers.view()), (Grid{{2}, {0.25}, {0.25}, {-0.5}}));
   EXPECT_THAT(features.codes, ElementsAre(2, 0, kUnseen, kMissing));
   EXPECT_THAT(encode(R"(["1", "2", "3", "0,5"])"),
-              IsError(kInvalid, R"(row 4, column "x": "0,5" is not a number)"));
+              IsError(kInvalid, "row 4, column 'x': '0,5' is not a number"));
 }
 
 TEST(Encoding, PutsDenseVectorsBesideNumbers) {
@@ -150,7 +150,7 @@ TEST(Encoding, PutsDenseVectorsBesideNumbers) {
   EXPECT_FALSE(fitted->encoding.sparse);
   EXPECT_THAT(fitted->features.missing, ElementsAre(FieldsAre(0, 2, 0)));
   EXPECT_THAT(Fit({{"v", arrow::list(arrow::float32()), "[[1, 2], [3, 4], [5]]"}}),
-              IsError(kInvalid, R"(row 3, column "v": the vector has 1 elements where 2)"));
+              IsError(kInvalid, "row 3, column 'v': the vector has 1 elements where 2"));
 }
 
 TEST(Encoding, KeepsSparseRowsSparse) {

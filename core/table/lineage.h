@@ -1,0 +1,19 @@
+// The columns that oversampling adds to say where a row came from. They give away its class, and a
+// table to predict lacks them, so they are a label or a feature only when asked.
+
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+namespace ballast::table {
+
+inline constexpr std::array<std::string_view, 4> kLineageColumns = {
+    "ballast_synthetic", "ballast_base", "ballast_neighbor", "ballast_step"};
+
+inline bool IsLineage(std::string_view name) {
+  return std::ranges::find(kLineageColumns, name) != kLineageColumns.end();
+}
+
+}  // namespace ballast::table
