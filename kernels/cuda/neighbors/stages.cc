@@ -8,15 +8,14 @@
 #include "kernels/cuda/neighbors/stages.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ballast::kernels::cuda {
 namespace {
 
 constexpr int kStageGrowth = 4;
-// A self-join turns symmetric after one part in this many.
-constexpr int kNeighborhoodParts = 24;
 
-// Costs, in cycles of one multiprocessor, as measured on an H100.
+// Rough costs on an H100, in cycles of one multiprocessor.
 constexpr double kExactCyclesPerTerm = 1.0 / 24;
 constexpr double kSparseCyclesPerTerm = 1;
 constexpr double kFilterCyclesPerPanel = 1.0 / 48;
@@ -28,6 +27,12 @@ constexpr double kCyclesPerFilterBlock = 3e5;
 constexpr int kFilterBlocksPerMultiprocessor = 16;
 
 constexpr int64_t kBacklogPerQuery = 48;
+
+// The steps after which a self-join turns symmetric. They are filtered twice, but the more there
+// are, the fewer pairs pass afterwards; the two costs balance near a square root.
+int NeighborhoodSteps(int steps) {
+  return std::max(2, std::min<int>(steps / 4, 2 * std::sqrt(steps)));
+}
 
 bool CanFilter(const Space& space) {
   return !space.sparse && Panels(space.filter_width()) <= kMostPanels;
@@ -95,7 +100,7 @@ class StagedSearch {
   }
 
   absl::Status RunStage() {
-    const int neighborhood = std::max(2, steps_ / kNeighborhoodParts);
+    const int neighborhood = NeighborhoodSteps(steps_);
     Steps stage = {done_, std::clamp(done_ * kStageGrowth, 1, steps_)};
     if (self_join_ && done_ < neighborhood) {
       stage.end = std::min(stage.end, neighborhood);

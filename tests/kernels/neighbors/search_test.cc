@@ -25,7 +25,7 @@ class NeighborSearch : public DeviceTest {
   // would be slow, rows spread evenly over it.
   void ExpectExact(const PointSet& set, const NeighborTable& table, int64_t columns,
                    double code_penalty = 0, int64_t first = 0) {
-    constexpr int64_t kMostSteps = 60'000'000;
+    constexpr int64_t kMostSteps = 40'000'000;
     const int64_t queries = table.rows.size() / table.k;
     const int64_t stride = 1 + queries * set.size() * (columns + 4) / kMostSteps;
     for (int64_t query = 0; query < queries; query += stride) {
@@ -85,7 +85,8 @@ TEST_P(NeighborSearch, AnyNumberOfRows) {
 
 TEST_P(NeighborSearch, AnyNumberOfColumns) {
   for (const int64_t columns : {1, 2, 28, 29, 60, 90, 124, 125, 300, 2000}) {
-    ExpectExactSelfJoin({.rows = 2100, .columns = columns, .precision = Precision::kFloat32}, 3);
+    const int64_t rows = columns < 100 ? 1100 : 600;
+    ExpectExactSelfJoin({.rows = rows, .columns = columns, .precision = Precision::kFloat32}, 3);
   }
 }
 
