@@ -1,6 +1,10 @@
 # Installs, beside the programs, the shared libraries that they need and the system does not
 # provide, so that the installed folder can be moved to another machine.
 
+if(POLICY CMP0207)
+  install(CODE "cmake_policy(SET CMP0207 NEW)" ALL_COMPONENTS)
+endif()
+
 function(ballast_install_libraries component)
   install(RUNTIME_DEPENDENCY_SET ballast_${component}
           DESTINATION ${BALLAST_PRIVATE_LIBDIR} COMPONENT ${component} ${ARGN}

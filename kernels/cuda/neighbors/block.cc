@@ -91,7 +91,7 @@ absl::Status Block::LoadDense(const Selection& selection) {
 
   ASSIGN_OR_RETURN(double2 * boxes, Allocate<double2>(space_.columns * view_.tiles()));
   view_.boxes = boxes;
-  LaunchMeasureBoxes(stream_, view_, boxes);
+  LaunchMeasureBoxes(stream_.get(), view_, boxes);
   return absl::OkStatus();
 }
 

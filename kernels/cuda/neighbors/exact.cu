@@ -164,26 +164,26 @@ __global__ void SparseSearch(const SearchView search, Steps steps) {
 
 }  // namespace
 
-void LaunchMeasureBoxes(const Stream& stream, const PointsView& points, double2* boxes) {
+void LaunchMeasureBoxes(cudaStream_t stream, const PointsView& points, double2* boxes) {
   if (points.columns == 0) return;
   const int blocks = Blocks(int64_t{points.tiles()} * points.columns);
-  MeasureBoxes<<<blocks, kThreads, 0, stream.get()>>>(points, boxes);
+  MeasureBoxes<<<blocks, kThreads, 0, stream>>>(points, boxes);
 }
 
-void LaunchStartHeaps(const Stream& stream, const SearchView& search, const double* radii) {
-  StartHeaps<<<search.queries.tiles(), kThreads, 0, stream.get()>>>(search, radii);
+void LaunchStartHeaps(cudaStream_t stream, const SearchView& search, const double* radii) {
+  StartHeaps<<<search.queries.tiles(), kThreads, 0, stream>>>(search, radii);
 }
 
-void LaunchExactSearch(const Stream& stream, const SearchView& search, Steps steps) {
-  ExactSearch<<<search.queries.tiles(), kThreads, 0, stream.get()>>>(search, steps);
+void LaunchExactSearch(cudaStream_t stream, const SearchView& search, Steps steps) {
+  ExactSearch<<<search.queries.tiles(), kThreads, 0, stream>>>(search, steps);
 }
 
-void LaunchSparseSearch(const Stream& stream, const SearchView& search, Steps steps) {
-  SparseSearch<<<search.queries.tiles(), kThreads, 0, stream.get()>>>(search, steps);
+void LaunchSparseSearch(cudaStream_t stream, const SearchView& search, Steps steps) {
+  SparseSearch<<<search.queries.tiles(), kThreads, 0, stream>>>(search, steps);
 }
 
-void LaunchSortHeaps(const Stream& stream, const SearchView& search) {
-  SortHeaps<<<search.queries.tiles(), kThreads, 0, stream.get()>>>(search);
+void LaunchSortHeaps(cudaStream_t stream, const SearchView& search) {
+  SortHeaps<<<search.queries.tiles(), kThreads, 0, stream>>>(search);
 }
 
 }  // namespace ballast::kernels::cuda

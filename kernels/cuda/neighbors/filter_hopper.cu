@@ -5,6 +5,8 @@
 // bulk copies. A warpgroup waits for its product and then looks through it; the other three keep
 // the tensor cores busy.
 
+#include <array>
+
 #include "kernels/cuda/neighbors/wgmma.cuh"
 
 namespace ballast::kernels::cuda {
@@ -88,7 +90,7 @@ __global__ void __launch_bounds__(kThreads, 1)
 }
 
 template <int kPanels>
-bool Launch(const Stream& stream, const FilterTask& task) {
+bool Launch(cudaStream_t stream, const FilterTask& task) {
   constexpr int kBytes = sizeof(Operands<kPanels>);
   cudaFuncAttributes attributes;
   // The kernel is empty, and so has no barriers, in the code for every other target.
@@ -97,13 +99,13 @@ bool Launch(const Stream& stream, const FilterTask& task) {
     return false;
   }
   cudaFuncSetAttribute(HopperFilter<kPanels>, cudaFuncAttributeMaxDynamicSharedMemorySize, kBytes);
-  HopperFilter<kPanels><<<FilterGrid(task, 1), kThreads, kBytes, stream.get()>>>(task);
+  HopperFilter<kPanels><<<FilterGrid(task, 1), kThreads, kBytes, stream>>>(task);
   return true;
 }
 
 }  // namespace
 
-bool LaunchHopperFilter(const Stream& stream, const FilterTask& task) {
+bool LaunchHopperFilter(cudaStream_t stream, const FilterTask& task) {
   constexpr std::array kLaunchers = {Launch<1>, Launch<2>, Launch<3>, Launch<4>};
   return task.panels <= kLaunchers.size() && kLaunchers[task.panels - 1](stream, task);
 }

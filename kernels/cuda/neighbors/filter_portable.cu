@@ -82,9 +82,9 @@ __global__ void __launch_bounds__(kWarps* kWarpSize, 1)
 
 }  // namespace
 
-void LaunchPortableFilter(const Stream& stream, const FilterTask& task) {
+void LaunchPortableFilter(cudaStream_t stream, const FilterTask& task) {
   const dim3 grid = FilterGrid(task, kGroupRows / kBlockRows);
-  PortableFilter<<<grid, kWarps * kWarpSize, 0, stream.get()>>>(task);
+  PortableFilter<<<grid, kWarps * kWarpSize, 0, stream>>>(task);
 }
 
 }  // namespace ballast::kernels::cuda

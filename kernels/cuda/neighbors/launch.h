@@ -1,4 +1,5 @@
 // The kernels of the neighbour search, as the host launches them. Each function only queues work.
+// The kernels see no Abseil, which nvcc would parse again for each architecture.
 
 #pragma once
 
@@ -6,7 +7,7 @@
 
 #include <cstdint>
 
-#include "kernels/cuda/stream.h"
+#include "base/arithmetic.h"
 #include "kernels/neighbors/geometry.h"
 
 namespace ballast::kernels::cuda {
@@ -55,12 +56,12 @@ struct Steps {
 };
 
 // exact.cu
-void LaunchMeasureBoxes(const Stream& stream, const PointsView& points, double2* boxes);
+void LaunchMeasureBoxes(cudaStream_t stream, const PointsView& points, double2* boxes);
 // `radii` may be null.
-void LaunchStartHeaps(const Stream& stream, const SearchView& search, const double* radii);
-void LaunchExactSearch(const Stream& stream, const SearchView& search, Steps steps);
-void LaunchSparseSearch(const Stream& stream, const SearchView& search, Steps steps);
-void LaunchSortHeaps(const Stream& stream, const SearchView& search);
+void LaunchStartHeaps(cudaStream_t stream, const SearchView& search, const double* radii);
+void LaunchExactSearch(cudaStream_t stream, const SearchView& search, Steps steps);
+void LaunchSparseSearch(cudaStream_t stream, const SearchView& search, Steps steps);
+void LaunchSortHeaps(cudaStream_t stream, const SearchView& search);
 
 // pack.cu
 // Packed rows are whole panels of half-precision numbers, of which the last few carry the bound.
@@ -75,11 +76,11 @@ constexpr int64_t PackedVectors(int64_t rows, int64_t panels) {
 }
 
 // Writes each query's FilterRadius, rounded up, and its position.
-void LaunchMeasureRadii(const Stream& stream, const SearchView& search, float* radii,
+void LaunchMeasureRadii(cudaStream_t stream, const SearchView& search, float* radii,
                         int32_t* positions);
 // Packs the points as queries with those radii, or as references if `radii` is null. Packed row i
 // is the point at order[i], or at i if `order` is null.
-void LaunchPack(const Stream& stream, const PointsView& points, const float* radii,
+void LaunchPack(cudaStream_t stream, const PointsView& points, const float* radii,
                 const int32_t* order, uint4* packed);
 
 // A sample of what those steps would cost each way.
@@ -89,13 +90,16 @@ struct Survey {
   int pairs;
   int passing_pairs;  // Those that the filter could not reject.
 };
-void LaunchSurvey(const Stream& stream, const SearchView& search, Steps steps, Survey* zeroed);
+void LaunchSurvey(cudaStream_t stream, const SearchView& search, Steps steps, Survey* zeroed);
 
 // sort.cu
 // Sorts the radii, the largest first, and the positions with them.
-absl::Status SortByRadius(Stream& stream, int size, DeviceArray<float>& radii,
-                          DeviceArray<int32_t>& positions);
-int64_t SortByRadiusBytes(int64_t size);
+cudaError_t LaunchSortByRadius(cudaStream_t stream, int size, float* radii, int32_t* positions,
+                               char* scratch);
+// A second copy of both arrays, and CUB's histograms, which take well under a byte a row.
+constexpr int64_t SortScratchBytes(int64_t size) {
+  return size * (sizeof(float) + sizeof(int32_t) + 1) + 16 * kKiB;
+}
 
 // filter_hopper.cu, filter_portable.cu, rank.cu
 // Pairs that a filter has passed and that wait to be ranked.
@@ -122,8 +126,8 @@ struct FilterTask {
   int steps_done;
 };
 // Returns false, having done nothing, on another GPU or for rows that shared memory cannot hold.
-bool LaunchHopperFilter(const Stream& stream, const FilterTask& task);
-void LaunchPortableFilter(const Stream& stream, const FilterTask& task);
-void LaunchRankBacklog(const Stream& stream, const FilterTask& task);
+bool LaunchHopperFilter(cudaStream_t stream, const FilterTask& task);
+void LaunchPortableFilter(cudaStream_t stream, const FilterTask& task);
+void LaunchRankBacklog(cudaStream_t stream, const FilterTask& task);
 
 }  // namespace ballast::kernels::cuda

@@ -164,19 +164,19 @@ __global__ void TakeSurvey(const SearchView search, Steps steps, Survey* survey)
 
 }  // namespace
 
-void LaunchMeasureRadii(const Stream& stream, const SearchView& search, float* radii,
+void LaunchMeasureRadii(cudaStream_t stream, const SearchView& search, float* radii,
                         int32_t* positions) {
-  MeasureRadii<<<search.queries.tiles(), kTileRows, 0, stream.get()>>>(search, radii, positions);
+  MeasureRadii<<<search.queries.tiles(), kTileRows, 0, stream>>>(search, radii, positions);
 }
 
-void LaunchPack(const Stream& stream, const PointsView& points, const float* radii,
+void LaunchPack(cudaStream_t stream, const PointsView& points, const float* radii,
                 const int32_t* order, uint4* packed) {
-  Pack<<<points.groups() * kGroupTiles, kTileRows, 0, stream.get()>>>(points, radii, order, packed);
+  Pack<<<points.groups() * kGroupTiles, kTileRows, 0, stream>>>(points, radii, order, packed);
 }
 
-void LaunchSurvey(const Stream& stream, const SearchView& search, Steps steps, Survey* zeroed) {
+void LaunchSurvey(cudaStream_t stream, const SearchView& search, Steps steps, Survey* zeroed) {
   constexpr int kBlocks = 512;
-  TakeSurvey<<<kBlocks, kTileRows, 0, stream.get()>>>(search, steps, zeroed);
+  TakeSurvey<<<kBlocks, kTileRows, 0, stream>>>(search, steps, zeroed);
 }
 
 }  // namespace ballast::kernels::cuda

@@ -8,6 +8,7 @@ namespace {
 
 constexpr int kThreads = 128;
 constexpr int kBlocksPerMultiprocessor = 8;
+constexpr int kBlocks = 4096;
 
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
     RankBacklog(const __grid_constant__ FilterTask task) {
@@ -19,9 +20,8 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
 
 }  // namespace
 
-void LaunchRankBacklog(const Stream& stream, const FilterTask& task) {
-  const int blocks = 4 * kBlocksPerMultiprocessor * stream.properties().multiProcessorCount;
-  RankBacklog<<<blocks, kThreads, 0, stream.get()>>>(task);
+void LaunchRankBacklog(cudaStream_t stream, const FilterTask& task) {
+  RankBacklog<<<kBlocks, kThreads, 0, stream>>>(task);
 }
 
 }  // namespace ballast::kernels::cuda

@@ -64,11 +64,12 @@ class StagedSearch {
   absl::Status Run() {
     RETURN_IF_ERROR(Start());
     if (space_.sparse) {
-      RETURN_IF_ERROR(InLaunches({0, steps_}, StepsPerLaunch(terms_ * kSparseCyclesPerTerm),
-                                 [&](Steps steps) { LaunchSparseSearch(stream_, view_, steps); }));
+      RETURN_IF_ERROR(
+          InLaunches({0, steps_}, StepsPerLaunch(terms_ * kSparseCyclesPerTerm),
+                     [&](Steps steps) { LaunchSparseSearch(stream_.get(), view_, steps); }));
     }
     while (done_ < steps_) RETURN_IF_ERROR(RunStage());
-    LaunchSortHeaps(stream_, view_);
+    LaunchSortHeaps(stream_.get(), view_);
     const auto accept = [&](int64_t begin, int64_t end, const void* items) {
       for (int64_t query = begin; query < end; ++query) {
         search_.accept(query, static_cast<const Neighbor*>(items) + (query - begin) * view_.k);
@@ -95,7 +96,7 @@ class StagedSearch {
     view_.locks = locks_.get();
     ASSIGN_OR_RETURN(const DeviceArray<double> radii,
                      stream_.Copy(search_.radii.data(), search_.radii.size()));
-    LaunchStartHeaps(stream_, view_, radii.get());
+    LaunchStartHeaps(stream_.get(), view_, radii.get());
     return absl::OkStatus();
   }
 
@@ -111,7 +112,7 @@ class StagedSearch {
     ASSIGN_OR_RETURN(const Costs costs, Estimate(stage));
     if (costs.filter < costs.exact) return Filter(stage, costs, /*symmetric=*/false);
     return InLaunches(stage, StepsPerLaunch(costs.exact),
-                      [&](Steps steps) { LaunchExactSearch(stream_, view_, steps); });
+                      [&](Steps steps) { LaunchExactSearch(stream_.get(), view_, steps); });
   }
 
   absl::StatusOr<Costs> Estimate(Steps steps) {
@@ -119,7 +120,7 @@ class StagedSearch {
     if (!CanFilter(space_) || (done_ == 0 && search_.radii.empty())) return Costs{exact};
     Survey survey = {};
     ASSIGN_OR_RETURN(const DeviceArray<Survey> counts, stream_.Copy(&survey, 1));
-    LaunchSurvey(stream_, view_, steps, counts.get());
+    LaunchSurvey(stream_.get(), view_, steps, counts.get());
     RETURN_IF_ERROR(stream_.Download(counts.get(), 1, &survey));
     const double survivor = kCyclesPerSurvivor + terms_ * kSurvivorCyclesPerTerm;
     const double passing_share = (survey.passing_pairs + 1.0) / (survey.pairs + 1);
@@ -129,20 +130,24 @@ class StagedSearch {
   }
 
   absl::Status Filter(Steps stage, const Costs& costs, bool symmetric) {
-    ASSIGN_OR_RETURN(DeviceArray<float> radii, stream_.Allocate<float>(size()));
-    ASSIGN_OR_RETURN(DeviceArray<int32_t> positions, stream_.Allocate<int32_t>(size()));
-    LaunchMeasureRadii(stream_, view_, radii.get(), positions.get());
-    if (symmetric) RETURN_IF_ERROR(SortByRadius(stream_, size(), radii, positions));
+    ASSIGN_OR_RETURN(const auto radii, stream_.Allocate<float>(size()));
+    ASSIGN_OR_RETURN(const auto positions, stream_.Allocate<int32_t>(size()));
+    LaunchMeasureRadii(stream_.get(), view_, radii.get(), positions.get());
+    if (symmetric) {
+      ASSIGN_OR_RETURN(const auto scratch, stream_.Allocate<char>(SortScratchBytes(size())));
+      RETURN_IF_ERROR(Check(
+          LaunchSortByRadius(stream_.get(), size(), radii.get(), positions.get(), scratch.get())));
+    }
     const int32_t* order = symmetric ? positions.get() : nullptr;
 
     ASSIGN_OR_RETURN(const DeviceArray<uint4> queries,
                      stream_.Allocate<uint4>(PackedVectors(size(), panels_)));
-    LaunchPack(stream_, view_.queries, radii.get(), order, queries.get());
+    LaunchPack(stream_.get(), view_.queries, radii.get(), order, queries.get());
     if (symmetric || !packed_references_) {
       packed_references_.reset();
       ASSIGN_OR_RETURN(packed_references_,
                        stream_.Allocate<uint4>(PackedVectors(view_.references.size, panels_)));
-      LaunchPack(stream_, view_.references, nullptr, order, packed_references_.get());
+      LaunchPack(stream_.get(), view_.references, nullptr, order, packed_references_.get());
     }
 
     const uint64_t capacity = kBacklogPerQuery * size();
@@ -161,8 +166,8 @@ class StagedSearch {
       task.steps = steps;
       task.steps_per_block = StepsPerBlock(steps);
       cudaMemsetAsync(offered.get(), 0, sizeof *offered, stream_.get());
-      if (!LaunchHopperFilter(stream_, task)) LaunchPortableFilter(stream_, task);
-      LaunchRankBacklog(stream_, task);
+      if (!LaunchHopperFilter(stream_.get(), task)) LaunchPortableFilter(stream_.get(), task);
+      LaunchRankBacklog(stream_.get(), task);
     });
   }
 
@@ -229,7 +234,7 @@ int64_t StagedSearchBytes(const Space& space, int64_t queries, int64_t reference
   if (!CanFilter(space)) return state;
   const int64_t panels = Panels(space.filter_width());
   return state +
-         std::max<int64_t>(SortByRadiusBytes(queries),
+         std::max<int64_t>(SortScratchBytes(queries),
                            (kBacklogPerQuery * queries + 1) * sizeof(int2)) +
          (PackedVectors(queries, panels) + PackedVectors(references, panels)) * sizeof(uint4);
 }
