@@ -84,7 +84,9 @@ def oversample(settings: Settings, address: str, case: Case, source: Path) -> tu
     output = settings.scratch / f"output.{case.format}"
     command = ["ballast", "oversample", source.as_uri(), "-o", output.as_uri(), "--json"]
     command += ["--method", case.method, "--ratio", case.ratio]
-    seconds, job = timed(partial(run_json, *command, "--server", address, "--device", settings.device))
+    seconds, job = timed(
+        partial(run_json, *command, "--server", address, "--device", settings.device)
+    )
     summary = job["oversample"]
     if case.format == "parquet":
         rows = pq.read_metadata(output).num_rows

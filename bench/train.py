@@ -39,7 +39,9 @@ def run(settings: Settings) -> None:
     for name, (x, y, c, gamma) in zip(names, prepare(settings.workloads.svm, names), strict=True):
         np.save(rows_file, np.ascontiguousarray(x))
         np.save(labels_file, np.asarray(y, np.float64))
-        fit = run_program(settings, "svm_bench", rows=rows_file, labels=labels_file, c=c, gamma=gamma)
+        fit = run_program(
+            settings, "svm_bench", rows=rows_file, labels=labels_file, c=c, gamma=gamma
+        )
         add = partial(table.add, name, f"{len(x):,} x {x.shape[1]:,}")
         objective = f"{fit['objective']:.8g}"
         add(f"Ballast, {settings.device}", fit["seconds"], objective, fit["support_vectors"])

@@ -22,7 +22,7 @@ struct Space {
   // With these, a typical point lies about kTypicalNorm from the origin. They affect only speed.
   std::vector<double> centre;  // Dense only.
   double scale = 1;            // A power of two.
-  int64_t widest_column = 0;  // Dense only: the likeliest to part two bounding boxes by itself.
+  int64_t widest_column = 0;   // Dense only: the likeliest to part two bounding boxes by itself.
 };
 
 inline constexpr double kTypicalNorm = 64;
