@@ -1,7 +1,9 @@
 """Runs the formatters, linters and type checker. Called by `./dev lint`."""
 
 import argparse
+import json
 import os
+import shlex
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -9,7 +11,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
 FORMATTED = {".cc", ".h", ".cu", ".cuh", ".cl", ".proto"}
+# Clang reads the C and C++ libraries of the environment's GCC.
+CLANG_FLAGS = [
+    "-std=c++20",
+    "-DNDEBUG",
+    f"--sysroot={sys.prefix}/x86_64-conda-linux-gnu/sysroot",
+    f"--gcc-toolchain={sys.prefix}",
+    f"-isystem{sys.prefix}/include",
+]
 
 Command = list[str]
 
@@ -21,36 +32,54 @@ def project_files() -> list[Path]:
     return [ROOT / name for name in names if (ROOT / name).is_file()]
 
 
-def tidy_command(source: str) -> Command:
-    """clang-tidy, pointed at the C and C++ libraries of the environment's GCC."""
-    return [
-        "clang-tidy",
-        "--quiet",
-        f"-p={ROOT / 'build'}",
-        f"--extra-arg=--sysroot={sys.prefix}/x86_64-conda-linux-gnu/sysroot",
-        f"--extra-arg=--gcc-toolchain={sys.prefix}",
-        "--extra-arg=-Wno-unknown-warning-option",
-        source,
-    ]
+def is_test(file: Path) -> bool:
+    return file.is_relative_to(ROOT / "tests")
 
 
-def commands(files: Sequence[Path], fix: bool) -> tuple[list[Command], list[Command]]:
-    """The formatters, which may rewrite files, and the checks that run after them."""
+def precompiled(for_tests: bool) -> str:
+    return str(BUILD / f"lint-{'tests' if for_tests else 'source'}.pch")
+
+
+def precompile_command(for_tests: bool) -> Command:
+    """Parsing the common headers once nearly halves clang-tidy's time."""
+    command = ["clang++-22", *CLANG_FLAGS, "-fpch-instantiate-templates", "-xc++-header"]
+    command += ["-DBALLAST_TEST_CODE"] if for_tests else []
+    return [*command, "tools/lint_prelude.h", "-o", precompiled(for_tests)]
+
+
+def tidy_commands(sources: Sequence[Path]) -> list[Command]:
+    """clang-tidy for each source, with the include folders and macros of its build."""
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    built = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
+    commands = []
+    for source in sources:
+        if source not in built:
+            sys.exit(f"lint: no target builds {source}")
+        words = shlex.split(built[source].replace(" -isystem ", " -isystem"))
+        flags = [word for word in words if word.startswith(("-I", "-isystem", "-D"))]
+        flags += [*CLANG_FLAGS, "-include-pch", precompiled(is_test(source))]
+        commands.append(["clang-tidy", "--quiet", str(source), "--", *flags])
+    return commands
+
+
+def stages(files: Sequence[Path], fix: bool) -> tuple[list[Command], list[Command]]:
+    """What writes files, and the checks that run after it."""
     formatted = [str(file) for file in files if file.suffix in FORMATTED]
+    sources = [file for file in files if file.suffix == ".cc"]
     python = [str(file) for file in files if file.suffix == ".py"]
-    typed = [file for file in python if not Path(file).is_relative_to(ROOT / "tests")]
+    typed = [file for file in python if not is_test(Path(file))]
 
-    formatters: list[Command] = []
-    checks = [tidy_command(file) for file in formatted if file.endswith(".cc")]
+    writers = [precompile_command(for_tests) for for_tests in set(map(is_test, sources))]
+    checks = tidy_commands(sources)
     if formatted:
         mode = ["-i"] if fix else ["--dry-run", "--Werror"]
-        formatters.append(["clang-format", *mode, *formatted])
+        writers.append(["clang-format", *mode, *formatted])
     if python:
-        formatters.append(["ruff", "format", "--quiet", *([] if fix else ["--diff"]), *python])
+        writers.append(["ruff", "format", "--quiet", *([] if fix else ["--diff"]), *python])
         checks.insert(0, ["ruff", "check", "--quiet", *(["--fix"] if fix else []), *python])
     if typed:
         checks.insert(0, ["mypy", "--strict", *typed])
-    return formatters, checks
+    return writers, checks
 
 
 def passes(command: Command) -> bool:
@@ -73,7 +102,7 @@ def main() -> int:
         parser.error("no file of the project matches")
     results: list[bool] = []
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        for stage in commands(files, arguments.fix):
+        for stage in stages(files, arguments.fix):
             results += pool.map(passes, stage)
     print(f"lint: {results.count(False)} of {len(results)} checks failed")
     return 0 if all(results) else 1
