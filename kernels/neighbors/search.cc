@@ -53,46 +53,6 @@ NeighborTable EmptyTable(int64_t queries, int k, ThreadPool& pool) {
   return table;
 }
 
-// Whether sparse rows are narrow or full enough for the dense kernels, which are far faster, to
-// cost little more memory.
-bool IsWorthExpanding(const MatrixView& matrix) {
-  constexpr int64_t kNarrow = 512;
-  constexpr int64_t kCellsPerValue = 16;
-  return matrix.sparse() &&
-         (matrix.columns <= kNarrow ||
-          matrix.rows * matrix.columns <= kCellsPerValue * matrix.stored_values());
-}
-
-// Points that are a dense copy of sparse ones, if asked, and otherwise the same.
-class SearchPoints {
- public:
-  SearchPoints(const Points& points, bool expand, ThreadPool& pool) : points_(points) {
-    if (expand) points.values.Visit([&](const auto* values) { Expand(values, pool); });
-  }
-
-  const Points& get() const { return points_; }
-
- private:
-  template <typename T>
-  void Expand(const T* values, ThreadPool& pool) {
-    const MatrixView sparse = points_.values;
-    storage_.resize(sparse.rows * sparse.columns * sizeof(T));
-    T* dense = reinterpret_cast<T*>(storage_.data());
-    pool.ForRanges(sparse.rows, kRowsPerTask, [&](int64_t begin, int64_t end) {
-      std::fill(dense + begin * sparse.columns, dense + end * sparse.columns, T{0});
-      for (int64_t row = begin; row < end; ++row) {
-        for (int64_t at = sparse.row_starts[row]; at < sparse.row_starts[row + 1]; ++at) {
-          dense[row * sparse.columns + sparse.value_columns[at]] = values[at];
-        }
-      }
-    });
-    points_.values = MatrixView::Dense(dense, sparse.rows, sparse.columns);
-  }
-
-  Points points_;
-  Buffer<char> storage_;
-};
-
 void CopyFromStandIns(const std::vector<int32_t>& stand_ins, NeighborTable& table,
                       ThreadPool& pool) {
   const int64_t k = table.k;
@@ -115,12 +75,10 @@ absl::StatusOr<NeighborTable> FindNeighbors(Context& context, const Points& poin
   // Its page faults overlap the ordering, much of which is serial.
   auto empty_table = std::async(EmptyTable, points.size(), options.k, std::ref(pool));
 
-  const SearchPoints prepared(points, IsWorthExpanding(points.values), pool);
-  const MatrixView& values = prepared.get().values;
   const std::vector<int32_t> stand_ins = FindSurplusCopies(points, options.k, pool);
-  const Ordering ordering = CellTree(values, pool).Order(values, stand_ins, pool);
-  const Side side{prepared.get(), ordering};
-  const Space space = DescribeSpace(side.points, side.points, options.code_penalty);
+  const Ordering ordering = CellTree(points.values, pool).Order(points.values, stand_ins, pool);
+  const Side side{points, ordering};
+  const Space space = DescribeSpace(points, points, options.code_penalty);
   NeighborTable table = empty_table.get();
   RETURN_IF_ERROR(SearchInBlocks(context, space, side, side, options.progress, table));
   CopyFromStandIns(stand_ins, table, pool);
@@ -137,15 +95,12 @@ absl::Status MergeNeighbors(Context& context, const Points& queries, const Point
   }
   if (queries.size() == 0 || references.size() == 0) return absl::OkStatus();
 
-  const bool expand = IsWorthExpanding(queries.values) && IsWorthExpanding(references.values);
-  const SearchPoints from(queries, expand, pool);
-  const SearchPoints among(references, expand, pool);
-  const CellTree tree((queries.size() > references.size() ? from : among).get().values, pool);
-  const Ordering query_order = tree.Order(from.get().values, {}, pool);
+  const CellTree tree((queries.size() > references.size() ? queries : references).values, pool);
+  const Ordering query_order = tree.Order(queries.values, {}, pool);
   const Ordering reference_order =
-      tree.Order(among.get().values, FindSurplusCopies(references, options.k, pool), pool);
-  const Space space = DescribeSpace(from.get(), among.get(), options.code_penalty);
-  return SearchInBlocks(context, space, {from.get(), query_order}, {among.get(), reference_order},
+      tree.Order(references.values, FindSurplusCopies(references, options.k, pool), pool);
+  const Space space = DescribeSpace(queries, references, options.code_penalty);
+  return SearchInBlocks(context, space, {queries, query_order}, {references, reference_order},
                         options.progress, table);
 }
 

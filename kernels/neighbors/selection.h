@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "kernels/neighbors/definition.h"
@@ -44,22 +45,15 @@ class Selection {
     return points_->codes + int64_t{Index(position)} * points_->code_columns;
   }
 
-  // Dense points only. Calls `function(position, values)` from `begin` to `end`, with the row as a
-  // `const float*` or a `const double*`, fetching ahead.
+  // Calls `function(position, values)` from `begin` to `end`, with the whole row, zeros included,
+  // as a `const float*` or a `const double*`.
   template <typename Function>
   void ForEachRow(int64_t begin, int64_t end, const Function& function) const {
-    constexpr int64_t kRowsAhead = 8;
-    constexpr int64_t kLineBytes = 64;
-    constexpr int64_t kMostBytesAhead = 8 * kLineBytes;
-    const int64_t columns = points_->values.columns;
     points_->values.Visit([&](const auto* values) {
-      const int64_t bytes = std::min<int64_t>(columns * sizeof *values, kMostBytesAhead);
-      for (int64_t position = begin; position < end; ++position) {
-        const auto* ahead = values + Index(std::min(position + kRowsAhead, end - 1)) * columns;
-        for (int64_t byte = 0; byte < bytes + kLineBytes; byte += kLineBytes) {
-          __builtin_prefetch(reinterpret_cast<const char*>(ahead) + byte);
-        }
-        function(position, values + Index(position) * columns);
+      if (points_->values.sparse()) {
+        ForEachSparseRow(values, begin, end, function);
+      } else {
+        ForEachDenseRow(values, begin, end, function);
       }
     });
   }
@@ -72,6 +66,35 @@ class Selection {
   std::vector<int32_t> GatherCodes() const;
 
  private:
+  template <typename T, typename Function>
+  void ForEachDenseRow(const T* values, int64_t begin, int64_t end,
+                       const Function& function) const {
+    constexpr int64_t kRowsAhead = 8;
+    constexpr int64_t kLineBytes = 64;
+    const int64_t columns = points_->values.columns;
+    const int64_t bytes_ahead = std::min<int64_t>(columns * sizeof(T), 8 * kLineBytes);
+    for (int64_t position = begin; position < end; ++position) {
+      const T* ahead = values + Index(std::min(position + kRowsAhead, end - 1)) * columns;
+      for (int64_t byte = 0; byte < bytes_ahead + kLineBytes; byte += kLineBytes) {
+        __builtin_prefetch(reinterpret_cast<const char*>(ahead) + byte);
+      }
+      function(position, values + Index(position) * columns);
+    }
+  }
+
+  template <typename T, typename Function>
+  void ForEachSparseRow(const T* values, int64_t begin, int64_t end,
+                        const Function& function) const {
+    const MatrixView& matrix = points_->values;
+    std::vector<T> row;
+    for (int64_t position = begin; position < end; ++position) {
+      const int64_t* starts = matrix.row_starts + Index(position);
+      row.assign(matrix.columns, 0);
+      for (int64_t at = starts[0]; at < starts[1]; ++at) row[matrix.value_columns[at]] = values[at];
+      function(position, std::as_const(row).data());
+    }
+  }
+
   const Points* points_;
   std::span<const int32_t> indices_;
 };

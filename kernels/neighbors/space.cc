@@ -61,17 +61,27 @@ double Scale(const MatrixView& matrix, const std::vector<int32_t>& sample, const
   return std::ldexp(1.0, std::clamp(exponent, -kLargestExponent, kLargestExponent));
 }
 
+// Whether sparse rows are narrow or full enough for the dense kernels to be the faster.
+bool IsWorthExpanding(const MatrixView& matrix) {
+  constexpr int64_t kNarrow = 512;
+  constexpr int64_t kCellsPerValue = 16;
+  return matrix.columns <= kNarrow ||
+         matrix.rows * matrix.columns <= kCellsPerValue * matrix.stored_values();
+}
+
 }  // namespace
 
 Space DescribeSpace(const Points& queries, const Points& references, double code_penalty) {
   const MatrixView& matrix = queries.values;
-  Space space{.sparse = matrix.sparse(),
+  Space space{.sparse = matrix.sparse() &&
+                        !(IsWorthExpanding(matrix) && IsWorthExpanding(references.values)),
               .columns = matrix.columns,
               .precision = std::max(matrix.precision, references.values.precision),
               .code_columns = queries.code_columns,
               .code_penalty = code_penalty};
   const std::vector<int32_t> sample = SampleIndices(matrix.rows, kSampleRows);
-  if (!space.sparse) DescribeColumns(matrix, sample, space);
+  if (!matrix.sparse()) DescribeColumns(matrix, sample, space);
+  if (!space.sparse) space.centre.resize(matrix.columns);
   space.scale = Scale(matrix, sample, space);
   return space;
 }

@@ -13,6 +13,7 @@ struct Space {
   // The coordinates that a filter sees.
   int64_t filter_width() const { return columns + int64_t{kAxesPerCode} * code_columns; }
 
+  // On the device. Sparse points may be laid out as dense ones, a block at a time.
   bool sparse = false;
   int64_t columns = 0;
   Precision precision = Precision::kFloat32;  // Holds the values of both sides.

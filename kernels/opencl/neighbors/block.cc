@@ -70,7 +70,6 @@ absl::Status LoadDense(Queue& queue, Block& block) {
 }
 
 absl::Status LoadSparse(Queue& queue, Block& block) {
-  block.host_rows = block.selection.GatherSparse();
   const SparseRows& rows = block.host_rows;
   SplitValues values(rows.values.size());
   for (size_t at = 0; at < rows.values.size(); ++at) {
@@ -103,6 +102,7 @@ int64_t Block::LargestBufferBytes(const Space& space, BlockSize size) {
 absl::StatusOr<std::unique_ptr<Block>> Block::Load(Queue& queue, const Space& space,
                                                    const Selection& selection) {
   auto block = std::make_unique<Block>(space, selection);
+  if (selection.points().values.sparse()) block->host_rows = selection.GatherSparse();
   const std::vector<int32_t> codes = selection.GatherCodes();
   ASSIGN_OR_RETURN(block->codes, queue.Copy(codes.data(), codes.size()));
   RETURN_IF_ERROR(space.sparse ? LoadSparse(queue, *block) : LoadDense(queue, *block));
@@ -111,7 +111,7 @@ absl::StatusOr<std::unique_ptr<Block>> Block::Load(Queue& queue, const Space& sp
 
 double Block::Distance(int64_t position, const Block& other, int64_t other_position) const {
   double sum = 0;
-  if (space.sparse) {
+  if (selection.points().values.sparse()) {
     sum = host_rows.Distance(position, other.host_rows, other_position, kInfinity);
   } else {
     selection.points().values.Visit([&](const auto* a) {

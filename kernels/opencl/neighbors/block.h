@@ -36,7 +36,8 @@ struct Block final : PointBlock {
   // Sparse only.
   DeviceBuffer starts;
   DeviceBuffer columns;
-  SparseRows host_rows;
+
+  SparseRows host_rows;  // If the points are sparse, whatever the layout.
 };
 
 }  // namespace ballast::kernels::opencl

@@ -11,9 +11,10 @@ namespace {
 
 constexpr std::array kFlavorNames = {"Normal",    "UnixTime",   "FarClusters", "WildScales",
                                      "Outliers",  "Duplicates", "Lattice",     "NearTies",
-                                     "Subnormal", "Huge",       "MostlyZero"};
+                                     "Subnormal", "Huge"};
 
 double Value(const PointSetShape& shape, int64_t row, int64_t column, std::mt19937_64& random) {
+  if (shape.sparse && (row % 11 == 0 || (column > 0 && random() % shape.columns >= 6))) return 0;
   const double normal = std::normal_distribution<double>()(random);
   const bool narrow = shape.precision == Precision::kFloat32;
   switch (shape.flavor) {
@@ -33,8 +34,6 @@ double Value(const PointSetShape& shape, int64_t row, int64_t column, std::mt199
       return normal * (narrow ? 1e-42 : row % 3 == 0 ? 1e-310 : 1e-162);
     case Flavor::kHuge:
       return std::tanh(normal) * (narrow ? FLT_MAX : row % 3 == 0 ? DBL_MAX : 1e153);
-    case Flavor::kMostlyZero:
-      return random() % shape.columns < 6 && row % 11 != 0 ? std::round(4 * normal) / 4 : 0;
     default:
       return normal;
   }

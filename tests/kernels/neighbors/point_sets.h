@@ -21,7 +21,6 @@ enum class Flavor {
   kNearTies,     // Distances that differ only in their last bits.
   kSubnormal,    // Squares underflow, some or all.
   kHuge,         // Squares overflow, some or all.
-  kMostlyZero,
 };
 
 std::vector<Flavor> AllFlavors();
@@ -33,7 +32,7 @@ struct PointSetShape {
   Flavor flavor = Flavor::kNormal;
   Precision precision = Precision::kFloat64;
   int code_columns = 0;
-  bool sparse = false;
+  bool sparse = false;  // CSR, with a few values in most rows and none in some.
   uint64_t seed = 0;
 };
 

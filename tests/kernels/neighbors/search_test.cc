@@ -107,6 +107,14 @@ TEST_P(NeighborSearch, HardValuesInFloat32) {
   }
 }
 
+TEST_P(NeighborSearch, HardValuesInWideRows) {
+  for (const Flavor flavor : AllFlavors()) {
+    for (const int64_t columns : {40, 130}) {
+      ExpectExactSelfJoin({.rows = 640, .columns = columns, .flavor = flavor}, 3);
+    }
+  }
+}
+
 TEST_P(NeighborSearch, ManyRows) {
   for (const Flavor flavor : {Flavor::kNormal, Flavor::kOutliers, Flavor::kLattice}) {
     ExpectExactSelfJoin({.rows = 20'011, .columns = 18, .flavor = flavor}, 5);
@@ -123,14 +131,22 @@ TEST_P(NeighborSearch, CategoriesAddTheirPenalty) {
 }
 
 TEST_P(NeighborSearch, SparseRows) {
-  for (const int64_t columns : {40, 3000}) {
-    ExpectExactSelfJoin({.rows = 700,
-                         .columns = columns,
-                         .flavor = Flavor::kMostlyZero,
-                         .code_columns = 1,
-                         .sparse = true},
-                        5, 0.25);
+  for (const Flavor flavor : AllFlavors()) {
+    for (const int64_t columns : {20, 520}) {
+      ExpectExactSelfJoin({.rows = 530,
+                           .columns = columns,
+                           .flavor = flavor,
+                           .code_columns = columns == 20,
+                           .sparse = true},
+                          5, 0.25);
+    }
   }
+  ExpectExactSelfJoin({.rows = 600,
+                       .columns = 3000,
+                       .precision = Precision::kFloat32,
+                       .code_columns = 1,
+                       .sparse = true},
+                      5, 0.25);
 }
 
 TEST_P(NeighborSearch, SparseRowsAreNeverMadeDense) {
@@ -165,8 +181,7 @@ TEST_P(NeighborSearch, AnyBudgetAndThreadCount) {
     }
   }
   Reopen(150 * kKiB);
-  ExpectExactSelfJoin({.rows = 2000, .columns = 600, .flavor = Flavor::kMostlyZero, .sparse = true},
-                      2);
+  ExpectExactSelfJoin({.rows = 2000, .columns = 600, .sparse = true}, 2);
 }
 
 TEST_P(NeighborSearch, BlocksOfReferencesMergeInAnyOrder) {
