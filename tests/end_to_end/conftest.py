@@ -52,23 +52,13 @@ def backends(daemon, tmp_path_factory):
     return {device["id"].partition(":")[0] for device in devices}
 
 
-def present(backend, backends):
-    if backend not in backends:
-        required = backend in os.environ.get("BALLAST_TEST_REQUIRE", "")
-        (pytest.fail if required else pytest.skip)(f"needs a {backend} device")
-    return backend
-
-
 @pytest.fixture(params=["cpu", "cuda", "opencl"])
 def device(request, backends):
     """Each back end in turn, as a value for --device."""
-    return present(request.param, backends)
-
-
-@pytest.fixture(params=["cpu", "cuda"])
-def svm_device(request, backends):
-    """The same, for the back ends that train and predict."""
-    return present(request.param, backends)
+    if request.param not in backends:
+        required = request.param in os.environ.get("BALLAST_TEST_REQUIRE", "")
+        (pytest.fail if required else pytest.skip)(f"needs a {request.param} device")
+    return request.param
 
 
 @pytest.fixture(scope="session")

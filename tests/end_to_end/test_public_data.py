@@ -61,13 +61,13 @@ def libsvm_predictions(public_data):
     return np.where(np.concatenate(decisions) + model.intercept_ > 0, 1, -1)
 
 
-def test_a9a(remote, svm_device, public_data, libsvm_predictions):
+def test_a9a(remote, device, public_data, libsvm_predictions):
     train, test = public_data("libsvm/a9a.xz"), public_data("libsvm/a9a.t.xz")
-    job = remote.json("train", train, "-o", "model", "--device", svm_device)
-    assert job["device"].startswith(svm_device)
+    job = remote.json("train", train, "-o", "model", "--device", device)
+    assert job["device"].startswith(device)
     assert job["train"]["objective"] == pytest.approx(A9A_OBJECTIVE, rel=1e-5)
 
-    remote.run("predict", "model", test, "-o", "out.csv", "--device", svm_device)
+    remote.run("predict", "model", test, "-o", "out.csv", "--device", device)
     predictions = pd.read_csv(remote.folder / "out.csv").prediction
     assert len(predictions) == 16_281
     assert (predictions == libsvm_predictions).mean() >= 0.999

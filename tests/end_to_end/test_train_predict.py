@@ -32,14 +32,14 @@ def test_private_and_server_agree_to_the_byte(private, remote, table):
         ("--class-weight 1=4", {"class_weight": {1: 4}}),
     ],
 )
-def test_decision_values_are_libsvms(remote, svm_device, flags, options):
+def test_decision_values_are_libsvms(remote, device, flags, options):
     train, test = blobs(seed=1), blobs(seed=2)
     train.to_csv(remote.folder / "train.csv", index=False)
     test.to_csv(remote.folder / "test.csv", index=False)
-    common = ["--scale", "none", "--tolerance", 1e-5, "--device", svm_device]
+    common = ["--scale", "none", "--tolerance", 1e-5, "--device", device]
     job = remote.json("train", "train.csv", "-o", "model", *common, *flags.split())
     remote.run("predict", "model", "test.csv", "-o", "out.csv", "--decision-values", *common[-2:])
-    assert job["device"].startswith(svm_device)
+    assert job["device"].startswith(device)
 
     oracle = SVC(**{"gamma": "auto", "tol": 1e-5} | options)
     oracle.fit(train.drop(columns="label"), train.label)

@@ -180,8 +180,8 @@ TEST_P(NeighborSearch, AnyBudgetAndThreadCount) {
       ExpectExactSelfJoin({.rows = 9000, .columns = 20, .flavor = flavor}, 4);
     }
   }
-  Reopen(150 * kKiB);
-  ExpectExactSelfJoin({.rows = 2000, .columns = 600, .sparse = true}, 2);
+  Reopen(220 * kKiB);
+  ExpectExactSelfJoin({.rows = 3000, .columns = 600, .sparse = true}, 2);
 }
 
 TEST_P(NeighborSearch, BlocksOfReferencesMergeInAnyOrder) {
