@@ -1,5 +1,7 @@
 #include "server/jobs/jobs.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <exception>
 #include <utility>
@@ -7,6 +9,7 @@
 #include "absl/log/log.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "arrow/memory_pool.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 
@@ -20,8 +23,9 @@ namespace {
 constexpr size_t kMaxRequestIdBytes = 128;
 // A client accepts 4 MiB by default.
 constexpr int64_t kMaxPageBytes = 3 * kMiB;
-// Reading this much takes long enough to hide some of a GPU's start.
-constexpr int64_t kBytesWorthWarming = 16 * kMiB;
+// Reading this much takes long enough to hide some of a GPU's start, and leaves memory to hand
+// back.
+constexpr int64_t kLargeInputBytes = 16 * kMiB;
 
 size_t HashOf(const v1::JobSpec& spec) {
   std::string bytes;
@@ -32,6 +36,12 @@ size_t HashOf(const v1::JobSpec& spec) {
     static_cast<void>(spec.SerializeToCodedStream(&coded));
   }
   return std::hash<std::string>()(bytes);
+}
+
+// Allocators keep what each thread has freed, and the next job may run on other threads.
+void ReturnFreeMemory() {
+  arrow::default_memory_pool()->ReleaseUnused();
+  malloc_trim(0);
 }
 
 }  // namespace
@@ -164,9 +174,8 @@ void Jobs::Serve() {
     PublishCounts();
     lock.unlock();
 
-    if (!work.device.is_auto() || work.task->input_bytes() >= kBytesWorthWarming) {
-      scheduler_.Warm(work.device);
-    }
+    const bool is_large = work.task->input_bytes() >= kLargeInputBytes;
+    if (!work.device.is_auto() || is_large) scheduler_.Warm(work.device);
     absl::StatusOr<Result> result = Perform(work, &Task::Run, Progress());
     if (result.ok() && result->rows != nullptr) result->rows = Keep(std::move(result->rows));
 
@@ -175,6 +184,7 @@ void Jobs::Serve() {
     PublishCounts();
     lock.unlock();
     Finish(*work.job, std::move(result));
+    if (is_large) ReturnFreeMemory();
   }
 }
 
