@@ -34,6 +34,9 @@ bool ParseClassWeight(const std::string& text, Options& options) {
 }
 
 void AddModelFlags(const Command& command, Options& options) {
+  enum class Type { kCSvc };
+  command.Choice<Type>({"--type", "TYPE", "The kind of machine (default c-svc)"},
+                       {{"c-svc", Type::kCSvc}}, [](Type /*only*/) {});
   command.Choice<Options::Kernel>({"--kernel", "KERNEL", "How alike two rows are (default rbf)"},
                                   {{"rbf", Options::RBF},
                                    {"linear", Options::LINEAR},

@@ -25,7 +25,7 @@ def test_private_and_server_agree_to_the_byte(private, remote, table):
         ("", {}),
         ("-c 10 -g 0.5", {"C": 10, "gamma": 0.5}),
         (
-            "--kernel linear --class-weight balanced",
+            "--type c-svc --kernel linear --class-weight balanced",
             {"kernel": "linear", "class_weight": "balanced"},
         ),
         ("--kernel polynomial --degree 2 --coef0 1", {"kernel": "poly", "degree": 2, "coef0": 1}),
