@@ -1,5 +1,6 @@
 """Whole oversampling jobs in a warm daemon, from a file to a file, with the daemon's peak memory."""
 
+import os
 import re
 import statistics
 import subprocess
@@ -79,6 +80,11 @@ def peak_gib(pid: int) -> float:
     return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) / 2**20
 
 
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().split()[13:15]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def oversample(settings: Settings, address: str, case: Case, source: Path) -> tuple[float, Any]:
     """The seconds that the command takes, and its job."""
     output = settings.scratch / f"output.{case.format}"
@@ -100,11 +106,19 @@ def oversample(settings: Settings, address: str, case: Case, source: Path) -> tu
 
 
 def run(settings: Settings) -> None:
-    headings = ["Workload", "Rows out", "Seconds", *map(str.title, PHASES), "Peak GiB"]
+    headings = [
+        "Workload",
+        "Rows out",
+        "Seconds",
+        *map(str.title, PHASES),
+        "CPU seconds",
+        "Peak GiB",
+    ]
     table = Table(f"Oversampling on {settings.device}, file to file", *headings)
     names = settings.names or DEFAULT_NAMES
     cases = [Case(*name.split(":")) for name in names]
     prepare(partial(write_input, settings), sorted({case.file_name for case in cases}))
+    os.sync()  # Or the jobs would share the disk with the writing of their inputs.
     warm_up = settings.scratch / "warm-up.csv"
     warm_up.write_text("x,label\n" + "".join(f"{i},{int(i % 5 == 0)}\n" for i in range(100)))
 
@@ -116,4 +130,5 @@ def run(settings: Settings) -> None:
             seconds = statistics.median_high(seconds for seconds, _ in runs)
             job = dict(runs)[seconds]
             phases = (float(job["phase_seconds"].get(phase, 0)) for phase in PHASES)
-            table.add(name, f"{job['rows']:,}", seconds, *phases, peak_gib(pid))
+            busy = cpu_seconds(pid) / settings.repeats
+            table.add(name, f"{job['rows']:,}", seconds, *phases, busy, peak_gib(pid))

@@ -13,6 +13,7 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
+#include "core/table/lineage.h"
 
 namespace ballast::oversample {
 namespace {
@@ -31,10 +32,11 @@ std::shared_ptr<arrow::Array> SourceRows(const Recipe& recipe, const Buffer<int3
 }  // namespace
 
 const std::shared_ptr<arrow::Schema>& LineageSchema() {
-  static const auto schema = arrow::schema({arrow::field("ballast_synthetic", arrow::boolean()),
-                                            arrow::field("ballast_base", arrow::int64()),
-                                            arrow::field("ballast_neighbor", arrow::int64()),
-                                            arrow::field("ballast_step", arrow::float64())});
+  const auto field = [](int i, const std::shared_ptr<arrow::DataType>& type) {
+    return arrow::field(std::string(table::kLineageColumns[i]), type);
+  };
+  static const auto schema = arrow::schema({field(0, arrow::boolean()), field(1, arrow::int64()),
+                                            field(2, arrow::int64()), field(3, arrow::float64())});
   return schema;
 }
 

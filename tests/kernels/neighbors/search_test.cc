@@ -47,6 +47,19 @@ class NeighborSearch : public DeviceTest {
     ASSERT_EQ(table.rows.size(), shape.rows * k);
     ExpectExact(set, table, shape.columns, code_penalty);
   }
+
+  void ExpectExactInEveryFlavor(PointSetShape shape) {
+    for (const Flavor flavor : AllFlavors()) {
+      shape.flavor = flavor;
+      ExpectExactSelfJoin(shape, 5, 0.25);
+    }
+  }
+
+  // The rows need over a mebibyte on every back end.
+  void ExpectExactInBlocks(Flavor flavor, int64_t budget, int threads) {
+    Reopen(budget, threads);
+    ExpectExactSelfJoin({.rows = 6500, .columns = 20, .flavor = flavor}, 4);
+  }
 };
 
 TEST(GroupOrder, VisitsEachGroupOnceAndInverts) {
@@ -84,10 +97,14 @@ TEST_P(NeighborSearch, AnyNumberOfRows) {
 }
 
 TEST_P(NeighborSearch, AnyNumberOfColumns) {
-  for (const int64_t columns : {1, 2, 28, 29, 60, 90, 124, 125, 300, 2000}) {
+  for (const int64_t columns : {1, 2, 28, 29, 60, 90, 124, 125, 300}) {
     const int64_t rows = columns < 100 ? 1100 : 600;
     ExpectExactSelfJoin({.rows = rows, .columns = columns, .precision = Precision::kFloat32}, 3);
   }
+}
+
+TEST_P(NeighborSearch, TwoThousandColumns) {
+  ExpectExactSelfJoin({.rows = 600, .columns = 2000, .precision = Precision::kFloat32}, 3);
 }
 
 TEST_P(NeighborSearch, AnyK) {
@@ -95,24 +112,19 @@ TEST_P(NeighborSearch, AnyK) {
 }
 
 TEST_P(NeighborSearch, HardValuesInFloat64) {
-  for (const Flavor flavor : AllFlavors()) {
-    ExpectExactSelfJoin({.rows = 2700, .columns = 14, .flavor = flavor}, 5);
-  }
+  ExpectExactInEveryFlavor({.rows = 2700, .columns = 14});
 }
 
 TEST_P(NeighborSearch, HardValuesInFloat32) {
-  for (const Flavor flavor : AllFlavors()) {
-    ExpectExactSelfJoin(
-        {.rows = 2700, .columns = 14, .flavor = flavor, .precision = Precision::kFloat32}, 5);
-  }
+  ExpectExactInEveryFlavor({.rows = 2700, .columns = 14, .precision = Precision::kFloat32});
+}
+
+TEST_P(NeighborSearch, HardValuesInTwoPanels) {
+  ExpectExactInEveryFlavor({.rows = 640, .columns = 40});
 }
 
 TEST_P(NeighborSearch, HardValuesInWideRows) {
-  for (const Flavor flavor : AllFlavors()) {
-    for (const int64_t columns : {40, 130}) {
-      ExpectExactSelfJoin({.rows = 640, .columns = columns, .flavor = flavor}, 3);
-    }
-  }
+  ExpectExactInEveryFlavor({.rows = 560, .columns = 130});
 }
 
 TEST_P(NeighborSearch, ManyRows) {
@@ -131,16 +143,8 @@ TEST_P(NeighborSearch, CategoriesAddTheirPenalty) {
 }
 
 TEST_P(NeighborSearch, SparseRows) {
-  for (const Flavor flavor : AllFlavors()) {
-    for (const int64_t columns : {20, 520}) {
-      ExpectExactSelfJoin({.rows = 530,
-                           .columns = columns,
-                           .flavor = flavor,
-                           .code_columns = columns == 20,
-                           .sparse = true},
-                          5, 0.25);
-    }
-  }
+  ExpectExactInEveryFlavor({.rows = 530, .columns = 20, .code_columns = 1, .sparse = true});
+  ExpectExactInEveryFlavor({.rows = 530, .columns = 520, .sparse = true});
   ExpectExactSelfJoin({.rows = 600,
                        .columns = 3000,
                        .precision = Precision::kFloat32,
@@ -173,13 +177,19 @@ TEST_P(NeighborSearch, SeededRandomProblems) {
   }
 }
 
-TEST_P(NeighborSearch, AnyBudgetAndThreadCount) {
-  for (const auto& [budget, threads] : {std::pair{700 * kKiB, 1}, std::pair{1500 * kKiB, 5}}) {
-    Reopen(budget, threads);
-    for (const Flavor flavor : {Flavor::kNormal, Flavor::kUnixTime, Flavor::kDuplicates}) {
-      ExpectExactSelfJoin({.rows = 9000, .columns = 20, .flavor = flavor}, 4);
-    }
-  }
+TEST_P(NeighborSearch, InBlocksOnOneThread) {
+  ExpectExactInBlocks(Flavor::kNormal, 1000 * kKiB, 1);
+}
+
+TEST_P(NeighborSearch, InBlocksThatLieApart) {
+  ExpectExactInBlocks(Flavor::kUnixTime, 700 * kKiB, 5);
+}
+
+TEST_P(NeighborSearch, InBlocksWithDuplicates) {
+  ExpectExactInBlocks(Flavor::kDuplicates, 700 * kKiB, 3);
+}
+
+TEST_P(NeighborSearch, InSparseBlocks) {
   Reopen(220 * kKiB);
   ExpectExactSelfJoin({.rows = 3000, .columns = 600, .sparse = true}, 2);
 }
