@@ -87,6 +87,16 @@ int64_t Census::held_rows() const {
 
 int64_t Census::added_rows() const { return std::reduce(added.begin(), added.end()); }
 
+absl::StatusOr<table::Block> Census::LabelledOnly(const table::Block& block) const {
+  if (classes.unlabelled == 0) return block;
+  ASSIGN_OR_RETURN(const Buffer<int32_t> codes, classes.Of(block));
+  std::vector<int32_t> labelled;
+  for (int32_t i = 0; i < std::ssize(codes); ++i) {
+    if (codes[i] >= 0) labelled.push_back(i);
+  }
+  return block.Take(labelled);
+}
+
 table::RoleOptions RoleOptionsOf(const Options& options) {
   return {.carry = options.carry, .categorical = options.categorical, .group = options.group};
 }
@@ -107,13 +117,14 @@ absl::StatusOr<Census> TakeCensus(const io::Source& source, const Options& optio
                                      ? AddedByRatio(census.classes, options.ratio.value_or(1))
                                      : AddedByCounts(census.classes, options.counts));
 
-  for (const int64_t added : census.added) census.held.push_back(added > 0);
+  const bool only_cleans = census.added_rows() == 0 && options.clean != Cleaning::kNone;
+  for (const int64_t added : census.added) census.held.push_back(added > 0 || only_cleans);
   if (census.added_rows() == 0) {
     const std::vector<int64_t>& counts = census.classes.counts;
     census.held[std::ranges::min_element(counts) - counts.begin()] = true;
   }
   if (census.held_rows() > kMaxHeldRows) {
-    return absl::InvalidArgumentError(absl::StrCat("the classes that grow have ",
+    return absl::InvalidArgumentError(absl::StrCat("the classes that this job must hold have ",
                                                    census.held_rows(), " rows, and the limit is ",
                                                    kMaxHeldRows, "; split the table"));
   }

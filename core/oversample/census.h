@@ -19,12 +19,14 @@ struct Census {
   int64_t labelled_rows() const;
   int64_t held_rows() const;
   int64_t added_rows() const;
+  // The rows of a block that have a label.
+  absl::StatusOr<table::Block> LabelledOnly(const table::Block& block) const;
 
   LabelReason label_reason = LabelReason::kLast;
   table::Classes classes;
   std::vector<int64_t> added;  // The new rows of each class.
   // The classes whose rows are held as parents, and from which roles, medians and scales are taken:
-  // those that grow or, if none does, the smallest.
+  // those that grow. If none does, all for cleaning, and otherwise the smallest.
   std::vector<bool> held;
 };
 

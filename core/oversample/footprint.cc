@@ -1,7 +1,9 @@
 #include "core/oversample/footprint.h"
 
 #include <algorithm>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -13,7 +15,9 @@
 #include "core/io/vectors.h"
 #include "core/oversample/methods/cleaning.h"
 #include "core/oversample/search/lease.h"
+#include "core/oversample/search/space.h"
 #include "core/oversample/search/surroundings.h"
+#include "core/svm/classifier.h"
 
 namespace ballast::oversample {
 namespace {
@@ -28,6 +32,8 @@ constexpr int64_t kMinBlockRows = 64;
 constexpr double kIndexBytes = 48;     // A row's number, class, group and places in lists.
 constexpr double kNeighborBytes = 20;  // One entry in a search's table and in the plan's.
 constexpr double kSolverBytes = 64;    // The state of one row in a solver or in k-means.
+constexpr double kRivalBytes = 32;     // A row's coefficient against one other class.
+constexpr double kPairBytes = 128;     // The outline and the result of one pair of classes.
 constexpr double kMostBytes = 0x1p62;
 
 // The size of an average row.
@@ -43,27 +49,30 @@ double ScalarValues(int numeric, int categorical, int classes) {
   return numeric > 0 ? numeric + categorical : static_cast<double>(categorical) * classes;
 }
 
-absl::StatusOr<RowSize> MeasureRows(const io::Source& source, const Options& options,
-                                    const Census& census) {
-  ASSIGN_OR_RETURN(
-      const std::vector<table::Role> roles,
-      table::DeclaredRoles(*source.schema(), census.classes.column, RoleOptionsOf(options)));
-  const int64_t rows = std::min(source.rows(), kSampleRows);
-  RowSize size = {.values = ScalarValues(std::ranges::count(roles, table::Role::kNumeric),
-                                         std::ranges::count(roles, table::Role::kCategorical),
-                                         census.classes.size())};
-  RETURN_IF_ERROR(source.Scan({.end_row = rows}, [&](const io::Batch& batch) -> absl::Status {
-    size.bytes += static_cast<double>(table::Block{batch.data}.bytes()) / rows;
-    for (size_t column = 0; column < roles.size(); ++column) {
-      const std::shared_ptr<arrow::Array> cells = batch.data->column(column);
-      if (roles[column] != table::Role::kNumeric || !io::IsVector(*cells->type())) continue;
-      ASSIGN_OR_RETURN(const auto vectors, io::VectorColumn::Create(cells, batch.first_row));
-      for (int64_t i = 0; i < vectors.rows(); ++i) {
-        size.values += static_cast<double>(vectors[i].values.size()) / rows;
-      }
-    }
+absl::StatusOr<table::Rows> ReadSample(const io::Source& source) {
+  table::Rows sample(source.schema());
+  RETURN_IF_ERROR(source.Scan({.end_row = kSampleRows}, [&](const io::Batch& batch) {
+    sample.Append({batch.data, batch.first_row});
     return absl::OkStatus();
   }));
+  return sample;
+}
+
+absl::StatusOr<RowSize> MeasureRows(const table::Rows& sample, std::span<const table::Role> roles,
+                                    const Options& options, const Census& census) {
+  const double rows = sample.size();
+  RowSize size = {.bytes = sample.bytes() / rows,
+                  .values = ScalarValues(std::ranges::count(roles, table::Role::kNumeric),
+                                         std::ranges::count(roles, table::Role::kCategorical),
+                                         MeasuresDistances(options) ? census.classes.size() : 1)};
+  for (const table::Block& block : sample.blocks()) {
+    for (size_t column = 0; column < roles.size(); ++column) {
+      const std::shared_ptr<arrow::Array> cells = block.batch->column(column);
+      if (roles[column] != table::Role::kNumeric || !io::IsVector(*cells->type())) continue;
+      ASSIGN_OR_RETURN(const auto vectors, io::VectorColumn::Create(cells, block.first_row));
+      for (int64_t i = 0; i < vectors.rows(); ++i) size.values += vectors[i].values.size() / rows;
+    }
+  }
   return size;
 }
 
@@ -98,8 +107,12 @@ std::vector<Stage> StagesOf(const Options& options, const Census& census, const 
       stream.points += held;
       stages.push_back(stream);
     }
-    if (options.method == Method::kSvm)
-      stages.push_back(HoldingAll(all, kSolverBytes, all * all, size));
+    if (options.method == Method::kSvm) {
+      const int classes = census.classes.size();
+      stages.push_back(
+          HoldingAll(all, kSolverBytes + (classes - 1) * kRivalBytes, all * all, size));
+      stages.back().bytes += svm::PairCount(classes) * kPairBytes;
+    }
     if (options.method == Method::kKMeans) {
       stages.push_back(HoldingAll(all, kSolverBytes, all * options.clusters, size));
     }
@@ -126,11 +139,19 @@ std::string Advice(const Options& options) {
 }  // namespace
 
 absl::StatusOr<Footprint> MeasureFootprint(const io::Source& source, const Options& options,
-                                           const Census& census, int64_t memory_limit) {
-  ASSIGN_OR_RETURN(const RowSize size, MeasureRows(source, options, census));
-  const int64_t block_bytes = std::min(memory_limit / kBlocksPerLimit, kMaxBlockBytes);
-  Footprint footprint = {.block_rows = std::max<int64_t>(
-                             block_bytes / HoldingAll(1, 0, 0, size).bytes, kMinBlockRows)};
+                                           const Census& census, Runtime& runtime,
+                                           std::vector<table::Role> roles) {
+  ASSIGN_OR_RETURN(const table::Rows sample, ReadSample(source));
+  if (roles.empty()) {
+    ASSIGN_OR_RETURN(roles, table::AssignRoles(sample, census.classes.column,
+                                               RoleOptionsOf(options), runtime.pool()));
+  }
+  ASSIGN_OR_RETURN(const RowSize size, MeasureRows(sample, roles, options, census));
+  const int64_t block_bytes =
+      std::min(runtime.host_memory_limit() / kBlocksPerLimit, kMaxBlockBytes);
+  Footprint footprint = {
+      .block_rows = std::max<int64_t>(block_bytes / HoldingAll(1, 0, 0, size).bytes, kMinBlockRows),
+      .roles = std::move(roles)};
 
   // The generator's columns are a second copy of the parents.
   Stage peak = {.bytes = census.held_rows() * size.bytes};

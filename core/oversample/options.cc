@@ -1,8 +1,11 @@
 #include "core/oversample/options.h"
 
+#include <algorithm>
 #include <cmath>
+#include <initializer_list>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 
 #include "base/status_macros.h"
 #include "base/text.h"
@@ -38,6 +41,25 @@ absl::Status CheckSizes(const Options& options) {
   return absl::OkStatus();
 }
 
+// An option that a method would ignore must be left at its default.
+absl::Status CheckOwners(const Options& options) {
+  const auto check = [&](std::string_view name, bool is_set, std::initializer_list<Method> owners) {
+    if (!is_set || std::ranges::count(owners, options.method) > 0) return absl::OkStatus();
+    const auto append = [](std::string* out, Method method) { out->append(MethodName(method)); };
+    return Invalid(name, " is for the ", absl::StrJoin(owners, " or ", append), " method, not for ",
+                   MethodName(options.method));
+  };
+  using enum Method;
+  const Options defaults;
+  RETURN_IF_ERROR(check("shrinkage", options.shrinkage != defaults.shrinkage, {kRandom}));
+  RETURN_IF_ERROR(check("m", options.m != defaults.m, {kBorderline1, kBorderline2, kSvm}));
+  RETURN_IF_ERROR(
+      check("the number of clusters", options.clusters != defaults.clusters, {kKMeans}));
+  RETURN_IF_ERROR(
+      check("the cluster balance", options.cluster_balance != defaults.cluster_balance, {kKMeans}));
+  return check("the density exponent", options.density_exponent.has_value(), {kKMeans});
+}
+
 }  // namespace
 
 std::string_view MethodName(Method method) {
@@ -54,10 +76,7 @@ absl::Status Validate(const Options& options) {
   RETURN_IF_ERROR(CheckRange("the cluster balance", options.cluster_balance, 0.0, 1.0));
   RETURN_IF_ERROR(CheckNotNegative("the density exponent", options.density_exponent.value_or(0)));
   RETURN_IF_ERROR(CheckNotNegative("the shrinkage", options.shrinkage));
-  if (options.shrinkage > 0 && options.method != Method::kRandom) {
-    return Invalid("shrinkage is for the random method, not for ", MethodName(options.method));
-  }
-  return absl::OkStatus();
+  return CheckOwners(options);
 }
 
 }  // namespace ballast::oversample

@@ -54,12 +54,15 @@ absl::StatusOr<Parents> Parents::Collect(const Job& job) {
   parents.source_rows = SourceRowsOf(parents.rows);
   ASSIGN_OR_RETURN(parents.roles, table::AssignRoles(parents.rows, job.census.classes.column,
                                                      RoleOptionsOf(job.options), job.pool()));
-  if (parents.HasFeatures() && NeedsPoints(job)) {
-    ASSIGN_OR_RETURN(std::tie(parents.space, parents.points),
-                     Space::Fit(job, parents.rows, parents.roles));
-  }
-  parents.growing = GrowingClasses(job, parents);
   return parents;
+}
+
+absl::Status Parents::Place(const Job& job) {
+  if (HasFeatures() && NeedsPoints(job)) {
+    ASSIGN_OR_RETURN(std::tie(space, points), Space::Fit(job, rows, roles));
+  }
+  growing = GrowingClasses(job, *this);
+  return absl::OkStatus();
 }
 
 std::optional<int64_t> Parents::Find(int64_t source_row) const {

@@ -23,8 +23,10 @@ struct GrowingClass {
 
 // The rows of the classes that a job holds, in the source's order.
 struct Parents {
-  // Scans the source for them.
+  // Scans the source for them, and assigns the roles.
   static absl::StatusOr<Parents> Collect(const Job& job);
+  // Then fills in the rest, whose size depends on the roles.
+  absl::Status Place(const Job& job);
 
   // The parent that a row of the source is, if it is one.
   std::optional<int64_t> Find(int64_t source_row) const;

@@ -37,7 +37,7 @@ std::vector<ColumnRule> ColumnRules(const Options& options, const Parents& paren
     if (role == Role::kIdentifier) rules[column].kind = kNull;
     if (role == Role::kCategorical && !copies) rules[column].kind = votes ? kVote : kNearerParent;
   }
-  if (copies && options.shrinkage == 0) return rules;
+  if (parents.growing.empty() || (copies && options.shrinkage == 0)) return rules;
   int64_t feature = 0;
   for (const table::NumericColumn& numeric : parents.space.encoding().numeric) {
     rules[numeric.column] = {kMove, copies ? NoiseFeature(feature) : std::nullopt};
@@ -95,21 +95,27 @@ void WarnOfOutcome(const Job& job, const Summary& summary) {
 absl::StatusOr<std::pair<Census, Footprint>> Assess(const io::Source& source,
                                                     const Options& options, Runtime& runtime) {
   ASSIGN_OR_RETURN(Census census, TakeCensus(source, options, runtime.BeginPhase(Phase::kRead)));
-  ASSIGN_OR_RETURN(const Footprint footprint,
-                   MeasureFootprint(source, options, census, runtime.host_memory_limit()));
-  return std::pair(std::move(census), footprint);
+  ASSIGN_OR_RETURN(Footprint footprint, MeasureFootprint(source, options, census, runtime));
+  return std::pair(std::move(census), std::move(footprint));
 }
 
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::Source> source,
                                                      const Options& options, Runtime& runtime) {
-  ASSIGN_OR_RETURN(const auto assessment, Assess(*source, options, runtime));
-  const auto& [census, footprint] = assessment;
-  RETURN_IF_ERROR(CheckFits(footprint.estimate, options, runtime.host_memory_limit()));
-  const Job job = {*source, options, census, footprint.block_rows, runtime};
+  ASSIGN_OR_RETURN(auto assessment, Assess(*source, options, runtime));
+  auto& [census, footprint] = assessment;
+  const int64_t limit = runtime.host_memory_limit();
+  RETURN_IF_ERROR(CheckFits(footprint.estimate, options, limit));
+  Job job = {*source, options, census, footprint.block_rows, runtime};
 
-  ASSIGN_OR_RETURN(const Parents parents, Parents::Collect(job));
+  ASSIGN_OR_RETURN(Parents parents, Parents::Collect(job));
+  if (parents.roles != footprint.roles) {
+    ASSIGN_OR_RETURN(footprint, MeasureFootprint(*source, options, census, runtime, parents.roles));
+    RETURN_IF_ERROR(CheckFits(footprint.estimate, options, limit));
+    job.block_rows = footprint.block_rows;
+  }
+  RETURN_IF_ERROR(parents.Place(job));
   ASSIGN_OR_RETURN(Growth growth, Grow(job, parents));
   RETURN_IF_ERROR(runtime.BeginPhase(Phase::kWrite).Report(0));
   ASSIGN_OR_RETURN(auto generator, Generator::Create(growth.rows, ColumnRules(options, parents),

@@ -10,6 +10,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/io/marks.h"
 #include "core/io/source.h"
 #include "core/io/vectors.h"
 #include "core/table/identifiers.h"
@@ -36,12 +37,17 @@ int DefaultLabel(const arrow::Schema& schema) {
     }
   }
   int last = schema.num_fields() - 1;
-  while (last > 0 && IsLineage(schema.field(last)->name())) --last;
+  const auto is_bookkeeping = [](const arrow::Field& field) {
+    return IsLineage(field.name()) || io::HasMark(field, io::Mark::kRowIndex);
+  };
+  while (last > 0 && is_bookkeeping(*schema.field(last))) --last;
   return last;
 }
 
 Role RoleOfType(const arrow::Field& field) {
   const Kind kind = KindOf(*field.type());
+  if (kind != Kind::kOther && io::HasMark(field, io::Mark::kRowIndex)) return Role::kIdentifier;
+  if (kind == Kind::kNumber && io::HasMark(field, io::Mark::kCategories)) return Role::kCategorical;
   if (kind == Kind::kNumber || kind == Kind::kVector) return Role::kNumeric;
   return kind == Kind::kOther || io::HoldsDatesAsText(field) ? Role::kCarried : Role::kCategorical;
 }

@@ -3,19 +3,25 @@
 
 #include "core/io/columnar/ipc_encoder.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "arrow/buffer.h"
 #include "arrow/io/interfaces.h"
 #include "arrow/ipc/writer.h"
 #include "arrow/record_batch.h"
+#include "arrow/type.h"
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/io/columnar/stored_column.h"
 
 namespace ballast::io {
 namespace {
+
+using BatchPointer = std::shared_ptr<arrow::RecordBatch>;
 
 constexpr int64_t kBlockValues = 1 << 18;
 
@@ -47,9 +53,15 @@ class Tap final : public arrow::io::OutputStream {
 class IpcEncoder final : public Encoder {
  public:
   explicit IpcEncoder(const SinkOptions& options)
-      : schema_(options.schema),
+      : plain_schema_(options.schema),
         is_file_(options.format == Format::kArrowFile),
-        block_rows_(RowsPerBlock(kBlockValues, ValuesPerRow(options))) {}
+        block_rows_(RowsPerBlock(kBlockValues, ValuesPerRow(options))) {
+    arrow::FieldVector fields = plain_schema_->fields();
+    for (int i = 0; i < std::ssize(fields); ++i) {
+      fields[i] = fields[i]->WithType(columns_.emplace_back(options, i).type());
+    }
+    schema_ = arrow::schema(std::move(fields), plain_schema_->metadata());
+  }
 
   int64_t block_rows() const override { return block_rows_; }
 
@@ -58,12 +70,21 @@ class IpcEncoder final : public Encoder {
     namespace ipc = arrow::ipc::internal;
     ASSIGN_OR_RETURN(auto payloads, FromArrow(is_file_ ? ipc::MakePayloadFileWriter(&tap_, schema_)
                                                        : ipc::MakePayloadStreamWriter(&tap_)));
-    return tap_.Listen(
-        [&] { return ipc::OpenRecordBatchWriter(std::move(payloads), schema_).Value(&writer_); });
+    // A block holds indices alone, so the dictionaries go ahead, with a batch of no rows.
+    BatchPointer opening;
+    if (std::ranges::any_of(columns_, &StoredColumn::has_dictionary)) {
+      ASSIGN_OR_RETURN(const auto empty, FromArrow(arrow::RecordBatch::MakeEmpty(plain_schema_)));
+      ASSIGN_OR_RETURN(opening, Restore(*empty));
+    }
+    return tap_.Listen([&] {
+      ARROW_RETURN_NOT_OK(ipc::OpenRecordBatchWriter(std::move(payloads), schema_).Value(&writer_));
+      return opening ? writer_->WriteRecordBatch(*opening) : arrow::Status::OK();
+    });
   }
 
   absl::StatusOr<Encoded> Encode(std::span<const Piece> block) override {
-    ASSIGN_OR_RETURN(const auto batch, Join(block));
+    ASSIGN_OR_RETURN(const auto plain, Join(block));
+    ASSIGN_OR_RETURN(const auto batch, Restore(*plain));
     ASSIGN_OR_RETURN(auto bytes, FromArrow(arrow::ipc::SerializeRecordBatch(
                                      *batch, arrow::ipc::IpcWriteOptions::Defaults())));
     return Encoded{{std::move(bytes)}, [this, batch](int64_t /*offset*/) {
@@ -76,7 +97,17 @@ class IpcEncoder final : public Encoder {
   }
 
  private:
-  const std::shared_ptr<arrow::Schema> schema_;
+  absl::StatusOr<BatchPointer> Restore(const arrow::RecordBatch& plain) const {
+    arrow::ArrayVector arrays = plain.columns();
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      ASSIGN_OR_RETURN(arrays[i], columns_[i].Restore(arrays[i]));
+    }
+    return arrow::RecordBatch::Make(schema_, plain.num_rows(), std::move(arrays));
+  }
+
+  const std::shared_ptr<arrow::Schema> plain_schema_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::vector<StoredColumn> columns_;
   const bool is_file_;
   const int64_t block_rows_;
   Tap tap_;

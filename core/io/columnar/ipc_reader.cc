@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <atomic>
 #include <functional>
+#include <map>
+#include <mutex>
 #include <utility>
 
 #include "arrow/array/array_base.h"
+#include "arrow/array/concatenate.h"
+#include "arrow/array/util.h"
 #include "arrow/io/interfaces.h"
 #include "arrow/ipc/reader.h"
 #include "arrow/record_batch.h"
@@ -22,6 +26,9 @@ using BatchPointer = std::shared_ptr<arrow::RecordBatch>;
 
 // Larger batches are delivered in slices, so that several threads can work on one.
 constexpr int64_t kSliceRows = 65'536;
+
+// An output looks each block up in the whole dictionary, which must be small beside a block.
+constexpr int64_t kMaxDictionaryValues = 65'536;
 
 absl::Status Explain(const absl::Status& status) {
   if (!absl::IsInvalidArgument(status)) return status;
@@ -92,6 +99,38 @@ int64_t LeafValues(const arrow::ArrayData& data) {
   return data.child_data.empty() ? data.length : values;
 }
 
+// Finds TableInfo::dictionaries. Thread-safe.
+class SteadyDictionaries {
+ public:
+  void Meet(const arrow::RecordBatch& batch) {
+    const std::scoped_lock lock(mutex_);
+    for (int column = 0; column < batch.num_columns(); ++column) {
+      const std::shared_ptr<arrow::ArrayData> data = batch.column_data(column)->dictionary;
+      if (!data) continue;
+      const auto [known, is_new] = by_column_.try_emplace(column);
+      if (!is_new && (!known->second || known->second->data() == data)) continue;
+      const auto values = arrow::MakeArray(data);
+      const bool steady =
+          is_new ? data->length <= kMaxDictionaryValues : known->second->Equals(values);
+      known->second = steady ? values : nullptr;
+    }
+  }
+
+  // Copies, which keep no part of the input alive.
+  arrow::ArrayVector Get(int columns) {
+    const std::scoped_lock lock(mutex_);
+    arrow::ArrayVector dictionaries(columns);
+    for (const auto& [column, values] : by_column_) {
+      if (values) dictionaries[column] = arrow::Concatenate({values}).ValueOr(nullptr);
+    }
+    return dictionaries;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<int, std::shared_ptr<arrow::Array>> by_column_;  // Guarded by mutex_.
+};
+
 class IpcReader final : public Reader {
  public:
   IpcReader(Format format, std::vector<Input> inputs, ThreadPool& pool)
@@ -104,6 +143,7 @@ class IpcReader final : public Reader {
     std::vector<std::shared_ptr<arrow::Schema>> schemas(inputs_.size());
     std::atomic<int64_t> values = 0;
     std::atomic<int> parts_done = 0;
+    SteadyDictionaries dictionaries;
     RETURN_IF_ERROR(pool_.ForEach(inputs_.size(), [&](int64_t part) -> absl::Status {
       Input& input = inputs_[part];
       if (info_.format == Format::kArrowFile) RETURN_IF_ERROR(input.Blame(input.Unpack()));
@@ -115,6 +155,7 @@ class IpcReader final : public Reader {
         const absl::StatusOr<BatchPointer> batch = cursor.Next();
         if (!batch.ok()) return input.Blame(Explain(batch.status()));
         if (*batch == nullptr) break;
+        dictionaries.Meet(**batch);
         batch_rows_[part].push_back((*batch)->num_rows());
         info_.part_rows[part] += (*batch)->num_rows();
         for (const auto& column : (*batch)->column_data()) values += LeafValues(*column);
@@ -123,7 +164,9 @@ class IpcReader final : public Reader {
       return input.Blame(Explain(cursor.CheckEnd()));
     }));
     info_.values = values;
-    return SettleSchema(inputs_, schemas, info_);
+    RETURN_IF_ERROR(SettleSchema(inputs_, schemas, info_));
+    info_.dictionaries = dictionaries.Get(info_.schema->num_fields());
+    return absl::OkStatus();
   }
 
   absl::Status Schedule(const PartScan& scan, Pipeline& pipeline) const override {

@@ -10,21 +10,94 @@
 #include "arrow/extension_type.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
+#include "arrow/type_traits.h"
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/io/columnar/pandas.h"
 #include "core/io/limits.h"
+#include "core/io/marks.h"
 
 namespace ballast::io {
 namespace {
 
 using TypePointer = std::shared_ptr<arrow::DataType>;
 
-TypePointer PlainType(const TypePointer& type);
-
 arrow::FieldVector PlainFields(arrow::FieldVector fields) {
   for (auto& field : fields) field = field->WithType(PlainType(field->type()));
   return fields;
+}
+
+int Nesting(const arrow::DataType& type) {
+  int deepest = 0;
+  for (const auto& field : type.fields()) deepest = std::max(deepest, 1 + Nesting(*field->type()));
+  return deepest;
+}
+
+absl::Status CheckLimits(const arrow::Schema& schema) {
+  if (schema.num_fields() == 0) return absl::InvalidArgumentError("the table has no columns");
+  if (schema.num_fields() > kMaxColumns) {
+    return absl::OutOfRangeError(absl::StrCat(schema.num_fields(),
+                                              " columns are over the limit of ", kMaxColumns,
+                                              "; put the features in a vector column"));
+  }
+  for (const auto& field : schema.fields()) {
+    if (Nesting(*field->type()) > kMaxNesting) {
+      return absl::OutOfRangeError(absl::StrCat(
+          "column '", field->name(), "' is nested deeper than the limit of ", kMaxNesting));
+    }
+    if (Contains(*field->type(), arrow::Type::RUN_END_ENCODED)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("column '", field->name(),
+                       "' is run-end encoded; decode it first, such as with "
+                       "pyarrow.compute.run_end_decode"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::string Describe(const arrow::Schema& schema, int column) {
+  if (column >= schema.num_fields()) return "absent";
+  const arrow::Field& field = *schema.field(column);
+  return absl::StrCat("'", field.name(), "' (", field.type()->ToString(), ")");
+}
+
+// A column of nothing but nulls, as pandas and Arrow infer for one part, fits any type.
+std::shared_ptr<arrow::Field> Unite(const arrow::Field& a, const arrow::Field& b) {
+  if (a.name() != b.name()) return nullptr;
+  if (a.type()->id() == arrow::Type::NA) return b.WithNullable(true);
+  if (b.type()->id() != arrow::Type::NA && !a.type()->Equals(*b.type())) return nullptr;
+  return a.WithNullable(a.nullable() || b.nullable());
+}
+
+std::shared_ptr<arrow::Schema> Marked(const arrow::Schema& plain, const arrow::Schema& stored) {
+  const PandasColumns pandas = PandasColumns::Of(stored);
+  arrow::FieldVector fields = plain.fields();
+  for (int i = 0; i < std::ssize(fields); ++i) {
+    const arrow::Field& field = *plain.field(i);
+    const bool is_number = arrow::is_numeric(*field.type()) || arrow::is_decimal(*field.type());
+    if (pandas.index.contains(field.name()) || field.name().starts_with("__index_level_")) {
+      fields[i] = WithMark(field, Mark::kRowIndex);
+    } else if (is_number && (stored.field(i)->type()->id() == arrow::Type::DICTIONARY ||
+                             pandas.categorical.contains(field.name()))) {
+      fields[i] = WithMark(field, Mark::kCategories);
+    }
+  }
+  return arrow::schema(std::move(fields), plain.metadata());
+}
+
+}  // namespace
+
+bool Contains(const arrow::DataType& type, arrow::Type::type kind) {
+  if (type.id() == kind) return true;
+  if (const auto* dictionary = dynamic_cast<const arrow::DictionaryType*>(&type)) {
+    return Contains(*dictionary->value_type(), kind);
+  }
+  if (const auto* extension = dynamic_cast<const arrow::ExtensionType*>(&type)) {
+    return Contains(*extension->storage_type(), kind);
+  }
+  return std::ranges::any_of(type.fields(),
+                             [kind](const auto& field) { return Contains(*field->type(), kind); });
 }
 
 TypePointer PlainType(const TypePointer& type) {
@@ -51,43 +124,6 @@ TypePointer PlainType(const TypePointer& type) {
       return type;
   }
 }
-
-int Nesting(const arrow::DataType& type) {
-  int deepest = 0;
-  for (const auto& field : type.fields()) deepest = std::max(deepest, 1 + Nesting(*field->type()));
-  return deepest;
-}
-
-absl::Status CheckLimits(const arrow::Schema& schema) {
-  if (schema.num_fields() == 0) return absl::InvalidArgumentError("the table has no columns");
-  if (schema.num_fields() > kMaxColumns) {
-    return absl::OutOfRangeError(absl::StrCat(schema.num_fields(),
-                                              " columns are over the limit of ", kMaxColumns,
-                                              "; put the features in a vector column"));
-  }
-  for (const auto& field : schema.fields()) {
-    if (Nesting(*field->type()) <= kMaxNesting) continue;
-    return absl::OutOfRangeError(absl::StrCat(
-        "column '", field->name(), "' is nested deeper than the limit of ", kMaxNesting));
-  }
-  return absl::OkStatus();
-}
-
-std::string Describe(const arrow::Schema& schema, int column) {
-  if (column >= schema.num_fields()) return "absent";
-  const arrow::Field& field = *schema.field(column);
-  return absl::StrCat("'", field.name(), "' (", field.type()->ToString(), ")");
-}
-
-// A column of nothing but nulls, as pandas and Arrow infer for one part, fits any type.
-std::shared_ptr<arrow::Field> Unite(const arrow::Field& a, const arrow::Field& b) {
-  if (a.name() != b.name()) return nullptr;
-  if (a.type()->id() == arrow::Type::NA) return b.WithNullable(true);
-  if (b.type()->id() != arrow::Type::NA && !a.type()->Equals(*b.type())) return nullptr;
-  return a.WithNullable(a.nullable() || b.nullable());
-}
-
-}  // namespace
 
 std::shared_ptr<arrow::Schema> PlainSchema(const arrow::Schema& schema) {
   return arrow::schema(PlainFields(schema.fields()), schema.metadata());
@@ -127,6 +163,7 @@ absl::Status SettleSchema(const std::vector<Input>& inputs,
     }
     info.schema = arrow::schema(std::move(fields), info.schema->metadata());
   }
+  info.schema = Marked(*info.schema, *schemas[0]);
   return absl::OkStatus();
 }
 

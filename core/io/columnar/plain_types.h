@@ -12,7 +12,11 @@
 
 namespace ballast::io {
 
-// The schema with dictionaries, views and extension types replaced by the types of their values.
+// Whether the type is of that kind, or has a part that is.
+bool Contains(const arrow::DataType& type, arrow::Type::type kind);
+
+// With dictionaries, views and extension types replaced by the types of their values.
+std::shared_ptr<arrow::DataType> PlainType(const std::shared_ptr<arrow::DataType>& type);
 std::shared_ptr<arrow::Schema> PlainSchema(const arrow::Schema& schema);
 
 // `stored`, converted to the types of a PlainSchema.
@@ -20,7 +24,7 @@ absl::StatusOr<Batch> PlainBatch(const std::shared_ptr<arrow::Schema>& schema, i
                                  const arrow::RecordBatch& stored);
 
 // Sets the schemas of `info` from those of the parts, which must have the same columns and keep to
-// the limits.
+// the limits. Marks the columns that the first part shows to be categories or an index.
 absl::Status SettleSchema(const std::vector<Input>& inputs,
                           const std::vector<std::shared_ptr<arrow::Schema>>& schemas,
                           TableInfo& info);

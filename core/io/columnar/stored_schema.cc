@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
+#include "arrow/extension_type.h"
 #include "arrow/type.h"
 #include "arrow/util/key_value_metadata.h"
 
@@ -87,8 +88,12 @@ std::shared_ptr<arrow::Schema> StoredSchema(const SinkOptions& options) {
   (spark.empty() ? metadata->Delete(kSparkKey) : metadata->Set(kSparkKey, spark)).ok();
 
   for (int i = 0; stored && i < stored->num_fields(); ++i) {
-    const auto* dictionary =
-        dynamic_cast<const arrow::DictionaryType*>(stored->field(i)->type().get());
+    const std::shared_ptr<arrow::DataType>& type = stored->field(i)->type();
+    const auto* extension = dynamic_cast<const arrow::ExtensionType*>(type.get());
+    if (extension && extension->storage_type()->Equals(fields[i]->type())) {
+      fields[i] = fields[i]->WithType(type);
+    }
+    const auto* dictionary = dynamic_cast<const arrow::DictionaryType*>(type.get());
     if (dictionary && dictionary->value_type()->Equals(fields[i]->type())) {
       // Parquet keeps values in the order that they come, so any other order is lost.
       fields[i] =

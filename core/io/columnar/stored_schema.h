@@ -8,9 +8,9 @@
 
 namespace ballast::io {
 
-// The schema that a Parquet output records for its readers. The source's dictionary columns are
-// dictionaries again, and Spark's own account of the columns is made to match, since that is how it
-// knows a Vector.
+// The schema that a Parquet output records for its readers. The source's dictionary and extension
+// columns are such again, and Spark's own account of the columns is made to match, since that is
+// how it knows a Vector.
 std::shared_ptr<arrow::Schema> StoredSchema(const SinkOptions& options);
 
 }  // namespace ballast::io

@@ -9,15 +9,12 @@
 #include "arrow/buffer.h"
 #include "arrow/type_traits.h"
 #include "arrow/util/bit_util.h"
-#include "arrow/util/key_value_metadata.h"
 
+#include "core/io/marks.h"
 #include "core/io/source.h"
 
 namespace ballast::io {
 namespace {
-
-constexpr char kHoldsKey[] = "ballast.holds";
-constexpr char kDates[] = "dates";
 
 // The validity bitmap of an array, made only once it has a null.
 class Nulls {
@@ -146,15 +143,12 @@ std::shared_ptr<arrow::Field> MakeField(std::string name, ColumnRule::Type type)
     case ColumnRule::Type::kReal:
       return arrow::field(std::move(name), arrow::float64());
     case ColumnRule::Type::kDate:
-      return arrow::field(std::move(name), arrow::utf8(),
-                          arrow::key_value_metadata({kHoldsKey}, {kDates}));
+      return WithMark(arrow::Field(std::move(name), arrow::utf8()), Mark::kDates);
     default:
       return arrow::field(std::move(name), arrow::utf8());
   }
 }
 
-bool HoldsDatesAsText(const arrow::Field& field) {
-  return field.metadata() && field.metadata()->Get(kHoldsKey).ValueOr("") == kDates;
-}
+bool HoldsDatesAsText(const arrow::Field& field) { return HasMark(field, Mark::kDates); }
 
 }  // namespace ballast::io

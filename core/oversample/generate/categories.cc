@@ -1,12 +1,10 @@
 // The columns whose new cells are some parent's.
 
+#include <string>
 #include <utility>
 #include <vector>
 
-#include "arrow/array/array_primitive.h"
 #include "arrow/array/util.h"
-#include "arrow/buffer.h"
-#include "arrow/compute/api_vector.h"
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
@@ -16,10 +14,17 @@
 namespace ballast::oversample {
 namespace {
 
-absl::StatusOr<ArrayPtr> Take(const arrow::Array& parents, const Buffer<int32_t>& picks) {
-  const arrow::Int32Array indices(picks.size(), arrow::Buffer::Wrap(picks.data(), picks.size()));
-  return io::FromArrow(
-      arrow::compute::Take(parents, indices, arrow::compute::TakeOptions::NoBoundsCheck()));
+absl::StatusOr<table::Cells> CellsOf(const ParentCells& parents) {
+  table::Vocabulary vocabulary;
+  Buffer<int32_t> codes(parents.size());
+  int32_t* next = codes.data();
+  for (const ArrayPtr& piece : parents.pieces()) {
+    ASSIGN_OR_RETURN(const table::Cells cells, table::Cells::Of(piece));
+    for (const std::string& value : cells.values) vocabulary.Add(value);
+    vocabulary.Encode(cells, next);
+    next += cells.codes.size();
+  }
+  return table::Cells{.values = vocabulary.values(), .codes = std::move(codes)};
 }
 
 // Counts votes in time that follows the voters, whatever the number of values.
@@ -53,19 +58,19 @@ class Ballot {
 
 }  // namespace
 
-ColumnMaker CopyBase(ArrayPtr parents) {
+ColumnMaker CopyBase(ParentCells parents) {
   return [parents = std::move(parents)](const Origins& origins) {
-    return Take(*parents, origins.bases);
+    return parents.Take(origins.bases);
   };
 }
 
-ColumnMaker CopyNearerParent(ArrayPtr parents) {
+ColumnMaker CopyNearerParent(ParentCells parents) {
   return [parents = std::move(parents)](const Origins& origins) {
     Buffer<int32_t> nearer(origins.size());
     for (int64_t i = 0; i < origins.size(); ++i) {
       nearer[i] = origins.steps[i] < 0.5 ? origins.bases[i] : origins.neighbors[i];
     }
-    return Take(*parents, nearer);
+    return parents.Take(nearer);
   };
 }
 
@@ -75,8 +80,8 @@ ColumnMaker LeaveNull(std::shared_ptr<arrow::DataType> type) {
   };
 }
 
-absl::StatusOr<ColumnMaker> Vote(ArrayPtr parents, const NeighborLists& neighbors) {
-  ASSIGN_OR_RETURN(table::Cells cells, table::Cells::Of(parents));
+absl::StatusOr<ColumnMaker> Vote(ParentCells parents, const NeighborLists& neighbors) {
+  ASSIGN_OR_RETURN(table::Cells cells, CellsOf(parents));
   return
       [parents = std::move(parents), cells = std::move(cells), &neighbors](const Origins& origins) {
         Ballot ballot(cells);
@@ -84,7 +89,7 @@ absl::StatusOr<ColumnMaker> Vote(ArrayPtr parents, const NeighborLists& neighbor
         for (int64_t i = 0; i < origins.size(); ++i) {
           winners[i] = ballot.Elect(neighbors.Of(origins.bases[i]), origins.neighbors[i]);
         }
-        return Take(*parents, winners);
+        return parents.Take(winners);
       };
 }
 

@@ -10,22 +10,21 @@
 #include "absl/status/statusor.h"
 #include "arrow/type_fwd.h"
 
+#include "core/oversample/generate/parent_cells.h"
 #include "core/oversample/generate/recipe.h"
 
 namespace ballast::oversample {
 
-using ArrayPtr = std::shared_ptr<arrow::Array>;
-
 // Returns a cell for each origin, of the parents' type. Thread-safe.
 using ColumnMaker = std::function<absl::StatusOr<ArrayPtr>(const Origins&)>;
 
-ColumnMaker CopyBase(ArrayPtr parents);
-ColumnMaker CopyNearerParent(ArrayPtr parents);
+ColumnMaker CopyBase(ParentCells parents);
+ColumnMaker CopyNearerParent(ParentCells parents);
 ColumnMaker LeaveNull(std::shared_ptr<arrow::DataType> type);
 
 // The commonest value among the base's neighbours. A tie goes to the first of the tied values, from
 // the neighbour that the row steps toward onwards. `neighbors` must outlive the result.
-absl::StatusOr<ColumnMaker> Vote(ArrayPtr parents, const NeighborLists& neighbors);
+absl::StatusOr<ColumnMaker> Vote(ParentCells parents, const NeighborLists& neighbors);
 
 // How the numbers of a column leave their base's: by the row's step toward its neighbour, or, if
 // this is set, by the noise of the feature matrix's columns from this one on.
@@ -36,7 +35,7 @@ using NoiseFeature = std::optional<int64_t>;
 absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents, NoiseFeature noise);
 
 // The same for each element of a vector. Sparse parents give a sparse row, and noise leaves a
-// sparse vector's zeros alone.
-absl::StatusOr<ColumnMaker> MoveVectors(const ArrayPtr& parents, NoiseFeature noise);
+// sparse vector's zeros alone. Elements are moved as float64, so integers from 2^53 up are refused.
+absl::StatusOr<ColumnMaker> MoveVectors(const ParentCells& parents, NoiseFeature noise);
 
 }  // namespace ballast::oversample

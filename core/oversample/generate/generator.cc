@@ -6,10 +6,8 @@
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
 #include "arrow/array/array_base.h"
-#include "arrow/array/concatenate.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
-#include "arrow/util/byte_size.h"
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
@@ -23,28 +21,25 @@ namespace {
 constexpr int64_t kBatchBytes = 4 * kMiB;
 constexpr int64_t kMaxBatchRows = 65'536;
 
-absl::StatusOr<ArrayPtr> WholeColumn(const table::Rows& rows, int column) {
-  arrow::ArrayVector pieces;
-  for (const table::Block& block : rows.blocks()) pieces.push_back(block.batch->column(column));
-  return io::FromArrow(arrow::Concatenate(pieces));
+absl::StatusOr<ParentCells> WholeColumn(const table::Rows& rows, int column) {
+  arrow::ArrayVector blocks;
+  for (const table::Block& block : rows.blocks()) blocks.push_back(block.batch->column(column));
+  return ParentCells::Join(blocks);
 }
 
-absl::StatusOr<ColumnMaker> MakerFor(const ColumnRule& rule, const ArrayPtr& parents,
+absl::StatusOr<ColumnMaker> MakerFor(const ColumnRule& rule, const ParentCells& parents,
                                      const NeighborLists& neighbors) {
   switch (rule.kind) {
-    case ColumnRule::Kind::kBase:
-      return CopyBase(parents);
     case ColumnRule::Kind::kNearerParent:
       return CopyNearerParent(parents);
     case ColumnRule::Kind::kVote:
       return Vote(parents, neighbors);
     case ColumnRule::Kind::kMove:
-      return io::IsVector(*parents->type()) ? MoveVectors(parents, rule.noise)
-                                            : MoveNumbers(parents, rule.noise);
-    case ColumnRule::Kind::kNull:
-      break;
+      return io::IsVector(*parents.type()) ? MoveVectors(parents, rule.noise)
+                                           : MoveNumbers(parents.pieces().front(), rule.noise);
+    default:
+      return CopyBase(parents);
   }
-  return LeaveNull(parents->type());
 }
 
 }  // namespace
@@ -57,13 +52,15 @@ absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
   generator->makers_.resize(fields.size());
   std::atomic<int64_t> bytes = 0;
   const auto prepare = [&](int column) -> absl::Status {
-    ASSIGN_OR_RETURN(const ArrayPtr cells, WholeColumn(parents, column));
+    if (rules[column].kind == ColumnRule::Kind::kNull) {
+      generator->makers_[column] = LeaveNull(fields[column]->type());
+      fields[column] = fields[column]->WithNullable(true);
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(const ParentCells cells, WholeColumn(parents, column));
     ASSIGN_OR_RETURN(generator->makers_[column],
                      MakerFor(rules[column], cells, generator->recipe_.neighbors));
-    bytes += arrow::util::TotalBufferSize(*cells);
-    if (rules[column].kind == ColumnRule::Kind::kNull) {
-      fields[column] = fields[column]->WithNullable(true);
-    }
+    bytes += cells.bytes();
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(pool.ForEach(fields.size(), [&](int64_t column) {

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "arrow/array/array_base.h"
 #include "arrow/type.h"
 #include "arrow/type_traits.h"
@@ -43,6 +44,21 @@ Arithmetic<double> ArithmeticFor(const arrow::DataType& vector) {
   const bool is_signed = arrow::is_signed_integer(element);
   const double end = std::ldexp(1.0, element.bit_width() - is_signed);
   return {.most = std::floor(std::nextafter(end, 0)), .least = is_signed ? -end : 0};
+}
+
+// Beyond this, float64 skips integers.
+constexpr int64_t kExactIntegers = int64_t{1} << std::numeric_limits<double>::digits;
+
+absl::Status CheckExact(const arrow::DataType& type, const io::VectorColumn& cells) {
+  const bool whole = type.id() != arrow::Type::STRUCT && arrow::is_integer(*type.field(0)->type());
+  const auto too_large = [](double value) { return std::abs(value) >= kExactIntegers; };
+  for (int64_t row = 0; whole && row < cells.rows(); ++row) {
+    if (std::ranges::none_of(cells[row].values, too_large)) continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat("a list holds an integer of magnitude ", kExactIntegers,
+                     " or more, which cannot be interpolated exactly; use --carry"));
+  }
+  return absl::OkStatus();
 }
 
 // Makes new vectors, each of which is valid until the next.
@@ -88,22 +104,31 @@ class Mover {
 
 }  // namespace
 
-absl::StatusOr<ColumnMaker> MoveVectors(const ArrayPtr& parents, NoiseFeature noise) {
-  ASSIGN_OR_RETURN(io::VectorColumn cells, io::VectorColumn::Create(parents));
-  return [type = parents->type(), cells = std::move(cells), noise](const Origins& origins) {
-    io::VectorBuilder builder(type);
-    Mover mover(*type);
+absl::StatusOr<ColumnMaker> MoveVectors(const ParentCells& parents, NoiseFeature noise) {
+  std::vector<io::VectorColumn> pieces;
+  for (const ArrayPtr& piece : parents.pieces()) {
+    ASSIGN_OR_RETURN(io::VectorColumn cells, io::VectorColumn::Create(piece));
+    RETURN_IF_ERROR(CheckExact(*parents.type(), cells));
+    pieces.push_back(std::move(cells));
+  }
+  return [parents, pieces = std::move(pieces), noise](const Origins& origins) {
+    const auto cell_of = [&](int32_t parent) {
+      const auto [piece, row] = parents.Locate(parent);
+      return pieces[piece].IsNull(row) ? nullptr : &pieces[piece][row];
+    };
+    io::VectorBuilder builder(parents.type());
+    Mover mover(*parents.type());
     for (int64_t i = 0; i < origins.size(); ++i) {
-      const int32_t base = origins.bases[i];
-      const int32_t neighbor = origins.neighbors[i];
-      if (cells.IsNull(base)) {
+      const io::Vector* base = cell_of(origins.bases[i]);
+      const io::Vector* neighbor = cell_of(origins.neighbors[i]);
+      if (base == nullptr) {
         builder.AppendNull();
       } else if (noise) {
-        builder.Append(mover.AddNoise(cells[base], origins, i, *noise));
-      } else if (cells.IsNull(neighbor)) {
-        builder.Append(cells[base]);
+        builder.Append(mover.AddNoise(*base, origins, i, *noise));
+      } else if (neighbor == nullptr) {
+        builder.Append(*base);
       } else {
-        builder.Append(mover.Step(cells[base], cells[neighbor], origins.steps[i]));
+        builder.Append(mover.Step(*base, *neighbor, origins.steps[i]));
       }
     }
     return builder.Finish();

@@ -106,7 +106,9 @@ class Grower {
                                 [&](int64_t base, std::span<const int64_t> neighbors) {
                                   for (const int64_t other : neighbors) lists.Append(base, other);
                                 }));
-    for (const GrowingClass& growing : parents_.growing) growth_.k.push_back(ReviewK(growing));
+    for (size_t c = 0; c < selections.size(); ++c) {
+      growth_.k.push_back(ReviewK(parents_.growing[c], growth_.methods[c]));
+    }
     return absl::OkStatus();
   }
 
@@ -180,7 +182,7 @@ class Grower {
   }
 
   // Returns the most neighbours that a base of the class has, and warns if any has fewer than k.
-  int ReviewK(const GrowingClass& growing) const {
+  int ReviewK(const GrowingClass& growing, Method method) const {
     int fewest = job_.options.k;
     int most = 0;
     for (const int64_t parent : growing.members) {
@@ -189,10 +191,13 @@ class Grower {
       fewest = std::min(fewest, count);
       most = std::max(most, count);
     }
-    if (fewest < job_.options.k) {
-      job_.runtime.Warn(absl::StrCat("class ", Quoted(LabelOf(growing)), " has ",
-                                     TooFewRows(growing.members.size(), fewest)));
-    }
+    if (fewest == job_.options.k) return most;
+    const std::string name = absl::StrCat("class ", Quoted(LabelOf(growing)));
+    job_.runtime.Warn(
+        method == Method::kBorderline2
+            ? absl::StrCat(name, " finds its neighbours in the whole table, which has ",
+                           TooFewRows(job_.census.labelled_rows(), fewest))
+            : absl::StrCat(name, " has ", TooFewRows(growing.members.size(), fewest)));
     return most;
   }
 

@@ -12,6 +12,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/oversample/search/flat_columns.h"
 #include "core/table/messages.h"
 #include "core/table/statistics.h"
 
@@ -27,15 +28,22 @@ const std::string& NameOf(const Job& job, int column) {
   return job.source.schema()->field(column)->name();
 }
 
-bool MeasuresDistances(const Options& options) {
-  return options.method != Method::kRandom || options.clean != Cleaning::kNone;
+bool MeasuresAllRows(const Options& options) {
+  return (options.method != Method::kSmote && options.method != Method::kRandom) ||
+         options.clean != Cleaning::kNone;
 }
 
-table::Medians MediansNeeded(const Options& options) {
-  const bool parents_only =
-      (options.method == Method::kSmote || options.method == Method::kRandom) &&
-      options.clean == Cleaning::kNone;
-  return parents_only ? table::Medians::kWhereMissing : table::Medians::kAll;
+absl::StatusOr<table::Fitted> FitEncoding(const Job& job, const table::Rows& parents,
+                                          std::span<const table::Role> roles) {
+  const bool all_rows = MeasuresAllRows(job.options);
+  const table::EncodingOptions options = {
+      job.options.scale, all_rows ? table::Medians::kAll : table::Medians::kWhereMissing};
+  ASSIGN_OR_RETURN(table::Fitted fitted, table::FitEncoding(parents, roles, options, job.pool()));
+  if (all_rows && options.scaling != table::Scaling::kNone &&
+      parents.size() < job.census.labelled_rows()) {
+    RETURN_IF_ERROR(ScaleFlatColumns(job, parents, fitted));
+  }
+  return fitted;
 }
 
 absl::Status RefuseMissing(const Job& job, std::span<const table::MissingCells> missing) {
@@ -54,8 +62,8 @@ void WarnOfMissing(const Job& job, std::span<const table::MissingCells> missing)
     names.push_back(NameOf(job, cells.column));
   }
   job.runtime.Warn(absl::StrCat(
-      "the classes that grow have ", count, count == 1 ? " missing cell" : " missing cells",
-      ", in ", table::ListOf(names),
+      job.census.added_rows() > 0 ? "the classes that grow have " : "the labelled rows have ",
+      count, count == 1 ? " missing cell" : " missing cells", ", in ", table::ListOf(names),
       ": in distances a missing number counts as its column's median, and a missing category as a "
       "category"));
 }
@@ -100,11 +108,13 @@ absl::Status LearnValues(const table::Rows& rows, table::CategoricalColumn& colu
 
 }  // namespace
 
+bool MeasuresDistances(const Options& options) {
+  return options.method != Method::kRandom || options.clean != Cleaning::kNone;
+}
+
 absl::StatusOr<std::pair<Space, PointSet>> Space::Fit(const Job& job, const table::Rows& parents,
                                                       std::span<const table::Role> roles) {
-  ASSIGN_OR_RETURN(table::Fitted fitted,
-                   table::FitEncoding(parents, roles,
-                                      {job.options.scale, MediansNeeded(job.options)}, job.pool()));
+  ASSIGN_OR_RETURN(table::Fitted fitted, FitEncoding(job, parents, roles));
   const bool measures = MeasuresDistances(job.options);
   if (measures) {
     WarnOfMissing(job, fitted.features.missing);
@@ -174,12 +184,15 @@ double CodePenalty(const PointSet& points, const Members& members, ThreadPool& p
   auto varying = VaryingColumns(Subset(points, members, pool).View().values, pool);
   if (varying.empty()) return 1;
   std::ranges::sort(varying, {}, &table::Summary::deviation);
-  const int64_t columns = points.values.columns();
-  const int64_t constant = columns - std::ssize(varying);
-  const auto at = [&](int64_t rank) {
-    return rank < constant ? 0 : varying[rank - constant].deviation;
+  const auto median_with_zeros = [&](int64_t zeros) {
+    const auto at = [&](int64_t rank) {
+      return rank < zeros ? 0 : varying[rank - zeros].deviation;
+    };
+    const int64_t columns = zeros + std::ssize(varying);
+    return std::midpoint(at((columns - 1) / 2), at(columns / 2));
   };
-  const double median = std::midpoint(at((columns - 1) / 2), at(columns / 2));
+  double median = median_with_zeros(points.values.columns() - std::ssize(varying));
+  if (median == 0) median = median_with_zeros(0);
   return std::min(median * median, kMaxPenalty);
 }
 

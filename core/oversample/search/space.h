@@ -15,7 +15,9 @@
 
 namespace ballast::oversample {
 
-// Where distances are measured: turns rows into points. It is fitted on the parents alone. With
+bool MeasuresDistances(const Options& options);
+
+// Where distances are measured: turns rows into points. It is fitted on the parents. With
 // numeric features, a point has those and a code for each category; with none, its categories are
 // embedded by ValueDifference.
 class Space {
@@ -47,7 +49,8 @@ class Space {
 };
 
 // What a category that differs adds to a squared distance among these points: the square of their
-// median numeric deviation, or 1 if no number varies.
+// median numeric deviation. If that is 0, it is the median of the columns that vary, or 1 if none
+// does.
 double CodePenalty(const PointSet& points, const Members& members, ThreadPool& pool);
 
 }  // namespace ballast::oversample

@@ -106,17 +106,6 @@ class Parade {
   int64_t shown_ = 0;
 };
 
-absl::StatusOr<table::Block> LabelledOnly(const table::Classes& classes,
-                                          const table::Block& block) {
-  if (classes.unlabelled == 0) return block;
-  ASSIGN_OR_RETURN(const Buffer<int32_t> codes, classes.Of(block));
-  std::vector<int32_t> labelled;
-  for (int32_t i = 0; i < std::ssize(codes); ++i) {
-    if (codes[i] >= 0) labelled.push_back(i);
-  }
-  return block.Take(labelled);
-}
-
 }  // namespace
 
 int SurroundingsNeeded(const Options& options) {
@@ -141,8 +130,7 @@ absl::StatusOr<Surroundings> Surroundings::Find(const Job& job, const Parents& p
   Progress reading = job.runtime.BeginPhase(Phase::kRead);
   RETURN_IF_ERROR(job.source.Scan({}, [&](const io::Batch& batch) -> absl::Status {
     RETURN_IF_ERROR(reading.Report(static_cast<double>(batch.first_row) / job.source.rows()));
-    ASSIGN_OR_RETURN(table::Block labelled,
-                     LabelledOnly(job.census.classes, {batch.data, batch.first_row}));
+    ASSIGN_OR_RETURN(table::Block labelled, job.census.LabelledOnly({batch.data, batch.first_row}));
     block.Append(std::move(labelled));
     if (block.size() < job.block_rows) return absl::OkStatus();
     RETURN_IF_ERROR(parade.Show(std::exchange(block, table::Rows(job.source.schema()))));

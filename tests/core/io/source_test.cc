@@ -8,7 +8,10 @@
 #include "arrow/array/array_dict.h"
 #include "arrow/array/util.h"
 #include "arrow/buffer.h"
+#include "arrow/extension/json.h"
+#include "arrow/extension/uuid.h"
 #include "arrow/io/memory.h"
+#include "arrow/ipc/reader.h"
 #include "arrow/ipc/writer.h"
 #include "arrow/memory_pool.h"
 #include "arrow/table.h"
@@ -16,6 +19,7 @@
 
 #include "core/io/arrow_status.h"
 #include "core/io/decode_budget.h"
+#include "core/io/reader.h"
 #include "tests/core/io/tables.h"
 #include "tests/support/files.h"
 #include "tests/support/status.h"
@@ -155,6 +159,51 @@ TEST(SourceTest, DictionariesAndViewsArriveAsValues) {
       {R"(["a", null])", R"(["b", "c"])", "[[1, 2], null]"});
   for (const std::string& bytes : {AsParquet(rows), AsStream(rows)}) {
     EXPECT_EQ(Show(OpenBytes(bytes)), "d:string v:string l:vector | a,b,<2> 0:1 1:2 | ~,c,~");
+  }
+}
+
+TEST(SourceTest, OutputsHaveTheStoredTypesAgain) {
+  BatchPointer rows =
+      MakeBatch({arrow::field("v", arrow::utf8_view()), arrow::field("s", arrow::utf8()),
+                 arrow::field("b", arrow::fixed_size_binary(16)), arrow::field("i", arrow::int8())},
+                {R"(["a", null, "longer than twelve bytes"])", R"(["1", "[]", "{}"])",
+                 R"(["0123456789abcdef", null, null])", "[2, null, 0]"});
+  const auto ordered = arrow::dictionary(arrow::int8(), arrow::utf8(), /*ordered=*/true);
+  for (const auto& cells : arrow::ArrayVector{
+           arrow::ExtensionType::WrapArray(arrow::extension::json(), rows->column(1)),
+           arrow::ExtensionType::WrapArray(arrow::extension::uuid(), rows->column(2)),
+           std::make_shared<arrow::DictionaryArray>(ordered, rows->column(3), rows->column(1))}) {
+    rows = rows->AddColumn(0, cells->type()->ToString(), cells).ValueOrDie();
+  }
+  const auto source = OpenBytes(AsStream(rows));
+  const auto file = arrow::ipc::RecordBatchFileReader::Open(
+      arrow::io::BufferReader::FromString(Convert(source, "a.arrow").value()));
+  EXPECT_TRUE((*file)->ToTable().ValueOrDie()->Equals(**arrow::Table::FromRecordBatches({rows})));
+  for (const std::string name : {"a.arrows", "a.parquet"}) {
+    const auto output = OpenBytes(Convert(source, name).value());
+    EXPECT_EQ(Show(output), Show(source));
+    for (const int column : {1, 2}) {
+      EXPECT_TRUE(
+          (*output)->info().stored_schema->field(column)->Equals(rows->schema()->field(column)));
+    }
+  }
+}
+
+TEST(SourceTest, ADictionaryThatChangesIsWrittenPlain) {
+  const auto part = [](const std::string& cells) {
+    const auto field = arrow::field("d", arrow::dictionary(arrow::int8(), arrow::utf8()));
+    return Part::Bytes(AsStream(MakeBatch({field}, {cells})), "part");
+  };
+  const auto source = Source::Open({part(R"(["a"])"), part(R"(["b"])")}, {}, TestPool());
+  EXPECT_EQ(Show(OpenBytes(Convert(source, "a.arrow").value())), "d:string | a | b");
+}
+
+TEST(SourceTest, RefusesRunEndEncodingByName) {
+  const auto runs = arrow::run_end_encoded(arrow::int32(), arrow::int64());
+  for (const auto& type : {runs, arrow::list(runs)}) {
+    const auto rows = arrow::RecordBatch::Make(arrow::schema({arrow::field("r", type)}), 2,
+                                               {arrow::MakeArrayOfNull(type, 2).ValueOrDie()});
+    EXPECT_THAT(OpenBytes(AsStream(rows)), IsError(kInvalid, "column 'r' is run-end encoded"));
   }
 }
 

@@ -1,5 +1,7 @@
 // What new rows hold in each kind of column.
 
+#include "core/oversample/generate/columns.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -8,6 +10,7 @@
 #include "arrow/array/array_base.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
+#include "arrow/util/key_value_metadata.h"
 
 #include "core/io/vectors.h"
 #include "tests/core/oversample/harness.h"
@@ -142,6 +145,66 @@ TEST(Roles, IdentifiersAreNullAndTheRestIsTheBases) {
   }
 }
 
+TEST(Roles, ADictionaryOfNumbersIsCategorical) {
+  const Outcome outcome =
+      Between({{"zip", arrow::dictionary(arrow::int8(), arrow::int64()), "[1000, 9000]"}});
+  EXPECT_THAT(Histogram(Numbers(outcome.new_rows, "zip")), ElementsAre(Key(1000), Key(9000)));
+}
+
+TEST(Roles, FollowWhatPandasSaysOfItsIndexAndCategories) {
+  const std::string account = R"({"index_columns": ["shop", "__index_level_1__"], "columns": [)"
+                              R"({"field_name": "x", "pandas_type": "int64", "metadata": null},)"
+                              R"({"field_name": "zip", "pandas_type": "categorical"}]})";
+  std::vector<JsonColumn> columns;
+  for (const char* name : {"x", "zip", "out", "shop", "__index_level_1__"}) {
+    columns.push_back({name, arrow::int64(), "[1, 1, 2, 2, 2]"});
+  }
+  const auto roles_with = [&](const std::string& json) {
+    const Batch rows =
+        MakeBatch(columns)->ReplaceSchemaMetadata(arrow::key_value_metadata({"pandas"}, {json}));
+    const Outcome outcome = Oversample(Arrow(rows)).value();
+    std::vector<table::Role> roles;
+    for (const ColumnSummary& column : outcome.summary().columns) roles.push_back(column.role);
+    return roles;
+  };
+  using enum table::Role;
+  EXPECT_THAT(roles_with(account),
+              ElementsAre(kNumeric, kCategorical, kLabel, kIdentifier, kIdentifier));
+  for (const char* other : {R"({"index_columns": [{"kind": "range"}]})", "{", "[]", "{}", " "}) {
+    EXPECT_THAT(roles_with(other), ElementsAre(kNumeric, kNumeric, kNumeric, kLabel, kIdentifier));
+  }
+}
+
+TEST(ParentCells, SeveralPiecesGiveTheRowsThatOneDoes) {
+  const Batch rows = MakeBatch(
+      {{"text", arrow::utf8(), R"(["p", "q", null, "r", "q"])"},
+       {"list", arrow::list(arrow::float64()), "[[0, 1], [2, 3], null, [4, 5], [8, 9]]"}});
+  const Origins origins = {
+      .bases = {4, 0, 2, 3}, .neighbors = {0, 3, 1, 1}, .steps = {0.5, 0.25, 0.75, 0.75}};
+  NeighborLists neighbors(5, 4);
+  for (int parent = 0; parent < 5; ++parent) {
+    for (int other = 1; other < 5; ++other) neighbors.Append(parent, (parent + other) % 5);
+  }
+  const auto make = [&](int64_t piece_bytes, size_t pieces) {
+    const auto join = [&](const ArrayPtr& cells) {
+      return ParentCells::Join({cells->Slice(0, 2), cells->Slice(2, 2), cells->Slice(4)},
+                               piece_bytes)
+          .value();
+    };
+    const ParentCells text = join(rows->column(0));
+    const ParentCells list = join(rows->column(1));
+    EXPECT_EQ(text.pieces().size(), pieces);
+    std::vector<std::string> columns;
+    for (const ColumnMaker& maker :
+         {CopyBase(list), CopyNearerParent(text), Vote(text, neighbors).value(),
+          MoveVectors(list, std::nullopt).value()}) {
+      columns.push_back(maker(origins).value()->ToString());
+    }
+    return columns;
+  };
+  EXPECT_EQ(make(1, 3), make(ParentCells::kMaxPieceBytes, 1));
+}
+
 TEST(Categories, AVoteTakesEachFromMostOfTheNeighbors) {
   // Whichever row is the base, most of the others have u and q, which no row has together.
   const std::string rows = "u,p,a\nu,r,a\nu,s,a\nv,q,a\nw,q,a\nt,q,a\n";
@@ -203,6 +266,15 @@ TEST(Vectors, ListsAreInterpolatedLikeColumns) {
   ASSERT_OK_AND_ASSIGN(const auto vectors, io::VectorColumn::Create(outcome.new_rows->column(1)));
   const std::vector<double> x = Numbers(outcome.new_rows, "x");
   for (int i = 0; i < kNewRows; ++i) ASSERT_THAT(vectors[i].values, ElementsAre(0, x[i]));
+}
+
+TEST(Vectors, IntegersThatFloat64SkipsMustBeCarried) {
+  const Input input =
+      Arrow(MakeBatch({{"v", arrow::list(arrow::int64()), "[[1], [-9007199254740993]]"},
+                       {"y", arrow::utf8(), R"(["a", "a"])"}}));
+  EXPECT_THAT(Oversample(input, {.counts = {{"a", 3}}}),
+              IsError(absl::StatusCode::kInvalidArgument, "column 'v': a list holds an integer"));
+  EXPECT_OK(Oversample(input, {.counts = {{"a", 3}}, .carry = {"v"}}));
 }
 
 TEST(Shrinkage, AddsIndependentNoiseAtSilvermansBandwidth) {

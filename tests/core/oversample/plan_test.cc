@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "absl/strings/str_cat.h"
 #include "arrow/record_batch.h"
 
 #include "core/io/source.h"
@@ -150,6 +151,28 @@ TEST(Memory, OnlyMethodsThatHoldAllRowsNeedMoreForALargerMajority) {
     ASSERT_OK_AND_ASSIGN(const Outcome unlimited, Oversample(input, options));
     EXPECT_TRUE(limited->rows->Equals(*unlimited.rows));
   }
+}
+
+TEST(Memory, AnIdentifierDoesNotHideTheEmbeddingOfCategories) {
+  // Class 0 does not grow, so an id that repeats there misleads only the first rows.
+  for (const bool repeats : {false, true}) {
+    std::string csv = "id,a,b,c,y\n";
+    for (int row = 0; row < 2040; ++row) {
+      const int label = row < 40 ? 0 : row % 500 + 1;
+      absl::StrAppend(&csv, repeats && label == 0 ? 0 : row, ",u,v,w,", label, "\n");
+    }
+    EXPECT_THAT(Oversample(Csv(csv), {}, {.host_memory = 8 * kMiB}),
+                IsError(StatusCode::kResourceExhausted, "needs about"));
+    EXPECT_OK(Oversample(Csv(csv), {.method = Method::kRandom}, {.host_memory = 8 * kMiB}));
+  }
+}
+
+TEST(Memory, SvmCountsACoefficientForEachRowAndOtherClass) {
+  std::vector<int> sizes(200, 10);
+  sizes[0] = 11;
+  ASSERT_OK_AND_ASSIGN(const Estimate estimate,
+                       EstimateOf(Cloud::Blobs(sizes, 1), {.method = Method::kSvm}, kGiB));
+  EXPECT_GT(estimate.host_memory_bytes, int64_t{sizeof(double)} * 2000 * 199);
 }
 
 TEST(Memory, CopyingAsksNothingOfADevice) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 
 #include "core/io/vectors.h"
@@ -105,6 +106,64 @@ TEST(Smote, CategoriesCountWhereNoNumberVaries) {
   EXPECT_THAT(NearestByRow("x,c,y\n1,u,a\n1,v,a\n1,u,a\n1,v,a\n"), ElementsAre(2, 3, 0, 1));
 }
 
+TEST(Smote, CategoriesCountWhereFewNumbersVary) {
+  EXPECT_THAT(NearestByRow("p,q,x,c,y\n1,1,0,u,a\n1,1,1,v,a\n1,1,3,u,a\n1,1,20,v,a\n"),
+              ElementsAre(2, 0, 0, 2));
+}
+
+// Two overlapping classes, with x2 in the given unit and, if `flat`, the same in all of class 1.
+Cloud WithUnit(double unit, bool flat) {
+  Cloud cloud = Cloud::Blobs({200, 60}, 1);
+  for (size_t row = 0; row < cloud.points.size(); ++row) {
+    double& x = cloud.points[row][2];
+    x = unit * (flat && cloud.labels[row] == 1 ? 0.5 : x);
+  }
+  return cloud;
+}
+
+Input AsLibsvm(const Cloud& cloud) {
+  std::string text;
+  for (size_t row = 0; row < cloud.points.size(); ++row) {
+    const std::vector<double>& x = cloud.points[row];
+    absl::StrAppendFormat(&text, "%d 1:%.17g 2:%.17g", cloud.labels[row], x[0], x[1]);
+    if (cloud.labels[row] == 0) absl::StrAppendFormat(&text, " 3:%.17g", x[2]);
+    text += '\n';
+  }
+  return Libsvm(text);
+}
+
+TEST(Scaling, AColumnThatIsFlatInTheGrowingClassLosesItsUnitToo) {
+  for (const table::Scaling scale : {table::Scaling::kStandard, table::Scaling::kMinMax}) {
+    for (const bool sparse : {false, true}) {
+      const auto uses = [&](double unit) {
+        const Cloud cloud = WithUnit(unit, /*flat=*/true);
+        const Options options = {.method = Method::kAdasyn, .scale = scale, .lineage = true};
+        return Oversample(sparse ? AsLibsvm(cloud) : Csv(cloud.Text()), options).value().BaseUses();
+      };
+      EXPECT_EQ(uses(1024), uses(1)) << sparse;
+    }
+  }
+}
+
+TEST(Scaling, CleaningAloneTakesItFromAllRows) {
+  const auto removed = [](bool with_stray) {
+    Cloud cloud = WithUnit(1024, /*flat=*/false);
+    if (with_stray) cloud.Add({4, 4, 4096}, 2);
+    const Options options = {
+        .ratio = 0.001, .clean = Cleaning::kEnn, .scale = table::Scaling::kStandard};
+    return Oversample(Csv(cloud.Text()), options).value().summary().rows_removed;
+  };
+  EXPECT_NEAR(removed(true), removed(false), 8);
+}
+
+TEST(Borderline2, NamesTheTableAsTheLimitOfK) {
+  ASSERT_OK_AND_ASSIGN(
+      const Outcome outcome,
+      Oversample(Csv(Cloud::Blobs({60, 20}, 1).Text()), {.method = Method::kBorderline2, .k = 99}));
+  EXPECT_THAT(outcome.warnings(),
+              ElementsAre(HasSubstr("whole table, which has only 80 rows, so k is 79")));
+}
+
 TEST(SmoteN, CategoriesAreNearIfTheirClassSharesAre) {
   // The shares of class a: u 1, v 1/4, w 1/2, t 1/5.
   std::string csv = "c,y\nu,a\nv,a\nw,a\nt,a\n";
@@ -124,10 +183,9 @@ void ExpectNeighborsWithinGroups(int groups, const std::vector<Method>& methods)
   const auto group_of = [&](int64_t row) { return cloud.points[row][2]; };
   for (const Method method : methods) {
     SCOPED_TRACE(MethodName(method));
-    ASSERT_OK_AND_ASSIGN(
-        const Outcome outcome,
-        Oversample(Csv(cloud.Text()),
-                   {.method = method, .group = "x2", .lineage = true, .cluster_balance = 0.2}));
+    Options options = {.method = method, .group = "x2", .lineage = true};
+    if (method == Method::kKMeans) options.cluster_balance = 0.2;
+    ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(Csv(cloud.Text()), options));
     ExpectOnSegments(outcome, cloud);
     for (const Birth& birth : outcome.Births()) {
       ASSERT_EQ(group_of(birth.neighbor), group_of(birth.base));
@@ -150,12 +208,12 @@ TEST(Groups, NeighborsNeverCrossOne) {
 TEST(Groups, ManySmallOnesGetTheNeighborsThatEachGetsAlone) {
   // Sparse rows of small integers, which tie.
   constexpr int kGroups = 40;
-  constexpr int kRows = 24;
+  constexpr int64_t kRows = 24;
   const auto table_of = [](int first, int end) {
     std::vector<std::string> vectors;
     std::vector<std::string> groups;
     std::vector<std::string> labels;
-    for (int row = first * kRows; row < end * kRows; ++row) {
+    for (int64_t row = first * kRows; row < end * kRows; ++row) {
       vectors.push_back(absl::StrCat("[0, 9, [2, 5], [", row * 7 % 5, ",", row * row % 11, "]]"));
       groups.push_back(absl::StrCat(row / kRows));
       labels.push_back(absl::StrCat(row % 3 == 0));

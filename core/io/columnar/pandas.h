@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "absl/container/flat_hash_set.h"
+#include "arrow/type_fwd.h"
+
+namespace ballast::io {
+
+// What pandas says of a table that it wrote, by column name.
+struct PandasColumns {
+  // Empty where the schema's metadata has no such account, or one that cannot be read.
+  static PandasColumns Of(const arrow::Schema& schema);
+
+  absl::flat_hash_set<std::string> index;
+  absl::flat_hash_set<std::string> categorical;
+};
+
+}  // namespace ballast::io

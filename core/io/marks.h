@@ -1,0 +1,23 @@
+// What a column holds, where its type does not tell. A mark is kept in the field's metadata, so it
+// passes to Parquet and Arrow outputs.
+
+#pragma once
+
+#include <memory>
+
+#include "arrow/type_fwd.h"
+
+namespace ballast::io {
+
+enum class Mark {
+  kDates,       // Text whose cells are all dates or times of day.
+  kCategories,  // Numbers that were stored as a dictionary or as a pandas Categorical.
+  kRowIndex,    // A level of the index that pandas stored beside a frame's columns.
+};
+
+// Replaces any other mark.
+std::shared_ptr<arrow::Field> WithMark(const arrow::Field& field, Mark mark);
+
+bool HasMark(const arrow::Field& field, Mark mark);
+
+}  // namespace ballast::io
