@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@
 
 namespace ballast::io {
 
+struct Record;
 struct TextStyle;
 
 // What opening a table found out.
@@ -60,6 +62,12 @@ class Reader {
   // Adds tasks to `pipeline` that call `scan.deliver`, in row order. `scan` outlives them. Stops at
   // the first error, its own or the pipeline's.
   virtual absl::Status Schedule(const PartScan& scan, Pipeline& pipeline) const = 0;
+
+  // Every column of some records that a scan delivered. Only text has records.
+  virtual absl::StatusOr<arrow::ArrayVector> DecodeRecords(
+      std::span<const Record> /*records*/) const {
+    return absl::InternalError("this format has no records");
+  }
 
  protected:
   Reader(std::vector<Input> inputs, ThreadPool& pool) : inputs_(std::move(inputs)), pool_(pool) {}

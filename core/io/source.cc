@@ -234,6 +234,18 @@ const std::shared_ptr<arrow::Schema>& Source::schema() const { return info_->sch
 std::optional<int> Source::label_column() const { return info_->label_column; }
 const std::vector<std::string>& Source::warnings() const { return info_->warnings; }
 
+bool Source::is_records() const { return info_->text != nullptr; }
+
+absl::StatusOr<std::shared_ptr<arrow::RecordBatch>> Source::Decode(
+    const Batch& batch, std::span<const int32_t> positions) const {
+  std::vector<Record> records(positions.size());
+  std::ranges::transform(positions, records.begin(),
+                         [&](int32_t i) { return batch.records->rows[i]; });
+  absl::StatusOr<arrow::ArrayVector> arrays = reader_->DecodeRecords(records);
+  if (!arrays.ok()) return Within(name(), arrays.status());
+  return arrow::RecordBatch::Make(schema(), positions.size(), *std::move(arrays));
+}
+
 absl::Status Source::Scan(const ScanOptions& options,
                           const std::function<absl::Status(const Batch&)>& consume) const {
   return Map(options, [&](const Batch& batch) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -83,6 +84,13 @@ class Source {
   // steps that it returns, which may be empty, run in row order on the calling thread.
   using BatchMap = std::function<absl::StatusOr<Pipeline::Step>(const Batch&)>;
   absl::Status Map(const ScanOptions& options, const BatchMap& map) const;
+
+  // Whether each row is wholly a record of text. Decoding is then most of a scan's cost, so a
+  // caller that wants few rows scans only the columns that pick them, and calls Decode.
+  bool is_records() const;
+  // Every column of the rows at those positions in a batch. Needs is_records().
+  absl::StatusOr<std::shared_ptr<arrow::RecordBatch>> Decode(
+      const Batch& batch, std::span<const int32_t> positions) const;
 
   // For this library alone.
   const TableInfo& info() const { return *info_; }

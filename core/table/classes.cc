@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "arrow/array/array_base.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
 
@@ -80,6 +81,24 @@ absl::Status SourceChanged(const io::Source& source) {
       source.name(), " changed while it was being read; run the job again once it is complete"));
 }
 
+absl::StatusOr<Buffer<int32_t>> Encode(const Classes& classes,
+                                       const std::shared_ptr<arrow::Array>& labels) {
+  ASSIGN_OR_RETURN(const Cells cells, Cells::Of(labels));
+  Buffer<int32_t> codes(labels->length());
+  classes.names.Encode(cells, codes.data());
+  return codes;
+}
+
+// Some rows of a batch, which has only the label if the source is records.
+absl::StatusOr<Block> WholeRows(const io::Source& source, const io::Batch& batch,
+                                std::vector<int32_t> positions) {
+  Block block = {.batch = batch.data, .first_row = batch.first_row};
+  if (!source.is_records()) return block.Take(positions);
+  ASSIGN_OR_RETURN(block.batch, source.Decode(batch, positions));
+  block.offsets = std::move(positions);
+  return block;
+}
+
 }  // namespace
 
 absl::StatusOr<int32_t> Classes::Find(std::string_view name) const {
@@ -94,10 +113,7 @@ absl::StatusOr<int32_t> Classes::Find(std::string_view name) const {
 }
 
 absl::StatusOr<Buffer<int32_t>> Classes::Of(const Block& block) const {
-  ASSIGN_OR_RETURN(const Cells cells, Cells::Of(block.batch->column(column)));
-  Buffer<int32_t> codes(block.size());
-  names.Encode(cells, codes.data());
-  return codes;
+  return Encode(*this, block.batch->column(column));
 }
 
 absl::StatusOr<Buffer<int32_t>> Classes::Of(const Rows& rows, ThreadPool& pool) const {
@@ -140,8 +156,8 @@ absl::StatusOr<LabelledRows> CollectClasses(const io::Source& source, const Clas
                                             const Progress& progress) {
   LabelledRows collected = {.rows = Rows(source.schema())};
   const auto pick = [&](const io::Batch& batch) -> absl::StatusOr<Pipeline::Step> {
-    const Block block = {.batch = batch.data, .first_row = batch.first_row};
-    ASSIGN_OR_RETURN(Buffer<int32_t> codes, classes.Of(block));
+    ASSIGN_OR_RETURN(Buffer<int32_t> codes,
+                     Encode(classes, batch.data->column(source.is_records() ? 0 : classes.column)));
     std::vector<int32_t> positions;
     for (int32_t i = 0; i < std::ssize(codes); ++i) {
       if (codes[i] == kUnseen) return SourceChanged(source);
@@ -149,15 +165,18 @@ absl::StatusOr<LabelledRows> CollectClasses(const io::Source& source, const Clas
       codes[positions.size()] = codes[i];
       positions.push_back(i);
     }
+    if (positions.empty()) return Pipeline::Step();
     codes.resize(positions.size());
-    ASSIGN_OR_RETURN(Block picked, block.Take(positions));
+    ASSIGN_OR_RETURN(Block picked, WholeRows(source, batch, std::move(positions)));
     return [&, picked = std::move(picked), codes = std::move(codes)]() mutable {
       collected.rows.Append(std::move(picked));
       collected.classes.insert(collected.classes.end(), codes.begin(), codes.end());
       return collected.rows.CheckMemory(memory_limit);
     };
   };
-  RETURN_IF_ERROR(source.Map({.progress = progress}, pick));
+  io::ScanOptions scan = {.progress = progress};
+  if (source.is_records()) scan.columns = std::vector{classes.column};
+  RETURN_IF_ERROR(source.Map(scan, pick));
 
   std::vector<int64_t> counts(classes.size());
   for (const int32_t code : collected.classes) ++counts[code];

@@ -1,6 +1,7 @@
 #include "core/io/text/text_reader.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -111,6 +112,12 @@ class TextReader final : public Reader {
       }));
     }
     return absl::OkStatus();
+  }
+
+  absl::StatusOr<arrow::ArrayVector> DecodeRecords(std::span<const Record> records) const override {
+    std::vector<int> columns(info_.schema->num_fields());
+    std::iota(columns.begin(), columns.end(), 0);
+    return parser_->Decode(records, columns);
   }
 
  private:
