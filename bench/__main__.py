@@ -32,6 +32,9 @@ def main() -> None:
         default=Path("../shared/workloads.py"),
         help="the module that makes the inputs (%(default)s)",
     )
+    parser.add_argument(
+        "--scratch", type=Path, help="a folder that keeps the jobs' inputs for later runs"
+    )
     arguments = parser.parse_args()
 
     spec = importlib.util.spec_from_file_location("workloads", arguments.workloads)
@@ -40,14 +43,16 @@ def main() -> None:
     workloads = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(workloads)
 
-    with tempfile.TemporaryDirectory(prefix="ballast-bench-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="ballast-bench-") as temporary:
+        scratch = (arguments.scratch or Path(temporary)).resolve()
+        scratch.mkdir(parents=True, exist_ok=True)
         settings = Settings(
             workloads=workloads,
             device=arguments.device,
             names=arguments.names,
             repeats=arguments.repeats,
             peers=not arguments.no_peers,
-            scratch=Path(scratch),
+            scratch=scratch,
         )
         for suite in [arguments.suite] if arguments.suite else SUITES:
             importlib.import_module(f"bench.{suite}").run(settings)

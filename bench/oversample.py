@@ -46,6 +46,8 @@ def csv_text(rows: Any, header: bool = False) -> Any:
 
 def write_input(settings: Settings, file_name: str) -> None:
     path = settings.scratch / file_name
+    if path.exists():
+        return
     shape, _, times = path.stem.partition("x")
     x, y = settings.workloads.table(*settings.workloads.SMOTE_SHAPES[shape][:3])
     rows = pa.table({f"x{column}": values for column, values in enumerate(x.T)} | {"label": y})
@@ -53,12 +55,14 @@ def write_input(settings: Settings, file_name: str) -> None:
     if times:
         parts += [rows.filter(pc.field("label") == 0)] * (int(times) - 1)
     rows = pa.concat_tables(parts)
+    unfinished = path.with_name(f".{file_name}")
     if path.suffix == ".parquet":
-        pq.write_table(rows, path, use_dictionary=False)
-        return
-    with path.open("wb") as file, ThreadPoolExecutor() as pool:
-        file.write(csv_text(rows.slice(0, 0), header=True))
-        file.writelines(pool.map(csv_text, rows.to_batches(CSV_PIECE_ROWS)))
+        pq.write_table(rows, unfinished, use_dictionary=False)
+    else:
+        with unfinished.open("wb") as file, ThreadPoolExecutor() as pool:
+            file.write(csv_text(rows.slice(0, 0), header=True))
+            file.writelines(pool.map(csv_text, rows.to_batches(CSV_PIECE_ROWS)))
+    unfinished.rename(path)
 
 
 @contextmanager
