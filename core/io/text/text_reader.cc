@@ -8,6 +8,7 @@
 #include "arrow/buffer.h"
 #include "arrow/io/interfaces.h"
 #include "arrow/record_batch.h"
+#include "arrow/type.h"
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
