@@ -1,4 +1,4 @@
-"""Whole oversampling jobs in a warm daemon, from a file to a file, with the daemon's peak memory."""
+"""Whole oversampling jobs in a warm daemon, file to file, with its CPU time and peak memory."""
 
 import os
 import re
@@ -26,7 +26,7 @@ CSV_PIECE_ROWS = 100_000
 
 @dataclass(frozen=True)
 class Case:
-    """A workload's name, split at its colons. A shape that ends in x10 has ten times the majority."""
+    """A name split at its colons. A shape that ends in x10 has ten times the majority."""
 
     shape: str
     format: str = "parquet"
