@@ -1,4 +1,4 @@
-"""Neighbour search within the minority, host memory to host memory, with recall beside each time."""
+"""Neighbour search within the minority, host memory to host memory, with its recall."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor

@@ -24,4 +24,6 @@ if(BALLAST_TESTS)
   install(DIRECTORY bench tests DESTINATION ${CMAKE_INSTALL_DATADIR}/ballast
           COMPONENT testing EXCLUDE_FROM_ALL
           REGEX "__pycache__|CMakeLists.txt|\\.(cc|h)$" EXCLUDE)
+  install(PROGRAMS tools/demo.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/ballast/tools
+          COMPONENT testing EXCLUDE_FROM_ALL)
 endif()
