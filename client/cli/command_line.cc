@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <memory>
+#include <set>
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/ascii.h"
@@ -166,6 +168,19 @@ void Command::Repeated(const Flag& flag,
                        const std::function<bool(const std::string&)>& parse) const {
   Value(flag, flag.value, true,
         [parse](const std::string& text) { return IsUtf8(text) && parse(text); });
+}
+
+void Command::ByLabel(const Flag& flag,
+                      const std::function<bool(const std::string&)>& parse) const {
+  const auto seen = std::make_shared<std::set<std::string>>();
+  Repeated(flag, [=](const std::string& text) {
+    const size_t equals = text.rfind('=');
+    if (equals != std::string::npos && !seen->insert(text.substr(0, equals)).second) {
+      throw CLI::ValidationError(
+          absl::StrCat(flag.names, " names '", text.substr(0, equals), "' twice"));
+    }
+    return parse(text);
+  });
 }
 
 void Command::Word(Flag flag, const std::vector<std::string>& words, const Setter<int>& set) const {

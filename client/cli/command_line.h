@@ -54,6 +54,8 @@ class Command {
   void List(const Flag& flag, const Setter<const std::string&>& add) const;
   // The flag may be repeated. `parse` returns whether its value has the form that help shows.
   void Repeated(const Flag& flag, const std::function<bool(const std::string&)>& parse) const;
+  // The same for values such as LABEL=N, which may name each label once.
+  void ByLabel(const Flag& flag, const std::function<bool(const std::string&)>& parse) const;
 
   template <typename T>
   void Choice(const Flag& flag, const std::vector<std::pair<std::string, T>>& choices,

@@ -18,12 +18,12 @@ EXAMPLES:
 void AddSizeFlags(const Command& command, Options& options) {
   command.Number({"--ratio", "R", "Each smaller class's final size over the largest's (default 1)"},
                  [&](double ratio) { options.set_ratio(ratio); });
-  command.Repeated(
-      {"--count", "LABEL=N", "One class's final size, in place of --ratio; repeatable"},
-      [&](const std::string& text) {
-        const auto count = SplitAssignment(text);
-        return count && absl::SimpleAtoi(count->second, &(*options.mutable_counts())[count->first]);
-      });
+  command.ByLabel({"--count", "LABEL=N", "One class's final size, in place of --ratio; repeatable"},
+                  [&](const std::string& text) {
+                    const auto count = SplitAssignment(text);
+                    return count && absl::SimpleAtoi(count->second,
+                                                     &(*options.mutable_counts())[count->first]);
+                  });
 }
 
 void AddMethodFlags(const Command& command, Options& options) {

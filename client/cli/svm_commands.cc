@@ -54,9 +54,9 @@ void AddModelFlags(const Command& command, Options& options) {
                  [&](double coef0) { options.set_coef0(coef0); });
   command.Number({"--tolerance", "E", "Stop this close to optimality (default 0.001)"},
                  [&](double tolerance) { options.set_tolerance(tolerance); });
-  command.Repeated({"--class-weight", "balanced|LABEL=W",
-                    "Multiply C so that all classes weigh the same, or by W for one; repeatable"},
-                   [&](const std::string& text) { return ParseClassWeight(text, options); });
+  command.ByLabel({"--class-weight", "balanced|LABEL=W",
+                   "Multiply C so that all classes weigh the same, or by W for one; repeatable"},
+                  [&](const std::string& text) { return ParseClassWeight(text, options); });
 }
 
 void AddColumnFlags(const Command& command, Options& options) {

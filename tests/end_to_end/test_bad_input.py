@@ -75,6 +75,8 @@ def test_bad_request(ballast, arguments, cause):
         ("oversample in.csv -o out --seed -1", "--seed takes a whole number of 0 or more"),
         ("oversample in.csv -o out --ratio nan", "--ratio takes a number, not 'nan'"),
         ("oversample in.csv -o out --count 50", "--count takes LABEL=N, not '50'"),
+        ("oversample in.csv -o out --count a=5 --count a=6", "--count names 'a' twice"),
+        ("train in.csv -o out --class-weight a=2 --class-weight a=3", "names 'a' twice"),
         ("oversample in.csv --detach", "--detach needs --server"),
         ("train in.csv -o out --class-weight heavy", "takes balanced|LABEL=W, not 'heavy'"),
         ("predict - - -o out", "cannot both be standard input"),
