@@ -21,6 +21,7 @@ dependencies:
   - libarrow=24
   - libparquet=24
   - liblzma-devel=5.8
+  - libsqlite=3
   - libhwy=1.4
   - prometheus-cpp=1.3
   - cli11=2.7
