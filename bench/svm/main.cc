@@ -15,7 +15,8 @@
 #include "base/status_macros.h"
 #include "bench/support/harness.h"
 #include "bench/support/npy.h"
-#include "core/svm/classifier.h"
+#include "core/svm/predict.h"
+#include "core/svm/train.h"
 
 ABSL_FLAG(std::string, rows, "", "A .npy matrix of features");
 ABSL_FLAG(std::string, labels, "", "A .npy vector of labels");

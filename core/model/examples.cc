@@ -8,7 +8,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
-#include "core/svm/classifier.h"
+#include "core/svm/machine.h"
 #include "core/table/messages.h"
 #include "core/table/numbers.h"
 

@@ -7,7 +7,7 @@
 #include "absl/status/status.h"
 #include "arrow/type_fwd.h"
 
-#include "core/svm/classifier.h"
+#include "core/svm/machine.h"
 #include "core/table/encoding.h"
 #include "core/table/matrix.h"
 #include "core/table/vocabulary.h"

@@ -21,6 +21,7 @@
 #include "core/model/label_type.h"
 #include "core/model/notes.h"
 #include "core/model/one_hot.h"
+#include "core/svm/predict.h"
 #include "core/table/classes.h"
 #include "core/table/extract.h"
 #include "core/table/messages.h"

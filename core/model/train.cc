@@ -15,6 +15,7 @@
 #include "core/model/label_type.h"
 #include "core/model/notes.h"
 #include "core/model/one_hot.h"
+#include "core/svm/train.h"
 
 namespace ballast::model {
 namespace {

@@ -17,7 +17,7 @@
 #include "core/oversample/search/lease.h"
 #include "core/oversample/search/space.h"
 #include "core/oversample/search/surroundings.h"
-#include "core/svm/classifier.h"
+#include "core/svm/machine.h"
 
 namespace ballast::oversample {
 namespace {

@@ -1,7 +1,8 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
-#include "core/svm/classifier.h"
+#include "core/svm/predict.h"
+#include "core/svm/train.h"
 #include "kernels/svm/ops.h"
 
 namespace ballast::svm {
@@ -35,7 +36,7 @@ int64_t RowBytes(int64_t rows, int64_t columns, int64_t stored_values) {
 
 }  // namespace
 
-DeviceDemand TrainingDemand(const MatrixView& rows, int class_count) {
+DeviceDemand TrainingDemand(const MatrixView& rows, int class_count, const TrainOptions& /*options*/) {
   const int64_t classes = std::clamp(class_count, 2, kMaxClasses);
   const int64_t problems = std::min<int64_t>(PairCount(classes), kernels::DualProblems::kMaxCount);
   const int64_t set = std::min(rows.rows + kSetPadding, kLargestSet);

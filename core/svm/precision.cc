@@ -37,6 +37,7 @@ double LargestValue(const KernelFunction& kernel, double radius) {
 double Magnification(const KernelFunction& kernel, double radius, Precision precision) {
   switch (kernel.kind) {
     case KernelKind::kLinear:
+    case KernelKind::kPrecomputed:
       return 1;
     case KernelKind::kPolynomial:
       return 1.0 + kernel.degree;

@@ -7,7 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/buffer.h"
 #include "base/status_macros.h"
-#include "core/svm/classifier.h"
+#include "core/svm/predict.h"
 #include "core/svm/precision.h"
 #include "core/svm/solver.h"
 #include "kernels/svm/ops.h"

@@ -52,7 +52,7 @@ struct SolverOptions {
   Progress progress;
 };
 
-// Errors are those of Train in classifier.h.
+// Errors are those of Train in train.h.
 absl::Status Solve(kernels::Context& context, const kernels::MatrixView& matrix,
                    const ProblemSet& problems, const SolverOptions& options);
 

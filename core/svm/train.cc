@@ -7,7 +7,7 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
-#include "core/svm/classifier.h"
+#include "core/svm/train.h"
 #include "core/svm/precision.h"
 #include "core/svm/solver.h"
 

@@ -3,10 +3,11 @@
 namespace ballast::kernels {
 
 enum class KernelKind {
-  kLinear,      // u . v
-  kPolynomial,  // (gamma u . v + coef0) ^ degree
-  kRbf,         // exp(-gamma |u - v|^2)
-  kSigmoid,     // tanh(gamma u . v + coef0)
+  kLinear,       // u . v
+  kPolynomial,   // (gamma u . v + coef0) ^ degree
+  kRbf,          // exp(-gamma |u - v|^2)
+  kSigmoid,      // tanh(gamma u . v + coef0)
+  kPrecomputed,  // v[u[0]]: column 0 of a row says which column holds the values against it.
 };
 
 // How alike two rows are to a support vector machine. A kind ignores the numbers it does not name.

@@ -8,7 +8,7 @@
 #include "base/status_macros.h"
 #include "core/oversample/methods/selection.h"
 #include "core/oversample/search/lease.h"
-#include "core/svm/classifier.h"
+#include "core/svm/train.h"
 #include "core/table/statistics.h"
 
 namespace ballast::oversample {

@@ -111,6 +111,7 @@ HWY_INLINE void ApplyKernel(const KernelFunction& kernel, const Real* products, 
   };
   switch (kernel.kind) {
     case KernelKind::kLinear:
+    case KernelKind::kPrecomputed:
       return transform([](auto dot) HWY_ATTR { return dot; });
     case KernelKind::kPolynomial:
       return transform([&](auto dot) HWY_ATTR {

@@ -5,7 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/svm/classifier.h"
+#include "core/svm/predict.h"
+#include "core/svm/train.h"
 #include "tests/kernels/devices.h"
 #include "tests/kernels/svm/reference.h"
 #include "tests/support/status.h"

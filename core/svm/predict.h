@@ -1,0 +1,41 @@
+// Applying a trained machine to a matrix.
+
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "base/progress.h"
+#include "core/runtime/runtime.h"
+#include "core/svm/machine.h"
+#include "kernels/device.h"
+#include "kernels/matrix.h"
+
+namespace ballast::svm {
+
+// The decision values of `rows`: row-major, rows x decision_count(). `vectors` holds the machine's
+// support vectors, in its order. Either matrix may be dense or sparse, of either precision and of
+// any width: a column that one lacks is zero there, unless the kernel is precomputed. A machine
+// that CheckMachine refuses is InvalidArgument; an overflow is OutOfRange.
+absl::StatusOr<std::vector<double>> Decide(kernels::Context& context, const Machine& machine,
+                                           const kernels::MatrixView& vectors,
+                                           const kernels::MatrixView& rows,
+                                           const Progress& progress = {});
+
+// The class with most votes, given one row's decision values. A tie goes to the lowest class.
+int32_t Vote(std::span<const double> decisions, int class_count);
+
+// Decide and Vote, holding the decision values of only a block of rows at a time. For classifiers.
+absl::StatusOr<std::vector<int32_t>> Classify(kernels::Context& context, const Machine& machine,
+                                              const kernels::MatrixView& vectors,
+                                              const kernels::MatrixView& rows,
+                                              const Progress& progress = {});
+
+// What Decide or Classify asks of a device.
+DeviceDemand PredictionDemand(const kernels::MatrixView& vectors, const kernels::MatrixView& rows,
+                              int class_count);
+
+}  // namespace ballast::svm
