@@ -5,9 +5,11 @@ option(BALLAST_CUDA "Build the CUDA back end" ON)
 option(BALLAST_OPENCL "Build the OpenCL back end" ON)
 option(BALLAST_TESTS "Build the tests and benchmarks" OFF)
 option(BALLAST_WERROR "Treat compiler warnings as errors" OFF)
+set(BALLAST_SANITIZE "" CACHE STRING "Any of address, undefined, thread and fuzzer, with commas")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Compilers)
+include(Sanitizers)
 include(Targets)
 
 find_package(Threads REQUIRED)
