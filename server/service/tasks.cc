@@ -219,6 +219,7 @@ absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const Storage
       RETURN_IF_ERROR(model.CheckSpared(files.output_path()));
       return std::make_unique<PredictTask>(std::move(spec), std::move(files), std::move(model));
     }
+    case v1::JobSpec::kInspect:
     case v1::JobSpec::KIND_NOT_SET:
       break;
   }
