@@ -220,6 +220,8 @@ absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const Storage
       return std::make_unique<PredictTask>(std::move(spec), std::move(files), std::move(model));
     }
     case v1::JobSpec::kInspect:
+    case v1::JobSpec::kExport:
+    case v1::JobSpec::kScale:
     case v1::JobSpec::KIND_NOT_SET:
       break;
   }
