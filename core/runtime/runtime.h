@@ -39,6 +39,14 @@ class Runtime {
   // Tells the user of something odd that the job worked around. Thread-safe.
   virtual void Warn(std::string message) = 0;
 
+  // Shows watchers how far a solver is from its optimum, until the phase ends. Thread-safe.
+  virtual void ReportGap(double /*gap*/) {}
+
+  // Waits until other jobs leave room for this one to hold `bytes` of host memory in all, which it
+  // may then do until it ends. Call it before allocating, and not during a lease. A figure below an
+  // earlier one changes nothing, and one beyond host_memory_limit() stands for that limit.
+  virtual absl::Status ReserveHostMemory(int64_t /*bytes*/) { return absl::OkStatus(); }
+
   // Waits for a device, in the queue phase; begin a phase after it. Destroying the context releases
   // the device. A job holds one lease at a time, and all its leases are on the same device.
   virtual absl::StatusOr<std::unique_ptr<kernels::Context>> LeaseDevice(
