@@ -17,6 +17,7 @@ dependencies:
   - pyarrow=24
   - grpcio=1.78
   - grpcio-tools=1.78
+  - google-crc32c=1
   - pandas=3
   - scikit-learn=1.8
   - imbalanced-learn=0.14

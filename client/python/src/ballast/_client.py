@@ -1,0 +1,224 @@
+"""The client, and the ways to get one."""
+
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Any, Self, Unpack
+
+import pyarrow as pa
+
+from ballast import _tables, _wire
+from ballast._connection import Connection
+from ballast._dataset import Dataset, Parts, Source, Uri, bytes_parts, file_parts, table_parts
+from ballast._errors import InvalidInputError, NotFoundError
+from ballast._job import Job, model_chunks, submit
+from ballast._model import Model
+from ballast._options import (
+    InspectOptions,
+    OversampleOptions,
+    PredictOptions,
+    TrainOptions,
+    make_spec,
+)
+from ballast._pool import Errand, Pool
+from ballast._private import PrivateDaemon
+from ballast._security import File, Security
+from ballast._tables import Form
+from ballast._transfer import read_batches
+
+RETRY_SECONDS = 60.0
+# A private daemon that has gone does not come back.
+_PRIVATE_RETRY_SECONDS = 2.0
+
+
+def _fetcher(form: Form) -> Callable[[Connection, _wire.Message], Any]:
+    def fetch(connection: Connection, info: _wire.Message) -> Any:
+        if info.spec.output.uri:
+            return info.spec.output.uri
+        if info.kind == "inspect":
+            return info.inspect
+        if info.kind in ("train", "export"):
+            return Model(b"".join(model_chunks(connection, info.id)))
+        table = pa.Table.from_batches(read_batches(connection, info.id))
+        return form.predictions(table) if info.kind == "predict" else form.rows(table)
+
+    return fetch
+
+
+def start_job(
+    pool: Pool,
+    spec: _wire.Message,
+    source: Source,
+    form: Form = Form(),  # noqa: B008 (it is frozen)
+    model: Source | None = None,
+) -> Job[Any]:
+    def start(connection: Connection) -> _wire.Message:
+        request = _wire.new("JobSpec")
+        request.CopyFrom(spec)
+        staged_model = model.staged(connection) if model else nullcontext({})
+        with staged_model as model_fields, source.staged(connection) as fields:
+            request.input.MergeFrom(_wire.new("Input", **fields))
+            if model is not None:
+                request.predict.model.MergeFrom(_wire.new("ModelSource", **model_fields))
+            return submit(connection, request)
+
+    home = source._home if isinstance(source, Dataset) else None
+    return Job(Errand(pool, home), start, _fetcher(form))
+
+
+class Client:
+    """Submits jobs to one daemon or several. Thread-safe. See `connect` and `local`.
+
+    A job's `data` is a pandas or Arrow table, a NumPy or SciPy matrix, a path on this machine, a
+    URI that the daemon opens, or a `Dataset`. `y`, if given, holds the labels of data in memory.
+    """
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+
+    def oversample(
+        self, data: Any, y: Any = None, **options: Unpack[OversampleOptions]
+    ) -> Job[Any]:
+        """Adds rows to the smaller classes. The result is of the data's kind, and with `y` a pair."""
+        if options.get("lineage") and y is not None and _tables.is_matrix(data):
+            raise InvalidInputError("a matrix has no room for lineage; use a pandas or Arrow table")
+        return self._submit("oversample", data, y, options)
+
+    def train(self, data: Any, y: Any = None, **options: Unpack[TrainOptions]) -> Job[Model]:
+        """Trains a support vector machine."""
+        return self._submit("train", data, y, options)
+
+    def predict(
+        self, model: Model | str | os.PathLike[str], data: Any, **options: Unpack[PredictOptions]
+    ) -> Job[Any]:
+        """Applies a model, or the model file at a path or a URI, to each row."""
+        if isinstance(model, Model):
+            return self._submit("predict", data, None, options, bytes_parts("model", bytes(model)))
+        return self._submit("predict", data, None, options, self._located(model))
+
+    def inspect(self, data: Any, y: Any = None, **options: Unpack[InspectOptions]) -> Job[Any]:
+        """Describes a table as the other jobs would read it."""
+        return self._submit("inspect", data, y, options)
+
+    def upload(self, data: Any, y: Any = None) -> Dataset:
+        """Sends data once, for several jobs."""
+        if isinstance(data, str | os.PathLike) and y is None:
+            return Dataset(self._pool, file_parts(data), Form())
+        return Dataset(self._pool, *self._in_memory(data, y))
+
+    def job(self, job_id: str) -> Job[Any]:
+        """A handle on an earlier job. Its rows come as an Arrow table."""
+
+        def find(connection: Connection) -> _wire.Message:
+            return connection.call("GetJob", id=job_id)
+
+        for connection in self._pool.connections:
+            with suppress(NotFoundError):
+                return Job(Errand(self._pool, connection), find, _fetcher(Form()))
+        raise NotFoundError(f"no daemon that answers has the job {job_id!r}")
+
+    def server_info(self) -> _wire.Message:
+        """The `ballast.v1.ServerInfo` message of a daemon: its version, devices and limits."""
+        return self._pool.choose().connection.greet()
+
+    def close(self) -> None:
+        """Ends its connections, and its private daemon. Jobs on other daemons run on."""
+        self._pool.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _located(self, location: str | os.PathLike[str]) -> Source:
+        if isinstance(location, str) and "://" in location:
+            return Uri(location)
+        return Uri(str(Path(location).absolute())) if self._pool.private else file_parts(location)
+
+    @staticmethod
+    def _in_memory(data: Any, y: Any) -> tuple[Parts, Form]:
+        if isinstance(data, str | os.PathLike | Dataset):
+            raise InvalidInputError("y is for data in memory; name a column with label= instead")
+        table, form = _tables.to_arrow(data, y)
+        return table_parts(table), form
+
+    def _submit(
+        self, kind: str, data: Any, y: Any, options: Mapping[str, Any], model: Source | None = None
+    ) -> Job[Any]:
+        if y is not None and options.get("label") is not None:
+            raise InvalidInputError("give y or label, not both")
+        spec = make_spec(kind, options if y is None else {**options, "label": _tables.LABEL})
+        spec.device = spec.device or os.environ.get("BALLAST_DEVICE", "")
+        source: Source
+        if isinstance(data, Dataset) and y is None:
+            source, form = data, data._form
+        elif isinstance(data, str | os.PathLike) and y is None:
+            source, form = self._located(data), Form()
+        else:
+            source, form = self._in_memory(data, y)
+            spec.input.name = "the table"
+        return start_job(self._pool, spec, source, form, model)
+
+
+def _addresses(address: str | Sequence[str] | None) -> tuple[str, ...]:
+    address = os.environ.get("BALLAST_SERVER", "") if address is None else address
+    several = address.split(",") if isinstance(address, str) else address
+    return tuple(dict.fromkeys(one.strip() for one in several if one.strip()))
+
+
+def _private_pool(program: File = None) -> Pool:
+    daemon = PrivateDaemon(program)
+    return Pool([daemon.address], Security(), _PRIVATE_RETRY_SECONDS, daemon)
+
+
+def connect(
+    address: str | Sequence[str] | None = None,
+    *,
+    token: str | None = None,
+    token_file: File = None,
+    tls: bool | None = None,
+    tls_ca: File = None,
+    tls_cert: File = None,
+    tls_key: File = None,
+    retry_seconds: float = RETRY_SECONDS,
+) -> Client:
+    """A client of the daemons at HOST:PORT or unix:PATH, in a list or with commas between.
+
+    What is left unset comes from BALLAST_SERVER, BALLAST_TOKEN, BALLAST_TLS_CA and so on. A call
+    is repeated while its daemon is away, until it has not advanced for `retry_seconds`.
+    """
+    security = Security(token, token_file, tls, tls_ca, tls_cert, tls_key)
+    pool = Pool(_addresses(address), security.or_environment(), retry_seconds)
+    pool.choose()
+    return Client(pool)
+
+
+def local(program: File = None) -> Client:
+    """A client of a private daemon, which ends with the client or with this process.
+
+    `program` is the path of `ballastd`, if it is not on PATH.
+    """
+    return Client(_private_pool(program))
+
+
+_shared_lock = threading.Lock()
+_shared_pools: dict[object, Pool] = {}  # Guarded by _shared_lock.
+
+
+def shared_pool(
+    address: str | Sequence[str] | None,
+    security: Security = Security(),  # noqa: B008 (it is frozen)
+    retry_seconds: float = RETRY_SECONDS,
+) -> Pool:
+    """This process's pool of those daemons, of BALLAST_SERVER's, or else of a private one."""
+    addresses, security = _addresses(address), security.or_environment()
+    key = (os.getpid(), addresses, security, retry_seconds) if addresses else os.getpid()
+    with _shared_lock:
+        pool = _shared_pools.get(key)
+        if pool is None or (pool.private and not pool.private.running):
+            pool = Pool(addresses, security, retry_seconds) if addresses else _private_pool()
+            _shared_pools[key] = pool
+        return pool

@@ -1,0 +1,189 @@
+"""Calls to one daemon, repeated while it is away."""
+
+import copy
+import os
+import random
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Self
+
+import grpc
+
+from ballast import _wire
+from ballast._errors import (
+    BallastError,
+    InvalidInputError,
+    PreconditionError,
+    UnavailableError,
+    from_rpc,
+)
+from ballast._security import Security
+
+CONNECT_SECONDS = 5.0
+_FIRST_PAUSE = 0.05
+_LONGEST_PAUSE = 1.0
+_CHANNEL_OPTIONS = {
+    # Chunks are small, but a job lists every column and class of its table.
+    "grpc.max_receive_message_length": 256 << 20,
+    # Often enough to notice a lost host during a long job, and as often as gRPC servers allow.
+    "grpc.keepalive_time_ms": 300_000,
+    "grpc.initial_reconnect_backoff_ms": 100,
+    "grpc.max_reconnect_backoff_ms": 1000,
+    # gRPC's own retries would buffer uploads, and cannot resume a stream.
+    "grpc.enable_retries": 0,
+    # Otherwise a new channel would inherit another's memory of a failure.
+    "grpc.use_local_subchannel_pool": 1,
+}
+_THIS_MACHINE = re.compile(r"(dns:///|ipv[46]:)?(unix:|unix-abstract:|localhost:|127\.|\[::1\])")
+
+
+class Patience:
+    """Pauses between the tries of one operation, and gives up once it stops advancing."""
+
+    def __init__(self, address: str, seconds: float) -> None:
+        self._address = address
+        self._seconds = seconds
+        self.advanced()
+
+    def advanced(self) -> None:
+        self._deadline: float | None = None
+        self._pause = _FIRST_PAUSE
+
+    def pause(self) -> bool:
+        """Returns when it is time for the next try, or False if there is to be none."""
+        self._deadline = self._deadline or time.monotonic() + self._seconds
+        left = self._deadline - time.monotonic()
+        time.sleep(max(min(left, self._pause * random.uniform(0.5, 1)), 0))
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+        return left > 0
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """One try. A failure that is worth another is swallowed, after a pause."""
+        try:
+            yield
+        except grpc.RpcError as error:
+            if error.code() not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
+                raise from_rpc(error) from None
+            if not self.pause():
+                message = f"ballastd at {self._address} is unavailable: {_cause(error)}"
+                raise UnavailableError(message) from None
+
+
+def _cause(error: Any) -> str:
+    if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
+        return f"no answer in {CONNECT_SECONDS:g} s"
+    if error.code() == grpc.StatusCode.UNIMPLEMENTED:
+        return "another service answers there"
+    # gRPC's account of a failed connection ends with its cause.
+    return str(error.details()).rpartition("last error: ")[2]
+
+
+class _Channels:
+    """A channel for each target, dialled on first use, and again in a forked process."""
+
+    def __init__(self, address: str, security: Security) -> None:
+        self._address = address
+        self._security = security
+        self._lock = threading.Lock()
+        self._open: dict[tuple[int, str], Any] = {}  # By process and target. Guarded by _lock.
+        self._closed = False  # Guarded by _lock.
+
+    def get(self, target: str) -> Any:
+        with self._lock:
+            if self._closed:
+                raise PreconditionError("the client has been closed")
+            if (os.getpid(), target) not in self._open:
+                self._open[os.getpid(), target] = self._dial(target)
+            return self._open[os.getpid(), target]
+
+    def forget(self, target: str) -> None:
+        """Makes the next call dial afresh, rather than repeat the last failure."""
+        with self._lock:
+            self._open.pop((os.getpid(), target), None)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for (process, _), channel in self._open.items():
+                if process == os.getpid():
+                    channel.close()
+
+    def _dial(self, target: str) -> Any:
+        options: dict[str, Any] = dict(_CHANNEL_OPTIONS)
+        if _THIS_MACHINE.match(target):
+            options["grpc.enable_http_proxy"] = 0
+        credentials = self._security.channel_credentials()
+        if credentials is None:
+            return grpc.insecure_channel(target, list(options.items()))
+        if target != self._address:
+            host = self._address.rpartition("/")[2].rpartition(":")[0].strip("[]")
+            options["grpc.ssl_target_name_override"] = host
+        return grpc.secure_channel(target, credentials, list(options.items()))
+
+
+class Connection:
+    """Immutable, and so thread-safe."""
+
+    def __init__(self, address: str, security: Security, retry_seconds: float) -> None:
+        if ":" not in address or address.startswith(("http://", "https://")):
+            message = f"{address!r} is not a daemon's address: use HOST:PORT or unix:PATH"
+            raise InvalidInputError(message)
+        self.address = address  # As the user gave it.
+        self.target = address  # What is dialled.
+        self.retry_seconds = retry_seconds
+        self._security = security
+        self._channels = _Channels(address, security)
+
+    def but(self, target: str | None = None, retry_seconds: float | None = None) -> Self:
+        """A connection that shares this one's channels."""
+        other = copy.copy(self)
+        other.target = target or self.target
+        other.retry_seconds = self.retry_seconds if retry_seconds is None else retry_seconds
+        return other
+
+    def greet(self) -> _wire.Message:
+        """Asks once who is there, for a ServerInfo."""
+        try:
+            return self.start("GetServerInfo", _wire.new("GetServerInfoRequest"), CONNECT_SECONDS)
+        except grpc.RpcError as error:
+            if error.code() == grpc.StatusCode.UNAUTHENTICATED:
+                raise from_rpc(error) from None
+            self._channels.forget(self.target)
+            raise UnavailableError(
+                f"cannot reach ballastd at {self.target} ({_cause(error)}); check the address, "
+                "that it is running, and whether it wants TLS"
+            ) from None
+
+    def patience(self) -> Patience:
+        return Patience(self.target, self.retry_seconds)
+
+    def call(self, method: str, **fields: Any) -> _wire.Message:
+        """A call with one request and one answer, which must be safe to repeat."""
+        patience = self.patience()
+        while True:
+            with patience.attempt():
+                return self.start(method, _wire.new(f"{method}Request", **fields))
+
+    def discard(self, method: str, identifier: str) -> None:
+        """Tries once to delete a job or a dataset, which would otherwise expire in time."""
+        with suppress(grpc.RpcError, BallastError):
+            self.start(method, _wire.new(f"{method}Request", id=identifier), CONNECT_SECONDS)
+
+    def start(self, method: str, request: Any, timeout: float | None = None) -> Any:
+        """One try of any call, with gRPC's own results and errors."""
+        described = _wire.METHODS[method]
+        sides = described.client_streaming, described.server_streaming
+        shape = "_".join("stream" if streams else "unary" for streams in sides)
+        stub = getattr(self._channels.get(self.target), shape)(
+            f"/ballast.v1.Ballast/{method}",
+            request_serializer=lambda message: message.SerializeToString(),
+            response_deserializer=_wire.message_class(described.output_type).FromString,
+        )
+        return stub(request, timeout=timeout, metadata=self._security.metadata())
+
+    def close(self) -> None:
+        self._channels.close()

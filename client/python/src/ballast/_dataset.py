@@ -1,0 +1,197 @@
+"""Getting a job's input to a daemon."""
+
+import io
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, Protocol, Self
+
+import pyarrow as pa
+
+from ballast import _wire
+from ballast._connection import Connection
+from ballast._errors import InvalidInputError, NotFoundError, PermissionDeniedError
+from ballast._pool import Errand, Pool
+from ballast._tables import Form
+from ballast._transfer import upload_part
+
+# A request holds 4 MiB, and may carry both a table and a model.
+_INLINE_BYTES = 1 << 20
+_BATCH_BYTES = 4 << 20
+# A broken upload loses one part at most.
+_PART_BYTES = 32 << 20
+_PARALLEL_PARTS = 4
+
+
+class Source(Protocol):
+    """A table or a model file, which can be sent to any daemon, and more than once."""
+
+    def staged(self, connection: Connection) -> AbstractContextManager[dict[str, Any]]:
+        """The fields of an Input or a ModelSource that name it there, within the block."""
+
+
+@dataclass(frozen=True)
+class Uri:
+    uri: str
+
+    def staged(self, connection: Connection) -> AbstractContextManager[dict[str, Any]]:
+        return nullcontext({"uri": self.uri})
+
+
+def upload(connection: Connection, name: str, send: Callable[[str], Sequence[Any]]) -> str:
+    """Makes a sealed dataset of the attempts that `send` uploads to it. Returns its id."""
+    dataset_id: str = connection.call("CreateDataset", name=name).id
+    try:
+        connection.call("SealDataset", id=dataset_id, parts=send(dataset_id))
+    except BaseException:
+        connection.discard("DeleteDataset", dataset_id)
+        raise
+    return dataset_id
+
+
+@contextmanager
+def borrowed(connection: Connection, dataset_id: str) -> Iterator[dict[str, Any]]:
+    """Names a dataset, and then deletes it. Jobs that were submitted with it are unharmed."""
+    try:
+        yield {"dataset_id": dataset_id}
+    finally:
+        connection.discard("DeleteDataset", dataset_id)
+
+
+@dataclass(frozen=True)
+class Part:
+    open: Callable[[], IO[bytes]]
+    name: str = ""
+    folder: str = ""
+
+
+@dataclass(frozen=True)
+class Parts:
+    name: str
+    parts: Sequence[Part]
+    inline: bool = False
+
+    def upload(self, connection: Connection) -> str:
+        def send(dataset_id: str, number: int) -> _wire.Message:
+            part = self.parts[number]
+            header = {"dataset_id": dataset_id, "name": part.name, "folder": part.folder}
+            return upload_part(connection, part.open, part=number, **header)
+
+        def send_all(dataset_id: str) -> list[_wire.Message]:
+            with ThreadPoolExecutor(_PARALLEL_PARTS) as threads:
+                return list(threads.map(partial(send, dataset_id), range(len(self.parts))))
+
+        return upload(connection, self.name, send_all)
+
+    def staged(self, connection: Connection) -> AbstractContextManager[dict[str, Any]]:
+        if not self.inline:
+            return borrowed(connection, self.upload(connection))
+        with self.parts[0].open() as file:
+            return nullcontext({"inline_data": file.read()})
+
+
+def rows_in(size: int, table: Any) -> int:
+    """How many rows of a table or a batch take about `size` bytes."""
+    return max(int(size * table.num_rows / max(table.nbytes, 1)), 1)
+
+
+def write_batches(writer: Any, table: Any) -> None:
+    """Writes a table or a batch to an IPC stream, cut by bytes."""
+    step = rows_in(_BATCH_BYTES, table)
+    for first in range(0, table.num_rows, step):
+        writer.write(table.slice(first, step))
+
+
+def _encoded(table: Any) -> IO[bytes]:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        write_batches(writer, table)
+    file: IO[bytes] = pa.BufferReader(sink.getvalue())
+    return file
+
+
+def table_parts(table: Any) -> Parts:
+    step = rows_in(_PART_BYTES, table)
+    pieces = [table.slice(first, step) for first in range(0, max(table.num_rows, 1), step)]
+    if table.nbytes <= _INLINE_BYTES:
+        # Wide schemas and many small batches take more room than their cells.
+        with _encoded(table) as file:
+            return bytes_parts("the table", file.read())
+    return Parts("the table", [Part(partial(_encoded, piece)) for piece in pieces])
+
+
+def bytes_parts(name: str, contents: bytes) -> Parts:
+    return Parts(name, [Part(partial(io.BytesIO, contents))], len(contents) <= _INLINE_BYTES)
+
+
+def _open_file(path: Path) -> IO[bytes]:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        kind = PermissionDeniedError if isinstance(error, PermissionError) else NotFoundError
+        raise kind(f"cannot read {path}: {error.strerror}") from None
+
+
+def _data_files(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith((".", "_")):
+            continue
+        if path.is_dir():
+            yield from _data_files(path)
+        elif path.stat().st_size > 0:
+            yield path
+
+
+def file_parts(location: str | os.PathLike[str]) -> Parts:
+    """A file of this machine, or the data files of a folder."""
+    path = Path(location)
+    if not path.exists():
+        raise NotFoundError(f"there is no file or folder {path}")
+    if not path.is_dir():
+        return Parts(path.name, [Part(partial(_open_file, path), path.name)])
+    parts = [
+        Part(partial(_open_file, file), file.name, "/".join(file.relative_to(path).parts[:-1]))
+        for file in _data_files(path)
+    ]
+    if not parts:
+        raise InvalidInputError(f"the folder {path} holds no data files")
+    return Parts(path.name, parts)
+
+
+class Dataset:
+    """Data that `Client.upload` has sent to one daemon, for any number of jobs.
+
+    Those jobs run on that daemon. If it is lost, they send the data to another.
+    """
+
+    def __init__(self, pool: Pool, parts: Parts, form: Form) -> None:
+        self._parts = parts
+        self._form = form
+        errand = Errand(pool)
+        self.id = errand.run(parts.upload)
+        self._home = errand.life.connection
+
+    @property
+    def server(self) -> str:
+        return self._home.target
+
+    def staged(self, connection: Connection) -> AbstractContextManager[dict[str, Any]]:
+        if connection.target == self.server:
+            try:
+                return nullcontext({"dataset_id": connection.call("GetDataset", id=self.id).id})
+            except NotFoundError:
+                pass  # It has expired, or the daemon has restarted without it.
+        return self._parts.staged(connection)
+
+    def delete(self) -> None:
+        self._home.discard("DeleteDataset", self.id)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.delete()

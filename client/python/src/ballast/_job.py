@@ -1,0 +1,202 @@
+"""A handle on a job."""
+
+import os
+import sys
+import time
+import uuid
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, Generic, Self, TypeAlias, TypeVar
+
+from ballast import _wire
+from ballast._connection import Connection
+from ballast._errors import BallastWarning, CancelledError, DeadlineError, from_code
+from ballast._files import write_whole
+from ballast._pool import Errand, Life
+from ballast._transfer import read_batches, read_bytes
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+# True draws a bar on standard error. A function is given each `ballast.v1.Job` message.
+Progress: TypeAlias = bool | Callable[[Any], None]
+
+_FINISHED = ("succeeded", "failed", "cancelled")
+_BAR_WIDTH = 30
+
+
+def _draw(info: _wire.Message) -> None:
+    state = _wire.spelling(info, "state")
+    done = 1 if state == "succeeded" else info.progress
+    bar = ("#" * round(done * _BAR_WIDTH)).ljust(_BAR_WIDTH, ".")
+    line = f"\r{info.kind}: {info.phase or state:<9} [{bar}] {done:4.0%}"
+    print(line, end="\n" if state in _FINISHED else "", file=sys.stderr, flush=True)
+
+
+def submit(connection: Connection, spec: _wire.Message) -> _wire.Message:
+    return connection.call("SubmitJob", spec=spec, request_id=uuid.uuid4().hex)
+
+
+def model_chunks(connection: Connection, job_id: str, name: str = "") -> Iterator[bytes]:
+    request = {"job_id": job_id, "name": name}
+    return read_bytes(connection, "ReadModel", lambda offset: request | {"offset": offset})
+
+
+class Job(Generic[T_co]):
+    """A job that a daemon has accepted. It runs on, whatever becomes of this handle.
+
+    If its daemon is lost, `wait`, `result` and `save` run it again on another, under a new id.
+    As a context manager, it deletes the job at the end of the block.
+    """
+
+    def __init__(
+        self,
+        errand: Errand,
+        start: Callable[[Connection], _wire.Message],
+        fetch: Callable[[Connection, _wire.Message], T_co],
+    ) -> None:
+        self._errand = errand
+        self._start = start
+        self._fetch = fetch
+        self._life: Life | None = None  # Where it was last started.
+        self._info: _wire.Message = None
+        self._abandoned = False
+        self._warned = False
+        self._run(lambda connection: None)
+
+    @property
+    def id(self) -> str:
+        return str(self._info.id)
+
+    @property
+    def server(self) -> str:
+        """The daemon that has it."""
+        return self._connection.target
+
+    @property
+    def info(self) -> _wire.Message:
+        """The `ballast.v1.Job` message as it stands: phase, progress, device, times, warnings."""
+        if _wire.spelling(self._info, "state") not in _FINISHED:
+            self._info = self._connection.call("GetJob", id=self.id)
+        return self._info
+
+    @property
+    def state(self) -> str:
+        """One of queued, running, succeeded, failed and cancelled."""
+        return _wire.spelling(self.info, "state")
+
+    @property
+    def summary(self) -> _wire.Message:
+        """Waits, and gives the message that says what the job did, such as `rows_added`."""
+        self.wait()
+        return getattr(self._info, self._info.kind)
+
+    def wait(self, timeout: float | None = None, progress: Progress = False) -> Self:
+        """Returns once the job has succeeded, and issues its warnings. Raises its error if not.
+
+        After `timeout` seconds it raises DeadlineError, and the job runs on.
+        """
+        self._after(timeout, progress, lambda connection, info: None)
+        return self
+
+    def result(self, timeout: float | None = None, progress: Progress = False) -> T_co:
+        """Waits, and fetches the rows or the model. For a job with an `output`, gives that URI."""
+        return self._after(timeout, progress, self._fetch)
+
+    def batches(self, begin: int = 0, end: int | None = None) -> Iterator[Any]:
+        """Waits, and streams a range of the rows as Arrow record batches."""
+        self.wait()
+        return read_batches(self._connection, self.id, begin, end)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Waits, and writes the rows or the model to a file here, in the format of its name."""
+        name = Path(path).name
+
+        def write(connection: Connection, info: _wire.Message) -> None:
+            def request(offset: int) -> dict[str, Any]:
+                return {"job_id": info.id, "file": {"name": name, "offset": offset}}
+
+            if info.kind == "train":
+                write_whole(path, model_chunks(connection, info.id, name))
+            else:
+                write_whole(path, read_bytes(connection, "ReadRows", request))
+
+        self._after(None, False, write)
+
+    def cancel(self) -> None:
+        """Asks the job to stop. It may still succeed, if it was about to."""
+        self._abandoned = True
+        self._connection.call("CancelJob", id=self.id)
+
+    def delete(self) -> None:
+        """Cancels the job if need be, and frees its result before it expires."""
+        self._abandoned = True
+        self._connection.discard("DeleteJob", self.id)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.delete()
+
+    def __repr__(self) -> str:
+        return f"<{self._info.kind} job {self.id} on {self.server}>"
+
+    @property
+    def _connection(self) -> Connection:
+        assert self._life is not None
+        return self._life.connection
+
+    def _run(self, work: Callable[[Connection], T]) -> T:
+        def start_and_work(connection: Connection) -> T:
+            if self._life is not self._errand.life:
+                if self._abandoned:
+                    raise CancelledError(f"job {self.id} was cancelled")
+                self._info = self._start(connection)
+                self._life = self._errand.life
+            return work(connection)
+
+        return self._errand.run(start_and_work)
+
+    def _after(
+        self,
+        timeout: float | None,
+        progress: Progress,
+        then: Callable[[Connection, _wire.Message], T],
+    ) -> T:
+        deadline = None if timeout is None else time.monotonic() + timeout
+
+        def finish(connection: Connection) -> T | None:
+            self._watch(connection, deadline, _draw if progress is True else progress or None)
+            return None if self._info.HasField("error") else then(connection, self._info)
+
+        # A job's own error is final, whatever its code.
+        outcome: Any = self._run(finish)
+        if self._info.HasField("error"):
+            raise from_code(self._info.error.code, self._info.error.message)
+        if not self._warned:
+            self._warned = True
+            for warning in self._info.warnings:
+                warnings.warn(warning, BallastWarning, stacklevel=3)
+        return outcome  # type: ignore[no-any-return]
+
+    def _watch(
+        self, connection: Connection, deadline: float | None, show: Callable[[Any], None] | None
+    ) -> None:
+        patience = connection.patience()
+        request = _wire.new("WatchJobRequest", id=self.id)
+        while _wire.spelling(self._info, "state") not in _FINISHED:
+            left = None if deadline is None else max(deadline - time.monotonic(), 0)
+            call = connection.start("WatchJob", request, left)
+            try:
+                with patience.attempt():
+                    for self._info in call:
+                        patience.advanced()
+                        if show is not None:
+                            show(self._info)
+            except DeadlineError:
+                if self.state not in _FINISHED:
+                    raise DeadlineError(f"job {self.id} is still {self.state}") from None
+            finally:
+                call.cancel()

@@ -1,0 +1,122 @@
+"""The daemons that a client spreads its work over."""
+
+import itertools
+import math
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ballast._connection import Connection
+from ballast._errors import BallastError, InvalidInputError, NotFoundError, UnavailableError
+from ballast._private import PrivateDaemon
+from ballast._security import Security
+
+T = TypeVar("T")
+
+# Waiting for a daemon is pointless where another could take over.
+_FAILOVER_SECONDS = 3.0
+# How long a lost daemon is asked only after all others.
+_SHUNNED_SECONDS = 30.0
+# How often one piece of work may find that a daemon has restarted and forgotten it.
+_MOST_RESTARTS = 3
+
+
+@dataclass(frozen=True)
+class Life:
+    """One run of one daemon, and a connection that reaches no other."""
+
+    connection: Connection
+    boot_id: str
+
+    def has_ended(self) -> bool:
+        try:
+            return bool(self.connection.greet().boot_id != self.boot_id)
+        except UnavailableError:
+            return True
+
+
+class Pool:
+    """Takes turns among daemons, and passes over those that are lost. Thread-safe."""
+
+    def __init__(
+        self,
+        addresses: Sequence[str],
+        security: Security,
+        retry_seconds: float,
+        private: PrivateDaemon | None = None,
+    ) -> None:
+        if not addresses:
+            raise InvalidInputError("no daemon's address was given")
+        self.connections = [Connection(one, security, retry_seconds) for one in addresses]
+        self.private = private
+        # From a random start, so that many processes with one job each spread out too.
+        self._turns = itertools.count(random.SystemRandom().randrange(len(addresses)))
+        self._shunned_until: dict[str, float] = {}
+        self._met = False
+
+    def choose(self, home: Connection | None = None) -> Life:
+        """The first daemon that answers: `home`, or else the one whose turn it is."""
+        patience = self.connections[0].patience()
+        while True:
+            causes = []
+            for connection in ([home] if home else []) + self._in_turn():
+                try:
+                    info = connection.greet()
+                except UnavailableError as error:
+                    causes.append(str(error))
+                    self.shun(connection)
+                else:
+                    self._met = True
+                    pinned = connection.but(info.address if info.pin_address else None)
+                    return Life(pinned, info.boot_id)
+            # A daemon that has never answered is more likely misnamed than restarting.
+            if not (self._met and patience.pause()):
+                raise UnavailableError("\n".join(dict.fromkeys(causes)))
+
+    def shun(self, connection: Connection) -> None:
+        self._shunned_until[connection.address] = time.monotonic() + _SHUNNED_SECONDS
+
+    def close(self) -> None:
+        for connection in self.connections:
+            connection.close()
+        if self.private is not None:
+            self.private.stop()
+
+    def _in_turn(self) -> list[Connection]:
+        now = time.monotonic()
+        until = self._shunned_until
+        shunned = [one for one in self.connections if until.get(one.address, -math.inf) > now]
+        welcome = [one for one in self.connections if one not in shunned]
+        first = next(self._turns) % max(len(welcome), 1)
+        return welcome[first:] + welcome[:first] + shunned
+
+
+class Errand:
+    """One piece of work. It stays on one daemon until that is lost, and then starts over."""
+
+    def __init__(self, pool: Pool, home: Connection | None = None) -> None:
+        self._pool = pool
+        self._spares = len(pool.connections) - 1
+        self._restarts = _MOST_RESTARTS
+        self.life = pool.choose(home)
+
+    def run(self, work: Callable[[Connection], T]) -> T:
+        while True:
+            connection = self.life.connection
+            seconds = min(connection.retry_seconds, _FAILOVER_SECONDS) if self._spares else None
+            try:
+                return work(connection.but(retry_seconds=seconds))
+            except (NotFoundError, UnavailableError) as error:
+                if not self._may_start_over(error):
+                    raise
+            self.life = self._pool.choose()
+
+    def _may_start_over(self, error: BallastError) -> bool:
+        if isinstance(error, UnavailableError):
+            self._pool.shun(self.life.connection)
+            self._spares, had = max(self._spares - 1, 0), self._spares
+            return had > 0
+        self._restarts -= 1
+        return self._restarts >= 0 and self.life.has_ended()

@@ -1,0 +1,84 @@
+"""A daemon of this process's own. docs/operations.md gives the protocol."""
+
+import os
+import select
+import shutil
+import subprocess
+import tempfile
+import weakref
+from pathlib import Path
+from typing import IO
+
+from ballast._errors import UnavailableError
+
+_START_SECONDS = 120  # A GPU driver that is not loaded yet can take many seconds to start.
+_STOP_SECONDS = 20
+_LOG_TAIL_BYTES = 4096
+# No one else can fill this daemon, and a lazy DataFrame may be read at any time.
+_FLAGS = ["--private", "--retention=8760h"]
+
+_running: "weakref.WeakSet[subprocess.Popen[bytes]]" = weakref.WeakSet()
+
+
+def _drop_lifelines() -> None:
+    """Or a forked child would keep its parent's daemons alive."""
+    for process in _running:
+        assert process.stdin is not None
+        process.stdin.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_drop_lifelines)
+
+
+def _stop(process: "subprocess.Popen[bytes]", owner: int, address: str, log: IO[bytes]) -> None:
+    if os.getpid() != owner:
+        return
+    with process, log:
+        assert process.stdin is not None
+        process.stdin.close()
+        try:
+            process.wait(_STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
+    # A daemon that crashed could not remove its folder.
+    folder = Path(address.removeprefix("unix:")).parent
+    if process.returncode != 0 and folder.name.startswith("ballast-"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+class PrivateDaemon:
+    """Ends with `stop`, when it is collected, or when this process ends in any way."""
+
+    def __init__(self, program: str | os.PathLike[str] | None = None) -> None:
+        path = shutil.which(program or "ballastd")
+        if path is None:
+            raise UnavailableError(
+                f"cannot find {program or 'ballastd on PATH'}; install it, or name a daemon that "
+                "is running"
+            )
+        log = tempfile.TemporaryFile()  # noqa: SIM115 (_stop closes it)
+        process = subprocess.Popen(
+            [path, *_FLAGS],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            start_new_session=True,
+        )
+        _running.add(process)
+        assert process.stdout is not None
+        waiting = select.poll()
+        waiting.register(process.stdout)
+        answered = waiting.poll(1000 * _START_SECONDS)
+        self.address = process.stdout.readline().decode().strip() if answered else ""
+        self._process = process
+        self.stop = weakref.finalize(self, _stop, process, os.getpid(), self.address, log)
+        if not self.address:
+            log.seek(0)
+            tail = log.read()[-_LOG_TAIL_BYTES:].decode(errors="replace").strip()
+            self.stop()
+            raise UnavailableError(f"the private daemon did not start. Its log ends:\n{tail}")
+
+    @property
+    def running(self) -> bool:
+        return self._process.poll() is None

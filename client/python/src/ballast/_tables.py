@@ -1,0 +1,137 @@
+"""Data in memory as an Arrow table, and results in the form that the data came in."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ballast import _vectors
+from ballast._errors import InvalidInputError
+
+FEATURES = "features"
+LABEL = "label"
+
+
+def _same(table: Any) -> Any:
+    return table
+
+
+@dataclass(frozen=True)
+class Form:
+    """Turns a result into the caller's kind of data."""
+
+    rows: Callable[[Any], Any] = _same  # For rows with the input's columns, and maybe lineage.
+    predictions: Callable[[Any], Any] = _same
+
+
+def _is_pandas(data: Any, kind: str) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, getattr(pandas, kind))
+
+
+def _from_series(series: Any) -> Any:
+    try:
+        return pa.array(series.sparse.to_dense() if hasattr(series, "sparse") else series)
+    except pa.ArrowException as error:
+        message = f"column {series.name!r} cannot be sent: {error}; give it one type"
+        raise InvalidInputError(message) from None
+
+
+def _to_series(column: Any, dtype: Any = None) -> Any:
+    """Integers and booleans that have gained nulls get pandas' nullable type."""
+    import pandas as pd
+
+    if column.null_count and (pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)):
+        series = column.to_pandas(types_mapper=pd.ArrowDtype)
+        if dtype is None or (isinstance(dtype, np.dtype) and dtype.kind in "iub"):
+            return series.convert_dtypes(dtype_backend="numpy_nullable")
+    else:
+        series = column.to_pandas()
+    if isinstance(dtype, pd.CategoricalDtype) and isinstance(series.dtype, pd.CategoricalDtype):
+        return series.cat.set_categories(dtype.categories, dtype.ordered)
+    return series if dtype is None else series.astype(dtype)
+
+
+def _to_frame(names: Any, dtypes: list[Any], table: Any) -> Any:
+    import pandas as pd
+
+    added = table.column_names[len(dtypes) :]
+    columns = map(_to_series, table.columns, dtypes + [None] * len(added))
+    frame = pd.concat(list(columns), axis=1)
+    return frame.set_axis(pd.Index([*names, *added]) if added else names, axis=1)
+
+
+def _from_frame(frame: Any) -> tuple[Any, Form]:
+    columns = [_from_series(series) for _, series in frame.items()]
+    index = frame.index
+    form = Form(
+        partial(_to_frame, frame.columns, list(frame.dtypes)),
+        lambda table: table.to_pandas().set_axis(index),
+    )
+    return pa.table(columns, [str(name) for name in frame.columns]), form
+
+
+def _to_records(table: Any) -> Any:
+    columns = [np.array(column) for column in table.columns]
+    return columns[0] if len(columns) == 1 else np.rec.fromarrays(columns, names=table.column_names)
+
+
+def _from_matrix(matrix: Any) -> tuple[Any, Form]:
+    sparse = _vectors.is_sparse(matrix)
+    matrix = matrix if sparse else np.asarray(matrix)
+    if matrix.ndim != 2 or matrix.dtype.kind not in "iufb":
+        raise InvalidInputError(
+            f"a matrix must have two dimensions and hold numbers, but this has the shape "
+            f"{matrix.shape} and holds {matrix.dtype}; for other data, use a pandas or Arrow table"
+        )
+    kind, dtype, width = type(matrix), matrix.dtype.newbyteorder("="), matrix.shape[1]
+
+    def restore(table: Any) -> Any:
+        rows = _vectors.to_matrix(table[0], width)
+        if not sparse:
+            return rows.astype(dtype)
+        return kind(rows if dtype.kind == "f" else np.rint(rows), dtype=dtype)
+
+    if sparse:
+        column = _vectors.from_sparse(matrix)
+    else:
+        column = _vectors.from_dense(np.asarray(matrix, np.uint8 if dtype.kind == "b" else dtype))
+    return pa.table({FEATURES: column}), Form(restore, _to_records)
+
+
+def _with_labels(table: Any, form: Form, y: Any) -> tuple[Any, Form]:
+    series = _is_pandas(y, "Series")
+    y = y if series else np.asarray(y)
+    if y.shape != (table.num_rows,):
+        raise InvalidInputError(f"y has the shape {y.shape}, but there are {table.num_rows} rows")
+    if LABEL in table.column_names:
+        raise InvalidInputError(f"the table has a column {LABEL!r}; drop it, or leave y out")
+
+    def restore(result: Any) -> tuple[Any, Any]:
+        labels = result[LABEL]
+        labels = _to_series(labels, y.dtype).rename(y.name) if series else np.array(labels, y.dtype)
+        return form.rows(result.drop_columns(LABEL)), labels
+
+    column = _from_series(y) if series else pa.array(y)
+    return table.append_column(LABEL, column), Form(restore, form.predictions)
+
+
+def is_matrix(table_or_matrix: Any) -> bool:
+    return not (
+        _is_pandas(table_or_matrix, "DataFrame") or hasattr(table_or_matrix, "__arrow_c_stream__")
+    )
+
+
+def to_arrow(data: Any, y: Any = None) -> tuple[Any, Form]:
+    """A matrix becomes the column "features", and `y` the column "label"."""
+    if is_matrix(data):
+        table, form = _from_matrix(data)
+    else:
+        table, form = (
+            _from_frame(data) if _is_pandas(data, "DataFrame") else (pa.table(data), Form())
+        )
+    return (table, form) if y is None else _with_labels(table, form, y)

@@ -1,0 +1,136 @@
+"""Uploads and downloads: checked by their trailers, and repeated or resumed when they break."""
+
+import io
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from typing import IO, Any
+
+import google_crc32c
+import pyarrow as pa
+
+from ballast import _wire
+from ballast._connection import Connection
+from ballast._errors import InternalError
+
+_CHUNK_BYTES = 1 << 20
+
+
+class _Tally:
+    """The size and checksum of a stream's chunks so far."""
+
+    def __init__(self) -> None:
+        self._bytes = 0
+        self._crc = 0
+
+    def add(self, chunk: bytes) -> bytes:
+        self._bytes += len(chunk)
+        self._crc = google_crc32c.extend(self._crc, chunk)
+        return chunk
+
+    def trailer(self) -> _wire.Message:
+        return _wire.new("Trailer", bytes=self._bytes, crc32c=self._crc)
+
+
+def upload_part(
+    connection: Connection, open_part: Callable[[], IO[bytes]], **header: Any
+) -> _wire.Message:
+    """Sends a file that `open_part` opens afresh for each try. Returns its PartAttempt."""
+    failures: list[Exception] = []
+
+    def requests() -> Iterator[_wire.Message]:
+        tally = _Tally()
+        yield _wire.new("UploadPartRequest", header=header)
+        try:
+            with open_part() as file:
+                while chunk := file.read(_CHUNK_BYTES):
+                    yield _wire.new("UploadPartRequest", chunk=tally.add(chunk))
+        except Exception as failure:  # gRPC would hide it. With no trailer, the part is dropped.
+            failures.append(failure)
+            return
+        yield _wire.new("UploadPartRequest", trailer=tally.trailer())
+
+    patience = connection.patience()
+    while True:
+        with patience.attempt():
+            try:
+                return connection.start("UploadPart", requests())
+            finally:
+                if failures:
+                    raise failures[0]
+
+
+def _chunks(connection: Connection, method: str, **fields: Any) -> Generator[bytes, None, None]:
+    """One try of a download."""
+    tally = _Tally()
+    call = connection.start(method, _wire.new(f"{method}Request", **fields))
+    trailer = None
+    try:
+        for response in call:
+            if response.HasField("trailer"):
+                trailer = response.trailer
+            else:
+                yield tally.add(response.chunk)
+    finally:
+        call.cancel()
+    if trailer != tally.trailer():
+        raise InternalError(f"a download from {connection.target} does not match its trailer")
+
+
+def read_bytes(
+    connection: Connection, method: str, request_from: Callable[[int], dict[str, Any]]
+) -> Iterator[bytes]:
+    """A file, in chunks. `request_from` gives the request's fields for an offset."""
+    patience = connection.patience()
+    offset = 0
+    while True:
+        with patience.attempt():
+            for chunk in _chunks(connection, method, **request_from(offset)):
+                offset += len(chunk)
+                patience.advanced()
+                yield chunk
+            return
+
+
+class _ChunkFile(io.RawIOBase):
+    """Chunks as a file whose reads fall short only at its end, which Arrow relies on."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        pieces = []
+        while size != 0:
+            if not self._rest:
+                if (chunk := next(self._chunks, None)) is None:
+                    break
+                self._rest = memoryview(chunk)
+            pieces.append(self._rest if size < 0 else self._rest[:size])
+            self._rest = self._rest[len(pieces[-1]) :]
+            size -= len(pieces[-1])
+        return b"".join(pieces)
+
+
+def read_batches(
+    connection: Connection, job_id: str, begin: int = 0, end: int | None = None
+) -> Iterator[Any]:
+    """A range of a job's rows. An empty range gives one empty batch, which has the schema."""
+    patience = connection.patience()
+    row = begin
+    while True:
+        rows = {"begin_row": row, "end_row": end}
+        stream = _chunks(connection, "ReadRows", job_id=job_id, arrow=rows)
+        with patience.attempt(), closing(stream):
+            file = _ChunkFile(stream)
+            reader = pa.ipc.open_stream(file)
+            for batch in reader:
+                row += batch.num_rows
+                patience.advanced()
+                yield batch
+            file.read()  # On to the trailer.
+            if row == begin:
+                yield pa.RecordBatch.from_pylist([], reader.schema)
+            return
