@@ -60,13 +60,15 @@ absl::StatusOr<int> ChooseLabel(const arrow::Schema& schema, std::string_view re
 struct RoleOptions {
   std::vector<std::string> carry;
   std::vector<std::string> categorical;
+  std::vector<std::string> identifiers;
+  std::vector<std::string> numeric;
   std::string group;   // Empty for none.
   std::string weight;  // Empty for none.
 };
 
 // Each column's role as far as the options and types tell, which needs no rows: numbers and vectors
 // are numeric, text and booleans categorical, and the rest carried. Fails if the options name a
-// column that is absent, or give one two roles.
+// column that is absent, or give one two roles or a role that its type cannot have.
 absl::StatusOr<std::vector<Role>> DeclaredRoles(const arrow::Schema& schema, int label,
                                                 const RoleOptions& options);
 
