@@ -23,9 +23,9 @@ Devices CudaDevices() {
 #endif
 }
 
-Devices OpenClDevices() {
+Devices OpenClDevices([[maybe_unused]] bool hide_float64) {
 #ifdef BALLAST_OPENCL
-  return opencl::FindDevices();
+  return opencl::FindDevices(hide_float64);
 #else
   return absl::UnimplementedError("this build has no OpenCL back end");
 #endif
@@ -41,11 +41,11 @@ void Add(Backend backend, Devices found, Inventory& inventory) {
 
 }  // namespace
 
-Inventory DiscoverDevices() {
+Inventory DiscoverDevices(bool hide_opencl_float64) {
   Inventory inventory;
   inventory.devices.push_back(cpu::MakeDevice());
   Add(Backend::kCuda, CudaDevices(), inventory);
-  Add(Backend::kOpenCl, OpenClDevices(), inventory);
+  Add(Backend::kOpenCl, OpenClDevices(hide_opencl_float64), inventory);
   return inventory;
 }
 

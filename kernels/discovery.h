@@ -21,6 +21,7 @@ struct Inventory {
 
 // Finds the devices of every back end. Works with no GPU, driver or vendor library. May set
 // an environment variable for the OpenCL loader, so call it before starting other threads.
-Inventory DiscoverDevices();
+// With `hide_opencl_float64`, every OpenCL device works as one without float64 must.
+Inventory DiscoverDevices(bool hide_opencl_float64 = false);
 
 }  // namespace ballast::kernels

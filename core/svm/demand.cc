@@ -36,13 +36,17 @@ int64_t RowBytes(int64_t rows, int64_t columns, int64_t stored_values) {
 
 }  // namespace
 
-DeviceDemand TrainingDemand(const MatrixView& rows, int class_count, const TrainOptions& /*options*/) {
-  const int64_t classes = std::clamp(class_count, 2, kMaxClasses);
-  const int64_t problems = std::min<int64_t>(PairCount(classes), kernels::DualProblems::kMaxCount);
-  const int64_t set = std::min(rows.rows + kSetPadding, kLargestSet);
-  const int64_t variables = std::min(problems, classes - 1) * rows.rows;
+DeviceDemand TrainingDemand(const MatrixView& rows, int class_count, const TrainOptions& options) {
+  const int64_t classes = IsClassifier(options.type) ? std::clamp(class_count, 2, kMaxClasses) : 2;
+  const int64_t sides = IsRegressor(options.type) ? 2 : 1;
+  const int64_t machines = (1 + std::clamp<int64_t>(options.folds, 0, rows.rows)) *
+                           (options.probability ? 1 + kProbabilityFolds : 1);
+  const int64_t problems =
+      std::min<int64_t>(machines * PairCount(classes), kernels::DualProblems::kMaxCount);
+  const int64_t set = std::min(sides * rows.rows + kSetPadding, kLargestSet);
+  const int64_t variables = std::min(problems, machines * (classes - 1)) * sides * rows.rows;
   // Each variable moves about once, and each move meets every row of its problem.
-  return {.operations = OperationsPerKernelValue(rows) * rows.rows * rows.rows,
+  return {.operations = OperationsPerKernelValue(rows) * rows.rows * rows.rows * sides * machines,
           .memory_bytes = RowBytes(rows.rows, rows.columns, rows.stored_values()) +
                           variables * kBytesPerVariable +
                           problems * set * (set * int64_t{sizeof(double)} + kBytesPerSetMember)};
@@ -53,7 +57,7 @@ DeviceDemand PredictionDemand(const MatrixView& vectors, const MatrixView& rows,
       .operations = OperationsPerKernelValue(rows) * rows.rows * vectors.rows,
       .memory_bytes = RowBytes(vectors.rows + rows.rows, std::max(vectors.columns, rows.columns),
                                vectors.stored_values() + rows.stored_values()) +
-                      vectors.rows * class_count * int64_t{sizeof(double)}};
+                      vectors.rows * std::max(class_count, 2) * int64_t{sizeof(double)}};
 }
 
 }  // namespace ballast::svm

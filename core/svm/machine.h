@@ -30,6 +30,9 @@ inline constexpr int kDensityMarks = 10;
 
 // Pairs of classes always come in the order (0, 1), (0, 2) .. (1, 2) ..
 constexpr int64_t PairCount(int64_t classes) { return classes * (classes - 1) / 2; }
+constexpr int64_t PairIndex(int64_t first, int64_t second, int64_t classes) {
+  return PairCount(classes) - PairCount(classes - first) + second - first - 1;
+}
 
 // All that prediction needs, but for the support vectors themselves.
 //
@@ -38,7 +41,7 @@ constexpr int64_t PairCount(int64_t classes) { return classes * (classes - 1) / 
 // other for b. The other types have one, over all vectors: the estimate itself, or for one class a
 // positive value inside the support.
 struct Machine {
-  // 1 unless it is a classifier.
+  // 1 unless it is a classifier. A classifier of one class has no decision value.
   int class_count() const { return support_counts.size(); }
   int64_t decision_count() const { return rho.size(); }
   bool has_probabilities() const { return !prob_a.empty() || !density_marks.empty(); }
@@ -60,6 +63,9 @@ struct Machine {
   std::vector<double> prob_b;
   std::vector<double> density_marks;
 };
+
+// Column 0 of a row.
+double SerialNumber(const kernels::MatrixView& rows, int64_t row);
 
 // InvalidArgument unless the parts fit together and every number is finite. `vectors` holds the
 // machine's support vectors, in its order.

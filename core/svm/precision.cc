@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <initializer_list>
 #include <limits>
 
 #include "absl/strings/str_format.h"
@@ -12,12 +13,15 @@ namespace {
 using kernels::KernelFunction;
 using kernels::KernelKind;
 using kernels::Precision;
-using kernels::SvmRows;
 
 // Products of three numbers between this and its inverse are normal floats.
 constexpr double kModerate = 1e12;
 // Squares of sums of very many numbers up to this are finite doubles.
 constexpr double kLargest = 1e140;
+// Pairs of floats hold numbers in this range whole, with room for their sums.
+constexpr double kLeastInPairs = 1e-20;
+constexpr double kLargestInPairs = 1e30;
+constexpr double kPairEpsilon = 0x1p-44;
 // Float32 may magnify its rounding this much in a kernel value, relative to the largest value.
 constexpr double kMostMagnification = 32;
 // Tensor cores round each column to a common grid, which more columns than this would swamp.
@@ -27,40 +31,41 @@ double LargestArgument(const KernelFunction& kernel, double radius) {
   return kernel.gamma * radius * radius + std::abs(kernel.coef0);
 }
 
+bool UsesGamma(const KernelFunction& kernel) {
+  return kernel.kind != KernelKind::kLinear && kernel.kind != KernelKind::kPrecomputed;
+}
+
 double LargestValue(const KernelFunction& kernel, double radius) {
-  if (kernel.kind == KernelKind::kLinear) return radius * radius;
+  if (!UsesGamma(kernel)) return radius * radius;
   if (kernel.kind != KernelKind::kPolynomial) return 1;
   return std::pow(LargestArgument(kernel, radius), kernel.degree);
 }
 
 // A kernel value's error, in units of the precision's epsilon times the largest value.
-double Magnification(const KernelFunction& kernel, double radius, Precision precision) {
+double Magnification(const KernelFunction& kernel, double radius, bool rounds_rows) {
   switch (kernel.kind) {
     case KernelKind::kLinear:
     case KernelKind::kPrecomputed:
       return 1;
     case KernelKind::kPolynomial:
       return 1.0 + kernel.degree;
-    case KernelKind::kRbf:  // Only float32 rounds the rows before it takes their differences.
-      return precision == Precision::kFloat32 ? 1 + std::sqrt(kernel.gamma) * radius / 2 : 1;
+    case KernelKind::kRbf:  // Float64 takes the differences of the rows as they were given.
+      return rounds_rows ? 1 + std::sqrt(kernel.gamma) * radius / 2 : 1;
     case KernelKind::kSigmoid:
       return 1 + LargestArgument(kernel, radius);
   }
   return 1;
 }
 
-double Noise(const KernelFunction& kernel, double radius, double length, Precision precision) {
-  const double epsilon = precision == Precision::kFloat32 ? std::numeric_limits<float>::epsilon()
-                                                          : std::numeric_limits<double>::epsilon();
-  return epsilon * Magnification(kernel, radius, precision) * LargestValue(kernel, radius) * length;
+bool AllWithin(std::initializer_list<double> values, double least, double largest) {
+  return std::ranges::all_of(
+      values, [&](double value) { return value == 0 || (value > least && value < largest); });
 }
-
-bool IsModerate(double value) { return value == 0 || (value < kModerate && value > 1 / kModerate); }
 
 }  // namespace
 
 absl::Status CheckKernel(const KernelFunction& kernel) {
-  if (kernel.kind == KernelKind::kLinear) return absl::OkStatus();
+  if (!UsesGamma(kernel)) return absl::OkStatus();
   if (!std::isfinite(kernel.gamma) || kernel.gamma < 0) {
     return absl::InvalidArgumentError(
         absl::StrFormat("gamma must be finite and not negative, but is %g", kernel.gamma));
@@ -76,37 +81,56 @@ absl::Status CheckKernel(const KernelFunction& kernel) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Precision> ChoosePrecision(const SvmRows& rows, const KernelFunction& kernel,
-                                          double length, double noise_limit) {
-  const double radius = rows.radius();
+absl::StatusOr<Precision> Accuracy::Choose(const KernelFunction& kernel,
+                                           const Magnitudes& magnitudes, double noise_limit) const {
+  const double radius = rows_.radius();
   if (!(radius < kLargest)) {
     return absl::OutOfRangeError(
         "the features are so large that their products overflow: scale them");
   }
   const double largest = LargestValue(kernel, radius);
+  const double length = magnitudes.length;
   if (!(largest < kLargest && largest * length < kLargest)) {
     return absl::OutOfRangeError(absl::StrFormat(
         "sums of kernel values, which reach %.3g, would overflow: scale the features, or lower C, "
         "gamma or the degree",
         largest));
   }
-  const bool single = IsModerate(radius * radius) && IsModerate(largest) && IsModerate(length) &&
-                      (kernel.kind == KernelKind::kLinear || IsModerate(kernel.gamma)) &&
-                      rows.columns() <= kMostSingleColumns &&
-                      Magnification(kernel, radius, Precision::kFloat32) <= kMostMagnification &&
-                      Noise(kernel, radius, length, Precision::kFloat32) <= noise_limit;
-  return single ? Precision::kFloat32 : Precision::kFloat64;
+  if (!(magnitudes.linear < kLargest)) {
+    return absl::OutOfRangeError("the targets are so large that their sums overflow: scale them");
+  }
+  const auto numbers = {radius * radius, largest, length, std::max(magnitudes.linear, 1.0),
+                        UsesGamma(kernel) ? kernel.gamma : 1};
+  if (AllWithin(numbers, 1 / kModerate, kModerate) && rows_.columns() <= kMostSingleColumns &&
+      Magnification(kernel, radius, /*rounds_rows=*/true) <= kMostMagnification &&
+      Noise(kernel, length, Precision::kFloat32) <= noise_limit) {
+    return Precision::kFloat32;
+  }
+  if (has_float64_ ||
+      (AllWithin(numbers, kLeastInPairs, kLargestInPairs) && largest * length < kLargestInPairs)) {
+    return Precision::kFloat64;
+  }
+  return absl::OutOfRangeError(
+      "these numbers would overflow or vanish on a device without float64: scale the features, "
+      "bring C and gamma nearer to 1, or choose another device");
 }
 
-absl::Status CheckNoise(const SvmRows& rows, const KernelFunction& kernel, double length,
-                        double noise_limit) {
-  if (Noise(kernel, rows.radius(), length, Precision::kFloat64) <= noise_limit) {
-    return absl::OkStatus();
-  }
+absl::Status Accuracy::CheckNoise(const KernelFunction& kernel, double length,
+                                  double noise_limit) const {
+  if (Noise(kernel, length, Precision::kFloat64) <= noise_limit) return absl::OkStatus();
   return absl::OutOfRangeError(absl::StrFormat(
-      "sums of kernel values, which reach %.3g, overflow the digits of float64, so the model would "
-      "be noise: scale the features, or lower C, gamma or the degree",
-      LargestValue(kernel, rows.radius())));
+      "sums of kernel values, which reach %.3g, overflow the digits of %s, so the model would be "
+      "noise: scale the features, or lower C, gamma or the degree",
+      LargestValue(kernel, rows_.radius()), has_float64_ ? "float64" : "a device without float64"));
+}
+
+double Accuracy::Noise(const KernelFunction& kernel, double length, Precision precision) const {
+  const bool single = precision == Precision::kFloat32;
+  const double epsilon = single         ? std::numeric_limits<float>::epsilon()
+                         : has_float64_ ? std::numeric_limits<double>::epsilon()
+                                        : kPairEpsilon;
+  return epsilon * Magnification(kernel, rows_.radius(), single || !has_float64_) *
+         LargestValue(kernel, rows_.radius()) * length;
 }
 
 }  // namespace ballast::svm

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 
+#include "kernels/device.h"
 #include "kernels/matrix.h"
 #include "kernels/svm/kernel_function.h"
 #include "kernels/svm/rows.h"
@@ -16,14 +17,34 @@ namespace ballast::svm {
 // InvalidArgument unless the numbers that the kernel's kind uses are as KernelFunction asks.
 absl::Status CheckKernel(const kernels::KernelFunction& kernel);
 
-// kFloat32 if its noise stays within `noise_limit` for coefficients up to that `length`, and no
-// number nears the ends of its range. OutOfRange if sums could overflow even in float64.
-absl::StatusOr<kernels::Precision> ChoosePrecision(const kernels::SvmRows& rows,
-                                                   const kernels::KernelFunction& kernel,
-                                                   double length, double noise_limit);
+// The sizes of a problem's numbers, other than its kernel values.
+struct Magnitudes {
+  double length = 0;  // The most that the Euclidean length of the coefficients can be.
+  double linear = 1;  // The largest linear term.
+};
 
-// OutOfRange if coefficients of that `length` have more noise than the limit even in float64.
-absl::Status CheckNoise(const kernels::SvmRows& rows, const kernels::KernelFunction& kernel,
-                        double length, double noise_limit);
+// For some rows on some device. kFloat64 stands for pairs of floats where the device has no more.
+class Accuracy {
+ public:
+  // `rows` must outlive this.
+  Accuracy(const kernels::SvmRows& rows, const kernels::DeviceInfo& device)
+      : rows_(rows), has_float64_(device.has_float64) {}
+
+  // kFloat32 if its noise stays within `noise_limit`, and no number nears the ends of its range.
+  // OutOfRange if sums could overflow even in kFloat64.
+  absl::StatusOr<kernels::Precision> Choose(const kernels::KernelFunction& kernel,
+                                            const Magnitudes& magnitudes, double noise_limit) const;
+
+  // OutOfRange if coefficients of that `length` have more noise than the limit even in kFloat64.
+  absl::Status CheckNoise(const kernels::KernelFunction& kernel, double length,
+                          double noise_limit) const;
+
+ private:
+  double Noise(const kernels::KernelFunction& kernel, double length,
+               kernels::Precision precision) const;
+
+  const kernels::SvmRows& rows_;
+  bool has_float64_;
+};
 
 }  // namespace ballast::svm

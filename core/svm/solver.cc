@@ -2,22 +2,21 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "absl/strings/str_format.h"
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
-#include "core/svm/precision.h"
+#include "kernels/svm/round.h"
 
 namespace ballast::svm {
 namespace {
 
 using kernels::DualProblem;
 using kernels::DualProblems;
-using kernels::DualState;
 using kernels::DualVariable;
+using kernels::Expansion;
 using kernels::Precision;
 
 // The estimate of the noise is pessimistic, so it may exceed the tolerance by this factor.
@@ -26,202 +25,216 @@ constexpr double kNoisePerTolerance = 10;
 constexpr double kHarmlessNoise = 0.01;
 // Bounds the host's memory. A batch this large fills any device.
 constexpr int64_t kMostBatchVariables = 1 << 24;
-// A round counts as at least so many steps against the limit, since it takes as long.
-constexpr int64_t kStepsPerRound = 64;
+// Starting gradients take in so many of a problem's terms between two chances to cancel.
+constexpr int32_t kTermsAtOnce = 4096;
 
-absl::Status Overflow() {
-  return absl::OutOfRangeError("the solver's sums overflowed: scale the features, or lower C");
+// Fills in what follows from the coefficients of one side, whose gradients are off by `shift`.
+void Summarize(int side, int32_t begin, int32_t end, std::span<const double> gradients,
+               double shift, Solution& solution) {
+  kernels::Extremes extremes;
+  double free_sum = 0;
+  int64_t free_count = 0;
+  for (int32_t v = begin; v < end; ++v) {
+    const DualVariable& variable = solution.variables[v];
+    const double coefficient = solution.coefficients[v];
+    const double gradient = gradients[v] - shift;
+    const uint8_t freedom = kernels::FreedomOf(coefficient, variable.lower, variable.upper);
+    solution.objective += coefficient * (gradient + variable.linear) / 2;
+    extremes.Add(freedom, gradient);
+    if (freedom == kernels::kFree) {
+      free_sum += gradient;
+      ++free_count;
+    }
+  }
+  solution.gap = std::max(solution.gap, extremes.gap());
+  solution.levels[side] = free_count > 0 ? free_sum / free_count : extremes.middle();
 }
 
-// One problem's way to its solution.
-class Course {
- public:
-  Course(int64_t variables, const SolverOptions& options)
-      : tolerance_(options.tolerance),
-        step_limit_(std::max(options.step_limit, variables * options.steps_per_variable)) {}
+}  // namespace
 
-  // Takes the state that a round found. An error if the problem cannot be solved.
-  absl::Status Observe(const DualState& state) {
-    const bool moved = rounds_ == 0 || state.steps > steps_;
-    steps_ = state.steps;
-    solved_ = state.gap < tolerance_;
-    if (solved_) return absl::OkStatus();
-    if (!std::isfinite(state.gap)) return Overflow();
-    if (!moved) return GiveUp("stalled", state.gap);
-    if (std::max(steps_, rounds_ * kStepsPerRound) > step_limit_) {
-      return GiveUp(absl::StrFormat("reached its limit of %d steps", step_limit_), state.gap);
+Solver::Solver(kernels::Context& context, const kernels::MatrixView& matrix,
+               const TrainOptions& options)
+    : context_(context),
+      options_(options),
+      rows_({&matrix, 1}, options.kernel.kind, context.pool()),
+      accuracy_(rows_, context.device()) {}
+
+absl::Status Solver::Solve(const ProblemSet& problems, const Progress& progress) {
+  ASSIGN_OR_RETURN(const std::vector<Pass> passes, Plan(problems));
+  RETURN_IF_ERROR(progress.Report(0));
+  const double count = problems.outlines.size();
+  int64_t done = 0;
+  for (const Pass& pass : passes) {
+    RETURN_IF_ERROR(Load(pass.precision));
+    for (std::span<const int64_t> waiting = pass.problems; !waiting.empty();) {
+      const std::span<const int64_t> chosen = NextBatch(problems, waiting, pass.footprint);
+      const Progress part = progress.Part(done / count, (done + chosen.size()) / count);
+      RETURN_IF_ERROR(SolveBatch(problems, chosen, part));
+      waiting = waiting.subspan(chosen.size());
+      done += chosen.size();
     }
-    ++rounds_;
-    largest_gap_ = std::max(largest_gap_, state.gap);
-    // The gap falls about geometrically.
-    done_ = std::max(done_,
-                     std::log(largest_gap_ / state.gap) / std::log(2 * largest_gap_ / tolerance_));
-    return absl::OkStatus();
-  }
-
-  bool solved() const { return solved_; }
-  double done() const { return solved_ ? 1 : done_; }
-  int64_t steps() const { return steps_; }
-  int64_t rounds() const { return rounds_; }
-
- private:
-  absl::Status GiveUp(std::string_view what, double gap) const {
-    return absl::FailedPreconditionError(
-        absl::StrFormat("the solver %s at a gap of %.3g, short of the tolerance %g: scale the "
-                        "features, lower C or raise the tolerance",
-                        what, gap, tolerance_));
-  }
-
-  double tolerance_;
-  int64_t step_limit_;
-  int64_t steps_ = 0;
-  int64_t rounds_ = 0;
-  double largest_gap_ = 0;
-  double done_ = 0;
-  bool solved_ = false;
-};
-
-// Runs rounds until every problem is solved.
-absl::Status Drive(kernels::DualBatch& batch, std::span<Course> courses, double tolerance,
-                   const Progress& progress) {
-  std::vector<int32_t> active(courses.size());
-  std::iota(active.begin(), active.end(), 0);
-  std::vector<DualState> found;
-  while (!active.empty()) {
-    found.resize(active.size());
-    RETURN_IF_ERROR(batch.Round(active, tolerance, found));
-    for (size_t i = 0; i < active.size(); ++i)
-      RETURN_IF_ERROR(courses[active[i]].Observe(found[i]));
-    std::erase_if(active, [&](int32_t problem) { return courses[problem].solved(); });
-    double done = 0;
-    for (const Course& course : courses) done += course.done();
-    RETURN_IF_ERROR(progress.Report(done / courses.size()));
   }
   return absl::OkStatus();
 }
 
-// Fills in what follows from the solution's coefficients and their gradients.
-void Summarize(std::span<const double> gradients, Solution& solution) {
-  double lowest_to_rise = std::numeric_limits<double>::infinity();
-  double highest_to_fall = -lowest_to_rise;
-  double free_sum = 0;
-  int64_t free_count = 0;
-  for (size_t v = 0; v < gradients.size(); ++v) {
-    const DualVariable& variable = solution.variables[v];
-    const double coefficient = solution.coefficients[v];
-    solution.objective += coefficient * (gradients[v] + variable.linear) / 2;
-    if (coefficient < variable.upper) lowest_to_rise = std::min(lowest_to_rise, gradients[v]);
-    if (coefficient > variable.lower) highest_to_fall = std::max(highest_to_fall, gradients[v]);
-    if (coefficient < variable.upper && coefficient > variable.lower) {
-      free_sum += gradients[v];
-      ++free_count;
-    }
+absl::Status Solver::Evaluate(const Expansion& expansion, std::span<double> sums) {
+  if (expansion.terms.empty() || sums.empty()) {
+    std::ranges::fill(sums, 0);
+    return absl::OkStatus();
   }
-  solution.gap = std::max(highest_to_fall - lowest_to_rise, 0.0);
-  solution.rho = free_count > 0 ? free_sum / free_count : (lowest_to_rise + highest_to_fall) / 2;
+  return resident_->Evaluate(expansion, sums);
 }
 
-class Solver {
- public:
-  Solver(kernels::Context& context, const kernels::MatrixView& matrix, const ProblemSet& problems,
-         const SolverOptions& options)
-      : context_(context),
-        problems_(problems),
-        options_(options),
-        rows_({&matrix, 1}, problems.outlines.front().kernel.kind, context.pool()) {}
-
-  absl::Status Run() {
-    RETURN_IF_ERROR(Plan());
-    RETURN_IF_ERROR(options_.progress.Report(0));
-    ASSIGN_OR_RETURN(resident_, context_.svm().Load(rows_, precision_));
-    const double count = problems_.outlines.size();
-    for (int64_t first = 0; first < count;) {
-      const DualProblems batch = NextBatch(first);
-      const int64_t end = first + batch.count();
-      RETURN_IF_ERROR(SolveBatch(first, batch, options_.progress.Part(first / count, end / count)));
-      first = end;
-    }
-    return absl::OkStatus();
+absl::StatusOr<std::vector<Solver::Pass>> Solver::Plan(const ProblemSet& problems) const {
+  std::vector<Pass> passes = {{Precision::kFloat32}, {Precision::kFloat64}};
+  std::vector<bool> wide;
+  for (const ProblemOutline& outline : problems.outlines) {
+    ASSIGN_OR_RETURN(const Precision needed,
+                     accuracy_.Choose(outline.kernel, outline.magnitudes,
+                                      kNoisePerTolerance * options_.tolerance));
+    wide.push_back(needed == Precision::kFloat64 || (outline.after && wide[*outline.after]));
+    passes[wide.back()].problems.push_back(wide.size() - 1);
   }
-
- private:
-  absl::Status Plan() {
-    int64_t largest = 0;
-    for (const ProblemOutline& outline : problems_.outlines) {
-      ASSIGN_OR_RETURN(const Precision needed,
-                       ChoosePrecision(rows_, outline.kernel, outline.bound_length,
-                                       kNoisePerTolerance * options_.tolerance));
-      precision_ = std::max(precision_, needed);
-      largest = std::max(largest, outline.variables);
-    }
-    footprint_ = context_.svm().Footprint(rows_, precision_, largest);
-    return CheckBudget(context_, "training", footprint_.Total(1, largest));
+  std::erase_if(passes, [](const Pass& pass) { return pass.problems.empty(); });
+  int64_t bytes = 0;
+  for (Pass& pass : passes) {
+    int32_t largest = 0;
+    for (const int64_t p : pass.problems)
+      largest = std::max(largest, problems.outlines[p].variables);
+    pass.footprint = context_.svm().Footprint(rows_, pass.precision, largest);
+    bytes = std::max(
+        {bytes, pass.footprint.Total(1, largest), pass.footprint.rows + problems.evaluation_bytes});
   }
+  RETURN_IF_ERROR(CheckBudget(context_, "training", bytes));
+  return passes;
+}
 
-  // As many problems from `first` on as fit together.
-  DualProblems NextBatch(int64_t first) const {
-    DualProblems batch;
-    int64_t variables = 0;
-    for (const ProblemOutline& outline : std::span(problems_.outlines).subspan(first)) {
-      const int64_t with_it = variables + outline.variables;
-      const bool fits = batch.count() < DualProblems::kMaxCount && with_it <= kMostBatchVariables &&
-                        footprint_.Total(batch.count() + 1, with_it) <= context_.memory_budget();
-      if (!fits && batch.count() > 0) break;
-      batch.list.push_back({outline.kernel, variables, static_cast<int32_t>(outline.variables)});
-      variables = with_it;
+absl::Status Solver::Load(Precision precision) {
+  if (resident_ && precision == precision_) return absl::OkStatus();
+  resident_.reset();
+  precision_ = precision;
+  ASSIGN_OR_RETURN(resident_, context_.svm().Load(rows_, precision));
+  return absl::OkStatus();
+}
+
+std::span<const int64_t> Solver::NextBatch(const ProblemSet& problems,
+                                           std::span<const int64_t> waiting,
+                                           const kernels::SvmFootprint& footprint) const {
+  int64_t variables = problems.outlines[waiting[0]].variables;
+  int64_t count = 1;
+  for (; count < waiting.size() && count < DualProblems::kMaxCount; ++count) {
+    const ProblemOutline& outline = problems.outlines[waiting[count]];
+    variables += outline.variables;
+    if (variables > kMostBatchVariables ||
+        footprint.Total(count + 1, variables) > context_.memory_budget() ||
+        (outline.after && std::ranges::binary_search(waiting.first(count), *outline.after))) {
+      break;
     }
-    batch.variables.resize(variables);
-    context_.pool().ForRanges(batch.count(), 1, [&](int64_t p, int64_t /*end*/) {
-      problems_.write(first + p, PartOf(batch.variables, batch.list[p]));
+  }
+  return waiting.first(count);
+}
+
+DualProblems Solver::Write(const ProblemSet& problems, std::span<const int64_t> chosen) const {
+  DualProblems batch;
+  int64_t variables = 0;
+  bool from_zero = true;
+  for (const int64_t p : chosen) {
+    const ProblemOutline& outline = problems.outlines[p];
+    batch.list.push_back({outline.kernel, variables, outline.variables, outline.split});
+    variables += outline.variables;
+    from_zero &= outline.from_zero;
+  }
+  batch.variables.resize(variables);
+  batch.coefficients.resize(from_zero ? 0 : variables);
+  context_.pool().ForRanges(batch.count(), 1, [&](int64_t p, int64_t /*end*/) {
+    const auto start = from_zero ? std::span<double>() : PartOf(batch.coefficients, batch.list[p]);
+    std::ranges::fill(start, 0);
+    problems.write(chosen[p], PartOf(batch.variables, batch.list[p]), start);
+  });
+  return batch;
+}
+
+absl::Status Solver::FindGradients(DualProblems& batch, const Progress& progress) {
+  const int64_t variables = batch.variables.size();
+  Buffer<int32_t> targets(variables);
+  Buffer<double> sums(variables);
+  batch.gradients.resize(variables);
+  const auto for_each_variable = [&](const auto& function) {
+    context_.pool().ForRanges(variables, 64 * kKiB, [&](int64_t begin, int64_t end) {
+      for (int64_t v = begin; v < end; ++v) function(v);
     });
-    return batch;
-  }
-
-  absl::Status SolveBatch(int64_t first, const DualProblems& batch, const Progress& progress) {
-    ASSIGN_OR_RETURN(const std::unique_ptr<kernels::DualBatch> running, resident_->Start(batch));
-    std::vector<Course> courses;
-    courses.reserve(batch.count());
-    for (const DualProblem& problem : batch.list) courses.emplace_back(problem.size, options_);
-    RETURN_IF_ERROR(Drive(*running, courses, options_.tolerance, progress));
-
-    Buffer<double> coefficients(batch.variables.size());
-    Buffer<double> gradients(batch.variables.size());
-    RETURN_IF_ERROR(running->Read(coefficients, gradients));
+  };
+  for_each_variable([&](int64_t v) {
+    targets[v] = batch.variables[v].row;
+    batch.gradients[v] = batch.variables[v].linear;
+  });
+  std::vector<int32_t> taken(batch.count());  // Of each problem's variables.
+  while (true) {
+    std::vector<Expansion::Group> groups;
+    std::vector<int32_t> terms;
+    std::vector<double> weights;
     for (int p = 0; p < batch.count(); ++p) {
       const DualProblem& problem = batch.list[p];
-      Solution solution = {.variables = PartOf(batch.variables, problem),
-                           .coefficients = PartOf(coefficients, problem),
-                           .steps = courses[p].steps(),
-                           .rounds = courses[p].rounds()};
-      Summarize(PartOf(gradients, problem), solution);
-      RETURN_IF_ERROR(Check(problem.kernel, solution));
-      problems_.take(first + p, solution);
+      Expansion::Stretch own = {.start = std::ssize(terms)};
+      for (int32_t& v = taken[p]; v < problem.size && own.size < kTermsAtOnce; ++v) {
+        if (batch.coefficients[problem.start + v] == 0) continue;
+        terms.push_back(targets[problem.start + v]);
+        weights.push_back(batch.coefficients[problem.start + v]);
+        ++own.size;
+      }
+      groups.push_back({problem.kernel, own, {problem.start, problem.size}});
     }
-    return absl::OkStatus();
+    if (terms.empty()) return absl::OkStatus();
+    RETURN_IF_ERROR(
+        Evaluate({.groups = groups, .terms = terms, .targets = targets, .weights = weights}, sums));
+    for_each_variable([&](int64_t v) { batch.gradients[v] += sums[v]; });
+    RETURN_IF_ERROR(progress.Report(0));
   }
+}
 
-  absl::Status Check(const kernels::KernelFunction& kernel, const Solution& solution) const {
-    if (!std::isfinite(solution.objective) || !std::isfinite(solution.rho)) return Overflow();
-    const std::span<const double> b = solution.coefficients;
-    return CheckNoise(rows_, kernel,
-                      std::sqrt(std::inner_product(b.begin(), b.end(), b.begin(), 0.0)),
-                      std::max(kHarmlessNoise, kNoisePerTolerance * options_.tolerance));
+absl::Status Solver::SolveBatch(const ProblemSet& problems, std::span<const int64_t> chosen,
+                                const Progress& progress) {
+  DualProblems batch = Write(problems, chosen);
+  if (!batch.coefficients.empty()) RETURN_IF_ERROR(FindGradients(batch, progress));
+  ASSIGN_OR_RETURN(const std::unique_ptr<kernels::DualBatch> running, resident_->Start(batch));
+  std::vector<Course> courses;
+  courses.reserve(batch.count());
+  for (const DualProblem& problem : batch.list)
+    courses.emplace_back(problem.size, options_, start_);
+  RETURN_IF_ERROR(Drive(*running, courses, options_, progress));
+
+  Buffer<double> coefficients(batch.variables.size());
+  Buffer<double> gradients(batch.variables.size());
+  RETURN_IF_ERROR(running->Read(coefficients, gradients));
+  std::vector<Solution> solutions(batch.count());
+  RETURN_IF_ERROR(context_.pool().ForEach(batch.count(), [&](int64_t p) {
+    const DualProblem& problem = batch.list[p];
+    const Course& course = courses[p];
+    Solution& solution = solutions[p] = {.variables = PartOf(batch.variables, problem),
+                                         .coefficients = PartOf(coefficients, problem),
+                                         .steps = course.state().steps,
+                                         .rounds = course.rounds()};
+    const int32_t split = problem.split == 0 ? problem.size : problem.split;
+    const auto own = PartOf(gradients, problem);
+    Summarize(0, 0, split, own, 0, solution);
+    if (split < problem.size)
+      Summarize(1, split, problem.size, own, course.state().shift, solution);
+    // The round that showed a limit still ran, and may have been enough.
+    solution.converged = !course.gave_up() || solution.gap < options_.tolerance;
+    return Check(problem.kernel, solution);
+  }));
+  for (int p = 0; p < batch.count(); ++p) RETURN_IF_ERROR(problems.take(chosen[p], solutions[p]));
+  return absl::OkStatus();
+}
+
+absl::Status Solver::Check(const kernels::KernelFunction& kernel, const Solution& solution) const {
+  if (!std::isfinite(solution.objective + solution.levels[0] + solution.levels[1])) {
+    return Overflow();
   }
-
-  kernels::Context& context_;
-  const ProblemSet& problems_;
-  const SolverOptions& options_;
-  const kernels::SvmRows rows_;
-  Precision precision_ = Precision::kFloat32;
-  kernels::SvmFootprint footprint_;
-  std::unique_ptr<kernels::ResidentRows> resident_;
-};
-
-}  // namespace
-
-absl::Status Solve(kernels::Context& context, const kernels::MatrixView& matrix,
-                   const ProblemSet& problems, const SolverOptions& options) {
-  return Solver(context, matrix, problems, options).Run();
+  const std::span<const double> b = solution.coefficients;
+  return accuracy_.CheckNoise(kernel,
+                              std::sqrt(std::inner_product(b.begin(), b.end(), b.begin(), 0.0)),
+                              std::max(kHarmlessNoise, kNoisePerTolerance * options_.tolerance));
 }
 
 absl::Status CheckBudget(const kernels::Context& context, const char* work, int64_t bytes) {

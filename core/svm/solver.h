@@ -2,14 +2,20 @@
 
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "absl/status/status.h"
 
 #include "base/progress.h"
+#include "core/svm/course.h"
+#include "core/svm/precision.h"
+#include "core/svm/train.h"
 #include "kernels/device.h"
 #include "kernels/matrix.h"
 #include "kernels/svm/ops.h"
@@ -18,43 +24,82 @@ namespace ballast::svm {
 
 // What is known of a problem before its variables are written out.
 struct ProblemOutline {
-  kernels::KernelFunction kernel;  // Of the same kind in every problem.
-  int64_t variables = 0;
-  double bound_length = 0;  // The Euclidean length of the bounds, which no solution exceeds.
+  kernels::KernelFunction kernel;  // Of the solver's kind.
+  int32_t variables = 0;
+  int32_t split = 0;  // As in kernels::DualProblem, and 0 in all of a set's problems or in none.
+  Magnitudes magnitudes;         // Their length is that of the bounds, which no solution exceeds.
+  bool from_zero = true;         // Whether every coefficient starts at 0.
+  std::optional<int64_t> after;  // An earlier problem, to be taken before this one is written.
 };
 
 // Every number is finite. The spans last for the call that gets them.
 struct Solution {
   std::span<const kernels::DualVariable> variables;
   std::span<const double> coefficients;
-  // The mean gradient of the coefficients between their bounds, or else the middle of its range.
-  double rho = 0;
+  // For each side, the mean gradient of the coefficients between their bounds, or else the middle
+  // of its range.
+  std::array<double, 2> levels = {};
   double objective = 0;
   double gap = 0;
   int64_t steps = 0;
   int64_t rounds = 0;
+  bool converged = true;
 };
 
 // Only one batch's variables exist at a time.
 struct ProblemSet {
-  std::vector<ProblemOutline> outlines;  // At least one.
-  // May be called from several threads. Some coefficient must be able to rise, and some to fall.
-  std::function<void(int64_t problem, std::span<kernels::DualVariable> variables)> write;
-  // Called for each problem in order.
-  std::function<void(int64_t problem, const Solution& solution)> take;
+  std::vector<ProblemOutline> outlines;
+  // May be called from several threads. `start` holds zeros to overwrite, unless it is from zero.
+  std::function<void(int64_t problem, std::span<kernels::DualVariable> variables,
+                     std::span<double> start)>
+      write;
+  // Called once for each problem, one at a time.
+  std::function<absl::Status(int64_t problem, const Solution& solution)> take;
+  // Device memory that must be free beside the rows for what the caller will Evaluate.
+  int64_t evaluation_bytes = 0;
 };
 
-struct SolverOptions {
-  double tolerance = 1e-3;
-  // A problem may take the larger of the two, which are LIBSVM's limits.
-  int64_t step_limit = 10'000'000;
-  int64_t steps_per_variable = 100;
-  Progress progress;
-};
+// Keeps the rows on the device from one call to the next.
+class Solver {
+ public:
+  // Uses the options' kind of kernel, tolerance, limits and on_gap. All three must outlive this.
+  Solver(kernels::Context& context, const kernels::MatrixView& matrix, const TrainOptions& options);
 
-// Errors are those of Train in train.h.
-absl::Status Solve(kernels::Context& context, const kernels::MatrixView& matrix,
-                   const ProblemSet& problems, const SolverOptions& options);
+  kernels::Context& context() const { return context_; }
+
+  // Errors are those of Train in train.h.
+  absl::Status Solve(const ProblemSet& problems, const Progress& progress);
+
+  // As in kernels::ResidentRows, for terms that are solutions from the last Solve.
+  absl::Status Evaluate(const kernels::Expansion& expansion, std::span<double> sums);
+
+ private:
+  // The problems that need one precision, in their order.
+  struct Pass {
+    kernels::Precision precision;
+    std::vector<int64_t> problems;
+    kernels::SvmFootprint footprint;
+  };
+
+  absl::StatusOr<std::vector<Pass>> Plan(const ProblemSet& problems) const;
+  absl::Status Load(kernels::Precision precision);
+  // As many of the `waiting` problems as can be solved together.
+  std::span<const int64_t> NextBatch(const ProblemSet& problems, std::span<const int64_t> waiting,
+                                     const kernels::SvmFootprint& footprint) const;
+  kernels::DualProblems Write(const ProblemSet& problems, std::span<const int64_t> chosen) const;
+  absl::Status FindGradients(kernels::DualProblems& batch, const Progress& progress);
+  absl::Status SolveBatch(const ProblemSet& problems, std::span<const int64_t> chosen,
+                          const Progress& progress);
+  absl::Status Check(const kernels::KernelFunction& kernel, const Solution& solution) const;
+
+  kernels::Context& context_;
+  const TrainOptions& options_;
+  const Course::Clock::time_point start_ = Course::Clock::now();
+  const kernels::SvmRows rows_;
+  const Accuracy accuracy_;
+  kernels::Precision precision_ = kernels::Precision::kFloat32;  // Of resident_.
+  std::unique_ptr<kernels::ResidentRows> resident_;
+};
 
 // ResourceExhausted, with both sizes, if `work` needs more `bytes` than the context may use.
 absl::Status CheckBudget(const kernels::Context& context, const char* work, int64_t bytes);

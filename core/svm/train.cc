@@ -1,209 +1,208 @@
+#include "core/svm/train.h"
+
 #include <algorithm>
-#include <cmath>
-#include <limits>
 #include <utility>
 
-#include "absl/strings/str_format.h"
-
-#include "base/arithmetic.h"
 #include "base/status_macros.h"
-#include "core/svm/train.h"
-#include "core/svm/precision.h"
-#include "core/svm/solver.h"
+#include "core/svm/calibration.h"
+#include "core/svm/checks.h"
+#include "core/svm/decisions.h"
+#include "core/svm/fitting.h"
+#include "core/svm/folds.h"
+#include "core/svm/predict.h"
+#include "core/svm/probability.h"
 
 namespace ballast::svm {
 namespace {
 
-// Float64 gradients cannot show a smaller gap.
-constexpr double kLeastTolerance = 1e-12;
+// Bounds the host's memory when there are very many folds.
+constexpr int64_t kMostRowsAtOnce = 1 << 24;
 
-bool IsPositive(double value) { return std::isfinite(value) && value > 0; }
-
-template <typename... Arguments>
-absl::Status Invalid(const absl::FormatSpec<Arguments...>& format, const Arguments&... arguments) {
-  return absl::InvalidArgumentError(absl::StrFormat(format, arguments...));
-}
-
-absl::Status CheckShape(const Examples& examples) {
-  const int64_t rows = examples.rows.rows;
-  if (examples.class_count < 2 || examples.class_count > kMaxClasses) {
-    return Invalid("training takes from 2 to %d classes, but there are %d", kMaxClasses,
-                   examples.class_count);
-  }
-  if (rows > kernels::SvmRows::kMaxRows) {
-    return Invalid("training takes at most %d rows, but there are %d", kernels::SvmRows::kMaxRows,
-                   rows);
-  }
-  if (examples.classes.size() != rows) {
-    return Invalid("there are %d labels for %d rows", examples.classes.size(), rows);
-  }
-  if (!examples.weights.empty() && examples.weights.size() != rows) {
-    return Invalid("there are %d weights for %d rows", examples.weights.size(), rows);
-  }
-  return absl::OkStatus();
-}
-
-// The rows of one class that take part.
-struct Members {
-  int64_t size() const { return rows.size(); }
-
-  std::vector<int32_t> rows;
-  std::vector<double> bounds;
-  double squared_bounds = 0;
+// The machine on all rows, or that of a validation fold.
+struct Attempt {
+  Split rows;
+  std::vector<Split> inner;  // The folds that its probabilities are fitted to.
 };
 
-absl::StatusOr<std::vector<Members>> SortIntoClasses(const Examples& examples,
-                                                     const TrainOptions& options) {
-  std::vector<Members> classes(examples.class_count);
-  for (int32_t row = 0; row < examples.rows.rows; ++row) {
-    const int32_t label = examples.classes[row];
-    if (label < 0 || label >= examples.class_count) {
-      return Invalid("row %d has class %d, of %d classes", row + 1, label, examples.class_count);
-    }
-    const double weight = examples.weights.empty() ? 1 : examples.weights[row];
-    if (!std::isfinite(weight) || weight < 0) {
-      return Invalid("a weight must be finite and not negative, but row %d has %g", row + 1,
-                     weight);
-    }
-    const double bound =
-        weight * options.c * (options.class_weights.empty() ? 1 : options.class_weights[label]);
-    if (bound == 0) continue;
-    classes[label].rows.push_back(row);
-    classes[label].bounds.push_back(bound);
-    classes[label].squared_bounds += bound * bound;
-  }
-  for (int label = 0; label < examples.class_count; ++label) {
-    if (classes[label].rows.empty()) {
-      return Invalid("class %d of %d has no row of positive weight: each class needs one",
-                     label + 1, examples.class_count);
-    }
-  }
-  return classes;
+// What Fit::validation holds for a row.
+double Verdict(const Machine& machine, std::span<const double> decisions) {
+  if (IsRegressor(machine.type)) return decisions[0];
+  if (machine.type == Type::kOneClass) return decisions[0] > 0 ? 1 : -1;
+  if (!machine.has_probabilities()) return Vote(decisions, machine.class_count());
+  std::vector<double> probabilities(machine.class_count());
+  Probabilities(machine, decisions, probabilities);
+  return std::ranges::max_element(probabilities) - probabilities.begin();
 }
 
-// One problem for each pair of classes, and the machine that their solutions make.
-class OneAgainstOne {
+class Trainer {
  public:
-  OneAgainstOne(std::vector<Members> classes, const KernelFunction& kernel)
-      : classes_(std::move(classes)), terms_(classes_.size()) {
-    fit_.machine.kernel = kernel;
-    for (int a = 0; a < classes_.size(); ++a) {
-      for (int b = a + 1; b < classes_.size(); ++b) pairs_.emplace_back(a, b);
-    }
-  }
+  Trainer(kernels::Context& context, const Examples& examples, const TrainOptions& options)
+      : examples_(examples),
+        options_(options),
+        solver_(context, examples.rows, options),
+        validation_(options.folds > 0 ? examples.rows.rows : 0) {}
 
-  ProblemSet Problems() {
-    ProblemSet set = {.write = std::bind_front(&OneAgainstOne::Write, this),
-                      .take = std::bind_front(&OneAgainstOne::Take, this)};
-    for (const auto& [a, b] : pairs_) {
-      set.outlines.push_back(
-          {.kernel = fit_.machine.kernel,
-           .variables = classes_[a].size() + classes_[b].size(),
-           .bound_length = std::sqrt(classes_[a].squared_bounds + classes_[b].squared_bounds)});
+  absl::StatusOr<Fit> Run() && {
+    // The rows of weight 0 are validated by the whole machine, which has not seen them either.
+    Split whole;
+    for (int32_t row = 0; row < examples_.rows.rows; ++row) {
+      const bool left_out = !examples_.weights.empty() && examples_.weights[row] == 0;
+      (left_out ? whole.held_out : whole.training).push_back(row);
     }
-    return set;
-  }
-
-  Fit Finish() && {
-    std::vector<std::vector<int64_t>> places(classes_.size());
-    for (size_t label = 0; label < classes_.size(); ++label) places[label] = PlaceVectors(label);
-    const int64_t vectors = fit_.support_rows.size();
-    fit_.machine.coefficients.resize((classes_.size() - 1) * vectors);
-    for (size_t label = 0; label < classes_.size(); ++label) {
-      for (const Term& term : terms_[label]) {
-        fit_.machine.coefficients[term.line * vectors + places[label][term.member]] = term.value;
-      }
+    const Folds folds(whole.training, strata(), options_.folds, options_.seed);
+    const int64_t rows_each =
+        whole.training.size() * (options_.probability ? kProbabilityFolds : 1);
+    const int at_once = std::max<int64_t>(kMostRowsAtOnce / rows_each, 1);
+    const int count = 1 + folds.count();
+    for (int first = 0; first < count; first += at_once) {
+      const int end = std::min(count, first + at_once);
+      std::vector<Attempt> attempts(end - first);
+      pool().ForRanges(attempts.size(), 1, [&](int64_t i, int64_t /*end*/) {
+        attempts[i] = first + i == 0 ? Prepare(whole, true) : Prepare(folds[first + i - 1], false);
+      });
+      RETURN_IF_ERROR(
+          Make(attempts, options_.progress.Part(1.0 * first / count, 1.0 * end / count)));
     }
-    return std::move(fit_);
+    result_->converged = converged_;
+    result_->validation = std::move(validation_);
+    RETURN_IF_ERROR(options_.progress.Report(1));
+    return *std::move(result_);
   }
 
  private:
-  // A coefficient that is not 0, and its row in Machine::coefficients.
-  struct Term {
-    int32_t member;
-    int32_t line;
-    double value;
-  };
-
-  void Write(int64_t pair, std::span<kernels::DualVariable> variables) const {
-    const Members& first = classes_[pairs_[pair].first];
-    const Members& second = classes_[pairs_[pair].second];
-    for (int64_t i = 0; i < first.size(); ++i) {
-      variables[i] = {.lower = 0, .upper = first.bounds[i], .linear = -1, .row = first.rows[i]};
-    }
-    for (int64_t i = 0; i < second.size(); ++i) {
-      variables[first.size() + i] = {
-          .lower = -second.bounds[i], .upper = 0, .linear = 1, .row = second.rows[i]};
-    }
+  ThreadPool& pool() const { return solver_.context().pool(); }
+  std::span<const int32_t> strata() const {
+    return IsClassifier(options_.type) ? examples_.classes : std::span<const int32_t>();
   }
 
-  void Take(int64_t pair, const Solution& solution) {
-    const auto note = [&](int label, int32_t line, std::span<const double> coefficients) {
-      for (int32_t i = 0; i < coefficients.size(); ++i) {
-        if (coefficients[i] != 0) terms_[label].push_back({i, line, coefficients[i]});
+  // Of a fold's machines, only a classifier predicts with its probabilities.
+  Attempt Prepare(Split rows, bool whole) const {
+    Attempt attempt = {.rows = std::move(rows)};
+    const Type type = options_.type;
+    if (options_.probability && (IsClassifier(type) || (whole && IsRegressor(type)))) {
+      const Folds inner(attempt.rows.training, strata(), kProbabilityFolds, options_.seed + 1);
+      attempt.inner.resize(inner.count());
+      pool().ForRanges(inner.count(), 1,
+                       [&](int64_t fold, int64_t /*end*/) { attempt.inner[fold] = inner[fold]; });
+    }
+    return attempt;
+  }
+
+  absl::Status Make(std::span<const Attempt> attempts, const Progress& progress) {
+    std::vector<Plan> plans;
+    for (const Attempt& attempt : attempts) {
+      plans.push_back({&options_, attempt.rows.training});
+      for (const Split& split : attempt.inner) plans.push_back({&options_, split.training});
+    }
+    const bool will_decide = options_.probability || options_.folds > 0;
+    ASSIGN_OR_RETURN(std::vector<Fit> fits,
+                     FitMachines(solver_, examples_, plans, will_decide, progress));
+    converged_ &= std::ranges::all_of(fits, &Fit::converged);
+    afterwards_ = progress.Part(1, 1);
+    std::span<Fit> rest = fits;
+    for (const Attempt& attempt : attempts) {
+      Fit& fit = rest.front();
+      const std::span<const Fit> inner = rest.subspan(1, attempt.inner.size());
+      rest = rest.subspan(1 + inner.size());
+      if (!inner.empty()) {
+        RETURN_IF_ERROR(IsClassifier(options_.type) ? FitSigmoids(attempt, inner, fit.machine)
+                                                    : FitErrors(attempt, inner, fit.machine));
+      }
+      if (options_.folds > 0) RETURN_IF_ERROR(Validate(fit, attempt.rows.held_out));
+      if (result_) continue;
+      if (options_.probability && options_.type == Type::kOneClass) {
+        RETURN_IF_ERROR(FitMarks(attempt.rows.training, fit));
+      }
+      result_ = std::move(fit);
+    }
+    return absl::OkStatus();
+  }
+
+  // Calls `use(row, decisions)`, by row number.
+  template <typename Use>
+  absl::Status Decide(const Fit& fit, std::span<const int32_t> rows, const Use& use) {
+    return DecideResident(
+        solver_, fit, rows, afterwards_,
+        [&](int64_t i, std::span<const double> decisions) { use(rows[i], decisions); });
+  }
+
+  absl::Status Validate(const Fit& fit, std::span<const int32_t> rows) {
+    return Decide(fit, rows, [&](int32_t row, std::span<const double> decisions) {
+      validation_[row] = Verdict(fit.machine, decisions);
+    });
+  }
+
+  absl::Status FitSigmoids(const Attempt& attempt, std::span<const Fit> inner, Machine& machine) {
+    const int64_t classes = examples_.class_count;
+    // Each row's held-out decision value against each other class.
+    Buffer<double> against(examples_.rows.rows * classes);
+    const auto keep = [&](int32_t row, std::span<const double> decisions) {
+      const int64_t own = examples_.classes[row];
+      for (int64_t other = 0; other < classes; ++other) {
+        if (other == own) continue;
+        against[row * classes + other] =
+            decisions[PairIndex(std::min(own, other), std::max(own, other), classes)];
       }
     };
-    const auto [a, b] = pairs_[pair];
-    note(a, b - 1, solution.coefficients.first(classes_[a].size()));
-    note(b, a, solution.coefficients.last(classes_[b].size()));
-    fit_.machine.rho.push_back(solution.rho);
-    fit_.objective += solution.objective;
-    fit_.gap = std::max(fit_.gap, solution.gap);
-    fit_.iterations += solution.steps;
-    fit_.rounds = std::max(fit_.rounds, solution.rounds);
-  }
-
-  // Appends a class's support vectors. Returns the place among all vectors of each such member.
-  std::vector<int64_t> PlaceVectors(size_t label) {
-    constexpr int64_t kUnused = -1;
-    std::vector<int64_t> places(classes_[label].size(), kUnused);
-    for (const Term& term : terms_[label]) places[term.member] = 0;
-    const int64_t before = fit_.support_rows.size();
-    for (size_t member = 0; member < places.size(); ++member) {
-      if (places[member] == kUnused) continue;
-      places[member] = fit_.support_rows.size();
-      fit_.support_rows.push_back(classes_[label].rows[member]);
+    for (size_t fold = 0; fold < inner.size(); ++fold) {
+      RETURN_IF_ERROR(Decide(inner[fold], attempt.inner[fold].held_out, keep));
     }
-    fit_.machine.support_counts.push_back(fit_.support_rows.size() - before);
-    return places;
+    std::vector<std::vector<int32_t>> members(classes);
+    for (const int32_t row : attempt.rows.training) members[examples_.classes[row]].push_back(row);
+    machine.prob_a.resize(machine.decision_count());
+    machine.prob_b.resize(machine.decision_count());
+    pool().ForRanges(classes, 1, [&](int64_t a, int64_t /*end*/) {
+      for (int64_t b = a + 1; b < classes; ++b) {
+        std::vector<double> decisions;
+        for (const int32_t row : members[a]) decisions.push_back(against[row * classes + b]);
+        for (const int32_t row : members[b]) decisions.push_back(against[row * classes + a]);
+        const Sigmoid sigmoid = FitSigmoid(decisions, members[a].size(), pool());
+        machine.prob_a[PairIndex(a, b, classes)] = sigmoid.a;
+        machine.prob_b[PairIndex(a, b, classes)] = sigmoid.b;
+      }
+    });
+    return absl::OkStatus();
   }
 
-  const std::vector<Members> classes_;
-  std::vector<std::pair<int, int>> pairs_;
-  std::vector<std::vector<Term>> terms_;  // For each class.
-  Fit fit_;
+  absl::Status FitErrors(const Attempt& attempt, std::span<const Fit> inner, Machine& machine) {
+    std::vector<double> by_row(examples_.rows.rows);
+    const auto keep = [&](int32_t row, std::span<const double> estimate) {
+      by_row[row] = examples_.targets[row] - estimate[0];
+    };
+    for (size_t fold = 0; fold < inner.size(); ++fold) {
+      RETURN_IF_ERROR(Decide(inner[fold], attempt.inner[fold].held_out, keep));
+    }
+    std::vector<double> errors(attempt.rows.training.size());
+    std::ranges::transform(attempt.rows.training, errors.begin(),
+                           [&](int32_t row) { return by_row[row]; });
+    machine.prob_a = {FitErrorScale(errors)};
+    return absl::OkStatus();
+  }
+
+  absl::Status FitMarks(std::span<const int32_t> rows, Fit& fit) {
+    std::vector<double> decisions(rows.size());
+    RETURN_IF_ERROR(
+        DecideResident(solver_, fit, rows, afterwards_,
+                       [&](int64_t i, std::span<const double> own) { decisions[i] = own[0]; }));
+    fit.machine.density_marks = FitDensityMarks(std::move(decisions));
+    return absl::OkStatus();
+  }
+
+  const Examples& examples_;
+  const TrainOptions& options_;
+  Solver solver_;
+  Progress afterwards_;  // Stands still, but can cancel what follows the solving.
+  std::optional<Fit> result_;
+  std::vector<double> validation_;
+  bool converged_ = true;
 };
 
 }  // namespace
 
-absl::Status CheckOptions(const TrainOptions& options, int class_count) {
-  RETURN_IF_ERROR(CheckKernel(options.kernel));
-  if (!IsPositive(options.c)) return Invalid("C must be positive and finite, but is %g", options.c);
-  if (!std::isfinite(options.tolerance) || options.tolerance < kLeastTolerance) {
-    return Invalid("the tolerance must be finite and at least %g, but is %g", kLeastTolerance,
-                   options.tolerance);
-  }
-  if (!options.class_weights.empty() && options.class_weights.size() != class_count) {
-    return Invalid("there are %d class weights for %d classes", options.class_weights.size(),
-                   class_count);
-  }
-  for (const double weight : options.class_weights) {
-    if (!IsPositive(weight)) {
-      return Invalid("a class weight must be positive and finite, but one is %g", weight);
-    }
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<Fit> Train(kernels::Context& context, const Examples& examples,
                           const TrainOptions& options) {
-  RETURN_IF_ERROR(CheckShape(examples));
-  RETURN_IF_ERROR(CheckOptions(options, examples.class_count));
-  ASSIGN_OR_RETURN(std::vector<Members> classes, SortIntoClasses(examples, options));
-  OneAgainstOne pairs(std::move(classes), options.kernel);
-  RETURN_IF_ERROR(Solve(context, examples.rows, pairs.Problems(),
-                        {.tolerance = options.tolerance, .progress = options.progress}));
-  return std::move(pairs).Finish();
+  RETURN_IF_ERROR(CheckTraining(examples, options));
+  return Trainer(context, examples, options).Run();
 }
 
 }  // namespace ballast::svm

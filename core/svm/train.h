@@ -18,6 +18,8 @@
 
 namespace ballast::svm {
 
+inline constexpr int kProbabilityFolds = 5;
+
 // Rows and what is known of them, in memory that someone else owns.
 struct Examples {
   kernels::MatrixView rows;
@@ -49,7 +51,9 @@ struct TrainOptions {
   double tolerance = 1e-3;
   // C-SVC: empty, or a positive factor of C for each class.
   std::vector<double> class_weights;
-  bool probability = false;  // Also fits the machine's probabilities.
+  // Also fits the machine's probabilities. It gets none if it is a classifier of one class, or
+  // one-class with under five rows inside its support or outside.
+  bool probability = false;
   // 0, or at least 2: also predicts each row with a machine trained on the other folds. A
   // classifier's folds are stratified. More folds than rows leave one row out at a time.
   int folds = 0;

@@ -31,9 +31,12 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
 // What the queues of one OpenCL device share: its context and its compiled programs. Thread-safe.
 class Accelerator {
  public:
-  explicit Accelerator(cl_device_id id) : id_(id) {}
+  explicit Accelerator(cl_device_id id, bool hide_float64 = false)
+      : id_(id),
+        has_float64_(!hide_float64 && Info<cl_device_fp_config>(CL_DEVICE_DOUBLE_FP_CONFIG) != 0) {}
 
   cl_device_id id() const { return id_; }
+  bool has_float64() const { return has_float64_; }
 
   // Zero, or empty, where the device does not answer.
   template <typename T>
@@ -53,6 +56,7 @@ class Accelerator {
 
  private:
   cl_device_id id_;
+  bool has_float64_;
   std::mutex context_mutex_;
   Owned<cl_context> context_;  // Guarded by context_mutex_.
   std::mutex programs_mutex_;  // Guards programs_.

@@ -45,8 +45,8 @@ std::string Uuid(const Accelerator& device) {
 
 class OpenClDevice final : public Device {
  public:
-  OpenClDevice(int ordinal, cl_device_id id)
-      : device_(id),
+  OpenClDevice(int ordinal, cl_device_id id, bool hide_float64)
+      : device_(id, hide_float64),
         info_{.backend = Backend::kOpenCl,
               .id = absl::StrCat("opencl:", ordinal),
               .name = device_.Text(CL_DEVICE_NAME),
@@ -54,7 +54,7 @@ class OpenClDevice final : public Device {
               .memory_bytes = device_.Info<cl_long>(CL_DEVICE_GLOBAL_MEM_SIZE),
               .compute_units = device_.Info<cl_int>(CL_DEVICE_MAX_COMPUTE_UNITS),
               .is_gpu = IsGpu(device_),
-              .has_float64 = device_.Info<cl_device_fp_config>(CL_DEVICE_DOUBLE_FP_CONFIG) != 0} {}
+              .has_float64 = device_.has_float64()} {}
 
   const DeviceInfo& info() const override { return info_; }
 
@@ -81,7 +81,7 @@ std::vector<Id> ListIds(const Query& query) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::unique_ptr<Device>>> FindDevices() {
+absl::StatusOr<std::vector<std::unique_ptr<Device>>> FindDevices(bool hide_float64) {
   StartLoader();
   const auto platforms = ListIds<cl_platform_id>(clGetPlatformIDs);
   if (platforms.empty()) return absl::NotFoundError("no OpenCL driver is installed");
@@ -100,7 +100,9 @@ absl::StatusOr<std::vector<std::unique_ptr<Device>>> FindDevices() {
 
   std::vector<std::unique_ptr<Device>> devices;
   devices.reserve(ids.size());
-  for (cl_device_id id : ids) devices.push_back(std::make_unique<OpenClDevice>(devices.size(), id));
+  for (cl_device_id id : ids) {
+    devices.push_back(std::make_unique<OpenClDevice>(devices.size(), id, hide_float64));
+  }
   return devices;
 }
 

@@ -10,6 +10,6 @@
 namespace ballast::kernels::opencl {
 
 // The devices of every OpenCL platform, GPUs first, or why there are none. Calls StartLoader.
-absl::StatusOr<std::vector<std::unique_ptr<Device>>> FindDevices();
+absl::StatusOr<std::vector<std::unique_ptr<Device>>> FindDevices(bool hide_float64);
 
 }  // namespace ballast::kernels::opencl

@@ -7,7 +7,7 @@ enum class KernelKind {
   kPolynomial,   // (gamma u . v + coef0) ^ degree
   kRbf,          // exp(-gamma |u - v|^2)
   kSigmoid,      // tanh(gamma u . v + coef0)
-  kPrecomputed,  // v[u[0]]: column 0 of a row says which column holds the values against it.
+  kPrecomputed,  // v[u[0]], for a term u and a target v: see core/svm/machine.h.
 };
 
 // How alike two rows are to a support vector machine. A kind ignores the numbers it does not name.

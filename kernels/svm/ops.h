@@ -21,7 +21,7 @@ namespace ballast::kernels {
 // Every kind of machine is the dual problem
 //
 //   minimise 1/2 sum_ij b_i b_j K(row_i, row_j) + sum_i linear_i b_i
-//   with     sum_i b_i = 0 and lower_i <= b_i <= upper_i.
+//   with     lower_i <= b_i <= upper_i, and sum_i b_i as it was at the start.
 //
 // A coefficient b is LIBSVM's alpha times its sign, so one of its bounds is 0 and the other is not.
 struct DualVariable {
@@ -35,17 +35,24 @@ struct DualProblem {
   KernelFunction kernel;  // Of the kind that the rows were surveyed for.
   int64_t start;          // Of its variables, among those of its batch.
   int32_t size;
+  // If not 0, the problem has two sides, the variables before this one and the rest, and each keeps
+  // its own sum.
+  int32_t split = 0;
 };
 
-// Problems over the same rows, with their variables end to end.
+// Problems over the same rows, with their variables end to end. All have two sides, or none has.
 struct DualProblems {
   static constexpr int kMaxCount = 1024;
 
   int count() const { return list.size(); }
   int32_t largest() const { return std::ranges::max(list, {}, &DualProblem::size).size; }
+  bool two_sided() const { return list.front().split != 0; }
 
   std::vector<DualProblem> list;
   Buffer<DualVariable> variables;
+  // Where each variable starts, and its gradient there. Both are empty if all start at 0.
+  Buffer<double> coefficients;
+  Buffer<double> gradients;
 };
 
 // A problem's part of an array that has a value for each variable of its batch.
@@ -56,12 +63,14 @@ auto PartOf(Range& all, const DualProblem& problem) {
 
 struct DualState {
   // The largest gradient of a coefficient that can fall, less the smallest of one that can rise.
+  // Of two sides' gaps, the larger.
   double gap = 0;
   int64_t steps = 0;  // So far, in the rounds that moved a coefficient.
+  double shift = 0;  // What the rounds, this one included, have added to a second side's gradients.
 };
 
-// Problems on their way from all coefficients 0 to their solutions. A problem's path does not
-// depend on the others, and repeats bit for bit.
+// Problems on their way to their solutions. A problem's path does not depend on the others, and
+// repeats bit for bit.
 class DualBatch {
  public:
   virtual ~DualBatch() = default;
@@ -76,15 +85,29 @@ class DualBatch {
   virtual absl::Status Read(std::span<double> coefficients, std::span<double> gradients) = 0;
 };
 
-// Weighted sums of kernel values against the first rows of a matrix, which fall into groups.
+// Groups of sums. A group has one for each output and each of its target rows: that of weight x
+// kernel value, over its terms.
 struct Expansion {
-  int groups() const { return group_starts.size() - 1; }
-  int64_t vectors() const { return group_starts.back(); }
+  struct Stretch {
+    int64_t start = 0;
+    int32_t size = 0;
+  };
+  struct Group {
+    KernelFunction kernel;
+    Stretch terms;
+    Stretch targets;
+  };
 
-  KernelFunction kernel;
-  std::span<const int64_t> group_starts;  // From 0; one more than there are groups.
+  // The device memory that Evaluate takes for it, beyond the footprint's.
+  int64_t Bytes(int64_t sums) const {
+    return terms.size_bytes() + targets.size_bytes() + weights.size_bytes() + sums * sizeof(double);
+  }
+
+  std::span<const Group> groups;
+  std::span<const int32_t> terms;  // These two are row numbers.
+  std::span<const int32_t> targets;
   int outputs = 1;
-  std::span<const double> weights;  // Row-major, outputs x vectors.
+  std::span<const double> weights;  // Row-major, outputs x terms.
 };
 
 // Rows on a device. Must outlive its batches, and not outlive its context.
@@ -95,9 +118,7 @@ class ResidentRows {
   // `problems` must outlive the batch.
   virtual absl::StatusOr<std::unique_ptr<DualBatch>> Start(const DualProblems& problems) = 0;
 
-  // For each row that follows the expansion's vectors, each group's sum of weight x kernel value.
-  // `sums` is row-major, groups x outputs x rows. Takes 8 bytes of device memory for each weight
-  // and each sum.
+  // Writes the sums, at least one, of each group in turn: row-major, outputs x its targets.
   virtual absl::Status Evaluate(const Expansion& expansion, std::span<double> sums) = 0;
 };
 
@@ -113,7 +134,8 @@ struct SvmFootprint {
 };
 
 // `precision` is the least that kernel values may have. kFloat32 needs numbers of moderate size:
-// see core/svm/precision.h. Coefficients and gradients are always float64.
+// see core/svm/precision.h. Coefficients and gradients are always float64. A device without float64
+// has pairs of floats in its place, with some 44 bits and the range of a float.
 class SvmOps {
  public:
   virtual ~SvmOps() = default;

@@ -1,5 +1,8 @@
 // One round of the solver, as every back end runs it.
 //
+// Align. With two sides, a constant is added to the second's gradients, which changes no step, to
+//   give both sides' gaps the same middle. The gap over all variables is then the larger of the
+//   two.
 // Choose. The working set starts with the variables that the last round kept. Variable v belongs to
 //   bucket v mod the set's capacity. For each way, to rise and to fall, a bucket nominates two of
 //   its other variables: a random one whose gradient is past the middle of the last gap, and the
@@ -8,13 +11,15 @@
 //   that defines the gap is always in the set. A problem that fits the set is chosen whole.
 // Solve. Sequential minimal optimisation with second-order pair selection (Fan, Chen and Lin, 2005)
 //   runs on the set's kernel matrix until the set's own gap is below InnerTolerance. Of the
-//   variables that end strictly between their bounds, the newest are kept, up to half a set.
+//   variables that end strictly between their bounds, the newest are kept, up to half a set. Two
+//   sides take turns to step, each within itself, until neither has a step to take.
 // Update. Every gradient takes in the kernel values of the variables that moved.
 
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 
 namespace ballast::kernels {
 
@@ -31,6 +36,25 @@ inline constexpr uint8_t kFree = kCanRise | kCanFall;
 constexpr uint8_t FreedomOf(double coefficient, double lower, double upper) {
   return (coefficient < upper ? kCanRise : 0) | (coefficient > lower ? kCanFall : 0);
 }
+
+// The lowest gradient of some variables that can rise, and the highest of those that can fall.
+struct Extremes {
+  static constexpr double kNone = std::numeric_limits<double>::infinity();
+
+  constexpr void Add(uint8_t freedom, double gradient) {
+    if ((freedom & kCanRise) != 0 && gradient < lowest) lowest = gradient;
+    if ((freedom & kCanFall) != 0 && gradient > highest) highest = gradient;
+  }
+  constexpr double gap() const { return highest - lowest; }
+  // Or the one of the two that there is.
+  constexpr double middle() const {
+    if (lowest == kNone) return highest;
+    return highest == -kNone ? lowest : lowest / 2 + highest / 2;
+  }
+
+  double lowest = kNone;
+  double highest = -kNone;
+};
 
 // How many random nominees join for each way. While most moves go from bound to bound, the worst
 // violators are so alike that a few steps satisfy them all; a mixed set gets much further.

@@ -37,6 +37,17 @@ double SquaredDistance(const T* values, const double* centre, int64_t count) {
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
+// The size of a precomputed row's largest value, its serial number apart.
+template <typename T>
+double LargestValue(const T* values, const int32_t* columns, int64_t count) {
+  double largest = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    if ((columns == nullptr ? i : columns[i]) == 0) continue;
+    largest = std::max<double>(largest, std::abs(values[i]));
+  }
+  return largest;
+}
+
 }  // namespace
 
 SvmRows::SvmRows(std::span<const MatrixView> parts, KernelKind kind, ThreadPool& pool)
@@ -45,6 +56,10 @@ SvmRows::SvmRows(std::span<const MatrixView> parts, KernelKind kind, ThreadPool&
     rows_ += part.rows;
     columns_ = std::max(columns_, part.columns);
     stored_values_ += part.stored_values();
+  }
+  if (kind == KernelKind::kPrecomputed) {
+    Measure(pool);
+    return;
   }
   const auto too_wide = [&] {
     return columns_ > kNarrow && rows_ * columns_ / kCellsPerValue > stored_values_;
@@ -134,9 +149,12 @@ void SvmRows::FindCentre() {
 
 void SvmRows::Measure(ThreadPool& pool) {
   // The centre's squared length from each column on.
-  std::vector<double> tail(columns_ + 1);
-  for (int64_t c = columns_ - 1; c >= 0; --c) tail[c] = tail[c + 1] + centre_[c] * centre_[c];
+  std::vector<double> tail(centre_.size() + 1);
+  for (int64_t c = std::ssize(centre_) - 1; c >= 0; --c) {
+    tail[c] = tail[c + 1] + centre_[c] * centre_[c];
+  }
   const auto squared_distance = [&](const auto* values, const int32_t* columns, int64_t count) {
+    if (kind_ == KernelKind::kPrecomputed) return LargestValue(values, columns, count);
     if (columns == nullptr) return SquaredDistance(values, centre_.data(), count) + tail[count];
     double sum = tail[0] * (1 + kCancellationMargin);
     for (int64_t i = 0; i < count; ++i) sum += values[i] * (values[i] - 2.0 * centre_[columns[i]]);
@@ -190,11 +208,11 @@ void SvmRows::ExpandAbout(const double* centre, int64_t begin, int64_t end, int6
 }
 
 void SvmRows::Expand(int64_t begin, int64_t end, int64_t pitch, float* to) const {
-  ExpandAbout(centre_.data(), begin, end, pitch, to);
+  ExpandAbout(centre_.empty() ? nullptr : centre_.data(), begin, end, pitch, to);
 }
 
-void SvmRows::Expand(int64_t begin, int64_t end, int64_t pitch, double* to) const {
-  ExpandAbout(nullptr, begin, end, pitch, to);
+void SvmRows::Expand(int64_t begin, int64_t end, int64_t pitch, double* to, bool centred) const {
+  ExpandAbout(centred && !centre_.empty() ? centre_.data() : nullptr, begin, end, pitch, to);
 }
 
 CompressedRows SvmRows::Compress(ThreadPool& pool) const {

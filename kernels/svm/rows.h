@@ -19,7 +19,8 @@ struct CompressedRows {
 };
 
 // Matrices stacked into one and measured, from which a back end takes the layout that it wants.
-// Columns that no sparse row uses may be dropped, since no kernel value depends on them.
+// Columns that no sparse row uses may be dropped, since no kernel value depends on them. Rows of a
+// precomputed kernel keep all theirs, and are to be held dense.
 class SvmRows {
  public:
   static constexpr int64_t kMaxRows = int64_t{1} << 30;
@@ -42,13 +43,14 @@ class SvmRows {
   bool must_stay_sparse() const { return must_stay_sparse_; }
   // No row is further than this from the centre; not finite if that overflows. The centre is the
   // origin, but for the RBF kernel, which depends on differences alone: there it lies amid the
-  // rows.
+  // rows. For a precomputed kernel, it is the root of the largest value's size.
   double radius() const { return radius_; }
 
   // Writes the rows from `begin` to `end`, each padded with zeros to `pitch` values. Floats are
-  // relative to the centre, which saves their digits for what differs; doubles are as given.
+  // relative to the centre, which saves their digits for what differs; doubles are as given, unless
+  // they are `centred`.
   void Expand(int64_t begin, int64_t end, int64_t pitch, float* to) const;
-  void Expand(int64_t begin, int64_t end, int64_t pitch, double* to) const;
+  void Expand(int64_t begin, int64_t end, int64_t pitch, double* to, bool centred = false) const;
 
   // The rows as given.
   CompressedRows Compress(ThreadPool& pool) const;
@@ -78,7 +80,7 @@ class SvmRows {
   int64_t nonzeros_ = 0;
   int64_t longest_row_ = 0;
   bool must_stay_sparse_ = false;
-  std::vector<double> centre_;
+  std::vector<double> centre_;  // Empty for a precomputed kernel.
   double radius_ = 0;
   Buffer<int32_t> row_nonzeros_;
 };

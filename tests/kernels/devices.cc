@@ -11,10 +11,13 @@ namespace {
 
 using kernels::Backend;
 
-const kernels::Inventory& TestInventory() {
+const kernels::Inventory& TestInventory(bool float64) {
   // Never destroyed: drivers may shut down before static objects do.
   static const auto* const inventory = new kernels::Inventory(kernels::DiscoverDevices());
-  return *inventory;
+  if (float64) return *inventory;
+  static const auto* const without =
+      new kernels::Inventory(kernels::DiscoverDevices(/*hide_opencl_float64=*/true));
+  return *without;
 }
 
 std::string NameOf(Backend backend) {
@@ -24,27 +27,33 @@ std::string NameOf(Backend backend) {
 
 }  // namespace
 
-kernels::Device* FindTestDevice(Backend backend) {
-  for (const auto& device : TestInventory().devices) {
+kernels::Device* FindTestDevice(Backend backend, bool float64) {
+  for (const auto& device : TestInventory(float64).devices) {
     if (device->info().backend == backend) return device.get();
   }
   return nullptr;
 }
 
-std::vector<Backend> DeviceTest::Backends() {
-  return {Backend::kCpu, Backend::kCuda, Backend::kOpenCl};
+std::vector<TestDevice> DeviceTest::Backends() {
+  return {{Backend::kCpu}, {Backend::kCuda}, {Backend::kOpenCl}};
 }
 
-std::string DeviceTest::BackendName(const testing::TestParamInfo<Backend>& info) {
-  return NameOf(info.param);
+std::vector<TestDevice> DeviceTest::Arithmetics() {
+  std::vector<TestDevice> devices = Backends();
+  devices.push_back({.backend = Backend::kOpenCl, .float64 = false});
+  return devices;
+}
+
+std::string DeviceTest::Name(const testing::TestParamInfo<TestDevice>& info) {
+  return NameOf(info.param.backend) + (info.param.float64 ? "" : "_without_float64");
 }
 
 void DeviceTest::SetUp() {
-  for (const kernels::AbsentBackend& absent : TestInventory().absent) {
-    if (absent.backend != GetParam()) continue;
+  for (const kernels::AbsentBackend& absent : TestInventory(GetParam().float64).absent) {
+    if (absent.backend != GetParam().backend) continue;
     const char* required = std::getenv("BALLAST_TEST_REQUIRE");
     ASSERT_THAT(required != nullptr ? required : "",
-                testing::Not(testing::HasSubstr(NameOf(GetParam()))))
+                testing::Not(testing::HasSubstr(NameOf(absent.backend))))
         << absent.reason;
     GTEST_SKIP() << absent.reason;
   }
@@ -54,7 +63,8 @@ void DeviceTest::SetUp() {
 void DeviceTest::Reopen(int64_t memory_budget, int threads) {
   context_.reset();
   pool_ = std::make_unique<ThreadPool>(threads);
-  ASSERT_OK_AND_ASSIGN(context_, FindTestDevice(GetParam())->CreateContext(memory_budget, *pool_));
+  kernels::Device* device = FindTestDevice(GetParam().backend, GetParam().float64);
+  ASSERT_OK_AND_ASSIGN(context_, device->CreateContext(memory_budget, *pool_));
 }
 
 }  // namespace ballast

@@ -13,7 +13,12 @@
 namespace ballast {
 
 // The first device of a back end, or null.
-kernels::Device* FindTestDevice(kernels::Backend backend);
+kernels::Device* FindTestDevice(kernels::Backend backend, bool float64 = true);
+
+struct TestDevice {
+  kernels::Backend backend;
+  bool float64 = true;  // Only OpenCL can do without.
+};
 
 // A test that runs on each back end, and skips where one has no device. A back end named in
 // $BALLAST_TEST_REQUIRE, such as "cuda,opencl", fails instead.
@@ -21,12 +26,14 @@ kernels::Device* FindTestDevice(kernels::Backend backend);
 //   using MyTest = DeviceTest;
 //   TEST_P(MyTest, Works) { .. context() .. }
 //   INSTANTIATE_FOR_EACH_BACKEND(MyTest);
-class DeviceTest : public testing::TestWithParam<kernels::Backend> {
+class DeviceTest : public testing::TestWithParam<TestDevice> {
  public:
   static constexpr int64_t kDefaultBudget = 2 * kGiB;
 
-  static std::vector<kernels::Backend> Backends();
-  static std::string BackendName(const testing::TestParamInfo<kernels::Backend>& info);
+  static std::vector<TestDevice> Backends();
+  // Those, and OpenCL with its float64 hidden.
+  static std::vector<TestDevice> Arithmetics();
+  static std::string Name(const testing::TestParamInfo<TestDevice>& info);
 
  protected:
   void SetUp() override;
@@ -44,4 +51,8 @@ class DeviceTest : public testing::TestWithParam<kernels::Backend> {
 
 #define INSTANTIATE_FOR_EACH_BACKEND(suite)                                                 \
   INSTANTIATE_TEST_SUITE_P(On, suite, testing::ValuesIn(::ballast::DeviceTest::Backends()), \
-                           ::ballast::DeviceTest::BackendName)
+                           ::ballast::DeviceTest::Name)
+
+#define INSTANTIATE_FOR_EACH_ARITHMETIC(suite)                                                 \
+  INSTANTIATE_TEST_SUITE_P(On, suite, testing::ValuesIn(::ballast::DeviceTest::Arithmetics()), \
+                           ::ballast::DeviceTest::Name)

@@ -20,7 +20,6 @@ class KernelMatrix {
   KernelMatrix(StoredRows<Real> stored, ThreadPool& pool)
       : stored_(std::move(stored)), pool_(pool) {}
 
-  int64_t rows() const { return stored_.rows; }
   ThreadPool& pool() const { return pool_; }
 
   // The values of `rows` against themselves. `pitch` is their number rounded up to kPanelRows.

@@ -22,9 +22,7 @@ template <typename Real>
 class Batch final : public DualBatch {
  public:
   Batch(KernelMatrix<Real>& matrix, const DualProblems& problems) : matrix_(matrix) {
-    for (const DualProblem& problem : problems.list) {
-      problems_.emplace_back(problem.kernel, PartOf(problems.variables, problem));
-    }
+    for (const DualProblem& problem : problems.list) problems_.emplace_back(problems, problem);
   }
 
   absl::Status Round(std::span<const int32_t> problems, double tolerance,
@@ -60,19 +58,20 @@ class Resident final : public ResidentRows {
   }
 
   absl::Status Evaluate(const Expansion& expansion, std::span<double> sums) override {
-    std::vector<int32_t> numbers(matrix_.rows());
-    std::iota(numbers.begin(), numbers.end(), 0);
-    const auto targets = std::span(numbers).subspan(expansion.vectors());
     std::ranges::fill(sums, 0);
-    return matrix_.pool().ForEach(expansion.groups(), [&](int64_t group) {
-      const int64_t first = expansion.group_starts[group];
-      matrix_.AddSums(
-          expansion.kernel,
-          {.rows = std::span(numbers).subspan(first, expansion.group_starts[group + 1] - first),
-           .outputs = expansion.outputs,
-           .weights = expansion.weights.data() + first,
-           .weight_pitch = expansion.vectors()},
-          targets, sums.data() + group * expansion.outputs * targets.size());
+    std::vector<int64_t> places = {0};
+    for (const Expansion::Group& group : expansion.groups) {
+      places.push_back(places.back() + int64_t{expansion.outputs} * group.targets.size);
+    }
+    return matrix_.pool().ForEach(expansion.groups.size(), [&](int64_t g) {
+      const auto& [kernel, terms, targets] = expansion.groups[g];
+      matrix_.AddSums(kernel,
+                      {.rows = expansion.terms.subspan(terms.start, terms.size),
+                       .outputs = expansion.outputs,
+                       .weights = expansion.weights.data() + terms.start,
+                       .weight_pitch = std::ssize(expansion.terms)},
+                      expansion.targets.subspan(targets.start, targets.size),
+                      sums.data() + places[g]);
       return absl::OkStatus();
     });
   }
@@ -82,6 +81,7 @@ class Resident final : public ResidentRows {
 };
 
 bool KeepsSparse(const SvmRows& rows) {
+  if (rows.kind() == KernelKind::kPrecomputed) return false;
   return rows.must_stay_sparse() || rows.nonzeros() * kSparseCost < rows.rows() * rows.columns();
 }
 
@@ -127,7 +127,7 @@ class Ops final : public SvmOps {
 
   SvmFootprint Footprint(const SvmRows& rows, Precision precision,
                          int64_t largest_problem) const override {
-    constexpr int64_t kPerRow = sizeof(double) + sizeof(int32_t);
+    constexpr int64_t kPerRow = sizeof(double);
     const bool sparse = KeepsSparse(rows);
     const int64_t real = sparse || precision == Precision::kFloat64 ? 8 : 4;
     const int64_t values = sparse ? rows.CompressedBytes() : rows.rows() * rows.columns() * real;

@@ -98,6 +98,13 @@ void SparseProducts(const StoredRows<Real>& stored, const Panel<Real>& panel, in
   }
 }
 
+template <typename Real>
+void PrecomputedValues(const StoredRows<Real>& stored, const Panel<Real>& panel, int32_t row,
+                       Real* values) {
+  const Real* own = stored.dense.data() + row * stored.columns;
+  for (int m = 0; m < kPanelRows; ++m) values[m] = own[static_cast<int64_t>(panel.lines[m])];
+}
+
 // From one row's dot products or squared distances to its kernel values.
 template <typename Real>
 HWY_INLINE void ApplyKernel(const KernelFunction& kernel, const Real* products, Real* values) {
@@ -143,6 +150,10 @@ void KernelValuesFor(const StoredRows<Real>& stored, const Panel<Real>& panel,
     if (stored.sparse()) {
       for (int64_t r = 0; r < count; ++r) {
         SparseProducts(stored, panel, rows[first + r], &products[r * kPanelRows]);
+      }
+    } else if (panel.kernel.kind == KernelKind::kPrecomputed) {
+      for (int64_t r = 0; r < count; ++r) {
+        PrecomputedValues(stored, panel, rows[first + r], &products[r * kPanelRows]);
       }
     } else {
       std::array<const Real*, kRowsAtOnce> starts;
@@ -209,11 +220,12 @@ void FillPanel(const StoredRows<Real>& stored, const KernelFunction& kernel,
   panel.kernel = kernel;
   panel.members = members;
   if (stored.sparse()) return FillSparsePanel(stored, panel);
-  panel.lines.resize(stored.columns * kPanelRows);
+  const int64_t columns = kernel.kind == KernelKind::kPrecomputed ? 1 : stored.columns;
+  panel.lines.resize(columns * kPanelRows);
   for (size_t m = 0; m < kPanelRows; ++m) {
     const int32_t member = members[std::min(m, members.size() - 1)];
     const Real* row = stored.dense.data() + member * stored.columns;
-    for (int64_t c = 0; c < stored.columns; ++c) panel.lines[c * kPanelRows + m] = row[c];
+    for (int64_t c = 0; c < columns; ++c) panel.lines[c * kPanelRows + m] = row[c];
   }
 }
 

@@ -35,7 +35,7 @@ struct Panel {
   KernelFunction kernel;
   std::span<const int32_t> members;  // At most kPanelRows.
   // Lines of kPanelRows. Dense: one for each column. Sparse: zeros, then the members' norms, then
-  // one for each column that a member uses.
+  // one for each column that a member uses. Precomputed: the members' serial numbers.
   Buffer<Real> lines;
   Buffer<int32_t> line_of_column;  // Sparse only; 0 where no member uses the column.
   Buffer<int32_t> used_columns;

@@ -26,22 +26,35 @@ double Bar(bool allowed) {
 
 }  // namespace
 
-Problem::Problem(const KernelFunction& kernel, std::span<const DualVariable> variables)
-    : kernel_(kernel),
-      variables_(variables),
-      rows_(variables.size()),
-      coefficients_(variables.size()),
-      gradients_(variables.size()),
-      eligible_(variables.size()) {
-  for (int32_t v = 0; v < variables.size(); ++v) {
-    rows_[v] = variables[v].row;
-    gradients_[v] = variables[v].linear;
+Problem::Problem(const DualProblems& problems, const DualProblem& own)
+    : kernel_(own.kernel),
+      variables_(PartOf(problems.variables, own)),
+      split_(own.split),
+      rows_(own.size),
+      coefficients_(own.size),
+      gradients_(own.size),
+      eligible_(own.size) {
+  const bool from_zero = problems.coefficients.empty();
+  for (int32_t v = 0; v < own.size; ++v) {
+    rows_[v] = variables_[v].row;
+    coefficients_[v] = from_zero ? 0 : problems.coefficients[own.start + v];
+    gradients_[v] = from_zero ? variables_[v].linear : problems.gradients[own.start + v];
     eligible_[v] = Freedom(v);
   }
 }
 
 uint8_t Problem::Freedom(int32_t v) const {
   return FreedomOf(coefficients_[v], variables_[v].lower, variables_[v].upper);
+}
+
+void Problem::Align() {
+  std::array<Extremes, 2> sides;
+  for (int32_t v = 0; v < variables_.size(); ++v) {
+    sides[v >= split_].Add(eligible_[v] == 0 ? kFree : eligible_[v], gradients_[v]);
+  }
+  const double shift = sides[0].middle() - sides[1].middle();
+  for (double& gradient : std::span(gradients_).subspan(split_)) gradient += shift;
+  shift_ += shift;
 }
 
 // Each bucket nominates its lowest finite score, and up to `quota` of them join the set.
@@ -84,6 +97,7 @@ Problem::Moves Problem::Solve(KernelMatrix<Real>& matrix, InnerTolerance toleran
   for (const int32_t v : set_) {
     rows.push_back(rows_[v]);
     subproblem.gradient.push_back(gradients_[v] - middle_);
+    if (split_ != 0) subproblem.sides.push_back(v >= split_);
     subproblem.to_rise.push_back(variables_[v].upper - coefficients_[v]);
     subproblem.to_fall.push_back(coefficients_[v] - variables_[v].lower);
   }
@@ -115,16 +129,13 @@ void Problem::Keep() {
 
 template <typename Real>
 DualState Problem::Round(KernelMatrix<Real>& matrix, double tolerance) {
+  if (split_ != 0) Align();
   Choose();
-  double lowest = kInfinity;
-  double highest = -kInfinity;
-  for (const int32_t v : set_) {
-    if ((Freedom(v) & kCanRise) != 0) lowest = std::min(lowest, gradients_[v]);
-    if ((Freedom(v) & kCanFall) != 0) highest = std::max(highest, gradients_[v]);
-  }
-  const DualState found = {.gap = highest - lowest, .steps = steps_};
+  Extremes extremes;
+  for (const int32_t v : set_) extremes.Add(Freedom(v), gradients_[v]);
+  const DualState found = {.gap = extremes.gap(), .steps = steps_, .shift = shift_};
   if (found.gap >= tolerance) {
-    middle_ = std::midpoint(lowest, highest);
+    middle_ = extremes.middle();
     const Moves moves = Solve(matrix, InnerTolerance::For(found.gap, tolerance));
     matrix.AddSums(kernel_, {.rows = moves.rows, .weights = moves.amounts.data()}, rows_,
                    gradients_.data());

@@ -18,8 +18,8 @@ class Problem {
  public:
   static constexpr int64_t kBytesPerVariable = 2 * sizeof(double) + sizeof(int32_t) + 1;
 
-  // `variables` must outlive this.
-  Problem(const KernelFunction& kernel, std::span<const DualVariable> variables);
+  // One of `problems`, which must outlive this.
+  Problem(const DualProblems& problems, const DualProblem& own);
 
   // Returns the state from before the round.
   template <typename Real>
@@ -37,6 +37,7 @@ class Problem {
   uint8_t Freedom(int32_t v) const;
   template <typename Score>
   void Admit(uint8_t way, int quota, const Score& score);
+  void Align();
   void Choose();
   template <typename Real>
   Moves Solve(KernelMatrix<Real>& matrix, InnerTolerance tolerance);
@@ -44,12 +45,14 @@ class Problem {
 
   KernelFunction kernel_;
   std::span<const DualVariable> variables_;
+  int32_t split_;
   std::vector<int32_t> rows_;
   std::vector<double> coefficients_;
   std::vector<double> gradients_;
   std::vector<uint8_t> eligible_;  // Freedom(), or none for a variable that is kept.
   std::vector<int32_t> set_;       // Oldest first.
   double middle_ = 0;              // Of the gradients that define the gap.
+  double shift_ = 0;
   int64_t steps_ = 0;
 };
 

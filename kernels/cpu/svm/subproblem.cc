@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/svm/subproblem.cc"
@@ -20,9 +21,10 @@ class Minimizer {
  public:
   explicit Minimizer(Subproblem<Real>& problem)
       : problem_(problem),
+        sides_(problem.sides.empty() ? 1 : 2),
         diagonal_(problem.pitch, 0),
-        rise_bar_(problem.pitch, kInfinity),
-        fall_bar_(problem.pitch, kInfinity) {
+        rise_bar_(sides_ * problem.pitch, kInfinity),
+        fall_bar_(sides_ * problem.pitch, kInfinity) {
     for (int64_t v = 0; v < problem.to_rise.size(); ++v) {
       diagonal_[v] = Row(v)[v];
       Move(v, 0);
@@ -30,23 +32,27 @@ class Minimizer {
   }
 
   int Run(InnerTolerance tolerance) {
-    int64_t rising = 0;
-    int64_t falling = 0;
+    int64_t rose = 0;
+    int64_t fell = 0;
     double step = 0;
-    for (int steps = 0; steps < kMaxStepsPerRound; ++steps) {
-      rising = StepAndFindRising(rising, falling, step);
-      falling = rising < 0
-                    ? -1
-                    : FindFalling(rising, steps < kEarlySteps ? tolerance.early : tolerance.late);
-      if (falling < 0) return steps;
+    int steps = 0;
+    for (int turn = 0, idle = 0; idle < sides_ && steps < kMaxStepsPerRound; ++turn) {
+      turn_ = (turn & (sides_ - 1)) * problem_.pitch;
+      const int64_t rising = StepAndFindRising(rose, fell, std::exchange(step, 0));
+      const int64_t falling =
+          rising < 0 ? -1
+                     : FindFalling(rising, steps < kEarlySteps ? tolerance.early : tolerance.late);
+      idle = falling < 0 ? idle + 1 : 0;
+      if (falling < 0) continue;
       const Real curvature = diagonal_[rising] + diagonal_[falling] - 2 * Row(rising)[falling];
       const Real slope = problem_.gradient[falling] - problem_.gradient[rising];
       step = std::min<double>({problem_.to_rise[rising], problem_.to_fall[falling],
                                slope / std::max<Real>(curvature, kLeastCurvature)});
-      Move(rising, step);
-      Move(falling, -step);
+      Move(rose = rising, step);
+      Move(fell = falling, -step);
+      ++steps;
     }
-    return kMaxStepsPerRound;
+    return steps;
   }
 
  private:
@@ -56,8 +62,9 @@ class Minimizer {
   const Real* Row(int64_t v) const { return &problem_.kernel[v * problem_.pitch]; }
 
   void Move(int64_t v, double by) {
-    rise_bar_[v] = (problem_.to_rise[v] -= by) > 0 ? 0 : kInfinity;
-    fall_bar_[v] = (problem_.to_fall[v] += by) > 0 ? 0 : kInfinity;
+    const int64_t at = (sides_ == 1 ? 0 : problem_.sides[v] * problem_.pitch) + v;
+    rise_bar_[at] = (problem_.to_rise[v] -= by) > 0 ? 0 : kInfinity;
+    fall_bar_[at] = (problem_.to_fall[v] += by) > 0 ? 0 : kInfinity;
   }
 
   // The first variable with the highest score, or -1 if all are minus infinity.
@@ -81,7 +88,7 @@ class Minimizer {
   // Applies the last step to the gradient, and finds the lowest that can rise.
   int64_t StepAndFindRising(int64_t rose, int64_t fell, Real step) {
     const Tag d;
-    return Best([&, gradient = problem_.gradient.data(), bar = rise_bar_.data(), up = Row(rose),
+    return Best([&, gradient = problem_.gradient.data(), bar = &rise_bar_[turn_], up = Row(rose),
                  down = Row(fell)](int64_t at) HWY_ATTR {
       const auto change = hn::Sub(hn::LoadU(d, up + at), hn::LoadU(d, down + at));
       const auto moved = hn::MulAdd(hn::Set(d, step), change, hn::LoadU(d, gradient + at));
@@ -98,7 +105,7 @@ class Minimizer {
     auto gap = hn::Zero(d);
     const int64_t falling = Best([&, row = Row(rising)](int64_t at) HWY_ATTR {
       const auto slope = hn::Sub(hn::Sub(hn::LoadU(d, &problem_.gradient[at]), lowest),
-                                 hn::LoadU(d, &fall_bar_[at]));
+                                 hn::LoadU(d, &fall_bar_[turn_ + at]));
       gap = hn::Max(gap, slope);
       const auto curvature = hn::MulAdd(hn::Set(d, -2), hn::LoadU(d, row + at),
                                         hn::Add(own, hn::LoadU(d, &diagonal_[at])));
@@ -110,8 +117,10 @@ class Minimizer {
   }
 
   Subproblem<Real>& problem_;
+  const int sides_;
+  int64_t turn_ = 0;  // Where the bars start of the side whose turn it is.
   Buffer<Real> diagonal_;
-  // 0 where the coefficient can move that way, and infinite where it cannot.
+  // For each side: 0 where a coefficient of its own can move that way, and otherwise infinite.
   Buffer<Real> rise_bar_;
   Buffer<Real> fall_bar_;
 };

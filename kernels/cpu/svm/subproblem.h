@@ -17,6 +17,7 @@ struct Subproblem {
   // How far each coefficient is from its bounds.
   std::vector<double> to_rise;
   std::vector<double> to_fall;
+  std::vector<uint8_t> sides;  // 0 or 1 for each variable. Empty unless there are two.
 };
 
 // The Solve of kernels/svm/round.h. Returns the number of steps.

@@ -31,6 +31,7 @@ class Batch final : public DualBatch {
     const int count = problems.count();
     batch_.largest_problem = problems.largest();
     batch_.set_pitch = SetPitch(batch_.largest_problem);
+    batch_.two_sided = problems.two_sided();
     const int64_t variables = problems.variables.size();
     ASSIGN_OR_RETURN(batch_.variables, arrays_.Copy(problems.variables));
     ASSIGN_OR_RETURN(batch_.rows, arrays_.Allocate<int32_t>(variables));
@@ -45,7 +46,10 @@ class Batch final : public DualBatch {
     ASSIGN_OR_RETURN(active_on_device_, arrays_.Allocate<int32_t>(count));
     batch_.active = active_on_device_;
     ASSIGN_OR_RETURN(const DualProblem* specs, arrays_.Copy(problems.list));
-    StartProblems(stream_.get(), batch_, specs, count);
+    const int64_t given = problems.coefficients.size();
+    RETURN_IF_ERROR(stream_.Upload(problems.coefficients.data(), given, batch_.coefficients));
+    RETURN_IF_ERROR(stream_.Upload(problems.gradients.data(), given, batch_.gradients));
+    StartProblems(stream_.get(), batch_, specs, count, /*from_zero=*/given == 0);
     return absl::OkStatus();
   }
 

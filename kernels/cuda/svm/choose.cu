@@ -1,5 +1,5 @@
-// Starts problems and chooses their working sets. Thread t of a block stands for bucket t; a layer
-// is one variable of every bucket.
+// Starts problems, aligns their sides and chooses their working sets. Thread t of a block stands
+// for bucket t; a layer is one variable of every bucket.
 
 #include <cmath>
 
@@ -15,14 +15,17 @@ constexpr int kLayersPerBlock = 4;
 constexpr int kNobody = -1;
 
 __global__ void __launch_bounds__(kSetCapacity)
-    StartKernel(const DeviceBatch batch, const DualProblem* specs) {
+    StartKernel(const DeviceBatch batch, const DualProblem* specs, bool from_zero) {
   const DualProblem spec = specs[blockIdx.y];
   if (const int v = blockIdx.x * kSetCapacity + threadIdx.x; v < spec.size) {
     const DualVariable variable = batch.variables[spec.start + v];
     batch.rows[spec.start + v] = variable.row;
-    batch.coefficients[spec.start + v] = 0;
-    batch.gradients[spec.start + v] = variable.linear;
-    batch.eligible[spec.start + v] = FreedomOf(0, variable.lower, variable.upper);
+    if (from_zero) {
+      batch.coefficients[spec.start + v] = 0;
+      batch.gradients[spec.start + v] = variable.linear;
+    }
+    batch.eligible[spec.start + v] =
+        FreedomOf(batch.coefficients[spec.start + v], variable.lower, variable.upper);
   }
   if (blockIdx.x != 0) return;
   Problem& problem = batch.problems[blockIdx.y];
@@ -31,6 +34,7 @@ __global__ void __launch_bounds__(kSetCapacity)
   if (threadIdx.x != 0) return;
   problem.spec = spec;
   problem.steps = 0;
+  problem.shift = 0;
   problem.middle = 0;
   problem.kept = 0;
   batch.updates[blockIdx.y] = {.kernel = spec.kernel,
@@ -40,6 +44,35 @@ __global__ void __launch_bounds__(kSetCapacity)
                                .weights = problem.moves,
                                .target_count = spec.size,
                                .term_count = 0};
+}
+
+// The middle of the gap among `count` variables. Every thread of the block calls it.
+__device__ double MiddleOf(const double* gradients, const uint8_t* eligible, int32_t count) {
+  __shared__ double warp_scores[2][kWarp];
+  Extremes own;
+#pragma unroll 8
+  for (int v = threadIdx.x; v < count; v += kSetCapacity) {
+    own.Add(eligible[v] == 0 ? kFree : eligible[v], gradients[v]);
+  }
+  const double scores[2] = {MaxOfLanes(-own.lowest), MaxOfLanes(own.highest)};
+  __syncthreads();
+  if (Lane() < 2) warp_scores[Lane()][Warp()] = Lane() == 0 ? scores[0] : scores[1];
+  __syncthreads();
+  return Extremes{-MaxOfLanes(warp_scores[0][Lane()]), MaxOfLanes(warp_scores[1][Lane()])}.middle();
+}
+
+__global__ void __launch_bounds__(kSetCapacity) AlignKernel(const DeviceBatch batch) {
+  Problem& problem = batch.problems[batch.active[blockIdx.x]];
+  const DualProblem spec = problem.spec;
+  const int64_t second = spec.start + spec.split;
+  const int32_t count = spec.size - spec.split;
+  const double first_middle =
+      MiddleOf(batch.gradients + spec.start, batch.eligible + spec.start, spec.split);
+  const double shift =
+      first_middle - MiddleOf(batch.gradients + second, batch.eligible + second, count);
+#pragma unroll 8
+  for (int v = threadIdx.x; v < count; v += kSetCapacity) batch.gradients[second + v] += shift;
+  if (threadIdx.x == 0) problem.shift += shift;
 }
 
 // A nominee's key orders as its score does, but for its last few bits, which hold its layer.
@@ -162,7 +195,7 @@ __global__ void __launch_bounds__(kSetCapacity)
   __syncthreads();
   const double bests[2] = {MaxOfLanes(warp_bests[0][Lane()]), MaxOfLanes(warp_bests[1][Lane()])};
   const double gap = bests[0] + bests[1];
-  if (threadIdx.x == 0) found[blockIdx.x] = {.gap = gap, .steps = steps};
+  if (threadIdx.x == 0) found[blockIdx.x] = {.gap = gap, .steps = steps, .shift = problem.shift};
 
   const auto withdraw = [&](int v) {
     for (int& nominee : nominees) nominee = nominee == v ? kNobody : nominee;
@@ -192,14 +225,15 @@ __global__ void __launch_bounds__(kSetCapacity)
 }  // namespace
 
 void StartProblems(cudaStream_t stream, const DeviceBatch& batch, const DualProblem* specs,
-                   int count) {
+                   int count, bool from_zero) {
   const dim3 grid(CeilDiv(batch.largest_problem, kSetCapacity), count);
-  StartKernel<<<grid, kSetCapacity, 0, stream>>>(batch, specs);
+  StartKernel<<<grid, kSetCapacity, 0, stream>>>(batch, specs, from_zero);
 }
 
 void ChooseSets(cudaStream_t stream, const DeviceBatch& batch, double tolerance, DualState* found) {
   const dim3 grid(CeilDiv(batch.largest_problem, kLayersPerBlock * kSetCapacity),
                   batch.active_count);
+  if (batch.two_sided) AlignKernel<<<batch.active_count, kSetCapacity, 0, stream>>>(batch);
   NominateKernel<<<grid, kSetCapacity, 0, stream>>>(batch);
   ChooseKernel<<<batch.active_count, kSetCapacity, 0, stream>>>(batch, tolerance, found);
 }

@@ -1,4 +1,4 @@
-// Kernel values in float64, of dense or sparse rows. Distances come from differences.
+// Kernel values in float64, of dense, sparse or precomputed rows. Distances come from differences.
 
 #pragma once
 
@@ -38,6 +38,11 @@ class DoubleTile {
       ForEachCell<kRight>([&](int i, int j) {
         values[i][j] = SparseProduct(rows_.starts, rows_.value_columns, values_, left_[i],
                                      others[j], distance);
+      });
+    } else if (kernel_.kind == KernelKind::kPrecomputed) {
+      ForEachCell<kRight>([&](int i, int j) {
+        const int64_t serial = __ldg(values_ + others[j] * rows_.pitch);
+        values[i][j] = __ldg(values_ + left_[i] * rows_.pitch + serial);
       });
     } else if (distance) {
       DenseProducts<true>(others, values);

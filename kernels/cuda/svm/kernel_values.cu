@@ -59,11 +59,6 @@ __global__ void SplitKernel(DeviceRows rows, int64_t count, bool distances, int3
   if (!whole) *inexact = 1;
 }
 
-__global__ void EnumerateKernel(int32_t* numbers, int64_t count) {
-  const int64_t i = int64_t{blockIdx.x} * kThreads + threadIdx.x;
-  if (i < count) numbers[i] = i;
-}
-
 // Each lane adds 8 products in the tile's precision, and all longer sums are doubles.
 template <typename Tile>
 __global__ void __launch_bounds__(kThreads, Tile::kBlocksPerProcessor)
@@ -71,7 +66,7 @@ __global__ void __launch_bounds__(kThreads, Tile::kBlocksPerProcessor)
               const int32_t* __restrict__ which) {
   using Real = typename Tile::Real;
   __shared__ double parts[kThreads];
-  const SumTask& task = tasks[which[blockIdx.y]];
+  const SumTask& task = tasks[which == nullptr ? blockIdx.y : which[blockIdx.y]];
   const int targets = task.target_count;
   const int count = task.term_count;
   const int block_left = BlockTargets(rows, targets);
@@ -154,10 +149,6 @@ void WithTile(Layout layout, const Launch& launch) {
 void SplitRows(cudaStream_t stream, const DeviceRows& rows, int64_t count, bool distances,
                int32_t* inexact) {
   SplitKernel<<<CeilDiv(count, kWarps), kThreads, 0, stream>>>(rows, count, distances, inexact);
-}
-
-void Enumerate(cudaStream_t stream, int32_t* numbers, int64_t count) {
-  EnumerateKernel<<<CeilDiv(count, kThreads), kThreads, 0, stream>>>(numbers, count);
 }
 
 void AddSums(cudaStream_t stream, const DeviceRows& rows, const SumTask* tasks,

@@ -56,6 +56,7 @@ struct SumTask {
 struct Problem {
   DualProblem spec;
   int64_t steps;
+  double shift;
   double middle;                   // Of the gradients that define the gap.
   InnerTolerance inner_tolerance;  // Of this round.
   int32_t kept;                    // These start `set`.
@@ -83,6 +84,7 @@ struct DeviceBatch {
 
   int32_t set_pitch;  // A multiple of kTile.
   int32_t largest_problem;
+  bool two_sided;
   // The problems that the kernels below work on.
   const int32_t* active;
   int32_t active_count;
@@ -92,18 +94,16 @@ struct DeviceBatch {
 void SplitRows(cudaStream_t stream, const DeviceRows& rows, int64_t count, bool distances,
                int32_t* inexact);
 
-// Writes 0, 1, 2 ..
-void Enumerate(cudaStream_t stream, int32_t* numbers, int64_t count);
-
-// Runs the `count` tasks that `which` lists.
+// Runs the `count` tasks that `which` lists, or if it is null the first `count`.
 void AddSums(cudaStream_t stream, const DeviceRows& rows, const SumTask* tasks,
              const int32_t* which, int count, int64_t most_targets);
 
-// Sets up the first `count` problems.
+// Sets up the first `count` problems. Unless they start `from_zero`, the batch already holds their
+// coefficients and gradients.
 void StartProblems(cudaStream_t stream, const DeviceBatch& batch, const DualProblem* specs,
-                   int count);
+                   int count, bool from_zero);
 
-// The Choose of kernels/svm/round.h. Writes the state of each active problem to `found`.
+// The Align and Choose of kernels/svm/round.h. Writes the state of each active problem to `found`.
 void ChooseSets(cudaStream_t stream, const DeviceBatch& batch, double tolerance, DualState* found);
 
 void ComputeSetKernels(cudaStream_t stream, const DeviceRows& rows, const DeviceBatch& batch);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "base/arithmetic.h"
@@ -22,7 +23,9 @@ constexpr int64_t kTasksPerLaunch = 1024;
 // Halves are taken as split until the device has seen them.
 Layout LayoutFor(const SvmRows& rows, Precision precision) {
   if (rows.must_stay_sparse()) return Layout::kSparse;
-  if (precision == Precision::kFloat64) return Layout::kDoubles;
+  if (precision == Precision::kFloat64 || rows.kind() == KernelKind::kPrecomputed) {
+    return Layout::kDoubles;
+  }
   return rows.columns() <= kChunk ? Layout::kNarrowHalves : Layout::kSplitHalves;
 }
 
@@ -100,13 +103,9 @@ class Resident final : public ResidentRows {
 
   template <typename Real>
   absl::Status EvaluateIn(const Expansion& expansion, std::span<double> sums) {
-    const int64_t vectors = expansion.vectors();
-    const int32_t targets = count_ - vectors;
-    const int64_t count = int64_t{expansion.groups()} * expansion.outputs;
     Arrays arrays(stream_);
-    const int64_t numbered = std::max(count_, kTasksPerLaunch);
-    ASSIGN_OR_RETURN(int32_t* numbers, arrays.Allocate<int32_t>(numbered));
-    Enumerate(stream_.get(), numbers, numbered);
+    ASSIGN_OR_RETURN(const int32_t* terms, arrays.Copy(expansion.terms));
+    ASSIGN_OR_RETURN(const int32_t* targets, arrays.Copy(expansion.targets));
     ASSIGN_OR_RETURN(const Real* weights,
                      arrays.Copy(Buffer<Real>(expansion.weights.begin(), expansion.weights.end())));
     ASSIGN_OR_RETURN(double* results, arrays.Allocate<double>(sums.size()));
@@ -114,21 +113,22 @@ class Resident final : public ResidentRows {
     ASSIGN_OR_RETURN(SumTask * queued, arrays.Allocate<SumTask>(kTasksPerLaunch));
 
     std::vector<SumTask> tasks;
-    for (int64_t task = 0; task < count; ++task) {
-      const int64_t group = task / expansion.outputs;
-      const int64_t first = expansion.group_starts[group];
-      tasks.push_back(
-          {.kernel = expansion.kernel,
-           .targets = numbers + vectors,
-           .sums = results + task * targets,
-           .terms = numbers + first,
-           .weights = weights + task % expansion.outputs * vectors + first,
-           .target_count = targets,
-           .term_count = static_cast<int32_t>(expansion.group_starts[group + 1] - first)});
-      if (tasks.size() < kTasksPerLaunch && task + 1 < count) continue;
-      RETURN_IF_ERROR(stream_.Upload(tasks.data(), tasks.size(), queued));
-      AddSums(stream_.get(), rows_, queued, numbers, tasks.size(), targets);
-      tasks.clear();
+    double* next = results;
+    for (const Expansion::Group& group : expansion.groups) {
+      for (int64_t output = 0; output < expansion.outputs && group.targets.size > 0; ++output) {
+        tasks.push_back({.kernel = group.kernel,
+                         .targets = targets + group.targets.start,
+                         .sums = std::exchange(next, next + group.targets.size),
+                         .terms = terms + group.terms.start,
+                         .weights = weights + output * expansion.terms.size() + group.terms.start,
+                         .target_count = group.targets.size,
+                         .term_count = group.terms.size});
+        if (tasks.size() < kTasksPerLaunch && next < results + sums.size()) continue;
+        RETURN_IF_ERROR(stream_.Upload(tasks.data(), tasks.size(), queued));
+        AddSums(stream_.get(), rows_, queued, /*which=*/nullptr, tasks.size(),
+                std::ranges::max(tasks, {}, &SumTask::target_count).target_count);
+        tasks.clear();
+      }
     }
     return stream_.Download(results, sums.size(), sums.data());
   }
@@ -147,11 +147,7 @@ class Ops final : public SvmOps {
                          int64_t largest_problem) const override {
     const Layout layout = LayoutFor(rows, precision);
     SvmFootprint footprint = BatchFootprint(layout, largest_problem);
-    footprint.rows = RowBytes(rows, layout);
-    if (largest_problem == 0) {
-      footprint.rows += std::max(rows.rows(), kTasksPerLaunch) * sizeof(int32_t) +
-                        kTasksPerLaunch * sizeof(SumTask);
-    }
+    footprint.rows = RowBytes(rows, layout) + kTasksPerLaunch * sizeof(SumTask);
     return footprint;
   }
 

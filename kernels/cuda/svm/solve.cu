@@ -38,13 +38,17 @@ struct Contest {
     if (Lane() == 0) bests.at[Warp()] = best;
   }
 
-  __device__ int Winner() const {
+  // The greatest tag's bits.
+  __device__ int32_t Best() const {
     const Pack<int32_t, kWarps> all = bests;
     int32_t best = all.at[0];
 #pragma unroll
     for (int warp = 1; warp < kWarps; ++warp) best = max(best, all.at[warp]);
-    return Reorder(best) & kMemberBits;
+    return Reorder(best);
   }
+
+  __device__ int Winner() const { return Best() & kMemberBits; }
+  __device__ bool HasWinner() const { return Best() != __float_as_int(-INFINITY); }
 
   Pack<int32_t, kWarps> bests;
 };
@@ -73,7 +77,7 @@ struct Shared {
   Contest</*kAnySign=*/false> falling;
 };
 
-template <typename Real>
+template <typename Real, bool kTwoSided>
 class SetSolver {
  public:
   __device__ SetSolver(const DeviceBatch& batch, int index, Shared<Real>& shared)
@@ -96,6 +100,7 @@ class SetSolver {
       const int member = min(first_ + e, size_ - 1);
       const int64_t v = problem_.spec.start + problem_.set[member];
       const double coefficient = batch_.coefficients[v];
+      if (kTwoSided) turn_ |= (problem_.set[member] < problem_.spec.split) << e;
       gradients_.at[e] = batch_.gradients[v] - problem_.middle;
       diagonal_[e] = kernel_[member * (batch_.set_pitch + 1)];
       rooms[e] = {batch_.variables[v].upper - coefficient, coefficient - batch_.variables[v].lower};
@@ -114,19 +119,21 @@ class SetSolver {
     const Real late = problem_.inner_tolerance.late;
     Move rose = {};
     Move fell = {};
-    for (int steps = 0;; ++steps) {
+    bool idle = false;  // Whether the last turn took no step.
+    for (int steps = 0;; turn_ = ~turn_) {
       const int i = FindRising();
+      const bool can_step = !kTwoSided || shared_.rising.HasWinner();
       const Row row_i = LoadRow(i);
       // Only now has every thread read the rooms that the last step changes.
-      if (threadIdx.x == 0 && steps > 0) {
+      if (threadIdx.x == 0 && steps > 0 && !idle) {
         shared_.rooms[rose.member] = rose.room;
         shared_.rooms[fell.member] = fell.room;
       }
       const bool violated = EnterFalling(i, row_i) >= (steps < kEarlySteps ? early : late);
-      const bool go_on = __syncthreads_or(violated && steps < kMaxStepsPerRound);
+      const bool go_on = __syncthreads_or(can_step && violated && steps < kMaxStepsPerRound);
       const int j = shared_.falling.Winner();
       const Row row_j = LoadRow(j);
-      const Real free_step = max(shared_.free_steps[j], Real{0});
+      const Real free_step = kTwoSided && !go_on ? 0 : max(shared_.free_steps[j], Real{0});
       const Room room_i = shared_.rooms[i];
       const Room room_j = shared_.rooms[j];
       const double step = Least(Least(room_i.to_rise, room_j.to_fall), free_step);
@@ -141,7 +148,9 @@ class SetSolver {
       for (int e = 0; e < kOwn; ++e) {
         gradients_.at[e] = fma(length, fma(-one, row_j.at[e], row_i.at[e]), gradients_.at[e]);
       }
-      if (!go_on) return steps;
+      if (!go_on && (!kTwoSided || idle)) return steps;
+      idle = !go_on;
+      steps += go_on;
     }
   }
 
@@ -205,6 +214,11 @@ class SetSolver {
     return *reinterpret_cast<const Row*>(values);
   }
 
+  // Those among this thread's members that may step now.
+  __device__ uint32_t InTurn(uint32_t members) const {
+    return kTwoSided ? members & turn_ : members;
+  }
+
   __device__ void NoteRoom(int member, Room room) {
     const uint32_t bit = member / kOwn == threadIdx.x ? 1u << member % kOwn : 0;
     can_rise_ = room.to_rise > 0 ? can_rise_ | bit : can_rise_ & ~bit;
@@ -216,7 +230,7 @@ class SetSolver {
     float best = -INFINITY;
 #pragma unroll
     for (int e = 0; e < kOwn; ++e) {
-      if (can_rise_ >> e & 1) best = fmaxf(best, Tag(-gradients_.at[e], first_ + e));
+      if (InTurn(can_rise_) >> e & 1) best = fmaxf(best, Tag(-gradients_.at[e], first_ + e));
     }
     *reinterpret_cast<Row*>(shared_.gradients + first_) = gradients_;
     shared_.rising.Enter(best);
@@ -237,7 +251,7 @@ class SetSolver {
       const Real curvature = fma(Real{-2}, row.at[e], own + diagonal_[e]);
       free_steps.at[e] = Divide(slope, max(curvature, Real{kLeastCurvature}));
       const float tag = Tag(slope * free_steps.at[e], first_ + e);
-      const bool candidate = (can_fall_ >> e & 1) && slope > 0;
+      const bool candidate = (InTurn(can_fall_) >> e & 1) && slope > 0;
       best = fmaxf(best, candidate ? tag : -INFINITY);
       steepest = max(steepest, candidate ? slope : -1);
     }
@@ -259,9 +273,10 @@ class SetSolver {
   // A bit for each of this thread's members.
   uint32_t can_rise_ = 0;
   uint32_t can_fall_ = 0;
+  uint32_t turn_ = 0;  // Whether it is their side's turn.
 };
 
-template <typename Real>
+template <typename Real, bool kTwoSided>
 __global__ void __launch_bounds__(kThreads) SolveKernel(const __grid_constant__ DeviceBatch batch) {
   __shared__ Shared<Real> shared;
   const int index = batch.active[blockIdx.x];
@@ -269,16 +284,22 @@ __global__ void __launch_bounds__(kThreads) SolveKernel(const __grid_constant__ 
     if (threadIdx.x == 0) batch.updates[index].term_count = 0;
     return;
   }
-  SetSolver<Real> solver(batch, index, shared);
+  SetSolver<Real, kTwoSided> solver(batch, index, shared);
   solver.Load();
   const int steps = solver.Minimize();
   solver.Store(steps, batch.updates[index]);
 }
 
+template <typename Real>
+auto SolveKernelFor(const DeviceBatch& batch) {
+  return batch.two_sided ? SolveKernel<Real, true> : SolveKernel<Real, false>;
+}
+
 }  // namespace
 
 void SolveSets(cudaStream_t stream, Layout layout, const DeviceBatch& batch) {
-  const auto kernel = UsesFloats(layout) ? SolveKernel<float> : SolveKernel<double>;
+  const auto kernel =
+      UsesFloats(layout) ? SolveKernelFor<float>(batch) : SolveKernelFor<double>(batch);
   kernel<<<batch.active_count, kThreads, 0, stream>>>(batch);
 }
 

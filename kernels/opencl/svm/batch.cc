@@ -25,23 +25,26 @@ class Batch final : public DualBatch {
   Batch(Queue& queue, const DeviceRows& matrix, const DualProblems& problems)
       : queue_(queue),
         matrix_(matrix),
+        format_(FormatOf(queue)),
+        given_(problems),
         largest_(problems.largest()),
         set_pitch_(SetPitch(largest_)),
         layers_(
             std::max(CeilDiv(CeilDiv(largest_, kSetCapacity), kMostSlices), kLeastLayersPerSlice)),
         slices_(CeilDiv(largest_, int64_t{layers_} * kSetCapacity)) {}
 
-  absl::Status Start(const DualProblems& problems) {
+  absl::Status Start() {
     ASSIGN_OR_RETURN(const Kernel start, MakeKernel(queue_, matrix_.layout, "start"));
+    ASSIGN_OR_RETURN(align_, MakeKernel(queue_, matrix_.layout, "align"));
     ASSIGN_OR_RETURN(nominate_, MakeKernel(queue_, matrix_.layout, "nominate"));
     ASSIGN_OR_RETURN(choose_, MakeKernel(queue_, matrix_.layout, "choose"));
     ASSIGN_OR_RETURN(compute_, MakeKernel(queue_, matrix_.layout, "compute_set_kernels"));
     ASSIGN_OR_RETURN(solve_, MakeKernel(queue_, matrix_.layout, "solve"));
     ASSIGN_OR_RETURN(update_, MakeKernel(queue_, matrix_.layout, "update"));
 
-    const int64_t count = problems.count();
-    const int64_t variables = problems.variables.size();
-    ASSIGN_OR_RETURN(variables_, queue_.Copy(problems.variables.data(), variables));
+    const int64_t count = given_.count();
+    const int64_t variables = given_.variables.size();
+    ASSIGN_OR_RETURN(variables_, CopyWide<DualVariable>(queue_, given_.variables));
     ASSIGN_OR_RETURN(rows_, queue_.Allocate<int32_t>(variables));
     ASSIGN_OR_RETURN(coefficients_, queue_.Allocate<double>(variables));
     ASSIGN_OR_RETURN(gradients_, queue_.Allocate<double>(variables));
@@ -51,9 +54,12 @@ class Batch final : public DualBatch {
                                                          RealBytes(matrix_.layout)));
     ASSIGN_OR_RETURN(active_, queue_.Allocate<int32_t>(count));
     ASSIGN_OR_RETURN(found_, queue_.Allocate<DualState>(count));
-    ASSIGN_OR_RETURN(const DeviceBuffer specs, queue_.Copy(problems.list.data(), count));
+    ASSIGN_OR_RETURN(const DeviceBuffer specs, CopyWide<DualProblem>(queue_, given_.list));
+    RETURN_IF_ERROR(UploadWide<double>(queue_, given_.coefficients, coefficients_));
+    RETURN_IF_ERROR(UploadWide<double>(queue_, given_.gradients, gradients_));
+    const int32_t from_zero = given_.coefficients.empty();
     return queue_.Launch(start, ForProblems(count, largest_), specs, problems_, variables_, rows_,
-                         coefficients_, gradients_, eligible_);
+                         coefficients_, gradients_, eligible_, from_zero);
   }
 
   absl::Status Round(std::span<const int32_t> problems, double tolerance,
@@ -63,12 +69,20 @@ class Batch final : public DualBatch {
       listed_.assign(problems.begin(), problems.end());
       RETURN_IF_ERROR(queue_.Upload(problems.data(), count, active_));
     }
+    if (given_.two_sided()) {
+      RETURN_IF_ERROR(queue_.Launch(align_, ForProblems(count, kGroup), problems_, active_,
+                                    gradients_, eligible_));
+    }
     RETURN_IF_ERROR(queue_.Launch(nominate_, ForProblems(count, int64_t{slices_} * kSetCapacity),
                                   problems_, active_, gradients_, eligible_, layers_));
     RETURN_IF_ERROR(queue_.Launch(choose_, ForProblems(count, kGroup), problems_, active_,
-                                  variables_, rows_, coefficients_, gradients_, slices_, tolerance,
-                                  found_));
+                                  variables_, rows_, coefficients_, gradients_, slices_,
+                                  format_.Encode(tolerance), found_));
     RETURN_IF_ERROR(queue_.Download(found_, count, found.data()));
+    for (DualState& state : found) {
+      state.gap = format_.Decode(state.gap);
+      state.shift = format_.Decode(state.shift);
+    }
     const int64_t tiles = set_pitch_ / kTile;
     RETURN_IF_ERROR(matrix_.Launch(queue_, compute_, tiles * tiles, count, problems_, active_,
                                    set_kernels_, set_pitch_));
@@ -80,18 +94,27 @@ class Batch final : public DualBatch {
   }
 
   absl::Status Read(std::span<double> coefficients, std::span<double> gradients) override {
-    RETURN_IF_ERROR(queue_.Download(coefficients_, coefficients.size(), coefficients.data()));
-    return queue_.Download(gradients_, gradients.size(), gradients.data());
+    RETURN_IF_ERROR(DownloadWide(queue_, coefficients_, coefficients));
+    // A pair holds a bound only roughly, and a coefficient that has reached it must equal it.
+    for (size_t v = 0; format_.pairs() && v < coefficients.size(); ++v) {
+      for (const double bound : {given_.variables[v].lower, given_.variables[v].upper}) {
+        const double held = format_.Decode(format_.Encode(bound));
+        if (bound != 0 && coefficients[v] / held >= 1) coefficients[v] = bound;
+      }
+    }
+    return DownloadWide(queue_, gradients_, gradients);
   }
 
  private:
   Queue& queue_;
   const DeviceRows& matrix_;
+  const WideFormat format_;
+  const DualProblems& given_;
   const int64_t largest_;
   const int32_t set_pitch_;
   const int32_t layers_;  // In a slice.
   const int32_t slices_;
-  Kernel nominate_, choose_, compute_, solve_, update_;
+  Kernel align_, nominate_, choose_, compute_, solve_, update_;
   DeviceBuffer variables_, rows_, coefficients_, gradients_, eligible_;  // For each variable.
   DeviceBuffer problems_, set_kernels_, active_, found_;                 // For each problem.
   std::vector<int32_t> listed_;                                          // What active_ holds.
@@ -112,7 +135,7 @@ SvmFootprint BatchFootprint(const Queue& queue, Layout layout, int64_t largest_p
 absl::StatusOr<std::unique_ptr<DualBatch>> StartBatch(Queue& queue, const DeviceRows& rows,
                                                       const DualProblems& problems) {
   auto batch = std::make_unique<Batch>(queue, rows, problems);
-  RETURN_IF_ERROR(batch->Start(problems));
+  RETURN_IF_ERROR(batch->Start());
   return batch;
 }
 

@@ -1,6 +1,6 @@
-// Starts problems and chooses their working sets. Nominees come in four lists: random ones to rise
-// and to fall, then the best to rise and to fall. A layer is one variable of every bucket, and a
-// slice is a run of layers.
+// Starts problems, aligns their sides and chooses their working sets. Nominees come in four lists:
+// random ones to rise and to fall, then the best to rise and to fall. A layer is one variable of
+// every bucket, and a slice is a run of layers.
 
 #define LISTS 4
 #define RANDOM_LISTS 2
@@ -8,40 +8,90 @@
 #define NO_MERIT (LONG_MIN + 1)
 
 kernel void start(global const Spec* specs, global Problem* problems,
-                  global const Variable* variables, global int* rows, global double* coefficients,
-                  global double* gradients, global uchar* eligible) {
+                  global const Variable* variables, global int* rows, global wide* coefficients,
+                  global wide* gradients, global uchar* eligible, int from_zero) {
   const Spec spec = specs[get_group_id(1)];
   if (get_global_id(0) >= spec.size) return;
   const long v = spec.start + get_global_id(0);
   rows[v] = variables[v].row;
-  coefficients[v] = 0;
-  gradients[v] = variables[v].linear;
-  eligible[v] = freedom_of(0, variables[v].lower, variables[v].upper);
+  if (from_zero) {
+    coefficients[v] = 0;
+    gradients[v] = variables[v].linear;
+  }
+  eligible[v] = freedom_of(coefficients[v], variables[v].lower, variables[v].upper);
   if (get_global_id(0) != 0) return;
   global Problem* problem = problems + get_group_id(1);
   problem->spec = spec;
   problem->steps = 0;
+  problem->shift = 0;
   problem->middle = 0;
   problem->kept = 0;
 }
 
-// An integer that orders as the number does. Many GPUs compare doubles slowly.
-long key_of(double number) { return as_long(number) ^ (as_long(number) >> 63 & LONG_MAX); }
-double number_of(long key) { return as_double(key ^ (key >> 63 & LONG_MAX)); }
+// The keys of the highest scores to rise and to fall, side by side.
+#define NO_SCORES ((long2)key_of(wide_of(-INFINITY)))
+
+long2 with_scores(long2 best, uchar freedom, wide gradient) {
+  if (freedom & CAN_RISE) best.x = max(best.x, key_of(-gradient));
+  if (freedom & CAN_FALL) best.y = max(best.y, key_of(gradient));
+  return best;
+}
+
+// Every item of the group, whose size is a power of 4, calls it, with room for two keys each.
+long2 best_of_group(long2 own, local long* keys) {
+  vstore2(own, get_local_id(0), keys);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int step = GROUP / 4; step > 0; step /= 4) {
+    if (get_local_id(0) < step) {
+      UNROLLED(i, 4) own = max(own, vload2(get_local_id(0) + i * step, keys));
+      vstore2(own, get_local_id(0), keys);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  return vload2(0, keys);
+}
+
+// Extremes::middle() of kernels/svm/round.h.
+wide middle_of(long2 best) {
+  if (best.x == NO_SCORES.x) return number_of(best.y);
+  if (best.y == NO_SCORES.y) return -number_of(best.x);
+  return wide_sub(number_of(best.y), number_of(best.x)) * 0.5f;
+}
+
+kernel void align(global Problem* problems, global const int* active, global wide* gradients,
+                  global const uchar* eligible) {
+  local long keys[2][2 * GROUP];
+  global Problem* problem = problems + active[get_group_id(1)];
+  const Spec spec = problem->spec;
+  long2 first = NO_SCORES;
+  long2 second = NO_SCORES;
+  for (int v = get_local_id(0); v < spec.size; v += GROUP) {
+    const uchar freedom = eligible[spec.start + v] ? eligible[spec.start + v] : CAN_RISE | CAN_FALL;
+    first = with_scores(first, v < spec.split ? freedom : 0, gradients[spec.start + v]);
+    second = with_scores(second, v < spec.split ? 0 : freedom, gradients[spec.start + v]);
+  }
+  first = best_of_group(first, keys[0]);
+  second = best_of_group(second, keys[1]);
+  const wide shift = wide_sub(middle_of(first), middle_of(second));
+  for (int v = get_local_id(0); v < spec.size; v += GROUP) {
+    if (v >= spec.split) gradients[spec.start + v] = wide_add(gradients[spec.start + v], shift);
+  }
+  if (get_local_id(0) == 0) problem->shift = wide_add(problem->shift, shift);
+}
 
 // The higher, the better a variable is for that list. Draw() of kernels/svm/round.h.
-long merit_of(global const Problem* problem, global const double* gradients, int v, int list) {
+long merit_of(global const Problem* problem, global const wide* gradients, int v, int list) {
   if (v == NOBODY) return NO_MERIT;
-  const double sign = list % 2 == 0 ? -1 : 1;
-  const double gradient = gradients[problem->spec.start + v];
+  const float sign = list % 2 == 0 ? -1 : 1;
+  const wide gradient = gradients[problem->spec.start + v];
   if (list >= RANDOM_LISTS) return key_of(sign * gradient);
   const uint draw = (v * 0x9E3779B1u ^ (uint)problem->steps * 0x85EBCA6Bu) * 0xC2B2AE35u;
-  return sign * (gradient - problem->middle) > 0 ? draw : NO_MERIT;
+  return sign * head_of(wide_sub(gradient, problem->middle)) > 0 ? draw : NO_MERIT;
 }
 
 // A work-item for each bucket of each slice.
 kernel void nominate(global Problem* problems, global const int* active,
-                     global const double* gradients, global const uchar* eligible, int layers) {
+                     global const wide* gradients, global const uchar* eligible, int layers) {
   global Problem* problem = problems + active[get_group_id(1)];
   const int slice = get_global_id(0) / SET;
   const int bucket = get_global_id(0) % SET;
@@ -68,7 +118,7 @@ typedef struct {
 } Choice;
 
 // Finds each bucket's nominee among those of its slices, unless it has joined already.
-void gather(global const Problem* problem, global const double* gradients, int slices, int list,
+void gather(global const Problem* problem, global const wide* gradients, int slices, int list,
             local Choice* choice) {
   UNROLLED(i, SET / GROUP) {
     const int bucket = i * GROUP + get_local_id(0);
@@ -117,8 +167,8 @@ int quota_of(global const Problem* problem, int list, int size) {
 
 kernel void choose(global Problem* problems, global const int* active,
                    global const Variable* variables, global const int* rows,
-                   global const double* coefficients, global const double* gradients, int slices,
-                   double tolerance, global State* found) {
+                   global const wide* coefficients, global const wide* gradients, int slices,
+                   wide tolerance, global State* found) {
   local Choice choice;
   global Problem* problem = problems + active[get_group_id(1)];
   const int item = get_local_id(0);
@@ -130,25 +180,23 @@ kernel void choose(global Problem* problems, global const int* active,
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   }
 
-  // The highest scores to rise and to fall, side by side.
-  long2 best = key_of(-INFINITY);
+  long2 best = NO_SCORES;
   UNROLLED(i, SET / GROUP) {
     const int member = i * GROUP + item;
     if (member >= choice.sizes[LISTS]) continue;
     const long v = problem->spec.start + problem->set[member];
     problem->set_rows[member] = rows[v];
-    if (coefficients[v] < variables[v].upper) best.x = max(best.x, key_of(-gradients[v]));
-    if (coefficients[v] > variables[v].lower) best.y = max(best.y, key_of(gradients[v]));
+    best = with_scores(best, freedom_of(coefficients[v], variables[v].lower, variables[v].upper),
+                       gradients[v]);
   }
-  vstore2(best, item, choice.merits);
-  barrier(CLK_LOCAL_MEM_FENCE);
+  best = best_of_group(best, choice.merits);
   if (item == 0) {
-    for (int other = 1; other < GROUP; ++other) best = max(best, vload2(other, choice.merits));
-    const double gap = number_of(best.x) + number_of(best.y);
-    found[get_group_id(1)] = (State){gap, problem->steps};
-    problem->set_size = gap >= tolerance ? choice.sizes[LISTS] : 0;
-    problem->middle = (number_of(best.y) - number_of(best.x)) / 2;
-    problem->early_tolerance = fmax(EARLY_SHARE_OF_GAP * gap, SHARE_OF_TOLERANCE * tolerance);
-    problem->late_tolerance = fmax(LATE_SHARE_OF_GAP * gap, SHARE_OF_TOLERANCE * tolerance);
+    const wide gap = wide_add(number_of(best.x), number_of(best.y));
+    found[get_group_id(1)] = (State){gap, problem->steps, problem->shift};
+    problem->set_size = wide_less(gap, tolerance) || isnan(head_of(gap)) ? 0 : choice.sizes[LISTS];
+    problem->middle = middle_of(best);
+    const coarse least = SHARE_OF_TOLERANCE * head_of(tolerance);
+    problem->early_tolerance = fmax((coarse)(EARLY_SHARE_OF_GAP * head_of(gap)), least);
+    problem->late_tolerance = fmax((coarse)(LATE_SHARE_OF_GAP * head_of(gap)), least);
   }
 }

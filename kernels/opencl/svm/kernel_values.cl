@@ -23,17 +23,23 @@ typedef struct {
 int item_x(void) { return get_local_id(0) % SIDE; }
 int item_y(void) { return get_local_id(0) / SIDE; }
 
-// `product` is a squared distance for the RBF kernel, and otherwise a dot product.
+// `product` is a squared distance for the RBF kernel, the value itself if it is precomputed, and
+// otherwise a dot product.
 real kernel_value(KernelFunction function, real product) {
-  if (function.kind == RBF) return exp(-(real)function.gamma * product);
-  if (function.kind == LINEAR) return product;
-  real base = (real)function.gamma * product + (real)function.coef0;
-  if (function.kind == SIGMOID) return tanh(base);
-  real power = 1;
-  for (int degree = function.degree; degree > 0; degree /= 2, base *= base) {
-    if (degree % 2 == 1) power *= base;
+  if (function.kind == RBF) return real_exp(-real_mul(real_of(function.gamma), product));
+  if (function.kind == LINEAR || function.kind == PRECOMPUTED) return product;
+  real base = real_mad(real_of(function.gamma), product, real_of(function.coef0));
+  if (function.kind == SIGMOID) return real_tanh(base);
+  real power = real_of(wide_of(1));
+  for (int degree = function.degree; degree > 0; degree /= 2, base = real_mul(base, base)) {
+    if (degree % 2 == 1) power = real_mul(power, base);
   }
   return power;
+}
+
+real with_column(real sum, real u, real v, bool distance) {
+  const real difference = real_sub(u, v);
+  return distance ? real_mad(difference, difference, sum) : real_mad(u, v, sum);
 }
 
 real sparse_product(ROWS_PARAMETERS, int left, int right, bool distance) {
@@ -42,9 +48,9 @@ real sparse_product(ROWS_PARAMETERS, int left, int right, bool distance) {
     const int order = a == starts[left + 1]    ? 1
                       : b == starts[right + 1] ? -1
                                                : columns[a] - columns[b];
-    const real u = order <= 0 ? values[a++] : 0;
-    const real v = order >= 0 ? values[b++] : 0;
-    sum += distance ? (u - v) * (u - v) : u * v;
+    const real u = order <= 0 ? values[a++] : (real)0;
+    const real v = order >= 0 ? values[b++] : (real)0;
+    sum = with_column(sum, u, v, distance);
   }
   return sum;
 }
@@ -54,7 +60,7 @@ void add_chunk(local const Tile* tile, bool distance, real products[OWN][OWN]) {
     FOR_OWN(i) FOR_OWN(j) {
       const real u = tile->left_chunk[c][item_y() + SIDE * i];
       const real v = tile->right_chunk[c][item_x() + SIDE * j];
-      products[i][j] += distance ? (u - v) * (u - v) : u * v;
+      products[i][j] = with_column(products[i][j], u, v, distance);
     }
   }
 }
@@ -71,7 +77,7 @@ void compute_tile(ROWS_PARAMETERS, KernelFunction function, global const int* le
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   FOR_OWN(i) FOR_OWN(j) results[i][j] = 0;
-  for (long first = 0; first < pitch; first += CHUNK) {
+  for (long first = 0; first < (function.kind == PRECOMPUTED ? 0 : pitch); first += CHUNK) {
     for (int at = item; at < TILE * CHUNK; at += SIDE * SIDE) {
       const int row = at / CHUNK;
       const int c = at % CHUNK;
@@ -90,6 +96,11 @@ void compute_tile(ROWS_PARAMETERS, KernelFunction function, global const int* le
 #if SPARSE
     results[i][j] = sparse_product(ROWS, tile->left[item_y() + SIDE * i],
                                    tile->right[item_x() + SIDE * j], function.kind == RBF);
+#else
+    if (function.kind == PRECOMPUTED) {
+      const int serial = coarsen(values[tile->right[item_x() + SIDE * j] * pitch]);
+      results[i][j] = values[tile->left[item_y() + SIDE * i] * pitch + serial];
+    }
 #endif
     results[i][j] = kernel_value(function, results[i][j]);
   }
@@ -98,8 +109,9 @@ void compute_tile(ROWS_PARAMETERS, KernelFunction function, global const int* le
 // Adds to the sums of up to TILE targets the terms' kernel values against them, weighted.
 void add_sums(ROWS_PARAMETERS, KernelFunction function, global const int* targets, int target_count,
               global const int* terms, global const real* weights, int term_count,
-              global double* sums, local Tile* tile, local double (*parts)[TILE]) {
-  double own[OWN] = {0};
+              global wide* sums, local Tile* tile, local wide (*parts)[TILE]) {
+  wide own[OWN];
+  FOR_OWN(i) own[i] = 0;
   for (int first = 0; first < term_count; first += TILE) {
     real results[OWN][OWN];
     compute_tile(ROWS, function, targets, target_count, terms + first, term_count - first, tile,
@@ -108,26 +120,26 @@ void add_sums(ROWS_PARAMETERS, KernelFunction function, global const int* target
       real sum = 0;
       FOR_OWN(j) {
         const int term = first + item_x() + SIDE * j;
-        if (term < term_count) sum += weights[term] * results[i][j];
+        if (term < term_count) sum = real_mad(weights[term], results[i][j], sum);
       }
-      own[i] += sum;
+      own[i] = wide_add(own[i], widen(sum));
     }
   }
   FOR_OWN(i) parts[item_x()][item_y() + SIDE * i] = own[i];
   barrier(CLK_LOCAL_MEM_FENCE);
   const int target = get_local_id(0);
   if (target < min(target_count, TILE)) {
-    double sum = 0;
-    for (int x = 0; x < SIDE; ++x) sum += parts[x][target];
-    sums[target] += sum;
+    wide sum = 0;
+    for (int x = 0; x < SIDE; ++x) sum = wide_add(sum, parts[x][target]);
+    sums[target] = wide_add(sums[target], sum);
   }
 }
 
 // The Update of kernels/svm/round.h.
 kernel void update(ROWS_PARAMETERS, global const Problem* problems, global const int* active,
-                   global const int* rows, global double* gradients) {
+                   global const int* rows, global wide* gradients) {
   local Tile tile;
-  local double parts[SIDE][TILE];
+  local wide parts[SIDE][TILE];
   global const Problem* problem = problems + active[get_group_id(1)];
   const Spec spec = problem->spec;
   const int first = get_group_id(0) * TILE;
@@ -136,18 +148,19 @@ kernel void update(ROWS_PARAMETERS, global const Problem* problems, global const
            problem->moves, problem->moved, gradients + spec.start + first, &tile, parts);
 }
 
-// Fills the sums of one group of vectors. `numbers` counts the rows from 0.
-kernel void evaluate(ROWS_PARAMETERS, KernelFunction function, global const int* numbers,
-                     int vectors, int target_count, int first_term, int term_count,
-                     global const real* weights, global double* sums, long first_sum) {
+// Fills the sums of one group of an expansion.
+kernel void evaluate(ROWS_PARAMETERS, KernelFunction function, global const int* terms,
+                     long all_terms, long first_term, int term_count, global const int* targets,
+                     long first_target, int target_count, global const real* weights,
+                     global wide* sums, long first_sum) {
   local Tile tile;
-  local double parts[SIDE][TILE];
+  local wide parts[SIDE][TILE];
   const long output = get_group_id(1);
   const int first = get_group_id(0) * TILE;
   sums += first_sum + output * target_count + first;
   if (get_local_id(0) < min(target_count - first, TILE)) sums[get_local_id(0)] = 0;
-  add_sums(ROWS, function, numbers + vectors + first, target_count - first, numbers + first_term,
-           weights + output * vectors + first_term, term_count, sums, &tile, parts);
+  add_sums(ROWS, function, targets + first_target + first, target_count - first, terms + first_term,
+           weights + output * all_terms + first_term, term_count, sums, &tile, parts);
 }
 
 kernel void compute_set_kernels(ROWS_PARAMETERS, global const Problem* problems,

@@ -1,7 +1,7 @@
 #include "kernels/opencl/svm/ops.h"
 
 #include <algorithm>
-#include <numeric>
+#include <span>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -21,11 +21,17 @@ constexpr int64_t kValuesPerTask = 64 * kKiB;
 
 Layout LayoutFor(const SvmRows& rows, Precision precision) {
   if (rows.must_stay_sparse()) return Layout::kSparse;
-  return precision == Precision::kFloat32 ? Layout::kFloats : Layout::kDoubles;
+  return precision == Precision::kFloat32 ? Layout::kFloats : Layout::kWide;
 }
 
 int64_t DensePitch(const SvmRows& rows) {
   return RoundUp(std::max<int64_t>(rows.columns(), 1), kChunk);
+}
+
+int64_t ValueBytes(const SvmRows& rows, Layout layout) {
+  const int64_t count =
+      layout == Layout::kSparse ? rows.nonzeros() : rows.rows() * DensePitch(rows);
+  return count * RealBytes(layout);
 }
 
 class Resident final : public ResidentRows {
@@ -36,11 +42,11 @@ class Resident final : public ResidentRows {
     count_ = rows.rows();
     rows_.layout = layout;
     if (layout == Layout::kFloats) return LoadDense<float>(rows);
-    if (layout == Layout::kDoubles) return LoadDense<double>(rows);
+    if (layout == Layout::kWide) return LoadDense<double>(rows);
     const CompressedRows csr = rows.Compress(queue_.pool());
     ASSIGN_OR_RETURN(rows_.starts, queue_.Copy(csr.starts.data(), csr.starts.size()));
     ASSIGN_OR_RETURN(rows_.columns, queue_.Copy(csr.columns.data(), csr.columns.size()));
-    ASSIGN_OR_RETURN(rows_.values, queue_.Copy(csr.values.data(), csr.values.size()));
+    ASSIGN_OR_RETURN(rows_.values, CopyWide<double>(queue_, csr.values));
     return absl::OkStatus();
   }
 
@@ -49,25 +55,36 @@ class Resident final : public ResidentRows {
   }
 
   absl::Status Evaluate(const Expansion& expansion, std::span<double> sums) override {
-    const int32_t vectors = expansion.vectors();
-    const int32_t targets = count_ - vectors;
-    std::vector<int32_t> counting(count_);
-    std::iota(counting.begin(), counting.end(), 0);
+    const int64_t all_terms = expansion.terms.size();
     ASSIGN_OR_RETURN(const Kernel evaluate, MakeKernel(queue_, rows_.layout, "evaluate"));
-    ASSIGN_OR_RETURN(const DeviceBuffer numbers, queue_.Copy(counting.data(), count_));
+    ASSIGN_OR_RETURN(const DeviceBuffer terms, queue_.Copy(expansion.terms.data(), all_terms));
+    ASSIGN_OR_RETURN(const DeviceBuffer targets,
+                     queue_.Copy(expansion.targets.data(), expansion.targets.size()));
     ASSIGN_OR_RETURN(const DeviceBuffer weights, CopyAsReals(expansion.weights));
     ASSIGN_OR_RETURN(const DeviceBuffer results, queue_.Allocate<double>(sums.size()));
-    for (int64_t group = 0; group < expansion.groups(); ++group) {
-      const int32_t first = expansion.group_starts[group];
-      const int32_t terms = expansion.group_starts[group + 1] - first;
-      RETURN_IF_ERROR(rows_.Launch(queue_, evaluate, CeilDiv(targets, kTile), expansion.outputs,
-                                   expansion.kernel, numbers, vectors, targets, first, terms,
-                                   weights, results, group * expansion.outputs * targets));
+    int64_t first_sum = 0;
+    for (const Expansion::Group& group : expansion.groups) {
+      RETURN_IF_ERROR(rows_.Launch(queue_, evaluate, CeilDiv(group.targets.size, kTile),
+                                   expansion.outputs, FormatOf(queue_).Encode(group.kernel), terms,
+                                   all_terms, group.terms.start, group.terms.size, targets,
+                                   group.targets.start, group.targets.size, weights, results,
+                                   first_sum));
+      first_sum += int64_t{expansion.outputs} * group.targets.size;
     }
-    return queue_.Download(results, sums.size(), sums.data());
+    return DownloadWide(queue_, results, sums);
   }
 
  private:
+  void Expand(const SvmRows& rows, int64_t begin, int64_t end, float* to) const {
+    rows.Expand(begin, end, rows_.pitch, to);
+  }
+
+  void Expand(const SvmRows& rows, int64_t begin, int64_t end, double* to) const {
+    const WideFormat format = FormatOf(queue_);
+    rows.Expand(begin, end, rows_.pitch, to, /*centred=*/format.pairs());
+    for (double& value : std::span(to, (end - begin) * rows_.pitch)) value = format.Encode(value);
+  }
+
   template <typename T>
   absl::Status LoadDense(const SvmRows& rows) {
     const int64_t pitch = rows_.pitch = DensePitch(rows);
@@ -76,17 +93,17 @@ class Resident final : public ResidentRows {
     Buffer<T> piece(rows_per_piece * pitch);
     for (int64_t first = 0; first < count_; first += rows_per_piece) {
       const int64_t count = std::min(rows_per_piece, count_ - first);
-      queue_.pool().ForRanges(
-          count, CeilDiv(kValuesPerTask, pitch), [&](int64_t begin, int64_t end) {
-            rows.Expand(first + begin, first + end, pitch, &piece[begin * pitch]);
-          });
+      queue_.pool().ForRanges(count, CeilDiv(kValuesPerTask, pitch),
+                              [&](int64_t begin, int64_t end) {
+                                Expand(rows, first + begin, first + end, &piece[begin * pitch]);
+                              });
       RETURN_IF_ERROR(queue_.Upload(piece.data(), count * pitch, rows_.values, first * pitch));
     }
     return absl::OkStatus();
   }
 
   absl::StatusOr<DeviceBuffer> CopyAsReals(std::span<const double> values) {
-    if (rows_.layout != Layout::kFloats) return queue_.Copy(values.data(), values.size());
+    if (rows_.layout != Layout::kFloats) return CopyWide(queue_, values);
     return queue_.Copy(std::vector<float>(values.begin(), values.end()).data(), values.size());
   }
 
@@ -103,21 +120,20 @@ class Ops final : public SvmOps {
                          int64_t largest_problem) const override {
     const Layout layout = LayoutFor(rows, precision);
     SvmFootprint footprint = BatchFootprint(queue_, layout, largest_problem);
-    footprint.rows = layout == Layout::kSparse ? rows.CompressedBytes()
-                                               : rows.rows() * DensePitch(rows) * RealBytes(layout);
-    if (largest_problem == 0) footprint.rows += rows.rows() * int64_t{sizeof(int32_t)};
+    footprint.rows = layout == Layout::kSparse ? rows.CompressedBytes() : ValueBytes(rows, layout);
     return footprint;
   }
 
   absl::StatusOr<std::unique_ptr<ResidentRows>> Load(const SvmRows& rows,
                                                      Precision precision) override {
-    if (queue_.device().Info<cl_device_fp_config>(CL_DEVICE_DOUBLE_FP_CONFIG) == 0) {
-      return absl::FailedPreconditionError(
-          absl::StrCat("support vector machines need float64, which ",
-                       queue_.device().Text(CL_DEVICE_NAME), " lacks: choose another device"));
+    const Layout layout = LayoutFor(rows, precision);
+    if (const int64_t bytes = ValueBytes(rows, layout); bytes > queue_.largest_buffer()) {
+      return absl::ResourceExhaustedError(absl::StrCat(
+          "the rows need ", bytes, " bytes in one piece, and the OpenCL driver allows ",
+          queue_.largest_buffer(), ": choose another device"));
     }
     auto resident = std::make_unique<Resident>(queue_);
-    RETURN_IF_ERROR(resident->Load(rows, LayoutFor(rows, precision)));
+    RETURN_IF_ERROR(resident->Load(rows, layout));
     return resident;
   }
 

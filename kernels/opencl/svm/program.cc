@@ -17,6 +17,7 @@ static_assert(kSide * kSide == kGroup && 2 * kGroup == kSetCapacity);
 
 // clang-format off
 constexpr std::string_view kSource =
+#include "kernels/opencl/svm/numbers.cl.inc"
 #include "kernels/opencl/svm/state.cl.inc"
 #include "kernels/opencl/svm/kernel_values.cl.inc"
 #include "kernels/opencl/svm/choose.cl.inc"
@@ -24,8 +25,10 @@ constexpr std::string_view kSource =
     ;
 // clang-format on
 
-std::string Options(Layout layout) {
+std::string Options(Layout layout, bool pairs) {
   const std::initializer_list<std::pair<const char*, double>> constants = {
+      {"PAIRS", pairs},
+      {"WIDE_VALUES", layout != Layout::kFloats},
       {"SPARSE", layout == Layout::kSparse},
       {"SET", kSetCapacity},
       {"GROUP", kGroup},
@@ -38,6 +41,7 @@ std::string Options(Layout layout) {
       {"LINEAR", static_cast<int>(KernelKind::kLinear)},
       {"RBF", static_cast<int>(KernelKind::kRbf)},
       {"SIGMOID", static_cast<int>(KernelKind::kSigmoid)},
+      {"PRECOMPUTED", static_cast<int>(KernelKind::kPrecomputed)},
       {"CAN_RISE", kCanRise},
       {"CAN_FALL", kCanFall},
       {"MOST_STEPS", kMaxStepsPerRound},
@@ -46,15 +50,22 @@ std::string Options(Layout layout) {
       {"EARLY_SHARE_OF_GAP", kEarlyShareOfGap},
       {"LATE_SHARE_OF_GAP", kLateShareOfGap},
       {"SHARE_OF_TOLERANCE", kShareOfTolerance}};
-  std::string options = layout == Layout::kFloats ? "-Dreal=float" : "-Dreal=double";
+  std::string options = pairs ? "-cl-single-precision-constant" : "";
   for (const auto& [name, value] : constants) absl::StrAppend(&options, " -D", name, "=", value);
   return options;
 }
 
 }  // namespace
 
+absl::Status DownloadWide(Queue& queue, const DeviceBuffer& from, std::span<double> to) {
+  RETURN_IF_ERROR(queue.Download(from, to.size(), to.data()));
+  const WideFormat format = FormatOf(queue);
+  for (double& number : to) number = format.Decode(number);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Kernel> MakeKernel(Queue& queue, Layout layout, const char* name) {
-  return queue.MakeKernel(kSource, Options(layout), name);
+  return queue.MakeKernel(kSource, Options(layout, FormatOf(queue).pairs()), name);
 }
 
 }  // namespace ballast::kernels::opencl::svm

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "absl/status/statusor.h"
 
+#include "base/buffer.h"
 #include "kernels/opencl/queue.h"
+#include "kernels/opencl/svm/wide.h"
 
 namespace ballast::kernels::opencl::svm {
 
@@ -21,7 +24,8 @@ inline constexpr int kMostSlices = 16;
 // At least the size of state.cl's Problem.
 inline constexpr int64_t kProblemBytes = 128 + kSetCapacity * (20 + 16 * kMostSlices);
 
-enum class Layout { kFloats, kDoubles, kSparse };
+// Dense floats, dense wide numbers, or sparse wide numbers.
+enum class Layout { kFloats, kWide, kSparse };
 
 // Of a kernel value, and of a weight that multiplies one.
 constexpr int64_t RealBytes(Layout layout) { return layout == Layout::kFloats ? 4 : 8; }
@@ -41,6 +45,28 @@ struct DeviceRows {
   DeviceBuffer starts;   // Sparse only.
   DeviceBuffer columns;  // Sparse only.
 };
+
+inline WideFormat FormatOf(const Queue& queue) { return WideFormat(!queue.device().has_float64()); }
+
+// Uploads doubles, or structs of them, in the device's format.
+template <typename T>
+absl::Status UploadWide(Queue& queue, std::span<const T> items, const DeviceBuffer& to,
+                        int64_t first = 0) {
+  const WideFormat format = FormatOf(queue);
+  if (!format.pairs()) return queue.Upload(items.data(), items.size(), to, first);
+  Buffer<T> encoded(items.size());
+  for (size_t i = 0; i < items.size(); ++i) encoded[i] = format.Encode(items[i]);
+  return queue.Upload(encoded.data(), encoded.size(), to, first);
+}
+
+template <typename T>
+absl::StatusOr<DeviceBuffer> CopyWide(Queue& queue, std::span<const T> items) {
+  ASSIGN_OR_RETURN(DeviceBuffer buffer, queue.Allocate<T>(items.size()));
+  RETURN_IF_ERROR(UploadWide(queue, items, buffer));
+  return buffer;
+}
+
+absl::Status DownloadWide(Queue& queue, const DeviceBuffer& from, std::span<double> to);
 
 // A kernel of this folder's .cl files, for rows of that layout.
 absl::StatusOr<Kernel> MakeKernel(Queue& queue, Layout layout, const char* name);

@@ -7,8 +7,8 @@
 
 // How far a coefficient is from its bounds.
 typedef struct {
-  double to_rise;
-  double to_fall;
+  wide to_rise;
+  wide to_fall;
 } Room;
 
 // The searches of one step. Steps take turns, so that one's can be cleared during the other.
@@ -23,20 +23,21 @@ typedef struct {
   real gradients[SET];
   real diagonal[SET];
   // With each member as the rising one's partner, the best step if there were no bounds.
-  real free_steps[SET];
+  coarse free_steps[SET];
   Searches searches[2];
   int2 counts[SOLVE_GROUP];
 } Set;
 
 // An integer that orders about as the score does, and names a member in its last bits.
-int tag_of(real score, int member) {
-  const int bits = sizeof(real) == 4 ? as_int((float)score) : (int)(as_long((double)score) >> 32);
+int tag_of(coarse score, int member) {
+  const int bits = leading_bits(score);
   return ((bits ^ (bits >> 31 & INT_MAX)) & -SET) | member;
 }
 
-// Returns the number of steps. `values` is the set's kernel matrix.
-int minimize(local Set* set, int size, global const real* values, int pitch, real early_tolerance,
-             real late_tolerance) {
+// Returns the number of steps. `values` is the set's kernel matrix, and `second_side` has a bit for
+// each of this item's members.
+int minimize(local Set* set, int size, global const real* values, int pitch, int sides,
+             int second_side, coarse early_tolerance, coarse late_tolerance) {
   const int first = get_local_id(0) * MEMBERS;
   values += first < size ? first : 0;
   real gradients[MEMBERS];
@@ -45,31 +46,38 @@ int minimize(local Set* set, int size, global const real* values, int pitch, rea
     gradients[e] = set->gradients[first + e];
     rooms[e] = set->rooms[first + e];
   }
-  int steps = -1;
-  bool violated = true;
-  while (violated) {
-    local Searches* searches = &set->searches[++steps % 2];
+  int steps = 0;
+  int turn = 0;
+  int idle = 0;
+  while (idle < sides) {
+    local Searches* searches = &set->searches[turn];
+    const int in_turn = turn & (sides - 1) ? second_side : ~second_side;
+    turn = 1 - turn;
     int best = NO_TAG;
     FOR_MEMBERS(e) {
       set->gradients[first + e] = gradients[e];
-      if (rooms[e].to_rise > 0) best = max(best, tag_of(-gradients[e], first + e));
+      if ((in_turn >> e & 1) && head_of(rooms[e].to_rise) > 0) {
+        best = max(best, tag_of(-coarsen(gradients[e]), first + e));
+      }
     }
     atomic_max(&searches->rising, best);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     const int i = searches->rising & (SET - 1);
+    const int partners = searches->rising == NO_TAG ? 0 : in_turn;
     real row_i[MEMBERS];
     FOR_MEMBERS(e) row_i[e] = values[i * pitch + e];
-    if (first == 0) set->searches[1 - steps % 2] = (Searches){NO_TAG, NO_TAG, false};
+    if (first == 0) set->searches[turn] = (Searches){NO_TAG, NO_TAG, false};
     best = NO_TAG;
-    real steepest = -1;
+    coarse steepest = -1;
     FOR_MEMBERS(e) {
-      const real slope = gradients[e] - set->gradients[i];
-      const real curvature = set->diagonal[i] + set->diagonal[first + e] - 2 * row_i[e];
-      const real free_step = slope / fmax(curvature, (real)LEAST_CURVATURE);
+      const coarse slope = coarsen(real_sub(gradients[e], set->gradients[i]));
+      const coarse curvature =
+          coarsen(real_sub(real_add(set->diagonal[i], set->diagonal[first + e]), 2.0f * row_i[e]));
+      const coarse free_step = slope / fmax(curvature, (coarse)LEAST_CURVATURE);
       set->free_steps[first + e] = free_step;
       set->rooms[first + e] = rooms[e];
-      if (rooms[e].to_fall > 0 && slope > 0) {
+      if ((partners >> e & 1) && head_of(rooms[e].to_fall) > 0 && slope > 0) {
         best = max(best, tag_of(slope * free_step, first + e));
         steepest = fmax(steepest, slope);
       }
@@ -79,14 +87,17 @@ int minimize(local Set* set, int size, global const real* values, int pitch, rea
       searches->violated = true;
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    violated = searches->violated && steps < MOST_STEPS;
+    const bool violated = searches->violated && steps < MOST_STEPS;
+    steps += violated;
+    idle = violated ? 0 : idle + 1;
     const int j = searches->falling & (SET - 1);
-    const double step =
-        fmin(fmin(set->rooms[i].to_rise, set->rooms[j].to_fall), (double)set->free_steps[j]);
+    const wide step = wide_min(wide_min(set->rooms[i].to_rise, set->rooms[j].to_fall),
+                               wide_of(violated ? set->free_steps[j] : 0));
     FOR_MEMBERS(e) {
-      gradients[e] += (real)step * (row_i[e] - values[j * pitch + e]);
-      const double change = first + e == i ? step : first + e == j ? -step : 0;
-      rooms[e] = (Room){rooms[e].to_rise - change, rooms[e].to_fall + change};
+      gradients[e] =
+          real_mad(real_of(step), real_sub(row_i[e], values[j * pitch + e]), gradients[e]);
+      const wide change = first + e == i ? step : first + e == j ? -step : (wide)0;
+      rooms[e] = (Room){wide_sub(rooms[e].to_rise, change), wide_add(rooms[e].to_fall, change)};
     }
   }
   return steps;
@@ -94,22 +105,23 @@ int minimize(local Set* set, int size, global const real* values, int pitch, rea
 
 // Writes back the coefficients, lists those that moved, and keeps the newest that are free.
 void store(local Set* set, int size, int steps, global Problem* problem,
-           global const Variable* variables, global double* coefficients, global uchar* eligible) {
+           global const Variable* variables, global wide* coefficients, global uchar* eligible) {
   const int first = get_local_id(0) * MEMBERS;
   int members[MEMBERS];
-  double moves[MEMBERS];
+  wide moves[MEMBERS];
   uchar freedom[MEMBERS];
   int2 count = 0;  // Of those that moved, and those that are free.
   FOR_MEMBERS(e) {
     if (first + e >= size) continue;
     const int v = members[e] = problem->set[first + e];
     const Room room = set->rooms[first + e];
-    const double now = room.to_fall < room.to_rise ? variables[v].lower + room.to_fall
-                                                   : variables[v].upper - room.to_rise;
-    moves[e] = now - coefficients[v];
+    const wide now = wide_less(room.to_fall, room.to_rise)
+                         ? wide_add(variables[v].lower, room.to_fall)
+                         : wide_sub(variables[v].upper, room.to_rise);
+    moves[e] = wide_sub(now, coefficients[v]);
     coefficients[v] = now;
     freedom[e] = freedom_of(now, variables[v].lower, variables[v].upper);
-    count += (int2)(moves[e] != 0, freedom[e] == (CAN_RISE | CAN_FALL));
+    count += (int2)(head_of(moves[e]) != 0, freedom[e] == (CAN_RISE | CAN_FALL));
   }
   set->counts[get_local_id(0)] = count;
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
@@ -126,9 +138,9 @@ void store(local Set* set, int size, int steps, global Problem* problem,
     const bool keep = freedom[e] == (CAN_RISE | CAN_FALL) && place++ >= 0;
     if (keep) problem->set[place - 1] = members[e];
     eligible[members[e]] = keep ? 0 : freedom[e];
-    if (moves[e] == 0) continue;
+    if (head_of(moves[e]) == 0) continue;
     problem->moved_rows[before.x] = problem->set_rows[first + e];
-    problem->moves[before.x++] = moves[e];
+    problem->moves[before.x++] = real_of(moves[e]);
   }
   if (first == 0 && size > 0) problem->kept = kept;
   if (first == 0) {
@@ -138,8 +150,8 @@ void store(local Set* set, int size, int steps, global Problem* problem,
 }
 
 kernel void solve(global Problem* problems, global const int* active,
-                  global const Variable* variables, global double* coefficients,
-                  global const double* gradients, global uchar* eligible,
+                  global const Variable* variables, global wide* coefficients,
+                  global const wide* gradients, global uchar* eligible,
                   global const real* set_kernels, int set_pitch) {
   local Set set;
   const long index = active[get_group_id(1)];
@@ -147,18 +159,22 @@ kernel void solve(global Problem* problems, global const int* active,
   const long start = problem->spec.start;
   const int size = problem->set_size;
   global const real* values = set_kernels + index * set_pitch * set_pitch;
+  const int split = problem->spec.split;
+  int second_side = 0;
   FOR_MEMBERS(e) {
     const int member = get_local_id(0) * MEMBERS + e;
     const bool present = member < size;
     const long v = start + (present ? problem->set[member] : 0);
-    const Room room = {variables[v].upper - coefficients[v], coefficients[v] - variables[v].lower};
-    set.rooms[member] = present ? room : (Room){0, 0};
-    set.gradients[member] = gradients[v] - problem->middle;
-    set.diagonal[member] = present ? values[member * (set_pitch + 1)] : 0;
+    const Room room = {wide_sub(variables[v].upper, coefficients[v]),
+                       wide_sub(coefficients[v], variables[v].lower)};
+    second_side |= (split != 0 && v - start >= split) << e;
+    set.rooms[member] = present ? room : (Room){(wide)0, (wide)0};
+    set.gradients[member] = real_of(wide_sub(gradients[v], problem->middle));
+    set.diagonal[member] = present ? values[member * (set_pitch + 1)] : (real)0;
   }
   if (get_local_id(0) == 0) set.searches[0] = (Searches){NO_TAG, NO_TAG, false};
   barrier(CLK_LOCAL_MEM_FENCE);
-  const int steps =
-      minimize(&set, size, values, set_pitch, problem->early_tolerance, problem->late_tolerance);
+  const int steps = minimize(&set, size, values, set_pitch, split != 0 ? 2 : 1, second_side,
+                             problem->early_tolerance, problem->late_tolerance);
   store(&set, size, steps, problem, variables + start, coefficients + start, eligible + start);
 }

@@ -1,7 +1,4 @@
-// What the solver's kernels share. program.cc defines `real`, the precision of kernel values, and
-// the constants in capitals.
-
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+// What the solver's kernels share.
 
 // Loops over private arrays are unrolled, and few kernels return before a barrier: PoCL
 // miscompiles some of the other forms.
@@ -10,35 +7,38 @@
 // As in kernels/svm/kernel_function.h and ops.h.
 typedef struct {
   int kind;
-  double gamma;
-  double coef0;
+  wide gamma;
+  wide coef0;
   int degree;
 } KernelFunction;
 
 typedef struct {
-  double lower;
-  double upper;
-  double linear;
+  wide lower;
+  wide upper;
+  wide linear;
   int row;
 } Variable;
 
 typedef struct {
-  double gap;
+  wide gap;
   long steps;
+  wide shift;
 } State;
 
 typedef struct {
   KernelFunction function;
   long start;
   int size;
+  int split;
 } Spec;
 
 typedef struct {
   Spec spec;
   long steps;
-  double middle;  // Of the gradients that define the gap.
-  double early_tolerance;
-  double late_tolerance;
+  wide shift;
+  wide middle;  // Of the gradients that define the gap.
+  coarse early_tolerance;
+  coarse late_tolerance;
   int kept;      // These start `set`.
   int set_size;  // 0 in a round that finds the problem solved.
   int moved;
@@ -51,6 +51,7 @@ typedef struct {
 
 typedef char ProblemFitsItsMemory[sizeof(Problem) <= PROBLEM_BYTES ? 1 : -1];
 
-uchar freedom_of(double coefficient, double lower, double upper) {
-  return (coefficient < upper ? CAN_RISE : 0) | (coefficient > lower ? CAN_FALL : 0);
+uchar freedom_of(wide coefficient, wide lower, wide upper) {
+  return (wide_less(coefficient, upper) ? CAN_RISE : 0) |
+         (wide_less(lower, coefficient) ? CAN_FALL : 0);
 }

@@ -43,8 +43,10 @@ using SameBytes = DeviceTest;
 
 TEST_P(SameBytes, ForAnyDeviceThreadsMemoryAndBatches) {
   const Batch rows = RowsOf(Cloud::Blobs({1500, 400, 90}, 1));
-  const TestRuntime::Options other = {
-      .backend = GetParam(), .threads = 3, .device_memory = 4 * kMiB, .host_memory = 4 * kMiB};
+  const TestRuntime::Options other = {.backend = GetParam().backend,
+                                      .threads = 3,
+                                      .device_memory = 4 * kMiB,
+                                      .host_memory = 4 * kMiB};
   for (Options options : EveryKindOfJob()) {
     SCOPED_TRACE(MethodName(options.method));
     options.lineage = true;

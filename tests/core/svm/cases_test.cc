@@ -117,9 +117,14 @@ TEST_P(SvmCasesTest, ClassWeightsOnALine) {
 
 TEST_P(SvmCasesTest, APolynomialOfUnscaledRows) {
   const Labelled data = TwoRows({1, 99999, 2, 99999});
-  ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(),
-                                            {.kernel = {KernelKind::kPolynomial, 0.5, 0, 2}}));
-  EXPECT_EQ(CountRight(fit, data, data), 2);
+  const auto fit =
+      Train(context(), data.examples(), {.kernel = {KernelKind::kPolynomial, 0.5, 0, 2}});
+  if (!context().device().has_float64 && !fit.ok()) {
+    EXPECT_THAT(fit.status().message(), testing::HasSubstr("scale the features"));
+    return;
+  }
+  ASSERT_OK(fit);
+  EXPECT_EQ(CountRight(*fit, data, data), 2);
 }
 
 TEST_P(SvmCasesTest, APolynomialThatOverflows) {
@@ -188,7 +193,7 @@ TEST_P(SvmCasesTest, TheGuideToScaling) {
   Expect(train, test, {.kernel = {.gamma = 2}, .c = 2}, {-595.595784, 0.055844, 3875});
 }
 
-INSTANTIATE_FOR_EACH_BACKEND(SvmCasesTest);
+INSTANTIATE_FOR_EACH_ARITHMETIC(SvmCasesTest);
 
 }  // namespace
 }  // namespace ballast::svm

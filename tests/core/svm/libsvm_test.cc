@@ -1,10 +1,8 @@
 // Runs LIBSVM beside Ballast on seeded random problems.
 
-#include <svm.h>
+#include "tests/core/svm/libsvm.h"
 
 #include <cmath>
-#include <memory>
-#include <numeric>
 #include <vector>
 
 #include "tests/core/svm/svm_test.h"
@@ -15,64 +13,6 @@ namespace {
 // Both solve so far that their decision values, unlike their coefficients, must agree.
 constexpr double kTolerance = 1e-5;
 constexpr double kDecisionError = 1e-3;
-
-std::vector<svm_node> NodesOf(std::span<const double> row) {
-  std::vector<svm_node> nodes;
-  for (int c = 0; c < row.size(); ++c) {
-    if (row[c] != 0) nodes.push_back({c + 1, row[c]});
-  }
-  nodes.push_back({-1, 0});
-  return nodes;
-}
-
-class Libsvm {
- public:
-  Libsvm(const Labelled& data, TrainOptions options) : pairs_(PairCount(data.class_count())) {
-    // LIBSVM numbers classes as they first appear.
-    std::vector<double> labels;
-    for (int label = 0; label < data.class_count(); ++label) {
-      for (int64_t row = 0; row < data.rows.size(); ++row) {
-        if (data.classes[row] != label) continue;
-        starts_.push_back(rows_.emplace_back(NodesOf(data.rows[row])).data());
-        labels.push_back(label);
-      }
-    }
-    std::vector<int> weighted(options.class_weights.size());
-    std::iota(weighted.begin(), weighted.end(), 0);
-    const svm_problem problem = {static_cast<int>(labels.size()), labels.data(), starts_.data()};
-    const svm_parameter parameter = {.svm_type = C_SVC,
-                                     .kernel_type = static_cast<int>(options.kernel.kind),
-                                     .degree = options.kernel.degree,
-                                     .gamma = options.kernel.gamma,
-                                     .coef0 = options.kernel.coef0,
-                                     .cache_size = 50,
-                                     .eps = options.tolerance,
-                                     .C = options.c,
-                                     .nr_weight = static_cast<int>(weighted.size()),
-                                     .weight_label = weighted.data(),
-                                     .weight = options.class_weights.data()};
-    svm_set_print_string_function([](const char* /*text*/) {});
-    model_.reset(svm_train(&problem, &parameter));
-  }
-
-  std::vector<double> rho() const { return {model_->rho, model_->rho + pairs_}; }
-
-  // Returns the class, and appends the decision values.
-  int32_t Predict(std::span<const double> row, std::vector<double>& decisions) const {
-    decisions.resize(decisions.size() + pairs_);
-    return svm_predict_values(model_.get(), NodesOf(row).data(), &decisions.end()[-pairs_]);
-  }
-
- private:
-  struct Free {
-    void operator()(svm_model* model) const { svm_free_and_destroy_model(&model); }
-  };
-
-  int64_t pairs_;
-  std::vector<std::vector<svm_node>> rows_;
-  std::vector<svm_node*> starts_;
-  std::unique_ptr<svm_model, Free> model_;
-};
 
 class SvmLibsvmTest : public SvmTest {
  protected:
@@ -92,11 +32,10 @@ class SvmLibsvmTest : public SvmTest {
     ASSERT_OK_AND_ASSIGN(const Fit fit,
                          Train(context(), data.examples(recipe.density < 1), options));
     const auto near = testing::DoubleNear(kDecisionError);
-    EXPECT_THAT(fit.machine.rho, testing::Pointwise(near, libsvm.rho()));
-    ASSERT_OK_AND_ASSIGN(
-        const std::vector<double> decisions,
-        Decide(context(), fit.machine, data.rows.Select(fit.support_rows).Sparse(), fresh.Dense()));
+    EXPECT_THAT(fit.machine.rho, testing::Pointwise(near, libsvm.Offsets().rho));
+    ASSERT_OK_AND_ASSIGN(const std::vector<double> decisions, Decisions(fit, data, fresh));
     EXPECT_THAT(decisions, testing::Pointwise(near, expected));
+    if (!IsClassifier(options.type)) return;
 
     ASSERT_OK_AND_ASSIGN(const std::vector<int32_t> predicted, Predict(fit, data, fresh));
     const int64_t pairs = PairCount(classes);
@@ -141,7 +80,29 @@ TEST_P(SvmLibsvmTest, SparseRows) {
   ExpectAgreement(300, {.columns = 1000, .density = 0.01}, 3, options, 51);
 }
 
-INSTANTIATE_FOR_EACH_BACKEND(SvmLibsvmTest);
+TEST_P(SvmLibsvmTest, NuSvc) {
+  TrainOptions options = {.type = Type::kNuSvc, .kernel = {.gamma = 0.2}, .nu = 0.45};
+  ExpectAgreement(1300, {}, 2, options, 60);
+  ExpectAgreement(200, {}, 4, options, 61);
+  options.kernel.kind = KernelKind::kLinear;
+  ExpectAgreement(150, {.columns = 1000, .density = 0.01}, 2, options, 62);
+}
+
+TEST_P(SvmLibsvmTest, OneClass) {
+  ExpectAgreement(1300, {}, 1, {.type = Type::kOneClass, .kernel = {.gamma = 0.2}, .nu = 0.1}, 70);
+  ExpectAgreement(101, {}, 1, {.type = Type::kOneClass, .kernel = {.gamma = 0.5}, .nu = 0.7}, 71);
+}
+
+TEST_P(SvmLibsvmTest, Regression) {
+  for (const Type type : {Type::kEpsilonSvr, Type::kNuSvr}) {
+    ExpectAgreement(700, {}, 3, {.type = type, .kernel = {.gamma = 0.2}, .nu = 0.3}, 80);
+    ExpectAgreement(150, {}, 3, {.type = type, .kernel = {KernelKind::kPolynomial, 0.2, 1, 2}}, 81);
+    ExpectAgreement(120, {.columns = 1000, .density = 0.01}, 3,
+                    {.type = type, .kernel = {.gamma = 0.05}, .c = 3, .epsilon = 0.3}, 82);
+  }
+}
+
+INSTANTIATE_FOR_EACH_ARITHMETIC(SvmLibsvmTest);
 
 }  // namespace
 }  // namespace ballast::svm

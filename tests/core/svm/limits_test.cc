@@ -1,10 +1,11 @@
 // Bad input, budgets, limits, progress and cancellation.
 
 #include <cmath>
+#include <numeric>
 #include <string>
 #include <vector>
 
-#include "core/svm/solver.h"
+#include "core/svm/fitting.h"
 #include "tests/core/svm/svm_test.h"
 
 namespace ballast::svm {
@@ -22,21 +23,6 @@ int64_t NeededBytes(const absl::Status& status) {
 
 class SvmLimitsTest : public SvmTest {
  protected:
-  // The first class of data_ against the rest, straight through the solver.
-  absl::Status SolveWith(const SolverOptions& options) {
-    const auto write = [&](int64_t /*problem*/, std::span<kernels::DualVariable> variables) {
-      for (int32_t row = 0; row < variables.size(); ++row) {
-        variables[row] = data_.classes[row] == 0 ? kernels::DualVariable{0, 1, -1, row}
-                                                 : kernels::DualVariable{-1, 0, 1, row};
-      }
-    };
-    return Solve(context(), data_.rows.Dense(),
-                 {.outlines = {{options_.kernel, data_.rows.size(), std::sqrt(data_.rows.size())}},
-                  .write = write,
-                  .take = [](int64_t /*problem*/, const Solution& /*solution*/) {}},
-                 options);
-  }
-
   Labelled data_ = RandomExamples(300, {}, 4, 1);
   TrainOptions options_ = {.kernel = {.gamma = 0.2}};
 };
@@ -53,6 +39,12 @@ TEST_P(SvmLimitsTest, RefusesBadOptions) {
   EXPECT_THAT(train({.kernel = {KernelKind::kPolynomial, 1, 0, -1}}), IsInvalid("degree"));
   EXPECT_THAT(train({.class_weights = {1, 1}}), IsInvalid("2 class weights for 4 classes"));
   EXPECT_THAT(train({.class_weights = {1, 1, 0, 1}}), IsInvalid("class weight must"));
+  EXPECT_THAT(train({.type = Type::kOneClass, .nu = 0}), IsInvalid("nu must"));
+  EXPECT_THAT(train({.type = Type::kNuSvr, .nu = 1.1}), IsInvalid("nu must"));
+  EXPECT_THAT(train({.type = Type::kEpsilonSvr, .epsilon = -1}), IsInvalid("epsilon must"));
+  EXPECT_THAT(train({.folds = 1}), IsInvalid("at least 2 folds"));
+  EXPECT_THAT(train({.limits = {.iterations = 0}}), IsInvalid("iterations must"));
+  EXPECT_THAT(train({.limits = {.seconds = NAN}}), IsInvalid("seconds must"));
   EXPECT_THAT(train({.c = 1e300}), IsError(StatusCode::kOutOfRange, "overflow"));
 }
 
@@ -61,13 +53,20 @@ TEST_P(SvmLimitsTest, RefusesBadExamples) {
                          const std::vector<double>& weights) {
     return Train(context(), {data_.rows.Dense().Slice(0, 3), classes, class_count, weights}, {});
   };
-  EXPECT_THAT(train(1, {0, 0, 0}, {}), IsInvalid("from 2 to 1000 classes"));
+  EXPECT_THAT(train(1001, {0, 0, 0}, {}), IsInvalid("from 1 to 1000 classes"));
   EXPECT_THAT(train(2, {0, 1}, {}), IsInvalid("2 labels for 3 rows"));
   EXPECT_THAT(train(2, {0, 1, 2}, {}), IsInvalid("row 3 has class 2"));
   EXPECT_THAT(train(3, {0, 1, 1}, {}), IsInvalid("class 3 of 3 has no row"));
   EXPECT_THAT(train(2, {0, 1, 1}, {1}), IsInvalid("1 weights for 3 rows"));
   EXPECT_THAT(train(2, {0, 1, 1}, {1, -1, 1}), IsInvalid("row 2 has -1"));
   EXPECT_THAT(train(2, {0, 1, 1}, {0, 1, 1}), IsInvalid("class 1 of 2 has no row"));
+
+  data_.targets[4] = NAN;
+  EXPECT_THAT(Train(context(), data_.examples(), {.type = Type::kNuSvr}),
+              IsInvalid("row 5 has nan"));
+  data_.weights.assign(data_.rows.size(), 0);
+  EXPECT_THAT(Train(context(), data_.examples(), {.type = Type::kOneClass}),
+              IsInvalid("needs a row of positive weight"));
 }
 
 TEST_P(SvmLimitsTest, RefusesFeaturesThatOverflow) {
@@ -82,7 +81,8 @@ TEST_P(SvmLimitsTest, RefusesADamagedMachine) {
   const std::vector<void (*)(Machine&)> damages = {
       [](Machine& m) { m.rho.pop_back(); },        [](Machine& m) { m.coefficients.pop_back(); },
       [](Machine& m) { ++m.support_counts[0]; },   [](Machine& m) { m.support_counts.clear(); },
-      [](Machine& m) { m.coefficients[0] = NAN; }, [](Machine& m) { m.rho[0] = INFINITY; }};
+      [](Machine& m) { m.coefficients[0] = NAN; }, [](Machine& m) { m.rho[0] = INFINITY; },
+      [](Machine& m) { m.prob_a = m.rho; },        [](Machine& m) { m.type = Type::kOneClass; }};
   for (const auto damage : damages) {
     Fit damaged = fit;
     damage(damaged.machine);
@@ -141,14 +141,54 @@ TEST_P(SvmLimitsTest, StopsWhenCancelledAndLeavesTheContextUsable) {
               IsError(StatusCode::kCancelled, "enough"));
 }
 
-TEST_P(SvmLimitsTest, FailsAtTheStepLimit) {
-  EXPECT_THAT(SolveWith({.step_limit = 10, .steps_per_variable = 0}),
-              IsError(StatusCode::kFailedPrecondition, "limit of 10 steps at a gap of"));
+TEST_P(SvmLimitsTest, ReportsTheGapEachRound) {
+  std::vector<double> gaps;
+  options_.on_gap = [&](double gap) { gaps.push_back(gap); };
+  ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data_.examples(), options_));
+  ASSERT_EQ(gaps.size(), fit.rounds + 1);
+  EXPECT_EQ(gaps.front(), 2);
+  EXPECT_LT(gaps.back(), options_.tolerance);
 }
 
+TEST_P(SvmLimitsTest, FailsAtALimitUnlessToldToKeepWhatItHas) {
+  ASSERT_OK_AND_ASSIGN(const Fit solved, Train(context(), data_.examples(), options_));
+  for (const auto& [limits, text] : {std::pair(Limits{.iterations = 10}, "of 10 steps at a gap of"),
+                                     std::pair(Limits{.seconds = 1e-9}, "of 1e-09 seconds at a")}) {
+    options_.limits = limits;
+    EXPECT_THAT(Train(context(), data_.examples(), options_),
+                IsError(StatusCode::kFailedPrecondition, text));
+    options_.limits.keep_unconverged = true;
+    ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data_.examples(), options_));
+    EXPECT_FALSE(fit.converged);
+    EXPECT_GT(fit.gap, options_.tolerance);
+    EXPECT_TRUE(fit.objective < 0 && fit.objective > solved.objective) << fit.objective;
+    EXPECT_OK(Predict(fit, data_, data_.rows));
+  }
+}
+
+// Straight through the solver, since Train refuses such a tolerance.
 TEST_P(SvmLimitsTest, FailsShortOfAToleranceThatCannotBeReached) {
-  EXPECT_THAT(SolveWith({.tolerance = 0, .step_limit = 50'000}),
+  options_.tolerance = 0;
+  options_.limits.iterations = 50'000;
+  std::vector<int32_t> rows(data_.rows.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  const Examples examples = data_.examples();
+  Solver solver(context(), examples.rows, options_);
+  EXPECT_THAT(FitMachines(solver, examples, std::array{Plan{&options_, rows}}, false, {}),
               IsError(StatusCode::kFailedPrecondition, "short of the tolerance"));
+}
+
+TEST_P(SvmLimitsTest, ValidatesInTheMemoryThatItAsksFor) {
+  options_.folds = 2;
+  options_.probability = true;
+  ASSERT_OK_AND_ASSIGN(const Fit roomy, Train(context(), data_.examples(), options_));
+  Reopen(1000);
+  const absl::Status refusal = Train(context(), data_.examples(), options_).status();
+  ASSERT_THAT(refusal, IsError(StatusCode::kResourceExhausted, "training needs"));
+  Reopen(NeededBytes(refusal));
+  ASSERT_OK_AND_ASSIGN(const Fit tight, Train(context(), data_.examples(), options_));
+  EXPECT_EQ(tight.machine.prob_a, roomy.machine.prob_a);
+  EXPECT_EQ(tight.validation, roomy.validation);
 }
 
 INSTANTIATE_FOR_EACH_BACKEND(SvmLimitsTest);

@@ -117,8 +117,14 @@ TEST_P(SvmOptimalityTest, ExtremeCosts) {
 
 TEST_P(SvmOptimalityTest, ExtremeScales) {
   for (const double scale : {1e-30, 1e30}) {
-    ExpectOptimal(RandomExamples(100, {.scale = scale}, 2, 9),
-                  {.kernel = {.gamma = 0.2 / scale / scale}});
+    const Labelled data = RandomExamples(100, {.scale = scale}, 2, 9);
+    const TrainOptions options = {.kernel = {.gamma = 0.2 / scale / scale}};
+    if (context().device().has_float64) {
+      ExpectOptimal(data, options);
+    } else {
+      EXPECT_THAT(Train(context(), data.examples(), options),
+                  IsError(absl::StatusCode::kOutOfRange, "a device without float64"));
+    }
   }
 }
 
@@ -126,7 +132,7 @@ TEST_P(SvmOptimalityTest, MorePairsThanABatch) {
   ExpectOptimal(RandomExamples(150, {.columns = 2}, 47, 10), {.kernel = {.gamma = 1}});
 }
 
-INSTANTIATE_FOR_EACH_BACKEND(SvmOptimalityTest);
+INSTANTIATE_FOR_EACH_ARITHMETIC(SvmOptimalityTest);
 
 }  // namespace
 }  // namespace ballast::svm

@@ -30,6 +30,28 @@ void AddProblem(const TestRows& rows, const KernelFunction& kernel, int32_t firs
   }
 }
 
+// Adds a problem of two sides over all rows, the `split` first of which are positive. Each side
+// starts with a sum of `sum` in size.
+void AddTwoSides(const TestRows& rows, const KernelFunction& kernel, int32_t split, int sum,
+                 DualProblems& problems) {
+  problems.list.push_back(
+      {kernel, std::ssize(problems.variables), static_cast<int32_t>(rows.size()), split});
+  std::vector<int64_t> members;
+  std::vector<double> start;
+  for (int32_t row = 0; row < rows.size(); ++row) {
+    problems.variables.push_back(row < split ? DualVariable{0, 1, 0.3, row}
+                                             : DualVariable{-1, 0, -2, row});
+    problems.coefficients.push_back(row < split ? row < sum : -(row - split < sum));
+    if (problems.coefficients.back() == 0) continue;
+    members.push_back(row);
+    start.push_back(problems.coefficients.back());
+  }
+  for (const DualVariable& variable : PartOf(problems.variables, problems.list.back())) {
+    problems.gradients.push_back(variable.linear +
+                                 PlainSum(kernel, rows, members, start, rows[variable.row]));
+  }
+}
+
 struct Outcome {
   std::vector<double> coefficients;
   std::vector<double> gradients;
@@ -58,28 +80,32 @@ class SvmBatchTest : public DeviceTest {
 
   // Expects a feasible point whose gradients are right. Returns its gap.
   static double CheckedGap(const TestRows& rows, const DualProblems& problems, int problem,
-                           const Outcome& outcome, double error) {
+                           const Outcome& outcome, double error, double shift = 0) {
     const DualProblem& own = problems.list[problem];
     const auto variables = PartOf(problems.variables, own);
     const auto coefficients = PartOf(outcome.coefficients, own);
     std::vector<int64_t> members(variables.size());
     std::ranges::transform(variables, members.begin(), &DualVariable::row);
-    EXPECT_NEAR(std::accumulate(coefficients.begin(), coefficients.end(), 0.0), 0, 1e-12);
-    double lowest = INFINITY;
-    double highest = -INFINITY;
+    std::array<double, 2> drift = {};
+    std::array<double, 2> lowest = {INFINITY, INFINITY};
+    std::array<double, 2> highest = {-INFINITY, -INFINITY};
     double worst = 0;
     for (size_t v = 0; v < variables.size(); ++v) {
       const auto& [lower, upper, linear, row] = variables[v];
       EXPECT_TRUE(coefficients[v] >= lower && coefficients[v] <= upper) << v;
-      const double gradient = outcome.gradients[own.start + v];
+      const bool side = own.split != 0 && v >= own.split;
+      drift[side] += coefficients[v];
+      if (!problems.coefficients.empty()) drift[side] -= problems.coefficients[own.start + v];
+      const double gradient = outcome.gradients[own.start + v] - (side ? shift : 0);
       const double off = std::abs(
           linear + PlainSum(own.kernel, rows, members, coefficients, rows[row]) - gradient);
       if (!(off <= worst)) worst = std::isnan(off) ? INFINITY : off;
-      if (coefficients[v] < upper) lowest = std::min(lowest, gradient);
-      if (coefficients[v] > lower) highest = std::max(highest, gradient);
+      if (coefficients[v] < upper) lowest[side] = std::min(lowest[side], gradient);
+      if (coefficients[v] > lower) highest[side] = std::max(highest[side], gradient);
     }
     EXPECT_LE(worst, error);
-    return highest - lowest;
+    EXPECT_THAT(drift, testing::Each(testing::DoubleNear(0, 1e-12)));
+    return std::max(highest[0] - lowest[0], highest[1] - lowest[1]);
   }
 
   void ExpectSolved(const TestRows& rows, const MatrixView& view, const DualProblems& problems,
@@ -90,7 +116,8 @@ class SvmBatchTest : public DeviceTest {
     for (int p = 0; p < problems.count(); ++p) {
       SCOPED_TRACE(p);
       const double gap =
-          CheckedGap(rows, problems, p, outcome, precision == Precision::kFloat32 ? 2e-5 : 1e-11);
+          CheckedGap(rows, problems, p, outcome, precision == Precision::kFloat32 ? 2e-5 : 1e-11,
+                     outcome.states[p].shift);
       EXPECT_LT(gap, kTolerance);
       EXPECT_NEAR(outcome.states[p].gap, gap, 1e-11);
       EXPECT_GT(outcome.states[p].steps, 0);
@@ -131,6 +158,20 @@ TEST_P(SvmBatchTest, SolvesOnWideSparseRows) {
   DualProblems problems;
   AddProblem(rows, {.gamma = 0.1}, 0, rows.size(), problems);
   ExpectSolved(rows, rows.Sparse(), problems, Precision::kFloat32);
+}
+
+TEST_P(SvmBatchTest, EachOfTwoSidesKeepsItsSum) {
+  const TestRows many = RandomRows(1300, {.columns = 3}, 8);
+  DualProblems problems;
+  AddTwoSides(many, {.gamma = 0.3}, 100, 40, problems);
+  AddTwoSides(many, {.gamma = 1}, 1250, 50, problems);  // The second side cannot move.
+  ExpectSolved(many, many.Dense(), problems, Precision::kFloat32);
+
+  const TestRows few = RandomRows(70, {}, 9);
+  problems = {};
+  AddTwoSides(few, {.gamma = 0.2}, 35, 20, problems);
+  AddTwoSides(few, {.gamma = 0.2}, 3, 3, problems);  // Nor can this first side.
+  ExpectSolved(few, few.Dense(), problems, Precision::kFloat64);
 }
 
 TEST_P(SvmBatchTest, ARoundReportsTheStateThatItFound) {
@@ -185,7 +226,7 @@ TEST_P(SvmBatchTest, FitsItsFootprint) {
   }
 }
 
-INSTANTIATE_FOR_EACH_BACKEND(SvmBatchTest);
+INSTANTIATE_FOR_EACH_ARITHMETIC(SvmBatchTest);
 
 }  // namespace
 }  // namespace ballast::kernels

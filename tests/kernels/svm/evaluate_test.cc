@@ -24,10 +24,25 @@ constexpr std::array kKinds = {KernelKind::kLinear, KernelKind::kPolynomial, Ker
 class SvmEvaluateTest : public DeviceTest {
  protected:
   absl::StatusOr<std::vector<double>> Evaluate(const MatrixView& vectors, const MatrixView& targets,
-                                               Precision precision, const Expansion& expansion) {
-    const SvmRows rows(std::array{vectors, targets}, expansion.kernel.kind, context().pool());
+                                               Precision precision, const KernelFunction& kernel,
+                                               std::span<const int64_t> group_starts,
+                                               std::span<const double> weights) {
+    const SvmRows rows(std::array{vectors, targets}, kernel.kind, context().pool());
     ASSIGN_OR_RETURN(const auto resident, context().svm().Load(rows, precision));
-    std::vector<double> sums(targets.rows * expansion.groups() * expansion.outputs, NAN);
+    std::vector<int32_t> numbers(rows.rows());
+    std::iota(numbers.begin(), numbers.end(), 0);
+    std::vector<Expansion::Group> groups;
+    for (size_t g = 0; g + 1 < group_starts.size(); ++g) {
+      const int32_t size = group_starts[g + 1] - group_starts[g];
+      groups.push_back(
+          {kernel, {group_starts[g], size}, {vectors.rows, static_cast<int32_t>(targets.rows)}});
+    }
+    const Expansion expansion = {.groups = groups,
+                                 .terms = std::span(numbers).first(vectors.rows),
+                                 .targets = numbers,
+                                 .outputs = static_cast<int>(weights.size() / vectors.rows),
+                                 .weights = weights};
+    std::vector<double> sums(targets.rows * groups.size() * expansion.outputs, NAN);
     RETURN_IF_ERROR(resident->Evaluate(expansion, sums));
     return sums;
   }
@@ -39,8 +54,7 @@ class SvmEvaluateTest : public DeviceTest {
     std::iota(starts.begin(), starts.end(), 0);
     const std::vector<double> ones(vectors.size(), 1);
     ASSERT_OK_AND_ASSIGN(const std::vector<double> values,
-                         Evaluate(views[0], views[1], precision,
-                                  {.kernel = kernel, .group_starts = starts, .weights = ones}));
+                         Evaluate(views[0], views[1], precision, kernel, starts, ones));
     double largest = 0;
     for (int64_t t = 0; t < targets.size(); ++t) {
       largest = std::max(largest, std::abs(PlainKernel(kernel, targets[t], targets[t])));
@@ -106,6 +120,8 @@ TEST_P(SvmEvaluateTest, AnOffsetDoesNotCancelTheDistance) {
     ExpectValues({.gamma = 0.2}, {.offset = 1.7e9}, precision);
   }
   for (const double density : {0.1, 0.005}) {
+    // Rows that stay sparse have no centre, and a pair of floats cannot hold these ones whole.
+    if (density < 0.01 && !context().device().has_float64) continue;
     ExpectValues(
         {.gamma = 0.1},
         {.columns = static_cast<int64_t>(10 / density), .density = density, .offset = 1.7e9},
@@ -144,27 +160,67 @@ TEST_P(SvmEvaluateTest, SumsEachGroupForEachOutput) {
   const TestRows vectors = RandomRows(starts.back(), {.columns = 20}, 4);
   const TestRows targets = RandomRows(131, {.columns = 20}, 5);
   const TestRows weights = RandomRows(1, {.columns = kOutputs * vectors.size()}, 6);
-  const Expansion expansion = {.kernel = {.gamma = 0.05},
-                               .group_starts = starts,
-                               .outputs = kOutputs,
-                               .weights = weights[0]};
-  ASSERT_OK_AND_ASSIGN(const std::vector<double> sums,
-                       Evaluate(vectors.Dense(), targets.Dense(), Precision::kFloat32, expansion));
+  const KernelFunction kernel = {.gamma = 0.05};
+  ASSERT_OK_AND_ASSIGN(
+      const std::vector<double> sums,
+      Evaluate(vectors.Dense(), targets.Dense(), Precision::kFloat32, kernel, starts, weights[0]));
   const double* sum = sums.data();
-  for (int group = 0; group < expansion.groups(); ++group) {
+  for (int group = 0; group + 1 < starts.size(); ++group) {
     std::vector<int64_t> members(starts[group + 1] - starts[group]);
     std::iota(members.begin(), members.end(), starts[group]);
     for (int output = 0; output < kOutputs; ++output) {
       const auto own = weights[0].subspan(output * vectors.size() + starts[group]);
       for (int64_t t = 0; t < targets.size(); ++t) {
-        ASSERT_NEAR(*sum++, PlainSum(expansion.kernel, vectors, members, own, targets[t]),
+        ASSERT_NEAR(*sum++, PlainSum(kernel, vectors, members, own, targets[t]),
                     kSingleError * std::sqrt(members.size()));
       }
     }
   }
 }
 
-INSTANTIATE_FOR_EACH_BACKEND(SvmEvaluateTest);
+TEST_P(SvmEvaluateTest, PrecomputedValuesAreLookedUpBySerialNumber) {
+  const TestRows vectors(1, {3, 1, 70});
+  const TestRows targets = RandomRows(67, {.columns = 71, .density = 0.2}, 9);
+  for (const Precision precision : {Precision::kFloat32, Precision::kFloat64}) {
+    ASSERT_OK_AND_ASSIGN(
+        const std::vector<double> sums,
+        Evaluate(vectors.Dense(), targets.Sparse(), precision, {.kind = KernelKind::kPrecomputed},
+                 std::array<int64_t, 4>{0, 1, 2, 3}, std::array{1.0, 2.0, -1.0}));
+    for (int64_t t = 0; t < targets.size(); ++t) {
+      EXPECT_EQ(sums[t], targets[t][3]);
+      EXPECT_EQ(sums[targets.size() + t], 2 * targets[t][1]);
+      EXPECT_EQ(sums[2 * targets.size() + t], -targets[t][70]);
+    }
+  }
+}
+
+TEST_P(SvmEvaluateTest, EachGroupHasItsOwnKernelTermsAndTargets) {
+  const TestRows data = RandomRows(150, {}, 10);
+  const MatrixView view = data.Dense();
+  const SvmRows rows({&view, 1}, KernelKind::kRbf, context().pool());
+  const std::vector<int32_t> terms = {149, 3, 3};
+  const std::vector<double> weights = {0.5, -1, 2};
+  std::vector<int32_t> targets(data.size());
+  std::iota(targets.rbegin(), targets.rend(), 0);
+  const std::vector<Expansion::Group> groups = {{{.gamma = 0.1}, {1, 2}, {140, 3}},
+                                                {{.gamma = 0.2}, {0, 0}, {0, 2}},
+                                                {{.gamma = 0.3}, {0, 2}, {10, 130}}};
+  std::vector<double> expected;
+  for (const auto& [kernel, own, rest] : groups) {
+    const std::vector<int64_t> members(&terms[own.start], &terms[own.start] + own.size);
+    for (const int32_t row : std::span(targets).subspan(rest.start, rest.size)) {
+      expected.push_back(
+          PlainSum(kernel, data, members, std::span(weights).subspan(own.start), data[row]));
+    }
+  }
+  ASSERT_OK_AND_ASSIGN(const auto resident, context().svm().Load(rows, Precision::kFloat64));
+  std::vector<double> sums(expected.size(), NAN);
+  ASSERT_OK(resident->Evaluate(
+      {.groups = groups, .terms = terms, .targets = targets, .weights = weights}, sums));
+  EXPECT_THAT(sums, testing::Pointwise(testing::DoubleNear(kDoubleError), expected));
+}
+
+INSTANTIATE_FOR_EACH_ARITHMETIC(SvmEvaluateTest);
 
 }  // namespace
 }  // namespace ballast::kernels

@@ -1,0 +1,148 @@
+#include "core/svm/checks.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+
+#include "base/status_macros.h"
+#include "core/svm/dual.h"
+#include "core/svm/precision.h"
+
+namespace ballast::svm {
+namespace {
+
+// Float64 gradients cannot show a smaller gap.
+constexpr double kLeastTolerance = 1e-12;
+// A regressor has two variables for each row.
+constexpr int64_t kMostRows = kernels::SvmRows::kMaxRows - 1;
+
+bool IsPositive(double value) { return std::isfinite(value) && value > 0; }
+
+template <typename... Arguments>
+absl::Status Invalid(const absl::FormatSpec<Arguments...>& format, const Arguments&... arguments) {
+  return absl::InvalidArgumentError(absl::StrFormat(format, arguments...));
+}
+
+absl::Status CheckShape(const Examples& examples, Type type) {
+  const int64_t rows = examples.rows.rows;
+  if (IsClassifier(type) && (examples.class_count < 1 || examples.class_count > kMaxClasses)) {
+    return Invalid("training takes from 1 to %d classes, but there are %d", kMaxClasses,
+                   examples.class_count);
+  }
+  if (rows > kMostRows) {
+    return Invalid("training takes at most %d rows, but there are %d", kMostRows, rows);
+  }
+  const int64_t labels = IsClassifier(type) ? examples.classes.size() : examples.targets.size();
+  if (type != Type::kOneClass && labels != rows) {
+    return Invalid("there are %d labels for %d rows", labels, rows);
+  }
+  if (!examples.weights.empty() && examples.weights.size() != rows) {
+    return Invalid("there are %d weights for %d rows", examples.weights.size(), rows);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckSerialNumbers(const kernels::MatrixView& rows) {
+  for (int64_t row = 0; row < rows.rows; ++row) {
+    const double serial = SerialNumber(rows, row);
+    if (serial >= 1 && serial < rows.columns && serial == std::trunc(serial)) continue;
+    return Invalid(
+        "with a precomputed kernel, a row's serial number must be whole and from 1 to its %d "
+        "kernel values, but row %d has %g",
+        std::max<int64_t>(rows.columns - 1, 0), row + 1, serial);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckRows(const Examples& examples, const TrainOptions& options) {
+  const bool classifier = IsClassifier(options.type);
+  std::vector<double> totals(classifier ? examples.class_count : 1);  // Of the weights.
+  int64_t taking_part = 0;
+  for (int64_t row = 0; row < examples.rows.rows; ++row) {
+    const int32_t label = classifier ? examples.classes[row] : 0;
+    if (label < 0 || label >= totals.size()) {
+      return Invalid("row %d has class %d, of %d classes", row + 1, label, totals.size());
+    }
+    if (IsRegressor(options.type) && !std::isfinite(examples.targets[row])) {
+      return Invalid("a target must be finite, but row %d has %g", row + 1, examples.targets[row]);
+    }
+    const double weight = examples.weights.empty() ? 1 : examples.weights[row];
+    if (!std::isfinite(weight) || weight < 0) {
+      return Invalid("a weight must be finite and not negative, but row %d has %g", row + 1,
+                     weight);
+    }
+    if (weight * UnitBound(options, label) > 0) totals[label] += weight;
+    taking_part += weight > 0;
+  }
+  const auto [least, most] = std::ranges::minmax_element(totals);
+  if (*least == 0 && !classifier) return Invalid("training needs a row of positive weight");
+  if (*least == 0) {
+    return Invalid("class %d of %d has no row of positive weight: each class needs one",
+                   least - totals.begin() + 1, totals.size());
+  }
+  if (options.type == Type::kNuSvc && options.nu > LargestNu(*least, *most)) {
+    return Invalid("nu = %g is infeasible: classes of %g and %g rows allow at most %.6g",
+                   options.nu, *least, *most, LargestNu(*least, *most));
+  }
+  if (options.folds > 0 && taking_part < 2) return Invalid("cross-validation needs 2 rows");
+  return absl::OkStatus();
+}
+
+absl::Status CheckClassWeights(std::span<const double> weights, int class_count) {
+  if (!weights.empty() && weights.size() != class_count) {
+    return Invalid("there are %d class weights for %d classes", weights.size(), class_count);
+  }
+  for (const double weight : weights) {
+    if (!IsPositive(weight)) {
+      return Invalid("a class weight must be positive and finite, but one is %g", weight);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckLimits(const Limits& limits) {
+  if (limits.iterations && *limits.iterations < 1) {
+    return Invalid("the limit of iterations must be positive, but is %d", *limits.iterations);
+  }
+  if (limits.seconds && !(*limits.seconds > 0)) {
+    return Invalid("the limit of seconds must be positive, but is %g", *limits.seconds);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CheckOptions(const TrainOptions& options, int class_count) {
+  const Type type = options.type;
+  RETURN_IF_ERROR(CheckKernel(options.kernel));
+  if ((type == Type::kCSvc || IsRegressor(type)) && !IsPositive(options.c)) {
+    return Invalid("C must be positive and finite, but is %g", options.c);
+  }
+  if (type != Type::kCSvc && type != Type::kEpsilonSvr && !(options.nu > 0 && options.nu <= 1)) {
+    return Invalid("nu must be above 0 and at most 1, but is %g", options.nu);
+  }
+  if (type == Type::kEpsilonSvr && !(std::isfinite(options.epsilon) && options.epsilon >= 0)) {
+    return Invalid("epsilon must be finite and not negative, but is %g", options.epsilon);
+  }
+  if (!std::isfinite(options.tolerance) || options.tolerance < kLeastTolerance) {
+    return Invalid("the tolerance must be finite and at least %g, but is %g", kLeastTolerance,
+                   options.tolerance);
+  }
+  if (options.folds < 0 || options.folds == 1) {
+    return Invalid("cross-validation takes at least 2 folds, not %d", options.folds);
+  }
+  if (type == Type::kCSvc) RETURN_IF_ERROR(CheckClassWeights(options.class_weights, class_count));
+  return CheckLimits(options.limits);
+}
+
+absl::Status CheckTraining(const Examples& examples, const TrainOptions& options) {
+  RETURN_IF_ERROR(CheckShape(examples, options.type));
+  RETURN_IF_ERROR(CheckOptions(options, examples.class_count));
+  RETURN_IF_ERROR(CheckRows(examples, options));
+  return options.kernel.kind == KernelKind::kPrecomputed ? CheckSerialNumbers(examples.rows)
+                                                         : absl::OkStatus();
+}
+
+}  // namespace ballast::svm

@@ -1,0 +1,116 @@
+#include "core/svm/decisions.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "base/arithmetic.h"
+#include "base/status_macros.h"
+
+namespace ballast::svm {
+namespace {
+
+// A block of rows may be sent with the vectors, so it is large. These bound its memory and time.
+constexpr int64_t kMostBlockSums = 8 * kMiB;
+constexpr int64_t kMostCpuBlockRows = 16 * kKiB;
+constexpr int64_t kDecisionsPerTask = 16 * kKiB;
+
+}  // namespace
+
+Decider::Decider(kernels::Context& context, const Machine& machine, std::vector<int32_t> vectors)
+    : context_(context),
+      machine_(machine),
+      vectors_(std::move(vectors)),
+      lines_(IsClassifier(machine.type) ? machine.class_count() - 1 : 1) {
+  int64_t start = 0;
+  for (const int64_t count : machine.support_counts) {
+    groups_.push_back({.kernel = machine.kernel, .terms = {start, static_cast<int32_t>(count)}});
+    start += count;
+  }
+}
+
+template <typename Function>
+void Decider::ForEachDecision(const Function& function) const {
+  if (!IsClassifier(machine_.type)) function(0, [](const auto& of) { return of(0, 0); });
+  for (int64_t a = 0, pair = 0; a < groups_.size(); ++a) {
+    for (int64_t b = a + 1; b < groups_.size(); ++b) {
+      function(pair++, [a, b](const auto& of) { return of(a, b - 1) + of(b, a); });
+    }
+  }
+}
+
+double Decider::Length() const {
+  const auto squares = [&](int64_t label, int64_t line) {
+    const auto [start, size] = groups_[label].terms;
+    const double* begin = machine_.coefficients.data() + line * vectors_.size() + start;
+    return std::inner_product(begin, begin + size, begin, 0.0);
+  };
+  double largest = 0;
+  ForEachDecision(
+      [&](int64_t /*decision*/, const auto& part) { largest = std::max(largest, part(squares)); });
+  return std::sqrt(largest);
+}
+
+kernels::Expansion Decider::ExpansionFor(std::span<const int32_t> targets) {
+  for (kernels::Expansion::Group& group : groups_) group.targets.size = targets.size();
+  return {.groups = groups_,
+          .terms = vectors_,
+          .targets = targets,
+          .outputs = lines_,
+          .weights = machine_.coefficients};
+}
+
+absl::Status Decider::Run(int64_t rows, const Sum& sum, const Progress& progress,
+                          const UseDecisions& use) {
+  const int64_t sums_per_row = lines_ * std::ssize(groups_);
+  int64_t block = std::min(context_.device().is_gpu ? kMostBlockRows : kMostCpuBlockRows,
+                           CeilDiv(kMostBlockSums, std::max<int64_t>(sums_per_row, 1)));
+  for (int64_t first = 0; first < rows;) {
+    RETURN_IF_ERROR(progress.Report(static_cast<double>(first) / rows));
+    block = std::min(block, rows - first);
+    sums_.resize(sums_per_row * block);
+    if (vectors_.empty() || sums_.empty()) {
+      std::ranges::fill(sums_, 0);
+    } else if (absl::Status status = sum(first, block, sums_); !status.ok()) {
+      if (!absl::IsResourceExhausted(status) || block == 1) return status;
+      block /= 2;
+      continue;
+    }
+    Combine(first, block, use);
+    first += block;
+  }
+  return progress.Report(1);
+}
+
+void Decider::Combine(int64_t first, int64_t count, const UseDecisions& use) const {
+  const int64_t grain = CeilDiv(kDecisionsPerTask, 1 + machine_.decision_count());
+  context_.pool().ForRanges(count, grain, [&](int64_t begin, int64_t end) {
+    std::vector<double> decisions(machine_.decision_count());
+    for (int64_t row = begin; row < end; ++row) {
+      const auto sum = [&](int64_t label, int64_t line) {
+        return sums_[(label * lines_ + line) * count + row];
+      };
+      ForEachDecision([&](int64_t decision, const auto& part) {
+        decisions[decision] = part(sum) - machine_.rho[decision];
+      });
+      use(first + row, decisions);
+    }
+  });
+}
+
+absl::Status DecideResident(Solver& solver, const Fit& fit, std::span<const int32_t> rows,
+                            const Progress& progress, const UseDecisions& use) {
+  Decider decider(solver.context(), fit.machine,
+                  {fit.support_rows.begin(), fit.support_rows.end()});
+  const auto sum = [&](int64_t first, int64_t count, std::span<double> sums) {
+    return solver.Evaluate(decider.ExpansionFor(rows.subspan(first, count)), sums);
+  };
+  return decider.Run(rows.size(), sum, progress, use);
+}
+
+int64_t LeastDecidingBytes(int64_t vectors, int64_t classes) {
+  return (vectors + 1) * sizeof(int32_t) + (vectors + classes) * (classes - 1) * sizeof(double);
+}
+
+}  // namespace ballast::svm

@@ -1,0 +1,65 @@
+// A machine's decision values, from a device's sums.
+
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+
+#include "base/buffer.h"
+#include "base/progress.h"
+#include "core/svm/solver.h"
+#include "core/svm/train.h"
+#include "kernels/svm/ops.h"
+
+namespace ballast::svm {
+
+// Called on the pool's threads with each row's position and decision values.
+using UseDecisions = std::function<void(int64_t position, std::span<const double> decisions)>;
+
+// Takes rows through a machine, in blocks that fit the device.
+class Decider {
+ public:
+  static constexpr int64_t kMostBlockRows = 1 << 18;
+
+  // Evaluates ExpansionFor the `count` rows from `first` on. After ResourceExhausted it is asked
+  // for fewer.
+  using Sum = std::function<absl::Status(int64_t first, int64_t count, std::span<double> sums)>;
+
+  // `vectors` gives the number among the device's rows of each support vector. `machine` must
+  // outlive this.
+  Decider(kernels::Context& context, const Machine& machine, std::vector<int32_t> vectors);
+
+  // The Euclidean length of the coefficients, in the decision value where that is greatest.
+  double Length() const;
+  // Valid until the next call.
+  kernels::Expansion ExpansionFor(std::span<const int32_t> targets);
+
+  absl::Status Run(int64_t rows, const Sum& sum, const Progress& progress, const UseDecisions& use);
+
+ private:
+  // Calls `function(decision, part)` for each decision value, where `part(of)` adds up `of(class,
+  // line)` over the classes and lines of coefficients that it is made from.
+  template <typename Function>
+  void ForEachDecision(const Function& function) const;
+  void Combine(int64_t first, int64_t count, const UseDecisions& use) const;
+
+  kernels::Context& context_;
+  const Machine& machine_;
+  const std::vector<int32_t> vectors_;
+  const int lines_;
+  std::vector<kernels::Expansion::Group> groups_;  // For each class.
+  Buffer<double> sums_;
+};
+
+// The decision values of some of the solver's own rows, by a machine from its last Solve.
+absl::Status DecideResident(Solver& solver, const Fit& fit, std::span<const int32_t> rows,
+                            const Progress& progress, const UseDecisions& use);
+
+// The device memory that this needs beside the rows. A type without classes counts as two.
+int64_t LeastDecidingBytes(int64_t vectors, int64_t classes);
+
+}  // namespace ballast::svm

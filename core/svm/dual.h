@@ -1,0 +1,72 @@
+// Each type of machine as a dual problem, and the way back from its solution. docs/svm.md has the
+// table.
+
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "core/svm/solver.h"
+#include "core/svm/train.h"
+
+namespace ballast::svm {
+
+// The rows of one class that take part. Only a classifier has more than one class.
+struct Members {
+  int32_t size() const { return rows.size(); }
+  void Add(int32_t row, double bound) {
+    rows.push_back(row);
+    bounds.push_back(bound);
+    total += bound;
+    squares += bound * bound;
+  }
+
+  std::vector<int32_t> rows;
+  std::vector<double> bounds;
+  double total = 0;  // These two are sums over the bounds.
+  double squares = 0;
+};
+
+// The bound of a row of weight 1 in that class.
+double UnitBound(const TrainOptions& options, int label);
+
+// The largest nu that two classes can reach, given the sums of their rows' weights.
+constexpr double LargestNu(double first, double second) {
+  return 2 * (first < second ? first : second) / (first + second);
+}
+
+// One decision value.
+struct Decision {
+  std::vector<double> coefficients;  // For each member of the first class, then of the second.
+  double rho = 0;
+  Outcome outcome;
+};
+
+// The problem of a pair of classes, or with `second` empty that of a type without classes. Views
+// its arguments. A nu that the pair cannot reach, as in a fold, is lowered.
+class Dual {
+ public:
+  Dual(const TrainOptions& options, const Members& first, const Members& second,
+       std::span<const double> targets)
+      : options_(options), first_(first), second_(second), targets_(targets) {}
+
+  ProblemOutline Outline() const;
+  // As in ProblemSet.
+  void Write(std::span<kernels::DualVariable> variables, std::span<double> start) const;
+  absl::StatusOr<Decision> Read(const Solution& solution) const;
+
+ private:
+  // Those with negative coefficients. A regressor has each row on both sides.
+  const Members& negatives() const { return IsRegressor(options_.type) ? first_ : second_; }
+  double Linear(int32_t row, double sign) const;
+
+  const TrainOptions& options_;
+  const Members& first_;
+  const Members& second_;
+  std::span<const double> targets_;
+};
+
+}  // namespace ballast::svm

@@ -1,0 +1,193 @@
+#include "core/svm/fitting.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "base/status_macros.h"
+#include "core/svm/decisions.h"
+#include "core/svm/dual.h"
+
+namespace ballast::svm {
+namespace {
+
+// One problem of a machine. A type without classes has one, between its rows and an empty class.
+struct Pair {
+  int32_t plan;
+  int32_t decision;
+  int first;
+  int second;
+};
+
+// Sorts a plan's rows into classes, and gathers the solutions of its pairs into a machine.
+class Assembly {
+ public:
+  Assembly(const Examples& examples, const Plan& plan)
+      : options_(*plan.options),
+        targets_(examples.targets),
+        class_count_(IsClassifier(options_.type) ? examples.class_count : 1),
+        classes_(IsClassifier(options_.type) ? class_count_ : 2),
+        terms_(classes_.size()) {
+    for (const int32_t row : plan.rows) {
+      const int label = IsClassifier(options_.type) ? examples.classes[row] : 0;
+      const double weight = examples.weights.empty() ? 1 : examples.weights[row];
+      // A product of tiny factors may still be 0.
+      if (const double bound = weight * UnitBound(options_, label); bound > 0) {
+        classes_[label].Add(row, bound);
+      }
+    }
+    fit_.machine.type = options_.type;
+    fit_.machine.kernel = options_.kernel;
+    fit_.machine.rho.resize(PairCount(classes_.size()));
+    fit_.outcomes.resize(fit_.machine.rho.size());
+  }
+
+  // Appends the pairs that need solving, and settles the others.
+  void ListPairs(int32_t plan, std::vector<Pair>& pairs) {
+    for (int a = 0, decision = 0; a < classes_.size(); ++a) {
+      for (int b = a + 1; b < classes_.size(); ++b, ++decision) {
+        const bool has_first = classes_[a].size() > 0;
+        const bool has_second = classes_[b].size() > 0;
+        if (has_first && (has_second || !IsClassifier(options_.type))) {
+          pairs.push_back({plan, decision, a, b});
+        } else {
+          fit_.machine.rho[decision] = int{has_second} - int{has_first};
+        }
+      }
+    }
+  }
+
+  Dual DualOf(const Pair& pair) const {
+    return {options_, classes_[pair.first], classes_[pair.second], targets_};
+  }
+
+  // Each coefficient starts at the share of its bound that it has in the `earlier` machine.
+  void StartFrom(const Assembly& earlier, const Pair& pair, std::span<double> start) const {
+    const auto copy = [&](int label, int32_t line, std::span<double> own) {
+      for (const Term& term : earlier.terms_[label]) {
+        if (term.line != line) continue;
+        own[term.member] = term.value / earlier.classes_[label].bounds[term.member] *
+                           classes_[label].bounds[term.member];
+      }
+    };
+    copy(pair.first, pair.second - 1, start);
+    copy(pair.second, pair.first, start.subspan(classes_[pair.first].size()));
+  }
+
+  absl::Status Take(const Pair& pair, const Solution& solution) {
+    ASSIGN_OR_RETURN(const Decision decision, DualOf(pair).Read(solution));
+    const auto note = [&](int label, int32_t line, std::span<const double> coefficients) {
+      for (int32_t i = 0; i < coefficients.size(); ++i) {
+        if (coefficients[i] != 0) terms_[label].push_back({i, line, coefficients[i]});
+      }
+    };
+    const std::span<const double> coefficients = decision.coefficients;
+    note(pair.first, pair.second - 1, coefficients.first(classes_[pair.first].size()));
+    note(pair.second, pair.first, coefficients.last(classes_[pair.second].size()));
+    fit_.machine.rho[pair.decision] = decision.rho;
+    fit_.outcomes[pair.decision] = decision.outcome;
+    fit_.rounds = std::max(fit_.rounds, solution.rounds);
+    fit_.converged &= solution.converged;
+    return absl::OkStatus();
+  }
+
+  Fit Finish() && {
+    std::vector<std::vector<int64_t>> places(class_count_);
+    for (int label = 0; label < class_count_; ++label) places[label] = PlaceVectors(label);
+    const int64_t vectors = fit_.support_rows.size();
+    fit_.machine.coefficients.resize((classes_.size() - 1) * vectors);
+    for (int label = 0; label < class_count_; ++label) {
+      for (const Term& term : terms_[label]) {
+        fit_.machine.coefficients[term.line * vectors + places[label][term.member]] = term.value;
+      }
+    }
+    for (const Outcome& outcome : fit_.outcomes) {
+      fit_.objective += outcome.objective;
+      fit_.gap = std::max(fit_.gap, outcome.gap);
+      fit_.iterations += outcome.iterations;
+    }
+    return std::move(fit_);
+  }
+
+ private:
+  // A coefficient that is not 0, and its row in Machine::coefficients.
+  struct Term {
+    int32_t member;
+    int32_t line;
+    double value;
+  };
+
+  // Appends a class's support vectors. Returns the place among all vectors of each such member.
+  std::vector<int64_t> PlaceVectors(int label) {
+    constexpr int64_t kUnused = -1;
+    std::vector<int64_t> places(classes_[label].size(), kUnused);
+    for (const Term& term : terms_[label]) places[term.member] = 0;
+    const int64_t before = fit_.support_rows.size();
+    for (size_t member = 0; member < places.size(); ++member) {
+      if (places[member] == kUnused) continue;
+      places[member] = fit_.support_rows.size();
+      fit_.support_rows.push_back(classes_[label].rows[member]);
+    }
+    fit_.machine.support_counts.push_back(fit_.support_rows.size() - before);
+    return places;
+  }
+
+  const TrainOptions& options_;
+  std::span<const double> targets_;
+  int class_count_;
+  std::vector<Members> classes_;
+  std::vector<std::vector<Term>> terms_;  // For each class.
+  Fit fit_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const Examples& examples,
+                                             std::span<const Plan> plans, bool will_decide,
+                                             const Progress& progress) {
+  ThreadPool& pool = solver.context().pool();
+  std::vector<std::unique_ptr<Assembly>> machines(plans.size());
+  pool.ForRanges(plans.size(), 1, [&](int64_t m, int64_t /*end*/) {
+    machines[m] = std::make_unique<Assembly>(examples, plans[m]);
+  });
+
+  ProblemSet problems;
+  std::vector<Pair> pairs;
+  std::vector<int64_t> first_pairs;  // Of each plan.
+  for (const Plan& plan : plans) {
+    const int64_t m = first_pairs.size();
+    first_pairs.push_back(pairs.size());
+    machines[m]->ListPairs(m, pairs);
+    for (int64_t p = first_pairs[m]; p < pairs.size(); ++p) {
+      auto& outline = problems.outlines.emplace_back(machines[m]->DualOf(pairs[p]).Outline());
+      if (!plan.warm_from) continue;
+      outline.from_zero = false;
+      outline.after = first_pairs[*plan.warm_from] + p - first_pairs[m];
+    }
+    if (!will_decide) continue;
+    const int classes = IsClassifier(plan.options->type) ? examples.class_count : 2;
+    problems.evaluation_bytes =
+        std::max(problems.evaluation_bytes, LeastDecidingBytes(plan.rows.size(), classes));
+  }
+  problems.write = [&](int64_t p, std::span<kernels::DualVariable> variables,
+                       std::span<double> start) {
+    const Assembly& machine = *machines[pairs[p].plan];
+    machine.DualOf(pairs[p]).Write(variables, start);
+    if (const auto earlier = plans[pairs[p].plan].warm_from) {
+      machine.StartFrom(*machines[*earlier], pairs[p], start);
+    }
+  };
+  problems.take = [&](int64_t p, const Solution& solution) {
+    return machines[pairs[p].plan]->Take(pairs[p], solution);
+  };
+  RETURN_IF_ERROR(solver.Solve(problems, progress));
+
+  std::vector<Fit> fits(plans.size());
+  pool.ForRanges(plans.size(), 1, [&](int64_t m, int64_t /*end*/) {
+    fits[m] = std::move(*machines[m]).Finish();
+    machines[m].reset();
+  });
+  return fits;
+}
+
+}  // namespace ballast::svm

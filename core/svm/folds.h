@@ -1,0 +1,33 @@
+// Dealing rows into the folds of a cross-validation.
+
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace ballast::svm {
+
+// Both keep the order that the rows came in.
+struct Split {
+  std::vector<int32_t> training;
+  std::vector<int32_t> held_out;
+};
+
+class Folds {
+ public:
+  // Shuffles `rows`, and deals each class round in turn, so that the folds' sizes differ by at most
+  // one, in all and within each class. `classes` is by row number, or empty. There are no more
+  // folds than rows. The result depends on nothing but the arguments.
+  Folds(std::span<const int32_t> rows, std::span<const int32_t> classes, int folds, uint64_t seed);
+
+  int count() const { return count_; }
+  Split operator[](int fold) const;
+
+ private:
+  std::vector<int32_t> rows_;
+  int count_;
+  std::vector<int32_t> folds_;  // For each of rows_.
+};
+
+}  // namespace ballast::svm
