@@ -13,6 +13,10 @@ dependencies:
   - libsvm=337
   - minio-server=2025
   - prometheus=2
+  - etcd=3
+  - kubernetes-client=1.34
+  - kubernetes-helm=4
+  - kubernetes-server=1.34
   - python=3.12
   - pyarrow=24
   - grpcio=1.78
@@ -29,6 +33,7 @@ dependencies:
   - hatchling=1
   - python-build=1
   - pip=26
+  - pyyaml=6
   - pytest=9
   - ruff=0.16
   - mypy=1.20

@@ -23,7 +23,7 @@ if(BALLAST_TESTS)
   ballast_install_libraries(testing EXCLUDE_FROM_ALL)
   install(DIRECTORY bench tests DESTINATION ${CMAKE_INSTALL_DATADIR}/ballast
           COMPONENT testing EXCLUDE_FROM_ALL
-          REGEX "__pycache__|CMakeLists.txt|\\.(cc|h)$" EXCLUDE)
+          REGEX "__pycache__|CMakeLists.txt|tests/deploy$|\\.(cc|h)$" EXCLUDE)
   install(PROGRAMS tools/demo.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/ballast/tools
           COMPONENT testing EXCLUDE_FROM_ALL)
 endif()
