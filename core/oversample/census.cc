@@ -98,7 +98,13 @@ absl::StatusOr<table::Block> Census::LabelledOnly(const table::Block& block) con
 }
 
 table::RoleOptions RoleOptionsOf(const Options& options) {
-  return {.carry = options.carry, .categorical = options.categorical, .group = options.group};
+  table::RoleOptions roles = {.carry = options.carry,
+                              .categorical = options.categorical,
+                              .identifiers = options.identifiers,
+                              .numeric = options.numeric,
+                              .group = options.group};
+  if (!options.row_number.empty()) roles.identifiers.push_back(options.row_number);
+  return roles;
 }
 
 absl::StatusOr<Census> TakeCensus(const io::Source& source, const Options& options,
@@ -106,6 +112,9 @@ absl::StatusOr<Census> TakeCensus(const io::Source& source, const Options& optio
   RETURN_IF_ERROR(Validate(options));
   const arrow::Schema& schema = *source.schema();
   if (options.lineage) RETURN_IF_ERROR(CheckRoomForLineage(schema));
+  if (!options.row_number.empty()) {
+    RETURN_IF_ERROR(FindRowNumbers(schema, options.row_number).status());
+  }
   ASSIGN_OR_RETURN(const int label,
                    table::ChooseLabel(schema, options.label, source.label_column()));
   RETURN_IF_ERROR(table::DeclaredRoles(schema, label, RoleOptionsOf(options)).status());

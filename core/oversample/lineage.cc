@@ -7,12 +7,16 @@
 #include "arrow/array/array_primitive.h"
 #include "arrow/array/util.h"
 #include "arrow/buffer.h"
+#include "arrow/compute/cast.h"
+#include "arrow/record_batch.h"
 #include "arrow/scalar.h"
 #include "arrow/type.h"
+#include "arrow/type_traits.h"
 
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
+#include "core/table/columns.h"
 #include "core/table/lineage.h"
 
 namespace ballast::oversample {
@@ -49,6 +53,36 @@ absl::Status CheckRoomForLineage(const arrow::Schema& input) {
     }
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<int> FindRowNumbers(const arrow::Schema& input, std::string_view name) {
+  ASSIGN_OR_RETURN(const int column, table::FindColumn(input, name, "row number"));
+  const arrow::Field& field = *input.field(column);
+  if (arrow::is_integer(*field.type())) return column;
+  return absl::InvalidArgumentError(absl::StrCat("the row number column ", Quoted(field.name()),
+                                                 " must hold integers, but is of type ",
+                                                 field.type()->ToString()));
+}
+
+absl::StatusOr<Buffer<int64_t>> ReadRowNumbers(const table::Rows& rows, std::string_view name) {
+  ASSIGN_OR_RETURN(const int column, FindRowNumbers(rows.schema(), name));
+  Buffer<int64_t> numbers(rows.size());
+  auto next = numbers.begin();
+  for (const table::Block& block : rows.blocks()) {
+    const auto cast =
+        io::FromArrow(arrow::compute::Cast(*block.batch->column(column), arrow::int64()));
+    RETURN_IF_ERROR(
+        io::Within(absl::StrCat("the row number column ", Quoted(name)), cast.status()));
+    const auto& cells = static_cast<const arrow::Int64Array&>(**cast);
+    for (int64_t i = 0; i < cells.length(); ++i) {
+      if (cells.IsNull(i)) {
+        return absl::InvalidArgumentError(absl::StrCat(
+            block.Locate(i, column), ": the row number is missing; give every row one"));
+      }
+      *next++ = cells.Value(i);
+    }
+  }
+  return numbers;
 }
 
 absl::StatusOr<arrow::ArrayVector> LineageOfOriginals(int64_t rows) {

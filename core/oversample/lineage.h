@@ -4,12 +4,15 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "arrow/type_fwd.h"
 
+#include "base/buffer.h"
 #include "core/oversample/generate/recipe.h"
+#include "core/table/rows.h"
 
 namespace ballast::oversample {
 
@@ -18,6 +21,12 @@ const std::shared_ptr<arrow::Schema>& LineageSchema();
 
 // InvalidArgument if the input already has a column by one of those names.
 absl::Status CheckRoomForLineage(const arrow::Schema& input);
+
+// The column that Options::row_number names. InvalidArgument unless it holds integers.
+absl::StatusOr<int> FindRowNumbers(const arrow::Schema& input, std::string_view name);
+
+// That column's cells in `rows`. InvalidArgument if one is missing or beyond int64.
+absl::StatusOr<Buffer<int64_t>> ReadRowNumbers(const table::Rows& rows, std::string_view name);
 
 // False, and nulls.
 absl::StatusOr<arrow::ArrayVector> LineageOfOriginals(int64_t rows);

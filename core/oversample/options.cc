@@ -51,6 +51,9 @@ absl::Status CheckOwners(const Options& options) {
   };
   using enum Method;
   const Options defaults;
+  if (options.method == kRandom && options.k != defaults.k) {
+    return Invalid("k is not for the random method, which copies rows and needs no neighbours");
+  }
   RETURN_IF_ERROR(check("shrinkage", options.shrinkage != defaults.shrinkage, {kRandom}));
   RETURN_IF_ERROR(check("m", options.m != defaults.m, {kBorderline1, kBorderline2, kSvm}));
   RETURN_IF_ERROR(

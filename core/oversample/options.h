@@ -56,6 +56,10 @@ struct Options {
   table::Scaling scale = table::Scaling::kNone;  // For distances only.
   std::vector<std::string> carry;                // Copied from the base, and no features.
   std::vector<std::string> categorical;
+  std::vector<std::string> identifiers;  // No features, and null in new rows.
+  std::vector<std::string> numeric;      // Features, even if they look like identifiers.
+  // An identifier whose integers stand for the rows in the lineage. If empty, their positions do.
+  std::string row_number;
   // By default kParent, or kVote where no feature is numeric.
   std::optional<Categories> categories;
   std::string group;  // Neighbours share this column's value. Empty for none.

@@ -1,6 +1,8 @@
 #include "core/oversample/plan.h"
 
 #include <algorithm>
+#include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -11,6 +13,7 @@
 #include "base/text.h"
 #include "core/oversample/census.h"
 #include "core/oversample/footprint.h"
+#include "core/oversample/lineage.h"
 #include "core/oversample/methods/cleaning.h"
 #include "core/oversample/methods/growth.h"
 #include "core/oversample/output.h"
@@ -44,6 +47,19 @@ std::vector<ColumnRule> ColumnRules(const Options& options, const Parents& paren
     feature += numeric.width;
   }
   return rules;
+}
+
+// What can be refused without the search is refused before it.
+absl::StatusOr<Growth> CheckAndGrow(const Job& job, const Parents& parents,
+                                    std::span<const ColumnRule> rules) {
+  RETURN_IF_ERROR(Generator::Check(parents.rows, rules));
+  const std::string& row_number = job.options.row_number;
+  if (row_number.empty() || !job.options.lineage) return Grow(job, parents);
+  RETURN_IF_ERROR(ReadRowNumbers(parents.rows, row_number).status());
+  ASSIGN_OR_RETURN(Growth growth, Grow(job, parents));
+  // Growing may have added parents of other classes.
+  ASSIGN_OR_RETURN(growth.recipe.source_rows, ReadRowNumbers(growth.rows, row_number));
+  return growth;
 }
 
 Summary Summarize(const Job& job, const Parents& parents, const Growth& growth,
@@ -99,27 +115,33 @@ absl::StatusOr<std::pair<Census, Footprint>> Assess(const io::Source& source,
   return std::pair(std::move(census), std::move(footprint));
 }
 
+// Refuses what can never fit, and waits for what other jobs hold.
+absl::Status Reserve(const Estimate& estimate, const Options& options, Runtime& runtime) {
+  RETURN_IF_ERROR(CheckFits(estimate, options, runtime.host_memory_limit()));
+  return runtime.ReserveHostMemory(estimate.host_memory_bytes);
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::Source> source,
                                                      const Options& options, Runtime& runtime) {
   ASSIGN_OR_RETURN(auto assessment, Assess(*source, options, runtime));
   auto& [census, footprint] = assessment;
-  const int64_t limit = runtime.host_memory_limit();
-  RETURN_IF_ERROR(CheckFits(footprint.estimate, options, limit));
+  RETURN_IF_ERROR(Reserve(footprint.estimate, options, runtime));
   Job job = {*source, options, census, footprint.block_rows, runtime};
 
   ASSIGN_OR_RETURN(Parents parents, Parents::Collect(job));
   if (parents.roles != footprint.roles) {
     ASSIGN_OR_RETURN(footprint, MeasureFootprint(*source, options, census, runtime, parents.roles));
-    RETURN_IF_ERROR(CheckFits(footprint.estimate, options, limit));
+    RETURN_IF_ERROR(Reserve(footprint.estimate, options, runtime));
     job.block_rows = footprint.block_rows;
   }
   RETURN_IF_ERROR(parents.Place(job));
-  ASSIGN_OR_RETURN(Growth growth, Grow(job, parents));
+  const std::vector<ColumnRule> rules = ColumnRules(options, parents);
+  ASSIGN_OR_RETURN(Growth growth, CheckAndGrow(job, parents, rules));
   RETURN_IF_ERROR(runtime.BeginPhase(Phase::kWrite).Report(0));
-  ASSIGN_OR_RETURN(auto generator, Generator::Create(growth.rows, ColumnRules(options, parents),
-                                                     std::move(growth.recipe), runtime.pool()));
+  ASSIGN_OR_RETURN(auto generator,
+                   Generator::Create(growth.rows, rules, std::move(growth.recipe), runtime.pool()));
   ASSIGN_OR_RETURN(const Removals removals, Clean(job, parents, *generator));
 
   Summary summary = Summarize(job, parents, growth, removals);

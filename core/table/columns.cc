@@ -61,7 +61,15 @@ absl::Status State(const arrow::Schema& schema, std::string_view name, Role role
         absl::StrCat("column ", Quoted(field.name()), " cannot have two roles, ",
                      RoleName(*roles[column]), " and ", RoleName(role)));
   }
-  if (role != Role::kCarried && IsNested(*field.type())) {
+  const Kind kind = KindOf(*field.type());
+  if (role == Role::kNumeric && kind != Kind::kNumber && kind != Kind::kVector) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("column ", Quoted(field.name()), " is of type ", field.type()->ToString(),
+                     ", so it cannot have the role numeric; store it as numbers"));
+  }
+  const bool may_nest =
+      role == Role::kCarried || role == Role::kIdentifier || role == Role::kNumeric;
+  if (!may_nest && IsNested(*field.type())) {
     return absl::InvalidArgumentError(absl::StrCat("column ", Quoted(field.name()),
                                                    " holds vectors or other nested values, so it "
                                                    "cannot have the role ",
@@ -80,6 +88,12 @@ absl::StatusOr<StatedRoles> StateRoles(const arrow::Schema& schema, int label,
   }
   for (const std::string& name : options.categorical) {
     RETURN_IF_ERROR(State(schema, name, Role::kCategorical, roles));
+  }
+  for (const std::string& name : options.identifiers) {
+    RETURN_IF_ERROR(State(schema, name, Role::kIdentifier, roles));
+  }
+  for (const std::string& name : options.numeric) {
+    RETURN_IF_ERROR(State(schema, name, Role::kNumeric, roles));
   }
   if (!options.group.empty()) RETURN_IF_ERROR(State(schema, options.group, Role::kGroup, roles));
   if (!options.weight.empty()) RETURN_IF_ERROR(State(schema, options.weight, Role::kWeight, roles));

@@ -108,6 +108,9 @@ absl::StatusOr<oversample::Options> FromWire(const Oversample& wire) {
   options.seed = wire.seed();
   options.carry.assign(wire.carry().begin(), wire.carry().end());
   options.categorical.assign(wire.categorical().begin(), wire.categorical().end());
+  options.identifiers.assign(wire.identifiers().begin(), wire.identifiers().end());
+  options.numeric.assign(wire.numeric().begin(), wire.numeric().end());
+  options.row_number = wire.row_number();
   options.group = wire.group();
   options.lineage = wire.lineage();
   options.synthetic_only = wire.synthetic_only();

@@ -31,6 +31,7 @@ def test_each_flag_gives_other_rows(output):
         ["--scale", "minmax"],
         ["--carry", "spend,calls"],
         ["--categorical", "months"],
+        ["--identifiers", "calls"],
         ["--categories", "vote"],
         ["--group", "plan"],
         ["--lineage"],
@@ -51,6 +52,19 @@ def test_each_flag_gives_other_rows(output):
     flags_of = {}
     for flags in variants:
         assert flags_of.setdefault(output(*flags), flags) is flags
+
+
+def test_the_growing_class_alone_gives_the_same_rows_and_lineage(remote, table, tmp_path):
+    numbered = table.rename(columns={"spend": "spend_id"}).rename_axis("at").reset_index()
+    numbered["spend_id"] = numbered["at"] * 3  # Distinct, and named like an identifier.
+    numbered.to_parquet(tmp_path / "whole.parquet")
+    numbered[numbered.churn == "leave"].to_parquet(tmp_path / "part.parquet", index=False)
+    flags = ["--label", "churn", "--lineage", "--synthetic-only", "--numeric", "spend_id"]
+    remote.run("oversample", "whole.parquet", "-o", "whole.csv", *flags, "--identifiers", "at")
+    flags += ["--count", f"leave={table.churn.value_counts().max()}", "--row-number", "at"]
+    remote.run("oversample", "part.parquet", "-o", "part.csv", *flags)
+    assert remote.read("part.csv") == remote.read("whole.csv")
+    assert pd.read_csv(tmp_path / "part.csv").spend_id.notna().all()
 
 
 def test_missing_error_names_the_cell(remote, table, tmp_path):

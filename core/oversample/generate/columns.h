@@ -35,7 +35,11 @@ using NoiseFeature = std::optional<int64_t>;
 absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents, NoiseFeature noise);
 
 // The same for each element of a vector. Sparse parents give a sparse row, and noise leaves a
-// sparse vector's zeros alone. Elements are moved as float64, so integers from 2^53 up are refused.
+// sparse vector's zeros alone. Fails as CheckMovable does.
 absl::StatusOr<ColumnMaker> MoveVectors(const ParentCells& parents, NoiseFeature noise);
+
+// Elements are moved as float64, so a list with an integer from 2^53 up is refused. Cells of any
+// other type pass.
+absl::Status CheckMovable(const ArrayPtr& cells);
 
 }  // namespace ballast::oversample

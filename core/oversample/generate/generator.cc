@@ -42,7 +42,22 @@ absl::StatusOr<ColumnMaker> MakerFor(const ColumnRule& rule, const ParentCells& 
   }
 }
 
+absl::Status InColumn(const arrow::Field& field, const absl::Status& status) {
+  return io::Within(absl::StrCat("column ", Quoted(field.name())), status);
+}
+
 }  // namespace
+
+absl::Status Generator::Check(const table::Rows& parents, std::span<const ColumnRule> rules) {
+  for (int column = 0; column < std::ssize(rules); ++column) {
+    if (rules[column].kind != ColumnRule::Kind::kMove) continue;
+    for (const table::Block& block : parents.blocks()) {
+      RETURN_IF_ERROR(
+          InColumn(*parents.schema().field(column), CheckMovable(block.batch->column(column))));
+    }
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
     const table::Rows& parents, std::span<const ColumnRule> rules, Recipe recipe,
@@ -65,7 +80,7 @@ absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
   };
   RETURN_IF_ERROR(pool.ForEach(fields.size(), [&](int64_t column) {
     const absl::Status status = prepare(column);
-    return io::Within(absl::StrCat("column ", Quoted(fields[column]->name())), status);
+    return InColumn(*fields[column], status);
   }));
   generator->schema_ = arrow::schema(std::move(fields), parents.schema().metadata());
   generator->parent_bytes_ = bytes;

@@ -32,6 +32,9 @@ class Generator {
                                                                  std::span<const ColumnRule> rules,
                                                                  Recipe recipe, ThreadPool& pool);
 
+  // What Create would refuse in these parents, found before there is a recipe.
+  static absl::Status Check(const table::Rows& parents, std::span<const ColumnRule> rules);
+
   const Recipe& recipe() const { return recipe_; }
   // The parents', except that a column which is left null is nullable.
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }

@@ -99,8 +99,8 @@ struct Recipe {
   std::vector<Brood> broods;
   NeighborLists neighbors;
   // For each parent.
-  Buffer<int64_t> source_rows;
-  Buffer<int32_t> classes;  // Only equality matters.
+  Buffer<int64_t> source_rows;  // What the lineage calls it.
+  Buffer<int32_t> classes;      // Only equality matters.
 };
 
 // Splits `total` in proportion to the weights, each part being its exact share rounded up or down.

@@ -49,18 +49,6 @@ Arithmetic<double> ArithmeticFor(const arrow::DataType& vector) {
 // Beyond this, float64 skips integers.
 constexpr int64_t kExactIntegers = int64_t{1} << std::numeric_limits<double>::digits;
 
-absl::Status CheckExact(const arrow::DataType& type, const io::VectorColumn& cells) {
-  const bool whole = type.id() != arrow::Type::STRUCT && arrow::is_integer(*type.field(0)->type());
-  const auto too_large = [](double value) { return std::abs(value) >= kExactIntegers; };
-  for (int64_t row = 0; whole && row < cells.rows(); ++row) {
-    if (std::ranges::none_of(cells[row].values, too_large)) continue;
-    return absl::InvalidArgumentError(
-        absl::StrCat("a list holds an integer of magnitude ", kExactIntegers,
-                     " or more, which cannot be interpolated exactly; use --carry"));
-  }
-  return absl::OkStatus();
-}
-
 // Makes new vectors, each of which is valid until the next.
 class Mover {
  public:
@@ -104,11 +92,26 @@ class Mover {
 
 }  // namespace
 
+absl::Status CheckMovable(const ArrayPtr& cells) {
+  const arrow::DataType& type = *cells->type();
+  const bool is_list = io::IsVector(type) && type.id() != arrow::Type::STRUCT;
+  if (!is_list || !arrow::is_integer(*type.field(0)->type())) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const io::VectorColumn lists, io::VectorColumn::Create(cells));
+  const auto too_large = [](double value) { return std::abs(value) >= kExactIntegers; };
+  for (int64_t row = 0; row < lists.rows(); ++row) {
+    if (std::ranges::none_of(lists[row].values, too_large)) continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat("a list holds an integer of magnitude ", kExactIntegers,
+                     " or more, which cannot be interpolated exactly; use --carry"));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<ColumnMaker> MoveVectors(const ParentCells& parents, NoiseFeature noise) {
   std::vector<io::VectorColumn> pieces;
   for (const ArrayPtr& piece : parents.pieces()) {
+    RETURN_IF_ERROR(CheckMovable(piece));
     ASSIGN_OR_RETURN(io::VectorColumn cells, io::VectorColumn::Create(piece));
-    RETURN_IF_ERROR(CheckExact(*parents.type(), cells));
     pieces.push_back(std::move(cells));
   }
   return [parents, pieces = std::move(pieces), noise](const Origins& origins) {
