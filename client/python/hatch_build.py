@@ -12,7 +12,8 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 HERE = Path(__file__).resolve().parent
-PROTOS = HERE.parent.parent / "proto"
+ROOT = HERE.parent.parent
+PROTOS = ROOT / "proto"
 CONTRACT = Path("src/ballast/contract.binpb")
 
 
@@ -30,8 +31,10 @@ def compile_contract() -> None:
 
 class ContractHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        if not (HERE / "PKG-INFO").exists():  # An sdist brings its contract along.
+        if not (HERE / "PKG-INFO").exists():  # An sdist brings these two along.
             compile_contract()
+            package = "src/ballast" if self.target_name == "sdist" else "ballast"
+            build_data["force_include"][str(ROOT / "LICENSE")] = f"{package}/LICENSE"
         build_data["artifacts"].append(f"/{CONTRACT.as_posix()}")
 
 

@@ -81,7 +81,7 @@ class Client:
     def oversample(
         self, data: Any, y: Any = None, **options: Unpack[OversampleOptions]
     ) -> Job[Any]:
-        """Adds rows to the smaller classes. The result is of the data's kind, and with `y` a pair."""
+        """Adds rows to the smaller classes. The result is of the data's kind; with `y`, a pair."""
         if options.get("lineage") and y is not None and _tables.is_matrix(data):
             raise InvalidInputError("a matrix has no room for lineage; use a pandas or Arrow table")
         return self._submit("oversample", data, y, options)
@@ -114,10 +114,22 @@ class Client:
         def find(connection: Connection) -> _wire.Message:
             return connection.call("GetJob", id=job_id)
 
-        for connection in self._pool.connections:
+        for connection in self._pool.reachable():
             with suppress(NotFoundError):
                 return Job(Errand(self._pool, connection), find, _fetcher(Form()))
         raise NotFoundError(f"no daemon that answers has the job {job_id!r}")
+
+    def jobs(self, limit: int = 100) -> list[_wire.Message]:
+        """The caller's newest `ballast.v1.Job` messages, from every daemon that answers."""
+        found: list[_wire.Message] = []
+        for connection in self._pool.reachable():
+            wanted, token = len(found) + limit, ""
+            while len(found) < wanted:
+                page = connection.call("ListJobs", page_size=wanted - len(found), page_token=token)
+                found += page.jobs
+                if not (token := page.next_page_token):
+                    break
+        return sorted(found, key=lambda job: -job.create_time.ToNanoseconds())[:limit]
 
     def server_info(self) -> _wire.Message:
         """The `ballast.v1.ServerInfo` message of a daemon: its version, devices and limits."""
@@ -151,7 +163,6 @@ class Client:
         if y is not None and options.get("label") is not None:
             raise InvalidInputError("give y or label, not both")
         spec = make_spec(kind, options if y is None else {**options, "label": _tables.LABEL})
-        spec.device = spec.device or os.environ.get("BALLAST_DEVICE", "")
         source: Source
         if isinstance(data, Dataset) and y is None:
             source, form = data, data._form
@@ -163,7 +174,7 @@ class Client:
         return start_job(self._pool, spec, source, form, model)
 
 
-def _addresses(address: str | Sequence[str] | None) -> tuple[str, ...]:
+def addresses(address: str | Sequence[str] | None) -> tuple[str, ...]:
     address = os.environ.get("BALLAST_SERVER", "") if address is None else address
     several = address.split(",") if isinstance(address, str) else address
     return tuple(dict.fromkeys(one.strip() for one in several if one.strip()))
@@ -191,8 +202,8 @@ def connect(
     is repeated while its daemon is away, until it has not advanced for `retry_seconds`.
     """
     security = Security(token, token_file, tls, tls_ca, tls_cert, tls_key)
-    pool = Pool(_addresses(address), security.or_environment(), retry_seconds)
-    pool.choose()
+    pool = Pool(addresses(address), security.or_environment(), retry_seconds)
+    pool.check()
     return Client(pool)
 
 
@@ -214,11 +225,11 @@ def shared_pool(
     retry_seconds: float = RETRY_SECONDS,
 ) -> Pool:
     """This process's pool of those daemons, of BALLAST_SERVER's, or else of a private one."""
-    addresses, security = _addresses(address), security.or_environment()
-    key = (os.getpid(), addresses, security, retry_seconds) if addresses else os.getpid()
+    several, security = addresses(address), security.or_environment()
+    key = (os.getpid(), several, security, retry_seconds) if several else os.getpid()
     with _shared_lock:
         pool = _shared_pools.get(key)
         if pool is None or (pool.private and not pool.private.running):
-            pool = Pool(addresses, security, retry_seconds) if addresses else _private_pool()
+            pool = Pool(several, security, retry_seconds) if several else _private_pool()
             _shared_pools[key] = pool
         return pool

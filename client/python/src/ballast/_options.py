@@ -1,5 +1,6 @@
 """The keyword options of jobs. Each is the field of that name in the wire contract."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict
 
@@ -111,6 +112,7 @@ def make_spec(kind: str, options: Mapping[str, Any]) -> _wire.Message:
     read, output = common.pop("read") or {}, common.pop("output")
     _check_names(read, ReadOptions, "read")
     spec = _wire.fill(_wire.new("JobSpec"), common)
+    spec.device = spec.device or os.environ.get("BALLAST_DEVICE", "")
     _wire.fill(spec.input, read)
     _wire.fill(getattr(spec, kind), own)
     if output is not None:

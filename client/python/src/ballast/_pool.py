@@ -46,7 +46,9 @@ class Pool:
         security: Security,
         retry_seconds: float,
         private: PrivateDaemon | None = None,
+        met: bool = False,
     ) -> None:
+        """`met` says that a daemon is known to have answered, so that it is worth waiting for."""
         if not addresses:
             raise InvalidInputError("no daemon's address was given")
         self.connections = [Connection(one, security, retry_seconds) for one in addresses]
@@ -54,14 +56,16 @@ class Pool:
         # From a random start, so that many processes with one job each spread out too.
         self._turns = itertools.count(random.SystemRandom().randrange(len(addresses)))
         self._shunned_until: dict[str, float] = {}
-        self._met = False
+        self._met = met
 
     def choose(self, home: Connection | None = None) -> Life:
         """The first daemon that answers: `home`, or else the one whose turn it is."""
         patience = self.connections[0].patience()
         while True:
             causes = []
-            for connection in ([home] if home else []) + self._in_turn():
+            for connection in dict.fromkeys(
+                [home, *self._in_order(0)] if home else self._in_order()
+            ):
                 try:
                     info = connection.greet()
                 except UnavailableError as error:
@@ -75,6 +79,15 @@ class Pool:
             if not (self._met and patience.pause()):
                 raise UnavailableError("\n".join(dict.fromkeys(causes)))
 
+    def check(self) -> None:
+        """Raises unless a daemon answers. It takes no daemon's turn."""
+        self.choose(self._in_order(0)[0])
+
+    def reachable(self) -> list[Connection]:
+        """A connection to each daemon that answers. There is at least one."""
+        lives = [self.choose(one) for one in self.connections]
+        return list({life.boot_id: life.connection for life in lives}.values())
+
     def shun(self, connection: Connection) -> None:
         self._shunned_until[connection.address] = time.monotonic() + _SHUNNED_SECONDS
 
@@ -84,12 +97,12 @@ class Pool:
         if self.private is not None:
             self.private.stop()
 
-    def _in_turn(self) -> list[Connection]:
+    def _in_order(self, turn: int | None = None) -> list[Connection]:
         now = time.monotonic()
         until = self._shunned_until
         shunned = [one for one in self.connections if until.get(one.address, -math.inf) > now]
         welcome = [one for one in self.connections if one not in shunned]
-        first = next(self._turns) % max(len(welcome), 1)
+        first = (next(self._turns) if turn is None else turn) % max(len(welcome), 1)
         return welcome[first:] + welcome[:first] + shunned
 
 

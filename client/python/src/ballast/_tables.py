@@ -45,10 +45,13 @@ def _to_series(column: Any, dtype: Any = None) -> Any:
     """Integers and booleans that have gained nulls get pandas' nullable type."""
     import pandas as pd
 
-    if column.null_count and (pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)):
-        series = column.to_pandas(types_mapper=pd.ArrowDtype)
-        if dtype is None or (isinstance(dtype, np.dtype) and dtype.kind in "iub"):
-            return series.convert_dtypes(dtype_backend="numpy_nullable")
+    whole = pa.types.is_integer(column.type)
+    if column.null_count and (whole or pa.types.is_boolean(column.type)):
+        masked = pd.arrays.IntegerArray if whole else pd.arrays.BooleanArray
+        values = np.array(column.fill_null(0 if whole else False))
+        series = pd.Series(masked(values, np.array(column.is_null())))
+        if isinstance(dtype, np.dtype) and dtype.kind in "iub":
+            return series
     else:
         series = column.to_pandas()
     if isinstance(dtype, pd.CategoricalDtype) and isinstance(series.dtype, pd.CategoricalDtype):

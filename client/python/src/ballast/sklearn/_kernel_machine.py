@@ -1,0 +1,148 @@
+"""Training and prediction on the daemon, with scikit-learn's fitted attributes."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from ballast._errors import BallastWarning, InvalidInputError
+from ballast._machine import Machine, Scores
+from ballast._tables import LABEL, to_arrow
+from ballast.sklearn._common import UsesDaemon, seed_of
+
+Kernel: TypeAlias = str | Callable[[Any, Any], Any]
+
+_ACCEPTED: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+_NO_LIMIT = 2**62
+
+
+def _variance(X: Any) -> float:
+    if not sparse.issparse(X):
+        return float(X.var(dtype=np.float64))
+    X = X.astype(np.float64)
+    return float(X.multiply(X).mean() - X.mean() ** 2)
+
+
+class KernelMachine(UsesDaemon, BaseEstimator):
+    """`shrinking` and `cache_size` change no result, and are ignored. `model_` is the Model."""
+
+    _type: str
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = self.kernel != "precomputed"
+        return tags
+
+    @property
+    def coef_(self) -> Any:
+        """The weight of each feature in each decision value, for the linear kernel."""
+        if self.kernel != "linear":
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        check_is_fitted(self)
+        weights = self._sign() * self._machine.sums(self.support_vectors_)
+        is_sparse = sparse.issparse(self.support_vectors_)
+        return type(self.support_vectors_)(weights) if is_sparse else weights
+
+    def _sign(self) -> int:
+        """scikit-learn makes the decision value of two classes positive for the second."""
+        return -1 if len(self._machine.classes) == 2 else 1
+
+    def _checked(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+        self._validate_params()
+        if callable(self.kernel):
+            checked = validate_data(self, X, y, skip_check_array=True)
+        else:
+            checked = validate_data(self, X, y, **_ACCEPTED)
+        X, y = (checked, None) if isinstance(y, str) else checked
+        weights = _check_sample_weight(sample_weight, X, dtype=np.float64)
+        if not (weights > 0).any():
+            raise InvalidInputError("every sample weight is zero or negative")
+        return X, y, np.maximum(weights, 0)
+
+    def _features(self, X: Any) -> Any:
+        """What the daemon is given for the rows X."""
+        if callable(self.kernel):
+            X = self.kernel(X, self._training_rows)
+            return np.asarray(X.toarray() if sparse.issparse(X) else X, np.float64)
+        if self.kernel == "precomputed" and sparse.issparse(X):
+            raise TypeError("Sparse precomputed kernels are not supported.")
+        return X
+
+    def _options(self, features: Any) -> dict[str, Any]:
+        kernel = "precomputed" if callable(self.kernel) else self.kernel
+        gamma = self.gamma
+        if isinstance(gamma, str):
+            spread = _variance(features) * features.shape[1] if gamma == "scale" else None
+            gamma = 1 / (features.shape[1] if spread is None else spread or 1)
+        self._gamma = gamma
+        options = {
+            "type": self._type,
+            "kernel": "polynomial" if kernel == "poly" else kernel,
+            "scaling": "none",
+            "gamma": gamma,
+            "degree": self.degree,
+            "coef0": self.coef0,
+            "tolerance": self.tol,
+            "c": getattr(self, "C", None),
+            "nu": getattr(self, "nu", None),
+            "epsilon": getattr(self, "epsilon", None),
+            "max_iterations": _NO_LIMIT if self.max_iter == -1 else max(self.max_iter, 1),
+            "keep_unconverged": True,
+            "device": self.device,
+        }
+        if getattr(self, "probability", False):
+            options |= {"probability": True, "seed": seed_of(self.random_state)}
+        return options
+
+    def _train(self, X: Any, targets: Any, weights: Any) -> Self:
+        self._training_rows = X if callable(self.kernel) else None
+        features = self._features(X)
+        options = self._options(features)
+        precomputed = options["kernel"] == "precomputed"
+        if precomputed and features.shape[0] != features.shape[1]:
+            raise InvalidInputError(f"a precomputed kernel must be square, not {features.shape}")
+        table, _ = to_arrow(features, targets)
+        if targets is not None:
+            options["label"] = LABEL
+        if (weights != 1).any():
+            table = table.append_column("weight", pa.array(weights))
+            options["weight"] = "weight"
+        with self._client().train(table, **options) as job, warnings.catch_warnings():
+            # Its advice names the CLI's flags. What matters here is issued below.
+            warnings.simplefilter("ignore", BallastWarning)
+            self.model_ = job.result(progress=bool(self.verbose))
+            summary = job.summary
+
+        machine = self._machine = Machine(self.model_)
+        self.shape_fit_ = X.shape if hasattr(X, "shape") else (features.shape[0],)
+        self.support_ = np.array(self.model_.message.support_rows, np.int32)[machine.vector_order]
+        self.support_vectors_ = np.empty((0, 0)) if precomputed else X[self.support_].astype(float)
+        self.n_support_ = machine.counts.astype(np.int32)
+        self.dual_coef_ = self._sign() * machine.coefficients
+        if sparse.issparse(self.support_vectors_):
+            self.dual_coef_ = type(X)(self.dual_coef_)
+        self.intercept_ = -self._sign() * machine.rho
+        steps = np.array([outcome.iterations for outcome in summary.outcomes])
+        steps = steps[machine.pair_order] if len(steps) else np.array([summary.iterations])
+        self.n_iter_ = steps if machine.is_classifier else int(steps[0])
+        self.fit_status_ = int(not summary.converged)
+        if not summary.converged:
+            message = f"the solver stopped at a gap of {summary.gap:g}, above tol={self.tol:g}"
+            advice = f"scale the features, or raise max_iter={self.max_iter}"
+            warnings.warn(f"{message}; {advice}", ConvergenceWarning, stacklevel=3)
+        return self
+
+    def _scores(self, X: Any, **options: Any) -> Scores:
+        check_is_fitted(self)
+        if not callable(self.kernel):
+            X = validate_data(self, X, reset=False, **_ACCEPTED)
+        table, _ = to_arrow(self._features(X))
+        with self._client().predict(self.model_, table, device=self.device, **options) as job:
+            return self._machine.read(job.result())

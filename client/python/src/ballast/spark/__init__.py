@@ -1,0 +1,12 @@
+"""Exact oversampling and kernel SVMs for Spark DataFrames. Rows never pass through the driver."""
+
+from ballast.spark._oversampled import Oversampled
+from ballast.spark._oversampler import Oversampler
+from ballast.spark._svm import SVC, SVR
+from ballast.spark._svm_models import SVCModel, SVRModel
+
+__all__ = ["SVC", "SVR", "Oversampled", "Oversampler", "SVCModel", "SVRModel"]
+
+# Spark saves an instance under the module of its class, which must stay importable.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,190 @@
+"""Decides which rows travel, runs the jobs, and joins their new rows to the DataFrame."""
+
+import warnings
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import reduce
+from math import ceil
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
+from pyspark.sql.types import BooleanType, DoubleType, LongType, StructField, StructType
+
+from ballast import _wire
+from ballast._client import start_job
+from ballast._errors import BallastWarning, PreconditionError
+from ballast._job import Job
+from ballast._options import make_spec
+from ballast._pool import Pool
+from ballast._security import Security
+from ballast.spark._sizes import rows_to_add, share_out
+from ballast.spark._survey import column, count_classes, is_vector
+from ballast.spark._transport import FrameSource, Route, read_frame
+
+_LINEAGE = [
+    StructField("ballast_synthetic", BooleanType()),
+    StructField("ballast_base", LongType()),
+    StructField("ballast_neighbor", LongType()),
+    StructField("ballast_step", DoubleType()),
+]
+_ROLE_OPTIONS = {"identifier": "identifiers", "numeric": "numeric", "categorical": "categorical"}
+# A task that reads new rows gets at most about this much, and at least this many rows if it can.
+_MOST_TASK_BYTES = 256 << 20
+_LEAST_TASK_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Request:
+    options: Mapping[str, Any]  # The daemon's, but for the sizes.
+    ratio: float | None
+    counts: Mapping[str, int] | None
+    partitions: int | None
+
+
+@dataclass(frozen=True)
+class Balanced:
+    frame: DataFrame
+    jobs: list[Job[Any]]  # Those that it reads from.
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """The work of one job."""
+
+    source: FrameSource
+    rows: int  # That the survey found in it.
+    options: Mapping[str, Any]
+
+
+def _roles(job: Job[Any]) -> dict[str, str]:
+    return {one.name: _wire.spelling(one, "role") for one in job.info.oversample.columns}
+
+
+class _Balancer:
+    def __init__(
+        self, frame: DataFrame, request: Request, pool: Pool, security: Security | None
+    ) -> None:
+        self._frame, self._request, self._pool, self._security = frame, request, pool, security
+        options = self._options = dict(request.options)
+        make_spec("oversample", options)  # Refuses a misspelt choice before Spark does any work.
+        # Cleaning removes originals too, so only then do they come back from the daemon.
+        self._joins = not options["clean"]
+        self._keeps_originals = not options["synthetic_only"]
+        options["synthetic_only"] = self._joins or options["synthetic_only"]
+        self._by_class = (
+            self._joins and options["method"] in ("smote", "random") and not options["shrinkage"]
+        )
+
+        # Neighbours never cross a group, so groups can go to different daemons.
+        self._shards = len(pool.connections) if self._by_class and "group" in options else 1
+        self._shard = sql.lit(0)
+        if self._shards > 1:
+            self._shard = sql.pmod(sql.xxhash64(column(options["group"])), sql.lit(self._shards))
+        skipped = {*options["carry"], *options["identifiers"]}
+        vectors = [f.name for f in frame.schema if is_vector(f.dataType) and f.name not in skipped]
+        self._classes = count_classes(frame, options["label"], vectors, self._shard, self._shards)
+        self._added = rows_to_add(self._classes, request.ratio, request.counts)
+
+    def run(self) -> Balanced:
+        pieces = self._growing_classes() if self._by_class else [self._whole_table()]
+        jobs = self._finish(pieces)
+        roles = _roles(jobs[0])
+        if (
+            self._by_class
+            and self._options["method"] == "smote"
+            and "numeric" not in roles.values()
+        ):
+            # The distance between categories alone depends on every class.
+            jobs, pieces = self._redo(jobs, [self._whole_table()])
+        elif any(_roles(job) != roles for job in jobs):
+            jobs, pieces = self._redo(jobs, [self._with_roles(one, roles) for one in pieces])
+        for warning in dict.fromkeys(one for job in jobs for one in job.info.warnings):
+            warnings.warn(warning, BallastWarning, stacklevel=5)
+        parts = [self._new_rows(*pair) for pair in zip(pieces, jobs, strict=True)]
+        if self._joins and self._keeps_originals:
+            parts.insert(0, self._originals())
+        return Balanced(reduce(lambda first, second: first.union(second), parts), jobs)
+
+    def _whole_table(self) -> _Piece:
+        counts = {one.text: one.size + self._added.get(one.text, 0) for one in self._classes}
+        rows = sum(one.size for one in self._classes)
+        source = FrameSource(self._frame, self._security)
+        return _Piece(source, rows, self._options | {"counts": counts})
+
+    def _growing_classes(self) -> list[_Piece]:
+        """The largest piece first."""
+        growing = [one for one in self._classes if one.text in self._added]
+        # If none grows, the daemon still checks the options and names the columns' roles.
+        growing = growing or [min(self._classes, key=lambda one: one.size)]
+        shares = {one.text: share_out(self._added.get(one.text, 0), one.rows) for one in growing}
+        wanted = self._frame.where(column(self._options["label"]).isin([c.label for c in growing]))
+        pieces = []
+        for shard in range(self._shards):
+            if present := [one for one in growing if shard in one.rows]:
+                counts = {one.text: one.rows[shard] + shares[one.text][shard] for one in present}
+                seed = (self._options["seed"] + (shard << 48)) % 2**64
+                rows = wanted.where(self._shard == shard) if self._shards > 1 else wanted
+                options = self._options | {"counts": counts, "seed": seed}
+                size = sum(one.rows[shard] for one in present)
+                pieces.append(_Piece(FrameSource(rows, self._security), size, options))
+        return sorted(pieces, key=lambda piece: -piece.rows)
+
+    @staticmethod
+    def _with_roles(piece: _Piece, roles: Mapping[str, str]) -> _Piece:
+        stated = {
+            option: [name for name in roles if roles[name] == role]
+            for role, option in _ROLE_OPTIONS.items()
+        }
+        return _Piece(piece.source, piece.rows, {**piece.options, **stated})
+
+    def _redo(
+        self, jobs: list[Job[Any]], pieces: list[_Piece]
+    ) -> tuple[list[Job[Any]], list[_Piece]]:
+        for job in jobs:
+            job.delete()
+        return self._finish(pieces), pieces
+
+    def _finish(self, pieces: list[_Piece]) -> list[Job[Any]]:
+        """Runs the jobs side by side. If one fails, or the user interrupts, none is left."""
+        with ExitStack() as cleanup:
+            jobs = []
+            for piece in pieces:
+                job = start_job(self._pool, make_spec("oversample", piece.options), piece.source)
+                jobs.append(cleanup.enter_context(job))
+                job._warned = True  # Only those of the jobs that are kept are issued.
+            for piece, job in zip(pieces, jobs, strict=True):
+                if piece.source.rows != piece.rows:
+                    raise PreconditionError(
+                        f"the DataFrame gave {piece.rows} rows to send when they were counted, and "
+                        f"then {piece.source.rows}; cache or checkpoint it first"
+                    )
+                job.wait()
+            cleanup.pop_all()
+        return jobs
+
+    def _originals(self) -> DataFrame:
+        if not self._options["lineage"]:
+            return self._frame
+        cells = [sql.lit(False), *(sql.lit(None).cast(field.dataType) for field in _LINEAGE[1:])]
+        return self._frame.withColumns(dict(zip([f.name for f in _LINEAGE], cells, strict=True)))
+
+    def _new_rows(self, piece: _Piece, job: Job[Any]) -> DataFrame:
+        roles, rows = _roles(job), job.summary.rows_out
+        # The summary lists only the first columns of a very wide table.
+        fields = [
+            StructField(f.name, f.dataType, f.nullable or blank, f.metadata)
+            for f in self._frame.schema
+            for blank in [roles.get(f.name, "identifier") == "identifier"]
+        ]
+        schema = StructType(fields + (_LINEAGE if self._options["lineage"] else []))
+        by_size = ceil(rows * piece.source.bytes / piece.source.rows / _MOST_TASK_BYTES)
+        by_input = min(piece.source.partitions, ceil(rows / _LEAST_TASK_ROWS))
+        partitions = self._request.partitions or max(by_size, by_input, 1)
+        route = Route.of(job._connection, self._security)
+        return read_frame(self._frame.sparkSession, route, job.id, schema, rows, partitions)
+
+
+def balance(frame: DataFrame, request: Request, pool: Pool, security: Security | None) -> Balanced:
+    return _Balancer(frame, request, pool, security).run()

@@ -1,0 +1,100 @@
+"""Oversampling inside `fit`, where it cannot leak into an evaluation."""
+
+import weakref
+from collections import deque
+from contextlib import suppress
+from typing import Any, NoReturn, Self
+
+from pyspark.ml import Estimator, Pipeline
+from pyspark.ml.param import Params
+from pyspark.ml.util import DefaultParamsReader
+from pyspark.sql import DataFrame, SparkSession
+
+from ballast._client import addresses
+from ballast._errors import InvalidInputError
+from ballast._job import Job
+from ballast.spark._oversampler import OversamplingParams
+from ballast.spark._params import param
+from ballast.spark._persistence import Persistent
+
+# Jobs whose models are gone. A finalizer can run even within a call, so it only notes them.
+_unneeded: deque[Job[Any]] = deque()
+
+
+def _delete_unneeded() -> None:
+    with suppress(IndexError):
+        while True:
+            _unneeded.pop().delete()
+
+
+def _estimator(value: Any) -> Estimator[Any]:
+    if not isinstance(value, Estimator):
+        raise TypeError(f"{value!r} is not an Estimator")
+    return value
+
+
+class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[misc]
+    """Fits `estimator` to the balanced rows, and returns that estimator's own model.
+
+    `labelCol` and `featuresCol` default to the estimator's. It is a Pipeline of one stage, because
+    a CrossValidator can save a grid over the params of an inner estimator only if it is one.
+    """
+
+    estimator = param(_estimator, "the estimator to fit")
+    stages = None  # type: ignore[assignment]
+
+    def getStages(self) -> list[Any]:
+        if not self.isDefined("estimator"):
+            raise InvalidInputError("Oversampled needs an estimator")
+        return [self._value("estimator")]
+
+    def copy(self, extra: Any = None) -> Self:
+        copied = Params.copy(self, extra)
+        if copied.isDefined("estimator"):
+            copied._set(estimator=copied._value("estimator").copy(extra))
+        return copied
+
+    @property
+    def _to_java(self) -> NoReturn:  # type: ignore[override]
+        raise AttributeError("Oversampled exists in Python alone")
+
+    def _inherited(self, name: str, dataset: DataFrame) -> Any:
+        """The param if it is set, or else the column that the innermost estimator would use."""
+        (inner,) = self.getStages()
+        while isinstance(inner, Pipeline) and inner.getStages():
+            inner = inner.getStages()[-1]
+        if not self.isSet(name) and inner.hasParam(name) and inner.isDefined(name):
+            theirs = inner.getOrDefault(name)
+            if theirs.lower() in map(str.lower, dataset.columns):
+                return theirs
+        return self._value(name)
+
+    def _fit(self, dataset: DataFrame) -> Any:
+        _delete_unneeded()
+        label, features = (
+            self._inherited("labelCol", dataset),
+            self._inherited("featuresCol", dataset),
+        )
+        spares = len(addresses(self._value("server"))) - 1
+        while True:
+            balanced = self._balance(dataset, label, features)
+            try:
+                model = self._value("estimator").fit(balanced.frame)
+            except BaseException as error:
+                # The estimator reads the new rows as it goes, so their daemon may have been lost.
+                lost = any(job._life is not None and job._life.has_ended() for job in balanced.jobs)
+                for job in balanced.jobs:
+                    job.delete()
+                if not (lost and spares > 0 and isinstance(error, Exception)):
+                    raise
+                spares -= 1
+            else:
+                # A model's training summary may read them again.
+                weakref.finalize(model, _unneeded.extend, balanced.jobs)
+                return model
+
+    def _save_contents(self, spark: SparkSession, folder: str) -> None:
+        self.getStages()[0].write().save(folder)
+
+    def _load_contents(self, spark: SparkSession, folder: str) -> None:
+        self._set(estimator=DefaultParamsReader.loadParamsInstance(folder, spark))

@@ -1,0 +1,110 @@
+"""Spark ML params: how they are declared, and those that say which daemons to use."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from pyspark.ml.param import Param, Params, TypeConverters
+from pyspark.sql import DataFrame
+
+from ballast._client import RETRY_SECONDS, addresses, shared_pool
+from ballast._errors import InvalidInputError
+from ballast._pool import Pool
+from ballast._security import Security
+
+TEXT = TypeConverters.toString
+INTEGER = TypeConverters.toInt
+NUMBER = TypeConverters.toFloat
+SWITCH = TypeConverters.toBoolean
+
+
+def names(value: Any) -> list[str]:
+    return TypeConverters.toListString([value] if isinstance(value, str) else value)
+
+
+def by_label(convert: Callable[[Any], Any]) -> Callable[[Any], dict[str, Any]]:
+    """For a mapping from labels, which become text so that it can be saved as JSON."""
+    return lambda mapping: {str(label): convert(value) for label, value in dict(mapping).items()}
+
+
+class _Declared(Param[Any]):
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+        suffix = name[0].upper() + name[1:]
+        setattr(owner, f"get{suffix}", lambda instance: instance._value(name))
+        setattr(owner, f"set{suffix}", lambda instance, value: instance.setParams(**{name: value}))
+
+
+def param(convert: Callable[[Any], Any], doc: str) -> Param[Any]:
+    """Declares a param in a class, with its getter and its setter."""
+    return _Declared(Params._dummy(), "", doc, convert)
+
+
+class Keywords(Params):
+    """Takes its params as keywords. One that is None or unset is left to the daemon's default."""
+
+    _defaults: Mapping[str, Any] = {}
+
+    def __init__(self, **params: Any) -> None:
+        Params.__init__(self)
+        for ancestor in reversed(type(self).__mro__):
+            self._setDefault(**vars(ancestor).get("_defaults", {}))
+        self.setParams(**params)
+
+    def setParams(self, **params: Any) -> Any:
+        for name, value in params.items():
+            if not isinstance(getattr(type(self), name, None), Param):
+                known = ", ".join(one.name for one in self.params)
+                raise TypeError(f"{type(self).__name__} has no param {name!r}; it takes {known}")
+            if value is None:
+                self.clear(self.getParam(name))
+            else:
+                self._set(**{name: value})
+        return self
+
+    def _value(self, name: str) -> Any:
+        return self.getOrDefault(name) if self.isDefined(name) else None
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Callable[..., Any]:
+            """The getters and setters."""
+
+
+class DaemonParams(Keywords):
+    """There is no param for a token itself, as params are saved, shown and sent with plans."""
+
+    server = param(
+        lambda value: ",".join(names(value)),
+        "the daemons' addresses; by default BALLAST_SERVER, or else a private daemon",
+    )
+    tokenFile = param(TEXT, "a file with the token, at this path on the driver and the executors")
+    tls = param(SWITCH, "whether to use TLS, with the system's authorities unless tlsCa is set")
+    tlsCa = param(TEXT, "a file with the authority that signed the daemon's certificate")
+    tlsCert = param(TEXT, "a file with the client's certificate, for mutual TLS")
+    tlsKey = param(TEXT, "a file with that certificate's key")
+    retrySeconds = param(NUMBER, "how long to wait for a daemon that has gone away")
+    device = param(TEXT, "auto, cpu, cuda[:N] or opencl[:N]")
+    priority = param(INTEGER, "jobs of a higher priority go first")
+
+    _defaults: Mapping[str, Any] = {"retrySeconds": RETRY_SECONDS}
+
+    def _security(self) -> Security:
+        return Security(None, *map(self._value, ["tokenFile", "tls", "tlsCa", "tlsCert", "tlsKey"]))
+
+    def _job_options(self) -> dict[str, Any]:
+        return {"device": self._value("device"), "priority": self._value("priority")}
+
+    def _pool(self, frame: DataFrame) -> Pool:
+        """Raises, before Spark does any work, if no daemon answers."""
+        on_one_machine = str(frame.sparkSession.conf.get("spark.master", "local")).startswith(
+            "local"
+        )
+        server, seconds = self._value("server"), self._value("retrySeconds")
+        if not (on_one_machine or addresses(server)):
+            raise InvalidInputError(
+                "the executors of a cluster cannot reach a private daemon: set server, or "
+                "BALLAST_SERVER"
+            )
+        pool = shared_pool(server, self._security(), seconds)
+        pool.check()
+        return pool

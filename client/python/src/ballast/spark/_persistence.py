@@ -1,0 +1,77 @@
+"""Saving and loading: Spark's own metadata for the params, and a folder for anything else."""
+
+import os
+from typing import Any, Self, cast
+
+from pyspark.ml.param import Params
+from pyspark.ml.util import (
+    DefaultParamsReader,
+    DefaultParamsWriter,
+    MLReadable,
+    MLReader,
+    MLWritable,
+    MLWriter,
+)
+from pyspark.sql import SparkSession, is_remote
+
+from ballast._errors import InvalidInputError
+
+_FORMAT_KEY = "ballastFormat"
+_FORMAT = 1
+
+
+class Persistent(MLReadable[Any], MLWritable):
+    def write(self) -> MLWriter:
+        return _Writer(self)
+
+    @classmethod
+    def read(cls) -> MLReader[Self]:
+        return _Reader(cls)
+
+    def _save_contents(self, spark: SparkSession, folder: str) -> None:
+        """Writes what it holds beyond params that fit in JSON."""
+
+    def _load_contents(self, spark: SparkSession, folder: str) -> None:
+        """Reads that back."""
+
+
+class _Writer(MLWriter):
+    def __init__(self, instance: Persistent) -> None:
+        super().__init__()
+        self._instance = instance
+
+    def _handleOverwrite(self, path: str) -> None:
+        if not is_remote():
+            return super()._handleOverwrite(path)
+        from pyspark.ml.connect.readwrite import RemoteMLWriter
+
+        RemoteMLWriter.handleOverwrite(path, True)
+
+    def saveImpl(self, path: str) -> None:
+        instance, spark = cast(Params, self._instance), self.sparkSession
+        given = instance._paramMap.items()
+        plain = {one.name: value for one, value in given if not isinstance(value, Params)}
+        DefaultParamsWriter.saveMetadata(instance, path, spark, {_FORMAT_KEY: _FORMAT}, plain)
+        self._instance._save_contents(spark, os.path.join(path, "data"))
+
+
+class _Reader(MLReader[Any]):
+    def __init__(self, kind: type[Persistent]) -> None:
+        super().__init__()
+        self._kind = kind
+
+    def load(self, path: str) -> Any:
+        metadata = DefaultParamsReader.loadMetadata(path, self.sparkSession)
+        if metadata["class"] != f"{self._kind.__module__}.{self._kind.__name__}":
+            raise InvalidInputError(
+                f"{path} holds a {metadata['class']}, not a {self._kind.__name__}"
+            )
+        if metadata[_FORMAT_KEY] > _FORMAT:
+            raise InvalidInputError(
+                f"{path} has format {metadata[_FORMAT_KEY]}: upgrade ballast-client"
+            )
+        instance: Any = self._kind()
+        instance._resetUid(metadata["uid"])
+        DefaultParamsReader.getAndSetParams(instance, metadata)
+        instance._load_contents(self.sparkSession, os.path.join(path, "data"))
+        return instance

@@ -1,0 +1,118 @@
+"""What the driver needs to know of a DataFrame: its columns, and the size of each class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pyspark.ml.linalg import VectorUDT
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as sql
+from pyspark.sql.types import ArrayType, DataType, DecimalType, FractionalType, NumericType
+
+from ballast._errors import InvalidInputError
+
+# The daemon's own limit, which also bounds what the driver collects.
+_MOST_CLASSES = 10_000
+
+
+def column(name: str) -> Column:
+    """The column of exactly this name, even if it has dots."""
+    return sql.col("`" + name.replace("`", "``") + "`")
+
+
+def find_column(frame: DataFrame, name: str, param: str) -> str:
+    """The DataFrame's spelling of a name, since Spark ignores case."""
+    alike = [one for one in frame.columns if one.lower() == name.lower()]
+    found = [one for one in alike if one == name] or alike
+    if len(found) != 1:
+        problem = "several columns" if found else "no column"
+        columns = ", ".join(frame.columns)
+        raise InvalidInputError(f"{param} is {name!r}, which names {problem} among: {columns}")
+    return found[0]
+
+
+def is_vector(kind: DataType) -> bool:
+    if isinstance(kind, ArrayType):
+        element = kind.elementType
+        return isinstance(element, NumericType) and not isinstance(element, DecimalType)
+    return isinstance(kind, VectorUDT)
+
+
+def find_vectors(frame: DataFrame, name: str) -> str:
+    found = find_column(frame, name, "featuresCol")
+    if not is_vector(kind := frame.schema[found].dataType):
+        raise InvalidInputError(
+            f"featuresCol {found!r} must hold vectors or numeric arrays, not {kind.simpleString()}"
+        )
+    return found
+
+
+def _size(frame: DataFrame, name: str) -> Column:
+    if isinstance(frame.schema[name].dataType, ArrayType):
+        return sql.array_size(column(name))
+    vector = sql.unwrap_udt(column(name))
+    return sql.when(vector["type"] == 0, vector["size"]).otherwise(sql.array_size(vector["values"]))
+
+
+@dataclass(frozen=True)
+class Class:
+    label: Any
+    text: str  # The label, as the daemon can match it.
+    rows: dict[int, int]  # By shard.
+
+    @property
+    def size(self) -> int:
+        return sum(self.rows.values())
+
+
+def _tally(frame: DataFrame, keys: list[Column], vectors: Sequence[str], most: int) -> list[Any]:
+    """Counts the rows under each key, and checks that each column of vectors has one size."""
+    sizes = [bound(_size(frame, name)) for name in vectors for bound in (sql.min, sql.max)]
+    groups = frame.groupBy(*keys).agg(sql.count(sql.lit(1)), *sizes).limit(most + 1).collect()
+    if not groups:
+        raise InvalidInputError("the DataFrame has no rows")
+    for index, name in enumerate(vectors):
+        first = len(keys) + 1 + 2 * index
+        seen = {size for group in groups for size in group[first : first + 2] if size is not None}
+        if len(seen) > 1:
+            raise InvalidInputError(
+                f"the vectors in column {name!r} differ in size, from {min(seen)} to {max(seen)}"
+            )
+    return [group[: len(keys) + 1] for group in groups]
+
+
+def _is_missing(frame: DataFrame, label: str) -> Column:
+    missing = column(label).isNull()
+    fractional = isinstance(frame.schema[label].dataType, FractionalType)
+    return missing | sql.isnan(column(label)) if fractional else missing
+
+
+def _refuse_missing(label: str, groups: list[Any]) -> None:
+    """Each group starts with whether its label is missing, and ends with its rows."""
+    if rows := sum(group[-1] for group in groups if group[0]):
+        raise InvalidInputError(
+            f"the label column {label!r} is null or NaN in {rows} row{'s' * (rows > 1)}; fill it "
+            "in, or drop them"
+        )
+
+
+def check_targets(frame: DataFrame, label: str, vectors: Sequence[str]) -> None:
+    _refuse_missing(label, _tally(frame, [_is_missing(frame, label)], vectors, 2))
+
+
+def count_classes(
+    frame: DataFrame, label: str, vectors: Sequence[str], shard: Column, shards: int
+) -> list[Class]:
+    """In the order of their text. `shard` gives each row a number below `shards`."""
+    keys = [_is_missing(frame, label), column(label), column(label).cast("string"), shard]
+    keys = [key.alias(f"key_{index}") for index, key in enumerate(keys)]
+    groups = _tally(frame, keys, vectors, _MOST_CLASSES * shards)
+    _refuse_missing(label, groups)
+    classes: dict[str, Class] = {}
+    for _, value, text, part, rows in groups:
+        counts = classes.setdefault(text, Class(value, text, {})).rows
+        counts[part] = counts.get(part, 0) + rows
+    if len(classes) > _MOST_CLASSES:
+        message = f"the label column {label!r} has over {_MOST_CLASSES} values, so holds no classes"
+        raise InvalidInputError(message)
+    return [classes[text] for text in sorted(classes)]

@@ -1,0 +1,76 @@
+"""Training support vector machines on a DataFrame."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pyspark.ml import Estimator
+from pyspark.sql import DataFrame
+from pyspark.sql.types import BooleanType, NumericType
+
+from ballast._client import start_job
+from ballast._errors import InvalidInputError
+from ballast._options import make_spec
+from ballast.spark._persistence import Persistent
+from ballast.spark._survey import check_targets, column, find_column, find_vectors
+from ballast.spark._svm_models import SVCModel, SvmModel, SVRModel
+from ballast.spark._svm_params import SvcParams, SvmParams, SvrParams
+from ballast.spark._transport import FrameSource, shippable
+
+M = TypeVar("M", bound=SvmModel)
+
+# The daemon's name for each param.
+_OPTIONS = {name: name for name in ("kernel", "c", "nu", "gamma", "degree", "coef0", "scaling")}
+_OPTIONS |= {"tol": "tolerance", "maxIter": "max_iterations", "maxSeconds": "max_seconds"}
+_OPTIONS |= {"keepUnconverged": "keep_unconverged"}
+
+
+class _Trainer(SvmParams, Persistent, Estimator[M]):
+    def _numbers(self, frame: DataFrame, param: str) -> str:
+        name = find_column(frame, self._value(param), param)
+        if not isinstance(kind := frame.schema[name].dataType, NumericType | BooleanType):
+            advice = "; use a StringIndexer first" if param == "labelCol" else ""
+            message = f"{param} {name!r} must hold numbers, not {kind.simpleString()}{advice}"
+            raise InvalidInputError(message)
+        return name
+
+    def _train(self, frame: DataFrame, model: M, own: Mapping[str, Any]) -> M:
+        options = {option: self._value(name) for name, option in _OPTIONS.items()}
+        if options["kernel"] == "precomputed":
+            raise InvalidInputError(
+                "a precomputed kernel needs rows in a fixed order, unlike these"
+            )
+        features = find_vectors(frame, self._value("featuresCol"))
+        numbers = {"label": self._numbers(frame, "labelCol")}
+        if self._value("weightCol"):
+            numbers["weight"] = self._numbers(frame, "weightCol")
+        spec = make_spec("train", {**options, **own, **numbers, **self._job_options()})
+
+        pool = self._pool(frame)
+        doubles = [column(name).cast("double").alias(name) for name in numbers.values()]
+        rows = frame.select(column(features), *doubles)
+        check_targets(rows, numbers["label"], [features])
+        with start_job(pool, spec, FrameSource(rows, shippable(pool, self._security()))) as job:
+            model._hold(job.result())
+        return self._copyValues(model._resetUid(self.uid))
+
+
+class SVC(SvcParams, _Trainer[SVCModel]):
+    """Classification, one class against one: C-SVC, or nu-SVC if `nu` is set."""
+
+    def _fit(self, dataset: DataFrame) -> SVCModel:
+        options = {
+            "type": "c-svc" if self._value("nu") is None else "nu-svc",
+            "probability": self._value("probability"),
+            "seed": self._value("seed") % 2**64,
+            "balanced": self._value("balanced"),
+            "class_weights": self._value("classWeights"),
+        }
+        return self._train(dataset, SVCModel(), options)
+
+
+class SVR(SvrParams, _Trainer[SVRModel]):
+    """Regression: epsilon-SVR, or nu-SVR if `nu` is set."""
+
+    def _fit(self, dataset: DataFrame) -> SVRModel:
+        kind = "epsilon-svr" if self._value("nu") is None else "nu-svr"
+        return self._train(dataset, SVRModel(), {"type": kind, "epsilon": self._value("epsilon")})

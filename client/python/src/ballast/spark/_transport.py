@@ -1,0 +1,158 @@
+"""Rows between executors and a daemon. The driver sees only one receipt for each partition."""
+
+import mmap
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import chain
+from typing import Any, Self, TypeAlias
+
+import pyarrow as pa
+from pyspark import TaskContext
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StructType
+
+from ballast import _errors
+from ballast._connection import Connection
+from ballast._dataset import borrowed, upload, write_batches
+from ballast._pool import Pool
+from ballast._security import Security
+from ballast._transfer import read_batches, upload_part
+
+Task: TypeAlias = Callable[[Iterable[Any]], Iterator[Any]]
+
+_RECEIPT = pa.schema(
+    [
+        ("part", pa.int32()),
+        ("attempt", pa.int64()),
+        ("rows", pa.int64()),
+        ("bytes", pa.int64()),
+        ("error", pa.string()),
+        ("message", pa.string()),
+    ]
+)
+_RECEIPT_DDL = "part int, attempt long, rows long, bytes long, error string, message string"
+
+
+@dataclass(frozen=True)
+class Route:
+    """How an executor reaches one daemon. It holds no secret, as it travels in a query plan."""
+
+    address: str
+    target: str
+    retry_seconds: float
+    security: Security | None  # None for a private daemon.
+
+    @classmethod
+    def of(cls, connection: Connection, security: Security | None) -> Self:
+        assert security is None or security.token is None
+        return cls(connection.address, connection.target, connection.retry_seconds, security)
+
+    def connect(self) -> Connection:
+        return _connect(self)
+
+
+@cache
+def _connect(route: Route) -> Connection:
+    security = route.security.or_environment() if route.security else Security()
+    return Connection(route.address, security, route.retry_seconds).but(route.target)
+
+
+def shippable(pool: Pool, security: Security) -> Security | None:
+    return None if pool.private else security
+
+
+def _under_names(task: Task, names: list[str], batches: Iterable[Any]) -> Iterator[Any]:
+    return task(pa.RecordBatch.from_arrays(batch.columns, names) for batch in batches)
+
+
+def map_batches(frame: DataFrame, task: Task, schema: StructType | str) -> DataFrame:
+    """mapInArrow, which by itself fails on a column whose name has a dot or is not unique."""
+    numbered = frame.toDF(*(f"_{position}" for position in range(len(frame.columns))))
+    return numbered.mapInArrow(partial(_under_names, task, frame.columns), schema)
+
+
+def _spooled(batches: Iterable[Any], schema: Any) -> tuple[Any, int]:
+    """The batches as an Arrow stream, and its rows. A task can read its partition only once."""
+    folder = os.environ.get("SPARK_LOCAL_DIRS", "").partition(",")[0]
+    rows = 0
+    with tempfile.TemporaryFile(dir=folder if os.path.isdir(folder) else None) as file:
+        with pa.ipc.new_stream(file, schema) as writer:
+            for batch in batches:
+                write_batches(writer, batch)
+                rows += batch.num_rows
+        file.flush()
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), rows
+
+
+def _send_partition(route: Route, dataset_id: str, batches: Iterable[Any]) -> Iterator[Any]:
+    context = TaskContext.get()
+    assert context is not None
+    receipt: dict[str, Any] = {"part": context.partitionId(), "rows": 0, "bytes": 0}
+    batches = (batch for batch in batches if batch.num_rows)
+    if (first := next(batches, None)) is not None:
+        stream, rows = _spooled(chain([first], batches), first.schema)
+        header = {"dataset_id": dataset_id, "part": receipt["part"]}
+        try:
+            sent = upload_part(route.connect(), partial(pa.BufferReader, stream), **header)
+            receipt |= {"attempt": sent.attempt, "rows": rows, "bytes": len(stream)}
+        except _errors.BallastError as error:
+            # Raised here, it would reach the user deep inside a Java stack trace.
+            receipt |= {"error": type(error).__name__, "message": str(error)}
+    yield pa.RecordBatch.from_pylist([receipt], _RECEIPT)
+
+
+class FrameSource:
+    """A DataFrame as a job's input. Each partition is a part.
+
+    Spark collects the receipt of one attempt of each task, and only those attempts are sealed into
+    the dataset. So a task that is retried, or runs twice at once, adds its rows once.
+    """
+
+    def __init__(self, frame: DataFrame, security: Security | None) -> None:
+        self._frame = frame
+        self._security = security
+        # Of the last upload.
+        self.partitions = self.rows = self.bytes = 0
+
+    def staged(self, connection: Connection) -> AbstractContextManager[dict[str, Any]]:
+        send = partial(self._send, Route.of(connection, self._security))
+        return borrowed(connection, upload(connection, "the DataFrame", send))
+
+    def _send(self, route: Route, dataset_id: str) -> list[dict[str, int]]:
+        task = partial(_send_partition, route, dataset_id)
+        receipts = map_batches(self._frame, task, _RECEIPT_DDL).collect()
+        for receipt in receipts:
+            if receipt.error:
+                raise getattr(_errors, receipt.error)(f"on an executor: {receipt.message}")
+        self.partitions = len(receipts)
+        self.rows = sum(receipt.rows for receipt in receipts)
+        self.bytes = sum(receipt.bytes for receipt in receipts)
+        return [{"part": one.part, "attempt": one.attempt} for one in receipts if one.rows]
+
+
+def _read_shares(
+    route: Route, job_id: str, rows: int, shares: int, batches: Iterable[Any]
+) -> Iterator[Any]:
+    for batch in batches:
+        for share in batch[0].to_pylist():
+            begin, end = rows * share // shares, rows * (share + 1) // shares
+            try:
+                yield from read_batches(route.connect(), job_id, begin, end)
+            except _errors.NotFoundError:
+                raise _errors.NotFoundError(
+                    f"ballastd at {route.target} no longer has this DataFrame's new rows (job "
+                    f"{job_id}): they have expired, or it has restarted without a state folder. "
+                    "Call transform again"
+                ) from None
+
+
+def read_frame(
+    spark: SparkSession, route: Route, job_id: str, schema: StructType, rows: int, partitions: int
+) -> DataFrame:
+    """A job's rows, lazily. Each task reads one range, and gets the same rows each time."""
+    task = partial(_read_shares, route, job_id, rows, partitions)
+    return spark.range(0, partitions, 1, partitions).mapInArrow(task, schema)

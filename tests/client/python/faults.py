@@ -1,0 +1,62 @@
+"""Ways to make a test's own daemons and connections fail, and to see what a daemon has done."""
+
+import re
+import socket
+import threading
+from contextlib import suppress
+
+
+def kill(daemon):
+    daemon.process.kill()
+    daemon.process.wait()
+
+
+def restart(daemon):
+    """After kill -9, at the same address and with the same state folder."""
+    kill(daemon)
+    daemon.__enter__()
+
+
+def metric(daemon, name, **labels):
+    """The sum of the samples that have these labels."""
+    samples = re.findall(rf"^{name}(\S*) (\S+)$", daemon.get("/metrics"), re.MULTILINE)
+    wanted = [f'{key}="{value}"' for key, value in labels.items()]
+    return sum(float(value) for given, value in samples if all(one in given for one in wanted))
+
+
+class Relay:
+    """Passes connections on to `target`, and cuts one after `limit(cuts so far)` bytes one way."""
+
+    def __init__(self, target, limit):
+        self.target, self._limit = target, limit
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
+        self.cuts = 0
+
+    def __enter__(self):
+        threading.Thread(target=self._accept, daemon=True).start()
+        return self
+
+    def __exit__(self, *exception):
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                near = self._listener.accept()[0]
+                far = socket.create_connection(tuple(self.target.split(":")))
+                for ends in ((near, far), (far, near)):
+                    threading.Thread(target=self._pump, args=ends, daemon=True).start()
+
+    def _pump(self, source, sink):
+        passed = 0
+        with source, suppress(OSError):
+            while data := source.recv(1 << 16):
+                passed += len(data)
+                if passed > self._limit(self.cuts):
+                    self.cuts += 1
+                    break
+                sink.sendall(data)
+            for end in (source, sink):
+                end.shutdown(socket.SHUT_RDWR)
