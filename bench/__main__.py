@@ -12,6 +12,7 @@ SUITES = {
     "search": "neighbour search; names are SHAPE or SHAPE:FLAVOUR, such as HIGGS_IR_4:raw",
     "train": "SVM training; names are tasks, such as adult",
     "oversample": "whole jobs, file to file; names are SHAPE[:FORMAT[:METHOD[:RATIO]]]",
+    "spark": "SMOTE through Spark; names are SHAPE or SHAPE:vector",
 }
 
 

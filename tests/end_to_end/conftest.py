@@ -2,11 +2,9 @@
 
 They need only `ballast` and `ballastd` on PATH, so they run against an unpacked package too.
 $BALLAST_TEST_REQUIRE names the back ends whose absence is a failure, such as "cuda,opencl".
-$BALLAST_TEST_DATA is the folder of public data sets.
 """
 
 import os
-from pathlib import Path
 
 import pytest
 
@@ -59,20 +57,6 @@ def device(request, backends):
         required = request.param in os.environ.get("BALLAST_TEST_REQUIRE", "")
         (pytest.fail if required else pytest.skip)(f"needs a {request.param} device")
     return request.param
-
-
-@pytest.fixture(scope="session")
-def public_data():
-    """Gives the path of a public data set, or skips the test."""
-    default = Path(__file__).resolve().parents[2] / "../shared/data"
-    folder = Path(os.environ.get("BALLAST_TEST_DATA", default)).resolve()
-
-    def find(name):
-        if not (folder / name).exists():
-            pytest.skip(f"needs {folder / name}")
-        return folder / name
-
-    return find
 
 
 @pytest.fixture
