@@ -1,0 +1,72 @@
+{{/* A StatefulSet's name may have 52 characters, for the sake of its pods' labels. */}}
+{{- define "ballast.name" -}}
+{{- $name := ternary .Release.Name (print .Release.Name "-ballast") (contains "ballast" .Release.Name) -}}
+{{- $name | trunc 52 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "ballast.headless" -}}
+{{ include "ballast.name" . }}-pods
+{{- end -}}
+
+{{/* What follows a pod's name in DNS. */}}
+{{- define "ballast.podDomain" -}}
+{{ include "ballast.headless" . }}.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}
+{{- end -}}
+
+{{- define "ballast.tlsSecret" -}}
+{{ .Values.tls.secretName | default (print (include "ballast.name" .) "-tls") }}
+{{- end -}}
+
+{{- define "ballast.tokenSecret" -}}
+{{ .Values.tokens.secretName | default (print (include "ballast.name" .) "-tokens") }}
+{{- end -}}
+
+{{- define "ballast.selector" -}}
+app.kubernetes.io/name: ballast
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "ballast.labels" -}}
+{{ include "ballast.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}
+
+{{/* Takes the root, and optionally a name and more labels, in a dict. */}}
+{{- define "ballast.metadata" -}}
+name: {{ .name | default (include "ballast.name" .root) }}
+namespace: {{ .root.Release.Namespace | quote }}
+labels:
+  {{- merge (include "ballast.labels" .root | fromYaml) (.labels | default dict) | toYaml | nindent 2 }}
+{{- end -}}
+
+{{/* Refuses values that contradict each other. values.schema.json checks each by itself. */}}
+{{- define "ballast.check" -}}
+{{- with .Values -}}
+{{- if not .image.repository -}}
+{{- fail "set image.repository to where you pushed the image that the Dockerfile builds" -}}
+{{- end -}}
+{{- if not (or .tokens.enabled .tls.clientCaSecretName .allowUnauthenticated) -}}
+{{- fail "anyone could use the daemon: set tokens.enabled or tls.clientCaSecretName, or allowUnauthenticated if the network is trusted" -}}
+{{- end -}}
+{{- if and (not .tls.enabled) (or .tls.secretName .tls.clientCaSecretName) -}}
+{{- fail "tls.secretName and tls.clientCaSecretName need tls.enabled" -}}
+{{- end -}}
+{{- if and (not .tokens.enabled) .tokens.secretName -}}
+{{- fail "tokens.secretName needs tokens.enabled" -}}
+{{- end -}}
+{{- if and (gt (int .replicas) 1) (not .service.advertisePods) -}}
+{{- fail "several replicas need service.advertisePods, since a job lives in one of them" -}}
+{{- end -}}
+{{- if .networkPolicy.enabled -}}
+{{- if and .monitoring.serviceMonitor (not .networkPolicy.scrapers) -}}
+{{- fail "Prometheus could not reach the daemon: name it in networkPolicy.scrapers" -}}
+{{- end -}}
+{{- range .allow -}}
+{{- if not (or (hasPrefix "/" .) (hasPrefix "file:" .) $.Values.networkPolicy.egress) -}}
+{{- fail (printf "the daemon could not reach %s: add a rule to networkPolicy.egress" .) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}

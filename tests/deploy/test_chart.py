@@ -1,0 +1,128 @@
+"""What the chart renders, and the values that it refuses."""
+
+import json
+import re
+
+import pytest
+import yaml
+from deploy_tools import CHART, EVERYTHING, ROOT, helm, render
+
+
+def pod_of(objects):
+    return objects["StatefulSet", "ballast"]["spec"]["template"]["spec"]
+
+
+def test_lint_finds_nothing():
+    helm("lint", "--strict", values=EVERYTHING)
+
+
+def test_the_chart_has_the_projects_version():
+    version = re.search(r"project\(ballast VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
+    chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
+    assert chart["version"] == chart["appVersion"] == version
+
+
+@pytest.mark.parametrize(
+    ("values", "complaint"),
+    [
+        ({"image": {}}, "set image.repository"),
+        ({"tokens": {"enabled": False}}, "anyone could use the daemon"),
+        ({"tls": {"enabled": False, "clientCaSecretName": "ca"}}, "need tls.enabled"),
+        (
+            {"tokens": {"enabled": False, "secretName": "mine"}, "allowUnauthenticated": True},
+            "needs tokens.enabled",
+        ),
+        ({"replicas": 2, "service": {"advertisePods": False}}, "need service.advertisePods"),
+        ({"networkPolicy": {"enabled": True}, "allow": ["s3://lake"]}, "networkPolicy.egress"),
+        (EVERYTHING | {"networkPolicy": {"enabled": True}}, "networkPolicy.scrapers"),
+        ({"replica": 2}, "'replica' not allowed"),
+        ({"flags": {"allow-unauthenticated": 1}}, "'allow-unauthenticated' not allowed"),
+        ({"flags": {"retention": "2 days"}}, "/flags/retention"),
+        ({"flags": {"host-memory": 4096}}, "/flags/host-memory"),
+        ({"gpu": {"count": 0.5}}, "/gpu/count"),
+        ({"allow": ["data"]}, "/allow/0"),
+    ],
+)
+def test_bad_values_are_refused(values, complaint):
+    assert complaint in helm("template", values=values, succeeds=False)
+
+
+@pytest.mark.parametrize(
+    ("gpu", "wanted"),
+    [
+        ({}, {"nvidia.com/gpu": 1}),
+        ({"resource": "amd.com/gpu", "count": 2}, {"amd.com/gpu": 2}),
+        ({"count": 0}, {}),
+    ],
+)
+def test_gpus_are_limits_and_their_taint_is_tolerated(gpu, wanted):
+    objects = render(gpu=gpu, tolerations=[{"key": "spot", "operator": "Exists"}], **EVERYTHING)
+    pod = pod_of(objects)
+    assert pod["containers"][0]["resources"]["limits"] == {"memory": "16Gi"} | wanted
+    assert [toleration["key"] for toleration in pod["tolerations"]] == [*wanted, "spot"]
+    assert ("BallastNoGpu" in json.dumps(objects["PrometheusRule", "ballast"])) == bool(wanted)
+
+
+def test_the_grace_period_outlasts_the_drain():
+    pod = pod_of(render(drainSeconds=600))
+    assert "--drain=600s" in pod["containers"][0]["args"]
+    assert pod["terminationGracePeriodSeconds"] > 620
+
+
+def test_instance_metadata_is_asked_only_on_request():
+    def variables(**values):
+        return {
+            one["name"]: one.get("value")
+            for one in pod_of(render(**values))["containers"][0]["env"]
+        }
+
+    assert "BALLAST_INSTANCE_METADATA" not in variables()
+    assert variables(objectStore={"instanceMetadata": True})["BALLAST_INSTANCE_METADATA"] == "true"
+
+
+def test_a_network_policy_opens_only_what_is_named():
+    def policy(**values):
+        return render(networkPolicy={"enabled": True} | values)["NetworkPolicy", "ballast"]["spec"]
+
+    closed = policy(clients=[])
+    assert closed.keys() == {"podSelector", "policyTypes"}
+    assert closed["policyTypes"] == ["Ingress", "Egress"]
+    opened = policy(**EVERYTHING["networkPolicy"])
+    assert opened["ingress"] == [
+        {"from": [{"podSelector": {}}], "ports": [{"port": "grpc"}]},
+        {"from": EVERYTHING["networkPolicy"]["scrapers"], "ports": [{"port": "http"}]},
+    ]
+    assert [[port["port"] for port in rule["ports"]] for rule in opened["egress"]] == [
+        [53, 53],
+        [443],
+    ]
+
+
+def test_monitoring_covers_each_pod_once_and_no_other_release():
+    objects = render("blue", **EVERYTHING)
+    monitor = objects["ServiceMonitor", "blue-ballast"]["spec"]
+    (service,) = (
+        one
+        for (kind, _), one in objects.items()
+        if kind == "Service"
+        and monitor["selector"]["matchLabels"].items() <= one["metadata"]["labels"].items()
+    )
+    assert monitor["endpoints"][0]["port"] in [port["name"] for port in service["spec"]["ports"]]
+    job, name = service["metadata"]["labels"][monitor["jobLabel"]], service["metadata"]["name"]
+    groups = objects["PrometheusRule", "blue-ballast"]["spec"]["groups"]
+    expressions = " ".join(rule["expr"] for group in groups for rule in group["rules"])
+    selectors = re.findall(r"\b(?:up|ballast_\w+)\b(\{[^}]*)?", expressions)
+    assert selectors
+    assert all(
+        s.startswith(f'{{job="{job}", namespace="team", service="{name}"') for s in selectors
+    )
+
+    shipped = objects["ConfigMap", "blue-ballast-dashboard"]["data"]["ballast.json"]
+    assert json.loads(shipped) == json.loads((CHART / "monitoring/dashboard.json").read_text())
+
+
+def test_the_longest_release_name_leaves_room_for_suffixes():
+    objects = render("r" * 53)
+    assert sum(kind == "Service" for kind, _ in objects) == 2
+    limits = {"StatefulSet": 52, "Service": 63}
+    assert all(len(name) <= limits.get(kind, 253) for kind, name in objects)
