@@ -2,7 +2,7 @@
 add_custom_target(ballast_bench)
 
 ballast_subdirectories()
-foreach(program neighbors_bench svm_bench)
+foreach(program neighbors_bench)
   if(TARGET ${program})
     add_dependencies(ballast_bench ${program})
   endif()

@@ -1,16 +1,21 @@
-"""RBF C-SVC training, host memory to host memory, with the objective beside each time."""
+"""RBF C-SVC training and prediction in a warm daemon, with the objective beside each time."""
 
+import statistics
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from bench.common import Settings, Table, prepare, run_program, timed
+from bench.common import Settings, Table, prepare, run_json, timed
+from bench.oversample import daemon
 
 DEFAULT_NAMES = ["adult"]
 CACHE_MIB = 4096
+PREDICTED_ROWS = 1_000_000
 
 
 def installed_peers(on_gpu: bool) -> Iterator[tuple[str, Any]]:
@@ -31,22 +36,63 @@ def installed_peers(on_gpu: bool) -> Iterator[tuple[str, Any]]:
         yield "LIBSVM, in scikit-learn", partial(svm.SVC, cache_size=CACHE_MIB)
 
 
-def run(settings: Settings) -> None:
-    table = Table("Training", "Task", "Rows x columns", "By", "Seconds", "Objective", "Vectors")
-    rows_file, labels_file = settings.scratch / "rows.npy", settings.scratch / "labels.npy"
-    peers = list(installed_peers(settings.device != "cpu")) if settings.peers else []
-    names = settings.names or DEFAULT_NAMES
-    for name, (x, y, c, gamma) in zip(names, prepare(settings.workloads.svm, names), strict=True):
-        np.save(rows_file, np.ascontiguousarray(x))
-        np.save(labels_file, np.asarray(y, np.float64))
-        fit = run_program(
-            settings, "svm_bench", rows=rows_file, labels=labels_file, c=c, gamma=gamma
-        )
-        add = partial(table.add, name, f"{len(x):,} x {x.shape[1]:,}")
-        objective = f"{fit['objective']:.8g}"
-        add(f"Ballast, {settings.device}", fit["seconds"], objective, fit["support_vectors"])
+def write_rows(path: Path, x: Any, y: Any) -> str:
+    """Stores the rows as Arrow, and returns their URI."""
+    features = pa.FixedSizeListArray.from_arrays(np.ravel(x), x.shape[1])
+    rows = pa.table({"features": features, "label": y})
+    with pa.ipc.new_file(path, rows.schema) as file:
+        file.write_table(rows, max_chunksize=max(2**20 // x.shape[1], 1))
+    return path.as_uri()
 
-        for peer_name, classifier in peers:
-            peer = classifier(C=c, gamma=gamma)
-            seconds, _ = timed(partial(peer.fit, x, y))
-            add(peer_name, seconds, "", len(peer.support_vectors_))
+
+def median_job(settings: Settings, phase: str, *command: object) -> tuple[float, float, Any]:
+    """The median seconds of a job's phase and of its whole command, after a run to warm up."""
+    run = partial(run_json, "ballast", *command, "--json", "--device", settings.device)
+    run()
+    runs = [timed(run) for _ in range(settings.repeats)]
+    in_phase = statistics.median_high(float(job["phase_seconds"][phase]) for _, job in runs)
+    return in_phase, statistics.median_high(seconds for seconds, _ in runs), runs[0][1]
+
+
+def run_case(settings: Settings, server: str, table: Table, name: str, task: Any) -> None:
+    x, y, c, gamma = task
+    variant = name.partition(":")[2]
+    if variant not in ("", "probability", "predict"):
+        raise SystemExit(f"{name}: a task may be followed by :probability or :predict")
+    model = (settings.scratch / "model").as_uri()
+    command = ["train", write_rows(settings.scratch / "rows.arrow", x, y), "-o", model, server]
+    command += ["--scale=none", f"--cost={c!r}", f"--gamma={gamma!r}"]
+    command += ["--probability"] if variant == "probability" else []
+    seconds, whole, job = median_job(settings, "solve", *command)
+    fit = job["train"]
+
+    queries = x
+    if variant == "predict":
+        again = np.arange(PREDICTED_ROWS) % len(x)
+        queries = x[again]
+        rows = write_rows(settings.scratch / "rows.arrow", queries, y[again])
+        output = (settings.scratch / "predictions.arrow").as_uri()
+        seconds, whole, _ = median_job(
+            settings, "predict", "predict", model, rows, "-o", output, server
+        )
+    add = partial(table.add, name, f"{len(queries):,} x {x.shape[1]:,}")
+    objective = f"{fit['objective']:.8g}"
+    add(f"Ballast, {settings.device}", seconds, whole, objective, fit["support_vectors"])
+
+    for peer_name, classifier in installed_peers(settings.device != "cpu") if settings.peers else []:
+        peer = classifier(C=c, gamma=gamma, probability=variant == "probability")
+        seconds, _ = timed(partial(peer.fit, x, y))
+        if variant == "predict":
+            seconds, _ = timed(partial(peer.predict, queries))
+        add(peer_name, seconds, "", "", len(peer.support_vectors_))
+
+
+def run(settings: Settings) -> None:
+    headings = ["Task", "Rows x columns", "By", "Seconds", "Whole command", "Objective", "Vectors"]
+    table = Table("Support vector machines", *headings)
+    names = settings.names or DEFAULT_NAMES
+    needed = sorted({name.partition(":")[0] for name in names})
+    tasks = dict(zip(needed, prepare(settings.workloads.svm, needed), strict=True))
+    with daemon(settings) as (address, _):
+        for name in names:
+            run_case(settings, f"--server={address}", table, name, tasks[name.partition(":")[0]])
