@@ -79,7 +79,9 @@ def run_case(settings: Settings, server: str, table: Table, name: str, task: Any
     objective = f"{fit['objective']:.8g}"
     add(f"Ballast, {settings.device}", seconds, whole, objective, fit["support_vectors"])
 
-    for peer_name, classifier in installed_peers(settings.device != "cpu") if settings.peers else []:
+    for peer_name, classifier in (
+        installed_peers(settings.device != "cpu") if settings.peers else []
+    ):
         peer = classifier(C=c, gamma=gamma, probability=variant == "probability")
         seconds, _ = timed(partial(peer.fit, x, y))
         if variant == "predict":

@@ -12,6 +12,17 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
+PRELUDES = ROOT / "cmake" / "preludes"
+# A source gets the first prelude that lists its folder.
+PRELUDE_FOLDERS = {
+    "base": ("base/", "bench/", "kernels/", "core/runtime/", "core/svm/"),
+    "tables": ("core/",),
+    "calls": ("client/",),
+    "server": ("server/",),
+    "base_tests": ("tests/base/", "tests/kernels/", "tests/core/svm/"),
+    "tables_tests": ("tests/core/",),
+    "tests": ("",),
+}
 FORMATTED = {".cc", ".h", ".cu", ".cuh", ".cl", ".proto"}
 # Clang reads the C and C++ libraries of the environment's GCC.
 CLANG_FLAGS = [
@@ -36,15 +47,24 @@ def is_test(file: Path) -> bool:
     return file.is_relative_to(ROOT / "tests")
 
 
-def precompiled(for_tests: bool) -> str:
-    return str(BUILD / f"lint-{'tests' if for_tests else 'source'}.pch")
+def precompiled(source: Path) -> Path:
+    """Parsing the libraries' headers once saves much of clang-tidy's time."""
+    path = source.relative_to(ROOT).as_posix()
+    name = next(name for name, folders in PRELUDE_FOLDERS.items() if path.startswith(folders))
+    return BUILD / "lint" / f"{name}.pch"
 
 
-def precompile_command(for_tests: bool) -> Command:
-    """Parsing the common headers once nearly halves clang-tidy's time."""
-    command = ["clang++-22", *CLANG_FLAGS, "-fpch-instantiate-templates", "-xc++-header"]
-    command += ["-DBALLAST_TEST_CODE"] if for_tests else []
-    return [*command, "tools/lint_prelude.h", "-o", precompiled(for_tests)]
+def precompile_commands(sources: Sequence[Path]) -> list[Command]:
+    """For the preludes that are needed and are not up to date."""
+    inputs = [*PRELUDES.iterdir(), *Path(sys.prefix).glob("conda-meta/history")]
+    newest = max(path.stat().st_mtime for path in inputs)
+    (BUILD / "lint").mkdir(exist_ok=True)
+    command = ["clang++-22", *CLANG_FLAGS, f"-I{ROOT}", "-fpch-instantiate-templates"]
+    return [
+        [*command, "-xc++-header", str(PRELUDES / f"{output.stem}.h"), "-o", str(output)]
+        for output in set(map(precompiled, sources))
+        if not output.exists() or output.stat().st_mtime < newest
+    ]
 
 
 def tidy_commands(sources: Sequence[Path]) -> list[Command]:
@@ -57,7 +77,7 @@ def tidy_commands(sources: Sequence[Path]) -> list[Command]:
             sys.exit(f"lint: no target builds {source}")
         words = shlex.split(built[source].replace(" -isystem ", " -isystem"))
         flags = [word for word in words if word.startswith(("-I", "-isystem", "-D"))]
-        flags += [*CLANG_FLAGS, "-include-pch", precompiled(is_test(source))]
+        flags += [*CLANG_FLAGS, "-include-pch", str(precompiled(source))]
         commands.append(["clang-tidy", "--quiet", str(source), "--", *flags])
     return commands
 
@@ -69,7 +89,7 @@ def stages(files: Sequence[Path], fix: bool) -> tuple[list[Command], list[Comman
     python = [str(file) for file in files if file.suffix == ".py"]
     typed = [file for file in python if not is_test(Path(file))]
 
-    writers = [precompile_command(for_tests) for for_tests in set(map(is_test, sources))]
+    writers = precompile_commands(sources)
     checks = tidy_commands(sources)
     if formatted:
         mode = ["-i"] if fix else ["--dry-run", "--Werror"]

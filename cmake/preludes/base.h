@@ -1,7 +1,11 @@
-// What nearly every file includes, which lint parses once rather than for each file.
+// What nearly every file includes.
+
+#pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <chrono>
 #include <cmath>
 #include <condition_variable>
 #include <filesystem>
@@ -11,6 +15,7 @@
 #include <memory>
 #include <mutex>
 #include <numeric>
+#include <optional>
 #include <random>
 #include <span>
 #include <string>
@@ -21,7 +26,3 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-
-#ifdef BALLAST_TEST_CODE
-#include "gmock/gmock.h"
-#endif

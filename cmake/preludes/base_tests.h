@@ -1,0 +1,4 @@
+#pragma once
+
+#include "cmake/preludes/base.h"
+#include "gmock/gmock.h"

@@ -1,0 +1,4 @@
+#pragma once
+
+#include "cmake/preludes/calls.h"
+#include "cmake/preludes/tables.h"

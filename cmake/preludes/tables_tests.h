@@ -1,0 +1,4 @@
+#pragma once
+
+#include "cmake/preludes/tables.h"
+#include "gmock/gmock.h"

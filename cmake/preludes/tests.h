@@ -1,0 +1,4 @@
+#pragma once
+
+#include "cmake/preludes/server.h"
+#include "gmock/gmock.h"
