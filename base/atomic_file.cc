@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <random>
 #include <string>
 #include <system_error>
@@ -24,6 +26,9 @@ constexpr mode_t kPermissionBits = 0777;
 constexpr int kMaxLinks = 40;
 // Writing back as the file grows leaves the final sync little to wait for.
 constexpr int64_t kFlushBytes = 32 * kMiB;
+// Discarding a file waits for this much.
+constexpr int64_t kMaxFlushBytes = 256 * kMiB;
+constexpr int kWriteAndWait = SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
 
 fs::path FolderOf(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : fs::path(".");
@@ -69,6 +74,7 @@ absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::Create(const fs::path& p
 }
 
 AtomicFile::~AtomicFile() {
+  AwaitWriteBack();
   if (descriptor_ >= 0) close(descriptor_);
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
@@ -105,11 +111,34 @@ absl::Status AtomicFile::Append(std::string_view bytes) {
       status_ = Error();
     }
   }
-  if (!direct_ && size_ - flushed_ >= kFlushBytes) {
-    sync_file_range(descriptor_, flushed_, size_ - flushed_, SYNC_FILE_RANGE_WRITE);
-    flushed_ = size_;
-  }
+  if (status_.ok() && !direct_ && size_ - flushed_ >= kFlushBytes) WriteBack();
   return status_;
+}
+
+// Merely starting the write-back holds up the caller on some systems, and does nothing on others.
+void AtomicFile::WriteBack() {
+  if (writing_back_.valid() &&
+      writing_back_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+    return;
+  }
+  if (!AwaitWriteBack()) {
+    status_ = Error();
+    return;
+  }
+  const int64_t bytes = std::min(size_ - flushed_, kMaxFlushBytes);
+  writing_back_ = std::async(std::launch::async, [file = descriptor_, from = flushed_, bytes] {
+    if (sync_file_range(file, from, bytes, kWriteAndWait) == 0) return 0;
+    // The kernel reports a lost write once, so fsync would not repeat it. Other errors mean that
+    // the call is not supported here.
+    return errno == EIO || errno == ENOSPC || errno == EDQUOT ? errno : 0;
+  });
+  flushed_ += bytes;
+}
+
+bool AtomicFile::AwaitWriteBack() {
+  const int error = writing_back_.valid() ? writing_back_.get() : 0;
+  if (error != 0) errno = error;
+  return error == 0;
 }
 
 absl::Status AtomicFile::Commit() {
@@ -121,7 +150,7 @@ absl::Status AtomicFile::Commit() {
 }
 
 absl::Status AtomicFile::Publish() {
-  if (fsync(descriptor_) != 0) return Error();
+  if (!AwaitWriteBack() || fsync(descriptor_) != 0) return Error();
   if (temporary_.empty()) {
     // A link cannot replace a file, so the contents pass through a name of their own.
     const fs::path temporary = TemporaryBeside(path_);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <future>
 #include <memory>
 #include <string_view>
 
@@ -34,6 +35,10 @@ class AtomicFile {
   explicit AtomicFile(std::filesystem::path path) : path_(std::move(path)) {}
 
   absl::Status Open();
+  // Keeps the disk at work on what has been appended, on a thread of its own.
+  void WriteBack();
+  // Waits for that. False, with errno set, if it failed.
+  bool AwaitWriteBack();
   absl::Status Publish();
   // The error that errno describes.
   absl::Status Error() const;
@@ -43,7 +48,8 @@ class AtomicFile {
   int descriptor_ = -1;
   bool direct_ = false;
   int64_t size_ = 0;
-  int64_t flushed_ = 0;  // The disk has been asked to start on the bytes before this.
+  int64_t flushed_ = 0;            // The disk has been asked to start on the bytes before this.
+  std::future<int> writing_back_;  // Gives errno, or 0.
   absl::Status status_;
 };
 

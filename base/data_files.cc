@@ -4,6 +4,7 @@
 #include <string>
 #include <system_error>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
 namespace ballast {
@@ -19,12 +20,11 @@ absl::Status CannotRead(const fs::path& path, const std::error_code& error) {
       absl::StrCat("cannot read ", path.string(), ": ", error.message()));
 }
 
-// As Spark has it: a partition's key may start with an underscore.
-bool IsHidden(const std::string& name) {
-  return name.starts_with('.') || (name.starts_with('_') && name.find('=') == std::string::npos);
-}
-
 }  // namespace
+
+bool IsHiddenName(std::string_view name) {
+  return name.starts_with('.') || (name.starts_with('_') && !absl::StrContains(name, '='));
+}
 
 absl::StatusOr<std::vector<DataFile>> ListDataFiles(const fs::path& path) {
   std::error_code error;
@@ -37,7 +37,7 @@ absl::StatusOr<std::vector<DataFile>> ListDataFiles(const fs::path& path) {
        entry.increment(error)) {
     std::error_code
         unreadable;  // Reported when the file is opened, as is a link that leads to none.
-    if (IsHidden(entry->path().filename())) {
+    if (IsHiddenName(entry->path().filename().native())) {
       entry.disable_recursion_pending();
     } else if (entry->is_symlink(unreadable) || !entry->is_directory(unreadable)) {
       files.push_back({entry->path(), entry->path().lexically_relative(path).parent_path()});

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -12,6 +13,10 @@ struct DataFile {
   std::filesystem::path path;
   std::string folder;  // Where it lies below its table's folder, such as "year=2020/month=1".
 };
+
+// Whether a file or folder of this name is no part of a table. As Spark has it, a partition's key
+// may start with an underscore.
+bool IsHiddenName(std::string_view name);
 
 // The files that make up a table at `path`: itself, unless it is a folder; else the files below it
 // in the order of their names, less the files and folders that start with '.' or '_'. NotFound if

@@ -212,7 +212,7 @@ class RunningDaemon final : public Daemon {
 absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(Options options, kernels::Inventory devices) {
   if (options.is_private) {
     options.http = "";
-    options.allow = {"/"};
+    options.allow = {"/", "s3://", "gs://", "abfs://"};
   }
   ASSIGN_OR_RETURN(AllowList allowed, AllowList::Create(options.allow));
   auto daemon =

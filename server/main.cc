@@ -14,6 +14,7 @@
 #include "absl/time/clock.h"
 
 #include "base/file_descriptor.h"
+#include "core/io/store/clients.h"
 #include "kernels/discovery.h"
 #include "server/daemon.h"
 #include "server/flags.h"
@@ -58,6 +59,7 @@ void Serve(Daemon& daemon, int signals, int lifeline) {
 
 int Run(const Daemon::Options& options) {
   const FileDescriptor signals = CatchSignals(options.is_private);
+  const io::StoreClients stores;
   absl::InitializeLog();
   absl::SetStderrThreshold(options.is_private ? absl::LogSeverityAtLeast::kError
                                               : absl::LogSeverityAtLeast::kInfo);

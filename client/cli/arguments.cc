@@ -74,6 +74,7 @@ void AddInputFlags(const Command& command, Arguments& arguments) {
                [=](bool) { input->set_header(true); });
   files.Switch("--no-header", "The first row of IN is data",
                [=](bool) { input->set_header(false); });
+  files.Exclusive("--header", "--no-header");
   AddTextFlags(files, input);
 }
 
@@ -90,6 +91,8 @@ void AddOutputFlags(const Command& command, Arguments& arguments) {
        {"zstd", v1::COMPRESSION_ZSTD},
        {"xz", v1::COMPRESSION_XZ}},
       [&](v1::Compression compression) { arguments.compression = compression; });
+  files.Switch("--spreadsheet-safe", "Put ' before text in OUT that a spreadsheet would run",
+               [&](bool on) { arguments.spreadsheet_safe = on; });
 }
 
 void AddLabelFlag(const Command& command, const Setter<const std::string&>& set) {

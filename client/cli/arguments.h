@@ -24,6 +24,7 @@ struct Arguments {
 
   v1::Format output_format = v1::FORMAT_UNSPECIFIED;
   v1::Compression compression = v1::COMPRESSION_UNSPECIFIED;
+  bool spreadsheet_safe = false;
 
   // The job, less where its files are.
   v1::JobSpec spec;

@@ -105,6 +105,10 @@ void Command::Switch(const std::string& names, const std::string& help,
   app_->add_flag_callback(names, [set] { set(true); }, help)->group(heading_);
 }
 
+void Command::Exclusive(const std::string& one, const std::string& other) const {
+  app_->get_option(one)->excludes(other);
+}
+
 void Command::Value(const Flag& flag, const std::string& expected, bool repeatable,
                     const std::function<bool(const std::string&)>& parse) const {
   const std::string name = flag.names.substr(flag.names.rfind(',') + 1);

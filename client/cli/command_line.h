@@ -43,6 +43,8 @@ class Command {
   void Argument(const std::string& name, const std::string& help, std::string& value) const;
 
   void Switch(const std::string& names, const std::string& help, const Setter<bool>& set) const;
+  // Two flags, declared by now, of which at most one may be given.
+  void Exclusive(const std::string& one, const std::string& other) const;
   void Path(const Flag& flag, std::string& value) const;
   // UTF-8.
   void Text(const Flag& flag, const Setter<const std::string&>& set) const;

@@ -15,6 +15,7 @@ absl::StatusOr<Destination> Destination::Open(const Arguments& arguments) {
   destination.encoding_.set_name(ToUtf8(arguments.output));
   destination.encoding_.set_format(arguments.output_format);
   destination.encoding_.set_compression(arguments.compression);
+  destination.encoding_.set_spreadsheet_safe(arguments.spreadsheet_safe);
   return destination;
 }
 

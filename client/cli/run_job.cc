@@ -101,6 +101,7 @@ absl::StatusOr<v1::Job> Submit(Session& session, const Arguments& arguments) {
     spec.mutable_output()->set_uri(*uri);
     spec.mutable_output()->set_format(arguments.output_format);
     spec.mutable_output()->set_compression(arguments.compression);
+    spec.mutable_output()->set_spreadsheet_safe(arguments.spreadsheet_safe);
   }
   if (Interruption().stop_requested()) return absl::CancelledError("interrupted");
   return session.client().SubmitJob(spec);

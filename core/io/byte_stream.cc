@@ -21,6 +21,13 @@ arrow::Result<int64_t> ByteStream::Read(int64_t bytes, void* out) {
 }
 
 arrow::Result<std::shared_ptr<arrow::Buffer>> ByteStream::Read(int64_t bytes) {
+  if (bytes < 0) return arrow::Status::Invalid("a length is negative");
+  const absl::StatusOr<std::shared_ptr<arrow::Buffer>> lent = Lend(bytes);
+  if (!lent.ok()) return ToArrow(lent.status());
+  if (*lent != nullptr) {
+    position_ += (*lent)->size();
+    return *lent;
+  }
   ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateResizableBuffer(bytes, DecodeBudget::pool()));
   ARROW_ASSIGN_OR_RAISE(const int64_t filled, Read(bytes, buffer->mutable_data()));
   ARROW_RETURN_NOT_OK(buffer->Resize(filled));

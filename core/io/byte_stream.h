@@ -24,6 +24,9 @@ class ByteStream : public arrow::io::InputStream {
  private:
   // Puts the next bytes at the start of `out`, which is not empty, and counts them: 0 at the end.
   virtual absl::StatusOr<int64_t> Produce(std::span<uint8_t> out) = 0;
+  // The next `bytes`, or all that are left, if they need no copy. Otherwise null, and none are
+  // taken.
+  virtual absl::StatusOr<std::shared_ptr<arrow::Buffer>> Lend(int64_t /*bytes*/) { return nullptr; }
 
   int64_t position_ = 0;
 };

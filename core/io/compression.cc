@@ -2,6 +2,7 @@
 
 #include <lzma.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -19,7 +20,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr int64_t kXzReadBytes = 256 * kKiB;
+// As Arrow reads for the other codecs.
+constexpr int64_t kXzReadBytes = 64 * kKiB;
+constexpr int64_t kProbedBytes = 128 * kKiB;
 // Frames are a few MiB, where the slower presets gain little.
 constexpr uint32_t kXzPreset = 2;
 constexpr int kGzipLevel = 4;
@@ -82,6 +85,30 @@ class CodecStream final : public ByteStream {
   std::shared_ptr<arrow::io::InputStream> contents_;
 };
 
+// Fails once `contents` has given too much for what it has read of `frames`.
+class BoundedStream final : public ByteStream {
+ public:
+  BoundedStream(std::shared_ptr<arrow::io::InputStream> frames,
+                std::shared_ptr<arrow::io::InputStream> contents)
+      : frames_(std::move(frames)), contents_(std::move(contents)) {}
+
+ private:
+  absl::StatusOr<int64_t> Produce(std::span<uint8_t> out) override {
+    ASSIGN_OR_RETURN(const int64_t read,
+                     FromArrow(contents_->Read(std::min<int64_t>(out.size(), kMiB), out.data())));
+    ASSIGN_OR_RETURN(const int64_t packed, FromArrow(frames_->Tell()));
+    given_ += read;
+    if (given_ <= std::max(kFreeStreamBytes, kMaxExpansion * packed)) return read;
+    return absl::OutOfRangeError(
+        absl::StrCat("it unpacks to more than the limit of ", kMaxExpansion,
+                     " times its size; if it is a real table, decompress it first"));
+  }
+
+  std::shared_ptr<arrow::io::InputStream> frames_;
+  std::shared_ptr<arrow::io::InputStream> contents_;
+  int64_t given_ = 0;
+};
+
 absl::StatusOr<std::unique_ptr<arrow::util::Codec>> MakeCodec(Compression compression) {
   using arrow::util::Codec;
   if (compression == Compression::kGzip) {
@@ -136,11 +163,24 @@ Compression CompressionOfContent(std::string_view start) {
 absl::StatusOr<std::shared_ptr<arrow::io::InputStream>> Decompress(
     Compression compression, std::shared_ptr<arrow::io::InputStream> frames) {
   if (compression == Compression::kNone) return frames;
-  if (compression == Compression::kXz) return std::make_shared<XzStream>(std::move(frames));
+  if (compression == Compression::kXz) {
+    return std::make_shared<BoundedStream>(frames, std::make_shared<XzStream>(frames));
+  }
   ASSIGN_OR_RETURN(auto codec, MakeCodec(compression));
   ASSIGN_OR_RETURN(auto contents,
                    FromArrow(arrow::io::CompressedInputStream::Make(codec.get(), frames)));
-  return std::make_shared<CodecStream>(std::move(codec), std::move(contents));
+  return std::make_shared<BoundedStream>(
+      frames, std::make_shared<CodecStream>(std::move(codec), std::move(contents)));
+}
+
+absl::Status CheckExpansion(Compression compression,
+                            const std::shared_ptr<arrow::io::InputStream>& frames) {
+  ASSIGN_OR_RETURN(const auto contents, Decompress(compression, frames));
+  while (frames->Tell().ValueOr(0) <= kProbedBytes) {
+    ASSIGN_OR_RETURN(const auto piece, FromArrow(contents->Read(kProbedBytes)));
+    if (piece->size() == 0) break;
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::shared_ptr<arrow::Buffer>> Compress(Compression compression,

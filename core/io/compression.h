@@ -24,4 +24,9 @@ absl::StatusOr<std::shared_ptr<arrow::io::InputStream>> Decompress(
 absl::StatusOr<std::shared_ptr<arrow::Buffer>> Compress(Compression compression,
                                                         const arrow::Buffer& contents);
 
+// Unpacks just the first frames, so that a decompression bomb is refused before any of it is
+// parsed.
+absl::Status CheckExpansion(Compression compression,
+                            const std::shared_ptr<arrow::io::InputStream>& frames);
+
 }  // namespace ballast::io

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "arrow/memory_pool.h"
 
+#include "base/arithmetic.h"
 #include "core/io/arrow_status.h"
 
 namespace ballast::io {
@@ -13,15 +14,12 @@ namespace {
 
 constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 
+thread_local int64_t bytes_allowed = kUnlimited;
 thread_local int64_t bytes_left = kUnlimited;
 
 arrow::Status Charge(int64_t bytes) {
   if (bytes_left == kUnlimited) return arrow::Status::OK();
-  if (bytes > bytes_left) {
-    return ToArrow(absl::OutOfRangeError(
-        absl::StrCat("a block of rows unpacks to more than the limit of ", kMaxBlockBytes / kGiB,
-                     " GiB; unless the file is damaged, write it in smaller batches")));
-  }
+  if (bytes > bytes_left) return ToArrow(BlockTooLarge(bytes_allowed));
   bytes_left -= bytes;
   return arrow::Status::OK();
 }
@@ -49,9 +47,20 @@ class BudgetedPool final : public arrow::ProxyMemoryPool {
 
 }  // namespace
 
-DecodeBudget::DecodeBudget(int64_t bytes) : outer_(std::exchange(bytes_left, bytes)) {}
+DecodeBudget::DecodeBudget(int64_t bytes)
+    : outer_limit_(std::exchange(bytes_allowed, bytes)),
+      outer_left_(std::exchange(bytes_left, bytes)) {}
 
-DecodeBudget::~DecodeBudget() { bytes_left = outer_; }
+DecodeBudget::~DecodeBudget() {
+  bytes_allowed = outer_limit_;
+  bytes_left = outer_left_;
+}
+
+absl::Status BlockTooLarge(int64_t limit) {
+  return absl::OutOfRangeError(
+      absl::StrCat("a block of rows unpacks to more than the limit of ", limit / kMiB,
+                   " MiB; unless the file is damaged, write it in smaller batches"));
+}
 
 arrow::MemoryPool* DecodeBudget::pool() {
   static auto* const shared = new BudgetedPool;  // Buffers may outlive any owner.

@@ -2,9 +2,8 @@
 
 #include <cstdint>
 
+#include "absl/status/status.h"
 #include "arrow/type_fwd.h"
-
-#include "core/io/limits.h"
 
 namespace ballast::io {
 
@@ -12,7 +11,7 @@ namespace ballast::io {
 // more than `bytes` from pool(), so a damaged file gets an error instead of the machine's memory.
 class DecodeBudget {
  public:
-  explicit DecodeBudget(int64_t bytes = kMaxBlockBytes);
+  explicit DecodeBudget(int64_t bytes);
   ~DecodeBudget();
 
   DecodeBudget(const DecodeBudget&) = delete;
@@ -21,7 +20,10 @@ class DecodeBudget {
   static arrow::MemoryPool* pool();
 
  private:
-  int64_t outer_;
+  int64_t outer_limit_;
+  int64_t outer_left_;
 };
+
+absl::Status BlockTooLarge(int64_t limit);
 
 }  // namespace ballast::io

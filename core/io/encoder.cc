@@ -3,14 +3,19 @@
 #include <algorithm>
 #include <bit>
 
-#include "arrow/array/array_base.h"
+#include "arrow/array/array_binary.h"
+#include "arrow/array/array_nested.h"
 #include "arrow/array/concatenate.h"
 #include "arrow/record_batch.h"
+#include "arrow/table.h"
 #include "arrow/type.h"
+#include "arrow/type_traits.h"
 
+#include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/reader.h"
+#include "core/io/vectors.h"
 
 namespace ballast::io {
 namespace {
@@ -18,6 +23,65 @@ namespace {
 // Cells of text may be long, so narrow tables are capped by rows.
 constexpr int64_t kMaxBlockRows = 131'072;
 constexpr int64_t kMinBlockRows = 16;
+constexpr int64_t kSampleRows = 1024;
+// Of text and list elements: what a block aims at, and what is well within Arrow's 32-bit offsets.
+constexpr int64_t kUsualBlockBytes = 32 * kMiB;
+constexpr int64_t kMaxBatchBytes = 256 * kMiB;
+
+int64_t VariableBytes(const arrow::Array& array);
+
+template <typename Lists>
+int64_t ListBytes(const arrow::Array& array) {
+  const auto& lists = static_cast<const Lists&>(array);
+  const int64_t first = lists.value_offset(0);
+  const int64_t count = lists.value_offset(lists.length()) - first;
+  return count + VariableBytes(*lists.values()->Slice(first, count));
+}
+
+// The bytes of its text and the elements of its lists, which 32-bit offsets may have to count.
+int64_t VariableBytes(const arrow::Array& array) {
+  if (array.length() == 0) return 0;
+  int64_t bytes = 0;
+  switch (array.type_id()) {
+    case arrow::Type::STRING:
+    case arrow::Type::BINARY:
+      return static_cast<const arrow::BinaryArray&>(array).total_values_length();
+    case arrow::Type::LARGE_STRING:
+    case arrow::Type::LARGE_BINARY:
+      return static_cast<const arrow::LargeBinaryArray&>(array).total_values_length();
+    case arrow::Type::LIST:
+    case arrow::Type::MAP:
+      return ListBytes<arrow::ListArray>(array);
+    case arrow::Type::LARGE_LIST:
+      return ListBytes<arrow::LargeListArray>(array);
+    case arrow::Type::FIXED_SIZE_LIST:
+      return ListBytes<arrow::FixedSizeListArray>(array);
+    case arrow::Type::STRUCT:
+      for (const auto& field : static_cast<const arrow::StructArray&>(array).fields()) {
+        bytes += VariableBytes(*field);
+      }
+      return bytes;
+    default:
+      return 0;
+  }
+}
+
+absl::Status AppendJoined(const arrow::Table& rows, arrow::RecordBatchVector& batches) {
+  int64_t bytes = 0;
+  for (const auto& column : rows.columns()) {
+    for (const auto& chunk : column->chunks()) bytes += VariableBytes(*chunk);
+  }
+  if (const int64_t half = rows.num_rows() / 2; half > 0 && bytes > kMaxBatchBytes) {
+    RETURN_IF_ERROR(AppendJoined(*rows.Slice(0, half), batches));
+    return AppendJoined(*rows.Slice(half), batches);
+  }
+  arrow::ArrayVector columns;
+  for (const auto& column : rows.columns()) {
+    ASSIGN_OR_RETURN(columns.emplace_back(), FromArrow(arrow::Concatenate(column->chunks())));
+  }
+  batches.push_back(arrow::RecordBatch::Make(rows.schema(), rows.num_rows(), std::move(columns)));
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -26,15 +90,32 @@ absl::StatusOr<Piece> Encoder::CopyRecords(std::span<const Record> /*records*/,
   return absl::InternalError("this format has no records to copy");
 }
 
-absl::StatusOr<std::shared_ptr<arrow::RecordBatch>> Join(std::span<const Piece> block) {
-  arrow::ArrayVector columns(block.front().rows->num_columns());
-  for (size_t column = 0; column < columns.size(); ++column) {
-    arrow::ArrayVector arrays;
-    for (const Piece& piece : block) arrays.push_back(piece.rows->column(column));
-    ASSIGN_OR_RETURN(columns[column], FromArrow(arrow::Concatenate(arrays)));
+absl::StatusOr<arrow::RecordBatchVector> Join(std::span<const Piece> block) {
+  arrow::RecordBatchVector pieces;
+  for (const Piece& piece : block) pieces.push_back(piece.rows);
+  ASSIGN_OR_RETURN(const auto table, FromArrow(arrow::Table::FromRecordBatches(pieces)));
+  arrow::RecordBatchVector batches;
+  RETURN_IF_ERROR(AppendJoined(*table, batches));
+  return batches;
+}
+
+absl::StatusOr<int64_t> FitToLongCells(int64_t block_rows, const SinkOptions& options) {
+  if (!options.source) return block_rows;
+  std::vector<int> columns;
+  const arrow::Schema& schema = *options.source->schema();
+  for (int i = 0; i < schema.num_fields(); ++i) {
+    const arrow::DataType& type = *schema.field(i)->type();
+    if (!arrow::is_fixed_width(type) && !IsVector(type)) columns.push_back(i);
   }
-  const int64_t rows = columns.front()->length();
-  return arrow::RecordBatch::Make(block.front().rows->schema(), rows, std::move(columns));
+  if (columns.empty()) return block_rows;
+  int64_t bytes = 1;
+  RETURN_IF_ERROR(
+      options.source->Scan({.columns = columns, .end_row = kSampleRows}, [&](const Batch& batch) {
+        for (const auto& column : batch.data->columns()) bytes += VariableBytes(*column);
+        return absl::OkStatus();
+      }));
+  const int64_t rows = kUsualBlockBytes * std::min(kSampleRows, options.source->rows()) / bytes;
+  return std::clamp<int64_t>(std::bit_floor<uint64_t>(rows), 1, block_rows);
 }
 
 int64_t ValuesPerRow(const SinkOptions& options) {

@@ -34,7 +34,7 @@ class Encoder {
  public:
   virtual ~Encoder() = default;
 
-  // The rows of every block but the last.
+  // The most rows of a block.
   virtual int64_t block_rows() const = 0;
 
   virtual absl::StatusOr<Encoded> Header() = 0;
@@ -49,11 +49,15 @@ class Encoder {
                                             const arrow::RecordBatch* extra) const;
 };
 
-// The pieces, none of them copies, as one batch that keeps no trace of the cuts.
-absl::StatusOr<std::shared_ptr<arrow::RecordBatch>> Join(std::span<const Piece> block);
+// The pieces, none of them copies, as batches that keep no trace of the cuts: one, unless it would
+// be too large.
+absl::StatusOr<arrow::RecordBatchVector> Join(std::span<const Piece> block);
 
 // About the cells of one row, with each element of a vector counted as one.
 int64_t ValuesPerRow(const SinkOptions& options);
+
+// `block_rows`, or a lower power of two if the source's first rows have long cells.
+absl::StatusOr<int64_t> FitToLongCells(int64_t block_rows, const SinkOptions& options);
 
 // A power of two of rows that hold about `block_values` cells.
 int64_t RowsPerBlock(int64_t block_values, int64_t values_per_row);

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -11,6 +14,7 @@
 
 #include "core/io/format.h"
 #include "core/io/part.h"
+#include "core/io/store/object_file.h"
 
 namespace ballast::io {
 
@@ -18,13 +22,16 @@ namespace ballast::io {
 // those of Open and Blame, do not name the part.
 class Input {
  public:
-  static absl::StatusOr<Input> Open(Part part);
+  static absl::StatusOr<Input> Open(Part part, std::optional<int64_t> memory_limit = {});
 
   const std::string& name() const { return part_.name; }
   const std::string& folder() const { return part_.folder; }
   // As stored.
   int64_t bytes() const { return info_.size(); }
   Compression compression() const { return compression_; }
+  bool is_object() const { return part_.is_object; }
+  // The most that one block of it may unpack to.
+  int64_t block_limit() const { return block_limit_; }
 
   // The bytes as stored.
   absl::StatusOr<std::shared_ptr<arrow::io::RandomAccessFile>> OpenFile() const;
@@ -32,6 +39,8 @@ class Input {
   absl::StatusOr<std::shared_ptr<arrow::io::InputStream>> OpenStream() const;
   // Decompresses the part into memory, for a format that cannot be read from front to back.
   absl::Status Unpack();
+  // Calls `consume` with the bytes as stored, a piece at a time. Errors name the part, as in Blame.
+  absl::Status ReadPieces(const std::function<absl::Status(std::string_view)>& consume) const;
 
   // The outcome of reading the part, with its name. FailedPrecondition, whatever `status` is, if
   // the part has changed.
@@ -41,10 +50,14 @@ class Input {
   explicit Input(Part part) : part_(std::move(part)) {}
 
   absl::Status Inspect();
+  absl::StatusOr<std::shared_ptr<arrow::io::InputStream>> OpenStored() const;
+  absl::Status CheckUnchanged() const;
 
   Part part_;
   arrow::fs::FileInfo info_;
+  std::optional<ObjectFile> object_;
   Compression compression_ = Compression::kNone;
+  int64_t block_limit_ = 0;
 };
 
 // For contents that are not what an earlier reading found.

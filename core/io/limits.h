@@ -18,5 +18,10 @@ inline constexpr int kMaxNesting = 32;
 // What has to be decompressed in one piece: a batch of Arrow or Parquet, the dictionary of xz, or a
 // whole Parquet or Arrow file that was compressed from outside.
 inline constexpr int64_t kMaxBlockBytes = 2 * kGiB;
+// How many times its own size a file may unpack to: as a stream, once it has given
+// kFreeStreamBytes, and in one block, once that passes kFreeBlockBytes.
+inline constexpr int64_t kMaxExpansion = 1000;
+inline constexpr int64_t kFreeStreamBytes = 32 * kMiB;
+inline constexpr int64_t kFreeBlockBytes = 256 * kMiB;
 
 }  // namespace ballast::io

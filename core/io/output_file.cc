@@ -1,5 +1,9 @@
 #include "core/io/output_file.h"
 
+#include <cstdint>
+#include <utility>
+
+#include "base/atomic_file.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 
@@ -8,28 +12,41 @@ namespace {
 
 absl::Status ClosedError() { return absl::FailedPreconditionError("the output file is closed"); }
 
+class LocalOutput final : public OutputFile {
+ public:
+  explicit LocalOutput(std::unique_ptr<AtomicFile> file) : file_(std::move(file)) {}
+
+  absl::Status Commit() override {
+    return file_ ? std::exchange(file_, nullptr)->Commit() : ClosedError();
+  }
+
+  using OutputFile::Write;
+  arrow::Status Write(const void* data, int64_t bytes) override {
+    if (!file_) return ToArrow(ClosedError());
+    const absl::Status status =
+        file_->Append(std::string_view(static_cast<const char*>(data), bytes));
+    size_ = file_->size();
+    return ToArrow(status);
+  }
+
+  arrow::Result<int64_t> Tell() const override { return size_; }
+  bool closed() const override { return file_ == nullptr; }
+
+  arrow::Status Close() override {
+    file_ = nullptr;
+    return arrow::Status::OK();
+  }
+
+ private:
+  std::unique_ptr<AtomicFile> file_;
+  int64_t size_ = 0;
+};
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(const std::filesystem::path& path) {
   ASSIGN_OR_RETURN(std::unique_ptr<AtomicFile> file, AtomicFile::Create(path));
-  return std::make_unique<OutputFile>(std::move(file));
-}
-
-absl::Status OutputFile::Commit() {
-  return file_ ? std::exchange(file_, nullptr)->Commit() : ClosedError();
-}
-
-arrow::Status OutputFile::Write(const void* data, int64_t bytes) {
-  if (!file_) return ToArrow(ClosedError());
-  const absl::Status status =
-      file_->Append(std::string_view(static_cast<const char*>(data), bytes));
-  size_ = file_->size();
-  return ToArrow(status);
-}
-
-arrow::Status OutputFile::Close() {
-  file_ = nullptr;
-  return arrow::Status::OK();
+  return std::make_unique<LocalOutput>(std::move(file));
 }
 
 }  // namespace ballast::io

@@ -24,6 +24,7 @@ struct Part {
   std::shared_ptr<arrow::fs::FileSystem> file_system;
   std::string path;
   std::shared_ptr<arrow::Buffer> bytes;  // Set instead of the two above.
+  bool is_object = false;                // Whether `file_system` is an object store.
 };
 
 // The parts at a local path: the file itself, or the files below a folder in the order of their

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@ enum class Encoding { kUtf8, kUtf16Le, kUtf16Be, kWindows1252 };
 // Overrides of what a Source would otherwise guess.
 struct ReadOptions {
   std::optional<Format> format;
+  // Lowers the limit on what one block of a file may unpack to.
+  std::optional<int64_t> memory_limit;
   // Of any text format.
   std::optional<Encoding> encoding;
 

@@ -28,8 +28,8 @@ struct TableInfo {
   std::shared_ptr<arrow::Schema> schema;
   // With the dictionaries that `schema` leaves out; null for text.
   std::shared_ptr<arrow::Schema> stored_schema;
-  // For each stored column of Arrow data, its dictionary if that is small and the same in every
-  // batch, or else null. Empty for other formats.
+  // For each stored column of Arrow data, the union of its dictionaries if that is small and keeps
+  // their order where it counts, or else null. Empty for other formats.
   arrow::ArrayVector dictionaries;
   std::optional<int> label_column;
   std::vector<std::string> warnings;

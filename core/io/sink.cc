@@ -48,6 +48,11 @@ absl::StatusOr<SinkOptions> Complete(SinkOptions options) {
     return absl::InvalidArgumentError("an output needs at least one column");
   }
   options.format = ChooseFormat(options);
+  if (options.spreadsheet_safe && options.format != Format::kCsv) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--spreadsheet-safe is for delimited text, but the output is ",
+                     FormatName(*options.format)));
+  }
   if (!options.compression) options.compression = CompressionOfName(options.name);
   arrow::FieldVector fields = PlainSchema(*options.schema)->fields();
   for (auto& field : fields) field = field->WithNullable(true);
@@ -86,11 +91,11 @@ absl::StatusOr<BatchPointer> TakeRows(const BatchPointer& batch, const std::vect
 
 class BlockSink final : public Sink {
  public:
-  BlockSink(SinkOptions options, std::unique_ptr<Encoder> encoder, arrow::io::OutputStream& out,
-            ThreadPool& pool)
+  BlockSink(SinkOptions options, std::unique_ptr<Encoder> encoder, int64_t block_rows,
+            arrow::io::OutputStream& out, ThreadPool& pool)
       : options_(std::move(options)),
         encoder_(std::move(encoder)),
-        block_rows_(encoder_->block_rows()),
+        block_rows_(block_rows),
         out_(out),
         pipeline_(std::in_place, pool) {}
 
@@ -278,7 +283,9 @@ absl::StatusOr<std::unique_ptr<Sink>> Sink::Create(SinkOptions options,
   try {
     ASSIGN_OR_RETURN(options, Complete(std::move(options)));
     ASSIGN_OR_RETURN(auto encoder, MakeEncoder(options));
-    auto sink = std::make_unique<BlockSink>(std::move(options), std::move(encoder), out, pool);
+    ASSIGN_OR_RETURN(const int64_t block_rows, FitToLongCells(encoder->block_rows(), options));
+    auto sink =
+        std::make_unique<BlockSink>(std::move(options), std::move(encoder), block_rows, out, pool);
     RETURN_IF_ERROR(sink->Start());
     return sink;
   } catch (...) {

@@ -31,6 +31,8 @@ struct SinkOptions {
   std::shared_ptr<const Source> source;
   // For the formats that mark a label. By default the source's, else the last column.
   std::optional<int> label_column;
+  // For CSV alone: an apostrophe goes before each cell that a spreadsheet would run as a formula.
+  bool spreadsheet_safe = false;
 };
 
 // Makes `count` rows, starting at row `first`. Called concurrently, in any order, with any cuts.

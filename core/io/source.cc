@@ -21,6 +21,7 @@
 #include "core/io/partitions.h"
 #include "core/io/reader.h"
 #include "core/io/text/records.h"
+#include "core/io/text/style.h"
 #include "core/io/text/text_reader.h"
 
 namespace ballast::io {
@@ -40,7 +41,7 @@ absl::StatusOr<Parts> Inspect(std::vector<Part> parts, const ReadOptions& option
   std::vector<std::optional<Input>> inputs(parts.size());
   std::vector<std::optional<Format>> formats(parts.size());
   RETURN_IF_ERROR(pool.ForEach(parts.size(), [&](int64_t i) -> absl::Status {
-    ASSIGN_OR_RETURN(inputs[i], Input::Open(std::move(parts[i])));
+    ASSIGN_OR_RETURN(inputs[i], Input::Open(std::move(parts[i]), options.memory_limit));
     const auto format = DetectFormat(*inputs[i], options);
     formats[i] = format.value_or(std::nullopt);
     return Within(inputs[i]->name(), format.status());
@@ -233,6 +234,17 @@ Format Source::format() const { return info_->format; }
 const std::shared_ptr<arrow::Schema>& Source::schema() const { return info_->schema; }
 std::optional<int> Source::label_column() const { return info_->label_column; }
 const std::vector<std::string>& Source::warnings() const { return info_->warnings; }
+
+ReadOptions Source::dialect() const {
+  ReadOptions found = {.format = format()};
+  const TextStyle* style = reader_->info().text.get();
+  if (style == nullptr) return found;
+  found.encoding = style->encoding;
+  if (format() != Format::kCsv) return found;
+  found.header = style->names_end.has_value();
+  found.delimiter = style->syntax.delimiter;
+  return found;
+}
 
 bool Source::is_records() const { return info_->text != nullptr; }
 

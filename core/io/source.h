@@ -73,6 +73,8 @@ class Source {
   std::optional<int> label_column() const;
   // Guesses that the user should hear of.
   const std::vector<std::string>& warnings() const;
+  // The format; for text, the encoding; and for delimited text, the delimiter and the header.
+  ReadOptions dialect() const;
 
   // Decodes batches in parallel and calls `consume` with each, in row order, on the calling thread.
   // The first error in row order ends the scan. FailedPrecondition if a part has changed since

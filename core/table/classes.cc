@@ -5,7 +5,10 @@
 #include <optional>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "arrow/array/array_base.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
@@ -149,6 +152,23 @@ absl::StatusOr<Classes> CountClasses(const Rows& rows, int label, ThreadPool& po
   for (const Tally& tally : tallies) RETURN_IF_ERROR(Add(tally, rows.schema(), classes));
   RETURN_IF_ERROR(CheckDiscrete(classes, rows.schema(), rows.size()));
   return classes;
+}
+
+std::optional<std::string> LookalikeWarning(const Vocabulary& labels) {
+  absl::flat_hash_map<std::string, std::vector<std::string>> groups;
+  std::vector<std::string> shared;  // The keys of several labels, as they are met.
+  for (const std::string& label : labels.values()) {
+    std::string key = absl::StrReplaceAll(absl::AsciiStrToLower(label), {{"\u00a0", " "}});
+    absl::StripAsciiWhitespace(&key);
+    groups[key].push_back(label);
+    if (groups[key].size() == 2) shared.push_back(key);
+  }
+  if (shared.empty()) return std::nullopt;
+  return absl::StrCat(
+      "the labels ", ListOf(groups[shared.front()]),
+      " differ only in case or padding, but count as different classes",
+      shared.size() > 1 ? absl::StrCat(", as do ", Count(shared.size() - 1, "more group")) : "",
+      "; spell them alike if they are one");
 }
 
 absl::StatusOr<LabelledRows> CollectClasses(const io::Source& source, const Classes& classes,

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -43,6 +45,9 @@ absl::StatusOr<Classes> CountClasses(const io::Source& source, int label,
 
 // The same for rows in memory.
 absl::StatusOr<Classes> CountClasses(const Rows& rows, int label, ThreadPool& pool);
+
+// A warning if some labels differ only in letter case or padding, as "Yes" and "yes " do.
+std::optional<std::string> LookalikeWarning(const Vocabulary& labels);
 
 struct LabelledRows {
   Rows rows;

@@ -79,10 +79,10 @@ absl::Status State(const arrow::Schema& schema, std::string_view name, Role role
   return absl::OkStatus();
 }
 
-absl::StatusOr<StatedRoles> StateRoles(const arrow::Schema& schema, int label,
+absl::StatusOr<StatedRoles> StateRoles(const arrow::Schema& schema, std::optional<int> label,
                                        const RoleOptions& options) {
   StatedRoles roles(schema.num_fields());
-  roles[label] = Role::kLabel;
+  if (label) roles[*label] = Role::kLabel;
   for (const std::string& name : options.carry) {
     RETURN_IF_ERROR(State(schema, name, Role::kCarried, roles));
   }
@@ -179,13 +179,14 @@ absl::StatusOr<int> ChooseLabel(const arrow::Schema& schema, std::string_view re
   return label;
 }
 
-absl::StatusOr<std::vector<Role>> DeclaredRoles(const arrow::Schema& schema, int label,
+absl::StatusOr<std::vector<Role>> DeclaredRoles(const arrow::Schema& schema,
+                                                std::optional<int> label,
                                                 const RoleOptions& options) {
   ASSIGN_OR_RETURN(const StatedRoles stated, StateRoles(schema, label, options));
   return FillFromTypes(schema, stated);
 }
 
-absl::StatusOr<std::vector<Role>> AssignRoles(const Rows& rows, int label,
+absl::StatusOr<std::vector<Role>> AssignRoles(const Rows& rows, std::optional<int> label,
                                               const RoleOptions& options, ThreadPool& pool) {
   ASSIGN_OR_RETURN(const StatedRoles stated, StateRoles(rows.schema(), label, options));
   std::vector<Role> roles = FillFromTypes(rows.schema(), stated);

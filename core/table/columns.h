@@ -69,13 +69,14 @@ struct RoleOptions {
 // Each column's role as far as the options and types tell, which needs no rows: numbers and vectors
 // are numeric, text and booleans categorical, and the rest carried. Fails if the options name a
 // column that is absent, or give one two roles or a role that its type cannot have.
-absl::StatusOr<std::vector<Role>> DeclaredRoles(const arrow::Schema& schema, int label,
+absl::StatusOr<std::vector<Role>> DeclaredRoles(const arrow::Schema& schema,
+                                                std::optional<int> label,
                                                 const RoleOptions& options);
 
 // DeclaredRoles, and then identifiers among the features that the options do not name: columns of
 // whole numbers or text whose values in `rows` are distinct under a name like an id, text that is
 // distinct over at least 50 rows, and lineage.
-absl::StatusOr<std::vector<Role>> AssignRoles(const Rows& rows, int label,
+absl::StatusOr<std::vector<Role>> AssignRoles(const Rows& rows, std::optional<int> label,
                                               const RoleOptions& options, ThreadPool& pool);
 
 }  // namespace ballast::table

@@ -1,10 +1,15 @@
 #include "server/service/job_files.h"
 
+#include <algorithm>
+#include <filesystem>
 #include <string>
 #include <vector>
 
+#include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/io/store/clients.h"
+#include "core/io/store/object_output.h"
 #include "server/service/options.h"
 
 namespace ballast::server {
@@ -12,6 +17,9 @@ namespace {
 
 // The share of the first read phase that copying the input stands for.
 constexpr double kPinShare = 0.3;
+// One block of a file may unpack to a share of the memory, but no less than ordinary files need.
+constexpr int64_t kBlocksPerMemory = 4;
+constexpr int64_t kLeastBlockLimit = 64 * kMiB;
 
 absl::StatusOr<InputFiles> TakeInput(v1::Input& input, const Storage& storage) {
   switch (input.source_case()) {
@@ -38,19 +46,31 @@ absl::StatusOr<JobFiles> JobFiles::Create(v1::JobSpec& spec, const Storage& stor
   JobFiles files(storage, std::move(input));
   ASSIGN_OR_RETURN(files.read_options_, FromWire(spec.input()));
   if (spec.input().has_inline_data()) files.inline_bytes_ = files.input_bytes();
-  if (spec.has_output()) {
-    const v1::Output& output = spec.output();
-    ASSIGN_OR_RETURN(files.output_path_, PathOfUri(output.uri()));
-    RETURN_IF_ERROR(storage.allowed.ForWriting(files.output_path_).status());
-    RETURN_IF_ERROR(files.input_.CheckSpared(files.output_path_));
-    ASSIGN_OR_RETURN(files.sink_options_,
-                     FromWire(files.output_path_, output.format(), output.compression()));
-  }
+  if (spec.has_output()) RETURN_IF_ERROR(files.TakeOutput(spec.output()));
   return files;
+}
+
+absl::Status JobFiles::TakeOutput(const v1::Output& output) {
+  if (io::ObjectUri::HasScheme(output.uri())) {
+    ASSIGN_OR_RETURN(output_object_, storage_.allowed.ForObjects(output.uri()));
+    RETURN_IF_ERROR(io::CheckNamesAnObject(*output_object_));
+    output_path_ = output_object_->ToString();
+  } else {
+    ASSIGN_OR_RETURN(output_path_, PathOfUri(output.uri()));
+    RETURN_IF_ERROR(storage_.allowed.ForWriting(output_path_).status());
+  }
+  ASSIGN_OR_RETURN(sink_options_, FromWire(output_path_, output.format(), output.compression()));
+  sink_options_.spreadsheet_safe = output.spreadsheet_safe();
+  return input_.CheckSpared(output_path_);
 }
 
 absl::Status JobFiles::OpenOutput() {
   if (!has_output()) return absl::OkStatus();
+  if (output_object_) {
+    ASSIGN_OR_RETURN(auto store, io::StoreClients::For(*output_object_));
+    ASSIGN_OR_RETURN(output_, io::CreateObject(std::move(store), *output_object_));
+    return absl::OkStatus();
+  }
   // Links may have changed while the job was queued.
   ASSIGN_OR_RETURN(const std::filesystem::path path, storage_.allowed.ForWriting(output_path_));
   ASSIGN_OR_RETURN(output_, io::OutputFile::Create(path));
@@ -59,6 +79,8 @@ absl::Status JobFiles::OpenOutput() {
 
 absl::StatusOr<std::shared_ptr<const io::Source>> JobFiles::OpenInput(Runtime& runtime, bool pin) {
   Progress progress = runtime.BeginPhase(Phase::kRead);
+  read_options_.memory_limit =
+      std::max(runtime.host_memory_limit() / kBlocksPerMemory, kLeastBlockLimit);
   if (pin) {
     ASSIGN_OR_RETURN(input_, input_.Pin(storage_.folder, progress.Part(0, kPinShare)));
     progress = progress.Part(kPinShare, 1);

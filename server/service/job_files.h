@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -36,8 +37,8 @@ class JobFiles {
 
   int64_t input_bytes() const { return input_.bytes(); }
   bool has_output() const { return !output_path_.empty(); }
-  // As the caller named it. Empty if there is no output.
-  const std::filesystem::path& output_path() const { return output_path_; }
+  // The path as the caller named it, or an object's URI. Empty if there is no output.
+  const std::string& output_path() const { return output_path_; }
 
   // Creates the output, if there is one and out of sight, so that a job which cannot write it fails
   // before its work.
@@ -56,11 +57,14 @@ class JobFiles {
   JobFiles(const Storage& storage, InputFiles input)
       : storage_(storage), input_(std::move(input)) {}
 
+  absl::Status TakeOutput(const v1::Output& output);
+
   Storage storage_;
   InputFiles input_;
   io::ReadOptions read_options_;
   int64_t inline_bytes_ = 0;
-  std::filesystem::path output_path_;
+  std::string output_path_;
+  std::optional<io::ObjectUri> output_object_;
   io::SinkOptions sink_options_;
   std::unique_ptr<io::OutputFile> output_;
 };

@@ -146,6 +146,7 @@ absl::Status SendRows(const ResultRows& rows, const v1::ReadRowsRequest& request
       io::SinkOptions options,
       FromWire(file.name(), request.has_file() ? file.format() : v1::FORMAT_ARROW_STREAM,
                file.compression()));
+  options.spreadsheet_safe = file.spreadsheet_safe();
   // The file's size is known only once it has been made.
   RETURN_IF_ERROR(CheckOffset(file.offset(), std::numeric_limits<int64_t>::max()));
   Download download(file.offset(), send);

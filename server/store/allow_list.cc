@@ -56,6 +56,11 @@ absl::Status Unreachable(std::string_view verb, const fs::path& path, std::error
   return absl::FailedPreconditionError(what + error.message());
 }
 
+absl::Status Outside(std::string_view name) {
+  return absl::PermissionDeniedError(
+      absl::StrCat("the daemon may not open ", name, ": it lies outside what --allow lists"));
+}
+
 }  // namespace
 
 absl::StatusOr<fs::path> PathOfUri(std::string_view uri) {
@@ -71,7 +76,8 @@ absl::StatusOr<fs::path> PathOfUri(std::string_view uri) {
   if (const size_t end = uri.find("://"); end != std::string_view::npos) {
     return absl::InvalidArgumentError(
         absl::StrCat("the daemon cannot open ", uri.substr(0, end),
-                     ":// URIs: name a local path or a file:// URI, or upload the data"));
+                     ":// URIs: name a local path or a file://, s3://, gs:// or abfs:// URI, or "
+                     "upload the data"));
   }
   return absl::InvalidArgumentError(
       absl::StrCat("'", uri, "' is neither an absolute path nor a file:// URI"));
@@ -80,6 +86,12 @@ absl::StatusOr<fs::path> PathOfUri(std::string_view uri) {
 absl::StatusOr<AllowList> AllowList::Create(const std::vector<std::string>& roots) {
   AllowList list;
   for (const std::string& root : roots) {
+    if (io::ObjectUri::HasScheme(root)) {
+      ASSIGN_OR_RETURN(list.prefixes_.emplace_back(), io::ObjectUri::Parse(root));
+      if (!list.prefixes_.back().is_glob()) continue;
+      return absl::InvalidArgumentError(
+          absl::StrCat("--allow takes a prefix, not the glob ", root));
+    }
     fs::path path = root;
     if (absl::StartsWithIgnoreCase(root, kFileScheme) || absl::StrContains(root, "://")) {
       ASSIGN_OR_RETURN(path, PathOfUri(root));
@@ -117,12 +129,19 @@ absl::StatusOr<fs::path> AllowList::ForWriting(const fs::path& path) const {
                                : "a pipe or a device. Name a file, or download the result"));
 }
 
+absl::StatusOr<io::ObjectUri> AllowList::ForObjects(std::string_view uri) const {
+  ASSIGN_OR_RETURN(io::ObjectUri objects, io::ObjectUri::Parse(uri));
+  for (const io::ObjectUri& prefix : prefixes_) {
+    if (prefix.Contains(objects)) return objects;
+  }
+  return Outside(objects.ToString());
+}
+
 absl::Status AllowList::Check(const fs::path& resolved, const fs::path& named) const {
   for (const fs::path& root : roots_) {
     if (std::ranges::mismatch(root, resolved).in1 == root.end()) return absl::OkStatus();
   }
-  return absl::PermissionDeniedError(absl::StrCat("the daemon may not open ", named.string(),
-                                                  ": it lies outside what --allow lists"));
+  return Outside(named.native());
 }
 
 }  // namespace ballast::server

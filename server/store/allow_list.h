@@ -7,15 +7,18 @@
 
 #include "absl/status/statusor.h"
 
+#include "core/io/store/object_uri.h"
+
 namespace ballast::server {
 
 // The path that an absolute path or a file URI names. InvalidArgument for anything else.
 absl::StatusOr<std::filesystem::path> PathOfUri(std::string_view uri);
 
-// The files that callers may name. Immutable.
+// The files and objects that callers may name. Immutable.
 class AllowList {
  public:
   // Allows each file or folder, with all that is below it. They must exist, and may be relative.
+  // The URI of an object or a prefix does the same, and a bare scheme allows its whole store.
   static absl::StatusOr<AllowList> Create(const std::vector<std::string>& roots);
 
   // Both return the path with `..` and symbolic links resolved, which is the one to open. Outside
@@ -26,6 +29,9 @@ class AllowList {
   // A file to create or replace, in a folder that exists.
   absl::StatusOr<std::filesystem::path> ForWriting(const std::filesystem::path& path) const;
 
+  // An object, a prefix or a glob, for reading or writing. No store is asked.
+  absl::StatusOr<io::ObjectUri> ForObjects(std::string_view uri) const;
+
  private:
   AllowList() = default;
 
@@ -33,6 +39,7 @@ class AllowList {
                      const std::filesystem::path& named) const;
 
   std::vector<std::filesystem::path> roots_;  // Resolved.
+  std::vector<io::ObjectUri> prefixes_;
 };
 
 }  // namespace ballast::server

@@ -10,12 +10,14 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "arrow/buffer.h"
 
 #include "base/arithmetic.h"
 #include "base/buffer.h"
 #include "base/file_descriptor.h"
 #include "base/status_macros.h"
+#include "core/io/input.h"
+#include "core/io/store/clients.h"
+#include "core/io/store/listing.h"
 
 namespace ballast::server {
 namespace {
@@ -23,15 +25,16 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int64_t kPieceBytes = kMiB;
+constexpr int64_t kAssumedObjectBytes = kGiB;
 
 absl::Status Unreadable(std::string_view name, std::string_view reason) {
   return absl::FailedPreconditionError(absl::StrCat("cannot read ", name, ": ", reason));
 }
 
-// Changes when the file's contents do.
-std::pair<uintmax_t, fs::file_time_type> Stamp(const fs::path& path) {
-  std::error_code error;
-  return {fs::file_size(path, error), fs::last_write_time(path, error)};
+absl::Status ReadPart(const io::Part& part,
+                      const std::function<absl::Status(std::string_view)>& consume) {
+  ASSIGN_OR_RETURN(const io::Input input, io::Input::Open(part));
+  return input.ReadPieces(consume);
 }
 
 }  // namespace
@@ -70,32 +73,50 @@ InputFiles InputFiles::Inline(std::string bytes, std::string name) {
 
 absl::StatusOr<InputFiles> InputFiles::AtUri(std::string_view uri, std::string name,
                                              const AllowList& allowed) {
-  ASSIGN_OR_RETURN(const fs::path named, PathOfUri(uri));
-  ASSIGN_OR_RETURN(const fs::path resolved, allowed.ForReading(named));
   InputFiles input;
-  ASSIGN_OR_RETURN(input.parts_, io::ListParts(resolved));
-  for (io::Part& part : input.parts_) {
+  input.allowed_ = &allowed;
+  input.uri_ = uri;
+  input.given_name_ = std::move(name);
+  if (io::ObjectUri::HasScheme(uri)) {
+    ASSIGN_OR_RETURN(input.objects_, allowed.ForObjects(uri));
+    input.parts_ = {{.name = input.objects_->ToString()}};
+    input.bytes_ = kAssumedObjectBytes;
+  } else {
+    RETURN_IF_ERROR(input.ListFiles());
+  }
+  return input;
+}
+
+absl::Status InputFiles::ListFiles() {
+  ASSIGN_OR_RETURN(const fs::path named, PathOfUri(uri_));
+  ASSIGN_OR_RETURN(const fs::path resolved, allowed_->ForReading(named));
+  ASSIGN_OR_RETURN(parts_, io::ListParts(resolved));
+  bytes_ = 0;
+  for (io::Part& part : parts_) {
     // It goes by the caller's name for it, not by that of a link's target.
     const std::string_view within = absl::StripPrefix(part.path, resolved.native());
     if (within.empty()) {
-      part.name = name.empty() ? named.native() : name;
+      part.name = given_name_.empty() ? named.native() : given_name_;
     } else {
       part.name = named / absl::StripPrefix(within, "/");
     }
     // A folder may hold links that lead out of it.
-    ASSIGN_OR_RETURN(part.path, allowed.ForReading(part.path));
+    ASSIGN_OR_RETURN(part.path, allowed_->ForReading(part.path));
     std::error_code error;
-    input.bytes_ += fs::file_size(part.path, error);
+    bytes_ += fs::file_size(part.path, error);
     if (error)
       return Unreadable(part.name, "it is not a regular file. Upload its contents instead");
   }
-  input.allowed_ = &allowed;
-  input.uri_ = uri;
-  input.given_name_ = std::move(name);
-  return input;
+  return absl::OkStatus();
 }
 
-absl::Status InputFiles::CheckSpared(const fs::path& output) const {
+absl::Status InputFiles::CheckSpared(const std::string& output) const {
+  if (objects_) {
+    const absl::StatusOr<io::ObjectUri> object = io::ObjectUri::Parse(output);
+    if (!object.ok() || !io::WouldList(*objects_, *object)) return absl::OkStatus();
+    return absl::InvalidArgumentError(absl::StrCat("the output would replace the input ", name(),
+                                                   ", or become a part of it; give it a new name"));
+  }
   for (const io::Part& part : parts_) {
     std::error_code error;
     if (!fs::equivalent(part.path, output, error)) continue;
@@ -106,8 +127,16 @@ absl::Status InputFiles::CheckSpared(const fs::path& output) const {
 }
 
 absl::StatusOr<InputFiles> InputFiles::Current() const {
-  if (allowed_ == nullptr) return *this;
-  return AtUri(uri_, given_name_, *allowed_);
+  InputFiles input = *this;
+  if (objects_) {
+    ASSIGN_OR_RETURN(const auto store, io::StoreClients::For(*objects_));
+    ASSIGN_OR_RETURN(io::ObjectListing listing, io::ListObjects(store, *objects_));
+    input.parts_ = std::move(listing.parts);
+    input.bytes_ = listing.bytes;
+  } else if (allowed_ != nullptr) {
+    RETURN_IF_ERROR(input.ListFiles());
+  }
+  return input;
 }
 
 absl::StatusOr<InputFiles> InputFiles::Pin(StateFolder& folder, const Progress& progress) const {
@@ -117,13 +146,11 @@ absl::StatusOr<InputFiles> InputFiles::Pin(StateFolder& folder, const Progress& 
   double copied = 0;
   for (const io::Part& part : input.parts_) {
     ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> copy, folder.NewFile());
-    const auto stamp = Stamp(part.path);
-    RETURN_IF_ERROR(ReadPieces(part.path, 0, [&](std::string_view piece) {
+    RETURN_IF_ERROR(ReadPart(part, [&](std::string_view piece) {
       RETURN_IF_ERROR(copy->Append(piece));
       copied += piece.size();
       return progress.Report(copied / std::max<double>(copied, input.bytes_));
     }));
-    if (Stamp(part.path) != stamp) return Unreadable(part.name, "it changed while it was read");
     copy->Close();
     copies.push_back({part.name, std::move(copy), part.folder});
   }
@@ -156,10 +183,7 @@ absl::StatusOr<std::string> InputFiles::ReadAll(int64_t limit) const {
     all.append(piece);
     return absl::OkStatus();
   };
-  for (const io::Part& part : input.parts_) {
-    RETURN_IF_ERROR(part.bytes != nullptr ? append(std::string_view(*part.bytes))
-                                          : ReadPieces(part.path, 0, append));
-  }
+  for (const io::Part& part : input.parts_) RETURN_IF_ERROR(ReadPart(part, append));
   return all;
 }
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,17 +31,20 @@ class InputFiles {
  public:
   static InputFiles Stored(const std::vector<NamedFile>& files);
   static InputFiles Inline(std::string bytes, std::string name);
-  // A caller's file or folder. It is checked against `allowed`, which must outlive the result, now
-  // and again each time that it is opened. `name`, unless empty, stands for a single file.
+  // A caller's file, folder or objects. They are checked against `allowed`, which must outlive the
+  // result, now and again each time that they are opened. An object store is asked only then.
+  // `name`, unless empty, stands for a single local file.
   static absl::StatusOr<InputFiles> AtUri(std::string_view uri, std::string name,
                                           const AllowList& allowed);
 
   // Of the first file.
   const std::string& name() const { return parts_.front().name; }
+  // A guess, for objects.
   int64_t bytes() const { return bytes_; }
 
-  // InvalidArgument if `output` is one of these files, under any name.
-  absl::Status CheckSpared(const std::filesystem::path& output) const;
+  // InvalidArgument if `output` is one of these files, under any name, or an object that they
+  // would take in. `output` is a path, or as ObjectUri::ToString gives it.
+  absl::Status CheckSpared(const std::string& output) const;
 
   // The same bytes where nothing can change them: a caller's files are copied into `folder`.
   absl::StatusOr<InputFiles> Pin(StateFolder& folder, const Progress& progress) const;
@@ -54,6 +58,7 @@ class InputFiles {
  private:
   InputFiles() = default;
 
+  absl::Status ListFiles();
   // With a caller's files listed afresh.
   absl::StatusOr<InputFiles> Current() const;
 
@@ -64,6 +69,7 @@ class InputFiles {
   const AllowList* allowed_ = nullptr;
   std::string uri_;
   std::string given_name_;
+  std::optional<io::ObjectUri> objects_;
 };
 
 }  // namespace ballast::server

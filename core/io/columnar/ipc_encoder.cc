@@ -83,13 +83,20 @@ class IpcEncoder final : public Encoder {
   }
 
   absl::StatusOr<Encoded> Encode(std::span<const Piece> block) override {
-    ASSIGN_OR_RETURN(const auto plain, Join(block));
-    ASSIGN_OR_RETURN(const auto batch, Restore(*plain));
-    ASSIGN_OR_RETURN(auto bytes, FromArrow(arrow::ipc::SerializeRecordBatch(
-                                     *batch, arrow::ipc::IpcWriteOptions::Defaults())));
-    return Encoded{{std::move(bytes)}, [this, batch](int64_t /*offset*/) {
-                     return FromArrow(writer_->WriteRecordBatch(*batch));
-                   }};
+    ASSIGN_OR_RETURN(arrow::RecordBatchVector batches, Join(block));
+    Encoded encoded;
+    for (BatchPointer& batch : batches) {
+      ASSIGN_OR_RETURN(batch, Restore(*batch));
+      ASSIGN_OR_RETURN(encoded.bytes.emplace_back(),
+                       FromArrow(arrow::ipc::SerializeRecordBatch(
+                           *batch, arrow::ipc::IpcWriteOptions::Defaults())));
+    }
+    encoded.place = [this, batches](int64_t /*offset*/) {
+      for (const auto& batch : batches)
+        RETURN_IF_ERROR(FromArrow(writer_->WriteRecordBatch(*batch)));
+      return absl::OkStatus();
+    };
+    return encoded;
   }
 
   absl::StatusOr<Encoded> Footer() override {

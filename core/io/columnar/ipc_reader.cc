@@ -3,19 +3,16 @@
 #include <algorithm>
 #include <atomic>
 #include <functional>
-#include <map>
-#include <mutex>
 #include <utility>
 
 #include "arrow/array/array_base.h"
-#include "arrow/array/concatenate.h"
-#include "arrow/array/util.h"
 #include "arrow/io/interfaces.h"
 #include "arrow/ipc/reader.h"
 #include "arrow/record_batch.h"
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/io/columnar/dictionaries.h"
 #include "core/io/columnar/plain_types.h"
 #include "core/io/decode_budget.h"
 
@@ -27,8 +24,12 @@ using BatchPointer = std::shared_ptr<arrow::RecordBatch>;
 // Larger batches are delivered in slices, so that several threads can work on one.
 constexpr int64_t kSliceRows = 65'536;
 
-// An output looks each block up in the whole dictionary, which must be small beside a block.
-constexpr int64_t kMaxDictionaryValues = 65'536;
+int64_t LeafValues(const arrow::ArrayData& data) {
+  int64_t values = 0;
+  for (const auto& child : data.child_data) values += LeafValues(*child);
+  // Columns of nulls have no bytes, so they can claim any length.
+  return std::min(data.child_data.empty() ? data.length : values, kMaxBlockBytes + 1);
+}
 
 absl::Status Explain(const absl::Status& status) {
   if (!absl::IsInvalidArgument(status)) return status;
@@ -39,7 +40,8 @@ absl::Status Explain(const absl::Status& status) {
 class BatchCursor {
  public:
   absl::Status Open(Format format, const Input& input) {
-    const DecodeBudget budget;
+    limit_ = input.block_limit();
+    const DecodeBudget budget(limit_);
     auto options = arrow::ipc::IpcReadOptions::Defaults();
     options.memory_pool = DecodeBudget::pool();
     options.use_threads = false;
@@ -61,14 +63,19 @@ class BatchCursor {
 
   // Null at the end.
   absl::StatusOr<BatchPointer> Next() {
-    const DecodeBudget budget;
+    const DecodeBudget budget(limit_);
     BatchPointer batch;
     if (stream_) {
       ASSIGN_OR_RETURN(batch, FromArrow(stream_->Next()));
     } else if (next_ < file_->num_record_batches()) {
       ASSIGN_OR_RETURN(batch, FromArrow(file_->ReadRecordBatch(next_++)));
     }
-    if (batch) RETURN_IF_ERROR(FromArrow(batch->ValidateFull()));
+    if (!batch) return batch;
+    RETURN_IF_ERROR(FromArrow(batch->Validate()));
+    for (const auto& column : batch->column_data()) {
+      if (std::max(column->length, LeafValues(*column)) > limit_) return BlockTooLarge(limit_);
+    }
+    RETURN_IF_ERROR(FromArrow(batch->ValidateFull()));
     return batch;
   }
 
@@ -87,48 +94,11 @@ class BatchCursor {
   }
 
  private:
+  int64_t limit_ = 0;
   std::shared_ptr<arrow::ipc::RecordBatchFileReader> file_;
   int next_ = 0;
   std::shared_ptr<arrow::io::InputStream> bytes_;
   std::shared_ptr<arrow::RecordBatchReader> stream_;
-};
-
-int64_t LeafValues(const arrow::ArrayData& data) {
-  int64_t values = 0;
-  for (const auto& child : data.child_data) values += LeafValues(*child);
-  return data.child_data.empty() ? data.length : values;
-}
-
-// Finds TableInfo::dictionaries. Thread-safe.
-class SteadyDictionaries {
- public:
-  void Meet(const arrow::RecordBatch& batch) {
-    const std::scoped_lock lock(mutex_);
-    for (int column = 0; column < batch.num_columns(); ++column) {
-      const std::shared_ptr<arrow::ArrayData> data = batch.column_data(column)->dictionary;
-      if (!data) continue;
-      const auto [known, is_new] = by_column_.try_emplace(column);
-      if (!is_new && (!known->second || known->second->data() == data)) continue;
-      const auto values = arrow::MakeArray(data);
-      const bool steady =
-          is_new ? data->length <= kMaxDictionaryValues : known->second->Equals(values);
-      known->second = steady ? values : nullptr;
-    }
-  }
-
-  // Copies, which keep no part of the input alive.
-  arrow::ArrayVector Get(int columns) {
-    const std::scoped_lock lock(mutex_);
-    arrow::ArrayVector dictionaries(columns);
-    for (const auto& [column, values] : by_column_) {
-      if (values) dictionaries[column] = arrow::Concatenate({values}).ValueOr(nullptr);
-    }
-    return dictionaries;
-  }
-
- private:
-  std::mutex mutex_;
-  std::map<int, std::shared_ptr<arrow::Array>> by_column_;  // Guarded by mutex_.
 };
 
 class IpcReader final : public Reader {
@@ -143,7 +113,7 @@ class IpcReader final : public Reader {
     std::vector<std::shared_ptr<arrow::Schema>> schemas(inputs_.size());
     std::atomic<int64_t> values = 0;
     std::atomic<int> parts_done = 0;
-    SteadyDictionaries dictionaries;
+    std::vector<Dictionaries> dictionaries(inputs_.size());
     RETURN_IF_ERROR(pool_.ForEach(inputs_.size(), [&](int64_t part) -> absl::Status {
       Input& input = inputs_[part];
       if (info_.format == Format::kArrowFile) RETURN_IF_ERROR(input.Blame(input.Unpack()));
@@ -155,7 +125,7 @@ class IpcReader final : public Reader {
         const absl::StatusOr<BatchPointer> batch = cursor.Next();
         if (!batch.ok()) return input.Blame(Explain(batch.status()));
         if (*batch == nullptr) break;
-        dictionaries.Meet(**batch);
+        dictionaries[part].Meet(**batch);
         batch_rows_[part].push_back((*batch)->num_rows());
         info_.part_rows[part] += (*batch)->num_rows();
         for (const auto& column : (*batch)->column_data()) values += LeafValues(*column);
@@ -165,7 +135,8 @@ class IpcReader final : public Reader {
     }));
     info_.values = values;
     RETURN_IF_ERROR(SettleSchema(inputs_, schemas, info_));
-    info_.dictionaries = dictionaries.Get(info_.schema->num_fields());
+    for (size_t part = 1; part < inputs_.size(); ++part) dictionaries[0].Merge(dictionaries[part]);
+    info_.dictionaries = dictionaries[0].Get(info_.schema->num_fields());
     return absl::OkStatus();
   }
 
@@ -173,6 +144,7 @@ class IpcReader final : public Reader {
     BatchCursor cursor;
     RETURN_IF_ERROR(cursor.Open(info_.format, inputs_[scan.part]));
     const std::shared_ptr<arrow::Schema> schema = Project(*info_.schema, scan.columns);
+    const int64_t limit = inputs_[scan.part].block_limit();
     int64_t next_row = 0;
     for (const int64_t rows : batch_rows_[scan.part]) {
       const int64_t first_row = std::exchange(next_row, next_row + rows);
@@ -187,8 +159,9 @@ class IpcReader final : public Reader {
       const int64_t end = std::min(next_row, scan.end_row);
       for (int64_t row = std::max(first_row, scan.begin_row); row < end; row += kSliceRows) {
         const BatchPointer slice = batch->Slice(row - first_row, kSliceRows);
-        RETURN_IF_ERROR(pipeline.Add(
-            [&scan, schema, row, slice] { return scan.deliver(PlainBatch(schema, row, *slice)); }));
+        RETURN_IF_ERROR(pipeline.Add([&scan, schema, row, slice, limit] {
+          return scan.deliver(PlainBatch(schema, row, *slice, limit));
+        }));
       }
     }
     return absl::OkStatus();

@@ -8,6 +8,7 @@
 #include <map>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "arrow/buffer.h"
 #include "arrow/io/memory.h"
@@ -92,15 +93,24 @@ class ParquetEncoder final : public Encoder {
   }
 
   absl::StatusOr<Encoded> Encode(std::span<const Piece> block) override {
-    ASSIGN_OR_RETURN(const auto batch, Join(block));
-    ASSIGN_OR_RETURN(const WrittenFile file,
-                     WriteFile(*batch, parquet::default_arrow_writer_properties()));
-    const int64_t bytes = file.footer->RowGroup(0)->total_compressed_size();
-    return Encoded{{arrow::SliceBuffer(file.bytes, kMagic.size(), bytes)},
-                   [this, footer = file.footer](int64_t offset) {
-                     AddGroup(*footer->RowGroup(0), offset - kMagic.size());
-                     return absl::OkStatus();
-                   }};
+    ASSIGN_OR_RETURN(const arrow::RecordBatchVector batches, Join(block));
+    Encoded encoded;
+    std::vector<std::shared_ptr<parquet::FileMetaData>> footers;
+    for (const auto& batch : batches) {
+      ASSIGN_OR_RETURN(const WrittenFile file,
+                       WriteFile(*batch, parquet::default_arrow_writer_properties()));
+      const int64_t bytes = file.footer->RowGroup(0)->total_compressed_size();
+      encoded.bytes.push_back(arrow::SliceBuffer(file.bytes, kMagic.size(), bytes));
+      footers.push_back(file.footer);
+    }
+    encoded.place = [this, footers](int64_t offset) {
+      for (const auto& footer : footers) {
+        AddGroup(*footer->RowGroup(0), offset - kMagic.size());
+        offset += footer->RowGroup(0)->total_compressed_size();
+      }
+      return absl::OkStatus();
+    };
+    return encoded;
   }
 
   absl::StatusOr<Encoded> Footer() override {

@@ -33,34 +33,41 @@ constexpr int64_t kBatchBytes = 8 * kMiB;
 constexpr int64_t kMaxBatchRows = 131'072;
 constexpr int64_t kBytesPerValue = 8;
 constexpr int64_t kReadBufferBytes = 64 * kKiB;
+// Each read of an object is a request.
+constexpr int64_t kObjectBufferBytes = 4 * kMiB;
 constexpr int kLanesPerThread = 2;
 
 // Runs Parquet code, which reports some damage by throwing.
 template <typename Function>
-auto Decoding(const Function& function) -> decltype(function()) {
+auto Decoding(const Input& input, const Function& function) -> decltype(function()) {
   constexpr char kDamaged[] = "the Parquet data is truncated or damaged";
+  const auto explain = [&](const absl::Status& status) {
+    return absl::IsInvalidArgument(status) ? Within(kDamaged, status) : status;
+  };
   try {
-    const DecodeBudget budget;
+    const DecodeBudget budget(input.block_limit());
     auto result = function();
-    return absl::IsInvalidArgument(result.status()) ? Within(kDamaged, result.status())
-                                                    : std::move(result);
+    if (!result.ok()) return explain(result.status());
+    return result;
+  } catch (const parquet::ParquetStatusException& exception) {
+    return explain(FromArrow(exception.status()));
   } catch (const parquet::ParquetException& exception) {
-    return Within(kDamaged, absl::InvalidArgumentError(exception.what()));
+    return explain(absl::InvalidArgumentError(exception.what()));
   }
 }
 
 // Reads the footer, unless it is given.
-absl::StatusOr<FilePointer> OpenFile(const BytesPointer& bytes,
+absl::StatusOr<FilePointer> OpenFile(const Input& input, const BytesPointer& bytes,
                                      const std::shared_ptr<parquet::FileMetaData>& footer = {}) {
   parquet::ReaderProperties properties(DecodeBudget::pool());
   properties.enable_buffered_stream();
-  properties.set_buffer_size(kReadBufferBytes);
+  properties.set_buffer_size(input.is_object() ? kObjectBufferBytes : kReadBufferBytes);
   properties.set_page_checksum_verification(true);
   parquet::ArrowReaderProperties arrow_properties(/*use_threads=*/false);
   arrow_properties.set_pre_buffer(false);
   // Microseconds reach the years 1 and 9999, which databases use as bounds; nanoseconds wrap.
   arrow_properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
-  return Decoding([&]() -> absl::StatusOr<FilePointer> {
+  return Decoding(input, [&]() -> absl::StatusOr<FilePointer> {
     return FromArrow(parquet::arrow::FileReader::Make(
         DecodeBudget::pool(), parquet::ParquetFileReader::Open(bytes, properties, footer),
         arrow_properties));
@@ -94,7 +101,8 @@ double DecodedBytes(const parquet::RowGroupMetaData& group, const std::vector<in
 class GroupCursor {
  public:
   // The batch size belongs to `file` and is looked up at each read, so cursors cannot share one.
-  GroupCursor(FilePointer file, ThreadPool& pool) : file_(std::move(file)), pool_(pool) {}
+  GroupCursor(const Input& input, FilePointer file, ThreadPool& pool)
+      : input_(input), file_(std::move(file)), pool_(pool) {}
 
   absl::Status Open(int group, std::span<const int> columns, int64_t lanes, int64_t batch_rows) {
     file_->set_batch_size(batch_rows);
@@ -103,7 +111,7 @@ class GroupCursor {
       const size_t begin = columns.size() * lane / lanes;
       const size_t end = columns.size() * (lane + 1) / lanes;
       const std::vector<int> leaves = Leaves(*file_, columns.subspan(begin, end - begin));
-      ASSIGN_OR_RETURN(lanes_.emplace_back(), Decoding([&] {
+      ASSIGN_OR_RETURN(lanes_.emplace_back(), Decoding(input_, [&] {
                          return FromArrow(file_->GetRecordBatchReader({group}, leaves));
                        }));
     }
@@ -113,7 +121,7 @@ class GroupCursor {
   absl::StatusOr<BatchPointer> Next(int64_t rows) {
     std::vector<BatchPointer> pieces(lanes_.size());
     RETURN_IF_ERROR(pool_.ForEach(lanes_.size(), [&](int64_t lane) -> absl::Status {
-      ASSIGN_OR_RETURN(pieces[lane], Decoding([&] { return Decode(*lanes_[lane], rows); }));
+      ASSIGN_OR_RETURN(pieces[lane], Decoding(input_, [&] { return Decode(*lanes_[lane], rows); }));
       return absl::OkStatus();
     }));
     arrow::FieldVector fields;
@@ -135,6 +143,7 @@ class GroupCursor {
     return piece;
   }
 
+  const Input& input_;
   FilePointer file_;
   ThreadPool& pool_;
   std::vector<std::unique_ptr<arrow::RecordBatchReader>> lanes_;
@@ -166,8 +175,9 @@ class ParquetReader final : public Reader {
   }
 
   absl::Status Schedule(const PartScan& scan, Pipeline& pipeline) const override {
-    ASSIGN_OR_RETURN(const BytesPointer bytes, inputs_[scan.part].OpenFile());
-    ASSIGN_OR_RETURN(const FilePointer file, OpenFile(bytes));
+    const Input& input = inputs_[scan.part];
+    ASSIGN_OR_RETURN(const BytesPointer bytes, input.OpenFile());
+    ASSIGN_OR_RETURN(const FilePointer file, OpenFile(input, bytes));
     if (file->manifest().schema_fields.size() != info_.schema->num_fields()) return ChangedError();
     const auto metadata = file->parquet_reader()->metadata();
     const std::vector<int> leaves = Leaves(*file, scan.columns);
@@ -178,7 +188,7 @@ class ParquetReader final : public Reader {
       if (next_row <= scan.begin_row || next_row == first_row) continue;
       const double row_bytes = std::max(DecodedBytes(*group, leaves) / group->num_rows(), 1.0);
       const int64_t batch_rows = std::clamp<int64_t>(kBatchBytes / row_bytes, 1, kMaxBatchRows);
-      ASSIGN_OR_RETURN(const FilePointer own, OpenFile(bytes, metadata));
+      ASSIGN_OR_RETURN(const FilePointer own, OpenFile(input, bytes, metadata));
       RETURN_IF_ERROR(ScheduleGroup(own, {index, first_row, next_row, batch_rows}, scan, pipeline));
     }
     return absl::OkStatus();
@@ -200,8 +210,8 @@ class ParquetReader final : public Reader {
 
   static absl::StatusOr<Footer> ReadFooter(const Input& input) {
     ASSIGN_OR_RETURN(const BytesPointer bytes, input.OpenFile());
-    ASSIGN_OR_RETURN(const FilePointer file, OpenFile(bytes));
-    return Decoding([&] { return SumUp(*file); });
+    ASSIGN_OR_RETURN(const FilePointer file, OpenFile(input, bytes));
+    return Decoding(input, [&] { return SumUp(*file); });
   }
 
   static absl::StatusOr<Footer> SumUp(parquet::arrow::FileReader& file) {
@@ -224,10 +234,13 @@ class ParquetReader final : public Reader {
   absl::Status ScheduleGroup(const FilePointer& file, const Group& group, const PartScan& scan,
                              Pipeline& pipeline) const {
     const std::shared_ptr<arrow::Schema> schema = Project(*info_.schema, scan.columns);
-    const auto deliver = [&scan, schema](int64_t row, const absl::StatusOr<BatchPointer>& stored) {
-      return scan.deliver(stored.ok() ? PlainBatch(schema, row, **stored) : stored.status());
+    const Input& input = inputs_[scan.part];
+    const auto deliver = [&scan, &input, schema](int64_t row,
+                                                 const absl::StatusOr<BatchPointer>& stored) {
+      return scan.deliver(stored.ok() ? PlainBatch(schema, row, **stored, input.block_limit())
+                                      : stored.status());
     };
-    const auto cursor = std::make_shared<GroupCursor>(file, pool_);
+    const auto cursor = std::make_shared<GroupCursor>(input, file, pool_);
     if (const int64_t rows = group.end_row - group.first_row; rows <= group.batch_rows) {
       RETURN_IF_ERROR(cursor->Open(group.index, scan.columns, /*lanes=*/1, rows));
       return pipeline.Add([=] { return deliver(group.first_row, cursor->Next(rows)); });

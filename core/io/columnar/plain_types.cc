@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "arrow/array/array_base.h"
 #include "arrow/compute/cast.h"
+#include "arrow/compute/exec.h"
 #include "arrow/extension_type.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
@@ -15,6 +16,7 @@
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/pandas.h"
+#include "core/io/decode_budget.h"
 #include "core/io/limits.h"
 #include "core/io/marks.h"
 
@@ -130,12 +132,15 @@ std::shared_ptr<arrow::Schema> PlainSchema(const arrow::Schema& schema) {
 }
 
 absl::StatusOr<Batch> PlainBatch(const std::shared_ptr<arrow::Schema>& schema, int64_t first_row,
-                                 const arrow::RecordBatch& stored) {
+                                 const arrow::RecordBatch& stored, int64_t limit) {
+  const DecodeBudget budget(limit);
+  arrow::compute::ExecContext context(DecodeBudget::pool());
   arrow::ArrayVector arrays = stored.columns();
   for (int i = 0; i < schema->num_fields(); ++i) {
     const arrow::Field& field = *schema->field(i);
     if (arrays[i]->type()->Equals(*field.type())) continue;
-    auto plain = FromArrow(arrow::compute::Cast(*arrays[i], field.type()));
+    auto plain = FromArrow(arrow::compute::Cast(*arrays[i], field.type(),
+                                                arrow::compute::CastOptions::Safe(), &context));
     RETURN_IF_ERROR(Within(absl::StrCat("column '", field.name(), "'"), plain.status()));
     arrays[i] = *std::move(plain);
   }

@@ -8,6 +8,7 @@
 #include "arrow/type_fwd.h"
 
 #include "core/io/input.h"
+#include "core/io/limits.h"
 #include "core/io/reader.h"
 
 namespace ballast::io {
@@ -19,9 +20,9 @@ bool Contains(const arrow::DataType& type, arrow::Type::type kind);
 std::shared_ptr<arrow::DataType> PlainType(const std::shared_ptr<arrow::DataType>& type);
 std::shared_ptr<arrow::Schema> PlainSchema(const arrow::Schema& schema);
 
-// `stored`, converted to the types of a PlainSchema.
+// `stored`, converted to the types of a PlainSchema, in at most `limit` more bytes.
 absl::StatusOr<Batch> PlainBatch(const std::shared_ptr<arrow::Schema>& schema, int64_t first_row,
-                                 const arrow::RecordBatch& stored);
+                                 const arrow::RecordBatch& stored, int64_t limit = kMaxBlockBytes);
 
 // Sets the schemas of `info` from those of the parts, which must have the same columns and keep to
 // the limits. Marks the columns that the first part shows to be categories or an index.

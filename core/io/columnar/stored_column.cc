@@ -1,5 +1,7 @@
 #include "core/io/columnar/stored_column.h"
 
+#include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "arrow/array/array_dict.h"
@@ -10,6 +12,7 @@
 #include "arrow/datum.h"
 #include "arrow/extension_type.h"
 #include "arrow/type.h"
+#include "arrow/type_traits.h"
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
@@ -19,6 +22,19 @@
 namespace ballast::io {
 
 using ArrayPointer = std::shared_ptr<arrow::Array>;
+
+namespace {
+
+// A union of dictionaries may outgrow the type of their indices.
+std::shared_ptr<arrow::DataType> WithRoom(const std::shared_ptr<arrow::DataType>& stored,
+                                          const arrow::Array& values) {
+  const auto& type = static_cast<const arrow::DictionaryType&>(*stored);
+  const int bits = type.index_type()->bit_width() - arrow::is_signed_integer(*type.index_type());
+  if (std::bit_width<uint64_t>(std::max<int64_t>(values.length() - 1, 0)) <= bits) return stored;
+  return arrow::dictionary(arrow::int32(), type.value_type(), type.ordered());
+}
+
+}  // namespace
 
 StoredColumn::StoredColumn(const SinkOptions& options, int column)
     : type_(options.schema->field(column)->type()) {
@@ -33,7 +49,7 @@ StoredColumn::StoredColumn(const SinkOptions& options, int column)
   if (!dictionary_ && Contains(*stored, arrow::Type::DICTIONARY)) return;
 
   // Whether Arrow can make the conversion shows without any rows.
-  const auto plain = std::exchange(type_, stored);
+  const auto plain = std::exchange(type_, dictionary_ ? WithRoom(stored, *dictionary_) : stored);
   const arrow::Result<ArrayPointer> empty = arrow::MakeEmptyArray(plain);
   if (empty.ok() && Restore(*empty).ok()) return;
   type_ = plain;

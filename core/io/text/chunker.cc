@@ -1,7 +1,6 @@
 #include "core/io/text/chunker.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "absl/strings/str_cat.h"
 #include "arrow/io/interfaces.h"
@@ -15,13 +14,15 @@ namespace ballast::io {
 absl::Status Chunker::Fill(int64_t bytes) {
   const int64_t held = pending_->size();
   if (exhausted_ || held >= bytes) return absl::OkStatus();
-  ASSIGN_OR_RETURN(auto grown, FromArrow(arrow::AllocateResizableBuffer(bytes)));
-  std::memcpy(grown->mutable_data(), pending_->data(), held);
-  ASSIGN_OR_RETURN(const int64_t read,
-                   FromArrow(text_->Read(bytes - held, grown->mutable_data() + held)));
-  exhausted_ = held + read < bytes;
-  RETURN_IF_ERROR(FromArrow(grown->Resize(held + read)));
-  pending_ = std::move(grown);
+  ASSIGN_OR_RETURN(const auto more, FromArrow(text_->Read(bytes - held)));
+  exhausted_ = held + more->size() < bytes;
+  // A slice of what the stream holds comes right after the bytes that were read before it.
+  const auto whole = text_->supports_zero_copy() ? more->parent() : nullptr;
+  if (const int64_t start = whole ? more->data() - whole->data() - held : -1; start >= 0) {
+    pending_ = arrow::SliceBuffer(whole, start, held + more->size());
+  } else {
+    ASSIGN_OR_RETURN(pending_, FromArrow(arrow::ConcatenateBuffers({pending_, more})));
+  }
   return absl::OkStatus();
 }
 

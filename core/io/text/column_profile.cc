@@ -94,13 +94,19 @@ bool ColumnProfile::AddNumber(std::string_view text, int32_t line, const Missing
     return false;
   }
   if (marks.is_stated() && marks.Classify(text) != MissingMarks::Kind::kValue) return false;
-  const std::optional<Number> point = ParseNumber(text, '.');
-  if (point && std::isnan(point->value)) return false;
-  if (point && point->kind == Number::Kind::kInteger && IsPlainInteger(text)) {
+  // Most cells can tell nothing that those above them have not, so they need no value.
+  const bool is_fraction = IsPlainFraction(text);
+  if (is_fraction && point_.has_reals && !comma_.fits()) {
+    ++numbers_;
+    return true;
+  }
+  if (int64_t integer = 0; ParseAll(text, integer) && IsPlainInteger(text)) {
     has_plain_integers_ = true;
     ++numbers_;
     return true;
   }
+  const std::optional<Number> point = ParseNumber(text, '.');
+  if (point && std::isnan(point->value)) return false;
   std::optional<Number> comma;
   if (!point || comma_.fits()) comma = ParseNumber(text, ',');
   if (!point && !comma) return false;
@@ -111,7 +117,7 @@ bool ColumnProfile::AddNumber(std::string_view text, int32_t line, const Missing
   if (point && comma && point->value != comma->value) ambiguous_.Note(text, line);
   // What may be grouped means two things, and needs no spelling of its own.
   const double value = point ? point->value : comma->value;
-  if (value == std::trunc(value) && !(point && absl::StrContains(text, ','))) {
+  if (!is_fraction && value == std::trunc(value) && !(point && absl::StrContains(text, ','))) {
     spellings_.Add(value, text);
   }
   return true;

@@ -187,8 +187,9 @@ class DelimitedParser final : public TextParser {
           ColumnDecoder::Create({rules_[column], syntax(), marks_, windows_1252}, rows.size()));
     }
     RowSplitter splitter(layout_);
+    const auto [first, last] = std::ranges::minmax(columns);
     for (const Record& row : rows) {
-      if (!splitter.Split(row.text).ok()) return ChangedError();
+      if (!splitter.SplitSome(row.text, first, last)) return ChangedError();
       for (size_t i = 0; i < columns.size(); ++i) {
         if (!decoders[i]->Append(splitter.cells()[columns[i]])) return ChangedError();
       }

@@ -46,6 +46,17 @@ std::optional<double> ParseFinite(std::string_view text) {
   return std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
+// Takes up to nine digits. -1 if there are none.
+int32_t TakeSmallInteger(const char*& at, const char* end) {
+  constexpr ptrdiff_t kMaxDigits = 9;
+  const char* const start = at;
+  int32_t value = 0;
+  for (end = at + std::min(end - at, kMaxDigits); at < end && *at >= '0' && *at <= '9'; ++at) {
+    value = 10 * value + (*at - '0');
+  }
+  return at == start ? -1 : value;
+}
+
 absl::Status BadToken(std::string_view token, std::string_view problem) {
   return absl::InvalidArgumentError(absl::StrCat(Quoted(token), " ", problem));
 }
@@ -64,10 +75,34 @@ struct Row {
   absl::Status ParseFeatures(std::string_view line) {
     indices.clear();
     values.clear();
-    for (auto token = TakeToken(line); !token.empty(); token = TakeToken(line)) {
+    while (true) {
+      while (TakeUsualFeature(line)) {
+      }
+      const std::string_view token = TakeToken(line);
+      if (token.empty()) return absl::OkStatus();
       if (!token.starts_with(kQueryId)) RETURN_IF_ERROR(AddFeature(token));
     }
-    return absl::OkStatus();
+  }
+
+  // Takes " 7:0.5" in one pass over it. Anything else, right or wrong, is left for AddFeature.
+  bool TakeUsualFeature(std::string_view& line) {
+    if (!line.starts_with(' ')) return false;
+    const char* const end = line.data() + line.size();
+    const char* at = line.data() + 1;
+    const int32_t index = TakeSmallInteger(at, end);
+    if (index <= (indices.empty() ? -1 : indices.back()) || at == end || *at != ':') return false;
+    const char* const start = ++at;
+    double value = TakeSmallInteger(at, end);
+    if (value < 0 || (at < end && *at != ' ')) {
+      const auto [stop, error] = std::from_chars(start, end, value);
+      if (error != std::errc() || !std::isfinite(value) || (stop < end && *stop != ' '))
+        return false;
+      at = stop;
+    }
+    indices.push_back(index);
+    values.push_back(value);
+    line = {at, end};
+    return true;
   }
 
   absl::Status AddFeature(std::string_view token) {

@@ -1,6 +1,8 @@
 #include "core/io/text/numbers.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstring>
 #include <string>
 
 #include "absl/strings/ascii.h"
@@ -17,6 +19,18 @@ constexpr size_t kMaxUnitBytes = 4;
 constexpr size_t kMaxDateBytes = 48;
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+
+// Where the digits that start at `at` end.
+const char* SkipDigits(const char* at, const char* end) {
+  constexpr uint64_t kEachByte = 0x0101010101010101;
+  for (uint64_t word = 0; end - at >= ptrdiff_t(sizeof(word)); at += sizeof(word)) {
+    std::memcpy(&word, at, sizeof(word));
+    // A byte below '0' or above '9' sets its high bit in one of the two.
+    if (((word - '0' * kEachByte) | (word + (0x7f - '9') * kEachByte)) & (0x80 * kEachByte)) break;
+  }
+  while (at < end && IsDigit(*at)) ++at;
+  return at;
+}
 
 template <typename Predicate>
 std::string_view TakeWhile(std::string_view& text, Predicate predicate) {
@@ -120,6 +134,28 @@ std::optional<Number> ParseNumber(std::string_view text, char decimal) {
     text.remove_prefix(1);
   }
   return ParsePlainNumber(plain.append(text));
+}
+
+bool IsPlainFraction(std::string_view text) {
+  constexpr size_t kMaxBytes = 40;
+  constexpr int kMaxExponentBytes = 4;
+  if (text.empty() || text.size() > kMaxBytes) return false;
+  const char* const end = text.data() + text.size();
+  const char* const first = text.data() + (text.front() == '-' ? 1 : 0);
+  const char* point = first;
+  while (point < end && IsDigit(*point)) ++point;
+  if (point == first || point == end || *point != '.') return false;
+  if (*first == '0' && point > first + 1) return false;
+  const char* last = SkipDigits(point + 1, end);
+  int exponent = 0;
+  if (last < end) {
+    if ((*last != 'e' && *last != 'E') || end - last > kMaxExponentBytes) return false;
+    const char* digits = last + 1;
+    if (end - digits > 1 && digits[0] == '+' && IsDigit(digits[1])) ++digits;
+    if (!ParseAll({digits, end}, exponent)) return false;
+  }
+  while (last[-1] == '0') --last;
+  return last - point - 1 > std::max(exponent, 0);
 }
 
 bool IsNumberWithUnit(std::string_view text) {

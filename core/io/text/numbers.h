@@ -35,6 +35,10 @@ std::optional<Number> ParsePlainNumber(std::string_view text);
 // a decimal mark, a minus after it or brackets around it.
 std::optional<Number> ParseNumber(std::string_view text, char decimal);
 
+// Whether the text is like -12.5 or 1.25e-07, and no whole number. Far quicker than parsing it, and
+// false for some unusual spellings of such numbers.
+bool IsPlainFraction(std::string_view text);
+
 // Whether the text starts like "007".
 inline bool HasLeadingZero(std::string_view text) {
   return text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';

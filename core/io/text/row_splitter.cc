@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
@@ -19,6 +20,32 @@ absl::Status RowSplitter::Split(std::string_view record) {
   }
   RETURN_IF_ERROR(SplitCells(record, layout_.syntax, cells_));
   return cells_.size() == layout_.columns.size() ? absl::OkStatus() : RaggedError(record);
+}
+
+bool RowSplitter::SplitSome(std::string_view record, int first, int last) {
+  const Syntax& syntax = layout_.syntax;
+  const int columns = layout_.columns.size();
+  if (syntax.weka || syntax.delimiter == ' ' || last - first + 1 == columns ||
+      (syntax.quote != '\0' && absl::StrContains(record, syntax.quote))) {
+    return Split(record).ok();
+  }
+  // Without quotes every delimiter ends a cell, so the first can be found from the nearer end.
+  const bool from_left = first <= columns - first;
+  size_t at = from_left ? 0 : record.size();
+  for (int left = from_left ? first : columns - first; left > 0; --left) {
+    at = from_left ? record.find(syntax.delimiter, at)
+                   : record.substr(0, at).rfind(syntax.delimiter);
+    if (at == std::string_view::npos) return false;
+    if (from_left || left == 1) ++at;
+  }
+  record.remove_prefix(at);
+  cells_.resize(columns);
+  for (int column = first; column <= last; ++column) {
+    TakeCell(record, syntax, cells_[column]);
+    if (record.empty()) return column == last;
+    record.remove_prefix(1);
+  }
+  return true;
 }
 
 absl::Status RowSplitter::SplitSparse(std::string_view row) {

@@ -17,6 +17,9 @@ class RowSplitter {
 
   // InvalidArgument for a malformed row.
   absl::Status Split(std::string_view record);
+  // For a row that Split has accepted before: splits only as far as the columns from `first` to
+  // `last` need, and leaves the other cells unspecified. False if the row lacks them.
+  bool SplitSome(std::string_view record, int first, int last);
   // Of the last row.
   const std::vector<Cell>& cells() const { return cells_; }
 

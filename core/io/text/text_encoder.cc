@@ -11,6 +11,7 @@
 #include "core/io/reader.h"
 #include "core/io/text/arff_header.h"
 #include "core/io/text/encoding.h"
+#include "core/io/text/formulas.h"
 #include "core/io/text/line_writer.h"
 
 namespace ballast::io {
@@ -57,7 +58,9 @@ TextStyle MakeStyle(const SinkOptions& options, bool continues) {
 class TextEncoder final : public Encoder {
  public:
   explicit TextEncoder(const SinkOptions& options)
-      : continues_(Continues(options)), style_(MakeStyle(options, continues_)) {}
+      : continues_(Continues(options)),
+        defuses_(options.spreadsheet_safe),
+        style_(MakeStyle(options, continues_)) {}
 
   absl::Status Open(const SinkOptions& options) {
     ASSIGN_OR_RETURN(lines_, options.format == Format::kLibsvm
@@ -70,14 +73,15 @@ class TextEncoder final : public Encoder {
 
   absl::StatusOr<Encoded> Header() override {
     std::string header(style_.byte_order_mark ? kByteOrderMark : "");
-    return Encoded{{Recode(arrow::Buffer::FromString(header.append(lines_->Header())))}};
+    header += Defused(arrow::Buffer::FromString(lines_->Header()))->ToString();
+    return Encoded{{Recode(arrow::Buffer::FromString(std::move(header)))}};
   }
 
   absl::StatusOr<Encoded> Encode(std::span<const Piece> block) override {
     Encoded encoded;
     for (const Piece& piece : block) {
       ASSIGN_OR_RETURN(auto text, piece.is_copy ? CopiedText(*piece.rows) : NewText(*piece.rows));
-      encoded.bytes.push_back(Recode(std::move(text)));
+      encoded.bytes.push_back(Recode(Defused(std::move(text))));
     }
     return encoded;
   }
@@ -125,12 +129,18 @@ class TextEncoder final : public Encoder {
     return arrow::Buffer::FromString(std::move(text));
   }
 
+  BufferPointer Defused(BufferPointer text) const {
+    if (!defuses_) return text;
+    return arrow::Buffer::FromString(DefuseFormulas(std::string_view(*text), style_.syntax));
+  }
+
   BufferPointer Recode(BufferPointer text) const {
     if (!IsUtf16(style_.encoding)) return text;
     return arrow::Buffer::FromString(ToUtf16(std::string_view(*text), style_.encoding));
   }
 
   const bool continues_;
+  const bool defuses_;
   const TextStyle style_;
   std::unique_ptr<LineWriter> lines_;
 };

@@ -107,6 +107,25 @@ TEST(SinkTest, ConvertsBetweenTextFormats) {
             "0.5,1,'x y',1\n?,7,z,0\n");
 }
 
+TEST(SinkTest, DefusesFormulasAndNothingElse) {
+  const auto safe = [](const std::string& text, const char* name = "out.csv") {
+    const SourcePointer source = OpenBytes(text).value();
+    const auto bytes = WriteBytes(
+        {.name = name, .schema = source->schema(), .source = source, .spreadsheet_safe = true},
+        [&](Sink& sink) {
+          RETURN_IF_ERROR(sink.Copy({}));
+          return sink.Write(ReadAll(*source).value()->Slice(0, 1));
+        });
+    return bytes.value_or(bytes.status().ToString());
+  };
+  EXPECT_EQ(safe("x;=n\r\n-1,5;=1+1\r\n-;\" @a;b\"\r\n+2; -cmd\r\n3;a=b\r\n"),
+            "x;'=n\r\n-1,5;'=1+1\r\n-;\"' @a;b\"\r\n+2; '-cmd\r\n3;a=b\r\n-1,5;'=1+1\r\n");
+  EXPECT_EQ(safe("x,a,b\n1,'=A1',+B\n2,'c',d\n"),
+            "x,a,b\n1,'''=A1','''+B'\n2,'c',d\n1,'''=A1','''+B'\n");
+  EXPECT_EQ(safe("x,n\n1,=A1\n", "out.tsv"), "x\tn\n1\t'=A1\n1\t'=A1\n");
+  EXPECT_THAT(safe("x,n\n1,=A1\n", "out.parquet"), HasSubstr("is for delimited text"));
+}
+
 TEST(SinkTest, SaysWhatAFormatCannotHold) {
   EXPECT_THAT(Convert(OpenBytes("a,y\n1,no\n"), "a.svm"), IsError(kInvalid, "'y', which is not"));
   EXPECT_THAT(Convert(OpenBytes("a,y\n,1\n1,1\n"), "a.svm"), IsError(kInvalid, "missing"));

@@ -189,13 +189,38 @@ TEST(SourceTest, OutputsHaveTheStoredTypesAgain) {
   }
 }
 
-TEST(SourceTest, ADictionaryThatChangesIsWrittenPlain) {
-  const auto part = [](const std::string& cells) {
-    const auto field = arrow::field("d", arrow::dictionary(arrow::int8(), arrow::utf8()));
-    return Part::Bytes(AsStream(MakeBatch({field}, {cells})), "part");
-  };
-  const auto source = Source::Open({part(R"(["a"])"), part(R"(["b"])")}, {}, TestPool());
-  EXPECT_EQ(Show(OpenBytes(Convert(source, "a.arrow").value())), "d:string | a | b");
+// The output's column, for an input with a part for each of these lists of cells.
+std::shared_ptr<arrow::Array> Rewritten(const std::vector<std::string>& parts, bool ordered) {
+  const auto field = arrow::field("d", arrow::dictionary(arrow::int8(), arrow::utf8(), ordered));
+  std::vector<Part> inputs;
+  inputs.reserve(parts.size());
+  for (const std::string& cells : parts) {
+    inputs.push_back(Part::Bytes(AsStream(MakeBatch({field}, {cells})), "part"));
+  }
+  arrow::io::BufferReader output(arrow::Buffer::FromString(
+      Convert(Source::Open(std::move(inputs), {}, TestPool()), "a.arrows").value()));
+  const auto batches = (*arrow::ipc::RecordBatchStreamReader::Open(&output))->ToRecordBatches();
+  return batches->back()->column(0);
+}
+
+TEST(SourceTest, DictionariesThatChangeAreUnited) {
+  const auto united = std::dynamic_pointer_cast<arrow::DictionaryArray>(
+      Rewritten({R"(["b", "a"])", R"(["c", null, "b"])"}, /*ordered=*/false));
+  ASSERT_NE(united, nullptr);
+  EXPECT_TRUE(united->dictionary()->Equals(
+      MakeBatch({arrow::field("v", arrow::utf8())}, {R"(["b", "a", "c"])"})->column(0)));
+  EXPECT_TRUE(united->indices()->Equals(
+      MakeBatch({arrow::field("i", arrow::int8())}, {"[0, 1, 2, null, 0]"})->column(0)));
+
+  std::vector<std::string> many(129);
+  for (size_t i = 0; i < many.size(); ++i) many[i] = absl::StrCat("[\"", i, "\"]");
+  EXPECT_EQ(*Rewritten(many, false)->type(), *arrow::dictionary(arrow::int32(), arrow::utf8()));
+}
+
+TEST(SourceTest, OrderedDictionariesAreUnitedOnlyIfTheyAgree) {
+  EXPECT_EQ(Rewritten({R"(["a", "b"])", R"(["b", "c"])"}, true)->type_id(),
+            arrow::Type::DICTIONARY);
+  EXPECT_EQ(Rewritten({R"(["a", "b"])", R"(["b", "a"])"}, true)->type_id(), arrow::Type::STRING);
 }
 
 TEST(SourceTest, RefusesRunEndEncodingByName) {

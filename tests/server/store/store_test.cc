@@ -58,8 +58,8 @@ TEST(PathOfUriTest, TakesAbsolutePathsAndFileUris) {
 }
 
 TEST(PathOfUriTest, NamesAnotherSchemeButNoMoreOfItsUri) {
-  const absl::Status status = PathOfUri("s3://key:secret@bucket/a.csv").status();
-  EXPECT_THAT(status, IsError(StatusCode::kInvalidArgument, "s3://"));
+  const absl::Status status = PathOfUri("ftp://key:secret@bucket/a.csv").status();
+  EXPECT_THAT(status, IsError(StatusCode::kInvalidArgument, "ftp://"));
   EXPECT_THAT(status.ToString(), testing::Not(testing::HasSubstr("secret")));
 }
 
@@ -71,6 +71,20 @@ class AllowListTest : public testing::Test {
   const fs::path data_ = inside_.parent_path();
   const AllowList list_ = *AllowList::Create({data_});
 };
+
+TEST(AllowedObjectsTest, AreWholeNamesBelowAPrefixOnceDotsAreResolved) {
+  ASSERT_OK_AND_ASSIGN(const AllowList list, AllowList::Create({"s3://lake/team/", "gs://"}));
+  for (const char* uri : {"s3://lake/team", "s3a://lake/x/../team//a.csv", "s3://lake/team/*.csv",
+                          "gs://any/thing"}) {
+    EXPECT_OK(list.ForObjects(uri)) << uri;
+  }
+  for (const char* uri : {"s3://lake", "s3://lake/team-2/a", "s3://lake/team/../a",
+                          "s3://lake/tea*", "s3://lake-2/team/a", "abfs://lake/team/a"}) {
+    EXPECT_THAT(list.ForObjects(uri), IsError(StatusCode::kPermissionDenied, "--allow")) << uri;
+  }
+  EXPECT_THAT(list.ForReading("/"), IsError(StatusCode::kPermissionDenied, "--allow"));
+  EXPECT_THAT(AllowList::Create({"s3://lake/*"}), IsError(StatusCode::kInvalidArgument, "glob"));
+}
 
 TEST_F(AllowListTest, ResolvesWhatLiesInside) {
   fs::create_symlink("in.csv", data_ / "link");

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "arrow/io/type_fwd.h"
+
+namespace ballast::io {
+
+// The first `size` bytes of `file` as a stream. The further it is read, the more of what follows is
+// fetched ahead, in parallel ranges on Arrow's I/O threads, up to a few dozen MiB. A read that lies
+// within one range is a slice of it.
+std::shared_ptr<arrow::io::InputStream> ReadAhead(std::shared_ptr<arrow::io::RandomAccessFile> file,
+                                                  int64_t size);
+
+}  // namespace ballast::io

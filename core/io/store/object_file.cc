@@ -1,0 +1,119 @@
+#include "core/io/store/object_file.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "arrow/buffer.h"
+#include "arrow/filesystem/filesystem.h"
+#include "arrow/io/interfaces.h"
+#include "arrow/util/key_value_metadata.h"
+
+#include "base/status_macros.h"
+#include "core/io/arrow_status.h"
+#include "core/io/input.h"
+
+namespace ballast::io {
+namespace {
+
+using BufferPointer = std::shared_ptr<arrow::Buffer>;
+
+template <typename T>
+arrow::Result<T> Explained(arrow::Result<T> result) {
+  if (result.ok()) return result;
+  return ToArrow(StoreError(result.status()));
+}
+
+class ObjectReader final : public arrow::io::RandomAccessFile {
+ public:
+  explicit ObjectReader(std::shared_ptr<arrow::io::RandomAccessFile> file)
+      : file_(std::move(file)) {}
+
+  arrow::Result<int64_t> ReadAt(int64_t position, int64_t bytes, void* out) override {
+    ARROW_RETURN_NOT_OK(CheckRange(position, bytes));
+    return Explained(file_->ReadAt(position, bytes, out));
+  }
+
+  arrow::Result<BufferPointer> ReadAt(int64_t position, int64_t bytes) override {
+    ARROW_RETURN_NOT_OK(CheckRange(position, bytes));
+    return Explained(file_->ReadAt(position, bytes));
+  }
+
+  arrow::Result<int64_t> Read(int64_t bytes, void* out) override {
+    ARROW_ASSIGN_OR_RAISE(const int64_t read, ReadAt(position_, bytes, out));
+    position_ += read;
+    return read;
+  }
+
+  arrow::Result<BufferPointer> Read(int64_t bytes) override {
+    ARROW_ASSIGN_OR_RAISE(BufferPointer read, ReadAt(position_, bytes));
+    position_ += read->size();
+    return read;
+  }
+
+  arrow::Status Seek(int64_t position) override {
+    position_ = position;
+    return arrow::Status::OK();
+  }
+
+  arrow::Result<int64_t> GetSize() override { return file_->GetSize(); }
+  arrow::Result<int64_t> Tell() const override { return position_; }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+
+ private:
+  // A damaged file may point anywhere, which is no fault of the store's.
+  arrow::Status CheckRange(int64_t position, int64_t bytes) {
+    ARROW_ASSIGN_OR_RAISE(const int64_t size, GetSize());
+    if (position >= 0 && position <= size && bytes >= 0) return arrow::Status::OK();
+    return arrow::Status::Invalid("an offset lies outside the file");
+  }
+
+  const std::shared_ptr<arrow::io::RandomAccessFile> file_;
+  int64_t position_ = 0;
+};
+
+}  // namespace
+
+// Arrow keeps a store's reason only as text: S3's words come first here, then Google's and Azure's.
+absl::Status StoreError(const arrow::Status& status) {
+  absl::Status plain = FromArrow(status);
+  if (plain.ok() || status.IsOutOfMemory()) return plain;
+  const auto says = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(
+        words, [&](std::string_view word) { return absl::StrContains(status.message(), word); });
+  };
+  if (says({"HTTP status 416", "InvalidRange"})) return ChangedError();
+  if (absl::IsNotFound(plain) ||
+      says({"NO_SUCH_", "RESOURCE_NOT_FOUND", "NOT_FOUND", "ContainerNotFound", "BlobNotFound"})) {
+    return absl::NotFoundError("no such bucket or object");
+  }
+  if (says({"ACCESS_DENIED", "INVALID_ACCESS_KEY_ID", "SIGNATURE_DOES_NOT_MATCH", "HTTP status 403",
+            "PERMISSION_DENIED", "UNAUTHENTICATED", "[Authentication", "[Authorization"})) {
+    return absl::PermissionDeniedError(absl::StrCat(
+        "the store refuses the credentials in the daemon's environment (", status.message(), ")"));
+  }
+  if (status.IsInvalid()) return plain;
+  return absl::UnavailableError(absl::StrCat("the object store failed: ", status.message()));
+}
+
+absl::StatusOr<ObjectFile> ObjectFile::Open(arrow::fs::FileSystem& store, const std::string& path) {
+  ObjectFile object;
+  ASSIGN_OR_RETURN(object.file_, FromStore(store.OpenInputFile(path)));
+  ASSIGN_OR_RETURN(object.size_, FromStore(object.file_->GetSize()));
+  ASSIGN_OR_RETURN(const auto metadata, FromStore(object.file_->ReadMetadata()));
+  object.version_ = absl::StrCat(object.size_);
+  for (const char* key : {"ETag", "generation"}) {
+    if (metadata) absl::StrAppend(&object.version_, " ", metadata->Get(key).ValueOr(""));
+  }
+  return object;
+}
+
+std::shared_ptr<arrow::io::RandomAccessFile> ObjectFile::Reader() const {
+  return std::make_shared<ObjectReader>(file_);
+}
+
+}  // namespace ballast::io

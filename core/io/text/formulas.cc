@@ -1,0 +1,57 @@
+#include "core/io/text/formulas.h"
+
+#include <optional>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+
+#include "core/io/text/cells.h"
+#include "core/io/text/numbers.h"
+
+namespace ballast::io {
+namespace {
+
+bool IsFormula(std::string_view cell) {
+  cell = absl::StripAsciiWhitespace(cell);
+  if (cell.empty() || !absl::StrContains("=+-@", cell.front())) return false;
+  // Dashes alone mark a missing number.
+  if (cell.find_first_not_of('-') == std::string_view::npos) return false;
+  return !ParseNumber(cell, '.') && !ParseNumber(cell, ',');
+}
+
+// What stands for the cell's text. Where apostrophes are the quotes, it takes a doubled one.
+std::string Defused(const Cell& cell, const Syntax& syntax) {
+  if (syntax.quote != '\'') return absl::StrCat("'", cell.text);
+  if (cell.quote != '\0') return absl::StrCat("''", cell.text);
+  const std::string_view backslash = syntax.backslashes ? "\\\\" : "\\";
+  return absl::StrCat("'''", absl::StrReplaceAll(cell.text, {{"'", "''"}, {"\\", backslash}}), "'");
+}
+
+}  // namespace
+
+std::string DefuseFormulas(std::string_view text, const Syntax& syntax) {
+  std::string safe;
+  safe.reserve(text.size());
+  const char* copied = text.data();
+  std::vector<Cell> cells;
+  RecordSplitter splitter(text, syntax);
+  while (const std::optional<Record> record = splitter.Next()) {
+    if (!SplitCells(record->text, syntax, cells).ok()) {
+      // A title with a stray quote.
+      SplitCells(record->text, {.line_break = syntax.line_break, .delimiter = syntax.delimiter},
+                 cells)
+          .IgnoreError();
+    }
+    for (const Cell& cell : cells) {
+      if (!IsFormula(cell.text)) continue;
+      safe.append(copied, cell.text.data()).append(Defused(cell, syntax));
+      copied = cell.text.data() + cell.text.size();
+    }
+  }
+  return safe.append(copied, text.data() + text.size());
+}
+
+}  // namespace ballast::io

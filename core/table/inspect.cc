@@ -1,0 +1,126 @@
+#include "core/table/inspect.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <utility>
+
+#include "arrow/array/array_primitive.h"
+#include "arrow/compute/cast.h"
+#include "arrow/record_batch.h"
+#include "arrow/type.h"
+#include "arrow/type_traits.h"
+
+#include "base/arithmetic.h"
+#include "base/status_macros.h"
+#include "base/text.h"
+#include "core/io/arrow_status.h"
+#include "core/io/source.h"
+#include "core/io/vectors.h"
+#include "core/table/classes.h"
+
+namespace ballast::table {
+namespace {
+
+constexpr int64_t kSampleRows = 100'000;
+constexpr int64_t kSampleBytes = 128 * kMiB;
+// Of the progress. The rest is counting classes.
+constexpr double kCellsShare = 0.8;
+
+struct Counts {
+  int64_t missing = 0;
+  int64_t size = 0;
+};
+
+absl::StatusOr<Counts> Count(const std::shared_ptr<arrow::Array>& cells, int64_t first_row) {
+  Counts counts = {.missing = cells->ComputeLogicalNullCount()};
+  if (io::IsVector(*cells->type())) {
+    ASSIGN_OR_RETURN(const auto vectors, io::VectorColumn::Create(cells, first_row));
+    for (int64_t i = 0; i < vectors.rows(); ++i) {
+      counts.size = std::max<int64_t>(counts.size, vectors[i].size);
+    }
+  } else if (arrow::is_floating(cells->type_id())) {
+    std::shared_ptr<arrow::Array> reals = cells;
+    if (cells->type_id() != arrow::Type::DOUBLE) {
+      ASSIGN_OR_RETURN(reals, io::FromArrow(arrow::compute::Cast(*cells, arrow::float64())));
+    }
+    const auto& values = static_cast<const arrow::DoubleArray&>(*reals);
+    for (int64_t i = 0; i < values.length(); ++i) {
+      counts.missing += std::isnan(values.Value(i)) && values.IsValid(i);
+    }
+  }
+  return counts;
+}
+
+// Fills in `columns` but for their roles, and returns the first rows.
+absl::StatusOr<Rows> CountCells(const io::Source& source, const Progress& progress,
+                                std::vector<Inspection::Column>& columns) {
+  for (const auto& field : source.schema()->fields()) {
+    columns.push_back(
+        {.name = field->name(),
+         .type = io::IsVector(*field->type()) ? "vector" : field->type()->ToString()});
+  }
+  Rows sample(source.schema());
+  const auto count = [&](const io::Batch& batch) -> absl::StatusOr<Pipeline::Step> {
+    std::vector<Counts> counts;
+    for (int c = 0; c < batch.data->num_columns(); ++c) {
+      const absl::StatusOr<Counts> counted = Count(batch.data->column(c), batch.first_row);
+      if (!counted.ok()) return io::Within("column " + Quoted(columns[c].name), counted.status());
+      counts.push_back(*counted);
+    }
+    return [&, counts = std::move(counts), rows = batch.data, first_row = batch.first_row] {
+      for (size_t c = 0; c < counts.size(); ++c) {
+        columns[c].missing += counts[c].missing;
+        columns[c].size = std::max(columns[c].size, counts[c].size);
+      }
+      if (first_row < kSampleRows && sample.bytes() < kSampleBytes) {
+        sample.Append({.batch = rows->Slice(0, kSampleRows - first_row), .first_row = first_row});
+      }
+      return absl::OkStatus();
+    };
+  };
+  RETURN_IF_ERROR(source.Map({.progress = progress}, count));
+  return sample;
+}
+
+absl::Status AddClasses(const io::Source& source, const Progress& progress, Inspection& found) {
+  const absl::StatusOr<Classes> classes = CountClasses(source, *found.label, progress);
+  // Every cell has been read by now, so this is the label's fault.
+  if (absl::IsInvalidArgument(classes.status())) {
+    found.warnings.emplace_back(classes.status().message());
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(classes.status());
+  for (int c = 0; c < classes->size(); ++c) {
+    found.classes.push_back({classes->names[c], classes->counts[c]});
+  }
+  std::ranges::stable_sort(found.classes, std::greater(), &Inspection::Class::rows);
+  if (auto warning = LookalikeWarning(classes->names))
+    found.warnings.push_back(*std::move(warning));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Inspection> Inspect(const io::Source& source, const std::string& label,
+                                   const RoleOptions& options, ThreadPool& pool,
+                                   const Progress& progress) {
+  Inspection found;
+  const absl::StatusOr<int> chosen = ChooseLabel(*source.schema(), label, source.label_column());
+  if (chosen.ok()) {
+    found.label = *chosen;
+  } else if (label.empty()) {
+    found.warnings.emplace_back(chosen.status().message());
+  } else {
+    return chosen.status();
+  }
+  RETURN_IF_ERROR(DeclaredRoles(*source.schema(), found.label, options).status());
+  ASSIGN_OR_RETURN(const Rows sample,
+                   CountCells(source, progress.Part(0, kCellsShare), found.columns));
+  ASSIGN_OR_RETURN(const std::vector<Role> roles, AssignRoles(sample, found.label, options, pool));
+  for (size_t c = 0; c < roles.size(); ++c) found.columns[c].role = roles[c];
+  if (found.label) RETURN_IF_ERROR(AddClasses(source, progress.Part(kCellsShare, 1), found));
+  return found;
+}
+
+}  // namespace ballast::table

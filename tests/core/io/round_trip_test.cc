@@ -1,0 +1,166 @@
+// Seeded properties: a table reads the same however it was saved, and is copied byte for byte.
+
+#include <cmath>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+
+#include "core/io/text/cell_writer.h"
+#include "core/io/text/encoding.h"
+#include "core/io/text/numbers.h"
+#include "tests/core/io/tables.h"
+#include "tests/support/files.h"
+#include "tests/support/status.h"
+
+namespace ballast::io {
+namespace {
+
+class Dice {
+ public:
+  explicit Dice(int seed) : random_(seed) {}
+
+  int Below(int end) { return random_() % end; }
+  bool OneIn(int chances) { return Below(chances) == 0; }
+  std::string Pick(const std::vector<std::string>& choices) {
+    return choices[Below(choices.size())];
+  }
+  double Real() { return std::ldexp(static_cast<int64_t>(random_()), Below(400) - 260); }
+
+ private:
+  std::mt19937_64 random_;
+};
+
+// One way of saving delimited text.
+struct Habit {
+  explicit Habit(Dice& dice)
+      : delimiter(dice.Pick({",", ";", "\t", "|", ", ", " ", "   "})),
+        ending(dice.Pick({"\n", "\r\n", "\r"})),
+        missing(delimiter[0] == ' ' ? "NA" : dice.Pick({"", "?", "NA", "N/A"})),
+        decimal(delimiter[0] == ',' ? "." : dice.Pick({".", ","})),
+        quotes_text(dice.OneIn(2)) {}
+
+  std::string Text(const std::string& text) const {
+    if (!quotes_text && text.find_first_of(",;\t| \"\n") == std::string::npos) return text;
+    return absl::StrCat("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");
+  }
+
+  std::string delimiter;
+  std::string ending;
+  std::string missing;
+  std::string decimal;
+  bool quotes_text;
+};
+
+TEST(RoundTripTest, AnyDialectGivesTheSameRowsAndIsKept) {
+  for (int seed = 0; seed < 400; ++seed) {
+    Dice dice(seed);
+    const Habit habit(dice);
+    const bool has_header = !dice.OneIn(3);
+    std::string expected = has_header
+                               ? "n:int64 x:double city:string y:int64"
+                               : "column_1:int64 column_2:double column_3:string column_4:int64";
+    std::string text =
+        has_header ? absl::StrJoin({"n", "x", "city", "y"}, habit.delimiter) + habit.ending : "";
+    for (int row = 0, rows = 8 + dice.Below(40); row < rows; ++row) {
+      const std::string whole = absl::StrCat(dice.Below(2'000'000) - 1'000'000);
+      const std::string real = absl::StrCat(dice.Below(999), dice.Pick({".5", ".25", ".0625"}));
+      const std::string city =
+          dice.Pick({"Oslo", "Köln", "La Paz", "a;b", "x,y", "6\" nail", "up\ndown"});
+      const bool lacks = row > 0 && dice.OneIn(6);
+      const std::vector<std::string> cells = {
+          whole, lacks ? habit.missing : absl::StrReplaceAll(real, {{".", habit.decimal}}),
+          habit.Text(city), absl::StrCat(row % 2)};
+      text += absl::StrJoin(cells, habit.delimiter) + habit.ending;
+      absl::StrAppend(&expected, " | ", whole, ",", lacks ? "~" : real, ",", city, ",", row % 2);
+    }
+    const std::string marked = absl::StrCat(kByteOrderMark, text);
+    const std::string saved =
+        dice.Pick({text, marked, ToWindows1252(text), ToUtf16(marked, Encoding::kUtf16Le),
+                   ToUtf16(marked, Encoding::kUtf16Be)});
+    ASSERT_EQ(Show(OpenBytes(saved)), expected) << "seed " << seed << "\n" << text;
+    ASSERT_EQ(Convert(OpenBytes(saved), "out.csv").value(), saved) << "seed " << seed;
+  }
+}
+
+TEST(RoundTripTest, SparseRowsSurviveEveryFormatThatHoldsThem) {
+  for (int seed = 0; seed < 60; ++seed) {
+    Dice dice(seed);
+    std::string text;
+    for (int row = 0, rows = 1 + dice.Below(30); row < rows; ++row) {
+      AppendNumber(dice.Below(5) - 2, text);
+      int64_t index = dice.Below(2);
+      for (int left = dice.Below(8) + (row == 0); left > 0; --left) {
+        absl::StrAppend(&text, " ", index, ":");
+        AppendNumber(dice.OneIn(2) ? dice.Real() : 1 + dice.Below(1 << dice.Below(31)), text);
+        index += 1 + dice.Below(1 << dice.Below(28));
+      }
+      text += '\n';
+    }
+    const std::string codec = dice.Pick({"", ".gz", ".bz2", ".zst", ".xz"});
+    for (const char* format : {"a.parquet", "a.arrow", "a.arrows"}) {
+      const std::string stored = Convert(OpenBytes(text, "a.svm"), format + codec).value();
+      ASSERT_OK_AND_ASSIGN(const SourcePointer source, OpenBytes(stored, "in"));
+      ASSERT_OK_AND_ASSIGN(
+          const std::string again,
+          WriteBytes(
+              {.name = "a.svm", .schema = source->schema(), .source = source, .label_column = 0},
+              [](Sink& sink) { return sink.Copy({}); }));
+      ASSERT_EQ(again, text) << format << codec << ", seed " << seed;
+    }
+  }
+}
+
+TEST(RoundTripTest, SomeColumnsAreThoseOfTheWholeTable) {
+  const std::string text = "a,b,c,d,e\n1, x ,,2.5,\n2,\"y,z\",7,3.5,u\n,w,8,,v\n";
+  ASSERT_OK_AND_ASSIGN(const SourcePointer source, OpenBytes(text));
+  ASSERT_OK_AND_ASSIGN(const BatchPointer all, ReadAll(*source));
+  for (int first = 0; first < 5; ++first) {
+    for (int second = 0; second < 5; ++second) {
+      const auto columns = first == second ? std::vector{first} : std::vector{first, second};
+      EXPECT_EQ(Show(*ReadAll(*source, {.columns = columns}).value()),
+                Show(**all->SelectColumns(columns)));
+    }
+  }
+}
+
+// Long enough for ranges of every size, with rows across their borders.
+TEST(RoundTripTest, AFileOfManyRangesIsCopiedWhole) {
+  Dice dice(1);
+  std::string text = "n,note\n";
+  int64_t rows = 0;
+  for (; text.size() < 70'000'000; ++rows) {
+    absl::StrAppend(&text, rows, ",",
+                    std::string(1 + dice.Below(1 << dice.Below(22)), 'a' + rows % 26), "\n");
+  }
+  const ScratchFolder folder;
+  ASSERT_OK_AND_ASSIGN(const SourcePointer source, OpenPath(folder.Write("in.csv", text)));
+  EXPECT_EQ(source->rows(), rows);
+  EXPECT_TRUE(Convert(source, "out.csv").value() == text);
+}
+
+TEST(RoundTripTest, WhatLooksLikeAFractionParsesAsOne) {
+  Dice dice(1);
+  int fractions = 0;
+  for (int i = 0; i < 200'000; ++i) {
+    std::string text;
+    for (int left = 1 + dice.Below(5); left > 0; --left) {
+      text += dice.Pick(
+          {"0", "7", "00", "1.5", "2.123456789", ".", "-", "+", "e", "E1", "e-", "/", ":", "\xb5"});
+    }
+    if (!IsPlainFraction(text)) continue;
+    ++fractions;
+    const std::optional<Number> number = ParseNumber(text, '.');
+    ASSERT_TRUE(number && number->kind == Number::Kind::kReal && !HasLeadingZero(text)) << text;
+    if (text.size() < 16) {
+      ASSERT_NE(number->value, std::trunc(number->value)) << text;
+    }
+  }
+  EXPECT_GT(fractions, 1000);
+}
+
+}  // namespace
+}  // namespace ballast::io

@@ -1,0 +1,105 @@
+"""A real MinIO on loopback, and a relay in front of it that shows and disturbs requests."""
+
+import os
+import re
+import select
+import shutil
+import socket
+import socketserver
+import subprocess
+import threading
+import urllib.request
+from contextlib import suppress
+
+import pytest
+from harness import free_addresses, wait_until
+
+KEY, SECRET = "testkey", "testsecret"
+BUSY = b"HTTP/1.1 503 Service Unavailable\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+REQUEST = re.compile(rb"((?:GET|HEAD|PUT|POST|DELETE) /\S*) HTTP/1\.1\r\n")
+
+
+class Minio:
+    """The server, which keeps its address and its objects when it is started again."""
+
+    def __init__(self, folder):
+        if shutil.which("minio") is None:
+            pytest.skip("needs minio")
+        self.folder = folder
+        (self.address,) = free_addresses(1)
+        self.process = None
+
+    def start(self):
+        variables = {"MINIO_ROOT_USER": KEY, "MINIO_ROOT_PASSWORD": SECRET, "HOME": self.folder}
+        variables |= dict.fromkeys(
+            ["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"], "off"
+        )
+        command = ["minio", "server", self.folder / "data", "--address", self.address, "--quiet"]
+        self.process = subprocess.Popen(
+            [*command, "--certs-dir", self.folder / "certs"],
+            env=variables | {"PATH": os.environ["PATH"]},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        wait_until(self._is_ready, "MinIO to start")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def _is_ready(self):
+        assert self.process.poll() is None
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with (
+            suppress(OSError),
+            opener.open(f"http://{self.address}/minio/health/cluster", timeout=5),
+        ):
+            return True
+        return False
+
+
+class Relay(socketserver.ThreadingTCPServer):
+    """Passes connections on to `target`.
+
+    `requests` lists what was asked, as in "GET /bucket/key". `meddle` sees each first, and may
+    return bytes with which the relay answers in its place and hangs up.
+    """
+
+    daemon_threads = True
+    request_queue_size = 64
+
+    def __init__(self, target):
+        super().__init__(("127.0.0.1", 0), None)
+        self.target = tuple(target.split(":"))
+        self.address = f"127.0.0.1:{self.server_address[1]}"
+        self.requests = []
+        self.meddle = lambda request: None
+        self._lock = threading.Lock()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.01]).start()
+        return self
+
+    def __exit__(self, *exception):
+        self.shutdown()
+        self.server_close()
+
+    def seen(self, pattern):
+        return [request for request in self.requests if re.search(pattern, request)]
+
+    def finish_request(self, request, client_address):
+        with suppress(OSError), socket.create_connection(self.target) as store:
+            while ready := select.select([request, store], [], [], 60)[0]:
+                if not (data := ready[0].recv(1 << 20)):
+                    return
+                if ready[0] is request and (answer := self._answer(data)) is not None:
+                    request.sendall(answer)
+                    return
+                (store if ready[0] is request else request).sendall(data)
+
+    def _answer(self, data):
+        if not (match := REQUEST.match(data)):
+            return None
+        with self._lock:
+            self.requests.append(match[1].decode())
+            return self.meddle(self.requests[-1])
