@@ -13,6 +13,7 @@ SUITES = {
     "train": "SVM training; names are tasks, such as adult",
     "oversample": "whole jobs, file to file; names are SHAPE[:FORMAT[:METHOD[:RATIO]]]",
     "spark": "SMOTE through Spark; names are SHAPE or SHAPE:vector",
+    "daemon": "the daemon's own costs; names are round-trip, cancel, stream and refuse",
 }
 
 

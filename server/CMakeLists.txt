@@ -1,6 +1,11 @@
+find_package(SQLite3 REQUIRED)
+if(NOT TARGET SQLite3::SQLite3) # Its name before CMake 4.3.
+  add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)
+endif()
+find_package(Libevent CONFIG REQUIRED QUIET COMPONENTS core extra)
+
 ballast_subdirectories()
 
-ballast_library(ballast_daemon SOURCES daemon.* PUBLIC ballast_service PRIVATE absl::log)
-ballast_program(ballastd SOURCES flags.* main.cc
-                LINK ballast_daemon ballast_backends CLI11::CLI11 absl::log absl::log_globals
-                     absl::log_initialize)
+ballast_library(ballast_daemon SOURCES addresses.* daemon.* self_report.* serve.*
+                PUBLIC ballast_service)
+ballast_program(ballastd SOURCES flags.* main.cc LINK ballast_daemon ballast_backends CLI11::CLI11)

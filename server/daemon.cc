@@ -1,20 +1,24 @@
 #include "server/daemon.h"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <mutex>
 #include <utility>
 
-#include "absl/log/log.h"
-#include "absl/strings/str_cat.h"
 #include "grpcpp/impl/service_type.h"
 
 #include "base/status_macros.h"
 #include "base/version.h"
+#include "core/oversample/plan.h"
+#include "server/addresses.h"
 #include "server/jobs/wire_text.h"
 #include "server/metrics/http_server.h"
+#include "server/self_report.h"
 #include "server/service/grpc_server.h"
 #include "server/service/service.h"
+#include "server/service/tasks.h"
+#include "server/store/temporary_folder.h"
 
 namespace ballast::server {
 namespace {
@@ -25,47 +29,29 @@ namespace fs = std::filesystem;
 constexpr std::chrono::milliseconds kShutdownGrace(1000);
 // A private daemon's GPU is cold. Its start takes about as long as the CPU does over this much.
 constexpr double kOperationsWorthStartingGpu = 1e10;
+// The network's buffers may take this part of the jobs' memory, on top of it.
+constexpr int64_t kBufferDivisor = 16;
+constexpr int64_t kLeastBufferBytes = 128 * kMiB;
+constexpr absl::Duration kExpiryInterval = absl::Seconds(1);
+// A daemon that is killed while it holds this much of its memory is taken to have run out.
+constexpr double kShareOfMemoryThatIsShort = 0.85;
 
 Scheduler::Options SchedulerOptions(const Daemon::Options& daemon) {
   Scheduler::Options options;
   options.gpu_memory = daemon.device_memory.value_or(options.gpu_memory);
   options.cpu_memory = std::min(options.gpu_memory, daemon.host_memory);
+  options.ageing = daemon.ageing;
   if (daemon.is_private) options.least_gpu_operations = kOperationsWorthStartingGpu;
   return options;
 }
 
-absl::StatusOr<Endpoint> PermittedEndpoint(std::string_view text, const Daemon::Options& options) {
-  ASSIGN_OR_RETURN(Endpoint endpoint, Endpoint::Parse(text));
-  if (endpoint.is_local() || options.allow_unauthenticated) return endpoint;
-  return absl::InvalidArgumentError(
-      absl::StrCat("other machines could reach ", text,
-                   ", and the daemon does not authenticate its callers. Listen on loopback, or add "
-                   "--allow-unauthenticated if the network is trusted"));
-}
-
-absl::StatusOr<std::optional<Endpoint>> HttpEndpoint(const Daemon::Options& options) {
-  const std::string address = options.http.value_or(Daemon::kDefaultHttp);
-  if (address.empty()) return std::nullopt;
-  ASSIGN_OR_RETURN(Endpoint endpoint, PermittedEndpoint(address, options));
-  if (endpoint.is_unix()) return absl::InvalidArgumentError("--http takes HOST:PORT, or off");
-  return endpoint;
-}
-
-void AddDevices(const Scheduler& scheduler, v1::ServerInfo& info) {
-  for (const Scheduler::Usage& usage : scheduler.usage()) {
-    v1::Device& device = *info.add_devices();
-    device.set_id(usage.info.id);
-    device.set_name(WireText(usage.info.name));
-    device.set_memory_bytes(usage.capacity_bytes);
-    device.set_compute_units(usage.info.compute_units);
-    device.set_gpu(usage.info.is_gpu);
-    device.set_running_jobs(usage.leases);
-  }
-  for (const auto& [backend, reason] : scheduler.absent()) {
-    v1::AbsentBackend& absent = *info.add_absent_backends();
-    absent.set_backend(BackendName(backend));
-    absent.set_reason(WireText(reason));
-  }
+Jobs::Options JobOptions(const Daemon::Options& daemon) {
+  return {.runner = {.queue = {.workers = daemon.workers,
+                               .max_queued = daemon.max_queued_jobs,
+                               .ageing = daemon.ageing},
+                     .host_memory = daemon.host_memory,
+                     .generator = oversample::kGeneratorVersion},
+          .terms = {daemon.retention, daemon.queue_timeout, daemon.run_timeout}};
 }
 
 class RunningDaemon final : public Daemon {
@@ -75,39 +61,62 @@ class RunningDaemon final : public Daemon {
         allowed_(std::move(allowed)),
         pool_(options_.threads),
         scheduler_(std::move(devices), pool_, SchedulerOptions(options_)),
-        metrics_(std::make_shared<Metrics>(scheduler_)),
-        datasets_(options_.retention),
-        jobs_({.workers = options_.workers,
-               .max_queued = options_.max_queued_jobs,
-               .host_memory = options_.host_memory,
-               .retention = options_.retention},
-              scheduler_, pool_, *metrics_) {}
+        metrics_(scheduler_),
+        streams_(options_.max_streams, options_.idle_timeout) {}
 
   ~RunningDaemon() override {
-    if (grpc_ == nullptr) return;
-    grpc_->ReportUnhealthy();
-    jobs_.Stop();
-    grpc_->Stop(options_.is_private ? std::chrono::milliseconds(0) : kShutdownGrace);
+    if (grpc_ != nullptr) {
+      Drain();
+      jobs_->runner().Stop();
+      const bool hurries = options_.is_private && failure().ok();
+      grpc_->Stop(hurries ? std::chrono::milliseconds(0) : kShutdownGrace);
+    }
+    if (folder_ != nullptr) folder_->Preserve();
   }
 
+  // Checks all that it can before it touches the state folder or binds an address.
   absl::Status Open() {
-    ASSIGN_OR_RETURN(const Endpoint endpoint, ChooseEndpoint());
-    ASSIGN_OR_RETURN(const std::optional<Endpoint> http, HttpEndpoint(options_));
-    RETURN_IF_ERROR(OpenStateFolder());
-    if (http) RETURN_IF_ERROR(ServeHttp(*http));
-    RETURN_IF_ERROR(ServeGrpc(endpoint));
+    ASSIGN_OR_RETURN(const Addresses addresses,
+                     options_.is_private ? PrivateAddresses() : ChooseAddresses(options_));
+    ASSIGN_OR_RETURN(const auto credentials, MakeCredentials(options_.tls));
+    ASSIGN_OR_RETURN(callers_,
+                     Callers::Create({options_.token_file, !options_.tls.client_ca.empty()}));
+    RETURN_IF_ERROR(OpenState());
+    if (addresses.http) RETURN_IF_ERROR(ServeHttp(*addresses.http));
+    RETURN_IF_ERROR(Recover());
+    RETURN_IF_ERROR(ServeGrpc(addresses.grpc, credentials));
     if (!options_.is_private) scheduler_.Warm(DeviceName());
-    LogStart();
+    LogDevices(Info());
+    LogInfo("serving", {{"version", std::string(Version())},
+                        {"address", target_},
+                        {"http", http_address_},
+                        {"boot_id", boot_id_}});
+    jobs_->runner().Start();
+    started_ = true;
     return absl::OkStatus();
   }
 
   const std::string& target() const override { return target_; }
   const std::string& http_address() const override { return http_address_; }
 
-  void Expire(absl::Time now) override {
-    jobs_.Expire(now);
-    datasets_.Expire(now);
+  void Tick(absl::Time now) override {
+    if (folder_->durable()) crash_note_->WatchMemory(short_memory_bytes_);
+    jobs_->runner().Tick();
+    streams_.CancelIdle(now);
+    if (absl::AbsDuration(now - last_expiry_) < kExpiryInterval) return;
+    last_expiry_ = now;
+    jobs_->Expire(now);
+    datasets_->Expire(now);
+    callers_->Reload();
   }
+
+  void Drain() override {
+    jobs_->Drain();
+    grpc_->ReportUnhealthy();
+  }
+
+  bool busy() override { return !jobs_->runner().queue().load().idle || streams_.any_moves_data(); }
+  absl::Status failure() override { return jobs_->runner().failure(); }
 
  private:
   absl::StatusOr<fs::path> MakeTemporaryFolder(const fs::path& parent) {
@@ -115,32 +124,63 @@ class RunningDaemon final : public Daemon {
     return temporary_.emplace_back(std::move(folder))->path();
   }
 
-  absl::StatusOr<Endpoint> ChooseEndpoint() {
-    if (!options_.is_private) return PermittedEndpoint(options_.listen, options_);
+  absl::StatusOr<Addresses> PrivateAddresses() {
     ASSIGN_OR_RETURN(fs::path folder, MakeTemporaryFolder(TemporaryFolder::DefaultParent()));
     if (!FitsSocketAddress((folder / "socket").native())) {
       ASSIGN_OR_RETURN(folder, MakeTemporaryFolder("/tmp"));
     }
-    return Endpoint{.socket_path = folder / "socket"};
+    return Addresses{.grpc = {.socket_path = folder / "socket"}};
   }
 
-  absl::Status OpenStateFolder() {
+  absl::Status OpenState() {
     fs::path path = options_.state_dir;
-    if (path.empty()) {
+    const bool durable = !path.empty();
+    if (!durable) {
       if (temporary_.empty()) {
         RETURN_IF_ERROR(MakeTemporaryFolder(TemporaryFolder::DefaultParent()).status());
       }
       path = temporary_.front()->path() / "state";
     }
-    ASSIGN_OR_RETURN(folder_, StateFolder::Open(path));
+    ASSIGN_OR_RETURN(folder_, StateFolder::Open(path, {options_.disk_quota, durable}));
+    ASSIGN_OR_RETURN(journal_, Journal::Open(*folder_));
+    ASSIGN_OR_RETURN(crash_note_, CrashNote::Open(*folder_));
+    datasets_.emplace(*folder_, *journal_, options_.retention);
+    const auto make = [this](const v1::JobSpec& spec, Sources& sources) {
+      return MakeTask(spec, {allowed_, *folder_, sources});
+    };
+    jobs_.emplace(
+        JobOptions(options_),
+        Runner::Parts{scheduler_, pool_, metrics_, *folder_, *journal_, *crash_note_, make},
+        *datasets_);
     return absl::OkStatus();
   }
 
+  absl::Status Recover() {
+    RETURN_IF_ERROR(datasets_->Recover());
+    RETURN_IF_ERROR(jobs_->Recover());
+    folder_->Sweep();
+    if (folder_->durable()) {
+      crash_note_->CatchFaults();
+      CrashNote::GuardThreads(pool_);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Readiness() const {
+    return started_ ? jobs_->CheckAccepting() : absl::UnavailableError("the daemon is starting");
+  }
+
   absl::Status ServeHttp(const Endpoint& endpoint) {
+    Observe(options_, *jobs_, *folder_, *journal_, streams_, metrics_);
+    metrics_.Observe("ballast_ready", "1 while the daemon accepts jobs.",
+                     [this] { return Readiness().ok(); });
     absl::StatusOr<std::unique_ptr<HttpServer>> server =
-        HttpServer::Start(endpoint.ToString(), metrics_);
+        HttpServer::Start(endpoint.host, endpoint.port,
+                          {.metrics = [this] { return metrics_.Page(); },
+                           .readiness = [this] { return Readiness(); }});
     if (!server.ok() && !options_.http) {
-      LOG(WARNING) << server.status().message() << ". Metrics are off; --http names another port";
+      LogWarning("metrics and probes are off; --http names another port",
+                 {{"error", std::string(server.status().message())}});
       return absl::OkStatus();
     }
     ASSIGN_OR_RETURN(http_, std::move(server));
@@ -148,57 +188,43 @@ class RunningDaemon final : public Daemon {
     return absl::OkStatus();
   }
 
-  absl::Status ServeGrpc(const Endpoint& endpoint) {
-    service_ = MakeService({.storage = {allowed_, *folder_, datasets_},
-                            .jobs = jobs_,
-                            .metrics = *metrics_,
-                            .describe = [this] { return Describe(); }});
+  absl::Status ServeGrpc(const Endpoint& endpoint,
+                         const std::shared_ptr<grpc::ServerCredentials>& credentials) {
+    service_ = MakeService(
+        {*callers_, streams_, *folder_, *datasets_, *jobs_, metrics_, [this] { return Info(); }});
     const std::lock_guard lock(target_mutex_);  // A call may arrive before the port is known.
-    ASSIGN_OR_RETURN(grpc_, GrpcServer::Start(endpoint, *service_));
+    const int64_t buffers = std::max(options_.host_memory / kBufferDivisor, kLeastBufferBytes);
+    ASSIGN_OR_RETURN(grpc_, GrpcServer::Start({endpoint, credentials, buffers}, *service_));
     target_ = endpoint.Target(grpc_->port());
     return absl::OkStatus();
   }
 
-  v1::ServerInfo Describe() {
-    v1::ServerInfo info;
-    info.set_version(Version());
+  v1::ServerInfo Info() {
+    v1::ServerInfo info = Describe(options_, scheduler_);
     info.set_boot_id(boot_id_);
-    AddDevices(scheduler_, info);
-    v1::Limits& limits = *info.mutable_limits();
-    limits.set_max_message_bytes(kMaxMessageBytes);
-    limits.set_host_memory_bytes(options_.host_memory);
-    limits.set_max_queued_jobs(options_.max_queued_jobs);
-    limits.set_retention_seconds(absl::ToInt64Seconds(options_.retention));
-    limits.set_threads(options_.threads);
     const std::lock_guard lock(target_mutex_);
-    info.set_address(WireText(target_));
+    info.set_address(WireText(options_.advertise.empty() ? target_ : options_.advertise));
     return info;
-  }
-
-  void LogStart() {
-    const v1::ServerInfo info = Describe();
-    for (const v1::Device& device : info.devices()) {
-      LOG(INFO) << "device " << device.id() << ": " << device.name() << ", "
-                << device.memory_bytes() / kMiB << " MiB for jobs";
-    }
-    for (const v1::AbsentBackend& absent : info.absent_backends()) {
-      LOG(INFO) << "no " << absent.backend() << " device: " << absent.reason();
-    }
-    if (http_ != nullptr) LOG(INFO) << "metrics at http://" << http_address_ << "/metrics";
-    LOG(INFO) << "ballastd " << Version() << " is listening on " << target_;
   }
 
   // Each member may use those above it.
   const Options options_;
   const std::string boot_id_ = NewId();
+  const int64_t short_memory_bytes_ = UsableMemoryBytes() * kShareOfMemoryThatIsShort;
   const AllowList allowed_;
   std::vector<std::unique_ptr<TemporaryFolder>> temporary_;
   std::unique_ptr<StateFolder> folder_;
+  std::unique_ptr<Journal> journal_;
+  std::unique_ptr<CrashNote> crash_note_;
   ThreadPool pool_;
   Scheduler scheduler_;
-  const std::shared_ptr<Metrics> metrics_;
-  Datasets datasets_;
-  Jobs jobs_;
+  Metrics metrics_;
+  std::optional<Datasets> datasets_;
+  std::optional<Jobs> jobs_;
+  std::unique_ptr<Callers> callers_;
+  Streams streams_;
+  absl::Time last_expiry_;
+  std::atomic<bool> started_ = false;
   std::mutex target_mutex_;
   std::string target_;  // Written once, under target_mutex_.
   std::string http_address_;
@@ -212,6 +238,7 @@ class RunningDaemon final : public Daemon {
 absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(Options options, kernels::Inventory devices) {
   if (options.is_private) {
     options.http = "";
+    options.idle_timeout = absl::InfiniteDuration();
     options.allow = {"/", "s3://", "gs://", "abfs://"};
   }
   ASSIGN_OR_RETURN(AllowList allowed, AllowList::Create(options.allow));

@@ -12,11 +12,13 @@
 
 #include "base/host.h"
 #include "kernels/discovery.h"
+#include "server/log/log.h"
+#include "server/service/tls.h"
 
 namespace ballast::server {
 
-// The whole of ballastd but its flags and signals. It serves until it is destroyed, which cancels
-// its jobs and removes its temporary files.
+// The whole of ballastd but its flags and signals. It serves until it is destroyed, which stops its
+// jobs and removes its temporary files. Not thread-safe.
 class Daemon {
  public:
   static constexpr char kDefaultHttp[] = "127.0.0.1:9464";
@@ -25,16 +27,27 @@ class Daemon {
   struct Options {
     std::string listen = "127.0.0.1:50051";
     std::optional<std::string> http;  // Empty for none. Unset for kDefaultHttp, if that is free.
+    std::string advertise;
+    TlsFiles tls;
+    std::filesystem::path token_file;
     bool allow_unauthenticated = false;
     std::filesystem::path state_dir;  // Empty for a temporary one.
+    int64_t disk_quota = 0;           // 0 for none.
     std::vector<std::string> allow;
     int threads = UsableCores();
     int workers = 4;
     int max_queued_jobs = 1024;
+    int max_streams = 1024;
     std::optional<int64_t> device_memory;
     int64_t host_memory = UsableMemoryBytes() / 4 * 3;
     absl::Duration retention = absl::Hours(1);
-    // Serves one parent, briefly. Overrides `listen`, `http` and `allow`.
+    absl::Duration ageing = absl::Seconds(10);
+    absl::Duration queue_timeout = absl::InfiniteDuration();
+    absl::Duration run_timeout = absl::InfiniteDuration();
+    absl::Duration idle_timeout = absl::Minutes(5);
+    absl::Duration drain = absl::Seconds(25);
+    LogFormat log_format = LogFormat::kText;
+    // Serves one parent, briefly. Overrides `listen`, `http`, `allow` and `idle_timeout`.
     bool is_private = false;
   };
 
@@ -47,8 +60,15 @@ class Daemon {
   // HOST:PORT, or empty if it serves no HTTP.
   virtual const std::string& http_address() const = 0;
 
-  // Deletes the jobs and datasets that have expired by `now`. Call it every few seconds.
-  virtual void Expire(absl::Time now) = 0;
+  // Enforces timeouts and expiry as of `now`. Call it ten times a second.
+  virtual void Tick(absl::Time now) = 0;
+
+  // Turns readiness off and refuses new work.
+  virtual void Drain() = 0;
+  // Whether a job, an upload or a download is in progress.
+  virtual bool busy() = 0;
+  // The error of a GPU that has failed. The process should then exit.
+  virtual absl::Status failure() = 0;
 };
 
 }  // namespace ballast::server

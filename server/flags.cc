@@ -1,20 +1,33 @@
 #include "server/flags.h"
 
+#include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <limits>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "CLI/CLI.hpp"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 
 #include "base/arithmetic.h"
 #include "base/version.h"
+#include "server/serve.h"
 
 namespace ballast::server {
 namespace {
 
 constexpr int kMaxThreads = 4096;
-constexpr absl::Duration kMaxRetention = absl::Hours(10 * 365 * 24);
+constexpr int kMaxCount = std::numeric_limits<int>::max();
+constexpr absl::Duration kMaxTime = absl::Hours(10 * 365 * 24);
+// A private daemon takes none of this group.
+constexpr char kServing[] = "SERVING";
+constexpr char kFooter[] =
+    "Each flag can be set in the environment too: --state-dir is BALLASTD_STATE_DIR.";
 
 template <typename Bytes>
 void AddSize(CLI::App& app, const char* name, Bytes& bytes, const char* help) {
@@ -30,46 +43,96 @@ void AddCount(CLI::App& app, const char* name, int& count, int most, const char*
       ->option_text(absl::StrCat("N [", count, "]"));
 }
 
-void AddAccess(CLI::App& app, Daemon::Options& options) {
-  CLI::Option* listen =
-      app.add_option("--listen", options.listen, "HOST:PORT or unix:PATH; port 0 picks a free one")
-          ->option_text(absl::StrCat("ADDRESS [", options.listen, "]"));
-  CLI::Option* http =
-      app.add_option_function<std::string>(
-             "--http", [&](const std::string& text) { options.http = text == "off" ? "" : text; },
-             "HOST:PORT for /metrics, or off")
-          ->option_text(absl::StrCat("ADDRESS [", Daemon::kDefaultHttp, "]"));
-  CLI::Option* allow =
-      app.add_option("--allow", options.allow, "Files and folders that jobs may read and write")
-          ->option_text("PATH ...");
+void AddTime(CLI::App& app, const char* name, absl::Duration& time, const char* help,
+             absl::Duration least = absl::Milliseconds(1)) {
+  const auto set = [name, least, &time](const std::string& text) {
+    if (!absl::ParseDuration(text, &time) || time < least || time > kMaxTime) {
+      throw CLI::ValidationError(name, "use a time such as 90s, 30m or 12h");
+    }
+  };
+  app.add_option_function<std::string>(name, set, help)
+      ->option_text(time > kMaxTime ? "TIME"
+                                    : absl::StrCat("TIME [", absl::FormatDuration(time), "]"));
+}
+
+void AddServing(CLI::App& app, Daemon::Options& options) {
+  app.add_option("--listen", options.listen, "HOST:PORT or unix:PATH; port 0 picks a free one")
+      ->option_text(absl::StrCat("ADDRESS [", options.listen, "]"));
+  app.add_option_function<std::string>(
+         "--http", [&](const std::string& text) { options.http = text == "off" ? "" : text; },
+         "HOST:PORT for /metrics, /healthz and /readyz, or off")
+      ->option_text(absl::StrCat("ADDRESS [", Daemon::kDefaultHttp, "]"));
+  app.add_option("--advertise", options.advertise,
+                 "Behind a load balancer: the address at which clients reach this very daemon")
+      ->option_text("ADDRESS");
+  const auto add_file = [&](const char* name, auto& path, const char* help) {
+    app.add_option(name, path, help)->option_text("FILE");
+  };
+  add_file("--tls-cert", options.tls.certificate, "Serve TLS with this PEM certificate chain");
+  add_file("--tls-key", options.tls.key, "Its private key");
+  add_file("--tls-client-ca", options.tls.client_ca,
+           "Admit only clients with a certificate that this authority has signed");
+  add_file("--token-file", options.token_file,
+           "Admit only callers with a bearer token; each line is NAME TOKEN");
   app.add_flag("--allow-unauthenticated", options.allow_unauthenticated,
                "Listen beyond loopback, although anyone who can connect can then use the daemon");
-  app.add_flag("--private", options.is_private,
-               "Serve only the parent process, until standard input closes")
-      ->excludes(listen, http, allow);
+  app.add_option("--allow", options.allow,
+                 "Files, folders and object-store prefixes that jobs may read and write")
+      ->option_text("PATH_OR_URI ...");
+  app.add_option("--state-dir", options.state_dir,
+                 "Keep datasets, jobs and results here, through restarts and crashes")
+      ->option_text("DIR");
+  AddTime(app, "--idle-timeout", options.idle_timeout,
+          "Cancel an upload or a download that moves nothing for this long");
+  AddTime(app, "--drain", options.drain, "How long running jobs get to finish after SIGTERM",
+          absl::ZeroDuration());
 }
 
 void AddResources(CLI::App& app, Daemon::Options& options) {
-  app.add_option("--state-dir", options.state_dir,
-                 "Where uploads and results are kept; by default a temporary folder")
-      ->option_text("DIR");
-  const auto set_retention = [&](const std::string& text) {
-    if (!absl::ParseDuration(text, &options.retention) ||
-        options.retention <= absl::ZeroDuration() || options.retention > kMaxRetention) {
-      throw CLI::ValidationError("--retention", "use a time such as 90s, 30m or 12h");
-    }
-  };
-  app.add_option_function<std::string>("--retention", set_retention,
-                                       "How long finished jobs and unused datasets are kept")
-      ->option_text(absl::StrCat("TIME [", absl::FormatDuration(options.retention), "]"));
   AddCount(app, "--threads", options.threads, kMaxThreads, "Threads that all jobs share");
-  AddCount(app, "--workers", options.workers, kMaxThreads, "Jobs that run at once");
-  AddCount(app, "--max-queued-jobs", options.max_queued_jobs, std::numeric_limits<int>::max(),
+  AddCount(app, "--workers", options.workers, kMaxThreads,
+           "Jobs that run at once; half as many more may, if they are small");
+  AddCount(app, "--max-queued-jobs", options.max_queued_jobs, kMaxCount,
            "Jobs that may wait for a worker");
+  AddCount(app, "--max-streams", options.max_streams, kMaxCount,
+           "Uploads, watches and downloads that may be open at once");
   AddSize(app, "--device-memory", options.device_memory,
           "Working memory that jobs share on each device, such as 8GiB; by default 90% of a GPU");
   AddSize(app, "--host-memory", options.host_memory,
-          "Memory that one job may plan to hold; by default 75% of the machine's");
+          "Memory that jobs and results share; by default 75% of the machine's");
+  AddSize(app, "--disk-quota", options.disk_quota, "The most that the state folder may hold");
+  AddTime(app, "--retention", options.retention,
+          "How long finished jobs and unused datasets are kept");
+  AddTime(app, "--ageing", options.ageing, "The wait that raises a job's priority by one");
+  AddTime(app, "--queue-timeout", options.queue_timeout, "Fail a job that waits for longer");
+  AddTime(app, "--run-timeout", options.run_timeout, "Fail a job that works for longer");
+}
+
+// The command line, after a flag for each variable whose own flag is absent. CLI11's way would pass
+// over a bad value in silence.
+std::vector<std::string> WithEnvironment(const CLI::App& app,
+                                         const std::vector<std::string>& given) {
+  const auto has = [&](const std::string& flag) {
+    return std::ranges::any_of(given, [&](const std::string& word) {
+      return word == flag || word.starts_with(flag + "=");
+    });
+  };
+  std::vector<std::string> words;
+  for (const CLI::Option* option : app.get_options()) {
+    const std::string& name = option->get_lnames().front();
+    if (name == "help" || name == "version" || name == "private" || has("--" + name)) continue;
+    if (has("--private") && option->get_group() == kServing) continue;
+    const std::string variable =
+        "BALLASTD_" + absl::AsciiStrToUpper(absl::StrReplaceAll(name, {{"-", "_"}}));
+    const char* value = std::getenv(variable.c_str());  // NOLINT(concurrency-mt-unsafe)
+    if (value == nullptr) continue;
+    const char separator = option->get_items_expected_max() > 1 ? ',' : '\0';
+    for (const std::string_view item : absl::StrSplit(value, separator, absl::SkipEmpty())) {
+      words.push_back(absl::StrCat("--", name, "=", item));
+    }
+  }
+  words.insert(words.end(), given.begin(), given.end());
+  return words;
 }
 
 }  // namespace
@@ -77,11 +140,30 @@ void AddResources(CLI::App& app, Daemon::Options& options) {
 std::variant<Daemon::Options, int> ParseFlags(int argc, const char* const* argv) {
   Daemon::Options options;
   CLI::App app("Serves oversampling and SVM jobs over gRPC.", "ballastd");
+  app.footer(kFooter);
   app.set_version_flag("--version", absl::StrCat("ballastd ", Version()));
-  AddAccess(app, options);
+  CLI::Option* is_private =
+      app.add_flag("--private", options.is_private,
+                   "Serve only the parent process, until standard input closes");
+  const auto set_format = [&](const std::string& text) {
+    options.log_format = text == "json" ? LogFormat::kJson : LogFormat::kText;
+  };
+  app.add_option_function<std::string>("--log-format", set_format, "How log lines are written")
+      ->check(CLI::IsMember({"text", "json"}))
+      ->option_text("text|json [text]");
+  app.option_defaults()->group(kServing);
+  AddServing(app, options);
+  app.option_defaults()->group("RESOURCES");
   AddResources(app, options);
   try {
-    app.parse(argc, argv);
+    std::vector<std::string> words = WithEnvironment(app, {argv + 1, argv + argc});
+    std::ranges::reverse(words);  // As CLI11 takes them.
+    app.parse(words);
+    for (const CLI::Option* option : app.get_options()) {
+      if (options.is_private && option->get_group() == kServing && !option->empty()) {
+        throw CLI::ExcludesError(is_private->get_name(), option->get_name());
+      }
+    }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitUsage;
   }

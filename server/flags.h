@@ -6,9 +6,6 @@
 
 namespace ballast::server {
 
-inline constexpr int kExitFailure = 1;
-inline constexpr int kExitUsage = 2;
-
 // The options, or the status to exit with once help, the version or an error has been printed.
 std::variant<Daemon::Options, int> ParseFlags(int argc, const char* const* argv);
 

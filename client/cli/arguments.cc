@@ -47,6 +47,20 @@ void AddServerFlags(const Command& command, Arguments& arguments) {
   running.Text({"--server", "HOST:PORT", "The daemon to use", "BALLAST_SERVER"},
                [&](const std::string& address) { arguments.server = address; });
   running.Switch("--json", "Print JSON in place of text", [&](bool on) { arguments.json = on; });
+
+  const Command reaching = command.Section("WITH --server");
+  client::Options& options = arguments.connection;
+  reaching.Path({"--token-file", "FILE", "Holds a bearer token; or set BALLAST_TOKEN"},
+                options.token_file);
+  reaching.Switch("--tls", "Use TLS, trusting the system's authorities",
+                  [&](bool on) { options.tls = on; });
+  reaching.Path({"--tls-ca", "FILE", "Use TLS, trusting this authority"}, options.tls_ca);
+  reaching.Path({"--tls-cert", "FILE", "Your certificate, for mutual TLS"}, options.tls_cert);
+  reaching.Path({"--tls-key", "FILE", "Its private key"}, options.tls_key);
+  reaching.Number(
+      {"--retry", "SECONDS", "How long to wait for a full or lost daemon (default 60)",
+       "BALLAST_RETRY"},
+      [&](double seconds) { options.patience = std::chrono::duration<double>(seconds); });
 }
 
 void AddJobFlags(const Command& command, Arguments& arguments) {
@@ -55,8 +69,12 @@ void AddJobFlags(const Command& command, Arguments& arguments) {
   running.Text(
       {"--device", "DEVICE", "auto (default), cpu, cuda[:N] or opencl[:N]", "BALLAST_DEVICE"},
       [&](const std::string& device) { arguments.spec.set_device(device); });
-  running.Integer({"--priority", "N", "Higher goes first in the daemon's queue (default 0)"},
+  running.Integer({"--priority", "N", "From -100 to 100; higher goes first (default 0)"},
                   [&](int32_t priority) { arguments.spec.set_priority(priority); });
+  running.Number({"--queue-timeout", "SECONDS", "Fail if the job waits for longer"},
+                 [&](double seconds) { arguments.spec.set_queue_timeout_seconds(seconds); });
+  running.Number({"--run-timeout", "SECONDS", "Fail if the job works for longer"},
+                 [&](double seconds) { arguments.spec.set_run_timeout_seconds(seconds); });
   running.Switch("--detach", "Print the job's id and leave it running on --server",
                  [&](bool on) { arguments.detach = on; });
 }

@@ -8,11 +8,13 @@
 
 #include "ballast/v1/job.pb.h"
 #include "client/cli/command_line.h"
+#include "client/cpp/options.h"
 
 namespace ballast::cli {
 
 struct Arguments {
   std::string server;  // Empty for a private daemon.
+  client::Options connection = client::Options::FromEnvironment();
   bool json = false;
   bool detach = false;
   std::string job_id;
@@ -30,7 +32,7 @@ struct Arguments {
   v1::JobSpec spec;
 };
 
-// --server and --json.
+// --server, how to reach it, and --json.
 void AddServerFlags(const Command& command, Arguments& arguments);
 // Those, and how a job is to run.
 void AddJobFlags(const Command& command, Arguments& arguments);

@@ -13,7 +13,8 @@ std::string Describe(const v1::ServerInfo& info) {
   TextTable table("llrrr");
   table.Add({"DEVICE", "NAME", "MEMORY", "UNITS", "JOBS"});
   for (const v1::Device& device : info.devices()) {
-    table.Add({device.id(), device.name(), FormatBytes(device.memory_bytes()),
+    const std::string twin = device.same_as().empty() ? "" : " (also " + device.same_as() + ")";
+    table.Add({device.id(), device.name() + twin, FormatBytes(device.memory_bytes()),
                FormatCount(device.compute_units()), FormatCount(device.running_jobs())});
   }
   std::string text = table.Render();
@@ -30,7 +31,7 @@ std::string Describe(const v1::ServerInfo& info) {
 
 void AddDevicesCommand(const Command& parent, Arguments& arguments) {
   const Command command = parent.Add("devices", "List the devices that jobs can run on", [&] {
-    return Session::Run(arguments.server, [&](Session& session) {
+    return Session::Run(arguments, [&](Session& session) {
       const v1::ServerInfo& info = session.client().server_info();
       return arguments.json ? WriteJson(Stream::kOutput, info)
                             : Write(Stream::kOutput, Describe(info));

@@ -1,3 +1,5 @@
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -21,7 +23,10 @@ constexpr char kFooter[] = R"(EXAMPLES:
   ballast jobs watch $job
   ballast jobs fetch $job -o big.model)";
 
-absl::Status List(Session& session, const Arguments& arguments) {
+// A verb that waits for a job leaves it here, to be reported with the verb's own outcome.
+using Awaited = std::optional<v1::Job>;
+
+absl::Status List(Session& session, const Arguments& arguments, Awaited& /*awaited*/) {
   ASSIGN_OR_RETURN(const std::vector<v1::Job> jobs, session.client().ListJobs());
   if (!arguments.json) return Write(Stream::kOutput, Tabulate(jobs));
   v1::ListJobsResponse list;
@@ -29,18 +34,17 @@ absl::Status List(Session& session, const Arguments& arguments) {
   return WriteJson(Stream::kOutput, list);
 }
 
-absl::Status Show(Session& session, const Arguments& arguments) {
+absl::Status Show(Session& session, const Arguments& arguments, Awaited& /*awaited*/) {
   ASSIGN_OR_RETURN(const v1::Job job, session.client().GetJob(arguments.job_id));
   return ReportJob(arguments, job);
 }
 
-absl::Status Watch(Session& session, const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const v1::Job job, session.Watch(arguments.job_id));
-  session.ClearProgress();
-  return ReportOutcome(arguments, job, client::JobStatus(job));
+absl::Status Watch(Session& session, const Arguments& arguments, Awaited& awaited) {
+  ASSIGN_OR_RETURN(awaited, session.Watch(arguments.job_id));
+  return client::JobStatus(*awaited);
 }
 
-absl::Status Cancel(Session& session, const Arguments& arguments) {
+absl::Status Cancel(Session& session, const Arguments& arguments, Awaited& /*awaited*/) {
   ASSIGN_OR_RETURN(const v1::Job job, session.Cancel(arguments.job_id, Interruption()));
   session.ClearProgress();
   if (arguments.json) return WriteJson(Stream::kOutput, job);
@@ -49,33 +53,42 @@ absl::Status Cancel(Session& session, const Arguments& arguments) {
                                              in_time ? " is cancelled\n" : " had already ended\n"));
 }
 
-absl::Status Delete(Session& session, const Arguments& arguments) {
+absl::Status Delete(Session& session, const Arguments& arguments, Awaited& /*awaited*/) {
   RETURN_IF_ERROR(session.client().DeleteJob(arguments.job_id));
   if (arguments.json) return WriteJson(Stream::kOutput, v1::DeleteJobResponse());
   return Write(Stream::kOutput, absl::StrCat("Job ", arguments.job_id, " is deleted\n"));
 }
 
-absl::Status Fetch(Session& session, const Arguments& arguments) {
+absl::Status Fetch(Session& session, const Arguments& arguments, Awaited& awaited) {
   if (arguments.output.empty() || IsUri(arguments.output)) {
     return absl::InvalidArgumentError("name a local file with -o; - is standard output");
   }
   ASSIGN_OR_RETURN(Destination destination, Destination::Open(arguments));
-  ASSIGN_OR_RETURN(const v1::Job job, session.Watch(arguments.job_id));
-  absl::Status status = client::JobStatus(job);
-  if (status.ok()) status = destination.Download(session, job);
-  session.ClearProgress();
-  return ReportOutcome(arguments, job, status);
+  ASSIGN_OR_RETURN(awaited, session.Watch(arguments.job_id));
+  RETURN_IF_ERROR(client::JobStatus(*awaited));
+  return destination.Download(session, *awaited);
 }
 
-using Verb = absl::Status (*)(Session&, const Arguments&);
+using Verb = absl::Status (*)(Session&, const Arguments&, Awaited&);
 
 absl::Status Run(Verb verb, Arguments& arguments) {
-  if (arguments.server.empty()) {
-    return absl::InvalidArgumentError(
-        "name the daemon that holds the jobs, with --server or $BALLAST_SERVER");
-  }
   arguments.job_id = ToUtf8(arguments.job_id);
-  return Session::Run(arguments.server, [&](Session& session) { return verb(session, arguments); });
+  Awaited awaited;
+  absl::Status status =
+      arguments.server.empty()
+          ? absl::InvalidArgumentError(
+                "name the daemon that holds the jobs, with --server or $BALLAST_SERVER")
+          : Session::Run(arguments,
+                         [&](Session& session) { return verb(session, arguments, awaited); });
+  if (awaited) return ReportOutcome(arguments, *std::move(awaited), status);
+  if (!status.ok() && arguments.json) {
+    v1::Job unknown;  // It has no state, since it is the command that failed.
+    unknown.set_id(arguments.job_id);
+    unknown.mutable_error()->set_code(status.raw_code());
+    unknown.mutable_error()->set_message(ToUtf8(status.message()));
+    status.Update(ReportJob(arguments, unknown));
+  }
+  return status;
 }
 
 }  // namespace

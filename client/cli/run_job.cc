@@ -113,7 +113,7 @@ absl::Status RunToEnd(const Arguments& arguments, v1::Job& job) {
   if (!IsUri(arguments.output)) {
     ASSIGN_OR_RETURN(destination, Destination::Open(arguments));
   }
-  return Session::Run(arguments.server, [&](Session& session) -> absl::Status {
+  return Session::Run(arguments, [&](Session& session) -> absl::Status {
     ASSIGN_OR_RETURN(job, Submit(session, arguments));
     absl::StatusOr<v1::Job> finished = session.Watch(job.id());
     if (!finished.ok() && Interruption().stop_requested()) finished = session.Cancel(job.id());
@@ -125,7 +125,7 @@ absl::Status RunToEnd(const Arguments& arguments, v1::Job& job) {
 }
 
 absl::Status Detach(const Arguments& arguments, v1::Job& job) {
-  RETURN_IF_ERROR(Session::Run(arguments.server, [&](Session& session) -> absl::Status {
+  RETURN_IF_ERROR(Session::Run(arguments, [&](Session& session) -> absl::Status {
     ASSIGN_OR_RETURN(job, Submit(session, arguments));
     return absl::OkStatus();
   }));

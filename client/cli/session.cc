@@ -4,6 +4,8 @@
 #include <memory>
 #include <utility>
 
+#include "absl/strings/str_format.h"
+
 #include "base/status_macros.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/text.h"
@@ -11,19 +13,23 @@
 
 namespace ballast::cli {
 
-absl::Status Session::Run(const std::string& server,
+absl::Status Session::Run(const Arguments& arguments,
                           const std::function<absl::Status(Session&)>& work) {
-  if (!server.empty()) return RunAt(server, /*is_private=*/false, work);
+  if (!arguments.server.empty()) {
+    client::Options options = arguments.connection;
+    options.give_up = Interruption();
+    return RunAt(arguments.server, options, /*is_private=*/false, work);
+  }
   ASSIGN_OR_RETURN(const auto daemon, client::PrivateDaemon::Start());
-  const absl::Status status = RunAt(daemon->address(), /*is_private=*/true, work);
+  const absl::Status status = RunAt(daemon->address(), {.patience = {}}, /*is_private=*/true, work);
   const absl::Status end = daemon->Stop();
   // The daemon's death is the better account of a lost connection.
   return absl::IsUnavailable(status) && !end.ok() ? end : status;
 }
 
-absl::Status Session::RunAt(const std::string& address, bool is_private,
-                            const std::function<absl::Status(Session&)>& work) {
-  ASSIGN_OR_RETURN(client::Client client, client::Client::Connect(address));
+absl::Status Session::RunAt(const std::string& address, const client::Options& options,
+                            bool is_private, const std::function<absl::Status(Session&)>& work) {
+  ASSIGN_OR_RETURN(client::Client client, client::Client::Connect(address, options));
   Session session(std::move(client), is_private);
   return work(session);
 }
@@ -39,7 +45,10 @@ client::Transfer Session::Track(std::string step) {
 
 absl::StatusOr<v1::Job> Session::Watch(const std::string& job_id) {
   const auto show = [this](const v1::Job& job) {
-    if (!job.phase().empty()) bar_.Show(job.phase(), job.progress(), job.device());
+    if (job.phase().empty()) return;
+    bar_.Show(
+        job.phase(), job.progress(),
+        job.has_gap() ? absl::StrFormat("%s, gap %.2g", job.device(), job.gap()) : job.device());
   };
   return client_.WatchJob(job_id, show, Interruption());
 }

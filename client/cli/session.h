@@ -7,6 +7,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
+#include "client/cli/arguments.h"
 #include "client/cli/progress_bar.h"
 #include "client/cpp/client.h"
 
@@ -15,9 +16,9 @@ namespace ballast::cli {
 // A command's use of a daemon, which shows progress and heeds Ctrl-C.
 class Session {
  public:
-  // Runs `work` against the daemon at `server`, or if that is empty against a private one, which
+  // Runs `work` against the daemon that `arguments` name, or else against a private one, which
   // has ended when this returns.
-  static absl::Status Run(const std::string& server,
+  static absl::Status Run(const Arguments& arguments,
                           const std::function<absl::Status(Session&)>& work);
 
   const client::Client& client() const { return client_; }
@@ -40,8 +41,8 @@ class Session {
   Session(client::Client client, bool is_private)
       : client_(std::move(client)), is_private_(is_private) {}
 
-  static absl::Status RunAt(const std::string& address, bool is_private,
-                            const std::function<absl::Status(Session&)>& work);
+  static absl::Status RunAt(const std::string& address, const client::Options& options,
+                            bool is_private, const std::function<absl::Status(Session&)>& work);
 
   const client::Client client_;
   const bool is_private_;

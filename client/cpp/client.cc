@@ -20,15 +20,15 @@ std::string NewRequestId() {
 
 }  // namespace
 
-absl::StatusOr<Client> Client::Connect(const std::string& address) {
-  ASSIGN_OR_RETURN(auto connection, Connection::Open(address));
+absl::StatusOr<Client> Client::Connect(const std::string& address, const Options& options) {
+  ASSIGN_OR_RETURN(auto connection, Connection::Open(address, options));
   return Client(std::move(connection));
 }
 
 const v1::ServerInfo& Client::server_info() const { return connection_->server_info(); }
 
 absl::Status Client::DeleteDataset(const std::string& id) const {
-  return connection_->Call(&Stub::DeleteDataset, RequestFor<v1::DeleteDatasetRequest>(id)).status();
+  return connection_->Delete(&Stub::DeleteDataset, id);
 }
 
 absl::StatusOr<v1::Job> Client::SubmitJob(const v1::JobSpec& spec) const {
@@ -77,7 +77,7 @@ absl::StatusOr<v1::Job> Client::CancelJob(const std::string& id) const {
 }
 
 absl::Status Client::DeleteJob(const std::string& id) const {
-  return connection_->Call(&Stub::DeleteJob, RequestFor<v1::DeleteJobRequest>(id)).status();
+  return connection_->Delete(&Stub::DeleteJob, id);
 }
 
 bool IsFinished(const v1::Job& job) {

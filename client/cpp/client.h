@@ -16,6 +16,7 @@
 #include "ballast/v1/dataset.pb.h"
 #include "ballast/v1/job.pb.h"
 #include "ballast/v1/server_info.pb.h"
+#include "client/cpp/options.h"
 
 namespace ballast::client {
 
@@ -35,12 +36,14 @@ using ByteSink = std::function<absl::Status(std::string_view)>;
 
 // A connection to one ballastd. Thread-safe, and cheap to copy.
 //
-// A call that the connection breaks is repeated, or resumed where it stopped, for a few seconds
-// before it returns Unavailable. Other errors are the daemon's, or name a local file.
+// A call that the connection breaks, or that finds the daemon full or restarting, is repeated or
+// resumed for as long as Options::patience allows, and then returns Unavailable. Other errors are
+// the daemon's, or name a local file.
 class Client {
  public:
-  // `address` is HOST:PORT or unix:PATH. Unavailable if no daemon answers there.
-  static absl::StatusOr<Client> Connect(const std::string& address);
+  // `address` is HOST:PORT or unix:PATH. Unavailable if no daemon answers there. Behind a load
+  // balancer, the client keeps to the daemon that it reaches first.
+  static absl::StatusOr<Client> Connect(const std::string& address, const Options& options = {});
 
   // As it was on connecting.
   const v1::ServerInfo& server_info() const;
@@ -50,7 +53,7 @@ class Client {
   absl::StatusOr<v1::Dataset> Upload(const std::filesystem::path& path,
                                      const Transfer& transfer = {}) const;
   // The same for the rest of an open file, which stays open. `name` hints at its format and stands
-  // for it in messages. It is read once, so a broken connection is not made good.
+  // for it in messages. A pipe's bytes are kept under $TMPDIR until the daemon has them all.
   absl::StatusOr<v1::Dataset> Upload(int fd, const std::string& name,
                                      const Transfer& transfer = {}) const;
   absl::Status DeleteDataset(const std::string& id) const;

@@ -4,8 +4,10 @@
 #include <array>
 #include <condition_variable>
 #include <mutex>
+#include <random>
 #include <string_view>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "grpcpp/create_channel.h"
@@ -20,8 +22,8 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr std::chrono::seconds kConnectTimeout(5);
-constexpr int kMostRetries = 5;
 constexpr milliseconds kFirstPause(50);
+constexpr milliseconds kLongestPause(1000);
 // Chunks are small, but a job lists every column and class of its table.
 constexpr int kLargestResponseBytes = 256 * kMiB;
 // Often enough to notice a lost host during a long job, and as often as gRPC servers allow.
@@ -33,15 +35,20 @@ bool IsOnThisMachine(std::string_view address) {
   return std::ranges::any_of(kPrefixes, [&](const char* at) { return address.starts_with(at); });
 }
 
-std::shared_ptr<grpc::Channel> MakeChannel(const std::string& address) {
+std::shared_ptr<grpc::Channel> MakeChannel(const std::string& address, const std::string& certified,
+                                           const Credentials& credentials) {
   grpc::ChannelArguments arguments;
+  if (credentials.tls && certified != address) {
+    arguments.SetSslTargetNameOverride(certified.substr(certified.rfind('/') + 1));
+  }
   arguments.SetMaxReceiveMessageSize(kLargestResponseBytes);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveInterval.count());
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 2 * kFirstPause.count());
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kLongestPause.count());
   // gRPC's own retries would buffer uploads, and cannot resume a stream.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   if (IsOnThisMachine(address)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+  return grpc::CreateCustomChannel(address, credentials.channel, arguments);
 }
 
 // gRPC's account of a failed connection ends with its cause, such as "Connection refused".
@@ -52,11 +59,17 @@ std::string Cause(const grpc::Status& status) {
   if (status.error_code() == grpc::UNIMPLEMENTED) return "another service answers there";
   const std::string message = status.error_message();
   if (message.starts_with("errors resolving")) return "unknown host";
+  if (absl::StrContainsIgnoreCase(message, "handshake") ||
+      absl::StrContains(message, "Peer name")) {
+    return "TLS failed: it may serve none, or its certificate is not trusted for that name";
+  }
   const size_t colon = message.rfind(": ");
   return colon == std::string::npos ? message : message.substr(colon + 2);
 }
 
-void Pause(milliseconds duration, const std::stop_token& stop) {
+// For between half of `most` and all of it, so that clients do not come back in step.
+void Pause(milliseconds most, const std::stop_token& stop) {
+  const milliseconds duration = most - milliseconds(std::random_device()() % (most.count() / 2));
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
@@ -65,10 +78,14 @@ void Pause(milliseconds duration, const std::stop_token& stop) {
 }  // namespace
 
 absl::Status FromGrpc(const grpc::Status& status) {
+  if (status.error_code() == grpc::CANCELLED || status.error_code() == grpc::DEADLINE_EXCEEDED) {
+    return absl::UnavailableError(status.error_message());
+  }
   return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
 }
 
-absl::StatusOr<std::shared_ptr<const Connection>> Connection::Open(const std::string& address) {
+absl::StatusOr<std::shared_ptr<const Connection>> Connection::Open(const std::string& address,
+                                                                   const Options& options) {
   if (address.find(':') == std::string::npos || address.starts_with("http://") ||
       address.starts_with("https://")) {
     return absl::InvalidArgumentError(
@@ -76,40 +93,67 @@ absl::StatusOr<std::shared_ptr<const Connection>> Connection::Open(const std::st
   }
   auto connection = std::make_shared<Connection>();
   connection->address_ = address;
-  connection->stub_ = v1::Ballast::NewStub(MakeChannel(address));
-
-  grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() + kConnectTimeout);
-  const grpc::Status status =
-      connection->stub_->GetServerInfo(&context, {}, &connection->server_info_);
-  if (!status.ok()) {
-    return absl::UnavailableError(absl::StrCat("cannot reach ballastd at ", address, " (",
-                                               Cause(status),
-                                               "); check the address and that it is running"));
+  connection->options_ = options;
+  ASSIGN_OR_RETURN(connection->credentials_, Credentials::Load(options));
+  RETURN_IF_ERROR(connection->Greet(address));
+  const v1::ServerInfo info = connection->server_info_;
+  if (info.pin_address() && info.address() != address) {
+    // Where that cannot be reached, as through a tunnel, the way that worked will have to do.
+    connection->Greet(info.address()).IgnoreError();
   }
   return connection;
 }
 
-absl::Status Connection::Try(const std::stop_token& stop,
-                             const std::function<absl::Status(Attempt&)>& call) const {
-  Attempt attempt(stop);
-  absl::Status status = call(attempt);
-  if (!status.ok() && stop.stop_requested()) return absl::CancelledError("interrupted");
-  if (!absl::IsUnavailable(status)) return status;
-  return absl::UnavailableError(
-      absl::StrCat("ballastd at ", address_, " is unavailable: ", status.message()));
-}
-
 absl::Status Connection::Retry(const std::stop_token& stop,
                                const std::function<absl::Status(Attempt&)>& call) const {
-  for (int retries = 0;; ++retries) {
-    const absl::Status status = Try(stop, [&](Attempt& attempt) {
-      absl::Status outcome = call(attempt);
-      if (attempt.advanced()) retries = 0;
-      return outcome;
-    });
-    if (!absl::IsUnavailable(status) || retries == kMostRetries) return status;
-    Pause(kFirstPause * (1 << retries), stop);
+  const bool hopeless = Clock::now() < hopeless_until_.load();
+  milliseconds pause = kFirstPause;
+  Clock::time_point first_failure;
+  for (bool is_first = true;; is_first = false) {
+    Attempt attempt(stop);
+    Authorize(*attempt.context());
+    absl::Status status = call(attempt);
+    if (!status.ok() && stop.stop_requested()) return absl::CancelledError("interrupted");
+    if (!absl::IsUnavailable(status)) return status;
+    if (is_first || attempt.advanced()) {
+      first_failure = Clock::now();
+      pause = kFirstPause;
+    }
+    if (hopeless || attempt.last() || options_.give_up.stop_requested() ||
+        Clock::now() - first_failure >= options_.patience) {
+      if (!hopeless) hopeless_until_ = Clock::now() + kLongestPause;
+      return absl::UnavailableError(
+          absl::StrCat("ballastd at ", address_, " is unavailable: ", status.message()));
+    }
+    Pause(pause, stop);
+    pause = std::min(2 * pause, kLongestPause);
+  }
+}
+
+absl::Status Connection::Greet(const std::string& target) {
+  std::unique_ptr<Stub> stub = v1::Ballast::NewStub(MakeChannel(target, address_, credentials_));
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + kConnectTimeout);
+  Authorize(context);
+  v1::ServerInfo info;
+  const grpc::Status status = stub->GetServerInfo(&context, {}, &info);
+  if (status.error_code() == grpc::UNAUTHENTICATED) return FromGrpc(status);
+  if (!status.ok()) {
+    return absl::UnavailableError(
+        absl::StrCat("cannot reach ballastd at ", target, " (", Cause(status),
+                     "); check the address, that it is running, and what TLS it asks for"));
+  }
+  if (stub_ != nullptr && info.boot_id() != server_info_.boot_id()) {
+    return absl::UnavailableError(absl::StrCat("another daemon answers at ", target));
+  }
+  stub_ = std::move(stub);
+  server_info_ = std::move(info);
+  return absl::OkStatus();
+}
+
+void Connection::Authorize(grpc::ClientContext& context) const {
+  if (!credentials_.authorization.empty()) {
+    context.AddMetadata("authorization", credentials_.authorization);
   }
 }
 

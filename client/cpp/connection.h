@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <memory>
@@ -14,6 +15,8 @@
 
 #include "ballast/v1/service.grpc.pb.h"
 #include "base/status_macros.h"
+#include "client/cpp/credentials.h"
+#include "client/cpp/options.h"
 
 namespace ballast::client {
 
@@ -24,16 +27,21 @@ class Attempt {
 
   grpc::ClientContext* context() { return &context_; }
 
-  // Says that this try got further than the last, so that the count of failures starts again.
+  // Says that this try got further than the last, so that patience starts again.
   void Advance() { advanced_ = true; }
   bool advanced() const { return advanced_; }
+  // Says that there can be no other.
+  void MakeLast() { last_ = true; }
+  bool last() const { return last_; }
 
  private:
   grpc::ClientContext context_;
   std::stop_callback<std::function<void()>> cancel_;
   bool advanced_ = false;
+  bool last_ = false;
 };
 
+// A call that timed out, or that the daemon cut off, is Unavailable like one that broke.
 absl::Status FromGrpc(const grpc::Status& status);
 
 // Thread-safe.
@@ -41,38 +49,66 @@ class Connection {
  public:
   using Stub = v1::Ballast::Stub;
 
-  static absl::StatusOr<std::shared_ptr<const Connection>> Open(const std::string& address);
+  static absl::StatusOr<std::shared_ptr<const Connection>> Open(const std::string& address,
+                                                                const Options& options);
 
   Stub& stub() const { return *stub_; }
   const v1::ServerInfo& server_info() const { return server_info_; }
 
-  // Makes one attempt. Cancelled if `stop` ended it; an Unavailable error names the daemon.
-  absl::Status Try(const std::stop_token& stop,
-                   const std::function<absl::Status(Attempt&)>& call) const;
+  bool retries() const { return options_.patience.count() > 0; }
 
-  // Tries again, after ever longer pauses, while `call` returns Unavailable.
+  // Tries again, after ever longer pauses, while `call` returns Unavailable; that error then names
+  // the daemon. Cancelled if `stop` ended it.
   absl::Status Retry(const std::stop_token& stop,
                      const std::function<absl::Status(Attempt&)>& call) const;
 
+  template <typename Request, typename Response>
+  using Method = grpc::Status (Stub::*)(grpc::ClientContext*, const Request&, Response*);
+
   // A unary call, with retries.
   template <typename Request, typename Response>
-  absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
-                                                             Response*),
-                                const Request& request) const {
+  absl::StatusOr<Response> Call(Method<Request, Response> method, const Request& request) const {
     Response response;
-    RETURN_IF_ERROR(Retry({}, [&](Attempt& attempt) {
-      attempt.context()->set_deadline(std::chrono::system_clock::now() + kCallTimeout);
-      return FromGrpc((stub().*method)(attempt.context(), request, &response));
-    }));
+    RETURN_IF_ERROR(
+        Retry({}, [&](Attempt& attempt) { return CallOnce(attempt, method, request, response); }));
     return response;
   }
 
+  // The same for a deletion, which may have worked although its answer was lost.
+  template <typename Request, typename Response>
+  absl::Status Delete(Method<Request, Response> method, const std::string& id) const {
+    Request request;
+    request.set_id(id);
+    Response response;
+    int attempts = 0;
+    return Retry({}, [&](Attempt& attempt) {
+      const absl::Status status = CallOnce(attempt, method, request, response);
+      return ++attempts > 1 && absl::IsNotFound(status) ? absl::OkStatus() : status;
+    });
+  }
+
  private:
+  using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::seconds kCallTimeout{60};
 
+  template <typename Request, typename Response>
+  absl::Status CallOnce(Attempt& attempt, Method<Request, Response> method, const Request& request,
+                        Response& response) const {
+    attempt.context()->set_deadline(std::chrono::system_clock::now() + kCallTimeout);
+    return FromGrpc((stub().*method)(attempt.context(), request, &response));
+  }
+
+  // Dials `target`, whose certificate must be for address_, and asks who is there.
+  absl::Status Greet(const std::string& target);
+  void Authorize(grpc::ClientContext& context) const;
+
   std::string address_;
+  Options options_;
+  Credentials credentials_;
   std::unique_ptr<Stub> stub_;
   v1::ServerInfo server_info_;
+  // Until then no call is repeated: one that tidies up after another should not wait as long again.
+  mutable std::atomic<Clock::time_point> hopeless_until_{};
 };
 
 // A request whose only field is an id.

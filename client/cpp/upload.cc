@@ -1,18 +1,13 @@
 // Client's uploads.
 
 #include <fcntl.h>
-#include <poll.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
-#include <cerrno>
 #include <system_error>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/str_cat.h"
 
-#include "base/arithmetic.h"
 #include "base/data_files.h"
 #include "base/file_descriptor.h"
 #include "base/status_macros.h"
@@ -21,6 +16,7 @@
 #include "client/cpp/checksum.h"
 #include "client/cpp/client.h"
 #include "client/cpp/connection.h"
+#include "client/cpp/upload_source.h"
 
 namespace ballast::client {
 namespace {
@@ -28,34 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 using Stub = Connection::Stub;
 
-constexpr int64_t kChunkBytes = kMiB;
 constexpr int64_t kPartsAtOnce = 4;
-constexpr int kStopCheckMilliseconds = 50;
-
-absl::Status CannotRead(const std::string& name) {
-  return absl::FailedPreconditionError(
-      absl::StrCat("cannot read ", name, ": ", std::generic_category().message(errno)));
-}
-
-// Fills `chunk`, which comes back short only at the end of the file. A silent pipe does not keep it
-// from stopping.
-absl::Status ReadChunk(int fd, const std::string& name, const std::stop_token& stop,
-                       std::string& chunk) {
-  chunk.resize(kChunkBytes);
-  size_t size = 0;
-  while (size < chunk.size()) {
-    if (stop.stop_requested()) return absl::CancelledError("interrupted");
-    pollfd request{.fd = fd, .events = POLLIN};
-    if (poll(&request, 1, kStopCheckMilliseconds) <= 0) continue;
-    const ssize_t count = read(fd, chunk.data() + size, chunk.size() - size);
-    if (count < 0 && (errno == EINTR || errno == EAGAIN)) continue;
-    if (count < 0) return CannotRead(name);
-    if (count == 0) break;
-    size += count;
-  }
-  chunk.resize(size);
-  return absl::OkStatus();
-}
 
 // The upload of one dataset. Different parts may be sent from different threads.
 class Uploader {
@@ -70,8 +39,7 @@ class Uploader {
     create.set_name(ToUtf8(name));
     ASSIGN_OR_RETURN(const v1::Dataset dataset, connection_.Call(&Stub::CreateDataset, create));
     absl::Cleanup discard = [&] {
-      connection_.Call(&Stub::DeleteDataset, RequestFor<v1::DeleteDatasetRequest>(dataset.id()))
-          .IgnoreError();
+      connection_.Delete(&Stub::DeleteDataset, dataset.id()).IgnoreError();
     };
     seal_.set_id(dataset.id());
     for (int part = 0; part < parts; ++part) seal_.add_parts();
@@ -83,25 +51,31 @@ class Uploader {
 
   // `source` only names what `fd` holds.
   absl::Status SendStream(int part, int fd, const DataFile& source) {
-    return connection_.Try(transfer_.stop,
-                           [&](Attempt& attempt) { return Send(attempt, part, fd, source); });
+    UploadSource bytes(fd, source.path, /*spool=*/connection_.retries());
+    int64_t furthest = 0;
+    const auto send = [&](Attempt& attempt) {
+      v1::Trailer sent;
+      absl::Status status = Send(attempt, part, bytes, source, sent);
+      if (sent.bytes() > furthest) attempt.Advance();
+      furthest = std::max(furthest, sent.bytes());
+      if (!status.ok() && !bytes.Rewind()) attempt.MakeLast();
+      return status;
+    };
+    return connection_.Retry(transfer_.stop, send);
   }
 
   absl::Status SendFile(int part, const DataFile& source) {
     // Opening a pipe would otherwise wait for its writer.
     const FileDescriptor file(open(source.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     if (!file.valid()) return CannotRead(source.path);
-    const auto rewind = [&] { return lseek(file.get(), 0, SEEK_SET) == 0; };
-    if (!rewind()) return SendStream(part, file.get(), source);
-    return connection_.Retry(transfer_.stop, [&](Attempt& attempt) {
-      return rewind() ? Send(attempt, part, file.get(), source) : CannotRead(source.path);
-    });
+    return SendStream(part, file.get(), source);
   }
 
  private:
   using Writer = grpc::ClientWriter<v1::UploadPartRequest>;
 
-  absl::Status Send(Attempt& attempt, int part, int fd, const DataFile& source) {
+  absl::Status Send(Attempt& attempt, int part, UploadSource& bytes, const DataFile& source,
+                    v1::Trailer& trailer) {
     const auto writer = connection_.stub().UploadPart(attempt.context(), seal_.mutable_parts(part));
     v1::UploadPartRequest request;
     request.mutable_header()->set_dataset_id(seal_.id());
@@ -109,9 +83,8 @@ class Uploader {
     request.mutable_header()->set_name(ToUtf8(source.path.native()));
     request.mutable_header()->set_folder(ToUtf8Uri(source.folder));
 
-    v1::Trailer trailer;
     absl::Status status;
-    if (writer->Write(request)) status = WriteContents(*writer, fd, source.path, trailer);
+    if (writer->Write(request)) status = WriteContents(*writer, bytes, trailer);
     if (!status.ok()) attempt.context()->TryCancel();
     writer->WritesDone();
     status.Update(FromGrpc(writer->Finish()));
@@ -120,16 +93,15 @@ class Uploader {
   }
 
   // Returns only the file's errors. When a write fails, finishing the call says why.
-  absl::Status WriteContents(Writer& writer, int fd, const std::string& name,
-                             v1::Trailer& trailer) {
+  absl::Status WriteContents(Writer& writer, UploadSource& bytes, v1::Trailer& trailer) {
     v1::UploadPartRequest request;
     do {
-      RETURN_IF_ERROR(ReadChunk(fd, name, transfer_.stop, *request.mutable_chunk()));
+      RETURN_IF_ERROR(bytes.Read(transfer_.stop, *request.mutable_chunk()));
       if (!writer.Write(request)) return absl::OkStatus();
       AddChunk(request.chunk(), trailer);
       const int64_t sent = sent_ += request.chunk().size();
       if (transfer_.on_progress) transfer_.on_progress(sent, total_);
-    } while (request.chunk().size() == kChunkBytes);
+    } while (request.chunk().size() == UploadSource::kChunkBytes);
     *request.mutable_trailer() = trailer;
     writer.Write(request);
     return absl::OkStatus();

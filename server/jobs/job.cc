@@ -1,11 +1,12 @@
 #include "server/jobs/job.h"
 
 #include <algorithm>
+#include <chrono>
+#include <cmath>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 
 #include "base/status_macros.h"
 #include "server/jobs/wire_text.h"
@@ -24,20 +25,41 @@ std::string KindOf(const v1::JobSpec& spec) {
   return field == nullptr ? "" : std::string(field->name());
 }
 
+absl::Status CheckTimeout(std::string_view verb, absl::Duration spent, double asked_seconds,
+                          absl::Duration allowed) {
+  const bool is_own = asked_seconds > 0 && absl::Seconds(asked_seconds) <= allowed;
+  const absl::Duration limit = is_own ? absl::Seconds(asked_seconds) : allowed;
+  if (spent <= limit) return absl::OkStatus();
+  return absl::DeadlineExceededError(absl::StrCat("the job ", verb, " for longer than ",
+                                                  is_own ? "its" : "the daemon's", " timeout of ",
+                                                  absl::FormatDuration(limit)));
+}
+
 }  // namespace
 
 bool IsFinished(const v1::Job& job) { return job.has_end_time(); }
 
-Job::Job(std::string id, std::string request_id, const v1::JobSpec& spec, absl::Duration retention)
-    : retention_(retention), priority_(spec.priority()) {
-  record_.set_id(std::move(id));
-  record_.set_request_id(std::move(request_id));
-  record_.set_kind(KindOf(spec));
-  record_.set_state(v1::Job::QUEUED);
-  record_.set_phase(PhaseName(Phase::kQueue));
-  *record_.mutable_spec() = spec;
-  *record_.mutable_create_time() = ToTimestamp(absl::Now());
+v1::Job NewJob(std::string id, std::string request_id, const v1::JobSpec& spec, absl::Time now) {
+  v1::Job job;
+  job.set_id(std::move(id));
+  job.set_request_id(std::move(request_id));
+  job.set_kind(KindOf(spec));
+  job.set_state(v1::Job::QUEUED);
+  job.set_phase(PhaseName(Phase::kQueue));
+  *job.mutable_spec() = spec;
+  *job.mutable_create_time() = ToTimestamp(now);
+  return job;
 }
+
+Job::Job(JobRecord record, Terms terms)
+    : terms_(std::move(terms)),
+      id_(record.job.id()),
+      caller_(std::move(record.caller)),
+      priority_(record.job.spec().priority()),
+      crashes_(record.crashes),
+      record_(std::move(record.job)),
+      kept_(std::move(record.kept)),
+      phase_start_(terms_.clock()) {}
 
 v1::Job Job::Snapshot() const {
   const std::lock_guard lock(mutex_);
@@ -47,15 +69,17 @@ v1::Job Job::Snapshot() const {
 absl::Status Job::Watch(const std::function<absl::Status(const v1::Job&)>& send,
                         const std::function<absl::Status()>& poll) const {
   int64_t sent_version = -1;
-  double sent_progress = 0;
+  std::pair<double, double> sent_figures;
   while (true) {
     RETURN_IF_ERROR(poll());
     std::unique_lock lock(mutex_);
     const bool changed =
         changed_.wait_for(lock, kProgressInterval, [&] { return version_ != sent_version; });
-    if (!changed && progress_ == sent_progress) continue;
+    RETURN_IF_ERROR(suspension_);
+    const std::pair<double, double> figures = {progress_, gap_};
+    if (!changed && figures == sent_figures) continue;
     sent_version = version_;
-    sent_progress = progress_;
+    sent_figures = figures;
     const v1::Job job = Describe();
     lock.unlock();
     RETURN_IF_ERROR(send(job));
@@ -63,26 +87,45 @@ absl::Status Job::Watch(const std::function<absl::Status(const v1::Job&)>& send,
   }
 }
 
-absl::StatusOr<std::shared_ptr<const ResultRows>> Job::rows() const {
+absl::Status Job::CheckSucceeded() const {
   const std::lock_guard lock(mutex_);
-  RETURN_IF_ERROR(CheckSucceeded());
-  if (rows_ != nullptr) return rows_;
+  if (record_.state() == v1::Job::SUCCEEDED) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
-      "job ", id(), " has no rows to read: ",
-      model_ != nullptr ? "it made a model" : "it wrote them to " + record_.spec().output().uri()));
+      "job ", id(), " has no result: ",
+      IsFinished(record_)
+          ? record_.error().message()
+          : "it is still " + absl::AsciiStrToLower(v1::Job::State_Name(record_.state()))));
 }
 
-absl::StatusOr<std::shared_ptr<const StoredFile>> Job::model() const {
+Kept Job::kept() const {
   const std::lock_guard lock(mutex_);
-  RETURN_IF_ERROR(CheckSucceeded());
-  if (model_ != nullptr) return model_;
-  return absl::FailedPreconditionError(
-      absl::StrCat("job ", id(), " has no model: it is not a train job"));
+  return kept_;
+}
+
+bool Job::finished() const {
+  const std::lock_guard lock(mutex_);
+  return IsFinished(record_);
 }
 
 bool Job::ExpiresBy(absl::Time time) const {
   const std::lock_guard lock(mutex_);
   return IsFinished(record_) && FromTimestamp(record_.expire_time()) <= time;
+}
+
+absl::Status Job::CheckDeadlines() const {
+  const std::lock_guard lock(mutex_);
+  if (IsFinished(record_)) return absl::OkStatus();
+  absl::Duration waited;
+  absl::Duration worked;
+  const auto add = [&](std::string_view phase, absl::Duration time) {
+    (phase == PhaseName(Phase::kQueue) ? waited : worked) += time;
+  };
+  for (const auto& [phase, seconds] : record_.phase_seconds()) add(phase, absl::Seconds(seconds));
+  add(record_.phase(), terms_.clock() - phase_start_);
+  const v1::JobSpec& spec = record_.spec();
+  RETURN_IF_ERROR(
+      CheckTimeout("waited", waited, spec.queue_timeout_seconds(), terms_.queue_timeout));
+  return CheckTimeout("ran", worked, spec.run_timeout_seconds(), terms_.run_timeout);
 }
 
 void Job::RequestStop(absl::Status reason) {
@@ -93,20 +136,27 @@ void Job::RequestStop(absl::Status reason) {
   stop_.request_stop();
 }
 
+absl::Status Job::stop_reason() const {
+  const std::lock_guard lock(mutex_);
+  return stop_reason_;
+}
+
 void Job::Start() {
   const std::lock_guard lock(mutex_);
   record_.set_state(v1::Job::RUNNING);
-  *record_.mutable_start_time() = ToTimestamp(absl::Now());
+  record_.set_attempts(record_.attempts() + 1);
+  *record_.mutable_start_time() = ToTimestamp(terms_.clock());
   Changed();
 }
 
 void Job::EnterPhase(Phase phase) {
   const std::lock_guard lock(mutex_);
-  const Clock::time_point now = Clock::now();
+  const absl::Time now = terms_.clock();
   AddPhaseTime(now, record_);
   phase_start_ = now;
   record_.set_phase(PhaseName(phase));
   progress_ = 0;
+  gap_ = kNoGap;
   Changed();
 }
 
@@ -117,64 +167,71 @@ void Job::SetDevice(std::string_view device) {
 }
 
 void Job::Warn(std::string_view message) {
+  const std::string text = WireText(message);
   const std::lock_guard lock(mutex_);
-  if (record_.warnings_size() > kMaxWarnings) return;
-  record_.add_warnings(record_.warnings_size() < kMaxWarnings ? WireText(message)
+  // A job that runs again says the same again.
+  if (record_.warnings_size() > kMaxWarnings || std::ranges::count(record_.warnings(), text) > 0) {
+    return;
+  }
+  record_.add_warnings(record_.warnings_size() < kMaxWarnings ? text
                                                               : "further warnings are left out");
   Changed();
 }
 
-void Job::Finish(absl::StatusOr<Result> result, const Observer& observer) {
+v1::Job Job::Ending(const absl::StatusOr<v1::Job>& findings) const {
   const std::lock_guard lock(mutex_);
-  AddPhaseTime(Clock::now(), record_);
-  if (result.ok()) {
-    record_.MergeFrom(result->findings);
-    record_.set_state(v1::Job::SUCCEEDED);
-    record_.set_progress(1);
-    if (record_.device().empty()) record_.set_device(BackendName(kernels::Backend::kCpu));
-    rows_ = std::move(result->rows);
-    model_ = std::move(result->model);
+  const absl::Time now = terms_.clock();
+  v1::Job job = record_;
+  AddPhaseTime(now, job);
+  if (findings.ok()) {
+    job.MergeFrom(*findings);
+    job.set_state(v1::Job::SUCCEEDED);
+    job.set_progress(1);
+    if (job.device().empty()) job.set_device(BackendName(kernels::Backend::kCpu));
   } else {
-    RecordError(result.status());
+    const bool stopped = !stop_reason_.ok() && absl::IsCancelled(findings.status());
+    const absl::Status& error = stopped ? stop_reason_ : findings.status();
+    job.set_state(stopped && absl::IsCancelled(error) ? v1::Job::CANCELLED : v1::Job::FAILED);
+    job.mutable_error()->set_code(error.raw_code());
+    job.mutable_error()->set_message(WireText(error.message()));
+    job.mutable_error()->set_phase(job.phase());
   }
-  record_.clear_phase();
-  const absl::Time now = absl::Now();
-  *record_.mutable_end_time() = ToTimestamp(now);
-  *record_.mutable_expire_time() = ToTimestamp(now + retention_);
-  observer(record_);
+  job.clear_phase();
+  *job.mutable_end_time() = ToTimestamp(now);
+  *job.mutable_expire_time() = ToTimestamp(now + terms_.retention);
+  return job;
+}
+
+void Job::Finish(v1::Job ending, Kept kept) {
+  std::unique_lock lock(mutex_);
+  Kept inputs = std::move(kept_);
+  lock.unlock();
+  inputs = {};  // They are gone before anyone hears that it has finished.
+  lock.lock();
+  record_ = std::move(ending);
+  kept_ = std::move(kept);
+  Changed();
+}
+
+void Job::Suspend(absl::Status reason) {
+  const std::lock_guard lock(mutex_);
+  suspension_ = std::move(reason);
   Changed();
 }
 
 v1::Job Job::Describe() const {
   v1::Job job = record_;
   if (!IsFinished(job)) {
-    AddPhaseTime(Clock::now(), job);
+    AddPhaseTime(terms_.clock(), job);
     job.set_progress(std::clamp(progress_.load(), 0.0, 1.0));
+    if (const double gap = gap_; std::isfinite(gap)) job.set_gap(gap);
   }
   return job;
 }
 
-void Job::AddPhaseTime(Clock::time_point now, v1::Job& job) const {
+void Job::AddPhaseTime(absl::Time now, v1::Job& job) const {
   (*job.mutable_phase_seconds())[job.phase()] +=
-      std::chrono::duration<double>(now - phase_start_).count();
-}
-
-void Job::RecordError(const absl::Status& error) {
-  const bool stopped = !stop_reason_.ok() && absl::IsCancelled(error);
-  record_.set_state(stopped ? v1::Job::CANCELLED : v1::Job::FAILED);
-  v1::JobError& record = *record_.mutable_error();
-  record.set_code(error.raw_code());
-  record.set_message(WireText((stopped ? stop_reason_ : error).message()));
-  record.set_phase(record_.phase());
-}
-
-absl::Status Job::CheckSucceeded() const {
-  if (record_.state() == v1::Job::SUCCEEDED) return absl::OkStatus();
-  return absl::FailedPreconditionError(absl::StrCat(
-      "job ", id(), " has no result: ",
-      IsFinished(record_)
-          ? record_.error().message()
-          : "it is still " + absl::AsciiStrToLower(v1::Job::State_Name(record_.state()))));
+      std::max(absl::ToDoubleSeconds(now - phase_start_), 0.0);
 }
 
 void Job::Changed() {

@@ -5,7 +5,7 @@
 namespace ballast::server {
 
 Progress JobRuntime::BeginPhase(Phase phase) {
-  job_.EnterPhase(phase);
+  job_.EnterPhase(phase_ = phase);
   return Progress([this, stop = job_.stop_token()](double fraction) {
     if (stop.stop_requested()) return absl::CancelledError("cancelled");
     if (fraction >= 0) job_.SetProgress(fraction);  // Not the NaN of 0 rows out of 0.
@@ -13,15 +13,32 @@ Progress JobRuntime::BeginPhase(Phase phase) {
   });
 }
 
+absl::Status JobRuntime::ReserveHostMemory(int64_t bytes) {
+  if (options_.reservation == nullptr) return absl::OkStatus();
+  bool waited = false;
+  const absl::Status status = options_.reservation->Grow(bytes, job_.stop_token(), [&] {
+    waited = true;
+    job_.EnterPhase(Phase::kQueue);
+  });
+  if (absl::IsUnavailable(status)) refused_bytes_ = bytes;
+  if (status.ok() && waited) job_.EnterPhase(phase_);
+  return status;
+}
+
 absl::StatusOr<std::unique_ptr<kernels::Context>> JobRuntime::LeaseDevice(
     const DeviceDemand& demand) {
-  job_.EnterPhase(Phase::kQueue);
-  ASSIGN_OR_RETURN(
-      std::unique_ptr<kernels::Context> context,
-      scheduler_.Lease({.device = options_.device, .demand = demand, .priority = job_.priority()},
-                       job_.stop_token()));
+  job_.EnterPhase(phase_ = Phase::kQueue);
+  may_have_used_gpu_ = true;
+  ASSIGN_OR_RETURN(std::unique_ptr<kernels::Context> context,
+                   scheduler_.Lease({.device = options_.device,
+                                     .demand = demand,
+                                     .priority = job_.priority(),
+                                     .caller = job_.caller()},
+                                    job_.stop_token()));
+  may_have_used_gpu_ = context->device().backend != kernels::Backend::kCpu;
   options_.device = DeviceName::Of(context->device());
   job_.SetDevice(context->device().id);
+  if (options_.on_first_lease) std::exchange(options_.on_first_lease, {})();
   return context;
 }
 

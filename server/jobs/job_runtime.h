@@ -1,24 +1,28 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
 
 #include "core/runtime/runtime.h"
 #include "server/jobs/job.h"
+#include "server/scheduler/host_memory.h"
 #include "server/scheduler/scheduler.h"
 
 namespace ballast::server {
 
-// What joins an algorithm to its job's record, and to the scheduler.
+// What joins an algorithm to its job's record, and to the devices and the memory.
 class JobRuntime final : public Runtime {
  public:
   struct Options {
     DeviceName device;
     int64_t host_memory = 0;
+    HostMemory::Reservation* reservation = nullptr;  // Null to hold memory uncounted.
     // Hears each report of progress too, and may stop the job with an error.
     Progress caller;
+    std::function<void()> on_first_lease;
   };
 
   JobRuntime(Job& job, Scheduler& scheduler, ThreadPool& pool, Options options)
@@ -27,15 +31,25 @@ class JobRuntime final : public Runtime {
   ThreadPool& pool() override { return pool_; }
   Progress BeginPhase(Phase phase) override;
   void Warn(std::string message) override { job_.Warn(message); }
+  void ReportGap(double gap) override { job_.SetGap(gap); }
+  absl::Status ReserveHostMemory(int64_t bytes) override;
   absl::StatusOr<std::unique_ptr<kernels::Context>> LeaseDevice(
       const DeviceDemand& demand) override;
   int64_t host_memory_limit() const override { return options_.host_memory; }
+
+  // Whether it has asked for a device, and got any but the CPU or none.
+  bool may_have_used_gpu() const { return may_have_used_gpu_; }
+  // The memory that it should start again with, if it had to give way to another job, or else 0.
+  int64_t refused_bytes() const { return refused_bytes_; }
 
  private:
   Job& job_;
   Scheduler& scheduler_;
   ThreadPool& pool_;
   Options options_;  // Its device narrows to that of the first lease.
+  Phase phase_ = Phase::kQueue;
+  bool may_have_used_gpu_ = false;
+  int64_t refused_bytes_ = 0;
 };
 
 }  // namespace ballast::server

@@ -1,21 +1,16 @@
 #include "server/jobs/jobs.h"
 
-#include <malloc.h>
+#include <cmath>
 
-#include <algorithm>
-#include <exception>
-#include <utility>
-
-#include "absl/log/log.h"
-#include "absl/strings/escaping.h"
+#include "absl/crc/crc32c.h"
 #include "absl/strings/str_cat.h"
-#include "arrow/memory_pool.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 
-#include "base/exceptions.h"
 #include "base/status_macros.h"
 #include "server/jobs/job_runtime.h"
+#include "server/jobs/recovery.h"
+#include "server/log/log.h"
 
 namespace ballast::server {
 namespace {
@@ -23,11 +18,12 @@ namespace {
 constexpr size_t kMaxRequestIdBytes = 128;
 // A client accepts 4 MiB by default.
 constexpr int64_t kMaxPageBytes = 3 * kMiB;
-// Reading this much takes long enough to hide some of a GPU's start, and leaves memory to hand
-// back.
-constexpr int64_t kLargeInputBytes = 16 * kMiB;
+constexpr int64_t kSmallInputBytes = kMiB;
+// A larger spec waits in the journal alone, so that a full queue holds little memory.
+constexpr int64_t kMaxQueuedSpecBytes = kMiB / 16;
 
-size_t HashOf(const v1::JobSpec& spec) {
+// The same in every release: a size and a checksum.
+int64_t HashOf(const v1::JobSpec& spec) {
   std::string bytes;
   {
     google::protobuf::io::StringOutputStream stream(&bytes);
@@ -35,75 +31,114 @@ size_t HashOf(const v1::JobSpec& spec) {
     coded.SetSerializationDeterministic(true);  // Maps have no order of their own.
     static_cast<void>(spec.SerializeToCodedStream(&coded));
   }
-  return std::hash<std::string>()(bytes);
+  return (std::ssize(bytes) << 32) + static_cast<uint32_t>(absl::ComputeCrc32c(bytes));
 }
 
-// Allocators keep what each thread has freed, and the next job may run on other threads.
-void ReturnFreeMemory() {
-  arrow::default_memory_pool()->ReleaseUnused();
-  malloc_trim(0);
+absl::Status CheckScheduling(const v1::JobSpec& spec) {
+  if (spec.priority() < -Jobs::kMaxPriority || spec.priority() > Jobs::kMaxPriority) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the priority must be from ", -Jobs::kMaxPriority, " to ", Jobs::kMaxPriority));
+  }
+  for (const double seconds : {spec.queue_timeout_seconds(), spec.run_timeout_seconds()}) {
+    if (std::isfinite(seconds) && seconds >= 0) continue;
+    return absl::InvalidArgumentError("a timeout must be a number of seconds, or 0 for none");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-Jobs::Jobs(const Options& options, Scheduler& scheduler, ThreadPool& pool, Metrics& metrics)
-    : options_(options), scheduler_(scheduler), pool_(pool), metrics_(metrics) {
-  for (int i = 0; i < options.workers; ++i) workers_.emplace_back([this] { Serve(); });
+Jobs::Jobs(const Options& options, const Runner::Parts& parts, Datasets& datasets)
+    : options_(options),
+      parts_(parts),
+      datasets_(datasets),
+      runner_(options.runner, parts),
+      results_(runner_, parts.pool, options.terms.clock, options.runner.generator) {}
+
+absl::Status Jobs::Recover() {
+  ASSIGN_OR_RETURN(std::vector<JobRecord> records, parts_.journal.LoadJobs());
+  const std::string& crash = parts_.crash_note.previous();
+  for (JobRecord& record : records) {
+    const bool was_running = record.job.state() == v1::Job::RUNNING;
+    const absl::Status verdict = IsFinished(record.job) ? absl::OkStatus() : Revive(record, crash);
+    if (was_running) {
+      parts_.metrics.CountInterruption(!crash.empty());
+      LogWarning("job was interrupted", {{"job", record.job.id()}, {"crash", crash}});
+      if (verdict.ok()) parts_.journal.SaveJob(record.job, record.crashes).IgnoreError();
+    }
+    auto charge =
+        std::make_shared<DiskCharge>(parts_.folder, Journal::kRecordBytes + record.spec_bytes);
+    const std::shared_ptr<Job> job = Add(std::move(record), std::move(charge));
+    if (!verdict.ok()) runner_.Finish(*job, verdict);
+    if (!job->finished()) runner_.Enqueue({.job = job});
+  }
+  parts_.crash_note.Clear();
+  return absl::OkStatus();
 }
 
-absl::StatusOr<v1::Job> Jobs::Submit(const v1::SubmitJobRequest& request, const TaskMaker& make) {
-  const std::string& request_id = request.request_id();
-  if (request_id.size() > kMaxRequestIdBytes) {
+absl::StatusOr<v1::Job> Jobs::Submit(const std::string& caller,
+                                     const v1::SubmitJobRequest& request) {
+  const RequestKey key = {caller, request.request_id()};
+  if (key.second.size() > kMaxRequestIdBytes) {
     return absl::InvalidArgumentError(
         absl::StrCat("request_id may have at most ", kMaxRequestIdBytes, " bytes"));
   }
-  const size_t spec_hash = request_id.empty() ? 0 : HashOf(request.spec());
-  std::unique_lock lock(mutex_);
-  ASSIGN_OR_RETURN(std::shared_ptr<Job> job, Earlier(request_id, spec_hash));
+  JobRecord record{.caller = caller,
+                   .spec_hash = key.second.empty() ? 0 : HashOf(request.spec()),
+                   .spec_bytes = static_cast<int64_t>(request.spec().ByteSizeLong())};
+  ASSIGN_OR_RETURN(std::shared_ptr<Job> job, Earlier(key, record.spec_hash));
   if (job != nullptr) return job->Snapshot();
+  ASSIGN_OR_RETURN(Work work, Prepare(caller, request.spec()));
 
-  lock.unlock();  // Making a task looks at files, and may look at other jobs.
-  ASSIGN_OR_RETURN(Work work, Prepare(request.spec(), make, NewId(), request_id));
-  lock.lock();
-
-  ASSIGN_OR_RETURN(job, Earlier(request_id, spec_hash));
+  const std::lock_guard lock(submit_mutex_);
+  ASSIGN_OR_RETURN(job, Earlier(key, record.spec_hash));
   if (job != nullptr) return job->Snapshot();
-  if (stopped_) return absl::UnavailableError("the daemon is shutting down");
-  if (std::ssize(queue_) >= options_.max_queued) {
-    return absl::UnavailableError(
-        absl::StrCat("the queue is full, with ", queue_.size(), " jobs: try again later"));
-  }
-  job = jobs_.Add(work.job->id(), work.job);
-  if (!request_id.empty()) by_request_id_[request_id] = {spec_hash, job};
-  queue_.emplace(job->priority(), std::move(work));
-  PublishCounts();
-  wake_.notify_one();
-  return job->Snapshot();
+  auto charge = std::make_shared<DiskCharge>(parts_.folder);
+  RETURN_IF_ERROR(Admit(caller));
+  RETURN_IF_ERROR(charge->Add(Journal::kRecordBytes + record.spec_bytes));
+  record.job = NewJob(NewId(), key.second, work.task->spec(), options_.terms.clock());
+  record.kept.files = work.sources->holdings();
+  RETURN_IF_ERROR(parts_.journal.AddJob(record, request.spec()));
+  LogInfo("job queued",
+          {{"job", record.job.id()}, {"kind", record.job.kind()}, {"caller", caller}});
+
+  if (record.spec_bytes > kMaxQueuedSpecBytes) work.task.reset();
+  v1::Job queued = record.job;
+  work.job = Add(std::move(record), std::move(charge));
+  runner_.Enqueue(std::move(work));
+  return queued;
 }
 
-absl::StatusOr<v1::Job> Jobs::Validate(const v1::JobSpec& spec, const TaskMaker& make,
-                                       const Progress& caller) {
-  ASSIGN_OR_RETURN(Work work, Prepare(spec, make, "", ""));
-  ASSIGN_OR_RETURN(Result result, Perform(work, &Task::Validate, caller));
-  v1::Job job = work.job->Snapshot();
+absl::StatusOr<v1::Job> Jobs::Validate(const std::string& caller, const v1::JobSpec& spec,
+                                       const Progress& progress) {
+  RETURN_IF_ERROR(CheckAccepting());
+  ASSIGN_OR_RETURN(const Work work, Prepare(caller, spec));
+  Job scratch({.caller = caller, .job = NewJob("", "", work.task->spec(), options_.terms.clock())},
+              options_.terms);
+  JobRuntime runtime(scratch, parts_.scheduler, parts_.pool,
+                     {.host_memory = options_.runner.host_memory, .caller = progress});
+  ASSIGN_OR_RETURN(const Result result, work.task->Validate(runtime));
+  v1::Job job = scratch.Snapshot();
   job.MergeFrom(result.findings);
   job.clear_state();
   job.clear_phase();
   return job;
 }
 
-absl::StatusOr<std::shared_ptr<const Job>> Jobs::Find(std::string_view id) {
+absl::StatusOr<std::shared_ptr<Job>> Jobs::Find(const std::string& caller, std::string_view id) {
   const std::lock_guard lock(mutex_);
-  const std::shared_ptr<Job>* job = jobs_.Find(id);
-  if (job == nullptr) return NoSuch("job", id);
-  return *job;
+  const Entry* entry = jobs_.Find(id);
+  if (entry == nullptr || entry->job->caller() != caller) return NoSuch("job", id);
+  return entry->job;
 }
 
-absl::StatusOr<v1::ListJobsResponse> Jobs::List(const v1::ListJobsRequest& request) {
+absl::StatusOr<v1::ListJobsResponse> Jobs::List(const std::string& caller,
+                                                const v1::ListJobsRequest& request) {
   v1::ListJobsResponse page;
   int64_t bytes = 0;
-  const auto take = [&](const std::shared_ptr<Job>& entry) {
-    v1::Job job = entry->Snapshot();
+  const auto is_own = [&](const Entry& entry) { return entry.job->caller() == caller; };
+  const auto take = [&](const Entry& entry) {
+    v1::Job job = entry.job->Snapshot();
     bytes += job.ByteSizeLong();
     if (bytes > kMaxPageBytes && !page.jobs().empty()) return false;
     *page.add_jobs() = std::move(job);
@@ -111,136 +146,105 @@ absl::StatusOr<v1::ListJobsResponse> Jobs::List(const v1::ListJobsRequest& reque
   };
   const std::lock_guard lock(mutex_);
   ASSIGN_OR_RETURN(*page.mutable_next_page_token(),
-                   jobs_.List(request.page_size(), request.page_token(), take));
+                   jobs_.List(request.page_size(), request.page_token(), is_own, take));
   return page;
 }
 
-absl::StatusOr<v1::Job> Jobs::Cancel(std::string_view id) {
-  const std::lock_guard lock(mutex_);
-  const std::shared_ptr<Job>* job = jobs_.Find(id);
-  if (job == nullptr) return NoSuch("job", id);
-  Withdraw(**job, absl::CancelledError("the job was cancelled"));
-  return (*job)->Snapshot();
+absl::StatusOr<v1::Job> Jobs::Cancel(const std::string& caller, std::string_view id) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<Job> job, Find(caller, id));
+  runner_.Withdraw(*job, absl::CancelledError("the job was cancelled"));
+  if (!job->finished()) parts_.journal.MarkCancelled(job->id()).IgnoreError();
+  return job->Snapshot();
 }
 
-absl::Status Jobs::Delete(std::string_view id) {
-  std::shared_ptr<Job> job;  // Its result is freed after the lock.
-  const std::lock_guard lock(mutex_);
-  if (jobs_.Find(id) == nullptr) return NoSuch("job", id);
-  job = jobs_.Remove(id);
-  by_request_id_.erase(job->request_id());
-  Withdraw(*job, absl::CancelledError("the job was deleted"));
+absl::Status Jobs::Delete(const std::string& caller, std::string_view id) {
+  std::unique_lock lock(mutex_);
+  const Entry* entry = jobs_.Find(id);
+  if (entry == nullptr || entry->job->caller() != caller) return NoSuch("job", id);
+  Discard({jobs_.Remove(id)}, lock);
   return absl::OkStatus();
 }
 
 void Jobs::Expire(absl::Time now) {
-  std::vector<std::shared_ptr<Job>> expired;
-  const std::lock_guard lock(mutex_);
-  expired = jobs_.RemoveIf([&](const std::shared_ptr<Job>& job) { return job->ExpiresBy(now); });
-  for (const std::shared_ptr<Job>& job : expired) by_request_id_.erase(job->request_id());
+  std::unique_lock lock(mutex_);
+  Discard(jobs_.RemoveIf([&](const Entry& entry) { return entry.job->ExpiresBy(now); }), lock);
 }
 
-void Jobs::Stop() {
-  {
-    const absl::Status reason = absl::CancelledError("the daemon shut down");
-    const std::lock_guard lock(mutex_);
-    stopped_ = true;
-    while (!queue_.empty()) Withdraw(*queue_.begin()->second.job, reason);
-    for (const std::shared_ptr<Job>& job : running_) job->RequestStop(reason);
-  }
-  wake_.notify_all();
-  workers_.clear();
+void Jobs::Drain() {
+  draining_ = true;
+  if (parts_.folder.durable()) runner_.queue().Pause();
 }
 
-absl::StatusOr<Jobs::Work> Jobs::Prepare(const v1::JobSpec& spec, const TaskMaker& make,
-                                         std::string id, const std::string& request_id) const {
-  Work work;
-  ASSIGN_OR_RETURN(work.device, DeviceName::Parse(spec.device()));
-  RETURN_IF_ERROR(scheduler_.Check(work.device));
-  ASSIGN_OR_RETURN(work.task, make(spec));
-  work.job =
-      std::make_shared<Job>(std::move(id), request_id, work.task->spec(), options_.retention);
+absl::Status Jobs::CheckAccepting() const {
+  if (!runner_.failure().ok()) return absl::UnavailableError("a GPU has failed; the daemon exits");
+  return draining_ ? absl::UnavailableError("the daemon is shutting down") : absl::OkStatus();
+}
+
+absl::StatusOr<Work> Jobs::Prepare(const std::string& caller, const v1::JobSpec& spec) {
+  RETURN_IF_ERROR(CheckScheduling(spec));
+  ASSIGN_OR_RETURN(const DeviceName device, DeviceName::Parse(spec.device()));
+  RETURN_IF_ERROR(parts_.scheduler.Check(device));
+  const auto dataset = [this, caller](std::string_view id) { return datasets_.Parts(caller, id); };
+  const auto model = [this, caller](std::string_view id) -> absl::StatusOr<Sources::Files> {
+    ASSIGN_OR_RETURN(const std::shared_ptr<Job> job, Find(caller, id));
+    ASSIGN_OR_RETURN(std::shared_ptr<const StoredFile> file, Results::Model(*job));
+    return Sources::Files{{"the model of job " + job->id(), std::move(file)}};
+  };
+  Work work{.sources = std::make_unique<Sources>(dataset, model)};
+  ASSIGN_OR_RETURN(work.task, parts_.make(spec, *work.sources));
+  work.is_small = work.task->input_bytes() <= kSmallInputBytes;
   return work;
 }
 
-void Jobs::Serve() {
-  while (true) {
-    std::unique_lock lock(mutex_);
-    wake_.wait(lock, [&] { return stopped_ || !queue_.empty(); });
-    if (stopped_) return;
-    Work work = std::move(queue_.extract(queue_.begin()).mapped());
-    running_.push_back(work.job);
-    work.job->Start();
-    PublishCounts();
-    lock.unlock();
-
-    const bool is_large = work.task->input_bytes() >= kLargeInputBytes;
-    if (!work.device.is_auto() || is_large) scheduler_.Warm(work.device);
-    absl::StatusOr<Result> result = Perform(work, &Task::Run, Progress());
-    if (result.ok() && result->rows != nullptr) result->rows = Keep(std::move(result->rows));
-
-    lock.lock();
-    std::erase(running_, work.job);
-    PublishCounts();
-    lock.unlock();
-    Finish(*work.job, std::move(result));
-    if (is_large) ReturnFreeMemory();
+absl::Status Jobs::Admit(const std::string& caller) {
+  absl::Status status = CheckAccepting();
+  if (!status.ok()) {
+    parts_.metrics.CountRefusal(Metrics::Refusal::kDraining);
+  } else if (!runner_.queue().HasRoom(caller)) {
+    parts_.metrics.CountRefusal(Metrics::Refusal::kQueueFull);
+    status = absl::UnavailableError(absl::StrCat(
+        "the queue is full, with ", options_.runner.queue.max_queued, " jobs: try again later"));
   }
+  return status;
 }
 
-absl::StatusOr<Result> Jobs::Perform(Work& work, absl::StatusOr<Result> (Task::*step)(Runtime&),
-                                     const Progress& caller) {
-  JobRuntime runtime(*work.job, scheduler_, pool_,
-                     {.device = work.device,
-                      .host_memory = std::max<int64_t>(options_.host_memory - kept_bytes_, 0),
-                      .caller = caller});
-  // The task, and so its hold on its inputs, is gone before anyone hears that it has finished.
-  const std::unique_ptr<Task> task = std::move(work.task);
-  try {
-    return std::invoke(step, *task, runtime);
-  } catch (...) {
-    return ExceptionToStatus(std::current_exception());
-  }
-}
-
-std::shared_ptr<const ResultRows> Jobs::Keep(std::shared_ptr<const ResultRows> rows) {
-  const ResultRows* view = rows.get();
-  kept_bytes_ += rows->memory_bytes;
-  return {view, [this, owner = std::move(rows)](const ResultRows* kept) {
-            kept_bytes_ -= kept->memory_bytes;
-          }};
-}
-
-void Jobs::Finish(Job& job, absl::StatusOr<Result> result) {
-  job.Finish(std::move(result), [&](const v1::Job& finished) {
-    metrics_.CountJob(finished);
-    LOG(INFO) << "job " << finished.id() << " (" << finished.kind() << ") "
-              << v1::Job::State_Name(finished.state())
-              << (finished.has_error() ? ": " + absl::Utf8SafeCEscape(finished.error().message())
-                                       : " on " + finished.device());
-  });
-}
-
-absl::StatusOr<std::shared_ptr<Job>> Jobs::Earlier(const std::string& request_id,
-                                                   size_t spec_hash) {
-  const auto found = by_request_id_.find(request_id);
+absl::StatusOr<std::shared_ptr<Job>> Jobs::Earlier(const RequestKey& key, int64_t spec_hash) {
+  const std::lock_guard lock(mutex_);
+  const auto found = by_request_id_.find(key);
   if (found == by_request_id_.end()) return nullptr;
-  if (found->second.spec_hash == spec_hash) return found->second.job;
-  return absl::AlreadyExistsError(absl::StrCat("request_id '", request_id, "' belongs to job ",
-                                               found->second.job->id(), ", whose spec differs"));
+  const Entry& entry = *jobs_.Find(found->second);
+  if (entry.spec_hash == spec_hash) return entry.job;
+  return absl::AlreadyExistsError(absl::StrCat("request_id '", key.second, "' belongs to job ",
+                                               found->second, ", whose spec differs"));
 }
 
-void Jobs::Withdraw(Job& job, const absl::Status& reason) {
-  job.RequestStop(reason);
-  const auto queued = std::ranges::find_if(
-      queue_, [&](const auto& entry) { return entry.second.job.get() == &job; });
-  if (queued == queue_.end()) return;
-  const std::shared_ptr<Job> held = queued->second.job;
-  queue_.erase(queued);
-  PublishCounts();
-  Finish(job, reason);
+std::shared_ptr<Job> Jobs::Add(JobRecord record, std::shared_ptr<DiskCharge> charge) {
+  Entry entry{.request_id = record.job.request_id(),
+              .spec_hash = record.spec_hash,
+              .charge = std::move(charge)};
+  const absl::Time created = FromTimestamp(record.job.create_time());
+  const auto job = entry.job = std::make_shared<Job>(std::move(record), options_.terms);
+  const std::lock_guard lock(mutex_);
+  if (!entry.request_id.empty()) by_request_id_[{job->caller(), entry.request_id}] = job->id();
+  jobs_.Add(job->id(), created, std::move(entry));
+  return job;
 }
 
-void Jobs::PublishCounts() { metrics_.SetJobs(queue_.size(), running_.size()); }
+void Jobs::Discard(const std::vector<Entry>& entries, std::unique_lock<std::mutex>& lock) {
+  std::vector<std::string> ids;
+  for (const Entry& entry : entries) {
+    by_request_id_.erase({entry.job->caller(), entry.request_id});
+    entry.job->Forget();
+    entry.job->RequestStop(absl::CancelledError("the job was deleted"));
+    ids.push_back(entry.job->id());
+  }
+  lock.unlock();
+  // If the disk is too full even for that, their files had better go all the same.
+  parts_.journal.Remove(ids).IgnoreError();
+  for (const Entry& entry : entries) {
+    runner_.Withdraw(*entry.job, entry.job->stop_reason());
+    results_.Forget(*entry.job);
+  }
+}
 
 }  // namespace ballast::server

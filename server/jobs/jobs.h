@@ -1,111 +1,97 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <thread>
+#include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 
 #include "ballast/v1/job.pb.h"
-#include "base/arithmetic.h"
 #include "server/jobs/job.h"
-#include "server/jobs/task.h"
-#include "server/metrics/metrics.h"
-#include "server/scheduler/scheduler.h"
+#include "server/jobs/results.h"
+#include "server/jobs/runner.h"
 #include "server/store/catalog.h"
+#include "server/store/datasets.h"
 
 namespace ballast::server {
 
-// Every job of the daemon, from submission to expiry. A few workers take jobs from a bounded queue,
-// by priority and then by arrival. A worker holds a device only while its task leases one, so one
-// job's reading and writing overlap another's computing. Thread-safe.
+// Every job of the daemon, from submission to expiry. To a caller, another's job does not exist.
+// Thread-safe.
 class Jobs {
  public:
+  static constexpr int kMaxPriority = 100;
+
   struct Options {
-    int workers = 4;
-    int max_queued = 1024;
-    // What one job may plan to hold, together with the results that are being kept.
-    int64_t host_memory = kGiB;
-    absl::Duration retention = absl::Hours(1);
+    Runner::Options runner;
+    Job::Terms terms;
   };
 
-  using TaskMaker = std::function<absl::StatusOr<std::unique_ptr<Task>>(const v1::JobSpec&)>;
+  Jobs(const Options& options, const Runner::Parts& parts, Datasets& datasets);
+  ~Jobs() { runner_.Stop(); }
 
-  Jobs(const Options& options, Scheduler& scheduler, ThreadPool& pool, Metrics& metrics);
-  ~Jobs() { Stop(); }
+  // Takes up the journal's jobs, and queues those that had not finished. The first call. No job
+  // runs until the runner is started.
+  absl::Status Recover();
+  Runner& runner() { return runner_; }
+  Results& results() { return results_; }
 
-  const Options& options() const { return options_; }
+  // Returns once the job is in the journal. A repeated request_id is answered without a look at the
+  // inputs, which may have gone. Unavailable if the queue is full or draining.
+  absl::StatusOr<v1::Job> Submit(const std::string& caller, const v1::SubmitJobRequest& request);
+  // Answers validate_only, on the calling thread. An error from `progress` stops it.
+  absl::StatusOr<v1::Job> Validate(const std::string& caller, const v1::JobSpec& spec,
+                                   const Progress& progress);
 
-  // A repeated request_id is answered without a call of `make`, since the inputs may have gone.
-  // Unavailable if the queue is full or stopped.
-  absl::StatusOr<v1::Job> Submit(const v1::SubmitJobRequest& request, const TaskMaker& make);
-  // Answers validate_only, on the calling thread. An error from `caller` stops it.
-  absl::StatusOr<v1::Job> Validate(const v1::JobSpec& spec, const TaskMaker& make,
-                                   const Progress& caller);
-
-  absl::StatusOr<std::shared_ptr<const Job>> Find(std::string_view id);
-  absl::StatusOr<v1::ListJobsResponse> List(const v1::ListJobsRequest& request);
-  absl::StatusOr<v1::Job> Cancel(std::string_view id);
-  absl::Status Delete(std::string_view id);
+  absl::StatusOr<std::shared_ptr<Job>> Find(const std::string& caller, std::string_view id);
+  absl::StatusOr<v1::ListJobsResponse> List(const std::string& caller,
+                                            const v1::ListJobsRequest& request);
+  absl::StatusOr<v1::Job> Cancel(const std::string& caller, std::string_view id);
+  absl::Status Delete(const std::string& caller, std::string_view id);
   // Deletes the jobs that have expired by `now`.
   void Expire(absl::Time now);
 
-  // Refuses new jobs, cancels the rest and waits for them. Not thread-safe against itself.
-  void Stop();
+  // Refuses new jobs. Those that wait are left for the next daemon, if there can be one.
+  void Drain();
+  // Unavailable, saying why, once it is draining or a GPU has failed.
+  absl::Status CheckAccepting() const;
 
  private:
-  struct Work {
+  using RequestKey = std::pair<std::string, std::string>;  // A caller and its request_id.
+
+  struct Entry {
     std::shared_ptr<Job> job;
-    std::unique_ptr<Task> task;
-    DeviceName device;
+    std::string request_id;
+    int64_t spec_hash = 0;
+    std::shared_ptr<DiskCharge> charge;  // For its place in the journal.
   };
 
-  struct Submission {
-    size_t spec_hash = 0;
-    std::shared_ptr<Job> job;
-  };
-
-  absl::StatusOr<Work> Prepare(const v1::JobSpec& spec, const TaskMaker& make, std::string id,
-                               const std::string& request_id) const;
-  void Serve();
-  absl::StatusOr<Result> Perform(Work& work, absl::StatusOr<Result> (Task::*step)(Runtime&),
-                                 const Progress& caller);
-  // Counts the rows' memory in kept_bytes_ for as long as anyone holds them.
-  std::shared_ptr<const ResultRows> Keep(std::shared_ptr<const ResultRows> rows);
-  void Finish(Job& job, absl::StatusOr<Result> result);
-
-  // These need mutex_.
+  // Without its job.
+  absl::StatusOr<Work> Prepare(const std::string& caller, const v1::JobSpec& spec);
+  absl::Status Admit(const std::string& caller);
   // The job of an earlier request with this id, or null.
-  absl::StatusOr<std::shared_ptr<Job>> Earlier(const std::string& request_id, size_t spec_hash);
-  void Withdraw(Job& job, const absl::Status& reason);
-  void PublishCounts();
+  absl::StatusOr<std::shared_ptr<Job>> Earlier(const RequestKey& key, int64_t spec_hash);
+  std::shared_ptr<Job> Add(JobRecord record, std::shared_ptr<DiskCharge> charge);
+  // Deletes entries that have been taken out of jobs_, and unlocks.
+  void Discard(const std::vector<Entry>& entries, std::unique_lock<std::mutex>& lock);
 
   const Options options_;
-  Scheduler& scheduler_;
-  ThreadPool& pool_;
-  Metrics& metrics_;
-  std::atomic<int64_t> kept_bytes_ = 0;
+  const Runner::Parts parts_;
+  Datasets& datasets_;
+  Runner runner_;
+  Results results_;
+  std::atomic<bool> draining_ = false;
 
+  std::mutex submit_mutex_;  // Lets one job at a time into the journal. Comes before mutex_.
   std::mutex mutex_;
-  std::condition_variable wake_;
-  // These are guarded by mutex_.
-  Catalog<std::shared_ptr<Job>> jobs_;
-  absl::flat_hash_map<std::string, Submission> by_request_id_;
-  std::multimap<int, Work, std::greater<>> queue_;  // By priority; equals stay in order.
-  std::vector<std::shared_ptr<Job>> running_;
-  bool stopped_ = false;
-
-  std::vector<std::jthread> workers_;
+  Catalog<Entry> jobs_;                              // Guarded by mutex_.
+  std::map<RequestKey, std::string> by_request_id_;  // Guarded by mutex_.
 };
 
 }  // namespace ballast::server

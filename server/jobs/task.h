@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
 
 #include "ballast/v1/job.pb.h"
 #include "core/io/sink.h"
@@ -27,6 +28,9 @@ struct ResultRows {
   int64_t rows = 0;
   int64_t memory_bytes = 0;  // What it holds of the host's memory.
   Writer write;
+  // Set by RowsOf alone. Such rows are kept as a file. Any others are kept by running the task
+  // again when they are wanted, so it must pin its inputs and make the same rows each time.
+  std::shared_ptr<arrow::Table> table;
 };
 
 struct Result {

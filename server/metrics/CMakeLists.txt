@@ -1,2 +1,2 @@
 ballast_library(ballast_metrics PUBLIC ballast_scheduler ballast_proto prometheus-cpp::core
-                PRIVATE prometheus-cpp::pull)
+                PRIVATE libevent::extra libevent::core)

@@ -1,31 +1,47 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
+#include <thread>
 
 #include "absl/status/statusor.h"
 
-namespace prometheus {
-class Collectable;
-class Exposer;
-}  // namespace prometheus
+#include "base/file_descriptor.h"
+
+struct event;
+struct event_base;
+struct evhttp;
+struct evhttp_request;
 
 namespace ballast::server {
 
-// Serves /metrics over plain HTTP until it is destroyed.
+// Serves /metrics, /healthz and /readyz over plain HTTP, on one thread, until it is destroyed.
 class HttpServer {
  public:
-  // `address` is HOST:PORT, where port 0 picks a free one.
-  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(
-      const std::string& address, const std::shared_ptr<prometheus::Collectable>& metrics);
+  struct Pages {
+    std::function<std::string()> metrics;
+    std::function<absl::Status()> readiness;
+  };
+
+  // An IPv6 `host` has its brackets. Port 0 picks a free one. Unavailable if it is taken.
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(std::string host, int port, Pages pages);
   ~HttpServer();
 
-  int port() const;
+  int port() const { return port_; }
 
  private:
-  explicit HttpServer(const std::string& address);
+  explicit HttpServer(Pages pages);
 
-  std::unique_ptr<prometheus::Exposer> exposer_;
+  void Answer(evhttp_request* request) const;
+
+  const Pages pages_;
+  const FileDescriptor stop_;  // Readable once the thread should end.
+  event_base* const events_;
+  evhttp* http_ = nullptr;
+  event* on_stop_ = nullptr;
+  int port_ = 0;
+  std::thread thread_;
 };
 
 }  // namespace ballast::server

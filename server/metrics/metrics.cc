@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "prometheus/gauge.h"
 #include "prometheus/metric_family.h"
+#include "prometheus/text_serializer.h"
 
 #include "base/version.h"
 #include "server/scheduler/scheduler.h"
@@ -38,6 +40,7 @@ MetricFamily ByDevice(const char* name, const char* help, MetricType type,
                       Value Scheduler::Usage::* value) {
   MetricFamily family{.name = name, .help = help, .type = type};
   for (const Scheduler::Usage& device : devices) {
+    if (!device.same_as.empty()) continue;
     prometheus::ClientMetric& metric = family.metric.emplace_back();
     metric.label = {{"device", device.info.id}};
     (type == MetricType::Counter ? metric.counter.value : metric.gauge.value) = device.*value;
@@ -50,6 +53,10 @@ MetricFamily ByDevice(const char* name, const char* help, MetricType type,
 Metrics::Metrics(const Scheduler& scheduler)
     : scheduler_(scheduler),
       jobs_(AddCounters(registry_, "ballast_jobs_total", "Jobs that have finished.")),
+      refusals_(AddCounters(registry_, "ballast_jobs_refused_total",
+                            "Submissions that were told to try again later.")),
+      interruptions_(AddCounters(registry_, "ballast_jobs_interrupted_total",
+                                 "Jobs that were running when the last daemon ended.")),
       phase_seconds_(AddCounters(registry_, "ballast_phase_seconds_total",
                                  "Time that finished jobs spent in each phase.")),
       rows_read_(AddCounters(registry_, "ballast_rows_read_total",
@@ -61,9 +68,9 @@ Metrics::Metrics(const Scheduler& scheduler)
       queue_wait_(AddHistograms(registry_, "ballast_queue_wait_seconds",
                                 "How long finished jobs waited for a worker and a device.")
                       .Add({}, SecondsBuckets())),
-      queued_jobs_(
-          AddGauges(registry_, "ballast_queued_jobs", "Jobs waiting for a worker.").Add({})),
-      running_jobs_(AddGauges(registry_, "ballast_running_jobs", "Jobs with a worker.").Add({})),
+      rebuilds_(AddCounters(registry_, "ballast_results_rebuilt_total",
+                            "Results that a reader wanted once they had left memory.")
+                    .Add({})),
       uploaded_bytes_(
           AddCounters(registry_, "ballast_uploaded_bytes_total", "Bytes of datasets received.")
               .Add({})),
@@ -73,11 +80,23 @@ Metrics::Metrics(const Scheduler& scheduler)
   AddGauges(registry_, "ballast_build_info", "Always 1; the label gives the release.")
       .Add({{"version", std::string(Version())}})
       .Set(1);
+  // A series that first appears above zero shows no increase.
+  for (const char* reason : {"queue_full", "draining"}) refusals_.Add({{"reason", reason}});
+  for (const char* cause : {"crash", "stop"}) interruptions_.Add({{"cause", cause}});
+  rows_added_.Add({});
 }
 
-void Metrics::SetJobs(int queued, int running) {
-  queued_jobs_.Set(queued);
-  running_jobs_.Set(running);
+void Metrics::Observe(const char* name, const char* help, std::function<double()> read) {
+  observed_.push_back({name, help, std::move(read)});
+}
+
+void Metrics::CountRefusal(Refusal reason) {
+  refusals_.Add({{"reason", reason == Refusal::kQueueFull ? "queue_full" : "draining"}})
+      .Increment();
+}
+
+void Metrics::CountInterruption(bool by_crash) {
+  interruptions_.Add({{"cause", by_crash ? "crash" : "stop"}}).Increment();
 }
 
 void Metrics::CountJob(const v1::Job& finished) {
@@ -102,7 +121,7 @@ void Metrics::CountRpc(const std::string& method, absl::StatusCode code, double 
   rpc_seconds_.Add({{"method", method}}, SecondsBuckets()).Observe(seconds);
 }
 
-std::vector<MetricFamily> Metrics::Collect() const {
+std::string Metrics::Page() const {
   using Usage = Scheduler::Usage;
   std::vector<MetricFamily> families = registry_.Collect();
   const std::vector<Usage> devices = scheduler_.usage();
@@ -115,7 +134,13 @@ std::vector<MetricFamily> Metrics::Collect() const {
                               MetricType::Gauge, devices, &Usage::leased_bytes));
   families.push_back(ByDevice("ballast_device_capacity_bytes", "Memory that jobs may share.",
                               MetricType::Gauge, devices, &Usage::capacity_bytes));
-  return families;
+  for (const auto& [name, help, read] : observed_) {
+    const auto type = name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge;
+    prometheus::ClientMetric metric;
+    metric.counter.value = metric.gauge.value = read();
+    families.push_back({.name = name, .help = help, .type = type, .metric = {metric}});
+  }
+  return prometheus::TextSerializer().Serialize(families);
 }
 
 }  // namespace ballast::server

@@ -16,6 +16,9 @@ using kernels::Backend;
 
 // The driver, its compiled programs and its allocator's slack take the rest of a GPU.
 constexpr double kUsableShareOfGpu = 0.9;
+// Small requests get a sixteenth of a device, unless it has too little for that to be spared.
+constexpr int64_t kSmallShareDivisor = 16;
+constexpr int64_t kLeastCapacityToSpare = 4 * Scheduler::kLeastBudget;
 
 int64_t Capacity(const kernels::DeviceInfo& device, const Scheduler::Options& options) {
   if (device.backend == Backend::kCpu) return std::min(device.memory_bytes, options.cpu_memory);
@@ -26,16 +29,15 @@ int64_t Capacity(const kernels::DeviceInfo& device, const Scheduler::Options& op
 
 class Scheduler::LeasedContext final : public kernels::Context {
  public:
-  LeasedContext(Scheduler& scheduler, Slot& slot, int64_t budget)
-      : scheduler_(scheduler), slot_(slot), budget_(budget) {}
+  LeasedContext(Scheduler& scheduler, const Grant& grant) : scheduler_(scheduler), grant_(grant) {}
 
   ~LeasedContext() override {
     context_.reset();  // Its memory must be free before the next lease starts.
-    scheduler_.Release(slot_, budget_);
+    scheduler_.Release(grant_);
   }
 
   absl::Status Open() {
-    ASSIGN_OR_RETURN(context_, slot_.device->CreateContext(budget_, scheduler_.pool_));
+    ASSIGN_OR_RETURN(context_, grant_.slot->device->CreateContext(grant_.budget, scheduler_.pool_));
     return absl::OkStatus();
   }
 
@@ -47,16 +49,30 @@ class Scheduler::LeasedContext final : public kernels::Context {
 
  private:
   Scheduler& scheduler_;
-  Slot& slot_;
-  const int64_t budget_;
+  const Grant grant_;
   std::unique_ptr<kernels::Context> context_;
 };
 
 Scheduler::Scheduler(kernels::Inventory inventory, ThreadPool& pool, Options options)
-    : pool_(pool), options_(std::move(options)), absent_(std::move(inventory.absent)) {
+    : pool_(pool),
+      options_(std::move(options)),
+      absent_(std::move(inventory.absent)),
+      turns_(options_.ageing) {
   for (std::unique_ptr<kernels::Device>& device : inventory.devices) {
-    const int64_t capacity = Capacity(device->info(), options_);
-    slots_.push_back({.device = std::move(device), .capacity_bytes = capacity});
+    const kernels::DeviceInfo& info = device->info();
+    auto hardware = std::ranges::find_if(hardware_, [&](const Hardware& known) {
+      return !info.uuid.empty() && known.first->uuid == info.uuid &&
+             known.first->backend != info.backend;
+    });
+    if (hardware == hardware_.end()) {
+      const int64_t capacity = Capacity(info, options_);
+      const int64_t spared = capacity < kLeastCapacityToSpare
+                                 ? 0
+                                 : std::max(capacity / kSmallShareDivisor, kLeastBudget);
+      hardware = hardware_.insert(hardware,
+                                  {.first = &info, .main = {capacity - spared}, .small = {spared}});
+    }
+    slots_.push_back({.device = std::move(device), .hardware = &*hardware});
   }
 }
 
@@ -74,9 +90,9 @@ absl::Status Scheduler::Check(const DeviceName& device) const {
 absl::StatusOr<std::unique_ptr<kernels::Context>> Scheduler::Lease(const Request& request,
                                                                    const std::stop_token& stop) {
   RETURN_IF_ERROR(Check(request.device));
-  Slot* slot = Acquire(request, stop);
-  if (slot == nullptr) return absl::CancelledError("cancelled while waiting for a device");
-  auto context = std::make_unique<LeasedContext>(*this, *slot, Budget(request, *slot));
+  const Grant grant = Acquire(request, stop);
+  if (grant.slot == nullptr) return absl::CancelledError("cancelled while waiting for a device");
+  auto context = std::make_unique<LeasedContext>(*this, grant);
   RETURN_IF_ERROR(context->Open());
   return context;
 }
@@ -96,19 +112,18 @@ std::vector<Scheduler::Usage> Scheduler::usage() const {
   std::vector<Usage> usage;
   usage.reserve(slots_.size());
   for (const Slot& slot : slots_) {
-    Clock::duration busy = slot.busy;
-    if (slot.leases > 0) busy += Clock::now() - slot.busy_since;
-    usage.push_back({.info = slot.device->info(),
-                     .capacity_bytes = slot.capacity_bytes,
-                     .leased_bytes = slot.leased_bytes,
-                     .leases = slot.leases,
-                     .busy_seconds = std::chrono::duration<double>(busy).count()});
+    const Hardware& hardware = *slot.hardware;
+    const kernels::DeviceInfo& info = slot.device->info();
+    absl::Duration busy = hardware.busy;
+    if (hardware.leases() > 0) busy += options_.clock() - hardware.busy_since;
+    usage.push_back({.info = info,
+                     .same_as = hardware.first == &info ? "" : hardware.first->id,
+                     .capacity_bytes = hardware.main.capacity_bytes + hardware.small.capacity_bytes,
+                     .leased_bytes = hardware.main.leased_bytes + hardware.small.leased_bytes,
+                     .leases = hardware.leases(),
+                     .busy_seconds = absl::ToDoubleSeconds(busy)});
   }
   return usage;
-}
-
-int64_t Scheduler::Budget(const Request& request, const Slot& slot) {
-  return std::min(std::max(request.demand.memory_bytes, kLeastBudget), slot.capacity_bytes);
 }
 
 std::vector<int> Scheduler::Matching(const DeviceName& device) const {
@@ -131,51 +146,80 @@ std::vector<int> Scheduler::Candidates(const DeviceName& device, double operatio
   return Matching({.backend = Backend::kCpu});
 }
 
-Scheduler::Slot* Scheduler::Acquire(const Request& request, const std::stop_token& stop) {
-  if (stop.stop_requested()) return nullptr;
+Scheduler::Grant Scheduler::Acquire(const Request& request, const std::stop_token& stop) {
+  if (stop.stop_requested()) return {};
   std::unique_lock lock(mutex_);
   const auto waiter = waiters_.insert(
-      std::ranges::find_if(
-          waiters_,
-          [&](const Waiter& other) { return other.request->priority < request.priority; }),
-      {.request = &request, .candidates = Candidates(request.device, request.demand.operations)});
+      waiters_.end(), {.request = &request,
+                       .ticket = {request.caller, request.priority, options_.clock()},
+                       .candidates = Candidates(request.device, request.demand.operations)});
   Dispatch();
-  if (waiter->granted == nullptr && options_.on_wait) options_.on_wait();
-  granted_.wait(lock, stop, [&] { return waiter->granted != nullptr; });
-  Slot* slot = waiter->granted;
+  if (waiter->grant.slot == nullptr && options_.on_wait) options_.on_wait();
+  granted_.wait(lock, stop, [&] { return waiter->grant.slot != nullptr; });
+  const Grant grant = waiter->grant;
   waiters_.erase(waiter);
-  if (slot == nullptr) Dispatch();  // It may have held others back.
-  return slot;
+  if (grant.slot == nullptr) Dispatch();  // It may have held others back.
+  return grant;
 }
 
-void Scheduler::Release(Slot& slot, int64_t budget) {
+void Scheduler::Release(const Grant& grant) {
   const std::lock_guard lock(mutex_);
-  slot.leased_bytes -= budget;
-  if (--slot.leases == 0) slot.busy += Clock::now() - slot.busy_since;
+  grant.share->leased_bytes -= grant.budget;
+  --grant.share->leases;
+  Hardware& hardware = *grant.slot->hardware;
+  if (hardware.leases() == 0) hardware.busy += options_.clock() - hardware.busy_since;
   Dispatch();
+}
+
+Scheduler::Grant Scheduler::FindRoom(const Waiter& waiter,
+                                     const std::vector<const Hardware*>& reserved) {
+  const DeviceDemand& demand = waiter.request->demand;
+  Grant best;
+  for (const int index : waiter.candidates) {
+    Slot& slot = slots_[index];
+    Hardware& hardware = *slot.hardware;
+    const int64_t budget =
+        std::min(std::max(demand.memory_bytes, kLeastBudget), hardware.main.capacity_bytes);
+    const auto has_room = [&](const Share& share) {
+      return share.leases < options_.leases_per_device &&
+             budget <= share.capacity_bytes - share.leased_bytes;
+    };
+    if (best.slot != nullptr && hardware.leases() >= best.slot->hardware->leases()) continue;
+    if (has_room(hardware.main) && std::ranges::count(reserved, &hardware) == 0) {
+      best = {&slot, &hardware.main, budget};
+    } else if (demand.operations < options_.small_operations && has_room(hardware.small)) {
+      best = {&slot, &hardware.small, budget};
+    }
+  }
+  return best;
 }
 
 void Scheduler::Dispatch() {
-  std::vector<bool> reserved(slots_.size());
+  const absl::Time now = options_.clock();
+  std::vector<Waiter*> waiting;
+  std::vector<const Ticket*> tickets;
   for (Waiter& waiter : waiters_) {
-    if (waiter.granted != nullptr) continue;
-    Slot* best = nullptr;
-    for (const int index : waiter.candidates) {
-      Slot& slot = slots_[index];
-      const bool has_room =
-          slot.leases < options_.leases_per_device &&
-          Budget(*waiter.request, slot) <= slot.capacity_bytes - slot.leased_bytes;
-      if (has_room && !reserved[index] && (best == nullptr || slot.leases < best->leases)) {
-        best = &slot;
-      }
-    }
-    if (best == nullptr) {
-      for (const int index : waiter.candidates) reserved[index] = true;
+    if (waiter.grant.slot != nullptr) continue;
+    waiting.push_back(&waiter);
+    tickets.push_back(&waiter.ticket);
+  }
+  std::vector<const Hardware*> reserved;
+  while (!waiting.empty()) {
+    const int next = turns_.Next(tickets, now);
+    Waiter& waiter = *waiting[next];
+    waiting.erase(waiting.begin() + next);
+    tickets.erase(tickets.begin() + next);
+
+    const Grant& grant = waiter.grant = FindRoom(waiter, reserved);
+    if (grant.slot == nullptr) {
+      for (const int index : waiter.candidates) reserved.push_back(slots_[index].hardware);
       continue;
     }
-    if (best->leases++ == 0) best->busy_since = Clock::now();
-    best->leased_bytes += Budget(*waiter.request, *best);
-    waiter.granted = best;
+    if (grant.slot->hardware->leases() == 0) grant.slot->hardware->busy_since = now;
+    ++grant.share->leases;
+    grant.share->leased_bytes += grant.budget;
+    // A turn in the small share must not put off its caller's large requests for ever.
+    if (grant.share == &grant.slot->hardware->main) turns_.Serve(waiter.ticket, now);
     granted_.notify_all();
   }
 }

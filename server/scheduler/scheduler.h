@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
@@ -9,24 +8,29 @@
 #include <memory>
 #include <mutex>
 #include <stop_token>
+#include <string>
 #include <thread>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/clock.h"
 
 #include "base/arithmetic.h"
 #include "base/thread_pool.h"
 #include "core/runtime/runtime.h"
 #include "kernels/discovery.h"
 #include "server/scheduler/device_name.h"
+#include "server/scheduler/turns.h"
 
 namespace ballast::server {
 
 // Owns the devices, and lends them out. Thread-safe. Must outlive its leases.
 //
 // Leases share a device as long as their budgets fit in it. A budget follows from the demand and
-// the device alone, never from the load. Requests are served by priority, then by arrival: one that
-// has to wait keeps later ones off the devices that it could use, so a large one is never starved.
+// the device alone, never from the load. Requests are served in the order of Turns: one that has to
+// wait keeps later ones off the devices that it could use, so a large one is never starved. A part
+// of each device is set aside for small requests, which therefore wait only for one another. A GPU
+// that two back ends see is shared as one.
 class Scheduler {
  public:
   // Below this, tiles are too small to be efficient.
@@ -39,6 +43,10 @@ class Scheduler {
     int leases_per_device = 4;
     // `auto` keeps less work than this on the CPU, which finishes it before a GPU has got going.
     double least_gpu_operations = 1e8;
+    // A request for less work than this is small, if it fits in the part set aside.
+    double small_operations = 1e11;
+    absl::Duration ageing = absl::Seconds(10);
+    Clock clock = absl::Now;
     // Called, with the scheduler locked, when a request has to wait.
     std::function<void()> on_wait;
   };
@@ -47,10 +55,12 @@ class Scheduler {
     DeviceName device;
     DeviceDemand demand;
     int priority = 0;  // Higher goes first.
+    std::string caller;
   };
 
   struct Usage {
     kernels::DeviceInfo info;
+    std::string same_as;  // The earlier device that is the same GPU, and has the same figures.
     int64_t capacity_bytes = 0;
     int64_t leased_bytes = 0;
     int leases = 0;
@@ -76,34 +86,58 @@ class Scheduler {
   const std::vector<kernels::AbsentBackend>& absent() const { return absent_; }
 
  private:
-  using Clock = std::chrono::steady_clock;
   class LeasedContext;
 
-  struct Slot {
-    std::unique_ptr<kernels::Device> device;
+  // A part of a device's memory.
+  struct Share {
     int64_t capacity_bytes = 0;
-    // The rest is guarded by mutex_.
+    // These two are guarded by mutex_.
     int64_t leased_bytes = 0;
     int leases = 0;
-    Clock::duration busy{};  // Up to busy_since.
-    Clock::time_point busy_since;
-    std::jthread warming;
+  };
+
+  // A physical device.
+  struct Hardware {
+    int leases() const { return main.leases + small.leases; }
+
+    const kernels::DeviceInfo* first = nullptr;
+    Share main;
+    Share small;
+    // These two are guarded by mutex_.
+    absl::Duration busy;  // Up to busy_since.
+    absl::Time busy_since;
+  };
+
+  // A physical device as one back end sees it.
+  struct Slot {
+    std::unique_ptr<kernels::Device> device;
+    Hardware* hardware = nullptr;
+    std::jthread warming;  // Guarded by mutex_.
+  };
+
+  struct Grant {
+    Slot* slot = nullptr;  // Null for none.
+    Share* share = nullptr;
+    int64_t budget = 0;
   };
 
   struct Waiter {
     const Request* request = nullptr;
+    Ticket ticket;
     std::vector<int> candidates;  // Indices into slots_.
-    Slot* granted = nullptr;
+    Grant grant;
   };
-
-  static int64_t Budget(const Request& request, const Slot& slot);
 
   std::vector<int> Matching(const DeviceName& device) const;
   std::vector<int> Candidates(const DeviceName& device, double operations) const;
-  // Null if `stop` came first.
-  Slot* Acquire(const Request& request, const std::stop_token& stop);
-  void Release(Slot& slot, int64_t budget);
-  // Grants what can be granted. Needs mutex_.
+  // None if `stop` came first.
+  Grant Acquire(const Request& request, const std::stop_token& stop);
+  void Release(const Grant& grant);
+
+  // These need mutex_.
+  // The least busy of the waiter's devices that has room, the `reserved` ones' main shares aside.
+  Grant FindRoom(const Waiter& waiter, const std::vector<const Hardware*>& reserved);
+  // Grants what can be granted.
   void Dispatch();
 
   ThreadPool& pool_;
@@ -111,7 +145,9 @@ class Scheduler {
   const std::vector<kernels::AbsentBackend> absent_;
   mutable std::mutex mutex_;
   std::condition_variable_any granted_;
-  std::list<Waiter> waiters_;  // In the order of service. Guarded by mutex_.
+  std::list<Waiter> waiters_;  // In order of arrival. Guarded by mutex_.
+  Turns turns_;                // Guarded by mutex_.
+  std::list<Hardware> hardware_;
   std::vector<Slot> slots_;
 };
 

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
+#include "grpcpp/resource_quota.h"
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
@@ -21,6 +22,10 @@ constexpr int kPingTimeoutMs = 120'000;
 
 void Configure(grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  // gRPC would unpack a message before it looked at its size.
+  for (const grpc_compression_algorithm algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP}) {
+    builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
+  }
   // Otherwise two daemons would share a port, and a dataset's parts be scattered between them.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
@@ -37,8 +42,9 @@ absl::Status Taken(const Endpoint& endpoint) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const Endpoint& endpoint,
+absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const Options& options,
                                                               grpc::Service& service) {
+  const Endpoint& endpoint = options.endpoint;
   // gRPC would unlink another daemon's socket.
   if (endpoint.is_unix() && IsListening(endpoint.socket_path)) return Taken(endpoint);
 
@@ -50,7 +56,8 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const Endpoint& en
   std::unique_ptr<GrpcServer> server(new GrpcServer);
   grpc::ServerBuilder builder;
   Configure(builder);
-  builder.AddListeningPort(endpoint.ToString(), grpc::InsecureServerCredentials(), &server->port_);
+  builder.SetResourceQuota(grpc::ResourceQuota().Resize(options.buffer_bytes));
+  builder.AddListeningPort(endpoint.ToString(), options.credentials, &server->port_);
   builder.RegisterService(&service);
   server->server_ = builder.BuildAndStart();
   if (server->server_ == nullptr) return Taken(endpoint);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <memory>
 
 #include "absl/status/statusor.h"
@@ -10,6 +11,7 @@
 
 namespace grpc {
 class Server;
+class ServerCredentials;
 class Service;
 }  // namespace grpc
 
@@ -21,8 +23,15 @@ inline constexpr int kMaxMessageBytes = 4 * kMiB;
 // Serves a service, with the standard health and reflection services beside it.
 class GrpcServer {
  public:
+  struct Options {
+    Endpoint endpoint;
+    std::shared_ptr<grpc::ServerCredentials> credentials;
+    // gRPC receives a whole message before it looks at its size. Past this it resets streams.
+    int64_t buffer_bytes = 0;
+  };
+
   // `service` must outlive the server. Unavailable if the address is taken.
-  static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(const Endpoint& endpoint,
+  static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(const Options& options,
                                                            grpc::Service& service);
   ~GrpcServer();
 

@@ -25,10 +25,11 @@ absl::StatusOr<InputFiles> TakeInput(v1::Input& input, const Storage& storage) {
   switch (input.source_case()) {
     case v1::Input::kDatasetId: {
       ASSIGN_OR_RETURN(const std::vector<NamedFile> parts,
-                       storage.datasets.Parts(input.dataset_id()));
+                       storage.sources.Dataset(input.dataset_id()));
       return InputFiles::Stored(parts);
     }
     case v1::Input::kUri:
+      if (const auto* copy = storage.sources.CopyOf(input.uri())) return InputFiles::Stored(*copy);
       return InputFiles::AtUri(input.uri(), input.name(), storage.allowed);
     case v1::Input::kInlineData:
       return InputFiles::Inline(std::exchange(*input.mutable_inline_data(), {}),
@@ -82,7 +83,8 @@ absl::StatusOr<std::shared_ptr<const io::Source>> JobFiles::OpenInput(Runtime& r
   read_options_.memory_limit =
       std::max(runtime.host_memory_limit() / kBlocksPerMemory, kLeastBlockLimit);
   if (pin) {
-    ASSIGN_OR_RETURN(input_, input_.Pin(storage_.folder, progress.Part(0, kPinShare)));
+    ASSIGN_OR_RETURN(input_,
+                     input_.Pin(storage_.folder, storage_.sources, progress.Part(0, kPinShare)));
     progress = progress.Part(kPinShare, 1);
   }
   ASSIGN_OR_RETURN(std::shared_ptr<const io::Source> source,

@@ -16,17 +16,17 @@
 #include "core/runtime/runtime.h"
 #include "server/jobs/task.h"
 #include "server/store/allow_list.h"
-#include "server/store/datasets.h"
 #include "server/store/input_files.h"
+#include "server/store/sources.h"
 #include "server/store/state_folder.h"
 
 namespace ballast::server {
 
-// Where jobs find their inputs and leave their results. Each part outlives every job.
+// Where a job finds its inputs and leaves its results. Each part outlives its task.
 struct Storage {
   const AllowList& allowed;
   StateFolder& folder;
-  Datasets& datasets;
+  Sources& sources;
 };
 
 // The input table and the output file of one job, whatever its kind. Not thread-safe.

@@ -3,19 +3,20 @@
 #include <chrono>
 #include <exception>
 #include <mutex>
+#include <string>
 #include <utility>
 
 #include "ballast/v1/service.grpc.pb.h"
 #include "base/exceptions.h"
 #include "base/status_macros.h"
 #include "server/jobs/wire_text.h"
-#include "server/service/tasks.h"
 #include "server/service/transfer.h"
 
 namespace ballast::server {
 namespace {
 
 using grpc::ServerContext;
+using Stream = Streams::Stream;
 
 // Abseil's codes are gRPC's, number for number.
 grpc::Status ToGrpc(const absl::Status& status) {
@@ -38,142 +39,188 @@ absl::Status Reply(absl::StatusOr<Message> result, Message* response) {
   return absl::OkStatus();
 }
 
+// What a handler knows of its call.
+struct Call {
+  ServerContext& context;
+  std::string caller;
+
+  absl::Status CheckWanted() const {
+    return context.IsCancelled() ? CallerGone() : absl::OkStatus();
+  }
+};
+
 class Service final : public v1::Ballast::Service {
  public:
   explicit Service(ServiceParts parts) : parts_(std::move(parts)) {}
 
-  grpc::Status CreateDataset(ServerContext* /*context*/, const v1::CreateDatasetRequest* request,
+  grpc::Status CreateDataset(ServerContext* context, const v1::CreateDatasetRequest* request,
                              v1::Dataset* response) override {
-    return Handle(__func__, [&] { return Reply(datasets().Create(*request), response); });
-  }
-
-  grpc::Status UploadPart(ServerContext* /*context*/,
-                          grpc::ServerReader<v1::UploadPartRequest>* reader,
-                          v1::PartAttempt* response) override {
-    const auto next = [&](v1::UploadPartRequest* message) { return reader->Read(message); };
-    const auto count = [&](int64_t bytes) { parts_.metrics.CountUpload(bytes); };
-    return Handle(__func__, [&] {
-      return Reply(ReceivePart(next, datasets(), parts_.storage.folder, count), response);
+    return Handle(__func__, context, [&](const Call& call) {
+      RETURN_IF_ERROR(jobs().CheckAccepting());
+      return Reply(datasets().Create(call.caller, *request), response);
     });
   }
 
-  grpc::Status SealDataset(ServerContext* /*context*/, const v1::SealDatasetRequest* request,
+  grpc::Status UploadPart(ServerContext* context, grpc::ServerReader<v1::UploadPartRequest>* reader,
+                          v1::PartAttempt* response) override {
+    return Transfer(__func__, context, [&](const Call& call, Stream& stream) {
+      RETURN_IF_ERROR(jobs().CheckAccepting());
+      const auto next = [&](v1::UploadPartRequest* message) {
+        return stream.Await([&] { return reader->Read(message); });
+      };
+      const auto count = [&](int64_t bytes) { parts_.metrics.CountUpload(bytes); };
+      return Reply(ReceivePart(call.caller, next, datasets(), parts_.folder, count), response);
+    });
+  }
+
+  grpc::Status SealDataset(ServerContext* context, const v1::SealDatasetRequest* request,
                            v1::Dataset* response) override {
-    return Handle(__func__, [&] { return Reply(datasets().Seal(*request), response); });
+    return Handle(__func__, context, [&](const Call& call) {
+      return Reply(datasets().Seal(call.caller, *request), response);
+    });
   }
 
-  grpc::Status GetDataset(ServerContext* /*context*/, const v1::GetDatasetRequest* request,
+  grpc::Status GetDataset(ServerContext* context, const v1::GetDatasetRequest* request,
                           v1::Dataset* response) override {
-    return Handle(__func__, [&] { return Reply(datasets().Get(request->id()), response); });
+    return Handle(__func__, context, [&](const Call& call) {
+      return Reply(datasets().Get(call.caller, request->id()), response);
+    });
   }
 
-  grpc::Status ListDatasets(ServerContext* /*context*/, const v1::ListDatasetsRequest* request,
+  grpc::Status ListDatasets(ServerContext* context, const v1::ListDatasetsRequest* request,
                             v1::ListDatasetsResponse* response) override {
-    return Handle(__func__, [&] { return Reply(datasets().List(*request), response); });
+    return Handle(__func__, context, [&](const Call& call) {
+      return Reply(datasets().List(call.caller, *request), response);
+    });
   }
 
-  grpc::Status DeleteDataset(ServerContext* /*context*/, const v1::DeleteDatasetRequest* request,
+  grpc::Status DeleteDataset(ServerContext* context, const v1::DeleteDatasetRequest* request,
                              v1::DeleteDatasetResponse* /*response*/) override {
-    return Handle(__func__, [&] { return datasets().Delete(request->id()); });
+    return Handle(__func__, context,
+                  [&](const Call& call) { return datasets().Delete(call.caller, request->id()); });
   }
 
   grpc::Status SubmitJob(ServerContext* context, const v1::SubmitJobRequest* request,
                          v1::Job* response) override {
-    const auto make = [&](const v1::JobSpec& spec) {
-      return MakeTask(spec, parts_.storage, jobs());
-    };
-    return Handle(__func__, [&] {
-      return Reply(request->validate_only()
-                       ? jobs().Validate(request->spec(), make, WhileWanted(*context))
-                       : jobs().Submit(*request, make),
-                   response);
+    if (request->validate_only()) {
+      return Transfer(__func__, context, [&](const Call& call, Stream& /*stream*/) {
+        return Reply(jobs().Validate(call.caller, request->spec(), WhileWanted(*context)),
+                     response);
+      });
+    }
+    return Handle(__func__, context, [&](const Call& call) {
+      return Reply(jobs().Submit(call.caller, *request), response);
     });
   }
 
-  grpc::Status GetJob(ServerContext* /*context*/, const v1::GetJobRequest* request,
+  grpc::Status GetJob(ServerContext* context, const v1::GetJobRequest* request,
                       v1::Job* response) override {
-    return Handle(__func__, [&] {
-      ASSIGN_OR_RETURN(const std::shared_ptr<const Job> job, jobs().Find(request->id()));
+    return Handle(__func__, context, [&](const Call& call) {
+      ASSIGN_OR_RETURN(const auto job, jobs().Find(call.caller, request->id()));
       *response = job->Snapshot();
       return absl::OkStatus();
     });
   }
 
-  grpc::Status ListJobs(ServerContext* /*context*/, const v1::ListJobsRequest* request,
+  grpc::Status ListJobs(ServerContext* context, const v1::ListJobsRequest* request,
                         v1::ListJobsResponse* response) override {
-    return Handle(__func__, [&] { return Reply(jobs().List(*request), response); });
+    return Handle(__func__, context, [&](const Call& call) {
+      return Reply(jobs().List(call.caller, *request), response);
+    });
   }
 
   grpc::Status WatchJob(ServerContext* context, const v1::WatchJobRequest* request,
                         grpc::ServerWriter<v1::Job>* writer) override {
-    return Handle(__func__, [&] {
-      ASSIGN_OR_RETURN(const std::shared_ptr<const Job> job, jobs().Find(request->id()));
-      return job->Watch(
-          [&](const v1::Job& now) { return writer->Write(now) ? absl::OkStatus() : CallerGone(); },
-          [&] { return context->IsCancelled() ? CallerGone() : absl::OkStatus(); });
+    const auto watch = [&](const Call& call, Stream& stream) {
+      ASSIGN_OR_RETURN(const auto job, jobs().Find(call.caller, request->id()));
+      return job->Watch([&](const v1::Job& now) { return Write(stream, *writer, now); },
+                        [&] { return call.CheckWanted(); });
+    };
+    return Transfer(__func__, context, watch, /*moves_data=*/false);
+  }
+
+  grpc::Status CancelJob(ServerContext* context, const v1::CancelJobRequest* request,
+                         v1::Job* response) override {
+    return Handle(__func__, context, [&](const Call& call) {
+      return Reply(jobs().Cancel(call.caller, request->id()), response);
     });
   }
 
-  grpc::Status CancelJob(ServerContext* /*context*/, const v1::CancelJobRequest* request,
-                         v1::Job* response) override {
-    return Handle(__func__, [&] { return Reply(jobs().Cancel(request->id()), response); });
-  }
-
-  grpc::Status DeleteJob(ServerContext* /*context*/, const v1::DeleteJobRequest* request,
+  grpc::Status DeleteJob(ServerContext* context, const v1::DeleteJobRequest* request,
                          v1::DeleteJobResponse* /*response*/) override {
-    return Handle(__func__, [&] { return jobs().Delete(request->id()); });
+    return Handle(__func__, context,
+                  [&](const Call& call) { return jobs().Delete(call.caller, request->id()); });
   }
 
   grpc::Status ReadRows(ServerContext* context, const v1::ReadRowsRequest* request,
                         grpc::ServerWriter<v1::ReadResponse>* writer) override {
-    return Handle(__func__, [&] {
-      ASSIGN_OR_RETURN(const std::shared_ptr<const Job> job, jobs().Find(request->job_id()));
-      ASSIGN_OR_RETURN(const std::shared_ptr<const ResultRows> rows, job->rows());
-      return SendRows(*rows, *request, SendTo(*writer), WhileWanted(*context));
+    return Transfer(__func__, context, [&](const Call& call, Stream& stream) {
+      ASSIGN_OR_RETURN(const auto job, jobs().Find(call.caller, request->job_id()));
+      ASSIGN_OR_RETURN(const std::shared_ptr<const ResultRows> rows,
+                       jobs().results().Rows(job, /*same_bytes=*/request->file().offset() > 0,
+                                             [&] { return call.CheckWanted(); }));
+      return SendRows(*rows, *request, SendTo(stream, *writer), WhileWanted(*context));
     });
   }
 
-  grpc::Status ReadModel(ServerContext* /*context*/, const v1::ReadModelRequest* request,
+  grpc::Status ReadModel(ServerContext* context, const v1::ReadModelRequest* request,
                          grpc::ServerWriter<v1::ReadResponse>* writer) override {
-    return Handle(__func__, [&] {
-      ASSIGN_OR_RETURN(const std::shared_ptr<const Job> job, jobs().Find(request->job_id()));
-      ASSIGN_OR_RETURN(const std::shared_ptr<const StoredFile> model, job->model());
-      return SendFile(*model, request->offset(), SendTo(*writer));
+    return Transfer(__func__, context, [&](const Call& call, Stream& stream) {
+      ASSIGN_OR_RETURN(const auto job, jobs().Find(call.caller, request->job_id()));
+      ASSIGN_OR_RETURN(const std::shared_ptr<const StoredFile> model, Results::Model(*job));
+      return SendFile(*model, request->offset(), SendTo(stream, *writer));
     });
   }
 
-  grpc::Status GetServerInfo(ServerContext* /*context*/,
-                             const v1::GetServerInfoRequest* /*request*/,
+  grpc::Status GetServerInfo(ServerContext* context, const v1::GetServerInfoRequest* /*request*/,
                              v1::ServerInfo* response) override {
-    return Handle(__func__, [&] {
+    return Handle(__func__, context, [&](const Call& call) {
       *response = parts_.describe();
+      response->set_caller(call.caller);
       return absl::OkStatus();
     });
   }
 
  private:
-  Datasets& datasets() const { return parts_.storage.datasets; }
+  Datasets& datasets() const { return parts_.datasets; }
   Jobs& jobs() const { return parts_.jobs; }
 
-  grpc::Status Handle(const char* method, const std::function<absl::Status()>& handler) const {
+  // Every call passes through here, and goes no further unless its caller is known.
+  grpc::Status Handle(const char* method, ServerContext* context,
+                      const std::function<absl::Status(const Call&)>& handler) const {
     const auto start = std::chrono::steady_clock::now();
-    const absl::Status status = Guarded(handler);
+    absl::Status status;
+    try {
+      absl::StatusOr<std::string> caller = parts_.callers.Identify(*context);
+      status = caller.ok() ? handler({*context, *std::move(caller)}) : caller.status();
+    } catch (...) {
+      status = ExceptionToStatus(std::current_exception());
+    }
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     parts_.metrics.CountRpc(method, status.code(), elapsed.count());
     return ToGrpc(status);
   }
 
-  static absl::Status Guarded(const std::function<absl::Status()>& handler) {
-    try {
-      return handler();
-    } catch (...) {
-      return ExceptionToStatus(std::current_exception());
-    }
+  // For a call that may take long.
+  grpc::Status Transfer(const char* method, ServerContext* context,
+                        const std::function<absl::Status(const Call&, Stream&)>& handler,
+                        bool moves_data = true) const {
+    return Handle(method, context, [&](const Call& call) {
+      return parts_.streams.Run(
+          call.caller, moves_data, [context] { context->TryCancel(); },
+          [&](Stream& stream) { return handler(call, stream); });
+    });
   }
 
-  Send SendTo(grpc::ServerWriter<v1::ReadResponse>& writer) const {
-    return [this, &writer](const v1::ReadResponse& response) {
-      if (!writer.Write(response)) return CallerGone();
+  template <typename Message>
+  static absl::Status Write(Stream& stream, grpc::ServerWriter<Message>& writer,
+                            const Message& message) {
+    return stream.Await([&] { return writer.Write(message); }) ? absl::OkStatus() : CallerGone();
+  }
+
+  Send SendTo(Stream& stream, grpc::ServerWriter<v1::ReadResponse>& writer) const {
+    return [this, &stream, &writer](const v1::ReadResponse& response) {
+      RETURN_IF_ERROR(Write(stream, writer, response));
       parts_.metrics.CountDownload(response.chunk().size());
       return absl::OkStatus();
     };

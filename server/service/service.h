@@ -6,7 +6,9 @@
 #include "ballast/v1/server_info.pb.h"
 #include "server/jobs/jobs.h"
 #include "server/metrics/metrics.h"
-#include "server/service/job_files.h"
+#include "server/service/callers.h"
+#include "server/service/streams.h"
+#include "server/store/datasets.h"
 
 namespace grpc {
 class Service;
@@ -16,7 +18,10 @@ namespace ballast::server {
 
 // What the service's handlers call. Each part outlives the service.
 struct ServiceParts {
-  Storage storage;
+  const Callers& callers;
+  Streams& streams;
+  StateFolder& folder;
+  Datasets& datasets;
   Jobs& jobs;
   Metrics& metrics;
   std::function<v1::ServerInfo()> describe;

@@ -17,6 +17,7 @@
 #include "core/model/train.h"
 #include "core/oversample/plan.h"
 #include "core/table/columns.h"
+#include "server/jobs/table_rows.h"
 #include "server/service/findings.h"
 #include "server/service/options.h"
 
@@ -127,22 +128,6 @@ class TrainTask final : public TableTask {
   const model::TrainOptions options_;
 };
 
-ResultRows RowsOf(const std::shared_ptr<arrow::Table>& table, ThreadPool& pool) {
-  const auto write = [table, &pool](int64_t begin, int64_t end, io::SinkOptions file,
-                                    arrow::io::OutputStream& out, const Progress& progress) {
-    const auto slice = [&](int64_t first, int64_t count) {
-      return io::FromArrow(table->Slice(first, count)->CombineChunksToBatch());
-    };
-    file.schema = table->schema();
-    file.label_column = 0;  // The prediction.
-    ASSIGN_OR_RETURN(const std::unique_ptr<io::Sink> sink,
-                     io::Sink::Create(std::move(file), out, pool));
-    RETURN_IF_ERROR(sink->Generate(begin, end, slice, progress));
-    return sink->Finish();
-  };
-  return {table->num_rows(), arrow::util::TotalBufferSize(*table), write};
-}
-
 class PredictTask final : public TableTask {
  public:
   PredictTask(v1::JobSpec spec, JobFiles files, InputFiles model)
@@ -176,16 +161,15 @@ class PredictTask final : public TableTask {
 };
 
 // Inline data is moved out of `model`.
-absl::StatusOr<InputFiles> TakeModel(v1::ModelSource& model, const Storage& storage, Jobs& jobs) {
+absl::StatusOr<InputFiles> TakeModel(v1::ModelSource& model, const Storage& storage) {
   switch (model.source_case()) {
     case v1::ModelSource::kJobId: {
-      ASSIGN_OR_RETURN(const std::shared_ptr<const Job> job, jobs.Find(model.job_id()));
-      ASSIGN_OR_RETURN(std::shared_ptr<const StoredFile> file, job->model());
-      return InputFiles::Stored({{"the model of job " + job->id(), std::move(file)}});
+      ASSIGN_OR_RETURN(const std::vector<NamedFile> file, storage.sources.Model(model.job_id()));
+      return InputFiles::Stored(file);
     }
     case v1::ModelSource::kDatasetId: {
       ASSIGN_OR_RETURN(const std::vector<NamedFile> parts,
-                       storage.datasets.Parts(model.dataset_id()));
+                       storage.sources.Dataset(model.dataset_id()));
       return InputFiles::Stored(parts);
     }
     case v1::ModelSource::kUri:
@@ -200,8 +184,7 @@ absl::StatusOr<InputFiles> TakeModel(v1::ModelSource& model, const Storage& stor
       "the job has no model: set a job_id, a dataset_id, a uri or inline_data");
 }
 
-absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const Storage& storage,
-                                                 Jobs& jobs) {
+absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const Storage& storage) {
   ASSIGN_OR_RETURN(JobFiles files, JobFiles::Create(spec, storage));
   switch (spec.kind_case()) {
     case v1::JobSpec::kOversample: {
@@ -215,7 +198,7 @@ absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const Storage
     }
     case v1::JobSpec::kPredict: {
       ASSIGN_OR_RETURN(InputFiles model,
-                       TakeModel(*spec.mutable_predict()->mutable_model(), storage, jobs));
+                       TakeModel(*spec.mutable_predict()->mutable_model(), storage));
       RETURN_IF_ERROR(model.CheckSpared(files.output_path()));
       return std::make_unique<PredictTask>(std::move(spec), std::move(files), std::move(model));
     }
@@ -231,10 +214,9 @@ absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const Storage
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Task>> MakeTask(v1::JobSpec spec, const Storage& storage,
-                                               Jobs& jobs) {
+absl::StatusOr<std::unique_ptr<Task>> MakeTask(v1::JobSpec spec, const Storage& storage) {
   if (spec.device().empty()) spec.set_device("auto");
-  ASSIGN_OR_RETURN(std::unique_ptr<Task> task, TaskOfKind(std::move(spec), storage, jobs));
+  ASSIGN_OR_RETURN(std::unique_ptr<Task> task, TaskOfKind(std::move(spec), storage));
   if (task->spec().ByteSizeLong() > kMaxSpecBytes) {
     return absl::InvalidArgumentError(
         absl::StrCat("a job's options may take at most ", kMaxSpecBytes, " bytes"));

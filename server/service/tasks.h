@@ -5,15 +5,12 @@
 #include "absl/status/statusor.h"
 
 #include "ballast/v1/job.pb.h"
-#include "server/jobs/jobs.h"
 #include "server/jobs/task.h"
 #include "server/service/job_files.h"
 
 namespace ballast::server {
 
-// The work that a spec asks for, once every check that needs no rows has passed. `jobs` is where a
-// prediction finds the model of an earlier job.
-absl::StatusOr<std::unique_ptr<Task>> MakeTask(v1::JobSpec spec, const Storage& storage,
-                                               Jobs& jobs);
+// The work that a spec asks for, once every check that needs no rows has passed.
+absl::StatusOr<std::unique_ptr<Task>> MakeTask(v1::JobSpec spec, const Storage& storage);
 
 }  // namespace ballast::server

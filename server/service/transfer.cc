@@ -103,13 +103,14 @@ class Download final : public arrow::io::OutputStream {
 
 }  // namespace
 
-absl::StatusOr<v1::PartAttempt> ReceivePart(const std::function<bool(v1::UploadPartRequest*)>& next,
+absl::StatusOr<v1::PartAttempt> ReceivePart(const std::string& caller,
+                                            const std::function<bool(v1::UploadPartRequest*)>& next,
                                             Datasets& datasets, StateFolder& folder,
                                             const std::function<void(int64_t)>& count) {
   v1::UploadPartRequest message;
   if (!next(&message) || !message.has_header()) return OutOfOrder();
   const Datasets::PartHeader header = message.header();
-  RETURN_IF_ERROR(datasets.CheckOpen(header));
+  RETURN_IF_ERROR(datasets.CheckOpen(caller, header));
   ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> file, folder.NewFile());
 
   v1::Trailer received;
@@ -118,10 +119,10 @@ absl::StatusOr<v1::PartAttempt> ReceivePart(const std::function<bool(v1::UploadP
       RETURN_IF_ERROR(CheckTrailer(message.trailer(), received));
       if (next(&message)) return OutOfOrder();
       file->Close();
-      return datasets.AddAttempt(header, std::move(file));
+      return datasets.AddAttempt(caller, header, std::move(file));
     }
     if (!message.has_chunk()) return OutOfOrder();
-    RETURN_IF_ERROR(datasets.CheckOpen(header));  // Keeps it from expiring, too.
+    RETURN_IF_ERROR(datasets.CheckOpen(caller, header));  // Keeps it from expiring, too.
     RETURN_IF_ERROR(file->Append(message.chunk()));
     Extend(received, message.chunk());
     count(message.chunk().size());

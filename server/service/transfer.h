@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 
 #include "absl/status/statusor.h"
 
@@ -17,7 +18,8 @@ namespace ballast::server {
 
 // Stores the part whose messages `next` reads, until that returns false. A part that its trailer
 // does not vouch for leaves nothing behind. `count` hears the size of each chunk.
-absl::StatusOr<v1::PartAttempt> ReceivePart(const std::function<bool(v1::UploadPartRequest*)>& next,
+absl::StatusOr<v1::PartAttempt> ReceivePart(const std::string& caller,
+                                            const std::function<bool(v1::UploadPartRequest*)>& next,
                                             Datasets& datasets, StateFolder& folder,
                                             const std::function<void(int64_t)>& count);
 

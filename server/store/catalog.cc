@@ -34,7 +34,8 @@ absl::Time FromTimestamp(const google::protobuf::Timestamp& timestamp) {
 absl::Status NoSuch(std::string_view kind, std::string_view id) {
   return absl::NotFoundError(
       absl::StrCat("there is no ", kind, " '", id,
-                   "': it may have expired or been deleted, or the daemon may have restarted"));
+                   "': it may have expired or been deleted, or the daemon may have restarted "
+                   "with no --state-dir"));
 }
 
 absl::StatusOr<int> PageSize(int requested) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -32,8 +33,10 @@ absl::StatusOr<int> PageSize(int requested);
 template <typename Entry>
 class Catalog {
  public:
-  Entry& Add(const std::string& id, Entry entry) {
-    auto& [own_id, added] = entries_[++newest_];
+  // Entries are numbered by their times, so that a page's token outlasts a restart.
+  Entry& Add(const std::string& id, absl::Time created, Entry entry) {
+    newest_ = std::max(newest_ + 1, absl::ToUnixMicros(created));
+    auto& [own_id, added] = entries_[newest_];
     own_id = id;
     added = std::move(entry);
     numbers_.emplace(id, newest_);
@@ -60,9 +63,11 @@ class Catalog {
     return removed;
   }
 
-  // Offers `take` a page of entries, newest first, until it returns false for one that belongs on
-  // the next page. Returns that page's token, which is empty after the last.
+  // Offers `take` a page of the entries that are `visible`, newest first, until it returns false
+  // for one that belongs on the next page. Returns that page's token, which is empty after the
+  // last.
   absl::StatusOr<std::string> List(int page_size, std::string_view token,
+                                   const std::function<bool(const Entry&)>& visible,
                                    const std::function<bool(const Entry&)>& take) const {
     absl::StatusOr<int> room = PageSize(page_size);
     if (!room.ok()) return room.status();
@@ -71,6 +76,7 @@ class Catalog {
       return absl::InvalidArgumentError("page_token is not one that a listing returned");
     }
     for (auto next = entries_.lower_bound(first); next != entries_.end(); ++next) {
+      if (!visible(next->second.second)) continue;
       if ((*room)-- == 0 || !take(next->second.second)) return std::to_string(next->first);
     }
     return "";

@@ -1,5 +1,8 @@
 #include "server/store/datasets.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 
@@ -16,146 +19,197 @@ absl::Status CheckName(std::string_view name) {
       absl::StrCat("a name may have at most ", kMaxNameBytes, " bytes, not ", name.size()));
 }
 
-}  // namespace
-
-v1::Dataset Datasets::Entry::Describe() const {
-  v1::Dataset dataset;
-  dataset.set_id(id);
-  dataset.set_name(name);
-  dataset.set_sealed(sealed);
+v1::Dataset Describe(const DatasetRecord& record) {
+  v1::Dataset dataset = record.dataset;
   int32_t last_part = -1;
-  for (const auto& [key, attempt] : attempts) {
+  for (const auto& [key, attempt] : record.attempts) {
     if (std::exchange(last_part, key.first) != key.first) dataset.set_parts(dataset.parts() + 1);
     dataset.set_bytes(dataset.bytes() + attempt.file->size());
   }
-  *dataset.mutable_create_time() = ToTimestamp(created);
-  *dataset.mutable_expire_time() = ToTimestamp(expires);
   return dataset;
 }
 
-absl::StatusOr<v1::Dataset> Datasets::Create(const v1::CreateDatasetRequest& request) {
+std::vector<NamedFile> FilesOf(const DatasetRecord& record) {
+  std::vector<NamedFile> files;
+  files.reserve(record.attempts.size());
+  for (const auto& [key, attempt] : record.attempts) files.push_back(attempt);
+  return files;
+}
+
+}  // namespace
+
+absl::Status Datasets::Recover() {
+  ASSIGN_OR_RETURN(const std::vector<DatasetRecord> records, journal_.LoadDatasets());
+  const std::lock_guard lock(mutex_);
+  for (const DatasetRecord& record : records) {
+    entries_.Add(record.dataset.id(), FromTimestamp(record.dataset.create_time()),
+                 {record, std::make_shared<DiskCharge>(folder_, Journal::kRecordBytes)});
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Dataset> Datasets::Create(const std::string& caller,
+                                             const v1::CreateDatasetRequest& request) {
   RETURN_IF_ERROR(CheckName(request.name()));
-  const std::string id = NewId();
+  Entry entry = {{.caller = caller}, std::make_shared<DiskCharge>(folder_)};
+  RETURN_IF_ERROR(entry.charge->Add(Journal::kRecordBytes));
   const absl::Time now = absl::Now();
+  entry.dataset.set_id(NewId());
+  entry.dataset.set_name(request.name());
+  *entry.dataset.mutable_create_time() = ToTimestamp(now);
+  *entry.dataset.mutable_expire_time() = ToTimestamp(now + retention_);
+  RETURN_IF_ERROR(journal_.SaveDataset(entry));
   const std::lock_guard lock(mutex_);
-  return entries_
-      .Add(id, {.id = id, .name = request.name(), .created = now, .expires = now + retention_})
-      .Describe();
+  return Describe(entries_.Add(entry.dataset.id(), now, entry));
 }
 
-absl::Status Datasets::CheckOpen(const PartHeader& part) {
+absl::Status Datasets::CheckOpen(const std::string& caller, const PartHeader& part) {
   const std::lock_guard lock(mutex_);
-  return UseOpen(part).status();
+  return UseOpen(caller, part).status();
 }
 
-absl::StatusOr<v1::PartAttempt> Datasets::AddAttempt(const PartHeader& part,
+absl::StatusOr<v1::PartAttempt> Datasets::AddAttempt(const std::string& caller,
+                                                     const PartHeader& part,
                                                      std::shared_ptr<const StoredFile> file) {
   const std::lock_guard lock(mutex_);
-  ASSIGN_OR_RETURN(Entry * entry, UseOpen(part));
-  std::string name = part.name().empty() ? entry->name : part.name();
-  if (name.empty()) name = absl::StrCat("part ", part.part(), " of dataset ", entry->id);
+  ASSIGN_OR_RETURN(Entry * entry, UseOpen(caller, part));
+  std::string name = part.name().empty() ? entry->dataset.name() : part.name();
+  if (name.empty()) name = absl::StrCat("part ", part.part(), " of dataset ", part.dataset_id());
 
+  // A count would start again after attempts that a loss of power undid.
+  const int64_t number = last_attempt_ =
+      std::max(last_attempt_ + 1, absl::ToUnixMicros(absl::Now()));
+  const NamedFile named = {std::move(name), std::move(file), part.folder()};
+  RETURN_IF_ERROR(journal_.AddAttempt(*entry, {part.part(), number}, named));
+  entry->attempts[{part.part(), number}] = named;
   v1::PartAttempt attempt;
   attempt.set_part(part.part());
-  attempt.set_attempt(++entry->last_attempt);
-  entry->attempts[{attempt.part(), attempt.attempt()}] = {std::move(name), std::move(file),
-                                                          part.folder()};
+  attempt.set_attempt(number);
   return attempt;
 }
 
-absl::StatusOr<v1::Dataset> Datasets::Seal(const v1::SealDatasetRequest& request) {
-  Attempts attempts;  // Ends up with the discarded ones, whose files go after the lock.
-  const std::lock_guard lock(mutex_);
-  ASSIGN_OR_RETURN(Entry * entry, Use(request.id()));
-  if (request.parts().empty())
-    return absl::InvalidArgumentError("a dataset needs at least one part");
+absl::StatusOr<v1::Dataset> Datasets::Seal(const std::string& caller,
+                                           const v1::SealDatasetRequest& request) {
+  Entry sealed;  // Ends up with the discarded attempts, whose files go after the lock.
+  std::unique_lock lock(mutex_);
+  ASSIGN_OR_RETURN(sealed, Sealed(caller, request));
+  lock.unlock();
+  RETURN_IF_ERROR(folder_.Sync(FilesOf(sealed)));
+  lock.lock();
+  ASSIGN_OR_RETURN(sealed, Sealed(caller, request));
+  RETURN_IF_ERROR(journal_.SealDataset(sealed));
+  Entry& entry = *entries_.Find(request.id());
+  std::swap(entry, sealed);
+  return Describe(entry);
+}
 
+absl::StatusOr<v1::Dataset> Datasets::Get(const std::string& caller, std::string_view id) {
+  const std::lock_guard lock(mutex_);
+  ASSIGN_OR_RETURN(const Entry* entry, Find(caller, id));
+  return Describe(*entry);
+}
+
+absl::StatusOr<v1::ListDatasetsResponse> Datasets::List(const std::string& caller,
+                                                        const v1::ListDatasetsRequest& request) {
+  v1::ListDatasetsResponse page;
+  const auto is_own = [&](const Entry& entry) { return entry.caller == caller; };
+  const auto take = [&](const Entry& entry) {
+    *page.add_datasets() = Describe(entry);
+    return true;
+  };
+  const std::lock_guard lock(mutex_);
+  ASSIGN_OR_RETURN(*page.mutable_next_page_token(),
+                   entries_.List(request.page_size(), request.page_token(), is_own, take));
+  return page;
+}
+
+absl::StatusOr<std::vector<NamedFile>> Datasets::Parts(const std::string& caller,
+                                                       std::string_view id) {
+  const std::lock_guard lock(mutex_);
+  ASSIGN_OR_RETURN(const Entry* entry, Use(caller, id));
+  if (!entry->dataset.sealed()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "dataset ", id, " is not sealed: call SealDataset once its parts are uploaded"));
+  }
+  RETURN_IF_ERROR(journal_.SaveDataset(*entry));
+  return FilesOf(*entry);
+}
+
+absl::Status Datasets::Delete(const std::string& caller, const std::string& id) {
+  Entry removed;
+  {
+    const std::lock_guard lock(mutex_);
+    RETURN_IF_ERROR(Find(caller, id).status());
+    removed = entries_.Remove(id);
+  }
+  // If the disk is too full even for that, its files had better go all the same.
+  journal_.Remove({&id, 1}).IgnoreError();
+  return absl::OkStatus();
+}
+
+void Datasets::Expire(absl::Time now) {
+  std::unique_lock lock(mutex_);
+  const std::vector<Entry> removed = entries_.RemoveIf(
+      [&](const Entry& entry) { return FromTimestamp(entry.dataset.expire_time()) <= now; });
+  lock.unlock();
+  std::vector<std::string> ids;
+  ids.reserve(removed.size());
+  for (const Entry& entry : removed) ids.push_back(entry.dataset.id());
+  journal_.Remove(ids).IgnoreError();
+}
+
+absl::StatusOr<Datasets::Entry*> Datasets::Find(const std::string& caller, std::string_view id) {
+  Entry* entry = entries_.Find(id);
+  if (entry == nullptr || entry->caller != caller) return NoSuch("dataset", id);
+  return entry;
+}
+
+absl::StatusOr<Datasets::Entry*> Datasets::Use(const std::string& caller, std::string_view id) {
+  ASSIGN_OR_RETURN(Entry * entry, Find(caller, id));
+  *entry->dataset.mutable_expire_time() = ToTimestamp(absl::Now() + retention_);
+  return entry;
+}
+
+absl::StatusOr<Datasets::Entry*> Datasets::UseOpen(const std::string& caller,
+                                                   const PartHeader& part) {
+  if (part.part() < 0) return absl::InvalidArgumentError("a part's number may not be negative");
+  RETURN_IF_ERROR(CheckName(part.name()));
+  RETURN_IF_ERROR(CheckName(part.folder()));
+  ASSIGN_OR_RETURN(Entry * entry, Use(caller, part.dataset_id()));
+  if (!entry->dataset.sealed()) return entry;
+  return absl::FailedPreconditionError(
+      absl::StrCat("dataset ", part.dataset_id(), " is sealed, and takes no more parts"));
+}
+
+absl::StatusOr<Datasets::Entry> Datasets::Sealed(const std::string& caller,
+                                                 const v1::SealDatasetRequest& request) {
+  ASSIGN_OR_RETURN(const Entry* entry, Use(caller, request.id()));
+  if (request.parts().empty()) {
+    return absl::InvalidArgumentError("a dataset needs at least one part");
+  }
   const auto differs = [&] {
     return absl::FailedPreconditionError(
-        absl::StrCat("dataset ", entry->id, " is already sealed with other parts"));
+        absl::StrCat("dataset ", request.id(), " is already sealed with other parts"));
   };
+  Entry sealed = {{.caller = caller, .dataset = entry->dataset}, entry->charge};
   for (const v1::PartAttempt& accepted : request.parts()) {
-    const auto same_part = attempts.lower_bound({accepted.part(), 0});
-    if (same_part != attempts.end() && same_part->first.first == accepted.part()) {
+    const auto same_part = sealed.attempts.lower_bound({accepted.part(), 0});
+    if (same_part != sealed.attempts.end() && same_part->first.first == accepted.part()) {
       return absl::InvalidArgumentError(
           absl::StrCat("part ", accepted.part(), " is named twice: accept one attempt of each"));
     }
     const auto found = entry->attempts.find({accepted.part(), accepted.attempt()});
     if (found == entry->attempts.end()) {
-      if (entry->sealed) return differs();
+      if (entry->dataset.sealed()) return differs();
       return absl::FailedPreconditionError(absl::StrCat("part ", accepted.part(),
                                                         " has no whole attempt ",
                                                         accepted.attempt(), ": upload it again"));
     }
-    attempts.insert(*found);
+    sealed.attempts.insert(*found);
   }
-  if (entry->sealed && attempts.size() != entry->attempts.size()) return differs();
-  entry->attempts.swap(attempts);
-  entry->sealed = true;
-  return entry->Describe();
-}
-
-absl::StatusOr<v1::Dataset> Datasets::Get(std::string_view id) {
-  const std::lock_guard lock(mutex_);
-  const Entry* entry = entries_.Find(id);
-  if (entry == nullptr) return NoSuch("dataset", id);
-  return entry->Describe();
-}
-
-absl::StatusOr<v1::ListDatasetsResponse> Datasets::List(const v1::ListDatasetsRequest& request) {
-  v1::ListDatasetsResponse page;
-  const auto take = [&](const Entry& entry) {
-    *page.add_datasets() = entry.Describe();
-    return true;
-  };
-  const std::lock_guard lock(mutex_);
-  ASSIGN_OR_RETURN(*page.mutable_next_page_token(),
-                   entries_.List(request.page_size(), request.page_token(), take));
-  return page;
-}
-
-absl::StatusOr<std::vector<NamedFile>> Datasets::Parts(std::string_view id) {
-  const std::lock_guard lock(mutex_);
-  ASSIGN_OR_RETURN(const Entry* entry, Use(id));
-  if (!entry->sealed) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        "dataset ", id, " is not sealed: call SealDataset once its parts are uploaded"));
-  }
-  std::vector<NamedFile> parts;
-  parts.reserve(entry->attempts.size());
-  for (const auto& [key, attempt] : entry->attempts) parts.push_back(attempt);
-  return parts;
-}
-
-absl::Status Datasets::Delete(std::string_view id) {
-  Entry removed;
-  const std::lock_guard lock(mutex_);
-  if (entries_.Find(id) == nullptr) return NoSuch("dataset", id);
-  removed = entries_.Remove(id);
-  return absl::OkStatus();
-}
-
-void Datasets::Expire(absl::Time now) {
-  std::vector<Entry> removed;
-  const std::lock_guard lock(mutex_);
-  removed = entries_.RemoveIf([&](const Entry& entry) { return entry.expires <= now; });
-}
-
-absl::StatusOr<Datasets::Entry*> Datasets::Use(std::string_view id) {
-  Entry* entry = entries_.Find(id);
-  if (entry == nullptr) return NoSuch("dataset", id);
-  entry->expires = absl::Now() + retention_;
-  return entry;
-}
-
-absl::StatusOr<Datasets::Entry*> Datasets::UseOpen(const PartHeader& part) {
-  if (part.part() < 0) return absl::InvalidArgumentError("a part's number may not be negative");
-  RETURN_IF_ERROR(CheckName(part.name()));
-  RETURN_IF_ERROR(CheckName(part.folder()));
-  ASSIGN_OR_RETURN(Entry * entry, Use(part.dataset_id()));
-  if (!entry->sealed) return entry;
-  return absl::FailedPreconditionError(
-      absl::StrCat("dataset ", entry->id, " is sealed, and takes no more parts"));
+  if (entry->dataset.sealed() && sealed.attempts.size() != entry->attempts.size()) return differs();
+  sealed.dataset.set_sealed(true);
+  return sealed;
 }
 
 }  // namespace ballast::server

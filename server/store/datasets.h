@@ -1,12 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -14,62 +12,61 @@
 
 #include "ballast/v1/dataset.pb.h"
 #include "server/store/catalog.h"
+#include "server/store/journal.h"
 #include "server/store/state_folder.h"
 
 namespace ballast::server {
 
-struct NamedFile {
-  std::string name;  // For messages, and a hint at the format.
-  std::shared_ptr<const StoredFile> file;
-  std::string folder;  // As in io::Part.
-};
-
-// The uploaded datasets. dataset.proto states what each call promises. Thread-safe.
+// The uploaded datasets. dataset.proto states what each call promises. To a caller, another's
+// dataset does not exist. Thread-safe.
 class Datasets {
  public:
   using PartHeader = v1::UploadPartRequest::Header;
 
   // A dataset expires once it has gone unused for `retention`.
-  explicit Datasets(absl::Duration retention) : retention_(retention) {}
+  Datasets(StateFolder& folder, Journal& journal, absl::Duration retention)
+      : folder_(folder), journal_(journal), retention_(retention) {}
 
-  absl::StatusOr<v1::Dataset> Create(const v1::CreateDatasetRequest& request);
+  // Takes up the journal's datasets. The first call.
+  absl::Status Recover();
+
+  absl::StatusOr<v1::Dataset> Create(const std::string& caller,
+                                     const v1::CreateDatasetRequest& request);
   // Whether the dataset would take this part. Counts as a use.
-  absl::Status CheckOpen(const PartHeader& part);
-  absl::StatusOr<v1::PartAttempt> AddAttempt(const PartHeader& part,
+  absl::Status CheckOpen(const std::string& caller, const PartHeader& part);
+  absl::StatusOr<v1::PartAttempt> AddAttempt(const std::string& caller, const PartHeader& part,
                                              std::shared_ptr<const StoredFile> file);
-  absl::StatusOr<v1::Dataset> Seal(const v1::SealDatasetRequest& request);
+  absl::StatusOr<v1::Dataset> Seal(const std::string& caller,
+                                   const v1::SealDatasetRequest& request);
 
-  absl::StatusOr<v1::Dataset> Get(std::string_view id);
-  absl::StatusOr<v1::ListDatasetsResponse> List(const v1::ListDatasetsRequest& request);
+  absl::StatusOr<v1::Dataset> Get(const std::string& caller, std::string_view id);
+  absl::StatusOr<v1::ListDatasetsResponse> List(const std::string& caller,
+                                                const v1::ListDatasetsRequest& request);
   // The parts of a sealed dataset, in order. They last as long as they are held. Counts as a use.
-  absl::StatusOr<std::vector<NamedFile>> Parts(std::string_view id);
+  absl::StatusOr<std::vector<NamedFile>> Parts(const std::string& caller, std::string_view id);
 
-  absl::Status Delete(std::string_view id);
+  absl::Status Delete(const std::string& caller, const std::string& id);
   // Deletes the datasets that have expired by `now`.
   void Expire(absl::Time now);
 
  private:
-  using Attempts = std::map<std::pair<int32_t, int64_t>, NamedFile>;  // By part, then attempt.
-
-  struct Entry {
-    v1::Dataset Describe() const;
-
-    std::string id;
-    std::string name;
-    absl::Time created;
-    absl::Time expires;
-    bool sealed = false;
-    int64_t last_attempt = 0;
-    Attempts attempts;
+  struct Entry : DatasetRecord {
+    std::shared_ptr<DiskCharge> charge;  // For its place in the journal.
   };
 
   // These need mutex_.
-  absl::StatusOr<Entry*> Use(std::string_view id);
-  absl::StatusOr<Entry*> UseOpen(const PartHeader& part);
+  absl::StatusOr<Entry*> Find(const std::string& caller, std::string_view id);
+  absl::StatusOr<Entry*> Use(const std::string& caller, std::string_view id);
+  absl::StatusOr<Entry*> UseOpen(const std::string& caller, const PartHeader& part);
+  // What the dataset would be once sealed so.
+  absl::StatusOr<Entry> Sealed(const std::string& caller, const v1::SealDatasetRequest& request);
 
+  StateFolder& folder_;
+  Journal& journal_;
   const absl::Duration retention_;
   std::mutex mutex_;
-  Catalog<Entry> entries_;  // Guarded by mutex_.
+  Catalog<Entry> entries_;    // Guarded by mutex_.
+  int64_t last_attempt_ = 0;  // Guarded by mutex_.
 };
 
 }  // namespace ballast::server

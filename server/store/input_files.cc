@@ -139,7 +139,8 @@ absl::StatusOr<InputFiles> InputFiles::Current() const {
   return input;
 }
 
-absl::StatusOr<InputFiles> InputFiles::Pin(StateFolder& folder, const Progress& progress) const {
+absl::StatusOr<InputFiles> InputFiles::Pin(StateFolder& folder, Sources& sources,
+                                           const Progress& progress) const {
   if (allowed_ == nullptr) return *this;
   ASSIGN_OR_RETURN(const InputFiles input, Current());
   std::vector<NamedFile> copies;
@@ -154,6 +155,7 @@ absl::StatusOr<InputFiles> InputFiles::Pin(StateFolder& folder, const Progress& 
     copy->Close();
     copies.push_back({part.name, std::move(copy), part.folder});
   }
+  sources.KeepCopy(uri_, copies);
   return Stored(copies);
 }
 

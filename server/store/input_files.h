@@ -16,7 +16,7 @@
 #include "core/io/part.h"
 #include "core/io/source.h"
 #include "server/store/allow_list.h"
-#include "server/store/datasets.h"
+#include "server/store/sources.h"
 #include "server/store/state_folder.h"
 
 namespace ballast::server {
@@ -46,8 +46,10 @@ class InputFiles {
   // would take in. `output` is a path, or as ObjectUri::ToString gives it.
   absl::Status CheckSpared(const std::string& output) const;
 
-  // The same bytes where nothing can change them: a caller's files are copied into `folder`.
-  absl::StatusOr<InputFiles> Pin(StateFolder& folder, const Progress& progress) const;
+  // The same bytes where nothing can change them: a caller's files are copied into `folder`, and
+  // `sources` holds the copies.
+  absl::StatusOr<InputFiles> Pin(StateFolder& folder, Sources& sources,
+                                 const Progress& progress) const;
 
   absl::StatusOr<std::shared_ptr<const io::Source>> OpenTable(const io::ReadOptions& options,
                                                               ThreadPool& pool,

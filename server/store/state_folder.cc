@@ -3,18 +3,22 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <fstream>
+#include <limits>
 #include <string>
 #include <system_error>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 
+#include "base/arithmetic.h"
 #include "base/status_macros.h"
+#include "server/store/catalog.h"
 
 namespace ballast::server {
 namespace {
@@ -24,6 +28,10 @@ namespace fs = std::filesystem;
 constexpr char kFormatFile[] = "FORMAT";
 constexpr char kFormat[] = "ballast state 1";
 constexpr char kFilesFolder[] = "files";
+// Files leave this much of the disk to the journal, which must record even a deletion.
+constexpr int64_t kJournalRoomBytes = 16 * kMiB;
+// Writing back as a file grows leaves its sync little to wait for.
+constexpr int64_t kFlushBytes = 32 * kMiB;
 
 // Whatever went wrong with the daemon's own files, the caller's request is not at fault.
 absl::Status StorageError(int error) {
@@ -38,20 +46,29 @@ absl::Status Unusable(const fs::path& path, std::string_view reason) {
       absl::StrCat("cannot keep state in ", path.string(), ": ", reason));
 }
 
-// A new volume's lost+found does not count.
+absl::Status SyncPath(const fs::path& path) {
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  // Some file systems cannot sync a folder.
+  if (file.valid() && (fsync(file.get()) == 0 || errno == EINVAL)) return absl::OkStatus();
+  return StorageError(errno);
+}
+
+// A new volume's lost+found does not count, nor the empty file of a daemon that was killed early.
 bool IsEmpty(const fs::path& path) {
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
-    if (entry.path().filename() != "lost+found") return false;
+    const fs::path name = entry.path().filename();
+    if (name != "lost+found" && (name != kFormatFile || entry.file_size(error) != 0)) return false;
   }
   return true;
 }
 
-absl::Status ClaimFormat(const fs::path& path) {
+absl::Status ClaimFormat(const fs::path& path, bool durable) {
   if (IsEmpty(path)) {
     std::ofstream file(path / kFormatFile);
     file << kFormat << '\n' << std::flush;
-    return file ? absl::OkStatus() : Unusable(path, "it cannot be written to");
+    if (!file) return Unusable(path, "it cannot be written to");
+    return durable ? SyncPath(path / kFormatFile) : absl::OkStatus();
   }
   std::string format;
   if (!std::getline(std::ifstream(path / kFormatFile), format)) {
@@ -63,39 +80,46 @@ absl::Status ClaimFormat(const fs::path& path) {
 
 }  // namespace
 
-StoredFile::~StoredFile() { unlink(path_.c_str()); }
+DiskCharge::DiskCharge(StateFolder& folder, int64_t bytes) : folder_(folder), bytes_(bytes) {
+  folder_.used_ += bytes;
+}
+
+DiskCharge::~DiskCharge() { folder_.used_ -= bytes_; }
+
+absl::Status DiskCharge::Add(int64_t bytes) {
+  if (bytes > folder_.FreeOnDisk()) return StorageError(ENOSPC);
+  const int64_t quota = folder_.options_.quota;
+  if ((folder_.used_ += bytes) > quota && quota > 0) {
+    folder_.used_ -= bytes;
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the daemon's state folder is at its quota of ", quota / kMiB,
+                     " MiB: delete datasets or jobs, or raise --disk-quota"));
+  }
+  bytes_ += bytes;
+  return absl::OkStatus();
+}
+
+StoredFile::~StoredFile() {
+  if (folder_.deletes_) unlink(path_.c_str());
+}
 
 absl::Status StoredFile::Append(std::string_view bytes) {
+  RETURN_IF_ERROR(charge_.Add(bytes.size()));
   while (!bytes.empty()) {
     const ssize_t written =
         TEMP_FAILURE_RETRY(write(descriptor_.get(), bytes.data(), bytes.size()));
     if (written < 0) return StorageError(errno);
     bytes.remove_prefix(written);
-    size_ += written;
+  }
+  if (folder_.durable() && size() - flushed_ >= kFlushBytes) {
+    sync_file_range(descriptor_.get(), flushed_, size() - flushed_, SYNC_FILE_RANGE_WRITE);
+    flushed_ = size();
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<TemporaryFolder>> TemporaryFolder::Create(const fs::path& parent) {
-  std::string path = parent / "ballast-XXXXXX";
-  if (mkdtemp(path.data()) == nullptr) {
-    return Unusable(parent, std::generic_category().message(errno));
-  }
-  return std::unique_ptr<TemporaryFolder>(new TemporaryFolder(path));
-}
-
-fs::path TemporaryFolder::DefaultParent() {
-  std::error_code error;
-  const fs::path parent = fs::absolute(fs::temp_directory_path(error), error);
-  return error ? "/tmp" : parent;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
-
-absl::StatusOr<std::unique_ptr<StateFolder>> StateFolder::Open(const fs::path& path) {
+absl::StatusOr<std::unique_ptr<StateFolder>> StateFolder::Open(const fs::path& path,
+                                                               const Options& options) {
   std::error_code error;
   fs::create_directories(path, error);
   if (error) return Unusable(path, error.message());
@@ -106,23 +130,67 @@ absl::StatusOr<std::unique_ptr<StateFolder>> StateFolder::Open(const fs::path& p
   if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     return Unusable(path, "another daemon is using it");
   }
-  RETURN_IF_ERROR(ClaimFormat(path));
+  RETURN_IF_ERROR(ClaimFormat(path, options.durable));
 
-  const fs::path files = fs::absolute(path / kFilesFolder, error);
-  if (!error) fs::remove_all(files, error);
+  fs::path absolute = fs::absolute(path, error);
   if (error) return Unusable(path, error.message());
-  if (mkdir(files.c_str(), S_IRWXU) != 0) {
+  if (mkdir((absolute / kFilesFolder).c_str(), S_IRWXU) != 0 && errno != EEXIST) {
     return Unusable(path, std::generic_category().message(errno));
   }
-  return std::unique_ptr<StateFolder>(new StateFolder(files, std::move(lock)));
+  return std::unique_ptr<StateFolder>(
+      new StateFolder(std::move(absolute), options, std::move(lock)));
+}
+
+std::shared_ptr<const StoredFile> StateFolder::Adopt(const std::string& name, int64_t size) {
+  if (std::shared_ptr<const StoredFile> file = adopted_[name].lock()) return file;
+  const fs::path path = path_ / kFilesFolder / fs::path(name).filename();
+  std::error_code error;
+  if (fs::file_size(path, error) != size || error) return nullptr;
+  std::shared_ptr<const StoredFile> file(new StoredFile(*this, path, size));
+  adopted_[name] = file;
+  return file;
+}
+
+void StateFolder::Sweep() {
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path_ / kFilesFolder, error)) {
+    if (adopted_[entry.path().filename()].expired()) fs::remove(entry.path(), error);
+  }
+  adopted_.clear();
+  deletes_ = true;
 }
 
 absl::StatusOr<std::shared_ptr<StoredFile>> StateFolder::NewFile() {
-  fs::path path = files_ / std::to_string(++last_file_);
+  fs::path path = path_ / kFilesFolder / NewId();
   FileDescriptor descriptor(
       open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (!descriptor.valid()) return StorageError(errno);
-  return std::shared_ptr<StoredFile>(new StoredFile(std::move(path), std::move(descriptor)));
+  std::shared_ptr<StoredFile> file(new StoredFile(*this, std::move(path), 0));
+  file->descriptor_ = std::move(descriptor);
+  return file;
+}
+
+absl::Status StateFolder::Sync(std::span<const NamedFile> files) const {
+  const auto is_synced = [](const NamedFile& named) { return named.file->synced_.load(); };
+  if (!durable() || std::ranges::all_of(files, is_synced)) return absl::OkStatus();
+  for (const NamedFile& named : files) RETURN_IF_ERROR(SyncPath(named.file->path()));
+  RETURN_IF_ERROR(SyncPath(path_ / kFilesFolder));
+  for (const NamedFile& named : files) named.file->synced_ = true;
+  return absl::OkStatus();
+}
+
+int64_t StateFolder::available_bytes() const {
+  const int64_t free = FreeOnDisk();
+  return options_.quota > 0 ? std::clamp<int64_t>(options_.quota - used_, 0, free) : free;
+}
+
+int64_t StateFolder::FreeOnDisk() const {
+  struct statvfs disk = {};
+  if (fstatvfs(lock_.get(), &disk) != 0 || disk.f_blocks == 0) {
+    return std::numeric_limits<int64_t>::max();  // It does not say, so a write will.
+  }
+  return std::max<int64_t>(static_cast<int64_t>(disk.f_bavail * disk.f_frsize) - kJournalRoomBytes,
+                           0);
 }
 
 }  // namespace ballast::server

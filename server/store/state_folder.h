@@ -3,7 +3,10 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
+#include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -15,69 +18,106 @@ namespace ballast::server {
 
 class StateFolder;
 
+// A share of a state folder's quota, which is given back with this object.
+class DiskCharge {
+ public:
+  // Takes `bytes` that are already on the disk, whatever the quota.
+  explicit DiskCharge(StateFolder& folder, int64_t bytes = 0);
+  ~DiskCharge();
+  DiskCharge(const DiskCharge&) = delete;
+  DiskCharge& operator=(const DiskCharge&) = delete;
+
+  // ResourceExhausted if the quota or the disk has no room.
+  absl::Status Add(int64_t bytes);
+  int64_t bytes() const { return bytes_; }
+
+ private:
+  StateFolder& folder_;
+  int64_t bytes_;
+};
+
 // A file in the state folder, which is deleted with this object. It is filled once and then shared
 // as const, so it lasts as long as any dataset, job or result needs it.
 class StoredFile {
  public:
   ~StoredFile();
-  StoredFile(const StoredFile&) = delete;
-  StoredFile& operator=(const StoredFile&) = delete;
 
-  // Unbuffered. ResourceExhausted if the disk is full.
+  // Unbuffered. ResourceExhausted if the quota or the disk is full.
   absl::Status Append(std::string_view bytes);
   // Ends the writing.
   void Close() { descriptor_.Close(); }
 
   const std::filesystem::path& path() const { return path_; }
-  int64_t size() const { return size_; }
+  int64_t size() const { return charge_.bytes(); }
 
  private:
   friend StateFolder;
-  StoredFile(std::filesystem::path path, FileDescriptor descriptor)
-      : path_(std::move(path)), descriptor_(std::move(descriptor)) {}
+  StoredFile(StateFolder& folder, std::filesystem::path path, int64_t size)
+      : folder_(folder), path_(std::move(path)), charge_(folder, size) {}
 
-  std::filesystem::path path_;
+  StateFolder& folder_;
+  const std::filesystem::path path_;
+  DiskCharge charge_;
   FileDescriptor descriptor_;
-  int64_t size_ = 0;
+  int64_t flushed_ = 0;  // The disk has been asked to start on the bytes before this.
+  mutable std::atomic<bool> synced_ = false;
 };
 
-// A new folder that only this user can enter, and that is deleted with its contents.
-class TemporaryFolder {
- public:
-  static absl::StatusOr<std::unique_ptr<TemporaryFolder>> Create(
-      const std::filesystem::path& parent);
-  // $TMPDIR, or /tmp.
-  static std::filesystem::path DefaultParent();
-
-  ~TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-
-  const std::filesystem::path& path() const { return path_; }
-
- private:
-  explicit TemporaryFolder(std::filesystem::path path) : path_(std::move(path)) {}
-
-  std::filesystem::path path_;
+struct NamedFile {
+  std::string name;  // For messages, and a hint at the format.
+  std::shared_ptr<const StoredFile> file;
+  std::string folder;  // As in io::Part.
 };
 
-// Where one daemon keeps uploads and results. It numbers its files, so no caller's text is ever
-// part of a path. Thread-safe.
+// Where one daemon keeps uploads and results. It names its files itself, so no caller's text is
+// ever part of a path. Must outlive its files. Thread-safe, except where it says otherwise.
 class StateFolder {
  public:
-  // Makes the folder if need be, and clears what an earlier daemon left. FailedPrecondition if it
-  // is in use, is of another format, or holds files and is no state folder.
-  static absl::StatusOr<std::unique_ptr<StateFolder>> Open(const std::filesystem::path& path);
+  struct Options {
+    int64_t quota = 0;     // 0 for none.
+    bool durable = false;  // Whether a later daemon will want what is in it.
+  };
+
+  // Makes the folder if need be. FailedPrecondition if it is in use, is of another format, or holds
+  // files and is no state folder.
+  static absl::StatusOr<std::unique_ptr<StateFolder>> Open(const std::filesystem::path& path,
+                                                           const Options& options);
+
+  const std::filesystem::path& path() const { return path_; }
+  bool durable() const { return options_.durable; }
+
+  // These three bracket a daemon's use of the folder, and are not thread-safe. Before Sweep and
+  // after Preserve no file is deleted.
+
+  // A file that an earlier daemon left. Null unless it is there, with that size.
+  std::shared_ptr<const StoredFile> Adopt(const std::string& name, int64_t size);
+  // Deletes the files that no one has adopted and kept.
+  void Sweep();
+  void Preserve() { deletes_ = false; }
 
   absl::StatusOr<std::shared_ptr<StoredFile>> NewFile();
+  // Makes whole files proof against a loss of power, if the folder is durable.
+  absl::Status Sync(std::span<const NamedFile> files) const;
+
+  int64_t used_bytes() const { return used_; }
+  // Within both the quota and the disk.
+  int64_t available_bytes() const;
 
  private:
-  StateFolder(std::filesystem::path files, FileDescriptor lock)
-      : files_(std::move(files)), lock_(std::move(lock)) {}
+  friend DiskCharge;
+  friend StoredFile;
 
-  const std::filesystem::path files_;
+  StateFolder(std::filesystem::path path, const Options& options, FileDescriptor lock)
+      : path_(std::move(path)), options_(options), lock_(std::move(lock)) {}
+
+  int64_t FreeOnDisk() const;
+
+  const std::filesystem::path path_;
+  const Options options_;
   const FileDescriptor lock_;
-  std::atomic<int64_t> last_file_ = 0;
+  std::atomic<int64_t> used_ = 0;
+  std::atomic<bool> deletes_ = false;
+  std::map<std::string, std::weak_ptr<const StoredFile>> adopted_;
 };
 
 }  // namespace ballast::server

@@ -2,12 +2,16 @@
 
 import json
 import os
+import re
 import shutil
+import signal
 import socket
 import subprocess
 import time
+import urllib.error
 import urllib.request
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -25,7 +29,8 @@ def program(name):
 def environment(**changes):
     """This process's environment, less the user's own settings for Ballast."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("BALLAST")}
-    return kept | {"AWS_EC2_METADATA_DISABLED": "true"} | {k: str(v) for k, v in changes.items()}
+    fixed = {"AWS_EC2_METADATA_DISABLED": "true", "BALLASTD_DRAIN": "0s"}
+    return kept | fixed | {k: str(v) for k, v in changes.items()}
 
 
 def wait_until(condition, what, seconds=60):
@@ -111,17 +116,15 @@ class Daemon:
         self.address, self.http = free_addresses(2)
         self.allowed = folder / "allowed"  # Where it may read and write for a caller.
         self.allowed.mkdir()
+        self.state = folder / "state"
         self._log = folder / "log"
         self._command = [program("ballastd"), "--listen", self.address, "--http", self.http]
-        self._command += ["--state-dir", folder / "state", "--allow", self.allowed, *flags]
+        self._command += ["--state-dir", self.state, "--allow", self.allowed, *flags]
 
     def __enter__(self):
-        with self._log.open("wb") as log:
-            self.process = subprocess.Popen(
-                self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment()
-            )
+        self._spawn()
         try:
-            wait_until(self._is_listening, "ballastd to start")
+            self.wait_until_ready()
         except BaseException:
             self.__exit__()
             raise
@@ -134,14 +137,50 @@ class Daemon:
         finally:
             self.process.kill()
 
-    def _is_listening(self):
-        assert self.process.poll() is None, self._log.read_text()
+    def _spawn(self):
+        with self._log.open("ab") as log:
+            self.process = subprocess.Popen(
+                self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment()
+            )
+
+    def wait_until_ready(self):
+        def is_ready():
+            assert self.process.poll() is None, self.log()[-20_000:]
+            return self.status("/readyz") == 200
+
+        wait_until(is_ready, "ballastd to start")
+
+    def restart(self, signal_number=signal.SIGKILL):
+        """Ends it so, and starts another in its place without waiting for that to serve."""
+        assert self.process.poll() is None, self.log()[-20_000:]
+        self.process.send_signal(signal_number)
+        self.process.wait(60)
+        self._spawn()
+
+    def log(self):
+        return self._log.read_text()
+
+    def descriptors(self):
+        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
+    def memory_mib(self, field):
+        """A figure of /proc/PID/status, such as VmHWM."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(rf"{field}:\s+(\d+)", status)[1]) // 1024
+
+    def status(self, path):
+        """The HTTP status of a page, or None if nothing answers."""
         try:
-            for address in (self.address, self.http):
-                socket.create_connection(tuple(address.split(":"))).close()
-        except ConnectionRefusedError:
-            return False
-        return True
+            self.get(path)
+        except urllib.error.HTTPError as error:
+            return error.code
+        except OSError:
+            return None
+        return 200
+
+    def metrics(self):
+        lines = (line.rsplit(" ", 1) for line in self.get("/metrics").splitlines())
+        return {name: float(value) for name, value in lines if not name.startswith("#")}
 
     def get(self, path):
         """A page of its HTTP port."""

@@ -100,8 +100,7 @@ def test_metrics_count_the_work(private, tmp_path_factory):
         ballast.refuses("train", "in.csv", "-o", "model", "--label", "colour")
         lines = daemon.get("/metrics").splitlines()
     metrics = dict(line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
-    # prometheus-cpp adds a few of its own, about the scrapes.
-    assert all(name.startswith(("ballast_", "exposer_")) for name in metrics)
+    assert all(name.startswith("ballast_") for name in metrics)
     assert metrics['ballast_jobs_total{kind="oversample",outcome="succeeded"}'] == "1"
     assert metrics['ballast_jobs_total{kind="train",outcome="failed"}'] == "1"
     assert int(metrics["ballast_uploaded_bytes_total"]) == 2 * len(ballast.read("in.csv"))

@@ -15,9 +15,12 @@ namespace ballast::server {
 // A device that can be leased, but computes nothing.
 class FakeDevice final : public kernels::Device {
  public:
-  FakeDevice(kernels::Backend backend, std::string id, bool is_gpu)
-      : info_{
-            .backend = backend, .id = std::move(id), .memory_bytes = 10 * kGiB, .is_gpu = is_gpu} {}
+  FakeDevice(kernels::Backend backend, std::string id, bool is_gpu, std::string uuid = "")
+      : info_{.backend = backend,
+              .id = std::move(id),
+              .uuid = std::move(uuid),
+              .memory_bytes = 10 * kGiB,
+              .is_gpu = is_gpu} {}
 
   const kernels::DeviceInfo& info() const override { return info_; }
 
@@ -47,8 +50,9 @@ inline kernels::Inventory FakeInventory(int gpus) {
   kernels::Inventory inventory;
   inventory.devices.push_back(std::make_unique<FakeDevice>(kernels::Backend::kCpu, "cpu", false));
   for (int gpu = 0; gpu < gpus; ++gpu) {
-    inventory.devices.push_back(
-        std::make_unique<FakeDevice>(kernels::Backend::kCuda, "cuda:" + std::to_string(gpu), true));
+    inventory.devices.push_back(std::make_unique<FakeDevice>(kernels::Backend::kCuda,
+                                                             "cuda:" + std::to_string(gpu), true,
+                                                             "gpu " + std::to_string(gpu)));
   }
   if (gpus == 0) inventory.absent.push_back({kernels::Backend::kCuda, "no driver is installed"});
   return inventory;

@@ -20,10 +20,10 @@ TIMEOUT = 60
 
 
 @contextlib.contextmanager
-def daemon(folder, *flags):
+def daemon(folder, *flags, **variables):
     """Yields the process, with `folder` as its TMPDIR, and its gRPC target."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    environment = {**os.environ, "TMPDIR": str(folder)}
+    environment = {**os.environ, "TMPDIR": str(folder), "BALLASTD_DRAIN": "0s", **variables}
     with subprocess.Popen(["ballastd", *flags], env=environment, text=True, **pipes) as process:
         try:
             target = process.stdout.readline().strip()
@@ -33,8 +33,9 @@ def daemon(folder, *flags):
             process.kill()
 
 
-def refusal(*flags):
-    result = subprocess.run(["ballastd", *flags], capture_output=True, text=True, timeout=TIMEOUT)
+def refusal(*flags, **variables):
+    options = {"env": os.environ | variables, "capture_output": True, "text": True}
+    result = subprocess.run(["ballastd", *flags], timeout=TIMEOUT, **options)
     assert result.stdout == ""
     return result.returncode, result.stderr
 
@@ -85,7 +86,7 @@ def test_serves_health_and_reflection_until_sigterm(tmp_path):
 
         process.terminate()
         assert process.wait(TIMEOUT) == 0
-        assert "device cpu" in process.stderr.read()
+        assert "device=cpu" in process.stderr.read()
     assert not list(tmp_path.iterdir())
 
 
@@ -132,14 +133,20 @@ def test_a_write_that_finds_no_room_fails_only_its_upload_or_job(tmp_path):
         daemon(tmp_path, *ANY_PORTS, "--allow", tmp_path) as (process, target),
         connect(target) as channel,
     ):
-        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (1000, 1000))
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
         header = field(1, id_of(call(target, SERVICE + "CreateDataset")))
         upload = channel.stream_unary(SERVICE + "UploadPart")
         with pytest.raises(grpc.RpcError, match="RESOURCE_EXHAUSTED"):
-            upload(iter([header, field(2, bytes(2000))]), timeout=TIMEOUT)
+            upload(iter([header, field(2, bytes(2 << 20))]), timeout=TIMEOUT)
         assert b"too large" in list(endless_write(channel, tmp_path / "out.csv"))[-1]
-        assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["FORMAT"]
-        assert is_serving(target)
+        assert not [*tmp_path.glob("*/state/files/*"), *tmp_path.glob("*.csv")]
+
+        # Even with no room for the journal, it refuses and then carries on.
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (1, 1 << 20))
+        with pytest.raises(grpc.RpcError, match="journal"):
+            oversample(channel)
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+        assert b"\x18\x03" in list(oversample(channel))[-1]  # SUCCEEDED
 
 
 @pytest.mark.parametrize("name", ["short", "100% odd?", "long" * 40])
@@ -177,6 +184,9 @@ def test_an_address_serves_one_daemon(tmp_path, listen):
         ([*ANY_PORTS, "--threads", "0"], "--threads"),
         ([*ANY_PORTS, "--device-memory", "lots"], "--device-memory"),
         ([*ANY_PORTS, "--retention", "soon"], "--retention"),
+        ([*ANY_PORTS, "--log-format", "xml"], "--log-format"),
+        ([*ANY_PORTS, "--advertise", "somewhere"], "HOST:PORT"),
+        (["--private"], "--state-dir"),
     ],
 )
 def test_bad_flags_are_named(tmp_path, flags, cause):
@@ -185,3 +195,18 @@ def test_bad_flags_are_named(tmp_path, flags, cause):
     status, message = refusal(*flags, "--state-dir", tmp_path / "file")
     assert status == 2
     assert cause in message
+
+
+def test_the_environment_sets_flags_that_are_absent(tmp_path):
+    variables = {"BALLASTD_LISTEN": f"unix:{tmp_path}/socket", "BALLASTD_HTTP": "nonsense"}
+    with daemon(tmp_path, "--http", "off", **variables) as (_, target):
+        assert target == variables["BALLASTD_LISTEN"]
+    with daemon(tmp_path, "--private", **variables) as (_, target):
+        assert target != variables["BALLASTD_LISTEN"]
+    for name, value, cause in [
+        ("WORKERS", "0", "--workers"),
+        ("ALLOW", f"{tmp_path},/no/such/folder", "/no/such/folder"),
+        ("ALLOW_UNAUTHENTICATED", "perhaps", "--allow-unauthenticated"),
+    ]:
+        status, message = refusal(*ANY_PORTS, **{f"BALLASTD_{name}": value})
+        assert (status, cause in message) == (2, True), message

@@ -5,8 +5,10 @@
 
 #include <fcntl.h>
 
+#include <array>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "absl/crc/crc32c.h"
@@ -40,6 +42,8 @@ class FakeDaemon : public v1::Ballast::Service {
   // The script.
   int breaks = 0;       // The calls still to break, each as late as it can.
   bool damage = false;  // Whether a download's trailer is for other bytes.
+
+  grpc::StatusCode break_code = grpc::UNAVAILABLE;
 
   // The record.
   std::vector<std::string> sealed;  // The accepted parts, in order.
@@ -123,7 +127,7 @@ class FakeDaemon : public v1::Ballast::Service {
   grpc::Status Outcome() {
     if (breaks == 0) return grpc::Status::OK;
     --breaks;
-    return {grpc::UNAVAILABLE, "broken"};
+    return {break_code, "broken"};
   }
 
   // A download that breaks gets one chunk through. Every other one then claims to have ended well.
@@ -153,7 +157,8 @@ class ClientTest : public ::testing::Test {
                   .AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port)
                   .RegisterService(&daemon_)
                   .BuildAndStart();
-    ASSERT_OK_AND_ASSIGN(client_, Client::Connect(absl::StrCat("127.0.0.1:", port)));
+    ASSERT_OK_AND_ASSIGN(client_, Client::Connect(absl::StrCat("127.0.0.1:", port),
+                                                  {.patience = std::chrono::seconds(1)}));
   }
 
   static ByteSink AppendTo(std::string& text) {
@@ -192,9 +197,26 @@ TEST_F(ClientTest, ProgressCountsARepeatedPartOnce) {
   EXPECT_THAT(sent, ElementsAre(kMiB, kMiB + 1, kMiB, kMiB + 1));
 }
 
-TEST_F(ClientTest, ABrokenStreamIsNotSentAgainAndLeavesNoDataset) {
+TEST_F(ClientTest, APipeIsSentAgainAfterABreak) {
+  for (const int64_t size : {int64_t{0}, int64_t{5}, kMiB, 2 * kMiB + 3}) {
+    std::string bytes(size, 'a');
+    for (int64_t i = 0; i < size; ++i) bytes[i] = static_cast<char>(i % 251);
+    std::array<int, 2> ends{};
+    ASSERT_EQ(pipe(ends.data()), 0);
+    const FileDescriptor out(ends[0]);
+    const std::jthread writer([&, in = FileDescriptor(ends[1])]() mutable {
+      EXPECT_EQ(write(in.get(), bytes.data(), size), size);
+      in.Close();
+    });
+    daemon_.breaks = 2;
+    ASSERT_OK(client_->Upload(out.get(), "rows"));
+    EXPECT_TRUE(daemon_.sealed == std::vector{bytes}) << size;
+  }
+}
+
+TEST_F(ClientTest, AnUploadThatKeepsBreakingLeavesNoDataset) {
   const FileDescriptor file(open(folder_.Write("rows", "1,a\n").c_str(), O_RDONLY));
-  daemon_.breaks = 1;
+  daemon_.breaks = 1000;
   EXPECT_THAT(client_->Upload(file.get(), "rows"), IsError(StatusCode::kUnavailable, "broken"));
   EXPECT_THAT(daemon_.sealed, IsEmpty());
   EXPECT_THAT(daemon_.deleted, ElementsAre("dataset"));
@@ -226,6 +248,16 @@ TEST_F(ClientTest, RepeatsASubmissionUnderOneRequestId) {
 TEST_F(ClientTest, GivesUpOnADaemonThatStaysUnavailable) {
   daemon_.breaks = 100;
   EXPECT_THAT(client_->SubmitJob({}), IsError(StatusCode::kUnavailable, "ballastd at 127.0.0.1:"));
+}
+
+TEST_F(ClientTest, RepeatsWhatWasCutOffButNotWhatCanNeverFit) {
+  daemon_.breaks = 1;
+  daemon_.break_code = grpc::CANCELLED;
+  EXPECT_OK(client_->SubmitJob({}));
+  daemon_.breaks = 1;
+  daemon_.break_code = grpc::RESOURCE_EXHAUSTED;
+  EXPECT_THAT(client_->SubmitJob({}), IsError(StatusCode::kResourceExhausted, "broken"));
+  EXPECT_EQ(daemon_.request_ids.size(), 3);
 }
 
 TEST_F(ClientTest, ListsEveryPage) {

@@ -1,110 +1,110 @@
-#include "server/jobs/jobs.h"
-
+#include <cmath>
 #include <latch>
 #include <new>
-#include <optional>
-
-#include "absl/time/clock.h"
 
 #include "server/jobs/wire_text.h"
-#include "tests/server/fake_device.h"
-#include "tests/support/status.h"
+#include "tests/server/jobs/jobs_fixture.h"
 
 namespace ballast::server {
 namespace {
 
 using absl::StatusCode;
 using testing::ElementsAre;
-using Body = std::function<absl::StatusOr<Result>(Runtime&)>;
+using testing::HasSubstr;
 
-class FakeTask final : public Task {
- public:
-  FakeTask(v1::JobSpec spec, Body body) : spec_(std::move(spec)), body_(std::move(body)) {}
-
-  const v1::JobSpec& spec() const override { return spec_; }
-  int64_t input_bytes() const override { return 0; }
-  absl::StatusOr<Result> Run(Runtime& runtime) override { return body_(runtime); }
-  absl::StatusOr<Result> Validate(Runtime& runtime) override { return body_(runtime); }
-
- private:
-  const v1::JobSpec spec_;
-  const Body body_;
-};
-
-absl::StatusOr<Result> Succeed(Runtime& /*runtime*/) { return Result(); }
-
-class JobsTest : public testing::Test {
+class QueueTest : public JobsTest {
  protected:
-  void SetUp() override { Start({.workers = 1, .max_queued = 3}); }
-  void Start(const Jobs::Options& options) { jobs_.emplace(options, scheduler_, pool_, metrics_); }
-
-  absl::StatusOr<v1::Job> TrySubmit(const Body& body, int priority = 0,
-                                    const char* request_id = "") {
-    v1::SubmitJobRequest request;
-    request.set_request_id(request_id);
-    request.mutable_spec()->mutable_train();
-    request.mutable_spec()->set_priority(priority);
-    return jobs_->Submit(
-        request, [&](const v1::JobSpec& spec) { return std::make_unique<FakeTask>(spec, body); });
-  }
-
-  std::string Submit(const Body& body, int priority = 0, const char* request_id = "") {
-    return TrySubmit(body, priority, request_id).value().id();
-  }
-
-  // Returns once a job is solving, on a device if asked. It goes on until it is cancelled.
-  std::string SubmitEndless(bool with_device = false) {
-    const auto solving = std::make_shared<std::latch>(1);
-    std::string id = Submit([=](Runtime& runtime) -> absl::StatusOr<Result> {
-      std::unique_ptr<kernels::Context> device;
-      if (with_device) device = runtime.LeaseDevice({.operations = 1e12}).value();
-      const Progress progress = runtime.BeginPhase(Phase::kSolve);
-      progress.Report(0.5).IgnoreError();
-      solving->count_down();
-      while (progress.Report(0.5).ok()) std::this_thread::yield();
-      return progress.Report(0.5);
-    });
-    solving->wait();
-    return id;
-  }
-
-  v1::Job Get(const std::string& id) { return jobs_->Find(id).value()->Snapshot(); }
-
-  v1::Job Wait(const std::string& id) {
-    v1::Job last;
-    const auto keep = [&](const v1::Job& job) {
-      last = job;
-      return absl::OkStatus();
-    };
-    EXPECT_OK(jobs_->Find(id).value()->Watch(keep, absl::OkStatus));
-    return last;
-  }
-
-  ThreadPool pool_{1};
-  std::latch waiting_for_device_{1};
-  Scheduler scheduler_{FakeInventory(1), pool_, {.leases_per_device = 1, .on_wait = [this] {
-                                                   waiting_for_device_.count_down();
-                                                 }}};
-  Metrics metrics_{scheduler_};
-  std::optional<Jobs> jobs_;
-};
-
-TEST_F(JobsTest, RunsByPriorityThenByArrivalAndBoundsTheQueue) {
-  const std::string blocker = SubmitEndless();
-  std::vector<std::string> order;
-  const auto note = [&](const char* name) {
-    return [&order, name](Runtime&) {
-      order.emplace_back(name);
+  // Submits a job that adds its name to order_.
+  std::string Note(const char* name, const Submission& submission) {
+    const auto body = [this, name](Runtime&) {
+      order_.emplace_back(name);
       return Result();
     };
-  };
-  Submit(note("early"));
-  const std::string last = Submit(note("late"));
-  Submit(note("urgent"), 5);
-  EXPECT_THAT(TrySubmit(Succeed), IsError(StatusCode::kUnavailable, "queue is full"));
-  ASSERT_OK(jobs_->Cancel(blocker));
+    return Submit(body, submission);
+  }
+
+  std::vector<std::string> order_;
+};
+
+TEST_F(QueueTest, RunsByPriorityWhichWaitingRaisesThenByArrival) {
+  const std::string blocker = SubmitEndless();
+  Note("aged", {.priority = -2});
+  clock_.Advance(absl::Seconds(30));
+  Note("early", {});
+  const std::string last = Note("late", {});
+  Note("urgent", {.priority = 5});
+  ASSERT_OK(jobs_->Cancel("", blocker));
   Wait(last);
-  EXPECT_THAT(order, ElementsAre("urgent", "early", "late"));
+  EXPECT_THAT(order_, ElementsAre("urgent", "aged", "early", "late"));
+}
+
+TEST_F(QueueTest, CallersTakeTurnsHoweverOldABacklogIs) {
+  const std::string blocker = SubmitEndless();
+  std::string last;
+  for (int i = 0; i < 4; ++i) last = Note("ann", {.caller = "ann"});
+  clock_.Advance(absl::Hours(1));
+  for (int i = 0; i < 2; ++i) Note("bob", {.caller = "bob"});
+  ASSERT_OK(jobs_->Cancel("", blocker));
+  Wait(last, "ann");
+  EXPECT_THAT(order_, ElementsAre("ann", "bob", "ann", "bob", "ann", "ann"));
+}
+
+TEST_F(JobsTest, AFullQueueSaysToRetryButShutsNoOtherCallerOut) {
+  options_.runner.queue.max_queued = 2;
+  Start();
+  SubmitEndless();
+  for (int i = 0; i < 2; ++i) Submit(Succeed);
+  EXPECT_THAT(TrySubmit(Succeed, {}), IsError(StatusCode::kUnavailable, "queue is full"));
+  EXPECT_OK(TrySubmit(Succeed, {.caller = "bob"}));
+  EXPECT_THAT(TrySubmit(Succeed, {.caller = "bob"}), IsError(StatusCode::kUnavailable, "full"));
+}
+
+TEST_F(JobsTest, ASmallJobRunsWhileLongOnesHoldEveryWorker) {
+  options_.runner.queue.workers = 2;
+  Start();
+  for (int i = 0; i < 2; ++i) SubmitEndless();
+  const std::string large = Submit(Succeed);
+  EXPECT_EQ(Wait(Submit(Succeed, {.small = true})).state(), v1::Job::SUCCEEDED);
+  EXPECT_EQ(Get(large).state(), v1::Job::QUEUED);
+}
+
+TEST_F(JobsTest, WaitingAndWorkingEachHaveATimeout) {
+  options_.terms.run_timeout = absl::Seconds(100);
+  Start();
+  const std::string running = Submit(Endless(), {.queue_timeout = 1, .run_timeout = 1000});
+  solving_.acquire();
+  const std::string waiting = Submit(Succeed, {.queue_timeout = 10, .run_timeout = 1});
+  const auto after = [&](int seconds) {
+    clock_.Advance(absl::Seconds(seconds));
+    jobs_->runner().Tick();
+  };
+  after(9);
+  EXPECT_EQ(Get(waiting).state(), v1::Job::QUEUED);
+  after(2);
+  EXPECT_EQ(Get(waiting).state(), v1::Job::FAILED);
+  EXPECT_EQ(Get(waiting).error().message(), "the job waited for longer than its timeout of 10s");
+  EXPECT_OK(Find(running)->stop_reason());
+  after(90);
+  EXPECT_EQ(Wait(running).error().code(), static_cast<int>(StatusCode::kDeadlineExceeded));
+  EXPECT_THAT(Get(running).error().message(), HasSubstr("ran for longer than the daemon's"));
+}
+
+TEST_F(JobsTest, RefusesAPriorityOrATimeoutThatMakesNoSense) {
+  const auto bad = [](const char* text) { return IsError(StatusCode::kInvalidArgument, text); };
+  EXPECT_THAT(TrySubmit(Succeed, {.priority = 101}), bad("priority"));
+  EXPECT_THAT(TrySubmit(Succeed, {.queue_timeout = -1}), bad("timeout"));
+  EXPECT_THAT(TrySubmit(Succeed, {.run_timeout = std::nan("")}), bad("timeout"));
+}
+
+TEST_F(JobsTest, ACallerSeesOnlyItsOwnJobs) {
+  const std::string id = Submit(Succeed, {.request_id = "nightly", .caller = "ann"});
+  const auto absent = IsError(StatusCode::kNotFound, id);
+  EXPECT_THAT(jobs_->Find("bob", id), absent);
+  EXPECT_THAT(jobs_->Cancel("bob", id), absent);
+  EXPECT_THAT(jobs_->Delete("bob", id), absent);
+  EXPECT_EQ(jobs_->List("bob", {}).value().jobs_size(), 0);
+  EXPECT_NE(Submit(Succeed, {.request_id = "nightly", .caller = "bob"}), id);
+  EXPECT_EQ(Wait(id, "ann").state(), v1::Job::SUCCEEDED);
 }
 
 TEST_F(JobsTest, CancelsAQueuedJobAtOnceAndARunningOneAtItsNextReport) {
@@ -112,11 +112,12 @@ TEST_F(JobsTest, CancelsAQueuedJobAtOnceAndARunningOneAtItsNextReport) {
   EXPECT_EQ(Get(running).state(), v1::Job::RUNNING);
   EXPECT_EQ(Get(running).phase(), "solve");
   EXPECT_EQ(Get(running).progress(), 0.5);
-  EXPECT_THAT(jobs_->Find(running).value()->rows(),
+  EXPECT_EQ(Get(running).gap(), 0.25);
+  EXPECT_THAT(Find(running)->CheckSucceeded(),
               IsError(StatusCode::kFailedPrecondition, "still running"));
-  EXPECT_EQ(jobs_->Cancel(Submit(Succeed)).value().state(), v1::Job::CANCELLED);
+  EXPECT_EQ(jobs_->Cancel("", Submit(Succeed)).value().state(), v1::Job::CANCELLED);
 
-  ASSERT_OK(jobs_->Cancel(running));
+  ASSERT_OK(jobs_->Cancel("", running));
   const v1::Job job = Wait(running);
   EXPECT_EQ(job.state(), v1::Job::CANCELLED);
   EXPECT_EQ(job.error().phase(), "solve");
@@ -125,14 +126,15 @@ TEST_F(JobsTest, CancelsAQueuedJobAtOnceAndARunningOneAtItsNextReport) {
 }
 
 TEST_F(JobsTest, OthersRunWhileOneHoldsADeviceAndOneThatWaitsForItCanBeCancelled) {
-  Start({.workers = 3});
+  options_.runner.queue.workers = 3;
+  Start();
   const std::string holder = SubmitEndless(/*with_device=*/true);
   const std::string waiter = Submit([](Runtime& runtime) -> absl::StatusOr<Result> {
     return runtime.LeaseDevice({.operations = 1e12}).status();
   });
-  waiting_for_device_.wait();
+  waiting_for_device_.acquire();
   EXPECT_EQ(Wait(Submit(Succeed)).state(), v1::Job::SUCCEEDED);
-  ASSERT_OK(jobs_->Cancel(waiter));
+  ASSERT_OK(jobs_->Cancel("", waiter));
   EXPECT_EQ(Wait(waiter).error().phase(), "queue");
   EXPECT_EQ(Get(holder).state(), v1::Job::RUNNING);
 }
@@ -155,21 +157,22 @@ TEST_F(JobsTest, AnExceptionFailsOnlyItsJob) {
 
 TEST_F(JobsTest, CancellingAFinishedJobChangesNothing) {
   const std::string id = Wait(Submit(Succeed)).id();
-  EXPECT_EQ(jobs_->Cancel(id).value().state(), v1::Job::SUCCEEDED);
+  EXPECT_EQ(jobs_->Cancel("", id).value().state(), v1::Job::SUCCEEDED);
 }
 
 TEST_F(JobsTest, ARequestIdNamesOneJobUntilThatExpires) {
-  const std::string id = Wait(Submit(Succeed, 0, "once")).id();
-  EXPECT_EQ(Submit(Succeed, 0, "once"), id);
-  EXPECT_THAT(TrySubmit(Succeed, 1, "once"), IsError(StatusCode::kAlreadyExists, id));
+  const std::string id = Wait(Submit(Succeed, {.request_id = "once"})).id();
+  EXPECT_EQ(Submit(Succeed, {.request_id = "once"}), id);
+  EXPECT_THAT(TrySubmit(Succeed, {.priority = 1, .request_id = "once"}),
+              IsError(StatusCode::kAlreadyExists, id));
 
   const std::string running = SubmitEndless();
-  jobs_->Expire(absl::Now() + absl::Minutes(59));
-  EXPECT_OK(jobs_->Find(id));
-  jobs_->Expire(absl::Now() + absl::Minutes(61));
-  EXPECT_THAT(jobs_->Find(id), IsError(StatusCode::kNotFound, id));
-  EXPECT_OK(jobs_->Find(running));
-  EXPECT_NE(Submit(Succeed, 0, "once"), id);
+  jobs_->Expire(clock_.now() + absl::Minutes(59));
+  EXPECT_OK(jobs_->Find("", id));
+  jobs_->Expire(clock_.now() + absl::Minutes(61));
+  EXPECT_THAT(jobs_->Find("", id), IsError(StatusCode::kNotFound, id));
+  EXPECT_OK(jobs_->Find("", running));
+  EXPECT_NE(Submit(Succeed, {.request_id = "once"}), id);
 }
 
 TEST_F(JobsTest, PagesHoldEachJobOnceWhileOthersComeAndGo) {
@@ -179,41 +182,46 @@ TEST_F(JobsTest, PagesHoldEachJobOnceWhileOthersComeAndGo) {
   request.set_page_size(2);
   std::vector<std::string> listed;
   do {
-    ASSERT_OK_AND_ASSIGN(const v1::ListJobsResponse page, jobs_->List(request));
+    ASSERT_OK_AND_ASSIGN(const v1::ListJobsResponse page, jobs_->List("", request));
     for (const v1::Job& job : page.jobs()) listed.push_back(job.id());
     request.set_page_token(page.next_page_token());
-    jobs_->Delete(ids[2]).IgnoreError();
+    jobs_->Delete("", ids[2]).IgnoreError();
     Wait(Submit(Succeed));
   } while (!request.page_token().empty());
   EXPECT_THAT(listed, ElementsAre(ids[4], ids[3], ids[1], ids[0]));
 
   request.set_page_token("next");
-  EXPECT_THAT(jobs_->List(request), IsError(StatusCode::kInvalidArgument, "page_token"));
+  EXPECT_THAT(jobs_->List("", request), IsError(StatusCode::kInvalidArgument, "page_token"));
 }
 
-TEST_F(JobsTest, KeptResultsCountAgainstTheMemoryOfLaterJobs) {
-  Start({.workers = 1, .host_memory = 1000});
-  const auto limit = [&] {
-    int64_t bytes = 0;
-    Wait(Submit([&](Runtime& runtime) {
-      bytes = runtime.host_memory_limit();
-      return Result();
-    }));
-    return bytes;
+TEST_F(JobsTest, JobsNeverHoldMoreMemoryTogetherThanThereIs) {
+  options_.runner = {.queue = {.workers = 2}, .host_memory = 1000};
+  Start();
+  std::latch both_hold_some(2);
+  std::atomic<int> starts = 0;
+  std::atomic<int> holding_most = 0;
+  const auto body = [&](Runtime& runtime) -> absl::StatusOr<Result> {
+    RETURN_IF_ERROR(runtime.ReserveHostMemory(400));
+    if (++starts <= 2) both_hold_some.arrive_and_wait();
+    RETURN_IF_ERROR(runtime.ReserveHostMemory(800));
+    EXPECT_EQ(++holding_most, 1);
+    EXPECT_EQ(jobs_->runner().memory().reserved(), 800);
+    --holding_most;
+    return Result();
   };
-  const std::string id = Submit([](Runtime&) {
-    return Result{.rows = std::make_shared<ResultRows>(ResultRows{.memory_bytes = 300})};
-  });
-  EXPECT_EQ(limit(), 700);
-  ASSERT_OK(jobs_->Delete(id));
-  EXPECT_EQ(limit(), 1000);
+  const std::vector<std::string> ids = {Submit(body), Submit(body)};
+  for (const std::string& id : ids) EXPECT_EQ(Wait(id).state(), v1::Job::SUCCEEDED);
+  EXPECT_EQ(starts, 3);  // One gave way.
 }
 
-TEST_F(JobsTest, StoppingCancelsEveryJobAndRefusesMore) {
+TEST_F(JobsTest, WithNoStateToKeepStoppingCancelsEveryJob) {
+  durable_ = false;
+  Start();
   const std::vector<std::string> ids = {SubmitEndless(), Submit(Succeed)};
-  jobs_->Stop();
+  jobs_->Drain();
+  EXPECT_THAT(TrySubmit(Succeed, {}), IsError(StatusCode::kUnavailable, "shutting down"));
+  jobs_->runner().Stop();
   for (const std::string& id : ids) EXPECT_EQ(Get(id).error().message(), "the daemon shut down");
-  EXPECT_THAT(TrySubmit(Succeed), IsError(StatusCode::kUnavailable, "shutting down"));
 }
 
 TEST(WireTextTest, SpellsOutWhatIsNotUtf8) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <semaphore>
 
+#include "tests/server/fake_clock.h"
 #include "tests/server/fake_device.h"
 #include "tests/support/status.h"
 
@@ -14,6 +15,7 @@ using absl::StatusCode;
 using Lease = absl::StatusOr<std::unique_ptr<kernels::Context>>;
 
 constexpr int64_t kCapacity = 4 * kGiB;
+constexpr int64_t kLargestBudget = kCapacity - Scheduler::kLeastBudget;
 constexpr double kMuchWork = 1e12;
 
 class SchedulerTest : public testing::Test {
@@ -22,6 +24,7 @@ class SchedulerTest : public testing::Test {
     scheduler_.emplace(std::move(inventory), pool_,
                        Scheduler::Options{.gpu_memory = kCapacity,
                                           .leases_per_device = leases_per_device,
+                                          .clock = clock_.function(),
                                           .on_wait = [this] { waiting_.release(); }});
   }
 
@@ -31,8 +34,9 @@ class SchedulerTest : public testing::Test {
 
   // Returns once the request is waiting.
   std::future<Lease> Queue(const char* device, int64_t bytes, int priority = 0,
-                           const std::stop_token& stop = {}) {
-    const Scheduler::Request request{*DeviceName::Parse(device), {kMuchWork, bytes}, priority};
+                           const std::stop_token& stop = {}, const char* caller = "") {
+    const Scheduler::Request request{
+        *DeviceName::Parse(device), {kMuchWork, bytes}, priority, caller};
     auto lease = std::async(std::launch::async,
                             [this, request, stop] { return scheduler_->Lease(request, stop); });
     waiting_.acquire();
@@ -41,6 +45,7 @@ class SchedulerTest : public testing::Test {
 
   Scheduler::Usage FirstGpu() { return scheduler_->usage()[1]; }
 
+  FakeClock clock_;
   ThreadPool pool_{1};
   std::counting_semaphore<> waiting_{0};
   std::optional<Scheduler> scheduler_;
@@ -80,7 +85,7 @@ TEST_F(SchedulerTest, ABudgetIsTheDemandWithinBounds) {
   Start(FakeInventory(1));
   EXPECT_EQ((*Take("cuda", 1))->memory_budget(), Scheduler::kLeastBudget);
   EXPECT_EQ((*Take("cuda", kGiB))->memory_budget(), kGiB);
-  EXPECT_EQ((*Take("cuda", 100 * kGiB))->memory_budget(), kCapacity);
+  EXPECT_EQ((*Take("cuda", 100 * kGiB))->memory_budget(), kLargestBudget);
 }
 
 TEST_F(SchedulerTest, LeasesShareADeviceWhileTheyFit) {
@@ -90,10 +95,11 @@ TEST_F(SchedulerTest, LeasesShareADeviceWhileTheyFit) {
   std::future<Lease> third = Queue("cuda", 2 * kGiB);
   EXPECT_EQ(FirstGpu().leases, 2);
   EXPECT_EQ(FirstGpu().leased_bytes, 3 * kGiB);
+  clock_.Advance(absl::Seconds(7));
   first->reset();
   EXPECT_OK(third.get());
   EXPECT_EQ(FirstGpu().leased_bytes, kGiB);
-  EXPECT_GT(FirstGpu().busy_seconds, 0);
+  EXPECT_EQ(FirstGpu().busy_seconds, 7);
   EXPECT_EQ(scheduler_->usage()[0].busy_seconds, 0);
 }
 
@@ -111,8 +117,8 @@ TEST_F(SchedulerTest, ServesByPriorityThenByArrival) {
   std::future<Lease> low = Queue("cuda", kGiB, -1);
   std::future<Lease> early = Queue("cuda", 2 * kGiB);
   std::future<Lease> late = Queue("cuda", 3 * kGiB);
-  std::future<Lease> high = Queue("cuda", 4 * kGiB, 1);
-  for (const auto& [next, bytes] : {std::pair(&high, 4 * kGiB), std::pair(&early, 2 * kGiB),
+  std::future<Lease> high = Queue("cuda", kGiB / 2, 1);
+  for (const auto& [next, bytes] : {std::pair(&high, kGiB / 2), std::pair(&early, 2 * kGiB),
                                     std::pair(&late, 3 * kGiB), std::pair(&low, kGiB)}) {
     holder->reset();
     ASSERT_EQ(FirstGpu().leased_bytes, bytes);
@@ -130,6 +136,58 @@ TEST_F(SchedulerTest, ALargeRequestHoldsBackSmallOnesUntilItIsCancelled) {
   stop.request_stop();
   EXPECT_THAT(large.get(), IsError(StatusCode::kCancelled, "waiting for a device"));
   EXPECT_OK(small.get());
+}
+
+TEST_F(SchedulerTest, WaitingRaisesAPriority) {
+  Start(FakeInventory(1), /*leases_per_device=*/1);
+  Lease holder = Take("cuda");
+  std::future<Lease> old = Queue("cuda", kGiB, 0);
+  clock_.Advance(absl::Seconds(31));
+  std::future<Lease> urgent = Queue("cuda", 2 * kGiB, 2);
+  holder->reset();
+  EXPECT_EQ(FirstGpu().leased_bytes, kGiB);
+  old.get()->reset();
+}
+
+TEST_F(SchedulerTest, CallersTakeTurns) {
+  Start(FakeInventory(1), /*leases_per_device=*/1);
+  Lease holder = Take("cuda");
+  std::future<Lease> first = Queue("cuda", kGiB, 0, {}, "ann");
+  std::future<Lease> second = Queue("cuda", 2 * kGiB, 0, {}, "ann");
+  std::future<Lease> other = Queue("cuda", 3 * kGiB, 0, {}, "bob");
+  for (const auto& [next, bytes] :
+       {std::pair(&first, kGiB), std::pair(&other, 3 * kGiB), std::pair(&second, 2 * kGiB)}) {
+    holder->reset();
+    ASSERT_EQ(FirstGpu().leased_bytes, bytes);
+    holder = next->get();
+  }
+}
+
+TEST_F(SchedulerTest, ASmallRequestGetsInBesideOneThatWantsEverything) {
+  Start(FakeInventory(1));
+  Lease holder = Take("cuda", 100 * kGiB);
+  std::future<Lease> next = Queue("cuda", 100 * kGiB);
+  const Lease small = Take("cuda", kMiB, /*operations=*/1e9);
+  EXPECT_EQ(FirstGpu().leases, 2);
+  EXPECT_EQ(FirstGpu().leased_bytes, kCapacity);
+  holder->reset();
+  EXPECT_OK(next.get());  // Nor does the small one hold it up.
+}
+
+TEST_F(SchedulerTest, OneGpuUnderTwoBackEndsIsSharedAsOne) {
+  kernels::Inventory inventory = FakeInventory(2);
+  inventory.devices.push_back(
+      std::make_unique<FakeDevice>(kernels::Backend::kOpenCl, "opencl:0", true, "gpu 0"));
+  Start(std::move(inventory));
+  Lease holder = Take("cuda:0", 3 * kGiB);
+  std::future<Lease> twin = Queue("opencl:0", 3 * kGiB);
+  EXPECT_OK(Take("cuda:1", 3 * kGiB));
+  EXPECT_EQ(scheduler_->usage()[3].same_as, "cuda:0");
+  EXPECT_EQ(scheduler_->usage()[2].same_as, "");
+  holder->reset();
+  const Lease lease = twin.get();
+  EXPECT_EQ((*lease)->device().id, "opencl:0");
+  EXPECT_EQ(FirstGpu().leased_bytes, 3 * kGiB);
 }
 
 TEST_F(SchedulerTest, AContextThatFailsToOpenLeavesNoLease) {

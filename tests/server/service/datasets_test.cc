@@ -74,13 +74,13 @@ TEST_F(DatasetsTest, ADeletedDatasetLastsAsLongAsAResultNeedsIt) {
 TEST_F(DatasetsTest, AreListedNewestFirstUntilTheyExpire) {
   const std::string older = UploadDataset("a");
   const std::string newer = CreateDataset();
-  daemon_->Expire(absl::Now() + absl::Minutes(59));
+  daemon_->Tick(absl::Now() + absl::Minutes(59));
   ASSERT_OK_AND_ASSIGN(const auto page, Call(&Stub::ListDatasets, v1::ListDatasetsRequest()));
   ASSERT_EQ(page.datasets_size(), 2);
   EXPECT_EQ(page.datasets(0).id(), newer);
   EXPECT_EQ(page.datasets(1).id(), older);
 
-  daemon_->Expire(absl::Now() + absl::Minutes(61));
+  daemon_->Tick(absl::Now() + absl::Minutes(61));
   EXPECT_THAT(CallOn(&Stub::GetDataset, older), IsError(StatusCode::kNotFound, "expired"));
   EXPECT_EQ(CountFiles("state/files"), 0);
 }

@@ -1,7 +1,6 @@
 #include <filesystem>
 
 #include "server/store/allow_list.h"
-#include "server/store/state_folder.h"
 #include "tests/support/files.h"
 #include "tests/support/status.h"
 
@@ -10,42 +9,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using absl::StatusCode;
-
-TEST(StateFolderTest, AFileLastsAsLongAsItIsHeld) {
-  const ScratchFolder scratch;
-  ASSERT_OK_AND_ASSIGN(const auto folder, StateFolder::Open(scratch.path() / "new" / "state"));
-  ASSERT_OK_AND_ASSIGN(auto file, folder->NewFile());
-  ASSERT_OK(file->Append("some"));
-  ASSERT_OK(file->Append("thing"));
-  const fs::path path = file->path();
-  EXPECT_EQ(ReadFile(path), "something");
-  EXPECT_EQ(file->size(), 9);
-  file.reset();
-  EXPECT_FALSE(fs::exists(path));
-}
-
-TEST(StateFolderTest, ServesOneDaemonAtATimeAndClearsWhatTheLastLeft) {
-  const ScratchFolder scratch;
-  ASSERT_OK_AND_ASSIGN(auto folder, StateFolder::Open(scratch.path()));
-  const fs::path left = scratch.Write("files/1", "an upload");
-  EXPECT_THAT(StateFolder::Open(scratch.path()),
-              IsError(StatusCode::kFailedPrecondition, "another daemon"));
-  EXPECT_TRUE(fs::exists(left));
-  folder.reset();
-  ASSERT_OK(StateFolder::Open(scratch.path()));
-  EXPECT_FALSE(fs::exists(left));
-}
-
-TEST(StateFolderTest, LeavesAFolderThatIsNotItsOwnAlone) {
-  const ScratchFolder scratch;
-  const fs::path precious = scratch.Write("files/thesis.txt", "words");
-  EXPECT_THAT(StateFolder::Open(scratch.path()),
-              IsError(StatusCode::kFailedPrecondition, "holds other files"));
-  scratch.Write("FORMAT", "ballast state 2\n");
-  EXPECT_THAT(StateFolder::Open(scratch.path()),
-              IsError(StatusCode::kFailedPrecondition, "ballast state 2"));
-  EXPECT_EQ(ReadFile(precious), "words");
-}
 
 TEST(PathOfUriTest, TakesAbsolutePathsAndFileUris) {
   EXPECT_EQ(PathOfUri("/data/100%20.csv").value(), "/data/100%20.csv");

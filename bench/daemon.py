@@ -1,0 +1,144 @@
+"""The daemon's own costs, over loopback TCP and with a state folder, through the C++ client."""
+
+import gzip
+import json
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import grpc
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from bench.common import Settings, Table, timed
+
+DEFAULT_NAMES = ["round-trip"]
+ROUND_TRIPS = 300
+COLUMNS = 64
+STREAM_ROWS = 4_000_000  # 1 GB.
+
+
+@dataclass(frozen=True)
+class Bench:
+    settings: Settings
+    address: str
+    table: Table
+
+    def measure(self, what: str, path: Path, spec: str = "", **flags: object) -> list[Any]:
+        spec = f"device: '{self.settings.device}' {spec}"
+        fixed = {"server": self.address, "measure": what, "input": path, "spec": spec}
+        flags = {"repeats": self.settings.repeats} | fixed | flags
+        command = ["calls_bench", *(f"--{name}={value}" for name, value in flags.items())]
+        return [json.loads(line) for line in subprocess.check_output(command).splitlines()]
+
+    def add_times(self, name: str, seconds: list[float]) -> None:
+        self.table.add(name, "ms", statistics.median(seconds) * 1e3, max(seconds) * 1e3)
+
+    def add_rates(self, name: str, runs: list[Any], key: str = "seconds") -> None:
+        rates = [run["bytes"] / run[key] / 1e9 for run in runs]
+        self.table.add(name, "GB/s", statistics.median(rates), min(rates))
+
+
+def noise(rows: int, columns: int, minority: float) -> Any:
+    random = np.random.default_rng(0)
+    values = {f"x{i}": random.random(rows, np.float32) for i in range(columns)}
+    return pa.table(values | {"label": (random.random(rows) < minority).astype(np.int8)})
+
+
+def write_arrow(rows: Any, path: Path, batch_rows: int = 16_384, **options: Any) -> Path:
+    with pa.ipc.new_stream(path, rows.schema, options=pa.ipc.IpcWriteOptions(**options)) as file:
+        file.write_table(rows, batch_rows)
+    return path
+
+
+def large_table(folder: Path) -> Path:
+    path = folder / "stream.arrows"
+    return path if path.exists() else write_arrow(noise(STREAM_ROWS, COLUMNS, 0.45), path)
+
+
+def round_trip(bench: Bench) -> None:
+    path = bench.settings.scratch / "tiny.csv"
+    pyarrow.csv.write_csv(noise(200, 4, 0.2), path)
+    runs = bench.measure("round_trip", path, "oversample {}", repeats=ROUND_TRIPS)
+    bench.add_times("Round trip: SMOTE on 200 rows", [run["seconds"] for run in runs])
+
+
+def cancel(bench: Bench) -> None:
+    folder = bench.settings.scratch
+    hard = write_arrow(noise(100_000, 4, 0.5), folder / "noise.arrows")
+    for phase, path, spec in [
+        ("solve", hard, "train { c: 1e7 gamma: 2 }"),
+        ("search", large_table(folder), "oversample { ratio: 2 }"),
+    ]:
+        runs = bench.measure("cancel", path, spec, phase=phase)
+        bench.add_times(f"Cancel during a {phase}", [run["seconds"] for run in runs])
+
+
+def stream(bench: Bench) -> None:
+    path = large_table(bench.settings.scratch)
+    runs = bench.measure("upload", path)
+    bench.add_rates("Upload, one stream", runs, "sent")
+    bench.add_rates("The same, until sealed and on disk", runs)
+    runs = bench.measure("download", path, "oversample { method: RANDOM }")
+    bench.add_rates("Download, one stream", runs)
+
+
+def refuse(bench: Bench) -> None:
+    folder = bench.settings.scratch
+    good = write_arrow(noise(1000, 4, 0.2), folder / "good.arrows").read_bytes()
+    (folder / "malformed.arrows").write_bytes(good[: len(good) // 2])
+    zeros = pa.table({"x": np.zeros(1 << 28), "label": np.zeros(1 << 28, np.int8)})
+    write_arrow(zeros, folder / "bomb.arrows", len(zeros), compression="zstd")
+    (folder / "bomb.csv.gz").write_bytes(gzip.compress(b"0" * (1 << 26)) * 64)
+
+    def submit(name: str) -> None:
+        command = ["ballast", "oversample", name, "-o", "-", "--server", bench.address]
+        if subprocess.run(command, cwd=folder, capture_output=True, check=False).returncode != 2:
+            raise RuntimeError(f"{name} was not refused as bad input")
+
+    def send_oversized() -> None:
+        channel = grpc.insecure_channel(bench.address, [("grpc.enable_http_proxy", 0)])
+        with channel, suppress(grpc.RpcError):
+            channel.unary_unary("/ballast.v1.Ballast/SubmitJob")(bytes(64 << 20))
+            raise RuntimeError("an oversized message was accepted")
+
+    for name, attempt in [
+        ("malformed Arrow", partial(submit, "malformed.arrows")),
+        ("Arrow that unpacks to 2 GiB", partial(submit, "bomb.arrows")),
+        ("gzip that unpacks to 4 GiB", partial(submit, "bomb.csv.gz")),
+        ("a message of 64 MiB", send_oversized),
+    ]:
+        seconds = [timed(attempt)[0] for _ in range(bench.settings.repeats)]
+        bench.add_times(f"Refusing {name}", seconds)
+
+
+CASES = {"round-trip": round_trip, "cancel": cancel, "stream": stream, "refuse": refuse}
+
+
+@contextmanager
+def durable_daemon(folder: Path) -> Iterator[str]:
+    with tempfile.TemporaryDirectory(dir=folder) as state:
+        flags = ["--listen", "127.0.0.1:0", "--http", "off", "--drain", "0s"]
+        command = ["ballastd", *flags, "--state-dir", state, "--allow", str(folder)]
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        ) as process:
+            try:
+                assert process.stdout is not None
+                yield process.stdout.readline().strip()
+            finally:
+                process.terminate()
+
+
+def run(settings: Settings) -> None:
+    table = Table(f"The daemon, {settings.device}", "Case", "Unit", "Median", "Worst")
+    with durable_daemon(settings.scratch) as address:
+        for name in settings.names or DEFAULT_NAMES:
+            CASES[name](Bench(settings, address, table))

@@ -1,0 +1,108 @@
+#include "server/jobs/results.h"
+
+#include <limits>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+#include "base/status_macros.h"
+#include "base/version.h"
+#include "server/jobs/table_rows.h"
+
+namespace ballast::server {
+namespace {
+
+std::shared_ptr<const StoredFile> FileOf(const Kept& kept, std::string_view holding) {
+  const auto found = kept.files.find(holding);
+  return found == kept.files.end() ? nullptr : found->second.front().file;
+}
+
+absl::Status NoRows(const Job& job, const Kept& kept) {
+  std::string reason = "it kept none, or their file has gone from the daemon's state folder";
+  if (const v1::JobSpec spec = job.Snapshot().spec(); kept.files.contains(kModelHolding)) {
+    reason = "it made a model";
+  } else if (spec.has_output()) {
+    reason = "it wrote them to " + spec.output().uri();
+  }
+  return absl::FailedPreconditionError(
+      absl::StrCat("job ", job.id(), " has no rows to read: ", reason));
+}
+
+// A job of the same id that no caller sees. A reader is waiting, so it goes first, with no timeout.
+std::shared_ptr<Job> RunAgain(const Job& job, const Clock& clock) {
+  const v1::Job original = job.Snapshot();
+  v1::JobSpec spec;
+  spec.set_device(original.spec().device());
+  spec.set_priority(std::numeric_limits<int32_t>::max());
+  JobRecord record{
+      .caller = job.caller(), .job = NewJob(job.id(), "", spec, clock()), .kept = job.kept()};
+  record.job.set_device(original.device());
+  return std::make_shared<Job>(std::move(record), Job::Terms{.clock = clock});
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const StoredFile>> Results::Model(const Job& job) {
+  RETURN_IF_ERROR(job.CheckSucceeded());
+  if (auto file = FileOf(job.kept(), kModelHolding)) return file;
+  return absl::FailedPreconditionError(absl::StrCat(
+      "job ", job.id(),
+      " has no model: it made none, or the file has gone from the daemon's state folder"));
+}
+
+absl::StatusOr<std::shared_ptr<const ResultRows>> Results::Rows(
+    const std::shared_ptr<const Job>& job, bool same_bytes,
+    const std::function<absl::Status()>& poll) {
+  RETURN_IF_ERROR(job->CheckSucceeded());
+  const Kept kept = job->kept();
+  const auto made_by_other = [&](std::string_view remedy) {
+    return absl::FailedPreconditionError(absl::StrCat("the rows of job ", job->id(),
+                                                      " were made by release ", kept.release,
+                                                      ", and this is ", Version(), ": ", remedy));
+  };
+  if (kept.rows >= 0 && kept.generator != generator_) return made_by_other("submit the job again");
+  if (same_bytes && !kept.release.empty() && kept.release != Version()) {
+    return made_by_other("download them from the start");
+  }
+  if (const auto file = FileOf(kept, kTableHolding)) {
+    ASSIGN_OR_RETURN(const std::shared_ptr<arrow::Table> table, MapTable(*file));
+    return std::make_shared<const ResultRows>(RowsOf(table, pool_));
+  }
+  if (kept.rows < 0) return NoRows(*job, kept);
+  return Rebuilt(job, poll);
+}
+
+void Results::Forget(const Job& job) {
+  std::unique_lock lock(mutex_);
+  const auto run = runs_.extract(job.id());
+  lock.unlock();
+  if (const std::shared_ptr<Job> again = run ? run.mapped().job.lock() : nullptr) {
+    again->Forget();
+    runner_.Withdraw(*again, absl::NotFoundError("the job was deleted"));
+  }
+  runner_.cache().Drop(job.id());
+}
+
+absl::StatusOr<std::shared_ptr<const ResultRows>> Results::Rebuilt(
+    const std::shared_ptr<const Job>& job, const std::function<absl::Status()>& poll) {
+  std::unique_lock lock(mutex_);
+  if (RowCache::Rows rows = runner_.cache().Find(job->id(), clock_())) return rows;
+  std::erase_if(runs_, [](const auto& entry) { return entry.second.job.expired(); });
+  Run& run = runs_[job->id()];
+  std::shared_ptr<Job> again = run.job.lock();
+  std::shared_ptr<Rebuild> rebuild = run.rebuild.lock();
+  if (again == nullptr || rebuild == nullptr) {
+    run = {again = RunAgain(*job, clock_), rebuild = std::make_shared<Rebuild>(job)};
+    runner_.Enqueue({.job = again, .is_small = true, .rebuild = rebuild});
+  }
+  lock.unlock();
+
+  RETURN_IF_ERROR(again->Watch([](const v1::Job&) { return absl::OkStatus(); }, poll));
+  const v1::Job ending = again->Snapshot();
+  if (!ending.has_error()) return rebuild->rows;
+  return absl::Status(static_cast<absl::StatusCode>(ending.error().code()),
+                      absl::StrCat("cannot make the rows of job ", job->id(),
+                                   " again: ", ending.error().message()));
+}
+
+}  // namespace ballast::server

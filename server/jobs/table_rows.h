@@ -1,0 +1,25 @@
+// Results that are a table in memory, such as predictions.
+
+#pragma once
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
+
+#include "base/thread_pool.h"
+#include "server/jobs/task.h"
+#include "server/store/state_folder.h"
+
+namespace ballast::server {
+
+// Its first column is the label, for the formats that mark one. `pool` must outlive the rows.
+ResultRows RowsOf(const std::shared_ptr<arrow::Table>& table, ThreadPool& pool);
+
+// As an Arrow IPC stream.
+absl::StatusOr<std::shared_ptr<const StoredFile>> StoreTable(const arrow::Table& table,
+                                                             StateFolder& folder);
+// Maps such a file into memory.
+absl::StatusOr<std::shared_ptr<arrow::Table>> MapTable(const StoredFile& file);
+
+}  // namespace ballast::server

@@ -1,0 +1,74 @@
+#include "server/log/log.h"
+
+#include <cstdio>
+
+#include "absl/log/globals.h"
+#include "absl/log/initialize.h"
+#include "absl/log/log_entry.h"
+#include "absl/log/log_sink.h"
+#include "absl/log/log_sink_registry.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+
+#include "base/text.h"
+
+namespace ballast::server {
+namespace {
+
+LogFormat log_format = LogFormat::kText;
+absl::LogSeverity least_severity = absl::LogSeverity::kWarning;
+
+// A JSON string, on one line.
+std::string InQuotes(std::string_view text) {
+  return absl::StrCat("\"", absl::StrReplaceAll(Printable(text), {{"\\", "\\\\"}, {"\"", "\\\""}}),
+                      "\"");
+}
+
+void AppendField(std::string_view name, std::string_view value, std::string& line) {
+  if (log_format == LogFormat::kJson) {
+    absl::StrAppend(&line, line.empty() ? "{" : ",", InQuotes(name), ":", InQuotes(value));
+    return;
+  }
+  const std::string quoted = InQuotes(value);
+  const bool is_word =
+      quoted.size() == value.size() + 2 && value.find_first_of(" =") == std::string_view::npos;
+  absl::StrAppend(&line, line.empty() ? "" : " ", name, "=", is_word ? value : quoted);
+}
+
+class LibrarySink final : public absl::LogSink {
+ public:
+  void Send(const absl::LogEntry& entry) override {
+    Log(entry.log_severity(), entry.text_message(),
+        {{"source", std::string(entry.source_basename())}});
+  }
+};
+
+}  // namespace
+
+void StartLog(LogFormat format, absl::LogSeverity least) {
+  log_format = format;
+  least_severity = least;
+  absl::InitializeLog();
+  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);
+  static auto* const sink = new LibrarySink;  // Libraries log until the very end.
+  absl::AddLogSink(sink);
+}
+
+void Log(absl::LogSeverity severity, std::string_view message, const LogFields& fields) {
+  if (severity < least_severity) return;
+  std::string line;
+  AppendField("time", absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::Now(), absl::UTCTimeZone()),
+              line);
+  AppendField("level", absl::AsciiStrToLower(absl::LogSeverityName(severity)), line);
+  AppendField("message", message, line);
+  for (const auto& [name, value] : fields) {
+    if (!value.empty()) AppendField(name, value, line);
+  }
+  line += log_format == LogFormat::kJson ? "}\n" : "\n";
+  std::fwrite(line.data(), 1, line.size(), stderr);
+}
+
+}  // namespace ballast::server

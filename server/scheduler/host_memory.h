@@ -1,0 +1,72 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <stop_token>
+#include <utility>
+
+#include "absl/status/status.h"
+
+namespace ballast::server {
+
+// Shares the host's memory between running jobs, by their own estimates, and the results that are
+// kept in it. Thread-safe. Must outlive its reservations.
+//
+// Jobs that do not fit wait in order of arrival, after kept results have made what room they can.
+class HostMemory {
+ public:
+  struct Options {
+    int64_t capacity = 0;
+    // A job that needs no more than this is not counted, and never waits.
+    int64_t small_bytes = 0;
+    // Lets go of one kept result, or returns false if there is none.
+    std::function<bool()> reclaim = [] { return false; };
+    // Called, with the memory locked, when a job has to wait.
+    std::function<void()> on_wait;
+  };
+
+  // One job's share, or one result's. Not thread-safe.
+  class Reservation {
+   public:
+    explicit Reservation(HostMemory& memory) : memory_(memory) {}
+    ~Reservation() { Keep(0); }
+    Reservation(const Reservation&) = delete;
+    Reservation& operator=(const Reservation&) = delete;
+
+    // Waits until the job may hold `bytes` in all, calling `on_wait` first if it must. Cancelled if
+    // `stop` comes first. Two jobs that each hold some and wait for more might wait for ever, so
+    // the second gets Unavailable, and should let go and start again with this figure.
+    absl::Status Grow(int64_t bytes, const std::stop_token& stop,
+                      const std::function<void()>& on_wait = {});
+    // Ends the job's share, and counts `bytes` of a result instead.
+    void Keep(int64_t bytes);
+
+   private:
+    HostMemory& memory_;
+    int64_t working_ = 0;
+    int64_t kept_ = 0;
+  };
+
+  explicit HostMemory(Options options) : options_(std::move(options)) {}
+
+  int64_t capacity() const { return options_.capacity; }
+  int64_t reserved() const;
+
+ private:
+  // Needs mutex_.
+  void Changed();
+
+  const Options options_;
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  // These are guarded by mutex_.
+  int64_t working_ = 0;
+  int64_t kept_ = 0;
+  int64_t version_ = 0;
+  std::list<const Reservation*> waiters_;  // In the order of service.
+};
+
+}  // namespace ballast::server

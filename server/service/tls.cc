@@ -1,0 +1,55 @@
+#include "server/service/tls.h"
+
+#include <fstream>
+
+#include "absl/strings/str_cat.h"
+#include "grpcpp/security/server_credentials.h"
+#include "grpcpp/security/tls_certificate_provider.h"
+#include "grpcpp/security/tls_credentials_options.h"
+
+#include "base/status_macros.h"
+
+namespace ballast::server {
+namespace {
+
+constexpr unsigned kReloadSeconds = 5;
+
+// The path is not shown, since it may be a key given by mistake.
+absl::Status CheckPem(const char* flag, const std::string& path) {
+  std::ifstream file(path);
+  if (!file) return absl::NotFoundError(absl::StrCat("cannot read the file that ", flag, " names"));
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with("-----BEGIN ")) return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrCat("the file that ", flag, " names is not PEM"));
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> MakeCredentials(const TlsFiles& files) {
+  if (files.certificate.empty() && files.key.empty() && files.client_ca.empty()) {
+    return grpc::InsecureServerCredentials();
+  }
+  if (files.certificate.empty() || files.key.empty()) {
+    return absl::InvalidArgumentError("TLS needs both --tls-cert and --tls-key");
+  }
+  RETURN_IF_ERROR(CheckPem("--tls-cert", files.certificate));
+  RETURN_IF_ERROR(CheckPem("--tls-key", files.key));
+  if (!files.client_ca.empty()) RETURN_IF_ERROR(CheckPem("--tls-client-ca", files.client_ca));
+
+  const auto provider = std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
+      files.key, files.certificate, files.client_ca, kReloadSeconds);
+  if (const absl::Status status = provider->ValidateCredentials(); !status.ok()) {
+    return absl::InvalidArgumentError(absl::StrCat("cannot use the TLS files: ", status.message()));
+  }
+  grpc::experimental::TlsServerCredentialsOptions options(provider);
+  options.watch_identity_key_cert_pairs();
+  options.set_cert_request_type(GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE);
+  if (!files.client_ca.empty()) {
+    options.watch_root_certs();
+    options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  }
+  return grpc::experimental::TlsServerCredentials(options);
+}
+
+}  // namespace ballast::server

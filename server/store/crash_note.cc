@@ -1,0 +1,143 @@
+#include "server/store/crash_note.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdint>
+#include <fstream>
+#include <latch>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+
+#include "base/arithmetic.h"
+
+namespace ballast::server {
+namespace {
+
+constexpr char kFileName[] = "crash";
+// The file keeps one size, so that a note needs no room on a full disk. A zero byte ends its text.
+constexpr size_t kFileBytes = 512;
+constexpr size_t kSignalStackBytes = kMiB / 16;
+
+struct Fault {
+  int signal;
+  std::string_view name;
+  struct sigaction earlier;
+};
+
+std::array<Fault, 5> faults = {{{SIGSEGV, "SIGSEGV"},
+                                {SIGBUS, "SIGBUS"},
+                                {SIGILL, "SIGILL"},
+                                {SIGFPE, "SIGFPE"},
+                                {SIGABRT, "SIGABRT"}}};
+std::atomic<CrashNote*> catcher = nullptr;
+
+void OnFault(int signal, siginfo_t* info, void* /*context*/) {
+  const bool from_kernel = info->si_code > 0;
+  for (const Fault& fault : faults) {
+    if (fault.signal != signal) continue;
+    CrashNote* note = catcher;
+    if (note != nullptr && (from_kernel || info->si_pid == getpid())) note->Write(fault.name);
+    sigaction(signal, &fault.earlier, nullptr);
+  }
+  if (from_kernel) return;  // It comes again with its instruction, to the earlier handler.
+  std::signal(signal, SIG_DFL);
+  raise(signal);
+}
+
+// What is not backed by a file.
+int64_t HeldBytes() {
+  int64_t mapped = 0;
+  int64_t resident = 0;
+  int64_t of_files = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident >> of_files;
+  return (resident - of_files) * sysconf(_SC_PAGESIZE);
+}
+
+// Where a thread handles signals, unless it has such a stack already.
+class SignalStack {
+ public:
+  SignalStack() {
+    stack_t stack = {};
+    if (sigaltstack(nullptr, &stack) != 0 || stack.ss_flags != SS_DISABLE) return;
+    memory_.resize(kSignalStackBytes);
+    stack = {.ss_sp = memory_.data(), .ss_size = memory_.size()};
+    sigaltstack(&stack, nullptr);
+  }
+
+  ~SignalStack() {
+    const stack_t none = {.ss_flags = SS_DISABLE};
+    if (!memory_.empty()) sigaltstack(&none, nullptr);
+  }
+
+ private:
+  std::vector<char> memory_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<CrashNote>> CrashNote::Open(const StateFolder& folder) {
+  const std::string path = folder.path() / kFileName;
+  FileDescriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  std::array<char, kFileBytes + 1> text{};
+  if (!file.valid() || pread(file.get(), text.data(), kFileBytes, 0) < 0) {
+    return absl::FailedPreconditionError(
+        absl::ErrnoToStatus(errno, absl::StrCat("cannot read ", path)).message());
+  }
+  return std::unique_ptr<CrashNote>(new CrashNote(std::move(file), text.data()));
+}
+
+CrashNote::~CrashNote() {
+  if (short_of_memory_) Clear();
+  if (catcher != this) return;
+  for (const Fault& fault : faults) sigaction(fault.signal, &fault.earlier, nullptr);
+  catcher = nullptr;
+}
+
+void CrashNote::Write(std::string_view cause) {
+  if (!written_.exchange(true)) Put(cause);
+}
+
+void CrashNote::Clear() {
+  if (!written_) Put("");
+}
+
+void CrashNote::WatchMemory(int64_t limit) {
+  const bool is_short = HeldBytes() > limit;
+  if (std::exchange(short_of_memory_, is_short) == is_short || written_) return;
+  Put(is_short ? "it ran out of memory" : "");
+}
+
+void CrashNote::CatchFaults() {
+  catcher = this;
+  struct sigaction action = {};
+  action.sa_sigaction = OnFault;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  for (Fault& fault : faults) sigaction(fault.signal, &action, &fault.earlier);
+}
+
+void CrashNote::GuardThread() { static thread_local const SignalStack stack; }
+
+void CrashNote::GuardThreads(ThreadPool& pool) {
+  // No thread can take a second turn until each has taken one.
+  const auto all = std::make_shared<std::latch>(pool.threads());
+  for (int i = 0; i < pool.threads(); ++i) {
+    pool.Schedule([all] {
+      GuardThread();
+      all->arrive_and_wait();
+    });
+  }
+}
+
+void CrashNote::Put(std::string_view text) {
+  std::array<char, kFileBytes> block{};
+  text.copy(block.data(), block.size());
+  [[maybe_unused]] const ssize_t written = pwrite(file_.get(), block.data(), block.size(), 0);
+}
+
+}  // namespace ballast::server

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "ballast/v1/dataset.pb.h"
+#include "ballast/v1/job.pb.h"
+#include "server/store/database.h"
+#include "server/store/state_folder.h"
+
+namespace ballast::server {
+
+struct DatasetRecord {
+  using Key = std::pair<int32_t, int64_t>;  // A part, and an attempt of it.
+
+  std::string caller;
+  v1::Dataset dataset;  // Without its counts.
+  std::map<Key, NamedFile> attempts;
+};
+
+// Stored files, by what they are to the job that holds them.
+using Holdings = std::map<std::string, std::vector<NamedFile>, std::less<>>;
+
+// What a job keeps besides its description.
+struct Kept {
+  Holdings files;
+  // Of a result whose rows are made again by running the job again: how many they are, or else -1,
+  // and the release and the generator that first made them.
+  int64_t rows = -1;
+  std::string release;
+  int64_t generator = 0;
+};
+
+struct JobRecord {
+  std::string caller;
+  v1::Job job;
+  Kept kept;
+  int64_t spec_hash = 0;
+  int64_t spec_bytes = 0;  // Of the spec as it was submitted.
+  int crashes = 0;         // How often the daemon went down, by its own fault, while it ran.
+  bool cancelled = false;  // Whether it has been asked to stop.
+};
+
+// What a later daemon needs to carry on: every dataset and job, and the files that each holds. Each
+// change is atomic and survives the process. Those that say "synced" survive a loss of power too,
+// with their files. Record that a file is no longer held before letting go of it. Thread-safe.
+class Journal {
+ public:
+  // What a dataset or a job counts for in the quota, besides its files and its spec.
+  static constexpr int64_t kRecordBytes = 4096;
+
+  // FailedPrecondition if the folder's journal is damaged, or of a later format.
+  static absl::StatusOr<std::unique_ptr<Journal>> Open(StateFolder& folder);
+
+  // Both come oldest first, with their files adopted. A file that has gone missing is left out, and
+  // so is whatever it is a part of: a sealed dataset, or one of a job's holdings.
+  absl::StatusOr<std::vector<DatasetRecord>> LoadDatasets();
+  absl::StatusOr<std::vector<JobRecord>> LoadJobs();
+
+  // Leaves its files as they are.
+  absl::Status SaveDataset(const DatasetRecord& record);
+  absl::Status AddAttempt(const DatasetRecord& record, DatasetRecord::Key key,
+                          const NamedFile& file);
+  absl::Status SealDataset(const DatasetRecord& record);  // Synced, once its files have been.
+
+  absl::Status AddJob(const JobRecord& record, const v1::JobSpec& submitted);  // Synced.
+  absl::StatusOr<v1::JobSpec> SubmittedSpec(const std::string& id);
+  // These leave a job that has been removed so.
+  absl::Status SaveJob(const v1::Job& job, int crashes);
+  absl::Status MarkCancelled(const std::string& id);             // Synced.
+  absl::Status FinishJob(const v1::Job& job, const Kept& kept);  // Synced.
+
+  // Forgets datasets or jobs. Synced.
+  absl::Status Remove(std::span<const std::string> ids);
+
+  // The changes that have failed, each of which was logged.
+  int64_t errors() const { return errors_; }
+
+ private:
+  Journal(StateFolder& folder, std::unique_ptr<Database> database)
+      : folder_(folder), database_(std::move(database)) {}
+
+  absl::Status Change(bool synced, const std::function<absl::Status()>& work);
+  absl::Status SyncFiles(const Holdings& holdings) const;
+
+  // These need mutex_.
+  absl::Status Prepare();
+  absl::Status PutDataset(const DatasetRecord& record);
+  absl::Status PutFile(std::string_view holder, std::string_view role, DatasetRecord::Key key,
+                       const NamedFile& file);
+  absl::Status PutKept(std::string_view id, const Kept& kept);
+  absl::Status DropFiles(std::string_view holder);
+  // A missing file is shown as null.
+  absl::Status LoadFiles(
+      std::string_view holder,
+      const std::function<void(std::string_view role, DatasetRecord::Key, NamedFile)>& take);
+
+  StateFolder& folder_;
+  std::atomic<int64_t> errors_ = 0;
+  std::mutex mutex_;
+  const std::unique_ptr<Database> database_;  // Guarded by mutex_.
+};
+
+}  // namespace ballast::server
