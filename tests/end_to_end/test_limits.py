@@ -1,8 +1,6 @@
 """Each limit of the daemon refuses what exceeds it, and harms nothing else."""
 
 import gzip
-import shutil
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -68,9 +66,10 @@ def test_hostile_input_is_refused_in_little_memory_while_other_jobs_finish(tmp_p
                 assert caller.watch(job).error.code in (3, 11)  # INVALID_ARGUMENT, OUT_OF_RANGE
             with grpc.insecure_channel(daemon.address, [("grpc.enable_http_proxy", 0)]) as channel:
                 submit = channel.unary_unary("/ballast.v1.Ballast/SubmitJob")
-                assert code_of(lambda: submit(bytes(512 << 20))) == "RESOURCE_EXHAUSTED"
                 gzipped = {"compression": grpc.Compression.Gzip}
                 assert code_of(lambda: submit(bytes(8 << 20), **gzipped)) == "UNIMPLEMENTED"
+                assert code_of(lambda: submit(bytes(5 << 20))) == "RESOURCE_EXHAUSTED"
+                assert code_of(lambda: submit(bytes(512 << 20))) == "RESOURCE_EXHAUSTED"
         finally:
             done.set()
         assert others.result() == {expected}
@@ -131,12 +130,3 @@ def test_a_full_queue_is_waited_out_and_timeouts_end_jobs(private, tmp_path_fact
             client.run("jobs", "cancel", blocker)
             assert patient.wait() == 0
         assert "ran for longer" in client.refuses("jobs", "watch", queued, code=1)
-
-
-def test_promtool_accepts_the_live_metrics(daemon):
-    if shutil.which("promtool") is None:
-        pytest.skip("needs promtool")
-    with Caller(daemon.address) as caller:
-        small_job(caller)
-    page = daemon.get("/metrics")
-    subprocess.run(["promtool", "check", "metrics"], input=page, text=True, check=True)

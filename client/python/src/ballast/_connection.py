@@ -66,7 +66,10 @@ class Patience:
         try:
             yield
         except grpc.RpcError as error:
-            if error.code() not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
+            broken = error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+            # When its buffers are full, gRPC resets any stream, not only the one that filled them.
+            full = error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+            if not broken and not (full and "RST_STREAM" in str(error.details())):
                 raise from_rpc(error) from None
             if not self.pause():
                 message = f"ballastd at {self._address} is unavailable: {_cause(error)}"
