@@ -31,7 +31,6 @@ MOST_EXECUTORS = 8
 @contextmanager
 def session(settings: Settings, executors: int) -> Iterator[SparkSession]:
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    os.environ["SPARK_WORKER_DIR"] = str(settings.scratch / "workers")
     os.environ["PYSPARK_PYTHON"] = sys.executable
     options = {
         "spark.driver.host": "127.0.0.1",

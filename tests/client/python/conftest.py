@@ -101,7 +101,6 @@ def spark(tmp_path_factory):
             sessions = sessions.master("local[2,3]")
         case "local-cluster":
             sessions = sessions.master("local-cluster[2,1,1024]")
-            os.environ["SPARK_WORKER_DIR"] = str(tmp_path_factory.mktemp("workers"))
             settings["spark.executorEnv.PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
         case "connect":
             sessions = sessions.remote("local[2,3]")

@@ -1,6 +1,5 @@
 """Ways to make a test's own daemons and connections fail, and to see what a daemon has done."""
 
-import re
 import socket
 import threading
 from contextlib import suppress
@@ -19,9 +18,9 @@ def restart(daemon):
 
 def metric(daemon, name, **labels):
     """The sum of the samples that have these labels."""
-    samples = re.findall(rf"^{name}(\S*) (\S+)$", daemon.get("/metrics"), re.MULTILINE)
-    wanted = [f'{key}="{value}"' for key, value in labels.items()]
-    return sum(float(value) for given, value in samples if all(one in given for one in wanted))
+    wanted = [name, *(f'{key}="{value}"' for key, value in labels.items())]
+    samples = daemon.metrics().items()
+    return sum(value for sample, value in samples if all(part in sample for part in wanted))
 
 
 class Relay:

@@ -11,7 +11,13 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 from ballast import _wire
 from ballast._connection import Connection
-from ballast._errors import BallastWarning, CancelledError, DeadlineError, from_code
+from ballast._errors import (
+    BallastWarning,
+    CancelledError,
+    DeadlineError,
+    UnavailableError,
+    from_code,
+)
 from ballast._files import write_whole
 from ballast._pool import Errand, Life
 from ballast._transfer import read_batches, read_bytes
@@ -24,6 +30,8 @@ Progress: TypeAlias = bool | Callable[[Any], None]
 
 _FINISHED = ("succeeded", "failed", "cancelled")
 _BAR_WIDTH = 30
+# How a daemon that cannot keep its jobs cancels them, as distinct from a caller doing so.
+_SHUT_DOWN = "the daemon shut down"
 
 
 def _draw(info: _wire.Message) -> None:
@@ -169,6 +177,8 @@ class Job(Generic[T_co]):
 
         def finish(connection: Connection) -> T | None:
             self._watch(connection, deadline, _draw if progress is True else progress or None)
+            if self._info.error.message.endswith(_SHUT_DOWN):
+                raise UnavailableError(f"ballastd at {self.server} shut down during job {self.id}")
             return None if self._info.HasField("error") else then(connection, self._info)
 
         # A job's own error is final, whatever its code.

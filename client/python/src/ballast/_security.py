@@ -38,7 +38,8 @@ class Security:
 
         names = [] if self.token or self.token_file else ["token", "token_file"]
         names += [] if self.tls is False else ["tls_ca", "tls_cert", "tls_key"]
-        settings = vars(self) | {name: getattr(self, name) or variable(name) for name in names}
+        settings: dict[str, Any] = dict(vars(self))
+        settings |= {name: settings[name] or variable(name) for name in names}
         if self.tls is None:
             settings["tls"] = (variable("tls") or "0").lower() not in ("0", "false")
         return type(self)(**settings)

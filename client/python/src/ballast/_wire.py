@@ -17,7 +17,7 @@ Message: TypeAlias = Any
 
 def _load() -> tuple[Any, dict[str, Any]]:
     pool = descriptor_pool.DescriptorPool()
-    methods = {}
+    methods: dict[str, Any] = {}
     contract = (resources.files("ballast") / "contract.binpb").read_bytes()
     for file in descriptor_pb2.FileDescriptorSet.FromString(contract).file:
         pool.Add(file)

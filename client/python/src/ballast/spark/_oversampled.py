@@ -55,7 +55,7 @@ class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[mis
         return copied
 
     @property
-    def _to_java(self) -> NoReturn:  # type: ignore[override]
+    def _to_java(self) -> NoReturn:
         raise AttributeError("Oversampled exists in Python alone")
 
     def _inherited(self, name: str, dataset: DataFrame) -> Any:

@@ -1,0 +1,126 @@
+"""Broken streams, restarts, and several daemons of which one is lost."""
+
+import math
+import shutil
+
+import ballast
+import numpy as np
+import pyarrow as pa
+import pytest
+from ballast import _transfer, _wire
+from ballast._private import PrivateDaemon
+from faults import Relay, kill, metric, restart
+from harness import free_addresses
+from tables import blobs
+
+MIB = 1 << 20
+
+
+def test_an_upload_that_breaks_adds_its_rows_once(server):
+    frame = blobs(200_000, 50)
+    with Relay(server.address, lambda cuts: 2 * MIB if cuts < 2 else math.inf) as relay:
+        with ballast.connect(relay.address) as client:
+            assert client.oversample(frame).summary.rows_in == len(frame)
+        assert relay.cuts == 2
+
+
+def test_downloads_resume_where_they_broke(client, server, tmp_path):
+    whole = client.oversample(pa.table(blobs()), counts={1: 700_000})
+    whole.save(tmp_path / "whole.arrow")
+    # No connection lasts for a whole download.
+    with (
+        Relay(server.address, lambda cuts: 10 * MIB) as relay,
+        ballast.connect(relay.address) as far,
+    ):
+        assert far.job(whole.id).result().equals(whole.result())
+        cuts = relay.cuts
+        far.job(whole.id).save(tmp_path / "resumed.arrow")
+        assert 0 < cuts < relay.cuts
+    assert (tmp_path / "resumed.arrow").read_bytes() == (tmp_path / "whole.arrow").read_bytes()
+
+
+def test_a_download_that_does_not_match_its_trailer_leaves_no_file(client, tmp_path, monkeypatch):
+    job = client.oversample(blobs())
+    monkeypatch.setattr(_transfer._Tally, "trailer", lambda tally: _wire.new("Trailer", bytes=1))
+    for fetch in (job.result, lambda: job.save(tmp_path / "out.csv")):
+        with pytest.raises(ballast.InternalError, match="trailer"):
+            fetch()
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_read_carries_on_after_a_restart(start_daemon):
+    daemon = start_daemon()
+    with ballast.connect(daemon.address) as client:
+        job = client.oversample(pa.table(blobs()), counts={1: 2_000_000})
+        expected = job.result()
+        batches = job.batches()
+        first = [next(batches), next(batches)]
+        restart(daemon)
+        assert pa.Table.from_batches([*first, *batches]).equals(expected)
+    assert metric(daemon, "ballast_downloaded_bytes_total") > 0
+
+
+def test_a_job_that_a_daemon_has_forgotten_is_run_again(start_daemon):
+    daemon = start_daemon()
+    with ballast.connect(daemon.address) as client:
+        job = client.oversample(blobs())
+        expected, first_id = job.result(), job.id
+        kill(daemon)
+        shutil.rmtree(daemon.state)
+        restart(daemon)
+        assert job.result().equals(expected)
+        assert job.id != first_id
+        client.job(job.id).delete()
+        with pytest.raises(ballast.NotFoundError):
+            job.result()
+
+
+def test_a_daemon_that_stays_away_is_given_up(start_daemon):
+    daemon = start_daemon()
+    with ballast.connect(daemon.address, retry_seconds=0.2) as client:
+        job = client.oversample(blobs())
+        kill(daemon)
+        for call in (job.result, lambda: client.oversample(blobs())):
+            with pytest.raises(ballast.UnavailableError, match=daemon.address):
+                call()
+
+
+def test_jobs_take_turns_datasets_stay_put_and_a_loss_is_survived(start_daemon):
+    daemons = {one.address: one for one in (start_daemon(), start_daemon())}
+    frame = blobs(40_000, 50)
+    with ballast.connect([*free_addresses(1), *daemons], retry_seconds=0.3) as client:
+        homes = [client.oversample(blobs()).wait().server for _ in range(8)]
+        assert np.unique(homes, return_counts=True)[1].min() >= 3
+        assert set(homes) == set(daemons)
+
+        dataset = client.upload(frame)
+        jobs = [client.oversample(dataset) for _ in range(3)]
+        assert {job.server for job in jobs} == {dataset.server}
+        assert client.job(jobs[1].id).server == dataset.server
+        expected = jobs[0].result()
+        jobs[2].cancel()
+
+        kill(daemons.pop(dataset.server))
+        for job in (jobs[1], client.oversample(dataset), client.oversample(frame)):
+            assert job.result().equals(expected)
+            assert job.server in daemons
+        with pytest.raises(ballast.CancelledError):
+            jobs[2].result()
+
+
+@pytest.mark.parametrize("durable", [True, False])
+def test_a_running_job_moves_on_when_its_daemon_is_shut_down(start_daemon, durable):
+    daemons = [start_daemon() if durable else PrivateDaemon() for _ in range(2)]
+    with ballast.connect([one.address for one in daemons], retry_seconds=0.3) as client:
+        job = client.train(blobs(20_000, 20_000, distance=0), c=1e7, gamma=2, device="cpu")
+        (first,) = [one for one in daemons if one.address == job.server]
+
+        def interfere(info):
+            if job.server != first.address:
+                job.cancel()
+            else:
+                first.process.terminate() if durable else first.stop()
+
+        with pytest.raises(ballast.CancelledError):
+            job.wait(progress=interfere)
+        assert job.server != first.address

@@ -1,0 +1,66 @@
+"""Both projects' own estimator checks. docs/python.md lists those that cannot apply."""
+
+import inspect
+import re
+from pathlib import Path
+
+import ballast.sklearn
+import pytest
+from imblearn import combine, over_sampling
+from imblearn.utils import estimator_checks as sampler_checks
+from sklearn import svm
+from sklearn.utils import estimator_checks
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+MACHINES = [
+    getattr(ballast.sklearn, name)() for name in ("SVC", "NuSVC", "OneClassSVM", "SVR", "NuSVR")
+]
+SAMPLERS = [
+    getattr(ballast.sklearn, name)(random_state=0)
+    for name in ballast.sklearn.__all__
+    if not hasattr(svm, name) and name != "SMOTENC"
+]
+
+
+def excuses(estimator):
+    """The rows of the table in the docs that name this estimator."""
+    page = (Path(__file__).resolve().parents[3] / "docs/python.md").read_text()
+    rows = re.findall(r"^\| `(check_\w+)` \| (.+) \| (.+) \|$", page, re.MULTILINE)
+    names = [f"`{type(estimator).__name__}`", *(["The SVMs"] if estimator in MACHINES else [])]
+    return {check: reason for check, classes, reason in rows if classes in names}
+
+
+@estimator_checks.parametrize_with_checks(MACHINES + SAMPLERS, expected_failed_checks=excuses)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS, ids=lambda sampler: type(sampler).__name__)
+def test_imbalanced_learns_checks(sampler):
+    checks = list(sampler_checks.estimator_checks_generator(sampler))
+    assert len(checks) > 10
+    for instance, check in checks:
+        check(instance)
+
+
+@pytest.mark.parametrize("estimator", MACHINES + SAMPLERS, ids=lambda one: type(one).__name__)
+def test_parameters_and_column_names_are_checked(estimator):
+    checks = estimator_checks if hasattr(estimator, "predict") else sampler_checks
+    checks.check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+    wrong = {"kernel": "cubic"} if hasattr(estimator, "predict") else {"sampling_strategy": 7}
+    with pytest.raises(ValueError, match="must be"):
+        type(estimator)(**wrong).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("name", ballast.sklearn.__all__)
+def test_the_signature_is_its_namesakes(name):
+    def parameters(kind):
+        return [(p.name, p.default, p.kind) for p in inspect.signature(kind).parameters.values()]
+
+    (theirs,) = [
+        getattr(home, name) for home in (svm, over_sampling, combine) if hasattr(home, name)
+    ]
+    *shared, server, device = parameters(getattr(ballast.sklearn, name))
+    assert shared == parameters(theirs)
+    assert (server[:2], device[:2]) == (("server", None), ("device", None))
