@@ -5,7 +5,7 @@ import json
 import statistics
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -109,12 +109,13 @@ def refuse(bench: Bench) -> None:
             channel.unary_unary("/ballast.v1.Ballast/SubmitJob")(bytes(64 << 20))
             raise RuntimeError("an oversized message was accepted")
 
-    for name, attempt in [
+    attempts: list[tuple[str, Callable[[], None]]] = [
         ("malformed Arrow", partial(submit, "malformed.arrows")),
         ("Arrow that unpacks to 2 GiB", partial(submit, "bomb.arrows")),
         ("gzip that unpacks to 4 GiB", partial(submit, "bomb.csv.gz")),
         ("a message of 64 MiB", send_oversized),
-    ]:
+    ]
+    for name, attempt in attempts:
         seconds = [timed(attempt)[0] for _ in range(bench.settings.repeats)]
         bench.add_times(f"Refusing {name}", seconds)
 
