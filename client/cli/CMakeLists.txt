@@ -1,3 +1,12 @@
 ballast_program(ballast LINK ballast_client CLI11::CLI11)
 # The daemon does the work, and CLI11 is slow to optimise.
 target_compile_options(ballast PRIVATE -O1)
+
+# The links under LIBSVM's names have a folder of their own, so that they shadow its programs only
+# for those who put that folder on their PATH.
+set(links ${PROJECT_BINARY_DIR}/libexec/ballast)
+file(MAKE_DIRECTORY ${links})
+foreach(tool svm-train svm-predict svm-scale)
+  file(CREATE_LINK ../../bin/ballast ${links}/${tool} SYMBOLIC)
+endforeach()
+install(DIRECTORY ${links} DESTINATION libexec COMPONENT runtime)

@@ -132,10 +132,4 @@ void AddScaleFlag(const Command& command, const std::string& help, const Setter<
                               set);
 }
 
-std::optional<std::pair<std::string, std::string>> SplitAssignment(const std::string& text) {
-  const size_t equals = text.rfind('=');
-  if (equals == std::string::npos) return std::nullopt;
-  return std::pair(text.substr(0, equals), text.substr(equals + 1));
-}
-
 }  // namespace ballast::cli

@@ -2,9 +2,7 @@
 
 #pragma once
 
-#include <optional>
 #include <string>
-#include <utility>
 
 #include "ballast/v1/job.pb.h"
 #include "client/cli/command_line.h"
@@ -44,8 +42,5 @@ void AddOutputFlags(const Command& command, Arguments& arguments);
 void AddLabelFlag(const Command& command, const Setter<const std::string&>& set);
 void AddCategoricalFlag(const Command& command, const Setter<const std::string&>& add);
 void AddScaleFlag(const Command& command, const std::string& help, const Setter<v1::Scaling>& set);
-
-// Splits LABEL=VALUE. A label may itself hold '=', as "<=50K" does.
-std::optional<std::pair<std::string, std::string>> SplitAssignment(const std::string& text);
 
 }  // namespace ballast::cli

@@ -80,6 +80,12 @@ absl::Status UsageError(const CLI::App& root, std::string problem) {
 
 }  // namespace
 
+std::optional<std::pair<std::string, std::string>> SplitAssignment(const std::string& text) {
+  const size_t equals = text.rfind('=');
+  if (equals == std::string::npos) return std::nullopt;
+  return std::pair(text.substr(0, equals), text.substr(equals + 1));
+}
+
 Command Command::Add(const std::string& name, const std::string& help, Action action) const {
   CLI::App* command = app_->add_subcommand(name, help)->group("COMMANDS")->footer("");
   if (action) {
@@ -178,10 +184,10 @@ void Command::ByLabel(const Flag& flag,
                       const std::function<bool(const std::string&)>& parse) const {
   const auto seen = std::make_shared<std::set<std::string>>();
   Repeated(flag, [=](const std::string& text) {
-    const size_t equals = text.rfind('=');
-    if (equals != std::string::npos && !seen->insert(text.substr(0, equals)).second) {
+    const auto assignment = SplitAssignment(text);
+    if (assignment && !seen->insert(assignment->first).second) {
       throw CLI::ValidationError(
-          absl::StrCat(flag.names, " names '", text.substr(0, equals), "' twice"));
+          absl::StrCat(flag.names, " names '", assignment->first, "' twice"));
     }
     return parse(text);
   });

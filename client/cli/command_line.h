@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -29,6 +30,9 @@ struct Flag {
   std::string help;
   std::string variable;  // Of the environment, which gives the value if the flag is absent.
 };
+
+// Splits LABEL=VALUE. A label may itself hold '=', as "<=50K" does.
+std::optional<std::pair<std::string, std::string>> SplitAssignment(const std::string& text);
 
 // A command or subcommand being declared: a handle, valid for as long as its CommandLine. It keeps
 // CLI11, which is slow to compile, out of the files that declare commands.

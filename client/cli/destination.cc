@@ -20,6 +20,14 @@ absl::StatusOr<Destination> Destination::Open(const Arguments& arguments) {
 }
 
 absl::Status Destination::Download(Session& session, const v1::Job& job) {
+  return Save(session, job, job.has_train() || job.has_export_());
+}
+
+absl::Status Destination::DownloadModel(Session& session, const v1::Job& job) {
+  return Save(session, job, /*model=*/true);
+}
+
+absl::Status Destination::Save(Session& session, const v1::Job& job, bool model) {
   const client::ByteSink sink = [&](std::string_view bytes) {
     return file_ ? file_->Append(bytes) : Write(Stream::kOutput, bytes);
   };
@@ -29,8 +37,12 @@ absl::Status Destination::Download(Session& session, const v1::Job& job) {
     session.ClearProgress();
     transfer.on_progress = nullptr;
   }
-  RETURN_IF_ERROR(job.has_train() ? session.client().ReadModel(job.id(), sink, transfer)
-                                  : session.client().ReadRows(job.id(), encoding_, sink, transfer));
+  v1::ReadModelRequest request;
+  request.set_job_id(job.id());
+  request.set_name(encoding_.name());
+  request.set_compression(encoding_.compression());
+  RETURN_IF_ERROR(model ? session.client().ReadModel(request, sink, transfer)
+                        : session.client().ReadRows(job.id(), encoding_, sink, transfer));
   return file_ ? file_->Commit() : absl::OkStatus();
 }
 

@@ -20,9 +20,13 @@ class Destination {
 
   // Downloads the rows or the model of a job that has succeeded. The last call.
   absl::Status Download(Session& session, const v1::Job& job);
+  // The same, but never the rows.
+  absl::Status DownloadModel(Session& session, const v1::Job& job);
 
  private:
   Destination() = default;
+
+  absl::Status Save(Session& session, const v1::Job& job, bool model);
 
   std::unique_ptr<AtomicFile> file_;  // Null for standard output.
   v1::ReadRowsRequest::File encoding_;

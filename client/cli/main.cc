@@ -13,6 +13,7 @@
 #include "client/cli/command_line.h"
 #include "client/cli/commands.h"
 #include "client/cli/interrupt.h"
+#include "client/cli/libsvm_tools.h"
 #include "client/cli/streams.h"
 
 namespace ballast::cli {
@@ -37,6 +38,7 @@ void ReserveStandardStreams() {
 }
 
 absl::Status Run(int argc, const char* const* argv) try {
+  if (const auto status = RunLibsvmTool(argc, argv)) return *status;
   CommandLine line("ballast", "Balances imbalanced tables and trains support vector machines.",
                    std::string(Version()));
   Arguments arguments;
@@ -45,8 +47,10 @@ absl::Status Run(int argc, const char* const* argv) try {
   AddOversampleCommand(root, arguments);
   AddTrainCommand(root, arguments);
   AddPredictCommand(root, arguments);
+  AddExportCommand(root, arguments);
   AddDevicesCommand(root, arguments);
   AddJobsCommand(root, arguments);
+  ListLibsvmTools(root);
   ASSIGN_OR_RETURN(const Action action, line.Parse(argc, argv));
   return action();
 } catch (...) {

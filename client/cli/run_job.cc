@@ -27,16 +27,23 @@ namespace fs = std::filesystem;
 
 constexpr char kStandardInputName[] = "standard input";
 
-absl::Status CheckSource(const std::string& name, const std::string& output) {
-  if (name == kStandardStream || IsUri(name)) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::vector<DataFile> files, ListDataFiles(name));
-  for (const DataFile& file : files) {
-    std::error_code error;
-    if (!fs::equivalent(file.path, output, error)) continue;
-    return absl::InvalidArgumentError(absl::StrCat("the output would replace the input ",
-                                                   file.path.string(), "; give -o a new name"));
+// Where the spec takes `arguments.model`, if it does.
+v1::ModelSource* ModelSourceOf(v1::JobSpec& spec, const Arguments& arguments) {
+  if (spec.has_predict()) return spec.mutable_predict()->mutable_model();
+  if (spec.has_export_()) return spec.mutable_export_()->mutable_model();
+  if (spec.has_scale() && !arguments.model.empty()) return spec.mutable_scale()->mutable_ranges();
+  return nullptr;
+}
+
+absl::Status CheckSources(const Arguments& arguments) {
+  if (arguments.input == kStandardStream && arguments.model == kStandardStream) {
+    return absl::InvalidArgumentError("MODEL and IN cannot both be standard input");
   }
-  return absl::OkStatus();
+  if (v1::JobSpec spec = arguments.spec; ModelSourceOf(spec, arguments) != nullptr) {
+    RETURN_IF_ERROR(CheckSource(arguments.model, arguments.output));
+  }
+  if (arguments.spec.has_export_()) return absl::OkStatus();
+  return CheckSource(arguments.input, arguments.output);
 }
 
 // Finds the faults that need no daemon.
@@ -48,11 +55,7 @@ absl::Status CheckArguments(const Arguments& arguments) {
   if (arguments.output.empty() && !arguments.detach) {
     return absl::InvalidArgumentError("name the output with -o; - is standard output");
   }
-  if (arguments.input == kStandardStream && arguments.model == kStandardStream) {
-    return absl::InvalidArgumentError("MODEL and IN cannot both be standard input");
-  }
-  if (arguments.spec.has_predict()) RETURN_IF_ERROR(CheckSource(arguments.model, arguments.output));
-  return CheckSource(arguments.input, arguments.output);
+  return CheckSources(arguments);
 }
 
 // Points `source`, an Input or a ModelSource, at what the user named, uploading it if need be.
@@ -79,24 +82,26 @@ absl::Status Provide(Session& session, const std::string& name, Source& source) 
 
 // Where the daemon itself is to write, if anywhere.
 std::optional<std::string> OutputUri(const Session& session, const std::string& output) {
+  if (output.empty()) return std::nullopt;
   if (IsUri(output)) return ToUtf8Uri(output);
   return session.is_private() ? SharedOutputPath(output) : std::nullopt;
 }
 
 absl::StatusOr<v1::Job> Submit(Session& session, const Arguments& arguments) {
   v1::JobSpec spec = arguments.spec;
+  v1::ModelSource* const model = ModelSourceOf(spec, arguments);
   // A job keeps what it needs of its datasets.
   const absl::Cleanup delete_uploads = [&] {
-    for (const std::string& id : {spec.input().dataset_id(), spec.predict().model().dataset_id()}) {
+    for (const std::string& id : {spec.input().dataset_id(), model ? model->dataset_id() : ""}) {
       if (!id.empty()) session.client().DeleteDataset(id).IgnoreError();
     }
   };
-  if (spec.has_predict()) {
-    RETURN_IF_ERROR(Provide(session, arguments.model, *spec.mutable_predict()->mutable_model()));
+  if (model != nullptr) RETURN_IF_ERROR(Provide(session, arguments.model, *model));
+  if (!spec.has_export_()) {
+    RETURN_IF_ERROR(Provide(session, arguments.input, *spec.mutable_input()));
+    spec.mutable_input()->set_name(arguments.input == kStandardStream ? kStandardInputName
+                                                                      : ToUtf8(arguments.input));
   }
-  RETURN_IF_ERROR(Provide(session, arguments.input, *spec.mutable_input()));
-  spec.mutable_input()->set_name(arguments.input == kStandardStream ? kStandardInputName
-                                                                    : ToUtf8(arguments.input));
   if (const std::optional<std::string> uri = OutputUri(session, arguments.output)) {
     spec.mutable_output()->set_uri(*uri);
     spec.mutable_output()->set_format(arguments.output_format);
@@ -108,9 +113,9 @@ absl::StatusOr<v1::Job> Submit(Session& session, const Arguments& arguments) {
 }
 
 // Keeps `job` up to date, so that a failure can be reported with it.
-absl::Status RunToEnd(const Arguments& arguments, v1::Job& job) {
+absl::Status RunToEnd(const Arguments& arguments, v1::Job& job, const Sequel& sequel = {}) {
   std::optional<Destination> destination;
-  if (!IsUri(arguments.output)) {
+  if (!arguments.output.empty() && !IsUri(arguments.output)) {
     ASSIGN_OR_RETURN(destination, Destination::Open(arguments));
   }
   return Session::Run(arguments, [&](Session& session) -> absl::Status {
@@ -119,7 +124,8 @@ absl::Status RunToEnd(const Arguments& arguments, v1::Job& job) {
     if (!finished.ok() && Interruption().stop_requested()) finished = session.Cancel(job.id());
     ASSIGN_OR_RETURN(job, std::move(finished));
     RETURN_IF_ERROR(client::JobStatus(job));
-    if (OutputUri(session, arguments.output)) return absl::OkStatus();
+    if (sequel) RETURN_IF_ERROR(sequel(session, job));
+    if (!destination || OutputUri(session, arguments.output)) return absl::OkStatus();
     return destination->Download(session, job);
   });
 }
@@ -138,6 +144,27 @@ absl::Status Detach(const Arguments& arguments, v1::Job& job) {
 }
 
 }  // namespace
+
+absl::Status CheckSource(const std::string& name, const std::string& output) {
+  if (name == kStandardStream || IsUri(name)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<DataFile> files, ListDataFiles(name));
+  for (const DataFile& file : files) {
+    std::error_code error;
+    if (!fs::equivalent(file.path, output, error)) continue;
+    return absl::InvalidArgumentError(absl::StrCat("the output would replace the input ",
+                                                   file.path.string(), "; give it a new name"));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Job> RunQuietly(const Arguments& arguments, const Sequel& sequel) {
+  RETURN_IF_ERROR(CheckSources(arguments));
+  v1::Job job;
+  const absl::Status status = RunToEnd(arguments, job, sequel);
+  for (const std::string& warning : job.warnings()) Tell("warning", warning);
+  RETURN_IF_ERROR(status);
+  return job;
+}
 
 absl::Status RunJob(const Arguments& arguments) {
   v1::Job job;

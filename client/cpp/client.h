@@ -77,6 +77,8 @@ class Client {
                         const ByteSink& sink, const Transfer& transfer = {}) const;
   absl::Status ReadModel(const std::string& job_id, const ByteSink& sink,
                          const Transfer& transfer = {}) const;
+  absl::Status ReadModel(v1::ReadModelRequest request, const ByteSink& sink,
+                         const Transfer& transfer = {}) const;
 
  private:
   explicit Client(std::shared_ptr<const Connection> connection)

@@ -1,6 +1,7 @@
 // Client's downloads.
 
 #include <optional>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 
@@ -80,8 +81,14 @@ absl::Status Client::ReadModel(const std::string& job_id, const ByteSink& sink,
                                const Transfer& transfer) const {
   v1::ReadModelRequest request;
   request.set_job_id(job_id);
+  return ReadModel(std::move(request), sink, transfer);
+}
+
+absl::Status Client::ReadModel(v1::ReadModelRequest request, const ByteSink& sink,
+                               const Transfer& transfer) const {
+  const int64_t skipped = request.offset();
   const OpenReader open = [&](grpc::ClientContext* context, int64_t offset) {
-    request.set_offset(offset);
+    request.set_offset(skipped + offset);
     return connection_->stub().ReadModel(context, request);
   };
   return Download(*connection_, open, sink, transfer);

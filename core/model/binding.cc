@@ -10,6 +10,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/model/labels.h"
 #include "core/table/columns.h"
 #include "core/table/lineage.h"
 #include "core/table/messages.h"
@@ -41,18 +42,19 @@ int OwnColumns(const std::vector<std::string>& names) {
 }
 
 absl::StatusOr<Places> ByPosition(const Model& model, const arrow::Schema& schema) {
-  const int trained = std::max(OwnColumns(model.columns), model.label + 1);
+  const int trained = std::max(OwnColumns(model.columns), model.label.value_or(-1) + 1);
   const int given = OwnColumns(schema.field_names());
-  const bool has_label = given == trained;
-  if (!has_label && given != trained - 1) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        model.named_columns ? "the input" : "the training table",
-        " has no header, so columns are matched by position, but the input has ", given,
-        " where the model needs ", trained, ", or ", trained - 1, " without the label"));
+  const bool whole = given == trained;
+  if (!whole && (!model.label || given != trained - 1)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(model.named_columns ? "the input" : "the training table",
+                     " has no header, so columns are matched by position, but the input has ",
+                     given, " where the model needs ", trained,
+                     model.label ? absl::StrCat(", or ", trained - 1, " without the label") : ""));
   }
   Places places(model.columns.size());
   for (int i = 0, next = 0; i < trained; ++i) {
-    if (has_label || i != model.label) places[i] = next++;
+    if (whole || i != model.label) places[i] = next++;
   }
   return places;
 }
@@ -67,9 +69,7 @@ absl::Status CheckShape(const arrow::Field& field, bool was_vector) {
       ", but the model was trained on ", was_vector ? "vectors" : "single values", " there"));
 }
 
-}  // namespace
-
-absl::StatusOr<Binding> Bind(const Model& model, const arrow::Schema& schema) {
+absl::StatusOr<Binding> BindTrained(const Model& model, const arrow::Schema& schema) {
   const bool by_name = model.named_columns && HasNamedColumns(schema);
   ASSIGN_OR_RETURN(const Places places,
                    by_name ? ByName(model, schema) : ByPosition(model, schema));
@@ -95,7 +95,73 @@ absl::StatusOr<Binding> Bind(const Model& model, const arrow::Schema& schema) {
         "the input lacks ", table::Count(absent.size(), "column"), " that the model needs: ",
         table::ListOf(absent), "; its columns are ", table::ListOf(schema.field_names())));
   }
-  if (places[model.label]) RETURN_IF_ERROR(scan(binding.label.emplace(model.label), false));
+  if (model.label && places[*model.label]) {
+    RETURN_IF_ERROR(scan(binding.label.emplace(*model.label), false));
+  }
+  return binding;
+}
+
+// Takes `features`, which are single numbers, as LIBSVM's from index 1 on.
+absl::Status TakeScalars(std::vector<int> features, int64_t needed, Binding& binding) {
+  if (std::ssize(features) < needed) {
+    return absl::InvalidArgumentError(absl::StrCat("the input has ",
+                                                   table::Count(features.size(), "column"),
+                                                   " of features, but the model uses ", needed));
+  }
+  binding = {.columns = std::move(features), .shifted = true};
+  for (int i = 0; i < std::ssize(binding.columns); ++i) {
+    binding.encoding.numeric.push_back({.column = i});
+    binding.encoding.adjustments.push_back({.column = i});
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Binding> BindImported(const Model& model, const io::Source& source,
+                                     Runtime& runtime) {
+  const arrow::Schema& schema = *source.schema();
+  std::optional<int> label = MarkedLabel(source);
+  std::vector<int> vectors;
+  std::vector<int> scalars;
+  for (int i = 0, own = OwnColumns(schema.field_names()); i < own; ++i) {
+    const bool is_vector = table::KindOf(*schema.field(i)->type()) == table::Kind::kVector;
+    if (i != label) (is_vector ? vectors : scalars).push_back(i);
+  }
+  if (vectors.size() > 1) {
+    return absl::InvalidArgumentError(
+        "the input has several vector columns, and a model in LIBSVM's format does not say which "
+        "one it takes; leave out the others");
+  }
+  Binding binding = {.columns = vectors, .encoding = model.encoding};
+  binding.encoding.numeric.front().column = 0;
+  if (vectors.empty()) {
+    const int64_t needed = std::max<int64_t>(model.encoding.numeric_width() - 1, 1);
+    if (!label && std::ssize(scalars) > needed) {
+      label = scalars.back();
+      scalars.pop_back();
+      runtime.Warn(absl::StrCat("took the last column, ", Quoted(schema.field(*label)->name()),
+                                ", for the label, as the model uses only ", needed, " features"));
+    }
+    RETURN_IF_ERROR(TakeScalars(std::move(scalars), needed, binding));
+  }
+  if (label) {
+    binding.label = binding.columns.size();
+    binding.columns.push_back(*label);
+  }
+  return binding;
+}
+
+}  // namespace
+
+absl::StatusOr<Binding> Bind(const Model& model, const io::Source& source, Runtime& runtime) {
+  const arrow::Schema& schema = *source.schema();
+  ASSIGN_OR_RETURN(Binding binding, model.imported ? BindImported(model, source, runtime)
+                                                   : BindTrained(model, schema));
+  // LIBSVM text states no width: each file is as wide as its own largest index.
+  const bool libsvm = source.format() == io::Format::kLibsvm;
+  const table::Encoding& encoding = binding.encoding;
+  binding.any_width = (libsvm || model.imported) && encoding.sparse && !encoding.numeric.empty() &&
+                      encoding.numeric.back().is_vector;
+  binding.shifted |= model.precomputed() && !model.serial_first && !libsvm;
 
   arrow::FieldVector fields;
   fields.reserve(binding.columns.size());

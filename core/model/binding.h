@@ -7,7 +7,9 @@
 #include "absl/status/statusor.h"
 #include "arrow/type_fwd.h"
 
+#include "core/io/source.h"
 #include "core/model/model.h"
+#include "core/runtime/runtime.h"
 #include "core/table/encoding.h"
 
 namespace ballast::model {
@@ -18,10 +20,15 @@ struct Binding {
   std::shared_ptr<arrow::Schema> schema;
   table::Encoding encoding;
   std::optional<int> label;
+  // Whether the last numeric column is a vector that may have any size, as in LIBSVM text.
+  bool any_width = false;
+  // Whether the machine numbers these features from 1.
+  bool shifted = false;
 };
 
 // Finds columns by name. If either table has no header, they must instead be the training table's
-// in order, with or without the label.
-absl::StatusOr<Binding> Bind(const Model& model, const arrow::Schema& schema);
+// in order, with or without the label. An imported model takes the table's vector column, or else
+// all its columns but the label, and warns if it has to guess which that is.
+absl::StatusOr<Binding> Bind(const Model& model, const io::Source& source, Runtime& runtime);
 
 }  // namespace ballast::model

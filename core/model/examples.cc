@@ -1,6 +1,7 @@
 #include "core/model/examples.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -8,7 +9,8 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
-#include "core/svm/machine.h"
+#include "core/io/arrow_status.h"
+#include "core/model/model.h"
 #include "core/table/messages.h"
 #include "core/table/numbers.h"
 
@@ -25,55 +27,99 @@ void PutPositiveFirst(table::Classes& classes) {
   std::swap(classes.counts[0], classes.counts[1]);
 }
 
+absl::Status ReadLabels(const ExampleOptions& options, ThreadPool& pool, Examples& examples) {
+  const table::Rows& rows = examples.rows;
+  if (options.type == svm::Type::kOneClass) examples.classes.names = OneClassLabels();
+  if (!options.label) {
+    examples.row_classes.assign(rows.size(), table::kMissing);
+    return absl::OkStatus();
+  }
+  examples.classes.column = *options.label;
+  if (svm::IsRegressor(options.type)) {
+    absl::StatusOr<Buffer<double>> targets = table::ReadNumbers(rows, *options.label);
+    RETURN_IF_ERROR(io::Within("regression needs numbers as labels", targets.status()));
+    examples.targets = *std::move(targets);
+    return absl::OkStatus();
+  }
+  if (svm::IsClassifier(options.type)) {
+    absl::StatusOr<table::Classes> classes = table::CountClasses(rows, *options.label, pool);
+    if (absl::IsInvalidArgument(classes.status())) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          classes.status().message(), ". To estimate numbers, use --type epsilon-svr"));
+    }
+    ASSIGN_OR_RETURN(examples.classes, std::move(classes));
+    PutPositiveFirst(examples.classes);
+  }
+  ASSIGN_OR_RETURN(examples.row_classes, examples.classes.Of(rows, pool));
+  return absl::OkStatus();
+}
+
+bool LacksLabel(const Examples& examples, svm::Type type, int64_t row) {
+  if (svm::IsRegressor(type)) return std::isnan(examples.targets[row]);
+  return svm::IsClassifier(type) && examples.row_classes[row] == table::kMissing;
+}
+
 // Takes all the rows, fit for training or not.
-absl::StatusOr<Examples> Label(table::Rows rows, int label, std::optional<int> weight,
-                               ThreadPool& pool) {
+absl::StatusOr<Examples> Label(table::Rows rows, const ExampleOptions& options, ThreadPool& pool) {
   Examples examples = {.rows = std::move(rows)};
-  ASSIGN_OR_RETURN(examples.classes, table::CountClasses(examples.rows, label, pool));
-  PutPositiveFirst(examples.classes);
-  ASSIGN_OR_RETURN(examples.row_classes, examples.classes.Of(examples.rows, pool));
-  if (!weight) return examples;
-  ASSIGN_OR_RETURN(examples.weights, table::ReadNumbers(examples.rows, *weight));
+  RETURN_IF_ERROR(ReadLabels(options, pool, examples));
+  if (!options.weight) return examples;
+  ASSIGN_OR_RETURN(examples.weights, table::ReadNumbers(examples.rows, *options.weight));
   for (int64_t i = 0; i < examples.rows.size(); ++i) {
-    if (examples.weights[i] >= 0 || examples.row_classes[i] == table::kMissing) continue;
+    if (examples.weights[i] >= 0 || LacksLabel(examples, options.type, i)) continue;
     return absl::InvalidArgumentError(absl::StrCat(
-        examples.rows.Locate(i, *weight),
+        examples.rows.Locate(i, *options.weight),
         ": the weight is missing or negative; give 0 to leave the row out, or a positive number"));
   }
   return examples;
 }
 
-absl::Status CheckClassCount(const Examples& examples, bool weighted) {
+absl::Status CheckClassCount(const Examples& examples, const ExampleOptions& options,
+                             Runtime& runtime) {
   const table::Classes& classes = examples.classes;
   if (classes.size() >= 2 && classes.size() <= svm::kMaxClasses) return absl::OkStatus();
   std::string found = absl::StrCat(classes.size(), " classes");
   if (classes.size() == 1) found = absl::StrCat("only one class, ", Quoted(classes.names[0]));
-  return absl::InvalidArgumentError(absl::StrCat(
-      "the label column ", Quoted(examples.rows.schema().field(classes.column)->name()), " has ",
-      found, weighted ? " among the rows of positive weight" : "",
-      ", but training needs from 2 to ", svm::kMaxClasses,
-      "; check the data, or choose another column with --label"));
+  found = absl::StrCat("the label column ",
+                       Quoted(examples.rows.schema().field(classes.column)->name()), " has ", found,
+                       options.weight ? " among the rows of positive weight" : "");
+  if (classes.size() == 1 && options.lenient) {
+    runtime.Warn(found + ", which the model will always predict");
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat(found, ", but training needs from 2 to ", svm::kMaxClasses,
+                   "; check the data, or choose another column with --label"));
 }
 
 }  // namespace
 
-absl::StatusOr<Examples> SelectExamples(table::Rows rows, int label, std::optional<int> weight,
+absl::StatusOr<Examples> SelectExamples(table::Rows rows, const ExampleOptions& options,
                                         Runtime& runtime) {
   ThreadPool& pool = runtime.pool();
-  ASSIGN_OR_RETURN(Examples examples, Label(std::move(rows), label, weight, pool));
-  const int64_t unlabelled = examples.classes.unlabelled;
+  ASSIGN_OR_RETURN(Examples examples, Label(std::move(rows), options, pool));
+  int64_t unlabelled = 0;
+  for (int64_t i = 0; i < examples.rows.size(); ++i) {
+    unlabelled += LacksLabel(examples, options.type, i);
+  }
   if (unlabelled > 0) {
     runtime.Warn(absl::StrCat("left out ", table::Count(unlabelled, "row"), " with no label"));
   }
   if (unlabelled > 0 || std::ranges::count(examples.weights, 0) > 0) {
     const auto is_used = [&](int64_t i) {
-      return examples.row_classes[i] != table::kMissing && (!weight || examples.weights[i] > 0);
+      return !LacksLabel(examples, options.type, i) && (!options.weight || examples.weights[i] > 0);
     };
     ASSIGN_OR_RETURN(table::Rows used, examples.rows.Filter(is_used, pool));
-    ASSIGN_OR_RETURN(examples, Label(std::move(used), label, weight, pool));
+    ASSIGN_OR_RETURN(examples, Label(std::move(used), options, pool));
   }
-  RETURN_IF_ERROR(CheckClassCount(examples, weight.has_value()));
-  return examples;
+  if (svm::IsClassifier(options.type)) {
+    RETURN_IF_ERROR(CheckClassCount(examples, options, runtime));
+    if (const auto warning = table::LookalikeWarning(examples.classes.names))
+      runtime.Warn(*warning);
+  }
+  if (examples.rows.size() > 0) return examples;
+  return absl::InvalidArgumentError(
+      "no row is left to train on: each lacks a label or has a weight of 0");
 }
 
 }  // namespace ballast::model

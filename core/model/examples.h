@@ -7,22 +7,34 @@
 
 #include "base/buffer.h"
 #include "core/runtime/runtime.h"
+#include "core/svm/machine.h"
 #include "core/table/classes.h"
 #include "core/table/rows.h"
 
 namespace ballast::model {
 
-// The rows that training uses: those with a label and a weight above 0.
+// The rows that training uses: those with a weight above 0 and, unless for one class, a label.
 struct Examples {
   table::Rows rows;
-  // From 2 to svm::kMaxClasses, in LIBSVM's order: by first appearance, but +1 before -1.
+  // A classifier's are in LIBSVM's order: by first appearance, but +1 before -1. One class has
+  // OneClassLabels() without counts, and regression has none.
   table::Classes classes;
+  // Empty for regression. For one class it may hold table::kMissing and table::kUnseen.
   Buffer<int32_t> row_classes;
+  Buffer<double> targets;  // For regression.
   Buffer<double> weights;  // Empty without a weight column.
 };
 
-// Warns of the rows that it leaves out for want of a label.
-absl::StatusOr<Examples> SelectExamples(table::Rows rows, int label, std::optional<int> weight,
+struct ExampleOptions {
+  svm::Type type = svm::Type::kCSvc;
+  std::optional<int> label;  // Only one class may lack it.
+  std::optional<int> weight;
+  bool lenient = false;  // Whether a classifier may have one class.
+};
+
+// Warns of the rows that it leaves out for want of a label. Fails if no row is left, or if a
+// classifier would have too few classes or too many.
+absl::StatusOr<Examples> SelectExamples(table::Rows rows, const ExampleOptions& options,
                                         Runtime& runtime);
 
 }  // namespace ballast::model

@@ -11,7 +11,9 @@
 #include "base/status_macros.h"
 #include "core/model/label_type.h"
 #include "core/model/one_hot.h"
+#include "core/model/precomputed.h"
 #include "core/table/lineage.h"
+#include "core/table/numbers.h"
 
 namespace ballast::model {
 namespace {
@@ -26,16 +28,17 @@ bool AllFinite(std::span<const T> values) {
 }
 
 absl::Status ValidateColumns(const Model& model) {
-  std::vector<int> used = {model.label};
+  std::vector<int> used;
   for (const auto& column : model.encoding.categorical) used.push_back(column.column);
   for (const auto& column : model.encoding.numeric) {
     used.push_back(column.column);
     RETURN_IF_ERROR(Require(column.width >= 0, "a vector's size is negative"));
   }
+  RETURN_IF_ERROR(Require(!used.empty(), "it has no feature columns"));
+  if (model.label) used.push_back(*model.label);
   std::ranges::sort(used);
   RETURN_IF_ERROR(Require(used.front() >= 0 && used.back() < std::ssize(model.columns),
                           "it uses a column that it does not list"));
-  RETURN_IF_ERROR(Require(used.size() > 1, "it has no feature columns"));
   return Require(std::ranges::adjacent_find(used) == used.end(), "it uses a column twice");
 }
 
@@ -73,17 +76,59 @@ absl::Status ValidateVectors(const kernels::MatrixView& vectors, int64_t feature
   return Require(finite, "a support vector holds a number that is not finite");
 }
 
+absl::Status ValidateLabel(const Model& model) {
+  const std::vector<std::string>& classes = model.classes.values();
+  RETURN_IF_ERROR(Require(model.label_type && TypedLabels(classes, model.label_type).ok(),
+                          "a class does not fit the label's type"));
+  const auto same_number = [](const std::string& a, const std::string& b) {
+    return table::ParseNumber(a) && table::ParseNumber(a) == table::ParseNumber(b);
+  };
+  RETURN_IF_ERROR(
+      Require(model.spellings.empty() || std::ranges::equal(model.spellings, classes, same_number),
+              "its spellings are not those of its classes"));
+  bool fits = model.classes.size() == model.machine.class_count();
+  if (svm::IsRegressor(model.machine.type)) {
+    fits = classes.empty() && model.label_type->id() == arrow::Type::DOUBLE;
+  } else if (model.machine.type == svm::Type::kOneClass) {
+    fits = classes == OneClassLabels().values();
+  }
+  return Require(fits, "its label and its machine differ in their classes");
+}
+
+absl::Status ValidateSupport(const Model& model) {
+  const kernels::MatrixView vectors = model.support_vectors.view();
+  const std::vector<int64_t>& rows = model.support_rows;
+  RETURN_IF_ERROR(Require(
+      rows.empty() || (std::ssize(rows) == vectors.rows && *std::ranges::min_element(rows) >= 0),
+      "its row numbers are not those of its support vectors"));
+  const int64_t features = FeatureCount(model.encoding);
+  if (!model.precomputed()) return ValidateVectors(vectors, features);
+  RETURN_IF_ERROR(ValidateVectors(vectors, 1));
+  const auto is_serial = [&](double serial) {
+    return IsSerial(serial, model.serial_first ? features - 1 : features);
+  };
+  return Require(!vectors.sparse() && std::ranges::all_of(FirstColumn(vectors), is_serial),
+                 "a support vector's serial number is out of range");
+}
+
 }  // namespace
+
+table::Vocabulary OneClassLabels() {
+  table::Vocabulary labels;
+  labels.Add("1");
+  labels.Add("-1");
+  return labels;
+}
 
 absl::Status Validate(const Model& model) {
   RETURN_IF_ERROR(ValidateColumns(model));
   RETURN_IF_ERROR(ValidateAdjustments(model.encoding));
-  RETURN_IF_ERROR(Require(model.classes.size() == model.machine.class_count(),
-                          "its label and its machine differ in the number of classes"));
   RETURN_IF_ERROR(
-      Require(model.label_type && TypedLabels(model.classes.values(), model.label_type).ok(),
-              "a class does not fit the label's type"));
-  RETURN_IF_ERROR(ValidateVectors(model.support_vectors.view(), FeatureCount(model.encoding)));
+      Require(!model.imported || (IsOneVector(model.encoding) && model.encoding.sparse &&
+                                  model.encoding.adjustments.empty()),
+              "it has an encoding, though it came from LIBSVM's format"));
+  RETURN_IF_ERROR(ValidateLabel(model));
+  RETURN_IF_ERROR(ValidateSupport(model));
   return Require(svm::CheckMachine(model.machine, model.support_vectors.view()).ok(),
                  "its machine holds an impossible number, or does not match its support vectors");
 }

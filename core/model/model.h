@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,23 +16,41 @@
 
 namespace ballast::model {
 
-// A trained classifier, with all that it takes to apply it to a raw table.
+// A trained machine, with all that it takes to apply it to a raw table.
 struct Model {
+  bool precomputed() const { return machine.kernel.kind == svm::KernelKind::kPrecomputed; }
+  // A classifier that was shown one class. It has no support vectors and no decision values.
+  bool constant() const { return svm::IsClassifier(machine.type) && classes.size() == 1; }
+
   // The names of the training table's columns, which the indices below refer to.
   std::vector<std::string> columns;
   // False if that table had no header, so that the names are made up.
   bool named_columns = true;
+  // Whether it came from LIBSVM's format, which states no columns. Its one numeric column then
+  // stands for whatever numbers a table has.
+  bool imported = false;
 
-  int label = 0;
-  // One that PredictionType returns.
+  std::optional<int> label;  // Only one class may lack it.
+  // One that PredictionType returns: float64 for regression, and int64 for one class.
   std::shared_ptr<arrow::DataType> label_type;
-  table::Vocabulary classes;  // In the machine's order.
+  // In the machine's order. OneClassLabels() for one class, and none for regression.
+  table::Vocabulary classes;
+  // Empty, or how the training text spelled each class of a numeric type.
+  std::vector<std::string> spellings;
 
   table::Encoding encoding;
+  // If precomputed(): whether a row's feature 0 is its serial number, rather than its first value.
+  bool serial_first = false;
   svm::Machine machine;
-  // Encoded: a one-hot column for each category, then the numbers.
+  // Encoded: a one-hot column for each category, then the numbers. If precomputed(), one dense
+  // column of serial numbers.
   table::Matrix support_vectors;
+  // The row of the training input that each of them is. Empty if imported.
+  std::vector<int64_t> support_rows;
 };
+
+// What one class predicts: "1" inside its support, then "-1".
+table::Vocabulary OneClassLabels();
 
 // InvalidArgument, saying what is wrong, unless the parts fit together and every number is finite.
 absl::Status Validate(const Model& model);

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
+#include "core/model/libsvm/model_text.h"
 #include "core/model/model_message.h"
 
 namespace ballast::model {
@@ -45,7 +46,8 @@ absl::StatusOr<std::string_view> Unwrap(std::string_view bytes) {
   if (bytes.empty()) return Unusable("is empty");
   if (!bytes.starts_with(kMagic) && !kMagic.starts_with(bytes)) {
     return absl::InvalidArgumentError(
-        "this is not a Ballast model file; give one that `ballast train` wrote");
+        "this is not a Ballast model file, nor one of LIBSVM's; give one that `ballast train` or "
+        "`svm-train` wrote");
   }
   if (bytes.size() < kMessageOffset) return Unusable("is truncated within its header");
   Header header;
@@ -90,6 +92,7 @@ absl::StatusOr<std::string> SerializeModel(const Model& model) {
 }
 
 absl::StatusOr<Model> ParseModel(std::string_view bytes) {
+  if (LooksLikeLibsvmModel(bytes)) return ParseLibsvmModel(bytes);
   ASSIGN_OR_RETURN(const std::string_view body, Unwrap(bytes));
   v1::Model message;
   if (!message.ParseFromString(body)) return Unusable("is damaged: its message cannot be parsed");

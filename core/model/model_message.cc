@@ -27,6 +27,13 @@ constexpr std::pair<Kernel::Kind, svm::KernelKind> kKernelKinds[] = {
     {Kernel::POLYNOMIAL, svm::KernelKind::kPolynomial},
     {Kernel::RBF, svm::KernelKind::kRbf},
     {Kernel::SIGMOID, svm::KernelKind::kSigmoid},
+    {Kernel::PRECOMPUTED, svm::KernelKind::kPrecomputed},
+};
+
+constexpr std::pair<v1::Model::Type, svm::Type> kTypes[] = {
+    {v1::Model::C_SVC, svm::Type::kCSvc},         {v1::Model::NU_SVC, svm::Type::kNuSvc},
+    {v1::Model::ONE_CLASS, svm::Type::kOneClass}, {v1::Model::EPSILON_SVR, svm::Type::kEpsilonSvr},
+    {v1::Model::NU_SVR, svm::Type::kNuSvr},
 };
 
 // All but decimals, which have parameters.
@@ -40,6 +47,8 @@ constexpr std::pair<Label::Type, const std::shared_ptr<arrow::DataType>& (*)()> 
     {Label::FLOAT64, arrow::float64},
 };
 
+constexpr auto kFirst = [](const auto& pair) { return pair.first; };
+
 template <typename Range, typename Field>
 void Assign(const Range& range, Field* field) {
   field->Assign(range.begin(), range.end());
@@ -51,7 +60,8 @@ Container Copy(const Field& field) {
 }
 
 void WriteLabel(const Model& model, Label& label) {
-  label.set_column(model.label);
+  if (model.label) label.set_column(*model.label);
+  Assign(model.spellings, label.mutable_spellings());
   Assign(model.classes.values(), label.mutable_classes());
   for (const auto& [stored, type] : kLabelTypes) {
     if (type()->id() == model.label_type->id()) label.set_type(stored);
@@ -132,6 +142,9 @@ absl::StatusOr<table::Encoding> ReadEncoding(const v1::Model& message) {
 }
 
 void WriteMachine(const svm::Machine& machine, v1::Model& message) {
+  for (const auto& [stored, type] : kTypes) {
+    if (type == machine.type) message.set_type(stored);
+  }
   Kernel& kernel = *message.mutable_kernel();
   for (const auto& [stored, kind] : kKernelKinds) {
     if (kind == machine.kernel.kind) kernel.set_kind(stored);
@@ -142,23 +155,31 @@ void WriteMachine(const svm::Machine& machine, v1::Model& message) {
   Assign(machine.support_counts, message.mutable_support_counts());
   Assign(machine.coefficients, message.mutable_coefficients());
   Assign(machine.rho, message.mutable_rho());
+  Assign(machine.prob_a, message.mutable_prob_a());
+  Assign(machine.prob_b, message.mutable_prob_b());
+  Assign(machine.density_marks, message.mutable_density_marks());
 }
 
 absl::StatusOr<svm::Machine> ReadMachine(const v1::Model& message) {
   const Kernel& kernel = message.kernel();
-  for (const auto& [stored, kind] : kKernelKinds) {
-    if (stored != kernel.kind()) continue;
-    return svm::Machine{
-        .kernel = {.kind = kind,
-                   .gamma = kernel.gamma(),
-                   .coef0 = kernel.coef0(),
-                   .degree = kernel.degree()},
-        .support_counts = Copy<std::vector<int64_t>>(message.support_counts()),
-        .coefficients = Copy<std::vector<double>>(message.coefficients()),
-        .rho = Copy<std::vector<double>>(message.rho()),
-    };
+  const auto* kind = std::ranges::find(kKernelKinds, kernel.kind(), kFirst);
+  const auto* type = std::ranges::find(kTypes, message.type(), kFirst);
+  if (kind == std::end(kKernelKinds) || type == std::end(kTypes)) {
+    return absl::InvalidArgumentError("its machine or its kernel is of no known kind");
   }
-  return absl::InvalidArgumentError("its kernel is of no known kind");
+  return svm::Machine{
+      .type = type->second,
+      .kernel = {.kind = kind->second,
+                 .gamma = kernel.gamma(),
+                 .coef0 = kernel.coef0(),
+                 .degree = kernel.degree()},
+      .support_counts = Copy<std::vector<int64_t>>(message.support_counts()),
+      .coefficients = Copy<std::vector<double>>(message.coefficients()),
+      .rho = Copy<std::vector<double>>(message.rho()),
+      .prob_a = Copy<std::vector<double>>(message.prob_a()),
+      .prob_b = Copy<std::vector<double>>(message.prob_b()),
+      .density_marks = Copy<std::vector<double>>(message.density_marks()),
+  };
 }
 
 void WriteMatrix(const kernels::MatrixView& matrix, v1::Model::Matrix& stored) {
@@ -210,24 +231,30 @@ absl::StatusOr<table::Matrix> ReadMatrix(const v1::Model::Matrix& stored) {
 
 v1::Model ToMessage(const Model& model) {
   v1::Model message;
-  message.set_type(v1::Model::C_SVC);
   Assign(model.columns, message.mutable_columns());
   message.set_named_columns(model.named_columns);
+  message.set_imported(model.imported);
   WriteLabel(model, *message.mutable_label());
   WriteEncoding(model.encoding, message);
   WriteMachine(model.machine, message);
+  message.mutable_kernel()->set_serial_first(model.serial_first);
+  Assign(model.support_rows, message.mutable_support_rows());
   WriteMatrix(model.support_vectors.view(), *message.mutable_support_vectors());
   return message;
 }
 
 absl::StatusOr<Model> FromMessage(const v1::Model& message) {
-  if (message.type() != v1::Model::C_SVC) {
-    return absl::InvalidArgumentError("its machine is of no known type");
-  }
   Model model = {.columns = Copy<std::vector<std::string>>(message.columns()),
                  .named_columns = message.named_columns(),
-                 .label = message.label().column(),
-                 .label_type = ReadLabelType(message.label())};
+                 .imported = message.imported(),
+                 .label_type = ReadLabelType(message.label()),
+                 .spellings = Copy<std::vector<std::string>>(message.label().spellings()),
+                 .serial_first = message.kernel().serial_first(),
+                 .support_rows = Copy<std::vector<int64_t>>(message.support_rows())};
+  // A label in column 0 need not say so.
+  if (message.label().has_column() || message.type() != v1::Model::ONE_CLASS) {
+    model.label = message.label().column();
+  }
   ASSIGN_OR_RETURN(model.classes, ReadVocabulary(message.label().classes()));
   ASSIGN_OR_RETURN(model.encoding, ReadEncoding(message));
   ASSIGN_OR_RETURN(model.machine, ReadMachine(message));

@@ -102,6 +102,11 @@ int64_t FeatureCount(const table::Encoding& encoding) {
   return count;
 }
 
+bool IsOneVector(const table::Encoding& encoding) {
+  return encoding.categorical.empty() && encoding.numeric.size() == 1 &&
+         encoding.numeric.front().is_vector;
+}
+
 int64_t FeatureBytesPerRow(const table::Encoding& encoding) {
   if (!IsSparse(encoding)) return FeatureCount(encoding) * sizeof(double);
   const int64_t numbers = encoding.sparse ? std::ssize(encoding.numeric) : encoding.numeric_width();

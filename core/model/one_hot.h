@@ -11,6 +11,9 @@ namespace ballast::model {
 // The columns of what OneHot returns.
 int64_t FeatureCount(const table::Encoding& encoding);
 
+// Whether the features are the elements of one vector column, as in LIBSVM text.
+bool IsOneVector(const table::Encoding& encoding);
+
 // The most that a row of OneHot's result takes, apart from the elements of sparse vectors, which
 // take as much as they did in the table.
 int64_t FeatureBytesPerRow(const table::Encoding& encoding);

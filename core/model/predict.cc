@@ -1,7 +1,7 @@
 #include "core/model/predict.h"
 
 #include <algorithm>
-#include <numeric>
+#include <limits>
 #include <span>
 #include <utility>
 
@@ -21,10 +21,13 @@
 #include "core/model/label_type.h"
 #include "core/model/notes.h"
 #include "core/model/one_hot.h"
+#include "core/model/precomputed.h"
+#include "core/model/prediction_file.h"
 #include "core/svm/predict.h"
 #include "core/table/classes.h"
 #include "core/table/extract.h"
 #include "core/table/messages.h"
+#include "core/table/numbers.h"
 
 namespace ballast::model {
 namespace {
@@ -35,35 +38,61 @@ constexpr int64_t kLargestBlock = 256 * kMiB;
 // A block may take this fraction of the job's memory. Encoding it needs as much again.
 constexpr int64_t kBlockShareDivisor = 8;
 
-std::shared_ptr<arrow::Schema> OutputSchema(const Model& model, const PredictOptions& options) {
-  arrow::FieldVector fields = {arrow::field("prediction", model.label_type)};
-  const table::Vocabulary& classes = model.classes;
-  for (int a = 0; options.decision_values && a < classes.size(); ++a) {
-    for (int b = a + 1; b < classes.size(); ++b) {
-      fields.push_back(arrow::field(
-          classes.size() == 2 ? "decision"
-                              : ToUtf8(absl::StrCat("decision_", classes[a], "_vs_", classes[b])),
-          arrow::float64()));
-    }
-  }
-  return arrow::schema(std::move(fields));
+int64_t ProbabilityColumns(const Model& model, const PredictOptions& options) {
+  return options.probability ? model.classes.size() : 0;
 }
 
-absl::Status CheckOutputFits(const Model& model, const PredictOptions& options, int64_t rows,
-                             int64_t memory_limit) {
-  const int64_t columns = 1 + (options.decision_values ? svm::PairCount(model.classes.size()) : 0);
+std::shared_ptr<arrow::Schema> OutputSchema(const Model& model, const PredictOptions& options) {
+  arrow::FieldVector fields = {arrow::field("prediction", model.label_type)};
+  const auto add = [&](const auto&... name) {
+    fields.push_back(arrow::field(ToUtf8(absl::StrCat(name...)), arrow::float64()));
+  };
+  const table::Vocabulary& classes = model.classes;
+  for (int c = 0; c < ProbabilityColumns(model, options); ++c) add("probability_", classes[c]);
+  if (options.decision_values && model.machine.decision_count() == 1) {
+    add("decision");
+  } else if (options.decision_values) {
+    for (int a = 0; a < classes.size(); ++a) {
+      for (int b = a + 1; b < classes.size(); ++b) add("decision_", classes[a], "_vs_", classes[b]);
+    }
+  }
+  return arrow::schema(std::move(fields), Legend(model, options));
+}
+
+int64_t BlockBytes(const Runtime& runtime) {
+  return std::min(kLargestBlock, runtime.host_memory_limit() / kBlockShareDivisor);
+}
+
+absl::Status ReserveMemory(const Model& model, const PredictOptions& options, int64_t rows,
+                           Runtime& runtime) {
+  const int64_t memory_limit = runtime.host_memory_limit();
+  const int64_t columns = 1 + ProbabilityColumns(model, options) +
+                          (options.decision_values ? model.machine.decision_count() : 0);
   const double bytes = static_cast<double>(rows) * columns * sizeof(double);
-  if (2 * bytes <= memory_limit) return absl::OkStatus();
+  if (2 * bytes <= memory_limit) {
+    const double features = static_cast<double>(rows) * FeatureBytesPerRow(model.encoding);
+    return runtime.ReserveHostMemory(bytes + 2 * std::min<double>(features, BlockBytes(runtime)));
+  }
   return absl::ResourceExhaustedError(absl::StrCat(
       "the output of ", rows, " rows by ", columns, " columns does not fit in half of the job's ",
       CeilDiv(memory_limit, kMiB), " MiB of memory; predict fewer rows at a time"));
 }
 
-// What the device says of one block.
-struct Verdicts {
-  std::vector<int32_t> classes;
-  std::vector<double> decisions;  // Row-major. Empty unless asked for.
-};
+// Appends a column for each of those of a row-major matrix.
+void AppendColumns(std::span<const double> matrix, int64_t rows, ThreadPool& pool,
+                   arrow::ArrayVector& columns) {
+  const int64_t first = columns.size();
+  const int64_t width = matrix.size() / rows;
+  columns.resize(first + width);
+  pool.ForRanges(width, table::RowsPerTask(rows), [&](int64_t begin, int64_t end) {
+    for (int64_t column = begin; column < end; ++column) {
+      std::vector<double> values(rows);
+      for (int64_t row = 0; row < rows; ++row) values[row] = matrix[row * width + column];
+      columns[first + column] =
+          std::make_shared<arrow::DoubleArray>(rows, arrow::Buffer::FromVector(std::move(values)));
+    }
+  });
+}
 
 // Predicts one source, block after block.
 class Predictor {
@@ -77,13 +106,11 @@ class Predictor {
         labels_(std::move(labels)),
         schema_(OutputSchema(model, options)),
         runtime_(runtime),
-        predicted_(model.classes.size()),
-        confusion_{.counts = std::vector(model.classes.size(), predicted_)} {}
+        result_{.scores = Scores(model.classes.size())} {}
 
   absl::StatusOr<PredictResult> Run() {
-    const int64_t block_bytes =
-        std::min(kLargestBlock, runtime_.host_memory_limit() / kBlockShareDivisor);
-    const int64_t feature_bytes = FeatureBytesPerRow(model_.encoding);
+    const int64_t block_bytes = BlockBytes(runtime_);
+    const int64_t feature_bytes = FeatureBytesPerRow(binding_.encoding);
     table::Rows rows(binding_.schema);
     Progress reading = runtime_.BeginPhase(Phase::kRead);
     const auto gather = [&](const io::Batch& batch) -> absl::Status {
@@ -106,97 +133,86 @@ class Predictor {
 
   absl::Status PredictBlock(const table::Rows& rows) {
     ASSIGN_OR_RETURN(const table::Matrix features, Encode(rows));
-    ASSIGN_OR_RETURN(const Verdicts verdicts, Judge(features.view()));
-    RETURN_IF_ERROR(Count(rows, verdicts.classes));
+    ASSIGN_OR_RETURN(const Verdicts verdicts, JudgeOnDevice(features.view()));
+    RETURN_IF_ERROR(Score(rows, verdicts));
     done_ += rows.size();
-    return AppendOutput(verdicts);
+    return AppendOutput(verdicts, rows.size());
   }
 
   absl::StatusOr<table::Matrix> Encode(const table::Rows& rows) {
     table::Encoding& encoding = binding_.encoding;
-    if (source_.format() == io::Format::kLibsvm && encoding.sparse && !encoding.numeric.empty() &&
-        encoding.numeric.back().is_vector) {
-      // LIBSVM text states no width: each file is as wide as its own largest index.
+    if (binding_.any_width) {
       table::NumericColumn& vectors = encoding.numeric.back();
       ASSIGN_OR_RETURN(vectors.width, table::VectorSize(rows, vectors.column));
-      if (FeatureCount(encoding) > table::kMaxFeatures) {
-        return table::TooManyFeatures(FeatureCount(encoding));
-      }
+    }
+    if (FeatureCount(encoding) + binding_.shifted > table::kMaxFeatures) {
+      return table::TooManyFeatures(FeatureCount(encoding) + binding_.shifted);
     }
     ASSIGN_OR_RETURN(table::Features features, table::Encode(encoding, rows, runtime_.pool()));
     notes_.Add(encoding, features);
-    return OneHot(encoding, std::move(features), runtime_.pool());
+    table::Matrix matrix = OneHot(encoding, std::move(features), runtime_.pool());
+    if (binding_.shifted) return WithFirstColumn(matrix.view(), {});
+    return matrix;
   }
 
-  absl::StatusOr<Verdicts> Judge(const kernels::MatrixView& rows) {
-    const kernels::MatrixView vectors = model_.support_vectors.view();
-    const int classes = model_.classes.size();
-    DeviceDemand demand = svm::PredictionDemand(vectors, rows, classes);
+  absl::StatusOr<Verdicts> JudgeOnDevice(const kernels::MatrixView& rows) {
+    if (model_.constant()) return ConstantVerdicts(rows.rows, options_);
+    DeviceDemand demand =
+        svm::PredictionDemand(model_.support_vectors.view(), rows, model_.machine.class_count());
     // The first lease settles the device for the whole source.
     demand.operations *= static_cast<double>(source_.rows() - done_) / rows.rows;
     ASSIGN_OR_RETURN(const auto context, runtime_.LeaseDevice(demand));
     const Progress progress =
         runtime_.BeginPhase(Phase::kPredict).Part(Fraction(done_), Fraction(done_ + rows.rows));
-    Verdicts verdicts;
-    if (!options_.decision_values) {
-      ASSIGN_OR_RETURN(verdicts.classes,
-                       svm::Classify(*context, model_.machine, vectors, rows, progress));
-      return verdicts;
-    }
-    ASSIGN_OR_RETURN(verdicts.decisions,
-                     svm::Decide(*context, model_.machine, vectors, rows, progress));
-    const int64_t pairs = svm::PairCount(classes);
-    for (int64_t row = 0; row < rows.rows; ++row) {
-      verdicts.classes.push_back(
-          svm::Vote(std::span(verdicts.decisions).subspan(row * pairs, pairs), classes));
-    }
-    return verdicts;
+    return Judge(*context, model_, rows, options_, runtime_.pool(), progress);
   }
 
-  absl::Status Count(const table::Rows& rows, std::span<const int32_t> predictions) {
-    for (const int32_t predicted : predictions) ++predicted_[predicted];
-    if (!binding_.label) return absl::OkStatus();
-    const table::Classes classes = {.column = *binding_.label, .names = model_.classes};
-    ASSIGN_OR_RETURN(const Buffer<int32_t> actual, classes.Of(rows, runtime_.pool()));
-    for (size_t i = 0; i < actual.size(); ++i) {
-      if (actual[i] >= 0) ++confusion_.counts[actual[i]][predictions[i]];
-      if (actual[i] == table::kUnseen) ++confusion_.unknown;
+  absl::Status Score(const table::Rows& rows, const Verdicts& verdicts) {
+    if (svm::IsRegressor(model_.machine.type)) {
+      Buffer<double> labels(rows.size(), std::numeric_limits<double>::quiet_NaN());
+      if (binding_.label) {
+        ASSIGN_OR_RETURN(labels, table::ReadNumbers(rows, *binding_.label));
+      }
+      for (int64_t i = 0; i < rows.size(); ++i) {
+        result_.scores.AddEstimate(verdicts.estimates[i], labels[i]);
+      }
+      return absl::OkStatus();
+    }
+    Buffer<int32_t> actual(rows.size(), table::kMissing);
+    if (binding_.label) {
+      const table::Classes classes = {.column = *binding_.label, .names = model_.classes};
+      ASSIGN_OR_RETURN(actual, classes.Of(rows, runtime_.pool()));
+    }
+    for (int64_t i = 0; i < rows.size(); ++i) {
+      result_.scores.AddClass(verdicts.classes[i], actual[i]);
     }
     return absl::OkStatus();
   }
 
-  absl::Status AppendOutput(const Verdicts& verdicts) {
-    const int64_t rows = verdicts.classes.size();
-    const arrow::Int32Array indices(rows, arrow::Buffer::Wrap(verdicts.classes));
-    ASSIGN_OR_RETURN(auto predictions, io::FromArrow(arrow::compute::Take(*labels_, indices)));
-    arrow::ArrayVector columns = {std::move(predictions)};
-    const int64_t pairs = verdicts.decisions.size() / rows;
-    columns.resize(1 + pairs);
-    runtime_.pool().ForRanges(pairs, table::RowsPerTask(rows), [&](int64_t begin, int64_t end) {
-      for (int64_t pair = begin; pair < end; ++pair) {
-        std::vector<double> values(rows);
-        for (int64_t row = 0; row < rows; ++row)
-          values[row] = verdicts.decisions[row * pairs + pair];
-        columns[1 + pair] = std::make_shared<arrow::DoubleArray>(
-            rows, arrow::Buffer::FromVector(std::move(values)));
-      }
-    });
+  absl::Status AppendOutput(const Verdicts& verdicts, int64_t rows) {
+    arrow::ArrayVector columns;
+    if (!verdicts.classes.empty()) {
+      const arrow::Int32Array indices(rows, arrow::Buffer::Wrap(verdicts.classes));
+      ASSIGN_OR_RETURN(columns.emplace_back(),
+                       io::FromArrow(arrow::compute::Take(*labels_, indices)));
+    }
+    for (const auto* matrix : {&verdicts.estimates, &verdicts.probabilities, &verdicts.decisions}) {
+      AppendColumns(*matrix, rows, runtime_.pool(), columns);
+    }
     batches_.push_back(arrow::RecordBatch::Make(schema_, rows, std::move(columns)));
     return absl::OkStatus();
   }
 
   absl::StatusOr<PredictResult> Finish() {
     notes_.Warn(*binding_.schema, runtime_);
-    if (confusion_.unknown > 0) {
-      runtime_.Warn(absl::StrCat("counted as wrong ", table::Count(confusion_.unknown, "row"),
+    if (const auto& confusion = result_.scores.confusion; confusion && confusion->unknown > 0) {
+      runtime_.Warn(absl::StrCat("counted as wrong ", table::Count(confusion->unknown, "row"),
                                  " whose label is none of the model's classes, ",
                                  table::ListOf(model_.classes.values())));
     }
-    PredictResult result = {.predicted = std::move(predicted_)};
-    if (confusion_.rows() > 0) result.confusion = std::move(confusion_);
-    ASSIGN_OR_RETURN(result.table,
+    ASSIGN_OR_RETURN(result_.table,
                      io::FromArrow(arrow::Table::FromRecordBatches(schema_, batches_)));
-    return result;
+    return std::move(result_);
   }
 
   const Model& model_;
@@ -209,33 +225,25 @@ class Predictor {
 
   int64_t done_ = 0;  // Rows predicted.
   arrow::RecordBatchVector batches_;
-  std::vector<int64_t> predicted_;
-  Confusion confusion_;
+  PredictResult result_;
   EncodingNotes notes_;
 };
 
 }  // namespace
 
-int64_t Confusion::RowsOf(int actual) const {
-  return std::reduce(counts[actual].begin(), counts[actual].end());
-}
-
-int64_t Confusion::rows() const {
-  int64_t rows = unknown;
-  for (size_t c = 0; c < counts.size(); ++c) rows += RowsOf(c);
-  return rows;
-}
-
-int64_t Confusion::correct() const {
-  int64_t correct = 0;
-  for (size_t c = 0; c < counts.size(); ++c) correct += counts[c][c];
-  return correct;
+absl::Status CheckOptions(const Model& model, const PredictOptions& options) {
+  if (!options.probability || model.machine.has_probabilities() || model.constant()) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError(
+      "the model has no probabilities; train it with --probability, or with -b 1 in svm-train");
 }
 
 absl::StatusOr<PredictResult> Predict(const Model& model, const io::Source& source,
                                       const PredictOptions& options, Runtime& runtime) {
-  RETURN_IF_ERROR(CheckOutputFits(model, options, source.rows(), runtime.host_memory_limit()));
-  ASSIGN_OR_RETURN(Binding binding, Bind(model, *source.schema()));
+  RETURN_IF_ERROR(CheckOptions(model, options));
+  RETURN_IF_ERROR(ReserveMemory(model, options, source.rows(), runtime));
+  ASSIGN_OR_RETURN(Binding binding, Bind(model, source, runtime));
   ASSIGN_OR_RETURN(auto labels, TypedLabels(model.classes.values(), model.label_type));
   return Predictor(model, source, options, std::move(binding), std::move(labels), runtime).Run();
 }

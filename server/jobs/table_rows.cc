@@ -13,6 +13,7 @@
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/model/prediction_file.h"
 
 namespace ballast::server {
 namespace {
@@ -38,15 +39,7 @@ class StoredStream final : public arrow::io::OutputStream {
 ResultRows RowsOf(const std::shared_ptr<arrow::Table>& table, ThreadPool& pool) {
   const auto write = [table, &pool](int64_t begin, int64_t end, io::SinkOptions file,
                                     arrow::io::OutputStream& out, const Progress& progress) {
-    const auto slice = [&](int64_t first, int64_t count) {
-      return io::FromArrow(table->Slice(first, count)->CombineChunksToBatch());
-    };
-    file.schema = table->schema();
-    file.label_column = 0;
-    ASSIGN_OR_RETURN(const std::unique_ptr<io::Sink> sink,
-                     io::Sink::Create(std::move(file), out, pool));
-    RETURN_IF_ERROR(sink->Generate(begin, end, slice, progress));
-    return sink->Finish();
+    return model::WritePredictions(*table, begin, end, std::move(file), out, pool, progress);
   };
   return {.rows = table->num_rows(), .write = write, .table = table};
 }

@@ -13,7 +13,7 @@
 
 namespace ballast::server {
 
-// Its first column is the label, for the formats that mark one. `pool` must outlive the rows.
+// It is written by model::WritePredictions. `pool` must outlive the rows.
 ResultRows RowsOf(const std::shared_ptr<arrow::Table>& table, ThreadPool& pool);
 
 // As an Arrow IPC stream.

@@ -11,6 +11,7 @@
 #include "core/io/store/clients.h"
 #include "core/io/store/object_output.h"
 #include "server/service/options.h"
+#include "server/service/packed_files.h"
 
 namespace ballast::server {
 namespace {
@@ -44,6 +45,11 @@ absl::StatusOr<InputFiles> TakeInput(v1::Input& input, const Storage& storage) {
 
 absl::StatusOr<JobFiles> JobFiles::Create(v1::JobSpec& spec, const Storage& storage) {
   ASSIGN_OR_RETURN(InputFiles input, TakeInput(*spec.mutable_input(), storage));
+  return Create(spec, storage, std::move(input));
+}
+
+absl::StatusOr<JobFiles> JobFiles::Create(const v1::JobSpec& spec, const Storage& storage,
+                                          InputFiles input) {
   JobFiles files(storage, std::move(input));
   ASSIGN_OR_RETURN(files.read_options_, FromWire(spec.input()));
   if (spec.input().has_inline_data()) files.inline_bytes_ = files.input_bytes();
@@ -106,14 +112,21 @@ absl::StatusOr<std::shared_ptr<const ResultRows>> JobFiles::Deliver(ResultRows r
   return nullptr;
 }
 
-absl::StatusOr<std::shared_ptr<const StoredFile>> JobFiles::Deliver(std::string_view model,
-                                                                    Runtime& runtime) {
-  const Progress progress = runtime.BeginPhase(Phase::kWrite);
+absl::StatusOr<std::shared_ptr<const StoredFile>> JobFiles::Keep(std::string_view model) {
   ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> stored, storage_.folder.NewFile());
   RETURN_IF_ERROR(stored->Append(model));
   stored->Close();
+  return stored;
+}
+
+absl::StatusOr<std::shared_ptr<const StoredFile>> JobFiles::Deliver(std::string_view model,
+                                                                    Runtime& runtime) {
+  const Progress progress = runtime.BeginPhase(Phase::kWrite);
+  ASSIGN_OR_RETURN(std::shared_ptr<const StoredFile> stored, Keep(model));
   if (has_output()) {
-    RETURN_IF_ERROR(io::FromArrow(output_->Write(model.data(), model.size())));
+    RETURN_IF_ERROR(ReadPacked(*stored, sink_options_, [&](std::string_view piece) {
+      return io::FromArrow(output_->Write(piece.data(), piece.size()));
+    }));
     RETURN_IF_ERROR(progress.Report(1));
     RETURN_IF_ERROR(output_->Commit());
   }

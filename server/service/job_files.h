@@ -34,7 +34,11 @@ class JobFiles {
  public:
   // Checks both, and takes hold of the input: inline data is moved out of `spec`.
   static absl::StatusOr<JobFiles> Create(v1::JobSpec& spec, const Storage& storage);
+  // The same for a job whose input is not the spec's table.
+  static absl::StatusOr<JobFiles> Create(const v1::JobSpec& spec, const Storage& storage,
+                                         InputFiles input);
 
+  const InputFiles& input() const { return input_; }
   int64_t input_bytes() const { return input_.bytes(); }
   bool has_output() const { return !output_path_.empty(); }
   // The path as the caller named it, or an object's URI. Empty if there is no output.
@@ -47,9 +51,16 @@ class JobFiles {
   // whatever becomes of the caller's files.
   absl::StatusOr<std::shared_ptr<const io::Source>> OpenInput(Runtime& runtime, bool pin = false);
 
+  // Makes a small further input stay as it is, in the same way.
+  absl::StatusOr<InputFiles> Pin(const InputFiles& other) {
+    return other.Pin(storage_.folder, storage_.sources, {});
+  }
+
   // Writes the rows to the output and returns null, or returns them if there is no output.
   absl::StatusOr<std::shared_ptr<const ResultRows>> Deliver(ResultRows rows, Runtime& runtime);
-  // Stores a model file, and writes it to the output too.
+  // Stores a file for ReadModel.
+  absl::StatusOr<std::shared_ptr<const StoredFile>> Keep(std::string_view model);
+  // Does so, and writes it to the output too, compressed if that is asked for.
   absl::StatusOr<std::shared_ptr<const StoredFile>> Deliver(std::string_view model,
                                                             Runtime& runtime);
 

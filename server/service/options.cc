@@ -7,17 +7,12 @@
 #include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
+#include "server/service/wire_enums.h"
 
 namespace ballast::server {
 namespace {
 
 using Oversample = v1::OversampleOptions;
-
-template <typename Wire, typename Core>
-struct Pair {
-  Wire wire;
-  Core core;
-};
 
 constexpr Pair<v1::Format, io::Format> kFormats[] = {
     {v1::FORMAT_CSV, io::Format::kCsv},
@@ -40,11 +35,6 @@ constexpr Pair<v1::Encoding, io::Encoding> kEncodings[] = {
     {v1::ENCODING_UTF_16LE, io::Encoding::kUtf16Le},
     {v1::ENCODING_UTF_16BE, io::Encoding::kUtf16Be},
     {v1::ENCODING_WINDOWS_1252, io::Encoding::kWindows1252}};
-
-constexpr Pair<v1::Scaling, table::Scaling> kScalings[] = {
-    {v1::SCALING_NONE, table::Scaling::kNone},
-    {v1::SCALING_STANDARD, table::Scaling::kStandard},
-    {v1::SCALING_MINMAX, table::Scaling::kMinMax}};
 
 constexpr Pair<v1::Column::Role, table::Role> kRoles[] = {
     {v1::Column::NUMERIC, table::Role::kNumeric},
@@ -76,32 +66,6 @@ constexpr Pair<Oversample::Missing, oversample::Missing> kMissing[] = {
     {Oversample::IMPUTE, oversample::Missing::kImpute},
     {Oversample::ERROR, oversample::Missing::kError}};
 
-constexpr Pair<v1::TrainOptions::Kernel, svm::KernelKind> kKernels[] = {
-    {v1::TrainOptions::RBF, svm::KernelKind::kRbf},
-    {v1::TrainOptions::LINEAR, svm::KernelKind::kLinear},
-    {v1::TrainOptions::POLYNOMIAL, svm::KernelKind::kPolynomial},
-    {v1::TrainOptions::SIGMOID, svm::KernelKind::kSigmoid}};
-
-// Sets `core`, which may be an optional, unless `wire` is unspecified.
-template <typename Pairs, typename Wire, typename Core>
-absl::Status Read(const Pairs& pairs, Wire wire, Core& core) {
-  if (wire == Wire()) return absl::OkStatus();
-  for (const auto& pair : pairs) {
-    if (pair.wire != wire) continue;
-    core = pair.core;
-    return absl::OkStatus();
-  }
-  return absl::InvalidArgumentError(absl::StrCat(
-      "this daemon knows no ", google::protobuf::GetEnumDescriptor<Wire>()->full_name(),
-      " numbered ", wire, ": it may be older than the client"));
-}
-
-template <typename Wire, typename Core, size_t kCount>
-Wire Write(const Pair<Wire, Core> (&pairs)[kCount], Core core) {
-  const auto* pair = std::ranges::find(pairs, core, &Pair<Wire, Core>::core);
-  return pair == std::end(pairs) ? Wire() : pair->wire;
-}
-
 absl::StatusOr<oversample::Options> FromWire(const Oversample& wire) {
   oversample::Options options;
   options.label = wire.label();
@@ -130,26 +94,6 @@ absl::StatusOr<oversample::Options> FromWire(const Oversample& wire) {
   RETURN_IF_ERROR(Read(kScalings, wire.scaling(), options.scale));
   RETURN_IF_ERROR(Read(kCategories, wire.categories(), options.categories));
   RETURN_IF_ERROR(Read(kMissing, wire.missing(), options.missing));
-  return options;
-}
-
-absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
-  model::TrainOptions options;
-  options.label = wire.label();
-  options.weight = wire.weight();
-  options.carry.assign(wire.carry().begin(), wire.carry().end());
-  options.categorical.assign(wire.categorical().begin(), wire.categorical().end());
-  options.coef0 = wire.coef0();
-  options.balanced = wire.balanced();
-  options.class_weights.insert(wire.class_weights().begin(), wire.class_weights().end());
-
-  if (wire.has_c()) options.c = wire.c();
-  if (wire.has_gamma()) options.gamma = wire.gamma();
-  if (wire.has_degree()) options.degree = wire.degree();
-  if (wire.has_tolerance()) options.tolerance = wire.tolerance();
-
-  RETURN_IF_ERROR(Read(kScalings, wire.scaling(), options.scaling));
-  RETURN_IF_ERROR(Read(kKernels, wire.kernel(), options.kernel));
   return options;
 }
 
@@ -197,16 +141,6 @@ absl::StatusOr<oversample::Options> Settle(Oversample& wire) {
   wire.set_m(options.m);
   wire.set_clusters(options.clusters);
   wire.set_cluster_balance(options.cluster_balance);
-  return options;
-}
-
-absl::StatusOr<model::TrainOptions> Settle(v1::TrainOptions& wire) {
-  ASSIGN_OR_RETURN(model::TrainOptions options, FromWire(wire));
-  RETURN_IF_ERROR(model::Validate(options));
-  wire.set_kernel(Write(kKernels, options.kernel));
-  wire.set_c(options.c);
-  wire.set_degree(options.degree);
-  wire.set_tolerance(options.tolerance);
   return options;
 }
 

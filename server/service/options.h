@@ -9,11 +9,11 @@
 
 #include "ballast/v1/data.pb.h"
 #include "ballast/v1/oversample.pb.h"
-#include "ballast/v1/svm.pb.h"
 #include "core/io/read_options.h"
 #include "core/io/sink.h"
-#include "core/model/train.h"
 #include "core/oversample/options.h"
+#include "core/table/columns.h"
+#include "core/table/encoding.h"
 
 namespace ballast::server {
 
@@ -21,10 +21,8 @@ absl::StatusOr<io::ReadOptions> FromWire(const v1::Input& input);
 absl::StatusOr<io::SinkOptions> FromWire(std::string name, v1::Format format,
                                          v1::Compression compression);
 
-// These two validate the options, and write core's defaults into the fields that `wire` leaves
-// open.
+// Validates the options, and writes core's defaults into the fields that `wire` leaves open.
 absl::StatusOr<oversample::Options> Settle(v1::OversampleOptions& wire);
-absl::StatusOr<model::TrainOptions> Settle(v1::TrainOptions& wire);
 
 v1::Format ToWire(io::Format format);
 v1::Scaling ToWire(table::Scaling scaling);

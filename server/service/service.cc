@@ -168,7 +168,7 @@ class Service final : public v1::Ballast::Service {
     return Transfer(__func__, context, [&](const Call& call, Stream& stream) {
       ASSIGN_OR_RETURN(const auto job, jobs().Find(call.caller, request->job_id()));
       ASSIGN_OR_RETURN(const std::shared_ptr<const StoredFile> model, Results::Model(*job));
-      return SendFile(*model, request->offset(), SendTo(stream, *writer));
+      return SendFile(*model, *request, SendTo(stream, *writer));
     });
   }
 

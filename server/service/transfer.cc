@@ -15,7 +15,7 @@
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "server/service/options.h"
-#include "server/store/input_files.h"
+#include "server/service/packed_files.h"
 
 namespace ballast::server {
 namespace {
@@ -155,11 +155,14 @@ absl::Status SendRows(const ResultRows& rows, const v1::ReadRowsRequest& request
   return download.Finish();
 }
 
-absl::Status SendFile(const StoredFile& file, int64_t offset, const Send& send) {
-  RETURN_IF_ERROR(CheckOffset(offset, file.size()));
-  Download download(0, send);
-  RETURN_IF_ERROR(ReadPieces(file.path(), offset,
-                             [&](std::string_view piece) { return download.Append(piece); }));
+absl::Status SendFile(const StoredFile& file, const v1::ReadModelRequest& request,
+                      const Send& send) {
+  ASSIGN_OR_RETURN(const io::SinkOptions options,
+                   FromWire(request.name(), v1::FORMAT_UNSPECIFIED, request.compression()));
+  RETURN_IF_ERROR(CheckOffset(request.offset(), std::numeric_limits<int64_t>::max()));
+  Download download(request.offset(), send);
+  RETURN_IF_ERROR(
+      ReadPacked(file, options, [&](std::string_view piece) { return download.Append(piece); }));
   return download.Finish();
 }
 

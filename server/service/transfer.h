@@ -28,6 +28,7 @@ absl::StatusOr<v1::PartAttempt> ReceivePart(const std::string& caller,
 using Send = std::function<absl::Status(const v1::ReadResponse&)>;
 absl::Status SendRows(const ResultRows& rows, const v1::ReadRowsRequest& request, const Send& send,
                       const Progress& progress);
-absl::Status SendFile(const StoredFile& file, int64_t offset, const Send& send);
+absl::Status SendFile(const StoredFile& file, const v1::ReadModelRequest& request,
+                      const Send& send);
 
 }  // namespace ballast::server

@@ -28,7 +28,7 @@ TEST(Predict, FindsColumnsByNameOrWithoutAHeaderByPosition) {
       PredictOn(model, Csv("weight,extra,colour,size\n10,x,red,9\n11,x,blue,2\n")));
   EXPECT_THAT(Labels(named), ElementsAre("yes", "no"));
   EXPECT_THAT(named.predicted, ElementsAre(1, 1, 0));
-  EXPECT_FALSE(named.confusion.has_value());
+  EXPECT_FALSE(named.scores.confusion.has_value());
   EXPECT_THAT(named.table->ColumnNames(),
               ElementsAre("prediction", "decision_no_vs_yes", "decision_no_vs_maybe",
                           "decision_yes_vs_maybe"));
@@ -60,11 +60,11 @@ TEST(Predict, CountsHitsAndMissesWhereThereAreLabels) {
           "9,red,10,yes\n9,red,10,no\n2,blue,11,no\n2,blue,11,\n2,blue,11,never\n");
   ASSERT_OK_AND_ASSIGN(const PredictResult result, Predict(MixedModel(), *source, {}, runtime));
   EXPECT_EQ(result.table->num_columns(), 1);
-  ASSERT_TRUE(result.confusion.has_value());
-  EXPECT_THAT(result.confusion->counts,
+  ASSERT_TRUE(result.scores.confusion.has_value());
+  EXPECT_THAT(result.scores.confusion->counts,
               ElementsAre(ElementsAre(1, 1, 0), ElementsAre(0, 1, 0), ElementsAre(0, 0, 0)));
-  EXPECT_EQ(result.confusion->rows(), 4);
-  EXPECT_EQ(result.confusion->correct(), 2);
+  EXPECT_EQ(result.scores.confusion->rows(), 4);
+  EXPECT_EQ(result.scores.confusion->correct(), 2);
   EXPECT_THAT(runtime.warnings(), ElementsAre(HasSubstr("1 row whose label is none")));
 }
 
@@ -105,7 +105,7 @@ TEST(Predict, GivesLabelsTheirTrainingTypeThroughTheModelFile) {
     ASSERT_OK_AND_ASSIGN(const Model model, ParseModel(SerializeModel(trained.model).value()));
     ASSERT_OK_AND_ASSIGN(const PredictResult result, PredictOn(model, source));
     EXPECT_TRUE(result.table->column(0)->chunk(0)->Equals(table::ArrayOf(label.type, label.json)));
-    EXPECT_EQ(result.confusion->correct(), 2);
+    EXPECT_EQ(result.scores.confusion->correct(), 2);
   }
 }
 
@@ -131,7 +131,7 @@ TEST(Predict, GivesTheSameInManyBlocks) {
   ASSERT_OK_AND_ASSIGN(const PredictResult cut, Predict(model, *source, {}, small));
   EXPECT_GT(cut.table->column(0)->num_chunks(), 1);
   EXPECT_EQ(Labels(cut), Labels(whole));
-  EXPECT_EQ(cut.confusion->counts, whole.confusion->counts);
+  EXPECT_EQ(cut.scores.confusion->counts, whole.scores.confusion->counts);
   EXPECT_THAT(Predict(model, *source, {.decision_values = true}, small),
               IsError(absl::StatusCode::kResourceExhausted, "fewer rows"));
 }

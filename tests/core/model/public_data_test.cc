@@ -28,7 +28,8 @@ void Check(const Reference& reference) {
   ASSERT_OK_AND_ASSIGN(const PredictResult result,
                        PredictOn(model, table::SourceAt(PublicData(reference.test))));
   // One row in a thousand may be within the solver's tolerance of the boundary.
-  EXPECT_NEAR(result.confusion->correct(), reference.correct, result.confusion->rows() / 1000.0);
+  EXPECT_NEAR(result.scores.confusion->correct(), reference.correct,
+              result.scores.confusion->rows() / 1000.0);
 }
 
 TEST(PublicData, AdultWithNarrowerTestRows) {
@@ -79,7 +80,7 @@ TEST(PublicData, SparkVectors) {
   ASSERT_OK_AND_ASSIGN(const TrainResult trained, TrainOn(source, {.c = 100}));
   EXPECT_EQ(trained.features, 3);
   EXPECT_EQ(trained.scaling, table::Scaling::kStandard);
-  EXPECT_EQ(PredictOn(trained.model, source).value().confusion->correct(), 5);
+  EXPECT_EQ(PredictOn(trained.model, source).value().scores.confusion->correct(), 5);
 }
 
 }  // namespace

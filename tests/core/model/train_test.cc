@@ -86,7 +86,7 @@ TEST(Train, EncodesManyCategoriesSparsely) {
   ASSERT_OK_AND_ASSIGN(const TrainResult result,
                        TrainOn(Csv(text), {.kernel = svm::KernelKind::kLinear, .c = 10}));
   EXPECT_TRUE(result.model.support_vectors.view().sparse());
-  EXPECT_EQ(PredictOn(result.model, Csv(text)).value().confusion->correct(), 400);
+  EXPECT_EQ(PredictOn(result.model, Csv(text)).value().scores.confusion->correct(), 400);
 }
 
 TEST(Train, WeighsClassesByName) {

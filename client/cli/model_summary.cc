@@ -1,0 +1,124 @@
+#include "client/cli/model_summary.h"
+
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+
+#include "client/cli/text.h"
+
+namespace ballast::cli {
+namespace {
+
+using absl::StrCat;
+
+using Options = v1::TrainOptions;
+
+std::string DescribeKernel(const Options& options) {
+  const Options::Type type = options.type();
+  const Options::Kernel kernel = options.kernel();
+  std::string text = Lower(Options::Kernel_Name(kernel));
+  const bool takes_c = type != Options::NU_SVC && type != Options::ONE_CLASS;
+  if (takes_c) absl::StrAppend(&text, ", C = ", options.c());
+  if (!takes_c || type == Options::NU_SVR) absl::StrAppend(&text, ", nu = ", options.nu());
+  if (type == Options::EPSILON_SVR) absl::StrAppend(&text, ", epsilon = ", options.epsilon());
+  if (kernel != Options::LINEAR && kernel != Options::PRECOMPUTED) {
+    absl::StrAppend(&text, ", gamma = ", options.gamma());
+  }
+  if (kernel == Options::POLYNOMIAL) absl::StrAppend(&text, ", degree ", options.degree());
+  if (kernel == Options::POLYNOMIAL || kernel == Options::SIGMOID) {
+    absl::StrAppend(&text, ", coef0 = ", options.coef0());
+  }
+  return text;
+}
+
+std::string ShareOf(int64_t part, int64_t whole) {
+  return StrCat(Share(part, whole), " (", FormatCount(part), " of ", FormatCount(whole), ")");
+}
+
+// `how` follows each figure.
+void AddScores(const v1::PredictSummary& scores, const std::string& how, TextTable& facts) {
+  if (scores.type() == Options::ONE_CLASS && !scores.classes().empty()) {
+    facts.Add({"Outliers", ShareOf(scores.classes().rbegin()->predicted(), scores.rows()) + how});
+  }
+  if (scores.has_mean_squared_error()) {
+    facts.Add({"Mean squared error", StrCat(scores.mean_squared_error(), how)});
+  } else if (scores.labelled_rows() > 0) {
+    facts.Add({"Accuracy", ShareOf(scores.correct_rows(), scores.labelled_rows()) + how});
+  }
+  if (scores.has_squared_correlation()) {
+    facts.Add({"Squared correlation", StrCat(scores.squared_correlation(), how)});
+  }
+}
+
+void AddErrorScale(double scale, TextTable& facts) {
+  facts.Add({"Errors", StrCat("Laplace, with scale ", scale)});
+}
+
+std::string TrainedClasses(const v1::TrainSummary& summary) {
+  const auto& held_out = summary.validation().classes();
+  const bool validated = held_out.size() == summary.classes().size();
+  Cells headings = {"Rows", "Weight", "Support vectors"};
+  if (validated) headings.emplace_back("Recall in folds");
+  int index = 0;
+  return ClassTable(summary.classes(), headings, [&](const auto& one) {
+    Cells row = {FormatCount(one.rows()), absl::StrFormat("%.4g", one.weight()),
+                 FormatCount(one.support_vectors())};
+    if (validated) row.push_back(Share(held_out[index++].correct(), one.rows()));
+    return row;
+  });
+}
+
+void DescribeTrain(const v1::Job& job, Page& page) {
+  const v1::TrainSummary& summary = job.train();
+  const Options& options = job.spec().train();
+  page.headline = StrCat("Trained on ", FormatCount(summary.rows(), "row"), " of ",
+                         FormatCount(summary.features(), "feature"));
+  if (!summary.classes().empty()) page.classes = TrainedClasses(summary);
+  if (!summary.label().empty()) page.facts.Add({"Label", summary.label()});
+  AddRoles(summary.columns(), page.facts);
+  page.facts.Add(
+      {"Type", StrCat(absl::StrReplaceAll(Lower(Options::Type_Name(options.type())), {{"_", "-"}}),
+                      options.probability() ? ", with probabilities" : "")});
+  page.facts.Add({"Kernel", DescribeKernel(options)});
+  page.facts.Add({"Objective", absl::StrFormat("%.9g, after %s%s", summary.objective(),
+                                               FormatCount(summary.iterations(), "iteration"),
+                                               summary.converged() ? "" : ", unconverged")});
+  if (summary.has_error_scale()) AddErrorScale(summary.error_scale(), page.facts);
+  AddScores(summary.validation(), StrCat(", in ", options.folds(), " folds"), page.facts);
+  page.facts.Add({"Model", StrCat(FormatCount(summary.support_vectors(), "support vector"), ", ",
+                                  FormatBytes(summary.model_bytes()))});
+}
+
+void DescribePredict(const v1::PredictSummary& summary, Page& page) {
+  page.headline = "Predicted " + FormatCount(summary.rows(), "row");
+  AddScores(summary, "", page.facts);
+  if (summary.has_error_scale()) AddErrorScale(summary.error_scale(), page.facts);
+  if (summary.classes().empty()) return;
+  if (summary.labelled_rows() == 0) {
+    page.classes = ClassTable(summary.classes(), {"Predicted"},
+                              [](const auto& one) { return Cells{FormatCount(one.predicted())}; });
+    return;
+  }
+  page.classes = ClassTable(
+      summary.classes(), {"Actual", "Predicted", "Recall", "Precision"}, [](const auto& one) {
+        return Cells{FormatCount(one.actual()), FormatCount(one.predicted()),
+                     Share(one.correct(), one.actual()), Share(one.correct(), one.predicted())};
+      });
+}
+
+}  // namespace
+
+void DescribeModelJob(const v1::Job& job, Page& page) {
+  if (job.has_train()) DescribeTrain(job, page);
+  if (job.has_predict()) DescribePredict(job.predict(), page);
+  if (job.has_scale()) page.headline = "Scaled " + FormatCount(job.scale().rows(), "row");
+  if (job.has_export_()) {
+    page.headline = StrCat("Exported a model of ",
+                           FormatCount(job.export_().support_vectors(), "support vector"));
+    page.facts.Add({"Size", FormatBytes(job.export_().model_bytes())});
+  }
+}
+
+}  // namespace ballast::cli

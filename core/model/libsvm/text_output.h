@@ -1,0 +1,31 @@
+// Text that must match that of LIBSVM's programs to the byte, which io::Sink's need not.
+
+#pragma once
+
+#include <charconv>
+#include <iterator>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "arrow/io/type_fwd.h"
+
+#include "base/pipeline.h"
+#include "core/io/sink.h"
+
+namespace ballast::model {
+
+// The digits of printf's "%g" and "%.17g".
+inline constexpr int kShortDigits = 6;
+inline constexpr int kFullDigits = 17;
+
+inline void AppendRounded(double value, int digits, std::string& out) {
+  char text[32];
+  out.append(text,
+             std::to_chars(text, std::end(text), value, std::chars_format::general, digits).ptr);
+}
+
+// Compresses a piece of text as `file` asks, on any thread. The step that it returns writes it.
+absl::StatusOr<Pipeline::Step> PrepareText(std::string text, const io::SinkOptions& file,
+                                           arrow::io::OutputStream& out);
+
+}  // namespace ballast::model

@@ -1,0 +1,60 @@
+#include "core/model/scores.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/table/vocabulary.h"
+
+namespace ballast::model {
+
+int64_t Confusion::RowsOf(int actual) const {
+  return std::reduce(counts[actual].begin(), counts[actual].end());
+}
+
+int64_t Confusion::rows() const {
+  int64_t rows = unknown;
+  for (size_t c = 0; c < counts.size(); ++c) rows += RowsOf(c);
+  return rows;
+}
+
+int64_t Confusion::correct() const {
+  int64_t correct = 0;
+  for (size_t c = 0; c < counts.size(); ++c) correct += counts[c][c];
+  return correct;
+}
+
+void Residuals::Add(double estimate, double label) {
+  ++rows_;
+  squared_errors_ += (estimate - label) * (estimate - label);
+  const double estimate_step = estimate - mean_estimate_;
+  const double label_step = label - mean_label_;
+  mean_estimate_ += estimate_step / rows_;
+  mean_label_ += label_step / rows_;
+  estimate_spread_ += estimate_step * (estimate - mean_estimate_);
+  label_spread_ += label_step * (label - mean_label_);
+  joint_spread_ += estimate_step * (label - mean_label_);
+}
+
+std::optional<double> Residuals::squared_correlation() const {
+  if (estimate_spread_ <= 0 || label_spread_ <= 0) return std::nullopt;
+  return (joint_spread_ / estimate_spread_) * (joint_spread_ / label_spread_);
+}
+
+void Scores::AddClass(int32_t prediction, int32_t actual) {
+  ++rows;
+  ++predicted[prediction];
+  if (actual == table::kMissing) return;
+  if (!confusion) {
+    confusion = {.counts = std::vector(predicted.size(), std::vector<int64_t>(predicted.size()))};
+  }
+  ++(actual == table::kUnseen ? confusion->unknown : confusion->counts[actual][prediction]);
+}
+
+void Scores::AddEstimate(double estimate, double label) {
+  ++rows;
+  if (std::isnan(label)) return;
+  if (!residuals) residuals.emplace();
+  residuals->Add(estimate, label);
+}
+
+}  // namespace ballast::model

@@ -1,0 +1,58 @@
+// How predictions compare with the labels of their rows.
+
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace ballast::model {
+
+// Classes are in the model's order.
+struct Confusion {
+  int64_t rows() const;  // With a label, known to the model or not.
+  int64_t correct() const;
+  int64_t RowsOf(int actual) const;
+
+  std::vector<std::vector<int64_t>> counts;  // By actual class, then predicted class.
+  int64_t unknown = 0;                       // Rows of a class that the model lacks; all wrong.
+};
+
+// Of estimates against their labels.
+class Residuals {
+ public:
+  void Add(double estimate, double label);
+
+  int64_t rows() const { return rows_; }
+  double mean_squared_error() const { return squared_errors_ / rows_; }
+  // Nothing if the estimates or the labels are constant.
+  std::optional<double> squared_correlation() const;
+
+ private:
+  int64_t rows_ = 0;
+  double squared_errors_ = 0;
+  // Running means, and sums of products about them, which do not cancel as raw sums would.
+  double mean_estimate_ = 0;
+  double mean_label_ = 0;
+  double estimate_spread_ = 0;
+  double label_spread_ = 0;
+  double joint_spread_ = 0;
+};
+
+struct Scores {
+  // Regression has no classes.
+  explicit Scores(int classes = 0) : predicted(classes) {}
+
+  // `actual` may be table::kMissing or table::kUnseen.
+  void AddClass(int32_t prediction, int32_t actual);
+  // A missing label is NaN.
+  void AddEstimate(double estimate, double label);
+
+  int64_t rows = 0;
+  std::vector<int64_t> predicted;  // The rows given to each class.
+  // One of these is set once a row has had a label.
+  std::optional<Confusion> confusion;
+  std::optional<Residuals> residuals;
+};
+
+}  // namespace ballast::model

@@ -1,0 +1,78 @@
+#include "core/model/verdicts.h"
+
+#include <algorithm>
+#include <span>
+
+#include "base/status_macros.h"
+#include "core/svm/predict.h"
+#include "core/svm/probability.h"
+
+namespace ballast::model {
+namespace {
+
+constexpr int64_t kDecisionsPerSlice = 1 << 24;
+
+// `probabilities` is empty unless they are wanted.
+int32_t ClassOf(const svm::Machine& machine, std::span<const double> decisions,
+                std::span<double> probabilities) {
+  if (!probabilities.empty()) svm::Probabilities(machine, decisions, probabilities);
+  if (machine.type == svm::Type::kOneClass) return decisions.front() > 0 ? 0 : 1;
+  if (probabilities.empty()) return svm::Vote(decisions, machine.class_count());
+  return std::ranges::max_element(probabilities) - probabilities.begin();
+}
+
+// Appends the verdicts on some rows, given their decision values.
+void Interpret(const Model& model, std::span<const double> decisions, const PredictOptions& options,
+               ThreadPool& pool, Verdicts& verdicts) {
+  if (options.decision_values) {
+    verdicts.decisions.insert(verdicts.decisions.end(), decisions.begin(), decisions.end());
+  }
+  if (svm::IsRegressor(model.machine.type)) {
+    verdicts.estimates.insert(verdicts.estimates.end(), decisions.begin(), decisions.end());
+    return;
+  }
+  const int64_t width = model.machine.decision_count();
+  const int64_t rows = decisions.size() / width;
+  const int64_t first = verdicts.classes.size();
+  const int64_t shares = options.probability ? model.classes.size() : 0;
+  verdicts.classes.resize(first + rows);
+  verdicts.probabilities.resize((first + rows) * shares);
+  pool.ForRanges(rows, table::RowsPerTask(width), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      verdicts.classes[first + row] =
+          ClassOf(model.machine, decisions.subspan(row * width, width),
+                  std::span(verdicts.probabilities).subspan((first + row) * shares, shares));
+    }
+  });
+}
+
+}  // namespace
+
+absl::StatusOr<Verdicts> Judge(kernels::Context& context, const Model& model,
+                               const kernels::MatrixView& rows, const PredictOptions& options,
+                               ThreadPool& pool, const Progress& progress) {
+  const svm::Machine& machine = model.machine;
+  const kernels::MatrixView vectors = model.support_vectors.view();
+  Verdicts verdicts;
+  if (svm::IsClassifier(machine.type) && !options.decision_values && !options.probability) {
+    ASSIGN_OR_RETURN(verdicts.classes, svm::Classify(context, machine, vectors, rows, progress));
+    return verdicts;
+  }
+  const int64_t slice = 1 + kDecisionsPerSlice / machine.decision_count();
+  const auto total = static_cast<double>(rows.rows);
+  for (int64_t begin = 0; begin < rows.rows; begin += slice) {
+    const int64_t end = std::min(rows.rows, begin + slice);
+    ASSIGN_OR_RETURN(const std::vector<double> decisions,
+                     svm::Decide(context, machine, vectors, rows.Slice(begin, end),
+                                 progress.Part(begin / total, end / total)));
+    Interpret(model, decisions, options, pool, verdicts);
+  }
+  return verdicts;
+}
+
+Verdicts ConstantVerdicts(int64_t rows, const PredictOptions& options) {
+  return {.classes = std::vector<int32_t>(rows, 0),
+          .probabilities = std::vector<double>(options.probability ? rows : 0, 1)};
+}
+
+}  // namespace ballast::model

@@ -1,0 +1,43 @@
+// From a model's features to what it says of them.
+
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "base/progress.h"
+#include "base/thread_pool.h"
+#include "core/model/model.h"
+#include "kernels/device.h"
+
+namespace ballast::model {
+
+struct PredictOptions {
+  // Adds a float64 column for each decision value: `decision_A_vs_B` for each pair of over two
+  // classes, positive for A, and otherwise `decision`, positive for the model's first class.
+  bool decision_values = false;
+  // Adds a float64 column `probability_A` for each class, before any decision values, and has a
+  // classifier predict the likeliest. Regression adds none.
+  bool probability = false;
+};
+
+// Each of these is row-major, and empty unless it applies.
+struct Verdicts {
+  std::vector<int32_t> classes;  // Indices into the model's.
+  std::vector<double> estimates;
+  std::vector<double> probabilities;
+  std::vector<double> decisions;
+};
+
+// For a model that is not constant(), and has probabilities if `options` asks for them. Decision
+// values that are not asked for are held for only a slice of the rows at a time.
+absl::StatusOr<Verdicts> Judge(kernels::Context& context, const Model& model,
+                               const kernels::MatrixView& rows, const PredictOptions& options,
+                               ThreadPool& pool, const Progress& progress);
+
+// The same for a model that is constant().
+Verdicts ConstantVerdicts(int64_t rows, const PredictOptions& options);
+
+}  // namespace ballast::model

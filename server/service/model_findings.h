@@ -1,0 +1,18 @@
+// As findings.h, for the jobs that make or use a model.
+
+#pragma once
+
+#include <cstdint>
+
+#include "ballast/v1/job.pb.h"
+#include "core/model/libsvm/scale.h"
+#include "core/model/predict.h"
+#include "core/model/train.h"
+
+namespace ballast::server {
+
+v1::Job Findings(const model::TrainResult& result, int64_t model_bytes);
+v1::Job Findings(const model::PredictResult& result, const model::Model& model);
+v1::Job Findings(const model::ScaledRows& scaled);
+
+}  // namespace ballast::server

@@ -1,0 +1,25 @@
+// The mapping of options.h, for the jobs that make or use a model.
+
+#pragma once
+
+#include "absl/status/statusor.h"
+
+#include "ballast/v1/svm.pb.h"
+#include "core/model/export.h"
+#include "core/model/libsvm/scale.h"
+#include "core/model/train.h"
+#include "core/model/verdicts.h"
+
+namespace ballast::server {
+
+// These two validate the options, and write core's defaults into the fields that `wire` leaves
+// open.
+absl::StatusOr<model::TrainOptions> Settle(v1::TrainOptions& wire);
+absl::StatusOr<model::ScaleOptions> Settle(v1::ScaleOptions& wire);  // Less its file of ranges.
+
+model::PredictOptions FromWire(const v1::PredictOptions& wire);
+absl::StatusOr<model::ExportOptions> FromWire(const v1::ExportOptions& wire);
+
+v1::TrainOptions::Type ToWire(svm::Type type);
+
+}  // namespace ballast::server

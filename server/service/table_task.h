@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "absl/status/statusor.h"
+
+#include "ballast/v1/job.pb.h"
+#include "base/status_macros.h"
+#include "server/jobs/task.h"
+#include "server/service/job_files.h"
+#include "server/service/options.h"
+
+namespace ballast::server {
+
+using SourcePtr = std::shared_ptr<const io::Source>;
+
+// A kind of job that reads one table, and may write one file.
+class TableTask : public Task {
+ public:
+  TableTask(v1::JobSpec spec, JobFiles files) : spec_(std::move(spec)), files_(std::move(files)) {}
+
+  const v1::JobSpec& spec() const final { return spec_; }
+  int64_t input_bytes() const final { return files_.input_bytes(); }
+
+  absl::StatusOr<Result> Run(Runtime& runtime) final {
+    RETURN_IF_ERROR(files_.OpenOutput());
+    ASSIGN_OR_RETURN(const SourcePtr source, files_.OpenInput(runtime, RereadsInput()));
+    ASSIGN_OR_RETURN(Result result, Process(source, runtime));
+    result.findings.mutable_spec()->mutable_input()->set_format(ToWire(source->format()));
+    return result;
+  }
+
+  absl::StatusOr<Result> Validate(Runtime& runtime) final {
+    ASSIGN_OR_RETURN(const SourcePtr source, files_.OpenInput(runtime));
+    Result result;
+    ASSIGN_OR_RETURN(result.findings, Check(*source, runtime));
+    result.findings.mutable_spec()->mutable_input()->set_format(ToWire(source->format()));
+    return result;
+  }
+
+ protected:
+  JobFiles& files() { return files_; }
+
+ private:
+  // Whether the result will read the input after the job has finished.
+  virtual bool RereadsInput() { return false; }
+  virtual absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) = 0;
+  // Returns findings.
+  virtual absl::StatusOr<v1::Job> Check(const io::Source& source, Runtime& runtime) = 0;
+
+  const v1::JobSpec spec_;
+  JobFiles files_;
+};
+
+}  // namespace ballast::server

@@ -1,0 +1,101 @@
+"""Model files: compressed, damaged, exported and imported."""
+
+import gzip
+import lzma
+
+import numpy as np
+import pandas as pd
+import pytest
+from libsvm_tools import Libsvm, random_problem, write_rows
+
+
+@pytest.mark.usefixtures("table")
+@pytest.mark.parametrize(("name", "codec"), [("model.xz", lzma), ("model.gz", gzip)])
+def test_a_name_asks_for_compression(ballast, name, codec):
+    for model in ("model", name):
+        ballast.run("train", "in.csv", "-o", model)
+    assert codec.decompress(ballast.read(name)) == ballast.read("model")
+    plain, packed = (ballast.run("predict", m, "in.csv", "-o", "-").stdout for m in ("model", name))
+    assert plain == packed
+
+    (ballast.folder / name).write_bytes(ballast.read(name)[:-20])
+    assert "truncated" in ballast.refuses("predict", name, "in.csv", "-o", "out")
+
+
+def numeric_table(folder, kind):
+    """Writes the same rows as table.csv and as LIBSVM text."""
+    labels, features = random_problem(1, kind)
+    features = features * 3 + 10
+    pd.DataFrame(features).add_prefix("x").assign(y=labels).to_csv(
+        folder / "table.csv", index=False
+    )
+    write_rows(folder / "rows", labels, features)
+
+
+@pytest.mark.parametrize(("kind", "name"), [(0, "c-svc"), (2, "one-class"), (4, "nu-svr")])
+def test_a_round_trip_through_libsvms_format_changes_no_bit(ballast, kind, name):
+    numeric_table(ballast.folder, kind)
+    ballast.run("train", "rows", "-o", "model", "--type", name, "--probability")
+    summary = ballast.json("export", "model", "--format", "libsvm", "-o", "text")["export"]
+    assert summary["model_bytes"] == len(ballast.read("text"))
+    ballast.run("export", "text", "--format", "ballast", "-o", "back")
+    ballast.run("export", "back", "--format", "libsvm", "-o", "again")
+    assert ballast.read("again") == ballast.read("text")
+    flags = ["rows", "-o", "-", "--probability", "--decision-values"]
+    assert len({ballast.run("predict", m, *flags).stdout for m in ("model", "text", "back")}) == 1
+
+
+def test_a_libsvm_model_predicts_a_table(remote):
+    numeric_table(remote.folder, 0)
+    libsvm = Libsvm(remote.folder)
+    libsvm.run("svm-train", "rows", "model")
+    libsvm.run("svm-predict", "rows", "model", "expected")
+    expected = "prediction\n" + remote.read("expected").decode()
+    assert remote.run("predict", "model", "table.csv", "-o", "-").stdout == expected
+
+    table = pd.read_csv(remote.folder / "table.csv")
+    table.to_csv(remote.folder / "headless.csv", index=False, header=False)
+    guessed = remote.run("predict", "model", "headless.csv", "-o", "-")
+    assert guessed.stdout == expected
+    assert "took the last column" in guessed.stderr
+    table.drop(columns="y").to_csv(remote.folder / "unlabelled.csv", index=False)
+    assert remote.run("predict", "model", "unlabelled.csv", "-o", "-").stdout == expected
+    table.drop(columns="x0").to_csv(remote.folder / "narrow.csv", index=False)
+    assert "but the model uses" in remote.refuses("predict", "model", "narrow.csv", "-o", "out")
+
+
+def test_scaling_is_exported_as_ranges(remote):
+    numeric_table(remote.folder, 3)
+    remote.run("train", "table.csv", "-o", "model", "--type", "epsilon-svr")
+    assert "its scaling" in remote.refuses("export", "model", "--format", "libsvm", "-o", "text")
+    bare = remote.run("export", "model", "--format", "libsvm", "--bare", "-o", "text")
+    assert "has lost its scaling" in bare.stderr
+    remote.run("export", "model", "--format", "libsvm-ranges", "-o", "ranges")
+
+    libsvm = Libsvm(remote.folder)
+    (remote.folder / "scaled").write_text(libsvm.run("svm-scale", "-r", "ranges", "rows").stdout)
+    libsvm.run("svm-predict", "scaled", "text", "theirs")
+    remote.run("predict", "model", "table.csv", "-o", "ours.csv")
+    ours = pd.read_csv(remote.folder / "ours.csv").prediction
+    # svm-scale keeps six digits.
+    np.testing.assert_allclose(np.loadtxt(remote.folder / "theirs"), ours, atol=1e-4)
+
+
+@pytest.mark.usefixtures("table")
+def test_export_says_all_that_it_would_lose(remote):
+    remote.run("train", "in.csv", "-o", "model")
+    message = remote.refuses("export", "model", "--format", "libsvm", "-o", "text")
+    assert all(loss in message for loss in ("its scaling", "the categories of", "'leave'"))
+    assert "--format" in remote.refuses("export", "model", "-o", "text")
+    assert "replace" in remote.refuses("export", "model", "--format", "ballast", "-o", "model")
+
+
+def test_a_truncated_libsvm_model_is_refused(remote):
+    numeric_table(remote.folder, 0)
+    remote.run("svm-train", "rows", "model")
+    whole = remote.read("model")
+    for size in (40, whole.rindex(b"\n", 0, -1) + 1, len(whole) - 5):
+        (remote.folder / "model").write_bytes(whole[:size])
+        assert "model: the model file is truncated" in remote.refuses(
+            "svm-predict", "rows", "model", "out"
+        )
