@@ -27,7 +27,7 @@ TEST(Predict, FindsColumnsByNameOrWithoutAHeaderByPosition) {
       const PredictResult named,
       PredictOn(model, Csv("weight,extra,colour,size\n10,x,red,9\n11,x,blue,2\n")));
   EXPECT_THAT(Labels(named), ElementsAre("yes", "no"));
-  EXPECT_THAT(named.predicted, ElementsAre(1, 1, 0));
+  EXPECT_THAT(named.scores.predicted, ElementsAre(1, 1, 0));
   EXPECT_FALSE(named.scores.confusion.has_value());
   EXPECT_THAT(named.table->ColumnNames(),
               ElementsAre("prediction", "decision_no_vs_yes", "decision_no_vs_maybe",
