@@ -1,0 +1,51 @@
+# One image for NVIDIA, OpenCL and CPU nodes. docs/kubernetes.md says how to build and run it.
+
+# The base is Debian or Ubuntu. Of the other image, only /bin/micromamba is used.
+ARG BASE_IMAGE=debian:13-slim
+ARG MICROMAMBA_IMAGE=mambaorg/micromamba:2
+
+FROM ${MICROMAMBA_IMAGE} AS micromamba
+
+FROM ${BASE_IMAGE} AS build
+RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates xz-utils
+COPY --from=micromamba /bin/micromamba /usr/local/bin/
+# The compilers, their packages and what they compile stay in the builder's cache between builds.
+# A builder may mount folders of its own instead, and name them here.
+ARG BALLAST_ENV=/root/.cache/ballast/env
+ARG MAMBA_ROOT_PREFIX=/root/.cache/mamba
+ARG CCACHE_DIR=/root/.cache/ccache
+WORKDIR /src
+COPY . .
+# The tarball is unpacked at once, so it is hardly compressed.
+RUN --mount=type=cache,id=ballast,target=/root/.cache,sharing=locked \
+    XZ_OPT=-0 ./dev package \
+    && mkdir /opt/ballast \
+    && tar --extract --file dist/*.tar.xz --directory /opt/ballast --strip-components 1
+
+FROM ${BASE_IMAGE}
+# NVIDIA's container runtime brings the node's CUDA and OpenCL drivers. Other vendors' must be in
+# the image; Mesa's are for AMD and Intel.
+ARG OPENCL_DRIVERS=mesa-opencl-icd
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends ca-certificates tini ${OPENCL_DRIVERS} \
+    && apt-get clean \
+    && rm -r /var/lib/apt/lists/* \
+    && useradd --uid 10001 --user-group --no-log-init --home-dir /tmp --shell /bin/false ballast \
+    && install --directory --owner ballast --group ballast /var/lib/ballast
+COPY --from=build /opt/ballast /opt/ballast
+# With these addresses the daemon starts only once it has a way to know its callers.
+# NVIDIA_VISIBLE_DEVICES is left to whoever grants a GPU: set here, it would take all of a node's.
+ENV PATH=/opt/ballast/bin:${PATH} \
+    BALLASTD_LISTEN=0.0.0.0:50051 \
+    BALLASTD_HTTP=0.0.0.0:9464 \
+    BALLASTD_STATE_DIR=/var/lib/ballast/state \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility \
+    RUSTICL_ENABLE=radeonsi,iris
+LABEL org.opencontainers.image.title=Ballast \
+      org.opencontainers.image.description="Oversampling and SVM training on GPUs, over gRPC" \
+      org.opencontainers.image.licenses=Apache-2.0
+# A number, so that Kubernetes can tell that it is not root.
+USER 10001:10001
+EXPOSE 50051 9464
+# Process 1 is spared signals that it does not handle, such as the alarm that ends a stuck daemon.
+ENTRYPOINT ["tini", "--", "ballastd"]
