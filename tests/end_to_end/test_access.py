@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import time
 
 import pytest
 from ballast import NotFoundError
@@ -72,6 +73,22 @@ def test_mutual_tls_names_callers_by_their_certificates(private, folder, keys):
         assert client.json("devices", *bob)["caller"] == "bob"
         client.refuses("devices", *trust, code=1)
         client.refuses("devices", *trust, *identity(keys, "stranger"), code=1)
+
+
+def test_a_changed_authority_takes_effect(private, folder, keys):
+    authority = shutil.copy(keys / "ca.pem", folder)
+
+    def admits(name):
+        with client.start("devices", "--tls-ca", keys / "ca.pem", *identity(keys, name)) as process:
+            process.communicate()
+        return process.returncode == 0
+
+    with Daemon(folder, "--tls-client-ca", authority, *identity(keys, "daemon")) as daemon:
+        client = Ballast(private.folder, private.scratch, daemon.address)
+        assert admits("ann")
+        shutil.copy(keys / "stranger.pem", authority)
+        wait_until(lambda: time.sleep(1) or admits("stranger"), "the new authority")
+        assert not admits("ann")
 
 
 def test_a_caller_can_use_nothing_of_anothers_even_after_a_restart(folder):
