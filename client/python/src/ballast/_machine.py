@@ -42,15 +42,17 @@ class Machine:
         names = [name.decode() for name in message.label.classes] if self.is_classifier else []
         labels = np.array([float(name) for name in names])
         # The model's number for each of these classes, and for each of these vectors.
-        self._order = np.argsort(labels) if self.is_classifier else np.zeros(1, np.int64)
+        self.class_order = np.argsort(labels) if self.is_classifier else np.zeros(1, np.int64)
         starts = np.cumsum(counts) - counts
-        self.vector_order = np.concatenate([starts[c] + np.arange(counts[c]) for c in self._order])
+        self.vector_order = np.concatenate(
+            [starts[c] + np.arange(counts[c]) for c in self.class_order]
+        )
 
         self.classes = np.sort(labels)
-        self.counts = counts[self._order]
+        self.counts = counts[self.class_order]
         self.pairs = list(combinations(range(len(labels)), 2))
         places = {pair: place for place, pair in enumerate(self.pairs)}
-        theirs = [(self._order[a], self._order[b]) for a, b in self.pairs]
+        theirs = [(self.class_order[a], self.class_order[b]) for a, b in self.pairs]
         # The model's number for each of these decision values, and whether its sign differs.
         self.pair_order = np.array([places[min(pair), max(pair)] for pair in theirs] or [0])
         self._signs = np.array([1.0 if a < b else -1.0 for a, b in theirs] or [1.0])
@@ -91,7 +93,7 @@ class Machine:
 
     def best(self, scores: Any) -> Any:
         """The class with the highest score in each row. A tie goes the way of the daemon's."""
-        ranks = np.argsort(self._order)
+        ranks = np.argsort(self.class_order)
         return self.classes[ranks[scores[:, ranks].argmax(axis=1)]]
 
     def read(self, predictions: Any) -> "Scores":
@@ -106,7 +108,7 @@ class Machine:
         return Scores(
             np.array(predictions["prediction"]),
             None if decisions is None else decisions * self._signs,
-            matrix("probability", self._order),
+            matrix("probability", self.class_order),
         )
 
 

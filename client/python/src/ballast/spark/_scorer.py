@@ -110,7 +110,9 @@ class Scorer:
         wins = np.zeros((len(decisions), len(machine.classes), len(machine.classes)))
         first, second = zip(*machine.pairs, strict=True)
         wins[:, first, second], wins[:, second, first] = first_wins, 1 - first_wins
-        return decisions, _couple(wins)
+        # Where the coupling stops depends on the order of the classes, so it gets the model's.
+        ranks = np.argsort(machine.class_order)
+        return decisions, _couple(wins[:, ranks][:, :, ranks])[:, machine.class_order]
 
     def _adjusted(self, rows: Any) -> Any:
         if np.isinf(rows.data if is_sparse(rows) else rows).any():
