@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "arrow/array/array_binary.h"
 #include "arrow/array/array_nested.h"
@@ -66,21 +67,18 @@ int64_t VariableBytes(const arrow::Array& array) {
   }
 }
 
-absl::Status AppendJoined(const arrow::Table& rows, arrow::RecordBatchVector& batches) {
+void AppendInHalves(std::shared_ptr<arrow::Table> rows,
+                    std::vector<std::shared_ptr<arrow::Table>>& tables) {
   int64_t bytes = 0;
-  for (const auto& column : rows.columns()) {
+  for (const auto& column : rows->columns()) {
     for (const auto& chunk : column->chunks()) bytes += VariableBytes(*chunk);
   }
-  if (const int64_t half = rows.num_rows() / 2; half > 0 && bytes > kMaxBatchBytes) {
-    RETURN_IF_ERROR(AppendJoined(*rows.Slice(0, half), batches));
-    return AppendJoined(*rows.Slice(half), batches);
+  if (const int64_t half = rows->num_rows() / 2; half > 0 && bytes > kMaxBatchBytes) {
+    AppendInHalves(rows->Slice(0, half), tables);
+    AppendInHalves(rows->Slice(half), tables);
+  } else {
+    tables.push_back(std::move(rows));
   }
-  arrow::ArrayVector columns;
-  for (const auto& column : rows.columns()) {
-    ASSIGN_OR_RETURN(columns.emplace_back(), FromArrow(arrow::Concatenate(column->chunks())));
-  }
-  batches.push_back(arrow::RecordBatch::Make(rows.schema(), rows.num_rows(), std::move(columns)));
-  return absl::OkStatus();
 }
 
 }  // namespace
@@ -90,13 +88,17 @@ absl::StatusOr<Piece> Encoder::CopyRecords(std::span<const Record> /*records*/,
   return absl::InternalError("this format has no records to copy");
 }
 
-absl::StatusOr<arrow::RecordBatchVector> Join(std::span<const Piece> block) {
+absl::StatusOr<std::vector<std::shared_ptr<arrow::Table>>> Gather(std::span<const Piece> block) {
   arrow::RecordBatchVector pieces;
   for (const Piece& piece : block) pieces.push_back(piece.rows);
-  ASSIGN_OR_RETURN(const auto table, FromArrow(arrow::Table::FromRecordBatches(pieces)));
-  arrow::RecordBatchVector batches;
-  RETURN_IF_ERROR(AppendJoined(*table, batches));
-  return batches;
+  ASSIGN_OR_RETURN(auto table, FromArrow(arrow::Table::FromRecordBatches(pieces)));
+  std::vector<std::shared_ptr<arrow::Table>> tables;
+  AppendInHalves(std::move(table), tables);
+  return tables;
+}
+
+absl::StatusOr<std::shared_ptr<arrow::Array>> Join(const arrow::ChunkedArray& column) {
+  return FromArrow(arrow::Concatenate(column.chunks()));
 }
 
 absl::StatusOr<int64_t> FitToLongCells(int64_t block_rows, const SinkOptions& options) {

@@ -49,9 +49,10 @@ class Encoder {
                                             const arrow::RecordBatch* extra) const;
 };
 
-// The pieces, none of them copies, as batches that keep no trace of the cuts: one, unless it would
-// be too large.
-absl::StatusOr<arrow::RecordBatchVector> Join(std::span<const Piece> block);
+// The pieces, none of them copies, as one table, or as several if a batch could not hold them.
+absl::StatusOr<std::vector<std::shared_ptr<arrow::Table>>> Gather(std::span<const Piece> block);
+// A column of such a table, with no trace of the cuts.
+absl::StatusOr<std::shared_ptr<arrow::Array>> Join(const arrow::ChunkedArray& column);
 
 // About the cells of one row, with each element of a vector counted as one.
 int64_t ValuesPerRow(const SinkOptions& options);

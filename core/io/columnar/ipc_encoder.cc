@@ -12,6 +12,7 @@
 #include "arrow/io/interfaces.h"
 #include "arrow/ipc/writer.h"
 #include "arrow/record_batch.h"
+#include "arrow/table.h"
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
@@ -73,7 +74,7 @@ class IpcEncoder final : public Encoder {
     // A block holds indices alone, so the dictionaries go ahead, with a batch of no rows.
     BatchPointer opening;
     if (std::ranges::any_of(columns_, &StoredColumn::has_dictionary)) {
-      ASSIGN_OR_RETURN(const auto empty, FromArrow(arrow::RecordBatch::MakeEmpty(plain_schema_)));
+      ASSIGN_OR_RETURN(const auto empty, FromArrow(arrow::Table::MakeEmpty(plain_schema_)));
       ASSIGN_OR_RETURN(opening, Restore(*empty));
     }
     return tap_.Listen([&] {
@@ -83,10 +84,12 @@ class IpcEncoder final : public Encoder {
   }
 
   absl::StatusOr<Encoded> Encode(std::span<const Piece> block) override {
-    ASSIGN_OR_RETURN(arrow::RecordBatchVector batches, Join(block));
+    ASSIGN_OR_RETURN(const auto tables, Gather(block));
+    arrow::RecordBatchVector batches;
     Encoded encoded;
-    for (BatchPointer& batch : batches) {
-      ASSIGN_OR_RETURN(batch, Restore(*batch));
+    for (const auto& table : tables) {
+      ASSIGN_OR_RETURN(const BatchPointer batch, Restore(*table));
+      batches.push_back(batch);
       ASSIGN_OR_RETURN(encoded.bytes.emplace_back(),
                        FromArrow(arrow::ipc::SerializeRecordBatch(
                            *batch, arrow::ipc::IpcWriteOptions::Defaults())));
@@ -104,9 +107,10 @@ class IpcEncoder final : public Encoder {
   }
 
  private:
-  absl::StatusOr<BatchPointer> Restore(const arrow::RecordBatch& plain) const {
-    arrow::ArrayVector arrays = plain.columns();
+  absl::StatusOr<BatchPointer> Restore(const arrow::Table& plain) const {
+    arrow::ArrayVector arrays(plain.num_columns());
     for (size_t i = 0; i < arrays.size(); ++i) {
+      ASSIGN_OR_RETURN(arrays[i], Join(*plain.column(i)));
       ASSIGN_OR_RETURN(arrays[i], columns_[i].Restore(arrays[i]));
     }
     return arrow::RecordBatch::Make(schema_, plain.num_rows(), std::move(arrays));

@@ -12,7 +12,7 @@
 
 #include "arrow/buffer.h"
 #include "arrow/io/memory.h"
-#include "arrow/record_batch.h"
+#include "arrow/table.h"
 #include "arrow/util/byte_size.h"
 #include "parquet/arrow/schema.h"
 #include "parquet/arrow/writer.h"
@@ -79,8 +79,7 @@ class ParquetEncoder final : public Encoder {
   absl::Status Open(const SinkOptions& options) {
     ASSIGN_OR_RETURN(properties_, MakeProperties(*options.schema));
     parquet::ArrowWriterProperties::Builder with_schema;
-    ASSIGN_OR_RETURN(const auto empty,
-                     FromArrow(arrow::RecordBatch::MakeEmpty(StoredSchema(options))));
+    ASSIGN_OR_RETURN(const auto empty, FromArrow(arrow::Table::MakeEmpty(StoredSchema(options))));
     ASSIGN_OR_RETURN(empty_, WriteFile(*empty, with_schema.store_schema()->build()));
     footer_ = parquet::FileMetaDataBuilder::Make(empty_.footer->schema(), properties_);
     return absl::OkStatus();
@@ -93,12 +92,12 @@ class ParquetEncoder final : public Encoder {
   }
 
   absl::StatusOr<Encoded> Encode(std::span<const Piece> block) override {
-    ASSIGN_OR_RETURN(const arrow::RecordBatchVector batches, Join(block));
+    ASSIGN_OR_RETURN(const auto tables, Gather(block));
     Encoded encoded;
     std::vector<std::shared_ptr<parquet::FileMetaData>> footers;
-    for (const auto& batch : batches) {
+    for (const auto& table : tables) {
       ASSIGN_OR_RETURN(const WrittenFile file,
-                       WriteFile(*batch, parquet::default_arrow_writer_properties()));
+                       WriteFile(*table, parquet::default_arrow_writer_properties()));
       const int64_t bytes = file.footer->RowGroup(0)->total_compressed_size();
       encoded.bytes.push_back(arrow::SliceBuffer(file.bytes, kMagic.size(), bytes));
       footers.push_back(file.footer);
@@ -122,17 +121,19 @@ class ParquetEncoder final : public Encoder {
 
  private:
   absl::StatusOr<WrittenFile> WriteFile(
-      const arrow::RecordBatch& batch,
+      const arrow::Table& rows,
       std::shared_ptr<parquet::ArrowWriterProperties> arrow_properties) const {
-    const int64_t expected = arrow::util::TotalBufferSize(batch);
+    const int64_t expected = arrow::util::ReferencedBufferSize(rows).ValueOr(0);
     ASSIGN_OR_RETURN(const auto out,
                      FromArrow(arrow::io::BufferOutputStream::Create(expected + expected / 8)));
     ASSIGN_OR_RETURN(const auto writer, FromArrow(parquet::arrow::FileWriter::Open(
-                                            *batch.schema(), arrow::default_memory_pool(), out,
+                                            *rows.schema(), arrow::default_memory_pool(), out,
                                             properties_, std::move(arrow_properties))));
-    if (batch.num_rows() > 0) {
+    if (rows.num_rows() > 0) {
       RETURN_IF_ERROR(FromArrow(writer->NewRowGroup()));
-      for (const auto& column : batch.columns()) {
+      // Joined one at a time, so that a block is never held twice.
+      for (const auto& pieces : rows.columns()) {
+        ASSIGN_OR_RETURN(const auto column, Join(*pieces));
         RETURN_IF_ERROR(FromArrow(writer->WriteColumnChunk(*column)));
       }
     }

@@ -1,12 +1,14 @@
 #include "core/io/text/cells.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 
 #include "base/text.h"
 #include "core/io/text/encoding.h"
+#include "core/io/text/words.h"
 
 namespace ballast::io {
 namespace {
@@ -62,12 +64,43 @@ bool TakeQuotedCell(std::string_view& rest, const Syntax& syntax, Cell& cell) {
   return true;
 }
 
+// For a record of at least a word, in which every delimiter ends a cell.
+void SplitBareCells(std::string_view record, const Syntax& syntax, std::vector<Cell>& cells) {
+  constexpr size_t kSpan = 64;
+  const char* start = record.data();
+  const auto add = [&](const char* end) {
+    Cell& cell = cells.emplace_back();
+    std::string_view text(start, end);
+    if (!text.empty() && (text.front() <= ' ' || text.back() <= ' ')) {
+      cell.padded = text.front() == ' ';
+      SkipPadding(text, syntax);
+      while (!text.empty() && IsPadding(text.back(), syntax)) text.remove_suffix(1);
+    }
+    cell.text = text;
+  };
+  for (size_t done = 0; done < record.size(); done += kSpan) {
+    const int size = std::min(kSpan, record.size() - done);
+    const uint64_t others = BytesOutside(&record[done], size, syntax.delimiter, 1);
+    for (uint64_t ends = ~others & (~uint64_t{0} >> (kSpan - size)); ends != 0; ends &= ends - 1) {
+      const char* const end = &record[done + std::countr_zero(ends)];
+      add(end);
+      start = end + 1;
+    }
+  }
+  add(record.data() + record.size());
+}
+
 char Escaped(char c, const Syntax& syntax) {
   if (!syntax.weka) return c;
   return c == 'n' ? '\n' : c == 'r' ? '\r' : c == 't' ? '\t' : c;
 }
 
 }  // namespace
+
+bool AllDelimitersCount(std::string_view record, const Syntax& syntax) {
+  return !syntax.weka && syntax.delimiter != ' ' &&
+         (syntax.quote == '\0' || record.find(syntax.quote) == kNone);
+}
 
 bool TakeCell(std::string_view& rest, const Syntax& syntax, Cell& cell) {
   cell = {};
@@ -76,6 +109,10 @@ bool TakeCell(std::string_view& rest, const Syntax& syntax, Cell& cell) {
 
 absl::Status SplitCells(std::string_view record, const Syntax& syntax, std::vector<Cell>& cells) {
   cells.clear();
+  if (record.size() >= kWordBytes && AllDelimitersCount(record, syntax)) {
+    SplitBareCells(record, syntax, cells);
+    return absl::OkStatus();
+  }
   if (syntax.delimiter == ' ') record = absl::StripTrailingAsciiWhitespace(record);
   while (Take(record, syntax, cells.emplace_back())) {
     if (record.empty()) return absl::OkStatus();

@@ -1,14 +1,15 @@
 #include "core/io/text/numbers.h"
 
 #include <algorithm>
-#include <cstddef>
-#include <cstring>
+#include <bit>
 #include <string>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/charconv.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+
+#include "core/io/text/words.h"
 
 namespace ballast::io {
 namespace {
@@ -20,16 +21,12 @@ constexpr size_t kMaxDateBytes = 48;
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
-// Where the digits that start at `at` end.
-const char* SkipDigits(const char* at, const char* end) {
-  constexpr uint64_t kEachByte = 0x0101010101010101;
-  for (uint64_t word = 0; end - at >= ptrdiff_t(sizeof(word)); at += sizeof(word)) {
-    std::memcpy(&word, at, sizeof(word));
-    // A byte below '0' or above '9' sets its high bit in one of the two.
-    if (((word - '0' * kEachByte) | (word + (0x7f - '9') * kEachByte)) & (0x80 * kEachByte)) break;
-  }
-  while (at < end && IsDigit(*at)) ++at;
-  return at;
+// Bit i is set if byte i is no digit. For fewer than 64 bytes.
+uint64_t NonDigits(std::string_view text) {
+  if (text.size() >= kWordBytes) return BytesOutside(text.data(), text.size(), '0', 10);
+  uint64_t bits = 0;
+  for (size_t i = 0; i < text.size(); ++i) bits |= uint64_t{!IsDigit(text[i])} << i;
+  return bits;
 }
 
 template <typename Predicate>
@@ -140,13 +137,13 @@ bool IsPlainFraction(std::string_view text) {
   constexpr size_t kMaxBytes = 40;
   constexpr int kMaxExponentBytes = 4;
   if (text.empty() || text.size() > kMaxBytes) return false;
+  text.remove_prefix(static_cast<size_t>(text.front() == '-'));
   const char* const end = text.data() + text.size();
-  const char* const first = text.data() + (text.front() == '-' ? 1 : 0);
-  const char* point = first;
-  while (point < end && IsDigit(*point)) ++point;
-  if (point == first || point == end || *point != '.') return false;
-  if (*first == '0' && point > first + 1) return false;
-  const char* last = SkipDigits(point + 1, end);
+  const uint64_t others = NonDigits(text) | uint64_t{1} << text.size();
+  const char* const point = text.data() + std::countr_zero(others);
+  if (point == text.data() || point == end || *point != '.') return false;
+  if (point > text.data() + 1 && text.front() == '0') return false;
+  const char* last = text.data() + std::countr_zero(others & (others - 1));
   int exponent = 0;
   if (last < end) {
     if ((*last != 'e' && *last != 'E') || end - last > kMaxExponentBytes) return false;

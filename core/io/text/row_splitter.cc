@@ -3,7 +3,6 @@
 #include <charconv>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
@@ -25,11 +24,9 @@ absl::Status RowSplitter::Split(std::string_view record) {
 bool RowSplitter::SplitSome(std::string_view record, int first, int last) {
   const Syntax& syntax = layout_.syntax;
   const int columns = layout_.columns.size();
-  if (syntax.weka || syntax.delimiter == ' ' || last - first + 1 == columns ||
-      (syntax.quote != '\0' && absl::StrContains(record, syntax.quote))) {
+  if (2 * (last - first) >= columns || !AllDelimitersCount(record, syntax))
     return Split(record).ok();
-  }
-  // Without quotes every delimiter ends a cell, so the first can be found from the nearer end.
+  // The first is found from the nearer end.
   const bool from_left = first <= columns - first;
   size_t at = from_left ? 0 : record.size();
   for (int left = from_left ? first : columns - first; left > 0; --left) {
