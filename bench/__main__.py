@@ -9,6 +9,8 @@ from pathlib import Path
 from bench.common import Settings
 
 SUITES = {
+    "parse": "reading text; names are floats.csv, mixed.csv, floats.svm and counts.svm",
+    "limits": "reading near the limits; names are line, columns, classes and so on",
     "search": "neighbour search; names are SHAPE or SHAPE:FLAVOUR, such as HIGGS_IR_4:raw",
     "train": "SVM training; names are tasks, such as adult",
     "oversample": "whole jobs, file to file; names are SHAPE[:FORMAT[:METHOD[:RATIO]]]",

@@ -48,6 +48,7 @@ absl::Status Run(int argc, const char* const* argv) try {
   AddTrainCommand(root, arguments);
   AddPredictCommand(root, arguments);
   AddExportCommand(root, arguments);
+  AddInspectCommand(root, arguments);
   AddDevicesCommand(root, arguments);
   AddJobsCommand(root, arguments);
   ListLibsvmTools(root);

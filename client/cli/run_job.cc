@@ -52,7 +52,7 @@ absl::Status CheckArguments(const Arguments& arguments) {
     return absl::InvalidArgumentError(
         "--detach needs --server, since a private daemon ends with its command");
   }
-  if (arguments.output.empty() && !arguments.detach) {
+  if (arguments.output.empty() && !arguments.detach && !arguments.spec.has_inspect()) {
     return absl::InvalidArgumentError("name the output with -o; - is standard output");
   }
   return CheckSources(arguments);

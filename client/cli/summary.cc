@@ -11,6 +11,7 @@
 #include "absl/time/time.h"
 
 #include "base/text.h"
+#include "client/cli/inspect_summary.h"
 #include "client/cli/location.h"
 #include "client/cli/model_summary.h"
 #include "client/cli/summary_page.h"
@@ -108,6 +109,7 @@ std::string Summarize(const v1::Job& job, const std::string& output) {
   Page page;
   page.headline = StrCat("Job ", job.id(), " (", job.kind(), "): ", DescribeState(job));
   if (job.has_oversample()) DescribeOversample(job, page);
+  if (job.has_inspect()) DescribeInspect(job, page);
   DescribeModelJob(job, page);
   if (job.has_error()) page.facts.Add({"Error", job.error().message()});
   if (output.empty()) {

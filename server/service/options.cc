@@ -145,6 +145,7 @@ absl::StatusOr<oversample::Options> Settle(Oversample& wire) {
 }
 
 v1::Format ToWire(io::Format format) { return Write(kFormats, format); }
+v1::Encoding ToWire(io::Encoding encoding) { return Write(kEncodings, encoding); }
 v1::Scaling ToWire(table::Scaling scaling) { return Write(kScalings, scaling); }
 v1::Column::Role ToWire(table::Role role) { return Write(kRoles, role); }
 Oversample::Method ToWire(oversample::Method method) { return Write(kMethods, method); }

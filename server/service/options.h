@@ -25,6 +25,7 @@ absl::StatusOr<io::SinkOptions> FromWire(std::string name, v1::Format format,
 absl::StatusOr<oversample::Options> Settle(v1::OversampleOptions& wire);
 
 v1::Format ToWire(io::Format format);
+v1::Encoding ToWire(io::Encoding encoding);
 v1::Scaling ToWire(table::Scaling scaling);
 v1::Column::Role ToWire(table::Role role);
 v1::OversampleOptions::Method ToWire(oversample::Method method);

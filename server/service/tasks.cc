@@ -8,6 +8,7 @@
 #include "base/status_macros.h"
 #include "core/oversample/plan.h"
 #include "server/service/findings.h"
+#include "server/service/inspect_task.h"
 #include "server/service/model_tasks.h"
 #include "server/service/options.h"
 #include "server/service/table_task.h"
@@ -68,12 +69,13 @@ absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const Storage
     case v1::JobSpec::kPredict:
       return MakePredictTask(std::move(spec), std::move(files), storage);
     case v1::JobSpec::kInspect:
+      return MakeInspectTask(std::move(spec), std::move(files));
     case v1::JobSpec::kExport:
     case v1::JobSpec::KIND_NOT_SET:
       break;
   }
   return absl::InvalidArgumentError(
-      "the job is of no kind that this daemon knows: set oversample, train or predict");
+      "the job is of no kind that this daemon knows: set one, such as oversample or train");
 }
 
 }  // namespace
