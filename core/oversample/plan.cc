@@ -18,6 +18,7 @@
 #include "core/oversample/methods/growth.h"
 #include "core/oversample/output.h"
 #include "core/oversample/parents.h"
+#include "core/table/classes.h"
 
 namespace ballast::oversample {
 namespace {
@@ -90,6 +91,9 @@ Summary Summarize(const Job& job, const Parents& parents, const Growth& growth,
 }
 
 void WarnOfOutcome(const Job& job, const Summary& summary) {
+  if (const auto warning = table::LookalikeWarning(job.census.classes.names)) {
+    job.runtime.Warn(*warning);
+  }
   if (const int64_t rows = summary.rows_unlabelled; rows > 0) {
     job.runtime.Warn(absl::StrCat(rows, rows == 1 ? " row has" : " rows have",
                                   " no label in column ", Quoted(summary.label),
