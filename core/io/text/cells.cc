@@ -64,30 +64,50 @@ bool TakeQuotedCell(std::string_view& rest, const Syntax& syntax, Cell& cell) {
   return true;
 }
 
-// For a record of at least a word, in which every delimiter ends a cell.
-void SplitBareCells(std::string_view record, const Syntax& syntax, std::vector<Cell>& cells) {
+// The cell if `text`, which runs to the next delimiter, is all of it and needs no closer look.
+[[gnu::always_inline]] inline bool ReadSimpleCell(std::string_view text, const Syntax& syntax,
+                                                  Cell& cell) {
+  if (text.empty()) {
+    cell = {.text = text};
+    return true;
+  }
+  if (text.front() != syntax.quote) {
+    cell = {.text = text};
+    return text.front() > ' ' && text.back() > ' ';
+  }
+  if (syntax.quote == '\0' || syntax.backslashes || text.find(syntax.quote, 1) != text.size() - 1)
+    return false;
+  cell = {.text = text.substr(1, text.size() - 2), .quote = syntax.quote};
+  return true;
+}
+
+// For a record of at least a word, with single delimiters. False for a quote that is not closed.
+bool SplitByWords(std::string_view record, const Syntax& syntax, std::vector<Cell>& cells) {
   constexpr size_t kSpan = 64;
-  const char* start = record.data();
-  const auto add = [&](const char* end) {
-    Cell& cell = cells.emplace_back();
-    std::string_view text(start, end);
-    if (!text.empty() && (text.front() <= ' ' || text.back() <= ' ')) {
-      cell.padded = text.front() == ' ';
-      SkipPadding(text, syntax);
-      while (!text.empty() && IsPadding(text.back(), syntax)) text.remove_suffix(1);
+  size_t count = 0;
+  size_t start = 0;
+  const auto add = [&](size_t end) __attribute__((always_inline)) {
+    if (end < start) return true;  // It was within quotes.
+    if (count == cells.size()) cells.emplace_back();
+    Cell& cell = cells[count++];
+    if (!ReadSimpleCell({record.data() + start, end - start}, syntax, cell)) {
+      std::string_view rest = record.substr(start);
+      if (!TakeCell(rest, syntax, cell)) return false;
+      end = record.size() - rest.size();
     }
-    cell.text = text;
+    start = end + 1;
+    return true;
   };
   for (size_t done = 0; done < record.size(); done += kSpan) {
     const int size = std::min(kSpan, record.size() - done);
     const uint64_t others = BytesOutside(&record[done], size, syntax.delimiter, 1);
     for (uint64_t ends = ~others & (~uint64_t{0} >> (kSpan - size)); ends != 0; ends &= ends - 1) {
-      const char* const end = &record[done + std::countr_zero(ends)];
-      add(end);
-      start = end + 1;
+      if (!add(done + std::countr_zero(ends))) return false;
     }
   }
-  add(record.data() + record.size());
+  if (!add(record.size())) return false;
+  cells.resize(count);
+  return true;
 }
 
 char Escaped(char c, const Syntax& syntax) {
@@ -97,22 +117,17 @@ char Escaped(char c, const Syntax& syntax) {
 
 }  // namespace
 
-bool AllDelimitersCount(std::string_view record, const Syntax& syntax) {
-  return !syntax.weka && syntax.delimiter != ' ' &&
-         (syntax.quote == '\0' || record.find(syntax.quote) == kNone);
-}
-
 bool TakeCell(std::string_view& rest, const Syntax& syntax, Cell& cell) {
   cell = {};
   return Take(rest, syntax, cell);
 }
 
 absl::Status SplitCells(std::string_view record, const Syntax& syntax, std::vector<Cell>& cells) {
-  cells.clear();
-  if (record.size() >= kWordBytes && AllDelimitersCount(record, syntax)) {
-    SplitBareCells(record, syntax, cells);
+  if (record.size() >= kWordBytes && HasSingleDelimiters(syntax) &&
+      SplitByWords(record, syntax, cells)) {
     return absl::OkStatus();
   }
+  cells.clear();
   if (syntax.delimiter == ' ') record = absl::StripTrailingAsciiWhitespace(record);
   while (Take(record, syntax, cells.emplace_back())) {
     if (record.empty()) return absl::OkStatus();

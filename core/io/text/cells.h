@@ -20,8 +20,10 @@ struct Cell {
 // Replaces `cells` with those of a record. InvalidArgument for a quote that is not closed.
 absl::Status SplitCells(std::string_view record, const Syntax& syntax, std::vector<Cell>& cells);
 
-// Whether each delimiter in the record is sure to end a cell: there are no quotes, and no runs.
-bool AllDelimitersCount(std::string_view record, const Syntax& syntax);
+// Whether one character parts the cells, and only one kind of quote can hide it.
+inline bool HasSingleDelimiters(const Syntax& syntax) {
+  return !syntax.weka && syntax.delimiter != ' ';
+}
 
 // Takes one cell, and not the delimiter after it, from the start of `rest`. False for a quote that
 // is not closed.

@@ -1,6 +1,7 @@
 #include "core/io/text/column_profile.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "absl/strings/ascii.h"
@@ -19,6 +20,12 @@ constexpr std::string_view kNumberMarks[] = {"-",       "--",      ".",      "No
                                              "NAN",     "-nan",    "Null",   "#NUM!", "#REF!",
                                              "#DIV/0!", "#VALUE!", "#NAME?", "#NULL!"};
 constexpr size_t kLongestMark = 7;
+constexpr auto kStartsAMark = [] {
+  std::array<bool, 256> starts = {};
+  for (const std::string_view mark : kMarks) starts[mark.front()] = true;
+  for (const std::string_view mark : kNumberMarks) starts[mark.front()] = true;
+  return starts;
+}();
 // Enough of a cell for a message.
 constexpr size_t kExampleBytes = 64;
 
@@ -36,7 +43,8 @@ MissingMarks::Kind MissingMarks::Classify(std::string_view text) const {
   };
   if (text.empty()) return Kind::kMissing;
   if (is_stated()) return is_in(stated_) ? Kind::kMissing : Kind::kValue;
-  if (text.size() > kLongestMark) return Kind::kValue;
+  if (text.size() > kLongestMark || !kStartsAMark[static_cast<uint8_t>(text.front())])
+    return Kind::kValue;
   return is_in(kMarks) ? Kind::kMissing : is_in(kNumberMarks) ? Kind::kMissingNumber : Kind::kValue;
 }
 

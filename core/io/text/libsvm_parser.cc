@@ -91,17 +91,12 @@ struct Row {
     const char* at = line.data() + 1;
     const int32_t index = TakeSmallInteger(at, end);
     if (index <= (indices.empty() ? -1 : indices.back()) || at == end || *at != ':') return false;
-    const char* const start = ++at;
-    double value = TakeSmallInteger(at, end);
-    if (value < 0 || (at < end && *at != ' ')) {
-      const auto [stop, error] = std::from_chars(start, end, value);
-      if (error != std::errc() || !std::isfinite(value) || (stop < end && *stop != ' '))
-        return false;
-      at = stop;
-    }
+    double value = 0;
+    const auto [stop, error] = ReadReal(at + 1, end, value);
+    if (error != std::errc() || !std::isfinite(value) || (stop < end && *stop != ' ')) return false;
     indices.push_back(index);
     values.push_back(value);
-    line = {at, end};
+    line = {stop, end};
     return true;
   }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <charconv>
+#include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <string_view>
 
@@ -23,6 +25,40 @@ struct Number {
 template <typename T>
 bool ParseAll(std::string_view text, T& value) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+// What from_chars does, but quicker for a number like -12.5. That has so few digits that they and
+// their power of ten are exact as floats, so one division rounds correctly.
+inline std::from_chars_result ReadReal(const char* begin, const char* end, double& value) {
+  static constexpr double kPowers[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                       1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  static constexpr double kSigns[] = {1, -1};
+  const int minus = begin < end && *begin == '-' ? 1 : 0;
+  const char* at = begin + minus;
+  uint64_t digits = 0;
+  const auto take_digits = [&] {
+    const char* const first = at;
+    for (; at < end && *at >= '0' && *at <= '9'; ++at) digits = 10 * digits + (*at - '0');
+    return at - first;
+  };
+  const ptrdiff_t whole = take_digits();
+  ptrdiff_t decimals = 0;
+  if (at < end && *at == '.') {
+    ++at;
+    decimals = take_digits();
+  }
+  if (whole == 0 || whole + decimals >= std::ssize(kPowers) ||
+      (at < end && (*at == 'e' || *at == 'E'))) {
+    return std::from_chars(begin, end, value);
+  }
+  value = kSigns[minus] * static_cast<int64_t>(digits) / kPowers[decimals];
+  return {at, std::errc()};
+}
+
+// Whether ReadReal takes all of `text`.
+inline bool ParseAll(std::string_view text, double& value) {
+  const auto [end, error] = ReadReal(text.data(), text.data() + text.size(), value);
   return error == std::errc() && end == text.data() + text.size();
 }
 

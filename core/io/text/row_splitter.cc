@@ -24,23 +24,26 @@ absl::Status RowSplitter::Split(std::string_view record) {
 bool RowSplitter::SplitSome(std::string_view record, int first, int last) {
   const Syntax& syntax = layout_.syntax;
   const int columns = layout_.columns.size();
-  if (2 * (last - first) >= columns || !AllDelimitersCount(record, syntax))
-    return Split(record).ok();
-  // The first is found from the nearer end.
-  const bool from_left = first <= columns - first;
-  size_t at = from_left ? 0 : record.size();
-  for (int left = from_left ? first : columns - first; left > 0; --left) {
-    at = from_left ? record.find(syntax.delimiter, at)
-                   : record.substr(0, at).rfind(syntax.delimiter);
-    if (at == std::string_view::npos) return false;
-    if (from_left || left == 1) ++at;
+  if (2 * (last - first) >= columns || !HasSingleDelimiters(syntax)) return Split(record).ok();
+  std::string_view rest = record;
+  int column = 0;
+  if (first > columns - first) {
+    // Delimiters that no quote follows lie outside quotes, so they can be counted from the right.
+    size_t at = record.size();
+    for (int left = columns - first; left > 0; --left) {
+      at = record.substr(0, at).rfind(syntax.delimiter);
+      if (at == std::string_view::npos) return false;
+    }
+    rest.remove_prefix(at + 1);
+    if (syntax.quote != '\0' && rest.find(syntax.quote) != std::string_view::npos)
+      return Split(record).ok();
+    column = first;
   }
-  record.remove_prefix(at);
   cells_.resize(columns);
-  for (int column = first; column <= last; ++column) {
-    TakeCell(record, syntax, cells_[column]);
-    if (record.empty()) return column == last;
-    record.remove_prefix(1);
+  for (; column <= last; ++column) {
+    if (!TakeCell(rest, syntax, cells_[column])) return false;
+    if (rest.empty()) return column == last;
+    rest.remove_prefix(1);
   }
   return true;
 }

@@ -79,19 +79,9 @@ size_t RegularRows(const Sample& sample) {
                             [](const SampleRow& row) { return row.cells.size(); });
 }
 
-// Spark writes a quote within quotes as \", which under the standard rules closes the cell early.
-bool HasBackslashedQuote(std::string_view text, const Syntax& syntax) {
-  const std::string escape = {'\\', syntax.quote};
-  const std::string enders = {syntax.quote, syntax.delimiter, '\r', '\n'};
-  for (size_t at = text.find(escape); at < text.size() - 2; at = text.find(escape, at + 1)) {
-    if (!absl::StrContains(enders, text[at + 2])) return true;
-  }
-  return false;
-}
-
 Sample SplitWithBestQuote(std::string_view text, Syntax syntax, std::optional<char> stated) {
   syntax.quote = stated.value_or('"');
-  syntax.backslashes = syntax.quote != '\0' && text.size() > 2 && HasBackslashedQuote(text, syntax);
+  syntax.backslashes = HasBackslashedQuote(text, syntax);
   Sample sample = Split(text, syntax);
   if (stated || absl::StrContains(text, '"') || !absl::StrContains(text, '\'')) return sample;
   syntax.quote = '\'';
@@ -101,6 +91,17 @@ Sample SplitWithBestQuote(std::string_view text, Syntax syntax, std::optional<ch
 }
 
 }  // namespace
+
+bool HasBackslashedQuote(std::string_view text, const Syntax& syntax) {
+  if (syntax.quote == '\0') return false;
+  const std::string escape = {'\\', syntax.quote};
+  const std::string enders = {syntax.quote, syntax.delimiter, '\r', '\n'};
+  for (size_t at = text.find(escape); at != std::string_view::npos;
+       at = text.find(escape, at + 1)) {
+    if (at + 2 < text.size() && !absl::StrContains(enders, text[at + 2])) return true;
+  }
+  return false;
+}
 
 bool IsNumeric(std::string_view text) { return ParseNumber(text, '.') || ParseNumber(text, ','); }
 

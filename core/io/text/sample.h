@@ -29,4 +29,7 @@ Sample TakeSample(std::string_view text, char line_break, const ReadOptions& opt
 // A number in either notation.
 bool IsNumeric(std::string_view text);
 
+// Spark writes a quote within quotes as \", which under the standard rules closes the cell early.
+bool HasBackslashedQuote(std::string_view text, const Syntax& syntax);
+
 }  // namespace ballast::io

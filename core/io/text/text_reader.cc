@@ -1,6 +1,7 @@
 #include "core/io/text/text_reader.h"
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 #include <utility>
 
@@ -20,6 +21,7 @@
 #include "core/io/text/dialect.h"
 #include "core/io/text/encoding.h"
 #include "core/io/text/libsvm_parser.h"
+#include "core/io/text/sample.h"
 
 namespace ballast::io {
 namespace {
@@ -48,10 +50,12 @@ absl::StatusOr<std::string_view> ReadHead(Chunker& chunker, Format format, int s
 }
 
 absl::StatusOr<std::unique_ptr<TextParser>> MakeParser(Format format, std::string_view head,
-                                                       const ReadOptions& options) {
+                                                       const ReadOptions& options,
+                                                       bool backslashes) {
   if (format == Format::kLibsvm) return MakeLibsvmParser(head);
   ASSIGN_OR_RETURN(Layout layout, format == Format::kCsv ? DetectLayout(head, options)
                                                          : ParseDeclarations(format, head));
+  layout.syntax.backslashes |= backslashes;
   return MakeDelimitedParser(std::move(layout), options);
 }
 
@@ -62,8 +66,12 @@ std::string FirstLineEnding(std::string_view head, const Syntax& syntax) {
 
 class TextReader final : public Reader {
  public:
-  TextReader(Format format, std::vector<Input> inputs, const ReadOptions& options, ThreadPool& pool)
-      : Reader(std::move(inputs), pool), options_(options), parts_(inputs_.size()) {
+  TextReader(Format format, std::vector<Input> inputs, const ReadOptions& options, bool backslashes,
+             ThreadPool& pool)
+      : Reader(std::move(inputs), pool),
+        options_(options),
+        backslashes_(backslashes),
+        parts_(inputs_.size()) {
     info_.format = format;
     info_.part_rows.resize(inputs_.size());
   }
@@ -83,6 +91,9 @@ class TextReader final : public Reader {
     RETURN_IF_ERROR(pipeline.Finish());
     return Settle();
   }
+
+  // Whether the survey met quotes after backslashes, which the start of the table did not show.
+  bool missed_backslashes() const { return missed_backslashes_; }
 
   absl::Status Schedule(const PartScan& scan, Pipeline& pipeline) const override {
     const Input& input = inputs_[scan.part];
@@ -127,6 +138,7 @@ class TextReader final : public Reader {
     int64_t bytes = 0;
     int64_t first_row = 0;
     int64_t rows = 0;
+    bool spans_lines = false;  // Whether a record does.
   };
 
   struct PartIndex {
@@ -139,12 +151,15 @@ class TextReader final : public Reader {
   struct Split {
     std::vector<Record> rows;
     int32_t lines = 0;
+    int32_t records = 0;
   };
 
-  Split SplitRows(std::string_view text) const {
+  Split SplitRows(std::string_view text, bool may_span_lines) const {
     Split split;
-    RecordSplitter splitter(text, parser_->syntax());
-    while (const std::optional<Record> record = splitter.Next()) {
+    Syntax syntax = parser_->syntax();
+    if (!may_span_lines) syntax.quote = '\0';
+    RecordSplitter splitter(text, syntax);
+    for (; const std::optional<Record> record = splitter.Next(); ++split.records) {
       if (parser_->IsRow(record->text)) split.rows.push_back(*record);
     }
     split.lines = splitter.lines();
@@ -156,7 +171,7 @@ class TextReader final : public Reader {
     ASSIGN_OR_RETURN(const std::string_view head,
                      ReadHead(chunker, info_.format, options_.skip_lines.value_or(0)));
     if (part == 0) {
-      ASSIGN_OR_RETURN(parser_, MakeParser(info_.format, head, options_));
+      ASSIGN_OR_RETURN(parser_, MakeParser(info_.format, head, options_, backslashes_));
       style_ = {.syntax = parser_->syntax(),
                 .encoding = stream.encoding,
                 .byte_order_mark = stream.has_mark,
@@ -197,9 +212,12 @@ class TextReader final : public Reader {
 
   Pipeline::Step SurveyChunk(int part, int64_t offset, std::string_view text,
                              const Progress& progress) {
-    const Split split = SplitRows(text);
+    const Syntax& syntax = parser_->syntax();
+    if (!syntax.backslashes && HasBackslashedQuote(text, syntax)) missed_backslashes_ = true;
+    const Split split = SplitRows(text, /*may_span_lines=*/true);
     return [this, part, progress, lines = split.lines, is_utf8 = IsUtf8(text),
-            chunk = Chunk{offset, std::ssize(text), 0, std::ssize(split.rows)},
+            chunk = Chunk{offset, std::ssize(text), 0, std::ssize(split.rows),
+                          split.lines > split.records},
             merge = parser_->Survey(split.rows)] {
       PartIndex& index = parts_[part];
       const absl::Status merged = merge({inputs_[part].name(), index.lines + 1});
@@ -230,7 +248,8 @@ class TextReader final : public Reader {
 
   absl::StatusOr<Batch> Decode(const Chunk& chunk, const BufferPointer& text, const PartScan& scan,
                                const std::shared_ptr<arrow::Schema>& schema) const {
-    auto records = std::make_shared<Records>(text, SplitRows(std::string_view(*text)).rows);
+    auto records =
+        std::make_shared<Records>(text, SplitRows(std::string_view(*text), chunk.spans_lines).rows);
     if (text->size() != chunk.bytes || records->rows.size() != chunk.rows) return ChangedError();
     arrow::ArrayVector arrays;
     if (!scan.columns.empty()) {
@@ -241,6 +260,8 @@ class TextReader final : public Reader {
   }
 
   const ReadOptions options_;
+  const bool backslashes_;
+  std::atomic<bool> missed_backslashes_ = false;
   std::unique_ptr<TextParser> parser_;
   std::vector<PartIndex> parts_;
   // Until the table is settled.
@@ -253,8 +274,16 @@ class TextReader final : public Reader {
 absl::StatusOr<std::unique_ptr<Reader>> OpenTextReader(Format format, std::vector<Input> inputs,
                                                        const ReadOptions& options, ThreadPool& pool,
                                                        const Progress& progress) {
-  auto reader = std::make_unique<TextReader>(format, std::move(inputs), options, pool);
-  RETURN_IF_ERROR(reader->Survey(progress));
+  auto reader = std::make_unique<TextReader>(format, inputs, options, /*backslashes=*/false, pool);
+  const absl::Status status = reader->Survey(progress);
+  if (reader->missed_backslashes() && (status.ok() || absl::IsInvalidArgument(status))) {
+    auto second = std::make_unique<TextReader>(format, std::move(inputs), options,
+                                               /*backslashes=*/true, pool);
+    const absl::Status again = second->Survey(progress);
+    if (again.ok()) return second;
+    if (!absl::IsInvalidArgument(again)) return again;
+  }
+  RETURN_IF_ERROR(status);
   return reader;
 }
 

@@ -1,5 +1,7 @@
 // Seeded properties: a table reads the same however it was saved, and is copied byte for byte.
 
+#include <bit>
+#include <charconv>
 #include <cmath>
 #include <random>
 #include <string>
@@ -140,6 +142,32 @@ TEST(RoundTripTest, AFileOfManyRangesIsCopiedWhole) {
   ASSERT_OK_AND_ASSIGN(const SourcePointer source, OpenPath(folder.Write("in.csv", text)));
   EXPECT_EQ(source->rows(), rows);
   EXPECT_TRUE(Convert(source, "out.csv").value() == text);
+}
+
+TEST(RoundTripTest, BackslashedQuotesMayFirstShowFarDown) {
+  std::string text = "n,note\n";
+  for (int row = 0; row < 300'000; ++row) text += "1,plain\n";
+  for (const std::string cell : {R"(say \"hi\" twice)", R"(say \"hi\", twice)"}) {
+    ASSERT_OK_AND_ASSIGN(const SourcePointer source,
+                         OpenBytes(absl::StrCat(text, "2,\"", cell, "\"\n")));
+    EXPECT_EQ(Show(*ReadAll(*source, {.begin_row = 300'000}).value()),
+              "n:int64 note:string | 2," + absl::StrReplaceAll(cell, {{"\\", ""}}));
+  }
+}
+
+TEST(RoundTripTest, RealsHaveTheBitsThatFromCharsGives) {
+  Dice dice(1);
+  for (int i = 0; i < 200'000; ++i) {
+    std::string text = dice.Pick({"", "-"});
+    for (int left = dice.Below(19); left > 0; --left) text += '0' + dice.Below(10);
+    text.insert(dice.Below(text.size() + 1), dice.Pick({".", ".", ".", "", "e", " "}));
+    double ours = 7;
+    double theirs = 7;
+    const char* const end = text.data() + text.size();
+    ASSERT_TRUE(ReadReal(text.data(), end, ours) == std::from_chars(text.data(), end, theirs))
+        << text;
+    ASSERT_EQ(std::bit_cast<uint64_t>(ours), std::bit_cast<uint64_t>(theirs)) << text;
+  }
 }
 
 TEST(RoundTripTest, WhatLooksLikeAFractionParsesAsOne) {
