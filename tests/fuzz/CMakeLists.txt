@@ -1,0 +1,14 @@
+# libFuzzer programs, which `./dev fuzz` builds and runs. Other builds only compile them.
+function(ballast_fuzzer name)
+  if(BALLAST_SANITIZE MATCHES fuzzer)
+    add_executable(${name} ${name}.cc)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${name}.cc)
+    target_compile_options(${name} PRIVATE -O0)
+  endif()
+  target_link_libraries(${name} PRIVATE ${ARGN})
+endfunction()
+
+ballast_fuzzer(table_fuzzer ballast_io)
+ballast_fuzzer(model_fuzzer ballast_model absl::crc32c)
