@@ -22,6 +22,7 @@ dependencies:
   - libparquet=24
   - liblzma-devel=5.8
   - libsqlite=3
+  - libevent=2.1
   - libhwy=1.4
   - prometheus-cpp=1.3
   - cli11=2.7
