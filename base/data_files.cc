@@ -52,4 +52,18 @@ absl::StatusOr<std::vector<DataFile>> ListDataFiles(const fs::path& path) {
   return files;
 }
 
+absl::Status CheckOutside(const fs::path& path, const fs::path& output) {
+  std::error_code error;
+  if (output.empty() || !fs::is_directory(path, error)) return absl::OkStatus();
+  const fs::path below = fs::relative(fs::absolute(output, error), path, error);
+  // ".." is a hidden name too.
+  if (below.empty() || std::ranges::any_of(below, [](const fs::path& name) {
+        return IsHiddenName(name.native());
+      })) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrCat("the output would become a part of the input ",
+                                                 path.string(), "; put it outside that folder"));
+}
+
 }  // namespace ballast

@@ -24,4 +24,7 @@ bool IsHiddenName(std::string_view name);
 // order whichever of them opens it.
 absl::StatusOr<std::vector<DataFile>> ListDataFiles(const std::filesystem::path& path);
 
+// InvalidArgument if a file written at `output` would be a part of the folder at `path`.
+absl::Status CheckOutside(const std::filesystem::path& path, const std::filesystem::path& output);
+
 }  // namespace ballast

@@ -154,7 +154,7 @@ absl::Status CheckSource(const std::string& name, const std::string& output) {
     return absl::InvalidArgumentError(absl::StrCat("the output would replace the input ",
                                                    file.path.string(), "; give it a new name"));
   }
-  return absl::OkStatus();
+  return output == kStandardStream || IsUri(output) ? absl::OkStatus() : CheckOutside(name, output);
 }
 
 absl::StatusOr<v1::Job> RunQuietly(const Arguments& arguments, const Sequel& sequel) {

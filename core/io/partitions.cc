@@ -1,6 +1,7 @@
 #include "core/io/partitions.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -44,7 +45,10 @@ absl::StatusOr<std::shared_ptr<arrow::Array>> MakeColumn(const std::vector<Parti
   bool has_codes = false;
   for (const Partition& partition : partitions) {
     const std::string& value = partition.values[key];
-    has_codes |= HasLeadingZero(value);
+    const std::optional<Number> number = ParsePlainNumber(value);
+    const bool is_number =
+        number && number->kind != Number::Kind::kLongInteger && !HasLeadingZero(value);
+    has_codes |= !is_number && value != kNullValue;
     RETURN_IF_ERROR(FromArrow(value == kNullValue ? builder.AppendNull() : builder.Append(value)));
   }
   ASSIGN_OR_RETURN(std::shared_ptr<arrow::Array> text, FromArrow(builder.Finish()));

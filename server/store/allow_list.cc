@@ -132,7 +132,10 @@ absl::StatusOr<fs::path> AllowList::ForWriting(const fs::path& path) const {
 absl::StatusOr<io::ObjectUri> AllowList::ForObjects(std::string_view uri) const {
   ASSIGN_OR_RETURN(io::ObjectUri objects, io::ObjectUri::Parse(uri));
   for (const io::ObjectUri& prefix : prefixes_) {
-    if (prefix.Contains(objects)) return objects;
+    if (!prefix.Contains(objects)) continue;
+    // "team/" does not allow an object that is called "team".
+    objects.is_prefix |= prefix.is_prefix && prefix.path == objects.path;
+    return objects;
   }
   return Outside(objects.ToString());
 }

@@ -13,6 +13,7 @@
 
 #include "base/arithmetic.h"
 #include "base/buffer.h"
+#include "base/data_files.h"
 #include "base/file_descriptor.h"
 #include "base/status_macros.h"
 #include "core/io/input.h"
@@ -123,7 +124,9 @@ absl::Status InputFiles::CheckSpared(const std::string& output) const {
     return absl::InvalidArgumentError(
         absl::StrCat("the output would replace the input ", part.name, "; give it a new name"));
   }
-  return absl::OkStatus();
+  if (allowed_ == nullptr || io::ObjectUri::HasScheme(output)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const fs::path named, PathOfUri(uri_));
+  return CheckOutside(named, output);
 }
 
 absl::StatusOr<InputFiles> InputFiles::Current() const {

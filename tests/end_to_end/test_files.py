@@ -175,3 +175,10 @@ class TestSpecialFiles:
         job = remote.json("oversample", source, "-o", target)
         assert job["spec"]["input"]["uri"] == source
         assert (daemon.allowed / "out.csv").read_bytes() == expected
+
+
+def test_an_output_may_not_join_the_input_folder(ballast):
+    (ballast.folder / "parts").mkdir()
+    (ballast.folder / "parts/in.csv").write_text("x,y\n1,a\n2,a\n3,b\n")
+    assert "part of the input" in ballast.refuses("oversample", "parts", "-o", "parts/out.csv")
+    ballast.run("oversample", "parts", "-o", "parts/_out.csv")

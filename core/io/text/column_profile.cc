@@ -64,12 +64,14 @@ void ColumnProfile::Reading::Add(const std::optional<Number>& number, std::strin
                                  int32_t line) {
   if (!number) return misfit.Note(cell, line);
   has_reals |= number->kind == Number::Kind::kReal;
+  has_marks = has_marks || cell.find_first_of(".,") != std::string_view::npos;
   has_long_integers |= number->kind == Number::Kind::kLongInteger;
 }
 
 void ColumnProfile::Reading::Merge(const Reading& later, const Place& place) {
   misfit.Merge(later.misfit, place);
   has_reals |= later.has_reals;
+  has_marks |= later.has_marks;
   has_long_integers |= later.has_long_integers;
 }
 
@@ -104,7 +106,7 @@ bool ColumnProfile::AddNumber(std::string_view text, int32_t line, const Missing
   if (marks.is_stated() && marks.Classify(text) != MissingMarks::Kind::kValue) return false;
   // Most cells can tell nothing that those above them have not, so they need no value.
   const bool is_fraction = IsPlainFraction(text);
-  if (is_fraction && point_.has_reals && !comma_.fits()) {
+  if (is_fraction && point_.has_reals && point_.has_marks && !comma_.fits()) {
     ++numbers_;
     return true;
   }
@@ -136,6 +138,8 @@ void ColumnProfile::AddText(std::string_view text, int32_t line) {
   first_text_.Note(text, line);
   all_texts_are_dates_ = all_texts_are_dates_ && LooksLikeDate(text);
   all_texts_have_units_ = all_texts_have_units_ && IsNumberWithUnit(text);
+  all_texts_are_initials_ =
+      all_texts_are_initials_ && text.size() == 2 && std::ranges::all_of(text, absl::ascii_isupper);
 }
 
 void ColumnProfile::Merge(const ColumnProfile& later, const Place& place) {
@@ -150,6 +154,7 @@ void ColumnProfile::Merge(const ColumnProfile& later, const Place& place) {
   has_plain_integers_ |= later.has_plain_integers_;
   all_texts_are_dates_ &= later.all_texts_are_dates_;
   all_texts_have_units_ &= later.all_texts_have_units_;
+  all_texts_are_initials_ &= later.all_texts_are_initials_;
   if (quote_ == '\0') quote_ = later.quote_;
   has_bare_values_ |= later.has_bare_values_;
   has_bare_marks_ |= later.has_bare_marks_;
@@ -166,10 +171,13 @@ std::optional<char> ColumnProfile::evident_decimal() const {
 absl::StatusOr<char> ColumnProfile::ChooseDecimal(const Context& context) const {
   if (context.decimal) return *context.decimal;
   if (point_.fits() != comma_.fits()) return point_.fits() ? '.' : ',';
-  if (context.usual_decimal) return *context.usual_decimal;
+  // Between commas, a quoted "1,4" elsewhere may be a list, so it says nothing of a bare 1.250.
+  const bool is_contested = context.usual_decimal == ',' && context.delimiter == ',' &&
+                            texts_ == 0 && point_.fits() && absl::StrContains(ambiguous_.text, '.');
+  if (context.usual_decimal && !is_contested) return *context.usual_decimal;
   const bool matters = texts_ == 0 && point_.fits() && !ambiguous_.text.empty();
   // Semicolons are the delimiter of the countries that write a decimal comma.
-  const bool is_in_doubt = context.delimiter == ';' ||
+  const bool is_in_doubt = is_contested || context.delimiter == ';' ||
                            (context.delimiter != ',' && absl::StrContains(ambiguous_.text, ','));
   if (!matters || !is_in_doubt) return '.';
   return absl::InvalidArgumentError(absl::StrCat(
@@ -186,6 +194,11 @@ ColumnRule::Type ColumnProfile::SettleText(const Context& context, const Example
                                     " is read as text, not numbers, because of ",
                                     Quoted(cause.text),
                                     "; mend such cells, or name them with --missing-value"));
+  }
+  if (texts_ > 0 && all_texts_are_initials_ && first_mark_ == "NA") {
+    warnings.push_back(absl::StrCat("NA in column ", Quoted(context.column.name),
+                                    " is read as missing; if it is a code like ",
+                                    Quoted(first_text_.text), ", pass --missing-value ''"));
   }
   return ColumnRule::Type::kText;
 }
@@ -212,7 +225,8 @@ absl::StatusOr<ColumnRule> ColumnProfile::Settle(const Context& context,
                                                    Quoted(context.column.name), " requires"));
   }
   // As numbers, codes would lose their leading zeros or their last digits.
-  const bool is_code = (has_codes_ || reading.has_long_integers) && !reading.has_reals;
+  const bool is_code =
+      (has_codes_ && !reading.has_marks) || (reading.has_long_integers && !reading.has_reals);
   if (declared == Declared::kNothing && (!misfit.text.empty() || is_code)) {
     rule.type = SettleText(context, misfit, warnings);
     return rule;

@@ -88,6 +88,7 @@ class ColumnProfile {
 
     Example misfit;
     bool has_reals = false;
+    bool has_marks = false;  // Unlike 1E234, which may well be a code.
     bool has_long_integers = false;
   };
 
@@ -108,6 +109,7 @@ class ColumnProfile {
   bool has_plain_integers_ = false;
   bool all_texts_are_dates_ = true;
   bool all_texts_have_units_ = true;
+  bool all_texts_are_initials_ = true;  // Such as EU.
 
   char quote_ = '\0';
   bool has_bare_values_ = false;

@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
@@ -76,6 +77,14 @@ bool IsTotal(std::string_view cell) {
          absl::EqualsIgnoreCase(cell, "grand total");
 }
 
+// Whether each line within the cell has a row's delimiters, as between two stray quotes.
+bool SwallowsRows(const Cell& cell, const Layout& layout) {
+  const int64_t breaks = std::ranges::count(cell.text, layout.syntax.line_break);
+  const int64_t per_row = std::ssize(layout.columns) - 1;
+  return breaks > 0 && per_row > 0 &&
+         std::ranges::count(cell.text, layout.syntax.delimiter) == breaks * per_row;
+}
+
 class DelimitedParser final : public TextParser {
  public:
   DelimitedParser(Layout layout, const ReadOptions& options)
@@ -113,17 +122,24 @@ class DelimitedParser final : public TextParser {
 
   bool IsRow(std::string_view record) const override {
     if (syntax().weka) return !absl::StripAsciiWhitespace(WithoutComment(record)).empty();
-    // Files that were joined repeat their header.
+    // Files that were joined repeat their header, and their byte-order mark.
+    absl::ConsumePrefix(&record, kByteOrderMark);
     return !IsEmptyRecord(record, syntax()) && record != layout_.header && record != kCodeFence;
   }
 
   Merge Survey(std::span<const Record> rows) override {
     std::vector<ColumnProfile> profiles(layout_.columns.size());
     RowSplitter splitter(layout_);
+    std::optional<int32_t> stray;
+    const auto swallows = [this](const Cell& cell) { return SwallowsRows(cell, layout_); };
     for (const Record& row : rows) {
       if (absl::Status status = splitter.Split(row.text); !status.ok()) {
         return
             [status, at = row.line](const Place& place) { return Within(place.Line(at), status); };
+      }
+      if (!stray && absl::StrContains(row.text, syntax().line_break) &&
+          std::ranges::any_of(splitter.cells(), swallows)) {
+        stray = row.line;
       }
       for (size_t i = 0; i < profiles.size(); ++i) {
         profiles[i].Add(splitter.cells()[i], row.line, layout_.columns[i].declared, marks_);
@@ -131,8 +147,10 @@ class DelimitedParser final : public TextParser {
     }
     std::optional<int32_t> total;
     if (!rows.empty() && IsTotal(splitter.cells()[0].text)) total = rows.back().line;
-    return [this, profiles = std::move(profiles), total, empty = rows.empty()](const Place& place) {
+    return [this, profiles = std::move(profiles), total, stray,
+            empty = rows.empty()](const Place& place) {
       for (size_t i = 0; i < profiles.size(); ++i) profiles_[i].Merge(profiles[i], place);
+      if (stray && stray_quote_.empty()) stray_quote_ = place.PartAndLine(*stray);
       if (!empty) totals_row_ = total ? place.PartAndLine(*total) : "";
       return absl::OkStatus();
     };
@@ -144,6 +162,11 @@ class DelimitedParser final : public TextParser {
     std::vector<std::string> warnings = layout_.warnings;
     if (!totals_row_.empty()) {
       warnings.push_back(totals_row_ + " looks like totals, but is read as a row; delete it if so");
+    }
+    if (!stray_quote_.empty()) {
+      warnings.push_back(
+          stray_quote_ +
+          ": a quoted cell takes in lines that look like rows; if they are, pass --quote none");
     }
     const std::optional<char> decimal = syntax().weka ? '.' : options_.decimal;
     const std::optional<char> usual_decimal = UsualDecimal();
@@ -242,6 +265,7 @@ class DelimitedParser final : public TextParser {
   // Until the table is settled.
   std::vector<ColumnProfile> profiles_;
   std::string totals_row_;
+  std::string stray_quote_;
   // From then on.
   std::vector<ColumnRule> rules_;
 };

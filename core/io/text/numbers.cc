@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <string>
 
 #include "absl/strings/ascii.h"
@@ -101,7 +102,8 @@ std::optional<Number> ParsePlainNumber(std::string_view text) {
   Number number;
   const auto whole = std::from_chars(begin, end, number.integer);
   if (whole.ptr == end && whole.ec == std::errc()) {
-    return Number{Number::Kind::kInteger, static_cast<double>(number.integer), number.integer};
+    const double value = std::copysign(number.integer, text.front() == '-' ? -1.0 : 1.0);
+    return Number{Number::Kind::kInteger, value, number.integer};
   }
   if (whole.ptr == end) number.kind = Number::Kind::kLongInteger;
   const auto real = std::from_chars(begin, end, number.value);

@@ -45,6 +45,7 @@ TEST(AllowedObjectsTest, AreWholeNamesBelowAPrefixOnceDotsAreResolved) {
                           "s3://lake/tea*", "s3://lake-2/team/a", "abfs://lake/team/a"}) {
     EXPECT_THAT(list.ForObjects(uri), IsError(StatusCode::kPermissionDenied, "--allow")) << uri;
   }
+  EXPECT_TRUE(list.ForObjects("s3://lake/team").value().is_prefix);
   EXPECT_THAT(list.ForReading("/"), IsError(StatusCode::kPermissionDenied, "--allow"));
   EXPECT_THAT(AllowList::Create({"s3://lake/*"}), IsError(StatusCode::kInvalidArgument, "glob"));
 }

@@ -1,0 +1,59 @@
+// Text that could be misread without anyone noticing.
+
+#include <cmath>
+#include <string>
+
+#include "core/io/text/numbers.h"
+#include "tests/core/io/tables.h"
+#include "tests/support/files.h"
+#include "tests/support/status.h"
+
+namespace ballast::io {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+TEST(DoubtfulTextTest, AQuotedListDoesNotMakeThousandsOfDecimals) {
+  const std::string text = "x,tags\n1.250,\"1,4\"\n2.500,\"2,7\"\n";
+  EXPECT_THAT(OpenBytes(text), IsError(absl::StatusCode::kInvalidArgument, "--decimal"));
+  EXPECT_EQ(Show(OpenBytes(text, "in.csv", {.decimal = '.'})),
+            "x:double tags:string | 1.25,1,4 | 2.5,2,7");
+}
+
+TEST(DoubtfulTextTest, WarnsOfQuotesThatSwallowRows) {
+  const std::string text = "n,note,y\n1,a,0\n2,\"open,0\n3,b,1\n4,end\",1\n";
+  EXPECT_THAT(OpenBytes(text).value()->warnings(), ElementsAre(HasSubstr("line 3: a quoted cell")));
+  EXPECT_EQ(OpenBytes(text, "in.csv", {.quote = '\0'}).value()->rows(), 4);
+  EXPECT_THAT(OpenBytes("n,note,y\n1,\"up,\ndown\",0\n").value()->warnings(), IsEmpty());
+}
+
+TEST(DoubtfulTextTest, WarnsOfNaAmongCodes) {
+  const std::string text = "n,region\n1,EU\n2,NA\n3,AS\n";
+  EXPECT_THAT(OpenBytes(text).value()->warnings(), ElementsAre(HasSubstr("NA in column 'region'")));
+  EXPECT_EQ(Show(OpenBytes(text, "in.csv", {.missing_values = {""}})),
+            "n:int64 region:string | 1,EU | 2,NA | 3,AS");
+}
+
+TEST(DoubtfulTextTest, CodesStayCodes) {
+  EXPECT_EQ(Show(OpenBytes("zip,y\n02134,0\n1E234,1\n")), "zip:string y:int64 | 02134,0 | 1E234,1");
+  for (const std::string code : {"0x1F", "12345678901234567890"}) {
+    const ScratchFolder folder;
+    folder.Write("k=" + code + "/a.csv", "x\n1\n");
+    folder.Write("k=31/a.csv", "x\n2\n");
+    EXPECT_EQ(Show(OpenPath(folder.path())), "x:int64 k:string | 1," + code + " | 2,31");
+  }
+}
+
+TEST(DoubtfulTextTest, JoinedFilesMayRepeatTheirByteOrderMark) {
+  const std::string file = "\xef\xbb\xbfx,y\n1,2\n3,4\n";
+  EXPECT_EQ(Show(OpenBytes(file + file)), "x:int64 y:int64 | 1,2 | 3,4 | 1,2 | 3,4");
+}
+
+TEST(DoubtfulTextTest, ZeroKeepsItsSign) {
+  EXPECT_TRUE(std::signbit(ParsePlainNumber("-0").value_or(Number()).value));
+}
+
+}  // namespace
+}  // namespace ballast::io
