@@ -25,6 +25,7 @@ dependencies:
   - pandas=3
   - scikit-learn=1.8
   - imbalanced-learn=0.14
+  - onnxruntime=1.24=*cpu
   - pyspark=4.1
   - openjdk=21
   - grpcio-status=1.78

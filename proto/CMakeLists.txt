@@ -40,5 +40,6 @@ endfunction()
 # The model file, which core reads and writes. It needs no gRPC.
 ballast_proto_library(ballast_model_proto MESSAGES model LINK protobuf::libprotobuf)
 
-ballast_proto_library(ballast_proto MESSAGES data dataset inspect job oversample server_info svm
+ballast_proto_library(ballast_proto
+                      MESSAGES data dataset evaluate inspect job oversample server_info svm
                       SERVICES service LINK protobuf::libprotobuf gRPC::grpc++)

@@ -10,6 +10,7 @@ namespace ballast::cli {
 void AddOversampleCommand(const Command& parent, Arguments& arguments);
 void AddTrainCommand(const Command& parent, Arguments& arguments);
 void AddPredictCommand(const Command& parent, Arguments& arguments);
+void AddEvaluateCommand(const Command& parent, Arguments& arguments);
 void AddExportCommand(const Command& parent, Arguments& arguments);
 void AddInspectCommand(const Command& parent, Arguments& arguments);
 void AddDevicesCommand(const Command& parent, Arguments& arguments);

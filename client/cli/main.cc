@@ -47,6 +47,7 @@ absl::Status Run(int argc, const char* const* argv) try {
   AddOversampleCommand(root, arguments);
   AddTrainCommand(root, arguments);
   AddPredictCommand(root, arguments);
+  AddEvaluateCommand(root, arguments);
   AddExportCommand(root, arguments);
   AddInspectCommand(root, arguments);
   AddDevicesCommand(root, arguments);

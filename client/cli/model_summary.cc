@@ -1,6 +1,7 @@
 #include "client/cli/model_summary.h"
 
 #include <string>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -14,6 +15,23 @@ namespace {
 using absl::StrCat;
 
 using Options = v1::TrainOptions;
+
+// A wider confusion matrix is left to --json.
+constexpr int kMostConfusedShown = 10;
+constexpr std::pair<const char*, const char*> kMeasures[] = {
+    {"roc_auc", "ROC AUC"},
+    {"average_precision", "Average precision"},
+    {"balanced_accuracy", "Balanced accuracy"},
+    {"precision", "Precision"},
+    {"recall", "Recall"},
+    {"f1", "F1"},
+    {"g_mean", "G-mean"},
+    {"mcc", "MCC"},
+    {"accuracy", "Accuracy"},
+    {"mean_squared_error", "Mean squared error"},
+    {"root_mean_squared_error", "Its root"},
+    {"mean_absolute_error", "Mean absolute error"},
+    {"r2", "R squared"}};
 
 std::string DescribeKernel(const Options& options) {
   const Options::Type type = options.type();
@@ -108,11 +126,39 @@ void DescribePredict(const v1::PredictSummary& summary, Page& page) {
       });
 }
 
+std::string ConfusionTable(const v1::EvaluateSummary& summary) {
+  const auto& classes = summary.classes();
+  const int predicted = classes[0].predicted_as_size();
+  const int shown = predicted <= kMostConfusedShown ? predicted : 0;
+  auto named = classes;
+  if (named.rbegin()->label().empty()) named.rbegin()->set_label("(others)");
+  Cells headings = {"Rows"};
+  for (int i = 0; i < shown; ++i) headings.push_back("as " + classes[i].label());
+  return ClassTable(named, headings, [&](const auto& one) {
+    Cells row = {FormatCount(one.rows())};
+    for (int i = 0; i < shown; ++i) row.push_back(FormatCount(one.predicted_as(i)));
+    return row;
+  });
+}
+
+void DescribeEvaluation(const v1::EvaluateSummary& summary, Page& page) {
+  page.headline = "Evaluated " + FormatCount(summary.rows(), "row");
+  if (!summary.classes().empty()) page.classes = ConfusionTable(summary);
+  if (!summary.positive().empty()) page.facts.Add({"Positive class", summary.positive()});
+  for (const auto& [name, title] : kMeasures) {
+    const auto found = summary.metrics().find(name);
+    if (found == summary.metrics().end()) continue;
+    page.facts.Add({title, summary.classes().empty() ? StrCat(found->second)
+                                                     : absl::StrFormat("%.4f", found->second)});
+  }
+}
+
 }  // namespace
 
 void DescribeModelJob(const v1::Job& job, Page& page) {
   if (job.has_train()) DescribeTrain(job, page);
   if (job.has_predict()) DescribePredict(job.predict(), page);
+  if (job.has_evaluate()) DescribeEvaluation(job.evaluate(), page);
   if (job.has_scale()) page.headline = "Scaled " + FormatCount(job.scale().rows(), "row");
   if (job.has_export_()) {
     page.headline = StrCat("Exported a model of ",

@@ -30,6 +30,7 @@ constexpr char kStandardInputName[] = "standard input";
 // Where the spec takes `arguments.model`, if it does.
 v1::ModelSource* ModelSourceOf(v1::JobSpec& spec, const Arguments& arguments) {
   if (spec.has_predict()) return spec.mutable_predict()->mutable_model();
+  if (spec.has_evaluate()) return spec.mutable_evaluate()->mutable_model();
   if (spec.has_export_()) return spec.mutable_export_()->mutable_model();
   if (spec.has_scale() && !arguments.model.empty()) return spec.mutable_scale()->mutable_ranges();
   return nullptr;
@@ -52,7 +53,8 @@ absl::Status CheckArguments(const Arguments& arguments) {
     return absl::InvalidArgumentError(
         "--detach needs --server, since a private daemon ends with its command");
   }
-  if (arguments.output.empty() && !arguments.detach && !arguments.spec.has_inspect()) {
+  const bool only_reports = arguments.spec.has_inspect() || arguments.spec.has_evaluate();
+  if (arguments.output.empty() && !arguments.detach && !only_reports) {
     return absl::InvalidArgumentError("name the output with -o; - is standard output");
   }
   return CheckSources(arguments);

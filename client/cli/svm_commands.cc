@@ -26,11 +26,19 @@ EXAMPLES:
   ballast predict churn.model customers.csv -o predictions.csv --probability
   ballast predict churn.model held_out.csv -o /dev/null)";
 
+constexpr char kEvaluateFooter[] =
+    R"(IN must have the model's label column, and rows that neither training nor oversampling has seen.
+
+EXAMPLES:
+  ballast evaluate churn.model held_out.csv
+  ballast evaluate churn.model held_out.csv --positive Yes --json | jq .evaluate.metrics)";
+
 constexpr char kExportFooter[] =
     R"(LIBSVM's format holds no scaling and no categories, and only whole numbers as classes. The format
 libsvm-ranges is a model's scaling alone, as a file for `svm-scale -r`.
 
 EXAMPLES:
+  ballast export churn.model --format onnx -o churn.onnx
   ballast export a9a.model --format libsvm -o a9a.libsvm.model
   ballast export table.model --format libsvm --bare -o table.libsvm.model
   ballast export table.model --format libsvm-ranges -o table.ranges)";
@@ -167,6 +175,21 @@ void AddPredictCommand(const Command& parent, Arguments& arguments) {
   AddJobFlags(command, arguments);
 }
 
+void AddEvaluateCommand(const Command& parent, Arguments& arguments) {
+  const auto options = std::make_shared<v1::EvaluateOptions>();
+  const Command command =
+      parent.Add("evaluate", "Measure a model on labelled rows", [&arguments, options] {
+        *arguments.spec.mutable_evaluate() = *options;
+        return RunJob(arguments);
+      });
+  command.Footer(kEvaluateFooter);
+  command.Argument("MODEL", kModelHelp, arguments.model);
+  AddInputFlags(command, arguments);
+  command.Text({"--positive", "LABEL", "Of two classes, the one looked for (default: the smaller)"},
+               [options](const std::string& label) { options->set_positive(label); });
+  AddJobFlags(command, arguments);
+}
+
 void AddExportCommand(const Command& parent, Arguments& arguments) {
   const auto options = std::make_shared<v1::ExportOptions>();
   const Command command =
@@ -182,6 +205,7 @@ void AddExportCommand(const Command& parent, Arguments& arguments) {
   command.Choice<v1::ModelFormat>(
       {"--format", "FORMAT", "The format of FILE"},
       {{"libsvm", v1::MODEL_FORMAT_LIBSVM},
+       {"onnx", v1::MODEL_FORMAT_ONNX},
        {"libsvm-ranges", v1::MODEL_FORMAT_LIBSVM_RANGES},
        {"ballast", v1::MODEL_FORMAT_BALLAST}},
       [options](v1::ModelFormat format) { options->set_format(format); });

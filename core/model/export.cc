@@ -9,6 +9,7 @@
 #include "core/model/libsvm/model_text.h"
 #include "core/model/libsvm/ranges.h"
 #include "core/model/model_file.h"
+#include "core/model/onnx/export.h"
 
 namespace ballast::model {
 
@@ -24,6 +25,7 @@ absl::Status CheckHolds(Format format, const Model& model) {
 absl::StatusOr<std::string> Export(const Model& model, const ExportOptions& options,
                                    Runtime& runtime) {
   if (options.format == Format::kBallast) return SerializeModel(model);
+  if (options.format == Format::kOnnx) return SerializeOnnx(model, runtime);
   if (options.format == Format::kLibsvmRanges) {
     ASSIGN_OR_RETURN(const Ranges ranges, RangesOf(model));
     return SerializeRanges(ranges);

@@ -15,6 +15,7 @@ enum class Format {
   kBallast,
   kLibsvm,
   kLibsvmRanges,  // The scaling alone.
+  kOnnx,
 };
 
 struct ExportOptions {

@@ -66,7 +66,7 @@ int64_t BlockBytes(const Runtime& runtime) {
 absl::Status ReserveMemory(const Model& model, const PredictOptions& options, int64_t rows,
                            Runtime& runtime) {
   const int64_t memory_limit = runtime.host_memory_limit();
-  const int64_t columns = 1 + ProbabilityColumns(model, options) +
+  const int64_t columns = 1 + options.keep_labels + ProbabilityColumns(model, options) +
                           (options.decision_values ? model.machine.decision_count() : 0);
   const double bytes = static_cast<double>(rows) * columns * sizeof(double);
   if (2 * bytes <= memory_limit) {
@@ -175,6 +175,7 @@ class Predictor {
       }
       for (int64_t i = 0; i < rows.size(); ++i) {
         result_.scores.AddEstimate(verdicts.estimates[i], labels[i]);
+        if (options_.keep_labels) result_.actual_numbers.push_back(labels[i]);
       }
       return absl::OkStatus();
     }
@@ -185,6 +186,9 @@ class Predictor {
     }
     for (int64_t i = 0; i < rows.size(); ++i) {
       result_.scores.AddClass(verdicts.classes[i], actual[i]);
+      if (!options_.keep_labels) continue;
+      result_.row_classes.push_back(verdicts.classes[i]);
+      result_.actual_classes.push_back(actual[i]);
     }
     return absl::OkStatus();
   }

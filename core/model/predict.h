@@ -26,6 +26,11 @@ struct PredictResult {
   // probabilities and decision values. Its metadata is for WritePredictions.
   std::shared_ptr<arrow::Table> table;
   Scores scores;
+  // These are filled for `keep_labels`. Each row has its predicted class and its own, which may be
+  // table::kMissing or table::kUnseen; or for regression its own number, or NaN.
+  std::vector<int32_t> row_classes;
+  std::vector<int32_t> actual_classes;
+  std::vector<double> actual_numbers;
 };
 
 // FailedPrecondition if they ask for what the model lacks.

@@ -85,8 +85,9 @@ absl::Status Validate(const TrainOptions& options) {
     return absl::InvalidArgumentError(
         "class weights are for c-svc alone; with another type, weigh the rows with --weight");
   }
-  if (options.format == Format::kLibsvmRanges) {
-    return absl::InvalidArgumentError("training makes a model; export that for a file of ranges");
+  if (options.format != Format::kBallast && options.format != Format::kLibsvm) {
+    return absl::InvalidArgumentError(
+        "training makes a model in Ballast's format or LIBSVM's; export that for any other");
   }
   if (options.kernel == svm::KernelKind::kPrecomputed &&
       options.scaling.value_or(table::Scaling::kNone) != table::Scaling::kNone) {

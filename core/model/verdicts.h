@@ -21,6 +21,8 @@ struct PredictOptions {
   // Adds a float64 column `probability_A` for each class, before any decision values, and has a
   // classifier predict the likeliest. Regression adds none.
   bool probability = false;
+  // Returns each row's own label too.
+  bool keep_labels = false;
 };
 
 // Each of these is row-major, and empty unless it applies.

@@ -1,5 +1,9 @@
 #include "server/service/model_findings.h"
 
+#include <algorithm>
+#include <numeric>
+#include <span>
+
 #include "server/jobs/wire_text.h"
 #include "server/service/listing.h"
 #include "server/service/model_options.h"
@@ -9,6 +13,8 @@ namespace ballast::server {
 namespace {
 
 constexpr int64_t kMaxListedPairs = 10'000;
+constexpr int kMaxConfusedClasses = 100;
+constexpr int kCurvePoints = 1000;
 
 void AddClass(const model::TrainedClass& trained, v1::TrainSummary& wire) {
   v1::TrainSummary::Class& added = *wire.add_classes();
@@ -65,6 +71,21 @@ v1::PredictSummary Summarize(const model::Scores& scores, const model::Model& mo
   return wire;
 }
 
+// Keeps the points that are a step apart along the ROC curve, and the last.
+void AddCurve(std::span<const evaluate::CurvePoint> curve, v1::EvaluateSummary& wire) {
+  double kept = -1;
+  for (const evaluate::CurvePoint& point : curve) {
+    const double along = point.true_positives / std::max<double>(curve.back().true_positives, 1) +
+                         point.false_positives / std::max<double>(curve.back().false_positives, 1);
+    if (along - kept < 2.0 / kCurvePoints && &point != &curve.back()) continue;
+    kept = along;
+    v1::EvaluateSummary::CurvePoint& added = *wire.add_curve();
+    added.set_threshold(point.threshold);
+    added.set_true_positives(point.true_positives);
+    added.set_false_positives(point.false_positives);
+  }
+}
+
 }  // namespace
 
 v1::Job Findings(const model::TrainResult& result, int64_t model_bytes) {
@@ -103,6 +124,29 @@ v1::Job Findings(const model::TrainResult& result, int64_t model_bytes) {
 v1::Job Findings(const model::PredictResult& result, const model::Model& model) {
   v1::Job job;
   *job.mutable_predict() = Summarize(result.scores, model);
+  return job;
+}
+
+v1::Job Findings(const model::Evaluation& result, const model::Model& model) {
+  v1::Job job;
+  v1::EvaluateSummary& wire = *job.mutable_evaluate();
+  wire.set_rows(result.rows);
+  wire.mutable_metrics()->insert(result.measures.begin(), result.measures.end());
+  if (result.positive) wire.set_positive(WireText(model.classes[*result.positive]));
+  const int known = model.classes.size();
+  for (int index = 0; index < std::ssize(result.confusion); ++index) {
+    const std::vector<int64_t>& counts = result.confusion[index];
+    const int64_t rows = std::reduce(counts.begin(), counts.end());
+    if (index == known && rows == 0) break;
+    v1::EvaluateSummary::Class& added = *wire.add_classes();
+    if (index < known) added.set_label(WireText(model.classes[index]));
+    added.set_rows(rows);
+    if (known > kMaxConfusedClasses) continue;
+    added.mutable_predicted_as()->Assign(counts.begin(), counts.begin() + known);
+  }
+  Shorten(*wire.mutable_classes());
+  AddCurve(result.curve, wire);
+  job.mutable_spec()->mutable_evaluate()->set_positive(wire.positive());
   return job;
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "ballast/v1/job.pb.h"
+#include "core/model/evaluate.h"
 #include "core/model/libsvm/scale.h"
 #include "core/model/predict.h"
 #include "core/model/train.h"
@@ -13,6 +14,7 @@ namespace ballast::server {
 
 v1::Job Findings(const model::TrainResult& result, int64_t model_bytes);
 v1::Job Findings(const model::PredictResult& result, const model::Model& model);
+v1::Job Findings(const model::Evaluation& result, const model::Model& model);
 v1::Job Findings(const model::ScaledRows& scaled);
 
 }  // namespace ballast::server

@@ -23,7 +23,8 @@ constexpr Pair<v1::TrainOptions::Type, svm::Type> kTypes[] = {
 constexpr Pair<v1::ModelFormat, model::Format> kModelFormats[] = {
     {v1::MODEL_FORMAT_BALLAST, model::Format::kBallast},
     {v1::MODEL_FORMAT_LIBSVM, model::Format::kLibsvm},
-    {v1::MODEL_FORMAT_LIBSVM_RANGES, model::Format::kLibsvmRanges}};
+    {v1::MODEL_FORMAT_LIBSVM_RANGES, model::Format::kLibsvmRanges},
+    {v1::MODEL_FORMAT_ONNX, model::Format::kOnnx}};
 
 absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
   model::TrainOptions options;

@@ -81,6 +81,30 @@ class PredictTask final : public TableTask {
   const InputFiles model_;
 };
 
+class EvaluateTask final : public TableTask {
+ public:
+  EvaluateTask(v1::JobSpec spec, JobFiles files, InputFiles model)
+      : TableTask(std::move(spec), std::move(files)), model_(std::move(model)) {}
+
+ private:
+  model::EvaluateOptions options() const { return {.positive = spec().evaluate().positive()}; }
+
+  absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) override {
+    ASSIGN_OR_RETURN(const model::Model model, Load(model_, model::ParseModel, runtime));
+    ASSIGN_OR_RETURN(const model::Evaluation evaluation,
+                     model::Evaluate(model, *source, options(), runtime));
+    return Result{.findings = Findings(evaluation, model)};
+  }
+
+  absl::StatusOr<v1::Job> Check(const io::Source& /*source*/, Runtime& runtime) override {
+    ASSIGN_OR_RETURN(const model::Model model, Load(model_, model::ParseModel, runtime));
+    RETURN_IF_ERROR(model::NamedPositive(model, options()).status());
+    return v1::Job();
+  }
+
+  const InputFiles model_;
+};
+
 class ScaleTask final : public TableTask {
  public:
   ScaleTask(v1::JobSpec spec, JobFiles files, model::ScaleOptions options,
@@ -202,6 +226,13 @@ absl::StatusOr<std::unique_ptr<Task>> MakePredictTask(v1::JobSpec spec, JobFiles
   ASSIGN_OR_RETURN(InputFiles model, TakeModel(*spec.mutable_predict()->mutable_model(), storage));
   RETURN_IF_ERROR(model.CheckSpared(files.output_path()));
   return std::make_unique<PredictTask>(std::move(spec), std::move(files), std::move(model));
+}
+
+absl::StatusOr<std::unique_ptr<Task>> MakeEvaluateTask(v1::JobSpec spec, JobFiles files,
+                                                       const Storage& storage) {
+  if (files.has_output()) return absl::InvalidArgumentError("an evaluation takes no output");
+  ASSIGN_OR_RETURN(InputFiles model, TakeModel(*spec.mutable_evaluate()->mutable_model(), storage));
+  return std::make_unique<EvaluateTask>(std::move(spec), std::move(files), std::move(model));
 }
 
 absl::StatusOr<std::unique_ptr<Task>> MakeScaleTask(v1::JobSpec spec, JobFiles files,

@@ -68,6 +68,8 @@ absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const Storage
       return MakeScaleTask(std::move(spec), std::move(files), storage);
     case v1::JobSpec::kPredict:
       return MakePredictTask(std::move(spec), std::move(files), storage);
+    case v1::JobSpec::kEvaluate:
+      return MakeEvaluateTask(std::move(spec), std::move(files), storage);
     case v1::JobSpec::kInspect:
       return MakeInspectTask(std::move(spec), std::move(files));
     case v1::JobSpec::kExport:

@@ -1,0 +1,1 @@
+ballast_library(ballast_evaluate PUBLIC ballast_base)

@@ -1,0 +1,53 @@
+// How good predictions are. docs/evaluate.md defines each measure.
+//
+// Classes are indices from 0. Spans that are passed together have one entry for each row.
+
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace ballast::evaluate {
+
+// By name. A measure that the rows leave undefined is absent.
+using Measures = std::map<std::string, double>;
+
+// Rows by actual class, then predicted class.
+using Confusion = std::vector<std::vector<int64_t>>;
+
+Confusion Confuse(std::span<const int32_t> actual, std::span<const int32_t> predicted,
+                  int class_count);
+
+// accuracy, balanced_accuracy, g_mean and mcc; and precision, recall and f1, which are the positive
+// class's or else the means over the classes.
+Measures MeasureClasses(const Confusion& confusion, std::optional<int32_t> positive);
+
+// What comes of calling a row positive if its score is at least the threshold.
+struct CurvePoint {
+  double threshold = 0;
+  int64_t true_positives = 0;
+  int64_t false_positives = 0;
+};
+
+// A point for each distinct score, from the highest down. Scores are not NaN.
+std::vector<CurvePoint> TraceCurve(std::span<const int32_t> actual, std::span<const double> scores,
+                                   int32_t positive);
+
+// roc_auc and average_precision, unless the rows are all positive or all negative.
+Measures MeasureCurve(std::span<const CurvePoint> curve);
+
+// The same two for any number of classes: their means over the ordered pairs of classes that have
+// rows, each on the rows of that pair alone. `decisions` is row-major, with a value for each pair
+// in the order (0, 1), (0, 2) .. (1, 2) .., positive for its first. Rows of further classes are
+// ignored.
+Measures MeasurePairs(std::span<const int32_t> actual, std::span<const double> decisions,
+                      int class_count);
+
+// mean_squared_error, root_mean_squared_error, mean_absolute_error and r2.
+Measures MeasureEstimates(std::span<const double> labels, std::span<const double> estimates);
+
+}  // namespace ballast::evaluate

@@ -1,0 +1,18 @@
+// A model as an ONNX graph. docs/models.md gives its inputs and outputs.
+
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+
+#include "core/model/model.h"
+#include "core/runtime/runtime.h"
+
+namespace ballast::model {
+
+// The file's bytes. FailedPrecondition for a model that ONNX's operators cannot express, and
+// OutOfRange for one too large for its file or for float32.
+absl::StatusOr<std::string> SerializeOnnx(const Model& model, Runtime& runtime);
+
+}  // namespace ballast::model

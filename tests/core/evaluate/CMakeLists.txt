@@ -1,0 +1,1 @@
+ballast_test(evaluate_test LINK ballast_evaluate)
