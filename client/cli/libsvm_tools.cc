@@ -1,6 +1,7 @@
 #include "client/cli/libsvm_tools.h"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <limits>
 #include <string>
@@ -58,10 +59,13 @@ absl::Status TakeTrainOption(const std::string& option, LibsvmWords& words, Opti
     options.set_keep_unconverged(true);
     return absl::OkStatus();
   }
-  int32_t label = 0;
-  if (!option.starts_with("-w") || !absl::SimpleAtoi(option.substr(2), &label)) {
-    return words.UnknownOption();
+  if (!option.starts_with("-w")) return words.UnknownOption();
+  double number = 0;
+  if (!absl::SimpleAtod(option.substr(2), &number) || number != std::trunc(number) ||
+      std::abs(number) > kMostInt) {
+    return words.Misuse("-w takes a whole label and then a weight, as in -w1 5");
   }
+  const auto label = static_cast<int32_t>(number);
   return Take(words.Number(), [&](double weight) {
     options.mutable_class_weights()->try_emplace(absl::StrCat(label), 1).first->second *= weight;
   });

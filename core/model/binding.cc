@@ -10,7 +10,9 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/io/vectors.h"
 #include "core/model/labels.h"
+#include "core/model/libsvm/model_text.h"
 #include "core/table/columns.h"
 #include "core/table/lineage.h"
 #include "core/table/messages.h"
@@ -101,18 +103,40 @@ absl::StatusOr<Binding> BindTrained(const Model& model, const arrow::Schema& sch
   return binding;
 }
 
-// Takes `features`, which are single numbers, as LIBSVM's from index 1 on.
-absl::Status TakeScalars(std::vector<int> features, int64_t needed, Binding& binding) {
-  if (std::ssize(features) < needed) {
-    return absl::InvalidArgumentError(absl::StrCat("the input has ",
-                                                   table::Count(features.size(), "column"),
-                                                   " of features, but the model uses ", needed));
+// Takes `features`, which are single numbers, as LIBSVM's in order.
+absl::Status TakeScalars(const Model& model, std::vector<int> features, int64_t needed,
+                         Binding& binding) {
+  // Only a precomputed kernel has a use for columns that no support vector names.
+  if (model.precomputed() ? std::ssize(features) < needed : std::ssize(features) != needed) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the input has ", table::Count(features.size(), "column"),
+                     " of features, but the model uses ", needed,
+                     ", and LIBSVM's format does not name them; "
+                     "give it just those, or LIBSVM text, or use the model in Ballast's format"));
   }
-  binding = {.columns = std::move(features), .shifted = true};
+  binding = {.columns = std::move(features), .shifted = !UsesIndexZero(model)};
   for (int i = 0; i < std::ssize(binding.columns); ++i) {
     binding.encoding.numeric.push_back({.column = i});
     binding.encoding.adjustments.push_back({.column = i});
   }
+  return absl::OkStatus();
+}
+
+// A model that has no index 0 may have been trained on indices from 1, as is usual in LIBSVM text.
+// Nothing but their size says whether a table's vectors count so too.
+absl::Status GuessFirstIndex(const io::Source& source, int64_t needed, Binding& binding,
+                             Runtime& runtime) {
+  constexpr int64_t kRowsLookedAt = 1024;
+  int64_t size = 0;
+  const auto look = [&](const io::Batch& batch) -> absl::Status {
+    ASSIGN_OR_RETURN(const auto vectors, io::VectorColumn::Create(batch.data->column(0)));
+    for (int64_t i = 0; i < vectors.rows(); ++i) size = std::max(size, vectors[i].size);
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(source.Scan({.columns = binding.columns, .end_row = kRowsLookedAt}, look));
+  binding.shifted = size <= needed;
+  runtime.Warn(absl::StrCat("took the first of each vector's ", size, " elements for index ",
+                            binding.shifted ? 1 : 0, " of the model, whose last is ", needed));
   return absl::OkStatus();
 }
 
@@ -133,15 +157,19 @@ absl::StatusOr<Binding> BindImported(const Model& model, const io::Source& sourc
   }
   Binding binding = {.columns = vectors, .encoding = model.encoding};
   binding.encoding.numeric.front().column = 0;
+  const bool from_zero = UsesIndexZero(model);
+  const int64_t needed = std::max<int64_t>(model.encoding.numeric_width() - !from_zero, 1);
+  if (!vectors.empty() && !from_zero && source.format() != io::Format::kLibsvm) {
+    RETURN_IF_ERROR(GuessFirstIndex(source, needed, binding, runtime));
+  }
   if (vectors.empty()) {
-    const int64_t needed = std::max<int64_t>(model.encoding.numeric_width() - 1, 1);
     if (!label && std::ssize(scalars) > needed) {
       label = scalars.back();
       scalars.pop_back();
       runtime.Warn(absl::StrCat("took the last column, ", Quoted(schema.field(*label)->name()),
                                 ", for the label, as the model uses only ", needed, " features"));
     }
-    RETURN_IF_ERROR(TakeScalars(std::move(scalars), needed, binding));
+    RETURN_IF_ERROR(TakeScalars(model, std::move(scalars), needed, binding));
   }
   if (label) {
     binding.label = binding.columns.size();

@@ -28,7 +28,7 @@ struct Binding {
 
 // Finds columns by name. If either table has no header, they must instead be the training table's
 // in order, with or without the label. An imported model takes the table's vector column, or else
-// all its columns but the label, and warns if it has to guess which that is.
+// all its columns but the label, and warns of what it has to guess.
 absl::StatusOr<Binding> Bind(const Model& model, const io::Source& source, Runtime& runtime);
 
 }  // namespace ballast::model

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "arrow/record_batch.h"
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
@@ -27,6 +28,21 @@ void PutPositiveFirst(table::Classes& classes) {
   std::swap(classes.counts[0], classes.counts[1]);
 }
 
+// table::CountClasses, for values that are classes however they look.
+absl::StatusOr<table::Classes> CountAnyClasses(const table::Rows& rows, int label) {
+  table::Classes classes = {.column = label};
+  for (const table::Block& block : rows.blocks()) {
+    ASSIGN_OR_RETURN(const table::Cells cells, table::Cells::Of(block.batch->column(label)));
+    for (const int32_t code : cells.codes) {
+      if (code == table::kMissing) continue;
+      const int32_t index = classes.names.Add(cells.values[code]);
+      classes.counts.resize(classes.size());
+      ++classes.counts[index];
+    }
+  }
+  return classes;
+}
+
 absl::Status ReadLabels(const ExampleOptions& options, ThreadPool& pool, Examples& examples) {
   const table::Rows& rows = examples.rows;
   if (options.type == svm::Type::kOneClass) examples.classes.names = OneClassLabels();
@@ -43,7 +59,10 @@ absl::Status ReadLabels(const ExampleOptions& options, ThreadPool& pool, Example
   }
   if (svm::IsClassifier(options.type)) {
     absl::StatusOr<table::Classes> classes = table::CountClasses(rows, *options.label, pool);
-    if (absl::IsInvalidArgument(classes.status())) {
+    if (absl::IsInvalidArgument(classes.status()) && options.lenient) {
+      classes = CountAnyClasses(rows, *options.label);
+      examples.measurement_like = true;
+    } else if (absl::IsInvalidArgument(classes.status())) {
       return absl::InvalidArgumentError(absl::StrCat(
           classes.status().message(), ". To estimate numbers, use --type epsilon-svr"));
     }
@@ -114,6 +133,11 @@ absl::StatusOr<Examples> SelectExamples(table::Rows rows, const ExampleOptions& 
   }
   if (svm::IsClassifier(options.type)) {
     RETURN_IF_ERROR(CheckClassCount(examples, options, runtime));
+    if (examples.measurement_like) {
+      runtime.Warn(absl::StrCat("took ", examples.classes.size(), " labels in ",
+                                examples.rows.size(),
+                                " rows for classes; if they are measurements, use regression"));
+    }
     if (const auto warning = table::LookalikeWarning(examples.classes.names))
       runtime.Warn(*warning);
   }

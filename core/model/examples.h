@@ -19,6 +19,7 @@ struct Examples {
   // A classifier's are in LIBSVM's order: by first appearance, but +1 before -1. One class has
   // OneClassLabels() without counts, and regression has none.
   table::Classes classes;
+  bool measurement_like = false;  // Whether they would be refused, but for leniency.
   // Empty for regression. For one class it may hold table::kMissing and table::kUnseen.
   Buffer<int32_t> row_classes;
   Buffer<double> targets;  // For regression.
@@ -29,7 +30,7 @@ struct ExampleOptions {
   svm::Type type = svm::Type::kCSvc;
   std::optional<int> label;  // Only one class may lack it.
   std::optional<int> weight;
-  bool lenient = false;  // Whether a classifier may have one class.
+  bool lenient = false;  // Whether a classifier may have one class, or very small ones.
 };
 
 // Warns of the rows that it leaves out for want of a label. Fails if no row is left, or if a

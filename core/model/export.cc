@@ -10,8 +10,32 @@
 #include "core/model/libsvm/ranges.h"
 #include "core/model/model_file.h"
 #include "core/model/onnx/export.h"
+#include "core/table/messages.h"
 
 namespace ballast::model {
+namespace {
+
+// What someone who prepares rows for the exported model could not guess.
+void WarnOfIndices(const Model& model, Runtime& runtime) {
+  std::vector<bool> used(model.columns.size());
+  if (model.label) used[*model.label] = true;
+  for (const auto& column : model.encoding.numeric) used[column.column] = true;
+  for (const auto& column : model.encoding.categorical) used[column.column] = true;
+  std::vector<std::string> idle;
+  for (size_t i = 0; i < used.size(); ++i) {
+    if (!used[i]) idle.push_back(model.columns[i]);
+  }
+  if (!idle.empty()) {
+    runtime.Warn(absl::StrCat("the exported model's indices skip ", table::ListOf(idle),
+                              "; leave those columns out of the rows that it predicts"));
+  }
+  if (UsesIndexZero(model)) {
+    runtime.Warn(
+        "the model's indices start at 0, as its training rows' did; most files start at 1");
+  }
+}
+
+}  // namespace
 
 absl::Status CheckHolds(Format format, const Model& model) {
   const std::vector<std::string> losses = LibsvmLosses(model);
@@ -34,6 +58,7 @@ absl::StatusOr<std::string> Export(const Model& model, const ExportOptions& opti
   for (const std::string& loss : LibsvmLosses(model)) {
     runtime.Warn("the exported model has lost " + loss);
   }
+  WarnOfIndices(model, runtime);
   return SerializeLibsvmModel(model);
 }
 

@@ -34,9 +34,11 @@ void EncodingNotes::Add(const table::Encoding& encoding, const table::Features& 
   }
 }
 
-void EncodingNotes::Warn(const arrow::Schema& schema, Runtime& runtime) const {
-  WarnOf(missing_, "missing cell", "counted as the training median, or as no category", schema,
-         runtime);
+void EncodingNotes::Warn(const arrow::Schema& schema, Runtime& runtime, bool has_medians) const {
+  WarnOf(missing_, "missing cell",
+         has_medians ? "counted as the training median, or as no category"
+                     : "counted as 0, since LIBSVM's format holds no medians",
+         schema, runtime);
   WarnOf(unseen_, "value", "matched no category of the training rows, and counted as none", schema,
          runtime);
 }

@@ -14,7 +14,7 @@ namespace ballast::model {
 class EncodingNotes {
  public:
   void Add(const table::Encoding& encoding, const table::Features& features);
-  void Warn(const arrow::Schema& schema, Runtime& runtime) const;
+  void Warn(const arrow::Schema& schema, Runtime& runtime, bool has_medians = true) const;
 
  private:
   // Cells by column.

@@ -3,6 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+#include "arrow/record_batch.h"
+
+#include "base/status_macros.h"
+#include "core/io/vectors.h"
 #include "core/svm/machine.h"
 
 namespace ballast::model {
@@ -42,6 +47,22 @@ Buffer<double> FirstColumn(const kernels::MatrixView& rows) {
   Buffer<double> first(rows.rows);
   for (int64_t row = 0; row < rows.rows; ++row) first[row] = svm::SerialNumber(rows, row);
   return first;
+}
+
+absl::Status CheckKernelRows(const table::Rows& rows, int column, std::span<const double> serials) {
+  if (serials.empty()) return absl::OkStatus();
+  const auto last = static_cast<int64_t>(std::ranges::max(serials));
+  for (const table::Block& block : rows.blocks()) {
+    ASSIGN_OR_RETURN(const auto vectors, io::VectorColumn::Create(block.batch->column(column)));
+    for (int64_t i = 0; i < vectors.rows(); ++i) {
+      const size_t count = vectors[i].values.size();
+      if (count > 0 && vectors[i].index(count - 1) >= last) continue;
+      return absl::InvalidArgumentError(absl::StrCat(
+          "row ", block.RowNumber(i) + 1, " of the precomputed kernel ends before index ", last,
+          "; give its value against each training row, even if that is 0"));
+    }
+  }
+  return absl::OkStatus();
 }
 
 table::Matrix WithFirstColumn(const kernels::MatrixView& rows, std::span<const double> first) {

@@ -6,8 +6,11 @@
 #include <cstdint>
 #include <span>
 
+#include "absl/status/status.h"
+
 #include "base/buffer.h"
 #include "core/table/matrix.h"
+#include "core/table/rows.h"
 #include "kernels/matrix.h"
 
 namespace ballast::model {
@@ -19,6 +22,10 @@ inline bool IsSerial(double number, int64_t largest) {
 
 // Column 0 of each row. The matrix has at least one column.
 Buffer<double> FirstColumn(const kernels::MatrixView& rows);
+
+// InvalidArgument, naming the row, unless each row of LIBSVM text goes on as far as the largest of
+// `serials`. `column` holds their vectors.
+absl::Status CheckKernelRows(const table::Rows& rows, int column, std::span<const double> serials);
 
 // The rows with one more column in front, which holds `first`, or zeros if that is empty. Keeps
 // their layout, and their precision if `first` fits it.

@@ -144,6 +144,10 @@ class Predictor {
     if (binding_.any_width) {
       table::NumericColumn& vectors = encoding.numeric.back();
       ASSIGN_OR_RETURN(vectors.width, table::VectorSize(rows, vectors.column));
+      if (model_.precomputed() && source_.format() == io::Format::kLibsvm) {
+        RETURN_IF_ERROR(
+            CheckKernelRows(rows, vectors.column, FirstColumn(model_.support_vectors.view())));
+      }
     }
     if (FeatureCount(encoding) + binding_.shifted > table::kMaxFeatures) {
       return table::TooManyFeatures(FeatureCount(encoding) + binding_.shifted);
@@ -208,7 +212,7 @@ class Predictor {
   }
 
   absl::StatusOr<PredictResult> Finish() {
-    notes_.Warn(*binding_.schema, runtime_);
+    notes_.Warn(*binding_.schema, runtime_, /*has_medians=*/!model_.imported);
     if (const auto& confusion = result_.scores.confusion; confusion && confusion->unknown > 0) {
       runtime_.Warn(absl::StrCat("counted as wrong ", table::Count(confusion->unknown, "row"),
                                  " whose label is none of the model's classes, ",

@@ -125,7 +125,8 @@ absl::StatusOr<table::Matrix> Encode(const table::Rows& rows, const TrainOptions
   const table::Encoding& encoding = result.model.encoding = std::move(fitted.encoding);
   result.features = FeatureCount(encoding);
   if (result.features > table::kMaxFeatures) return table::TooManyFeatures(result.features);
-  if (result.features == 0) {
+  // LIBSVM trains on rows that list nothing.
+  if (result.features == 0 && !(options.lenient && IsOneVector(encoding))) {
     return absl::InvalidArgumentError(
         "no column is left to train on: identifiers, dates and --carry columns are not features, "
         "unless --categorical names them");
@@ -139,7 +140,8 @@ absl::StatusOr<table::Matrix> Encode(const table::Rows& rows, const TrainOptions
 }
 
 // Checks the serial numbers that LIBSVM text states, and gives a table's rows theirs.
-absl::Status NumberRows(const io::Source& source, Problem& problem, Model& model) {
+absl::Status NumberRows(const io::Source& source, const table::Rows& rows, Problem& problem,
+                        Model& model) {
   const kernels::MatrixView values = problem.features.view();
   model.serial_first = source.format() == io::Format::kLibsvm;
   if (model.serial_first) {
@@ -150,7 +152,7 @@ absl::Status NumberRows(const io::Source& source, Problem& problem, Model& model
           "row ", problem.source_rows[i] + 1, " of a precomputed kernel must start with 0:N, where",
           " N is its serial number, from 1 to the largest index, ", values.columns - 1));
     }
-    return absl::OkStatus();
+    return CheckKernelRows(rows, model.encoding.numeric.back().column, serials);
   }
   if (!model.encoding.categorical.empty() || values.columns != source.rows()) {
     return absl::InvalidArgumentError(absl::StrCat(
@@ -183,6 +185,12 @@ absl::StatusOr<Problem> Prepare(const io::Source& source, const TrainOptions& op
   ASSIGN_OR_RETURN(table::Rows all, table::Rows::Read(source, table_limit, progress));
   ASSIGN_OR_RETURN(Examples examples, SelectExamples(std::move(all), columns, runtime));
   const table::Rows& rows = examples.rows;
+  if (options.label.empty() && !source.label_column() &&
+      std::ranges::count(examples.row_classes, table::kUnseen) > 0) {
+    runtime.Warn(absl::StrCat("left out column ",
+                              Quoted(rows.schema().field(*columns.label)->name()),
+                              " as a label, by its name; if it is a feature, rename it"));
+  }
   Model& model = result.model;
   model.columns = rows.schema().field_names();
   model.named_columns = HasNamedColumns(rows.schema());
@@ -203,7 +211,7 @@ absl::StatusOr<Problem> Prepare(const io::Source& source, const TrainOptions& op
     for (int64_t i = 0; i < block.size(); ++i) problem.source_rows.push_back(block.RowNumber(i));
   }
   if (options.kernel == svm::KernelKind::kPrecomputed) {
-    RETURN_IF_ERROR(NumberRows(source, problem, model));
+    RETURN_IF_ERROR(NumberRows(source, rows, problem, model));
   }
   return problem;
 }

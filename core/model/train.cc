@@ -1,5 +1,6 @@
 #include "core/model/train.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -102,8 +103,10 @@ absl::StatusOr<TrainResult> Train(const io::Source& source, const TrainOptions& 
   TrainResult result;
   ASSIGN_OR_RETURN(const Problem problem, Prepare(source, options, runtime, result));
   RETURN_IF_ERROR(CheckHolds(options.format, result.model));
-  ASSIGN_OR_RETURN(svm::Fit fit,
-                   Solve(problem, result, SolverOptions(options, 1.0 / result.features), runtime));
+  ASSIGN_OR_RETURN(
+      svm::Fit fit,
+      Solve(problem, result, SolverOptions(options, 1.0 / std::max<int64_t>(result.features, 1)),
+            runtime));
   if (!fit.converged) {
     runtime.Warn(absl::StrCat(
         "kept the model though the solver did not converge",

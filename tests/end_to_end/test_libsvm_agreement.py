@@ -60,12 +60,12 @@ DEGENERATE = {(2, 0), (2, 3)}
 )
 def test_random_problems(remote, libsvm, device, kind, kernel):
     write_problem(remote.folder, 5 * kind + kernel, kind, kernel)
-    flags = f"-s {kind} -t {kernel} {TYPES[kind]} {KERNELS[kernel]} -e 1e-5".split()
+    flags = f"-s {kind} -t {kernel} {TYPES[kind]} {KERNELS[kernel]} -e 1e-6".split()
     ours = remote.run("svm-train", *flags, "train", "ours", "--device", device).stdout
     theirs = libsvm.run("svm-train", *flags, "train", "theirs").stdout
 
     assert wording(ours) == wording(theirs)
-    assert figures("obj", ours) == pytest.approx(figures("obj", theirs), rel=1e-4, abs=1e-5)
+    assert figures("obj", ours) == pytest.approx(figures("obj", theirs), OBJECTIVE_SHARE, 2e-6)
     for name in ("rho", "nu", "C", "epsilon"):
         assert figures(name, ours) == pytest.approx(figures(name, theirs), 1e-3, RHO_DISTANCE)
     for name in ("nSV", "nBSV"):

@@ -13,10 +13,13 @@ def data(tmp_path):
     write_rows(tmp_path / "data", *random_problem(0, 0))
 
 
+def link(name):
+    return Path(program("ballast")).resolve().parents[1] / "libexec/ballast" / name
+
+
 def run_link(name, *arguments, folder, code=0, **variables):
-    link = Path(program("ballast")).resolve().parents[1] / "libexec/ballast" / name
     result = subprocess.run(
-        [link, *arguments],
+        [link(name), *arguments],
         cwd=folder,
         env=environment(**variables),
         capture_output=True,
@@ -60,7 +63,7 @@ def test_flags_that_change_nothing(remote):
 
 def test_weights_multiply_and_values_may_be_negative(remote):
     write_lines(remote.folder / "data", "+1 1:1 / -1 1:1")
-    remote.run("svm-train", "-t", 3, "-r", -1, "-w+1", 2, "-w1", 3, "-w-1", 9, "data", "model")
+    remote.run("svm-train", "-t", 3, "-r", -1, "-w+1", 2, "-w1.0", 3, "-w-1", 9, "data", "model")
     assert header(remote.folder / "model")["coef0"] == ["-1"]
     assert remote.read("model").endswith(b"SV\n6 1:1 \n-6 1:1 \n")
 
@@ -97,6 +100,33 @@ def test_bad_usage(remote, line, message):
 def test_probabilities_need_a_model_with_them(remote):
     remote.run("svm-train", "data")
     assert "-b 1" in remote.refuses("svm-predict", "-b", 1, "data", "data.model", "out")
+
+
+def test_the_command_line_and_the_output_that_grid_py_relies_on(tmp_path):
+    """It quotes the program for a shell, and takes the last word, less its %, of a line."""
+    write_lines(tmp_path / "data", " / ".join(["1 1:1", "-1 1:-1"] * 5 + ["1 1:-1"]))
+    line = f'"{link("svm-train")}" -c 0.5  -g 3.0517578125e-01  -v 5 -m 300 data '
+    printed = subprocess.check_output(
+        line, shell=True, cwd=tmp_path, env=environment(), text=True, timeout=TIMEOUT
+    )
+    rates = [float(one.split()[-1][:-1]) for one in printed.splitlines() if "Cross" in one]
+    assert rates == [90.9091]
+
+
+def test_what_libsvm_trains_and_train_refuses(remote):
+    write_lines(remote.folder / "data", " / ".join(f"{i % 60} 1:{i % 60}" for i in range(100)))
+    assert "took 60 labels in 100 rows" in remote.run("svm-train", "data", "model").stderr
+    assert header(remote.folder / "model")["nr_class"] == ["60"]
+    write_lines(remote.folder / "data", "1 / -1")
+    assert "obj = -2.000000" in remote.run("svm-train", "data", "model").stdout
+
+
+def test_a_precomputed_row_that_is_cut_short_is_refused(remote):
+    write_lines(remote.folder / "data", "1 0:1 1:1 2:0 / -1 0:2 1:0 2:1")
+    remote.run("svm-train", "-t", 4, "data", "model")
+    write_lines(remote.folder / "data", "1 0:1 1:1 / -1 0:2 1:0 2:1")
+    for line in ("svm-train -t 4 data other", "svm-predict data model out"):
+        assert "row 1 of the precomputed kernel ends before" in remote.refuses(*line.split())
 
 
 def test_help(private):

@@ -64,6 +64,34 @@ def test_a_libsvm_model_predicts_a_table(remote):
     assert "but the model uses" in remote.refuses("predict", "model", "narrow.csv", "-o", "out")
 
 
+def test_columns_without_an_index_are_named_and_then_refused(remote):
+    numeric_table(remote.folder, 0)
+    table = pd.read_csv(remote.folder / "table.csv")
+    table.to_csv(remote.folder / "table.csv", index_label="id")
+    remote.run("train", "table.csv", "-o", "model", "--scale", "none")
+    assert "skip 'id'" in remote.run("export", "model", "--format", "libsvm", "-o", "text").stderr
+    assert "but the model uses" in remote.refuses("predict", "text", "table.csv", "-o", "out")
+    table.assign(x0=table.x0.mask(table.index == 3)).to_csv(remote.folder / "gap.csv", index=False)
+    assert "counted as 0" in remote.run("predict", "text", "gap.csv", "-o", "out").stderr
+
+
+@pytest.mark.parametrize("first_index", [0, 1])
+def test_lists_and_columns_meet_the_models_first_index(remote, first_index):
+    labels, features = random_problem(1, 0)
+    write_rows(remote.folder / "rows", labels, features, first_index)
+    pd.DataFrame({"x": list(features), "y": labels}).to_parquet(remote.folder / "lists.parquet")
+    pd.DataFrame(features).add_prefix("x").to_parquet(remote.folder / "columns.parquet")
+    trained = remote.run("svm-train", "-g", 0.2, "rows", "model")
+    assert ("start at 0" in trained.stderr) == (first_index == 0)
+    expected = remote.run("predict", "model", "rows", "-o", "-").stdout
+    for name in ("lists.parquet", "columns.parquet"):
+        assert remote.run("predict", "model", name, "-o", "-").stdout == expected
+    if first_index == 1:
+        remote.run("train", "lists.parquet", "-o", "ours", "-g", 0.2, "--scale", "none")
+        remote.run("export", "ours", "--format", "libsvm", "-o", "text")
+        assert remote.run("predict", "text", "rows", "-o", "-").stdout == expected
+
+
 def test_scaling_is_exported_as_ranges(remote):
     numeric_table(remote.folder, 3)
     remote.run("train", "table.csv", "-o", "model", "--type", "epsilon-svr")

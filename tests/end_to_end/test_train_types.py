@@ -87,6 +87,13 @@ def test_one_class_takes_every_column_as_a_feature(remote):
     assert re.search(rf"Outliers .* \({(expected < 0).sum()} of 60\)", text)
 
 
+@pytest.mark.parametrize(("values", "warned"), [((0.5, 2), True), ((1, -1), False)])
+def test_one_class_warns_of_a_label_that_may_be_a_feature(remote, values, warned):
+    save(remote, "in.parquet", np.arange(8.0), y=values * 4)
+    errors = remote.run("train", "in.parquet", "-o", "model", "--type", "one-class").stderr
+    assert ("left out column 'y'" in errors) == warned
+
+
 def test_a_precomputed_kernel_gives_the_machine_of_its_formula(remote, device):
     labels, features = random_problem(1, 0)
     weights = np.arange(100) % 7  # The rows that are left out still have their columns.

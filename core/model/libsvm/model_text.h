@@ -32,7 +32,10 @@ std::vector<std::string> LibsvmLosses(const Model& model);
 // The file, less those losses. Every number reads back as the same bits.
 std::string SerializeLibsvmModel(const Model& model);
 
-// The index that feature 0 has there: a vector keeps its own indices, and columns count from 1.
+// The index that feature 0 has there: sparse vectors keep their own, and the rest count from 1.
 int FirstLibsvmIndex(const Model& model);
+
+// Whether a support vector has a feature of index 0 there.
+bool UsesIndexZero(const Model& model);
 
 }  // namespace ballast::model

@@ -9,6 +9,7 @@
 #include "core/io/text/cell_writer.h"
 #include "core/model/libsvm/model_text.h"
 #include "core/model/one_hot.h"
+#include "core/model/precomputed.h"
 #include "core/table/messages.h"
 
 namespace ballast::model {
@@ -80,7 +81,15 @@ void AppendFeatures(const T* values, const kernels::MatrixView& vectors, int64_t
 
 }  // namespace
 
-int FirstLibsvmIndex(const Model& model) { return IsOneVector(model.encoding) ? 0 : 1; }
+int FirstLibsvmIndex(const Model& model) {
+  return IsOneVector(model.encoding) && model.encoding.sparse ? 0 : 1;
+}
+
+bool UsesIndexZero(const Model& model) {
+  if (model.precomputed() || FirstLibsvmIndex(model) != 0) return false;
+  return std::ranges::any_of(FirstColumn(model.support_vectors.view()),
+                             [](double value) { return value != 0; });
+}
 
 std::vector<std::string> LibsvmLosses(const Model& model) {
   std::vector<std::string> losses;

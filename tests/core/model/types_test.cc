@@ -60,8 +60,9 @@ TEST(Types, SupportRowsCountTheRowsThatWereLeftOut) {
 }
 
 TEST(Types, OneClassNeedsNoLabel) {
-  ASSERT_OK_AND_ASSIGN(const TrainResult result, TrainOn(Csv("0,0\n0,1\n1,0\n1,1\n0.5,0.5\n"),
-                                                         {.type = svm::Type::kOneClass}));
+  ASSERT_OK_AND_ASSIGN(
+      const TrainResult result,
+      TrainOn(Csv("0,0\n0,1\n1,0\n1,1\n0.5,0.5\n"), {.type = svm::Type::kOneClass, .gamma = 0.1}));
   ASSERT_OK_AND_ASSIGN(const Model model, ParseModel(SerializeModel(result.model).value()));
   EXPECT_EQ(model.label, std::nullopt);
   EXPECT_THAT(Labels(PredictOn(model, Csv("0.5,0.5\n9,9\n")).value()), ElementsAre("1", "-1"));
