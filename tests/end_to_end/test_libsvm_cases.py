@@ -1,5 +1,6 @@
 """Inputs that SVM programs are known to get wrong, through svm-train and svm-predict."""
 
+import bz2
 import re
 
 import pytest
@@ -157,14 +158,16 @@ def test_a_huge_index_takes_no_memory(tmp_path, tmp_path_factory):
         assert peak_memory(daemon) - before < 200 << 20
 
 
-@pytest.mark.slow
-def test_news20_is_never_dense(tmp_path, tmp_path_factory, public_data):
-    data = public_data("libsvm/news20.bz2")
+@pytest.mark.parametrize("step", [8, pytest.param(1, marks=pytest.mark.slow)])
+def test_news20_is_never_dense(tmp_path, tmp_path_factory, public_data, step):
+    lines = bz2.decompress(public_data("libsvm/news20.bz2").read_bytes()).splitlines(True)[::step]
+    (tmp_path / "data").write_bytes(b"".join(lines))
     with Daemon(tmp_path_factory.mktemp("daemon")) as daemon:
         ballast = Ballast(tmp_path, tmp_path, daemon.address)
-        ballast.run("svm-train", "-t", 0, "-c", 0.1, data, "model", "--device", "cpu")
-        printed = ballast.run("svm-predict", data, "model", "out", "--device", "cpu").stdout
-        dense_bytes = 15935 * 62061 * 4
-        assert peak_memory(daemon) < dense_bytes / 4
-    assert header(tmp_path / "model")["nr_class"] == ["20"]
+        before = peak_memory(daemon)
+        ballast.run("svm-train", "-t", 0, "-c", 0.1, "data", "model", "--device", "cpu")
+        printed = ballast.run("svm-predict", "data", "model", "out", "--device", "cpu").stdout
+        dense_bytes = len(lines) * 62061 * 4
+        assert peak_memory(daemon) - before < dense_bytes / 4
+    assert set(map(int, header(tmp_path / "model")["label"])) == {int(x.split()[0]) for x in lines}
     assert figures("Accuracy", printed)[0] > 95
