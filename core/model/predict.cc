@@ -162,7 +162,7 @@ class Predictor {
   absl::StatusOr<Verdicts> JudgeOnDevice(const kernels::MatrixView& rows) {
     if (model_.constant()) return ConstantVerdicts(rows.rows, options_);
     DeviceDemand demand =
-        svm::PredictionDemand(model_.support_vectors.view(), rows, model_.machine.class_count());
+        svm::PredictionDemand(model_.machine, model_.support_vectors.view(), rows);
     // The first lease settles the device for the whole source.
     demand.operations *= static_cast<double>(source_.rows() - done_) / rows.rows;
     ASSIGN_OR_RETURN(const auto context, runtime_.LeaseDevice(demand));

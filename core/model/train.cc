@@ -107,6 +107,11 @@ absl::StatusOr<TrainResult> Train(const io::Source& source, const TrainOptions& 
       svm::Fit fit,
       Solve(problem, result, SolverOptions(options, 1.0 / std::max<int64_t>(result.features, 1)),
             runtime));
+  if (fit.faint_margin) {
+    runtime.Warn(
+        "kept the model though a margin is within the solver's gap, so it is mostly noise: raise "
+        "nu, or lower the tolerance");
+  }
   if (!fit.converged) {
     runtime.Warn(absl::StrCat(
         "kept the model though the solver did not converge",

@@ -37,7 +37,7 @@ absl::Status Course::Observe(const kernels::DualState& state) {
   if (std::max(state.steps, limits.iterations ? 0 : rounds_ * kStepsPerRound) >= step_limit_) {
     return GiveUp(absl::StrFormat("reached its limit of %d steps", step_limit_));
   }
-  if (limits.seconds && Clock::now() - start_ >= std::chrono::duration<double>(*limits.seconds)) {
+  if (OutOfTime(limits, start_)) {
     return GiveUp(absl::StrFormat("reached its limit of %g seconds", *limits.seconds));
   }
   ++rounds_;
@@ -55,6 +55,11 @@ absl::Status Course::GiveUp(std::string_view what) {
       absl::StrFormat("the solver %s at a gap of %.3g, short of the tolerance %g: scale the "
                       "features, lower C or raise the tolerance",
                       what, state_.gap, options_.tolerance));
+}
+
+bool OutOfTime(const Limits& limits, Course::Clock::time_point start) {
+  return limits.seconds &&
+         Course::Clock::now() - start >= std::chrono::duration<double>(*limits.seconds);
 }
 
 absl::Status Drive(kernels::DualBatch& batch, std::span<Course> courses,

@@ -46,6 +46,8 @@ class Course {
   bool gave_up_ = false;
 };
 
+bool OutOfTime(const Limits& limits, Course::Clock::time_point start);
+
 // Runs rounds until every course, one for each of the batch's problems, has ended.
 absl::Status Drive(kernels::DualBatch& batch, std::span<Course> courses,
                    const TrainOptions& options, const Progress& progress);

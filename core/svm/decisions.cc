@@ -13,7 +13,10 @@ namespace {
 
 // A block of rows may be sent with the vectors, so it is large. These bound its memory and time.
 constexpr int64_t kMostBlockSums = 8 * kMiB;
-constexpr int64_t kMostCpuBlockRows = 16 * kKiB;
+constexpr double kMostCpuOperations = 1e10;
+constexpr double kMostGpuOperations = 2e12;
+constexpr double kLeastCpuBlockRows = 256;
+constexpr double kLeastGpuBlockRows = 8192;
 constexpr int64_t kDecisionsPerTask = 16 * kKiB;
 
 }  // namespace
@@ -61,11 +64,14 @@ kernels::Expansion Decider::ExpansionFor(std::span<const int32_t> targets) {
           .weights = machine_.coefficients};
 }
 
-absl::Status Decider::Run(int64_t rows, const Sum& sum, const Progress& progress,
-                          const UseDecisions& use) {
+absl::Status Decider::Run(int64_t rows, int64_t row_length, const Sum& sum,
+                          const Progress& progress, const UseDecisions& use) {
   const int64_t sums_per_row = lines_ * std::ssize(groups_);
-  int64_t block = std::min(context_.device().is_gpu ? kMostBlockRows : kMostCpuBlockRows,
-                           CeilDiv(kMostBlockSums, std::max<int64_t>(sums_per_row, 1)));
+  const bool gpu = context_.device().is_gpu;
+  const double per_row = (kOperationsPerValue + row_length) * (1 + vectors_.size());
+  int64_t block = std::clamp<double>((gpu ? kMostGpuOperations : kMostCpuOperations) / per_row,
+                                     gpu ? kLeastGpuBlockRows : kLeastCpuBlockRows, kMostBlockRows);
+  block = std::min(block, CeilDiv(kMostBlockSums, std::max<int64_t>(sums_per_row, 1)));
   for (int64_t first = 0; first < rows;) {
     RETURN_IF_ERROR(progress.Report(static_cast<double>(first) / rows));
     block = std::min(block, rows - first);
@@ -106,7 +112,8 @@ absl::Status DecideResident(Solver& solver, const Fit& fit, std::span<const int3
   const auto sum = [&](int64_t first, int64_t count, std::span<double> sums) {
     return solver.Evaluate(decider.ExpansionFor(rows.subspan(first, count)), sums);
   };
-  return decider.Run(rows.size(), sum, progress, use);
+  return decider.Run(rows.size(), solver.rows().nonzeros() / solver.rows().rows(), sum, progress,
+                     use);
 }
 
 int64_t LeastDecidingBytes(int64_t vectors, int64_t classes) {

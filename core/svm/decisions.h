@@ -17,6 +17,9 @@
 
 namespace ballast::svm {
 
+// The cost of the kernel function itself, in multiply-adds.
+inline constexpr double kOperationsPerValue = 16;
+
 // Called on the pool's threads with each row's position and decision values.
 using UseDecisions = std::function<void(int64_t position, std::span<const double> decisions)>;
 
@@ -38,7 +41,9 @@ class Decider {
   // Valid until the next call.
   kernels::Expansion ExpansionFor(std::span<const int32_t> targets);
 
-  absl::Status Run(int64_t rows, const Sum& sum, const Progress& progress, const UseDecisions& use);
+  // `row_length` is about how many values a row stores.
+  absl::Status Run(int64_t rows, int64_t row_length, const Sum& sum, const Progress& progress,
+                   const UseDecisions& use);
 
  private:
   // Calls `function(decision, part)` for each decision value, where `part(of)` adds up `of(class,

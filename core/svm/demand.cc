@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "core/svm/decisions.h"
 #include "core/svm/predict.h"
 #include "core/svm/train.h"
 #include "kernels/svm/ops.h"
@@ -20,16 +21,18 @@ constexpr int64_t kBytesPerSetMember = 64;
 constexpr int64_t kRowPadding = 32;
 constexpr int64_t kPanelBytesPerColumn = 32 * kKiB;  // The CPU's, with 64 threads.
 constexpr int64_t kScratchBytes = 256 * kMiB;
-// The kernel function itself, in multiply-adds.
-constexpr double kOperationsPerValue = 16;
+// Beyond any device, and far from overflowing.
+constexpr int64_t kMostCells = int64_t{1} << 50;
 
 double OperationsPerKernelValue(const MatrixView& rows) {
   return kOperationsPerValue + rows.stored_values() / std::max<double>(rows.rows, 1);
 }
 
-int64_t RowBytes(int64_t rows, int64_t columns, int64_t stored_values) {
+int64_t RowBytes(KernelKind kind, int64_t rows, int64_t columns, int64_t stored_values) {
   const int64_t used = std::min(columns, stored_values);
-  const int64_t cells = std::min(rows * used, SvmRows::kCellsPerValue * stored_values);
+  const int64_t cells = kind == KernelKind::kPrecomputed
+                            ? std::min(rows * columns, kMostCells)
+                            : std::min(rows * used, SvmRows::kCellsPerValue * stored_values);
   return (cells + rows * kRowPadding) * int64_t{sizeof(double)} + rows * kBytesPerRow +
          std::min(used * kPanelBytesPerColumn, kGiB) + kScratchBytes;
 }
@@ -46,18 +49,20 @@ DeviceDemand TrainingDemand(const MatrixView& rows, int class_count, const Train
   const int64_t set = std::min(sides * rows.rows + kSetPadding, kLargestSet);
   const int64_t variables = std::min(problems, machines * (classes - 1)) * sides * rows.rows;
   // Each variable moves about once, and each move meets every row of its problem.
-  return {.operations = OperationsPerKernelValue(rows) * rows.rows * rows.rows * sides * machines,
-          .memory_bytes = RowBytes(rows.rows, rows.columns, rows.stored_values()) +
-                          variables * kBytesPerVariable +
-                          problems * set * (set * int64_t{sizeof(double)} + kBytesPerSetMember)};
+  return {
+      .operations = OperationsPerKernelValue(rows) * rows.rows * rows.rows * sides * machines,
+      .memory_bytes = RowBytes(options.kernel.kind, rows.rows, rows.columns, rows.stored_values()) +
+                      variables * kBytesPerVariable +
+                      problems * set * (set * int64_t{sizeof(double)} + kBytesPerSetMember)};
 }
 
-DeviceDemand PredictionDemand(const MatrixView& vectors, const MatrixView& rows, int class_count) {
-  return {
-      .operations = OperationsPerKernelValue(rows) * rows.rows * vectors.rows,
-      .memory_bytes = RowBytes(vectors.rows + rows.rows, std::max(vectors.columns, rows.columns),
-                               vectors.stored_values() + rows.stored_values()) +
-                      vectors.rows * std::max(class_count, 2) * int64_t{sizeof(double)}};
+DeviceDemand PredictionDemand(const Machine& machine, const MatrixView& vectors,
+                              const MatrixView& rows) {
+  return {.operations = OperationsPerKernelValue(rows) * rows.rows * vectors.rows,
+          .memory_bytes = RowBytes(machine.kernel.kind, vectors.rows + rows.rows,
+                                   std::max(vectors.columns, rows.columns),
+                                   vectors.stored_values() + rows.stored_values()) +
+                          LeastDecidingBytes(vectors.rows, std::max(machine.class_count(), 2))};
 }
 
 }  // namespace ballast::svm

@@ -7,8 +7,6 @@
 #include <span>
 #include <vector>
 
-#include "absl/status/statusor.h"
-
 #include "core/svm/solver.h"
 #include "core/svm/train.h"
 
@@ -43,6 +41,7 @@ struct Decision {
   std::vector<double> coefficients;  // For each member of the first class, then of the second.
   double rho = 0;
   Outcome outcome;
+  bool faint_margin = false;  // As in Fit.
 };
 
 // The problem of a pair of classes, or with `second` empty that of a type without classes. Views
@@ -56,12 +55,14 @@ class Dual {
   ProblemOutline Outline() const;
   // As in ProblemSet.
   void Write(std::span<kernels::DualVariable> variables, std::span<double> start) const;
-  absl::StatusOr<Decision> Read(const Solution& solution) const;
+  Decision Read(const Solution& solution) const;
 
  private:
   // Those with negative coefficients. A regressor has each row on both sides.
   const Members& negatives() const { return IsRegressor(options_.type) ? first_ : second_; }
   double Linear(int32_t row, double sign) const;
+  // What a coefficient of 1 in the problem stands for.
+  double Unit() const;
 
   const TrainOptions& options_;
   const Members& first_;

@@ -74,8 +74,8 @@ class Assembly {
     copy(pair.second, pair.first, start.subspan(classes_[pair.first].size()));
   }
 
-  absl::Status Take(const Pair& pair, const Solution& solution) {
-    ASSIGN_OR_RETURN(const Decision decision, DualOf(pair).Read(solution));
+  void Take(const Pair& pair, const Solution& solution) {
+    const Decision decision = DualOf(pair).Read(solution);
     const auto note = [&](int label, int32_t line, std::span<const double> coefficients) {
       for (int32_t i = 0; i < coefficients.size(); ++i) {
         if (coefficients[i] != 0) terms_[label].push_back({i, line, coefficients[i]});
@@ -88,7 +88,7 @@ class Assembly {
     fit_.outcomes[pair.decision] = decision.outcome;
     fit_.rounds = std::max(fit_.rounds, solution.rounds);
     fit_.converged &= solution.converged;
-    return absl::OkStatus();
+    fit_.faint_margin |= decision.faint_margin;
   }
 
   Fit Finish() && {
@@ -178,7 +178,7 @@ absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const Examples& exa
     }
   };
   problems.take = [&](int64_t p, const Solution& solution) {
-    return machines[pairs[p].plan]->Take(pairs[p], solution);
+    machines[pairs[p].plan]->Take(pairs[p], solution);
   };
   RETURN_IF_ERROR(solver.Solve(problems, progress));
 

@@ -57,7 +57,8 @@ absl::Status DecideEach(kernels::Context& context, const Machine& machine,
     ASSIGN_OR_RETURN(const auto resident, context.svm().Load(both, precision));
     return resident->Evaluate(expansion, sums);
   };
-  return decider.Run(rows.rows, sum, progress, use);
+  return decider.Run(rows.rows, rows.stored_values() / std::max<int64_t>(rows.rows, 1), sum,
+                     progress, use);
 }
 
 }  // namespace

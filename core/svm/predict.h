@@ -35,7 +35,7 @@ absl::StatusOr<std::vector<int32_t>> Classify(kernels::Context& context, const M
                                               const Progress& progress = {});
 
 // What Decide or Classify asks of a device.
-DeviceDemand PredictionDemand(const kernels::MatrixView& vectors, const kernels::MatrixView& rows,
-                              int class_count);
+DeviceDemand PredictionDemand(const Machine& machine, const kernels::MatrixView& vectors,
+                              const kernels::MatrixView& rows);
 
 }  // namespace ballast::svm

@@ -185,6 +185,12 @@ absl::Status Solver::FindGradients(DualProblems& batch, const Progress& progress
       groups.push_back({problem.kernel, own, {problem.start, problem.size}});
     }
     if (terms.empty()) return absl::OkStatus();
+    // Without its gradients, a machine cannot even be kept.
+    if (!options_.limits.keep_unconverged && OutOfTime(options_.limits, start_)) {
+      return absl::FailedPreconditionError(
+          absl::StrFormat("the solver reached its limit of %g seconds before its first step",
+                          *options_.limits.seconds));
+    }
     RETURN_IF_ERROR(
         Evaluate({.groups = groups, .terms = terms, .targets = targets, .weights = weights}, sums));
     for_each_variable([&](int64_t v) { batch.gradients[v] += sums[v]; });
@@ -223,7 +229,7 @@ absl::Status Solver::SolveBatch(const ProblemSet& problems, std::span<const int6
     solution.converged = !course.gave_up() || solution.gap < options_.tolerance;
     return Check(problem.kernel, solution);
   }));
-  for (int p = 0; p < batch.count(); ++p) RETURN_IF_ERROR(problems.take(chosen[p], solutions[p]));
+  for (int p = 0; p < batch.count(); ++p) problems.take(chosen[p], solutions[p]);
   return absl::OkStatus();
 }
 

@@ -54,7 +54,7 @@ struct ProblemSet {
                      std::span<double> start)>
       write;
   // Called once for each problem, one at a time.
-  std::function<absl::Status(int64_t problem, const Solution& solution)> take;
+  std::function<void(int64_t problem, const Solution& solution)> take;
   // Device memory that must be free beside the rows for what the caller will Evaluate.
   int64_t evaluation_bytes = 0;
 };
@@ -66,6 +66,7 @@ class Solver {
   Solver(kernels::Context& context, const kernels::MatrixView& matrix, const TrainOptions& options);
 
   kernels::Context& context() const { return context_; }
+  const kernels::SvmRows& rows() const { return rows_; }
 
   // Errors are those of Train in train.h.
   absl::Status Solve(const ProblemSet& problems, const Progress& progress);

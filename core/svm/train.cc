@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_format.h"
+
+#include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/svm/calibration.h"
 #include "core/svm/checks.h"
@@ -16,7 +19,10 @@ namespace ballast::svm {
 namespace {
 
 // Bounds the host's memory when there are very many folds.
-constexpr int64_t kMostRowsAtOnce = 1 << 24;
+constexpr int64_t kMostBytesAtOnce = 512 * kMiB;
+// What fitting holds for each variable, and for each pair of classes.
+constexpr int64_t kBytesPerVariable = 40;
+constexpr int64_t kBytesPerPair = 160;
 
 // The machine on all rows, or that of a validation fold.
 struct Attempt {
@@ -32,6 +38,13 @@ double Verdict(const Machine& machine, std::span<const double> decisions) {
   std::vector<double> probabilities(machine.class_count());
   Probabilities(machine, decisions, probabilities);
   return std::ranges::max_element(probabilities) - probabilities.begin();
+}
+
+absl::Status FaintMargin(double nu) {
+  return absl::FailedPreconditionError(absl::StrFormat(
+      "at nu = %g the margin between two classes is within the solver's gap, so the model would be "
+      "noise: raise nu, or lower the tolerance",
+      nu));
 }
 
 class Trainer {
@@ -50,9 +63,7 @@ class Trainer {
       (left_out ? whole.held_out : whole.training).push_back(row);
     }
     const Folds folds(whole.training, strata(), options_.folds, options_.seed);
-    const int64_t rows_each =
-        whole.training.size() * (options_.probability ? kProbabilityFolds : 1);
-    const int at_once = std::max<int64_t>(kMostRowsAtOnce / rows_each, 1);
+    const int at_once = AttemptsAtOnce();
     const int count = 1 + folds.count();
     for (int first = 0; first < count; first += at_once) {
       const int end = std::min(count, first + at_once);
@@ -73,6 +84,13 @@ class Trainer {
   ThreadPool& pool() const { return solver_.context().pool(); }
   std::span<const int32_t> strata() const {
     return IsClassifier(options_.type) ? examples_.classes : std::span<const int32_t>();
+  }
+
+  int AttemptsAtOnce() const {
+    const int64_t classes = IsClassifier(options_.type) ? std::max(examples_.class_count, 2) : 2;
+    const int64_t machine = examples_.rows.rows * (classes - 1) * kBytesPerVariable +
+                            PairCount(classes) * kBytesPerPair;
+    return CeilDiv(kMostBytesAtOnce, machine * (options_.probability ? 1 + kProbabilityFolds : 1));
   }
 
   // Of a fold's machines, only a classifier predicts with its probabilities.
@@ -113,6 +131,7 @@ class Trainer {
       if (options_.probability && options_.type == Type::kOneClass) {
         RETURN_IF_ERROR(FitMarks(attempt.rows.training, fit));
       }
+      if (fit.faint_margin && !options_.limits.keep_unconverged) return FaintMargin(options_.nu);
       result_ = std::move(fit);
     }
     return absl::OkStatus();

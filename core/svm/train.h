@@ -88,6 +88,9 @@ struct Fit {
   int64_t rounds = 0;  // Working sets, of the problem that took most.
   // False if Limits::keep_unconverged kept a problem, that of a fold included.
   bool converged = true;
+  // Whether it kept a nu-SVC with a margin no wider than its gap, whose decisions are then mostly
+  // noise. A fold like that is always kept, and does not count here.
+  bool faint_margin = false;
   // With TrainOptions::folds, each row's prediction by the machine that did not see it: its class,
   // its estimate, or 1 inside and -1 outside one class. A classifier with probabilities predicts
   // the likeliest class.
@@ -100,8 +103,8 @@ struct Fit {
 //
 // Errors: InvalidArgument for a bad option or example, such as a nu that a pair cannot reach;
 // OutOfRange if kernel values overflow; FailedPrecondition, with the gap, if the solver stalls or
-// meets a limit; ResourceExhausted, before any work and with the size needed, if the budget is too
-// small.
+// meets a limit, or a nu-SVC has a faint margin; ResourceExhausted, before any work and with the
+// size needed, if the budget is too small.
 absl::StatusOr<Fit> Train(kernels::Context& context, const Examples& examples,
                           const TrainOptions& options);
 

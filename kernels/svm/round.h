@@ -26,8 +26,16 @@ namespace ballast::kernels {
 // Bounds the time of a round, and so the time to cancel.
 inline constexpr int kMaxStepsPerRound = 8192;
 
-// Stands in for any lower curvature, as in LIBSVM.
 inline constexpr double kLeastCurvature = 1e-12;
+
+// The curvature that a step is measured with. In float64 that is LIBSVM's rule; a float needs a
+// floor, or a step's gain could overflow.
+template <typename Real>
+constexpr Real UsableCurvature(Real curvature) {
+  return curvature > (sizeof(Real) == sizeof(double) ? 0 : Real{kLeastCurvature})
+             ? curvature
+             : Real{kLeastCurvature};
+}
 
 inline constexpr uint8_t kCanRise = 1;
 inline constexpr uint8_t kCanFall = 2;

@@ -47,7 +47,7 @@ class Minimizer {
       const Real curvature = diagonal_[rising] + diagonal_[falling] - 2 * Row(rising)[falling];
       const Real slope = problem_.gradient[falling] - problem_.gradient[rising];
       step = std::min<double>({problem_.to_rise[rising], problem_.to_fall[falling],
-                               slope / std::max<Real>(curvature, kLeastCurvature)});
+                               slope / UsableCurvature(curvature)});
       Move(rose = rising, step);
       Move(fell = falling, -step);
       ++steps;

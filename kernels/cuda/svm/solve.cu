@@ -249,7 +249,7 @@ class SetSolver {
     for (int e = 0; e < kOwn; ++e) {
       const Real slope = gradients_.at[e] - lowest;
       const Real curvature = fma(Real{-2}, row.at[e], own + diagonal_[e]);
-      free_steps.at[e] = Divide(slope, max(curvature, Real{kLeastCurvature}));
+      free_steps.at[e] = Divide(slope, UsableCurvature(curvature));
       const float tag = Tag(slope * free_steps.at[e], first_ + e);
       const bool candidate = (InTurn(can_fall_) >> e & 1) && slope > 0;
       best = fmaxf(best, candidate ? tag : -INFINITY);

@@ -74,7 +74,10 @@ int minimize(local Set* set, int size, global const real* values, int pitch, int
       const coarse slope = coarsen(real_sub(gradients[e], set->gradients[i]));
       const coarse curvature =
           coarsen(real_sub(real_add(set->diagonal[i], set->diagonal[first + e]), 2.0f * row_i[e]));
-      const coarse free_step = slope / fmax(curvature, (coarse)LEAST_CURVATURE);
+      // UsableCurvature() of kernels/svm/round.h.
+      const coarse least = LEAST_CURVATURE;
+      const coarse free_step =
+          slope / (curvature > (sizeof(coarse) == 8 ? 0 : least) ? curvature : least);
       set->free_steps[first + e] = free_step;
       set->rooms[first + e] = rooms[e];
       if ((partners >> e & 1) && head_of(rooms[e].to_fall) > 0 && slope > 0) {

@@ -104,6 +104,13 @@ TEST_P(SvmCasesTest, NoFreeVector) {
   EXPECT_NEAR(fit.machine.rho[0], -0.4, 1e-6);
 }
 
+TEST_P(SvmCasesTest, ATinyCurvatureIsStillUsed) {
+  if (!context().device().has_float64) GTEST_SKIP() << "beyond the range of a pair of floats";
+  ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), TwoRows({1e-10, -1e-10}).examples(),
+                                            {.kernel = {KernelKind::kLinear}, .c = 1e25}));
+  EXPECT_NEAR(fit.machine.coefficients[0], 5e19, 1e10);
+}
+
 TEST_P(SvmCasesTest, ClassWeightsOnALine) {
   const Labelled data = {.rows = TestRows(2, {0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5}),
                          .classes = {0, 0, 1, 1, 2, 2}};

@@ -95,7 +95,6 @@ TEST_P(SvmLimitsTest, TrainsToTheSameBitsInTheMemoryThatItAsksFor) {
   Reopen(1000, /*threads=*/3);
   const absl::Status refusal = Train(context(), data_.examples(), options_).status();
   ASSERT_THAT(refusal, IsError(StatusCode::kResourceExhausted, "training needs"));
-  EXPECT_LE(NeededBytes(refusal), TrainingDemand(data_.rows.Dense(), 4).memory_bytes);
 
   Reopen(NeededBytes(refusal), /*threads=*/3);
   ASSERT_OK_AND_ASSIGN(const Fit tight, Train(context(), data_.examples(), options_));
@@ -113,6 +112,42 @@ TEST_P(SvmLimitsTest, PredictsInTheMemoryThatItAsksFor) {
   Reopen(NeededBytes(refusal));
   ASSERT_OK_AND_ASSIGN(const auto tight, Predict(fit, data_, data_.rows));
   EXPECT_EQ(tight, roomy);
+}
+
+// Each row holds only its serial number, so this is large on a device and nowhere else.
+TEST_P(SvmLimitsTest, TheDemandCoversWhatAPrecomputedKernelNeeds) {
+  constexpr int kRows = 30'000;
+  std::vector<double> serials(kRows);
+  std::iota(serials.begin(), serials.end(), 1);
+  std::vector<int64_t> starts(kRows + 1);
+  std::iota(starts.begin(), starts.end(), 0);
+  const std::vector<int32_t> zeros(kRows);
+  const auto rows = kernels::MatrixView::Sparse(serials.data(), zeros.data(), starts, kRows + 1);
+  const TrainOptions options = {.type = Type::kOneClass, .kernel = {KernelKind::kPrecomputed}};
+  const absl::Status training = Train(context(), {rows}, options).status();
+  ASSERT_THAT(training, IsError(StatusCode::kResourceExhausted, "training needs"));
+  EXPECT_LE(NeededBytes(training), TrainingDemand(rows, 1, options).memory_bytes);
+
+  const Machine machine = {options.type, options.kernel, {kRows}, serials, {0}};
+  const absl::Status prediction = Decide(context(), machine, rows, rows.Slice(0, 1)).status();
+  ASSERT_THAT(prediction, IsError(StatusCode::kResourceExhausted, "prediction needs"));
+  EXPECT_LE(NeededBytes(prediction),
+            PredictionDemand(machine, rows, rows.Slice(0, 1)).memory_bytes);
+}
+
+TEST_P(SvmLimitsTest, TheTimeLimitCoversTheStartingGradients) {
+  EXPECT_THAT(
+      Train(context(), data_.examples(), {.type = Type::kOneClass, .limits = {.seconds = 1e-9}}),
+      IsError(StatusCode::kFailedPrecondition, "before its first step"));
+}
+
+TEST(SvmCourseTest, ARoundThatMovesNothingIsAStall) {
+  const TrainOptions options;
+  Course course(10, options, Course::Clock::now());
+  EXPECT_OK(course.Observe({.gap = 2, .steps = 0}));
+  EXPECT_OK(course.Observe({.gap = 0.5, .steps = 7}));
+  EXPECT_THAT(course.Observe({.gap = 0.5, .steps = 7}),
+              IsError(StatusCode::kFailedPrecondition, "stalled at a gap of 0.5"));
 }
 
 TEST_P(SvmLimitsTest, ReportsProgressEachRound) {

@@ -104,10 +104,43 @@ TEST_P(SvmTypesTest, TheLargestNu) {
               IsError(StatusCode::kInvalidArgument, "20 and 60 rows allow at most 0.5"));
 }
 
-TEST_P(SvmTypesTest, NuSvcWithNoMarginIsRefused) {
-  const Labelled data = {.rows = TestRows(1, {1, 1, 1, 1}), .classes = {0, 1, 0, 1}};
-  EXPECT_THAT(Train(context(), data.examples(), {.type = Type::kNuSvc}),
-              IsError(StatusCode::kFailedPrecondition, "raise nu"));
+TEST_P(SvmTypesTest, NuSvcWithAFaintMarginIsRefusedUnlessKept) {
+  const Labelled equal = {.rows = TestRows(1, {1, 1, 1, 1}), .classes = {0, 1, 0, 1}};
+  for (const Labelled& data : {equal, RandomExamples(200, {}, 2, 8)}) {
+    TrainOptions options = {.type = Type::kNuSvc, .kernel = {KernelKind::kLinear}, .nu = 0.05};
+    EXPECT_THAT(Train(context(), data.examples(), options),
+                IsError(StatusCode::kFailedPrecondition, "raise nu"));
+    options.limits.keep_unconverged = true;
+    ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(), options));
+    EXPECT_TRUE(fit.faint_margin);
+    EXPECT_OK(Predict(fit, data, data.rows));
+  }
+}
+
+TEST_P(SvmTypesTest, AFoldWithNoMarginFailsNothing) {
+  const Labelled data = {.rows = TestRows(1, {0, 1, 1, 2}), .classes = {0, 0, 1, 1}};
+  EXPECT_OK(Train(context(), data.examples(),
+                  {.type = Type::kNuSvc,
+                   .kernel = {KernelKind::kLinear},
+                   .nu = 1,
+                   .probability = true,
+                   .folds = 4}));
+}
+
+TEST_P(SvmTypesTest, TinyWeightsOnlyScaleTheMachine) {
+  constexpr double kWeight = 1e-5;
+  const Labelled data = RandomExamples(150, {}, 2, 9);
+  Labelled light = data;
+  light.weights.assign(data.rows.size(), kWeight);
+  for (const Type type : {Type::kNuSvc, Type::kOneClass}) {
+    const TrainOptions options = {.type = type, .kernel = {.gamma = 0.2}};
+    ASSERT_OK_AND_ASSIGN(const Fit plain, Train(context(), data.examples(), options));
+    ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), light.examples(), options));
+    ASSERT_OK_AND_ASSIGN(const auto expected, Decisions(plain, data, data.rows));
+    ASSERT_OK_AND_ASSIGN(auto decisions, Decisions(fit, data, data.rows));
+    for (double& decision : decisions) decision /= type == Type::kOneClass ? kWeight : 1;
+    EXPECT_THAT(decisions, Pointwise(DoubleNear(0.005), expected));
+  }
 }
 
 TEST_P(SvmTypesTest, ATubeThatHoldsEveryRowNeedsNoVector) {
