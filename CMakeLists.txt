@@ -39,4 +39,5 @@ if(BALLAST_TESTS)
   add_subdirectory(bench)
 endif()
 
+include(Preludes)
 include(Install)

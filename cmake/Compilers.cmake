@@ -18,6 +18,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # the processor.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off>")
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-sign-compare;-Wno-missing-field-initializers>")
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # Later versions name some templates otherwise than GCC, which built the libraries, does.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fclang-abi-compat=17;-fPIE>")
+  # A loop that cannot be vectorised still runs, and a struct's fields may be left to their defaults.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-pass-failed;-Wno-missing-designated-field-initializers>")
+endif()
 add_link_options(LINKER:--as-needed)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${BALLAST_WERROR})
 
