@@ -78,10 +78,14 @@ void Pause(milliseconds most, const std::stop_token& stop) {
 }  // namespace
 
 absl::Status FromGrpc(const grpc::Status& status) {
-  if (status.error_code() == grpc::CANCELLED || status.error_code() == grpc::DEADLINE_EXCEEDED) {
+  const grpc::StatusCode code = status.error_code();
+  // When its buffers are full, gRPC resets any stream, not only the one that filled them.
+  const bool was_reset =
+      code == grpc::RESOURCE_EXHAUSTED && absl::StrContains(status.error_message(), "RST_STREAM");
+  if (was_reset || code == grpc::CANCELLED || code == grpc::DEADLINE_EXCEEDED) {
     return absl::UnavailableError(status.error_message());
   }
-  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+  return {static_cast<absl::StatusCode>(code), status.error_message()};
 }
 
 absl::StatusOr<std::shared_ptr<const Connection>> Connection::Open(const std::string& address,

@@ -83,6 +83,12 @@ Metrics::Metrics(const Scheduler& scheduler)
   // A series that first appears above zero shows no increase.
   for (const char* reason : {"queue_full", "draining"}) refusals_.Add({{"reason", reason}});
   for (const char* cause : {"crash", "stop"}) interruptions_.Add({{"cause", cause}});
+  const auto* kinds = v1::JobSpec::descriptor()->FindOneofByName("kind");
+  for (int i = 0; i < kinds->field_count(); ++i) {
+    for (const char* outcome : {"succeeded", "failed", "cancelled"}) {
+      jobs_.Add({{"kind", std::string(kinds->field(i)->name())}, {"outcome", outcome}});
+    }
+  }
   rows_added_.Add({});
 }
 

@@ -1,13 +1,10 @@
 #include "server/serve.h"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <cstdlib>
 #include <string>
 #include <thread>
 
-#include "absl/strings/str_cat.h"
 #include "grpcpp/create_channel.h"
 #include "grpcpp/security/credentials.h"
 
@@ -24,8 +21,8 @@ kernels::Inventory BrokenGpu() {
 }
 
 // Never returns, if the daemon exits as it should.
-void ServeOneGpuJob() {
-  const std::string address = absl::StrCat("unix:", testing::TempDir(), "ballast-", getpid());
+void ServeOneGpuJob(const ScratchFolder& scratch) {
+  const std::string address = "unix:" + (scratch.path() / "socket").string();
   std::thread([address] {
     v1::SubmitJobRequest request;
     *request.mutable_spec() = Spec("device: 'cuda' oversample {}");
@@ -41,7 +38,8 @@ void ServeOneGpuJob() {
 }
 
 TEST(ServeDeathTest, AFailedGpuFailsItsJobAndEndsTheProcess) {
-  EXPECT_EXIT(ServeOneGpuJob(), testing::ExitedWithCode(kExitFailure),
+  const ScratchFolder scratch;
+  EXPECT_EXIT(ServeOneGpuJob(scratch), testing::ExitedWithCode(kExitFailure),
               "job failed.*illegal address.*a GPU has failed");
 }
 
