@@ -81,6 +81,7 @@ void Results::Forget(const Job& job) {
     runner_.Withdraw(*again, absl::NotFoundError("the job was deleted"));
   }
   runner_.cache().Drop(job.id());
+  runner_.TrimWhenIdle();
 }
 
 absl::StatusOr<std::shared_ptr<const ResultRows>> Results::Rebuilt(

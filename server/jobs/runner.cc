@@ -95,6 +95,7 @@ void Runner::Tick() {
     if (const absl::Status late = job->CheckDeadlines(); !late.ok()) Withdraw(*job, late);
   }
   if (cache_.Expire(options_.queue.clock()) >= kLargeBytes) ReturnFreeMemory();
+  if (ticks_to_trim_ > 0 && queue_.load().idle && --ticks_to_trim_ == 0) ReturnFreeMemory();
 }
 
 absl::Status Runner::failure() const {
@@ -153,6 +154,7 @@ void Runner::Perform(Work work) {
     End(std::move(work), findings, std::move(kept));
   }
   if (is_large) ReturnFreeMemory();
+  TrimWhenIdle();
 }
 
 absl::StatusOr<Result> Runner::Run(Work& work, const DeviceName& device, JobRuntime& runtime) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -66,8 +67,10 @@ class Runner {
   void Withdraw(Job& job, const absl::Status& reason);
   // Ends a job that is not in the queue.
   void Finish(Job& job, const absl::Status& error);
-  // Stops the jobs that are overdue, and frees idle results.
+  // Stops the jobs that are overdue, and frees idle results. Call it ten times a second.
   void Tick();
+  // Has free memory handed back to the system, once no job has run for a second.
+  void TrimWhenIdle() { ticks_to_trim_ = kIdleTicks; }
 
   // The error of a GPU that has failed, after which no job runs.
   absl::Status failure() const;
@@ -76,6 +79,8 @@ class Runner {
   void Stop();
 
  private:
+  static constexpr int kIdleTicks = 10;
+
   using Reservation = std::shared_ptr<HostMemory::Reservation>;
 
   void Perform(Work work);
@@ -94,6 +99,7 @@ class Runner {
   HostMemory memory_;
   RowCache cache_;
   JobQueue queue_;
+  std::atomic<int> ticks_to_trim_ = 0;
   mutable std::mutex mutex_;
   absl::Status failure_;  // Guarded by mutex_.
   absl::Status halt_;     // Why the queue is closed. Guarded by mutex_.

@@ -70,6 +70,7 @@ def test_kills_lose_no_job_and_change_no_result(tmp_path, kills):
 @pytest.mark.parametrize(("clients", "jobs"), [(16, 240), pytest.param(64, 5000, marks=slow)])
 def test_many_clients_get_right_results_and_leave_nothing_behind(tmp_path, clients, jobs):
     rounds = 5
+    is_long = jobs >= 5000  # Fewer do not bring the allocators to their steady state.
 
     def work(seed, count):
         dice = random.Random(seed)
@@ -111,10 +112,12 @@ def test_many_clients_get_right_results_and_leave_nothing_behind(tmp_path, clien
             list(pool.map(work, range(turn * clients, (turn + 1) * clients), shares))
             wait_until(is_at_rest, "the daemon to hold nothing")
             wait_until(lambda: daemon.descriptors() <= descriptors, "descriptors to be closed")
+            if is_long:
+                time.sleep(3)  # An idle daemon hands back its free memory.
             memory.append(daemon.memory_mib("RssAnon"))
         assert not list((daemon.state / "files").iterdir())
         print(f"{descriptors} descriptors; MiB after each {jobs // rounds} jobs: {memory}")
     # A sanitizer's finding changes the exit status.
     assert daemon.process.returncode == 0, daemon.log()[-20_000:]
-    if jobs >= 5000:  # Fewer do not bring the allocators to their steady state.
+    if is_long:
         assert memory[-1] <= 1.1 * max(memory[:2])
