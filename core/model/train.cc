@@ -134,6 +134,7 @@ absl::StatusOr<TrainResult> Train(const io::Source& source, const TrainOptions& 
   result.model.machine = std::move(fit.machine);
   KeepSupport(problem, fit.support_rows, runtime.pool(), result.model);
   if (options.folds > 0) result.validation = ScoreFolds(problem, result.model, fit.validation);
+  RETURN_IF_ERROR(runtime.BeginPhase(Phase::kWrite).Report(0));
   return result;
 }
 
