@@ -24,6 +24,7 @@ constexpr double kLargestInPairs = 1e30;
 constexpr double kPairEpsilon = 0x1p-44;
 // Float32 may magnify its rounding this much in a kernel value, relative to the largest value.
 constexpr double kMostMagnification = 32;
+constexpr double kLeastSingleSpread = 1e-4;
 // Tensor cores round each column to a common grid, which more columns than this would swamp.
 constexpr int64_t kMostSingleColumns = 1 << 20;
 
@@ -55,6 +56,12 @@ double Magnification(const KernelFunction& kernel, double radius, bool rounds_ro
       return 1 + LargestArgument(kernel, radius);
   }
   return 1;
+}
+
+// Whether an RBF kernel's values are all so near to 1 that float32 would lose how they differ.
+bool IsNearlyFlat(const KernelFunction& kernel, double radius) {
+  const double spread = kernel.gamma * radius * radius;
+  return kernel.kind == KernelKind::kRbf && spread > 0 && spread < kLeastSingleSpread;
 }
 
 bool AllWithin(std::initializer_list<double> values, double least, double largest) {
@@ -103,7 +110,7 @@ absl::StatusOr<Precision> Accuracy::Choose(const KernelFunction& kernel,
                         UsesGamma(kernel) ? kernel.gamma : 1};
   if (AllWithin(numbers, 1 / kModerate, kModerate) && rows_.columns() <= kMostSingleColumns &&
       Magnification(kernel, radius, /*rounds_rows=*/true) <= kMostMagnification &&
-      Noise(kernel, length, Precision::kFloat32) <= noise_limit) {
+      !IsNearlyFlat(kernel, radius) && Noise(kernel, length, Precision::kFloat32) <= noise_limit) {
     return Precision::kFloat32;
   }
   if (has_float64_ ||

@@ -111,6 +111,12 @@ TEST_P(SvmCasesTest, ATinyCurvatureIsStillUsed) {
   EXPECT_NEAR(fit.machine.coefficients[0], 5e19, 1e10);
 }
 
+TEST_P(SvmCasesTest, ATinyGammaStillTellsRowsApart) {
+  const Labelled data = TwoRows({1, 0, 0, 1});
+  ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(), {.kernel = {.gamma = 5e-10}}));
+  EXPECT_EQ(CountRight(fit, data, data), 2);
+}
+
 TEST_P(SvmCasesTest, ClassWeightsOnALine) {
   const Labelled data = {.rows = TestRows(2, {0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5}),
                          .classes = {0, 0, 1, 1, 2, 2}};
