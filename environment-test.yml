@@ -8,7 +8,6 @@ dependencies:
   - gmock=1.17
   - pocl-cpu=7.1
   - clang-tools=22
-  - clang-22=22
   - compiler-rt=22
   - libsvm=337
   - minio-server=2025

@@ -4,7 +4,8 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - gxx_linux-64=14
+  - clang-22=22
+  - gxx_linux-64=14  # For its C++ library, and as the host compiler of CUDA.
   - sysroot_linux-64=2.28  # The oldest glibc that a package runs on.
   - cmake=4
   - ninja=1
