@@ -29,6 +29,7 @@ bool AllFinite(std::span<const T> values) {
 
 absl::Status ValidateColumns(const Model& model) {
   std::vector<int> used;
+  used.reserve(model.columns.size());
   for (const auto& column : model.encoding.categorical) used.push_back(column.column);
   for (const auto& column : model.encoding.numeric) {
     used.push_back(column.column);

@@ -54,7 +54,7 @@ absl::StatusOr<std::shared_ptr<arrow::Array>> Spell(const arrow::Table& predicti
                                                     const std::shared_ptr<arrow::Array>& classes) {
   ASSIGN_OR_RETURN(table::Cells cells, table::Cells::Of(classes));
   for (std::string& name : cells.values)
-    name = Find(predictions, kSpellingOf + name).value_or(name);
+    name = Find(predictions, absl::StrCat(kSpellingOf, name)).value_or(name);
   ASSIGN_OR_RETURN(const auto spellings, TypedLabels(cells.values, arrow::utf8()));
   const arrow::Int32Array codes(classes->length(),
                                 arrow::Buffer::Wrap(cells.codes.data(), cells.codes.size()));

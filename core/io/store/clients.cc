@@ -131,6 +131,7 @@ absl::StatusOr<Client> MakeAzure() {
 }  // namespace
 
 StoreClients::StoreClients() {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): made before any other thread starts.
   if (!UsesInstanceMetadata(Variable)) setenv("AWS_EC2_METADATA_DISABLED", "true", /*replace=*/1);
   const std::lock_guard lock(Shared().mutex);
   Shared().is_open = true;

@@ -47,8 +47,9 @@ std::string DefuseFormulas(std::string_view text, const Syntax& syntax) {
     }
     for (const Cell& cell : cells) {
       if (!IsFormula(cell.text)) continue;
-      safe.append(copied, cell.text.data()).append(Defused(cell, syntax));
-      copied = cell.text.data() + cell.text.size();
+      const char* start = cell.text.data();
+      safe.append(copied, start).append(Defused(cell, syntax));
+      copied = start + cell.text.size();
     }
   }
   return safe.append(copied, text.data() + text.size());

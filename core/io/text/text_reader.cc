@@ -279,7 +279,7 @@ absl::StatusOr<std::unique_ptr<Reader>> OpenTextReader(Format format, std::vecto
   if (reader->missed_backslashes() && (status.ok() || absl::IsInvalidArgument(status))) {
     auto second = std::make_unique<TextReader>(format, std::move(inputs), options,
                                                /*backslashes=*/true, pool);
-    const absl::Status again = second->Survey(progress);
+    absl::Status again = second->Survey(progress);
     if (again.ok()) return second;
     if (!absl::IsInvalidArgument(again)) return again;
   }

@@ -113,7 +113,8 @@ TEST_P(SvmCasesTest, ATinyCurvatureIsStillUsed) {
 
 TEST_P(SvmCasesTest, ATinyGammaStillTellsRowsApart) {
   const Labelled data = TwoRows({1, 0, 0, 1});
-  ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(), {.kernel = {.gamma = 5e-10}}));
+  ASSERT_OK_AND_ASSIGN(const Fit fit,
+                       Train(context(), data.examples(), {.kernel = {.gamma = 5e-10}}));
   EXPECT_EQ(CountRight(fit, data, data), 2);
 }
 
