@@ -20,6 +20,9 @@ void AddTextFlags(const Command& files, v1::Input* input) {
                 [=](int32_t lines) { input->set_skip_lines(lines); });
   files.Text({"--quote", "CHAR", "What encloses the cells of IN, or none"},
              [=](const std::string& text) { input->set_quote(text == "none" ? "" : text); });
+  files.Choice<bool>({"--escape", "HOW", "How IN writes a quote within quotes"},
+                     {{"doubled", false}, {"backslash", true}},
+                     [=](bool backslashes) { input->set_backslashes(backslashes); });
   files.Text({"--decimal", "CHAR", "The decimal mark of IN: a point or a comma"},
              [=](const std::string& text) { input->set_decimal(text); });
   files.Repeated(

@@ -1,11 +1,14 @@
 #include "core/io/input.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <string_view>
+#include <system_error>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "arrow/buffer.h"
+#include "arrow/io/file.h"
 #include "arrow/io/memory.h"
 
 #include "base/status_macros.h"
@@ -59,7 +62,12 @@ absl::Status Input::Inspect() {
 absl::StatusOr<std::shared_ptr<arrow::io::RandomAccessFile>> Input::OpenFile() const {
   if (part_.bytes) return std::make_shared<arrow::io::BufferReader>(part_.bytes);
   if (object_) return object_->Reader();
-  return FromArrow(part_.file_system->OpenInputFile(info_));
+  if (!part_.is_resolved) return FromArrow(part_.file_system->OpenInputFile(info_));
+  ASSIGN_OR_RETURN(const auto file, FromArrow(arrow::io::ReadableFile::Open(part_.path)));
+  std::error_code error;
+  const std::string opened = absl::StrCat("/proc/self/fd/", file->file_descriptor());
+  if (std::filesystem::read_symlink(opened, error) != part_.path) return ChangedError();
+  return file;
 }
 
 absl::StatusOr<std::shared_ptr<arrow::io::InputStream>> Input::OpenStored() const {

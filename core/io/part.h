@@ -24,7 +24,10 @@ struct Part {
   std::shared_ptr<arrow::fs::FileSystem> file_system;
   std::string path;
   std::shared_ptr<arrow::Buffer> bytes;  // Set instead of the two above.
-  bool is_object = false;                // Whether `file_system` is an object store.
+  // Whether `path` is a local one that was checked with its links resolved. It is then not read if
+  // it has come to lead elsewhere.
+  bool is_resolved = false;
+  bool is_object = false;  // Whether `file_system` is an object store.
 };
 
 // The parts at a local path: the file itself, or the files below a folder in the order of their

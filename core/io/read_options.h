@@ -29,6 +29,8 @@ struct ReadOptions {
   std::optional<char> delimiter;
   // What encloses cells; '\0' for nothing.
   std::optional<char> quote;
+  // Whether a backslash within quotes takes the next character literally.
+  std::optional<bool> backslashes;
   // '.' or ','.
   std::optional<char> decimal;
   // If not empty, the only spellings of a missing cell besides a blank.

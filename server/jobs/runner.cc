@@ -56,7 +56,7 @@ Runner::Runner(const Options& options, const Parts& parts)
     : options_(options),
       parts_(parts),
       memory_({.capacity = options.host_memory,
-               .small_bytes = options.host_memory / kUncountedDivisor / (2 * options.queue.workers),
+               .small_bytes = options.host_memory / kUncountedDivisor / 2 / options.queue.workers,
                .reclaim = [this] { return cache_.DropOldest(); }}),
       queue_(options.queue) {}
 
@@ -95,7 +95,8 @@ void Runner::Tick() {
     if (const absl::Status late = job->CheckDeadlines(); !late.ok()) Withdraw(*job, late);
   }
   if (cache_.Expire(options_.queue.clock()) >= kLargeBytes) ReturnFreeMemory();
-  if (ticks_to_trim_ > 0 && queue_.load().idle && --ticks_to_trim_ == 0) ReturnFreeMemory();
+  if (ticks_to_trim_ == 0 || !queue_.load().idle) return;
+  if (--ticks_to_trim_ == 0) ReturnFreeMemory();
 }
 
 absl::Status Runner::failure() const {

@@ -39,7 +39,7 @@ int PortOf(int socket) {
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(std::string host, int port,
                                                               Pages pages) {
-  const absl::Status taken =
+  absl::Status taken =
       absl::UnavailableError(absl::StrCat("cannot serve HTTP on ", host, ":", port,
                                           ": the port is taken, or the host is not this machine"));
   if (host.starts_with('[')) host = host.substr(1, host.size() - 2);

@@ -103,6 +103,7 @@ absl::Status InputFiles::ListFiles() {
     }
     // A folder may hold links that lead out of it.
     ASSIGN_OR_RETURN(part.path, allowed_->ForReading(part.path));
+    part.is_resolved = true;
     std::error_code error;
     bytes_ += fs::file_size(part.path, error);
     if (error)

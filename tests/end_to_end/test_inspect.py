@@ -56,6 +56,13 @@ def test_takes_the_flags_of_columns(remote):
     assert "excludes" in remote.refuses("inspect", "-", "--header", "--no-header")
 
 
+def test_the_way_of_escaping_quotes_may_be_stated(remote):
+    text = 'x,y\n1,"a\\\\b"\n'
+    for how, label in [("doubled", "a\\\\b"), ("backslash", "a\\b")]:
+        summary = remote.json("inspect", "-", "--escape", how, input=text)["inspect"]
+        assert list(classes(summary)) == [label]
+
+
 def test_a_table_without_classes_is_still_described(remote):
     rows = pa.table({"x": pa.array([float("nan"), None, 1], pa.float32()), "v": [[1.0, 2.0]] * 3})
     pq.write_table(rows, remote.folder / "in.parquet")

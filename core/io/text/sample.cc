@@ -79,9 +79,10 @@ size_t RegularRows(const Sample& sample) {
                             [](const SampleRow& row) { return row.cells.size(); });
 }
 
-Sample SplitWithBestQuote(std::string_view text, Syntax syntax, std::optional<char> stated) {
+Sample SplitWithBestQuote(std::string_view text, Syntax syntax, const ReadOptions& options) {
+  const std::optional<char> stated = options.quote;
   syntax.quote = stated.value_or('"');
-  syntax.backslashes = HasBackslashedQuote(text, syntax);
+  syntax.backslashes = options.backslashes.value_or(HasBackslashedQuote(text, syntax));
   Sample sample = Split(text, syntax);
   if (stated || absl::StrContains(text, '"') || !absl::StrContains(text, '\'')) return sample;
   syntax.quote = '\'';
@@ -107,8 +108,7 @@ bool IsNumeric(std::string_view text) { return ParseNumber(text, '.') || ParseNu
 
 Sample TakeSample(std::string_view text, char line_break, const ReadOptions& options) {
   const auto split = [&](char delimiter) {
-    return SplitWithBestQuote(text, {.line_break = line_break, .delimiter = delimiter},
-                              options.quote);
+    return SplitWithBestQuote(text, {.line_break = line_break, .delimiter = delimiter}, options);
   };
   if (options.delimiter) return split(*options.delimiter);
   std::optional<Sample> best;

@@ -276,7 +276,8 @@ absl::StatusOr<std::unique_ptr<Reader>> OpenTextReader(Format format, std::vecto
                                                        const Progress& progress) {
   auto reader = std::make_unique<TextReader>(format, inputs, options, /*backslashes=*/false, pool);
   const absl::Status status = reader->Survey(progress);
-  if (reader->missed_backslashes() && (status.ok() || absl::IsInvalidArgument(status))) {
+  if (!options.backslashes && reader->missed_backslashes() &&
+      (status.ok() || absl::IsInvalidArgument(status))) {
     auto second = std::make_unique<TextReader>(format, std::move(inputs), options,
                                                /*backslashes=*/true, pool);
     absl::Status again = second->Survey(progress);

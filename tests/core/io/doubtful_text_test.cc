@@ -29,6 +29,23 @@ TEST(DoubtfulTextTest, WarnsOfQuotesThatSwallowRows) {
   EXPECT_THAT(OpenBytes("n,note,y\n1,\"up,\ndown\",0\n").value()->warnings(), IsEmpty());
 }
 
+TEST(DoubtfulTextTest, BackslashesMayBeStated) {
+  const std::string path = R"(n,note
+1,"c:\\tmp"
+)";
+  EXPECT_EQ(Show(OpenBytes(path)), R"(n:int64 note:string | 1,c:\\tmp)");
+  EXPECT_EQ(Show(OpenBytes(path, "in.csv", {.backslashes = true})),
+            R"(n:int64 note:string | 1,c:\tmp)");
+
+  // The second note is not quoted, so its backslash says nothing of the first.
+  const std::string both = R"(n,note
+1,"c:\tmp"
+2,a\"b
+)";
+  EXPECT_EQ(Show(OpenBytes(both, "in.csv", {.backslashes = false})),
+            R"(n:int64 note:string | 1,c:\tmp | 2,a\"b)");
+}
+
 TEST(DoubtfulTextTest, WarnsOfNaAmongCodes) {
   const std::string text = "n,region\n1,EU\n2,NA\n3,AS\n";
   EXPECT_THAT(OpenBytes(text).value()->warnings(), ElementsAre(HasSubstr("NA in column 'region'")));

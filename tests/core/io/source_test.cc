@@ -1,4 +1,5 @@
 #include <atomic>
+#include <filesystem>
 #include <fstream>
 #include <random>
 #include <thread>
@@ -280,6 +281,23 @@ TEST(SourceTest, FailsOnceAFileHasChanged) {
                            }),
               is_changed);
   EXPECT_THAT(ReadAll(*source), is_changed);
+}
+
+TEST(SourceTest, ACheckedPathIsNotFollowedElsewhere) {
+  namespace fs = std::filesystem;
+  const ScratchFolder folder;
+  const fs::path path = fs::canonical(folder.Write("a.csv", "a,b\n1,2\n"));
+  const fs::path other = folder.Write("other.csv", "a,b\n8,9\n");
+  fs::last_write_time(other, fs::last_write_time(path));
+  Part part = Part::File(path);
+  part.is_resolved = true;
+  ThreadPool pool(1);
+  ASSERT_OK_AND_ASSIGN(const SourcePointer source, Source::Open({part}, {}, pool));
+  fs::remove(path);
+  fs::create_symlink(other, path);
+  const auto is_changed = IsError(absl::StatusCode::kFailedPrecondition, "the file changed");
+  EXPECT_THAT(ReadAll(*source), is_changed);
+  EXPECT_THAT(Source::Open({part}, {}, pool), is_changed);
 }
 
 TEST(SourceTest, ReportsProgressAndStopsWhenTold) {

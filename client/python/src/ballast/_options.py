@@ -17,6 +17,7 @@ class ReadOptions(TypedDict, total=False):
     header: bool
     delimiter: str
     quote: str
+    backslashes: bool
     decimal: str
     skip_lines: int
     missing_values: Sequence[str]
