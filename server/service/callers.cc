@@ -22,7 +22,7 @@ namespace {
 constexpr size_t kLeastTokenBytes = 16;
 constexpr std::string_view kScheme = "Bearer ";
 
-std::string_view View(grpc::string_ref text) { return {text.data(), text.size()}; }
+std::string_view View(const grpc::string_ref& text) { return {text.data(), text.size()}; }
 
 // Takes a time that depends on the length of `offered` alone. `secret` is not empty.
 bool IsSecret(std::string_view offered, std::string_view secret) {

@@ -192,7 +192,7 @@ class Service final : public v1::Ballast::Service {
     absl::Status status;
     try {
       absl::StatusOr<std::string> caller = parts_.callers.Identify(*context);
-      status = caller.ok() ? handler({*context, *std::move(caller)}) : caller.status();
+      status = caller.ok() ? handler({*context, *caller}) : caller.status();
     } catch (...) {
       status = ExceptionToStatus(std::current_exception());
     }

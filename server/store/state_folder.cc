@@ -89,7 +89,8 @@ DiskCharge::~DiskCharge() { folder_.used_ -= bytes_; }
 absl::Status DiskCharge::Add(int64_t bytes) {
   if (bytes > folder_.FreeOnDisk()) return StorageError(ENOSPC);
   const int64_t quota = folder_.options_.quota;
-  if ((folder_.used_ += bytes) > quota && quota > 0) {
+  const int64_t used = folder_.used_ += bytes;
+  if (quota > 0 && used > quota) {
     folder_.used_ -= bytes;
     return absl::ResourceExhaustedError(
         absl::StrCat("the daemon's state folder is at its quota of ", quota / kMiB,

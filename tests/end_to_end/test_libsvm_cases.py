@@ -162,7 +162,8 @@ def test_a_huge_index_takes_no_memory(tmp_path, tmp_path_factory):
 def test_news20_is_never_dense(tmp_path, tmp_path_factory, public_data, step):
     lines = bz2.decompress(public_data("libsvm/news20.bz2").read_bytes()).splitlines(True)[::step]
     (tmp_path / "data").write_bytes(b"".join(lines))
-    with Daemon(tmp_path_factory.mktemp("daemon")) as daemon:
+    # Each thread has its own working memory, which has nothing to do with the rows' layout.
+    with Daemon(tmp_path_factory.mktemp("daemon"), "--threads", "2") as daemon:
         ballast = Ballast(tmp_path, tmp_path, daemon.address)
         before = peak_memory(daemon)
         ballast.run("svm-train", "-t", 0, "-c", 0.1, "data", "model", "--device", "cpu")

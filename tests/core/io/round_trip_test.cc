@@ -159,7 +159,8 @@ TEST(RoundTripTest, RealsHaveTheBitsThatFromCharsGives) {
   Dice dice(1);
   for (int i = 0; i < 200'000; ++i) {
     std::string text = dice.Pick({"", "-"});
-    for (int left = dice.Below(19); left > 0; --left) text += '0' + dice.Below(10);
+    for (int left = dice.Below(19); left > 0; --left)
+      text += static_cast<char>('0' + dice.Below(10));
     text.insert(dice.Below(text.size() + 1), dice.Pick({".", ".", ".", "", "e", " "}));
     double ours = 7;
     double theirs = 7;

@@ -75,8 +75,10 @@ TEST(StoreSettingsTest, InstanceMetadataIsNeverAFallback) {
 }
 
 TEST(StoreSettingsTest, TheAwsSdkIsToldToKeepOffInstanceMetadata) {
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread is at work.
   unsetenv("BALLAST_INSTANCE_METADATA");
   setenv("AWS_EC2_METADATA_DISABLED", "false", /*replace=*/1);
+  // NOLINTEND(concurrency-mt-unsafe)
   const StoreClients clients;  // Makes no client until one is asked for.
   EXPECT_STREQ(std::getenv("AWS_EC2_METADATA_DISABLED"), "true");
 }

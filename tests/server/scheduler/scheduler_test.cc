@@ -147,6 +147,7 @@ TEST_F(SchedulerTest, WaitingRaisesAPriority) {
   holder->reset();
   EXPECT_EQ(FirstGpu().leased_bytes, kGiB);
   old.get()->reset();
+  EXPECT_OK(urgent.get());
 }
 
 TEST_F(SchedulerTest, CallersTakeTurns) {
