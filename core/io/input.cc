@@ -63,7 +63,7 @@ absl::StatusOr<std::shared_ptr<arrow::io::RandomAccessFile>> Input::OpenFile() c
   if (part_.bytes) return std::make_shared<arrow::io::BufferReader>(part_.bytes);
   if (object_) return object_->Reader();
   if (!part_.is_resolved) return FromArrow(part_.file_system->OpenInputFile(info_));
-  ASSIGN_OR_RETURN(const auto file, FromArrow(arrow::io::ReadableFile::Open(part_.path)));
+  ASSIGN_OR_RETURN(auto file, FromArrow(arrow::io::ReadableFile::Open(part_.path)));
   std::error_code error;
   const std::string opened = absl::StrCat("/proc/self/fd/", file->file_descriptor());
   if (std::filesystem::read_symlink(opened, error) != part_.path) return ChangedError();
