@@ -76,13 +76,18 @@ def pass_through(frame: DataFrame) -> None:
     drain(frame.mapInArrow(lambda batches: batches, frame.schema))
 
 
-def balance(oversampler: Oversampler, frame: DataFrame) -> None:
-    drain(oversampler.transform(frame))
-
-
 def newest_job_seconds(client: ballast.Client) -> float:
     (job,) = client.jobs(limit=1)
     return float(sum(job.phase_seconds.values()))
+
+
+def measure(oversampler: Oversampler, client: ballast.Client, frame: DataFrame) -> list[float]:
+    """Seconds: in transform, reading its result, the daemon's, beyond those, passing through."""
+    transforming, balanced = timed(partial(oversampler.transform, frame))
+    reading = timed(partial(drain, balanced))[0]
+    own = newest_job_seconds(client)
+    passing = timed(partial(pass_through, frame))[0]
+    return [transforming, reading, own, transforming + reading - own, passing]
 
 
 def live_heap_mib(spark: Any) -> float:
@@ -93,8 +98,8 @@ def live_heap_mib(spark: Any) -> float:
 
 def run(settings: Settings) -> None:
     executors = min(len(os.sched_getaffinity(0)), MOST_EXECUTORS)
-    headings = ["Workload", "Rows in", "Rows out", "Seconds", "Daemon", "Beyond it", "mapInArrow"]
-    headings += ["Ratio", "Python growth MiB", "JVM live MiB"]
+    headings = ["Workload", "Rows in", "Rows out", "transform", "Reading", "Daemon", "Beyond it"]
+    headings += ["mapInArrow", "Ratio", "Python growth MiB", "JVM live MiB"]
     table = Table(f"SMOTE on {settings.device} through Spark, {executors} executors", *headings)
     with (
         daemon(settings) as (address, _),
@@ -112,14 +117,8 @@ def run(settings: Settings) -> None:
 
                 Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
                 resident = peak_gib(os.getpid())
-                runs = []
-                for _ in range(settings.repeats):
-                    seconds = timed(partial(balance, oversampler, frame))[0]
-                    own = newest_job_seconds(client)
-                    runs.append(
-                        (seconds, own, seconds - own, timed(partial(pass_through, frame))[0])
-                    )
+                runs = [measure(oversampler, client, frame) for _ in range(settings.repeats)]
                 medians = [statistics.median(column) for column in zip(*runs, strict=True)]
                 memory = (peak_gib(os.getpid()) - resident) * 1024, live_heap_mib(spark)
                 rows = f"{frame.count():,}", f"{sum(size['count'] for size in sizes):,}"
-                table.add(name, *rows, *medians, medians[2] / medians[3], *memory)
+                table.add(name, *rows, *medians, medians[-2] / medians[-1], *memory)
