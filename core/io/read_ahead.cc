@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
+#include <mutex>
+#include <optional>
 #include <utility>
 
 #include "arrow/buffer.h"
@@ -14,6 +16,7 @@
 #include "core/io/arrow_status.h"
 #include "core/io/byte_stream.h"
 #include "core/io/input.h"
+#include "core/io/positioned_file.h"
 
 namespace ballast::io {
 namespace {
@@ -27,8 +30,12 @@ constexpr int64_t kRangesAhead = 6;
 
 class RangeStream final : public ByteStream {
  public:
-  RangeStream(std::shared_ptr<arrow::io::RandomAccessFile> file, int64_t size)
-      : file_(std::move(file)), size_(size) {}
+  RangeStream(std::shared_ptr<arrow::io::RandomAccessFile> file, int64_t start, int64_t end)
+      : file_(std::move(file)), start_(start), size_(end - start) {}
+
+  // The file's positions of the next byte to give, and of the next to ask for.
+  int64_t next_given() const { return start_ + received_ - current_->size() + taken_; }
+  int64_t next_requested() const { return start_ + requested_; }
 
   bool supports_zero_copy() const override { return true; }
 
@@ -57,12 +64,12 @@ class RangeStream final : public ByteStream {
     if (taken_ < current_->size() || received_ == size_) return absl::OkStatus();
     while (requested_ < std::min(size_, 2 * received_) && ahead_.size() <= kRangesAhead) {
       const int64_t bytes = NextRangeBytes();
-      ahead_.push_back({bytes, file_->ReadAsync(requested_, bytes)});
+      ahead_.push_back({bytes, file_->ReadAsync(start_ + requested_, bytes)});
       requested_ += bytes;
     }
     if (ahead_.empty()) {
       requested_ = NextRangeBytes();
-      ahead_.push_back({requested_, file_->ReadAt(0, requested_)});
+      ahead_.push_back({requested_, file_->ReadAt(start_, requested_)});
     }
     ASSIGN_OR_RETURN(BufferPointer contents, FromArrow(ahead_.front().contents.result()));
     if (contents->size() != ahead_.front().bytes) return ChangedError();
@@ -79,6 +86,8 @@ class RangeStream final : public ByteStream {
   }
 
   const std::shared_ptr<arrow::io::RandomAccessFile> file_;
+  const int64_t start_;
+  // These three count from start_.
   const int64_t size_;
   int64_t requested_ = 0;
   int64_t received_ = 0;
@@ -87,11 +96,54 @@ class RangeStream final : public ByteStream {
   int64_t taken_ = 0;  // Of current_.
 };
 
+class RunFile final : public PositionedFile {
+ public:
+  RunFile(std::shared_ptr<arrow::io::RandomAccessFile> file, int64_t size)
+      : file_(std::move(file)), size_(size) {}
+
+  arrow::Result<int64_t> ReadAt(int64_t position, int64_t bytes, void* out) override {
+    ARROW_RETURN_NOT_OK(CheckRange(position, bytes));
+    const std::lock_guard lock(mutex_);
+    if (!run_ || position < run_->next_given() || position > run_->next_requested()) {
+      run_.emplace(file_, position, size_);
+    }
+    ARROW_RETURN_NOT_OK(run_->Advance(position - run_->next_given()));
+    return run_->Read(bytes, out);
+  }
+
+  arrow::Result<BufferPointer> ReadAt(int64_t position, int64_t bytes) override {
+    ARROW_RETURN_NOT_OK(CheckRange(position, bytes));
+    ARROW_ASSIGN_OR_RAISE(BufferPointer read,
+                          arrow::AllocateBuffer(std::min(bytes, size_ - position)));
+    ARROW_RETURN_NOT_OK(ReadAt(position, read->size(), read->mutable_data()));
+    return read;
+  }
+
+  // On one of Arrow's I/O threads, a read might wait for ranges that no thread is left to fetch.
+  arrow::Future<BufferPointer> ReadAsync(const arrow::io::IOContext& /*context*/, int64_t position,
+                                         int64_t bytes) override {
+    return ReadAt(position, bytes);
+  }
+
+  arrow::Result<int64_t> GetSize() override { return size_; }
+
+ private:
+  const std::shared_ptr<arrow::io::RandomAccessFile> file_;
+  const int64_t size_;
+  std::mutex mutex_;
+  std::optional<RangeStream> run_;  // Guarded by mutex_.
+};
+
 }  // namespace
 
 std::shared_ptr<arrow::io::InputStream> ReadAhead(std::shared_ptr<arrow::io::RandomAccessFile> file,
                                                   int64_t size) {
-  return std::make_shared<RangeStream>(std::move(file), size);
+  return std::make_shared<RangeStream>(std::move(file), 0, size);
+}
+
+std::shared_ptr<arrow::io::RandomAccessFile> ReadRunsAhead(
+    std::shared_ptr<arrow::io::RandomAccessFile> file, int64_t size) {
+  return std::make_shared<RunFile>(std::move(file), size);
 }
 
 }  // namespace ballast::io

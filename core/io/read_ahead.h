@@ -13,4 +13,9 @@ namespace ballast::io {
 std::shared_ptr<arrow::io::InputStream> ReadAhead(std::shared_ptr<arrow::io::RandomAccessFile> file,
                                                   int64_t size);
 
+// `file`, which has `size` bytes, for one reader that mostly moves forward. Each run of reads that
+// follow one another is fetched ahead in the same way.
+std::shared_ptr<arrow::io::RandomAccessFile> ReadRunsAhead(
+    std::shared_ptr<arrow::io::RandomAccessFile> file, int64_t size);
+
 }  // namespace ballast::io

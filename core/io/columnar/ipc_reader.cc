@@ -15,6 +15,7 @@
 #include "core/io/columnar/dictionaries.h"
 #include "core/io/columnar/plain_types.h"
 #include "core/io/decode_budget.h"
+#include "core/io/read_ahead.h"
 
 namespace ballast::io {
 namespace {
@@ -47,7 +48,8 @@ class BatchCursor {
     options.use_threads = false;
     options.ensure_alignment = arrow::ipc::Alignment::kDataTypeSpecificAlignment;
     if (format == Format::kArrowFile) {
-      ASSIGN_OR_RETURN(const auto file, input.OpenFile());
+      ASSIGN_OR_RETURN(auto file, input.OpenFile());
+      if (input.is_object()) file = ReadRunsAhead(std::move(file), input.bytes());
       ASSIGN_OR_RETURN(file_, FromArrow(arrow::ipc::RecordBatchFileReader::Open(file, options)));
     } else {
       ASSIGN_OR_RETURN(bytes_, input.OpenStream());

@@ -15,6 +15,7 @@
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/input.h"
+#include "core/io/positioned_file.h"
 
 namespace ballast::io {
 namespace {
@@ -27,7 +28,7 @@ arrow::Result<T> Explained(arrow::Result<T> result) {
   return ToArrow(StoreError(result.status()));
 }
 
-class ObjectReader final : public arrow::io::RandomAccessFile {
+class ObjectReader final : public PositionedFile {
  public:
   explicit ObjectReader(std::shared_ptr<arrow::io::RandomAccessFile> file)
       : file_(std::move(file)) {}
@@ -42,38 +43,10 @@ class ObjectReader final : public arrow::io::RandomAccessFile {
     return Explained(file_->ReadAt(position, bytes));
   }
 
-  arrow::Result<int64_t> Read(int64_t bytes, void* out) override {
-    ARROW_ASSIGN_OR_RAISE(const int64_t read, ReadAt(position_, bytes, out));
-    position_ += read;
-    return read;
-  }
-
-  arrow::Result<BufferPointer> Read(int64_t bytes) override {
-    ARROW_ASSIGN_OR_RAISE(BufferPointer read, ReadAt(position_, bytes));
-    position_ += read->size();
-    return read;
-  }
-
-  arrow::Status Seek(int64_t position) override {
-    position_ = position;
-    return arrow::Status::OK();
-  }
-
   arrow::Result<int64_t> GetSize() override { return file_->GetSize(); }
-  arrow::Result<int64_t> Tell() const override { return position_; }
-  arrow::Status Close() override { return arrow::Status::OK(); }
-  bool closed() const override { return false; }
 
  private:
-  // A damaged file may point anywhere, which is no fault of the store's.
-  arrow::Status CheckRange(int64_t position, int64_t bytes) {
-    ARROW_ASSIGN_OR_RAISE(const int64_t size, GetSize());
-    if (position >= 0 && position <= size && bytes >= 0) return arrow::Status::OK();
-    return arrow::Status::Invalid("an offset lies outside the file");
-  }
-
   const std::shared_ptr<arrow::io::RandomAccessFile> file_;
-  int64_t position_ = 0;
 };
 
 }  // namespace
