@@ -47,6 +47,10 @@ class Minio:
         self.process.kill()
         self.process.wait()
 
+    def unfinished_parts(self):
+        """The files in which it holds the parts of uploads that are neither completed nor aborted."""
+        return set(self.folder.glob("data/.minio.sys/multipart/**/part.*"))
+
     def _is_ready(self):
         assert self.process.poll() is None
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))

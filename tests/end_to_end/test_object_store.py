@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import os
+import re
 import signal
 import threading
 from collections import Counter
@@ -140,6 +141,17 @@ def test_large_objects_move_in_ranges_and_parts(private, bucket, relay):
     assert len(relay.seen("^GET .*/out.csv")) > 40
 
 
+@pytest.mark.parametrize("batch_rows", [500, 500_000])
+def test_an_arrow_file_is_read_in_ranges_whatever_its_batches(private, bucket, relay, batch_rows):
+    rows = pa.table({"x": range(500_000), "y": pa.array(["a", "b"] * 250_000).dictionary_encode()})
+    with pa.ipc.new_file(private.folder / "in.arrow", rows.schema) as file:
+        file.write_table(rows, max_chunksize=batch_rows)
+    found = private.json("inspect", bucket.put("in.arrow", private.read("in.arrow")))["inspect"]
+    assert found == private.json("inspect", "in.arrow")["inspect"]
+    # Three passes over 6 MB, in ranges of about half a MiB.
+    assert 30 < len(relay.seen("^GET")) < 100
+
+
 def test_a_caller_reaches_only_what_is_allowed(operated, bucket, relay):
     inside = bucket.put("team/in.csv", operated.read("in.csv"))
     for key in ("in.csv", "team/../in.csv", "team-2/in.csv", "te*/in.csv", ""):
@@ -253,3 +265,16 @@ def test_a_store_that_is_killed_in_mid_write(operated, bucket, relay, minio):
     operated.run("oversample", "in.csv", "-o", f"{bucket.uri}/team/next.csv")
     assert bucket.keys() == ["team/next.csv"]
     assert relay.seen("^DELETE .*out.csv.*uploadId")
+
+
+@pytest.mark.parametrize("failing", ["^POST .*uploadId", "^PUT .*partNumber=2"], ids=["end", "last"])
+def test_an_upload_that_cannot_be_completed_leaves_no_parts(private, bucket, relay, minio, failing):
+    output = bucket.put("out.csv", b"old")
+    before = minio.unfinished_parts()
+    relay.meddle = lambda request: BUSY if re.search(failing, request) else None
+    message = private.refuses("oversample", "in.csv", "--count", "leave=280000", "-o", output, code=1)
+    assert f"cannot write {output}" in message
+    assert relay.seen("^PUT .*partNumber=1")
+    assert not relay.seen("partNumber=3")
+    assert minio.unfinished_parts() <= before
+    assert bucket.get("out.csv") == b"old"

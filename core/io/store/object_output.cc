@@ -4,6 +4,7 @@
 #include "core/io/store/object_output.h"
 
 #include <mutex>
+#include <optional>
 #include <random>
 #include <string>
 #include <utility>
@@ -17,6 +18,7 @@
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/store/object_file.h"
+#include "core/io/store/s3_closer.h"
 
 namespace ballast::io {
 namespace {
@@ -68,16 +70,17 @@ class ObjectOutput final : public OutputFile {
   ~ObjectOutput() override { Discard(); }
 
   absl::Status Open() {
-    RETURN_IF_ERROR(
-        Record(store_->OpenOutputStream(staging_.empty() ? uri_.path : staging_).Value(&stream_)));
-    if (staging_.empty()) Unaborted::Shared().TryAgain();
+    if (!staging_.empty()) return Record(store_->OpenOutputStream(staging_).Value(&stream_));
+    ASSIGN_OR_RETURN(closer_, S3Closer::Create(*store_));
+    RETURN_IF_ERROR(Record(closer_->store()->OpenOutputStream(uri_.path).Value(&stream_)));
+    Unaborted::Shared().TryAgain();
     return absl::OkStatus();
   }
 
   absl::Status Commit() override {
     RETURN_IF_ERROR(status_);
     RETURN_IF_ERROR(Record(stream_->Flush()));
-    RETURN_IF_ERROR(Record(stream_->Close()));
+    RETURN_IF_ERROR(Record(closer_ ? closer_->Close(*stream_) : stream_->Close()));
     if (!staging_.empty()) RETURN_IF_ERROR(Record(store_->CopyFile(staging_, uri_.path)));
     Discard();
     return absl::OkStatus();
@@ -122,7 +125,8 @@ class ObjectOutput final : public OutputFile {
 
   const std::shared_ptr<arrow::fs::FileSystem> store_;
   const ObjectUri uri_;
-  const std::string staging_;  // Empty where the stream can be aborted.
+  const std::string staging_;       // Empty where the stream can be aborted.
+  std::optional<S3Closer> closer_;  // Set there instead.
   StreamPointer stream_;
   int64_t size_ = 0;
   int64_t flushed_ = 0;

@@ -15,7 +15,7 @@ namespace ballast::io {
 absl::Status CheckNamesAnObject(const ObjectUri& uri);
 
 // Starts an upload in parts, so a missing bucket or right shows at once. Whatever is at `uri` stays
-// as it is until Commit.
+// as it is until Commit. For an s3:// URI, `store` is one that StoreClients made.
 absl::StatusOr<std::unique_ptr<OutputFile>> CreateObject(
     std::shared_ptr<arrow::fs::FileSystem> store, const ObjectUri& uri);
 
