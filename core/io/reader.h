@@ -39,6 +39,8 @@ struct TableInfo {
   int64_t values = 0;
   // Set if each row is wholly a record of text.
   std::shared_ptr<const TextStyle> text;
+  // The same, but also if folders add columns.
+  std::shared_ptr<const TextStyle> stored_text;
 };
 
 // What to read of one part. Rows count from the start of the part, in `deliver`'s batches too.

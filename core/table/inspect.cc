@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/source.h"
+#include "core/io/spelling.h"
 #include "core/io/vectors.h"
 #include "core/table/classes.h"
 
@@ -96,6 +97,8 @@ absl::Status AddClasses(const io::Source& source, const Progress& progress, Insp
   }
   std::ranges::stable_sort(found.classes, std::greater(), &Inspection::Class::rows);
   if (auto warning = LookalikeWarning(classes->names))
+    found.warnings.push_back(*std::move(warning));
+  if (auto warning = io::SynonymWarning(source, *found.label))
     found.warnings.push_back(*std::move(warning));
   return absl::OkStatus();
 }

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/text/cells.h"
+#include "core/io/text/encoding.h"
 #include "core/io/text/parser.h"
 
 namespace ballast::io {
@@ -51,7 +52,7 @@ RecordSplitter Lines(std::string_view head) {
 
 std::string Text(const Cell& cell) {
   std::string scratch;
-  return std::string(CellText(cell, kWekaSyntax, /*windows_1252=*/false, scratch));
+  return AsUtf8(Unescaped(cell, kWekaSyntax, scratch), /*windows_1252=*/false);
 }
 
 absl::StatusOr<std::string> TakeName(std::string_view& rest) {

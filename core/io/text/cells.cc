@@ -7,7 +7,6 @@
 #include "absl/strings/str_cat.h"
 
 #include "base/text.h"
-#include "core/io/text/encoding.h"
 #include "core/io/text/words.h"
 
 namespace ballast::io {
@@ -42,6 +41,7 @@ bool TakeQuotedCell(std::string_view& rest, const Syntax& syntax, Cell& cell) {
   if (after.empty() || after.front() == syntax.delimiter || IsPadding(after.front(), syntax)) {
     cell.text = inside;
     cell.quote = rest.front();
+    cell.may_escape = true;
     rest = after;
     return true;
   }
@@ -64,48 +64,57 @@ bool TakeQuotedCell(std::string_view& rest, const Syntax& syntax, Cell& cell) {
   return true;
 }
 
-// The cell if `text`, which runs to the next delimiter, is all of it and needs no closer look.
-[[gnu::always_inline]] inline bool ReadSimpleCell(std::string_view text, const Syntax& syntax,
-                                                  Cell& cell) {
-  if (text.empty()) {
-    cell = {.text = text};
-    return true;
-  }
-  if (text.front() != syntax.quote) {
-    cell = {.text = text};
-    return text.front() > ' ' && text.back() > ' ';
-  }
-  if (syntax.quote == '\0' || syntax.backslashes || text.find(syntax.quote, 1) != text.size() - 1)
-    return false;
-  cell = {.text = text.substr(1, text.size() - 2), .quote = syntax.quote};
-  return true;
+// Bit i is set if an odd number of the bits up to i are.
+uint64_t RunningParity(uint64_t bits) {
+  for (const int shift : {1, 2, 4, 8, 16, 32}) bits ^= bits << shift;
+  return bits;
 }
 
-// For a record of at least a word, with single delimiters. False for a quote that is not closed.
-bool SplitByWords(std::string_view record, const Syntax& syntax, std::vector<Cell>& cells) {
-  constexpr size_t kSpan = 64;
+// For a record of at least a lane, with single delimiters. Takes 64 bytes at a time, as masks of
+// their delimiters and quotes. False unless every quote is the first or the last byte of a cell
+// that has both.
+bool SplitByMasks(std::string_view record, const Syntax& syntax, std::vector<Cell>& cells) {
+  constexpr int kSpan = 64;
+  if (syntax.backslashes && record.find('\\') != kNone) return false;
+  const char quote = syntax.quote;
   size_t count = 0;
-  size_t start = 0;
-  const auto add = [&](size_t end) __attribute__((always_inline)) {
-    if (end < start) return true;  // It was within quotes.
-    if (count == cells.size()) cells.emplace_back();
+  size_t room = cells.size();
+  const char* start = record.data();
+  const auto add = [&](const char* end) __attribute__((always_inline)) {
+    if (count == room) cells.resize(++room);
     Cell& cell = cells[count++];
-    if (!ReadSimpleCell({record.data() + start, end - start}, syntax, cell)) {
-      std::string_view rest = record.substr(start);
-      if (!TakeCell(rest, syntax, cell)) return false;
-      end = record.size() - rest.size();
-    }
+    std::string_view text(start, end);
     start = end + 1;
-    return true;
-  };
-  for (size_t done = 0; done < record.size(); done += kSpan) {
-    const int size = std::min(kSpan, record.size() - done);
-    const uint64_t others = BytesOutside(&record[done], size, syntax.delimiter, 1);
-    for (uint64_t ends = ~others & (~uint64_t{0} >> (kSpan - size)); ends != 0; ends &= ends - 1) {
-      if (!add(done + std::countr_zero(ends))) return false;
+    if (text.empty() || (text.front() > ' ' && text.back() > ' ' && text.front() != quote)) {
+      cell = {.text = text};
+    } else if (text.front() == quote && quote != '\0') {
+      cell = {.text = {text.data() + 1, text.size() - 2}, .quote = quote};
+    } else {
+      TakeCell(text, syntax, cell);
     }
+  };
+  // Each says of the last byte of the span before: it is within quotes, ends a cell, closes a
+  // quote.
+  uint64_t was_inside = 0;
+  uint64_t was_end = 1;
+  uint64_t was_closing = 0;
+  for (size_t done = 0; done < record.size(); done += kSpan) {
+    const char* const span = &record[done];
+    const int size = std::min<size_t>(kSpan, record.size() - done);
+    const uint64_t quotes = quote == '\0' ? 0 : BytesEqual(span, size, quote);
+    const uint64_t inside = RunningParity(quotes ^ was_inside);
+    const uint64_t ends = BytesEqual(span, size, syntax.delimiter) & ~inside;
+    const uint64_t closing = quotes & ~inside;
+    const uint64_t opens_late = quotes & inside & ~(ends << 1 | was_end);
+    const uint64_t closes_early = (closing << 1 | was_closing) & ~ends;
+    if ((opens_late | closes_early) << (kSpan - size) != 0) return false;
+    for (uint64_t left = ends; left != 0; left &= left - 1) add(span + std::countr_zero(left));
+    was_inside = inside >> (kSpan - 1);
+    was_end = ends >> (kSpan - 1);
+    was_closing = closing >> (kSpan - 1);
   }
-  if (!add(record.size())) return false;
+  if (was_inside != 0) return false;
+  add(record.data() + record.size());
   cells.resize(count);
   return true;
 }
@@ -123,8 +132,8 @@ bool TakeCell(std::string_view& rest, const Syntax& syntax, Cell& cell) {
 }
 
 absl::Status SplitCells(std::string_view record, const Syntax& syntax, std::vector<Cell>& cells) {
-  if (record.size() >= kWordBytes && HasSingleDelimiters(syntax) &&
-      SplitByWords(record, syntax, cells)) {
+  if (record.size() >= kLaneBytes && HasSingleDelimiters(syntax) &&
+      SplitByMasks(record, syntax, cells)) {
     return absl::OkStatus();
   }
   cells.clear();
@@ -140,7 +149,7 @@ absl::Status SplitCells(std::string_view record, const Syntax& syntax, std::vect
 
 std::string_view Unescaped(const Cell& cell, const Syntax& syntax, std::string& scratch) {
   const std::string_view text = cell.text;
-  if (cell.quote == '\0' ||
+  if (!cell.may_escape ||
       (text.find(cell.quote) == kNone && (!syntax.backslashes || text.find('\\') == kNone))) {
     return text;
   }
@@ -156,18 +165,43 @@ std::string_view Unescaped(const Cell& cell, const Syntax& syntax, std::string& 
   return scratch;
 }
 
-std::string_view CellText(const Cell& cell, const Syntax& syntax, bool windows_1252,
-                          std::string& scratch) {
-  const std::string_view text = Unescaped(cell, syntax, scratch);
-  if (!windows_1252 && IsUtf8(text)) return text;
-  return scratch = FromWindows1252(text);
+size_t FilledCells(std::span<const Cell> cells) {
+  size_t filled = cells.size();
+  while (filled > 0 && cells[filled - 1].text.empty()) --filled;
+  return filled;
+}
+
+void FitCells(size_t count, const Syntax& syntax, size_t start, std::string& text) {
+  std::vector<Cell> cells;
+  SplitCells(std::string_view(text).substr(start), syntax, cells).IgnoreError();
+  if (cells.size() > count) {
+    const Cell& last = cells[count - 1];
+    text.resize(last.text.data() + last.text.size() + (last.quote == '\0' ? 0 : 1) - text.data());
+  }
+  for (size_t have = cells.size(); have < count; ++have) {
+    text += syntax.delimiter;
+    AppendEmptyCell(syntax, text);
+  }
 }
 
 bool IsEmptyRecord(std::string_view record, const Syntax& syntax) {
   constexpr char kEndOfFile = '\x1a';  // As DOS marks it.
-  return std::ranges::all_of(record, [&](char c) {
-    return c == syntax.delimiter || c == kEndOfFile || IsPadding(c, syntax);
-  });
+  const auto is_blank = [&](char c) { return c == kEndOfFile || IsPadding(c, syntax); };
+  int quoted_cells = 0;
+  bool has_delimiter = false;
+  bool may_open = true;
+  for (size_t i = 0; i < record.size(); ++i) {
+    if (record[i] == syntax.delimiter) {
+      has_delimiter |= syntax.delimiter != ' ';
+      may_open = true;
+    } else if (!is_blank(record[i])) {
+      const bool opens = may_open && record[i] == syntax.quote && syntax.quote != '\0';
+      if (!opens || syntax.weka || ++i == record.size() || record[i] != syntax.quote) return false;
+      ++quoted_cells;
+      may_open = false;
+    }
+  }
+  return quoted_cells != 1 || has_delimiter;
 }
 
 }  // namespace ballast::io

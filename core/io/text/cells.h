@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,16 @@ struct Cell {
   std::string_view text;
   char quote = '\0';    // What enclosed it, if anything.
   bool padded = false;  // A space came before it.
+  bool may_escape = false;
+};
+
+// One column of some rows, each given by its first cell.
+struct CellColumn {
+  size_t size() const { return rows.size(); }
+  const Cell& operator[](size_t row) const { return rows[row][column]; }
+
+  std::span<const Cell* const> rows;
+  size_t column = 0;
 };
 
 // Replaces `cells` with those of a record. InvalidArgument for a quote that is not closed.
@@ -31,11 +42,21 @@ bool TakeCell(std::string_view& rest, const Syntax& syntax, Cell& cell);
 
 // What the cell says, with its escapes undone. May view `scratch`.
 std::string_view Unescaped(const Cell& cell, const Syntax& syntax, std::string& scratch);
-// The same as valid UTF-8: other bytes, or all if `windows_1252`, are taken for Windows-1252.
-std::string_view CellText(const Cell& cell, const Syntax& syntax, bool windows_1252,
-                          std::string& scratch);
 
-// Whether a record holds nothing but padding and delimiters.
+// The number of cells up to the last that is not empty.
+size_t FilledCells(std::span<const Cell> cells);
+
+// Between blanks, it takes quotes.
+inline void AppendEmptyCell(const Syntax& syntax, std::string& text) {
+  if (syntax.delimiter == ' ') text.append(2, syntax.quote);
+}
+
+// Gives the record that ends `text`, from `start` on, `count` cells, by adding or dropping empty
+// ones.
+void FitCells(size_t count, const Syntax& syntax, size_t start, std::string& text);
+
+// Whether a record holds nothing but padding, delimiters and empty quotes. A lone "" is not empty:
+// that is how a table of one column writes a missing cell.
 bool IsEmptyRecord(std::string_view record, const Syntax& syntax);
 
 }  // namespace ballast::io

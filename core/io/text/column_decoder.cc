@@ -1,5 +1,6 @@
 #include "core/io/text/column_decoder.h"
 
+#include <algorithm>
 #include <cmath>
 #include <type_traits>
 #include <utility>
@@ -12,6 +13,8 @@
 
 #include "core/io/marks.h"
 #include "core/io/source.h"
+#include "core/io/text/encoding.h"
+#include "core/io/text/short_decimal.h"
 
 namespace ballast::io {
 namespace {
@@ -51,10 +54,10 @@ class NumberDecoder final : public ColumnDecoder {
     values_.reserve(rows);
   }
 
-  bool Append(const Cell& cell) override {
-    T value = 0;
-    if (!is_plain_ || !ParseAll(cell.text, value) || std::isnan(value)) return AppendOther(cell);
-    values_.push_back(value);
+  bool Append(CellColumn cells) override {
+    for (size_t row = 0; row < cells.size(); ++row) {
+      if (!(is_plain_ && AppendShort(cells[row])) && !AppendLong(cells[row])) return false;
+    }
     return true;
   }
 
@@ -64,6 +67,21 @@ class NumberDecoder final : public ColumnDecoder {
   }
 
  private:
+  bool AppendShort(const Cell& cell) {
+    const std::optional<ShortDecimal> number = ShortDecimal::Read(cell.text);
+    if (!number || (std::is_integral_v<T> && number->has_point)) return false;
+    values_.push_back(std::is_integral_v<T> ? static_cast<T>(number->integer())
+                                            : static_cast<T>(number->real()));
+    return true;
+  }
+
+  bool AppendLong(const Cell& cell) {
+    T value = 0;
+    if (!is_plain_ || !ParseAll(cell.text, value) || std::isnan(value)) return AppendOther(cell);
+    values_.push_back(value);
+    return true;
+  }
+
   bool AppendOther(const Cell& cell) {
     const std::string_view text = absl::StripAsciiWhitespace(cell.text);
     if (marks_.Classify(text) != MissingMarks::Kind::kValue) {
@@ -95,17 +113,21 @@ class TextDecoder final : public ColumnDecoder {
     ends_.reserve(rows + 1);
   }
 
-  bool Append(const Cell& cell) override {
-    if (IsMissing(cell)) {
-      nulls_.Set(ends_.size() - 1);
-    } else {
-      bytes_ += CellText(cell, rules_.syntax, rules_.windows_1252, scratch_);
+  bool Append(CellColumn cells) override {
+    for (size_t row = 0; row < cells.size(); ++row) {
+      const Cell& cell = cells[row];
+      if (IsMissing(cell)) {
+        nulls_.Set(ends_.size() - 1);
+      } else {
+        bytes_ += cell.may_escape ? Unescaped(cell, rules_.syntax, scratch_) : cell.text;
+      }
+      ends_.push_back(bytes_.size());
     }
-    ends_.push_back(bytes_.size());
     return true;
   }
 
   std::shared_ptr<arrow::Array> Finish() override {
+    if (!IsValid()) Recode();
     return nulls_.MakeArray(arrow::utf8(), {arrow::Buffer::FromVector(std::move(ends_)),
                                             arrow::Buffer::FromString(std::move(bytes_))});
   }
@@ -114,6 +136,21 @@ class TextDecoder final : public ColumnDecoder {
   bool IsMissing(const Cell& cell) const {
     if (cell.quote != '\0' && !rules_.column.quotes_marks) return false;
     return rules_.marks.Classify(cell.text) == MissingMarks::Kind::kMissing;
+  }
+
+  // Whether each cell is UTF-8: all together are, and none starts within a character.
+  bool IsValid() const {
+    const auto splits = [this](int32_t end) { return (bytes_[end] & 0xc0) == 0x80; };
+    return !rules_.windows_1252 && IsUtf8(bytes_) && std::ranges::none_of(ends_, splits);
+  }
+
+  void Recode() {
+    const std::string bytes = std::exchange(bytes_, {});
+    int32_t start = 0;
+    for (int32_t& end : ends_) {
+      bytes_ += AsUtf8(std::string_view(bytes).substr(start, end - start), rules_.windows_1252);
+      start = std::exchange(end, bytes_.size());
+    }
   }
 
   const Rules rules_;

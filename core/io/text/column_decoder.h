@@ -25,8 +25,8 @@ class ColumnDecoder {
   static std::unique_ptr<ColumnDecoder> Create(const Rules& rules, int64_t rows);
   virtual ~ColumnDecoder() = default;
 
-  // False if the cell breaks the column's rule.
-  virtual bool Append(const Cell& cell) = 0;
+  // False if a cell breaks the column's rule.
+  virtual bool Append(CellColumn cells) = 0;
   virtual std::shared_ptr<arrow::Array> Finish() = 0;
 };
 

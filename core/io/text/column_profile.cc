@@ -4,12 +4,14 @@
 #include <array>
 #include <cmath>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/io/text/short_decimal.h"
 
 namespace ballast::io {
 namespace {
@@ -19,15 +21,13 @@ constexpr std::string_view kMarks[] = {"?",    "NA",   "N/A",    "n/a",  "NaN", 
 constexpr std::string_view kNumberMarks[] = {"-",       "--",      ".",      "None",  "na",
                                              "NAN",     "-nan",    "Null",   "#NUM!", "#REF!",
                                              "#DIV/0!", "#VALUE!", "#NAME?", "#NULL!"};
-constexpr size_t kLongestMark = 7;
-constexpr auto kStartsAMark = [] {
-  std::array<bool, 256> starts = {};
-  for (const std::string_view mark : kMarks) starts[mark.front()] = true;
-  for (const std::string_view mark : kNumberMarks) starts[mark.front()] = true;
-  return starts;
-}();
 // Enough of a cell for a message.
 constexpr size_t kExampleBytes = 64;
+
+// Most text is ruled out by its first letter; inf is the exception.
+bool MayStartANumber(std::string_view text) {
+  return !text.empty() && (!absl::ascii_isalpha(text[0]) || absl::ascii_tolower(text[0]) == 'i');
+}
 
 // As to_chars would write it.
 bool IsPlainInteger(std::string_view text) {
@@ -37,14 +37,19 @@ bool IsPlainInteger(std::string_view text) {
 
 }  // namespace
 
-MissingMarks::Kind MissingMarks::Classify(std::string_view text) const {
+constinit const std::array<bool, 256> MissingMarks::kStartsAMark = [] {
+  std::array<bool, 256> starts = {};
+  for (const std::string_view mark : kMarks) starts[mark.front()] = true;
+  for (const std::string_view mark : kNumberMarks) starts[mark.front()] = true;
+  return starts;
+}();
+
+MissingMarks::Kind MissingMarks::LookUp(std::string_view text) const {
   const auto is_in = [&](const auto& marks) {
     return std::ranges::find(marks, text) != std::end(marks);
   };
   if (text.empty()) return Kind::kMissing;
   if (is_stated()) return is_in(stated_) ? Kind::kMissing : Kind::kValue;
-  if (text.size() > kLongestMark || !kStartsAMark[static_cast<uint8_t>(text.front())])
-    return Kind::kValue;
   return is_in(kMarks) ? Kind::kMissing : is_in(kNumberMarks) ? Kind::kMissingNumber : Kind::kValue;
 }
 
@@ -75,38 +80,65 @@ void ColumnProfile::Reading::Merge(const Reading& later, const Place& place) {
   has_long_integers |= later.has_long_integers;
 }
 
-void ColumnProfile::Add(const Cell& cell, int32_t line, Declared declared,
-                        const MissingMarks& marks) {
-  const std::string_view text =
-      cell.quote == '\0' ? cell.text : absl::StripAsciiWhitespace(cell.text);
-  const bool is_text = declared == Declared::kText || declared == Declared::kDate;
-  if (is_text || !AddNumber(text, line, marks)) {
-    if (const MissingMarks::Kind kind = marks.Classify(text); kind != MissingMarks::Kind::kValue) {
-      marks_ += !text.empty();
-      if (kind == MissingMarks::Kind::kMissing && cell.quote == '\0') {
-        has_bare_marks_ = true;
-        if (!first_mark_) first_mark_ = text;
-      }
-      // Only a column that quotes a value can be said to quote all of them.
-      has_bare_values_ |= kind == MissingMarks::Kind::kMissingNumber && cell.quote == '\0';
-      return;
-    }
-    AddText(text, line);
+// Most cells can tell little that those above them have not. False for any other.
+[[gnu::always_inline]] inline bool ColumnProfile::AddShortNumber(std::string_view text) {
+  const std::optional<ShortDecimal> number = ShortDecimal::Read(text);
+  if (!number || number->has_leading_zero) return false;
+  if (number->has_point) {
+    if (!has_decimal_points()) return false;
+    spellings_.AddIfSmallWhole(number->real(), text);
+    few_spellings_.Add(number->spelling);
+  } else {
+    has_plain_integers_ = true;
+    few_spellings_.AddInteger(number->integer());
   }
-  if (quote_ == '\0') quote_ = cell.quote;
-  has_bare_values_ |= cell.quote == '\0';
-  all_padded_ &= cell.padded;
+  ++numbers_;
+  return true;
+}
+
+void ColumnProfile::Add(CellColumn cells, std::span<const Record> rows, Declared declared,
+                        const MissingMarks& marks) {
+  const bool may_be_number = declared != Declared::kText && declared != Declared::kDate;
+  const bool expects_numbers = may_be_number && texts_ <= numbers_ && !marks.is_stated();
+  for (size_t row = 0; row < cells.size(); ++row) {
+    const Cell& cell = cells[row];
+    const bool is_short_number = expects_numbers && AddShortNumber(cell.text);
+    if (!is_short_number && !AddOther(cell, rows[row].line, may_be_number, marks)) continue;
+    if (quote_ == '\0') quote_ = cell.quote;
+    has_bare_values_ |= cell.quote == '\0';
+    all_padded_ &= cell.padded;
+  }
+}
+
+// False for a missing cell.
+bool ColumnProfile::AddOther(const Cell& cell, int32_t line, bool may_be_number,
+                             const MissingMarks& marks) {
+  const bool has_padding = cell.quote != '\0' && !cell.text.empty() &&
+                           (cell.text.front() <= ' ' || cell.text.back() <= ' ');
+  const std::string_view text = has_padding ? absl::StripAsciiWhitespace(cell.text) : cell.text;
+  if (may_be_number && MayStartANumber(text) && AddNumber(text, line, marks)) return true;
+  const MissingMarks::Kind kind = marks.Classify(text);
+  if (kind == MissingMarks::Kind::kValue) {
+    AddText(text, line);
+    return true;
+  }
+  marks_ += !text.empty();
+  if (kind == MissingMarks::Kind::kMissing && cell.quote == '\0') {
+    has_bare_marks_ = true;
+    if (!first_mark_) first_mark_ = text;
+  }
+  // Only a column that quotes a value can be said to quote all of them.
+  has_bare_values_ |= kind == MissingMarks::Kind::kMissingNumber && cell.quote == '\0';
+  return false;
 }
 
 bool ColumnProfile::AddNumber(std::string_view text, int32_t line, const MissingMarks& marks) {
-  // Most text is ruled out by its first letter; inf and nan are the exceptions.
-  if (text.empty() || (absl::ascii_isalpha(text[0]) && absl::ascii_tolower(text[0]) != 'i')) {
-    return false;
-  }
   if (marks.is_stated() && marks.Classify(text) != MissingMarks::Kind::kValue) return false;
-  // Most cells can tell nothing that those above them have not, so they need no value.
+  const bool is_short = text.size() <= kWordBytes;
+  if (is_short && AddShortNumber(text)) return true;
   const bool is_fraction = IsPlainFraction(text);
-  if (is_fraction && point_.has_reals && point_.has_marks && !comma_.fits()) {
+  if (is_fraction && !is_short && has_decimal_points()) {
+    few_spellings_.GiveUp();
     ++numbers_;
     return true;
   }
@@ -128,7 +160,12 @@ bool ColumnProfile::AddNumber(std::string_view text, int32_t line, const Missing
   // What may be grouped means two things, and needs no spelling of its own.
   const double value = point ? point->value : comma->value;
   if (!is_fraction && value == std::trunc(value) && !(point && absl::StrContains(text, ','))) {
-    spellings_.Add(value, text);
+    spellings_.AddIfSmallWhole(value, text);
+  }
+  if (is_short) {
+    few_spellings_.Add(LoadShort(text));
+  } else if (is_fraction) {
+    few_spellings_.GiveUp();
   }
   return true;
 }
@@ -161,6 +198,7 @@ void ColumnProfile::Merge(const ColumnProfile& later, const Place& place) {
   all_padded_ &= later.all_padded_;
   if (!first_mark_) first_mark_ = later.first_mark_;
   spellings_.Merge(later.spellings_);
+  few_spellings_.Merge(later.few_spellings_);
 }
 
 std::optional<char> ColumnProfile::evident_decimal() const {
@@ -203,6 +241,21 @@ ColumnRule::Type ColumnProfile::SettleText(const Context& context, const Example
   return ColumnRule::Type::kText;
 }
 
+void ColumnProfile::SettleSpellings(const Context& context, CellStyle& style) const {
+  // Under a decimal comma, "1.000" was noted as a spelling of 1.
+  if (style.decimal == '.' || ambiguous_.text.empty()) style.spellings = spellings_;
+  absl::flat_hash_map<double, std::string> firsts;
+  for (const std::string& text : few_spellings_.List()) {
+    const std::optional<Number> number = ParseNumber(text, style.decimal);
+    if (!number) continue;
+    const auto [first, is_new] = firsts.try_emplace(number->value, text);
+    if (is_new && text.ends_with('0')) style.spellings.AddIfSmallFraction(number->value, text);
+    if (!is_new && !style.synonyms && context.column.declared == Declared::kNothing) {
+      style.synonyms.emplace(first->second, text);
+    }
+  }
+}
+
 absl::StatusOr<ColumnRule> ColumnProfile::Settle(const Context& context,
                                                  std::vector<std::string>& warnings) const {
   const bool has_values = numbers_ + texts_ > 0;
@@ -234,8 +287,7 @@ absl::StatusOr<ColumnRule> ColumnProfile::Settle(const Context& context,
   const bool is_real = declared == Declared::kReal || reading.has_reals ||
                        reading.has_long_integers || numbers_ == 0;
   rule.type = is_real ? ColumnRule::Type::kReal : ColumnRule::Type::kInteger;
-  // Under a decimal comma, "1.000" was noted as a spelling of 1.
-  if (rule.style.decimal == '.' || ambiguous_.text.empty()) rule.style.spellings = spellings_;
+  SettleSpellings(context, rule.style);
   return rule;
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +11,7 @@
 #include "absl/status/statusor.h"
 
 #include "core/io/text/cells.h"
+#include "core/io/text/few_spellings.h"
 #include "core/io/text/layout.h"
 #include "core/io/text/numbers.h"
 #include "core/io/text/parser.h"
@@ -28,11 +31,21 @@ class MissingMarks {
   // The usual ones, unless some are stated. A blank is always one.
   explicit MissingMarks(std::vector<std::string> stated = {}) : stated_(std::move(stated)) {}
 
-  Kind Classify(std::string_view text) const;
+  Kind Classify(std::string_view text) const {
+    const bool may_be_mark =
+        text.empty() || is_stated() ||
+        (kStartsAMark[static_cast<uint8_t>(text.front())] && text.size() <= kLongestMark);
+    return may_be_mark ? LookUp(text) : Kind::kValue;
+  }
   // Otherwise no finite number is a mark.
   bool is_stated() const { return !stated_.empty(); }
 
  private:
+  static constexpr size_t kLongestMark = 7;
+  static const std::array<bool, 256> kStartsAMark;
+
+  Kind LookUp(std::string_view text) const;
+
   std::vector<std::string> stated_;
 };
 
@@ -50,7 +63,9 @@ struct ColumnRule {
 // all those rows would give.
 class ColumnProfile {
  public:
-  void Add(const Cell& cell, int32_t line, Declared declared, const MissingMarks& marks);
+  // `cells` are those of `rows`.
+  void Add(CellColumn cells, std::span<const Record> rows, Declared declared,
+           const MissingMarks& marks);
   void Merge(const ColumnProfile& later, const Place& place);
 
   bool is_blank() const { return numbers_ + texts_ + marks_ == 0; }
@@ -92,8 +107,13 @@ class ColumnProfile {
     bool has_long_integers = false;
   };
 
+  bool AddShortNumber(std::string_view text);
+  bool AddOther(const Cell& cell, int32_t line, bool may_be_number, const MissingMarks& marks);
   bool AddNumber(std::string_view text, int32_t line, const MissingMarks& marks);
   void AddText(std::string_view text, int32_t line);
+  // Whether a further number like 12.5 would change nothing.
+  bool has_decimal_points() const { return point_.has_reals && point_.has_marks && !comma_.fits(); }
+  void SettleSpellings(const Context& context, CellStyle& style) const;
   absl::StatusOr<char> ChooseDecimal(const Context& context) const;
   ColumnRule::Type SettleText(const Context& context, const Example& cause,
                               std::vector<std::string>& warnings) const;
@@ -117,6 +137,7 @@ class ColumnProfile {
   bool all_padded_ = true;
   std::optional<std::string> first_mark_;
   Spellings spellings_;
+  FewSpellings few_spellings_;
 };
 
 }  // namespace ballast::io

@@ -1,6 +1,7 @@
 #include "core/io/text/delimited_parser.h"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -16,6 +17,7 @@
 #include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/limits.h"
+#include "core/io/marks.h"
 #include "core/io/text/arff_header.h"
 #include "core/io/text/column_decoder.h"
 #include "core/io/text/column_profile.h"
@@ -85,6 +87,30 @@ bool SwallowsRows(const Cell& cell, const Layout& layout) {
          std::ranges::count(cell.text, layout.syntax.delimiter) == breaks * per_row;
 }
 
+// How many cells rows are written with.
+struct Widths {
+  void Add(size_t cells, int32_t line) {
+    fewest = std::min(fewest, cells);
+    if (cells <= most) return;
+    most = cells;
+    widest_line = line;
+  }
+
+  void Merge(const Widths& later, const Place& place) {
+    fewest = std::min(fewest, later.fewest);
+    if (later.most <= most) return;
+    most = later.most;
+    widest = place.PartAndLine(later.widest_line);
+  }
+
+  bool differ() const { return fewest < most; }
+
+  size_t fewest = std::numeric_limits<size_t>::max();
+  size_t most = 0;
+  int32_t widest_line = 0;
+  std::string widest;  // Once merged.
+};
+
 class DelimitedParser final : public TextParser {
  public:
   DelimitedParser(Layout layout, const ReadOptions& options)
@@ -129,27 +155,37 @@ class DelimitedParser final : public TextParser {
 
   Merge Survey(std::span<const Record> rows) override {
     std::vector<ColumnProfile> profiles(layout_.columns.size());
-    RowSplitter splitter(layout_);
+    Widths widths;
     std::optional<int32_t> stray;
-    const auto swallows = [this](const Cell& cell) { return SwallowsRows(cell, layout_); };
-    for (const Record& row : rows) {
-      if (absl::Status status = splitter.Split(row.text); !status.ok()) {
-        return
-            [status, at = row.line](const Place& place) { return Within(place.Line(at), status); };
-      }
-      if (!stray && absl::StrContains(row.text, syntax().line_break) &&
-          std::ranges::any_of(splitter.cells(), swallows)) {
-        stray = row.line;
-      }
-      for (size_t i = 0; i < profiles.size(); ++i) {
-        profiles[i].Add(splitter.cells()[i], row.line, layout_.columns[i].declared, marks_);
-      }
-    }
     std::optional<int32_t> total;
-    if (!rows.empty() && IsTotal(splitter.cells()[0].text)) total = rows.back().line;
-    return [this, profiles = std::move(profiles), total, stray,
+    const auto swallows = [this](const Cell& cell) { return SwallowsRows(cell, layout_); };
+    Tile tile(layout_, rows.size());
+    for (std::span<const Record> rest = rows; !rest.empty();) {
+      const std::span<const Record> some = tile.Take(rest);
+      for (size_t i = 0; i < some.size(); ++i) {
+        const Record& row = some[i];
+        RowSplitter& splitter = tile.splitter(i);
+        if (absl::Status status = splitter.Split(row.text); !status.ok()) {
+          return [status, at = row.line](const Place& place) {
+            return Within(place.Line(at), status);
+          };
+        }
+        widths.Add(splitter.written_cells(), row.line);
+        if (!stray && absl::StrContains(row.text, syntax().line_break) &&
+            std::ranges::any_of(splitter.cells(), swallows)) {
+          stray = row.line;
+        }
+      }
+      const std::span<const Cell* const> cells = tile.Cells();
+      for (size_t i = 0; i < profiles.size(); ++i) {
+        profiles[i].Add({cells, i}, some, layout_.columns[i].declared, marks_);
+      }
+      if (rest.empty() && IsTotal(cells.back()->text)) total = rows.back().line;
+    }
+    return [this, profiles = std::move(profiles), widths, total, stray,
             empty = rows.empty()](const Place& place) {
       for (size_t i = 0; i < profiles.size(); ++i) profiles_[i].Merge(profiles[i], place);
+      widths_.Merge(widths, place);
       if (stray && stray_quote_.empty()) stray_quote_ = place.PartAndLine(*stray);
       if (!empty) totals_row_ = total ? place.PartAndLine(*total) : "";
       return absl::OkStatus();
@@ -159,15 +195,7 @@ class DelimitedParser final : public TextParser {
   absl::Status Settle(TableInfo& info, TextStyle& style) override {
     size_t width = profiles_.size();
     while (width > std::max<size_t>(named_columns_, 1) && profiles_[width - 1].is_blank()) --width;
-    std::vector<std::string> warnings = layout_.warnings;
-    if (!totals_row_.empty()) {
-      warnings.push_back(totals_row_ + " looks like totals, but is read as a row; delete it if so");
-    }
-    if (!stray_quote_.empty()) {
-      warnings.push_back(
-          stray_quote_ +
-          ": a quoted cell takes in lines that look like rows; if they are, pass --quote none");
-    }
+    std::vector<std::string> warnings = RowWarnings();
     const std::optional<char> decimal = syntax().weka ? '.' : options_.decimal;
     const std::optional<char> usual_decimal = UsualDecimal();
     arrow::FieldVector fields;
@@ -184,6 +212,9 @@ class DelimitedParser final : public TextParser {
       style.columns.push_back(rule.style);
       rules_.push_back(std::move(rule));
     }
+    if (layout_.has_row_names && rules_[0].type != ColumnRule::Type::kDate) {
+      fields[0] = WithMark(*fields[0], Mark::kRowIndex);
+    }
     if (warnings.size() > kMaxWarnings) {
       warnings[kMaxWarnings - 1] =
           absl::StrCat(warnings.size() - kMaxWarnings + 1, " more columns are read as text");
@@ -195,7 +226,9 @@ class DelimitedParser final : public TextParser {
     info.values = width * std::reduce(info.part_rows.begin(), info.part_rows.end());
     style.preamble = layout_.preamble;
     style.names_end = layout_.names_end;
-    style.trailing_cells = profiles_.size() - width;
+    style.omits_first_name = layout_.omits_first_name;
+    style.trailing_cells = (widths_.most > 0 ? widths_.most : profiles_.size()) - width;
+    style.is_uneven = widths_.differ();
     profiles_ = {};
     return absl::OkStatus();
   }
@@ -209,12 +242,18 @@ class DelimitedParser final : public TextParser {
       decoders.push_back(
           ColumnDecoder::Create({rules_[column], syntax(), marks_, windows_1252}, rows.size()));
     }
-    RowSplitter splitter(layout_);
     const auto [first, last] = std::ranges::minmax(columns);
-    for (const Record& row : rows) {
-      if (!splitter.SplitSome(row.text, first, last)) return ChangedError();
+    const bool is_regular = !widths_.differ() && widths_.most == layout_.columns.size();
+    for (Tile tile(layout_, rows.size()); !rows.empty();) {
+      const std::span<const Record> some = tile.Take(rows);
+      for (size_t i = 0; i < some.size(); ++i) {
+        const bool is_split = is_regular ? tile.splitter(i).SplitSome(some[i].text, first, last)
+                                         : tile.splitter(i).Split(some[i].text).ok();
+        if (!is_split) return ChangedError();
+      }
+      const std::span<const Cell* const> cells = tile.Cells();
       for (size_t i = 0; i < columns.size(); ++i) {
-        if (!decoders[i]->Append(splitter.cells()[columns[i]])) return ChangedError();
+        if (!decoders[i]->Append({cells, static_cast<size_t>(columns[i])})) return ChangedError();
       }
     }
     arrow::ArrayVector arrays;
@@ -223,6 +262,25 @@ class DelimitedParser final : public TextParser {
   }
 
  private:
+  std::vector<std::string> RowWarnings() const {
+    std::vector<std::string> warnings = layout_.warnings;
+    if (!totals_row_.empty()) {
+      warnings.push_back(totals_row_ + " looks like totals, but is read as a row; delete it if so");
+    }
+    if (!stray_quote_.empty()) {
+      warnings.push_back(
+          stray_quote_ +
+          ": a quoted cell takes in lines that look like rows; if they are, pass --quote none");
+    }
+    if (widths_.differ()) {
+      warnings.push_back(absl::StrCat(widths_.widest, " has ", widths_.most,
+                                      " cells, and other rows ", widths_.fewest,
+                                      "; empty cells at the end are ignored, so check that no cell "
+                                      "holds a delimiter without quotes"));
+    }
+    return warnings;
+  }
+
   // The decimal mark on which all columns that show one agree.
   std::optional<char> UsualDecimal() const {
     std::optional<char> usual;
@@ -262,6 +320,7 @@ class DelimitedParser final : public TextParser {
   const ReadOptions options_;
   const MissingMarks marks_;
   size_t named_columns_ = 0;  // Up to the last that the file names.
+  Widths widths_;
   // Until the table is settled.
   std::vector<ColumnProfile> profiles_;
   std::string totals_row_;

@@ -63,6 +63,9 @@ class DelimitedWriter final : public LineWriter {
   absl::Status AppendRows(const arrow::RecordBatch& rows, std::string& out) const override {
     ASSIGN_OR_RETURN(const std::vector<Column> columns, Prepare(rows, 0));
     const char delimiter = style_.syntax.delimiter;
+    // Where rows differ in them, empty cells serve only to line up added columns.
+    const int trailing_cells =
+        style_.is_uneven && rows.num_columns() == own_columns_ ? 0 : style_.trailing_cells;
     for (int64_t row = 0; row < rows.num_rows(); ++row) {
       const size_t start = out.size();
       for (int i = 0; i < std::ssize(columns); ++i) {
@@ -72,12 +75,17 @@ class DelimitedWriter final : public LineWriter {
         } else {
           AppendVector(std::get<VectorColumn>(columns[i])[row], summaries_[i], out);
         }
-        if (i + 1 == own_columns_) out.append(style_.trailing_cells, delimiter);
+        for (int left = i + 1 == own_columns_ ? trailing_cells : 0; left > 0; --left) {
+          AppendEmptyCell(style_.syntax, out);
+          out += delimiter;
+        }
       }
       if (out.size() > start) out.pop_back();
       // Readers skip a row with nothing in it.
-      if (IsEmptyRecord(std::string_view(out).substr(start), style_.syntax))
-        out.insert(start, "NA");
+      if (const std::string_view line = std::string_view(out).substr(start);
+          IsEmptyRecord(line, style_.syntax)) {
+        out.replace(start, line.find(delimiter), "NA");
+      }
       out += style_.line_ending;
     }
     return absl::OkStatus();
@@ -92,6 +100,10 @@ class DelimitedWriter final : public LineWriter {
           style_.syntax.weka && absl::StripLeadingAsciiWhitespace(cells).starts_with('{');
       if (is_sparse) cells = cells.substr(0, cells.rfind('}'));
       out += cells;
+      if (style_.is_uneven) {
+        FitCells(own_columns_ + style_.trailing_cells, style_.syntax, out.size() - cells.size(),
+                 out);
+      }
       for (size_t i = 0; i < columns.size(); ++i) {
         if (!is_sparse || i > 0 || absl::StripAsciiWhitespace(cells) != "{") {
           out += is_sparse ? ',' : style_.syntax.delimiter;

@@ -53,27 +53,21 @@ size_t SkipStatedLines(std::string_view head, char line_break, ReadOptions& opti
   return lines.offset();
 }
 
-// Rows may have more or fewer empty cells at their end than the header has.
-size_t RowWidth(const Sample& sample, const SampleRow& header) {
-  const auto are_empty_from = [](const SampleRow& row, size_t from) {
-    return from > row.cells.size() || std::ranges::all_of(std::span(row.cells).subspan(from),
-                                                          &std::string_view::empty, &Cell::text);
-  };
-  const size_t names = header.cells.size();
-  const size_t width = sample.rows.back().cells.size();
-  const bool only_empties_differ =
-      width > 0 && std::all_of(&header, &sample.rows.back() + 1, [&](const SampleRow& row) {
-        return are_empty_from(row, std::min(names, width)) &&
-               (&row == &header || row.cells.size() == width);
-      });
-  return only_empties_differ ? width : names;
+// Up to the last cell that the header or some row fills.
+size_t LeastCells(const Sample& sample, size_t top, size_t columns) {
+  size_t least = 1;
+  for (const SampleRow& row : std::span(sample.rows).subspan(top)) {
+    least = std::max(least, FilledCells(row.cells));
+  }
+  return std::min(least, columns);
 }
 
 void ReadNames(const SampleRow& header, const ReadOptions& options, Layout& layout) {
   std::string scratch;
   for (size_t i = 0; i < std::min(header.cells.size(), layout.columns.size()); ++i) {
-    std::string_view name = CellText(header.cells[i], layout.syntax,
-                                     options.encoding == Encoding::kWindows1252, scratch);
+    const std::string text = AsUtf8(Unescaped(header.cells[i], layout.syntax, scratch),
+                                    options.encoding == Encoding::kWindows1252);
+    std::string_view name = text;
     if (i == 0) absl::ConsumePrefix(&name, "# ");  // As NumPy writes a header.
     layout.columns[i].name = absl::StripAsciiWhitespace(name);
   }
@@ -100,6 +94,11 @@ std::vector<std::string> Warnings(const Sample& sample, const HeaderGuess& guess
   if (guess.is_doubtful) {
     warnings.push_back(text(top) + " is taken for the header; if it is a row, pass --no-header");
   }
+  if (guess.header && sample.rows[top].omits_first_name) {
+    warnings.push_back(absl::StrCat("the header, line ", line(top),
+                                    ", is one name short, so the first column is taken for R's row "
+                                    "names; if it is not, add the missing name"));
+  }
   if (guess.body > top + 1) {
     warnings.push_back(absl::StrCat("line ", line(top + 1), ", ", text(top + 1),
                                     ", is taken for units; if it is a row, pass --skip-lines ",
@@ -124,9 +123,13 @@ absl::StatusOr<Layout> DetectLayout(std::string_view head, const ReadOptions& op
   RETURN_IF_ERROR(Within(absl::StrCat("line ", LineOf(top, head, sample.syntax)),
                          SplitCells(top.record.text, sample.syntax, cells)));
   Layout layout = {.syntax = sample.syntax, .warnings = Warnings(sample, guess, head)};
-  layout.columns.resize(guess.header ? RowWidth(sample, top) : sample.width);
+  layout.columns.resize(guess.header ? top.cells.size() : sample.width);
+  layout.least_cells = LeastCells(sample, guess.header.value_or(guess.body), layout.columns.size());
   if (guess.header) {
     ReadNames(top, stated, layout);
+    layout.omits_first_name = top.omits_first_name;
+    layout.has_row_names = layout.least_cells > 2 && layout.columns[0].name.empty() &&
+                           StartWithNames(sample, guess.body, /*in_any_order=*/true);
     layout.names_end = OffsetOf(top.record.ending(), head);
     if (guess.stands_out) layout.header = top.record.text;
   }

@@ -124,6 +124,10 @@ std::string FromWindows1252(std::string_view text) {
   return arrow::util::UTF16StringToUTF8(units).ValueOr("");
 }
 
+std::string AsUtf8(std::string_view text, bool windows_1252) {
+  return !windows_1252 && IsUtf8(text) ? std::string(text) : FromWindows1252(text);
+}
+
 std::string ToWindows1252(std::string_view text) {
   std::string bytes;
   for (const char16_t unit : ToUnits(text)) {

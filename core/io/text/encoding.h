@@ -32,6 +32,8 @@ inline bool IsUtf16(Encoding encoding) {
 
 bool IsUtf8(std::string_view text);
 std::string FromWindows1252(std::string_view text);
+// As valid UTF-8: other text, or any if `windows_1252`, is taken for Windows-1252.
+std::string AsUtf8(std::string_view text, bool windows_1252);
 // Both take valid UTF-8. Text with a character that Windows-1252 lacks is left as it is.
 std::string ToWindows1252(std::string_view text);
 std::string ToUtf16(std::string_view text, Encoding encoding);

@@ -93,16 +93,12 @@ std::string Declarations(Format format, std::vector<Attribute> attributes, const
 }
 
 // A header may end in more or fewer empty cells than its rows; names that follow must line up.
-void AlignNames(std::string& names, size_t row_cells, const Syntax& syntax) {
+void AlignNames(std::string& names, size_t cells, const Syntax& syntax) {
   RecordSplitter splitter(names, syntax);
-  std::vector<Cell> cells;
-  while (const std::optional<Record> record = splitter.Next()) {
-    SplitCells(record->text, syntax, cells).IgnoreError();
-  }
-  for (size_t count = cells.size(); count > row_cells; --count) {
-    names.erase(names.rfind(syntax.delimiter));
-  }
-  if (cells.size() < row_cells) names.append(row_cells - cells.size(), syntax.delimiter);
+  size_t start = 0;
+  while (const std::optional<Record> record = splitter.Next())
+    start = record->text.data() - names.data();
+  FitCells(cells, syntax, start, names);
 }
 
 std::string ExtendPreamble(const TextStyle& style, int columns, std::span<const Attribute> added) {
@@ -116,7 +112,8 @@ std::string ExtendPreamble(const TextStyle& style, int columns, std::span<const 
   if (style.syntax.weka) {
     return absl::StrCat(names, Declare(added, style, /*with_ranges=*/false), rest);
   }
-  AlignNames(names, columns + style.trailing_cells, style.syntax);
+  AlignNames(names, columns + style.trailing_cells - (style.omits_first_name ? 1 : 0),
+             style.syntax);
   const std::string delimiter(1, style.syntax.delimiter);
   absl::StrAppend(&names, delimiter, JoinNames(added, delimiter));
   // A row of units below the names gets empty cells.

@@ -31,10 +31,15 @@ struct Layout {
   Syntax syntax;
   // One for each cell of a row.
   std::vector<ColumnLayout> columns;
+  // A row may stop after this many cells: the later columns are unnamed, and seem to be empty.
+  size_t least_cells = 0;
   std::optional<int> label_column;
+  // The first column names the rows, as those of R and pandas do.
+  bool has_row_names = false;
   // As in TextStyle.
   std::string preamble;
   std::optional<size_t> names_end;
+  bool omits_first_name = false;
   // The record that names the columns, if no row could be spelled like it.
   std::string header;
   bool has_sparse_rows = false;

@@ -131,7 +131,7 @@ struct Findings {
   void Add(const Row& row) {
     if (!row.indices.empty()) size = std::max(size, row.indices.back() + 1);
     values += 1 + row.values.size();
-    labels.Add(row.label, row.label_text);
+    labels.AddIfSmallWhole(row.label, row.label_text);
   }
 
   void Merge(const Findings& later) {

@@ -1,6 +1,7 @@
 #include "core/io/text/records.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace ballast::io {
 namespace {
@@ -17,6 +18,16 @@ bool StartsCell(std::string_view text, size_t at, const Syntax& syntax) {
     if (syntax.delimiter == ' ') return true;
   }
   return true;
+}
+
+// Whether a line, which has a quote, surely ends outside quotes. Its last quote follows an ordinary
+// character, so it either closes a cell or is ordinary itself.
+bool EndsOutsideQuotes(std::string_view line, const Syntax& syntax) {
+  const auto* last = static_cast<const char*>(memrchr(line.data(), syntax.quote, line.size()));
+  if (last == line.data()) return false;
+  const char before = last[-1];
+  return before != syntax.quote && before != syntax.delimiter && before != '\\' &&
+         !IsPadding(before, syntax);
 }
 
 }  // namespace
@@ -50,6 +61,9 @@ size_t RecordSplitter::FindQuote(size_t from) const {
 
 size_t RecordSplitter::FindEnd() {
   size_t end = text_.find(syntax_.line_break, offset_);
+  if (next_quote_ < end && EndsOutsideQuotes(text_.substr(offset_, end - offset_), syntax_)) {
+    next_quote_ = FindQuote(end);
+  }
   while (next_quote_ < end) {
     size_t last = next_quote_;
     if (StartsCell(text_, last, syntax_)) last = FindClosingQuote(text_, last, syntax_);

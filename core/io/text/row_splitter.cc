@@ -7,6 +7,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/io/limits.h"
 #include "core/io/text/arff_header.h"
 
 namespace ballast::io {
@@ -18,7 +19,15 @@ absl::Status RowSplitter::Split(std::string_view record) {
     if (row.starts_with('{')) return SplitSparse(row);
   }
   RETURN_IF_ERROR(SplitCells(record, layout_.syntax, cells_));
-  return cells_.size() == layout_.columns.size() ? absl::OkStatus() : RaggedError(record);
+  written_cells_ = cells_.size();
+  const size_t columns = layout_.columns.size();
+  if (written_cells_ == columns) return absl::OkStatus();
+  if (layout_.syntax.weka || written_cells_ < layout_.least_cells || written_cells_ > kMaxColumns ||
+      FilledCells(cells_) > columns) {
+    return RaggedError(record);
+  }
+  cells_.resize(columns);
+  return absl::OkStatus();
 }
 
 bool RowSplitter::SplitSome(std::string_view record, int first, int last) {
@@ -59,6 +68,7 @@ absl::Status RowSplitter::SplitSparse(std::string_view row) {
     }
   }
   cells_ = omitted_;
+  written_cells_ = cells_.size();
   std::string_view rest = absl::StripAsciiWhitespace(row.substr(1, row.size() - 2));
   for (size_t least = 0; !rest.empty();) {
     const std::string_view entry = rest;

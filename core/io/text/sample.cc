@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 
 #include "base/arithmetic.h"
@@ -20,6 +22,39 @@ constexpr char kDelimiters[] = {'\t', ';', '|', ',', ' '};
 constexpr double kNumberWeight = 0.5;
 // Blanks also split cells such as "12 kg", so they must fit clearly better to win.
 constexpr double kBlankWeight = 0.8;
+// Fewer rows may count up by chance.
+constexpr size_t kMinCountingRows = 3;
+
+void EvenOut(Sample& sample) {
+  size_t filled = 0;
+  for (const SampleRow& row : sample.rows) {
+    if (row.cells.size() == sample.width) filled = std::max(filled, FilledCells(row.cells));
+  }
+  // Otherwise the delimiter separates nothing, and may well be the wrong one.
+  if (filled < 2) return;
+  for (SampleRow& row : sample.rows) {
+    if (row.cells.size() >= filled && FilledCells(row.cells) <= sample.width) {
+      row.cells.resize(sample.width);
+    }
+  }
+}
+
+// R's write.table leaves out the name of the first column. Above two columns, that looks like a
+// title.
+void CompleteHeader(Sample& sample) {
+  const auto odd =
+      std::find_if(sample.rows.rbegin(), sample.rows.rend(),
+                   [&](const SampleRow& row) { return row.cells.size() != sample.width; });
+  if (odd == sample.rows.rend() || sample.width < 3 || odd->cells.size() + 1 != sample.width)
+    return;
+  const auto is_name = [](const Cell& cell) {
+    return !cell.text.empty() && (cell.quote != '\0' || !IsNumeric(cell.text));
+  };
+  if (odd->record.text.starts_with('#') || !std::ranges::all_of(odd->cells, is_name)) return;
+  if (!StartWithNames(sample, sample.rows.rend() - odd, /*in_any_order=*/false)) return;
+  odd->cells.insert(odd->cells.begin(), Cell());
+  odd->omits_first_name = true;
+}
 
 Sample Split(std::string_view text, const Syntax& syntax) {
   Sample sample = {.syntax = syntax};
@@ -43,6 +78,8 @@ Sample Split(std::string_view text, const Syntax& syntax) {
     }
   }
   if (sample.width == 0 && !sample.rows.empty()) sample.width = sample.rows[0].cells.size();
+  EvenOut(sample);
+  CompleteHeader(sample);
   return sample;
 }
 
@@ -92,6 +129,26 @@ Sample SplitWithBestQuote(std::string_view text, Syntax syntax, const ReadOption
 }
 
 }  // namespace
+
+bool StartWithNames(const Sample& sample, size_t first, bool in_any_order) {
+  if (first == sample.rows.size()) return false;
+  absl::flat_hash_set<std::string_view> names;
+  std::vector<uint32_t> counts;
+  for (const SampleRow& row : std::span(sample.rows).subspan(first)) {
+    if (row.cells.empty()) return false;
+    const Cell& cell = row.cells.front();
+    if (cell.text.empty() || cell.text == "NA") continue;
+    if (!names.insert(cell.text).second) return false;
+    if (!IsNumeric(cell.text)) continue;
+    uint32_t count = 0;
+    if (!ParseAll(cell.text, count)) return false;
+    if (cell.quote == '\0' && !in_any_order) counts.push_back(count);
+  }
+  // Rows may have been dropped from among them.
+  return counts.empty() ||
+         (counts.size() == names.size() && counts.size() >= kMinCountingRows &&
+          std::ranges::is_sorted(counts) && counts.back() - counts.front() < 2 * counts.size());
+}
 
 bool HasBackslashedQuote(std::string_view text, const Syntax& syntax) {
   if (syntax.quote == '\0') return false;

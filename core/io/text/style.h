@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -11,32 +12,41 @@
 
 namespace ballast::io {
 
-// How a source spells small whole numbers where that is not as plain integers: "+1" or "1.0". New
-// rows follow, so that a program which compares labels as text sees no new class.
+// How a source spells numbers that may be labels, where that is not the shortest way: "+1", "1.0"
+// or "1.10". New rows follow, so that a program which compares labels as text sees no new class.
 class Spellings {
  public:
-  // Both keep the first spelling of each value.
-  void Add(double value, std::string_view text) {
-    if (IsSmallWhole(value)) by_value_.try_emplace(static_cast<int>(value), text);
+  // All three keep the first spelling of each value.
+  void AddIfSmallWhole(double value, std::string_view text) {
+    if (IsSmallWhole(value)) by_value_.try_emplace(value, text);
+  }
+  void AddIfSmallFraction(double value, std::string_view text) {
+    if (!IsSmall(value) || IsSmallWhole(value)) return;
+    has_fractions_ = true;
+    by_value_.try_emplace(value, text);
   }
   void Merge(const Spellings& later) {
+    has_fractions_ |= later.has_fractions_;
     by_value_.insert(later.by_value_.begin(), later.by_value_.end());
   }
 
   const std::string* Find(double value) const {
-    if (by_value_.empty() || !IsSmallWhole(value)) return nullptr;
-    const auto found = by_value_.find(static_cast<int>(value));
+    if (by_value_.empty() || !(has_fractions_ || IsSmallWhole(value))) return nullptr;
+    const auto found = by_value_.find(value);
     return found == by_value_.end() ? nullptr : &found->second;
   }
 
  private:
   static constexpr double kLimit = 1000;
 
+  // So that it has no thousands to group.
+  static bool IsSmall(double value) { return value > -kLimit && value < kLimit; }
   static bool IsSmallWhole(double value) {
-    return value > -kLimit && value < kLimit && value == static_cast<int>(value);
+    return IsSmall(value) && value == static_cast<int>(value);
   }
 
-  absl::flat_hash_map<int, std::string> by_value_;
+  absl::flat_hash_map<double, std::string> by_value_;
+  bool has_fractions_ = false;
 };
 
 // How to write the cells of one column.
@@ -48,6 +58,8 @@ struct CellStyle {
   bool marks_whole = true;
   std::string missing;
   Spellings spellings;
+  // Two spellings of one number, in a column of few values.
+  std::optional<std::pair<std::string, std::string>> synonyms;
 };
 
 // How a text source is written, so that an output can carry on in the same way.
@@ -61,6 +73,10 @@ struct TextStyle {
   std::optional<size_t> names_end;
   // The empty cells that end each row and are no columns.
   int trailing_cells = 0;
+  // Some rows have fewer of them.
+  bool is_uneven = false;
+  // The header has no cell above the first column.
+  bool omits_first_name = false;
   std::vector<CellStyle> columns;
 };
 

@@ -196,7 +196,7 @@ class TextReader final : public Reader {
         input.bytes() * (input.compression() == Compression::kNone ? 1 : kTypicalCompressionRatio);
     while (true) {
       const absl::StatusOr<BufferPointer> text =
-          chunker.Next(parser_->batch_bytes(), style_.syntax);
+          chunker.Next(std::min(parser_->batch_bytes(), input.block_limit()), style_.syntax);
       if (absl::IsOutOfRange(text.status())) {
         RETURN_IF_ERROR(pipeline.Finish());
         return Within(Place{.first_line = parts_[part].lines + 1}.Line(0), text.status());
@@ -242,7 +242,7 @@ class TextReader final : public Reader {
           name, " is not UTF-8 and is read as Windows-1252; convert it if it is something else"));
     }
     RETURN_IF_ERROR(parser_->Settle(info_, style_));
-    info_.text = std::make_shared<TextStyle>(std::move(style_));
+    info_.text = info_.stored_text = std::make_shared<TextStyle>(std::move(style_));
     return absl::OkStatus();
   }
 

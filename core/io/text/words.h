@@ -5,6 +5,11 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <string_view>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 namespace ballast::io {
 
@@ -17,6 +22,18 @@ inline uint64_t LoadWord(const char* at) {
   uint64_t word = 0;
   std::memcpy(&word, at, sizeof(word));
   return word;
+}
+
+// Text of one to eight bytes, with zeros above it.
+inline uint64_t LoadShort(std::string_view text) {
+  const size_t size = text.size();
+  const auto load = [&](size_t at, auto bytes) {
+    std::memcpy(&bytes, &text[at], sizeof(bytes));
+    return uint64_t{bytes} << 8 * at;
+  };
+  if (size >= sizeof(uint32_t))
+    return load(0, uint32_t{}) | load(size - sizeof(uint32_t), uint32_t{});
+  return load(0, uint8_t{}) | load(size / 2, uint8_t{}) | load(size - 1, uint8_t{});
 }
 
 // Bit i is set unless byte i is among the `count` characters from `first`, which is a multiple of a
@@ -35,6 +52,26 @@ inline uint64_t BytesOutside(const char* at, int size, char first, int count) {
   }
   const uint64_t last = BytesOutside(LoadWord(at + size - kWordBytes), first, count);
   return size < kWordBytes ? last >> (kWordBytes - size) : bits | last << (size - kWordBytes);
+}
+
+inline constexpr int kLaneBytes = 2 * kWordBytes;
+
+// Bit i is set if byte i of the up to 64 at `at` is `c`. At least a lane's bytes must end where
+// they do.
+inline uint64_t BytesEqual(const char* at, int size, char c) {
+  const auto in_lane = [c](const char* lane) -> uint64_t {
+#ifdef __SSE2__
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(lane));
+    return _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)));
+#else
+    return static_cast<uint16_t>(~BytesOutside(lane, kLaneBytes, c, 1));
+#endif
+  };
+  uint64_t bits = 0;
+  for (int done = 0; done + kLaneBytes < size; done += kLaneBytes)
+    bits |= in_lane(at + done) << done;
+  const uint64_t last = in_lane(at + size - kLaneBytes);
+  return size < kLaneBytes ? last >> (kLaneBytes - size) : bits | last << (size - kLaneBytes);
 }
 
 }  // namespace ballast::io

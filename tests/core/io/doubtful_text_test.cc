@@ -3,6 +3,7 @@
 #include <cmath>
 #include <string>
 
+#include "core/io/spelling.h"
 #include "core/io/text/numbers.h"
 #include "tests/core/io/tables.h"
 #include "tests/support/files.h"
@@ -51,6 +52,20 @@ TEST(DoubtfulTextTest, WarnsOfNaAmongCodes) {
   EXPECT_THAT(OpenBytes(text).value()->warnings(), ElementsAre(HasSubstr("NA in column 'region'")));
   EXPECT_EQ(Show(OpenBytes(text, "in.csv", {.missing_values = {""}})),
             "n:int64 region:string | 1,EU | 2,NA | 3,AS");
+}
+
+TEST(DoubtfulTextTest, WarnsOfLabelsThatAreOneNumber) {
+  const auto warning = [](const std::string& labels, const ReadOptions& options = {}) {
+    return SynonymWarning(*OpenBytes("y\n" + labels, "in.csv", options).value(), 0)
+        .value_or("none");
+  };
+  EXPECT_THAT(warning("1.1\n1.2\n1.10\n"), HasSubstr("'1.1' and '1.10' are one number"));
+  EXPECT_THAT(warning("1.1\n1.2\n1.10\n", {.memory_limit = 4}), HasSubstr("--text-columns 'y'"));
+  EXPECT_THAT(warning("2,5\n2,50\n", {.decimal = ','}), HasSubstr("'2,5' and '2,50'"));
+  EXPECT_THAT(warning("-1.0\n1\n-1\n"), HasSubstr("'-1' and '-1.0'"));
+  EXPECT_THAT(warning("+1\n1\n"), HasSubstr("'1' and '+1'"));
+  EXPECT_EQ(warning("1.10\n1.2\n1.10\n0\n1.0\n"), "none");
+  EXPECT_EQ(warning("1.1\n1.10\n", {.text_columns = {"y"}}), "none");
 }
 
 TEST(DoubtfulTextTest, CodesStayCodes) {

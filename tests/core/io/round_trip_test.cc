@@ -7,13 +7,17 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 
 #include "core/io/text/cell_writer.h"
+#include "core/io/text/cells.h"
 #include "core/io/text/encoding.h"
 #include "core/io/text/numbers.h"
+#include "core/io/text/short_decimal.h"
 #include "tests/core/io/tables.h"
 #include "tests/support/files.h"
 #include "tests/support/status.h"
@@ -168,6 +172,60 @@ TEST(RoundTripTest, RealsHaveTheBitsThatFromCharsGives) {
     ASSERT_TRUE(ReadReal(text.data(), end, ours) == std::from_chars(text.data(), end, theirs))
         << text;
     ASSERT_EQ(std::bit_cast<uint64_t>(ours), std::bit_cast<uint64_t>(theirs)) << text;
+  }
+}
+
+TEST(RoundTripTest, ShortDecimalsHaveTheBitsThatFromCharsGives) {
+  Dice dice(1);
+  for (int i = 0; i < 200'000; ++i) {
+    std::string text = dice.Pick({"", "-"});
+    for (int left = dice.Below(10); left > 0; --left) {
+      text +=
+          dice.OneIn(4) ? "....-/:\xb5"[dice.Below(8)] : static_cast<char>('0' + dice.Below(10));
+    }
+    double theirs = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), theirs);
+    const std::string_view digits = absl::StripPrefix(text, "-");
+    const std::optional<ShortDecimal> ours = ShortDecimal::Read(text);
+    ASSERT_EQ(ours.has_value(),
+              error == std::errc() && *end == '\0' && text.size() <= 8 && !digits.starts_with('.'))
+        << text;
+    if (!ours) continue;
+    ASSERT_EQ(std::bit_cast<uint64_t>(ours->real()), std::bit_cast<uint64_t>(theirs)) << text;
+    ASSERT_EQ(ours->has_leading_zero, HasLeadingZero(digits)) << text;
+    ASSERT_TRUE(absl::StrContains(text, '.') ? ours->has_point
+                                             : !ours->has_point && ours->integer() == theirs)
+        << text;
+  }
+}
+
+TEST(RoundTripTest, ARecordSplitsAsItsCellsDoOneByOne) {
+  Dice dice(1);
+  for (int i = 0; i < 50'000; ++i) {
+    const Syntax syntax = {.quote = dice.OneIn(8) ? '\0' : '"', .backslashes = dice.OneIn(4)};
+    std::string record;
+    for (int left = dice.Below(60); left > 0; --left) {
+      record += dice.OneIn(40)
+                    ? dice.Pick({"\"", " ", "\\", "x", "\"\""})
+                    : dice.Pick({",", "12.5,", "é,", " a ,", "\"b\",", "\"c, d\",", "\"\","});
+    }
+    if (!record.empty() && dice.OneIn(2)) record.pop_back();
+    std::string scratch;
+    const auto show = [&](const Cell& cell) {
+      return absl::StrCat(cell.padded, cell.quote != '\0', Unescaped(cell, syntax, scratch), "|");
+    };
+    std::string expected;
+    Cell cell;
+    for (std::string_view rest = record;; rest.remove_prefix(1)) {
+      const bool is_closed = TakeCell(rest, syntax, cell);
+      expected = is_closed ? expected + show(cell) : "";
+      if (!is_closed || rest.empty()) break;
+    }
+    std::string found;
+    if (std::vector<Cell> cells; SplitCells(record, syntax, cells).ok()) {
+      for (const Cell& each : cells) found += show(each);
+    }
+    ASSERT_EQ(found, expected) << record;
   }
 }
 

@@ -59,6 +59,8 @@ TEST(SinkTest, CopiesRecordsAndWritesNewRowsInTheirStyle) {
            {"a,y\r\n", "1.5,1.0\r\n2.5,0.0\r\n"},
            {"\xef\xbb\xbfTitle\n\"a\";\"y\";;\n", "1,5;\"x\";;\n?;\"say \"\"y\"\"\";;\n"},
            {"a,y\n", "\"1,5\",x\n"},
+           {"a,y\n", "1,1.10\n2,1.2\n"},
+           {"\"a\" \"y\"\n", "\"1\" 0.5 \"x\"\n\"2\" NA \"z\"\n"},
            {"", "39, Some college, ?\n40, Masters, <=50K\n"},
            {"a y\r", "1 \"x y\"\r"},
            {"a,y\n", "1,caf\xe9\n"},
@@ -73,7 +75,8 @@ TEST(SinkTest, CopiesRecordsAndWritesNewRowsInTheirStyle) {
 
 TEST(SinkTest, CopiesOddRecordsAsTheyAreAndEndsTheLast) {
   EXPECT_EQ(CopyThenRepeat("a,y\r\n 1.50 ,\"x\"\n\n2e-1,y"),
-            "a,y\r\n 1.50 ,\"x\"\n2e-1,y\r\n1.5,x\r\n0.2,y\r\n");
+            "a,y\r\n 1.50 ,\"x\"\n2e-1,y\r\n1.50,x\r\n0.2,y\r\n");
+  EXPECT_EQ(CopyThenRepeat("a,y\n1,x,,\n2,z\n"), "a,y\n1,x,,\n2,z\n1,x\n2,z\n");
   EXPECT_EQ(CopyThenRepeat("1 qid:3  2:1.50 # why"), "1 qid:3  2:1.50 # why\n1 2:1.5\n");
 }
 
@@ -82,6 +85,11 @@ TEST(SinkTest, AddsCellsBeforeTheLineEnding) {
             "a;y;row\r\n1;x;0\r\n3;z;2\r\n1;x;1\r\n");
   EXPECT_EQ(WithRowNumbers("a,y\n1,x,\n2,y,\n3,z,\n").value(),
             "a,y,,row\n1,x,,0\n3,z,,2\n1,x,,1\n");
+  EXPECT_EQ(WithRowNumbers("a,y\n1,x\n2,y,\n3,z,,\n").value(),
+            "a,y,,,row\n1,x,,,0\n3,z,,,2\n1,x,,,1\n");
+  EXPECT_EQ(WithRowNumbers("a,y,,\n1,x\n2,y\n3,z\n").value(), "a,y,row\n1,x,0\n3,z,2\n1,x,1\n");
+  EXPECT_EQ(WithRowNumbers("a y\n1 5 x\n2 6 y\n3 7 z\n").value(),
+            "a y row\n1 5 x 0\n3 7 z 2\n1 5 x 1\n");
   EXPECT_EQ(WithRowNumbers("a,b\nkg,cm\n1,1\n2,2\n3,3\n").value(),
             "a,b,row\nkg,cm,\n1,1,0\n3,3,2\n1,1,1\n");
   EXPECT_EQ(WithRowNumbers("@attribute a real\n@data\n1 % c\n2\n{0 3}\n").value(),

@@ -4,6 +4,7 @@
 #include "absl/strings/str_join.h"
 
 #include "core/io/limits.h"
+#include "core/io/marks.h"
 #include "tests/core/io/tables.h"
 #include "tests/support/status.h"
 
@@ -53,6 +54,11 @@ TEST(DelimitedTest, ReadsOneTableHoweverItWasSaved) {
            "x,n,y,,\n1.5,2,a,,\n-3,4,b,,\n"s,
            "x,n,y\n1.5,2,a,\n-3,4,b,\n"s,
            "x,n,y,\n1.5,2,a\n-3,4,b\n"s,
+           "x,n,y\n1.5,2,a,,\n-3,4,b\n"s,
+           "x,n,y,,\n1.5,2,a\n-3,4,b, ,\"\",\n"s,
+           "Report\nx;n;y;\n1,5;2;a;;\n-3;4;b;;;\n"s,
+           "x,n,y\n\"\",\"\",\"\"\n1.5,2,a\n, \"\",\n-3,4,b\n"s,
+           "x n y\n1.5 2 a\n\"\" \"\" \"\"\n-3 4 b\n"s,
            "x,n,y\n1.5,2,a\nx,n,y\n-3,4,b\n"s,
            "sep=;\nx;n;y\n1.5;2;a\n-3;4;b\n"s,
            "Report\nx,n,y\n1.5,2,a\n-3,4,b\n"s,
@@ -87,6 +93,45 @@ TEST(DelimitedTest, LosesNoRowThatResemblesAHeader) {
   EXPECT_THAT(Warnings("x,y\n1,y\n2,n\n"), ElementsAre(HasSubstr("--no-header")));
   EXPECT_EQ(OpenBytes("a,b,y\nnone,none,no\n1,2,no\n3,4,yes\n").value()->rows(), 3);
   EXPECT_EQ(OpenBytes("0,1,2\n5,5,5\n0,1,2\n").value()->rows(), 2);
+}
+
+TEST(DelimitedTest, OnlyEmptyCellsMayBeUneven) {
+  const std::string text = "1,2,x\n3,4,y,,\n" + Repeat("5,6,z,\n", 500);
+  ASSERT_OK_AND_ASSIGN(const SourcePointer source, OpenBytes(text));
+  EXPECT_EQ(Show(*ReadAll(*source, {.columns = std::vector{2}, .end_row = 3}).value()),
+            "column_3:string | x | y | z");
+  EXPECT_THAT(source->warnings(), ElementsAre(HasSubstr("line 2 has 5 cells, and other rows 3")));
+  EXPECT_THAT(Warnings("a,b\n1,2,\n3,4,\n"), IsEmpty());
+  EXPECT_THAT(OpenBytes(text + "7,8\n"), IsError(kInvalid, "line 503: '7,8' has 2 cells"));
+  EXPECT_THAT(OpenBytes(text + "7,8,z,,9\n"), IsError(kInvalid, "line 503"));
+  EXPECT_THAT(OpenBytes("a,b,c\n1,2,\n3,4\n"), IsError(kInvalid, "line 3: '3,4' has 2 cells"));
+}
+
+TEST(DelimitedTest, EmptyQuotesAreARowOnlyAlone) {
+  EXPECT_EQ(Read("a\n1\n\"\"\n2\n"), "a:int64 | 1 | ~ | 2");
+  EXPECT_EQ(Read("a,b\n1,x\n\"\",\"\"\"\"\n2,y\n"), "a:int64 b:string | 1,x | ~,\" | 2,y");
+}
+
+TEST(DelimitedTest, TellsRowNamesFromFeatures) {
+  const auto has_row_names = [](const std::string& text) {
+    return HasMark(*OpenBytes(text).value()->schema()->field(0), Mark::kRowIndex);
+  };
+  for (const std::string text :
+       {"\"x\" \"y\"\n\"1\" 0.5 \"a\"\n\"2\" 1.5 \"b\"\n\"3\" NA \"a\"\n",
+        "x\ty\n1\t0.5\ta\n2\t1.5\tb\n3\tNA\ta\n", ",x,y\n1,0.5,a\n2,1.5,b\n3,,a\n"}) {
+    EXPECT_EQ(Read(text), "column_1:int64 x:double y:string | 1,0.5,a | 2,1.5,b | 3,~,a");
+    EXPECT_TRUE(has_row_names(text)) << text;
+  }
+  const std::string cars = "kind,y\nFiat,small,1\nVolvo,large,0\nNA,large,0\n";
+  EXPECT_EQ(Read(cars),
+            "column_1:string kind:string y:int64 | Fiat,small,1 | Volvo,large,0 | ~,large,0");
+  EXPECT_THAT(Warnings(cars), ElementsAre(HasSubstr("row names")));
+
+  EXPECT_FALSE(has_row_names(",x,y\n1,0.5,a\n1,1.5,b\n"));
+  EXPECT_FALSE(has_row_names("1,0.5,a\n2,1.5,b\n3,1.5,b\n"));
+  for (const std::string rows : {"1,2,3\n4,5,6\n7,8,9\n", "0.5,2,3\n1.5,5,6\n", "u,2,3\nu,5,6\n"}) {
+    EXPECT_THAT(OpenBytes("a,b\n" + rows), IsError(kInvalid, "has 3 cells but the header has 2"));
+  }
 }
 
 TEST(DelimitedTest, NamesEveryColumnOnce) {
@@ -156,6 +201,8 @@ TEST(DelimitedTest, ReadsOtherEncodings) {
   EXPECT_EQ(Read("\xe9,n\n\x80,1\n"), expected);
   EXPECT_EQ(Read("\xff\xfe\xe9\0,\0n\0\n\0\xac\x20,\0001\0"s), expected);
   EXPECT_EQ(Read("\0\xe9\0,\0n\0\n\x20\xac\0,\0001"s), expected);
+  // Together the two cells would be UTF-8.
+  EXPECT_EQ(Read("a,n\n\xc3,1\n\xa9,2\n"), "a:string n:int64 | Ã,1 | ©,2");
   EXPECT_THAT(Warnings("\xe9,n\n\x80,1\n"), ElementsAre(HasSubstr("Windows-1252")));
   EXPECT_THAT(Read("\xe9,n\n\x80,1\n", {.encoding = Encoding::kUtf8}),
               HasSubstr("not valid UTF-8"));
