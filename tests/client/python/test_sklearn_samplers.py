@@ -16,7 +16,7 @@ from ballast.sklearn import (
     SMOTETomek,
 )
 from faults import metric
-from imblearn import over_sampling, under_sampling
+from imblearn import combine, over_sampling, under_sampling
 from imblearn.pipeline import make_pipeline
 from scipy import sparse
 from sklearn.datasets import make_classification
@@ -139,6 +139,26 @@ def test_the_daemon_cleans_as_imbalanced_learn_does(kind, name, cleaner):
 
     assert outcome() == outcome(**{name: cleaner})
     assert len(outcome()) < 3 * Counter(Y)["m"]
+
+
+@pytest.mark.parametrize("kind", [SMOTEENN, SMOTETomek])
+@pytest.mark.parametrize(
+    "smote",
+    [
+        SMOTENC([1], random_state=0),
+        over_sampling.SMOTENC([1], random_state=0),
+        over_sampling.SMOTE(k_neighbors=2, random_state=0),
+    ],
+    ids=str,
+)
+def test_cleaning_follows_the_oversampler_that_is_given(kind, smote):
+    coded = np.column_stack([X[:, 0], np.arange(300) % 3 * 10, X[:, 1]])
+    rows, labels = kind(smote=smote).fit_resample(coded, Y)
+    same = SMOTE(**smote.get_params()) if type(smote) is over_sampling.SMOTE else smote
+    expected = getattr(combine, kind.__name__)(smote=same).fit_resample(coded, Y)
+    assert sorted(zip(labels, rows.tolist(), strict=True)) == sorted(
+        zip(expected[1], expected[0].tolist(), strict=True)
+    )
 
 
 def test_a_pipeline_resamples_within_each_fold():

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from imblearn import combine
+from imblearn import combine, over_sampling
 from imblearn.utils import check_sampling_strategy
 from sklearn.base import clone
 
@@ -14,31 +14,40 @@ from ballast.sklearn._samplers import SMOTE
 
 class _Cleaning(OnDaemon):
     _cleaner: str  # The name of the parameter, and of the daemon's method.
+    sampling_strategy: Any
     smote: Any
 
+    def _oversampler(self) -> Any:
+        """Ballast's SMOTE, unless the user has given another kind, such as SMOTENC."""
+        if self.smote is None:
+            smote = SMOTE(sampling_strategy=self.sampling_strategy, random_state=self.random_state)
+        elif type(self.smote) is over_sampling.SMOTE:
+            smote = SMOTE(**self.smote.get_params(deep=False))
+        else:
+            smote = clone(self.smote)
+        if isinstance(smote, OnDaemon):
+            smote.server, smote.device = smote.server or self.server, smote.device or self.device
+        return smote
+
     def _fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        given = self if self.smote is None else self.smote
-        smote = SMOTE(
-            sampling_strategy=given.sampling_strategy,  # type: ignore[union-attr]
-            random_state=given.random_state,
-            k_neighbors=getattr(given, "k_neighbors", 5),
-            server=self.server,
-            device=self.device,
-        )
+        smote = self._oversampler()
         if (cleaner := getattr(self, self._cleaner)) is not None:
             # One that the user has set up runs here, as it is.
             rows, labels = clone(cleaner).fit_resample(*smote.fit_resample(X, y))
             return self._rounded(rows), labels
 
-        added = check_sampling_strategy(smote.sampling_strategy, y, "over-sampling")
+        options: dict[str, Any] = {"clean": self._cleaner, "device": self.device}
+        added = {}
+        if type(smote) is SMOTE and (smote.server, smote.device) == (self.server, self.device):
+            # One job does both.
+            added = check_sampling_strategy(smote.sampling_strategy, y, "over-sampling")
+            options["k"] = neighbors("k_neighbors", smote.k_neighbors)
+            options["seed"] = seed_of(smote.random_state)
+        else:
+            X, y = smote.fit_resample(X, y)
         classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-        options: dict[str, Any] = {
-            "counts": {c: counts[c] + added.get(label, 0) for c, label in enumerate(classes)},
-            "k": neighbors("k_neighbors", smote.k_neighbors),
-            "seed": seed_of(smote.random_state),
-            "clean": self._cleaner,
-        }
-        with self._client().oversample(X, codes, device=self.device, **options) as job:
+        options["counts"] = {c: counts[c] + added.get(label, 0) for c, label in enumerate(classes)}
+        with self._client().oversample(X, codes, **options) as job:
             rows, codes = job.result()
         return self._rounded(rows), classes[codes]
 
