@@ -1,8 +1,12 @@
 """Ways to make a test's own daemons and connections fail, and to see what a daemon has done."""
 
+import math
 import socket
 import threading
 from contextlib import suppress
+
+# A hard margin through pure noise takes hours.
+ENDLESS = {"c": 1e7, "gamma": 2, "device": "cpu"}
 
 
 def kill(daemon):
@@ -26,7 +30,7 @@ def metric(daemon, name, **labels):
 class Relay:
     """Passes connections on to `target`, and cuts one after `limit(cuts so far)` bytes one way."""
 
-    def __init__(self, target, limit):
+    def __init__(self, target, limit=lambda cuts: math.inf):
         self.target, self._limit = target, limit
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import signal
 
 import ballast
 import numpy as np
@@ -9,11 +10,12 @@ import pyarrow as pa
 import pytest
 from ballast import _transfer, _wire
 from ballast._private import PrivateDaemon
-from faults import Relay, kill, metric, restart
-from harness import free_addresses
+from faults import ENDLESS, Relay, kill, metric, restart
+from harness import Daemon, free_addresses
 from tables import blobs
 
 MIB = 1 << 20
+NOISE = blobs(20_000, 20_000, distance=0)
 
 
 def test_an_upload_that_breaks_adds_its_rows_once(server):
@@ -85,6 +87,38 @@ def test_a_daemon_that_stays_away_is_given_up(start_daemon):
                 call()
 
 
+def test_a_wait_keeps_to_its_timeout_while_the_daemon_is_away(start_daemon):
+    daemon = start_daemon()
+    with ballast.connect(daemon.address) as client:
+        job = client.train(NOISE, **ENDLESS)
+        kill(daemon)
+        with pytest.raises(ballast.DeadlineError, match="still"):
+            job.wait(timeout=0.1)
+
+
+def test_replicas_behind_one_address_share_the_jobs_and_survive_a_loss(tmp_path_factory):
+    def replica():
+        daemon = Daemon(tmp_path_factory.mktemp("replica"))
+        daemon._command += ["--advertise", daemon.address]
+        return daemon
+
+    with (
+        replica() as first,
+        replica() as second,
+        Relay(first.address) as service,
+        ballast.connect(service.address, retry_seconds=0.2) as client,
+    ):
+        early = client.oversample(blobs())
+        expected = early.result()
+        service.target = second.address
+        late = client.oversample(blobs())
+        assert (early.server, late.server) == (first.address, second.address)
+        assert {job.id for job in client.jobs()} == {early.id, late.id}
+        kill(first)
+        assert early.result().equals(expected)
+        assert early.server == second.address
+
+
 def test_jobs_take_turns_datasets_stay_put_and_a_loss_is_survived(start_daemon):
     daemons = {one.address: one for one in (start_daemon(), start_daemon())}
     frame = blobs(40_000, 50)
@@ -112,7 +146,7 @@ def test_jobs_take_turns_datasets_stay_put_and_a_loss_is_survived(start_daemon):
 def test_a_running_job_moves_on_when_its_daemon_is_shut_down(start_daemon, durable):
     daemons = [start_daemon() if durable else PrivateDaemon() for _ in range(2)]
     with ballast.connect([one.address for one in daemons], retry_seconds=0.3) as client:
-        job = client.train(blobs(20_000, 20_000, distance=0), c=1e7, gamma=2, device="cpu")
+        job = client.train(NOISE, **ENDLESS)
         (first,) = [one for one in daemons if one.address == job.server]
 
         def interfere(info):
@@ -124,3 +158,23 @@ def test_a_running_job_moves_on_when_its_daemon_is_shut_down(start_daemon, durab
         with pytest.raises(ballast.CancelledError):
             job.wait(progress=interfere)
         assert job.server != first.address
+
+
+def test_a_job_that_a_shutdown_ends_is_run_by_the_successor(tmp_path):
+    daemon = Daemon(tmp_path)
+    daemon._command = [
+        word for word in daemon._command if word not in ("--state-dir", daemon.state)
+    ]
+    with daemon, ballast.connect(daemon.address) as client:
+        job = client.train(NOISE, **ENDLESS)
+        first_id, first_process = job.id, daemon.process
+
+        def interfere(info):
+            if job.id != first_id:
+                job.cancel()
+            elif daemon.process is first_process:
+                daemon.restart(signal.SIGTERM)
+
+        with pytest.raises(ballast.CancelledError):
+            job.wait(progress=interfere)
+        assert job.id != first_id

@@ -9,12 +9,9 @@ from pathlib import Path
 import ballast
 import pytest
 from ballast import _options, _wire
-from faults import metric
+from faults import ENDLESS, metric
 from harness import free_addresses, wait_until
 from tables import blobs
-
-# A hard margin through pure noise takes hours.
-ENDLESS = {"c": 1e7, "gamma": 2, "device": "cpu"}
 
 
 def test_a_job_can_be_waited_for_found_and_cancelled(client):
@@ -58,14 +55,15 @@ def test_a_dataset_is_sent_once(client, server):
 
 
 def test_the_options_and_the_version_are_the_daemons(client):
-    common = _options.JobOptions.__optional_keys__
+    def fields(*messages):
+        return {name for one in messages for name in one.DESCRIPTOR.fields_by_name}
+
     spec = _wire.new("JobSpec")
+    nested = {"train": [spec.train.oversample], "tune": [spec.train, spec.train.oversample]}
     for kind, options in _options._KINDS.items():
-        assert options.__optional_keys__ - common <= set(
-            getattr(spec, kind).DESCRIPTOR.fields_by_name
-        )
-    assert common - {"read"} <= set(spec.DESCRIPTOR.fields_by_name)
-    assert _options.ReadOptions.__optional_keys__ <= set(spec.input.DESCRIPTOR.fields_by_name)
+        known = fields(spec, getattr(spec, kind), *nested.get(kind, []))
+        assert set(options.__annotations__) - {"read"} <= known
+    assert set(_options.ReadOptions.__annotations__) <= fields(spec.input)
     assert client.server_info().version == ballast.__version__
 
 

@@ -1,7 +1,5 @@
 """TLS, tokens, and staying with one daemon behind a load balancer."""
 
-import math
-
 import ballast
 import pytest
 from faults import Relay
@@ -34,7 +32,7 @@ def test_tls_and_a_token(guarded, secrets, monkeypatch):
 def test_mutual_tls_holds_after_moving_to_the_daemons_own_address(start_daemon, secrets):
     flags = ["--tls-cert", secrets / "daemon.pem", "--tls-key", secrets / "daemon.key"]
     flags += ["--tls-client-ca", secrets / "ca.pem"]
-    with Relay(None, lambda cuts: math.inf) as direct:
+    with Relay(None) as direct:
         daemon = start_daemon(*flags, "--advertise", direct.address)
         direct.target = daemon.address
         # The certificate names localhost, and not the address that is advertised.

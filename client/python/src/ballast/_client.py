@@ -3,9 +3,9 @@
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any, Self, TypeAlias, Unpack
 
 import pyarrow as pa
 
@@ -13,13 +13,16 @@ from ballast import _tables, _wire
 from ballast._connection import Connection
 from ballast._dataset import Dataset, Parts, Source, Uri, bytes_parts, file_parts, table_parts
 from ballast._errors import InvalidInputError, NotFoundError
-from ballast._job import Job, model_chunks, submit
+from ballast._job import MODEL_KINDS, Job, model_chunks, submit
 from ballast._model import Model
 from ballast._options import (
+    EvaluateOptions,
+    ExportOptions,
     InspectOptions,
     OversampleOptions,
     PredictOptions,
     TrainOptions,
+    TuneOptions,
     make_spec,
 )
 from ballast._pool import Errand, Pool
@@ -27,6 +30,9 @@ from ballast._private import PrivateDaemon
 from ballast._security import File, Security
 from ballast._tables import Form
 from ballast._transfer import read_batches
+
+# A model, or the path or the URI of its file.
+AnyModel: TypeAlias = Model | str | os.PathLike[str]
 
 RETRY_SECONDS = 60.0
 # A private daemon that has gone does not come back.
@@ -37,10 +43,11 @@ def _fetcher(form: Form) -> Callable[[Connection, _wire.Message], Any]:
     def fetch(connection: Connection, info: _wire.Message) -> Any:
         if info.spec.output.uri:
             return info.spec.output.uri
-        if info.kind == "inspect":
-            return info.inspect
-        if info.kind in ("train", "export"):
-            return Model(b"".join(model_chunks(connection, info.id)))
+        if info.kind in ("inspect", "evaluate"):
+            return getattr(info, info.kind)
+        if info.kind in MODEL_KINDS:
+            contents = b"".join(model_chunks(connection, info.id))
+            return contents if info.kind == "export" else Model(contents)
         table = pa.Table.from_batches(read_batches(connection, info.id))
         return form.predictions(table) if info.kind == "predict" else form.rows(table)
 
@@ -50,18 +57,21 @@ def _fetcher(form: Form) -> Callable[[Connection, _wire.Message], Any]:
 def start_job(
     pool: Pool,
     spec: _wire.Message,
-    source: Source,
+    source: Source | None,
     form: Form = Form(),  # noqa: B008 (it is frozen)
     model: Source | None = None,
 ) -> Job[Any]:
     def start(connection: Connection) -> _wire.Message:
         request = _wire.new("JobSpec")
         request.CopyFrom(spec)
-        staged_model = model.staged(connection) if model else nullcontext({})
-        with staged_model as model_fields, source.staged(connection) as fields:
-            request.input.MergeFrom(_wire.new("Input", **fields))
+        with ExitStack() as staged:
             if model is not None:
-                request.predict.model.MergeFrom(_wire.new("ModelSource", **model_fields))
+                fields = staged.enter_context(model.staged(connection))
+                options = getattr(request, request.WhichOneof("kind"))
+                options.model.MergeFrom(_wire.new("ModelSource", **fields))
+            if source is not None:
+                fields = staged.enter_context(source.staged(connection))
+                request.input.MergeFrom(_wire.new("Input", **fields))
             return submit(connection, request)
 
     home = source._home if isinstance(source, Dataset) else None
@@ -90,13 +100,23 @@ class Client:
         """Trains a support vector machine."""
         return self._submit("train", data, y, options)
 
-    def predict(
-        self, model: Model | str | os.PathLike[str], data: Any, **options: Unpack[PredictOptions]
-    ) -> Job[Any]:
+    def tune(self, data: Any, y: Any = None, **options: Unpack[TuneOptions]) -> Job[Model]:
+        """Cross-validates each C, gamma and remedy, and trains the best. `summary` ranks them."""
+        return self._submit("tune", data, y, options)
+
+    def predict(self, model: AnyModel, data: Any, **options: Unpack[PredictOptions]) -> Job[Any]:
         """Applies a model, or the model file at a path or a URI, to each row."""
-        if isinstance(model, Model):
-            return self._submit("predict", data, None, options, bytes_parts("model", bytes(model)))
-        return self._submit("predict", data, None, options, self._located(model))
+        return self._submit("predict", data, None, options, model)
+
+    def evaluate(
+        self, model: AnyModel, data: Any, y: Any = None, **options: Unpack[EvaluateOptions]
+    ) -> Job[Any]:
+        """Measures a model on labelled rows. The result is the `ballast.v1.EvaluateSummary`."""
+        return self._submit("evaluate", data, y, options, model)
+
+    def export(self, model: AnyModel, **options: Unpack[ExportOptions]) -> Job[bytes]:
+        """Writes a model in another `format`. The result is that file's contents."""
+        return start_job(self._pool, make_spec("export", options), None, model=self._model(model))
 
     def inspect(self, data: Any, y: Any = None, **options: Unpack[InspectOptions]) -> Job[Any]:
         """Describes a table as the other jobs would read it."""
@@ -150,28 +170,45 @@ class Client:
             return Uri(location)
         return Uri(str(Path(location).absolute())) if self._pool.private else file_parts(location)
 
+    def _model(self, model: AnyModel) -> Source:
+        if isinstance(model, Model):
+            return bytes_parts("model", bytes(model))
+        return self._located(model)
+
     @staticmethod
-    def _in_memory(data: Any, y: Any) -> tuple[Parts, Form]:
+    def _in_memory(data: Any, y: Any, label: str = _tables.LABEL) -> tuple[Parts, Form]:
         if isinstance(data, str | os.PathLike | Dataset):
             raise InvalidInputError("y is for data in memory; name a column with label= instead")
-        table, form = _tables.to_arrow(data, y)
+        table, form = _tables.to_arrow(data, y, label)
         return table_parts(table), form
 
     def _submit(
-        self, kind: str, data: Any, y: Any, options: Mapping[str, Any], model: Source | None = None
+        self,
+        kind: str,
+        data: Any,
+        y: Any,
+        options: Mapping[str, Any],
+        model: AnyModel | None = None,
     ) -> Job[Any]:
         if y is not None and options.get("label") is not None:
             raise InvalidInputError("give y or label, not both")
-        spec = make_spec(kind, options if y is None else {**options, "label": _tables.LABEL})
+        label = _tables.LABEL
+        if y is not None and model is None:
+            options = {**options, "label": label}
+        elif y is not None and isinstance(model, Model):
+            label = model._label_column() or label
+        spec = make_spec(kind, options)
         source: Source
         if isinstance(data, Dataset) and y is None:
             source, form = data, data._form
         elif isinstance(data, str | os.PathLike) and y is None:
             source, form = self._located(data), Form()
         else:
-            source, form = self._in_memory(data, y)
+            source, form = self._in_memory(data, y, label)
             spec.input.name = "the table"
-        return start_job(self._pool, spec, source, form, model)
+        return start_job(
+            self._pool, spec, source, form, None if model is None else self._model(model)
+        )
 
 
 def addresses(address: str | Sequence[str] | None) -> tuple[str, ...]:

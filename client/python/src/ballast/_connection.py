@@ -28,8 +28,13 @@ _LONGEST_PAUSE = 1.0
 _CHANNEL_OPTIONS = {
     # Chunks are small, but a job lists every column and class of its table.
     "grpc.max_receive_message_length": 256 << 20,
-    # Often enough to notice a lost host during a long job, and as often as gRPC servers allow.
-    "grpc.keepalive_time_ms": 300_000,
+    # A host that loses power resets no connection, so only a ping can find that out.
+    "grpc.keepalive_time_ms": 20_000,
+    "grpc.keepalive_timeout_ms": 20_000,
+    "grpc.http2.ping_timeout_ms": 20_000,
+    "grpc.http2.max_pings_without_data": 0,
+    # Despite its name, this is how long one attempt to connect may take.
+    "grpc.min_reconnect_backoff_ms": int(1000 * CONNECT_SECONDS),
     "grpc.initial_reconnect_backoff_ms": 100,
     "grpc.max_reconnect_backoff_ms": 1000,
     # gRPC's own retries would buffer uploads, and cannot resume a stream.
@@ -151,7 +156,7 @@ class Connection:
     def greet(self) -> _wire.Message:
         """Asks once who is there, for a ServerInfo."""
         try:
-            return self.start("GetServerInfo", _wire.new("GetServerInfoRequest"), CONNECT_SECONDS)
+            info = self.start("GetServerInfo", _wire.new("GetServerInfoRequest"), CONNECT_SECONDS)
         except grpc.RpcError as error:
             if error.code() == grpc.StatusCode.UNAUTHENTICATED:
                 raise from_rpc(error) from None
@@ -160,6 +165,10 @@ class Connection:
                 f"cannot reach ballastd at {self.target} ({_cause(error)}); check the address, "
                 "that it is running, and whether it wants TLS"
             ) from None
+        if info.pin_address and info.address != self.target:
+            # A balancer picks a replica for each connection, so the next greeting needs a new one.
+            self._channels.forget(self.target)
+        return info
 
     def patience(self) -> Patience:
         return Patience(self.target, self.retry_seconds)
@@ -173,8 +182,13 @@ class Connection:
 
     def discard(self, method: str, identifier: str) -> None:
         """Tries once to delete a job or a dataset, which would otherwise expire in time."""
+        self.try_once(method, identifier)
+
+    def try_once(self, method: str, identifier: str) -> _wire.Message | None:
+        """A call about one job or dataset. None if it fails."""
         with suppress(grpc.RpcError, BallastError):
-            self.start(method, _wire.new(f"{method}Request", id=identifier), CONNECT_SECONDS)
+            return self.start(method, _wire.new(f"{method}Request", id=identifier), CONNECT_SECONDS)
+        return None
 
     def start(self, method: str, request: Any, timeout: float | None = None) -> Any:
         """One try of any call, with gRPC's own results and errors."""

@@ -15,11 +15,11 @@ from ballast._errors import (
     BallastWarning,
     CancelledError,
     DeadlineError,
-    UnavailableError,
+    PreconditionError,
     from_code,
 )
 from ballast._files import write_whole
-from ballast._pool import Errand, Life
+from ballast._pool import Errand, Life, ShutDownError
 from ballast._transfer import read_batches, read_bytes
 
 T = TypeVar("T")
@@ -28,6 +28,8 @@ T_co = TypeVar("T_co", covariant=True)
 # True draws a bar on standard error. A function is given each `ballast.v1.Job` message.
 Progress: TypeAlias = bool | Callable[[Any], None]
 
+# The jobs whose result is a model's file.
+MODEL_KINDS = ("train", "tune", "export")
 _FINISHED = ("succeeded", "failed", "cancelled")
 _BAR_WIDTH = 30
 # How a daemon that cannot keep its jobs cancels them, as distinct from a caller doing so.
@@ -125,12 +127,18 @@ class Job(Generic[T_co]):
             def request(offset: int) -> dict[str, Any]:
                 return {"job_id": info.id, "file": {"name": name, "offset": offset}}
 
-            if info.kind == "train":
+            if info.kind in MODEL_KINDS:
                 write_whole(path, model_chunks(connection, info.id, name))
             else:
                 write_whole(path, read_bytes(connection, "ReadRows", request))
 
         self._after(None, False, write)
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Waits, and writes the HTML page of a job that was given `report=True`."""
+        if not self._info.spec.report:
+            raise PreconditionError(f"job {self.id} has no report; submit it with report=True")
+        write_whole(path, [self.wait()._info.report.encode()])
 
     def cancel(self) -> None:
         """Asks the job to stop. It may still succeed, if it was about to."""
@@ -178,7 +186,7 @@ class Job(Generic[T_co]):
         def finish(connection: Connection) -> T | None:
             self._watch(connection, deadline, _draw if progress is True else progress or None)
             if self._info.error.message.endswith(_SHUT_DOWN):
-                raise UnavailableError(f"ballastd at {self.server} shut down during job {self.id}")
+                raise ShutDownError(f"ballastd at {self.server} shut down during job {self.id}")
             return None if self._info.HasField("error") else then(connection, self._info)
 
         # A job's own error is final, whatever its code.
@@ -206,7 +214,12 @@ class Job(Generic[T_co]):
                         if show is not None:
                             show(self._info)
             except DeadlineError:
-                if self.state not in _FINISHED:
-                    raise DeadlineError(f"job {self.id} is still {self.state}") from None
+                break
             finally:
                 call.cancel()
+            if deadline is not None and time.monotonic() >= deadline:
+                break
+        if _wire.spelling(self._info, "state") not in _FINISHED:
+            self._info = connection.try_once("GetJob", self.id) or self._info
+            if (state := _wire.spelling(self._info, "state")) not in _FINISHED:
+                raise DeadlineError(f"job {self.id} is still {state}")

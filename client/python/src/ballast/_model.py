@@ -37,6 +37,12 @@ class Model:
     def __reduce__(self) -> tuple[type[Self], tuple[bytes]]:
         return type(self), (self._contents,)
 
+    def _label_column(self) -> str | None:
+        """The name of the column that it predicts, where the file is Ballast's and has one."""
+        if not (self._contents.startswith(_MAGIC) and self.message.label.HasField("column")):
+            return None
+        return str(self.message.columns[self.message.label.column].decode())
+
     @cached_property
     def message(self) -> _wire.Message:
         """The `ballast.v1.Model` message, which model.proto describes."""

@@ -1,12 +1,17 @@
 """The keyword options of jobs. Each is the field of that name in the wire contract."""
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias, TypedDict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, Required, TypeAlias, TypedDict
 
 from ballast import _wire
+from ballast._errors import InvalidInputError
 
 Columns: TypeAlias = str | Sequence[str] | None
+Method: TypeAlias = Literal[
+    "smote", "random", "borderline1", "borderline2", "adasyn", "svm", "kmeans"
+]
+Remedy: TypeAlias = Literal["none", "weights"] | Method
 Scaling: TypeAlias = Literal["none", "standard", "minmax"] | None
 
 
@@ -41,8 +46,12 @@ class InspectOptions(JobOptions, total=False):
     categorical: Columns
 
 
-class OversampleOptions(InspectOptions, total=False):
-    method: Literal["smote", "random", "borderline1", "borderline2", "adasyn", "svm", "kmeans"]
+class ReportOptions(TypedDict, total=False):
+    report: bool
+
+
+class OversampleOptions(InspectOptions, ReportOptions, total=False):
+    method: Method
     ratio: float | None
     counts: Mapping[Any, int] | None
     k: int | None
@@ -64,26 +73,46 @@ class OversampleOptions(InspectOptions, total=False):
     density_exponent: float | None
 
 
-class TrainOptions(InspectOptions, total=False):
+class MachineOptions(InspectOptions, total=False):
+    """What training and tuning share."""
+
     type: Literal["c-svc", "nu-svc", "one-class", "epsilon-svr", "nu-svr"]
     kernel: Literal["rbf", "linear", "polynomial", "sigmoid", "precomputed"]
     weight: str | None
     scaling: Scaling
-    c: float | None
     nu: float | None
     epsilon: float | None
-    gamma: float | None
     degree: int | None
     coef0: float
     tolerance: float | None
-    balanced: bool
     class_weights: Mapping[Any, float] | None
     probability: bool
-    folds: int
     seed: int
     max_iterations: int | None
     max_seconds: float | None
     keep_unconverged: bool
+    # Of the oversampling.
+    ratio: float | None
+    k: int | None
+
+
+class TrainOptions(MachineOptions, total=False):
+    c: float | None
+    gamma: float | None
+    balanced: bool
+    folds: int
+    oversample: Method | None
+
+
+class TuneOptions(MachineOptions, ReportOptions, total=False):
+    c: float | Iterable[float] | None
+    gamma: float | Iterable[float] | None
+    remedies: Remedy | Iterable[Remedy] | None
+    folds: int | None
+    repeats: int | None
+    group: str | None
+    metric: str | None
+    positive: Any
 
 
 class PredictOptions(JobOptions, total=False):
@@ -91,31 +120,62 @@ class PredictOptions(JobOptions, total=False):
     probability: bool
 
 
+class EvaluateOptions(JobOptions, ReportOptions, total=False):
+    positive: Any
+
+
+class ExportOptions(JobOptions, total=False):
+    format: Required[Literal["ballast", "libsvm", "libsvm-ranges", "onnx"]]
+    bare: bool
+
+
 _KINDS: dict[str, Any] = {
     "inspect": InspectOptions,
     "oversample": OversampleOptions,
     "train": TrainOptions,
+    "tune": TuneOptions,
     "predict": PredictOptions,
+    "evaluate": EvaluateOptions,
+    "export": ExportOptions,
 }
 
 
 def _check_names(given: Mapping[str, Any], known: Any, owner: str) -> None:
-    if unknown := [name for name in given if name not in known.__optional_keys__]:
-        names = ", ".join(sorted(known.__optional_keys__))
+    if unknown := [name for name in given if name not in known.__annotations__]:
+        names = ", ".join(sorted(known.__annotations__))
         raise TypeError(f"{owner} has no option {unknown[0]!r}; it takes {names}")
+
+
+def _take(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Removes those options, and gives the ones that are set."""
+    return {name: value for name in names if (value := options.pop(name, None)) is not None}
+
+
+def _fill_train(train: _wire.Message, options: dict[str, Any]) -> None:
+    if oversampling := _take(options, ["oversample", "ratio", "k"]):
+        _wire.fill(train.oversample, oversampling, oversample="method")
+    _wire.fill(train, options)
 
 
 def make_spec(kind: str, options: Mapping[str, Any]) -> _wire.Message:
     """A JobSpec that lacks only the source of its input."""
     _check_names(options, _KINDS[kind], kind)
     own = dict(options)
-    common = {name: own.pop(name, None) for name in JobOptions.__optional_keys__}
-    read, output = common.pop("read") or {}, common.pop("output")
+    read, output = own.pop("read", None) or {}, own.pop("output", None)
     _check_names(read, ReadOptions, "read")
+    common = _take(own, [*JobOptions.__annotations__, *ReportOptions.__annotations__])
     spec = _wire.fill(_wire.new("JobSpec"), common)
     spec.device = spec.device or os.environ.get("BALLAST_DEVICE", "")
-    _wire.fill(spec.input, read)
-    _wire.fill(getattr(spec, kind), own)
+    if read:
+        _wire.fill(spec.input, read)
     if output is not None:
         spec.output.uri = str(output)
+    if kind == "tune":
+        _fill_train(spec.tune.train, _take(own, MachineOptions.__annotations__))
+    if kind != "train":
+        _wire.fill(getattr(spec, kind), own)
+        return spec
+    _fill_train(spec.train, own)
+    if spec.train.HasField("oversample") and options.get("oversample") is None:
+        raise InvalidInputError("ratio and k are for oversampling; name its method in oversample")
     return spec

@@ -16,11 +16,15 @@ from ballast._security import Security
 T = TypeVar("T")
 
 # Waiting for a daemon is pointless where another could take over.
-_FAILOVER_SECONDS = 3.0
+FAILOVER_SECONDS = 3.0
 # How long a lost daemon is asked only after all others.
 _SHUNNED_SECONDS = 30.0
-# How often one piece of work may find that a daemon has restarted and forgotten it.
+# How often one piece of work may start over at the same address.
 _MOST_RESTARTS = 3
+
+
+class ShutDownError(UnavailableError):
+    """A daemon ended a job as it shut down. Its successor can run it."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,7 @@ class Pool:
         # From a random start, so that many processes with one job each spread out too.
         self._turns = itertools.count(random.SystemRandom().randrange(len(addresses)))
         self._shunned_until: dict[str, float] = {}
+        self._replicas: dict[str, Connection] = {}  # Met behind those addresses. By target.
         self._met = met
 
     def choose(self, home: Connection | None = None) -> Life:
@@ -71,9 +76,12 @@ class Pool:
                 except UnavailableError as error:
                     causes.append(str(error))
                     self.shun(connection)
+                    self._replicas.pop(connection.target, None)
                 else:
                     self._met = True
                     pinned = connection.but(info.address if info.pin_address else None)
+                    if pinned.target != pinned.address:
+                        self._replicas[pinned.target] = pinned
                     return Life(pinned, info.boot_id)
             # A daemon that has never answered is more likely misnamed than restarting.
             if not (self._met and patience.pause()):
@@ -85,7 +93,7 @@ class Pool:
 
     def reachable(self) -> list[Connection]:
         """A connection to each daemon that answers. There is at least one."""
-        lives = [self.choose(one) for one in self.connections]
+        lives = [self.choose(one) for one in [*self.connections, *self._replicas.values()]]
         return list({life.boot_id: life.connection for life in lives}.values())
 
     def shun(self, connection: Connection) -> None:
@@ -118,7 +126,7 @@ class Errand:
     def run(self, work: Callable[[Connection], T]) -> T:
         while True:
             connection = self.life.connection
-            seconds = min(connection.retry_seconds, _FAILOVER_SECONDS) if self._spares else None
+            seconds = min(connection.retry_seconds, FAILOVER_SECONDS) if self._spares else None
             try:
                 return work(connection.but(retry_seconds=seconds))
             except (NotFoundError, UnavailableError) as error:
@@ -127,9 +135,17 @@ class Errand:
             self.life = self._pool.choose()
 
     def _may_start_over(self, error: BallastError) -> bool:
+        connection = self.life.connection
         if isinstance(error, UnavailableError):
-            self._pool.shun(self.life.connection)
-            self._spares, had = max(self._spares - 1, 0), self._spares
-            return had > 0
+            self._pool.shun(connection)
+            if self._spares:
+                self._spares -= 1
+                return True
         self._restarts -= 1
-        return self._restarts >= 0 and self.life.has_ended()
+        if self._restarts < 0:
+            return False
+        if isinstance(error, NotFoundError):
+            return self.life.has_ended()
+        # The daemon may have a successor, or other replicas behind the address.
+        is_replica = connection.target != connection.address
+        return isinstance(error, ShutDownError) or (is_replica and self.life.has_ended())

@@ -106,21 +106,21 @@ def _from_matrix(matrix: Any) -> tuple[Any, Form]:
     return pa.table({FEATURES: column}), Form(restore, _to_records)
 
 
-def _with_labels(table: Any, form: Form, y: Any) -> tuple[Any, Form]:
+def _with_labels(table: Any, form: Form, y: Any, label: str) -> tuple[Any, Form]:
     series = _is_pandas(y, "Series")
     y = y if series else np.asarray(y)
     if y.shape != (table.num_rows,):
         raise InvalidInputError(f"y has the shape {y.shape}, but there are {table.num_rows} rows")
-    if LABEL in table.column_names:
-        raise InvalidInputError(f"the table has a column {LABEL!r}; drop it, or leave y out")
+    if label in table.column_names:
+        raise InvalidInputError(f"the table has a column {label!r}; drop it, or leave y out")
 
     def restore(result: Any) -> tuple[Any, Any]:
-        labels = result[LABEL]
+        labels = result[label]
         labels = _to_series(labels, y.dtype).rename(y.name) if series else np.array(labels, y.dtype)
-        return form.rows(result.drop_columns(LABEL)), labels
+        return form.rows(result.drop_columns(label)), labels
 
     column = _from_series(y) if series else pa.array(y)
-    return table.append_column(LABEL, column), Form(restore, form.predictions)
+    return table.append_column(label, column), Form(restore, form.predictions)
 
 
 def is_matrix(table_or_matrix: Any) -> bool:
@@ -129,12 +129,12 @@ def is_matrix(table_or_matrix: Any) -> bool:
     )
 
 
-def to_arrow(data: Any, y: Any = None) -> tuple[Any, Form]:
-    """A matrix becomes the column "features", and `y` the column "label"."""
+def to_arrow(data: Any, y: Any = None, label: str = LABEL) -> tuple[Any, Form]:
+    """A matrix becomes the column "features", and `y` the column `label`."""
     if is_matrix(data):
         table, form = _from_matrix(data)
     else:
         table, form = (
             _from_frame(data) if _is_pandas(data, "DataFrame") else (pa.table(data), Form())
         )
-    return (table, form) if y is None else _with_labels(table, form, y)
+    return (table, form) if y is None else _with_labels(table, form, y, label)

@@ -53,6 +53,12 @@ def spelling(message: Message, name: str) -> str:
     )
 
 
+def _scalar(field: Any, value: Any) -> Any:
+    if field.type == field.TYPE_STRING:
+        return str(value)
+    return value.item() if hasattr(value, "item") else value
+
+
 def _assign(message: Message, field: Any, value: Any) -> None:
     held = getattr(message, field.name)
     if field.enum_type is not None:
@@ -65,21 +71,22 @@ def _assign(message: Message, field: Any, value: Any) -> None:
             getattr(message, field.name)[str(key)] = item
     elif hasattr(held, "extend"):
         several = isinstance(value, Iterable) and not isinstance(value, str)
-        held.extend(map(str, value if several else [value]))
-    elif field.type == field.TYPE_STRING:
-        setattr(message, field.name, str(value))
+        held.extend([_scalar(field, one) for one in (value if several else [value])])
     else:
-        setattr(message, field.name, value.item() if hasattr(value, "item") else value)
+        setattr(message, field.name, _scalar(field, value))
 
 
-def fill(message: Message, options: Mapping[str, Any]) -> Message:
-    """Sets the fields that `options` name. None leaves one at the daemon's default."""
+def fill(message: Message, options: Mapping[str, Any], **fields: str) -> Message:
+    """Sets the fields that `options` name. None leaves one at the daemon's default.
+
+    `fields` gives the field of each option that has another name.
+    """
     message.SetInParent()
     for name, value in options.items():
         if value is None:
             continue
         try:
-            _assign(message, message.DESCRIPTOR.fields_by_name[name], value)
+            _assign(message, message.DESCRIPTOR.fields_by_name[fields.get(name, name)], value)
         except (TypeError, ValueError) as error:
             raise InvalidInputError(f"{name} cannot be {value!r}: {error}") from None
     return message
