@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import ballast
@@ -9,7 +10,7 @@ import pytest
 from ballast.spark import Oversampled, Oversampler, _transport
 from faults import kill, metric, restart
 from frames import assert_same_rows, counts, frame_of
-from harness import wait_until
+from harness import free_addresses, wait_until
 from pyspark import TaskContext, cloudpickle
 from pyspark.ml import Estimator
 from pyspark.sql import functions as sql
@@ -49,6 +50,22 @@ def test_rows_that_change_between_scans_are_refused(spark, server, tmp_path):
     rows = spark.range(0, 40, 1, 1).selectExpr("sin(id) as x", "id > 20 as label")
     with pytest.raises(ballast.PreconditionError, match="cache or checkpoint"):
         Oversampler(server=server.address).transform(rows.mapInArrow(grows, rows.schema))
+
+
+def test_executors_that_cannot_reach_the_daemon_end_the_upload(
+    spark, server, monkeypatch, tmp_path
+):
+    def elsewhere(route, dataset_id, batches):
+        (tmp_path / str(TaskContext.get().partitionId())).touch()
+        return _transport._send_partition(replace(route, target=absent), dataset_id, batches)
+
+    (absent,) = free_addresses(1)
+    monkeypatch.setattr(_transport, "_send_partition", elsewhere)
+    rows = spark.range(0, 400, 1, 20).selectExpr("sin(id) as x", "id % 5 = 0 as label")
+    with pytest.raises(ballast.UnavailableError, match=f"^on an executor.*{absent}") as caught:
+        Oversampler(server=server.address, retrySeconds=0.05).transform(rows)
+    assert "\n" not in str(caught.value)
+    assert len(list(tmp_path.iterdir())) < 20
 
 
 def test_a_daemon_restarts_in_mid_read(spark, start_daemon, tmp_path):

@@ -63,6 +63,23 @@ def test_scores_are_indexed_by_label(spark, server):
     assert (matrix(collected, "rawPrediction").sum(axis=1) == 3).all()
 
 
+def test_margins_of_a_polynomial_kernel_ignore_how_rows_are_stored(rows, server):
+    # Half of the vectors are sparse, and no label is 0.
+    shifted = rows.withColumn("label", sql.col("label") + 1)
+    model = SVC(server=server.address, kernel="polynomial", degree=2, tol=1e-6).fit(shifted)
+    expected = svm.SVC(kernel="poly", degree=2, gamma="auto", tol=1e-6).fit(scale(X), Y)
+    margins = np.outer(expected.decision_function(scale(X)), [0, -1, 1])
+    margins[:, 0] = -np.inf
+    collected = model.transform(shifted).collect()
+    np.testing.assert_allclose(matrix(collected, "rawPrediction"), margins, atol=1e-3)
+
+
+def test_a_classifier_has_the_daemon_oversample(rows, server):
+    options = {"oversample": "smote", "ratio": 0.5, "k": 3}
+    model = SVC(server=server.address, **options).fit(rows)
+    assert max(model.model.message.support_rows) in range(140, 180)
+
+
 def test_a_regressor_in_a_saved_pipeline(spark, server, tmp_path):
     table = frame_of(spark, TABLE.drop(columns="label"))
     assembler = VectorAssembler(inputCols=["x0", "x1", "x2"], outputCol="features")

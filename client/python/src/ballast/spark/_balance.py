@@ -41,6 +41,7 @@ class Request:
     ratio: float | None
     counts: Mapping[str, int] | None
     partitions: int | None
+    hurried: bool  # Whether a reader gives a lost daemon up soon, as the caller can start over.
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,13 @@ class _Piece:
     source: FrameSource
     rows: int  # That the survey found in it.
     options: Mapping[str, Any]
+
+    def check_rows_sent(self) -> None:
+        if self.source.rows != self.rows:
+            raise PreconditionError(
+                f"the DataFrame gave {self.rows} rows to send when they were counted, and then "
+                f"{self.source.rows}; cache or checkpoint it first"
+            )
 
 
 def _roles(job: Job[Any]) -> dict[str, str]:
@@ -155,12 +163,9 @@ class _Balancer:
                 jobs.append(cleanup.enter_context(job))
                 job._warned = True  # Only those of the jobs that are kept are issued.
             for piece, job in zip(pieces, jobs, strict=True):
-                if piece.source.rows != piece.rows:
-                    raise PreconditionError(
-                        f"the DataFrame gave {piece.rows} rows to send when they were counted, and "
-                        f"then {piece.source.rows}; cache or checkpoint it first"
-                    )
+                piece.check_rows_sent()
                 job.wait()
+                piece.check_rows_sent()  # The wait may have sent them again, to another daemon.
             cleanup.pop_all()
         return jobs
 
@@ -183,6 +188,7 @@ class _Balancer:
         by_input = min(piece.source.partitions, ceil(rows / _LEAST_TASK_ROWS))
         partitions = self._request.partitions or max(by_size, by_input, 1)
         route = Route.of(job._connection, self._security)
+        route = route.hurried() if self._request.hurried else route
         return read_frame(self._frame.sparkSession, route, job.id, schema, rows, partitions)
 
 

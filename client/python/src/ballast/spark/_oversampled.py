@@ -11,7 +11,7 @@ from pyspark.ml.util import DefaultParamsReader
 from pyspark.sql import DataFrame, SparkSession
 
 from ballast._client import addresses
-from ballast._errors import InvalidInputError
+from ballast._errors import InvalidInputError, UnavailableError
 from ballast._job import Job
 from ballast.spark._oversampler import OversamplingParams
 from ballast.spark._params import param
@@ -75,19 +75,22 @@ class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[mis
             self._inherited("labelCol", dataset),
             self._inherited("featuresCol", dataset),
         )
-        spares = len(addresses(self._value("server"))) - 1
+        # At the last address, the daemon may have come back, or have replicas.
+        tries_left = max(len(addresses(self._value("server"))), 1)
         while True:
-            balanced = self._balance(dataset, label, features)
+            balanced = self._balance(dataset, label, features, hurried=tries_left > 1)
             try:
                 model = self._value("estimator").fit(balanced.frame)
             except BaseException as error:
                 # The estimator reads the new rows as it goes, so their daemon may have been lost.
-                lost = any(job._life is not None and job._life.has_ended() for job in balanced.jobs)
+                lost = UnavailableError.__name__ in str(error) or any(
+                    job._life is not None and job._life.has_ended() for job in balanced.jobs
+                )
                 for job in balanced.jobs:
                     job.delete()
-                if not (lost and spares > 0 and isinstance(error, Exception)):
+                if not (lost and tries_left > 0 and isinstance(error, Exception)):
                     raise
-                spares -= 1
+                tries_left -= 1
             else:
                 # A model's training summary may read them again.
                 weakref.finalize(model, _unneeded.extend, balanced.jobs)

@@ -97,7 +97,9 @@ class OversamplingParams(DaemonParams):
             lists["carry"] += [one for one in others if one != features]
         return lists | singles
 
-    def _balance(self, frame: DataFrame, label: str, features: str | None) -> Balanced:
+    def _balance(
+        self, frame: DataFrame, label: str, features: str | None, hurried: bool = False
+    ) -> Balanced:
         options = {option: self._value(name) for name, option in _PLAIN.items()}
         options |= self._roles(frame, label, features) | self._job_options()
         options["seed"] %= 2**64
@@ -108,7 +110,7 @@ class OversamplingParams(DaemonParams):
         partitions = self._value("numPartitions")
         if partitions is not None and partitions < 1:
             raise InvalidInputError(f"numPartitions must be at least 1, not {partitions}")
-        request = Request(options, self._value("ratio"), self._value("counts"), partitions)
+        request = Request(options, self._value("ratio"), self._value("counts"), partitions, hurried)
         pool = self._pool(frame)
         return balance(frame, request, pool, shippable(pool, self._security()))
 

@@ -44,9 +44,9 @@ def slots_of(classes: Any) -> Any:
 
 
 def _columns(machine: Machine, scores: Scores, outputs: Iterable[str]) -> Iterator[Any]:
-    def by_slot(values: Any) -> Any:
+    def by_slot(values: Any, unused: float = 0) -> Any:
         slots = slots_of(machine.classes)
-        spread = np.zeros((len(values), len(slots)))
+        spread = np.full((len(values), len(slots)), unused, np.float64)
         spread[:, np.searchsorted(slots, machine.classes)] = values
         return dense_vectors(spread)
 
@@ -55,8 +55,8 @@ def _columns(machine: Machine, scores: Scores, outputs: Iterable[str]) -> Iterat
             yield pa.array(scores.predictions, pa.float64())
         elif output == "probabilityCol":
             yield by_slot(scores.probabilities)
-        elif len(slots_of(machine.classes)) == 2:
-            yield dense_vectors(scores.decisions * [1, -1])
+        elif len(machine.classes) == 2:
+            yield by_slot(scores.decisions * [1, -1], -np.inf)
         else:
             yield by_slot(machine.votes(scores.decisions))
 

@@ -65,20 +65,31 @@ class Class:
         return sum(self.rows.values())
 
 
-def _tally(frame: DataFrame, keys: list[Column], vectors: Sequence[str], most: int) -> list[Any]:
-    """Counts the rows under each key, and checks that each column of vectors has one size."""
+def _tally(
+    frame: DataFrame, keys: list[Column], derived: list[Column], vectors: Sequence[str], most: int
+) -> tuple[list[Any], dict[str, int]]:
+    """Gives each group's keys, what is `derived` from them, and its rows.
+
+    It also gives the size of each column's vectors, and checks that there is only one.
+    """
     sizes = [bound(_size(frame, name)) for name in vectors for bound in (sql.min, sql.max)]
-    groups = frame.groupBy(*keys).agg(sql.count(sql.lit(1)), *sizes).limit(most + 1).collect()
+    cells = [*keys, *derived, sql.count(sql.lit(1)), *sizes]
+    named = [cell.alias(f"cell_{index}") for index, cell in enumerate(cells)]
+    grouped = frame.groupBy(*named[: len(keys)]).agg(*named[len(keys) :])
+    groups = grouped.limit(most + 1).collect()
+    counted = len(cells) - len(sizes)
     if not groups:
         raise InvalidInputError("the DataFrame has no rows")
+    widths = {}
     for index, name in enumerate(vectors):
-        first = len(keys) + 1 + 2 * index
+        first = counted + 2 * index
         seen = {size for group in groups for size in group[first : first + 2] if size is not None}
         if len(seen) > 1:
             raise InvalidInputError(
                 f"the vectors in column {name!r} differ in size, from {min(seen)} to {max(seen)}"
             )
-    return [group[: len(keys) + 1] for group in groups]
+        widths[name] = max(seen, default=0)
+    return [group[:counted] for group in groups], widths
 
 
 def _is_missing(frame: DataFrame, label: str) -> Column:
@@ -88,28 +99,30 @@ def _is_missing(frame: DataFrame, label: str) -> Column:
 
 
 def _refuse_missing(label: str, groups: list[Any]) -> None:
-    """Each group starts with whether its label is missing, and ends with its rows."""
-    if rows := sum(group[-1] for group in groups if group[0]):
+    """Each group ends with whether its label is missing, and its rows."""
+    if rows := sum(group[-1] for group in groups if group[-2]):
         raise InvalidInputError(
             f"the label column {label!r} is null or NaN in {rows} row{'s' * (rows > 1)}; fill it "
             "in, or drop them"
         )
 
 
-def check_targets(frame: DataFrame, label: str, vectors: Sequence[str]) -> None:
-    _refuse_missing(label, _tally(frame, [_is_missing(frame, label)], vectors, 2))
+def check_training_rows(frame: DataFrame, label: str, features: str) -> int:
+    """Gives the size of the vectors."""
+    groups, widths = _tally(frame, [_is_missing(frame, label)], [], [features], 2)
+    _refuse_missing(label, groups)
+    return widths[features]
 
 
 def count_classes(
     frame: DataFrame, label: str, vectors: Sequence[str], shard: Column, shards: int
 ) -> list[Class]:
     """In the order of their text. `shard` gives each row a number below `shards`."""
-    keys = [_is_missing(frame, label), column(label), column(label).cast("string"), shard]
-    keys = [key.alias(f"key_{index}") for index, key in enumerate(keys)]
-    groups = _tally(frame, keys, vectors, _MOST_CLASSES * shards)
+    derived = [column(label).cast("string"), _is_missing(frame, label)]
+    groups, _ = _tally(frame, [column(label), shard], derived, vectors, _MOST_CLASSES * shards)
     _refuse_missing(label, groups)
     classes: dict[str, Class] = {}
-    for _, value, text, part, rows in groups:
+    for value, part, text, _, rows in groups:
         counts = classes.setdefault(text, Class(value, text, {})).rows
         counts[part] = counts.get(part, 0) + rows
     if len(classes) > _MOST_CLASSES:

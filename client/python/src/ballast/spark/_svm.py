@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from pyspark.ml import Estimator
+from pyspark.ml.functions import vector_to_array
+from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
 from pyspark.sql.types import BooleanType, NumericType
 
 from ballast._client import start_job
 from ballast._errors import InvalidInputError
 from ballast._options import make_spec
 from ballast.spark._persistence import Persistent
-from ballast.spark._survey import check_targets, column, find_column, find_vectors
+from ballast.spark._survey import check_training_rows, column, find_column, find_vectors
 from ballast.spark._svm_models import SVCModel, SvmModel, SVRModel
 from ballast.spark._svm_params import SvcParams, SvmParams, SvrParams
 from ballast.spark._transport import FrameSource, shippable
@@ -22,6 +25,20 @@ M = TypeVar("M", bound=SvmModel)
 _OPTIONS = {name: name for name in ("kernel", "c", "nu", "gamma", "degree", "coef0", "scaling")}
 _OPTIONS |= {"tol": "tolerance", "maxIter": "max_iterations", "maxSeconds": "max_seconds"}
 _OPTIONS |= {"keepUnconverged": "keep_unconverged"}
+_MOST_DENSE_FEATURES = 2048
+
+
+def _centrable(rows: DataFrame, features: str, width: int, options: Mapping[str, Any]) -> DataFrame:
+    """Makes the vectors dense where it changes the model.
+
+    The daemon does not shift a table that has a sparse row, and Spark stores each row as it likes.
+    """
+    matters = options["kernel"] in ("polynomial", "sigmoid") and options["scaling"] != "none"
+    may_be_sparse = isinstance(rows.schema[features].dataType, VectorUDT)
+    if not (matters and may_be_sparse and width <= _MOST_DENSE_FEATURES):
+        return rows
+    vectors = column(features)
+    return rows.withColumn(features, sql.when(vectors.isNotNull(), vector_to_array(vectors)))
 
 
 class _Trainer(SvmParams, Persistent, Estimator[M]):
@@ -48,7 +65,8 @@ class _Trainer(SvmParams, Persistent, Estimator[M]):
         pool = self._pool(frame)
         doubles = [column(name).cast("double").alias(name) for name in numbers.values()]
         rows = frame.select(column(features), *doubles)
-        check_targets(rows, numbers["label"], [features])
+        width = check_training_rows(rows, numbers["label"], features)
+        rows = _centrable(rows, features, width, options)
         with start_job(pool, spec, FrameSource(rows, shippable(pool, self._security()))) as job:
             model._hold(job.result())
         return self._copyValues(model._resetUid(self.uid))
@@ -65,6 +83,7 @@ class SVC(SvcParams, _Trainer[SVCModel]):
             "balanced": self._value("balanced"),
             "class_weights": self._value("classWeights"),
         }
+        options |= {name: self._value(name) for name in ("oversample", "ratio", "k")}
         return self._train(dataset, SVCModel(), options)
 
 

@@ -41,6 +41,9 @@ class SvcParams(SvmParams):
     seed = param(INTEGER, "shuffles the rows into the folds that fit the probabilities")
     balanced = param(SWITCH, "multiplies each class's C by rows / (classes x its rows)")
     classWeights = param(by_label(NUMBER), "further factors of C, by label")
+    oversample = param(TEXT, "a method, such as smote, by which the daemon first adds rows")
+    ratio = param(NUMBER, "oversample: each smaller class's size over the largest's; 1 by default")
+    k = param(INTEGER, "oversample: the neighbours that a row may step toward; 5 by default")
     rawPredictionCol = param(TEXT, "the column of margins, or of votes; empty for none")
     probabilityCol = param(TEXT, "the column of probabilities, if they were fitted; empty for none")
 

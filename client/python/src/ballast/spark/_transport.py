@@ -2,10 +2,11 @@
 
 import mmap
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain
 from typing import Any, Self, TypeAlias
@@ -18,7 +19,7 @@ from pyspark.sql.types import StructType
 from ballast import _errors
 from ballast._connection import Connection
 from ballast._dataset import borrowed, upload, write_batches
-from ballast._pool import Pool
+from ballast._pool import FAILOVER_SECONDS, Pool
 from ballast._security import Security
 from ballast._transfer import read_batches, upload_part
 
@@ -35,6 +36,9 @@ _RECEIPT = pa.schema(
     ]
 )
 _RECEIPT_DDL = "part int, attempt long, rows long, bytes long, error string, message string"
+_ON_EXECUTOR = "on an executor: "
+# A failed upload, in the stack trace that Spark reports.
+_UNAVAILABLE = re.compile(f"{_errors.UnavailableError.__name__}: ({_ON_EXECUTOR}.*)")
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,9 @@ class Route:
     def of(cls, connection: Connection, security: Security | None) -> Self:
         assert security is None or security.token is None
         return cls(connection.address, connection.target, connection.retry_seconds, security)
+
+    def hurried(self) -> Self:
+        return replace(self, retry_seconds=min(self.retry_seconds, FAILOVER_SECONDS))
 
     def connect(self) -> Connection:
         return _connect(self)
@@ -96,11 +103,16 @@ def _send_partition(route: Route, dataset_id: str, batches: Iterable[Any]) -> It
     if (first := next(batches, None)) is not None:
         stream, rows = _spooled(chain([first], batches), first.schema)
         header = {"dataset_id": dataset_id, "part": receipt["part"]}
+        # The first attempt has waited for the daemon already.
+        route = route.hurried() if context.attemptNumber() else route
         try:
             sent = upload_part(route.connect(), partial(pa.BufferReader, stream), **header)
             receipt |= {"attempt": sent.attempt, "rows": rows, "bytes": len(stream)}
+        except _errors.UnavailableError as error:
+            # Spark tries other executors, and then ends the stage, so no other partition waits.
+            raise _errors.UnavailableError(f"{_ON_EXECUTOR}{error}") from None
         except _errors.BallastError as error:
-            # Raised here, it would reach the user deep inside a Java stack trace.
+            # Another attempt would only fill the log with stack traces.
             receipt |= {"error": type(error).__name__, "message": str(error)}
     yield pa.RecordBatch.from_pylist([receipt], _RECEIPT)
 
@@ -124,10 +136,18 @@ class FrameSource:
 
     def _send(self, route: Route, dataset_id: str) -> list[dict[str, int]]:
         task = partial(_send_partition, route, dataset_id)
-        receipts = map_batches(self._frame, task, _RECEIPT_DDL).collect()
+        try:
+            receipts = map_batches(self._frame, task, _RECEIPT_DDL).collect()
+        except Exception as error:
+            if (found := _UNAVAILABLE.search(str(error))) is None:
+                raise
+            advice = "each executor needs a route to it, and the same TLS settings as the driver"
+            if route.security is None:
+                advice = "a private daemon serves only its own machine and user, so set server"
+            raise _errors.UnavailableError(f"{found[1]}; {advice}") from None
         for receipt in receipts:
             if receipt.error:
-                raise getattr(_errors, receipt.error)(f"on an executor: {receipt.message}")
+                raise getattr(_errors, receipt.error)(f"{_ON_EXECUTOR}{receipt.message}")
         self.partitions = len(receipts)
         self.rows = sum(receipt.rows for receipt in receipts)
         self.bytes = sum(receipt.bytes for receipt in receipts)
