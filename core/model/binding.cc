@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "arrow/record_batch.h"
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
