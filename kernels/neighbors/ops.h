@@ -54,9 +54,11 @@ class NeighborOps {
                               int k) const = 0;
 
   // May run on another thread during a Search, which is how copies overlap computing. The space and
-  // the selection's points and indices outlive the block.
+  // the selection's points and indices outlive the block. `progress` hears of no advance, but can
+  // stop it.
   virtual absl::StatusOr<std::unique_ptr<PointBlock>> Load(const Space& space,
-                                                           const Selection& selection) = 0;
+                                                           const Selection& selection,
+                                                           const Progress& progress) = 0;
 
   // Both may be the same block.
   virtual absl::Status Search(const PointBlock& queries, const PointBlock& references,

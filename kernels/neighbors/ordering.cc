@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "base/status_macros.h"
 #include "kernels/neighbors/geometry.h"
 #include "kernels/neighbors/selection.h"
+#include "kernels/neighbors/stoppable.h"
 #include "kernels/neighbors/surplus.h"
 
 namespace ballast::kernels {
@@ -148,17 +150,19 @@ void CellTree::FindCells(const T* values, int64_t columns, std::span<int32_t> ce
   }
 }
 
-Ordering CellTree::Order(const MatrixView& matrix, std::span<const int32_t> stand_ins,
-                         ThreadPool& pool) const {
+absl::StatusOr<Ordering> CellTree::Order(const MatrixView& matrix,
+                                         std::span<const int32_t> stand_ins, ThreadPool& pool,
+                                         const Progress& progress) const {
   Buffer<int32_t> cells(matrix.rows);
-  pool.ForRanges(matrix.rows, kRowsPerTask, [&](int64_t begin, int64_t end) {
+  const auto place = [&](int64_t begin, int64_t end) {
     matrix.Slice(begin, end).Visit([&](const auto* values) {
       FindCells(values, matrix.columns, std::span(cells).subspan(begin, end - begin));
     });
     for (int64_t row = begin; !stand_ins.empty() && row < end; ++row) {
       if (stand_ins[row] != kNotSurplus) cells[row] = -1;
     }
-  });
+  };
+  RETURN_IF_ERROR(ForRangesUntilStopped(pool, matrix.rows, kRowsPerTask, progress, place));
   return SortByCell(cells, nodes_.size(), pool);
 }
 

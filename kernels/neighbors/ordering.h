@@ -5,7 +5,10 @@
 #include <span>
 #include <vector>
 
+#include "absl/status/statusor.h"
+
 #include "base/buffer.h"
+#include "base/progress.h"
 #include "base/thread_pool.h"
 #include "kernels/matrix.h"
 
@@ -29,8 +32,8 @@ class CellTree {
   CellTree(const MatrixView& matrix, ThreadPool& pool);
 
   // Leaves out the rows whose entry in `stand_ins`, which may be empty, is not kNotSurplus.
-  Ordering Order(const MatrixView& matrix, std::span<const int32_t> stand_ins,
-                 ThreadPool& pool) const;
+  absl::StatusOr<Ordering> Order(const MatrixView& matrix, std::span<const int32_t> stand_ins,
+                                 ThreadPool& pool, const Progress& progress) const;
 
  private:
   // A node's index, or the complement of a cell's number.

@@ -75,8 +75,11 @@ absl::StatusOr<NeighborTable> FindNeighbors(Context& context, const Points& poin
   // Its page faults overlap the ordering, much of which is serial.
   auto empty_table = std::async(EmptyTable, points.size(), options.k, std::ref(pool));
 
-  const std::vector<int32_t> stand_ins = FindSurplusCopies(points, options.k, pool);
-  const Ordering ordering = CellTree(points.values, pool).Order(points.values, stand_ins, pool);
+  ASSIGN_OR_RETURN(const std::vector<int32_t> stand_ins,
+                   FindSurplusCopies(points, options.k, pool, options.progress));
+  const CellTree tree(points.values, pool);
+  ASSIGN_OR_RETURN(const Ordering ordering,
+                   tree.Order(points.values, stand_ins, pool, options.progress));
   const Side side{points, ordering};
   const Space space = DescribeSpace(points, points, options.code_penalty);
   NeighborTable table = empty_table.get();
@@ -96,9 +99,12 @@ absl::Status MergeNeighbors(Context& context, const Points& queries, const Point
   if (queries.size() == 0 || references.size() == 0) return absl::OkStatus();
 
   const CellTree tree((queries.size() > references.size() ? queries : references).values, pool);
-  const Ordering query_order = tree.Order(queries.values, {}, pool);
-  const Ordering reference_order =
-      tree.Order(references.values, FindSurplusCopies(references, options.k, pool), pool);
+  ASSIGN_OR_RETURN(const Ordering query_order,
+                   tree.Order(queries.values, {}, pool, options.progress));
+  ASSIGN_OR_RETURN(const std::vector<int32_t> stand_ins,
+                   FindSurplusCopies(references, options.k, pool, options.progress));
+  ASSIGN_OR_RETURN(const Ordering reference_order,
+                   tree.Order(references.values, stand_ins, pool, options.progress));
   const Space space = DescribeSpace(queries, references, options.code_penalty);
   return SearchInBlocks(context, space, {queries, query_order}, {references, reference_order},
                         options.progress, table);

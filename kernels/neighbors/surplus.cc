@@ -8,13 +8,16 @@
 #include "absl/hash/hash.h"
 
 #include "base/buffer.h"
+#include "base/status_macros.h"
 #include "kernels/neighbors/selection.h"
+#include "kernels/neighbors/stoppable.h"
 
 namespace ballast::kernels {
 namespace {
 
 constexpr int64_t kSampleRows = 2048;
 constexpr int64_t kRowsPerTask = 4096;
+constexpr int64_t kRowsPerCheck = 65536;
 
 template <typename T>
 std::string_view Bytes(const T* items, int64_t begin, int64_t end) {
@@ -48,13 +51,15 @@ double CopiesPerPoint(const Points& points, ThreadPool& pool) {
 
 }  // namespace
 
-std::vector<int32_t> FindSurplusCopies(const Points& points, int k, ThreadPool& pool) {
-  if (CopiesPerPoint(points, pool) <= k) return {};
+absl::StatusOr<std::vector<int32_t>> FindSurplusCopies(const Points& points, int k,
+                                                       ThreadPool& pool, const Progress& progress) {
+  if (CopiesPerPoint(points, pool) <= k) return std::vector<int32_t>();
 
   Buffer<size_t> hashes(points.size());
-  pool.ForRanges(points.size(), kRowsPerTask, [&](int64_t begin, int64_t end) {
+  const auto hash = [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) hashes[i] = Hash(points, i);
-  });
+  };
+  RETURN_IF_ERROR(ForRangesUntilStopped(pool, points.size(), kRowsPerTask, progress, hash));
 
   struct Copies {
     int32_t last_kept;
@@ -62,9 +67,10 @@ std::vector<int32_t> FindSurplusCopies(const Points& points, int k, ThreadPool& 
   };
   std::vector<int32_t> stand_ins(points.size(), kNotSurplus);
   const int64_t shards = pool.threads();
-  pool.ForRanges(shards, 1, [&](int64_t shard, int64_t) {
+  RETURN_IF_ERROR(pool.ForEach(shards, [&](int64_t shard) {
     absl::flat_hash_map<size_t, Copies> seen(points.size() / shards);
     for (int32_t i = 0; i < points.size(); ++i) {
+      if (i % kRowsPerCheck == 0) RETURN_IF_ERROR(progress.Report(0));
       if ((hashes[i] >> 32) * shards >> 32 != shard) continue;
       const auto [entry, is_first] = seen.try_emplace(hashes[i], Copies{i, 1});
       Copies& copies = entry->second;
@@ -75,7 +81,8 @@ std::vector<int32_t> FindSurplusCopies(const Points& points, int k, ThreadPool& 
         copies = {i, copies.kept + 1};
       }
     }
-  });
+    return absl::OkStatus();
+  }));
   return stand_ins;
 }
 

@@ -3,6 +3,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "absl/status/statusor.h"
+
+#include "base/progress.h"
 #include "base/thread_pool.h"
 #include "kernels/neighbors/search.h"
 
@@ -16,6 +19,7 @@ inline constexpr int32_t kNotSurplus = -1;
 //
 // Returns, for each point, the index of that last kept copy, or kNotSurplus. Returns nothing where
 // a sample shows too few copies to repay looking for them.
-std::vector<int32_t> FindSurplusCopies(const Points& points, int k, ThreadPool& pool);
+absl::StatusOr<std::vector<int32_t>> FindSurplusCopies(const Points& points, int k,
+                                                       ThreadPool& pool, const Progress& progress);
 
 }  // namespace ballast::kernels

@@ -115,13 +115,14 @@ class TiledSearch {
   // Searches one block of queries against each block of references, the nearest first.
   absl::Status SearchBlock(int64_t block, const Progress& progress) {
     ASSIGN_OR_RETURN(const std::unique_ptr<PointBlock> queries,
-                     ops_.Load(space_, Block(queries_, block)));
+                     ops_.Load(space_, Block(queries_, block), progress));
     const int64_t steps = Blocks(references_);
     const int64_t middle = block * block_rows_ + Block(queries_, block).size() / 2;
     const auto at = [&](int step) { return GroupAtStep(Home(middle) / block_rows_, step, steps); };
     const auto load = [&](int step) -> Loaded {
       if (step == steps || (self_join_ && step == 0)) return nullptr;
-      return ops_.Load(space_, Block(references_, at(step)));
+      // It may be beside the step before, whose reports it must not undo.
+      return ops_.Load(space_, Block(references_, at(step)), step == 0 ? progress : Progress());
     };
 
     ASSIGN_OR_RETURN(std::unique_ptr<PointBlock> references, load(0));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/neighbors/stoppable.h"
+
 namespace ballast::kernels::cpu {
 namespace {
 
@@ -32,26 +34,26 @@ void FillTile(const Block& block, int64_t tile, double* values, double* box) {
 
 }  // namespace
 
-Block::Block(const Space& space, const Selection& selection, ThreadPool& pool)
-    : space(space), selection(selection) {
+absl::Status Block::Fill(ThreadPool& pool, const Progress& progress) {
   if (space.sparse) {
     sparse = selection.GatherSparse();
     for (int64_t row = 0; row < size(); ++row) {
       const double* values = sparse.values.data() + sparse.starts[row];
       squared_norms.push_back(std::inner_product(values, values + sparse.Size(row), values, 0.0));
     }
-    return;
+    return absl::OkStatus();
   }
   constexpr int64_t kTilesPerTask = 16;
   const int64_t tile_values = space.filter_width() * kTileRows;
   tiles.resize(tile_count() * tile_values);
   boxes.resize(tile_count() * 2 * space.columns);
-  pool.ForRanges(tile_count(), kTilesPerTask, [&](int64_t begin, int64_t end) {
+  const auto fill = [&](int64_t begin, int64_t end) {
     for (int64_t tile = begin; tile < end; ++tile) {
       FillTile(*this, tile, tiles.data() + tile * tile_values,
                boxes.data() + tile * 2 * space.columns);
     }
-  });
+  };
+  return ForRangesUntilStopped(pool, tile_count(), kTilesPerTask, progress, fill);
 }
 
 TileHeaps::TileHeaps(const Block& queries, int64_t tile, const BlockSearch& search)

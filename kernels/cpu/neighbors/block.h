@@ -12,7 +12,10 @@ namespace ballast::kernels::cpu {
 
 // Points laid out for the CPU's kernels.
 struct Block final : PointBlock {
-  Block(const Space& space, const Selection& selection, ThreadPool& pool);
+  Block(const Space& space, const Selection& selection) : space(space), selection(selection) {}
+
+  // The first call.
+  absl::Status Fill(ThreadPool& pool, const Progress& progress);
 
   int64_t size() const { return selection.size(); }
   int64_t tile_count() const { return CeilDiv(size(), kTileRows); }

@@ -10,6 +10,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/status_macros.h"
 #include "kernels/cpu/neighbors/tile_search.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -25,6 +26,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr int kQueries = 4;
 constexpr int kMostLanes = 16;
+constexpr int64_t kTermsPerCheck = int64_t{1} << 28;
 using Floats = hn::CappedTag<float, kMostLanes>;
 using Vector = hn::Vec<Floats>;
 
@@ -189,11 +191,14 @@ class TileSearch {
 
 }  // namespace
 
-void SearchTile(const Block& queries, int64_t tile, const Block& references, int home,
-                TileHeaps& heaps) {
+absl::Status SearchTile(const Block& queries, int64_t tile, const Block& references, int home,
+                        const Check& check, TileHeaps& heaps) {
   TileSearch search(queries, tile, references, heaps);
   const int groups = CeilDiv(references.size(), kGroupRows);
+  const int steps_per_check =
+      CeilDiv(kTermsPerCheck, (queries.space.filter_width() + 1) * kTileRows * kGroupRows);
   for (int step = 0; step < groups; ++step) {
+    if ((step + 1) % steps_per_check == 0) RETURN_IF_ERROR(check());
     const int64_t first = int64_t{GroupAtStep(home, step, groups)} * kGroupTiles;
     for (int i = 0; i < kGroupTiles; ++i) {
       const int64_t other =
@@ -201,6 +206,7 @@ void SearchTile(const Block& queries, int64_t tile, const Block& references, int
       if (other < references.tile_count()) search.Visit(other);
     }
   }
+  return absl::OkStatus();
 }
 
 }  // namespace ballast::kernels::cpu::HWY_NAMESPACE
@@ -211,9 +217,9 @@ namespace ballast::kernels::cpu {
 
 HWY_EXPORT(SearchTile);
 
-void SearchDenseTile(const Block& queries, int64_t tile, const Block& references, int home,
-                     TileHeaps& heaps) {
-  HWY_DYNAMIC_DISPATCH(SearchTile)(queries, tile, references, home, heaps);
+absl::Status SearchDenseTile(const Block& queries, int64_t tile, const Block& references, int home,
+                             const Check& check, TileHeaps& heaps) {
+  return HWY_DYNAMIC_DISPATCH(SearchTile)(queries, tile, references, home, check, heaps);
 }
 
 }  // namespace ballast::kernels::cpu

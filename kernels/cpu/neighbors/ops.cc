@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "base/status_macros.h"
 #include "kernels/cpu/neighbors/block.h"
 #include "kernels/cpu/neighbors/tile_search.h"
 
@@ -28,9 +29,11 @@ class CpuNeighborOps final : public NeighborOps {
            (k * sizeof(Neighbor) + 2 * width * sizeof(float));
   }
 
-  absl::StatusOr<std::unique_ptr<PointBlock>> Load(const Space& space,
-                                                   const Selection& selection) override {
-    return std::make_unique<Block>(space, selection, pool_);
+  absl::StatusOr<std::unique_ptr<PointBlock>> Load(const Space& space, const Selection& selection,
+                                                   const Progress& progress) override {
+    auto block = std::make_unique<Block>(space, selection);
+    RETURN_IF_ERROR(block->Fill(pool_, progress));
+    return block;
   }
 
   absl::Status Search(const PointBlock& query_block, const PointBlock& reference_block,
@@ -38,15 +41,20 @@ class CpuNeighborOps final : public NeighborOps {
     const auto& queries = static_cast<const Block&>(query_block);
     const auto& references = static_cast<const Block&>(reference_block);
     std::atomic<int64_t> done = 0;
+    const Check report = [&] {
+      return search.progress.Report(static_cast<double>(done) / queries.tile_count());
+    };
     return pool_.ForEach(queries.tile_count(), [&](int64_t tile) {
       TileHeaps heaps(queries, tile, search);
       if (queries.space.sparse) {
-        SearchSparseTile(queries, tile, references, heaps);
+        RETURN_IF_ERROR(SearchSparseTile(queries, tile, references, report, heaps));
       } else {
-        SearchDenseTile(queries, tile, references, search.homes[tile / kGroupTiles], heaps);
+        const int home = search.homes[tile / kGroupTiles];
+        RETURN_IF_ERROR(SearchDenseTile(queries, tile, references, home, report, heaps));
       }
       heaps.Finish();
-      return search.progress.Report(static_cast<double>(++done) / queries.tile_count());
+      ++done;
+      return report();
     });
   }
 

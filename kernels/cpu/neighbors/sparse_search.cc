@@ -10,12 +10,14 @@
 #include <cmath>
 #include <vector>
 
+#include "base/status_macros.h"
 #include "kernels/cpu/neighbors/tile_search.h"
 
 namespace ballast::kernels::cpu {
 namespace {
 
 constexpr int kSlotBits = 14;
+constexpr int64_t kReferencesPerCheck = 16384;
 constexpr double kNormShare = 1 - 0x1p-19;
 
 uint32_t Slot(int32_t column) {
@@ -25,8 +27,8 @@ uint32_t Slot(int32_t column) {
 
 }  // namespace
 
-void SearchSparseTile(const Block& queries, int64_t tile, const Block& references,
-                      TileHeaps& heaps) {
+absl::Status SearchSparseTile(const Block& queries, int64_t tile, const Block& references,
+                              const Check& check, TileHeaps& heaps) {
   const SparseRows& a = queries.sparse;
   const SparseRows& b = references.sparse;
   std::vector<double> magnitudes(size_t{1} << kSlotBits);
@@ -37,6 +39,7 @@ void SearchSparseTile(const Block& queries, int64_t tile, const Block& reference
       slot = std::max(slot, std::abs(a.values[at]));
     }
     for (int64_t j = 0; j < references.size(); ++j) {
+      if ((j + 1) % kReferencesPerCheck == 0) RETURN_IF_ERROR(check());
       double product = 0;
       for (int64_t at = b.starts[j]; at < b.starts[j + 1]; ++at) {
         product += magnitudes[Slot(b.columns[at])] * std::abs(b.values[at]);
@@ -48,6 +51,7 @@ void SearchSparseTile(const Block& queries, int64_t tile, const Block& reference
     }
     for (int64_t at = a.starts[i]; at < a.starts[i + 1]; ++at) magnitudes[Slot(a.columns[at])] = 0;
   }
+  return absl::OkStatus();
 }
 
 }  // namespace ballast::kernels::cpu

@@ -6,6 +6,9 @@
 namespace ballast::kernels::cuda {
 namespace {
 
+// Some milliseconds of copying.
+constexpr int64_t kBytesPerCheck = 64 * kMiB;
+
 int64_t Stride(const Space& space) { return RoundUp(space.columns, PointsView::kQuad); }
 
 int64_t RowBytes(const Space& space) {
@@ -48,7 +51,8 @@ absl::StatusOr<T*> Block::Copy(const std::vector<T>& items) {
 }
 
 absl::StatusOr<std::unique_ptr<Block>> Block::Load(Stream& stream, const Space& space,
-                                                   const Selection& selection) {
+                                                   const Selection& selection,
+                                                   const Progress& progress) {
   RETURN_IF_ERROR(stream.Select());
   std::unique_ptr<Block> block(new Block(stream, space));
   PointsView& view = block->view_;
@@ -64,12 +68,13 @@ absl::StatusOr<std::unique_ptr<Block>> Block::Load(Stream& stream, const Space& 
     }
   };
   RETURN_IF_ERROR(stream.UploadItems(view.size, sizeof(int64_t), number, row_numbers));
-  RETURN_IF_ERROR(space.sparse ? block->LoadSparse(selection) : block->LoadDense(selection));
+  RETURN_IF_ERROR(space.sparse ? block->LoadSparse(selection)
+                               : block->LoadDense(selection, progress));
   RETURN_IF_ERROR(stream.Wait());
   return block;
 }
 
-absl::Status Block::LoadDense(const Selection& selection) {
+absl::Status Block::LoadDense(const Selection& selection, const Progress& progress) {
   view_.columns = space_.columns;
   view_.stride = Stride(space_);
   view_.is_float64 = space_.precision == Precision::kFloat64;
@@ -80,14 +85,21 @@ absl::Status Block::LoadDense(const Selection& selection) {
 
   ASSIGN_OR_RETURN(char* values, Allocate<char>(view_.size * RowBytes(space_)));
   view_.values = values;
-  const auto gather = [&](int64_t begin, int64_t end, void* items) {
-    if (view_.is_float64) {
-      CopyRows(space_, selection, begin, end, static_cast<double*>(items));
-    } else {
-      CopyRows(space_, selection, begin, end, static_cast<float*>(items));
-    }
-  };
-  RETURN_IF_ERROR(stream_.UploadItems(view_.size, RowBytes(space_), gather, values));
+  const int64_t row_bytes = RowBytes(space_);
+  const int64_t rows_per_check =
+      std::max<int64_t>(kBytesPerCheck / std::max<int64_t>(row_bytes, 1), 1);
+  for (int64_t first = 0; first < view_.size; first += rows_per_check) {
+    const auto gather = [&](int64_t begin, int64_t end, void* items) {
+      if (view_.is_float64) {
+        CopyRows(space_, selection, first + begin, first + end, static_cast<double*>(items));
+      } else {
+        CopyRows(space_, selection, first + begin, first + end, static_cast<float*>(items));
+      }
+    };
+    RETURN_IF_ERROR(progress.Report(0));
+    RETURN_IF_ERROR(stream_.UploadItems(std::min(rows_per_check, view_.size - first), row_bytes,
+                                        gather, values + first * row_bytes));
+  }
 
   ASSIGN_OR_RETURN(double2 * boxes, Allocate<double2>(space_.columns * view_.tiles()));
   view_.boxes = boxes;

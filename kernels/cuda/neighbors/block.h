@@ -18,7 +18,8 @@ class Block final : public PointBlock {
   static int64_t Bytes(const Space& space, BlockSize size);
   // Returns once the block is whole, so that any stream may read it.
   static absl::StatusOr<std::unique_ptr<Block>> Load(Stream& stream, const Space& space,
-                                                     const Selection& selection);
+                                                     const Selection& selection,
+                                                     const Progress& progress);
 
   const Space& space() const { return space_; }
   const PointsView& view() const { return view_; }
@@ -28,7 +29,7 @@ class Block final : public PointBlock {
  private:
   Block(Stream& stream, const Space& space) : stream_(stream), space_(space) {}
 
-  absl::Status LoadDense(const Selection& selection);
+  absl::Status LoadDense(const Selection& selection, const Progress& progress);
   absl::Status LoadSparse(const Selection& selection);
   // Both give memory that lives as long as the block.
   template <typename T>

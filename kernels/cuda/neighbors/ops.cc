@@ -19,12 +19,12 @@ class CudaNeighborOps final : public NeighborOps {
     return StagedSearchBytes(space, queries, references, k);
   }
 
-  absl::StatusOr<std::unique_ptr<PointBlock>> Load(const Space& space,
-                                                   const Selection& selection) override {
+  absl::StatusOr<std::unique_ptr<PointBlock>> Load(const Space& space, const Selection& selection,
+                                                   const Progress& progress) override {
     if (!loading_stream_) {
       ASSIGN_OR_RETURN(loading_stream_, stream_.Fork());
     }
-    return Block::Load(*loading_stream_, space, selection);
+    return Block::Load(*loading_stream_, space, selection, progress);
   }
 
   absl::Status Search(const PointBlock& queries, const PointBlock& references,

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "base/buffer.h"
+#include "kernels/neighbors/stoppable.h"
 
 namespace ballast::kernels::opencl {
 namespace {
@@ -54,17 +55,16 @@ void FillTile(const Block& block, int64_t tile, SplitValues& values, Buffer<floa
   }
 }
 
-absl::Status LoadDense(Queue& queue, Block& block) {
+absl::Status LoadDense(Queue& queue, Block& block, const Progress& progress) {
   constexpr int64_t kTilesPerTask = 16;
   const int64_t count = ValueCount(block.space, {.rows = block.selection.size()});
   SplitValues values(count);
   Buffer<float> boxes(2 * count / kTileRows);
-  queue.pool().ForRanges(CeilDiv(block.selection.size(), kTileRows), kTilesPerTask,
-                         [&](int64_t begin, int64_t end) {
-                           for (int64_t tile = begin; tile < end; ++tile) {
-                             FillTile(block, tile, values, boxes);
-                           }
-                         });
+  const auto fill = [&](int64_t begin, int64_t end) {
+    for (int64_t tile = begin; tile < end; ++tile) FillTile(block, tile, values, boxes);
+  };
+  const int64_t tiles = CeilDiv(block.selection.size(), kTileRows);
+  RETURN_IF_ERROR(ForRangesUntilStopped(queue.pool(), tiles, kTilesPerTask, progress, fill));
   ASSIGN_OR_RETURN(block.boxes, queue.Copy(boxes.data(), boxes.size()));
   return values.Send(queue, block);
 }
@@ -100,12 +100,13 @@ int64_t Block::LargestBufferBytes(const Space& space, BlockSize size) {
 }
 
 absl::StatusOr<std::unique_ptr<Block>> Block::Load(Queue& queue, const Space& space,
-                                                   const Selection& selection) {
+                                                   const Selection& selection,
+                                                   const Progress& progress) {
   auto block = std::make_unique<Block>(space, selection);
   if (selection.points().values.sparse()) block->host_rows = selection.GatherSparse();
   const std::vector<int32_t> codes = selection.GatherCodes();
   ASSIGN_OR_RETURN(block->codes, queue.Copy(codes.data(), codes.size()));
-  RETURN_IF_ERROR(space.sparse ? LoadSparse(queue, *block) : LoadDense(queue, *block));
+  RETURN_IF_ERROR(space.sparse ? LoadSparse(queue, *block) : LoadDense(queue, *block, progress));
   return block;
 }
 

@@ -20,7 +20,8 @@ struct Block final : PointBlock {
   static int64_t Bytes(const Space& space, BlockSize size);
   static int64_t LargestBufferBytes(const Space& space, BlockSize size);
   static absl::StatusOr<std::unique_ptr<Block>> Load(Queue& queue, const Space& space,
-                                                     const Selection& selection);
+                                                     const Selection& selection,
+                                                     const Progress& progress);
 
   Block(const Space& space, const Selection& selection) : space(space), selection(selection) {}
 

@@ -21,12 +21,12 @@ class OpenClNeighborOps final : public NeighborOps {
     return bytes <= queue_.largest_buffer() ? bytes : kTooLarge;
   }
 
-  absl::StatusOr<std::unique_ptr<PointBlock>> Load(const Space& space,
-                                                   const Selection& selection) override {
+  absl::StatusOr<std::unique_ptr<PointBlock>> Load(const Space& space, const Selection& selection,
+                                                   const Progress& progress) override {
     if (!loading_queue_) {
       ASSIGN_OR_RETURN(loading_queue_, queue_.Fork());
     }
-    return Block::Load(*loading_queue_, space, selection);
+    return Block::Load(*loading_queue_, space, selection, progress);
   }
 
   absl::Status Search(const PointBlock& queries, const PointBlock& references,

@@ -234,6 +234,25 @@ TEST_P(NeighborSearch, StopsWhenToldAndWorksAfterwards) {
   ExpectExactSelfJoin(shape, 5);
 }
 
+TEST_P(NeighborSearch, StopsWhileItOrdersAndLoadsToo) {
+  const PointSetShape shape{.rows = 3000, .columns = 8};
+  const PointSet points(shape);
+  for (int stop_at = 0;; ++stop_at) {
+    std::atomic<int> reports = 0;
+    const Progress progress([&](double fraction) {
+      return reports++ >= stop_at && fraction == 0 ? absl::CancelledError() : absl::OkStatus();
+    });
+    const auto found = FindNeighbors(context(), points.All(), {.progress = progress});
+    if (!found.ok()) {
+      ASSERT_THAT(found, IsError(absl::StatusCode::kCancelled, ""));
+      continue;
+    }
+    EXPECT_GE(stop_at, 3);
+    break;
+  }
+  ExpectExactSelfJoin(shape, 5);
+}
+
 INSTANTIATE_FOR_EACH_BACKEND(NeighborSearch);
 
 }  // namespace

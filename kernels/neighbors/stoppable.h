@@ -1,0 +1,27 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "absl/status/status.h"
+
+#include "base/arithmetic.h"
+#include "base/progress.h"
+#include "base/status_macros.h"
+#include "base/thread_pool.h"
+
+namespace ballast::kernels {
+
+// ThreadPool::ForRanges for the host's work on a leased device. It reports no advance, but ends as
+// soon as `progress` says so.
+template <typename Task>
+absl::Status ForRangesUntilStopped(ThreadPool& pool, int64_t count, int64_t grain,
+                                   const Progress& progress, const Task& task) {
+  return pool.ForEach(CeilDiv(count, grain), [&](int64_t range) {
+    RETURN_IF_ERROR(progress.Report(0));
+    task(range * grain, std::min(count, (range + 1) * grain));
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace ballast::kernels
