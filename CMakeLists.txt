@@ -14,6 +14,8 @@ include(Targets)
 
 find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)
+find_package(Crc32c CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(Protobuf CONFIG REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(Arrow CONFIG REQUIRED)

@@ -17,7 +17,9 @@ dependencies:
   - ocl-icd=2.3
   - opencl-headers=2025
   - libabseil=20260107
+  - libcrc32c=1.1
   - libgrpc=1.78
+  - openssl=3
   - libprotobuf=6.33
   - libarrow=24
   - libparquet=24

@@ -4,16 +4,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <chrono>
 #include <random>
 #include <string>
 #include <system_error>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 
-#include "base/arithmetic.h"
 #include "base/status_macros.h"
 
 namespace ballast {
@@ -24,11 +22,6 @@ namespace fs = std::filesystem;
 constexpr mode_t kNewFileMode = 0666;  // Less the umask.
 constexpr mode_t kPermissionBits = 0777;
 constexpr int kMaxLinks = 40;
-// Writing back as the file grows leaves the final sync little to wait for.
-constexpr int64_t kFlushBytes = 32 * kMiB;
-// Discarding a file waits for this much.
-constexpr int64_t kMaxFlushBytes = 256 * kMiB;
-constexpr int kWriteAndWait = SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
 
 fs::path FolderOf(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : fs::path(".");
@@ -74,7 +67,6 @@ absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::Create(const fs::path& p
 }
 
 AtomicFile::~AtomicFile() {
-  AwaitWriteBack();
   if (descriptor_ >= 0) close(descriptor_);
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
@@ -111,34 +103,9 @@ absl::Status AtomicFile::Append(std::string_view bytes) {
       status_ = Error();
     }
   }
-  if (status_.ok() && !direct_ && size_ - flushed_ >= kFlushBytes) WriteBack();
+  if (!status_.ok() || direct_) return status_;
+  if (const int error = write_back_.Advance(descriptor_, size_)) status_ = Error(error);
   return status_;
-}
-
-// Merely starting the write-back holds up the caller on some systems, and does nothing on others.
-void AtomicFile::WriteBack() {
-  if (writing_back_.valid() &&
-      writing_back_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
-    return;
-  }
-  if (!AwaitWriteBack()) {
-    status_ = Error();
-    return;
-  }
-  const int64_t bytes = std::min(size_ - flushed_, kMaxFlushBytes);
-  writing_back_ = std::async(std::launch::async, [file = descriptor_, from = flushed_, bytes] {
-    if (sync_file_range(file, from, bytes, kWriteAndWait) == 0) return 0;
-    // The kernel reports a lost write once, so fsync would not repeat it. Other errors mean that
-    // the call is not supported here.
-    return errno == EIO || errno == ENOSPC || errno == EDQUOT ? errno : 0;
-  });
-  flushed_ += bytes;
-}
-
-bool AtomicFile::AwaitWriteBack() {
-  const int error = writing_back_.valid() ? writing_back_.get() : 0;
-  if (error != 0) errno = error;
-  return error == 0;
 }
 
 absl::Status AtomicFile::Commit() {
@@ -150,7 +117,8 @@ absl::Status AtomicFile::Commit() {
 }
 
 absl::Status AtomicFile::Publish() {
-  if (!AwaitWriteBack() || fsync(descriptor_) != 0) return Error();
+  if (const int error = write_back_.Await()) return Error(error);
+  if (fsync(descriptor_) != 0) return Error();
   if (temporary_.empty()) {
     // A link cannot replace a file, so the contents pass through a name of their own.
     const fs::path temporary = TemporaryBeside(path_);
@@ -166,8 +134,7 @@ absl::Status AtomicFile::Publish() {
   return absl::OkStatus();
 }
 
-absl::Status AtomicFile::Error() const {
-  const int error = errno;
+absl::Status AtomicFile::Error(int error) const {
   const std::string what = absl::StrCat("cannot write ", path_.string(), ": ");
   if (error == ENOENT) return absl::NotFoundError(absl::StrCat(what, "its folder does not exist"));
   const std::string message = what + std::generic_category().message(error);

@@ -1,13 +1,15 @@
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <filesystem>
-#include <future>
 #include <memory>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+
+#include "base/write_back.h"
 
 namespace ballast {
 
@@ -35,21 +37,15 @@ class AtomicFile {
   explicit AtomicFile(std::filesystem::path path) : path_(std::move(path)) {}
 
   absl::Status Open();
-  // Keeps the disk at work on what has been appended, on a thread of its own.
-  void WriteBack();
-  // Waits for that. False, with errno set, if it failed.
-  bool AwaitWriteBack();
   absl::Status Publish();
-  // The error that errno describes.
-  absl::Status Error() const;
+  absl::Status Error(int error = errno) const;
 
   std::filesystem::path path_;
   std::filesystem::path temporary_;  // Empty while the contents have no name.
   int descriptor_ = -1;
   bool direct_ = false;
   int64_t size_ = 0;
-  int64_t flushed_ = 0;            // The disk has been asked to start on the bytes before this.
-  std::future<int> writing_back_;  // Gives errno, or 0.
+  WriteBack write_back_;
   absl::Status status_;
 };
 

@@ -2,10 +2,14 @@
 
 import gzip
 import json
+import os
+import re
 import statistics
 import subprocess
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +24,7 @@ import pyarrow.csv
 from bench.common import Settings, Table, timed
 
 DEFAULT_NAMES = ["round-trip"]
+BAD_INPUT = 2
 ROUND_TRIPS = 300
 COLUMNS = 64
 STREAM_ROWS = 4_000_000  # 1 GB.
@@ -29,12 +34,13 @@ STREAM_ROWS = 4_000_000  # 1 GB.
 class Bench:
     settings: Settings
     address: str
+    pid: int
     table: Table
 
     def measure(self, what: str, path: Path, spec: str = "", **flags: object) -> list[Any]:
         spec = f"device: '{self.settings.device}' {spec}"
         fixed = {"server": self.address, "measure": what, "input": path, "spec": spec}
-        flags = {"repeats": self.settings.repeats} | fixed | flags
+        flags = {"repeats": self.settings.repeats, "pid": self.pid} | fixed | flags
         command = ["calls_bench", *(f"--{name}={value}" for name, value in flags.items())]
         return [json.loads(line) for line in subprocess.check_output(command).splitlines()]
 
@@ -44,6 +50,11 @@ class Bench:
     def add_rates(self, name: str, runs: list[Any], key: str = "seconds") -> None:
         rates = [run["bytes"] / run[key] / 1e9 for run in runs]
         self.table.add(name, "GB/s", statistics.median(rates), min(rates))
+
+    def add_costs(self, runs: list[Any]) -> None:
+        for side in ["client", "daemon"]:
+            costs = [run[f"{side}_cpu"] / run["bytes"] * 1e9 for run in runs]
+            self.table.add(f"... the {side}'s CPU", "s/GB", statistics.median(costs), max(costs))
 
 
 def noise(rows: int, columns: int, minority: float) -> Any:
@@ -60,7 +71,17 @@ def write_arrow(rows: Any, path: Path, batch_rows: int = 16_384, **options: Any)
 
 def large_table(folder: Path) -> Path:
     path = folder / "stream.arrows"
-    return path if path.exists() else write_arrow(noise(STREAM_ROWS, COLUMNS, 0.45), path)
+    if not path.exists():
+        write_arrow(noise(STREAM_ROWS, COLUMNS, 0.45), path)
+        os.sync()  # Or the disk would be busy with it during the timings.
+    return path
+
+
+def write_to_disk(path: Path, contents: bytes) -> dict[str, float]:
+    with path.open("wb") as file:
+        seconds, _ = timed(lambda: (file.write(contents), file.flush(), os.fsync(file)))
+    path.unlink()
+    return {"bytes": len(contents), "seconds": seconds}
 
 
 def round_trip(bench: Bench) -> None:
@@ -78,16 +99,21 @@ def cancel(bench: Bench) -> None:
         ("search", large_table(folder), "oversample { ratio: 2 }"),
     ]:
         runs = bench.measure("cancel", path, spec, phase=phase)
-        bench.add_times(f"Cancel during a {phase}", [run["seconds"] for run in runs])
+        bench.add_times(f"Cancel in a {phase}: device free", [run["freed"] for run in runs])
+        bench.add_times("... job ended", [run["seconds"] for run in runs])
 
 
 def stream(bench: Bench) -> None:
     path = large_table(bench.settings.scratch)
     runs = bench.measure("upload", path)
     bench.add_rates("Upload, one stream", runs, "sent")
-    bench.add_rates("The same, until sealed and on disk", runs)
+    bench.add_costs(runs)
+    bench.add_rates("... until sealed and on disk", runs)
+    disk = write_to_disk(path.with_suffix(".copy"), path.read_bytes())
+    bench.add_rates("The disk alone: one write and sync of those bytes", [disk])
     runs = bench.measure("download", path, "oversample { method: RANDOM }")
     bench.add_rates("Download, one stream", runs)
+    bench.add_costs(runs)
 
 
 def refuse(bench: Bench) -> None:
@@ -98,13 +124,14 @@ def refuse(bench: Bench) -> None:
     write_arrow(zeros, folder / "bomb.arrows", len(zeros), compression="zstd")
     (folder / "bomb.csv.gz").write_bytes(gzip.compress(b"0" * (1 << 26)) * 64)
 
-    def submit(name: str) -> None:
-        command = ["ballast", "oversample", name, "-o", "-", "--server", bench.address]
-        if subprocess.run(command, cwd=folder, capture_output=True, check=False).returncode != 2:
-            raise RuntimeError(f"{name} was not refused as bad input")
+    def submit(name: str, status: int = BAD_INPUT) -> None:
+        command = ["ballast", "oversample", name, "-o", "-", "--server", address]
+        result = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+        if result.returncode != status:
+            raise RuntimeError(f"{name} gave status {result.returncode}: {result.stderr!r}")
 
     def send_oversized() -> None:
-        channel = grpc.insecure_channel(bench.address, [("grpc.enable_http_proxy", 0)])
+        channel = grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)])
         with channel, suppress(grpc.RpcError):
             channel.unary_unary("/ballast.v1.Ballast/SubmitJob")(bytes(64 << 20))
             raise RuntimeError("an oversized message was accepted")
@@ -115,31 +142,52 @@ def refuse(bench: Bench) -> None:
         ("gzip that unpacks to 4 GiB", partial(submit, "bomb.csv.gz")),
         ("a message of 64 MiB", send_oversized),
     ]
-    for name, attempt in attempts:
-        seconds = [timed(attempt)[0] for _ in range(bench.settings.repeats)]
-        bench.add_times(f"Refusing {name}", seconds)
+    done = threading.Event()
+
+    def keep_working() -> int:
+        jobs = 0
+        while not done.is_set():
+            submit("good.arrows", status=0)
+            jobs += 1
+        return jobs
+
+    with (
+        durable_daemon(folder, "--host-memory=256MiB") as (address, pid),
+        ThreadPoolExecutor() as pool,
+    ):
+        others = pool.submit(keep_working)
+        try:
+            for name, attempt in attempts:
+                seconds = [timed(attempt)[0] for _ in range(bench.settings.repeats)]
+                bench.add_times(f"Refusing {name}", seconds)
+        finally:
+            done.set()
+        bench.table.add("Other jobs that finished meanwhile", "jobs", others.result(), "")
+        peak = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]
+        bench.table.add("Peak memory, with --host-memory 256MiB", "MiB", "", int(peak) // 1024)
 
 
 CASES = {"round-trip": round_trip, "cancel": cancel, "stream": stream, "refuse": refuse}
 
 
 @contextmanager
-def durable_daemon(folder: Path) -> Iterator[str]:
+def durable_daemon(folder: Path, *more: str) -> Iterator[tuple[str, int]]:
+    """Yields its address and its process number."""
     with tempfile.TemporaryDirectory(dir=folder) as state:
-        flags = ["--listen", "127.0.0.1:0", "--http", "off", "--drain", "0s"]
+        flags = ["--listen", "127.0.0.1:0", "--http", "off", "--drain", "0s", *more]
         command = ["ballastd", *flags, "--state-dir", state, "--allow", str(folder)]
         with subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
         ) as process:
             try:
                 assert process.stdout is not None
-                yield process.stdout.readline().strip()
+                yield process.stdout.readline().strip(), process.pid
             finally:
                 process.terminate()
 
 
 def run(settings: Settings) -> None:
     table = Table(f"The daemon, {settings.device}", "Case", "Unit", "Median", "Worst")
-    with durable_daemon(settings.scratch) as address:
+    with durable_daemon(settings.scratch) as (address, pid):
         for name in settings.names or DEFAULT_NAMES:
-            CASES[name](Bench(settings, address, table))
+            CASES[name](Bench(settings, address, pid, table))

@@ -1,7 +1,10 @@
 // Times calls to a running daemon through the C++ client. Prints a line of JSON for each repeat.
 
+#include <algorithm>
 #include <chrono>
+#include <ctime>
 #include <fstream>
+#include <future>
 #include <iostream>
 #include <map>
 #include <sstream>
@@ -15,8 +18,10 @@
 
 #include "base/status_macros.h"
 #include "client/cpp/client.h"
+#include "client/cpp/connection.h"
 
 ABSL_FLAG(std::string, server, "", "The daemon's address");
+ABSL_FLAG(int, pid, 0, "The daemon's process, whose CPU time is read");
 ABSL_FLAG(std::string, measure, "", "round_trip, cancel, upload or download");
 ABSL_FLAG(std::string, input, "", "A table's file or folder");
 ABSL_FLAG(std::string, spec, "", "A JobSpec in text format, without its input");
@@ -30,12 +35,33 @@ using client::Client;
 using Clock = std::chrono::steady_clock;
 using Figures = absl::StatusOr<std::string>;  // The members of a JSON object.
 
-// Lets the phase get under way.
-constexpr std::chrono::milliseconds kBeforeCancel(150);
+// Each repeat cancels this much further into the phase than the last.
+constexpr std::chrono::milliseconds kCancelStep(60);
+constexpr std::chrono::milliseconds kPollInterval(1);
 
-double Since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+  // With the CPU seconds of both processes.
+  std::string Read() const {
+    return absl::StrCat(R"("seconds": )", seconds(), R"(, "client_cpu": )", CpuSeconds(0) - client_,
+                        R"(, "daemon_cpu": )", CpuSeconds(pid_) - daemon_);
+  }
+
+ private:
+  static double CpuSeconds(int pid) {
+    clockid_t clock = 0;
+    timespec time = {};
+    if (clock_getcpuclockid(pid, &clock) == 0) clock_gettime(clock, &time);
+    return time.tv_sec + time.tv_nsec * 1e-9;
+  }
+
+  const int pid_ = absl::GetFlag(FLAGS_pid);
+  const double client_ = CpuSeconds(0);
+  const double daemon_ = CpuSeconds(pid_);
+  const Clock::time_point start_ = Clock::now();
+};
 
 absl::StatusOr<std::string> RunJob(const Client& client, const v1::JobSpec& spec) {
   ASSIGN_OR_RETURN(v1::Job job, client.SubmitJob(spec));
@@ -45,7 +71,7 @@ absl::StatusOr<std::string> RunJob(const Client& client, const v1::JobSpec& spec
 }
 
 // Reads the job's rows as Arrow, then deletes it.
-Figures TakeRows(const Client& client, const std::string& id, Clock::time_point start) {
+Figures TakeRows(const Client& client, const std::string& id, const Stopwatch& watch) {
   v1::ReadRowsRequest::File file;
   file.set_format(v1::FORMAT_ARROW_STREAM);
   int64_t bytes = 0;
@@ -53,44 +79,59 @@ Figures TakeRows(const Client& client, const std::string& id, Clock::time_point 
     bytes += chunk.size();
     return absl::OkStatus();
   }));
-  const double seconds = Since(start);
+  const std::string times = watch.Read();
   RETURN_IF_ERROR(client.DeleteJob(id));
-  return absl::StrCat(R"("seconds": )", seconds, R"(, "bytes": )", bytes);
+  return absl::StrCat(times, R"(, "bytes": )", bytes);
 }
 
 // From submitting a table inline to having the result's last byte.
-Figures RoundTrip(const Client& client, const v1::JobSpec& by_path) {
+Figures RoundTrip(const Client& client, const v1::JobSpec& by_path, int /*run*/) {
   v1::JobSpec spec = by_path;
   std::ostringstream table;
   table << std::ifstream(spec.input().uri()).rdbuf();
   spec.mutable_input()->set_inline_data(table.str());
-  const Clock::time_point start = Clock::now();
+  const Stopwatch watch;
   ASSIGN_OR_RETURN(const std::string id, RunJob(client, spec));
-  return TakeRows(client, id, start);
+  return TakeRows(client, id, watch);
 }
 
-Figures Download(const Client& client, const v1::JobSpec& spec) {
+Figures Download(const Client& client, const v1::JobSpec& spec, int /*run*/) {
   ASSIGN_OR_RETURN(const std::string id, RunJob(client, spec));
-  return TakeRows(client, id, Clock::now());
+  return TakeRows(client, id, Stopwatch());
 }
 
 // Until the last chunk has been sent, and until the dataset is sealed.
-Figures Upload(const Client& client, const v1::JobSpec& spec) {
-  const Clock::time_point start = Clock::now();
+Figures Upload(const Client& client, const v1::JobSpec& spec, int /*run*/) {
+  const Stopwatch watch;
   double sent = 0;
   const auto note = [&](int64_t bytes, std::optional<int64_t> total) {
-    if (bytes == total) sent = Since(start);
+    if (bytes == total) sent = watch.seconds();
   };
   ASSIGN_OR_RETURN(const v1::Dataset dataset,
                    client.Upload(spec.input().uri(), {.on_progress = note}));
-  const double seconds = Since(start);
+  const std::string times = watch.Read();
   RETURN_IF_ERROR(client.DeleteDataset(dataset.id()));
-  return absl::StrCat(R"("sent": )", sent, R"(, "seconds": )", seconds, R"(, "bytes": )",
-                      dataset.bytes());
+  return absl::StrCat(times, R"(, "sent": )", sent, R"(, "bytes": )", dataset.bytes());
 }
 
-// From asking to hearing that the job has ended, which is after it has let go of its device.
-Figures Cancel(const Client& client, const v1::JobSpec& spec) {
+absl::StatusOr<bool> IsAnyDeviceHeld(const client::Connection& connection) {
+  ASSIGN_OR_RETURN(const v1::ServerInfo info,
+                   connection.Call(&client::Connection::Stub::GetServerInfo, {}));
+  return std::ranges::any_of(info.devices(), &v1::Device::running_jobs);
+}
+
+absl::StatusOr<double> SecondsUntilFree(const client::Connection& connection,
+                                        const Stopwatch& watch) {
+  while (true) {
+    ASSIGN_OR_RETURN(const bool held, IsAnyDeviceHeld(connection));
+    if (!held) return watch.seconds();
+    std::this_thread::sleep_for(kPollInterval);
+  }
+}
+
+// From asking until the daemon says that the device is free, and until the job has ended.
+Figures Cancel(const Client& client, const v1::JobSpec& spec, int run) {
+  ASSIGN_OR_RETURN(const auto observer, client::Connection::Open(absl::GetFlag(FLAGS_server), {}));
   ASSIGN_OR_RETURN(v1::Job job, client.SubmitJob(spec));
   const std::string id = job.id();
   const std::string phase = absl::GetFlag(FLAGS_phase);
@@ -99,21 +140,25 @@ Figures Cancel(const Client& client, const v1::JobSpec& spec) {
     if (now.phase() == phase) reached.request_stop();
   };
   client.WatchJob(id, look, reached.get_token()).IgnoreError();
-  std::this_thread::sleep_for(kBeforeCancel);
-  const Clock::time_point start = Clock::now();
+  std::this_thread::sleep_for(std::max(run - 1, 0) * kCancelStep);
+  ASSIGN_OR_RETURN(const bool held, IsAnyDeviceHeld(*observer));
+  if (!held) return absl::FailedPreconditionError("the job holds no device to be freed");
+  const Stopwatch watch;
+  auto freeing = std::async(std::launch::async, [&] { return SecondsUntilFree(*observer, watch); });
   RETURN_IF_ERROR(client.CancelJob(id).status());
   ASSIGN_OR_RETURN(job, client.WatchJob(id));
-  const double seconds = Since(start);
+  const std::string times = watch.Read();
+  ASSIGN_OR_RETURN(const double freed, freeing.get());
   if (job.state() != v1::Job::CANCELLED || job.error().phase() != phase) {
     return absl::FailedPreconditionError(
         absl::StrCat("the job was not stopped in its ", phase, " phase. ", job.error().message()));
   }
   RETURN_IF_ERROR(client.DeleteJob(id));
-  return absl::StrCat(R"("seconds": )", seconds);
+  return absl::StrCat(times, R"(, "freed": )", freed);
 }
 
 absl::Status Run() {
-  const std::map<std::string, Figures (*)(const Client&, const v1::JobSpec&)> measures = {
+  const std::map<std::string, Figures (*)(const Client&, const v1::JobSpec&, int)> measures = {
       {"round_trip", RoundTrip}, {"cancel", Cancel}, {"upload", Upload}, {"download", Download}};
   const auto measure = measures.find(absl::GetFlag(FLAGS_measure));
   v1::JobSpec spec;
@@ -124,7 +169,7 @@ absl::Status Run() {
   spec.mutable_input()->set_uri(absl::GetFlag(FLAGS_input));
   ASSIGN_OR_RETURN(const Client client, Client::Connect(absl::GetFlag(FLAGS_server)));
   for (int run = 0; run <= absl::GetFlag(FLAGS_repeats); ++run) {
-    ASSIGN_OR_RETURN(const std::string figures, measure->second(client, spec));
+    ASSIGN_OR_RETURN(const std::string figures, measure->second(client, spec, run));
     if (run > 0) std::cout << '{' << figures << "}\n";
   }
   return absl::OkStatus();

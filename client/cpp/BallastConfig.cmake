@@ -1,9 +1,10 @@
-# find_package(Ballast CONFIG) gives the target Ballast::client. It needs the Abseil, Protocol
-# Buffers and gRPC that Ballast was built with.
+# find_package(Ballast CONFIG) gives the target Ballast::client. It needs the Abseil, crc32c,
+# Protocol Buffers and gRPC that Ballast was built with.
 
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 find_dependency(absl CONFIG)
+find_dependency(Crc32c CONFIG)
 find_dependency(Protobuf CONFIG)
 find_dependency(gRPC CONFIG)
 
@@ -15,7 +16,7 @@ if(NOT TARGET Ballast::client)
   target_link_libraries(Ballast::client INTERFACE
     ${_ballast}/lib/libballast_client.a ${_ballast}/lib/libballast_base.a
     ${_ballast}/lib/libballast_proto.a
-    gRPC::grpc++ protobuf::libprotobuf absl::crc32c absl::statusor absl::str_format
+    gRPC::grpc++ protobuf::libprotobuf Crc32c::crc32c absl::statusor absl::str_format
     utf8_range::utf8_validity Threads::Threads)
   unset(_ballast)
 endif()

@@ -1,5 +1,4 @@
-ballast_library(ballast_client PUBLIC ballast_base ballast_proto
-                PRIVATE absl::cleanup absl::crc32c)
+ballast_library(ballast_client PUBLIC ballast_base ballast_proto PRIVATE absl::cleanup)
 
 # For programs outside this tree: `cmake --install build --component client`.
 set(only_if_asked COMPONENT client EXCLUDE_FROM_ALL)

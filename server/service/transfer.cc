@@ -7,25 +7,26 @@
 #include <string_view>
 #include <utility>
 
-#include "absl/crc/crc32c.h"
 #include "absl/strings/str_cat.h"
 #include "arrow/io/interfaces.h"
 
 #include "base/arithmetic.h"
+#include "base/checksum.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "server/service/options.h"
 #include "server/service/packed_files.h"
+#include "server/service/relay.h"
 
 namespace ballast::server {
 namespace {
 
 constexpr size_t kChunkBytes = kMiB;
+constexpr size_t kLeastRelayedBytes = 128 * kKiB;
 
 void Extend(v1::Trailer& trailer, std::string_view chunk) {
   trailer.set_bytes(trailer.bytes() + chunk.size());
-  trailer.set_crc32c(
-      static_cast<uint32_t>(absl::ExtendCrc32c(absl::crc32c_t{trailer.crc32c()}, chunk)));
+  trailer.set_crc32c(ExtendCrc32c(trailer.crc32c(), chunk));
 }
 
 absl::Status CheckTrailer(const v1::Trailer& claimed, const v1::Trailer& received) {
@@ -52,7 +53,7 @@ absl::Status CheckOffset(int64_t offset, int64_t size) {
       absl::StrCat("the offset ", offset, " lies beyond the file's ", size, " bytes"));
 }
 
-// Cuts what is written to it, from `offset` on, into chunks.
+// Cuts what is written to it, from `offset` on, into chunks, and sends each while the next fills.
 class Download final : public arrow::io::OutputStream {
  public:
   Download(int64_t offset, const Send& send) : offset_(offset), send_(send) {}
@@ -62,18 +63,20 @@ class Download final : public arrow::io::OutputStream {
     position_ += bytes.size();
     bytes.remove_prefix(skipped);
     while (!bytes.empty()) {
-      std::string& chunk = *response_.mutable_chunk();
-      const std::string_view piece = bytes.substr(0, kChunkBytes - chunk.size());
-      chunk.append(piece);
+      const std::string_view piece = bytes.substr(0, kChunkBytes - filling_.size());
+      filling_.append(piece);
       bytes.remove_prefix(piece.size());
-      if (chunk.size() == kChunkBytes) RETURN_IF_ERROR(SendChunk());
+      if (filling_.size() < kChunkBytes) break;
+      RETURN_IF_ERROR(TakeChunk());
+      RETURN_IF_ERROR(sender_.Start([this] { return send_(response_); }));
     }
     return absl::OkStatus();
   }
 
   absl::Status Finish() {
     RETURN_IF_ERROR(CheckOffset(offset_, position_));
-    if (!response_.chunk().empty()) RETURN_IF_ERROR(SendChunk());
+    RETURN_IF_ERROR(TakeChunk());
+    if (!response_.chunk().empty()) RETURN_IF_ERROR(send_(response_));
     *response_.mutable_trailer() = trailer_;
     return send_(response_);
   }
@@ -87,18 +90,22 @@ class Download final : public arrow::io::OutputStream {
   bool closed() const override { return false; }
 
  private:
-  absl::Status SendChunk() {
-    Extend(trailer_, response_.chunk());
-    RETURN_IF_ERROR(send_(response_));
-    response_.mutable_chunk()->clear();
+  // Moves what has been filled into the response, once the last has been sent.
+  absl::Status TakeChunk() {
+    Extend(trailer_, filling_);
+    RETURN_IF_ERROR(sender_.Wait());
+    response_.mutable_chunk()->swap(filling_);
+    filling_.clear();
     return absl::OkStatus();
   }
 
   const int64_t offset_;
   const Send& send_;
   int64_t position_ = 0;
+  std::string filling_;
   v1::ReadResponse response_;
   v1::Trailer trailer_;
+  Relay sender_;  // Last, so that its step ends before what it uses.
 };
 
 }  // namespace
@@ -114,8 +121,11 @@ absl::StatusOr<v1::PartAttempt> ReceivePart(const std::string& caller,
   ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> file, folder.NewFile());
 
   v1::Trailer received;
+  std::string writing;
+  Relay writer;
   while (next(&message)) {
     if (message.has_trailer()) {
+      RETURN_IF_ERROR(writer.Wait());
       RETURN_IF_ERROR(CheckTrailer(message.trailer(), received));
       if (next(&message)) return OutOfOrder();
       file->Close();
@@ -123,10 +133,16 @@ absl::StatusOr<v1::PartAttempt> ReceivePart(const std::string& caller,
     }
     if (!message.has_chunk()) return OutOfOrder();
     RETURN_IF_ERROR(datasets.CheckOpen(caller, header));  // Keeps it from expiring, too.
-    RETURN_IF_ERROR(file->Append(message.chunk()));
     Extend(received, message.chunk());
     count(message.chunk().size());
+    RETURN_IF_ERROR(writer.Wait());
+    writing.swap(*message.mutable_chunk());
+    const auto write = [&] { return file->Append(writing); };
+    // A small part, or one that trickles in, is not worth a thread.
+    const bool overlaps = received.bytes() > kChunkBytes && writing.size() >= kLeastRelayedBytes;
+    RETURN_IF_ERROR(overlaps ? writer.Start(write) : write());
   }
+  RETURN_IF_ERROR(writer.Wait());
   // A stream that broke ends just as one that was closed does.
   return absl::InvalidArgumentError(absl::StrCat("the upload is truncated: it ended after ",
                                                  received.bytes(),

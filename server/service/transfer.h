@@ -24,7 +24,7 @@ absl::StatusOr<v1::PartAttempt> ReceivePart(const std::string& caller,
                                             const std::function<void(int64_t)>& count);
 
 // Each of these sends a download, its trailer included. `progress` can stop one that is not
-// sending.
+// sending. `send` is called by one thread at a time, but not always the caller's.
 using Send = std::function<absl::Status(const v1::ReadResponse&)>;
 absl::Status SendRows(const ResultRows& rows, const v1::ReadRowsRequest& request, const Send& send,
                       const Progress& progress);

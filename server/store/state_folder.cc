@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
+#include <future>
 #include <limits>
 #include <string>
 #include <system_error>
@@ -30,8 +31,8 @@ constexpr char kFormat[] = "ballast state 1";
 constexpr char kFilesFolder[] = "files";
 // Files leave this much of the disk to the journal, which must record even a deletion.
 constexpr int64_t kJournalRoomBytes = 16 * kMiB;
-// Writing back as a file grows leaves its sync little to wait for.
-constexpr int64_t kFlushBytes = 32 * kMiB;
+// Freeing a larger file's blocks and cached pages takes too long to keep a caller waiting.
+constexpr int64_t kQuickToFreeBytes = 16 * kMiB;
 
 // Whatever went wrong with the daemon's own files, the caller's request is not at fault.
 absl::Status StorageError(int error) {
@@ -87,7 +88,7 @@ DiskCharge::DiskCharge(StateFolder& folder, int64_t bytes) : folder_(folder), by
 DiskCharge::~DiskCharge() { folder_.used_ -= bytes_; }
 
 absl::Status DiskCharge::Add(int64_t bytes) {
-  if (bytes > folder_.FreeOnDisk()) return StorageError(ENOSPC);
+  if (!folder_.HasRoomOnDisk(bytes)) return StorageError(ENOSPC);
   const int64_t quota = folder_.options_.quota;
   const int64_t used = folder_.used_ += bytes;
   if (quota > 0 && used > quota) {
@@ -101,7 +102,17 @@ absl::Status DiskCharge::Add(int64_t bytes) {
 }
 
 StoredFile::~StoredFile() {
-  if (folder_.deletes_) unlink(path_.c_str());
+  if (!folder_.deletes_) return;
+  const bool is_large = size() > kQuickToFreeBytes;
+  // The contents last until the file is closed.
+  if (is_large && !descriptor_.valid()) {
+    descriptor_ = FileDescriptor(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+  }
+  unlink(path_.c_str());
+  if (!is_large) return;
+  using Remains = std::pair<FileDescriptor, WriteBack>;
+  auto remains = std::make_shared<Remains>(std::move(descriptor_), std::move(write_back_));
+  folder_.cleaner_.Schedule([remains = std::move(remains)]() mutable { remains.reset(); });
 }
 
 absl::Status StoredFile::Append(std::string_view bytes) {
@@ -112,11 +123,8 @@ absl::Status StoredFile::Append(std::string_view bytes) {
     if (written < 0) return StorageError(errno);
     bytes.remove_prefix(written);
   }
-  if (folder_.durable() && size() - flushed_ >= kFlushBytes) {
-    sync_file_range(descriptor_.get(), flushed_, size() - flushed_, SYNC_FILE_RANGE_WRITE);
-    flushed_ = size();
-  }
-  return absl::OkStatus();
+  const int error = folder_.durable() ? write_back_.Advance(descriptor_.get(), size()) : 0;
+  return error == 0 ? absl::OkStatus() : StorageError(error);
 }
 
 absl::StatusOr<std::unique_ptr<StateFolder>> StateFolder::Open(const fs::path& path,
@@ -174,7 +182,10 @@ absl::StatusOr<std::shared_ptr<StoredFile>> StateFolder::NewFile() {
 absl::Status StateFolder::Sync(std::span<const NamedFile> files) const {
   const auto is_synced = [](const NamedFile& named) { return named.file->synced_.load(); };
   if (!durable() || std::ranges::all_of(files, is_synced)) return absl::OkStatus();
-  for (const NamedFile& named : files) RETURN_IF_ERROR(SyncPath(named.file->path()));
+  for (const NamedFile& named : files) {
+    RETURN_IF_ERROR(SyncPath(named.file->path()));
+    if (const int error = named.file->write_back_.Await()) return StorageError(error);
+  }
   RETURN_IF_ERROR(SyncPath(path_ / kFilesFolder));
   for (const NamedFile& named : files) named.file->synced_ = true;
   return absl::OkStatus();
@@ -183,6 +194,15 @@ absl::Status StateFolder::Sync(std::span<const NamedFile> files) const {
 int64_t StateFolder::available_bytes() const {
   const int64_t free = FreeOnDisk();
   return options_.quota > 0 ? std::clamp<int64_t>(options_.quota - used_, 0, free) : free;
+}
+
+bool StateFolder::HasRoomOnDisk(int64_t bytes) {
+  if (bytes <= FreeOnDisk()) return true;
+  const auto cleaned = std::make_shared<std::promise<void>>();
+  const std::future<void> done = cleaned->get_future();
+  cleaner_.Schedule([cleaned] { cleaned->set_value(); });
+  done.wait();
+  return bytes <= FreeOnDisk();
 }
 
 int64_t StateFolder::FreeOnDisk() const {

@@ -13,6 +13,8 @@
 #include "absl/status/statusor.h"
 
 #include "base/file_descriptor.h"
+#include "base/thread_pool.h"
+#include "base/write_back.h"
 
 namespace ballast::server {
 
@@ -59,7 +61,7 @@ class StoredFile {
   const std::filesystem::path path_;
   DiskCharge charge_;
   FileDescriptor descriptor_;
-  int64_t flushed_ = 0;  // The disk has been asked to start on the bytes before this.
+  WriteBack write_back_;
   mutable std::atomic<bool> synced_ = false;
 };
 
@@ -111,6 +113,8 @@ class StateFolder {
       : path_(std::move(path)), options_(options), lock_(std::move(lock)) {}
 
   int64_t FreeOnDisk() const;
+  // Waits, if need be, for the room that deleted files are giving back.
+  bool HasRoomOnDisk(int64_t bytes);
 
   const std::filesystem::path path_;
   const Options options_;
@@ -118,6 +122,7 @@ class StateFolder {
   std::atomic<int64_t> used_ = 0;
   std::atomic<bool> deletes_ = false;
   std::map<std::string, std::weak_ptr<const StoredFile>> adopted_;
+  ThreadPool cleaner_{1};  // Lets go of large files, once they have no name.
 };
 
 }  // namespace ballast::server

@@ -94,6 +94,7 @@ class IpcEncoder final : public Encoder {
                        FromArrow(arrow::ipc::SerializeRecordBatch(
                            *batch, arrow::ipc::IpcWriteOptions::Defaults())));
     }
+    if (!is_file_) return encoded;  // A stream has no offsets to learn.
     encoded.place = [this, batches](int64_t /*offset*/) {
       for (const auto& batch : batches)
         RETURN_IF_ERROR(FromArrow(writer_->WriteRecordBatch(*batch)));
