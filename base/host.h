@@ -5,12 +5,16 @@
 
 namespace ballast {
 
-inline constexpr char kCgroupRoot[] = "/sys/fs/cgroup";
+// Where to learn of this process's cgroups. Their limits apply, and so do their ancestors'.
+struct Cgroups {
+  std::filesystem::path root = "/sys/fs/cgroup";
+  std::filesystem::path membership = "/proc/self/cgroup";
+};
 
-// The processors that this process may keep busy: its affinity mask, capped by its cgroup's quota.
-int UsableCores(const std::filesystem::path& cgroup = kCgroupRoot);
+// The processors that this process may keep busy: its affinity mask, capped by the quotas.
+int UsableCores(const Cgroups& cgroups = {});
 
-// The machine's memory, capped by the cgroup's limit.
-int64_t UsableMemoryBytes(const std::filesystem::path& cgroup = kCgroupRoot);
+// The machine's memory, capped by the limits.
+int64_t UsableMemoryBytes(const Cgroups& cgroups = {});
 
 }  // namespace ballast

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <map>
 #include <mutex>
 #include <utility>
 
@@ -33,8 +34,18 @@ constexpr double kOperationsWorthStartingGpu = 1e10;
 constexpr int64_t kBufferDivisor = 16;
 constexpr int64_t kLeastBufferBytes = 128 * kMiB;
 constexpr absl::Duration kExpiryInterval = absl::Seconds(1);
-// A daemon that is killed while it holds this much of its memory is taken to have run out.
-constexpr double kShareOfMemoryThatIsShort = 0.85;
+constexpr int kLeastWorkers = 4;
+// While one has the GPU, another reads or writes.
+constexpr int kWorkersPerGpu = 2;
+
+int DefaultWorkers(const kernels::Inventory& inventory) {
+  std::map<kernels::Backend, int> gpus;  // Two back ends may see the same ones.
+  int most = 0;
+  for (const auto& device : inventory.devices) {
+    most = std::max(most, gpus[device->info().backend] += device->info().is_gpu ? 1 : 0);
+  }
+  return std::max(kLeastWorkers, kWorkersPerGpu * most);
+}
 
 Scheduler::Options SchedulerOptions(const Daemon::Options& daemon) {
   Scheduler::Options options;
@@ -46,7 +57,7 @@ Scheduler::Options SchedulerOptions(const Daemon::Options& daemon) {
 }
 
 Jobs::Options JobOptions(const Daemon::Options& daemon) {
-  return {.runner = {.queue = {.workers = daemon.workers,
+  return {.runner = {.queue = {.workers = *daemon.workers,
                                .max_queued = daemon.max_queued_jobs,
                                .ageing = daemon.ageing},
                      .host_memory = daemon.host_memory,
@@ -70,6 +81,7 @@ class RunningDaemon final : public Daemon {
       jobs_->runner().Stop();
       const bool hurries = options_.is_private && failure().ok();
       grpc_->Stop(hurries ? std::chrono::milliseconds(0) : kShutdownGrace);
+      datasets_->Preserve().IgnoreError();
     }
     if (folder_ != nullptr) folder_->Preserve();
   }
@@ -82,6 +94,7 @@ class RunningDaemon final : public Daemon {
     ASSIGN_OR_RETURN(callers_,
                      Callers::Create({options_.token_file, !options_.tls.client_ca.empty()}));
     RETURN_IF_ERROR(OpenState());
+    if (!options_.is_private) ForbidOwnFiles();
     if (addresses.http) RETURN_IF_ERROR(ServeHttp(*addresses.http));
     RETURN_IF_ERROR(Recover());
     RETURN_IF_ERROR(ServeGrpc(addresses.grpc, credentials));
@@ -100,7 +113,7 @@ class RunningDaemon final : public Daemon {
   const std::string& http_address() const override { return http_address_; }
 
   void Tick(absl::Time now) override {
-    if (folder_->durable()) crash_note_->WatchMemory(short_memory_bytes_);
+    if (folder_->durable()) crash_note_->WatchMemory(usable_memory_);
     jobs_->runner().Tick();
     streams_.CancelIdle(now);
     if (absl::AbsDuration(now - last_expiry_) < kExpiryInterval) return;
@@ -155,6 +168,15 @@ class RunningDaemon final : public Daemon {
     return absl::OkStatus();
   }
 
+  void ForbidOwnFiles() {
+    const TlsFiles& tls = options_.tls;
+    for (const fs::path& path :
+         std::initializer_list<fs::path>{folder_->path(), options_.token_file, tls.key,
+                                         tls.certificate, tls.client_ca, "/proc"}) {
+      allowed_.Forbid(path);
+    }
+  }
+
   absl::Status Recover() {
     RETURN_IF_ERROR(datasets_->Recover());
     RETURN_IF_ERROR(jobs_->Recover());
@@ -172,6 +194,8 @@ class RunningDaemon final : public Daemon {
 
   absl::Status ServeHttp(const Endpoint& endpoint) {
     Observe(options_, *jobs_, *folder_, *journal_, streams_, metrics_);
+    metrics_.Observe("ballast_crashed", "1 if the last daemon went down by its own fault.",
+                     [this] { return !crash_note_->previous().empty(); });
     metrics_.Observe("ballast_ready", "1 while the daemon accepts jobs.",
                      [this] { return Readiness().ok(); });
     absl::StatusOr<std::unique_ptr<HttpServer>> server =
@@ -210,8 +234,8 @@ class RunningDaemon final : public Daemon {
   // Each member may use those above it.
   const Options options_;
   const std::string boot_id_ = NewId();
-  const int64_t short_memory_bytes_ = UsableMemoryBytes() * kShareOfMemoryThatIsShort;
-  const AllowList allowed_;
+  const int64_t usable_memory_ = UsableMemoryBytes();
+  AllowList allowed_;
   std::vector<std::unique_ptr<TemporaryFolder>> temporary_;
   std::unique_ptr<StateFolder> folder_;
   std::unique_ptr<Journal> journal_;
@@ -241,6 +265,7 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(Options options, kernels::
     options.idle_timeout = absl::InfiniteDuration();
     options.allow = {"/", "s3://", "gs://", "abfs://"};
   }
+  if (!options.workers) options.workers = DefaultWorkers(devices);
   ASSIGN_OR_RETURN(AllowList allowed, AllowList::Create(options.allow));
   auto daemon =
       std::make_unique<RunningDaemon>(std::move(options), std::move(devices), std::move(allowed));

@@ -35,7 +35,7 @@ class Daemon {
     int64_t disk_quota = 0;           // 0 for none.
     std::vector<std::string> allow;
     int threads = UsableCores();
-    int workers = 4;
+    std::optional<int> workers;  // By default, enough for the GPUs.
     int max_queued_jobs = 1024;
     int max_streams = 1024;
     std::optional<int64_t> device_memory;

@@ -90,8 +90,10 @@ void AddServing(CLI::App& app, Daemon::Options& options) {
 
 void AddResources(CLI::App& app, Daemon::Options& options) {
   AddCount(app, "--threads", options.threads, kMaxThreads, "Threads that all jobs share");
-  AddCount(app, "--workers", options.workers, kMaxThreads,
-           "Jobs that run at once; half as many more may, if they are small");
+  app.add_option("--workers", options.workers,
+                 "Jobs that run at once, besides small ones; by default 2 a GPU, and at least 4")
+      ->check(CLI::Range(1, kMaxThreads))
+      ->option_text("N");
   AddCount(app, "--max-queued-jobs", options.max_queued_jobs, kMaxCount,
            "Jobs that may wait for a worker");
   AddCount(app, "--max-streams", options.max_streams, kMaxCount,

@@ -63,7 +63,10 @@ void AddServerFlags(const Command& command, Arguments& arguments) {
   reaching.Number(
       {"--retry", "SECONDS", "How long to wait for a full or lost daemon (default 60)",
        "BALLAST_RETRY"},
-      [&](double seconds) { options.patience = std::chrono::duration<double>(seconds); });
+      [&](double seconds) {
+        options.patience = std::chrono::duration<double>(seconds);
+        options.waits_to_connect = seconds > 0;
+      });
 }
 
 void AddJobFlags(const Command& command, Arguments& arguments) {

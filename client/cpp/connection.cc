@@ -99,7 +99,9 @@ absl::StatusOr<std::shared_ptr<const Connection>> Connection::Open(const std::st
   connection->address_ = address;
   connection->options_ = options;
   ASSIGN_OR_RETURN(connection->credentials_, Credentials::Load(options));
-  RETURN_IF_ERROR(connection->Greet(address));
+  const auto greet = [&](Attempt& /*attempt*/) { return connection->Greet(address); };
+  RETURN_IF_ERROR(options.waits_to_connect ? connection->Retry(options.give_up, greet)
+                                           : connection->Greet(address));
   const v1::ServerInfo info = connection->server_info_;
   if (info.pin_address() && info.address() != address) {
     // Where that cannot be reached, as through a tunnel, the way that worked will have to do.

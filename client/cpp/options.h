@@ -24,6 +24,8 @@ struct Options {
 
   // How long a call is repeated while the daemon is away or full, and the call gets no further.
   std::chrono::duration<double> patience = std::chrono::minutes(1);
+  // Whether it extends to connecting. Otherwise a wrong address fails at once.
+  bool waits_to_connect = false;
   // Ends that patience.
   std::stop_token give_up;
 };

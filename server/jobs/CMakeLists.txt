@@ -1,2 +1,2 @@
 ballast_library(ballast_jobs PUBLIC ballast_metrics ballast_scheduler ballast_store
-                PRIVATE ballast_log ballast_model absl::crc32c Arrow::arrow_shared)
+                PRIVATE ballast_log ballast_model absl::cleanup absl::crc32c Arrow::arrow_shared)

@@ -4,6 +4,14 @@
 #include <utility>
 
 namespace ballast::server {
+namespace {
+
+template <typename Holder>
+bool IsSuspect(const Holder& holder) {
+  return holder.job->crashes() > 0;
+}
+
+}  // namespace
 
 bool JobQueue::HasRoom(const std::string& caller) const {
   const std::lock_guard lock(mutex_);
@@ -29,7 +37,7 @@ std::optional<Work> JobQueue::Take() {
   const bool is_extra = !HasFreeWorker();
   // A turn in an extra place must not put off its caller's large jobs for ever.
   if (!is_extra) turns_.Serve(next->ticket, options_.clock());
-  running_.push_back({next->work.job, is_extra});
+  running_.push_back({next->work.job, is_extra, next->work.is_small});
   Work work = std::move(next->work);
   waiting_.erase(next);
   if (!waiting_.empty()) wake_.notify_one();
@@ -80,12 +88,18 @@ std::vector<std::shared_ptr<Job>> JobQueue::jobs() const {
 }
 
 JobQueue::Load JobQueue::load() const {
+  const auto may_start = [](const Waiting& one) { return !one.work.is_parked; };
+  const auto will_run_alone = [&](const Waiting& one) {
+    return may_start(one) && IsSuspect(one.work);
+  };
   const std::lock_guard lock(mutex_);
   return {.queued = static_cast<int>(waiting_.size()),
           .running = static_cast<int>(running_.size()),
           .oldest = waiting_.empty() ? absl::ZeroDuration()
                                      : options_.clock() - waiting_.front().ticket.since,
-          .idle = running_.empty() && (paused_ || waiting_.empty())};
+          .idle = running_.empty() && (paused_ || std::ranges::none_of(waiting_, may_start)),
+          .has_suspect = std::ranges::any_of(running_, IsSuspect<Running>) ||
+                         std::ranges::any_of(waiting_, will_run_alone)};
 }
 
 bool JobQueue::HasFreeWorker() const {
@@ -93,21 +107,24 @@ bool JobQueue::HasFreeWorker() const {
 }
 
 std::list<JobQueue::Waiting>::iterator JobQueue::Choose() {
-  const auto is_suspect = [](const Running& one) { return one.job->crashes() > 0; };
-  if (std::ssize(running_) >= threads() || std::ranges::any_of(running_, is_suspect)) {
+  if (std::ssize(running_) >= threads() || std::ranges::any_of(running_, IsSuspect<Running>)) {
     return waiting_.end();
   }
   const bool has_worker = HasFreeWorker();
+  const bool has_place_to_lend = std::ranges::none_of(
+      running_, [](const Running& one) { return one.is_extra && !one.is_small; });
   std::vector<std::list<Waiting>::iterator> places;
   std::vector<const Ticket*> tickets;
   for (auto one = waiting_.begin(); one != waiting_.end(); ++one) {
-    if ((paused_ && !one->work.rebuild) || (!has_worker && !one->work.is_small)) continue;
+    const Work& work = one->work;
+    if (work.is_parked || (paused_ && !work.rebuild)) continue;
+    if (!has_worker && !work.is_small && !(work.rebuild && has_place_to_lend)) continue;
     places.push_back(one);
     tickets.push_back(&one->ticket);
   }
   if (places.empty()) return waiting_.end();
   const auto next = places[turns_.Next(tickets, options_.clock())];
-  return next->work.job->crashes() > 0 && !running_.empty() ? waiting_.end() : next;
+  return IsSuspect(next->work) && !running_.empty() ? waiting_.end() : next;
 }
 
 }  // namespace ballast::server

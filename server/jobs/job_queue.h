@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/arithmetic.h"
 #include "server/jobs/job.h"
 #include "server/jobs/task.h"
 #include "server/scheduler/turns.h"
@@ -24,10 +25,13 @@ struct Rebuild {
 
 // What a worker needs to run a job.
 struct Work {
+  static constexpr int64_t kSmallInputBytes = kMiB;
+
   std::shared_ptr<Job> job;
   std::unique_ptr<Sources> sources;  // These two are null if they are to be made from the journal.
   std::unique_ptr<Task> task;
   bool is_small = false;
+  bool is_parked = false;    // Whether it may not start under this daemon.
   int64_t least_memory = 0;  // To reserve at once.
   std::shared_ptr<Rebuild> rebuild;
 };
@@ -35,7 +39,8 @@ struct Work {
 // Decides which job starts when, in the order of Turns. Thread-safe.
 //
 // Up to `workers` jobs run at once, and half as many again that are small, so that those need not
-// wait out long ones. A job that was running in a crash runs alone.
+// wait out long ones. One of those places may go to a large rebuild, whose reader is waiting. A job
+// that was running in a crash runs alone.
 class JobQueue {
  public:
   struct Options {
@@ -48,8 +53,9 @@ class JobQueue {
   struct Load {
     int queued = 0;
     int running = 0;
-    absl::Duration oldest;  // The longest that a queued job has waited.
-    bool idle = true;       // Whether nothing runs, and nothing is about to.
+    absl::Duration oldest;     // The longest that a queued job has waited.
+    bool idle = true;          // Whether nothing runs, and nothing is about to.
+    bool has_suspect = false;  // Whether a job runs alone, or is going to.
   };
 
   explicit JobQueue(const Options& options) : options_(options), turns_(options.ageing) {}
@@ -84,6 +90,7 @@ class JobQueue {
   struct Running {
     std::shared_ptr<Job> job;
     bool is_extra = false;  // Whether it has one of the places for small jobs.
+    bool is_small = false;
   };
 
   // These need mutex_.

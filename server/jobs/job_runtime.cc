@@ -1,8 +1,17 @@
 #include "server/jobs/job_runtime.h"
 
+#include <algorithm>
+
 #include "base/status_macros.h"
 
 namespace ballast::server {
+namespace {
+
+// Even the smallest demand allows this much for scratch, of which it then uses little. Counted, it
+// would make small jobs wait for long ones.
+constexpr int64_t kUncountedLeaseBytes = 2 * Scheduler::kLeastBudget;
+
+}  // namespace
 
 Progress JobRuntime::BeginPhase(Phase phase) {
   job_.EnterPhase(phase_ = phase);
@@ -14,6 +23,11 @@ Progress JobRuntime::BeginPhase(Phase phase) {
 }
 
 absl::Status JobRuntime::ReserveHostMemory(int64_t bytes) {
+  reserved_bytes_ = std::max(reserved_bytes_, std::min(bytes, options_.host_memory));
+  return Hold(bytes);
+}
+
+absl::Status JobRuntime::Hold(int64_t bytes) {
   if (options_.reservation == nullptr) return absl::OkStatus();
   bool waited = false;
   const absl::Status status = options_.reservation->Grow(bytes, job_.stop_token(), [&] {
@@ -28,10 +42,18 @@ absl::Status JobRuntime::ReserveHostMemory(int64_t bytes) {
 absl::StatusOr<std::unique_ptr<kernels::Context>> JobRuntime::LeaseDevice(
     const DeviceDemand& demand) {
   job_.EnterPhase(phase_ = Phase::kQueue);
+  DeviceDemand allowed = demand;
+  if (const int64_t bytes = scheduler_.HostBytes(options_.device, demand);
+      bytes > kUncountedLeaseBytes) {
+    const int64_t counted =
+        std::min(bytes - kUncountedLeaseBytes, options_.host_memory - reserved_bytes_);
+    RETURN_IF_ERROR(Hold(reserved_bytes_ + counted));
+    allowed.memory_bytes = kUncountedLeaseBytes + counted;
+  }
   may_have_used_gpu_ = true;
   ASSIGN_OR_RETURN(std::unique_ptr<kernels::Context> context,
                    scheduler_.Lease({.device = options_.device,
-                                     .demand = demand,
+                                     .demand = allowed,
                                      .priority = job_.priority(),
                                      .caller = job_.caller()},
                                     job_.stop_token()));

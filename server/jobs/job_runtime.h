@@ -37,6 +37,9 @@ class JobRuntime final : public Runtime {
       const DeviceDemand& demand) override;
   int64_t host_memory_limit() const override { return options_.host_memory; }
 
+  // Waits until the job may hold `bytes` in all, its leases' share of the host's memory included.
+  absl::Status Hold(int64_t bytes);
+
   // Whether it has asked for a device, and got any but the CPU or none.
   bool may_have_used_gpu() const { return may_have_used_gpu_; }
   // The memory that it should start again with, if it had to give way to another job, or else 0.
@@ -49,6 +52,7 @@ class JobRuntime final : public Runtime {
   Options options_;  // Its device narrows to that of the first lease.
   Phase phase_ = Phase::kQueue;
   bool may_have_used_gpu_ = false;
+  int64_t reserved_bytes_ = 0;  // Apart from leases.
   int64_t refused_bytes_ = 0;
 };
 

@@ -1,7 +1,9 @@
 #include "server/jobs/jobs.h"
 
+#include <chrono>
 #include <cmath>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/crc/crc32c.h"
 #include "absl/strings/str_cat.h"
 #include "google/protobuf/io/coded_stream.h"
@@ -18,7 +20,7 @@ namespace {
 constexpr size_t kMaxRequestIdBytes = 128;
 // A client accepts 4 MiB by default.
 constexpr int64_t kMaxPageBytes = 3 * kMiB;
-constexpr int64_t kSmallInputBytes = kMiB;
+constexpr std::chrono::milliseconds kPollInterval(100);
 // A larger spec waits in the journal alone, so that a full queue holds little memory.
 constexpr int64_t kMaxQueuedSpecBytes = kMiB / 16;
 
@@ -58,6 +60,7 @@ Jobs::Jobs(const Options& options, const Runner::Parts& parts, Datasets& dataset
 absl::Status Jobs::Recover() {
   ASSIGN_OR_RETURN(std::vector<JobRecord> records, parts_.journal.LoadJobs());
   const std::string& crash = parts_.crash_note.previous();
+  if (!crash.empty()) LogError("the last daemon went down", {{"crash", crash}});
   for (JobRecord& record : records) {
     const bool was_running = record.job.state() == v1::Job::RUNNING;
     const absl::Status verdict = IsFinished(record.job) ? absl::OkStatus() : Revive(record, crash);
@@ -68,9 +71,13 @@ absl::Status Jobs::Recover() {
     }
     auto charge =
         std::make_shared<DiskCharge>(parts_.folder, Journal::kRecordBytes + record.spec_bytes);
+    record.kept.charge =
+        std::make_shared<DiskCharge>(parts_.folder, Journal::ExtraBytes(record.job));
+    const bool is_small = !record.job.spec().input().has_uri() &&
+                          record.spec_bytes + BytesOf(record.kept.files) <= Work::kSmallInputBytes;
     const std::shared_ptr<Job> job = Add(std::move(record), std::move(charge));
     if (!verdict.ok()) runner_.Finish(*job, verdict);
-    if (!job->finished()) runner_.Enqueue({.job = job});
+    if (!job->finished()) runner_.Resume({.job = job, .is_small = is_small});
   }
   parts_.crash_note.Clear();
   return absl::OkStatus();
@@ -111,12 +118,22 @@ absl::StatusOr<v1::Job> Jobs::Submit(const std::string& caller,
 
 absl::StatusOr<v1::Job> Jobs::Validate(const std::string& caller, const v1::JobSpec& spec,
                                        const Progress& progress) {
+  while (!validations_.try_acquire_for(kPollInterval)) RETURN_IF_ERROR(progress.Report(0));
+  const absl::Cleanup leave = [this] { validations_.release(); };
   RETURN_IF_ERROR(CheckAccepting());
+  if (runner_.queue().load().has_suspect) {
+    return absl::UnavailableError(
+        "after a crash, the daemon is running a job alone: try again later");
+  }
   ASSIGN_OR_RETURN(const Work work, Prepare(caller, spec));
   Job scratch({.caller = caller, .job = NewJob("", "", work.task->spec(), options_.terms.clock())},
               options_.terms);
+  const Progress in_time([&](double fraction) {
+    RETURN_IF_ERROR(scratch.CheckDeadlines());
+    return progress.Report(fraction);
+  });
   JobRuntime runtime(scratch, parts_.scheduler, parts_.pool,
-                     {.host_memory = options_.runner.host_memory, .caller = progress});
+                     {.host_memory = options_.runner.host_memory, .caller = in_time});
   ASSIGN_OR_RETURN(const Result result, work.task->Validate(runtime));
   v1::Job job = scratch.Snapshot();
   job.MergeFrom(result.findings);
@@ -139,6 +156,7 @@ absl::StatusOr<v1::ListJobsResponse> Jobs::List(const std::string& caller,
   const auto is_own = [&](const Entry& entry) { return entry.job->caller() == caller; };
   const auto take = [&](const Entry& entry) {
     v1::Job job = entry.job->Snapshot();
+    job.clear_report();
     bytes += job.ByteSizeLong();
     if (bytes > kMaxPageBytes && !page.jobs().empty()) return false;
     *page.add_jobs() = std::move(job);
@@ -192,7 +210,7 @@ absl::StatusOr<Work> Jobs::Prepare(const std::string& caller, const v1::JobSpec&
   };
   Work work{.sources = std::make_unique<Sources>(dataset, model)};
   ASSIGN_OR_RETURN(work.task, parts_.make(spec, *work.sources));
-  work.is_small = work.task->input_bytes() <= kSmallInputBytes;
+  work.is_small = work.task->input_bytes() <= Work::kSmallInputBytes;
   return work;
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <semaphore>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -27,6 +28,8 @@ namespace ballast::server {
 class Jobs {
  public:
   static constexpr int kMaxPriority = 100;
+  // Their memory is not reserved, so only this many run at once.
+  static constexpr int kMaxValidations = 2;
 
   struct Options {
     Runner::Options runner;
@@ -45,7 +48,8 @@ class Jobs {
   // Returns once the job is in the journal. A repeated request_id is answered without a look at the
   // inputs, which may have gone. Unavailable if the queue is full or draining.
   absl::StatusOr<v1::Job> Submit(const std::string& caller, const v1::SubmitJobRequest& request);
-  // Answers validate_only, on the calling thread. An error from `progress` stops it.
+  // Answers validate_only, on the calling thread. An error from `progress` stops it. Unavailable
+  // while jobs run alone after a crash.
   absl::StatusOr<v1::Job> Validate(const std::string& caller, const v1::JobSpec& spec,
                                    const Progress& progress);
 
@@ -87,6 +91,7 @@ class Jobs {
   Runner runner_;
   Results results_;
   std::atomic<bool> draining_ = false;
+  std::counting_semaphore<> validations_{kMaxValidations};
 
   std::mutex submit_mutex_;  // Lets one job at a time into the journal. Comes before mutex_.
   std::mutex mutex_;

@@ -94,7 +94,8 @@ absl::StatusOr<std::shared_ptr<const ResultRows>> Results::Rebuilt(
   std::shared_ptr<Rebuild> rebuild = run.rebuild.lock();
   if (again == nullptr || rebuild == nullptr) {
     run = {again = RunAgain(*job, clock_), rebuild = std::make_shared<Rebuild>(job)};
-    runner_.Enqueue({.job = again, .is_small = true, .rebuild = rebuild});
+    const bool is_small = BytesOf(job->kept().files) <= Work::kSmallInputBytes;
+    runner_.Enqueue({.job = again, .is_small = is_small, .rebuild = rebuild});
   }
   lock.unlock();
 

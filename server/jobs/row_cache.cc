@@ -34,8 +34,11 @@ void RowCache::Drop(std::string_view job_id) {
 bool RowCache::DropOldest() {
   std::list<Entry> dropped;
   const std::lock_guard lock(mutex_);
-  if (!entries_.empty()) dropped.splice(dropped.end(), entries_, entries_.begin());
-  return !dropped.empty();
+  if (entries_.empty()) return false;
+  const auto unread = std::ranges::find_if(
+      entries_, [](const Entry& entry) { return entry.rows.use_count() == 1; });
+  dropped.splice(dropped.end(), entries_, unread == entries_.end() ? entries_.begin() : unread);
+  return true;
 }
 
 int64_t RowCache::Expire(absl::Time now) {

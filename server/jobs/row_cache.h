@@ -30,7 +30,8 @@ class RowCache {
   Rows Find(std::string_view job_id, absl::Time now);
 
   void Drop(std::string_view job_id);
-  // Drops the rows that have gone unread for longest. False if there are none.
+  // Drops the rows that have gone unread for longest, sparing those in use while there are others.
+  // False if there are none.
   bool DropOldest();
   // Drops those that have been idle for too long. Returns the memory that they held.
   int64_t Expire(absl::Time now);

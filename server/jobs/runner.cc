@@ -79,6 +79,18 @@ void Runner::Enqueue(Work work) {
   End(*std::move(refused), absl::CancelledError());
 }
 
+void Runner::Resume(Work work) {
+  const absl::Status device = parts_.scheduler.Check(DeviceFor(work.job->Snapshot()));
+  work.is_parked = !device.ok();
+  if (work.is_parked) {
+    work.job->Warn(absl::StrCat("the job waits for the daemon to restart with its device: ",
+                                device.message()));
+    LogWarning("job waits for an absent device",
+               {{"job", work.job->id()}, {"error", std::string(device.message())}});
+  }
+  Enqueue(std::move(work));
+}
+
 void Runner::Withdraw(Job& job, const absl::Status& reason) {
   job.RequestStop(reason);
   if (std::optional<Work> work = queue_.Withdraw(job))
@@ -146,8 +158,8 @@ void Runner::Perform(Work work) {
   if (absl::IsDataLoss(findings.status()) && runtime.may_have_used_gpu()) {
     FailDevice(findings.status());
   }
-  queue_.Done(job);
   if (!findings.ok() && runtime.refused_bytes() > 0) {
+    queue_.Done(job);
     job.EnterPhase(Phase::kQueue);
     work.least_memory = runtime.refused_bytes();
     Enqueue(std::move(work));
@@ -167,12 +179,12 @@ absl::StatusOr<Result> Runner::Run(Work& work, const DeviceName& device, JobRunt
     ASSIGN_OR_RETURN(work.task, parts_.make(*spec, *work.sources));
   }
   if (!device.is_auto() || work.task->input_bytes() >= kLargeBytes) parts_.scheduler.Warm(device);
-  RETURN_IF_ERROR(runtime.ReserveHostMemory(work.least_memory));
+  RETURN_IF_ERROR(runtime.Hold(work.least_memory));
   return work.task->Run(runtime);
 }
 
-absl::StatusOr<Kept> Runner::Keep(const Work& work, const Result& result, Reservation reservation,
-                                  absl::Duration cost) {
+absl::StatusOr<Kept> Runner::Keep(const Work& work, const Result& result,
+                                  const Reservation& reservation, absl::Duration cost) {
   Kept kept;
   if (result.rows != nullptr && result.rows->table != nullptr) {
     ASSIGN_OR_RETURN(auto file, StoreTable(*result.rows->table, parts_.folder));
@@ -184,13 +196,13 @@ absl::StatusOr<Kept> Runner::Keep(const Work& work, const Result& result, Reserv
     }
     kept = {work.sources->holdings(), result.rows->rows, std::string(Version()),
             options_.generator};
-    reservation->Keep(result.rows->memory_bytes);
     // Their memory counts for as long as anyone holds them.
-    const auto held = std::make_shared<std::pair<Reservation, RowCache::Rows>>(
-        std::move(reservation), result.rows);
+    const auto held =
+        std::make_shared<std::pair<Reservation, RowCache::Rows>>(reservation, result.rows);
     const RowCache::Rows rows(held, result.rows.get());
     if (work.rebuild) work.rebuild->rows = rows;
     cache_.Put(work.job->id(), rows, cost, options_.queue.clock());
+    reservation->Keep(result.rows->memory_bytes);  // A job that this wakes can now reclaim them.
     const Job& owner = work.rebuild ? *work.rebuild->original : *work.job;
     if (owner.forgotten()) cache_.Drop(owner.id());
     while (memory_.reserved() > memory_.capacity() && cache_.DropOldest()) {
@@ -206,9 +218,11 @@ void Runner::End(Work work, const absl::StatusOr<v1::Job>& findings, Kept kept) 
   Job& job = *work.job;
   if (const absl::Status reason = job.stop_reason();
       !findings.ok() && absl::IsUnavailable(reason)) {
+    queue_.Done(job);
     job.Suspend(reason);
   } else if (work.rebuild) {
     if (findings.ok()) parts_.metrics.CountRebuild();
+    queue_.Done(job);
     job.Finish(job.Ending(findings), {});
   } else {
     Record(job, findings, std::move(kept));
@@ -227,6 +241,8 @@ void Runner::Record(Job& job, const absl::StatusOr<v1::Job>& findings, Kept kept
     }
     if (!parts_.journal.FinishJob(ending, kept).ok()) kept.files.merge(job.kept().files);
   }
+  queue_.Done(job);  // No sooner, or a job that runs alone would share the next one's crash.
+  kept.charge = std::make_shared<DiskCharge>(parts_.folder, Journal::ExtraBytes(ending));
   parts_.metrics.CountJob(ending);
   LogEnd(job.caller(), ending);
   job.Finish(std::move(ending), std::move(kept));

@@ -63,6 +63,8 @@ class Runner {
   // Starts the workers.
   void Start();
   void Enqueue(Work work);
+  // The same for a job of the last daemon's. If its device has gone, it waits for the next daemon.
+  void Resume(Work work);
   // Ends a job that is waiting, or asks one that is running to stop.
   void Withdraw(Job& job, const absl::Status& reason);
   // Ends a job that is not in the queue.
@@ -86,7 +88,7 @@ class Runner {
   void Perform(Work work);
   absl::StatusOr<Result> Run(Work& work, const DeviceName& device, JobRuntime& runtime);
   // Puts the result where readers will find it.
-  absl::StatusOr<Kept> Keep(const Work& work, const Result& result, Reservation reservation,
+  absl::StatusOr<Kept> Keep(const Work& work, const Result& result, const Reservation& reservation,
                             absl::Duration cost);
   // Finishes the job, or suspends it.
   void End(Work work, const absl::StatusOr<v1::Job>& findings, Kept kept = {});

@@ -97,6 +97,15 @@ absl::StatusOr<std::unique_ptr<kernels::Context>> Scheduler::Lease(const Request
   return context;
 }
 
+int64_t Scheduler::HostBytes(const DeviceName& device, const DeviceDemand& demand) const {
+  int64_t bytes = 0;
+  for (const int index : Candidates(device, demand.operations)) {
+    const Slot& slot = slots_[index];
+    if (!slot.device->info().is_gpu) bytes = std::max(bytes, Budget(*slot.hardware, demand));
+  }
+  return bytes;
+}
+
 void Scheduler::Warm(const DeviceName& device) {
   const std::lock_guard lock(mutex_);
   for (const int index : Candidates(device, options_.least_gpu_operations)) {
@@ -124,6 +133,10 @@ std::vector<Scheduler::Usage> Scheduler::usage() const {
                      .busy_seconds = absl::ToDoubleSeconds(busy)});
   }
   return usage;
+}
+
+int64_t Scheduler::Budget(const Hardware& hardware, const DeviceDemand& demand) {
+  return std::min(std::max(demand.memory_bytes, kLeastBudget), hardware.main.capacity_bytes);
 }
 
 std::vector<int> Scheduler::Matching(const DeviceName& device) const {
@@ -178,8 +191,7 @@ Scheduler::Grant Scheduler::FindRoom(const Waiter& waiter,
   for (const int index : waiter.candidates) {
     Slot& slot = slots_[index];
     Hardware& hardware = *slot.hardware;
-    const int64_t budget =
-        std::min(std::max(demand.memory_bytes, kLeastBudget), hardware.main.capacity_bytes);
+    const int64_t budget = Budget(hardware, demand);
     const auto has_room = [&](const Share& share) {
       return share.leases < options_.leases_per_device &&
              budget <= share.capacity_bytes - share.leased_bytes;

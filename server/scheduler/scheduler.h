@@ -78,6 +78,9 @@ class Scheduler {
   absl::StatusOr<std::unique_ptr<kernels::Context>> Lease(const Request& request,
                                                           const std::stop_token& stop);
 
+  // The most of the host's memory that such a lease would be given: none, on a GPU.
+  int64_t HostBytes(const DeviceName& device, const DeviceDemand& demand) const;
+
   // Starts the drivers of the GPUs that `device` may mean, in the background, so that their first
   // leases need not.
   void Warm(const DeviceName& device);
@@ -128,6 +131,7 @@ class Scheduler {
     Grant grant;
   };
 
+  static int64_t Budget(const Hardware& hardware, const DeviceDemand& demand);
   std::vector<int> Matching(const DeviceName& device) const;
   std::vector<int> Candidates(const DeviceName& device, double operations) const;
   // None if `stop` came first.

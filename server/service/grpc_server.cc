@@ -1,6 +1,8 @@
 #include "server/service/grpc_server.h"
 
 #include <mutex>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
@@ -9,6 +11,8 @@
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
+
+#include "server/service/reflection_limit.h"
 
 namespace ballast::server {
 namespace {
@@ -33,6 +37,9 @@ void Configure(grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingIntervalMs);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingTimeoutMs);
+  std::vector<decltype(MakeReflectionLimit())> interceptors;
+  interceptors.push_back(MakeReflectionLimit());
+  builder.experimental().SetInterceptorCreators(std::move(interceptors));
 }
 
 absl::Status Taken(const Endpoint& endpoint) {

@@ -1,6 +1,7 @@
 #include "server/store/allow_list.h"
 
 #include <algorithm>
+#include <functional>
 #include <system_error>
 
 #include "absl/strings/ascii.h"
@@ -56,6 +57,10 @@ absl::Status Unreachable(std::string_view verb, const fs::path& path, std::error
   return absl::FailedPreconditionError(what + error.message());
 }
 
+bool IsWithin(const fs::path& path, const fs::path& root) {
+  return std::ranges::mismatch(root, path).in1 == root.end();
+}
+
 absl::Status Outside(std::string_view name) {
   return absl::PermissionDeniedError(
       absl::StrCat("the daemon may not open ", name, ": it lies outside what --allow lists"));
@@ -103,6 +108,10 @@ absl::StatusOr<AllowList> AllowList::Create(const std::vector<std::string>& root
   return list;
 }
 
+void AllowList::Forbid(const fs::path& path) {
+  if (!path.empty()) forbidden_.push_back(path);
+}
+
 absl::StatusOr<fs::path> AllowList::ForReading(const fs::path& path) const {
   std::error_code error;
   fs::path resolved = fs::canonical(path, error);
@@ -141,10 +150,17 @@ absl::StatusOr<io::ObjectUri> AllowList::ForObjects(std::string_view uri) const 
 }
 
 absl::Status AllowList::Check(const fs::path& resolved, const fs::path& named) const {
-  for (const fs::path& root : roots_) {
-    if (std::ranges::mismatch(root, resolved).in1 == root.end()) return absl::OkStatus();
+  if (std::ranges::none_of(roots_, std::bind_front(IsWithin, resolved)))
+    return Outside(named.native());
+  for (const fs::path& path : forbidden_) {
+    std::error_code error;
+    const fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
+    if (error || !IsWithin(resolved, target)) continue;
+    return absl::PermissionDeniedError(
+        absl::StrCat("the daemon may not open ", named.native(),
+                     ": its own state and secrets are never allowed"));
   }
-  return Outside(named.native());
+  return absl::OkStatus();
 }
 
 }  // namespace ballast::server

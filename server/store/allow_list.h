@@ -14,12 +14,15 @@ namespace ballast::server {
 // The path that an absolute path or a file URI names. InvalidArgument for anything else.
 absl::StatusOr<std::filesystem::path> PathOfUri(std::string_view uri);
 
-// The files and objects that callers may name. Immutable.
+// The files and objects that callers may name. Its const members are thread-safe.
 class AllowList {
  public:
   // Allows each file or folder, with all that is below it. They must exist, and may be relative.
   // The URI of an object or a prefix does the same, and a bare scheme allows its whole store.
   static absl::StatusOr<AllowList> Create(const std::vector<std::string>& roots);
+
+  // Keeps a file or folder out of reach, whatever is allowed. A link is followed at each check.
+  void Forbid(const std::filesystem::path& path);
 
   // Both return the path with `..` and symbolic links resolved, which is the one to open. Outside
   // the list the error is PermissionDenied, whether or not a file is there.
@@ -39,6 +42,7 @@ class AllowList {
                      const std::filesystem::path& named) const;
 
   std::vector<std::filesystem::path> roots_;  // Resolved.
+  std::vector<std::filesystem::path> forbidden_;
   std::vector<io::ObjectUri> prefixes_;
 };
 

@@ -49,6 +49,10 @@ class Catalog {
     return found == numbers_.end() ? nullptr : &entries_.at(found->second).second;
   }
 
+  void ForEach(const std::function<void(const Entry&)>& visit) const {
+    for (const auto& [number, named] : entries_) visit(named.second);
+  }
+
   // Both hand back what they remove, so that the caller can destroy it outside its lock. `id` must
   // be present.
   Entry Remove(std::string_view id) {

@@ -4,12 +4,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdint>
 #include <fstream>
 #include <latch>
+#include <limits>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -23,6 +25,7 @@ constexpr char kFileName[] = "crash";
 // The file keeps one size, so that a note needs no room on a full disk. A zero byte ends its text.
 constexpr size_t kFileBytes = 512;
 constexpr size_t kSignalStackBytes = kMiB / 16;
+constexpr double kShareThatIsShort = 0.85;
 
 struct Fault {
   int signal;
@@ -57,6 +60,16 @@ int64_t HeldBytes() {
   int64_t of_files = 0;
   std::ifstream("/proc/self/statm") >> mapped >> resident >> of_files;
   return (resident - of_files) * sysconf(_SC_PAGESIZE);
+}
+
+// What the machine could still give, without swapping.
+int64_t AvailableBytes() {
+  std::ifstream file("/proc/meminfo");
+  int64_t kib = 0;
+  for (std::string word; file >> word;) {
+    if (word == "MemAvailable:" && file >> kib) return kib * kKiB;
+  }
+  return std::numeric_limits<int64_t>::max();
 }
 
 // Where a thread handles signals, unless it has such a stack already.
@@ -107,8 +120,10 @@ void CrashNote::Clear() {
   if (!written_) Put("");
 }
 
-void CrashNote::WatchMemory(int64_t limit) {
-  const bool is_short = HeldBytes() > limit;
+void CrashNote::WatchMemory(int64_t usable) {
+  const int64_t held = HeldBytes();
+  const bool is_short =
+      held > kShareThatIsShort * (held + std::min(usable - held, AvailableBytes()));
   if (std::exchange(short_of_memory_, is_short) == is_short || written_) return;
   Put(is_short ? "it ran out of memory" : "");
 }

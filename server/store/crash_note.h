@@ -28,8 +28,9 @@ class CrashNote {
   void Write(std::string_view cause);
   void Clear();
   // The kernel's kill for lack of memory cannot be caught, so the note stands for as long as the
-  // process holds more than `limit`. Call it often, from one thread.
-  void WatchMemory(int64_t limit);
+  // process holds nearly all of `usable`, or of what others leave it. Call it often, from one
+  // thread.
+  void WatchMemory(int64_t usable);
 
   // Writes the note on a signal that the process brings on itself. One object at a time may.
   // A thread that runs jobs must call GuardThread, or an overflow of its stack goes unnoted.

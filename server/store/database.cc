@@ -96,7 +96,9 @@ absl::Status Database::Error() const {
   const std::string message =
       absl::StrCat("cannot use the daemon's journal: ", sqlite3_errmsg(handle_));
   const int code = sqlite3_errcode(handle_);
-  const auto is_full = [](int error) { return error == EDQUOT || error == EFBIG; };
+  const auto is_full = [](int error) {
+    return error == ENOSPC || error == EDQUOT || error == EFBIG;
+  };
   if (code == SQLITE_FULL || (code == SQLITE_IOERR && is_full(sqlite3_system_errno(handle_)))) {
     return absl::ResourceExhaustedError(message);
   }

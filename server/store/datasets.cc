@@ -1,6 +1,7 @@
 #include "server/store/datasets.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -42,8 +43,9 @@ absl::Status Datasets::Recover() {
   ASSIGN_OR_RETURN(const std::vector<DatasetRecord> records, journal_.LoadDatasets());
   const std::lock_guard lock(mutex_);
   for (const DatasetRecord& record : records) {
+    const int64_t bytes = (1 + record.attempts.size()) * Journal::kRecordBytes;
     entries_.Add(record.dataset.id(), FromTimestamp(record.dataset.create_time()),
-                 {record, std::make_shared<DiskCharge>(folder_, Journal::kRecordBytes)});
+                 {record, std::make_shared<DiskCharge>(folder_, bytes)});
   }
   return absl::OkStatus();
 }
@@ -80,6 +82,7 @@ absl::StatusOr<v1::PartAttempt> Datasets::AddAttempt(const std::string& caller,
   const int64_t number = last_attempt_ =
       std::max(last_attempt_ + 1, absl::ToUnixMicros(absl::Now()));
   const NamedFile named = {std::move(name), std::move(file), part.folder()};
+  RETURN_IF_ERROR(entry->charge->Add(Journal::kRecordBytes));
   RETURN_IF_ERROR(journal_.AddAttempt(*entry, {part.part(), number}, named));
   entry->attempts[{part.part(), number}] = named;
   v1::PartAttempt attempt;
@@ -156,6 +159,17 @@ void Datasets::Expire(absl::Time now) {
   ids.reserve(removed.size());
   for (const Entry& entry : removed) ids.push_back(entry.dataset.id());
   journal_.Remove(ids).IgnoreError();
+}
+
+absl::Status Datasets::Preserve() {
+  if (!folder_.durable()) return absl::OkStatus();
+  const std::lock_guard lock(mutex_);
+  std::vector<NamedFile> files;
+  entries_.ForEach([&](const Entry& entry) {
+    if (!entry.dataset.sealed()) std::ranges::move(FilesOf(entry), std::back_inserter(files));
+  });
+  RETURN_IF_ERROR(folder_.Sync(files));
+  return journal_.TrustParts();
 }
 
 absl::StatusOr<Datasets::Entry*> Datasets::Find(const std::string& caller, std::string_view id) {

@@ -48,6 +48,8 @@ class Datasets {
   absl::Status Delete(const std::string& caller, const std::string& id);
   // Deletes the datasets that have expired by `now`.
   void Expire(absl::Time now);
+  // Syncs the parts that are not yet sealed, so that their uploads can go on on another machine.
+  absl::Status Preserve();
 
  private:
   struct Entry : DatasetRecord {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 
@@ -16,10 +17,11 @@ using Row = Database::Row;
 constexpr char kFileName[] = "journal.sqlite";
 constexpr int64_t kFormatVersion = 1;
 
-// An exclusive lock spares the shared memory that a network file system cannot give.
+// An exclusive lock spares the shared memory that a network file system, or a full one, cannot
+// give. It must be asked for before anything reads the file.
 constexpr Database::Sql kSettings = R"(
-  PRAGMA synchronous = OFF;
   PRAGMA locking_mode = EXCLUSIVE;
+  PRAGMA synchronous = OFF;
   PRAGMA journal_size_limit = 8388608;
 )";
 
@@ -53,6 +55,18 @@ absl::Status Parse(std::string_view bytes, google::protobuf::Message& message) {
 
 }  // namespace
 
+int64_t BytesOf(const Holdings& holdings) {
+  int64_t bytes = 0;
+  for (const auto& [role, files] : holdings) {
+    for (const NamedFile& named : files) bytes += named.file->size();
+  }
+  return bytes;
+}
+
+int64_t Journal::ExtraBytes(const v1::Job& job) {
+  return std::max<int64_t>(static_cast<int64_t>(job.ByteSizeLong()) - kRecordBytes, 0);
+}
+
 absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(StateFolder& folder) {
   ASSIGN_OR_RETURN(std::unique_ptr<Database> database, Database::Open(folder.path() / kFileName));
   std::unique_ptr<Journal> journal(new Journal(folder, std::move(database)));
@@ -77,13 +91,30 @@ absl::Status Journal::Prepare() {
   if (version == 0) RETURN_IF_ERROR(database_->Script(kSchema));
   RETURN_IF_ERROR(database_->Script("PRAGMA journal_mode = WAL"));
   // Parts are synced only when they are sealed, so the others may not have outlived the machine.
-  const std::string boot_id = BootId();
-  return database_->Transact([&] {
+  RETURN_IF_ERROR(database_->Run("SELECT boot_id FROM machine", {}, [&](const Row& row) {
+    boot_claimed_ = row.Bytes(0) == BootId();
+    parts_are_stale_ = !boot_claimed_;
+    return absl::OkStatus();
+  }));
+  // A full disk must not stop the start, or nothing would ever expire.
+  if (!boot_claimed_) boot_claimed_ = database_->Transact([&] { return ClaimBoot(); }).ok();
+  return absl::OkStatus();
+}
+
+absl::Status Journal::ClaimBoot() {
+  if (parts_are_stale_) {
     RETURN_IF_ERROR(database_->Run(
-        "DELETE FROM files WHERE holder IN (SELECT id FROM datasets WHERE NOT sealed) "
-        "AND EXISTS (SELECT 1 FROM machine WHERE boot_id != ?)",
-        {boot_id}));
-    return database_->Run("REPLACE INTO machine (rowid, boot_id) VALUES (1, ?)", {boot_id});
+        "DELETE FROM files WHERE holder IN (SELECT id FROM datasets WHERE NOT sealed)"));
+  }
+  const std::string boot_id = BootId();
+  return database_->Run("REPLACE INTO machine (rowid, boot_id) VALUES (1, ?)", {boot_id});
+}
+
+absl::Status Journal::TrustParts() {
+  return Change(/*synced=*/true, [&] {
+    if (!std::exchange(boot_claimed_, false)) return absl::OkStatus();
+    parts_are_stale_ = false;
+    return database_->Run("DELETE FROM machine");
   });
 }
 
@@ -96,6 +127,7 @@ absl::StatusOr<std::vector<DatasetRecord>> Journal::LoadDatasets() {
     RETURN_IF_ERROR(LoadFiles(record.dataset.id(), [&](std::string_view, auto key, NamedFile file) {
       record.attempts[key] = std::move(file);
     }));
+    if (parts_are_stale_ && !record.dataset.sealed()) record.attempts.clear();
     const auto is_missing = [](const auto& attempt) { return attempt.second.file == nullptr; };
     if (std::erase_if(record.attempts, is_missing) > 0 && record.dataset.sealed()) {
       damaged.push_back(record.dataset.id());
@@ -148,6 +180,10 @@ absl::Status Journal::SaveDataset(const DatasetRecord& record) {
 
 absl::Status Journal::AddAttempt(const DatasetRecord& record, DatasetRecord::Key key,
                                  const NamedFile& file) {
+  if (!boot_claimed_) {
+    RETURN_IF_ERROR(Change(/*synced=*/true, [&] { return ClaimBoot(); }));
+    boot_claimed_ = true;
+  }
   return Change(/*synced=*/false, [&] {
     RETURN_IF_ERROR(PutDataset(record));
     return PutFile(record.dataset.id(), "", key, file);

@@ -31,6 +31,8 @@ struct DatasetRecord {
 // Stored files, by what they are to the job that holds them.
 using Holdings = std::map<std::string, std::vector<NamedFile>, std::less<>>;
 
+int64_t BytesOf(const Holdings& holdings);
+
 // What a job keeps besides its description.
 struct Kept {
   Holdings files;
@@ -39,6 +41,7 @@ struct Kept {
   int64_t rows = -1;
   std::string release;
   int64_t generator = 0;
+  std::shared_ptr<DiskCharge> charge;  // For its Journal::ExtraBytes. Not recorded.
 };
 
 struct JobRecord {
@@ -56,8 +59,10 @@ struct JobRecord {
 // with their files. Record that a file is no longer held before letting go of it. Thread-safe.
 class Journal {
  public:
-  // What a dataset or a job counts for in the quota, besides its files and its spec.
+  // What a dataset, a part or a job counts for in the quota, besides its files and its spec.
   static constexpr int64_t kRecordBytes = 4096;
+  // What a long description counts for on top of that.
+  static int64_t ExtraBytes(const v1::Job& job);
 
   // FailedPrecondition if the folder's journal is damaged, or of a later format.
   static absl::StatusOr<std::unique_ptr<Journal>> Open(StateFolder& folder);
@@ -72,6 +77,8 @@ class Journal {
   absl::Status AddAttempt(const DatasetRecord& record, DatasetRecord::Key key,
                           const NamedFile& file);
   absl::Status SealDataset(const DatasetRecord& record);  // Synced, once its files have been.
+  // Says that the unsealed parts have been synced, so that they outlive the machine. Synced.
+  absl::Status TrustParts();
 
   absl::Status AddJob(const JobRecord& record, const v1::JobSpec& submitted);  // Synced.
   absl::StatusOr<v1::JobSpec> SubmittedSpec(const std::string& id);
@@ -95,6 +102,8 @@ class Journal {
 
   // These need mutex_.
   absl::Status Prepare();
+  // Records that parts may be unsynced since this boot, and drops those of any earlier one.
+  absl::Status ClaimBoot();
   absl::Status PutDataset(const DatasetRecord& record);
   absl::Status PutFile(std::string_view holder, std::string_view role, DatasetRecord::Key key,
                        const NamedFile& file);
@@ -108,6 +117,10 @@ class Journal {
   StateFolder& folder_;
   std::atomic<int64_t> errors_ = 0;
   std::mutex mutex_;
+  // On a full disk, the claim waits for the first part. Only one thread at a time may
+  // add an attempt or trust the parts, which guards these.
+  bool boot_claimed_ = false;
+  bool parts_are_stale_ = false;  // Whether the unsealed ones are of an earlier boot, and unsynced.
   const std::unique_ptr<Database> database_;  // Guarded by mutex_.
 };
 

@@ -56,14 +56,12 @@ tests:
         values: 1x60
       - series: 'ballast_start_time_seconds{job="ballast", instance="a"}'
         values: 0x29 1800x30
-      - series: 'ballast_jobs_interrupted_total{job="ballast", instance="a", cause="crash"}'
+      - series: 'ballast_crashed{job="ballast", instance="a"}'
         values: 1x60
       - series: 'ballast_start_time_seconds{job="ballast", instance="b"}'
         values: 0x60
-      - series: 'ballast_jobs_interrupted_total{job="ballast", instance="b", cause="crash"}'
+      - series: 'ballast_crashed{job="ballast", instance="b"}'
         values: 0x60
-      - series: 'ballast_jobs_interrupted_total{job="ballast", instance="b", cause="stop"}'
-        values: 3x60
     promql_expr_test:
       - expr: *firing
         eval_time: 1m

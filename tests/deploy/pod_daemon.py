@@ -74,7 +74,7 @@ class PodDaemon(Daemon):
             return f"{flag}={self._addresses[int(value.rpartition(':')[2])]}"
         return flag + equals + self.local(value)
 
-    def _spawn(self):
+    def spawn(self):
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(
                 self._command,

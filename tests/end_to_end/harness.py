@@ -112,17 +112,24 @@ def _text(argument):
 class Daemon:
     """A ballastd on free loopback ports, for the length of a `with` block."""
 
-    def __init__(self, folder, *flags):
+    def __init__(self, folder, *flags, launcher=()):
         self.address, self.http = free_addresses(2)
         self.allowed = folder / "allowed"  # Where it may read and write for a caller.
-        self.allowed.mkdir()
+        self.allowed.mkdir(exist_ok=True)
         self.state = folder / "state"
         self._log = folder / "log"
-        self._command = [program("ballastd"), "--listen", self.address, "--http", self.http]
+        self._command = [
+            *launcher,
+            program("ballastd"),
+            "--listen",
+            self.address,
+            "--http",
+            self.http,
+        ]
         self._command += ["--state-dir", self.state, "--allow", self.allowed, *flags]
 
     def __enter__(self):
-        self._spawn()
+        self.spawn()
         try:
             self.wait_until_ready()
         except BaseException:
@@ -137,7 +144,7 @@ class Daemon:
         finally:
             self.process.kill()
 
-    def _spawn(self):
+    def spawn(self):
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(
                 self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment()
@@ -155,7 +162,7 @@ class Daemon:
         assert self.process.poll() is None, self.log()[-20_000:]
         self.process.send_signal(signal_number)
         self.process.wait(60)
-        self._spawn()
+        self.spawn()
 
     def log(self):
         return self._log.read_text()

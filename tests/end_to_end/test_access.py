@@ -5,7 +5,7 @@ import subprocess
 import time
 
 import pytest
-from ballast import NotFoundError
+from ballast import BallastError, NotFoundError
 from harness import Ballast, Daemon, environment, program, wait_until
 from soak import Caller, csv
 from tables import blobs
@@ -38,6 +38,16 @@ def folder(tmp_path_factory):
 
 def identity(keys, name):
     return ["--tls-cert", keys / f"{name}.pem", "--tls-key", keys / f"{name}.key"]
+
+
+def refusal(folder, *flags):
+    """What a daemon says that will not start with these flags."""
+    command = [program("ballastd"), "--listen", "127.0.0.1:0", "--http", "off", *flags]
+    result = subprocess.run(
+        command, cwd=folder, env=environment(), capture_output=True, text=True, timeout=60
+    )
+    assert result.returncode == 2
+    return result.stderr
 
 
 @pytest.mark.usefixtures("table")
@@ -89,6 +99,42 @@ def test_a_changed_authority_takes_effect(private, folder, keys):
         shutil.copy(keys / "stranger.pem", authority)
         wait_until(lambda: time.sleep(1) or admits("stranger"), "the new authority")
         assert not admits("ann")
+
+
+@pytest.mark.parametrize(
+    ("certificate", "key", "cause"),
+    [
+        ("daemon.pem", "ann.key", "is not that of the first certificate"),
+        ("daemon.key", "daemon.key", "holds no certificate"),
+        ("daemon.pem", "daemon.pem", "holds no private key"),
+        ("daemon.pem", "locked.key", "needs a passphrase"),
+    ],
+)
+def test_a_key_that_cannot_serve_the_certificate_stops_the_start(keys, certificate, key, cause):
+    lock = ["openssl", "pkey", "-in", "daemon.key", "-aes128", "-passout", "pass:words"]
+    subprocess.run([*lock, "-out", "locked.key"], cwd=keys, check=True)
+    assert cause in refusal(keys, "--tls-cert", certificate, "--tls-key", key)
+
+
+def test_allowing_a_folder_never_allows_the_daemons_own_files_in_it(folder):
+    table = csv(blobs())
+    (folder / "in.csv").write_bytes(table)
+    with (
+        Daemon(folder, "--token-file", folder / "tokens", "--allow", folder) as daemon,
+        Caller(daemon.address, ANN) as ann,
+        Caller(daemon.address, BOB) as bob,
+    ):
+        ann.upload(table)
+        (upload,) = (daemon.state / "files").iterdir()
+        (folder / "link").symlink_to(upload)
+        own = {"uri": str(folder / "in.csv")}
+        for path in [upload, upload.parent, folder / "link", folder / "tokens"]:
+            with pytest.raises(BallastError, match="never allowed"):
+                bob.submit(input={"uri": str(path)}, oversample={})
+        for path in [daemon.state / "journal.sqlite", daemon.state / "new", folder / "tokens"]:
+            with pytest.raises(BallastError, match="never allowed"):
+                bob.submit(input=own, output={"uri": str(path)}, oversample={})
+        assert bob.result(bob.submit(input=own, oversample={})).startswith(table)
 
 
 def test_a_caller_can_use_nothing_of_anothers_even_after_a_restart(folder):
@@ -159,11 +205,6 @@ def test_a_client_moves_to_the_advertised_address_only_if_the_same_daemon_is_the
 )
 def test_bad_secrets_stop_the_start_and_are_not_shown(tmp_path, tokens, flags, cause):
     (tmp_path / "tokens").write_text(tokens)
-    command = [program("ballastd"), "--listen", "127.0.0.1:0", "--http", "off"]
-    command += ["--token-file", "tokens", *flags]
-    result = subprocess.run(
-        command, cwd=tmp_path, env=environment(), capture_output=True, text=True, timeout=60
-    )
-    assert result.returncode == 2
-    assert cause in result.stderr
-    assert "secret" not in result.stderr
+    message = refusal(tmp_path, "--token-file", "tokens", *flags)
+    assert cause in message
+    assert "secret" not in message

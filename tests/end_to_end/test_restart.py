@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -106,6 +107,19 @@ def test_sigterm_refuses_new_work_and_waits_for_the_old(private, tmp_path_factor
         with Caller(daemon.address) as caller:
             caller.call("CancelJob", id=job)
         assert daemon.process.wait(TIMEOUT) == 0
+
+
+def test_a_command_that_is_told_to_retry_waits_for_the_daemon_to_start(client, own):
+    own.process.terminate()
+    own.process.wait(TIMEOUT)
+    assert "cannot reach" in client.refuses("devices", code=1)
+    host, port = own.address.split(":")
+    with client.start("devices", "--retry", TIMEOUT) as waiting:
+        with socket.create_server((host, int(port))) as door:
+            door.settimeout(TIMEOUT)
+            door.accept()[0].close()  # It has tried, and failed.
+        own.spawn()
+        assert waiting.wait(TIMEOUT) == 0
 
 
 def test_a_second_daemon_on_the_folder_is_refused(client, own):

@@ -7,6 +7,7 @@ import signal
 import stat
 import struct
 import subprocess
+import threading
 import urllib.request
 from pathlib import Path
 
@@ -88,6 +89,25 @@ def test_serves_health_and_reflection_until_sigterm(tmp_path):
         assert process.wait(TIMEOUT) == 0
         assert "device=cpu" in process.stderr.read()
     assert not list(tmp_path.iterdir())
+
+
+def test_only_a_few_reflection_streams_may_stay_open(tmp_path):
+    release = threading.Event()
+
+    def ask_and_stay():
+        yield field(7, b"*")
+        release.wait()
+
+    with daemon(tmp_path, *ANY_PORTS) as (_, target), connect(target) as channel:
+        ask = channel.stream_stream("/grpc.reflection.v1.ServerReflection/ServerReflectionInfo")
+        try:
+            streams = [ask(ask_and_stay(), timeout=TIMEOUT) for _ in range(16)]
+            assert all(next(stream) for stream in streams)
+            with pytest.raises(grpc.RpcError, match="CANCELLED"):
+                list(ask(ask_and_stay(), timeout=TIMEOUT))
+            assert b"\x18\x03" in list(oversample(channel))[-1]  # SUCCEEDED
+        finally:
+            release.set()
 
 
 def test_metrics_count_jobs_and_calls(tmp_path):

@@ -27,8 +27,8 @@ groups:
       # The count is made once, at start-up, so it never shows an increase.
       - alert: BallastCrashed
         expr: >-
-          ballast_jobs_interrupted_total{job="ballast", cause="crash"} > 0
-          and ignoring (cause) time() - ballast_start_time_seconds{job="ballast"} < 900
+          ballast_crashed{job="ballast"} > 0
+          and time() - ballast_start_time_seconds{job="ballast"} < 900
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} crashed, ran out of memory or lost its GPU."

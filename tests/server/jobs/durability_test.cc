@@ -78,6 +78,32 @@ TEST_F(DurabilityTest, AnInterruptedJobKeepsToItsKindOfDevice) {
   EXPECT_EQ(Wait(id).device(), "cuda:0");
 }
 
+TEST_F(DurabilityTest, AJobWhoseGpuHasGoneWaitsForItsReturnAndHoldsNoOtherUp) {
+  const std::string id = Submit([this](Runtime& runtime) -> absl::StatusOr<Result> {
+    return ++runs_ == 1 ? Endless(/*with_device=*/true)(runtime) : Result();
+  });
+  solving_.acquire();
+  Scheduler without_gpu(FakeInventory(0), pool_, {});
+  crash_note_->Write("the GPU fell off the bus");
+  Start(without_gpu);
+  EXPECT_EQ(Wait(Submit(Succeed)).state(), v1::Job::SUCCEEDED);
+  EXPECT_EQ(Get(id).state(), v1::Job::QUEUED);
+  EXPECT_THAT(Get(id).warnings(), testing::Contains(HasSubstr("no driver is installed")));
+  EXPECT_TRUE(jobs_->runner().queue().load().idle);
+  Start();
+  EXPECT_EQ(Wait(id).state(), v1::Job::SUCCEEDED);
+}
+
+TEST_F(DurabilityTest, ASmallJobIsStillSmallAfterARestart) {
+  options_.runner.queue.workers = 2;
+  Start();
+  for (int i = 0; i < 2; ++i) SubmitEndless();
+  jobs_->runner().queue().Pause();
+  const std::string small = Submit(Succeed, {.small = true});
+  Start();
+  EXPECT_EQ(Wait(small).state(), v1::Job::SUCCEEDED);
+}
+
 TEST_F(DurabilityTest, NoNumberOfOutsideKillsCondemnsAJob) {
   const std::string id = Submit(EndlessAtFirst(10));
   for (int kill = 0; kill < 10; ++kill) {
@@ -99,6 +125,8 @@ TEST_F(DurabilityTest, AJobThatKeepsCrashingRunsAloneThenFailsAndItsCompanionSuc
     solving_.acquire();
     Submit(Succeed, {.small = true});
     EXPECT_EQ(Get(guilty).state(), v1::Job::RUNNING);
+    EXPECT_THAT(jobs_->Validate("", Request(Succeed, {}).spec(), {}),
+                IsError(StatusCode::kUnavailable, "alone"));
     EXPECT_EQ(jobs_->runner().queue().load().queued, 2 + crash);
   }
   Crash();

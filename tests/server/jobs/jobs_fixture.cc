@@ -24,7 +24,7 @@ class FakeTask final : public Task {
 
 }  // namespace
 
-void JobsTest::Start() {
+void JobsTest::Start(Scheduler& scheduler) {
   Stop();
   folder_ = StateFolder::Open(scratch_.path(), {.durable = durable_}).value();
   journal_ = Journal::Open(*folder_).value();
@@ -36,7 +36,7 @@ void JobsTest::Start() {
     return std::make_unique<FakeTask>(spec, bodies_.at(spec.input().name()));
   };
   jobs_.emplace(options_,
-                Runner::Parts{scheduler_, pool_, metrics_, *folder_, *journal_, *crash_note_, make},
+                Runner::Parts{scheduler, pool_, metrics_, *folder_, *journal_, *crash_note_, make},
                 *datasets_);
   ASSERT_OK(jobs_->Recover());
   folder_->Sweep();
@@ -57,7 +57,7 @@ void JobsTest::Crash() {
   Start();
 }
 
-absl::StatusOr<v1::Job> JobsTest::TrySubmit(const Body& body, const Submission& submission) {
+v1::SubmitJobRequest JobsTest::Request(const Body& body, const Submission& submission) {
   v1::SubmitJobRequest request;
   request.set_request_id(submission.request_id);
   v1::JobSpec& spec = *request.mutable_spec();
@@ -65,6 +65,7 @@ absl::StatusOr<v1::Job> JobsTest::TrySubmit(const Body& body, const Submission& 
   spec.set_priority(submission.priority);
   spec.set_queue_timeout_seconds(submission.queue_timeout);
   spec.set_run_timeout_seconds(submission.run_timeout);
+  spec.mutable_input()->set_uri("/large");
   if (submission.small) spec.mutable_input()->set_inline_data("");
   {
     const std::lock_guard lock(mutex_);
@@ -72,7 +73,7 @@ absl::StatusOr<v1::Job> JobsTest::TrySubmit(const Body& body, const Submission& 
     spec.mutable_input()->set_name(key.empty() ? std::to_string(bodies_.size()) : key);
     bodies_[spec.input().name()] = body;
   }
-  return jobs_->Submit(submission.caller, request);
+  return request;
 }
 
 JobsTest::Body JobsTest::Endless(bool with_device) {

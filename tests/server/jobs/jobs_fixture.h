@@ -36,12 +36,16 @@ class JobsTest : public testing::Test {
   void TearDown() override { Stop(); }
 
   // Stops any daemon, and starts one with options_ on the same folder.
-  void Start();
+  void Start() { Start(scheduler_); }
+  void Start(Scheduler& scheduler);
   void Stop();
   // Restarts as after a fault of the daemon's own.
   void Crash();
 
-  absl::StatusOr<v1::Job> TrySubmit(const Body& body, const Submission& submission);
+  v1::SubmitJobRequest Request(const Body& body, const Submission& submission);
+  absl::StatusOr<v1::Job> TrySubmit(const Body& body, const Submission& submission) {
+    return jobs_->Submit(submission.caller, Request(body, submission));
+  }
   std::string Submit(const Body& body, const Submission& submission) {
     return TrySubmit(body, submission).value().id();
   }

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <future>
 #include <latch>
 #include <new>
 
@@ -212,6 +213,57 @@ TEST_F(JobsTest, JobsNeverHoldMoreMemoryTogetherThanThereIs) {
   const std::vector<std::string> ids = {Submit(body), Submit(body)};
   for (const std::string& id : ids) EXPECT_EQ(Wait(id).state(), v1::Job::SUCCEEDED);
   EXPECT_EQ(starts, 3);  // One gave way.
+}
+
+TEST_F(JobsTest, ALargeLeaseOfTheCpuCountsAsHostMemoryAndOneOfAGpuDoesNot) {
+  options_.runner.host_memory = 4 * kGiB;
+  Start();
+  const auto reserved_and_leased = [&](double operations, int64_t bytes) {
+    std::pair<int64_t, int64_t> figures;
+    Wait(Submit([&](Runtime& runtime) -> absl::StatusOr<Result> {
+      RETURN_IF_ERROR(runtime.ReserveHostMemory(kGiB));
+      ASSIGN_OR_RETURN(const auto context, runtime.LeaseDevice({operations, bytes}));
+      figures = {jobs_->runner().memory().reserved() / kMiB, context->memory_budget() / kMiB};
+      return Result();
+    }));
+    return figures;
+  };
+  EXPECT_THAT(reserved_and_leased(1, 2 * kGiB), testing::Pair(2560, 2048));
+  EXPECT_THAT(reserved_and_leased(1, 8 * kGiB), testing::Pair(4096, 3584));
+  EXPECT_THAT(reserved_and_leased(1e12, 8 * kGiB), testing::Pair(1024, 8192));
+}
+
+TEST_F(JobsTest, ALongDescriptionCountsInTheQuotaForAsLongAsItIsKept) {
+  constexpr int kBytes = 100'000;
+  const std::string id = Wait(Submit([](Runtime&) {
+                           Result result;
+                           result.findings.add_warnings(std::string(kBytes, 'x'));
+                           return result;
+                         })).id();
+  const int64_t used = folder_->used_bytes();
+  EXPECT_GT(used, kBytes);
+  Start();
+  EXPECT_EQ(folder_->used_bytes(), used);
+  ASSERT_OK(jobs_->Delete("", id));
+  EXPECT_EQ(folder_->used_bytes(), 0);
+}
+
+TEST_F(JobsTest, OnlyAFewValidationsRunAtOnceAndEachHasTheRunTimeout) {
+  options_.terms.run_timeout = absl::Seconds(100);
+  Start();
+  const v1::JobSpec endless = Request(Endless(), {}).spec();
+  std::vector<std::future<absl::StatusOr<v1::Job>>> running;
+  for (int i = 0; i < Jobs::kMaxValidations; ++i) {
+    running.push_back(
+        std::async(std::launch::async, [&] { return jobs_->Validate("", endless, {}); }));
+    solving_.acquire();
+  }
+  const Progress impatient([](double) { return absl::AbortedError("it had to wait"); });
+  const v1::JobSpec quick = Request(Succeed, {}).spec();
+  EXPECT_THAT(jobs_->Validate("", quick, impatient), IsError(StatusCode::kAborted, "wait"));
+  clock_.Advance(absl::Seconds(101));
+  for (auto& one : running) EXPECT_THAT(one.get(), IsError(StatusCode::kDeadlineExceeded, "ran"));
+  EXPECT_OK(jobs_->Validate("", quick, impatient));
 }
 
 TEST_F(JobsTest, WithNoStateToKeepStoppingCancelsEveryJob) {

@@ -35,6 +35,21 @@ TEST(StateFolderTest, AFileLastsAsLongAsItIsHeldAndCountsInTheQuota) {
   EXPECT_EQ(folder->used_bytes(), 0);
 }
 
+TEST(StateFolderTest, ALargeFileIsSyncedWholeAndGoesAtOnce) {
+  const ScratchFolder scratch;
+  ASSERT_OK_AND_ASSIGN(const auto folder, StateFolder::Open(scratch.path(), {.durable = true}));
+  folder->Sweep();
+  ASSERT_OK_AND_ASSIGN(auto file, folder->NewFile());
+  const std::string piece(kMiB, 'x');
+  for (int i = 0; i < 33; ++i) ASSERT_OK(file->Append(piece));
+  file->Close();
+  ASSERT_OK(folder->Sync(std::vector<NamedFile>{{.file = file}}));
+  EXPECT_EQ(fs::file_size(file->path()), 33 * kMiB);
+  file.reset();
+  EXPECT_TRUE(fs::is_empty(scratch.path() / "files"));
+  EXPECT_EQ(folder->used_bytes(), 0);
+}
+
 TEST(StateFolderTest, ServesOneDaemonAtATimeAndSweepsWhatNoOneHolds) {
   const ScratchFolder scratch;
   scratch.Write("FORMAT", "");
@@ -132,6 +147,26 @@ TEST_F(JournalTest, OnlySealedPartsAreTrustedOnceTheMachineHasRestarted) {
   ASSERT_OK(Start());
   EXPECT_OK(datasets_->Parts("ann", sealed.id()));
   EXPECT_THAT(datasets_->Seal("ann", open), IsError(StatusCode::kFailedPrecondition, "again"));
+}
+
+TEST_F(JournalTest, AfterACleanStopAnUploadGoesOnOnAnyMachine) {
+  const v1::SealDatasetRequest open = Upload("synced as it stopped");
+  ASSERT_OK(datasets_->Preserve());
+  Edit("UPDATE machine SET boot_id = x'00'");
+  ASSERT_OK(Start());
+  EXPECT_OK(datasets_->Seal("ann", open));
+
+  const v1::SealDatasetRequest later = Upload("not synced");
+  Edit("UPDATE machine SET boot_id = x'00'");
+  ASSERT_OK(Start());
+  EXPECT_THAT(datasets_->Seal("ann", later), IsError(StatusCode::kFailedPrecondition, "again"));
+}
+
+TEST_F(JournalTest, EvenAnEmptyPartCountsInTheQuota) {
+  Upload("");
+  EXPECT_EQ(folder_->used_bytes(), 2 * Journal::kRecordBytes);
+  ASSERT_OK(Start());
+  EXPECT_EQ(folder_->used_bytes(), 2 * Journal::kRecordBytes);
 }
 
 TEST_F(JournalTest, ADatasetThatHasLostBytesIsNeverServed) {
