@@ -1,7 +1,9 @@
 #include "core/table/classes.h"
 
 #include <algorithm>
+#include <clocale>
 #include <cmath>
+#include <cwctype>
 #include <optional>
 #include <utility>
 
@@ -12,6 +14,7 @@
 #include "arrow/array/array_base.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
+#include "arrow/util/utf8.h"
 
 #include "base/status_macros.h"
 #include "base/text.h"
@@ -77,6 +80,15 @@ absl::Status CheckDiscrete(const Classes& classes, const arrow::Schema& schema, 
   return NotClasses(schema, classes.column,
                     absl::StrCat(size, " distinct values in ", labelled, " rows, such as ",
                                  Quoted(classes.names[0])));
+}
+
+// Of ASCII letters alone if the text is not UTF-8, or the system has no table of the others.
+std::string InLowerCase(const std::string& text) {
+  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  arrow::Result<std::wstring> letters = arrow::util::UTF8ToWideString(text);
+  if (unicode == nullptr || !letters.ok()) return absl::AsciiStrToLower(text);
+  for (wchar_t& letter : *letters) letter = towlower_l(letter, unicode);
+  return arrow::util::WideStringToUTF8(*letters).ValueOr(text);
 }
 
 absl::Status SourceChanged(const io::Source& source) {
@@ -158,7 +170,7 @@ std::optional<std::string> LookalikeWarning(const Vocabulary& labels) {
   absl::flat_hash_map<std::string, std::vector<std::string>> groups;
   std::vector<std::string> shared;  // The keys of several labels, as they are met.
   for (const std::string& label : labels.values()) {
-    std::string key = absl::StrReplaceAll(absl::AsciiStrToLower(label), {{"\u00a0", " "}});
+    std::string key = absl::StrReplaceAll(InLowerCase(label), {{"\u00a0", " "}});
     absl::StripAsciiWhitespace(&key);
     groups[key].push_back(label);
     if (groups[key].size() == 2) shared.push_back(key);

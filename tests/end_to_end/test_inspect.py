@@ -86,6 +86,29 @@ def test_labels_that_differ_in_case_or_padding_get_a_warning(remote, command):
     assert "' yes' differ only in case or padding" in warning
 
 
+@pytest.mark.parametrize("command", [["inspect"], ["oversample", "-o", "o"], ["train", "-o", "o"]])
+def test_labels_that_are_one_number_get_a_warning(remote, command):
+    labels = ["1.1", "1.10", "1.2"] * 6
+    text = "x,y\n" + "".join(f"{i},{label}\n" for i, label in enumerate(labels))
+    (warning,) = remote.json(*command, "-", input=text)["warnings"]
+    assert "'1.1' and '1.10' are one number" in warning
+
+
+def test_letters_beyond_ascii_have_a_case_too(remote):
+    (warning,) = remote.json("inspect", "-", input="x,y\n1,Élevé\n2,élevé\n3,bas\n")["warnings"]
+    assert "'Élevé'" in warning
+    assert "'élevé' differ only in case" in warning
+
+
+def test_row_names_of_r_are_no_feature(remote):
+    text = '"x" "y"\n' + "".join(f'"{i + 1}" {i % 3} "{"ab"[i // 4]}"\n' for i in range(6))
+    found = remote.json("inspect", "-", input=text)["inspect"]
+    assert [role for _, _, role, _ in columns(found)] == ["IDENTIFIER", "NUMERIC", "LABEL"]
+    balanced = remote.run("oversample", "-", "-o", "-", input=text).stdout
+    assert balanced.startswith(text)
+    assert classes(remote.json("inspect", "-", input=balanced)["inspect"]) == {"a": 4, "b": 4}
+
+
 def test_spreadsheet_safe(ballast):
     (ballast.folder / "in.csv").write_text("x,note,y\n-1,=1+1,a\n-2,ok,b\n-3,@me,b\n")
     ballast.run("oversample", "in.csv", "-o", "out.csv", "--spreadsheet-safe")

@@ -1,5 +1,7 @@
 // Text is refused with a reason, or else it decodes to valid rows, which survive being written.
+// Neither outcome depends on where the text is cut into chunks.
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -11,8 +13,10 @@
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/io/reader.h"
 #include "core/io/sink.h"
 #include "core/io/source.h"
+#include "core/io/text/style.h"
 #include "tests/fuzz/fuzzer.h"
 
 namespace ballast::io {
@@ -52,12 +56,18 @@ TablePointer Decode(const Source& source, const ScanOptions& options = {}) {
   return table;
 }
 
+bool HaveSameCells(const arrow::Table& a, const arrow::Table& b) {
+  return std::ranges::equal(a.columns(), b.columns(), [](const auto& one, const auto& other) {
+    return one->Equals(other, arrow::EqualOptions().nans_equal(true));
+  });
+}
+
 // Copies the records, and then writes the rows again as new ones.
 absl::StatusOr<std::string> WriteTwice(const SourcePointer& source, const arrow::Table& rows,
-                                       bool spreadsheet_safe) {
+                                       SinkOptions options = {}) {
   const auto out = *arrow::io::BufferOutputStream::Create();
-  const SinkOptions options = {
-      .schema = source->schema(), .source = source, .spreadsheet_safe = spreadsheet_safe};
+  options.schema = source->schema();
+  options.source = source;
   ASSIGN_OR_RETURN(const auto sink, Sink::Create(options, *out, Pool()));
   RETURN_IF_ERROR(sink->Copy({}));
   RETURN_IF_ERROR(sink->Write(*rows.CombineChunksToBatch()));
@@ -65,26 +75,83 @@ absl::StatusOr<std::string> WriteTwice(const SourcePointer& source, const arrow:
   return (*out->Finish())->ToString();
 }
 
-void Check(std::string bytes) {
-  const absl::StatusOr<SourcePointer> opened = Open(std::move(bytes), OptionsOfTarget());
+TablePointer ReadBack(const std::string& written, const ReadOptions& options, int64_t rows) {
+  const absl::StatusOr<SourcePointer> again = Open(written, options);
+  Require(again.ok(), "the output can be read", again.status());
+  Require((*again)->rows() == 2 * rows, "the output has every row");
+  return Decode(**again);
+}
+
+// Guesses may rightly differ for a longer file, so all of them are stated.
+ReadOptions AsBefore(const Source& source) {
+  const TextStyle& style = *source.info().text;
+  ReadOptions options = source.dialect();
+  options.quote = style.syntax.quote;
+  options.backslashes = style.syntax.backslashes;
+  options.header = false;
+  options.skip_lines = std::ranges::count(style.preamble, style.syntax.line_break);
+  return options;
+}
+
+// In the source's own dialect, and then in the standard one.
+void CheckDelimitedOutput(const SourcePointer& source, const arrow::Table& rows) {
+  const absl::StatusOr<std::string> own = WriteTwice(source, rows);
+  Require(own.ok(), "the rows can be written", own.status());
+  const absl::Status safe = WriteTwice(source, rows, {.spreadsheet_safe = true}).status();
+  Require(safe.ok(), "the rows can be defused", safe);
+  const int64_t count = rows.num_rows();
+  // No option states the line break.
+  if (DetectLineBreak(*own) != source->info().text->syntax.line_break) return;
+  const TablePointer both = ReadBack(*own, AsBefore(*source), count);
+  // Where the encoding is a guess, it is made for each cell.
+  const bool may_mix = source->dialect().encoding == Encoding::kWindows1252;
+  Require(may_mix || HaveSameCells(*both->Slice(0, count), *both->Slice(count)),
+          "new rows read like the old");
+
+  const bool has_tabs = source->dialect().delimiter == '\t';
+  const absl::StatusOr<std::string> converted =
+      WriteTwice(source, rows, {.name = has_tabs ? "a.csv" : "a.tsv"});
+  Require(converted.ok(), "the rows can be converted", converted.status());
+  ReadOptions standard = {.format = Format::kCsv,
+                          .encoding = Encoding::kUtf8,
+                          .skip_lines = 0,
+                          .header = true,
+                          .delimiter = has_tabs ? ',' : '\t',
+                          .quote = '"',
+                          .backslashes = false,
+                          .decimal = '.'};
+  for (const auto& field : rows.fields()) {
+    if (field->type()->id() == arrow::Type::STRING) standard.text_columns.push_back(field->name());
+  }
+  Require(HaveSameCells(*ReadBack(*converted, standard, count)->Slice(count), rows),
+          "converted rows keep their cells");
+}
+
+void Check(const std::string& bytes) {
+  const absl::StatusOr<SourcePointer> opened = Open(bytes, OptionsOfTarget());
   Require(IsVerdict(opened.status()), "a refusal blames the input", opened.status());
+  ReadOptions small_chunks = OptionsOfTarget();
+  small_chunks.memory_limit = 1 + bytes.size() / (2 + bytes.size() % 5);
+  const absl::StatusOr<SourcePointer> cut = Open(bytes, small_chunks);
+  Require(cut.status() == opened.status(), "chunks do not change the verdict", cut.status());
   if (!opened.ok() || (*opened)->rows() == 0) return;
-  const SourcePointer& source = *opened;
+
+  const SourcePointer& source = *cut;
   const TablePointer rows = Decode(*source);
+  Require(source->schema()->Equals((*opened)->schema()) &&
+              source->warnings() == (*opened)->warnings() &&
+              HaveSameCells(*rows, *Decode(**opened)),
+          "chunks do not change the table");
   for (const int column : {rows->num_columns() / 3, rows->num_columns() - 1}) {
     const TablePointer alone = Decode(*source, {.columns = std::vector{column}});
-    Require(alone->column(0)->Equals(rows->column(column), arrow::EqualOptions().nans_equal(true)),
+    Require(HaveSameCells(*alone, **rows->SelectColumns({column})),
             "a column reads the same alone");
   }
 
-  const bool is_csv = source->format() == Format::kCsv;
-  const absl::StatusOr<std::string> written = WriteTwice(source, *rows, is_csv);
+  if (source->format() == Format::kCsv) return CheckDelimitedOutput(source, *rows);
+  const absl::StatusOr<std::string> written = WriteTwice(source, *rows);
   Require(IsVerdict(written.status()), "the rows can be written", written.status());
-  // Guesses may rightly differ for the longer file, so only declared formats are read back.
-  if (!written.ok() || is_csv) return;
-  const absl::StatusOr<SourcePointer> again = Open(*written, source->dialect());
-  Require(again.ok(), "the output can be read", again.status());
-  Require((*again)->rows() == 2 * source->rows(), "the output has every row");
+  if (written.ok()) ReadBack(*written, source->dialect(), source->rows());
 }
 
 }  // namespace

@@ -187,8 +187,12 @@ class HeaderFinder {
   // A row of "kg" or "-" above the numbers, rather than one with a stray word in it.
   bool HoldsUnits(size_t row) const {
     const Evidence evidence = Weigh(row);
-    if (cells(row).size() != sample_.width || evidence.values() > 0 || evidence.texts == 0) {
-      return false;
+    if (cells(row).size() != sample_.width || evidence.values() > 0) return false;
+    if (evidence.texts == 0) {
+      const auto count = [&](std::string_view text) {
+        return std::ranges::count(cells(row), text, &Cell::text);
+      };
+      return count("-") > 1 && count("-") + count("") == sample_.width;
     }
     size_t words = 0;
     for (size_t i = 0; i < sample_.width; ++i)

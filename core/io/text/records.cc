@@ -33,13 +33,16 @@ bool EndsOutsideQuotes(std::string_view line, const Syntax& syntax) {
 }  // namespace
 
 char DetectLineBreak(std::string_view text) {
-  int64_t balance = 0;
+  // Outside and within double quotes.
+  int64_t balances[2] = {};
+  int inside = 0;
   for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\n') ++balance;
+    if (text[i] == '"') inside ^= 1;
+    if (text[i] == '\n') ++balances[inside];
     // "\r\r\n" is what writing "\r\n" in Windows' text mode makes.
-    if (text[i] == '\r' && text.substr(i + 1, 2).find('\n') == kNone) --balance;
+    if (text[i] == '\r' && text.substr(i + 1, 2).find('\n') == kNone) --balances[inside];
   }
-  return balance < 0 ? '\r' : '\n';
+  return (balances[0] != 0 ? balances[0] : balances[1]) < 0 ? '\r' : '\n';
 }
 
 size_t FindClosingQuote(std::string_view text, size_t open, const Syntax& syntax) {

@@ -67,6 +67,7 @@ TEST(DelimitedTest, ReadsOneTableHoweverItWasSaved) {
            "# x,n,y\n1.5,2,a\n-3,4,b\n"s,
            "Inputs,Inputs,Output\nx,n,y\n1.5,2,a\n-3,4,b\n"s,
            "x,n,y\nkg,cm,\n1.5,2,a\n-3,4,b\n"s,
+           "x,n,y\n-,-,\n1.5,2,a\n-3,4,b\n"s,
            "```csv\nx,n,y\n1.5,2,a\n-3,4,b\n```\n"s,
        }) {
     EXPECT_EQ(Read(text), "x:double n:int64 y:string | 1.5,2,a | -3,4,b") << text;
@@ -158,6 +159,9 @@ TEST(DelimitedTest, ReadsQuotedCells) {
             "a:string b:int64 | x,\"y\"\nz,1 | 5\" nail,2 | \"Big\" Al,3 |  NA,4 | NA,5");
   EXPECT_EQ(Read("a,b\n\"say \\\"hi, you\\\"\",1\n"), "a:string b:int64 | say \"hi, you\",1");
   EXPECT_EQ(Read("a,b\n\"C:\\\",1\n"), "a:string b:int64 | C:\\,1");
+  // Line breaks within cells may be of the other kind, and the commoner.
+  EXPECT_EQ(Read("a,b\r\"w\nx\ny\nz\",1\r"), "a:string b:int64 | w\nx\ny\nz,1");
+  EXPECT_EQ(Read("a,b\n\"w\rx\ry\rz\",1\n"), "a:string b:int64 | w\rx\ry\rz,1");
   EXPECT_EQ(Read("a,b\n'tis,1\nboys',2\n"), "a:string b:int64 | 'tis,1 | boys',2");
 }
 
