@@ -13,6 +13,7 @@ SUITES = {
     "limits": "reading near the limits; names are line, columns, classes and so on",
     "search": "neighbour search; names are SHAPE or SHAPE:FLAVOUR, such as HIGGS_IR_4:raw",
     "train": "SVM training; names are tasks, such as adult",
+    "tune": "a grid search, beside its fits one by one; names are TASK or TASK:ROWS",
     "oversample": "whole jobs, file to file; names are SHAPE[:FORMAT[:METHOD[:RATIO]]]",
     "spark": "SMOTE through Spark; names are SHAPE or SHAPE:vector",
     "daemon": "the daemon's own costs; names are round-trip, cancel, stream and refuse",

@@ -36,10 +36,10 @@ def installed_peers(on_gpu: bool) -> Iterator[tuple[str, Any]]:
         yield "LIBSVM, in scikit-learn", partial(svm.SVC, cache_size=CACHE_MIB)
 
 
-def write_rows(path: Path, x: Any, y: Any) -> str:
+def write_rows(path: Path, x: Any, y: Any, **more_columns: Any) -> str:
     """Stores the rows as Arrow, and returns their URI."""
     features = pa.FixedSizeListArray.from_arrays(np.ravel(x), x.shape[1])
-    rows = pa.table({"features": features, "label": y})
+    rows = pa.table({"features": features, "label": y} | more_columns)
     with pa.ipc.new_file(path, rows.schema) as file:
         file.write_table(rows, max_chunksize=max(2**20 // x.shape[1], 1))
     return path.as_uri()

@@ -41,5 +41,5 @@ endfunction()
 ballast_proto_library(ballast_model_proto MESSAGES model LINK protobuf::libprotobuf)
 
 ballast_proto_library(ballast_proto
-                      MESSAGES data dataset evaluate inspect job oversample server_info svm
+                      MESSAGES data dataset evaluate inspect job oversample server_info svm tune
                       SERVICES service LINK protobuf::libprotobuf gRPC::grpc++)

@@ -60,13 +60,12 @@ void AddServerFlags(const Command& command, Arguments& arguments) {
   reaching.Path({"--tls-ca", "FILE", "Use TLS, trusting this authority"}, options.tls_ca);
   reaching.Path({"--tls-cert", "FILE", "Your certificate, for mutual TLS"}, options.tls_cert);
   reaching.Path({"--tls-key", "FILE", "Its private key"}, options.tls_key);
-  reaching.Number(
-      {"--retry", "SECONDS", "How long to wait for a full or lost daemon (default 60)",
-       "BALLAST_RETRY"},
-      [&](double seconds) {
-        options.patience = std::chrono::duration<double>(seconds);
-        options.waits_to_connect = seconds > 0;
-      });
+  reaching.Number({"--retry", "SECONDS", "How long to wait for a full or lost daemon (default 60)",
+                   "BALLAST_RETRY"},
+                  [&](double seconds) {
+                    options.patience = std::chrono::duration<double>(seconds);
+                    options.waits_to_connect = seconds > 0;
+                  });
 }
 
 void AddJobFlags(const Command& command, Arguments& arguments) {
@@ -119,6 +118,11 @@ void AddOutputFlags(const Command& command, Arguments& arguments) {
                [&](bool on) { arguments.spreadsheet_safe = on; });
 }
 
+void AddReportFlag(const Command& command, Arguments& arguments) {
+  command.Path({"--report", "FILE.html", "Also save the findings as one page, with charts"},
+               arguments.report);
+}
+
 void AddLabelFlag(const Command& command, const Setter<const std::string&>& set) {
   command.Text({"--label", "COL",
                 "The column of classes, by name or by position from 1 (default: the format's own, "
@@ -128,6 +132,25 @@ void AddLabelFlag(const Command& command, const Setter<const std::string&>& set)
 
 void AddCategoricalFlag(const Command& command, const Setter<const std::string&>& add) {
   command.List({"--categorical", "COL,..", "Columns whose numbers are categories"}, add);
+}
+
+void AddPositiveFlag(const Command& command, const Setter<const std::string&>& set) {
+  command.Text({"--positive", "LABEL", "Of two classes, the one looked for (default: the smaller)"},
+               set);
+}
+
+void AddMethodFlag(const Command& command, const Flag& flag,
+                   const Setter<v1::OversampleOptions::Method>& set) {
+  using Options = v1::OversampleOptions;
+  command.Choice<Options::Method>(flag,
+                                  {{"smote", Options::SMOTE},
+                                   {"random", Options::RANDOM},
+                                   {"borderline1", Options::BORDERLINE1},
+                                   {"borderline2", Options::BORDERLINE2},
+                                   {"adasyn", Options::ADASYN},
+                                   {"svm", Options::SVM},
+                                   {"kmeans", Options::KMEANS}},
+                                  set);
 }
 
 void AddScaleFlag(const Command& command, const std::string& help, const Setter<v1::Scaling>& set) {

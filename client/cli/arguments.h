@@ -21,6 +21,7 @@ struct Arguments {
   std::string input;
   std::string model;
   std::string output;
+  std::string report;  // A path, or empty.
 
   v1::Format output_format = v1::FORMAT_UNSPECIFIED;
   v1::Compression compression = v1::COMPRESSION_UNSPECIFIED;
@@ -38,9 +39,13 @@ void AddJobFlags(const Command& command, Arguments& arguments);
 void AddInputFlags(const Command& command, Arguments& arguments);
 // -o for rows, and how to write them.
 void AddOutputFlags(const Command& command, Arguments& arguments);
+void AddReportFlag(const Command& command, Arguments& arguments);
 
 void AddLabelFlag(const Command& command, const Setter<const std::string&>& set);
 void AddCategoricalFlag(const Command& command, const Setter<const std::string&>& add);
+void AddPositiveFlag(const Command& command, const Setter<const std::string&>& set);
+void AddMethodFlag(const Command& command, const Flag& flag,
+                   const Setter<v1::OversampleOptions::Method>& set);
 void AddScaleFlag(const Command& command, const std::string& help, const Setter<v1::Scaling>& set);
 
 }  // namespace ballast::cli

@@ -11,6 +11,7 @@ void AddOversampleCommand(const Command& parent, Arguments& arguments);
 void AddTrainCommand(const Command& parent, Arguments& arguments);
 void AddPredictCommand(const Command& parent, Arguments& arguments);
 void AddEvaluateCommand(const Command& parent, Arguments& arguments);
+void AddTuneCommand(const Command& parent, Arguments& arguments);
 void AddExportCommand(const Command& parent, Arguments& arguments);
 void AddInspectCommand(const Command& parent, Arguments& arguments);
 void AddDevicesCommand(const Command& parent, Arguments& arguments);

@@ -20,7 +20,7 @@ absl::StatusOr<Destination> Destination::Open(const Arguments& arguments) {
 }
 
 absl::Status Destination::Download(Session& session, const v1::Job& job) {
-  return Save(session, job, job.has_train() || job.has_export_());
+  return Save(session, job, job.has_train() || job.has_tune() || job.has_export_());
 }
 
 absl::Status Destination::DownloadModel(Session& session, const v1::Job& job) {

@@ -11,6 +11,7 @@
 #include "client/cli/interrupt.h"
 #include "client/cli/location.h"
 #include "client/cli/report.h"
+#include "client/cli/report_file.h"
 #include "client/cli/session.h"
 #include "client/cli/summary.h"
 
@@ -60,13 +61,18 @@ absl::Status Delete(Session& session, const Arguments& arguments, Awaited& /*awa
 }
 
 absl::Status Fetch(Session& session, const Arguments& arguments, Awaited& awaited) {
-  if (arguments.output.empty() || IsUri(arguments.output)) {
+  if ((arguments.output.empty() && arguments.report.empty()) || IsUri(arguments.output)) {
     return absl::InvalidArgumentError("name a local file with -o; - is standard output");
   }
-  ASSIGN_OR_RETURN(Destination destination, Destination::Open(arguments));
+  std::optional<Destination> destination;
+  if (!arguments.output.empty()) {
+    ASSIGN_OR_RETURN(destination, Destination::Open(arguments));
+  }
+  ASSIGN_OR_RETURN(ReportFile report, ReportFile::Open(arguments));
   ASSIGN_OR_RETURN(awaited, session.Watch(arguments.job_id));
   RETURN_IF_ERROR(client::JobStatus(*awaited));
-  return destination.Download(session, *awaited);
+  if (destination) RETURN_IF_ERROR(destination->Download(session, *awaited));
+  return report.Save(*awaited);
 }
 
 using Verb = absl::Status (*)(Session&, const Arguments&, Awaited&);
@@ -99,7 +105,10 @@ void AddJobsCommand(const Command& parent, Arguments& arguments) {
   const auto add = [&](const char* name, const char* help, Verb verb) {
     Command command = jobs.Add(name, help, [&arguments, verb] { return Run(verb, arguments); });
     if (verb != List) command.Argument("ID", "The job", arguments.job_id);
-    if (verb == Fetch) AddOutputFlags(command, arguments);
+    if (verb == Fetch) {
+      AddOutputFlags(command, arguments);
+      AddReportFlag(command, arguments);
+    }
     AddServerFlags(command, arguments);
   };
   add("list", "List them, newest first", List);
@@ -107,7 +116,7 @@ void AddJobsCommand(const Command& parent, Arguments& arguments) {
   add("watch", "Wait for one; Ctrl-C leaves it running", Watch);
   add("cancel", "Stop one", Cancel);
   add("delete", "Stop one, and forget it and its result", Delete);
-  add("fetch", "Wait for one, and save its rows or model", Fetch);
+  add("fetch", "Wait for one, and save its rows, model or report", Fetch);
 }
 
 }  // namespace ballast::cli

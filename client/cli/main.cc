@@ -25,7 +25,7 @@ constexpr char kFooter[] = R"(Each command runs a daemon of its own, unless --se
 
 EXAMPLES:
   ballast oversample train.csv -o balanced.csv
-  ballast train balanced.csv -o fraud.model
+  ballast tune train.csv -o fraud.model --report fraud.html
   ballast predict fraud.model test.csv -o predictions.csv)";
 
 // Keeps a socket or a file from taking the number of a standard stream that is closed.
@@ -48,6 +48,7 @@ absl::Status Run(int argc, const char* const* argv) try {
   AddTrainCommand(root, arguments);
   AddPredictCommand(root, arguments);
   AddEvaluateCommand(root, arguments);
+  AddTuneCommand(root, arguments);
   AddExportCommand(root, arguments);
   AddInspectCommand(root, arguments);
   AddDevicesCommand(root, arguments);

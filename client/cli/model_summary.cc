@@ -7,6 +7,8 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 
+#include "base/measure_titles.h"
+#include "client/cli/ranking.h"
 #include "client/cli/text.h"
 
 namespace ballast::cli {
@@ -18,20 +20,6 @@ using Options = v1::TrainOptions;
 
 // A wider confusion matrix is left to --json.
 constexpr int kMostConfusedShown = 10;
-constexpr std::pair<const char*, const char*> kMeasures[] = {
-    {"roc_auc", "ROC AUC"},
-    {"average_precision", "Average precision"},
-    {"balanced_accuracy", "Balanced accuracy"},
-    {"precision", "Precision"},
-    {"recall", "Recall"},
-    {"f1", "F1"},
-    {"g_mean", "G-mean"},
-    {"mcc", "MCC"},
-    {"accuracy", "Accuracy"},
-    {"mean_squared_error", "Mean squared error"},
-    {"root_mean_squared_error", "Its root"},
-    {"mean_absolute_error", "Mean absolute error"},
-    {"r2", "R squared"}};
 
 std::string DescribeKernel(const Options& options) {
   const Options::Type type = options.type();
@@ -74,15 +62,23 @@ void AddErrorScale(double scale, TextTable& facts) {
   facts.Add({"Errors", StrCat("Laplace, with scale ", scale)});
 }
 
+void AddModelSize(const v1::TrainSummary& summary, TextTable& facts) {
+  facts.Add({"Model", StrCat(FormatCount(summary.support_vectors(), "support vector"), ", ",
+                             FormatBytes(summary.model_bytes()))});
+}
+
 std::string TrainedClasses(const v1::TrainSummary& summary) {
   const auto& held_out = summary.validation().classes();
   const bool validated = held_out.size() == summary.classes().size();
   Cells headings = {"Rows", "Weight", "Support vectors"};
+  const bool grew = summary.rows_added() > 0;
+  if (grew) headings.insert(headings.begin() + 1, "Added");
   if (validated) headings.emplace_back("Recall in folds");
   int index = 0;
   return ClassTable(summary.classes(), headings, [&](const auto& one) {
     Cells row = {FormatCount(one.rows()), absl::StrFormat("%.4g", one.weight()),
                  FormatCount(one.support_vectors())};
+    if (grew) row.insert(row.begin() + 1, FormatCount(one.rows_added()));
     if (validated) row.push_back(Share(held_out[index++].correct(), one.rows()));
     return row;
   });
@@ -100,13 +96,18 @@ void DescribeTrain(const v1::Job& job, Page& page) {
       {"Type", StrCat(absl::StrReplaceAll(Lower(Options::Type_Name(options.type())), {{"_", "-"}}),
                       options.probability() ? ", with probabilities" : "")});
   page.facts.Add({"Kernel", DescribeKernel(options)});
+  if (options.has_oversample()) {
+    page.facts.Add(
+        {"Oversampled",
+         StrCat(FormatCount(summary.rows_added(), "new row"), ", by ",
+                Lower(v1::OversampleOptions::Method_Name(options.oversample().method())))});
+  }
   page.facts.Add({"Objective", absl::StrFormat("%.9g, after %s%s", summary.objective(),
                                                FormatCount(summary.iterations(), "iteration"),
                                                summary.converged() ? "" : ", unconverged")});
   if (summary.has_error_scale()) AddErrorScale(summary.error_scale(), page.facts);
   AddScores(summary.validation(), StrCat(", in ", options.folds(), " folds"), page.facts);
-  page.facts.Add({"Model", StrCat(FormatCount(summary.support_vectors(), "support vector"), ", ",
-                                  FormatBytes(summary.model_bytes()))});
+  AddModelSize(summary, page.facts);
 }
 
 void DescribePredict(const v1::PredictSummary& summary, Page& page) {
@@ -145,12 +146,41 @@ void DescribeEvaluation(const v1::EvaluateSummary& summary, Page& page) {
   page.headline = "Evaluated " + FormatCount(summary.rows(), "row");
   if (!summary.classes().empty()) page.classes = ConfusionTable(summary);
   if (!summary.positive().empty()) page.facts.Add({"Positive class", summary.positive()});
-  for (const auto& [name, title] : kMeasures) {
+  for (const auto& [name, title] : kMeasureTitles) {
     const auto found = summary.metrics().find(name);
     if (found == summary.metrics().end()) continue;
-    page.facts.Add({title, summary.classes().empty() ? StrCat(found->second)
-                                                     : absl::StrFormat("%.4f", found->second)});
+    page.facts.Add({std::string(title), summary.classes().empty()
+                                            ? StrCat(found->second)
+                                            : absl::StrFormat("%.4f", found->second)});
   }
+}
+
+void DescribeTune(const v1::Job& job, Page& page) {
+  const v1::TuneSummary& summary = job.tune();
+  const v1::TuneOptions& options = job.spec().tune();
+  const v1::EvaluateSummary& validation = summary.validation();
+  page.headline =
+      StrCat("Compared ", FormatCount(summary.candidates_size(), "candidate"), " on ",
+             FormatCount(summary.model().rows(), "row"), ", in ", options.folds(), " folds",
+             options.repeats() > 1 ? StrCat(" repeated ", options.repeats(), " times") : "",
+             options.group().empty() ? "" : StrCat(" by ", options.group()));
+  page.classes = Ranking(summary);
+  if (!validation.classes().empty()) {
+    absl::StrAppend(&page.classes, "\nThe winner, on held-out rows\n\n",
+                    ConfusionTable(validation));
+  }
+  if (!validation.positive().empty()) page.facts.Add({"Positive class", validation.positive()});
+  if (summary.has_threshold()) {
+    page.facts.Add(
+        {"Threshold", absl::StrFormat("%.4g, the best for %s (%.3f); it is built into the model",
+                                      summary.threshold(), MeasureTitle(summary.threshold_metric()),
+                                      validation.metrics().contains(summary.threshold_metric())
+                                          ? validation.metrics().at(summary.threshold_metric())
+                                          : 0)});
+  }
+  page.facts.Add({"Label", summary.model().label()});
+  AddRoles(summary.model().columns(), page.facts);
+  AddModelSize(summary.model(), page.facts);
 }
 
 }  // namespace
@@ -159,6 +189,7 @@ void DescribeModelJob(const v1::Job& job, Page& page) {
   if (job.has_train()) DescribeTrain(job, page);
   if (job.has_predict()) DescribePredict(job.predict(), page);
   if (job.has_evaluate()) DescribeEvaluation(job.evaluate(), page);
+  if (job.has_tune()) DescribeTune(job, page);
   if (job.has_scale()) page.headline = "Scaled " + FormatCount(job.scale().rows(), "row");
   if (job.has_export_()) {
     page.headline = StrCat("Exported a model of ",

@@ -27,15 +27,8 @@ void AddSizeFlags(const Command& command, Options& options) {
 }
 
 void AddMethodFlags(const Command& command, Options& options) {
-  command.Choice<Options::Method>({"--method", "METHOD", "How rows are made (default smote)"},
-                                  {{"smote", Options::SMOTE},
-                                   {"random", Options::RANDOM},
-                                   {"borderline1", Options::BORDERLINE1},
-                                   {"borderline2", Options::BORDERLINE2},
-                                   {"adasyn", Options::ADASYN},
-                                   {"svm", Options::SVM},
-                                   {"kmeans", Options::KMEANS}},
-                                  [&](Options::Method method) { options.set_method(method); });
+  AddMethodFlag(command, {"--method", "METHOD", "How rows are made (default smote)"},
+                [&](Options::Method method) { options.set_method(method); });
   command.Integer({"-k", "K", "The neighbours that a row may step toward (default 5)"},
                   [&](int32_t k) { options.set_k(k); });
   command.Unsigned({"--seed", "N", "The same seed gives the same rows (default 0)"},
@@ -108,6 +101,7 @@ void AddOversampleCommand(const Command& parent, Arguments& arguments) {
   AddColumnFlags(command.Section("COLUMNS"), *options);
   AddInputFlags(command, arguments);
   AddOutputFlags(command, arguments);
+  AddReportFlag(command, arguments);
   AddJobFlags(command, arguments);
 }
 

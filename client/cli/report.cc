@@ -1,6 +1,7 @@
 #include "client/cli/report.h"
 
 #include <string>
+#include <utility>
 
 #include "google/protobuf/json/json.h"
 
@@ -29,7 +30,8 @@ absl::Status WriteJson(Stream stream, const google::protobuf::Message& message) 
   return Write(stream, json);
 }
 
-absl::Status ReportJob(const Arguments& arguments, const v1::Job& job) {
+absl::Status ReportJob(const Arguments& arguments, v1::Job job) {
+  job.clear_report();
   TellWarnings(job);
   const Stream stream = IsStandardOutput(arguments.output) ? Stream::kError : Stream::kOutput;
   return arguments.json ? WriteJson(stream, job) : Write(stream, Summarize(job, arguments.output));
@@ -42,7 +44,7 @@ absl::Status ReportOutcome(const Arguments& arguments, v1::Job job, absl::Status
     job.mutable_error()->set_message(ToUtf8(status.message()));
   }
   if (status.ok() || arguments.json) {
-    status.Update(ReportJob(arguments, job));
+    status.Update(ReportJob(arguments, std::move(job)));
   } else {
     TellWarnings(job);
   }

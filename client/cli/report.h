@@ -14,8 +14,8 @@ namespace ballast::cli {
 absl::Status WriteJson(Stream stream, const google::protobuf::Message& message);
 
 // Prints a job's warnings, then its summary or JSON. They go to standard error if the result has
-// taken standard output.
-absl::Status ReportJob(const Arguments& arguments, const v1::Job& job);
+// taken standard output. Neither has the page of --report.
+absl::Status ReportJob(const Arguments& arguments, v1::Job job);
 
 // Reports how a command that waits for a job ended, and returns `status`. Whatever made it fail,
 // JSON shows a job with that error; `job` is empty if there never was one.

@@ -17,6 +17,7 @@
 #include "client/cli/interrupt.h"
 #include "client/cli/location.h"
 #include "client/cli/report.h"
+#include "client/cli/report_file.h"
 #include "client/cli/session.h"
 #include "client/cli/streams.h"
 
@@ -53,8 +54,9 @@ absl::Status CheckArguments(const Arguments& arguments) {
     return absl::InvalidArgumentError(
         "--detach needs --server, since a private daemon ends with its command");
   }
-  const bool only_reports = arguments.spec.has_inspect() || arguments.spec.has_evaluate();
-  if (arguments.output.empty() && !arguments.detach && !only_reports) {
+  const v1::JobSpec& spec = arguments.spec;
+  const bool needs_output = !spec.has_inspect() && !spec.has_evaluate() && !spec.has_tune();
+  if (arguments.output.empty() && !arguments.detach && needs_output) {
     return absl::InvalidArgumentError("name the output with -o; - is standard output");
   }
   return CheckSources(arguments);
@@ -91,6 +93,7 @@ std::optional<std::string> OutputUri(const Session& session, const std::string& 
 
 absl::StatusOr<v1::Job> Submit(Session& session, const Arguments& arguments) {
   v1::JobSpec spec = arguments.spec;
+  spec.set_report(!arguments.report.empty());
   v1::ModelSource* const model = ModelSourceOf(spec, arguments);
   // A job keeps what it needs of its datasets.
   const absl::Cleanup delete_uploads = [&] {
@@ -120,6 +123,7 @@ absl::Status RunToEnd(const Arguments& arguments, v1::Job& job, const Sequel& se
   if (!arguments.output.empty() && !IsUri(arguments.output)) {
     ASSIGN_OR_RETURN(destination, Destination::Open(arguments));
   }
+  ASSIGN_OR_RETURN(ReportFile report, ReportFile::Open(arguments));
   return Session::Run(arguments, [&](Session& session) -> absl::Status {
     ASSIGN_OR_RETURN(job, Submit(session, arguments));
     absl::StatusOr<v1::Job> finished = session.Watch(job.id());
@@ -127,8 +131,10 @@ absl::Status RunToEnd(const Arguments& arguments, v1::Job& job, const Sequel& se
     ASSIGN_OR_RETURN(job, std::move(finished));
     RETURN_IF_ERROR(client::JobStatus(job));
     if (sequel) RETURN_IF_ERROR(sequel(session, job));
-    if (!destination || OutputUri(session, arguments.output)) return absl::OkStatus();
-    return destination->Download(session, job);
+    if (destination && !OutputUri(session, arguments.output)) {
+      RETURN_IF_ERROR(destination->Download(session, job));
+    }
+    return report.Save(job);
   });
 }
 
@@ -137,10 +143,13 @@ absl::Status Detach(const Arguments& arguments, v1::Job& job) {
     ASSIGN_OR_RETURN(job, Submit(session, arguments));
     return absl::OkStatus();
   }));
-  if (!arguments.output.empty() && !IsUri(arguments.output)) {
+  std::string flags;
+  if (!arguments.output.empty() && !IsUri(arguments.output)) flags = " -o " + arguments.output;
+  if (!arguments.report.empty()) flags += " --report " + arguments.report;
+  if (!flags.empty()) {
     Tell("warning", absl::StrCat("a detached job keeps its result on the daemon; save it with "
                                  "'ballast jobs fetch ",
-                                 job.id(), " -o ", arguments.output, "'"));
+                                 job.id(), flags, "'"));
   }
   return absl::OkStatus();
 }

@@ -23,13 +23,6 @@ int Width(std::string_view text) {
 
 }  // namespace
 
-std::string FormatCount(int64_t count) {
-  std::string text = absl::StrCat(count);
-  const int first_digit = count < 0 ? 1 : 0;
-  for (int at = std::ssize(text) - 3; at > first_digit; at -= 3) text.insert(at, ",");
-  return text;
-}
-
 std::string FormatCount(int64_t count, std::string_view noun, std::string_view plural) {
   if (count == 1) return absl::StrCat("1 ", noun);
   if (plural.empty()) return absl::StrCat(FormatCount(count), " ", noun, "s");

@@ -5,10 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/number_text.h"
+
 namespace ballast::cli {
 
-// "1,234,567".
-std::string FormatCount(int64_t count);
+using ballast::FormatCount;
 // "1 row", "1,200 rows". The plural is regular unless given.
 std::string FormatCount(int64_t count, std::string_view noun, std::string_view plural = {});
 // "512 B", "1.5 MiB".

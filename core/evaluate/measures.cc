@@ -99,6 +99,19 @@ std::vector<CurvePoint> TraceCurve(std::span<const int32_t> actual, std::span<co
   return curve;
 }
 
+std::vector<CurvePoint> ThinCurve(std::span<const CurvePoint> curve, int points) {
+  std::vector<CurvePoint> thinned;
+  double kept = -1;
+  for (const CurvePoint& point : curve) {
+    const double along = point.true_positives / std::max<double>(curve.back().true_positives, 1) +
+                         point.false_positives / std::max<double>(curve.back().false_positives, 1);
+    if (along - kept < 2.0 / points && &point != &curve.back()) continue;
+    kept = along;
+    thinned.push_back(point);
+  }
+  return thinned;
+}
+
 Measures MeasureCurve(std::span<const CurvePoint> curve) {
   if (curve.empty() || curve.back().true_positives == 0 || curve.back().false_positives == 0) {
     return {};

@@ -33,6 +33,9 @@ struct CurvePoint {
   int64_t false_positives = 0;
 };
 
+// About `points` of a curve's, a step apart along the ROC curve, and its last.
+std::vector<CurvePoint> ThinCurve(std::span<const CurvePoint> curve, int points);
+
 // A point for each distinct score, from the highest down. Scores are not NaN.
 std::vector<CurvePoint> TraceCurve(std::span<const int32_t> actual, std::span<const double> scores,
                                    int32_t positive);

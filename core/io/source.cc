@@ -18,6 +18,7 @@
 #include "core/io/columnar/ipc_reader.h"
 #include "core/io/columnar/parquet_reader.h"
 #include "core/io/detect.h"
+#include "core/io/memory_reader.h"
 #include "core/io/partitions.h"
 #include "core/io/reader.h"
 #include "core/io/text/records.h"
@@ -210,6 +211,16 @@ absl::StatusOr<std::shared_ptr<const Source>> Source::Open(std::vector<Part> par
                                                            const Progress& progress) {
   ASSIGN_OR_RETURN(Parts found, Inspect(std::move(parts), options, pool));
   ASSIGN_OR_RETURN(auto reader, OpenReader(std::move(found), options, pool, progress));
+  ASSIGN_OR_RETURN(auto partitions, PartitionColumns(reader->inputs(), *reader->info().schema));
+  return std::shared_ptr<const Source>(new Source(std::move(reader), std::move(partitions), pool));
+}
+
+absl::StatusOr<std::shared_ptr<const Source>> Source::Of(std::string name,
+                                                         std::shared_ptr<arrow::Schema> schema,
+                                                         arrow::RecordBatchVector batches,
+                                                         ThreadPool& pool) {
+  ASSIGN_OR_RETURN(auto reader,
+                   OpenMemoryReader(std::move(name), std::move(schema), std::move(batches), pool));
   ASSIGN_OR_RETURN(auto partitions, PartitionColumns(reader->inputs(), *reader->info().schema));
   return std::shared_ptr<const Source>(new Source(std::move(reader), std::move(partitions), pool));
 }

@@ -61,6 +61,11 @@ class Source {
                                                             const ReadOptions& options,
                                                             ThreadPool& pool,
                                                             const Progress& progress = {});
+  // Batches of `schema` that came from a source, which are shared rather than copied.
+  static absl::StatusOr<std::shared_ptr<const Source>> Of(std::string name,
+                                                          std::shared_ptr<arrow::Schema> schema,
+                                                          arrow::RecordBatchVector batches,
+                                                          ThreadPool& pool);
   ~Source();
 
   // The first part's name.

@@ -19,31 +19,6 @@
 namespace ballast::model {
 namespace {
 
-absl::Status WarnOfSyntheticRows(const io::Source& source, Runtime& runtime) {
-  const int column = source.schema()->GetFieldIndex(std::string(table::kLineageColumns.front()));
-  if (column < 0) return absl::OkStatus();
-  table::Vocabulary marks;
-  marks.Add("true");
-  marks.Add("1");
-  int64_t synthetic = 0;
-  const auto count = [&](const io::Batch& batch) -> absl::Status {
-    ASSIGN_OR_RETURN(const table::Cells cells, table::Cells::Of(batch.data->column(0)));
-    std::vector<int32_t> codes(cells.codes.size());
-    marks.Encode(cells, codes.data());
-    synthetic += std::ranges::count_if(codes, [](int32_t code) { return code >= 0; });
-    return absl::OkStatus();
-  };
-  RETURN_IF_ERROR(source.Scan(
-      {.columns = std::vector{column}, .progress = runtime.BeginPhase(Phase::kRead)}, count));
-  if (synthetic > 0) {
-    runtime.Warn(absl::StrCat("oversampling made ", synthetic, " of the ",
-                              table::Count(source.rows(), "row"),
-                              ", which flatters any model; evaluate on real rows that were set "
-                              "aside before oversampling"));
-  }
-  return absl::OkStatus();
-}
-
 // The given rows of the table's float64 columns from `first` on, row-major.
 std::vector<double> Gather(const arrow::Table& table, int first, std::span<const int64_t> rows) {
   const int64_t width = table.num_columns() - first;
@@ -80,39 +55,73 @@ void MeasureClasses(const PredictResult& predicted, std::span<const int64_t> row
     actual.push_back(label == table::kUnseen ? classes : label);
     guessed.push_back(predicted.row_classes[row]);
   }
-  result.confusion = evaluate::Confuse(actual, guessed, classes + 1);
   if (classes == 2 && !result.positive) {
     result.positive = std::ranges::count(actual, 1) < std::ranges::count(actual, 0) ? 1 : 0;
   }
-  result.measures = evaluate::MeasureClasses(result.confusion, result.positive);
-  std::vector<double> decisions = Gather(*predicted.table, 1, rows);
-  if (!result.positive) {
-    result.measures.merge(evaluate::MeasurePairs(actual, decisions, classes));
-    return;
-  }
-  for (double& decision : decisions) decision *= *result.positive == 0 ? 1 : -1;
-  result.curve = evaluate::TraceCurve(actual, decisions, *result.positive);
-  result.measures.merge(evaluate::MeasureCurve(result.curve));
+  result = MeasurePredictions(actual, guessed, Gather(*predicted.table, 1, rows), classes,
+                              result.positive);
 }
 
 }  // namespace
 
-absl::StatusOr<std::optional<int32_t>> NamedPositive(const Model& model,
+absl::StatusOr<std::optional<int32_t>> NamedPositive(const table::Vocabulary& classes,
                                                      const EvaluateOptions& options) {
   if (options.positive.empty()) return std::nullopt;
-  if (model.classes.size() != 2) {
+  if (classes.size() != 2) {
     return absl::InvalidArgumentError(absl::StrCat(
-        "--positive is for a model of two classes, and this one has ", model.classes.size()));
+        "--positive is for a model of two classes, and this one has ", classes.size()));
   }
-  ASSIGN_OR_RETURN(const int32_t named,
-                   table::Classes{.names = model.classes}.Find(options.positive));
+  ASSIGN_OR_RETURN(const int32_t named, table::Classes{.names = classes}.Find(options.positive));
   return named;
+}
+
+Evaluation MeasurePredictions(std::span<const int32_t> actual, std::span<const int32_t> predicted,
+                              std::vector<double> decisions, int class_count,
+                              std::optional<int32_t> positive) {
+  Evaluation result = {.rows = std::ssize(actual),
+                       .confusion = evaluate::Confuse(actual, predicted, class_count + 1),
+                       .positive = positive};
+  result.measures = evaluate::MeasureClasses(result.confusion, positive);
+  if (decisions.empty()) return result;
+  if (!positive) {
+    result.measures.merge(evaluate::MeasurePairs(actual, decisions, class_count));
+    return result;
+  }
+  for (double& decision : decisions) decision *= ScoreSign(*positive);
+  result.curve = evaluate::TraceCurve(actual, decisions, *positive);
+  result.measures.merge(evaluate::MeasureCurve(result.curve));
+  return result;
+}
+
+absl::Status WarnOfSyntheticRows(const io::Source& source, Runtime& runtime) {
+  const int column = source.schema()->GetFieldIndex(std::string(table::kLineageColumns.front()));
+  if (column < 0) return absl::OkStatus();
+  table::Vocabulary marks;
+  marks.Add("true");
+  marks.Add("1");
+  int64_t synthetic = 0;
+  const auto count = [&](const io::Batch& batch) -> absl::Status {
+    ASSIGN_OR_RETURN(const table::Cells cells, table::Cells::Of(batch.data->column(0)));
+    std::vector<int32_t> codes(cells.codes.size());
+    marks.Encode(cells, codes.data());
+    synthetic += std::ranges::count_if(codes, [](int32_t code) { return code >= 0; });
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(source.Scan(
+      {.columns = std::vector{column}, .progress = runtime.BeginPhase(Phase::kRead)}, count));
+  if (synthetic > 0) {
+    runtime.Warn(absl::StrCat("oversampling made ", synthetic, " of the ",
+                              table::Count(source.rows(), "row"),
+                              ", which flatters any model; measure it on real rows that were set "
+                              "aside before oversampling"));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Evaluation> Evaluate(const Model& model, const io::Source& source,
                                     const EvaluateOptions& options, Runtime& runtime) {
   Evaluation result;
-  ASSIGN_OR_RETURN(result.positive, NamedPositive(model, options));
+  ASSIGN_OR_RETURN(result.positive, NamedPositive(model.classes, options));
   if (!model.label) {
     return absl::FailedPreconditionError(
         "the model was trained without a label column; name one of 1 and -1 with --label");

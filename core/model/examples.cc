@@ -113,6 +113,35 @@ absl::Status CheckClassCount(const Examples& examples, const ExampleOptions& opt
 
 }  // namespace
 
+absl::StatusOr<Examples> Examples::Take(std::span<const int32_t> ascending,
+                                        ThreadPool& pool) const {
+  std::vector<bool> wanted(rows.size());
+  for (const int32_t row : ascending) wanted[row] = true;
+  ASSIGN_OR_RETURN(table::Rows kept,
+                   rows.Filter([&](int64_t i) -> bool { return wanted[i]; }, pool));
+  Examples taken = {.rows = std::move(kept), .classes = classes};
+  for (const int32_t row : ascending) {
+    if (!row_classes.empty()) taken.row_classes.push_back(row_classes[row]);
+    if (!targets.empty()) taken.targets.push_back(targets[row]);
+    if (!weights.empty()) taken.weights.push_back(weights[row]);
+  }
+  taken.CountClasses();
+  return taken;
+}
+
+void Examples::Append(const Examples& more) {
+  for (const table::Block& block : more.rows.blocks()) rows.Append(block);
+  row_classes.insert(row_classes.end(), more.row_classes.begin(), more.row_classes.end());
+  targets.insert(targets.end(), more.targets.begin(), more.targets.end());
+  weights.insert(weights.end(), more.weights.begin(), more.weights.end());
+  CountClasses();
+}
+
+void Examples::CountClasses() {
+  classes.counts.assign(classes.size(), 0);
+  for (const int32_t c : row_classes) ++classes.counts[c];
+}
+
 absl::StatusOr<Examples> SelectExamples(table::Rows rows, const ExampleOptions& options,
                                         Runtime& runtime) {
   ThreadPool& pool = runtime.pool();

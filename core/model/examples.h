@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "absl/status/statusor.h"
 
@@ -13,8 +14,17 @@
 
 namespace ballast::model {
 
+// The table may take this fraction of the job's memory. Its features need the rest.
+inline constexpr int64_t kTableShareDivisor = 4;
+
 // The rows that training uses: those with a weight above 0 and, unless for one class, a label.
 struct Examples {
+  // These three are not for one class. They keep the classes' names and order, even of those that
+  // have no row.
+  absl::StatusOr<Examples> Take(std::span<const int32_t> ascending, ThreadPool& pool) const;
+  void Append(const Examples& more);
+  void CountClasses();
+
   table::Rows rows;
   // A classifier's are in LIBSVM's order: by first appearance, but +1 before -1. One class has
   // OneClassLabels() without counts, and regression has none.

@@ -1,6 +1,7 @@
 #include "core/model/problem.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -9,17 +10,17 @@
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "base/text.h"
-#include "core/model/examples.h"
+#include "core/io/spelling.h"
 #include "core/model/labels.h"
 #include "core/model/notes.h"
 #include "core/model/one_hot.h"
+#include "core/model/oversampling.h"
 #include "core/model/precomputed.h"
+#include "core/runtime/step_runtime.h"
 
 namespace ballast::model {
 namespace {
 
-// The table may take this fraction of the job's memory. Its features need the rest.
-constexpr int64_t kTableShareDivisor = 4;
 // What is reserved for a cell until the table has been read.
 constexpr double kGuessedCellBytes = 8;
 // Fewer categories than this are never taken for an identifier.
@@ -43,38 +44,6 @@ absl::StatusOr<ExampleOptions> FindColumns(const io::Source& source, const Train
     found.weight = std::ranges::find(roles, table::Role::kWeight) - roles.begin();
   }
   return found;
-}
-
-absl::StatusOr<std::vector<TrainedClass>> WeighClasses(const Examples& examples,
-                                                       const TrainOptions& options,
-                                                       Runtime& runtime) {
-  const table::Classes& classes = examples.classes;
-  std::vector<TrainedClass> weighed;
-  for (int c = 0; svm::IsClassifier(options.type) && c < classes.size(); ++c) {
-    weighed.push_back({.name = classes.names[c], .rows = classes.counts[c]});
-  }
-  if (options.type != svm::Type::kCSvc) {
-    if (HasClassWeights(options)) runtime.Warn("ignored the class weights, which are for C-SVC");
-    return weighed;
-  }
-  const double mean_rows = static_cast<double>(examples.rows.size()) / classes.size();
-  for (TrainedClass& each : weighed) each.weight = options.balanced ? mean_rows / each.rows : 1;
-  std::vector<bool> given(classes.size());
-  for (const auto& [name, weight] : options.class_weights) {
-    const absl::StatusOr<int32_t> c = classes.Find(name);
-    if (!c.ok() && options.lenient) {
-      runtime.Warn(absl::StrCat("ignored a weight: ", c.status().message()));
-      continue;
-    }
-    RETURN_IF_ERROR(c.status());
-    if (given[*c]) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("class ", Quoted(classes.names[*c]), " is given two weights"));
-    }
-    given[*c] = true;
-    weighed[*c].weight *= weight;
-  }
-  return weighed;
 }
 
 void DescribeLabel(const io::Source& source, const table::Classes& classes, Model& model) {
@@ -109,36 +78,6 @@ void WarnOfIdentifiers(const table::Encoding& encoding, const table::Rows& rows,
   }
 }
 
-// Sets the result's scaling, its number of features and its model's encoding.
-absl::StatusOr<table::Matrix> Encode(const table::Rows& rows, const TrainOptions& options,
-                                     Runtime& runtime, TrainResult& result) {
-  const int64_t columns = std::ranges::count(result.roles, table::Role::kNumeric) +
-                          std::ranges::count(result.roles, table::Role::kCategorical);
-  RETURN_IF_ERROR(CheckMemory(rows, columns * (sizeof(float) + sizeof(double)), runtime));
-  const bool as_given = options.kernel == svm::KernelKind::kPrecomputed ||
-                        table::HasSparseVectors(rows, result.roles);
-  result.scaling =
-      options.scaling.value_or(as_given ? table::Scaling::kNone : table::Scaling::kStandard);
-  ASSIGN_OR_RETURN(
-      table::Fitted fitted,
-      table::FitEncoding(rows, result.roles, {.scaling = result.scaling}, runtime.pool()));
-  const table::Encoding& encoding = result.model.encoding = std::move(fitted.encoding);
-  result.features = FeatureCount(encoding);
-  if (result.features > table::kMaxFeatures) return table::TooManyFeatures(result.features);
-  // LIBSVM trains on rows that list nothing.
-  if (result.features == 0 && !(options.lenient && IsOneVector(encoding))) {
-    return absl::InvalidArgumentError(
-        "no column is left to train on: identifiers, dates and --carry columns are not features, "
-        "unless --categorical names them");
-  }
-  RETURN_IF_ERROR(CheckMemory(rows, FeatureBytesPerRow(encoding), runtime));
-  EncodingNotes notes;
-  notes.Add(encoding, fitted.features);
-  notes.Warn(rows.schema(), runtime);
-  WarnOfIdentifiers(encoding, rows, runtime);
-  return OneHot(encoding, std::move(fitted.features), runtime.pool());
-}
-
 // Checks the serial numbers that LIBSVM text states, and gives a table's rows theirs.
 absl::Status NumberRows(const io::Source& source, const table::Rows& rows, Problem& problem,
                         Model& model) {
@@ -166,14 +105,31 @@ absl::Status NumberRows(const io::Source& source, const table::Rows& rows, Probl
   return absl::OkStatus();
 }
 
+// Adds the new rows to the examples and to their features.
+absl::Status AddRows(const io::Source& source, const TrainOptions& options, Runtime& runtime,
+                     Examples& examples, table::Matrix& features, TrainResult& result) {
+  const DeviceDemand solving = svm::TrainingDemand(features.view(), examples.classes.size(),
+                                                   SolverOptions(options, /*default_gamma=*/1));
+  features = {};
+  StepRuntime step(runtime,
+                   {.held_bytes = examples.rows.bytes(), .operations_ahead = solving.operations});
+  ASSIGN_OR_RETURN(const Examples made, Oversample(examples, options, result, source.rows(), step));
+  for (size_t c = 0; c < result.classes.size(); ++c) {
+    result.classes[c].rows_added = made.classes.counts[c];
+  }
+  examples.Append(made);
+  ASSIGN_OR_RETURN(features, FeaturesOf(examples.rows, result.model.encoding, runtime));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status CheckColumns(const io::Source& source, const TrainOptions& options) {
   return FindColumns(source, options).status();
 }
 
-absl::StatusOr<Problem> Prepare(const io::Source& source, const TrainOptions& options,
-                                Runtime& runtime, TrainResult& result) {
+absl::StatusOr<Examples> ReadExamples(const io::Source& source, const TrainOptions& options,
+                                      Runtime& runtime, TrainResult& result) {
   const Progress progress = runtime.BeginPhase(Phase::kRead);
   if (source.rows() == 0) {
     return absl::InvalidArgumentError(absl::StrCat(source.name(), " has no rows to train on"));
@@ -191,6 +147,9 @@ absl::StatusOr<Problem> Prepare(const io::Source& source, const TrainOptions& op
                               Quoted(rows.schema().field(*columns.label)->name()),
                               " as a label, by its name; if it is a feature, rename it"));
   }
+  if (svm::IsClassifier(options.type)) {
+    if (const auto warning = io::SynonymWarning(source, *columns.label)) runtime.Warn(*warning);
+  }
   Model& model = result.model;
   model.columns = rows.schema().field_names();
   model.named_columns = HasNamedColumns(rows.schema());
@@ -198,20 +157,103 @@ absl::StatusOr<Problem> Prepare(const io::Source& source, const TrainOptions& op
   model.machine.type = options.type;
   DescribeLabel(source, examples.classes, model);
   result.rows = rows.size();
-  ASSIGN_OR_RETURN(result.classes, WeighClasses(examples, options, runtime));
   ASSIGN_OR_RETURN(result.roles,
                    table::AssignRoles(rows, model.label, RoleOptionsOf(options), runtime.pool()));
-  Problem problem = {.classes = std::move(examples.row_classes),
+  const bool as_given = options.kernel == svm::KernelKind::kPrecomputed ||
+                        table::HasSparseVectors(rows, result.roles);
+  result.scaling =
+      options.scaling.value_or(as_given ? table::Scaling::kNone : table::Scaling::kStandard);
+  return examples;
+}
+
+absl::StatusOr<table::Matrix> FitFeatures(const table::Rows& rows, const TrainOptions& options,
+                                          Runtime& runtime, TrainResult& result) {
+  const int64_t columns = std::ranges::count(result.roles, table::Role::kNumeric) +
+                          std::ranges::count(result.roles, table::Role::kCategorical);
+  RETURN_IF_ERROR(CheckMemory(rows, columns * (sizeof(float) + sizeof(double)), runtime));
+  ASSIGN_OR_RETURN(
+      table::Fitted fitted,
+      table::FitEncoding(rows, result.roles, {.scaling = result.scaling}, runtime.pool()));
+  const table::Encoding& encoding = result.model.encoding = std::move(fitted.encoding);
+  result.features = FeatureCount(encoding);
+  if (result.features > table::kMaxFeatures) return table::TooManyFeatures(result.features);
+  // LIBSVM trains on rows that list nothing.
+  if (result.features == 0 && !(options.lenient && IsOneVector(encoding))) {
+    return absl::InvalidArgumentError(
+        "no column is left to train on: identifiers, dates and --carry columns are not features, "
+        "unless --categorical names them");
+  }
+  RETURN_IF_ERROR(CheckMemory(rows, FeatureBytesPerRow(encoding), runtime));
+  EncodingNotes notes;
+  notes.Add(encoding, fitted.features);
+  notes.Warn(rows.schema(), runtime);
+  WarnOfIdentifiers(encoding, rows, runtime);
+  return OneHot(encoding, std::move(fitted.features), runtime.pool());
+}
+
+absl::StatusOr<table::Matrix> FeaturesOf(const table::Rows& rows, const table::Encoding& encoding,
+                                         Runtime& runtime) {
+  RETURN_IF_ERROR(CheckMemory(rows, FeatureBytesPerRow(encoding), runtime));
+  ASSIGN_OR_RETURN(table::Features features, table::Encode(encoding, rows, runtime.pool()));
+  return OneHot(encoding, std::move(features), runtime.pool());
+}
+
+absl::StatusOr<std::vector<double>> WeighClasses(const table::Classes& classes,
+                                                 const TrainOptions& options, Runtime& runtime) {
+  std::vector<double> weights(classes.size(), 1);
+  if (options.type != svm::Type::kCSvc) {
+    if (HasClassWeights(options)) runtime.Warn("ignored the class weights, which are for C-SVC");
+    return weights;
+  }
+  const std::vector<int64_t>& counts = classes.counts;
+  const double mean_rows = std::reduce(counts.begin(), counts.end(), 0.0) /
+                           (classes.size() - std::ranges::count(counts, 0));
+  for (int c = 0; options.balanced && c < classes.size(); ++c) {
+    if (counts[c] > 0) weights[c] = mean_rows / counts[c];
+  }
+  std::vector<bool> given(classes.size());
+  for (const auto& [name, weight] : options.class_weights) {
+    const absl::StatusOr<int32_t> c = classes.Find(name);
+    if (!c.ok() && options.lenient) {
+      runtime.Warn(absl::StrCat("ignored a weight: ", c.status().message()));
+      continue;
+    }
+    RETURN_IF_ERROR(c.status());
+    if (given[*c]) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("class ", Quoted(classes.names[*c]), " is given two weights"));
+    }
+    given[*c] = true;
+    weights[*c] *= weight;
+  }
+  return weights;
+}
+
+absl::StatusOr<Problem> Prepare(const io::Source& source, const TrainOptions& options,
+                                Runtime& runtime, TrainResult& result) {
+  ASSIGN_OR_RETURN(Examples examples, ReadExamples(source, options, runtime, result));
+  const table::Rows& rows = examples.rows;
+  const table::Classes& classes = examples.classes;
+  for (int c = 0; svm::IsClassifier(options.type) && c < classes.size(); ++c) {
+    result.classes.push_back({.name = classes.names[c], .rows = classes.counts[c]});
+  }
+  ASSIGN_OR_RETURN(table::Matrix features, FitFeatures(rows, options, runtime, result));
+  if (options.oversampling) {
+    RETURN_IF_ERROR(AddRows(source, options, runtime, examples, features, result));
+  }
+  ASSIGN_OR_RETURN(const std::vector<double> weights, WeighClasses(classes, options, runtime));
+  for (size_t c = 0; c < result.classes.size(); ++c) result.classes[c].weight = weights[c];
+  Problem problem = {.features = std::move(features),
+                     .classes = std::move(examples.row_classes),
                      .targets = std::move(examples.targets),
                      .weights = std::move(examples.weights)};
-  ASSIGN_OR_RETURN(problem.features, Encode(rows, options, runtime, result));
   // LIBSVM counts features by the largest index, and index 0 is normally unused.
   if (source.format() == io::Format::kLibsvm && result.features > 1) --result.features;
   for (const table::Block& block : rows.blocks()) {
     for (int64_t i = 0; i < block.size(); ++i) problem.source_rows.push_back(block.RowNumber(i));
   }
   if (options.kernel == svm::KernelKind::kPrecomputed) {
-    RETURN_IF_ERROR(NumberRows(source, rows, problem, model));
+    RETURN_IF_ERROR(NumberRows(source, rows, problem, result.model));
   }
   return problem;
 }

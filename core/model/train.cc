@@ -8,27 +8,12 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/model/oversampling.h"
 #include "core/model/precomputed.h"
 #include "core/model/problem.h"
 
 namespace ballast::model {
 namespace {
-
-svm::TrainOptions SolverOptions(const TrainOptions& options, double default_gamma) {
-  return {.type = options.type,
-          .kernel = {.kind = options.kernel,
-                     .gamma = options.gamma.value_or(default_gamma),
-                     .coef0 = options.coef0,
-                     .degree = options.degree},
-          .c = options.c,
-          .nu = options.nu,
-          .epsilon = options.epsilon,
-          .tolerance = options.tolerance,
-          .probability = options.probability,
-          .folds = options.folds,
-          .seed = options.seed,
-          .limits = options.limits};
-}
 
 absl::StatusOr<svm::Fit> Solve(const Problem& problem, const TrainResult& prepared,
                                svm::TrainOptions options, Runtime& runtime) {
@@ -76,7 +61,24 @@ void KeepSupport(const Problem& problem, const std::vector<int64_t>& rows, Threa
 
 }  // namespace
 
+svm::TrainOptions SolverOptions(const TrainOptions& options, double default_gamma) {
+  return {.type = options.type,
+          .kernel = {.kind = options.kernel,
+                     .gamma = options.gamma.value_or(default_gamma),
+                     .coef0 = options.coef0,
+                     .degree = options.degree},
+          .c = options.c,
+          .nu = options.nu,
+          .epsilon = options.epsilon,
+          .tolerance = options.tolerance,
+          .probability = options.probability,
+          .folds = options.folds,
+          .seed = options.seed,
+          .limits = options.limits};
+}
+
 absl::Status Validate(const TrainOptions& options) {
+  if (options.oversampling) RETURN_IF_ERROR(ValidateOversampling(options));
   for (const auto& [name, weight] : options.class_weights) {
     if (std::isfinite(weight) && weight > 0) continue;
     return absl::InvalidArgumentError(absl::StrCat("the weight of class ", Quoted(name),
@@ -118,6 +120,10 @@ absl::StatusOr<TrainResult> Train(const io::Source& source, const TrainOptions& 
         fit.gap < options.tolerance
             ? " on every fold"
             : absl::StrCat(": the gap is ", fit.gap, ", and the tolerance ", options.tolerance)));
+  }
+  if (options.probability && std::ssize(problem.source_rows) > result.rows) {
+    runtime.Warn(
+        "the probabilities were fitted with the new rows, so they overstate the classes that grew");
   }
   if (options.probability && options.type == svm::Type::kOneClass &&
       !fit.machine.has_probabilities()) {

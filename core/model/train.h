@@ -13,6 +13,7 @@
 #include "core/model/export.h"
 #include "core/model/model.h"
 #include "core/model/scores.h"
+#include "core/oversample/options.h"
 #include "core/runtime/runtime.h"
 #include "core/svm/train.h"
 #include "core/table/columns.h"
@@ -23,6 +24,13 @@ class Source;
 }
 
 namespace ballast::model {
+
+// As in oversample::Options.
+struct Oversampling {
+  oversample::Method method = oversample::Method::kSmote;
+  std::optional<double> ratio;
+  int k = oversample::Options().k;
+};
 
 // Columns are given by name or 1-based position.
 struct TrainOptions {
@@ -54,6 +62,9 @@ struct TrainOptions {
   // For C-SVC: further factors of C, by class as table::Classes::Find takes it.
   std::map<std::string, double> class_weights;
 
+  // For a classifier without folds. The encoding is still fitted on the real rows alone.
+  std::optional<Oversampling> oversampling;
+
   // Only warns, as LIBSVM does, of class weights that do not apply, and of a classifier with one
   // class. Otherwise these are errors.
   bool lenient = false;
@@ -67,8 +78,9 @@ inline bool HasClassWeights(const TrainOptions& options) {
 
 struct TrainedClass {
   std::string name;
-  int64_t rows = 0;
-  double weight = 1;  // Its factor of C.
+  int64_t rows = 0;        // Of the source.
+  int64_t rows_added = 0;  // By oversampling.
+  double weight = 1;       // Its factor of C.
   int64_t support_vectors = 0;
 };
 
@@ -91,6 +103,9 @@ struct TrainResult {
 
 // Checks what needs no data, so that a job can be refused before it is queued.
 absl::Status Validate(const TrainOptions& options);
+
+// Without the class weights, which follow from the rows.
+svm::TrainOptions SolverOptions(const TrainOptions& options, double default_gamma);
 
 // Checks the columns that the options name, without reading a row.
 absl::Status CheckColumns(const io::Source& source, const TrainOptions& options);

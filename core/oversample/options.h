@@ -20,6 +20,10 @@ inline constexpr int64_t kMaxClassRows = int64_t{1} << 40;  // The largest final
 
 enum class Method { kSmote, kRandom, kBorderline1, kBorderline2, kAdasyn, kSvm, kKMeans };
 
+inline constexpr Method kMethods[] = {Method::kSmote,       Method::kRandom, Method::kBorderline1,
+                                      Method::kBorderline2, Method::kAdasyn, Method::kSvm,
+                                      Method::kKMeans};
+
 // "smote", "borderline1" and so on, as users write it.
 std::string_view MethodName(Method method);
 

@@ -11,6 +11,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/io/spelling.h"
 #include "core/oversample/census.h"
 #include "core/oversample/footprint.h"
 #include "core/oversample/lineage.h"
@@ -92,6 +93,9 @@ Summary Summarize(const Job& job, const Parents& parents, const Growth& growth,
 
 void WarnOfOutcome(const Job& job, const Summary& summary) {
   if (const auto warning = table::LookalikeWarning(job.census.classes.names)) {
+    job.runtime.Warn(*warning);
+  }
+  if (const auto warning = io::SynonymWarning(job.source, job.census.classes.column)) {
     job.runtime.Warn(*warning);
   }
   if (const int64_t rows = summary.rows_unlabelled; rows > 0) {

@@ -41,6 +41,8 @@ class Plan {
   virtual const std::shared_ptr<arrow::Schema>& schema() const = 0;
   // The output's.
   int64_t rows() const { return summary().rows_out; }
+  // Where the new rows start in the output.
+  virtual int64_t first_new_row() const = 0;
   // The host memory that the plan holds.
   virtual int64_t memory_bytes() const = 0;
 

@@ -40,20 +40,32 @@ int64_t RowBytes(KernelKind kind, int64_t rows, int64_t columns, int64_t stored_
 }  // namespace
 
 DeviceDemand TrainingDemand(const MatrixView& rows, int class_count, const TrainOptions& options) {
-  const int64_t classes = IsClassifier(options.type) ? std::clamp(class_count, 2, kMaxClasses) : 2;
-  const int64_t sides = IsRegressor(options.type) ? 2 : 1;
   const int64_t machines = (1 + std::clamp<int64_t>(options.folds, 0, rows.rows)) *
                            (options.probability ? 1 + kProbabilityFolds : 1);
+  return TrainingDemand(Workload{{&rows, 1}, rows.rows, machines}, class_count, options);
+}
+
+DeviceDemand TrainingDemand(const Workload& work, int class_count, const TrainOptions& options) {
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t stored_values = 0;
+  for (const MatrixView& part : work.parts) {
+    rows += part.rows;
+    columns = std::max(columns, part.columns);
+    stored_values += part.stored_values();
+  }
+  const int64_t classes = IsClassifier(options.type) ? std::clamp(class_count, 2, kMaxClasses) : 2;
+  const int64_t each = (IsRegressor(options.type) ? 2 : 1) * work.rows_each;
   const int64_t problems =
-      std::min<int64_t>(machines * PairCount(classes), kernels::DualProblems::kMaxCount);
-  const int64_t set = std::min(sides * rows.rows + kSetPadding, kLargestSet);
-  const int64_t variables = std::min(problems, machines * (classes - 1)) * sides * rows.rows;
+      std::min<int64_t>(work.machines * PairCount(classes), kernels::DualProblems::kMaxCount);
+  const int64_t set = std::min(each + kSetPadding, kLargestSet);
+  const int64_t variables = std::min(problems, work.machines * (classes - 1)) * each;
   // Each variable moves about once, and each move meets every row of its problem.
-  return {
-      .operations = OperationsPerKernelValue(rows) * rows.rows * rows.rows * sides * machines,
-      .memory_bytes = RowBytes(options.kernel.kind, rows.rows, rows.columns, rows.stored_values()) +
-                      variables * kBytesPerVariable +
-                      problems * set * (set * int64_t{sizeof(double)} + kBytesPerSetMember)};
+  return {.operations =
+              OperationsPerKernelValue(work.parts.front()) * work.rows_each * each * work.machines,
+          .memory_bytes = RowBytes(options.kernel.kind, rows, columns, stored_values) +
+                          variables * kBytesPerVariable +
+                          problems * set * (set * int64_t{sizeof(double)} + kBytesPerSetMember)};
 }
 
 DeviceDemand PredictionDemand(const Machine& machine, const MatrixView& vectors,

@@ -61,19 +61,6 @@ class Assembly {
     return {options_, classes_[pair.first], classes_[pair.second], targets_};
   }
 
-  // Each coefficient starts at the share of its bound that it has in the `earlier` machine.
-  void StartFrom(const Assembly& earlier, const Pair& pair, std::span<double> start) const {
-    const auto copy = [&](int label, int32_t line, std::span<double> own) {
-      for (const Term& term : earlier.terms_[label]) {
-        if (term.line != line) continue;
-        own[term.member] = term.value / earlier.classes_[label].bounds[term.member] *
-                           classes_[label].bounds[term.member];
-      }
-    };
-    copy(pair.first, pair.second - 1, start);
-    copy(pair.second, pair.first, start.subspan(classes_[pair.first].size()));
-  }
-
   void Take(const Pair& pair, const Solution& solution) {
     const Decision decision = DualOf(pair).Read(solution);
     const auto note = [&](int label, int32_t line, std::span<const double> coefficients) {
@@ -160,9 +147,13 @@ absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const Examples& exa
     machines[m]->ListPairs(m, pairs);
     for (int64_t p = first_pairs[m]; p < pairs.size(); ++p) {
       auto& outline = problems.outlines.emplace_back(machines[m]->DualOf(pairs[p]).Outline());
-      if (!plan.warm_from) continue;
-      outline.from_zero = false;
-      outline.after = first_pairs[*plan.warm_from] + p - first_pairs[m];
+      if (!plan.warm_from || !outline.from_zero) continue;
+      // The two differ only where a bound is so small that it counts as 0.
+      const int64_t lead = first_pairs[*plan.warm_from] + p - first_pairs[m];
+      if (pairs[lead].plan == *plan.warm_from && pairs[lead].decision == pairs[p].decision &&
+          problems.outlines[lead].variables == outline.variables) {
+        outline.after = lead;
+      }
     }
     if (!will_decide) continue;
     const int classes = IsClassifier(plan.options->type) ? examples.class_count : 2;
@@ -171,11 +162,7 @@ absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const Examples& exa
   }
   problems.write = [&](int64_t p, std::span<kernels::DualVariable> variables,
                        std::span<double> start) {
-    const Assembly& machine = *machines[pairs[p].plan];
-    machine.DualOf(pairs[p]).Write(variables, start);
-    if (const auto earlier = plans[pairs[p].plan].warm_from) {
-      machine.StartFrom(*machines[*earlier], pairs[p], start);
-    }
+    machines[pairs[p].plan]->DualOf(pairs[p]).Write(variables, start);
   };
   problems.take = [&](int64_t p, const Solution& solution) {
     machines[pairs[p].plan]->Take(pairs[p], solution);

@@ -20,11 +20,11 @@ struct Plan {
   // Its type, which all plans share, its kernel, and its c, nu, epsilon and class weights.
   const TrainOptions* options = nullptr;
   std::span<const int32_t> rows;  // Ascending, and of positive weight.
-  // An earlier plan that differs only in its c, whose solution this one starts from. For C-SVC.
+  // An earlier plan that differs only in its c. C-SVC and epsilon-SVR start from its solution.
   std::optional<int64_t> warm_from;
 };
 
-// A Fit for each plan, without probabilities or validation. The solver is over the examples' rows.
+// A Fit for each plan, without probabilities or validation. The solver has the examples' rows.
 // Where a plan has no row of a class, the other of each pair wins it with a decision value of size
 // 1. With `will_decide`, the budget must also hold what DecideResident needs for those machines.
 absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const Examples& examples,

@@ -1,8 +1,11 @@
 #include "core/svm/folds.h"
 
 #include <algorithm>
+#include <bit>
+#include <functional>
 #include <numeric>
 #include <random>
+#include <utility>
 
 namespace ballast::svm {
 namespace {
@@ -33,6 +36,43 @@ Folds::Folds(std::span<const int32_t> rows, std::span<const int32_t> classes, in
   std::exclusive_scan(next.begin(), next.end(), next.begin(), 0);
   for (const int32_t i : Shuffled(rows.size(), seed))
     folds_[i] = next[class_of(rows[i])]++ % count_;
+}
+
+Folds Folds::ByGroup(std::span<const int32_t> groups, std::span<const int32_t> classes, int folds,
+                     uint64_t seed) {
+  const auto class_of = [&](size_t row) { return classes.empty() ? 0 : classes[row]; };
+  std::vector<std::vector<int32_t>> members(std::ranges::max(groups) + 1);
+  std::vector<double> totals(classes.empty() ? 1 : std::ranges::max(classes) + 1);
+  for (size_t row = 0; row < groups.size(); ++row) {
+    members[groups[row]].push_back(row);
+    ++totals[class_of(row)];
+  }
+  // Sizes within a factor of 2 stay shuffled, so that the seed matters.
+  std::vector<int32_t> order = Shuffled(members.size(), seed);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](int32_t group) { return std::bit_width(members[group].size()); });
+  Folds dealt;
+  dealt.count_ = std::min<int64_t>(folds, members.size());
+  dealt.rows_.resize(groups.size());
+  dealt.folds_.resize(groups.size());
+  std::iota(dealt.rows_.begin(), dealt.rows_.end(), 0);
+  // A fold's cost is what the group would add to the squares of its shares of the classes.
+  std::vector<std::vector<double>> costs(dealt.count_, std::vector<double>(totals.size()));
+  std::vector<int64_t> sizes(dealt.count_);
+  std::vector<std::pair<double, int64_t>> bids(dealt.count_);
+  for (const int32_t group : order) {
+    for (int fold = 0; fold < dealt.count_; ++fold) {
+      bids[fold] = {0, sizes[fold]};
+      for (const int32_t row : members[group]) bids[fold].first += costs[fold][class_of(row)];
+    }
+    const int fold = std::ranges::min_element(bids) - bids.begin();
+    sizes[fold] += members[group].size();
+    for (const int32_t row : members[group]) {
+      dealt.folds_[row] = fold;
+      costs[fold][class_of(row)] += 1 / (totals[class_of(row)] * totals[class_of(row)]);
+    }
+  }
+  return dealt;
 }
 
 Split Folds::operator[](int fold) const {

@@ -20,13 +20,20 @@ class Folds {
   // one, in all and within each class. `classes` is by row number, or empty. There are no more
   // folds than rows. The result depends on nothing but the arguments.
   Folds(std::span<const int32_t> rows, std::span<const int32_t> classes, int folds, uint64_t seed);
+  // The same for the rows 0, 1 and so on, but those of one group stay together. Groups are numbered
+  // from 0 without gaps. The larger go first, each to the fold that has least of its classes. There
+  // are no more folds than groups.
+  static Folds ByGroup(std::span<const int32_t> groups, std::span<const int32_t> classes, int folds,
+                       uint64_t seed);
 
   int count() const { return count_; }
   Split operator[](int fold) const;
 
  private:
+  Folds() = default;
+
   std::vector<int32_t> rows_;
-  int count_;
+  int count_ = 0;
   std::vector<int32_t> folds_;  // For each of rows_.
 };
 

@@ -52,16 +52,20 @@ void Summarize(int side, int32_t begin, int32_t end, std::span<const double> gra
 
 }  // namespace
 
-Solver::Solver(kernels::Context& context, const kernels::MatrixView& matrix,
+Solver::Solver(kernels::Context& context, std::span<const kernels::MatrixView> parts,
                const TrainOptions& options)
     : context_(context),
       options_(options),
-      rows_({&matrix, 1}, options.kernel.kind, context.pool()),
+      rows_(parts, options.kernel.kind, context.pool()),
       accuracy_(rows_, context.device()) {}
 
 absl::Status Solver::Solve(const ProblemSet& problems, const Progress& progress) {
   ASSIGN_OR_RETURN(const std::vector<Pass> passes, Plan(problems));
   RETURN_IF_ERROR(progress.Report(0));
+  leads_.clear();
+  for (const ProblemOutline& outline : problems.outlines) {
+    if (outline.after) ++leads_[*outline.after].followers;
+  }
   const double count = problems.outlines.size();
   int64_t done = 0;
   for (const Pass& pass : passes) {
@@ -134,23 +138,42 @@ std::span<const int64_t> Solver::NextBatch(const ProblemSet& problems,
   return waiting.first(count);
 }
 
-DualProblems Solver::Write(const ProblemSet& problems, std::span<const int64_t> chosen) const {
+absl::StatusOr<DualProblems> Solver::Write(const ProblemSet& problems,
+                                           std::span<const int64_t> chosen,
+                                           const Progress& progress) {
   DualProblems batch;
   int64_t variables = 0;
   bool from_zero = true;
+  bool knows_gradients = true;
   for (const int64_t p : chosen) {
     const ProblemOutline& outline = problems.outlines[p];
     batch.list.push_back({outline.kernel, variables, outline.variables, outline.split});
     variables += outline.variables;
-    from_zero &= outline.from_zero;
+    from_zero &= outline.from_zero && !outline.after;
+    knows_gradients &=
+        outline.from_zero && (!outline.after || leads_[*outline.after].precision == precision_);
   }
   batch.variables.resize(variables);
   batch.coefficients.resize(from_zero ? 0 : variables);
+  batch.gradients.resize(batch.coefficients.size());
   context_.pool().ForRanges(batch.count(), 1, [&](int64_t p, int64_t /*end*/) {
+    const auto own = PartOf(batch.variables, batch.list[p]);
     const auto start = from_zero ? std::span<double>() : PartOf(batch.coefficients, batch.list[p]);
     std::ranges::fill(start, 0);
-    problems.write(chosen[p], PartOf(batch.variables, batch.list[p]), start);
+    problems.write(chosen[p], own, start);
+    if (from_zero) return;
+    const auto gradients = PartOf(batch.gradients, batch.list[p]);
+    if (const auto after = problems.outlines[chosen[p]].after) {
+      leads_.at(*after).start->Write(own, start, gradients);
+    } else {
+      std::ranges::transform(own, gradients.begin(), &DualVariable::linear);
+    }
   });
+  for (const int64_t p : chosen) {
+    const auto after = problems.outlines[p].after;
+    if (after && --leads_[*after].followers == 0) leads_.erase(*after);
+  }
+  if (!knows_gradients) RETURN_IF_ERROR(FindGradients(batch, progress));
   return batch;
 }
 
@@ -158,7 +181,6 @@ absl::Status Solver::FindGradients(DualProblems& batch, const Progress& progress
   const int64_t variables = batch.variables.size();
   Buffer<int32_t> targets(variables);
   Buffer<double> sums(variables);
-  batch.gradients.resize(variables);
   const auto for_each_variable = [&](const auto& function) {
     context_.pool().ForRanges(variables, 64 * kKiB, [&](int64_t begin, int64_t end) {
       for (int64_t v = begin; v < end; ++v) function(v);
@@ -200,8 +222,7 @@ absl::Status Solver::FindGradients(DualProblems& batch, const Progress& progress
 
 absl::Status Solver::SolveBatch(const ProblemSet& problems, std::span<const int64_t> chosen,
                                 const Progress& progress) {
-  DualProblems batch = Write(problems, chosen);
-  if (!batch.coefficients.empty()) RETURN_IF_ERROR(FindGradients(batch, progress));
+  ASSIGN_OR_RETURN(const DualProblems batch, Write(problems, chosen, progress));
   ASSIGN_OR_RETURN(const std::unique_ptr<kernels::DualBatch> running, resident_->Start(batch));
   std::vector<Course> courses;
   courses.reserve(batch.count());
@@ -227,6 +248,10 @@ absl::Status Solver::SolveBatch(const ProblemSet& problems, std::span<const int6
       Summarize(1, split, problem.size, own, course.state().shift, solution);
     // The round that showed a limit still ran, and may have been enough.
     solution.converged = !course.gave_up() || solution.gap < options_.tolerance;
+    if (const auto lead = leads_.find(chosen[p]); lead != leads_.end()) {
+      lead->second.precision = precision_;
+      lead->second.start.emplace(solution.variables, solution.coefficients, own);
+    }
     return Check(problem.kernel, solution);
   }));
   for (int p = 0; p < batch.count(); ++p) problems.take(chosen[p], solutions[p]);

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -16,6 +17,7 @@
 #include "core/svm/course.h"
 #include "core/svm/precision.h"
 #include "core/svm/train.h"
+#include "core/svm/warm_start.h"
 #include "kernels/device.h"
 #include "kernels/matrix.h"
 #include "kernels/svm/ops.h"
@@ -27,9 +29,10 @@ struct ProblemOutline {
   kernels::KernelFunction kernel;  // Of the solver's kind.
   int32_t variables = 0;
   int32_t split = 0;  // As in kernels::DualProblem, and 0 in all of a set's problems or in none.
-  Magnitudes magnitudes;         // Their length is that of the bounds, which no solution exceeds.
-  bool from_zero = true;         // Whether every coefficient starts at 0.
-  std::optional<int64_t> after;  // An earlier problem, to be taken before this one is written.
+  Magnitudes magnitudes;  // Their length is that of the bounds, which no solution exceeds.
+  bool from_zero = true;  // Whether every coefficient may start at 0.
+  // For one that may: an earlier problem to start from instead, as in WarmStart.
+  std::optional<int64_t> after;
 };
 
 // Every number is finite. The spans last for the call that gets them.
@@ -62,8 +65,12 @@ struct ProblemSet {
 // Keeps the rows on the device from one call to the next.
 class Solver {
  public:
-  // Uses the options' kind of kernel, tolerance, limits and on_gap. All three must outlive this.
-  Solver(kernels::Context& context, const kernels::MatrixView& matrix, const TrainOptions& options);
+  // The rows are those of `parts`, stacked. Uses the options' kind of kernel, tolerance, limits and
+  // on_gap. What all three refer to must outlive this.
+  Solver(kernels::Context& context, std::span<const kernels::MatrixView> parts,
+         const TrainOptions& options);
+  Solver(kernels::Context& context, const kernels::MatrixView& matrix, const TrainOptions& options)
+      : Solver(context, {&matrix, 1}, options) {}
 
   kernels::Context& context() const { return context_; }
   const kernels::SvmRows& rows() const { return rows_; }
@@ -82,12 +89,21 @@ class Solver {
     kernels::SvmFootprint footprint;
   };
 
+  // A solution that later problems start from.
+  struct Lead {
+    int followers = 0;  // That have yet to start.
+    kernels::Precision precision = kernels::Precision::kFloat32;
+    std::optional<WarmStart> start;
+  };
+
   absl::StatusOr<std::vector<Pass>> Plan(const ProblemSet& problems) const;
   absl::Status Load(kernels::Precision precision);
   // As many of the `waiting` problems as can be solved together.
   std::span<const int64_t> NextBatch(const ProblemSet& problems, std::span<const int64_t> waiting,
                                      const kernels::SvmFootprint& footprint) const;
-  kernels::DualProblems Write(const ProblemSet& problems, std::span<const int64_t> chosen) const;
+  absl::StatusOr<kernels::DualProblems> Write(const ProblemSet& problems,
+                                              std::span<const int64_t> chosen,
+                                              const Progress& progress);
   absl::Status FindGradients(kernels::DualProblems& batch, const Progress& progress);
   absl::Status SolveBatch(const ProblemSet& problems, std::span<const int64_t> chosen,
                           const Progress& progress);
@@ -100,6 +116,7 @@ class Solver {
   const Accuracy accuracy_;
   kernels::Precision precision_ = kernels::Precision::kFloat32;  // Of resident_.
   std::unique_ptr<kernels::ResidentRows> resident_;
+  std::map<int64_t, Lead> leads_;  // By problem.
 };
 
 // ResourceExhausted, with both sizes, if `work` needs more `bytes` than the context may use.

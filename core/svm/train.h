@@ -115,4 +115,12 @@ absl::Status CheckOptions(const TrainOptions& options, int class_count);
 DeviceDemand TrainingDemand(const kernels::MatrixView& rows, int class_count,
                             const TrainOptions& options = {});
 
+// Machines that are fitted at once, each to `rows_each` of the rows of some stacked matrices.
+struct Workload {
+  std::span<const kernels::MatrixView> parts;
+  int64_t rows_each = 0;
+  int64_t machines = 1;
+};
+DeviceDemand TrainingDemand(const Workload& work, int class_count, const TrainOptions& options);
+
 }  // namespace ballast::svm

@@ -119,7 +119,8 @@ void Metrics::CountRows(const v1::Job& job) {
   // The summaries of the other kinds are empty.
   rows_read_.Add({{"kind", job.kind()}})
       .Increment(job.oversample().rows_in() + job.train().rows() + job.predict().rows() +
-                 job.evaluate().rows() + job.inspect().rows() + job.scale().rows());
+                 job.evaluate().rows() + job.inspect().rows() + job.scale().rows() +
+                 job.tune().validation().rows());
   rows_added_.Add({}).Increment(job.oversample().rows_added());
 }
 

@@ -20,6 +20,8 @@ void AddClass(const model::TrainedClass& trained, v1::TrainSummary& wire) {
   v1::TrainSummary::Class& added = *wire.add_classes();
   added.set_label(WireText(trained.name));
   added.set_rows(trained.rows);
+  added.set_rows_added(trained.rows_added);
+  wire.set_rows_added(wire.rows_added() + trained.rows_added);
   added.set_weight(trained.weight);
   added.set_support_vectors(trained.support_vectors);
 }
@@ -71,18 +73,26 @@ v1::PredictSummary Summarize(const model::Scores& scores, const model::Model& mo
   return wire;
 }
 
-// Keeps the points that are a step apart along the ROC curve, and the last.
 void AddCurve(std::span<const evaluate::CurvePoint> curve, v1::EvaluateSummary& wire) {
-  double kept = -1;
-  for (const evaluate::CurvePoint& point : curve) {
-    const double along = point.true_positives / std::max<double>(curve.back().true_positives, 1) +
-                         point.false_positives / std::max<double>(curve.back().false_positives, 1);
-    if (along - kept < 2.0 / kCurvePoints && &point != &curve.back()) continue;
-    kept = along;
+  for (const evaluate::CurvePoint& point : evaluate::ThinCurve(curve, kCurvePoints)) {
     v1::EvaluateSummary::CurvePoint& added = *wire.add_curve();
     added.set_threshold(point.threshold);
     added.set_true_positives(point.true_positives);
     added.set_false_positives(point.false_positives);
+  }
+}
+
+void AddCandidate(const tune::Standing& standing, v1::TuneSummary& wire) {
+  v1::TuneSummary::Candidate& added = *wire.add_candidates();
+  if (standing.candidate.c) added.set_c(*standing.candidate.c);
+  if (standing.candidate.gamma) added.set_gamma(*standing.candidate.gamma);
+  added.set_remedy(standing.candidate.remedy.name());
+  added.set_fault(WireText(standing.fault));
+  for (const auto& [name, score] : standing.scores) {
+    v1::TuneSummary::Score& listed = (*added.mutable_metrics())[name];
+    listed.set_mean(score.mean);
+    listed.set_sd(score.sd);
+    listed.set_folds(score.folds);
   }
 }
 
@@ -147,6 +157,28 @@ v1::Job Findings(const model::Evaluation& result, const model::Model& model) {
   Shorten(*wire.mutable_classes());
   AddCurve(result.curve, wire);
   job.mutable_spec()->mutable_evaluate()->set_positive(wire.positive());
+  return job;
+}
+
+v1::Job Findings(const tune::Result& result, int64_t model_bytes) {
+  v1::Job job;
+  v1::TuneSummary& wire = *job.mutable_tune();
+  for (const tune::Standing& standing : result.standings) AddCandidate(standing, wire);
+  Shorten(*wire.mutable_candidates());
+  wire.set_metric(result.metric.name);
+  if (result.threshold) {
+    wire.set_threshold(*result.threshold);
+    wire.set_threshold_metric(result.metric.for_threshold);
+  }
+  *wire.mutable_validation() = Findings(result.validation, result.trained.model).evaluate();
+  *wire.mutable_model() = Findings(result.trained, model_bytes).train();
+
+  v1::TuneOptions& options = *job.mutable_spec()->mutable_tune();
+  options.set_folds(result.folds);
+  options.set_metric(wire.metric());
+  options.set_positive(wire.validation().positive());
+  options.mutable_train()->set_label(wire.model().label());
+  options.mutable_train()->set_scaling(ToWire(result.trained.scaling));
   return job;
 }
 

@@ -9,12 +9,14 @@
 #include "core/model/libsvm/scale.h"
 #include "core/model/predict.h"
 #include "core/model/train.h"
+#include "core/tune/tune.h"
 
 namespace ballast::server {
 
 v1::Job Findings(const model::TrainResult& result, int64_t model_bytes);
 v1::Job Findings(const model::PredictResult& result, const model::Model& model);
 v1::Job Findings(const model::Evaluation& result, const model::Model& model);
+v1::Job Findings(const tune::Result& result, int64_t model_bytes);
 v1::Job Findings(const model::ScaledRows& scaled);
 
 }  // namespace ballast::server

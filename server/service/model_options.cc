@@ -1,6 +1,8 @@
 #include "server/service/model_options.h"
 
 #include "base/status_macros.h"
+#include "core/tune/grid.h"
+#include "server/service/options.h"
 #include "server/service/wire_enums.h"
 
 namespace ballast::server {
@@ -54,7 +56,27 @@ absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
   RETURN_IF_ERROR(Read(kKernels, wire.kernel(), options.kernel));
   RETURN_IF_ERROR(Read(kTypes, wire.type(), options.type));
   RETURN_IF_ERROR(Read(kModelFormats, wire.model_format(), options.format));
+  if (wire.has_oversample()) {
+    model::Oversampling& oversampling = options.oversampling.emplace();
+    ASSIGN_OR_RETURN(oversampling.method, server::FromWire(wire.oversample().method()));
+    if (wire.oversample().has_ratio()) oversampling.ratio = wire.oversample().ratio();
+    if (wire.oversample().has_k()) oversampling.k = wire.oversample().k();
+  }
   return options;
+}
+
+// Those of the defaults that tuning shares with training.
+void WriteDefaults(const model::TrainOptions& options, v1::TrainOptions& wire) {
+  wire.set_kernel(Write(kKernels, options.kernel));
+  wire.set_type(server::ToWire(options.type));
+  wire.set_model_format(Write(kModelFormats, options.format));
+  wire.set_nu(options.nu);
+  wire.set_epsilon(options.epsilon);
+  wire.set_degree(options.degree);
+  wire.set_tolerance(options.tolerance);
+  if (!options.oversampling) return;
+  wire.mutable_oversample()->set_ratio(options.oversampling->ratio.value_or(1));
+  wire.mutable_oversample()->set_k(options.oversampling->k);
 }
 
 }  // namespace
@@ -62,14 +84,38 @@ absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
 absl::StatusOr<model::TrainOptions> Settle(v1::TrainOptions& wire) {
   ASSIGN_OR_RETURN(model::TrainOptions options, FromWire(wire));
   RETURN_IF_ERROR(model::Validate(options));
-  wire.set_kernel(Write(kKernels, options.kernel));
-  wire.set_type(ToWire(options.type));
-  wire.set_model_format(Write(kModelFormats, options.format));
+  WriteDefaults(options, wire);
   wire.set_c(options.c);
-  wire.set_nu(options.nu);
-  wire.set_epsilon(options.epsilon);
-  wire.set_degree(options.degree);
-  wire.set_tolerance(options.tolerance);
+  if (options.oversampling) {
+    wire.mutable_oversample()->set_method(ToWire(options.oversampling->method));
+  }
+  return options;
+}
+
+absl::StatusOr<tune::Options> Settle(v1::TuneOptions& wire) {
+  const v1::TrainOptions& shared = wire.train();
+  if (shared.has_c() || shared.has_gamma() || shared.folds() != 0 ||
+      shared.oversample().method() != v1::OversampleOptions::METHOD_UNSPECIFIED) {
+    return absl::InvalidArgumentError(
+        "a tune job has c, gamma, folds and remedies of its own; leave them unset in its `train`");
+  }
+  tune::Options options = {.c = {wire.c().begin(), wire.c().end()},
+                           .gamma = {wire.gamma().begin(), wire.gamma().end()},
+                           .group = wire.group(),
+                           .metric = wire.metric(),
+                           .positive = wire.positive()};
+  ASSIGN_OR_RETURN(options.train, FromWire(shared));
+  for (const std::string& name : wire.remedies()) {
+    ASSIGN_OR_RETURN(options.remedies.emplace_back(), tune::Remedy::Named(name));
+  }
+  if (wire.has_folds()) options.folds = wire.folds();
+  if (wire.has_repeats()) options.repeats = wire.repeats();
+  RETURN_IF_ERROR(tune::Validate(options));
+  WriteDefaults(options.train, *wire.mutable_train());
+  wire.set_folds(options.folds);
+  wire.set_repeats(options.repeats);
+  wire.clear_remedies();
+  for (const tune::Remedy& remedy : RemediesOf(options)) wire.add_remedies(remedy.name());
   return options;
 }
 

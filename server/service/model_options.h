@@ -5,16 +5,19 @@
 #include "absl/status/statusor.h"
 
 #include "ballast/v1/svm.pb.h"
+#include "ballast/v1/tune.pb.h"
 #include "core/model/export.h"
 #include "core/model/libsvm/scale.h"
 #include "core/model/train.h"
 #include "core/model/verdicts.h"
+#include "core/tune/options.h"
 
 namespace ballast::server {
 
-// These two validate the options, and write core's defaults into the fields that `wire` leaves
+// These three validate the options, and write core's defaults into the fields that `wire` leaves
 // open.
 absl::StatusOr<model::TrainOptions> Settle(v1::TrainOptions& wire);
+absl::StatusOr<tune::Options> Settle(v1::TuneOptions& wire);
 absl::StatusOr<model::ScaleOptions> Settle(v1::ScaleOptions& wire);  // Less its file of ranges.
 
 model::PredictOptions FromWire(const v1::PredictOptions& wire);

@@ -10,6 +10,7 @@
 #include "core/model/export.h"
 #include "core/model/model_file.h"
 #include "core/model/predict.h"
+#include "core/report/report.h"
 #include "server/jobs/table_rows.h"
 #include "server/service/model_findings.h"
 #include "server/service/model_options.h"
@@ -93,12 +94,16 @@ class EvaluateTask final : public TableTask {
     ASSIGN_OR_RETURN(const model::Model model, Load(model_, model::ParseModel, runtime));
     ASSIGN_OR_RETURN(const model::Evaluation evaluation,
                      model::Evaluate(model, *source, options(), runtime));
-    return Result{.findings = Findings(evaluation, model)};
+    Result result{.findings = Findings(evaluation, model)};
+    if (spec().report()) {
+      result.findings.set_report(report::OnEvaluation(InputTitle(), evaluation, model));
+    }
+    return result;
   }
 
   absl::StatusOr<v1::Job> Check(const io::Source& /*source*/, Runtime& runtime) override {
     ASSIGN_OR_RETURN(const model::Model model, Load(model_, model::ParseModel, runtime));
-    RETURN_IF_ERROR(model::NamedPositive(model, options()).status());
+    RETURN_IF_ERROR(model::NamedPositive(model.classes, options()).status());
     return v1::Job();
   }
 

@@ -131,6 +131,12 @@ absl::StatusOr<io::SinkOptions> FromWire(std::string name, v1::Format format,
   return options;
 }
 
+absl::StatusOr<oversample::Method> FromWire(Oversample::Method method) {
+  oversample::Method found = oversample::Options().method;
+  RETURN_IF_ERROR(Read(kMethods, method, found));
+  return found;
+}
+
 absl::StatusOr<oversample::Options> Settle(Oversample& wire) {
   ASSIGN_OR_RETURN(oversample::Options options, FromWire(wire));
   RETURN_IF_ERROR(oversample::Validate(options));

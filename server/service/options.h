@@ -21,6 +21,8 @@ absl::StatusOr<io::ReadOptions> FromWire(const v1::Input& input);
 absl::StatusOr<io::SinkOptions> FromWire(std::string name, v1::Format format,
                                          v1::Compression compression);
 
+absl::StatusOr<oversample::Method> FromWire(v1::OversampleOptions::Method method);
+
 // Validates the options, and writes core's defaults into the fields that `wire` leaves open.
 absl::StatusOr<oversample::Options> Settle(v1::OversampleOptions& wire);
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "absl/status/statusor.h"
@@ -42,6 +43,12 @@ class TableTask : public Task {
 
  protected:
   JobFiles& files() { return files_; }
+  // The last part of the input's name, for a report that may be passed on.
+  std::string InputTitle() const {
+    std::string name = spec_.input().name().empty() ? files_.input().name() : spec_.input().name();
+    while (name.size() > 1 && name.ends_with('/')) name.pop_back();
+    return name.substr(name.rfind('/') + 1);
+  }
 
  private:
   // Whether the result will read the input after the job has finished.

@@ -7,11 +7,13 @@
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/oversample/plan.h"
+#include "core/report/report.h"
 #include "server/service/findings.h"
 #include "server/service/inspect_task.h"
 #include "server/service/model_tasks.h"
 #include "server/service/options.h"
 #include "server/service/table_task.h"
+#include "server/service/tune_task.h"
 
 namespace ballast::server {
 namespace {
@@ -36,6 +38,10 @@ class OversampleTask final : public TableTask {
       return plan->Write(begin, end, std::move(file), out, pool, progress);
     };
     Result result{.findings = Findings(plan->summary())};
+    if (spec().report()) {
+      ASSIGN_OR_RETURN(*result.findings.mutable_report(),
+                       report::OnOversampling(InputTitle(), *source, options_, *plan, runtime));
+    }
     ASSIGN_OR_RETURN(result.rows,
                      files().Deliver({plan->rows(), plan->memory_bytes(), write}, runtime));
     return result;
@@ -54,6 +60,9 @@ class OversampleTask final : public TableTask {
 };
 
 absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const Storage& storage) {
+  if (spec.report() && !spec.has_oversample() && !spec.has_evaluate() && !spec.has_tune()) {
+    return absl::InvalidArgumentError("only oversample, evaluate and tune make a report");
+  }
   if (spec.has_export_()) return MakeExportTask(std::move(spec), storage);
   ASSIGN_OR_RETURN(JobFiles files, JobFiles::Create(spec, storage));
   switch (spec.kind_case()) {
@@ -70,6 +79,8 @@ absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const Storage
       return MakePredictTask(std::move(spec), std::move(files), storage);
     case v1::JobSpec::kEvaluate:
       return MakeEvaluateTask(std::move(spec), std::move(files), storage);
+    case v1::JobSpec::kTune:
+      return MakeTuneTask(std::move(spec), std::move(files));
     case v1::JobSpec::kInspect:
       return MakeInspectTask(std::move(spec), std::move(files));
     case v1::JobSpec::kExport:

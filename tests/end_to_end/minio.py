@@ -48,7 +48,7 @@ class Minio:
         self.process.wait()
 
     def unfinished_parts(self):
-        """The files in which it holds the parts of uploads that are neither completed nor aborted."""
+        """The files that hold the parts of uploads that are neither completed nor aborted."""
         return set(self.folder.glob("data/.minio.sys/multipart/**/part.*"))
 
     def _is_ready(self):

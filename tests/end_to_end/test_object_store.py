@@ -267,12 +267,16 @@ def test_a_store_that_is_killed_in_mid_write(operated, bucket, relay, minio):
     assert relay.seen("^DELETE .*out.csv.*uploadId")
 
 
-@pytest.mark.parametrize("failing", ["^POST .*uploadId", "^PUT .*partNumber=2"], ids=["end", "last"])
+@pytest.mark.parametrize(
+    "failing", ["^POST .*uploadId", "^PUT .*partNumber=2"], ids=["end", "last"]
+)
 def test_an_upload_that_cannot_be_completed_leaves_no_parts(private, bucket, relay, minio, failing):
     output = bucket.put("out.csv", b"old")
     before = minio.unfinished_parts()
     relay.meddle = lambda request: BUSY if re.search(failing, request) else None
-    message = private.refuses("oversample", "in.csv", "--count", "leave=280000", "-o", output, code=1)
+    message = private.refuses(
+        "oversample", "in.csv", "--count", "leave=280000", "-o", output, code=1
+    )
     assert f"cannot write {output}" in message
     assert relay.seen("^PUT .*partNumber=1")
     assert not relay.seen("partNumber=3")

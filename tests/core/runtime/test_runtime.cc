@@ -22,6 +22,7 @@ absl::StatusOr<std::unique_ptr<kernels::Context>> TestRuntime::LeaseDevice(
     const DeviceDemand& /*demand*/) {
   kernels::Device* device = FindTestDevice(options_.backend);
   if (device == nullptr) return absl::NotFoundError("no such device");
+  ++leases_;
   return device->CreateContext(options_.device_memory, pool_);
 }
 

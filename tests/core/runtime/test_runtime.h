@@ -33,11 +33,13 @@ class TestRuntime final : public Runtime {
   // Cancels the job once it has entered `phase`.
   void CancelIn(Phase phase) { cancelled_phase_ = static_cast<int>(phase); }
   std::vector<std::string> warnings();
+  int leases() const { return leases_; }
 
  private:
   const Options options_;
   ThreadPool pool_;
   std::atomic<int> cancelled_phase_ = -1;
+  std::atomic<int> leases_ = 0;
   std::mutex mutex_;
   std::vector<std::string> warnings_;  // Guarded by mutex_.
 };

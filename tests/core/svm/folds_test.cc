@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <set>
 #include <vector>
 
 #include "core/svm/calibration.h"
@@ -185,7 +186,53 @@ TEST_P(SvmBatchedFitsTest, AWarmStartEndsAtTheSameOptimumSooner) {
   EXPECT_LT(fits[2].iterations, fits[1].iterations);
 }
 
+// The last of them needs float64, where the gradients of the one before are not good enough.
+TEST_P(SvmBatchedFitsTest, AChainOfWarmStartsEndsAtEachOptimum) {
+  const Labelled data = RandomExamples(60, {}, 2, 9);
+  const std::vector<int32_t> rows = AllRows(data);
+  std::vector<TrainOptions> options;
+  for (const double c : {0.01, 0.1, 1.0, 10.0, 1e6}) {
+    options.push_back({.kernel = {.gamma = 2}, .c = c});
+  }
+  std::vector<Plan> plans = {{options.data(), rows}};
+  for (size_t i = 1; i < options.size(); ++i) plans.push_back({&options[i], rows, i - 1});
+  const Examples examples = data.examples();
+  Solver solver(context(), examples.rows, options.front());
+  ASSERT_OK_AND_ASSIGN(const std::vector<Fit> fits,
+                       FitMachines(solver, examples, plans, false, {}));
+  for (size_t i = 0; i < options.size(); ++i) {
+    ASSERT_OK_AND_ASSIGN(const Fit cold, Train(context(), examples, options[i]));
+    EXPECT_NEAR(fits[i].objective, cold.objective, -1e-5 * cold.objective) << options[i].c;
+    EXPECT_THAT(fits[i].machine.rho, Pointwise(DoubleNear(0.002), cold.machine.rho));
+  }
+}
+
 INSTANTIATE_FOR_EACH_BACKEND(SvmBatchedFitsTest);
+
+TEST(SvmGroupedFoldsTest, KeepGroupsWholeAndShareOutEachClass) {
+  std::vector<int32_t> groups;
+  std::vector<int32_t> classes;
+  for (int32_t group = 0; group < 100; ++group) {
+    groups.insert(groups.end(), 1 + group % 7, group);
+    classes.resize(groups.size(), group < 5 ? 1 : 0);
+  }
+  const Folds folds = Folds::ByGroup(groups, classes, 5, 0);
+  std::vector<int> held_out(groups.size());
+  for (int fold = 0; fold < folds.count(); ++fold) {
+    const Split split = folds[fold];
+    std::set<int32_t> seen;
+    for (const int32_t row : split.held_out) {
+      ++held_out[row];
+      seen.insert(groups[row]);
+    }
+    for (const int32_t row : split.training) EXPECT_FALSE(seen.contains(groups[row]));
+    EXPECT_EQ(std::ranges::count_if(seen, [](int32_t group) { return group < 5; }), 1);
+    EXPECT_NEAR(split.held_out.size(), groups.size() / 5.0, 5);
+  }
+  EXPECT_THAT(held_out, testing::Each(1));
+  EXPECT_NE(Folds::ByGroup(groups, classes, 5, 1)[0].held_out, folds[0].held_out);
+  EXPECT_EQ(Folds::ByGroup(std::vector{0, 1, 0}, {}, 5, 0).count(), 2);
+}
 
 }  // namespace
 }  // namespace ballast::svm

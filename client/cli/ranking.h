@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "ballast/v1/tune.pb.h"
+
+namespace ballast::cli {
+
+// A table of the best candidates, and of each remedy's best.
+std::string Ranking(const v1::TuneSummary& summary);
+
+}  // namespace ballast::cli

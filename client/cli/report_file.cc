@@ -1,0 +1,54 @@
+#include "client/cli/report_file.h"
+
+#include <filesystem>
+#include <string>
+#include <system_error>
+
+#include "absl/strings/str_cat.h"
+
+#include "base/status_macros.h"
+#include "client/cli/location.h"
+#include "client/cli/run_job.h"
+
+namespace ballast::cli {
+namespace {
+
+// Neither need exist.
+bool IsSamePath(const std::string& one, const std::string& other) {
+  std::error_code error;
+  const auto resolve = [&](const std::string& name) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(name, error), error);
+  };
+  return resolve(one) == resolve(other) && !error;
+}
+
+}  // namespace
+
+absl::StatusOr<ReportFile> ReportFile::Open(const Arguments& arguments) {
+  ReportFile report;
+  const std::string& path = arguments.report;
+  if (path.empty()) return report;
+  if (IsUri(path) || IsStandardOutput(path)) {
+    return absl::InvalidArgumentError("--report takes the name of a local file");
+  }
+  if (!arguments.output.empty() && IsSamePath(path, arguments.output)) {
+    return absl::InvalidArgumentError("--report and -o name the same file");
+  }
+  for (const std::string& source : {arguments.input, arguments.model}) {
+    if (!source.empty()) RETURN_IF_ERROR(CheckSource(source, path));
+  }
+  ASSIGN_OR_RETURN(report.file_, AtomicFile::Create(path));
+  return report;
+}
+
+absl::Status ReportFile::Save(const v1::Job& job) {
+  if (!file_) return absl::OkStatus();
+  if (job.report().empty()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("job ", job.id(), " has no report, since it was not run with --report"));
+  }
+  RETURN_IF_ERROR(file_->Append(job.report()));
+  return file_->Commit();
+}
+
+}  // namespace ballast::cli

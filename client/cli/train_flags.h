@@ -1,0 +1,19 @@
+// The flags that train and tune share. Each writes to `options`, which must outlive the parsing.
+
+#pragma once
+
+#include "ballast/v1/svm.pb.h"
+#include "client/cli/command_line.h"
+
+namespace ballast::cli {
+
+void AddMachineFlags(const Command& command, v1::TrainOptions& options);
+// How many rows oversampling makes, and from which neighbours.
+void AddGrowthFlags(const Command& command, v1::TrainOptions& options);
+void AddSolverFlags(const Command& command, v1::TrainOptions& options);
+void AddColumnFlags(const Command& command, v1::TrainOptions& options);
+
+// The daemon ignores them, which someone who has forgotten --type would not notice.
+void WarnOfIdleFlags(const v1::TrainOptions& options);
+
+}  // namespace ballast::cli

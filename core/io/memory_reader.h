@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
+
+#include "core/io/reader.h"
+
+namespace ballast::io {
+
+// A table of one part, whose batches are already decoded.
+absl::StatusOr<std::unique_ptr<Reader>> OpenMemoryReader(std::string name,
+                                                         std::shared_ptr<arrow::Schema> schema,
+                                                         arrow::RecordBatchVector batches,
+                                                         ThreadPool& pool);
+
+}  // namespace ballast::io

@@ -1,0 +1,103 @@
+#include "core/model/oversampling.h"
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/record_batch.h"
+#include "arrow/type.h"
+
+#include "base/status_macros.h"
+#include "core/io/source.h"
+#include "core/oversample/plan.h"
+#include "core/table/numbers.h"
+
+namespace ballast::model {
+namespace {
+
+// Names may repeat, and may themselves look like positions.
+std::string Position(const std::vector<std::string>& names, size_t column) {
+  std::string position = absl::StrCat(column + 1);
+  while (std::ranges::count(names, position) > 0) position.insert(0, "0");
+  return position;
+}
+
+oversample::Options MethodOptions(const TrainOptions& options) {
+  const Oversampling& asked = *options.oversampling;
+  return {.method = asked.method,
+          .ratio = asked.ratio,
+          .k = asked.k,
+          .seed = options.seed,
+          .synthetic_only = true};
+}
+
+}  // namespace
+
+absl::Status ValidateOversampling(const TrainOptions& options) {
+  if (!svm::IsClassifier(options.type) || options.kernel == svm::KernelKind::kPrecomputed) {
+    return absl::InvalidArgumentError(
+        "oversampling is for c-svc and nu-svc, and not for a precomputed kernel");
+  }
+  if (options.folds != 0) {
+    return absl::InvalidArgumentError(
+        "--folds would hold out rows that new ones were made from, which flatters the model; "
+        "cross-validate oversampling with tune");
+  }
+  return oversample::Validate(MethodOptions(options));
+}
+
+oversample::Options OversampleOptionsFor(const TrainOptions& options, const TrainResult& table) {
+  oversample::Options made = MethodOptions(options);
+  made.scale = table.scaling;
+  for (size_t column = 0; column < table.roles.size(); ++column) {
+    std::string position = Position(table.model.columns, column);
+    switch (table.roles[column]) {
+      case table::Role::kLabel:
+        made.label = std::move(position);
+        break;
+      case table::Role::kNumeric:
+        made.numeric.push_back(std::move(position));
+        break;
+      case table::Role::kCategorical:
+        made.categorical.push_back(std::move(position));
+        break;
+      default:
+        made.carry.push_back(std::move(position));
+    }
+  }
+  return made;
+}
+
+absl::StatusOr<Examples> Oversample(const Examples& real, const TrainOptions& options,
+                                    const TrainResult& table, int64_t first_row, Runtime& runtime) {
+  ThreadPool& pool = runtime.pool();
+  const auto schema = std::make_shared<arrow::Schema>(real.rows.schema());
+  arrow::RecordBatchVector batches;
+  for (const table::Block& block : real.rows.blocks()) batches.push_back(block.batch);
+  ASSIGN_OR_RETURN(auto source, io::Source::Of("the training rows", schema, batches, pool));
+  ASSIGN_OR_RETURN(
+      const auto plan,
+      oversample::MakePlan(std::move(source), OversampleOptionsFor(options, table), runtime));
+  const int64_t limit = runtime.host_memory_limit() / kTableShareDivisor;
+  const double guess = 1.0 * real.rows.bytes() / real.rows.size() * plan->rows();
+  RETURN_IF_ERROR(runtime.ReserveHostMemory(plan->memory_bytes() + std::min<double>(guess, limit)));
+  const Progress progress = runtime.BeginPhase(Phase::kRead);
+  Examples made = {.rows = table::Rows(schema), .classes = real.classes};
+  RETURN_IF_ERROR(plan->Read(0, plan->rows(), pool, [&](const auto& batch) -> absl::Status {
+    made.rows.Append({.batch = batch, .first_row = first_row + made.rows.size()});
+    RETURN_IF_ERROR(made.rows.CheckMemory(limit));
+    return progress.Report(1.0 * made.rows.size() / plan->rows());
+  }));
+  ASSIGN_OR_RETURN(made.row_classes, made.classes.Of(made.rows, pool));
+  made.CountClasses();
+  if (!real.weights.empty()) {
+    const int column = std::ranges::find(table.roles, table::Role::kWeight) - table.roles.begin();
+    ASSIGN_OR_RETURN(made.weights, table::ReadNumbers(made.rows, column));
+  }
+  return made;
+}
+
+}  // namespace ballast::model

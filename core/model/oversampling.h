@@ -1,0 +1,29 @@
+// Oversampling as a step of training.
+
+#pragma once
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+
+#include "core/model/examples.h"
+#include "core/model/train.h"
+#include "core/oversample/options.h"
+#include "core/runtime/runtime.h"
+
+namespace ballast::model {
+
+// All three are for options that have an Oversampling. `table` has the roles, the scaling and the
+// names of the columns.
+
+absl::Status ValidateOversampling(const TrainOptions& options);
+
+// What makes the new rows alone, with the model's features and its kind of scaling.
+oversample::Options OversampleOptionsFor(const TrainOptions& options, const TrainResult& table);
+
+// Those rows, numbered from `first_row`, with the classes of the `real` ones. Each has the weight
+// of its base.
+absl::StatusOr<Examples> Oversample(const Examples& real, const TrainOptions& options,
+                                    const TrainResult& table, int64_t first_row, Runtime& runtime);
+
+}  // namespace ballast::model

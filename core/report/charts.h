@@ -1,0 +1,66 @@
+// Numbers as pictures, in SVG or in tables. Strings are text, as in html.h.
+
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/report/html.h"
+
+namespace ballast::report {
+
+using Point = std::array<double, 2>;
+
+struct ClassCount {
+  std::string label;
+  int64_t real = 0;
+  int64_t added = 0;
+  int64_t removed = 0;
+};
+
+// A bar for each of the first classes. Columns of zeros are left out.
+Markup ClassBars(std::span<const ClassCount> classes);
+
+// On the unit square.
+struct Curve {
+  std::string_view x;
+  std::string_view y;
+  std::vector<Point> points;
+  std::array<Point, 2> chance;  // The line of a model that guesses.
+  Point marked;
+};
+
+Markup Plot(const Curve& curve);
+
+// The first few hundred of each kind are drawn. The furthest few are pulled in to the edge.
+struct Clouds {
+  std::vector<Point> others;
+  std::vector<Point> real;
+  std::vector<Point> made;
+};
+
+Markup Scatter(const Clouds& clouds, std::string_view x, std::string_view y);
+
+struct HeatMap {
+  struct Cell {
+    std::optional<double> value;
+    bool faulty = false;
+    bool best = false;
+  };
+
+  std::string corner;
+  Cells columns;
+  Cells rows;
+  std::vector<Cell> cells;  // Row-major.
+  double palest = 0;
+  double darkest = 1;
+};
+
+Markup Draw(const HeatMap& map);
+
+}  // namespace ballast::report

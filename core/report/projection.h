@@ -1,0 +1,20 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "kernels/matrix.h"
+
+namespace ballast::report {
+
+struct Projection {
+  std::vector<std::array<double, 2>> points;  // For each row. Finite.
+  std::array<double, 2> variance_shares = {};
+};
+
+// All the rows on the first two principal components of the first `fitted_rows`, found by power
+// iteration. A component that does not exist is 0 throughout.
+Projection Project(const kernels::MatrixView& rows, int64_t fitted_rows);
+
+}  // namespace ballast::report

@@ -1,0 +1,35 @@
+// A job's findings as one self-contained page of HTML, of a few hundred KB at most.
+
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+#include "core/io/source.h"
+#include "core/model/evaluate.h"
+#include "core/model/model.h"
+#include "core/oversample/plan.h"
+#include "core/runtime/runtime.h"
+#include "core/tune/tune.h"
+
+namespace ballast::report {
+
+// `name` is what the user calls the source.
+
+// Scans the source once more.
+absl::StatusOr<std::string> OnOversampling(const std::string& name, const io::Source& source,
+                                           const oversample::Options& options,
+                                           const oversample::Plan& plan, Runtime& runtime);
+
+std::string OnEvaluation(const std::string& name, const model::Evaluation& evaluation,
+                         const model::Model& model);
+
+// Oversamples the source by the best-ranked method, if there is one, to show its rows.
+absl::StatusOr<std::string> OnTuning(const std::string& name,
+                                     const std::shared_ptr<const io::Source>& source,
+                                     const tune::Options& options, const tune::Result& result,
+                                     Runtime& runtime);
+
+}  // namespace ballast::report

@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <numeric>
+#include <random>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+
+#include "base/number_text.h"
+#include "base/status_macros.h"
+#include "base/text.h"
+#include "core/model/one_hot.h"
+#include "core/report/charts.h"
+#include "core/report/drift.h"
+#include "core/report/projection.h"
+#include "core/report/sample.h"
+#include "core/report/sections.h"
+
+namespace ballast::report {
+namespace {
+
+constexpr size_t kMostDrifts = 12;
+// In standard deviations. A few outliers would otherwise have the components to themselves.
+constexpr double kFarthest = 3;
+
+absl::Status AddProjections(const Sample& sample, ThreadPool& pool, std::vector<Markup>& parts) {
+  const bool sparse = table::HasSparseVectors(sample.rows, sample.roles);
+  const table::Scaling scaling = sparse ? table::Scaling::kNone : table::Scaling::kStandard;
+  ASSIGN_OR_RETURN(table::Fitted fitted,
+                   table::FitEncoding(sample.rows, sample.roles, {.scaling = scaling}, pool));
+  table::Matrix features = model::OneHot(fitted.encoding, std::move(fitted.features), pool);
+  if (!sparse) {
+    for (double& value : features.Widen(pool)) value = std::clamp(value, -kFarthest, kFarthest);
+  }
+  const Projection projection = Project(features.view(), sample.real_rows);
+  const auto axis = [&](int component) {
+    return absl::StrFormat("Component %d (%.0f%% of the variance)", component + 1,
+                           100 * projection.variance_shares[component]);
+  };
+  std::vector<int32_t> order(sample.kinds.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::shuffle(order, std::mt19937_64());
+  for (int kind = 0; kind < std::ssize(sample.grown); ++kind) {
+    Clouds clouds;
+    for (const int32_t row : order) {
+      const bool own = sample.kinds[row] == kind;
+      if (row < sample.real_rows) {
+        (own ? clouds.real : clouds.others).push_back(projection.points[row]);
+      } else if (own) {
+        clouds.made.push_back(projection.points[row]);
+      }
+    }
+    parts.push_back(Figure("Principal components, for class " + Quoted(sample.grown[kind]),
+                           Scatter(clouds, axis(0), axis(1))));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddDrift(const Sample& sample, ThreadPool& pool, std::vector<Markup>& parts) {
+  ASSIGN_OR_RETURN(const table::Fitted unscaled,
+                   table::FitEncoding(sample.rows, sample.roles, {}, pool));
+  const std::vector<Drift> drifts = MeasureDrift(sample, unscaled);
+  const auto describe = [](const Drift& drift, const Drift::Moments& moments) {
+    return drift.category ? absl::StrFormat("%.1f%%", 100 * moments.mean)
+                          : absl::StrFormat("%.4g ± %.3g", moments.mean, moments.sd);
+  };
+  const bool one_class = sample.grown.size() == 1;
+  std::vector<Cells> rows = {{"Class", "Column", "Real", "New", "Drift"}};
+  for (const Drift& drift : std::span(drifts).first(std::min(drifts.size(), kMostDrifts))) {
+    rows.push_back(
+        {sample.grown[drift.kind],
+         drift.category ? absl::StrCat(drift.column, ": ", *drift.category) : drift.column,
+         describe(drift, drift.real), describe(drift, drift.made),
+         absl::StrFormat("%.3f", drift.distance)});
+  }
+  for (Cells& row : rows) row.erase(row.begin(), row.begin() + (one_class ? 1 : 0));
+  parts.push_back(
+      Figure(drifts.size() > kMostDrifts
+                 ? absl::StrCat("Drift by column: the largest of ", FormatCount(drifts.size()))
+                 : "Drift by column",
+             Table(one_class ? "lrrr" : "llrrr", rows.front(), {rows.begin() + 1, rows.end()})));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddClassCounts(const oversample::Summary& summary, Page& page) {
+  std::vector<ClassCount> counts;
+  counts.reserve(summary.classes.size());
+  for (const oversample::ClassSummary& each : summary.classes) {
+    counts.push_back({each.label, each.rows_before, each.rows_added, each.rows_removed});
+  }
+  page.Section("Classes", "By the column " + Quoted(summary.label), {ClassBars(counts)});
+}
+
+absl::Status AddComparison(const io::Source& source, const oversample::Plan& plan,
+                           std::string_view heading, Runtime& runtime, Page& page) {
+  ASSIGN_OR_RETURN(const Sample sample, DrawSample(source, plan, runtime));
+  if (sample.rows.size() == sample.real_rows) {
+    page.Section(heading, "There are no new rows.", {});
+    return absl::OkStatus();
+  }
+  std::vector<Markup> parts;
+  absl::Status status = AddProjections(sample, runtime.pool(), parts);
+  if (status.ok()) status = AddDrift(sample, runtime.pool(), parts);
+  // Rows that are only copied may hold what no feature can, such as an infinity.
+  if (absl::IsInvalidArgument(status) || absl::IsOutOfRange(status)) {
+    page.Section(heading, absl::StrCat("They cannot be compared: ", status.message()), {});
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(status);
+  page.Section(
+      heading,
+      absl::StrCat("From a sample of ", FormatCount(sample.real_rows), " real rows and ",
+                   FormatCount(sample.rows.size() - sample.real_rows),
+                   " new ones. Drift is 0 where a column is distributed alike in both, and "
+                   "1 where they have nothing in common."),
+      parts);
+  return absl::OkStatus();
+}
+
+}  // namespace ballast::report

@@ -1,0 +1,36 @@
+// The real and the new rows that a report looks at.
+
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "core/io/source.h"
+#include "core/oversample/plan.h"
+#include "core/runtime/runtime.h"
+#include "core/table/columns.h"
+#include "core/table/rows.h"
+
+namespace ballast::report {
+
+struct Sample {
+  static constexpr int kMostClasses = 4;
+  static constexpr int64_t kMostRowsEach = 2000;
+
+  table::Rows rows;  // The real ones come first.
+  int64_t real_rows = 0;
+  std::vector<table::Role> roles;
+  std::vector<std::string> grown;  // The labels of the classes that gain most rows.
+  // For each row, an index into those, or their count for any other class.
+  std::vector<int32_t> kinds;
+};
+
+// A random draw of each kind that depends on nothing but the source and the plan, with fewer rows
+// if they are very wide. Scans the source, which is the plan's.
+absl::StatusOr<Sample> DrawSample(const io::Source& source, const oversample::Plan& plan,
+                                  Runtime& runtime);
+
+}  // namespace ballast::report

@@ -1,0 +1,152 @@
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+
+#include "base/measure_titles.h"
+#include "base/number_text.h"
+#include "base/status_macros.h"
+#include "core/model/oversampling.h"
+#include "core/report/charts.h"
+#include "core/report/report.h"
+#include "core/report/sections.h"
+#include "core/runtime/step_runtime.h"
+#include "core/tune/grid.h"
+
+namespace ballast::report {
+namespace {
+
+using tune::Standing;
+
+// Beyond these, only each remedy's best is listed.
+constexpr size_t kMostRanked = 5;
+
+std::string FormatNumber(const std::optional<double>& value) {
+  return value ? absl::StrFormat("%.4g", *value) : "any";
+}
+
+const tune::Score* ScoreOf(const Standing& standing, std::string_view measure) {
+  const auto found = standing.scores.find(std::string(measure));
+  return found == standing.scores.end() ? nullptr : &found->second;
+}
+
+Markup Ranking(const tune::Result& result) {
+  std::vector<std::string_view> measures = {result.metric.name};
+  std::ranges::copy_if(kHeadlineMeasures, std::back_inserter(measures), [&](std::string_view name) {
+    return name != result.metric.name && ScoreOf(result.standings.front(), name) != nullptr;
+  });
+  Cells headings = {"Rank", "Remedy", "C", "Gamma"};
+  for (const std::string_view name : measures) headings.emplace_back(MeasureTitle(name));
+  headings.emplace_back();
+  std::vector<Cells> rows;
+  std::set<std::string_view> listed;
+  for (size_t rank = 0; rank < result.standings.size(); ++rank) {
+    const Standing& standing = result.standings[rank];
+    const tune::Candidate& candidate = standing.candidate;
+    if (!listed.insert(candidate.remedy.name()).second && rank >= kMostRanked) continue;
+    Cells& row =
+        rows.emplace_back(Cells{absl::StrCat(rank + 1), std::string(candidate.remedy.name()),
+                                FormatNumber(candidate.c), FormatNumber(candidate.gamma)});
+    for (const std::string_view name : measures) {
+      const tune::Score* score = ScoreOf(standing, name);
+      row.push_back(
+          score == nullptr ? "" : FormatMeasure(score->mean) + " ± " + FormatMeasure(score->sd));
+    }
+    row.push_back(standing.fault);
+  }
+  return Table(absl::StrCat("rl", std::string(2 + measures.size(), 'r'), "l"), headings, rows);
+}
+
+// One for each remedy, on one scale of colour: from the lower quartile to the winner.
+std::vector<Markup> HeatMaps(const tune::Options& options, const tune::Result& result) {
+  std::set<std::optional<double>> costs;
+  std::set<std::optional<double>> gammas;
+  std::vector<HeatMap::Cell> cells(result.standings.size());
+  std::vector<double> means;
+  for (const Standing& standing : result.standings) {
+    costs.insert(standing.candidate.c);
+    gammas.insert(standing.candidate.gamma);
+    const tune::Score* score = ScoreOf(standing, result.metric.name);
+    if (score == nullptr) continue;
+    cells[standing.index] = {score->mean, !standing.fault.empty(), means.empty()};
+    means.push_back(score->mean);
+  }
+  HeatMap map = {
+      .corner = "Gamma ↓  C →", .palest = means[means.size() * 3 / 4], .darkest = means[0]};
+  std::ranges::transform(costs, std::back_inserter(map.columns), FormatNumber);
+  std::ranges::transform(gammas, std::back_inserter(map.rows), FormatNumber);
+  std::vector<Markup> maps;
+  auto next = cells.begin();
+  for (const tune::Remedy& remedy : tune::RemediesOf(options)) {
+    const auto first = std::exchange(next, next + costs.size() * gammas.size());
+    map.cells.assign(first, next);
+    maps.push_back(Figure(remedy.name(), Draw(map)));
+  }
+  return maps;
+}
+
+std::string DescribeValidation(const tune::Result& result) {
+  std::string text =
+      "All the folds together, with each row scored by the machine that did not see it.";
+  if (!result.threshold) return text;
+  return absl::StrFormat("%s The threshold, %.4g, is the best for %s on these rows.", text,
+                         *result.threshold, MeasureTitle(result.metric.for_threshold));
+}
+
+absl::Status AddNewRows(const std::shared_ptr<const io::Source>& source,
+                        const tune::Options& options, const tune::Result& result, Runtime& runtime,
+                        Page& page) {
+  const auto best = std::ranges::find_if(result.standings, [](const Standing& standing) {
+    return standing.candidate.remedy.method && standing.fault.empty();
+  });
+  if (best == result.standings.end()) return absl::OkStatus();
+  StepRuntime quiet(runtime, {.warn = [](const std::string& /*message*/) {}});
+  const auto plan = oversample::MakePlan(
+      source, model::OversampleOptionsFor(TrainOptionsOf(options, best->candidate), result.trained),
+      quiet);
+  const std::string heading = absl::StrCat("Real and new rows, by ", best->candidate.remedy.name());
+  if (plan.ok()) return AddComparison(*source, **plan, heading, quiet, page);
+  // Rows that training left out may be at fault.
+  if (!absl::IsInvalidArgument(plan.status())) return plan.status();
+  page.Section(heading, absl::StrCat("They cannot be compared: ", plan.status().message()), {});
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> OnTuning(const std::string& name,
+                                     const std::shared_ptr<const io::Source>& source,
+                                     const tune::Options& options, const tune::Result& result,
+                                     Runtime& runtime) {
+  const std::string_view metric = MeasureTitle(result.metric.name);
+  Page page("Tuning on " + name, absl::StrCat("The best of ", result.standings.size(), " on ",
+                                              FormatCount(result.trained.rows), " rows is ",
+                                              Describe(result.standings.front().candidate)));
+  page.Section(
+      "Ranking",
+      absl::StrCat("The mean and standard deviation over ", result.folds, " folds",
+                   options.repeats > 1 ? absl::StrCat(" in ", options.repeats, " repeats") : "",
+                   ", for the best few and for each remedy's best."),
+      {Ranking(result)});
+  const bool faulty = !result.standings.back().fault.empty();
+  page.Section(
+      absl::StrCat(metric, " by C and gamma"),
+      absl::StrCat("Darker is better.", faulty ? " A star marks a fault in some fold." : ""),
+      HeatMaps(options, result));
+  AddEvaluation(result.validation, result.trained.model.classes, "The winner on held-out rows",
+                DescribeValidation(result), page);
+  std::vector<ClassCount> counts;
+  counts.reserve(result.trained.classes.size());
+  for (const model::TrainedClass& each : result.trained.classes) {
+    counts.push_back({each.name, each.rows, each.rows_added});
+  }
+  if (!counts.empty()) page.Section("Classes", "", {ClassBars(counts)});
+  RETURN_IF_ERROR(AddNewRows(source, options, result, runtime, page));
+  return std::move(page).Finish();
+}
+
+}  // namespace ballast::report

@@ -1,0 +1,1 @@
+ballast_library(ballast_tune PUBLIC ballast_model)

@@ -1,0 +1,42 @@
+#include "core/tune/metrics.h"
+
+#include <algorithm>
+#include <span>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+#include "base/text.h"
+
+namespace ballast::tune {
+namespace {
+
+// Precision or recall alone is highest for a useless model.
+constexpr Metric kForClasses[] = {{"average_precision", "f1"},
+                                  {"balanced_accuracy", "balanced_accuracy"},
+                                  {"roc_auc", "balanced_accuracy"},
+                                  {"f1", "f1"},
+                                  {"g_mean", "g_mean"},
+                                  {"mcc", "mcc"},
+                                  {"accuracy", "accuracy"}};
+constexpr Metric kForRegression[] = {{.name = "mean_squared_error", .lower_is_better = true},
+                                     {.name = "root_mean_squared_error", .lower_is_better = true},
+                                     {.name = "mean_absolute_error", .lower_is_better = true},
+                                     {.name = "r2"}};
+
+}  // namespace
+
+absl::StatusOr<Metric> FindMetric(const Options& options, int class_count) {
+  const bool regression = svm::IsRegressor(options.train.type);
+  const auto metrics = regression ? std::span<const Metric>(kForRegression) : kForClasses;
+  if (options.metric.empty()) return metrics[!regression && class_count > 2 ? 1 : 0];
+  const auto found = std::ranges::find(metrics, options.metric, &Metric::name);
+  if (found != metrics.end()) return *found;
+  const auto append = [](std::string* out, const Metric& each) { out->append(each.name); };
+  return absl::InvalidArgumentError(
+      absl::StrCat(regression ? "regressors" : "classifiers", " cannot be ranked by ",
+                   Quoted(options.metric), "; choose from ", absl::StrJoin(metrics, ", ", append)));
+}
+
+}  // namespace ballast::tune

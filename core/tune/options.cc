@@ -1,0 +1,102 @@
+#include "core/tune/options.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+#include "base/status_macros.h"
+#include "base/text.h"
+#include "core/tune/grid.h"
+#include "core/tune/metrics.h"
+
+namespace ballast::tune {
+namespace {
+
+absl::Status Require(bool holds, std::string_view otherwise) {
+  return holds ? absl::OkStatus() : absl::InvalidArgumentError(otherwise);
+}
+
+absl::Status CheckValues(std::string_view name, const std::vector<double>& values) {
+  for (const double value : values) {
+    RETURN_IF_ERROR(Require(std::isfinite(value) && value > 0,
+                            absl::StrCat(name, " must be a positive number, not ", value)));
+    RETURN_IF_ERROR(Require(std::ranges::count(values, value) == 1,
+                            absl::StrCat("the values of ", name, " have ", value, " twice")));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckShared(const model::TrainOptions& train) {
+  RETURN_IF_ERROR(Require(train.type != svm::Type::kOneClass,
+                          "tuning needs labels to learn from, so it is not for one-class"));
+  RETURN_IF_ERROR(Require(train.kernel != svm::KernelKind::kPrecomputed,
+                          "a precomputed kernel cannot be tuned; try each C with train --folds"));
+  return Require(!train.balanced,
+                 "balanced class weights are a remedy to compare: ask for --oversample weights");
+}
+
+absl::Status CheckRemedies(const Options& options) {
+  for (const Remedy& remedy : RemediesOf(options)) {
+    RETURN_IF_ERROR(Require(std::ranges::count(options.remedies, remedy) <= 1,
+                            absl::StrCat("the remedies have ", remedy.name(), " twice")));
+    RETURN_IF_ERROR(model::Validate(TrainOptionsOf(options, {.remedy = remedy})));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Remedy> Remedy::Named(std::string_view name) {
+  std::vector<Remedy> all = {{}, {.weights = true}};
+  for (const oversample::Method method : oversample::kMethods) all.push_back({.method = method});
+  const auto found = std::ranges::find(all, name, &Remedy::name);
+  if (found != all.end()) return *found;
+  const auto append = [](std::string* out, const Remedy& each) { out->append(each.name()); };
+  return absl::InvalidArgumentError(absl::StrCat(
+      "there is no remedy ", Quoted(name), "; choose from ", absl::StrJoin(all, ", ", append)));
+}
+
+std::string_view Remedy::name() const {
+  if (method) return oversample::MethodName(*method);
+  return weights ? "weights" : "none";
+}
+
+model::TrainOptions TrainOptionsOf(const Options& options, const Candidate& candidate) {
+  model::TrainOptions train = options.train;
+  train.c = candidate.c.value_or(train.c);
+  train.gamma = candidate.gamma;
+  train.balanced = candidate.remedy.weights;
+  if (!options.group.empty()) train.carry.push_back(options.group);
+  train.oversampling.reset();
+  if (const auto method = candidate.remedy.method) {
+    train.oversampling = options.train.oversampling.value_or(model::Oversampling());
+    train.oversampling->method = *method;
+    if (method == oversample::Method::kRandom) train.oversampling->k = model::Oversampling().k;
+  }
+  return train;
+}
+
+absl::Status Validate(const Options& options) {
+  RETURN_IF_ERROR(CheckShared(options.train));
+  RETURN_IF_ERROR(Require(options.folds >= 2,
+                          absl::StrCat("tuning needs at least 2 folds, not ", options.folds)));
+  RETURN_IF_ERROR(Require(options.repeats >= 1,
+                          absl::StrCat("the repeats must be at least 1, not ", options.repeats)));
+  RETURN_IF_ERROR(Require(int64_t{options.folds} * options.repeats <= kMaxFolds,
+                          absl::StrCat("folds times repeats may be at most ", kMaxFolds)));
+  RETURN_IF_ERROR(Require(
+      CandidateCount(options) <= kMaxCandidates,
+      absl::StrCat("the grid has ", CandidateCount(options), " candidates, and the limit is ",
+                   kMaxCandidates, "; search coarsely first")));
+  RETURN_IF_ERROR(CheckValues("C", options.c));
+  RETURN_IF_ERROR(CheckValues("gamma", options.gamma));
+  RETURN_IF_ERROR(Require(TakesC(options) || options.c.empty(), "nu-svc has no C; leave out -c"));
+  RETURN_IF_ERROR(Require(TakesGamma(options) || options.gamma.empty(),
+                          "the linear kernel has no gamma; leave out -g"));
+  RETURN_IF_ERROR(CheckRemedies(options));
+  return FindMetric(options, /*class_count=*/2).status();
+}
+
+}  // namespace ballast::tune

@@ -1,0 +1,74 @@
+// Measuring each trial, and ranking the candidates.
+
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/evaluate/measures.h"
+#include "core/model/evaluate.h"
+#include "core/model/examples.h"
+#include "core/tune/fold.h"
+#include "core/tune/metrics.h"
+#include "core/tune/splits.h"
+#include "core/tune/trials.h"
+
+namespace ballast::tune {
+
+// One measure over the folds on which it is defined.
+struct Score {
+  double mean = 0;
+  double sd = 0;  // Of a sample, or 0 for one fold.
+  int folds = 0;
+};
+
+struct Standing {
+  int index = 0;  // In the grid.
+  Candidate candidate;
+  std::map<std::string, Score> scores;
+  std::string fault;  // That of the first fold to have one.
+};
+
+class Scoreboard {
+ public:
+  // What it holds for each candidate and each row.
+  static constexpr int64_t kBytesPerVerdict = sizeof(double);
+
+  // The first three must outlive this. Two classes have a `positive`.
+  Scoreboard(const model::Examples& examples, std::span<const Split> splits,
+             std::span<const Candidate> grid, std::optional<int32_t> positive);
+
+  // `fold` is that of the split with that index. Different trials may be taken at once.
+  void Take(int split, const Fold& fold, Trial trial);
+
+  // Best first, and those with a fault last. A tie goes to the earlier in the grid.
+  std::vector<Standing> Rank(const Metric& metric) const;
+
+  // A candidate on all the held-out rows of the earliest repeat that has a measured fold. Between
+  // two classes, `shift` is first taken from each decision value.
+  model::Evaluation Pooled(int candidate, double shift = 0) const;
+
+ private:
+  struct Result {
+    evaluate::Measures measures;
+    std::string fault;
+  };
+
+  bool regression() const { return examples_.row_classes.empty(); }
+
+  const model::Examples& examples_;
+  const std::span<const Split> splits_;
+  const std::span<const Candidate> grid_;
+  const std::optional<int32_t> positive_;
+  const int pooled_repeat_;
+  std::vector<std::vector<Result>> results_;  // By candidate, then split.
+  // By candidate, then row: the one decision value, or among more classes the predicted one. NaN
+  // where there is none.
+  std::vector<std::vector<double>> verdicts_;
+};
+
+}  // namespace ballast::tune

@@ -1,0 +1,215 @@
+#include "core/tune/trials.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <tuple>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+
+#include "base/status_macros.h"
+#include "core/svm/decisions.h"
+#include "core/svm/fitting.h"
+
+namespace ballast::tune {
+namespace {
+
+// What fitting holds for each variable, and for each pair of classes.
+constexpr int64_t kBytesPerVariable = 40;
+constexpr int64_t kBytesPerPair = 160;
+
+// The parts of all the folds as one set of examples.
+class Stack {
+ public:
+  // Appends the numbers that the part's rows get to `numbers`.
+  void Add(const Part& part, std::vector<int32_t>& numbers) {
+    if (part.features.rows() == 0) return;
+    for (int64_t i = 0; i < part.features.rows(); ++i) numbers.push_back(rows_++);
+    parts_.push_back(part.features.view());
+    classes_.insert(classes_.end(), part.classes.begin(), part.classes.end());
+    targets_.insert(targets_.end(), part.targets.begin(), part.targets.end());
+    weights_.insert(weights_.end(), part.weights.begin(), part.weights.end());
+  }
+
+  std::span<const kernels::MatrixView> parts() const { return parts_; }
+  svm::Examples examples(int class_count) const {
+    return {
+        .classes = classes_, .class_count = class_count, .weights = weights_, .targets = targets_};
+  }
+
+ private:
+  int32_t rows_ = 0;
+  std::vector<kernels::MatrixView> parts_;
+  std::vector<int32_t> classes_;
+  std::vector<double> targets_;
+  std::vector<double> weights_;
+};
+
+// A fold's rows in the stack.
+struct Places {
+  std::vector<std::vector<int32_t>> training;  // For each remedy.
+  std::vector<int32_t> held_out;
+};
+
+std::vector<Places> StackFolds(std::span<const Fold> folds, Stack& stack) {
+  std::vector<Places> all;
+  for (const Fold& fold : folds) {
+    Places& places = all.emplace_back();
+    std::vector<int32_t> real;
+    stack.Add(fold.training, real);
+    stack.Add(fold.held_out, places.held_out);
+    for (const auto& treatment : fold.treatments) {
+      places.training.push_back(real);
+      if (treatment.ok()) stack.Add(treatment->new_rows, places.training.back());
+    }
+  }
+  return all;
+}
+
+std::string FaultOf(const svm::Fit& fit) {
+  if (!fit.converged) return absl::StrFormat("did not converge: the gap is %.3g", fit.gap);
+  return fit.faint_margin ? "a margin is within the solver's gap" : "";
+}
+
+class Runner {
+ public:
+  Runner(const Trials& trials, kernels::Context& context, const std::function<void(Trial)>& take)
+      : trials_(trials),
+        take_(take),
+        places_(StackFolds(trials.folds, stack_)),
+        solver_(context, stack_.parts(), trials.solver) {}
+
+  absl::Status Run(const Progress& progress) {
+    const std::vector<Entry> entries = ListEntries();
+    const double count = entries.size();
+    for (size_t first = 0, end = 0; first < entries.size(); first = end) {
+      for (int64_t bytes = 0; end < entries.size(); ++end) {
+        bytes += BytesOf(entries[end]);
+        if (end > first && bytes > trials_.host_bytes) break;
+      }
+      RETURN_IF_ERROR(SolveApart(std::span(entries).subspan(first, end - first),
+                                 progress.Part(first / count, end / count)));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  struct Entry {
+    int fold;
+    int candidate;
+    int remedy;
+  };
+
+  const Candidate& CandidateOf(const Entry& entry) const { return trials_.grid[entry.candidate]; }
+  int64_t pairs() const { return svm::PairCount(std::max(trials_.class_count, 2)); }
+
+  // Those along C are consecutive.
+  std::vector<Entry> ListEntries() const {
+    std::vector<Entry> entries;
+    for (int fold = 0; fold < std::ssize(trials_.folds); ++fold) {
+      for (int candidate = 0; candidate < std::ssize(trials_.grid); ++candidate) {
+        const int remedy = std::ranges::find(trials_.remedies, trials_.grid[candidate].remedy) -
+                           trials_.remedies.begin();
+        const absl::Status& status = trials_.folds[fold].treatments[remedy].status();
+        if (status.ok()) entries.push_back({fold, candidate, remedy});
+        if (!status.ok()) take_({fold, candidate, {}, std::string(status.message())});
+      }
+    }
+    return entries;
+  }
+
+  int64_t BytesOf(const Entry& entry) const {
+    const Places& places = places_[entry.fold];
+    return std::ssize(places.training[entry.remedy]) * std::max(trials_.class_count - 1, 1) *
+               kBytesPerVariable +
+           pairs() * (kBytesPerPair + std::ssize(places.held_out) * int64_t{sizeof(double)});
+  }
+
+  // An overflow ends all that are solved with it, so it is found by halving.
+  absl::Status SolveApart(std::span<const Entry> entries, const Progress& progress) {
+    absl::Status status = Solve({entries.begin(), entries.end()}, progress);
+    if (!absl::IsOutOfRange(status)) return status;
+    if (entries.size() == 1) {
+      take_({entries[0].fold, entries[0].candidate, {}, std::string(status.message())});
+      return absl::OkStatus();
+    }
+    const size_t half = entries.size() / 2;
+    RETURN_IF_ERROR(SolveApart(entries.first(half), progress.Part(0, 0.5)));
+    return SolveApart(entries.subspan(half), progress.Part(0.5, 1));
+  }
+
+  svm::TrainOptions OptionsOf(const Entry& entry) const {
+    svm::TrainOptions options = trials_.solver;
+    options.c = CandidateOf(entry).c.value_or(options.c);
+    options.kernel.gamma = CandidateOf(entry).gamma.value_or(options.kernel.gamma);
+    options.class_weights = trials_.folds[entry.fold].treatments[entry.remedy]->class_weights;
+    return options;
+  }
+
+  absl::Status Solve(std::vector<Entry> entries, const Progress& progress) {
+    // A batch is then all the machines of one C.
+    std::ranges::stable_sort(entries, {}, [&](const Entry& entry) { return CandidateOf(entry).c; });
+    std::vector<svm::TrainOptions> options(entries.size());
+    std::vector<svm::Plan> plans(entries.size());
+    std::map<std::tuple<int, int, std::optional<double>>, std::optional<int64_t>> last_along_c;
+    for (size_t i = 0; i < entries.size(); ++i) {
+      const Entry& entry = entries[i];
+      auto& last = last_along_c[{entry.fold, entry.remedy, CandidateOf(entry).gamma}];
+      options[i] = OptionsOf(entry);
+      plans[i] = {&options[i], places_[entry.fold].training[entry.remedy], std::exchange(last, i)};
+    }
+    ASSIGN_OR_RETURN(const std::vector<svm::Fit> fits,
+                     FitMachines(solver_, stack_.examples(trials_.class_count), plans,
+                                 /*will_decide=*/true, progress));
+    std::vector<Trial> results;
+    for (size_t i = 0; i < entries.size(); ++i) {
+      const std::vector<int32_t>& rows = places_[entries[i].fold].held_out;
+      Trial& trial =
+          results.emplace_back(entries[i].fold, entries[i].candidate,
+                               std::vector<double>(rows.size() * pairs()), FaultOf(fits[i]));
+      const auto keep = [&](int64_t row, std::span<const double> decisions) {
+        std::ranges::copy(decisions, trial.decisions.begin() + row * pairs());
+      };
+      RETURN_IF_ERROR(DecideResident(solver_, fits[i], rows, progress.Part(1, 1), keep));
+    }
+    solver_.context().pool().ForRanges(
+        results.size(), 1, [&](int64_t i, int64_t /*end*/) { take_(std::move(results[i])); });
+    return absl::OkStatus();
+  }
+
+  const Trials& trials_;
+  const std::function<void(Trial)>& take_;
+  Stack stack_;
+  const std::vector<Places> places_;
+  svm::Solver solver_;
+};
+
+}  // namespace
+
+DeviceDemand Trials::Demand() const {
+  std::vector<kernels::MatrixView> parts;
+  int64_t most_added = 0;
+  for (const Fold& fold : folds) {
+    parts.push_back(fold.training.features.view());
+    parts.push_back(fold.held_out.features.view());
+    for (const auto& treatment : fold.treatments) {
+      if (!treatment.ok()) continue;
+      parts.push_back(treatment->new_rows.features.view());
+      most_added = std::max(most_added, parts.back().rows);
+    }
+  }
+  const int64_t at_once = std::ranges::count(grid, grid.front().c, &Candidate::c);
+  DeviceDemand demand = TrainingDemand(
+      svm::Workload{parts, parts.front().rows + most_added, std::ssize(folds) * at_once},
+      class_count, solver);
+  demand.operations *= static_cast<double>(grid.size()) / at_once;
+  return demand;
+}
+
+absl::Status Trials::Run(kernels::Context& context, const Progress& progress,
+                         const std::function<void(Trial)>& take) const {
+  return Runner(*this, context, take).Run(progress);
+}
+
+}  // namespace ballast::tune

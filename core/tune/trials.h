@@ -1,0 +1,48 @@
+// Fitting every candidate to some folds at once, and deciding their held-out rows.
+
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+
+#include "base/progress.h"
+#include "core/runtime/runtime.h"
+#include "core/svm/train.h"
+#include "core/tune/fold.h"
+#include "core/tune/options.h"
+#include "kernels/device.h"
+
+namespace ballast::tune {
+
+// One candidate on one fold.
+struct Trial {
+  int fold = 0;
+  int candidate = 0;
+  // Row-major, for the held-out rows. Empty if no machine came of it.
+  std::vector<double> decisions;
+  std::string fault;  // Empty if it converged.
+};
+
+struct Trials {
+  DeviceDemand Demand() const;
+
+  // Solves the machines side by side, those along C each from the last one's solution. Hands each
+  // trial to `take`, on the pool's threads. A machine that fails is a trial with a fault, and holds
+  // up no other. After ResourceExhausted, which fewer folds may avoid, some may have been taken.
+  absl::Status Run(kernels::Context& context, const Progress& progress,
+                   const std::function<void(Trial)>& take) const;
+
+  std::span<const Fold> folds;
+  std::span<const Candidate> grid;   // As MakeGrid orders it.
+  std::span<const Remedy> remedies;  // In the order of each fold's treatments.
+  svm::TrainOptions solver;          // But for C, gamma and the class weights.
+  int class_count = 0;
+  int64_t host_bytes = 0;  // About the most that the machines and their decisions may take.
+};
+
+}  // namespace ballast::tune

@@ -1,0 +1,1 @@
+ballast_test(tune_test LINK ballast_tune ballast_test_runtime ballast_test_tables)
