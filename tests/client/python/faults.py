@@ -30,11 +30,11 @@ def metric(daemon, name, **labels):
 class Relay:
     """Passes connections on to `target`, and cuts one after `limit(cuts so far)` bytes one way."""
 
-    def __init__(self, target, limit=lambda cuts: math.inf):
+    def __init__(self, target, limit=lambda cuts: math.inf, address="127.0.0.1:0"):
         self.target, self._limit = target, limit
-        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._listener = socket.create_server(("127.0.0.1", int(address.rpartition(":")[2])))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
-        self.cuts = 0
+        self.connections = self.cuts = 0
 
     def __enter__(self):
         threading.Thread(target=self._accept, daemon=True).start()
@@ -48,6 +48,7 @@ class Relay:
         with suppress(OSError):
             while True:
                 near = self._listener.accept()[0]
+                self.connections += 1
                 far = socket.create_connection(tuple(self.target.split(":")))
                 for ends in ((near, far), (far, near)):
                     threading.Thread(target=self._pump, args=ends, daemon=True).start()

@@ -8,7 +8,8 @@ import ballast
 import numpy as np
 import pyarrow as pa
 import pytest
-from ballast import _transfer, _wire
+from ballast import _replicas, _transfer, _wire
+from ballast._connection import Connection
 from ballast._private import PrivateDaemon
 from faults import ENDLESS, Relay, kill, metric, restart
 from harness import Daemon, free_addresses
@@ -117,6 +118,42 @@ def test_replicas_behind_one_address_share_the_jobs_and_survive_a_loss(tmp_path_
         kill(first)
         assert early.result().equals(expected)
         assert early.server == second.address
+
+
+@pytest.mark.parametrize("there", ["nothing", "another daemon", "a daemon that wants a token"])
+def test_an_advertised_address_that_misleads_is_tried_once(
+    start_daemon, server, secrets, monkeypatch, there
+):
+    advertised = {
+        "nothing": lambda: free_addresses(1)[0],
+        "another daemon": lambda: server.address,
+        "a daemon that wants a token": lambda: (
+            start_daemon("--token-file", secrets / "tokens").address
+        ),
+    }[there]()
+    daemon = start_daemon("--advertise", advertised)
+    greeted, greet = [], Connection.greet
+    monkeypatch.setattr(Connection, "greet", lambda one: greeted.append(one.target) or greet(one))
+    with (
+        Relay(daemon.address) as tunnel,
+        ballast.connect(tunnel.address, retry_seconds=0.2) as client,
+    ):
+        for _ in range(3):
+            job = client.oversample(blobs())
+            assert (len(job.result()), job.server) == (400, tunnel.address)
+        # A second connection might have been given another replica.
+        assert (greeted.count(advertised), tunnel.connections) == (1, 1)
+    assert metric(daemon, "ballast_jobs_total") == 3
+
+
+def test_an_advertised_address_that_comes_to_work_is_taken_up(start_daemon, monkeypatch):
+    monkeypatch.setattr(_replicas, "_DOUBT_SECONDS", 0)
+    (late,) = free_addresses(1)
+    daemon = start_daemon("--advertise", late)
+    with ballast.connect(daemon.address, retry_seconds=0.2) as client:
+        assert client.oversample(blobs()).server == daemon.address
+        with Relay(daemon.address, address=late):
+            assert client.oversample(blobs()).wait().server == late
 
 
 def test_jobs_take_turns_datasets_stay_put_and_a_loss_is_survived(start_daemon):

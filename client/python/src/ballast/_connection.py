@@ -156,19 +156,19 @@ class Connection:
     def greet(self) -> _wire.Message:
         """Asks once who is there, for a ServerInfo."""
         try:
-            info = self.start("GetServerInfo", _wire.new("GetServerInfoRequest"), CONNECT_SECONDS)
+            return self.start("GetServerInfo", _wire.new("GetServerInfoRequest"), CONNECT_SECONDS)
         except grpc.RpcError as error:
             if error.code() == grpc.StatusCode.UNAUTHENTICATED:
                 raise from_rpc(error) from None
-            self._channels.forget(self.target)
+            self.hang_up()
             raise UnavailableError(
                 f"cannot reach ballastd at {self.target} ({_cause(error)}); check the address, "
                 "that it is running, and whether it wants TLS"
             ) from None
-        if info.pin_address and info.address != self.target:
-            # A balancer picks a replica for each connection, so the next greeting needs a new one.
-            self._channels.forget(self.target)
-        return info
+
+    def hang_up(self) -> None:
+        """Makes the next call dial afresh. Calls in progress go on."""
+        self._channels.forget(self.target)
 
     def patience(self) -> Patience:
         return Patience(self.target, self.retry_seconds)

@@ -11,6 +11,7 @@ from typing import TypeVar
 from ballast._connection import Connection
 from ballast._errors import BallastError, InvalidInputError, NotFoundError, UnavailableError
 from ballast._private import PrivateDaemon
+from ballast._replicas import Replicas
 from ballast._security import Security
 
 T = TypeVar("T")
@@ -60,7 +61,7 @@ class Pool:
         # From a random start, so that many processes with one job each spread out too.
         self._turns = itertools.count(random.SystemRandom().randrange(len(addresses)))
         self._shunned_until: dict[str, float] = {}
-        self._replicas: dict[str, Connection] = {}  # Met behind those addresses. By target.
+        self._replicas = Replicas()
         self._met = met
 
     def choose(self, home: Connection | None = None) -> Life:
@@ -76,13 +77,10 @@ class Pool:
                 except UnavailableError as error:
                     causes.append(str(error))
                     self.shun(connection)
-                    self._replicas.pop(connection.target, None)
+                    self._replicas.forget(connection)
                 else:
                     self._met = True
-                    pinned = connection.but(info.address if info.pin_address else None)
-                    if pinned.target != pinned.address:
-                        self._replicas[pinned.target] = pinned
-                    return Life(pinned, info.boot_id)
+                    return Life(self._replicas.pin(connection, info), info.boot_id)
             # A daemon that has never answered is more likely misnamed than restarting.
             if not (self._met and patience.pause()):
                 raise UnavailableError("\n".join(dict.fromkeys(causes)))
@@ -93,7 +91,7 @@ class Pool:
 
     def reachable(self) -> list[Connection]:
         """A connection to each daemon that answers. There is at least one."""
-        lives = [self.choose(one) for one in [*self.connections, *self._replicas.values()]]
+        lives = [self.choose(one) for one in [*self.connections, *self._replicas.met()]]
         return list({life.boot_id: life.connection for life in lives}.values())
 
     def shun(self, connection: Connection) -> None:

@@ -1,8 +1,8 @@
 """What an executor does to add a model's columns to its partition."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,13 @@ class Daemons:
 
     def connect(self) -> Client:
         security = self.security.or_environment() if self.security else Security()
-        return Client(Pool(self.addresses, security, self.retry_seconds, met=True))
+        return _connect(self.addresses, security, self.retry_seconds)
+
+
+@cache
+def _connect(addresses: tuple[str, ...], security: Security, retry_seconds: float) -> Client:
+    """A worker's tasks share what it has learnt of which addresses answer."""
+    return Client(Pool(addresses, security, retry_seconds, met=True))
 
 
 def slots_of(classes: Any) -> Any:
@@ -101,8 +107,8 @@ def score_partition(
     options = {"decision_values": True, "probability": len(machine.prob_a) > 0, **daemons.options}
 
     def on_daemon(rows: Any) -> Scores:
-        with client.predict(model, to_arrow(rows)[0].rename_columns([name]), **options) as job:
+        table = to_arrow(rows)[0].rename_columns([name])
+        with daemons.connect().predict(model, table, **options) as job:
             return machine.read(job.result())
 
-    with closing(daemons.connect()) as client:
-        yield from extended(machine, on_daemon, _JOB_BYTES)
+    yield from extended(machine, on_daemon, _JOB_BYTES)

@@ -1,0 +1,53 @@
+"""Keeping to one daemon, where a balancer may have several behind an address."""
+
+import math
+import time
+
+from ballast import _wire
+from ballast._connection import Connection
+from ballast._errors import UnauthenticatedError, UnavailableError
+
+# How long a failed greeting is believed, as a new pod's name may be slow to resolve.
+_DOUBT_SECONDS = 300.0
+
+
+class Replicas:
+    """The daemons that have been reached at the addresses which they advertise. Thread-safe."""
+
+    def __init__(self) -> None:
+        self._met: dict[str, Connection] = {}  # By target.
+        # Whether a daemon answered at its own address, and until when that holds. By boot id.
+        self._outcomes: dict[str, tuple[bool, float]] = {}
+
+    def pin(self, connection: Connection, info: _wire.Message) -> Connection:
+        """The connection to keep to, for the daemon that has just answered with `info`.
+
+        Where its own address fails, as through a tunnel, the way that worked will have to do.
+        """
+        if info.pin_address and info.address != connection.target:
+            direct = connection.but(info.address)
+            if self._reaches(direct, info.boot_id):
+                # A balancer picks a replica for each channel, so the next greeting needs a new one.
+                connection.hang_up()
+                connection = direct
+        if connection.target != connection.address:
+            self._met[connection.target] = connection
+        return connection
+
+    def met(self) -> list[Connection]:
+        return list(self._met.values())
+
+    def forget(self, connection: Connection) -> None:
+        self._met.pop(connection.target, None)
+
+    def _reaches(self, direct: Connection, boot_id: str) -> bool:
+        reached, until = self._outcomes.get(boot_id, (False, -math.inf))
+        if until <= time.monotonic():
+            direct.hang_up()  # The channel may still repeat the failure of a predecessor.
+            try:
+                reached = direct.greet().boot_id == boot_id
+            except (UnauthenticatedError, UnavailableError):
+                reached = False
+            until = math.inf if reached else time.monotonic() + _DOUBT_SECONDS
+            self._outcomes[boot_id] = reached, until
+        return reached
