@@ -3,16 +3,17 @@
 import math
 import shutil
 import signal
+import time
 
 import ballast
 import numpy as np
 import pyarrow as pa
 import pytest
-from ballast import _replicas, _transfer, _wire
+from ballast import _connection, _replicas, _transfer, _wire
 from ballast._connection import Connection
 from ballast._private import PrivateDaemon
 from faults import ENDLESS, Relay, kill, metric, restart
-from harness import Daemon, free_addresses
+from harness import Daemon, free_addresses, wait_until
 from tables import blobs
 
 MIB = 1 << 20
@@ -93,8 +94,59 @@ def test_a_wait_keeps_to_its_timeout_while_the_daemon_is_away(start_daemon):
     with ballast.connect(daemon.address) as client:
         job = client.train(NOISE, **ENDLESS)
         kill(daemon)
-        with pytest.raises(ballast.DeadlineError, match="still"):
+        with pytest.raises(ballast.DeadlineError, match=f"still.*{daemon.address} is away"):
             job.wait(timeout=0.1)
+
+
+def poll(job, timeout):
+    """One turn of a loop that waits a little at a time. False while the job runs on."""
+    try:
+        return bool(job.wait(timeout))
+    except ballast.DeadlineError:
+        return False
+
+
+@pytest.mark.parametrize("timeout", [0, 0.05])
+def test_short_waits_move_a_job_on_and_then_report_the_last_loss(start_daemon, timeout):
+    daemons = {one.address: one for one in (start_daemon(), start_daemon())}
+    with ballast.connect(list(daemons), retry_seconds=0.5) as client:
+        job = client.train(NOISE, **ENDLESS)
+        kill(daemons.pop(job.server))
+        wait_until(lambda: poll(job, timeout) or job.server in daemons, "the job to move")
+        assert job.state in ("queued", "running")
+        kill(daemons[job.server])
+        with pytest.raises(ballast.UnavailableError, match=job.server):
+            wait_until(lambda: poll(job, timeout), "the loss to be reported")
+
+
+def test_short_waits_report_a_daemon_that_falls_silent(start_daemon, monkeypatch):
+    daemon = start_daemon()
+    with ballast.connect(daemon.address, retry_seconds=0.3) as client:
+        job = client.train(NOISE, **ENDLESS)
+        monkeypatch.setattr(_connection, "CONNECT_SECONDS", 0.1)
+        daemon.process.send_signal(signal.SIGSTOP)
+        try:
+            with pytest.raises(ballast.UnavailableError, match="no answer"):
+                wait_until(lambda: poll(job, 0.05), "the silence to be reported")
+        finally:
+            kill(daemon)
+
+
+def test_short_waits_forgive_each_absence_and_resubmit_a_forgotten_job(start_daemon):
+    daemon = start_daemon()
+    with ballast.connect(daemon.address, retry_seconds=0.5) as client:
+        job = client.train(NOISE, **ENDLESS)
+        first_id = job.id
+        for forgets in (False, True):
+            kill(daemon)
+            assert not poll(job, 0)
+            time.sleep(0.5)  # Longer than it would have waited.
+            if forgets:
+                shutil.rmtree(daemon.state)
+            restart(daemon)
+            assert not poll(job, 0)
+            assert (job.id != first_id) == forgets
+        job.delete()
 
 
 def test_replicas_behind_one_address_share_the_jobs_and_survive_a_loss(tmp_path_factory):

@@ -1,6 +1,7 @@
 """Calls to one daemon, repeated while it is away."""
 
 import copy
+import math
 import os
 import random
 import re
@@ -15,6 +16,7 @@ import grpc
 from ballast import _wire
 from ballast._errors import (
     BallastError,
+    DeadlineError,
     InvalidInputError,
     PreconditionError,
     UnavailableError,
@@ -57,16 +59,22 @@ class Patience:
         self._deadline: float | None = None
         self._pause = _FIRST_PAUSE
 
-    def pause(self) -> bool:
-        """Returns when it is time for the next try, or False if there is to be none."""
-        self._deadline = self._deadline or time.monotonic() + self._seconds
-        left = self._deadline - time.monotonic()
-        time.sleep(max(min(left, self._pause * random.uniform(0.5, 1)), 0))
+    def pause(self, until: float = math.inf) -> bool:
+        """Returns at the time for the next try, or by `until`. False if there is to be none."""
+        now = time.monotonic()
+        self._deadline = self._deadline or now + self._seconds
+        left = self._deadline - now
+        time.sleep(max(min(left, until - now, self._pause * random.uniform(0.5, 1)), 0))
         self._pause = min(2 * self._pause, _LONGEST_PAUSE)
         return left > 0
 
+    def failed(self, cause: str, until: float = math.inf) -> None:
+        """Pauses, or raises if there is to be no other try."""
+        if not self.pause(until):
+            raise UnavailableError(f"ballastd at {self._address} is unavailable: {cause}") from None
+
     @contextmanager
-    def attempt(self) -> Iterator[None]:
+    def attempt(self, until: float = math.inf) -> Iterator[None]:
         """One try. A failure that is worth another is swallowed, after a pause."""
         try:
             yield
@@ -76,14 +84,16 @@ class Patience:
             full = error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
             if not broken and not (full and "RST_STREAM" in str(error.details())):
                 raise from_rpc(error) from None
-            if not self.pause():
-                message = f"ballastd at {self._address} is unavailable: {_cause(error)}"
-                raise UnavailableError(message) from None
+            self.failed(_cause(error), until)
+
+
+def _silence() -> str:
+    return f"no answer in {CONNECT_SECONDS:g} s"
 
 
 def _cause(error: Any) -> str:
     if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
-        return f"no answer in {CONNECT_SECONDS:g} s"
+        return _silence()
     if error.code() == grpc.StatusCode.UNIMPLEMENTED:
         return "another service answers there"
     # gRPC's account of a failed connection ends with its cause.
@@ -182,12 +192,20 @@ class Connection:
 
     def discard(self, method: str, identifier: str) -> None:
         """Tries once to delete a job or a dataset, which would otherwise expire in time."""
-        self.try_once(method, identifier)
+        with suppress(BallastError):
+            self.try_once(method, identifier, Patience(self.target, 0))
 
-    def try_once(self, method: str, identifier: str) -> _wire.Message | None:
-        """A call about one job or dataset. None if it fails."""
-        with suppress(grpc.RpcError, BallastError):
-            return self.start(method, _wire.new(f"{method}Request", id=identifier), CONNECT_SECONDS)
+    def try_once(self, method: str, identifier: str, patience: Patience) -> _wire.Message | None:
+        """A call about one job or dataset. None if the daemon is away, while `patience` lasts."""
+        request = _wire.new(f"{method}Request", id=identifier)
+        try:
+            with patience.attempt(until=-math.inf):
+                answer = self.start(method, request, CONNECT_SECONDS)
+                patience.advanced()
+                return answer
+        except DeadlineError:
+            patience.failed(_silence(), until=-math.inf)
+        self.hang_up()  # The next try may be long after, when this failure says nothing.
         return None
 
     def start(self, method: str, request: Any, timeout: float | None = None) -> Any:

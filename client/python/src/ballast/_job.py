@@ -1,5 +1,6 @@
 """A handle on a job."""
 
+import math
 import os
 import sys
 import time
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 from ballast import _wire
-from ballast._connection import Connection
+from ballast._connection import Connection, Patience
 from ballast._errors import (
     BallastWarning,
     CancelledError,
@@ -71,6 +72,7 @@ class Job(Generic[T_co]):
         self._fetch = fetch
         self._life: Life | None = None  # Where it was last started.
         self._info: _wire.Message = None
+        self._patience: Patience | None = None  # Left by a wait that timed out, for the next.
         self._abandoned = False
         self._warned = False
         self._run(lambda connection: None)
@@ -89,6 +91,7 @@ class Job(Generic[T_co]):
         """The `ballast.v1.Job` message as it stands: phase, progress, device, times, warnings."""
         if _wire.spelling(self._info, "state") not in _FINISHED:
             self._info = self._connection.call("GetJob", id=self.id)
+            self._patience = None
         return self._info
 
     @property
@@ -105,7 +108,8 @@ class Job(Generic[T_co]):
     def wait(self, timeout: float | None = None, progress: Progress = False) -> Self:
         """Returns once the job has succeeded, and issues its warnings. Raises its error if not.
 
-        After `timeout` seconds it raises DeadlineError, and the job runs on.
+        After `timeout` seconds it raises DeadlineError, and the job runs on. The time that its
+        daemon has been away adds up over such waits.
         """
         self._after(timeout, progress, lambda connection, info: None)
         return self
@@ -181,7 +185,7 @@ class Job(Generic[T_co]):
         progress: Progress,
         then: Callable[[Connection, _wire.Message], T],
     ) -> T:
-        deadline = None if timeout is None else time.monotonic() + timeout
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
 
         def finish(connection: Connection) -> T | None:
             self._watch(connection, deadline, _draw if progress is True else progress or None)
@@ -200,15 +204,15 @@ class Job(Generic[T_co]):
         return outcome  # type: ignore[no-any-return]
 
     def _watch(
-        self, connection: Connection, deadline: float | None, show: Callable[[Any], None] | None
+        self, connection: Connection, deadline: float, show: Callable[[Any], None] | None
     ) -> None:
-        patience = connection.patience()
+        patience, self._patience = self._patience or connection.patience(), None
         request = _wire.new("WatchJobRequest", id=self.id)
         while _wire.spelling(self._info, "state") not in _FINISHED:
-            left = None if deadline is None else max(deadline - time.monotonic(), 0)
+            left = None if deadline == math.inf else max(deadline - time.monotonic(), 0)
             call = connection.start("WatchJob", request, left)
             try:
-                with patience.attempt():
+                with patience.attempt(deadline):
                     for self._info in call:
                         patience.advanced()
                         if show is not None:
@@ -217,9 +221,12 @@ class Job(Generic[T_co]):
                 break
             finally:
                 call.cancel()
-            if deadline is not None and time.monotonic() >= deadline:
+            if time.monotonic() >= deadline:
                 break
         if _wire.spelling(self._info, "state") not in _FINISHED:
-            self._info = connection.try_once("GetJob", self.id) or self._info
+            answer = connection.try_once("GetJob", self.id, patience)
+            self._info = answer or self._info
             if (state := _wire.spelling(self._info, "state")) not in _FINISHED:
-                raise DeadlineError(f"job {self.id} is still {state}")
+                self._patience = patience
+                away = "" if answer else f", as last heard: ballastd at {self.server} is away"
+                raise DeadlineError(f"job {self.id} is still {state}{away}")
