@@ -2,8 +2,11 @@
 
 import math
 import socket
+import sqlite3
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
+
+from ballast._connection import Connection
 
 # A hard margin through pure noise takes hours.
 ENDLESS = {"c": 1e7, "gamma": 2, "device": "cpu"}
@@ -18,6 +21,24 @@ def restart(daemon):
     """After kill -9, at the same address and with the same state folder."""
     kill(daemon)
     daemon.__enter__()
+
+
+def reboot_before_sealing(daemon, monkeypatch, times):
+    """Its machine seems to go down just before the first `times` seals. Returns a list of all."""
+    seals, call = [], Connection.call
+
+    def interrupted(connection, method, **fields):
+        if method == "SealDataset":
+            seals.append(fields["id"])
+            if len(seals) <= times:
+                kill(daemon)
+                with closing(sqlite3.connect(daemon.state / "journal.sqlite")) as journal, journal:
+                    journal.execute("UPDATE machine SET boot_id = 'another'")
+                restart(daemon)
+        return call(connection, method, **fields)
+
+    monkeypatch.setattr(Connection, "call", interrupted)
+    return seals
 
 
 def metric(daemon, name, **labels):

@@ -12,7 +12,7 @@ import pytest
 from ballast import _connection, _replicas, _transfer, _wire
 from ballast._connection import Connection
 from ballast._private import PrivateDaemon
-from faults import ENDLESS, Relay, kill, metric, restart
+from faults import ENDLESS, Relay, kill, metric, reboot_before_sealing, restart
 from harness import Daemon, free_addresses, wait_until
 from tables import blobs
 
@@ -26,6 +26,27 @@ def test_an_upload_that_breaks_adds_its_rows_once(server):
         with ballast.connect(relay.address) as client:
             assert client.oversample(frame).summary.rows_in == len(frame)
         assert relay.cuts == 2
+
+
+def test_parts_that_a_machine_lost_are_sent_again(client, start_daemon, monkeypatch, tmp_path):
+    for seed in range(2):
+        blobs().sample(frac=1, random_state=seed).to_csv(tmp_path / f"{seed}.csv", index=False)
+    expected = client.oversample(tmp_path).result()
+    daemon = start_daemon()
+    seals = reboot_before_sealing(daemon, monkeypatch, times=2)
+    with ballast.connect(daemon.address) as unlucky:
+        assert unlucky.oversample(tmp_path).result().equals(expected)
+    assert len(seals) == 3
+
+
+def test_a_machine_that_keeps_losing_parts_is_given_up(start_daemon, monkeypatch):
+    daemon = start_daemon()
+    seals = reboot_before_sealing(daemon, monkeypatch, times=4)
+    with ballast.connect(daemon.address) as client:
+        with pytest.raises(ballast.PreconditionError, match=r"lost parts.*no whole attempt"):
+            client.upload(blobs())
+        assert not client._pool.choose().connection.call("ListDatasets").datasets
+    assert len(seals) == 3
 
 
 def test_downloads_resume_where_they_broke(client, server, tmp_path):

@@ -4,11 +4,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import ballast
+import pyarrow as pa
 import pytest
+from ballast._connection import Patience
 from ballast.spark import Oversampled, Oversampler, _transport
-from faults import kill, metric, restart
+from faults import kill, metric, reboot_before_sealing, restart
 from frames import assert_same_rows, counts, frame_of
 from harness import free_addresses, wait_until
 from pyspark import TaskContext, cloudpickle
@@ -94,6 +97,52 @@ def test_a_daemon_restarts_in_mid_read(spark, start_daemon, tmp_path):
         assert reading.result() == expected
     assert expected[0] == 300_000
     assert 0 < metric(daemon, "ballast_downloaded_bytes_total") < 300_000 * 31 * 8
+
+
+def read_in_attempt(number, job, monkeypatch):
+    """What a task does to read all of a job's rows, in this process."""
+    context = SimpleNamespace(attemptNumber=lambda: number)
+    monkeypatch.setattr(_transport, "TaskContext", SimpleNamespace(get=lambda: context))
+    route = _transport.Route.of(job._connection, None)
+    shares = [pa.record_batch({"id": [0]})]
+    return _transport._read_shares(route, job.id, job.summary.rows_out, 1, shares)
+
+
+@pytest.mark.parametrize(("attempt", "seconds"), [(0, 60), (1, 3)])
+def test_only_a_reads_first_attempt_waits_long_for_a_lost_daemon(
+    start_daemon, monkeypatch, attempt, seconds
+):
+    daemon = start_daemon()
+    with ballast.connect(daemon.address) as client:
+        batches = read_in_attempt(attempt, client.oversample(blobs()), monkeypatch)
+    kill(daemon)
+    granted = []
+    monkeypatch.setattr(Patience, "pause", lambda one, until: granted.append(one._seconds))
+    with pytest.raises(ballast.UnavailableError, match=daemon.address):
+        next(batches)
+    assert granted == [seconds]
+
+
+def test_a_later_attempt_that_has_begun_waits_out_a_restart(start_daemon, monkeypatch):
+    monkeypatch.setattr(_transport, "FAILOVER_SECONDS", 0)
+    daemon = start_daemon()
+    with ballast.connect(daemon.address) as client:
+        job = client.oversample(pa.table(blobs()), counts={1: 2_000_000})
+        expected = job.result()
+        batches = read_in_attempt(1, job, monkeypatch)
+    first = next(batches)
+    restart(daemon)
+    assert pa.Table.from_batches([first, *batches]).equals(expected)
+    assert metric(daemon, "ballast_downloaded_bytes_total") > 0
+
+
+def test_partitions_that_a_machine_lost_are_sent_again(spark, client, start_daemon, monkeypatch):
+    expected = client.oversample(blobs()).result()
+    daemon = start_daemon()
+    seals = reboot_before_sealing(daemon, monkeypatch, times=1)
+    balanced = Oversampler(server=daemon.address).transform(frame_of(spark, blobs()))
+    assert_same_rows(balanced, expected)
+    assert len(seals) == 2
 
 
 def test_groups_are_spread_over_two_daemons_and_survive_a_loss(spark, start_daemon):

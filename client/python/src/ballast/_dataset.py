@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,12 @@ import pyarrow as pa
 
 from ballast import _wire
 from ballast._connection import Connection
-from ballast._errors import InvalidInputError, NotFoundError, PermissionDeniedError
+from ballast._errors import (
+    InvalidInputError,
+    NotFoundError,
+    PermissionDeniedError,
+    PreconditionError,
+)
 from ballast._pool import Errand, Pool
 from ballast._tables import Form
 from ballast._transfer import upload_part
@@ -25,6 +30,8 @@ _BATCH_BYTES = 4 << 20
 # A broken upload loses one part at most.
 _PART_BYTES = 32 << 20
 _PARALLEL_PARTS = 4
+# How often a dataset is sent to a daemon that loses its parts.
+_MOST_SENDS = 3
 
 
 class Source(Protocol):
@@ -43,14 +50,26 @@ class Uri:
 
 
 def upload(connection: Connection, name: str, send: Callable[[str], Sequence[Any]]) -> str:
-    """Makes a sealed dataset of the attempts that `send` uploads to it. Returns its id."""
-    dataset_id: str = connection.call("CreateDataset", name=name).id
-    try:
-        connection.call("SealDataset", id=dataset_id, parts=send(dataset_id))
-    except BaseException:
-        connection.discard("DeleteDataset", dataset_id)
-        raise
-    return dataset_id
+    """Makes a sealed dataset of the attempts that `send` uploads to it. Returns its id.
+
+    A machine that goes down loses the parts that are not yet sealed, so `send` may be called again.
+    """
+    for _ in range(_MOST_SENDS):
+        dataset_id: str = connection.call("CreateDataset", name=name).id
+        with ExitStack() as cleanup:
+            cleanup.callback(connection.discard, "DeleteDataset", dataset_id)
+            parts = send(dataset_id)
+            try:
+                connection.call("SealDataset", id=dataset_id, parts=parts)
+            except PreconditionError as error:
+                cause = str(error)
+            else:
+                cleanup.pop_all()
+                return dataset_id
+    raise PreconditionError(
+        f"ballastd at {connection.target} lost parts of {name} each of the {_MOST_SENDS} times "
+        f"that it was sent ({cause}); check that its machine stays up"
+    )
 
 
 @contextmanager

@@ -59,7 +59,13 @@ class Route:
         return replace(self, retry_seconds=min(self.retry_seconds, FAILOVER_SECONDS))
 
     def connect(self) -> Connection:
-        return _connect(self)
+        """For a task. Spark tries each several times, and only the first waits long to begin."""
+        context = TaskContext.get()
+        assert context is not None
+        connection = _connect(self)
+        if context.attemptNumber():
+            connection.but(retry_seconds=self.hurried().retry_seconds).call("GetServerInfo")
+        return connection
 
 
 @cache
@@ -103,8 +109,6 @@ def _send_partition(route: Route, dataset_id: str, batches: Iterable[Any]) -> It
     if (first := next(batches, None)) is not None:
         stream, rows = _spooled(chain([first], batches), first.schema)
         header = {"dataset_id": dataset_id, "part": receipt["part"]}
-        # The first attempt has waited for the daemon already.
-        route = route.hurried() if context.attemptNumber() else route
         try:
             sent = upload_part(route.connect(), partial(pa.BufferReader, stream), **header)
             receipt |= {"attempt": sent.attempt, "rows": rows, "bytes": len(stream)}
