@@ -16,6 +16,7 @@ from pyspark.ml.linalg import Vectors
 from pyspark.ml.tuning import CrossValidator, CrossValidatorModel, ParamGridBuilder
 from pyspark.sql import functions as sql
 from sklearn import svm
+from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import scale
 from tables import blobs
 
@@ -63,10 +64,36 @@ def test_scores_are_indexed_by_label(spark, server):
     assert (matrix(collected, "rawPrediction").sum(axis=1) == 3).all()
 
 
+@pytest.mark.filterwarnings("error::ballast.BallastWarning")
+@pytest.mark.parametrize("negative", [0, -1])
+def test_the_binary_evaluator_reads_the_margins(spark, server, negative):
+    rows = vectors_of(spark, X, np.where(Y == 1, 1, negative))
+    scored = SVC(server=server.address, tol=1e-6).fit(rows).transform(rows)
+    margins = svm.SVC(gamma="auto", tol=1e-6).fit(scale(X), Y).decision_function(scale(X))
+    area = BinaryClassificationEvaluator(numBins=0).evaluate(scored)
+    # Rows on the margin tie but for rounding, so only our own margins give the area exactly.
+    ours = matrix(scored.collect(), "rawPrediction")[:, 1]
+    np.testing.assert_allclose(ours, margins, atol=1e-3)
+    assert area == pytest.approx(roc_auc_score(Y, ours))
+
+
+def test_two_labels_with_a_gap_are_three_classes_as_in_mllib_and_warned_of(spark, server):
+    rows = vectors_of(spark, X, 2 * Y)
+    with pytest.warns(ballast.BallastWarning, match="labels are 0 and 2.*Evaluator") as caught:
+        model = SVC(server=server.address).fit(rows)
+    assert __file__ in [warning.filename for warning in caught]
+    assert model.numClasses == LogisticRegression(maxIter=1).fit(rows).numClasses == 3
+    collected = model.transform(rows).collect()
+    best = matrix(collected, "rawPrediction").argmax(axis=1)
+    assert [row.prediction for row in collected] == best.tolist()
+    assert set(best) == {0, 2}
+
+
 def test_margins_of_a_polynomial_kernel_ignore_how_rows_are_stored(rows, server):
     # Half of the vectors are sparse, and no label is 0.
     shifted = rows.withColumn("label", sql.col("label") + 1)
-    model = SVC(server=server.address, kernel="polynomial", degree=2, tol=1e-6).fit(shifted)
+    with pytest.warns(ballast.BallastWarning, match="labels are 1 and 2"):
+        model = SVC(server=server.address, kernel="polynomial", degree=2, tol=1e-6).fit(shifted)
     expected = svm.SVC(kernel="poly", degree=2, gamma="auto", tol=1e-6).fit(scale(X), Y)
     margins = np.outer(expected.decision_function(scale(X)), [0, -1, 1])
     margins[:, 0] = -np.inf

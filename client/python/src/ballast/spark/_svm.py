@@ -1,5 +1,6 @@
 """Training support vector machines on a DataFrame."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import BooleanType, NumericType
 
 from ballast._client import start_job
-from ballast._errors import InvalidInputError
+from ballast._errors import BallastWarning, InvalidInputError
 from ballast._options import make_spec
 from ballast.spark._persistence import Persistent
 from ballast.spark._survey import check_training_rows, column, find_column, find_vectors
@@ -84,7 +85,15 @@ class SVC(SvcParams, _Trainer[SVCModel]):
             "class_weights": self._value("classWeights"),
         }
         options |= {name: self._value(name) for name in ("oversample", "ratio", "k")}
-        return self._train(dataset, SVCModel(), options)
+        model = self._train(dataset, SVCModel(), options)
+        if len(labels := model._labels()) == 2 < model.numClasses:
+            warnings.warn(
+                f"the labels are {labels[0]:g} and {labels[1]:g}, so scores are indexed as for "
+                f"{model.numClasses} classes; for BinaryClassificationEvaluator, make them 0 and 1",
+                BallastWarning,
+                stacklevel=3,
+            )
+        return model
 
 
 class SVR(SvrParams, _Trainer[SVRModel]):

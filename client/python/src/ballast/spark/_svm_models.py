@@ -93,12 +93,15 @@ class SVCModel(SvcParams, SvmModel):
     @property
     def classes(self) -> list[float]:
         """The label that each element of `rawPrediction` and `probability` stands for."""
-        labels = sorted(float(name) for name in self._model.message.label.classes)
-        return [float(label) for label in slots_of(np.array(labels))]
+        return [float(label) for label in slots_of(np.array(self._labels()))]
 
     @property
     def numClasses(self) -> int:
         return len(self.classes)
+
+    def _labels(self) -> list[float]:
+        """Those that it was trained on."""
+        return sorted(float(name) for name in self._model.message.label.classes)
 
     def _outputs(self) -> list[str]:
         probability = ["probabilityCol"] if self._model.message.prob_a else []
