@@ -128,8 +128,14 @@ absl::StatusOr<Layout> DetectLayout(std::string_view head, const ReadOptions& op
   if (guess.header) {
     ReadNames(top, stated, layout);
     layout.omits_first_name = top.omits_first_name;
-    layout.has_row_names = layout.least_cells > 2 && layout.columns[0].name.empty() &&
-                           StartWithNames(sample, guess.body, /*in_any_order=*/true);
+    if (layout.least_cells > 2 && layout.columns[0].name.empty()) {
+      layout.has_row_names = StartWithNames(sample, guess.body, /*in_any_order=*/true);
+      if (!layout.has_row_names) {
+        layout.warnings.emplace_back(
+            "the first column has no name, but its values are not those of row names, so it is "
+            "read like any other; if it is an index, pass --carry 1");
+      }
+    }
     layout.names_end = OffsetOf(top.record.ending(), head);
     if (guess.stands_out) layout.header = top.record.text;
   }

@@ -79,9 +79,17 @@ class HeaderFinder {
     }
     const size_t top = FirstBelowTitles();
     if (options_.header) return {.header = top};
-    const std::optional<bool> is_header = has_types ? HasNumbersForNames(top) : IsUnlikeRest(top);
+    const std::optional<bool> is_header =
+        TellsByTypes(top) ? HasNumbersForNames(top) : IsUnlikeRest(top);
     if (is_header == false) return {};
     return {.header = top, .is_doubtful = !is_header.has_value()};
+  }
+
+  // Not if the only numbers are in a first column that the row leaves empty, as above row names.
+  bool TellsByTypes(size_t row) const {
+    const bool skips_first = cells(row).size() > 1 && cells(row)[0].text.empty();
+    return std::find(typed_.begin() + (skips_first && !typed_.empty()), typed_.end(), true) !=
+           typed_.end();
   }
 
   Evidence Weigh(size_t row) const {

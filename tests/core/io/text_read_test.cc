@@ -128,7 +128,18 @@ TEST(DelimitedTest, TellsRowNamesFromFeatures) {
             "column_1:string kind:string y:int64 | Fiat,small,1 | Volvo,large,0 | ~,large,0");
   EXPECT_THAT(Warnings(cars), ElementsAre(HasSubstr("row names")));
 
+  // Here the names are the only numbers.
+  for (const std::string text :
+       {",x,y\n1,red,a\n2,red,b\n3,tan,a\n", "x y\n1 red a\n2 red b\n3 tan a\n",
+        "\"\",\"x\",\"y\"\n\"1\",\"red\",\"a\"\n\"2\",\"red\",\"b\"\n\"3\",\"tan\",\"a\"\n"}) {
+    EXPECT_EQ(Read(text), "column_1:int64 x:string y:string | 1,red,a | 2,red,b | 3,tan,a");
+    EXPECT_TRUE(has_row_names(text)) << text;
+  }
+  EXPECT_EQ(Read(",red,a\n2,red,b\n3,tan,a\n"),
+            "column_1:int64 column_2:string column_3:string | ~,red,a | 2,red,b | 3,tan,a");
+
   EXPECT_FALSE(has_row_names(",x,y\n1,0.5,a\n1,1.5,b\n"));
+  EXPECT_THAT(Warnings(",x,y\n1,0.5,a\n1,1.5,b\n"), ElementsAre(HasSubstr("--carry 1")));
   EXPECT_FALSE(has_row_names("1,0.5,a\n2,1.5,b\n3,1.5,b\n"));
   for (const std::string rows : {"1,2,3\n4,5,6\n7,8,9\n", "0.5,2,3\n1.5,5,6\n", "u,2,3\nu,5,6\n"}) {
     EXPECT_THAT(OpenBytes("a,b\n" + rows), IsError(kInvalid, "has 3 cells but the header has 2"));
