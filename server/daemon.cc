@@ -11,6 +11,7 @@
 
 #include "base/status_macros.h"
 #include "base/version.h"
+#include "core/io/store/clients.h"
 #include "core/oversample/plan.h"
 #include "server/addresses.h"
 #include "server/jobs/wire_text.h"
@@ -175,6 +176,7 @@ class RunningDaemon final : public Daemon {
                                          tls.certificate, tls.client_ca, "/proc"}) {
       allowed_.Forbid(path);
     }
+    for (const fs::path& path : io::StoreClients::CredentialPaths()) allowed_.Forbid(path);
   }
 
   absl::Status Recover() {

@@ -26,8 +26,8 @@ constexpr milliseconds kFirstPause(50);
 constexpr milliseconds kLongestPause(1000);
 // Chunks are small, but a job lists every column and class of its table.
 constexpr int kLargestResponseBytes = 256 * kMiB;
-// Often enough to notice a lost host during a long job, and as often as gRPC servers allow.
-constexpr milliseconds kKeepaliveInterval = std::chrono::minutes(5);
+// To notice a lost host during a long job. The daemon allows it.
+constexpr milliseconds kKeepaliveInterval = std::chrono::seconds(20);
 
 bool IsOnThisMachine(std::string_view address) {
   for (const char* scheme : {"dns:///", "ipv4:", "ipv6:"}) absl::ConsumePrefix(&address, scheme);
@@ -43,6 +43,9 @@ std::shared_ptr<grpc::Channel> MakeChannel(const std::string& address, const std
   }
   arguments.SetMaxReceiveMessageSize(kLargestResponseBytes);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveInterval.count());
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveInterval.count());
+  arguments.SetInt("grpc.http2.ping_timeout_ms", kKeepaliveInterval.count());
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 2 * kFirstPause.count());
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kLongestPause.count());
   // gRPC's own retries would buffer uploads, and cannot resume a stream.

@@ -43,8 +43,17 @@ class Uploader {
     };
     seal_.set_id(dataset.id());
     for (int part = 0; part < parts; ++part) seal_.add_parts();
-    RETURN_IF_ERROR(ThreadPool(std::min<int64_t>(parts, kPartsAtOnce)).ForEach(parts, send));
-    ASSIGN_OR_RETURN(v1::Dataset sealed, connection_.Call(&Stub::SealDataset, seal_));
+    const auto send_and_seal = [&]() -> absl::StatusOr<v1::Dataset> {
+      sent_ = 0;
+      RETURN_IF_ERROR(ThreadPool(std::min<int64_t>(parts, kPartsAtOnce)).ForEach(parts, send));
+      return connection_.Call(&Stub::SealDataset, seal_);
+    };
+    absl::StatusOr<v1::Dataset> sealed = send_and_seal();
+    // Parts are lost if the daemon's machine goes down. A pipe, which has no total, is spent.
+    if (absl::IsFailedPrecondition(sealed.status()) && total_ && connection_.retries()) {
+      sealed = send_and_seal();
+    }
+    RETURN_IF_ERROR(sealed.status());
     std::move(discard).Cancel();
     return sealed;
   }

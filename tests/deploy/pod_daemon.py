@@ -52,8 +52,10 @@ class PodDaemon(Daemon):
         path = folder / name
         path.mkdir(parents=True, exist_ok=True)
         if "secret" in volume:
-            for key, text in cluster.secret(volume["secret"]["secretName"]).items():
-                (path / key).write_text(text)
+            texts = cluster.secret(volume["secret"]["secretName"])
+            whole = [{"key": key, "path": key} for key in texts]
+            for item in volume["secret"].get("items", whole):
+                (path / item["path"]).write_text(texts[item["key"]])
         return path
 
     def _variables(self, cluster):

@@ -116,8 +116,14 @@ def test_a_key_that_cannot_serve_the_certificate_stops_the_start(keys, certifica
     assert cause in refusal(keys, "--tls-cert", certificate, "--tls-key", key)
 
 
-def test_allowing_a_folder_never_allows_the_daemons_own_files_in_it(folder):
+def test_allowing_a_folder_never_allows_the_daemons_own_files_in_it(folder, monkeypatch):
     table = csv(blobs())
+    keys = [folder / "key.json", folder / ".aws/credentials"]
+    for key in keys:
+        key.parent.mkdir(exist_ok=True)
+        key.write_bytes(table)
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(keys[0]))
+    monkeypatch.setenv("HOME", str(folder))
     (folder / "in.csv").write_bytes(table)
     with (
         Daemon(folder, "--token-file", folder / "tokens", "--allow", folder) as daemon,
@@ -128,7 +134,7 @@ def test_allowing_a_folder_never_allows_the_daemons_own_files_in_it(folder):
         (upload,) = (daemon.state / "files").iterdir()
         (folder / "link").symlink_to(upload)
         own = {"uri": str(folder / "in.csv")}
-        for path in [upload, upload.parent, folder / "link", folder / "tokens"]:
+        for path in [upload, upload.parent, folder / "link", folder / "tokens", *keys]:
             with pytest.raises(BallastError, match="never allowed"):
                 bob.submit(input={"uri": str(path)}, oversample={})
         for path in [daemon.state / "journal.sqlite", daemon.state / "new", folder / "tokens"]:

@@ -163,4 +163,18 @@ absl::StatusOr<Client> StoreClients::For(const ObjectUri& uri) {
   return state.clients[uri.store] = std::move(client);
 }
 
+std::vector<std::filesystem::path> StoreClients::CredentialPaths() {
+  std::vector<std::filesystem::path> paths;
+  for (const char* name :
+       {"AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE",
+        "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "GOOGLE_APPLICATION_CREDENTIALS",
+        "AZURE_FEDERATED_TOKEN_FILE", "AZURE_CLIENT_CERTIFICATE_PATH"}) {
+    if (!Variable(name).empty()) paths.emplace_back(Variable(name));
+  }
+  if (const std::filesystem::path home = Variable("HOME"); !home.empty()) {
+    for (const char* folder : {".aws", ".azure", ".config/gcloud"}) paths.push_back(home / folder);
+  }
+  return paths;
+}
+
 }  // namespace ballast::io

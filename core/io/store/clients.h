@@ -1,6 +1,8 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "arrow/filesystem/type_fwd.h"
@@ -23,6 +25,9 @@ class StoreClients {
   // FailedPrecondition if the environment lacks what the store needs, or if no StoreClients lives.
   // Thread-safe.
   static absl::StatusOr<std::shared_ptr<arrow::fs::FileSystem>> For(const ObjectUri& uri);
+
+  // The files and folders where the stores' libraries look for credentials. They need not exist.
+  static std::vector<std::filesystem::path> CredentialPaths();
 };
 
 }  // namespace ballast::io

@@ -57,7 +57,12 @@ spec:
         {{- end }}
         {{- range $name, $secret := include "ballast.mountedSecrets" . | fromYaml }}
         - name: {{ $name }}
-          secret: {secretName: {{ quote $secret }}, defaultMode: 288} # 0440
+          secret:
+            secretName: {{ quote $secret }}
+            defaultMode: 288 # 0440
+            {{- if eq $name "tokens" }}
+            items: [{key: tokens, path: tokens}] # The key `token` is for clients.
+            {{- end }}
         {{- end }}
         {{- with .Values.volumes }}
         {{- toYaml . | nindent 8 }}

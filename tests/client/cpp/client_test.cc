@@ -41,6 +41,7 @@ class FakeDaemon : public v1::Ballast::Service {
  public:
   // The script.
   int breaks = 0;       // The calls still to break, each as late as it can.
+  int losses = 0;       // The seals still to find that the parts have gone.
   bool damage = false;  // Whether a download's trailer is for other bytes.
 
   grpc::StatusCode break_code = grpc::UNAVAILABLE;
@@ -80,6 +81,11 @@ class FakeDaemon : public v1::Ballast::Service {
 
   grpc::Status SealDataset(ServerContext*, const v1::SealDatasetRequest* request,
                            v1::Dataset*) override {
+    if (losses > 0) {
+      --losses;
+      for (std::string& bytes : attempts_) bytes = "lost";
+      return {grpc::FAILED_PRECONDITION, "upload it again"};
+    }
     sealed.resize(request->parts_size());
     for (const auto& part : request->parts()) sealed.at(part.part()) = attempts_.at(part.attempt());
     return grpc::Status::OK;
@@ -184,6 +190,16 @@ TEST_F(ClientTest, UploadsAFolderInOrderDespiteBreaks) {
   ASSERT_OK(client_->Upload(folder_.path()));
   EXPECT_TRUE(daemon_.sealed == parts);
   EXPECT_THAT(daemon_.deleted, IsEmpty());
+}
+
+TEST_F(ClientTest, FilesAreSentAgainOnceIfTheDaemonLosesThem) {
+  folder_.Write("0", "first");
+  folder_.Write("1", "last");
+  daemon_.losses = 1;
+  ASSERT_OK(client_->Upload(folder_.path()));
+  EXPECT_THAT(daemon_.sealed, ElementsAre("first", "last"));
+  daemon_.losses = 2;
+  EXPECT_THAT(client_->Upload(folder_.path()), IsError(StatusCode::kFailedPrecondition, "again"));
 }
 
 TEST_F(ClientTest, ProgressCountsARepeatedPartOnce) {
