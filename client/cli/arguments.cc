@@ -130,6 +130,10 @@ void AddLabelFlag(const Command& command, const Setter<const std::string&>& set)
                set);
 }
 
+void AddNumericFlag(const Command& command, const Setter<const std::string&>& add) {
+  command.List({"--numeric", "COL,..", "Columns that are features, even if named like an id"}, add);
+}
+
 void AddCategoricalFlag(const Command& command, const Setter<const std::string&>& add) {
   command.List({"--categorical", "COL,..", "Columns whose numbers are categories"}, add);
 }

@@ -43,6 +43,7 @@ void AddReportFlag(const Command& command, Arguments& arguments);
 
 void AddLabelFlag(const Command& command, const Setter<const std::string&>& set);
 void AddCategoricalFlag(const Command& command, const Setter<const std::string&>& add);
+void AddNumericFlag(const Command& command, const Setter<const std::string&>& add);
 void AddPositiveFlag(const Command& command, const Setter<const std::string&>& set);
 void AddMethodFlag(const Command& command, const Flag& flag,
                    const Setter<v1::OversampleOptions::Method>& set);

@@ -62,7 +62,8 @@ absl::Status Delete(Session& session, const Arguments& arguments, Awaited& /*awa
 
 absl::Status Fetch(Session& session, const Arguments& arguments, Awaited& awaited) {
   if ((arguments.output.empty() && arguments.report.empty()) || IsUri(arguments.output)) {
-    return absl::InvalidArgumentError("name a local file with -o; - is standard output");
+    return absl::InvalidArgumentError(
+        "name a local file with -o or --report; - is standard output");
   }
   std::optional<Destination> destination;
   if (!arguments.output.empty()) {

@@ -67,8 +67,7 @@ void AddColumnFlags(const Command& command, Options& options) {
       [&](const std::string& column) { options.add_carry(column); });
   command.List({"--identifiers", "COL,..", "Columns that name their row, and are null in new rows"},
                [&](const std::string& column) { options.add_identifiers(column); });
-  command.List({"--numeric", "COL,..", "Columns that are features, even if named like an id"},
-               [&](const std::string& column) { options.add_numeric(column); });
+  AddNumericFlag(command, [&](const std::string& column) { options.add_numeric(column); });
   command.Text({"--row-number", "COL", "A column of integers by which --lineage names rows"},
                [&](const std::string& column) { options.set_row_number(column); });
   command.Text({"--group", "COL", "A column whose values neighbours never cross"},

@@ -68,9 +68,12 @@ void AddTrainCommand(const Command& parent, Arguments& arguments) {
   AddMethodFlag(command.Section("NEW ROWS"), {"--oversample", "METHOD", "Also train on new rows"},
                 [options](auto method) { options->mutable_oversample()->set_method(method); });
   AddGrowthFlags(command.Section("NEW ROWS"), *options);
-  command.Section("SOLVING").Integer({"--folds", "N", "Also cross-validate, with N folds"},
-                                     [options](int32_t folds) { options->set_folds(folds); });
-  AddSolverFlags(command.Section("SOLVING"), *options);
+  const Command solving = command.Section("SOLVING");
+  solving.Integer({"--folds", "N", "Also cross-validate, with N folds"},
+                  [options](int32_t folds) { options->set_folds(folds); });
+  AddSolverFlags(solving, *options);
+  solving.Switch("--keep-unconverged", "On giving up, keep the model as it stands, with a warning",
+                 [options](bool on) { options->set_keep_unconverged(on); });
   AddColumnFlags(command.Section("COLUMNS"), *options);
   AddInputFlags(command, arguments);
   AddJobFlags(command, arguments);

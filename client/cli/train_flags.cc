@@ -80,8 +80,6 @@ void AddSolverFlags(const Command& command, Options& options) {
       });
   command.Number({"--max-seconds", "S", "Give up after solving for this long"},
                  [&](double seconds) { options.set_max_seconds(seconds); });
-  command.Switch("--keep-unconverged", "On giving up, keep the model as it stands, with a warning",
-                 [&](bool on) { options.set_keep_unconverged(on); });
 }
 
 void WarnOfIdleFlags(const Options& options) {
@@ -101,6 +99,7 @@ void AddColumnFlags(const Command& command, Options& options) {
   AddCategoricalFlag(command, [&](const std::string& column) { options.add_categorical(column); });
   command.List({"--carry", "COL,..", "Columns to leave out of the model"},
                [&](const std::string& column) { options.add_carry(column); });
+  AddNumericFlag(command, [&](const std::string& column) { options.add_numeric(column); });
   command.Text({"--weight", "COL", "A column with each row's factor of C"},
                [&](const std::string& column) { options.set_weight(column); });
   AddScaleFlag(command, "Scale numbers (default standard, but none for sparse rows)",

@@ -8,6 +8,8 @@
 namespace ballast::evaluate {
 
 double BestThreshold(std::span<const CurvePoint> curve, const std::string& measure) {
+  if (curve.empty() || curve.back().true_positives == 0 || curve.back().false_positives == 0)
+    return 0;
   double chosen = 0;
   std::pair<double, double> best = {-std::numeric_limits<double>::infinity(), 0};
   for (size_t i = 0; i + 1 < curve.size(); ++i) {

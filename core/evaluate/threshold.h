@@ -8,8 +8,8 @@
 namespace ballast::evaluate {
 
 // The threshold at which one of MeasureClasses' measures is highest, halfway between two scores of
-// the curve, which has rows of both kinds. Of equally good ones, the nearest to 0; and 0 if all the
-// scores are the same.
+// the curve. Of equally good ones, the nearest to 0; and 0 if the scores, or the rows' kinds, are
+// all the same.
 double BestThreshold(std::span<const CurvePoint> curve, const std::string& measure);
 
 }  // namespace ballast::evaluate

@@ -36,6 +36,13 @@ oversample::Options MethodOptions(const TrainOptions& options) {
 
 }  // namespace
 
+absl::StatusOr<std::shared_ptr<const io::Source>> SourceOf(const Examples& real, ThreadPool& pool) {
+  arrow::RecordBatchVector batches;
+  for (const table::Block& block : real.rows.blocks()) batches.push_back(block.batch);
+  return io::Source::Of("the training rows", std::make_shared<arrow::Schema>(real.rows.schema()),
+                        batches, pool);
+}
+
 absl::Status ValidateOversampling(const TrainOptions& options) {
   if (!svm::IsClassifier(options.type) || options.kernel == svm::KernelKind::kPrecomputed) {
     return absl::InvalidArgumentError(
@@ -74,10 +81,8 @@ oversample::Options OversampleOptionsFor(const TrainOptions& options, const Trai
 absl::StatusOr<Examples> Oversample(const Examples& real, const TrainOptions& options,
                                     const TrainResult& table, int64_t first_row, Runtime& runtime) {
   ThreadPool& pool = runtime.pool();
-  const auto schema = std::make_shared<arrow::Schema>(real.rows.schema());
-  arrow::RecordBatchVector batches;
-  for (const table::Block& block : real.rows.blocks()) batches.push_back(block.batch);
-  ASSIGN_OR_RETURN(auto source, io::Source::Of("the training rows", schema, batches, pool));
+  ASSIGN_OR_RETURN(auto source, SourceOf(real, pool));
+  const std::shared_ptr<arrow::Schema> schema = source->schema();
   ASSIGN_OR_RETURN(
       const auto plan,
       oversample::MakePlan(std::move(source), OversampleOptionsFor(options, table), runtime));

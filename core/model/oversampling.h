@@ -3,9 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "absl/status/statusor.h"
 
+#include "core/io/source.h"
 #include "core/model/examples.h"
 #include "core/model/train.h"
 #include "core/oversample/options.h"
@@ -13,7 +15,10 @@
 
 namespace ballast::model {
 
-// All three are for options that have an Oversampling. `table` has the roles, the scaling and the
+// The rows, as the input of a plan.
+absl::StatusOr<std::shared_ptr<const io::Source>> SourceOf(const Examples& real, ThreadPool& pool);
+
+// These three are for options that have an Oversampling. `table` has the roles, the scaling and the
 // names of the columns.
 
 absl::Status ValidateOversampling(const TrainOptions& options);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -27,7 +28,10 @@ constexpr double kGuessedCellBytes = 8;
 constexpr int64_t kManyCategories = 50;
 
 table::RoleOptions RoleOptionsOf(const TrainOptions& options) {
-  return {.carry = options.carry, .categorical = options.categorical, .weight = options.weight};
+  return {.carry = options.carry,
+          .categorical = options.categorical,
+          .numeric = options.numeric,
+          .weight = options.weight};
 }
 
 absl::StatusOr<ExampleOptions> FindColumns(const io::Source& source, const TrainOptions& options) {
@@ -54,6 +58,19 @@ void DescribeLabel(const io::Source& source, const table::Classes& classes, Mode
   } else {
     model.label_type = svm::IsRegressor(model.machine.type) ? arrow::float64() : arrow::int64();
   }
+}
+
+// Spark stores each vector in whichever way is smaller, so a few of either kind must not decide.
+table::Scaling ChooseScaling(const table::Rows& rows, std::span<const table::Role> roles,
+                             const TrainOptions& options, Runtime& runtime) {
+  if (options.scaling) return *options.scaling;
+  if (options.kernel == svm::KernelKind::kPrecomputed) return table::Scaling::kNone;
+  const table::VectorCounts vectors = table::CountVectors(rows, roles);
+  if (vectors.sparse <= vectors.dense) return table::Scaling::kStandard;
+  if (vectors.dense > 0) {
+    runtime.Warn("most of the vectors are sparse, so nothing is scaled; --scale chooses");
+  }
+  return table::Scaling::kNone;
 }
 
 // Features can be far larger than their table: a boolean takes one bit there.
@@ -159,10 +176,7 @@ absl::StatusOr<Examples> ReadExamples(const io::Source& source, const TrainOptio
   result.rows = rows.size();
   ASSIGN_OR_RETURN(result.roles,
                    table::AssignRoles(rows, model.label, RoleOptionsOf(options), runtime.pool()));
-  const bool as_given = options.kernel == svm::KernelKind::kPrecomputed ||
-                        table::HasSparseVectors(rows, result.roles);
-  result.scaling =
-      options.scaling.value_or(as_given ? table::Scaling::kNone : table::Scaling::kStandard);
+  result.scaling = ChooseScaling(rows, result.roles, options, runtime);
   return examples;
 }
 

@@ -39,7 +39,8 @@ struct TrainOptions {
   std::string weight;                    // A column with each row's factor of C, or empty.
   std::vector<std::string> carry;        // Columns to leave out.
   std::vector<std::string> categorical;  // Columns to encode one-hot, whatever their type.
-  // By default kStandard, but kNone for LIBSVM text, other sparse rows and kernel values.
+  std::vector<std::string> numeric;      // Features, even if they look like identifiers.
+  // By default kStandard, but kNone for LIBSVM text, other mostly sparse rows and kernel values.
   std::optional<table::Scaling> scaling;
 
   // From here to `limits`, as in svm::TrainOptions.

@@ -145,8 +145,8 @@ Markup Scatter(const Clouds& clouds, std::string_view x, std::string_view y) {
     svg += "\"/>";
   };
   draw(clouds.others, kOther, 4);
-  draw(clouds.made, kMade, 4);
-  draw(clouds.real, kReal, 5);
+  draw(clouds.made, kMade, 7);  // Larger, so that a copy shows around its original.
+  draw(clouds.real, kReal, 4);
   return {absl::StrCat(Key(kReal, "real"), Key(kMade, "new"), Key(kOther, "other classes"), svg,
                        "</svg>")};
 }

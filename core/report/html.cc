@@ -86,9 +86,13 @@ Markup Tiles(const std::vector<std::pair<std::string, std::string>>& figures) {
   return {html + "</dl>"};
 }
 
-Page::Page(std::string_view title, std::string_view subtitle)
+Page::Page(std::string_view title, std::string_view subtitle, const Cells& warnings)
     : html_(absl::StrCat(kHead, "<title>", Escape(title), "</title>\n<h1>", Escape(title),
-                         "</h1>\n<p>", Escape(subtitle), "</p>\n")) {}
+                         "</h1>\n<p>", Escape(subtitle), "</p>\n")) {
+  for (const std::string& warning : warnings) {
+    absl::StrAppend(&html_, "<p><b>Warning:</b> ", Escape(warning), "</p>\n");
+  }
+}
 
 void Page::Section(std::string_view heading, std::string_view note,
                    const std::vector<Markup>& parts) {

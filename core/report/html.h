@@ -27,7 +27,7 @@ Markup Tiles(const std::vector<std::pair<std::string, std::string>>& figures);
 
 class Page {
  public:
-  Page(std::string_view title, std::string_view subtitle);
+  Page(std::string_view title, std::string_view subtitle, const Cells& warnings);
 
   // The parts lie side by side where there is room. `note` may be empty.
   void Section(std::string_view heading, std::string_view note, const std::vector<Markup>& parts);

@@ -20,17 +20,19 @@ absl::StatusOr<std::string> OnOversampling(const std::string& name, const io::So
   Page page(
       "Oversampling " + name,
       absl::StrCat(FormatCount(summary.rows_added), " rows added to ", FormatCount(summary.rows_in),
-                   " by ", MethodName(options.method), ", with seed ", options.seed));
+                   " by ", MethodName(options.method), ", with seed ", options.seed),
+      runtime.warnings());
   AddClassCounts(summary, page);
   RETURN_IF_ERROR(AddComparison(source, plan, "Real and new rows", runtime, page));
   return std::move(page).Finish();
 }
 
 std::string OnEvaluation(const std::string& name, const model::Evaluation& evaluation,
-                         const model::Model& model) {
+                         const model::Model& model, Runtime& runtime) {
   Page page("Evaluation on " + name,
             absl::StrCat(FormatCount(evaluation.rows), " rows, by a model of ",
-                         FormatCount(model.support_vectors.rows()), " support vectors"));
+                         FormatCount(model.support_vectors.rows()), " support vectors"),
+            runtime.warnings());
   AddEvaluation(evaluation, model.classes, "Measures", "", page);
   std::vector<ClassCount> counts;
   for (int c = 0; c < std::ssize(evaluation.confusion); ++c) {

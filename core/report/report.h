@@ -2,7 +2,6 @@
 
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -16,7 +15,7 @@
 
 namespace ballast::report {
 
-// `name` is what the user calls the source.
+// `name` is what the user calls the source. A page starts with the job's warnings so far.
 
 // Scans the source once more.
 absl::StatusOr<std::string> OnOversampling(const std::string& name, const io::Source& source,
@@ -24,11 +23,10 @@ absl::StatusOr<std::string> OnOversampling(const std::string& name, const io::So
                                            const oversample::Plan& plan, Runtime& runtime);
 
 std::string OnEvaluation(const std::string& name, const model::Evaluation& evaluation,
-                         const model::Model& model);
+                         const model::Model& model, Runtime& runtime);
 
 // Oversamples the source by the best-ranked method, if there is one, to show its rows.
-absl::StatusOr<std::string> OnTuning(const std::string& name,
-                                     const std::shared_ptr<const io::Source>& source,
+absl::StatusOr<std::string> OnTuning(const std::string& name, const io::Source& source,
                                      const tune::Options& options, const tune::Result& result,
                                      Runtime& runtime);
 

@@ -11,10 +11,12 @@
 #include "base/number_text.h"
 #include "base/status_macros.h"
 #include "core/model/oversampling.h"
+#include "core/model/problem.h"
 #include "core/report/charts.h"
 #include "core/report/report.h"
 #include "core/report/sections.h"
 #include "core/runtime/step_runtime.h"
+#include "core/tune/fold.h"
 #include "core/tune/grid.h"
 
 namespace ballast::report {
@@ -35,9 +37,10 @@ const tune::Score* ScoreOf(const Standing& standing, std::string_view measure) {
 }
 
 Markup Ranking(const tune::Result& result) {
-  std::vector<std::string_view> measures = {result.metric.name};
+  const std::string key = result.metric.key();
+  std::vector<std::string_view> measures = {key};
   std::ranges::copy_if(kHeadlineMeasures, std::back_inserter(measures), [&](std::string_view name) {
-    return name != result.metric.name && ScoreOf(result.standings.front(), name) != nullptr;
+    return name != key && ScoreOf(result.standings.front(), name) != nullptr;
   });
   Cells headings = {"Rank", "Remedy", "C", "Gamma"};
   for (const std::string_view name : measures) headings.emplace_back(MeasureTitle(name));
@@ -70,7 +73,7 @@ std::vector<Markup> HeatMaps(const tune::Options& options, const tune::Result& r
   for (const Standing& standing : result.standings) {
     costs.insert(standing.candidate.c);
     gammas.insert(standing.candidate.gamma);
-    const tune::Score* score = ScoreOf(standing, result.metric.name);
+    const tune::Score* score = ScoreOf(standing, result.metric.key());
     if (score == nullptr) continue;
     cells[standing.index] = {score->mean, !standing.fault.empty(), means.empty()};
     means.push_back(score->mean);
@@ -97,44 +100,53 @@ std::string DescribeValidation(const tune::Result& result) {
                          *result.threshold, MeasureTitle(result.metric.for_threshold));
 }
 
-absl::Status AddNewRows(const std::shared_ptr<const io::Source>& source,
-                        const tune::Options& options, const tune::Result& result, Runtime& runtime,
-                        Page& page) {
+absl::Status CompareRows(const io::Source& source, const model::TrainOptions& options,
+                         std::string_view heading, Runtime& runtime, Page& page) {
+  StepRuntime quiet(runtime, {.warn = [](const std::string& /*message*/) {}});
+  model::TrainResult table;
+  ASSIGN_OR_RETURN(const model::Examples real, ReadExamples(source, options, quiet, table));
+  ASSIGN_OR_RETURN(const auto rows, SourceOf(real, runtime.pool()));
+  ASSIGN_OR_RETURN(const auto plan,
+                   oversample::MakePlan(rows, OversampleOptionsFor(options, table), quiet));
+  return AddComparison(*rows, *plan, heading, quiet, page);
+}
+
+absl::Status AddNewRows(const io::Source& source, const tune::Options& options,
+                        const tune::Result& result, Runtime& runtime, Page& page) {
   const auto best = std::ranges::find_if(result.standings, [](const Standing& standing) {
     return standing.candidate.remedy.method && standing.fault.empty();
   });
   if (best == result.standings.end()) return absl::OkStatus();
-  StepRuntime quiet(runtime, {.warn = [](const std::string& /*message*/) {}});
-  const auto plan = oversample::MakePlan(
-      source, model::OversampleOptionsFor(TrainOptionsOf(options, best->candidate), result.trained),
-      quiet);
   const std::string heading = absl::StrCat("Real and new rows, by ", best->candidate.remedy.name());
-  if (plan.ok()) return AddComparison(*source, **plan, heading, quiet, page);
-  // Rows that training left out may be at fault.
-  if (!absl::IsInvalidArgument(plan.status())) return plan.status();
-  page.Section(heading, absl::StrCat("They cannot be compared: ", plan.status().message()), {});
+  absl::Status status =
+      CompareRows(source, TrainOptionsOf(options, best->candidate), heading, runtime, page);
+  // Want of this section is no reason to lose the search.
+  if (!tune::BlamesRows(status) && !absl::IsResourceExhausted(status)) return status;
+  page.Section(heading, absl::StrCat("They cannot be compared: ", status.message()), {});
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> OnTuning(const std::string& name,
-                                     const std::shared_ptr<const io::Source>& source,
+absl::StatusOr<std::string> OnTuning(const std::string& name, const io::Source& source,
                                      const tune::Options& options, const tune::Result& result,
                                      Runtime& runtime) {
-  const std::string_view metric = MeasureTitle(result.metric.name);
-  Page page("Tuning on " + name, absl::StrCat("The best of ", result.standings.size(), " on ",
-                                              FormatCount(result.trained.rows), " rows is ",
-                                              Describe(result.standings.front().candidate)));
+  const std::string metric = result.metric.key();
+  Page page("Tuning on " + name,
+            absl::StrCat("The best of ", result.standings.size(), " on ",
+                         FormatCount(result.trained.rows), " rows is ",
+                         Describe(result.standings.front().candidate)),
+            runtime.warnings());
   page.Section(
       "Ranking",
-      absl::StrCat("The mean and standard deviation over ", result.folds, " folds",
-                   options.repeats > 1 ? absl::StrCat(" in ", options.repeats, " repeats") : "",
-                   ", for the best few and for each remedy's best."),
+      absl::StrCat(
+          "The mean and standard deviation over ", result.standings.front().scores.at(metric).folds,
+          " folds, for the best few and for each remedy's best.",
+          result.threshold ? " Predictions here are at a threshold of 0, unless tuned." : ""),
       {Ranking(result)});
   const bool faulty = !result.standings.back().fault.empty();
   page.Section(
-      absl::StrCat(metric, " by C and gamma"),
+      absl::StrCat(MeasureTitle(metric), " by C and gamma"),
       absl::StrCat("Darker is better.", faulty ? " A star marks a fault in some fold." : ""),
       HeatMaps(options, result));
   AddEvaluation(result.validation, result.trained.model.classes, "The winner on held-out rows",

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -38,6 +39,9 @@ class Runtime {
 
   // Tells the user of something odd that the job worked around. Thread-safe.
   virtual void Warn(std::string message) = 0;
+
+  // Those that the user has had so far. Thread-safe.
+  virtual std::vector<std::string> warnings() = 0;
 
   // Shows watchers how far a solver is from its optimum, until the phase ends. Thread-safe.
   virtual void ReportGap(double /*gap*/) {}

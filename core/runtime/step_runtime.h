@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "core/runtime/runtime.h"
 
@@ -29,6 +30,7 @@ class StepRuntime final : public Runtime {
   void Warn(std::string message) override {
     options_.warn ? options_.warn(std::move(message)) : job_.Warn(std::move(message));
   }
+  std::vector<std::string> warnings() override { return job_.warnings(); }
   void ReportGap(double gap) override { job_.ReportGap(gap); }
   absl::Status ReserveHostMemory(int64_t bytes) override {
     return job_.ReserveHostMemory(options_.held_bytes + bytes);

@@ -76,16 +76,13 @@ absl::Status CheckRows(const Examples& examples, const TrainOptions& options) {
     if (weight * UnitBound(options, label) > 0) totals[label] += weight;
     taking_part += weight > 0;
   }
-  const auto [least, most] = std::ranges::minmax_element(totals);
+  const auto least = std::ranges::min_element(totals);
   if (*least == 0 && !classifier) return Invalid("training needs a row of positive weight");
   if (*least == 0) {
     return Invalid("class %d of %d has no row of positive weight: each class needs one",
                    least - totals.begin() + 1, totals.size());
   }
-  if (options.type == Type::kNuSvc && options.nu > LargestNu(*least, *most)) {
-    return Invalid("nu = %g is infeasible: classes of %g and %g rows allow at most %.6g",
-                   options.nu, *least, *most, LargestNu(*least, *most));
-  }
+  if (options.type == Type::kNuSvc) RETURN_IF_ERROR(CheckNu(options.nu, totals));
   if (options.folds > 0 && taking_part < 2) return Invalid("cross-validation needs 2 rows");
   return absl::OkStatus();
 }
@@ -135,6 +132,15 @@ absl::Status CheckOptions(const TrainOptions& options, int class_count) {
   }
   if (type == Type::kCSvc) RETURN_IF_ERROR(CheckClassWeights(options.class_weights, class_count));
   return CheckLimits(options.limits);
+}
+
+absl::Status CheckNu(double nu, std::span<const double> totals) {
+  const double most = std::ranges::max(totals);
+  double least = most;
+  for (const double total : totals) least = total > 0 ? std::min(least, total) : least;
+  if (nu <= LargestNu(least, most)) return absl::OkStatus();
+  return Invalid("nu = %g is infeasible: classes of %g and %g rows allow at most %.6g", nu, least,
+                 most, LargestNu(least, most));
 }
 
 absl::Status CheckTraining(const Examples& examples, const TrainOptions& options) {

@@ -93,7 +93,16 @@ absl::StatusOr<Fitted> FitEncoding(const Rows& rows, std::span<const Role> roles
 // types may differ from those fitted on. Thread-safe.
 absl::StatusOr<Features> Encode(const Encoding& encoding, const Rows& rows, ThreadPool& pool);
 
+// The features' cells that may be stored either way.
+struct VectorCounts {
+  int64_t sparse = 0;
+  int64_t dense = 0;
+};
+VectorCounts CountVectors(const Rows& rows, std::span<const Role> roles);
+
 // Whether an encoding that is fitted on these rows is sparse.
-bool HasSparseVectors(const Rows& rows, std::span<const Role> roles);
+inline bool HasSparseVectors(const Rows& rows, std::span<const Role> roles) {
+  return CountVectors(rows, roles).sparse > 0;
+}
 
 }  // namespace ballast::table

@@ -240,7 +240,8 @@ absl::StatusOr<int64_t> VectorSize(const Rows& rows, int column) {
   return 0;
 }
 
-bool HasSparseVectors(const Rows& rows, std::span<const Role> roles) {
+VectorCounts CountVectors(const Rows& rows, std::span<const Role> roles) {
+  VectorCounts counts;
   for (size_t column = 0; column < roles.size(); ++column) {
     // Only Spark's struct can be sparse.
     const arrow::Type::type type = rows.schema().field(column)->type()->id();
@@ -248,11 +249,11 @@ bool HasSparseVectors(const Rows& rows, std::span<const Role> roles) {
     for (const Block& block : rows.blocks()) {
       const absl::StatusOr<io::VectorColumn> vectors = OpenVectors(block, column);
       for (int64_t i = 0; vectors.ok() && i < vectors->rows(); ++i) {
-        if (!vectors->IsNull(i) && (*vectors)[i].sparse) return true;
+        if (!vectors->IsNull(i)) ++((*vectors)[i].sparse ? counts.sparse : counts.dense);
       }
     }
   }
-  return false;
+  return counts;
 }
 
 }  // namespace ballast::table

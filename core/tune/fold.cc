@@ -7,6 +7,7 @@
 #include "core/model/oversampling.h"
 #include "core/model/problem.h"
 #include "core/runtime/step_runtime.h"
+#include "core/svm/checks.h"
 #include "core/tune/grid.h"
 
 namespace ballast::tune {
@@ -29,12 +30,23 @@ absl::StatusOr<Treatment> Treat(const model::Examples& training, const model::Tr
   return treatment;
 }
 
+// The solver would lower it without a word.
+absl::Status CheckNu(const Part& real, const Part& made, int class_count, double nu) {
+  std::vector<double> totals(class_count);
+  for (const Part* part : {&real, &made}) {
+    for (size_t row = 0; row < part->classes.size(); ++row) {
+      totals[part->classes[row]] += part->weights.empty() ? 1 : part->weights[row];
+    }
+  }
+  return svm::CheckNu(nu, totals);
+}
+
+}  // namespace
+
 bool BlamesRows(const absl::Status& status) {
   return absl::IsInvalidArgument(status) || absl::IsOutOfRange(status) ||
          absl::IsFailedPrecondition(status);
 }
-
-}  // namespace
 
 int64_t Part::bytes() const {
   const kernels::MatrixView view = features.view();
@@ -71,6 +83,11 @@ absl::StatusOr<Fold> PrepareFold(const model::Examples& examples, const model::T
     StepRuntime step(runtime, {.held_bytes = training.rows.bytes() + fold.bytes()});
     absl::StatusOr<Treatment> treatment =
         Treat(training, fitted, TrainOptionsOf(options, {.remedy = remedy}), step);
+    if (treatment.ok() && options.train.type == svm::Type::kNuSvc) {
+      const absl::Status status =
+          CheckNu(fold.training, treatment->new_rows, examples.classes.size(), options.train.nu);
+      if (!status.ok()) treatment = status;
+    }
     if (!BlamesRows(treatment.status())) RETURN_IF_ERROR(treatment.status());
     fold.treatments.push_back(std::move(treatment));
   }

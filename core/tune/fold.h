@@ -45,6 +45,9 @@ struct Fold {
   std::vector<absl::StatusOr<Treatment>> treatments;
 };
 
+// Whether an error of oversampling is one that other rows might not cause.
+bool BlamesRows(const absl::Status& status);
+
 // `table` is as model::ReadExamples leaves it. Only oversampling warns, and leases a device.
 absl::StatusOr<Fold> PrepareFold(const model::Examples& examples, const model::TrainResult& table,
                                  const Options& options, svm::Split split, Runtime& runtime);

@@ -32,7 +32,11 @@ absl::StatusOr<Metric> FindMetric(const Options& options, int class_count) {
   const auto metrics = regression ? std::span<const Metric>(kForRegression) : kForClasses;
   if (options.metric.empty()) return metrics[!regression && class_count > 2 ? 1 : 0];
   const auto found = std::ranges::find(metrics, options.metric, &Metric::name);
-  if (found != metrics.end()) return *found;
+  if (found != metrics.end()) {
+    Metric metric = *found;
+    metric.is_tuned = class_count == 2 && metric.for_threshold == metric.name;
+    return metric;
+  }
   const auto append = [](std::string* out, const Metric& each) { out->append(each.name); };
   return absl::InvalidArgumentError(
       absl::StrCat(regression ? "regressors" : "classifiers", " cannot be ranked by ",

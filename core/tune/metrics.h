@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -11,10 +12,16 @@
 namespace ballast::tune {
 
 struct Metric {
+  // That of the score which ranks the candidates.
+  std::string key() const { return (is_tuned ? "tuned_" : "") + std::string(name); }
+
   std::string_view name;  // Its key in evaluate::Measures.
   // The measure that the threshold between two classes is then chosen for. Empty for regression.
   std::string_view for_threshold;
   bool lower_is_better = false;
+  // Whether it depends on the threshold between two classes. Each fold is then also measured at
+  // the threshold that is best for the other folds, as the winner's will be.
+  bool is_tuned = false;
 };
 
 // The one that the options name, or the default. InvalidArgument if the type has no such measure.

@@ -7,10 +7,15 @@
 #include <tuple>
 #include <utility>
 
+#include "base/status_macros.h"
+#include "core/evaluate/threshold.h"
 #include "core/svm/predict.h"
 
 namespace ballast::tune {
 namespace {
+
+// Decision values that spread less than this many tolerances are ordered by the solver's errors.
+constexpr double kLeastSpread = 3;
 
 Score ScoreOf(const std::vector<double>& values) {
   Score score = {.mean = std::accumulate(values.begin(), values.end(), 0.0) / values.size(),
@@ -30,31 +35,48 @@ std::vector<int32_t> Votes(std::span<const double> decisions, int class_count) {
   return votes;
 }
 
+// A class that a fold does not hold out counts with its recall on the other folds. Leaving it out
+// would flatter a machine that ignores it.
+void CountAbsentClasses(const std::vector<bool>& is_present, const evaluate::Confusion& pooled,
+                        evaluate::Measures& measures) {
+  double count = std::ranges::count(is_present, true);
+  double& mean = measures["balanced_accuracy"];
+  double& geometric = measures["g_mean"];
+  for (size_t c = 0; c < is_present.size(); ++c) {
+    const double rows = std::reduce(pooled[c].begin(), pooled[c].end());
+    if (is_present[c] || rows == 0) continue;
+    const double recall = pooled[c][c] / rows;
+    mean += (recall - mean) / ++count;
+    geometric = std::pow(geometric, 1 - 1 / count) * std::pow(recall, 1 / count);
+  }
+}
+
 }  // namespace
 
-Scoreboard::Scoreboard(const model::Examples& examples, std::span<const Split> splits,
+Scoreboard::Scoreboard(const model::Examples& examples, const Splits& splits,
                        std::span<const Candidate> grid, std::optional<int32_t> positive)
     : examples_(examples),
       splits_(splits),
       grid_(grid),
       positive_(positive),
-      pooled_repeat_(std::ranges::find_if(splits, &Split::is_measured)->repeat),
-      results_(grid.size(), std::vector<Result>(splits.size())),
-      verdicts_(grid.size(), std::vector<double>(examples.rows.size(),
-                                                 std::numeric_limits<double>::quiet_NaN())) {}
+      pooled_repeat_(std::ranges::find_if(splits.list, &Split::is_measured)->repeat),
+      results_(grid.size(), std::vector<Result>(splits.list.size())),
+      verdicts_(grid.size()) {
+  const std::vector<double> none(examples.rows.size(), std::numeric_limits<double>::quiet_NaN());
+  for (auto& repeats : verdicts_) repeats.assign(splits.repeats.size(), none);
+}
 
 void Scoreboard::Take(int split, const Fold& fold, Trial trial) {
   Result& result = results_[trial.candidate][split] = {.fault = std::move(trial.fault)};
   if (trial.decisions.empty()) return;
   const int classes = examples_.classes.size();
   const auto votes = regression() ? std::vector<int32_t>() : Votes(trial.decisions, classes);
-  if (splits_[split].repeat == pooled_repeat_) {
-    for (size_t i = 0; i < fold.held_out_rows.size(); ++i) {
-      verdicts_[trial.candidate][fold.held_out_rows[i]] =
-          classes > 2 ? votes[i] : trial.decisions[i];
-    }
+  std::vector<double>& verdicts = verdicts_[trial.candidate][splits_.list[split].repeat];
+  for (size_t i = 0; i < fold.held_out_rows.size(); ++i) {
+    verdicts[fold.held_out_rows[i]] = classes > 2 ? votes[i] : trial.decisions[i];
   }
-  if (!splits_[split].is_measured) return;
+  if (!splits_.list[split].is_measured) return;
+  if (positive_) result.spread = ScoreOf(trial.decisions).sd;
   result.measures = regression()
                         ? evaluate::MeasureEstimates(fold.held_out.targets, trial.decisions)
                         : model::MeasurePredictions(fold.held_out.classes, votes,
@@ -62,19 +84,17 @@ void Scoreboard::Take(int split, const Fold& fold, Trial trial) {
                               .measures;
 }
 
-std::vector<Standing> Scoreboard::Rank(const Metric& metric) const {
-  std::vector<Standing> standings;
-  for (int index = 0; index < std::ssize(grid_); ++index) {
-    Standing& standing = standings.emplace_back(index, grid_[index]);
-    std::map<std::string, std::vector<double>> values;
-    for (const Result& result : results_[index]) {
-      if (standing.fault.empty()) standing.fault = result.fault;
-      for (const auto& [name, value] : result.measures) values[name].push_back(value);
-    }
-    for (const auto& [name, list] : values) standing.scores[name] = ScoreOf(list);
-  }
+absl::StatusOr<std::vector<Standing>> Scoreboard::Rank(const Metric& metric, double tolerance,
+                                                       Runtime& runtime) const {
+  const Progress progress = runtime.BeginPhase(Phase::kSolve);
+  std::vector<Standing> standings(grid_.size());
+  RETURN_IF_ERROR(runtime.pool().ForEach(standings.size(), [&](int candidate) {
+    standings[candidate] = StandingOf(candidate, metric, tolerance);
+    return progress.Report(1);
+  }));
+  const std::string key = metric.key();
   std::ranges::stable_sort(standings, {}, [&](const Standing& standing) {
-    const auto score = standing.scores.find(std::string(metric.name));
+    const auto score = standing.scores.find(key);
     const bool unscored = score == standing.scores.end();
     const double mean = unscored ? 0 : score->second.mean;
     return std::tuple(unscored, !standing.fault.empty(), metric.lower_is_better ? mean : -mean);
@@ -83,23 +103,71 @@ std::vector<Standing> Scoreboard::Rank(const Metric& metric) const {
 }
 
 model::Evaluation Scoreboard::Pooled(int candidate, double shift) const {
-  std::vector<double> verdicts;
+  std::vector<int32_t> rows(examples_.rows.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  return Measure(verdicts_[candidate][pooled_repeat_], rows, shift);
+}
+
+Standing Scoreboard::StandingOf(int candidate, const Metric& metric, double tolerance) const {
+  Standing standing = {candidate, grid_[candidate]};
+  const int classes = examples_.classes.size();
+  const evaluate::Confusion pooled =
+      classes > 2 ? Pooled(candidate).confusion : evaluate::Confusion();
+  std::map<std::string, std::vector<double>> values;
+  std::vector<double> spreads;
+  for (size_t s = 0; s < splits_.list.size(); ++s) {
+    const Split& split = splits_.list[s];
+    Result result = results_[candidate][s];
+    if (standing.fault.empty()) standing.fault = result.fault;
+    if (result.measures.empty()) continue;
+    if (metric.is_tuned) {
+      result.measures[metric.key()] = AtOthersThreshold(candidate, split, std::string(metric.name));
+    }
+    if (classes > 2) {
+      std::vector<bool> is_present(classes);
+      for (const int32_t row : splits_.Rows(split).held_out) {
+        is_present[examples_.row_classes[row]] = true;
+      }
+      CountAbsentClasses(is_present, pooled, result.measures);
+    }
+    if (positive_) spreads.push_back(result.spread);
+    for (const auto& [name, value] : result.measures) values[name].push_back(value);
+  }
+  for (const auto& [name, list] : values) standing.scores[name] = ScoreOf(list);
+  if (standing.fault.empty() && !spreads.empty() &&
+      ScoreOf(spreads).mean < kLeastSpread * tolerance) {
+    standing.fault = "its scores differ by little more than the solver's tolerance";
+  }
+  return standing;
+}
+
+double Scoreboard::AtOthersThreshold(int candidate, const Split& split,
+                                     const std::string& measure) const {
+  const std::span<const double> verdicts = verdicts_[candidate][split.repeat];
+  const svm::Split rows = splits_.Rows(split);
+  const double threshold =
+      evaluate::BestThreshold(Measure(verdicts, rows.training, 0).curve, measure);
+  return Measure(verdicts, rows.held_out, model::ScoreSign(*positive_) * threshold)
+      .measures[measure];
+}
+
+model::Evaluation Scoreboard::Measure(std::span<const double> verdicts,
+                                      std::span<const int32_t> rows, double shift) const {
+  std::vector<double> found;
   std::vector<double> targets;
   std::vector<int32_t> actual;
-  for (int64_t row = 0; row < examples_.rows.size(); ++row) {
-    if (std::isnan(verdicts_[candidate][row])) continue;
-    verdicts.push_back(verdicts_[candidate][row] - shift);
+  for (const int32_t row : rows) {
+    if (std::isnan(verdicts[row])) continue;
+    found.push_back(verdicts[row] - shift);
     regression() ? targets.push_back(examples_.targets[row])
                  : actual.push_back(examples_.row_classes[row]);
   }
   if (regression()) {
-    return {.rows = std::ssize(targets), .measures = evaluate::MeasureEstimates(targets, verdicts)};
+    return {.rows = std::ssize(targets), .measures = evaluate::MeasureEstimates(targets, found)};
   }
   const int classes = examples_.classes.size();
-  if (classes == 2) {
-    return model::MeasurePredictions(actual, Votes(verdicts, 2), verdicts, 2, positive_);
-  }
-  const std::vector<int32_t> votes(verdicts.begin(), verdicts.end());
+  if (classes == 2) return model::MeasurePredictions(actual, Votes(found, 2), found, 2, positive_);
+  const std::vector<int32_t> votes(found.begin(), found.end());
   return model::MeasurePredictions(actual, votes, {}, classes, std::nullopt);
 }
 

@@ -9,9 +9,12 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
+
 #include "core/evaluate/measures.h"
 #include "core/model/evaluate.h"
 #include "core/model/examples.h"
+#include "core/runtime/runtime.h"
 #include "core/tune/fold.h"
 #include "core/tune/metrics.h"
 #include "core/tune/splits.h"
@@ -35,18 +38,20 @@ struct Standing {
 
 class Scoreboard {
  public:
-  // What it holds for each candidate and each row.
+  // What it holds for each candidate, each repeat and each row.
   static constexpr int64_t kBytesPerVerdict = sizeof(double);
 
   // The first three must outlive this. Two classes have a `positive`.
-  Scoreboard(const model::Examples& examples, std::span<const Split> splits,
-             std::span<const Candidate> grid, std::optional<int32_t> positive);
+  Scoreboard(const model::Examples& examples, const Splits& splits, std::span<const Candidate> grid,
+             std::optional<int32_t> positive);
 
   // `fold` is that of the split with that index. Different trials may be taken at once.
   void Take(int split, const Fold& fold, Trial trial);
 
-  // Best first, and those with a fault last. A tie goes to the earlier in the grid.
-  std::vector<Standing> Rank(const Metric& metric) const;
+  // Best first, and those with a fault last. A tie goes to the earlier in the grid. `tolerance` is
+  // the solver's.
+  absl::StatusOr<std::vector<Standing>> Rank(const Metric& metric, double tolerance,
+                                             Runtime& runtime) const;
 
   // A candidate on all the held-out rows of the earliest repeat that has a measured fold. Between
   // two classes, `shift` is first taken from each decision value.
@@ -56,19 +61,25 @@ class Scoreboard {
   struct Result {
     evaluate::Measures measures;
     std::string fault;
+    double spread = 0;  // The standard deviation of the decision values between two classes.
   };
 
   bool regression() const { return examples_.row_classes.empty(); }
+  // Those of the rows that have a verdict.
+  model::Evaluation Measure(std::span<const double> verdicts, std::span<const int32_t> rows,
+                            double shift) const;
+  double AtOthersThreshold(int candidate, const Split& split, const std::string& measure) const;
+  Standing StandingOf(int candidate, const Metric& metric, double tolerance) const;
 
   const model::Examples& examples_;
-  const std::span<const Split> splits_;
+  const Splits& splits_;
   const std::span<const Candidate> grid_;
   const std::optional<int32_t> positive_;
   const int pooled_repeat_;
   std::vector<std::vector<Result>> results_;  // By candidate, then split.
-  // By candidate, then row: the one decision value, or among more classes the predicted one. NaN
-  // where there is none.
-  std::vector<std::vector<double>> verdicts_;
+  // By candidate, repeat and row: the one decision value, or among more classes the predicted one.
+  // NaN where there is none.
+  std::vector<std::vector<std::vector<double>>> verdicts_;
 };
 
 }  // namespace ballast::tune

@@ -28,9 +28,10 @@ absl::StatusOr<std::optional<int32_t>> FindPositive(const table::Classes& classe
 }
 
 // What stays in memory throughout the search.
-absl::StatusOr<int64_t> ReserveMemory(const table::Rows& rows, int64_t candidates,
+absl::StatusOr<int64_t> ReserveMemory(const table::Rows& rows, int64_t candidates, int repeats,
                                       Runtime& runtime) {
-  const int64_t bytes = rows.bytes() + rows.size() * candidates * Scoreboard::kBytesPerVerdict;
+  const int64_t bytes =
+      rows.bytes() + rows.size() * candidates * repeats * Scoreboard::kBytesPerVerdict;
   if (2 * bytes > runtime.host_memory_limit()) {
     return absl::ResourceExhaustedError(
         absl::StrCat(rows.size(), " rows and their scores by ", candidates, " candidates need ",
@@ -46,7 +47,7 @@ absl::Status ReviewStandings(const Result& result, Runtime& runtime) {
   const std::string example = faulty == result.standings.end()
                                   ? "the folds leave it undefined"
                                   : absl::StrCat(Describe(faulty->candidate), ": ", faulty->fault);
-  if (!result.standings.front().scores.contains(std::string(result.metric.name))) {
+  if (!result.standings.front().scores.contains(result.metric.key())) {
     return absl::FailedPreconditionError(
         absl::StrCat("no candidate has a score for ", result.metric.name, "; ", example));
   }
@@ -90,12 +91,14 @@ absl::StatusOr<Result> Compare(const io::Source& source, const Options& options,
       svm::TrainingDemand(features.view(), classes.size(), SolverOptions(plain, 1));
   features = {};
 
-  ASSIGN_OR_RETURN(const int64_t held, ReserveMemory(examples.rows, grid.size(), runtime));
+  ASSIGN_OR_RETURN(const int64_t held,
+                   ReserveMemory(examples.rows, grid.size(), options.repeats, runtime));
   StepRuntime step(runtime, {.held_bytes = held});
-  Scoreboard scoreboard(examples, splits.list, grid, positive);
+  Scoreboard scoreboard(examples, splits, grid, positive);
   const Search search = {options, examples, table, splits, grid, fit.operations};
   RETURN_IF_ERROR(search.Run(step, scoreboard));
-  result.standings = scoreboard.Rank(result.metric);
+  ASSIGN_OR_RETURN(result.standings,
+                   scoreboard.Rank(result.metric, options.train.tolerance, runtime));
   RETURN_IF_ERROR(ReviewStandings(result, runtime));
   ChooseThreshold(scoreboard, result);
   return result;
@@ -117,10 +120,11 @@ std::string Describe(const Candidate& candidate) {
 }
 
 absl::Status CheckColumns(const io::Source& source, const Options& options) {
-  if (!options.group.empty()) {
-    RETURN_IF_ERROR(table::FindColumn(*source.schema(), options.group, "group").status());
-  }
-  return model::CheckColumns(source, TrainOptionsOf(options, {}));
+  RETURN_IF_ERROR(model::CheckColumns(source, options.train));
+  if (options.group.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(table::FindColumn(*source.schema(), options.group, "group").status());
+  return io::Within("--group carries its column",
+                    model::CheckColumns(source, TrainOptionsOf(options, {})));
 }
 
 absl::StatusOr<Result> Tune(const io::Source& source, const Options& options, Runtime& runtime) {
@@ -129,8 +133,9 @@ absl::StatusOr<Result> Tune(const io::Source& source, const Options& options, Ru
   RETURN_IF_ERROR(model::WarnOfSyntheticRows(source, runtime));
   ASSIGN_OR_RETURN(Result result, Compare(source, options, runtime));
   const Candidate& winner = result.standings.front().candidate;
-  absl::StatusOr<model::TrainResult> trained =
-      model::Train(source, TrainOptionsOf(options, winner), runtime);
+  model::TrainOptions refit = TrainOptionsOf(options, winner);
+  refit.limits.keep_unconverged = true;  // Failing would lose the ranking too.
+  absl::StatusOr<model::TrainResult> trained = model::Train(source, refit, runtime);
   RETURN_IF_ERROR(
       io::Within(absl::StrCat("training the winner (", Describe(winner), ")"), trained.status()));
   result.trained = *std::move(trained);

@@ -22,6 +22,11 @@ Progress JobRuntime::BeginPhase(Phase phase) {
   });
 }
 
+std::vector<std::string> JobRuntime::warnings() {
+  const v1::Job job = job_.Snapshot();
+  return {job.warnings().begin(), job.warnings().end()};
+}
+
 absl::Status JobRuntime::ReserveHostMemory(int64_t bytes) {
   reserved_bytes_ = std::max(reserved_bytes_, std::min(bytes, options_.host_memory));
   return Hold(bytes);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "core/runtime/runtime.h"
 #include "server/jobs/job.h"
@@ -31,6 +32,7 @@ class JobRuntime final : public Runtime {
   ThreadPool& pool() override { return pool_; }
   Progress BeginPhase(Phase phase) override;
   void Warn(std::string message) override { job_.Warn(message); }
+  std::vector<std::string> warnings() override;
   void ReportGap(double gap) override { job_.SetGap(gap); }
   absl::Status ReserveHostMemory(int64_t bytes) override;
   absl::StatusOr<std::unique_ptr<kernels::Context>> LeaseDevice(

@@ -165,7 +165,7 @@ v1::Job Findings(const tune::Result& result, int64_t model_bytes) {
   v1::TuneSummary& wire = *job.mutable_tune();
   for (const tune::Standing& standing : result.standings) AddCandidate(standing, wire);
   Shorten(*wire.mutable_candidates());
-  wire.set_metric(result.metric.name);
+  wire.set_metric(result.metric.key());
   if (result.threshold) {
     wire.set_threshold(*result.threshold);
     wire.set_threshold_metric(result.metric.for_threshold);
@@ -175,7 +175,7 @@ v1::Job Findings(const tune::Result& result, int64_t model_bytes) {
 
   v1::TuneOptions& options = *job.mutable_spec()->mutable_tune();
   options.set_folds(result.folds);
-  options.set_metric(wire.metric());
+  options.set_metric(result.metric.name);
   options.set_positive(wire.validation().positive());
   options.mutable_train()->set_label(wire.model().label());
   options.mutable_train()->set_scaling(ToWire(result.trained.scaling));

@@ -33,6 +33,7 @@ absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
   options.label = wire.label();
   options.weight = wire.weight();
   options.carry.assign(wire.carry().begin(), wire.carry().end());
+  options.numeric.assign(wire.numeric().begin(), wire.numeric().end());
   options.categorical.assign(wire.categorical().begin(), wire.categorical().end());
   options.coef0 = wire.coef0();
   options.probability = wire.probability();

@@ -96,7 +96,7 @@ class EvaluateTask final : public TableTask {
                      model::Evaluate(model, *source, options(), runtime));
     Result result{.findings = Findings(evaluation, model)};
     if (spec().report()) {
-      result.findings.set_report(report::OnEvaluation(InputTitle(), evaluation, model));
+      result.findings.set_report(report::OnEvaluation(InputTitle(), evaluation, model, runtime));
     }
     return result;
   }

@@ -28,7 +28,7 @@ class TuneTask final : public TableTask {
     Result result{.findings = Findings(tuned, file.size())};
     if (spec().report()) {
       ASSIGN_OR_RETURN(*result.findings.mutable_report(),
-                       report::OnTuning(InputTitle(), source, options_, tuned, runtime));
+                       report::OnTuning(InputTitle(), *source, options_, tuned, runtime));
     }
     ASSIGN_OR_RETURN(result.model, files().Deliver(file, runtime));
     return result;

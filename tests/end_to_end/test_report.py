@@ -196,3 +196,20 @@ def test_a_detached_job_keeps_its_report(remote):
 )
 def test_a_report_that_cannot_be_saved_stops_the_job_before_it_starts(ballast, path, message):
     assert message in ballast.refuses("oversample", "in.csv", "-o", "out.csv", "--report", path)
+
+
+def test_a_page_has_the_jobs_warnings(private):
+    blobs(60, 20).to_parquet(private.folder / "in.parquet")
+    private.run("oversample", "in.parquet", "-o", "leaky.parquet", "--lineage")
+    _, page = report(private, "tune", "leaky.parquet", "-c", 1, "-g", 1)
+    assert "Warning: oversampling made 40 of the 120 rows" in page.text
+
+
+def test_tuning_shows_only_the_rows_that_were_trained_on(private):
+    frame = blobs(60, 20)
+    frame.assign(w=(frame.groupby("label").cumcount() >= 5) * 1.0).to_parquet(
+        private.folder / "in.parquet"
+    )
+    flags = ["--label", "label", "--weight", "w", "-c", 1, "-g", 1]
+    _, page = report(private, "tune", "in.parquet", *flags)
+    assert "70 real rows and 40 new ones" in page.text

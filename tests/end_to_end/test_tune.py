@@ -159,6 +159,66 @@ def test_the_threshold_is_the_best_out_of_fold_and_is_built_into_the_model(
     )
 
 
+def test_a_metric_that_depends_on_the_threshold_ranks_at_that_of_the_other_folds(remote):
+    frame = save(remote, blobs(150, 33, distance=1), folds=3)
+    flags = ["--label", "label", "--group", "fold", "--folds", 3, "--metric", "f1"]
+    job = tune(remote, *flags, *ONE_POINT, *EXACT)
+    scores = cross_val_predict(
+        pipeline(SVC(gamma=0.25, tol=1e-7)),
+        frame.filter(like="x"),
+        frame.label,
+        cv=PredefinedSplit(frame.fold),
+        method="decision_function",
+    )
+
+    def f1(rows, threshold):
+        return metrics.f1_score(frame.label[rows], scores[rows] > threshold)
+
+    expected = {"f1": [], "tuned_f1": []}
+    for held in (frame.fold == fold for fold in range(3)):
+        others = np.sort(scores[~held])
+        _, _, best = max((f1(~held, t), -abs(t), t) for t in (others[1:] + others[:-1]) / 2)
+        expected["f1"].append(f1(held, 0))
+        expected["tuned_f1"].append(f1(held, best))
+    assert_scores(by_point(job)["none", 1, 0.25], expected)
+    assert job["tune"]["metric"] == "tuned_f1"
+    means = [c["metrics"]["tuned_f1"]["mean"] for c in job["tune"]["candidates"]]
+    assert means == sorted(means, reverse=True)
+
+
+def test_a_class_that_a_fold_lacks_still_counts_in_it(remote):
+    frame = pd.concat([blobs(60, 60, distance=9), blobs(2, 0, seed=1).assign(label=2)])
+    save(remote, frame)
+    job = tune(remote, "-c", 1, "-g", 0.01, "--oversample", "none")["tune"]
+    assert job["validation"]["metrics"]["balanced_accuracy"] == pytest.approx(2 / 3)
+    expected = {"balanced_accuracy": [2 / 3] * 5, "g_mean": [0] * 5}
+    assert_scores(job["candidates"][0], expected)
+
+
+def test_a_nu_that_only_oversampling_makes_feasible(remote):
+    save(remote, blobs(90, 10))
+    job = tune(remote, "--type", "nu-svc", "-g", 0.25)
+    *fit, last = job["tune"]["candidates"]
+    assert [candidate["fault"] for candidate in fit] == ["", ""]
+    assert (last["remedy"], last["metrics"]) == ("none", {})
+    assert "nu = 0.5 is infeasible" in last["fault"]
+
+
+def test_scores_that_are_the_solvers_errors_do_not_win(remote):
+    save(remote, blobs(90, 20))
+    job = tune(remote, "-c", "1e-6,1", "-g", 0.25, "--oversample", "none")
+    winner, loser = job["tune"]["candidates"]
+    assert (winner["c"], winner["fault"]) == (1, "")
+    assert "solver's tolerance" in loser["fault"]
+
+
+def test_a_winner_that_does_not_converge_is_kept_with_a_warning(remote):
+    save(remote, blobs(400, 400, distance=0.3))
+    job = tune(remote, "-c", 1e6, "-g", 0.25, "--oversample", "none", "--max-iterations", 100)
+    assert job["tune"]["model"]["support_vectors"] > 0
+    assert len(job["warnings"]) == 2
+
+
 def test_groups_keep_near_copies_from_flattering_the_model(remote):
     patients = blobs(60, 30, distance=0).assign(patient=[f"p{i}" for i in range(90)])
     save(remote, pd.concat([patients] * 4))
@@ -278,6 +338,7 @@ def test_it_warns_of_rows_that_were_oversampled_before_the_split(remote):
         (["--metric", "r2"], "choose from average_precision"),
         (["--positive", 7], "'7'"),
         (["--group", "nobody"], "no group column 'nobody'"),
+        (["--group", "label"], "--group carries its column"),
         (["--class-weight", "balanced"], "--oversample weights"),
         (["--class-weight", "9=2"], "'9'"),
         (["--type", "one-class"], "not for one-class"),

@@ -1,9 +1,11 @@
 #include "core/model/train.h"
 
 #include <cmath>
+#include <tuple>
 
 #include "absl/strings/str_cat.h"
 
+#include "core/io/vectors.h"
 #include "tests/core/model/test_models.h"
 #include "tests/core/runtime/test_runtime.h"
 #include "tests/core/table/test_tables.h"
@@ -78,6 +80,27 @@ TEST(Train, NeedsMemoryOnlyForTheNonZeros) {
     EXPECT_EQ(result.features, 2'000'000'000);
     EXPECT_THAT(Labels(PredictOn(result.model, source).value()), ElementsAre("1", "-1"));
   }
+}
+
+TEST(Train, ScalesVectorsUnlessMostAreSparse) {
+  for (const auto& [sparse, scaling, warnings] :
+       {std::tuple(1, Scaling::kStandard, 0), std::tuple(3, Scaling::kNone, 1),
+        std::tuple(4, Scaling::kNone, 0)}) {
+    const std::string vectors = table::JsonOf(4, [&](int i) {
+      return absl::StrCat(i < sparse ? "[0, 1, [0], [" : "[1, null, null, [", i + 1, "]]");
+    });
+    const auto source =
+        table::SourceOf({{"v", io::VectorType(), vectors}, {"y", arrow::int64(), "[0, 0, 1, 1]"}});
+    TestRuntime runtime;
+    EXPECT_EQ(Train(*source, {}, runtime).value().scaling, scaling);
+    EXPECT_EQ(runtime.warnings().size(), warnings);
+  }
+}
+
+TEST(Train, TakesAnIdentifierForAFeatureIfTold) {
+  ASSERT_OK_AND_ASSIGN(const TrainResult result,
+                       TrainOn(Csv(kMixedTable), {.label = "answer", .numeric = {"id"}}));
+  EXPECT_EQ(result.roles.front(), Role::kNumeric);
 }
 
 TEST(Train, EncodesManyCategoriesSparsely) {

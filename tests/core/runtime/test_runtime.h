@@ -26,13 +26,13 @@ class TestRuntime final : public Runtime {
   ThreadPool& pool() override { return pool_; }
   Progress BeginPhase(Phase phase) override;
   void Warn(std::string message) override;
+  std::vector<std::string> warnings() override;
   absl::StatusOr<std::unique_ptr<kernels::Context>> LeaseDevice(
       const DeviceDemand& demand) override;
   int64_t host_memory_limit() const override { return options_.host_memory; }
 
   // Cancels the job once it has entered `phase`.
   void CancelIn(Phase phase) { cancelled_phase_ = static_cast<int>(phase); }
-  std::vector<std::string> warnings();
   int leases() const { return leases_; }
 
  private:
