@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <mutex>
 #include <utility>
 
 #include "base/status_macros.h"
@@ -61,8 +62,10 @@ class Assembly {
     return {options_, classes_[pair.first], classes_[pair.second], targets_};
   }
 
+  // Thread-safe, and the order of the pairs makes no difference.
   void Take(const Pair& pair, const Solution& solution) {
     const Decision decision = DualOf(pair).Read(solution);
+    const std::lock_guard lock(mutex_);
     const auto note = [&](int label, int32_t line, std::span<const double> coefficients) {
       for (int32_t i = 0; i < coefficients.size(); ++i) {
         if (coefficients[i] != 0) terms_[label].push_back({i, line, coefficients[i]});
@@ -123,6 +126,7 @@ class Assembly {
   std::span<const double> targets_;
   int class_count_;
   std::vector<Members> classes_;
+  std::mutex mutex_;                      // Guards the next two during Take.
   std::vector<std::vector<Term>> terms_;  // For each class.
   Fit fit_;
 };

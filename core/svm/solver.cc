@@ -233,14 +233,13 @@ absl::Status Solver::SolveBatch(const ProblemSet& problems, std::span<const int6
   Buffer<double> coefficients(batch.variables.size());
   Buffer<double> gradients(batch.variables.size());
   RETURN_IF_ERROR(running->Read(coefficients, gradients));
-  std::vector<Solution> solutions(batch.count());
-  RETURN_IF_ERROR(context_.pool().ForEach(batch.count(), [&](int64_t p) {
+  return context_.pool().ForEach(batch.count(), [&](int64_t p) -> absl::Status {
     const DualProblem& problem = batch.list[p];
     const Course& course = courses[p];
-    Solution& solution = solutions[p] = {.variables = PartOf(batch.variables, problem),
-                                         .coefficients = PartOf(coefficients, problem),
-                                         .steps = course.state().steps,
-                                         .rounds = course.rounds()};
+    Solution solution = {.variables = PartOf(batch.variables, problem),
+                         .coefficients = PartOf(coefficients, problem),
+                         .steps = course.state().steps,
+                         .rounds = course.rounds()};
     const int32_t split = problem.split == 0 ? problem.size : problem.split;
     const auto own = PartOf(gradients, problem);
     Summarize(0, 0, split, own, 0, solution);
@@ -252,10 +251,10 @@ absl::Status Solver::SolveBatch(const ProblemSet& problems, std::span<const int6
       lead->second.precision = precision_;
       lead->second.start.emplace(solution.variables, solution.coefficients, own);
     }
-    return Check(problem.kernel, solution);
-  }));
-  for (int p = 0; p < batch.count(); ++p) problems.take(chosen[p], solutions[p]);
-  return absl::OkStatus();
+    RETURN_IF_ERROR(Check(problem.kernel, solution));
+    problems.take(chosen[p], solution);
+    return absl::OkStatus();
+  });
 }
 
 absl::Status Solver::Check(const kernels::KernelFunction& kernel, const Solution& solution) const {

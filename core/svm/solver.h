@@ -56,7 +56,7 @@ struct ProblemSet {
   std::function<void(int64_t problem, std::span<kernels::DualVariable> variables,
                      std::span<double> start)>
       write;
-  // Called once for each problem, one at a time.
+  // Called once for each problem, from several threads.
   std::function<void(int64_t problem, const Solution& solution)> take;
   // Device memory that must be free beside the rows for what the caller will Evaluate.
   int64_t evaluation_bytes = 0;
