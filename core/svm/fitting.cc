@@ -77,6 +77,7 @@ class Assembly {
     fit_.machine.rho[pair.decision] = decision.rho;
     fit_.outcomes[pair.decision] = decision.outcome;
     fit_.rounds = std::max(fit_.rounds, solution.rounds);
+    if (solution.precision == kernels::Precision::kFloat64) fit_.precision = solution.precision;
     fit_.converged &= solution.converged;
     fit_.faint_margin |= decision.faint_margin;
   }

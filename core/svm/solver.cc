@@ -239,7 +239,8 @@ absl::Status Solver::SolveBatch(const ProblemSet& problems, std::span<const int6
     Solution solution = {.variables = PartOf(batch.variables, problem),
                          .coefficients = PartOf(coefficients, problem),
                          .steps = course.state().steps,
-                         .rounds = course.rounds()};
+                         .rounds = course.rounds(),
+                         .precision = precision_};
     const int32_t split = problem.split == 0 ? problem.size : problem.split;
     const auto own = PartOf(gradients, problem);
     Summarize(0, 0, split, own, 0, solution);

@@ -47,6 +47,7 @@ struct Solution {
   int64_t steps = 0;
   int64_t rounds = 0;
   bool converged = true;
+  kernels::Precision precision = kernels::Precision::kFloat32;
 };
 
 // Only one batch's variables exist at a time.
@@ -78,6 +79,10 @@ class Solver {
   // Errors are those of Train in train.h.
   absl::Status Solve(const ProblemSet& problems, const Progress& progress);
 
+  // Solve leaves the rows in the widest precision that it needed. Narrower solutions are evaluated
+  // faster after this.
+  absl::Status Load(kernels::Precision precision);
+
   // As in kernels::ResidentRows, for terms that are solutions from the last Solve.
   absl::Status Evaluate(const kernels::Expansion& expansion, std::span<double> sums);
 
@@ -97,7 +102,6 @@ class Solver {
   };
 
   absl::StatusOr<std::vector<Pass>> Plan(const ProblemSet& problems) const;
-  absl::Status Load(kernels::Precision precision);
   // As many of the `waiting` problems as can be solved together.
   std::span<const int64_t> NextBatch(const ProblemSet& problems, std::span<const int64_t> waiting,
                                      const kernels::SvmFootprint& footprint) const;

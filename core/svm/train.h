@@ -95,6 +95,7 @@ struct Fit {
   // its estimate, or 1 inside and -1 outside one class. A classifier with probabilities predicts
   // the likeliest class.
   std::vector<double> validation;
+  kernels::Precision precision = kernels::Precision::kFloat32;  // The widest that it took.
 };
 
 // Class pairs, probability folds and validation folds are solved together, in batches as large as

@@ -147,6 +147,18 @@ class Runner {
     return options;
   }
 
+  absl::StatusOr<Trial> Decide(const Entry& entry, const svm::Fit& fit, const Progress& progress) {
+    const std::vector<int32_t>& rows = places_[entry.fold].held_out;
+    Trial trial = {entry.fold, entry.candidate, std::vector<double>(rows.size() * pairs()),
+                   FaultOf(fit)};
+    const auto keep = [&](int64_t row, std::span<const double> decisions) {
+      std::ranges::copy(decisions, trial.decisions.begin() + row * pairs());
+    };
+    RETURN_IF_ERROR(solver_.Load(fit.precision));
+    RETURN_IF_ERROR(DecideResident(solver_, fit, rows, progress, keep));
+    return trial;
+  }
+
   absl::Status Solve(std::vector<Entry> entries, const Progress& progress) {
     // A batch is then all the machines of one C.
     std::ranges::stable_sort(entries, {}, [&](const Entry& entry) { return CandidateOf(entry).c; });
@@ -162,16 +174,13 @@ class Runner {
     ASSIGN_OR_RETURN(const std::vector<svm::Fit> fits,
                      FitMachines(solver_, stack_.examples(trials_.class_count), plans,
                                  /*will_decide=*/true, progress));
+    // One machine that needs float64 must not slow the deciding of all the others.
     std::vector<Trial> results;
-    for (size_t i = 0; i < entries.size(); ++i) {
-      const std::vector<int32_t>& rows = places_[entries[i].fold].held_out;
-      Trial& trial =
-          results.emplace_back(entries[i].fold, entries[i].candidate,
-                               std::vector<double>(rows.size() * pairs()), FaultOf(fits[i]));
-      const auto keep = [&](int64_t row, std::span<const double> decisions) {
-        std::ranges::copy(decisions, trial.decisions.begin() + row * pairs());
-      };
-      RETURN_IF_ERROR(DecideResident(solver_, fits[i], rows, progress.Part(1, 1), keep));
+    for (const auto precision : {kernels::Precision::kFloat64, kernels::Precision::kFloat32}) {
+      for (size_t i = 0; i < entries.size(); ++i) {
+        if (fits[i].precision != precision) continue;
+        ASSIGN_OR_RETURN(results.emplace_back(), Decide(entries[i], fits[i], progress.Part(1, 1)));
+      }
     }
     solver_.context().pool().ForRanges(
         results.size(), 1, [&](int64_t i, int64_t /*end*/) { take_(std::move(results[i])); });

@@ -78,6 +78,17 @@ TEST(Tune, ScoresAWarmStartAsAColdOne) {
   EXPECT_THAT(warm, Pointwise(DoubleNear(1e-4), cold));
 }
 
+TEST(Tune, ScoresACandidateTheSameBesideOneThatNeedsFloat64) {
+  const auto source = Blobs();
+  Options options = {.c = {1}, .gamma = {0.01}, .remedies = {{}}};
+  TestRuntime runtime;
+  ASSERT_OK_AND_ASSIGN(const Result alone, Tune(*source, options, runtime));
+  options.gamma.push_back(1e-9);
+  ASSERT_OK_AND_ASSIGN(const Result together, Tune(*source, options, runtime));
+  ASSERT_EQ(together.standings.front().candidate.gamma, 0.01);
+  EXPECT_EQ(together.threshold, alone.threshold);
+}
+
 TEST(Tune, StopsWhenCancelledOrOutOfMemory) {
   const auto source = Blobs();
   for (const Phase phase : {Phase::kRead, Phase::kSearch, Phase::kSolve}) {
