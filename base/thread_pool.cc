@@ -7,6 +7,7 @@
 
 #include "base/arithmetic.h"
 #include "base/exceptions.h"
+#include "base/idle_wait.h"
 
 namespace ballast {
 
@@ -47,7 +48,7 @@ struct ThreadPool::Loop {
   std::exception_ptr exception;
 };
 
-ThreadPool::ThreadPool(int threads) {
+ThreadPool::ThreadPool(int threads, std::function<void()> on_idle) : on_idle_(std::move(on_idle)) {
   for (int i = 0; i < std::max(threads, 1); ++i) workers_.emplace_back([this] { Work(); });
 }
 
@@ -99,7 +100,7 @@ std::shared_ptr<ThreadPool::Loop> ThreadPool::RunLoop(
 void ThreadPool::Work() {
   while (true) {
     std::unique_lock lock(mutex_);
-    wake_.wait(lock, [this] { return stopping_ || !queue_.empty(); });
+    WaitIdly(wake_, lock, [this] { return stopping_ || !queue_.empty(); }, on_idle_);
     if (queue_.empty()) return;
     const std::function<void()> task = std::move(queue_.front());
     queue_.pop_front();

@@ -15,7 +15,8 @@ namespace ballast {
 // Worker threads that every job shares. Thread-safe.
 class ThreadPool {
  public:
-  explicit ThreadPool(int threads);
+  // Each worker calls `on_idle` as in WaitIdly.
+  explicit ThreadPool(int threads, std::function<void()> on_idle = {});
   // Runs what is still queued first.
   ~ThreadPool();
 
@@ -43,6 +44,7 @@ class ThreadPool {
   // Returns the loop once every call of `task` has ended.
   std::shared_ptr<Loop> RunLoop(int64_t count, const std::function<absl::Status(int64_t)>& task);
 
+  const std::function<void()> on_idle_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<std::function<void()>> queue_;  // Guarded by mutex_.

@@ -14,6 +14,7 @@
 #include "core/io/store/clients.h"
 #include "core/oversample/plan.h"
 #include "server/addresses.h"
+#include "server/jobs/free_memory.h"
 #include "server/jobs/wire_text.h"
 #include "server/metrics/http_server.h"
 #include "server/self_report.h"
@@ -71,7 +72,7 @@ class RunningDaemon final : public Daemon {
   RunningDaemon(Options options, kernels::Inventory devices, AllowList allowed)
       : options_(std::move(options)),
         allowed_(std::move(allowed)),
-        pool_(options_.threads),
+        pool_(options_.threads, ReturnThreadsFreeMemory),
         scheduler_(std::move(devices), pool_, SchedulerOptions(options_)),
         metrics_(scheduler_),
         streams_(options_.max_streams, options_.idle_timeout) {}

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/idle_wait.h"
+
 namespace ballast::server {
 namespace {
 
@@ -29,10 +31,10 @@ std::optional<Work> JobQueue::Push(Work work) {
   return std::nullopt;
 }
 
-std::optional<Work> JobQueue::Take() {
+std::optional<Work> JobQueue::Take(const std::function<void()>& on_idle) {
   std::unique_lock lock(mutex_);
   auto next = waiting_.end();
-  wake_.wait(lock, [&] { return closed_ || (next = Choose()) != waiting_.end(); });
+  WaitIdly(wake_, lock, [&] { return closed_ || (next = Choose()) != waiting_.end(); }, on_idle);
   if (closed_) return std::nullopt;
   const bool is_extra = !HasFreeWorker();
   // A turn in an extra place must not put off its caller's large jobs for ever.

@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -68,7 +69,8 @@ class JobQueue {
   // Hands the work back if the queue is closed.
   std::optional<Work> Push(Work work);
   // Waits for work that may start, which then counts as running until Done. Nothing, once closed.
-  std::optional<Work> Take();
+  // `on_idle` is as in WaitIdly.
+  std::optional<Work> Take(const std::function<void()>& on_idle);
   void Done(const Job& job);
   // Takes a job out, if it is waiting.
   std::optional<Work> Withdraw(const Job& job);

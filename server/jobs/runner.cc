@@ -1,17 +1,15 @@
 #include "server/jobs/runner.h"
 
-#include <malloc.h>
-
 #include <exception>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "arrow/memory_pool.h"
 
 #include "base/exceptions.h"
 #include "base/status_macros.h"
 #include "base/version.h"
+#include "server/jobs/free_memory.h"
 #include "server/jobs/job_runtime.h"
 #include "server/jobs/table_rows.h"
 #include "server/log/log.h"
@@ -25,12 +23,6 @@ namespace {
 constexpr int64_t kLargeBytes = 16 * kMiB;
 // Together, the jobs that are too small to count hold at most this part of the memory.
 constexpr int64_t kUncountedDivisor = 16;
-
-// Allocators keep what each thread has freed, and the next job may run on other threads.
-void ReturnFreeMemory() {
-  arrow::default_memory_pool()->ReleaseUnused();
-  malloc_trim(0);
-}
 
 // A job that has had a device keeps to its back end, since another's arithmetic may differ.
 DeviceName DeviceFor(const v1::Job& job) {
@@ -64,7 +56,9 @@ void Runner::Start() {
   for (int i = 0; i < queue_.threads(); ++i) {
     workers_.emplace_back([this] {
       CrashNote::GuardThread();
-      while (std::optional<Work> work = queue_.Take()) Perform(*std::move(work));
+      while (std::optional<Work> work = queue_.Take(ReturnThreadsFreeMemory)) {
+        Perform(*std::move(work));
+      }
     });
   }
 }
