@@ -3,7 +3,6 @@
 import gzip
 import json
 import os
-import re
 import statistics
 import subprocess
 import tempfile
@@ -22,6 +21,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from bench.common import Settings, Table, timed
+from bench.oversample import daemon, peak_gib
 
 DEFAULT_NAMES = ["round-trip"]
 BAD_INPUT = 2
@@ -152,7 +152,7 @@ def refuse(bench: Bench) -> None:
         return jobs
 
     with (
-        durable_daemon(folder, "--host-memory=256MiB") as (address, pid),
+        durable_daemon(bench.settings, "--host-memory=256MiB") as (address, pid),
         ThreadPoolExecutor() as pool,
     ):
         others = pool.submit(keep_working)
@@ -163,31 +163,23 @@ def refuse(bench: Bench) -> None:
         finally:
             done.set()
         bench.table.add("Other jobs that finished meanwhile", "jobs", others.result(), "")
-        peak = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]
-        bench.table.add("Peak memory, with --host-memory 256MiB", "MiB", "", int(peak) // 1024)
+        bench.table.add("Peak memory, with --host-memory 256MiB", "GiB", "", peak_gib(pid))
 
 
 CASES = {"round-trip": round_trip, "cancel": cancel, "stream": stream, "refuse": refuse}
 
 
 @contextmanager
-def durable_daemon(folder: Path, *more: str) -> Iterator[tuple[str, int]]:
-    """Yields its address and its process number."""
-    with tempfile.TemporaryDirectory(dir=folder) as state:
-        flags = ["--listen", "127.0.0.1:0", "--http", "off", "--drain", "0s", *more]
-        command = ["ballastd", *flags, "--state-dir", state, "--allow", str(folder)]
-        with subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-        ) as process:
-            try:
-                assert process.stdout is not None
-                yield process.stdout.readline().strip(), process.pid
-            finally:
-                process.terminate()
+def durable_daemon(settings: Settings, *flags: str) -> Iterator[tuple[str, int]]:
+    with (
+        tempfile.TemporaryDirectory(dir=settings.scratch) as state,
+        daemon(settings, "--drain=0s", f"--state-dir={state}", *flags) as running,
+    ):
+        yield running
 
 
 def run(settings: Settings) -> None:
     table = Table(f"The daemon, {settings.device}", "Case", "Unit", "Median", "Worst")
-    with durable_daemon(settings.scratch) as (address, pid):
+    with durable_daemon(settings) as (address, pid):
         for name in settings.names or DEFAULT_NAMES:
             CASES[name](Bench(settings, address, pid, table))

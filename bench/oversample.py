@@ -66,11 +66,11 @@ def write_input(settings: Settings, file_name: str) -> None:
 
 
 @contextmanager
-def daemon(settings: Settings) -> Iterator[tuple[str, int]]:
+def daemon(settings: Settings, *flags: str) -> Iterator[tuple[str, int]]:
     """A fresh daemon's address and process id."""
     command = ["ballastd", "--listen=127.0.0.1:0", "--http=off", f"--allow={settings.scratch}"]
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        [*command, *flags], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     ) as process:
         try:
             assert process.stdout is not None

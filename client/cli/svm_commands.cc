@@ -1,5 +1,6 @@
 #include <memory>
 
+#include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/run_job.h"
 #include "client/cli/train_flags.h"
@@ -46,12 +47,13 @@ constexpr char kModelHelp[] = "A model of Ballast's or LIBSVM's: a file, a URI, 
 
 void AddTrainCommand(const Command& parent, Arguments& arguments) {
   const auto options = std::make_shared<Options>();
-  const Command command =
-      parent.Add("train", "Train a support vector machine", [&arguments, options] {
+  const Command command = parent.Add(
+      "train", "Train a support vector machine", [&arguments, options]() -> absl::Status {
         if (options->has_oversample() &&
             options->oversample().method() == v1::OversampleOptions::METHOD_UNSPECIFIED) {
           return absl::InvalidArgumentError("--ratio and -k need --oversample METHOD");
         }
+        RETURN_IF_ERROR(CheckModelName(arguments.output));
         WarnOfIdleFlags(*options);
         *arguments.spec.mutable_train() = *options;
         return RunJob(arguments);

@@ -94,6 +94,12 @@ void WarnOfIdleFlags(const Options& options) {
   }
 }
 
+absl::Status CheckModelName(std::string_view name) {
+  if (!name.ends_with(".onnx")) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "-o saves Ballast's own format; convert that with `ballast export MODEL --format onnx`");
+}
+
 void AddColumnFlags(const Command& command, Options& options) {
   AddLabelFlag(command, [&](const std::string& column) { options.set_label(column); });
   AddCategoricalFlag(command, [&](const std::string& column) { options.add_categorical(column); });

@@ -2,6 +2,10 @@
 
 #pragma once
 
+#include <string_view>
+
+#include "absl/status/status.h"
+
 #include "ballast/v1/svm.pb.h"
 #include "client/cli/command_line.h"
 
@@ -15,5 +19,8 @@ void AddColumnFlags(const Command& command, v1::TrainOptions& options);
 
 // The daemon ignores them, which someone who has forgotten --type would not notice.
 void WarnOfIdleFlags(const v1::TrainOptions& options);
+
+// InvalidArgument for a name that promises a format which only `export` writes.
+absl::Status CheckModelName(std::string_view name);
 
 }  // namespace ballast::cli

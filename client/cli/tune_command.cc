@@ -7,6 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 
+#include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/run_job.h"
 #include "client/cli/train_flags.h"
@@ -71,7 +72,8 @@ void AddTuneCommand(const Command& parent, Arguments& arguments) {
   const auto options = std::make_shared<Options>();
   const Command command =
       parent.Add("tune", "Find the best C, gamma and remedy for imbalance, and train that model",
-                 [&arguments, options] {
+                 [&arguments, options]() -> absl::Status {
+                   RETURN_IF_ERROR(CheckModelName(arguments.output));
                    WarnOfIdleFlags(options->train());
                    *arguments.spec.mutable_tune() = *options;
                    return RunJob(arguments);

@@ -351,6 +351,12 @@ def test_refusals(remote, flags, message):
     assert message in remote.refuses("tune", "in.parquet", "-o", "model", *flags)
 
 
+@pytest.mark.parametrize("command", ["train", "tune"])
+def test_a_model_is_not_saved_under_the_name_of_another_format(remote, command):
+    save(remote, blobs(60, 20))
+    assert "ballast export" in remote.refuses(command, "in.parquet", "-o", "model.onnx")
+
+
 # By scikit-learn and imbalanced-learn, as the mean of 3 shuffles, which differ by up to 0.03.
 PUBLISHED = {
     "keel/yeast4.dat": {

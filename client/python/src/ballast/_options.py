@@ -78,6 +78,7 @@ class MachineOptions(InspectOptions, total=False):
 
     type: Literal["c-svc", "nu-svc", "one-class", "epsilon-svr", "nu-svr"]
     kernel: Literal["rbf", "linear", "polynomial", "sigmoid", "precomputed"]
+    numeric: Columns
     weight: str | None
     scaling: Scaling
     nu: float | None
