@@ -20,6 +20,7 @@ using Options = v1::TuneOptions;
 constexpr char kFooter[] =
     R"(IN must not be oversampled already: each fold is scaled and oversampled from its own training
 rows. Between two classes, MODEL predicts at the threshold that did best on the held-out rows.
+One-class and precomputed kernels cannot be tuned, and balanced weights are the remedy `weights`.
 
 EXAMPLES:
   ballast tune churn.csv -o churn.model --label Churn --report churn.html

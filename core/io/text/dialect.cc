@@ -132,8 +132,8 @@ absl::StatusOr<Layout> DetectLayout(std::string_view head, const ReadOptions& op
       layout.has_row_names = StartWithNames(sample, guess.body, /*in_any_order=*/true);
       if (!layout.has_row_names) {
         layout.warnings.emplace_back(
-            "the first column has no name, but its values are not those of row names, so it is "
-            "read like any other; if it is an index, pass --carry 1");
+            "the first column has no name, but does not look like row names; --carry 1 keeps an "
+            "index out of the features");
       }
     }
     layout.names_end = OffsetOf(top.record.ending(), head);

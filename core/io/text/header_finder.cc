@@ -79,8 +79,9 @@ class HeaderFinder {
     }
     const size_t top = FirstBelowTitles();
     if (options_.header) return {.header = top};
-    const std::optional<bool> is_header =
-        TellsByTypes(top) ? HasNumbersForNames(top) : IsUnlikeRest(top);
+    const std::optional<bool> is_header = !has_types          ? IsUnlikeRest(top)
+                                          : TellsByTypes(top) ? HasNumbersForNames(top)
+                                                              : HeadsRowNames(top);
     if (is_header == false) return {};
     return {.header = top, .is_doubtful = !is_header.has_value()};
   }
@@ -149,7 +150,7 @@ class HeaderFinder {
     return best;
   }
 
-  // Both say whether a row is the header, or nothing if it only may be.
+  // These say whether a row is the header, or nothing if it only may be.
 
   // Such as pandas' 0,1,2, years, or wavelengths beside a name.
   std::optional<bool> HasNumbersForNames(size_t row) const {
@@ -174,6 +175,16 @@ class HeaderFinder {
     const size_t recurring = RecurringWords(row, /*in_copies=*/true);
     if (recurring == 0) return true;
     return 2 * recurring >= cells(row).size() ? std::optional(false) : std::nullopt;
+  }
+
+  // The same, where the numbers may be the rows' names. Those usually count up from 0 or 1.
+  std::optional<bool> HeadsRowNames(size_t row) const {
+    const auto starts = [&](size_t below, std::string_view text) {
+      return row + below < sample_.rows.size() && !cells(row + below).empty() &&
+             cells(row + below)[0].text == text;
+    };
+    const bool counts = (starts(1, "0") && starts(2, "1")) || (starts(1, "1") && starts(2, "2"));
+    return IsUnlikeRest(row) == counts ? std::optional(counts) : std::nullopt;
   }
 
   // The row's cells in columns of text that come again further down, if `in_copies` even where the

@@ -3,6 +3,7 @@
 import math
 import shutil
 import signal
+import subprocess
 import time
 
 import ballast
@@ -26,6 +27,21 @@ def test_an_upload_that_breaks_adds_its_rows_once(server):
         with ballast.connect(relay.address) as client:
             assert client.oversample(frame).summary.rows_in == len(frame)
         assert relay.cuts == 2
+
+
+def test_a_pipe_is_sent_whole_after_a_break_and_to_a_private_daemon(server, tmp_path):
+    blobs(100_000, 50).to_csv(tmp_path / "in.csv", index=False)
+
+    def rows_through_a_pipe(client):
+        with subprocess.Popen(["cat", tmp_path / "in.csv"], stdout=subprocess.PIPE) as cat:
+            return client.inspect(f"/dev/fd/{cat.stdout.fileno()}").result().rows
+
+    with Relay(server.address, lambda cuts: 2 * MIB if cuts < 1 else math.inf) as relay:
+        with ballast.connect(relay.address) as client:
+            assert rows_through_a_pipe(client) == 100_050
+        assert relay.cuts == 1
+    with ballast.local() as client:
+        assert rows_through_a_pipe(client) == 100_050
 
 
 def test_parts_that_a_machine_lost_are_sent_again(client, start_daemon, monkeypatch, tmp_path):

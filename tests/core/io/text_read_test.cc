@@ -138,6 +138,10 @@ TEST(DelimitedTest, TellsRowNamesFromFeatures) {
   EXPECT_EQ(Read(",red,a\n2,red,b\n3,tan,a\n"),
             "column_1:int64 column_2:string column_3:string | ~,red,a | 2,red,b | 3,tan,a");
 
+  for (const std::string text : {",ann,x\n34,bob,y\n51,cat,y\n", ",a,b\n0,a,b\n1,c,d\n2,c,b\n"}) {
+    EXPECT_THAT(Warnings(text), ElementsAre(HasSubstr("--no-header")));
+  }
+
   EXPECT_FALSE(has_row_names(",x,y\n1,0.5,a\n1,1.5,b\n"));
   EXPECT_THAT(Warnings(",x,y\n1,0.5,a\n1,1.5,b\n"), ElementsAre(HasSubstr("--carry 1")));
   EXPECT_FALSE(has_row_names("1,0.5,a\n2,1.5,b\n3,1.5,b\n"));

@@ -11,7 +11,16 @@ import pyarrow as pa
 
 from ballast import _tables, _wire
 from ballast._connection import Connection
-from ballast._dataset import Dataset, Parts, Source, Uri, bytes_parts, file_parts, table_parts
+from ballast._dataset import (
+    Dataset,
+    Parts,
+    Source,
+    Uri,
+    bytes_parts,
+    file_parts,
+    is_stream,
+    table_parts,
+)
 from ballast._errors import InvalidInputError, NotFoundError
 from ballast._job import MODEL_KINDS, Job, model_chunks, submit
 from ballast._model import Model
@@ -168,7 +177,10 @@ class Client:
     def _located(self, location: str | os.PathLike[str]) -> Source:
         if isinstance(location, str) and "://" in location:
             return Uri(location)
-        return Uri(str(Path(location).absolute())) if self._pool.private else file_parts(location)
+        path = Path(location)
+        if self._pool.private and not is_stream(path):
+            return Uri(str(path.absolute()))
+        return file_parts(path)
 
     def _model(self, model: AnyModel) -> Source:
         if isinstance(model, Model):

@@ -2,6 +2,8 @@
 
 import io
 import os
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -155,6 +157,21 @@ def _open_file(path: Path) -> IO[bytes]:
         raise kind(f"cannot read {path}: {error.strerror}") from None
 
 
+def is_stream(path: Path) -> bool:
+    """Whether it can be read only once, or only by this process."""
+    is_ours = str(path.absolute()).startswith(("/dev/fd/", "/dev/stdin", "/proc/self/"))
+    return path.exists() and not path.is_dir() and (is_ours or not path.is_file())
+
+
+def _spooled(path: Path) -> Callable[[], IO[bytes]]:
+    """Opens a copy, which lasts as long as the result does."""
+    copy = tempfile.NamedTemporaryFile(prefix="ballast-")  # noqa: SIM115
+    with _open_file(path) as stream:
+        shutil.copyfileobj(stream, copy)
+    copy.flush()
+    return lambda: _open_file(Path(copy.name))
+
+
 def _data_files(folder: Path) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         if path.name.startswith((".", "_")):
@@ -171,7 +188,8 @@ def file_parts(location: str | os.PathLike[str]) -> Parts:
     if not path.exists():
         raise NotFoundError(f"there is no file or folder {path}")
     if not path.is_dir():
-        return Parts(path.name, [Part(partial(_open_file, path), path.name)])
+        opener = _spooled(path) if is_stream(path) else partial(_open_file, path)
+        return Parts(path.name, [Part(opener, path.name)])
     parts = [
         Part(partial(_open_file, file), file.name, "/".join(file.relative_to(path).parts[:-1]))
         for file in _data_files(path)
