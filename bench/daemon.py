@@ -78,8 +78,13 @@ def large_table(folder: Path) -> Path:
 
 
 def write_to_disk(path: Path, contents: bytes) -> dict[str, float]:
-    with path.open("wb") as file:
-        seconds, _ = timed(lambda: (file.write(contents), file.flush(), os.fsync(file)))
+    def write() -> None:
+        with path.open("wb") as file:
+            file.write(contents)
+            file.flush()
+            os.fsync(file)
+
+    seconds, _ = timed(write)
     path.unlink()
     return {"bytes": len(contents), "seconds": seconds}
 
