@@ -68,7 +68,8 @@ void ReadNames(const SampleRow& header, const ReadOptions& options, Layout& layo
     const std::string text = AsUtf8(Unescaped(header.cells[i], layout.syntax, scratch),
                                     options.encoding == Encoding::kWindows1252);
     std::string_view name = text;
-    if (i == 0) absl::ConsumePrefix(&name, "# ");  // As NumPy writes a header.
+    // As NumPy writes a header.
+    if (i == 0 && header.cells[i].quote == '\0') absl::ConsumePrefix(&name, "# ");
     layout.columns[i].name = absl::StripAsciiWhitespace(name);
   }
 }

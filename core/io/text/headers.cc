@@ -24,7 +24,7 @@ struct Attribute {
 
 std::string Written(std::string_view text, const TextStyle& style) {
   std::string written;
-  AppendText(text, style, /*always=*/false, written);
+  AppendText(text, style, /*always=*/text.starts_with("# "), written);
   return written;
 }
 

@@ -151,6 +151,7 @@ TEST(DelimitedTest, TellsRowNamesFromFeatures) {
 }
 
 TEST(DelimitedTest, NamesEveryColumnOnce) {
+  EXPECT_EQ(Read("\"# of x\",y\n1,2\n"), "# of x:int64 y:int64 | 1,2");
   EXPECT_EQ(Read(",a,a,a_2\n1,2,3,4\n"), "column_1:int64 a:int64 a_3:int64 a_2:int64 | 1,2,3,4");
 }
 
