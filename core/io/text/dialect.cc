@@ -49,6 +49,7 @@ size_t SkipStatedLines(std::string_view head, char line_break, ReadOptions& opti
   }
   std::string_view first = lines.Next().value_or(Record()).text;
   if (!absl::ConsumePrefix(&first, kSeparatorLine) || first.size() != 1) return 0;
+  if (!CheckOptions({.delimiter = first[0]}).ok()) return 0;
   if (!options.delimiter) options.delimiter = first[0];
   return lines.offset();
 }

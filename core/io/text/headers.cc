@@ -24,7 +24,8 @@ struct Attribute {
 
 std::string Written(std::string_view text, const TextStyle& style) {
   std::string written;
-  AppendText(text, style, /*always=*/text.starts_with("# "), written);
+  // At the start of a file, these would be dropped.
+  AppendText(text, style, /*always=*/text.starts_with("# ") || text.starts_with("\uFEFF"), written);
   return written;
 }
 

@@ -61,7 +61,8 @@ absl::StatusOr<std::unique_ptr<TextParser>> MakeParser(Format format, std::strin
 
 std::string FirstLineEnding(std::string_view head, const Syntax& syntax) {
   const std::optional<Record> first = RecordSplitter(head, syntax).Next();
-  return std::string(first && first->ending_bytes > 0 ? first->ending() : "\n");
+  if (first && first->ending_bytes > 0) return std::string(first->ending());
+  return {syntax.line_break};
 }
 
 class TextReader final : public Reader {

@@ -60,6 +60,7 @@ TEST(DelimitedTest, ReadsOneTableHoweverItWasSaved) {
            "x,n,y\n\"\",\"\",\"\"\n1.5,2,a\n, \"\",\n-3,4,b\n"s,
            "x n y\n1.5 2 a\n\"\" \"\" \"\"\n-3 4 b\n"s,
            "x,n,y\n1.5,2,a\nx,n,y\n-3,4,b\n"s,
+           "sep=x\nx;n;y\n1.5;2;a\n-3;4;b\n"s,
            "sep=;\nx;n;y\n1.5;2;a\n-3;4;b\n"s,
            "Report\nx,n,y\n1.5,2,a\n-3,4,b\n"s,
            "Report,,\n,,\nx,n,y\n1.5,2,a\n-3,4,b\n"s,
