@@ -18,6 +18,7 @@
 #include "core/io/sink.h"
 #include "core/io/source.h"
 #include "core/io/text/column_profile.h"
+#include "core/io/text/encoding.h"
 #include "core/io/text/style.h"
 #include "tests/fuzz/fuzzer.h"
 
@@ -97,9 +98,13 @@ TablePointer ReadBack(const std::string& written, const ReadOptions& options, in
   return Decode(**again);
 }
 
-// No option states it, and in text that mixes two kinds the other may now be the commoner.
-bool KeepsLineBreak(const Source& source, const std::string& written) {
-  return DetectLineBreak(written) == source.info().text->syntax.line_break;
+// No option overrides these two. In text that mixes two kinds of line break the other may now be
+// the commoner, and bytes that followed a blank line may now pass for a byte-order mark.
+bool KeepsSyntax(const Source& source, const std::string& written) {
+  const TextStyle& style = *source.info().text;
+  const bool has_mark = written.starts_with(kByteOrderMark) || written.starts_with("\xff\xfe") ||
+                        written.starts_with("\xfe\xff");
+  return DetectLineBreak(written) == style.syntax.line_break && has_mark == style.byte_order_mark;
 }
 
 // Guesses may rightly differ for a longer file, so all of them are stated.
@@ -120,7 +125,7 @@ void CheckDelimitedOutput(const SourcePointer& source, const arrow::Table& rows)
   const absl::Status safe = WriteTwice(source, rows, {.spreadsheet_safe = true}).status();
   Require(safe.ok(), "the rows can be defused", safe);
   const int64_t count = rows.num_rows();
-  if (!KeepsLineBreak(*source, *own)) return;
+  if (!KeepsSyntax(*source, *own)) return;
   const TablePointer both = ReadBack(*own, AsBefore(*source), count);
   // Where the encoding is a guess, it is made for each cell.
   const bool may_mix = source->dialect().encoding == Encoding::kWindows1252;
@@ -171,7 +176,7 @@ void Check(const std::string& bytes) {
   if (source->format() == Format::kCsv) return CheckDelimitedOutput(source, *rows);
   const absl::StatusOr<std::string> written = WriteTwice(source, *rows);
   Require(IsVerdict(written.status()), "the rows can be written", written.status());
-  if (written.ok() && KeepsLineBreak(*source, *written)) {
+  if (written.ok() && KeepsSyntax(*source, *written)) {
     ReadBack(*written, source->dialect(), source->rows());
   }
 }

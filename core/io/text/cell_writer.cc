@@ -25,8 +25,8 @@ bool NeedsQuotes(std::string_view text, const Syntax& syntax) {
     return c == '\t' && syntax.delimiter == ' ';
   };
   return MissingMarks().Classify(text) == MissingMarks::Kind::kMissing ||
-         absl::ascii_isspace(text.front()) || absl::ascii_isspace(text.back()) ||
-         std::ranges::any_of(text, is_special);
+         text.starts_with(kByteOrderMark) || absl::ascii_isspace(text.front()) ||
+         absl::ascii_isspace(text.back()) || std::ranges::any_of(text, is_special);
 }
 
 void AppendEscaped(char c, const Syntax& syntax, std::string& out) {

@@ -24,8 +24,7 @@ struct Attribute {
 
 std::string Written(std::string_view text, const TextStyle& style) {
   std::string written;
-  // At the start of a file, these would be dropped.
-  AppendText(text, style, /*always=*/text.starts_with("# ") || text.starts_with("\uFEFF"), written);
+  AppendText(text, style, /*always=*/text.starts_with("# "), written);  // See ReadNames.
   return written;
 }
 
