@@ -196,7 +196,8 @@ bool IsEmptyRecord(std::string_view record, const Syntax& syntax) {
       may_open = true;
     } else if (!is_blank(record[i])) {
       const bool opens = may_open && record[i] == syntax.quote && syntax.quote != '\0';
-      if (!opens || syntax.weka || ++i == record.size() || record[i] != syntax.quote) return false;
+      if (!opens || syntax.weka || !record.substr(i + 1).starts_with(syntax.quote)) return false;
+      ++i;
       ++quoted_cells;
       may_open = false;
     }

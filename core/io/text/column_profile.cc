@@ -37,7 +37,7 @@ bool IsPlainInteger(std::string_view text) {
 
 }  // namespace
 
-constinit const std::array<bool, 256> MissingMarks::kStartsAMark = [] {
+constinit const std::array<bool, 256> MissingMarks::kStartsAMark = []() noexcept {
   std::array<bool, 256> starts = {};
   for (const std::string_view mark : kMarks) starts[mark.front()] = true;
   for (const std::string_view mark : kNumberMarks) starts[mark.front()] = true;
