@@ -126,6 +126,8 @@ bool ColumnProfile::AddOther(const Cell& cell, int32_t line, bool may_be_number,
   if (kind == MissingMarks::Kind::kMissing && cell.quote == '\0') {
     has_bare_marks_ = true;
     if (!first_mark_) first_mark_ = text;
+  } else if (kind == MissingMarks::Kind::kMissing && first_quoted_mark_.empty()) {
+    first_quoted_mark_ = cell.quote + std::string(text) + cell.quote;
   }
   // Only a column that quotes a value can be said to quote all of them.
   has_bare_values_ |= kind == MissingMarks::Kind::kMissingNumber && cell.quote == '\0';
@@ -197,6 +199,7 @@ void ColumnProfile::Merge(const ColumnProfile& later, const Place& place) {
   has_bare_marks_ |= later.has_bare_marks_;
   all_padded_ &= later.all_padded_;
   if (!first_mark_) first_mark_ = later.first_mark_;
+  if (first_quoted_mark_.empty()) first_quoted_mark_ = later.first_quoted_mark_;
   spellings_.Merge(later.spellings_);
   few_spellings_.Merge(later.few_spellings_);
 }
@@ -264,6 +267,8 @@ absl::StatusOr<ColumnRule> ColumnProfile::Settle(const Context& context,
                                .padded = has_values && all_padded_,
                                .marks_whole = !has_plain_integers_,
                                .missing = first_mark_.value_or("")}};
+  // One bare mark in a new row would turn the quoted ones above it into text.
+  if (rule.quotes_marks) rule.style.missing = first_quoted_mark_;
   const Declared declared = context.column.declared;
   if (declared == Declared::kText || declared == Declared::kDate) {
     rule.type = declared == Declared::kText ? ColumnRule::Type::kText : ColumnRule::Type::kDate;

@@ -136,6 +136,7 @@ class ColumnProfile {
   bool has_bare_marks_ = false;
   bool all_padded_ = true;
   std::optional<std::string> first_mark_;
+  std::string first_quoted_mark_;  // With its quotes.
   Spellings spellings_;
   FewSpellings few_spellings_;
 };

@@ -60,6 +60,8 @@ TEST(SinkTest, CopiesRecordsAndWritesNewRowsInTheirStyle) {
            {"\xef\xbb\xbfTitle\n\"a\";\"y\";;\n", "1,5;\"x\";;\n?;\"say \"\"y\"\"\";;\n"},
            {"a,y\n", "\"1,5\",x\n"},
            {"a,y\n", "1,1.10\n2,1.2\n"},
+           {"a,b,y\n", "\"1\",\"\",\"NA\"\n\"\",\"x\",\"z\"\n\"2\",\"x\",\"z\"\n"},
+           {"a y\n", "1 'x y'\n3 ''\n"},
            {"\"a\" \"y\"\n", "\"1\" 0.5 \"x\"\n\"2\" NA \"z\"\n"},
            {"", "39, Some college, ?\n40, Masters, <=50K\n"},
            {"a y\r", "1 \"x y\"\r"},
