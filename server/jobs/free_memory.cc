@@ -19,7 +19,9 @@ constexpr size_t kBytesThatShrinkAnArena = 64 * kKiB;
 
 }  // namespace
 
-void LimitArenas(int pool_threads) { mallopt(M_ARENA_MAX, pool_threads + 1); }
+void LimitArenas(int pool_threads) {
+  mallopt(M_ARENA_MAX, pool_threads + 1);  // NOLINT(concurrency-mt-unsafe): no thread has started.
+}
 
 void ReturnFreeMemory() {
   arrow::default_memory_pool()->ReleaseUnused();
@@ -32,11 +34,14 @@ void ReturnThreadsFreeMemory() {
   // freed there, and only if it is beyond the threshold.
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
+  // NOLINTBEGIN(concurrency-mt-unsafe): glibc itself moves these thresholds while other threads
+  // read them. One that sees the passing 0 only trims early.
   mallopt(M_MMAP_THRESHOLD, kMmapThreshold);
   mallopt(M_TRIM_THRESHOLD, 0);
   void* volatile block = std::malloc(kBytesThatShrinkAnArena);
   std::free(block);
   mallopt(M_TRIM_THRESHOLD, kTrimThreshold);
+  // NOLINTEND(concurrency-mt-unsafe)
 }
 
 }  // namespace ballast::server

@@ -218,7 +218,7 @@ TEST(RoundTripTest, ARecordSplitsAsItsCellsDoOneByOne) {
     Cell cell;
     for (std::string_view rest = record;; rest.remove_prefix(1)) {
       const bool is_closed = TakeCell(rest, syntax, cell);
-      expected = is_closed ? expected + show(cell) : "";
+      expected = is_closed ? absl::StrCat(expected, show(cell)) : "";
       if (!is_closed || rest.empty()) break;
     }
     std::string found;
