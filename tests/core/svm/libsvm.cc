@@ -1,5 +1,6 @@
 #include "tests/core/svm/libsvm.h"
 
+#include <cstdlib>
 #include <numeric>
 
 namespace ballast::svm {
@@ -48,6 +49,9 @@ Libsvm::Libsvm(const Labelled& data, TrainOptions options) {
                                    .p = options.epsilon,
                                    .probability = options.probability};
   svm_set_print_string_function([](const char* /*text*/) {});
+  // LIBSVM's folds come from rand(), which PoCL's compiler seeds anew in each process. This is the
+  // state that svm-train starts with.
+  std::srand(1);
   model_.reset(svm_train(&problem, &parameter));
 }
 
