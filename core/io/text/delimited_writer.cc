@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <utility>
 #include <variant>
@@ -5,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "arrow/array/array_base.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
@@ -25,6 +27,18 @@ namespace ballast::io {
 namespace {
 
 using Column = std::variant<CellWriter, VectorColumn>;
+
+// Respells the record that ends `text`, from `start` on, without changing what it says.
+void QuoteOneCell(const Syntax& syntax, size_t start, std::string& text) {
+  std::vector<Cell> cells;
+  if (!SplitCells(std::string_view(text).substr(start), syntax, cells).ok()) return;
+  const auto bare = std::ranges::find_if(
+      cells, [](const Cell& cell) { return cell.quote == '\0' && !cell.text.empty(); });
+  if (bare == cells.end()) return;
+  const size_t first = bare->text.data() - text.data();
+  text.insert(first + bare->text.size(), 1, syntax.quote);
+  text.insert(first, 1, syntax.quote);
+}
 
 // CSV, ARFF and KEEL.
 class DelimitedWriter final : public LineWriter {
@@ -54,6 +68,7 @@ class DelimitedWriter final : public LineWriter {
                                                      "; write LIBSVM text or Parquet instead"));
     }
     header_ = MakeHeader(options, style_, summaries_, continues);
+    if (!continues) names_ = absl::StripSuffix(header_, style_.line_ending);
     return absl::OkStatus();
   }
 
@@ -81,10 +96,12 @@ class DelimitedWriter final : public LineWriter {
         }
       }
       if (out.size() > start) out.pop_back();
-      // Readers skip a row with nothing in it.
+      // Readers skip a row with nothing in it, and one that repeats the header.
       if (const std::string_view line = std::string_view(out).substr(start);
           IsEmptyRecord(line, style_.syntax)) {
         out.replace(start, line.find(delimiter), "NA");
+      } else if (line == names_) {
+        QuoteOneCell(style_.syntax, start, out);
       }
       out += style_.line_ending;
     }
@@ -159,6 +176,7 @@ class DelimitedWriter final : public LineWriter {
   std::vector<ColumnSummary> summaries_;
   int64_t width_ = 0;
   std::string header_;
+  std::string names_;  // The header without its line ending, unless it is the source's.
 };
 
 }  // namespace

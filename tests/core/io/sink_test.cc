@@ -117,6 +117,13 @@ TEST(SinkTest, ConvertsBetweenTextFormats) {
             "0.5,1,'x y',1\n?,7,z,0\n");
 }
 
+TEST(SinkTest, ARowThatSpellsTheHeaderIsNotTakenForItsRepeat) {
+  const auto table = OpenBytes("\"a,b\"\ty\n1\t2\n\"a,b\"\t\"y\"\n3\t4\n5\t6\n7\t8\n", "in.tsv");
+  const std::string converted = Convert(table, "a.csv").value();
+  EXPECT_EQ(converted, "\"a,b\",y\n1,2\n\"a,b\",\"y\"\n3,4\n5,6\n7,8\n");
+  EXPECT_EQ(OpenBytes(converted).value()->rows(), 5);
+}
+
 TEST(SinkTest, DefusesFormulasAndNothingElse) {
   const auto safe = [](const std::string& text, const char* name = "out.csv") {
     const SourcePointer source = OpenBytes(text).value();
