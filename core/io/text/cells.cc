@@ -167,7 +167,7 @@ std::string_view Unescaped(const Cell& cell, const Syntax& syntax, std::string& 
 
 size_t FilledCells(std::span<const Cell> cells) {
   size_t filled = cells.size();
-  while (filled > 0 && cells[filled - 1].text.empty()) --filled;
+  while (filled > 0 && absl::StripAsciiWhitespace(cells[filled - 1].text).empty()) --filled;
   return filled;
 }
 

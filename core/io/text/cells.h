@@ -43,7 +43,7 @@ bool TakeCell(std::string_view& rest, const Syntax& syntax, Cell& cell);
 // What the cell says, with its escapes undone. May view `scratch`.
 std::string_view Unescaped(const Cell& cell, const Syntax& syntax, std::string& scratch);
 
-// The number of cells up to the last that is not empty.
+// The number of cells up to the last that is not blank.
 size_t FilledCells(std::span<const Cell> cells);
 
 // Between blanks, it takes quotes.

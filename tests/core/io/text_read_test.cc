@@ -105,6 +105,7 @@ TEST(DelimitedTest, OnlyEmptyCellsMayBeUneven) {
   EXPECT_THAT(source->warnings(), ElementsAre(HasSubstr("line 2 has 5 cells, and other rows 3")));
   EXPECT_THAT(Warnings("a,b\n1,2,\n3,4,\n"), IsEmpty());
   EXPECT_THAT(OpenBytes(text + "7,8\n"), IsError(kInvalid, "line 503: '7,8' has 2 cells"));
+  EXPECT_EQ(OpenBytes(text + "7,8,z,\" \"\n").value()->schema()->num_fields(), 3);
   EXPECT_THAT(OpenBytes(text + "7,8,z,,9\n"), IsError(kInvalid, "line 503"));
   EXPECT_THAT(OpenBytes("a,b,c\n1,2,\n3,4\n"), IsError(kInvalid, "line 3: '3,4' has 2 cells"));
 }
