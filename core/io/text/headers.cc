@@ -1,7 +1,9 @@
 #include "core/io/text/headers.h"
 
+#include <algorithm>
 #include <span>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "arrow/type.h"
@@ -23,8 +25,10 @@ struct Attribute {
 };
 
 std::string Written(std::string_view text, const TextStyle& style) {
+  // Bare, these may pass for a comment (see ReadNames) or for the start of a binary format.
+  const bool misleads = text.starts_with("# ") || std::ranges::any_of(text, absl::ascii_iscntrl);
   std::string written;
-  AppendText(text, style, /*always=*/text.starts_with("# "), written);  // See ReadNames.
+  AppendText(text, style, /*always=*/misleads, written);
   return written;
 }
 

@@ -124,6 +124,12 @@ TEST(SinkTest, ARowThatSpellsTheHeaderIsNotTakenForItsRepeat) {
   EXPECT_EQ(OpenBytes(converted).value()->rows(), 5);
 }
 
+TEST(SinkTest, AHeaderIsNotTakenForTheStartOfParquet) {
+  const std::string converted = Convert(OpenBytes("\"PAR1\x15\",y\n1,2\n"), "a.tsv").value();
+  EXPECT_EQ(converted, "\"PAR1\x15\"\ty\n1\t2\n");
+  EXPECT_EQ(OpenBytes(converted).value()->rows(), 1);
+}
+
 TEST(SinkTest, DefusesFormulasAndNothingElse) {
   const auto safe = [](const std::string& text, const char* name = "out.csv") {
     const SourcePointer source = OpenBytes(text).value();
