@@ -118,6 +118,15 @@ ReadOptions AsBefore(const Source& source) {
   return options;
 }
 
+// A first record is copied as it is, and if it followed a blank line may now pass for the start of
+// a binary format. So one is put back.
+std::string BelowBlankLine(const Source& source, const std::string& written) {
+  const TextStyle& style = *source.info().text;
+  const bool starts_with_record =
+      style.preamble.empty() && !style.byte_order_mark && !IsUtf16(style.encoding);
+  return starts_with_record ? style.line_ending + written : written;
+}
+
 // In the source's own dialect, and then in the standard one.
 void CheckDelimitedOutput(const SourcePointer& source, const arrow::Table& rows) {
   const absl::StatusOr<std::string> own = WriteTwice(source, rows);
@@ -126,7 +135,7 @@ void CheckDelimitedOutput(const SourcePointer& source, const arrow::Table& rows)
   Require(safe.ok(), "the rows can be defused", safe);
   const int64_t count = rows.num_rows();
   if (!KeepsSyntax(*source, *own)) return;
-  const TablePointer both = ReadBack(*own, AsBefore(*source), count);
+  const TablePointer both = ReadBack(BelowBlankLine(*source, *own), AsBefore(*source), count);
   // Where the encoding is a guess, it is made for each cell.
   const bool may_mix = source->dialect().encoding == Encoding::kWindows1252;
   Require(may_mix || HaveSameCells(*both->Slice(0, count), *both->Slice(count)),
