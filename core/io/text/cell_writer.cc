@@ -21,8 +21,8 @@ namespace {
 bool NeedsQuotes(std::string_view text, const Syntax& syntax) {
   const auto is_special = [&](char c) {
     if (c == syntax.delimiter || c == syntax.quote || c == '\n' || c == '\r') return true;
-    if (syntax.weka) return absl::StrContains(" \t\"\\%{},", c);
-    return c == '\t' && syntax.delimiter == ' ';
+    if (syntax.delimiter == ' ' && IsPadding(c, syntax)) return true;
+    return syntax.weka && absl::StrContains(" \t\"\\%{},", c);
   };
   return MissingMarks().Classify(text) == MissingMarks::Kind::kMissing ||
          text.starts_with(kByteOrderMark) || absl::ascii_isspace(text.front()) ||

@@ -72,7 +72,7 @@ size_t WholeRecordBytes(std::string_view text, const Syntax& syntax);
 
 // Whether `c` is padding around a cell.
 inline bool IsPadding(char c, const Syntax& syntax) {
-  return c == ' ' || c == '\r' || (c == '\t' && syntax.delimiter != '\t');
+  return c == ' ' || c == '\r' || ((c == '\t' || c == '\v' || c == '\f') && c != syntax.delimiter);
 }
 
 // The position of the quote that closes the one at `open`, or npos.

@@ -46,6 +46,7 @@ TEST(DelimitedTest, ReadsOneTableHoweverItWasSaved) {
            "   x   n y\n 1.5 \t 2 a  \n  -3   4 b\n"s,
            "x, n , y\n1.5, 2 , a \n-3, +4 , b\n"s,
            "\"x\",\"n\",\"y\"\n\"1.5\",\"2\",\"a\"\n\"-3\",\"4\",\"b\"\n"s,
+           "x,n,y\n\f1.5,2\v,a\v\n\f\n-3,4,\fb,\v\v\n"s,
            "x,n,y\n1.5,2,'a'\n-3,4,'b'\n"s,
            "x,n,y\n\"1,5\",2,a\n-3,4,b\n"s,
            "x,n,y\n15e-1,2,a\n\u22123,4,b\n"s,
