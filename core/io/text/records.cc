@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "absl/strings/ascii.h"
+
 namespace ballast::io {
 namespace {
 
@@ -30,6 +32,11 @@ bool EndsOutsideQuotes(std::string_view line, const Syntax& syntax) {
          !IsPadding(before, syntax);
 }
 
+// Whatever the delimiter turns out to be.
+bool MayPrecedeCell(char c) {
+  return absl::ascii_isascii(c) && !absl::ascii_isalnum(c) && c != '.' && c != '-';
+}
+
 }  // namespace
 
 char DetectLineBreak(std::string_view text) {
@@ -37,7 +44,7 @@ char DetectLineBreak(std::string_view text) {
   int64_t balances[2] = {};
   int inside = 0;
   for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '"') inside ^= 1;
+    if (text[i] == '"' && (inside != 0 || i == 0 || MayPrecedeCell(text[i - 1]))) inside ^= 1;
     if (text[i] == '\n') ++balances[inside];
     // "\r\r\n" is what writing "\r\n" in Windows' text mode makes.
     if (text[i] == '\r' && text.substr(i + 1, 2).find('\n') == kNone) --balances[inside];

@@ -76,6 +76,12 @@ TEST(DelimitedTest, ReadsOneTableHoweverItWasSaved) {
   }
 }
 
+TEST(DelimitedTest, AQuoteWithinACellHidesNoLineEnding) {
+  EXPECT_EQ(Read("a,b\n5\" disk,1\n\"x\ry\rz\",2\n"), "a:string b:int64 | 5\" disk,1 | x\ry\rz,2");
+  EXPECT_EQ(Read("a,b\r5\" disk,1\r\"w\nx\ny\nz\",2\r"),
+            "a:string b:int64 | 5\" disk,1 | w\nx\ny\nz,2");
+}
+
 TEST(DelimitedTest, FindsWhetherThereIsAHeader) {
   EXPECT_EQ(Read("1,2,a\n3,4,b\n"),
             "column_1:int64 column_2:int64 column_3:string | 1,2,a | 3,4,b");
