@@ -122,7 +122,9 @@ std::optional<Number> ParseNumber(std::string_view text, char decimal) {
   std::string plain = TakeSign(text, decimal) ? "-" : "";
   const std::string_view first = TakeWhile(text, IsDigit);
   plain += first;
-  const bool may_group = !first.empty() && first.size() <= kGroupDigits && first[0] != '0';
+  // Digits before an exponent are never grouped.
+  const bool may_group = !first.empty() && first.size() <= kGroupDigits && first[0] != '0' &&
+                         text.find_first_of("eE") == std::string_view::npos;
   if (may_group && !TakeGroups(text, decimal, plain)) return std::nullopt;
   if (text.starts_with('-') || text.starts_with('+') ||
       text.starts_with(decimal == '.' ? ',' : '.')) {

@@ -67,8 +67,8 @@ inline bool ParseAll(std::string_view text, double& value) {
 std::optional<Number> ParsePlainNumber(std::string_view text);
 
 // A number as people write it, with `decimal` ('.' or ',') for its decimal mark. It may also have
-// thousands grouped by the other mark, spaces or apostrophes, a typographic minus, and, if it has
-// a decimal mark, a minus after it or brackets around it.
+// a typographic minus; without an exponent, thousands grouped by the other mark, spaces or
+// apostrophes; and, if it has a decimal mark, a minus after it or brackets around it.
 std::optional<Number> ParseNumber(std::string_view text, char decimal);
 
 // Whether the text is like -12.5 or 1.25e-07, and no whole number. Far quicker than parsing it, and

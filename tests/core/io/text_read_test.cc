@@ -82,6 +82,12 @@ TEST(DelimitedTest, AQuoteWithinACellHidesNoLineEnding) {
             "a:string b:int64 | 5\" disk,1 | w\nx\ny\nz,2");
 }
 
+TEST(DelimitedTest, AMarkBeforeAnExponentIsDecimal) {
+  EXPECT_EQ(Read("x;y\n1.125e+1;a\n3;b\n"), "x:double y:string | 11.25,a | 3,b");
+  EXPECT_EQ(Read("x,y\n\"1,125E1\",a\n3,b\n"), "x:double y:string | 11.25,a | 3,b");
+  EXPECT_EQ(Read("x;y\n1.125e1;0,5\n3;2,5\n"), "x:double y:double | 11.25,0.5 | 3,2.5");
+}
+
 TEST(DelimitedTest, FindsWhetherThereIsAHeader) {
   EXPECT_EQ(Read("1,2,a\n3,4,b\n"),
             "column_1:int64 column_2:int64 column_3:string | 1,2,a | 3,4,b");
