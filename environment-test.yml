@@ -11,6 +11,9 @@ dependencies:
   - compiler-rt=22
   - libsvm=337
   - minio-server=2025
+  - nodejs=24  # For Azurite, which is on npm alone.
+  - nginx=1
+  - grpcurl=1
   - prometheus=2
   - etcd=3
   - kubernetes-client=1.34
