@@ -1,1 +1,1 @@
-ballast_library(ballast_evaluate PUBLIC ballast_base)
+ballast_library(ballast_evaluate PUBLIC ballast_table)

@@ -1,1 +1,1 @@
-ballast_test(evaluate_test LINK ballast_evaluate)
+ballast_test(evaluate_test LINK ballast_evaluate ballast_test_tables)

@@ -1,0 +1,428 @@
+#include "core/evaluate/synthetic_rows.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <random>
+#include <ranges>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/record_batch.h"
+#include "arrow/type.h"
+
+#include "base/number_text.h"
+#include "base/status_macros.h"
+#include "base/text.h"
+#include "core/evaluate/segments.h"
+#include "core/table/classes.h"
+#include "core/table/encoding.h"
+#include "core/table/extract.h"
+#include "core/table/lineage.h"
+#include "core/table/numbers.h"
+#include "core/table/vocabulary.h"
+
+namespace ballast::evaluate {
+namespace {
+
+using kernels::MatrixView;
+using kernels::Points;
+
+// All classes together compare about this many cells, unless that leaves one too few queries.
+constexpr int64_t kCellBudget = 300'000'000;
+// Looking among the neighbours of one query costs about as much as passing this many rows.
+constexpr int64_t kRowsPerNeighborhood = 2000;
+constexpr int64_t kMinQueries = 32;
+constexpr int64_t kMaxQueries = 512;
+// If that settles nothing, the class with the most Surprise is tested again with more queries, if
+// it has this much.
+constexpr double kSurpriseWorthRetest = 4;
+constexpr int64_t kRetestFactor = 6;
+// Sparse rows with no more columns than this are searched as dense ones, which is faster.
+constexpr int64_t kMaxDensifiedColumns = 32;
+
+// For each of kBands, a generous bound on how often a pair within the band fits by chance. It
+// holds once for each column but the first, which is counted for segments long in kManyColumns.
+constexpr std::array<double, kBands.size()> kChanceOfFit = {0.55, 0.18, 0.05, 0.01};
+constexpr int kManyColumns = 4;
+// Chance fits multiply with the pairs that are tried, while a row's parents are among the first.
+constexpr std::array<int, 4> kPairLimits = {3, 15, 100, std::numeric_limits<int>::max()};
+// The Surprise that fits must reach beside near misses, and beside the fits of another class.
+constexpr double kSurpriseOverChance = 13;
+constexpr double kSurpriseOverControl = 7;
+constexpr double kMaxMissesPerFit = 1.5;
+// The share of rows that fit beyond chance must be this large, and this many times the other's.
+constexpr double kMinShare = 0.015;
+constexpr double kRatioOverControl = 3;
+constexpr size_t kMaxGrowth = 3;
+// A class lies along curves if this share of its rows do.
+constexpr double kCurveShare = 0.3;
+// Columns that are linear functions of each other put real rows on lines too, but parallel ones.
+constexpr int kMinDirections = 3;
+// Segments that branch from this many rows need no comparison with another class, which may have
+// been oversampled too.
+constexpr int kConclusiveBranchPoints = 6;
+
+struct Class {
+  std::string name;
+  std::vector<int64_t> rows;
+  std::vector<int64_t> queries;    // A sample of the rows.
+  std::vector<Segments> segments;  // For each query.
+};
+
+// Minus the logarithm of Chernoff's bound on the probability of so many successes or more.
+double Surprise(int64_t successes, int64_t trials, double chance) {
+  const double share = static_cast<double>(successes) / trials;
+  if (!(share > chance)) return 0;
+  const double of_failures = share < 1 ? (1 - share) * std::log((1 - share) / (1 - chance)) : 0;
+  return trials * (share * std::log(share / chance) + of_failures);
+}
+
+// The segments of some queries that meet a Criterion.
+struct Tally {
+  int64_t queries = 0;
+  int64_t near_misses = 0;
+  std::vector<const Segment*> fits;
+  int64_t example = 0;  // The query of the last fit.
+  double excess = 0;    // The share of the queries that fit, less what the near misses explain.
+  double surprise = 0;  // Of the fits beside the near misses.
+};
+
+// Which segments count.
+struct Criterion {
+  Tally Count(std::span<const Segments> queries) const {
+    Tally tally = {.queries = std::ssize(queries)};
+    for (int64_t i = 0; i < tally.queries; ++i) {
+      const std::optional<Segment>& segment = queries[i].by_band[band];
+      if (!segment || segment->pairs_tried >= pair_limit ||
+          segment->long_columns < min_long_columns)
+        continue;
+      if (segment->fits) {
+        tally.fits.push_back(&*segment);
+        tally.example = i;
+      } else {
+        ++tally.near_misses;
+      }
+    }
+    const int64_t fits = std::ssize(tally.fits);
+    const double chance =
+        std::pow(kChanceOfFit[band], min_long_columns >= kManyColumns ? kManyColumns - 1 : 1);
+    tally.surprise = Surprise(fits, fits + tally.near_misses, chance);
+    tally.excess = (fits - tally.near_misses / (kBands[band] - 1)) / tally.queries;
+    return tally;
+  }
+
+  size_t band = 0;
+  int min_long_columns = 0;
+  int pair_limit = 0;
+};
+
+// The strictest come first, because their examples are the least likely to be chance.
+std::vector<Criterion> AllCriteria() {
+  std::vector<Criterion> criteria;
+  for (size_t band = kBands.size(); band-- > 0;) {
+    for (const int columns : {kManyColumns, 0}) {
+      for (const int limit : kPairLimits | std::views::reverse)
+        criteria.push_back({band, columns, limit});
+    }
+  }
+  return criteria;
+}
+
+absl::Status Refusal(std::string_view evidence) {
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the table holds synthetic rows: ", evidence,
+      ". Scores measured on such rows are too high. Validate on the table as it was before "
+      "oversampling, since `tune` and `train --oversample --folds` oversample inside each fold. If "
+      "the rows are known to be real, pass --allow-synthetic"));
+}
+
+absl::Status RefuseByLineage(const table::Rows& rows) {
+  const std::string_view name = table::kLineageColumns.back();
+  const int column = rows.schema().GetFieldIndex(std::string(name));
+  if (column < 0 || table::KindOf(*rows.schema().field(column)->type()) != table::Kind::kNumber) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const Buffer<double> steps, table::ReadNumbers(rows, column));
+  const auto moved = [](double step) { return std::abs(step) > 0; };
+  const auto first = std::ranges::find_if(steps, moved);
+  if (first == steps.end()) return absl::OkStatus();
+  return Refusal(absl::StrCat(
+      "column ", Quoted(name), " marks ", FormatCount(std::ranges::count_if(steps, moved)),
+      " as made between two others, such as row ", rows.RowNumber(first - steps.begin()) + 1));
+}
+
+// Writes a code for each cell of the column to every `stride`th place, and returns their values.
+absl::StatusOr<table::Vocabulary> ReadCodes(const table::Rows& rows, int column, int32_t* codes,
+                                            int64_t stride) {
+  table::Vocabulary values;
+  int64_t row = 0;
+  for (const table::Block& block : rows.blocks()) {
+    ASSIGN_OR_RETURN(const table::Cells cells, table::Cells::Of(block.batch->column(column)));
+    std::vector<int32_t> known(cells.values.size());
+    for (size_t i = 0; i < known.size(); ++i) known[i] = values.Add(cells.values[i]);
+    for (const int32_t code : cells.codes) {
+      codes[row++ * stride] = code == table::kMissing ? code : known[code];
+    }
+  }
+  return values;
+}
+
+// None if the label has too many values to be classes.
+absl::StatusOr<std::vector<Class>> SplitByLabel(const table::Rows& rows, int label) {
+  Buffer<int32_t> codes(rows.size());
+  ASSIGN_OR_RETURN(const table::Vocabulary names, ReadCodes(rows, label, codes.data(), 1));
+  std::vector<Class> classes;
+  if (names.size() > table::kMaxClasses) return classes;
+  for (const std::string& name : names.values()) classes.push_back({.name = name});
+  for (int64_t row = 0; row < rows.size(); ++row) {
+    if (codes[row] != table::kMissing) classes[codes[row]].rows.push_back(row);
+  }
+  return classes;
+}
+
+// The codes of the categorical columns, row-major.
+absl::StatusOr<Buffer<int32_t>> CategoriesOf(const table::Rows& rows,
+                                             std::span<const table::Role> roles, ThreadPool& pool) {
+  std::vector<int> columns;
+  for (int column = 0; column < std::ssize(roles); ++column) {
+    if (roles[column] == table::Role::kCategorical) columns.push_back(column);
+  }
+  Buffer<int32_t> codes(rows.size() * columns.size());
+  RETURN_IF_ERROR(pool.ForEach(std::ssize(columns), [&](int64_t i) {
+    return ReadCodes(rows, columns[i], codes.data() + i, std::ssize(columns)).status();
+  }));
+  return codes;
+}
+
+// The numeric columns, with NaN for missing cells.
+absl::StatusOr<table::Matrix> NumbersOf(const table::Rows& rows, std::span<const table::Role> roles,
+                                        ThreadPool& pool) {
+  table::Encoding encoding;
+  for (int column = 0; column < std::ssize(roles); ++column) {
+    if (roles[column] != table::Role::kNumeric) continue;
+    table::NumericColumn& numeric = encoding.numeric.emplace_back();
+    numeric.column = column;
+    numeric.is_vector = table::KindOf(*rows.schema().field(column)->type()) == table::Kind::kVector;
+    if (numeric.is_vector) {
+      ASSIGN_OR_RETURN(numeric.width, table::VectorSize(rows, column));
+    }
+  }
+  encoding.sparse =
+      encoding.numeric_width() > kMaxDensifiedColumns && table::HasSparseVectors(rows, roles);
+  ASSIGN_OR_RETURN(table::Features features, table::ExtractNumbers(encoding, rows, pool));
+  return std::move(features.numbers);
+}
+
+std::string BytesOf(const MatrixView& numbers, int64_t row) {
+  const MatrixView one = numbers.Slice(row, row + 1);
+  const int64_t first = one.sparse() ? one.row_starts[0] : 0;
+  std::string bytes(static_cast<const char*>(one.values) + first * one.value_bytes(),
+                    one.stored_values() * one.value_bytes());
+  if (one.sparse()) {
+    bytes.append(reinterpret_cast<const char*>(one.value_columns + first),
+                 one.stored_values() * sizeof(int32_t));
+  }
+  return bytes;
+}
+
+// Up to `count` of the rows, drawn at random. Copies would repeat one piece of evidence, so they
+// are passed over.
+std::vector<int64_t> SampleDistinct(const MatrixView& numbers, std::vector<int64_t> rows,
+                                    int64_t count) {
+  constexpr int64_t kDrawsPerRow = 16;
+  std::mt19937_64 random(rows.size());
+  std::set<std::string> seen;
+  std::vector<int64_t> sample;
+  for (int64_t draws = 0;
+       draws < count * kDrawsPerRow && !rows.empty() && std::ssize(sample) < count; ++draws) {
+    std::swap(rows[random() % rows.size()], rows.back());
+    if (seen.insert(BytesOf(numbers, rows.back())).second) sample.push_back(rows.back());
+    rows.pop_back();
+  }
+  return sample;
+}
+
+bool HaveDirections(std::span<const Segment* const> segments, int count) {
+  std::vector<const Segment*> distinct;
+  for (const Segment* segment : segments) {
+    const auto parallel = [&](const Segment* other) { return segment->IsParallelTo(*other); };
+    if (std::ranges::none_of(distinct, parallel)) distinct.push_back(segment);
+    if (std::ssize(distinct) == count) return true;
+  }
+  return false;
+}
+
+// The rows at which segments of different directions end, as those from one real row do.
+int64_t CountBranchPoints(std::span<const Segment* const> segments) {
+  std::map<int64_t, std::vector<const Segment*>> by_end;
+  for (const Segment* segment : segments) {
+    for (const int64_t end : {segment->from, segment->to}) by_end[end].push_back(segment);
+  }
+  return std::ranges::count_if(by_end,
+                               [](const auto& end) { return HaveDirections(end.second, 2); });
+}
+
+// The share of the queries that fit, which is never taken for 0 or 1.
+double ShareOfFits(const Tally& tally) { return (tally.fits.size() + 1.0) / (tally.queries + 2); }
+
+bool Exceeds(const Tally& suspect, const Tally& control) {
+  return suspect.excess >= kRatioOverControl * control.excess &&
+         Surprise(std::ssize(suspect.fits), suspect.queries, ShareOfFits(control)) >=
+             kSurpriseOverControl;
+}
+
+// Real rows may lie along lines or curves, as those of a time series do, but then the rows of every
+// class do. Oversampling leaves a class alone, so the control is the other one whose rows fit
+// least.
+const Class* ChooseControl(std::span<const Class> classes, const Class& suspect,
+                           const Criterion& criterion) {
+  const Class* control = nullptr;
+  double least = 1;
+  for (const Class& other : classes) {
+    const double share = ShareOfFits(criterion.Count(other.segments));
+    if (&other == &suspect || share >= least) continue;
+    control = &other;
+    least = share;
+  }
+  return control;
+}
+
+// Unknown if the rows are too few to trace a curve, or most of them show no shape.
+std::optional<bool> LiesAlongCurves(const Class& one) {
+  const int64_t on = std::ranges::count(one.segments, std::optional(true), &Segments::on_curve);
+  const int64_t off = std::ranges::count(one.segments, std::optional(false), &Segments::on_curve);
+  if (on + off < kMinQueries / 2 || 2 * (on + off) <= std::ssize(one.segments)) return std::nullopt;
+  return on >= kCurveShare * (on + off);
+}
+
+// The suspect's fits, if they show that it was oversampled.
+std::optional<Tally> FindEvidence(const Points& points, std::span<const Class> classes,
+                                  const Class& suspect, ThreadPool& pool) {
+  // A control's rows may be too few to trace a line, so they are also tried among the suspect's.
+  std::map<const Class*, std::vector<Segments>> among_suspects;
+  for (const Criterion& criterion : AllCriteria()) {
+    Tally tally = criterion.Count(suspect.segments);
+    if (tally.excess < kMinShare || std::ssize(tally.fits) * kMaxMissesPerFit < tally.near_misses ||
+        tally.surprise < kSurpriseOverChance || !HaveDirections(tally.fits, kMinDirections)) {
+      continue;
+    }
+    const Class* const control = ChooseControl(classes, suspect, criterion);
+    const bool coarse = kBands[criterion.band] < kFineBand;
+    // Coarse fits are weak evidence. A class that dwarfs the control has seldom been oversampled.
+    if (coarse && (control == nullptr || suspect.rows.size() > kMaxGrowth * control->rows.size())) {
+      continue;
+    }
+    // Many rows on each segment look like a curve too, so the control decides if it can. One that
+    // shows no shape can hide only a coarse curve.
+    std::optional<bool> curves = LiesAlongCurves(control != nullptr ? *control : suspect);
+    if (!curves && coarse) curves = LiesAlongCurves(suspect);
+    if (curves.value_or(false)) continue;
+    if (criterion.band == kBands.size() - 1 &&
+        CountBranchPoints(tally.fits) >= kConclusiveBranchPoints) {
+      return tally;
+    }
+    if (control == nullptr || !Exceeds(tally, criterion.Count(control->segments))) continue;
+    std::vector<Segments>& crossed = among_suspects[control];
+    if (crossed.empty()) crossed = FindSegments(points, control->queries, suspect.rows, pool);
+    if (Exceeds(tally, criterion.Count(crossed))) return tally;
+  }
+  return std::nullopt;
+}
+
+std::string Describe(const table::Rows& rows, const Class& suspect, const Tally& tally) {
+  const auto [first, second] = std::minmax(tally.fits.back()->from, tally.fits.back()->to);
+  return absl::StrCat("of ", tally.queries, " rows tested among the ",
+                      FormatCount(std::ssize(suspect.rows)), " of class ", Quoted(suspect.name),
+                      ", ", tally.fits.size(),
+                      " lie on the straight line between two nearby rows of that class, as row ",
+                      rows.RowNumber(suspect.queries[tally.example]) + 1, " does between rows ",
+                      rows.RowNumber(first) + 1, " and ", rows.RowNumber(second) + 1);
+}
+
+absl::Status RefuseByGeometry(const table::Rows& rows, const Points& points,
+                              std::span<const Class> classes, ThreadPool& pool) {
+  for (const Class& suspect : classes) {
+    if (const std::optional<Tally> evidence = FindEvidence(points, classes, suspect, pool)) {
+      return Refusal(Describe(rows, suspect, *evidence));
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Test(const Points& points, int64_t queries, Class& one, ThreadPool& pool) {
+  std::vector<int64_t> sample =
+      SampleDistinct(points.values, one.rows, std::min(queries, kMaxQueries));
+  if (sample == one.queries) return;
+  one.queries = std::move(sample);
+  one.segments = FindSegments(points, one.queries, one.rows, pool);
+}
+
+// The indices of the likeliest suspect and its control, or none.
+std::vector<int64_t> WorthRetesting(std::span<const Class> classes) {
+  const Class* likeliest = nullptr;
+  Criterion best;
+  double most = kSurpriseWorthRetest;
+  for (const Criterion& criterion : AllCriteria()) {
+    for (const Class& suspect : classes) {
+      const Tally tally = criterion.Count(suspect.segments);
+      if (tally.surprise <= most || !HaveDirections(tally.fits, 2)) continue;
+      most = tally.surprise;
+      likeliest = &suspect;
+      best = criterion;
+    }
+  }
+  if (likeliest == nullptr) return {};
+  std::vector<int64_t> indices = {likeliest - classes.data()};
+  if (const Class* control = ChooseControl(classes, *likeliest, best)) {
+    indices.push_back(control - classes.data());
+  }
+  return indices;
+}
+
+}  // namespace
+
+absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table::Role> roles,
+                                 ThreadPool& pool) {
+  const auto label = std::ranges::find(roles, table::Role::kLabel);
+  if (label == roles.end()) return absl::OkStatus();
+  RETURN_IF_ERROR(RefuseByLineage(rows));
+  ASSIGN_OR_RETURN(std::vector<Class> classes, SplitByLabel(rows, label - roles.begin()));
+  if (classes.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const table::Matrix matrix, NumbersOf(rows, roles, pool));
+  if (matrix.columns() < 2) return absl::OkStatus();
+  const MatrixView numbers = matrix.view();
+  ASSIGN_OR_RETURN(const Buffer<int32_t> codes, CategoriesOf(rows, roles, pool));
+  const Points points = {.values = numbers,
+                         .codes = codes.data(),
+                         .code_columns = static_cast<int>(codes.size() / rows.size())};
+
+  // A step through two sparse rows costs several of those through dense ones.
+  constexpr int64_t kSparseCost = 8;
+  const int64_t cells_per_row =
+      (1 + numbers.stored_values() / numbers.rows) * (numbers.sparse() ? kSparseCost : 1);
+  const int64_t rows_per_class = kCellBudget / cells_per_row / std::ssize(classes);
+  pool.ForRanges(std::ssize(classes), 1, [&](int64_t index, int64_t /*end*/) {
+    Class& one = classes[index];
+    const int64_t affordable = rows_per_class / (std::ssize(one.rows) + kRowsPerNeighborhood);
+    Test(points, std::max(affordable, kMinQueries), one, pool);
+  });
+  RETURN_IF_ERROR(RefuseByGeometry(rows, points, classes, pool));
+
+  const std::vector<int64_t> again = WorthRetesting(classes);
+  if (again.empty()) return absl::OkStatus();
+  for (const int64_t index : again) {
+    Test(points, kRetestFactor * std::ssize(classes[index].queries), classes[index], pool);
+  }
+  return RefuseByGeometry(rows, points, classes, pool);
+}
+
+}  // namespace ballast::evaluate
