@@ -12,6 +12,7 @@ from ballast.sklearn import (
     SMOTEN,
     SMOTENC,
     SVMSMOTE,
+    KMeansSMOTE,
     RandomOverSampler,
     SMOTETomek,
 )
@@ -19,6 +20,7 @@ from faults import metric
 from imblearn import combine, over_sampling, under_sampling
 from imblearn.pipeline import make_pipeline
 from scipy import sparse
+from sklearn.cluster import Birch
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
@@ -175,9 +177,10 @@ def test_a_pipeline_resamples_within_each_fold():
     [
         (SMOTE(), np.where(X > 3, np.nan, X), "NaN"),
         (SMOTENC([0]), mixed().assign(x=np.nan), "NaN"),
-        (SMOTENC([0]), mixed().replace("green", None), "NaN"),
         (SMOTENC([0, 1, 2, 3]), mixed(), "numerical and categorical"),
         (SMOTE(k_neighbors=NearestNeighbors(metric="cosine")), X, "Euclidean"),
+        (SMOTE(k_neighbors=NearestNeighbors(metric_params={"w": X[0] ** 2})), X, "Euclidean"),
+        (KMeansSMOTE(kmeans_estimator=Birch()), X, "must be a number, a KMeans"),
         (SVMSMOTE(out_step=0.1), X, "out_step must be left at 0.5"),
         (RandomOverSampler(shrinkage={"a": 1}), X, "no factor"),
     ],

@@ -15,7 +15,7 @@ from ballast.sklearn._kernel_machine import KernelMachine
 
 
 def _gives_probabilities(classifier: Any) -> bool:
-    if not classifier.probability:
+    if not classifier._fits_probabilities():
         raise AttributeError("predict_proba is not available when probability=False")
     return True
 

@@ -50,6 +50,10 @@ class KernelMachine(UsesDaemon, BaseEstimator):
         is_sparse = sparse.issparse(self.support_vectors_)
         return type(self.support_vectors_)(weights) if is_sparse else weights
 
+    def _fits_probabilities(self) -> bool:
+        """From 1.9, scikit-learn's default is "deprecated", which means false."""
+        return getattr(self, "probability", False) not in (False, "deprecated")
+
     def _sign(self) -> int:
         """scikit-learn makes the decision value of two classes positive for the second."""
         return -1 if len(self._machine.classes) == 2 else 1
@@ -97,7 +101,7 @@ class KernelMachine(UsesDaemon, BaseEstimator):
             "keep_unconverged": True,
             "device": self.device,
         }
-        if getattr(self, "probability", False):
+        if self._fits_probabilities():
             options |= {"probability": True, "seed": seed_of(self.random_state)}
         return options
 

@@ -23,7 +23,8 @@ def neighbors(name: str, value: Any) -> int:
     if isinstance(value, Integral):
         return int(value)
     metric, power = getattr(value, "metric", None), getattr(value, "p", None)
-    if metric not in ("euclidean", "l2") and (metric, power) != ("minkowski", 2):
+    euclidean = metric in ("euclidean", "l2") or (metric, power) == ("minkowski", 2)
+    if not euclidean or getattr(value, "metric_params", None):
         raise InvalidInputError(f"{name} must be a number, or search by Euclidean distance")
     return int(value.n_neighbors) - 1
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from imblearn import over_sampling
+from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.utils import _safe_indexing, check_array
 
 from ballast._errors import InvalidInputError
@@ -126,8 +127,13 @@ class KMeansSMOTE(OnDaemon, over_sampling.KMeansSMOTE):
 
     def _options(self, label: Any) -> dict[str, Any]:
         clusters, balance = self.kmeans_estimator, self.cluster_balance_threshold
-        if clusters is not None and not isinstance(clusters, Integral):
+        if isinstance(clusters, KMeans | MiniBatchKMeans):
             clusters = clusters.n_clusters
+        elif clusters is not None and not isinstance(clusters, Integral):
+            raise InvalidInputError(
+                "kmeans_estimator must be a number, a KMeans or a MiniBatchKMeans: the daemon "
+                "clusters by k-means itself"
+            )
         if balance == "auto":
             balance = self.sampling_strategy_[label] / sum(self.sampling_strategy_.values()) / 2
         return {

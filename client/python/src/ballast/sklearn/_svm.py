@@ -5,16 +5,20 @@ from typing import Any, Self
 import numpy as np
 from sklearn import svm
 from sklearn.base import OutlierMixin, RegressorMixin
+from sklearn.utils._param_validation import Hidden, StrOptions
 
 from ballast.sklearn._classifier import Classifier
 from ballast.sklearn._kernel_machine import Kernel, KernelMachine
+
+# What any release of scikit-learn may give as the parameter of its own classifiers.
+_PROBABILITY = {"probability": ["boolean", Hidden(StrOptions({"deprecated"}))]}
 
 
 class SVC(Classifier):
     """C-support vector classification, one class against one."""
 
     _type = "c-svc"
-    _parameter_constraints = svm.SVC._parameter_constraints
+    _parameter_constraints = svm.SVC._parameter_constraints | _PROBABILITY
 
     def __init__(
         self,
@@ -25,7 +29,7 @@ class SVC(Classifier):
         gamma: float | str = "scale",
         coef0: float = 0.0,
         shrinking: bool = True,
-        probability: bool = False,
+        probability: bool | str = False,
         tol: float = 1e-3,
         cache_size: float = 200,
         class_weight: Any = None,
@@ -44,7 +48,7 @@ class NuSVC(Classifier):
     """The same, with `nu` in place of `C`."""
 
     _type = "nu-svc"
-    _parameter_constraints = svm.NuSVC._parameter_constraints
+    _parameter_constraints = svm.NuSVC._parameter_constraints | _PROBABILITY
 
     def __init__(
         self,
@@ -55,7 +59,7 @@ class NuSVC(Classifier):
         gamma: float | str = "scale",
         coef0: float = 0.0,
         shrinking: bool = True,
-        probability: bool = False,
+        probability: bool | str = False,
         tol: float = 1e-3,
         cache_size: float = 200,
         class_weight: Any = None,
