@@ -51,8 +51,10 @@ def test_rows_that_change_between_scans_are_refused(spark, server, tmp_path):
         (tmp_path / "seen").touch()
 
     rows = spark.range(0, 40, 1, 1).selectExpr("sin(id) as x", "id > 20 as label")
-    with pytest.raises(ballast.PreconditionError, match="cache or checkpoint"):
-        Oversampler(server=server.address).transform(rows.mapInArrow(grows, rows.schema))
+    with pytest.raises(ballast.PreconditionError, match="leave the param checkpoint on"):
+        Oversampler(server=server.address, checkpoint=False).transform(
+            rows.mapInArrow(grows, rows.schema)
+        )
 
 
 def test_executors_that_cannot_reach_the_daemon_end_the_upload(

@@ -20,6 +20,7 @@ from ballast._options import make_spec
 from ballast._pool import Pool
 from ballast._security import Security
 from ballast.spark._sizes import rows_to_add, share_out
+from ballast.spark._snapshot import Snapshot
 from ballast.spark._survey import column, count_classes, is_vector
 from ballast.spark._transport import FrameSource, Route, read_frame
 
@@ -42,12 +43,20 @@ class Request:
     counts: Mapping[str, int] | None
     partitions: int | None
     hurried: bool  # Whether a reader gives a lost daemon up soon, as the caller can start over.
+    checkpoint: bool
 
 
 @dataclass(frozen=True)
 class Balanced:
     frame: DataFrame
-    jobs: list[Job[Any]]  # Those that it reads from.
+    # What it reads from.
+    jobs: list[Job[Any]]
+    snapshot: Snapshot
+
+    def delete(self) -> None:
+        self.snapshot.delete()
+        for job in self.jobs:
+            job.delete()
 
 
 @dataclass(frozen=True)
@@ -62,7 +71,7 @@ class _Piece:
         if self.source.rows != self.rows:
             raise PreconditionError(
                 f"the DataFrame gave {self.rows} rows to send when they were counted, and then "
-                f"{self.source.rows}; cache or checkpoint it first"
+                f"{self.source.rows}; leave the param checkpoint on"
             )
 
 
@@ -72,11 +81,11 @@ def _roles(job: Job[Any]) -> dict[str, str]:
 
 class _Balancer:
     def __init__(
-        self, frame: DataFrame, request: Request, pool: Pool, security: Security | None
+        self, snapshot: Snapshot, request: Request, pool: Pool, security: Security | None
     ) -> None:
+        self._snapshot, frame = snapshot, snapshot.frame
         self._frame, self._request, self._pool, self._security = frame, request, pool, security
         options = self._options = dict(request.options)
-        make_spec("oversample", options)  # Refuses a misspelt choice before Spark does any work.
         # Cleaning removes originals too, so only then do they come back from the daemon.
         self._joins = not options["clean"]
         self._keeps_originals = not options["synthetic_only"]
@@ -113,7 +122,10 @@ class _Balancer:
         parts = [self._new_rows(*pair) for pair in zip(pieces, jobs, strict=True)]
         if self._joins and self._keeps_originals:
             parts.insert(0, self._originals())
-        return Balanced(reduce(lambda first, second: first.union(second), parts), jobs)
+        else:
+            self._snapshot.delete()
+        frame = reduce(lambda first, second: first.union(second), parts)
+        return Balanced(frame, jobs, self._snapshot)
 
     def _whole_table(self) -> _Piece:
         counts = {one.text: one.size + self._added.get(one.text, 0) for one in self._classes}
@@ -193,4 +205,12 @@ class _Balancer:
 
 
 def balance(frame: DataFrame, request: Request, pool: Pool, security: Security | None) -> Balanced:
-    return _Balancer(frame, request, pool, security).run()
+    """The originals and the parents of the new rows come from one evaluation of `frame`."""
+    make_spec(
+        "oversample", request.options
+    )  # Refuses a misspelt choice before Spark does any work.
+    with ExitStack() as cleanup:
+        snapshot = cleanup.enter_context(Snapshot(frame, request.checkpoint))
+        balanced = _Balancer(snapshot, request, pool, security).run()
+        cleanup.pop_all()
+    return balanced

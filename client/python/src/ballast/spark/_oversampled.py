@@ -7,18 +7,19 @@ from typing import Any, NoReturn, Self
 
 from pyspark.ml import Estimator, Pipeline
 from pyspark.ml.param import Params
+from pyspark.ml.tuning import CrossValidator, TrainValidationSplit
 from pyspark.ml.util import DefaultParamsReader
 from pyspark.sql import DataFrame, SparkSession
 
 from ballast._client import addresses
 from ballast._errors import InvalidInputError, UnavailableError
-from ballast._job import Job
+from ballast.spark._balance import Balanced
 from ballast.spark._oversampler import OversamplingParams
 from ballast.spark._params import param
 from ballast.spark._persistence import Persistent
 
-# Jobs whose models are gone. A finalizer can run even within a call, so it only notes them.
-_unneeded: deque[Job[Any]] = deque()
+# Rows whose models are gone. A finalizer can run even within a call, so it only notes them.
+_unneeded: deque[Balanced] = deque()
 
 
 def _delete_unneeded() -> None:
@@ -31,6 +32,16 @@ def _estimator(value: Any) -> Estimator[Any]:
     if not isinstance(value, Estimator):
         raise TypeError(f"{value!r} is not an Estimator")
     return value
+
+
+def _refuse_validators(stage: Any) -> None:
+    if isinstance(stage, CrossValidator | TrainValidationSplit):
+        raise InvalidInputError(
+            f"a {type(stage).__name__} inside Oversampled would be scored on synthetic rows; put "
+            "Oversampled inside it instead, so that each fold is balanced after it is split off"
+        )
+    for inner in stage.getStages() if isinstance(stage, Pipeline) else []:
+        _refuse_validators(inner)
 
 
 class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[misc]
@@ -70,6 +81,7 @@ class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[mis
         return self._value(name)
 
     def _fit(self, dataset: DataFrame) -> Any:
+        _refuse_validators(self)
         _delete_unneeded()
         label, features = (
             self._inherited("labelCol", dataset),
@@ -86,14 +98,13 @@ class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[mis
                 lost = UnavailableError.__name__ in str(error) or any(
                     job._life is not None and job._life.has_ended() for job in balanced.jobs
                 )
-                for job in balanced.jobs:
-                    job.delete()
+                balanced.delete()
                 if not (lost and tries_left > 0 and isinstance(error, Exception)):
                     raise
                 tries_left -= 1
             else:
                 # A model's training summary may read them again.
-                weakref.finalize(model, _unneeded.extend, balanced.jobs)
+                weakref.finalize(model, _unneeded.append, balanced)
                 return model
 
     def _save_contents(self, spark: SparkSession, folder: str) -> None:

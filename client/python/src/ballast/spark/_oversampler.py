@@ -110,7 +110,8 @@ class OversamplingParams(DaemonParams):
         partitions = self._value("numPartitions")
         if partitions is not None and partitions < 1:
             raise InvalidInputError(f"numPartitions must be at least 1, not {partitions}")
-        request = Request(options, self._value("ratio"), self._value("counts"), partitions, hurried)
+        ratio, counts = self._value("ratio"), self._value("counts")
+        request = Request(options, ratio, counts, partitions, hurried, self._checkpoints())
         pool = self._pool(frame)
         return balance(frame, request, pool, shippable(pool, self._security()))
 
@@ -123,7 +124,7 @@ class Oversampler(OversamplingParams, Persistent):
     """
 
     def transform(self, dataset: DataFrame, params: Any = None) -> DataFrame:
-        """Runs the job now. The result is lazy: the DataFrame, then the daemon's new rows."""
+        """Computes the DataFrame and runs the job now. The new rows follow the originals."""
         chosen = self.copy(params) if params else self
         return chosen._balance(
             dataset, chosen._value("labelCol"), chosen._value("featuresCol")

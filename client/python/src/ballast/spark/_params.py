@@ -85,6 +85,11 @@ class DaemonParams(Keywords):
     retrySeconds = param(NUMBER, "how long to wait for a daemon that has gone away")
     device = param(TEXT, "auto, cpu, cuda[:N] or opencl[:N]")
     priority = param(INTEGER, "jobs of a higher priority go first")
+    checkpoint = param(
+        SWITCH,
+        "stores the input on the executors, so that it is computed once; true by default. Turn it "
+        "off only for a DataFrame that gives the same rows each time",
+    )
 
     _defaults: Mapping[str, Any] = {"retrySeconds": RETRY_SECONDS}
 
@@ -93,6 +98,9 @@ class DaemonParams(Keywords):
 
     def _job_options(self) -> dict[str, Any]:
         return {"device": self._value("device"), "priority": self._value("priority")}
+
+    def _checkpoints(self) -> bool:
+        return self._value("checkpoint") is not False
 
     def _pool(self, frame: DataFrame) -> Pool:
         """Raises, before Spark does any work, if no daemon answers."""

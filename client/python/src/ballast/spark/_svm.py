@@ -15,6 +15,7 @@ from ballast._client import start_job
 from ballast._errors import BallastWarning, InvalidInputError
 from ballast._options import make_spec
 from ballast.spark._persistence import Persistent
+from ballast.spark._snapshot import Snapshot
 from ballast.spark._survey import check_training_rows, column, find_column, find_vectors
 from ballast.spark._svm_models import SVCModel, SvmModel, SVRModel
 from ballast.spark._svm_params import SvcParams, SvmParams, SvrParams
@@ -66,10 +67,11 @@ class _Trainer(SvmParams, Persistent, Estimator[M]):
         pool = self._pool(frame)
         doubles = [column(name).cast("double").alias(name) for name in numbers.values()]
         rows = frame.select(column(features), *doubles)
-        width = check_training_rows(rows, numbers["label"], features)
-        rows = _centrable(rows, features, width, options)
-        with start_job(pool, spec, FrameSource(rows, shippable(pool, self._security()))) as job:
-            model._hold(job.result())
+        with Snapshot(rows, self._checkpoints()) as snapshot:
+            width = check_training_rows(snapshot.frame, numbers["label"], features)
+            rows = _centrable(snapshot.frame, features, width, options)
+            with start_job(pool, spec, FrameSource(rows, shippable(pool, self._security()))) as job:
+                model._hold(job.result())
         return self._copyValues(model._resetUid(self.uid))
 
 
