@@ -4,6 +4,7 @@ import argparse
 import importlib
 import importlib.util
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from bench.common import Settings
@@ -14,10 +15,14 @@ SUITES = {
     "search": "neighbour search; names are SHAPE or SHAPE:FLAVOUR, such as HIGGS_IR_4:raw",
     "train": "SVM training; names are tasks, such as adult",
     "tune": "a grid search, beside its fits one by one; names are TASK or TASK:ROWS",
+    "quality": "held-out scores of default tuning; names are telco, bank, mammography and census,"
+    " each with an optional :ROWS",
     "oversample": "whole jobs, file to file; names are SHAPE[:FORMAT[:METHOD[:RATIO]]]",
     "spark": "SMOTE through Spark; names are SHAPE or SHAPE:vector",
     "daemon": "the daemon's own costs; names are round-trip, cancel, stream and refuse",
 }
+# For a suite whose own default takes minutes.
+SMALL_CASES = {"quality": ["bank:1000"]}
 
 
 def main() -> None:
@@ -30,6 +35,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="the suite's workloads")
     parser.add_argument("--device", default="cpu", help="cpu (the default), cuda[:N] or opencl[:N]")
     parser.add_argument("--repeats", type=int, default=5, help="timed runs after a warm-up (5)")
+    parser.add_argument("--splits", type=int, default=1, help="quality: held-out splits (1)")
     parser.add_argument("--no-peers", action="store_true", help="time Ballast alone")
     parser.add_argument(
         "--workloads",
@@ -56,11 +62,14 @@ def main() -> None:
             device=arguments.device,
             names=arguments.names,
             repeats=arguments.repeats,
+            splits=arguments.splits,
             peers=not arguments.no_peers,
             scratch=scratch,
         )
         for suite in [arguments.suite] if arguments.suite else SUITES:
-            importlib.import_module(f"bench.{suite}").run(settings)
+            # A run of every suite takes a small case of each.
+            small = replace(settings, names=SMALL_CASES.get(suite, []))
+            importlib.import_module(f"bench.{suite}").run(settings if arguments.suite else small)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ class Settings:
     device: str
     names: Sequence[str]
     repeats: int
+    splits: int
     peers: bool
     scratch: Path
 
