@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from agreement import DEFAULT_ERROR, assert_same_decisions
 from harness import TIMEOUT, program
 
 NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
@@ -28,6 +29,26 @@ class Libsvm:
         )
         assert result.returncode == 0, result.stderr
         return result
+
+
+def decision_values(ballast, model, data, *flags):
+    """Those of a model file of either program, which LIBSVM's own programs never print."""
+    lines = ballast.run("predict", model, data, "-o", "-", "--decision-values", *flags).stdout
+    return np.loadtxt(lines.splitlines()[1:], delimiter=",", ndmin=2)[:, 1:]
+
+
+def assert_models_agree(ballast, libsvm, data):
+    """For the model files `ours` and `theirs`. Returns what each svm-predict prints.
+
+    The labels are left in ours.out and theirs.out.
+    """
+    printed, answers = [], []
+    for tools, model in ((ballast, "ours"), (libsvm, "theirs")):
+        printed.append(tools.run("svm-predict", data, model, f"{model}.out").stdout)
+        labels = np.loadtxt(tools.folder / f"{model}.out")
+        answers.append((labels, decision_values(ballast, model, data)))
+    assert_same_decisions(*answers, DEFAULT_ERROR)
+    return printed
 
 
 def figures(name, text):

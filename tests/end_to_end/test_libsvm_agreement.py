@@ -5,12 +5,24 @@ import lzma
 
 import numpy as np
 import pytest
-from libsvm_tools import Libsvm, figures, header, random_problem, wording, write_rows
+from agreement import assert_same_decisions
+from libsvm_tools import (
+    Libsvm,
+    assert_models_agree,
+    decision_values,
+    figures,
+    header,
+    random_problem,
+    wording,
+    write_rows,
+)
 
 # How far LIBSVM's own results move between the tolerances 1e-3 and 1e-6.
 OBJECTIVE_SHARE = 2.5e-5
 RHO_DISTANCE = 0.002
 VECTOR_SHARE = 0.014
+# How far one model's decision values are from LIBSVM's, since kernel values may be float32.
+ROUNDING_ERROR = 1e-4
 REFERENCE_CASES = 16
 
 
@@ -27,14 +39,20 @@ def predict_alike(remote, libsvm, data, model, *flags, device="cpu"):
     texts = [(remote.folder / name).read_text() for name in ("ours.out", "theirs.out")]
     regression = "Mean squared error" in ours
     if not regression and not flags:
-        assert texts[0] == texts[1]
-        assert ours == theirs
+        if texts[0] == texts[1]:
+            assert ours == theirs
+        else:
+            decisions = decision_values(remote, model, data, "--device", device)
+            answers = ((text.splitlines(), decisions) for text in texts)
+            assert_same_decisions(*answers, ROUNDING_ERROR)
         return ours
     lines = [text.splitlines() for text in texts]
     if not regression:
         assert lines[0].pop(0) == lines[1].pop(0)
     # Kernel values are float32, and probabilities have six digits.
-    np.testing.assert_allclose(np.loadtxt(lines[0]), np.loadtxt(lines[1]), atol=1e-4, rtol=1e-5)
+    np.testing.assert_allclose(
+        np.loadtxt(lines[0]), np.loadtxt(lines[1]), atol=ROUNDING_ERROR, rtol=1e-5
+    )
     for name in ("Accuracy", "Mean squared error", "Squared correlation coefficient"):
         assert figures(name, ours) == pytest.approx(figures(name, theirs), rel=1e-4)
     return ours
@@ -161,17 +179,15 @@ def test_reference_results(remote, libsvm, public_data, index):
     probability = ["-b", 1] if "-b" in flags else []
     libsvm.run("svm-train", *flags, train, "theirs")
     expected = case["predict_line"].split("; ")
-    assert predict_alike(remote, libsvm, test, "theirs", *probability).splitlines() == expected
-    if "-s 2" in case["flags"]:
-        # Its free vectors lie on the boundary, so their sides are arbitrary.
-        written = (
-            remote.run("predict", name, test, "-o", "-", "--decision-values").stdout.splitlines()
-            for name in ("ours", "theirs")
-        )
-        decisions = [np.loadtxt(lines[1:], delimiter=",")[:, 1] for lines in written]
-        np.testing.assert_allclose(*decisions, atol=RHO_DISTANCE)
-        return
+    assert (
+        libsvm.run("svm-predict", *probability, test, "theirs", "out").stdout.splitlines()
+        == expected
+    )
+    predict_alike(remote, libsvm, test, "theirs", *probability)
     ours = predict_alike(remote, libsvm, test, "ours", *probability)
+    if "Accuracy" in ours and not probability:
+        assert_models_agree(remote, libsvm, test)
+        return
     for name in ("Accuracy", "Mean squared error", "Squared correlation coefficient"):
         wanted = figures(name, case["predict_line"])
         # Probabilities come from other folds than LIBSVM's.

@@ -3,9 +3,10 @@
 import bz2
 import re
 
+import numpy as np
 import pytest
 from harness import BAD_INPUT, Ballast, Daemon
-from libsvm_tools import Libsvm, figures, header, write_lines
+from libsvm_tools import Libsvm, assert_models_agree, figures, header, write_lines
 
 
 def train(ballast, lines, *flags):
@@ -135,9 +136,14 @@ def test_the_guide_to_scaling(remote, public_data, scaled, flags, accuracy):
     for (name, path), flag in zip(files.items(), ["-s", "-r"], strict=True):
         text = remote.run("svm-scale", flag, "ranges", path).stdout if scaled else path.read_text()
         (remote.folder / name).write_text(text)
-    remote.run("svm-train", *flags.split(), "train")
-    printed = remote.run("svm-predict", "test", "train.model", "out").stdout
-    assert figures("Accuracy", printed) == [accuracy]
+    libsvm = Libsvm(remote.folder)
+    remote.run("svm-train", *flags.split(), "train", "ours")
+    libsvm.run("svm-train", *flags.split(), "train", "theirs")
+    ours, theirs = assert_models_agree(remote, libsvm, "test")
+    assert figures("Accuracy", theirs) == [accuracy]
+    labels = [line.split()[0] for line in remote.read("test").decode().splitlines()]
+    right = np.loadtxt(remote.folder / "ours.out") == np.array(labels, float)
+    assert figures("Accuracy", ours) == [pytest.approx(100 * right.mean())]
 
 
 def peak_memory(daemon):

@@ -6,6 +6,7 @@ import lzma
 import numpy as np
 import pandas as pd
 import pytest
+from agreement import DEFAULT_ERROR, assert_same_decisions
 from scipy.sparse import csr_matrix
 from sklearn.datasets import load_svmlight_file
 from sklearn.metrics.pairwise import rbf_kernel
@@ -43,7 +44,7 @@ def test_mammography(remote, device, public_data):
 
 
 @pytest.fixture(scope="module")
-def libsvm_predictions(public_data):
+def libsvm_decisions(public_data):
     def load(name):
         text = io.BytesIO(lzma.decompress(public_data(name).read_bytes()))
         values, labels = load_svmlight_file(text, n_features=A9A_FEATURES)
@@ -58,16 +59,19 @@ def libsvm_predictions(public_data):
         rbf_kernel(block, vectors, gamma=model.gamma) @ coefficients
         for block in np.array_split(rows, 16)
     ]
-    return np.where(np.concatenate(decisions) + model.intercept_ > 0, 1, -1)
+    return np.concatenate(decisions) + model.intercept_
 
 
-def test_a9a(remote, device, public_data, libsvm_predictions):
+def test_a9a(remote, device, public_data, libsvm_decisions):
     train, test = public_data("libsvm/a9a.xz"), public_data("libsvm/a9a.t.xz")
     job = remote.json("train", train, "-o", "model", "--device", device)
     assert job["device"].startswith(device)
     assert job["train"]["objective"] == pytest.approx(A9A_OBJECTIVE, rel=1e-5)
 
-    remote.run("predict", "model", test, "-o", "out.csv", "--device", device)
-    predictions = pd.read_csv(remote.folder / "out.csv").prediction
-    assert len(predictions) == 16_281
-    assert (predictions == libsvm_predictions).mean() >= 0.999
+    remote.run("predict", "model", test, "-o", "out.csv", "--decision-values", "--device", device)
+    ours = pd.read_csv(remote.folder / "out.csv")
+    assert len(ours) == 16_281
+    # LIBSVM's are positive for the class 1, and ours for whichever the model says.
+    sign = np.sign(ours.decision @ ours.prediction)
+    theirs = np.sign(libsvm_decisions), libsvm_decisions
+    assert_same_decisions((ours.prediction, sign * ours.decision), theirs, DEFAULT_ERROR)

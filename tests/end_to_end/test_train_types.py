@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from agreement import assert_same_decisions
 from harness import wait_until
 from libsvm_tools import random_problem
 from sklearn.metrics import log_loss, mean_squared_error
@@ -81,10 +82,12 @@ def test_one_class_takes_every_column_as_a_feature(remote):
     flags = ["--type", "one-class", "--nu", 0.2, *TIGHT]
     summary = remote.json("train", "train.parquet", "-o", "model", *flags)["train"]
     assert (summary["label"], summary["features"]) == ("", features.shape[1])
-    expected = OneClassSVM(nu=0.2, **ORACLE).fit(features[:100]).predict(features[100:])
-    assert predict(remote, "test.parquet")[1].prediction.tolist() == expected.tolist()
+    oracle = OneClassSVM(nu=0.2, **ORACLE).fit(features[:100])
+    theirs = oracle.predict(features[100:]), oracle.decision_function(features[100:])
+    ours = predict(remote, "test.parquet", "--decision-values")[1]
+    assert_same_decisions((ours.prediction, ours.decision), theirs, 1e-3)
     text = remote.run("predict", "model", "test.parquet", "-o", "out").stdout
-    assert re.search(rf"Outliers .* \({(expected < 0).sum()} of 60\)", text)
+    assert re.search(rf"Outliers .* \({(ours.prediction < 0).sum()} of 60\)", text)
 
 
 @pytest.mark.parametrize(("values", "warned"), [((0.5, 2), True), ((1, -1), False)])

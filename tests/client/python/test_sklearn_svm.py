@@ -1,10 +1,14 @@
 """The SVMs, beside scikit-learn's. Both solve to a tolerance of 1e-7."""
 
+from copy import copy
+
 import ballast.sklearn
 import numpy as np
 import pytest
+from agreement import assert_same_decisions
 from scipy import sparse
 from sklearn import svm
+from sklearn.base import is_regressor
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
@@ -23,6 +27,13 @@ def both(name, x, y, fit=None, **options):
         getattr(home, name)(tol=1e-7, **options).fit(x, y, **fit or {})
         for home in (ballast.sklearn, svm)
     ]
+
+
+def answers(machine, fresh):
+    """Its labels, and the decision value of each pair of classes."""
+    by_pair = copy(machine)
+    by_pair.decision_function_shape = "ovo"
+    return machine.predict(fresh), by_pair.decision_function(fresh)
 
 
 def assert_alike(ours, theirs, fresh=FRESH):
@@ -48,10 +59,12 @@ def assert_alike(ours, theirs, fresh=FRESH):
         if hasattr(theirs, name):
             np.testing.assert_array_equal(getattr(ours, name), getattr(theirs, name), err_msg=name)
     assert np.shape(ours.n_iter_) == np.shape(theirs.n_iter_)
-    for name in ("decision_function", "score_samples", "predict"):
+    for name in ("decision_function", "score_samples", "predict" if is_regressor(theirs) else ""):
         if hasattr(theirs, name):
             expected = getattr(theirs, name)(fresh)
             assert getattr(ours, name)(fresh) == pytest.approx(expected, abs=1e-3), name
+    if not is_regressor(theirs):
+        assert_same_decisions(answers(ours, fresh), answers(theirs, fresh), 1e-3)
 
 
 @pytest.mark.parametrize(
@@ -105,6 +118,13 @@ def test_probabilities_agree_as_far_as_other_folds_allow(labels):
     # Given our sigmoids, scikit-learn's own coupling gives our probabilities.
     theirs._probA, theirs._probB = ours.probA_, ours.probB_
     np.testing.assert_allclose(ours.predict_proba(FRESH), theirs.predict_proba(FRESH), atol=5e-3)
+
+
+@pytest.mark.parametrize("kind", [ballast.sklearn.SVC, ballast.sklearn.NuSVC])
+def test_the_default_probability_of_later_scikit_learns_is_false(kind):
+    machine = kind(probability="deprecated").fit(X, Y)
+    assert not hasattr(machine, "predict_proba")
+    assert len(machine.probA_) == 0
 
 
 def test_a_limit_on_iterations_warns():

@@ -5,6 +5,7 @@ import gc
 import ballast
 import numpy as np
 import pytest
+from agreement import assert_same_decisions
 from ballast.spark import SVC, SVR, Oversampled, SVCModel
 from faults import kill, metric
 from frames import frame_of, vectors_of
@@ -45,8 +46,8 @@ def test_a_classifier_scores_with_no_daemon_and_on_one(rows, start_daemon, serve
         scored = model.transform(rows, changes)
         assert scored.columns == ["features", "label", "rawPrediction", "prediction"]
         collected = scored.collect()
-        np.testing.assert_allclose(matrix(collected, "rawPrediction"), margins, atol=1e-3)
-        assert [row.prediction for row in collected] == expected.predict(scale(X)).tolist()
+        ours = [row.prediction for row in collected], matrix(collected, "rawPrediction")
+        assert_same_decisions(ours, (expected.predict(scale(X)), margins), 1e-3)
     assert metric(server, "ballast_jobs_total", kind="predict") - before == 2
     assert model.predict(Vectors.dense(X[0])) == collected[0].prediction
     assert (model.numFeatures, model.numClasses) == (4, 2)
