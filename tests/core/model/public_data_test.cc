@@ -1,13 +1,20 @@
 // The expected figures are LIBSVM 3.37's.
 
+#include <algorithm>
+#include <vector>
+
 #include "core/model/model_file.h"
 #include "tests/core/model/test_models.h"
 #include "tests/core/table/test_tables.h"
+#include "tests/support/agreement.h"
 #include "tests/support/files.h"
 #include "tests/support/status.h"
 
 namespace ballast::model {
 namespace {
+
+// How far decision values may differ at the default tolerance of 1e-3.
+constexpr double kDecisionError = 0.002;
 
 struct Reference {
   std::string training;
@@ -23,13 +30,18 @@ void Check(const Reference& reference) {
   ASSERT_OK_AND_ASSIGN(const TrainResult trained,
                        TrainOn(table::SourceAt(PublicData(reference.training)), reference.options));
   EXPECT_NEAR(trained.objective / reference.objective, 1, 1e-5);
-  EXPECT_NEAR(trained.model.machine.rho[0], reference.first_rho, 0.002);
+  EXPECT_NEAR(trained.model.machine.rho[0], reference.first_rho, kDecisionError);
   ASSERT_OK_AND_ASSIGN(const Model model, ParseModel(SerializeModel(trained.model).value()));
   ASSERT_OK_AND_ASSIGN(const PredictResult result,
                        PredictOn(model, table::SourceAt(PublicData(reference.test))));
-  // One row in a thousand may be within the solver's tolerance of the boundary.
+  std::vector<std::vector<double>> rows(result.scores.confusion->rows());
+  for (int pair = 0; pair < std::ssize(model.machine.rho); ++pair) {
+    const std::vector<double> decisions = Decisions(result, pair);
+    for (size_t row = 0; row < rows.size(); ++row) rows[row].push_back(decisions[row]);
+  }
+  const auto is_close = [](const auto& row) { return IsCloseCall(row, kDecisionError); };
   EXPECT_NEAR(result.scores.confusion->correct(), reference.correct,
-              result.scores.confusion->rows() / 1000.0);
+              std::ranges::count_if(rows, is_close));
 }
 
 TEST(PublicData, AdultWithNarrowerTestRows) {

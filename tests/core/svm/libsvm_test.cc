@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tests/core/svm/svm_test.h"
+#include "tests/support/agreement.h"
 
 namespace ballast::svm {
 namespace {
@@ -41,8 +42,7 @@ class SvmLibsvmTest : public SvmTest {
     const int64_t pairs = PairCount(classes);
     for (int64_t row = 0; row < fresh.size(); ++row) {
       const bool close_call =
-          std::ranges::any_of(std::span(expected).subspan(row * pairs, pairs),
-                              [](double value) { return std::abs(value) < kDecisionError; });
+          IsCloseCall(std::span(expected).subspan(row * pairs, pairs), kDecisionError);
       EXPECT_TRUE(close_call || predicted[row] == expected_classes[row]) << row;
     }
   }
