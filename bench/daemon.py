@@ -92,7 +92,9 @@ def write_to_disk(path: Path, contents: bytes) -> dict[str, float]:
 def round_trip(bench: Bench) -> None:
     path = bench.settings.scratch / "tiny.csv"
     pyarrow.csv.write_csv(noise(200, 4, 0.2), path)
-    runs = bench.measure("round_trip", path, "oversample {}", repeats=ROUND_TRIPS)
+    runs = bench.measure(
+        "round_trip", path, "oversample { scaling: SCALING_NONE }", repeats=ROUND_TRIPS
+    )
     bench.add_times("Round trip: SMOTE on 200 rows", [run["seconds"] for run in runs])
 
 
@@ -101,7 +103,7 @@ def cancel(bench: Bench) -> None:
     hard = write_arrow(noise(100_000, 4, 0.5), folder / "noise.arrows")
     for phase, path, spec in [
         ("solve", hard, "train { c: 1e7 gamma: 2 }"),
-        ("search", large_table(folder), "oversample { ratio: 2 }"),
+        ("search", large_table(folder), "oversample { ratio: 2 scaling: SCALING_NONE }"),
     ]:
         runs = bench.measure("cancel", path, spec, phase=phase)
         bench.add_times(f"Cancel in a {phase}: device free", [run["freed"] for run in runs])

@@ -93,7 +93,7 @@ def oversample(settings: Settings, address: str, case: Case, source: Path) -> tu
     """The seconds that the command takes, and its job."""
     output = settings.scratch / f"output.{case.format}"
     command = ["ballast", "oversample", source.as_uri(), "-o", output.as_uri(), "--json"]
-    command += ["--method", case.method, "--ratio", case.ratio]
+    command += ["--method", case.method, "--ratio", case.ratio, "--scale", "none"]
     seconds, job = timed(
         partial(run_json, *command, "--server", address, "--device", settings.device)
     )

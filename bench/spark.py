@@ -106,7 +106,7 @@ def run(settings: Settings) -> None:
         session(settings, executors) as spark,
         ballast.connect(address) as client,
     ):
-        oversampler = Oversampler(server=address, device=settings.device)
+        oversampler = Oversampler(server=address, device=settings.device, scaling="none")
         for name in settings.names or DEFAULT_NAMES:
             for share in (SMALL_SHARE, 1):
                 frame = load(settings, spark, name, share, executors)

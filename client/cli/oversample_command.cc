@@ -37,6 +37,12 @@ void AddMethodFlags(const Command& command, Options& options) {
       {"--clean", "HOW", "Afterwards, remove rows where classes overlap"},
       {{"tomek", Options::TOMEK}, {"enn", Options::ENN}},
       [&](Options::Clean clean) { options.set_clean(clean); });
+  command.Switch("--allow-empty-class", "Let cleaning remove every row of a class",
+                 [&](bool on) { options.set_allow_empty_class(on); });
+  command.Choice<Options::Ties>(
+      {"--ties", "RULE", "Equally near rows count alike, or the earlier wins (default fair)"},
+      {{"fair", Options::FAIR}, {"first", Options::FIRST}},
+      [&](Options::Ties ties) { options.set_ties(ties); });
   command.Switch("--lineage", "Add columns that say where each row came from",
                  [&](bool on) { options.set_lineage(on); });
   command.Switch("--synthetic-only", "Leave the original rows out",
@@ -72,12 +78,17 @@ void AddColumnFlags(const Command& command, Options& options) {
                [&](const std::string& column) { options.set_row_number(column); });
   command.Text({"--group", "COL", "A column whose values neighbours never cross"},
                [&](const std::string& column) { options.set_group(column); });
-  AddScaleFlag(command, "Scale numbers, for distances only (default none)",
+  AddScaleFlag(command, "For distances only (default standard, but none for vectors)",
                [&](v1::Scaling scaling) { options.set_scaling(scaling); });
   command.Choice<Options::Categories>(
       {"--categories", "RULE", "A new row's are its nearer parent's, or its neighbours' commonest"},
       {{"parent", Options::PARENT}, {"vote", Options::VOTE}},
       [&](Options::Categories rule) { options.set_categories(rule); });
+  command.Choice<Options::Values>(
+      {"--values", "RULE",
+       "New rows keep flags, whole numbers and codes, or not (default possible)"},
+      {{"possible", Options::POSSIBLE}, {"any", Options::ANY}},
+      [&](Options::Values values) { options.set_values(values); });
   command.Choice<Options::Missing>(
       {"--missing", "RULE", "What an empty cell does (default impute)"},
       {{"impute", Options::IMPUTE}, {"error", Options::ERROR}},

@@ -45,10 +45,33 @@ std::string DescribeMethod(const v1::OversampleOptions& options) {
   std::string text = Lower(Options::Method_Name(options.method()));
   if (options.method() != Options::RANDOM) absl::StrAppend(&text, ", k = ", options.k());
   absl::StrAppend(&text, ", seed ", options.seed());
+  if (options.scaling() != v1::SCALING_NONE) {
+    const bool minmax = options.scaling() == v1::SCALING_MINMAX;
+    absl::StrAppend(&text, minmax ? ", minmax" : ", standardised", " distances");
+  }
   if (options.clean() != Options::CLEAN_UNSPECIFIED) {
     absl::StrAppend(&text, ", cleaned by ", Lower(Options::Clean_Name(options.clean())));
   }
   return text;
+}
+
+// What the job found in ordinary data, and dealt with.
+void AddIrregularCells(const v1::OversampleSummary& summary, TextTable& facts) {
+  constexpr int kListWidth = 70;
+  if (summary.rows_unlabelled() > 0) {
+    facts.Add({"Unlabelled", StrCat(FormatCount(summary.rows_unlabelled(), "row"),
+                                    " with no label, left unchanged")});
+  }
+  Cells missing;
+  for (const auto& one : summary.missing_cells()) {
+    missing.push_back(StrCat(one.column(), " (", FormatCount(one.cells(), "cell"), ")"));
+  }
+  if (!missing.empty()) facts.Add({"Missing", JoinNames(missing, kListWidth)});
+  Cells codes;
+  for (const auto& one : summary.codes()) {
+    codes.push_back(StrCat(one.column(), " (", absl::StrJoin(one.values(), ", "), ")"));
+  }
+  if (!codes.empty()) facts.Add({"Codes", JoinNames(codes, kListWidth)});
 }
 
 void DescribeOversample(const v1::Job& job, Page& page) {
@@ -69,6 +92,7 @@ void DescribeOversample(const v1::Job& job, Page& page) {
   });
   page.facts.Add({"Label", StrCat(summary.label(), Why(summary.label_reason()))});
   AddRoles(summary.columns(), page.facts);
+  AddIrregularCells(summary, page.facts);
   page.facts.Add({"Method", DescribeMethod(job.spec().oversample())});
 }
 

@@ -92,6 +92,8 @@ std::vector<Stage> StagesOf(const Options& options, const Census& census, const 
                             int64_t block_rows) {
   const double held = census.held_rows();
   const double all = census.labelled_rows();
+  // Fair ties take a shuffled copy of the points.
+  const double shuffled = options.ties == Ties::kFair ? size.point_bytes() : 0;
   std::vector<Stage> stages;
   if (census.added_rows() > 0 && options.method != Method::kRandom) {
     Stage& search = stages.emplace_back(Stage{.points = held});
@@ -102,7 +104,7 @@ std::vector<Stage> StagesOf(const Options& options, const Census& census, const 
       search.pairs += rows * rows;
     }
     if (const int k = SurroundingsNeeded(options); k > 0) {
-      Stage stream = HoldingAll(std::min<double>(all, block_rows), 0, held * all, size);
+      Stage stream = HoldingAll(std::min<double>(all, block_rows), shuffled, held * all, size);
       stream.bytes += held * (size.point_bytes() + k * (kNeighborBytes + sizeof(int64_t)));
       stream.points += held;
       stages.push_back(stream);
@@ -119,8 +121,8 @@ std::vector<Stage> StagesOf(const Options& options, const Census& census, const 
   }
   if (options.clean != Cleaning::kNone) {
     const double rows = all + census.added_rows();
-    stages.push_back(
-        HoldingAll(rows, CleaningNeighbors(options.clean) * kNeighborBytes, rows * rows, size));
+    stages.push_back(HoldingAll(rows, CleaningNeighbors(options.clean) * kNeighborBytes + shuffled,
+                                rows * rows, size));
   }
   return stages;
 }

@@ -38,6 +38,18 @@ enum class Categories {
 // What a missing cell in a feature of a growing class leads to.
 enum class Missing { kImpute, kError };
 
+// The values that new rows may hold.
+enum class Values {
+  kPossible,  // Only those that their columns can have, as far as the parents tell.
+  kAny,       // Any that fits the column's type.
+};
+
+// Who wins where rows of several classes are equally near.
+enum class Ties {
+  kFair,   // Each class has its share, whatever the order of the rows.
+  kFirst,  // The earlier row.
+};
+
 // The final size of one class.
 struct ClassCount {
   std::string label;
@@ -57,8 +69,9 @@ struct Options {
   uint64_t seed = 0;
   Cleaning clean = Cleaning::kNone;
 
-  table::Scaling scale = table::Scaling::kNone;  // For distances only.
-  std::vector<std::string> carry;                // Copied from the base, and no features.
+  // For distances only. By default columns of numbers are standardised, and vectors are not.
+  std::optional<table::Scaling> scale;
+  std::vector<std::string> carry;  // Copied from the base, and no features.
   std::vector<std::string> categorical;
   std::vector<std::string> identifiers;  // No features, and null in new rows.
   std::vector<std::string> numeric;      // Features, even if they look like identifiers.
@@ -68,6 +81,9 @@ struct Options {
   std::optional<Categories> categories;
   std::string group;  // Neighbours share this column's value. Empty for none.
   Missing missing = Missing::kImpute;
+  Values values = Values::kPossible;
+  Ties ties = Ties::kFair;
+  bool allow_empty_class = false;  // Otherwise it is an error if cleaning removes a whole class.
 
   bool lineage = false;         // Adds the columns that say where each row came from.
   bool synthetic_only = false;  // Leaves the originals out.

@@ -36,16 +36,17 @@ std::vector<ColumnRule> ColumnRules(const Options& options, const Parents& paren
   using enum ColumnRule::Kind;
   const bool copies = options.method == Method::kRandom;
   const bool votes = CategoriesInEffect(options, parents.roles) == Categories::kVote;
+  const ColumnRule::Kind vote = options.values == Values::kAny ? kVote : kJointVote;
   std::vector<ColumnRule> rules(parents.roles.size());
   for (size_t column = 0; column < rules.size(); ++column) {
     const Role role = parents.roles[column];
     if (role == Role::kIdentifier) rules[column].kind = kNull;
-    if (role == Role::kCategorical && !copies) rules[column].kind = votes ? kVote : kNearerParent;
+    if (role == Role::kCategorical && !copies) rules[column].kind = votes ? vote : kNearerParent;
   }
   if (parents.growing.empty() || (copies && options.shrinkage == 0)) return rules;
   int64_t feature = 0;
   for (const table::NumericColumn& numeric : parents.space.encoding().numeric) {
-    rules[numeric.column] = {kMove, copies ? NoiseFeature(feature) : std::nullopt};
+    rules[numeric.column] = {kMove, {.feature = feature, .by_noise = copies}};
     feature += numeric.width;
   }
   return rules;
@@ -65,7 +66,7 @@ absl::StatusOr<Growth> CheckAndGrow(const Job& job, const Parents& parents,
 }
 
 Summary Summarize(const Job& job, const Parents& parents, const Growth& growth,
-                  const Removals& removals) {
+                  std::span<const ColumnRule> rules, const Removals& removals) {
   const table::Classes& classes = job.census.classes;
   const arrow::Schema& schema = *job.source.schema();
   Summary summary = {.rows_in = job.source.rows(),
@@ -74,7 +75,8 @@ Summary Summarize(const Job& job, const Parents& parents, const Growth& growth,
                      .rows_removed = std::ssize(removals.rows),
                      .label = schema.field(classes.column)->name(),
                      .label_reason = job.census.label_reason,
-                     .categories = CategoriesInEffect(job.options, parents.roles)};
+                     .categories = CategoriesInEffect(job.options, parents.roles),
+                     .scaling = ScalingInEffect(job, parents.roles)};
   for (int c = 0; c < classes.size(); ++c) {
     summary.classes.push_back({.label = classes.names[c],
                                .rows_before = classes.counts[c],
@@ -87,6 +89,13 @@ Summary Summarize(const Job& job, const Parents& parents, const Growth& growth,
   }
   for (int column = 0; column < schema.num_fields(); ++column) {
     summary.columns.push_back({schema.field(column)->name(), parents.roles[column]});
+    const Movement& movement = rules[column].movement;
+    if (movement.domains && table::KindOf(*schema.field(column)->type()) != table::Kind::kVector) {
+      summary.columns.back().codes = movement.domains->Of(movement.feature).codes();
+    }
+  }
+  for (const table::MissingCells& cells : parents.space.missing()) {
+    summary.columns[cells.column].missing_cells = cells.count;
   }
   return summary;
 }
@@ -98,11 +107,6 @@ void WarnOfOutcome(const Job& job, const Summary& summary) {
   if (const auto warning = io::SynonymWarning(job.source, job.census.classes.column)) {
     job.runtime.Warn(*warning);
   }
-  if (const int64_t rows = summary.rows_unlabelled; rows > 0) {
-    job.runtime.Warn(absl::StrCat(rows, rows == 1 ? " row has" : " rows have",
-                                  " no label in column ", Quoted(summary.label),
-                                  "; such rows pass through unchanged"));
-  }
   for (const ClassCount& count : job.options.counts) {
     const ClassSummary& stated = summary.classes[*job.census.classes.Find(count.label)];
     if (stated.rows_before <= count.rows) continue;
@@ -110,10 +114,14 @@ void WarnOfOutcome(const Job& job, const Summary& summary) {
                                   stated.rows_before, " rows, more than the ", count.rows,
                                   " asked for, and keeps them"));
   }
-  for (const ClassSummary& cleaned : summary.classes) {
-    if (cleaned.rows_after() > 0) continue;
-    job.runtime.Warn(absl::StrCat("cleaning removes every row of class ", Quoted(cleaned.label)));
-  }
+}
+
+absl::Status CheckNoClassIsEmpty(const Summary& summary) {
+  const auto empty = std::ranges::find(summary.classes, 0, &ClassSummary::rows_after);
+  if (empty == summary.classes.end()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("cleaning would remove every row of class ", Quoted(empty->label),
+                   "; leave --clean out, or accept that with --allow-empty-class"));
 }
 
 absl::StatusOr<std::pair<Census, Footprint>> Assess(const io::Source& source,
@@ -145,14 +153,18 @@ absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::S
     job.block_rows = footprint.block_rows;
   }
   RETURN_IF_ERROR(parents.Place(job));
-  const std::vector<ColumnRule> rules = ColumnRules(options, parents);
+  std::vector<ColumnRule> rules = ColumnRules(options, parents);
   ASSIGN_OR_RETURN(Growth growth, CheckAndGrow(job, parents, rules));
+  for (ColumnRule& rule : rules) {
+    if (rule.kind == ColumnRule::Kind::kMove) rule.movement.domains = growth.domains;
+  }
   RETURN_IF_ERROR(runtime.BeginPhase(Phase::kWrite).Report(0));
   ASSIGN_OR_RETURN(auto generator,
                    Generator::Create(growth.rows, rules, std::move(growth.recipe), runtime.pool()));
   ASSIGN_OR_RETURN(const Removals removals, Clean(job, parents, *generator));
 
-  Summary summary = Summarize(job, parents, growth, removals);
+  Summary summary = Summarize(job, parents, growth, rules, removals);
+  if (!options.allow_empty_class) RETURN_IF_ERROR(CheckNoClassIsEmpty(summary));
   WarnOfOutcome(job, summary);
   Survivors survivors(summary.rows_in + summary.rows_added, removals.rows);
   return AssemblePlan({.source = std::move(source),

@@ -25,7 +25,8 @@
 
 namespace ballast::oversample {
 
-// Raised by any change that makes the same input, options and seed give other rows.
+// Raised by any change that makes the same input, options and seed give other rows. A changed
+// default is no such change, if a migration of the journal states the old one in stored jobs.
 inline constexpr int kGeneratorVersion = 1;
 
 // Immutable, so any number of threads may read one at once. It keeps its source, and reads the

@@ -34,6 +34,8 @@ struct ClassSummary {
 struct ColumnSummary {
   std::string name;
   table::Role role = table::Role::kNumeric;
+  int64_t missing_cells = 0;  // Among the parents, if it is a feature and distances are measured.
+  std::vector<double> codes;  // As in Domain. None for a vector.
 };
 
 // What a plan does.
@@ -49,6 +51,7 @@ struct Summary {
   std::vector<ClassSummary> classes;   // In order of first appearance, as their new rows are.
   std::vector<ColumnSummary> columns;  // Of the input.
   Categories categories = Categories::kParent;  // The rule in effect.
+  std::optional<table::Scaling> scaling;  // Unset where columns are standardised beside vectors.
 };
 
 }  // namespace ballast::oversample

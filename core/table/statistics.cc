@@ -7,12 +7,8 @@
 #include <cmath>
 #include <numeric>
 #include <span>
-#include <utility>
 
-#include "absl/container/flat_hash_map.h"
-
-#include "base/buffer.h"
-#include "core/table/matrix.h"
+#include "core/table/matrix_columns.h"
 
 namespace ballast::table {
 namespace {
@@ -81,61 +77,16 @@ Summary SummarizeColumn(int32_t column, std::span<double> cells, int64_t zeros, 
   return summary;
 }
 
-template <typename T>
-std::vector<Summary> SummarizeDense(const T* values, const kernels::MatrixView& matrix,
-                                    Medians medians, ThreadPool& pool) {
-  std::vector<Summary> summaries(matrix.columns);
-  pool.ForRanges(matrix.columns, RowsPerTask(matrix.rows), [&](int64_t begin, int64_t end) {
-    Buffer<double> cells(matrix.rows);
-    for (int64_t column = begin; column < end; ++column) {
-      for (int64_t i = 0; i < matrix.rows; ++i) cells[i] = values[i * matrix.columns + column];
-      summaries[column] = SummarizeColumn(column, cells, 0, medians);
-    }
-  });
-  return summaries;
-}
-
-// Sorts the stored values by column, in memory that does not depend on the matrix's width.
-template <typename T>
-std::vector<Summary> SummarizeSparse(const T* values, const kernels::MatrixView& matrix,
-                                     Medians medians, ThreadPool& pool) {
-  const int64_t first = matrix.row_starts[0];
-  const std::span<const int32_t> value_columns(matrix.value_columns + first,
-                                               matrix.stored_values());
-  absl::flat_hash_map<int32_t, int64_t> places;  // At first counts, then where a value goes next.
-  for (const int32_t column : value_columns) ++places[column];
-  std::vector<int32_t> columns;
-  columns.reserve(places.size());
-  for (const auto& [column, count] : places) columns.push_back(column);
-  std::ranges::sort(columns);
-  std::vector<int64_t> starts = {0};
-  for (const int32_t column : columns) {
-    const int64_t count = std::exchange(places[column], starts.back());
-    starts.push_back(starts.back() + count);
-  }
-  Buffer<double> cells(value_columns.size());
-  for (size_t i = 0; i < cells.size(); ++i) cells[places[value_columns[i]]++] = values[first + i];
-
-  std::vector<Summary> summaries(columns.size());
-  const int64_t grain = RowsPerTask(cells.size() / starts.size());
-  pool.ForRanges(columns.size(), grain, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const int64_t stored = starts[i + 1] - starts[i];
-      summaries[i] = SummarizeColumn(columns[i], std::span(cells).subspan(starts[i], stored),
-                                     matrix.rows - stored, medians);
-    }
-  });
-  return summaries;
-}
-
 }  // namespace
 
 std::vector<Summary> Summarize(const kernels::MatrixView& matrix, Medians medians,
                                ThreadPool& pool) {
-  return matrix.Visit([&](const auto* values) {
-    return matrix.sparse() ? SummarizeSparse(values, matrix, medians, pool)
-                           : SummarizeDense(values, matrix, medians, pool);
+  MatrixColumns columns(matrix);
+  std::vector<Summary> summaries(columns.size());
+  columns.ForEach(pool, [&](const MatrixColumns::Column& column) {
+    summaries[column.place] = SummarizeColumn(column.index, column.cells, column.zeros, medians);
   });
+  return summaries;
 }
 
 }  // namespace ballast::table

@@ -7,6 +7,9 @@
 namespace ballast::server {
 namespace {
 
+// For each list of what was found in the columns.
+constexpr int64_t kMaxNotesBytes = kMaxListBytes / 8;
+
 v1::OversampleSummary::LabelReason ToWire(oversample::LabelReason reason) {
   switch (reason) {
     case oversample::LabelReason::kRequested:
@@ -31,6 +34,20 @@ void AddClass(const oversample::ClassSummary& summary, v1::OversampleSummary& wi
   added.set_k(summary.k);
 }
 
+void AddColumn(const oversample::ColumnSummary& column, v1::OversampleSummary& wire) {
+  server::AddColumn(column.name, column.role, *wire.mutable_columns());
+  if (column.missing_cells > 0) {
+    v1::OversampleSummary::MissingCells& missing = *wire.add_missing_cells();
+    missing.set_column(WireText(column.name));
+    missing.set_cells(column.missing_cells);
+  }
+  if (!column.codes.empty()) {
+    v1::OversampleSummary::Codes& codes = *wire.add_codes();
+    codes.set_column(WireText(column.name));
+    codes.mutable_values()->Assign(column.codes.begin(), column.codes.end());
+  }
+}
+
 }  // namespace
 
 v1::Job Findings(const oversample::Summary& summary) {
@@ -43,14 +60,17 @@ v1::Job Findings(const oversample::Summary& summary) {
   wire.set_rows_added(summary.rows_added);
   wire.set_rows_removed(summary.rows_removed);
   wire.set_rows_out(summary.rows_out);
-  for (const auto& [name, role] : summary.columns) AddColumn(name, role, *wire.mutable_columns());
+  for (const oversample::ColumnSummary& column : summary.columns) AddColumn(column, wire);
   for (const oversample::ClassSummary& each : summary.classes) AddClass(each, wire);
   Shorten(*wire.mutable_columns());
   Shorten(*wire.mutable_classes());
+  Shorten(*wire.mutable_missing_cells(), kMaxNotesBytes);
+  Shorten(*wire.mutable_codes(), kMaxNotesBytes);
 
   v1::OversampleOptions& options = *job.mutable_spec()->mutable_oversample();
   options.set_label(wire.label());
   options.set_categories(ToWire(summary.categories));
+  if (summary.scaling) options.set_scaling(ToWire(*summary.scaling));
   return job;
 }
 

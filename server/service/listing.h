@@ -24,13 +24,13 @@ inline void AddColumn(std::string_view name, table::Role role,
 
 // Keeps a job within the 4 MiB that a client accepts, however wide its table.
 template <typename Message>
-void Shorten(google::protobuf::RepeatedPtrField<Message>& list) {
+void Shorten(google::protobuf::RepeatedPtrField<Message>& list, int64_t most = kMaxListBytes) {
   constexpr int kFramingBytes = 3;
   int64_t bytes = 0;
   int kept = 0;
   for (; kept < list.size(); ++kept) {
     bytes += list[kept].ByteSizeLong() + kFramingBytes;
-    if (bytes > kMaxListBytes) break;
+    if (bytes > most) break;
   }
   list.DeleteSubrange(kept, list.size() - kept);
 }

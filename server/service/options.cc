@@ -66,6 +66,13 @@ constexpr Pair<Oversample::Missing, oversample::Missing> kMissing[] = {
     {Oversample::IMPUTE, oversample::Missing::kImpute},
     {Oversample::ERROR, oversample::Missing::kError}};
 
+constexpr Pair<Oversample::Values, oversample::Values> kValues[] = {
+    {Oversample::POSSIBLE, oversample::Values::kPossible},
+    {Oversample::ANY, oversample::Values::kAny}};
+
+constexpr Pair<Oversample::Ties, oversample::Ties> kTies[] = {
+    {Oversample::FAIR, oversample::Ties::kFair}, {Oversample::FIRST, oversample::Ties::kFirst}};
+
 absl::StatusOr<oversample::Options> FromWire(const Oversample& wire) {
   oversample::Options options;
   options.label = wire.label();
@@ -78,6 +85,7 @@ absl::StatusOr<oversample::Options> FromWire(const Oversample& wire) {
   options.group = wire.group();
   options.lineage = wire.lineage();
   options.synthetic_only = wire.synthetic_only();
+  options.allow_empty_class = wire.allow_empty_class();
   options.shrinkage = wire.shrinkage();
   for (const auto& [label, rows] : wire.counts()) options.counts.push_back({label, rows});
   std::ranges::sort(options.counts, {}, &oversample::ClassCount::label);
@@ -94,6 +102,8 @@ absl::StatusOr<oversample::Options> FromWire(const Oversample& wire) {
   RETURN_IF_ERROR(Read(kScalings, wire.scaling(), options.scale));
   RETURN_IF_ERROR(Read(kCategories, wire.categories(), options.categories));
   RETURN_IF_ERROR(Read(kMissing, wire.missing(), options.missing));
+  RETURN_IF_ERROR(Read(kValues, wire.values(), options.values));
+  RETURN_IF_ERROR(Read(kTies, wire.ties(), options.ties));
   return options;
 }
 
@@ -143,8 +153,9 @@ absl::StatusOr<oversample::Options> Settle(Oversample& wire) {
   wire.set_method(ToWire(options.method));
   if (options.counts.empty()) wire.set_ratio(options.ratio.value_or(1));
   wire.set_k(options.k);
-  wire.set_scaling(ToWire(options.scale));
   wire.set_missing(Write(kMissing, options.missing));
+  wire.set_values(Write(kValues, options.values));
+  wire.set_ties(Write(kTies, options.ties));
   wire.set_m(options.m);
   wire.set_clusters(options.clusters);
   wire.set_cluster_balance(options.cluster_balance);

@@ -111,7 +111,7 @@ def test_summary(ballast):
         r"  Numeric +spend, calls, months",
         r"  Categorical +plan",
         r"  Identifier +customer_id",
-        r"  Method +smote, k = 5, seed 0",
+        r"  Method +smote, k = 5, seed 0, standardised distances",
         r"  Output +out.csv",
         r"  Device +cpu",
         r"  Time .*read \d.*search \d.*",

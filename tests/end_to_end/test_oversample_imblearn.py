@@ -13,11 +13,11 @@ pairwise = pytest.importorskip("imblearn.metrics.pairwise")
 
 @pytest.fixture
 def oversample(remote, device, tmp_path):
-    """Runs the command on a frame, and returns the whole output with its lineage."""
+    """Runs the command on a frame, unscaled, and returns the whole output with its lineage."""
 
     def run(frame, *flags):
         frame.to_parquet(tmp_path / "in.parquet", index=False)
-        flags += ("--lineage", "--device", device)
+        flags += ("--scale", "none", "--lineage", "--device", device)
         remote.run("oversample", "in.parquet", "-o", "out.parquet", *flags)
         return pd.read_parquet(tmp_path / "out.parquet")
 

@@ -27,7 +27,7 @@ def test_each_flag_gives_other_rows(output):
         ["--seed", 2**63 + 1],
         ["--clean", "tomek", "--method", "adasyn"],
         ["--clean", "enn", "--method", "adasyn"],
-        ["--scale", "standard"],
+        ["--scale", "none"],
         ["--scale", "minmax"],
         ["--carry", "spend,calls"],
         ["--categorical", "months"],
@@ -38,6 +38,9 @@ def test_each_flag_gives_other_rows(output):
         ["--synthetic-only"],
         ["--method", "random"],
         ["--method", "random", "--shrinkage", 1],
+        ["--method", "random", "--shrinkage", 1, "--values", "any"],
+        ["--carry", "spend,calls", "--method", "adasyn"],
+        ["--carry", "spend,calls", "--method", "adasyn", "--ties", "first"],
         ["--method", "borderline1"],
         ["--method", "borderline1", "-m", 3],
         ["--method", "borderline2"],
@@ -73,7 +76,29 @@ def test_missing_error_names_the_cell(remote, table, tmp_path):
     table.to_csv(tmp_path / "in.csv", index=False)
     message = remote.refuses("oversample", "in.csv", "-o", "out.csv", "--missing", "error")
     assert f"row {row + 1}, column 'calls'" in message
-    assert "1 missing cell" in remote.run("oversample", "in.csv", "-o", "out.csv").stderr
+
+
+def test_ordinary_irregularities_are_in_the_summary_and_no_warning(remote, table, tmp_path):
+    leavers = table.index[table.churn == "leave"]
+    table.loc[leavers[:2], "calls"] = None
+    table.loc[leavers[2:9], "months"] = 999
+    table.loc[leavers[9], "churn"] = None
+    table.to_csv(tmp_path / "in.csv", index=False)
+    result = remote.run("oversample", "in.csv", "-o", "out.csv")
+    assert result.stderr == ""
+    for fact in ["1 row with no label", "calls (2 cells)", "months (999)"]:
+        assert fact in result.stdout
+    summary = remote.json("oversample", "in.csv", "-o", "out.csv")["oversample"]
+    assert summary["missing_cells"] == [{"column": "calls", "cells": 2}]
+    assert summary["codes"] == [{"column": "months", "values": [999]}]
+
+
+def test_cleaning_removes_a_whole_class_only_if_allowed(remote, tmp_path):
+    (tmp_path / "in.csv").write_text("x,y\n0,a\n1,b\n5,a\n6,a\n")
+    command = ["oversample", "in.csv", "-o", "out.csv", "--ratio", 0.1, "--clean", "tomek"]
+    assert "--allow-empty-class" in remote.refuses(*command)
+    remote.run(*command, "--allow-empty-class")
+    assert remote.read("out.csv") == b"x,y\n5,a\n6,a\n"
 
 
 def test_the_summary_accounts_for_every_row(remote, table, tmp_path):

@@ -31,7 +31,7 @@ def test_mammography(remote, device, public_data):
     real, new = minority[:260], minority[260:]
 
     # Rows that tie for the last place all count as neighbours.
-    distances = ((real[:, None] - real) ** 2).sum(axis=2)
+    distances = (((real[:, None] - real) / real.std(axis=0)) ** 2).sum(axis=2)
     np.fill_diagonal(distances, np.inf)
     near = distances <= np.sort(distances)[:, [K - 1]] * (1 + 1e-12)
     off_segment = np.full(len(new), np.inf)

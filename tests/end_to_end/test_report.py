@@ -147,7 +147,7 @@ def test_a_large_table_is_sampled_and_its_rows_are_unchanged(remote):
         ("in.csv", "x,label\n1,a\n2,b\n", [], "no new rows"),
         ("in.csv", "x,label\n1,a\n1,a\n1,b\n", [], "(0% of the variance)"),
         ("in.csv", "x,label\n1,a\n2,a\ninf,b\n", ["--method", "random"], "cannot be compared"),
-        ("in.csv", "id,label\n1,a\n2,a\n3,b\n", [], "1 new"),
+        ("in.csv", "id,label\n1,a\n2,a\n3,b\n", ["--method", "random"], "1 new"),
         ("in.libsvm", "1 2000000000:1e300\n1 1:1\n0 7:-1e300\n", ["--method", "random"], "[7]"),
     ],
 )

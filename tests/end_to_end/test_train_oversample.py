@@ -24,9 +24,8 @@ def test_unscaled_it_is_the_two_jobs_in_turn(remote, table, method):
     job = remote.json(
         "train", "in.csv", "-o", "one", "--oversample", method, *growth[2:], *training
     )
-    remote.run(
-        "oversample", "in.csv", "-o", "all.csv", "--method", method, "--carry", "cost", *growth
-    )
+    growth += ["--method", method, "--carry", "cost", "--scale", "none"]
+    remote.run("oversample", "in.csv", "-o", "all.csv", *growth)
     apart = remote.json("train", "all.csv", "-o", "two", *training, "--carry", "customer_id")
     summary = job["train"]
     assert (summary["rows"], summary["rows_added"]) == (230, 70)

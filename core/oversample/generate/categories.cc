@@ -1,37 +1,20 @@
 // The columns whose new cells are some parent's.
 
-#include <string>
 #include <utility>
 #include <vector>
 
 #include "arrow/array/util.h"
 
-#include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/oversample/generate/columns.h"
-#include "core/table/vocabulary.h"
 
 namespace ballast::oversample {
 namespace {
 
-absl::StatusOr<table::Cells> CellsOf(const ParentCells& parents) {
-  table::Vocabulary vocabulary;
-  Buffer<int32_t> codes(parents.size());
-  int32_t* next = codes.data();
-  for (const ArrayPtr& piece : parents.pieces()) {
-    ASSIGN_OR_RETURN(const table::Cells cells, table::Cells::Of(piece));
-    for (const std::string& value : cells.values) vocabulary.Add(value);
-    vocabulary.Encode(cells, next);
-    next += cells.codes.size();
-  }
-  return table::Cells{.values = vocabulary.values(), .codes = std::move(codes)};
-}
-
 // Counts votes in time that follows the voters, whatever the number of values.
 class Ballot {
  public:
-  explicit Ballot(const table::Cells& cells)
-      : codes_(cells.codes), tallies_(cells.values.size() - table::kMissing) {}
+  explicit Ballot(const Choices& choices) : codes_(choices.codes), tallies_(choices.count) {}
 
   // Returns a voter that has the winning value. `first` is one of the voters.
   int32_t Elect(std::span<const int32_t> voters, int32_t first) {
@@ -50,7 +33,7 @@ class Ballot {
   }
 
  private:
-  uint16_t& TallyOf(int32_t parent) { return tallies_[codes_[parent] - table::kMissing]; }
+  uint16_t& TallyOf(int32_t parent) { return tallies_[codes_[parent]]; }
 
   const Buffer<int32_t>& codes_;
   std::vector<uint16_t> tallies_;  // All 0 between elections.
@@ -80,17 +63,29 @@ ColumnMaker LeaveNull(std::shared_ptr<arrow::DataType> type) {
   };
 }
 
-absl::StatusOr<ColumnMaker> Vote(ParentCells parents, const NeighborLists& neighbors) {
-  ASSIGN_OR_RETURN(table::Cells cells, CellsOf(parents));
-  return
-      [parents = std::move(parents), cells = std::move(cells), &neighbors](const Origins& origins) {
-        Ballot ballot(cells);
-        Buffer<int32_t> winners(origins.size());
-        for (int64_t i = 0; i < origins.size(); ++i) {
-          winners[i] = ballot.Elect(neighbors.Of(origins.bases[i]), origins.neighbors[i]);
-        }
-        return parents.Take(winners);
-      };
+ColumnMaker CopyFlag(ParentCells parents, std::shared_ptr<const Domains> domains) {
+  return [parents = std::move(parents), domains = std::move(domains)](const Origins& origins) {
+    Buffer<int32_t> givers(origins.size());
+    for (int64_t i = 0; i < origins.size(); ++i) {
+      const int32_t base = origins.bases[i];
+      const int32_t neighbor = origins.neighbors[i];
+      givers[i] = domains->TakesNeighborsFlags(base, neighbor, origins.steps[i]) ? neighbor : base;
+    }
+    return parents.Take(givers);
+  };
+}
+
+ColumnMaker Vote(ParentCells parents, std::shared_ptr<const Choices> choices,
+                 const NeighborLists& neighbors) {
+  return [parents = std::move(parents), choices = std::move(choices),
+          &neighbors](const Origins& origins) {
+    Ballot ballot(*choices);
+    Buffer<int32_t> winners(origins.size());
+    for (int64_t i = 0; i < origins.size(); ++i) {
+      winners[i] = ballot.Elect(neighbors.Of(origins.bases[i]), origins.neighbors[i]);
+    }
+    return parents.Take(winners);
+  };
 }
 
 }  // namespace ballast::oversample

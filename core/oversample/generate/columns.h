@@ -5,11 +5,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 
 #include "absl/status/statusor.h"
 #include "arrow/type_fwd.h"
 
+#include "core/oversample/generate/choices.h"
+#include "core/oversample/generate/domains.h"
 #include "core/oversample/generate/parent_cells.h"
 #include "core/oversample/generate/recipe.h"
 
@@ -22,21 +23,29 @@ ColumnMaker CopyBase(ParentCells parents);
 ColumnMaker CopyNearerParent(ParentCells parents);
 ColumnMaker LeaveNull(std::shared_ptr<arrow::DataType> type);
 
-// The commonest value among the base's neighbours. A tie goes to the first of the tied values, from
-// the neighbour that the row steps toward onwards. `neighbors` must outlive the result.
-absl::StatusOr<ColumnMaker> Vote(ParentCells parents, const NeighborLists& neighbors);
+// Copies the cell of the parent that gives a new row its flags.
+ColumnMaker CopyFlag(ParentCells parents, std::shared_ptr<const Domains> domains);
 
-// How the numbers of a column leave their base's: by the row's step toward its neighbour, or, if
-// this is set, by the noise of the feature matrix's columns from this one on.
-using NoiseFeature = std::optional<int64_t>;
+// The cell of a neighbour of the base that has their commonest choice. A tie goes to the first of
+// the tied choices, from the neighbour that the row steps toward onwards. `neighbors` must outlive
+// the result.
+ColumnMaker Vote(ParentCells parents, std::shared_ptr<const Choices> choices,
+                 const NeighborLists& neighbors);
+
+// How the numbers of a column leave their base's.
+struct Movement {
+  int64_t feature = 0;    // The first of the feature matrix's columns that this column fills.
+  bool by_noise = false;  // Otherwise they take the row's step toward its neighbour.
+  std::shared_ptr<const Domains> domains;  // What they keep to. Null for nothing but their type.
+};
 
 // Integers and decimals are rounded to the nearest, and no value leaves its type's range. A cell is
 // missing where the base's is, and is the base's where only the neighbour's is missing.
-absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents, NoiseFeature noise);
+absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents, const Movement& movement);
 
 // The same for each element of a vector. Sparse parents give a sparse row, and noise leaves a
 // sparse vector's zeros alone. Fails as CheckMovable does.
-absl::StatusOr<ColumnMaker> MoveVectors(const ParentCells& parents, NoiseFeature noise);
+absl::StatusOr<ColumnMaker> MoveVectors(const ParentCells& parents, const Movement& movement);
 
 // Elements are moved as float64, so a list with an integer from 2^53 up is refused. Cells of any
 // other type pass.

@@ -27,16 +27,25 @@ absl::StatusOr<ParentCells> WholeColumn(const table::Rows& rows, int column) {
   return ParentCells::Join(blocks);
 }
 
+absl::StatusOr<ColumnMaker> MoveColumn(const ParentCells& parents, const Movement& movement) {
+  if (io::IsVector(*parents.type())) return MoveVectors(parents, movement);
+  if (movement.domains && movement.domains->Of(movement.feature).is_flag()) {
+    return CopyFlag(parents, movement.domains);
+  }
+  return MoveNumbers(parents.pieces().front(), movement);
+}
+
 absl::StatusOr<ColumnMaker> MakerFor(const ColumnRule& rule, const ParentCells& parents,
+                                     std::shared_ptr<const Choices> choices,
                                      const NeighborLists& neighbors) {
   switch (rule.kind) {
     case ColumnRule::Kind::kNearerParent:
       return CopyNearerParent(parents);
     case ColumnRule::Kind::kVote:
-      return Vote(parents, neighbors);
+    case ColumnRule::Kind::kJointVote:
+      return Vote(parents, std::move(choices), neighbors);
     case ColumnRule::Kind::kMove:
-      return io::IsVector(*parents.type()) ? MoveVectors(parents, rule.noise)
-                                           : MoveNumbers(parents.pieces().front(), rule.noise);
+      return MoveColumn(parents, rule.movement);
     default:
       return CopyBase(parents);
   }
@@ -44,6 +53,21 @@ absl::StatusOr<ColumnMaker> MakerFor(const ColumnRule& rule, const ParentCells& 
 
 absl::Status InColumn(const arrow::Field& field, const absl::Status& status) {
   return io::Within(absl::StrCat("column ", Quoted(field.name())), status);
+}
+
+// For each column, what its voters choose between, or null if it has no vote.
+absl::StatusOr<std::vector<std::shared_ptr<const Choices>>> ChoicesFor(
+    const table::Rows& parents, std::span<const ColumnRule> rules, ThreadPool& pool) {
+  using enum ColumnRule::Kind;
+  std::vector<std::shared_ptr<const Choices>> choices(rules.size());
+  RETURN_IF_ERROR(pool.ForEach(rules.size(), [&](int64_t column) -> absl::Status {
+    if (rules[column].kind != kVote && rules[column].kind != kJointVote) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const ParentCells cells, WholeColumn(parents, column));
+    ASSIGN_OR_RETURN(choices[column], Choices::Of(cells));
+    return absl::OkStatus();
+  }));
+  if (std::ranges::count(rules, kJointVote, &ColumnRule::kind) > 1) JoinLinkedChoices(choices);
+  return choices;
 }
 
 }  // namespace
@@ -65,6 +89,7 @@ absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
   auto generator = absl::WrapUnique(new Generator(std::move(recipe)));
   arrow::FieldVector fields = parents.schema().fields();
   generator->makers_.resize(fields.size());
+  ASSIGN_OR_RETURN(const auto choices, ChoicesFor(parents, rules, pool));
   std::atomic<int64_t> bytes = 0;
   const auto prepare = [&](int column) -> absl::Status {
     if (rules[column].kind == ColumnRule::Kind::kNull) {
@@ -74,7 +99,7 @@ absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
     }
     ASSIGN_OR_RETURN(const ParentCells cells, WholeColumn(parents, column));
     ASSIGN_OR_RETURN(generator->makers_[column],
-                     MakerFor(rules[column], cells, generator->recipe_.neighbors));
+                     MakerFor(rules[column], cells, choices[column], generator->recipe_.neighbors));
     bytes += cells.bytes();
     return absl::OkStatus();
   };
@@ -84,6 +109,11 @@ absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
   }));
   generator->schema_ = arrow::schema(std::move(fields), parents.schema().metadata());
   generator->parent_bytes_ = bytes;
+  // The columns that move share their domains.
+  const auto moving = std::ranges::find(rules, ColumnRule::Kind::kMove, &ColumnRule::kind);
+  if (moving != rules.end() && moving->movement.domains) {
+    generator->parent_bytes_ += moving->movement.domains->bytes();
+  }
   generator->batch_rows_ =
       std::clamp<int64_t>(kBatchBytes / (bytes / parents.size() + 1), 1, kMaxBatchRows);
   return generator;

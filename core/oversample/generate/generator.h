@@ -18,10 +18,11 @@ namespace ballast::oversample {
 
 // What new rows get in one column.
 struct ColumnRule {
-  enum class Kind { kBase, kNearerParent, kVote, kMove, kNull };
+  // kJointVote is kVote after JoinLinkedChoices.
+  enum class Kind { kBase, kNearerParent, kVote, kJointVote, kMove, kNull };
 
   Kind kind = Kind::kBase;
-  NoiseFeature noise;  // For kMove.
+  Movement movement;  // For kMove.
 };
 
 // Makes any new rows, a column at a time. Immutable.

@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <cmath>
+#include <optional>
+#include <type_traits>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "arrow/array/array_base.h"
 #include "arrow/array/util.h"
 #include "arrow/buffer.h"
@@ -39,7 +42,51 @@ struct DecimalArithmetic {
   }
 
   int precision = 0;
+  int scale = 0;
 };
+
+// A domain works in float64, which holds integers and decimals of up to 15 digits exactly.
+constexpr double kExactBelow = 1e15;
+
+template <typename T>
+double ToDouble(const Arithmetic<T>& /*math*/, T cell) {
+  return cell;
+}
+double ToDouble(const DecimalArithmetic& math, const arrow::Decimal256& cell) {
+  return cell.ToDouble(math.scale);
+}
+
+// Both leave `cell` as it is if they cannot store the value exactly.
+template <typename T>
+void Store(const Arithmetic<T>& math, double value, T& cell) {
+  if (std::is_floating_point_v<T> || std::abs(value) < kExactBelow) cell = math.Add(0, value);
+}
+void Store(const DecimalArithmetic& math, double value, arrow::Decimal256& cell) {
+  arrow::Decimal256 digits;
+  int32_t precision = 0;
+  int32_t scale = 0;
+  if (std::abs(value) < kExactBelow &&
+      arrow::Decimal256::FromString(absl::StrFormat("%.15g", value), &digits, &precision, &scale)
+          .ok()) {
+    cell = digits.Rescale(scale, math.scale).ValueOr(cell);
+  }
+}
+
+// Replaces each value of `out` that its domain does not allow.
+template <typename T, typename Math>
+void KeepToDomain(const Movement& movement, const Math& math, const Origins& origins, const T* in,
+                  T* out) {
+  const Domain& domain = movement.domains->Of(movement.feature);
+  if (domain.AllowsAnyNumber()) return;
+  for (int64_t i = 0; i < origins.size(); ++i) {
+    const double base = ToDouble(math, in[origins.bases[i]]);
+    const std::optional<double> value =
+        movement.by_noise
+            ? domain.Add(base, origins.Noise(i, movement.feature))
+            : domain.Step(base, ToDouble(math, in[origins.neighbors[i]]), origins.steps[i]);
+    if (value) Store(math, *value, out[i]);
+  }
+}
 
 // The validity bitmap of the bases' cells, or null if every parent's is valid.
 absl::StatusOr<std::shared_ptr<arrow::Buffer>> ValidityOfBases(const arrow::Array& parents,
@@ -55,7 +102,7 @@ absl::StatusOr<std::shared_ptr<arrow::Buffer>> ValidityOfBases(const arrow::Arra
 
 // `unit` is what the number 1 is stored as.
 template <typename T, typename Math = Arithmetic<T>>
-ColumnMaker Move(ArrayPtr parents, NoiseFeature noise, Math math = {}, double unit = 1) {
+ColumnMaker Move(ArrayPtr parents, const Movement& movement, Math math = {}, double unit = 1) {
   return [=, parents = std::move(parents)](const Origins& origins) -> absl::StatusOr<ArrayPtr> {
     const int64_t count = origins.size();
     ASSIGN_OR_RETURN(auto validity, ValidityOfBases(*parents, origins));
@@ -66,9 +113,9 @@ ColumnMaker Move(ArrayPtr parents, NoiseFeature noise, Math math = {}, double un
     const int32_t* bases = origins.bases.data();
     const int32_t* neighbors = origins.neighbors.data();
     const double* steps = origins.steps.data();
-    if (noise) {
+    if (movement.by_noise) {
       for (int64_t i = 0; i < count; ++i) {
-        out[i] = math.Add(in[bases[i]], unit * origins.Noise(i, *noise));
+        out[i] = math.Add(in[bases[i]], unit * origins.Noise(i, movement.feature));
       }
     } else {
       for (int64_t i = 0; i < count; ++i) {
@@ -76,6 +123,7 @@ ColumnMaker Move(ArrayPtr parents, NoiseFeature noise, Math math = {}, double un
         out[i] = math.Step(in[bases[i]], in[neighbors[i]], steps[i]);
       }
     }
+    if (movement.domains) KeepToDomain(movement, math, origins, in, out);
     // What lies under a null is arbitrary, and must reach neither a value nor the output's bytes.
     for (int64_t i = 0; validity && i < count; ++i) {
       if (parents->IsNull(neighbors[i])) out[i] = in[bases[i]];
@@ -98,46 +146,48 @@ ColumnMaker CastTo(std::shared_ptr<arrow::DataType> type, ColumnMaker make) {
   };
 }
 
-absl::StatusOr<ColumnMaker> MoveHalfFloats(const arrow::Array& parents, NoiseFeature noise) {
+absl::StatusOr<ColumnMaker> MoveHalfFloats(const arrow::Array& parents, const Movement& movement) {
   ASSIGN_OR_RETURN(ArrayPtr wide, Cast(parents, arrow::float32()));
-  return CastTo(parents.type(), Move<float>(std::move(wide), noise, {.most = kLargestHalfFloat}));
+  return CastTo(parents.type(),
+                Move<float>(std::move(wide), movement, {.most = kLargestHalfFloat}));
 }
 
-absl::StatusOr<ColumnMaker> MoveDecimals(const arrow::Array& parents, NoiseFeature noise) {
+absl::StatusOr<ColumnMaker> MoveDecimals(const arrow::Array& parents, const Movement& movement) {
   const auto& type = static_cast<const arrow::DecimalType&>(*parents.type());
   ASSIGN_OR_RETURN(ArrayPtr wide, Cast(parents, arrow::decimal256(type.precision(), type.scale())));
   return CastTo(parents.type(),
-                Move<arrow::Decimal256>(std::move(wide), noise, DecimalArithmetic{type.precision()},
+                Move<arrow::Decimal256>(std::move(wide), movement,
+                                        DecimalArithmetic{type.precision(), type.scale()},
                                         std::pow(10.0, type.scale())));
 }
 
 }  // namespace
 
-absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents, NoiseFeature noise) {
-  if (arrow::is_decimal(*parents->type())) return MoveDecimals(*parents, noise);
+absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents, const Movement& movement) {
+  if (arrow::is_decimal(*parents->type())) return MoveDecimals(*parents, movement);
   switch (parents->type_id()) {
     case arrow::Type::INT8:
-      return Move<int8_t>(parents, noise);
+      return Move<int8_t>(parents, movement);
     case arrow::Type::INT16:
-      return Move<int16_t>(parents, noise);
+      return Move<int16_t>(parents, movement);
     case arrow::Type::INT32:
-      return Move<int32_t>(parents, noise);
+      return Move<int32_t>(parents, movement);
     case arrow::Type::INT64:
-      return Move<int64_t>(parents, noise);
+      return Move<int64_t>(parents, movement);
     case arrow::Type::UINT8:
-      return Move<uint8_t>(parents, noise);
+      return Move<uint8_t>(parents, movement);
     case arrow::Type::UINT16:
-      return Move<uint16_t>(parents, noise);
+      return Move<uint16_t>(parents, movement);
     case arrow::Type::UINT32:
-      return Move<uint32_t>(parents, noise);
+      return Move<uint32_t>(parents, movement);
     case arrow::Type::UINT64:
-      return Move<uint64_t>(parents, noise);
+      return Move<uint64_t>(parents, movement);
     case arrow::Type::HALF_FLOAT:
-      return MoveHalfFloats(*parents, noise);
+      return MoveHalfFloats(*parents, movement);
     case arrow::Type::FLOAT:
-      return Move<float>(parents, noise);
+      return Move<float>(parents, movement);
     case arrow::Type::DOUBLE:
-      return Move<double>(parents, noise);
+      return Move<double>(parents, movement);
     default:
       return absl::InvalidArgumentError(absl::StrCat("values of type ", parents->type()->ToString(),
                                                      " cannot be interpolated; use --carry"));

@@ -9,7 +9,7 @@
 namespace ballast::oversample {
 
 // What a draw is for. Draws for different purposes are independent.
-enum class Purpose : uint32_t { kRow, kRemainder, kNoise, kCentre, kSparsity };
+enum class Purpose : uint32_t { kRow, kRemainder, kNoise, kCentre, kSparsity, kTie };
 
 // The 128 random bits at one address.
 class Draw {

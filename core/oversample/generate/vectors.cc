@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -52,9 +53,19 @@ constexpr int64_t kExactIntegers = int64_t{1} << std::numeric_limits<double>::di
 // Makes new vectors, each of which is valid until the next.
 class Mover {
  public:
-  explicit Mover(const arrow::DataType& type) : math_(ArithmeticFor(type)) {}
+  Mover(const arrow::DataType& type, const Movement& movement)
+      : math_(ArithmeticFor(type)), first_feature_(movement.feature) {
+    if (movement.domains && !movement.domains->AllowAnyNumber()) domains_ = movement.domains.get();
+  }
 
-  io::Vector Step(const io::Vector& base, const io::Vector& neighbor, double step) {
+  // Both of these make the vector of origin i.
+
+  io::Vector Step(const io::Vector& base, const io::Vector& neighbor, const Origins& origins,
+                  int64_t i) {
+    const double step = origins.steps[i];
+    const bool neighbors_flags =
+        domains_ != nullptr &&
+        domains_->TakesNeighborsFlags(origins.bases[i], origins.neighbors[i], step);
     indices_.clear();
     values_.clear();
     const bool sparse = base.sparse && neighbor.sparse;
@@ -63,7 +74,7 @@ class Mover {
     Cursor from(base);
     Cursor to(neighbor);
     for (int64_t at = 0; (at = std::min(from.index(), to.index())) != Cursor::kEnd;) {
-      const double value = math_.Step(from.Take(at), to.Take(at), step);
+      const double value = StepElement(at, from.Take(at), to.Take(at), step, neighbors_flags);
       if (!sparse) {
         values_[at] = value;
       } else if (value != 0) {
@@ -74,18 +85,39 @@ class Mover {
     return {.sparse = sparse, .size = size, .indices = indices_, .values = values_};
   }
 
-  io::Vector AddNoise(io::Vector base, const Origins& origins, int64_t i, int64_t first_feature) {
+  io::Vector AddNoise(io::Vector base, const Origins& origins, int64_t i) {
     values_.resize(base.values.size());
     for (size_t entry = 0; entry < values_.size(); ++entry) {
-      values_[entry] =
-          math_.Add(base.values[entry], origins.Noise(i, first_feature + base.index(entry)));
+      const int64_t feature = first_feature_ + base.index(entry);
+      values_[entry] = AddToElement(feature, base.values[entry], origins.Noise(i, feature));
     }
     base.values = values_;
     return base;
   }
 
  private:
+  double StepElement(int64_t at, double base, double neighbor, double step,
+                     bool neighbors_flags) const {
+    if (domains_ != nullptr) {
+      const Domain& domain = domains_->Of(first_feature_ + at);
+      if (domain.is_flag()) return neighbors_flags ? neighbor : base;
+      if (const std::optional<double> value = domain.Step(base, neighbor, step)) return *value;
+    }
+    return math_.Step(base, neighbor, step);
+  }
+
+  double AddToElement(int64_t feature, double base, double noise) const {
+    if (domains_ != nullptr) {
+      const Domain& domain = domains_->Of(feature);
+      if (domain.is_flag()) return base;
+      if (const std::optional<double> value = domain.Add(base, noise)) return *value;
+    }
+    return math_.Add(base, noise);
+  }
+
   Arithmetic<double> math_;
+  int64_t first_feature_;
+  const Domains* domains_ = nullptr;  // Null if any number is allowed.
   std::vector<int32_t> indices_;
   std::vector<double> values_;
 };
@@ -107,31 +139,31 @@ absl::Status CheckMovable(const ArrayPtr& cells) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<ColumnMaker> MoveVectors(const ParentCells& parents, NoiseFeature noise) {
+absl::StatusOr<ColumnMaker> MoveVectors(const ParentCells& parents, const Movement& movement) {
   std::vector<io::VectorColumn> pieces;
   for (const ArrayPtr& piece : parents.pieces()) {
     RETURN_IF_ERROR(CheckMovable(piece));
     ASSIGN_OR_RETURN(io::VectorColumn cells, io::VectorColumn::Create(piece));
     pieces.push_back(std::move(cells));
   }
-  return [parents, pieces = std::move(pieces), noise](const Origins& origins) {
+  return [parents, pieces = std::move(pieces), movement](const Origins& origins) {
     const auto cell_of = [&](int32_t parent) {
       const auto [piece, row] = parents.Locate(parent);
       return pieces[piece].IsNull(row) ? nullptr : &pieces[piece][row];
     };
     io::VectorBuilder builder(parents.type());
-    Mover mover(*parents.type());
+    Mover mover(*parents.type(), movement);
     for (int64_t i = 0; i < origins.size(); ++i) {
       const io::Vector* base = cell_of(origins.bases[i]);
       const io::Vector* neighbor = cell_of(origins.neighbors[i]);
       if (base == nullptr) {
         builder.AppendNull();
-      } else if (noise) {
-        builder.Append(mover.AddNoise(*base, origins, i, *noise));
+      } else if (movement.by_noise) {
+        builder.Append(mover.AddNoise(*base, origins, i));
       } else if (neighbor == nullptr) {
         builder.Append(*base);
       } else {
-        builder.Append(mover.Step(*base, *neighbor, origins.steps[i]));
+        builder.Append(mover.Step(*base, *neighbor, origins, i));
       }
     }
     return builder.Finish();

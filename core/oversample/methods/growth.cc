@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
@@ -13,6 +14,8 @@
 #include "core/oversample/methods/selection.h"
 #include "core/oversample/search/pools.h"
 #include "core/oversample/search/surroundings.h"
+#include "core/table/extract.h"
+#include "core/table/matrix_columns.h"
 #include "core/table/statistics.h"
 
 namespace ballast::oversample {
@@ -38,6 +41,16 @@ absl::Status AppendSourceRows(const Job& job, const std::vector<int64_t>& number
   });
 }
 
+// The deviation of the cells of a column that are neither missing nor codes.
+double DeviationWithoutCodes(const table::MatrixColumns::Column& column, const Domain& domain,
+                             ThreadPool& pool) {
+  std::vector<double> cells(domain.IsCode(0) ? 0 : column.zeros);
+  std::ranges::copy_if(column.cells, std::back_inserter(cells),
+                       [&](double cell) { return !std::isnan(cell) && !domain.IsCode(cell); });
+  const auto matrix = kernels::MatrixView::Dense(cells.data(), cells.size(), 1);
+  return table::Summarize(matrix, table::Medians::kWhereMissing, pool).front().deviation;
+}
+
 class Grower {
  public:
   Grower(const Job& job, const Parents& parents)
@@ -48,14 +61,16 @@ class Grower {
         wanted_(parents.classes.size()) {}
 
   absl::StatusOr<Growth> Run() && {
-    const Method method = parents_.HasFeatures() ? job_.options.method : Method::kRandom;
-    if (method != job_.options.method && !parents_.growing.empty()) {
-      job_.runtime.Warn("no column is a feature, so the new rows are copies");
-    }
-    if (method == Method::kRandom || parents_.growing.empty()) {
-      Copy();
-    } else {
+    if (job_.options.method == Method::kRandom || parents_.growing.empty()) {
+      RETURN_IF_ERROR(Copy());
+    } else if (parents_.HasFeatures()) {
       RETURN_IF_ERROR(Interpolate());
+      RETURN_IF_ERROR(LearnDomains(/*bounded=*/job_.options.method == Method::kSvm).status());
+    } else {
+      return absl::InvalidArgumentError(
+          absl::StrCat(MethodName(job_.options.method),
+                       " needs distances, and no column is a feature; name some with --numeric or "
+                       "--categorical, or copy rows with --method random"));
     }
     return std::move(growth_);
   }
@@ -71,27 +86,55 @@ class Grower {
                                               std::move(strata), job_.census.added[growing.index]);
   }
 
-  void Copy() {
+  // Returns the numbers that they were learnt from, or none if no domains are needed.
+  absl::StatusOr<table::Matrix> LearnDomains(bool bounded) {
+    const table::Encoding& encoding = parents_.space.encoding();
+    if (job_.options.values == Values::kAny || encoding.numeric.empty()) return table::Matrix();
+    ASSIGN_OR_RETURN(table::Features raw,
+                     table::ExtractNumbers(encoding, growth_.rows, job_.pool()));
+    growth_.domains = std::make_shared<const Domains>(raw.numbers.view(), bounded, job_.pool());
+    return std::move(raw.numbers);
+  }
+
+  absl::Status Copy() {
     growth_.recipe.neighbors = NeighborLists(parents_.classes.size(), 0);
+    table::Matrix numbers;
+    if (job_.options.shrinkage > 0) {
+      ASSIGN_OR_RETURN(numbers, LearnDomains(/*bounded=*/true));
+    }
     for (const GrowingClass& growing : parents_.growing) {
       Brood& brood = AddBrood(growing, Method::kRandom, {{.bases = growing.members}});
-      if (job_.options.shrinkage > 0) AddNoise(growing, brood);
+      if (job_.options.shrinkage > 0) AddNoise(growing, numbers, brood);
       growth_.k.push_back(0);
     }
+    return absl::OkStatus();
   }
 
   // Silverman's rule, with the rows of all classes for its sample size, as imbalanced-learn has it.
-  void AddNoise(const GrowingClass& growing, Brood& brood) const {
+  void AddNoise(const GrowingClass& growing, const table::Matrix& numbers, Brood& brood) const {
     const double width = parents_.space.encoding().numeric_width();
     if (width == 0) return;
     const double bandwidth =
         std::pow(4 / ((width + 2) * job_.census.labelled_rows()), 1 / (width + 4));
+    const auto set_noise = [&](int32_t feature, double deviation) {
+      brood.SetNoise(feature, deviation * bandwidth * job_.options.shrinkage);
+    };
     const Subset points(parents_.points, growing.members, job_.pool());
     for (const table::Summary& feature :
          table::Summarize(points.View().values, table::Medians::kWhereMissing, job_.pool())) {
-      brood.SetNoise(feature.column, feature.deviation * parents_.space.Unit(feature.column) *
-                                         bandwidth * job_.options.shrinkage);
+      set_noise(feature.column, feature.deviation * parents_.space.Unit(feature.column));
     }
+    if (!growth_.domains) return;
+    const table::Matrix own = table::Matrix::Take(numbers.view(), growing.members, job_.pool());
+    std::mutex mutex;
+    table::MatrixColumns(own.view())
+        .ForEach(job_.pool(), [&](const table::MatrixColumns::Column& column) {
+          const Domain& domain = growth_.domains->Of(column.index);
+          if (domain.codes().empty()) return;
+          const double deviation = DeviationWithoutCodes(column, domain, job_.pool());
+          const std::lock_guard lock(mutex);
+          set_noise(column.index, deviation);
+        });
   }
 
   absl::Status Interpolate() {
@@ -102,10 +145,11 @@ class Grower {
     NeighborLists& lists = growth_.recipe.neighbors = NeighborLists(wanted_.size(), k);
     if (job_.options.method == Method::kBorderline2) RETURN_IF_ERROR(LinkAcrossClasses());
     surroundings_.reset();
-    RETURN_IF_ERROR(SearchPools(job_.runtime, parents_.points, pools_, wanted_, k,
-                                [&](int64_t base, std::span<const int64_t> neighbors) {
-                                  for (const int64_t other : neighbors) lists.Append(base, other);
-                                }));
+    RETURN_IF_ERROR(
+        SearchPools(job_.runtime, parents_.points, pools_, wanted_, k,
+                    [&](int64_t base, std::span<const int64_t> neighbors, double /*radius*/) {
+                      for (const int64_t other : neighbors) lists.Append(base, other);
+                    }));
     for (size_t c = 0; c < selections.size(); ++c) {
       growth_.k.push_back(ReviewK(parents_.growing[c], growth_.methods[c]));
     }
@@ -118,8 +162,8 @@ class Grower {
     if (options.method == Method::kKMeans) return SelectClusters(job_, parents_);
     ASSIGN_OR_RETURN(surroundings_, Surroundings::Find(job_, parents_));
     const bool adasyn = options.method == Method::kAdasyn;
-    const std::vector<Company> companies =
-        surroundings_->Companies(parents_, adasyn ? options.k : options.m, job_.pool());
+    ASSIGN_OR_RETURN(const std::vector<Company> companies,
+                     surroundings_->Companies(job_, parents_, adasyn ? options.k : options.m));
     if (adasyn) return SelectAdasyn(parents_, companies);
     if (options.method == Method::kSvm) return SelectSupportVectors(job_, parents_, companies);
     return SelectBorderline(parents_, companies);

@@ -80,7 +80,8 @@ absl::StatusOr<Spreads> MeasureSpreads(const Job& job, table::Encoding encoding,
 
 }  // namespace
 
-absl::Status ScaleFlatColumns(const Job& job, const table::Rows& parents, table::Fitted& fitted) {
+absl::Status ScaleFlatColumns(const Job& job, const table::Rows& parents, table::Scaling scaling,
+                              table::Fitted& fitted) {
   table::Encoding& encoding = fitted.encoding;
   Columns varying;
   for (const table::Summary& summary : table::Summarize(
@@ -96,7 +97,7 @@ absl::Status ScaleFlatColumns(const Job& job, const table::Rows& parents, table:
   }
   for (const auto& [column, spread] : spreads) {
     adjustments[column].column = column;
-    adjustments[column].divisor = spread.Divisor(job.options.scale);
+    adjustments[column].divisor = spread.Divisor(scaling);
   }
   encoding.adjustments.clear();
   for (const auto& [column, adjustment] : adjustments) encoding.adjustments.push_back(adjustment);

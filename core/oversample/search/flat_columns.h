@@ -9,7 +9,9 @@
 namespace ballast::oversample {
 
 // The parents give no scale to a column in which they are all the same. This gives each such column
-// that of all labelled rows, for which it scans the source. `fitted` was fitted on `parents`.
-absl::Status ScaleFlatColumns(const Job& job, const table::Rows& parents, table::Fitted& fitted);
+// that of all labelled rows, for which it scans the source. `fitted` was fitted on `parents`
+// with that `scaling`.
+absl::Status ScaleFlatColumns(const Job& job, const table::Rows& parents, table::Scaling scaling,
+                              table::Fitted& fitted);
 
 }  // namespace ballast::oversample

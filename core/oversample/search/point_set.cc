@@ -38,7 +38,7 @@ double PointSet::Width() const {
 }
 
 Subset::Subset(const PointSet& set, const Members& members, ThreadPool& pool) : set_(&set) {
-  if (std::ssize(members) == set.size()) return;
+  if (std::ssize(members) == set.size() && std::ranges::is_sorted(members)) return;
   const int width = set.code_columns;
   copy_ = {.values = table::Matrix::Take(set.values.view(), members, pool),
            .codes = Buffer<int32_t>(members.size() * width),

@@ -12,7 +12,7 @@
 
 namespace ballast::oversample {
 
-// Some of a set of points, by their ascending positions in it.
+// Some of a set of points, by their positions in it, which ascend unless TieOrder sorted them.
 using Members = std::vector<int64_t>;
 
 // Splits `members` by keys[member], in order of first appearance. With no keys, there is one part.
@@ -33,8 +33,8 @@ struct PointSet {
   Buffer<int32_t> groups;  // One for each point, or empty if there are no groups.
 };
 
-// Some points, side by side. They are copied unless they are the whole set, which must outlive
-// this.
+// Some points, side by side. They are copied unless they are the whole set in its own order, in
+// which case it must outlive this.
 class Subset {
  public:
   Subset(const PointSet& set, const Members& members, ThreadPool& pool);

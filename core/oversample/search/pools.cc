@@ -43,10 +43,11 @@ void Deliver(const Task& task, const kernels::NeighborTable& found, ThreadPool& 
     std::vector<int64_t> neighbors;
     for (int64_t i = begin; i < end; ++i) {
       neighbors.clear();
-      for (const int64_t place : found.Of(task.searches_all() ? task.wanted[i] : i)) {
+      const int64_t query = task.searches_all() ? task.wanted[i] : i;
+      for (const int64_t place : found.Of(query)) {
         if (place != kernels::NeighborTable::kNone) neighbors.push_back(members[place]);
       }
-      sink(members[task.wanted[i]], neighbors);
+      sink(members[task.wanted[i]], neighbors, found.distances[(query + 1) * found.k - 1]);
     }
   });
 }

@@ -12,14 +12,16 @@
 
 namespace ballast::oversample {
 
-// Points that may be each other's neighbours.
+// Points that may be each other's neighbours. A tie goes to the member that is listed first.
 struct Pool {
   Members members;
   double code_penalty = 0;
 };
 
-// Takes a point and its neighbours, nearest first. Called concurrently, at most once for a point.
-using NeighborSink = std::function<void(int64_t point, std::span<const int64_t> neighbors)>;
+// Takes a point, its neighbours, nearest first, and the squared distance to the last of them.
+// Called concurrently, at most once for a point.
+using NeighborSink =
+    std::function<void(int64_t point, std::span<const int64_t> neighbors, double radius)>;
 
 // Finds, for each point that is `wanted`, its k nearest in its pool, or all if there are fewer. The
 // pools share no point. Leases a device, if there is anything to search.

@@ -13,7 +13,6 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/oversample/search/flat_columns.h"
-#include "core/table/messages.h"
 #include "core/table/statistics.h"
 
 namespace ballast::oversample {
@@ -33,15 +32,40 @@ bool MeasuresAllRows(const Options& options) {
          options.clean != Cleaning::kNone;
 }
 
+// Undoes the standardising of vectors. So that none of their elements outweighs the other columns,
+// those get the deviation of the widest element, if that is above 1.
+void LeaveVectorsUnscaled(table::Encoding& encoding) {
+  std::vector<table::Adjustment*> scalars;
+  double widest = 1;
+  auto column = encoding.numeric.begin();
+  int64_t end = column->width;
+  for (table::Adjustment& adjustment : encoding.adjustments) {
+    while (adjustment.column >= end) end += (++column)->width;
+    if (column->is_vector) {
+      widest = std::max(widest, std::exchange(adjustment.divisor, 1));
+      adjustment.offset = 0;
+    } else {
+      scalars.push_back(&adjustment);
+    }
+  }
+  for (table::Adjustment* adjustment : scalars) adjustment->divisor /= widest;
+}
+
 absl::StatusOr<table::Fitted> FitEncoding(const Job& job, const table::Rows& parents,
                                           std::span<const table::Role> roles) {
   const bool all_rows = MeasuresAllRows(job.options);
+  const std::optional<table::Scaling> scaling = ScalingInEffect(job, roles);
   const table::EncodingOptions options = {
-      job.options.scale, all_rows ? table::Medians::kAll : table::Medians::kWhereMissing};
+      scaling.value_or(table::Scaling::kStandard),
+      all_rows ? table::Medians::kAll : table::Medians::kWhereMissing};
   ASSIGN_OR_RETURN(table::Fitted fitted, table::FitEncoding(parents, roles, options, job.pool()));
   if (all_rows && options.scaling != table::Scaling::kNone &&
       parents.size() < job.census.labelled_rows()) {
-    RETURN_IF_ERROR(ScaleFlatColumns(job, parents, fitted));
+    RETURN_IF_ERROR(ScaleFlatColumns(job, parents, options.scaling, fitted));
+  }
+  if (!scaling) {
+    LeaveVectorsUnscaled(fitted.encoding);
+    ASSIGN_OR_RETURN(fitted.features, table::Encode(fitted.encoding, parents, job.pool()));
   }
   return fitted;
 }
@@ -51,21 +75,6 @@ absl::Status RefuseMissing(const Job& job, std::span<const table::MissingCells> 
   return absl::InvalidArgumentError(
       absl::StrCat("row ", first.first_row + 1, ", column ", Quoted(NameOf(job, first.column)),
                    ": the cell is missing; fill it in, or use --missing impute"));
-}
-
-void WarnOfMissing(const Job& job, std::span<const table::MissingCells> missing) {
-  if (missing.empty() || job.options.missing == Missing::kError) return;
-  int64_t count = 0;
-  std::vector<std::string> names;
-  for (const table::MissingCells& cells : missing) {
-    count += cells.count;
-    names.push_back(NameOf(job, cells.column));
-  }
-  job.runtime.Warn(absl::StrCat(
-      job.census.added_rows() > 0 ? "the classes that grow have " : "the labelled rows have ",
-      count, count == 1 ? " missing cell" : " missing cells", ", in ", table::ListOf(names),
-      ": in distances a missing number counts as its column's median, and a missing category as a "
-      "category"));
 }
 
 // The columns whose values are not all the same.
@@ -83,7 +92,6 @@ std::string DescribeFeature(const Job& job, const table::Encoding& encoding, int
 }
 
 void WarnOfDominance(const Job& job, const table::Fitted& fitted) {
-  if (job.options.scale != table::Scaling::kNone) return;
   const auto columns = VaryingColumns(fitted.features.numbers.view(), job.pool());
   if (columns.size() < 2) return;
   const table::Summary widest = std::ranges::max(columns, {}, &table::Summary::deviation);
@@ -112,16 +120,29 @@ bool MeasuresDistances(const Options& options) {
   return options.method != Method::kRandom || options.clean != Cleaning::kNone;
 }
 
+std::optional<table::Scaling> ScalingInEffect(const Job& job, std::span<const table::Role> roles) {
+  if (job.options.scale) return job.options.scale;
+  bool has_scalars = false;
+  bool has_vectors = false;
+  for (int column = 0; column < std::ssize(roles); ++column) {
+    if (roles[column] != table::Role::kNumeric) continue;
+    const table::Kind kind = table::KindOf(*job.source.schema()->field(column)->type());
+    (kind == table::Kind::kVector ? has_vectors : has_scalars) = true;
+  }
+  if (!has_scalars || !MeasuresDistances(job.options)) return table::Scaling::kNone;
+  return has_vectors ? std::nullopt : std::optional(table::Scaling::kStandard);
+}
+
 absl::StatusOr<std::pair<Space, PointSet>> Space::Fit(const Job& job, const table::Rows& parents,
                                                       std::span<const table::Role> roles) {
   ASSIGN_OR_RETURN(table::Fitted fitted, FitEncoding(job, parents, roles));
   const bool measures = MeasuresDistances(job.options);
-  if (measures) {
-    WarnOfMissing(job, fitted.features.missing);
+  if (measures && ScalingInEffect(job, roles) == table::Scaling::kNone) {
     WarnOfDominance(job, fitted);
   }
 
   Space space;
+  space.missing_ = fitted.features.missing;
   const table::Encoding& encoding = space.encoding_ = std::move(fitted.encoding);
   // One class gives every category the same shares, so its categories are only equal or not.
   if (measures && encoding.numeric.empty() && job.census.classes.size() > 1) {

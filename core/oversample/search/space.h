@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -17,17 +18,23 @@ namespace ballast::oversample {
 
 bool MeasuresDistances(const Options& options);
 
+// The scaling that the options ask for, or else the default for these columns: standard for numbers
+// and none for vectors. Unset if the default meets both.
+std::optional<table::Scaling> ScalingInEffect(const Job& job, std::span<const table::Role> roles);
+
 // Where distances are measured: turns rows into points. It is fitted on the parents. With
 // numeric features, a point has those and a code for each category; with none, its categories are
 // embedded by ValueDifference.
 class Space {
  public:
-  // Returns the parents' points too. Warns of missing cells, or fails if the options say so, and
-  // warns of a column that dominates the distances.
+  // Returns the parents' points too. Fails at a missing cell if the options say so, and warns of an
+  // unscaled column that dominates the distances.
   static absl::StatusOr<std::pair<Space, PointSet>> Fit(const Job& job, const table::Rows& parents,
                                                         std::span<const table::Role> roles);
 
   const table::Encoding& encoding() const { return encoding_; }
+  // Those of the parents' features.
+  const std::vector<table::MissingCells>& missing() const { return missing_; }
 
   // A category or a group that the space has not met differs from all that it has, but not from
   // others like it.
@@ -44,6 +51,7 @@ class Space {
                                   table::Features features) const;
 
   table::Encoding encoding_;
+  std::vector<table::MissingCells> missing_;
   std::optional<ValueDifference> value_difference_;
   std::optional<table::CategoricalColumn> group_;
 };

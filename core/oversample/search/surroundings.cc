@@ -2,23 +2,20 @@
 
 #include <algorithm>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 
 #include "base/status_macros.h"
 #include "core/oversample/search/batch.h"
+#include "core/oversample/search/copies.h"
 #include "core/oversample/search/lease.h"
+#include "core/oversample/search/tie_order.h"
 #include "kernels/neighbors/search.h"
 
 namespace ballast::oversample {
 namespace {
-
-std::vector<int64_t> Pick(const Buffer<int64_t>& values, const Members& members) {
-  std::vector<int64_t> picked(members.size());
-  for (size_t i = 0; i < members.size(); ++i) picked[i] = values[members[i]];
-  return picked;
-}
 
 int32_t GroupOf(const PointSet& points, const Members& members) {
   return points.groups.empty() ? 0 : points.groups[members.front()];
@@ -27,7 +24,7 @@ int32_t GroupOf(const PointSet& points, const Members& members) {
 // The parents of one class in one group, and the nearest rows that they have met.
 struct Watchers {
   Members members;
-  std::vector<int64_t> source_rows;
+  std::vector<int64_t> keys;  // In the TieOrder, by which the search knows rows.
   Subset points;
   double code_penalty = 0;
   kernels::NeighborTable nearest;
@@ -35,18 +32,20 @@ struct Watchers {
 
 struct Meeting {
   Watchers& watchers;
-  const Members& rows;  // Those of their group in a block.
+  size_t group;  // Which of a block's groups is theirs.
 };
 
 // Shows the parents one block of rows after another.
 class Parade {
  public:
-  Parade(const Job& job, const Parents& parents, int k) : job_(job), parents_(parents), k_(k) {
+  Parade(const Job& job, const Parents& parents, int k)
+      : job_(job), parents_(parents), k_(k), ties_(job) {
     for (const GrowingClass& growing : parents.growing) {
-      for (const Members& members : SplitBy(growing.members, parents.points.groups)) {
+      for (Members& members : SplitBy(growing.members, parents.points.groups)) {
+        std::vector<int64_t> keys = ties_.Sort(parents.source_rows, members);
         groups_[GroupOf(parents.points, members)].push_back(
-            {members, Pick(parents.source_rows, members),
-             Subset(parents.points, members, job.pool()), growing.code_penalty});
+            {members, std::move(keys), Subset(parents.points, members, job.pool()),
+             growing.code_penalty});
       }
     }
   }
@@ -59,12 +58,15 @@ class Parade {
 
     std::vector<Meeting> meetings;
     std::vector<double> pairs;
-    const std::vector<Members> groups = SplitBy(points.Everyone(), points.groups);
-    for (const Members& members : groups) {
+    std::vector<Members> groups = SplitBy(points.Everyone(), points.groups);
+    std::vector<std::vector<int64_t>> keys(groups.size());
+    for (size_t g = 0; g < groups.size(); ++g) {
+      Members& members = groups[g];
       const auto group = groups_.find(GroupOf(points, members));
       if (group == groups_.end()) continue;
+      keys[g] = ties_.Sort(source_rows, members);
       for (Watchers& watchers : group->second) {
-        meetings.push_back({watchers, members});
+        meetings.push_back({watchers, g});
         pairs.push_back(static_cast<double>(watchers.members.size()) * members.size());
       }
     }
@@ -76,32 +78,39 @@ class Parade {
     const DeviceDemand demand = SearchDemand(held * all, held + block.size(), points.Width(), k_);
     ASSIGN_OR_RETURN(const Lease lease, Lease::Take(job_.runtime, demand));
     const auto meet = [&](int64_t i, const Searcher& searcher) {
-      const auto& [watchers, members] = meetings[i];
-      return searcher.Merge(watchers.points.View(watchers.source_rows),
-                            Subset(points, members, job_.pool()).View(Pick(source_rows, members)),
-                            k_, watchers.code_penalty, watchers.nearest);
+      Watchers& watchers = meetings[i].watchers;
+      const size_t group = meetings[i].group;
+      return searcher.Merge(watchers.points.View(watchers.keys),
+                            Subset(points, groups[group], job_.pool()).View(keys[group]), k_,
+                            watchers.code_penalty, watchers.nearest);
     };
     return SearchBatch(*lease.context, pairs, points.Width(),
                        lease.progress.Part((shown_ - block.size()) / all, shown_ / all), meet);
   }
 
-  // Parents x k.
-  Buffer<int64_t> Nearest() const {
-    Buffer<int64_t> rows(parents_.points.size() * k_, kernels::NeighborTable::kNone);
+  // As Surroundings holds them: the nearest rows, and how many of them are copies.
+  std::pair<Buffer<int64_t>, std::vector<int32_t>> Nearest() const {
+    constexpr int64_t kNone = kernels::NeighborTable::kNone;
+    Buffer<int64_t> rows(parents_.points.size() * k_, kNone);
+    std::vector<int32_t> copies(parents_.points.size());
     for (const auto& [group, classes] : groups_) {
       for (const Watchers& watchers : classes) {
-        for (size_t i = 0; i < watchers.nearest.rows.size() / k_; ++i) {
-          std::ranges::copy(watchers.nearest.Of(i), &rows[watchers.members[i] * k_]);
+        for (size_t i = 0; i < watchers.nearest.rows.size(); ++i) {
+          const int64_t parent = watchers.members[i / k_];
+          const int64_t key = watchers.nearest.rows[i];
+          if (key != kNone) rows[parent * k_ + i % k_] = ties_.RowOf(key);
+          copies[parent] += watchers.nearest.distances[i] == 0;
         }
       }
     }
-    return rows;
+    return {std::move(rows), std::move(copies)};
   }
 
  private:
   const Job& job_;
   const Parents& parents_;
   const int k_;
+  const TieOrder ties_;
   absl::flat_hash_map<int32_t, std::vector<Watchers>> groups_;
   int64_t shown_ = 0;
 };
@@ -138,7 +147,7 @@ absl::StatusOr<Surroundings> Surroundings::Find(const Job& job, const Parents& p
     return absl::OkStatus();
   }));
   RETURN_IF_ERROR(parade.Show(block));
-  surroundings.rows_ = parade.Nearest();
+  std::tie(surroundings.rows_, surroundings.copies_) = parade.Nearest();
   return surroundings;
 }
 
@@ -147,18 +156,32 @@ std::span<const int64_t> Surroundings::Nearest(int64_t parent, int count) const 
   return {first, std::find(first, first + count, kernels::NeighborTable::kNone)};
 }
 
-std::vector<Company> Surroundings::Companies(const Parents& parents, int count,
-                                             ThreadPool& pool) const {
+absl::StatusOr<std::vector<Company>> Surroundings::Companies(const Job& job, const Parents& parents,
+                                                             int count) const {
   std::vector<Company> companies(parents.classes.size());
-  pool.ForRanges(companies.size(), table::RowsPerTask(count), [&](int64_t begin, int64_t end) {
-    for (int64_t parent = begin; parent < end; ++parent) {
-      for (const int64_t row : Nearest(parent, count)) {
-        const std::optional<int64_t> other = parents.Find(row);
-        ++companies[parent].neighbors;
-        companies[parent].strangers += !other || parents.classes[*other] != parents.classes[parent];
-      }
-    }
-  });
+  job.pool().ForRanges(companies.size(), table::RowsPerTask(count),
+                       [&](int64_t begin, int64_t end) {
+                         for (int64_t parent = begin; parent < end; ++parent) {
+                           for (const int64_t row : Nearest(parent, count)) {
+                             const std::optional<int64_t> other = parents.Find(row);
+                             ++companies[parent].neighbors;
+                             companies[parent].strangers +=
+                                 !other || parents.classes[*other] != parents.classes[parent];
+                           }
+                         }
+                       });
+
+  Members repeated;
+  for (int64_t parent = 0; parent < std::ssize(copies_); ++parent) {
+    if (copies_[parent] >= count) repeated.push_back(parent);
+  }
+  if (repeated.empty() || job.options.ties == Ties::kFirst) return companies;
+  ASSIGN_OR_RETURN(const std::vector<Copies> copies, CountCopies(job, parents, repeated));
+  for (size_t i = 0; i < repeated.size(); ++i) {
+    const auto [rows, of_its_class] = copies[i];
+    // A distance between points that differ can still underflow to 0.
+    if (rows > count) companies[repeated[i]] = {rows - 1, rows - of_its_class};
+  }
   return companies;
 }
 

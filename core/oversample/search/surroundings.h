@@ -21,11 +21,11 @@ struct Company {
   bool IsNoise() const { return strangers == neighbors; }
   bool IsInDanger() const { return 2 * strangers >= neighbors && !IsNoise(); }
 
-  int32_t neighbors = 0;
-  int32_t strangers = 0;  // Those of another class.
+  int64_t neighbors = 0;
+  int64_t strangers = 0;  // Those of another class.
 };
 
-// Each parent's nearest among all the labelled rows of its group.
+// Each parent's nearest among all the labelled rows of its group. TieOrder settles ties.
 class Surroundings {
  public:
   // Streams the source past the parents in blocks, holding one at a time, and leases a device for
@@ -35,12 +35,15 @@ class Surroundings {
   // The source's numbers of the `count` nearest, or of all if there are fewer, nearest first.
   std::span<const int64_t> Nearest(int64_t parent, int count) const;
 
-  // For each parent, among its `count` nearest.
-  std::vector<Company> Companies(const Parents& parents, int count, ThreadPool& pool) const;
+  // For each parent, among its `count` nearest. Where ties are fair, a parent with that many copies
+  // or more is judged by all of them, which takes another scan.
+  absl::StatusOr<std::vector<Company>> Companies(const Job& job, const Parents& parents,
+                                                 int count) const;
 
  private:
   int k_ = 0;
-  Buffer<int64_t> rows_;  // Parents x k_, padded with NeighborTable::kNone.
+  Buffer<int64_t> rows_;         // Parents x k_, padded with NeighborTable::kNone.
+  std::vector<int32_t> copies_;  // For each parent, how many of those are at distance 0.
 };
 
 }  // namespace ballast::oversample

@@ -86,7 +86,7 @@ TEST(Numbers, DecimalsAndHalfFloatsKeepTheirTypes) {
                 ElementsAre(Key("-0.01"), Key("0.00"), Key("0.01")));
   }
   const std::vector<double> halves =
-      Numbers(Between({{"x", arrow::float16(), "[1, 2]"}}).new_rows, "x");
+      Numbers(Between({{"x", arrow::float16(), "[1, 2]"}}, {.values = Values::kAny}).new_rows, "x");
   EXPECT_THAT(halves, Each(AllOf(Ge(1), Le(2))));
   EXPECT_GT(Histogram(halves).size(), 1000);
 }
@@ -103,7 +103,10 @@ TEST(Missing, StaysWhereTheBasesIsAndComesFromNowhereElse) {
     ASSERT_EQ(real[i], births[i].base == 0 ? "2.5" : "nan");
     ASSERT_EQ(outcome.new_rows->column(2)->IsNull(i), births[i].base == 1);
   }
-  EXPECT_THAT(outcome.warnings(), Contains(HasSubstr("3 missing cells")));
+  for (int column = 0; column < 3; ++column) {
+    EXPECT_EQ(outcome.summary().columns[column].missing_cells, 1);
+  }
+  EXPECT_THAT(outcome.warnings(), testing::Not(Contains(HasSubstr("missing"))));
 }
 
 TEST(Missing, InAMajorityRowIsCarriedThroughAndInAParentCanBeAnError) {
@@ -196,8 +199,8 @@ TEST(ParentCells, SeveralPiecesGiveTheRowsThatOneDoes) {
     EXPECT_EQ(text.pieces().size(), pieces);
     std::vector<std::string> columns;
     for (const ColumnMaker& maker :
-         {CopyBase(list), CopyNearerParent(text), Vote(text, neighbors).value(),
-          MoveVectors(list, std::nullopt).value()}) {
+         {CopyBase(list), CopyNearerParent(text), Vote(text, Choices::Of(text).value(), neighbors),
+          MoveVectors(list, {}).value()}) {
       columns.push_back(maker(origins).value()->ToString());
     }
     return columns;
@@ -245,9 +248,10 @@ TEST(Categories, MemoryDoesNotDependOnTheirNumber) {
 }
 
 TEST(Vectors, SparseRowsStaySparseWhateverTheirWidth) {
-  ASSERT_OK_AND_ASSIGN(const Outcome outcome,
-                       Oversample(Libsvm("1 1:8 2000000000:4\n1 1:4 7:2\n2 3:1\n"),
-                                  {.counts = {{"1", 12}}, .lineage = true}));
+  ASSERT_OK_AND_ASSIGN(
+      const Outcome outcome,
+      Oversample(Libsvm("1 1:8 2000000000:4\n1 1:4 7:2\n2 3:1\n"),
+                 {.counts = {{"1", 12}}, .values = Values::kAny, .lineage = true}));
   ASSERT_OK_AND_ASSIGN(const auto vectors,
                        io::VectorColumn::Create(outcome.new_rows->GetColumnByName("features")));
   const std::vector<Birth> births = outcome.Births();
@@ -262,7 +266,8 @@ TEST(Vectors, SparseRowsStaySparseWhateverTheirWidth) {
 TEST(Vectors, ListsAreInterpolatedLikeColumns) {
   const Outcome outcome =
       Between({{"x", arrow::float32(), "[1, 5]"},
-               {"v", arrow::fixed_size_list(arrow::float32(), 2), "[[0, 1], [0, 5]]"}});
+               {"v", arrow::fixed_size_list(arrow::float32(), 2), "[[0, 1], [0, 5]]"}},
+              {.values = Values::kAny});
   ASSERT_OK_AND_ASSIGN(const auto vectors, io::VectorColumn::Create(outcome.new_rows->column(1)));
   const std::vector<double> x = Numbers(outcome.new_rows, "x");
   for (int i = 0; i < kNewRows; ++i) ASSERT_THAT(vectors[i].values, ElementsAre(0, x[i]));
@@ -271,6 +276,7 @@ TEST(Vectors, ListsAreInterpolatedLikeColumns) {
 TEST(Vectors, IntegersThatFloat64SkipsMustBeCarried) {
   const Input input =
       Arrow(MakeBatch({{"v", arrow::list(arrow::int64()), "[[1], [-9007199254740993]]"},
+                       {"x", arrow::float64(), "[1, 2]"},
                        {"y", arrow::utf8(), R"(["a", "a"])"}}));
   EXPECT_THAT(Oversample(input, {.counts = {{"a", 3}}}),
               IsError(absl::StatusCode::kInvalidArgument, "column 'v': a list holds an integer"));
@@ -279,11 +285,12 @@ TEST(Vectors, IntegersThatFloat64SkipsMustBeCarried) {
 
 TEST(Shrinkage, AddsIndependentNoiseAtSilvermansBandwidth) {
   for (const table::Scaling scale : {table::Scaling::kNone, table::Scaling::kMinMax}) {
-    const Outcome outcome = Between({{"real", arrow::float64(), "[0, 2]"},
-                                     {"whole", arrow::int32(), "[0, 2000]"},
-                                     {"same", arrow::float64(), "[3, 3]"},
-                                     {"money", arrow::decimal128(9, 2), R"(["0.00", "20.00"])"}},
-                                    {.method = Method::kRandom, .scale = scale, .shrinkage = 0.5});
+    const Outcome outcome = Between(
+        {{"real", arrow::float64(), "[0, 2]"},
+         {"whole", arrow::int32(), "[0, 2000]"},
+         {"same", arrow::float64(), "[3, 3]"},
+         {"money", arrow::decimal128(9, 2), R"(["0.00", "20.00"])"}},
+        {.method = Method::kRandom, .scale = scale, .values = Values::kAny, .shrinkage = 0.5});
     const std::vector<Birth> births = outcome.Births();
     const double bandwidth = 0.5 * std::pow(4.0 / (6 * 2), 1.0 / 8);
     const auto noise_of = [&](const std::string& column, double deviation) {
@@ -306,10 +313,11 @@ TEST(Shrinkage, AddsIndependentNoiseAtSilvermansBandwidth) {
 }
 
 TEST(Shrinkage, StaysWithinTheRangeOfEachType) {
-  const Outcome outcome = Between({{"byte", arrow::uint8(), "[0, 255]"},
-                                   {"bytes", arrow::list(arrow::uint8()), "[[0], [255]]"},
-                                   {"digits", arrow::decimal128(2, 0), R"(["-99", "99"])"}},
-                                  {.method = Method::kRandom, .shrinkage = 1e30});
+  const Outcome outcome =
+      Between({{"byte", arrow::uint8(), "[0, 255]"},
+               {"bytes", arrow::list(arrow::uint8()), "[[0], [255]]"},
+               {"digits", arrow::decimal128(2, 0), R"(["-99", "99"])"}},
+              {.method = Method::kRandom, .values = Values::kAny, .shrinkage = 1e30});
   ASSERT_OK_AND_ASSIGN(const auto bytes, io::VectorColumn::Create(outcome.new_rows->column(1)));
   for (int i = 0; i < kNewRows; ++i) ASSERT_THAT(bytes[i].values[0], testing::AnyOf(0, 255));
   EXPECT_THAT(Histogram(Numbers(outcome.new_rows, "byte")), ElementsAre(Key(0), Key(255)));
@@ -317,10 +325,11 @@ TEST(Shrinkage, StaysWithinTheRangeOfEachType) {
 }
 
 TEST(Shrinkage, LeavesTheZerosOfSparseRows) {
-  ASSERT_OK_AND_ASSIGN(
-      const Outcome outcome,
-      Oversample(Libsvm("1 1:8\n1 5:4\n2 3:1\n"),
-                 {.method = Method::kRandom, .counts = {{"1", 4}}, .shrinkage = 1}));
+  ASSERT_OK_AND_ASSIGN(const Outcome outcome,
+                       Oversample(Libsvm("1 1:8\n1 5:4\n2 3:1\n"), {.method = Method::kRandom,
+                                                                    .counts = {{"1", 4}},
+                                                                    .values = Values::kAny,
+                                                                    .shrinkage = 1}));
   ASSERT_OK_AND_ASSIGN(const auto vectors,
                        io::VectorColumn::Create(outcome.new_rows->GetColumnByName("features")));
   EXPECT_THAT(vectors[0].indices, ElementsAre(1));

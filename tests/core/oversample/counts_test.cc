@@ -95,7 +95,7 @@ TEST(Counts, UnlabelledRowsPassThrough) {
     ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(Csv(text), {.method = method}));
     EXPECT_EQ(outcome.Write("out.csv"), text + "4.5,b\n4.5,b\n");
     EXPECT_EQ(outcome.summary().rows_unlabelled, 1);
-    EXPECT_THAT(outcome.warnings(), Contains(HasSubstr("1 row has no label")));
+    EXPECT_THAT(outcome.warnings(), testing::Not(Contains(HasSubstr("no label"))));
   }
 }
 

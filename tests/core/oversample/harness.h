@@ -20,6 +20,9 @@ namespace ballast::oversample {
 using Input = std::vector<io::Part>;
 using Batch = std::shared_ptr<arrow::RecordBatch>;
 
+// For tests that compare with plain Euclidean distances.
+inline constexpr table::Scaling kUnscaled = table::Scaling::kNone;
+
 Input Csv(std::string text);
 Input Libsvm(std::string text);
 Input File(const std::string& public_data);

@@ -37,7 +37,8 @@ TEST(Borderline, StartsFromEveryRowInDangerAndNoOther) {
       }
       ASSERT_OK_AND_ASSIGN(
           const Outcome outcome,
-          Oversample(Csv(cloud.Text()), {.method = method, .lineage = true, .m = m}));
+          Oversample(Csv(cloud.Text()),
+                     {.method = method, .scale = kUnscaled, .lineage = true, .m = m}));
       EXPECT_EQ(Bases(outcome), danger);
       ExpectOnSegments(outcome, cloud);
       if (method == Method::kBorderline1) ExpectTrueNeighbors(outcome, cloud, 5);
@@ -49,7 +50,8 @@ TEST(Borderline, TheSecondKindGoesUnderHalfWayToAnotherClass) {
   const Cloud cloud = Cloud::Blobs({300, 60, 40}, 1);
   ASSERT_OK_AND_ASSIGN(
       const Outcome outcome,
-      Oversample(Csv(cloud.Text()), {.method = Method::kBorderline2, .lineage = true}));
+      Oversample(Csv(cloud.Text()),
+                 {.method = Method::kBorderline2, .scale = kUnscaled, .lineage = true}));
   double longest[2] = {};  // Toward another class, and toward its own.
   for (const Birth& birth : outcome.Births()) {
     ASSERT_THAT(cloud.Nearest(birth.base, 5), Contains(birth.neighbor));
@@ -64,8 +66,10 @@ TEST(Borderline, TheSecondKindGoesUnderHalfWayToAnotherClass) {
 
 TEST(Adasyn, EachRowGetsItsShareRoundedUpOrDown) {
   const Cloud cloud = Cloud::Blobs({500, 70}, 1.2);
-  ASSERT_OK_AND_ASSIGN(const Outcome outcome,
-                       Oversample(Csv(cloud.Text()), {.method = Method::kAdasyn, .lineage = true}));
+  ASSERT_OK_AND_ASSIGN(
+      const Outcome outcome,
+      Oversample(Csv(cloud.Text()),
+                 {.method = Method::kAdasyn, .scale = kUnscaled, .lineage = true}));
   double total = 0;
   for (const int64_t row : cloud.RowsOf(1)) total += cloud.Strangers(row, 5);
   std::map<int64_t, int> uses = outcome.BaseUses();
@@ -94,8 +98,9 @@ TEST(Fallback, WithNoEligibleBaseIsPlainSmote) {
 
 TEST(SvmSmote, SupportVectorsInDangerStepInwardAndTheRestOutward) {
   const Cloud cloud = Cloud::Blobs({400, 100}, 1.5);
-  ASSERT_OK_AND_ASSIGN(const Outcome outcome,
-                       Oversample(Csv(cloud.Text()), {.method = Method::kSvm, .lineage = true}));
+  ASSERT_OK_AND_ASSIGN(
+      const Outcome outcome,
+      Oversample(Csv(cloud.Text()), {.method = Method::kSvm, .scale = kUnscaled, .lineage = true}));
   std::set<bool> directions;
   for (const Birth& birth : outcome.Births()) {
     ASSERT_LT(cloud.Strangers(birth.base, 10), 10);
@@ -118,6 +123,7 @@ TEST(KMeansSmote, GrowsInDominatedClustersByTheirSparsity) {
   for (const auto& [exponent, tight] : {std::pair{0.0, 186}, {1.0, 93}, {2.0, 37}}) {
     ASSERT_OK_AND_ASSIGN(const Outcome outcome,
                          Oversample(Csv(cloud.Text()), {.method = Method::kKMeans,
+                                                        .scale = kUnscaled,
                                                         .lineage = true,
                                                         .clusters = 3,
                                                         .density_exponent = exponent}));
@@ -174,7 +180,8 @@ bool IsRemoved(const Cloud& cloud, int64_t row, Cleaning cleaning) {
 TEST(Cleaning, RemovesWhatItsDefinitionSaysFromOldAndNewRows) {
   const Input input = Csv(Cloud::Blobs({150, 40, 30}, 1.2, 2).Text());
   for (const double ratio : {1.0, 0.01}) {
-    ASSERT_OK_AND_ASSIGN(const Outcome uncleaned, Oversample(input, {.ratio = ratio}));
+    ASSERT_OK_AND_ASSIGN(const Outcome uncleaned,
+                         Oversample(input, {.ratio = ratio, .scale = kUnscaled}));
     const Cloud before = CloudOf(uncleaned.rows);
     for (const Cleaning cleaning : {Cleaning::kTomek, Cleaning::kEnn}) {
       Cloud kept;
@@ -182,8 +189,9 @@ TEST(Cleaning, RemovesWhatItsDefinitionSaysFromOldAndNewRows) {
         if (!IsRemoved(before, row, cleaning)) kept.Add(before.points[row], before.labels[row]);
       }
       ASSERT_LT(kept.labels.size(), before.labels.size());
-      ASSERT_OK_AND_ASSIGN(const Outcome outcome,
-                           Oversample(input, {.ratio = ratio, .clean = cleaning}));
+      ASSERT_OK_AND_ASSIGN(
+          const Outcome outcome,
+          Oversample(input, {.ratio = ratio, .clean = cleaning, .scale = kUnscaled}));
       EXPECT_EQ(CloudOf(outcome.rows).points, kept.points);
       for (const ClassSummary& summary : outcome.summary().classes) {
         EXPECT_EQ(summary.rows_after(), kept.RowsOf(std::stoi(summary.label)).size());
@@ -200,11 +208,13 @@ TEST(Cleaning, TellsApartGroupsThatNoParentHasAndKeepsUnlabelledRows) {
   EXPECT_EQ(outcome.Write("out.csv"), "x,g,y\n0,p,a\n1,q,b\n1,q,\n50,s,c\n");
 }
 
-TEST(Cleaning, WarnsOfAClassThatItRemoves) {
-  ASSERT_OK_AND_ASSIGN(
-      const Outcome outcome,
-      Oversample(Csv("x,y\n0,a\n1,b\n5,a\n6,a\n"), {.ratio = 0.1, .clean = Cleaning::kTomek}));
-  EXPECT_THAT(outcome.warnings(), ElementsAre(HasSubstr("every row of class 'b'")));
+TEST(Cleaning, RemovesAWholeClassOnlyIfItMay) {
+  const Input input = Csv("x,y\n0,a\n1,b\n5,a\n6,a\n");
+  Options options = {.ratio = 0.1, .clean = Cleaning::kTomek};
+  EXPECT_THAT(Oversample(input, options),
+              IsError(absl::StatusCode::kInvalidArgument, "every row of class 'b'"));
+  options.allow_empty_class = true;
+  EXPECT_EQ(Oversample(input, options).value().Write("out.csv"), "x,y\n5,a\n6,a\n");
 }
 
 }  // namespace

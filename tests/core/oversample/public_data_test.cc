@@ -19,7 +19,9 @@ auto ClassesOf(int classes, int rows) {
 TEST(PublicData, MammographyBalancesOnSegmentsToTrueNeighbors) {
   const std::string name = "tables/mammography.csv";
   SKIP_WITHOUT_DATA(name);
-  ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(File(name), {.lineage = true}));
+  ASSERT_OK_AND_ASSIGN(
+      const Outcome outcome,
+      Oversample(File(name), {.scale = kUnscaled, .values = Values::kAny, .lineage = true}));
   ASSERT_EQ(outcome.summary().rows_in, 11'183);
   EXPECT_EQ(outcome.summary().classes[1].rows_before, 260);
   const std::vector<std::string> labels = Texts(outcome.rows, outcome.summary().label);

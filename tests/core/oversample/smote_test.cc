@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "arrow/type.h"
 
 #include "core/io/vectors.h"
 #include "tests/core/oversample/harness.h"
@@ -22,12 +23,12 @@ using testing::IsEmpty;
 using testing::Pair;
 
 // The neighbour of each row of class "a", of which there are at most 20, with k = 1.
-std::vector<int64_t> NearestByRow(const std::string& csv, Options options = {}) {
+std::vector<int64_t> NearestByRow(const Input& input, Options options = {}) {
   options.counts = {{"a", 40}};
   options.k = 1;
   options.lineage = true;
   std::map<int64_t, int64_t> nearest;
-  for (const Birth& birth : Oversample(Csv(csv), options).value().Births()) {
+  for (const Birth& birth : Oversample(input, options).value().Births()) {
     nearest[birth.base] = birth.neighbor;
   }
   std::vector<int64_t> rows;
@@ -36,11 +37,16 @@ std::vector<int64_t> NearestByRow(const std::string& csv, Options options = {}) 
   return rows;
 }
 
+std::vector<int64_t> NearestByRow(const std::string& csv, const Options& options = {}) {
+  return NearestByRow(Csv(csv), options);
+}
+
 TEST(Smote, NewRowsLieOnSegmentsToTrueNeighbors) {
   const Cloud cloud = Cloud::Blobs({400, 150, 380, 20}, 0.5);
   for (const int k : {1, 5, 128}) {
-    ASSERT_OK_AND_ASSIGN(const Outcome outcome,
-                         Oversample(Csv(cloud.Text()), {.k = k, .lineage = true}));
+    ASSERT_OK_AND_ASSIGN(
+        const Outcome outcome,
+        Oversample(Csv(cloud.Text()), {.k = k, .scale = kUnscaled, .lineage = true}));
     ExpectOnSegments(outcome, cloud);
     ExpectTrueNeighbors(outcome, cloud, k);
   }
@@ -48,8 +54,10 @@ TEST(Smote, NewRowsLieOnSegmentsToTrueNeighbors) {
 
 TEST(Smote, StepsAndNeighborsAreDrawnUniformly) {
   const Cloud cloud = Cloud::Blobs({10, 20}, 1);
-  ASSERT_OK_AND_ASSIGN(const Outcome outcome,
-                       Oversample(Csv(cloud.Text()), {.counts = {{"0", 10'010}}, .lineage = true}));
+  ASSERT_OK_AND_ASSIGN(
+      const Outcome outcome,
+      Oversample(Csv(cloud.Text()),
+                 {.counts = {{"0", 10'010}}, .scale = kUnscaled, .lineage = true}));
   std::map<int64_t, std::vector<int64_t>> nearest;
   for (const int64_t row : cloud.RowsOf(0)) nearest[row] = cloud.NearestOfItsClass(row, 5);
   std::vector<double> shares(20);  // Of each rank with each quarter of the way.
@@ -73,8 +81,10 @@ TEST(Smote, ALargeOffsetLosesNothing) {
 
 TEST(Smote, ScalingChangesDistancesAndNotValues) {
   const std::string csv = "big,small,y\n0,0.0,a\n300,1.0,a\n500,0.0,a\n1000,1.0,a\n";
-  EXPECT_THAT(NearestByRow(csv), ElementsAre(1, 2, 1, 2));
-  ASSERT_OK_AND_ASSIGN(const Outcome raw, Oversample(Csv(csv), {.counts = {{"a", 9}}, .k = 1}));
+  EXPECT_THAT(NearestByRow(csv), ElementsAre(2, 3, 0, 1));
+  EXPECT_THAT(NearestByRow(csv, {.scale = kUnscaled}), ElementsAre(1, 2, 1, 2));
+  ASSERT_OK_AND_ASSIGN(const Outcome raw,
+                       Oversample(Csv(csv), {.counts = {{"a", 9}}, .k = 1, .scale = kUnscaled}));
   EXPECT_THAT(raw.warnings(), ElementsAre(HasSubstr("column 'big' has 99% of the variance")));
 
   for (const table::Scaling scale : {table::Scaling::kStandard, table::Scaling::kMinMax}) {
@@ -84,6 +94,26 @@ TEST(Smote, ScalingChangesDistancesAndNotValues) {
     EXPECT_NEAR(Mean(Numbers(scaled.new_rows, "big")), 450, 30);
     EXPECT_THAT(scaled.warnings(), IsEmpty());
   }
+}
+
+TEST(Scaling, ByDefaultIsStandardForColumnsAndNoneForVectors) {
+  // By `big` alone the nearest rows are 1, 2, 1, 2, and with `small` beside it 2, 3, 0, 1.
+  const JsonColumn big = {"big", arrow::float64(), "[0, 300, 500, 1000]"};
+  const JsonColumn small = {"small", arrow::float64(), "[0, 1, 0, 1]"};
+  const auto list = arrow::list(arrow::float64());
+  const JsonColumn both = {"both", list, "[[0, 0], [300, 1], [500, 0], [1000, 1]]"};
+  const auto nearest = [](std::vector<JsonColumn> columns) {
+    columns.push_back({"y", arrow::utf8(), R"(["a", "a", "a", "a"])"});
+    return NearestByRow(Arrow(MakeBatch(columns)));
+  };
+  EXPECT_THAT(nearest({big, small}), ElementsAre(2, 3, 0, 1));
+  EXPECT_THAT(NearestByRow("0,0,a\n300,1,a\n500,0,a\n1000,1,a\n"), ElementsAre(2, 3, 0, 1));
+  EXPECT_THAT(nearest({both}), ElementsAre(1, 2, 1, 2));
+  EXPECT_THAT(nearest({both, {"flat", arrow::float64(), "[7, 7, 7, 7]"}}), ElementsAre(1, 2, 1, 2));
+  // Neither a column nor a vector beside it decides alone.
+  EXPECT_THAT(nearest({big, {"small", list, "[[0], [2], [0], [2]]"}}), ElementsAre(2, 3, 0, 1));
+  EXPECT_THAT(nearest({{"big", list, "[[0], [300], [500], [1000]]"}, small}),
+              ElementsAre(2, 3, 0, 1));
 }
 
 TEST(Smote, AMissingNumberCountsAsTheMedianOfTheGrowingClasses) {
@@ -96,7 +126,8 @@ TEST(Smote, ACategoryThatDiffersCostsTheSquaredMedianDeviation) {
   // The deviations are 0, about 4.2 and about 433, so the penalty is about 18.
   const auto nearest_to_first = [](double gap) {
     return NearestByRow(
-        absl::StrCat("p,q,r,c,y\n1,0,0,u,a\n1,0,0,v,a\n1,", gap, ",0,u,a\n1,10.3,1000,u,a\n"))[0];
+        absl::StrCat("p,q,r,c,y\n1,0,0,u,a\n1,0,0,v,a\n1,", gap, ",0,u,a\n1,10.3,1000,u,a\n"),
+        {.scale = kUnscaled})[0];
   };
   EXPECT_EQ(nearest_to_first(4.1), 2);
   EXPECT_EQ(nearest_to_first(4.3), 1);
@@ -149,8 +180,10 @@ TEST(Scaling, CleaningAloneTakesItFromAllRows) {
   const auto removed = [](bool with_stray) {
     Cloud cloud = WithUnit(1024, /*flat=*/false);
     if (with_stray) cloud.Add({4, 4, 4096}, 2);
-    const Options options = {
-        .ratio = 0.001, .clean = Cleaning::kEnn, .scale = table::Scaling::kStandard};
+    const Options options = {.ratio = 0.001,
+                             .clean = Cleaning::kEnn,
+                             .scale = table::Scaling::kStandard,
+                             .allow_empty_class = true};
     return Oversample(Csv(cloud.Text()), options).value().summary().rows_removed;
   };
   EXPECT_NEAR(removed(true), removed(false), 8);
@@ -173,7 +206,7 @@ TEST(SmoteN, CategoriesAreNearIfTheirClassSharesAre) {
 
 TEST(Smote, CarriedColumnsAreNoPartOfDistances) {
   const std::string csv = "x,z,y\n0,0,a\n1,500,a\n5,1,a\n";
-  EXPECT_THAT(NearestByRow(csv), ElementsAre(2, 2, 0));
+  EXPECT_THAT(NearestByRow(csv, {.scale = kUnscaled}), ElementsAre(2, 2, 0));
   EXPECT_THAT(NearestByRow(csv, {.carry = {"z"}}), ElementsAre(1, 0, 1));
 }
 
@@ -183,7 +216,7 @@ void ExpectNeighborsWithinGroups(int groups, const std::vector<Method>& methods)
   const auto group_of = [&](int64_t row) { return cloud.points[row][2]; };
   for (const Method method : methods) {
     SCOPED_TRACE(MethodName(method));
-    Options options = {.method = method, .group = "x2", .lineage = true};
+    Options options = {.method = method, .scale = kUnscaled, .group = "x2", .lineage = true};
     if (method == Method::kKMeans) options.cluster_balance = 0.2;
     ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(Csv(cloud.Text()), options));
     ExpectOnSegments(outcome, cloud);
@@ -225,8 +258,12 @@ TEST(Groups, ManySmallOnesGetTheNeighborsThatEachGetsAlone) {
   };
   for (const Method method : {Method::kSmote, Method::kBorderline2}) {
     const auto segments = [&](int first, int end) {
-      const Options options = {
-          .method = method, .ratio = 40, .k = 3, .group = "g", .lineage = true};
+      const Options options = {.method = method,
+                               .ratio = 40,
+                               .k = 3,
+                               .group = "g",
+                               .ties = Ties::kFirst,
+                               .lineage = true};
       std::set<std::pair<int64_t, int64_t>> pairs;
       for (const Birth& birth : Oversample(table_of(first, end), options).value().Births()) {
         pairs.emplace(first * kRows + birth.base, first * kRows + birth.neighbor);
@@ -249,12 +286,13 @@ TEST(Groups, ALoneRowIsCopiedAndMissingIsAGroup) {
   EXPECT_THAT(outcome.warnings(), ElementsAre(HasSubstr("a lone row is copied")));
 }
 
-TEST(Smote, WithNoFeatureRowsAreCopied) {
+TEST(Smote, WithNoFeatureRowsCanOnlyBeCopied) {
+  const Input input = Csv("x,y\n1,a\n2,a\n7,b\n");
+  EXPECT_THAT(Oversample(input, {.carry = {"x"}}),
+              IsError(absl::StatusCode::kInvalidArgument, "--method random"));
   ASSERT_OK_AND_ASSIGN(const Outcome outcome,
-                       Oversample(Csv("x,y\n1,a\n2,a\n7,b\n"), {.carry = {"x"}}));
+                       Oversample(input, {.method = Method::kRandom, .carry = {"x"}}));
   EXPECT_THAT(Numbers(outcome.new_rows, "x"), ElementsAre(7));
-  EXPECT_EQ(outcome.summary().classes[1].method, Method::kRandom);
-  EXPECT_THAT(outcome.warnings(), ElementsAre(HasSubstr("no column is a feature")));
 }
 
 }  // namespace

@@ -64,6 +64,9 @@ class OversampleOptions(InspectOptions, ReportOptions, total=False):
     categories: Literal["parent", "vote"] | None
     group: str | None
     missing: Literal["impute", "error"]
+    values: Literal["possible", "any"] | None
+    ties: Literal["fair", "first"] | None
+    allow_empty_class: bool
     lineage: bool
     synthetic_only: bool
     shrinkage: float

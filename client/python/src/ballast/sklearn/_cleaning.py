@@ -8,7 +8,7 @@ from imblearn.utils import check_sampling_strategy
 from sklearn.base import clone
 
 from ballast.sklearn._common import seed_of
-from ballast.sklearn._resampling import OnDaemon, neighbors
+from ballast.sklearn._resampling import CONVENTIONS, OnDaemon, neighbors
 from ballast.sklearn._samplers import SMOTE
 
 
@@ -36,7 +36,7 @@ class _Cleaning(OnDaemon):
             rows, labels = clone(cleaner).fit_resample(*smote.fit_resample(X, y))
             return self._rounded(rows), labels
 
-        options: dict[str, Any] = {"clean": self._cleaner, "device": self.device}
+        options = CONVENTIONS | {"clean": self._cleaner, "device": self.device}
         added = {}
         if type(smote) is SMOTE and (smote.server, smote.device) == (self.server, self.device):
             # One job does both.

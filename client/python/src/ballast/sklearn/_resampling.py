@@ -17,6 +17,10 @@ from ballast._errors import InvalidInputError
 from ballast._tables import LABEL, to_arrow
 from ballast.sklearn._common import UsesDaemon, seed_of
 
+# As in imbalanced-learn, nothing is scaled, floats are interpolated whatever they hold, and
+# cleaning may remove a whole class.
+CONVENTIONS: dict[str, Any] = {"scaling": "none", "values": "any", "allow_empty_class": True}
+
 
 def neighbors(name: str, value: Any) -> int:
     """A count, or that of a neighbours estimator, which counts the row itself too."""
@@ -79,7 +83,11 @@ class OnDaemon(UsesDaemon):
         for code, label in enumerate(classes):
             if added := self.sampling_strategy_.get(label, 0):
                 sizes[tuple(self._options(label).items())][code] = counts[code] + added
-        common = {"label": LABEL, "seed": seed_of(self.random_state), "device": self.device}
+        common = CONVENTIONS | {
+            "label": LABEL,
+            "seed": seed_of(self.random_state),
+            "device": self.device,
+        }
         return [dict(options) | common | {"counts": sizes[options]} for options in sizes]
 
     def _new_rows(self, table: Any, y: Any, **options: Any) -> tuple[Any, Any]:

@@ -27,9 +27,9 @@ _FOLD_COLUMN = re.compile(r"(CrossValidator|TrainValidationSplit)_[0-9a-f]+_rand
 
 # The daemon's name for each param that it takes as it is, and for each that names columns.
 _PLAIN = {name: name for name in ("method", "k", "m", "seed", "clean", "scaling", "categories")}
-_PLAIN |= {name: name for name in ("missing", "lineage", "shrinkage", "clusters")}
+_PLAIN |= {name: name for name in ("missing", "values", "ties", "lineage", "shrinkage", "clusters")}
 _PLAIN |= {"clusterBalance": "cluster_balance", "densityExponent": "density_exponent"}
-_PLAIN |= {"syntheticOnly": "synthetic_only"}
+_PLAIN |= {"syntheticOnly": "synthetic_only", "allowEmptyClass": "allow_empty_class"}
 _ROLES = {
     "carryCols": "carry",
     "categoricalCols": "categorical",
@@ -51,7 +51,10 @@ class OversamplingParams(DaemonParams):
     k = param(INTEGER, "the neighbours that a row may step toward; 5 by default")
     seed = param(INTEGER, "the same rows, params and seed give the same new rows")
     clean = param(TEXT, "tomek or enn: afterwards, removes rows where classes overlap")
-    scaling = param(TEXT, "none, standard or minmax, for distances only")
+    scaling = param(
+        TEXT,
+        "none, standard or minmax, for distances only; by default standard, but none for vectors",
+    )
     carryCols = param(names, "columns to copy from the base row, and keep out of distances")
     categoricalCols = param(names, "columns that are categories, whatever their type")
     identifierCols = param(names, "columns that name their row, and are null in new rows")
@@ -59,6 +62,9 @@ class OversamplingParams(DaemonParams):
     groupCol = param(TEXT, "a column whose values neighbours never cross")
     categories = param(TEXT, "parent or vote: where a new row gets its categories")
     missing = param(TEXT, "impute or error: what a missing feature does")
+    values = param(TEXT, "possible or any: whether new rows keep flags, whole numbers and codes")
+    ties = param(TEXT, "fair or first: whether equally near rows count alike, or the earlier wins")
+    allowEmptyClass = param(SWITCH, "lets cleaning remove every row of a class")
     lineage = param(SWITCH, "adds columns that say where each row came from; needs rowNumberCol")
     rowNumberCol = param(TEXT, "a column of integers by which the lineage names rows")
     syntheticOnly = param(SWITCH, "leaves the original rows out")
@@ -70,6 +76,12 @@ class OversamplingParams(DaemonParams):
     numPartitions = param(INTEGER, "the tasks that read each daemon's rows; by default by size")
 
     _defaults: Mapping[str, Any] = {"labelCol": "label", "method": "smote", "seed": 0}
+    _format_1_defaults: Mapping[str, Any] = {
+        "scaling": "none",
+        "values": "any",
+        "ties": "first",
+        "allowEmptyClass": True,
+    }
 
     def _roles(self, frame: DataFrame, label: str, features: str | None) -> dict[str, Any]:
         """The options that name columns."""

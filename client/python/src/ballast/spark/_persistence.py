@@ -17,7 +17,7 @@ from pyspark.sql import SparkSession, is_remote
 from ballast._errors import InvalidInputError
 
 _FORMAT_KEY = "ballastFormat"
-_FORMAT = 1
+_FORMAT = 2
 
 
 class Persistent(MLReadable[Any], MLWritable):
@@ -55,6 +55,14 @@ class _Writer(MLWriter):
         self._instance._save_contents(spark, os.path.join(path, "data"))
 
 
+def _state_format_1_defaults(instance: Any) -> None:
+    """Sets each param whose default has changed since format 1, and that was left unset, to the old
+    default. A class lists those in `_format_1_defaults`."""
+    for ancestor in type(instance).__mro__:
+        defaults = vars(ancestor).get("_format_1_defaults", {})
+        instance._set(**{name: defaults[name] for name in defaults if not instance.isDefined(name)})
+
+
 class _Reader(MLReader[Any]):
     def __init__(self, kind: type[Persistent]) -> None:
         super().__init__()
@@ -73,5 +81,7 @@ class _Reader(MLReader[Any]):
         instance: Any = self._kind()
         instance._resetUid(metadata["uid"])
         DefaultParamsReader.getAndSetParams(instance, metadata)
+        if metadata[_FORMAT_KEY] == 1:
+            _state_format_1_defaults(instance)
         instance._load_contents(self.sparkSession, os.path.join(path, "data"))
         return instance

@@ -57,3 +57,5 @@ class SvcParams(SvmParams):
 
 class SvrParams(SvmParams):
     epsilon = param(NUMBER, "errors up to this cost nothing; 0.1 by default")
+
+    _format_1_defaults: Mapping[str, Any] = {"epsilon": 0.1, "tol": 0.001}
