@@ -1,2 +1,2 @@
 ballast_library(ballast_store PUBLIC ballast_io ballast_proto absl::flat_hash_map absl::time
-                PRIVATE ballast_log absl::cleanup SQLite3::SQLite3)
+                PRIVATE ballast_log absl::cleanup absl::flat_hash_set SQLite3::SQLite3)

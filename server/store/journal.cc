@@ -8,6 +8,7 @@
 
 #include "base/status_macros.h"
 #include "server/log/log.h"
+#include "server/store/migration.h"
 
 namespace ballast::server {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 using Row = Database::Row;
 
 constexpr char kFileName[] = "journal.sqlite";
-constexpr int64_t kFormatVersion = 1;
+constexpr int64_t kFormatVersion = 2;
 
 // An exclusive lock spares the shared memory that a network file system, or a full one, cannot
 // give. It must be asked for before anything reads the file.
@@ -25,7 +26,8 @@ constexpr Database::Sql kSettings = R"(
   PRAGMA journal_size_limit = 8388608;
 )";
 
-// A `description` is a ballast.v1 Dataset or Job, and a `spec` the JobSpec as it was submitted.
+// A `description` is a ballast.v1 Dataset or Job, and a `spec` the JobSpec as it was submitted,
+// with whatever a migration has added.
 constexpr Database::Sql kSchema = R"(
   PRAGMA auto_vacuum = FULL;
   BEGIN;
@@ -37,7 +39,7 @@ constexpr Database::Sql kSchema = R"(
   CREATE TABLE specs (id BLOB UNIQUE, spec BLOB);
   CREATE TABLE files (holder BLOB, role BLOB, part INTEGER, attempt INTEGER, file BLOB,
                       size INTEGER, name BLOB, folder BLOB, UNIQUE (holder, role, part, attempt));
-  PRAGMA user_version = 1;
+  PRAGMA user_version = 2;
   COMMIT;
 )";
 
@@ -90,6 +92,7 @@ absl::Status Journal::Prepare() {
   }
   if (version == 0) RETURN_IF_ERROR(database_->Script(kSchema));
   RETURN_IF_ERROR(database_->Script("PRAGMA journal_mode = WAL"));
+  if (version == 1) RETURN_IF_ERROR(database_->Transact([&] { return MigrateFromFormat1(); }));
   // Parts are synced only when they are sealed, so the others may not have outlived the machine.
   RETURN_IF_ERROR(database_->Run("SELECT boot_id FROM machine", {}, [&](const Row& row) {
     boot_claimed_ = row.Bytes(0) == BootId();
@@ -99,6 +102,34 @@ absl::Status Journal::Prepare() {
   // A full disk must not stop the start, or nothing would ever expire.
   if (!boot_claimed_) boot_claimed_ = database_->Transact([&] { return ClaimBoot(); }).ok();
   return absl::OkStatus();
+}
+
+absl::Status Journal::MigrateFromFormat1() {
+  // Rows are changed only once this scan has ended, so that it meets none twice.
+  std::vector<std::string> ids;
+  RETURN_IF_ERROR(
+      database_->Run("SELECT id FROM specs JOIN jobs USING (id)", {}, [&](const Row& row) {
+        ids.emplace_back(row.Bytes(0));
+        return absl::OkStatus();
+      }));
+  for (const std::string& id : ids) {
+    v1::Job job;
+    v1::JobSpec spec;
+    const auto read = [&](const Row& row) {
+      RETURN_IF_ERROR(Parse(row.Bytes(0), job));
+      return Parse(row.Bytes(1), spec);
+    };
+    RETURN_IF_ERROR(database_->Run(
+        "SELECT description, spec FROM jobs JOIN specs USING (id) WHERE id = ?", {id}, read));
+    StateFormat1Defaults(*job.mutable_spec());
+    StateFormat1Defaults(spec);
+    if (job.has_oversample()) StateChoices(job.oversample(), *spec.mutable_oversample());
+    RETURN_IF_ERROR(database_->Run("UPDATE jobs SET description = ? WHERE id = ?",
+                                   {job.SerializeAsString(), id}));
+    RETURN_IF_ERROR(
+        database_->Run("UPDATE specs SET spec = ? WHERE id = ?", {spec.SerializeAsString(), id}));
+  }
+  return database_->Script("PRAGMA user_version = 2");
 }
 
 absl::Status Journal::ClaimBoot() {

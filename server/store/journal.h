@@ -64,7 +64,8 @@ class Journal {
   // What a long description counts for on top of that.
   static int64_t ExtraBytes(const v1::Job& job);
 
-  // FailedPrecondition if the folder's journal is damaged, or of a later format.
+  // Migrates a journal of an earlier format. FailedPrecondition if that fails, which changes
+  // nothing, or if the folder's journal is damaged or of a later format.
   static absl::StatusOr<std::unique_ptr<Journal>> Open(StateFolder& folder);
 
   // Both come oldest first, with their files adopted. A file that has gone missing is left out, and
@@ -102,6 +103,7 @@ class Journal {
 
   // These need mutex_.
   absl::Status Prepare();
+  absl::Status MigrateFromFormat1();  // Within a transaction, which makes it atomic.
   // Records that parts may be unsynced since this boot, and drops those of any earlier one.
   absl::Status ClaimBoot();
   absl::Status PutDataset(const DatasetRecord& record);

@@ -179,8 +179,8 @@ TEST_F(JournalTest, ADatasetThatHasLostBytesIsNeverServed) {
 
 TEST_F(JournalTest, ALaterOrDamagedJournalIsRefusedAndItsFilesStay) {
   Upload("rows");
-  Edit("PRAGMA user_version = 2");
-  EXPECT_THAT(Start(), IsError(StatusCode::kFailedPrecondition, "its format is 2"));
+  Edit("PRAGMA user_version = 3");
+  EXPECT_THAT(Start(), IsError(StatusCode::kFailedPrecondition, "its format is 3"));
   Stop();
   scratch_.Write("journal.sqlite", std::string(8192, 'x'));
   EXPECT_THAT(Start(), IsError(StatusCode::kFailedPrecondition, "journal.sqlite"));

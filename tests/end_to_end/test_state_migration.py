@@ -1,0 +1,117 @@
+"""A state folder of format 1 opens whole, and gives what the release that wrote it gave."""
+
+import hashlib
+import json
+import resource
+import shutil
+import socket
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from ballast import _wire
+from harness import TIMEOUT, Ballast, Daemon, environment, program
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "state-1"
+EXPECTED = json.loads((FIXTURE / "expected.json").read_text())
+# A model that is trained today is written in today's format.
+RETRAINED = ["queued regression", "queued tune"]
+YEAR_9000 = 221_845_392_000
+
+
+def query(state, sql):
+    with closing(sqlite3.connect(state / "journal.sqlite")) as journal:
+        return journal.execute(sql).fetchall()
+
+
+def copy_fixture(folder):
+    """Returns a copy in which no finished job has expired."""
+    state = Path(shutil.copytree(FIXTURE / "state", folder / "state"))
+    with closing(sqlite3.connect(state / "journal.sqlite")) as journal, journal:
+        for row, description in journal.execute("SELECT rowid, description FROM jobs").fetchall():
+            job = _wire.new("Job").FromString(description)
+            if job.HasField("expire_time"):
+                job.expire_time.seconds = YEAR_9000
+            update = "UPDATE jobs SET description = ? WHERE rowid = ?"
+            journal.execute(update, (job.SerializeToString(), row))
+    return state
+
+
+def fetch(client, name):
+    job = EXPECTED[name]
+    client.run("jobs", "watch", job["id"])
+    client.run("jobs", "fetch", job["id"], "-o", job["file"])
+    return job["file"]
+
+
+def is_unchanged(client, name):
+    return hashlib.sha256(client.read(fetch(client, name))).hexdigest() == EXPECTED[name]["sha256"]
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("migrated")
+    copy_fixture(folder)
+    with Daemon(folder) as daemon:
+        yield Ballast(folder, folder, daemon.address)
+
+
+def test_every_job_is_there(client):
+    listed = {job["id"] for job in client.json("jobs", "list")["jobs"]}
+    assert listed == {job["id"] for job in EXPECTED.values()}
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED if name not in RETRAINED])
+def test_a_job_gives_the_same_bytes(client, name):
+    assert is_unchanged(client, name)
+
+
+@pytest.mark.parametrize("name", RETRAINED)
+def test_a_queued_regression_keeps_the_old_numbers(client, name):
+    spec = client.json("jobs", "watch", EXPECTED[name]["id"])["spec"]
+    options = spec["train"] if "train" in spec else spec["tune"]["train"]
+    assert (options["epsilon"], options["tolerance"]) == (0.1, 0.001)
+    client.run("jobs", "fetch", EXPECTED[name]["id"], "-o", "model.ballast")
+    client.run("predict", "model.ballast", FIXTURE / "prices.csv", "-o", "estimates.csv")
+    estimates = [float(line) for line in client.read("estimates.csv").split()[1:]]
+    assert estimates == pytest.approx(EXPECTED[name]["estimates"], abs=0.01)
+
+
+def test_a_job_shows_the_options_that_it_now_has(client):
+    options = client.json("jobs", "show", EXPECTED["defaults"]["id"])["spec"]["oversample"]
+    assert (options["scaling"], options["values"], options["ties"]) == (
+        "SCALING_NONE",
+        "ANY",
+        "FIRST",
+    )
+
+
+def test_a_migration_that_stops_at_any_write_leaves_format_1(tmp_path):
+    """The limit on a file's size ends the daemon, or fails its write, one page later each time."""
+    state = copy_fixture(tmp_path)
+    contents = "SELECT spec FROM specs UNION ALL SELECT description FROM jobs"
+    before = query(state, contents)
+    # With an address that is taken, a daemon opens its journal, and exits before it runs a job.
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        http = f"127.0.0.1:{taken.getsockname()[1]}"
+        command = [program("ballastd"), "--state-dir", state, "--http", http]
+        command += ["--listen", "127.0.0.1:0"]
+        for pages in range(1, 100):
+            limit = (resource.RLIMIT_FSIZE, (4096 * pages,) * 2)
+            subprocess.run(
+                command,
+                env=environment(),
+                preexec_fn=lambda limit=limit: resource.setrlimit(*limit),
+                capture_output=True,
+                timeout=TIMEOUT,
+                check=False,
+            )
+            if query(state, "PRAGMA user_version") == [(2,)]:
+                break
+            assert query(state, contents) == before
+    assert 2 < pages < 99
+    for _ in range(2):
+        with Daemon(tmp_path) as daemon:
+            assert is_unchanged(Ballast(tmp_path, tmp_path, daemon.address), "roles")
