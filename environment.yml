@@ -24,6 +24,7 @@ dependencies:
   - libarrow=24
   - libparquet=24
   - liblzma-devel=5.8
+  - libcurl=8
   - libsqlite=3
   - libevent=2.1
   - libhwy=1.4

@@ -2,3 +2,9 @@ ballast_library(ballast_io SOURCES *.cc *.h */*.cc */*.h
                 PUBLIC ballast_base Arrow::arrow_shared
                 PRIVATE Parquet::parquet_shared LibLZMA::LibLZMA absl::crc32c absl::flat_hash_map
                         absl::flat_hash_set)
+
+# store/certificates.cc stands in for two of libcurl's functions.
+find_package(CURL REQUIRED)
+target_link_libraries(ballast_io PRIVATE CURL::libcurl ${CMAKE_DL_LIBS})
+target_link_options(ballast_io INTERFACE LINKER:--export-dynamic-symbol=curl_easy_init
+                    LINKER:--export-dynamic-symbol=curl_easy_reset)

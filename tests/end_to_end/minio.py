@@ -6,6 +6,7 @@ import select
 import shutil
 import socket
 import socketserver
+import ssl
 import subprocess
 import threading
 import urllib.request
@@ -20,14 +21,24 @@ REQUEST = re.compile(rb"((?:GET|HEAD|PUT|POST|DELETE) /\S*) HTTP/1\.1\r\n")
 
 
 class Minio:
-    """The server, which keeps its address and its objects when it is started again."""
+    """The server, which keeps its address and its objects when it is started again.
 
-    def __init__(self, folder):
+    With `certificates`, a folder that holds ca.pem, server.pem and server.key, it serves HTTPS.
+    """
+
+    def __init__(self, folder, certificates=None):
         if shutil.which("minio") is None:
             pytest.skip("needs minio")
         self.folder = folder
         (self.address,) = free_addresses(1)
         self.process = None
+        self._url, self._tls = f"http://{self.address}", None
+        if certificates:
+            (folder / "certs").mkdir()
+            shutil.copy(certificates / "server.pem", folder / "certs/public.crt")
+            shutil.copy(certificates / "server.key", folder / "certs/private.key")
+            self._url = f"https://{self.address}"
+            self._tls = ssl.create_default_context(cafile=certificates / "ca.pem")
 
     def start(self):
         variables = {"MINIO_ROOT_USER": KEY, "MINIO_ROOT_PASSWORD": SECRET, "HOME": self.folder}
@@ -53,10 +64,12 @@ class Minio:
 
     def _is_ready(self):
         assert self.process.poll() is None
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        opener = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=self._tls)
+        )
         with (
             suppress(OSError),
-            opener.open(f"http://{self.address}/minio/health/cluster", timeout=5),
+            opener.open(f"{self._url}/minio/health/cluster", timeout=5),
         ):
             return True
         return False

@@ -282,3 +282,38 @@ def test_an_upload_that_cannot_be_completed_leaves_no_parts(private, bucket, rel
     assert not relay.seen("partNumber=3")
     assert minio.unfinished_parts() <= before
     assert bucket.get("out.csv") == b"old"
+
+
+class Regions(Relay):
+    """Like Amazon, it redirects a request that is signed for another region than its bucket's."""
+
+    def __init__(self, target, homes, denies_listing):
+        super().__init__(target)
+        self.homes, self.denies_listing = homes, denies_listing
+
+    def _answer(self, data):
+        if not (request := re.match(rb"([A-Z]+) /([^/? ]+)(\S*) HTTP", data)):
+            return None
+        home = self.homes[request[2].decode()]
+        if f"/{home}/s3/aws4_request".encode() not in data:
+            status = "301 Moved Permanently"
+        elif self.denies_listing and (request[1], request[3]) == (b"HEAD", b""):
+            status = "403 Forbidden"
+        else:
+            return None
+        headers = f"x-amz-bucket-region: {home}\r\nContent-Length: 0\r\nConnection: close"
+        return f"HTTP/1.1 {status}\r\n{headers}\r\n\r\n".encode()
+
+
+@pytest.mark.parametrize(("region", "denies_listing"), [("us-east-1", False), ("", True)])
+def test_each_bucket_is_reached_in_its_own_region(private, minio, region, denies_listing):
+    models, tables, results = Bucket(minio), Bucket(minio), Bucket(minio)
+    homes = {models.name: "us-east-1", tables.name: "eu-west-2", results.name: "ap-south-1"}
+    private.run("train", "in.csv", "-o", "model")
+    private.run("predict", "model", "in.csv", "-o", "out.csv")
+    sources = [models.put("model", private.read("model")), f"{tables.uri}/t/"]
+    tables.put("t/in.csv", private.read("in.csv"))
+    with Regions(minio.address, homes, denies_listing) as store:
+        variables = {"AWS_ENDPOINT_URL": f"http://{store.address}", "AWS_REGION": region}
+        private.run("predict", *sources, "-o", f"{results.uri}/out.csv", env=variables)
+    assert results.get("out.csv") == private.read("out.csv")

@@ -6,16 +6,22 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <system_error>
+#include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "arrow/filesystem/azurefs.h"
 #include "arrow/filesystem/gcsfs.h"
 #include "arrow/filesystem/s3fs.h"
+#include "arrow/util/logging.h"
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/io/store/certificates.h"
+#include "core/io/store/object_file.h"
 #include "core/io/store/settings.h"
 
 namespace ballast::io {
@@ -30,17 +36,12 @@ constexpr double kGcsRetrySeconds = 15;
 struct State {
   std::mutex mutex;  // Guards the rest.
   bool is_open = false;
-  std::map<Store, Client> clients;
+  std::map<std::pair<Store, std::string>, Client> clients;  // By store and region.
 };
 
 State& Shared() {
   static auto* const state = new State;
   return *state;
-}
-
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
 }
 
 class Backoff final : public arrow::fs::S3RetryStrategy {
@@ -61,31 +62,25 @@ class Backoff final : public arrow::fs::S3RetryStrategy {
   const int attempts_;
 };
 
-// The libraries look for certificates where they were built, which a package has left behind.
-absl::Status FindCertificates() {
-  for (const std::string& file :
-       {Variable("AWS_CA_BUNDLE"), Variable("SSL_CERT_FILE"),
-        std::string("/etc/ssl/certs/ca-certificates.crt"), std::string("/etc/pki/tls/cert.pem")}) {
-    std::error_code error;
-    if (!std::filesystem::exists(file, error)) continue;
-    return FromArrow(arrow::fs::Initialize({.tls_ca_file_path = file}));
-  }
-  return absl::OkStatus();
-}
-
-absl::StatusOr<Client> MakeS3() {
+// An empty `region` stands for the one that the environment names.
+absl::StatusOr<Client> MakeS3(const std::string& region) {
   ASSIGN_OR_RETURN(const S3Settings settings, S3Settings::From(Variable));
   if (!arrow::fs::IsS3Initialized()) {
+    std::error_code error;
+    const std::string bundle = Variable("AWS_CA_BUNDLE");
+    RETURN_IF_ERROR(FromArrow(arrow::fs::Initialize(
+        {.tls_ca_file_path =
+             std::filesystem::exists(bundle, error) ? bundle : CertificateFile()})));
     RETURN_IF_ERROR(FromArrow(arrow::fs::InitializeS3({.log_level = arrow::fs::S3LogLevel::Off})));
   }
   auto options = arrow::fs::S3Options::Defaults();
   options.scheme = settings.scheme;
   options.endpoint_override = settings.endpoint;
-  options.region = settings.region;
+  options.region = region.empty() ? settings.region : region;
   options.connect_timeout = kConnectSeconds;
   options.request_timeout = kSilenceSeconds;
   options.retry_strategy = std::make_shared<Backoff>(settings.attempts);
-  return FromArrow(arrow::fs::S3FileSystem::Make(options));
+  return FromStore(arrow::fs::S3FileSystem::Make(options));
 }
 
 absl::StatusOr<Client> MakeGcs() {
@@ -95,7 +90,7 @@ absl::StatusOr<Client> MakeGcs() {
   options.scheme = settings.scheme;
   options.endpoint_override = settings.emulator;
   options.retry_limit_seconds = kGcsRetrySeconds;
-  return FromArrow(arrow::fs::GcsFileSystem::Make(options));
+  return FromStore(arrow::fs::GcsFileSystem::Make(options));
 }
 
 arrow::Status LogIn(const AzureSettings& settings, arrow::fs::AzureOptions& options) {
@@ -124,8 +119,36 @@ absl::StatusOr<Client> MakeAzure() {
     options.blob_storage_authority = settings.endpoint;
     options.dfs_storage_authority = absl::StrReplaceAll(settings.endpoint, {{".blob.", ".dfs."}});
   }
-  RETURN_IF_ERROR(FromArrow(LogIn(settings, options)));
-  return FromArrow(arrow::fs::AzureFileSystem::Make(options));
+  RETURN_IF_ERROR(StoreError(LogIn(settings, options)));
+  return FromStore(arrow::fs::AzureFileSystem::Make(options));
+}
+
+absl::StatusOr<Client> ClientOf(Store store, const std::string& region = "") {
+  State& state = Shared();
+  const std::lock_guard lock(state.mutex);
+  if (!state.is_open) return absl::FailedPreconditionError("this program opens no object stores");
+  if (const auto known = state.clients.find({store, region}); known != state.clients.end()) {
+    return known->second;
+  }
+  ASSIGN_OR_RETURN(Client client, store == Store::kS3    ? MakeS3(region)
+                                  : store == Store::kGcs ? MakeGcs()
+                                                         : MakeAzure());
+  return state.clients[{store, region}] = std::move(client);
+}
+
+// The region of an S3 bucket, or "" if `client` serves it. S3 names the region even when it refuses
+// the request, and Arrow passes that on only as text. Arrow's own ResolveS3BucketRegion would ask
+// Amazon whatever the operator's endpoint is. Nothing is cached, since a bucket's name can move.
+absl::StatusOr<std::string> OtherRegion(arrow::fs::FileSystem& client, const std::string& bucket) {
+  constexpr std::string_view kLead = "while the bucket is located in '";
+  const arrow::Status status = client.GetFileInfo(bucket).status();
+  const std::string& message = status.message();
+  // A store that does not answer is not waited for twice.
+  if (absl::StrContains(message, "NETWORK_CONNECTION")) return StoreError(status);
+  const size_t lead = message.rfind(kLead);
+  if (lead == std::string::npos) return "";
+  const size_t begin = lead + kLead.size();
+  return message.substr(begin, message.find('\'', begin) - begin);
 }
 
 }  // namespace
@@ -133,6 +156,8 @@ absl::StatusOr<Client> MakeAzure() {
 StoreClients::StoreClients() {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): made before any other thread starts.
   if (!UsesInstanceMetadata(Variable)) setenv("AWS_EC2_METADATA_DISABLED", "true", /*replace=*/1);
+  // Arrow's own log would quote URLs with their credentials.
+  arrow::util::ArrowLog::StartArrowLog("", arrow::util::ArrowLogLevel::ARROW_FATAL);
   const std::lock_guard lock(Shared().mutex);
   Shared().is_open = true;
 }
@@ -150,17 +175,12 @@ absl::StatusOr<Client> StoreClients::For(const ObjectUri& uri) {
         absl::StrCat("the account ", uri.account,
                      " is not the one that the daemon's AZURE_STORAGE_ACCOUNT names"));
   }
-  State& state = Shared();
-  const std::lock_guard lock(state.mutex);
-  if (!state.is_open) return absl::FailedPreconditionError("this program opens no object stores");
-  if (const auto known = state.clients.find(uri.store); known != state.clients.end()) {
-    return known->second;
-  }
-  if (state.clients.empty()) RETURN_IF_ERROR(FindCertificates());
-  ASSIGN_OR_RETURN(Client client, uri.store == Store::kS3    ? MakeS3()
-                                  : uri.store == Store::kGcs ? MakeGcs()
-                                                             : MakeAzure());
-  return state.clients[uri.store] = std::move(client);
+  ASSIGN_OR_RETURN(Client client, ClientOf(uri.store));
+  if (uri.store != Store::kS3 || uri.path.empty()) return client;
+  const absl::StatusOr<std::string> region =
+      OtherRegion(*client, uri.path.substr(0, uri.path.find('/')));
+  RETURN_IF_ERROR(Within(uri.ToString(), region.status()));
+  return ClientOf(uri.store, *region);
 }
 
 std::vector<std::filesystem::path> StoreClients::CredentialPaths() {

@@ -23,6 +23,7 @@ class StoreClients {
   StoreClients& operator=(const StoreClients&) = delete;
 
   // FailedPrecondition if the environment lacks what the store needs, or if no StoreClients lives.
+  // For S3 it asks the store for the bucket's region, and is Unavailable without an answer.
   // Thread-safe.
   static absl::StatusOr<std::shared_ptr<arrow::fs::FileSystem>> For(const ObjectUri& uri);
 

@@ -16,6 +16,7 @@
 #include "core/io/arrow_status.h"
 #include "core/io/input.h"
 #include "core/io/positioned_file.h"
+#include "core/io/store/redaction.h"
 
 namespace ballast::io {
 namespace {
@@ -43,7 +44,7 @@ class ObjectReader final : public PositionedFile {
     return Explained(file_->ReadAt(position, bytes));
   }
 
-  arrow::Result<int64_t> GetSize() override { return file_->GetSize(); }
+  arrow::Result<int64_t> GetSize() override { return Explained(file_->GetSize()); }
 
  private:
   const std::shared_ptr<arrow::io::RandomAccessFile> file_;
@@ -53,8 +54,11 @@ class ObjectReader final : public PositionedFile {
 
 // Arrow keeps a store's reason only as text: S3's words come first here, then Google's and Azure's.
 absl::Status StoreError(const arrow::Status& status) {
-  absl::Status plain = FromArrow(status);
-  if (plain.ok() || status.IsOutOfMemory()) return plain;
+  if (status.ok()) return absl::OkStatus();
+  const absl::Status original = FromArrow(status);
+  absl::Status plain(original.code(), WithoutCredentials(original.message(), Variable));
+  if (status.IsOutOfMemory()) return plain;
+  const std::string message = WithoutCredentials(status.message(), Variable);
   const auto says = [&](std::initializer_list<std::string_view> words) {
     return std::ranges::any_of(
         words, [&](std::string_view word) { return absl::StrContains(status.message(), word); });
@@ -67,10 +71,10 @@ absl::Status StoreError(const arrow::Status& status) {
   if (says({"ACCESS_DENIED", "INVALID_ACCESS_KEY_ID", "SIGNATURE_DOES_NOT_MATCH", "HTTP status 403",
             "PERMISSION_DENIED", "UNAUTHENTICATED", "[Authentication", "[Authorization"})) {
     return absl::PermissionDeniedError(absl::StrCat(
-        "the store refuses the credentials in the daemon's environment (", status.message(), ")"));
+        "the store refuses the credentials in the daemon's environment (", message, ")"));
   }
   if (status.IsInvalid()) return plain;
-  return absl::UnavailableError(absl::StrCat("the object store failed: ", status.message()));
+  return absl::UnavailableError(absl::StrCat("the object store failed: ", message));
 }
 
 absl::StatusOr<ObjectFile> ObjectFile::Open(arrow::fs::FileSystem& store, const std::string& path) {

@@ -12,7 +12,8 @@
 namespace ballast::io {
 
 // What a store's error means: NotFound, PermissionDenied, FailedPrecondition for an object that
-// changed under a read, and otherwise Unavailable. Its retries are spent by then.
+// changed under a read, and otherwise Unavailable. Its retries are spent by then. The message holds
+// no credential, so every error of a store must pass through here.
 absl::Status StoreError(const arrow::Status& status);
 
 template <typename T>

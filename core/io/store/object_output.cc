@@ -115,7 +115,8 @@ class ObjectOutput final : public OutputFile {
     StreamPointer stream = std::exchange(stream_, nullptr);
     if (stream == nullptr) return;
     if (!staging_.empty()) {
-      FromArrow(stream->Close()).IgnoreError();
+      // A stream that is left open tries again when it is destroyed, after the deletion.
+      if (!stream->Close().ok()) FromArrow(stream->Abort()).IgnoreError();
       FromArrow(store_->DeleteFile(staging_)).IgnoreError();
     } else if (!stream->closed()) {
       FromArrow(stream->Flush()).IgnoreError();  // Or a part might arrive after the abort.

@@ -1,5 +1,6 @@
 #include "core/io/store/settings.h"
 
+#include <cstdlib>
 #include <filesystem>
 #include <initializer_list>
 #include <string_view>
@@ -49,6 +50,11 @@ absl::Status NoCredentials(std::string_view scheme, std::string_view variables) 
 }
 
 }  // namespace
+
+std::string Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
 
 bool UsesInstanceMetadata(const Environment& environment) {
   bool on = false;

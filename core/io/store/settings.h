@@ -12,6 +12,9 @@ namespace ballast::io {
 // Gives a variable's value, or "" if it is unset.
 using Environment = std::function<std::string(const char* name)>;
 
+// The Environment of this process.
+std::string Variable(const char* name);
+
 // Whether the operator lets the clients ask the cloud's instance-metadata service for credentials.
 bool UsesInstanceMetadata(const Environment& environment);
 

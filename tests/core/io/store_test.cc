@@ -11,6 +11,7 @@
 #include "core/io/store/clients.h"
 #include "core/io/store/listing.h"
 #include "core/io/store/object_output.h"
+#include "core/io/store/redaction.h"
 #include "core/io/store/settings.h"
 #include "tests/core/io/tables.h"
 #include "tests/support/files.h"
@@ -46,6 +47,21 @@ TEST(ObjectUriTest, TakesNoEndpointOrCredentials) {
     EXPECT_EQ(status.code(), StatusCode::kInvalidArgument) << text;
     EXPECT_THAT(status.ToString(), Not(HasSubstr("hush")));
   }
+}
+
+TEST(RedactionTest, UrlsLoseTheirUserAndQuery) {
+  EXPECT_EQ(WithoutCredentials("Get 'https://a.invalid/b/it's@x?sv=1&sig=hush' failed via "
+                               "http://ann:hush@proxy.invalid:3128 for s3://b/k. Why?",
+                               With({})),
+            "Get 'https://a.invalid/b/it's@x' failed via http://proxy.invalid:3128 for s3://b/k. "
+            "Why?");
+}
+
+TEST(RedactionTest, SecretsAreHiddenInEverySpelling) {
+  const Environment secrets = With({{"AZURE_STORAGE_SAS_TOKEN", "?sv=1&sig=hush%2Bhush%3D&sp=r"},
+                                    {"AWS_SECRET_ACCESS_KEY", "quiet/quiet"}});
+  EXPECT_EQ(WithoutCredentials("/b?sp=r&sig=hush%2Bhush%3D, hush+hush=, quiet%2Fquiet", secrets),
+            "/b?sp=r&sig=[hidden], [hidden], [hidden]");
 }
 
 TEST(StoreSettingsTest, S3TakesTheStandardVariables) {
