@@ -2,14 +2,18 @@
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
-file(GLOB protos CONFIGURE_DEPENDS ballast/v1/*.proto)
+file(GLOB protos CONFIGURE_DEPENDS ballast/v1/*.proto grpc/health/v1/*.proto)
 
-# ballast_proto_library(<name> MESSAGES <stem>... [SERVICES <stem>...] LINK <target>...)
+# ballast_proto_library(<name> [FOLDER <folder>] MESSAGES <stem>... [SERVICES <stem>...]
+#                       LINK <target>...)
 function(ballast_proto_library name)
-  cmake_parse_arguments(ARG "" "" "MESSAGES;SERVICES;LINK" ${ARGN})
+  cmake_parse_arguments(ARG "" "FOLDER" "MESSAGES;SERVICES;LINK" ${ARGN})
+  if(NOT ARG_FOLDER)
+    set(ARG_FOLDER ballast/v1)
+  endif()
   set(outputs)
   foreach(stem IN LISTS ARG_MESSAGES ARG_SERVICES)
-    set(base ${generated}/ballast/v1/${stem})
+    set(base ${generated}/${ARG_FOLDER}/${stem})
     set(files ${base}.pb.cc ${base}.pb.h)
     set(generators --cpp_out=${generated})
     if(stem IN_LIST ARG_SERVICES)
@@ -19,7 +23,7 @@ function(ballast_proto_library name)
     endif()
     add_custom_command(
       OUTPUT ${files}
-      COMMAND protobuf::protoc --proto_path=. ${generators} ballast/v1/${stem}.proto
+      COMMAND protobuf::protoc --proto_path=. ${generators} ${ARG_FOLDER}/${stem}.proto
       WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
       DEPENDS ${protos}
       COMMENT "Generating C++ from ${stem}.proto"
@@ -43,3 +47,11 @@ ballast_proto_library(ballast_model_proto MESSAGES model LINK protobuf::libproto
 ballast_proto_library(ballast_proto
                       MESSAGES data dataset evaluate inspect job oversample server_info svm tune
                       SERVICES service LINK protobuf::libprotobuf gRPC::grpc++)
+
+# What reflection serves. No code refers to the descriptions of the services, so the linker would
+# leave them out.
+ballast_proto_library(ballast_reflected_proto FOLDER grpc/health/v1 MESSAGES health
+                      LINK ballast_proto)
+target_link_options(ballast_reflected_proto INTERFACE
+                    LINKER:--undefined=descriptor_table_ballast_2fv1_2fservice_2eproto
+                    LINKER:--undefined=descriptor_table_grpc_2fhealth_2fv1_2fhealth_2eproto)
