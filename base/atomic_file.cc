@@ -1,9 +1,12 @@
 #include "base/atomic_file.h"
 
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <random>
 #include <string>
@@ -21,7 +24,10 @@ namespace fs = std::filesystem;
 
 constexpr mode_t kNewFileMode = 0666;  // Less the umask.
 constexpr mode_t kPermissionBits = 0777;
+constexpr mode_t kWriteBits = 0222;
+constexpr int kGroupShift = 3;  // From the bits of others to those of the group.
 constexpr int kMaxLinks = 40;
+constexpr char kAclAttribute[] = "system.posix_acl_access";
 
 fs::path FolderOf(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : fs::path(".");
@@ -48,6 +54,13 @@ int OpenUnnamed(const fs::path& folder) {
   if (descriptor < 0 || access(ProcPath(descriptor).c_str(), F_OK) == 0) return descriptor;
   close(descriptor);
   return -1;
+}
+
+// The access control list of a file, or "" if it has none.
+std::string AclOf(const fs::path& path) {
+  std::string acl(XATTR_SIZE_MAX, '\0');
+  acl.resize(std::max<ssize_t>(getxattr(path.c_str(), kAclAttribute, acl.data(), acl.size()), 0));
+  return acl;
 }
 
 // Makes a rename durable, on the file systems that allow it.
@@ -85,11 +98,43 @@ absl::Status AtomicFile::Open() {
   descriptor_ = OpenUnnamed(FolderOf(path_));
   if (descriptor_ < 0) {
     const fs::path temporary = TemporaryBeside(path_);
-    descriptor_ = open(temporary.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFileMode);
+    descriptor_ = open(temporary.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC,
+                       exists ? S_IRUSR | S_IWUSR : kNewFileMode);
     if (descriptor_ < 0) return Error();
     temporary_ = temporary;
   }
-  if (exists) fchmod(descriptor_, existing.st_mode & kPermissionBits);
+  return InheritAccess();
+}
+
+absl::Status AtomicFile::InheritAccess() {
+  struct stat old = {};
+  if (stat(path_.c_str(), &old) != 0) return absl::OkStatus();
+  // A rename needs only the right to write the folder, and root may write anything.
+  if ((old.st_mode & kWriteBits) == 0 ||
+      faccessat(AT_FDCWD, path_.c_str(), W_OK, AT_EACCESS) != 0) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("cannot write ", path_.string(),
+                     ": it is read-only; make it writable, or give the output a new name"));
+  }
+  // Only root can keep another user's ownership, and only a member can keep a group.
+  const bool keeps_group = fchown(descriptor_, old.st_uid, old.st_gid) == 0 ||
+                           fchown(descriptor_, static_cast<uid_t>(-1), old.st_gid) == 0;
+  const std::string acl = AclOf(path_);
+  const bool group_matters = !acl.empty() || (old.st_mode & S_IRWXG) != (old.st_mode & S_IRWXO)
+                                                                            << kGroupShift;
+  struct stat own = {};
+  if (fstat(descriptor_, &own) != 0) return Error();
+  if (!keeps_group && own.st_gid != old.st_gid && group_matters) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("cannot write ", path_.string(), ": a new file could not keep its group ",
+                     old.st_gid, "; remove it first, or give the output a new name"));
+  }
+  if (acl.empty()) {
+    fremovexattr(descriptor_, kAclAttribute);  // The folder may have handed one down.
+  } else if (fsetxattr(descriptor_, kAclAttribute, acl.data(), acl.size(), 0) != 0) {
+    return Error();
+  }
+  fchmod(descriptor_, old.st_mode & kPermissionBits);
   return absl::OkStatus();
 }
 
@@ -118,6 +163,7 @@ absl::Status AtomicFile::Commit() {
 
 absl::Status AtomicFile::Publish() {
   if (const int error = write_back_.Await()) return Error(error);
+  RETURN_IF_ERROR(InheritAccess());  // The old file may have changed since Open.
   if (fsync(descriptor_) != 0) return Error();
   if (temporary_.empty()) {
     // A link cannot replace a file, so the contents pass through a name of their own.

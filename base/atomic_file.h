@@ -15,11 +15,13 @@ namespace ballast {
 
 // A file that appears whole or not at all. Until Commit, whatever is at the path stays as it is,
 // and destroying the object leaves no trace; where the file system has unnamed files, neither does
-// a killed process. A replaced file keeps its permissions, and a symbolic link is followed. A pipe
-// or a device, such as /dev/null, is written directly. Not thread-safe.
+// a killed process. A replaced file keeps its group, its mode and its access control list, and its
+// owner too if this process may give files away. A symbolic link is followed. A pipe or a device,
+// such as /dev/null, is written directly. Not thread-safe.
 class AtomicFile {
  public:
-  // NotFound if the folder does not exist, FailedPrecondition if it cannot be written to.
+  // NotFound if the folder does not exist, FailedPrecondition if it cannot be written to, if the
+  // file there is read-only, or if that file's group has rights of its own and cannot be kept.
   static absl::StatusOr<std::unique_ptr<AtomicFile>> Create(const std::filesystem::path& path);
   ~AtomicFile();
 
@@ -37,6 +39,8 @@ class AtomicFile {
   explicit AtomicFile(std::filesystem::path path) : path_(std::move(path)) {}
 
   absl::Status Open();
+  // Gives the new file the access rights of the one that it will replace, if there is one.
+  absl::Status InheritAccess();
   absl::Status Publish();
   absl::Status Error(int error = errno) const;
 

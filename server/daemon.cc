@@ -64,7 +64,8 @@ Jobs::Options JobOptions(const Daemon::Options& daemon) {
                                .ageing = daemon.ageing},
                      .host_memory = daemon.host_memory,
                      .generator = oversample::kGeneratorVersion},
-          .terms = {daemon.retention, daemon.queue_timeout, daemon.run_timeout}};
+          .terms = {daemon.retention, daemon.queue_timeout, daemon.run_timeout},
+          .advertised = WireText(daemon.advertise)};
 }
 
 class RunningDaemon final : public Daemon {

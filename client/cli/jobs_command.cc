@@ -10,6 +10,7 @@
 #include "client/cli/destination.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/location.h"
+#include "client/cli/overwrite.h"
 #include "client/cli/report.h"
 #include "client/cli/report_file.h"
 #include "client/cli/session.h"
@@ -72,6 +73,8 @@ absl::Status Fetch(Session& session, const Arguments& arguments, Awaited& awaite
   ASSIGN_OR_RETURN(ReportFile report, ReportFile::Open(arguments));
   ASSIGN_OR_RETURN(awaited, session.Watch(arguments.job_id));
   RETURN_IF_ERROR(client::JobStatus(*awaited));
+  RETURN_IF_ERROR(CheckSources(awaited->spec(), arguments.output));
+  RETURN_IF_ERROR(CheckSources(awaited->spec(), arguments.report));
   if (destination) RETURN_IF_ERROR(destination->Download(session, *awaited));
   return report.Save(*awaited);
 }

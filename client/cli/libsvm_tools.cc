@@ -17,6 +17,7 @@
 #include "client/cli/libsvm_lines.h"
 #include "client/cli/libsvm_words.h"
 #include "client/cli/location.h"
+#include "client/cli/overwrite.h"
 #include "client/cli/run_job.h"
 #include "client/cli/streams.h"
 

@@ -7,6 +7,8 @@
 #include <exception>
 #include <string>
 
+#include "absl/log/globals.h"
+
 #include "base/exceptions.h"
 #include "base/status_macros.h"
 #include "base/version.h"
@@ -82,6 +84,8 @@ int ExitCode(const absl::Status& status) {
 int main(int argc, char** argv) {
   namespace cli = ballast::cli;
   cli::ReserveStandardStreams();
+  // gRPC would log to the terminal. It lowers this level again if GRPC_VERBOSITY asks.
+  absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);
   cli::Interruption();
   const absl::Status status = cli::Run(argc, argv);
   if (!status.ok()) cli::Tell("error", status.message());

@@ -1,28 +1,14 @@
 #include "client/cli/report_file.h"
 
-#include <filesystem>
 #include <string>
-#include <system_error>
 
 #include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
 #include "client/cli/location.h"
-#include "client/cli/run_job.h"
+#include "client/cli/overwrite.h"
 
 namespace ballast::cli {
-namespace {
-
-// Neither need exist.
-bool IsSamePath(const std::string& one, const std::string& other) {
-  std::error_code error;
-  const auto resolve = [&](const std::string& name) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(name, error), error);
-  };
-  return resolve(one) == resolve(other) && !error;
-}
-
-}  // namespace
 
 absl::StatusOr<ReportFile> ReportFile::Open(const Arguments& arguments) {
   ReportFile report;
@@ -31,7 +17,7 @@ absl::StatusOr<ReportFile> ReportFile::Open(const Arguments& arguments) {
   if (IsUri(path) || IsStandardOutput(path)) {
     return absl::InvalidArgumentError("--report takes the name of a local file");
   }
-  if (!arguments.output.empty() && IsSamePath(path, arguments.output)) {
+  if (!arguments.output.empty() && IsSameOutput(path, arguments.output)) {
     return absl::InvalidArgumentError("--report and -o name the same file");
   }
   for (const std::string& source : {arguments.input, arguments.model}) {

@@ -2,20 +2,18 @@
 
 #include <unistd.h>
 
-#include <filesystem>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 
-#include "base/data_files.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "client/cli/destination.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/location.h"
+#include "client/cli/overwrite.h"
 #include "client/cli/report.h"
 #include "client/cli/report_file.h"
 #include "client/cli/session.h"
@@ -23,8 +21,6 @@
 
 namespace ballast::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr char kStandardInputName[] = "standard input";
 
@@ -155,18 +151,6 @@ absl::Status Detach(const Arguments& arguments, v1::Job& job) {
 }
 
 }  // namespace
-
-absl::Status CheckSource(const std::string& name, const std::string& output) {
-  if (name == kStandardStream || IsUri(name)) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::vector<DataFile> files, ListDataFiles(name));
-  for (const DataFile& file : files) {
-    std::error_code error;
-    if (!fs::equivalent(file.path, output, error)) continue;
-    return absl::InvalidArgumentError(absl::StrCat("the output would replace the input ",
-                                                   file.path.string(), "; give it a new name"));
-  }
-  return output == kStandardStream || IsUri(output) ? absl::OkStatus() : CheckOutside(name, output);
-}
 
 absl::StatusOr<v1::Job> RunQuietly(const Arguments& arguments, const Sequel& sequel) {
   RETURN_IF_ERROR(CheckSources(arguments));

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -20,8 +19,5 @@ using Sequel = std::function<absl::Status(Session&, const v1::Job&)>;
 
 // The same as RunJob, but it prints only warnings, and saves nothing if no output is named.
 absl::StatusOr<v1::Job> RunQuietly(const Arguments& arguments, const Sequel& sequel = {});
-
-// Fails if the local input `name` is not there, or if `output` would replace it.
-absl::Status CheckSource(const std::string& name, const std::string& output);
 
 }  // namespace ballast::cli

@@ -18,18 +18,21 @@ absl::Status Session::Run(const Arguments& arguments,
   if (!arguments.server.empty()) {
     client::Options options = arguments.connection;
     options.give_up = Interruption();
-    return RunAt(arguments.server, options, /*is_private=*/false, work);
+    return RunAt(arguments.server, options, arguments.job_id, /*is_private=*/false, work);
   }
   ASSIGN_OR_RETURN(const auto daemon, client::PrivateDaemon::Start());
-  const absl::Status status = RunAt(daemon->address(), {.patience = {}}, /*is_private=*/true, work);
+  const absl::Status status =
+      RunAt(daemon->address(), {.patience = {}}, /*job_id=*/"", /*is_private=*/true, work);
   const absl::Status end = daemon->Stop();
   // The daemon's death is the better account of a lost connection.
   return absl::IsUnavailable(status) && !end.ok() ? end : status;
 }
 
 absl::Status Session::RunAt(const std::string& address, const client::Options& options,
-                            bool is_private, const std::function<absl::Status(Session&)>& work) {
+                            const std::string& job_id, bool is_private,
+                            const std::function<absl::Status(Session&)>& work) {
   ASSIGN_OR_RETURN(client::Client client, client::Client::Connect(address, options));
+  ASSIGN_OR_RETURN(client, client.ForJob(job_id));
   Session session(std::move(client), is_private);
   return work(session);
 }

@@ -17,7 +17,7 @@ namespace ballast::cli {
 class Session {
  public:
   // Runs `work` against the daemon that `arguments` name, or else against a private one, which
-  // has ended when this returns.
+  // has ended when this returns. Among replicas, it is the one that holds `arguments.job_id`.
   static absl::Status Run(const Arguments& arguments,
                           const std::function<absl::Status(Session&)>& work);
 
@@ -42,7 +42,8 @@ class Session {
       : client_(std::move(client)), is_private_(is_private) {}
 
   static absl::Status RunAt(const std::string& address, const client::Options& options,
-                            bool is_private, const std::function<absl::Status(Session&)>& work);
+                            const std::string& job_id, bool is_private,
+                            const std::function<absl::Status(Session&)>& work);
 
   const client::Client client_;
   const bool is_private_;

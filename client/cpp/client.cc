@@ -25,6 +25,16 @@ absl::StatusOr<Client> Client::Connect(const std::string& address, const Options
   return Client(std::move(connection));
 }
 
+absl::StatusOr<Client> Client::ForJob(const std::string& id) const {
+  const size_t at = id.find('@');
+  if (at == std::string::npos) return *this;
+  const std::string advertised = id.substr(at + 1);
+  // A daemon keeps its jobs when it moves to another address.
+  if (advertised == server_info().address() || !absl::IsNotFound(GetJob(id).status())) return *this;
+  ASSIGN_OR_RETURN(auto connection, connection_->OpenReplica(advertised));
+  return Client(std::move(connection));
+}
+
 const v1::ServerInfo& Client::server_info() const { return connection_->server_info(); }
 
 absl::Status Client::DeleteDataset(const std::string& id) const {

@@ -45,11 +45,15 @@ class Client {
   // balancer, the client keeps to the daemon that it reaches first.
   static absl::StatusOr<Client> Connect(const std::string& address, const Options& options = {});
 
+  // A client of the daemon that holds a job, which behind a load balancer may be another than this
+  // one: the job's id then names it. Unavailable if that daemon is not reached.
+  absl::StatusOr<Client> ForJob(const std::string& id) const;
+
   // As it was on connecting.
   const v1::ServerInfo& server_info() const;
 
   // Uploads a file, a pipe, or a folder's files in parallel, and returns the sealed dataset. A
-  // failure leaves no dataset.
+  // failure leaves no dataset. FailedPrecondition if the file or the folder changes meanwhile.
   absl::StatusOr<v1::Dataset> Upload(const std::filesystem::path& path,
                                      const Transfer& transfer = {}) const;
   // The same for the rest of an open file, which stays open. `name` hints at its format and stands

@@ -28,6 +28,14 @@ constexpr milliseconds kLongestPause(1000);
 constexpr int kLargestResponseBytes = 256 * kMiB;
 // To notice a lost host during a long job. The daemon allows it.
 constexpr milliseconds kKeepaliveInterval = std::chrono::seconds(20);
+// A balancer that chooses at random among ten daemons misses a given one this often once in 37,000.
+constexpr int kMostRedials = 100;
+
+constexpr char kResetAdvice[] =
+    "the call was reset, most likely by a proxy in front of the daemon; raise the proxy's limits "
+    "on a request's size and time, which nginx calls client_max_body_size and grpc_read_timeout";
+// gRPC's words for an answer that is not gRPC. The HTTP status follows them.
+constexpr std::string_view kHttpAnswer = "Received http2 header with status: ";
 
 bool IsOnThisMachine(std::string_view address) {
   for (const char* scheme : {"dns:///", "ipv4:", "ipv6:"}) absl::ConsumePrefix(&address, scheme);
@@ -50,6 +58,8 @@ std::shared_ptr<grpc::Channel> MakeChannel(const std::string& address, const std
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kLongestPause.count());
   // gRPC's own retries would buffer uploads, and cannot resume a stream.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // Otherwise a new channel would share another's connection, and reach the same replica.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   if (IsOnThisMachine(address)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   return grpc::CreateCustomChannel(address, credentials.channel, arguments);
 }
@@ -61,6 +71,7 @@ std::string Cause(const grpc::Status& status) {
   }
   if (status.error_code() == grpc::UNIMPLEMENTED) return "another service answers there";
   const std::string message = status.error_message();
+  if (message.starts_with(kHttpAnswer)) return std::string(FromGrpc(status).message());
   if (message.starts_with("errors resolving")) return "unknown host";
   if (absl::StrContainsIgnoreCase(message, "handshake") ||
       absl::StrContains(message, "Peer name")) {
@@ -82,14 +93,29 @@ void Pause(milliseconds most, const std::stop_token& stop) {
 
 absl::Status FromGrpc(const grpc::Status& status) {
   const grpc::StatusCode code = status.error_code();
-  // When its buffers are full, gRPC resets any stream, not only the one that filled them.
-  const bool was_reset =
-      code == grpc::RESOURCE_EXHAUSTED && absl::StrContains(status.error_message(), "RST_STREAM");
-  if (was_reset || code == grpc::CANCELLED || code == grpc::DEADLINE_EXCEEDED) {
-    return absl::UnavailableError(status.error_message());
+  const std::string message = status.error_message();
+  if (std::string_view http = message; absl::ConsumePrefix(&http, kHttpAnswer)) {
+    if (http == "413") {
+      return absl::ResourceExhaustedError(
+          "a proxy in front of the daemon refused the request as too large (HTTP 413); raise the "
+          "proxy's limit, which nginx calls client_max_body_size");
+    }
+    return {static_cast<absl::StatusCode>(code),
+            absl::StrCat("a proxy or a web server answered with HTTP ", http)};
   }
-  return {static_cast<absl::StatusCode>(code), status.error_message()};
+  const bool was_reset = absl::StrContains(message, "RST_STREAM");
+  if (was_reset && code == grpc::INTERNAL) {
+    return absl::UnavailableError(absl::StrCat(kResetAdvice, " (", message, ")"));
+  }
+  // When its buffers are full, gRPC resets any stream, not only the one that filled them.
+  if ((was_reset && code == grpc::RESOURCE_EXHAUSTED) || code == grpc::CANCELLED ||
+      code == grpc::DEADLINE_EXCEEDED) {
+    return absl::UnavailableError(message);
+  }
+  return {static_cast<absl::StatusCode>(code), message};
 }
+
+bool IsProxyReset(const absl::Status& status) { return status.message().starts_with(kResetAdvice); }
 
 absl::StatusOr<std::shared_ptr<const Connection>> Connection::Open(const std::string& address,
                                                                    const Options& options) {
@@ -105,12 +131,43 @@ absl::StatusOr<std::shared_ptr<const Connection>> Connection::Open(const std::st
   const auto greet = [&](Attempt& /*attempt*/) { return connection->Greet(address); };
   RETURN_IF_ERROR(options.waits_to_connect ? connection->Retry(options.give_up, greet)
                                            : connection->Greet(address));
-  const v1::ServerInfo info = connection->server_info_;
-  if (info.pin_address() && info.address() != address) {
-    // Where that cannot be reached, as through a tunnel, the way that worked will have to do.
-    connection->Greet(info.address()).IgnoreError();
-  }
+  connection->Pin();
   return connection;
+}
+
+absl::StatusOr<std::shared_ptr<const Connection>> Connection::OpenReplica(
+    const std::string& advertised) const {
+  // Without TLS, nothing shows that an address belongs to a daemon which may see the token.
+  const bool dials_directly = credentials_.tls || credentials_.authorization.empty();
+  std::shared_ptr<Connection> replica;
+  const auto reaches = [&](const std::string& target) {
+    replica = std::make_shared<Connection>();
+    replica->address_ = address_;
+    replica->options_ = options_;
+    replica->credentials_ = credentials_;
+    return replica->Greet(target).ok() && replica->server_info_.address() == advertised;
+  };
+  const auto find = [&](Attempt& /*attempt*/) {
+    if (dials_directly && reaches(advertised)) return absl::OkStatus();
+    const Clock::time_point deadline = Clock::now() + 2 * kConnectTimeout;
+    for (int dials = 0; dials < kMostRedials && Clock::now() < deadline; ++dials) {
+      if (!reaches(address_)) continue;
+      replica->Pin();
+      return absl::OkStatus();
+    }
+    return absl::UnavailableError(
+        absl::StrCat("the job is held by the daemon at ", advertised,
+                     ", which was not reached; check that it is running, or dial it yourself"));
+  };
+  Attempt only(options_.give_up);
+  RETURN_IF_ERROR(options_.waits_to_connect ? Retry(options_.give_up, find) : find(only));
+  return replica;
+}
+
+void Connection::Pin() {
+  const v1::ServerInfo info = server_info_;
+  // Where that cannot be reached, as through a tunnel, the way that worked will have to do.
+  if (info.pin_address() && info.address() != address_) Greet(info.address()).IgnoreError();
 }
 
 absl::Status Connection::Retry(const std::stop_token& stop,

@@ -41,8 +41,11 @@ class Attempt {
   bool last_ = false;
 };
 
-// A call that timed out, or that the daemon cut off, is Unavailable like one that broke.
+// A call that timed out, or that the daemon or a proxy cut off, is Unavailable like one that broke.
+// The message names a proxy where one is the likely cause.
 absl::Status FromGrpc(const grpc::Status& status);
+// Whether FromGrpc took the failure for a reset by a proxy.
+bool IsProxyReset(const absl::Status& status);
 
 // Thread-safe.
 class Connection {
@@ -51,6 +54,11 @@ class Connection {
 
   static absl::StatusOr<std::shared_ptr<const Connection>> Open(const std::string& address,
                                                                 const Options& options);
+
+  // Connects to the daemon that advertises that address, and that is behind the same balancer as
+  // this one. Unavailable if it is not reached.
+  absl::StatusOr<std::shared_ptr<const Connection>> OpenReplica(
+      const std::string& advertised) const;
 
   Stub& stub() const { return *stub_; }
   const v1::ServerInfo& server_info() const { return server_info_; }
@@ -100,6 +108,8 @@ class Connection {
 
   // Dials `target`, whose certificate must be for address_, and asks who is there.
   absl::Status Greet(const std::string& target);
+  // Moves to the daemon's own address, if it asks for that and answers there.
+  void Pin();
   void Authorize(grpc::ClientContext& context) const;
 
   std::string address_;

@@ -16,6 +16,7 @@
 #include "client/cpp/checksum.h"
 #include "client/cpp/client.h"
 #include "client/cpp/connection.h"
+#include "client/cpp/file_version.h"
 #include "client/cpp/upload_source.h"
 
 namespace ballast::client {
@@ -25,6 +26,8 @@ namespace fs = std::filesystem;
 using Stub = Connection::Stub;
 
 constexpr int64_t kPartsAtOnce = 4;
+// A proxy that keeps resetting a part which gets no further has a limit that waiting will not lift.
+constexpr int kMostResets = 5;
 
 // The upload of one dataset. Different parts may be sent from different threads.
 class Uploader {
@@ -32,9 +35,11 @@ class Uploader {
   Uploader(const Connection& connection, const Transfer& transfer, std::optional<int64_t> total)
       : connection_(connection), transfer_(transfer), total_(total) {}
 
-  // Creates a dataset, has `send` send each part, and seals it.
+  // Creates a dataset, has `send` send each part, and seals it if `check_unchanged` finds that the
+  // parts are still those of one version of the table.
   absl::StatusOr<v1::Dataset> Run(const std::string& name, int parts,
-                                  const std::function<absl::Status(int)>& send) {
+                                  const std::function<absl::Status(int)>& send,
+                                  const std::function<absl::Status()>& check_unchanged) {
     v1::CreateDatasetRequest create;
     create.set_name(ToUtf8(name));
     ASSIGN_OR_RETURN(const v1::Dataset dataset, connection_.Call(&Stub::CreateDataset, create));
@@ -46,6 +51,7 @@ class Uploader {
     const auto send_and_seal = [&]() -> absl::StatusOr<v1::Dataset> {
       sent_ = 0;
       RETURN_IF_ERROR(ThreadPool(std::min<int64_t>(parts, kPartsAtOnce)).ForEach(parts, send));
+      RETURN_IF_ERROR(check_unchanged());
       return connection_.Call(&Stub::SealDataset, seal_);
     };
     absl::StatusOr<v1::Dataset> sealed = send_and_seal();
@@ -62,10 +68,13 @@ class Uploader {
   absl::Status SendStream(int part, int fd, const DataFile& source) {
     UploadSource bytes(fd, source.path, /*spool=*/connection_.retries());
     int64_t furthest = 0;
+    int resets = 0;
     const auto send = [&](Attempt& attempt) {
       v1::Trailer sent;
       absl::Status status = Send(attempt, part, bytes, source, sent);
       if (sent.bytes() > furthest) attempt.Advance();
+      if (!attempt.advanced() && IsProxyReset(status) && ++resets == kMostResets)
+        attempt.MakeLast();
       furthest = std::max(furthest, sent.bytes());
       if (!status.ok() && !bytes.Rewind()) attempt.MakeLast();
       return status;
@@ -140,15 +149,19 @@ std::optional<int64_t> TotalBytes(const std::vector<DataFile>& files) {
 absl::StatusOr<v1::Dataset> Client::Upload(const fs::path& path, const Transfer& transfer) const {
   ASSIGN_OR_RETURN(const std::vector<DataFile> files, ListDataFiles(path));
   Uploader uploader(*connection_, transfer, TotalBytes(files));
-  return uploader.Run(path, files.size(),
-                      [&](int part) { return uploader.SendFile(part, files[part]); });
+  const TableVersion version(path, files);
+  return uploader.Run(
+      path, files.size(), [&](int part) { return uploader.SendFile(part, files[part]); },
+      [&] { return version.CheckUnchanged(); });
 }
 
 absl::StatusOr<v1::Dataset> Client::Upload(int fd, const std::string& name,
                                            const Transfer& transfer) const {
   Uploader uploader(*connection_, transfer, std::nullopt);
-  return uploader.Run(name, 1,
-                      [&](int part) { return uploader.SendStream(part, fd, {.path = name}); });
+  const FileVersion version = FileVersion::Of(fd);
+  return uploader.Run(
+      name, 1, [&](int part) { return uploader.SendStream(part, fd, {.path = name}); },
+      [&] { return FileVersion::Of(fd) == version ? absl::OkStatus() : ChangedError(name); });
 }
 
 }  // namespace ballast::client

@@ -70,6 +70,7 @@ absl::Status Job::Watch(const std::function<absl::Status(const v1::Job&)>& send,
                         const std::function<absl::Status()>& poll) const {
   int64_t sent_version = -1;
   std::pair<double, double> sent_figures;
+  std::chrono::steady_clock::time_point due;
   while (true) {
     RETURN_IF_ERROR(poll());
     std::unique_lock lock(mutex_);
@@ -77,7 +78,9 @@ absl::Status Job::Watch(const std::function<absl::Status(const v1::Job&)>& send,
         changed_.wait_for(lock, kProgressInterval, [&] { return version_ != sent_version; });
     RETURN_IF_ERROR(suspension_);
     const std::pair<double, double> figures = {progress_, gap_};
-    if (!changed && figures == sent_figures) continue;
+    const auto now = std::chrono::steady_clock::now();
+    if (!changed && figures == sent_figures && now < due) continue;
+    due = now + kHeartbeatInterval;
     sent_version = version_;
     sent_figures = figures;
     const v1::Job job = Describe();

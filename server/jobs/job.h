@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cmath>
 #include <condition_variable>
 #include <cstdint>
@@ -21,6 +22,9 @@
 #include "server/store/journal.h"
 
 namespace ballast::server {
+
+// The longest that a watch or a download stays silent. Proxies reset streams that are quiet.
+inline constexpr std::chrono::seconds kHeartbeatInterval(5);
 
 bool IsFinished(const v1::Job& job);
 
@@ -50,7 +54,8 @@ class Job {
 
   v1::Job Snapshot() const;
   // Calls `send` with the job as it is, then as it changes, until it has finished. Progress is sent
-  // ten times a second at most. An error from `send` or `poll` ends the watch, as suspension does.
+  // ten times a second at most, and an unchanged job again as a heartbeat. An error from `send` or
+  // `poll` ends the watch, as suspension does.
   absl::Status Watch(const std::function<absl::Status(const v1::Job&)>& send,
                      const std::function<absl::Status()>& poll) const;
   // FailedPrecondition, saying why, unless it has.

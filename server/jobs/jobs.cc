@@ -103,7 +103,9 @@ absl::StatusOr<v1::Job> Jobs::Submit(const std::string& caller,
   auto charge = std::make_shared<DiskCharge>(parts_.folder);
   RETURN_IF_ERROR(Admit(caller));
   RETURN_IF_ERROR(charge->Add(Journal::kRecordBytes + record.spec_bytes));
-  record.job = NewJob(NewId(), key.second, work.task->spec(), options_.terms.clock());
+  const std::string id =
+      options_.advertised.empty() ? NewId() : NewId() + '@' + options_.advertised;
+  record.job = NewJob(id, key.second, work.task->spec(), options_.terms.clock());
   record.kept.files = work.sources->holdings();
   RETURN_IF_ERROR(parts_.journal.AddJob(record, request.spec()));
   LogInfo("job queued",
@@ -145,7 +147,7 @@ absl::StatusOr<v1::Job> Jobs::Validate(const std::string& caller, const v1::JobS
 absl::StatusOr<std::shared_ptr<Job>> Jobs::Find(const std::string& caller, std::string_view id) {
   const std::lock_guard lock(mutex_);
   const Entry* entry = jobs_.Find(id);
-  if (entry == nullptr || entry->job->caller() != caller) return NoSuch("job", id);
+  if (entry == nullptr || entry->job->caller() != caller) return NoSuchJob(id);
   return entry->job;
 }
 
@@ -178,7 +180,7 @@ absl::StatusOr<v1::Job> Jobs::Cancel(const std::string& caller, std::string_view
 absl::Status Jobs::Delete(const std::string& caller, std::string_view id) {
   std::unique_lock lock(mutex_);
   const Entry* entry = jobs_.Find(id);
-  if (entry == nullptr || entry->job->caller() != caller) return NoSuch("job", id);
+  if (entry == nullptr || entry->job->caller() != caller) return NoSuchJob(id);
   Discard({jobs_.Remove(id)}, lock);
   return absl::OkStatus();
 }
@@ -196,6 +198,15 @@ void Jobs::Drain() {
 absl::Status Jobs::CheckAccepting() const {
   if (!runner_.failure().ok()) return absl::UnavailableError("a GPU has failed; the daemon exits");
   return draining_ ? absl::UnavailableError("the daemon is shutting down") : absl::OkStatus();
+}
+
+absl::Status Jobs::NoSuchJob(std::string_view id) const {
+  const size_t at = id.find('@');
+  if (at == std::string_view::npos || id.substr(at + 1) == options_.advertised) {
+    return NoSuch("job", id);
+  }
+  return absl::NotFoundError(
+      absl::StrCat("the job '", id, "' is not this daemon's: ask the one at ", id.substr(at + 1)));
 }
 
 absl::StatusOr<Work> Jobs::Prepare(const std::string& caller, const v1::JobSpec& spec) {

@@ -34,6 +34,8 @@ class Jobs {
   struct Options {
     Runner::Options runner;
     Job::Terms terms;
+    // The daemon's own address behind a load balancer, with which its jobs' ids end. May be empty.
+    std::string advertised;
   };
 
   Jobs(const Options& options, const Runner::Parts& parts, Datasets& datasets);
@@ -67,6 +69,7 @@ class Jobs {
   absl::Status CheckAccepting() const;
 
  private:
+  absl::Status NoSuchJob(std::string_view id) const;
   using RequestKey = std::pair<std::string, std::string>;  // A caller and its request_id.
 
   struct Entry {

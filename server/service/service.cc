@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <exception>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "base/exceptions.h"
 #include "base/status_macros.h"
 #include "server/jobs/wire_text.h"
+#include "server/service/heartbeat.h"
 #include "server/service/transfer.h"
 
 namespace ballast::server {
@@ -156,10 +158,12 @@ class Service final : public v1::Ballast::Service {
                         grpc::ServerWriter<v1::ReadResponse>* writer) override {
     return Transfer(__func__, context, [&](const Call& call, Stream& stream) {
       ASSIGN_OR_RETURN(const auto job, jobs().Find(call.caller, request->job_id()));
+      Heartbeat heartbeat(SendTo(stream, *writer));
       ASSIGN_OR_RETURN(const std::shared_ptr<const ResultRows> rows,
                        jobs().results().Rows(job, /*same_bytes=*/request->file().offset() > 0,
                                              [&] { return call.CheckWanted(); }));
-      return SendRows(*rows, *request, SendTo(stream, *writer), WhileWanted(*context));
+      return SendRows(*rows, *request, std::bind_front(&Heartbeat::Pass, &heartbeat),
+                      WhileWanted(*context));
     });
   }
 

@@ -56,6 +56,7 @@ class Relay:
         self._listener = socket.create_server(("127.0.0.1", int(address.rpartition(":")[2])))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self.connections = self.cuts = 0
+        self.observe = lambda passed: None  # Sees the bytes so far, before the last are passed on.
 
     def __enter__(self):
         threading.Thread(target=self._accept, daemon=True).start()
@@ -79,6 +80,7 @@ class Relay:
         with source, suppress(OSError):
             while data := source.recv(1 << 16):
                 passed += len(data)
+                self.observe(passed)
                 if passed > self._limit(self.cuts):
                     self.cuts += 1
                     break

@@ -19,10 +19,12 @@ from ballast._dataset import (
     bytes_parts,
     file_parts,
     is_stream,
+    local_paths,
     table_parts,
 )
 from ballast._errors import InvalidInputError, NotFoundError
-from ballast._job import MODEL_KINDS, Job, model_chunks, submit
+from ballast._files import local_path
+from ballast._job import MODEL_KINDS, Job, check_output, model_chunks, submit
 from ballast._model import Model
 from ballast._options import (
     EvaluateOptions,
@@ -83,8 +85,10 @@ def start_job(
                 request.input.MergeFrom(_wire.new("Input", **fields))
             return submit(connection, request)
 
+    uploaded = local_paths(source, model)
+    check_output(spec, uploaded, local_path(spec.output.uri))
     home = source._home if isinstance(source, Dataset) else None
-    return Job(Errand(pool, home), start, _fetcher(form))
+    return Job(Errand(pool, home), start, _fetcher(form), uploaded)
 
 
 class Client:
@@ -146,6 +150,8 @@ class Client:
         for connection in self._pool.reachable():
             with suppress(NotFoundError):
                 return Job(Errand(self._pool, connection), find, _fetcher(Form()))
+        if home := self._pool.replica(job_id.partition("@")[2]):
+            return Job(Errand(self._pool, home), find, _fetcher(Form()))
         raise NotFoundError(f"no daemon that answers has the job {job_id!r}")
 
     def jobs(self, limit: int = 100) -> list[_wire.Message]:

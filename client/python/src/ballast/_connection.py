@@ -19,14 +19,26 @@ from ballast._errors import (
     DeadlineError,
     InvalidInputError,
     PreconditionError,
+    ResourceError,
     UnavailableError,
     from_rpc,
 )
 from ballast._security import Security
 
+# Many releases of grpcio otherwise write notices, such as "Got goaway", to standard error.
+os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
+
 CONNECT_SECONDS = 5.0
 _FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 1.0
+# A proxy that keeps resetting a call which gets no further has a limit that waiting will not lift.
+_MOST_RESETS = 5
+_RESET_ADVICE = (
+    "the call was reset, most likely by a proxy in front of the daemon; raise the proxy's limits "
+    "on a request's size and time, which nginx calls client_max_body_size and grpc_read_timeout"
+)
+# gRPC's words for an answer that is not gRPC. The HTTP status follows them.
+_HTTP_ANSWER = "Received http2 header with status: "
 _CHANNEL_OPTIONS = {
     # Chunks are small, but a job lists every column and class of its table.
     "grpc.max_receive_message_length": 256 << 20,
@@ -58,6 +70,7 @@ class Patience:
     def advanced(self) -> None:
         self._deadline: float | None = None
         self._pause = _FIRST_PAUSE
+        self._resets = 0
 
     def pause(self, until: float = math.inf) -> bool:
         """Returns at the time for the next try, or by `until`. False if there is to be none."""
@@ -70,7 +83,7 @@ class Patience:
 
     def failed(self, cause: str, until: float = math.inf) -> None:
         """Pauses, or raises if there is to be no other try."""
-        if not self.pause(until):
+        if self._resets >= _MOST_RESETS or not self.pause(until):
             raise UnavailableError(f"ballastd at {self._address} is unavailable: {cause}") from None
 
     @contextmanager
@@ -79,10 +92,17 @@ class Patience:
         try:
             yield
         except grpc.RpcError as error:
+            if error.details() == f"{_HTTP_ANSWER}413":
+                raise ResourceError(
+                    "a proxy in front of the daemon refused the request as too large (HTTP 413); "
+                    "raise the proxy's limit, which nginx calls client_max_body_size"
+                ) from None
             broken = error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
             # When its buffers are full, gRPC resets any stream, not only the one that filled them.
             full = error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
-            if not broken and not (full and "RST_STREAM" in str(error.details())):
+            if _is_proxy_reset(error):
+                self._resets += 1
+            elif not broken and not (full and "RST_STREAM" in str(error.details())):
                 raise from_rpc(error) from None
             self.failed(_cause(error), until)
 
@@ -91,13 +111,21 @@ def _silence() -> str:
     return f"no answer in {CONNECT_SECONDS:g} s"
 
 
+def _is_proxy_reset(error: Any) -> bool:
+    return error.code() == grpc.StatusCode.INTERNAL and "RST_STREAM" in str(error.details())
+
+
 def _cause(error: Any) -> str:
+    if _is_proxy_reset(error):
+        return f"{_RESET_ADVICE} ({error.details()})"
     if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
         return _silence()
     if error.code() == grpc.StatusCode.UNIMPLEMENTED:
         return "another service answers there"
+    if (details := str(error.details())).startswith(_HTTP_ANSWER):
+        return f"a proxy or a web server answered with HTTP {details.removeprefix(_HTTP_ANSWER)}"
     # gRPC's account of a failed connection ends with its cause.
-    return str(error.details()).rpartition("last error: ")[2]
+    return details.rpartition("last error: ")[2]
 
 
 class _Channels:
@@ -162,6 +190,11 @@ class Connection:
         other.target = target or self.target
         other.retry_seconds = self.retry_seconds if retry_seconds is None else retry_seconds
         return other
+
+    @property
+    def exposes_token(self) -> bool:
+        """Whether a token would go to whoever answers, with no TLS to say who that is."""
+        return bool(self._security.metadata()) and self._security.channel_credentials() is None
 
     def greet(self) -> _wire.Message:
         """Asks once who is there, for a ServerInfo."""

@@ -1,7 +1,9 @@
 """Getting a job's input to a daemon."""
 
 import io
+import mmap
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -22,6 +24,7 @@ from ballast._errors import (
     PermissionDeniedError,
     PreconditionError,
 )
+from ballast._listing import TableVersion
 from ballast._pool import Errand, Pool
 from ballast._tables import Form
 from ballast._transfer import upload_part
@@ -95,6 +98,8 @@ class Parts:
     name: str
     parts: Sequence[Part]
     inline: bool = False
+    path: Path | None = None  # Where they come from, if that is a file or a folder.
+    check_unchanged: Callable[[], None] = lambda: None
 
     def upload(self, connection: Connection) -> str:
         def send(dataset_id: str, number: int) -> _wire.Message:
@@ -104,7 +109,9 @@ class Parts:
 
         def send_all(dataset_id: str) -> list[_wire.Message]:
             with ThreadPoolExecutor(_PARALLEL_PARTS) as threads:
-                return list(threads.map(partial(send, dataset_id), range(len(self.parts))))
+                attempts = list(threads.map(partial(send, dataset_id), range(len(self.parts))))
+            self.check_unchanged()
+            return attempts
 
         return upload(connection, self.name, send_all)
 
@@ -163,40 +170,44 @@ def is_stream(path: Path) -> bool:
     return path.exists() and not path.is_dir() and (is_ours or not path.is_file())
 
 
-def _spooled(path: Path) -> Callable[[], IO[bytes]]:
-    """Opens a copy, which lasts as long as the result does."""
-    copy = tempfile.NamedTemporaryFile(prefix="ballast-")  # noqa: SIM115
-    with _open_file(path) as stream:
+def _spooled(version: TableVersion) -> Callable[[], IO[bytes]]:
+    """Opens a copy, which has no name and lasts as long as the result does."""
+    with _open_file(version.path) as stream, tempfile.TemporaryFile() as copy:
         shutil.copyfileobj(stream, copy)
-    copy.flush()
-    return lambda: _open_file(Path(copy.name))
+        copy.flush()
+        version.check_unchanged()
+        contents = mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ) if copy.tell() else b""
+    return partial(pa.BufferReader, pa.py_buffer(contents))
 
 
-def _data_files(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "_")):
-            continue
-        if path.is_dir():
-            yield from _data_files(path)
-        elif path.stat().st_size > 0:
-            yield path
+def _sendable(name: str, escape: str = "\\x") -> str:
+    """A message holds only UTF-8, so each other byte of a file's name is spelled out."""
+    return re.sub("[\udc80-\udcff]", lambda byte: f"{escape}{ord(byte[0]) & 0xFF:02X}", name)
 
 
 def file_parts(location: str | os.PathLike[str]) -> Parts:
     """A file of this machine, or the data files of a folder."""
-    path = Path(location)
+    path = Path(location).absolute()
     if not path.exists():
-        raise NotFoundError(f"there is no file or folder {path}")
-    if not path.is_dir():
-        opener = _spooled(path) if is_stream(path) else partial(_open_file, path)
-        return Parts(path.name, [Part(opener, path.name)])
+        raise NotFoundError(f"there is no file or folder {location}")
+    try:
+        version = TableVersion(path)
+    except OSError as error:
+        raise PermissionDeniedError(f"cannot read {error.filename}: {error.strerror}") from None
+    name = _sendable(path.name)
+    if is_stream(path):
+        return Parts(name, [Part(_spooled(version), name)], path=path)
+    if not version.files:
+        raise InvalidInputError(f"the folder {location} holds no data files")
     parts = [
-        Part(partial(_open_file, file), file.name, "/".join(file.relative_to(path).parts[:-1]))
-        for file in _data_files(path)
+        Part(
+            partial(_open_file, file),
+            _sendable(file.name),
+            _sendable("/".join(file.relative_to(path).parts[:-1]), "%"),
+        )
+        for file in version.files
     ]
-    if not parts:
-        raise InvalidInputError(f"the folder {path} holds no data files")
-    return Parts(path.name, parts)
+    return Parts(name, parts, path=path, check_unchanged=version.check_unchanged)
 
 
 class Dataset:
@@ -232,3 +243,9 @@ class Dataset:
 
     def __exit__(self, *exception: object) -> None:
         self.delete()
+
+
+def local_paths(*sources: Source | None) -> list[Path]:
+    """The files and folders that were uploaded for these."""
+    uploads = (source._parts if isinstance(source, Dataset) else source for source in sources)
+    return [parts.path for parts in uploads if isinstance(parts, Parts) and parts.path]

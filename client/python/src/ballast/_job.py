@@ -6,7 +6,7 @@ import sys
 import time
 import uuid
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Generic, Self, TypeAlias, TypeVar
 
@@ -19,7 +19,7 @@ from ballast._errors import (
     PreconditionError,
     from_code,
 )
-from ballast._files import write_whole
+from ballast._files import check_spared, local_path, write_whole
 from ballast._pool import Errand, Life, ShutDownError
 from ballast._transfer import read_batches, read_bytes
 
@@ -45,6 +45,15 @@ def _draw(info: _wire.Message) -> None:
     print(line, end="\n" if state in _FINISHED else "", file=sys.stderr, flush=True)
 
 
+def check_output(spec: _wire.Message, uploaded: Sequence[Path], output: Path | None) -> None:
+    """Raises if `output` would replace the table or the model of a job."""
+    options = getattr(spec, spec.WhichOneof("kind"))
+    sources = [spec.input, *([options.model] if hasattr(options, "model") else [])]
+    named = [path for source in sources if (path := local_path(source.uri))]
+    if output is not None:
+        check_spared([*uploaded, *named], output)
+
+
 def submit(connection: Connection, spec: _wire.Message) -> _wire.Message:
     return connection.call("SubmitJob", spec=spec, request_id=uuid.uuid4().hex)
 
@@ -66,7 +75,9 @@ class Job(Generic[T_co]):
         errand: Errand,
         start: Callable[[Connection], _wire.Message],
         fetch: Callable[[Connection, _wire.Message], T_co],
+        uploaded: Sequence[Path] = (),
     ) -> None:
+        self._uploaded = uploaded  # The files and folders that it was sent.
         self._errand = errand
         self._start = start
         self._fetch = fetch
@@ -125,6 +136,7 @@ class Job(Generic[T_co]):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Waits, and writes the rows or the model to a file here, in the format of its name."""
+        check_output(self._info.spec, self._uploaded, Path(path))
         name = Path(path).name
 
         def write(connection: Connection, info: _wire.Message) -> None:
@@ -142,6 +154,7 @@ class Job(Generic[T_co]):
         """Waits, and writes the HTML page of a job that was given `report=True`."""
         if not self._info.spec.report:
             raise PreconditionError(f"job {self.id} has no report; submit it with report=True")
+        check_output(self._info.spec, self._uploaded, Path(path))
         write_whole(path, [self.wait()._info.report.encode()])
 
     def cancel(self) -> None:

@@ -94,6 +94,18 @@ class Pool:
         lives = [self.choose(one) for one in [*self.connections, *self._replicas.met()]]
         return list({life.boot_id: life.connection for life in lives}.values())
 
+    def replica(self, advertised: str) -> Connection | None:
+        """A connection to the daemon that advertises an address. None for an empty address."""
+        if not advertised:
+            return None
+        for connection in self.connections:
+            if found := self._replicas.find(connection, advertised):
+                return found
+        raise UnavailableError(
+            f"the job is held by the daemon at {advertised}, which was not reached; check that it "
+            "is running, or connect to it yourself"
+        )
+
     def shun(self, connection: Connection) -> None:
         self._shunned_until[connection.address] = time.monotonic() + _SHUNNED_SECONDS
 

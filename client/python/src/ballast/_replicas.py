@@ -2,13 +2,16 @@
 
 import math
 import time
+from contextlib import suppress
 
 from ballast import _wire
-from ballast._connection import Connection
+from ballast._connection import CONNECT_SECONDS, Connection
 from ballast._errors import UnauthenticatedError, UnavailableError
 
 # How long a failed greeting is believed, as a new pod's name may be slow to resolve.
 _DOUBT_SECONDS = 300.0
+# A balancer that chooses at random among ten daemons misses a given one this often once in 37,000.
+_MOST_REDIALS = 100
 
 
 class Replicas:
@@ -33,6 +36,20 @@ class Replicas:
         if connection.target != connection.address:
             self._met[connection.target] = connection
         return connection
+
+    def find(self, balancer: Connection, advertised: str) -> Connection | None:
+        """The connection to keep to, for the daemon behind `balancer` that has that address."""
+        # Without TLS, nothing shows that an address belongs to a daemon which may see the token.
+        direct = [] if balancer.exposes_token else [balancer.but(advertised)]
+        deadline = time.monotonic() + 3 * CONNECT_SECONDS
+        for connection in direct + [balancer] * _MOST_REDIALS:
+            if time.monotonic() >= deadline:
+                break
+            connection.hang_up()
+            with suppress(UnauthenticatedError, UnavailableError):
+                if (info := connection.greet()).address == advertised:
+                    return self.pin(connection, info)
+        return None
 
     def met(self) -> list[Connection]:
         return list(self._met.values())
