@@ -35,6 +35,8 @@ void AddTextFlags(const Command& files, v1::Input* input) {
              [=](const std::string& name) { input->add_text_columns(name); });
   files.List({"--number-columns", "NAME,..", "Columns of IN that are numbers, even as 007"},
              [=](const std::string& name) { input->add_number_columns(name); });
+  files.Switch("--exact-text", "Keep labels and categories apart that differ in case or padding",
+               [=](bool on) { input->set_exact_text(on); });
   files.Choice<v1::Encoding>({"--encoding", "NAME", "The encoding of IN"},
                              {{"utf-8", v1::ENCODING_UTF_8},
                               {"utf-16le", v1::ENCODING_UTF_16LE},

@@ -11,7 +11,7 @@ namespace ballast::io {
 
 enum class Mark {
   kDates,       // Text whose cells are all dates or times of day.
-  kCategories,  // Numbers that were stored as a dictionary or as a pandas Categorical.
+  kCategories,  // Numbers that were a dictionary, a pandas Categorical or the key of folders.
   kRowIndex,    // A level of the index that pandas stored beside a frame's columns.
 };
 

@@ -16,6 +16,7 @@
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/io/marks.h"
 #include "core/io/text/numbers.h"
 
 namespace ballast::io {
@@ -80,7 +81,9 @@ absl::StatusOr<std::shared_ptr<arrow::RecordBatch>> PartitionColumns(
   for (size_t key = 0; key < keys.size(); ++key) {
     if (!stored.GetAllFieldIndices(keys[key]).empty()) continue;
     ASSIGN_OR_RETURN(auto column, MakeColumn(partitions, key));
-    fields.push_back(arrow::field(keys[key], column->type()));
+    const auto field = arrow::field(keys[key], column->type());
+    const bool is_text = column->type_id() == arrow::Type::STRING;
+    fields.push_back(is_text ? field : WithMark(*field, Mark::kCategories));
     columns.push_back(std::move(column));
   }
   return arrow::RecordBatch::Make(arrow::schema(fields), inputs.size(), columns);

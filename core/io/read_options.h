@@ -18,6 +18,8 @@ struct ReadOptions {
   std::optional<int64_t> memory_limit;
   // Of any text format.
   std::optional<Encoding> encoding;
+  // Tells jobs that each spelling of a label or a category is a value of its own.
+  bool exact_text = false;
 
   // The rest concern delimited text alone.
 

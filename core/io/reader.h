@@ -32,6 +32,8 @@ struct TableInfo {
   // their order where it counts, or else null. Empty for other formats.
   arrow::ArrayVector dictionaries;
   std::optional<int> label_column;
+  // For a text format, the columns that its header or the options call text. Ascending.
+  std::vector<int> declared_text;
   std::vector<std::string> warnings;
   // The rows of each part.
   std::vector<int64_t> part_rows;

@@ -170,7 +170,7 @@ class Source::Scanner {
     if (!decoded.ok()) return input(part).Blame(decoded.status());
     decoded->first_row += first_row;
     Batch batch = Trim(*std::move(decoded), begin_, end_);
-    ASSIGN_OR_RETURN(batch.data, WithPartitions(part, *batch.data));
+    ASSIGN_OR_RETURN(batch.data, Complete(part, *batch.data));
     ASSIGN_OR_RETURN(Pipeline::Step step, map_(batch));
     const double done = batch.first_row + batch.data->num_rows() - begin_;
     return [this, done, step = std::move(step)] {
@@ -179,7 +179,8 @@ class Source::Scanner {
     };
   }
 
-  absl::StatusOr<std::shared_ptr<arrow::RecordBatch>> WithPartitions(
+  // Adds the columns of the folders, and applies the rewrites.
+  absl::StatusOr<std::shared_ptr<arrow::RecordBatch>> Complete(
       int part, const arrow::RecordBatch& stored) const {
     arrow::ArrayVector arrays(columns_.size());
     for (size_t i = 0, next = 0; i < columns_.size(); ++i) {
@@ -190,6 +191,9 @@ class Source::Scanner {
       const auto values = source_.partitions_->column(columns_[i] - stored_columns());
       ASSIGN_OR_RETURN(const auto value, FromArrow(values->GetScalar(part)));
       ASSIGN_OR_RETURN(arrays[i], FromArrow(arrow::MakeArrayFromScalar(*value, stored.num_rows())));
+    }
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      RETURN_IF_ERROR(source_.ApplyRewrite(columns_[i], arrays[i]));
     }
     return arrow::RecordBatch::Make(schema_, stored.num_rows(), std::move(arrays));
   }
@@ -212,7 +216,7 @@ absl::StatusOr<std::shared_ptr<const Source>> Source::Open(std::vector<Part> par
   ASSIGN_OR_RETURN(Parts found, Inspect(std::move(parts), options, pool));
   ASSIGN_OR_RETURN(auto reader, OpenReader(std::move(found), options, pool, progress));
   ASSIGN_OR_RETURN(auto partitions, PartitionColumns(reader->inputs(), *reader->info().schema));
-  return std::shared_ptr<const Source>(new Source(std::move(reader), std::move(partitions), pool));
+  return std::shared_ptr<const Source>(new Source(std::move(reader), std::move(partitions), options.exact_text, pool));
 }
 
 absl::StatusOr<std::shared_ptr<const Source>> Source::Of(std::string name,
@@ -222,15 +226,16 @@ absl::StatusOr<std::shared_ptr<const Source>> Source::Of(std::string name,
   ASSIGN_OR_RETURN(auto reader,
                    OpenMemoryReader(std::move(name), std::move(schema), std::move(batches), pool));
   ASSIGN_OR_RETURN(auto partitions, PartitionColumns(reader->inputs(), *reader->info().schema));
-  return std::shared_ptr<const Source>(new Source(std::move(reader), std::move(partitions), pool));
+  return std::shared_ptr<const Source>(new Source(std::move(reader), std::move(partitions), /*exact_text=*/true, pool));
 }
 
 Source::Source(std::unique_ptr<Reader> reader, std::shared_ptr<arrow::RecordBatch> partitions,
-               ThreadPool& pool)
+               bool exact_text, ThreadPool& pool)
     : reader_(std::move(reader)),
       partitions_(std::move(partitions)),
-      info_(std::make_unique<TableInfo>(reader_->info())),
+      info_(std::make_shared<TableInfo>(reader_->info())),
       rows_(std::reduce(info_->part_rows.begin(), info_->part_rows.end())),
+      exact_text_(exact_text),
       pool_(pool) {
   if (partitions_->num_columns() == 0) return;
   info_->schema = Extend(*info_->schema, *partitions_->schema());
@@ -239,6 +244,19 @@ Source::Source(std::unique_ptr<Reader> reader, std::shared_ptr<arrow::RecordBatc
 }
 
 Source::~Source() = default;
+
+std::shared_ptr<const Source> Source::With(std::map<int, Rewrite> rewrites) const {
+  std::shared_ptr<Source> copy(new Source(*this));
+  copy->rewrites_ = std::move(rewrites);
+  return copy;
+}
+
+absl::Status Source::ApplyRewrite(int column, std::shared_ptr<arrow::Array>& cells) const {
+  if (const auto rewrite = rewrites_.find(column); rewrite != rewrites_.end()) {
+    ASSIGN_OR_RETURN(cells, rewrite->second(cells));
+  }
+  return absl::OkStatus();
+}
 
 const std::string& Source::name() const { return reader_->inputs().front().name(); }
 Format Source::format() const { return info_->format; }
@@ -257,6 +275,13 @@ ReadOptions Source::dialect() const {
   return found;
 }
 
+bool Source::IsDeclaredText(int column) const {
+  const arrow::Schema* stored = info_->stored_schema.get();
+  if (stored == nullptr) return std::ranges::binary_search(info_->declared_text, column);
+  return column < stored->num_fields() &&
+         stored->field(column)->type()->id() == arrow::Type::DICTIONARY;
+}
+
 bool Source::is_records() const { return info_->text != nullptr; }
 
 absl::StatusOr<std::shared_ptr<arrow::RecordBatch>> Source::Decode(
@@ -266,6 +291,9 @@ absl::StatusOr<std::shared_ptr<arrow::RecordBatch>> Source::Decode(
                          [&](int32_t i) { return batch.records->rows[i]; });
   absl::StatusOr<arrow::ArrayVector> arrays = reader_->DecodeRecords(records);
   if (!arrays.ok()) return Within(name(), arrays.status());
+  for (int column = 0; column < std::ssize(*arrays); ++column) {
+    RETURN_IF_ERROR(ApplyRewrite(column, (*arrays)[column]));
+  }
   return arrow::RecordBatch::Make(schema(), positions.size(), *std::move(arrays));
 }
 

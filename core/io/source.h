@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -61,12 +62,20 @@ class Source {
                                                             const ReadOptions& options,
                                                             ThreadPool& pool,
                                                             const Progress& progress = {});
-  // Batches of `schema` that came from a source, which are shared rather than copied.
+  // Batches of `schema` that came from a source, which are shared rather than copied. Their
+  // spellings are settled, so they are exact text.
   static absl::StatusOr<std::shared_ptr<const Source>> Of(std::string name,
                                                           std::shared_ptr<arrow::Schema> schema,
                                                           arrow::RecordBatchVector batches,
                                                           ThreadPool& pool);
   ~Source();
+
+  // Maps the cells of a column to as many of the same type. Thread-safe.
+  using Rewrite = std::function<absl::StatusOr<std::shared_ptr<arrow::Array>>(
+      const std::shared_ptr<arrow::Array>&)>;
+  // The same table, but the decoded cells of some columns pass through these rewrites, in place of
+  // any others. Records of text stay as they are. The result does not need this source to live.
+  std::shared_ptr<const Source> With(std::map<int, Rewrite> rewrites) const;
 
   // The first part's name.
   const std::string& name() const;
@@ -80,6 +89,10 @@ class Source {
   const std::vector<std::string>& warnings() const;
   // The format; for text, the encoding; and for delimited text, the delimiter and the header.
   ReadOptions dialect() const;
+  // As in ReadOptions.
+  bool exact_text() const { return exact_text_; }
+  // Whether the options, an ARFF header or a stored dictionary say that a column is text.
+  bool IsDeclaredText(int column) const;
 
   // Decodes batches in parallel and calls `consume` with each, in row order, on the calling thread.
   // The first error in row order ends the scan. FailedPrecondition if a part has changed since
@@ -106,12 +119,17 @@ class Source {
   class Scanner;
 
   Source(std::unique_ptr<Reader> reader, std::shared_ptr<arrow::RecordBatch> partitions,
-         ThreadPool& pool);
+         bool exact_text, ThreadPool& pool);
+  Source(const Source&) = default;
 
-  std::unique_ptr<Reader> reader_;
+  absl::Status ApplyRewrite(int column, std::shared_ptr<arrow::Array>& cells) const;
+
+  std::shared_ptr<const Reader> reader_;
   std::shared_ptr<arrow::RecordBatch> partitions_;  // The last columns, with a row for each part.
-  std::unique_ptr<TableInfo> info_;
+  std::shared_ptr<TableInfo> info_;
   int64_t rows_;
+  bool exact_text_;
+  std::map<int, Rewrite> rewrites_;
   ThreadPool& pool_;
 };
 

@@ -1,2 +1,2 @@
 ballast_library(ballast_table PUBLIC ballast_io ballast_kernels absl::flat_hash_map
-                PRIVATE absl::flat_hash_set)
+                PRIVATE absl::str_format utf8proc::utf8proc)

@@ -1,32 +1,33 @@
 #include "core/table/classes.h"
 
 #include <algorithm>
-#include <clocale>
 #include <cmath>
-#include <cwctype>
+#include <numeric>
 #include <optional>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
+#include "absl/strings/str_format.h"
 #include "arrow/array/array_base.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
-#include "arrow/util/utf8.h"
 
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/source.h"
 #include "core/table/messages.h"
 #include "core/table/numbers.h"
+#include "core/table/spellings.h"
 
 namespace ballast::table {
 namespace {
 
 // A label with this many values or fewer is never taken for a measurement.
 constexpr int kFewClasses = 50;
+// For CheckGrowth. Training takes no more classes than these.
+constexpr int kManyClasses = 1000;
+constexpr int64_t kTinyClassRows = 5;
+constexpr double kGreatGrowth = 10;
 
 // The labels of one batch.
 struct Tally {
@@ -82,15 +83,6 @@ absl::Status CheckDiscrete(const Classes& classes, const arrow::Schema& schema, 
                                  Quoted(classes.names[0])));
 }
 
-// Of ASCII letters alone if the text is not UTF-8, or the system has no table of the others.
-std::string InLowerCase(const std::string& text) {
-  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  arrow::Result<std::wstring> letters = arrow::util::UTF8ToWideString(text);
-  if (unicode == nullptr || !letters.ok()) return absl::AsciiStrToLower(text);
-  for (wchar_t& letter : *letters) letter = towlower_l(letter, unicode);
-  return arrow::util::WideStringToUTF8(*letters).ValueOr(text);
-}
-
 absl::Status SourceChanged(const io::Source& source) {
   return absl::FailedPreconditionError(absl::StrCat(
       source.name(), " changed while it was being read; run the job again once it is complete"));
@@ -117,7 +109,7 @@ absl::StatusOr<Block> WholeRows(const io::Source& source, const io::Batch& batch
 }  // namespace
 
 absl::StatusOr<int32_t> Classes::Find(std::string_view name) const {
-  const int32_t code = names.Match(name);
+  const int32_t code = FoldedLookup(names).Find(name);
   if (code != kUnseen) return code;
   // An option is text, so it can name other bytes only as messages show them.
   for (int32_t shown = 0; shown < size(); ++shown) {
@@ -166,21 +158,17 @@ absl::StatusOr<Classes> CountClasses(const Rows& rows, int label, ThreadPool& po
   return classes;
 }
 
-std::optional<std::string> LookalikeWarning(const Vocabulary& labels) {
-  absl::flat_hash_map<std::string, std::vector<std::string>> groups;
-  std::vector<std::string> shared;  // The keys of several labels, as they are met.
-  for (const std::string& label : labels.values()) {
-    std::string key = absl::StrReplaceAll(InLowerCase(label), {{"\u00a0", " "}});
-    absl::StripAsciiWhitespace(&key);
-    groups[key].push_back(label);
-    if (groups[key].size() == 2) shared.push_back(key);
+absl::Status CheckGrowth(const Classes& classes, const arrow::Schema& schema, double added_rows) {
+  const int64_t labelled = std::reduce(classes.counts.begin(), classes.counts.end());
+  if (classes.size() <= kFewClasses || added_rows <= kGreatGrowth * labelled) {
+    return absl::OkStatus();
   }
-  if (shared.empty()) return std::nullopt;
-  return absl::StrCat(
-      "the labels ", ListOf(groups[shared.front()]),
-      " differ only in case or padding, but count as different classes",
-      shared.size() > 1 ? absl::StrCat(", as do ", Count(shared.size() - 1, "more group")) : "",
-      "; spell them alike if they are one");
+  const int64_t tiny =
+      std::ranges::count_if(classes.counts, [](int64_t rows) { return rows <= kTinyClassRows; });
+  if (classes.size() <= kManyClasses && 2 * tiny <= classes.size()) return absl::OkStatus();
+  return NotClasses(schema, classes.column,
+                    absl::StrCat(classes.size(), " distinct values, whose growth would add ",
+                                 absl::StrFormat("%.0f", added_rows), " rows to ", labelled));
 }
 
 absl::StatusOr<LabelledRows> CollectClasses(const io::Source& source, const Classes& classes,

@@ -24,7 +24,7 @@ inline constexpr int kMaxClasses = 10'000;
 struct Classes {
   int size() const { return names.size(); }
 
-  // The class that a user means, by Vocabulary::Match. The error lists the classes.
+  // The class that a user means, by FoldedLookup. The error lists the classes.
   absl::StatusOr<int32_t> Find(std::string_view name) const;
 
   // The class of each row of a block: an index, kMissing if it has no label, or kUnseen.
@@ -46,8 +46,9 @@ absl::StatusOr<Classes> CountClasses(const io::Source& source, int label,
 // The same for rows in memory.
 absl::StatusOr<Classes> CountClasses(const Rows& rows, int label, ThreadPool& pool);
 
-// A warning if some labels differ only in letter case or padding, as "Yes" and "yes " do.
-std::optional<std::string> LookalikeWarning(const Vocabulary& labels);
+// Refuses to multiply a table for a label that is partly an identifier: to add over ten times its
+// rows, where it has over 1,000 classes, or over 50 of which most have five rows or fewer.
+absl::Status CheckGrowth(const Classes& classes, const arrow::Schema& schema, double added_rows);
 
 struct LabelledRows {
   Rows rows;

@@ -13,7 +13,6 @@
 #include "core/io/marks.h"
 #include "core/io/source.h"
 #include "core/io/vectors.h"
-#include "core/table/identifiers.h"
 #include "core/table/lineage.h"
 #include "core/table/messages.h"
 
@@ -21,9 +20,6 @@ namespace ballast::table {
 namespace {
 
 constexpr std::string_view kLabelNames[] = {"label", "class", "target", "y"};
-
-// For each column, the role that the user gave it, if any.
-using StatedRoles = std::vector<std::optional<Role>>;
 
 arrow::Type::type ValueType(const arrow::DataType& type) {
   if (type.id() != arrow::Type::DICTIONARY) return type.id();
@@ -62,7 +58,8 @@ absl::Status State(const arrow::Schema& schema, std::string_view name, Role role
                      RoleName(*roles[column]), " and ", RoleName(role)));
   }
   const Kind kind = KindOf(*field.type());
-  if (role == Role::kNumeric && kind != Kind::kNumber && kind != Kind::kVector) {
+  if (role == Role::kNumeric && kind != Kind::kNumber && kind != Kind::kVector &&
+      kind != Kind::kText) {
     return absl::InvalidArgumentError(
         absl::StrCat("column ", Quoted(field.name()), " is of type ", field.type()->ToString(),
                      ", so it cannot have the role numeric; store it as numbers"));
@@ -77,35 +74,6 @@ absl::Status State(const arrow::Schema& schema, std::string_view name, Role role
   }
   roles[column] = role;
   return absl::OkStatus();
-}
-
-absl::StatusOr<StatedRoles> StateRoles(const arrow::Schema& schema, std::optional<int> label,
-                                       const RoleOptions& options) {
-  StatedRoles roles(schema.num_fields());
-  if (label) roles[*label] = Role::kLabel;
-  for (const std::string& name : options.carry) {
-    RETURN_IF_ERROR(State(schema, name, Role::kCarried, roles));
-  }
-  for (const std::string& name : options.categorical) {
-    RETURN_IF_ERROR(State(schema, name, Role::kCategorical, roles));
-  }
-  for (const std::string& name : options.identifiers) {
-    RETURN_IF_ERROR(State(schema, name, Role::kIdentifier, roles));
-  }
-  for (const std::string& name : options.numeric) {
-    RETURN_IF_ERROR(State(schema, name, Role::kNumeric, roles));
-  }
-  if (!options.group.empty()) RETURN_IF_ERROR(State(schema, options.group, Role::kGroup, roles));
-  if (!options.weight.empty()) RETURN_IF_ERROR(State(schema, options.weight, Role::kWeight, roles));
-  return roles;
-}
-
-std::vector<Role> FillFromTypes(const arrow::Schema& schema, const StatedRoles& stated) {
-  std::vector<Role> roles(stated.size());
-  for (size_t i = 0; i < roles.size(); ++i) {
-    roles[i] = stated[i].value_or(RoleOfType(*schema.field(i)));
-  }
-  return roles;
 }
 
 }  // namespace
@@ -179,23 +147,35 @@ absl::StatusOr<int> ChooseLabel(const arrow::Schema& schema, std::string_view re
   return label;
 }
 
+absl::StatusOr<StatedRoles> StateRoles(const arrow::Schema& schema, std::optional<int> label,
+                                       const RoleOptions& options) {
+  StatedRoles roles(schema.num_fields());
+  if (label) roles[*label] = Role::kLabel;
+  for (const std::string& name : options.carry) {
+    RETURN_IF_ERROR(State(schema, name, Role::kCarried, roles));
+  }
+  for (const std::string& name : options.categorical) {
+    RETURN_IF_ERROR(State(schema, name, Role::kCategorical, roles));
+  }
+  for (const std::string& name : options.identifiers) {
+    RETURN_IF_ERROR(State(schema, name, Role::kIdentifier, roles));
+  }
+  for (const std::string& name : options.numeric) {
+    RETURN_IF_ERROR(State(schema, name, Role::kNumeric, roles));
+  }
+  if (!options.group.empty()) RETURN_IF_ERROR(State(schema, options.group, Role::kGroup, roles));
+  if (!options.weight.empty()) RETURN_IF_ERROR(State(schema, options.weight, Role::kWeight, roles));
+  return roles;
+}
+
 absl::StatusOr<std::vector<Role>> DeclaredRoles(const arrow::Schema& schema,
                                                 std::optional<int> label,
                                                 const RoleOptions& options) {
   ASSIGN_OR_RETURN(const StatedRoles stated, StateRoles(schema, label, options));
-  return FillFromTypes(schema, stated);
-}
-
-absl::StatusOr<std::vector<Role>> AssignRoles(const Rows& rows, std::optional<int> label,
-                                              const RoleOptions& options, ThreadPool& pool) {
-  ASSIGN_OR_RETURN(const StatedRoles stated, StateRoles(rows.schema(), label, options));
-  std::vector<Role> roles = FillFromTypes(rows.schema(), stated);
-  RETURN_IF_ERROR(pool.ForEach(roles.size(), [&](int64_t column) -> absl::Status {
-    if (stated[column] || roles[column] == Role::kCarried) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const bool identifies, IsIdentifier(rows, column, pool));
-    if (identifies) roles[column] = Role::kIdentifier;
-    return absl::OkStatus();
-  }));
+  std::vector<Role> roles(stated.size());
+  for (size_t i = 0; i < roles.size(); ++i) {
+    roles[i] = stated[i].value_or(RoleOfType(*schema.field(i)));
+  }
   return roles;
 }
 

@@ -32,7 +32,7 @@ bool IsNested(const arrow::DataType& type);
 enum class Role {
   kNumeric,      // A feature: a number or a vector.
   kCategorical,  // A feature whose values are only equal or not.
-  kIdentifier,   // Names its row, so it is no feature.
+  kIdentifier,   // Names its row, or a thing such as a customer, so it is no feature.
   kCarried,      // Travels with its row, but is no feature.
   kGroup,
   kWeight,
@@ -66,17 +66,17 @@ struct RoleOptions {
   std::string weight;  // Empty for none.
 };
 
+// For each column, the role that the user gave it, if any. Fails as DeclaredRoles does.
+using StatedRoles = std::vector<std::optional<Role>>;
+absl::StatusOr<StatedRoles> StateRoles(const arrow::Schema& schema, std::optional<int> label,
+                                       const RoleOptions& options);
+
 // Each column's role as far as the options and types tell, which needs no rows: numbers and vectors
 // are numeric, text and booleans categorical, and the rest carried. Fails if the options name a
-// column that is absent, or give one two roles or a role that its type cannot have.
+// column that is absent, or give one two roles or a role that its type cannot have. Jobs take
+// their roles from Interpret, which also looks at the values.
 absl::StatusOr<std::vector<Role>> DeclaredRoles(const arrow::Schema& schema,
                                                 std::optional<int> label,
                                                 const RoleOptions& options);
-
-// DeclaredRoles, and then identifiers among the features that the options do not name: columns of
-// whole numbers or text whose values in `rows` are distinct under a name like an id, text that is
-// distinct over at least 50 rows, and lineage.
-absl::StatusOr<std::vector<Role>> AssignRoles(const Rows& rows, std::optional<int> label,
-                                              const RoleOptions& options, ThreadPool& pool);
 
 }  // namespace ballast::table

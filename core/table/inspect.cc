@@ -5,13 +5,13 @@
 #include <functional>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "arrow/array/array_primitive.h"
 #include "arrow/compute/cast.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
 #include "arrow/type_traits.h"
 
-#include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
@@ -19,14 +19,14 @@
 #include "core/io/spelling.h"
 #include "core/io/vectors.h"
 #include "core/table/classes.h"
+#include "core/table/interpret.h"
 
 namespace ballast::table {
 namespace {
 
-constexpr int64_t kSampleRows = 100'000;
-constexpr int64_t kSampleBytes = 128 * kMiB;
-// Of the progress. The rest is counting classes.
-constexpr double kCellsShare = 0.8;
+// Of the progress: where counting cells ends, and where finding roles does. Classes are the rest.
+constexpr double kCellsEnd = 0.6;
+constexpr double kRolesEnd = 0.8;
 
 struct Counts {
   int64_t missing = 0;
@@ -53,15 +53,14 @@ absl::StatusOr<Counts> Count(const std::shared_ptr<arrow::Array>& cells, int64_t
   return counts;
 }
 
-// Fills in `columns` but for their roles, and returns the first rows.
-absl::StatusOr<Rows> CountCells(const io::Source& source, const Progress& progress,
-                                std::vector<Inspection::Column>& columns) {
+// Fills in `columns` but for their roles.
+absl::Status CountCells(const io::Source& source, const Progress& progress,
+                        std::vector<Inspection::Column>& columns) {
   for (const auto& field : source.schema()->fields()) {
     columns.push_back(
         {.name = field->name(),
          .type = io::IsVector(*field->type()) ? "vector" : field->type()->ToString()});
   }
-  Rows sample(source.schema());
   const auto count = [&](const io::Batch& batch) -> absl::StatusOr<Pipeline::Step> {
     std::vector<Counts> counts;
     for (int c = 0; c < batch.data->num_columns(); ++c) {
@@ -69,19 +68,15 @@ absl::StatusOr<Rows> CountCells(const io::Source& source, const Progress& progre
       if (!counted.ok()) return io::Within("column " + Quoted(columns[c].name), counted.status());
       counts.push_back(*counted);
     }
-    return [&, counts = std::move(counts), rows = batch.data, first_row = batch.first_row] {
+    return [&, counts = std::move(counts)] {
       for (size_t c = 0; c < counts.size(); ++c) {
         columns[c].missing += counts[c].missing;
         columns[c].size = std::max(columns[c].size, counts[c].size);
       }
-      if (first_row < kSampleRows && sample.bytes() < kSampleBytes) {
-        sample.Append({.batch = rows->Slice(0, kSampleRows - first_row), .first_row = first_row});
-      }
       return absl::OkStatus();
     };
   };
-  RETURN_IF_ERROR(source.Map({.progress = progress}, count));
-  return sample;
+  return source.Map({.progress = progress}, count);
 }
 
 absl::Status AddClasses(const io::Source& source, const Progress& progress, Inspection& found) {
@@ -96,8 +91,6 @@ absl::Status AddClasses(const io::Source& source, const Progress& progress, Insp
     found.classes.push_back({classes->names[c], classes->counts[c]});
   }
   std::ranges::stable_sort(found.classes, std::greater(), &Inspection::Class::rows);
-  if (auto warning = LookalikeWarning(classes->names))
-    found.warnings.push_back(*std::move(warning));
   if (auto warning = io::SynonymWarning(source, *found.label))
     found.warnings.push_back(*std::move(warning));
   return absl::OkStatus();
@@ -106,8 +99,7 @@ absl::Status AddClasses(const io::Source& source, const Progress& progress, Insp
 }  // namespace
 
 absl::StatusOr<Inspection> Inspect(const io::Source& source, const std::string& label,
-                                   const RoleOptions& options, ThreadPool& pool,
-                                   const Progress& progress) {
+                                   const RoleOptions& options, const Progress& progress) {
   Inspection found;
   const absl::StatusOr<int> chosen = ChooseLabel(*source.schema(), label, source.label_column());
   if (chosen.ok()) {
@@ -118,11 +110,16 @@ absl::StatusOr<Inspection> Inspect(const io::Source& source, const std::string& 
     return chosen.status();
   }
   RETURN_IF_ERROR(DeclaredRoles(*source.schema(), found.label, options).status());
-  ASSIGN_OR_RETURN(const Rows sample,
-                   CountCells(source, progress.Part(0, kCellsShare), found.columns));
-  ASSIGN_OR_RETURN(const std::vector<Role> roles, AssignRoles(sample, found.label, options, pool));
-  for (size_t c = 0; c < roles.size(); ++c) found.columns[c].role = roles[c];
-  if (found.label) RETURN_IF_ERROR(AddClasses(source, progress.Part(kCellsShare, 1), found));
+  RETURN_IF_ERROR(CountCells(source, progress.Part(0, kCellsEnd), found.columns));
+  std::vector<absl::Status> doubts;
+  ASSIGN_OR_RETURN(
+      const Interpretation read,
+      Interpret(source, found.label, options, progress.Part(kCellsEnd, kRolesEnd), &doubts));
+  for (const absl::Status& doubt : doubts) {
+    found.warnings.push_back(absl::StrCat("other commands will stop here: ", doubt.message()));
+  }
+  for (size_t c = 0; c < read.roles.size(); ++c) found.columns[c].role = read.roles[c];
+  if (found.label) RETURN_IF_ERROR(AddClasses(*read.source, progress.Part(kRolesEnd, 1), found));
   return found;
 }
 

@@ -10,7 +10,6 @@
 #include "absl/status/statusor.h"
 
 #include "base/progress.h"
-#include "base/thread_pool.h"
 #include "core/table/columns.h"
 
 namespace ballast::table {
@@ -35,10 +34,9 @@ struct Inspection {
   std::vector<std::string> warnings;
 };
 
-// Decodes every cell, so it fails wherever a job's reading would. Identifiers are told from the
-// first rows: 100,000, or fewer of a wide table.
+// Decodes every cell, so it fails wherever a job's reading would. What Interpret would refuse
+// is a warning instead, so that the rest of the table can be seen.
 absl::StatusOr<Inspection> Inspect(const io::Source& source, const std::string& label,
-                                   const RoleOptions& options, ThreadPool& pool,
-                                   const Progress& progress = {});
+                                   const RoleOptions& options, const Progress& progress = {});
 
 }  // namespace ballast::table

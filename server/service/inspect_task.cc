@@ -57,7 +57,7 @@ class InspectTask final : public TableTask {
         .carry = {options.carry().begin(), options.carry().end()},
         .categorical = {options.categorical().begin(), options.categorical().end()}};
     ASSIGN_OR_RETURN(const table::Inspection found,
-                     table::Inspect(source, options.label(), roles, runtime.pool(),
+                     table::Inspect(source, options.label(), roles,
                                     runtime.BeginPhase(Phase::kRead)));
     for (const std::string& warning : found.warnings) runtime.Warn(warning);
     v1::Job findings;

@@ -121,6 +121,7 @@ absl::StatusOr<io::ReadOptions> FromWire(const v1::Input& input) {
   RETURN_IF_ERROR(Read(kFormats, input.format(), options.format));
   if (input.has_header()) options.header = input.header();
   if (input.has_backslashes()) options.backslashes = input.backslashes();
+  options.exact_text = input.exact_text();
   if (input.has_skip_lines()) options.skip_lines = input.skip_lines();
   RETURN_IF_ERROR(Read(kEncodings, input.encoding(), options.encoding));
   ASSIGN_OR_RETURN(options.delimiter, OneCharacter("delimiter", input.delimiter()));

@@ -176,7 +176,6 @@ void ColumnProfile::AddText(std::string_view text, int32_t line) {
   ++texts_;
   first_text_.Note(text, line);
   all_texts_are_dates_ = all_texts_are_dates_ && LooksLikeDate(text);
-  all_texts_have_units_ = all_texts_have_units_ && IsNumberWithUnit(text);
   all_texts_are_initials_ =
       all_texts_are_initials_ && text.size() == 2 && std::ranges::all_of(text, absl::ascii_isupper);
 }
@@ -192,7 +191,6 @@ void ColumnProfile::Merge(const ColumnProfile& later, const Place& place) {
   has_codes_ |= later.has_codes_;
   has_plain_integers_ |= later.has_plain_integers_;
   all_texts_are_dates_ &= later.all_texts_are_dates_;
-  all_texts_have_units_ &= later.all_texts_have_units_;
   all_texts_are_initials_ &= later.all_texts_are_initials_;
   if (quote_ == '\0') quote_ = later.quote_;
   has_bare_values_ |= later.has_bare_values_;
@@ -227,15 +225,9 @@ absl::StatusOr<char> ColumnProfile::ChooseDecimal(const Context& context) const 
       "pass --decimal . or --decimal ,"));
 }
 
-ColumnRule::Type ColumnProfile::SettleText(const Context& context, const Example& cause,
+ColumnRule::Type ColumnProfile::SettleText(const Context& context,
                                            std::vector<std::string>& warnings) const {
   if (texts_ > 0 && numbers_ == 0 && all_texts_are_dates_) return ColumnRule::Type::kDate;
-  if (!cause.text.empty() && (numbers_ > texts_ || all_texts_have_units_)) {
-    warnings.push_back(absl::StrCat(cause.where, ": column ", Quoted(context.column.name),
-                                    " is read as text, not numbers, because of ",
-                                    Quoted(cause.text),
-                                    "; mend such cells, or name them with --missing-value"));
-  }
   if (texts_ > 0 && all_texts_are_initials_ && first_mark_ == "NA") {
     warnings.push_back(absl::StrCat("NA in column ", Quoted(context.column.name),
                                     " is read as missing; if it is a code like ",
@@ -286,7 +278,7 @@ absl::StatusOr<ColumnRule> ColumnProfile::Settle(const Context& context,
   const bool is_code =
       (has_codes_ && !reading.has_marks) || (reading.has_long_integers && !reading.has_reals);
   if (declared == Declared::kNothing && (!misfit.text.empty() || is_code)) {
-    rule.type = SettleText(context, misfit, warnings);
+    rule.type = SettleText(context, warnings);
     return rule;
   }
   const bool is_real = declared == Declared::kReal || reading.has_reals ||

@@ -115,7 +115,7 @@ class ColumnProfile {
   bool has_decimal_points() const { return point_.has_reals && point_.has_marks && !comma_.fits(); }
   void SettleSpellings(const Context& context, CellStyle& style) const;
   absl::StatusOr<char> ChooseDecimal(const Context& context) const;
-  ColumnRule::Type SettleText(const Context& context, const Example& cause,
+  ColumnRule::Type SettleText(const Context& context,
                               std::vector<std::string>& warnings) const;
 
   int64_t numbers_ = 0;
@@ -128,7 +128,6 @@ class ColumnProfile {
   bool has_codes_ = false;
   bool has_plain_integers_ = false;
   bool all_texts_are_dates_ = true;
-  bool all_texts_have_units_ = true;
   bool all_texts_are_initials_ = true;  // Such as EU.
 
   char quote_ = '\0';

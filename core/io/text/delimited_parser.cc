@@ -208,6 +208,7 @@ class DelimitedParser final : public TextParser {
         rule.quotes_marks = false;
         rule.style.missing = "?";
       }
+      if (column.declared == Declared::kText) info.declared_text.push_back(i);
       fields.push_back(MakeField(column.name, rule.type));
       style.columns.push_back(rule.style);
       rules_.push_back(std::move(rule));

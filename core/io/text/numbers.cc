@@ -17,7 +17,6 @@ namespace {
 
 constexpr size_t kGroupDigits = 3;
 constexpr size_t kYearDigits = 4;
-constexpr size_t kMaxUnitBytes = 4;
 constexpr size_t kMaxDateBytes = 48;
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
@@ -157,21 +156,6 @@ bool IsPlainFraction(std::string_view text) {
   }
   while (last[-1] == '0') --last;
   return last - point - 1 > std::max(exponent, 0);
-}
-
-bool IsNumberWithUnit(std::string_view text) {
-  const auto is_unit = [](char c) {
-    return absl::ascii_isalpha(c) || !absl::ascii_isascii(c) || c == '%' || c == '$' || c == '/';
-  };
-  // Before a number, letters make a code rather than a unit.
-  const bool priced = absl::ConsumePrefix(&text, "$") || absl::ConsumePrefix(&text, "€") ||
-                      absl::ConsumePrefix(&text, "£");
-  const size_t length = text.size();
-  while (!text.empty() && is_unit(text.back())) text.remove_suffix(1);
-  const size_t unit = length - text.size();
-  if (unit > kMaxUnitBytes || (unit == 0 && !priced)) return false;
-  text = absl::StripAsciiWhitespace(text);
-  return ParseNumber(text, '.') || ParseNumber(text, ',');
 }
 
 bool LooksLikeDate(std::string_view text) {

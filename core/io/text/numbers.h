@@ -80,9 +80,6 @@ inline bool HasLeadingZero(std::string_view text) {
   return text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
 }
 
-// "12 kg", "$12" or "12%".
-bool IsNumberWithUnit(std::string_view text);
-
 // A date, a time of day or both, in one of the usual orders.
 bool LooksLikeDate(std::string_view text);
 

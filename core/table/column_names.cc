@@ -1,0 +1,169 @@
+#include "core/table/column_names.h"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace ballast::table {
+namespace {
+
+// Each list has a space before and after every word.
+
+// Whole names, without punctuation or digits.
+constexpr std::string_view kRowNumbers =
+    " unnamed indexlevel index idx row rowid rowno rownum rownumber rowname rownames rowindex obs "
+    "recno sno srno slno serialno ";
+constexpr std::string_view kIdWords = " id uuid guid uid pid identifier ident ";
+constexpr std::string_view kNumberWords = " number no num nbr nr numero nummer ";
+constexpr std::string_view kKeyWords = " key ref reference sk pk fk hash token serial ";
+constexpr std::string_view kCodeWords = " code cd codigo ";
+// These name a person or a thing even alone.
+constexpr std::string_view kEntities =
+    " customer cust client cliente kunde kunden user patient subject participant respondent "
+    "member employee student applicant borrower subscriber policy account acct phone telephone "
+    "email ssn mrn iban imei msisdn vin isbn npi seqn ";
+// Alone, these may be amounts or counts.
+constexpr std::string_view kEvents =
+    " order transaction trans txn invoice claim loan payment booking reservation application "
+    "ticket receipt session visit encounter admission case record sample event trip shipment "
+    "tracking contract card cc device serial passport license licence registration reference "
+    "person passenger household visitor emp driver player ";
+// Whole numbers under these names stand for categories.
+constexpr std::string_view kCategories =
+    " store shop branch outlet warehouse site plant station hospital school region district "
+    "territory zone country state province county city department dept product item sku brand "
+    "vendor supplier merchant channel diag diagnosis icd ";
+// The same, even at the end of a longer name.
+constexpr std::string_view kCategoryEndings =
+    " zip zipcode postal postcode postalcode plz pincode fips mcc naics type category ";
+// Before `id`, these too make a category.
+constexpr std::string_view kGroupings = " status class group segment source level location area ";
+constexpr std::string_view kQuantities =
+    " count cnt total sum avg average mean median min max std amount amt price cost fee balance "
+    "income salary revenue sales value score rank rating rate ratio pct percent share freq "
+    "frequency age days months years hours minutes seconds duration tenure length len size "
+    "weight height distance qty quantity population year ";
+// These make a measure or a flag of whatever follows them.
+constexpr std::string_view kRelations = " of per by since to has is same unique distinct ";
+constexpr std::string_view kDates = " date datetime timestamp dob birthdate datekey fecha datum ";
+constexpr std::string_view kTimes =
+    " time ts dt at on day week month period hour epoch created updated yyyymm yearmonth ";
+
+using Words = std::vector<std::string>;
+
+bool Lists(std::string_view list, std::string_view word) {
+  return !word.empty() && absl::StrContains(list, absl::StrCat(" ", word, " "));
+}
+
+bool HasAny(const Words& words, std::string_view list) {
+  return std::ranges::any_of(words, [&](const std::string& word) { return Lists(list, word); });
+}
+
+// In lower case. A word ends at punctuation or a digit, and before a capital that follows a small
+// letter. Bytes beyond ASCII count as letters, and `#` is the word "number".
+Words Split(std::string_view name) {
+  const auto in_word = [](unsigned char c) {
+    return absl::ascii_isalpha(c) || !absl::ascii_isascii(c);
+  };
+  Words words;
+  char previous = ' ';
+  for (const char c : name) {
+    if (c == '#') words.emplace_back("number");
+    if (in_word(c)) {
+      if (!in_word(previous) || (absl::ascii_islower(previous) && absl::ascii_isupper(c))) {
+        words.emplace_back();
+      }
+      words.back() += absl::ascii_tolower(c);
+    }
+    previous = c;
+  }
+  return words;
+}
+
+// Divides a last word such as "clientnum" or "storeid", if both of its parts are known.
+void SplitLast(Words& words) {
+  constexpr size_t kLongestEnding = 10;
+  const std::string last = words.back();
+  for (size_t size = 2; size < last.size() && size <= kLongestEnding; ++size) {
+    const std::string ending = last.substr(last.size() - size);
+    const Words parts = {last.substr(0, last.size() - size), ending};
+    const auto starts = [&](std::string_view list) { return Lists(list, parts[0]); };
+    const auto ends = [&](std::string_view list) { return Lists(list, ending); };
+    if ((ending == "id" || ends(kNumberWords) || ends(kKeyWords) || ends(kCodeWords)) &&
+        (starts(kEntities) || starts(kEvents) || starts(kCategories) || starts(kIdWords))) {
+      words.back() = parts[0];
+      words.push_back(ending);
+      return;
+    }
+  }
+}
+
+bool NamesACategory(std::string_view noun) {
+  return Lists(kCategories, noun) || Lists(kCategoryEndings, noun);
+}
+
+NameHint HintOfIdOf(std::string_view noun) {
+  if (noun.empty() || Lists(kEntities, noun) || Lists(kEvents, noun)) return NameHint::kEntity;
+  if (Lists(kDates, noun)) return NameHint::kDate;
+  return NamesACategory(noun) || Lists(kGroupings, noun) ? NameHint::kCode : NameHint::kId;
+}
+
+// For a name that ends in a word such as "number", "key" or "code", which follows `noun`.
+std::optional<NameHint> HintOfEnding(std::string_view noun, std::string_view ending) {
+  const bool is_number = Lists(kNumberWords, ending);
+  const bool is_code = Lists(kCodeWords, ending);
+  if (!is_number && !is_code && !Lists(kKeyWords, ending)) return std::nullopt;
+  if (Lists(kEntities, noun) || Lists(kIdWords, noun)) return NameHint::kEntity;
+  if (Lists(kDates, noun)) return NameHint::kDate;
+  if (is_code || NamesACategory(noun)) return NameHint::kCode;
+  if (Lists(kEvents, noun)) return is_number ? NameHint::kEventNumber : NameHint::kEntity;
+  return NameHint::kNumbered;
+}
+
+}  // namespace
+
+NameHint HintOf(std::string_view name) {
+  // R and pandas leave their row numbers unnamed, and name them so when they read them back.
+  if (name.empty() || name == "level_0" || name == "...1") return NameHint::kRowNumber;
+  Words words = Split(name);
+  if (words.empty()) return NameHint::kNone;
+  if (Lists(kRowNumbers, absl::StrJoin(words, ""))) return NameHint::kRowNumber;
+  SplitLast(words);
+  const bool is_alone = words.size() == 1;
+  const std::string& last = words.back();
+  const std::string noun = is_alone ? "" : words[words.size() - 2];
+
+  if (!is_alone && HasAny(words, kRelations)) {
+    return Lists(kDates, words.front()) ? NameHint::kDate : NameHint::kQuantity;
+  }
+  // Anonymous features are often called id_01, id_02 and so on.
+  if (is_alone && last == "id" && absl::ascii_isdigit(name.back())) return NameHint::kNumbered;
+  if (Lists(kIdWords, last)) return HintOfIdOf(noun);
+  if (Lists(kDates, last)) return NameHint::kDate;
+  if (HasAny(words, kQuantities)) {
+    return Lists(kCodeWords, last) ? NameHint::kCode
+           : Lists(kTimes, last)   ? NameHint::kTime
+                                   : NameHint::kQuantity;
+  }
+  if (const std::optional<NameHint> hint = HintOfEnding(noun, last)) return *hint;
+  if (Lists(kCategoryEndings, last) || Lists(kCodeWords, noun)) return NameHint::kCode;
+  if (HasAny(words, kIdWords)) return HintOfIdOf(last);
+  if (is_alone && Lists(kEntities, last)) return NameHint::kEntity;
+  if (is_alone && Lists(kCategories, last)) return NameHint::kCode;
+  if (Lists(kDates, words.front())) return NameHint::kDate;
+  if (Lists(kTimes, last)) return NameHint::kTime;
+  if (Lists(kNumberWords, words.front())) {
+    return Lists(kEntities, last) ? NameHint::kNumbered : NameHint::kQuantity;
+  }
+  // R reads unnamed row numbers back as X, and i and n count rows.
+  const bool is_variable = is_alone && last.size() == 1 && !Lists(" X i n ", name);
+  return is_variable ? NameHint::kQuantity : NameHint::kNone;
+}
+
+}  // namespace ballast::table

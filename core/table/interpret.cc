@@ -1,0 +1,142 @@
+#include "core/table/interpret.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/record_batch.h"
+#include "arrow/type.h"
+
+#include "base/status_macros.h"
+#include "base/text.h"
+#include "core/table/lineage.h"
+#include "core/table/roles.h"
+#include "core/table/rows.h"
+#include "core/table/spellings.h"
+#include "core/table/survey.h"
+
+namespace ballast::table {
+namespace {
+
+constexpr int64_t kFirstRows = 256;
+
+bool IsFeature(Role role) { return role == Role::kNumeric || role == Role::kCategorical; }
+
+absl::Status StrayCell(const io::Source& source, int column, const CellFacts::Example& cell,
+                       bool is_label) {
+  const std::string name = Quoted(source.schema()->field(column)->name());
+  const bool is_text = io::IsText(source.format());
+  return absl::InvalidArgumentError(absl::StrCat(
+      "row ", cell.row + 1, ", column ", name, ": ", Quoted(cell.text),
+      " is not a plain number, in a column that seems to hold numbers; mend such cells",
+      is_text ? absl::StrCat(" or make them missing with --missing-value ", Quoted(cell.text))
+              : " or make them null",
+      is_label ? ", or pass --exact-text if every spelling is a class"
+               : absl::StrCat(", or, if the column is no quantity, pass --categorical ", name,
+                              " or --carry ", name)));
+}
+
+class Interpreter {
+ public:
+  Interpreter(const io::Source& source, StatedRoles stated, std::vector<Role> roles,
+              std::vector<absl::Status>* doubts)
+      : source_(source), stated_(std::move(stated)), roles_(std::move(roles)), doubts_(doubts) {}
+
+  absl::StatusOr<Interpretation> Run(const Progress& progress) && {
+    for (int column = 0; column < std::ssize(roles_); ++column) {
+      if (IsOpen(column) && IsLineage(field(column).name())) roles_[column] = Role::kIdentifier;
+    }
+    ASSIGN_OR_RETURN(const std::vector<int> columns, ColumnsToSurvey());
+    ASSIGN_OR_RETURN(const std::vector<ColumnSurvey> surveys,
+                     SurveyColumns(source_, columns, progress));
+    for (size_t i = 0; i < columns.size(); ++i) {
+      const absl::Status status = Settle(columns[i], surveys[i]);
+      if (status.ok()) continue;
+      if (doubts_ == nullptr) return status;
+      doubts_->push_back(status);
+    }
+    // A table has some feature, so a column that counts up is one if no other is.
+    if (std::ranges::none_of(roles_, IsFeature)) {
+      for (const int column : counters_) roles_[column] = Role::kNumeric;
+    }
+    return Interpretation{.source = source_.With(std::move(rewrites_)), .roles = std::move(roles_)};
+  }
+
+ private:
+  const arrow::Field& field(int column) const { return *source_.schema()->field(column); }
+  Kind kind(int column) const { return KindOf(*field(column).type()); }
+
+  // Whether the column's role is still to be decided.
+  bool IsOpen(int column) const { return !stated_[column] && IsFeature(roles_[column]); }
+
+  bool HasSpellings(int column) const {
+    return kind(column) == Kind::kText && !source_.exact_text() &&
+           (roles_[column] == Role::kLabel || roles_[column] == Role::kCategorical);
+  }
+
+  absl::StatusOr<std::vector<int>> ColumnsToSurvey() const {
+    std::vector<int> columns;
+    std::vector<int> numbers;
+    arrow::FieldVector fields;
+    for (int column = 0; column < std::ssize(roles_); ++column) {
+      if (IsOpen(column) && kind(column) == Kind::kNumber) {
+        numbers.push_back(column);
+        fields.push_back(source_.schema()->field(column));
+      } else if (HasSpellings(column) || (IsOpen(column) && kind(column) == Kind::kText)) {
+        columns.push_back(column);
+      }
+    }
+    if (numbers.empty()) return columns;
+    Rows first(arrow::schema(std::move(fields)));
+    RETURN_IF_ERROR(
+        source_.Scan({.columns = numbers, .end_row = kFirstRows}, [&](const io::Batch& batch) {
+          first.Append({.batch = batch.data, .first_row = batch.first_row});
+          return absl::OkStatus();
+        }));
+    for (int i = 0; i < std::ssize(numbers); ++i) {
+      ASSIGN_OR_RETURN(const bool in_doubt, MayBeNoQuantity(first, i, source_.rows()));
+      if (in_doubt) columns.push_back(numbers[i]);
+    }
+    return columns;
+  }
+
+  absl::Status Settle(int column, const ColumnSurvey& survey) {
+    const bool is_declared = source_.IsDeclaredText(column);
+    if (IsOpen(column)) {
+      const RoleGuess guess = GuessRole(field(column), survey, is_declared);
+      if (guess.has_stray_cells) {
+        return StrayCell(source_, column, survey.facts.odd, /*is_label=*/false);
+      }
+      roles_[column] = guess.role;
+      if (guess.is_counter) counters_.push_back(column);
+    }
+    if (!HasSpellings(column)) return absl::OkStatus();
+    if (roles_[column] == Role::kLabel && !is_declared && LabelHasStrayCells(survey)) {
+      return StrayCell(source_, column, survey.facts.odd, /*is_label=*/true);
+    }
+    ASSIGN_OR_RETURN(io::Source::Rewrite rewrite, UnifySpellings(field(column).name(), survey));
+    if (rewrite) rewrites_[column] = std::move(rewrite);
+    return absl::OkStatus();
+  }
+
+  const io::Source& source_;
+  const StatedRoles stated_;
+  std::vector<Role> roles_;
+  std::vector<absl::Status>* const doubts_;
+  std::vector<int> counters_;
+  std::map<int, io::Source::Rewrite> rewrites_;
+};
+
+}  // namespace
+
+absl::StatusOr<Interpretation> Interpret(const io::Source& source, std::optional<int> label,
+                                         const RoleOptions& options, const Progress& progress,
+                                         std::vector<absl::Status>* doubts) {
+  ASSIGN_OR_RETURN(StatedRoles stated, StateRoles(*source.schema(), label, options));
+  ASSIGN_OR_RETURN(std::vector<Role> roles, DeclaredRoles(*source.schema(), label, options));
+  return Interpreter(source, std::move(stated), std::move(roles), doubts).Run(progress);
+}
+
+}  // namespace ballast::table

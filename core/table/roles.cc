@@ -1,0 +1,225 @@
+#include "core/table/roles.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "arrow/record_batch.h"
+#include "arrow/type.h"
+#include "arrow/type_traits.h"
+
+#include "base/status_macros.h"
+#include "core/io/marks.h"
+#include "core/table/cell_forms.h"
+#include "core/table/column_names.h"
+#include "core/table/numbers.h"
+
+namespace ballast::table {
+namespace {
+
+// Numbers of distinct values.
+constexpr int64_t kLeastDates = 3;         // Fewer may look like dates by chance.
+constexpr int64_t kLeastEntities = 10;     // Fewer customers or accounts are categories.
+constexpr int64_t kFewValues = 24;         // So few numbers lose little by being categories.
+constexpr int64_t kManyValues = 50;        // Fewer can be distinct by chance.
+constexpr int64_t kVeryManyIds = 1000;     // These are no categories, however often each comes.
+constexpr int64_t kVeryManyCodes = 10'000;
+constexpr int64_t kLeastCodesAmongNumbers = 3;  // Fewer may be slips of the finger.
+
+// Cells for each distinct value.
+constexpr double kNearlyDistinct = 1.1;
+constexpr double kMostlyDistinct = 2;
+constexpr double kRepeatsLikeACount = 10;
+constexpr double kRepeatsLikeACategory = 100;
+
+// A counter skips at most every other number.
+constexpr double kWidestCounterStep = 2;
+constexpr size_t kShortestKey = 5;
+// Text among few numbers is stray up to this share of the cells, and a category beyond it.
+constexpr double kStrayShare = 0.02;
+constexpr int64_t kLeastCellsAroundAStray = 10;
+
+bool NamesAKey(NameHint hint) {
+  return hint == NameHint::kEntity || hint == NameHint::kEventNumber || hint == NameHint::kId ||
+         hint == NameHint::kCode;
+}
+
+bool HasOneWidth(const CellFacts& facts) { return facts.shortest == facts.longest; }
+
+bool IsDense(const CellFacts& facts) {
+  return facts.numbers == facts.cells && facts.high - facts.low < kWidestCounterStep * facts.cells;
+}
+
+bool IsNearlyDistinct(const ColumnSurvey& survey, int64_t least_values) {
+  return survey.distinct() >= least_values && survey.cells_per_value() <= kNearlyDistinct;
+}
+
+bool HasManyIds(const ColumnSurvey& survey) {
+  return survey.distinct() > kVeryManyIds || !survey.complete ||
+         (survey.distinct() >= kManyValues && survey.cells_per_value() < kRepeatsLikeACategory);
+}
+
+bool HoldsDates(NameHint hint, const ColumnSurvey& survey) {
+  const CellFacts& facts = survey.facts;
+  if (facts.numbers < facts.cells) {
+    return facts.all_date_text && facts.odd.form != CellForm::kMissingMark && !NamesAKey(hint);
+  }
+  if (facts.dates == 0 || NamesAKey(hint)) return false;
+  if (hint == NameHint::kDate) return facts.date_forms != 0;
+  if (hint == NameHint::kTime) return (facts.date_forms & (kCalendarDate | kUnixTime)) != 0;
+  return (facts.date_forms & kCalendarDate) != 0 && survey.distinct() >= kLeastDates;
+}
+
+// For whole numbers or text. Nothing if the name and the values do not make it a key.
+std::optional<Role> RoleOfKey(NameHint hint, const ColumnSurvey& survey) {
+  const CellFacts& facts = survey.facts;
+  const bool mostly_distinct = survey.cells_per_value() < kMostlyDistinct;
+  const auto identifier_if = [](bool is_one) {
+    return is_one ? Role::kIdentifier : Role::kCategorical;
+  };
+  // A flag such as `phone` or `id_verified`.
+  if (facts.numbers == facts.cells && facts.low >= 0 && facts.high <= 1 && !mostly_distinct) {
+    return std::nullopt;
+  }
+  switch (hint) {
+    case NameHint::kRowNumber:
+      if (mostly_distinct) return Role::kIdentifier;
+      // The row numbers of joined tables repeat, but rows that share one have nothing in common.
+      return survey.distinct() > kFewValues ? std::optional(Role::kCarried) : std::nullopt;
+    case NameHint::kEventNumber:
+      if (facts.low <= 1 && survey.cells_per_value() > kRepeatsLikeACount) return std::nullopt;
+      [[fallthrough]];
+    case NameHint::kEntity:
+      // A few words under `subject` or `account` are kinds of them.
+      if (facts.odd.form == CellForm::kWord && survey.distinct() < kManyValues) {
+        return identifier_if(mostly_distinct);
+      }
+      return identifier_if(mostly_distinct || survey.distinct() >= kLeastEntities);
+    case NameHint::kId:
+      return identifier_if(mostly_distinct || HasManyIds(survey));
+    case NameHint::kCode:
+      if (facts.cells == 0) return std::nullopt;
+      return identifier_if(IsNearlyDistinct(survey, kManyValues) || !survey.complete ||
+                           survey.distinct() > kVeryManyCodes);
+    case NameHint::kNumbered:
+      if (IsNearlyDistinct(survey, kLeastEntities) && (HasOneWidth(facts) || IsDense(facts))) {
+        return Role::kIdentifier;
+      }
+      return std::nullopt;
+    default:
+      return std::nullopt;
+  }
+}
+
+// No measurement fills a range of integers without ever repeating.
+bool CountsRows(const ColumnSurvey& survey) {
+  return survey.distinct() >= kManyValues && survey.cells_per_value() == 1 && IsDense(survey.facts);
+}
+
+// The distinct values of a text column, by form.
+struct Forms {
+  explicit Forms(const ColumnSurvey& survey) {
+    for (const ColumnSurvey::Value& value : survey.values) {
+      const CellForm form = FormOf(value.text);
+      const bool is_plain = form == CellForm::kNumber || form == CellForm::kLocalNumber;
+      numerals += is_plain || form == CellForm::kAmount;
+      codes += form == CellForm::kCode;
+      words += form == CellForm::kWord;
+      if (!is_plain && form != CellForm::kBlank) odd_cells += value.cells;
+    }
+  }
+
+  int64_t numerals = 0;
+  int64_t codes = 0;
+  int64_t words = 0;
+  int64_t odd_cells = 0;
+};
+
+// Whether a text column is meant as numbers, whether or not all of its cells are.
+bool IsMeantAsNumbers(NameHint hint, const ColumnSurvey& survey) {
+  const CellFacts& facts = survey.facts;
+  const Forms forms(survey);
+  const bool has_codes = (facts.has_leading_zeros && !facts.has_fractions) ||
+                         forms.codes >= kLeastCodesAmongNumbers;
+  if ((has_codes && hint != NameHint::kQuantity) || forms.numerals < 2) return false;
+  if (forms.numerals > 2 * (forms.codes + forms.words)) {
+    if (forms.numerals > kFewValues) return true;
+    if (forms.numerals > 2 && survey.cells_per_value() < kMostlyDistinct) return true;
+  }
+  // Among a few numbers, text such as `3+` or `X` is one more category, unless it is rare.
+  const std::string& odd = facts.odd.text;
+  if (forms.odd_cells == 0 || (odd.size() == 1 && absl::ascii_isalpha(odd[0]))) return false;
+  return facts.cells >= kLeastCellsAroundAStray &&
+         forms.odd_cells <= std::max(1.0, kStrayShare * facts.cells);
+}
+
+RoleGuess GuessOfText(NameHint hint, const ColumnSurvey& survey, bool is_declared_text) {
+  const CellFacts& facts = survey.facts;
+  const bool all_numbers = facts.numbers == facts.cells;
+  const bool are_keys = facts.all_key_text && HasOneWidth(facts) && facts.longest >= kShortestKey &&
+                        hint != NameHint::kQuantity;
+  // Text of digits alone is a code if an int64 could not hold it, or if all of it has one width.
+  const bool are_long_codes =
+      all_numbers && !facts.has_fractions && (are_keys || facts.high >= 0x1p63);
+  if (!is_declared_text && !are_long_codes && IsMeantAsNumbers(hint, survey)) {
+    return {.role = Role::kNumeric, .has_stray_cells = !all_numbers};
+  }
+  const bool identifies = IsNearlyDistinct(survey, kManyValues) || (are_keys && HasManyIds(survey));
+  return {.role = identifies ? Role::kIdentifier : Role::kCategorical};
+}
+
+}  // namespace
+
+absl::StatusOr<bool> MayBeNoQuantity(const Rows& first, int column, int64_t rows) {
+  std::vector<double> numbers(first.size());
+  for (size_t b = 0; b < first.blocks().size(); ++b) {
+    const Block& block = first.blocks()[b];
+    RETURN_IF_ERROR(ReadNumbers(*block.batch->column(column), 0,
+                                std::span(numbers).subspan(first.start(b), block.size())));
+  }
+  std::erase_if(numbers, [](double number) { return std::isnan(number); });
+  const arrow::Field& field = *first.schema().field(column);
+  const auto all_dates = [&](uint8_t forms) {
+    return std::ranges::all_of(numbers, [&](double number) {
+      return IsDatePlaceholder(number) || (DateFormsOf(number) & forms) != 0;
+    });
+  };
+  if (numbers.empty()) return true;
+  if (all_dates(kCalendarDate) && !std::ranges::all_of(numbers, IsDatePlaceholder)) return true;
+  const NameHint hint = HintOf(field.name());
+  if (hint == NameHint::kDate || hint == NameHint::kTime) return all_dates(kLongNumber);
+  if (hint == NameHint::kQuantity) return false;
+  if (hint != NameHint::kNone) {
+    return std::ranges::all_of(numbers, [](double number) { return number == std::trunc(number); });
+  }
+  if (!arrow::is_integer(field.type()->id())) return false;
+  std::ranges::sort(numbers);
+  return std::ranges::adjacent_find(numbers) == numbers.end() &&
+         numbers.back() - numbers.front() < kWidestCounterStep * rows;
+}
+
+RoleGuess GuessRole(const arrow::Field& field, const ColumnSurvey& survey, bool is_declared_text) {
+  const NameHint hint = HintOf(field.name());
+  const bool is_text = KindOf(*field.type()) == Kind::kText;
+  if (!(is_text && is_declared_text) && HoldsDates(hint, survey)) return {.role = Role::kCarried};
+  if (!survey.facts.has_fractions || (is_text && hint == NameHint::kCode) ||
+      2 * survey.facts.numbers < survey.facts.cells) {
+    if (const std::optional<Role> role = RoleOfKey(hint, survey)) return {.role = *role};
+  }
+  if (is_text) return GuessOfText(hint, survey, is_declared_text);
+  if (io::HasMark(field, io::Mark::kCategories)) return {.role = Role::kCategorical};
+  if (hint == NameHint::kNone && arrow::is_integer(field.type()->id()) && CountsRows(survey)) {
+    return {.role = Role::kIdentifier, .is_counter = true};
+  }
+  return {.role = Role::kNumeric};
+}
+
+bool LabelHasStrayCells(const ColumnSurvey& survey) {
+  // Labels such as `5 stars` are classes, unless most are bare numbers.
+  return survey.facts.odd.form > CellForm::kLocalNumber &&
+         2 * survey.facts.numbers > survey.facts.cells && IsMeantAsNumbers(NameHint::kNone, survey);
+}
+
+}  // namespace ballast::table
