@@ -88,6 +88,7 @@ absl::Status Train(LibsvmWords& words, Arguments& arguments) {
   ASSIGN_OR_RETURN(const auto files, words.Files(1, 2, "the data, and perhaps the model"));
   if (options.gamma() == 0) options.clear_gamma();
   options.set_lenient(true);
+  arguments.spec.mutable_input()->set_exact_text(true);
   arguments.input = files[0];
   if (options.folds() > 0) {
     ASSIGN_OR_RETURN(const v1::Job job, RunQuietly(arguments));
@@ -102,6 +103,7 @@ absl::Status Train(LibsvmWords& words, Arguments& arguments) {
 
 absl::Status Predict(LibsvmWords& words, Arguments& arguments) {
   v1::PredictOptions& options = *arguments.spec.mutable_predict();
+  arguments.spec.mutable_input()->set_exact_text(true);
   bool quiet = false;
   while (words.HasOption()) {
     const std::string option = words.Option();

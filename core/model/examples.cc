@@ -167,8 +167,6 @@ absl::StatusOr<Examples> SelectExamples(table::Rows rows, const ExampleOptions& 
                                 examples.rows.size(),
                                 " rows for classes; if they are measurements, use regression"));
     }
-    if (const auto warning = table::LookalikeWarning(examples.classes.names))
-      runtime.Warn(*warning);
   }
   if (examples.rows.size() > 0) return examples;
   return absl::InvalidArgumentError(

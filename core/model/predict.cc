@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <span>
 #include <utility>
 
@@ -28,6 +29,7 @@
 #include "core/table/extract.h"
 #include "core/table/messages.h"
 #include "core/table/numbers.h"
+#include "core/table/spellings.h"
 
 namespace ballast::model {
 namespace {
@@ -237,6 +239,20 @@ class Predictor {
   EncodingNotes notes_;
 };
 
+// The source, with its labels and categories spelled as the model's are.
+std::shared_ptr<const io::Source> Respelled(const io::Source& source, const Model& model,
+                                            const Binding& binding) {
+  std::map<int, io::Source::Rewrite> rewrites;
+  const auto match = [&](int scanned, const table::Vocabulary& known) {
+    const bool is_text = table::KindOf(*binding.schema->field(scanned)->type()) == table::Kind::kText;
+    if (!is_text || source.exact_text()) return;
+    rewrites[binding.columns[scanned]] = table::MatchSpellings(known);
+  };
+  for (const auto& column : binding.encoding.categorical) match(column.column, column.categories);
+  if (binding.label) match(*binding.label, model.classes);
+  return source.With(std::move(rewrites));
+}
+
 }  // namespace
 
 absl::Status CheckOptions(const Model& model, const PredictOptions& options) {
@@ -253,7 +269,8 @@ absl::StatusOr<PredictResult> Predict(const Model& model, const io::Source& sour
   RETURN_IF_ERROR(ReserveMemory(model, options, source.rows(), runtime));
   ASSIGN_OR_RETURN(Binding binding, Bind(model, source, runtime));
   ASSIGN_OR_RETURN(auto labels, TypedLabels(model.classes.values(), model.label_type));
-  return Predictor(model, source, options, std::move(binding), std::move(labels), runtime).Run();
+  const std::shared_ptr<const io::Source> read = Respelled(source, model, binding);
+  return Predictor(model, *read, options, std::move(binding), std::move(labels), runtime).Run();
 }
 
 }  // namespace ballast::model

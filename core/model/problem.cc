@@ -18,6 +18,7 @@
 #include "core/model/oversampling.h"
 #include "core/model/precomputed.h"
 #include "core/runtime/step_runtime.h"
+#include "core/table/interpret.h"
 
 namespace ballast::model {
 namespace {
@@ -155,7 +156,11 @@ absl::StatusOr<Examples> ReadExamples(const io::Source& source, const TrainOptio
   const int64_t table_limit = runtime.host_memory_limit() / kTableShareDivisor;
   const double guess = kGuessedCellBytes * source.rows() * source.schema()->num_fields();
   RETURN_IF_ERROR(runtime.ReserveHostMemory(std::min<double>(guess, table_limit)));
-  ASSIGN_OR_RETURN(table::Rows all, table::Rows::Read(source, table_limit, progress));
+  ASSIGN_OR_RETURN(
+      table::Interpretation read,
+      table::Interpret(source, columns.label, RoleOptionsOf(options), progress.Part(0, 0.5)));
+  ASSIGN_OR_RETURN(table::Rows all,
+                   table::Rows::Read(*read.source, table_limit, progress.Part(0.5, 1)));
   ASSIGN_OR_RETURN(Examples examples, SelectExamples(std::move(all), columns, runtime));
   const table::Rows& rows = examples.rows;
   if (options.label.empty() && !source.label_column() &&
@@ -174,8 +179,7 @@ absl::StatusOr<Examples> ReadExamples(const io::Source& source, const TrainOptio
   model.machine.type = options.type;
   DescribeLabel(source, examples.classes, model);
   result.rows = rows.size();
-  ASSIGN_OR_RETURN(result.roles,
-                   table::AssignRoles(rows, model.label, RoleOptionsOf(options), runtime.pool()));
+  result.roles = std::move(read.roles);
   result.scaling = ChooseScaling(rows, result.roles, options, runtime);
   return examples;
 }

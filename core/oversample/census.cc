@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 #include <string>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "arrow/type.h"
@@ -12,6 +13,7 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/oversample/lineage.h"
+#include "core/table/interpret.h"
 
 namespace ballast::oversample {
 namespace {
@@ -117,14 +119,21 @@ absl::StatusOr<Census> TakeCensus(const io::Source& source, const Options& optio
   }
   ASSIGN_OR_RETURN(const int label,
                    table::ChooseLabel(schema, options.label, source.label_column()));
-  RETURN_IF_ERROR(table::DeclaredRoles(schema, label, RoleOptionsOf(options)).status());
+  ASSIGN_OR_RETURN(table::Interpretation read,
+                   table::Interpret(source, label, RoleOptionsOf(options), progress.Part(0, 0.5)));
 
-  Census census = {.label_reason = ReasonFor(source, options, label)};
-  ASSIGN_OR_RETURN(census.classes, table::CountClasses(source, label, progress));
+  Census census = {.label_reason = ReasonFor(source, options, label),
+                   .source = std::move(read.source),
+                   .roles = std::move(read.roles)};
+  ASSIGN_OR_RETURN(census.classes,
+                   table::CountClasses(*census.source, label, progress.Part(0.5, 1)));
   RETURN_IF_ERROR(CheckClasses(source, options, census.classes));
   ASSIGN_OR_RETURN(census.added, options.counts.empty()
                                      ? AddedByRatio(census.classes, options.ratio.value_or(1))
                                      : AddedByCounts(census.classes, options.counts));
+  if (!source.exact_text()) {
+    RETURN_IF_ERROR(table::CheckGrowth(census.classes, schema, census.added_rows()));
+  }
 
   const bool only_cleans = census.added_rows() == 0 && options.clean != Cleaning::kNone;
   for (const int64_t added : census.added) census.held.push_back(added > 0 || only_cleans);

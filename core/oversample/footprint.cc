@@ -141,19 +141,13 @@ std::string Advice(const Options& options) {
 }  // namespace
 
 absl::StatusOr<Footprint> MeasureFootprint(const io::Source& source, const Options& options,
-                                           const Census& census, Runtime& runtime,
-                                           std::vector<table::Role> roles) {
+                                           const Census& census, Runtime& runtime) {
   ASSIGN_OR_RETURN(const table::Rows sample, ReadSample(source));
-  if (roles.empty()) {
-    ASSIGN_OR_RETURN(roles, table::AssignRoles(sample, census.classes.column,
-                                               RoleOptionsOf(options), runtime.pool()));
-  }
-  ASSIGN_OR_RETURN(const RowSize size, MeasureRows(sample, roles, options, census));
+  ASSIGN_OR_RETURN(const RowSize size, MeasureRows(sample, census.roles, options, census));
   const int64_t block_bytes =
       std::min(runtime.host_memory_limit() / kBlocksPerLimit, kMaxBlockBytes);
   Footprint footprint = {
-      .block_rows = std::max<int64_t>(block_bytes / HoldingAll(1, 0, 0, size).bytes, kMinBlockRows),
-      .roles = std::move(roles)};
+      .block_rows = std::max<int64_t>(block_bytes / HoldingAll(1, 0, 0, size).bytes, kMinBlockRows)};
 
   // The generator's columns are a second copy of the parents.
   Stage peak = {.bytes = census.held_rows() * size.bytes};

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -18,13 +17,11 @@ struct Footprint {
   Estimate estimate;
   // How many rows to search among at once when all of the source's are streamed past the parents.
   int64_t block_rows = 0;
-  std::vector<table::Role> roles;  // Those that it was judged by.
 };
 
-// Reads the first rows of the source, for their size and, unless they are given, the roles.
+// Reads the first rows of the source, for their size.
 absl::StatusOr<Footprint> MeasureFootprint(const io::Source& source, const Options& options,
-                                           const Census& census, Runtime& runtime,
-                                           std::vector<table::Role> roles = {});
+                                           const Census& census, Runtime& runtime);
 
 // ResourceExhausted, saying what would need less, unless the job fits.
 absl::Status CheckFits(const Estimate& estimate, const Options& options, int64_t memory_limit);

@@ -52,8 +52,7 @@ absl::StatusOr<Parents> Parents::Collect(const Job& job) {
   ASSIGN_OR_RETURN(table::LabelledRows held, CollectClasses(job, job.census.held));
   Parents parents = {.rows = std::move(held.rows), .classes = std::move(held.classes)};
   parents.source_rows = SourceRowsOf(parents.rows);
-  ASSIGN_OR_RETURN(parents.roles, table::AssignRoles(parents.rows, job.census.classes.column,
-                                                     RoleOptionsOf(job.options), job.pool()));
+  parents.roles = job.census.roles;
   return parents;
 }
 

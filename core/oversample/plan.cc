@@ -101,9 +101,6 @@ Summary Summarize(const Job& job, const Parents& parents, const Growth& growth,
 }
 
 void WarnOfOutcome(const Job& job, const Summary& summary) {
-  if (const auto warning = table::LookalikeWarning(job.census.classes.names)) {
-    job.runtime.Warn(*warning);
-  }
   if (const auto warning = io::SynonymWarning(job.source, job.census.classes.column)) {
     job.runtime.Warn(*warning);
   }
@@ -144,14 +141,9 @@ absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::S
   ASSIGN_OR_RETURN(auto assessment, Assess(*source, options, runtime));
   auto& [census, footprint] = assessment;
   RETURN_IF_ERROR(Reserve(footprint.estimate, options, runtime));
-  Job job = {*source, options, census, footprint.block_rows, runtime};
+  const Job job = {*census.source, options, census, footprint.block_rows, runtime};
 
   ASSIGN_OR_RETURN(Parents parents, Parents::Collect(job));
-  if (parents.roles != footprint.roles) {
-    ASSIGN_OR_RETURN(footprint, MeasureFootprint(*source, options, census, runtime, parents.roles));
-    RETURN_IF_ERROR(Reserve(footprint.estimate, options, runtime));
-    job.block_rows = footprint.block_rows;
-  }
   RETURN_IF_ERROR(parents.Place(job));
   std::vector<ColumnRule> rules = ColumnRules(options, parents);
   ASSIGN_OR_RETURN(Growth growth, CheckAndGrow(job, parents, rules));

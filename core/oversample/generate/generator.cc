@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/vectors.h"
+#include "core/table/columns.h"
 
 namespace ballast::oversample {
 namespace {
@@ -31,6 +32,9 @@ absl::StatusOr<ColumnMaker> MoveColumn(const ParentCells& parents, const Movemen
   if (io::IsVector(*parents.type())) return MoveVectors(parents, movement);
   if (movement.domains && movement.domains->Of(movement.feature).is_flag()) {
     return CopyFlag(parents, movement.domains);
+  }
+  if (table::KindOf(*parents.type()) == table::Kind::kText) {
+    return MoveNumbersInText(parents, movement);
   }
   return MoveNumbers(parents.pieces().front(), movement);
 }

@@ -9,6 +9,7 @@
 #include "arrow/array/array_base.h"
 #include "arrow/array/util.h"
 #include "arrow/buffer.h"
+#include "arrow/array/builder_primitive.h"
 #include "arrow/compute/cast.h"
 #include "arrow/type.h"
 #include "arrow/util/bit_util.h"
@@ -18,6 +19,7 @@
 #include "core/io/arrow_status.h"
 #include "core/oversample/generate/arithmetic.h"
 #include "core/oversample/generate/columns.h"
+#include "core/table/numbers.h"
 
 namespace ballast::oversample {
 namespace {
@@ -192,6 +194,22 @@ absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents, const Movement&
       return absl::InvalidArgumentError(absl::StrCat("values of type ", parents->type()->ToString(),
                                                      " cannot be interpolated; use --carry"));
   }
+}
+
+absl::StatusOr<ColumnMaker> MoveNumbersInText(const ParentCells& parents, const Movement& movement) {
+  arrow::DoubleBuilder builder;
+  for (const ArrayPtr& piece : parents.pieces()) {
+    std::vector<double> values(piece->length());
+    RETURN_IF_ERROR(table::ReadNumbers(*piece, 0, values));
+    for (const double value : values) {
+      RETURN_IF_ERROR(
+          io::FromArrow(std::isnan(value) ? builder.AppendNull() : builder.Append(value)));
+    }
+  }
+  ASSIGN_OR_RETURN(const ArrayPtr reals, io::FromArrow(builder.Finish()));
+  const arrow::Result<ArrayPtr> integers = arrow::compute::Cast(*reals, arrow::int64());
+  ASSIGN_OR_RETURN(ColumnMaker move, MoveNumbers(integers.ValueOr(reals), movement));
+  return CastTo(parents.type(), CastTo(arrow::utf8(), std::move(move)));
 }
 
 }  // namespace ballast::oversample

@@ -29,10 +29,12 @@ class ReadOptions(TypedDict, total=False):
     text_columns: Columns
     number_columns: Columns
     encoding: str
+    exact_text: bool
 
 
 class JobOptions(TypedDict, total=False):
     read: ReadOptions
+    exact_text: bool
     output: str | None
     device: str | None
     priority: int | None
@@ -167,6 +169,7 @@ def make_spec(kind: str, options: Mapping[str, Any]) -> _wire.Message:
     own = dict(options)
     read, output = own.pop("read", None) or {}, own.pop("output", None)
     _check_names(read, ReadOptions, "read")
+    read = {**read, **_take(own, ["exact_text"])}
     common = _take(own, [*JobOptions.__annotations__, *ReportOptions.__annotations__])
     spec = _wire.fill(_wire.new("JobSpec"), common)
     spec.device = spec.device or os.environ.get("BALLAST_DEVICE", "")
