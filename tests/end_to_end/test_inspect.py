@@ -78,12 +78,11 @@ def test_a_table_without_classes_is_still_described(remote):
 
 
 @pytest.mark.parametrize("command", [["inspect"], ["oversample", "-o", "o"], ["train", "-o", "o"]])
-def test_labels_that_differ_in_case_or_padding_get_a_warning(remote, command):
-    labels = ["yes", "Yes", '" yes"', "no"] * 6 + ["no"]
+def test_labels_that_differ_in_case_or_padding_are_one(remote, command):
+    labels = ["yes", "Yes", '" yes"', "no"] * 6 + ["yes"]
     text = "x,y\n" + "".join(f"{i},{label}\n" for i, label in enumerate(labels))
-    (warning,) = remote.json(*command, "-", input=text)["warnings"]
-    assert "'yes', 'Yes'" in warning
-    assert "' yes' differ only in case or padding" in warning
+    found = remote.json(*command, "-", input=text)[command[0]]
+    assert {one["label"] for one in found["classes"]} == {"yes", "no"}
 
 
 @pytest.mark.parametrize("command", [["inspect"], ["oversample", "-o", "o"], ["train", "-o", "o"]])
@@ -95,9 +94,8 @@ def test_labels_that_are_one_number_get_a_warning(remote, command):
 
 
 def test_letters_beyond_ascii_have_a_case_too(remote):
-    (warning,) = remote.json("inspect", "-", input="x,y\n1,Élevé\n2,élevé\n3,bas\n")["warnings"]
-    assert "'Élevé'" in warning
-    assert "'élevé' differ only in case" in warning
+    found = remote.json("inspect", "-", input="x,y\n1,Élevé\n2,élevé\n3,bas\n")["inspect"]
+    assert classes(found) == {"Élevé": 2, "bas": 1}
 
 
 def test_row_names_of_r_are_no_feature(remote):

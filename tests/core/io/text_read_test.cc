@@ -221,12 +221,8 @@ TEST(DelimitedTest, ReadsGroupedDigitsOrAsks) {
   EXPECT_EQ(Read("a;b\n1,234;x\n", {.decimal = '.'}), "a:int64 b:string | 1234,x");
 }
 
-TEST(DelimitedTest, WarnsOfWhatItSkipsOrDemotes) {
+TEST(DelimitedTest, WarnsOfWhatItSkips) {
   EXPECT_THAT(Warnings("a,b\n1,x\n2,y\n"), IsEmpty());
-  EXPECT_THAT(Warnings("a,b\n1,x\n2,y\nabout 3,y\n4,y\n5,y\n"),
-              ElementsAre(HasSubstr("line 4: column 'a' is read as text")));
-  EXPECT_THAT(Warnings("a,b\n1 kg,1\n2 kg,1\n"), ElementsAre(HasSubstr("'1 kg'")));
-  EXPECT_THAT(Warnings("a,b\n1.5,x\n\"2,5\",y\n"), ElementsAre(HasSubstr("'2,5'")));
   EXPECT_THAT(Warnings("a,b\nx,1\nTotal,1\n"), ElementsAre(HasSubstr("line 3 looks like totals")));
   EXPECT_THAT(Warnings("Report\na,b\n1,2\n"), ElementsAre(HasSubstr("start at line 2")));
 }

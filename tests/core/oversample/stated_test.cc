@@ -94,7 +94,7 @@ TEST(Stated, RolesOutweighNames) {
 TEST(Stated, WhatDoesNotFitTheColumnIsRefused) {
   const Input input = Csv("n,x,word,y\n1,0.5,u,a\n,1.5,v,a\n");
   const std::vector<std::pair<Options, std::string>> cases = {
-      {{.numeric = {"word"}}, "column 'word' is of type string"},
+      {{.numeric = {"word"}}, "column 'word': 'u' is not a number"},
       {{.identifiers = {"x"}, .numeric = {"x"}}, "two roles"},
       {{.carry = {"n"}, .row_number = "n"}, "two roles"},
       {{.row_number = "x"}, "must hold integers"},
