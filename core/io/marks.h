@@ -10,7 +10,7 @@
 namespace ballast::io {
 
 enum class Mark {
-  kDates,       // Text whose cells are all dates or times of day.
+  kDates,       // Text whose cells are all dates or times of day, or pandas' periods.
   kCategories,  // Numbers that were a dictionary, a pandas Categorical or the key of folders.
   kRowIndex,    // A level of the index that pandas stored beside a frame's columns.
 };

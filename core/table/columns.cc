@@ -11,7 +11,6 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/marks.h"
-#include "core/io/source.h"
 #include "core/io/vectors.h"
 #include "core/table/lineage.h"
 #include "core/table/messages.h"
@@ -43,9 +42,10 @@ int DefaultLabel(const arrow::Schema& schema) {
 Role RoleOfType(const arrow::Field& field) {
   const Kind kind = KindOf(*field.type());
   if (kind != Kind::kOther && io::HasMark(field, io::Mark::kRowIndex)) return Role::kIdentifier;
+  if (io::HasMark(field, io::Mark::kDates)) return Role::kCarried;
   if (kind == Kind::kNumber && io::HasMark(field, io::Mark::kCategories)) return Role::kCategorical;
   if (kind == Kind::kNumber || kind == Kind::kVector) return Role::kNumeric;
-  return kind == Kind::kOther || io::HoldsDatesAsText(field) ? Role::kCarried : Role::kCategorical;
+  return kind == Kind::kOther ? Role::kCarried : Role::kCategorical;
 }
 
 absl::Status State(const arrow::Schema& schema, std::string_view name, Role role,

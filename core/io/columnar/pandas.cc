@@ -58,4 +58,9 @@ PandasColumns PandasColumns::Of(const arrow::Schema& schema) {
   return found;
 }
 
+bool HoldsPandasPeriods(const arrow::Field& field) {
+  return field.metadata() &&
+         field.metadata()->Get("ARROW:extension:name").ValueOr("") == "pandas.period";
+}
+
 }  // namespace ballast::io

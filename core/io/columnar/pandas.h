@@ -16,4 +16,7 @@ struct PandasColumns {
   absl::flat_hash_set<std::string> categorical;
 };
 
+// Whether the column's integers count the days, months or other periods of a pandas Period.
+bool HoldsPandasPeriods(const arrow::Field& field);
+
 }  // namespace ballast::io

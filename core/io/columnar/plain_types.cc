@@ -6,6 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "arrow/array/array_base.h"
+#include "arrow/array/array_dict.h"
+#include "arrow/compute/api_vector.h"
 #include "arrow/compute/cast.h"
 #include "arrow/compute/exec.h"
 #include "arrow/extension_type.h"
@@ -28,6 +30,19 @@ using TypePointer = std::shared_ptr<arrow::DataType>;
 arrow::FieldVector PlainFields(arrow::FieldVector fields) {
   for (auto& field : fields) field = field->WithType(PlainType(field->type()));
   return fields;
+}
+
+// Arrow's own cast of a dictionary takes neither views nor nested values.
+arrow::Result<std::shared_ptr<arrow::Array>> ToPlain(const arrow::Array& stored,
+                                                     const TypePointer& type,
+                                                     arrow::compute::ExecContext& context) {
+  if (stored.type_id() != arrow::Type::DICTIONARY) {
+    return arrow::compute::Cast(stored, type, arrow::compute::CastOptions::Safe(), &context);
+  }
+  const auto& coded = static_cast<const arrow::DictionaryArray&>(stored);
+  ARROW_ASSIGN_OR_RAISE(const auto values, ToPlain(*coded.dictionary(), type, context));
+  return arrow::compute::Take(*values, *coded.indices(), arrow::compute::TakeOptions::Defaults(),
+                              &context);
 }
 
 int Nesting(const arrow::DataType& type) {
@@ -80,6 +95,8 @@ std::shared_ptr<arrow::Schema> Marked(const arrow::Schema& plain, const arrow::S
     const bool is_number = arrow::is_numeric(*field.type()) || arrow::is_decimal(*field.type());
     if (pandas.index.contains(field.name()) || field.name().starts_with("__index_level_")) {
       fields[i] = WithMark(field, Mark::kRowIndex);
+    } else if (is_number && HoldsPandasPeriods(field)) {
+      fields[i] = WithMark(field, Mark::kDates);
     } else if (is_number && (stored.field(i)->type()->id() == arrow::Type::DICTIONARY ||
                              pandas.categorical.contains(field.name()))) {
       fields[i] = WithMark(field, Mark::kCategories);
@@ -139,8 +156,7 @@ absl::StatusOr<Batch> PlainBatch(const std::shared_ptr<arrow::Schema>& schema, i
   for (int i = 0; i < schema->num_fields(); ++i) {
     const arrow::Field& field = *schema->field(i);
     if (arrays[i]->type()->Equals(*field.type())) continue;
-    auto plain = FromArrow(arrow::compute::Cast(*arrays[i], field.type(),
-                                                arrow::compute::CastOptions::Safe(), &context));
+    auto plain = FromArrow(ToPlain(*arrays[i], field.type(), context));
     RETURN_IF_ERROR(Within(absl::StrCat("column '", field.name(), "'"), plain.status()));
     arrays[i] = *std::move(plain);
   }

@@ -10,6 +10,7 @@
 #include "arrow/buffer.h"
 #include "arrow/type_traits.h"
 #include "arrow/util/bit_util.h"
+#include "arrow/type_traits.h"
 
 #include "core/io/marks.h"
 #include "core/io/source.h"
@@ -186,6 +187,8 @@ std::shared_ptr<arrow::Field> MakeField(std::string name, ColumnRule::Type type)
   }
 }
 
-bool HoldsDatesAsText(const arrow::Field& field) { return HasMark(field, Mark::kDates); }
+bool HoldsDatesAsText(const arrow::Field& field) {
+  return !arrow::is_numeric(field.type()->id()) && HasMark(field, Mark::kDates);
+}
 
 }  // namespace ballast::io
