@@ -30,13 +30,20 @@ std::optional<std::string> SpellingOf(const Source& source, int column, double n
   return std::to_string(static_cast<int64_t>(number));
 }
 
-std::optional<std::string> SynonymWarning(const Source& source, int column) {
+absl::Status CheckLabelSpellings(const Source& source, int column) {
   const CellStyle* style = StyleOf(source, column);
-  if (style == nullptr || !style->synonyms) return std::nullopt;
-  return absl::StrCat(
-      "the labels ", Quoted(style->synonyms->first), " and ", Quoted(style->synonyms->second),
-      " are one number, and count as one class; if they are two, pass --text-columns ",
-      Quoted(source.schema()->field(column)->name()));
+  if (style == nullptr || source.exact_text()) return absl::OkStatus();
+  const std::string name = Quoted(source.schema()->field(column)->name());
+  if (style->na_may_be_code) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "NA in the label column ", name, " may be a class or a missing label; pass ",
+        "--missing-value '' if it is a class, or --missing-value NA if it is missing"));
+  }
+  if (!style->synonyms) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the labels ", Quoted(style->synonyms->first), " and ",
+                   Quoted(style->synonyms->second), " are one number; pass --number-columns ", name,
+                   " if they are one class, or --text-columns ", name, " if they are two"));
 }
 
 }  // namespace ballast::io

@@ -11,7 +11,8 @@ namespace ballast::io {
 // record of that, as for large numbers.
 std::optional<std::string> SpellingOf(const Source& source, int column, double number);
 
-// A warning if a text source writes one of the labels in a column in two ways, as 1.1 and 1.10.
-std::optional<std::string> SynonymWarning(const Source& source, int column);
+// Fails if a text source leaves the classes of a label in doubt: if it writes one fraction in two
+// ways, as 1.1 and 1.10, or has NA among codes such as EU. A source of exact text always passes.
+absl::Status CheckLabelSpellings(const Source& source, int column);
 
 }  // namespace ballast::io

@@ -170,7 +170,7 @@ absl::StatusOr<Examples> ReadExamples(const io::Source& source, const TrainOptio
                               " as a label, by its name; if it is a feature, rename it"));
   }
   if (svm::IsClassifier(options.type)) {
-    if (const auto warning = io::SynonymWarning(source, *columns.label)) runtime.Warn(*warning);
+    RETURN_IF_ERROR(io::CheckLabelSpellings(source, *columns.label));
   }
   Model& model = result.model;
   model.columns = rows.schema().field_names();

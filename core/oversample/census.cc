@@ -12,6 +12,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/io/spelling.h"
 #include "core/oversample/lineage.h"
 #include "core/table/interpret.h"
 
@@ -119,6 +120,7 @@ absl::StatusOr<Census> TakeCensus(const io::Source& source, const Options& optio
   }
   ASSIGN_OR_RETURN(const int label,
                    table::ChooseLabel(schema, options.label, source.label_column()));
+  RETURN_IF_ERROR(io::CheckLabelSpellings(source, label));
   ASSIGN_OR_RETURN(table::Interpretation read,
                    table::Interpret(source, label, RoleOptionsOf(options), progress.Part(0, 0.5)));
 

@@ -11,7 +11,6 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
-#include "core/io/spelling.h"
 #include "core/oversample/census.h"
 #include "core/oversample/footprint.h"
 #include "core/oversample/lineage.h"
@@ -101,9 +100,6 @@ Summary Summarize(const Job& job, const Parents& parents, const Growth& growth,
 }
 
 void WarnOfOutcome(const Job& job, const Summary& summary) {
-  if (const auto warning = io::SynonymWarning(job.source, job.census.classes.column)) {
-    job.runtime.Warn(*warning);
-  }
   for (const ClassCount& count : job.options.counts) {
     const ClassSummary& stated = summary.classes[*job.census.classes.Find(count.label)];
     if (stated.rows_before <= count.rows) continue;

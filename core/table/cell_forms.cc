@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 
 #include "core/io/text/column_profile.h"
 #include "core/io/text/numbers.h"
@@ -107,6 +108,12 @@ bool IsDateText(std::string_view text) {
     return IsMonth(year * 100 + month);
   }
   return io::LooksLikeDate(text);
+}
+
+bool IsTotalText(std::string_view text) {
+  text = absl::StripSuffix(absl::StripAsciiWhitespace(text), ":");
+  return absl::EqualsIgnoreCase(text, "total") || absl::EqualsIgnoreCase(text, "totals") ||
+         absl::EqualsIgnoreCase(text, "grand total");
 }
 
 bool IsKeyText(std::string_view text) {

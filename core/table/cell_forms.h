@@ -35,6 +35,9 @@ bool IsDatePlaceholder(double number);
 // A date, a time of day or a month, such as 2024-01.
 bool IsDateText(std::string_view text);
 
+// Whether the text is what a spreadsheet puts before its row of sums.
+bool IsTotalText(std::string_view text);
+
 // Whether the text could be a generated key: letters, digits and hyphens, with several digits.
 bool IsKeyText(std::string_view text);
 

@@ -17,7 +17,7 @@ namespace {
 
 // Whole names, without punctuation or digits.
 constexpr std::string_view kRowNumbers =
-    " unnamed indexlevel index idx row rowid rowno rownum rownumber rowname rownames rowindex obs "
+    " unnamed indexlevel index idx rowid rowno rownum rownumber rowname rownames rowindex obs "
     "recno sno srno slno serialno ";
 constexpr std::string_view kIdWords = " id uuid guid uid pid identifier ident ";
 constexpr std::string_view kNumberWords = " number no num nbr nr numero nummer ";

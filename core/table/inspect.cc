@@ -91,8 +91,6 @@ absl::Status AddClasses(const io::Source& source, const Progress& progress, Insp
     found.classes.push_back({classes->names[c], classes->counts[c]});
   }
   std::ranges::stable_sort(found.classes, std::greater(), &Inspection::Class::rows);
-  if (auto warning = io::SynonymWarning(source, *found.label))
-    found.warnings.push_back(*std::move(warning));
   return absl::OkStatus();
 }
 
@@ -115,7 +113,9 @@ absl::StatusOr<Inspection> Inspect(const io::Source& source, const std::string& 
   ASSIGN_OR_RETURN(
       const Interpretation read,
       Interpret(source, found.label, options, progress.Part(kCellsEnd, kRolesEnd), &doubts));
+  if (found.label) doubts.push_back(io::CheckLabelSpellings(source, *found.label));
   for (const absl::Status& doubt : doubts) {
+    if (doubt.ok()) continue;
     found.warnings.push_back(absl::StrCat("other commands will stop here: ", doubt.message()));
   }
   for (size_t c = 0; c < read.roles.size(); ++c) found.columns[c].role = read.roles[c];

@@ -11,6 +11,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/io/marks.h"
 #include "core/table/lineage.h"
 #include "core/table/roles.h"
 #include "core/table/rows.h"
@@ -38,6 +39,16 @@ absl::Status StrayCell(const io::Source& source, int column, const CellFacts::Ex
                               " or --carry ", name)));
 }
 
+// A last row that alone says "Total" in the first column holds sums, which are no example.
+absl::Status CheckTotals(const io::Source& source, const CellFacts& first, bool is_label) {
+  if (first.totals != 1 || first.total_row != source.rows() - 1) return absl::OkStatus();
+  const std::string name = Quoted(source.schema()->field(0)->name());
+  return absl::InvalidArgumentError(absl::StrCat(
+      "row ", source.rows(), ", the last, looks like totals; delete it, or, if it is a row like ",
+      "the others, pass ",
+      is_label ? "--exact-text" : absl::StrCat("--categorical ", name, " or --carry ", name)));
+}
+
 class Interpreter {
  public:
   Interpreter(const io::Source& source, StatedRoles stated, std::vector<Role> roles,
@@ -46,7 +57,9 @@ class Interpreter {
 
   absl::StatusOr<Interpretation> Run(const Progress& progress) && {
     for (int column = 0; column < std::ssize(roles_); ++column) {
-      if (IsOpen(column) && IsLineage(field(column).name())) roles_[column] = Role::kIdentifier;
+      if (!stated_[column] && IsFeature(roles_[column]) && IsLineage(field(column).name())) {
+        roles_[column] = Role::kIdentifier;
+      }
     }
     ASSIGN_OR_RETURN(const std::vector<int> columns, ColumnsToSurvey());
     ASSIGN_OR_RETURN(const std::vector<ColumnSurvey> surveys,
@@ -69,7 +82,10 @@ class Interpreter {
   Kind kind(int column) const { return KindOf(*field(column).type()); }
 
   // Whether the column's role is still to be decided.
-  bool IsOpen(int column) const { return !stated_[column] && IsFeature(roles_[column]); }
+  bool IsOpen(int column) const {
+    return !stated_[column] && !IsLineage(field(column).name()) &&
+           (IsFeature(roles_[column]) || io::HasMark(field(column), io::Mark::kRowIndex));
+  }
 
   bool HasSpellings(int column) const {
     return kind(column) == Kind::kText && !source_.exact_text() &&
@@ -104,17 +120,21 @@ class Interpreter {
 
   absl::Status Settle(int column, const ColumnSurvey& survey) {
     const bool is_declared = source_.IsDeclaredText(column);
+    const bool is_label = roles_[column] == Role::kLabel;
+    if (column == 0 && (is_label || IsOpen(column))) {
+      RETURN_IF_ERROR(CheckTotals(source_, survey.facts, is_label));
+    }
     if (IsOpen(column)) {
       const RoleGuess guess = GuessRole(field(column), survey, is_declared);
       if (guess.has_stray_cells) {
-        return StrayCell(source_, column, survey.facts.odd, /*is_label=*/false);
+        return StrayCell(source_, column, survey.facts.odd, is_label);
       }
       roles_[column] = guess.role;
       if (guess.is_counter) counters_.push_back(column);
     }
     if (!HasSpellings(column)) return absl::OkStatus();
-    if (roles_[column] == Role::kLabel && !is_declared && LabelHasStrayCells(survey)) {
-      return StrayCell(source_, column, survey.facts.odd, /*is_label=*/true);
+    if (is_label && !is_declared && LabelHasStrayCells(survey)) {
+      return StrayCell(source_, column, survey.facts.odd, is_label);
     }
     ASSIGN_OR_RETURN(io::Source::Rewrite rewrite, UnifySpellings(field(column).name(), survey));
     if (rewrite) rewrites_[column] = std::move(rewrite);

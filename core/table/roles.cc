@@ -85,9 +85,9 @@ std::optional<Role> RoleOfKey(NameHint hint, const ColumnSurvey& survey) {
   }
   switch (hint) {
     case NameHint::kRowNumber:
-      if (mostly_distinct) return Role::kIdentifier;
+      if (survey.cells_per_value() <= kNearlyDistinct) return Role::kIdentifier;
       // The row numbers of joined tables repeat, but rows that share one have nothing in common.
-      return survey.distinct() > kFewValues ? std::optional(Role::kCarried) : std::nullopt;
+      return facts.numbers == facts.cells ? std::optional(Role::kCarried) : std::nullopt;
     case NameHint::kEventNumber:
       if (facts.low <= 1 && survey.cells_per_value() > kRepeatsLikeACount) return std::nullopt;
       [[fallthrough]];
@@ -186,7 +186,7 @@ absl::StatusOr<bool> MayBeNoQuantity(const Rows& first, int column, int64_t rows
       return IsDatePlaceholder(number) || (DateFormsOf(number) & forms) != 0;
     });
   };
-  if (numbers.empty()) return true;
+  if (numbers.empty() || io::HasMark(field, io::Mark::kRowIndex)) return true;
   if (all_dates(kCalendarDate) && !std::ranges::all_of(numbers, IsDatePlaceholder)) return true;
   const NameHint hint = HintOf(field.name());
   if (hint == NameHint::kDate || hint == NameHint::kTime) return all_dates(kLongNumber);
@@ -203,6 +203,12 @@ absl::StatusOr<bool> MayBeNoQuantity(const Rows& first, int column, int64_t rows
 RoleGuess GuessRole(const arrow::Field& field, const ColumnSurvey& survey, bool is_declared_text) {
   const NameHint hint = HintOf(field.name());
   const bool is_text = KindOf(*field.type()) == Kind::kText;
+  // An index is no feature. Rows that share a value of it are one thing only if its name says so.
+  if (io::HasMark(field, io::Mark::kRowIndex)) {
+    const bool identifies = survey.cells_per_value() <= kNearlyDistinct ||
+                            (NamesAKey(hint) && RoleOfKey(hint, survey) == Role::kIdentifier);
+    return {.role = identifies ? Role::kIdentifier : Role::kCarried};
+  }
   if (!(is_text && is_declared_text) && HoldsDates(hint, survey)) return {.role = Role::kCarried};
   if (!survey.facts.has_fractions || (is_text && hint == NameHint::kCode) ||
       2 * survey.facts.numbers < survey.facts.cells) {

@@ -104,6 +104,10 @@ void CellFacts::Add(const std::string& value, int64_t count, int64_t row) {
   all_date_text =
       all_date_text && (form == CellForm::kMissingMark || value == "NaT" || IsDateText(value));
   all_key_text = all_key_text && IsKeyText(value);
+  if (IsTotalText(value)) {
+    totals += count;
+    total_row = row;
+  }
   if (form > odd.form) odd = {.form = form, .row = row, .text = value};
   if (form != CellForm::kNumber) return;
   const double number = ParseNumber(value).value_or(0);
@@ -123,6 +127,8 @@ void CellFacts::Merge(const CellFacts& later) {
   longest = std::max(longest, later.longest);
   all_date_text &= later.all_date_text;
   all_key_text &= later.all_key_text;
+  totals += later.totals;
+  total_row = std::max(total_row, later.total_row);
   numbers += later.numbers;
   low = std::min(low, later.low);
   high = std::max(high, later.high);

@@ -27,6 +27,8 @@ struct CellFacts {
   size_t longest = 0;
   bool all_date_text = true;  // But for marks of missing cells.
   bool all_key_text = true;
+  int64_t totals = 0;     // The cells that say "Total" or the like,
+  int64_t total_row = 0;  // and the row of one.
 
   // Of the cells of CellForm::kNumber.
   int64_t numbers = 0;

@@ -85,12 +85,16 @@ def test_labels_that_differ_in_case_or_padding_are_one(remote, command):
     assert {one["label"] for one in found["classes"]} == {"yes", "no"}
 
 
-@pytest.mark.parametrize("command", [["inspect"], ["oversample", "-o", "o"], ["train", "-o", "o"]])
-def test_labels_that_are_one_number_get_a_warning(remote, command):
+@pytest.mark.parametrize("command", ["oversample", "train"])
+def test_labels_that_are_one_number_need_a_decision(remote, command):
     labels = ["1.1", "1.10", "1.2"] * 6
     text = "x,y\n" + "".join(f"{i},{label}\n" for i, label in enumerate(labels))
-    (warning,) = remote.json(*command, "-", input=text)["warnings"]
-    assert "'1.1' and '1.10' are one number" in warning
+    cause = "'1.1' and '1.10' are one number"
+    assert cause in remote.json("inspect", "-", input=text)["warnings"][0]
+    assert cause in remote.refuses(command, "-", "-o", "o", input=text)
+    for flag, count in {"--text-columns": 3, "--number-columns": 2}.items():
+        found = remote.json(command, "-", "-o", "o", flag, "y", input=text)[command]
+        assert len(found["classes"]) == count
 
 
 def test_letters_beyond_ascii_have_a_case_too(remote):

@@ -225,10 +225,13 @@ absl::StatusOr<char> ColumnProfile::ChooseDecimal(const Context& context) const 
       "pass --decimal . or --decimal ,"));
 }
 
-ColumnRule::Type ColumnProfile::SettleText(const Context& context,
+ColumnRule::Type ColumnProfile::SettleText(const Context& context, CellStyle& style,
                                            std::vector<std::string>& warnings) const {
   if (texts_ > 0 && numbers_ == 0 && all_texts_are_dates_) return ColumnRule::Type::kDate;
-  if (texts_ > 0 && all_texts_are_initials_ && first_mark_ == "NA") {
+  // Where the codes are quoted, as R writes them, a bare NA is not one of them.
+  style.na_may_be_code = texts_ > 0 && all_texts_are_initials_ && first_mark_ == "NA" &&
+                         has_bare_values_ && !context.has_stated_marks;
+  if (style.na_may_be_code) {
     warnings.push_back(absl::StrCat("NA in column ", Quoted(context.column.name),
                                     " is read as missing; if it is a code like ",
                                     Quoted(first_text_.text), ", pass --missing-value ''"));
@@ -245,7 +248,9 @@ void ColumnProfile::SettleSpellings(const Context& context, CellStyle& style) co
     if (!number) continue;
     const auto [first, is_new] = firsts.try_emplace(number->value, text);
     if (is_new && text.ends_with('0')) style.spellings.AddIfSmallFraction(number->value, text);
-    if (!is_new && !style.synonyms && context.column.declared == Declared::kNothing) {
+    // 1 and 1.0 are plainly one, but 1.1 and 1.10 may be two versions or sections.
+    if (!is_new && number->value != std::trunc(number->value) && !style.synonyms &&
+        context.column.declared == Declared::kNothing) {
       style.synonyms.emplace(first->second, text);
     }
   }
@@ -278,7 +283,7 @@ absl::StatusOr<ColumnRule> ColumnProfile::Settle(const Context& context,
   const bool is_code =
       (has_codes_ && !reading.has_marks) || (reading.has_long_integers && !reading.has_reals);
   if (declared == Declared::kNothing && (!misfit.text.empty() || is_code)) {
-    rule.type = SettleText(context, warnings);
+    rule.type = SettleText(context, rule.style, warnings);
     return rule;
   }
   const bool is_real = declared == Declared::kReal || reading.has_reals ||

@@ -68,7 +68,9 @@ class ColumnProfile {
            const MissingMarks& marks);
   void Merge(const ColumnProfile& later, const Place& place);
 
-  bool is_blank() const { return numbers_ + texts_ + marks_ == 0; }
+  // The cells that are not empty.
+  int64_t filled() const { return numbers_ + texts_ + marks_; }
+  bool is_blank() const { return filled() == 0; }
   // The decimal mark, if the column holds numbers that only one explains.
   std::optional<char> evident_decimal() const;
 
@@ -79,6 +81,8 @@ class ColumnProfile {
     // Evident from the other columns.
     std::optional<char> usual_decimal;
     char delimiter;
+    // Whether the caller says how missing cells are spelled.
+    bool has_stated_marks;
   };
   // InvalidArgument if the column breaks its declaration, or its numbers can be read in two ways.
   absl::StatusOr<ColumnRule> Settle(const Context& context,
@@ -115,7 +119,7 @@ class ColumnProfile {
   bool has_decimal_points() const { return point_.has_reals && point_.has_marks && !comma_.fits(); }
   void SettleSpellings(const Context& context, CellStyle& style) const;
   absl::StatusOr<char> ChooseDecimal(const Context& context) const;
-  ColumnRule::Type SettleText(const Context& context,
+  ColumnRule::Type SettleText(const Context& context, CellStyle& style,
                               std::vector<std::string>& warnings) const;
 
   int64_t numbers_ = 0;

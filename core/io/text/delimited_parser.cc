@@ -74,11 +74,6 @@ MissingMarks MarksOf(const Layout& layout, const ReadOptions& options) {
   return MissingMarks(std::move(marks));
 }
 
-bool IsTotal(std::string_view cell) {
-  return absl::EqualsIgnoreCase(cell, "total") || absl::EqualsIgnoreCase(cell, "totals") ||
-         absl::EqualsIgnoreCase(cell, "grand total");
-}
-
 // Whether each line within the cell has a row's delimiters, as between two stray quotes.
 bool SwallowsRows(const Cell& cell, const Layout& layout) {
   const int64_t breaks = std::ranges::count(cell.text, layout.syntax.line_break);
@@ -157,7 +152,7 @@ class DelimitedParser final : public TextParser {
     std::vector<ColumnProfile> profiles(layout_.columns.size());
     Widths widths;
     std::optional<int32_t> stray;
-    std::optional<int32_t> total;
+    bool has_long_cells = false;
     const auto swallows = [this](const Cell& cell) { return SwallowsRows(cell, layout_); };
     Tile tile(layout_, rows.size());
     for (std::span<const Record> rest = rows; !rest.empty();) {
@@ -171,23 +166,20 @@ class DelimitedParser final : public TextParser {
           };
         }
         widths.Add(splitter.written_cells(), row.line);
-        if (!stray && absl::StrContains(row.text, syntax().line_break) &&
-            std::ranges::any_of(splitter.cells(), swallows)) {
-          stray = row.line;
-        }
+        if (has_long_cells || !absl::StrContains(row.text, syntax().line_break)) continue;
+        has_long_cells = std::ranges::none_of(splitter.cells(), swallows);
+        if (!stray) stray = row.line;
       }
       const std::span<const Cell* const> cells = tile.Cells();
       for (size_t i = 0; i < profiles.size(); ++i) {
         profiles[i].Add({cells, i}, some, layout_.columns[i].declared, marks_);
       }
-      if (rest.empty() && IsTotal(cells.back()->text)) total = rows.back().line;
     }
-    return [this, profiles = std::move(profiles), widths, total, stray,
-            empty = rows.empty()](const Place& place) {
+    return [this, profiles = std::move(profiles), widths, stray, has_long_cells](const Place& place) {
       for (size_t i = 0; i < profiles.size(); ++i) profiles_[i].Merge(profiles[i], place);
       widths_.Merge(widths, place);
       if (stray && stray_quote_.empty()) stray_quote_ = place.PartAndLine(*stray);
-      if (!empty) totals_row_ = total ? place.PartAndLine(*total) : "";
+      has_long_cells_ |= has_long_cells;
       return absl::OkStatus();
     };
   }
@@ -195,7 +187,9 @@ class DelimitedParser final : public TextParser {
   absl::Status Settle(TableInfo& info, TextStyle& style) override {
     size_t width = profiles_.size();
     while (width > std::max<size_t>(named_columns_, 1) && profiles_[width - 1].is_blank()) --width;
-    std::vector<std::string> warnings = RowWarnings();
+    RETURN_IF_ERROR(CheckQuotes());
+    const int64_t rows = std::reduce(info.part_rows.begin(), info.part_rows.end());
+    std::vector<std::string> warnings = RowWarnings(profiles_[width - 1], rows);
     const std::optional<char> decimal = syntax().weka ? '.' : options_.decimal;
     const std::optional<char> usual_decimal = UsualDecimal();
     arrow::FieldVector fields;
@@ -203,7 +197,7 @@ class DelimitedParser final : public TextParser {
       const ColumnLayout& column = layout_.columns[i];
       ASSIGN_OR_RETURN(
           ColumnRule rule,
-          profiles_[i].Settle({column, decimal, usual_decimal, syntax().delimiter}, warnings));
+          profiles_[i].Settle({column, decimal, usual_decimal, syntax().delimiter, marks_.is_stated()}, warnings));
       if (syntax().weka) {
         rule.quotes_marks = false;
         rule.style.missing = "?";
@@ -213,18 +207,20 @@ class DelimitedParser final : public TextParser {
       style.columns.push_back(rule.style);
       rules_.push_back(std::move(rule));
     }
-    if (layout_.has_row_names && rules_[0].type != ColumnRule::Type::kDate) {
+    // The row numbers of tables that were joined repeat.
+    if (layout_.has_row_names ? rules_[0].type != ColumnRule::Type::kDate
+                              : layout_.starts_unnamed && rules_[0].type == ColumnRule::Type::kInteger) {
       fields[0] = WithMark(*fields[0], Mark::kRowIndex);
     }
     if (warnings.size() > kMaxWarnings) {
       warnings[kMaxWarnings - 1] =
-          absl::StrCat(warnings.size() - kMaxWarnings + 1, " more columns are read as text");
+          absl::StrCat(warnings.size() - kMaxWarnings + 1, " more warnings are left out");
       warnings.resize(kMaxWarnings);
     }
     info.warnings.insert(info.warnings.end(), warnings.begin(), warnings.end());
     info.schema = arrow::schema(std::move(fields));
     info.label_column = layout_.label_column;
-    info.values = width * std::reduce(info.part_rows.begin(), info.part_rows.end());
+    info.values = width * rows;
     style.preamble = layout_.preamble;
     style.names_end = layout_.names_end;
     style.omits_first_name = layout_.omits_first_name;
@@ -263,17 +259,22 @@ class DelimitedParser final : public TextParser {
   }
 
  private:
-  std::vector<std::string> RowWarnings() const {
+  // Where other cells span lines too, one that has a row's delimiters has them by chance.
+  absl::Status CheckQuotes() const {
+    if (stray_quote_.empty() || has_long_cells_ || options_.quote || syntax().weka ||
+        syntax().quote != '"') {
+      return absl::OkStatus();
+    }
+    return absl::InvalidArgumentError(
+        stray_quote_ +
+        ": a quoted cell takes in lines that look like rows; pass --quote none if they are rows, "
+        "or --quote '\"' if they are one cell");
+  }
+
+  // An unquoted delimiter can pass for an empty cell at the end only if the last column has some.
+  std::vector<std::string> RowWarnings(const ColumnProfile& last, int64_t rows) const {
     std::vector<std::string> warnings = layout_.warnings;
-    if (!totals_row_.empty()) {
-      warnings.push_back(totals_row_ + " looks like totals, but is read as a row; delete it if so");
-    }
-    if (!stray_quote_.empty()) {
-      warnings.push_back(
-          stray_quote_ +
-          ": a quoted cell takes in lines that look like rows; if they are, pass --quote none");
-    }
-    if (widths_.differ()) {
+    if (widths_.differ() && last.filled() < rows) {
       warnings.push_back(absl::StrCat(widths_.widest, " has ", widths_.most,
                                       " cells, and other rows ", widths_.fewest,
                                       "; empty cells at the end are ignored, so check that no cell "
@@ -324,8 +325,8 @@ class DelimitedParser final : public TextParser {
   Widths widths_;
   // Until the table is settled.
   std::vector<ColumnProfile> profiles_;
-  std::string totals_row_;
-  std::string stray_quote_;
+  std::string stray_quote_;      // Where the first row of several lines is.
+  bool has_long_cells_ = false;  // Whether some such row does not look like swallowed rows.
   // From then on.
   std::vector<ColumnRule> rules_;
 };

@@ -89,17 +89,15 @@ std::vector<std::string> Warnings(const Sample& sample, const HeaderGuess& guess
   const auto text = [&](size_t row) { return Quoted(sample.rows[row].record.text); };
   std::vector<std::string> warnings;
   const size_t top = guess.header.value_or(guess.body);
-  if (top > 0) {
+  const auto is_comment = [&](const SampleRow& row) {
+    return row.record.text.starts_with('#') && row.cells.size() != sample.width;
+  };
+  if (!std::ranges::all_of(std::span(sample.rows).first(top), is_comment)) {
     warnings.push_back(absl::StrCat("the table is taken to start at line ", line(top), ", below ",
                                     text(0), "; if it does not, pass --skip-lines"));
   }
   if (guess.is_doubtful) {
     warnings.push_back(text(top) + " is taken for the header; if it is a row, pass --no-header");
-  }
-  if (guess.header && sample.rows[top].omits_first_name) {
-    warnings.push_back(absl::StrCat("the header, line ", line(top),
-                                    ", is one name short, so the first column is taken for R's row "
-                                    "names; if it is not, add the missing name"));
   }
   if (guess.body > top + 1) {
     warnings.push_back(absl::StrCat("line ", line(top + 1), ", ", text(top + 1),
@@ -132,11 +130,7 @@ absl::StatusOr<Layout> DetectLayout(std::string_view head, const ReadOptions& op
     layout.omits_first_name = top.omits_first_name;
     if (layout.least_cells > 2 && layout.columns[0].name.empty()) {
       layout.has_row_names = StartWithNames(sample, guess.body, /*in_any_order=*/true);
-      if (!layout.has_row_names) {
-        layout.warnings.emplace_back(
-            "the first column has no name, but does not look like row names; --carry 1 keeps an "
-            "index out of the features");
-      }
+      layout.starts_unnamed = true;
     }
     layout.names_end = OffsetOf(top.record.ending(), head);
     if (guess.stands_out) layout.header = top.record.text;

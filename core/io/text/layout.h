@@ -36,6 +36,8 @@ struct Layout {
   std::optional<int> label_column;
   // The first column names the rows, as those of R and pandas do.
   bool has_row_names = false;
+  // The header leaves the first of several columns without a name.
+  bool starts_unnamed = false;
   // As in TextStyle.
   std::string preamble;
   std::optional<size_t> names_end;

@@ -58,7 +58,9 @@ struct CellStyle {
   bool marks_whole = true;
   std::string missing;
   Spellings spellings;
-  // Two spellings of one number, in a column of few values.
+  // NA is read as missing, but stands among codes such as EU.
+  bool na_may_be_code = false;
+  // Two spellings of one fraction, in a column of few values.
   std::optional<std::pair<std::string, std::string>> synonyms;
 };
 

@@ -23,9 +23,11 @@ TEST(DoubtfulTextTest, AQuotedListDoesNotMakeThousandsOfDecimals) {
             "x:double tags:string | 1.25,1,4 | 2.5,2,7");
 }
 
-TEST(DoubtfulTextTest, WarnsOfQuotesThatSwallowRows) {
+TEST(DoubtfulTextTest, RefusesQuotesThatSwallowRows) {
   const std::string text = "n,note,y\n1,a,0\n2,\"open,0\n3,b,1\n4,end\",1\n";
-  EXPECT_THAT(OpenBytes(text).value()->warnings(), ElementsAre(HasSubstr("line 3: a quoted cell")));
+  EXPECT_THAT(OpenBytes(text), IsError(absl::StatusCode::kInvalidArgument, "line 3: a quoted cell"));
+  EXPECT_EQ(OpenBytes(text, "in.csv", {.quote = '"'}).value()->rows(), 2);
+  EXPECT_EQ(OpenBytes(text + "5,\"up\ndown\",0\n").value()->rows(), 3);
   EXPECT_EQ(OpenBytes(text, "in.csv", {.quote = '\0'}).value()->rows(), 4);
   EXPECT_THAT(OpenBytes("n,note,y\n1,\"up,\ndown\",0\n").value()->warnings(), IsEmpty());
 }
@@ -52,20 +54,24 @@ TEST(DoubtfulTextTest, WarnsOfNaAmongCodes) {
   EXPECT_THAT(OpenBytes(text).value()->warnings(), ElementsAre(HasSubstr("NA in column 'region'")));
   EXPECT_EQ(Show(OpenBytes(text, "in.csv", {.missing_values = {""}})),
             "n:int64 region:string | 1,EU | 2,NA | 3,AS");
+  EXPECT_THAT(CheckLabelSpellings(*OpenBytes(text).value(), 1),
+              IsError(absl::StatusCode::kInvalidArgument, "may be a class or a missing label"));
+  EXPECT_OK(CheckLabelSpellings(*OpenBytes(text, "in.csv", {.missing_values = {"NA"}}).value(), 1));
+  EXPECT_THAT(OpenBytes("n,region\n1,\"EU\"\n2,NA\n").value()->warnings(), IsEmpty());
 }
 
-TEST(DoubtfulTextTest, WarnsOfLabelsThatAreOneNumber) {
-  const auto warning = [](const std::string& labels, const ReadOptions& options = {}) {
-    return SynonymWarning(*OpenBytes("y\n" + labels, "in.csv", options).value(), 0)
-        .value_or("none");
+TEST(DoubtfulTextTest, RefusesLabelsThatAreOneFraction) {
+  const auto refusal = [](const std::string& labels, const ReadOptions& options = {}) {
+    return std::string(
+        CheckLabelSpellings(*OpenBytes("y\n" + labels, "in.csv", options).value(), 0).message());
   };
-  EXPECT_THAT(warning("1.1\n1.2\n1.10\n"), HasSubstr("'1.1' and '1.10' are one number"));
-  EXPECT_THAT(warning("1.1\n1.2\n1.10\n", {.memory_limit = 4}), HasSubstr("--text-columns 'y'"));
-  EXPECT_THAT(warning("2,5\n2,50\n", {.decimal = ','}), HasSubstr("'2,5' and '2,50'"));
-  EXPECT_THAT(warning("-1.0\n1\n-1\n"), HasSubstr("'-1' and '-1.0'"));
-  EXPECT_THAT(warning("+1\n1\n"), HasSubstr("'1' and '+1'"));
-  EXPECT_EQ(warning("1.10\n1.2\n1.10\n0\n1.0\n"), "none");
-  EXPECT_EQ(warning("1.1\n1.10\n", {.text_columns = {"y"}}), "none");
+  EXPECT_THAT(refusal("1.1\n1.2\n1.10\n"), HasSubstr("'1.1' and '1.10' are one number"));
+  EXPECT_THAT(refusal("1.1\n1.2\n1.10\n", {.memory_limit = 4}), HasSubstr("--text-columns 'y'"));
+  EXPECT_THAT(refusal("2,5\n2,50\n", {.decimal = ','}), HasSubstr("'2,5' and '2,50'"));
+  EXPECT_EQ(refusal("-1.0\n1\n-1\n+1\n"), "");
+  EXPECT_EQ(refusal("1.1\n1.10\n", {.number_columns = {"y"}}), "");
+  EXPECT_EQ(refusal("1.10\n1.2\n1.10\n0\n1.0\n"), "");
+  EXPECT_EQ(refusal("1.1\n1.10\n", {.text_columns = {"y"}}), "");
 }
 
 TEST(DoubtfulTextTest, CodesStayCodes) {

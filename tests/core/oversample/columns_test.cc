@@ -172,9 +172,9 @@ TEST(Roles, FollowWhatPandasSaysOfItsIndexAndCategories) {
   };
   using enum table::Role;
   EXPECT_THAT(roles_with(account),
-              ElementsAre(kNumeric, kCategorical, kLabel, kIdentifier, kIdentifier));
+              ElementsAre(kNumeric, kCategorical, kLabel, kCarried, kCarried));
   for (const char* other : {R"({"index_columns": [{"kind": "range"}]})", "{", "[]", "{}", " "}) {
-    EXPECT_THAT(roles_with(other), ElementsAre(kNumeric, kNumeric, kNumeric, kLabel, kIdentifier));
+    EXPECT_THAT(roles_with(other), ElementsAre(kNumeric, kNumeric, kNumeric, kLabel, kCarried));
   }
 }
 

@@ -111,6 +111,7 @@ TEST(Roles, RowCountersAreKnownByTheirValues) {
   EXPECT_EQ(RoleOf("age", Whole(1, 60), 60), kNumeric);
   EXPECT_EQ(RoleOf("seq", Whole(1, 49), 49), kNumeric);
   EXPECT_EQ(RoleOf("Unnamed: 0", Whole(0, 100)), kCarried);
+  EXPECT_EQ(RoleOf("", Whole(0, 100)), kCarried);
   EXPECT_THAT(Interpret(*TableWith("seq", Whole(1, kRows)), 2, {.carry = {"other"}}).value().roles,
               ElementsAre(kNumeric, kCarried, kLabel));
 }
@@ -198,6 +199,15 @@ TEST(StrayCells, AreNotSeenInCodes) {
     return i % 50 == 0 ? absl::StrCat("V", i) : absl::StrCat(250 + i % 70, ".", i % 2);
   };
   EXPECT_EQ(RoleOf("cause", diagnoses), kCategorical);
+}
+
+TEST(Totals, AreRefusedOnlyAsTheLastRowAndAlone) {
+  const Cell towns = Cycle({"Bern", "Chur"});
+  const auto source = TableWith("town", Except(kRows - 1, "Total", towns));
+  EXPECT_THAT(Interpret(*source, 2, {}), IsError(kInvalid, "row 300, the last, looks like totals"));
+  EXPECT_OK(Interpret(*source, 2, {.categorical = {"town"}}));
+  EXPECT_EQ(RoleOf("town", Except(7, "Total", towns)), kCategorical);
+  EXPECT_EQ(RoleOf("loss", Cycle({"partial", "total"})), kCategorical);
 }
 
 TEST(Survey, StaysBoundedAndStillSeesTheLastCell) {
