@@ -14,6 +14,7 @@ from ballast._errors import InvalidInputError
 
 FEATURES = "features"
 LABEL = "label"
+_PLAIN_CATEGORIES = ("string", "bytes", "integer", "floating", "decimal", "boolean")
 
 
 def _same(table: Any) -> Any:
@@ -33,7 +34,19 @@ def _is_pandas(data: Any, kind: str) -> bool:
     return pandas is not None and isinstance(data, getattr(pandas, kind))
 
 
+def _spelled_categories(dtype: Any) -> list[str] | None:
+    """Categories such as the intervals of `pd.cut` travel as text. None for numbers and text."""
+    categories = getattr(dtype, "categories", None)
+    if categories is None or categories.inferred_type in _PLAIN_CATEGORIES:
+        return None
+    return [str(one) for one in categories]
+
+
 def _from_series(series: Any) -> Any:
+    if spelled := _spelled_categories(series.dtype):
+        if len(set(spelled)) < len(spelled):
+            raise InvalidInputError(f"column {series.name!r} has categories that print alike")
+        series = series.cat.rename_categories(spelled)
     try:
         return pa.array(series.sparse.to_dense() if hasattr(series, "sparse") else series)
     except pa.ArrowException as error:
@@ -45,6 +58,9 @@ def _to_series(column: Any, dtype: Any = None) -> Any:
     """Integers and booleans that have gained nulls get pandas' nullable type."""
     import pandas as pd
 
+    if spelled := _spelled_categories(dtype):
+        codes = pd.Index(spelled).get_indexer(column.cast(pa.string()).to_pandas())
+        return pd.Series(pd.Categorical.from_codes(codes, dtype=dtype))
     whole = pa.types.is_integer(column.type)
     if column.null_count and (whole or pa.types.is_boolean(column.type)):
         masked = pd.arrays.IntegerArray if whole else pd.arrays.BooleanArray
