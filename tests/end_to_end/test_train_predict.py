@@ -112,12 +112,11 @@ def test_lineage_is_a_label_when_asked(remote):
     assert left_out == ["customer_id", "ballast_base", "ballast_neighbor", "ballast_step"]
 
 
-def test_an_identifier_that_oversampling_repeats_gets_a_warning(remote, table):
+def test_an_identifier_of_any_name_is_no_feature_after_oversampling(remote, table):
     table.rename(columns={"customer_id": "who"}).to_csv(remote.folder / "in.csv", index=False)
     remote.run("oversample", "in.csv", "-o", "b.csv")
-    warning = remote.run("train", "b.csv", "-o", "model").stderr
-    assert "column 'who' has 230 distinct values in 400 rows" in warning
-    assert remote.run("train", "b.csv", "-o", "model", "--carry", "who").stderr == ""
+    summary = remote.json("train", "b.csv", "-o", "model")["train"]
+    assert summary["columns"][0] == {"name": "who", "role": "IDENTIFIER"}
 
 
 def test_classes_that_are_not_text(remote):

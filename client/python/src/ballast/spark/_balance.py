@@ -14,11 +14,12 @@ from pyspark.sql.types import BooleanType, DoubleType, LongType, StructField, St
 
 from ballast import _wire
 from ballast._client import start_job
-from ballast._errors import BallastWarning, PreconditionError
+from ballast._errors import BallastWarning, InvalidInputError, PreconditionError
 from ballast._job import Job
 from ballast._options import make_spec
 from ballast._pool import Pool
 from ballast._security import Security
+from ballast.spark._roles import columns_in_doubt, labels_need_all_rows, open_columns, sample_of
 from ballast.spark._sizes import rows_to_add, share_out
 from ballast.spark._snapshot import Snapshot
 from ballast.spark._survey import column, count_classes, is_vector
@@ -31,6 +32,7 @@ _LINEAGE = [
     StructField("ballast_step", DoubleType()),
 ]
 _ROLE_OPTIONS = {"identifier": "identifiers", "numeric": "numeric", "categorical": "categorical"}
+_ROLE_OPTIONS |= {"carried": "carry"}
 # A task that reads new rows gets at most about this much, and at least this many rows if it can.
 _MOST_TASK_BYTES = 256 << 20
 _LEAST_TASK_ROWS = 20_000
@@ -102,12 +104,19 @@ class _Balancer:
         skipped = {*options["carry"], *options["identifiers"]}
         vectors = [f.name for f in frame.schema if is_vector(f.dataType) and f.name not in skipped]
         self._classes = count_classes(frame, options["label"], vectors, self._shard, self._shards)
-        self._added = rows_to_add(self._classes, request.ratio, request.counts)
+        # Where it is for the daemon to say what the classes are, it also gives them their sizes.
+        self._knows_classes = options["exact_text"] or not labels_need_all_rows(self._classes)
+        self._by_class = self._by_class and self._knows_classes
+        self._added = (
+            rows_to_add(self._classes, request.ratio, request.counts) if self._knows_classes else {}
+        )
 
     def run(self) -> Balanced:
-        pieces = self._growing_classes() if self._by_class else [self._whole_table()]
-        jobs = self._finish(pieces)
-        roles = _roles(jobs[0])
+        if self._by_class:
+            jobs, pieces, roles = self._run_by_class()
+        else:
+            jobs = self._finish(pieces := [self._whole_table()])
+            roles = _roles(jobs[0])
         if (
             self._by_class
             and self._options["method"] == "smote"
@@ -127,11 +136,46 @@ class _Balancer:
         frame = reduce(lambda first, second: first.union(second), parts)
         return Balanced(frame, jobs, self._snapshot)
 
+    def _run_by_class(self) -> tuple[list[Job[Any]], list[_Piece], dict[str, str]]:
+        """Also gives the roles that the columns have in all classes together."""
+        pieces, names = self._growing_classes(), open_columns(self._frame, self._options)
+        try:
+            jobs = self._finish(pieces)
+        except InvalidInputError:
+            # A cell may look stray in a small class alone.
+            if not (roles := self._roles_in_all_classes(names)):
+                raise
+            jobs = self._finish(pieces := [self._with_roles(one, roles) for one in pieces])
+            return jobs, pieces, _roles(jobs[0])
+        roles = _roles(jobs[0])
+        doubtful = columns_in_doubt(self._frame, names, roles)
+        with ExitStack() as cleanup:
+            for job in jobs:
+                cleanup.enter_context(job)
+            roles |= self._roles_in_all_classes(doubtful)
+            cleanup.pop_all()
+        return jobs, pieces, roles
+
+    def _roles_in_all_classes(self, names: list[str]) -> dict[str, str]:
+        """Asks the daemon, by a job that adds no row to a sample of those columns."""
+        if not names:
+            return {}
+        label = self._options["label"]
+        options = {"label": label, "counts": {"0": 0}, "exact_text": self._options["exact_text"]}
+        spec = make_spec("oversample", options | {"method": "random", "synthetic_only": True})
+        source = FrameSource(sample_of(self._frame, names, label), self._security)
+        with start_job(self._pool, spec, source) as job:
+            job._warned = True
+            job.wait()
+            return _roles(job)
+
     def _whole_table(self) -> _Piece:
         counts = {one.text: one.size + self._added.get(one.text, 0) for one in self._classes}
+        sizes: dict[str, Any] = {"counts": counts}
+        if not self._knows_classes:
+            sizes = {"ratio": self._request.ratio, "counts": self._request.counts}
         rows = sum(one.size for one in self._classes)
-        source = FrameSource(self._frame, self._security)
-        return _Piece(source, rows, self._options | {"counts": counts})
+        return _Piece(FrameSource(self._frame, self._security), rows, self._options | sizes)
 
     def _growing_classes(self) -> list[_Piece]:
         """The largest piece first."""
@@ -154,7 +198,7 @@ class _Balancer:
     @staticmethod
     def _with_roles(piece: _Piece, roles: Mapping[str, str]) -> _Piece:
         stated = {
-            option: [name for name in roles if roles[name] == role]
+            option: [*piece.options[option], *(name for name in roles if roles[name] == role)]
             for role, option in _ROLE_OPTIONS.items()
         }
         return _Piece(piece.source, piece.rows, {**piece.options, **stated})

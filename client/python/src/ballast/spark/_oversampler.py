@@ -30,6 +30,7 @@ _PLAIN = {name: name for name in ("method", "k", "m", "seed", "clean", "scaling"
 _PLAIN |= {name: name for name in ("missing", "values", "ties", "lineage", "shrinkage", "clusters")}
 _PLAIN |= {"clusterBalance": "cluster_balance", "densityExponent": "density_exponent"}
 _PLAIN |= {"syntheticOnly": "synthetic_only", "allowEmptyClass": "allow_empty_class"}
+_PLAIN |= {"exactText": "exact_text"}
 _ROLES = {
     "carryCols": "carry",
     "categoricalCols": "categorical",
@@ -59,6 +60,7 @@ class OversamplingParams(DaemonParams):
     categoricalCols = param(names, "columns that are categories, whatever their type")
     identifierCols = param(names, "columns that name their row, and are null in new rows")
     numericCols = param(names, "columns that are features, even if named like an id")
+    exactText = param(SWITCH, "keeps labels and categories apart that differ in case or padding")
     groupCol = param(TEXT, "a column whose values neighbours never cross")
     categories = param(TEXT, "parent or vote: where a new row gets its categories")
     missing = param(TEXT, "impute or error: what a missing feature does")
