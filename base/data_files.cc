@@ -7,6 +7,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
+#include "base/status_macros.h"
+#include "base/table_logs.h"
+
 namespace ballast {
 namespace {
 
@@ -20,6 +23,16 @@ absl::Status CannotRead(const fs::path& path, const std::error_code& error) {
       absl::StrCat("cannot read ", path.string(), ": ", error.message()));
 }
 
+std::vector<std::string> EntriesOf(const std::string& folder) {
+  std::vector<std::string> entries;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    entries.push_back(entry->path());
+  }
+  return entries;
+}
+
 }  // namespace
 
 bool IsHiddenName(std::string_view name) {
@@ -30,6 +43,7 @@ absl::StatusOr<std::vector<DataFile>> ListDataFiles(const fs::path& path) {
   std::error_code error;
   const bool folder = fs::is_directory(path, error);
   if (error) return CannotRead(path, error);
+  RETURN_IF_ERROR(CheckNoTableLogAbove(fs::weakly_canonical(path, error).native(), EntriesOf));
   if (!folder) return std::vector<DataFile>{{.path = path}};
 
   std::vector<DataFile> files;
@@ -37,6 +51,7 @@ absl::StatusOr<std::vector<DataFile>> ListDataFiles(const fs::path& path) {
        entry.increment(error)) {
     std::error_code
         unreadable;  // Reported when the file is opened, as is a link that leads to none.
+    RETURN_IF_ERROR(CheckNoTableLog(entry->path().native()));
     if (IsHiddenName(entry->path().filename().native())) {
       entry.disable_recursion_pending();
     } else if (entry->is_symlink(unreadable) || !entry->is_directory(unreadable)) {

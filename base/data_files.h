@@ -20,8 +20,8 @@ bool IsHiddenName(std::string_view name);
 
 // The files that make up a table at `path`: itself, unless it is a folder; else the files below it
 // in the order of their names, less the files and folders that start with '.' or '_'. NotFound if
-// there are none. Client and daemon share this, so that a folder has the same rows in the same
-// order whichever of them opens it.
+// there are none, and InvalidArgument for what table_logs.h refuses. Client and daemon share this,
+// so that a folder has the same rows in the same order whichever of them opens it.
 absl::StatusOr<std::vector<DataFile>> ListDataFiles(const std::filesystem::path& path);
 
 // InvalidArgument if a file written at `output` would be a part of the folder at `path`.

@@ -216,7 +216,8 @@ absl::StatusOr<std::shared_ptr<const Source>> Source::Open(std::vector<Part> par
   ASSIGN_OR_RETURN(Parts found, Inspect(std::move(parts), options, pool));
   ASSIGN_OR_RETURN(auto reader, OpenReader(std::move(found), options, pool, progress));
   ASSIGN_OR_RETURN(auto partitions, PartitionColumns(reader->inputs(), *reader->info().schema));
-  return std::shared_ptr<const Source>(new Source(std::move(reader), std::move(partitions), options.exact_text, pool));
+  return std::shared_ptr<const Source>(
+      new Source(std::move(reader), std::move(partitions), options.exact_text, pool));
 }
 
 absl::StatusOr<std::shared_ptr<const Source>> Source::Of(std::string name,
@@ -226,7 +227,8 @@ absl::StatusOr<std::shared_ptr<const Source>> Source::Of(std::string name,
   ASSIGN_OR_RETURN(auto reader,
                    OpenMemoryReader(std::move(name), std::move(schema), std::move(batches), pool));
   ASSIGN_OR_RETURN(auto partitions, PartitionColumns(reader->inputs(), *reader->info().schema));
-  return std::shared_ptr<const Source>(new Source(std::move(reader), std::move(partitions), /*exact_text=*/true, pool));
+  return std::shared_ptr<const Source>(
+      new Source(std::move(reader), std::move(partitions), /*exact_text=*/true, pool));
 }
 
 Source::Source(std::unique_ptr<Reader> reader, std::shared_ptr<arrow::RecordBatch> partitions,

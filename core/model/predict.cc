@@ -244,7 +244,8 @@ std::shared_ptr<const io::Source> Respelled(const io::Source& source, const Mode
                                             const Binding& binding) {
   std::map<int, io::Source::Rewrite> rewrites;
   const auto match = [&](int scanned, const table::Vocabulary& known) {
-    const bool is_text = table::KindOf(*binding.schema->field(scanned)->type()) == table::Kind::kText;
+    const bool is_text =
+        table::KindOf(*binding.schema->field(scanned)->type()) == table::Kind::kText;
     if (!is_text || source.exact_text()) return;
     rewrites[binding.columns[scanned]] = table::MatchSpellings(known);
   };

@@ -146,8 +146,8 @@ absl::StatusOr<Footprint> MeasureFootprint(const io::Source& source, const Optio
   ASSIGN_OR_RETURN(const RowSize size, MeasureRows(sample, census.roles, options, census));
   const int64_t block_bytes =
       std::min(runtime.host_memory_limit() / kBlocksPerLimit, kMaxBlockBytes);
-  Footprint footprint = {
-      .block_rows = std::max<int64_t>(block_bytes / HoldingAll(1, 0, 0, size).bytes, kMinBlockRows)};
+  Footprint footprint = {.block_rows = std::max<int64_t>(
+                             block_bytes / HoldingAll(1, 0, 0, size).bytes, kMinBlockRows)};
 
   // The generator's columns are a second copy of the parents.
   Stage peak = {.bytes = census.held_rows() * size.bytes};

@@ -26,8 +26,8 @@ struct Interpretation {
 
 // Starts from DeclaredRoles, and applies roles.h to the features that the options do not name.
 // Scans the columns of text, and those of numbers that the first rows leave in doubt. Fails for a
-// stray cell among numbers, for a row of totals, and for spellings that may be one value or two. If `doubts` is given,
-// those errors go there instead, and the columns are left as text.
+// stray cell among numbers, for a row of totals, and for spellings that may be one value or two. If
+// `doubts` is given, those errors go there instead, and the columns are left as text.
 absl::StatusOr<Interpretation> Interpret(const io::Source& source, std::optional<int> label,
                                          const RoleOptions& options, const Progress& progress = {},
                                          std::vector<absl::Status>* doubts = nullptr);

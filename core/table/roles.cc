@@ -20,11 +20,11 @@ namespace ballast::table {
 namespace {
 
 // Numbers of distinct values.
-constexpr int64_t kLeastDates = 3;         // Fewer may look like dates by chance.
-constexpr int64_t kLeastEntities = 10;     // Fewer customers or accounts are categories.
-constexpr int64_t kFewValues = 24;         // So few numbers lose little by being categories.
-constexpr int64_t kManyValues = 50;        // Fewer can be distinct by chance.
-constexpr int64_t kVeryManyIds = 1000;     // These are no categories, however often each comes.
+constexpr int64_t kLeastDates = 3;      // Fewer may look like dates by chance.
+constexpr int64_t kLeastEntities = 10;  // Fewer customers or accounts are categories.
+constexpr int64_t kFewValues = 24;      // So few numbers lose little by being categories.
+constexpr int64_t kManyValues = 50;     // Fewer can be distinct by chance.
+constexpr int64_t kVeryManyIds = 1000;  // These are no categories, however often each comes.
 constexpr int64_t kVeryManyCodes = 10'000;
 constexpr int64_t kLeastCodesAmongNumbers = 3;  // Fewer may be slips of the finger.
 
@@ -141,8 +141,8 @@ struct Forms {
 bool IsMeantAsNumbers(NameHint hint, const ColumnSurvey& survey) {
   const CellFacts& facts = survey.facts;
   const Forms forms(survey);
-  const bool has_codes = (facts.has_leading_zeros && !facts.has_fractions) ||
-                         forms.codes >= kLeastCodesAmongNumbers;
+  const bool has_codes =
+      (facts.has_leading_zeros && !facts.has_fractions) || forms.codes >= kLeastCodesAmongNumbers;
   if ((has_codes && hint != NameHint::kQuantity) || forms.numerals < 2) return false;
   if (forms.numerals > 2 * (forms.codes + forms.words)) {
     if (forms.numerals > kFewValues) return true;

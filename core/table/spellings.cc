@@ -66,11 +66,10 @@ absl::Status CheckOneMeaning(std::string_view column, const Group& group) {
   for (const ColumnSurvey::Value* other : group) {
     const bool differs_in_case = Normalized(other->text, 0) != Normalized(usual, 0);
     if (!differs_in_case || !(IsSymbol(usual) || IsSymbol(other->text))) continue;
-    return absl::InvalidArgumentError(
-        absl::StrCat("column ", Quoted(column), " has both ", Quoted(usual), " and ",
-                     Quoted(other->text),
-                     ", which may be one value or two; spell them alike if they are one, or pass "
-                     "--exact-text to keep them apart"));
+    return absl::InvalidArgumentError(absl::StrCat(
+        "column ", Quoted(column), " has both ", Quoted(usual), " and ", Quoted(other->text),
+        ", which may be one value or two; spell them alike if they are one, or pass "
+        "--exact-text to keep them apart"));
   }
   return absl::OkStatus();
 }

@@ -59,7 +59,8 @@ struct ColumnSurvey {
 
   CellFacts facts;
   // In order of first appearance. A column with too many to hold, which takes about 100,000 short
-  // ones, is not `complete`: it lists those of its first `listed_cells` cells, without their counts.
+  // ones, is not `complete`: it lists those of its first `listed_cells` cells, without their
+  // counts.
   std::vector<Value> values;
   int64_t listed_cells = 0;
   bool complete = true;

@@ -56,9 +56,9 @@ class InspectTask final : public TableTask {
     const table::RoleOptions roles = {
         .carry = {options.carry().begin(), options.carry().end()},
         .categorical = {options.categorical().begin(), options.categorical().end()}};
-    ASSIGN_OR_RETURN(const table::Inspection found,
-                     table::Inspect(source, options.label(), roles,
-                                    runtime.BeginPhase(Phase::kRead)));
+    ASSIGN_OR_RETURN(
+        const table::Inspection found,
+        table::Inspect(source, options.label(), roles, runtime.BeginPhase(Phase::kRead)));
     for (const std::string& warning : found.warnings) runtime.Warn(warning);
     v1::Job findings;
     findings.mutable_inspect()->set_format(ToWire(source.format()));

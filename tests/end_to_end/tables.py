@@ -27,3 +27,21 @@ def customers(stay=200, leave=30, seed=0):
             "churn": np.where(numbers.label == 1, "leave", "stay"),
         }
     )
+
+
+TABLE_LOGS = {
+    "Delta": "_delta_log/00000000000000000000.json",
+    "Iceberg": "metadata/00001-a.metadata.json",
+    "Hudi": ".hoodie/hoodie.properties",
+    "Spark stream": "_spark_metadata/0",
+}
+
+
+def write_logged_table(folder, kind):
+    """The layout of a table of one of TABLE_LOGS, with blobs() for rows. Gives its data file."""
+    part, log = folder / "data" / "day=1" / "part-0.parquet", folder / TABLE_LOGS[kind]
+    for path in (part, log):
+        path.parent.mkdir(parents=True)
+    blobs().to_parquet(part)
+    log.write_text("{}")
+    return part

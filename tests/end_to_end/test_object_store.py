@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 from harness import TIMEOUT, Ballast, Daemon, wait_until
 from minio import BUSY, KEY, SECRET, Minio, Relay
-from tables import blobs
+from tables import TABLE_LOGS, blobs
 
 pytestmark = pytest.mark.usefixtures("table")
 BUCKETS = (f"bucket-{number}" for number in itertools.count())
@@ -317,3 +317,14 @@ def test_each_bucket_is_reached_in_its_own_region(private, minio, region, denies
         variables = {"AWS_ENDPOINT_URL": f"http://{store.address}", "AWS_REGION": region}
         private.run("predict", *sources, "-o", f"{results.uri}/out.csv", env=variables)
     assert results.get("out.csv") == private.read("out.csv")
+
+
+@pytest.mark.parametrize("kind", TABLE_LOGS)
+def test_a_table_with_a_log_is_refused(private, bucket, kind):
+    part = bucket.put("lake/sales/data/part-0.csv", private.read("in.csv"))
+    bucket.put(f"lake/sales/{TABLE_LOGS[kind]}", b"{}")
+    bucket.put("lake/plain/data/part-0.csv", private.read("in.csv"))
+    lake = f"{bucket.uri}/lake"
+    for uri in (lake, f"{lake}/sales", f"{lake}/sales/data/", f"{lake}/*/data/*.csv", part):
+        assert kind in private.refuses("inspect", uri)
+    assert private.json("inspect", f"{lake}/p*/data/*.csv")["inspect"]["rows"] == 230

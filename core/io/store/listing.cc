@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,6 +15,7 @@
 
 #include "base/data_files.h"
 #include "base/status_macros.h"
+#include "base/table_logs.h"
 #include "core/io/arrow_status.h"
 #include "core/io/store/object_file.h"
 
@@ -46,12 +48,22 @@ absl::StatusOr<Found> ListBelow(arrow::fs::FileSystem& store, const std::string&
   selector.allow_not_found = true;
   Found found = {.root = root + '/'};
   ASSIGN_OR_RETURN(found.files, FromStore(store.GetFileInfo(selector)));
+  // Each table's folder, and why it is refused. A glob may pass some by.
+  std::map<std::string, absl::Status> tables;
+  for (const FileInfo& file : found.files) {
+    if (const auto table = TableOfLog(file.path()))
+      tables.try_emplace(*table, CheckNoTableLog(file.path()));
+  }
   std::erase_if(found.files, [&](const FileInfo& file) {
     if (!file.IsFile() || !file.path().starts_with(found.root)) return true;
     const std::string relative = file.path().substr(found.root.size());
     return IsHidden(relative) || (!pattern.empty() && !Matches(pattern, relative));
   });
   std::ranges::sort(found.files, FileInfo::ByPath());
+  for (const auto& [table, refusal] : tables) {
+    const auto first = std::ranges::lower_bound(found.files, table, {}, &FileInfo::path);
+    if (first != found.files.end() && first->path().starts_with(table)) return refusal;
+  }
   return found;
 }
 
@@ -78,6 +90,18 @@ absl::StatusOr<ObjectListing> ListObjects(const std::shared_ptr<arrow::fs::FileS
                                           const ObjectUri& uri) {
   const absl::StatusOr<Found> found = Find(*store, uri);
   RETURN_IF_ERROR(Within(uri.ToString(), found.status()));
+  // Credentials are often for one prefix alone, so what lies above may not be listed.
+  const auto entries_of = [&](const std::string& folder) {
+    arrow::fs::FileSelector selector;
+    selector.base_dir = folder;
+    selector.allow_not_found = true;
+    std::vector<std::string> entries;
+    for (const FileInfo& file : store->GetFileInfo(selector).ValueOr(std::vector<FileInfo>())) {
+      entries.push_back(file.path());
+    }
+    return entries;
+  };
+  RETURN_IF_ERROR(Within(uri.ToString(), CheckNoTableLogAbove(found->root, entries_of)));
   ObjectListing listing;
   for (const FileInfo& file : found->files) {
     const std::string_view relative = absl::StripPrefix(file.path(), found->root);

@@ -10,7 +10,6 @@
 #include "arrow/buffer.h"
 #include "arrow/type_traits.h"
 #include "arrow/util/bit_util.h"
-#include "arrow/type_traits.h"
 
 #include "core/io/marks.h"
 #include "core/io/source.h"

@@ -175,13 +175,14 @@ class DelimitedParser final : public TextParser {
         profiles[i].Add({cells, i}, some, layout_.columns[i].declared, marks_);
       }
     }
-    return [this, profiles = std::move(profiles), widths, stray, has_long_cells](const Place& place) {
-      for (size_t i = 0; i < profiles.size(); ++i) profiles_[i].Merge(profiles[i], place);
-      widths_.Merge(widths, place);
-      if (stray && stray_quote_.empty()) stray_quote_ = place.PartAndLine(*stray);
-      has_long_cells_ |= has_long_cells;
-      return absl::OkStatus();
-    };
+    return
+        [this, profiles = std::move(profiles), widths, stray, has_long_cells](const Place& place) {
+          for (size_t i = 0; i < profiles.size(); ++i) profiles_[i].Merge(profiles[i], place);
+          widths_.Merge(widths, place);
+          if (stray && stray_quote_.empty()) stray_quote_ = place.PartAndLine(*stray);
+          has_long_cells_ |= has_long_cells;
+          return absl::OkStatus();
+        };
   }
 
   absl::Status Settle(TableInfo& info, TextStyle& style) override {
@@ -197,7 +198,8 @@ class DelimitedParser final : public TextParser {
       const ColumnLayout& column = layout_.columns[i];
       ASSIGN_OR_RETURN(
           ColumnRule rule,
-          profiles_[i].Settle({column, decimal, usual_decimal, syntax().delimiter, marks_.is_stated()}, warnings));
+          profiles_[i].Settle(
+              {column, decimal, usual_decimal, syntax().delimiter, marks_.is_stated()}, warnings));
       if (syntax().weka) {
         rule.quotes_marks = false;
         rule.style.missing = "?";
@@ -208,8 +210,9 @@ class DelimitedParser final : public TextParser {
       rules_.push_back(std::move(rule));
     }
     // The row numbers of tables that were joined repeat.
-    if (layout_.has_row_names ? rules_[0].type != ColumnRule::Type::kDate
-                              : layout_.starts_unnamed && rules_[0].type == ColumnRule::Type::kInteger) {
+    if (layout_.has_row_names
+            ? rules_[0].type != ColumnRule::Type::kDate
+            : layout_.starts_unnamed && rules_[0].type == ColumnRule::Type::kInteger) {
       fields[0] = WithMark(*fields[0], Mark::kRowIndex);
     }
     if (warnings.size() > kMaxWarnings) {

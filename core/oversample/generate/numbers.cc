@@ -1,3 +1,5 @@
+#include "core/table/numbers.h"
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -7,9 +9,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "arrow/array/array_base.h"
+#include "arrow/array/builder_primitive.h"
 #include "arrow/array/util.h"
 #include "arrow/buffer.h"
-#include "arrow/array/builder_primitive.h"
 #include "arrow/compute/cast.h"
 #include "arrow/type.h"
 #include "arrow/util/bit_util.h"
@@ -19,7 +21,6 @@
 #include "core/io/arrow_status.h"
 #include "core/oversample/generate/arithmetic.h"
 #include "core/oversample/generate/columns.h"
-#include "core/table/numbers.h"
 
 namespace ballast::oversample {
 namespace {

@@ -15,7 +15,10 @@ COLUMNS = {
     "qcut": (pd.Series(pd.qcut(ROWS**2, 3)), "categorical"),
     "cut of dates": (pd.cut(DAYS, 3), "categorical"),
     "categories of periods": (MONTHS.dt.asfreq("Y").astype("category"), "categorical"),
-    "categories of durations": (pd.Series(pd.to_timedelta(ROWS % 3, "D"), dtype="category"), "categorical"),
+    "categories of durations": (
+        pd.Series(pd.to_timedelta(ROWS % 3, "D"), dtype="category"),
+        "categorical",
+    ),
     "mixed categories": (pd.Series([1, "two", (3, 4)] * 20, dtype="category"), "categorical"),
     "categories of booleans": (pd.Series(ROWS % 3 == 0, dtype="category"), "categorical"),
     "strings": (pd.Series(["up", "down", None] * 20, dtype="string"), "categorical"),

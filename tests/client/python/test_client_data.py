@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from harness import Ballast
 from scipy import sparse
-from tables import blobs, customers
+from tables import TABLE_LOGS, blobs, customers, write_logged_table
 
 
 def matrix():
@@ -182,3 +182,11 @@ def test_a_uri_outside_what_the_daemon_allows_is_denied(client, tmp_path):
     blobs().to_csv(tmp_path / "in.csv")
     with pytest.raises(ballast.PermissionDeniedError):
         client.oversample((tmp_path / "in.csv").as_uri())
+
+
+@pytest.mark.parametrize("kind", TABLE_LOGS)
+def test_the_files_of_a_table_with_a_log_are_not_uploaded(client, tmp_path, kind):
+    part = write_logged_table(tmp_path / "sales", kind)
+    for path in (tmp_path, tmp_path / "sales", part.parent, part):
+        with pytest.raises(ballast.InvalidInputError, match=f"sales is .*{kind}"):
+            client.oversample(path)

@@ -42,7 +42,9 @@ def with_variants():
 def test_the_rows_are_those_of_the_whole_table(spark, client, server, make):
     expected = client.oversample(make(), seed=0).result()
     assert len(expected) == 400
-    assert_same_rows(Oversampler(server=server.address).transform(frame_of(spark, make())), expected)
+    assert_same_rows(
+        Oversampler(server=server.address).transform(frame_of(spark, make())), expected
+    )
 
 
 @pytest.mark.filterwarnings("ignore:class 'yes '")

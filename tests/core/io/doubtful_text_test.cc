@@ -25,7 +25,8 @@ TEST(DoubtfulTextTest, AQuotedListDoesNotMakeThousandsOfDecimals) {
 
 TEST(DoubtfulTextTest, RefusesQuotesThatSwallowRows) {
   const std::string text = "n,note,y\n1,a,0\n2,\"open,0\n3,b,1\n4,end\",1\n";
-  EXPECT_THAT(OpenBytes(text), IsError(absl::StatusCode::kInvalidArgument, "line 3: a quoted cell"));
+  EXPECT_THAT(OpenBytes(text),
+              IsError(absl::StatusCode::kInvalidArgument, "line 3: a quoted cell"));
   EXPECT_EQ(OpenBytes(text, "in.csv", {.quote = '"'}).value()->rows(), 2);
   EXPECT_EQ(OpenBytes(text + "5,\"up\ndown\",0\n").value()->rows(), 3);
   EXPECT_EQ(OpenBytes(text, "in.csv", {.quote = '\0'}).value()->rows(), 4);

@@ -116,7 +116,8 @@ TEST(DelimitedTest, OnlyEmptyCellsMayBeUneven) {
   EXPECT_EQ(Show(*ReadAll(*source, {.columns = std::vector{2}, .end_row = 3}).value()),
             "column_3:string | x | y | z");
   EXPECT_THAT(source->warnings(), IsEmpty());
-  EXPECT_THAT(Warnings(text + "7,8,,\n"), ElementsAre(HasSubstr("line 2 has 5 cells, and other rows 3")));
+  EXPECT_THAT(Warnings(text + "7,8,,\n"),
+              ElementsAre(HasSubstr("line 2 has 5 cells, and other rows 3")));
   EXPECT_THAT(Warnings("a,b\n1,2,\n3,4,\n"), IsEmpty());
   EXPECT_THAT(OpenBytes(text + "7,8\n"), IsError(kInvalid, "line 503: '7,8' has 2 cells"));
   EXPECT_EQ(OpenBytes(text + "7,8,z,\" \"\n").value()->schema()->num_fields(), 3);

@@ -171,8 +171,7 @@ TEST(Roles, FollowWhatPandasSaysOfItsIndexAndCategories) {
     return roles;
   };
   using enum table::Role;
-  EXPECT_THAT(roles_with(account),
-              ElementsAre(kNumeric, kCategorical, kLabel, kCarried, kCarried));
+  EXPECT_THAT(roles_with(account), ElementsAre(kNumeric, kCategorical, kLabel, kCarried, kCarried));
   for (const char* other : {R"({"index_columns": [{"kind": "range"}]})", "{", "[]", "{}", " "}) {
     EXPECT_THAT(roles_with(other), ElementsAre(kNumeric, kNumeric, kNumeric, kLabel, kCarried));
   }

@@ -26,6 +26,7 @@ from ballast._errors import (
 )
 from ballast._listing import TableVersion
 from ballast._pool import Errand, Pool
+from ballast._table_logs import check_no_table_log
 from ballast._tables import Form
 from ballast._transfer import upload_part
 
@@ -199,6 +200,7 @@ def file_parts(location: str | os.PathLike[str]) -> Parts:
         return Parts(name, [Part(_spooled(version), name)], path=path)
     if not version.files:
         raise InvalidInputError(f"the folder {location} holds no data files")
+    check_no_table_log(version.files)
     parts = [
         Part(
             partial(_open_file, file),
