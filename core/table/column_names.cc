@@ -50,7 +50,9 @@ constexpr std::string_view kQuantities =
     "frequency age days months years hours minutes seconds duration tenure length len size "
     "weight height distance qty quantity population year ";
 // These make a measure or a flag of whatever follows them.
-constexpr std::string_view kRelations = " of per by since to has is same unique distinct ";
+constexpr std::string_view kRelations = " of per since has is same unique distinct ";
+// So do these, except in the name of a key, such as `ship_to_zip` or `referred_by_id`.
+constexpr std::string_view kDirections = " to by ";
 constexpr std::string_view kDates = " date datetime timestamp dob birthdate datekey fecha datum ";
 constexpr std::string_view kTimes =
     " time ts dt at on day week month period hour epoch created updated yyyymm yearmonth ";
@@ -139,7 +141,11 @@ NameHint HintOf(std::string_view name) {
   const std::string& last = words.back();
   const std::string noun = is_alone ? "" : words[words.size() - 2];
 
-  if (!is_alone && HasAny(words, kRelations)) {
+  const bool ends_as_key =
+      (Lists(kIdWords, last) || Lists(kCategoryEndings, last)) && !HasAny(words, kQuantities);
+  if (!is_alone && (HasAny(words, kRelations) || (HasAny(words, kDirections) && !ends_as_key))) {
+    if (Lists(kIdWords, words.front()) && noun == "of") return HintOfIdOf(last);
+    if (words.front() == "type" || words.front() == "category") return NameHint::kCode;
     return Lists(kDates, words.front()) ? NameHint::kDate : NameHint::kQuantity;
   }
   // Anonymous features are often called id_01, id_02 and so on.

@@ -157,9 +157,9 @@ TEST(Roles, ADictionaryOfNumbersIsCategorical) {
 TEST(Roles, FollowWhatPandasSaysOfItsIndexAndCategories) {
   const std::string account = R"({"index_columns": ["shop", "__index_level_1__"], "columns": [)"
                               R"({"field_name": "x", "pandas_type": "int64", "metadata": null},)"
-                              R"({"field_name": "zip", "pandas_type": "categorical"}]})";
+                              R"({"field_name": "lot", "pandas_type": "categorical"}]})";
   std::vector<JsonColumn> columns;
-  for (const char* name : {"x", "zip", "out", "shop", "__index_level_1__"}) {
+  for (const char* name : {"x", "lot", "out", "shop", "__index_level_1__"}) {
     columns.push_back({name, arrow::int64(), "[1, 1, 2, 2, 2]"});
   }
   const auto roles_with = [&](const std::string& json) {

@@ -84,7 +84,8 @@ TEST(Classes, AreNeverGuessed) {
                        Count(arrow::utf8(), R"(["1.0", "1", "9007199254740993", "Yes"])"));
   EXPECT_EQ(classes.Find("1").value(), 1);
   EXPECT_EQ(classes.Find("1.0").value(), 0);
-  for (const char* name : {"+1", "9007199254740992", "yes"}) {
+  EXPECT_EQ(classes.Find("yes").value(), 3);
+  for (const char* name : {"+1", "9007199254740992", "ye"}) {
     EXPECT_THAT(classes.Find(name), IsError(kInvalid, "'1.0', '1'")) << name;
   }
 }

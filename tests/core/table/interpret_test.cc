@@ -75,9 +75,10 @@ TEST(Roles, FollowTypesUnlessStated) {
 
 TEST(Roles, IdentifiersGoByManyNamesAndMayRepeat) {
   for (const char* name :
-       {"ID", "customerID", "PassengerId", "id_client", "trace-uuid", "SK_ID_CURR", "policy_number",
-        "CLIENTNUM", "patient_nbr", "Account No.", "Invoice #", "cc_num", "userid", "movieId",
-        "customer_key", "CustomerCode", "customer", "MRN", "EmployeeNumber"}) {
+       {"ID",           "customerID",    "PassengerId", "id_client",      "trace-uuid",
+        "SK_ID_CURR",   "policy_number", "CLIENTNUM",   "patient_nbr",    "Account No.",
+        "Invoice #",    "cc_num",        "userid",      "movieId",        "customer_key",
+        "CustomerCode", "customer",      "MRN",         "referred_by_id", "EmployeeNumber"}) {
     EXPECT_EQ(RoleOf(name, Whole(4000, kRows, 13)), kIdentifier) << name;
     EXPECT_EQ(RoleOf(name, Whole(4000, 100, 13)), kIdentifier) << name;
     EXPECT_EQ(RoleOf(name, Whole(4000, 100, 13, ".0")), kIdentifier) << name;
@@ -93,7 +94,8 @@ TEST(Roles, QuantitiesAreNoIdentifiers) {
   for (const char* name :
        {"number_of_calls", "num_children", "paid", "valid", "ACID", "idle", "amount", "LOAN",
         "body_mass_index", "DAYS_ID_PUBLISH", "orders_per_customer_id", "reynolds_number", "größe",
-        "lines_of_code", "distance_to_store", "zip_population", "Time", "num_customers"}) {
+        "lines_of_code", "distance_to_store", "zip_population", "sales_by_store_id", "Time",
+        "num_customers"}) {
     EXPECT_EQ(RoleOf(name, Whole(3, kRows, 37)), kNumeric) << name;
     EXPECT_EQ(RoleOf(name, Whole(0, 60)), kNumeric) << name;
   }
@@ -117,8 +119,9 @@ TEST(Roles, RowCountersAreKnownByTheirValues) {
 }
 
 TEST(Roles, CodesAreCategoriesUnlessVeryMany) {
-  for (const char* name : {"region_id", "admission_type_id", "discharge_disposition_id", "store",
-                           "store_nbr", "zip", "ZIP Code", "billing_postcode", "Region_Code"}) {
+  for (const char* name :
+       {"region_id", "admission_type_id", "discharge_disposition_id", "store", "store_nbr", "zip",
+        "ZIP Code", "billing_postcode", "Region_Code", "ship_to_zip", "type_of_loan"}) {
     EXPECT_EQ(RoleOf(name, Whole(7, 12, 2)), kCategorical) << name;
     EXPECT_EQ(RoleOf(name, Whole(7, 12, 2, ".0")), kCategorical) << name;
   }
