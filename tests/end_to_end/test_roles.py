@@ -4,7 +4,9 @@ import io
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import feather
 
 ROWS = 240
 SAVERS = {
@@ -152,3 +154,14 @@ def test_a_label_that_is_partly_an_identifier_is_refused(remote, ids, copies):
     assert "an identifier rather than classes" in message
     few = remote.json("oversample", "-", "-o", "out", "--count", "1=20", input=text)
     assert few["oversample"]["rows_added"] == 20 - copies
+
+
+def test_a_dictionary_of_string_views_is_a_category(remote):
+    table = pa.table(base())
+    views = pa.DictionaryArray.from_arrays(
+        pa.array(np.arange(ROWS) % 5 % 2, pa.uint32()), pa.array(["up", "down"], pa.string_view())
+    )  # As Polars writes a Categorical.
+    feather.write_feather(table.add_column(0, "way", views), remote.folder / "in.arrow")
+    out = printed(remote, "oversample", "in.arrow", "--output-format", "csv")
+    assert out.way[:ROWS].tolist() == views.to_pylist()
+    assert set(out.way[ROWS:]) == {"up", "down"}

@@ -79,12 +79,23 @@ std::string Describe(const arrow::Schema& schema, int column) {
   return absl::StrCat("'", field.name(), "' (", field.type()->ToString(), ")");
 }
 
-// A column of nothing but nulls, as pandas and Arrow infer for one part, fits any type.
+bool IsIntegerOrReal(const arrow::DataType& type) {
+  return arrow::is_integer(type) || type.id() == arrow::Type::DOUBLE;
+}
+
+// A column of nothing but nulls, as pandas and Arrow infer for one part, fits any type. Integers
+// fit float64, as which pandas writes them in a part that has a missing cell.
 std::shared_ptr<arrow::Field> Unite(const arrow::Field& a, const arrow::Field& b) {
   if (a.name() != b.name()) return nullptr;
   if (a.type()->id() == arrow::Type::NA) return b.WithNullable(true);
-  if (b.type()->id() != arrow::Type::NA && !a.type()->Equals(*b.type())) return nullptr;
-  return a.WithNullable(a.nullable() || b.nullable());
+  const bool nullable = a.nullable() || b.nullable();
+  if (b.type()->id() == arrow::Type::NA || a.type()->Equals(*b.type()))
+    return a.WithNullable(nullable);
+  if (!IsIntegerOrReal(*a.type()) || !IsIntegerOrReal(*b.type()) ||
+      arrow::is_integer(*a.type()) == arrow::is_integer(*b.type())) {
+    return nullptr;
+  }
+  return a.WithType(arrow::float64())->WithNullable(nullable);
 }
 
 std::shared_ptr<arrow::Schema> Marked(const arrow::Schema& plain, const arrow::Schema& stored) {

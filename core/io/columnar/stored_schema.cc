@@ -9,6 +9,7 @@
 #include "absl/strings/strip.h"
 #include "arrow/extension_type.h"
 #include "arrow/type.h"
+#include "arrow/type_traits.h"
 #include "arrow/util/key_value_metadata.h"
 
 #include "core/io/reader.h"
@@ -78,7 +79,13 @@ std::shared_ptr<arrow::Schema> StoredSchema(const SinkOptions& options) {
   const auto stored = options.source ? options.source->info().stored_schema : nullptr;
   const auto metadata = options.schema->metadata() ? options.schema->metadata()->Copy()
                                                    : arrow::key_value_metadata({}, {});
-  const std::string given = stored ? metadata->Get(kSparkKey).ValueOr("") : "";
+  // The first part's account of its columns is wrong if another part made floats of its integers.
+  bool is_widened = false;
+  for (int i = 0; stored && i < stored->num_fields(); ++i) {
+    is_widened |=
+        arrow::is_integer(*stored->field(i)->type()) && arrow::is_floating(*fields[i]->type());
+  }
+  const std::string given = stored && !is_widened ? metadata->Get(kSparkKey).ValueOr("") : "";
   const bool has_vectors = std::ranges::any_of(
       fields, [](const auto& field) { return SparkType(*field->type()) == kSparkVector; });
   const std::string spark =

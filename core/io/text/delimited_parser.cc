@@ -74,6 +74,16 @@ MissingMarks MarksOf(const Layout& layout, const ReadOptions& options) {
   return MissingMarks(std::move(marks));
 }
 
+// What a database's shell prints below a result: "(12 rows)" or "(1 row affected)".
+bool IsRowCount(std::string_view record) {
+  if (!absl::ConsumePrefix(&record, "(")) return false;
+  const size_t digits = record.find_first_not_of("0123456789");
+  if (digits == 0 || digits == std::string_view::npos) return false;
+  record.remove_prefix(digits);
+  if (!absl::ConsumePrefix(&record, " rows") && !absl::ConsumePrefix(&record, " row")) return false;
+  return record == ")" || record == " affected)";
+}
+
 // Whether each line within the cell has a row's delimiters, as between two stray quotes.
 bool SwallowsRows(const Cell& cell, const Layout& layout) {
   const int64_t breaks = std::ranges::count(cell.text, layout.syntax.line_break);
@@ -145,6 +155,7 @@ class DelimitedParser final : public TextParser {
     if (syntax().weka) return !absl::StripAsciiWhitespace(WithoutComment(record)).empty();
     // Files that were joined repeat their header, and their byte-order mark.
     absl::ConsumePrefix(&record, kByteOrderMark);
+    if (layout_.least_cells > 1 && syntax().delimiter != ' ' && IsRowCount(record)) return false;
     return !IsEmptyRecord(record, syntax()) && record != layout_.header && record != kCodeFence;
   }
 

@@ -75,6 +75,13 @@ TEST(DoubtfulTextTest, RefusesLabelsThatAreOneFraction) {
   EXPECT_EQ(refusal("1.1\n1.10\n", {.text_columns = {"y"}}), "");
 }
 
+TEST(DoubtfulTextTest, ADatabasesCountOfRowsIsNoRow) {
+  EXPECT_EQ(Show(OpenBytes("x,y\n1,2\n3,4\n(2 rows)\n")), "x:int64 y:int64 | 1,2 | 3,4");
+  EXPECT_EQ(Show(OpenBytes("x,y\r\n1,2\r\n\r\n(1 row affected)\r\n")), "x:int64 y:int64 | 1,2");
+  EXPECT_THAT(OpenBytes("x,y\n1,2\n3,4\n(2 cows)\n"),
+              IsError(absl::StatusCode::kInvalidArgument, "line 4"));
+}
+
 TEST(DoubtfulTextTest, CodesStayCodes) {
   EXPECT_EQ(Show(OpenBytes("zip,y\n02134,0\n1E234,1\n")), "zip:string y:int64 | 02134,0 | 1E234,1");
   for (const std::string code : {"0x1F", "12345678901234567890"}) {

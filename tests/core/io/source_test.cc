@@ -259,7 +259,10 @@ TEST(SourceTest, RefusesPartsThatDiffer) {
   const std::string reals = Convert(OpenBytes("a\n1.5\n"), "a.parquet").value();
   EXPECT_THAT(open("a,b\n1,2\n", "b,a\n1,2\n"), IsError(kInvalid, "two: column 1 is 'b' here"));
   EXPECT_THAT(open("a,b\n1,2\n", "a,b\n1,2\n3\n"), IsError(kInvalid, "two: line 3"));
-  EXPECT_THAT(open(integers, reals), IsError(kInvalid, "'a' (double) in two"));
+  const std::string words = Convert(OpenBytes("a\nx\n"), "a.parquet").value();
+  EXPECT_THAT(open(integers, words), IsError(kInvalid, "'a' (string) in two"));
+  EXPECT_EQ(Show(open(integers, reals)), "a:double | 1 | 1.5");
+  EXPECT_EQ(Show(open(reals, integers)), "a:double | 1.5 | 1");
   EXPECT_THAT(open(integers, "a\n1\n"), IsError(kInvalid, "two is CSV but one is Parquet"));
 }
 
