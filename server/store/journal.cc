@@ -123,6 +123,7 @@ absl::Status Journal::MigrateFromFormat1() {
         "SELECT description, spec FROM jobs JOIN specs USING (id) WHERE id = ?", {id}, read));
     StateFormat1Defaults(*job.mutable_spec());
     StateFormat1Defaults(spec);
+    StateQuote(job, spec);
     if (job.has_oversample()) StateChoices(job.oversample(), *spec.mutable_oversample());
     RETURN_IF_ERROR(database_->Run("UPDATE jobs SET description = ? WHERE id = ?",
                                    {job.SerializeAsString(), id}));

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
 namespace ballast::server {
@@ -57,6 +58,7 @@ void StateRole(v1::Column::Role role, std::string column, Oversample& options) {
 }  // namespace
 
 void StateFormat1Defaults(v1::JobSpec& spec) {
+  if (spec.has_input()) spec.mutable_input()->set_exact_text(true);
   if (spec.has_oversample()) StateFormat1Defaults(*spec.mutable_oversample());
   if (spec.has_train()) StateFormat1Defaults(*spec.mutable_train(), /*is_tuned=*/false);
   if (spec.has_tune())
@@ -78,6 +80,15 @@ void StateChoices(const v1::OversampleSummary& summary, Oversample& options) {
   options.clear_clusters();
   options.clear_cluster_balance();
   options.clear_density_exponent();
+}
+
+void StateQuote(const v1::Job& job, v1::JobSpec& spec) {
+  const auto is_about_quotes = [](std::string_view warning) {
+    return absl::StrContains(warning, "a quoted cell takes in lines that look like rows");
+  };
+  if (!spec.input().has_quote() && std::ranges::any_of(job.warnings(), is_about_quotes)) {
+    spec.mutable_input()->set_quote("\"");
+  }
 }
 
 }  // namespace ballast::server

@@ -115,3 +115,20 @@ def test_a_migration_that_stops_at_any_write_leaves_format_1(tmp_path):
     for _ in range(2):
         with Daemon(tmp_path) as daemon:
             assert is_unchanged(Ballast(tmp_path, tmp_path, daemon.address), "roles")
+
+
+def test_a_job_that_was_warned_of_a_quoted_cell_has_its_quote_stated(tmp_path):
+    state, warned = copy_fixture(tmp_path), EXPECTED["defaults"]["id"]
+    with closing(sqlite3.connect(state / "journal.sqlite")) as journal, journal:
+        (stored,) = journal.execute(
+            "SELECT description FROM jobs WHERE CAST(id AS TEXT) = ?", [warned]
+        )
+        job = _wire.new("Job").FromString(stored[0])
+        job.warnings.append("in.csv: line 3: a quoted cell takes in lines that look like rows")
+        update = "UPDATE jobs SET description = ? WHERE CAST(id AS TEXT) = ?"
+        journal.execute(update, (job.SerializeToString(), warned))
+    with Daemon(tmp_path) as daemon:
+        assert is_unchanged(Ballast(tmp_path, tmp_path, daemon.address), "defaults")
+    specs = query(state, "SELECT CAST(id AS TEXT), spec FROM specs")
+    quotes = {name: _wire.new("JobSpec").FromString(spec).input.quote for name, spec in specs}
+    assert {name: quote for name, quote in quotes.items() if quote} == {warned: '"'}

@@ -84,11 +84,12 @@ bool IsRowCount(std::string_view record) {
   return record == ")" || record == " affected)";
 }
 
-// Whether each line within the cell has a row's delimiters, as between two stray quotes.
+// Whether each line within the cell has a row's delimiters, as between two stray quotes. An
+// escaped quote within it shows that it was quoted on purpose.
 bool SwallowsRows(const Cell& cell, const Layout& layout) {
   const int64_t breaks = std::ranges::count(cell.text, layout.syntax.line_break);
   const int64_t per_row = std::ssize(layout.columns) - 1;
-  return breaks > 0 && per_row > 0 &&
+  return breaks > 0 && per_row > 0 && !absl::StrContains(cell.text, layout.syntax.quote) &&
          std::ranges::count(cell.text, layout.syntax.delimiter) == breaks * per_row;
 }
 

@@ -197,7 +197,8 @@ absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents, const Movement&
   }
 }
 
-absl::StatusOr<ColumnMaker> MoveNumbersInText(const ParentCells& parents, const Movement& movement) {
+absl::StatusOr<ColumnMaker> MoveNumbersInText(const ParentCells& parents,
+                                              const Movement& movement) {
   arrow::DoubleBuilder builder;
   for (const ArrayPtr& piece : parents.pieces()) {
     std::vector<double> values(piece->length());

@@ -143,7 +143,7 @@ TEST(DelimitedTest, TellsRowNamesFromFeatures) {
   const std::string cars = "kind,y\nFiat,small,1\nVolvo,large,0\nNA,large,0\n";
   EXPECT_EQ(Read(cars),
             "column_1:string kind:string y:int64 | Fiat,small,1 | Volvo,large,0 | ~,large,0");
-  EXPECT_THAT(Warnings(cars), ElementsAre(HasSubstr("row names")));
+  EXPECT_TRUE(has_row_names(cars));
 
   // Here the names are the only numbers.
   for (const std::string text :
@@ -159,8 +159,8 @@ TEST(DelimitedTest, TellsRowNamesFromFeatures) {
     EXPECT_THAT(Warnings(text), ElementsAre(HasSubstr("--no-header")));
   }
 
-  EXPECT_FALSE(has_row_names(",x,y\n1,0.5,a\n1,1.5,b\n"));
-  EXPECT_THAT(Warnings(",x,y\n1,0.5,a\n1,1.5,b\n"), ElementsAre(HasSubstr("--carry 1")));
+  EXPECT_TRUE(has_row_names(",x,y\n1,0.5,a\n1,1.5,b\n"));
+  EXPECT_FALSE(has_row_names(",x,y\n0.5,0.5,a\n0.5,1.5,b\n"));
   EXPECT_FALSE(has_row_names("1,0.5,a\n2,1.5,b\n3,1.5,b\n"));
   for (const std::string rows : {"1,2,3\n4,5,6\n7,8,9\n", "0.5,2,3\n1.5,5,6\n", "u,2,3\nu,5,6\n"}) {
     EXPECT_THAT(OpenBytes("a,b\n" + rows), IsError(kInvalid, "has 3 cells but the header has 2"));
@@ -246,7 +246,8 @@ TEST(DelimitedTest, TypesComeFromTheWholeFile) {
   ASSERT_OK_AND_ASSIGN(const SourcePointer source, OpenBytes(text));
   EXPECT_EQ(Show(*ReadAll(*source, {.begin_row = 299'999}).value()),
             "a:double b:string c:string | 1,2,x\ny | 0.5,late,z");
-  EXPECT_THAT(source->warnings(), ElementsAre(HasSubstr("line 600002")));
+  EXPECT_THAT(OpenBytes(text, "in.csv", {.number_columns = {"b"}}),
+              IsError(kInvalid, "line 600002"));
 }
 
 TEST(DelimitedTest, NamesTheLineOfAFault) {

@@ -19,7 +19,12 @@ from ballast.sklearn._common import UsesDaemon, seed_of
 
 # As in imbalanced-learn, nothing is scaled, floats are interpolated whatever they hold, and
 # cleaning may remove a whole class.
-CONVENTIONS: dict[str, Any] = {"exact_text": True, "scaling": "none", "values": "any", "allow_empty_class": True}
+CONVENTIONS: dict[str, Any] = {
+    "exact_text": True,
+    "scaling": "none",
+    "values": "any",
+    "allow_empty_class": True,
+}
 
 
 def neighbors(name: str, value: Any) -> int:
