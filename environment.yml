@@ -25,6 +25,7 @@ dependencies:
   - libparquet=24
   - liblzma-devel=5.8
   - libcurl=8
+  - libutf8proc=2.11
   - libsqlite=3
   - libevent=2.1
   - libhwy=1.4
