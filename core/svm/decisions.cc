@@ -11,13 +11,15 @@
 namespace ballast::svm {
 namespace {
 
-// A block of rows may be sent with the vectors, so it is large. These bound its memory and time.
+// A block of rows is sent with the coefficients, so it is large. These bound its memory and time.
 constexpr int64_t kMostBlockSums = 8 * kMiB;
-constexpr double kMostCpuOperations = 1e10;
-constexpr double kMostGpuOperations = 2e12;
+constexpr double kMostCpuOperations = 5e9;  // These two are for each compute unit.
+constexpr double kMostGpuOperations = 5e10;
 constexpr double kLeastCpuBlockRows = 256;
 constexpr double kLeastGpuBlockRows = 8192;
 constexpr int64_t kDecisionsPerTask = 16 * kKiB;
+constexpr int64_t kLeastGroupVectors = 64 * kKiB;
+constexpr int64_t kMostGroupsPerClass = 16;
 
 }  // namespace
 
@@ -28,24 +30,34 @@ Decider::Decider(kernels::Context& context, const Machine& machine, std::vector<
       lines_(IsClassifier(machine.type) ? machine.class_count() - 1 : 1) {
   int64_t start = 0;
   for (const int64_t count : machine.support_counts) {
-    groups_.push_back({.kernel = machine.kernel, .terms = {start, static_cast<int32_t>(count)}});
-    start += count;
+    const int64_t parts = std::clamp<int64_t>(count / kLeastGroupVectors, 1, kMostGroupsPerClass);
+    for (int64_t part = 0; part < parts; ++part) {
+      const int32_t size = count * (part + 1) / parts - count * part / parts;
+      groups_.push_back({.kernel = machine.kernel, .terms = {start, size}});
+      start += size;
+    }
+    first_groups_.push_back(groups_.size());
   }
 }
 
 template <typename Function>
 void Decider::ForEachDecision(const Function& function) const {
-  if (!IsClassifier(machine_.type)) function(0, [](const auto& of) { return of(0, 0); });
-  for (int64_t a = 0, pair = 0; a < groups_.size(); ++a) {
-    for (int64_t b = a + 1; b < groups_.size(); ++b) {
-      function(pair++, [a, b](const auto& of) { return of(a, b - 1) + of(b, a); });
+  const auto total = [&](const auto& of, int64_t label, int64_t line) {
+    double sum = 0;
+    for (int64_t g = first_groups_[label]; g < first_groups_[label + 1]; ++g) sum += of(g, line);
+    return sum;
+  };
+  if (!IsClassifier(machine_.type)) function(0, [&](const auto& of) { return total(of, 0, 0); });
+  for (int64_t a = 0, pair = 0; a < machine_.class_count(); ++a) {
+    for (int64_t b = a + 1; b < machine_.class_count(); ++b) {
+      function(pair++, [&](const auto& of) { return total(of, a, b - 1) + total(of, b, a); });
     }
   }
 }
 
 double Decider::Length() const {
-  const auto squares = [&](int64_t label, int64_t line) {
-    const auto [start, size] = groups_[label].terms;
+  const auto squares = [&](int64_t group, int64_t line) {
+    const auto [start, size] = groups_[group].terms;
     const double* begin = machine_.coefficients.data() + line * vectors_.size() + start;
     return std::inner_product(begin, begin + size, begin, 0.0);
   };
@@ -69,7 +81,9 @@ absl::Status Decider::Run(int64_t rows, int64_t row_length, const Sum& sum,
   const int64_t sums_per_row = lines_ * std::ssize(groups_);
   const bool gpu = context_.device().is_gpu;
   const double per_row = (kOperationsPerValue + row_length) * (1 + vectors_.size());
-  int64_t block = std::clamp<double>((gpu ? kMostGpuOperations : kMostCpuOperations) / per_row,
+  const double operations =
+      (gpu ? kMostGpuOperations : kMostCpuOperations) * context_.device().compute_units;
+  int64_t block = std::clamp<double>(operations / per_row,
                                      gpu ? kLeastGpuBlockRows : kLeastCpuBlockRows, kMostBlockRows);
   block = std::min(block, CeilDiv(kMostBlockSums, std::max<int64_t>(sums_per_row, 1)));
   for (int64_t first = 0; first < rows;) {
@@ -94,8 +108,8 @@ void Decider::Combine(int64_t first, int64_t count, const UseDecisions& use) con
   context_.pool().ForRanges(count, grain, [&](int64_t begin, int64_t end) {
     std::vector<double> decisions(machine_.decision_count());
     for (int64_t row = begin; row < end; ++row) {
-      const auto sum = [&](int64_t label, int64_t line) {
-        return sums_[(label * lines_ + line) * count + row];
+      const auto sum = [&](int64_t group, int64_t line) {
+        return sums_[(group * lines_ + line) * count + row];
       };
       ForEachDecision([&](int64_t decision, const auto& part) {
         decisions[decision] = part(sum) - machine_.rho[decision];
@@ -117,7 +131,8 @@ absl::Status DecideResident(Solver& solver, const Fit& fit, std::span<const int3
 }
 
 int64_t LeastDecidingBytes(int64_t vectors, int64_t classes) {
-  return (vectors + 1) * sizeof(int32_t) + (vectors + classes) * (classes - 1) * sizeof(double);
+  const int64_t groups = classes + vectors / kLeastGroupVectors;
+  return (vectors + 1) * sizeof(int32_t) + (vectors + groups) * (classes - 1) * sizeof(double);
 }
 
 }  // namespace ballast::svm

@@ -29,7 +29,7 @@ class Decider {
   static constexpr int64_t kMostBlockRows = 1 << 18;
 
   // Evaluates ExpansionFor the `count` rows from `first` on. After ResourceExhausted it is asked
-  // for fewer.
+  // for fewer, and it is never asked for more than before.
   using Sum = std::function<absl::Status(int64_t first, int64_t count, std::span<double> sums)>;
 
   // `vectors` gives the number among the device's rows of each support vector. `machine` must
@@ -46,8 +46,8 @@ class Decider {
                    const UseDecisions& use);
 
  private:
-  // Calls `function(decision, part)` for each decision value, where `part(of)` adds up `of(class,
-  // line)` over the classes and lines of coefficients that it is made from.
+  // Calls `function(decision, part)` for each decision value, where `part(of)` adds up `of(group,
+  // line)` over the groups and lines of coefficients that it is made from.
   template <typename Function>
   void ForEachDecision(const Function& function) const;
   void Combine(int64_t first, int64_t count, const UseDecisions& use) const;
@@ -56,7 +56,9 @@ class Decider {
   const Machine& machine_;
   const std::vector<int32_t> vectors_;
   const int lines_;
-  std::vector<kernels::Expansion::Group> groups_;  // For each class.
+  // A class has one group, or several if it is large, so that a few rows still fill the device.
+  std::vector<kernels::Expansion::Group> groups_;
+  std::vector<int32_t> first_groups_ = {0};  // Of each class, and then the number of groups.
   Buffer<double> sums_;
 };
 

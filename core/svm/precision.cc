@@ -24,6 +24,8 @@ constexpr double kLargestInPairs = 1e30;
 constexpr double kPairEpsilon = 0x1p-44;
 // Float32 may magnify its rounding this much in a kernel value, relative to the largest value.
 constexpr double kMostMagnification = 32;
+// The error of adding up kernel values, in units of the precision's epsilon times their sum.
+constexpr double kRoundingsOfSum = 2;
 constexpr double kLeastSingleSpread = 1e-4;
 // Tensor cores round each column to a common grid, which more columns than this would swamp.
 constexpr int64_t kMostSingleColumns = 1 << 20;
@@ -90,7 +92,7 @@ absl::Status CheckKernel(const KernelFunction& kernel) {
 
 absl::StatusOr<Precision> Accuracy::Choose(const KernelFunction& kernel,
                                            const Magnitudes& magnitudes, double noise_limit) const {
-  const double radius = rows_.radius();
+  const double radius = rows_.radius_with_room();
   if (!(radius < kLargest)) {
     return absl::OutOfRangeError(
         "the features are so large that their products overflow: scale them");
@@ -128,16 +130,42 @@ absl::Status Accuracy::CheckNoise(const KernelFunction& kernel, double length,
   return absl::OutOfRangeError(absl::StrFormat(
       "sums of kernel values, which reach %.3g, overflow the digits of %s, so the model would be "
       "noise: scale the features, or lower C, gamma or the degree",
-      LargestValue(kernel, rows_.radius()), has_float64_ ? "float64" : "a device without float64"));
+      LargestValue(kernel, rows_.radius_with_room()),
+      has_float64_ ? "float64" : "a device without float64"));
+}
+
+double Accuracy::BoundaryError(const KernelFunction& kernel, double length, double level,
+                               double most_guess) const {
+  const double radius = rows_.radius_with_room();
+  const double wide = kRoundingsOfSum * std::max(Epsilon(Precision::kFloat64) * std::abs(level),
+                                                 Noise(kernel, length, Precision::kFloat64));
+  if (IsNearlyFlat(kernel, radius)) return wide;
+  // Equal rows repeat one error, so the errors may add up as the kernel values do.
+  const double magnification =
+      std::min(Magnification(kernel, radius, /*rounds_rows=*/true), kMostMagnification);
+  const double single =
+      Epsilon(Precision::kFloat32) * (kRoundingsOfSum + magnification) * std::abs(level);
+  // Kernel values of both signs cancel in the level, but their errors do not. This
+  // estimate of them takes every value as the largest.
+  const double cancelled = kernel.kind == KernelKind::kRbf
+                               ? 0
+                               : std::min(Noise(kernel, length, Precision::kFloat32), most_guess);
+  return std::max({wide, single, cancelled});
+}
+
+double Accuracy::LargestKernelValue(const KernelFunction& kernel) const {
+  return LargestValue(kernel, rows_.radius_with_room());
+}
+
+double Accuracy::Epsilon(Precision precision) const {
+  if (precision == Precision::kFloat32) return std::numeric_limits<float>::epsilon();
+  return has_float64_ ? std::numeric_limits<double>::epsilon() : kPairEpsilon;
 }
 
 double Accuracy::Noise(const KernelFunction& kernel, double length, Precision precision) const {
-  const bool single = precision == Precision::kFloat32;
-  const double epsilon = single         ? std::numeric_limits<float>::epsilon()
-                         : has_float64_ ? std::numeric_limits<double>::epsilon()
-                                        : kPairEpsilon;
-  return epsilon * Magnification(kernel, rows_.radius(), single || !has_float64_) *
-         LargestValue(kernel, rows_.radius()) * length;
+  const bool rounds_rows = precision == Precision::kFloat32 || !has_float64_;
+  return Epsilon(precision) * Magnification(kernel, rows_.radius_with_room(), rounds_rows) *
+         LargestKernelValue(kernel) * length;
 }
 
 }  // namespace ballast::svm

@@ -23,7 +23,8 @@ struct Magnitudes {
   double linear = 1;  // The largest linear term.
 };
 
-// For some rows on some device. kFloat64 stands for pairs of floats where the device has no more.
+// For some rows and their room, on some device. kFloat64 stands for pairs of floats where the
+// device has no more.
 class Accuracy {
  public:
   // `rows` must outlive this.
@@ -39,7 +40,15 @@ class Accuracy {
   absl::Status CheckNoise(const kernels::KernelFunction& kernel, double length,
                           double noise_limit) const;
 
+  // How far rounding may move a sum of about `level` between training and prediction, which may
+  // differ in device and precision. What is only a pessimistic guess counts up to `most_guess`.
+  double BoundaryError(const kernels::KernelFunction& kernel, double length, double level,
+                       double most_guess) const;
+
+  double LargestKernelValue(const kernels::KernelFunction& kernel) const;
+
  private:
+  double Epsilon(kernels::Precision precision) const;
   double Noise(const kernels::KernelFunction& kernel, double length,
                kernels::Precision precision) const;
 

@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <memory>
 #include <numeric>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 
+#include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/svm/decisions.h"
 #include "core/svm/precision.h"
@@ -15,9 +19,14 @@ namespace ballast::svm {
 namespace {
 
 using kernels::MatrixView;
+using kernels::Precision;
+using kernels::SvmRows;
 
 // The solver's usual tolerance: decision values are no more certain than that.
 constexpr double kNoiseLimit = 1e-3;
+// New rows may lie somewhat further out than any support vector.
+constexpr double kReachPerRadius = 1.5;
+constexpr int64_t kRowsPerTask = 16 * kKiB;
 
 std::vector<int32_t> Numbers(int32_t first, int64_t count) {
   std::vector<int32_t> numbers(count);
@@ -37,29 +46,128 @@ absl::Status CheckRows(const Machine& machine, const MatrixView& vectors, const 
   return absl::OkStatus();
 }
 
-// Each block of rows goes to the device with the vectors, since they share a centre.
-absl::Status DecideEach(kernels::Context& context, const Machine& machine,
-                        const MatrixView& vectors, const MatrixView& rows, const Progress& progress,
-                        const UseDecisions& use) {
-  Decider decider(context, machine, Numbers(0, vectors.rows));
-  const double length = decider.Length();
-  const auto sum = [&](int64_t first, int64_t count, std::span<double> sums) -> absl::Status {
-    const kernels::SvmRows both(std::array{vectors, rows.Slice(first, first + count)},
-                                machine.kernel.kind, context.pool());
-    ASSIGN_OR_RETURN(
-        const kernels::Precision precision,
-        Accuracy(both, context.device()).Choose(machine.kernel, {length}, kNoiseLimit));
-    const std::vector<int32_t> targets = Numbers(vectors.rows, count);
-    const kernels::Expansion expansion = decider.ExpansionFor(targets);
-    RETURN_IF_ERROR(CheckBudget(
-        context, "prediction",
-        context.svm().Footprint(both, precision, 0).rows + expansion.Bytes(sums.size())));
-    ASSIGN_OR_RETURN(const auto resident, context.svm().Load(both, precision));
-    return resident->Evaluate(expansion, sums);
-  };
-  return decider.Run(rows.rows, rows.stored_values() / std::max<int64_t>(rows.rows, 1), sum,
-                     progress, use);
+// The support vectors, with room for a precomputed kernel's rows, which are wider.
+std::vector<MatrixView> ModelParts(const Machine& machine, const MatrixView& vectors,
+                                   const MatrixView& rows) {
+  if (machine.kernel.kind != KernelKind::kPrecomputed) return {vectors};
+  return {vectors, rows.Slice(0, 0)};
 }
+
+int64_t LongestRow(const MatrixView& rows) {
+  if (!rows.sparse()) return rows.columns;
+  int64_t longest = 0;
+  for (int64_t row = 0; row < rows.rows; ++row) {
+    longest = std::max(longest, rows.row_starts[row + 1] - rows.row_starts[row]);
+  }
+  return longest;
+}
+
+// A row's decision values depend on the machine and the row alone. The support vectors settle the
+// centre, the columns, the layout and a distance from the centre within which float32 is enough.
+// The rows within it are taken in float32, and then the others in float64.
+class Predictor {
+ public:
+  Predictor(kernels::Context& context, const Machine& machine, const MatrixView& vectors,
+            const MatrixView& rows)
+      : context_(context),
+        kernel_(machine.kernel),
+        rows_(rows),
+        model_(ModelParts(machine, vectors, rows), kernel_.kind, context.pool()),
+        positions_(model_.Locate(rows, context.pool())),
+        decider_(context, machine, Numbers(0, vectors.rows)),
+        length_(decider_.Length()) {}
+
+  absl::Status Run(const Progress& progress, const UseDecisions& use) {
+    const double reach = SingleReach();
+    const bool only_whole = model_.IsSparseAndWhole(context_.pool());
+    Buffer<int64_t> near;
+    Buffer<int64_t> far;
+    near.reserve(rows_.rows);
+    double furthest = 0;
+    for (int64_t row = 0; row < rows_.rows; ++row) {
+      const SvmRows::Position& position = positions_[row];
+      (position.distance <= reach && (position.whole || !only_whole) ? near : far).push_back(row);
+      furthest = std::max(furthest, position.distance);
+    }
+    if (!far.empty()) RETURN_IF_ERROR(Needed(furthest).status());
+    const double share = far.empty() ? 1 : static_cast<double>(near.size()) / rows_.rows;
+    RETURN_IF_ERROR(Take(near, Precision::kFloat32, reach, progress.Part(0, share), use));
+    return Take(far, Precision::kFloat64, furthest, progress.Part(share, 1), use);
+  }
+
+ private:
+  // For rows up to `radius` from the centre.
+  absl::StatusOr<Precision> Needed(double radius) {
+    model_.set_room({.radius = radius});
+    return Accuracy(model_, context_.device()).Choose(kernel_, {length_}, kNoiseLimit);
+  }
+
+  // Negative if float32 is enough for no row.
+  double SingleReach() {
+    const auto enough = [&](double radius) {
+      return Needed(radius).value_or(Precision::kFloat64) == Precision::kFloat32;
+    };
+    const double radius = model_.radius();
+    if (!enough(radius)) return -1;
+    return enough(kReachPerRadius * radius) ? kReachPerRadius * radius : radius;
+  }
+
+  absl::Status Take(std::span<const int64_t> chosen, Precision precision, double radius,
+                    const Progress& progress, const UseDecisions& use) {
+    std::unique_ptr<kernels::ResidentRows> resident;
+    const auto sum = [&](int64_t first, int64_t count, std::span<double> sums) -> absl::Status {
+      const std::vector<int32_t> targets = Numbers(model_.rows(), count);
+      const kernels::Expansion expansion = decider_.ExpansionFor(targets);
+      // Smaller blocks follow a failure, and their room should be smaller too.
+      std::unique_ptr<kernels::ResidentRows> loaded = std::move(resident);
+      if (!loaded) {
+        ASSIGN_OR_RETURN(loaded, Load(precision, radius, count, expansion.Bytes(sums.size())));
+      }
+      const auto block = chosen.subspan(first, count);
+      RETURN_IF_ERROR(loaded->LoadQueries(SvmRows(model_, rows_, block, context_.pool())));
+      RETURN_IF_ERROR(loaded->Evaluate(expansion, sums));
+      resident = std::move(loaded);
+      TakeInLeftOutColumns(block, sums);
+      return absl::OkStatus();
+    };
+    return decider_.Run(
+        chosen.size(), rows_.stored_values() / std::max<int64_t>(rows_.rows, 1), sum, progress,
+        [&](int64_t i, std::span<const double> decisions) { use(chosen[i], decisions); });
+  }
+
+  // The support vectors, with room for any `count` of the rows.
+  absl::StatusOr<std::unique_ptr<kernels::ResidentRows>> Load(Precision precision, double radius,
+                                                              int64_t count, int64_t other_bytes) {
+    const int64_t longest = std::min(LongestRow(rows_), model_.columns());
+    model_.set_room({.rows = count,
+                     .nonzeros = std::min(count * longest, rows_.stored_values()),
+                     .radius = radius});
+    RETURN_IF_ERROR(CheckBudget(context_, "prediction",
+                                context_.svm().Footprint(model_, precision, 0).rows + other_bytes));
+    return context_.svm().Load(model_, precision);
+  }
+
+  // Columns in which every vector is 0 add nothing to a dot product, and the same to each distance.
+  void TakeInLeftOutColumns(std::span<const int64_t> block, std::span<double> sums) const {
+    if (kernel_.kind != KernelKind::kRbf || kernel_.gamma == 0) return;
+    context_.pool().ForRanges(block.size(), kRowsPerTask, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        const double left_out = positions_[block[i]].left_out;
+        if (left_out == 0) continue;
+        const double factor = std::exp(-kernel_.gamma * left_out);
+        for (size_t at = i; at < sums.size(); at += block.size()) sums[at] *= factor;
+      }
+    });
+  }
+
+  kernels::Context& context_;
+  const KernelFunction kernel_;
+  const MatrixView rows_;
+  SvmRows model_;
+  const Buffer<SvmRows::Position> positions_;  // Of each row.
+  Decider decider_;
+  const double length_;
+};
 
 }  // namespace
 
@@ -71,7 +179,7 @@ absl::StatusOr<std::vector<double>> Decide(kernels::Context& context, const Mach
   const auto keep = [&](int64_t row, std::span<const double> decisions) {
     std::ranges::copy(decisions, all.begin() + row * std::ssize(decisions));
   };
-  RETURN_IF_ERROR(DecideEach(context, machine, vectors, rows, progress, keep));
+  RETURN_IF_ERROR(Predictor(context, machine, vectors, rows).Run(progress, keep));
   return all;
 }
 
@@ -92,7 +200,7 @@ absl::StatusOr<std::vector<int32_t>> Classify(kernels::Context& context, const M
   const auto vote = [&](int64_t row, std::span<const double> decisions) {
     classes[row] = Vote(decisions, machine.class_count());
   };
-  RETURN_IF_ERROR(DecideEach(context, machine, vectors, rows, progress, vote));
+  RETURN_IF_ERROR(Predictor(context, machine, vectors, rows).Run(progress, vote));
   return classes;
 }
 

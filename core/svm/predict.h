@@ -18,8 +18,9 @@ namespace ballast::svm {
 
 // The decision values of `rows`: row-major, rows x decision_count(). `vectors` holds the machine's
 // support vectors, in its order. Either matrix may be dense or sparse, of either precision and of
-// any width: a column that one lacks is zero there, unless the kernel is precomputed. A machine
-// that CheckMachine refuses is InvalidArgument; an overflow is OutOfRange.
+// any width: a column that one lacks is zero there, unless the kernel is precomputed. On one
+// device, a row's values have the same bits whatever the other rows are. A machine that
+// CheckMachine refuses is InvalidArgument; an overflow is OutOfRange.
 absl::StatusOr<std::vector<double>> Decide(kernels::Context& context, const Machine& machine,
                                            const kernels::MatrixView& vectors,
                                            const kernels::MatrixView& rows,

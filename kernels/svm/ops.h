@@ -118,7 +118,11 @@ class ResidentRows {
   // `problems` must outlive the batch.
   virtual absl::StatusOr<std::unique_ptr<DualBatch>> Start(const DualProblems& problems) = 0;
 
-  // Writes the sums, at least one, of each group in turn: row-major, outputs x its targets.
+  // Puts queries of the loaded rows in the room that follows them, in place of any earlier ones.
+  virtual absl::Status LoadQueries(const SvmRows& queries) = 0;
+
+  // Writes the sums, at least one, of each group in turn: row-major, outputs x its targets. A sum's
+  // bits depend on its target and its terms, and not on the other targets or queries.
   virtual absl::Status Evaluate(const Expansion& expansion, std::span<double> sums) = 0;
 };
 
@@ -140,7 +144,8 @@ class SvmOps {
  public:
   virtual ~SvmOps() = default;
 
-  // For problems of at most `largest_problem` variables, which is 0 for Evaluate.
+  // With the rows' room, and for problems of at most `largest_problem` variables, which is 0 for
+  // Evaluate.
   virtual SvmFootprint Footprint(const SvmRows& rows, Precision precision,
                                  int64_t largest_problem) const = 0;
 

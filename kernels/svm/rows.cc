@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -48,6 +49,19 @@ double LargestValue(const T* values, const int32_t* columns, int64_t count) {
   return largest;
 }
 
+bool IsWhole(double value) { return value == 0 || value == std::trunc(value); }
+
+// Calls `function(values, columns, count)`. `columns` is null if the row is dense.
+template <typename Function>
+void VisitMatrixRow(const MatrixView& matrix, int64_t row, const Function& function) {
+  matrix.Visit([&](const auto* values) {
+    const int64_t start = matrix.sparse() ? matrix.row_starts[row] : row * matrix.columns;
+    const int64_t count = matrix.sparse() ? matrix.row_starts[row + 1] - start : matrix.columns;
+    // A sparse matrix with no values may have no columns either, and then reads as dense and empty.
+    function(values + start, matrix.sparse() ? matrix.value_columns + start : nullptr, count);
+  });
+}
+
 }  // namespace
 
 SvmRows::SvmRows(std::span<const MatrixView> parts, KernelKind kind, ThreadPool& pool)
@@ -71,16 +85,127 @@ SvmRows::SvmRows(std::span<const MatrixView> parts, KernelKind kind, ThreadPool&
   Measure(pool);
 }
 
+SvmRows::SvmRows(const SvmRows& model, const MatrixView& matrix, std::span<const int64_t> chosen,
+                 ThreadPool& pool)
+    : parts_({matrix}),
+      chosen_(chosen),
+      kind_(model.kind_),
+      rows_(chosen.size()),
+      columns_(model.columns_),
+      stored_values_(rows_ * CeilDiv(matrix.stored_values(), std::max<int64_t>(matrix.rows, 1))),
+      must_stay_sparse_(model.must_stay_sparse_),
+      centre_(model.centre_) {
+  if (model.kept_columns_ || matrix.columns > columns_) CopyProjected(model, pool);
+  if (model.may_be_sparse()) Measure(pool);
+}
+
 template <typename Function>
 void SvmRows::VisitRow(int64_t row, const Function& function) const {
+  if (!chosen_.empty()) row = chosen_[row];
   const MatrixView* part = parts_.data();
   for (; row >= part->rows; ++part) row -= part->rows;
-  part->Visit([&](const auto* values) {
-    const int64_t start = part->sparse() ? part->row_starts[row] : row * part->columns;
-    const int64_t count = part->sparse() ? part->row_starts[row + 1] - start : part->columns;
-    // A sparse matrix with no values may have no columns either, and then reads as dense and empty.
-    function(values + start, part->sparse() ? part->value_columns + start : nullptr, count);
+  VisitMatrixRow(*part, row, function);
+}
+
+template <typename Keep>
+double SvmRows::Project(const MatrixView& matrix, int64_t row, const Keep& keep) const {
+  const auto number = [&](int64_t column) -> int64_t {
+    if (!kept_columns_) return column;
+    const auto found = std::ranges::lower_bound(*kept_columns_, column);
+    return found != kept_columns_->end() && *found == column ? found - kept_columns_->begin()
+                                                             : columns_;
+  };
+  double left_out = 0;
+  VisitMatrixRow(matrix, row, [&](const auto* values, const int32_t* columns, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) {
+      const double value = values[i];
+      if (value == 0) continue;
+      if (const int64_t column = number(columns == nullptr ? i : columns[i]); column < columns_) {
+        keep(column, value);
+      } else {
+        left_out += value * value;
+      }
+    }
   });
+  return left_out;
+}
+
+void SvmRows::CopyProjected(const SvmRows& model, ThreadPool& pool) {
+  const auto for_each_row = [&](const auto& function) {
+    pool.ForRanges(rows_, RowsPerTask(), [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) function(row);
+    });
+  };
+  Buffer<int64_t>& starts = renumbered_starts_.emplace_back(rows_ + 1, 0);
+  for_each_row([&](int64_t row) {
+    model.Project(parts_[0], chosen_[row], [&](int64_t, double) { ++starts[row + 1]; });
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  Buffer<int32_t>& columns = renumbered_columns_.emplace_back(starts.back());
+  projected_values_.resize(starts.back());
+  for_each_row([&](int64_t row) {
+    int64_t at = starts[row];
+    model.Project(parts_[0], chosen_[row], [&](int64_t column, double value) {
+      columns[at] = column;
+      projected_values_[at++] = value;
+    });
+  });
+  parts_ = {MatrixView::Sparse(projected_values_.data(), columns.data(), starts, columns_)};
+  chosen_ = {};
+}
+
+Buffer<SvmRows::Position> SvmRows::Locate(const MatrixView& matrix, ThreadPool& pool) const {
+  Buffer<Position> positions(matrix.rows);
+  const bool centred = centre_length() > 0;
+  const bool same_columns = !kept_columns_ && !matrix.sparse() && matrix.columns == columns_;
+  const int64_t row_length =
+      matrix.stored_values() / std::max<int64_t>(matrix.rows, 1) + (centred ? columns_ : 0);
+  const int64_t grain = CeilDiv(kValuesPerTask, 1 + row_length);
+  pool.ForRanges(matrix.rows, grain, [&](int64_t begin, int64_t end) {
+    std::vector<double> dense(centred ? columns_ : 0);
+    for (int64_t row = begin; row < end; ++row) {
+      if (centred && same_columns) {  // The same result, sooner.
+        VisitMatrixRow(matrix, row, [&](const auto* values, const int32_t*, int64_t) {
+          positions[row] = {std::sqrt(SquaredDistance(values, centre_.data(), columns_)), 0,
+                            std::all_of(values, values + columns_, IsWhole)};
+        });
+        continue;
+      }
+      std::ranges::fill(dense, 0);
+      double square = 0;
+      bool whole = true;
+      const double left_out = Project(matrix, row, [&](int64_t column, double value) {
+        whole = whole && IsWhole(value);
+        if (centred) {
+          dense[column] = value;
+        } else if (kind_ != KernelKind::kPrecomputed) {
+          square += value * value;
+        } else if (column > 0) {
+          square = std::max(square, std::abs(value));
+        }
+      });
+      if (centred) square = SquaredDistance(dense.data(), centre_.data(), columns_);
+      positions[row] = {.distance = std::sqrt(square), .left_out = left_out, .whole = whole};
+    }
+  });
+  return positions;
+}
+
+double SvmRows::centre_length() const {
+  return std::sqrt(std::inner_product(centre_.begin(), centre_.end(), centre_.begin(), 0.0));
+}
+
+bool SvmRows::IsSparseAndWhole(ThreadPool& pool) const {
+  if (!may_be_sparse()) return false;
+  std::atomic<bool> whole = true;
+  pool.ForRanges(rows_, RowsPerTask(), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end && whole; ++row) {
+      VisitRow(row, [&](const auto* values, const int32_t* /*columns*/, int64_t count) {
+        if (!std::all_of(values, values + count, IsWhole)) whole = false;
+      });
+    }
+  });
+  return whole;
 }
 
 int64_t SvmRows::RowsPerTask() const {
@@ -108,6 +233,9 @@ void SvmRows::DropUnusedColumns() {
   std::ranges::sort(used);
   columns_ = dense_columns;
   for (const int32_t column : used) numbers[column] = columns_++;
+  std::vector<int32_t>& kept = kept_columns_.emplace(dense_columns);
+  std::iota(kept.begin(), kept.end(), 0);
+  kept.insert(kept.end(), used.begin(), used.end());
 
   for (MatrixView& part : parts_) {
     if (!part.sparse()) continue;
@@ -215,7 +343,7 @@ void SvmRows::Expand(int64_t begin, int64_t end, int64_t pitch, double* to, bool
   ExpandAbout(centred && !centre_.empty() ? centre_.data() : nullptr, begin, end, pitch, to);
 }
 
-CompressedRows SvmRows::Compress(ThreadPool& pool) const {
+CompressedRows SvmRows::Compress(ThreadPool& pool, int64_t first_value) const {
   CompressedRows result = {.starts = Buffer<int64_t>(rows_ + 1),
                            .columns = Buffer<int32_t>(nonzeros_),
                            .values = Buffer<double>(nonzeros_)};
@@ -234,6 +362,7 @@ CompressedRows SvmRows::Compress(ThreadPool& pool) const {
       });
     }
   });
+  for (int64_t& start : result.starts) start += first_value;
   return result;
 }
 

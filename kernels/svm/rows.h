@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -31,8 +33,34 @@ class SvmRows {
   // width, precision and layout.
   SvmRows(std::span<const MatrixView> parts, KernelKind kind, ThreadPool& pool);
 
+  // The `chosen` rows of `matrix` as queries of `model`: with its columns, centre and layout, so
+  // that no row bears on how another is held. Values in other columns are left out. Queries
+  // are only for Expand and, if the model may be sparse, Compress.
+  SvmRows(const SvmRows& model, const MatrixView& matrix, std::span<const int64_t> chosen,
+          ThreadPool& pool);
+
   SvmRows(const SvmRows&) = delete;
   SvmRows& operator=(const SvmRows&) = delete;
+
+  // Room on a device for queries, which follow the rows themselves.
+  struct Room {
+    int64_t rows = 0;
+    int64_t nonzeros = 0;
+    double radius = 0;  // No query is further from the centre.
+  };
+  void set_room(const Room& room) { room_ = room; }
+  const Room& room() const { return room_; }
+  int64_t rows_with_room() const { return rows_ + room_.rows; }
+  int64_t nonzeros_with_room() const { return nonzeros_ + room_.nonzeros; }
+  double radius_with_room() const { return std::max(radius_, room_.radius); }
+
+  // Where a row would lie as a query. This follows from its values alone, however they are stored.
+  struct Position {
+    double distance;  // From the centre, as for radius().
+    double left_out;  // The sum of the squares of the values that are left out.
+    bool whole;       // Whether the others are all whole numbers.
+  };
+  Buffer<Position> Locate(const MatrixView& matrix, ThreadPool& pool) const;
 
   KernelKind kind() const { return kind_; }
   int64_t rows() const { return rows_; }
@@ -41,6 +69,15 @@ class SvmRows {
   int64_t longest_row() const { return longest_row_; }  // In non-zeros.
   // The rows came sparse, and a dense copy would be out of proportion to them.
   bool must_stay_sparse() const { return must_stay_sparse_; }
+  // A back end may hold the rows sparse: they must stay so, or are mostly zeros.
+  bool may_be_sparse() const {
+    return kind_ != KernelKind::kPrecomputed &&
+           (must_stay_sparse_ || nonzeros_ * kSparseCost < rows_ * columns_);
+  }
+  // Whether the rows may be sparse and hold only whole numbers. Their queries in kFloat32 must then
+  // be whole too.
+  bool IsSparseAndWhole(ThreadPool& pool) const;
+  double centre_length() const;
   // No row is further than this from the centre; not finite if that overflows. The centre is the
   // origin, but for the RBF kernel, which depends on differences alone: there it lies amid the
   // rows. For a precomputed kernel, it is the root of the largest value's size.
@@ -52,20 +89,30 @@ class SvmRows {
   void Expand(int64_t begin, int64_t end, int64_t pitch, float* to) const;
   void Expand(int64_t begin, int64_t end, int64_t pitch, double* to, bool centred = false) const;
 
-  // The rows as given.
-  CompressedRows Compress(ThreadPool& pool) const;
+  // The rows as given. Their starts count from `first_value`, for rows that are to follow others.
+  CompressedRows Compress(ThreadPool& pool, int64_t first_value = 0) const;
+  // With the room.
   int64_t CompressedBytes() const {
-    return nonzeros_ * (sizeof(double) + sizeof(int32_t)) + (rows_ + 1) * sizeof(int64_t);
+    return nonzeros_with_room() * (sizeof(double) + sizeof(int32_t)) +
+           (rows_with_room() + 1) * sizeof(int64_t);
   }
 
  private:
-  // Calls `function(values, columns, count)` on a row. `columns` is null if the row is dense.
+  // A non-zero of a sparse row costs about as much as this many cells of a dense one.
+  static constexpr int64_t kSparseCost = 4;
+
   template <typename Function>
   void VisitRow(int64_t row, const Function& function) const;
   template <typename T>
   void ExpandAbout(const double* centre, int64_t begin, int64_t end, int64_t pitch, T* to) const;
 
+  // Calls `keep(column, value)` on the non-zeros of a query that have a column here, which it is
+  // given. Returns the sum of the squares of the others.
+  template <typename Keep>
+  double Project(const MatrixView& matrix, int64_t row, const Keep& keep) const;
+
   void DropUnusedColumns();
+  void CopyProjected(const SvmRows& model, ThreadPool& pool);
   void FindCentre();
   void Measure(ThreadPool& pool);
   int64_t RowsPerTask() const;
@@ -73,6 +120,11 @@ class SvmRows {
   std::vector<MatrixView> parts_;
   std::vector<Buffer<int32_t>> renumbered_columns_;  // Viewed by parts_.
   std::vector<Buffer<int64_t>> renumbered_starts_;   // Viewed by parts_.
+  Buffer<double> projected_values_;                  // Viewed by parts_.
+  // What each column was numbered in the matrices, if any were dropped. Ascending.
+  std::optional<std::vector<int32_t>> kept_columns_;
+  std::span<const int64_t> chosen_;  // Of the one part's rows. Empty for all.
+  Room room_;
   KernelKind kind_;
   int64_t rows_ = 0;
   int64_t columns_ = 0;
@@ -84,6 +136,13 @@ class SvmRows {
   double radius_ = 0;
   Buffer<int32_t> row_nonzeros_;
 };
+
+// The squared distance of sparse rows may be expanded as |u|^2 + |v|^2 - 2 u.v, unless both of
+// these hold. Below this gamma x |u|^2, the rounding cannot reach a kernel value's 40th bit. One
+// row's norm decides, since the expansion cancels only if the other's is about the same.
+constexpr bool MayCancel(double gamma, double norm) { return gamma * norm >= 0x1p10; }
+// A distance below this share of |u|^2 + |v|^2 has lost too many digits.
+constexpr bool HasCancelled(double distance, double norms) { return distance <= 0x1p-16 * norms; }
 
 // The dot product of two rows of CompressedRows, or their squared distance from exact differences.
 constexpr double MergeRows(const int64_t* starts, const int32_t* columns, const double* values,

@@ -12,6 +12,8 @@ namespace {
 constexpr int64_t kLeastTargetsPerTask = 256;
 constexpr int64_t kMostTargetsPerTask = 2048;
 constexpr int64_t kTasksPerThread = 4;
+// With so many terms, a task of few targets is still better than an idle thread.
+constexpr int64_t kManyTerms = 2048;
 // Their kernel values stay in the first-level cache.
 constexpr int64_t kTargetsAtOnce = 16;
 
@@ -48,8 +50,11 @@ void KernelMatrix<Real>::Block(const KernelFunction& kernel, std::span<const int
 template <typename Real>
 void KernelMatrix<Real>::AddSums(const KernelFunction& kernel, const Terms& terms,
                                  std::span<const int32_t> targets, double* sums) {
-  const int64_t grain = std::clamp(CeilDiv(targets.size(), kTasksPerThread * pool_.threads()),
-                                   kLeastTargetsPerTask, kMostTargetsPerTask);
+  int64_t grain = std::clamp(CeilDiv(targets.size(), kTasksPerThread * pool_.threads()),
+                             kLeastTargetsPerTask, kMostTargetsPerTask);
+  if (terms.rows.size() >= kManyTerms) {
+    grain = std::clamp(CeilDiv(targets.size(), pool_.threads()), kTargetsAtOnce, grain);
+  }
   pool_.ForRanges(targets.size(), grain, [&](int64_t begin, int64_t end) {
     Buffer<Real> weights;
     alignas(64) std::array<Real, kTargetsAtOnce * kPanelRows> values;

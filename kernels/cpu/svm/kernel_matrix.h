@@ -21,6 +21,8 @@ class KernelMatrix {
       : stored_(std::move(stored)), pool_(pool) {}
 
   ThreadPool& pool() const { return pool_; }
+  // To be changed only while no values are being computed.
+  StoredRows<Real>& stored() { return stored_; }
 
   // The values of `rows` against themselves. `pitch` is their number rounded up to kPanelRows.
   void Block(const KernelFunction& kernel, std::span<const int32_t> rows, int64_t pitch,
@@ -43,7 +45,7 @@ class KernelMatrix {
   template <typename Use>
   void WithPanel(const Use& use);
 
-  const StoredRows<Real> stored_;
+  StoredRows<Real> stored_;
   ThreadPool& pool_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Panel<Real>>> spare_panels_;  // Guarded by mutex_.

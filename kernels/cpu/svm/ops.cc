@@ -12,11 +12,9 @@
 namespace ballast::kernels::cpu {
 namespace {
 
-// A non-zero of a sparse row costs about as much as this many cells of a dense one.
-constexpr int64_t kSparseCost = 4;
 constexpr int64_t kRowsPerTask = 1024;
-// Up to this squared length, floats hold every sum in the distance of rows of whole numbers.
-constexpr double kLargestExactNorm = 0x1p22;
+// Up to this length, floats hold every sum in the distance of rows of whole numbers.
+constexpr double kLongestExactRow = 2048;
 
 template <typename Real>
 class Batch final : public DualBatch {
@@ -51,7 +49,26 @@ class Batch final : public DualBatch {
 template <typename Real>
 class Resident final : public ResidentRows {
  public:
-  Resident(StoredRows<Real> stored, ThreadPool& pool) : matrix_(std::move(stored), pool) {}
+  Resident(const SvmRows& rows, ThreadPool& pool)
+      : matrix_({.columns = rows.columns()}, pool), own_rows_(rows.rows()) {
+    StoredRows<Real>& stored = matrix_.stored();
+    if (rows.may_be_sparse()) {
+      stored.compressed = rows.Compress(pool);
+      FindNorms(0);
+    } else {
+      stored.dense.reserve(rows.rows_with_room() * rows.columns());
+      WriteDense(rows, 0);
+    }
+  }
+
+  absl::Status LoadQueries(const SvmRows& queries) override {
+    if (matrix_.stored().sparse()) {
+      WriteSparse(queries, own_rows_);
+    } else {
+      WriteDense(queries, own_rows_);
+    }
+    return absl::OkStatus();
+  }
 
   absl::StatusOr<std::unique_ptr<DualBatch>> Start(const DualProblems& problems) override {
     return std::make_unique<Batch<Real>>(matrix_, problems);
@@ -77,48 +94,49 @@ class Resident final : public ResidentRows {
   }
 
  private:
+  // These two replace the rows from `first` on.
+  void WriteDense(const SvmRows& rows, int64_t first) {
+    StoredRows<Real>& stored = matrix_.stored();
+    stored.dense.resize((first + rows.rows()) * stored.columns);
+    matrix_.pool().ForRanges(rows.rows(), kRowsPerTask, [&](int64_t begin, int64_t end) {
+      rows.Expand(begin, end, stored.columns,
+                  stored.dense.data() + (first + begin) * stored.columns);
+    });
+  }
+
+  void WriteSparse(const SvmRows& rows, int64_t first) {
+    CompressedRows& csr = matrix_.stored().compressed;
+    const int64_t first_value = csr.starts[first];
+    const CompressedRows more = rows.Compress(matrix_.pool(), first_value);
+    const auto write = [](const auto& from, int64_t at, auto& to) {
+      to.resize(at);
+      to.reserve(at + from.size());  // Or inserting could double it.
+      to.insert(to.end(), from.begin(), from.end());
+    };
+    write(more.starts, first, csr.starts);
+    write(more.columns, first_value, csr.columns);
+    write(more.values, first_value, csr.values);
+    FindNorms(first);
+  }
+
+  void FindNorms(int64_t first) {
+    StoredRows<Real>& stored = matrix_.stored();
+    const CompressedRows& csr = stored.compressed;
+    stored.norms.resize(csr.starts.size() - 1);
+    for (int64_t row = first; row < stored.norms.size(); ++row) {
+      const double* begin = csr.values.data() + csr.starts[row];
+      const double* end = csr.values.data() + csr.starts[row + 1];
+      stored.norms[row] = std::inner_product(begin, end, begin, 0.0);
+    }
+  }
+
   KernelMatrix<Real> matrix_;
+  const int64_t own_rows_;
 };
 
-bool KeepsSparse(const SvmRows& rows) {
-  if (rows.kind() == KernelKind::kPrecomputed) return false;
-  return rows.must_stay_sparse() || rows.nonzeros() * kSparseCost < rows.rows() * rows.columns();
-}
-
-template <typename Real>
-std::unique_ptr<ResidentRows> LoadDense(const SvmRows& rows, ThreadPool& pool) {
-  StoredRows<Real> stored = {.rows = rows.rows(), .columns = rows.columns()};
-  stored.dense.resize(stored.rows * stored.columns);
-  pool.ForRanges(stored.rows, kRowsPerTask, [&](int64_t begin, int64_t end) {
-    rows.Expand(begin, end, stored.columns, stored.dense.data() + begin * stored.columns);
-  });
-  return std::make_unique<Resident<Real>>(std::move(stored), pool);
-}
-
-std::unique_ptr<ResidentRows> LoadSparse(const SvmRows& rows, Precision precision,
-                                         ThreadPool& pool) {
-  StoredRows<double> stored = {
-      .rows = rows.rows(), .columns = rows.columns(), .compressed = rows.Compress(pool)};
-  const CompressedRows& csr = stored.compressed;
-  for (int64_t row = 0; row < stored.rows; ++row) {
-    const double* begin = csr.values.data() + csr.starts[row];
-    const double* end = csr.values.data() + csr.starts[row + 1];
-    stored.norms.push_back(std::inner_product(begin, end, begin, 0.0));
-    stored.largest_norm = std::max(stored.largest_norm, stored.norms.back());
-  }
-  const bool exact_in_floats =
-      stored.largest_norm <= kLargestExactNorm &&
-      std::ranges::all_of(csr.values, [](double value) { return value == std::trunc(value); });
-  if (precision == Precision::kFloat64 || !exact_in_floats) {
-    return std::make_unique<Resident<double>>(std::move(stored), pool);
-  }
-  return std::make_unique<Resident<float>>(
-      StoredRows<float>{.rows = stored.rows,
-                        .columns = stored.columns,
-                        .compressed = std::move(stored.compressed),
-                        .norms = Buffer<float>(stored.norms.begin(), stored.norms.end()),
-                        .largest_norm = stored.largest_norm},
-      pool);
+bool IsExactInFloats(const SvmRows& rows, ThreadPool& pool) {
+  return rows.centre_length() + rows.radius_with_room() <= kLongestExactRow &&
+         rows.IsSparseAndWhole(pool);
 }
 
 class Ops final : public SvmOps {
@@ -128,24 +146,28 @@ class Ops final : public SvmOps {
   SvmFootprint Footprint(const SvmRows& rows, Precision precision,
                          int64_t largest_problem) const override {
     constexpr int64_t kPerRow = sizeof(double);
-    const bool sparse = KeepsSparse(rows);
+    const bool sparse = rows.may_be_sparse();
     const int64_t real = sparse || precision == Precision::kFloat64 ? 8 : 4;
-    const int64_t values = sparse ? rows.CompressedBytes() : rows.rows() * rows.columns() * real;
+    const int64_t count = rows.rows_with_room();
+    const int64_t values = sparse ? rows.CompressedBytes() : count * rows.columns() * real;
     const int64_t panel_lines =
         sparse ? std::min(rows.columns(), kPanelRows * rows.longest_row()) : rows.columns();
     const int64_t set = std::min<int64_t>(largest_problem, kSetCapacity);
     const int64_t per_thread =
         (panel_lines * kPanelRows + set * set) * real + rows.columns() * int64_t{sizeof(int32_t)};
-    return {.rows = values + rows.rows() * kPerRow + context_.pool().threads() * per_thread,
+    return {.rows = values + count * kPerRow + context_.pool().threads() * per_thread,
             .per_problem = set * int64_t{sizeof(int32_t)},
             .per_variable = Problem::kBytesPerVariable};
   }
 
   absl::StatusOr<std::unique_ptr<ResidentRows>> Load(const SvmRows& rows,
                                                      Precision precision) override {
-    if (KeepsSparse(rows)) return LoadSparse(rows, precision, context_.pool());
-    return precision == Precision::kFloat32 ? LoadDense<float>(rows, context_.pool())
-                                            : LoadDense<double>(rows, context_.pool());
+    ThreadPool& pool = context_.pool();
+    if (precision == Precision::kFloat32 &&
+        (!rows.may_be_sparse() || IsExactInFloats(rows, pool))) {
+      return std::make_unique<Resident<float>>(rows, pool);
+    }
+    return std::make_unique<Resident<double>>(rows, pool);
   }
 
  private:

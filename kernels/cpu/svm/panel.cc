@@ -21,10 +21,6 @@ template <typename Real>
 using Tag = hn::CappedTag<Real, kPanelRows / 4>;
 
 constexpr int kRowsAtOnce = 4;
-// Below this gamma x norm, the expansion's rounding cannot reach a kernel value's 40th bit.
-constexpr double kHarmlessNorm = 0x1p10;
-// A distance below this share of the norms has lost too many digits.
-constexpr double kCancelled = 0x1p-16;
 
 template <bool kDistance, typename V>
 HWY_INLINE void Accumulate(V u, V first, V second, V& first_sum, V& second_sum) {
@@ -90,9 +86,9 @@ void SparseProducts(const StoredRows<Real>& stored, const Panel<Real>& panel, in
     store(at + 2 * lanes, s2);
     store(at + 3 * lanes, s3);
   }
-  if (!distance || panel.kernel.gamma * stored.largest_norm < kHarmlessNorm) return;
+  if (!distance || !MayCancel(panel.kernel.gamma, stored.norms[row])) return;
   for (size_t m = 0; m < panel.members.size(); ++m) {
-    if (products[m] > kCancelled * (stored.norms[row] + panel.lines[kPanelRows + m])) continue;
+    if (!HasCancelled(products[m], stored.norms[row] + panel.lines[kPanelRows + m])) continue;
     products[m] = MergeRows(csr.starts.data(), csr.columns.data(), csr.values.data(), row,
                             panel.members[m], /*distance=*/true);
   }

@@ -22,12 +22,10 @@ template <typename Real>
 struct StoredRows {
   bool sparse() const { return !compressed.starts.empty(); }
 
-  int64_t rows = 0;
   int64_t columns = 0;
   Buffer<Real> dense;  // Row-major.
   CompressedRows compressed;
   Buffer<Real> norms;  // Squared lengths of the sparse rows.
-  double largest_norm = 0;
 };
 
 template <typename Real>

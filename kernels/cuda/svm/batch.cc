@@ -67,8 +67,12 @@ class Batch final : public DualBatch {
     RETURN_IF_ERROR(Check(cudaEventRecord(chosen_, stream_.get())));
     ComputeSetKernels(stream_.get(), rows_, batch_);
     SolveSets(stream_.get(), rows_.layout, batch_);
-    AddSums(stream_.get(), rows_, batch_.updates, batch_.active, batch_.active_count,
-            batch_.largest_problem);
+    AddSums(stream_.get(), rows_,
+            {.all = batch_.updates,
+             .which = batch_.active,
+             .count = batch_.active_count,
+             .most_targets = batch_.largest_problem,
+             .any_order = true});
     RETURN_IF_ERROR(Check(cudaEventSynchronize(chosen_)));
     std::copy_n(mailbox, found.size(), found.begin());
     return Check(cudaGetLastError());

@@ -47,6 +47,16 @@ struct alignas(sizeof(T) * kCount < 16 ? sizeof(T) * kCount : 16) Pack {
   T at[kCount];
 };
 
+// The sum over this lane and the lower ones.
+__device__ inline int SumThroughLane(int count) {
+#pragma unroll
+  for (int step = 1; step < kWarp; step *= 2) {
+    const int lower = __shfl_up_sync(kAllLanes, count, step);
+    if (Lane() >= step) count += lower;
+  }
+  return count;
+}
+
 struct Prefix {
   int before;  // The sum over lower threads.
   int total;
@@ -55,12 +65,7 @@ struct Prefix {
 // Every thread of the block calls it. It is a barrier.
 __device__ inline Prefix BlockPrefix(int count) {
   __shared__ int warp_totals[kWarp];
-  int through = count;
-#pragma unroll
-  for (int step = 1; step < kWarp; step *= 2) {
-    const int lower = __shfl_up_sync(kAllLanes, through, step);
-    if (Lane() >= step) through += lower;
-  }
+  const int through = SumThroughLane(count);
   __syncthreads();
   if (Lane() == kWarp - 1) warp_totals[Warp()] = through;
   __syncthreads();

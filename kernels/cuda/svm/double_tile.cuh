@@ -1,25 +1,17 @@
-// Kernel values in float64, of dense, sparse or precomputed rows. Distances come from differences.
+// Kernel values in float64, of dense or precomputed rows. Distances come from differences.
 
 #pragma once
 
 #include <cstdint>
 
 #include "kernels/cuda/svm/tile.cuh"
-#include "kernels/svm/rows.h"
 
 namespace ballast::kernels::cuda::svm {
 
-__device__ __noinline__ inline double SparseProduct(const int64_t* starts, const int32_t* columns,
-                                                    const double* values, int32_t left,
-                                                    int32_t right, bool distance) {
-  return MergeRows(starts, columns, values, left, right, distance);
-}
-
-template <bool kSparse>
 class DoubleTile {
  public:
   using Real = double;
-  static constexpr int kBlocksPerProcessor = kSparse ? 2 : 1;
+  static constexpr int kBlocksPerProcessor = 1;
 
   __device__ DoubleTile(const DeviceRows& rows, const KernelFunction& kernel, int32_t left)
       : rows_(rows), kernel_(kernel), values_(static_cast<const double*>(rows.values)) {
@@ -34,12 +26,7 @@ class DoubleTile {
 #pragma unroll
     for (int j = 0; j < kRight; ++j) others[j] = FromLane(right, RightInTile(j));
     const bool distance = kernel_.kind == KernelKind::kRbf;
-    if (kSparse) {
-      ForEachCell<kRight>([&](int i, int j) {
-        values[i][j] = SparseProduct(rows_.starts, rows_.value_columns, values_, left_[i],
-                                     others[j], distance);
-      });
-    } else if (kernel_.kind == KernelKind::kPrecomputed) {
+    if (kernel_.kind == KernelKind::kPrecomputed) {
       ForEachCell<kRight>([&](int i, int j) {
         const int64_t serial = __ldg(values_ + others[j] * rows_.pitch);
         values[i][j] = __ldg(values_ + left_[i] * rows_.pitch + serial);

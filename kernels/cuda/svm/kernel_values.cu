@@ -26,14 +26,15 @@ constexpr int64_t kManyTargets = 32000;
 constexpr int64_t kShortRow = 2 * kChunk;
 
 // The left rows of a block that sums.
-constexpr int BlockTargets(const DeviceRows& rows, int64_t targets) {
-  return targets >= kManyTargets && rows.columns <= kShortRow ? kThreads : kBlockLeft;
+constexpr int BlockTargets(const DeviceRows& rows, const SumTasks& tasks, int64_t targets) {
+  const bool few = tasks.any_order && targets < kManyTargets;
+  return few || rows.columns > kShortRow ? kBlockLeft : kThreads;
 }
 
 // A warp for each row, and a lane for each column of a chunk.
-__global__ void SplitKernel(DeviceRows rows, int64_t count, bool distances, int32_t* inexact) {
-  const int64_t row = int64_t{blockIdx.x} * kWarps + Warp();
-  if (row >= count) return;
+__global__ void SplitKernel(DeviceRows rows, int64_t begin, int64_t end, int32_t* inexact) {
+  const int64_t row = begin + int64_t{blockIdx.x} * kWarps + Warp();
+  if (row >= end) return;
   float* values = static_cast<float*>(rows.values) + row * rows.pitch;
   const float per_unit = 1 / rows.unit;
   float high_norm = 0;
@@ -55,21 +56,20 @@ __global__ void SplitKernel(DeviceRows rows, int64_t count, bool distances, int3
   const float2 norm = {SumOfLanes(high_norm), static_cast<float>(SumOfLanes(rest))};
   whole = __all_sync(kAllLanes, whole);
   if (Lane() != 0) return;
-  rows.half_norms[row] = distances ? norm : float2{0, 0};
+  rows.half_norms[row] = rows.distances ? norm : float2{0, 0};
   if (!whole) *inexact = 1;
 }
 
 // Each lane adds 8 products in the tile's precision, and all longer sums are doubles.
 template <typename Tile>
 __global__ void __launch_bounds__(kThreads, Tile::kBlocksPerProcessor)
-    SumKernel(const __grid_constant__ DeviceRows rows, const SumTask* __restrict__ tasks,
-              const int32_t* __restrict__ which) {
+    SumKernel(const __grid_constant__ DeviceRows rows, const SumTasks tasks) {
   using Real = typename Tile::Real;
   __shared__ double parts[kThreads];
-  const SumTask& task = tasks[which == nullptr ? blockIdx.y : which[blockIdx.y]];
+  const SumTask& task = tasks[blockIdx.y];
   const int targets = task.target_count;
   const int count = task.term_count;
-  const int block_left = BlockTargets(rows, targets);
+  const int block_left = BlockTargets(rows, tasks, targets);
   const int first = blockIdx.x * block_left;
   if (first >= targets || count == 0) return;
 
@@ -138,30 +138,35 @@ void WithTile(Layout layout, const Launch& launch) {
     case Layout::kSplitHalves:
       return launch(std::type_identity<HalfTile<Layout::kSplitHalves>>());
     case Layout::kDoubles:
-      return launch(std::type_identity<DoubleTile<false>>());
+      return launch(std::type_identity<DoubleTile>());
     case Layout::kSparse:
-      return launch(std::type_identity<DoubleTile<true>>());
+      return;  // It has no tile.
   }
 }
 
 }  // namespace
 
-void SplitRows(cudaStream_t stream, const DeviceRows& rows, int64_t count, bool distances,
+void SplitRows(cudaStream_t stream, const DeviceRows& rows, int64_t first, int64_t count,
                int32_t* inexact) {
-  SplitKernel<<<CeilDiv(count, kWarps), kThreads, 0, stream>>>(rows, count, distances, inexact);
+  SplitKernel<<<CeilDiv(count, kWarps), kThreads, 0, stream>>>(rows, first, first + count, inexact);
 }
 
-void AddSums(cudaStream_t stream, const DeviceRows& rows, const SumTask* tasks,
-             const int32_t* which, int count, int64_t most_targets) {
-  const int64_t blocks = std::max(CeilDiv(std::min(most_targets, kManyTargets), kBlockLeft),
-                                  CeilDiv(most_targets, BlockTargets(rows, most_targets)));
-  const dim3 grid(blocks, count);
+void AddSums(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks) {
+  if (rows.layout == Layout::kSparse) return AddSparseSums(stream, rows, tasks);
+  if (AddSumsOnHopper(stream, rows, tasks)) return;
+  const auto blocks = [&](int64_t targets) {
+    return CeilDiv(targets, BlockTargets(rows, tasks, targets));
+  };
+  const dim3 grid(std::max(blocks(std::min<int64_t>(tasks.most_targets, kManyTargets - 1)),
+                           blocks(tasks.most_targets)),
+                  tasks.count);
   WithTile(rows.layout, [&](auto tile) {
-    SumKernel<typename decltype(tile)::type><<<grid, kThreads, 0, stream>>>(rows, tasks, which);
+    SumKernel<typename decltype(tile)::type><<<grid, kThreads, 0, stream>>>(rows, tasks);
   });
 }
 
 void ComputeSetKernels(cudaStream_t stream, const DeviceRows& rows, const DeviceBatch& batch) {
+  if (rows.layout == Layout::kSparse) return ComputeSparseSetKernels(stream, rows, batch);
   const dim3 grid(CeilDiv(batch.set_pitch, kBlockRight), CeilDiv(batch.set_pitch, kBlockLeft),
                   batch.active_count);
   WithTile(rows.layout, [&](auto tile) {

@@ -20,7 +20,7 @@ inline constexpr int kTile = 32;
 // Rows of halves are padded to chunks of this many columns.
 inline constexpr int kChunk = 32;
 
-// half_tile.cuh and double_tile.cuh describe them.
+// half_tile.cuh, double_tile.cuh and sparse_values.cu describe them.
 enum class Layout { kNarrowHalves, kWholeHalves, kSplitHalves, kDoubles, kSparse };
 
 // Kernel values, and the weights that multiply them, are floats or else doubles.
@@ -30,16 +30,19 @@ constexpr bool UsesFloats(Layout layout) {
 
 struct DeviceRows {
   Layout layout;
+  int32_t processors;  // Of their GPU.
   void* values;
   // Dense rows:
   int64_t columns;
   int64_t pitch;  // In values.
   // Halves:
   double unit;
+  bool distances;      // Whether the kernel is RBF.
   float2* half_norms;  // |high|^2 / 2, and the rest of |row|^2 / 2; zeros but for RBF.
   // Sparse rows:
-  const int64_t* starts;
-  const int32_t* value_columns;
+  int64_t* starts;
+  int32_t* value_columns;
+  double* norms;  // Squared lengths.
 };
 
 // Adds to each target's sum the terms' kernel values against it, weighted.
@@ -51,6 +54,18 @@ struct SumTask {
   const void* weights;
   int32_t target_count;
   int32_t term_count;
+};
+
+// The `count` tasks that `which` lists, or if it is null the first `count`.
+struct SumTasks {
+  constexpr const SumTask& operator[](int i) const { return all[which == nullptr ? i : which[i]]; }
+
+  const SumTask* all;
+  const int32_t* which;
+  int32_t count;
+  int32_t most_targets;
+  // Whether a sum's last bits may depend on how many targets its task has.
+  bool any_order;
 };
 
 struct Problem {
@@ -90,13 +105,19 @@ struct DeviceBatch {
   int32_t active_count;
 };
 
-// Turns rows of floats into halves, in place. Sets `inexact` unless kWholeHalves holds them.
-void SplitRows(cudaStream_t stream, const DeviceRows& rows, int64_t count, bool distances,
+// Turns `count` rows of floats, from `first` on, into halves, in place. Sets `inexact` unless
+// kWholeHalves holds them.
+void SplitRows(cudaStream_t stream, const DeviceRows& rows, int64_t first, int64_t count,
                int32_t* inexact);
 
-// Runs the `count` tasks that `which` lists, or if it is null the first `count`.
-void AddSums(cudaStream_t stream, const DeviceRows& rows, const SumTask* tasks,
-             const int32_t* which, int count, int64_t most_targets);
+// Fills in `norms` for `count` sparse rows, from `first` on.
+void FindSparseNorms(cudaStream_t stream, const DeviceRows& rows, int64_t first, int64_t count);
+
+void AddSums(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks);
+
+// For AddSums, which tries it first. Returns false, and queues nothing, unless both the GPU and the
+// rows suit it.
+bool AddSumsOnHopper(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks);
 
 // Sets up the first `count` problems. Unless they start `from_zero`, the batch already holds their
 // coefficients and gradients.
@@ -107,6 +128,10 @@ void StartProblems(cudaStream_t stream, const DeviceBatch& batch, const DualProb
 void ChooseSets(cudaStream_t stream, const DeviceBatch& batch, double tolerance, DualState* found);
 
 void ComputeSetKernels(cudaStream_t stream, const DeviceRows& rows, const DeviceBatch& batch);
+
+// What AddSums and ComputeSetKernels do with sparse rows.
+void AddSparseSums(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks);
+void ComputeSparseSetKernels(cudaStream_t stream, const DeviceRows& rows, const DeviceBatch& batch);
 
 // The Solve of kernels/svm/round.h. Leaves the Update in `batch.updates`.
 void SolveSets(cudaStream_t stream, Layout layout, const DeviceBatch& batch);

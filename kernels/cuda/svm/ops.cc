@@ -20,13 +20,13 @@ constexpr double kLongestHighPart = 2047;
 // Evaluate launches this many sums at once.
 constexpr int64_t kTasksPerLaunch = 1024;
 
-// Halves are taken as split until the device has seen them.
+// Halves are taken as whole until the device has seen them.
 Layout LayoutFor(const SvmRows& rows, Precision precision) {
   if (rows.must_stay_sparse()) return Layout::kSparse;
   if (precision == Precision::kFloat64 || rows.kind() == KernelKind::kPrecomputed) {
     return Layout::kDoubles;
   }
-  return rows.columns() <= kChunk ? Layout::kNarrowHalves : Layout::kSplitHalves;
+  return rows.columns() <= kChunk ? Layout::kNarrowHalves : Layout::kWholeHalves;
 }
 
 int64_t HalfPitch(const SvmRows& rows) {
@@ -36,14 +36,16 @@ int64_t HalfPitch(const SvmRows& rows) {
 // Rounding to whole units lengthens a row by up to half of one in each column.
 double UnitFor(const SvmRows& rows) {
   int exponent = 0;
-  std::frexp(rows.radius() / (kLongestHighPart - std::sqrt(rows.columns()) / 2), &exponent);
+  std::frexp(rows.radius_with_room() / (kLongestHighPart - std::sqrt(rows.columns()) / 2),
+             &exponent);
   return std::ldexp(1.0, exponent);
 }
 
 int64_t RowBytes(const SvmRows& rows, Layout layout) {
-  if (layout == Layout::kSparse) return rows.CompressedBytes();
-  if (layout == Layout::kDoubles) return rows.rows() * rows.columns() * sizeof(double);
-  return rows.rows() * (HalfPitch(rows) * sizeof(float) + sizeof(float2)) + sizeof(int32_t);
+  const int64_t count = rows.rows_with_room();
+  if (layout == Layout::kSparse) return rows.CompressedBytes() + count * sizeof(double);
+  if (layout == Layout::kDoubles) return count * rows.columns() * sizeof(double);
+  return count * (HalfPitch(rows) * sizeof(float) + sizeof(float2)) + sizeof(int32_t);
 }
 
 class Resident final : public ResidentRows {
@@ -52,11 +54,21 @@ class Resident final : public ResidentRows {
 
   absl::Status Load(const SvmRows& rows, Layout layout) {
     RETURN_IF_ERROR(stream_.Select());
-    count_ = rows.rows();
-    rows_ = {.layout = layout, .columns = rows.columns()};
-    if (layout == Layout::kSparse) return LoadSparse(rows);
-    if (layout == Layout::kDoubles) return LoadDense<double>(rows, rows.columns());
-    return LoadHalves(rows);
+    rows_ = {.layout = layout,
+             .processors = stream_.properties().multiProcessorCount,
+             .columns = rows.columns()};
+    RETURN_IF_ERROR(Allocate(rows));
+    RETURN_IF_ERROR(Append(rows));
+    own_rows_ = rows.rows();
+    own_nonzeros_ = rows.nonzeros();
+    own_layout_ = rows_.layout;
+    return absl::OkStatus();
+  }
+
+  absl::Status LoadQueries(const SvmRows& queries) override {
+    RETURN_IF_ERROR(stream_.Select());
+    rows_.layout = own_layout_;
+    return Append(queries);
   }
 
   absl::StatusOr<std::unique_ptr<DualBatch>> Start(const DualProblems& problems) override {
@@ -70,34 +82,61 @@ class Resident final : public ResidentRows {
   }
 
  private:
-  absl::Status LoadSparse(const SvmRows& rows) {
-    const CompressedRows compressed = rows.Compress(stream_.pool());
-    ASSIGN_OR_RETURN(rows_.starts, arrays_.Copy(compressed.starts));
-    ASSIGN_OR_RETURN(rows_.value_columns, arrays_.Copy(compressed.columns));
-    ASSIGN_OR_RETURN(rows_.values, arrays_.Copy(compressed.values));
+  absl::Status Allocate(const SvmRows& rows) {
+    const int64_t count = rows.rows_with_room();
+    if (rows_.layout == Layout::kSparse) {
+      ASSIGN_OR_RETURN(rows_.starts, arrays_.Allocate<int64_t>(count + 1));
+      ASSIGN_OR_RETURN(rows_.norms, arrays_.Allocate<double>(count));
+      ASSIGN_OR_RETURN(rows_.value_columns, arrays_.Allocate<int32_t>(rows.nonzeros_with_room()));
+      ASSIGN_OR_RETURN(rows_.values, arrays_.Allocate<double>(rows.nonzeros_with_room()));
+    } else if (rows_.layout == Layout::kDoubles) {
+      rows_.pitch = rows.columns();
+      ASSIGN_OR_RETURN(rows_.values, arrays_.Allocate<double>(count * rows_.pitch));
+    } else {
+      rows_.pitch = HalfPitch(rows);
+      rows_.unit = UnitFor(rows);
+      rows_.distances = rows.kind() == KernelKind::kRbf;
+      ASSIGN_OR_RETURN(rows_.values, arrays_.Allocate<float>(count * rows_.pitch));
+      ASSIGN_OR_RETURN(rows_.half_norms, arrays_.Allocate<float2>(count));
+    }
+    return absl::OkStatus();
+  }
+
+  // Writes rows after the own ones.
+  absl::Status Append(const SvmRows& rows) {
+    if (rows_.layout == Layout::kSparse) return AppendSparse(rows);
+    return rows_.layout == Layout::kDoubles ? AppendDense<double>(rows) : AppendHalves(rows);
+  }
+
+  absl::Status AppendSparse(const SvmRows& rows) {
+    const CompressedRows csr = rows.Compress(stream_.pool(), own_nonzeros_);
+    RETURN_IF_ERROR(stream_.Upload(csr.starts.data(), csr.starts.size(), rows_.starts + own_rows_));
+    RETURN_IF_ERROR(stream_.Upload(csr.columns.data(), csr.columns.size(),
+                                   rows_.value_columns + own_nonzeros_));
+    RETURN_IF_ERROR(stream_.Upload(csr.values.data(), csr.values.size(),
+                                   static_cast<double*>(rows_.values) + own_nonzeros_));
+    FindSparseNorms(stream_.get(), rows_, own_rows_, rows.rows());
     return absl::OkStatus();
   }
 
   template <typename T>
-  absl::Status LoadDense(const SvmRows& rows, int64_t pitch) {
-    rows_.pitch = pitch;
-    ASSIGN_OR_RETURN(rows_.values, arrays_.Allocate<T>(count_ * pitch));
+  absl::Status AppendDense(const SvmRows& rows) {
     const auto fill = [&](int64_t begin, int64_t end, void* items) {
-      rows.Expand(begin, end, pitch, static_cast<T*>(items));
+      rows.Expand(begin, end, rows_.pitch, static_cast<T*>(items));
     };
-    return stream_.UploadItems(count_, pitch * sizeof(T), fill, rows_.values);
+    return stream_.UploadItems(rows.rows(), rows_.pitch * sizeof(T), fill,
+                               static_cast<T*>(rows_.values) + own_rows_ * rows_.pitch);
   }
 
-  absl::Status LoadHalves(const SvmRows& rows) {
-    RETURN_IF_ERROR(LoadDense<float>(rows, HalfPitch(rows)));
-    rows_.unit = UnitFor(rows);
-    ASSIGN_OR_RETURN(rows_.half_norms, arrays_.Allocate<float2>(count_));
+  // Whole rows give the same bits in either wide layout, since their low parts add zeros.
+  absl::Status AppendHalves(const SvmRows& rows) {
+    RETURN_IF_ERROR(AppendDense<float>(rows));
     int32_t inexact = 0;
     ASSIGN_OR_RETURN(const DeviceArray<int32_t> flag, stream_.Copy(&inexact, 1));
-    SplitRows(stream_.get(), rows_, count_, rows.kind() == KernelKind::kRbf, flag.get());
-    if (rows_.layout == Layout::kNarrowHalves) return absl::OkStatus();
+    SplitRows(stream_.get(), rows_, own_rows_, rows.rows(), flag.get());
+    if (rows_.layout != Layout::kWholeHalves) return absl::OkStatus();
     RETURN_IF_ERROR(stream_.Download(flag.get(), 1, &inexact));
-    if (inexact == 0) rows_.layout = Layout::kWholeHalves;
+    if (inexact != 0) rows_.layout = Layout::kSplitHalves;
     return absl::OkStatus();
   }
 
@@ -125,8 +164,10 @@ class Resident final : public ResidentRows {
                          .term_count = group.terms.size});
         if (tasks.size() < kTasksPerLaunch && next < results + sums.size()) continue;
         RETURN_IF_ERROR(stream_.Upload(tasks.data(), tasks.size(), queued));
-        AddSums(stream_.get(), rows_, queued, /*which=*/nullptr, tasks.size(),
-                std::ranges::max(tasks, {}, &SumTask::target_count).target_count);
+        AddSums(stream_.get(), rows_,
+                {.all = queued,
+                 .count = static_cast<int32_t>(tasks.size()),
+                 .most_targets = std::ranges::max(tasks, {}, &SumTask::target_count).target_count});
         tasks.clear();
       }
     }
@@ -136,7 +177,9 @@ class Resident final : public ResidentRows {
   Stream& stream_;
   Arrays arrays_;
   DeviceRows rows_ = {};
-  int64_t count_ = 0;
+  int64_t own_rows_ = 0;  // These three leave out the queries.
+  int64_t own_nonzeros_ = 0;
+  Layout own_layout_ = {};
 };
 
 class Ops final : public SvmOps {

@@ -29,8 +29,8 @@ int64_t DensePitch(const SvmRows& rows) {
 }
 
 int64_t ValueBytes(const SvmRows& rows, Layout layout) {
-  const int64_t count =
-      layout == Layout::kSparse ? rows.nonzeros() : rows.rows() * DensePitch(rows);
+  const int64_t count = layout == Layout::kSparse ? rows.nonzeros_with_room()
+                                                  : rows.rows_with_room() * DensePitch(rows);
   return count * RealBytes(layout);
 }
 
@@ -39,16 +39,21 @@ class Resident final : public ResidentRows {
   explicit Resident(Queue& queue) : queue_(queue) {}
 
   absl::Status Load(const SvmRows& rows, Layout layout) {
-    count_ = rows.rows();
     rows_.layout = layout;
-    if (layout == Layout::kFloats) return LoadDense<float>(rows);
-    if (layout == Layout::kWide) return LoadDense<double>(rows);
-    const CompressedRows csr = rows.Compress(queue_.pool());
-    ASSIGN_OR_RETURN(rows_.starts, queue_.Copy(csr.starts.data(), csr.starts.size()));
-    ASSIGN_OR_RETURN(rows_.columns, queue_.Copy(csr.columns.data(), csr.columns.size()));
-    ASSIGN_OR_RETURN(rows_.values, CopyWide<double>(queue_, csr.values));
+    ASSIGN_OR_RETURN(rows_.values, queue_.Allocate<char>(ValueBytes(rows, layout)));
+    if (layout == Layout::kSparse) {
+      ASSIGN_OR_RETURN(rows_.starts, queue_.Allocate<int64_t>(rows.rows_with_room() + 1));
+      ASSIGN_OR_RETURN(rows_.columns, queue_.Allocate<int32_t>(rows.nonzeros_with_room()));
+    } else {
+      rows_.pitch = DensePitch(rows);
+    }
+    RETURN_IF_ERROR(Append(rows));
+    own_rows_ = rows.rows();
+    own_nonzeros_ = rows.nonzeros();
     return absl::OkStatus();
   }
+
+  absl::Status LoadQueries(const SvmRows& queries) override { return Append(queries); }
 
   absl::StatusOr<std::unique_ptr<DualBatch>> Start(const DualProblems& problems) override {
     return StartBatch(queue_, rows_, problems);
@@ -85,19 +90,30 @@ class Resident final : public ResidentRows {
     for (double& value : std::span(to, (end - begin) * rows_.pitch)) value = format.Encode(value);
   }
 
+  // Writes rows after the own ones.
+  absl::Status Append(const SvmRows& rows) {
+    if (rows_.layout == Layout::kFloats) return AppendDense<float>(rows);
+    if (rows_.layout == Layout::kWide) return AppendDense<double>(rows);
+    const CompressedRows csr = rows.Compress(queue_.pool(), own_nonzeros_);
+    RETURN_IF_ERROR(queue_.Upload(csr.starts.data(), csr.starts.size(), rows_.starts, own_rows_));
+    RETURN_IF_ERROR(
+        queue_.Upload(csr.columns.data(), csr.columns.size(), rows_.columns, own_nonzeros_));
+    return UploadWide<double>(queue_, csr.values, rows_.values, own_nonzeros_);
+  }
+
   template <typename T>
-  absl::Status LoadDense(const SvmRows& rows) {
-    const int64_t pitch = rows_.pitch = DensePitch(rows);
-    ASSIGN_OR_RETURN(rows_.values, queue_.Allocate<T>(count_ * pitch));
-    const int64_t rows_per_piece = std::min(count_, CeilDiv(kValuesPerPiece, pitch));
+  absl::Status AppendDense(const SvmRows& rows) {
+    const int64_t pitch = rows_.pitch;
+    const int64_t rows_per_piece = std::min(rows.rows(), CeilDiv(kValuesPerPiece, pitch));
     Buffer<T> piece(rows_per_piece * pitch);
-    for (int64_t first = 0; first < count_; first += rows_per_piece) {
-      const int64_t count = std::min(rows_per_piece, count_ - first);
+    for (int64_t first = 0; first < rows.rows(); first += rows_per_piece) {
+      const int64_t count = std::min(rows_per_piece, rows.rows() - first);
       queue_.pool().ForRanges(count, CeilDiv(kValuesPerTask, pitch),
                               [&](int64_t begin, int64_t end) {
                                 Expand(rows, first + begin, first + end, &piece[begin * pitch]);
                               });
-      RETURN_IF_ERROR(queue_.Upload(piece.data(), count * pitch, rows_.values, first * pitch));
+      RETURN_IF_ERROR(
+          queue_.Upload(piece.data(), count * pitch, rows_.values, (own_rows_ + first) * pitch));
     }
     return absl::OkStatus();
   }
@@ -109,7 +125,8 @@ class Resident final : public ResidentRows {
 
   Queue& queue_;
   DeviceRows rows_;
-  int64_t count_ = 0;
+  int64_t own_rows_ = 0;  // These two leave out the queries.
+  int64_t own_nonzeros_ = 0;
 };
 
 class Ops final : public SvmOps {

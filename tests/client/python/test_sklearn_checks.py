@@ -1,8 +1,6 @@
-"""Both projects' own estimator checks. docs/python.md lists those that cannot apply."""
+"""Both projects' own estimator checks."""
 
 import inspect
-import re
-from pathlib import Path
 
 import ballast.sklearn
 import pytest
@@ -23,15 +21,21 @@ SAMPLERS = [
 ]
 
 
-def excuses(estimator):
-    """The rows of the table in the docs that name this estimator."""
-    page = (Path(__file__).resolve().parents[3] / "docs/python.md").read_text()
-    rows = re.findall(r"^\| `(check_\w+)` \| (.+) \| (.+) \|$", page, re.MULTILINE)
-    names = [f"`{type(estimator).__name__}`", *(["The SVMs"] if estimator in MACHINES else [])]
-    return {check: reason for check, classes, reason in rows if classes in names}
+def expected_failures(estimator):
+    """The checks that cannot apply. scikit-learn's own machines fail the same ones."""
+    failures = {}
+    if estimator in MACHINES:
+        for layout in ("dense", "sparse"):
+            check = f"check_sample_weight_equivalence_on_{layout}_data"
+            failures[check] = "It wants 1e-7 from a solver that stops at tol."
+    if isinstance(estimator, ballast.sklearn.NuSVC):
+        failures["check_class_weight_classifiers"] = "There is no C for class weights to multiply."
+    return failures
 
 
-@estimator_checks.parametrize_with_checks(MACHINES + SAMPLERS, expected_failed_checks=excuses)
+@estimator_checks.parametrize_with_checks(
+    MACHINES + SAMPLERS, expected_failed_checks=expected_failures, xfail_strict=True
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -88,7 +88,8 @@ class SvmEvaluateTest : public DeviceTest {
 };
 
 TEST_P(SvmEvaluateTest, DenseRowsOfEveryWidth) {
-  for (const int columns : {1, 7, 16, 17, 32, 33, 150}) ExpectEveryKernel({.columns = columns});
+  for (const int columns : {1, 12, 13, 16, 17, 28, 29, 32, 33, 44, 45, 60, 61, 150})
+    ExpectEveryKernel({.columns = columns});
 }
 
 TEST_P(SvmEvaluateTest, WholeNumbers) {
@@ -107,6 +108,33 @@ TEST_P(SvmEvaluateTest, NarrowSparseRows) {
 }
 
 TEST_P(SvmEvaluateTest, WideSparseRows) { ExpectEveryKernel({.columns = 3000, .density = 0.005}); }
+
+// A GPU takes sparse terms in panels of limited size, which some of these rows fill or exceed.
+TEST_P(SvmEvaluateTest, SparseRowsOfVeryDifferentLengths) {
+  constexpr int64_t kColumns = 6000;
+  std::vector<double> values;
+  for (int row = 0; row < 150; ++row) {
+    const double density = row == 40 ? 0.9 : row % 50 == 7 ? 0.3 : row % 9 == 0 ? 0 : 0.01;
+    const TestRows one = RandomRows(1, {.columns = kColumns, .density = density}, row);
+    values.insert(values.end(), one[0].begin(), one[0].end());
+  }
+  const TestRows data(kColumns, values);
+  const TestRows weights = RandomRows(1, {.columns = data.size()}, 1);
+  const MatrixView targets = data.Sparse().Slice(0, 45);
+  ASSERT_TRUE(SvmRows(std::array{data.Sparse(), targets}, KernelKind::kRbf, context().pool())
+                  .must_stay_sparse());
+  std::vector<int64_t> all(data.size());
+  std::iota(all.begin(), all.end(), 0);
+  for (const KernelKind kind : {KernelKind::kRbf, KernelKind::kSigmoid}) {
+    const KernelFunction kernel = {.kind = kind, .gamma = 1e-3};
+    ASSERT_OK_AND_ASSIGN(const std::vector<double> sums,
+                         Evaluate(data.Sparse(), targets, Precision::kFloat64, kernel,
+                                  std::array<int64_t, 2>{0, data.size()}, weights[0]));
+    for (int64_t t = 0; t < targets.rows; ++t) {
+      ASSERT_NEAR(sums[t], PlainSum(kernel, data, all, weights[0], data[t]), 10 * kDoubleError);
+    }
+  }
+}
 
 TEST_P(SvmEvaluateTest, RowsOfZeros) {
   for (const KernelKind kind : kKinds) {
