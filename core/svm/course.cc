@@ -2,12 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <vector>
+#include <utility>
 
 #include "absl/strings/str_format.h"
-
-#include "base/status_macros.h"
 
 namespace ballast::svm {
 namespace {
@@ -17,6 +14,15 @@ constexpr int64_t kDefaultSteps = 10'000'000;
 constexpr int64_t kDefaultStepsPerVariable = 100;
 // A round counts as at least so many steps against the default limit, since it takes as long.
 constexpr int64_t kStepsPerRound = 64;
+// Headway is checked each tenth of the default limit.
+constexpr int64_t kStepsPerCheck = kDefaultSteps / 10;
+constexpr int64_t kStepsPerCheckAndVariable = kDefaultStepsPerVariable / 10;
+// A problem has stalled if its gap has not halved in this many checks, and if at its present pace
+// its objective would take more than that many to close the duality gap. Neither is enough alone:
+// the gap stands still while coefficients travel to their bounds, and with a large C the duality
+// gap is wide until the very end.
+constexpr int64_t kChecksToHalve = 4;
+constexpr double kMostChecksAhead = 50;
 
 }  // namespace
 
@@ -24,32 +30,64 @@ Course::Course(int64_t variables, const TrainOptions& options, Clock::time_point
     : options_(options),
       start_(start),
       step_limit_(options.limits.iterations.value_or(
-          std::max(kDefaultSteps, variables * kDefaultStepsPerVariable))) {}
+          std::max(kDefaultSteps, variables * kDefaultStepsPerVariable))),
+      tolerance_(options.tolerance),
+      check_interval_(std::max(kStepsPerCheck, variables * kStepsPerCheckAndVariable)),
+      next_check_(check_interval_) {}
+
+void Course::Resume(double tolerance) {
+  tolerance_ = tolerance;
+  earlier_steps_ = steps();
+  state_ = {};
+  observed_ = ended_ = false;
+  checked_objective_.reset();
+  least_objective_ = -kInfinity;
+  halved_gap_ = kInfinity;
+}
 
 absl::Status Course::Observe(const kernels::DualState& state) {
   const Limits& limits = options_.limits;
-  const bool moved = rounds_ == 0 || state.steps > state_.steps;
+  const bool moved = !std::exchange(observed_, true) || state.steps > state_.steps;
   state_ = state;
-  ended_ = state.gap < options_.tolerance;
+  ended_ = state.gap < tolerance_;
+  if (state.gap < options_.tolerance) done_ = 1;
   if (ended_) return absl::OkStatus();
   if (!std::isfinite(state.gap)) return Overflow();
   if (!moved) return GiveUp("stalled");
-  if (std::max(state.steps, limits.iterations ? 0 : rounds_ * kStepsPerRound) >= step_limit_) {
+  if ((limits.iterations ? steps() : Effort()) >= step_limit_) {
     return GiveUp(absl::StrFormat("reached its limit of %d steps", step_limit_));
   }
   if (OutOfTime(limits, start_)) {
     return GiveUp(absl::StrFormat("reached its limit of %g seconds", *limits.seconds));
   }
   ++rounds_;
+  if (state.gap <= halved_gap_ / 2) {
+    halved_gap_ = state.gap;
+    halved_at_ = Effort();
+  }
   largest_gap_ = std::max(largest_gap_, state.gap);
   // The gap falls about geometrically.
-  done_ = std::max(
-      done_, std::log(largest_gap_ / state.gap) / std::log(2 * largest_gap_ / options_.tolerance));
+  const double aim = std::min(tolerance_, options_.tolerance);
+  done_ = std::max(done_, std::log(largest_gap_ / state.gap) / std::log(2 * largest_gap_ / aim));
   return absl::OkStatus();
 }
 
+absl::Status Course::CheckHeadway(double objective, double duality_gap) {
+  next_check_ = Effort() + check_interval_;
+  const std::optional<double> before = std::exchange(checked_objective_, objective);
+  least_objective_ = std::max(least_objective_, objective - duality_gap);
+  if (!before || Effort() - halved_at_ < kChecksToHalve * check_interval_ ||
+      (*before - objective) * kMostChecksAhead > objective - least_objective_) {
+    return absl::OkStatus();
+  }
+  return GiveUp("stalled");
+}
+
+int64_t Course::Effort() const { return std::max(steps(), rounds_ * kStepsPerRound); }
+
 absl::Status Course::GiveUp(std::string_view what) {
   ended_ = gave_up_ = true;
+  done_ = 1;
   if (options_.limits.keep_unconverged) return absl::OkStatus();
   return absl::FailedPreconditionError(
       absl::StrFormat("the solver %s at a gap of %.3g, short of the tolerance %g: scale the "
@@ -60,28 +98,6 @@ absl::Status Course::GiveUp(std::string_view what) {
 bool OutOfTime(const Limits& limits, Course::Clock::time_point start) {
   return limits.seconds &&
          Course::Clock::now() - start >= std::chrono::duration<double>(*limits.seconds);
-}
-
-absl::Status Drive(kernels::DualBatch& batch, std::span<Course> courses,
-                   const TrainOptions& options, const Progress& progress) {
-  std::vector<int32_t> active(courses.size());
-  std::iota(active.begin(), active.end(), 0);
-  std::vector<kernels::DualState> found;
-  while (!active.empty()) {
-    found.resize(active.size());
-    RETURN_IF_ERROR(batch.Round(active, options.tolerance, found));
-    double gap = 0;
-    for (size_t i = 0; i < active.size(); ++i) {
-      RETURN_IF_ERROR(courses[active[i]].Observe(found[i]));
-      gap = std::max(gap, found[i].gap);
-    }
-    if (options.on_gap) options.on_gap(gap);
-    std::erase_if(active, [&](int32_t problem) { return courses[problem].ended(); });
-    double done = 0;
-    for (const Course& course : courses) done += course.done();
-    RETURN_IF_ERROR(progress.Report(done / courses.size()));
-  }
-  return absl::OkStatus();
 }
 
 absl::Status Overflow() {

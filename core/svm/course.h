@@ -1,15 +1,15 @@
-// Driving a batch through its rounds, and deciding when each problem stops.
+// Deciding when a problem stops.
 
 #pragma once
 
 #include <chrono>
 #include <cstdint>
-#include <span>
+#include <limits>
+#include <optional>
 #include <string_view>
 
 #include "absl/status/status.h"
 
-#include "base/progress.h"
 #include "core/svm/train.h"
 #include "kernels/svm/ops.h"
 
@@ -23,23 +23,47 @@ class Course {
   // `options` must outlive this. The time limit counts from `start`.
   Course(int64_t variables, const TrainOptions& options, Clock::time_point start);
 
+  // Goes on in a new batch, until the gap is below `tolerance`. Not after giving up.
+  void Resume(double tolerance);
+
   // Takes the state that a round found. An error if the problem can be neither solved nor kept.
   absl::Status Observe(const kernels::DualState& state);
 
+  // Whether CheckHeadway is due. That depends on the problem's own path alone.
+  bool needs_check() const { return !ended_ && Effort() >= next_check_; }
+  // Gives up on a problem that moves, but far too slowly to be solved.
+  absl::Status CheckHeadway(double objective, double duality_gap);
+
+  double tolerance() const { return tolerance_; }
   bool ended() const { return ended_; }
   bool gave_up() const { return gave_up_; }
-  double done() const { return ended_ ? 1 : done_; }
-  const kernels::DualState& state() const { return state_; }  // The last observed.
+  double done() const { return done_; }
+  double shift() const { return state_.shift; }
+  int64_t steps() const { return earlier_steps_ + state_.steps; }
   int64_t rounds() const { return rounds_; }
 
  private:
+  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+  // Steps, or as many as the rounds took the time of.
+  int64_t Effort() const;
   absl::Status GiveUp(std::string_view what);
 
   const TrainOptions& options_;
   Clock::time_point start_;
   int64_t step_limit_;
-  kernels::DualState state_;
+  double tolerance_;
+  kernels::DualState state_;  // The last observed in this batch.
+  bool observed_ = false;
+  int64_t earlier_steps_ = 0;
   int64_t rounds_ = 0;
+  int64_t check_interval_;
+  int64_t next_check_;
+  // These four are of this batch.
+  std::optional<double> checked_objective_;  // At the last check.
+  double least_objective_ = -kInfinity;      // That the duality gaps leave possible.
+  double halved_gap_ = kInfinity;            // The gap when it last halved.
+  int64_t halved_at_ = 0;                    // The effort by then.
   double largest_gap_ = 0;
   double done_ = 0;
   bool ended_ = false;
@@ -47,10 +71,6 @@ class Course {
 };
 
 bool OutOfTime(const Limits& limits, Course::Clock::time_point start);
-
-// Runs rounds until every course, one for each of the batch's problems, has ended.
-absl::Status Drive(kernels::DualBatch& batch, std::span<Course> courses,
-                   const TrainOptions& options, const Progress& progress);
 
 // The error for a sum that is not finite.
 absl::Status Overflow();

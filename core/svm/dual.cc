@@ -45,22 +45,37 @@ double Dual::Linear(int32_t row, double sign) const {
   return (options_.type == Type::kEpsilonSvr ? sign * options_.epsilon : 0) - targets_[row];
 }
 
-// Without a linear term, gradients shrink with the weights, and tiny ones would meet the tolerance
-// at once. A power of 2 changes no digit.
+double Dual::MostOfEachSign() const {
+  const double share = options_.nu * (first_.total + second_.total);
+  if (options_.type == Type::kOneClass) return share;
+  const double most = std::min(first_.total, negatives().total);
+  return HasTwoSides(options_.type) ? std::min(share / 2, most) : most;
+}
+
+// Without a linear term, gradients shrink with the weights and with nu, and tiny ones would meet
+// the tolerance at once. A power of 2 changes no digit.
 double Dual::Unit() const {
   if (options_.type != Type::kNuSvc && options_.type != Type::kOneClass) return 1;
   const double mean = (first_.total + second_.total) / (first_.size() + second_.size());
-  return std::ldexp(1.0, std::clamp(std::ilogb(mean), kLeastUnitExponent, 0));
+  const double size = options_.type == Type::kOneClass ? std::min(mean, MostOfEachSign()) : mean;
+  return std::ldexp(1.0, std::clamp(std::ilogb(size), kLeastUnitExponent, 0));
 }
 
 ProblemOutline Dual::Outline() const {
   const Type type = options_.type;
-  ProblemOutline outline = {
-      .kernel = options_.kernel,
-      .variables = first_.size() + negatives().size(),
-      .split = HasTwoSides(type) ? first_.size() : 0,
-      .magnitudes = {.length = std::sqrt(first_.squares + second_.squares) / Unit()},
-      .from_zero = type == Type::kCSvc || type == Type::kEpsilonSvr};
+  const double most = MostOfEachSign();
+  const auto squares = [&](const Members& members) {
+    return std::min(members.squares, std::min(members.largest, most) * most);
+  };
+  // A regressor's row has the sum of its two coefficients, which is within one bound.
+  const double length = std::sqrt(IsRegressor(type) ? std::min(first_.squares, 2 * squares(first_))
+                                                    : squares(first_) + squares(second_));
+  ProblemOutline outline = {.kernel = options_.kernel,
+                            .variables = first_.size() + negatives().size(),
+                            .split = HasTwoSides(type) ? first_.size() : 0,
+                            .magnitudes = {.length = length / Unit()},
+                            .from_zero = type == Type::kCSvc || type == Type::kEpsilonSvr,
+                            .level_is_boundary = type == Type::kOneClass};
   if (!IsRegressor(type)) return outline;
   for (const int32_t row : first_.rows) {
     outline.magnitudes.linear =
@@ -72,22 +87,23 @@ ProblemOutline Dual::Outline() const {
 void Dual::Write(std::span<kernels::DualVariable> variables, std::span<double> start) const {
   const Members& negative = negatives();
   const double factor = 1 / Unit();
+  const double most = MostOfEachSign();
+  // A bound far beyond the sum has no effect, but would cost digits or overflow.
+  const double cap = options_.type == Type::kOneClass ? 2 * most : first_.largest;
   for (int32_t i = 0; i < first_.size(); ++i) {
     const int32_t row = first_.rows[i];
-    variables[i] = {
-        .lower = 0, .upper = factor * first_.bounds[i], .linear = Linear(row, 1), .row = row};
+    const double upper = factor * std::min(first_.bounds[i], cap);
+    variables[i] = {.lower = 0, .upper = upper, .linear = Linear(row, 1), .row = row};
   }
   for (int32_t i = 0; i < negative.size(); ++i) {
     const int32_t row = negative.rows[i];
     variables[first_.size() + i] = {
         .lower = -factor * negative.bounds[i], .upper = 0, .linear = Linear(row, -1), .row = row};
   }
-  const double sum = options_.nu * (first_.total + second_.total);
-  if (options_.type == Type::kOneClass) Spread(first_, sum, factor, start);
+  if (options_.type == Type::kOneClass) Spread(first_, most, factor, start);
   if (!HasTwoSides(options_.type)) return;
-  const double each = std::min({sum / 2, first_.total, negative.total});
-  Spread(first_, each, factor, start);
-  Spread(negative, each, -factor, start.subspan(first_.size()));
+  Spread(first_, most, factor, start);
+  Spread(negative, most, -factor, start.subspan(first_.size()));
 }
 
 Decision Dual::Read(const Solution& solution) const {

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -20,12 +21,14 @@ struct Members {
     bounds.push_back(bound);
     total += bound;
     squares += bound * bound;
+    largest = std::max(largest, bound);
   }
 
   std::vector<int32_t> rows;
   std::vector<double> bounds;
   double total = 0;  // These two are sums over the bounds.
   double squares = 0;
+  double largest = 0;
 };
 
 // The bound of a row of weight 1 in that class.
@@ -61,6 +64,8 @@ class Dual {
   // Those with negative coefficients. A regressor has each row on both sides.
   const Members& negatives() const { return IsRegressor(options_.type) ? first_ : second_; }
   double Linear(int32_t row, double sign) const;
+  // The most that the coefficients of one sign can add up to.
+  double MostOfEachSign() const;
   // What a coefficient of 1 in the problem stands for.
   double Unit() const;
 

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "absl/strings/str_format.h"
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
-#include "kernels/svm/round.h"
+#include "core/svm/optimality.h"
 
 namespace ballast::svm {
 namespace {
@@ -25,30 +24,13 @@ constexpr double kNoisePerTolerance = 10;
 constexpr double kHarmlessNoise = 0.01;
 // Bounds the host's memory. A batch this large fills any device.
 constexpr int64_t kMostBatchVariables = 1 << 24;
-// Starting gradients take in so many of a problem's terms between two chances to cancel.
-constexpr int32_t kTermsAtOnce = 4096;
-
-// Fills in what follows from the coefficients of one side, whose gradients are off by `shift`.
-void Summarize(int side, int32_t begin, int32_t end, std::span<const double> gradients,
-               double shift, Solution& solution) {
-  kernels::Extremes extremes;
-  double free_sum = 0;
-  int64_t free_count = 0;
-  for (int32_t v = begin; v < end; ++v) {
-    const DualVariable& variable = solution.variables[v];
-    const double coefficient = solution.coefficients[v];
-    const double gradient = gradients[v] - shift;
-    const uint8_t freedom = kernels::FreedomOf(coefficient, variable.lower, variable.upper);
-    solution.objective += coefficient * (gradient + variable.linear) / 2;
-    extremes.Add(freedom, gradient);
-    if (freedom == kernels::kFree) {
-      free_sum += gradient;
-      ++free_count;
-    }
-  }
-  solution.gap = std::max(solution.gap, extremes.gap());
-  solution.levels[side] = free_count > 0 ? free_sum / free_count : extremes.middle();
-}
+// The shares of the tolerance by which a boundary may be moved for its gap, and for rounding.
+constexpr double kBoundaryShare = 0.5;
+constexpr double kRoundingShare = 0.25;
+constexpr double kToleranceStep = 4;
+constexpr double kLeastTolerance = 1e-12;
+// Putting a coefficient on its bound may move a gradient by this share of the tolerance.
+constexpr double kSnapShare = 0.01;
 
 }  // namespace
 
@@ -57,7 +39,8 @@ Solver::Solver(kernels::Context& context, std::span<const kernels::MatrixView> p
     : context_(context),
       options_(options),
       rows_(parts, options.kernel.kind, context.pool()),
-      accuracy_(rows_, context.device()) {}
+      accuracy_(rows_, context.device()),
+      sizes_(LargeSizes::For(context.device())) {}
 
 absl::Status Solver::Solve(const ProblemSet& problems, const Progress& progress) {
   ASSIGN_OR_RETURN(const std::vector<Pass> passes, Plan(problems));
@@ -124,12 +107,15 @@ absl::Status Solver::Load(Precision precision) {
 std::span<const int64_t> Solver::NextBatch(const ProblemSet& problems,
                                            std::span<const int64_t> waiting,
                                            const kernels::SvmFootprint& footprint) const {
+  const auto is_large = [&](int64_t problem) {
+    return problems.outlines[problem].variables >= sizes_.large;
+  };
   int64_t variables = problems.outlines[waiting[0]].variables;
   int64_t count = 1;
   for (; count < waiting.size() && count < DualProblems::kMaxCount; ++count) {
     const ProblemOutline& outline = problems.outlines[waiting[count]];
     variables += outline.variables;
-    if (variables > kMostBatchVariables ||
+    if (variables > kMostBatchVariables || is_large(waiting[0]) || is_large(waiting[count]) ||
         footprint.Total(count + 1, variables) > context_.memory_budget() ||
         (outline.after && std::ranges::binary_search(waiting.first(count), *outline.after))) {
       break;
@@ -139,7 +125,7 @@ std::span<const int64_t> Solver::NextBatch(const ProblemSet& problems,
 }
 
 absl::StatusOr<DualProblems> Solver::Write(const ProblemSet& problems,
-                                           std::span<const int64_t> chosen,
+                                           std::span<const int64_t> chosen, Descent& descent,
                                            const Progress& progress) {
   DualProblems batch;
   int64_t variables = 0;
@@ -173,99 +159,86 @@ absl::StatusOr<DualProblems> Solver::Write(const ProblemSet& problems,
     const auto after = problems.outlines[p].after;
     if (after && --leads_[*after].followers == 0) leads_.erase(*after);
   }
-  if (!knows_gradients) RETURN_IF_ERROR(FindGradients(batch, progress));
+  if (!knows_gradients) RETURN_IF_ERROR(descent.FindGradients(batch, progress.Part(0, 0)));
   return batch;
-}
-
-absl::Status Solver::FindGradients(DualProblems& batch, const Progress& progress) {
-  const int64_t variables = batch.variables.size();
-  Buffer<int32_t> targets(variables);
-  Buffer<double> sums(variables);
-  const auto for_each_variable = [&](const auto& function) {
-    context_.pool().ForRanges(variables, 64 * kKiB, [&](int64_t begin, int64_t end) {
-      for (int64_t v = begin; v < end; ++v) function(v);
-    });
-  };
-  for_each_variable([&](int64_t v) {
-    targets[v] = batch.variables[v].row;
-    batch.gradients[v] = batch.variables[v].linear;
-  });
-  std::vector<int32_t> taken(batch.count());  // Of each problem's variables.
-  while (true) {
-    std::vector<Expansion::Group> groups;
-    std::vector<int32_t> terms;
-    std::vector<double> weights;
-    for (int p = 0; p < batch.count(); ++p) {
-      const DualProblem& problem = batch.list[p];
-      Expansion::Stretch own = {.start = std::ssize(terms)};
-      for (int32_t& v = taken[p]; v < problem.size && own.size < kTermsAtOnce; ++v) {
-        if (batch.coefficients[problem.start + v] == 0) continue;
-        terms.push_back(targets[problem.start + v]);
-        weights.push_back(batch.coefficients[problem.start + v]);
-        ++own.size;
-      }
-      groups.push_back({problem.kernel, own, {problem.start, problem.size}});
-    }
-    if (terms.empty()) return absl::OkStatus();
-    // Without its gradients, a machine cannot even be kept.
-    if (!options_.limits.keep_unconverged && OutOfTime(options_.limits, start_)) {
-      return absl::FailedPreconditionError(
-          absl::StrFormat("the solver reached its limit of %g seconds before its first step",
-                          *options_.limits.seconds));
-    }
-    RETURN_IF_ERROR(
-        Evaluate({.groups = groups, .terms = terms, .targets = targets, .weights = weights}, sums));
-    for_each_variable([&](int64_t v) { batch.gradients[v] += sums[v]; });
-    RETURN_IF_ERROR(progress.Report(0));
-  }
 }
 
 absl::Status Solver::SolveBatch(const ProblemSet& problems, std::span<const int64_t> chosen,
                                 const Progress& progress) {
-  ASSIGN_OR_RETURN(const DualProblems batch, Write(problems, chosen, progress));
-  ASSIGN_OR_RETURN(const std::unique_ptr<kernels::DualBatch> running, resident_->Start(batch));
+  Descent descent(context_, *resident_, options_, start_);
+  ASSIGN_OR_RETURN(DualProblems batch, Write(problems, chosen, descent, progress));
   std::vector<Course> courses;
   courses.reserve(batch.count());
-  for (const DualProblem& problem : batch.list)
-    courses.emplace_back(problem.size, options_, start_);
-  RETURN_IF_ERROR(Drive(*running, courses, options_, progress));
-
-  Buffer<double> coefficients(batch.variables.size());
-  Buffer<double> gradients(batch.variables.size());
-  RETURN_IF_ERROR(running->Read(coefficients, gradients));
+  for (const DualProblem& problem : batch.list) courses.push_back(descent.NewCourse(problem.size));
+  RETURN_IF_ERROR(batch.largest() >= sizes_.large
+                      ? SolveLarge(descent, sizes_, batch, courses.front(), progress)
+                      : descent.Run(batch, courses, progress));
+  if (problems.outlines[chosen.front()].level_is_boundary) {
+    RETURN_IF_ERROR(SharpenBoundaries(descent, batch, courses, progress.Part(1, 1)));
+  }
   return context_.pool().ForEach(batch.count(), [&](int64_t p) -> absl::Status {
-    const DualProblem& problem = batch.list[p];
-    const Course& course = courses[p];
-    Solution solution = {.variables = PartOf(batch.variables, problem),
-                         .coefficients = PartOf(coefficients, problem),
-                         .steps = course.state().steps,
-                         .rounds = course.rounds(),
-                         .precision = precision_};
-    const int32_t split = problem.split == 0 ? problem.size : problem.split;
-    const auto own = PartOf(gradients, problem);
-    Summarize(0, 0, split, own, 0, solution);
-    if (split < problem.size)
-      Summarize(1, split, problem.size, own, course.state().shift, solution);
-    // The round that showed a limit still ran, and may have been enough.
-    solution.converged = !course.gave_up() || solution.gap < options_.tolerance;
+    ASSIGN_OR_RETURN(const Solution solution,
+                     Summarize(problems.outlines[chosen[p]], batch, p, courses[p]));
     if (const auto lead = leads_.find(chosen[p]); lead != leads_.end()) {
       lead->second.precision = precision_;
-      lead->second.start.emplace(solution.variables, solution.coefficients, own);
+      lead->second.start.emplace(solution.variables, solution.coefficients,
+                                 PartOf(batch.gradients, batch.list[p]));
     }
-    RETURN_IF_ERROR(Check(problem.kernel, solution));
     problems.take(chosen[p], solution);
     return absl::OkStatus();
   });
 }
 
-absl::Status Solver::Check(const kernels::KernelFunction& kernel, const Solution& solution) const {
-  if (!std::isfinite(solution.objective + solution.levels[0] + solution.levels[1])) {
-    return Overflow();
+// Far from its rows an RBF machine's sum is 0, so its level is the whole range of the decision
+// values outside. A narrow kernel makes that small.
+absl::Status Solver::SharpenBoundaries(Descent& descent, DualProblems& batch,
+                                       std::span<Course> courses, const Progress& progress) const {
+  double tolerance = options_.tolerance;
+  while ((tolerance /= kToleranceStep) >= kLeastTolerance) {
+    bool unfinished = false;
+    for (int p = 0; p < batch.count(); ++p) {
+      if (courses[p].gave_up()) continue;
+      const Optimality found = MeasureOptimality(batch, p, context_.pool());
+      const bool rbf = batch.list[p].kernel.kind == KernelKind::kRbf;
+      const double range = rbf ? std::min(found.levels[0], 1.0) : 1;
+      if (found.gap() < kBoundaryShare * options_.tolerance * range) continue;
+      courses[p].Resume(tolerance);
+      unfinished = true;
+    }
+    if (!unfinished) break;
+    RETURN_IF_ERROR(descent.Run(batch, courses, progress));
   }
-  const std::span<const double> b = solution.coefficients;
-  return accuracy_.CheckNoise(kernel,
-                              std::sqrt(std::inner_product(b.begin(), b.end(), b.begin(), 0.0)),
-                              std::max(kHarmlessNoise, kNoisePerTolerance * options_.tolerance));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Solution> Solver::Summarize(const ProblemOutline& outline, DualProblems& batch,
+                                           int problem, const Course& course) const {
+  const auto variables = PartOf(batch.variables, batch.list[problem]);
+  const auto coefficients = PartOf(batch.coefficients, batch.list[problem]);
+  SnapToBounds(variables,
+               kSnapShare * options_.tolerance / accuracy_.LargestKernelValue(outline.kernel),
+               coefficients, context_.pool());
+  const Optimality found = MeasureOptimality(batch, problem, context_.pool());
+  if (!std::isfinite(found.objective + found.levels[0] + found.levels[1])) return Overflow();
+  RETURN_IF_ERROR(
+      accuracy_.CheckNoise(outline.kernel, found.length,
+                           std::max(kHarmlessNoise, kNoisePerTolerance * options_.tolerance)));
+  Solution solution = {.variables = variables,
+                       .coefficients = coefficients,
+                       .levels = found.levels,
+                       .objective = found.objective,
+                       .gap = found.gap(),
+                       .steps = course.steps(),
+                       .rounds = course.rounds(),
+                       // The round that showed a limit still ran, and may have been enough.
+                       .converged = !course.gave_up() || found.gap() < options_.tolerance,
+                       .precision = precision_};
+  if (outline.level_is_boundary) {
+    const double level = std::min(found.levels[0], found.sides[0].lowest);
+    solution.levels[0] = level - accuracy_.BoundaryError(outline.kernel, found.length, level,
+                                                         kRoundingShare * options_.tolerance);
+  }
+  return solution;
 }
 
 absl::Status CheckBudget(const kernels::Context& context, const char* work, int64_t bytes) {

@@ -15,6 +15,8 @@
 
 #include "base/progress.h"
 #include "core/svm/course.h"
+#include "core/svm/descent.h"
+#include "core/svm/large_problem.h"
 #include "core/svm/precision.h"
 #include "core/svm/train.h"
 #include "core/svm/warm_start.h"
@@ -31,7 +33,10 @@ struct ProblemOutline {
   int32_t split = 0;  // As in kernels::DualProblem, and 0 in all of a set's problems or in none.
   Magnitudes magnitudes;  // Their length is that of the bounds, which no solution exceeds.
   bool from_zero = true;  // Whether every coefficient may start at 0.
-  // For one that may: an earlier problem to start from instead, as in WarmStart.
+  // Whether the level decides on which side rows fall, with the free ones right on it. It does in
+  // all of a set's problems or in none.
+  bool level_is_boundary = false;
+  // For one that starts from zero: an earlier problem to start from instead, as in WarmStart.
   std::optional<int64_t> after;
 };
 
@@ -40,7 +45,8 @@ struct Solution {
   std::span<const kernels::DualVariable> variables;
   std::span<const double> coefficients;
   // For each side, the mean gradient of the coefficients between their bounds, or else the middle
-  // of its range.
+  // of its range. A level that is a boundary is lowered until neither the gap nor rounding can put
+  // a row below it whose coefficient is under its bound.
   std::array<double, 2> levels = {};
   double objective = 0;
   double gap = 0;
@@ -106,18 +112,22 @@ class Solver {
   std::span<const int64_t> NextBatch(const ProblemSet& problems, std::span<const int64_t> waiting,
                                      const kernels::SvmFootprint& footprint) const;
   absl::StatusOr<kernels::DualProblems> Write(const ProblemSet& problems,
-                                              std::span<const int64_t> chosen,
+                                              std::span<const int64_t> chosen, Descent& descent,
                                               const Progress& progress);
-  absl::Status FindGradients(kernels::DualProblems& batch, const Progress& progress);
   absl::Status SolveBatch(const ProblemSet& problems, std::span<const int64_t> chosen,
                           const Progress& progress);
-  absl::Status Check(const kernels::KernelFunction& kernel, const Solution& solution) const;
+  // Solves further the problems whose level is a boundary, until their gap is small beside it.
+  absl::Status SharpenBoundaries(Descent& descent, kernels::DualProblems& batch,
+                                 std::span<Course> courses, const Progress& progress) const;
+  absl::StatusOr<Solution> Summarize(const ProblemOutline& outline, kernels::DualProblems& batch,
+                                     int problem, const Course& course) const;
 
   kernels::Context& context_;
   const TrainOptions& options_;
   const Course::Clock::time_point start_ = Course::Clock::now();
   const kernels::SvmRows rows_;
   const Accuracy accuracy_;
+  const LargeSizes sizes_;
   kernels::Precision precision_ = kernels::Precision::kFloat32;  // Of resident_.
   std::unique_ptr<kernels::ResidentRows> resident_;
   std::map<int64_t, Lead> leads_;  // By problem.

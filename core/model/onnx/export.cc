@@ -117,6 +117,14 @@ class Exporter {
     return dense;
   }
 
+  // A runtime adds up the vectors in float32, each with a rounding of about half the sum. Rows on
+  // the boundary of one class must stay inside even if all of those go the same way.
+  std::vector<double> Rho() const {
+    if (machine_.type != svm::Type::kOneClass) return machine_.rho;
+    const double share = (1 + model_.support_vectors.rows()) * 0x1p-25;
+    return {machine_.rho[0] - share * std::abs(machine_.rho[0])};
+  }
+
   // What the two operators share. ONNX adds its rho, where LIBSVM subtracts it.
   Node Machine(std::string_view type) {
     const svm::KernelFunction& kernel = machine_.kernel;
@@ -125,7 +133,7 @@ class Exporter {
         .Floats("kernel_params", Narrow({kernel.gamma, kernel.coef0, 1.0 * kernel.degree}))
         .Floats("support_vectors", DenseVectors())
         .Floats("coefficients", Narrow(machine_.coefficients))
-        .Floats("rho", Narrow(machine_.rho, -1));
+        .Floats("rho", Narrow(Rho(), -1));
     return node;
   }
 

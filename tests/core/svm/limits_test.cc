@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/status_macros.h"
 #include "core/svm/fitting.h"
 #include "tests/core/svm/svm_test.h"
 
@@ -138,7 +139,7 @@ TEST_P(SvmLimitsTest, TheDemandCoversWhatAPrecomputedKernelNeeds) {
 TEST_P(SvmLimitsTest, TheTimeLimitCoversTheStartingGradients) {
   EXPECT_THAT(
       Train(context(), data_.examples(), {.type = Type::kOneClass, .limits = {.seconds = 1e-9}}),
-      IsError(StatusCode::kFailedPrecondition, "before its first step"));
+      IsError(StatusCode::kFailedPrecondition, "while computing gradients"));
 }
 
 TEST(SvmCourseTest, ARoundThatMovesNothingIsAStall) {
@@ -148,6 +149,42 @@ TEST(SvmCourseTest, ARoundThatMovesNothingIsAStall) {
   EXPECT_OK(course.Observe({.gap = 0.5, .steps = 7}));
   EXPECT_THAT(course.Observe({.gap = 0.5, .steps = 7}),
               IsError(StatusCode::kFailedPrecondition, "stalled at a gap of 0.5"));
+}
+
+// Takes a course through checks a million steps apart, with no limit of steps. Each lowers the
+// objective by `pace`, with 1 still to go, and multiplies the gap by `factor`.
+absl::Status Crawl(double pace, double factor) {
+  const TrainOptions options = {.tolerance = 1e-9, .limits = {.iterations = INT64_MAX}};
+  Course course(10, options, Course::Clock::now());
+  for (int64_t check = 1; check <= 10; ++check) {
+    RETURN_IF_ERROR(course.Observe({.gap = std::pow(factor, check), .steps = check * 1'000'000}));
+    EXPECT_TRUE(course.needs_check());
+    RETURN_IF_ERROR(course.CheckHeadway(-pace * check, 1));
+  }
+  return absl::OkStatus();
+}
+
+TEST(SvmCourseTest, ACrawlIsAStallUnlessTheGapOrTheObjectiveGetsOn) {
+  EXPECT_THAT(Crawl(1e-3, 0.99), IsError(StatusCode::kFailedPrecondition, "stalled"));
+  EXPECT_THAT(Crawl(0, 1), IsError(StatusCode::kFailedPrecondition, "stalled"));
+  EXPECT_OK(Crawl(0.05, 0.99));
+  EXPECT_OK(Crawl(1e-3, 0.7));
+}
+
+// Solving these would take over a billion steps.
+TEST_P(SvmLimitsTest, GivesUpOnAnIllConditionedProblemWithoutALimit) {
+  if (!context().device().is_gpu && GetParam().backend != kernels::Backend::kCpu) {
+    GTEST_SKIP() << "millions of steps take minutes on an emulated GPU";
+  }
+  const Labelled line = {
+      .rows = TestRows(1, {0, 1, 2, 3, 4, 5}), .classes = {0}, .targets = {0, 1.5, 3, 4.5, 6, 7.5}};
+  ASSERT_OK_AND_ASSIGN(const Fit fit,
+                       Train(context(), line.examples(),
+                             {.type = Type::kEpsilonSvr,
+                              .kernel = {KernelKind::kPolynomial, 0.343, 0, 12},
+                              .limits = {.iterations = INT64_MAX, .keep_unconverged = true}}));
+  EXPECT_FALSE(fit.converged);
+  EXPECT_LT(fit.iterations, 30'000'000);
 }
 
 TEST_P(SvmLimitsTest, ReportsProgressEachRound) {

@@ -1,0 +1,159 @@
+#include "core/svm/descent.h"
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+
+#include "base/arithmetic.h"
+#include "base/buffer.h"
+#include "base/status_macros.h"
+#include "core/svm/optimality.h"
+
+namespace ballast::svm {
+namespace {
+
+using kernels::DualProblem;
+using kernels::DualProblems;
+using kernels::Expansion;
+
+// Between two chances to cancel, so many of a problem's targets take in so many of its terms.
+constexpr int64_t kTargetsAtOnce = 1 << 20;
+constexpr int64_t kCpuTermsAtOnce = 4096;
+constexpr int64_t kGpuTermsPerComputeUnit = 1024;
+constexpr int64_t kItemsPerTask = 64 * kKiB;
+
+template <typename T>
+std::span<T> Piece(std::span<T> all, int64_t first, int64_t most) {
+  const int64_t begin = std::min<int64_t>(first, all.size());
+  return all.subspan(begin, std::min<int64_t>(most, all.size() - begin));
+}
+
+// A started batch no longer looks at the coefficients and gradients that it was given.
+absl::Status Read(kernels::DualBatch& running, std::span<const Course> courses,
+                  std::span<const int32_t> started, DualProblems& batch) {
+  batch.coefficients.resize(batch.variables.size());
+  batch.gradients.resize(batch.variables.size());
+  RETURN_IF_ERROR(running.Read(batch.coefficients, batch.gradients));
+  if (!batch.two_sided()) return absl::OkStatus();
+  for (const int32_t p : started) {
+    const DualProblem& problem = batch.list[p];
+    for (double& gradient : PartOf(batch.gradients, problem).subspan(problem.split)) {
+      gradient -= courses[p].shift();
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Descent::Run(DualProblems& batch, std::span<Course> courses,
+                          const Progress& progress) {
+  std::vector<int32_t> started;
+  for (int32_t p = 0; p < batch.count(); ++p) {
+    if (!courses[p].ended()) started.push_back(p);
+  }
+  ASSIGN_OR_RETURN(const std::unique_ptr<kernels::DualBatch> running, rows_.Start(batch));
+  std::vector<kernels::DualState> found;
+  for (std::vector<int32_t> active = started; !active.empty();) {
+    found.resize(active.size());
+    RETURN_IF_ERROR(running->Round(active, courses[active.front()].tolerance(), found));
+    double gap = 0;
+    for (size_t i = 0; i < active.size(); ++i) {
+      RETURN_IF_ERROR(courses[active[i]].Observe(found[i]));
+      gap = std::max(gap, found[i].gap);
+    }
+    if (std::ranges::any_of(active, [&](int32_t p) { return courses[p].needs_check(); })) {
+      RETURN_IF_ERROR(Read(*running, courses, started, batch));
+    }
+    for (const int32_t p : active) {
+      if (!courses[p].needs_check()) continue;
+      const Optimality now = MeasureOptimality(batch, p, context_.pool());
+      RETURN_IF_ERROR(courses[p].CheckHeadway(now.objective, DualityGap(batch, p, now)));
+    }
+    if (options_.on_gap) options_.on_gap(gap);
+    std::erase_if(active, [&](int32_t p) { return courses[p].ended(); });
+    double done = 0;
+    for (const Course& course : courses) done += course.done();
+    RETURN_IF_ERROR(progress.Report(done / courses.size()));
+  }
+  return Read(*running, courses, started, batch);
+}
+
+absl::Status Descent::FindGradients(DualProblems& batch, const Progress& progress) {
+  Buffer<int32_t> targets(batch.variables.size());
+  batch.gradients.resize(targets.size());
+  context_.pool().ForRanges(targets.size(), kItemsPerTask, [&](int64_t begin, int64_t end) {
+    for (int64_t v = begin; v < end; ++v) {
+      targets[v] = batch.variables[v].row;
+      batch.gradients[v] = batch.variables[v].linear;
+    }
+  });
+  Buffer<int32_t> terms(targets.size());
+  Buffer<double> weights(targets.size());
+  std::vector<Sums> all(batch.count());
+  context_.pool().ForRanges(batch.count(), 1, [&](int64_t p, int64_t /*end*/) {
+    const DualProblem& problem = batch.list[p];
+    int64_t next = problem.start;
+    for (int64_t v = problem.start; v < problem.start + problem.size; ++v) {
+      terms[next] = targets[v];
+      weights[next] = batch.coefficients[v];
+      next += batch.coefficients[v] != 0;
+    }
+    all[p] = {.kernel = problem.kernel,
+              .terms = PartOf(terms, problem).first(next - problem.start),
+              .targets = PartOf(targets, problem),
+              .weights = PartOf(weights, problem).first(next - problem.start),
+              .sums = PartOf(batch.gradients, problem)};
+  });
+  return Add(all, progress);
+}
+
+absl::Status Descent::Add(std::span<const Sums> all, const Progress& progress) {
+  const kernels::DeviceInfo& device = context_.device();
+  const int64_t terms_at_once =
+      device.is_gpu ? kGpuTermsPerComputeUnit * device.compute_units : kCpuTermsAtOnce;
+  int64_t term_pieces = 0;
+  int64_t target_pieces = 0;
+  for (const Sums& own : all) {
+    term_pieces = std::max(term_pieces, CeilDiv(own.terms.size(), terms_at_once));
+    target_pieces = std::max(target_pieces, CeilDiv(own.targets.size(), kTargetsAtOnce));
+  }
+  Buffer<double> sums;
+  for (int64_t piece = 0; piece < term_pieces * target_pieces; ++piece) {
+    // Without its gradients, a machine cannot even be kept.
+    if (!options_.limits.keep_unconverged && OutOfTime(options_.limits, start_)) {
+      return absl::FailedPreconditionError(
+          absl::StrFormat("the solver reached its limit of %g seconds while computing gradients",
+                          *options_.limits.seconds));
+    }
+    const int64_t first_term = piece % term_pieces * terms_at_once;
+    const int64_t first_target = piece / term_pieces * kTargetsAtOnce;
+    std::vector<Expansion::Group> groups;
+    std::vector<int32_t> terms;
+    std::vector<int32_t> targets;
+    std::vector<double> weights;
+    const auto append = [](auto from, auto& to) {
+      to.insert(to.end(), from.begin(), from.end());
+      return Expansion::Stretch{std::ssize(to) - std::ssize(from),
+                                static_cast<int32_t>(from.size())};
+    };
+    for (const Sums& own : all) {
+      append(Piece(own.weights, first_term, terms_at_once), weights);
+      groups.push_back({own.kernel, append(Piece(own.terms, first_term, terms_at_once), terms),
+                        append(Piece(own.targets, first_target, kTargetsAtOnce), targets)});
+    }
+    sums.resize(targets.size());
+    RETURN_IF_ERROR(rows_.Evaluate(
+        {.groups = groups, .terms = terms, .targets = targets, .weights = weights}, sums));
+    for (size_t g = 0; g < groups.size(); ++g) {
+      const auto [start, size] = groups[g].targets;
+      for (int64_t i = 0; i < size; ++i) all[g].sums[first_target + i] += sums[start + i];
+    }
+    RETURN_IF_ERROR(progress.Report((piece + 1.0) / (term_pieces * target_pieces)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace ballast::svm

@@ -1,0 +1,55 @@
+// Moving batches of dual problems towards their solutions, on a device that holds their rows.
+
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "absl/status/status.h"
+
+#include "base/progress.h"
+#include "core/svm/course.h"
+#include "core/svm/train.h"
+#include "kernels/device.h"
+#include "kernels/svm/ops.h"
+
+namespace ballast::svm {
+
+class Descent {
+ public:
+  // Each term adds its weight times its kernel value to the sum of each target.
+  struct Sums {
+    kernels::KernelFunction kernel;
+    std::span<const int32_t> terms;  // These two are row numbers.
+    std::span<const int32_t> targets;
+    std::span<const double> weights;
+    std::span<double> sums;
+  };
+
+  // All three must outlive this. The time limit counts from `start`.
+  Descent(kernels::Context& context, kernels::ResidentRows& rows, const TrainOptions& options,
+          Course::Clock::time_point start)
+      : context_(context), rows_(rows), options_(options), start_(start) {}
+
+  kernels::Context& context() const { return context_; }
+  const TrainOptions& options() const { return options_; }
+  Course NewCourse(int64_t variables) const { return {variables, options_, start_}; }
+
+  // Runs rounds until every course, one for each problem, has ended. The batch then holds the
+  // coefficients and gradients that were reached.
+  absl::Status Run(kernels::DualProblems& batch, std::span<Course> courses,
+                   const Progress& progress);
+
+  // Computes the batch's gradients from its coefficients alone.
+  absl::Status FindGradients(kernels::DualProblems& batch, const Progress& progress);
+
+  absl::Status Add(std::span<const Sums> all, const Progress& progress);
+
+ private:
+  kernels::Context& context_;
+  kernels::ResidentRows& rows_;
+  const TrainOptions& options_;
+  Course::Clock::time_point start_;
+};
+
+}  // namespace ballast::svm

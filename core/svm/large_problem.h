@@ -1,0 +1,31 @@
+// Solving a problem so large that updating its gradients would be nearly all of the work. It starts
+// from what a sample's solution suggests, and its rounds run on the variables that are still in
+// doubt. The gap is then checked over all variables, with gradients that owe nothing to the rounds.
+
+#pragma once
+
+#include <cstdint>
+
+#include "absl/status/status.h"
+
+#include "base/progress.h"
+#include "core/svm/course.h"
+#include "core/svm/descent.h"
+#include "kernels/device.h"
+#include "kernels/svm/ops.h"
+
+namespace ballast::svm {
+
+// The numbers of variables from which each saving is worth its cost.
+struct LargeSizes {
+  static LargeSizes For(const kernels::DeviceInfo& device);
+
+  int64_t large;   // SolveLarge, alone, is faster than rounds among others in a batch.
+  int64_t shrunk;  // A part of the problem is faster without the variables that are not in doubt.
+};
+
+// As Descent::Run, for a batch of one problem.
+absl::Status SolveLarge(Descent& descent, const LargeSizes& sizes, kernels::DualProblems& problem,
+                        Course& course, const Progress& progress);
+
+}  // namespace ballast::svm
