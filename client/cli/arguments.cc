@@ -141,7 +141,8 @@ void AddCategoricalFlag(const Command& command, const Setter<const std::string&>
 }
 
 void AddPositiveFlag(const Command& command, const Setter<const std::string&>& set) {
-  command.Text({"--positive", "LABEL", "Of two classes, the one looked for (default: the smaller)"},
+  command.Text({"--positive", "LABEL",
+                "Of two classes, the one looked for (default: the smaller in training)"},
                set);
 }
 

@@ -116,6 +116,7 @@ absl::Status Predict(LibsvmWords& words, Arguments& arguments) {
     }
   }
   ASSIGN_OR_RETURN(const auto files, words.Files(3, 3, "the data, the model and the output"));
+  options.set_likeliest(true);
   arguments.input = files[0];
   arguments.model = files[1];
   arguments.output = files[2];

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 
 #include "base/measure_titles.h"
 #include "client/cli/ranking.h"
@@ -20,6 +21,7 @@ using Options = v1::TrainOptions;
 
 // A wider confusion matrix is left to --json.
 constexpr int kMostConfusedShown = 10;
+constexpr int kNamesWidth = 50;
 
 std::string DescribeKernel(const Options& options) {
   const Options::Type type = options.type();
@@ -62,6 +64,47 @@ void AddErrorScale(double scale, TextTable& facts) {
   facts.Add({"Errors", StrCat("Laplace, with scale ", scale)});
 }
 
+// `summary` is that of a training, a prediction or an evaluation.
+template <typename Summary>
+void AddCells(const Summary& summary, TextTable& facts) {
+  const auto add = [&](const std::string& title, int64_t (v1::CellCounts::*count)() const) {
+    int64_t total = 0;
+    Cells columns;
+    for (const v1::CellCounts& counts : summary.cells()) {
+      total += (counts.*count)();
+      if ((counts.*count)() > 0) columns.push_back(counts.column());
+    }
+    if (total > 0)
+      facts.Add(
+          {title, StrCat(FormatCount(total, "cell"), " in ", JoinNames(columns, kNamesWidth))});
+  };
+  add("Missing", &v1::CellCounts::missing);
+  add("Rare or new categories", &v1::CellCounts::rare);
+}
+
+void AddUnlabelled(int64_t rows, TextTable& facts) {
+  if (rows > 0) facts.Add({"Left out", FormatCount(rows, "row") + " with no label"});
+}
+
+void AddFoldGroups(const v1::FoldGroups& groups, TextTable& facts) {
+  if (!groups.columns().empty()) {
+    facts.Add(
+        {"Folds by", JoinNames({groups.columns().begin(), groups.columns().end()}, kNamesWidth)});
+  }
+  if (groups.copies() > 0) {
+    facts.Add(
+        {"Copies", FormatCount(groups.copies(), "row") + ", each in the fold of its original"});
+  }
+}
+
+// The columns of a model's table, and what was made of them.
+void AddTable(const v1::TrainSummary& summary, TextTable& facts) {
+  if (!summary.label().empty()) facts.Add({"Label", summary.label()});
+  AddRoles(summary.columns(), facts);
+  AddUnlabelled(summary.rows_unlabelled(), facts);
+  AddCells(summary, facts);
+}
+
 void AddModelSize(const v1::TrainSummary& summary, TextTable& facts) {
   facts.Add({"Model", StrCat(FormatCount(summary.support_vectors(), "support vector"), ", ",
                              FormatBytes(summary.model_bytes()))});
@@ -90,8 +133,10 @@ void DescribeTrain(const v1::Job& job, Page& page) {
   page.headline = StrCat("Trained on ", FormatCount(summary.rows(), "row"), " of ",
                          FormatCount(summary.features(), "feature"));
   if (!summary.classes().empty()) page.classes = TrainedClasses(summary);
-  if (!summary.label().empty()) page.facts.Add({"Label", summary.label()});
-  AddRoles(summary.columns(), page.facts);
+  if (!summary.positive().empty()) page.facts.Add({"Positive class", summary.positive()});
+  AddTable(summary, page.facts);
+  page.facts.Add(
+      {"Scaling", Lower(absl::StripPrefix(v1::Scaling_Name(options.scaling()), "SCALING_"))});
   page.facts.Add(
       {"Type", StrCat(absl::StrReplaceAll(Lower(Options::Type_Name(options.type())), {{"_", "-"}}),
                       options.probability() ? ", with probabilities" : "")});
@@ -107,12 +152,14 @@ void DescribeTrain(const v1::Job& job, Page& page) {
                                                summary.converged() ? "" : ", unconverged")});
   if (summary.has_error_scale()) AddErrorScale(summary.error_scale(), page.facts);
   AddScores(summary.validation(), StrCat(", in ", options.folds(), " folds"), page.facts);
+  AddFoldGroups(summary.fold_groups(), page.facts);
   AddModelSize(summary, page.facts);
 }
 
 void DescribePredict(const v1::PredictSummary& summary, Page& page) {
   page.headline = "Predicted " + FormatCount(summary.rows(), "row");
   AddScores(summary, "", page.facts);
+  AddCells(summary, page.facts);
   if (summary.has_error_scale()) AddErrorScale(summary.error_scale(), page.facts);
   if (summary.classes().empty()) return;
   if (summary.labelled_rows() == 0) {
@@ -153,6 +200,8 @@ void DescribeEvaluation(const v1::EvaluateSummary& summary, Page& page) {
                                             ? StrCat(found->second)
                                             : absl::StrFormat("%.4f", found->second)});
   }
+  AddUnlabelled(summary.rows_unlabelled(), page.facts);
+  AddCells(summary, page.facts);
 }
 
 void DescribeTune(const v1::Job& job, Page& page) {
@@ -162,8 +211,7 @@ void DescribeTune(const v1::Job& job, Page& page) {
   page.headline =
       StrCat("Compared ", FormatCount(summary.candidates_size(), "candidate"), " on ",
              FormatCount(summary.model().rows(), "row"), ", in ", options.folds(), " folds",
-             options.repeats() > 1 ? StrCat(" repeated ", options.repeats(), " times") : "",
-             options.group().empty() ? "" : StrCat(" by ", options.group()));
+             options.repeats() > 1 ? StrCat(" repeated ", options.repeats(), " times") : "");
   page.classes = Ranking(summary);
   if (!validation.classes().empty()) {
     absl::StrAppend(&page.classes, "\nThe winner, on held-out rows\n\n",
@@ -178,8 +226,8 @@ void DescribeTune(const v1::Job& job, Page& page) {
                                           ? validation.metrics().at(summary.threshold_metric())
                                           : 0)});
   }
-  page.facts.Add({"Label", summary.model().label()});
-  AddRoles(summary.model().columns(), page.facts);
+  AddFoldGroups(summary.fold_groups(), page.facts);
+  AddTable(summary.model(), page.facts);
   AddModelSize(summary.model(), page.facts);
 }
 

@@ -13,7 +13,7 @@ using Options = v1::TrainOptions;
 constexpr char kTrainFooter[] = R"(EXAMPLES:
   ballast train churn.csv -o churn.model --label Churn --class-weight balanced --probability
   ballast train fraud.parquet -o fraud.model --oversample smote --ratio 0.5
-  ballast train houses.csv -o price.model --label price --type epsilon-svr -c 100 --folds 5
+  ballast train houses.csv -o price.model --label price --type epsilon-svr --folds 5
   ballast train a9a.xz -o a9a.model -c 10 -g 0.05 --device cuda)";
 
 constexpr char kPredictFooter[] =
@@ -62,10 +62,13 @@ void AddTrainCommand(const Command& parent, Arguments& arguments) {
   command.Path({"-o,--output", "MODEL", "A file, a URI, or - for standard output"},
                arguments.output);
   const Command model = command.Section("MODEL");
-  model.Number({"-c,--cost", "C", "The cost of a row on the wrong side of the margin (default 1)"},
+  model.Number({"-c,--cost", "C",
+                "The cost of a row on the wrong side of the margin (default 1, or for regression "
+                "the label's standard deviation)"},
                [options](double c) { options->set_c(c); });
-  model.Number({"-g,--gamma", "GAMMA", "The kernel's scale (default 1 / features)"},
-               [options](double gamma) { options->set_gamma(gamma); });
+  model.Number(
+      {"-g,--gamma", "GAMMA", "The kernel's scale (default 1 / the features' total variance)"},
+      [options](double gamma) { options->set_gamma(gamma); });
   AddMachineFlags(model, *options);
   AddMethodFlag(command.Section("NEW ROWS"), {"--oversample", "METHOD", "Also train on new rows"},
                 [options](auto method) { options->mutable_oversample()->set_method(method); });
@@ -73,6 +76,7 @@ void AddTrainCommand(const Command& parent, Arguments& arguments) {
   const Command solving = command.Section("SOLVING");
   solving.Integer({"--folds", "N", "Also cross-validate, with N folds"},
                   [options](int32_t folds) { options->set_folds(folds); });
+  AddGroupFlags(solving, *options);
   AddSolverFlags(solving, *options);
   solving.Switch("--keep-unconverged", "On giving up, keep the model as it stands, with a warning",
                  [options](bool on) { options->set_keep_unconverged(on); });
@@ -92,7 +96,7 @@ void AddPredictCommand(const Command& parent, Arguments& arguments) {
   command.Argument("MODEL", kModelHelp, arguments.model);
   AddInputFlags(command, arguments);
   AddOutputFlags(command, arguments);
-  command.Switch("--probability", "Add each class's probability, and predict the likeliest",
+  command.Switch("--probability", "Add each class's probability",
                  [options](bool on) { options->set_probability(on); });
   command.Switch("--decision-values", "Add the decision values: one for each pair of classes",
                  [options](bool on) { options->set_decision_values(on); });
@@ -110,6 +114,7 @@ void AddEvaluateCommand(const Command& parent, Arguments& arguments) {
   command.Argument("MODEL", kModelHelp, arguments.model);
   AddInputFlags(command, arguments);
   AddPositiveFlag(command, [options](const std::string& label) { options->set_positive(label); });
+  AddAllowSyntheticFlag(command, [options](bool on) { options->set_allow_synthetic(on); });
   AddReportFlag(command, arguments);
   AddJobFlags(command, arguments);
 }

@@ -46,9 +46,10 @@ void AddMachineFlags(const Command& command, Options& options) {
                   "For nu-svc, one-class and nu-svr: at most this share of the rows are errors "
                   "(default 0.5)"},
                  [&](double nu) { options.set_nu(nu); });
-  command.Number(
-      {"--epsilon", "E", "For epsilon-svr: errors up to this cost nothing (default 0.1)"},
-      [&](double epsilon) { options.set_epsilon(epsilon); });
+  command.Number({"--epsilon", "E",
+                  "For epsilon-svr: errors up to this cost nothing (default: a tenth of the "
+                  "label's standard deviation)"},
+                 [&](double epsilon) { options.set_epsilon(epsilon); });
   command.Integer({"--degree", "N", "Of the polynomial kernel (default 3)"},
                   [&](int32_t degree) { options.set_degree(degree); });
   command.Number({"--coef0", "R", "The constant of the polynomial and sigmoid kernels (default 0)"},
@@ -56,6 +57,7 @@ void AddMachineFlags(const Command& command, Options& options) {
   command.ByLabel({"--class-weight", "balanced|LABEL=W",
                    "Multiply C so that all classes weigh the same, or by W for one; repeatable"},
                   [&](const std::string& text) { return ParseClassWeight(text, options); });
+  AddPositiveFlag(command, [&](const std::string& label) { options.set_positive(label); });
   command.Switch("--probability", "Also fit probabilities, for `predict --probability`",
                  [&](bool on) { options.set_probability(on); });
 }
@@ -67,10 +69,25 @@ void AddGrowthFlags(const Command& command, Options& options) {
                   [&](int32_t k) { options.mutable_oversample()->set_k(k); });
 }
 
+void AddGroupFlags(const Command& command, Options& options) {
+  command.Text({"--group", "COL",
+                "Keep the rows with one value of this column in one fold (default: an identifier "
+                "that repeats)"},
+               [&](const std::string& column) { options.set_group(column); });
+  AddAllowSyntheticFlag(command, [&](bool on) { options.set_allow_synthetic(on); });
+}
+
+void AddAllowSyntheticFlag(const Command& command, const Setter<bool>& set) {
+  command.Switch("--allow-synthetic", "Go on even if some rows seem to be made by oversampling",
+                 set);
+}
+
 void AddSolverFlags(const Command& command, Options& options) {
   command.Unsigned({"--seed", "N", "Shuffles the folds, and seeds oversampling (default 0)"},
                    [&](uint64_t seed) { options.set_seed(seed); });
-  command.Number({"--tolerance", "E", "Stop this close to optimality (default 0.001)"},
+  command.Number({"--tolerance", "E",
+                  "Stop this close to optimality (default 0.001, for regression times the label's "
+                  "standard deviation)"},
                  [&](double tolerance) { options.set_tolerance(tolerance); });
   command.Unsigned(
       {"--max-iterations", "N",

@@ -14,8 +14,12 @@ namespace ballast::cli {
 void AddMachineFlags(const Command& command, v1::TrainOptions& options);
 // How many rows oversampling makes, and from which neighbours.
 void AddGrowthFlags(const Command& command, v1::TrainOptions& options);
+// What keeps rows from giving each other away across folds.
+void AddGroupFlags(const Command& command, v1::TrainOptions& options);
 void AddSolverFlags(const Command& command, v1::TrainOptions& options);
 void AddColumnFlags(const Command& command, v1::TrainOptions& options);
+
+void AddAllowSyntheticFlag(const Command& command, const Setter<bool>& set);
 
 // The daemon ignores them, which someone who has forgotten --type would not notice.
 void WarnOfIdleFlags(const v1::TrainOptions& options);

@@ -43,7 +43,8 @@ void AddGridFlags(const Command& command, Options& options) {
       {"-c,--cost", "C,..", "The costs, as 0.5 or 2^-1 (default 0.25,1,4,16)"},
       [&](const std::string& text) { return ParseNumbers(text, *options.mutable_c()); });
   command.Repeated(
-      {"-g,--gamma", "GAMMA,..", "The kernel's scales (default: four, about 1 / features)"},
+      {"-g,--gamma", "GAMMA,..",
+       "The kernel's scales (default: four, about 1 / the features' total variance)"},
       [&](const std::string& text) { return ParseNumbers(text, *options.mutable_gamma()); });
   command.List(
       {"--oversample", "REMEDY,..",
@@ -57,14 +58,12 @@ void AddFoldFlags(const Command& command, Options& options) {
                   [&](int32_t folds) { options.set_folds(folds); });
   command.Integer({"--repeats", "N", "How often the rows are shuffled into folds (default 1)"},
                   [&](int32_t repeats) { options.set_repeats(repeats); });
-  command.Text({"--group", "COL", "Keep the rows with one value of this column in one fold"},
-               [&](const std::string& column) { options.set_group(column); });
+  AddGroupFlags(command, *options.mutable_train());
   command.Text({"--metric", "NAME",
                 "What ranks them: average_precision (default for two classes), balanced_accuracy "
                 "(for more), roc_auc, f1, g_mean, mcc or accuracy; for regression "
                 "mean_squared_error (default), root_mean_squared_error, mean_absolute_error or r2"},
                [&](const std::string& metric) { options.set_metric(metric); });
-  AddPositiveFlag(command, [&](const std::string& label) { options.set_positive(label); });
 }
 
 }  // namespace

@@ -129,35 +129,32 @@ Measures MeasureCurve(std::span<const CurvePoint> curve) {
           {"average_precision", precisions / last.true_positives}};
 }
 
-Measures MeasurePairs(std::span<const int32_t> actual, std::span<const double> decisions,
-                      int class_count) {
-  std::vector<std::vector<size_t>> rows(class_count);
-  for (size_t i = 0; i < actual.size(); ++i) {
-    if (actual[i] < class_count) rows[actual[i]].push_back(i);
-  }
+Measures MeasureOneVsRest(std::span<const int32_t> actual, std::span<const double> decisions,
+                          int class_count) {
   const int64_t pairs = int64_t{class_count} * (class_count - 1) / 2;
   Measures sums;
   int terms = 0;
-  const auto add = [&](int64_t pair, int32_t positive, int32_t negative) {
-    std::vector<int32_t> classes;
-    std::vector<double> scores;
-    for (const int32_t c : {positive, negative}) {
-      for (const size_t row : rows[c]) {
-        classes.push_back(c);
-        scores.push_back((positive < negative ? 1 : -1) * decisions[row * pairs + pair]);
+  std::vector<double> scores(actual.size());
+  for (int32_t c = 0; c < class_count; ++c) {
+    std::vector<std::pair<int64_t, bool>> own;  // Its pairs, and whether it is their first.
+    for (int a = 0, pair = 0; a < class_count; ++a) {
+      for (int b = a + 1; b < class_count; ++b, ++pair) {
+        if (a == c || b == c) own.emplace_back(pair, a == c);
       }
     }
-    for (const auto& [name, value] : MeasureCurve(TraceCurve(classes, scores, positive))) {
-      sums[name] += value;
+    for (size_t row = 0; row < actual.size(); ++row) {
+      int votes = 0;
+      double margin = 0;
+      for (const auto& [pair, is_first] : own) {
+        const double decision = decisions[row * pairs + pair];
+        votes += (decision > 0) == is_first;
+        margin += is_first ? decision : -decision;
+      }
+      scores[row] = votes + margin / (3 * (std::abs(margin) + 1));
     }
-    ++terms;
-  };
-  for (int a = 0, pair = 0; a < class_count; ++a) {
-    for (int b = a + 1; b < class_count; ++b, ++pair) {
-      if (rows[a].empty() || rows[b].empty()) continue;
-      add(pair, a, b);
-      add(pair, b, a);
-    }
+    const Measures measures = MeasureCurve(TraceCurve(actual, scores, c));
+    for (const auto& [name, value] : measures) sums[name] += value;
+    terms += !measures.empty();
   }
   for (auto& [name, sum] : sums) sum /= terms;
   return sums;

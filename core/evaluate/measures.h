@@ -43,12 +43,12 @@ std::vector<CurvePoint> TraceCurve(std::span<const int32_t> actual, std::span<co
 // roc_auc and average_precision, unless the rows are all positive or all negative.
 Measures MeasureCurve(std::span<const CurvePoint> curve);
 
-// The same two for any number of classes: their means over the ordered pairs of classes that have
-// rows, each on the rows of that pair alone. `decisions` is row-major, with a value for each pair
-// in the order (0, 1), (0, 2) .. (1, 2) .., positive for its first. Rows of further classes are
-// ignored.
-Measures MeasurePairs(std::span<const int32_t> actual, std::span<const double> decisions,
-                      int class_count);
+// The same two for more classes: their means over the classes that have rows, each against the
+// rest. `decisions` is row-major, with a value for each pair in the order (0, 1), (0, 2) .. (1, 2)
+// .., positive for its first. A class's score is its votes, and less than a third of a vote for the
+// sum of its decision values, as in scikit-learn. Rows of further classes count among the rest.
+Measures MeasureOneVsRest(std::span<const int32_t> actual, std::span<const double> decisions,
+                          int class_count);
 
 // mean_squared_error, root_mean_squared_error, mean_absolute_error and r2.
 Measures MeasureEstimates(std::span<const double> labels, std::span<const double> estimates);

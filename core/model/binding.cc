@@ -164,13 +164,15 @@ absl::StatusOr<Binding> BindImported(const Model& model, const io::Source& sourc
     RETURN_IF_ERROR(GuessFirstIndex(source, needed, binding, runtime));
   }
   if (vectors.empty()) {
-    if (!label && std::ssize(scalars) > needed) {
+    const bool guesses = !label && std::ssize(scalars) > needed;
+    if (guesses) {
       label = scalars.back();
       scalars.pop_back();
       runtime.Warn(absl::StrCat("took the last column, ", Quoted(schema.field(*label)->name()),
                                 ", for the label, as the model uses only ", needed, " features"));
     }
     RETURN_IF_ERROR(TakeScalars(model, std::move(scalars), needed, binding));
+    binding.label_is_guessed = guesses;
   }
   if (label) {
     binding.label = binding.columns.size();

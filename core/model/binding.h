@@ -20,6 +20,8 @@ struct Binding {
   std::shared_ptr<arrow::Schema> schema;
   table::Encoding encoding;
   std::optional<int> label;
+  // Whether that is only because the table has one column more than the model uses.
+  bool label_is_guessed = false;
   // Whether the last numeric column is a vector that may have any size, as in LIBSVM text.
   bool any_width = false;
   // Whether the machine numbers these features from 1.

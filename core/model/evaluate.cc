@@ -9,15 +9,69 @@
 #include "arrow/record_batch.h"
 #include "arrow/table.h"
 
+#include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/evaluate/synthetic_rows.h"
+#include "core/model/binding.h"
+#include "core/model/class_order.h"
 #include "core/model/predict.h"
 #include "core/table/classes.h"
 #include "core/table/lineage.h"
-#include "core/table/messages.h"
 
 namespace ballast::model {
 namespace {
+
+// The rows that are searched for synthetic ones may take this much, or this fraction of the job's
+// memory if that is less.
+constexpr int64_t kMostSampleBytes = 256 * kMiB;
+constexpr int64_t kSampleShareDivisor = 8;
+
+// Evenly spaced rows of those columns, or all of them if they fit.
+absl::StatusOr<table::Rows> SampleRows(const io::Source& source, const std::vector<int>& columns,
+                                       Runtime& runtime) {
+  const int64_t limit =
+      std::min(kMostSampleBytes, runtime.host_memory_limit() / kSampleShareDivisor);
+  arrow::FieldVector fields;
+  for (const int column : columns) fields.push_back(source.schema()->field(column));
+  table::Rows rows(arrow::schema(std::move(fields)));
+  const auto take = [&](const io::Batch& batch) -> absl::Status {
+    const table::Block block = {.batch = batch.data, .first_row = batch.first_row};
+    if (block.size() == 0) return absl::OkStatus();
+    const double all_bytes = 1.0 * block.bytes() / block.size() * source.rows();
+    const int64_t step = 1 + all_bytes / limit;
+    std::vector<int32_t> positions;
+    for (int64_t i = (step - batch.first_row % step) % step; i < block.size(); i += step) {
+      positions.push_back(i);
+    }
+    ASSIGN_OR_RETURN(table::Block kept, block.Take(positions));
+    rows.Append(std::move(kept));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(
+      source.Scan({.columns = columns, .progress = runtime.BeginPhase(Phase::kRead)}, take));
+  return rows;
+}
+
+// Looks at the model's columns, and at any lineage.
+absl::Status RefuseSyntheticRows(const Model& model, const io::Source& source, Runtime& runtime) {
+  ASSIGN_OR_RETURN(Binding binding, Bind(model, source, runtime));
+  if (!binding.label) return absl::OkStatus();
+  for (int column = 0; column < source.schema()->num_fields(); ++column) {
+    if (table::IsLineage(source.schema()->field(column)->name()) &&
+        std::ranges::count(binding.columns, column) == 0) {
+      binding.columns.push_back(column);
+    }
+  }
+  std::vector<table::Role> roles(binding.columns.size(), table::Role::kCarried);
+  for (const auto& column : binding.encoding.numeric) roles[column.column] = table::Role::kNumeric;
+  for (const auto& column : binding.encoding.categorical)
+    roles[column.column] = table::Role::kCategorical;
+  roles[*binding.label] = table::Role::kLabel;
+  ASSIGN_OR_RETURN(const table::Rows rows, SampleRows(source, binding.columns, runtime));
+  RETURN_IF_ERROR(runtime.ReserveHostMemory(3 * rows.bytes()));
+  return evaluate::RefuseSyntheticRows(rows, roles, runtime.pool());
+}
 
 // The given rows of the table's float64 columns from `first` on, row-major.
 std::vector<double> Gather(const arrow::Table& table, int first, std::span<const int64_t> rows) {
@@ -37,17 +91,18 @@ std::vector<double> Gather(const arrow::Table& table, int first, std::span<const
   return values;
 }
 
-void MeasureEstimates(const PredictResult& predicted, std::span<const int64_t> rows,
-                      Evaluation& result) {
+Evaluation MeasureEstimates(const PredictResult& predicted, std::span<const int64_t> rows) {
   std::vector<double> labels;
   labels.reserve(rows.size());
   for (const int64_t row : rows) labels.push_back(predicted.actual_numbers[row]);
-  result.measures = evaluate::MeasureEstimates(labels, Gather(*predicted.table, 0, rows));
+  return {.rows = std::ssize(rows),
+          .measures = evaluate::MeasureEstimates(labels, Gather(*predicted.table, 0, rows))};
 }
 
-void MeasureClasses(const PredictResult& predicted, std::span<const int64_t> rows,
-                    Evaluation& result) {
-  const int classes = predicted.scores.predicted.size();
+absl::StatusOr<Evaluation> MeasureClasses(const Model& model, const PredictResult& predicted,
+                                          std::span<const int64_t> rows,
+                                          std::optional<int32_t> positive) {
+  const int classes = model.classes.size();
   std::vector<int32_t> actual;
   std::vector<int32_t> guessed;
   for (const int64_t row : rows) {
@@ -55,23 +110,21 @@ void MeasureClasses(const PredictResult& predicted, std::span<const int64_t> row
     actual.push_back(label == table::kUnseen ? classes : label);
     guessed.push_back(predicted.row_classes[row]);
   }
-  if (classes == 2 && !result.positive) {
-    result.positive = std::ranges::count(actual, 1) < std::ranges::count(actual, 0) ? 1 : 0;
+  if (classes == 2 && !positive) {
+    const table::Classes counted = {
+        .names = model.classes,
+        .counts = {std::ranges::count(actual, 0), std::ranges::count(actual, 1)}};
+    ASSIGN_OR_RETURN(positive, ChoosePositive(counted, ""));
   }
-  result = MeasurePredictions(actual, guessed, Gather(*predicted.table, 1, rows), classes,
-                              result.positive);
+  return MeasurePredictions(actual, guessed, Gather(*predicted.table, 1, rows), classes, positive);
 }
 
 }  // namespace
 
-absl::StatusOr<std::optional<int32_t>> NamedPositive(const table::Vocabulary& classes,
-                                                     const EvaluateOptions& options) {
-  if (options.positive.empty()) return std::nullopt;
-  if (classes.size() != 2) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "--positive is for a model of two classes, and this one has ", classes.size()));
-  }
-  ASSIGN_OR_RETURN(const int32_t named, table::Classes{.names = classes}.Find(options.positive));
+absl::StatusOr<std::optional<int32_t>> StatedPositive(const Model& model,
+                                                      const EvaluateOptions& options) {
+  if (options.positive.empty()) return model.first_is_positive ? std::optional(0) : std::nullopt;
+  ASSIGN_OR_RETURN(const int32_t named, ChoosePositive({.names = model.classes}, options.positive));
   return named;
 }
 
@@ -84,49 +137,25 @@ Evaluation MeasurePredictions(std::span<const int32_t> actual, std::span<const i
   result.measures = evaluate::MeasureClasses(result.confusion, positive);
   if (decisions.empty()) return result;
   if (!positive) {
-    result.measures.merge(evaluate::MeasurePairs(actual, decisions, class_count));
+    result.measures.merge(evaluate::MeasureOneVsRest(actual, decisions, class_count));
     return result;
   }
-  for (double& decision : decisions) decision *= ScoreSign(*positive);
+  for (double& decision : decisions) decision *= *positive == 0 ? 1 : -1;
   result.curve = evaluate::TraceCurve(actual, decisions, *positive);
   result.measures.merge(evaluate::MeasureCurve(result.curve));
   return result;
 }
 
-absl::Status WarnOfSyntheticRows(const io::Source& source, Runtime& runtime) {
-  const int column = source.schema()->GetFieldIndex(std::string(table::kLineageColumns.front()));
-  if (column < 0) return absl::OkStatus();
-  table::Vocabulary marks;
-  marks.Add("true");
-  marks.Add("1");
-  int64_t synthetic = 0;
-  const auto count = [&](const io::Batch& batch) -> absl::Status {
-    ASSIGN_OR_RETURN(const table::Cells cells, table::Cells::Of(batch.data->column(0)));
-    std::vector<int32_t> codes(cells.codes.size());
-    marks.Encode(cells, codes.data());
-    synthetic += std::ranges::count_if(codes, [](int32_t code) { return code >= 0; });
-    return absl::OkStatus();
-  };
-  RETURN_IF_ERROR(source.Scan(
-      {.columns = std::vector{column}, .progress = runtime.BeginPhase(Phase::kRead)}, count));
-  if (synthetic > 0) {
-    runtime.Warn(absl::StrCat("oversampling made ", synthetic, " of the ",
-                              table::Count(source.rows(), "row"),
-                              ", which flatters any model; measure it on real rows that were set "
-                              "aside before oversampling"));
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<Evaluation> Evaluate(const Model& model, const io::Source& source,
                                     const EvaluateOptions& options, Runtime& runtime) {
-  Evaluation result;
-  ASSIGN_OR_RETURN(result.positive, NamedPositive(model.classes, options));
+  ASSIGN_OR_RETURN(const std::optional<int32_t> positive, StatedPositive(model, options));
   if (!model.label) {
     return absl::FailedPreconditionError(
         "the model was trained without a label column; name one of 1 and -1 with --label");
   }
-  RETURN_IF_ERROR(WarnOfSyntheticRows(source, runtime));
+  if (svm::IsClassifier(model.machine.type) && !model.precomputed() && !options.allow_synthetic) {
+    RETURN_IF_ERROR(RefuseSyntheticRows(model, source, runtime));
+  }
   const bool regression = svm::IsRegressor(model.machine.type);
   ASSIGN_OR_RETURN(
       const PredictResult predicted,
@@ -142,12 +171,11 @@ absl::StatusOr<Evaluation> Evaluate(const Model& model, const io::Source& source
         absl::StrCat(source.name(), " has no labels to compare with, which the model expects in a ",
                      "column ", Quoted(model.columns[*model.label])));
   }
-  result.rows = rows.size();
-  if (result.rows < source.rows()) {
-    runtime.Warn(absl::StrCat("left out ", table::Count(source.rows() - result.rows, "row"),
-                              " with no label"));
-  }
-  (regression ? MeasureEstimates : MeasureClasses)(predicted, rows, result);
+  ASSIGN_OR_RETURN(Evaluation result, regression
+                                          ? MeasureEstimates(predicted, rows)
+                                          : MeasureClasses(model, predicted, rows, positive));
+  result.unlabelled = source.rows() - result.rows;
+  result.cells = predicted.cells;
   return result;
 }
 

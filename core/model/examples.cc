@@ -11,22 +11,12 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
+#include "core/model/class_order.h"
 #include "core/model/model.h"
-#include "core/table/messages.h"
 #include "core/table/numbers.h"
 
 namespace ballast::model {
 namespace {
-
-void PutPositiveFirst(table::Classes& classes) {
-  if (classes.size() != 2 || classes.names.Match("-1") != 0 || classes.names.Match("1") != 1)
-    return;
-  table::Vocabulary swapped;
-  swapped.Add(classes.names[1]);
-  swapped.Add(classes.names[0]);
-  classes.names = std::move(swapped);
-  std::swap(classes.counts[0], classes.counts[1]);
-}
 
 // table::CountClasses, for values that are classes however they look.
 absl::StatusOr<table::Classes> CountAnyClasses(const table::Rows& rows, int label) {
@@ -67,7 +57,11 @@ absl::Status ReadLabels(const ExampleOptions& options, ThreadPool& pool, Example
           classes.status().message(), ". To estimate numbers, use --type epsilon-svr"));
     }
     ASSIGN_OR_RETURN(examples.classes, std::move(classes));
-    PutPositiveFirst(examples.classes);
+    if (options.lenient && options.positive.empty()) {
+      OrderClassesAsLibsvm(examples.classes);
+    } else {
+      RETURN_IF_ERROR(OrderClasses(options.positive, examples.classes));
+    }
   }
   ASSIGN_OR_RETURN(examples.row_classes, examples.classes.Of(rows, pool));
   return absl::OkStatus();
@@ -139,7 +133,9 @@ void Examples::Append(const Examples& more) {
 
 void Examples::CountClasses() {
   classes.counts.assign(classes.size(), 0);
-  for (const int32_t c : row_classes) ++classes.counts[c];
+  for (const int32_t c : row_classes) {
+    if (c >= 0) ++classes.counts[c];
+  }
 }
 
 absl::StatusOr<Examples> SelectExamples(table::Rows rows, const ExampleOptions& options,
@@ -150,9 +146,6 @@ absl::StatusOr<Examples> SelectExamples(table::Rows rows, const ExampleOptions& 
   for (int64_t i = 0; i < examples.rows.size(); ++i) {
     unlabelled += LacksLabel(examples, options.type, i);
   }
-  if (unlabelled > 0) {
-    runtime.Warn(absl::StrCat("left out ", table::Count(unlabelled, "row"), " with no label"));
-  }
   if (unlabelled > 0 || std::ranges::count(examples.weights, 0) > 0) {
     const auto is_used = [&](int64_t i) {
       return !LacksLabel(examples, options.type, i) && (!options.weight || examples.weights[i] > 0);
@@ -160,6 +153,7 @@ absl::StatusOr<Examples> SelectExamples(table::Rows rows, const ExampleOptions& 
     ASSIGN_OR_RETURN(table::Rows used, examples.rows.Filter(is_used, pool));
     ASSIGN_OR_RETURN(examples, Label(std::move(used), options, pool));
   }
+  examples.unlabelled = unlabelled;
   if (svm::IsClassifier(options.type)) {
     RETURN_IF_ERROR(CheckClassCount(examples, options, runtime));
     if (examples.measurement_like) {

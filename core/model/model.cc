@@ -57,7 +57,11 @@ absl::Status ValidateAdjustments(const table::Encoding& encoding) {
                                 !(encoding.sparse && adjustment.offset != 0),
                             "its scaling holds an impossible number"));
   }
-  return absl::OkStatus();
+  const std::vector<int32_t>& flagged = encoding.missing_features;
+  return Require(flagged.empty() ||
+                     (flagged.front() >= 0 && flagged.back() < width &&
+                      std::ranges::adjacent_find(flagged, std::greater_equal()) == flagged.end()),
+                 "its is-missing features are out of order or out of range");
 }
 
 absl::Status ValidateVectors(const kernels::MatrixView& vectors, int64_t features) {
@@ -87,6 +91,8 @@ absl::Status ValidateLabel(const Model& model) {
   RETURN_IF_ERROR(
       Require(model.spellings.empty() || std::ranges::equal(model.spellings, classes, same_number),
               "its spellings are not those of its classes"));
+  RETURN_IF_ERROR(Require(!model.first_is_positive || classes.size() == 2,
+                          "it has a positive class, but not two classes"));
   bool fits = model.classes.size() == model.machine.class_count();
   if (svm::IsRegressor(model.machine.type)) {
     fits = classes.empty() && model.label_type->id() == arrow::Type::DOUBLE;

@@ -35,6 +35,11 @@ struct Model {
   std::shared_ptr<arrow::DataType> label_type;
   // In the machine's order. OneClassLabels() for one class, and none for regression.
   table::Vocabulary classes;
+  // Whether the first of two classes was chosen as the positive one. Otherwise the model has none.
+  bool first_is_positive = false;
+  // Whether it predicts the likeliest class whenever probabilities are asked for, as the models of
+  // format version 1 do.
+  bool likeliest_with_probabilities = false;
   // Empty, or how the training text spelled each class of a numeric type.
   std::vector<std::string> spellings;
 
@@ -42,8 +47,7 @@ struct Model {
   // If precomputed(): whether a row's feature 0 is its serial number, rather than its first value.
   bool serial_first = false;
   svm::Machine machine;
-  // Encoded: a one-hot column for each category, then the numbers. If precomputed(), one dense
-  // column of serial numbers.
+  // Encoded as OneHot does it. If precomputed(), one dense column of serial numbers.
   table::Matrix support_vectors;
   // The row of the training input that each of them is. Empty if imported.
   std::vector<int64_t> support_rows;

@@ -19,7 +19,7 @@ namespace {
 constexpr std::string_view kMagic =
     "\x89"
     "BLSTM\r\n";
-constexpr uint32_t kFormatVersion = 1;
+constexpr uint32_t kFormatVersion = 2;
 constexpr size_t kLargestMessage = std::numeric_limits<int32_t>::max();  // Protobuf's limit.
 
 // What follows the magic.
@@ -41,8 +41,8 @@ absl::Status Unusable(std::string_view fault) {
       absl::StrCat("the model file ", fault, "; copy it again, or train a new one"));
 }
 
-// The message's bytes, once the header has vouched for them.
-absl::StatusOr<std::string_view> Unwrap(std::string_view bytes) {
+// Checks the file against its header, and returns its message in today's format version.
+absl::StatusOr<v1::Model> ReadMessage(std::string_view bytes) {
   if (bytes.empty()) return Unusable("is empty");
   if (!bytes.starts_with(kMagic) && !kMagic.starts_with(bytes)) {
     return absl::InvalidArgumentError(
@@ -65,7 +65,10 @@ absl::StatusOr<std::string_view> Unwrap(std::string_view bytes) {
                                  kMessageOffset + header.size));
   }
   if (Checksum(message) != header.checksum) return Unusable("is damaged: its checksum is wrong");
-  return message;
+  v1::Model parsed;
+  if (!parsed.ParseFromString(message)) return Unusable("is damaged: its message cannot be parsed");
+  if (header.version == 1) parsed.set_likeliest_with_probabilities(true);
+  return parsed;
 }
 
 }  // namespace
@@ -93,9 +96,7 @@ absl::StatusOr<std::string> SerializeModel(const Model& model) {
 
 absl::StatusOr<Model> ParseModel(std::string_view bytes) {
   if (LooksLikeLibsvmModel(bytes)) return ParseLibsvmModel(bytes);
-  ASSIGN_OR_RETURN(const std::string_view body, Unwrap(bytes));
-  v1::Model message;
-  if (!message.ParseFromString(body)) return Unusable("is damaged: its message cannot be parsed");
+  ASSIGN_OR_RETURN(const v1::Model message, ReadMessage(bytes));
   absl::StatusOr<Model> model = FromMessage(message);
   if (!model.ok()) return Unusable(absl::StrCat("is inconsistent: ", model.status().message()));
   return model;

@@ -61,6 +61,7 @@ Container Copy(const Field& field) {
 
 void WriteLabel(const Model& model, Label& label) {
   if (model.label) label.set_column(*model.label);
+  label.set_first_is_positive(model.first_is_positive);
   Assign(model.spellings, label.mutable_spellings());
   Assign(model.classes.values(), label.mutable_classes());
   for (const auto& [stored, type] : kLabelTypes) {
@@ -98,6 +99,8 @@ void WriteEncoding(const table::Encoding& encoding, v1::Model& message) {
     v1::Model::CategoricalColumn& stored = *message.add_categorical_columns();
     stored.set_column(column.column);
     Assign(column.categories.values(), stored.mutable_categories());
+    stored.set_other_feature(column.other_feature);
+    stored.set_missing_feature(column.missing_feature);
   }
   for (const table::NumericColumn& column : encoding.numeric) {
     v1::Model::NumericColumn& stored = *message.add_numeric_columns();
@@ -105,6 +108,7 @@ void WriteEncoding(const table::Encoding& encoding, v1::Model& message) {
     if (column.is_vector) stored.set_vector_size(column.width);
   }
   message.set_sparse_numbers(encoding.sparse);
+  Assign(encoding.missing_features, message.mutable_missing_features());
   v1::Model::Adjustments& stored = *message.mutable_adjustments();
   for (const table::Adjustment& adjustment : encoding.adjustments) {
     stored.add_indices(adjustment.column);
@@ -115,11 +119,15 @@ void WriteEncoding(const table::Encoding& encoding, v1::Model& message) {
 }
 
 absl::StatusOr<table::Encoding> ReadEncoding(const v1::Model& message) {
-  table::Encoding encoding = {.sparse = message.sparse_numbers()};
+  table::Encoding encoding = {
+      .sparse = message.sparse_numbers(),
+      .missing_features = Copy<std::vector<int32_t>>(message.missing_features())};
   for (const v1::Model::CategoricalColumn& stored : message.categorical_columns()) {
     ASSIGN_OR_RETURN(table::Vocabulary categories, ReadVocabulary(stored.categories()));
-    encoding.categorical.push_back(
-        {.column = stored.column(), .categories = std::move(categories)});
+    encoding.categorical.push_back({.column = stored.column(),
+                                    .categories = std::move(categories),
+                                    .other_feature = stored.other_feature(),
+                                    .missing_feature = stored.missing_feature()});
   }
   for (const v1::Model::NumericColumn& stored : message.numeric_columns()) {
     encoding.numeric.push_back({.column = stored.column(),
@@ -234,6 +242,7 @@ v1::Model ToMessage(const Model& model) {
   Assign(model.columns, message.mutable_columns());
   message.set_named_columns(model.named_columns);
   message.set_imported(model.imported);
+  message.set_likeliest_with_probabilities(model.likeliest_with_probabilities);
   WriteLabel(model, *message.mutable_label());
   WriteEncoding(model.encoding, message);
   WriteMachine(model.machine, message);
@@ -248,6 +257,8 @@ absl::StatusOr<Model> FromMessage(const v1::Model& message) {
                  .named_columns = message.named_columns(),
                  .imported = message.imported(),
                  .label_type = ReadLabelType(message.label()),
+                 .first_is_positive = message.label().first_is_positive(),
+                 .likeliest_with_probabilities = message.likeliest_with_probabilities(),
                  .spellings = Copy<std::vector<std::string>>(message.label().spellings()),
                  .serial_first = message.kernel().serial_first(),
                  .support_rows = Copy<std::vector<int64_t>>(message.support_rows())};

@@ -8,6 +8,14 @@
 
 namespace ballast::model {
 
+// Takes an encoding and the features of the rows that it was fitted on. Merges each column's rare
+// categories into one feature, and gives a feature to its missing cells. A category is rare if it
+// has under 10 rows and under 1% of the rows.
+void PoolCategories(table::Fitted& fitted);
+
+// Which of the column's features a cell with that code sets, or a negative number for none.
+int32_t FeatureOf(const table::CategoricalColumn& column, int32_t code);
+
 // The columns of what OneHot returns.
 int64_t FeatureCount(const table::Encoding& encoding);
 
@@ -18,9 +26,9 @@ bool IsOneVector(const table::Encoding& encoding);
 // take as much as they did in the table.
 int64_t FeatureBytesPerRow(const table::Encoding& encoding);
 
-// The rows as a machine sees them: a column for each category, then the numbers. A missing or
-// unseen category sets no column. The matrix is sparse if the numbers are, or if the categories are
-// so many that it would be nearly all zeros.
+// The rows as a machine sees them: the features of each categorical column, the is-missing features
+// of the numbers, and then the numbers. The matrix is sparse if the numbers are, or if the
+// categories are so many that it would be nearly all zeros.
 table::Matrix OneHot(const table::Encoding& encoding, table::Features features, ThreadPool& pool);
 
 }  // namespace ballast::model

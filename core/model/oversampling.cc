@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
@@ -19,9 +21,9 @@ namespace ballast::model {
 namespace {
 
 // Names may repeat, and may themselves look like positions.
-std::string Position(const std::vector<std::string>& names, size_t column) {
+std::string Position(const absl::flat_hash_set<std::string_view>& names, size_t column) {
   std::string position = absl::StrCat(column + 1);
-  while (std::ranges::count(names, position) > 0) position.insert(0, "0");
+  while (names.contains(position)) position.insert(0, "0");
   return position;
 }
 
@@ -48,19 +50,16 @@ absl::Status ValidateOversampling(const TrainOptions& options) {
     return absl::InvalidArgumentError(
         "oversampling is for c-svc and nu-svc, and not for a precomputed kernel");
   }
-  if (options.folds != 0) {
-    return absl::InvalidArgumentError(
-        "--folds would hold out rows that new ones were made from, which flatters the model; "
-        "cross-validate oversampling with tune");
-  }
   return oversample::Validate(MethodOptions(options));
 }
 
 oversample::Options OversampleOptionsFor(const TrainOptions& options, const TrainResult& table) {
   oversample::Options made = MethodOptions(options);
   made.scale = table.scaling;
+  const absl::flat_hash_set<std::string_view> names(table.model.columns.begin(),
+                                                    table.model.columns.end());
   for (size_t column = 0; column < table.roles.size(); ++column) {
-    std::string position = Position(table.model.columns, column);
+    std::string position = Position(names, column);
     switch (table.roles[column]) {
       case table::Role::kLabel:
         made.label = std::move(position);

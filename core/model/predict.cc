@@ -20,7 +20,6 @@
 #include "core/io/source.h"
 #include "core/model/binding.h"
 #include "core/model/label_type.h"
-#include "core/model/notes.h"
 #include "core/model/one_hot.h"
 #include "core/model/precomputed.h"
 #include "core/model/prediction_file.h"
@@ -96,6 +95,13 @@ void AppendColumns(std::span<const double> matrix, int64_t rows, ThreadPool& poo
   });
 }
 
+absl::Status MissingWithoutMedian(const table::MissingCells& cells, const arrow::Schema& schema) {
+  return absl::InvalidArgumentError(absl::StrCat(
+      "row ", cells.first_row + 1, ", column ", Quoted(schema.field(cells.column)->name()),
+      " is missing, and a model in LIBSVM's format does not say what that stands for; fill in the "
+      "cell, or use the model in Ballast's format"));
+}
+
 // Predicts one source, block after block.
 class Predictor {
  public:
@@ -155,7 +161,10 @@ class Predictor {
       return table::TooManyFeatures(FeatureCount(encoding) + binding_.shifted);
     }
     ASSIGN_OR_RETURN(table::Features features, table::Encode(encoding, rows, runtime_.pool()));
-    notes_.Add(encoding, features);
+    if (model_.imported && !features.missing.empty()) {
+      return MissingWithoutMedian(features.missing.front(), *binding_.schema);
+    }
+    CountCells(*binding_.schema, encoding, features, result_.cells);
     table::Matrix matrix = OneHot(encoding, std::move(features), runtime_.pool());
     if (binding_.shifted) return WithFirstColumn(matrix.view(), {});
     return matrix;
@@ -214,8 +223,14 @@ class Predictor {
   }
 
   absl::StatusOr<PredictResult> Finish() {
-    notes_.Warn(*binding_.schema, runtime_, /*has_medians=*/!model_.imported);
     if (const auto& confusion = result_.scores.confusion; confusion && confusion->unknown > 0) {
+      if (confusion->unknown == confusion->rows() &&
+          (options_.keep_labels || binding_.label_is_guessed)) {
+        return absl::InvalidArgumentError(
+            absl::StrCat("column ", Quoted(binding_.schema->field(*binding_.label)->name()),
+                         " was taken for the label, but holds none of the model's classes, ",
+                         table::ListOf(model_.classes.values())));
+      }
       runtime_.Warn(absl::StrCat("counted as wrong ", table::Count(confusion->unknown, "row"),
                                  " whose label is none of the model's classes, ",
                                  table::ListOf(model_.classes.values())));
@@ -236,7 +251,6 @@ class Predictor {
   int64_t done_ = 0;  // Rows predicted.
   arrow::RecordBatchVector batches_;
   PredictResult result_;
-  EncodingNotes notes_;
 };
 
 // The source, with its labels and categories spelled as the model's are.

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "arrow/type_fwd.h"
 
+#include "core/model/cell_counts.h"
 #include "core/model/model.h"
 #include "core/model/scores.h"
 #include "core/model/verdicts.h"
@@ -26,6 +27,7 @@ struct PredictResult {
   // probabilities and decision values. Its metadata is for WritePredictions.
   std::shared_ptr<arrow::Table> table;
   Scores scores;
+  CellCountsByColumn cells;
   // These are filled for `keep_labels`. Each row has its predicted class and its own, which may be
   // table::kMissing or table::kUnseen; or for regression its own number, or NaN.
   std::vector<int32_t> row_classes;

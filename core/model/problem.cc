@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "arrow/type.h"
 
@@ -12,8 +13,8 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/spelling.h"
+#include "core/model/defaults.h"
 #include "core/model/labels.h"
-#include "core/model/notes.h"
 #include "core/model/one_hot.h"
 #include "core/model/oversampling.h"
 #include "core/model/precomputed.h"
@@ -25,23 +26,56 @@ namespace {
 
 // What is reserved for a cell until the table has been read.
 constexpr double kGuessedCellBytes = 8;
-// Fewer categories than this are never taken for an identifier.
-constexpr int64_t kManyCategories = 50;
 
 table::RoleOptions RoleOptionsOf(const TrainOptions& options) {
-  return {.carry = options.carry,
-          .categorical = options.categorical,
-          .numeric = options.numeric,
-          .weight = options.weight};
+  table::RoleOptions roles = {.carry = options.carry,
+                              .categorical = options.categorical,
+                              .numeric = options.numeric,
+                              .weight = options.weight};
+  if (!options.group.empty()) roles.carry.push_back(options.group);
+  return roles;
+}
+
+// The column that its name or the format marks as a label, unless the options give it another role.
+std::optional<int> OneClassLabel(const io::Source& source, const TrainOptions& options) {
+  const std::optional<int> marked = MarkedLabel(source);
+  if (!marked) return marked;
+  const table::RoleOptions stated = RoleOptionsOf(options);
+  for (const auto* names : {&stated.carry, &stated.categorical, &stated.numeric}) {
+    for (const std::string& name : *names) {
+      if (table::FindColumn(*source.schema(), name, "").value_or(-1) == *marked)
+        return std::nullopt;
+    }
+  }
+  return marked;
+}
+
+// A column called y may be a coordinate, and one class has no need of a label.
+absl::Status CheckOneClassLabel(const table::Rows& rows, int label, ThreadPool& pool) {
+  const arrow::Field& field = *rows.schema().field(label);
+  if (table::KindOf(*field.type()) != table::Kind::kNumber) return absl::OkStatus();
+  const absl::StatusOr<table::Classes> classes = table::CountClasses(rows, label, pool);
+  if (classes.ok() && (classes->size() <= 2 || !absl::EqualsIgnoreCase(field.name(), "y"))) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "column ", Quoted(field.name()),
+      " is named like a label but may be a measurement; name it in --numeric to make it a feature, "
+      "or in --carry to leave it out"));
 }
 
 absl::StatusOr<ExampleOptions> FindColumns(const io::Source& source, const TrainOptions& options) {
   const arrow::Schema& schema = *source.schema();
-  ExampleOptions found = {.type = options.type, .lenient = options.lenient};
+  ExampleOptions found = {
+      .type = options.type, .lenient = options.lenient, .positive = options.positive};
   if (options.type == svm::Type::kOneClass && options.label.empty()) {
-    found.label = MarkedLabel(source);
+    found.label = OneClassLabel(source, options);
   } else {
     ASSIGN_OR_RETURN(found.label, table::ChooseLabel(schema, options.label, source.label_column()));
+  }
+  if (!options.group.empty()) {
+    ASSIGN_OR_RETURN(const int group, table::FindColumn(schema, options.group, "group"));
+    if (group == found.label) return absl::InvalidArgumentError("the label cannot be the --group");
   }
   ASSIGN_OR_RETURN(const auto roles,
                    table::DeclaredRoles(schema, found.label, RoleOptionsOf(options)));
@@ -63,15 +97,11 @@ void DescribeLabel(const io::Source& source, const table::Classes& classes, Mode
 
 // Spark stores each vector in whichever way is smaller, so a few of either kind must not decide.
 table::Scaling ChooseScaling(const table::Rows& rows, std::span<const table::Role> roles,
-                             const TrainOptions& options, Runtime& runtime) {
+                             const TrainOptions& options) {
   if (options.scaling) return *options.scaling;
   if (options.kernel == svm::KernelKind::kPrecomputed) return table::Scaling::kNone;
   const table::VectorCounts vectors = table::CountVectors(rows, roles);
-  if (vectors.sparse <= vectors.dense) return table::Scaling::kStandard;
-  if (vectors.dense > 0) {
-    runtime.Warn("most of the vectors are sparse, so nothing is scaled; --scale chooses");
-  }
-  return table::Scaling::kNone;
+  return vectors.sparse <= vectors.dense ? table::Scaling::kStandard : table::Scaling::kNone;
 }
 
 // Features can be far larger than their table: a boolean takes one bit there.
@@ -84,50 +114,52 @@ absl::Status CheckMemory(const table::Rows& rows, int64_t feature_bytes_per_row,
                    " MiB; use fewer rows or columns"));
 }
 
-// Oversampling repeats an identifier that it could not tell for one, in a class of few rows.
-void WarnOfIdentifiers(const table::Encoding& encoding, const table::Rows& rows, Runtime& runtime) {
-  for (const table::CategoricalColumn& column : encoding.categorical) {
-    const int64_t values = column.categories.size();
-    if (values < kManyCategories || 2 * values < rows.size()) continue;
-    runtime.Warn(absl::StrCat("column ", Quoted(rows.schema().field(column.column)->name()),
-                              " has ", values, " distinct values in ", rows.size(),
-                              " rows, and each becomes a feature; if it is an identifier, leave it "
-                              "out with --carry"));
+std::vector<int64_t> RowNumbers(const table::Rows& rows) {
+  std::vector<int64_t> numbers;
+  numbers.reserve(rows.size());
+  for (const table::Block& block : rows.blocks()) {
+    for (int64_t i = 0; i < block.size(); ++i) numbers.push_back(block.RowNumber(i));
   }
+  return numbers;
 }
 
-// Checks the serial numbers that LIBSVM text states, and gives a table's rows theirs.
-absl::Status NumberRows(const io::Source& source, const table::Rows& rows, Problem& problem,
-                        Model& model) {
-  const kernels::MatrixView values = problem.features.view();
-  model.serial_first = source.format() == io::Format::kLibsvm;
+// A table of kernel values has no serial numbers of its own, so its rows are given theirs.
+table::Matrix ToMatrix(const table::Rows& rows, const Model& model, table::Features features,
+                       ThreadPool& pool) {
+  table::Matrix matrix = OneHot(model.encoding, std::move(features), pool);
+  if (!model.precomputed() || model.serial_first) return matrix;
+  std::vector<double> serials;
+  for (const int64_t number : RowNumbers(rows)) serials.push_back(number + 1);
+  return WithFirstColumn(matrix.view(), serials);
+}
+
+// Checks the serial numbers that LIBSVM text states, or that a table is square.
+absl::Status CheckKernel(const io::Source& source, const table::Rows& rows,
+                         const kernels::MatrixView& values, const Model& model) {
   if (model.serial_first) {
     const Buffer<double> serials = FirstColumn(values);
     for (int64_t i = 0; i < values.rows; ++i) {
       if (IsSerial(serials[i], values.columns - 1)) continue;
       return absl::InvalidArgumentError(absl::StrCat(
-          "row ", problem.source_rows[i] + 1, " of a precomputed kernel must start with 0:N, where",
+          "row ", rows.RowNumber(i) + 1, " of a precomputed kernel must start with 0:N, where",
           " N is its serial number, from 1 to the largest index, ", values.columns - 1));
     }
     return CheckKernelRows(rows, model.encoding.numeric.back().column, serials);
   }
-  if (!model.encoding.categorical.empty() || values.columns != source.rows()) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "a precomputed kernel of ", source.rows(), " rows needs as many numbers in each row, and ",
-        "no categories, but there are ", model.encoding.numeric_width(), " and ",
-        model.encoding.categorical.size(), "; leave out other columns with --carry"));
+  if (model.encoding.categorical.empty() && model.encoding.numeric_width() == source.rows()) {
+    return absl::OkStatus();
   }
-  std::vector<double> serials(values.rows);
-  for (int64_t i = 0; i < values.rows; ++i) serials[i] = problem.source_rows[i] + 1;
-  problem.features = WithFirstColumn(values, serials);
-  return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      "a precomputed kernel of ", source.rows(), " rows needs as many numbers in each row, and ",
+      "no categories, but there are ", model.encoding.numeric_width(), " and ",
+      model.encoding.categorical.size(), "; leave out other columns with --carry"));
 }
 
 // Adds the new rows to the examples and to their features.
 absl::Status AddRows(const io::Source& source, const TrainOptions& options, Runtime& runtime,
                      Examples& examples, table::Matrix& features, TrainResult& result) {
-  const DeviceDemand solving = svm::TrainingDemand(features.view(), examples.classes.size(),
-                                                   SolverOptions(options, /*default_gamma=*/1));
+  const DeviceDemand solving =
+      svm::TrainingDemand(features.view(), examples.classes.size(), SolverOptions(options));
   features = {};
   StepRuntime step(runtime,
                    {.held_bytes = examples.rows.bytes(), .operations_ahead = solving.operations});
@@ -136,7 +168,7 @@ absl::Status AddRows(const io::Source& source, const TrainOptions& options, Runt
     result.classes[c].rows_added = made.classes.counts[c];
   }
   examples.Append(made);
-  ASSIGN_OR_RETURN(features, FeaturesOf(examples.rows, result.model.encoding, runtime));
+  ASSIGN_OR_RETURN(features, FeaturesOf(examples.rows, result.model, runtime));
   return absl::OkStatus();
 }
 
@@ -163,11 +195,9 @@ absl::StatusOr<Examples> ReadExamples(const io::Source& source, const TrainOptio
                    table::Rows::Read(*read.source, table_limit, progress.Part(0.5, 1)));
   ASSIGN_OR_RETURN(Examples examples, SelectExamples(std::move(all), columns, runtime));
   const table::Rows& rows = examples.rows;
-  if (options.label.empty() && !source.label_column() &&
-      std::ranges::count(examples.row_classes, table::kUnseen) > 0) {
-    runtime.Warn(absl::StrCat("left out column ",
-                              Quoted(rows.schema().field(*columns.label)->name()),
-                              " as a label, by its name; if it is a feature, rename it"));
+  if (options.type == svm::Type::kOneClass && columns.label && options.label.empty() &&
+      !source.label_column()) {
+    RETURN_IF_ERROR(CheckOneClassLabel(rows, *columns.label, runtime.pool()));
   }
   if (svm::IsClassifier(options.type)) {
     RETURN_IF_ERROR(io::CheckLabelSpellings(source, *columns.label));
@@ -177,10 +207,15 @@ absl::StatusOr<Examples> ReadExamples(const io::Source& source, const TrainOptio
   model.named_columns = HasNamedColumns(rows.schema());
   model.label = columns.label;
   model.machine.type = options.type;
+  model.machine.kernel.kind = options.kernel;
+  model.serial_first = model.precomputed() && source.format() == io::Format::kLibsvm;
   DescribeLabel(source, examples.classes, model);
+  model.first_is_positive = svm::IsClassifier(options.type) && model.classes.size() == 2 &&
+                            !(options.lenient && options.positive.empty());
   result.rows = rows.size();
+  result.unlabelled = examples.unlabelled;
   result.roles = std::move(read.roles);
-  result.scaling = ChooseScaling(rows, result.roles, options, runtime);
+  result.scaling = ChooseScaling(rows, result.roles, options);
   return examples;
 }
 
@@ -189,9 +224,11 @@ absl::StatusOr<table::Matrix> FitFeatures(const table::Rows& rows, const TrainOp
   const int64_t columns = std::ranges::count(result.roles, table::Role::kNumeric) +
                           std::ranges::count(result.roles, table::Role::kCategorical);
   RETURN_IF_ERROR(CheckMemory(rows, columns * (sizeof(float) + sizeof(double)), runtime));
-  ASSIGN_OR_RETURN(
-      table::Fitted fitted,
-      table::FitEncoding(rows, result.roles, {.scaling = result.scaling}, runtime.pool()));
+  const table::EncodingOptions how = {.scaling = result.scaling,
+                                      .missing_features = !result.model.precomputed()};
+  ASSIGN_OR_RETURN(table::Fitted fitted,
+                   table::FitEncoding(rows, result.roles, how, runtime.pool()));
+  PoolCategories(fitted);
   const table::Encoding& encoding = result.model.encoding = std::move(fitted.encoding);
   result.features = FeatureCount(encoding);
   if (result.features > table::kMaxFeatures) return table::TooManyFeatures(result.features);
@@ -202,18 +239,32 @@ absl::StatusOr<table::Matrix> FitFeatures(const table::Rows& rows, const TrainOp
         "unless --categorical names them");
   }
   RETURN_IF_ERROR(CheckMemory(rows, FeatureBytesPerRow(encoding), runtime));
-  EncodingNotes notes;
-  notes.Add(encoding, fitted.features);
-  notes.Warn(rows.schema(), runtime);
-  WarnOfIdentifiers(encoding, rows, runtime);
-  return OneHot(encoding, std::move(fitted.features), runtime.pool());
+  CountCells(rows.schema(), encoding, fitted.features, result.cells);
+  return ToMatrix(rows, result.model, std::move(fitted.features), runtime.pool());
 }
 
-absl::StatusOr<table::Matrix> FeaturesOf(const table::Rows& rows, const table::Encoding& encoding,
+absl::StatusOr<table::Matrix> FeaturesOf(const table::Rows& rows, const Model& model,
                                          Runtime& runtime) {
-  RETURN_IF_ERROR(CheckMemory(rows, FeatureBytesPerRow(encoding), runtime));
-  ASSIGN_OR_RETURN(table::Features features, table::Encode(encoding, rows, runtime.pool()));
-  return OneHot(encoding, std::move(features), runtime.pool());
+  RETURN_IF_ERROR(CheckMemory(rows, FeatureBytesPerRow(model.encoding), runtime));
+  ASSIGN_OR_RETURN(table::Features features, table::Encode(model.encoding, rows, runtime.pool()));
+  return ToMatrix(rows, model, std::move(features), runtime.pool());
+}
+
+absl::StatusOr<table::Matrix> FitTable(const io::Source& source, const Examples& examples,
+                                       const TrainOptions& options, Runtime& runtime,
+                                       TrainResult& result) {
+  ASSIGN_OR_RETURN(table::Matrix features, FitFeatures(examples.rows, options, runtime, result));
+  if (result.model.precomputed()) {
+    RETURN_IF_ERROR(CheckKernel(source, examples.rows, features.view(), result.model));
+  }
+  RETURN_IF_ERROR(CheckHolds(options.format, result.model));
+  // LIBSVM counts features by the largest index, and index 0 is normally unused.
+  const bool is_libsvm_text = source.format() == io::Format::kLibsvm;
+  if (is_libsvm_text && result.features > 1) --result.features;
+  result.options =
+      WithDefaults(options, {features.view(), examples.targets, result.features, is_libsvm_text},
+                   runtime.pool());
+  return features;
 }
 
 absl::StatusOr<std::vector<double>> WeighClasses(const table::Classes& classes,
@@ -247,33 +298,23 @@ absl::StatusOr<std::vector<double>> WeighClasses(const table::Classes& classes,
   return weights;
 }
 
-absl::StatusOr<Problem> Prepare(const io::Source& source, const TrainOptions& options,
-                                Runtime& runtime, TrainResult& result) {
-  ASSIGN_OR_RETURN(Examples examples, ReadExamples(source, options, runtime, result));
-  const table::Rows& rows = examples.rows;
+absl::StatusOr<Problem> MakeProblem(const io::Source& source, Examples examples,
+                                    table::Matrix features, Runtime& runtime, TrainResult& result) {
+  const TrainOptions& options = result.options;
   const table::Classes& classes = examples.classes;
   for (int c = 0; svm::IsClassifier(options.type) && c < classes.size(); ++c) {
     result.classes.push_back({.name = classes.names[c], .rows = classes.counts[c]});
   }
-  ASSIGN_OR_RETURN(table::Matrix features, FitFeatures(rows, options, runtime, result));
   if (options.oversampling) {
     RETURN_IF_ERROR(AddRows(source, options, runtime, examples, features, result));
   }
   ASSIGN_OR_RETURN(const std::vector<double> weights, WeighClasses(classes, options, runtime));
   for (size_t c = 0; c < result.classes.size(); ++c) result.classes[c].weight = weights[c];
-  Problem problem = {.features = std::move(features),
-                     .classes = std::move(examples.row_classes),
-                     .targets = std::move(examples.targets),
-                     .weights = std::move(examples.weights)};
-  // LIBSVM counts features by the largest index, and index 0 is normally unused.
-  if (source.format() == io::Format::kLibsvm && result.features > 1) --result.features;
-  for (const table::Block& block : rows.blocks()) {
-    for (int64_t i = 0; i < block.size(); ++i) problem.source_rows.push_back(block.RowNumber(i));
-  }
-  if (options.kernel == svm::KernelKind::kPrecomputed) {
-    RETURN_IF_ERROR(NumberRows(source, rows, problem, result.model));
-  }
-  return problem;
+  return Problem{.features = std::move(features),
+                 .classes = std::move(examples.row_classes),
+                 .targets = std::move(examples.targets),
+                 .weights = std::move(examples.weights),
+                 .source_rows = RowNumbers(examples.rows)};
 }
 
 }  // namespace ballast::model

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -11,6 +12,8 @@
 #include "core/model/oversampling.h"
 #include "core/model/precomputed.h"
 #include "core/model/problem.h"
+#include "core/model/validation/cross_validation.h"
+#include "core/model/validation/out_of_fold.h"
 
 namespace ballast::model {
 namespace {
@@ -59,18 +62,55 @@ void KeepSupport(const Problem& problem, const std::vector<int64_t>& rows, Threa
   model.support_vectors = table::Matrix::Take(serials.view(), rows, pool);
 }
 
+// LIBSVM deals the rows of one finished matrix into folds, and svm::Train does the same. Otherwise
+// each fold is made from the table's own rows.
+bool UsesTableFolds(const TrainOptions& options) {
+  if (options.lenient && !options.oversampling && options.group.empty()) return false;
+  return options.folds > 0 || (options.probability && options.type != svm::Type::kOneClass);
+}
+
+// For the machine on all rows, once the table's folds have been `done`.
+svm::TrainOptions OptionsAfterFolds(const TrainOptions& options, const OutOfFold& done) {
+  svm::TrainOptions solver = SolverOptions(options);
+  solver.folds = 0;
+  solver.probability = options.probability && options.type == svm::Type::kOneClass;
+  solver.limits = LimitsAfter(options.limits, done.seconds);
+  return solver;
+}
+
+void WarnOfFit(const svm::Fit& fit, const TrainOptions& options, Runtime& runtime) {
+  if (fit.faint_margin) {
+    runtime.Warn(
+        "kept the model though a margin is within the solver's gap, so it is mostly noise: raise "
+        "nu, or lower the tolerance");
+  }
+  if (!fit.converged) {
+    const double tolerance = SolverOptions(options).tolerance;
+    runtime.Warn(absl::StrCat(
+        "kept the model though the solver did not converge",
+        fit.gap < tolerance
+            ? " on every fold"
+            : absl::StrCat(": the gap is ", fit.gap, ", and the tolerance ", tolerance)));
+  }
+  if (options.probability && options.type == svm::Type::kOneClass &&
+      !fit.machine.has_probabilities()) {
+    runtime.Warn("the model has no probabilities, as too few rows are inside it, or outside");
+  }
+}
+
 }  // namespace
 
-svm::TrainOptions SolverOptions(const TrainOptions& options, double default_gamma) {
+svm::TrainOptions SolverOptions(const TrainOptions& options) {
+  const svm::TrainOptions unset;
   return {.type = options.type,
           .kernel = {.kind = options.kernel,
-                     .gamma = options.gamma.value_or(default_gamma),
+                     .gamma = options.gamma.value_or(1),
                      .coef0 = options.coef0,
                      .degree = options.degree},
-          .c = options.c,
+          .c = options.c.value_or(unset.c),
           .nu = options.nu,
-          .epsilon = options.epsilon,
-          .tolerance = options.tolerance,
+          .epsilon = options.epsilon.value_or(unset.epsilon),
+          .tolerance = options.tolerance.value_or(unset.tolerance),
           .probability = options.probability,
           .folds = options.folds,
           .seed = options.seed,
@@ -88,6 +128,9 @@ absl::Status Validate(const TrainOptions& options) {
     return absl::InvalidArgumentError(
         "class weights are for c-svc alone; with another type, weigh the rows with --weight");
   }
+  if (!options.positive.empty() && !svm::IsClassifier(options.type)) {
+    return absl::InvalidArgumentError("--positive is for c-svc and nu-svc");
+  }
   if (options.format != Format::kBallast && options.format != Format::kLibsvm) {
     return absl::InvalidArgumentError(
         "training makes a model in Ballast's format or LIBSVM's; export that for any other");
@@ -96,39 +139,33 @@ absl::Status Validate(const TrainOptions& options) {
       options.scaling.value_or(table::Scaling::kNone) != table::Scaling::kNone) {
     return absl::InvalidArgumentError("a precomputed kernel cannot be scaled; leave out --scale");
   }
-  return svm::CheckOptions(SolverOptions(options, /*default_gamma=*/1), /*class_count=*/2);
+  return svm::CheckOptions(SolverOptions(options), /*class_count=*/2);
 }
 
 absl::StatusOr<TrainResult> Train(const io::Source& source, const TrainOptions& options,
                                   Runtime& runtime) {
   RETURN_IF_ERROR(Validate(options));
   TrainResult result;
-  ASSIGN_OR_RETURN(const Problem problem, Prepare(source, options, runtime, result));
-  RETURN_IF_ERROR(CheckHolds(options.format, result.model));
-  ASSIGN_OR_RETURN(
-      svm::Fit fit,
-      Solve(problem, result, SolverOptions(options, 1.0 / std::max<int64_t>(result.features, 1)),
-            runtime));
-  if (fit.faint_margin) {
-    runtime.Warn(
-        "kept the model though a margin is within the solver's gap, so it is mostly noise: raise "
-        "nu, or lower the tolerance");
+  ASSIGN_OR_RETURN(Examples examples, ReadExamples(source, options, runtime, result));
+  ASSIGN_OR_RETURN(table::Matrix features, FitTable(source, examples, options, runtime, result));
+  std::optional<OutOfFold> folds;
+  if (UsesTableFolds(options)) {
+    ASSIGN_OR_RETURN(folds, PredictOutOfFold(examples, features.view(), result, runtime));
   }
-  if (!fit.converged) {
-    runtime.Warn(absl::StrCat(
-        "kept the model though the solver did not converge",
-        fit.gap < options.tolerance
-            ? " on every fold"
-            : absl::StrCat(": the gap is ", fit.gap, ", and the tolerance ", options.tolerance)));
+  ASSIGN_OR_RETURN(const Problem problem,
+                   MakeProblem(source, std::move(examples), std::move(features), runtime, result));
+  ASSIGN_OR_RETURN(svm::Fit fit, Solve(problem, result,
+                                       folds ? OptionsAfterFolds(result.options, *folds)
+                                             : SolverOptions(result.options),
+                                       runtime));
+  if (folds) {
+    fit.converged &= folds->converged;
+    fit.validation = std::move(folds->predictions);
+    fit.machine.prob_a = std::move(folds->probabilities.prob_a);
+    fit.machine.prob_b = std::move(folds->probabilities.prob_b);
+    result.fold_groups = std::move(folds->groups);
   }
-  if (options.probability && std::ssize(problem.source_rows) > result.rows) {
-    runtime.Warn(
-        "the probabilities were fitted with the new rows, so they overstate the classes that grew");
-  }
-  if (options.probability && options.type == svm::Type::kOneClass &&
-      !fit.machine.has_probabilities()) {
-    runtime.Warn("the model has no probabilities, as too few rows are inside it, or outside");
-  }
+  WarnOfFit(fit, result.options, runtime);
   result.objective = fit.objective;
   result.gap = fit.gap;
   result.iterations = fit.iterations;

@@ -13,11 +13,11 @@ namespace {
 constexpr int64_t kDecisionsPerSlice = 1 << 24;
 
 // `probabilities` is empty unless they are wanted.
-int32_t ClassOf(const svm::Machine& machine, std::span<const double> decisions,
+int32_t ClassOf(const svm::Machine& machine, std::span<const double> decisions, bool likeliest,
                 std::span<double> probabilities) {
   if (!probabilities.empty()) svm::Probabilities(machine, decisions, probabilities);
   if (machine.type == svm::Type::kOneClass) return decisions.front() > 0 ? 0 : 1;
-  if (probabilities.empty()) return svm::Vote(decisions, machine.class_count());
+  if (probabilities.empty() || !likeliest) return svm::Vote(decisions, machine.class_count());
   return std::ranges::max_element(probabilities) - probabilities.begin();
 }
 
@@ -35,12 +35,13 @@ void Interpret(const Model& model, std::span<const double> decisions, const Pred
   const int64_t rows = decisions.size() / width;
   const int64_t first = verdicts.classes.size();
   const int64_t shares = options.probability ? model.classes.size() : 0;
+  const bool likeliest = options.likeliest || model.likeliest_with_probabilities;
   verdicts.classes.resize(first + rows);
   verdicts.probabilities.resize((first + rows) * shares);
   pool.ForRanges(rows, table::RowsPerTask(width), [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {
       verdicts.classes[first + row] =
-          ClassOf(model.machine, decisions.subspan(row * width, width),
+          ClassOf(model.machine, decisions.subspan(row * width, width), likeliest,
                   std::span(verdicts.probabilities).subspan((first + row) * shares, shares));
     }
   });

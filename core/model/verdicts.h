@@ -18,9 +18,11 @@ struct PredictOptions {
   // Adds a float64 column for each decision value: `decision_A_vs_B` for each pair of over two
   // classes, positive for A, and otherwise `decision`, positive for the model's first class.
   bool decision_values = false;
-  // Adds a float64 column `probability_A` for each class, before any decision values, and has a
-  // classifier predict the likeliest. Regression adds none.
+  // Adds a float64 column `probability_A` for each class, before any decision values. Regression
+  // adds none.
   bool probability = false;
+  // With `probability`: a classifier predicts its likeliest class, as in LIBSVM, and not by votes.
+  bool likeliest = false;
   // Returns each row's own label too.
   bool keep_labels = false;
 };

@@ -12,11 +12,11 @@
 #include "base/status_macros.h"
 #include "core/model/oversampling.h"
 #include "core/model/problem.h"
+#include "core/model/validation/fold.h"
 #include "core/report/charts.h"
 #include "core/report/report.h"
 #include "core/report/sections.h"
 #include "core/runtime/step_runtime.h"
-#include "core/tune/fold.h"
 #include "core/tune/grid.h"
 
 namespace ballast::report {
@@ -119,9 +119,9 @@ absl::Status AddNewRows(const io::Source& source, const tune::Options& options,
   if (best == result.standings.end()) return absl::OkStatus();
   const std::string heading = absl::StrCat("Real and new rows, by ", best->candidate.remedy.name());
   absl::Status status =
-      CompareRows(source, TrainOptionsOf(options, best->candidate), heading, runtime, page);
+      CompareRows(source, TrainOptionsOf(options.train, best->candidate), heading, runtime, page);
   // Want of this section is no reason to lose the search.
-  if (!tune::BlamesRows(status) && !absl::IsResourceExhausted(status)) return status;
+  if (!model::BlamesRows(status) && !absl::IsResourceExhausted(status)) return status;
   page.Section(heading, absl::StrCat("They cannot be compared: ", status.message()), {});
   return absl::OkStatus();
 }
@@ -135,7 +135,7 @@ absl::StatusOr<std::string> OnTuning(const std::string& name, const io::Source& 
   Page page("Tuning on " + name,
             absl::StrCat("The best of ", result.standings.size(), " on ",
                          FormatCount(result.trained.rows), " rows is ",
-                         Describe(result.standings.front().candidate)),
+                         tune::Describe(result.standings.front().candidate)),
             runtime.warnings());
   page.Section(
       "Ranking",

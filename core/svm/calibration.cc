@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "base/arithmetic.h"
-#include "core/svm/machine.h"
 
 namespace ballast::svm {
 namespace {
@@ -56,10 +56,9 @@ Loss LossOf(const Sigmoid& sigmoid, double decision, double target) {
           .by_bb = curvature};
 }
 
-}  // namespace
-
 // Newton's method with backtracking, as Lin, Lin and Weng (2007) advise.
-Sigmoid FitSigmoid(std::span<const double> decisions, int64_t first_count, ThreadPool& pool) {
+Sigmoid MinimizeLoss(std::span<const double> decisions, int64_t first_count, Sigmoid sigmoid,
+                     ThreadPool& pool) {
   const double first = first_count;
   const double second = decisions.size() - first;
   std::vector<Loss> parts(CeilDiv(decisions.size(), kDecisionsPerTask));
@@ -78,7 +77,6 @@ Sigmoid FitSigmoid(std::span<const double> decisions, int64_t first_count, Threa
     return loss;
   };
 
-  Sigmoid sigmoid = {.b = std::log((second + 1) / (first + 1))};
   Loss loss = loss_at(sigmoid);
   for (int steps = 0; steps < kMostNewtonSteps; ++steps) {
     const double aa = loss.by_aa * (1 + kRidge) + kRidge;
@@ -99,6 +97,70 @@ Sigmoid FitSigmoid(std::span<const double> decisions, int64_t first_count, Threa
     }
   }
   return sigmoid;
+}
+
+}  // namespace
+
+Sigmoid FitSigmoid(std::span<const double> decisions, int64_t first_count, ThreadPool& pool) {
+  const int64_t second_count = std::ssize(decisions) - first_count;
+  const double prior = std::log((second_count + 1.0) / (first_count + 1.0));
+  const Sigmoid fitted = MinimizeLoss(decisions, first_count, {.b = prior}, pool);
+  double largest = 1;
+  double mean = 0;
+  for (const double decision : decisions) {
+    largest = std::max(largest, std::abs(decision));
+    mean += decision / decisions.size();
+  }
+  // The more rows the smaller class has, the better they can show that the machine knows nothing.
+  const int64_t fewer = std::min(first_count, second_count);
+  const double least = -1 / (largest * (fewer + 1));
+  return fewer > 0 && fitted.a < least ? fitted : Sigmoid{least, prior - least * mean};
+}
+
+PairCalibration::PairCalibration(std::span<const int32_t> classes, int class_count)
+    : classes_(classes),
+      class_count_(class_count),
+      against_(classes.size() * class_count, std::numeric_limits<double>::quiet_NaN()) {}
+
+void PairCalibration::Add(int32_t row, std::span<const double> decisions,
+                          const std::vector<bool>& trained) {
+  const int64_t own = classes_[row];
+  for (int64_t other = 0; other < class_count_; ++other) {
+    if (other == own || !trained[own] || !trained[other]) continue;
+    against_[row * class_count_ + other] =
+        decisions[PairIndex(std::min(own, other), std::max(own, other), class_count_)];
+  }
+}
+
+void PairCalibration::Fit(ThreadPool& pool, Machine& machine) const {
+  std::vector<std::vector<int64_t>> members(class_count_);
+  for (size_t row = 0; row < classes_.size(); ++row) members[classes_[row]].push_back(row);
+  const auto append = [&](int64_t own, int64_t other, std::vector<double>& decisions) {
+    for (const int64_t row : members[own]) {
+      const double decision = against_[row * class_count_ + other];
+      if (!std::isnan(decision)) decisions.push_back(decision);
+    }
+  };
+  machine.prob_a.resize(PairCount(class_count_));
+  machine.prob_b.resize(PairCount(class_count_));
+  pool.ForRanges(class_count_, 1, [&](int64_t a, int64_t /*end*/) {
+    for (int64_t b = a + 1; b < class_count_; ++b) {
+      std::vector<double> decisions;
+      append(a, b, decisions);
+      const int64_t first_count = decisions.size();
+      append(b, a, decisions);
+      const Sigmoid sigmoid = FitSigmoid(decisions, first_count, pool);
+      machine.prob_a[PairIndex(a, b, class_count_)] = sigmoid.a;
+      machine.prob_b[PairIndex(a, b, class_count_)] = sigmoid.b;
+    }
+  });
+}
+
+std::vector<bool> ClassesAmong(std::span<const int32_t> rows, std::span<const int32_t> classes,
+                               int class_count) {
+  std::vector<bool> present(class_count);
+  for (const int32_t row : rows) present[classes[row]] = true;
+  return present;
 }
 
 double FitErrorScale(std::span<const double> errors) {

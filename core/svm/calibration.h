@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/thread_pool.h"
+#include "core/svm/machine.h"
 
 namespace ballast::svm {
 
@@ -17,8 +18,35 @@ struct Sigmoid {
 };
 
 // Platt's fit, to the held-out decision values of the first class and then, from `first_count` on,
-// of the second. The result does not depend on the number of threads.
+// of the second. The first class's probability always rises with the decision value: where the
+// rows do not show that, it rises gently around that class's share. The result does not depend on
+// the number of threads.
 Sigmoid FitSigmoid(std::span<const double> decisions, int64_t first_count, ThreadPool& pool);
+
+// Gathers a classifier's decision values on held-out rows, and fits a sigmoid for each pair to
+// them.
+class PairCalibration {
+ public:
+  // `classes` has each row's class, and must outlive this.
+  PairCalibration(std::span<const int32_t> classes, int class_count);
+
+  // Takes a row's decision values by a machine that did not see it. `trained` says which classes
+  // that machine had rows of. Different rows may be added at once.
+  void Add(int32_t row, std::span<const double> decisions, const std::vector<bool>& trained);
+
+  // Sets the machine's prob_a and prob_b, from the rows that were added.
+  void Fit(ThreadPool& pool, Machine& machine) const;
+
+ private:
+  const std::span<const int32_t> classes_;
+  const int64_t class_count_;
+  // Each row's decision value against each other class, or NaN where there is none.
+  std::vector<double> against_;
+};
+
+// For each class, whether one of `rows` has it. `classes` is by row number.
+std::vector<bool> ClassesAmong(std::span<const int32_t> rows, std::span<const int32_t> classes,
+                               int class_count);
 
 // The scale of the Laplace distribution of a regressor's held-out errors, outliers apart.
 double FitErrorScale(std::span<const double> errors);

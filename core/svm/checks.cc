@@ -13,8 +13,9 @@
 namespace ballast::svm {
 namespace {
 
-// Float64 gradients cannot show a smaller gap.
+// Float64 gradients cannot show a smaller gap, unless a regressor's targets are all tiny too.
 constexpr double kLeastTolerance = 1e-12;
+constexpr double kLeastTargetScale = 1e-100;
 // A regressor has two variables for each row.
 constexpr int64_t kMostRows = kernels::SvmRows::kMaxRows - 1;
 
@@ -23,6 +24,12 @@ bool IsPositive(double value) { return std::isfinite(value) && value > 0; }
 template <typename... Arguments>
 absl::Status Invalid(const absl::FormatSpec<Arguments...>& format, const Arguments&... arguments) {
   return absl::InvalidArgumentError(absl::StrFormat(format, arguments...));
+}
+
+absl::Status CheckTolerance(double tolerance, double scale) {
+  const double least = kLeastTolerance * std::clamp(scale, kLeastTargetScale, 1.0);
+  if (std::isfinite(tolerance) && tolerance >= least) return absl::OkStatus();
+  return Invalid("the tolerance must be finite and at least %g, but is %g", least, tolerance);
 }
 
 absl::Status CheckShape(const Examples& examples, Type type) {
@@ -123,10 +130,7 @@ absl::Status CheckOptions(const TrainOptions& options, int class_count) {
   if (type == Type::kEpsilonSvr && !(std::isfinite(options.epsilon) && options.epsilon >= 0)) {
     return Invalid("epsilon must be finite and not negative, but is %g", options.epsilon);
   }
-  if (!std::isfinite(options.tolerance) || options.tolerance < kLeastTolerance) {
-    return Invalid("the tolerance must be finite and at least %g, but is %g", kLeastTolerance,
-                   options.tolerance);
-  }
+  RETURN_IF_ERROR(CheckTolerance(options.tolerance, IsRegressor(type) ? kLeastTargetScale : 1));
   if (options.folds < 0 || options.folds == 1) {
     return Invalid("cross-validation takes at least 2 folds, not %d", options.folds);
   }
@@ -147,6 +151,10 @@ absl::Status CheckTraining(const Examples& examples, const TrainOptions& options
   RETURN_IF_ERROR(CheckShape(examples, options.type));
   RETURN_IF_ERROR(CheckOptions(options, examples.class_count));
   RETURN_IF_ERROR(CheckRows(examples, options));
+  if (IsRegressor(options.type)) {
+    const auto [lowest, highest] = std::ranges::minmax(examples.targets);
+    RETURN_IF_ERROR(CheckTolerance(options.tolerance, std::max(-lowest, highest)));
+  }
   return options.kernel.kind == KernelKind::kPrecomputed ? CheckSerialNumbers(examples.rows)
                                                          : absl::OkStatus();
 }

@@ -152,34 +152,16 @@ class Trainer {
   }
 
   absl::Status FitSigmoids(const Attempt& attempt, std::span<const Fit> inner, Machine& machine) {
-    const int64_t classes = examples_.class_count;
-    // Each row's held-out decision value against each other class.
-    Buffer<double> against(examples_.rows.rows * classes);
-    const auto keep = [&](int32_t row, std::span<const double> decisions) {
-      const int64_t own = examples_.classes[row];
-      for (int64_t other = 0; other < classes; ++other) {
-        if (other == own) continue;
-        against[row * classes + other] =
-            decisions[PairIndex(std::min(own, other), std::max(own, other), classes)];
-      }
-    };
+    PairCalibration calibration(examples_.classes, examples_.class_count);
     for (size_t fold = 0; fold < inner.size(); ++fold) {
-      RETURN_IF_ERROR(Decide(inner[fold], attempt.inner[fold].held_out, keep));
+      const Split& rows = attempt.inner[fold];
+      const auto trained = ClassesAmong(rows.training, examples_.classes, examples_.class_count);
+      const auto add = [&](int32_t row, std::span<const double> decisions) {
+        calibration.Add(row, decisions, trained);
+      };
+      RETURN_IF_ERROR(Decide(inner[fold], rows.held_out, add));
     }
-    std::vector<std::vector<int32_t>> members(classes);
-    for (const int32_t row : attempt.rows.training) members[examples_.classes[row]].push_back(row);
-    machine.prob_a.resize(machine.decision_count());
-    machine.prob_b.resize(machine.decision_count());
-    pool().ForRanges(classes, 1, [&](int64_t a, int64_t /*end*/) {
-      for (int64_t b = a + 1; b < classes; ++b) {
-        std::vector<double> decisions;
-        for (const int32_t row : members[a]) decisions.push_back(against[row * classes + b]);
-        for (const int32_t row : members[b]) decisions.push_back(against[row * classes + a]);
-        const Sigmoid sigmoid = FitSigmoid(decisions, members[a].size(), pool());
-        machine.prob_a[PairIndex(a, b, classes)] = sigmoid.a;
-        machine.prob_b[PairIndex(a, b, classes)] = sigmoid.b;
-      }
-    });
+    calibration.Fit(pool(), machine);
     return absl::OkStatus();
   }
 

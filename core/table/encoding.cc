@@ -31,24 +31,34 @@ Adjustment AdjustmentFor(const Summary& summary, Scaling scaling, bool sparse) {
   return adjustment;
 }
 
-std::vector<Adjustment> FitAdjustments(const Features& raw, const EncodingOptions& options,
-                                       ThreadPool& pool) {
+// Sets the encoding's adjustments and its is-missing features.
+void FitNumbers(const Features& raw, const EncodingOptions& options, ThreadPool& pool,
+                Encoding& encoding) {
   const kernels::MatrixView matrix = raw.numbers.view();
-  std::vector<Adjustment> adjustments;
   if (options.scaling == Scaling::kNone && options.medians == Medians::kWhereMissing &&
       raw.missing.empty()) {
     for (int32_t column = 0; !matrix.sparse() && column < matrix.columns; ++column) {
-      adjustments.push_back({.column = column});
+      encoding.adjustments.push_back({.column = column});
     }
-    return adjustments;
+    return;
   }
   for (const Summary& summary : Summarize(matrix, options.medians, pool)) {
     const Adjustment adjustment = AdjustmentFor(summary, options.scaling, matrix.sparse());
     if (!matrix.sparse() || adjustment.fill != 0 || Rescales(adjustment)) {
-      adjustments.push_back(adjustment);
+      encoding.adjustments.push_back(adjustment);
+    }
+    if (options.missing_features && summary.missing > 0 && summary.missing < matrix.rows) {
+      encoding.missing_features.push_back(summary.column);
     }
   }
-  return adjustments;
+}
+
+// Notes that a row lacks the number in that column of the matrix, if there is a feature for it.
+void NoteMissing(const Encoding& encoding, int64_t row, int32_t column, Features& features) {
+  const std::vector<int32_t>& columns = encoding.missing_features;
+  const auto found = std::ranges::lower_bound(columns, column);
+  if (found == columns.end() || *found != column) return;
+  features.is_missing[row * columns.size() + (found - columns.begin())] = 1;
 }
 
 const Adjustment& AdjustmentOfSparse(const Encoding& encoding, int32_t column) {
@@ -70,6 +80,7 @@ absl::Status TooLargeToScale(const Encoding& encoding, const Rows& rows, int64_t
 
 absl::Status Adjust(const Encoding& encoding, const Rows& rows, Features& features,
                     ThreadPool& pool) {
+  features.is_missing.assign(rows.size() * encoding.missing_features.size(), 0);
   if (features.missing.empty() && std::ranges::none_of(encoding.adjustments, Rescales)) {
     return absl::OkStatus();
   }
@@ -84,7 +95,12 @@ absl::Status Adjust(const Encoding& encoding, const Rows& rows, Features& featur
         const Adjustment& by = matrix.sparse()
                                    ? AdjustmentOfSparse(encoding, matrix.value_columns[i])
                                    : encoding.adjustments[i - begin];
-        values[i] = ((std::isnan(values[i]) ? by.fill : values[i]) - by.offset) / by.divisor;
+        if (std::isnan(values[i])) {
+          NoteMissing(encoding, row, matrix.sparse() ? matrix.value_columns[i] : i - begin,
+                      features);
+          values[i] = by.fill;
+        }
+        values[i] = (values[i] - by.offset) / by.divisor;
         if (!std::isfinite(values[i])) return TooLargeToScale(encoding, rows, row, by.column);
       }
     }
@@ -154,7 +170,7 @@ absl::StatusOr<Fitted> FitEncoding(const Rows& rows, std::span<const Role> roles
                                    const EncodingOptions& options, ThreadPool& pool) {
   ASSIGN_OR_RETURN(Encoding encoding, LayOut(rows, roles));
   ASSIGN_OR_RETURN(Features features, ExtractNumbers(encoding, rows, pool));
-  encoding.adjustments = FitAdjustments(features, options, pool);
+  FitNumbers(features, options, pool, encoding);
   RETURN_IF_ERROR(Adjust(encoding, rows, features, pool));
 
   features.codes.resize(rows.size() * encoding.categorical.size());

@@ -41,8 +41,13 @@ struct NumericColumn {
 };
 
 struct CategoricalColumn {
+  // The features that it has in a model: its categories, and then those of the last two members.
+  int64_t feature_count() const { return categories.size() + other_feature + missing_feature; }
+
   int column = 0;  // In the table.
   Vocabulary categories;
+  bool other_feature = false;    // Whether the values that are not listed share a feature.
+  bool missing_feature = false;  // Whether a missing cell has a feature.
 };
 
 // What is done to one column of the matrix: x becomes ((missing ? fill : x) - offset) / divisor.
@@ -63,6 +68,8 @@ struct Encoding {
   bool sparse = false;
   // Ascending. Every column of a dense matrix has one; a sparse one's column without is left alone.
   std::vector<Adjustment> adjustments;
+  // The columns of the matrix of numbers that also have an is-missing feature, ascending.
+  std::vector<int32_t> missing_features;
 };
 
 struct Features {
@@ -70,6 +77,8 @@ struct Features {
   Matrix numbers;
   // Row-major, rows x categorical columns: the index of a category, kMissing or kUnseen.
   Buffer<int32_t> codes;
+  // Row-major, rows x the encoding's missing_features: 1 where that number was missing.
+  Buffer<uint8_t> is_missing;
   std::vector<MissingCells> missing;  // Only columns that have some: numeric, then categorical.
 };
 
@@ -77,6 +86,8 @@ struct EncodingOptions {
   Scaling scaling = Scaling::kNone;
   // kWhereMissing is faster, for an encoding that will be applied to no other rows.
   Medians medians = Medians::kAll;
+  // Whether each number that is missing in some rows, but not in all, gets an is-missing feature.
+  bool missing_features = false;
 };
 
 struct Fitted {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <optional>
 
-#include "core/table/statistics.h"
+#include "core/model/defaults.h"
 
 namespace ballast::tune {
 namespace {
@@ -15,14 +15,6 @@ using Axis = std::vector<std::optional<double>>;
 
 constexpr Steps kCSteps = {0.25, 1, 4, 16};
 constexpr Steps kGammaSteps = {0.0625, 0.25, 1, 4};
-
-double TotalVariance(const kernels::MatrixView& matrix, ThreadPool& pool) {
-  double total = 0;
-  for (const table::Summary& column : Summarize(matrix, table::Medians::kWhereMissing, pool)) {
-    total += column.deviation * column.deviation;
-  }
-  return total;
-}
 
 // Or 1 if there is none.
 double NearestPowerOfTwo(double value) {
@@ -65,13 +57,10 @@ int64_t CandidateCount(const Options& options) {
 
 std::vector<Candidate> MakeGrid(const Options& options, const kernels::MatrixView& features,
                                 std::span<const double> targets, ThreadPool& pool) {
-  const Axis costs = MakeAxis(TakesC(options), options.c, kCSteps, [&] {
-    if (targets.empty()) return 1.0;
-    const auto column = kernels::MatrixView::Dense(targets.data(), targets.size(), 1);
-    return std::sqrt(TotalVariance(column, pool));
-  });
+  const Axis costs = MakeAxis(TakesC(options), options.c, kCSteps,
+                              [&] { return model::TargetSpread(targets, pool); });
   const Axis gammas = MakeAxis(TakesGamma(options), options.gamma, kGammaSteps,
-                               [&] { return 1 / TotalVariance(features, pool); });
+                               [&] { return 1 / model::TotalVariance(features, pool); });
   std::vector<Candidate> grid;
   for (const Remedy& remedy : RemediesOf(options)) {
     for (const std::optional<double>& gamma : gammas) {

@@ -4,10 +4,8 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 
 #include "base/status_macros.h"
-#include "base/text.h"
 #include "core/tune/grid.h"
 #include "core/tune/metrics.h"
 
@@ -41,42 +39,12 @@ absl::Status CheckRemedies(const Options& options) {
   for (const Remedy& remedy : RemediesOf(options)) {
     RETURN_IF_ERROR(Require(std::ranges::count(options.remedies, remedy) <= 1,
                             absl::StrCat("the remedies have ", remedy.name(), " twice")));
-    RETURN_IF_ERROR(model::Validate(TrainOptionsOf(options, {.remedy = remedy})));
+    RETURN_IF_ERROR(model::Validate(TrainOptionsOf(options.train, {.remedy = remedy})));
   }
   return absl::OkStatus();
 }
 
 }  // namespace
-
-absl::StatusOr<Remedy> Remedy::Named(std::string_view name) {
-  std::vector<Remedy> all = {{}, {.weights = true}};
-  for (const oversample::Method method : oversample::kMethods) all.push_back({.method = method});
-  const auto found = std::ranges::find(all, name, &Remedy::name);
-  if (found != all.end()) return *found;
-  const auto append = [](std::string* out, const Remedy& each) { out->append(each.name()); };
-  return absl::InvalidArgumentError(absl::StrCat(
-      "there is no remedy ", Quoted(name), "; choose from ", absl::StrJoin(all, ", ", append)));
-}
-
-std::string_view Remedy::name() const {
-  if (method) return oversample::MethodName(*method);
-  return weights ? "weights" : "none";
-}
-
-model::TrainOptions TrainOptionsOf(const Options& options, const Candidate& candidate) {
-  model::TrainOptions train = options.train;
-  train.c = candidate.c.value_or(train.c);
-  train.gamma = candidate.gamma;
-  train.balanced = candidate.remedy.weights;
-  if (!options.group.empty()) train.carry.push_back(options.group);
-  train.oversampling.reset();
-  if (const auto method = candidate.remedy.method) {
-    train.oversampling = options.train.oversampling.value_or(model::Oversampling());
-    train.oversampling->method = *method;
-    if (method == oversample::Method::kRandom) train.oversampling->k = model::Oversampling().k;
-  }
-  return train;
-}
 
 absl::Status Validate(const Options& options) {
   RETURN_IF_ERROR(CheckShared(options.train));

@@ -9,6 +9,7 @@
 
 #include "base/status_macros.h"
 #include "core/evaluate/threshold.h"
+#include "core/svm/calibration.h"
 #include "core/svm/predict.h"
 
 namespace ballast::tune {
@@ -53,21 +54,21 @@ void CountAbsentClasses(const std::vector<bool>& is_present, const evaluate::Con
 
 }  // namespace
 
-Scoreboard::Scoreboard(const model::Examples& examples, const Splits& splits,
-                       std::span<const Candidate> grid, std::optional<int32_t> positive)
+Scoreboard::Scoreboard(const model::Examples& examples, const model::Splits& splits,
+                       std::span<const Candidate> grid)
     : examples_(examples),
       splits_(splits),
       grid_(grid),
-      positive_(positive),
-      pooled_repeat_(std::ranges::find_if(splits.list, &Split::is_measured)->repeat),
+      positive_(examples.classes.size() == 2 ? std::optional(0) : std::nullopt),
+      pooled_repeat_(std::ranges::find_if(splits.list, &model::Split::holds_out_two)->repeat),
       results_(grid.size(), std::vector<Result>(splits.list.size())),
       verdicts_(grid.size()) {
   const std::vector<double> none(examples.rows.size(), std::numeric_limits<double>::quiet_NaN());
   for (auto& repeats : verdicts_) repeats.assign(splits.repeats.size(), none);
 }
 
-void Scoreboard::Take(int split, const Fold& fold, Trial trial) {
-  Result& result = results_[trial.candidate][split] = {.fault = std::move(trial.fault)};
+void Scoreboard::Take(int split, const model::Fold& fold, model::Trial trial) {
+  Result& result = results_[trial.candidate][split] = {.fault = std::string(trial.fault.message())};
   if (trial.decisions.empty()) return;
   const int classes = examples_.classes.size();
   const auto votes = regression() ? std::vector<int32_t>() : Votes(trial.decisions, classes);
@@ -75,7 +76,7 @@ void Scoreboard::Take(int split, const Fold& fold, Trial trial) {
   for (size_t i = 0; i < fold.held_out_rows.size(); ++i) {
     verdicts[fold.held_out_rows[i]] = classes > 2 ? votes[i] : trial.decisions[i];
   }
-  if (!splits_.list[split].is_measured) return;
+  if (!splits_.list[split].holds_out_two) return;
   if (positive_) result.spread = ScoreOf(trial.decisions).sd;
   result.measures = regression()
                         ? evaluate::MeasureEstimates(fold.held_out.targets, trial.decisions)
@@ -116,7 +117,7 @@ Standing Scoreboard::StandingOf(int candidate, const Metric& metric, double tole
   std::map<std::string, std::vector<double>> values;
   std::vector<double> spreads;
   for (size_t s = 0; s < splits_.list.size(); ++s) {
-    const Split& split = splits_.list[s];
+    const model::Split& split = splits_.list[s];
     Result result = results_[candidate][s];
     if (standing.fault.empty()) standing.fault = result.fault;
     if (result.measures.empty()) continue;
@@ -124,11 +125,9 @@ Standing Scoreboard::StandingOf(int candidate, const Metric& metric, double tole
       result.measures[metric.key()] = AtOthersThreshold(candidate, split, std::string(metric.name));
     }
     if (classes > 2) {
-      std::vector<bool> is_present(classes);
-      for (const int32_t row : splits_.Rows(split).held_out) {
-        is_present[examples_.row_classes[row]] = true;
-      }
-      CountAbsentClasses(is_present, pooled, result.measures);
+      CountAbsentClasses(
+          svm::ClassesAmong(splits_.Rows(split).held_out, examples_.row_classes, classes), pooled,
+          result.measures);
     }
     if (positive_) spreads.push_back(result.spread);
     for (const auto& [name, value] : result.measures) values[name].push_back(value);
@@ -141,14 +140,13 @@ Standing Scoreboard::StandingOf(int candidate, const Metric& metric, double tole
   return standing;
 }
 
-double Scoreboard::AtOthersThreshold(int candidate, const Split& split,
+double Scoreboard::AtOthersThreshold(int candidate, const model::Split& split,
                                      const std::string& measure) const {
   const std::span<const double> verdicts = verdicts_[candidate][split.repeat];
   const svm::Split rows = splits_.Rows(split);
   const double threshold =
       evaluate::BestThreshold(Measure(verdicts, rows.training, 0).curve, measure);
-  return Measure(verdicts, rows.held_out, model::ScoreSign(*positive_) * threshold)
-      .measures[measure];
+  return Measure(verdicts, rows.held_out, threshold).measures[measure];
 }
 
 model::Evaluation Scoreboard::Measure(std::span<const double> verdicts,

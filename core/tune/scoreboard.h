@@ -14,11 +14,10 @@
 #include "core/evaluate/measures.h"
 #include "core/model/evaluate.h"
 #include "core/model/examples.h"
+#include "core/model/validation/splits.h"
+#include "core/model/validation/trials.h"
 #include "core/runtime/runtime.h"
-#include "core/tune/fold.h"
 #include "core/tune/metrics.h"
-#include "core/tune/splits.h"
-#include "core/tune/trials.h"
 
 namespace ballast::tune {
 
@@ -41,12 +40,12 @@ class Scoreboard {
   // What it holds for each candidate, each repeat and each row.
   static constexpr int64_t kBytesPerVerdict = sizeof(double);
 
-  // The first three must outlive this. Two classes have a `positive`.
-  Scoreboard(const model::Examples& examples, const Splits& splits, std::span<const Candidate> grid,
-             std::optional<int32_t> positive);
+  // All three must outlive this. Each split trains on two classes, and some hold out two.
+  Scoreboard(const model::Examples& examples, const model::Splits& splits,
+             std::span<const Candidate> grid);
 
   // `fold` is that of the split with that index. Different trials may be taken at once.
-  void Take(int split, const Fold& fold, Trial trial);
+  void Take(int split, const model::Fold& fold, model::Trial trial);
 
   // Best first, and those with a fault last. A tie goes to the earlier in the grid. `tolerance` is
   // the solver's.
@@ -54,7 +53,7 @@ class Scoreboard {
                                              Runtime& runtime) const;
 
   // A candidate on all the held-out rows of the earliest repeat that has a measured fold. Between
-  // two classes, `shift` is first taken from each decision value.
+  // two classes, of which the first is positive, `shift` is first taken from each decision value.
   model::Evaluation Pooled(int candidate, double shift = 0) const;
 
  private:
@@ -68,11 +67,12 @@ class Scoreboard {
   // Those of the rows that have a verdict.
   model::Evaluation Measure(std::span<const double> verdicts, std::span<const int32_t> rows,
                             double shift) const;
-  double AtOthersThreshold(int candidate, const Split& split, const std::string& measure) const;
+  double AtOthersThreshold(int candidate, const model::Split& split,
+                           const std::string& measure) const;
   Standing StandingOf(int candidate, const Metric& metric, double tolerance) const;
 
   const model::Examples& examples_;
-  const Splits& splits_;
+  const model::Splits& splits_;
   const std::span<const Candidate> grid_;
   const std::optional<int32_t> positive_;
   const int pooled_repeat_;

@@ -1,7 +1,10 @@
 #include "core/tune/tune.h"
 
 #include <algorithm>
+#include <functional>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 
@@ -10,21 +13,51 @@
 #include "core/evaluate/threshold.h"
 #include "core/io/arrow_status.h"
 #include "core/model/problem.h"
+#include "core/model/validation/cross_validation.h"
 #include "core/runtime/step_runtime.h"
 #include "core/table/messages.h"
 #include "core/tune/grid.h"
-#include "core/tune/search.h"
-#include "core/tune/splits.h"
 
 namespace ballast::tune {
 namespace {
 
-absl::StatusOr<std::optional<int32_t>> FindPositive(const table::Classes& classes,
-                                                    const Options& options) {
-  ASSIGN_OR_RETURN(const std::optional<int32_t> named,
-                   model::NamedPositive(classes.names, {options.positive}));
-  if (named || classes.size() != 2) return named;
-  return classes.counts[1] < classes.counts[0] ? 1 : 0;
+void WarnOfSmallClasses(const table::Classes& classes, int folds, Runtime& runtime) {
+  std::vector<std::string> small;
+  for (int c = 0; c < classes.size(); ++c) {
+    if (classes.counts[c] < folds) small.push_back(classes.names[c]);
+  }
+  if (small.empty()) return;
+  runtime.Warn(absl::StrCat(small.size() == 1 ? "class " : "classes ", table::ListOf(small),
+                            small.size() == 1 ? " has" : " have", " fewer rows than the ", folds,
+                            " folds, so some folds hold out none"));
+}
+
+// The splits that train on two classes. InvalidArgument if none of them holds out two.
+absl::StatusOr<model::Splits> UsableSplits(const model::Examples& examples,
+                                           const model::RowGroups& groups, const Options& options,
+                                           Runtime& runtime) {
+  ASSIGN_OR_RETURN(model::Splits splits, MakeSplits(examples, groups,
+                                                    {options.train.type, options.folds,
+                                                     options.repeats, options.train.seed}));
+  const int folds = splits.repeats.front().count();
+  if (folds < options.folds) {
+    runtime.Warn(absl::StrCat("the table has only ", table::Count(folds, groups.unit()),
+                              ", so there are as many folds"));
+  }
+  WarnOfSmallClasses(examples.classes, folds, runtime);
+  const int64_t all = splits.list.size();
+  std::erase_if(splits.list, [](const model::Split& split) { return !split.trains_on_two; });
+  const int64_t measured = std::ranges::count_if(splits.list, &model::Split::holds_out_two);
+  if (measured == 0) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "no fold has two classes both to train on and to hold out; the smaller classes need more ",
+        groups.unit(), "s, or use fewer --folds"));
+  }
+  if (measured < all) {
+    runtime.Warn(absl::StrCat("left out of the scores ", all - measured, " of the ", all,
+                              " folds, with only one class to train on or to hold out"));
+  }
+  return splits;
 }
 
 // What stays in memory throughout the search.
@@ -62,43 +95,50 @@ absl::Status ReviewStandings(const Result& result, Runtime& runtime) {
 void ChooseThreshold(const Scoreboard& scoreboard, Result& result) {
   const int winner = result.standings.front().index;
   result.validation = scoreboard.Pooled(winner);
-  const std::optional<int32_t> positive = result.validation.positive;
-  if (!positive) return;
+  if (!result.validation.positive) return;
   result.threshold =
       evaluate::BestThreshold(result.validation.curve, std::string(result.metric.for_threshold));
-  result.validation = scoreboard.Pooled(winner, model::ScoreSign(*positive) * *result.threshold);
+  result.validation = scoreboard.Pooled(winner, *result.threshold);
 }
 
 // All of the result but the trained model.
 absl::StatusOr<Result> Compare(const io::Source& source, const Options& options, Runtime& runtime) {
-  const model::TrainOptions plain = TrainOptionsOf(options, {});
   model::TrainResult table;
-  ASSIGN_OR_RETURN(const model::Examples examples, ReadExamples(source, plain, runtime, table));
+  ASSIGN_OR_RETURN(const model::Examples examples,
+                   ReadExamples(source, options.train, runtime, table));
   const table::Classes& classes = examples.classes;
   Result result;
   ASSIGN_OR_RETURN(result.metric, FindMetric(options, classes.size()));
-  ASSIGN_OR_RETURN(const std::optional<int32_t> positive, FindPositive(classes, options));
-  RETURN_IF_ERROR(WeighClasses(classes, plain, runtime).status());
-  ASSIGN_OR_RETURN(const Splits splits, MakeSplits(examples, options, runtime));
-  result.folds = splits.repeats.front().count();
+  RETURN_IF_ERROR(WeighClasses(classes, options.train, runtime).status());
 
   // The whole table's features only place the grid, and show what a fit will cost.
-  ASSIGN_OR_RETURN(table::Matrix features, FitFeatures(examples.rows, plain, runtime, table));
-  RETURN_IF_ERROR(CheckHolds(plain.format, table.model));
+  ASSIGN_OR_RETURN(table::Matrix features,
+                   FitTable(source, examples, options.train, runtime, table));
   const std::vector<Candidate> grid =
       MakeGrid(options, features.view(), examples.targets, runtime.pool());
-  const DeviceDemand fit =
-      svm::TrainingDemand(features.view(), classes.size(), SolverOptions(plain, 1));
+  svm::TrainOptions solver = SolverOptions(table.options);
+  solver.probability = false;
+  const DeviceDemand fit = svm::TrainingDemand(features.view(), classes.size(), solver);
   features = {};
+
+  ASSIGN_OR_RETURN(const model::RowGroups groups, GroupRows(examples, table, runtime));
+  ASSIGN_OR_RETURN(const model::Splits splits, UsableSplits(examples, groups, options, runtime));
+  result.folds = splits.repeats.front().count();
+  result.fold_groups = groups.causes;
 
   ASSIGN_OR_RETURN(const int64_t held,
                    ReserveMemory(examples.rows, grid.size(), options.repeats, runtime));
   StepRuntime step(runtime, {.held_bytes = held});
-  Scoreboard scoreboard(examples, splits, grid, positive);
-  const Search search = {options, examples, table, splits, grid, fit.operations};
-  RETURN_IF_ERROR(search.Run(step, scoreboard));
-  ASSIGN_OR_RETURN(result.standings,
-                   scoreboard.Rank(result.metric, options.train.tolerance, runtime));
+  Scoreboard scoreboard(examples, splits, grid);
+  solver.limits.keep_unconverged = true;  // Such a candidate is ranked last.
+  const model::CrossValidation search = {.examples = examples,
+                                         .table = table,
+                                         .splits = splits,
+                                         .grid = grid,
+                                         .limits = solver.limits,
+                                         .operations_per_fit = fit.operations};
+  RETURN_IF_ERROR(search.Run(step, std::bind_front(&Scoreboard::Take, &scoreboard)).status());
+  ASSIGN_OR_RETURN(result.standings, scoreboard.Rank(result.metric, solver.tolerance, runtime));
   RETURN_IF_ERROR(ReviewStandings(result, runtime));
   ChooseThreshold(scoreboard, result);
   return result;
@@ -119,30 +159,19 @@ std::string Describe(const Candidate& candidate) {
   return text;
 }
 
-absl::Status CheckColumns(const io::Source& source, const Options& options) {
-  RETURN_IF_ERROR(model::CheckColumns(source, options.train));
-  if (options.group.empty()) return absl::OkStatus();
-  RETURN_IF_ERROR(table::FindColumn(*source.schema(), options.group, "group").status());
-  return io::Within("--group carries its column",
-                    model::CheckColumns(source, TrainOptionsOf(options, {})));
-}
-
 absl::StatusOr<Result> Tune(const io::Source& source, const Options& options, Runtime& runtime) {
   RETURN_IF_ERROR(Validate(options));
-  RETURN_IF_ERROR(CheckColumns(source, options));
-  RETURN_IF_ERROR(model::WarnOfSyntheticRows(source, runtime));
   ASSIGN_OR_RETURN(Result result, Compare(source, options, runtime));
   const Candidate& winner = result.standings.front().candidate;
-  model::TrainOptions refit = TrainOptionsOf(options, winner);
-  refit.limits.keep_unconverged = true;  // Failing would lose the ranking too.
+  model::TrainOptions refit = TrainOptionsOf(options.train, winner);
+  refit.allow_synthetic = true;  // The search has looked already.
+  // Whoever sets a limit wants the best that can be had within it.
+  refit.limits.keep_unconverged |= refit.limits.iterations || refit.limits.seconds;
   absl::StatusOr<model::TrainResult> trained = model::Train(source, refit, runtime);
   RETURN_IF_ERROR(
       io::Within(absl::StrCat("training the winner (", Describe(winner), ")"), trained.status()));
   result.trained = *std::move(trained);
-  if (result.threshold) {
-    Shift(model::ScoreSign(*result.validation.positive) * *result.threshold,
-          result.trained.model.machine);
-  }
+  if (result.threshold) Shift(*result.threshold, result.trained.model.machine);
   return result;
 }
 

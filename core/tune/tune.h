@@ -22,6 +22,7 @@ struct Result {
   Metric metric;
   std::vector<Standing> standings;  // The first is the winner, and has a score for the metric.
   int folds = 0;                    // Of each repeat.
+  model::FoldGroups fold_groups;
   // Of two classes: the positive one's score from which the model predicts it.
   std::optional<double> threshold;
   model::Evaluation validation;  // Of the winner's held-out rows, at that threshold.
@@ -31,9 +32,6 @@ struct Result {
 
 // "smote, C = 4, gamma = 0.25".
 std::string Describe(const Candidate& candidate);
-
-// Checks the columns that the options name, without reading a row.
-absl::Status CheckColumns(const io::Source& source, const Options& options);
 
 // Holds the whole source in memory, and reads it once more to train the winner. Warns of the folds
 // and the candidates that it works around, and fails only if none is left.

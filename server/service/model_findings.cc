@@ -44,6 +44,32 @@ void SetErrorScale(const svm::Machine& machine, Summary& wire) {
   }
 }
 
+// `wire` is the summary of a training, a prediction or an evaluation.
+template <typename Summary>
+void AddCells(const model::CellCountsByColumn& cells, Summary& wire) {
+  for (const auto& [index, counts] : cells) {
+    v1::CellCounts& added = *wire.add_cells();
+    added.set_column(WireText(counts.column));
+    added.set_missing(counts.missing);
+    added.set_rare(counts.rare);
+  }
+  Shorten(*wire.mutable_cells());
+}
+
+void SetFoldGroups(const model::FoldGroups& groups, v1::FoldGroups& wire) {
+  for (const std::string& column : groups.columns) wire.add_columns(WireText(column));
+  wire.set_copies(groups.copies);
+}
+
+// The defaults that follow from the table, and that tuning shares with training.
+void WriteTableDefaults(const model::TrainResult& result, v1::TrainOptions& wire) {
+  const svm::TrainOptions solver = SolverOptions(result.options);
+  if (result.model.label) wire.set_label(WireText(result.model.columns[*result.model.label]));
+  wire.set_scaling(ToWire(result.scaling));
+  wire.set_epsilon(solver.epsilon);
+  wire.set_tolerance(solver.tolerance);
+}
+
 v1::PredictSummary Summarize(const model::Scores& scores, const model::Model& model) {
   v1::PredictSummary wire;
   wire.set_rows(scores.rows);
@@ -104,6 +130,12 @@ v1::Job Findings(const model::TrainResult& result, int64_t model_bytes) {
   v1::TrainSummary& wire = *job.mutable_train();
   if (model.label) wire.set_label(WireText(model.columns[*model.label]));
   wire.set_rows(result.rows);
+  wire.set_rows_unlabelled(result.unlabelled);
+  if (model.first_is_positive) wire.set_positive(WireText(model.classes[0]));
+  AddCells(result.cells, wire);
+  if (result.options.folds > 0 || result.options.probability) {
+    SetFoldGroups(result.fold_groups, *wire.mutable_fold_groups());
+  }
   wire.set_features(result.features);
   wire.set_objective(result.objective);
   wire.set_gap(result.gap);
@@ -125,8 +157,8 @@ v1::Job Findings(const model::TrainResult& result, int64_t model_bytes) {
   Shorten(*wire.mutable_classes());
 
   v1::TrainOptions& options = *job.mutable_spec()->mutable_train();
-  options.set_label(wire.label());
-  options.set_scaling(ToWire(result.scaling));
+  WriteTableDefaults(result, options);
+  options.set_c(SolverOptions(result.options).c);
   options.set_gamma(model.machine.kernel.gamma);
   return job;
 }
@@ -134,6 +166,7 @@ v1::Job Findings(const model::TrainResult& result, int64_t model_bytes) {
 v1::Job Findings(const model::PredictResult& result, const model::Model& model) {
   v1::Job job;
   *job.mutable_predict() = Summarize(result.scores, model);
+  AddCells(result.cells, *job.mutable_predict());
   return job;
 }
 
@@ -141,6 +174,8 @@ v1::Job Findings(const model::Evaluation& result, const model::Model& model) {
   v1::Job job;
   v1::EvaluateSummary& wire = *job.mutable_evaluate();
   wire.set_rows(result.rows);
+  wire.set_rows_unlabelled(result.unlabelled);
+  AddCells(result.cells, wire);
   wire.mutable_metrics()->insert(result.measures.begin(), result.measures.end());
   if (result.positive) wire.set_positive(WireText(model.classes[*result.positive]));
   const int known = model.classes.size();
@@ -172,13 +207,13 @@ v1::Job Findings(const tune::Result& result, int64_t model_bytes) {
   }
   *wire.mutable_validation() = Findings(result.validation, result.trained.model).evaluate();
   *wire.mutable_model() = Findings(result.trained, model_bytes).train();
+  SetFoldGroups(result.fold_groups, *wire.mutable_fold_groups());
 
   v1::TuneOptions& options = *job.mutable_spec()->mutable_tune();
   options.set_folds(result.folds);
   options.set_metric(result.metric.name);
   options.set_positive(wire.validation().positive());
-  options.mutable_train()->set_label(wire.model().label());
-  options.mutable_train()->set_scaling(ToWire(result.trained.scaling));
+  WriteTableDefaults(result.trained, *options.mutable_train());
   return job;
 }
 

@@ -35,6 +35,9 @@ absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
   options.carry.assign(wire.carry().begin(), wire.carry().end());
   options.numeric.assign(wire.numeric().begin(), wire.numeric().end());
   options.categorical.assign(wire.categorical().begin(), wire.categorical().end());
+  options.group = wire.group();
+  options.positive = wire.positive();
+  options.allow_synthetic = wire.allow_synthetic();
   options.coef0 = wire.coef0();
   options.probability = wire.probability();
   options.folds = wire.folds();
@@ -66,15 +69,13 @@ absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
   return options;
 }
 
-// Those of the defaults that tuning shares with training.
+// Those of the defaults that tuning shares with training, and that do not depend on the table.
 void WriteDefaults(const model::TrainOptions& options, v1::TrainOptions& wire) {
   wire.set_kernel(Write(kKernels, options.kernel));
   wire.set_type(server::ToWire(options.type));
   wire.set_model_format(Write(kModelFormats, options.format));
   wire.set_nu(options.nu);
-  wire.set_epsilon(options.epsilon);
   wire.set_degree(options.degree);
-  wire.set_tolerance(options.tolerance);
   if (!options.oversampling) return;
   wire.mutable_oversample()->set_ratio(options.oversampling->ratio.value_or(1));
   wire.mutable_oversample()->set_k(options.oversampling->k);
@@ -86,7 +87,6 @@ absl::StatusOr<model::TrainOptions> Settle(v1::TrainOptions& wire) {
   ASSIGN_OR_RETURN(model::TrainOptions options, FromWire(wire));
   RETURN_IF_ERROR(model::Validate(options));
   WriteDefaults(options, wire);
-  wire.set_c(options.c);
   if (options.oversampling) {
     wire.mutable_oversample()->set_method(ToWire(options.oversampling->method));
   }
@@ -102,10 +102,10 @@ absl::StatusOr<tune::Options> Settle(v1::TuneOptions& wire) {
   }
   tune::Options options = {.c = {wire.c().begin(), wire.c().end()},
                            .gamma = {wire.gamma().begin(), wire.gamma().end()},
-                           .group = wire.group(),
-                           .metric = wire.metric(),
-                           .positive = wire.positive()};
+                           .metric = wire.metric()};
   ASSIGN_OR_RETURN(options.train, FromWire(shared));
+  if (!wire.group().empty()) options.train.group = wire.group();
+  if (!wire.positive().empty()) options.train.positive = wire.positive();
   for (const std::string& name : wire.remedies()) {
     ASSIGN_OR_RETURN(options.remedies.emplace_back(), tune::Remedy::Named(name));
   }
@@ -131,7 +131,9 @@ absl::StatusOr<model::ScaleOptions> Settle(v1::ScaleOptions& wire) {
 }
 
 model::PredictOptions FromWire(const v1::PredictOptions& wire) {
-  return {.decision_values = wire.decision_values(), .probability = wire.probability()};
+  return {.decision_values = wire.decision_values(),
+          .probability = wire.probability(),
+          .likeliest = wire.likeliest()};
 }
 
 absl::StatusOr<model::ExportOptions> FromWire(const v1::ExportOptions& wire) {

@@ -88,7 +88,10 @@ class EvaluateTask final : public TableTask {
       : TableTask(std::move(spec), std::move(files)), model_(std::move(model)) {}
 
  private:
-  model::EvaluateOptions options() const { return {.positive = spec().evaluate().positive()}; }
+  model::EvaluateOptions options() const {
+    return {.positive = spec().evaluate().positive(),
+            .allow_synthetic = spec().evaluate().allow_synthetic()};
+  }
 
   absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) override {
     ASSIGN_OR_RETURN(const model::Model model, Load(model_, model::ParseModel, runtime));
@@ -103,7 +106,7 @@ class EvaluateTask final : public TableTask {
 
   absl::StatusOr<v1::Job> Check(const io::Source& /*source*/, Runtime& runtime) override {
     ASSIGN_OR_RETURN(const model::Model model, Load(model_, model::ParseModel, runtime));
-    RETURN_IF_ERROR(model::NamedPositive(model.classes, options()).status());
+    RETURN_IF_ERROR(model::StatedPositive(model, options()).status());
     return v1::Job();
   }
 

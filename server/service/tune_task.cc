@@ -35,7 +35,7 @@ class TuneTask final : public TableTask {
   }
 
   absl::StatusOr<v1::Job> Check(const io::Source& source, Runtime& /*runtime*/) override {
-    RETURN_IF_ERROR(tune::CheckColumns(source, options_));
+    RETURN_IF_ERROR(model::CheckColumns(source, options_.train));
     return v1::Job();
   }
 

@@ -1,13 +1,14 @@
 """`ballast evaluate`, against scikit-learn's measures of what `ballast predict` writes."""
 
 import re
-from itertools import permutations
 
 import numpy as np
 import pandas as pd
 import pytest
 from libsvm_tools import random_problem
 from sklearn import metrics
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from tables import customers
 
 
@@ -76,18 +77,19 @@ def test_many_classes_with_one_absent_and_one_unknown(remote):
     test = split(remote, 0)
     test["y"] = test.y.replace(30, 99)
     test.to_parquet(remote.folder / "test.parquet")
-    remote.run("train", "train.parquet", "-o", "model")
+    remote.run("train", "train.parquet", "-o", "model", "--tolerance", 1e-9)
     summary = remote.json("evaluate", "model", "test.parquet")["evaluate"]
 
     output = predictions(remote, "test.parquet")
-    pairs = []
-    for a, b in permutations([-1, 1, 7], 2):
-        name = f"decision_{a}_vs_{b}"
-        scores = output[name] if name in output else -output[f"decision_{b}_vs_{a}"]
-        rows = test.y.isin([a, b])
-        pairs.append(ranking_measures(test.y[rows] == a, scores[rows]))
+    training = pd.read_parquet(remote.folder / "train.parquet")
+    scale = StandardScaler().fit(training.drop(columns="y")).transform
+    machine = SVC(gamma="auto", tol=1e-9).fit(scale(training.drop(columns="y")), training.y)
+    scores = pd.DataFrame(
+        machine.decision_function(scale(test.drop(columns="y"))), columns=machine.classes_
+    )
+    each = pd.DataFrame([ranking_measures(test.y == label, scores[label]) for label in (-1, 1, 7)])
     expected = class_measures(test.y, output.prediction, average="macro")
-    assert summary["metrics"] == pytest.approx(expected | dict(pd.DataFrame(pairs).mean()), 1e-12)
+    assert summary["metrics"] == pytest.approx(expected | dict(each.mean()), 1e-12)
     assert (summary["positive"], summary["curve"]) == ("", [])
     assert [summary["classes"][-1][key] for key in ("label", "rows")] == ["", (test.y == 99).sum()]
     assert "(others)" in remote.run("evaluate", "model", "test.parquet").stdout
@@ -104,16 +106,7 @@ def test_regression(remote):
     names = ["mean_squared_error", "root_mean_squared_error", "mean_absolute_error"]
     expected = {name: getattr(metrics, name)(*known) for name in names}
     assert job["evaluate"]["metrics"] == pytest.approx(expected | {"r2": metrics.r2_score(*known)})
-    assert job["warnings"] == ["left out 23 rows with no label"]
-
-
-@pytest.mark.usefixtures("table")
-@pytest.mark.parametrize("name", ["balanced.csv", "balanced.parquet"])
-def test_synthetic_rows_get_a_warning(remote, name):
-    remote.run("oversample", "in.csv", "-o", name, "--lineage")
-    remote.run("train", name, "-o", "model")
-    assert "made 170 of the 400 rows" in remote.run("evaluate", "model", name).stderr
-    assert remote.run("evaluate", "model", "in.csv").stderr == ""
+    assert (job["evaluate"]["rows_unlabelled"], job["warnings"]) == (23, [])
 
 
 def test_what_cannot_be_measured(remote, table):
@@ -121,5 +114,7 @@ def test_what_cannot_be_measured(remote, table):
     assert "'stay'" in remote.refuses("evaluate", "model", "in.csv", "--positive", "gone")
     table.drop(columns="churn").to_csv(remote.folder / "bare.csv", index=False)
     assert "column 'churn'" in remote.refuses("evaluate", "model", "bare.csv")
+    table.assign(churn=(table.churn == "stay") * 1).to_csv(remote.folder / "coded.csv", index=False)
+    assert "none of the model's classes" in remote.refuses("evaluate", "model", "coded.csv")
     table[table.churn == "stay"].to_csv(remote.folder / "stay.csv", index=False)
     assert "roc_auc" not in remote.json("evaluate", "model", "stay.csv")["evaluate"]["metrics"]

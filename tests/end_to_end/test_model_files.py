@@ -72,7 +72,9 @@ def test_columns_without_an_index_are_named_and_then_refused(remote):
     assert "skip 'id'" in remote.run("export", "model", "--format", "libsvm", "-o", "text").stderr
     assert "but the model uses" in remote.refuses("predict", "text", "table.csv", "-o", "out")
     table.assign(x0=table.x0.mask(table.index == 3)).to_csv(remote.folder / "gap.csv", index=False)
-    assert "counted as 0" in remote.run("predict", "text", "gap.csv", "-o", "out").stderr
+    assert "row 4, column 'x0' is missing" in remote.refuses(
+        "predict", "text", "gap.csv", "-o", "out"
+    )
 
 
 @pytest.mark.parametrize("first_index", [0, 1])

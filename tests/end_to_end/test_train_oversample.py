@@ -20,7 +20,18 @@ def decisions(ballast, model, name):
 def test_unscaled_it_is_the_two_jobs_in_turn(remote, table, method):
     table.assign(cost=np.arange(len(table)) % 3 + 1).to_csv(remote.folder / "in.csv", index=False)
     growth = ["--label", "churn", "--ratio", 0.5, "--seed", 3]
-    training = ["--label", "churn", "--scale", "none", "--weight", "cost"]
+    training = [
+        "--label",
+        "churn",
+        "--scale",
+        "none",
+        "-g",
+        0.2,
+        "--positive",
+        "leave",
+        "--weight",
+        "cost",
+    ]
     job = remote.json(
         "train", "in.csv", "-o", "one", "--oversample", method, *growth[2:], *training
     )
@@ -45,8 +56,7 @@ def test_the_scaling_is_that_of_the_real_rows(ballast):
     scale = StandardScaler().fit(frame.filter(like="x")).transform
     machine = SVC(gamma=0.25, tol=1e-7).fit(scale(everything.filter(like="x")), everything.label)
     expected = machine.decision_function(scale(frame.filter(like="x")))
-    sign = 1 if frame.label[0] == 1 else -1
-    assert sign * decisions(ballast, "model", "in.parquet") == pytest.approx(expected, abs=1e-4)
+    assert decisions(ballast, "model", "in.parquet") == pytest.approx(expected, abs=1e-4)
 
 
 def test_sparse_rows(remote):
@@ -66,11 +76,9 @@ def test_columns_whose_names_are_positions(remote):
 
 
 @pytest.mark.usefixtures("table")
-def test_what_would_mislead_is_refused_or_warned_of(remote):
+def test_what_would_mislead_is_refused(remote):
     train = ["train", "in.csv", "-o", "model"]
     smote = [*train, "--oversample", "smote"]
-    assert "with tune" in remote.refuses(*smote, "--folds", 5)
     assert "for c-svc and nu-svc" in remote.refuses(*smote, "--type", "one-class")
     assert "above 0" in remote.refuses(*smote, "--ratio", 0)
     assert "need --oversample" in remote.refuses(*train, "--ratio", 0.5)
-    assert "overstate" in remote.run(*smote, "--probability").stderr

@@ -41,19 +41,18 @@ def test_decision_values_are_libsvms(remote, device, flags, options):
     remote.run("predict", "model", "test.csv", "-o", "out.csv", "--decision-values", *common[-2:])
     assert job["device"].startswith(device)
 
-    oracle = SVC(**{"gamma": "auto", "tol": 1e-5} | options)
+    gamma = 1 / train.drop(columns="label").var(ddof=0).sum()
+    oracle = SVC(**{"gamma": gamma, "tol": 1e-5} | options)
     oracle.fit(train.drop(columns="label"), train.label)
     expected = oracle.decision_function(test.drop(columns="label"))
-    # Ours favour the model's first class, and scikit-learn's the greater label.
-    sign = 1 if job["train"]["classes"][0]["label"] == "1" else -1
     actual = pd.read_csv(remote.folder / "out.csv")
-    np.testing.assert_allclose(sign * actual.decision, expected, atol=1e-3)
-    assert (actual.prediction == (sign * actual.decision > 0)).all()
+    np.testing.assert_allclose(actual.decision, expected, atol=1e-3)
+    assert (actual.prediction == (actual.decision > 0)).all()
 
 
 @pytest.mark.usefixtures("table")
 def test_train_summary(remote):
-    summary = remote.json("train", "in.csv", "-o", "model")["train"]
+    summary = remote.json("train", "in.csv", "-o", "model", "-g", 1 / 6)["train"]
     assert summary["model_bytes"] == len(remote.read("model"))
     text = remote.run("train", "in.csv", "-o", "model", "-g", 1 / 6).stdout
     assert "Trained on 230 rows of 6 features" in text

@@ -41,7 +41,7 @@ def test_regression(remote, device, flags, oracle):
     save(remote, "test.parquet", features[100:], y=labels[100:])
     flags = [*flags.split(), *TIGHT, "--device", device]
     job = remote.json("train", "train.parquet", "-o", "model", *flags)
-    assert job["warnings"] == ["left out 1 row with no label"]
+    assert (job["train"]["rows_unlabelled"], job["warnings"]) == (1, [])
     summary, output = predict(remote, "test.parquet", "--device", device)
 
     oracle.fit(np.delete(features[:100], 3, axis=0), np.delete(labels[:100], 3))
@@ -58,8 +58,8 @@ def test_regression(remote, device, flags, oracle):
         ("--type c-svc", SVC(**ORACLE)),
         ("--type nu-svc --nu 0.4", NuSVC(nu=0.4, **ORACLE)),
         ("--type one-class --nu 0.2", OneClassSVM(nu=0.2, **ORACLE)),
-        ("--type epsilon-svr", SVR(**ORACLE)),
-        ("--type nu-svr", NuSVR(**ORACLE)),
+        ("--type epsilon-svr -c 1 --epsilon 0.1", SVR(**ORACLE)),
+        ("--type nu-svr -c 1", NuSVR(**ORACLE)),
     ],
 )
 def test_row_weights(remote, flags, oracle):
@@ -67,6 +67,7 @@ def test_row_weights(remote, flags, oracle):
     labels = np.where(labels == labels[0], 1, -1)
     weights = np.random.default_rng(0).choice([0, 0.5, 1, 3], len(labels))
     save(remote, "in.parquet", features, y=labels, w=weights)
+    flags += " --positive 1" if "svc" in flags else ""
     remote.run("train", "in.parquet", "-o", "model", "--weight", "w", *flags.split(), *TIGHT)
     kept = weights > 0
     oracle.fit(features[kept], labels[kept], sample_weight=weights[kept])
@@ -88,13 +89,6 @@ def test_one_class_takes_every_column_as_a_feature(remote):
     assert_same_decisions((ours.prediction, ours.decision), theirs, 1e-3)
     text = remote.run("predict", "model", "test.parquet", "-o", "out").stdout
     assert re.search(rf"Outliers .* \({(ours.prediction < 0).sum()} of 60\)", text)
-
-
-@pytest.mark.parametrize(("values", "warned"), [((0.5, 2), True), ((1, -1), False)])
-def test_one_class_warns_of_a_label_that_may_be_a_feature(remote, values, warned):
-    save(remote, "in.parquet", np.arange(8.0), y=values * 4)
-    errors = remote.run("train", "in.parquet", "-o", "model", "--type", "one-class").stderr
-    assert ("left out column 'y'" in errors) == warned
 
 
 def test_a_precomputed_kernel_gives_the_machine_of_its_formula(remote, device):
@@ -135,10 +129,10 @@ def test_probabilities(remote):
     assert models[0] != models[1] == models[2]
     output = predict(remote, "test.parquet", "--probability", "--decision-values")[1]
     shares = output.iloc[:, 1:4].rename(columns=lambda name: name.removeprefix("probability_"))
-    assert list(shares) == list(pd.unique(names))
+    assert list(shares) == sorted(set(names))
     assert output.columns[4:].str.startswith("decision_").tolist() == [True] * 3
     np.testing.assert_allclose(shares.sum(axis=1), 1)
-    assert (shares.idxmax(axis=1) == output.prediction).all()
+    assert output.prediction.equals(predict(remote, "test.parquet")[1].prediction)
     assert log_loss(names[300:], shares[sorted(shares)]) < 0.6 * np.log(3)
 
 

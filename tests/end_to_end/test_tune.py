@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
-from sklearn.impute import SimpleImputer
+from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.model_selection import PredefinedSplit, cross_val_predict, cross_validate
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from tables import blobs, customers
@@ -44,7 +44,8 @@ def assert_scores(candidate, expected, tolerance=1e-5):
 
 
 def pipeline(machine):
-    return make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), machine)
+    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+    return make_pipeline(make_union(numbers, MissingIndicator()), machine)
 
 
 def uneven(seed=0):
@@ -126,7 +127,7 @@ def test_the_threshold_is_the_best_out_of_fold_and_is_built_into_the_model(
     remote, metric, for_threshold, first_label
 ):
     frame = blobs(150, 33, distance=1)
-    frame.loc[0, "label"] = first_label  # Which sets the sign of the decision values.
+    frame.loc[0, "label"] = first_label  # Which must make no difference.
     frame = save(remote, frame, folds=3)
     shared = ["--label", "label", *ONE_POINT, "--probability", *EXACT]
     flags = ["--group", "fold", "--folds", 3, "--oversample", "none", "--metric", metric]
@@ -146,17 +147,17 @@ def test_the_threshold_is_the_best_out_of_fold_and_is_built_into_the_model(
     assert summary["validation"]["metrics"][for_threshold] == pytest.approx(best)
     assert best > measure(frame.label, scores > 0)
 
-    remote.run("train", "in.parquet", "-o", "plain", *shared, "--carry", "fold")
+    remote.run("train", "in.parquet", "-o", "plain", *shared, "--group", "fold")
 
     def predict(model, flag):
         remote.run("predict", model, "in.parquet", "-o", "out.parquet", flag)
         return pd.read_parquet(remote.folder / "out.parquet")
 
-    plain_scores = predict("plain", "--decision-values").decision * (1 if first_label else -1)
+    plain_scores = predict("plain", "--decision-values").decision
     assert (predict("tuned", "--decision-values").prediction == (plain_scores > threshold)).all()
-    pd.testing.assert_frame_equal(
-        predict("tuned", "--probability"), predict("plain", "--probability")
-    )
+    tuned = predict("tuned", "--probability")
+    assert (tuned.prediction == (plain_scores > threshold)).all()
+    np.testing.assert_allclose(tuned.probability_1, predict("plain", "--probability").probability_1)
 
 
 def test_a_metric_that_depends_on_the_threshold_ranks_at_that_of_the_other_folds(remote):
@@ -219,18 +220,6 @@ def test_a_winner_that_does_not_converge_is_kept_with_a_warning(remote):
     assert len(job["warnings"]) == 2
 
 
-def test_groups_keep_near_copies_from_flattering_the_model(remote):
-    patients = blobs(60, 30, distance=0).assign(patient=[f"p{i}" for i in range(90)])
-    save(remote, pd.concat([patients] * 4))
-    flags = ["--label", "label", "-c", 10, "-g", 4, "--oversample", "none", "--repeats", 3]
-    leaky = tune(remote, *flags, "--carry", "patient")["tune"]
-    honest = tune(remote, *flags, "--group", "patient")["tune"]
-    assert leaky["candidates"][0]["metrics"]["roc_auc"]["mean"] > 0.99
-    score = honest["candidates"][0]["metrics"]["roc_auc"]
-    assert (score["mean"], score["folds"]) == (pytest.approx(0.5, abs=0.15), 15)
-    assert honest["model"]["features"] == 4
-
-
 def test_three_classes(remote):
     frame = pd.concat([blobs(80, 25), blobs(0, 15, distance=-1.5, seed=1).assign(label=2)])
     frame = save(remote, frame, folds=4)
@@ -261,7 +250,7 @@ def test_regression(remote):
     found = by_point(job)
     assert {(remedy, c) for remedy, c, _ in found} == set(product(["none"], [8, 32, 128, 512]))
     expected = cross_validate(
-        pipeline(SVR(C=128, gamma=0.25, tol=1e-7)),
+        pipeline(SVR(C=128, gamma=0.25, epsilon=frame.label.std(ddof=0) / 10, tol=1e-7)),
         frame.filter(like="x"),
         frame.label,
         cv=PredefinedSplit(frame.fold),
@@ -317,12 +306,6 @@ def test_a_candidate_that_overflows_holds_up_no_other(remote):
     assert "no candidate has a score" in remote.refuses("tune", "in.parquet", *flags, "-g", 1e200)
 
 
-def test_it_warns_of_rows_that_were_oversampled_before_the_split(remote):
-    save(remote, blobs(60, 20))
-    remote.run("oversample", "in.parquet", "-o", "leaky.parquet", "--lineage")
-    assert "made 40 of the 120 rows" in remote.run("tune", "leaky.parquet", *ONE_POINT).stderr
-
-
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -338,7 +321,7 @@ def test_it_warns_of_rows_that_were_oversampled_before_the_split(remote):
         (["--metric", "r2"], "choose from average_precision"),
         (["--positive", 7], "'7'"),
         (["--group", "nobody"], "no group column 'nobody'"),
-        (["--group", "label"], "--group carries its column"),
+        (["--group", "label"], "the label cannot be the --group"),
         (["--class-weight", "balanced"], "--oversample weights"),
         (["--class-weight", "9=2"], "'9'"),
         (["--type", "one-class"], "not for one-class"),
@@ -393,7 +376,8 @@ def test_permuted_labels_score_at_chance_unless_oversampled_before_the_split(rem
         flags = ["-c", 1, "-g", 1 / 8]
         honest.append(by_point(tune(remote, *flags)))
         remote.run("oversample", "in.parquet", "-o", "leaky.parquet")
-        leaky.append(by_point(remote.json("tune", "leaky.parquet", *flags, "--oversample", "none")))
+        flags += ["--oversample", "none", "--allow-synthetic"]
+        leaky.append(by_point(remote.json("tune", "leaky.parquet", *flags)))
     for point in honest[0]:
         scores = [run[point]["metrics"]["roc_auc"]["mean"] for run in honest]
         assert np.mean(scores) == pytest.approx(0.5, abs=0.06)

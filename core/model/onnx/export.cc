@@ -2,9 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <map>
+#include <numeric>
+#include <optional>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "arrow/type.h"
@@ -15,6 +20,7 @@
 #include "base/text.h"
 #include "core/model/one_hot.h"
 #include "core/model/onnx/graph.h"
+#include "core/table/spellings.h"
 
 namespace ballast::model {
 namespace {
@@ -26,8 +32,26 @@ using onnx::Node;
 constexpr int64_t kLargestFile = 2000 * kMiB;
 // The most copies of the numbers that are held while they are encoded.
 constexpr int kCopies = 5;
+// Rounding to float32 may move a scaled number by this much.
+constexpr double kMostRounding = 0.01;
 // In the order of svm::KernelKind.
 constexpr std::string_view kKernelNames[] = {"LINEAR", "POLY", "RBF", "SIGMOID"};
+
+// ONNX matches text exactly, so each category is also listed in its usual letter cases. The empty
+// string stands for a missing cell, unless it is a category.
+std::map<std::string, int32_t> FeaturesByText(const table::CategoricalColumn& column) {
+  const table::FoldedLookup lookup(column.categories);
+  std::map<std::string, int32_t> features = {{"", FeatureOf(column, table::kMissing)}};
+  for (const std::string& category : column.categories.values()) {
+    const std::string lower = absl::AsciiStrToLower(category);
+    const std::string upper = absl::AsciiStrToUpper(category);
+    const std::string capitalised = category.empty() ? "" : upper.front() + lower.substr(1);
+    for (const std::string& text : {category, lower, upper, capitalised}) {
+      if (const int32_t code = lookup.Find(text); code >= 0) features[text] = code;
+    }
+  }
+  return features;
+}
 
 class Exporter {
  public:
@@ -35,9 +59,16 @@ class Exporter {
 
   absl::StatusOr<std::string> Run() && {
     std::vector<std::string> parts = AddCategories();
-    if (model_.encoding.numeric_width() > 0) parts.push_back(AddNumbers());
+    if (model_.encoding.numeric_width() > 0) AddNumbers(parts);
     const std::string features = graph_.Add(Node::Standard("Concat").Int("axis", 1), parts);
-    svm::IsClassifier(machine_.type) ? AddClassifier(features) : AddRegressor(features);
+    if (svm::IsRegressor(machine_.type)) {
+      AddDecision(features, "prediction");
+      graph_.AddOutput("prediction", Element::kFloat, 0);
+    } else if (model_.classes.size() == 2) {
+      AddTwoClasses(features);
+    } else {
+      AddManyClasses(features);
+    }
     if (finite_) return graph_.Serialize(description_);
     return absl::OutOfRangeError(
         "the model holds a number beyond the range of float32, in which ONNX computes");
@@ -69,18 +100,52 @@ class Exporter {
     std::vector<std::string> parts;
     for (size_t i = 0; i < columns.size(); ++i) {
       Describe("categories", i, columns[i].column);
-      if (columns[i].categories.size() == 0) continue;
+      if (columns[i].feature_count() == 0) continue;
       const std::string cells =
           graph_.Add(Node::Standard("Gather").Int("axis", 1), {"categories", graph_.Constant(i)});
-      parts.push_back(graph_.Add(Node::Ml("OneHotEncoder")
-                                     .Strings("cats_strings", columns[i].categories.values())
-                                     .Int("zeros", 1),
-                                 {cells}));
+      parts.push_back(AddCategoryFeatures(columns[i], cells));
     }
     return parts;
   }
 
-  std::string AddNumbers() {
+  // Maps each cell to the number of its feature, or to a negative one for none, and encodes that
+  // one-hot.
+  std::string AddCategoryFeatures(const table::CategoricalColumn& column,
+                                  const std::string& cells) {
+    std::vector<std::string> texts;
+    std::vector<int64_t> features;
+    for (const auto& [text, feature] : FeaturesByText(column)) {
+      texts.push_back(text);
+      features.push_back(feature);
+    }
+    const std::string mapped =
+        graph_.Add(Node::Ml("CategoryMapper")
+                       .Strings("cats_strings", texts)
+                       .Ints("cats_int64s", features)
+                       .String("default_string", "")
+                       .Int("default_int64", FeatureOf(column, table::kUnseen)),
+                   {cells});
+    std::vector<int64_t> all(column.feature_count());
+    std::iota(all.begin(), all.end(), 0);
+    return graph_.Add(Node::Ml("OneHotEncoder").Ints("cats_int64s", all).Int("zeros", 1), {mapped});
+  }
+
+  // An operator between some values and a constant.
+  std::string Apply(std::string_view type, const std::string& values, double constant) {
+    return graph_.Add(Node::Standard(type),
+                      {values, graph_.Constant(std::vector{Narrow(constant)})});
+  }
+
+  std::string Complement(const std::string& values) {
+    return graph_.Add(Node::Standard("Sub"), {graph_.Constant(std::vector<float>{1}), values});
+  }
+
+  std::string Cast(const std::string& values, Element to) {
+    return graph_.Add(Node::Standard("Cast").Int("to", static_cast<int64_t>(to)), {values});
+  }
+
+  // Appends the is-missing features and the numbers.
+  void AddNumbers(std::vector<std::string>& parts) {
     int64_t width = 0;
     for (const table::NumericColumn& column : model_.encoding.numeric) {
       Describe("numbers", width, column.column);
@@ -100,7 +165,13 @@ class Exporter {
     const std::string filled =
         graph_.Add(Node::Standard("Where"), {missing, graph_.Constant(fills), "numbers"});
     const std::string moved = graph_.Add(Node::Standard("Sub"), {filled, graph_.Constant(offsets)});
-    return graph_.Add(Node::Standard("Div"), {moved, graph_.Constant(divisors)});
+    if (const std::vector<int32_t>& flagged = model_.encoding.missing_features; !flagged.empty()) {
+      const std::string indices =
+          graph_.Constant(std::vector<int64_t>(flagged.begin(), flagged.end()));
+      parts.push_back(Cast(graph_.Add(Node::Standard("Gather").Int("axis", 1), {missing, indices}),
+                           Element::kFloat));
+    }
+    parts.push_back(graph_.Add(Node::Standard("Div"), {moved, graph_.Constant(divisors)}));
   }
 
   std::vector<float> DenseVectors() {
@@ -137,44 +208,72 @@ class Exporter {
     return node;
   }
 
-  void AddClassifier(const std::string& features) {
-    Node node = Machine("SVMClassifier");
-    node.Ints("vectors_per_class", machine_.support_counts);
+  // The classes as whole numbers, or nothing if some are not.
+  std::optional<std::vector<int64_t>> WholeClasses() const {
     std::vector<int64_t> labels;
     bool whole = arrow::is_numeric(model_.label_type->id());
     for (const std::string& name : model_.classes.values()) {
       whole &= absl::SimpleAtoi(name, &labels.emplace_back());
     }
-    whole ? node.Ints("classlabels_ints", labels)
+    return whole ? std::optional(labels) : std::nullopt;
+  }
+
+  void AddProbabilitiesOutput() {
+    graph_.AddOutput("probabilities", Element::kFloat, model_.classes.size());
+    for (int c = 0; c < model_.classes.size(); ++c) {
+      absl::StrAppend(&description_, "probabilities ", c, ": ", Printable(model_.classes[c]), "\n");
+    }
+  }
+
+  // Names a machine's one decision value. Returns the name of the same values as a column.
+  std::string AddDecision(const std::string& features, const std::string& name) {
+    Node node = Machine("SVMRegressor");
+    node.Int("n_supports", model_.support_vectors.rows());
+    std::string column = graph_.Add(std::move(node), {features});
+    graph_.Add(Node::Standard("Gather").Int("axis", 1), {column, graph_.Constant(0)}, {name});
+    return column;
+  }
+
+  // For a classifier or one class. The operator for classifiers gives either decision values or
+  // probabilities, so this is built from the one for regression.
+  void AddTwoClasses(const std::string& features) {
+    const std::string column = AddDecision(features, "decision");
+    const std::string is_second = Cast(Apply("LessOrEqual", "decision", 0), Element::kInt64);
+    const std::optional<std::vector<int64_t>> whole = WholeClasses();
+    const std::string labels =
+        whole ? graph_.Constant(*whole) : graph_.Constant(model_.classes.values());
+    graph_.Add(Node::Standard("Gather"), {labels, is_second}, {"prediction"});
+    graph_.AddOutput("prediction", whole ? Element::kInt64 : Element::kString, 0);
+    if (!machine_.prob_b.empty()) {
+      const std::string odds =
+          Apply("Sub", Apply("Mul", column, -machine_.prob_a[0]), machine_.prob_b[0]);
+      const std::string first = graph_.Add(Node::Standard("Sigmoid"), {odds});
+      graph_.Add(Node::Standard("Concat").Int("axis", 1), {first, Complement(first)},
+                 {"probabilities"});
+      AddProbabilitiesOutput();
+    }
+    graph_.AddOutput("decision", Element::kFloat, 0);
+    absl::StrAppend(&description_, "decision: positive for ", Printable(model_.classes[0]), "\n");
+  }
+
+  void AddManyClasses(const std::string& features) {
+    Node node = Machine("SVMClassifier");
+    node.Ints("vectors_per_class", machine_.support_counts);
+    const std::optional<std::vector<int64_t>> whole = WholeClasses();
+    whole ? node.Ints("classlabels_ints", *whole)
           : node.Strings("classlabels_strings", model_.classes.values());
     graph_.AddOutput("prediction", whole ? Element::kInt64 : Element::kString, 0);
     if (machine_.has_probabilities()) {
       node.Floats("prob_a", Narrow(machine_.prob_a)).Floats("prob_b", Narrow(machine_.prob_b));
-      graph_.AddOutput("probabilities", Element::kFloat, labels.size());
-      for (int c = 0; c < model_.classes.size(); ++c) {
-        absl::StrAppend(&description_, "probabilities ", c, ": ", Printable(model_.classes[c]),
-                        "\n");
-      }
+      graph_.Add(std::move(node), {features}, {"prediction", "probabilities"});
+      AddProbabilitiesOutput();
+      return;
     }
-    graph_.Add(std::move(node), {features},
-               {"prediction", machine_.has_probabilities() ? "probabilities" : "scores"});
-  }
-
-  void AddRegressor(const std::string& features) {
-    Node node = Machine("SVMRegressor");
-    node.Int("n_supports", model_.support_vectors.rows());
-    const std::string column = graph_.Add(std::move(node), {features});
-    const bool one_class = machine_.type == svm::Type::kOneClass;
-    const std::string name = one_class ? "decision" : "prediction";
-    graph_.Add(Node::Standard("Gather").Int("axis", 1), {column, graph_.Constant(0)}, {name});
-    if (one_class) {
-      const std::string inside =
-          graph_.Add(Node::Standard("Greater"), {name, graph_.Constant(std::vector<float>{0})});
-      graph_.Add(Node::Standard("Where"), {inside, graph_.Constant(1), graph_.Constant(-1)},
-                 {"prediction"});
-      graph_.AddOutput("prediction", Element::kInt64, 0);
+    graph_.Add(std::move(node), {features}, {"prediction", "decision"});
+    graph_.AddOutput("decision", Element::kFloat, machine_.decision_count());
+    for (int c = 0; c < model_.classes.size(); ++c) {
+      absl::StrAppend(&description_, "class ", c, ": ", Printable(model_.classes[c]), "\n");
     }
-    graph_.AddOutput(name, Element::kFloat, 0);
   }
 
   const Model& model_;
@@ -183,6 +282,22 @@ class Exporter {
   std::string description_;
   bool finite_ = true;
 };
+
+// Float32 cannot tell the values of a column apart if they lie close together, far from 0.
+absl::Status CheckDigits(const Model& model) {
+  for (const table::Adjustment& by : model.encoding.adjustments) {
+    const double rounding = std::abs(by.offset) * std::numeric_limits<float>::epsilon() / 2;
+    if (by.divisor == 1 || rounding <= kMostRounding * by.divisor) continue;
+    int64_t place = by.column;
+    auto column = model.encoding.numeric.begin();
+    for (; place >= column->width; ++column) place -= column->width;
+    return absl::OutOfRangeError(absl::StrCat("column ", Quoted(model.columns[column->column]),
+                                              " varies by ", by.divisor, " around ", by.offset,
+                                              ", which is lost in float32, in which ONNX computes; "
+                                              "subtract a constant from it, and train again"));
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -193,6 +308,7 @@ absl::StatusOr<std::string> SerializeOnnx(const Model& model, Runtime& runtime) 
     return absl::FailedPreconditionError(
         "ONNX has no operator for a precomputed kernel, or for a model without support vectors");
   }
+  RETURN_IF_ERROR(CheckDigits(model));
   // The three more rows are the fills, offsets and divisors.
   double bytes = sizeof(float) * ((vectors + 3.0) * features + model.machine.coefficients.size());
   for (const table::CategoricalColumn& column : model.encoding.categorical) {

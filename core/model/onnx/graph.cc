@@ -27,7 +27,7 @@ enum GraphField {
 };
 enum NodeField { kInput = 1, kOutput = 2, kOperator = 4, kAttribute = 5, kDomain = 7 };
 enum AttributeField { kName = 1, kI = 3, kS = 4, kFloats = 7, kInts = 8, kStrings = 9, kType = 20 };
-enum TensorField { kDims = 1, kDataType = 2, kTensorName = 8, kRawData = 9 };
+enum TensorField { kDims = 1, kDataType = 2, kStringData = 6, kTensorName = 8, kRawData = 9 };
 // Those of ValueInfoProto and of the messages within it.
 enum ValueField { kValueName = 1, kValueType = 2, kTensorType = 1, kElement = 1, kShape = 2 };
 enum ShapeField { kDim = 1, kDimValue = 1, kDimName = 2 };
@@ -106,20 +106,32 @@ void Graph::AddOutput(std::string_view name, Element element, int64_t width) {
 
 std::string Graph::NewName() { return absl::StrCat("value_", names_++); }
 
-std::string Graph::AddConstant(std::string tensor, Element element, std::string_view data) {
+std::string Graph::AddConstant(std::string tensor, Element element) {
   std::string name = NewName();
-  tensor += Field(kDataType, static_cast<int64_t>(element)) + Field(kTensorName, name) +
-            Field(kRawData, data);
+  tensor += Field(kDataType, static_cast<int64_t>(element)) + Field(kTensorName, name);
   bytes_ += Field(kInitializer, tensor);
   return name;
 }
 
 std::string Graph::Constant(std::span<const float> values) {
-  return AddConstant(Field(kDims, std::ssize(values)), Element::kFloat, BytesOf(values));
+  return AddConstant(Field(kDims, std::ssize(values)) + Field(kRawData, BytesOf(values)),
+                     Element::kFloat);
+}
+
+std::string Graph::Constant(std::span<const int64_t> values) {
+  return AddConstant(Field(kDims, std::ssize(values)) + Field(kRawData, BytesOf(values)),
+                     Element::kInt64);
+}
+
+std::string Graph::Constant(std::span<const std::string> values) {
+  std::string tensor = Field(kDims, std::ssize(values));
+  for (const std::string& value : values) tensor += Field(kStringData, value);
+  return AddConstant(std::move(tensor), Element::kString);
 }
 
 std::string Graph::Constant(int64_t value) {
-  return AddConstant("", Element::kInt64, BytesOf(std::span<const int64_t>(&value, 1)));
+  return AddConstant(Field(kRawData, BytesOf(std::span<const int64_t>(&value, 1))),
+                     Element::kInt64);
 }
 
 std::string Graph::Add(Node node, const std::vector<std::string>& inputs,

@@ -41,8 +41,10 @@ class Graph {
   void AddInput(std::string_view name, Element element, int64_t width);
   void AddOutput(std::string_view name, Element element, int64_t width);
 
-  // Each returns the name of a new constant: a list, and a scalar.
+  // Each returns the name of a new constant: a list, or for the last a scalar.
   std::string Constant(std::span<const float> values);
+  std::string Constant(std::span<const int64_t> values);
+  std::string Constant(std::span<const std::string> values);
   std::string Constant(int64_t value);
 
   // Returns the name of the first output, which is made up if `outputs` is empty.
@@ -54,7 +56,7 @@ class Graph {
 
  private:
   std::string NewName();
-  std::string AddConstant(std::string tensor, Element element, std::string_view data);
+  std::string AddConstant(std::string tensor, Element element);
 
   std::string bytes_;
   int names_ = 0;

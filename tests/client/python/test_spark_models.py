@@ -60,7 +60,9 @@ def test_scores_are_indexed_by_label(spark, server):
     collected = model.transform(rows).collect()
     probabilities = matrix(collected, "probability")
     assert model.classes == [0, 1, 2, 3]
-    assert [row.prediction for row in collected] == probabilities.argmax(axis=1).tolist()
+    assert [row.prediction for row in collected] == matrix(collected, "rawPrediction").argmax(
+        axis=1
+    ).tolist()
     assert (probabilities.argmax(axis=1) == labels).mean() > 0.9
     assert (matrix(collected, "rawPrediction").sum(axis=1) == 3).all()
 

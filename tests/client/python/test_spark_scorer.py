@@ -9,8 +9,6 @@ from ballast.spark import _scorer
 from scipy import sparse
 from sklearn.datasets import make_classification
 
-pytestmark = pytest.mark.filterwarnings("ignore::ballast.BallastWarning")
-
 X, CODES = make_classification(200, 6, n_informative=5, n_redundant=0, n_classes=4, random_state=1)
 X = np.where(X < -1, 0, X)
 X[::17, 2] = np.nan
@@ -57,6 +55,19 @@ def test_every_kernel_type_and_layout(client, options, trained, scored):
 @pytest.mark.parametrize("first", [0, 1])
 def test_two_classes_in_either_order(client, first):
     assert_scores_alike(client, X, (CODES[0] == CODES) ^ first, X, probability=True)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_only_a_model_of_format_version_1_predicts_the_likeliest_class(client, version):
+    rows, labels = np.nan_to_num(X), CODES == 0
+    contents = bytearray(
+        bytes(client.train(rows, labels * 1, probability=True, balanced=True, c=0.1).result())
+    )
+    contents[8] = version
+    scores = _scorer.Scorer(ballast.Model(contents)).score(rows)
+    likeliest, voted = scores.probabilities[:, 1] > 0.5, scores.decisions[:, 0] < 0
+    assert (likeliest != voted).any()
+    assert (scores.predictions == (likeliest if version == 1 else voted)).all()
 
 
 def test_wide_rows_stay_sparse_and_are_scored_in_blocks(client, monkeypatch):

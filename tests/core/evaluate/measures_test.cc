@@ -42,7 +42,7 @@ TEST(Measures, AreAbsentWhereUndefined) {
   EXPECT_THAT(MeasureClasses({{0, 0}, {0, 0}}, 0), IsEmpty());
   EXPECT_THAT(MeasureClasses({{3, 1}, {0, 0}}, 1), Not(Contains(Key("recall"))));
   EXPECT_THAT(MeasureCurve(TraceCurve(Classes{1, 1}, Numbers{0, 1}, 1)), IsEmpty());
-  EXPECT_THAT(MeasurePairs(Classes{2, 2}, Numbers(6), 3), IsEmpty());
+  EXPECT_THAT(MeasureOneVsRest(Classes{2, 2}, Numbers(6), 3), IsEmpty());
   EXPECT_THAT(MeasureEstimates(Numbers{0.1, 0.1, 0.1}, Numbers{0, 1, 2}), Not(Contains(Key("r2"))));
 }
 

@@ -83,8 +83,8 @@ TEST(ModelFile, NoticesEveryTruncationAndEveryFlippedBit) {
 
 TEST(ModelFile, RefusesANewerVersion) {
   std::string bytes = SerializeModel(MixedModel()).value();
-  bytes[kVersionOffset] = 2;
-  EXPECT_THAT(ParseModel(bytes), IsError(absl::StatusCode::kFailedPrecondition, "version 2"));
+  bytes[kVersionOffset] = 3;
+  EXPECT_THAT(ParseModel(bytes), IsError(absl::StatusCode::kFailedPrecondition, "version 3"));
 }
 
 using Fault = void (*)(Message&);

@@ -15,9 +15,14 @@
 namespace ballast::model {
 namespace {
 
+using ::testing::_;
 using ::testing::DoubleNear;
 using ::testing::ElementsAre;
+using ::testing::FieldsAre;
 using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Pair;
+using ::testing::UnorderedElementsAre;
 
 constexpr absl::StatusCode kInvalid = absl::StatusCode::kInvalidArgument;
 
@@ -27,11 +32,11 @@ TEST(Predict, FindsColumnsByNameOrWithoutAHeaderByPosition) {
       const PredictResult named,
       PredictOn(model, Csv("weight,extra,colour,size\n10,x,red,9\n11,x,blue,2\n")));
   EXPECT_THAT(Labels(named), ElementsAre("yes", "no"));
-  EXPECT_THAT(named.scores.predicted, ElementsAre(1, 1, 0));
+  EXPECT_THAT(named.scores.predicted, ElementsAre(0, 1, 1));
   EXPECT_FALSE(named.scores.confusion.has_value());
   EXPECT_THAT(named.table->ColumnNames(),
-              ElementsAre("prediction", "decision_no_vs_yes", "decision_no_vs_maybe",
-                          "decision_yes_vs_maybe"));
+              ElementsAre("prediction", "decision_maybe_vs_no", "decision_maybe_vs_yes",
+                          "decision_no_vs_yes"));
   for (const char* text : {"7,9,red,10\n8,2,blue,11\n", "7,9,red,no,10\n8,2,blue,no,11\n"}) {
     EXPECT_EQ(Decisions(PredictOn(model, Csv(text)).value()), Decisions(named)) << text;
   }
@@ -62,7 +67,7 @@ TEST(Predict, CountsHitsAndMissesWhereThereAreLabels) {
   EXPECT_EQ(result.table->num_columns(), 1);
   ASSERT_TRUE(result.scores.confusion.has_value());
   EXPECT_THAT(result.scores.confusion->counts,
-              ElementsAre(ElementsAre(1, 1, 0), ElementsAre(0, 1, 0), ElementsAre(0, 0, 0)));
+              ElementsAre(ElementsAre(0, 0, 0), ElementsAre(0, 1, 1), ElementsAre(0, 0, 1)));
   EXPECT_EQ(result.scores.confusion->rows(), 4);
   EXPECT_EQ(result.scores.confusion->correct(), 2);
   EXPECT_THAT(runtime.warnings(), ElementsAre(HasSubstr("1 row whose label is none")));
@@ -70,12 +75,13 @@ TEST(Predict, CountsHitsAndMissesWhereThereAreLabels) {
 
 TEST(Predict, UsesTheTrainingMedianAndNoUnseenCategory) {
   TestRuntime runtime;
-  const SourcePointer source = Csv("size,colour,weight\n,pink,10\n5.5,,10\n");
+  const SourcePointer source = Csv("size,colour,weight\n5,pink,\n5,,11\n");
   ASSERT_OK_AND_ASSIGN(const PredictResult result,
                        Predict(MixedModel(), *source, {.decision_values = true}, runtime));
   EXPECT_EQ(Decisions(result, 1)[0], Decisions(result, 1)[1]);
-  EXPECT_THAT(runtime.warnings(), ElementsAre(HasSubstr("2 missing cells"),
-                                              HasSubstr("1 value in 'colour' matched no")));
+  EXPECT_THAT(result.cells, UnorderedElementsAre(Pair(_, FieldsAre("weight", 1, 0)),
+                                                 Pair(_, FieldsAre("colour", 1, 1))));
+  EXPECT_THAT(runtime.warnings(), IsEmpty());
 }
 
 TEST(Predict, TakesLibsvmRowsOfAnyWidth) {

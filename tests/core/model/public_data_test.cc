@@ -25,7 +25,8 @@ struct Reference {
   int64_t correct = 0;
 };
 
-void Check(const Reference& reference) {
+void Check(Reference reference) {
+  reference.options.lenient = true;  // The first rho is of the first pair in LIBSVM's order.
   SKIP_WITHOUT_DATA(reference.training);
   ASSERT_OK_AND_ASSIGN(const TrainResult trained,
                        TrainOn(table::SourceAt(PublicData(reference.training)), reference.options));

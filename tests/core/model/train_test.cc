@@ -1,7 +1,7 @@
 #include "core/model/train.h"
 
 #include <cmath>
-#include <tuple>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 
@@ -20,12 +20,23 @@ using ::testing::_;
 using ::testing::DoubleNear;
 using ::testing::ElementsAre;
 using ::testing::FieldsAre;
-using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Pair;
 
 constexpr absl::StatusCode kInvalid = absl::StatusCode::kInvalidArgument;
 
-std::vector<std::string> ClassOrder(const std::string& libsvm) {
-  return TrainOn(Libsvm(libsvm)).value().model.classes.values();
+std::vector<std::string> LibsvmOrder(const std::string& libsvm) {
+  return TrainOn(Libsvm(libsvm), {.lenient = true}).value().model.classes.values();
+}
+
+// The classes of a model of so many rows with each label, in that order.
+std::vector<std::string> ClassOrder(const std::vector<std::pair<std::string, int>>& classes,
+                                    const std::string& positive = "") {
+  std::string text = "x,y\n";
+  for (const auto& [label, rows] : classes) {
+    for (int i = 0; i < rows; ++i) absl::StrAppend(&text, i * 0.5, ",", label, "\n");
+  }
+  return TrainOn(Csv(text), {.positive = positive}).value().model.classes.values();
 }
 
 TEST(Train, ReportsWhatItMadeOfAMixedTable) {
@@ -34,14 +45,15 @@ TEST(Train, ReportsWhatItMadeOfAMixedTable) {
                        Train(*Csv(kMixedTable), {.label = "answer"}, runtime));
   EXPECT_THAT(result.roles, ElementsAre(Role::kIdentifier, Role::kNumeric, Role::kCategorical,
                                         Role::kLabel, Role::kNumeric));
-  EXPECT_THAT(result.classes, ElementsAre(FieldsAre("no", 2, 0, 1, 2), FieldsAre("yes", 2, 0, 1, 2),
-                                          FieldsAre("maybe", 2, 0, 1, 2)));
+  EXPECT_THAT(result.classes,
+              ElementsAre(FieldsAre("maybe", 2, 0, 1, 2), FieldsAre("no", 2, 0, 1, 2),
+                          FieldsAre("yes", 2, 0, 1, 2)));
   EXPECT_EQ(result.scaling, Scaling::kStandard);
-  EXPECT_EQ(result.features, 5);
-  EXPECT_EQ(result.model.machine.kernel.gamma, 0.2);
-  EXPECT_THAT(runtime.warnings(), ElementsAre(HasSubstr("1 missing cell in 'size'")));
-  // Row 5: green, the median size, which is also the mean, and the mean weight.
-  EXPECT_THAT(table::GridOf(result.model.support_vectors.view())[4], ElementsAre(0, 0, 1, 0, 0));
+  EXPECT_EQ(result.features, 6);
+  EXPECT_THAT(result.cells, ElementsAre(Pair(1, FieldsAre("size", 1, 0))));
+  EXPECT_THAT(runtime.warnings(), IsEmpty());
+  // Row 5: green, a missing size, the median size, which is also the mean, and the mean weight.
+  EXPECT_THAT(table::GridOf(result.model.support_vectors.view())[0], ElementsAre(0, 0, 1, 1, 0, 0));
 }
 
 TEST(Train, LeavesLibsvmRowsAloneAndTakesGammaFromTheLargestIndex) {
@@ -58,11 +70,29 @@ TEST(Train, ReadsEveryLibsvmOddity) {
   EXPECT_EQ(table::GridOf(result.model.support_vectors.view()), (table::Grid{{0, 2}, {0, 0}}));
 }
 
-TEST(Train, OrdersClassesAsLibsvmDoes) {
-  EXPECT_THAT(ClassOrder("-1 1:1\n+1 1:2\n"), ElementsAre("1", "-1"));
-  EXPECT_THAT(ClassOrder("0 1:1\n1 1:2\n"), ElementsAre("0", "1"));
-  EXPECT_THAT(ClassOrder("-1 1:1\n1 1:2\n0 1:3\n"), ElementsAre("-1", "1", "0"));
-  EXPECT_THAT(ClassOrder("0.2 1:1\n0.7 1:2\n1.5 1:3\n"), ElementsAre("0.2", "0.7", "1.5"));
+TEST(Train, PutsThePositiveClassFirstWhateverTheOrderOfTheRows) {
+  struct Case {
+    std::pair<std::string, int> positive;
+    std::pair<std::string, int> negative;
+  };
+  for (const auto& [positive, negative] :
+       {Case{{"leave", 2}, {"stay", 8}}, Case{{"0", 3}, {"1", 7}}, Case{{"1", 11}, {"0", 9}},
+        Case{{"1", 5}, {"-1", 5}}, Case{{"10", 5}, {"9", 5}}, Case{{"Yes", 6}, {"no", 5}},
+        Case{{"fraud", 5}, {"genuine", 5}}, Case{{"defect", 5}, {"ok", 5}}}) {
+    EXPECT_THAT(ClassOrder({positive, negative}), ElementsAre(positive.first, negative.first));
+    EXPECT_THAT(ClassOrder({negative, positive}), ElementsAre(positive.first, negative.first));
+  }
+  EXPECT_THAT(ClassOrder({{"leave", 2}, {"stay", 8}}, "stay"), ElementsAre("stay", "leave"));
+  EXPECT_THAT(ClassOrder({{"10", 2}, {"-1", 2}, {"9", 2}}), ElementsAre("-1", "9", "10"));
+  EXPECT_THAT(TrainOn(Csv(kMixedTable), {.label = "answer", .positive = "yes"}),
+              IsError(kInvalid, "this one has 3"));
+}
+
+TEST(Train, OrdersClassesAsLibsvmDoesIfLenient) {
+  EXPECT_THAT(LibsvmOrder("-1 1:1\n+1 1:2\n"), ElementsAre("1", "-1"));
+  EXPECT_THAT(LibsvmOrder("0 1:1\n1 1:2\n"), ElementsAre("0", "1"));
+  EXPECT_THAT(LibsvmOrder("-1 1:1\n1 1:2\n0 1:3\n"), ElementsAre("-1", "1", "0"));
+  EXPECT_THAT(LibsvmOrder("0.2 1:1\n0.7 1:2\n1.5 1:3\n"), ElementsAre("0.2", "0.7", "1.5"));
 }
 
 TEST(Train, KeepsLargeValuesApart) {
@@ -83,17 +113,15 @@ TEST(Train, NeedsMemoryOnlyForTheNonZeros) {
 }
 
 TEST(Train, ScalesVectorsUnlessMostAreSparse) {
-  for (const auto& [sparse, scaling, warnings] :
-       {std::tuple(1, Scaling::kStandard, 0), std::tuple(3, Scaling::kNone, 1),
-        std::tuple(4, Scaling::kNone, 0)}) {
+  for (const auto& [sparse, scaling] :
+       {std::pair(1, Scaling::kStandard), std::pair(3, Scaling::kNone),
+        std::pair(4, Scaling::kNone)}) {
     const std::string vectors = table::JsonOf(4, [&](int i) {
       return absl::StrCat(i < sparse ? "[0, 1, [0], [" : "[1, null, null, [", i + 1, "]]");
     });
     const auto source =
         table::SourceOf({{"v", io::VectorType(), vectors}, {"y", arrow::int64(), "[0, 0, 1, 1]"}});
-    TestRuntime runtime;
-    EXPECT_EQ(Train(*source, {}, runtime).value().scaling, scaling);
-    EXPECT_EQ(runtime.warnings().size(), warnings);
+    EXPECT_EQ(TrainOn(source).value().scaling, scaling);
   }
 }
 
@@ -135,7 +163,7 @@ TEST(Train, BalancesClasses) {
 }
 
 TEST(Train, CountsAWeightLikeRepeatedRowsAndLeavesOutTheRest) {
-  TrainOptions options = {.scaling = Scaling::kNone, .tolerance = 1e-6};
+  TrainOptions options = {.scaling = Scaling::kNone, .gamma = 1, .tolerance = 1e-6};
   const auto repeated = TrainOn(Csv("x,y\n0,a\n0,a\n0,a\n1,b\n2,a\n3,b\n3,b\n"), options);
   options.weight = "w";
   TestRuntime runtime;
@@ -144,8 +172,8 @@ TEST(Train, CountsAWeightLikeRepeatedRowsAndLeavesOutTheRest) {
       Train(*Csv("x,w,y\n7,0,c\n0,3,a\n1,1,b\n9,,\n2,1,a\n3,2,b\n"), options, runtime));
   EXPECT_NEAR(weighted.objective, repeated.value().objective, 1e-5);
   EXPECT_EQ(weighted.rows, 4);
-  EXPECT_THAT(weighted.model.classes.values(), ElementsAre("a", "b"));
-  EXPECT_THAT(runtime.warnings(), ElementsAre("left out 1 row with no label"));
+  EXPECT_THAT(weighted.model.classes.values(), ElementsAre("b", "a"));
+  EXPECT_EQ(weighted.unlabelled, 1);
   EXPECT_THAT(TrainOn(Csv("x,w,y\n0,1,a\n1,-1,b\n"), options),
               IsError(kInvalid, "row 2, column 'w': the weight"));
 }

@@ -28,7 +28,7 @@ TEST(Types, SurviveTheModelFileWithTheirProbabilities) {
   const SourcePointer source = Csv(Wave());
   for (const svm::Type type : {kCSvc, kNuSvc, kOneClass, kEpsilonSvr, kNuSvr}) {
     ASSERT_OK_AND_ASSIGN(const TrainResult trained,
-                         TrainOn(source, {.type = type, .probability = true}));
+                         TrainOn(source, {.label = "y", .type = type, .probability = true}));
     const Model& model = trained.model;
     ASSERT_OK_AND_ASSIGN(const Model parsed, ParseModel(SerializeModel(model).value()));
     EXPECT_EQ(parsed.machine.type, type);
@@ -55,8 +55,8 @@ TEST(Types, SupportRowsCountTheRowsThatWereLeftOut) {
                        TrainOn(source, {.weight = "w",
                                         .scaling = table::Scaling::kNone,
                                         .kernel = svm::KernelKind::kLinear}));
-  EXPECT_THAT(result.model.support_rows, ElementsAre(2, 4));
-  EXPECT_EQ(table::GridOf(result.model.support_vectors.view()), (table::Grid{{2}, {4}}));
+  EXPECT_THAT(result.model.support_rows, ElementsAre(4, 2));
+  EXPECT_EQ(table::GridOf(result.model.support_vectors.view()), (table::Grid{{4}, {2}}));
 }
 
 TEST(Types, OneClassNeedsNoLabel) {

@@ -32,8 +32,13 @@ def support_vectors(model: Model) -> Any:
     return csr_array((values, _integers(stored.value_columns), starts), shape=shape)
 
 
+def input_width(model: Model) -> int:
+    """The size of the vectors that it takes, which is less than its features if some are flags."""
+    return int(model.message.support_vectors.columns) - len(model.message.missing_features)
+
+
 class Machine:
-    """Laid out as model.proto says, but with the classes ascending, not in order of appearance."""
+    """Laid out as model.proto says, but with the classes ascending, whatever the model's order."""
 
     def __init__(self, model: Model) -> None:
         message = model.message

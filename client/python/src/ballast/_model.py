@@ -15,7 +15,7 @@ from ballast._files import write_whole
 # The magic, the format version, and the message's checksum and size. See docs/models.md.
 _HEADER = struct.Struct("<8sIIQ")
 _MAGIC = b"\x89BLSTM\r\n"
-_VERSION = 1
+_VERSION = 2
 
 
 class Model:
@@ -54,4 +54,7 @@ class Model:
         body = self._contents[_HEADER.size :]
         if (len(body), google_crc32c.value(body)) != (size, checksum):
             raise InvalidInputError("the model file is truncated or damaged")
-        return _wire.message_class("ballast.v1.Model").FromString(body)
+        message = _wire.message_class("ballast.v1.Model").FromString(body)
+        if version == 1:
+            message.likeliest_with_probabilities = True
+        return message

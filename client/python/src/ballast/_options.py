@@ -97,6 +97,9 @@ class MachineOptions(InspectOptions, total=False):
     max_iterations: int | None
     max_seconds: float | None
     keep_unconverged: bool
+    positive: Any
+    group: str | None
+    allow_synthetic: bool
     # Of the oversampling.
     ratio: float | None
     k: int | None
@@ -108,6 +111,7 @@ class TrainOptions(MachineOptions, total=False):
     balanced: bool
     folds: int
     oversample: Method | None
+    lenient: bool
 
 
 class TuneOptions(MachineOptions, ReportOptions, total=False):
@@ -116,9 +120,7 @@ class TuneOptions(MachineOptions, ReportOptions, total=False):
     remedies: Remedy | Iterable[Remedy] | None
     folds: int | None
     repeats: int | None
-    group: str | None
     metric: str | None
-    positive: Any
 
 
 class PredictOptions(JobOptions, total=False):
@@ -128,6 +130,7 @@ class PredictOptions(JobOptions, total=False):
 
 class EvaluateOptions(JobOptions, ReportOptions, total=False):
     positive: Any
+    allow_synthetic: bool
 
 
 class ExportOptions(JobOptions, total=False):

@@ -99,6 +99,7 @@ class KernelMachine(UsesDaemon, BaseEstimator):
             "epsilon": getattr(self, "epsilon", None),
             "max_iterations": _NO_LIMIT if self.max_iter == -1 else max(self.max_iter, 1),
             "keep_unconverged": True,
+            "lenient": True,  # scikit-learn's machines are LIBSVM's, and have its conventions.
             "device": self.device,
         }
         if self._fits_probabilities():

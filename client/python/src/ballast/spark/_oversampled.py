@@ -17,6 +17,7 @@ from ballast.spark._balance import Balanced
 from ballast.spark._oversampler import OversamplingParams
 from ballast.spark._params import param
 from ballast.spark._persistence import Persistent
+from ballast.spark._svm import SVC
 
 # Rows whose models are gone. A finalizer can run even within a call, so it only notes them.
 _unneeded: deque[Balanced] = deque()
@@ -34,14 +35,19 @@ def _estimator(value: Any) -> Estimator[Any]:
     return value
 
 
-def _refuse_validators(stage: Any) -> None:
+def _refuse_validation(stage: Any) -> None:
     if isinstance(stage, CrossValidator | TrainValidationSplit):
         raise InvalidInputError(
             f"a {type(stage).__name__} inside Oversampled would be scored on synthetic rows; put "
             "Oversampled inside it instead, so that each fold is balanced after it is split off"
         )
+    if isinstance(stage, SVC) and stage.getProbability() and not stage.getAllowSynthetic():
+        raise InvalidInputError(
+            "an SVC inside Oversampled would fit its probabilities to the balanced classes; use "
+            "SVC(oversample=...) instead, which fits them to real held-out rows"
+        )
     for inner in stage.getStages() if isinstance(stage, Pipeline) else []:
-        _refuse_validators(inner)
+        _refuse_validation(inner)
 
 
 class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[misc]
@@ -81,7 +87,7 @@ class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[mis
         return self._value(name)
 
     def _fit(self, dataset: DataFrame) -> Any:
-        _refuse_validators(self)
+        _refuse_validation(self)
         _delete_unneeded()
         label, features = (
             self._inherited("labelCol", dataset),

@@ -6,7 +6,7 @@ import numpy as np
 
 from ballast import _wire
 from ballast._errors import InvalidInputError
-from ballast._machine import Machine, Scores, support_vectors
+from ballast._machine import Machine, Scores, input_width, support_vectors
 from ballast._model import Model
 from ballast._vectors import is_sparse
 
@@ -65,8 +65,11 @@ class Scorer:
         ):
             vectors = vectors.toarray()
 
+        self._likeliest = model.message.likeliest_with_probabilities
+        self._flagged = list(model.message.missing_features)
         adjustments = model.message.adjustments
-        self._fills, self._offsets, self._divisors = np.repeat([[0.0], [0], [1]], self.width, 1)
+        unadjusted = np.repeat([[0.0], [0], [1]], input_width(model), 1)
+        self._fills, self._offsets, self._divisors = unadjusted
         self._fills[list(adjustments.indices)] = adjustments.fills
         self._offsets[list(adjustments.indices)] = adjustments.offsets
         self._divisors[list(adjustments.indices)] = adjustments.divisors
@@ -92,15 +95,18 @@ class Scorer:
         decisions = np.concatenate([decisions for decisions, _ in blocks])
         if not machine.is_classifier:
             return Scores(decisions[:, 0], decisions)
+        predictions = machine.best(machine.votes(decisions))
         if not len(machine.prob_a):
-            return Scores(machine.best(machine.votes(decisions)), decisions)
+            return Scores(predictions, decisions)
         probabilities = np.concatenate([probabilities for _, probabilities in blocks])
-        return Scores(machine.best(probabilities), decisions, probabilities)
+        if self._likeliest:
+            predictions = machine.best(probabilities)
+        return Scores(predictions, decisions, probabilities)
 
     def _score(self, rows: Any) -> tuple[Any, Any]:
         machine = self.machine
         with np.errstate(over="ignore", invalid="ignore"):
-            decisions = machine.sums(self._kernel_values(self._adjusted(rows))).T - machine.rho
+            decisions = machine.sums(self._kernel_values(self._features(rows))).T - machine.rho
             if not np.isfinite(decisions).all():
                 raise InvalidInputError("a row's kernel values overflow; scale the features")
             if not len(machine.prob_a):
@@ -114,17 +120,22 @@ class Scorer:
         ranks = np.argsort(machine.class_order)
         return decisions, _couple(wins[:, ranks][:, :, ranks])[:, machine.class_order]
 
-    def _adjusted(self, rows: Any) -> Any:
+    def _features(self, rows: Any) -> Any:
+        """The is-missing features, and then the adjusted numbers."""
         if np.isinf(rows.data if is_sparse(rows) else rows).any():
             raise InvalidInputError("a feature is infinite; replace it with a finite value, or NaN")
         if is_sparse(rows) and self._stays_sparse:
+            from scipy.sparse import hstack
+
             rows = rows.astype(np.float64)
+            flags = rows[:, self._flagged]
+            flags.data = np.isnan(flags.data).astype(np.float64)
             filled = np.where(np.isnan(rows.data), self._fills[rows.indices], rows.data)
             rows.data = filled / self._divisors[rows.indices]
-            return rows
+            return hstack([flags, rows], format="csr") if self._flagged else rows
         rows = rows.toarray() if is_sparse(rows) else rows
-        filled = np.where(np.isnan(rows), self._fills, rows)
-        return (filled - self._offsets) / self._divisors - self._centre
+        numbers = (np.where(np.isnan(rows), self._fills, rows) - self._offsets) / self._divisors
+        return np.hstack([np.isnan(rows[:, self._flagged]), numbers]) - self._centre
 
     def _kernel_values(self, rows: Any) -> Any:
         """A row for each support vector."""

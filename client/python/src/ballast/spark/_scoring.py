@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ballast._client import Client
-from ballast._machine import Machine, Scores
+from ballast._machine import Machine, Scores, input_width
 from ballast._model import Model
 from ballast._pool import Pool
 from ballast._security import Security
@@ -89,7 +89,7 @@ def score_partition(
     batches: Iterable[Any],
 ) -> Iterator[Any]:
     """`features` is a column's position. `outputs` gives the new columns' names, by param."""
-    width = model.message.support_vectors.columns
+    width = input_width(model)
 
     def extended(machine: Machine, score: Callable[[Any], Scores], size: int) -> Iterator[Any]:
         for table in _gathered(batches, size):

@@ -82,6 +82,7 @@ class SVC(SvcParams, _Trainer[SVCModel]):
         options = {
             "type": "c-svc" if self._value("nu") is None else "nu-svc",
             "probability": self._value("probability"),
+            "allow_synthetic": self._value("allowSynthetic"),
             "seed": self._value("seed") % 2**64,
             "balanced": self._value("balanced"),
             "class_weights": self._value("classWeights"),

@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import DoubleType, StructField, StructType
 
 from ballast._errors import InvalidInputError
+from ballast._machine import input_width
 from ballast._model import Model
 from ballast.spark._persistence import Persistent
 from ballast.spark._scorer import Scorer
@@ -33,7 +34,7 @@ class SvmModel(SvmParams, Persistent, SparkModel):
 
     @property
     def numFeatures(self) -> int:
-        return int(self._model.message.support_vectors.columns)
+        return input_width(self._model)
 
     def predict(self, value: Any) -> float:
         """The prediction for one vector, on the driver."""

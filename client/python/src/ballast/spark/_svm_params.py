@@ -12,9 +12,9 @@ class SvmParams(DaemonParams):
     weightCol = param(TEXT, "a column with each row's factor of C")
     predictionCol = param(TEXT, "the column that a model adds; empty for none")
     kernel = param(TEXT, "rbf, linear, polynomial or sigmoid")
-    c = param(NUMBER, "the cost of an error")
+    c = param(NUMBER, "the cost of an error; by default 1, or for SVR the label's deviation")
     nu = param(NUMBER, "if set, the least share of the rows that are support vectors")
-    gamma = param(NUMBER, "the kernel's factor; by default 1 over the number of features")
+    gamma = param(NUMBER, "the kernel's factor; by default 1 over the features' total variance")
     degree = param(INTEGER, "the power of the polynomial kernel")
     coef0 = param(NUMBER, "the constant of the polynomial and sigmoid kernels")
     scaling = param(TEXT, "standard, minmax or none; the model applies it too")
@@ -29,7 +29,6 @@ class SvmParams(DaemonParams):
         "labelCol": "label",
         "predictionCol": "prediction",
         "kernel": "rbf",
-        "c": 1.0,
         # Not the daemon's, which follows whether Spark happens to store any row sparsely.
         "scaling": "standard",
         "scoreOn": "executors",
@@ -37,8 +36,9 @@ class SvmParams(DaemonParams):
 
 
 class SvcParams(SvmParams):
-    probability = param(SWITCH, "also fits probabilities, and then predicts the likeliest class")
+    probability = param(SWITCH, "also fits probabilities, which leave the predictions as they are")
     seed = param(INTEGER, "shuffles the rows into the folds that fit the probabilities")
+    allowSynthetic = param(SWITCH, "fits probabilities even if some rows seem to be synthetic")
     balanced = param(SWITCH, "multiplies each class's C by rows / (classes x its rows)")
     classWeights = param(by_label(NUMBER), "further factors of C, by label")
     oversample = param(TEXT, "a method, such as smote, by which the daemon first adds rows")
@@ -48,6 +48,7 @@ class SvcParams(SvmParams):
     probabilityCol = param(TEXT, "the column of probabilities, if they were fitted; empty for none")
 
     _defaults: Mapping[str, Any] = {
+        "c": 1.0,
         "probability": False,
         "seed": 0,
         "rawPredictionCol": "rawPrediction",
@@ -56,6 +57,8 @@ class SvcParams(SvmParams):
 
 
 class SvrParams(SvmParams):
-    epsilon = param(NUMBER, "errors up to this cost nothing; 0.1 by default")
+    epsilon = param(
+        NUMBER, "errors up to this cost nothing; by default a tenth of the label's deviation"
+    )
 
     _format_1_defaults: Mapping[str, Any] = {"epsilon": 0.1, "tol": 0.001}

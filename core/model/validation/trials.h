@@ -5,19 +5,18 @@
 #include <cstdint>
 #include <functional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
 
 #include "base/progress.h"
+#include "core/model/validation/candidate.h"
+#include "core/model/validation/fold.h"
 #include "core/runtime/runtime.h"
 #include "core/svm/train.h"
-#include "core/tune/fold.h"
-#include "core/tune/options.h"
 #include "kernels/device.h"
 
-namespace ballast::tune {
+namespace ballast::model {
 
 // One candidate on one fold.
 struct Trial {
@@ -25,7 +24,8 @@ struct Trial {
   int candidate = 0;
   // Row-major, for the held-out rows. Empty if no machine came of it.
   std::vector<double> decisions;
-  std::string fault;  // Empty if it converged.
+  absl::Status fault;  // Why there are none, or why they are not to be trusted.
+  bool converged = true;
 };
 
 struct Trials {
@@ -38,11 +38,13 @@ struct Trials {
                    const std::function<void(Trial)>& take) const;
 
   std::span<const Fold> folds;
-  std::span<const Candidate> grid;   // As MakeGrid orders it.
+  std::span<const Candidate> grid;
   std::span<const Remedy> remedies;  // In the order of each fold's treatments.
   svm::TrainOptions solver;          // But for C, gamma and the class weights.
   int class_count = 0;
+  // Whether a nu that a fold cannot reach is lowered for it. Otherwise that trial has no machine.
+  bool lowers_nu = false;
   int64_t host_bytes = 0;  // About the most that the machines and their decisions may take.
 };
 
-}  // namespace ballast::tune
+}  // namespace ballast::model

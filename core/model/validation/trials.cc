@@ -1,4 +1,4 @@
-#include "core/tune/trials.h"
+#include "core/model/validation/trials.h"
 
 #include <algorithm>
 #include <map>
@@ -12,7 +12,7 @@
 #include "core/svm/decisions.h"
 #include "core/svm/fitting.h"
 
-namespace ballast::tune {
+namespace ballast::model {
 namespace {
 
 // What fitting holds for each variable, and for each pair of classes.
@@ -67,9 +67,13 @@ std::vector<Places> StackFolds(std::span<const Fold> folds, Stack& stack) {
   return all;
 }
 
-std::string FaultOf(const svm::Fit& fit) {
-  if (!fit.converged) return absl::StrFormat("did not converge: the gap is %.3g", fit.gap);
-  return fit.faint_margin ? "a margin is within the solver's gap" : "";
+absl::Status FaultOf(const svm::Fit& fit) {
+  if (!fit.converged) {
+    return absl::FailedPreconditionError(
+        absl::StrFormat("did not converge: the gap is %.3g", fit.gap));
+  }
+  return fit.faint_margin ? absl::FailedPreconditionError("a margin is within the solver's gap")
+                          : absl::OkStatus();
 }
 
 class Runner {
@@ -111,9 +115,11 @@ class Runner {
       for (int candidate = 0; candidate < std::ssize(trials_.grid); ++candidate) {
         const int remedy = std::ranges::find(trials_.remedies, trials_.grid[candidate].remedy) -
                            trials_.remedies.begin();
-        const absl::Status& status = trials_.folds[fold].treatments[remedy].status();
+        const absl::StatusOr<Treatment>& treatment = trials_.folds[fold].treatments[remedy];
+        const absl::Status& status =
+            treatment.ok() && !trials_.lowers_nu ? treatment->nu_status : treatment.status();
         if (status.ok()) entries.push_back({fold, candidate, remedy});
-        if (!status.ok()) take_({fold, candidate, {}, std::string(status.message())});
+        if (!status.ok()) take_({fold, candidate, {}, status});
       }
     }
     return entries;
@@ -131,7 +137,7 @@ class Runner {
     absl::Status status = Solve({entries.begin(), entries.end()}, progress);
     if (!absl::IsOutOfRange(status)) return status;
     if (entries.size() == 1) {
-      take_({entries[0].fold, entries[0].candidate, {}, std::string(status.message())});
+      take_({entries[0].fold, entries[0].candidate, {}, status});
       return absl::OkStatus();
     }
     const size_t half = entries.size() / 2;
@@ -150,7 +156,7 @@ class Runner {
   absl::StatusOr<Trial> Decide(const Entry& entry, const svm::Fit& fit, const Progress& progress) {
     const std::vector<int32_t>& rows = places_[entry.fold].held_out;
     Trial trial = {entry.fold, entry.candidate, std::vector<double>(rows.size() * pairs()),
-                   FaultOf(fit)};
+                   FaultOf(fit), fit.converged};
     const auto keep = [&](int64_t row, std::span<const double> decisions) {
       std::ranges::copy(decisions, trial.decisions.begin() + row * pairs());
     };
@@ -221,4 +227,4 @@ absl::Status Trials::Run(kernels::Context& context, const Progress& progress,
   return Runner(*this, context, take).Run(progress);
 }
 
-}  // namespace ballast::tune
+}  // namespace ballast::model

@@ -1,4 +1,4 @@
-#include "core/tune/search.h"
+#include "core/model/validation/cross_validation.h"
 
 #include <algorithm>
 #include <chrono>
@@ -11,12 +11,11 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
+#include "core/model/validation/fold.h"
+#include "core/model/validation/trials.h"
 #include "core/runtime/step_runtime.h"
-#include "core/tune/fold.h"
-#include "core/tune/grid.h"
-#include "core/tune/trials.h"
 
-namespace ballast::tune {
+namespace ballast::model {
 namespace {
 
 // The prepared folds, and the machines that are being fitted, may each take this fraction of the
@@ -27,17 +26,25 @@ constexpr int64_t kGuessedBytesPerVariable = 128;
 
 using Clock = std::chrono::steady_clock;
 
-class Searcher {
+std::vector<Remedy> RemediesOf(std::span<const Candidate> grid) {
+  std::vector<Remedy> remedies;
+  for (const Candidate& candidate : grid) {
+    if (std::ranges::count(remedies, candidate.remedy) == 0) remedies.push_back(candidate.remedy);
+  }
+  return remedies;
+}
+
+class FoldRunner {
  public:
-  Searcher(const Search& search, Runtime& runtime, Scoreboard& scoreboard)
-      : search_(search),
+  FoldRunner(const CrossValidation& work, Runtime& runtime, const CrossValidation::Take& take)
+      : work_(work),
         runtime_(runtime),
-        scoreboard_(scoreboard),
-        remedies_(RemediesOf(search.options)),
+        take_(take),
+        remedies_(RemediesOf(work.grid)),
         share_(std::min(runtime.host_memory_limit() / kShareDivisor, kMostBytesAtOnce)) {}
 
-  absl::Status Run() {
-    const std::vector<Split>& splits = search_.splits.list;
+  absl::StatusOr<double> Run() {
+    const std::vector<Split>& splits = work_.splits.list;
     std::vector<Fold> folds;
     int64_t bytes = 0;
     for (int split = 0; split < std::ssize(splits); ++split) {
@@ -46,24 +53,23 @@ class Searcher {
         if (split == 0) runtime_.Warn(absl::StrCat("within the folds, ", message));
       };
       StepRuntime step(runtime_, {bytes, OperationsFrom(split), warn});
-      ASSIGN_OR_RETURN(folds.emplace_back(),
-                       PrepareFold(search_.examples, search_.table, search_.options,
-                                   search_.splits.Rows(splits[split]), step));
+      ASSIGN_OR_RETURN(folds.emplace_back(), PrepareFold(work_.examples, work_.table, remedies_,
+                                                         work_.splits.Rows(splits[split]), step));
       bytes += folds.back().bytes();
       if (bytes + folds.back().bytes() <= share_ && split + 1 < std::ssize(splits)) continue;
-      const double machines = 1.0 * kGuessedBytesPerVariable * folds.size() * search_.grid.size() *
-                              search_.examples.rows.size();
+      const double machines = 1.0 * kGuessedBytesPerVariable * folds.size() * work_.grid.size() *
+                              work_.examples.rows.size();
       RETURN_IF_ERROR(runtime_.ReserveHostMemory(bytes + std::min<double>(machines, share_)));
       RETURN_IF_ERROR(SolveApart(split + 1 - std::ssize(folds), folds));
       folds.clear();
       bytes = 0;
     }
-    return absl::OkStatus();
+    return solved_.count();
   }
 
  private:
   double OperationsFrom(int split) const {
-    return search_.operations_per_fit * search_.grid.size() * (search_.splits.list.size() - split);
+    return work_.operations_per_fit * work_.grid.size() * (work_.splits.list.size() - split);
   }
 
   // A small device may hold fewer folds than the host does.
@@ -76,41 +82,40 @@ class Searcher {
   }
 
   svm::TrainOptions SolverOptions() const {
-    svm::TrainOptions solver = model::SolverOptions(search_.options.train, /*default_gamma=*/1);
+    svm::TrainOptions solver = model::SolverOptions(work_.table.options);
     solver.probability = false;
-    solver.limits.keep_unconverged = true;
-    if (std::optional<double>& seconds = solver.limits.seconds) {
-      seconds = std::max(*seconds - solved_.count(), std::numeric_limits<double>::min());
-    }
+    solver.folds = 0;
+    solver.limits = LimitsAfter(work_.limits, solved_.count());
     solver.on_gap = [this](double gap) { runtime_.ReportGap(gap); };
     return solver;
   }
 
   absl::Status Solve(int first, std::span<const Fold> folds) {
     const Trials trials = {.folds = folds,
-                           .grid = search_.grid,
+                           .grid = work_.grid,
                            .remedies = remedies_,
                            .solver = SolverOptions(),
-                           .class_count = search_.examples.classes.size(),
+                           .class_count = work_.examples.classes.size(),
+                           .lowers_nu = work_.lowers_nu,
                            .host_bytes = share_};
     const int end = first + folds.size();
     DeviceDemand demand = trials.Demand();
     demand.operations += OperationsFrom(end);
     ASSIGN_OR_RETURN(const auto context, runtime_.LeaseDevice(demand));
-    const double count = search_.splits.list.size();
+    const double count = work_.splits.list.size();
     const Progress progress = runtime_.BeginPhase(Phase::kSolve).Part(first / count, end / count);
     const Clock::time_point start = Clock::now();
     absl::Status status = trials.Run(*context, progress, [&](Trial trial) {
       const int fold = trial.fold;
-      scoreboard_.Take(first + fold, folds[fold], std::move(trial));
+      take_(first + fold, folds[fold], std::move(trial));
     });
     solved_ += Clock::now() - start;
     return status;
   }
 
-  const Search& search_;
+  const CrossValidation& work_;
   Runtime& runtime_;
-  Scoreboard& scoreboard_;
+  const CrossValidation::Take& take_;
   const std::vector<Remedy> remedies_;
   const int64_t share_;
   std::chrono::duration<double> solved_{0};
@@ -118,8 +123,15 @@ class Searcher {
 
 }  // namespace
 
-absl::Status Search::Run(Runtime& runtime, Scoreboard& scoreboard) const {
-  return Searcher(*this, runtime, scoreboard).Run();
+absl::StatusOr<double> CrossValidation::Run(Runtime& runtime, const Take& take) const {
+  return FoldRunner(*this, runtime, take).Run();
 }
 
-}  // namespace ballast::tune
+svm::Limits LimitsAfter(svm::Limits limits, double seconds) {
+  if (limits.seconds) {
+    limits.seconds = std::max(*limits.seconds - seconds, std::numeric_limits<double>::min());
+  }
+  return limits;
+}
+
+}  // namespace ballast::model

@@ -12,14 +12,14 @@
 #include "base/buffer.h"
 #include "core/model/examples.h"
 #include "core/model/train.h"
+#include "core/model/validation/candidate.h"
 #include "core/runtime/runtime.h"
 #include "core/svm/folds.h"
 #include "core/table/matrix.h"
-#include "core/tune/options.h"
 
-namespace ballast::tune {
+namespace ballast::model {
 
-// The buffers are those of model::Examples.
+// The buffers are those of Examples.
 struct Part {
   int64_t bytes() const;
 
@@ -33,6 +33,7 @@ struct Part {
 struct Treatment {
   Part new_rows;
   std::vector<double> class_weights;
+  absl::Status nu_status;  // An error if a nu-SVC cannot reach its nu on these rows.
 };
 
 struct Fold {
@@ -48,8 +49,9 @@ struct Fold {
 // Whether an error of oversampling is one that other rows might not cause.
 bool BlamesRows(const absl::Status& status);
 
-// `table` is as model::ReadExamples leaves it. Only oversampling warns, and leases a device.
-absl::StatusOr<Fold> PrepareFold(const model::Examples& examples, const model::TrainResult& table,
-                                 const Options& options, svm::Split split, Runtime& runtime);
+// `table` is as FitTable leaves it. Only oversampling warns, and leases a device.
+absl::StatusOr<Fold> PrepareFold(const Examples& examples, const TrainResult& table,
+                                 std::span<const Remedy> remedies, svm::Split split,
+                                 Runtime& runtime);
 
-}  // namespace ballast::tune
+}  // namespace ballast::model

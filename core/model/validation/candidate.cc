@@ -1,0 +1,45 @@
+#include "core/model/validation/candidate.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+#include "base/text.h"
+
+namespace ballast::model {
+
+absl::StatusOr<Remedy> Remedy::Named(std::string_view name) {
+  std::vector<Remedy> all = {{}, {.weights = true}};
+  for (const oversample::Method method : oversample::kMethods) all.push_back({.method = method});
+  const auto found = std::ranges::find(all, name, &Remedy::name);
+  if (found != all.end()) return *found;
+  const auto append = [](std::string* out, const Remedy& each) { out->append(each.name()); };
+  return absl::InvalidArgumentError(absl::StrCat(
+      "there is no remedy ", Quoted(name), "; choose from ", absl::StrJoin(all, ", ", append)));
+}
+
+std::string_view Remedy::name() const {
+  if (method) return oversample::MethodName(*method);
+  return weights ? "weights" : "none";
+}
+
+TrainOptions TrainOptionsOf(TrainOptions shared, const Candidate& candidate) {
+  if (candidate.c) shared.c = candidate.c;
+  if (candidate.gamma) shared.gamma = candidate.gamma;
+  shared.balanced = candidate.remedy.weights;
+  const std::optional<oversample::Method> method = candidate.remedy.method;
+  if (!method) {
+    shared.oversampling.reset();
+    return shared;
+  }
+  Oversampling oversampling = shared.oversampling.value_or(Oversampling());
+  oversampling.method = *method;
+  if (method == oversample::Method::kRandom) oversampling.k = Oversampling().k;
+  shared.oversampling = oversampling;
+  return shared;
+}
+
+}  // namespace ballast::model

@@ -1,0 +1,41 @@
+// Taking some candidates through every fold, within the job's memory. Training's own folds, its
+// probabilities and tuning all come from here.
+
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "absl/status/statusor.h"
+
+#include "core/model/examples.h"
+#include "core/model/train.h"
+#include "core/model/validation/candidate.h"
+#include "core/model/validation/splits.h"
+#include "core/model/validation/trials.h"
+#include "core/runtime/runtime.h"
+
+namespace ballast::model {
+
+struct CrossValidation {
+  // Gets a trial, with the index of its split and that split's fold. It is called on several
+  // threads at once, and may be called again for the same trial if the device runs out of memory.
+  using Take = std::function<void(int split, const Fold& fold, Trial trial)>;
+
+  // Prepares as many folds as fit, solves them under one lease, and goes on to the next. Returns
+  // the seconds that the solver took.
+  absl::StatusOr<double> Run(Runtime& runtime, const Take& take) const;
+
+  const Examples& examples;
+  const TrainResult& table;  // As FitTable leaves it. Its options are what the candidates share.
+  const Splits& splits;
+  std::span<const Candidate> grid;
+  svm::Limits limits;             // The time is for all the trials together.
+  bool lowers_nu = false;         // As in Trials.
+  double operations_per_fit = 0;  // As in DeviceDemand.
+};
+
+// What is left of the limits after the solver has taken so many seconds.
+svm::Limits LimitsAfter(svm::Limits limits, double seconds);
+
+}  // namespace ballast::model

@@ -1,0 +1,34 @@
+// Which rows must stay in one fold, because each gives the others away.
+
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "core/model/examples.h"
+#include "core/model/train.h"
+#include "core/runtime/runtime.h"
+
+namespace ballast::model {
+
+struct RowGroups {
+  // What folds are made of, for messages.
+  std::string_view unit() const { return of_row.empty() ? "row" : "group"; }
+
+  // Each row's group, numbered from 0 without gaps. Empty if every row stands alone.
+  std::vector<int32_t> of_row;
+  FoldGroups causes;
+};
+
+// Joins the rows that share a value of the group column or, without one, of an identifier, and the
+// rows that are copies of each other. `table` is as FitTable leaves it.
+//
+// InvalidArgument if the table holds rows made by oversampling, which no grouping can keep from
+// their parents, or if several identifiers together link too many rows for folds to be made.
+absl::StatusOr<RowGroups> GroupRows(const Examples& examples, const TrainResult& table,
+                                    Runtime& runtime);
+
+}  // namespace ballast::model

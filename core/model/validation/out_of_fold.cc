@@ -1,0 +1,130 @@
+#include "core/model/validation/out_of_fold.h"
+
+#include <algorithm>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "base/status_macros.h"
+#include "core/io/arrow_status.h"
+#include "core/model/validation/cross_validation.h"
+#include "core/runtime/step_runtime.h"
+#include "core/svm/calibration.h"
+#include "core/svm/predict.h"
+
+namespace ballast::model {
+namespace {
+
+// Gathers the trials of one candidate.
+class HeldOutRows {
+ public:
+  HeldOutRows(const Examples& examples, svm::Type type, bool calibrates)
+      : examples_(examples), type_(type), predictions_(examples.rows.size()) {
+    if (calibrates && svm::IsClassifier(type)) {
+      calibration_.emplace(examples.row_classes, examples.classes.size());
+    }
+  }
+
+  // Thread-safe.
+  void Take(const Fold& fold, const Trial& trial) {
+    const std::lock_guard lock(mutex_);
+    converged_ &= trial.converged;
+    if (trial.decisions.empty()) {
+      status_.Update(trial.fault);
+      return;
+    }
+    std::vector<bool> trained(examples_.classes.size());
+    for (size_t i = 0; calibration_ && i < fold.training.classes.size(); ++i) {
+      trained[fold.training.classes[i]] = true;
+    }
+    const size_t width = trial.decisions.size() / fold.held_out_rows.size();
+    for (size_t i = 0; i < fold.held_out_rows.size(); ++i) {
+      const auto decisions = std::span(trial.decisions).subspan(i * width, width);
+      predictions_[fold.held_out_rows[i]] = Predict(decisions);
+      if (calibration_) calibration_->Add(fold.held_out_rows[i], decisions, trained);
+    }
+  }
+
+  // The rest may be called once every trial has been taken.
+  absl::Status status() const { return io::Within("in a fold", status_); }
+  bool converged() const { return converged_; }
+  const std::vector<double>& predictions() const { return predictions_; }
+
+  void FitProbabilities(ThreadPool& pool, svm::Machine& machine) const {
+    if (calibration_) {
+      calibration_->Fit(pool, machine);
+      return;
+    }
+    std::vector<double> errors(predictions_.size());
+    std::ranges::transform(examples_.targets, predictions_, errors.begin(), std::minus());
+    machine.prob_a = {svm::FitErrorScale(errors)};
+  }
+
+ private:
+  double Predict(std::span<const double> decisions) const {
+    if (svm::IsClassifier(type_)) return svm::Vote(decisions, examples_.classes.size());
+    if (svm::IsRegressor(type_)) return decisions[0];
+    return decisions[0] > 0 ? 1 : -1;
+  }
+
+  const Examples& examples_;
+  const svm::Type type_;
+  std::mutex mutex_;  // Guards the rest.
+  std::vector<double> predictions_;
+  std::optional<svm::PairCalibration> calibration_;
+  bool converged_ = true;
+  absl::Status status_;
+};
+
+}  // namespace
+
+absl::StatusOr<OutOfFold> PredictOutOfFold(const Examples& examples,
+                                           const kernels::MatrixView& features,
+                                           const TrainResult& table, Runtime& runtime) {
+  const TrainOptions& options = table.options;
+  const int64_t feature_bytes = features.stored_values() * features.value_bytes();
+  StepRuntime step(runtime, {.held_bytes = examples.rows.bytes() + feature_bytes});
+  ASSIGN_OR_RETURN(const RowGroups groups, GroupRows(examples, table, step));
+  Candidate candidate = {.remedy = {.weights = options.balanced}};
+  if (options.oversampling) candidate.remedy.method = options.oversampling->method;
+  const svm::Workload one_fit = {{&features, 1}, features.rows};
+  const double operations =
+      TrainingDemand(one_fit, examples.classes.size(), SolverOptions(options)).operations;
+
+  // The probabilities do not depend on --folds, so they may need folds of their own.
+  const bool calibrates = options.probability && options.type != svm::Type::kOneClass;
+  std::vector<int> fold_counts;
+  if (options.folds > 0) fold_counts.push_back(options.folds);
+  if (calibrates && options.folds != svm::kProbabilityFolds)
+    fold_counts.push_back(svm::kProbabilityFolds);
+
+  OutOfFold result = {.groups = groups.causes};
+  for (const int folds : fold_counts) {
+    ASSIGN_OR_RETURN(
+        const Splits splits,
+        MakeSplits(examples, groups, {.type = options.type, .folds = folds, .seed = options.seed}));
+    const bool for_probabilities = calibrates && folds == svm::kProbabilityFolds;
+    HeldOutRows held_out(examples, options.type, for_probabilities);
+    const CrossValidation validation = {.examples = examples,
+                                        .table = table,
+                                        .splits = splits,
+                                        .grid = {&candidate, 1},
+                                        .limits = LimitsAfter(options.limits, result.seconds),
+                                        .lowers_nu = true,
+                                        .operations_per_fit = operations};
+    const auto take = [&](int /*split*/, const Fold& fold, const Trial& trial) {
+      held_out.Take(fold, trial);
+    };
+    ASSIGN_OR_RETURN(const double seconds, validation.Run(step, take));
+    RETURN_IF_ERROR(held_out.status());
+    result.seconds += seconds;
+    result.converged &= held_out.converged();
+    if (folds == options.folds) result.predictions = held_out.predictions();
+    if (for_probabilities) held_out.FitProbabilities(runtime.pool(), result.probabilities);
+  }
+  return result;
+}
+
+}  // namespace ballast::model

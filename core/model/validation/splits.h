@@ -1,0 +1,43 @@
+// Dealing a table's rows into folds.
+
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "core/model/examples.h"
+#include "core/model/validation/groups.h"
+#include "core/svm/folds.h"
+
+namespace ballast::model {
+
+// One fold of one repeat.
+struct Split {
+  int repeat = 0;
+  int fold = 0;
+  // These two are false where a classifier has only one class to train on, or to hold out.
+  bool trains_on_two = true;
+  bool holds_out_two = true;
+};
+
+struct Splits {
+  svm::Split Rows(const Split& split) const { return repeats[split.repeat][split.fold]; }
+
+  std::vector<svm::Folds> repeats;
+  std::vector<Split> list;
+};
+
+struct SplitOptions {
+  svm::Type type = svm::Type::kCSvc;  // A classifier's folds are stratified.
+  int folds = 5;                      // There are fewer if the table has fewer rows or groups.
+  int repeats = 1;
+  uint64_t seed = 0;
+};
+
+// InvalidArgument if the table has only one row or group.
+absl::StatusOr<Splits> MakeSplits(const Examples& examples, const RowGroups& groups,
+                                  const SplitOptions& options);
+
+}  // namespace ballast::model

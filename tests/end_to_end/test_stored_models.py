@@ -1,0 +1,32 @@
+"""Model files of earlier format versions predict as they did when they were written."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "model-1"
+
+
+@pytest.mark.parametrize("converted", [False, True])
+@pytest.mark.parametrize(
+    "output",
+    [
+        "tuned",
+        "tuned.probability",
+        "three-classes",
+        "three-classes.probability",
+        "regression",
+        "one-class",
+    ],
+)
+def test_format_version_1(remote, output, converted):
+    name, _, probability = output.partition(".")
+    model = FIXTURES / f"{name}.model"
+    if converted:
+        remote.run("export", model, "--format", "ballast", "-o", "model")
+        model = "model"
+    flag = "--probability" if probability else "--decision-values"
+    remote.run("predict", model, FIXTURES / "rows.csv", "-o", "out.csv", flag)
+    expected = pd.read_csv(FIXTURES / f"{output}.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(remote.folder / "out.csv"), expected, atol=1e-5)
