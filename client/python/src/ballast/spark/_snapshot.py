@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pyspark.sql import DataFrame, is_remote
+from pyspark.sql import DataFrame
 
 
 class Snapshot:
@@ -22,7 +22,7 @@ class Snapshot:
         """`frame` must not be read afterwards."""
         stored, self._stored = self._stored, False
         # Spark Connect has no such call. It tells the server when the last reference is gone.
-        if stored and not is_remote():
+        if stored and "_jdf" in vars(self.frame):
             rows = self.frame._jdf.queryExecution().logical().rdd()
             if not rows.context().isStopped():
                 rows.context().unpersistRDD(rows.id(), False)
