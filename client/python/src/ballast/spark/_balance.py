@@ -250,9 +250,8 @@ class _Balancer:
 
 def balance(frame: DataFrame, request: Request, pool: Pool, security: Security | None) -> Balanced:
     """The originals and the parents of the new rows come from one evaluation of `frame`."""
-    make_spec(
-        "oversample", request.options
-    )  # Refuses a misspelt choice before Spark does any work.
+    # Refuses a misspelt choice before Spark does any work.
+    make_spec("oversample", request.options)
     with ExitStack() as cleanup:
         snapshot = cleanup.enter_context(Snapshot(frame, request.checkpoint))
         balanced = _Balancer(snapshot, request, pool, security).run()
