@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <random>
 #include <string>
 #include <system_error>
@@ -59,8 +60,16 @@ int OpenUnnamed(const fs::path& folder) {
 // The access control list of a file, or "" if it has none.
 std::string AclOf(const fs::path& path) {
   std::string acl(XATTR_SIZE_MAX, '\0');
-  acl.resize(std::max<ssize_t>(getxattr(path.c_str(), kAclAttribute, acl.data(), acl.size()), 0));
+  acl.resize(std::max<ssize_t>(lgetxattr(path.c_str(), kAclAttribute, acl.data(), acl.size()), 0));
   return acl;
+}
+
+bool Rename(const fs::path& from, const fs::path& to, bool replaces) {
+  if (!replaces) {
+    if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
+    if (errno != EINVAL && errno != ENOSYS) return false;
+  }
+  return rename(from.c_str(), to.c_str()) == 0;
 }
 
 // Makes a rename durable, on the file systems that allow it.
@@ -79,6 +88,14 @@ absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::Create(const fs::path& p
   return file;
 }
 
+absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::CreateIn(int folder, const fs::path& path) {
+  std::unique_ptr<AtomicFile> file(new AtomicFile(ProcPath(folder) / path.filename()));
+  file->name_ = path;
+  file->follows_ = false;
+  RETURN_IF_ERROR(file->Open());
+  return file;
+}
+
 AtomicFile::~AtomicFile() {
   if (descriptor_ >= 0) close(descriptor_);
   if (!temporary_.empty()) unlink(temporary_.c_str());
@@ -87,14 +104,15 @@ AtomicFile::~AtomicFile() {
 absl::Status AtomicFile::Open() {
   if (path_.empty()) return absl::InvalidArgumentError("the output path is empty");
   struct stat existing = {};
-  const bool exists = stat(path_.c_str(), &existing) == 0;
+  const bool exists = (follows_ ? stat : lstat)(path_.c_str(), &existing) == 0;
   if (!exists && errno != ENOENT) return Error();
   direct_ = exists && !S_ISREG(existing.st_mode);
+  if (direct_ && !follows_) return Error(EEXIST);
   if (direct_) {
     descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
     return descriptor_ < 0 ? Error() : absl::OkStatus();
   }
-  path_ = FollowLinks(path_);
+  if (follows_) name_ = path_ = FollowLinks(path_);
   descriptor_ = OpenUnnamed(FolderOf(path_));
   if (descriptor_ < 0) {
     const fs::path temporary = TemporaryBeside(path_);
@@ -108,12 +126,12 @@ absl::Status AtomicFile::Open() {
 
 absl::Status AtomicFile::InheritAccess() {
   struct stat old = {};
-  if (stat(path_.c_str(), &old) != 0) return absl::OkStatus();
+  if (lstat(path_.c_str(), &old) != 0 || S_ISLNK(old.st_mode)) return absl::OkStatus();
   // A rename needs only the right to write the folder, and root may write anything.
   if ((old.st_mode & kWriteBits) == 0 ||
       faccessat(AT_FDCWD, path_.c_str(), W_OK, AT_EACCESS) != 0) {
     return absl::FailedPreconditionError(
-        absl::StrCat("cannot write ", path_.string(),
+        absl::StrCat("cannot write ", name_.string(),
                      ": it is read-only; make it writable, or give the output a new name"));
   }
   // Only root can keep another user's ownership, and only a member can keep a group.
@@ -126,7 +144,7 @@ absl::Status AtomicFile::InheritAccess() {
   if (fstat(descriptor_, &own) != 0) return Error();
   if (!keeps_group && own.st_gid != old.st_gid && group_matters) {
     return absl::FailedPreconditionError(
-        absl::StrCat("cannot write ", path_.string(), ": a new file could not keep its group ",
+        absl::StrCat("cannot write ", name_.string(), ": a new file could not keep its group ",
                      old.st_gid, "; remove it first, or give the output a new name"));
   }
   if (acl.empty()) {
@@ -174,14 +192,14 @@ absl::Status AtomicFile::Publish() {
     }
     temporary_ = temporary;
   }
-  if (rename(temporary_.c_str(), path_.c_str()) != 0) return Error();
+  if (!Rename(temporary_, path_, replaces_)) return Error();
   temporary_.clear();
   SyncFolder(FolderOf(path_));
   return absl::OkStatus();
 }
 
 absl::Status AtomicFile::Error(int error) const {
-  const std::string what = absl::StrCat("cannot write ", path_.string(), ": ");
+  const std::string what = absl::StrCat("cannot write ", name_.string(), ": ");
   if (error == ENOENT) return absl::NotFoundError(absl::StrCat(what, "its folder does not exist"));
   const std::string message = what + std::generic_category().message(error);
   if (error == ENOSPC || error == EDQUOT || error == EFBIG || error == EMFILE) {

@@ -23,6 +23,10 @@ class AtomicFile {
   // NotFound if the folder does not exist, FailedPrecondition if it cannot be written to, if the
   // file there is read-only, or if that file's group has rights of its own and cannot be kept.
   static absl::StatusOr<std::unique_ptr<AtomicFile>> Create(const std::filesystem::path& path);
+  // For a file in an open `folder`, which must stay open. `path` gives the file's name, and is
+  // otherwise only for messages. No link is followed, and only a regular file is replaced.
+  static absl::StatusOr<std::unique_ptr<AtomicFile>> CreateIn(int folder,
+                                                              const std::filesystem::path& path);
   ~AtomicFile();
 
   AtomicFile(const AtomicFile&) = delete;
@@ -30,6 +34,8 @@ class AtomicFile {
 
   // Unbuffered. ResourceExhausted if the disk is full. After a failure, Commit fails too.
   absl::Status Append(std::string_view bytes);
+  // Makes Commit fail if a file has appeared at the path, on the file systems that can tell.
+  void ReplaceNothing() { replaces_ = false; }
   // Syncs the contents to disk and gives them the path. The last call.
   absl::Status Commit();
 
@@ -45,9 +51,12 @@ class AtomicFile {
   absl::Status Error(int error = errno) const;
 
   std::filesystem::path path_;
-  std::filesystem::path temporary_;  // Empty while the contents have no name.
+  std::filesystem::path name_ = path_;  // For messages.
+  std::filesystem::path temporary_;     // Empty while the contents have no name.
   int descriptor_ = -1;
   bool direct_ = false;
+  bool follows_ = true;  // Whether a link at path_ is followed.
+  bool replaces_ = true;
   int64_t size_ = 0;
   WriteBack write_back_;
   absl::Status status_;

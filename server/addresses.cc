@@ -13,8 +13,8 @@ namespace {
 
 absl::StatusOr<Endpoint> Permitted(std::string_view text, const Daemon::Options& options) {
   ASSIGN_OR_RETURN(Endpoint endpoint, Endpoint::Parse(text));
-  const bool authenticates = !options.token_file.empty() || !options.tls.client_ca.empty();
-  if (endpoint.is_local() || authenticates || options.allow_unauthenticated) return endpoint;
+  if (endpoint.is_local() || options.names_callers() || options.allow_unauthenticated)
+    return endpoint;
   return absl::InvalidArgumentError(absl::StrCat(
       "other machines could reach ", text,
       ", and the daemon would not know its callers. Listen on loopback, give --token-file or "

@@ -1,5 +1,7 @@
 #include "server/daemon.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -7,6 +9,7 @@
 #include <mutex>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "grpcpp/impl/service_type.h"
 
 #include "base/status_macros.h"
@@ -21,6 +24,7 @@
 #include "server/service/grpc_server.h"
 #include "server/service/service.h"
 #include "server/service/tasks.h"
+#include "server/store/authors.h"
 #include "server/store/temporary_folder.h"
 
 namespace ballast::server {
@@ -65,7 +69,10 @@ Jobs::Options JobOptions(const Daemon::Options& daemon) {
                      .host_memory = daemon.host_memory,
                      .generator = oversample::kGeneratorVersion},
           .terms = {daemon.retention, daemon.queue_timeout, daemon.run_timeout},
-          .advertised = WireText(daemon.advertise)};
+          .advertised = WireText(daemon.advertise),
+          .administrators = {daemon.admin},
+          .max_priority =
+              daemon.max_priority.value_or(daemon.names_callers() ? 0 : Jobs::kMaxPriority)};
 }
 
 class RunningDaemon final : public Daemon {
@@ -95,7 +102,8 @@ class RunningDaemon final : public Daemon {
                      options_.is_private ? PrivateAddresses() : ChooseAddresses(options_));
     ASSIGN_OR_RETURN(const auto credentials, MakeCredentials(options_.tls));
     ASSIGN_OR_RETURN(callers_,
-                     Callers::Create({options_.token_file, !options_.tls.client_ca.empty()}));
+                     Callers::Create({options_.token_file, !options_.tls.client_ca.empty(),
+                                      ServesOwnUser() ? addresses.grpc.host : ""}));
     RETURN_IF_ERROR(OpenState());
     if (!options_.is_private) ForbidOwnFiles();
     if (addresses.http) RETURN_IF_ERROR(ServeHttp(*addresses.http));
@@ -124,6 +132,7 @@ class RunningDaemon final : public Daemon {
     jobs_->Expire(now);
     datasets_->Expire(now);
     callers_->Reload();
+    folder_->SetShared(callers_->are_several());
   }
 
   void Drain() override {
@@ -135,6 +144,10 @@ class RunningDaemon final : public Daemon {
   absl::Status failure() override { return jobs_->runner().failure(); }
 
  private:
+  bool ServesOwnUser() const {
+    return !options_.names_callers() && !options_.allow_unauthenticated;
+  }
+
   absl::StatusOr<fs::path> MakeTemporaryFolder(const fs::path& parent) {
     ASSIGN_OR_RETURN(std::unique_ptr<TemporaryFolder> folder, TemporaryFolder::Create(parent));
     return temporary_.emplace_back(std::move(folder))->path();
@@ -157,12 +170,16 @@ class RunningDaemon final : public Daemon {
       }
       path = temporary_.front()->path() / "state";
     }
-    ASSIGN_OR_RETURN(folder_, StateFolder::Open(path, {options_.disk_quota, durable}));
+    ASSIGN_OR_RETURN(folder_, StateFolder::Open(path, {.quota = options_.disk_quota,
+                                                       .durable = durable,
+                                                       .caller_quota = options_.caller_quota}));
+    folder_->SetShared(callers_->are_several());
     ASSIGN_OR_RETURN(journal_, Journal::Open(*folder_));
     ASSIGN_OR_RETURN(crash_note_, CrashNote::Open(*folder_));
-    datasets_.emplace(*folder_, *journal_, options_.retention);
+    authors_.emplace(*folder_);
+    datasets_.emplace(*folder_, *journal_, options_.retention, Administrators{options_.admin});
     const auto make = [this](const v1::JobSpec& spec, Sources& sources) {
-      return MakeTask(spec, {allowed_, *folder_, sources});
+      return MakeTask(spec, {allowed_.For(sources.caller()), *authors_, *folder_, sources});
     };
     jobs_.emplace(
         JobOptions(options_),
@@ -222,7 +239,14 @@ class RunningDaemon final : public Daemon {
         {*callers_, streams_, *folder_, *datasets_, *jobs_, metrics_, [this] { return Info(); }});
     const std::lock_guard lock(target_mutex_);  // A call may arrive before the port is known.
     const int64_t buffers = std::max(options_.host_memory / kBufferDivisor, kLeastBufferBytes);
+    // gRPC does not say who is behind a Unix socket, so the socket's own mode keeps others out.
+    std::optional<mode_t> mask;
+    if (endpoint.is_unix() && ServesOwnUser()) mask = umask(S_IRWXG | S_IRWXO);
+    const absl::Cleanup restore_mask = [&] {
+      if (mask) umask(*mask);
+    };
     ASSIGN_OR_RETURN(grpc_, GrpcServer::Start({endpoint, credentials, buffers}, *service_));
+    callers_->SetPort(grpc_->port());
     target_ = endpoint.Target(grpc_->port());
     return absl::OkStatus();
   }
@@ -244,6 +268,7 @@ class RunningDaemon final : public Daemon {
   std::unique_ptr<StateFolder> folder_;
   std::unique_ptr<Journal> journal_;
   std::unique_ptr<CrashNote> crash_note_;
+  std::optional<Authors> authors_;
   ThreadPool pool_;
   Scheduler scheduler_;
   Metrics metrics_;
@@ -267,10 +292,15 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(Options options, kernels::
   if (options.is_private) {
     options.http = "";
     options.idle_timeout = absl::InfiniteDuration();
-    options.allow = {"/", "s3://", "gs://", "abfs://"};
+    options.allow_replace = {"/", "s3://", "gs://", "abfs://"};
   }
   if (!options.workers) options.workers = DefaultWorkers(devices);
-  ASSIGN_OR_RETURN(AllowList allowed, AllowList::Create(options.allow));
+  ASSIGN_OR_RETURN(AllowList allowed,
+                   AllowList::Create(options.allow, options.allow_read, options.allow_replace));
+  if (!options.names_callers() && (allowed.names_callers() || !options.admin.empty())) {
+    return absl::InvalidArgumentError(
+        "--admin and {caller} need callers with names: give --token-file or --tls-client-ca");
+  }
   auto daemon =
       std::make_unique<RunningDaemon>(std::move(options), std::move(devices), std::move(allowed));
   RETURN_IF_ERROR(daemon->Open());

@@ -25,6 +25,8 @@ class Daemon {
 
   // docs/operations.md explains each, under the name of its flag.
   struct Options {
+    bool names_callers() const { return !token_file.empty() || !tls.client_ca.empty(); }
+
     std::string listen = "127.0.0.1:50051";
     std::optional<std::string> http;  // Empty for none. Unset for kDefaultHttp, if that is free.
     std::string advertise;
@@ -33,7 +35,12 @@ class Daemon {
     bool allow_unauthenticated = false;
     std::filesystem::path state_dir;  // Empty for a temporary one.
     int64_t disk_quota = 0;           // 0 for none.
+    int64_t caller_quota = 0;         // 0 for the default.
     std::vector<std::string> allow;
+    std::vector<std::string> allow_read;
+    std::vector<std::string> allow_replace;
+    std::vector<std::string> admin;
+    std::optional<int> max_priority;  // By default 0 if callers have names, and otherwise no limit.
     int threads = UsableCores();
     std::optional<int> workers;  // By default, enough for the GPUs.
     int max_queued_jobs = 1024;
@@ -47,7 +54,7 @@ class Daemon {
     absl::Duration idle_timeout = absl::Minutes(5);
     absl::Duration drain = absl::Seconds(25);
     LogFormat log_format = LogFormat::kText;
-    // Serves one parent, briefly. Overrides `listen`, `http`, `allow` and `idle_timeout`.
+    // Serves one parent, briefly. Overrides `listen`, `http`, `allow_replace` and `idle_timeout`.
     bool is_private = false;
   };
 

@@ -16,6 +16,7 @@
 
 #include "base/arithmetic.h"
 #include "base/version.h"
+#include "server/jobs/jobs.h"
 #include "server/serve.h"
 
 namespace ballast::server {
@@ -75,10 +76,26 @@ void AddServing(CLI::App& app, Daemon::Options& options) {
   add_file("--token-file", options.token_file,
            "Admit only callers with a bearer token; each line is NAME TOKEN");
   app.add_flag("--allow-unauthenticated", options.allow_unauthenticated,
-               "Listen beyond loopback, although anyone who can connect can then use the daemon");
-  app.add_option("--allow", options.allow,
-                 "Files, folders and object-store prefixes that jobs may read and write")
-      ->option_text("PATH_OR_URI ...");
+               "Serve anyone who can connect, and not only the daemon's own user");
+  const auto add_places = [&](const char* name, auto& places, const char* help) {
+    app.add_option(name, places, help)->option_text("PATH_OR_URI ...");
+  };
+  add_places("--allow", options.allow,
+             "Files, folders and object-store prefixes where jobs may read, write new files, and "
+             "replace their caller's own; {caller} stands for the caller's name");
+  add_places("--allow-read", options.allow_read, "Those where jobs may only read");
+  add_places("--allow-replace", options.allow_replace, "Those where jobs may replace any file too");
+  app.add_option("--admin", options.admin,
+                 "Callers that may list, cancel and delete everybody's jobs and datasets")
+      ->option_text("NAME ...");
+  app.add_option("--max-priority", options.max_priority,
+                 "The highest priority of a caller that is no administrator; by default 0 if "
+                 "callers have names")
+      ->check(CLI::Range(-Jobs::kMaxPriority, Jobs::kMaxPriority))
+      ->option_text("N");
+  AddSize(app, "--caller-quota", options.caller_quota,
+          "The most that one caller may hold in the state folder; by default, among several, half "
+          "of the room that the others leave");
   app.add_option("--state-dir", options.state_dir,
                  "Keep datasets, jobs and results here, through restarts and crashes")
       ->option_text("DIR");

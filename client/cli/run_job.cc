@@ -130,6 +130,10 @@ absl::Status RunToEnd(const Arguments& arguments, v1::Job& job, const Sequel& se
     if (destination && !OutputUri(session, arguments.output)) {
       RETURN_IF_ERROR(destination->Download(session, job));
     }
+    // The result is saved, and would otherwise count in the daemon's quota until it expired.
+    if (!session.is_private() && !arguments.output.empty()) {
+      session.client().DeleteResult(job.id()).IgnoreError();
+    }
     return report.Save(job);
   });
 }

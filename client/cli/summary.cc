@@ -148,13 +148,20 @@ std::string Summarize(const v1::Job& job, const std::string& output) {
 }
 
 std::string Tabulate(const std::vector<v1::Job>& jobs) {
-  TextTable table("lllllrl");
-  table.Add({"ID", "KIND", "STATE", "DEVICE", "SUBMITTED", "TIME", "INPUT"});
+  const bool has_names =
+      std::ranges::any_of(jobs, [](const v1::Job& job) { return !job.caller().empty(); });
+  TextTable table(has_names ? "lllllrll" : "lllllrl");
+  const auto add = [&](std::vector<std::string> cells, const std::string& caller) {
+    if (has_names) cells.insert(cells.end() - 1, caller);
+    table.Add(cells);
+  };
+  add({"ID", "KIND", "STATE", "DEVICE", "SUBMITTED", "TIME", "INPUT"}, "CALLER");
   for (const v1::Job& job : jobs) {
     const absl::Time submitted = absl::FromUnixSeconds(job.create_time().seconds());
-    table.Add({job.id(), job.kind(), DescribeState(job), job.device().empty() ? "-" : job.device(),
-               absl::FormatTime("%Y-%m-%d %H:%M:%S", submitted, absl::LocalTimeZone()),
-               FormatSeconds(TotalSeconds(job)), InputName(job)});
+    add({job.id(), job.kind(), DescribeState(job), job.device().empty() ? "-" : job.device(),
+         absl::FormatTime("%Y-%m-%d %H:%M:%S", submitted, absl::LocalTimeZone()),
+         FormatSeconds(TotalSeconds(job)), InputName(job)},
+        Printable(job.caller()));
   }
   return table.Render();
 }

@@ -90,6 +90,12 @@ absl::Status Client::DeleteJob(const std::string& id) const {
   return connection_->Delete(&Stub::DeleteJob, id);
 }
 
+absl::Status Client::DeleteResult(const std::string& job_id) const {
+  auto request = RequestFor<v1::DeleteJobRequest>(job_id);
+  request.set_result_only(true);
+  return connection_->Call(&Stub::DeleteJob, request).status();
+}
+
 bool IsFinished(const v1::Job& job) {
   return job.state() == v1::Job::SUCCEEDED || job.state() == v1::Job::FAILED ||
          job.state() == v1::Job::CANCELLED;

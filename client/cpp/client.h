@@ -75,6 +75,8 @@ class Client {
   // Returns without waiting for the job to stop.
   absl::StatusOr<v1::Job> CancelJob(const std::string& id) const;
   absl::Status DeleteJob(const std::string& id) const;
+  // Frees a finished job's rows or model, and its input. The job can still be described.
+  absl::Status DeleteResult(const std::string& job_id) const;
 
   // Download a job's result. DataLoss if the bytes do not match the daemon's checksum.
   absl::Status ReadRows(const std::string& job_id, const v1::ReadRowsRequest::File& file,

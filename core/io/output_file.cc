@@ -46,6 +46,10 @@ class LocalOutput final : public OutputFile {
 
 absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(const std::filesystem::path& path) {
   ASSIGN_OR_RETURN(std::unique_ptr<AtomicFile> file, AtomicFile::Create(path));
+  return Of(std::move(file));
+}
+
+std::unique_ptr<OutputFile> OutputFile::Of(std::unique_ptr<AtomicFile> file) {
   return std::make_unique<LocalOutput>(std::move(file));
 }
 

@@ -44,11 +44,18 @@ tokens:
   # single caller whose token is also under the key "token".
   secretName: ""
 
-# Permits a daemon with neither tokens nor client certificates.
+# Permits a daemon with neither tokens nor client certificates, which serves all who can reach it.
 allowUnauthenticated: false
 
-# Folders (see volumeMounts) and object-store prefixes that all callers' jobs may read and write.
+# Callers that may list, cancel and delete everybody's jobs and datasets.
+admins: []
+
+# Folders (see volumeMounts) and object-store prefixes where jobs may read, write new files, and
+# replace their own caller's. {caller} stands for the caller's name.
 allow: []
+# Those where jobs may only read, and those where they may replace any file.
+allowRead: []
+allowReplace: []
 
 objectStore:
   # A Secret whose keys become variables, such as AWS_ACCESS_KEY_ID. Restart after changing it.

@@ -144,6 +144,12 @@ absl::Status Job::stop_reason() const {
   return stop_reason_;
 }
 
+void Job::DropResult() {
+  Kept dropped;  // Its files go after the lock.
+  const std::lock_guard lock(mutex_);
+  dropped = std::exchange(kept_, Kept{.charge = kept_.charge});
+}
+
 void Job::Start() {
   const std::lock_guard lock(mutex_);
   record_.set_state(v1::Job::RUNNING);

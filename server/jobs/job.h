@@ -74,6 +74,9 @@ class Job {
   bool forgotten() const { return forgotten_; }
   void Forget() { forgotten_ = true; }
 
+  // Lets go of what a finished job has kept.
+  void DropResult();
+
   // For its worker.
 
   std::stop_token stop_token() const { return stop_.get_token(); }

@@ -39,7 +39,7 @@ std::optional<Work> JobQueue::Take(const std::function<void()>& on_idle) {
   const bool is_extra = !HasFreeWorker();
   // A turn in an extra place must not put off its caller's large jobs for ever.
   if (!is_extra) turns_.Serve(next->ticket, options_.clock());
-  running_.push_back({next->work.job, is_extra, next->work.is_small});
+  running_.push_back({next->work.job, is_extra, next->work.is_small, HasOnlyLastPlace()});
   Work work = std::move(next->work);
   waiting_.erase(next);
   if (!waiting_.empty()) wake_.notify_one();
@@ -108,18 +108,23 @@ bool JobQueue::HasFreeWorker() const {
   return std::ranges::count(running_, false, &Running::is_extra) < options_.workers;
 }
 
+bool JobQueue::HasOnlyLastPlace() const {
+  return std::ranges::count(running_, false, &Running::has_last_place) >= threads() - 1;
+}
+
 std::list<JobQueue::Waiting>::iterator JobQueue::Choose() {
   if (std::ssize(running_) >= threads() || std::ranges::any_of(running_, IsSuspect<Running>)) {
     return waiting_.end();
   }
   const bool has_worker = HasFreeWorker();
+  const bool only_quick = HasOnlyLastPlace();
   const bool has_place_to_lend = std::ranges::none_of(
       running_, [](const Running& one) { return one.is_extra && !one.is_small; });
   std::vector<std::list<Waiting>::iterator> places;
   std::vector<const Ticket*> tickets;
   for (auto one = waiting_.begin(); one != waiting_.end(); ++one) {
     const Work& work = one->work;
-    if (work.is_parked || (paused_ && !work.rebuild)) continue;
+    if (work.is_parked || (paused_ && !work.rebuild) || (only_quick && !work.is_quick)) continue;
     if (!has_worker && !work.is_small && !(work.rebuild && has_place_to_lend)) continue;
     places.push_back(one);
     tickets.push_back(&one->ticket);

@@ -27,11 +27,14 @@ struct Rebuild {
 // What a worker needs to run a job.
 struct Work {
   static constexpr int64_t kSmallInputBytes = kMiB;
+  static constexpr int64_t kQuickInputBytes = 64 * kKiB;
 
   std::shared_ptr<Job> job;
   std::unique_ptr<Sources> sources;  // These two are null if they are to be made from the journal.
   std::unique_ptr<Task> task;
   bool is_small = false;
+  // Whether it only passes once over a few rows. Unlike a small job that solves, it cannot be long.
+  bool is_quick = false;
   bool is_parked = false;    // Whether it may not start under this daemon.
   int64_t least_memory = 0;  // To reserve at once.
   std::shared_ptr<Rebuild> rebuild;
@@ -40,8 +43,8 @@ struct Work {
 // Decides which job starts when, in the order of Turns. Thread-safe.
 //
 // Up to `workers` jobs run at once, and half as many again that are small, so that those need not
-// wait out long ones. One of those places may go to a large rebuild, whose reader is waiting. A job
-// that was running in a crash runs alone.
+// wait out long ones. One of those places may go to a large rebuild, whose reader is waiting. A
+// last place is for quick jobs alone. A job that was running in a crash runs alone.
 class JobQueue {
  public:
   struct Options {
@@ -62,7 +65,7 @@ class JobQueue {
   explicit JobQueue(const Options& options) : options_(options), turns_(options.ageing) {}
 
   // The most jobs that run at once.
-  int threads() const { return options_.workers + options_.workers / 2; }
+  int threads() const { return options_.workers + options_.workers / 2 + 1; }
 
   // A caller with no job waiting always has room, so that no other can shut it out.
   bool HasRoom(const std::string& caller) const;
@@ -93,10 +96,12 @@ class JobQueue {
     std::shared_ptr<Job> job;
     bool is_extra = false;  // Whether it has one of the places for small jobs.
     bool is_small = false;
+    bool has_last_place = false;
   };
 
   // These need mutex_.
   bool HasFreeWorker() const;
+  bool HasOnlyLastPlace() const;
   // The end, if none may start now.
   std::list<Waiting>::iterator Choose();
 

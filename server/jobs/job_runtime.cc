@@ -60,7 +60,8 @@ absl::StatusOr<std::unique_ptr<kernels::Context>> JobRuntime::LeaseDevice(
                    scheduler_.Lease({.device = options_.device,
                                      .demand = allowed,
                                      .priority = job_.priority(),
-                                     .caller = job_.caller()},
+                                     .caller = job_.caller(),
+                                     .is_quick = options_.is_quick},
                                     job_.stop_token()));
   may_have_used_gpu_ = context->device().backend != kernels::Backend::kCpu;
   options_.device = DeviceName::Of(context->device());

@@ -24,6 +24,7 @@ class JobRuntime final : public Runtime {
     // Hears each report of progress too, and may stop the job with an error.
     Progress caller;
     std::function<void()> on_first_lease;
+    bool is_quick = false;  // As in Work.
   };
 
   JobRuntime(Job& job, Scheduler& scheduler, ThreadPool& pool, Options options)

@@ -12,6 +12,7 @@
 #include "base/status_macros.h"
 #include "server/jobs/job_runtime.h"
 #include "server/jobs/recovery.h"
+#include "server/jobs/uri_log.h"
 #include "server/log/log.h"
 
 namespace ballast::server {
@@ -48,6 +49,19 @@ absl::Status CheckScheduling(const v1::JobSpec& spec) {
   return absl::OkStatus();
 }
 
+void LogIntervention(std::string_view deed, const std::string& caller, const Job& job) {
+  if (job.caller() == caller) return;
+  LogInfo(absl::StrCat("job ", deed, " by an administrator"),
+          {{"job", job.id()}, {"caller", caller}, {"owner", job.caller()}});
+}
+
+void LimitPriority(int most, v1::Job& job) {
+  if (job.spec().priority() <= most) return;
+  job.add_warnings(absl::StrCat("the priority is ", most, ", not ", job.spec().priority(),
+                                ": the daemon's --max-priority allows this caller no more"));
+  job.mutable_spec()->set_priority(most);
+}
+
 }  // namespace
 
 Jobs::Jobs(const Options& options, const Runner::Parts& parts, Datasets& datasets)
@@ -62,6 +76,7 @@ absl::Status Jobs::Recover() {
   const std::string& crash = parts_.crash_note.previous();
   if (!crash.empty()) LogError("the last daemon went down", {{"crash", crash}});
   for (JobRecord& record : records) {
+    record.job.set_caller(record.caller);
     const bool was_running = record.job.state() == v1::Job::RUNNING;
     const absl::Status verdict = IsFinished(record.job) ? absl::OkStatus() : Revive(record, crash);
     if (was_running) {
@@ -69,10 +84,10 @@ absl::Status Jobs::Recover() {
       LogWarning("job was interrupted", {{"job", record.job.id()}, {"crash", crash}});
       if (verdict.ok()) parts_.journal.SaveJob(record.job, record.crashes).IgnoreError();
     }
-    auto charge =
-        std::make_shared<DiskCharge>(parts_.folder, Journal::kRecordBytes + record.spec_bytes);
+    auto charge = std::make_shared<DiskCharge>(parts_.folder, record.caller,
+                                               Journal::kRecordBytes + record.spec_bytes);
     record.kept.charge =
-        std::make_shared<DiskCharge>(parts_.folder, Journal::ExtraBytes(record.job));
+        std::make_shared<DiskCharge>(parts_.folder, record.caller, Journal::ExtraBytes(record.job));
     const bool is_small = !record.job.spec().input().has_uri() &&
                           record.spec_bytes + BytesOf(record.kept.files) <= Work::kSmallInputBytes;
     const std::shared_ptr<Job> job = Add(std::move(record), std::move(charge));
@@ -100,12 +115,14 @@ absl::StatusOr<v1::Job> Jobs::Submit(const std::string& caller,
   const std::lock_guard lock(submit_mutex_);
   ASSIGN_OR_RETURN(job, Earlier(key, record.spec_hash));
   if (job != nullptr) return job->Snapshot();
-  auto charge = std::make_shared<DiskCharge>(parts_.folder);
+  auto charge = std::make_shared<DiskCharge>(parts_.folder, caller);
   RETURN_IF_ERROR(Admit(caller));
   RETURN_IF_ERROR(charge->Add(Journal::kRecordBytes + record.spec_bytes));
   const std::string id =
       options_.advertised.empty() ? NewId() : NewId() + '@' + options_.advertised;
   record.job = NewJob(id, key.second, work.task->spec(), options_.terms.clock());
+  record.job.set_caller(caller);
+  if (!options_.administrators.Include(caller)) LimitPriority(options_.max_priority, record.job);
   record.kept.files = work.sources->holdings();
   RETURN_IF_ERROR(parts_.journal.AddJob(record, request.spec()));
   LogInfo("job queued",
@@ -128,6 +145,7 @@ absl::StatusOr<v1::Job> Jobs::Validate(const std::string& caller, const v1::JobS
         "after a crash, the daemon is running a job alone: try again later");
   }
   ASSIGN_OR_RETURN(const Work work, Prepare(caller, spec));
+  LogUris("validation opens", "", caller, work.task->spec());
   Job scratch({.caller = caller, .job = NewJob("", "", work.task->spec(), options_.terms.clock())},
               options_.terms);
   const Progress in_time([&](double fraction) {
@@ -146,16 +164,22 @@ absl::StatusOr<v1::Job> Jobs::Validate(const std::string& caller, const v1::JobS
 
 absl::StatusOr<std::shared_ptr<Job>> Jobs::Find(const std::string& caller, std::string_view id) {
   const std::lock_guard lock(mutex_);
-  const Entry* entry = jobs_.Find(id);
-  if (entry == nullptr || entry->job->caller() != caller) return NoSuchJob(id);
-  return entry->job;
+  return Lookup(caller, id, /*to_manage=*/false);
+}
+
+absl::StatusOr<std::shared_ptr<Job>> Jobs::FindToManage(const std::string& caller,
+                                                        std::string_view id) {
+  const std::lock_guard lock(mutex_);
+  return Lookup(caller, id, /*to_manage=*/true);
 }
 
 absl::StatusOr<v1::ListJobsResponse> Jobs::List(const std::string& caller,
                                                 const v1::ListJobsRequest& request) {
   v1::ListJobsResponse page;
   int64_t bytes = 0;
-  const auto is_own = [&](const Entry& entry) { return entry.job->caller() == caller; };
+  const auto is_visible = [&](const Entry& entry) {
+    return options_.administrators.MayManage(caller, entry.job->caller());
+  };
   const auto take = [&](const Entry& entry) {
     v1::Job job = entry.job->Snapshot();
     job.clear_report();
@@ -166,12 +190,13 @@ absl::StatusOr<v1::ListJobsResponse> Jobs::List(const std::string& caller,
   };
   const std::lock_guard lock(mutex_);
   ASSIGN_OR_RETURN(*page.mutable_next_page_token(),
-                   jobs_.List(request.page_size(), request.page_token(), is_own, take));
+                   jobs_.List(request.page_size(), request.page_token(), is_visible, take));
   return page;
 }
 
 absl::StatusOr<v1::Job> Jobs::Cancel(const std::string& caller, std::string_view id) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<Job> job, Find(caller, id));
+  ASSIGN_OR_RETURN(const std::shared_ptr<Job> job, FindToManage(caller, id));
+  LogIntervention("cancelled", caller, *job);
   runner_.Withdraw(*job, absl::CancelledError("the job was cancelled"));
   if (!job->finished()) parts_.journal.MarkCancelled(job->id()).IgnoreError();
   return job->Snapshot();
@@ -179,9 +204,24 @@ absl::StatusOr<v1::Job> Jobs::Cancel(const std::string& caller, std::string_view
 
 absl::Status Jobs::Delete(const std::string& caller, std::string_view id) {
   std::unique_lock lock(mutex_);
-  const Entry* entry = jobs_.Find(id);
-  if (entry == nullptr || entry->job->caller() != caller) return NoSuchJob(id);
+  {
+    ASSIGN_OR_RETURN(const std::shared_ptr<Job> job, Lookup(caller, id, /*to_manage=*/true));
+    LogIntervention("deleted", caller, *job);
+  }
   Discard({jobs_.Remove(id)}, lock);
+  return absl::OkStatus();
+}
+
+absl::Status Jobs::DeleteResult(const std::string& caller, std::string_view id) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<Job> job, FindToManage(caller, id));
+  if (!job->finished()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("job ", id, " has no result to delete: it has not finished"));
+  }
+  LogIntervention("result deleted", caller, *job);
+  RETURN_IF_ERROR(parts_.journal.FinishJob(job->Snapshot(), {}));
+  job->DropResult();
+  results_.Forget(*job);
   return absl::OkStatus();
 }
 
@@ -209,6 +249,21 @@ absl::Status Jobs::NoSuchJob(std::string_view id) const {
       absl::StrCat("the job '", id, "' is not this daemon's: ask the one at ", id.substr(at + 1)));
 }
 
+absl::StatusOr<std::shared_ptr<Job>> Jobs::Lookup(const std::string& caller, std::string_view id,
+                                                  bool to_manage) {
+  const Entry* entry = jobs_.Find(id);
+  if (entry == nullptr) return NoSuchJob(id);
+  if (entry->job->caller() == caller) return entry->job;
+  if (options_.administrators.Include(caller)) {
+    if (to_manage) return entry->job;
+    return absl::PermissionDeniedError(absl::StrCat(
+        "job ", id,
+        " is another caller's: an administrator may remove it, but not read its result"));
+  }
+  LogRefusal({{"caller", caller}, {"job", std::string(id)}, {"error", "it is another caller's"}});
+  return NoSuchJob(id);
+}
+
 absl::StatusOr<Work> Jobs::Prepare(const std::string& caller, const v1::JobSpec& spec) {
   RETURN_IF_ERROR(CheckScheduling(spec));
   ASSIGN_OR_RETURN(const DeviceName device, DeviceName::Parse(spec.device()));
@@ -219,9 +274,11 @@ absl::StatusOr<Work> Jobs::Prepare(const std::string& caller, const v1::JobSpec&
     ASSIGN_OR_RETURN(std::shared_ptr<const StoredFile> file, Results::Model(*job));
     return Sources::Files{{"the model of job " + job->id(), std::move(file)}};
   };
-  Work work{.sources = std::make_unique<Sources>(dataset, model)};
+  Work work{.sources = std::make_unique<Sources>(caller, dataset, model)};
   ASSIGN_OR_RETURN(work.task, parts_.make(spec, *work.sources));
   work.is_small = work.task->input_bytes() <= Work::kSmallInputBytes;
+  work.is_quick = (spec.has_predict() || spec.has_inspect()) &&
+                  work.task->input_bytes() <= Work::kQuickInputBytes;
   return work;
 }
 

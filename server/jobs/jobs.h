@@ -18,13 +18,14 @@
 #include "server/jobs/job.h"
 #include "server/jobs/results.h"
 #include "server/jobs/runner.h"
+#include "server/store/administrators.h"
 #include "server/store/catalog.h"
 #include "server/store/datasets.h"
 
 namespace ballast::server {
 
-// Every job of the daemon, from submission to expiry. To a caller, another's job does not exist.
-// Thread-safe.
+// Every job of the daemon, from submission to expiry. To a caller, another's job does not exist,
+// except that an administrator may manage it. Thread-safe.
 class Jobs {
  public:
   static constexpr int kMaxPriority = 100;
@@ -36,6 +37,8 @@ class Jobs {
     Job::Terms terms;
     // The daemon's own address behind a load balancer, with which its jobs' ids end. May be empty.
     std::string advertised;
+    Administrators administrators;
+    int max_priority = kMaxPriority;  // For the other callers.
   };
 
   Jobs(const Options& options, const Runner::Parts& parts, Datasets& datasets);
@@ -55,11 +58,16 @@ class Jobs {
   absl::StatusOr<v1::Job> Validate(const std::string& caller, const v1::JobSpec& spec,
                                    const Progress& progress);
 
+  // The caller's own job, whose result it may read.
   absl::StatusOr<std::shared_ptr<Job>> Find(const std::string& caller, std::string_view id);
+  // A job that the caller may describe, cancel and delete.
+  absl::StatusOr<std::shared_ptr<Job>> FindToManage(const std::string& caller, std::string_view id);
   absl::StatusOr<v1::ListJobsResponse> List(const std::string& caller,
                                             const v1::ListJobsRequest& request);
   absl::StatusOr<v1::Job> Cancel(const std::string& caller, std::string_view id);
   absl::Status Delete(const std::string& caller, std::string_view id);
+  // Frees the result of a finished job, and the inputs that are kept for it.
+  absl::Status DeleteResult(const std::string& caller, std::string_view id);
   // Deletes the jobs that have expired by `now`.
   void Expire(absl::Time now);
 
@@ -79,6 +87,9 @@ class Jobs {
     std::shared_ptr<DiskCharge> charge;  // For its place in the journal.
   };
 
+  // Needs mutex_.
+  absl::StatusOr<std::shared_ptr<Job>> Lookup(const std::string& caller, std::string_view id,
+                                              bool to_manage);
   // Without its job.
   absl::StatusOr<Work> Prepare(const std::string& caller, const v1::JobSpec& spec);
   absl::Status Admit(const std::string& caller);

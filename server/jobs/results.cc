@@ -8,6 +8,7 @@
 #include "base/status_macros.h"
 #include "base/version.h"
 #include "server/jobs/table_rows.h"
+#include "server/jobs/yielding_rows.h"
 
 namespace ballast::server {
 namespace {
@@ -18,7 +19,8 @@ std::shared_ptr<const StoredFile> FileOf(const Kept& kept, std::string_view hold
 }
 
 absl::Status NoRows(const Job& job, const Kept& kept) {
-  std::string reason = "it kept none, or their file has gone from the daemon's state folder";
+  std::string reason =
+      "it kept none, or they were deleted, as a command does once it has saved them";
   if (const v1::JobSpec spec = job.Snapshot().spec(); kept.files.contains(kModelHolding)) {
     reason = "it made a model";
   } else if (spec.has_output()) {
@@ -47,7 +49,7 @@ absl::StatusOr<std::shared_ptr<const StoredFile>> Results::Model(const Job& job)
   if (auto file = FileOf(job.kept(), kModelHolding)) return file;
   return absl::FailedPreconditionError(absl::StrCat(
       "job ", job.id(),
-      " has no model: it made none, or the file has gone from the daemon's state folder"));
+      " has no model: it made none, or it was deleted, as a command does once it has saved it"));
 }
 
 absl::StatusOr<std::shared_ptr<const ResultRows>> Results::Rows(
@@ -69,7 +71,10 @@ absl::StatusOr<std::shared_ptr<const ResultRows>> Results::Rows(
     return std::make_shared<const ResultRows>(RowsOf(table, pool_));
   }
   if (kept.rows < 0) return NoRows(*job, kept);
-  return Rebuilt(job, poll);
+  const auto remake = [this, job, poll] { return Rebuilt(job, poll); };
+  ASSIGN_OR_RETURN(std::shared_ptr<const ResultRows> rows, remake());
+  return std::make_shared<const ResultRows>(YieldingRows(
+      std::move(rows), remake, [this] { return runner_.memory().waits_for_readers(); }));
 }
 
 void Results::Forget(const Job& job) {

@@ -27,6 +27,7 @@ class Results {
 
   // May wait for the job to run again, until `poll` returns an error. With `same_bytes`, the rows
   // must encode exactly as they did when the job finished, which another release cannot promise.
+  // Writing them may wait in the same way, so what `poll` refers to must outlive them.
   absl::StatusOr<std::shared_ptr<const ResultRows>> Rows(const std::shared_ptr<const Job>& job,
                                                          bool same_bytes,
                                                          const std::function<absl::Status()>& poll);

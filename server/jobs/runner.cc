@@ -12,6 +12,7 @@
 #include "server/jobs/free_memory.h"
 #include "server/jobs/job_runtime.h"
 #include "server/jobs/table_rows.h"
+#include "server/jobs/uri_log.h"
 #include "server/log/log.h"
 #include "server/store/catalog.h"
 
@@ -125,14 +126,18 @@ void Runner::Perform(Work work) {
   const absl::Time start = options_.queue.clock();
   job.Start();
   save();
-  if (!work.rebuild) LogInfo("job started", {{"job", job.id()}});
-  auto reservation = std::make_shared<HostMemory::Reservation>(memory_);
+  if (!work.rebuild) {
+    LogInfo("job started", {{"job", job.id()}});
+    LogUris("job opens", job.id(), job.caller(), job.Snapshot().spec());
+  }
+  auto reservation = std::make_shared<HostMemory::Reservation>(memory_, work.is_quick);
   const DeviceName device = DeviceFor(job.Snapshot());
   JobRuntime runtime(job, parts_.scheduler, parts_.pool,
                      {.device = device,
                       .host_memory = options_.host_memory,
                       .reservation = reservation.get(),
-                      .on_first_lease = save});
+                      .on_first_lease = save,
+                      .is_quick = work.is_quick});
   absl::StatusOr<v1::Job> findings;
   Kept kept;
   try {
@@ -169,7 +174,7 @@ absl::StatusOr<Result> Runner::Run(Work& work, const DeviceName& device, JobRunt
   if (work.task == nullptr) {
     const absl::StatusOr<v1::JobSpec> spec = parts_.journal.SubmittedSpec(work.job->id());
     if (!spec.ok()) return work.job->forgotten() ? absl::CancelledError() : spec.status();
-    work.sources = std::make_unique<Sources>(work.job->kept().files);
+    work.sources = std::make_unique<Sources>(work.job->caller(), work.job->kept().files);
     ASSIGN_OR_RETURN(work.task, parts_.make(*spec, *work.sources));
   }
   if (!device.is_auto() || work.task->input_bytes() >= kLargeBytes) parts_.scheduler.Warm(device);
@@ -181,7 +186,7 @@ absl::StatusOr<Kept> Runner::Keep(const Work& work, const Result& result,
                                   const Reservation& reservation, absl::Duration cost) {
   Kept kept;
   if (result.rows != nullptr && result.rows->table != nullptr) {
-    ASSIGN_OR_RETURN(auto file, StoreTable(*result.rows->table, parts_.folder));
+    ASSIGN_OR_RETURN(auto file, StoreTable(*result.rows->table, parts_.folder, work.job->caller()));
     kept.files[kTableHolding] = {{.file = std::move(file)}};
     kept.release = Version();
   } else if (result.rows != nullptr) {
@@ -236,7 +241,8 @@ void Runner::Record(Job& job, const absl::StatusOr<v1::Job>& findings, Kept kept
     if (!parts_.journal.FinishJob(ending, kept).ok()) kept.files.merge(job.kept().files);
   }
   queue_.Done(job);  // No sooner, or a job that runs alone would share the next one's crash.
-  kept.charge = std::make_shared<DiskCharge>(parts_.folder, Journal::ExtraBytes(ending));
+  kept.charge =
+      std::make_shared<DiskCharge>(parts_.folder, job.caller(), Journal::ExtraBytes(ending));
   parts_.metrics.CountJob(ending);
   LogEnd(job.caller(), ending);
   job.Finish(std::move(ending), std::move(kept));

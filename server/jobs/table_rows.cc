@@ -45,8 +45,9 @@ ResultRows RowsOf(const std::shared_ptr<arrow::Table>& table, ThreadPool& pool) 
 }
 
 absl::StatusOr<std::shared_ptr<const StoredFile>> StoreTable(const arrow::Table& table,
-                                                             StateFolder& folder) {
-  ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> file, folder.NewFile());
+                                                             StateFolder& folder,
+                                                             const std::string& caller) {
+  ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> file, folder.NewFile(caller));
   StoredStream stream(*file);
   ASSIGN_OR_RETURN(const auto writer,
                    io::FromArrow(arrow::ipc::MakeStreamWriter(&stream, table.schema())));

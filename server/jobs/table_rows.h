@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "arrow/type_fwd.h"
@@ -18,7 +19,8 @@ ResultRows RowsOf(const std::shared_ptr<arrow::Table>& table, ThreadPool& pool);
 
 // As an Arrow IPC stream.
 absl::StatusOr<std::shared_ptr<const StoredFile>> StoreTable(const arrow::Table& table,
-                                                             StateFolder& folder);
+                                                             StateFolder& folder,
+                                                             const std::string& caller);
 // Maps such a file into memory.
 absl::StatusOr<std::shared_ptr<arrow::Table>> MapTable(const StoredFile& file);
 

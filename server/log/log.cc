@@ -1,6 +1,8 @@
 #include "server/log/log.h"
 
+#include <cstdint>
 #include <cstdio>
+#include <mutex>
 
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
@@ -69,6 +71,26 @@ void Log(absl::LogSeverity severity, std::string_view message, const LogFields& 
   }
   line += log_format == LogFormat::kJson ? "}\n" : "\n";
   std::fwrite(line.data(), 1, line.size(), stderr);
+}
+
+void LogRefusal(LogFields fields) {
+  constexpr int kMostEachSecond = 20;
+  static std::mutex mutex;  // Guards the three below.
+  static int64_t second = 0;
+  static int logged = 0;
+  static int64_t left_out = 0;
+  {
+    const std::lock_guard lock(mutex);
+    const int64_t now = absl::ToUnixSeconds(absl::Now());
+    if (std::exchange(second, now) != now) logged = 0;
+    if (logged == kMostEachSecond) {
+      ++left_out;
+      return;
+    }
+    ++logged;
+    if (left_out > 0) fields.emplace_back("left_out", absl::StrCat(std::exchange(left_out, 0)));
+  }
+  LogWarning("call refused", fields);
 }
 
 }  // namespace ballast::server

@@ -31,4 +31,8 @@ inline void LogError(std::string_view message, const LogFields& fields = {}) {
   Log(absl::LogSeverity::kError, message, fields);
 }
 
+// Warns that a call was turned away. Anyone can cause that, so only so many are logged each second,
+// and the next line counts those that were left out.
+void LogRefusal(LogFields fields);
+
 }  // namespace ballast::server

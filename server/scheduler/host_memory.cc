@@ -27,7 +27,8 @@ absl::Status HostMemory::Reservation::Grow(int64_t bytes, const std::stop_token&
   };
   for (bool waited = false;;) {
     const int64_t version = memory_.version_;
-    if (place == waiters.begin() && fits_beside_jobs()) {
+    const bool is_due = (is_quick_ || place == waiters.begin()) && fits_beside_jobs();
+    if (is_due) {
       if (memory_.working_ + memory_.kept_ + more <= options.capacity) break;
       lock.unlock();
       const bool reclaimed = options.reclaim();
@@ -38,9 +39,11 @@ absl::Status HostMemory::Reservation::Grow(int64_t bytes, const std::stop_token&
       if (on_wait) on_wait();
       if (options.on_wait) options.on_wait();
     }
-    if (!memory_.changed_.wait(lock, stop, [&] { return memory_.version_ != version; })) {
-      return absl::CancelledError("cancelled while waiting for memory");
-    }
+    memory_.waiting_for_readers_ += is_due ? 1 : 0;
+    const bool changed =
+        memory_.changed_.wait(lock, stop, [&] { return memory_.version_ != version; });
+    memory_.waiting_for_readers_ -= is_due ? 1 : 0;
+    if (!changed) return absl::CancelledError("cancelled while waiting for memory");
   }
   memory_.working_ += more;
   working_ += more;
@@ -57,6 +60,11 @@ void HostMemory::Reservation::Keep(int64_t bytes) {
 int64_t HostMemory::reserved() const {
   const std::lock_guard lock(mutex_);
   return working_ + kept_;
+}
+
+bool HostMemory::waits_for_readers() const {
+  const std::lock_guard lock(mutex_);
+  return waiting_for_readers_ > 0;
 }
 
 void HostMemory::Changed() {

@@ -31,7 +31,9 @@ class HostMemory {
   // One job's share, or one result's. Not thread-safe.
   class Reservation {
    public:
-    explicit Reservation(HostMemory& memory) : memory_(memory) {}
+    // A quick job, which will soon give its share back, need not wait its turn if it fits.
+    explicit Reservation(HostMemory& memory, bool is_quick = false)
+        : memory_(memory), is_quick_(is_quick) {}
     ~Reservation() { Keep(0); }
     Reservation(const Reservation&) = delete;
     Reservation& operator=(const Reservation&) = delete;
@@ -46,6 +48,7 @@ class HostMemory {
 
    private:
     HostMemory& memory_;
+    const bool is_quick_;
     int64_t working_ = 0;
     int64_t kept_ = 0;
   };
@@ -54,6 +57,8 @@ class HostMemory {
 
   int64_t capacity() const { return options_.capacity; }
   int64_t reserved() const;
+  // Whether a job is waiting only for the memory of results that are being read.
+  bool waits_for_readers() const;
 
  private:
   // Needs mutex_.
@@ -66,6 +71,7 @@ class HostMemory {
   int64_t working_ = 0;
   int64_t kept_ = 0;
   int64_t version_ = 0;
+  int waiting_for_readers_ = 0;
   std::list<const Reservation*> waiters_;  // In the order of service.
 };
 

@@ -187,20 +187,23 @@ void Scheduler::Release(const Grant& grant) {
 Scheduler::Grant Scheduler::FindRoom(const Waiter& waiter,
                                      const std::vector<const Hardware*>& reserved) {
   const DeviceDemand& demand = waiter.request->demand;
+  const bool is_quick = waiter.request->is_quick;
   Grant best;
   for (const int index : waiter.candidates) {
     Slot& slot = slots_[index];
     Hardware& hardware = *slot.hardware;
     const int64_t budget = Budget(hardware, demand);
     const auto has_room = [&](const Share& share) {
-      return share.leases < options_.leases_per_device &&
+      return (is_quick || share.leases < options_.leases_per_device) &&
              budget <= share.capacity_bytes - share.leased_bytes;
     };
     if (best.slot != nullptr && hardware.leases() >= best.slot->hardware->leases()) continue;
-    if (has_room(hardware.main) && std::ranges::count(reserved, &hardware) == 0) {
+    if (has_room(hardware.main) && (is_quick || std::ranges::count(reserved, &hardware) == 0)) {
       best = {&slot, &hardware.main, budget};
     } else if (demand.operations < options_.small_operations && has_room(hardware.small)) {
       best = {&slot, &hardware.small, budget};
+    } else if (is_quick && !slot.device->info().is_gpu) {
+      best = {&slot, &hardware.quick, budget};
     }
   }
   return best;

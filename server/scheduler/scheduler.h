@@ -29,8 +29,9 @@ namespace ballast::server {
 // Leases share a device as long as their budgets fit in it. A budget follows from the demand and
 // the device alone, never from the load. Requests are served in the order of Turns: one that has to
 // wait keeps later ones off the devices that it could use, so a large one is never starved. A part
-// of each device is set aside for small requests, which therefore wait only for one another. A GPU
-// that two back ends see is shared as one.
+// of each device is set aside for small requests, which therefore wait only for one another. A
+// quick request waits for nothing on the CPU, and only for memory on a GPU. A GPU that two back
+// ends see is shared as one.
 class Scheduler {
  public:
   // Below this, tiles are too small to be efficient.
@@ -56,6 +57,7 @@ class Scheduler {
     DeviceDemand demand;
     int priority = 0;  // Higher goes first.
     std::string caller;
+    bool is_quick = false;  // Whether it is sure to be brief, and to use little of its budget.
   };
 
   struct Usage {
@@ -101,11 +103,12 @@ class Scheduler {
 
   // A physical device.
   struct Hardware {
-    int leases() const { return main.leases + small.leases; }
+    int leases() const { return main.leases + small.leases + quick.leases; }
 
     const kernels::DeviceInfo* first = nullptr;
     Share main;
     Share small;
+    Share quick;  // Quick leases of the CPU that found no room in those two. It has no capacity.
     // These two are guarded by mutex_.
     absl::Duration busy;  // Up to busy_since.
     absl::Time busy_since;

@@ -1,12 +1,16 @@
 #include "server/service/callers.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <fstream>
+#include <optional>
 #include <string_view>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "grpc/grpc_security_constants.h"
 #include "grpcpp/security/auth_context.h"
@@ -15,6 +19,8 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "server/log/log.h"
+#include "server/service/endpoint.h"
+#include "server/service/socket_owner.h"
 
 namespace ballast::server {
 namespace {
@@ -45,6 +51,18 @@ absl::StatusOr<std::string> CertifiedName(const grpc::ServerContext& context) {
       "the client's certificate has no common name or subject alternative name");
 }
 
+// The user behind `peer`, which is like "ipv4:127.0.0.1:40000" or "ipv6:%5B::1%5D:40000".
+absl::StatusOr<uid_t> UserOf(std::string_view peer, std::string_view host, int port) {
+  ASSIGN_OR_RETURN(const Endpoint from,
+                   Endpoint::Parse(absl::StrReplaceAll(peer.substr(peer.find(':') + 1),
+                                                       {{"%5B", "["}, {"%5D", "]"}})));
+  const std::optional<SocketAddress> client = SocketAddress::Of(from.host, from.port);
+  if (client && host == "localhost") host = client->is_ipv4() ? "127.0.0.1" : "::1";
+  const std::optional<SocketAddress> server = SocketAddress::Of(host, port);
+  if (!client || !server) return absl::NotFoundError("the connection has no numeric address");
+  return SocketOwner(*client, *server);
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Callers>> Callers::Create(Options options) {
@@ -55,7 +73,13 @@ absl::StatusOr<std::unique_ptr<Callers>> Callers::Create(Options options) {
   return callers;
 }
 
+void Callers::SetPort(int port) {
+  port_ = port;
+  port_.notify_all();
+}
+
 absl::StatusOr<std::string> Callers::Identify(const grpc::ServerContext& context) const {
+  if (!options_.own_user_host.empty()) RETURN_IF_ERROR(CheckOwnUser(context));
   if (options_.token_file.empty()) return options_.by_certificate ? CertifiedName(context) : "";
   const auto header = context.client_metadata().find("authorization");
   if (header == context.client_metadata().end() ||
@@ -71,6 +95,24 @@ absl::StatusOr<std::string> Callers::Identify(const grpc::ServerContext& context
     if (IsSecret(offered, token.secret)) caller = token.caller;
   }
   return caller;
+}
+
+bool Callers::are_several() const {
+  if (options_.token_file.empty()) return options_.by_certificate;
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(
+      tokens_, [&](const Token& token) { return token.caller != tokens_.front().caller; });
+}
+
+absl::Status Callers::CheckOwnUser(const grpc::ServerContext& context) const {
+  port_.wait(0);
+  const absl::StatusOr<uid_t> user = UserOf(context.peer(), options_.own_user_host, port_);
+  if (user.ok() && *user == geteuid()) return absl::OkStatus();
+  return absl::PermissionDeniedError(absl::StrCat(
+      "this daemon serves only the user that runs it, and ",
+      user.ok() ? absl::StrCat("the caller is user ", *user) : std::string(user.status().message()),
+      ". Start a daemon of your own, or have its operator give it --token-file, or "
+      "--allow-unauthenticated to serve every user of the machine"));
 }
 
 void Callers::Reload() {

@@ -1,15 +1,12 @@
 #include "server/service/job_files.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
-#include "core/io/store/clients.h"
-#include "core/io/store/object_output.h"
 #include "server/service/options.h"
 #include "server/service/packed_files.h"
 
@@ -58,31 +55,15 @@ absl::StatusOr<JobFiles> JobFiles::Create(const v1::JobSpec& spec, const Storage
 }
 
 absl::Status JobFiles::TakeOutput(const v1::Output& output) {
-  if (io::ObjectUri::HasScheme(output.uri())) {
-    ASSIGN_OR_RETURN(output_object_, storage_.allowed.ForObjects(output.uri()));
-    RETURN_IF_ERROR(io::CheckNamesAnObject(*output_object_));
-    output_path_ = output_object_->ToString();
-  } else {
-    ASSIGN_OR_RETURN(output_path_, PathOfUri(output.uri()));
-    RETURN_IF_ERROR(storage_.allowed.ForWriting(output_path_).status());
-  }
-  ASSIGN_OR_RETURN(sink_options_, FromWire(output_path_, output.format(), output.compression()));
+  ASSIGN_OR_RETURN(output_, CallerOutput::Create(output.uri(), storage_.sources.caller(),
+                                                 storage_.allowed, storage_.authors));
+  ASSIGN_OR_RETURN(sink_options_, FromWire(output_->name(), output.format(), output.compression()));
   sink_options_.spreadsheet_safe = output.spreadsheet_safe();
-  return input_.CheckSpared(output_path_);
+  RETURN_IF_ERROR(input_.CheckSpared(output_->name()));
+  return output_->CheckReplaceable();
 }
 
-absl::Status JobFiles::OpenOutput() {
-  if (!has_output()) return absl::OkStatus();
-  if (output_object_) {
-    ASSIGN_OR_RETURN(auto store, io::StoreClients::For(*output_object_));
-    ASSIGN_OR_RETURN(output_, io::CreateObject(std::move(store), *output_object_));
-    return absl::OkStatus();
-  }
-  // Links may have changed while the job was queued.
-  ASSIGN_OR_RETURN(const std::filesystem::path path, storage_.allowed.ForWriting(output_path_));
-  ASSIGN_OR_RETURN(output_, io::OutputFile::Create(path));
-  return absl::OkStatus();
-}
+absl::Status JobFiles::OpenOutput() { return has_output() ? output_->Open() : absl::OkStatus(); }
 
 absl::StatusOr<std::shared_ptr<const io::Source>> JobFiles::OpenInput(Runtime& runtime, bool pin) {
   Progress progress = runtime.BeginPhase(Phase::kRead);
@@ -106,14 +87,15 @@ absl::StatusOr<std::shared_ptr<const ResultRows>> JobFiles::Deliver(ResultRows r
     return std::make_shared<const ResultRows>(std::move(rows));
   }
   const Progress progress = runtime.BeginPhase(Phase::kWrite);
-  RETURN_IF_ERROR(rows.write(0, rows.rows, sink_options_, *output_, progress));
+  RETURN_IF_ERROR(rows.write(0, rows.rows, sink_options_, output_->stream(), progress));
   RETURN_IF_ERROR(progress.Report(1));  // The last chance to cancel.
   RETURN_IF_ERROR(output_->Commit());
   return nullptr;
 }
 
 absl::StatusOr<std::shared_ptr<const StoredFile>> JobFiles::Keep(std::string_view model) {
-  ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> stored, storage_.folder.NewFile());
+  ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> stored,
+                   storage_.folder.NewFile(storage_.sources.caller()));
   RETURN_IF_ERROR(stored->Append(model));
   stored->Close();
   return stored;
@@ -125,7 +107,7 @@ absl::StatusOr<std::shared_ptr<const StoredFile>> JobFiles::Deliver(std::string_
   ASSIGN_OR_RETURN(std::shared_ptr<const StoredFile> stored, Keep(model));
   if (has_output()) {
     RETURN_IF_ERROR(ReadPacked(*stored, sink_options_, [&](std::string_view piece) {
-      return io::FromArrow(output_->Write(piece.data(), piece.size()));
+      return io::FromArrow(output_->stream().Write(piece.data(), piece.size()));
     }));
     RETURN_IF_ERROR(progress.Report(1));
     RETURN_IF_ERROR(output_->Commit());

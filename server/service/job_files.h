@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,21 +9,23 @@
 #include "absl/status/statusor.h"
 
 #include "ballast/v1/job.pb.h"
-#include "core/io/output_file.h"
 #include "core/io/sink.h"
 #include "core/io/source.h"
 #include "core/runtime/runtime.h"
 #include "server/jobs/task.h"
 #include "server/store/allow_list.h"
+#include "server/store/authors.h"
+#include "server/store/caller_output.h"
 #include "server/store/input_files.h"
 #include "server/store/sources.h"
 #include "server/store/state_folder.h"
 
 namespace ballast::server {
 
-// Where a job finds its inputs and leaves its results. Each part outlives its task.
+// Where a job finds its inputs and leaves its results. What it refers to outlives the task.
 struct Storage {
-  const AllowList& allowed;
+  AllowList allowed;  // That of the job's caller.
+  Authors& authors;
   StateFolder& folder;
   Sources& sources;
 };
@@ -40,9 +41,9 @@ class JobFiles {
 
   const InputFiles& input() const { return input_; }
   int64_t input_bytes() const { return input_.bytes(); }
-  bool has_output() const { return !output_path_.empty(); }
+  bool has_output() const { return output_ != nullptr; }
   // The path as the caller named it, or an object's URI. Empty if there is no output.
-  const std::string& output_path() const { return output_path_; }
+  std::string output_path() const { return has_output() ? output_->name() : ""; }
 
   // Creates the output, if there is one and out of sight, so that a job which cannot write it fails
   // before its work.
@@ -65,8 +66,8 @@ class JobFiles {
                                                             Runtime& runtime);
 
  private:
-  JobFiles(const Storage& storage, InputFiles input)
-      : storage_(storage), input_(std::move(input)) {}
+  JobFiles(Storage storage, InputFiles input)
+      : storage_(std::move(storage)), input_(std::move(input)) {}
 
   absl::Status TakeOutput(const v1::Output& output);
 
@@ -74,10 +75,8 @@ class JobFiles {
   InputFiles input_;
   io::ReadOptions read_options_;
   int64_t inline_bytes_ = 0;
-  std::string output_path_;
-  std::optional<io::ObjectUri> output_object_;
   io::SinkOptions sink_options_;
-  std::unique_ptr<io::OutputFile> output_;
+  std::unique_ptr<CallerOutput> output_;
 };
 
 }  // namespace ballast::server

@@ -11,6 +11,7 @@
 #include "base/exceptions.h"
 #include "base/status_macros.h"
 #include "server/jobs/wire_text.h"
+#include "server/log/log.h"
 #include "server/service/heartbeat.h"
 #include "server/service/transfer.h"
 
@@ -23,6 +24,12 @@ using Stream = Streams::Stream;
 // Abseil's codes are gRPC's, number for number.
 grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), WireText(status.message())};
+}
+
+// Whether the daemon turned the call away, as opposed to finding fault with it.
+bool IsRefusal(const absl::Status& status) {
+  return absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status) ||
+         absl::IsResourceExhausted(status) || absl::IsUnavailable(status);
 }
 
 absl::Status CallerGone() { return absl::CancelledError("the caller has gone"); }
@@ -48,6 +55,11 @@ struct Call {
 
   absl::Status CheckWanted() const {
     return context.IsCancelled() ? CallerGone() : absl::OkStatus();
+  }
+  // A report shows some of the job's data, so an administrator does not get another's.
+  v1::Job Visible(v1::Job job) const {
+    if (job.caller() != caller) job.clear_report();
+    return job;
   }
 };
 
@@ -118,8 +130,8 @@ class Service final : public v1::Ballast::Service {
   grpc::Status GetJob(ServerContext* context, const v1::GetJobRequest* request,
                       v1::Job* response) override {
     return Handle(__func__, context, [&](const Call& call) {
-      ASSIGN_OR_RETURN(const auto job, jobs().Find(call.caller, request->id()));
-      *response = job->Snapshot();
+      ASSIGN_OR_RETURN(const auto job, jobs().FindToManage(call.caller, request->id()));
+      *response = call.Visible(job->Snapshot());
       return absl::OkStatus();
     });
   }
@@ -134,9 +146,10 @@ class Service final : public v1::Ballast::Service {
   grpc::Status WatchJob(ServerContext* context, const v1::WatchJobRequest* request,
                         grpc::ServerWriter<v1::Job>* writer) override {
     const auto watch = [&](const Call& call, Stream& stream) {
-      ASSIGN_OR_RETURN(const auto job, jobs().Find(call.caller, request->id()));
-      return job->Watch([&](const v1::Job& now) { return Write(stream, *writer, now); },
-                        [&] { return call.CheckWanted(); });
+      ASSIGN_OR_RETURN(const auto job, jobs().FindToManage(call.caller, request->id()));
+      return job->Watch(
+          [&](const v1::Job& now) { return Write(stream, *writer, call.Visible(now)); },
+          [&] { return call.CheckWanted(); });
     };
     return Transfer(__func__, context, watch, /*moves_data=*/false);
   }
@@ -144,14 +157,18 @@ class Service final : public v1::Ballast::Service {
   grpc::Status CancelJob(ServerContext* context, const v1::CancelJobRequest* request,
                          v1::Job* response) override {
     return Handle(__func__, context, [&](const Call& call) {
-      return Reply(jobs().Cancel(call.caller, request->id()), response);
+      ASSIGN_OR_RETURN(v1::Job job, jobs().Cancel(call.caller, request->id()));
+      *response = call.Visible(std::move(job));
+      return absl::OkStatus();
     });
   }
 
   grpc::Status DeleteJob(ServerContext* context, const v1::DeleteJobRequest* request,
                          v1::DeleteJobResponse* /*response*/) override {
-    return Handle(__func__, context,
-                  [&](const Call& call) { return jobs().Delete(call.caller, request->id()); });
+    return Handle(__func__, context, [&](const Call& call) {
+      return request->result_only() ? jobs().DeleteResult(call.caller, request->id())
+                                    : jobs().Delete(call.caller, request->id());
+    });
   }
 
   grpc::Status ReadRows(ServerContext* context, const v1::ReadRowsRequest* request,
@@ -194,11 +211,18 @@ class Service final : public v1::Ballast::Service {
                       const std::function<absl::Status(const Call&)>& handler) const {
     const auto start = std::chrono::steady_clock::now();
     absl::Status status;
+    absl::StatusOr<std::string> caller;
     try {
-      absl::StatusOr<std::string> caller = parts_.callers.Identify(*context);
+      caller = parts_.callers.Identify(*context);
       status = caller.ok() ? handler({*context, *caller}) : caller.status();
     } catch (...) {
       status = ExceptionToStatus(std::current_exception());
+    }
+    if (IsRefusal(status)) {
+      LogRefusal({{"method", method},
+                  {"caller", caller.value_or("")},
+                  {"peer", context->peer()},
+                  {"error", std::string(status.message())}});
     }
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     parts_.metrics.CountRpc(method, status.code(), elapsed.count());

@@ -118,7 +118,7 @@ absl::StatusOr<v1::PartAttempt> ReceivePart(const std::string& caller,
   if (!next(&message) || !message.has_header()) return OutOfOrder();
   const Datasets::PartHeader header = message.header();
   RETURN_IF_ERROR(datasets.CheckOpen(caller, header));
-  ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> file, folder.NewFile());
+  ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> file, folder.NewFile(caller));
 
   v1::Trailer received;
   std::string writing;

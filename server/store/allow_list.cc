@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <functional>
 #include <system_error>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "arrow/util/uri.h"
 
@@ -66,6 +68,24 @@ absl::Status Outside(std::string_view name) {
       absl::StrCat("the daemon may not open ", name, ": it lies outside what --allow lists"));
 }
 
+absl::Status ReadOnly(std::string_view name) {
+  return absl::PermissionDeniedError(absl::StrCat(
+      "the daemon may not write ", name,
+      ": --allow-read lists it for reading only. Name another place, or download the result"));
+}
+
+// Of the entries whose place `holds`, the best by `length` and then by right. Null if none does.
+template <typename Entry>
+const Entry* Longest(const std::vector<Entry>& entries, const auto& holds, const auto& length) {
+  const auto rank = [&](const Entry& entry) { return std::pair(length(entry.place), entry.right); };
+  const Entry* best = nullptr;
+  for (const Entry& entry : entries) {
+    if (entry.names_caller || !holds(entry.place)) continue;
+    if (best == nullptr || rank(entry) > rank(*best)) best = &entry;
+  }
+  return best;
+}
+
 }  // namespace
 
 absl::StatusOr<fs::path> PathOfUri(std::string_view uri) {
@@ -88,22 +108,60 @@ absl::StatusOr<fs::path> PathOfUri(std::string_view uri) {
       absl::StrCat("'", uri, "' is neither an absolute path nor a file:// URI"));
 }
 
-absl::StatusOr<AllowList> AllowList::Create(const std::vector<std::string>& roots) {
+absl::StatusOr<AllowList> AllowList::Create(const std::vector<std::string>& writable,
+                                            const std::vector<std::string>& read_only,
+                                            const std::vector<std::string>& replaceable) {
   AllowList list;
-  for (const std::string& root : roots) {
-    if (io::ObjectUri::HasScheme(root)) {
-      ASSIGN_OR_RETURN(list.prefixes_.emplace_back(), io::ObjectUri::Parse(root));
-      if (!list.prefixes_.back().is_glob()) continue;
-      return absl::InvalidArgumentError(
-          absl::StrCat("--allow takes a prefix, not the glob ", root));
-    }
-    fs::path path = root;
-    if (absl::StartsWithIgnoreCase(root, kFileScheme) || absl::StrContains(root, "://")) {
-      ASSIGN_OR_RETURN(path, PathOfUri(root));
-    }
-    std::error_code error;
-    list.roots_.push_back(fs::canonical(path, error));
-    if (error) return Unreachable("allow", path, error);
+  for (const std::string& root : writable) RETURN_IF_ERROR(list.Add(root, Right::kWrite));
+  for (const std::string& root : read_only) RETURN_IF_ERROR(list.Add(root, Right::kRead));
+  for (const std::string& root : replaceable) RETURN_IF_ERROR(list.Add(root, Right::kReplace));
+  return list;
+}
+
+absl::Status AllowList::Add(const std::string& root, Right right) {
+  const bool names_caller = absl::StrContains(root, kCaller);
+  if (io::ObjectUri::HasScheme(root)) {
+    ASSIGN_OR_RETURN(const io::ObjectUri prefix, io::ObjectUri::Parse(root));
+    prefixes_.push_back({prefix, right, names_caller});
+    if (!prefix.is_glob()) return absl::OkStatus();
+    return absl::InvalidArgumentError(absl::StrCat("--allow takes a prefix, not the glob ", root));
+  }
+  fs::path path = root;
+  if (absl::StartsWithIgnoreCase(root, kFileScheme) || absl::StrContains(root, "://")) {
+    ASSIGN_OR_RETURN(path, PathOfUri(root));
+  }
+  // A caller's own part is not resolved, so a link in its place leads to nothing that is allowed.
+  fs::path shared = names_caller ? "." : "";
+  fs::path own;
+  for (const fs::path& name : path) {
+    if (name.empty()) continue;
+    (own.empty() && !absl::StrContains(name.native(), kCaller) ? shared : own) /= name;
+  }
+  std::error_code error;
+  const fs::path resolved = fs::canonical(shared, error);
+  if (error) return Unreachable("allow", shared, error);
+  roots_.push_back({own.empty() ? resolved : resolved / own, right, names_caller});
+  return absl::OkStatus();
+}
+
+bool AllowList::names_callers() const {
+  const auto names_caller = [](const auto& entry) { return entry.names_caller; };
+  return std::ranges::any_of(roots_, names_caller) || std::ranges::any_of(prefixes_, names_caller);
+}
+
+AllowList AllowList::For(std::string_view caller) const {
+  AllowList list = *this;
+  if (caller.empty() || caller.starts_with('.') ||
+      caller.find_first_of("/\\*?[") != std::string_view::npos) {
+    return list;
+  }
+  for (Entry<fs::path>& root : list.roots_) {
+    if (!std::exchange(root.names_caller, false)) continue;
+    root.place = absl::StrReplaceAll(root.place.native(), {{kCaller, caller}});
+  }
+  for (Entry<io::ObjectUri>& prefix : list.prefixes_) {
+    if (!std::exchange(prefix.names_caller, false)) continue;
+    prefix.place.path = absl::StrReplaceAll(prefix.place.path, {{kCaller, caller}});
   }
   return list;
 }
@@ -115,7 +173,7 @@ void AllowList::Forbid(const fs::path& path) {
 absl::StatusOr<fs::path> AllowList::ForReading(const fs::path& path) const {
   std::error_code error;
   fs::path resolved = fs::canonical(path, error);
-  RETURN_IF_ERROR(Check(error ? ExistingStart(path) : resolved, path));
+  RETURN_IF_ERROR(Check(error ? ExistingStart(path) : resolved, path, Right::kRead));
   if (error) return Unreachable("read", path, error);
   return resolved;
 }
@@ -127,7 +185,7 @@ absl::StatusOr<fs::path> AllowList::ForWriting(const fs::path& path) const {
   if (error == std::errc::no_such_file_or_directory) {
     resolved = fs::canonical(target.parent_path(), error) / target.filename();
   }
-  RETURN_IF_ERROR(Check(error ? ExistingStart(path) : resolved, path));
+  RETURN_IF_ERROR(Check(error ? ExistingStart(path) : resolved, path, Right::kWrite));
   if (error) return Unreachable("write in", target.parent_path(), error);
   // A pipe or a device could keep a worker waiting for ever, beyond the reach of a cancel.
   const fs::file_status status = fs::status(resolved, error);
@@ -140,18 +198,42 @@ absl::StatusOr<fs::path> AllowList::ForWriting(const fs::path& path) const {
 
 absl::StatusOr<io::ObjectUri> AllowList::ForObjects(std::string_view uri) const {
   ASSIGN_OR_RETURN(io::ObjectUri objects, io::ObjectUri::Parse(uri));
-  for (const io::ObjectUri& prefix : prefixes_) {
-    if (!prefix.Contains(objects)) continue;
-    // "team/" does not allow an object that is called "team".
-    objects.is_prefix |= prefix.is_prefix && prefix.path == objects.path;
-    return objects;
-  }
-  return Outside(objects.ToString());
+  const Entry<io::ObjectUri>* prefix = Find(objects);
+  if (prefix == nullptr) return Outside(objects.ToString());
+  // "team/" does not allow an object that is called "team".
+  objects.is_prefix |= prefix->place.is_prefix && prefix->place.path == objects.path;
+  return objects;
 }
 
-absl::Status AllowList::Check(const fs::path& resolved, const fs::path& named) const {
-  if (std::ranges::none_of(roots_, std::bind_front(IsWithin, resolved)))
-    return Outside(named.native());
+absl::StatusOr<io::ObjectUri> AllowList::ForWritingObject(std::string_view uri) const {
+  ASSIGN_OR_RETURN(io::ObjectUri object, ForObjects(uri));
+  if (Find(object)->right == Right::kRead) return ReadOnly(object.ToString());
+  return object;
+}
+
+bool AllowList::MayReplaceAny(const fs::path& resolved) const {
+  return Find(resolved)->right == Right::kReplace;
+}
+
+bool AllowList::MayReplaceAny(const io::ObjectUri& object) const {
+  return Find(object)->right == Right::kReplace;
+}
+
+const AllowList::Entry<fs::path>* AllowList::Find(const fs::path& resolved) const {
+  return Longest(roots_, std::bind_front(IsWithin, resolved),
+                 [](const fs::path& root) { return root.native().size(); });
+}
+
+const AllowList::Entry<io::ObjectUri>* AllowList::Find(const io::ObjectUri& objects) const {
+  return Longest(
+      prefixes_, [&](const io::ObjectUri& prefix) { return prefix.Contains(objects); },
+      [](const io::ObjectUri& prefix) { return prefix.path.size(); });
+}
+
+absl::Status AllowList::Check(const fs::path& resolved, const fs::path& named, Right needed) const {
+  const Entry<fs::path>* root = Find(resolved);
+  if (root == nullptr) return Outside(named.native());
+  if (root->right < needed) return ReadOnly(named.native());
   for (const fs::path& path : forbidden_) {
     std::error_code error;
     const fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);

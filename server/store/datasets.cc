@@ -8,6 +8,7 @@
 #include "absl/time/clock.h"
 
 #include "base/status_macros.h"
+#include "server/log/log.h"
 
 namespace ballast::server {
 namespace {
@@ -22,6 +23,7 @@ absl::Status CheckName(std::string_view name) {
 
 v1::Dataset Describe(const DatasetRecord& record) {
   v1::Dataset dataset = record.dataset;
+  dataset.set_caller(record.caller);
   int32_t last_part = -1;
   for (const auto& [key, attempt] : record.attempts) {
     if (std::exchange(last_part, key.first) != key.first) dataset.set_parts(dataset.parts() + 1);
@@ -45,7 +47,7 @@ absl::Status Datasets::Recover() {
   for (const DatasetRecord& record : records) {
     const int64_t bytes = (1 + record.attempts.size()) * Journal::kRecordBytes;
     entries_.Add(record.dataset.id(), FromTimestamp(record.dataset.create_time()),
-                 {record, std::make_shared<DiskCharge>(folder_, bytes)});
+                 {record, std::make_shared<DiskCharge>(folder_, record.caller, bytes)});
   }
   return absl::OkStatus();
 }
@@ -53,7 +55,7 @@ absl::Status Datasets::Recover() {
 absl::StatusOr<v1::Dataset> Datasets::Create(const std::string& caller,
                                              const v1::CreateDatasetRequest& request) {
   RETURN_IF_ERROR(CheckName(request.name()));
-  Entry entry = {{.caller = caller}, std::make_shared<DiskCharge>(folder_)};
+  Entry entry = {{.caller = caller}, std::make_shared<DiskCharge>(folder_, caller)};
   RETURN_IF_ERROR(entry.charge->Add(Journal::kRecordBytes));
   const absl::Time now = absl::Now();
   entry.dataset.set_id(NewId());
@@ -108,21 +110,23 @@ absl::StatusOr<v1::Dataset> Datasets::Seal(const std::string& caller,
 
 absl::StatusOr<v1::Dataset> Datasets::Get(const std::string& caller, std::string_view id) {
   const std::lock_guard lock(mutex_);
-  ASSIGN_OR_RETURN(const Entry* entry, Find(caller, id));
+  ASSIGN_OR_RETURN(const Entry* entry, Find(caller, id, /*to_manage=*/true));
   return Describe(*entry);
 }
 
 absl::StatusOr<v1::ListDatasetsResponse> Datasets::List(const std::string& caller,
                                                         const v1::ListDatasetsRequest& request) {
   v1::ListDatasetsResponse page;
-  const auto is_own = [&](const Entry& entry) { return entry.caller == caller; };
+  const auto is_visible = [&](const Entry& entry) {
+    return administrators_.MayManage(caller, entry.caller);
+  };
   const auto take = [&](const Entry& entry) {
     *page.add_datasets() = Describe(entry);
     return true;
   };
   const std::lock_guard lock(mutex_);
   ASSIGN_OR_RETURN(*page.mutable_next_page_token(),
-                   entries_.List(request.page_size(), request.page_token(), is_own, take));
+                   entries_.List(request.page_size(), request.page_token(), is_visible, take));
   return page;
 }
 
@@ -142,8 +146,12 @@ absl::Status Datasets::Delete(const std::string& caller, const std::string& id) 
   Entry removed;
   {
     const std::lock_guard lock(mutex_);
-    RETURN_IF_ERROR(Find(caller, id).status());
+    RETURN_IF_ERROR(Find(caller, id, /*to_manage=*/true).status());
     removed = entries_.Remove(id);
+  }
+  if (removed.caller != caller) {
+    LogInfo("dataset deleted by an administrator",
+            {{"dataset", id}, {"caller", caller}, {"owner", removed.caller}});
   }
   // If the disk is too full even for that, its files had better go all the same.
   journal_.Remove({&id, 1}).IgnoreError();
@@ -172,14 +180,18 @@ absl::Status Datasets::Preserve() {
   return journal_.TrustParts();
 }
 
-absl::StatusOr<Datasets::Entry*> Datasets::Find(const std::string& caller, std::string_view id) {
+absl::StatusOr<Datasets::Entry*> Datasets::Find(const std::string& caller, std::string_view id,
+                                                bool to_manage) {
   Entry* entry = entries_.Find(id);
-  if (entry == nullptr || entry->caller != caller) return NoSuch("dataset", id);
-  return entry;
+  if (entry == nullptr) return NoSuch("dataset", id);
+  if (entry->caller == caller || (to_manage && administrators_.Include(caller))) return entry;
+  LogRefusal(
+      {{"caller", caller}, {"dataset", std::string(id)}, {"error", "it is another caller's"}});
+  return NoSuch("dataset", id);
 }
 
 absl::StatusOr<Datasets::Entry*> Datasets::Use(const std::string& caller, std::string_view id) {
-  ASSIGN_OR_RETURN(Entry * entry, Find(caller, id));
+  ASSIGN_OR_RETURN(Entry * entry, Find(caller, id, /*to_manage=*/false));
   *entry->dataset.mutable_expire_time() = ToTimestamp(absl::Now() + retention_);
   return entry;
 }

@@ -5,12 +5,14 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 
 #include "ballast/v1/dataset.pb.h"
+#include "server/store/administrators.h"
 #include "server/store/catalog.h"
 #include "server/store/journal.h"
 #include "server/store/state_folder.h"
@@ -18,14 +20,18 @@
 namespace ballast::server {
 
 // The uploaded datasets. dataset.proto states what each call promises. To a caller, another's
-// dataset does not exist. Thread-safe.
+// dataset does not exist, except that an administrator may get, list and delete it. Thread-safe.
 class Datasets {
  public:
   using PartHeader = v1::UploadPartRequest::Header;
 
   // A dataset expires once it has gone unused for `retention`.
-  Datasets(StateFolder& folder, Journal& journal, absl::Duration retention)
-      : folder_(folder), journal_(journal), retention_(retention) {}
+  Datasets(StateFolder& folder, Journal& journal, absl::Duration retention,
+           Administrators administrators = {})
+      : folder_(folder),
+        journal_(journal),
+        retention_(retention),
+        administrators_(std::move(administrators)) {}
 
   // Takes up the journal's datasets. The first call.
   absl::Status Recover();
@@ -57,7 +63,7 @@ class Datasets {
   };
 
   // These need mutex_.
-  absl::StatusOr<Entry*> Find(const std::string& caller, std::string_view id);
+  absl::StatusOr<Entry*> Find(const std::string& caller, std::string_view id, bool to_manage);
   absl::StatusOr<Entry*> Use(const std::string& caller, std::string_view id);
   absl::StatusOr<Entry*> UseOpen(const std::string& caller, const PartHeader& part);
   // What the dataset would be once sealed so.
@@ -66,6 +72,7 @@ class Datasets {
   StateFolder& folder_;
   Journal& journal_;
   const absl::Duration retention_;
+  const Administrators administrators_;
   std::mutex mutex_;
   Catalog<Entry> entries_;    // Guarded by mutex_.
   int64_t last_attempt_ = 0;  // Guarded by mutex_.

@@ -75,7 +75,7 @@ InputFiles InputFiles::Inline(std::string bytes, std::string name) {
 absl::StatusOr<InputFiles> InputFiles::AtUri(std::string_view uri, std::string name,
                                              const AllowList& allowed) {
   InputFiles input;
-  input.allowed_ = &allowed;
+  input.allowed_ = std::make_shared<const AllowList>(allowed);
   input.uri_ = uri;
   input.given_name_ = std::move(name);
   if (io::ObjectUri::HasScheme(uri)) {
@@ -150,7 +150,7 @@ absl::StatusOr<InputFiles> InputFiles::Pin(StateFolder& folder, Sources& sources
   std::vector<NamedFile> copies;
   double copied = 0;
   for (const io::Part& part : input.parts_) {
-    ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> copy, folder.NewFile());
+    ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> copy, folder.NewFile(sources.caller()));
     RETURN_IF_ERROR(ReadPart(part, [&](std::string_view piece) {
       RETURN_IF_ERROR(copy->Append(piece));
       copied += piece.size();

@@ -31,8 +31,8 @@ class InputFiles {
  public:
   static InputFiles Stored(const std::vector<NamedFile>& files);
   static InputFiles Inline(std::string bytes, std::string name);
-  // A caller's file, folder or objects. They are checked against `allowed`, which must outlive the
-  // result, now and again each time that they are opened. An object store is asked only then.
+  // A caller's file, folder or objects. They are checked against `allowed` now, and again each
+  // time that they are opened. An object store is asked only then.
   // `name`, unless empty, stands for a single local file.
   static absl::StatusOr<InputFiles> AtUri(std::string_view uri, std::string name,
                                           const AllowList& allowed);
@@ -68,7 +68,7 @@ class InputFiles {
   int64_t bytes_ = 0;
   std::vector<std::shared_ptr<const StoredFile>> stored_;
   // Only for a caller's files.
-  const AllowList* allowed_ = nullptr;
+  std::shared_ptr<const AllowList> allowed_;
   std::string uri_;
   std::string given_name_;
   std::optional<io::ObjectUri> objects_;

@@ -80,7 +80,8 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(StateFolder& folder) {
 
 absl::Status Journal::Prepare() {
   RETURN_IF_ERROR(database_->Script(kSettings));
-  if (folder_.durable()) RETURN_IF_ERROR(database_->Script("PRAGMA synchronous = FULL"));
+  RETURN_IF_ERROR(folder_.durable() ? database_->Script("PRAGMA synchronous = FULL")
+                                    : database_->Script("PRAGMA wal_autocheckpoint = 64"));
   int64_t version = 0;
   RETURN_IF_ERROR(database_->Run("PRAGMA user_version", {}, [&](const Row& row) {
     version = row.Integer(0);
@@ -156,9 +157,10 @@ absl::StatusOr<std::vector<DatasetRecord>> Journal::LoadDatasets() {
   const auto read = [&](const Row& row) {
     DatasetRecord record{.caller = std::string(row.Bytes(0))};
     RETURN_IF_ERROR(Parse(row.Bytes(1), record.dataset));
-    RETURN_IF_ERROR(LoadFiles(record.dataset.id(), [&](std::string_view, auto key, NamedFile file) {
-      record.attempts[key] = std::move(file);
-    }));
+    RETURN_IF_ERROR(LoadFiles(record.caller, record.dataset.id(),
+                              [&](std::string_view, auto key, NamedFile file) {
+                                record.attempts[key] = std::move(file);
+                              }));
     if (parts_are_stale_ && !record.dataset.sealed()) record.attempts.clear();
     const auto is_missing = [](const auto& attempt) { return attempt.second.file == nullptr; };
     if (std::erase_if(record.attempts, is_missing) > 0 && record.dataset.sealed()) {
@@ -190,9 +192,10 @@ absl::StatusOr<std::vector<JobRecord>> Journal::LoadJobs() {
                                        .crashes = static_cast<int>(row.Integer(6)),
                                        .cancelled = row.Integer(7) != 0});
     RETURN_IF_ERROR(Parse(row.Bytes(8), record.job));
-    RETURN_IF_ERROR(LoadFiles(record.job.id(), [&](std::string_view role, auto, NamedFile file) {
-      record.kept.files[std::string(role)].push_back(std::move(file));
-    }));
+    RETURN_IF_ERROR(
+        LoadFiles(record.caller, record.job.id(), [&](std::string_view role, auto, NamedFile file) {
+          record.kept.files[std::string(role)].push_back(std::move(file));
+        }));
     std::erase_if(record.kept.files, [](const auto& holding) {
       return std::ranges::any_of(holding.second, [](const NamedFile& one) { return !one.file; });
     });
@@ -343,12 +346,12 @@ absl::Status Journal::DropFiles(std::string_view holder) {
 }
 
 absl::Status Journal::LoadFiles(
-    std::string_view holder,
+    const std::string& caller, std::string_view holder,
     const std::function<void(std::string_view, DatasetRecord::Key, NamedFile)>& take) {
   const auto read = [&](const Row& row) {
     const std::string name(row.Bytes(3));
     NamedFile file{.name = std::string(row.Bytes(5)),
-                   .file = folder_.Adopt(name, row.Integer(4)),
+                   .file = folder_.Adopt(caller, name, row.Integer(4)),
                    .folder = std::string(row.Bytes(6))};
     if (file.file == nullptr) {
       LogError("a file is missing from the state folder, or has another size",

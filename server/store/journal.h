@@ -113,7 +113,7 @@ class Journal {
   absl::Status DropFiles(std::string_view holder);
   // A missing file is shown as null.
   absl::Status LoadFiles(
-      std::string_view holder,
+      const std::string& caller, std::string_view holder,
       const std::function<void(std::string_view role, DatasetRecord::Key, NamedFile)>& take);
 
   StateFolder& folder_;

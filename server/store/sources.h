@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -20,9 +21,13 @@ class Sources {
   using Lookup = std::function<absl::StatusOr<Files>(std::string_view id)>;
 
   // For a new job: finds its caller's datasets, and the models of its caller's jobs.
-  Sources(Lookup dataset, Lookup model) : dataset_(std::move(dataset)), model_(std::move(model)) {}
+  Sources(std::string caller, Lookup dataset, Lookup model)
+      : caller_(std::move(caller)), dataset_(std::move(dataset)), model_(std::move(model)) {}
   // For a job that runs again.
-  explicit Sources(Holdings holdings) : holdings_(std::move(holdings)) {}
+  Sources(std::string caller, Holdings holdings)
+      : caller_(std::move(caller)), holdings_(std::move(holdings)) {}
+
+  const std::string& caller() const { return caller_; }
 
   absl::StatusOr<Files> Dataset(std::string_view id) { return Find("dataset", id, dataset_); }
   absl::StatusOr<Files> Model(std::string_view job_id) { return Find("job", job_id, model_); }
@@ -36,6 +41,7 @@ class Sources {
  private:
   absl::StatusOr<Files> Find(std::string_view kind, std::string_view id, const Lookup& lookup);
 
+  std::string caller_;
   Lookup dataset_;
   Lookup model_;
   Holdings holdings_;

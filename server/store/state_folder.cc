@@ -31,27 +31,21 @@ constexpr char kFormat[] = "ballast state 1";
 constexpr char kFilesFolder[] = "files";
 // Files leave this much of the disk to the journal, which must record even a deletion.
 constexpr int64_t kJournalRoomBytes = 16 * kMiB;
+// A temporary journal keeps its log short, and may well be on a small disk.
+constexpr int64_t kTemporaryJournalRoomBytes = kMiB;
 // Freeing a larger file's blocks and cached pages takes too long to keep a caller waiting.
 constexpr int64_t kQuickToFreeBytes = 16 * kMiB;
-
-// Whatever went wrong with the daemon's own files, the caller's request is not at fault.
-absl::Status StorageError(int error) {
-  const std::string message = absl::StrCat("cannot write to the daemon's state folder: ",
-                                           std::generic_category().message(error));
-  const bool full = error == ENOSPC || error == EDQUOT || error == EFBIG || error == EMFILE;
-  return full ? absl::ResourceExhaustedError(message) : absl::InternalError(message);
-}
 
 absl::Status Unusable(const fs::path& path, std::string_view reason) {
   return absl::FailedPreconditionError(
       absl::StrCat("cannot keep state in ", path.string(), ": ", reason));
 }
 
-absl::Status SyncPath(const fs::path& path) {
+// Returns 0, or an errno.
+int SyncPath(const fs::path& path) {
   const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   // Some file systems cannot sync a folder.
-  if (file.valid() && (fsync(file.get()) == 0 || errno == EINVAL)) return absl::OkStatus();
-  return StorageError(errno);
+  return file.valid() && (fsync(file.get()) == 0 || errno == EINVAL) ? 0 : errno;
 }
 
 // A new volume's lost+found does not count, nor the empty file of a daemon that was killed early.
@@ -68,8 +62,8 @@ absl::Status ClaimFormat(const fs::path& path, bool durable) {
   if (IsEmpty(path)) {
     std::ofstream file(path / kFormatFile);
     file << kFormat << '\n' << std::flush;
-    if (!file) return Unusable(path, "it cannot be written to");
-    return durable ? SyncPath(path / kFormatFile) : absl::OkStatus();
+    const int error = !file ? errno : durable ? SyncPath(path / kFormatFile) : 0;
+    return error == 0 ? absl::OkStatus() : Unusable(path, std::generic_category().message(error));
   }
   std::string format;
   if (!std::getline(std::ifstream(path / kFormatFile), format)) {
@@ -81,22 +75,19 @@ absl::Status ClaimFormat(const fs::path& path, bool durable) {
 
 }  // namespace
 
-DiskCharge::DiskCharge(StateFolder& folder, int64_t bytes) : folder_(folder), bytes_(bytes) {
-  folder_.used_ += bytes;
+DiskCharge::DiskCharge(StateFolder& folder, std::string caller, int64_t bytes)
+    : folder_(folder), caller_(std::move(caller)), bytes_(bytes) {
+  const std::lock_guard lock(folder_.usage_mutex_);
+  folder_.Count(caller_, bytes);
 }
 
-DiskCharge::~DiskCharge() { folder_.used_ -= bytes_; }
+DiskCharge::~DiskCharge() {
+  const std::lock_guard lock(folder_.usage_mutex_);
+  folder_.Count(caller_, -bytes_);
+}
 
 absl::Status DiskCharge::Add(int64_t bytes) {
-  if (!folder_.HasRoomOnDisk(bytes)) return StorageError(ENOSPC);
-  const int64_t quota = folder_.options_.quota;
-  const int64_t used = folder_.used_ += bytes;
-  if (quota > 0 && used > quota) {
-    folder_.used_ -= bytes;
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the daemon's state folder is at its quota of ", quota / kMiB,
-                     " MiB: delete datasets or jobs, or raise --disk-quota"));
-  }
+  RETURN_IF_ERROR(folder_.Charge(caller_, bytes));
   bytes_ += bytes;
   return absl::OkStatus();
 }
@@ -120,11 +111,11 @@ absl::Status StoredFile::Append(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written =
         TEMP_FAILURE_RETRY(write(descriptor_.get(), bytes.data(), bytes.size()));
-    if (written < 0) return StorageError(errno);
+    if (written < 0) return folder_.StorageError(errno);
     bytes.remove_prefix(written);
   }
   const int error = folder_.durable() ? write_back_.Advance(descriptor_.get(), size()) : 0;
-  return error == 0 ? absl::OkStatus() : StorageError(error);
+  return error == 0 ? absl::OkStatus() : folder_.StorageError(error);
 }
 
 absl::StatusOr<std::unique_ptr<StateFolder>> StateFolder::Open(const fs::path& path,
@@ -150,12 +141,13 @@ absl::StatusOr<std::unique_ptr<StateFolder>> StateFolder::Open(const fs::path& p
       new StateFolder(std::move(absolute), options, std::move(lock)));
 }
 
-std::shared_ptr<const StoredFile> StateFolder::Adopt(const std::string& name, int64_t size) {
+std::shared_ptr<const StoredFile> StateFolder::Adopt(const std::string& caller,
+                                                     const std::string& name, int64_t size) {
   if (std::shared_ptr<const StoredFile> file = adopted_[name].lock()) return file;
   const fs::path path = path_ / kFilesFolder / fs::path(name).filename();
   std::error_code error;
   if (fs::file_size(path, error) != size || error) return nullptr;
-  std::shared_ptr<const StoredFile> file(new StoredFile(*this, path, size));
+  std::shared_ptr<const StoredFile> file(new StoredFile(*this, path, caller, size));
   adopted_[name] = file;
   return file;
 }
@@ -169,12 +161,12 @@ void StateFolder::Sweep() {
   deletes_ = true;
 }
 
-absl::StatusOr<std::shared_ptr<StoredFile>> StateFolder::NewFile() {
+absl::StatusOr<std::shared_ptr<StoredFile>> StateFolder::NewFile(const std::string& caller) {
   fs::path path = path_ / kFilesFolder / NewId();
   FileDescriptor descriptor(
       open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (!descriptor.valid()) return StorageError(errno);
-  std::shared_ptr<StoredFile> file(new StoredFile(*this, std::move(path), 0));
+  std::shared_ptr<StoredFile> file(new StoredFile(*this, std::move(path), caller, 0));
   file->descriptor_ = std::move(descriptor);
   return file;
 }
@@ -183,10 +175,10 @@ absl::Status StateFolder::Sync(std::span<const NamedFile> files) const {
   const auto is_synced = [](const NamedFile& named) { return named.file->synced_.load(); };
   if (!durable() || std::ranges::all_of(files, is_synced)) return absl::OkStatus();
   for (const NamedFile& named : files) {
-    RETURN_IF_ERROR(SyncPath(named.file->path()));
+    if (const int error = SyncPath(named.file->path())) return StorageError(error);
     if (const int error = named.file->write_back_.Await()) return StorageError(error);
   }
-  RETURN_IF_ERROR(SyncPath(path_ / kFilesFolder));
+  if (const int error = SyncPath(path_ / kFilesFolder)) return StorageError(error);
   for (const NamedFile& named : files) named.file->synced_ = true;
   return absl::OkStatus();
 }
@@ -194,6 +186,52 @@ absl::Status StateFolder::Sync(std::span<const NamedFile> files) const {
 int64_t StateFolder::available_bytes() const {
   const int64_t free = FreeOnDisk();
   return options_.quota > 0 ? std::clamp<int64_t>(options_.quota - used_, 0, free) : free;
+}
+
+void StateFolder::Count(const std::string& caller, int64_t bytes) {
+  used_ += bytes;
+  used_by_[caller] += bytes;
+  if (used_by_[caller] == 0) used_by_.erase(caller);
+}
+
+absl::Status StateFolder::Charge(const std::string& caller, int64_t bytes) {
+  if (!HasRoomOnDisk(bytes)) return StorageError(ENOSPC);
+  const std::lock_guard lock(usage_mutex_);
+  if (options_.quota > 0 && used_ + bytes > options_.quota) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the daemon's state folder is at its quota of ", options_.quota / kMiB,
+                     " MiB: delete datasets or jobs, or raise --disk-quota"));
+  }
+  const auto found = used_by_.find(caller);
+  const int64_t held = found == used_by_.end() ? 0 : found->second;
+  if (options_.caller_quota > 0 || is_shared_) {
+    const int64_t share =
+        options_.caller_quota > 0 ? options_.caller_quota : held / 2 + available_bytes() / 2;
+    if (held + bytes > share) {
+      return absl::ResourceExhaustedError(absl::StrCat(
+          "this caller's share of the daemon's state folder, ", share / kMiB,
+          " MiB, is full: delete datasets or jobs, or have the operator raise --caller-quota"));
+    }
+  }
+  Count(caller, bytes);
+  return absl::OkStatus();
+}
+
+// Whatever went wrong with the daemon's own files, the caller's request is not at fault.
+absl::Status StateFolder::StorageError(int error) const {
+  std::string message = absl::StrCat("cannot write to the daemon's state folder, ", path_.string(),
+                                     ": ", std::generic_category().message(error));
+  if (error == ENOSPC || error == EDQUOT) {
+    absl::StrAppend(&message, ". Its last ", JournalRoom() / kMiB,
+                    " MiB is kept for the journal. Free some space there",
+                    durable() ? "" : ", or point the daemon's $TMPDIR at a larger disk");
+  }
+  const bool full = error == ENOSPC || error == EDQUOT || error == EFBIG || error == EMFILE;
+  return full ? absl::ResourceExhaustedError(message) : absl::InternalError(message);
+}
+
+int64_t StateFolder::JournalRoom() const {
+  return durable() ? kJournalRoomBytes : kTemporaryJournalRoomBytes;
 }
 
 bool StateFolder::HasRoomOnDisk(int64_t bytes) {
@@ -210,8 +248,7 @@ int64_t StateFolder::FreeOnDisk() const {
   if (fstatvfs(lock_.get(), &disk) != 0 || disk.f_blocks == 0) {
     return std::numeric_limits<int64_t>::max();  // It does not say, so a write will.
   }
-  return std::max<int64_t>(static_cast<int64_t>(disk.f_bavail * disk.f_frsize) - kJournalRoomBytes,
-                           0);
+  return std::max<int64_t>(static_cast<int64_t>(disk.f_bavail * disk.f_frsize) - JournalRoom(), 0);
 }
 
 }  // namespace ballast::server

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,21 +21,22 @@ namespace ballast::server {
 
 class StateFolder;
 
-// A share of a state folder's quota, which is given back with this object.
+// A part of a state folder's quota and of one caller's share, which is given back with this object.
 class DiskCharge {
  public:
   // Takes `bytes` that are already on the disk, whatever the quota.
-  explicit DiskCharge(StateFolder& folder, int64_t bytes = 0);
+  DiskCharge(StateFolder& folder, std::string caller, int64_t bytes = 0);
   ~DiskCharge();
   DiskCharge(const DiskCharge&) = delete;
   DiskCharge& operator=(const DiskCharge&) = delete;
 
-  // ResourceExhausted if the quota or the disk has no room.
+  // ResourceExhausted if the quota, the caller's share or the disk has no room.
   absl::Status Add(int64_t bytes);
   int64_t bytes() const { return bytes_; }
 
  private:
   StateFolder& folder_;
+  const std::string caller_;
   int64_t bytes_;
 };
 
@@ -54,8 +56,8 @@ class StoredFile {
 
  private:
   friend StateFolder;
-  StoredFile(StateFolder& folder, std::filesystem::path path, int64_t size)
-      : folder_(folder), path_(std::move(path)), charge_(folder, size) {}
+  StoredFile(StateFolder& folder, std::filesystem::path path, std::string caller, int64_t size)
+      : folder_(folder), path_(std::move(path)), charge_(folder, std::move(caller), size) {}
 
   StateFolder& folder_;
   const std::filesystem::path path_;
@@ -76,8 +78,9 @@ struct NamedFile {
 class StateFolder {
  public:
   struct Options {
-    int64_t quota = 0;     // 0 for none.
-    bool durable = false;  // Whether a later daemon will want what is in it.
+    int64_t quota = 0;         // 0 for none.
+    bool durable = false;      // Whether a later daemon will want what is in it.
+    int64_t caller_quota = 0;  // The most that one caller may hold. 0 leaves it to SetShared.
   };
 
   // Makes the folder if need be. FailedPrecondition if it is in use, is of another format, or holds
@@ -92,12 +95,17 @@ class StateFolder {
   // after Preserve no file is deleted.
 
   // A file that an earlier daemon left. Null unless it is there, with that size.
-  std::shared_ptr<const StoredFile> Adopt(const std::string& name, int64_t size);
+  std::shared_ptr<const StoredFile> Adopt(const std::string& caller, const std::string& name,
+                                          int64_t size);
   // Deletes the files that no one has adopted and kept.
   void Sweep();
   void Preserve() { deletes_ = false; }
 
-  absl::StatusOr<std::shared_ptr<StoredFile>> NewFile();
+  // While several callers share the folder, and there is no caller_quota, none may hold more than
+  // the room that it leaves free.
+  void SetShared(bool is_shared) { is_shared_ = is_shared; }
+
+  absl::StatusOr<std::shared_ptr<StoredFile>> NewFile(const std::string& caller);
   // Makes whole files proof against a loss of power, if the folder is durable.
   absl::Status Sync(std::span<const NamedFile> files) const;
 
@@ -112,6 +120,13 @@ class StateFolder {
   StateFolder(std::filesystem::path path, const Options& options, FileDescriptor lock)
       : path_(std::move(path)), options_(options), lock_(std::move(lock)) {}
 
+  // Counts `bytes` more for a caller, or fewer if they are negative. Needs usage_mutex_.
+  void Count(const std::string& caller, int64_t bytes);
+  // Counts them if there is room.
+  absl::Status Charge(const std::string& caller, int64_t bytes);
+  // What a write to the folder that failed with this errno means.
+  absl::Status StorageError(int error) const;
+  int64_t JournalRoom() const;
   int64_t FreeOnDisk() const;
   // Waits, if need be, for the room that deleted files are giving back.
   bool HasRoomOnDisk(int64_t bytes);
@@ -119,7 +134,10 @@ class StateFolder {
   const std::filesystem::path path_;
   const Options options_;
   const FileDescriptor lock_;
-  std::atomic<int64_t> used_ = 0;
+  std::mutex usage_mutex_;
+  std::atomic<int64_t> used_ = 0;           // Written under usage_mutex_.
+  std::map<std::string, int64_t> used_by_;  // By caller. Guarded by usage_mutex_.
+  std::atomic<bool> is_shared_ = false;
   std::atomic<bool> deletes_ = false;
   std::map<std::string, std::weak_ptr<const StoredFile>> adopted_;
   ThreadPool cleaner_{1};  // Lets go of large files, once they have no name.

@@ -41,6 +41,11 @@ def test_the_chart_has_the_projects_version():
         ({"flags": {"host-memory": 4096}}, "/flags/host-memory"),
         ({"gpu": {"count": 0.5}}, "/gpu/count"),
         ({"allow": ["data"]}, "/allow/0"),
+        ({"networkPolicy": {"enabled": True}, "allowRead": ["s3://lake"]}, "networkPolicy.egress"),
+        (
+            {"tokens": {"enabled": False}, "allowUnauthenticated": True, "admins": ["ops"]},
+            "admins needs callers with names",
+        ),
     ],
 )
 def test_bad_values_are_refused(values, complaint):
@@ -67,6 +72,13 @@ def test_the_grace_period_outlasts_the_drain():
     pod = pod_of(render(drainSeconds=600))
     assert "--drain=600s" in pod["containers"][0]["args"]
     assert pod["terminationGracePeriodSeconds"] > 620
+
+
+def test_rights_become_the_daemons_flags():
+    rights = {"allow": ["/a/{caller}"], "allowRead": ["/b"], "allowReplace": ["/c"]}
+    arguments = pod_of(render(admins=["ops"], **rights))["containers"][0]["args"]
+    wanted = {"--admin=ops", "--allow=/a/{caller}", "--allow-read=/b", "--allow-replace=/c"}
+    assert wanted <= set(arguments)
 
 
 def test_instance_metadata_is_asked_only_on_request():

@@ -20,6 +20,8 @@ FLAGS = {
     "device-memory": "1GiB",
     "host-memory": "2GiB",
     "disk-quota": "3GiB",
+    "caller-quota": "2GiB",
+    "max-priority": 10,
     "retention": "1h30m",
     "ageing": "500ms",
     "queue-timeout": "1h",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from ballast import BallastError
-from harness import Daemon, wait_until
+from harness import TIMEOUT, Daemon, environment, program, wait_until
 from soak import Caller, csv
 from tables import blobs
 
@@ -86,3 +86,21 @@ def test_when_another_fills_the_disk_it_refuses_work_loses_none_and_restarts(
             caller.result(caller.submit(input={"dataset_id": caller.upload(TABLE)}, train={}))
             == model
         )
+
+
+def test_a_small_tmpdir_serves_small_jobs_and_is_named_when_it_is_full(private, table):
+    launcher = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    launcher += ['mount -t tmpfs -o size=15m none "$TMPDIR" && exec "$@"', "sh"]
+    options = {"cwd": private.folder, "env": environment(TMPDIR=private.scratch)}
+    if not shutil.which("unshare") or subprocess.run([*launcher, "true"], **options).returncode:
+        pytest.skip("needs user namespaces")
+
+    def run(*arguments, data=b""):
+        command = [*launcher, program("ballast"), *arguments]
+        return subprocess.run(command, input=data, capture_output=True, timeout=TIMEOUT, **options)
+
+    assert run("inspect", "in.csv").returncode == 0
+    assert run("oversample", "-", "-o", "-", data=csv(table)).stdout.startswith(csv(table))
+    large = run("inspect", "-", data=b"a,b\n" + b"1,2\n" * (5 << 20))
+    assert large.returncode == 1
+    assert all(text in large.stderr.decode() for text in ["$TMPDIR", str(private.scratch)])

@@ -238,7 +238,9 @@ def test_a_source_that_changes_fails_the_job(private, bucket, relay):
 
 
 def test_a_cancelled_job_leaves_what_was_there(operated, bucket, relay):
-    output = bucket.put("team/out.csv", b"old")
+    output = f"{bucket.uri}/team/out.csv"
+    operated.run("oversample", "in.csv", "-o", output)
+    old = bucket.get("team/out.csv")
     writing = threading.Event()
     relay.meddle = lambda request: writing.set() if "partNumber" in request else None
     with operated.start("oversample", "in.csv", "--count", "leave=100000000", "-o", output) as run:
@@ -246,7 +248,7 @@ def test_a_cancelled_job_leaves_what_was_there(operated, bucket, relay):
         run.send_signal(signal.SIGINT)
         assert run.wait(TIMEOUT) != 0
     wait_until(lambda: relay.seen("^DELETE .*uploadId"), "the upload to be aborted")
-    assert bucket.get("team/out.csv") == b"old"
+    assert bucket.get("team/out.csv") == old
 
 
 def test_a_store_that_is_killed_in_mid_write(operated, bucket, relay, minio):

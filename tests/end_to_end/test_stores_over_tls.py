@@ -110,6 +110,22 @@ def test_a_store_is_read_and_written(private, store, certificates, source):
     assert store.get("out.csv") == private.read("out.csv")
 
 
+def test_a_server_replaces_only_the_callers_own_object(
+    private, store, certificates, monkeypatch, tmp_path_factory
+):
+    for name, value in (store.variables | {"SSL_CERT_FILE": certificates / "ca.pem"}).items():
+        monkeypatch.setenv(name, str(value))
+    with Daemon(tmp_path_factory.mktemp("daemon"), "--allow", store.uri) as daemon:
+        remote = Ballast(private.folder, private.scratch, daemon.address)
+        command = ["oversample", "in.csv", "-o", f"{store.uri}/own.csv"]
+        for seed in range(2):
+            remote.run(*command, "--seed", seed)
+        edited = store.get("own.csv").upper()
+        store.put("own.csv", edited)
+        assert "--allow-replace" in remote.refuses(*command)
+    assert store.get("own.csv") == edited
+
+
 def test_the_systems_authorities_are_trusted_by_default(private, store, certificates):
     # Only the command sees the test's authority in that place, from a mount namespace of its own.
     launcher = ["unshare", "--map-root-user", "--mount", "sh", "-c"]

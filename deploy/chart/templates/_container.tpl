@@ -36,8 +36,17 @@ google: {{ quote . }}
 {{- if .Values.allowUnauthenticated }}
 - --allow-unauthenticated
 {{- end }}
+{{- range .Values.admins }}
+- {{ print "--admin=" . | quote }}
+{{- end }}
 {{- range .Values.allow }}
 - {{ print "--allow=" . | quote }}
+{{- end }}
+{{- range .Values.allowRead }}
+- {{ print "--allow-read=" . | quote }}
+{{- end }}
+{{- range .Values.allowReplace }}
+- {{ print "--allow-replace=" . | quote }}
 {{- end }}
 {{- /* Helm reads numbers as floats, and would print a million as 1e+06. */}}
 {{- range $flag, $value := .Values.flags }}

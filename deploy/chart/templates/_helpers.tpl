@@ -49,6 +49,9 @@ labels:
 {{- if not (or .tokens.enabled .tls.clientCaSecretName .allowUnauthenticated) -}}
 {{- fail "anyone could use the daemon: set tokens.enabled or tls.clientCaSecretName, or allowUnauthenticated if the network is trusted" -}}
 {{- end -}}
+{{- if and .admins (not (or .tokens.enabled .tls.clientCaSecretName)) -}}
+{{- fail "admins needs callers with names: set tokens.enabled or tls.clientCaSecretName" -}}
+{{- end -}}
 {{- if and (not .tls.enabled) (or .tls.secretName .tls.clientCaSecretName) -}}
 {{- fail "tls.secretName and tls.clientCaSecretName need tls.enabled" -}}
 {{- end -}}
@@ -62,7 +65,7 @@ labels:
 {{- if and .monitoring.serviceMonitor (not .networkPolicy.scrapers) -}}
 {{- fail "Prometheus could not reach the daemon: name it in networkPolicy.scrapers" -}}
 {{- end -}}
-{{- range .allow -}}
+{{- range concat .allow (.allowRead | default list) (.allowReplace | default list) -}}
 {{- if not (or (hasPrefix "/" .) (hasPrefix "file:" .) $.Values.networkPolicy.egress) -}}
 {{- fail (printf "the daemon could not reach %s: add a rule to networkPolicy.egress" .) -}}
 {{- end -}}

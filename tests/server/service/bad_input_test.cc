@@ -19,8 +19,8 @@ auto Names(const std::string& cause) {
 class BadInputTest : public ServiceTest {
  protected:
   void SetUp() override {
+    replaceable_ = {scratch_.Write("data/out/table.csv", "precious")};
     ServiceTest::SetUp();
-    scratch_.Write("data/out/table.csv", "precious");
   }
 
   void TearDown() override {

@@ -44,6 +44,7 @@ void ServiceTest::SetUp() {
                                                .http = "",
                                                .state_dir = scratch_.path() / "state",
                                                .allow = {Data("")},
+                                               .allow_replace = replaceable_,
                                                .threads = 2},
                                               kernels::DiscoverDevices()));
   grpc::ChannelArguments arguments;

@@ -77,6 +77,7 @@ class ServiceTest : public testing::Test {
   }
 
   const ScratchFolder scratch_;
+  std::vector<std::string> replaceable_;  // For SetUp's --allow-replace.
   std::unique_ptr<Daemon> daemon_;
   std::unique_ptr<Stub> stub_;
 

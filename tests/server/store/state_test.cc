@@ -22,7 +22,7 @@ TEST(StateFolderTest, AFileLastsAsLongAsItIsHeldAndCountsInTheQuota) {
   ASSERT_OK_AND_ASSIGN(const auto folder,
                        StateFolder::Open(scratch.path() / "new" / "state", {.quota = 10}));
   folder->Sweep();
-  ASSERT_OK_AND_ASSIGN(auto file, folder->NewFile());
+  ASSERT_OK_AND_ASSIGN(auto file, folder->NewFile("ann"));
   ASSERT_OK(file->Append("some"));
   ASSERT_OK(file->Append("thing"));
   EXPECT_THAT(file->Append("s!"), IsError(StatusCode::kResourceExhausted, "--disk-quota"));
@@ -35,11 +35,29 @@ TEST(StateFolderTest, AFileLastsAsLongAsItIsHeldAndCountsInTheQuota) {
   EXPECT_EQ(folder->used_bytes(), 0);
 }
 
+TEST(StateFolderTest, EachOfSeveralCallersLeavesAsMuchRoomAsItHolds) {
+  const ScratchFolder scratch;
+  ASSERT_OK_AND_ASSIGN(const auto folder, StateFolder::Open(scratch.path(), {.quota = 80}));
+  folder->SetShared(true);
+  const auto is_over = IsError(StatusCode::kResourceExhausted, "--caller-quota");
+  std::optional<DiskCharge> ann(std::in_place, *folder, "ann");
+  DiskCharge bob(*folder, "bob");
+  EXPECT_OK(ann->Add(40));
+  EXPECT_THAT(DiskCharge(*folder, "ann").Add(1), is_over);
+  EXPECT_OK(bob.Add(20));
+  EXPECT_THAT(bob.Add(1), is_over);
+  EXPECT_OK(DiskCharge(*folder, "carl").Add(10));
+  ann.reset();
+  EXPECT_OK(bob.Add(20));
+  folder->SetShared(false);
+  EXPECT_OK(bob.Add(40));
+}
+
 TEST(StateFolderTest, ALargeFileIsSyncedWholeAndGoesAtOnce) {
   const ScratchFolder scratch;
   ASSERT_OK_AND_ASSIGN(const auto folder, StateFolder::Open(scratch.path(), {.durable = true}));
   folder->Sweep();
-  ASSERT_OK_AND_ASSIGN(auto file, folder->NewFile());
+  ASSERT_OK_AND_ASSIGN(auto file, folder->NewFile("ann"));
   const std::string piece(kMiB, 'x');
   for (int i = 0; i < 33; ++i) ASSERT_OK(file->Append(piece));
   file->Close();
@@ -60,8 +78,8 @@ TEST(StateFolderTest, ServesOneDaemonAtATimeAndSweepsWhatNoOneHolds) {
               IsError(StatusCode::kFailedPrecondition, "another daemon"));
   folder.reset();
   ASSERT_OK_AND_ASSIGN(folder, StateFolder::Open(scratch.path(), {}));
-  EXPECT_EQ(folder->Adopt("1", 100), nullptr);
-  const auto file = folder->Adopt("2", 5);
+  EXPECT_EQ(folder->Adopt("ann", "1", 100), nullptr);
+  const auto file = folder->Adopt("ann", "2", 5);
   folder->Sweep();
   EXPECT_FALSE(fs::exists(left));
   EXPECT_TRUE(fs::exists(held));
@@ -104,7 +122,7 @@ class JournalTest : public testing::Test {
     Datasets::PartHeader header;
     header.set_dataset_id(datasets_->Create("ann", {}).value().id());
     header.set_name("'); DROP TABLE files; --");
-    const auto file = folder_->NewFile().value();
+    const auto file = folder_->NewFile("ann").value();
     EXPECT_OK(file->Append(bytes));
     v1::SealDatasetRequest seal;
     seal.set_id(header.dataset_id());

@@ -75,6 +75,45 @@ TEST_F(AllowListTest, RefusesWhatLiesOutsideWhetherOrNotItExists) {
   EXPECT_THAT(list_.ForWriting(data_ / "no/../link"), IsError(StatusCode::kNotFound, "no/.."));
 }
 
+TEST_F(AllowListTest, TheLongestEntryDecidesAndOfEqualOnesTheMostGenerous) {
+  const fs::path table = fs::canonical(scratch_.Write("data/lake/table", ""));
+  const fs::path spare = fs::canonical(scratch_.Write("data/lake/spare/file", ""));
+  ASSERT_OK_AND_ASSIGN(const AllowList list,
+                       AllowList::Create({data_, spare.parent_path(), "s3://b"},
+                                         {table.parent_path(), "s3://b/lake"},
+                                         {spare.parent_path(), "s3://b/lake/spare"}));
+  const auto is_read_only = IsError(StatusCode::kPermissionDenied, "--allow-read");
+  fs::create_symlink(table, data_ / "link");
+  EXPECT_OK(list.ForReading(table));
+  for (const fs::path& path : {table, data_ / "lake/new", data_ / "link"}) {
+    EXPECT_THAT(list.ForWriting(path), is_read_only) << path;
+  }
+  EXPECT_FALSE(list.MayReplaceAny(list.ForWriting(inside_).value()));
+  EXPECT_TRUE(list.MayReplaceAny(list.ForWriting(spare).value()));
+
+  EXPECT_OK(list.ForObjects("s3://b/lake/a"));
+  EXPECT_THAT(list.ForWritingObject("s3://b/x/../lake/a"), is_read_only);
+  EXPECT_FALSE(list.MayReplaceAny(list.ForWritingObject("s3://b/lake-2").value()));
+  EXPECT_TRUE(list.MayReplaceAny(list.ForWritingObject("s3://b/lake/spare/a").value()));
+}
+
+TEST_F(AllowListTest, ACallersOwnPrefixIsNoOtherCallers) {
+  const fs::path own = fs::canonical(scratch_.Write("data/ann/in.csv", ""));
+  fs::create_symlink("ann", data_ / "bob");
+  ASSERT_OK_AND_ASSIGN(const AllowList list,
+                       AllowList::Create({data_ / "{caller}/", "gs://b/{caller}/"}));
+  EXPECT_EQ(list.For("ann").ForReading(own).value(), own);
+  EXPECT_OK(list.For("ann").ForWritingObject("gs://b/ann/a"));
+  const auto is_outside = IsError(StatusCode::kPermissionDenied, "outside");
+  for (const char* other : {"bob", "an", "", ".", "..", "ann/", "bob/../ann", "*"}) {
+    EXPECT_THAT(list.For(other).ForReading(own), is_outside) << other;
+    EXPECT_THAT(list.For(other).ForReading(data_ / "bob/in.csv"), is_outside) << other;
+    for (const char* uri : {"gs://b/ann/a", "gs://b/*/a", "gs://b/{caller}/a"}) {
+      EXPECT_THAT(list.For(other).ForObjects(uri), is_outside) << other << " " << uri;
+    }
+  }
+}
+
 TEST_F(AllowListTest, AllowsNothingByDefault) {
   EXPECT_THAT(AllowList::Create({})->ForReading(inside_),
               IsError(StatusCode::kPermissionDenied, "--allow"));
