@@ -174,7 +174,7 @@ class RunningDaemon final : public Daemon {
                                                        .durable = durable,
                                                        .caller_quota = options_.caller_quota}));
     folder_->SetShared(callers_->are_several());
-    ASSIGN_OR_RETURN(journal_, Journal::Open(*folder_));
+    ASSIGN_OR_RETURN(journal_, Journal::Open(*folder_, options_.recover));
     ASSIGN_OR_RETURN(crash_note_, CrashNote::Open(*folder_));
     authors_.emplace(*folder_);
     datasets_.emplace(*folder_, *journal_, options_.retention, Administrators{options_.admin});

@@ -34,8 +34,9 @@ class Daemon {
     std::filesystem::path token_file;
     bool allow_unauthenticated = false;
     std::filesystem::path state_dir;  // Empty for a temporary one.
-    int64_t disk_quota = 0;           // 0 for none.
-    int64_t caller_quota = 0;         // 0 for the default.
+    bool recover = false;
+    int64_t disk_quota = 0;    // 0 for none.
+    int64_t caller_quota = 0;  // 0 for the default.
     std::vector<std::string> allow;
     std::vector<std::string> allow_read;
     std::vector<std::string> allow_replace;

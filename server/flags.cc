@@ -99,6 +99,9 @@ void AddServing(CLI::App& app, Daemon::Options& options) {
   app.add_option("--state-dir", options.state_dir,
                  "Keep datasets, jobs and results here, through restarts and crashes")
       ->option_text("DIR");
+  app.add_flag(
+      "--recover", options.recover,
+      "If the state folder's journal is damaged, keep what is sound and set the rest aside");
   AddTime(app, "--idle-timeout", options.idle_timeout,
           "Cancel an upload or a download that moves nothing for this long");
   AddTime(app, "--drain", options.drain, "How long running jobs get to finish after SIGTERM",

@@ -30,6 +30,8 @@ persistence:
   size: 100Gi
   # By default the cluster's. SQLite needs a block device or a local disk, not NFS.
   storageClassName: ""
+  # Lets a daemon whose journal is damaged start with what is sound. Turn it off again afterwards.
+  recover: false
 
 tls:
   enabled: true

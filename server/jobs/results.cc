@@ -46,7 +46,10 @@ std::shared_ptr<Job> RunAgain(const Job& job, const Clock& clock) {
 
 absl::StatusOr<std::shared_ptr<const StoredFile>> Results::Model(const Job& job) {
   RETURN_IF_ERROR(job.CheckSucceeded());
-  if (auto file = FileOf(job.kept(), kModelHolding)) return file;
+  if (auto file = FileOf(job.kept(), kModelHolding)) {
+    RETURN_IF_ERROR(file->Verify());
+    return file;
+  }
   return absl::FailedPreconditionError(absl::StrCat(
       "job ", job.id(),
       " has no model: it made none, or it was deleted, as a command does once it has saved it"));
@@ -66,11 +69,22 @@ absl::StatusOr<std::shared_ptr<const ResultRows>> Results::Rows(
   if (same_bytes && !kept.release.empty() && kept.release != Version()) {
     return made_by_other("download them from the start");
   }
-  if (const auto file = FileOf(kept, kTableHolding)) {
-    ASSIGN_OR_RETURN(const std::shared_ptr<arrow::Table> table, MapTable(*file));
+  const auto table_file = FileOf(kept, kTableHolding);
+  if (table_file == nullptr && kept.rows < 0) return NoRows(*job, kept);
+  // Rows that are in memory read their inputs again too.
+  const Progress while_wanted([&](double /*fraction*/) { return poll(); });
+  for (const auto& [role, files] : kept.files) {
+    for (const NamedFile& named : files) {
+      const absl::Status sound = named.file->Verify(while_wanted);
+      // They would take a restored file for one that had changed.
+      if (absl::IsInternal(sound)) runner_.cache().Drop(job->id());
+      RETURN_IF_ERROR(sound);
+    }
+  }
+  if (table_file != nullptr) {
+    ASSIGN_OR_RETURN(const std::shared_ptr<arrow::Table> table, MapTable(*table_file));
     return std::make_shared<const ResultRows>(RowsOf(table, pool_));
   }
-  if (kept.rows < 0) return NoRows(*job, kept);
   const auto remake = [this, job, poll] { return Rebuilt(job, poll); };
   ASSIGN_OR_RETURN(std::shared_ptr<const ResultRows> rows, remake());
   return std::make_shared<const ResultRows>(YieldingRows(

@@ -18,6 +18,7 @@ namespace ballast::server {
 // when they are not in memory, the job runs again. Thread-safe.
 //
 // Errors: FailedPrecondition, saying why, unless the job has succeeded and has such a result.
+// Internal if a file that it is kept in is damaged.
 class Results {
  public:
   Results(Runner& runner, ThreadPool& pool, Clock clock, int generator)

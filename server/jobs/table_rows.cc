@@ -62,7 +62,10 @@ absl::StatusOr<std::shared_ptr<arrow::Table>> MapTable(const StoredFile& file) {
                                        file.path(), arrow::io::FileMode::READ)));
   ASSIGN_OR_RETURN(const auto reader,
                    io::FromArrow(arrow::ipc::RecordBatchStreamReader::Open(map)));
-  return io::FromArrow(reader->ToTable());
+  ASSIGN_OR_RETURN(std::shared_ptr<arrow::Table> table, io::FromArrow(reader->ToTable()));
+  // A file that was damaged before it had a checksum must not lead a reader outside its buffers.
+  RETURN_IF_ERROR(io::Within("the stored rows are damaged", io::FromArrow(table->ValidateFull())));
+  return table;
 }
 
 }  // namespace ballast::server

@@ -10,6 +10,7 @@
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/compression.h"
+#include "server/store/file_pieces.h"
 
 namespace ballast::server {
 namespace {
@@ -34,7 +35,7 @@ absl::Status ReadPacked(const StoredFile& file, const io::SinkOptions& options,
                         const std::function<absl::Status(std::string_view)>& consume) {
   const io::Compression compression =
       options.compression.value_or(io::CompressionOfName(options.name));
-  return ReadPieces(file.path(), 0, [&](std::string_view piece) -> absl::Status {
+  return ReadPieces(file.path(), [&](std::string_view piece) -> absl::Status {
     if (compression == io::Compression::kNone) return consume(piece);
     ASSIGN_OR_RETURN(const auto frame, io::Compress(compression, arrow::Buffer(piece)));
     return consume(std::string_view(*frame));

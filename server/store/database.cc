@@ -5,11 +5,13 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <span>
 #include <string>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 
+#include "base/checksum.h"
 #include "base/file_descriptor.h"
 #include "base/status_macros.h"
 
@@ -24,6 +26,17 @@ int Bind(sqlite3_stmt* statement, int index, std::string_view bytes) {
   // A null pointer would bind NULL.
   return sqlite3_bind_blob64(statement, index, bytes.empty() ? "" : bytes.data(), bytes.size(),
                              SQLITE_STATIC);
+}
+
+void Crc(sqlite3_context* context, int count, sqlite3_value** values) {
+  uint32_t crc = 0;
+  for (sqlite3_value* value : std::span(values, count)) {
+    const int type = sqlite3_value_type(value);
+    const auto* bytes = static_cast<const char*>(sqlite3_value_blob(value));
+    const size_t size = sqlite3_value_bytes(value);
+    crc = ExtendCrc32c(ExtendCrc32c(crc, absl::StrCat(type, " ", size, " ")), {bytes, size});
+  }
+  sqlite3_result_int64(context, crc);
 }
 
 }  // namespace
@@ -43,7 +56,9 @@ absl::StatusOr<std::unique_ptr<Database>> Database::Open(const std::filesystem::
   FileDescriptor(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)).Close();
   std::unique_ptr<Database> database(new Database);
   if (sqlite3_open_v2(path.c_str(), &database->handle_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
-                      nullptr) != SQLITE_OK) {
+                      nullptr) != SQLITE_OK ||
+      sqlite3_create_function(database->handle_, "crc", -1, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
+                              nullptr, Crc, nullptr, nullptr) != SQLITE_OK) {
     return database->Error();
   }
   return database;
@@ -90,7 +105,20 @@ absl::Status Database::Transact(const std::function<absl::Status()>& work) {
   return Run("COMMIT");
 }
 
+absl::StatusOr<int64_t> Database::Integer(Sql sql) {
+  int64_t value = 0;
+  RETURN_IF_ERROR(Run(sql, {}, [&](const Row& row) {
+    value = row.Integer(0);
+    return absl::OkStatus();
+  }));
+  return value;
+}
+
 int Database::changes() const { return sqlite3_changes(handle_); }
+
+void Database::KeepLog(bool keep) {
+  sqlite3_db_config(handle_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, keep ? 1 : 0, nullptr);
+}
 
 absl::Status Database::Error() const {
   const std::string message =

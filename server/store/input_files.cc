@@ -1,10 +1,6 @@
 #include "server/store/input_files.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <system_error>
 #include <utility>
 
@@ -12,9 +8,7 @@
 #include "absl/strings/strip.h"
 
 #include "base/arithmetic.h"
-#include "base/buffer.h"
 #include "base/data_files.h"
-#include "base/file_descriptor.h"
 #include "base/status_macros.h"
 #include "core/io/input.h"
 #include "core/io/store/clients.h"
@@ -25,7 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int64_t kPieceBytes = kMiB;
 constexpr int64_t kAssumedObjectBytes = kGiB;
 
 absl::Status Unreadable(std::string_view name, std::string_view reason) {
@@ -39,20 +32,6 @@ absl::Status ReadPart(const io::Part& part,
 }
 
 }  // namespace
-
-absl::Status ReadPieces(const fs::path& path, int64_t offset,
-                        const std::function<absl::Status(std::string_view)>& consume) {
-  Buffer<char> piece(kPieceBytes);
-  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  while (file.valid()) {
-    const ssize_t size = TEMP_FAILURE_RETRY(pread(file.get(), piece.data(), piece.size(), offset));
-    if (size == 0) return absl::OkStatus();
-    if (size < 0) break;
-    RETURN_IF_ERROR(consume(std::string_view(piece.data(), size)));
-    offset += size;
-  }
-  return Unreadable(path.native(), std::generic_category().message(errno));
-}
 
 InputFiles InputFiles::Stored(const std::vector<NamedFile>& files) {
   InputFiles input;
@@ -169,6 +148,7 @@ absl::StatusOr<std::shared_ptr<const io::Source>> InputFiles::OpenTable(
     std::vector<std::shared_ptr<const StoredFile>> stored;
     std::shared_ptr<const io::Source> source;
   };
+  for (const auto& file : stored_) RETURN_IF_ERROR(file->Verify(progress.Part(0, 0)));
   ASSIGN_OR_RETURN(InputFiles input, Current());
   const auto opened = std::make_shared<Opened>();
   opened->stored = std::move(input.stored_);
@@ -183,6 +163,7 @@ absl::StatusOr<std::string> InputFiles::ReadAll(int64_t limit) const {
     return absl::ResourceExhaustedError(
         absl::StrCat(name(), " has ", input.bytes_, " bytes, and a job may hold only ", limit));
   }
+  for (const auto& file : stored_) RETURN_IF_ERROR(file->Verify());
   std::string all;
   all.reserve(input.bytes_);
   const auto append = [&](std::string_view piece) {

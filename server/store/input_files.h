@@ -21,12 +21,8 @@
 
 namespace ballast::server {
 
-// Calls `consume` with a file's bytes from `offset` on, a piece at a time.
-absl::Status ReadPieces(const std::filesystem::path& path, int64_t offset,
-                        const std::function<absl::Status(std::string_view)>& consume);
-
 // The bytes of a table or a model, wherever they lie. Stored files last as long as this object, or
-// a table opened from it.
+// a table opened from it, and are verified each time that they are opened.
 class InputFiles {
  public:
   static InputFiles Stored(const std::vector<NamedFile>& files);

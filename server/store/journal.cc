@@ -1,21 +1,25 @@
 #include "server/store/journal.h"
 
 #include <algorithm>
-#include <fstream>
+#include <filesystem>
+#include <set>
+#include <system_error>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
 #include "server/log/log.h"
+#include "server/store/journal_tables.h"
 #include "server/store/migration.h"
+#include "server/store/salvage.h"
 
 namespace ballast::server {
 namespace {
 
+namespace fs = std::filesystem;
 using Row = Database::Row;
 
-constexpr char kFileName[] = "journal.sqlite";
 constexpr int64_t kFormatVersion = 2;
 
 // An exclusive lock spares the shared memory that a network file system, or a full one, cannot
@@ -23,31 +27,17 @@ constexpr int64_t kFormatVersion = 2;
 constexpr Database::Sql kSettings = R"(
   PRAGMA locking_mode = EXCLUSIVE;
   PRAGMA synchronous = OFF;
+  PRAGMA temp_store = MEMORY;
   PRAGMA journal_size_limit = 8388608;
 )";
 
-// A `description` is a ballast.v1 Dataset or Job, and a `spec` the JobSpec as it was submitted,
-// with whatever a migration has added.
-constexpr Database::Sql kSchema = R"(
-  PRAGMA auto_vacuum = FULL;
-  BEGIN;
-  CREATE TABLE machine (boot_id BLOB);
-  CREATE TABLE datasets (id BLOB UNIQUE, caller BLOB, sealed INTEGER, description BLOB);
-  CREATE TABLE jobs (id BLOB UNIQUE, caller BLOB, spec_hash INTEGER, spec_bytes INTEGER,
-                     crashes INTEGER, cancelled INTEGER, kept_rows INTEGER, made_by BLOB,
-                     generator INTEGER, description BLOB);
-  CREATE TABLE specs (id BLOB UNIQUE, spec BLOB);
-  CREATE TABLE files (holder BLOB, role BLOB, part INTEGER, attempt INTEGER, file BLOB,
-                      size INTEGER, name BLOB, folder BLOB, UNIQUE (holder, role, part, attempt));
-  PRAGMA user_version = 2;
-  COMMIT;
-)";
+// A journal's size is a multiple of this.
+constexpr int64_t kLeastPageBytes = 512;
 
-// Differs each time that the machine starts.
-std::string BootId() {
-  std::string id;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
-  return id;
+int64_t SizeOf(const fs::path& path) {
+  std::error_code error;
+  const int64_t size = fs::file_size(path, error);
+  return error ? 0 : size;
 }
 
 absl::Status Parse(std::string_view bytes, google::protobuf::Message& message) {
@@ -69,31 +59,85 @@ int64_t Journal::ExtraBytes(const v1::Job& job) {
   return std::max<int64_t>(static_cast<int64_t>(job.ByteSizeLong()) - kRecordBytes, 0);
 }
 
-absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(StateFolder& folder) {
-  ASSIGN_OR_RETURN(std::unique_ptr<Database> database, Database::Open(folder.path() / kFileName));
-  std::unique_ptr<Journal> journal(new Journal(folder, std::move(database)));
-  const absl::Status status = journal->Prepare();
+absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(StateFolder& folder, bool recover) {
+  std::unique_ptr<Journal> journal(new Journal(folder));
+  absl::Status status = journal->Prepare();
+  std::string advice;
+  if (absl::IsInternal(status) && recover) {
+    LogError("the journal is damaged", {{"error", std::string(status.message())}});
+    journal.reset();
+    status = SalvageJournal(folder);
+    if (status.ok()) status = (journal = std::unique_ptr<Journal>(new Journal(folder)))->Prepare();
+  } else if (absl::IsInternal(status)) {
+    advice = absl::StrCat(
+        ". Nothing has been deleted. Put back ", kJournalFile, " and any ", kJournalLogFile,
+        " as they were, or start once with --recover, which keeps the jobs and datasets whose "
+        "records are sound and moves all other files to the folder lost/");
+  }
   if (status.ok()) return journal;
   return absl::FailedPreconditionError(
-      absl::StrCat((folder.path() / kFileName).string(), ": ", status.message()));
+      absl::StrCat((folder.path() / kJournalFile).string(), ": ", status.message(), advice));
+}
+
+absl::StatusOr<int64_t> Journal::Audit() {
+  // SQLite would take a missing or empty file for a new one, and delete its log.
+  const int64_t size = SizeOf(folder_.path() / kJournalFile);
+  const bool has_log = SizeOf(folder_.path() / kJournalLogFile) > 0;
+  const bool was_used = has_log || change_count_.is_known() || !folder_.FilesOtherThan({}).empty();
+  if (size == 0 && was_used) return absl::InternalError("it is missing or empty");
+  if (size % kLeastPageBytes != 0 && !has_log) return absl::InternalError("its end is cut off");
+
+  ASSIGN_OR_RETURN(database_, Database::Open(folder_.path() / kJournalFile));
+  database_->KeepLog(true);
+  RETURN_IF_ERROR(database_->Script(kSettings));
+  ASSIGN_OR_RETURN(const int64_t format, database_->Integer("PRAGMA user_version"));
+  if (format > kFormatVersion) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "its format is ", format, ", and this release reads only up to ", kFormatVersion));
+  }
+  if (format == 0 && !was_used) return format;
+  if (format <= 0) return absl::InternalError("its header is damaged");
+  RETURN_IF_ERROR(CheckTables(*database_, format));
+  if (format > 1) {
+    ASSIGN_OR_RETURN(id_, database_->Integer("SELECT journal FROM changes"));
+    ASSIGN_OR_RETURN(changes_, database_->Integer("SELECT count FROM changes"));
+  }
+  RETURN_IF_ERROR(change_count_.Check(id_, changes_));
+  if (!change_count_.is_known()) RETURN_IF_ERROR(AccountForFiles(has_log));
+  return format;
+}
+
+// With no count of changes, a file that the journal lacks may be either the remains of an upload or
+// a part of what the journal has lost. Only a daemon that was killed leaves such remains, and it
+// leaves its log too.
+absl::Status Journal::AccountForFiles(bool has_log) {
+  ASSIGN_OR_RETURN(const std::set<std::string> recorded, RecordedFiles(*database_));
+  const std::vector<fs::path> others = folder_.FilesOtherThan(recorded);
+  if (others.empty()) return absl::OkStatus();
+  if (!has_log) {
+    return absl::InternalError(
+        absl::StrCat("it does not account for ", others.size(),
+                     " of the stored files, so its write-ahead log may be lost"));
+  }
+  ASSIGN_OR_RETURN(const fs::path lost, folder_.NewLostFolder());
+  LogWarning("files that the journal does not account for are set aside",
+             {{"files", absl::StrCat(others.size())}, {"moved_to", lost.string()}});
+  return folder_.MoveFiles(others, lost);
 }
 
 absl::Status Journal::Prepare() {
-  RETURN_IF_ERROR(database_->Script(kSettings));
+  ASSIGN_OR_RETURN(const int64_t format, Audit());
+  database_->KeepLog(false);
   RETURN_IF_ERROR(folder_.durable() ? database_->Script("PRAGMA synchronous = FULL")
                                     : database_->Script("PRAGMA wal_autocheckpoint = 64"));
-  int64_t version = 0;
-  RETURN_IF_ERROR(database_->Run("PRAGMA user_version", {}, [&](const Row& row) {
-    version = row.Integer(0);
-    return absl::OkStatus();
-  }));
-  if (version > kFormatVersion) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        "its format is ", version, ", and this release reads only up to ", kFormatVersion));
-  }
-  if (version == 0) RETURN_IF_ERROR(database_->Script(kSchema));
+  if (format == 0) RETURN_IF_ERROR(CreateTables(*database_));
+  if (format <= 1) RETURN_IF_ERROR(database_->Transact([&] { return MigrateFromFormat1(); }));
   RETURN_IF_ERROR(database_->Script("PRAGMA journal_mode = WAL"));
-  if (version == 1) RETURN_IF_ERROR(database_->Transact([&] { return MigrateFromFormat1(); }));
+  if (folder_.durable()) {
+    RETURN_IF_ERROR(MaintainRowChecksums(*database_));
+    ASSIGN_OR_RETURN(id_, database_->Integer("SELECT journal FROM changes"));
+    change_count_.Record(id_, changes_, /*synced=*/false);
+  }
   // Parts are synced only when they are sealed, so the others may not have outlived the machine.
   RETURN_IF_ERROR(database_->Run("SELECT boot_id FROM machine", {}, [&](const Row& row) {
     boot_claimed_ = row.Bytes(0) == BootId();
@@ -131,6 +175,7 @@ absl::Status Journal::MigrateFromFormat1() {
     RETURN_IF_ERROR(
         database_->Run("UPDATE specs SET spec = ? WHERE id = ?", {spec.SerializeAsString(), id}));
   }
+  RETURN_IF_ERROR(AddFormat2Columns(*database_));
   return database_->Script("PRAGMA user_version = 2");
 }
 
@@ -139,8 +184,7 @@ absl::Status Journal::ClaimBoot() {
     RETURN_IF_ERROR(database_->Run(
         "DELETE FROM files WHERE holder IN (SELECT id FROM datasets WHERE NOT sealed)"));
   }
-  const std::string boot_id = BootId();
-  return database_->Run("REPLACE INTO machine (rowid, boot_id) VALUES (1, ?)", {boot_id});
+  return database_->Run("REPLACE INTO machine (rowid, boot_id) VALUES (1, ?)", {BootId()});
 }
 
 absl::Status Journal::TrustParts() {
@@ -151,31 +195,44 @@ absl::Status Journal::TrustParts() {
   });
 }
 
-absl::StatusOr<std::vector<DatasetRecord>> Journal::LoadDatasets() {
-  std::vector<DatasetRecord> records;
-  std::vector<std::string> damaged;
-  const auto read = [&](const Row& row) {
-    DatasetRecord record{.caller = std::string(row.Bytes(0))};
-    RETURN_IF_ERROR(Parse(row.Bytes(1), record.dataset));
-    RETURN_IF_ERROR(LoadFiles(record.caller, record.dataset.id(),
-                              [&](std::string_view, auto key, NamedFile file) {
-                                record.attempts[key] = std::move(file);
-                              }));
-    if (parts_are_stale_ && !record.dataset.sealed()) record.attempts.clear();
-    const auto is_missing = [](const auto& attempt) { return attempt.second.file == nullptr; };
-    if (std::erase_if(record.attempts, is_missing) > 0 && record.dataset.sealed()) {
-      damaged.push_back(record.dataset.id());
-    } else {
-      records.push_back(std::move(record));
-    }
-    return absl::OkStatus();
-  };
+absl::Status Journal::ChecksumOldFiles() {
+  std::vector<std::string> names;
   {
     const std::lock_guard lock(mutex_);
-    RETURN_IF_ERROR(
-        database_->Run("SELECT caller, description FROM datasets ORDER BY rowid", {}, read));
+    RETURN_IF_ERROR(database_->Run("SELECT DISTINCT file FROM files WHERE crc32c = ?",
+                                   {StoredFile::kNoChecksum}, [&](const Row& row) {
+                                     names.emplace_back(row.Bytes(0));
+                                     return absl::OkStatus();
+                                   }));
   }
-  Remove(damaged).IgnoreError();
+  if (names.empty()) return absl::OkStatus();
+  return Change(/*synced=*/true, [&] {
+    for (const std::string& name : names) {
+      const int64_t crc32c = folder_.Crc32cOf(name).value_or(StoredFile::kNoChecksum);
+      RETURN_IF_ERROR(database_->Run("UPDATE files SET crc32c = ? WHERE file = ?", {crc32c, name}));
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<std::vector<DatasetRecord>> Journal::LoadDatasets() {
+  ChecksumOldFiles().IgnoreError();  // On a full disk, the next daemon does it.
+  std::vector<DatasetRecord> records;
+  const auto read = [&](const Row& row) {
+    DatasetRecord& record =
+        records.emplace_back(DatasetRecord{.caller = std::string(row.Bytes(0))});
+    RETURN_IF_ERROR(Parse(row.Bytes(1), record.dataset));
+    const auto take = [&](std::string_view /*role*/, auto key, NamedFile file) {
+      std::error_code error;
+      if (record.dataset.sealed() || (!parts_are_stale_ && fs::exists(file.file->path(), error))) {
+        record.attempts[key] = std::move(file);
+      }
+    };
+    return LoadFiles(record.caller, record.dataset.id(), take);
+  };
+  const std::lock_guard lock(mutex_);
+  RETURN_IF_ERROR(
+      database_->Run("SELECT caller, description FROM datasets ORDER BY rowid", {}, read));
   return records;
 }
 
@@ -196,9 +253,6 @@ absl::StatusOr<std::vector<JobRecord>> Journal::LoadJobs() {
         LoadFiles(record.caller, record.job.id(), [&](std::string_view role, auto, NamedFile file) {
           record.kept.files[std::string(role)].push_back(std::move(file));
         }));
-    std::erase_if(record.kept.files, [](const auto& holding) {
-      return std::ranges::any_of(holding.second, [](const NamedFile& one) { return !one.file; });
-    });
     return absl::OkStatus();
   };
   const std::lock_guard lock(mutex_);
@@ -243,7 +297,7 @@ absl::Status Journal::AddJob(const JobRecord& record, const v1::JobSpec& submitt
         "INSERT INTO jobs (id, caller, spec_hash, spec_bytes, crashes, cancelled, description) "
         "VALUES (?, ?, ?, ?, 0, 0, ?)",
         {id, record.caller, record.spec_hash, record.spec_bytes, record.job.SerializeAsString()}));
-    RETURN_IF_ERROR(database_->Run("INSERT INTO specs VALUES (?, ?)", {id, spec}));
+    RETURN_IF_ERROR(database_->Run("INSERT INTO specs (id, spec) VALUES (?, ?)", {id, spec}));
     return PutKept(id, record.kept);
   });
 }
@@ -302,7 +356,13 @@ absl::Status Journal::Change(bool synced, const std::function<absl::Status()>& w
     status = synced ? database_->Script("PRAGMA synchronous = FULL")
                     : database_->Script("PRAGMA synchronous = NORMAL");
   }
-  if (status.ok()) status = database_->Transact(work);
+  const auto counted = [&] {
+    RETURN_IF_ERROR(work());
+    return database_->Run("UPDATE changes SET count = ?", {changes_ + 1});
+  };
+  if (status.ok())
+    status = folder_.durable() ? database_->Transact(counted) : database_->Transact(work);
+  if (status.ok() && folder_.durable()) change_count_.Record(id_, ++changes_, synced);
   if (!status.ok()) {
     ++errors_;
     LogError(status.message());
@@ -318,16 +378,20 @@ absl::Status Journal::SyncFiles(const Holdings& holdings) const {
 absl::Status Journal::PutDataset(const DatasetRecord& record) {
   const v1::Dataset& dataset = record.dataset;
   return database_->Run(
-      "INSERT INTO datasets VALUES (?1, ?2, ?3, ?4) "
-      "ON CONFLICT (id) DO UPDATE SET sealed = ?3, description = ?4",
-      {dataset.id(), record.caller, int64_t{dataset.sealed()}, dataset.SerializeAsString()});
+      "INSERT INTO datasets (id, caller, sealed, description, file_count) VALUES (?1, ?2, ?3, ?4, "
+      "?5) "
+      "ON CONFLICT (id) DO UPDATE SET sealed = ?3, description = ?4, file_count = ?5",
+      {dataset.id(), record.caller, int64_t{dataset.sealed()}, dataset.SerializeAsString(),
+       std::ssize(record.attempts)});
 }
 
 absl::Status Journal::PutFile(std::string_view holder, std::string_view role,
                               DatasetRecord::Key key, const NamedFile& file) {
-  return database_->Run("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                        {holder, role, key.first, key.second, file.file->path().filename().native(),
-                         file.file->size(), file.name, file.folder});
+  return database_->Run(
+      "REPLACE INTO files (holder, role, part, attempt, file, size, name, folder, crc32c) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      {holder, role, key.first, key.second, file.file->path().filename().native(),
+       file.file->size(), file.name, file.folder, file.file->crc32c()});
 }
 
 absl::Status Journal::PutKept(std::string_view id, const Kept& kept) {
@@ -337,8 +401,10 @@ absl::Status Journal::PutKept(std::string_view id, const Kept& kept) {
       RETURN_IF_ERROR(PutFile(id, role, {part, 0}, files[part]));
     }
   }
-  return database_->Run("UPDATE jobs SET kept_rows = ?, made_by = ?, generator = ? WHERE id = ?",
-                        {kept.rows, kept.release, kept.generator, id});
+  return database_->Run(
+      "UPDATE jobs SET kept_rows = ?, made_by = ?, generator = ?, "
+      "file_count = (SELECT count(*) FROM files WHERE holder = id) WHERE id = ?",
+      {kept.rows, kept.release, kept.generator, id});
 }
 
 absl::Status Journal::DropFiles(std::string_view holder) {
@@ -351,9 +417,9 @@ absl::Status Journal::LoadFiles(
   const auto read = [&](const Row& row) {
     const std::string name(row.Bytes(3));
     NamedFile file{.name = std::string(row.Bytes(5)),
-                   .file = folder_.Adopt(caller, name, row.Integer(4)),
+                   .file = folder_.Adopt(caller, name, row.Integer(4), row.Integer(7)),
                    .folder = std::string(row.Bytes(6))};
-    if (file.file == nullptr) {
+    if (SizeOf(file.file->path()) != file.file->size()) {
       LogError("a file is missing from the state folder, or has another size",
                {{"file", name}, {"holder", std::string(holder)}});
     }
@@ -361,7 +427,7 @@ absl::Status Journal::LoadFiles(
     return absl::OkStatus();
   };
   return database_->Run(
-      "SELECT role, part, attempt, file, size, name, folder FROM files WHERE holder = ? "
+      "SELECT role, part, attempt, file, size, name, folder, crc32c FROM files WHERE holder = ? "
       "ORDER BY role, part, attempt",
       {holder}, read);
 }

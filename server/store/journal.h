@@ -15,6 +15,7 @@
 
 #include "ballast/v1/dataset.pb.h"
 #include "ballast/v1/job.pb.h"
+#include "server/store/change_count.h"
 #include "server/store/database.h"
 #include "server/store/state_folder.h"
 
@@ -64,12 +65,14 @@ class Journal {
   // What a long description counts for on top of that.
   static int64_t ExtraBytes(const v1::Job& job);
 
-  // Migrates a journal of an earlier format. FailedPrecondition if that fails, which changes
-  // nothing, or if the folder's journal is damaged or of a later format.
-  static absl::StatusOr<std::unique_ptr<Journal>> Open(StateFolder& folder);
+  // Migrates a journal of an earlier format. FailedPrecondition if that fails, if the journal is of
+  // a later format, or if it is damaged, missing or behind the folder's files; none of which
+  // changes anything. With `recover`, such a journal is salvaged instead.
+  static absl::StatusOr<std::unique_ptr<Journal>> Open(StateFolder& folder, bool recover = false);
 
-  // Both come oldest first, with their files adopted. A file that has gone missing is left out, and
-  // so is whatever it is a part of: a sealed dataset, or one of a job's holdings.
+  // Both come oldest first, with their files adopted. A part that has gone from a dataset that is
+  // not sealed is left out, so that it can be uploaded again. Any other damaged file fails its
+  // readers.
   absl::StatusOr<std::vector<DatasetRecord>> LoadDatasets();
   absl::StatusOr<std::vector<JobRecord>> LoadJobs();
 
@@ -95,14 +98,20 @@ class Journal {
   int64_t errors() const { return errors_; }
 
  private:
-  Journal(StateFolder& folder, std::unique_ptr<Database> database)
-      : folder_(folder), database_(std::move(database)) {}
+  explicit Journal(StateFolder& folder) : folder_(folder), change_count_(folder.path()) {}
 
   absl::Status Change(bool synced, const std::function<absl::Status()>& work);
   absl::Status SyncFiles(const Holdings& holdings) const;
 
+  // Gives checksums to the files that format 1 left without.
+  absl::Status ChecksumOldFiles();
+
   // These need mutex_.
+  // The errors of these two are Internal if the journal is damaged. Audit only reads it, and
+  // returns its format.
   absl::Status Prepare();
+  absl::StatusOr<int64_t> Audit();
+  absl::Status AccountForFiles(bool has_log);
   absl::Status MigrateFromFormat1();  // Within a transaction, which makes it atomic.
   // Records that parts may be unsynced since this boot, and drops those of any earlier one.
   absl::Status ClaimBoot();
@@ -111,7 +120,6 @@ class Journal {
                        const NamedFile& file);
   absl::Status PutKept(std::string_view id, const Kept& kept);
   absl::Status DropFiles(std::string_view holder);
-  // A missing file is shown as null.
   absl::Status LoadFiles(
       const std::string& caller, std::string_view holder,
       const std::function<void(std::string_view role, DatasetRecord::Key, NamedFile)>& take);
@@ -123,7 +131,11 @@ class Journal {
   // add an attempt or trust the parts, which guards these.
   bool boot_claimed_ = false;
   bool parts_are_stale_ = false;  // Whether the unsealed ones are of an earlier boot, and unsynced.
-  const std::unique_ptr<Database> database_;  // Guarded by mutex_.
+  // The rest is guarded by mutex_.
+  std::unique_ptr<Database> database_;
+  ChangeCount change_count_;
+  int64_t id_ = 0;
+  int64_t changes_ = 0;
 };
 
 }  // namespace ballast::server

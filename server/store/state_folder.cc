@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 #include <fstream>
 #include <future>
 #include <limits>
@@ -16,10 +17,14 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 
 #include "base/arithmetic.h"
+#include "base/checksum.h"
 #include "base/status_macros.h"
+#include "server/log/log.h"
 #include "server/store/catalog.h"
+#include "server/store/file_pieces.h"
 
 namespace ballast::server {
 namespace {
@@ -29,6 +34,10 @@ namespace fs = std::filesystem;
 constexpr char kFormatFile[] = "FORMAT";
 constexpr char kFormat[] = "ballast state 1";
 constexpr char kFilesFolder[] = "files";
+constexpr char kLostFolder[] = "lost";
+// A file of this size, whose ranges many clients may read at once, is verified only this often.
+constexpr int64_t kSlowToVerifyBytes = 16 * kMiB;
+constexpr absl::Duration kVerifyInterval = absl::Seconds(10);
 // Files leave this much of the disk to the journal, which must record even a deletion.
 constexpr int64_t kJournalRoomBytes = 16 * kMiB;
 // A temporary journal keeps its log short, and may well be on a small disk.
@@ -46,6 +55,19 @@ int SyncPath(const fs::path& path) {
   const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   // Some file systems cannot sync a folder.
   return file.valid() && (fsync(file.get()) == 0 || errno == EINVAL) ? 0 : errno;
+}
+
+int64_t ChangeTime(const struct stat& file) {
+  return absl::ToUnixNanos(absl::TimeFromTimespec(file.st_ctim));
+}
+
+absl::StatusOr<int64_t> Crc32cOfFile(const fs::path& path, const Progress& progress) {
+  uint32_t crc = 0;
+  RETURN_IF_ERROR(ReadPieces(path, [&](std::string_view piece) {
+    crc = ExtendCrc32c(crc, piece);
+    return progress.Report(0);
+  }));
+  return crc;
 }
 
 // A new volume's lost+found does not count, nor the empty file of a daemon that was killed early.
@@ -108,6 +130,7 @@ StoredFile::~StoredFile() {
 
 absl::Status StoredFile::Append(std::string_view bytes) {
   RETURN_IF_ERROR(charge_.Add(bytes.size()));
+  crc32c_ = ExtendCrc32c(crc32c_, bytes);
   while (!bytes.empty()) {
     const ssize_t written =
         TEMP_FAILURE_RETRY(write(descriptor_.get(), bytes.data(), bytes.size()));
@@ -116,6 +139,38 @@ absl::Status StoredFile::Append(std::string_view bytes) {
   }
   const int error = folder_.durable() ? write_back_.Advance(descriptor_.get(), size()) : 0;
   return error == 0 ? absl::OkStatus() : folder_.StorageError(error);
+}
+
+void StoredFile::Close() {
+  if (struct stat file = {}; fstat(descriptor_.get(), &file) == 0) {
+    sound_ctime_ = ChangeTime(file);
+    sound_at_ = absl::GetCurrentTimeNanos();
+  }
+  descriptor_.Close();
+}
+
+absl::Status StoredFile::Verify(const Progress& progress) const {
+  const auto damaged = [&](std::string_view fault) {
+    LogError("a stored file is damaged", {{"file", path_.string()}, {"error", std::string(fault)}});
+    return absl::InternalError(absl::StrCat(
+        "the file ", path_.filename().string(), " in the daemon's state folder is damaged: ", fault,
+        ". Upload the data and submit the job again, or have the operator restore the file"));
+  };
+  struct stat file = {};
+  if (stat(path_.c_str(), &file) != 0) return damaged(std::generic_category().message(errno));
+  if (file.st_size != size()) {
+    return damaged(absl::StrCat("it has ", file.st_size, " bytes, not ", size()));
+  }
+  const absl::Duration age = absl::Nanoseconds(absl::GetCurrentTimeNanos() - sound_at_);
+  if (crc32c_ == kNoChecksum || (size() >= kSlowToVerifyBytes && ChangeTime(file) == sound_ctime_ &&
+                                 absl::AbsDuration(age) < kVerifyInterval)) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const int64_t crc32c, Crc32cOfFile(path_, progress));
+  if (crc32c != crc32c_) return damaged("its checksum is wrong");
+  sound_ctime_ = ChangeTime(file);
+  sound_at_ = absl::GetCurrentTimeNanos();
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::unique_ptr<StateFolder>> StateFolder::Open(const fs::path& path,
@@ -142,12 +197,12 @@ absl::StatusOr<std::unique_ptr<StateFolder>> StateFolder::Open(const fs::path& p
 }
 
 std::shared_ptr<const StoredFile> StateFolder::Adopt(const std::string& caller,
-                                                     const std::string& name, int64_t size) {
+                                                     const std::string& name, int64_t size,
+                                                     int64_t crc32c) {
   if (std::shared_ptr<const StoredFile> file = adopted_[name].lock()) return file;
-  const fs::path path = path_ / kFilesFolder / fs::path(name).filename();
-  std::error_code error;
-  if (fs::file_size(path, error) != size || error) return nullptr;
-  std::shared_ptr<const StoredFile> file(new StoredFile(*this, path, caller, size));
+  const std::shared_ptr<StoredFile> file(
+      new StoredFile(*this, path_ / kFilesFolder / fs::path(name).filename(), caller, size));
+  file->crc32c_ = crc32c;
   adopted_[name] = file;
   return file;
 }
@@ -175,12 +230,55 @@ absl::Status StateFolder::Sync(std::span<const NamedFile> files) const {
   const auto is_synced = [](const NamedFile& named) { return named.file->synced_.load(); };
   if (!durable() || std::ranges::all_of(files, is_synced)) return absl::OkStatus();
   for (const NamedFile& named : files) {
-    if (const int error = SyncPath(named.file->path())) return StorageError(error);
+    if (const int error = SyncPath(named.file->path())) {
+      RETURN_IF_ERROR(named.file->Verify());  // It may well have gone.
+      return StorageError(error);
+    }
     if (const int error = named.file->write_back_.Await()) return StorageError(error);
   }
   if (const int error = SyncPath(path_ / kFilesFolder)) return StorageError(error);
   for (const NamedFile& named : files) named.file->synced_ = true;
   return absl::OkStatus();
+}
+
+absl::Status StateFolder::SyncFile(const fs::path& path) const {
+  const int error = durable() ? SyncPath(path) : 0;
+  return error == 0 ? absl::OkStatus() : StorageError(error);
+}
+
+absl::StatusOr<int64_t> StateFolder::Crc32cOf(const std::string& name) const {
+  return Crc32cOfFile(path_ / kFilesFolder / fs::path(name).filename(), {});
+}
+
+std::vector<fs::path> StateFolder::FilesOtherThan(const std::set<std::string>& names) const {
+  std::vector<fs::path> others;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path_ / kFilesFolder, error)) {
+    if (!names.contains(entry.path().filename())) others.push_back(entry.path());
+  }
+  return others;
+}
+
+absl::StatusOr<fs::path> StateFolder::NewLostFolder() const {
+  const fs::path parent = path_ / kLostFolder;
+  std::string folder =
+      parent / absl::FormatTime("%Y%m%dT%H%M%SZ-XXXXXX", absl::Now(), absl::UTCTimeZone());
+  if ((mkdir(parent.c_str(), S_IRWXU) != 0 && errno != EEXIST) ||
+      mkdtemp(folder.data()) == nullptr) {
+    return StorageError(errno);
+  }
+  return folder;
+}
+
+absl::Status StateFolder::MoveFiles(const std::vector<fs::path>& files,
+                                    const fs::path& folder) const {
+  for (const fs::path& file : files) {
+    std::error_code error;
+    fs::rename(file, folder / file.filename(), error);
+    if (error) return StorageError(error.value());
+  }
+  RETURN_IF_ERROR(SyncFile(folder));
+  return SyncFile(path_ / kFilesFolder);
 }
 
 int64_t StateFolder::available_bytes() const {

@@ -6,14 +6,17 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
 #include "base/file_descriptor.h"
+#include "base/progress.h"
 #include "base/thread_pool.h"
 #include "base/write_back.h"
 
@@ -44,15 +47,22 @@ class DiskCharge {
 // as const, so it lasts as long as any dataset, job or result needs it.
 class StoredFile {
  public:
+  static constexpr int64_t kNoChecksum = -1;
+
   ~StoredFile();
 
   // Unbuffered. ResourceExhausted if the quota or the disk is full.
   absl::Status Append(std::string_view bytes);
   // Ends the writing.
-  void Close() { descriptor_.Close(); }
+  void Close();
+
+  // Internal, and logged, unless the file on disk is still what was written. Call it before each
+  // use. It reads the file through, unless that is large, untouched, and was found sound just now.
+  absl::Status Verify(const Progress& progress = {}) const;
 
   const std::filesystem::path& path() const { return path_; }
   int64_t size() const { return charge_.bytes(); }
+  int64_t crc32c() const { return crc32c_; }
 
  private:
   friend StateFolder;
@@ -62,9 +72,13 @@ class StoredFile {
   StateFolder& folder_;
   const std::filesystem::path path_;
   DiskCharge charge_;
+  int64_t crc32c_ = 0;
   FileDescriptor descriptor_;
   WriteBack write_back_;
   mutable std::atomic<bool> synced_ = false;
+  // When it was last known to be sound, and its ctime then, both in Unix nanoseconds.
+  mutable std::atomic<int64_t> sound_at_ = 0;
+  mutable std::atomic<int64_t> sound_ctime_ = 0;
 };
 
 struct NamedFile {
@@ -94,10 +108,10 @@ class StateFolder {
   // These three bracket a daemon's use of the folder, and are not thread-safe. Before Sweep and
   // after Preserve no file is deleted.
 
-  // A file that an earlier daemon left. Null unless it is there, with that size.
+  // A file that an earlier daemon left. If it has gone or changed, its Verify will say so.
   std::shared_ptr<const StoredFile> Adopt(const std::string& caller, const std::string& name,
-                                          int64_t size);
-  // Deletes the files that no one has adopted and kept.
+                                          int64_t size, int64_t crc32c);
+  // Deletes the files that no one has adopted and kept. Only a whole journal makes that safe.
   void Sweep();
   void Preserve() { deletes_ = false; }
 
@@ -108,6 +122,17 @@ class StateFolder {
   absl::StatusOr<std::shared_ptr<StoredFile>> NewFile(const std::string& caller);
   // Makes whole files proof against a loss of power, if the folder is durable.
   absl::Status Sync(std::span<const NamedFile> files) const;
+  // The same for any one file or folder.
+  absl::Status SyncFile(const std::filesystem::path& path) const;
+
+  // For a journal that is older than checksums: that of a stored file as it is now.
+  absl::StatusOr<int64_t> Crc32cOf(const std::string& name) const;
+
+  // For stored files that the journal does not account for, which must not be deleted.
+  std::vector<std::filesystem::path> FilesOtherThan(const std::set<std::string>& names) const;
+  absl::StatusOr<std::filesystem::path> NewLostFolder() const;
+  absl::Status MoveFiles(const std::vector<std::filesystem::path>& files,
+                         const std::filesystem::path& folder) const;
 
   int64_t used_bytes() const { return used_; }
   // Within both the quota and the disk.

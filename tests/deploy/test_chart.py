@@ -81,6 +81,11 @@ def test_rights_become_the_daemons_flags():
     assert wanted <= set(arguments)
 
 
+def test_recovery_is_only_on_request():
+    assert "--recover" not in pod_of(render())["containers"][0]["args"]
+    assert "--recover" in pod_of(render(persistence={"recover": True}))["containers"][0]["args"]
+
+
 def test_instance_metadata_is_asked_only_on_request():
     def variables(**values):
         return {

@@ -157,11 +157,14 @@ class Daemon:
 
         wait_until(is_ready, "ballastd to start")
 
-    def restart(self, signal_number=signal.SIGKILL):
-        """Ends it so, and starts another in its place without waiting for that to serve."""
+    def end(self, signal_number=signal.SIGKILL):
         assert self.process.poll() is None, self.log()[-20_000:]
         self.process.send_signal(signal_number)
         self.process.wait(60)
+
+    def restart(self, signal_number=signal.SIGKILL):
+        """Ends it so, and starts another in its place without waiting for that to serve."""
+        self.end(signal_number)
         self.spawn()
 
     def log(self):

@@ -16,7 +16,7 @@ TOKENS = {name: f"secret-of-{name}-0123456789" for name in ["ann", "bob", "ops"]
 OTHER_USER = 54321
 # A socket belongs to the user that makes it, so this one loads its modules before it changes user.
 AS_OTHER_USER = f"""
-import os, sys, grpc
+import os, sys, grpc, grpc._channel
 os.setgroups([]); os.setgid({OTHER_USER}); os.setuid({OTHER_USER})
 channel = grpc.insecure_channel(sys.argv[1], [("grpc.enable_http_proxy", 0)])
 for method in ["grpc.health.v1.Health/Check", "ballast.v1.Ballast/ListJobs"]:

@@ -1,18 +1,57 @@
-"""The daemon under a mixed load, with kills, cancels and lost connections."""
+"""The daemon under a mixed load, with kills, damage, cancels and lost connections."""
 
 import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import damage
 import pytest
+from ballast import BallastError
 from harness import Daemon, wait_until
 from soak import Caller, mixed_cases, pick
 
 slow = pytest.mark.slow
 
 
-@pytest.mark.parametrize("kills", [4, pytest.param(50, marks=slow)])
+def start_on_a_damaged_journal(daemon, harm):
+    """Returns whether it refused, in which case the journal is put back as an operator would."""
+    files = damage.stored(daemon.state)
+    journal = {path: path.read_bytes() for path in daemon.state.glob("journal.sqlite*")}
+    harm(daemon.state)
+    daemon.spawn()
+    wait_until(
+        lambda: daemon.process.poll() is not None or daemon.status("/readyz") == 200, "the outcome"
+    )
+    if daemon.process.poll() is None:  # The log held the same pages, or only its unused end went.
+        return False
+    assert daemon.process.returncode == 1
+    assert damage.stored(daemon.state) == files
+    for path, contents in journal.items():
+        path.write_bytes(contents)
+    daemon.spawn()
+    return True
+
+
+def start_on_a_damaged_file(daemon, harm, path, read_all):
+    """Exactly one of the results that `read_all` reads must fail, until the file is put back."""
+    contents = path.read_bytes()
+    harm(path)
+    daemon.spawn()
+    assert read_all() == 1
+    path.write_bytes(contents)
+    assert read_all() == 0
+
+
+def listed_jobs(caller):
+    page = caller.call("ListJobs")
+    yield from page.jobs
+    while page.next_page_token:
+        page = caller.call("ListJobs", page_token=page.next_page_token)
+        yield from page.jobs
+
+
+@pytest.mark.parametrize("kills", [6, pytest.param(200, marks=slow)])
 def test_kills_lose_no_job_and_change_no_result(tmp_path, kills):
     done = threading.Event()
 
@@ -32,28 +71,52 @@ def test_kills_lose_no_job_and_change_no_result(tmp_path, kills):
                     left.append((case, job))
         return count, left
 
+    def read_early_results():
+        """Returns how many are damaged."""
+        failures = 0
+        for case, job in early:
+            try:
+                assert caller.result(job) == case.expected, case.options
+            except BallastError as error:
+                if "is damaged" not in str(error):
+                    raise
+                failures += 1
+        return failures
+
     with Daemon(tmp_path) as daemon, Caller(daemon.address) as caller, ThreadPoolExecutor() as pool:
         cases = mixed_cases(caller, daemon.allowed)
+        # Only these jobs' files are damaged, since the workers accept no failure.
+        early = [(case, case.submit(caller, daemon.allowed)) for case in cases if case.weight == 10]
+        assert read_early_results() == 0
+        early_files = sorted((daemon.state / "files").iterdir())
+        harms = [harm for name, harm in damage.OF_JOURNAL.items() if "all beside" not in name]
+        harms += damage.OF_LOG.values()
+        refusals = 0
         workers = [pool.submit(work, seed) for seed in range(4)]
         dice = random.Random(kills)
         try:
-            for _ in range(kills):
+            for kill in range(kills):
                 # One in five comes while it starts and recovers.
-                if dice.random() < 0.2:
+                if kill % 5 == 4:
                     time.sleep(dice.uniform(0, 0.15))
                 else:
                     daemon.wait_until_ready()
                     time.sleep(dice.uniform(0, 1.5))
-                daemon.restart()
+                daemon.end()
+                if kill % 5 == 0:
+                    refusals += start_on_a_damaged_journal(daemon, harms[kill // 5 % len(harms)])
+                elif kill % 5 == 2:
+                    harm, path = dice.choice([*damage.OF_FILE.values()]), dice.choice(early_files)
+                    start_on_a_damaged_file(daemon, harm, path, read_early_results)
+                else:
+                    daemon.spawn()
         finally:
             done.set()
         counts, lefts = zip(*(worker.result() for worker in workers), strict=True)
-        left = [one for some in lefts for one in some]
+        left = early + [one for some in lefts for one in some]
 
         daemon.restart()
-        listed = caller.call("ListJobs", page_size=1000)
-        assert not listed.next_page_token
-        assert {job.id for job in listed.jobs} == {job for _, job in left}
+        assert {job.id for job in listed_jobs(caller)} == {job for _, job in left}
         for case, job in left:
             assert caller.result(job) == case.expected, case.options
             assert not any("went down" in text for text in caller.watch(job).warnings)
@@ -64,6 +127,9 @@ def test_kills_lose_no_job_and_change_no_result(tmp_path, kills):
 
     interrupted = daemon.log().count("job was interrupted")
     print(f"{kills} kills, {sum(counts)} jobs, {interrupted} interrupted, {len(left)} read last")
+    print(f"{refusals} of {len(range(0, kills, 5))} damaged journals were refused")
+    assert refusals > 0
+    assert not (daemon.state / "lost").exists()
     if kills >= 50:  # A few may all fall between jobs.
         assert interrupted >= 5
 

@@ -22,6 +22,9 @@ google: {{ quote . }}
 {{- end }}
 {{- /* Below the volume's root, where some kinds of volume keep files of their own. */}}
 - --state-dir=/var/lib/ballast/state
+{{- if .Values.persistence.recover }}
+- --recover
+{{- end }}
 - --drain={{ int .Values.drainSeconds }}s
 {{- if .Values.tls.enabled }}
 - --tls-cert=/etc/ballast/tls/tls.crt

@@ -3,9 +3,14 @@
 #include <filesystem>
 #include <optional>
 
+#include "absl/strings/str_format.h"
+
 #include "base/arithmetic.h"
+#include "base/checksum.h"
+#include "server/store/change_count.h"
 #include "server/store/crash_note.h"
 #include "server/store/datasets.h"
+#include "server/store/input_files.h"
 #include "server/store/journal.h"
 #include "server/store/state_folder.h"
 #include "tests/support/files.h"
@@ -78,8 +83,7 @@ TEST(StateFolderTest, ServesOneDaemonAtATimeAndSweepsWhatNoOneHolds) {
               IsError(StatusCode::kFailedPrecondition, "another daemon"));
   folder.reset();
   ASSERT_OK_AND_ASSIGN(folder, StateFolder::Open(scratch.path(), {}));
-  EXPECT_EQ(folder->Adopt("ann", "1", 100), nullptr);
-  const auto file = folder->Adopt("ann", "2", 5);
+  const auto file = folder->Adopt("ann", "2", 5, StoredFile::kNoChecksum);
   folder->Sweep();
   EXPECT_FALSE(fs::exists(left));
   EXPECT_TRUE(fs::exists(held));
@@ -108,10 +112,10 @@ class JournalTest : public testing::Test {
     folder_.reset();
   }
 
-  absl::Status Start() {
+  absl::Status Start(bool recover = false) {
     Stop();
     ASSIGN_OR_RETURN(folder_, StateFolder::Open(scratch_.path(), {.durable = true}));
-    ASSIGN_OR_RETURN(journal_, Journal::Open(*folder_));
+    ASSIGN_OR_RETURN(journal_, Journal::Open(*folder_, recover));
     RETURN_IF_ERROR(datasets_.emplace(*folder_, *journal_, absl::Hours(1)).Recover());
     folder_->Sweep();
     return absl::OkStatus();
@@ -192,7 +196,78 @@ TEST_F(JournalTest, ADatasetThatHasLostBytesIsNeverServed) {
   ASSERT_OK(datasets_->Seal("ann", seal));
   fs::resize_file(datasets_->Parts("ann", seal.id()).value().at(0).file->path(), 3);
   ASSERT_OK(Start());
-  EXPECT_THAT(datasets_->Parts("ann", seal.id()), IsError(StatusCode::kNotFound, seal.id()));
+  ASSERT_OK_AND_ASSIGN(const std::vector<NamedFile> parts, datasets_->Parts("ann", seal.id()));
+  EXPECT_THAT(InputFiles::Stored(parts).ReadAll(kMiB), IsError(StatusCode::kInternal, "3 bytes"));
+  EXPECT_EQ(ReadFile(parts.at(0).file->path()), "all");
+}
+
+TEST_F(JournalTest, ALossOfPowerMayUndoOnlyWhatWasNotSynced) {
+  ChangeCount(scratch_.path() / "files").Record(7, 10, /*synced=*/true);
+  ChangeCount(scratch_.path() / "files").Record(7, 12, /*synced=*/false);
+  const ChangeCount same_boot(scratch_.path() / "files");
+  EXPECT_OK(same_boot.Check(7, 13));
+  EXPECT_THAT(same_boot.Check(7, 11), IsError(StatusCode::kInternal, "11 of its 12"));
+  EXPECT_THAT(same_boot.Check(8, 12), IsError(StatusCode::kInternal, "not the journal"));
+
+  const std::string fields = absl::StrFormat("%20d %20d %20d another-boot", 7, 12, 10);
+  scratch_.Write("files/CHANGES", absl::StrFormat("%10d %s\n", ExtendCrc32c(0, fields), fields));
+  const ChangeCount later_boot(scratch_.path() / "files");
+  EXPECT_OK(later_boot.Check(7, 10));
+  EXPECT_THAT(later_boot.Check(7, 9), IsError(StatusCode::kInternal, "9 of its 10"));
+}
+
+TEST_F(JournalTest, ARecoveryKeepsNoDatasetThatHasLostTheRecordOfAPart) {
+  const v1::SealDatasetRequest sound = Upload("kept");
+  v1::SealDatasetRequest harmed = Upload("first part");
+  Datasets::PartHeader header;
+  header.set_dataset_id(harmed.id());
+  header.set_part(1);
+  *harmed.add_parts() =
+      datasets_->AddAttempt("ann", header, folder_->NewFile("ann").value()).value();
+  ASSERT_OK(datasets_->Seal("ann", sound));
+  ASSERT_OK(datasets_->Seal("ann", harmed));
+  Edit("UPDATE files SET size = 1 WHERE part = 1");
+  EXPECT_THAT(Start(), IsError(StatusCode::kFailedPrecondition, "--recover"));
+  ASSERT_OK(Start(/*recover=*/true));
+  ASSERT_OK(Start());
+  EXPECT_EQ(InputFiles::Stored(datasets_->Parts("ann", sound.id()).value()).ReadAll(kMiB).value(),
+            "kept");
+  EXPECT_THAT(datasets_->Parts("ann", harmed.id()), IsError(StatusCode::kNotFound, harmed.id()));
+}
+
+TEST_F(JournalTest, WhicheverByteChangesItIsRefusedOrWholeAndRecoveryLosesNoFile) {
+  const v1::SealDatasetRequest seal = Upload("rows");
+  ASSERT_OK(datasets_->Seal("ann", seal));
+  const fs::path file = datasets_->Parts("ann", seal.id()).value().at(0).file->path();
+  Stop();
+  const std::string journal = ReadFile(scratch_.path() / "journal.sqlite");
+  const std::string changes = ReadFile(scratch_.path() / "CHANGES");
+  int refused = 0;
+  // Past the header, which holds the format. Most bytes are zeros that nothing uses.
+  for (size_t at = 100, used = 0; at < journal.size(); ++at) {
+    if (journal[at] == 0 || ++used % 23 != 0) continue;
+    SCOPED_TRACE(at);
+    std::string flipped = journal;
+    flipped[at] ^= 1;
+    fs::remove(scratch_.path() / "journal.sqlite-wal");
+    fs::remove_all(scratch_.path() / "lost");
+    scratch_.Write("journal.sqlite", flipped);
+    scratch_.Write("CHANGES", changes);
+    scratch_.Write("files/" + file.filename().string(), "rows");
+    if (Start().ok()) {
+      EXPECT_EQ(
+          InputFiles::Stored(datasets_->Parts("ann", seal.id()).value()).ReadAll(kMiB).value(),
+          "rows");
+    } else {
+      ++refused;
+      ASSERT_TRUE(fs::exists(file));
+      ASSERT_OK(Start(/*recover=*/true));
+      const fs::path lost = fs::directory_iterator(scratch_.path() / "lost")->path();
+      EXPECT_EQ(ReadFile(fs::exists(file) ? file : lost / file.filename()), "rows");
+    }
+    Stop();
+  }
+  EXPECT_GT(refused, 10);
 }
 
 TEST_F(JournalTest, ALaterOrDamagedJournalIsRefusedAndItsFilesStay) {
