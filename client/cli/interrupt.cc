@@ -39,4 +39,18 @@ std::stop_token Interruption() {
   return token;
 }
 
+DeferredPipeSignal::DeferredPipeSignal() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &signals, &earlier_mask_);
+}
+
+DeferredPipeSignal::~DeferredPipeSignal() { pthread_sigmask(SIG_SETMASK, &earlier_mask_, nullptr); }
+
+bool DeferredPipeSignal::IsPending() {
+  sigset_t pending;
+  return sigpending(&pending) == 0 && sigismember(&pending, SIGPIPE) == 1;
+}
+
 }  // namespace ballast::cli

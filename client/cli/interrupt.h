@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <stop_token>
 
 namespace ballast::cli {
@@ -8,5 +9,20 @@ namespace ballast::cli {
 // ends the process at once, as does a stop that takes too long. The first call must come before any
 // thread starts.
 std::stop_token Interruption();
+
+// While this lives, a write of this thread's to a pipe whose reader has left merely fails. The
+// signal, which ends the process quietly, arrives when it is destroyed.
+class DeferredPipeSignal {
+ public:
+  DeferredPipeSignal();
+  ~DeferredPipeSignal();
+  DeferredPipeSignal(const DeferredPipeSignal&) = delete;
+  DeferredPipeSignal& operator=(const DeferredPipeSignal&) = delete;
+
+  static bool IsPending();
+
+ private:
+  sigset_t earlier_mask_ = {};
+};
 
 }  // namespace ballast::cli

@@ -113,6 +113,23 @@ absl::StatusOr<v1::Job> Submit(Session& session, const Arguments& arguments) {
   return session.client().SubmitJob(spec);
 }
 
+// Downloads the result, unless the daemon has written it. Rows are then deleted from a server,
+// where they would count in the quota until they expired. A model, and rows that could not be
+// saved, stay for `jobs fetch`.
+absl::Status TakeResult(Session& session, const Arguments& arguments, const v1::Job& job,
+                        std::optional<Destination>& destination) {
+  const DeferredPipeSignal until_deleted;
+  absl::Status status;
+  if (destination && !OutputUri(session, arguments.output)) {
+    status = destination->Download(session, job);
+  }
+  const bool has_rows = job.has_oversample() || job.has_scale() || job.has_predict();
+  if (has_rows && !session.is_private() && (status.ok() || DeferredPipeSignal::IsPending())) {
+    session.client().DeleteResult(job.id()).IgnoreError();
+  }
+  return status;
+}
+
 // Keeps `job` up to date, so that a failure can be reported with it.
 absl::Status RunToEnd(const Arguments& arguments, v1::Job& job, const Sequel& sequel = {}) {
   std::optional<Destination> destination;
@@ -127,13 +144,8 @@ absl::Status RunToEnd(const Arguments& arguments, v1::Job& job, const Sequel& se
     ASSIGN_OR_RETURN(job, std::move(finished));
     RETURN_IF_ERROR(client::JobStatus(job));
     if (sequel) RETURN_IF_ERROR(sequel(session, job));
-    if (destination && !OutputUri(session, arguments.output)) {
-      RETURN_IF_ERROR(destination->Download(session, job));
-    }
-    // The result is saved, and would otherwise count in the daemon's quota until it expired.
-    if (!session.is_private() && !arguments.output.empty()) {
-      session.client().DeleteResult(job.id()).IgnoreError();
-    }
+    if (!arguments.output.empty())
+      RETURN_IF_ERROR(TakeResult(session, arguments, job, destination));
     return report.Save(job);
   });
 }

@@ -50,9 +50,8 @@ absl::StatusOr<std::shared_ptr<const StoredFile>> Results::Model(const Job& job)
     RETURN_IF_ERROR(file->Verify());
     return file;
   }
-  return absl::FailedPreconditionError(absl::StrCat(
-      "job ", job.id(),
-      " has no model: it made none, or it was deleted, as a command does once it has saved it"));
+  return absl::FailedPreconditionError(
+      absl::StrCat("job ", job.id(), " has no model: it made none, or it was deleted"));
 }
 
 absl::StatusOr<std::shared_ptr<const ResultRows>> Results::Rows(

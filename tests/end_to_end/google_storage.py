@@ -7,6 +7,7 @@ import json
 import re
 import ssl
 import threading
+import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
@@ -35,7 +36,8 @@ class GoogleStorage(ThreadingHTTPServer):
 
     def describe(self, name):
         size = str(len(self.objects[name]))
-        return {"bucket": "bucket", "name": name, "size": size, "generation": "1"}
+        generation = str(zlib.crc32(self.objects[name]) + 1)  # It changes with the contents.
+        return {"bucket": "bucket", "name": name, "size": size, "generation": generation}
 
 
 class Handler(BaseHTTPRequestHandler):

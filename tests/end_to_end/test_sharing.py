@@ -1,6 +1,7 @@
 """What the users and callers of one daemon can do to each other."""
 
 import os
+import signal
 import stat
 import subprocess
 import sys
@@ -186,13 +187,19 @@ def test_an_administrator_removes_anyones_jobs_but_reads_none(private, tmp_path_
 
 
 @pytest.mark.usefixtures("table")
-def test_a_finished_command_leaves_no_file_on_the_daemon(private, tmp_path_factory):
+def test_a_finished_command_leaves_only_its_model_on_the_daemon(private, tmp_path_factory):
     with Daemon(tmp_path_factory.mktemp("tidy")) as daemon:
         client = Ballast(private.folder, private.scratch, daemon.address)
         client.run("train", "in.csv", "-o", "model")
         client.run("predict", "model", "in.csv", "-o", "-")
+        with client.start("oversample", "in.csv", "-o", "-", "--ratio", 5000) as piped:
+            piped.stdout.readline()
+            piped.stdout.close()
+            assert piped.wait(60) == -signal.SIGPIPE
         job = client.json("oversample", "in.csv", "-o", "out.csv")["id"]
-        assert not list((daemon.state / "files").iterdir())
+        files = daemon.state / "files"
+        wait_until(lambda: len(os.listdir(files)) == 1, "the files to go")
+        assert next(files.iterdir()).read_bytes() == client.read("model")
         daemon.restart()
         daemon.wait_until_ready()
         assert client.json("jobs", "show", job)["state"] == "SUCCEEDED"
