@@ -33,7 +33,7 @@ constexpr std::string_view kEvents =
     " order transaction trans txn invoice claim loan payment booking reservation application "
     "ticket receipt session visit encounter admission case record sample event trip shipment "
     "tracking contract card cc device serial passport license licence registration reference "
-    "person passenger household visitor emp driver player ";
+    "person passenger household visitor emp driver pat player ";
 // Whole numbers under these names stand for categories.
 constexpr std::string_view kCategories =
     " store shop branch outlet warehouse site plant station hospital school region district "
@@ -56,6 +56,11 @@ constexpr std::string_view kDirections = " to by ";
 constexpr std::string_view kDates = " date datetime timestamp dob birthdate datekey fecha datum ";
 constexpr std::string_view kTimes =
     " time ts dt at on day week month period hour epoch created updated yyyymm yearmonth ";
+
+// With any word that ends in "aid", "oid" or "uid", the usual words that end in "id" but are none.
+constexpr std::string_view kNoIds[] = {"acid",  "arid",  "bid",   "brid",  "covid",  "gravid",
+                                       "grid",  "humid", "kid",   "lipid", "madrid", "pyramid",
+                                       "rapid", "rigid", "solid", "valid", "vivid"};
 
 using Words = std::vector<std::string>;
 
@@ -88,7 +93,16 @@ Words Split(std::string_view name) {
   return words;
 }
 
-// Divides a last word such as "clientnum" or "storeid", if both of its parts are known.
+// As "movieid" and "respid" do.
+bool EndsInId(std::string_view word) {
+  const auto ends_with = [&](std::string_view ending) { return word.ends_with(ending); };
+  if (word.size() < 4 || !ends_with("id") || !std::ranges::all_of(word, absl::ascii_isalpha))
+    return false;
+  return !absl::StrContains("aou", word[word.size() - 3]) &&
+         std::ranges::none_of(kNoIds, ends_with);
+}
+
+// Divides a last word such as "clientnum", if both of its parts are known, or it ends in an id.
 void SplitLast(Words& words) {
   constexpr size_t kLongestEnding = 10;
   const std::string last = words.back();
@@ -97,8 +111,10 @@ void SplitLast(Words& words) {
     const Words parts = {last.substr(0, last.size() - size), ending};
     const auto starts = [&](std::string_view list) { return Lists(list, parts[0]); };
     const auto ends = [&](std::string_view list) { return Lists(list, ending); };
-    if ((ending == "id" || ends(kNumberWords) || ends(kKeyWords) || ends(kCodeWords)) &&
-        (starts(kEntities) || starts(kEvents) || starts(kCategories) || starts(kIdWords))) {
+    const bool is_known =
+        (ending == "id" || ends(kNumberWords) || ends(kKeyWords) || ends(kCodeWords)) &&
+        (starts(kEntities) || starts(kEvents) || starts(kCategories) || starts(kIdWords));
+    if (is_known || (ending == "id" && EndsInId(last))) {
       words.back() = parts[0];
       words.push_back(ending);
       return;
@@ -165,7 +181,9 @@ NameHint HintOf(std::string_view name) {
   if (Lists(kDates, words.front())) return NameHint::kDate;
   if (Lists(kTimes, last)) return NameHint::kTime;
   if (Lists(kNumberWords, words.front())) {
-    return Lists(kEntities, last) ? NameHint::kNumbered : NameHint::kQuantity;
+    if (!Lists(kEntities, last)) return NameHint::kQuantity;
+    // In English, `num_customer` may be a count.
+    return Lists(" numero nummer nr ", words.front()) ? NameHint::kEntity : NameHint::kNumbered;
   }
   // R reads unnamed row numbers back as X, and i and n count rows.
   const bool is_variable = is_alone && last.size() == 1 && !Lists(" X i n ", name);

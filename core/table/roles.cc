@@ -8,7 +8,6 @@
 #include "absl/strings/ascii.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
-#include "arrow/type_traits.h"
 
 #include "base/status_macros.h"
 #include "core/io/marks.h"
@@ -36,6 +35,7 @@ constexpr double kRepeatsLikeACategory = 100;
 
 // A counter skips at most every other number.
 constexpr double kWidestCounterStep = 2;
+constexpr double kRowNumberStart = 0.1;  // Of the largest.
 constexpr size_t kShortestKey = 5;
 // Text among few numbers is stray up to this share of the cells, and a category beyond it.
 constexpr double kStrayShare = 0.02;
@@ -87,7 +87,10 @@ std::optional<Role> RoleOfKey(NameHint hint, const ColumnSurvey& survey) {
     case NameHint::kRowNumber:
       if (survey.cells_per_value() <= kNearlyDistinct) return Role::kIdentifier;
       // The row numbers of joined tables repeat, but rows that share one have nothing in common.
-      return facts.numbers == facts.cells ? std::optional(Role::kCarried) : std::nullopt;
+      // Unlike an index of prices, they start near 0.
+      return facts.numbers == facts.cells && facts.low <= 1 + kRowNumberStart * facts.high
+                 ? std::optional(Role::kCarried)
+                 : std::nullopt;
     case NameHint::kEventNumber:
       if (facts.low <= 1 && survey.cells_per_value() > kRepeatsLikeACount) return std::nullopt;
       [[fallthrough]];
@@ -115,7 +118,8 @@ std::optional<Role> RoleOfKey(NameHint hint, const ColumnSurvey& survey) {
 
 // No measurement fills a range of integers without ever repeating.
 bool CountsRows(const ColumnSurvey& survey) {
-  return survey.distinct() >= kManyValues && survey.cells_per_value() == 1 && IsDense(survey.facts);
+  return !survey.facts.has_fractions && survey.distinct() >= kManyValues &&
+         survey.cells_per_value() == 1 && IsDense(survey.facts);
 }
 
 // The distinct values of a text column, by form.
@@ -191,10 +195,9 @@ absl::StatusOr<bool> MayBeNoQuantity(const Rows& first, int column, int64_t rows
   const NameHint hint = HintOf(field.name());
   if (hint == NameHint::kDate || hint == NameHint::kTime) return all_dates(kLongNumber);
   if (hint == NameHint::kQuantity) return false;
-  if (hint != NameHint::kNone) {
-    return std::ranges::all_of(numbers, [](double number) { return number == std::trunc(number); });
-  }
-  if (!arrow::is_integer(field.type()->id())) return false;
+  const auto is_whole = [](double number) { return number == std::trunc(number); };
+  if (!std::ranges::all_of(numbers, is_whole)) return false;
+  if (hint != NameHint::kNone) return true;
   std::ranges::sort(numbers);
   return std::ranges::adjacent_find(numbers) == numbers.end() &&
          numbers.back() - numbers.front() < kWidestCounterStep * rows;
@@ -216,7 +219,7 @@ RoleGuess GuessRole(const arrow::Field& field, const ColumnSurvey& survey, bool 
   }
   if (is_text) return GuessOfText(hint, survey, is_declared_text);
   if (io::HasMark(field, io::Mark::kCategories)) return {.role = Role::kCategorical};
-  if (hint == NameHint::kNone && arrow::is_integer(field.type()->id()) && CountsRows(survey)) {
+  if (hint == NameHint::kNone && CountsRows(survey)) {
     return {.role = Role::kIdentifier, .is_counter = true};
   }
   return {.role = Role::kNumeric};

@@ -74,11 +74,30 @@ TEST(Roles, FollowTypesUnlessStated) {
 }
 
 TEST(Roles, IdentifiersGoByManyNamesAndMayRepeat) {
-  for (const char* name :
-       {"ID",           "customerID",    "PassengerId", "id_client",      "trace-uuid",
-        "SK_ID_CURR",   "policy_number", "CLIENTNUM",   "patient_nbr",    "Account No.",
-        "Invoice #",    "cc_num",        "userid",      "movieId",        "customer_key",
-        "CustomerCode", "customer",      "MRN",         "referred_by_id", "EmployeeNumber"}) {
+  for (const char* name : {"ID",
+                           "customerID",
+                           "PassengerId",
+                           "id_client",
+                           "trace-uuid",
+                           "SK_ID_CURR",
+                           "policy_number",
+                           "CLIENTNUM",
+                           "patient_nbr",
+                           "Account No.",
+                           "Invoice #",
+                           "cc_num",
+                           "userid",
+                           "movieId",
+                           "customer_key",
+                           "CustomerCode",
+                           "customer",
+                           "MRN",
+                           "respid",
+                           "MOVIEID",
+                           "PATNO",
+                           "numero_cliente",
+                           "referred_by_id",
+                           "EmployeeNumber"}) {
     EXPECT_EQ(RoleOf(name, Whole(4000, kRows, 13)), kIdentifier) << name;
     EXPECT_EQ(RoleOf(name, Whole(4000, 100, 13)), kIdentifier) << name;
     EXPECT_EQ(RoleOf(name, Whole(4000, 100, 13, ".0")), kIdentifier) << name;
@@ -91,11 +110,29 @@ TEST(Roles, IdentifiersGoByManyNamesAndMayRepeat) {
 }
 
 TEST(Roles, QuantitiesAreNoIdentifiers) {
-  for (const char* name :
-       {"number_of_calls", "num_children", "paid", "valid", "ACID", "idle", "amount", "LOAN",
-        "body_mass_index", "DAYS_ID_PUBLISH", "orders_per_customer_id", "reynolds_number", "größe",
-        "lines_of_code", "distance_to_store", "zip_population", "sales_by_store_id", "Time",
-        "num_customers"}) {
+  for (const char* name : {"number_of_calls",
+                           "num_children",
+                           "paid",
+                           "valid",
+                           "ACID",
+                           "prepaid",
+                           "lipid",
+                           "maxbid",
+                           "thyroid",
+                           "idle",
+                           "amount",
+                           "LOAN",
+                           "body_mass_index",
+                           "DAYS_ID_PUBLISH",
+                           "orders_per_customer_id",
+                           "reynolds_number",
+                           "größe",
+                           "lines_of_code",
+                           "distance_to_store",
+                           "zip_population",
+                           "sales_by_store_id",
+                           "Time",
+                           "num_customers"}) {
     EXPECT_EQ(RoleOf(name, Whole(3, kRows, 37)), kNumeric) << name;
     EXPECT_EQ(RoleOf(name, Whole(0, 60)), kNumeric) << name;
   }
@@ -109,7 +146,9 @@ TEST(Roles, QuantitiesAreNoIdentifiers) {
 TEST(Roles, RowCountersAreKnownByTheirValues) {
   for (const char* name : {"seq", "X", "Unnamed: 0", "index"}) {
     EXPECT_EQ(RoleOf(name, Whole(1, kRows)), kIdentifier) << name;
+    EXPECT_EQ(RoleOf(name, Whole(1, kRows, 1, ".0")), kIdentifier) << name;
   }
+  EXPECT_EQ(RoleOf("index", Whole(60, 80)), kNumeric);
   EXPECT_EQ(RoleOf("age", Whole(1, 60), 60), kNumeric);
   EXPECT_EQ(RoleOf("seq", Whole(1, 49), 49), kNumeric);
   EXPECT_EQ(RoleOf("Unnamed: 0", Whole(0, 100)), kCarried);
