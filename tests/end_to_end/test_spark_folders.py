@@ -47,7 +47,7 @@ def features(i):
 def test_parts_with_vectors_lists_and_decimals(ballast, folders):
     assert pq.read_metadata(min(folders.glob("parts/*.parquet"))).num_rows == 0
     original = pq.read_table(folders / "parts")
-    rows = balanced(ballast, folders / "parts")
+    rows = balanced(ballast, folders / "parts", "--values", "any")
     assert rows.slice(0, 45).to_pylist() == original.to_pylist()
     assert rows.schema.field("price").type == pa.decimal128(9, 2)
     key = b"org.apache.spark.sql.parquet.row.metadata"
