@@ -65,7 +65,7 @@ class Interpreter {
     ASSIGN_OR_RETURN(const std::vector<ColumnSurvey> surveys,
                      SurveyColumns(source_, columns, progress));
     for (size_t i = 0; i < columns.size(); ++i) {
-      const absl::Status status = Settle(columns[i], surveys[i]);
+      absl::Status status = Settle(columns[i], surveys[i]);
       if (status.ok()) continue;
       if (doubts_ == nullptr) return status;
       doubts_->push_back(status);
