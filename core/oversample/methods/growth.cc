@@ -65,6 +65,7 @@ class Grower {
       RETURN_IF_ERROR(Copy());
     } else if (parents_.HasFeatures()) {
       RETURN_IF_ERROR(Interpolate());
+      RETURN_IF_ERROR(job_.runtime.BeginPhase(Phase::kWrite).Report(0));
       RETURN_IF_ERROR(LearnDomains(/*bounded=*/job_.options.method == Method::kSvm).status());
     } else {
       return absl::InvalidArgumentError(
