@@ -120,8 +120,8 @@ absl::Status CheckNoClassIsEmpty(const Summary& summary) {
 absl::StatusOr<std::pair<Census, Footprint>> Assess(const io::Source& source,
                                                     const Options& options, Runtime& runtime) {
   ASSIGN_OR_RETURN(Census census, TakeCensus(source, options, runtime.BeginPhase(Phase::kRead)));
-  ASSIGN_OR_RETURN(Footprint footprint, MeasureFootprint(source, options, census, runtime));
-  return std::pair(std::move(census), std::move(footprint));
+  ASSIGN_OR_RETURN(const Footprint footprint, MeasureFootprint(source, options, census, runtime));
+  return std::pair(std::move(census), footprint);
 }
 
 // Refuses what can never fit, and waits for what other jobs hold.

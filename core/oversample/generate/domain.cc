@@ -24,7 +24,7 @@ constexpr double kCodeSpan = 10;
 // A value that is not customary and occurs once must be this many times the others' range away.
 constexpr double kLoneCodeRanges = 10;
 // Negative values are codes if the feature has more than this many other values for each.
-constexpr int kValuesPerNegativeCode = 3;
+constexpr int64_t kValuesPerNegativeCode = 3;
 
 // The upper bounds of shares and of percentages.
 constexpr double kNaturalBounds[] = {100, 1};

@@ -36,7 +36,7 @@ class _Cleaning(OnDaemon):
             rows, labels = clone(cleaner).fit_resample(*smote.fit_resample(X, y))
             return self._rounded(rows), labels
 
-        options = CONVENTIONS | {"clean": self._cleaner, "device": self.device}
+        options: dict[str, Any] = CONVENTIONS | {"clean": self._cleaner, "device": self.device}
         added = {}
         if type(smote) is SMOTE and (smote.server, smote.device) == (self.server, self.device):
             # One job does both.
