@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "absl/strings/str_format.h"
 
@@ -40,7 +41,9 @@ Solver::Solver(kernels::Context& context, std::span<const kernels::MatrixView> p
       options_(options),
       rows_(parts, options.kernel.kind, context.pool()),
       accuracy_(rows_, context.device()),
-      sizes_(LargeSizes::For(context.device())) {}
+      sizes_(LargeSizes::For(context.device())) {
+  if (options.plain_rounds) sizes_.large = std::numeric_limits<int64_t>::max();
+}
 
 absl::Status Solver::Solve(const ProblemSet& problems, const Progress& progress) {
   ASSIGN_OR_RETURN(const std::vector<Pass> passes, Plan(problems));
@@ -215,9 +218,11 @@ absl::StatusOr<Solution> Solver::Summarize(const ProblemOutline& outline, DualPr
                                            int problem, const Course& course) const {
   const auto variables = PartOf(batch.variables, batch.list[problem]);
   const auto coefficients = PartOf(batch.coefficients, batch.list[problem]);
-  SnapToBounds(variables,
-               kSnapShare * options_.tolerance / accuracy_.LargestKernelValue(outline.kernel),
-               coefficients, context_.pool());
+  if (!options_.plain_rounds) {
+    SnapToBounds(variables,
+                 kSnapShare * options_.tolerance / accuracy_.LargestKernelValue(outline.kernel),
+                 coefficients, context_.pool());
+  }
   const Optimality found = MeasureOptimality(batch, problem, context_.pool());
   if (!std::isfinite(found.objective + found.levels[0] + found.levels[1])) return Overflow();
   RETURN_IF_ERROR(

@@ -127,7 +127,7 @@ class Solver {
   const Course::Clock::time_point start_ = Course::Clock::now();
   const kernels::SvmRows rows_;
   const Accuracy accuracy_;
-  const LargeSizes sizes_;
+  LargeSizes sizes_;
   kernels::Precision precision_ = kernels::Precision::kFloat32;  // Of resident_.
   std::unique_ptr<kernels::ResidentRows> resident_;
   std::map<int64_t, Lead> leads_;  // By problem.

@@ -70,6 +70,8 @@ double DefaultGamma(const kernels::MatrixView& rows, ThreadPool& pool) {
 }
 
 // For each parent, whether it is a support vector of an RBF machine with C = 1 on all rows.
+// Stored results are made again from these, so a solver that finds others needs a new
+// kGeneratorVersion.
 absl::StatusOr<std::vector<bool>> FindSupport(const Job& job, const Parents& parents) {
   std::vector<bool> support(parents.classes.size());
   const int class_count = job.census.classes.size();
@@ -85,7 +87,7 @@ absl::StatusOr<std::vector<bool>> FindSupport(const Job& job, const Parents& par
   ASSIGN_OR_RETURN(
       const svm::Fit fit,
       svm::Train(*lease.context, {.rows = rows, .classes = all.classes, .class_count = class_count},
-                 {.kernel = {.gamma = gamma}, .progress = lease.progress}));
+                 {.kernel = {.gamma = gamma}, .plain_rounds = true, .progress = lease.progress}));
   for (const int64_t place : fit.support_rows) {
     if (const auto parent = parents.Find(all.row_numbers[place])) support[*parent] = true;
   }
