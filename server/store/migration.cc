@@ -21,13 +21,14 @@ void StateFormat1Defaults(Oversample& options) {
   options.set_allow_empty_class(true);
 }
 
-// The numbers that format 1 gave to any type of machine. A tune job searches for C.
+// Format 1 gave the same numbers to any type of machine, but a tune job searched for C.
 void StateFormat1Defaults(v1::TrainOptions& options, bool is_tuned) {
   constexpr double kEpsilon = 0.1;
   constexpr double kTolerance = 0.001;
   if (!options.has_c() && !is_tuned) options.set_c(1);
   if (!options.has_epsilon()) options.set_epsilon(kEpsilon);
   if (!options.has_tolerance()) options.set_tolerance(kTolerance);
+  options.set_allow_synthetic(true);
 }
 
 // A summary's names may repeat or be cut short, so columns are given by position. A name outweighs
@@ -61,8 +62,10 @@ void StateFormat1Defaults(v1::JobSpec& spec) {
   if (spec.has_input()) spec.mutable_input()->set_exact_text(true);
   if (spec.has_oversample()) StateFormat1Defaults(*spec.mutable_oversample());
   if (spec.has_train()) StateFormat1Defaults(*spec.mutable_train(), /*is_tuned=*/false);
-  if (spec.has_tune())
+  if (spec.has_tune()) {
     StateFormat1Defaults(*spec.mutable_tune()->mutable_train(), /*is_tuned=*/true);
+  }
+  if (spec.has_evaluate()) spec.mutable_evaluate()->set_allow_synthetic(true);
 }
 
 void StateChoices(const v1::OversampleSummary& summary, Oversample& options) {

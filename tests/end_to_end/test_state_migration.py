@@ -17,7 +17,8 @@ from harness import TIMEOUT, Ballast, Daemon, environment, program
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "state-1"
 EXPECTED = json.loads((FIXTURE / "expected.json").read_text())
 # A model that is trained today is written in today's format.
-RETRAINED = ["queued regression", "queued tune"]
+REGRESSIONS = ["queued regression", "queued tune"]
+RETRAINED = [*REGRESSIONS, "queued folds"]
 YEAR_9000 = 221_845_392_000
 
 
@@ -68,7 +69,7 @@ def test_a_job_gives_the_same_bytes(client, name):
     assert is_unchanged(client, name)
 
 
-@pytest.mark.parametrize("name", RETRAINED)
+@pytest.mark.parametrize("name", REGRESSIONS)
 def test_a_queued_regression_keeps_the_old_numbers(client, name):
     spec = client.json("jobs", "watch", EXPECTED[name]["id"])["spec"]
     options = spec["train"] if "train" in spec else spec["tune"]["train"]
@@ -77,6 +78,11 @@ def test_a_queued_regression_keeps_the_old_numbers(client, name):
     client.run("predict", "model.ballast", FIXTURE / "prices.csv", "-o", "estimates.csv")
     estimates = [float(line) for line in client.read("estimates.csv").split()[1:]]
     assert estimates == pytest.approx(EXPECTED[name]["estimates"], abs=0.01)
+
+
+def test_queued_folds_still_take_synthetic_rows(client):
+    job = client.json("jobs", "watch", EXPECTED["queued folds"]["id"])
+    assert (job["state"], job["spec"]["train"]["allow_synthetic"]) == ("SUCCEEDED", True)
 
 
 def test_a_job_shows_the_options_that_it_now_has(client):

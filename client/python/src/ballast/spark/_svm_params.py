@@ -54,6 +54,7 @@ class SvcParams(SvmParams):
         "rawPredictionCol": "rawPrediction",
         "probabilityCol": "probability",
     }
+    _format_1_defaults: Mapping[str, Any] = {"allowSynthetic": True}
 
 
 class SvrParams(SvmParams):
