@@ -14,7 +14,7 @@ endfunction()
 
 ballast_install_libraries(runtime)
 
-install(FILES LICENSE README.md TYPE DOC COMPONENT runtime)
+install(FILES CHANGELOG.md LICENSE README.md TYPE DOC COMPONENT runtime)
 install(DIRECTORY docs TYPE DOC COMPONENT runtime)
 install(DIRECTORY proto/ballast DESTINATION ${CMAKE_INSTALL_DATADIR}/ballast/proto
         COMPONENT runtime FILES_MATCHING PATTERN *.proto)
