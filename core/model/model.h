@@ -40,6 +40,8 @@ struct Model {
   // Whether it predicts the likeliest class whenever probabilities are asked for, as the models of
   // format version 1 do.
   bool likeliest_with_probabilities = false;
+  // Whether labels and categories match only in their own letter case and Unicode form.
+  bool exact_text = false;
   // Empty, or how the training text spelled each class of a numeric type.
   std::vector<std::string> spellings;
 

@@ -67,7 +67,10 @@ absl::StatusOr<v1::Model> ReadMessage(std::string_view bytes) {
   if (Checksum(message) != header.checksum) return Unusable("is damaged: its checksum is wrong");
   v1::Model parsed;
   if (!parsed.ParseFromString(message)) return Unusable("is damaged: its message cannot be parsed");
-  if (header.version == 1) parsed.set_likeliest_with_probabilities(true);
+  if (header.version == 1) {
+    parsed.set_likeliest_with_probabilities(true);
+    parsed.set_exact_text(true);
+  }
   return parsed;
 }
 

@@ -242,6 +242,7 @@ v1::Model ToMessage(const Model& model) {
   Assign(model.columns, message.mutable_columns());
   message.set_named_columns(model.named_columns);
   message.set_imported(model.imported);
+  message.set_exact_text(model.exact_text);
   message.set_likeliest_with_probabilities(model.likeliest_with_probabilities);
   WriteLabel(model, *message.mutable_label());
   WriteEncoding(model.encoding, message);
@@ -259,6 +260,7 @@ absl::StatusOr<Model> FromMessage(const v1::Model& message) {
                  .label_type = ReadLabelType(message.label()),
                  .first_is_positive = message.label().first_is_positive(),
                  .likeliest_with_probabilities = message.likeliest_with_probabilities(),
+                 .exact_text = message.exact_text(),
                  .spellings = Copy<std::vector<std::string>>(message.label().spellings()),
                  .serial_first = message.kernel().serial_first(),
                  .support_rows = Copy<std::vector<int64_t>>(message.support_rows())};

@@ -260,7 +260,7 @@ std::shared_ptr<const io::Source> Respelled(const io::Source& source, const Mode
   const auto match = [&](int scanned, const table::Vocabulary& known) {
     const bool is_text =
         table::KindOf(*binding.schema->field(scanned)->type()) == table::Kind::kText;
-    if (!is_text || source.exact_text()) return;
+    if (!is_text || source.exact_text() || model.exact_text) return;
     rewrites[binding.columns[scanned]] = table::MatchSpellings(known);
   };
   for (const auto& column : binding.encoding.categorical) match(column.column, column.categories);

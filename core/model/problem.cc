@@ -206,6 +206,7 @@ absl::StatusOr<Examples> ReadExamples(const io::Source& source, const TrainOptio
   model.columns = rows.schema().field_names();
   model.named_columns = HasNamedColumns(rows.schema());
   model.label = columns.label;
+  model.exact_text = source.exact_text();
   model.machine.type = options.type;
   model.machine.kernel.kind = options.kernel;
   model.serial_first = model.precomputed() && source.format() == io::Format::kLibsvm;

@@ -30,3 +30,13 @@ def test_format_version_1(remote, output, converted):
     remote.run("predict", model, FIXTURES / "rows.csv", "-o", "out.csv", flag)
     expected = pd.read_csv(FIXTURES / f"{output}.csv")
     pd.testing.assert_frame_equal(pd.read_csv(remote.folder / "out.csv"), expected, atol=1e-5)
+
+
+def test_format_version_1_matches_categories_in_their_own_case(remote):
+    rows = pd.read_csv(FIXTURES / "rows.csv").dropna()
+    outputs = []
+    for plans in (rows.plan.str.upper(), "unknown"):
+        rows.assign(plan=plans).to_csv(remote.folder / "in.csv", index=False)
+        remote.run("predict", FIXTURES / "regression.model", "in.csv", "-o", "out.csv")
+        outputs.append(remote.read("out.csv"))
+    assert outputs[0] == outputs[1]

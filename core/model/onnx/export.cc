@@ -39,7 +39,7 @@ constexpr std::string_view kKernelNames[] = {"LINEAR", "POLY", "RBF", "SIGMOID"}
 
 // ONNX matches text exactly, so each category is also listed in its usual letter cases. The empty
 // string stands for a missing cell, unless it is a category.
-std::map<std::string, int32_t> FeaturesByText(const table::CategoricalColumn& column) {
+std::map<std::string, int32_t> FeaturesByText(const table::CategoricalColumn& column, bool exact_text) {
   const table::FoldedLookup lookup(column.categories);
   std::map<std::string, int32_t> features = {{"", FeatureOf(column, table::kMissing)}};
   for (const std::string& category : column.categories.values()) {
@@ -47,7 +47,8 @@ std::map<std::string, int32_t> FeaturesByText(const table::CategoricalColumn& co
     const std::string upper = absl::AsciiStrToUpper(category);
     const std::string capitalised = category.empty() ? "" : upper.front() + lower.substr(1);
     for (const std::string& text : {category, lower, upper, capitalised}) {
-      if (const int32_t code = lookup.Find(text); code >= 0) features[text] = code;
+      const int32_t code = exact_text ? column.categories.Find(text) : lookup.Find(text);
+      if (code >= 0) features[text] = code;
     }
   }
   return features;
@@ -114,7 +115,7 @@ class Exporter {
                                   const std::string& cells) {
     std::vector<std::string> texts;
     std::vector<int64_t> features;
-    for (const auto& [text, feature] : FeaturesByText(column)) {
+    for (const auto& [text, feature] : FeaturesByText(column, model_.exact_text)) {
       texts.push_back(text);
       features.push_back(feature);
     }

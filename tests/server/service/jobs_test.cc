@@ -138,7 +138,7 @@ TEST_F(ServiceTest, PredictsWithAModelFromAnySource) {
     ASSERT_OK_AND_ASSIGN(const v1::Job job, Run(spec));
     EXPECT_EQ(ReadRows(job.id()).value(), "prediction\ncommon\ncommon\nrare\n");
     EXPECT_EQ(job.predict().correct_rows(), 3);
-    EXPECT_EQ(job.predict().classes(0).actual(), 2);
+    EXPECT_EQ(job.predict().classes(1).actual(), 2);
     EXPECT_THAT(ReadModel(job.id()), IsError(StatusCode::kFailedPrecondition, "no model"));
   }
 }

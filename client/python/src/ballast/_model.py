@@ -56,5 +56,5 @@ class Model:
             raise InvalidInputError("the model file is truncated or damaged")
         message = _wire.message_class("ballast.v1.Model").FromString(body)
         if version == 1:
-            message.likeliest_with_probabilities = True
+            message.likeliest_with_probabilities = message.exact_text = True
         return message
