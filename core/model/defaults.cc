@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "core/table/statistics.h"
 
@@ -10,6 +11,9 @@ namespace {
 
 // A variance this close to 1 is that of a standardised column, apart from rounding.
 constexpr double kUnitRounding = 1e-6;
+// A target is an outlier beyond so many median distances from the median. For normal targets that
+// is over five standard deviations.
+constexpr double kOutlierDistances = 8;
 
 }  // namespace
 
@@ -23,9 +27,21 @@ double TotalVariance(const kernels::MatrixView& features, ThreadPool& pool) {
 }
 
 double TargetSpread(std::span<const double> targets, ThreadPool& pool) {
-  const auto column = kernels::MatrixView::Dense(targets.data(), targets.size(), 1);
-  const double deviation = Summarize(column, table::Medians::kWhereMissing, pool).front().deviation;
-  return deviation > 0 ? deviation : 1;
+  const auto summarize = [&](std::span<const double> values) {
+    const auto column = kernels::MatrixView::Dense(values.data(), values.size(), 1);
+    return Summarize(column, table::Medians::kAll, pool).front();
+  };
+  const double median = summarize(targets).median;
+  // Leaving out the targets at the median keeps a spread where most of them are 0.
+  std::vector<double> values;
+  for (const double target : targets) {
+    if (target != median) values.push_back(std::abs(target - median));
+  }
+  if (values.empty()) return 1;
+  const double reach = kOutlierDistances * summarize(values).median;
+  values.assign(targets.begin(), targets.end());
+  for (double& value : values) value = std::clamp(value, median - reach, median + reach);
+  return summarize(values).deviation;
 }
 
 TrainOptions WithDefaults(TrainOptions options, const TableScale& table, ThreadPool& pool) {

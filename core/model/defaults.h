@@ -14,7 +14,8 @@ namespace ballast::model {
 // The sum of the columns' variances. A standardised column counts as exactly 1.
 double TotalVariance(const kernels::MatrixView& features, ThreadPool& pool);
 
-// The standard deviation of a regressor's targets, or 1 if there are none or they are all equal.
+// The standard deviation of a regressor's targets, with outliers moved in so that a few cannot set
+// it. It is 1 if there are no targets, or if they are all equal.
 double TargetSpread(std::span<const double> targets, ThreadPool& pool);
 
 // What the defaults are taken from.

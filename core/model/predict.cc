@@ -19,6 +19,7 @@
 #include "core/io/arrow_status.h"
 #include "core/io/source.h"
 #include "core/model/binding.h"
+#include "core/model/category_match.h"
 #include "core/model/label_type.h"
 #include "core/model/one_hot.h"
 #include "core/model/precomputed.h"
@@ -38,6 +39,7 @@ namespace {
 constexpr int64_t kLargestBlock = 256 * kMiB;
 // A block may take this fraction of the job's memory. Encoding it needs as much again.
 constexpr int64_t kBlockShareDivisor = 8;
+constexpr int64_t kManyUnknownCells = 20;
 
 int64_t ProbabilityColumns(const Model& model, const PredictOptions& options) {
   return options.probability ? model.classes.size() : 0;
@@ -164,6 +166,9 @@ class Predictor {
     if (model_.imported && !features.missing.empty()) {
       return MissingWithoutMedian(features.missing.front(), *binding_.schema);
     }
+    if (!model_.exact_text && !source_.exact_text()) {
+      RETURN_IF_ERROR(MatchCategories(encoding, rows, features));
+    }
     CountCells(*binding_.schema, encoding, features, result_.cells);
     table::Matrix matrix = OneHot(encoding, std::move(features), runtime_.pool());
     if (binding_.shifted) return WithFirstColumn(matrix.view(), {});
@@ -222,7 +227,21 @@ class Predictor {
     return absl::OkStatus();
   }
 
+  // A few new categories are ordinary, but a column with nothing else is probably coded otherwise.
+  void WarnOfUnknownColumns() {
+    for (const table::CategoricalColumn& column : binding_.encoding.categorical) {
+      const auto counts = result_.cells.find(column.column);
+      if (counts == result_.cells.end() || column.other_feature) continue;
+      const CellCounts& cells = counts->second;
+      if (cells.rare < kManyUnknownCells || cells.rare + cells.missing < done_) continue;
+      runtime_.Warn(absl::StrCat("no value of column ", Quoted(cells.column),
+                                 " is among the model's categories, ",
+                                 table::ListOf(column.categories.values())));
+    }
+  }
+
   absl::StatusOr<PredictResult> Finish() {
+    WarnOfUnknownColumns();
     if (const auto& confusion = result_.scores.confusion; confusion && confusion->unknown > 0) {
       if (confusion->unknown == confusion->rows() &&
           (options_.keep_labels || binding_.label_is_guessed)) {

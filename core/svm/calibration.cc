@@ -114,7 +114,10 @@ Sigmoid FitSigmoid(std::span<const double> decisions, int64_t first_count, Threa
   // The more rows the smaller class has, the better they can show that the machine knows nothing.
   const int64_t fewer = std::min(first_count, second_count);
   const double least = -1 / (largest * (fewer + 1));
-  return fewer > 0 && fitted.a < least ? fitted : Sigmoid{least, prior - least * mean};
+  if (fewer > 0 && fitted.a < least) return fitted;
+  const Sigmoid flat =
+      MinimizeLoss(std::vector<double>(decisions.size()), first_count, {.b = prior}, pool);
+  return {least, flat.b - least * mean};
 }
 
 PairCalibration::PairCalibration(std::span<const int32_t> classes, int class_count)

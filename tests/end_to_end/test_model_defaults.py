@@ -96,6 +96,40 @@ def test_regression_is_that_of_a_standardised_label(remote):
     np.testing.assert_allclose(predict(remote, frame).prediction / spread, expected, atol=0.01)
 
 
+@pytest.mark.parametrize("labels", ["one outlier", "heavy tail", "mostly zero"])
+def test_a_few_large_labels_do_not_flatten_a_regressor(remote, labels):
+    frame = blobs(600, 0, features=1)
+    frame["label"] = {
+        "one outlier": (50 + 10 * frame.x0).mask(frame.index == 5, 99_999),
+        "heavy tail": np.exp(8 + 2 * frame.x0),
+        "mostly zero": 5000 * np.maximum(frame.x0 - 0.5, 0),
+    }[labels]
+    train(remote, frame, "--type", "epsilon-svr")
+    errors = (predict(remote, frame).prediction - frame.label).abs()
+    assert errors.median() < 0.25 * (frame.label.quantile(0.8) - frame.label.quantile(0.2))
+
+
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [((None, "a"), ("?", "a")), (("None", "a"), (None, "a")), ((True, False), (1, 0))],
+)
+def test_a_category_scores_the_same_however_a_reader_holds_it(remote, trained, given):
+    frame = blobs(150, 50, features=1, distance=0)
+    tables = [
+        frame.assign(kind=[marked if label else plain for label in frame.label])
+        for marked, plain in (trained, given)
+    ]
+    train(remote, tables[0])
+    outputs = [predict(remote, table, "--decision-values") for table in tables]
+    pd.testing.assert_frame_equal(*outputs)
+    assert outputs[1].prediction.equals(frame.label)
+    predict(remote, frame.assign(kind="b"))
+    assert (
+        "no value of column 'kind'"
+        in remote.run("predict", "model", "new.parquet", "-o", "out").stderr
+    )
+
+
 def test_tuning_a_regressor_of_small_rates(remote):
     frame = blobs(200, 0, features=1)
     frame["label"] = 0.03 + 0.005 * frame.x0

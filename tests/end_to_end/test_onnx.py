@@ -29,7 +29,7 @@ def train_on_mixed_table(ballast, seed, kind, flags, text_labels=False):
     colours[-5:] = "blue"
     colours[[3, 50, 70, 250], 1] = ["pink", "grey", "teal", "pink"]
     colours[::13, 0] = ""
-    colours[[5, 205, 206], 0] = ["Red", "RED", "Red"]
+    colours[[5, 205, 206, 207, 209], 0] = ["Red", "RED", "Red", " red", "?"]
     frame = pd.DataFrame(numbers).add_prefix("x").assign(a=colours[:, 0], b=colours[:, 1])
     frame.loc[frame.a == "", "a"] = None
     frame["y"] = [f"c{label}" for label in labels] if text_labels else labels

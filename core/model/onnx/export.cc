@@ -18,6 +18,7 @@
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/model/category_match.h"
 #include "core/model/one_hot.h"
 #include "core/model/onnx/graph.h"
 #include "core/table/spellings.h"
@@ -37,18 +38,34 @@ constexpr double kMostRounding = 0.01;
 // In the order of svm::KernelKind.
 constexpr std::string_view kKernelNames[] = {"LINEAR", "POLY", "RBF", "SIGMOID"};
 
-// ONNX matches text exactly, so each category is also listed in its usual letter cases. The empty
-// string stands for a missing cell, unless it is a category.
-std::map<std::string, int32_t> FeaturesByText(const table::CategoricalColumn& column, bool exact_text) {
+// The other ways in which tables commonly hold a category. Delimited text is read without the blank
+// after its commas, which a DataFrame keeps.
+std::vector<std::string> UsualSpellings(const std::string& category) {
+  const std::string bare(absl::StripAsciiWhitespace(category));
+  const std::string lower = absl::AsciiStrToLower(bare);
+  const std::string upper = absl::AsciiStrToUpper(bare);
+  return {bare,  " " + bare, bare + " ",
+          lower, upper,      bare.empty() ? "" : upper.front() + lower.substr(1)};
+}
+
+// ONNX matches text exactly, so the graph lists the spellings that prediction would match. The
+// empty string stands for a missing cell, unless it is a category.
+std::map<std::string, int32_t> FeaturesByText(const table::CategoricalColumn& column,
+                                              bool exact_text) {
+  std::map<std::string, int32_t> features = {
+      {"", FeatureOf(column, exact_text ? table::kMissing : CodeOfMissing(column))}};
+  if (!exact_text) {
+    for (const char* text :
+         {"?", " ?", "NA", "N/A", "None", "nan", "0", "1", "False", "True", "false", "true"}) {
+      features[text] = FeatureOf(column, CodeOfUnlisted(column, text));
+    }
+  }
   const table::FoldedLookup lookup(column.categories);
-  std::map<std::string, int32_t> features = {{"", FeatureOf(column, table::kMissing)}};
-  for (const std::string& category : column.categories.values()) {
-    const std::string lower = absl::AsciiStrToLower(category);
-    const std::string upper = absl::AsciiStrToUpper(category);
-    const std::string capitalised = category.empty() ? "" : upper.front() + lower.substr(1);
-    for (const std::string& text : {category, lower, upper, capitalised}) {
-      const int32_t code = exact_text ? column.categories.Find(text) : lookup.Find(text);
-      if (code >= 0) features[text] = code;
+  for (int32_t code = 0; code < column.categories.size(); ++code) {
+    features[column.categories[code]] = code;
+    for (const std::string& text :
+         exact_text ? std::vector<std::string>() : UsualSpellings(column.categories[code])) {
+      if (lookup.Find(text) == code) features[text] = code;
     }
   }
   return features;
