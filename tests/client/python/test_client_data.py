@@ -142,7 +142,7 @@ def test_a_model_predicts_each_kind_and_outlives_its_daemon(client, tmp_path):
     model = client.train(x, y).result()
     assert (client.predict(model, x).result() == y).mean() > 0.9
     records = client.predict(model, sparse.csr_array(x), decision_values=True).result()
-    np.testing.assert_array_equal(records.decision > 0, records.prediction == y[0])
+    np.testing.assert_array_equal(records.decision > 0, records.prediction == 1)
 
 
 def test_a_damaged_model_is_refused(client):

@@ -61,7 +61,7 @@ def test_the_options_and_the_version_are_the_daemons(client):
     spec = _wire.new("JobSpec")
     nested = {"train": [spec.train.oversample], "tune": [spec.train, spec.train.oversample]}
     for kind, options in _options._KINDS.items():
-        known = fields(spec, getattr(spec, kind), *nested.get(kind, []))
+        known = fields(spec, spec.input, getattr(spec, kind), *nested.get(kind, []))
         assert set(options.__annotations__) - {"read"} <= known
     assert set(_options.ReadOptions.__annotations__) <= fields(spec.input)
     assert client.server_info().version == ballast.__version__

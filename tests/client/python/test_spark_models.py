@@ -117,7 +117,8 @@ def test_a_regressor_in_a_saved_pipeline(spark, server, tmp_path):
     Pipeline(stages=[assembler, regressor]).fit(table).save(str(tmp_path / "model"))
     predicted = PipelineModel.load(str(tmp_path / "model")).transform(table).select("prediction")
     x = TABLE[["x0", "x1", "x2"]]
-    expected = svm.SVR(epsilon=0.3, gamma="auto", tol=1e-6).fit(x, TABLE.x3).predict(x)
+    defaults = {"C": TABLE.x3.std(ddof=0), "gamma": 1 / x.var(ddof=0).sum()}
+    expected = svm.SVR(epsilon=0.3, tol=1e-6, **defaults).fit(x, TABLE.x3).predict(x)
     np.testing.assert_allclose(predicted.toPandas().prediction, expected, atol=1e-3)
 
 
