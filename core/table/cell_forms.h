@@ -32,7 +32,7 @@ uint8_t DateFormsOf(double number);
 // Whether a column of dates would use this number for "none" or "never", as it does 0 and 99991231.
 bool IsDatePlaceholder(double number);
 
-// A date, a time of day or a month, such as 2024-01.
+// A date, a time of day or the month of some year: 2024-01, Dec-2011, 20141013T000000, but not May.
 bool IsDateText(std::string_view text);
 
 // Whether the text is what a spreadsheet puts before its row of sums.
@@ -40,5 +40,11 @@ bool IsTotalText(std::string_view text);
 
 // Whether the text could be a generated key: letters, digits and hyphens, with several digits.
 bool IsKeyText(std::string_view text);
+
+// Whether the text is a hash, in hexadecimal or Base64, or an email address.
+bool IsHashOrEmailText(std::string_view text);
+
+// Whether the text stands for all numbers above `high`, as `3+` and `>5` may, or below `low`.
+bool IsOpenEndText(std::string_view text, double low, double high);
 
 }  // namespace ballast::table

@@ -27,13 +27,22 @@ constexpr std::string_view kCodeWords = " code cd codigo ";
 constexpr std::string_view kEntities =
     " customer cust client cliente kunde kunden user patient subject participant respondent "
     "member employee student applicant borrower subscriber policy account acct phone telephone "
-    "email ssn mrn iban imei msisdn vin isbn npi seqn ";
+    "email ssn mrn iban imei msisdn vin isbn npi seqn msno username ";
 // Alone, these may be amounts or counts.
 constexpr std::string_view kEvents =
     " order transaction trans txn invoice claim loan payment booking reservation application "
     "ticket receipt session visit encounter admission case record sample event trip shipment "
     "tracking contract card cc device serial passport license licence registration reference "
-    "person passenger household visitor emp driver pat player ";
+    "person passenger household visitor emp driver pat player hh hhld resp subj acc subscription "
+    "wallet login cookie ";
+// People, firms and machines. A table may follow many of them, or tell a few kinds apart.
+constexpr std::string_view kUnits =
+    " person household driver player passenger visitor guest buyer seller owner holder cardholder "
+    "author speaker doctor physician teacher farmer donor company firm employer organization "
+    "organisation device machine unit vehicle ";
+// The same, but alone these may be measurements.
+constexpr std::string_view kMeasuredUnits =
+    " engine sensor meter asset animal family child worker business ";
 // Whole numbers under these names stand for categories.
 constexpr std::string_view kCategories =
     " store shop branch outlet warehouse site plant station hospital school region district "
@@ -43,7 +52,9 @@ constexpr std::string_view kCategories =
 constexpr std::string_view kCategoryEndings =
     " zip zipcode postal postcode postalcode plz pincode fips mcc naics type category ";
 // Before `id`, these too make a category.
-constexpr std::string_view kGroupings = " status class group segment source level location area ";
+constexpr std::string_view kGroupings =
+    " status class group segment source level location area occupation job industry sector "
+    "education language currency genre reason ";
 constexpr std::string_view kQuantities =
     " count cnt total sum avg average mean median min max std amount amt price cost fee balance "
     "income salary revenue sales value score rank rating rate ratio pct percent share freq "
@@ -111,9 +122,10 @@ void SplitLast(Words& words) {
     const Words parts = {last.substr(0, last.size() - size), ending};
     const auto starts = [&](std::string_view list) { return Lists(list, parts[0]); };
     const auto ends = [&](std::string_view list) { return Lists(list, ending); };
-    const bool is_known =
-        (ending == "id" || ends(kNumberWords) || ends(kKeyWords) || ends(kCodeWords)) &&
-        (starts(kEntities) || starts(kEvents) || starts(kCategories) || starts(kIdWords));
+    const bool is_known = (ending == "id" || ending == "name" || ends(kNumberWords) ||
+                           ends(kKeyWords) || ends(kCodeWords)) &&
+                          (starts(kEntities) || starts(kEvents) || starts(kUnits) ||
+                           starts(kCategories) || starts(kIdWords));
     if (is_known || (ending == "id" && EndsInId(last))) {
       words.back() = parts[0];
       words.push_back(ending);
@@ -126,9 +138,21 @@ bool NamesACategory(std::string_view noun) {
   return Lists(kCategories, noun) || Lists(kCategoryEndings, noun);
 }
 
+bool NamesAUnit(std::string_view noun) {
+  return Lists(kUnits, noun) || Lists(kMeasuredUnits, noun);
+}
+
+// A name that many share, such as `first_name` or `product_name`, gives no hint.
+NameHint HintOfNameOf(std::string_view noun) {
+  if (Lists(kEntities, noun)) return NameHint::kEntity;
+  if (noun.empty() || noun == "full" || NamesAUnit(noun)) return NameHint::kUnit;
+  return NameHint::kNone;
+}
+
 NameHint HintOfIdOf(std::string_view noun) {
   if (noun.empty() || Lists(kEntities, noun) || Lists(kEvents, noun)) return NameHint::kEntity;
   if (Lists(kDates, noun)) return NameHint::kDate;
+  if (NamesAUnit(noun)) return NameHint::kEntity;
   return NamesACategory(noun) || Lists(kGroupings, noun) ? NameHint::kCode : NameHint::kId;
 }
 
@@ -140,8 +164,9 @@ std::optional<NameHint> HintOfEnding(std::string_view noun, std::string_view end
   if (Lists(kEntities, noun) || Lists(kIdWords, noun)) return NameHint::kEntity;
   if (Lists(kDates, noun)) return NameHint::kDate;
   if (is_code || NamesACategory(noun)) return NameHint::kCode;
-  if (Lists(kEvents, noun)) return is_number ? NameHint::kEventNumber : NameHint::kEntity;
-  return NameHint::kNumbered;
+  if (Lists(kEvents, noun) && !is_number) return NameHint::kEntity;
+  if (NamesAUnit(noun)) return NameHint::kUnit;
+  return Lists(kEvents, noun) ? NameHint::kEventNumber : NameHint::kNumbered;
 }
 
 }  // namespace
@@ -177,6 +202,12 @@ NameHint HintOf(std::string_view name) {
   if (Lists(kCategoryEndings, last) || Lists(kCodeWords, noun)) return NameHint::kCode;
   if (HasAny(words, kIdWords)) return HintOfIdOf(last);
   if (is_alone && Lists(kEntities, last)) return NameHint::kEntity;
+  if (last == "name") return HintOfNameOf(noun);
+  // `unit_1`, `unit_2` and so on hold what was measured of each.
+  if (is_alone && (Lists(kUnits, last) || last == "fullname") &&
+      !absl::ascii_isdigit(name.back())) {
+    return NameHint::kUnit;
+  }
   if (is_alone && Lists(kCategories, last)) return NameHint::kCode;
   if (Lists(kDates, words.front())) return NameHint::kDate;
   if (Lists(kTimes, last)) return NameHint::kTime;

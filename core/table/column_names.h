@@ -14,6 +14,7 @@ enum class NameHint {
   kTime,         // `created_at`, `period`, `time`: a date, or else a duration.
   kRowNumber,    // `index`, `Unnamed: 0`.
   kEntity,       // `id`, `customer_id`, `policy_number`, `patient`.
+  kUnit,         // `name`, `company`, `unit_number`: one of many units, or else one of a few kinds.
   kEventNumber,  // `order_number`: it names an order, or else counts a customer's orders.
   kId,           // The id of anything else: `SK_ID_CURR`, `movieId`.
   kNumbered,     // Any other number or key, which may be a quantity: `docket_no`, `education_num`.

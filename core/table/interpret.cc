@@ -22,18 +22,33 @@ namespace ballast::table {
 namespace {
 
 constexpr int64_t kFirstRows = 256;
+constexpr int64_t kMostStrayAmounts = 2;  // Distinct ones, such as `<5` and `>100`.
 
 bool IsFeature(Role role) { return role == Role::kNumeric || role == Role::kCategorical; }
 
-absl::Status StrayCell(const io::Source& source, int column, const CellFacts::Example& cell,
+// Whether the column is written with a unit, so that making one value missing would not mend it.
+bool HasUnits(const ColumnSurvey& survey) {
+  const auto is_amount = [](const ColumnSurvey::Value& value) {
+    return FormOf(value.text) == CellForm::kAmount;
+  };
+  return survey.facts.odd.form == CellForm::kAmount &&
+         std::ranges::count_if(survey.values, is_amount) > kMostStrayAmounts;
+}
+
+absl::Status StrayCell(const io::Source& source, int column, const ColumnSurvey& survey,
                        bool is_label) {
+  const CellFacts::Example& cell = survey.facts.odd;
   const std::string name = Quoted(source.schema()->field(column)->name());
-  const bool is_text = io::IsText(source.format());
+  std::string remedy = "mend such cells or make them null";
+  if (HasUnits(survey)) {
+    remedy = "remove the unit or sign from its cells";
+  } else if (io::IsText(source.format())) {
+    remedy = absl::StrCat("mend such cells or make them missing with --missing-value ",
+                          Quoted(cell.text));
+  }
   return absl::InvalidArgumentError(absl::StrCat(
       "row ", cell.row + 1, ", column ", name, ": ", Quoted(cell.text),
-      " is not a plain number, in a column that seems to hold numbers; mend such cells",
-      is_text ? absl::StrCat(" or make them missing with --missing-value ", Quoted(cell.text))
-              : " or make them null",
+      " is not a plain number, in a column that seems to hold numbers; ", remedy,
       is_label ? ", or pass --exact-text if every spelling is a class"
                : absl::StrCat(", or, if the column is no quantity, pass --categorical ", name,
                               " or --carry ", name)));
@@ -127,14 +142,14 @@ class Interpreter {
     if (IsOpen(column)) {
       const RoleGuess guess = GuessRole(field(column), survey, is_declared);
       if (guess.has_stray_cells) {
-        return StrayCell(source_, column, survey.facts.odd, is_label);
+        return StrayCell(source_, column, survey, is_label);
       }
       roles_[column] = guess.role;
       if (guess.is_counter) counters_.push_back(column);
     }
     if (!HasSpellings(column)) return absl::OkStatus();
     if (is_label && !is_declared && LabelHasStrayCells(survey)) {
-      return StrayCell(source_, column, survey.facts.odd, is_label);
+      return StrayCell(source_, column, survey, is_label);
     }
     ASSIGN_OR_RETURN(io::Source::Rewrite rewrite, UnifySpellings(field(column).name(), survey));
     if (rewrite) rewrites_[column] = std::move(rewrite);

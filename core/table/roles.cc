@@ -30,20 +30,27 @@ constexpr int64_t kLeastCodesAmongNumbers = 3;  // Fewer may be slips of the fin
 // Cells for each distinct value.
 constexpr double kNearlyDistinct = 1.1;
 constexpr double kMostlyDistinct = 2;
-constexpr double kRepeatsLikeACount = 10;
-constexpr double kRepeatsLikeACategory = 100;
+constexpr double kRepeatsWell = 10;
+constexpr double kRepeatsTooOftenForAKey = 100;
+
+// A count starts no higher than the first, or else stays below the second.
+constexpr double kHighestCountStart = 10;
+constexpr double kSmallNumber = 100;
 
 // A counter skips at most every other number.
 constexpr double kWidestCounterStep = 2;
 constexpr double kRowNumberStart = 0.1;  // Of the largest.
 constexpr size_t kShortestKey = 5;
+constexpr size_t kShortestKeyOfAnyWidth = 8;
+// Of the distinct values. Some hashes have too few digits by chance.
+constexpr double kLeastKeyShare = 0.75;
 // Text among few numbers is stray up to this share of the cells, and a category beyond it.
 constexpr double kStrayShare = 0.02;
 constexpr int64_t kLeastCellsAroundAStray = 10;
 
 bool NamesAKey(NameHint hint) {
   return hint == NameHint::kEntity || hint == NameHint::kEventNumber || hint == NameHint::kId ||
-         hint == NameHint::kCode;
+         hint == NameHint::kUnit || hint == NameHint::kCode;
 }
 
 bool HasOneWidth(const CellFacts& facts) { return facts.shortest == facts.longest; }
@@ -56,9 +63,32 @@ bool IsNearlyDistinct(const ColumnSurvey& survey, int64_t least_values) {
   return survey.distinct() >= least_values && survey.cells_per_value() <= kNearlyDistinct;
 }
 
-bool HasManyIds(const ColumnSurvey& survey) {
+// Whether there are too many values for categories, unless each has `cells_of_a_category`.
+bool HasManyIds(const ColumnSurvey& survey, double cells_of_a_category) {
   return survey.distinct() > kVeryManyIds || !survey.complete ||
-         (survey.distinct() >= kManyValues && survey.cells_per_value() < kRepeatsLikeACategory);
+         (survey.distinct() >= kManyValues && survey.cells_per_value() < cells_of_a_category);
+}
+
+// Whether the values themselves say that each is somebody's: hashes, addresses, or `user_17`.
+bool HoldsPersonalKeys(const ColumnSurvey& survey) {
+  if (survey.distinct() < kManyValues || survey.facts.numbers == survey.facts.cells) return false;
+  int64_t others = 0;
+  for (const ColumnSurvey::Value& value : survey.values) {
+    others += !IsHashOrEmailText(value.text) &&
+              (FormOf(value.text) != CellForm::kCode || HintOf(value.text) != NameHint::kEntity);
+    if (others > (1 - kLeastKeyShare) * survey.distinct()) return false;
+  }
+  return true;
+}
+
+// Whether a column such as `order_number` counts a customer's orders, rather than naming each.
+bool HoldsCounts(const ColumnSurvey& survey) {
+  const CellFacts& facts = survey.facts;
+  if (2 * facts.numbers <= facts.cells) return false;
+  const bool are_small = facts.high < kSmallNumber;
+  if (survey.cells_per_value() > kRepeatsWell) return are_small || facts.low <= kHighestCountStart;
+  return are_small && survey.distinct() < kManyValues &&
+         survey.cells_per_value() >= kMostlyDistinct;
 }
 
 bool HoldsDates(NameHint hint, const ColumnSurvey& survey) {
@@ -92,7 +122,7 @@ std::optional<Role> RoleOfKey(NameHint hint, const ColumnSurvey& survey) {
                  ? std::optional(Role::kCarried)
                  : std::nullopt;
     case NameHint::kEventNumber:
-      if (facts.low <= 1 && survey.cells_per_value() > kRepeatsLikeACount) return std::nullopt;
+      if (HoldsCounts(survey)) return std::nullopt;
       [[fallthrough]];
     case NameHint::kEntity:
       // A few words under `subject` or `account` are kinds of them.
@@ -100,8 +130,12 @@ std::optional<Role> RoleOfKey(NameHint hint, const ColumnSurvey& survey) {
         return identifier_if(mostly_distinct);
       }
       return identifier_if(mostly_distinct || survey.distinct() >= kLeastEntities);
+    case NameHint::kUnit:
+      if (facts.cells == 0) return std::nullopt;
+      return identifier_if(survey.distinct() >= (mostly_distinct ? kLeastEntities : kManyValues));
     case NameHint::kId:
-      return identifier_if(mostly_distinct || HasManyIds(survey));
+      return identifier_if(mostly_distinct || HasManyIds(survey, kRepeatsWell) ||
+                           HoldsPersonalKeys(survey));
     case NameHint::kCode:
       if (facts.cells == 0) return std::nullopt;
       return identifier_if(IsNearlyDistinct(survey, kManyValues) || !survey.complete ||
@@ -141,9 +175,23 @@ struct Forms {
   int64_t odd_cells = 0;
 };
 
+// Whether the column has a few small whole numbers, and otherwise only values such as `3+`.
+bool IsOpenEndedScale(const ColumnSurvey& survey) {
+  const CellFacts& facts = survey.facts;
+  if (facts.numbers == 0 || facts.numbers == facts.cells || facts.has_fractions ||
+      facts.high >= kSmallNumber || survey.distinct() > kFewValues) {
+    return false;
+  }
+  return std::ranges::all_of(survey.values, [&](const ColumnSurvey::Value& value) {
+    return FormOf(value.text) <= CellForm::kNumber ||
+           IsOpenEndText(value.text, facts.low, facts.high);
+  });
+}
+
 // Whether a text column is meant as numbers, whether or not all of its cells are.
 bool IsMeantAsNumbers(NameHint hint, const ColumnSurvey& survey) {
   const CellFacts& facts = survey.facts;
+  if (IsOpenEndedScale(survey)) return false;
   const Forms forms(survey);
   const bool has_codes =
       (facts.has_leading_zeros && !facts.has_fractions) || forms.codes >= kLeastCodesAmongNumbers;
@@ -152,7 +200,7 @@ bool IsMeantAsNumbers(NameHint hint, const ColumnSurvey& survey) {
     if (forms.numerals > kFewValues) return true;
     if (forms.numerals > 2 && survey.cells_per_value() < kMostlyDistinct) return true;
   }
-  // Among a few numbers, text such as `3+` or `X` is one more category, unless it is rare.
+  // Among a few numbers, text such as `never` or `X` is one more category, unless it is rare.
   const std::string& odd = facts.odd.text;
   if (forms.odd_cells == 0 || (odd.size() == 1 && absl::ascii_isalpha(odd[0]))) return false;
   return facts.cells >= kLeastCellsAroundAStray &&
@@ -170,7 +218,11 @@ RoleGuess GuessOfText(NameHint hint, const ColumnSurvey& survey, bool is_declare
   if (!is_declared_text && !are_long_codes && IsMeantAsNumbers(hint, survey)) {
     return {.role = Role::kNumeric, .has_stray_cells = !all_numbers};
   }
-  const bool identifies = IsNearlyDistinct(survey, kManyValues) || (are_keys && HasManyIds(survey));
+  const bool are_long_keys =
+      facts.all_key_text && facts.shortest >= kShortestKeyOfAnyWidth && hint != NameHint::kQuantity;
+  const bool identifies =
+      IsNearlyDistinct(survey, kManyValues) || HoldsPersonalKeys(survey) ||
+      ((are_keys || are_long_keys) && HasManyIds(survey, kRepeatsTooOftenForAKey));
   return {.role = identifies ? Role::kIdentifier : Role::kCategorical};
 }
 

@@ -1,5 +1,6 @@
 """The column types that only pandas makes, and the spellings of labels in a DataFrame."""
 
+import ballast
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,6 +42,25 @@ def test_a_column_has_its_role_and_comes_back_in_its_type(client, kind):
     if role != "numeric":
         assert set(balanced.column[60:].dropna()) <= set(column[frame.y].dropna())
     assert len(client.predict(client.train(frame).result(), frame).result()) == 60
+
+
+def test_text_among_floats_is_named_and_the_ways_out_work(client):
+    weights = [*np.cos(ROWS[:7]), "12 kg", np.nan, *np.cos(ROWS[9:])]
+    frame = pd.DataFrame({"a": np.sin(ROWS), "w": weights, "y": ROWS % 4 == 0}, index=ROWS + 100)
+    message = r"row 8 \(index 107\), column 'w': '12 kg'.*None.*categorical=\['w'\] or carry="
+    with pytest.raises(ballast.InvalidInputError, match=message):
+        client.oversample(frame)
+    mended = frame.assign(w=frame.w.where(frame.w != "12 kg", None))
+    assert len(client.oversample(mended).result()) == 90
+    for way in ("carry", "categorical"):
+        job = client.oversample(frame.astype({"w": "string"}), **{way: ["w"]})
+        assert len(job.result()) == 90
+
+
+def test_a_number_among_text_is_named(client):
+    frame = pd.DataFrame({"town": ["Bern", np.nan, 7, *["Chur"] * 57], "y": ROWS % 4 == 0})
+    with pytest.raises(ballast.InvalidInputError, match=r"row 3 .*'town': 7 is a number"):
+        client.oversample(frame)
 
 
 def test_a_model_learns_from_bands_and_predicts_them(client):

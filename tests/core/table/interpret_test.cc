@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/substitute.h"
 #include "arrow/type.h"
 
 #include "core/table/classes.h"
@@ -143,6 +145,78 @@ TEST(Roles, QuantitiesAreNoIdentifiers) {
   EXPECT_EQ(RoleOf("phone", Whole(0, 2)), kNumeric);
 }
 
+TEST(Roles, IdsOfThingsThatRepeatWellAreCategories) {
+  for (const char* name : {"occupation_id", "breed_id", "topicId"}) {
+    EXPECT_EQ(RoleOf(name, Whole(1, 59), 1500), kCategorical) << name;
+  }
+  for (const char* name : {"customer_id", "session_id", "farmer_id", "machineID"}) {
+    EXPECT_EQ(RoleOf(name, Whole(1, 59), 1500), kIdentifier) << name;
+  }
+}
+
+TEST(Roles, SmallNumbersOfEventsAreCounts) {
+  for (const char* name : {"order_num", "transaction_num", "card_num", "visitNumber"}) {
+    EXPECT_EQ(RoleOf(name, Whole(2, 23)), kNumeric) << name;
+    EXPECT_EQ(RoleOf(name, Whole(3, 37)), kNumeric) << name;
+    EXPECT_EQ(RoleOf(name, Whole(25, 60), 1500), kNumeric) << name;
+    EXPECT_EQ(RoleOf(name, Whole(5000, 23)), kIdentifier) << name;
+    EXPECT_EQ(RoleOf(name, Whole(1, 100)), kIdentifier) << name;
+  }
+}
+
+// `values` different words, over and over.
+Cell Words(int values) {
+  return [=](int i) {
+    return absl::StrFormat("%can %cox", 'A' + i % values / 26, 'A' + i % values % 26);
+  };
+}
+
+TEST(Roles, ManyPeopleOrUnitsAreIdentifiersAndFewAreCategories) {
+  for (const char* name : {"name", "customer_name", "FullName", "CUSTNAME", "company", "HHID",
+                           "msno", "unit_number", "engine_no", "device", "driver_name"}) {
+    EXPECT_EQ(RoleOf(name, Words(80), 640), kIdentifier) << name;
+    EXPECT_EQ(RoleOf(name, Whole(1000, 80, 7), 640), kIdentifier) << name;
+    EXPECT_EQ(RoleOf(name, Whole(1, 80), 1600), kIdentifier) << name;
+    EXPECT_EQ(RoleOf(name, Words(12)), kCategorical) << name;
+  }
+  for (const char* name : {"Surname", "last_name", "city", "product_name", "job"}) {
+    EXPECT_EQ(RoleOf(name, Words(80), 640), kCategorical) << name;
+  }
+  EXPECT_EQ(RoleOf("device", Whole(1, 12)), kCategorical);
+  for (const char* name : {"engine", "unit_3", "units", "unit_price", "company_size"}) {
+    EXPECT_EQ(RoleOf(name, Whole(1000, 80, 7)), kNumeric) << name;
+  }
+}
+
+TEST(Roles, RepeatingHashesAndKeysIdentifyUnderAnyName) {
+  const auto hex = [](int i) {
+    return absl::StrFormat("%016x", (i % 80 + 1) * 0x9E3779B97F4A7C15);
+  };
+  const auto base64 = [&](int i) { return absl::Base64Escape(hex(i) + hex(i + 1)); };
+  const auto email = [](int i) { return absl::StrCat("a", i % 80, "@example.org"); };
+  const auto user = [](int i) { return absl::StrCat("user_", i % 80); };
+  const auto key = [](int i) { return absl::StrCat("C", 9'999'960 + i % 80); };
+  for (const Cell& cell : std::vector<Cell>{hex, base64, email, user, key}) {
+    EXPECT_EQ(RoleOf("who", cell, 1600), kIdentifier) << cell(0);
+  }
+  EXPECT_EQ(RoleOf("anon_id", base64, 1600), kIdentifier);
+  const auto model = [](int i) { return absl::StrCat("galaxy_note_plus_", i % 80); };
+  EXPECT_EQ(RoleOf("model", model), kCategorical);
+}
+
+TEST(Roles, DatesInWordsAndCompactTimesAreCarried) {
+  for (const char* date :
+       {"Dec-2011", "dec-11", "15 Jan 2024", "Jan 15, 2024", "Sept 2020", "2011-Dec", "15JAN2024",
+        "March 3rd, 2021", "Mon Jan 15 09:30:00 EST 2024", "03/2021", "20141013T000000",
+        "20141013T0930Z"}) {
+    const std::string quoted = absl::StrCat("\"", date, "\"");
+    EXPECT_EQ(RoleOf("issued", Cycle({quoted, "2024-01-15"})), kCarried) << date;
+  }
+  for (const char* other : {"may", "Marvel 2", "DEC-7001", "Jan-Mar 2020", "20141313T000000"}) {
+    EXPECT_EQ(RoleOf("issued", Cycle({other, "2024-01-15"})), kCategorical) << other;
+  }
+}
+
 TEST(Roles, RowCountersAreKnownByTheirValues) {
   for (const char* name : {"seq", "X", "Unnamed: 0", "index"}) {
     EXPECT_EQ(RoleOf(name, Whole(1, kRows)), kIdentifier) << name;
@@ -229,6 +303,25 @@ TEST(StrayCells, AreRefusedUnlessTheRoleIsStated) {
   EXPECT_THAT(Interpret(*TableWith("w", Whole(5, 100, 1, " kg")), 2, {}), IsError(kInvalid, "kg"));
   const Cell mostly_unknown = [](int i) { return i % 3 > 0 ? "unknown" : absl::StrCat(i, ".5"); };
   EXPECT_THAT(Interpret(*TableWith("w", mostly_unknown), 2, {}), IsError(kInvalid, "row 2,"));
+}
+
+TEST(StrayCells, AColumnOfAmountsIsToLoseItsUnit) {
+  for (const char* form : {"$0.5%", "USD $0", "EUR$0", "Rs. $0", "$0GBP", "$$$0"}) {
+    const auto source = TableWith("w", [&](int i) { return absl::Substitute(form, 500 + 7 * i); });
+    EXPECT_THAT(Interpret(*source, 2, {}),
+                IsError(kInvalid, "numbers; remove the unit or sign from its cells, or, if"))
+        << form;
+    EXPECT_OK(Interpret(*source, 2, {.carry = {"w"}}));
+  }
+  EXPECT_EQ(RoleOf("w", [](int i) { return absl::StrCat("rs", 500 + 7 * i); }), kIdentifier);
+}
+
+TEST(StrayCells, ARareOpenEndIsACategory) {
+  for (const char* end : {"4+", "10+", ">3", ">= 4", "<1", "4 or more"}) {
+    EXPECT_EQ(RoleOf("dependents", Except(9, end, Whole(1, 3))), kCategorical) << end;
+  }
+  EXPECT_THAT(Interpret(*TableWith("w", Except(9, "2+", Whole(1, 6))), 2, {}),
+              IsError(kInvalid, "--missing-value '2+'"));
 }
 
 TEST(StrayCells, AreNotSeenInCodes) {

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,27 @@ def _spelled_categories(dtype: Any) -> list[str] | None:
     return [str(one) for one in categories]
 
 
+def _mixed_cells_message(series: Any) -> str | None:
+    """Names the first cell of the rarer kind, if the column holds both numbers and text."""
+    cells = [(row, cell) for row, cell in enumerate(series) if isinstance(cell, str | Number)]
+    texts = [(row, cell) for row, cell in cells if isinstance(cell, str)]
+    missing = np.asarray(series.isna())
+    numbers = [(row, cell) for row, cell in cells if isinstance(cell, Number) and not missing[row]]
+    if not texts or not numbers:
+        return None
+    if len(texts) > len(numbers):
+        row, number = numbers[0]
+        fault = f"{number} is a number, in a column of text; convert it with astype('string')"
+    else:
+        row, text = texts[0]
+        fault = (
+            f"{str(text)!r} is text, in a column of numbers; mend such cells or make them None, "
+            "or, if the column is no quantity, convert it with astype('string') and pass "
+            f"categorical=[{str(series.name)!r}] or carry=[{str(series.name)!r}]"
+        )
+    return f"row {row + 1} (index {series.index[row]}), column {series.name!r}: {fault}"
+
+
 def _from_series(series: Any) -> Any:
     if spelled := _spelled_categories(series.dtype):
         if len(set(spelled)) < len(spelled):
@@ -51,7 +73,7 @@ def _from_series(series: Any) -> Any:
         return pa.array(series.sparse.to_dense() if hasattr(series, "sparse") else series)
     except pa.ArrowException as error:
         message = f"column {series.name!r} cannot be sent: {error}; give it one type"
-        raise InvalidInputError(message) from None
+        raise InvalidInputError(_mixed_cells_message(series) or message) from None
 
 
 def _to_series(column: Any, dtype: Any = None) -> Any:
