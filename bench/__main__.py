@@ -13,7 +13,7 @@ SUITES = {
     "parse": "reading text; names are floats.csv, mixed.csv, floats.svm and counts.svm",
     "limits": "reading near the limits; names are line, columns, classes and so on",
     "search": "neighbour search; names are SHAPE or SHAPE:FLAVOUR, such as HIGGS_IR_4:raw",
-    "train": "SVM training; names are tasks, such as adult",
+    "train": "SVM training; names are tasks, such as adult, or rugged-ROWS",
     "tune": "a grid search, beside its fits one by one; names are TASK or TASK:ROWS",
     "quality": "held-out scores of default tuning; names are telco, bank, mammography and census,"
     " each with an optional :ROWS",

@@ -54,6 +54,14 @@ def median_job(settings: Settings, phase: str, *command: object) -> tuple[float,
     return in_phase, statistics.median_high(seconds for seconds, _ in runs), runs[0][1]
 
 
+def load_task(workloads: Any, name: str) -> Any:
+    """`rugged-ROWS` is generated at that size. Other names are the workloads' own tasks."""
+    if not name.startswith("rugged-"):
+        return workloads.svm(name)
+    x, y = workloads.rugged(int(name.removeprefix("rugged-")), seed=41)
+    return x, y, 1, 1 / x.shape[1]
+
+
 def run_case(settings: Settings, server: str, table: Table, name: str, task: Any) -> None:
     x, y, c, gamma = task
     variant = name.partition(":")[2]
@@ -94,7 +102,7 @@ def run(settings: Settings) -> None:
     table = Table("Support vector machines", *headings)
     names = settings.names or DEFAULT_NAMES
     needed = sorted({name.partition(":")[0] for name in names})
-    tasks = dict(zip(needed, prepare(settings.workloads.svm, needed), strict=True))
+    tasks = dict(zip(needed, prepare(partial(load_task, settings.workloads), needed), strict=True))
     with daemon(settings) as (address, _):
         for name in names:
             run_case(settings, f"--server={address}", table, name, tasks[name.partition(":")[0]])

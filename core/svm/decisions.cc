@@ -23,7 +23,7 @@ constexpr int64_t kMostGroupsPerClass = 16;
 
 }  // namespace
 
-Decider::Decider(kernels::Context& context, const Machine& machine, std::vector<int32_t> vectors)
+Decider::Decider(kernels::Context& context, const Machine& machine, Buffer<int32_t> vectors)
     : context_(context),
       machine_(machine),
       vectors_(std::move(vectors)),

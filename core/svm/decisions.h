@@ -26,7 +26,7 @@ using UseDecisions = std::function<void(int64_t position, std::span<const double
 // Takes rows through a machine, in blocks that fit the device.
 class Decider {
  public:
-  static constexpr int64_t kMostBlockRows = 1 << 18;
+  static constexpr int64_t kMostBlockRows = 1 << 20;
 
   // Evaluates ExpansionFor the `count` rows from `first` on. After ResourceExhausted it is asked
   // for fewer, and it is never asked for more than before.
@@ -34,7 +34,7 @@ class Decider {
 
   // `vectors` gives the number among the device's rows of each support vector. `machine` must
   // outlive this.
-  Decider(kernels::Context& context, const Machine& machine, std::vector<int32_t> vectors);
+  Decider(kernels::Context& context, const Machine& machine, Buffer<int32_t> vectors);
 
   // The Euclidean length of the coefficients, in the decision value where that is greatest.
   double Length() const;
@@ -54,7 +54,7 @@ class Decider {
 
   kernels::Context& context_;
   const Machine& machine_;
-  const std::vector<int32_t> vectors_;
+  const Buffer<int32_t> vectors_;
   const int lines_;
   // A class has one group, or several if it is large, so that a few rows still fill the device.
   std::vector<kernels::Expansion::Group> groups_;

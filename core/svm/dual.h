@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
-#include <vector>
 
+#include "base/buffer.h"
 #include "core/svm/solver.h"
 #include "core/svm/train.h"
 
@@ -24,8 +24,8 @@ struct Members {
     largest = std::max(largest, bound);
   }
 
-  std::vector<int32_t> rows;
-  std::vector<double> bounds;
+  Buffer<int32_t> rows;
+  Buffer<double> bounds;
   double total = 0;  // These two are sums over the bounds.
   double squares = 0;
   double largest = 0;
@@ -41,7 +41,7 @@ constexpr double LargestNu(double first, double second) {
 
 // One decision value.
 struct Decision {
-  std::vector<double> coefficients;  // For each member of the first class, then of the second.
+  Buffer<double> coefficients;  // For each member of the first class, then of the second.
   double rho = 0;
   Outcome outcome;
   bool faint_margin = false;  // As in Fit.

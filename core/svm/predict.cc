@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <memory>
 #include <numeric>
@@ -28,8 +29,8 @@ constexpr double kNoiseLimit = 1e-3;
 constexpr double kReachPerRadius = 1.5;
 constexpr int64_t kRowsPerTask = 16 * kKiB;
 
-std::vector<int32_t> Numbers(int32_t first, int64_t count) {
-  std::vector<int32_t> numbers(count);
+Buffer<int32_t> Numbers(int32_t first, int64_t count) {
+  Buffer<int32_t> numbers(count);
   std::iota(numbers.begin(), numbers.end(), first);
   return numbers;
 }
@@ -73,22 +74,28 @@ class Predictor {
         kernel_(machine.kernel),
         rows_(rows),
         model_(ModelParts(machine, vectors, rows), kernel_.kind, context.pool()),
-        positions_(model_.Locate(rows, context.pool())),
+        left_out_(rows.rows),
         decider_(context, machine, Numbers(0, vectors.rows)),
         length_(decider_.Length()) {}
 
   absl::Status Run(const Progress& progress, const UseDecisions& use) {
     const double reach = SingleReach();
     const bool only_whole = model_.IsSparseAndWhole(context_.pool());
-    Buffer<int64_t> near;
-    Buffer<int64_t> far;
-    near.reserve(rows_.rows);
-    double furthest = 0;
-    for (int64_t row = 0; row < rows_.rows; ++row) {
-      const SvmRows::Position& position = positions_[row];
-      (position.distance <= reach && (position.whole || !only_whole) ? near : far).push_back(row);
-      furthest = std::max(furthest, position.distance);
-    }
+    Buffer<int64_t> order(rows_.rows);
+    Buffer<uint8_t> is_near(rows_.rows);
+    std::atomic<double> furthest = 0;  // Of the others.
+    model_.Locate(rows_, context_.pool(), [&](int64_t row, const SvmRows::Position& position) {
+      order[row] = row;
+      left_out_[row] = position.left_out;
+      is_near[row] = position.distance <= reach && (position.whole || !only_whole);
+      if (is_near[row] != 0) return;
+      for (double seen = furthest; seen < position.distance;) {
+        if (furthest.compare_exchange_weak(seen, position.distance)) break;
+      }
+    });
+    const std::span<const int64_t> far =
+        std::ranges::partition(order, [&](int64_t row) { return is_near[row] != 0; });
+    const std::span<const int64_t> near = std::span(order).first(order.size() - far.size());
     if (!far.empty()) RETURN_IF_ERROR(Needed(furthest).status());
     const double share = far.empty() ? 1 : static_cast<double>(near.size()) / rows_.rows;
     RETURN_IF_ERROR(Take(near, Precision::kFloat32, reach, progress.Part(0, share), use));
@@ -116,7 +123,7 @@ class Predictor {
                     const Progress& progress, const UseDecisions& use) {
     std::unique_ptr<kernels::ResidentRows> resident;
     const auto sum = [&](int64_t first, int64_t count, std::span<double> sums) -> absl::Status {
-      const std::vector<int32_t> targets = Numbers(model_.rows(), count);
+      const Buffer<int32_t> targets = Numbers(model_.rows(), count);
       const kernels::Expansion expansion = decider_.ExpansionFor(targets);
       // Smaller blocks follow a failure, and their room should be smaller too.
       std::unique_ptr<kernels::ResidentRows> loaded = std::move(resident);
@@ -152,7 +159,7 @@ class Predictor {
     if (kernel_.kind != KernelKind::kRbf || kernel_.gamma == 0) return;
     context_.pool().ForRanges(block.size(), kRowsPerTask, [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
-        const double left_out = positions_[block[i]].left_out;
+        const double left_out = left_out_[block[i]];
         if (left_out == 0) continue;
         const double factor = std::exp(-kernel_.gamma * left_out);
         for (size_t at = i; at < sums.size(); at += block.size()) sums[at] *= factor;
@@ -164,7 +171,7 @@ class Predictor {
   const KernelFunction kernel_;
   const MatrixView rows_;
   SvmRows model_;
-  const Buffer<SvmRows::Position> positions_;  // Of each row.
+  Buffer<double> left_out_;  // Of each row, as in SvmRows::Position.
   Decider decider_;
   const double length_;
 };

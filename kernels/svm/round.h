@@ -10,9 +10,10 @@
 //   fill half of the room left, and the best to fall the rest. That takes no sort, and the pair
 //   that defines the gap is always in the set. A problem that fits the set is chosen whole.
 // Solve. Sequential minimal optimisation with second-order pair selection (Fan, Chen and Lin, 2005)
-//   runs on the set's kernel matrix until the set's own gap is below InnerTolerance. Of the
-//   variables that end strictly between their bounds, the newest are kept, up to half a set. Two
-//   sides take turns to step, each within itself, until neither has a step to take.
+//   runs on the set's kernel matrix until the set's own gap is below InnerTolerance, with each
+//   step lengthened by Relaxation. Of the variables that end strictly between their bounds, the
+//   newest are kept, up to half a set. Two sides take turns to step, each within itself, until
+//   neither has a step to take.
 // Update. Every gradient takes in the kernel values of the variables that moved.
 
 #pragma once
@@ -35,6 +36,17 @@ constexpr Real UsableCurvature(Real curvature) {
   return curvature > (sizeof(Real) == sizeof(double) ? 0 : Real{kLeastCurvature})
              ? curvature
              : Real{kLeastCurvature};
+}
+
+// In a problem of many variables, a step goes beyond the best point along its pair. The rows around
+// the pair would soon ask for more of the same, and the more so the more alike rows are. `likeness`
+// is twice the pair's kernel value over the sum of their own, and may be NaN.
+inline constexpr int kLeastRelaxedSize = 16384;
+inline constexpr float kOvershootPerLikeness = 2;
+inline constexpr float kMostOvershoot = 0.5;
+constexpr float Relaxation(float likeness) {
+  const float overshoot = kOvershootPerLikeness * likeness;
+  return overshoot > kMostOvershoot ? 1 + kMostOvershoot : overshoot > 0 ? 1 + overshoot : 1;
 }
 
 inline constexpr uint8_t kCanRise = 1;

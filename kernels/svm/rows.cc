@@ -154,8 +154,8 @@ void SvmRows::CopyProjected(const SvmRows& model, ThreadPool& pool) {
   chosen_ = {};
 }
 
-Buffer<SvmRows::Position> SvmRows::Locate(const MatrixView& matrix, ThreadPool& pool) const {
-  Buffer<Position> positions(matrix.rows);
+void SvmRows::Locate(const MatrixView& matrix, ThreadPool& pool,
+                     const std::function<void(int64_t row, const Position& position)>& use) const {
   const bool centred = centre_length() > 0;
   const bool same_columns = !kept_columns_ && !matrix.sparse() && matrix.columns == columns_;
   const int64_t row_length =
@@ -166,8 +166,8 @@ Buffer<SvmRows::Position> SvmRows::Locate(const MatrixView& matrix, ThreadPool& 
     for (int64_t row = begin; row < end; ++row) {
       if (centred && same_columns) {  // The same result, sooner.
         VisitMatrixRow(matrix, row, [&](const auto* values, const int32_t*, int64_t) {
-          positions[row] = {std::sqrt(SquaredDistance(values, centre_.data(), columns_)), 0,
-                            std::all_of(values, values + columns_, IsWhole)};
+          use(row, {std::sqrt(SquaredDistance(values, centre_.data(), columns_)), 0,
+                    std::all_of(values, values + columns_, IsWhole)});
         });
         continue;
       }
@@ -185,10 +185,9 @@ Buffer<SvmRows::Position> SvmRows::Locate(const MatrixView& matrix, ThreadPool& 
         }
       });
       if (centred) square = SquaredDistance(dense.data(), centre_.data(), columns_);
-      positions[row] = {.distance = std::sqrt(square), .left_out = left_out, .whole = whole};
+      use(row, {.distance = std::sqrt(square), .left_out = left_out, .whole = whole});
     }
   });
-  return positions;
 }
 
 double SvmRows::centre_length() const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -60,7 +61,9 @@ class SvmRows {
     double left_out;  // The sum of the squares of the values that are left out.
     bool whole;       // Whether the others are all whole numbers.
   };
-  Buffer<Position> Locate(const MatrixView& matrix, ThreadPool& pool) const;
+  // Calls `use` for each row of `matrix`, on the pool's threads.
+  void Locate(const MatrixView& matrix, ThreadPool& pool,
+              const std::function<void(int64_t row, const Position& position)>& use) const;
 
   KernelKind kind() const { return kind_; }
   int64_t rows() const { return rows_; }

@@ -92,7 +92,8 @@ void Problem::Choose() {
 
 template <typename Real>
 Problem::Moves Problem::Solve(KernelMatrix<Real>& matrix, InnerTolerance tolerance) {
-  Subproblem<Real> subproblem = {.pitch = RoundUp(set_.size(), kPanelRows)};
+  Subproblem<Real> subproblem = {.pitch = RoundUp(set_.size(), kPanelRows),
+                                 .relaxed = variables_.size() >= kLeastRelaxedSize};
   std::vector<int32_t> rows;
   for (const int32_t v : set_) {
     rows.push_back(rows_[v]);

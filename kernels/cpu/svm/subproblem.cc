@@ -44,10 +44,12 @@ class Minimizer {
                      : FindFalling(rising, steps < kEarlySteps ? tolerance.early : tolerance.late);
       idle = falling < 0 ? idle + 1 : 0;
       if (falling < 0) continue;
-      const Real curvature = diagonal_[rising] + diagonal_[falling] - 2 * Row(rising)[falling];
+      const Real own = diagonal_[rising] + diagonal_[falling];
+      const Real shared = 2 * Row(rising)[falling];
+      const Real factor = problem_.relaxed ? Relaxation(shared / own) : 1;
       const Real slope = problem_.gradient[falling] - problem_.gradient[rising];
       step = std::min<double>({problem_.to_rise[rising], problem_.to_fall[falling],
-                               slope / UsableCurvature(curvature)});
+                               factor * slope / UsableCurvature(own - shared)});
       Move(rose = rising, step);
       Move(fell = falling, -step);
       ++steps;

@@ -18,6 +18,7 @@ struct Subproblem {
   std::vector<double> to_rise;
   std::vector<double> to_fall;
   std::vector<uint8_t> sides;  // 0 or 1 for each variable. Empty unless there are two.
+  bool relaxed = false;        // Whether steps are lengthened by Relaxation.
 };
 
 // The Solve of kernels/svm/round.h. Returns the number of steps.

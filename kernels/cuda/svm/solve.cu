@@ -117,6 +117,7 @@ class SetSolver {
   __device__ __forceinline__ int Minimize() {
     const Real early = problem_.inner_tolerance.early;
     const Real late = problem_.inner_tolerance.late;
+    const bool relaxed = problem_.spec.size >= kLeastRelaxedSize;
     Move rose = {};
     Move fell = {};
     bool idle = false;  // Whether the last turn took no step.
@@ -133,7 +134,8 @@ class SetSolver {
       const bool go_on = __syncthreads_or(can_step && violated && steps < kMaxStepsPerRound);
       const int j = shared_.falling.Winner();
       const Row row_j = LoadRow(j);
-      const Real free_step = kTwoSided && !go_on ? 0 : max(shared_.free_steps[j], Real{0});
+      const Real best_step = kTwoSided && !go_on ? 0 : max(shared_.free_steps[j], Real{0});
+      const Real free_step = relaxed && go_on ? RelaxationOf(i, j) * best_step : best_step;
       const Room room_i = shared_.rooms[i];
       const Room room_j = shared_.rooms[j];
       const double step = Least(Least(room_i.to_rise, room_j.to_fall), free_step);
@@ -212,6 +214,13 @@ class SetSolver {
     const char* values = own_kernel_ + uint64_t{row_bytes_} * static_cast<uint32_t>(member);
     __builtin_assume(__isGlobal(values));
     return *reinterpret_cast<const Row*>(values);
+  }
+
+  // Row i is in the cache by now.
+  __device__ float RelaxationOf(int i, int j) const {
+    const float value = kernel_[i * batch_.set_pitch + j];
+    return Relaxation(
+        Divide(2 * value, static_cast<float>(shared_.diagonal[i] + shared_.diagonal[j])));
   }
 
   // Those among this thread's members that may step now.

@@ -22,7 +22,7 @@ typedef struct {
   Room rooms[SET];
   real gradients[SET];
   real diagonal[SET];
-  // With each member as the rising one's partner, the best step if there were no bounds.
+  // With each member as the rising one's partner, the step if there were no bounds.
   coarse free_steps[SET];
   Searches searches[2];
   int2 counts[SOLVE_GROUP];
@@ -37,7 +37,7 @@ int tag_of(coarse score, int member) {
 // Returns the number of steps. `values` is the set's kernel matrix, and `second_side` has a bit for
 // each of this item's members.
 int minimize(local Set* set, int size, global const real* values, int pitch, int sides,
-             int second_side, coarse early_tolerance, coarse late_tolerance) {
+             int second_side, bool relaxed, coarse early_tolerance, coarse late_tolerance) {
   const int first = get_local_id(0) * MEMBERS;
   values += first < size ? first : 0;
   real gradients[MEMBERS];
@@ -78,7 +78,12 @@ int minimize(local Set* set, int size, global const real* values, int pitch, int
       const coarse least = LEAST_CURVATURE;
       const coarse free_step =
           slope / (curvature > (sizeof(coarse) == 8 ? 0 : least) ? curvature : least);
-      set->free_steps[first + e] = free_step;
+      // Relaxation() of the same. fmax drops a NaN.
+      const float likeness =
+          2 * coarsen(row_i[e]) / (coarsen(set->diagonal[i]) + coarsen(set->diagonal[first + e]));
+      const float overshoot =
+          fmin(fmax((float)OVERSHOOT_PER_LIKENESS * likeness, 0.0f), (float)MOST_OVERSHOOT);
+      set->free_steps[first + e] = relaxed ? (1 + overshoot) * free_step : free_step;
       set->rooms[first + e] = rooms[e];
       if ((partners >> e & 1) && head_of(rooms[e].to_fall) > 0 && slope > 0) {
         best = max(best, tag_of(slope * free_step, first + e));
@@ -178,6 +183,7 @@ kernel void solve(global Problem* problems, global const int* active,
   if (get_local_id(0) == 0) set.searches[0] = (Searches){NO_TAG, NO_TAG, false};
   barrier(CLK_LOCAL_MEM_FENCE);
   const int steps = minimize(&set, size, values, set_pitch, split != 0 ? 2 : 1, second_side,
-                             problem->early_tolerance, problem->late_tolerance);
+                             problem->spec.size >= LEAST_RELAXED_SIZE, problem->early_tolerance,
+                             problem->late_tolerance);
   store(&set, size, steps, problem, variables + start, coefficients + start, eligible + start);
 }
