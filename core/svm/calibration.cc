@@ -181,9 +181,15 @@ double FitErrorScale(std::span<const double> errors) {
 }
 
 // The rows on each side of 0 fall into equal shares. A mark lies midway between two of their edges.
-std::vector<double> FitDensityMarks(std::vector<double> decisions) {
+std::vector<double> FitDensityMarks(std::vector<double> decisions, double boundary) {
   constexpr int kShares = kDensityMarks / 2;
   std::ranges::sort(decisions);
+  if (auto row = std::ranges::lower_bound(decisions, 0.0); row - decisions.begin() < kShares) {
+    for (bool flip = true; row != decisions.end() && *row < boundary; ++row, flip = !flip) {
+      if (flip) *row = -*row;
+    }
+    std::ranges::sort(decisions);
+  }
   const int64_t outside = std::ranges::lower_bound(decisions, 0.0) - decisions.begin();
   const int64_t inside = decisions.size() - outside;
   if (std::min(outside, inside) < kShares) return {};

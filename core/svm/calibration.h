@@ -52,7 +52,8 @@ std::vector<bool> ClassesAmong(std::span<const int32_t> rows, std::span<const in
 double FitErrorScale(std::span<const double> errors);
 
 // The marks of Que and Lin, from the decision values of one class's own rows. Empty unless
-// half as many rows as marks lie on each side of 0.
-std::vector<double> FitDensityMarks(std::vector<double> decisions);
+// half as many rows as marks lie on each side of 0. Rows from 0 to `boundary` are on the boundary,
+// and if too few are outside, every other one of those counts as just outside.
+std::vector<double> FitDensityMarks(std::vector<double> decisions, double boundary = 0);
 
 }  // namespace ballast::svm

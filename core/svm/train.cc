@@ -185,7 +185,8 @@ class Trainer {
     RETURN_IF_ERROR(
         DecideResident(solver_, fit, rows, afterwards_,
                        [&](int64_t i, std::span<const double> own) { decisions[i] = own[0]; }));
-    fit.machine.density_marks = FitDensityMarks(std::move(decisions));
+    const double boundary = options_.tolerance * std::min(1.0, std::abs(fit.machine.rho[0]));
+    fit.machine.density_marks = FitDensityMarks(std::move(decisions), boundary);
     return absl::OkStatus();
   }
 

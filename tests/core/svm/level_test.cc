@@ -111,6 +111,17 @@ TEST_P(SvmLevelTest, ANarrowKernelStillHasAnOutside) {
   EXPECT_GT(ShareOutside(fit, data, RandomRows(100, {.columns = 6}, 3)), 0.95);
 }
 
+TEST_P(SvmLevelTest, OneClassHasProbabilitiesWithEveryRowOnItsBoundary) {
+  const Labelled data = RandomExamples(60, {.columns = 6}, 1, 2);
+  ASSERT_OK_AND_ASSIGN(
+      const Fit fit, Train(context(), data.examples(),
+                           {.type = Type::kOneClass, .kernel = {.gamma = 5}, .probability = true}));
+  EXPECT_EQ(ShareOutside(fit, data, data.rows), 0);
+  ASSERT_THAT(fit.machine.density_marks, testing::SizeIs(kDensityMarks));
+  EXPECT_LT(fit.machine.density_marks.front(), 0);
+  EXPECT_GT(fit.machine.density_marks.back(), 0);
+}
+
 INSTANTIATE_FOR_EACH_ARITHMETIC(SvmLevelTest);
 
 }  // namespace
