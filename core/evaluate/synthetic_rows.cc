@@ -4,8 +4,10 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <map>
+#include <numeric>
 #include <optional>
 #include <random>
 #include <ranges>
@@ -22,6 +24,7 @@
 #include "base/number_text.h"
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/evaluate/rounded_segments.h"
 #include "core/evaluate/segments.h"
 #include "core/table/classes.h"
 #include "core/table/encoding.h"
@@ -38,6 +41,7 @@ using kernels::Points;
 
 // All classes together compare about this many cells, unless that leaves one too few queries.
 constexpr int64_t kCellBudget = 300'000'000;
+constexpr int64_t kQuickCellBudget = 100'000'000;
 // Looking among the neighbours of one query costs about as much as passing this many rows.
 constexpr int64_t kRowsPerNeighborhood = 2000;
 constexpr int64_t kMinQueries = 32;
@@ -71,11 +75,28 @@ constexpr int kMinDirections = 3;
 // been oversampled too.
 constexpr int kConclusiveBranchPoints = 6;
 
+// Rounded rows are weaker evidence. They are looked for in a class whose size is within these
+// multiples of the largest other's, and this share of it must fit, this many times its far decoys'.
+constexpr double kMinRoundedSize = 0.25;
+constexpr double kMaxRoundedSize = 1.25;
+constexpr double kMinRoundedShare = 0.15;
+constexpr double kRatioOverDecoys = 1.5;
+// If more of its fits are evenly spaced, the class is made of series.
+constexpr double kMaxEvenShare = 0.6;
+
 struct Class {
   std::string name;
   std::vector<int64_t> rows;
   std::vector<int64_t> queries;    // A sample of the rows.
   std::vector<Segments> segments;  // For each query.
+};
+
+// What shows that a class was oversampled.
+struct Finding {
+  const Class* of = nullptr;
+  int64_t queries = 0;
+  int64_t fits = 0;
+  std::array<int64_t, 3> example = {};  // A row that fits, and the two that it lies between.
 };
 
 // Minus the logarithm of Chernoff's bound on the probability of so many successes or more.
@@ -138,11 +159,7 @@ std::vector<Criterion> AllCriteria() {
 }
 
 absl::Status Refusal(std::string_view evidence) {
-  return absl::InvalidArgumentError(absl::StrCat(
-      "the table holds synthetic rows: ", evidence,
-      ". Scores measured on such rows are too high. Validate on the table as it was before "
-      "oversampling, since `tune` and `train --oversample --folds` oversample inside each fold. If "
-      "the rows are known to be real, pass --allow-synthetic"));
+  return SyntheticRowsError(evidence, "Scores measured on such rows are too high");
 }
 
 absl::Status RefuseByLineage(const table::Rows& rows) {
@@ -189,7 +206,8 @@ absl::StatusOr<std::vector<Class>> SplitByLabel(const table::Rows& rows, int lab
   return classes;
 }
 
-// The codes of the categorical columns, row-major.
+// The codes of the categorical columns, row-major. They are hashes of the values, so that they do
+// not depend on the order of the rows.
 absl::StatusOr<Buffer<int32_t>> CategoriesOf(const table::Rows& rows,
                                              std::span<const table::Role> roles, ThreadPool& pool) {
   std::vector<int> columns;
@@ -197,8 +215,17 @@ absl::StatusOr<Buffer<int32_t>> CategoriesOf(const table::Rows& rows,
     if (roles[column] == table::Role::kCategorical) columns.push_back(column);
   }
   Buffer<int32_t> codes(rows.size() * columns.size());
-  RETURN_IF_ERROR(pool.ForEach(std::ssize(columns), [&](int64_t i) {
-    return ReadCodes(rows, columns[i], codes.data() + i, std::ssize(columns)).status();
+  RETURN_IF_ERROR(pool.ForEach(std::ssize(columns), [&](int64_t i) -> absl::Status {
+    ASSIGN_OR_RETURN(const table::Vocabulary values,
+                     ReadCodes(rows, columns[i], codes.data() + i, std::ssize(columns)));
+    std::vector<int32_t> hashes;
+    for (const std::string& value : values.values()) {
+      hashes.push_back(static_cast<uint32_t>(std::hash<std::string>()(value)) >> 1);
+    }
+    for (size_t cell = i; cell < codes.size(); cell += columns.size()) {
+      if (codes[cell] != table::kMissing) codes[cell] = hashes[codes[cell]];
+    }
+    return absl::OkStatus();
   }));
   return codes;
 }
@@ -232,6 +259,27 @@ std::string BytesOf(const MatrixView& numbers, int64_t row) {
                  one.stored_values() * sizeof(int32_t));
   }
   return bytes;
+}
+
+// The distinct ones of the rows, in an order that looks random and depends only on their cells.
+std::vector<int64_t> DistinctByHash(const Points& points, std::span<const int64_t> rows,
+                                    ThreadPool& pool) {
+  std::vector<std::pair<size_t, int64_t>> hashes(rows.size());
+  const int64_t grain = table::RowsPerTask(points.values.columns);
+  pool.ForRanges(std::ssize(rows), grain, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      std::string bytes = BytesOf(points.values, rows[i]);
+      bytes.append(reinterpret_cast<const char*>(points.codes + rows[i] * points.code_columns),
+                   points.code_columns * sizeof(int32_t));
+      hashes[i] = {std::hash<std::string>()(bytes), rows[i]};
+    }
+  });
+  std::ranges::sort(hashes);
+  std::vector<int64_t> distinct;
+  for (size_t i = 0; i < hashes.size(); ++i) {
+    if (i == 0 || hashes[i].first != hashes[i - 1].first) distinct.push_back(hashes[i].second);
+  }
+  return distinct;
 }
 
 // Up to `count` of the rows, drawn at random. Copies would repeat one piece of evidence, so they
@@ -338,24 +386,29 @@ std::optional<Tally> FindEvidence(const Points& points, std::span<const Class> c
   return std::nullopt;
 }
 
-std::string Describe(const table::Rows& rows, const Class& suspect, const Tally& tally) {
-  const auto [first, second] = std::minmax(tally.fits.back()->from, tally.fits.back()->to);
-  return absl::StrCat("of ", tally.queries, " rows tested among the ",
-                      FormatCount(std::ssize(suspect.rows)), " of class ", Quoted(suspect.name),
-                      ", ", tally.fits.size(),
+std::string Describe(const table::Rows& rows, const Finding& finding) {
+  const auto [first, second] = std::minmax(finding.example[1], finding.example[2]);
+  return absl::StrCat("of ", finding.queries, " rows tested among the ",
+                      FormatCount(std::ssize(finding.of->rows)), " of class ",
+                      Quoted(finding.of->name), ", ", finding.fits,
                       " lie on the straight line between two nearby rows of that class, as row ",
-                      rows.RowNumber(suspect.queries[tally.example]) + 1, " does between rows ",
+                      rows.RowNumber(finding.example[0]) + 1, " does between rows ",
                       rows.RowNumber(first) + 1, " and ", rows.RowNumber(second) + 1);
 }
 
-absl::Status RefuseByGeometry(const table::Rows& rows, const Points& points,
-                              std::span<const Class> classes, ThreadPool& pool) {
+std::vector<Finding> JudgeSegments(const Points& points, std::span<const Class> classes,
+                                   ThreadPool& pool) {
+  std::vector<Finding> findings;
   for (const Class& suspect : classes) {
-    if (const std::optional<Tally> evidence = FindEvidence(points, classes, suspect, pool)) {
-      return Refusal(Describe(rows, suspect, *evidence));
-    }
+    const std::optional<Tally> tally = FindEvidence(points, classes, suspect, pool);
+    if (!tally) continue;
+    const Segment& last = *tally->fits.back();
+    findings.push_back({.of = &suspect,
+                        .queries = tally->queries,
+                        .fits = std::ssize(tally->fits),
+                        .example = {suspect.queries[tally->example], last.from, last.to}});
   }
-  return absl::OkStatus();
+  return findings;
 }
 
 void Test(const Points& points, int64_t queries, Class& one, ThreadPool& pool) {
@@ -388,41 +441,166 @@ std::vector<int64_t> WorthRetesting(std::span<const Class> classes) {
   return indices;
 }
 
-}  // namespace
-
-absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table::Role> roles,
-                                 ThreadPool& pool) {
-  const auto label = std::ranges::find(roles, table::Role::kLabel);
-  if (label == roles.end()) return absl::OkStatus();
-  RETURN_IF_ERROR(RefuseByLineage(rows));
-  ASSIGN_OR_RETURN(std::vector<Class> classes, SplitByLabel(rows, label - roles.begin()));
-  if (classes.empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const table::Matrix matrix, NumbersOf(rows, roles, pool));
-  if (matrix.columns() < 2) return absl::OkStatus();
-  const MatrixView numbers = matrix.view();
-  ASSIGN_OR_RETURN(const Buffer<int32_t> codes, CategoriesOf(rows, roles, pool));
-  const Points points = {.values = numbers,
-                         .codes = codes.data(),
-                         .code_columns = static_cast<int>(codes.size() / rows.size())};
-
+// How many queries of a class its part of a budget of cells pays for.
+int64_t AffordableQueries(const Points& points, std::span<const Class> classes, const Class& one,
+                          int64_t budget) {
   // A step through two sparse rows costs several of those through dense ones.
   constexpr int64_t kSparseCost = 8;
+  const MatrixView& numbers = points.values;
   const int64_t cells_per_row =
       (1 + numbers.stored_values() / numbers.rows) * (numbers.sparse() ? kSparseCost : 1);
-  const int64_t rows_per_class = kCellBudget / cells_per_row / std::ssize(classes);
+  const int64_t rows_per_class = budget / cells_per_row / std::ssize(classes);
+  return rows_per_class / (std::ssize(one.rows) + kRowsPerNeighborhood);
+}
+
+std::vector<Finding> FindBySegments(const Points& points, std::span<Class> classes, int64_t budget,
+                                    ThreadPool& pool) {
   pool.ForRanges(std::ssize(classes), 1, [&](int64_t index, int64_t /*end*/) {
     Class& one = classes[index];
-    const int64_t affordable = rows_per_class / (std::ssize(one.rows) + kRowsPerNeighborhood);
-    Test(points, std::max(affordable, kMinQueries), one, pool);
+    Test(points, std::max(AffordableQueries(points, classes, one, budget), kMinQueries), one, pool);
   });
-  RETURN_IF_ERROR(RefuseByGeometry(rows, points, classes, pool));
+  std::vector<Finding> findings = JudgeSegments(points, classes, pool);
+  if (!findings.empty()) return findings;
 
   const std::vector<int64_t> again = WorthRetesting(classes);
-  if (again.empty()) return absl::OkStatus();
+  if (again.empty()) return {};
   for (const int64_t index : again) {
     Test(points, kRetestFactor * std::ssize(classes[index].queries), classes[index], pool);
   }
-  return RefuseByGeometry(rows, points, classes, pool);
+  return JudgeSegments(points, classes, pool);
+}
+
+// Whether the suspect's rows fit `ratio` times as often as `fits` of `trials`, and not by chance.
+bool FitsMoreOften(const RoundedFits& suspect, int64_t fits, int64_t trials, double ratio) {
+  const double chance = (fits + 1.0) / (trials + 2);
+  return suspect.fits >= ratio * chance * suspect.queries &&
+         Surprise(suspect.fits, suspect.queries, chance) >= kSurpriseOverChance;
+}
+
+// A class must fit more often than its own decoys do, and than the largest other class. That one
+// is about as large or larger, so its rows are not too few to show the same shape.
+std::vector<Finding> FindByRoundedSegments(const Points& points, std::span<const Class> classes,
+                                           int64_t budget, ThreadPool& pool) {
+  if (points.values.sparse()) return {};
+  std::map<const Class*, RoundedFits> counted;
+  const auto count = [&](const Class& one) -> const RoundedFits& {
+    const auto [entry, is_new] = counted.try_emplace(&one);
+    const int64_t queries = AffordableQueries(points, classes, one, budget) *
+                            points.values.columns / (points.values.columns + points.code_columns);
+    if (is_new && queries >= kMinQueries) {
+      entry->second = CountRoundedFits(points, DistinctByHash(points, one.rows, pool),
+                                       std::min(queries, kMaxQueries), pool);
+    }
+    return entry->second;
+  };
+  std::vector<Finding> findings;
+  for (const Class& suspect : classes) {
+    size_t largest = 0;
+    for (const Class& other : classes) {
+      if (&other != &suspect) largest = std::max(largest, other.rows.size());
+    }
+    const double size = suspect.rows.size();
+    if (size < kMinRoundedSize * largest || size > kMaxRoundedSize * largest) continue;
+    const RoundedFits& own = count(suspect);
+    if (own.fits <= own.near_decoy_fits || own.fits < kMinRoundedShare * own.queries ||
+        own.evenly_spaced > kMaxEvenShare * own.fits ||
+        !FitsMoreOften(own, own.far_decoy_fits, own.queries, kRatioOverDecoys)) {
+      continue;
+    }
+    const auto is_exceeded = [&](const Class& control) {
+      return &control != &suspect && control.rows.size() == largest &&
+             FitsMoreOften(own, count(control).fits, count(control).queries, kRatioOverControl);
+    };
+    if (std::ranges::none_of(classes, is_exceeded)) continue;
+    findings.push_back(
+        {.of = &suspect, .queries = own.queries, .fits = own.fits, .example = own.example});
+  }
+  return findings;
+}
+
+// What geometry looks at.
+struct LabelledPoints {
+  Points points() const {
+    return {.values = numbers.view(), .codes = codes.data(), .code_columns = code_columns};
+  }
+
+  std::vector<Finding> FindOversampled(int64_t budget, ThreadPool& pool) {
+    if (classes.empty()) return {};
+    std::vector<Finding> findings = FindBySegments(points(), classes, budget, pool);
+    return findings.empty() ? FindByRoundedSegments(points(), classes, budget / 2, pool) : findings;
+  }
+
+  std::vector<Class> classes;  // Empty if there is nothing to examine.
+  table::Matrix numbers;
+  Buffer<int32_t> codes;
+  int code_columns = 0;
+};
+
+absl::StatusOr<LabelledPoints> ReadPoints(const table::Rows& rows,
+                                          std::span<const table::Role> roles, ThreadPool& pool) {
+  LabelledPoints read;
+  const auto label = std::ranges::find(roles, table::Role::kLabel);
+  if (label == roles.end()) return read;
+  ASSIGN_OR_RETURN(read.classes, SplitByLabel(rows, label - roles.begin()));
+  if (read.classes.empty()) return read;
+  ASSIGN_OR_RETURN(read.numbers, NumbersOf(rows, roles, pool));
+  if (read.numbers.columns() < 2) return LabelledPoints();
+  ASSIGN_OR_RETURN(read.codes, CategoriesOf(rows, roles, pool));
+  read.code_columns = read.codes.size() / rows.size();
+  return read;
+}
+
+// Drops the copies within each class, and puts classes and rows in an order that depends only on
+// their cells. Returns each row's former position.
+std::vector<int64_t> SortByContent(LabelledPoints& read, ThreadPool& pool) {
+  std::ranges::sort(read.classes, {}, &Class::name);
+  std::vector<int64_t> order;
+  for (Class& one : read.classes) {
+    const std::vector<int64_t> distinct = DistinctByHash(read.points(), one.rows, pool);
+    one.rows.resize(distinct.size());
+    std::iota(one.rows.begin(), one.rows.end(), std::ssize(order));
+    order.insert(order.end(), distinct.begin(), distinct.end());
+  }
+  Buffer<int32_t> codes(order.size() * read.code_columns);
+  for (size_t i = 0; i < order.size(); ++i) {
+    std::copy_n(read.codes.data() + order[i] * read.code_columns, read.code_columns,
+                codes.data() + i * read.code_columns);
+  }
+  read.codes = std::move(codes);
+  read.numbers = table::Matrix::Take(read.numbers.view(), order, pool);
+  return order;
+}
+
+}  // namespace
+
+absl::Status SyntheticRowsError(std::string_view evidence, std::string_view harm) {
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the table holds synthetic rows: ", evidence, ". ", harm,
+      ". Validate on the table as it was before oversampling, since `tune` and `train --oversample "
+      "--folds` oversample inside each fold. If the rows are known to be real, pass "
+      "--allow-synthetic"));
+}
+
+absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table::Role> roles,
+                                 ThreadPool& pool) {
+  if (std::ranges::count(roles, table::Role::kLabel) == 0) return absl::OkStatus();
+  RETURN_IF_ERROR(RefuseByLineage(rows));
+  ASSIGN_OR_RETURN(LabelledPoints read, ReadPoints(rows, roles, pool));
+  const std::vector<Finding> findings = read.FindOversampled(kCellBudget, pool);
+  return findings.empty() ? absl::OkStatus() : Refusal(Describe(rows, findings.front()));
+}
+
+absl::StatusOr<std::vector<int64_t>> FindInterpolatedClasses(const table::Rows& rows,
+                                                             std::span<const table::Role> roles,
+                                                             ThreadPool& pool) {
+  ASSIGN_OR_RETURN(LabelledPoints read, ReadPoints(rows, roles, pool));
+  std::vector<int64_t> examples;
+  if (read.classes.empty()) return examples;
+  const std::vector<int64_t> positions = SortByContent(read, pool);
+  for (const Finding& finding : read.FindOversampled(kQuickCellBudget, pool)) {
+    examples.push_back(positions[finding.example[0]]);
+  }
+  return examples;
 }
 
 }  // namespace ballast::evaluate

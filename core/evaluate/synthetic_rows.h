@@ -3,9 +3,13 @@
 
 #pragma once
 
+#include <cstdint>
 #include <span>
+#include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 
 #include "base/thread_pool.h"
 #include "core/table/columns.h"
@@ -18,11 +22,20 @@ namespace ballast::evaluate {
 // The message gives an example, and says what to do. `roles` has one entry for each column. A table
 // without a Role::kLabel column passes, and so do exact copies of rows.
 //
-// Only numeric columns are examined, and it takes two whose values are fine enough to show a
-// straight line: rows that were rounded to a few levels in every column cannot be told from real
-// ones. A bounded sample of each class is tested, the same one on every run, against all rows of
+// It takes two numeric columns to show a straight line, and several if their values are coarse.
+// A bounded sample of each class is tested, the same one on every run, against all rows of
 // the class. Holds one copy of the numeric columns, and fails as FitEncoding does on a bad cell.
 absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table::Role> roles,
                                  ThreadPool& pool);
+
+// One row of each class that the same geometry shows to be oversampled, from smaller samples. Which
+// classes those are does not depend on the order of the rows. Lineage is not consulted.
+absl::StatusOr<std::vector<int64_t>> FindInterpolatedClasses(const table::Rows& rows,
+                                                             std::span<const table::Role> roles,
+                                                             ThreadPool& pool);
+
+// The InvalidArgument that refuses such a table, and says what to do. `harm` is a sentence without
+// its full stop.
+absl::Status SyntheticRowsError(std::string_view evidence, std::string_view harm);
 
 }  // namespace ballast::evaluate

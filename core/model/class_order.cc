@@ -79,9 +79,11 @@ absl::Status OrderClasses(std::string_view positive, table::Classes& classes) {
   return absl::OkStatus();
 }
 
+void SwapClasses(table::Classes& classes) { Reorder(std::vector{1, 0}, classes); }
+
 void OrderClassesAsLibsvm(table::Classes& classes) {
   if (classes.size() == 2 && classes.names.Match("-1") == 0 && classes.names.Match("1") == 1) {
-    Reorder(std::vector{1, 0}, classes);
+    SwapClasses(classes);
   }
 }
 

@@ -19,6 +19,9 @@ absl::StatusOr<int32_t> ChoosePositive(const table::Classes& classes, std::strin
 // Puts the positive one of two classes first, and sorts any other number of them by name.
 absl::Status OrderClasses(std::string_view positive, table::Classes& classes);
 
+// Exchanges two classes.
+void SwapClasses(table::Classes& classes);
+
 // Keeps the order of first appearance, except that 1 comes before -1 if they are the only two.
 void OrderClassesAsLibsvm(table::Classes& classes);
 

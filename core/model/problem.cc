@@ -13,11 +13,13 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/spelling.h"
+#include "core/model/class_order.h"
 #include "core/model/defaults.h"
 #include "core/model/labels.h"
 #include "core/model/one_hot.h"
 #include "core/model/oversampling.h"
 #include "core/model/precomputed.h"
+#include "core/model/validation/oversampled_class.h"
 #include "core/runtime/step_runtime.h"
 #include "core/table/interpret.h"
 
@@ -83,6 +85,16 @@ absl::StatusOr<ExampleOptions> FindColumns(const io::Source& source, const Train
     found.weight = std::ranges::find(roles, table::Role::kWeight) - roles.begin();
   }
   return found;
+}
+
+// Oversampling hides which class was the smaller, and that one would have been the positive class.
+absl::Status PutOversampledClassFirst(std::span<const table::Role> roles, ThreadPool& pool,
+                                      Examples& examples) {
+  ASSIGN_OR_RETURN(const std::optional<int32_t> grown, FindOversampledClass(examples, roles, pool));
+  if (grown.value_or(0) == 0) return absl::OkStatus();
+  SwapClasses(examples.classes);
+  for (int32_t& c : examples.row_classes) c = 1 - c;
+  return absl::OkStatus();
 }
 
 void DescribeLabel(const io::Source& source, const table::Classes& classes, Model& model) {
@@ -201,6 +213,10 @@ absl::StatusOr<Examples> ReadExamples(const io::Source& source, const TrainOptio
   }
   if (svm::IsClassifier(options.type)) {
     RETURN_IF_ERROR(io::CheckLabelSpellings(source, *columns.label));
+    if (options.positive.empty() && !options.lenient &&
+        options.kernel != svm::KernelKind::kPrecomputed) {
+      RETURN_IF_ERROR(PutOversampledClassFirst(read.roles, runtime.pool(), examples));
+    }
   }
   Model& model = result.model;
   model.columns = rows.schema().field_names();

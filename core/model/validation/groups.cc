@@ -15,6 +15,7 @@
 #include "core/evaluate/synthetic_rows.h"
 #include "core/io/arrow_status.h"
 #include "core/model/validation/copies.h"
+#include "core/model/validation/oversampled_class.h"
 #include "core/table/column_names.h"
 #include "core/table/lineage.h"
 #include "core/table/messages.h"
@@ -174,7 +175,9 @@ absl::StatusOr<RowGroups> GroupRows(const Examples& examples, const TrainResult&
   const table::Rows& rows = examples.rows;
   RETURN_IF_ERROR(runtime.BeginPhase(Phase::kRead).Report(0));
   const TrainOptions& options = table.options;
-  if (svm::IsClassifier(options.type) && !table.model.precomputed() && !options.allow_synthetic) {
+  const bool refuses_synthetic =
+      svm::IsClassifier(options.type) && !table.model.precomputed() && !options.allow_synthetic;
+  if (refuses_synthetic) {
     RETURN_IF_ERROR(evaluate::RefuseSyntheticRows(rows, table.roles, runtime.pool()));
   }
   RowGroups groups;
@@ -188,9 +191,12 @@ absl::StatusOr<RowGroups> GroupRows(const Examples& examples, const TrainResult&
     groups.causes.columns = {rows.schema().field(column)->name()};
   }
 
-  // Equal rows that would link whole groups, such as the user's own folds, are no mere copies.
   ASSIGN_OR_RETURN(const std::vector<int32_t> originals,
                    FindCopies(examples, table.roles, runtime.pool()));
+  if (refuses_synthetic && options.probability) {
+    RETURN_IF_ERROR(RefuseCopiedClass(examples, originals));
+  }
+  // Equal rows that would link whole groups, such as the user's own folds, are no mere copies.
   RowSets with_copies = sets;
   const int64_t copies = with_copies.Join(originals);
   if (!HasGrownTooLarge(with_copies, sets.largest(), rows.size())) {

@@ -27,7 +27,8 @@ struct RowGroups {
 // rows that are copies of each other. `table` is as FitTable leaves it.
 //
 // InvalidArgument if the table holds rows made by oversampling, which no grouping can keep from
-// their parents, or if several identifiers together link too many rows for folds to be made.
+// their parents, if probabilities are wanted and a class has been filled up with copies, or if
+// several identifiers together link too many rows for folds to be made.
 absl::StatusOr<RowGroups> GroupRows(const Examples& examples, const TrainResult& table,
                                     Runtime& runtime);
 

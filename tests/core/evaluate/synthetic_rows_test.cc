@@ -157,6 +157,56 @@ TEST_F(SyntheticRows, AreFoundAfterRounding) {
   EXPECT_THAT(CheckCsv(0), IsRefused());
 }
 
+TEST_F(SyntheticRows, AreFoundAmongCoarseNumbers) {
+  FillWithNoise(1200, 6);
+  EXPECT_OK(CheckCsv(1));
+  Oversample(960);
+  EXPECT_THAT(CheckCsv(1), IsRefused());
+
+  Fill(1200, [&](int) {
+    Point ratings(12);
+    for (double& rating : ratings) rating = 1 + random_() % 5;
+    return ratings;
+  });
+  EXPECT_OK(CheckCsv(0));
+  Oversample(960);
+  EXPECT_THAT(CheckCsv(0), IsRefused());
+  ThreadPool one_thread(1);
+  EXPECT_EQ(CheckCsv(0, one_thread), CheckCsv(0));
+}
+
+// Only one of two equal classes has the shape, so the other class cannot explain its fits.
+TEST_F(SyntheticRows, CoarseRealRowsOfOneCrowdedClassPass) {
+  constexpr int kColumns = 8;
+  constexpr int kRows = 600;
+  FillWithNoise(kRows, kColumns);
+  const std::vector<Row> fixed = rows_;
+  const auto at = [&](int row, int j) { return fixed[row].point[j]; };
+  double u = 0;
+  double v = 0;
+  const std::vector<std::pair<std::string, std::function<double(int, int)>>> shapes = {
+      {"tight clusters", [&](int i, int j) { return at(i % 5, j) + 0.1 * Normal(); }},
+      {"repeated customers", [&](int i, int j) { return at(i / 5, j) + 0.1 * Normal(); }},
+      {"copies", [&](int i, int j) { return at(i / 10, j); }},
+      {"a line", [&](int, int) { return u + 0.03 * Normal(); }},
+      {"a plane", [&](int, int j) { return 0.3 * (u * at(0, j) + v * at(1, j)); }},
+      {"three evenly spaced rows each",
+       [&](int i, int j) {
+         return at(i / 3, j) + 0.1 * (i % 3) * std::round(at(kRows / 2 + i / 3, j));
+       }},
+  };
+  for (const auto& [name, cell] : shapes) {
+    FillWithNoise(2 * kRows, kColumns);
+    for (int i = 0; i < 2 * kRows; ++i) {
+      rows_[i].label = i < kRows;
+      u = Normal();
+      v = Normal();
+      for (int j = 0; i < kRows && j < kColumns; ++j) rows_[i].point[j] = cell(i, j);
+    }
+    EXPECT_OK(CheckCsv(1)) << name;
+  }
+}
+
 TEST_F(SyntheticRows, AreFoundWhenFewAndWhenTheColumnsDifferInScale) {
   FillWithNoise(2000, 5, 30);
   Oversample(20);

@@ -1,0 +1,29 @@
+// Tells which class of a table was oversampled before the table was given to training.
+
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+#include "base/thread_pool.h"
+#include "core/model/examples.h"
+#include "core/table/columns.h"
+
+namespace ballast::model {
+
+// Of two classes of equal size, the one that was oversampled, as its lineage, its copies or its
+// geometry shows. None for other classes, or if nothing shows it. A table that is too large to
+// examine in a fraction of a second is told by its lineage alone.
+absl::StatusOr<std::optional<int32_t>> FindOversampledClass(const Examples& examples,
+                                                            std::span<const table::Role> roles,
+                                                            ThreadPool& pool);
+
+// InvalidArgument if a class has been filled up with copies of its rows, as random oversampling
+// does, because probabilities would follow the inflated size. `originals` is from FindCopies.
+absl::Status RefuseCopiedClass(const Examples& examples, std::span<const int32_t> originals);
+
+}  // namespace ballast::model
