@@ -51,8 +51,11 @@ void Dictionaries::Meet(const arrow::RecordBatch& batch) {
   }
 }
 
-void Dictionaries::Merge(const Dictionaries& later) {
-  for (const auto& [column, theirs] : later.by_column_) {
+void Dictionaries::Merge(const Dictionaries& later, const PartColumns& part, int columns) {
+  for (int column = 0; column < columns; ++column) {
+    const auto found = later.by_column_.find(part.position(column).value_or(-1));
+    if (found == later.by_column_.end()) continue;
+    const Union& theirs = found->second;
     Union& known = by_column_[column];
     known.ordered |= theirs.ordered;
     known.Add(theirs.values);

@@ -5,6 +5,8 @@
 
 #include "arrow/type_fwd.h"
 
+#include "core/io/columnar/plain_types.h"
+
 namespace ballast::io {
 
 // For each dictionary column, the values of all its dictionaries as they first appear. A column is
@@ -12,7 +14,8 @@ namespace ballast::io {
 class Dictionaries {
  public:
   void Meet(const arrow::RecordBatch& batch);
-  void Merge(const Dictionaries& later);
+  // Adds those of a later part, which are numbered as that part stores them.
+  void Merge(const Dictionaries& later, const PartColumns& part, int columns);
 
   // Null for the other columns. They keep no part of the input alive.
   arrow::ArrayVector Get(int columns) const;

@@ -136,9 +136,12 @@ class IpcReader final : public Reader {
       return input.Blame(Explain(cursor.CheckEnd()));
     }));
     info_.values = values;
-    RETURN_IF_ERROR(SettleSchema(inputs_, schemas, info_));
-    for (size_t part = 1; part < inputs_.size(); ++part) dictionaries[0].Merge(dictionaries[part]);
-    info_.dictionaries = dictionaries[0].Get(info_.schema->num_fields());
+    ASSIGN_OR_RETURN(parts_, SettleSchema(inputs_, schemas, info_));
+    const int columns = info_.schema->num_fields();
+    Dictionaries all;
+    for (size_t part = 0; part < inputs_.size(); ++part)
+      all.Merge(dictionaries[part], parts_[part], columns);
+    info_.dictionaries = all.Get(columns);
     return absl::OkStatus();
   }
 
@@ -147,6 +150,7 @@ class IpcReader final : public Reader {
     RETURN_IF_ERROR(cursor.Open(info_.format, inputs_[scan.part]));
     const std::shared_ptr<arrow::Schema> schema = Project(*info_.schema, scan.columns);
     const int64_t limit = inputs_[scan.part].block_limit();
+    const PartColumns& part = parts_[scan.part];
     int64_t next_row = 0;
     for (const int64_t rows : batch_rows_[scan.part]) {
       const int64_t first_row = std::exchange(next_row, next_row + rows);
@@ -157,7 +161,8 @@ class IpcReader final : public Reader {
       }
       ASSIGN_OR_RETURN(BatchPointer batch, cursor.Next());
       if (!batch || batch->num_rows() != rows) return ChangedError();
-      ASSIGN_OR_RETURN(batch, FromArrow(batch->SelectColumns(scan.columns)));
+      ASSIGN_OR_RETURN(batch, FromArrow(batch->SelectColumns(part.Stored(scan.columns))));
+      batch = part.Complete(scan.columns, *batch);
       const int64_t end = std::min(next_row, scan.end_row);
       for (int64_t row = std::max(first_row, scan.begin_row); row < end; row += kSliceRows) {
         const BatchPointer slice = batch->Slice(row - first_row, kSliceRows);
@@ -171,6 +176,7 @@ class IpcReader final : public Reader {
 
  private:
   std::vector<std::vector<int64_t>> batch_rows_;  // By part.
+  std::vector<PartColumns> parts_;
 };
 
 }  // namespace

@@ -14,22 +14,28 @@
 namespace ballast::io {
 namespace {
 
-// The elements of the list under `key` in a JSON object, or null unless they are of that type.
-std::shared_ptr<arrow::Array> ReadList(const std::string& json, std::string key,
-                                       std::shared_ptr<arrow::DataType> element) {
+// The value under `key` in a JSON object, as an array of one, or null unless it is of that type.
+std::shared_ptr<arrow::Array> ReadValue(const std::string& json, std::string key,
+                                        std::shared_ptr<arrow::DataType> type) {
   auto read = arrow::json::ReadOptions::Defaults();
   read.use_threads = false;
   read.block_size = json.size() + 1;
   auto parse = arrow::json::ParseOptions::Defaults();
-  parse.explicit_schema =
-      arrow::schema({arrow::field(std::move(key), arrow::list(std::move(element)))});
+  parse.explicit_schema = arrow::schema({arrow::field(std::move(key), std::move(type))});
   parse.unexpected_field_behavior = arrow::json::UnexpectedFieldBehavior::Ignore;
   const auto reader = arrow::json::TableReader::Make(
       arrow::default_memory_pool(), arrow::io::BufferReader::FromString(json), read, parse);
   if (!reader.ok()) return nullptr;
   const auto table = (*reader)->Read();
   if (!table.ok() || (*table)->num_rows() != 1) return nullptr;
-  return static_cast<const arrow::ListArray&>(*(*table)->column(0)->chunk(0)).values();
+  return (*table)->column(0)->chunk(0);
+}
+
+// The same for the elements of a list.
+std::shared_ptr<arrow::Array> ReadList(const std::string& json, std::string key,
+                                       std::shared_ptr<arrow::DataType> element) {
+  const auto list = ReadValue(json, std::move(key), arrow::list(std::move(element)));
+  return list ? static_cast<const arrow::ListArray&>(*list).values() : nullptr;
 }
 
 std::string TextAt(const arrow::Array& texts, int64_t i) {
@@ -61,6 +67,12 @@ PandasColumns PandasColumns::Of(const arrow::Schema& schema) {
 bool HoldsPandasPeriods(const arrow::Field& field) {
   return field.metadata() &&
          field.metadata()->Get("ARROW:extension:name").ValueOr("") == "pandas.period";
+}
+
+std::string PandasFrequency(const arrow::Field& field) {
+  const std::string json = field.metadata()->Get("ARROW:extension:metadata").ValueOr("");
+  const auto frequency = ReadValue(json, "freq", arrow::utf8());
+  return frequency ? TextAt(*frequency, 0) : "";
 }
 
 }  // namespace ballast::io

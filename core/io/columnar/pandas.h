@@ -18,5 +18,7 @@ struct PandasColumns {
 
 // Whether the column's integers count the days, months or other periods of a pandas Period.
 bool HoldsPandasPeriods(const arrow::Field& field);
+// The frequency of such a column, such as "M" or "W-SUN". Empty if it is not stated.
+std::string PandasFrequency(const arrow::Field& field);
 
 }  // namespace ballast::io

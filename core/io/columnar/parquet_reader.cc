@@ -65,6 +65,8 @@ absl::StatusOr<FilePointer> OpenFile(const Input& input, const BytesPointer& byt
   properties.set_page_checksum_verification(true);
   parquet::ArrowReaderProperties arrow_properties(/*use_threads=*/false);
   arrow_properties.set_pre_buffer(false);
+  // Otherwise the UUIDs of a file that Arrow did not write are mere bytes.
+  arrow_properties.set_arrow_extensions_enabled(true);
   // Microseconds reach the years 1 and 9999, which databases use as bounds; nanoseconds wrap.
   arrow_properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
   return Decoding(input, [&]() -> absl::StatusOr<FilePointer> {
@@ -171,16 +173,17 @@ class ParquetReader final : public Reader {
       return absl::OkStatus();
     }));
     info_.values = values;
-    return SettleSchema(inputs_, schemas, info_);
+    ASSIGN_OR_RETURN(parts_, SettleSchema(inputs_, schemas, info_));
+    return absl::OkStatus();
   }
 
   absl::Status Schedule(const PartScan& scan, Pipeline& pipeline) const override {
     const Input& input = inputs_[scan.part];
     ASSIGN_OR_RETURN(const BytesPointer bytes, input.OpenFile());
     ASSIGN_OR_RETURN(const FilePointer file, OpenFile(input, bytes));
-    if (file->manifest().schema_fields.size() != info_.schema->num_fields()) return ChangedError();
+    if (file->manifest().schema_fields.size() != parts_[scan.part].size()) return ChangedError();
     const auto metadata = file->parquet_reader()->metadata();
-    const std::vector<int> leaves = Leaves(*file, scan.columns);
+    const std::vector<int> leaves = Leaves(*file, parts_[scan.part].Stored(scan.columns));
     int64_t next_row = 0;
     for (int index = 0; index < metadata->num_row_groups() && next_row < scan.end_row; ++index) {
       const auto group = metadata->RowGroup(index);
@@ -235,18 +238,22 @@ class ParquetReader final : public Reader {
                              Pipeline& pipeline) const {
     const std::shared_ptr<arrow::Schema> schema = Project(*info_.schema, scan.columns);
     const Input& input = inputs_[scan.part];
-    const auto deliver = [&scan, &input, schema](int64_t row,
-                                                 const absl::StatusOr<BatchPointer>& stored) {
-      return scan.deliver(stored.ok() ? PlainBatch(schema, row, **stored, input.block_limit())
-                                      : stored.status());
+    const PartColumns& part = parts_[scan.part];
+    const std::vector<int> columns = part.Stored(scan.columns);
+    const auto deliver = [&scan, &input, &part, schema](
+                             int64_t row, const absl::StatusOr<BatchPointer>& stored) {
+      return scan.deliver(
+          stored.ok()
+              ? PlainBatch(schema, row, *part.Complete(scan.columns, **stored), input.block_limit())
+              : stored.status());
     };
     const auto cursor = std::make_shared<GroupCursor>(input, file, pool_);
     if (const int64_t rows = group.end_row - group.first_row; rows <= group.batch_rows) {
-      RETURN_IF_ERROR(cursor->Open(group.index, scan.columns, /*lanes=*/1, rows));
+      RETURN_IF_ERROR(cursor->Open(group.index, columns, /*lanes=*/1, rows));
       return pipeline.Add([=] { return deliver(group.first_row, cursor->Next(rows)); });
     }
     const int lanes = kLanesPerThread * pool_.threads();
-    RETURN_IF_ERROR(cursor->Open(group.index, scan.columns, lanes, group.batch_rows));
+    RETURN_IF_ERROR(cursor->Open(group.index, columns, lanes, group.batch_rows));
     const int64_t end = std::min(group.end_row, scan.end_row);
     for (int64_t row = group.first_row; row < end; row += group.batch_rows) {
       ASSIGN_OR_RETURN(const BatchPointer stored,
@@ -256,6 +263,8 @@ class ParquetReader final : public Reader {
     }
     return absl::OkStatus();
   }
+
+  std::vector<PartColumns> parts_;
 };
 
 }  // namespace

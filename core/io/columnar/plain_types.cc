@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "arrow/array/array_base.h"
 #include "arrow/array/array_dict.h"
+#include "arrow/array/util.h"
 #include "arrow/compute/api_vector.h"
 #include "arrow/compute/cast.h"
 #include "arrow/compute/exec.h"
@@ -36,6 +37,9 @@ arrow::FieldVector PlainFields(arrow::FieldVector fields) {
 arrow::Result<std::shared_ptr<arrow::Array>> ToPlain(const arrow::Array& stored,
                                                      const TypePointer& type,
                                                      arrow::compute::ExecContext& context) {
+  if (stored.type_id() == arrow::Type::NA) {
+    return arrow::MakeArrayOfNull(type, stored.length(), context.memory_pool());
+  }
   if (stored.type_id() != arrow::Type::DICTIONARY) {
     return arrow::compute::Cast(stored, type, arrow::compute::CastOptions::Safe(), &context);
   }
@@ -86,7 +90,6 @@ bool IsIntegerOrReal(const arrow::DataType& type) {
 // A column of nothing but nulls, as pandas and Arrow infer for one part, fits any type. Integers
 // fit float64, as which pandas writes them in a part that has a missing cell.
 std::shared_ptr<arrow::Field> Unite(const arrow::Field& a, const arrow::Field& b) {
-  if (a.name() != b.name()) return nullptr;
   if (a.type()->id() == arrow::Type::NA) return b.WithNullable(true);
   const bool nullable = a.nullable() || b.nullable();
   if (b.type()->id() == arrow::Type::NA || a.type()->Equals(*b.type()))
@@ -174,29 +177,82 @@ absl::StatusOr<Batch> PlainBatch(const std::shared_ptr<arrow::Schema>& schema, i
   return Batch{first_row, arrow::RecordBatch::Make(schema, stored.num_rows(), std::move(arrays))};
 }
 
-absl::Status SettleSchema(const std::vector<Input>& inputs,
-                          const std::vector<std::shared_ptr<arrow::Schema>>& schemas,
-                          TableInfo& info) {
-  RETURN_IF_ERROR(Within(inputs[0].name(), CheckLimits(*schemas[0])));
-  info.stored_schema = schemas[0];
-  info.schema = PlainSchema(*schemas[0]);
-  for (size_t part = 1; part < schemas.size(); ++part) {
+std::optional<PartColumns> PartColumns::Match(const arrow::Schema& table,
+                                              const arrow::Schema& part) {
+  const bool is_in_order = table.field_names() == part.field_names();
+  PartColumns columns;
+  columns.positions_.resize(table.num_fields());
+  columns.size_ = part.num_fields();
+  for (int i = 0; i < part.num_fields(); ++i) {
+    const int column = is_in_order ? i : table.GetFieldIndex(part.field(i)->name());
+    if (column < 0 || columns.positions_[column]) return std::nullopt;
+    columns.positions_[column] = i;
+  }
+  return columns;
+}
+
+std::vector<int> PartColumns::Stored(const std::vector<int>& columns) const {
+  std::vector<int> stored;
+  for (const int column : columns) {
+    if (const std::optional<int> at = position(column)) stored.push_back(*at);
+  }
+  return stored;
+}
+
+std::shared_ptr<arrow::RecordBatch> PartColumns::Complete(const std::vector<int>& columns,
+                                                          const arrow::RecordBatch& stored) const {
+  arrow::FieldVector fields;
+  arrow::ArrayVector arrays;
+  int next = 0;
+  for (const int column : columns) {
+    const bool is_stored = position(column).has_value();
+    fields.push_back(is_stored ? stored.schema()->field(next) : arrow::field("", arrow::null()));
+    arrays.push_back(is_stored ? stored.column(next++)
+                               : std::make_shared<arrow::NullArray>(stored.num_rows()));
+  }
+  return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), stored.num_rows(),
+                                  std::move(arrays));
+}
+
+absl::StatusOr<std::vector<PartColumns>> SettleSchema(
+    const std::vector<Input>& inputs, const std::vector<std::shared_ptr<arrow::Schema>>& schemas,
+    TableInfo& info) {
+  const size_t widest =
+      std::ranges::max_element(schemas, {}, &arrow::Schema::num_fields) - schemas.begin();
+  const arrow::Schema& table = *schemas[widest];
+  RETURN_IF_ERROR(Within(inputs[widest].name(), CheckLimits(table)));
+  arrow::FieldVector fields = PlainFields(table.fields());
+  std::vector<PartColumns> parts;
+  for (size_t part = 0; part < schemas.size(); ++part) {
     const std::shared_ptr<arrow::Schema> other = PlainSchema(*schemas[part]);
-    arrow::FieldVector fields(std::max(info.schema->num_fields(), other->num_fields()));
-    for (int i = 0; i < std::ssize(fields); ++i) {
-      if (i < info.schema->num_fields() && i < other->num_fields()) {
-        fields[i] = Unite(*info.schema->field(i), *other->field(i));
-      }
-      if (fields[i]) continue;
+    std::optional<PartColumns> columns = PartColumns::Match(table, *other);
+    if (!columns) {
+      const int i = std::ranges::mismatch(table.fields(), other->fields(), {}, &arrow::Field::name,
+                                          &arrow::Field::name)
+                        .in1 -
+                    table.fields().begin();
       return absl::InvalidArgumentError(
           absl::StrCat("column ", i + 1, " is ", Describe(*other, i), " in ", inputs[part].name(),
-                       " but ", Describe(*info.schema, i), " in ", inputs[0].name(),
-                       "; the parts of a table must have the same columns"));
+                       " but ", Describe(table, i), " in ", inputs[widest].name(),
+                       "; one part of a table must have the columns of all, with distinct names"));
     }
-    info.schema = arrow::schema(std::move(fields), info.schema->metadata());
+    for (int i = 0; i < std::ssize(fields); ++i) {
+      const std::optional<int> at = columns->position(i);
+      if (!at) info.values += info.part_rows[part];
+      auto united = at ? Unite(*fields[i], *other->field(*at)) : fields[i]->WithNullable(true);
+      if (!united) {
+        return absl::InvalidArgumentError(absl::StrCat(
+            "column ", i + 1, " is ", Describe(*other, at.value_or(i)), " in ", inputs[part].name(),
+            " but ", Describe(arrow::Schema(fields), i), " in ", inputs[widest].name(),
+            "; a column must have one type in all parts of a table"));
+      }
+      fields[i] = std::move(united);
+    }
+    parts.push_back(*std::move(columns));
   }
-  info.schema = Marked(*info.schema, *schemas[0]);
-  return absl::OkStatus();
+  info.stored_schema = schemas[widest];
+  info.schema = Marked(arrow::Schema(std::move(fields), table.metadata()), table);
+  return parts;
 }
 
 std::shared_ptr<arrow::Schema> Project(const arrow::Schema& schema,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -131,14 +132,20 @@ bool TakeCell(std::string_view& rest, const Syntax& syntax, Cell& cell) {
   return Take(rest, syntax, cell);
 }
 
-absl::Status SplitCells(std::string_view record, const Syntax& syntax, std::vector<Cell>& cells) {
+absl::Status SplitCells(std::string_view record, const Syntax& syntax, std::vector<Cell>& cells,
+                        size_t most) {
   if (record.size() >= kLaneBytes && HasSingleDelimiters(syntax) &&
+      (record.size() < most || std::cmp_less(std::ranges::count(record, syntax.delimiter), most)) &&
       SplitByMasks(record, syntax, cells)) {
     return absl::OkStatus();
   }
   cells.clear();
   if (syntax.delimiter == ' ') record = absl::StripTrailingAsciiWhitespace(record);
   while (Take(record, syntax, cells.emplace_back())) {
+    if (cells.size() - 1 > most) {
+      if (FilledCells({&cells.back(), 1}) > 0) cells[most] = cells.back();
+      cells.pop_back();
+    }
     if (record.empty()) return absl::OkStatus();
     record.remove_prefix(1);
   }

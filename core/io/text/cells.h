@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 
+#include "core/io/limits.h"
 #include "core/io/text/records.h"
 
 namespace ballast::io {
@@ -29,7 +30,9 @@ struct CellColumn {
 };
 
 // Replaces `cells` with those of a record. InvalidArgument for a quote that is not closed.
-absl::Status SplitCells(std::string_view record, const Syntax& syntax, std::vector<Cell>& cells);
+// One cell stands for all that follow the first `most`, and it is blank only if they all are.
+absl::Status SplitCells(std::string_view record, const Syntax& syntax, std::vector<Cell>& cells,
+                        size_t most = kMaxColumns);
 
 // Whether one character parts the cells, and only one kind of quote can hide it.
 inline bool HasSingleDelimiters(const Syntax& syntax) {

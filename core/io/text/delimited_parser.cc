@@ -241,6 +241,8 @@ class DelimitedParser final : public TextParser {
     style.omits_first_name = layout_.omits_first_name;
     style.trailing_cells = (widths_.most > 0 ? widths_.most : profiles_.size()) - width;
     style.is_uneven = widths_.differ();
+    // Added attributes must follow the others directly.
+    if (syntax().weka) style.is_uneven |= std::exchange(style.trailing_cells, 0) > 0;
     profiles_ = {};
     return absl::OkStatus();
   }
@@ -352,8 +354,8 @@ absl::StatusOr<std::unique_ptr<TextParser>> MakeDelimitedParser(Layout layout,
                                                                 const ReadOptions& options) {
   if (layout.columns.size() > kMaxColumns) {
     return absl::OutOfRangeError(absl::StrCat(layout.columns.size(),
-                                              " columns are over the limit of ", kMaxColumns,
-                                              "; use LIBSVM text or a vector column"));
+                                              " columns or more are over the limit of ",
+                                              kMaxColumns, "; use LIBSVM text or a vector column"));
   }
   auto parser = std::make_unique<DelimitedParser>(std::move(layout), options);
   RETURN_IF_ERROR(parser->DeclareStatedColumns());

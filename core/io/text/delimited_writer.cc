@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -21,6 +22,7 @@
 #include "core/io/text/column_summary.h"
 #include "core/io/text/headers.h"
 #include "core/io/text/line_writer.h"
+#include "core/io/text/readable.h"
 #include "core/io/vectors.h"
 
 namespace ballast::io {
@@ -51,8 +53,9 @@ class DelimitedWriter final : public LineWriter {
     const std::string_view format = FormatName(*options.format);
     for (int i = 0; i < options.schema->num_fields(); ++i) {
       const arrow::Field& field = *options.schema->field(i);
+      ASSIGN_OR_RETURN(readable_.emplace_back(), ReadableColumn::Of(options, i));
       const bool can_spread = IsVector(*field.type()) && options.source && i < own_columns_;
-      if (can_spread || CellWriter::CanWrite(*field.type())) continue;
+      if (readable_[i] || can_spread || CellWriter::CanWrite(*field.type())) continue;
       return absl::InvalidArgumentError(
           absl::StrCat(format, " cannot hold column ", Quoted(field.name()), " of type ",
                        field.type()->ToString(), "; write Parquet or Arrow instead"));
@@ -67,7 +70,15 @@ class DelimitedWriter final : public LineWriter {
                                                      " columns, over the limit of ", kMaxColumns,
                                                      "; write LIBSVM text or Parquet instead"));
     }
-    header_ = MakeHeader(options, style_, summaries_, continues);
+    arrow::FieldVector fields = options.schema->fields();
+    for (size_t i = 0; i < fields.size(); ++i) {
+      if (!readable_[i]) continue;
+      fields[i] = fields[i]->WithType(arrow::utf8());
+      summaries_[i].values.reset();
+    }
+    SinkOptions written = options;
+    written.schema = arrow::schema(std::move(fields));
+    header_ = MakeHeader(written, style_, summaries_, continues);
     if (!continues) names_ = absl::StripSuffix(header_, style_.line_ending);
     return absl::OkStatus();
   }
@@ -117,7 +128,7 @@ class DelimitedWriter final : public LineWriter {
           style_.syntax.weka && absl::StripLeadingAsciiWhitespace(cells).starts_with('{');
       if (is_sparse) cells = cells.substr(0, cells.rfind('}'));
       out += cells;
-      if (style_.is_uneven) {
+      if (style_.is_uneven && !is_sparse) {
         FitCells(own_columns_ + style_.trailing_cells, style_.syntax, out.size() - cells.size(),
                  out);
       }
@@ -145,7 +156,12 @@ class DelimitedWriter final : public LineWriter {
         columns.emplace_back(*std::move(column));
         return absl::OkStatus();
       };
-      const std::shared_ptr<arrow::Array> array = rows.column(i);
+      std::shared_ptr<arrow::Array> array = rows.column(i);
+      if (const std::optional<ReadableColumn>& readable = readable_[first + i]) {
+        auto text = readable->ToText(*array);
+        RETURN_IF_ERROR(Within("column " + Quoted(rows.column_name(i)), text.status()));
+        array = *std::move(text);
+      }
       RETURN_IF_ERROR(IsVector(*array->type())
                           ? add(VectorColumn::Create(array))
                           : add(CellWriter::Create(array, style_, style_.columns[first + i])));
@@ -174,6 +190,7 @@ class DelimitedWriter final : public LineWriter {
   const TextStyle& style_;
   const int own_columns_;  // Those of the source.
   std::vector<ColumnSummary> summaries_;
+  std::vector<std::optional<ReadableColumn>> readable_;
   int64_t width_ = 0;
   std::string header_;
   std::string names_;  // The header without its line ending, unless it is the source's.

@@ -39,10 +39,10 @@ std::string DefuseFormulas(std::string_view text, const Syntax& syntax) {
   std::vector<Cell> cells;
   RecordSplitter splitter(text, syntax);
   while (const std::optional<Record> record = splitter.Next()) {
-    if (!SplitCells(record->text, syntax, cells).ok()) {
+    if (!SplitCells(record->text, syntax, cells, text.size()).ok()) {
       // A title with a stray quote.
       SplitCells(record->text, {.line_break = syntax.line_break, .delimiter = syntax.delimiter},
-                 cells)
+                 cells, text.size())
           .IgnoreError();
     }
     for (const Cell& cell : cells) {

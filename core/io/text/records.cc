@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 
 namespace ballast::io {
 namespace {
@@ -16,6 +17,7 @@ bool StartsCell(std::string_view text, size_t at, const Syntax& syntax) {
   for (; at > 0; --at) {
     const char before = text[at - 1];
     if (before == syntax.delimiter || before == syntax.line_break) return true;
+    if (text.substr(0, at).ends_with("\r\n")) return true;
     if (!IsPadding(before, syntax)) return false;
     if (syntax.delimiter == ' ') return true;
   }
@@ -30,6 +32,11 @@ bool EndsOutsideQuotes(std::string_view line, const Syntax& syntax) {
   const char before = last[-1];
   return before != syntax.quote && before != syntax.delimiter && before != '\\' &&
          !IsPadding(before, syntax);
+}
+
+// Where the line after the break at `end` starts.
+size_t NextLine(std::string_view text, size_t end) {
+  return end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
 }
 
 // Whatever the delimiter turns out to be.
@@ -88,9 +95,12 @@ std::optional<Record> RecordSplitter::Next() {
   if (offset_ == text_.size()) return std::nullopt;
   Record record = {.line = lines_};
   const size_t end = FindEnd();
-  const size_t next = end == kNone ? text_.size() : end + 1;
+  const size_t next = end == kNone ? text_.size() : NextLine(text_, end);
   record.text = text_.substr(offset_, std::min(end, next) - offset_);
   while (end != kNone && record.text.ends_with('\r')) record.text.remove_suffix(1);
+  if (end == kNone && syntax_.line_break == '\r' && record.text.ends_with('\n')) {
+    record.text.remove_suffix(1);
+  }
   record.ending_bytes = next - offset_ - record.text.size();
   offset_ = next;
   ++lines_;
@@ -98,13 +108,16 @@ std::optional<Record> RecordSplitter::Next() {
 }
 
 size_t WholeRecordBytes(std::string_view text, const Syntax& syntax) {
+  // It may be half of "\r\n".
+  if (text.ends_with('\r')) text.remove_suffix(1);
   if (!CanSpanLines(syntax) || text.find(syntax.quote) == kNone) {
-    return text.rfind(syntax.line_break) + 1;
+    const size_t end = text.rfind(syntax.line_break);
+    return end == kNone ? 0 : NextLine(text, end);
   }
   size_t bytes = 0;
   RecordSplitter splitter(text, syntax);
   while (const std::optional<Record> record = splitter.Next()) {
-    if (record->ending_bytes > 0) bytes = splitter.offset();
+    if (absl::StrContains(record->ending(), syntax.line_break)) bytes = splitter.offset();
   }
   return bytes;
 }

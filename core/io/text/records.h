@@ -14,7 +14,8 @@ namespace ballast::io {
 
 // How text falls into records and cells.
 struct Syntax {
-  // '\r' for text whose lines end in that alone.
+  // '\r' for text whose lines end in that alone. Some may still end in "\r\n", and the last in
+  // '\n'.
   char line_break = '\n';
   // A space stands for any run of blanks.
   char delimiter = ',';

@@ -22,8 +22,8 @@ absl::Status RowSplitter::Split(std::string_view record) {
   written_cells_ = cells_.size();
   const size_t columns = layout_.columns.size();
   if (written_cells_ == columns) return absl::OkStatus();
-  if (layout_.syntax.weka || written_cells_ < layout_.least_cells || written_cells_ > kMaxColumns ||
-      FilledCells(cells_) > columns) {
+  if (written_cells_ < (layout_.syntax.weka ? columns : layout_.least_cells) ||
+      written_cells_ > kMaxColumns || FilledCells(cells_) > columns) {
     return RaggedError(record);
   }
   cells_.resize(columns);
@@ -97,8 +97,9 @@ absl::Status RowSplitter::RaggedError(std::string_view record) const {
                                  : delimiter == '\t' ? "tabs"
                                                      : Quoted({&delimiter, 1});
   return absl::InvalidArgumentError(absl::StrCat(
-      Quoted(record), " has ", cells_.size(), cells_.size() == 1 ? " cell" : " cells", " but ",
-      norm, layout_.columns.size(), "; mend the row",
+      Quoted(record), cells_.size() > kMaxColumns ? " has over " : " has ",
+      std::min<size_t>(cells_.size(), kMaxColumns), cells_.size() == 1 ? " cell" : " cells",
+      " but ", norm, layout_.columns.size(), "; mend the row",
       layout_.syntax.weka
           ? ""
           : absl::StrCat(", or pass --delimiter if cells are not separated by ", delimiters)));

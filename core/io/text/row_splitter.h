@@ -18,7 +18,8 @@ class RowSplitter {
  public:
   explicit RowSplitter(const Layout& layout) : layout_(layout) {}
 
-  // Drops or adds empty cells at the end of delimited text. InvalidArgument for a malformed row.
+  // Drops empty cells at the end, or adds them to delimited text. InvalidArgument for a malformed
+  // row.
   absl::Status Split(std::string_view record);
   // For a row that Split has accepted before: splits only as far as the columns from `first` to
   // `last` need, and leaves the other cells unspecified. False if the row lacks them. The row must
