@@ -136,7 +136,8 @@ absl::StatusOr<DualProblems> Solver::Write(const ProblemSet& problems,
   bool knows_gradients = true;
   for (const int64_t p : chosen) {
     const ProblemOutline& outline = problems.outlines[p];
-    batch.list.push_back({outline.kernel, variables, outline.variables, outline.split});
+    batch.list.push_back(
+        {outline.kernel, variables, outline.variables, outline.split, options_.plain_rounds});
     variables += outline.variables;
     from_zero &= outline.from_zero && !outline.after;
     knows_gradients &=

@@ -59,8 +59,9 @@ struct TrainOptions {
   int folds = 0;
   uint64_t seed = 0;  // Shuffles the rows into the folds of both of those.
   Limits limits;
-  // Solves even a large problem by rounds over all its variables, and leaves the residues of
-  // rounding in the coefficients. Which rows on the margin are support vectors depends on both.
+  // Solves even a large problem by rounds over all its variables and without overshooting, and
+  // leaves the residues of rounding in the coefficients. Which rows on the margin are support
+  // vectors depends on all three.
   bool plain_rounds = false;
   Progress progress;
   // Optional. Told, after each round, the largest violation among the problems being solved.

@@ -38,6 +38,7 @@ struct DualProblem {
   // If not 0, the problem has two sides, the variables before this one and the rest, and each keeps
   // its own sum.
   int32_t split = 0;
+  int32_t plain_steps = 0;  // If not 0, no step is lengthened by Relaxation, whatever the size.
 };
 
 // Problems over the same rows, with their variables end to end. All have two sides, or none has.

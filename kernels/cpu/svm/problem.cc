@@ -30,6 +30,7 @@ Problem::Problem(const DualProblems& problems, const DualProblem& own)
     : kernel_(own.kernel),
       variables_(PartOf(problems.variables, own)),
       split_(own.split),
+      relaxed_(own.size >= kLeastRelaxedSize && own.plain_steps == 0),
       rows_(own.size),
       coefficients_(own.size),
       gradients_(own.size),
@@ -92,8 +93,7 @@ void Problem::Choose() {
 
 template <typename Real>
 Problem::Moves Problem::Solve(KernelMatrix<Real>& matrix, InnerTolerance tolerance) {
-  Subproblem<Real> subproblem = {.pitch = RoundUp(set_.size(), kPanelRows),
-                                 .relaxed = variables_.size() >= kLeastRelaxedSize};
+  Subproblem<Real> subproblem = {.pitch = RoundUp(set_.size(), kPanelRows), .relaxed = relaxed_};
   std::vector<int32_t> rows;
   for (const int32_t v : set_) {
     rows.push_back(rows_[v]);

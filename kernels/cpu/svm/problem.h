@@ -46,6 +46,7 @@ class Problem {
   KernelFunction kernel_;
   std::span<const DualVariable> variables_;
   int32_t split_;
+  bool relaxed_;  // Whether steps are lengthened by Relaxation.
   std::vector<int32_t> rows_;
   std::vector<double> coefficients_;
   std::vector<double> gradients_;

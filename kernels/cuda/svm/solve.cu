@@ -117,7 +117,7 @@ class SetSolver {
   __device__ __forceinline__ int Minimize() {
     const Real early = problem_.inner_tolerance.early;
     const Real late = problem_.inner_tolerance.late;
-    const bool relaxed = problem_.spec.size >= kLeastRelaxedSize;
+    const bool relaxed = problem_.spec.size >= kLeastRelaxedSize && problem_.spec.plain_steps == 0;
     Move rose = {};
     Move fell = {};
     bool idle = false;  // Whether the last turn took no step.

@@ -182,8 +182,8 @@ kernel void solve(global Problem* problems, global const int* active,
   }
   if (get_local_id(0) == 0) set.searches[0] = (Searches){NO_TAG, NO_TAG, false};
   barrier(CLK_LOCAL_MEM_FENCE);
+  const bool relaxed = problem->spec.size >= LEAST_RELAXED_SIZE && problem->spec.plain_steps == 0;
   const int steps = minimize(&set, size, values, set_pitch, split != 0 ? 2 : 1, second_side,
-                             problem->spec.size >= LEAST_RELAXED_SIZE, problem->early_tolerance,
-                             problem->late_tolerance);
+                             relaxed, problem->early_tolerance, problem->late_tolerance);
   store(&set, size, steps, problem, variables + start, coefficients + start, eligible + start);
 }

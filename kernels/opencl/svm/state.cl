@@ -30,6 +30,7 @@ typedef struct {
   long start;
   int size;
   int split;
+  int plain_steps;
 } Spec;
 
 typedef struct {
