@@ -126,6 +126,14 @@ bool IsMonthInDigits(std::string_view text) {
          IsMonth(year * 100 + month);
 }
 
+// As pandas and Ballast write one: `1 days 02:30:00` or `-1 days +23:59:59.5`.
+bool IsDuration(std::string_view text) {
+  const std::vector<std::string_view> parts = absl::StrSplit(text, " days ");
+  int64_t days = 0;
+  return parts.size() == 2 && io::ParseAll(parts[0], days) &&
+         HasTimeFormat(absl::StripPrefix(parts[1], "+"), "%H:%M:%E*S");
+}
+
 // 20141013T000000, or the same with a space for the T.
 bool IsCompactTime(std::string_view text) {
   int day = 0;
@@ -193,7 +201,7 @@ bool IsDatePlaceholder(double number) {
 bool IsDateText(std::string_view text) {
   text = absl::StripAsciiWhitespace(text);
   return io::LooksLikeDate(text) || IsMonthInDigits(text) || IsCompactTime(text) ||
-         IsDateWithMonthName(text);
+         IsDateWithMonthName(text) || IsDuration(text);
 }
 
 bool IsTotalText(std::string_view text) {

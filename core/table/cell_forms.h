@@ -33,6 +33,7 @@ uint8_t DateFormsOf(double number);
 bool IsDatePlaceholder(double number);
 
 // A date, a time of day or the month of some year: 2024-01, Dec-2011, 20141013T000000, but not May.
+// Durations such as `1 days 02:30:00` count too.
 bool IsDateText(std::string_view text);
 
 // Whether the text is what a spreadsheet puts before its row of sums.

@@ -250,6 +250,8 @@ TEST(Roles, DatesAreCarried) {
     EXPECT_EQ(RoleOf(name, Whole(20'240'115'093'000, 50)), kCarried) << name;
     EXPECT_EQ(RoleOf(name, Cycle({"2024-01", "2024-02", "NaT"})), kCarried) << name;
   }
+  EXPECT_EQ(RoleOf("wait", Cycle({"1 days 02:30:00", "-1 days +23:59:59.500"})), kCarried);
+  EXPECT_EQ(RoleOf("wait", Cycle({"2 days ago", "3 days ago"})), kCategorical);
   EXPECT_EQ(RoleOf("created_at", Whole(1'700'000'000, kRows, 977)), kCarried);
   EXPECT_EQ(RoleOf("date", Whole(930'101, 28)), kCarried);
   EXPECT_EQ(RoleOf("signup", Except(299, "20240230", Whole(20'240'101, 28))), kNumeric);
