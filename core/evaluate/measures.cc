@@ -6,6 +6,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/evaluate/class_scores.h"
+
 namespace ballast::evaluate {
 namespace {
 
@@ -132,32 +134,12 @@ Measures MeasureCurve(std::span<const CurvePoint> curve) {
 Measures MeasureOneVsRest(std::span<const int32_t> actual, std::span<const double> decisions,
                           int class_count) {
   const int64_t pairs = int64_t{class_count} * (class_count - 1) / 2;
-  Measures sums;
-  int terms = 0;
-  std::vector<double> scores(actual.size());
-  for (int32_t c = 0; c < class_count; ++c) {
-    std::vector<std::pair<int64_t, bool>> own;  // Its pairs, and whether it is their first.
-    for (int a = 0, pair = 0; a < class_count; ++a) {
-      for (int b = a + 1; b < class_count; ++b, ++pair) {
-        if (a == c || b == c) own.emplace_back(pair, a == c);
-      }
-    }
-    for (size_t row = 0; row < actual.size(); ++row) {
-      int votes = 0;
-      double margin = 0;
-      for (const auto& [pair, is_first] : own) {
-        const double decision = decisions[row * pairs + pair];
-        votes += (decision > 0) == is_first;
-        margin += is_first ? decision : -decision;
-      }
-      scores[row] = votes + margin / (3 * (std::abs(margin) + 1));
-    }
-    const Measures measures = MeasureCurve(TraceCurve(actual, scores, c));
-    for (const auto& [name, value] : measures) sums[name] += value;
-    terms += !measures.empty();
+  std::vector<double> scores(actual.size() * class_count);
+  for (size_t row = 0; row < actual.size(); ++row) {
+    ScoreClasses(decisions.subspan(row * pairs, pairs),
+                 std::span(scores).subspan(row * class_count, class_count));
   }
-  for (auto& [name, sum] : sums) sum /= terms;
-  return sums;
+  return MeasureClassScores(actual, scores, class_count);
 }
 
 Measures MeasureEstimates(std::span<const double> labels, std::span<const double> estimates) {

@@ -1,6 +1,7 @@
 #include "core/io/sink.h"
 
 #include <algorithm>
+#include <bit>
 #include <exception>
 #include <utility>
 
@@ -12,6 +13,7 @@
 #include "arrow/io/interfaces.h"
 #include "arrow/record_batch.h"
 
+#include "base/arithmetic.h"
 #include "base/exceptions.h"
 #include "base/pipeline.h"
 #include "base/status_macros.h"
@@ -21,12 +23,16 @@
 #include "core/io/columnar/plain_types.h"
 #include "core/io/compression.h"
 #include "core/io/encoder.h"
+#include "core/io/long_rows.h"
 #include "core/io/text/text_encoder.h"
 
 namespace ballast::io {
 namespace {
 
 using BatchPointer = std::shared_ptr<arrow::RecordBatch>;
+
+// The text in a block of long rows. Several blocks are in flight, each in a few copies.
+constexpr int64_t kBlockTextBytes = 8 * kMiB;
 
 Format ChooseFormat(const SinkOptions& options) {
   if (options.format) return *options.format;
@@ -280,10 +286,18 @@ class BlockSink final : public Sink {
 
 absl::StatusOr<std::unique_ptr<Sink>> Sink::Create(SinkOptions options,
                                                    arrow::io::OutputStream& out, ThreadPool& pool) {
+  return CreateSinkForLongRows(std::move(options), 0, out, pool);
+}
+
+absl::StatusOr<std::unique_ptr<Sink>> CreateSinkForLongRows(SinkOptions options, int64_t text_bytes,
+                                                            arrow::io::OutputStream& out,
+                                                            ThreadPool& pool) {
   try {
     ASSIGN_OR_RETURN(options, Complete(std::move(options)));
     ASSIGN_OR_RETURN(auto encoder, MakeEncoder(options));
-    ASSIGN_OR_RETURN(const int64_t block_rows, FitToLongCells(encoder->block_rows(), options));
+    const int64_t most_rows = std::clamp<int64_t>(
+        std::bit_floor<uint64_t>(kBlockTextBytes / (text_bytes + 1)), 1, encoder->block_rows());
+    ASSIGN_OR_RETURN(const int64_t block_rows, FitToLongCells(most_rows, options));
     auto sink =
         std::make_unique<BlockSink>(std::move(options), std::move(encoder), block_rows, out, pool);
     RETURN_IF_ERROR(sink->Start());

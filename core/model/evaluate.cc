@@ -12,6 +12,7 @@
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/evaluate/class_scores.h"
 #include "core/evaluate/synthetic_rows.h"
 #include "core/model/binding.h"
 #include "core/model/class_order.h"
@@ -116,7 +117,12 @@ absl::StatusOr<Evaluation> MeasureClasses(const Model& model, const PredictResul
         .counts = {std::ranges::count(actual, 0), std::ranges::count(actual, 1)}};
     ASSIGN_OR_RETURN(positive, ChoosePositive(counted, ""));
   }
-  return MeasurePredictions(actual, guessed, Gather(*predicted.table, 1, rows), classes, positive);
+  std::vector<double> scores = Gather(*predicted.table, 1, rows);
+  if (classes <= 2)
+    return MeasurePredictions(actual, guessed, std::move(scores), classes, positive);
+  Evaluation result = MeasurePredictions(actual, guessed, {}, classes, positive);
+  result.measures.merge(evaluate::MeasureClassScores(actual, scores, classes));
+  return result;
 }
 
 }  // namespace
@@ -159,7 +165,7 @@ absl::StatusOr<Evaluation> Evaluate(const Model& model, const io::Source& source
   const bool regression = svm::IsRegressor(model.machine.type);
   ASSIGN_OR_RETURN(
       const PredictResult predicted,
-      Predict(model, source, {.decision_values = !regression, .keep_labels = true}, runtime));
+      Predict(model, source, {.keep_labels = true, .class_scores = !regression}, runtime));
   std::vector<int64_t> rows;
   for (int64_t row = 0; row < predicted.table->num_rows(); ++row) {
     const bool missing = regression ? std::isnan(predicted.actual_numbers[row])

@@ -12,6 +12,7 @@
 #include "arrow/compute/api_vector.h"
 #include "arrow/record_batch.h"
 #include "arrow/table.h"
+#include "arrow/type_traits.h"
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
@@ -40,19 +41,24 @@ constexpr int64_t kLargestBlock = 256 * kMiB;
 // A block may take this fraction of the job's memory. Encoding it needs as much again.
 constexpr int64_t kBlockShareDivisor = 8;
 constexpr int64_t kManyUnknownCells = 20;
+// A result may be fetched in any format. Parquet's writer needs the most for each column.
+constexpr int64_t kWriterBytesPerColumn = 10 * kKiB;
 
 int64_t ProbabilityColumns(const Model& model, const PredictOptions& options) {
   return options.probability ? model.classes.size() : 0;
 }
 
 std::shared_ptr<arrow::Schema> OutputSchema(const Model& model, const PredictOptions& options) {
-  arrow::FieldVector fields = {arrow::field("prediction", model.label_type)};
+  arrow::FieldVector fields = {
+      arrow::field("prediction", options.class_scores ? arrow::int32() : model.label_type)};
   const auto add = [&](const auto&... name) {
     fields.push_back(arrow::field(ToUtf8(absl::StrCat(name...)), arrow::float64()));
   };
   const table::Vocabulary& classes = model.classes;
   for (int c = 0; c < ProbabilityColumns(model, options); ++c) add("probability_", classes[c]);
-  if (options.decision_values && model.machine.decision_count() == 1) {
+  if (options.class_scores) {
+    for (int c = 0; c < DecisionColumns(model, options); ++c) add("score_", c);
+  } else if (options.decision_values && model.machine.decision_count() == 1) {
     add("decision");
   } else if (options.decision_values) {
     for (int a = 0; a < classes.size(); ++a) {
@@ -66,19 +72,35 @@ int64_t BlockBytes(const Runtime& runtime) {
   return std::min(kLargestBlock, runtime.host_memory_limit() / kBlockShareDivisor);
 }
 
+// The model's numbers, and the copy of them that prediction works on.
+double ModelBytes(const Model& model) {
+  const kernels::MatrixView vectors = model.support_vectors.view();
+  const double value_bytes = vectors.value_bytes() + (vectors.sparse() ? sizeof(int32_t) : 0);
+  return 2 * (vectors.stored_values() * value_bytes +
+              model.machine.coefficients.size() * sizeof(double));
+}
+
+// Reserves all that a prediction holds, or refuses it. `label_bytes` is the text of the predicted
+// labels, as far as it is known.
 absl::Status ReserveMemory(const Model& model, const PredictOptions& options, int64_t rows,
-                           Runtime& runtime) {
-  const int64_t memory_limit = runtime.host_memory_limit();
-  const int64_t columns = 1 + options.keep_labels + ProbabilityColumns(model, options) +
-                          (options.decision_values ? model.machine.decision_count() : 0);
-  const double bytes = static_cast<double>(rows) * columns * sizeof(double);
-  if (2 * bytes <= memory_limit) {
-    const double features = static_cast<double>(rows) * FeatureBytesPerRow(model.encoding);
-    return runtime.ReserveHostMemory(bytes + 2 * std::min<double>(features, BlockBytes(runtime)));
+                           double label_bytes, Runtime& runtime) {
+  const int64_t added = ProbabilityColumns(model, options) + DecisionColumns(model, options);
+  const double numbers = 1.0 * rows * (1 + options.keep_labels + added) * sizeof(double);
+  const double writer = options.class_scores ? 0 : added * kWriterBytesPerColumn;
+  // The output counts twice, since it is copied as it is put together or measured.
+  const double bytes = ModelBytes(model) + 2 * (numbers + label_bytes) + writer;
+  const int64_t limit = runtime.host_memory_limit();
+  if (bytes > limit) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "the model and an output of ", table::Count(rows, "row"), " by ",
+        table::Count(1 + added, "column"), " need at least ",
+        CeilDiv(static_cast<int64_t>(bytes), kMiB), " MiB of memory, and the job may use ",
+        limit / kMiB, " MiB; ", writer > 0 ? "ask for fewer columns, " : "",
+        "predict fewer rows at a time", ", or give the daemon more memory"));
   }
-  return absl::ResourceExhaustedError(absl::StrCat(
-      "the output of ", rows, " rows by ", columns, " columns does not fit in half of the job's ",
-      CeilDiv(memory_limit, kMiB), " MiB of memory; predict fewer rows at a time"));
+  const double features = static_cast<double>(rows) * FeatureBytesPerRow(model.encoding);
+  return runtime.ReserveHostMemory(bytes + 2 * std::min<double>(features, BlockBytes(runtime)) +
+                                   JudgingBytes(model, rows));
 }
 
 // Appends a column for each of those of a row-major matrix.
@@ -213,9 +235,20 @@ class Predictor {
     return absl::OkStatus();
   }
 
+  // Labels of text take what their classes' names do, which is known only once they are predicted.
+  absl::Status ReserveLabels(std::span<const int32_t> classes) {
+    if (!arrow::is_binary_like(model_.label_type->id())) return absl::OkStatus();
+    for (const int32_t c : classes) label_bytes_ += model_.classes[c].size();
+    return ReserveMemory(model_, options_, source_.rows(), label_bytes_, runtime_);
+  }
+
   absl::Status AppendOutput(const Verdicts& verdicts, int64_t rows) {
     arrow::ArrayVector columns;
-    if (!verdicts.classes.empty()) {
+    if (options_.class_scores) {
+      columns.push_back(
+          std::make_shared<arrow::Int32Array>(rows, arrow::Buffer::FromVector(verdicts.classes)));
+    } else if (!verdicts.classes.empty()) {
+      RETURN_IF_ERROR(ReserveLabels(verdicts.classes));
       const arrow::Int32Array indices(rows, arrow::Buffer::Wrap(verdicts.classes));
       ASSIGN_OR_RETURN(columns.emplace_back(),
                        io::FromArrow(arrow::compute::Take(*labels_, indices)));
@@ -268,6 +301,7 @@ class Predictor {
   Runtime& runtime_;
 
   int64_t done_ = 0;  // Rows predicted.
+  int64_t label_bytes_ = 0;
   arrow::RecordBatchVector batches_;
   PredictResult result_;
 };
@@ -300,7 +334,7 @@ absl::Status CheckOptions(const Model& model, const PredictOptions& options) {
 absl::StatusOr<PredictResult> Predict(const Model& model, const io::Source& source,
                                       const PredictOptions& options, Runtime& runtime) {
   RETURN_IF_ERROR(CheckOptions(model, options));
-  RETURN_IF_ERROR(ReserveMemory(model, options, source.rows(), runtime));
+  RETURN_IF_ERROR(ReserveMemory(model, options, source.rows(), /*label_bytes=*/0, runtime));
   ASSIGN_OR_RETURN(Binding binding, Bind(model, source, runtime));
   ASSIGN_OR_RETURN(auto labels, TypedLabels(model.classes.values(), model.label_type));
   const std::shared_ptr<const io::Source> read = Respelled(source, model, binding);

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "arrow/array/array_binary.h"
 #include "arrow/array/array_primitive.h"
 #include "arrow/buffer.h"
 #include "arrow/compute/api_vector.h"
@@ -17,6 +18,7 @@
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/io/long_rows.h"
 #include "core/model/label_type.h"
 #include "core/model/libsvm/text_output.h"
 
@@ -59,6 +61,24 @@ absl::StatusOr<std::shared_ptr<arrow::Array>> Spell(const arrow::Table& predicti
   const arrow::Int32Array codes(classes->length(),
                                 arrow::Buffer::Wrap(cells.codes.data(), cells.codes.size()));
   return io::FromArrow(arrow::compute::Take(*spellings, codes));
+}
+
+// The mean length of a predicted label, in the run of rows where that is greatest.
+int64_t LabelBytes(const arrow::Table& predictions) {
+  constexpr int64_t kRunRows = 1024;
+  if (!arrow::is_binary_like(predictions.field(0)->type()->id())) return 0;
+  int64_t row = 0;
+  int64_t run = 0;
+  int64_t most = 0;
+  for (const auto& chunk : predictions.column(0)->chunks()) {
+    const auto& labels = static_cast<const arrow::BinaryArray&>(*chunk);
+    for (int64_t i = 0; i < labels.length(); ++i) {
+      if (row++ % kRunRows == 0) run = 0;
+      run += labels.value_length(i);
+      most = std::max(most, run);
+    }
+  }
+  return most / std::clamp<int64_t>(row, 1, kRunRows);
 }
 
 std::string LibsvmHeader(const Model& model, const PredictOptions& options) {
@@ -152,7 +172,7 @@ absl::Status WritePredictions(const arrow::Table& predictions, int64_t begin, in
   file.schema = schema;
   file.label_column = 0;
   ASSIGN_OR_RETURN(const std::unique_ptr<io::Sink> sink,
-                   io::Sink::Create(std::move(file), out, pool));
+                   io::CreateSinkForLongRows(std::move(file), LabelBytes(predictions), out, pool));
   RETURN_IF_ERROR(sink->Generate(begin, end, make, progress));
   return sink->Finish();
 }

@@ -4,13 +4,16 @@
 #include <span>
 
 #include "base/status_macros.h"
+#include "core/evaluate/class_scores.h"
 #include "core/svm/predict.h"
 #include "core/svm/probability.h"
 
 namespace ballast::model {
 namespace {
 
-constexpr int64_t kDecisionsPerSlice = 1 << 24;
+constexpr int64_t kDecisionsPerSlice = 1 << 22;
+// Each decision value is the sum of two parts, which are held beside it.
+constexpr int64_t kBytesPerDecision = 3 * sizeof(double);
 
 // `probabilities` is empty unless they are wanted.
 int32_t ClassOf(const svm::Machine& machine, std::span<const double> decisions, bool likeliest,
@@ -24,7 +27,9 @@ int32_t ClassOf(const svm::Machine& machine, std::span<const double> decisions, 
 // Appends the verdicts on some rows, given their decision values.
 void Interpret(const Model& model, std::span<const double> decisions, const PredictOptions& options,
                ThreadPool& pool, Verdicts& verdicts) {
-  if (options.decision_values) {
+  const int64_t scores =
+      options.class_scores && model.classes.size() > 2 ? model.classes.size() : 0;
+  if (scores == 0 && DecisionColumns(model, options) > 0) {
     verdicts.decisions.insert(verdicts.decisions.end(), decisions.begin(), decisions.end());
   }
   if (svm::IsRegressor(model.machine.type)) {
@@ -38,16 +43,30 @@ void Interpret(const Model& model, std::span<const double> decisions, const Pred
   const bool likeliest = options.likeliest || model.likeliest_with_probabilities;
   verdicts.classes.resize(first + rows);
   verdicts.probabilities.resize((first + rows) * shares);
+  if (scores > 0) verdicts.decisions.resize((first + rows) * scores);
   pool.ForRanges(rows, table::RowsPerTask(width), [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {
       verdicts.classes[first + row] =
           ClassOf(model.machine, decisions.subspan(row * width, width), likeliest,
                   std::span(verdicts.probabilities).subspan((first + row) * shares, shares));
+      if (scores == 0) continue;
+      evaluate::ScoreClasses(decisions.subspan(row * width, width),
+                             std::span(verdicts.decisions).subspan((first + row) * scores, scores));
     }
   });
 }
 
 }  // namespace
+
+int64_t DecisionColumns(const Model& model, const PredictOptions& options) {
+  if (options.class_scores && model.classes.size() > 2) return model.classes.size();
+  return options.class_scores || options.decision_values ? model.machine.decision_count() : 0;
+}
+
+int64_t JudgingBytes(const Model& model, int64_t rows) {
+  return std::min<double>(1.0 * rows * model.machine.decision_count(), kDecisionsPerSlice) *
+         kBytesPerDecision;
+}
 
 absl::StatusOr<Verdicts> Judge(kernels::Context& context, const Model& model,
                                const kernels::MatrixView& rows, const PredictOptions& options,
@@ -55,10 +74,12 @@ absl::StatusOr<Verdicts> Judge(kernels::Context& context, const Model& model,
   const svm::Machine& machine = model.machine;
   const kernels::MatrixView vectors = model.support_vectors.view();
   Verdicts verdicts;
-  if (svm::IsClassifier(machine.type) && !options.decision_values && !options.probability) {
+  if (svm::IsClassifier(machine.type) && DecisionColumns(model, options) == 0 &&
+      !options.probability) {
     ASSIGN_OR_RETURN(verdicts.classes, svm::Classify(context, machine, vectors, rows, progress));
     return verdicts;
   }
+  verdicts.decisions.reserve(rows.rows * DecisionColumns(model, options));
   const int64_t slice = 1 + kDecisionsPerSlice / machine.decision_count();
   const auto total = static_cast<double>(rows.rows);
   for (int64_t begin = 0; begin < rows.rows; begin += slice) {

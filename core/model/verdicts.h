@@ -25,6 +25,10 @@ struct PredictOptions {
   bool likeliest = false;
   // Returns each row's own label too.
   bool keep_labels = false;
+  // For measuring a classifier, in place of `decision_values`. Two classes get their one decision
+  // value, and more get a score each, as evaluate::ScoreClasses makes them. The column `prediction`
+  // then holds the classes' indices.
+  bool class_scores = false;
 };
 
 // Each of these is row-major, and empty unless it applies.
@@ -32,8 +36,14 @@ struct Verdicts {
   std::vector<int32_t> classes;  // Indices into the model's.
   std::vector<double> estimates;
   std::vector<double> probabilities;
-  std::vector<double> decisions;
+  std::vector<double> decisions;  // Or the class scores.
 };
+
+// How many values each row has in Verdicts::decisions.
+int64_t DecisionColumns(const Model& model, const PredictOptions& options);
+
+// About what Judge holds for that many rows, beside its result.
+int64_t JudgingBytes(const Model& model, int64_t rows);
 
 // For a model that is not constant(), and has probabilities if `options` asks for them. Decision
 // values that are not asked for are held for only a slice of the rows at a time.

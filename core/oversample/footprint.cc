@@ -40,6 +40,8 @@ constexpr double kMostBytes = 0x1p62;
 struct RowSize {
   double bytes = 0;   // As Arrow holds it.
   double values = 0;  // Stored in its point.
+  // Whether points are made for one class at a time, as PointSet::embedding has it.
+  bool by_class = false;
 
   double point_bytes() const { return values * sizeof(double); }
 };
@@ -64,7 +66,10 @@ absl::StatusOr<RowSize> MeasureRows(const table::Rows& sample, std::span<const t
   RowSize size = {.bytes = sample.bytes() / rows,
                   .values = ScalarValues(std::ranges::count(roles, table::Role::kNumeric),
                                          std::ranges::count(roles, table::Role::kCategorical),
-                                         MeasuresDistances(options) ? census.classes.size() : 1)};
+                                         MeasuresDistances(options) ? census.classes.size() : 1),
+                  .by_class = std::ranges::count(roles, table::Role::kNumeric) == 0 &&
+                              census.classes.size() > 1 && MeasuresDistances(options) &&
+                              !MeasuresAllRows(options)};
   for (const table::Block& block : sample.blocks()) {
     for (size_t column = 0; column < roles.size(); ++column) {
       const std::shared_ptr<arrow::Array> cells = block.batch->column(column);
@@ -97,12 +102,15 @@ std::vector<Stage> StagesOf(const Options& options, const Census& census, const 
   std::vector<Stage> stages;
   if (census.added_rows() > 0 && options.method != Method::kRandom) {
     Stage& search = stages.emplace_back(Stage{.points = held});
+    double largest = 0;
     for (int c = 0; c < census.classes.size(); ++c) {
       const double rows = census.held[c] ? census.classes.counts[c] : 0;
-      search.bytes +=
-          rows * (size.point_bytes() + std::min<double>(options.k, rows) * kNeighborBytes);
+      search.bytes += rows * std::min<double>(options.k, rows) * kNeighborBytes;
       search.pairs += rows * rows;
+      largest = std::max(largest, rows);
     }
+    if (size.by_class) search.points = largest;
+    search.bytes += (size.by_class ? 2 * largest : held) * size.point_bytes();
     if (const int k = SurroundingsNeeded(options); k > 0) {
       Stage stream = HoldingAll(std::min<double>(all, block_rows), shuffled, held * all, size);
       stream.bytes += held * (size.point_bytes() + k * (kNeighborBytes + sizeof(int64_t)));
@@ -127,6 +135,8 @@ std::vector<Stage> StagesOf(const Options& options, const Census& census, const 
   return stages;
 }
 
+}  // namespace
+
 std::string Advice(const Options& options) {
   if (options.clean != Cleaning::kNone) {
     return "cleaning holds every row, old and new, so leave --clean out";
@@ -138,16 +148,15 @@ std::string Advice(const Options& options) {
   return "the classes that grow are held, with their neighbours, so lower -k or use fewer rows";
 }
 
-}  // namespace
-
 absl::StatusOr<Footprint> MeasureFootprint(const io::Source& source, const Options& options,
                                            const Census& census, Runtime& runtime) {
   ASSIGN_OR_RETURN(const table::Rows sample, ReadSample(source));
   ASSIGN_OR_RETURN(const RowSize size, MeasureRows(sample, census.roles, options, census));
   const int64_t block_bytes =
       std::min(runtime.host_memory_limit() / kBlocksPerLimit, kMaxBlockBytes);
-  Footprint footprint = {.block_rows = std::max<int64_t>(
-                             block_bytes / HoldingAll(1, 0, 0, size).bytes, kMinBlockRows)};
+  Footprint footprint = {
+      .block_rows = std::max<int64_t>(block_bytes / HoldingAll(1, 0, 0, size).bytes, kMinBlockRows),
+      .row_bytes = size.bytes};
 
   // The generator's columns are a second copy of the parents.
   Stage peak = {.bytes = census.held_rows() * size.bytes};
@@ -155,18 +164,20 @@ absl::StatusOr<Footprint> MeasureFootprint(const io::Source& source, const Optio
     peak = {std::max(peak.bytes, stage.bytes), peak.pairs + stage.pairs,
             std::max(peak.points, stage.points)};
   }
-  const double parents = census.held_rows() * (size.bytes + size.point_bytes() + kIndexBytes);
+  const double point_bytes = size.point_bytes() / (size.by_class ? census.classes.size() : 1);
+  const double parents = census.held_rows() * (size.bytes + point_bytes + kIndexBytes);
   footprint.estimate.host_memory_bytes = std::min(parents + peak.bytes, kMostBytes);
   footprint.estimate.device = SearchDemand(peak.pairs, peak.points, size.values, options.k);
   return footprint;
 }
 
-absl::Status CheckFits(const Estimate& estimate, const Options& options, int64_t memory_limit) {
-  if (estimate.host_memory_bytes <= memory_limit) return absl::OkStatus();
+absl::Status Reserve(double bytes, std::string_view advice, Runtime& runtime) {
+  const int64_t needed = std::min(bytes, kMostBytes);
+  const int64_t limit = runtime.host_memory_limit();
+  if (needed <= limit) return runtime.ReserveHostMemory(needed);
   return absl::ResourceExhaustedError(
-      absl::StrCat("this job needs about ", CeilDiv(estimate.host_memory_bytes, kMiB),
-                   " MiB of memory and may use ", memory_limit / kMiB, " MiB: ", Advice(options),
-                   ", or give the daemon more memory"));
+      absl::StrCat("this job needs about ", CeilDiv(needed, kMiB), " MiB of memory and may use ",
+                   limit / kMiB, " MiB: ", advice, ", or give the daemon more memory"));
 }
 
 }  // namespace ballast::oversample

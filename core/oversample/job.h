@@ -18,6 +18,7 @@ struct Job {
   const Census& census;
   int64_t block_rows;  // See Footprint.
   Runtime& runtime;
+  double reserved_bytes = 0;  // Of host memory, for all that is known so far.
 };
 
 }  // namespace ballast::oversample

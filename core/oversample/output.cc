@@ -10,6 +10,7 @@
 
 #include "base/pipeline.h"
 #include "base/status_macros.h"
+#include "core/io/long_rows.h"
 #include "core/oversample/lineage.h"
 #include "core/table/rows.h"
 
@@ -74,7 +75,9 @@ class Output final : public Plan {
     file.schema = schema_;
     file.source = parts_.source;
     file.label_column = parts_.label_column;
-    ASSIGN_OR_RETURN(const auto sink, io::Sink::Create(std::move(file), out, pool));
+    ASSIGN_OR_RETURN(
+        const auto sink,
+        io::CreateSinkForLongRows(std::move(file), parts_.generator->row_text_bytes(), out, pool));
     const double copied = (ranks.middle - ranks.begin) / std::max<double>(end - begin, 1);
     if (ranks.begin < ranks.middle) {
       RETURN_IF_ERROR(sink->Copy(CopyOriginals(ranks, progress.Part(0, copied))));

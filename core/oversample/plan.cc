@@ -124,10 +124,11 @@ absl::StatusOr<std::pair<Census, Footprint>> Assess(const io::Source& source,
   return std::pair(std::move(census), footprint);
 }
 
-// Refuses what can never fit, and waits for what other jobs hold.
-absl::Status Reserve(const Estimate& estimate, const Options& options, Runtime& runtime) {
-  RETURN_IF_ERROR(CheckFits(estimate, options, runtime.host_memory_limit()));
-  return runtime.ReserveHostMemory(estimate.host_memory_bytes);
+// The estimate judged all rows by the first ones. Adds what `rows` rows of `bytes` take beyond
+// that, twice, since they are copied.
+absl::Status ReserveForLongRows(int64_t rows, double bytes, const Footprint& footprint, Job& job) {
+  job.reserved_bytes += 2 * std::max(bytes - rows * footprint.row_bytes, 0.0);
+  return Reserve(job.reserved_bytes, Advice(job.options), job.runtime);
 }
 
 }  // namespace
@@ -136,10 +137,12 @@ absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::S
                                                      const Options& options, Runtime& runtime) {
   ASSIGN_OR_RETURN(auto assessment, Assess(*source, options, runtime));
   auto& [census, footprint] = assessment;
-  RETURN_IF_ERROR(Reserve(footprint.estimate, options, runtime));
-  const Job job = {*census.source, options, census, footprint.block_rows, runtime};
+  Job job = {*census.source, options, census, footprint.block_rows, runtime};
+  job.reserved_bytes = footprint.estimate.host_memory_bytes;
+  RETURN_IF_ERROR(Reserve(job.reserved_bytes, Advice(options), runtime));
 
   ASSIGN_OR_RETURN(Parents parents, Parents::Collect(job));
+  RETURN_IF_ERROR(ReserveForLongRows(parents.rows.size(), parents.rows.bytes(), footprint, job));
   RETURN_IF_ERROR(parents.Place(job));
   std::vector<ColumnRule> rules = ColumnRules(options, parents);
   ASSIGN_OR_RETURN(Growth growth, CheckAndGrow(job, parents, rules));
@@ -149,6 +152,10 @@ absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::S
   RETURN_IF_ERROR(runtime.BeginPhase(Phase::kWrite).Report(0));
   ASSIGN_OR_RETURN(auto generator,
                    Generator::Create(growth.rows, rules, std::move(growth.recipe), runtime.pool()));
+  if (options.clean != Cleaning::kNone) {
+    RETURN_IF_ERROR(
+        ReserveForLongRows(census.added_rows(), generator->text_bytes(), footprint, job));
+  }
   ASSIGN_OR_RETURN(const Removals removals, Clean(job, parents, *generator));
 
   Summary summary = Summarize(job, parents, growth, rules, removals);

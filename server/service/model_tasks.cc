@@ -26,9 +26,12 @@ constexpr int64_t kFileShareDivisor = 4;
 // Reads a small file whole. Errors name it.
 template <typename T>
 absl::StatusOr<T> Load(const InputFiles& file, absl::StatusOr<T> (&parse)(std::string_view),
-                       const Runtime& runtime) {
+                       Runtime& runtime) {
+  RETURN_IF_ERROR(runtime.ReserveHostMemory(file.bytes() * kFileShareDivisor));
   ASSIGN_OR_RETURN(const std::string bytes,
                    ReadUnpacked(file, runtime.host_memory_limit() / kFileShareDivisor));
+  // A compressed file has grown.
+  RETURN_IF_ERROR(runtime.ReserveHostMemory(std::ssize(bytes) * kFileShareDivisor));
   absl::StatusOr<T> parsed = parse(bytes);
   RETURN_IF_ERROR(io::Within(file.name(), parsed.status()));
   return parsed;
@@ -149,7 +152,7 @@ class ScaleTask final : public TableTask {
     return v1::Job();
   }
 
-  absl::Status LoadRanges(const Runtime& runtime) {
+  absl::Status LoadRanges(Runtime& runtime) {
     if (!ranges_) return absl::OkStatus();
     ASSIGN_OR_RETURN(options_.ranges, Load(*ranges_, model::ParseRanges, runtime));
     return absl::OkStatus();

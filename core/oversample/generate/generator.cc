@@ -6,8 +6,11 @@
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
 #include "arrow/array/array_base.h"
+#include "arrow/array/array_binary.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
+#include "arrow/type_traits.h"
+#include "arrow/util/byte_size.h"
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
@@ -74,7 +77,52 @@ absl::StatusOr<std::vector<std::shared_ptr<const Choices>>> ChoicesFor(
   return choices;
 }
 
+// Of a cell that is text, or a list or a structure.
+int64_t CellBytes(const arrow::Array& cells, int64_t row) {
+  if (arrow::is_binary_like(cells.type_id())) {
+    return static_cast<const arrow::BinaryArray&>(cells).value_length(row);
+  }
+  if (arrow::is_large_binary_like(cells.type_id())) {
+    return static_cast<const arrow::LargeBinaryArray&>(cells).value_length(row);
+  }
+  return arrow::util::ReferencedBufferSize(*cells.Slice(row, 1)).ValueOr(0);
+}
+
+// For each parent, the bytes of those of its cells that new rows may copy.
+std::vector<int64_t> TextBytes(const table::Rows& parents, std::span<const ColumnRule> rules) {
+  std::vector<int64_t> bytes(parents.size());
+  for (int column = 0; column < std::ssize(rules); ++column) {
+    const arrow::DataType& type = *parents.schema().field(column)->type();
+    if (rules[column].kind == ColumnRule::Kind::kNull || arrow::is_fixed_width(type) ||
+        io::IsVector(type)) {
+      continue;
+    }
+    auto next = bytes.begin();
+    for (const table::Block& block : parents.blocks()) {
+      const ArrayPtr cells = block.batch->column(column);
+      for (int64_t row = 0; row < cells->length(); ++row) *next++ += CellBytes(*cells, row);
+    }
+  }
+  return bytes;
+}
+
 }  // namespace
+
+void Generator::MeasureText(const table::Rows& parents, std::span<const ColumnRule> rules) {
+  const std::vector<int64_t> bytes = TextBytes(parents, rules);
+  const auto measure = [&](std::span<const int64_t> bases, int64_t rows) {
+    double mean = 0;
+    for (const int64_t base : bases) {
+      int64_t longest = bytes[base];
+      for (const int32_t other : recipe_.neighbors.Of(base))
+        longest = std::max(longest, bytes[other]);
+      mean += static_cast<double>(longest) / bases.size();
+    }
+    text_bytes_ += mean * rows;
+    if (mean * rows > kBatchBytes) row_text_bytes_ = std::max<int64_t>(row_text_bytes_, mean);
+  };
+  for (const Brood& brood : recipe_.broods) brood.ForEachStratum(measure);
+}
 
 absl::Status Generator::Check(const table::Rows& parents, std::span<const ColumnRule> rules) {
   for (int column = 0; column < std::ssize(rules); ++column) {
@@ -118,8 +166,9 @@ absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
   if (moving != rules.end() && moving->movement.domains) {
     generator->parent_bytes_ += moving->movement.domains->bytes();
   }
-  generator->batch_rows_ =
-      std::clamp<int64_t>(kBatchBytes / (bytes / parents.size() + 1), 1, kMaxBatchRows);
+  generator->MeasureText(parents, rules);
+  const int64_t row_bytes = std::max(bytes / parents.size(), generator->row_text_bytes_);
+  generator->batch_rows_ = std::clamp<int64_t>(kBatchBytes / (row_bytes + 1), 1, kMaxBatchRows);
   return generator;
 }
 

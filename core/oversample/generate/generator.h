@@ -41,6 +41,10 @@ class Generator {
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
   // How many rows make a batch of a few megabytes.
   int64_t batch_rows() const { return batch_rows_; }
+  // About the text that new rows copy from their parents: in all, and for each row in the long run
+  // of rows that has the most. Both depend on the recipe and the parents alone.
+  double text_bytes() const { return text_bytes_; }
+  int64_t row_text_bytes() const { return row_text_bytes_; }
   int64_t memory_bytes() const;
 
   absl::StatusOr<arrow::ArrayVector> Make(const Origins& origins) const;
@@ -48,11 +52,15 @@ class Generator {
  private:
   explicit Generator(Recipe recipe) : recipe_(std::move(recipe)) {}
 
+  void MeasureText(const table::Rows& parents, std::span<const ColumnRule> rules);
+
   Recipe recipe_;
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<ColumnMaker> makers_;
   int64_t parent_bytes_ = 0;
   int64_t batch_rows_ = 0;
+  double text_bytes_ = 0;
+  int64_t row_text_bytes_ = 0;
 };
 
 }  // namespace ballast::oversample

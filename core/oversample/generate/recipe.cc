@@ -56,6 +56,13 @@ std::vector<int64_t> Brood::UsedBases() const {
   return used;
 }
 
+void Brood::ForEachStratum(
+    const std::function<void(std::span<const int64_t>, int64_t)>& visit) const {
+  for (size_t s = 0; s < shares_.size(); ++s) {
+    visit(shares_[s].stratum.bases, ends_[s] - (s == 0 ? 0 : ends_[s - 1]));
+  }
+}
+
 Brood::Start Brood::StartOf(int64_t row) const {
   const size_t s = std::ranges::upper_bound(ends_, row) - ends_.begin();
   const auto& [stratum, remainder] = shares_[s];

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -56,6 +57,9 @@ class Brood {
   const Random& random() const { return random_; }
   // The parents that are the base of some row, ascending.
   std::vector<int64_t> UsedBases() const;
+
+  // Calls `visit` with the bases of each stratum and the number of its rows, which are consecutive.
+  void ForEachStratum(const std::function<void(std::span<const int64_t>, int64_t)>& visit) const;
 
   struct Start {
     int64_t base = 0;

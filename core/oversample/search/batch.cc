@@ -13,6 +13,9 @@ namespace ballast::oversample {
 namespace {
 
 constexpr double kSmallOperations = 1 << 18;
+// So few pairs fill only a corner of a device's tile, and so count as small with wider points too.
+constexpr double kFewPairs = 1024;
+constexpr double kSmallOperationsOfFewPairs = 1 << 22;
 constexpr int64_t kManySearches = 32;
 constexpr int64_t kSearchesPerReport = 1024;
 
@@ -101,7 +104,10 @@ absl::Status Searcher::Merge(const kernels::Points& queries, const kernels::Poin
 absl::Status SearchBatch(kernels::Context& context, std::span<const double> pairs, double width,
                          const Progress& progress,
                          const std::function<absl::Status(int64_t, const Searcher&)>& search) {
-  const auto is_small = [width](double count) { return count * (width + 1) <= kSmallOperations; };
+  const auto is_small = [width](double count) {
+    return count * (width + 1) <=
+           (count <= kFewPairs ? kSmallOperationsOfFewPairs : kSmallOperations);
+  };
   const bool uses_host = std::ranges::count_if(pairs, is_small) >= kManySearches;
   ProgressShares shares(progress, std::reduce(pairs.begin(), pairs.end()));
   std::vector<int64_t> on_host;

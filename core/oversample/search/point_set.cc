@@ -6,7 +6,20 @@
 
 #include "absl/container/flat_hash_map.h"
 
+#include "core/oversample/search/value_difference.h"
+
 namespace ballast::oversample {
+namespace {
+
+Buffer<int32_t> TakeRows(const Buffer<int32_t>& codes, int64_t width, const Members& members) {
+  Buffer<int32_t> taken(members.size() * width);
+  for (int64_t i = 0; i < std::ssize(members); ++i) {
+    std::copy_n(codes.begin() + members[i] * width, width, taken.begin() + i * width);
+  }
+  return taken;
+}
+
+}  // namespace
 
 std::vector<Members> SplitBy(Members members, std::span<const int32_t> keys) {
   std::vector<Members> parts;
@@ -34,18 +47,20 @@ kernels::Points PointSet::View() const {
 }
 
 double PointSet::Width() const {
+  if (embedding) return embedding->width();
   return values.view().stored_values() / std::max<double>(size(), 1) + code_columns;
 }
 
 Subset::Subset(const PointSet& set, const Members& members, ThreadPool& pool) : set_(&set) {
-  if (std::ssize(members) == set.size() && std::ranges::is_sorted(members)) return;
-  const int width = set.code_columns;
-  copy_ = {.values = table::Matrix::Take(set.values.view(), members, pool),
-           .codes = Buffer<int32_t>(members.size() * width),
-           .code_columns = width};
-  for (int64_t i = 0; i < std::ssize(members); ++i) {
-    std::copy_n(set.codes.begin() + members[i] * width, width, copy_->codes.begin() + i * width);
+  if (set.embedding) {
+    const Buffer<int32_t> categories = TakeRows(set.categories, set.embedding->columns(), members);
+    copy_ = {.values = set.embedding->Embed(categories, pool)};
+    return;
   }
+  if (std::ssize(members) == set.size() && std::ranges::is_sorted(members)) return;
+  copy_ = {.values = table::Matrix::Take(set.values.view(), members, pool),
+           .codes = TakeRows(set.codes, set.code_columns, members),
+           .code_columns = set.code_columns};
 }
 
 kernels::Points Subset::View(std::span<const int64_t> row_numbers) const {

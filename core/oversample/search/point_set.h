@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "kernels/neighbors/search.h"
 
 namespace ballast::oversample {
+
+class ValueDifference;
 
 // Some of a set of points, by their positions in it, which ascend unless TieOrder sorted them.
 using Members = std::vector<int64_t>;
@@ -31,6 +34,10 @@ struct PointSet {
   Buffer<int32_t> codes;  // Row-major, size() x code_columns.
   int code_columns = 0;
   Buffer<int32_t> groups;  // One for each point, or empty if there are no groups.
+  // If this is set, the points are read through Subset alone, which embeds their `categories`.
+  // `values` then has no columns.
+  std::shared_ptr<const ValueDifference> embedding;
+  Buffer<int32_t> categories;  // Row-major.
 };
 
 // Some points, side by side. They are copied unless they are the whole set in its own order, in

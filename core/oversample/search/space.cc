@@ -12,6 +12,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/oversample/footprint.h"
 #include "core/oversample/search/flat_columns.h"
 #include "core/table/statistics.h"
 
@@ -25,11 +26,6 @@ constexpr double kMaxPenalty = 1e280;
 
 const std::string& NameOf(const Job& job, int column) {
   return job.source.schema()->field(column)->name();
-}
-
-bool MeasuresAllRows(const Options& options) {
-  return (options.method != Method::kSmote && options.method != Method::kRandom) ||
-         options.clean != Cleaning::kNone;
 }
 
 // Undoes the standardising of vectors. So that none of their elements outweighs the other columns,
@@ -116,6 +112,11 @@ absl::Status LearnValues(const table::Rows& rows, table::CategoricalColumn& colu
 
 }  // namespace
 
+bool MeasuresAllRows(const Options& options) {
+  return (options.method != Method::kSmote && options.method != Method::kRandom) ||
+         options.clean != Cleaning::kNone;
+}
+
 bool MeasuresDistances(const Options& options) {
   return options.method != Method::kRandom || options.clean != Cleaning::kNone;
 }
@@ -146,9 +147,15 @@ absl::StatusOr<std::pair<Space, PointSet>> Space::Fit(const Job& job, const tabl
   const table::Encoding& encoding = space.encoding_ = std::move(fitted.encoding);
   // One class gives every category the same shares, so its categories are only equal or not.
   if (measures && encoding.numeric.empty() && job.census.classes.size() > 1) {
-    ASSIGN_OR_RETURN(space.value_difference_,
+    RETURN_IF_ERROR(Reserve(
+        job.reserved_bytes + ValueDifference::Bytes(job.census.classes, encoding.categorical),
+        "SMOTE-N holds a number for each category and class, so --carry the columns with the most "
+        "categories",
+        job.runtime));
+    ASSIGN_OR_RETURN(ValueDifference metric,
                      ValueDifference::Count(job.source, job.census.classes, encoding.categorical,
                                             job.runtime.BeginPhase(Phase::kRead)));
+    space.value_difference_ = std::make_shared<const ValueDifference>(std::move(metric));
   }
   if (const auto group = std::ranges::find(roles, table::Role::kGroup); group != roles.end()) {
     space.group_ = {.column = static_cast<int>(group - roles.begin())};
@@ -169,7 +176,12 @@ absl::StatusOr<PointSet> Space::Finish(const Job& job, const table::Rows& rows,
     return RefuseMissing(job, features.missing);
   }
   PointSet points;
-  if (value_difference_) {
+  if (value_difference_ && !MeasuresAllRows(job.options)) {
+    // An embedded row has a value for each column and class, so one class is embedded at a time.
+    points.values = std::move(features.numbers);
+    points.embedding = value_difference_;
+    points.categories = std::move(features.codes);
+  } else if (value_difference_) {
     points.values = value_difference_->Embed(features.codes, job.pool());
   } else {
     points.values = std::move(features.numbers);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
@@ -17,6 +18,8 @@
 namespace ballast::oversample {
 
 bool MeasuresDistances(const Options& options);
+// Whether any distance is between rows of different classes.
+bool MeasuresAllRows(const Options& options);
 
 // The scaling that the options ask for, or else the default for these columns: standard for numbers
 // and none for vectors. Unset if the default meets both.
@@ -52,7 +55,7 @@ class Space {
 
   table::Encoding encoding_;
   std::vector<table::MissingCells> missing_;
-  std::optional<ValueDifference> value_difference_;
+  std::shared_ptr<const ValueDifference> value_difference_;
   std::optional<table::CategoricalColumn> group_;
 };
 

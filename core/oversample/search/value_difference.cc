@@ -65,6 +65,13 @@ absl::StatusOr<ValueDifference> ValueDifference::Count(
   return metric;
 }
 
+double ValueDifference::Bytes(const table::Classes& classes,
+                              std::span<const table::CategoricalColumn> columns) {
+  double slots = 0;
+  for (const table::CategoricalColumn& column : columns) slots += SlotOf(column.categories.size());
+  return slots * classes.size() * sizeof(double);
+}
+
 table::Matrix ValueDifference::Embed(std::span<const int32_t> codes, ThreadPool& pool) const {
   const int64_t columns = shares_.size();
   const int64_t rows = codes.size() / columns;

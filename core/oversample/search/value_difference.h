@@ -29,6 +29,14 @@ class ValueDifference {
   // From rows of codes to rows of shares, a column after another.
   table::Matrix Embed(std::span<const int32_t> codes, ThreadPool& pool) const;
 
+  int64_t columns() const { return shares_.size(); }
+  // The values of an embedded row.
+  int64_t width() const { return columns() * classes_; }
+
+  // What Count would hold.
+  static double Bytes(const table::Classes& classes,
+                      std::span<const table::CategoricalColumn> columns);
+
  private:
   int64_t classes_ = 0;
   // For each column: row-major, codes from kUnseen on x classes.

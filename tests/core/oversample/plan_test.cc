@@ -163,8 +163,10 @@ TEST(Memory, AnIdentifierDoesNotHideTheEmbeddingOfCategories) {
       const int label = row < 40 ? 0 : row % 500 + 1;
       absl::StrAppend(&csv, repeats && label == 0 ? 0 : row, ",u,v,w,", label, "\n");
     }
-    EXPECT_THAT(Oversample(Csv(csv), {}, {.host_memory = 8 * kMiB}),
+    EXPECT_THAT(Oversample(Csv(csv), {.method = Method::kAdasyn}, {.host_memory = 8 * kMiB}),
                 IsError(StatusCode::kResourceExhausted, "needs about"));
+    // SMOTE embeds one class at a time.
+    EXPECT_OK(Oversample(Csv(csv), {}, {.host_memory = 8 * kMiB}));
     EXPECT_OK(Oversample(Csv(csv), {.method = Method::kRandom}, {.host_memory = 8 * kMiB}));
   }
 }

@@ -1,0 +1,20 @@
+// Writing rows that hold more text than the first rows of their source show.
+
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "absl/status/statusor.h"
+
+#include "core/io/sink.h"
+
+namespace ballast::io {
+
+// As Sink::Create, with blocks that stay small although each row may hold `text_bytes` of text.
+// Row groups and compressed frames follow the blocks, so that figure must depend on the rows alone.
+absl::StatusOr<std::unique_ptr<Sink>> CreateSinkForLongRows(SinkOptions options, int64_t text_bytes,
+                                                            arrow::io::OutputStream& out,
+                                                            ThreadPool& pool);
+
+}  // namespace ballast::io

@@ -1,0 +1,97 @@
+"""Whatever a table's shape, a job stays within --host-memory or is refused with what it needs."""
+
+import random
+import re
+
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+from harness import Ballast, Daemon
+
+LIMIT_MIB = 256
+
+
+@pytest.fixture(params=[0, 1])
+def draw(request):
+    return random.Random(request.param)
+
+
+@pytest.fixture
+def limited(private, tmp_path_factory):
+    """A client of a daemon whose peak memory must not grow by more than its limit."""
+    flags = ["--host-memory", f"{LIMIT_MIB}MiB", "--threads", "2"]
+    with Daemon(tmp_path_factory.mktemp("limited"), *flags) as daemon:
+        before = daemon.memory_mib("VmHWM")
+        yield Ballast(private.folder, private.scratch, daemon.address)
+        assert daemon.memory_mib("VmHWM") - before < LIMIT_MIB
+
+
+def write(client, name, header, rows):
+    lines = [header, *(",".join(map(str, row)) for row in rows)]
+    (client.folder / name).write_text("\n".join(lines) + "\n")
+
+
+def assert_too_large(client, *arguments):
+    message = client.refuses(*arguments, code=1)
+    assert int(re.search(r"needs? (?:about|at least) (\d+) MiB", message)[1]) > LIMIT_MIB
+
+
+def test_new_rows_with_long_cells(limited, private, draw):
+    length = draw.randrange(8_000, 40_000)
+    count = 300_000_000 // length
+    rows = [(draw.random(), f"n{i % 3}", "a") for i in range(count)]
+    # The short rows of another growing class hide the long ones in any average.
+    rows += [(draw.random(), f"n{i % 3}", "b") for i in range(count // 2)]
+    rows += [(draw.random(), "z" * length, "c") for _ in range(6)]
+    write(limited, "in.csv", "x,note,label", rows)
+    job = ["oversample", "in.csv", "--device", "cpu", "-o"]
+    limited.run(*job, "limited.parquet")
+    private.run(*job, "free.parquet")
+    assert limited.read("limited.parquet") == limited.read("free.parquet")
+    labels = pq.read_table(limited.folder / "limited.parquet", columns=["label"])["label"]
+    assert pc.value_counts(labels).field("counts").to_pylist() == [count] * 3
+    assert_too_large(limited, *job, "clean.parquet", "--clean", "tomek")
+
+
+def test_smote_n_with_many_classes(limited, private, draw):
+    classes = draw.randrange(900, 1000)
+
+    def write_categories(count):
+        labels = [0] * 3 + [i % classes for i in range(6 * classes)]
+        rows = [[*(f"v{draw.randrange(count)}" for _ in range(10)), f"c{c}"] for c in labels]
+        write(limited, "in.csv", ",".join("abcdefghij") + ",label", rows)
+
+    job = ["oversample", "in.csv", "--categorical", ",".join("abcdefghij"), "--device", "cpu", "-o"]
+    write_categories(30)
+    limited.run(*job, "limited.csv")
+    private.run(*job, "free.csv")
+    assert limited.read("limited.csv") == limited.read("free.csv")
+    assert limited.read("limited.csv").count(b"\n") == 1 + 9 * classes
+    write_categories(10_000)
+    assert_too_large(limited, *job, "large.csv")
+
+
+def test_predictions_with_long_labels(limited, private, draw):
+    length = draw.randrange(4_000, 20_000)
+    rows = [(i % 2 + draw.random() / 9, "ab"[i % 2] * length) for i in range(40)]
+    write(limited, "train.csv", "x,label", rows)
+    private.run("train", "train.csv", "-o", "model", "--device", "cpu")
+    for name, size in [("few.csv", 90_000_000), ("many.csv", 900_000_000)]:
+        write(limited, name, "x", [(draw.random(),) for _ in range(size // length)])
+    job = ["predict", "--device", "cpu", "-o", "out.parquet", "model"]
+    limited.run(*job, "few.csv")
+    assert pq.read_metadata(limited.folder / "out.parquet").num_rows == 90_000_000 // length
+    assert_too_large(limited, *job, "many.csv")
+
+
+def test_scoring_with_many_classes(limited, private, draw):
+    classes = draw.randrange(280, 320)
+    rows = [(i % classes + draw.random() / 9, f"c{i % classes}") for i in range(3 * classes)]
+    write(limited, "in.csv", "x,label", rows)
+    write(limited, "one.csv", "x,label", rows[:1])
+    private.run("train", "in.csv", "-o", "model", "--device", "cpu")
+    job = ["evaluate", "model", "in.csv", "--device", "cpu"]
+    measures = limited.json(*job)["evaluate"]["metrics"]
+    assert measures == private.json(*job)["evaluate"]["metrics"]
+    assert measures["roc_auc"] > 0.9
+    assert_too_large(limited, "predict", "model", "one.csv", "-o", "o.parquet", "--decision-values")
