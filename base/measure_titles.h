@@ -11,6 +11,7 @@ inline constexpr std::pair<std::string_view, std::string_view> kMeasureTitles[] 
     {"roc_auc", "ROC AUC"},
     {"average_precision", "Average precision"},
     {"balanced_accuracy", "Balanced accuracy"},
+    {"brier_score", "Brier score"},
     {"precision", "Precision"},
     {"recall", "Recall"},
     {"f1", "F1"},
@@ -37,6 +38,7 @@ constexpr std::string_view MeasureTitle(std::string_view name) {
 
 // Those that a ranking shows, after the one that it is by.
 inline constexpr std::string_view kHeadlineMeasures[] = {
-    "average_precision", "roc_auc", "balanced_accuracy", "mean_absolute_error", "r2"};
+    "average_precision", "brier_score",         "roc_auc",
+    "balanced_accuracy", "mean_absolute_error", "r2"};
 
 }  // namespace ballast

@@ -30,7 +30,11 @@ constexpr Metric kForRegression[] = {{.name = "mean_squared_error", .lower_is_be
 absl::StatusOr<Metric> FindMetric(const Options& options, int class_count) {
   const bool regression = svm::IsRegressor(options.train.type);
   const auto metrics = regression ? std::span<const Metric>(kForRegression) : kForClasses;
-  if (options.metric.empty()) return metrics[!regression && class_count > 2 ? 1 : 0];
+  if (options.metric.empty()) {
+    Metric metric = metrics[!regression && class_count > 2 ? 1 : 0];
+    metric.prefers_calibrated = options.train.probability && !regression && class_count == 2;
+    return metric;
+  }
   const auto found = std::ranges::find(metrics, options.metric, &Metric::name);
   if (found != metrics.end()) {
     Metric metric = *found;

@@ -22,6 +22,9 @@ struct Metric {
   // Whether it depends on the threshold between two classes. Each fold is then also measured at
   // the threshold that is best for the other folds, as the winner's will be.
   bool is_tuned = false;
+  // Whether the Brier score of their probabilities picks the winner among the candidates that the
+  // folds cannot tell from the best.
+  bool prefers_calibrated = false;
 };
 
 // The one that the options name, or the default. InvalidArgument if the type has no such measure.

@@ -1,6 +1,7 @@
 #include "core/tune/scoreboard.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -11,12 +12,14 @@
 #include "core/evaluate/threshold.h"
 #include "core/svm/calibration.h"
 #include "core/svm/predict.h"
+#include "core/svm/probability.h"
 
 namespace ballast::tune {
 namespace {
 
 // Decision values that spread less than this many tolerances are ordered by the solver's errors.
 constexpr double kLeastSpread = 3;
+constexpr char kBrierScore[] = "brier_score";
 
 Score ScoreOf(const std::vector<double>& values) {
   Score score = {.mean = std::accumulate(values.begin(), values.end(), 0.0) / values.size(),
@@ -50,6 +53,26 @@ void CountAbsentClasses(const std::vector<bool>& is_present, const evaluate::Con
     mean += (recall - mean) / ++count;
     geometric = std::pow(geometric, 1 - 1 / count) * std::pow(recall, 1 / count);
   }
+}
+
+// A machine can rank rows well and still give poor probabilities: with a small C and no remedy,
+// most decision values crowd at the margin, where no sigmoid fits them. So among the candidates
+// within a standard error of the first, this moves the one with the lowest Brier score to the
+// front.
+void PreferCalibrated(const std::string& key, std::vector<Standing>& standings) {
+  const auto is_sound = [&](const Standing& standing) {
+    return standing.fault.empty() && standing.scores.contains(key);
+  };
+  if (!is_sound(standings.front())) return;
+  const Score best = standings.front().scores.at(key);
+  const auto end = std::ranges::find_if_not(standings, [&](const Standing& standing) {
+    return is_sound(standing) &&
+           standing.scores.at(key).mean >= best.mean - best.sd / std::sqrt(best.folds);
+  });
+  const auto winner = std::ranges::min_element(
+      standings.begin(), end, {},
+      [](const Standing& standing) { return standing.scores.at(kBrierScore).mean; });
+  std::rotate(standings.begin(), winner, winner + 1);
 }
 
 }  // namespace
@@ -90,7 +113,10 @@ absl::StatusOr<std::vector<Standing>> Scoreboard::Rank(const Metric& metric, dou
   const Progress progress = runtime.BeginPhase(Phase::kSolve);
   std::vector<Standing> standings(grid_.size());
   RETURN_IF_ERROR(runtime.pool().ForEach(standings.size(), [&](int candidate) {
-    standings[candidate] = StandingOf(candidate, metric, tolerance);
+    Standing& standing = standings[candidate] = StandingOf(candidate, metric, tolerance);
+    if (metric.prefers_calibrated && !standing.scores.empty()) {
+      standing.scores[kBrierScore] = ScoreOf(BrierScores(candidate, runtime.pool()));
+    }
     return progress.Report(1);
   }));
   const std::string key = metric.key();
@@ -100,7 +126,37 @@ absl::StatusOr<std::vector<Standing>> Scoreboard::Rank(const Metric& metric, dou
     const double mean = unscored ? 0 : score->second.mean;
     return std::tuple(unscored, !standing.fault.empty(), metric.lower_is_better ? mean : -mean);
   });
+  if (metric.prefers_calibrated) PreferCalibrated(key, standings);
   return standings;
+}
+
+std::vector<double> Scoreboard::BrierScores(int candidate, ThreadPool& pool) const {
+  const std::span<const int32_t> classes = examples_.row_classes;
+  std::vector<svm::Machine> sigmoids(splits_.repeats.size(),
+                                     svm::Machine{.support_counts = {0, 0}});
+  for (size_t repeat = 0; repeat < sigmoids.size(); ++repeat) {
+    svm::PairCalibration calibration(classes, 2);
+    const std::vector<bool> trained(2, true);
+    for (size_t row = 0; row < classes.size(); ++row) {
+      calibration.Add(row, {&verdicts_[candidate][repeat][row], 1}, trained);
+    }
+    calibration.Fit(pool, sigmoids[repeat]);
+  }
+  std::vector<double> scores;
+  for (size_t s = 0; s < splits_.list.size(); ++s) {
+    if (results_[candidate][s].measures.empty()) continue;
+    const model::Split& split = splits_.list[s];
+    const std::vector<int32_t> rows = splits_.Rows(split).held_out;
+    double& score = scores.emplace_back();
+    for (const int32_t row : rows) {
+      std::array<double, 2> chances = {};
+      svm::Probabilities(sigmoids[split.repeat], {&verdicts_[candidate][split.repeat][row], 1},
+                         chances);
+      const double error = 1 - chances[classes[row]];
+      score += error * error / rows.size();
+    }
+  }
+  return scores;
 }
 
 model::Evaluation Scoreboard::Pooled(int candidate, double shift) const {

@@ -47,7 +47,8 @@ class Scoreboard {
   // `fold` is that of the split with that index. Different trials may be taken at once.
   void Take(int split, const model::Fold& fold, model::Trial trial);
 
-  // Best first, and those with a fault last. A tie goes to the earlier in the grid. `tolerance` is
+  // Best first, and those with a fault last. A tie goes to the earlier in the grid. If the metric
+  // prefers calibrated candidates, one of those may come before the best. `tolerance` is
   // the solver's.
   absl::StatusOr<std::vector<Standing>> Rank(const Metric& metric, double tolerance,
                                              Runtime& runtime) const;
@@ -69,6 +70,8 @@ class Scoreboard {
                             double shift) const;
   double AtOthersThreshold(int candidate, const model::Split& split,
                            const std::string& measure) const;
+  // For each split that holds out two classes, with one sigmoid fitted to all folds of its repeat.
+  std::vector<double> BrierScores(int candidate, ThreadPool& pool) const;
   Standing StandingOf(int candidate, const Metric& metric, double tolerance) const;
 
   const model::Examples& examples_;

@@ -187,6 +187,27 @@ def test_a_metric_that_depends_on_the_threshold_ranks_at_that_of_the_other_folds
     assert means == sorted(means, reverse=True)
 
 
+def test_with_probabilities_the_best_calibrated_of_the_best_candidates_wins(remote):
+    save(remote, blobs(540, 60, distance=0.8))
+    flags = ["--probability", "-c", "0.25,1,4", "-g", "2^-8,2^-6", "--oversample", "none,weights"]
+    stated = tune(remote, *flags, "--metric", "average_precision")["tune"]["candidates"]
+    best = stated[0]["metrics"]["average_precision"]
+    job = tune(remote, *flags, "-o", "model")
+    least = best["mean"] - best["sd"] / best["folds"] ** 0.5
+    close = [
+        c for c in job["tune"]["candidates"] if c["metrics"]["average_precision"]["mean"] >= least
+    ]
+    scores = [c["metrics"]["brier_score"]["mean"] for c in close]
+    assert job["tune"]["candidates"][0] == close[0]
+    assert scores[0] == min(scores) < max(scores)
+
+    new = blobs(5400, 600, distance=0.8, seed=1)
+    new.to_parquet(remote.folder / "new.parquet")
+    remote.run("predict", "model", "new.parquet", "-o", "out.parquet", "--probability")
+    chances = pd.read_parquet(remote.folder / "out.parquet").probability_1
+    assert metrics.brier_score_loss(new.label, chances) == pytest.approx(scores[0], rel=0.15)
+
+
 def test_a_class_that_a_fold_lacks_still_counts_in_it(remote):
     frame = pd.concat([blobs(60, 60, distance=9), blobs(2, 0, seed=1).assign(label=2)])
     save(remote, frame)
