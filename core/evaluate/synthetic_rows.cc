@@ -9,29 +9,23 @@
 #include <map>
 #include <numeric>
 #include <optional>
-#include <random>
 #include <ranges>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "arrow/record_batch.h"
 #include "arrow/type.h"
 
 #include "base/number_text.h"
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/evaluate/labelled_points.h"
 #include "core/evaluate/rounded_segments.h"
 #include "core/evaluate/segments.h"
-#include "core/table/classes.h"
-#include "core/table/encoding.h"
-#include "core/table/extract.h"
 #include "core/table/lineage.h"
 #include "core/table/numbers.h"
-#include "core/table/vocabulary.h"
 
 namespace ballast::evaluate {
 namespace {
@@ -50,8 +44,6 @@ constexpr int64_t kMaxQueries = 512;
 // it has this much.
 constexpr double kSurpriseWorthRetest = 4;
 constexpr int64_t kRetestFactor = 6;
-// Sparse rows with no more columns than this are searched as dense ones, which is faster.
-constexpr int64_t kMaxDensifiedColumns = 32;
 
 // For each of kBands, a generous bound on how often a pair within the band fits by chance. It
 // holds once for each column but the first, which is counted for segments long in kManyColumns.
@@ -83,13 +75,6 @@ constexpr double kMinRoundedShare = 0.15;
 constexpr double kRatioOverDecoys = 1.5;
 // If more of its fits are evenly spaced, the class is made of series.
 constexpr double kMaxEvenShare = 0.6;
-
-struct Class {
-  std::string name;
-  std::vector<int64_t> rows;
-  std::vector<int64_t> queries;    // A sample of the rows.
-  std::vector<Segments> segments;  // For each query.
-};
 
 // What shows that a class was oversampled.
 struct Finding {
@@ -175,128 +160,6 @@ absl::Status RefuseByLineage(const table::Rows& rows) {
   return Refusal(absl::StrCat(
       "column ", Quoted(name), " marks ", FormatCount(std::ranges::count_if(steps, moved)),
       " as made between two others, such as row ", rows.RowNumber(first - steps.begin()) + 1));
-}
-
-// Writes a code for each cell of the column to every `stride`th place, and returns their values.
-absl::StatusOr<table::Vocabulary> ReadCodes(const table::Rows& rows, int column, int32_t* codes,
-                                            int64_t stride) {
-  table::Vocabulary values;
-  int64_t row = 0;
-  for (const table::Block& block : rows.blocks()) {
-    ASSIGN_OR_RETURN(const table::Cells cells, table::Cells::Of(block.batch->column(column)));
-    std::vector<int32_t> known(cells.values.size());
-    for (size_t i = 0; i < known.size(); ++i) known[i] = values.Add(cells.values[i]);
-    for (const int32_t code : cells.codes) {
-      codes[row++ * stride] = code == table::kMissing ? code : known[code];
-    }
-  }
-  return values;
-}
-
-// None if the label has too many values to be classes.
-absl::StatusOr<std::vector<Class>> SplitByLabel(const table::Rows& rows, int label) {
-  Buffer<int32_t> codes(rows.size());
-  ASSIGN_OR_RETURN(const table::Vocabulary names, ReadCodes(rows, label, codes.data(), 1));
-  std::vector<Class> classes;
-  if (names.size() > table::kMaxClasses) return classes;
-  for (const std::string& name : names.values()) classes.push_back({.name = name});
-  for (int64_t row = 0; row < rows.size(); ++row) {
-    if (codes[row] != table::kMissing) classes[codes[row]].rows.push_back(row);
-  }
-  return classes;
-}
-
-// The codes of the categorical columns, row-major. They are hashes of the values, so that they do
-// not depend on the order of the rows.
-absl::StatusOr<Buffer<int32_t>> CategoriesOf(const table::Rows& rows,
-                                             std::span<const table::Role> roles, ThreadPool& pool) {
-  std::vector<int> columns;
-  for (int column = 0; column < std::ssize(roles); ++column) {
-    if (roles[column] == table::Role::kCategorical) columns.push_back(column);
-  }
-  Buffer<int32_t> codes(rows.size() * columns.size());
-  RETURN_IF_ERROR(pool.ForEach(std::ssize(columns), [&](int64_t i) -> absl::Status {
-    ASSIGN_OR_RETURN(const table::Vocabulary values,
-                     ReadCodes(rows, columns[i], codes.data() + i, std::ssize(columns)));
-    std::vector<int32_t> hashes;
-    for (const std::string& value : values.values()) {
-      hashes.push_back(static_cast<uint32_t>(std::hash<std::string>()(value)) >> 1);
-    }
-    for (size_t cell = i; cell < codes.size(); cell += columns.size()) {
-      if (codes[cell] != table::kMissing) codes[cell] = hashes[codes[cell]];
-    }
-    return absl::OkStatus();
-  }));
-  return codes;
-}
-
-// The numeric columns, with NaN for missing cells.
-absl::StatusOr<table::Matrix> NumbersOf(const table::Rows& rows, std::span<const table::Role> roles,
-                                        ThreadPool& pool) {
-  table::Encoding encoding;
-  for (int column = 0; column < std::ssize(roles); ++column) {
-    if (roles[column] != table::Role::kNumeric) continue;
-    table::NumericColumn& numeric = encoding.numeric.emplace_back();
-    numeric.column = column;
-    numeric.is_vector = table::KindOf(*rows.schema().field(column)->type()) == table::Kind::kVector;
-    if (numeric.is_vector) {
-      ASSIGN_OR_RETURN(numeric.width, table::VectorSize(rows, column));
-    }
-  }
-  encoding.sparse =
-      encoding.numeric_width() > kMaxDensifiedColumns && table::HasSparseVectors(rows, roles);
-  ASSIGN_OR_RETURN(table::Features features, table::ExtractNumbers(encoding, rows, pool));
-  return std::move(features.numbers);
-}
-
-std::string BytesOf(const MatrixView& numbers, int64_t row) {
-  const MatrixView one = numbers.Slice(row, row + 1);
-  const int64_t first = one.sparse() ? one.row_starts[0] : 0;
-  std::string bytes(static_cast<const char*>(one.values) + first * one.value_bytes(),
-                    one.stored_values() * one.value_bytes());
-  if (one.sparse()) {
-    bytes.append(reinterpret_cast<const char*>(one.value_columns + first),
-                 one.stored_values() * sizeof(int32_t));
-  }
-  return bytes;
-}
-
-// The distinct ones of the rows, in an order that looks random and depends only on their cells.
-std::vector<int64_t> DistinctByHash(const Points& points, std::span<const int64_t> rows,
-                                    ThreadPool& pool) {
-  std::vector<std::pair<size_t, int64_t>> hashes(rows.size());
-  const int64_t grain = table::RowsPerTask(points.values.columns);
-  pool.ForRanges(std::ssize(rows), grain, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      std::string bytes = BytesOf(points.values, rows[i]);
-      bytes.append(reinterpret_cast<const char*>(points.codes + rows[i] * points.code_columns),
-                   points.code_columns * sizeof(int32_t));
-      hashes[i] = {std::hash<std::string>()(bytes), rows[i]};
-    }
-  });
-  std::ranges::sort(hashes);
-  std::vector<int64_t> distinct;
-  for (size_t i = 0; i < hashes.size(); ++i) {
-    if (i == 0 || hashes[i].first != hashes[i - 1].first) distinct.push_back(hashes[i].second);
-  }
-  return distinct;
-}
-
-// Up to `count` of the rows, drawn at random. Copies would repeat one piece of evidence, so they
-// are passed over.
-std::vector<int64_t> SampleDistinct(const MatrixView& numbers, std::vector<int64_t> rows,
-                                    int64_t count) {
-  constexpr int64_t kDrawsPerRow = 16;
-  std::mt19937_64 random(rows.size());
-  std::set<std::string> seen;
-  std::vector<int64_t> sample;
-  for (int64_t draws = 0;
-       draws < count * kDrawsPerRow && !rows.empty() && std::ssize(sample) < count; ++draws) {
-    std::swap(rows[random() % rows.size()], rows.back());
-    if (seen.insert(BytesOf(numbers, rows.back())).second) sample.push_back(rows.back());
-    rows.pop_back();
-  }
-  return sample;
 }
 
 bool HaveDirections(std::span<const Segment* const> segments, int count) {
@@ -518,57 +381,11 @@ std::vector<Finding> FindByRoundedSegments(const Points& points, std::span<const
   return findings;
 }
 
-// What geometry looks at.
-struct LabelledPoints {
-  Points points() const {
-    return {.values = numbers.view(), .codes = codes.data(), .code_columns = code_columns};
-  }
-
-  std::vector<Finding> FindOversampled(int64_t budget, ThreadPool& pool) {
-    if (classes.empty()) return {};
-    std::vector<Finding> findings = FindBySegments(points(), classes, budget, pool);
-    return findings.empty() ? FindByRoundedSegments(points(), classes, budget / 2, pool) : findings;
-  }
-
-  std::vector<Class> classes;  // Empty if there is nothing to examine.
-  table::Matrix numbers;
-  Buffer<int32_t> codes;
-  int code_columns = 0;
-};
-
-absl::StatusOr<LabelledPoints> ReadPoints(const table::Rows& rows,
-                                          std::span<const table::Role> roles, ThreadPool& pool) {
-  LabelledPoints read;
-  const auto label = std::ranges::find(roles, table::Role::kLabel);
-  if (label == roles.end()) return read;
-  ASSIGN_OR_RETURN(read.classes, SplitByLabel(rows, label - roles.begin()));
-  if (read.classes.empty()) return read;
-  ASSIGN_OR_RETURN(read.numbers, NumbersOf(rows, roles, pool));
-  if (read.numbers.columns() < 2) return LabelledPoints();
-  ASSIGN_OR_RETURN(read.codes, CategoriesOf(rows, roles, pool));
-  read.code_columns = read.codes.size() / rows.size();
-  return read;
-}
-
-// Drops the copies within each class, and puts classes and rows in an order that depends only on
-// their cells. Returns each row's former position.
-std::vector<int64_t> SortByContent(LabelledPoints& read, ThreadPool& pool) {
-  std::ranges::sort(read.classes, {}, &Class::name);
-  std::vector<int64_t> order;
-  for (Class& one : read.classes) {
-    const std::vector<int64_t> distinct = DistinctByHash(read.points(), one.rows, pool);
-    one.rows.resize(distinct.size());
-    std::iota(one.rows.begin(), one.rows.end(), std::ssize(order));
-    order.insert(order.end(), distinct.begin(), distinct.end());
-  }
-  Buffer<int32_t> codes(order.size() * read.code_columns);
-  for (size_t i = 0; i < order.size(); ++i) {
-    std::copy_n(read.codes.data() + order[i] * read.code_columns, read.code_columns,
-                codes.data() + i * read.code_columns);
-  }
-  read.codes = std::move(codes);
-  read.numbers = table::Matrix::Take(read.numbers.view(), order, pool);
-  return order;
+std::vector<Finding> FindOversampled(LabelledPoints& read, int64_t budget, ThreadPool& pool) {
+  if (read.classes.empty()) return {};
+  std::vector<Finding> findings = FindBySegments(read.points(), read.classes, budget, pool);
+  return findings.empty() ? FindByRoundedSegments(read.points(), read.classes, budget / 2, pool)
+                          : findings;
 }
 
 }  // namespace
@@ -586,7 +403,7 @@ absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table:
   if (std::ranges::count(roles, table::Role::kLabel) == 0) return absl::OkStatus();
   RETURN_IF_ERROR(RefuseByLineage(rows));
   ASSIGN_OR_RETURN(LabelledPoints read, ReadPoints(rows, roles, pool));
-  const std::vector<Finding> findings = read.FindOversampled(kCellBudget, pool);
+  const std::vector<Finding> findings = FindOversampled(read, kCellBudget, pool);
   return findings.empty() ? absl::OkStatus() : Refusal(Describe(rows, findings.front()));
 }
 
@@ -597,7 +414,7 @@ absl::StatusOr<std::vector<int64_t>> FindInterpolatedClasses(const table::Rows& 
   std::vector<int64_t> examples;
   if (read.classes.empty()) return examples;
   const std::vector<int64_t> positions = SortByContent(read, pool);
-  for (const Finding& finding : read.FindOversampled(kQuickCellBudget, pool)) {
+  for (const Finding& finding : FindOversampled(read, kQuickCellBudget, pool)) {
     examples.push_back(positions[finding.example[0]]);
   }
   return examples;

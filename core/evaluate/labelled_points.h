@@ -1,0 +1,57 @@
+// A table's rows as the points, class by class, that the search for synthetic rows looks at.
+
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "base/buffer.h"
+#include "base/thread_pool.h"
+#include "core/evaluate/segments.h"
+#include "core/table/columns.h"
+#include "core/table/matrix.h"
+#include "core/table/rows.h"
+#include "kernels/neighbors/search.h"
+
+namespace ballast::evaluate {
+
+struct Class {
+  std::string name;
+  std::vector<int64_t> rows;
+  std::vector<int64_t> queries;    // A sample of the rows.
+  std::vector<Segments> segments;  // For each query.
+};
+
+struct LabelledPoints {
+  kernels::Points points() const {
+    return {.values = numbers.view(), .codes = codes.data(), .code_columns = code_columns};
+  }
+
+  std::vector<Class> classes;  // Empty if there is nothing to examine.
+  table::Matrix numbers;
+  Buffer<int32_t> codes;
+  int code_columns = 0;
+};
+
+// There is nothing to examine without a label of classes and two numeric features.
+absl::StatusOr<LabelledPoints> ReadPoints(const table::Rows& rows,
+                                          std::span<const table::Role> roles, ThreadPool& pool);
+
+// Drops the copies within each class, and puts classes and rows in an order that depends only on
+// their cells. Returns each row's former position.
+std::vector<int64_t> SortByContent(LabelledPoints& read, ThreadPool& pool);
+
+// The distinct ones of the rows, in an order that looks random and depends only on their cells.
+std::vector<int64_t> DistinctByHash(const kernels::Points& points, std::span<const int64_t> rows,
+                                    ThreadPool& pool);
+
+// Up to `count` of the rows, drawn at random. Copies would repeat one piece of evidence, so they
+// are passed over.
+std::vector<int64_t> SampleDistinct(const kernels::MatrixView& numbers, std::vector<int64_t> rows,
+                                    int64_t count);
+
+}  // namespace ballast::evaluate
