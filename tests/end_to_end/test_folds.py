@@ -83,6 +83,15 @@ def test_copies_stay_together(remote, how, features):
     assert np.mean(areas) == pytest.approx(0.5, abs=0.1)
 
 
+def test_synthetic_rows_with_only_one_number_stay_with_their_parents(remote):
+    frame = blobs(500, 100, features=1, distance=0)
+    categories = np.random.default_rng(0).choice(list("abcde"), (8, len(frame)))
+    frame = frame.assign(**{f"kind{i}": column for i, column in enumerate(categories)})
+    frame.to_parquet(remote.folder / "raw.parquet")
+    remote.run("oversample", "raw.parquet", "-o", "in.parquet")
+    assert area(tune(remote)) == pytest.approx(0.5, abs=0.12)
+
+
 @pytest.mark.parametrize("levels", [3, 8])
 def test_rows_that_are_equal_by_chance_are_no_copies(remote, levels):
     """The label is a random function of two categories, which only equal rows can teach."""

@@ -168,6 +168,17 @@ absl::StatusOr<RowSets> JoinByIdentifiers(const table::Rows& rows,
   return causes.columns.empty() ? by_all : by_entities;
 }
 
+// One number beside categories is too few for geometry to show synthetic rows. Those have all the
+// categories of a parent, so there the categories alone tell copies.
+std::vector<table::Role> RolesForCopies(const TrainResult& table) {
+  std::vector<table::Role> roles = table.roles;
+  const table::Encoding& encoding = table.model.encoding;
+  if (encoding.numeric_width() == 1 && encoding.categorical.size() > 1) {
+    std::ranges::replace(roles, table::Role::kNumeric, table::Role::kCarried);
+  }
+  return roles;
+}
+
 }  // namespace
 
 absl::StatusOr<RowGroups> GroupRows(const Examples& examples, const TrainResult& table,
@@ -192,7 +203,7 @@ absl::StatusOr<RowGroups> GroupRows(const Examples& examples, const TrainResult&
   }
 
   ASSIGN_OR_RETURN(const std::vector<int32_t> originals,
-                   FindCopies(examples, table.roles, runtime.pool()));
+                   FindCopies(examples, RolesForCopies(table), runtime.pool()));
   if (refuses_synthetic && options.probability) {
     RETURN_IF_ERROR(RefuseCopiedClass(examples, originals));
   }
