@@ -26,11 +26,13 @@ absl::StatusOr<SourcePointer> OpenParts(const std::vector<std::string>& texts, c
 
 TEST(UnevenInputTest, KeepsNoMoreCellsThanATableCanHave) {
   const std::string commas(size_t{10} * kMaxColumns, ',');
-  std::vector<Cell> cells;
-  ASSERT_OK(SplitCells(commas + "x,,", {}, cells));
+  const std::string filled_late = commas + "x,,";
+  const std::string filled_early = "x" + commas;
+  std::vector<Cell> cells;  // They view the text.
+  ASSERT_OK(SplitCells(filled_late, {}, cells));
   EXPECT_EQ(FilledCells(cells), kMaxColumns + 1);
   EXPECT_LT(cells.capacity(), 3 * kMaxColumns);
-  ASSERT_OK(SplitCells("x" + commas, {}, cells));
+  ASSERT_OK(SplitCells(filled_early, {}, cells));
   EXPECT_EQ(FilledCells(cells), 1);
   EXPECT_THAT(OpenBytes("a,b\n1,2\n3,4\n" + commas + "x\n"),
               IsError(kInvalid, "has over 100000 cells"));
