@@ -118,7 +118,7 @@ TEST_F(ServiceTest, PredictsWithAModelFromAnySource) {
                        RunInline("train {} output { uri: '" + model_path + "' }", Table(30, 10)));
   EXPECT_EQ(trained.spec().train().gamma(), 0.5);
   EXPECT_EQ(trained.spec().train().scaling(), v1::SCALING_STANDARD);
-  EXPECT_EQ(trained.train().classes(1).rows(), 10);
+  EXPECT_EQ(trained.train().classes(0).rows(), 10);
   EXPECT_LT(trained.train().objective(), 0);
   ASSERT_OK_AND_ASSIGN(const std::string model, ReadModel(trained.id()));
   EXPECT_EQ(model, ReadFile(model_path));
