@@ -6,15 +6,16 @@ It has one bucket, called "bucket", and only those calls of the JSON API that Ar
 import json
 import re
 import ssl
-import threading
 import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
+from harness import ServesInThread
+
 OBJECTS = "/storage/v1/b/bucket/o"
 
 
-class GoogleStorage(ThreadingHTTPServer):
+class GoogleStorage(ServesInThread, ThreadingHTTPServer):
     """Serves for the length of a `with` block."""
 
     def __init__(self, certificates):
@@ -25,14 +26,6 @@ class GoogleStorage(ThreadingHTTPServer):
         self.endpoint = f"https://127.0.0.1:{self.server_address[1]}"
         self.objects, self.uploads = {}, {}
         self.put, self.get = self.objects.__setitem__, self.objects.__getitem__
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01]).start()
-        return self
-
-    def __exit__(self, *exception):
-        self.shutdown()
-        self.server_close()
 
     def describe(self, name):
         size = str(len(self.objects[name]))

@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import threading
 import time
 import urllib.error
 import urllib.request
@@ -49,6 +50,18 @@ def free_addresses(count):
     for one in sockets:
         one.close()
     return addresses
+
+
+class ServesInThread:
+    """Makes a socketserver's server answer on a thread, for the length of a `with` block."""
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.01]).start()
+        return self
+
+    def __exit__(self, *exception):
+        self.shutdown()
+        self.server_close()
 
 
 class Ballast:

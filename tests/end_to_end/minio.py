@@ -13,7 +13,7 @@ import urllib.request
 from contextlib import suppress
 
 import pytest
-from harness import free_addresses, wait_until
+from harness import ServesInThread, free_addresses, wait_until
 
 KEY, SECRET = "testkey", "testsecret"
 BUSY = b"HTTP/1.1 503 Service Unavailable\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
@@ -75,7 +75,7 @@ class Minio:
         return False
 
 
-class Relay(socketserver.ThreadingTCPServer):
+class Relay(ServesInThread, socketserver.ThreadingTCPServer):
     """Passes connections on to `target`.
 
     `requests` lists what was asked, as in "GET /bucket/key". `meddle` sees each first, and may
@@ -92,14 +92,6 @@ class Relay(socketserver.ThreadingTCPServer):
         self.requests = []
         self.meddle = lambda request: None
         self._lock = threading.Lock()
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01]).start()
-        return self
-
-    def __exit__(self, *exception):
-        self.shutdown()
-        self.server_close()
 
     def seen(self, pattern):
         return [request for request in self.requests if re.search(pattern, request)]
