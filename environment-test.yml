@@ -25,6 +25,8 @@ dependencies:
   - grpcio-tools=1.78
   - google-crc32c=1
   - pandas=3
+  - polars=1
+  - openpyxl=3
   - scikit-learn=1.8
   - imbalanced-learn=0.14
   - onnxruntime=1.24=*cpu

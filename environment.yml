@@ -24,6 +24,10 @@ dependencies:
   - libarrow=24
   - libparquet=24
   - liblzma-devel=5.8
+  - libzip=1
+  - expat=2
+  - libiconv=1
+  - nlohmann_json=3
   - libcurl=8
   - libutf8proc=2.11
   - libsqlite=3
