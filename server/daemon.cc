@@ -15,7 +15,7 @@
 #include "base/status_macros.h"
 #include "base/version.h"
 #include "core/io/store/clients.h"
-#include "core/oversample/plan.h"
+#include "core/resample/plan.h"
 #include "server/addresses.h"
 #include "server/jobs/free_memory.h"
 #include "server/jobs/wire_text.h"
@@ -67,7 +67,7 @@ Jobs::Options JobOptions(const Daemon::Options& daemon) {
                                .max_queued = daemon.max_queued_jobs,
                                .ageing = daemon.ageing},
                      .host_memory = daemon.host_memory,
-                     .generator = oversample::kGeneratorVersion},
+                     .generator = resample::kGeneratorVersion},
           .terms = {daemon.retention, daemon.queue_timeout, daemon.run_timeout},
           .advertised = WireText(daemon.advertise),
           .administrators = {daemon.admin},

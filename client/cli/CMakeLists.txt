@@ -1,4 +1,5 @@
-ballast_program(ballast LINK ballast_client absl::log_globals CLI11::CLI11)
+ballast_program(ballast SOURCES *.cc *.h */*.cc */*.h
+                LINK ballast_client absl::log_globals CLI11::CLI11)
 # The daemon does the work, and CLI11 is slow to optimise.
 target_compile_options(ballast PRIVATE -O1)
 

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "client/cli/streams.h"
+#include "client/cli/output/streams.h"
 
 namespace ballast::cli {
 namespace {

@@ -12,11 +12,11 @@
 #include "base/exceptions.h"
 #include "base/status_macros.h"
 #include "base/version.h"
-#include "client/cli/command_line.h"
-#include "client/cli/commands.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/flags/command_line.h"
 #include "client/cli/interrupt.h"
-#include "client/cli/libsvm_tools.h"
-#include "client/cli/streams.h"
+#include "client/cli/libsvm/tools.h"
+#include "client/cli/output/streams.h"
 
 namespace ballast::cli {
 namespace {

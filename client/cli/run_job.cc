@@ -10,14 +10,14 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
-#include "client/cli/destination.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/location.h"
-#include "client/cli/overwrite.h"
-#include "client/cli/report.h"
-#include "client/cli/report_file.h"
+#include "client/cli/output/destination.h"
+#include "client/cli/output/overwrite_checks.h"
+#include "client/cli/output/print_job.h"
+#include "client/cli/output/report_file.h"
+#include "client/cli/output/streams.h"
 #include "client/cli/session.h"
-#include "client/cli/streams.h"
 
 namespace ballast::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
-#include "client/cli/arguments.h"
+#include "client/cli/flags/arguments.h"
 #include "client/cli/session.h"
 
 namespace ballast::cli {

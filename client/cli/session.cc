@@ -8,7 +8,7 @@
 
 #include "base/status_macros.h"
 #include "client/cli/interrupt.h"
-#include "client/cli/text.h"
+#include "client/cli/output/text.h"
 #include "client/cpp/private_daemon.h"
 
 namespace ballast::cli {

@@ -7,8 +7,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
-#include "client/cli/arguments.h"
-#include "client/cli/progress_bar.h"
+#include "client/cli/flags/arguments.h"
+#include "client/cli/output/progress_bar.h"
 #include "client/cpp/client.h"
 
 namespace ballast::cli {

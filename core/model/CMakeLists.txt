@@ -1,4 +1,4 @@
 ballast_library(ballast_model
                 SOURCES *.cc *.h libsvm/*.cc libsvm/*.h onnx/*.cc onnx/*.h validation/*.cc validation/*.h
-                PUBLIC ballast_evaluate ballast_oversample ballast_runtime ballast_svm ballast_table
+                PUBLIC ballast_evaluate ballast_resample ballast_runtime ballast_svm ballast_table
                 PRIVATE ballast_model_proto absl::crc32c absl::flat_hash_set)

@@ -14,7 +14,7 @@
 
 #include "base/status_macros.h"
 #include "core/io/source.h"
-#include "core/oversample/plan.h"
+#include "core/resample/plan.h"
 #include "core/table/numbers.h"
 
 namespace ballast::model {
@@ -27,7 +27,7 @@ std::string Position(const absl::flat_hash_set<std::string_view>& names, size_t 
   return position;
 }
 
-oversample::Options MethodOptions(const TrainOptions& options) {
+resample::Options MethodOptions(const TrainOptions& options) {
   const Oversampling& asked = *options.oversampling;
   return {.method = asked.method,
           .ratio = asked.ratio,
@@ -50,11 +50,11 @@ absl::Status ValidateOversampling(const TrainOptions& options) {
     return absl::InvalidArgumentError(
         "oversampling is for c-svc and nu-svc, and not for a precomputed kernel");
   }
-  return oversample::Validate(MethodOptions(options));
+  return resample::Validate(MethodOptions(options));
 }
 
-oversample::Options OversampleOptionsFor(const TrainOptions& options, const TrainResult& table) {
-  oversample::Options made = MethodOptions(options);
+resample::Options OversampleOptionsFor(const TrainOptions& options, const TrainResult& table) {
+  resample::Options made = MethodOptions(options);
   made.scale = table.scaling;
   const absl::flat_hash_set<std::string_view> names(table.model.columns.begin(),
                                                     table.model.columns.end());
@@ -84,7 +84,7 @@ absl::StatusOr<Examples> Oversample(const Examples& real, const TrainOptions& op
   const std::shared_ptr<arrow::Schema> schema = source->schema();
   ASSIGN_OR_RETURN(
       const auto plan,
-      oversample::MakePlan(std::move(source), OversampleOptionsFor(options, table), runtime));
+      resample::MakePlan(std::move(source), OversampleOptionsFor(options, table), runtime));
   const int64_t limit = runtime.host_memory_limit() / kTableShareDivisor;
   const double guess = 1.0 * real.rows.bytes() / real.rows.size() * plan->rows();
   RETURN_IF_ERROR(runtime.ReserveHostMemory(plan->memory_bytes() + std::min<double>(guess, limit)));

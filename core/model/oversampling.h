@@ -10,7 +10,7 @@
 #include "core/io/source.h"
 #include "core/model/examples.h"
 #include "core/model/train.h"
-#include "core/oversample/options.h"
+#include "core/resample/options.h"
 #include "core/runtime/runtime.h"
 
 namespace ballast::model {
@@ -24,7 +24,7 @@ absl::StatusOr<std::shared_ptr<const io::Source>> SourceOf(const Examples& real,
 absl::Status ValidateOversampling(const TrainOptions& options);
 
 // What makes the new rows alone, with the model's features and its kind of scaling.
-oversample::Options OversampleOptionsFor(const TrainOptions& options, const TrainResult& table);
+resample::Options OversampleOptionsFor(const TrainOptions& options, const TrainResult& table);
 
 // Those rows, numbered from `first_row`, with the classes of the `real` ones. Each has the weight
 // of its base.

@@ -14,7 +14,7 @@
 #include "core/model/export.h"
 #include "core/model/model.h"
 #include "core/model/scores.h"
-#include "core/oversample/options.h"
+#include "core/resample/options.h"
 #include "core/runtime/runtime.h"
 #include "core/svm/train.h"
 #include "core/table/columns.h"
@@ -26,11 +26,11 @@ class Source;
 
 namespace ballast::model {
 
-// As in oversample::Options.
+// As in resample::Options.
 struct Oversampling {
-  oversample::Method method = oversample::Method::kSmote;
+  resample::Method method = resample::Method::kSmote;
   std::optional<double> ratio;
-  int k = oversample::Options().k;
+  int k = resample::Options().k;
 };
 
 // Columns are given by name or 1-based position.

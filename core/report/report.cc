@@ -14,9 +14,9 @@
 namespace ballast::report {
 
 absl::StatusOr<std::string> OnOversampling(const std::string& name, const io::Source& source,
-                                           const oversample::Options& options,
-                                           const oversample::Plan& plan, Runtime& runtime) {
-  const oversample::Summary& summary = plan.summary();
+                                           const resample::Options& options,
+                                           const resample::Plan& plan, Runtime& runtime) {
+  const resample::Summary& summary = plan.summary();
   Page page(
       "Oversampling " + name,
       absl::StrCat(FormatCount(summary.rows_added), " rows added to ", FormatCount(summary.rows_in),

@@ -9,7 +9,7 @@
 #include "core/io/source.h"
 #include "core/model/evaluate.h"
 #include "core/model/model.h"
-#include "core/oversample/plan.h"
+#include "core/resample/plan.h"
 #include "core/runtime/runtime.h"
 #include "core/tune/tune.h"
 
@@ -19,8 +19,8 @@ namespace ballast::report {
 
 // Scans the source once more.
 absl::StatusOr<std::string> OnOversampling(const std::string& name, const io::Source& source,
-                                           const oversample::Options& options,
-                                           const oversample::Plan& plan, Runtime& runtime);
+                                           const resample::Options& options,
+                                           const resample::Plan& plan, Runtime& runtime);
 
 std::string OnEvaluation(const std::string& name, const model::Evaluation& evaluation,
                          const model::Model& model, Runtime& runtime);

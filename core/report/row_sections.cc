@@ -85,16 +85,16 @@ absl::Status AddDrift(const Sample& sample, ThreadPool& pool, std::vector<Markup
 
 }  // namespace
 
-void AddClassCounts(const oversample::Summary& summary, Page& page) {
+void AddClassCounts(const resample::Summary& summary, Page& page) {
   std::vector<ClassCount> counts;
   counts.reserve(summary.classes.size());
-  for (const oversample::ClassSummary& each : summary.classes) {
+  for (const resample::ClassSummary& each : summary.classes) {
     counts.push_back({each.label, each.rows_before, each.rows_added, each.rows_removed});
   }
   page.Section("Classes", "By the column " + Quoted(summary.label), {ClassBars(counts)});
 }
 
-absl::Status AddComparison(const io::Source& source, const oversample::Plan& plan,
+absl::Status AddComparison(const io::Source& source, const resample::Plan& plan,
                            std::string_view heading, Runtime& runtime, Page& page) {
   ASSIGN_OR_RETURN(const Sample sample, DrawSample(source, plan, runtime));
   if (sample.rows.size() == sample.real_rows) {

@@ -24,17 +24,17 @@ constexpr int64_t kRunRows = 4;
 
 class Sampler {
  public:
-  Sampler(const io::Source& source, const oversample::Plan& plan, Runtime& runtime)
+  Sampler(const io::Source& source, const resample::Plan& plan, Runtime& runtime)
       : source_(source),
         plan_(plan),
         runtime_(runtime),
         sample_{.rows = table::Rows(source.schema())} {
-    const oversample::Summary& summary = plan.summary();
+    const resample::Summary& summary = plan.summary();
     for (const auto& column : summary.columns) sample_.roles.push_back(column.role);
     classes_.column = std::ranges::find(sample_.roles, table::Role::kLabel) - sample_.roles.begin();
     auto by_growth = summary.classes;
-    std::ranges::stable_sort(by_growth, std::greater(), &oversample::ClassSummary::rows_added);
-    for (const oversample::ClassSummary& each : by_growth) {
+    std::ranges::stable_sort(by_growth, std::greater(), &resample::ClassSummary::rows_added);
+    for (const resample::ClassSummary& each : by_growth) {
       classes_.names.Add(each.label);
       if (each.rows_added > 0 && sample_.grown.size() < Sample::kMostClasses) {
         sample_.grown.push_back(each.label);
@@ -111,7 +111,7 @@ class Sampler {
   }
 
   const io::Source& source_;
-  const oversample::Plan& plan_;
+  const resample::Plan& plan_;
   Runtime& runtime_;
   Sample sample_;
   table::Classes classes_;  // Those that grow most come first.
@@ -123,7 +123,7 @@ class Sampler {
 
 }  // namespace
 
-absl::StatusOr<Sample> DrawSample(const io::Source& source, const oversample::Plan& plan,
+absl::StatusOr<Sample> DrawSample(const io::Source& source, const resample::Plan& plan,
                                   Runtime& runtime) {
   return Sampler(source, plan, runtime).Run();
 }

@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 
 #include "core/io/source.h"
-#include "core/oversample/plan.h"
+#include "core/resample/plan.h"
 #include "core/runtime/runtime.h"
 #include "core/table/columns.h"
 #include "core/table/rows.h"
@@ -30,7 +30,7 @@ struct Sample {
 
 // A random draw of each kind that depends on nothing but the source and the plan, with fewer rows
 // if they are very wide. Scans the source, which is the plan's.
-absl::StatusOr<Sample> DrawSample(const io::Source& source, const oversample::Plan& plan,
+absl::StatusOr<Sample> DrawSample(const io::Source& source, const resample::Plan& plan,
                                   Runtime& runtime);
 
 }  // namespace ballast::report

@@ -8,18 +8,18 @@
 
 #include "core/io/source.h"
 #include "core/model/evaluate.h"
-#include "core/oversample/plan.h"
 #include "core/report/html.h"
+#include "core/resample/plan.h"
 #include "core/runtime/runtime.h"
 #include "core/table/vocabulary.h"
 
 namespace ballast::report {
 
-void AddClassCounts(const oversample::Summary& summary, Page& page);
+void AddClassCounts(const resample::Summary& summary, Page& page);
 
 // A projection of real and new rows, and each feature's drift. Scans the source, which is the
 // plan's.
-absl::Status AddComparison(const io::Source& source, const oversample::Plan& plan,
+absl::Status AddComparison(const io::Source& source, const resample::Plan& plan,
                            std::string_view heading, Runtime& runtime, Page& page);
 
 // The measures, the confusion matrix and, with a positive class, its curves.

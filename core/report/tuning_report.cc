@@ -107,7 +107,7 @@ absl::Status CompareRows(const io::Source& source, const model::TrainOptions& op
   ASSIGN_OR_RETURN(const model::Examples real, ReadExamples(source, options, quiet, table));
   ASSIGN_OR_RETURN(const auto rows, SourceOf(real, runtime.pool()));
   ASSIGN_OR_RETURN(const auto plan,
-                   oversample::MakePlan(rows, OversampleOptionsFor(options, table), quiet));
+                   resample::MakePlan(rows, OversampleOptionsFor(options, table), quiet));
   return AddComparison(*rows, *plan, heading, quiet, page);
 }
 

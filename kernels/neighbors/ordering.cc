@@ -6,10 +6,10 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
+#include "kernels/neighbors/duplicates.h"
 #include "kernels/neighbors/geometry.h"
 #include "kernels/neighbors/selection.h"
 #include "kernels/neighbors/stoppable.h"
-#include "kernels/neighbors/surplus.h"
 
 namespace ballast::kernels {
 namespace {

@@ -9,9 +9,9 @@
 #include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
+#include "kernels/neighbors/duplicates.h"
 #include "kernels/neighbors/ordering.h"
 #include "kernels/neighbors/space.h"
-#include "kernels/neighbors/surplus.h"
 #include "kernels/neighbors/tiling.h"
 
 namespace ballast::kernels {

@@ -10,21 +10,21 @@ namespace {
 // For each list of what was found in the columns.
 constexpr int64_t kMaxNotesBytes = kMaxListBytes / 8;
 
-v1::OversampleSummary::LabelReason ToWire(oversample::LabelReason reason) {
+v1::OversampleSummary::LabelReason ToWire(resample::LabelReason reason) {
   switch (reason) {
-    case oversample::LabelReason::kRequested:
+    case resample::LabelReason::kRequested:
       return v1::OversampleSummary::REQUESTED;
-    case oversample::LabelReason::kFormat:
+    case resample::LabelReason::kFormat:
       return v1::OversampleSummary::FORMAT;
-    case oversample::LabelReason::kName:
+    case resample::LabelReason::kName:
       return v1::OversampleSummary::NAME;
-    case oversample::LabelReason::kLast:
+    case resample::LabelReason::kLast:
       return v1::OversampleSummary::LAST;
   }
   return v1::OversampleSummary::LABEL_REASON_UNSPECIFIED;
 }
 
-void AddClass(const oversample::ClassSummary& summary, v1::OversampleSummary& wire) {
+void AddClass(const resample::ClassSummary& summary, v1::OversampleSummary& wire) {
   v1::OversampleSummary::Class& added = *wire.add_classes();
   added.set_label(WireText(summary.label));
   added.set_rows_in(summary.rows_before);
@@ -34,7 +34,7 @@ void AddClass(const oversample::ClassSummary& summary, v1::OversampleSummary& wi
   added.set_k(summary.k);
 }
 
-void AddColumn(const oversample::ColumnSummary& column, v1::OversampleSummary& wire) {
+void AddColumn(const resample::ColumnSummary& column, v1::OversampleSummary& wire) {
   server::AddColumn(column.name, column.role, *wire.mutable_columns());
   if (column.missing_cells > 0) {
     v1::OversampleSummary::MissingCells& missing = *wire.add_missing_cells();
@@ -50,7 +50,7 @@ void AddColumn(const oversample::ColumnSummary& column, v1::OversampleSummary& w
 
 }  // namespace
 
-v1::Job Findings(const oversample::Summary& summary) {
+v1::Job Findings(const resample::Summary& summary) {
   v1::Job job;
   v1::OversampleSummary& wire = *job.mutable_oversample();
   wire.set_label(WireText(summary.label));
@@ -60,8 +60,8 @@ v1::Job Findings(const oversample::Summary& summary) {
   wire.set_rows_added(summary.rows_added);
   wire.set_rows_removed(summary.rows_removed);
   wire.set_rows_out(summary.rows_out);
-  for (const oversample::ColumnSummary& column : summary.columns) AddColumn(column, wire);
-  for (const oversample::ClassSummary& each : summary.classes) AddClass(each, wire);
+  for (const resample::ColumnSummary& column : summary.columns) AddColumn(column, wire);
+  for (const resample::ClassSummary& each : summary.classes) AddClass(each, wire);
   Shorten(*wire.mutable_columns());
   Shorten(*wire.mutable_classes());
   Shorten(*wire.mutable_missing_cells(), kMaxNotesBytes);

@@ -4,10 +4,10 @@
 #pragma once
 
 #include "ballast/v1/job.pb.h"
-#include "core/oversample/summary.h"
+#include "core/resample/summary.h"
 
 namespace ballast::server {
 
-v1::Job Findings(const oversample::Summary& summary);
+v1::Job Findings(const resample::Summary& summary);
 
 }  // namespace ballast::server

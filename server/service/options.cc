@@ -45,36 +45,34 @@ constexpr Pair<v1::Column::Role, table::Role> kRoles[] = {
     {v1::Column::WEIGHT, table::Role::kWeight},
     {v1::Column::LABEL, table::Role::kLabel}};
 
-constexpr Pair<Oversample::Method, oversample::Method> kMethods[] = {
-    {Oversample::SMOTE, oversample::Method::kSmote},
-    {Oversample::RANDOM, oversample::Method::kRandom},
-    {Oversample::BORDERLINE1, oversample::Method::kBorderline1},
-    {Oversample::BORDERLINE2, oversample::Method::kBorderline2},
-    {Oversample::ADASYN, oversample::Method::kAdasyn},
-    {Oversample::SVM, oversample::Method::kSvm},
-    {Oversample::KMEANS, oversample::Method::kKMeans}};
+constexpr Pair<Oversample::Method, resample::Method> kMethods[] = {
+    {Oversample::SMOTE, resample::Method::kSmote},
+    {Oversample::RANDOM, resample::Method::kRandom},
+    {Oversample::BORDERLINE1, resample::Method::kBorderline1},
+    {Oversample::BORDERLINE2, resample::Method::kBorderline2},
+    {Oversample::ADASYN, resample::Method::kAdasyn},
+    {Oversample::SVM, resample::Method::kSvm},
+    {Oversample::KMEANS, resample::Method::kKMeans}};
 
-constexpr Pair<Oversample::Clean, oversample::Cleaning> kCleanings[] = {
-    {Oversample::TOMEK, oversample::Cleaning::kTomek},
-    {Oversample::ENN, oversample::Cleaning::kEnn}};
+constexpr Pair<Oversample::Clean, resample::Cleaning> kCleanings[] = {
+    {Oversample::TOMEK, resample::Cleaning::kTomek}, {Oversample::ENN, resample::Cleaning::kEnn}};
 
-constexpr Pair<Oversample::Categories, oversample::Categories> kCategories[] = {
-    {Oversample::PARENT, oversample::Categories::kParent},
-    {Oversample::VOTE, oversample::Categories::kVote}};
+constexpr Pair<Oversample::Categories, resample::Categories> kCategories[] = {
+    {Oversample::PARENT, resample::Categories::kParent},
+    {Oversample::VOTE, resample::Categories::kVote}};
 
-constexpr Pair<Oversample::Missing, oversample::Missing> kMissing[] = {
-    {Oversample::IMPUTE, oversample::Missing::kImpute},
-    {Oversample::ERROR, oversample::Missing::kError}};
+constexpr Pair<Oversample::Missing, resample::Missing> kMissing[] = {
+    {Oversample::IMPUTE, resample::Missing::kImpute},
+    {Oversample::ERROR, resample::Missing::kError}};
 
-constexpr Pair<Oversample::Values, oversample::Values> kValues[] = {
-    {Oversample::POSSIBLE, oversample::Values::kPossible},
-    {Oversample::ANY, oversample::Values::kAny}};
+constexpr Pair<Oversample::Values, resample::Values> kValues[] = {
+    {Oversample::POSSIBLE, resample::Values::kPossible}, {Oversample::ANY, resample::Values::kAny}};
 
-constexpr Pair<Oversample::Ties, oversample::Ties> kTies[] = {
-    {Oversample::FAIR, oversample::Ties::kFair}, {Oversample::FIRST, oversample::Ties::kFirst}};
+constexpr Pair<Oversample::Ties, resample::Ties> kTies[] = {
+    {Oversample::FAIR, resample::Ties::kFair}, {Oversample::FIRST, resample::Ties::kFirst}};
 
-absl::StatusOr<oversample::Options> FromWire(const Oversample& wire) {
-  oversample::Options options;
+absl::StatusOr<resample::Options> FromWire(const Oversample& wire) {
+  resample::Options options;
   options.label = wire.label();
   options.seed = wire.seed();
   options.carry.assign(wire.carry().begin(), wire.carry().end());
@@ -88,7 +86,7 @@ absl::StatusOr<oversample::Options> FromWire(const Oversample& wire) {
   options.allow_empty_class = wire.allow_empty_class();
   options.shrinkage = wire.shrinkage();
   for (const auto& [label, rows] : wire.counts()) options.counts.push_back({label, rows});
-  std::ranges::sort(options.counts, {}, &oversample::ClassCount::label);
+  std::ranges::sort(options.counts, {}, &resample::ClassCount::label);
 
   if (wire.has_ratio()) options.ratio = wire.ratio();
   if (wire.has_k()) options.k = wire.k();
@@ -142,15 +140,15 @@ absl::StatusOr<io::SinkOptions> FromWire(std::string name, v1::Format format,
   return options;
 }
 
-absl::StatusOr<oversample::Method> FromWire(Oversample::Method method) {
-  oversample::Method found = oversample::Options().method;
+absl::StatusOr<resample::Method> FromWire(Oversample::Method method) {
+  resample::Method found = resample::Options().method;
   RETURN_IF_ERROR(Read(kMethods, method, found));
   return found;
 }
 
-absl::StatusOr<oversample::Options> Settle(Oversample& wire) {
-  ASSIGN_OR_RETURN(oversample::Options options, FromWire(wire));
-  RETURN_IF_ERROR(oversample::Validate(options));
+absl::StatusOr<resample::Options> Settle(Oversample& wire) {
+  ASSIGN_OR_RETURN(resample::Options options, FromWire(wire));
+  RETURN_IF_ERROR(resample::Validate(options));
   wire.set_method(ToWire(options.method));
   if (options.counts.empty()) wire.set_ratio(options.ratio.value_or(1));
   wire.set_k(options.k);
@@ -167,8 +165,8 @@ v1::Format ToWire(io::Format format) { return Write(kFormats, format); }
 v1::Encoding ToWire(io::Encoding encoding) { return Write(kEncodings, encoding); }
 v1::Scaling ToWire(table::Scaling scaling) { return Write(kScalings, scaling); }
 v1::Column::Role ToWire(table::Role role) { return Write(kRoles, role); }
-Oversample::Method ToWire(oversample::Method method) { return Write(kMethods, method); }
-Oversample::Categories ToWire(oversample::Categories categories) {
+Oversample::Method ToWire(resample::Method method) { return Write(kMethods, method); }
+Oversample::Categories ToWire(resample::Categories categories) {
   return Write(kCategories, categories);
 }
 

@@ -11,7 +11,7 @@
 #include "ballast/v1/oversample.pb.h"
 #include "core/io/read_options.h"
 #include "core/io/sink.h"
-#include "core/oversample/options.h"
+#include "core/resample/options.h"
 #include "core/table/columns.h"
 #include "core/table/encoding.h"
 
@@ -21,16 +21,16 @@ absl::StatusOr<io::ReadOptions> FromWire(const v1::Input& input);
 absl::StatusOr<io::SinkOptions> FromWire(std::string name, v1::Format format,
                                          v1::Compression compression);
 
-absl::StatusOr<oversample::Method> FromWire(v1::OversampleOptions::Method method);
+absl::StatusOr<resample::Method> FromWire(v1::OversampleOptions::Method method);
 
 // Validates the options, and writes core's defaults into the fields that `wire` leaves open.
-absl::StatusOr<oversample::Options> Settle(v1::OversampleOptions& wire);
+absl::StatusOr<resample::Options> Settle(v1::OversampleOptions& wire);
 
 v1::Format ToWire(io::Format format);
 v1::Encoding ToWire(io::Encoding encoding);
 v1::Scaling ToWire(table::Scaling scaling);
 v1::Column::Role ToWire(table::Role role);
-v1::OversampleOptions::Method ToWire(oversample::Method method);
-v1::OversampleOptions::Categories ToWire(oversample::Categories categories);
+v1::OversampleOptions::Method ToWire(resample::Method method);
+v1::OversampleOptions::Categories ToWire(resample::Categories categories);
 
 }  // namespace ballast::server

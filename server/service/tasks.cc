@@ -6,8 +6,8 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
-#include "core/oversample/plan.h"
 #include "core/report/report.h"
+#include "core/resample/plan.h"
 #include "server/service/findings.h"
 #include "server/service/inspect_task.h"
 #include "server/service/model_tasks.h"
@@ -23,15 +23,15 @@ constexpr int64_t kMaxSpecBytes = kMiB;
 
 class OversampleTask final : public TableTask {
  public:
-  OversampleTask(v1::JobSpec spec, JobFiles files, oversample::Options options)
+  OversampleTask(v1::JobSpec spec, JobFiles files, resample::Options options)
       : TableTask(std::move(spec), std::move(files)), options_(std::move(options)) {}
 
  private:
   bool RereadsInput() override { return !files().has_output(); }
 
   absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) override {
-    ASSIGN_OR_RETURN(const std::shared_ptr<const oversample::Plan> plan,
-                     oversample::MakePlan(source, options_, runtime));
+    ASSIGN_OR_RETURN(const std::shared_ptr<const resample::Plan> plan,
+                     resample::MakePlan(source, options_, runtime));
     const auto write = [plan, &pool = runtime.pool()](
                            int64_t begin, int64_t end, io::SinkOptions file,
                            arrow::io::OutputStream& out, const Progress& progress) {
@@ -48,15 +48,15 @@ class OversampleTask final : public TableTask {
   }
 
   absl::StatusOr<v1::Job> Check(const io::Source& source, Runtime& runtime) override {
-    ASSIGN_OR_RETURN(const oversample::Estimate estimate,
-                     oversample::EstimatePlan(source, options_, runtime));
+    ASSIGN_OR_RETURN(const resample::Estimate estimate,
+                     resample::EstimatePlan(source, options_, runtime));
     v1::Job findings;
     findings.mutable_estimate()->set_host_bytes(estimate.host_memory_bytes);
     findings.mutable_estimate()->set_device_bytes(estimate.device.memory_bytes);
     return findings;
   }
 
-  const oversample::Options options_;
+  const resample::Options options_;
 };
 
 absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const Storage& storage) {
@@ -67,7 +67,7 @@ absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const Storage
   ASSIGN_OR_RETURN(JobFiles files, JobFiles::Create(spec, storage));
   switch (spec.kind_case()) {
     case v1::JobSpec::kOversample: {
-      ASSIGN_OR_RETURN(oversample::Options options, Settle(*spec.mutable_oversample()));
+      ASSIGN_OR_RETURN(resample::Options options, Settle(*spec.mutable_oversample()));
       return std::make_unique<OversampleTask>(std::move(spec), std::move(files),
                                               std::move(options));
     }

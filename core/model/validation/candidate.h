@@ -19,7 +19,7 @@ struct Remedy {
   bool operator==(const Remedy&) const = default;
 
   bool weights = false;
-  std::optional<oversample::Method> method;
+  std::optional<resample::Method> method;
 };
 
 // A number is unset where the candidate keeps that of the options which all candidates share.

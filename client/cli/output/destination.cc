@@ -1,0 +1,49 @@
+#include "client/cli/output/destination.h"
+
+#include "base/status_macros.h"
+#include "base/text.h"
+#include "client/cli/location.h"
+#include "client/cli/output/streams.h"
+
+namespace ballast::cli {
+
+absl::StatusOr<Destination> Destination::Open(const Arguments& arguments) {
+  Destination destination;
+  if (!IsStandardOutput(arguments.output)) {
+    ASSIGN_OR_RETURN(destination.file_, AtomicFile::Create(arguments.output));
+  }
+  destination.encoding_.set_name(ToUtf8(arguments.output));
+  destination.encoding_.set_format(arguments.output_format);
+  destination.encoding_.set_compression(arguments.compression);
+  destination.encoding_.set_spreadsheet_safe(arguments.spreadsheet_safe);
+  return destination;
+}
+
+absl::Status Destination::Download(Session& session, const v1::Job& job) {
+  return Save(session, job, job.has_train() || job.has_tune() || job.has_export_());
+}
+
+absl::Status Destination::DownloadModel(Session& session, const v1::Job& job) {
+  return Save(session, job, /*model=*/true);
+}
+
+absl::Status Destination::Save(Session& session, const v1::Job& job, bool model) {
+  const client::ByteSink sink = [&](std::string_view bytes) {
+    return file_ ? file_->Append(bytes) : Write(Stream::kOutput, bytes);
+  };
+  client::Transfer transfer = session.Track("download");
+  if (!file_) {
+    // The rows may well end up on the terminal that shows the bar.
+    session.ClearProgress();
+    transfer.on_progress = nullptr;
+  }
+  v1::ReadModelRequest request;
+  request.set_job_id(job.id());
+  request.set_name(encoding_.name());
+  request.set_compression(encoding_.compression());
+  RETURN_IF_ERROR(model ? session.client().ReadModel(request, sink, transfer)
+                        : session.client().ReadRows(job.id(), encoding_, sink, transfer));
+  return file_ ? file_->Commit() : absl::OkStatus();
+}
+
+}  // namespace ballast::cli

@@ -1,0 +1,169 @@
+#include "client/cli/output/job_summary.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/time/time.h"
+
+#include "base/text.h"
+#include "client/cli/location.h"
+#include "client/cli/output/inspect_summary.h"
+#include "client/cli/output/model_summary.h"
+#include "client/cli/output/summary_page.h"
+#include "client/cli/output/text.h"
+
+namespace ballast::cli {
+namespace {
+
+using absl::StrCat;
+
+constexpr std::array<std::string_view, 6> kPhaseOrder = {"queue", "read",    "search",
+                                                         "solve", "predict", "write"};
+
+std::string_view Why(v1::OversampleSummary::LabelReason reason) {
+  switch (reason) {
+    case v1::OversampleSummary::REQUESTED:
+      return " (as asked)";
+    case v1::OversampleSummary::FORMAT:
+      return " (the format's own)";
+    case v1::OversampleSummary::NAME:
+      return " (by its name; --label picks another)";
+    case v1::OversampleSummary::LAST:
+      return " (the last column; --label picks another)";
+    default:
+      return "";
+  }
+}
+
+std::string DescribeMethod(const v1::OversampleOptions& options) {
+  using Options = v1::OversampleOptions;
+  std::string text = Lower(Options::Method_Name(options.method()));
+  if (options.method() != Options::RANDOM) absl::StrAppend(&text, ", k = ", options.k());
+  absl::StrAppend(&text, ", seed ", options.seed());
+  if (options.scaling() != v1::SCALING_NONE) {
+    const bool minmax = options.scaling() == v1::SCALING_MINMAX;
+    absl::StrAppend(&text, minmax ? ", minmax" : ", standardised", " distances");
+  }
+  if (options.clean() != Options::CLEAN_UNSPECIFIED) {
+    absl::StrAppend(&text, ", cleaned by ", Lower(Options::Clean_Name(options.clean())));
+  }
+  return text;
+}
+
+// What the job found in ordinary data, and dealt with.
+void AddIrregularCells(const v1::OversampleSummary& summary, TextTable& facts) {
+  constexpr int kListWidth = 70;
+  if (summary.rows_unlabelled() > 0) {
+    facts.Add({"Unlabelled", StrCat(FormatCount(summary.rows_unlabelled(), "row"),
+                                    " with no label, left unchanged")});
+  }
+  Cells missing;
+  for (const auto& one : summary.missing_cells()) {
+    missing.push_back(StrCat(one.column(), " (", FormatCount(one.cells(), "cell"), ")"));
+  }
+  if (!missing.empty()) facts.Add({"Missing", JoinNames(missing, kListWidth)});
+  Cells codes;
+  for (const auto& one : summary.codes()) {
+    codes.push_back(StrCat(one.column(), " (", absl::StrJoin(one.values(), ", "), ")"));
+  }
+  if (!codes.empty()) facts.Add({"Codes", JoinNames(codes, kListWidth)});
+}
+
+void DescribeOversample(const v1::Job& job, Page& page) {
+  const v1::OversampleSummary& summary = job.oversample();
+  const bool cleaned = job.spec().oversample().clean() != v1::OversampleOptions::CLEAN_UNSPECIFIED;
+  page.headline = StrCat("Added ", FormatCount(summary.rows_added(), "row"), " to ",
+                         FormatCount(summary.rows_in()));
+  if (cleaned)
+    absl::StrAppend(&page.headline, " and removed ", FormatCount(summary.rows_removed()));
+
+  Cells headings = {"Before", "Added", "After"};
+  if (cleaned) headings.insert(headings.end() - 1, "Removed");
+  page.classes = ClassTable(summary.classes(), headings, [&](const auto& one) {
+    Cells row = {FormatCount(one.rows_in()), FormatCount(one.rows_added())};
+    if (cleaned) row.push_back(FormatCount(one.rows_removed()));
+    row.push_back(FormatCount(one.rows_in() + one.rows_added() - one.rows_removed()));
+    return row;
+  });
+  page.facts.Add({"Label", StrCat(summary.label(), Why(summary.label_reason()))});
+  AddRoles(summary.columns(), page.facts);
+  AddIrregularCells(summary, page.facts);
+  page.facts.Add({"Method", DescribeMethod(job.spec().oversample())});
+}
+
+std::string DescribeState(const v1::Job& job) {
+  std::string state = Lower(v1::Job::State_Name(job.state()));
+  if (job.state() != v1::Job::RUNNING) return state;
+  return StrCat(state, " (", job.phase(), " ", FormatPercent(job.progress()), ")");
+}
+
+double TotalSeconds(const v1::Job& job) {
+  double total = 0;
+  for (const auto& [phase, seconds] : job.phase_seconds()) total += seconds;
+  return total;
+}
+
+std::string DescribeTime(const v1::Job& job) {
+  std::vector<std::pair<std::string, double>> phases(job.phase_seconds().begin(),
+                                                     job.phase_seconds().end());
+  std::ranges::sort(phases, {}, [](const auto& phase) {
+    return std::ranges::find(kPhaseOrder, phase.first) - kPhaseOrder.begin();
+  });
+  Cells parts;
+  for (const auto& [phase, seconds] : phases) {
+    parts.push_back(absl::StrFormat("%s %.3f", phase, seconds));
+  }
+  return StrCat(FormatSeconds(TotalSeconds(job)), " (", absl::StrJoin(parts, ", "), ")");
+}
+
+std::string InputName(const v1::Job& job) {
+  const v1::Input& input = job.spec().input();
+  if (!input.name().empty()) return input.name();
+  return input.has_dataset_id() ? input.dataset_id() : input.uri();
+}
+
+}  // namespace
+
+std::string Summarize(const v1::Job& job, const std::string& output) {
+  Page page;
+  page.headline = StrCat("Job ", job.id(), " (", job.kind(), "): ", DescribeState(job));
+  if (job.has_oversample()) DescribeOversample(job, page);
+  if (job.has_inspect()) DescribeInspect(job, page);
+  DescribeModelJob(job, page);
+  if (job.has_error()) page.facts.Add({"Error", job.error().message()});
+  if (output.empty()) {
+    page.facts.Add({"Input", InputName(job)});
+  } else {
+    page.facts.Add({"Output", output == kStandardStream ? "standard output" : output});
+  }
+  if (!job.device().empty()) page.facts.Add({"Device", job.device()});
+  if (!job.phase_seconds().empty()) page.facts.Add({"Time", DescribeTime(job)});
+  return StrCat(Printable(page.headline), "\n\n", page.classes, page.classes.empty() ? "" : "\n",
+                page.facts.Render(kIndent));
+}
+
+std::string Tabulate(const std::vector<v1::Job>& jobs) {
+  const bool has_names =
+      std::ranges::any_of(jobs, [](const v1::Job& job) { return !job.caller().empty(); });
+  TextTable table(has_names ? "lllllrll" : "lllllrl");
+  const auto add = [&](std::vector<std::string> cells, const std::string& caller) {
+    if (has_names) cells.insert(cells.end() - 1, caller);
+    table.Add(cells);
+  };
+  add({"ID", "KIND", "STATE", "DEVICE", "SUBMITTED", "TIME", "INPUT"}, "CALLER");
+  for (const v1::Job& job : jobs) {
+    const absl::Time submitted = absl::FromUnixSeconds(job.create_time().seconds());
+    add({job.id(), job.kind(), DescribeState(job), job.device().empty() ? "-" : job.device(),
+         absl::FormatTime("%Y-%m-%d %H:%M:%S", submitted, absl::LocalTimeZone()),
+         FormatSeconds(TotalSeconds(job)), InputName(job)},
+        Printable(job.caller()));
+  }
+  return table.Render();
+}
+
+}  // namespace ballast::cli

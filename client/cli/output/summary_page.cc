@@ -1,0 +1,31 @@
+#include "client/cli/output/summary_page.h"
+
+#include <map>
+
+#include "absl/strings/ascii.h"
+
+namespace ballast::cli {
+namespace {
+
+constexpr int kNamesWidth = 70;
+
+}  // namespace
+
+std::string Lower(std::string_view name) { return absl::AsciiStrToLower(name); }
+
+std::string Share(int64_t part, int64_t whole) {
+  return whole == 0 ? "-" : FormatPercent(static_cast<double>(part) / whole);
+}
+
+void AddRoles(const google::protobuf::RepeatedPtrField<v1::Column>& columns, TextTable& facts) {
+  std::map<v1::Column::Role, Cells> names;
+  for (const v1::Column& column : columns) names[column.role()].push_back(column.name());
+  names.erase(v1::Column::LABEL);
+  for (const auto& [role, list] : names) {
+    const std::string& name = v1::Column::Role_Name(role);
+    if (name.empty()) continue;
+    facts.Add({name.front() + Lower(name.substr(1)), JoinNames(list, kNamesWidth)});
+  }
+}
+
+}  // namespace ballast::cli

@@ -1,0 +1,55 @@
+// What the summaries of all kinds of job are made of.
+
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+
+#include "ballast/v1/data.pb.h"
+#include "client/cli/output/text.h"
+
+namespace ballast::cli {
+
+using Cells = std::vector<std::string>;
+
+inline constexpr char kIndent[] = "  ";
+inline constexpr int kMostClassesShown = 30;
+
+// A headline, then a table of classes, then facts by name.
+struct Page {
+  std::string headline;
+  std::string classes;
+  TextTable facts{"ll"};
+};
+
+std::string Lower(std::string_view name);
+
+// As a percentage, or "-" of nothing.
+std::string Share(int64_t part, int64_t whole);
+
+// `cells` gives a class's figures, one for each of `headings`.
+template <typename Classes, typename CellsOf>
+std::string ClassTable(const Classes& classes, Cells headings, const CellsOf& cells) {
+  TextTable table("l" + std::string(headings.size(), 'r'));
+  headings.insert(headings.begin(), "Class");
+  table.Add(headings);
+  const int shown = std::min(classes.size(), kMostClassesShown);
+  for (int i = 0; i < shown; ++i) {
+    Cells row = cells(classes[i]);
+    row.insert(row.begin(), classes[i].label());
+    table.Add(row);
+  }
+  if (shown == classes.size()) return table.Render(kIndent);
+  return absl::StrCat(table.Render(kIndent), kIndent, "and ", FormatCount(classes.size() - shown),
+                      " more, which --json lists\n");
+}
+
+// A fact for each role but the label's, with its columns.
+void AddRoles(const google::protobuf::RepeatedPtrField<v1::Column>& columns, TextTable& facts);
+
+}  // namespace ballast::cli

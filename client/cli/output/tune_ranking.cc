@@ -1,0 +1,62 @@
+#include "client/cli/output/tune_ranking.h"
+
+#include <set>
+#include <string_view>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+
+#include "base/measure_titles.h"
+#include "base/number_text.h"
+#include "client/cli/output/summary_page.h"
+#include "client/cli/output/text.h"
+
+namespace ballast::cli {
+namespace {
+
+constexpr int kMostRanked = 10;
+
+}  // namespace
+
+std::string Ranking(const v1::TuneSummary& summary) {
+  std::vector<std::string_view> measures = {summary.metric()};
+  for (const std::string_view name : kHeadlineMeasures) {
+    if (name != summary.metric() && summary.candidates(0).metrics().contains(name)) {
+      measures.push_back(name);
+    }
+  }
+  TextTable table(absl::StrCat("rl", std::string(2 + measures.size(), 'r'), "l"));
+  Cells headings = {"Rank", "Remedy", "C", "Gamma"};
+  for (const std::string_view name : measures) headings.emplace_back(MeasureTitle(name));
+  table.Add(headings);
+  const auto number = [](bool has, double value) {
+    return has ? absl::StrFormat("%.4g", value) : "-";
+  };
+  std::set<std::string> listed;
+  int rank = 0;
+  int left_out = 0;
+  for (const v1::TuneSummary::Candidate& candidate : summary.candidates()) {
+    ++rank;
+    if (!listed.insert(candidate.remedy()).second && rank > kMostRanked) {
+      ++left_out;
+      continue;
+    }
+    Cells row = {absl::StrCat(rank), candidate.remedy(), number(candidate.has_c(), candidate.c()),
+                 number(candidate.has_gamma(), candidate.gamma())};
+    for (const std::string_view name : measures) {
+      const auto score = candidate.metrics().find(name);
+      row.push_back(score == candidate.metrics().end()
+                        ? "-"
+                        : absl::StrCat(FormatMeasure(score->second.mean()), " ± ",
+                                       FormatMeasure(score->second.sd())));
+    }
+    row.push_back(candidate.fault());
+    table.Add(row);
+  }
+  if (left_out == 0) return table.Render(kIndent);
+  return absl::StrCat(table.Render(kIndent), kIndent, "and ", FormatCount(left_out),
+                      " more, which --json lists\n");
+}
+
+}  // namespace ballast::cli

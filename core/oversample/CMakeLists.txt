@@ -1,3 +1,0 @@
-ballast_library(ballast_oversample SOURCES *.cc *.h */*.cc */*.h
-                PUBLIC ballast_io ballast_table ballast_runtime
-                PRIVATE ballast_svm absl::crc32c absl::flat_hash_map absl::flat_hash_set)

@@ -1,0 +1,154 @@
+#include "core/resample/class_counts.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/type.h"
+
+#include "base/status_macros.h"
+#include "base/text.h"
+#include "core/io/spelling.h"
+#include "core/resample/lineage.h"
+#include "core/table/interpret.h"
+
+namespace ballast::resample {
+namespace {
+
+// Parents are numbered in 32 bits.
+constexpr int64_t kMaxHeldRows = std::numeric_limits<int32_t>::max();
+
+LabelReason ReasonFor(const io::Source& source, const Options& options, int label) {
+  if (!options.label.empty()) return LabelReason::kRequested;
+  if (source.label_column()) return LabelReason::kFormat;
+  const bool named = table::NamesALabel(source.schema()->field(label)->name());
+  return named ? LabelReason::kName : LabelReason::kLast;
+}
+
+// One class is enough where its final size is stated.
+absl::Status CheckClasses(const io::Source& source, const Options& options,
+                          const table::Classes& classes) {
+  if (source.rows() == 0) {
+    return absl::InvalidArgumentError(absl::StrCat(source.name(), " has no rows"));
+  }
+  if (classes.size() >= (options.counts.empty() ? 2 : 1)) return absl::OkStatus();
+  const std::string column = Quoted(source.schema()->field(classes.column)->name());
+  if (classes.size() == 0) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the label column ", column, " is empty in every row; choose another with --label"));
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("the label column ", column, " has only one class, ", Quoted(classes.names[0]),
+                   ", so there is nothing to balance; choose another column with --label, or give "
+                   "the class a size with --count"));
+}
+
+absl::StatusOr<std::vector<int64_t>> AddedByCounts(const table::Classes& classes,
+                                                   const std::vector<ClassCount>& counts) {
+  std::vector<int64_t> added(classes.size());
+  std::vector<bool> stated(classes.size());
+  for (const ClassCount& count : counts) {
+    ASSIGN_OR_RETURN(const int32_t c, classes.Find(count.label));
+    if (stated[c]) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("class ", Quoted(classes.names[c]), " is given two counts"));
+    }
+    stated[c] = true;
+    added[c] = std::max<int64_t>(count.rows - classes.counts[c], 0);
+  }
+  return added;
+}
+
+absl::StatusOr<std::vector<int64_t>> AddedByRatio(const table::Classes& classes, double ratio) {
+  const int64_t largest = std::ranges::max(classes.counts);
+  if (ratio * largest > kMaxClassRows) {
+    return absl::InvalidArgumentError(absl::StrCat("a ratio of ", ratio, " asks for more than ",
+                                                   kMaxClassRows, " rows of a class"));
+  }
+  const int64_t target = std::llround(ratio * largest);
+  std::vector<int64_t> added;
+  added.reserve(classes.size());
+  for (const int64_t count : classes.counts) {
+    added.push_back(count < largest ? std::max<int64_t>(target - count, 0) : 0);
+  }
+  return added;
+}
+
+}  // namespace
+
+int64_t Census::labelled_rows() const {
+  return std::reduce(classes.counts.begin(), classes.counts.end());
+}
+
+int64_t Census::held_rows() const {
+  return std::inner_product(held.begin(), held.end(), classes.counts.begin(), int64_t{0});
+}
+
+int64_t Census::added_rows() const { return std::reduce(added.begin(), added.end()); }
+
+absl::StatusOr<table::Block> Census::LabelledOnly(const table::Block& block) const {
+  if (classes.unlabelled == 0) return block;
+  ASSIGN_OR_RETURN(const Buffer<int32_t> codes, classes.Of(block));
+  std::vector<int32_t> labelled;
+  for (int32_t i = 0; i < std::ssize(codes); ++i) {
+    if (codes[i] >= 0) labelled.push_back(i);
+  }
+  return block.Take(labelled);
+}
+
+table::RoleOptions RoleOptionsOf(const Options& options) {
+  table::RoleOptions roles = {.carry = options.carry,
+                              .categorical = options.categorical,
+                              .identifiers = options.identifiers,
+                              .numeric = options.numeric,
+                              .group = options.group};
+  if (!options.row_number.empty()) roles.identifiers.push_back(options.row_number);
+  return roles;
+}
+
+absl::StatusOr<Census> TakeCensus(const io::Source& source, const Options& options,
+                                  const Progress& progress) {
+  RETURN_IF_ERROR(Validate(options));
+  const arrow::Schema& schema = *source.schema();
+  if (options.lineage) RETURN_IF_ERROR(CheckRoomForLineage(schema));
+  if (!options.row_number.empty()) {
+    RETURN_IF_ERROR(FindRowNumbers(schema, options.row_number).status());
+  }
+  ASSIGN_OR_RETURN(const int label,
+                   table::ChooseLabel(schema, options.label, source.label_column()));
+  RETURN_IF_ERROR(io::CheckLabelSpellings(source, label));
+  ASSIGN_OR_RETURN(table::Interpretation read,
+                   table::Interpret(source, label, RoleOptionsOf(options), progress.Part(0, 0.5)));
+
+  Census census = {.label_reason = ReasonFor(source, options, label),
+                   .source = std::move(read.source),
+                   .roles = std::move(read.roles)};
+  ASSIGN_OR_RETURN(census.classes,
+                   table::CountClasses(*census.source, label, progress.Part(0.5, 1)));
+  RETURN_IF_ERROR(CheckClasses(source, options, census.classes));
+  ASSIGN_OR_RETURN(census.added, options.counts.empty()
+                                     ? AddedByRatio(census.classes, options.ratio.value_or(1))
+                                     : AddedByCounts(census.classes, options.counts));
+  if (!source.exact_text()) {
+    RETURN_IF_ERROR(table::CheckGrowth(census.classes, schema, census.added_rows()));
+  }
+
+  const bool only_cleans = census.added_rows() == 0 && options.clean != Cleaning::kNone;
+  for (const int64_t added : census.added) census.held.push_back(added > 0 || only_cleans);
+  if (census.added_rows() == 0) {
+    const std::vector<int64_t>& counts = census.classes.counts;
+    census.held[std::ranges::min_element(counts) - counts.begin()] = true;
+  }
+  if (census.held_rows() > kMaxHeldRows) {
+    return absl::InvalidArgumentError(absl::StrCat("the classes that this job must hold have ",
+                                                   census.held_rows(), " rows, and the limit is ",
+                                                   kMaxHeldRows, "; split the table"));
+  }
+  return census;
+}
+
+}  // namespace ballast::resample

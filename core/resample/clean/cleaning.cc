@@ -1,0 +1,125 @@
+#include "core/resample/clean/cleaning.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "arrow/record_batch.h"
+
+#include "base/arithmetic.h"
+#include "base/status_macros.h"
+#include "core/resample/neighbors/tie_order.h"
+#include "core/resample/neighbors/within_class_neighbors.h"
+
+namespace ballast::resample {
+namespace {
+
+constexpr int64_t kNobody = -1;
+
+absl::StatusOr<std::vector<table::Block>> MakeAll(const Job& job, const Generator& generator) {
+  const int64_t total = generator.recipe().rows();
+  const int64_t step = generator.batch_rows();
+  std::vector<table::Block> blocks(CeilDiv(total, step));
+  RETURN_IF_ERROR(job.pool().ForEach(blocks.size(), [&](int64_t b) -> absl::Status {
+    std::vector<int64_t> rows(std::min(step, total - b * step));
+    std::iota(rows.begin(), rows.end(), b * step);
+    ASSIGN_OR_RETURN(arrow::ArrayVector columns, generator.Make(generator.recipe().Trace(rows)));
+    blocks[b] = {arrow::RecordBatch::Make(generator.schema(), rows.size(), std::move(columns)),
+                 job.source.rows() + b * step};
+    return absl::OkStatus();
+  }));
+  return blocks;
+}
+
+// What the search finds for each row. Both are rows, or kNobody.
+struct Nearby {
+  // The nearest of its k neighbours that is of another class.
+  std::vector<int64_t> strangers;
+  // If ties are fair and its neighbours are all copies of it: the copy that wins their ties.
+  std::vector<int64_t> first_copies;
+};
+
+absl::StatusOr<Nearby> Search(const Job& job, const AllRows& all, const TieOrder& ties, int k) {
+  std::vector<Pool> pools;
+  for (Members& members : SplitBy(all.points.Everyone(), all.points.groups)) {
+    ties.Sort(all.row_numbers, members);
+    pools.push_back({std::move(members), all.code_penalty});
+  }
+  const int64_t rows = all.points.size();
+  Nearby nearby = {std::vector(rows, kNobody), std::vector(rows, kNobody)};
+  const auto look = [&](int64_t row, std::span<const int64_t> neighbors, double radius) {
+    const auto stranger = std::ranges::find_if(
+        neighbors, [&](int64_t other) { return all.classes[other] != all.classes[row]; });
+    if (stranger != neighbors.end()) nearby.strangers[row] = *stranger;
+    if (radius > 0 || job.options.ties == Ties::kFirst) return;
+    nearby.first_copies[row] = std::ranges::min(
+        row, neighbors.front(), {}, [&](int64_t one) { return ties.Key(all.row_numbers[one]); });
+  };
+  RETURN_IF_ERROR(
+      SearchPools(job.runtime, all.points, pools, std::vector<bool>(rows, true), k, look));
+  return nearby;
+}
+
+// Of `copies` equal rows, `own` are of one class. This is how many of those would have a row of
+// another class among k neighbours drawn at random from the copies, on average.
+int64_t ExpectedRemovals(int64_t own, int64_t copies, int k) {
+  double own_draws = 1;
+  double draws = 1;
+  for (int drawn = 1; drawn <= k && drawn < copies; ++drawn) {
+    own_draws *= own - drawn;
+    draws *= copies - drawn;
+  }
+  return std::llround(own * (draws - own_draws) / draws);
+}
+
+// Any k copies of a row are as near as any others, so among them each class loses its expected
+// number of rows. This sets `removed` for every row that has a first copy.
+void ThinCopies(const AllRows& all, const Nearby& nearby, const TieOrder& ties, int k,
+                std::vector<bool>& removed) {
+  absl::flat_hash_map<int64_t, Members> by_first_copy;
+  for (int64_t row = 0; row < all.points.size(); ++row) {
+    const int64_t first = nearby.first_copies[row];
+    if (first != kNobody) by_first_copy[first].push_back(row);
+  }
+  for (auto& [first, copies] : by_first_copy) {
+    ties.Sort(all.row_numbers, copies);
+    for (const Members& own : SplitBy(copies, all.classes)) {
+      const int64_t count = ExpectedRemovals(own.size(), copies.size(), k);
+      for (int64_t i = 0; i < std::ssize(own); ++i) removed[own[i]] = i < count;
+    }
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Removals> Clean(const Job& job, const Parents& parents, const Generator& generator) {
+  const Cleaning cleaning = job.options.clean;
+  Removals removals = {.by_class = std::vector<int64_t>(job.census.classes.size())};
+  if (cleaning == Cleaning::kNone) return removals;
+  if (!parents.HasFeatures()) {
+    return absl::InvalidArgumentError(
+        "cleaning needs distances, and no column is a feature; leave --clean out");
+  }
+  ASSIGN_OR_RETURN(std::vector<table::Block> made, MakeAll(job, generator));
+  ASSIGN_OR_RETURN(const AllRows all, AllRows::Load(job, parents, std::move(made)));
+  const TieOrder ties(job);
+  const int k = CleaningNeighbors(cleaning);
+  ASSIGN_OR_RETURN(const Nearby nearby, Search(job, all, ties, k));
+  std::vector<bool> removed(all.points.size());
+  for (int64_t row = 0; row < all.points.size(); ++row) {
+    const int64_t stranger = nearby.strangers[row];
+    removed[row] =
+        stranger != kNobody && (cleaning == Cleaning::kEnn || nearby.strangers[stranger] == row);
+  }
+  ThinCopies(all, nearby, ties, k, removed);
+  for (int64_t row = 0; row < all.points.size(); ++row) {
+    if (!removed[row]) continue;
+    removals.rows.push_back(all.row_numbers[row]);
+    ++removals.by_class[all.classes[row]];
+  }
+  return removals;
+}
+
+}  // namespace ballast::resample

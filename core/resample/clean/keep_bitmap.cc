@@ -1,0 +1,43 @@
+#include "core/resample/clean/keep_bitmap.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace ballast::resample {
+
+Survivors::Survivors(int64_t size, std::span<const int64_t> removed) : size_(size) {
+  if (removed.empty()) return;
+  words_.assign(size / kWordBits + 1, ~uint64_t{0});
+  for (const int64_t row : removed) words_[row / kWordBits] ^= uint64_t{1} << (row % kWordBits);
+  ranks_.reserve(words_.size());
+  int64_t rank = 0;
+  for (const uint64_t word : words_) {
+    ranks_.push_back(rank);
+    rank += std::popcount(word);
+  }
+}
+
+int64_t Survivors::CountBefore(int64_t row) const {
+  if (words_.empty()) return row;
+  const uint64_t before = (uint64_t{1} << (row % kWordBits)) - 1;
+  return ranks_[row / kWordBits] + std::popcount(words_[row / kWordBits] & before);
+}
+
+int64_t Survivors::Find(int64_t rank) const {
+  if (words_.empty()) return rank;
+  const int64_t w = std::ranges::upper_bound(ranks_, rank) - ranks_.begin() - 1;
+  uint64_t word = words_[w];
+  for (int64_t skipped = ranks_[w]; skipped < rank; ++skipped) word &= word - 1;
+  return w * kWordBits + std::countr_zero(word);
+}
+
+std::vector<int64_t> Survivors::FindRange(int64_t first_rank, int64_t count) const {
+  std::vector<int64_t> rows;
+  rows.reserve(count);
+  for (int64_t row = Find(first_rank); std::ssize(rows) < count; ++row) {
+    if (Keeps(row)) rows.push_back(row);
+  }
+  return rows;
+}
+
+}  // namespace ballast::resample

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace ballast::resample {
+
+// Which rows of a sequence are kept. It takes two bits a row, or no memory if all are kept.
+class Survivors {
+ public:
+  // All of the `size` rows but those `removed`, which are distinct.
+  explicit Survivors(int64_t size, std::span<const int64_t> removed = {});
+
+  int64_t count() const { return CountBefore(size_); }
+  bool Keeps(int64_t row) const {
+    return words_.empty() || ((words_[row / kWordBits] >> (row % kWordBits)) & 1) != 0;
+  }
+  // How many rows before this one are kept. `row` may be the size.
+  int64_t CountBefore(int64_t row) const;
+  // The kept row that has `rank` kept rows before it, or the size if `rank` is count().
+  int64_t Find(int64_t rank) const;
+  // Find for `count` ranks from `first_rank` on.
+  std::vector<int64_t> FindRange(int64_t first_rank, int64_t count) const;
+
+  int64_t bytes() const { return words_.size() * (sizeof(uint64_t) + sizeof(int64_t)); }
+
+ private:
+  static constexpr int64_t kWordBits = 64;
+
+  int64_t size_;
+  std::vector<uint64_t> words_;  // The bits from size_ on are set, and there is at least one.
+  std::vector<int64_t> ranks_;   // The kept rows before each word.
+};
+
+}  // namespace ballast::resample

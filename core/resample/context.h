@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/io/source.h"
+#include "core/resample/class_counts.h"
+#include "core/resample/options.h"
+#include "core/runtime/runtime.h"
+
+namespace ballast::resample {
+
+// What every step of making a plan works from.
+struct Job {
+  ThreadPool& pool() const { return runtime.pool(); }
+
+  const io::Source& source;
+  const Options& options;
+  const Census& census;
+  int64_t block_rows;  // See Footprint.
+  Runtime& runtime;
+  double reserved_bytes = 0;  // Of host memory, for all that is known so far.
+};
+
+}  // namespace ballast::resample

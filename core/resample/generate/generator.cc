@@ -1,0 +1,191 @@
+#include "core/resample/generate/generator.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "absl/memory/memory.h"
+#include "absl/strings/str_cat.h"
+#include "arrow/array/array_base.h"
+#include "arrow/array/array_binary.h"
+#include "arrow/record_batch.h"
+#include "arrow/type.h"
+#include "arrow/type_traits.h"
+#include "arrow/util/byte_size.h"
+
+#include "base/arithmetic.h"
+#include "base/status_macros.h"
+#include "base/text.h"
+#include "core/io/arrow_status.h"
+#include "core/io/vectors.h"
+#include "core/table/columns.h"
+
+namespace ballast::resample {
+namespace {
+
+constexpr int64_t kBatchBytes = 4 * kMiB;
+constexpr int64_t kMaxBatchRows = 65'536;
+
+absl::StatusOr<ParentCells> WholeColumn(const table::Rows& rows, int column) {
+  arrow::ArrayVector blocks;
+  for (const table::Block& block : rows.blocks()) blocks.push_back(block.batch->column(column));
+  return ParentCells::Join(blocks);
+}
+
+absl::StatusOr<ColumnMaker> MoveColumn(const ParentCells& parents, const Movement& movement) {
+  if (io::IsVector(*parents.type())) return MoveVectors(parents, movement);
+  if (movement.domains && movement.domains->Of(movement.feature).is_flag()) {
+    return CopyFlag(parents, movement.domains);
+  }
+  if (table::KindOf(*parents.type()) == table::Kind::kText) {
+    return MoveNumbersInText(parents, movement);
+  }
+  return MoveNumbers(parents.pieces().front(), movement);
+}
+
+absl::StatusOr<ColumnMaker> MakerFor(const ColumnRule& rule, const ParentCells& parents,
+                                     std::shared_ptr<const Choices> choices,
+                                     const NeighborLists& neighbors) {
+  switch (rule.kind) {
+    case ColumnRule::Kind::kNearerParent:
+      return CopyNearerParent(parents);
+    case ColumnRule::Kind::kVote:
+    case ColumnRule::Kind::kJointVote:
+      return Vote(parents, std::move(choices), neighbors);
+    case ColumnRule::Kind::kMove:
+      return MoveColumn(parents, rule.movement);
+    default:
+      return CopyBase(parents);
+  }
+}
+
+absl::Status InColumn(const arrow::Field& field, const absl::Status& status) {
+  return io::Within(absl::StrCat("column ", Quoted(field.name())), status);
+}
+
+// For each column, what its voters choose between, or null if it has no vote.
+absl::StatusOr<std::vector<std::shared_ptr<const Choices>>> ChoicesFor(
+    const table::Rows& parents, std::span<const ColumnRule> rules, ThreadPool& pool) {
+  using enum ColumnRule::Kind;
+  std::vector<std::shared_ptr<const Choices>> choices(rules.size());
+  RETURN_IF_ERROR(pool.ForEach(rules.size(), [&](int64_t column) -> absl::Status {
+    if (rules[column].kind != kVote && rules[column].kind != kJointVote) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const ParentCells cells, WholeColumn(parents, column));
+    ASSIGN_OR_RETURN(choices[column], Choices::Of(cells));
+    return absl::OkStatus();
+  }));
+  if (std::ranges::count(rules, kJointVote, &ColumnRule::kind) > 1) JoinLinkedChoices(choices);
+  return choices;
+}
+
+// Of a cell that is text, or a list or a structure.
+int64_t CellBytes(const arrow::Array& cells, int64_t row) {
+  if (arrow::is_binary_like(cells.type_id())) {
+    return static_cast<const arrow::BinaryArray&>(cells).value_length(row);
+  }
+  if (arrow::is_large_binary_like(cells.type_id())) {
+    return static_cast<const arrow::LargeBinaryArray&>(cells).value_length(row);
+  }
+  return arrow::util::ReferencedBufferSize(*cells.Slice(row, 1)).ValueOr(0);
+}
+
+// For each parent, the bytes of those of its cells that new rows may copy.
+std::vector<int64_t> TextBytes(const table::Rows& parents, std::span<const ColumnRule> rules) {
+  std::vector<int64_t> bytes(parents.size());
+  for (int column = 0; column < std::ssize(rules); ++column) {
+    const arrow::DataType& type = *parents.schema().field(column)->type();
+    if (rules[column].kind == ColumnRule::Kind::kNull || arrow::is_fixed_width(type) ||
+        io::IsVector(type)) {
+      continue;
+    }
+    auto next = bytes.begin();
+    for (const table::Block& block : parents.blocks()) {
+      const ArrayPtr cells = block.batch->column(column);
+      for (int64_t row = 0; row < cells->length(); ++row) *next++ += CellBytes(*cells, row);
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+void Generator::MeasureText(const table::Rows& parents, std::span<const ColumnRule> rules) {
+  const std::vector<int64_t> bytes = TextBytes(parents, rules);
+  const auto measure = [&](std::span<const int64_t> bases, int64_t rows) {
+    double mean = 0;
+    for (const int64_t base : bases) {
+      int64_t longest = bytes[base];
+      for (const int32_t other : recipe_.neighbors.Of(base))
+        longest = std::max(longest, bytes[other]);
+      mean += static_cast<double>(longest) / bases.size();
+    }
+    text_bytes_ += mean * rows;
+    if (mean * rows > kBatchBytes) row_text_bytes_ = std::max<int64_t>(row_text_bytes_, mean);
+  };
+  for (const Brood& brood : recipe_.broods) brood.ForEachStratum(measure);
+}
+
+absl::Status Generator::Check(const table::Rows& parents, std::span<const ColumnRule> rules) {
+  for (int column = 0; column < std::ssize(rules); ++column) {
+    if (rules[column].kind != ColumnRule::Kind::kMove) continue;
+    for (const table::Block& block : parents.blocks()) {
+      RETURN_IF_ERROR(
+          InColumn(*parents.schema().field(column), CheckMovable(block.batch->column(column))));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
+    const table::Rows& parents, std::span<const ColumnRule> rules, Recipe recipe,
+    ThreadPool& pool) {
+  auto generator = absl::WrapUnique(new Generator(std::move(recipe)));
+  arrow::FieldVector fields = parents.schema().fields();
+  generator->makers_.resize(fields.size());
+  ASSIGN_OR_RETURN(const auto choices, ChoicesFor(parents, rules, pool));
+  std::atomic<int64_t> bytes = 0;
+  const auto prepare = [&](int column) -> absl::Status {
+    if (rules[column].kind == ColumnRule::Kind::kNull) {
+      generator->makers_[column] = LeaveNull(fields[column]->type());
+      fields[column] = fields[column]->WithNullable(true);
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(const ParentCells cells, WholeColumn(parents, column));
+    ASSIGN_OR_RETURN(generator->makers_[column],
+                     MakerFor(rules[column], cells, choices[column], generator->recipe_.neighbors));
+    bytes += cells.bytes();
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(pool.ForEach(fields.size(), [&](int64_t column) {
+    const absl::Status status = prepare(column);
+    return InColumn(*fields[column], status);
+  }));
+  generator->schema_ = arrow::schema(std::move(fields), parents.schema().metadata());
+  generator->parent_bytes_ = bytes;
+  // The columns that move share their domains.
+  const auto moving = std::ranges::find(rules, ColumnRule::Kind::kMove, &ColumnRule::kind);
+  if (moving != rules.end() && moving->movement.domains) {
+    generator->parent_bytes_ += moving->movement.domains->bytes();
+  }
+  generator->MeasureText(parents, rules);
+  const int64_t row_bytes = std::max(bytes / parents.size(), generator->row_text_bytes_);
+  generator->batch_rows_ = std::clamp<int64_t>(kBatchBytes / (row_bytes + 1), 1, kMaxBatchRows);
+  return generator;
+}
+
+int64_t Generator::memory_bytes() const {
+  // A source row, a class, and a place among the bases and in a remainder.
+  constexpr int64_t kBytesPerParent = 3 * sizeof(int64_t) + sizeof(int32_t);
+  return parent_bytes_ + recipe_.neighbors.bytes() + recipe_.classes.size() * kBytesPerParent;
+}
+
+absl::StatusOr<arrow::ArrayVector> Generator::Make(const Origins& origins) const {
+  arrow::ArrayVector columns;
+  columns.reserve(makers_.size());
+  for (const ColumnMaker& make : makers_) {
+    ASSIGN_OR_RETURN(ArrayPtr column, make(origins));
+    columns.push_back(std::move(column));
+  }
+  return columns;
+}
+
+}  // namespace ballast::resample

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
+
+#include "base/thread_pool.h"
+#include "core/resample/generate/columns.h"
+#include "core/resample/generate/sampling_table.h"
+#include "core/table/rows.h"
+
+namespace ballast::resample {
+
+// What new rows get in one column.
+struct ColumnRule {
+  // kJointVote is kVote after JoinLinkedChoices.
+  enum class Kind { kBase, kNearerParent, kVote, kJointVote, kMove, kNull };
+
+  Kind kind = Kind::kBase;
+  Movement movement;  // For kMove.
+};
+
+// Makes any new rows, a column at a time. Immutable.
+class Generator {
+ public:
+  // `parents` are the rows that the recipe numbers, and `rules` has one entry for each column.
+  static absl::StatusOr<std::unique_ptr<const Generator>> Create(const table::Rows& parents,
+                                                                 std::span<const ColumnRule> rules,
+                                                                 Recipe recipe, ThreadPool& pool);
+
+  // What Create would refuse in these parents, found before there is a recipe.
+  static absl::Status Check(const table::Rows& parents, std::span<const ColumnRule> rules);
+
+  const Recipe& recipe() const { return recipe_; }
+  // The parents', except that a column which is left null is nullable.
+  const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
+  // How many rows make a batch of a few megabytes.
+  int64_t batch_rows() const { return batch_rows_; }
+  // About the text that new rows copy from their parents: in all, and for each row in the long run
+  // of rows that has the most. Both depend on the recipe and the parents alone.
+  double text_bytes() const { return text_bytes_; }
+  int64_t row_text_bytes() const { return row_text_bytes_; }
+  int64_t memory_bytes() const;
+
+  absl::StatusOr<arrow::ArrayVector> Make(const Origins& origins) const;
+
+ private:
+  explicit Generator(Recipe recipe) : recipe_(std::move(recipe)) {}
+
+  void MeasureText(const table::Rows& parents, std::span<const ColumnRule> rules);
+
+  Recipe recipe_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::vector<ColumnMaker> makers_;
+  int64_t parent_bytes_ = 0;
+  int64_t batch_rows_ = 0;
+  double text_bytes_ = 0;
+  int64_t row_text_bytes_ = 0;
+};
+
+}  // namespace ballast::resample

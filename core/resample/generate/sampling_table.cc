@@ -1,0 +1,118 @@
+#include "core/resample/generate/sampling_table.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace ballast::resample {
+namespace {
+
+// The longest step away from a neighbour, or toward one of another class.
+constexpr double kShortReach = 0.5;
+
+}  // namespace
+
+// Rounds the running sum, so that errors never add up.
+std::vector<int64_t> Apportion(int64_t total, std::span<const double> weights) {
+  const double whole = std::accumulate(weights.begin(), weights.end(), 0.0);
+  std::vector<int64_t> parts;
+  double sum = 0;
+  int64_t given = 0;
+  for (const double weight : weights) {
+    sum += weight;
+    parts.push_back(std::llround(total * (sum / whole)) - given);
+    given += parts.back();
+  }
+  return parts;
+}
+
+Brood::Brood(Random random, std::vector<Stratum> strata, int64_t rows) : random_(random) {
+  std::vector<double> weights;
+  weights.reserve(strata.size());
+  for (const Stratum& stratum : strata) {
+    weights.push_back(stratum.bases.empty() ? 0 : stratum.weight);
+  }
+  const std::vector<int64_t> parts = Apportion(rows, weights);
+  int64_t end = 0;
+  for (size_t s = 0; s < strata.size(); ++s) {
+    if (parts[s] == 0) continue;
+    const std::vector<int64_t>& bases = strata[s].bases;
+    std::vector<int64_t> remainder =
+        random_.Sample(bases, parts[s] % std::ssize(bases), Purpose::kRemainder, s);
+    // With no whole pass, the remainder is all that is used.
+    if (parts[s] < std::ssize(bases)) strata[s].bases = std::exchange(remainder, {});
+    shares_.push_back({std::move(strata[s]), std::move(remainder)});
+    ends_.push_back(end += parts[s]);
+  }
+}
+
+std::vector<int64_t> Brood::UsedBases() const {
+  std::vector<int64_t> used;
+  for (const Share& share : shares_) {
+    used.insert(used.end(), share.stratum.bases.begin(), share.stratum.bases.end());
+  }
+  if (shares_.size() > 1) std::ranges::sort(used);
+  return used;
+}
+
+void Brood::ForEachStratum(
+    const std::function<void(std::span<const int64_t>, int64_t)>& visit) const {
+  for (size_t s = 0; s < shares_.size(); ++s) {
+    visit(shares_[s].stratum.bases, ends_[s] - (s == 0 ? 0 : ends_[s - 1]));
+  }
+}
+
+Brood::Start Brood::StartOf(int64_t row) const {
+  const size_t s = std::ranges::upper_bound(ends_, row) - ends_.begin();
+  const auto& [stratum, remainder] = shares_[s];
+  const int64_t past_passes = row - (ends_[s] - std::ssize(remainder));
+  if (past_passes >= 0) return {remainder[past_passes], stratum.outward};
+  const int64_t within = row - (s == 0 ? 0 : ends_[s - 1]);
+  return {stratum.bases[within % std::ssize(stratum.bases)], stratum.outward};
+}
+
+double Brood::Noise(int64_t row, int64_t feature) const {
+  const auto found = noise_.find(feature);
+  if (found == noise_.end()) return 0;
+  return found->second * random_.At(Purpose::kNoise, row, feature).StandardNormal();
+}
+
+int64_t Recipe::rows() const {
+  int64_t total = 0;
+  for (const Brood& brood : broods) total += brood.rows();
+  return total;
+}
+
+Origins Recipe::Trace(std::span<const int64_t> rows) const {
+  const size_t count = rows.size();
+  Origins origins{Buffer<int32_t>(count), Buffer<int32_t>(count), Buffer<double>(count),
+                  std::vector<const Brood*>(count), Buffer<int64_t>(count)};
+  const Brood* brood = broods.data();
+  int64_t first = 0;
+  for (size_t i = 0; i < count; ++i) {
+    for (; rows[i] >= first + brood->rows(); ++brood) first += brood->rows();
+    const int64_t ordinal = rows[i] - first;
+    const auto [base, outward] = brood->StartOf(ordinal);
+    int32_t neighbor = base;
+    double step = 0;
+    if (const std::span<const int32_t> choices = neighbors.Of(base); !choices.empty()) {
+      const Draw draw = brood->random().At(Purpose::kRow, ordinal);
+      neighbor = choices[draw.Below(choices.size())];
+      step = draw.Fraction();
+      if (outward) step *= -kShortReach;
+    }
+    origins.bases[i] = base;
+    origins.neighbors[i] = neighbor;
+    origins.steps[i] = step;
+    origins.broods[i] = brood;
+    origins.ordinals[i] = ordinal;
+  }
+  // In a loop of its own, so that its cache misses overlap.
+  for (size_t i = 0; i < count; ++i) {
+    if (classes[origins.neighbors[i]] != classes[origins.bases[i]]) origins.steps[i] *= kShortReach;
+  }
+  return origins;
+}
+
+}  // namespace ballast::resample

@@ -1,0 +1,113 @@
+// Where each new row comes from. A parent is a real row that new rows are made of: each new row
+// lies a step of the way from one parent, its base, to another, one of the base's neighbours.
+
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+
+#include "base/buffer.h"
+#include "core/resample/generate/random.h"
+
+namespace ballast::resample {
+
+// The neighbours of each parent that is a base, nearest first.
+class NeighborLists {
+ public:
+  NeighborLists() = default;
+  // Each list starts empty, with room for `k`.
+  NeighborLists(int64_t parents, int k) : k_(k), sizes_(parents), neighbors_(parents * k) {}
+
+  // Different parents' lists may grow on different threads.
+  void Append(int64_t parent, int32_t neighbor) {
+    neighbors_[parent * k_ + sizes_[parent]++] = neighbor;
+  }
+  std::span<const int32_t> Of(int64_t parent) const {
+    return {neighbors_.data() + parent * k_, sizes_[parent]};
+  }
+
+  int k() const { return k_; }
+  int64_t bytes() const { return sizes_.size() * (sizeof(uint16_t) + k_ * sizeof(int32_t)); }
+
+ private:
+  int k_ = 0;
+  std::vector<uint16_t> sizes_;
+  Buffer<int32_t> neighbors_;
+};
+
+// Bases that a method treats alike.
+struct Stratum {
+  std::vector<int64_t> bases;  // Parents, ascending.
+  double weight = 1;           // Of the whole stratum, against the others of its class.
+  bool outward = false;        // Steps lead away from the neighbour.
+};
+
+// The new rows of one class.
+class Brood {
+ public:
+  // Shares `rows` among the strata by weight, and within each evenly: whole passes over its bases,
+  // then a sample of them. Some stratum must have both bases and weight.
+  Brood(Random random, std::vector<Stratum> strata, int64_t rows);
+
+  int64_t rows() const { return ends_.back(); }
+  const Random& random() const { return random_; }
+  // The parents that are the base of some row, ascending.
+  std::vector<int64_t> UsedBases() const;
+
+  // Calls `visit` with the bases of each stratum and the number of its rows, which are consecutive.
+  void ForEachStratum(const std::function<void(std::span<const int64_t>, int64_t)>& visit) const;
+
+  struct Start {
+    int64_t base = 0;
+    bool outward = false;
+  };
+  Start StartOf(int64_t row) const;
+
+  // Adds Gaussian noise of this deviation to a column of the feature matrix.
+  void SetNoise(int64_t feature, double deviation) { noise_[feature] = deviation; }
+  double Noise(int64_t row, int64_t feature) const;
+
+ private:
+  struct Share {
+    Stratum stratum;
+    std::vector<int64_t> remainder;  // The bases of its last rows.
+  };
+
+  Random random_;
+  std::vector<Share> shares_;
+  std::vector<int64_t> ends_;  // The rows up to and including each share.
+  absl::flat_hash_map<int64_t, double> noise_;
+};
+
+// The origins of some new rows, side by side. A copy has its base for a neighbour, and a step of 0.
+struct Origins {
+  int64_t size() const { return bases.size(); }
+  double Noise(int64_t i, int64_t feature) const { return broods[i]->Noise(ordinals[i], feature); }
+
+  Buffer<int32_t> bases;
+  Buffer<int32_t> neighbors;
+  Buffer<double> steps;
+  std::vector<const Brood*> broods;
+  Buffer<int64_t> ordinals;  // The row's number within its brood.
+};
+
+struct Recipe {
+  int64_t rows() const;
+  // New rows are numbered from 0, brood after brood. `rows` is ascending.
+  Origins Trace(std::span<const int64_t> rows) const;
+
+  std::vector<Brood> broods;
+  NeighborLists neighbors;
+  // For each parent.
+  Buffer<int64_t> source_rows;  // What the lineage calls it.
+  Buffer<int32_t> classes;      // Only equality matters.
+};
+
+// Splits `total` in proportion to the weights, each part being its exact share rounded up or down.
+std::vector<int64_t> Apportion(int64_t total, std::span<const double> weights);
+
+}  // namespace ballast::resample

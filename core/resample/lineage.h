@@ -1,0 +1,36 @@
+// The columns that say where each row of the output came from.
+
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
+
+#include "base/buffer.h"
+#include "core/resample/generate/sampling_table.h"
+#include "core/table/rows.h"
+
+namespace ballast::resample {
+
+// ballast_synthetic, ballast_base, ballast_neighbor and ballast_step.
+const std::shared_ptr<arrow::Schema>& LineageSchema();
+
+// InvalidArgument if the input already has a column by one of those names.
+absl::Status CheckRoomForLineage(const arrow::Schema& input);
+
+// The column that Options::row_number names. InvalidArgument unless it holds integers.
+absl::StatusOr<int> FindRowNumbers(const arrow::Schema& input, std::string_view name);
+
+// That column's cells in `rows`. InvalidArgument if one is missing or beyond int64.
+absl::StatusOr<Buffer<int64_t>> ReadRowNumbers(const table::Rows& rows, std::string_view name);
+
+// False, and nulls.
+absl::StatusOr<arrow::ArrayVector> LineageOfOriginals(int64_t rows);
+
+absl::StatusOr<arrow::ArrayVector> LineageOfNewRows(const Recipe& recipe, const Origins& origins);
+
+}  // namespace ballast::resample

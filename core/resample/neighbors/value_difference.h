@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "base/progress.h"
+#include "base/thread_pool.h"
+#include "core/io/source.h"
+#include "core/table/classes.h"
+#include "core/table/encoding.h"
+#include "core/table/matrix.h"
+
+namespace ballast::resample {
+
+// SMOTE-N's value difference metric, as an embedding: a category stands for the shares that the
+// classes have among the rows that hold it. Missing is a category, and so are, together, all values
+// that the encoding lacks.
+class ValueDifference {
+ public:
+  // Scans the label and the categorical columns.
+  static absl::StatusOr<ValueDifference> Count(const io::Source& source,
+                                               const table::Classes& classes,
+                                               std::span<const table::CategoricalColumn> columns,
+                                               const Progress& progress);
+
+  // From rows of codes to rows of shares, a column after another.
+  table::Matrix Embed(std::span<const int32_t> codes, ThreadPool& pool) const;
+
+  int64_t columns() const { return shares_.size(); }
+  // The values of an embedded row.
+  int64_t width() const { return columns() * classes_; }
+
+  // What Count would hold.
+  static double Bytes(const table::Classes& classes,
+                      std::span<const table::CategoricalColumn> columns);
+
+ private:
+  int64_t classes_ = 0;
+  // For each column: row-major, codes from kUnseen on x classes.
+  std::vector<std::vector<double>> shares_;
+};
+
+}  // namespace ballast::resample

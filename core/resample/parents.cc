@@ -1,0 +1,110 @@
+#include "core/resample/parents.h"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+#include <utility>
+
+#include "base/status_macros.h"
+#include "core/table/classes.h"
+
+namespace ballast::resample {
+namespace {
+
+bool NeedsPoints(const Job& job) {
+  const Options& options = job.options;
+  if (options.clean != Cleaning::kNone || options.missing == Missing::kError) return true;
+  return job.census.added_rows() > 0 &&
+         (options.method != Method::kRandom || options.shrinkage > 0);
+}
+
+absl::StatusOr<table::LabelledRows> CollectClasses(const Job& job,
+                                                   const std::vector<bool>& wanted) {
+  return table::CollectClasses(job.source, job.census.classes, wanted,
+                               job.runtime.host_memory_limit(),
+                               job.runtime.BeginPhase(Phase::kRead));
+}
+
+std::vector<GrowingClass> GrowingClasses(const Job& job, const Parents& parents) {
+  std::vector<Members> members(job.census.classes.size());
+  for (size_t i = 0; i < parents.classes.size(); ++i) members[parents.classes[i]].push_back(i);
+  std::vector<GrowingClass> growing;
+  for (int32_t c = 0; c < std::ssize(members); ++c) {
+    if (job.census.added[c] == 0) continue;
+    const double penalty = CodePenalty(parents.points, members[c], job.pool());
+    growing.push_back({.index = c, .members = std::move(members[c]), .code_penalty = penalty});
+  }
+  return growing;
+}
+
+}  // namespace
+
+Buffer<int64_t> SourceRowsOf(const table::Rows& rows) {
+  Buffer<int64_t> numbers(rows.size());
+  auto next = numbers.begin();
+  for (const table::Block& block : rows.blocks()) {
+    for (int64_t i = 0, size = block.size(); i < size; ++i) *next++ = block.RowNumber(i);
+  }
+  return numbers;
+}
+
+absl::StatusOr<Parents> Parents::Collect(const Job& job) {
+  ASSIGN_OR_RETURN(table::LabelledRows held, CollectClasses(job, job.census.held));
+  Parents parents = {.rows = std::move(held.rows), .classes = std::move(held.classes)};
+  parents.source_rows = SourceRowsOf(parents.rows);
+  parents.roles = job.census.roles;
+  return parents;
+}
+
+absl::Status Parents::Place(const Job& job) {
+  if (HasFeatures() && NeedsPoints(job)) {
+    ASSIGN_OR_RETURN(std::tie(space, points), Space::Fit(job, rows, roles));
+  }
+  growing = GrowingClasses(job, *this);
+  return absl::OkStatus();
+}
+
+std::optional<int64_t> Parents::Find(int64_t source_row) const {
+  const auto found = std::ranges::lower_bound(source_rows, source_row);
+  if (found == source_rows.end() || *found != source_row) return std::nullopt;
+  return found - source_rows.begin();
+}
+
+bool Parents::HasFeatures() const {
+  return std::ranges::any_of(roles, [](table::Role role) {
+    return role == table::Role::kNumeric || role == table::Role::kCategorical;
+  });
+}
+
+absl::StatusOr<AllRows> AllRows::Load(const Job& job, const Parents& parents,
+                                      std::vector<table::Block> made) {
+  const table::Classes& classes = job.census.classes;
+  ASSIGN_OR_RETURN(table::LabelledRows all,
+                   CollectClasses(job, std::vector<bool>(classes.size(), true)));
+  Space space = parents.space;
+  RETURN_IF_ERROR(space.Learn(all.rows));
+  for (table::Block& block : made) {
+    ASSIGN_OR_RETURN(const Buffer<int32_t> codes, classes.Of(block));
+    all.classes.insert(all.classes.end(), codes.begin(), codes.end());
+    all.rows.Append(std::move(block));
+  }
+  ASSIGN_OR_RETURN(PointSet points, space.Place(job, all.rows));
+  return AllRows{
+      .points = std::move(points),
+      .row_numbers = SourceRowsOf(all.rows),
+      .classes = std::move(all.classes),
+      .code_penalty = CodePenalty(parents.points, parents.points.Everyone(), job.pool())};
+}
+
+std::vector<int64_t> AllRows::PlacesOf(const Parents& parents) const {
+  std::vector<int64_t> places;
+  places.reserve(parents.source_rows.size());
+  int64_t place = 0;
+  for (const int64_t row : parents.source_rows) {
+    while (row_numbers[place] < row) ++place;
+    places.push_back(place);
+  }
+  return places;
+}
+
+}  // namespace ballast::resample

@@ -1,0 +1,180 @@
+#include "core/resample/plan.h"
+
+#include <algorithm>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "arrow/type.h"
+
+#include "base/status_macros.h"
+#include "base/text.h"
+#include "core/resample/class_counts.h"
+#include "core/resample/clean/cleaning.h"
+#include "core/resample/lineage.h"
+#include "core/resample/memory_estimate.h"
+#include "core/resample/methods/sampling.h"
+#include "core/resample/output.h"
+#include "core/resample/parents.h"
+#include "core/table/classes.h"
+
+namespace ballast::resample {
+namespace {
+
+using table::Role;
+
+Categories CategoriesInEffect(const Options& options, const std::vector<Role>& roles) {
+  const bool has_numbers = std::ranges::count(roles, Role::kNumeric) > 0;
+  return options.categories.value_or(has_numbers ? Categories::kParent : Categories::kVote);
+}
+
+// A copy has no neighbours, so each rule but noise gives it its base's cell.
+std::vector<ColumnRule> ColumnRules(const Options& options, const Parents& parents) {
+  using enum ColumnRule::Kind;
+  const bool copies = options.method == Method::kRandom;
+  const bool votes = CategoriesInEffect(options, parents.roles) == Categories::kVote;
+  const ColumnRule::Kind vote = options.values == Values::kAny ? kVote : kJointVote;
+  std::vector<ColumnRule> rules(parents.roles.size());
+  for (size_t column = 0; column < rules.size(); ++column) {
+    const Role role = parents.roles[column];
+    if (role == Role::kIdentifier) rules[column].kind = kNull;
+    if (role == Role::kCategorical && !copies) rules[column].kind = votes ? vote : kNearerParent;
+  }
+  if (parents.growing.empty() || (copies && options.shrinkage == 0)) return rules;
+  int64_t feature = 0;
+  for (const table::NumericColumn& numeric : parents.space.encoding().numeric) {
+    rules[numeric.column] = {kMove, {.feature = feature, .by_noise = copies}};
+    feature += numeric.width;
+  }
+  return rules;
+}
+
+// What can be refused without the search is refused before it.
+absl::StatusOr<Growth> CheckAndGrow(const Job& job, const Parents& parents,
+                                    std::span<const ColumnRule> rules) {
+  RETURN_IF_ERROR(Generator::Check(parents.rows, rules));
+  const std::string& row_number = job.options.row_number;
+  if (row_number.empty() || !job.options.lineage) return Grow(job, parents);
+  RETURN_IF_ERROR(ReadRowNumbers(parents.rows, row_number).status());
+  ASSIGN_OR_RETURN(Growth growth, Grow(job, parents));
+  // Growing may have added parents of other classes.
+  ASSIGN_OR_RETURN(growth.recipe.source_rows, ReadRowNumbers(growth.rows, row_number));
+  return growth;
+}
+
+Summary Summarize(const Job& job, const Parents& parents, const Growth& growth,
+                  std::span<const ColumnRule> rules, const Removals& removals) {
+  const table::Classes& classes = job.census.classes;
+  const arrow::Schema& schema = *job.source.schema();
+  Summary summary = {.rows_in = job.source.rows(),
+                     .rows_unlabelled = classes.unlabelled,
+                     .rows_added = job.census.added_rows(),
+                     .rows_removed = std::ssize(removals.rows),
+                     .label = schema.field(classes.column)->name(),
+                     .label_reason = job.census.label_reason,
+                     .categories = CategoriesInEffect(job.options, parents.roles),
+                     .scaling = ScalingInEffect(job, parents.roles)};
+  for (int c = 0; c < classes.size(); ++c) {
+    summary.classes.push_back({.label = classes.names[c],
+                               .rows_before = classes.counts[c],
+                               .rows_added = job.census.added[c],
+                               .rows_removed = removals.by_class[c]});
+  }
+  for (size_t g = 0; g < parents.growing.size(); ++g) {
+    summary.classes[parents.growing[g].index].method = growth.methods[g];
+    summary.classes[parents.growing[g].index].k = growth.k[g];
+  }
+  for (int column = 0; column < schema.num_fields(); ++column) {
+    summary.columns.push_back({schema.field(column)->name(), parents.roles[column]});
+    const Movement& movement = rules[column].movement;
+    if (movement.domains && table::KindOf(*schema.field(column)->type()) != table::Kind::kVector) {
+      summary.columns.back().codes = movement.domains->Of(movement.feature).codes();
+    }
+  }
+  for (const table::MissingCells& cells : parents.space.missing()) {
+    summary.columns[cells.column].missing_cells = cells.count;
+  }
+  return summary;
+}
+
+void WarnOfOutcome(const Job& job, const Summary& summary) {
+  for (const ClassCount& count : job.options.counts) {
+    const ClassSummary& stated = summary.classes[*job.census.classes.Find(count.label)];
+    if (stated.rows_before <= count.rows) continue;
+    job.runtime.Warn(absl::StrCat("class ", Quoted(stated.label), " already has ",
+                                  stated.rows_before, " rows, more than the ", count.rows,
+                                  " asked for, and keeps them"));
+  }
+}
+
+absl::Status CheckNoClassIsEmpty(const Summary& summary) {
+  const auto empty = std::ranges::find(summary.classes, 0, &ClassSummary::rows_after);
+  if (empty == summary.classes.end()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("cleaning would remove every row of class ", Quoted(empty->label),
+                   "; leave --clean out, or accept that with --allow-empty-class"));
+}
+
+absl::StatusOr<std::pair<Census, Footprint>> Assess(const io::Source& source,
+                                                    const Options& options, Runtime& runtime) {
+  ASSIGN_OR_RETURN(Census census, TakeCensus(source, options, runtime.BeginPhase(Phase::kRead)));
+  ASSIGN_OR_RETURN(const Footprint footprint, MeasureFootprint(source, options, census, runtime));
+  return std::pair(std::move(census), footprint);
+}
+
+// The estimate judged all rows by the first ones. Adds what `rows` rows of `bytes` take beyond
+// that, twice, since they are copied.
+absl::Status ReserveForLongRows(int64_t rows, double bytes, const Footprint& footprint, Job& job) {
+  job.reserved_bytes += 2 * std::max(bytes - rows * footprint.row_bytes, 0.0);
+  return Reserve(job.reserved_bytes, Advice(job.options), job.runtime);
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::Source> source,
+                                                     const Options& options, Runtime& runtime) {
+  ASSIGN_OR_RETURN(auto assessment, Assess(*source, options, runtime));
+  auto& [census, footprint] = assessment;
+  Job job = {*census.source, options, census, footprint.block_rows, runtime};
+  job.reserved_bytes = footprint.estimate.host_memory_bytes;
+  RETURN_IF_ERROR(Reserve(job.reserved_bytes, Advice(options), runtime));
+
+  ASSIGN_OR_RETURN(Parents parents, Parents::Collect(job));
+  RETURN_IF_ERROR(ReserveForLongRows(parents.rows.size(), parents.rows.bytes(), footprint, job));
+  RETURN_IF_ERROR(parents.Place(job));
+  std::vector<ColumnRule> rules = ColumnRules(options, parents);
+  ASSIGN_OR_RETURN(Growth growth, CheckAndGrow(job, parents, rules));
+  for (ColumnRule& rule : rules) {
+    if (rule.kind == ColumnRule::Kind::kMove) rule.movement.domains = growth.domains;
+  }
+  RETURN_IF_ERROR(runtime.BeginPhase(Phase::kWrite).Report(0));
+  ASSIGN_OR_RETURN(auto generator,
+                   Generator::Create(growth.rows, rules, std::move(growth.recipe), runtime.pool()));
+  if (options.clean != Cleaning::kNone) {
+    RETURN_IF_ERROR(
+        ReserveForLongRows(census.added_rows(), generator->text_bytes(), footprint, job));
+  }
+  ASSIGN_OR_RETURN(const Removals removals, Clean(job, parents, *generator));
+
+  Summary summary = Summarize(job, parents, growth, rules, removals);
+  if (!options.allow_empty_class) RETURN_IF_ERROR(CheckNoClassIsEmpty(summary));
+  WarnOfOutcome(job, summary);
+  Survivors survivors(summary.rows_in + summary.rows_added, removals.rows);
+  return AssemblePlan({.source = std::move(source),
+                       .label_column = census.classes.column,
+                       .generator = std::move(generator),
+                       .survivors = std::move(survivors),
+                       .lineage = options.lineage,
+                       .synthetic_only = options.synthetic_only,
+                       .summary = std::move(summary)});
+}
+
+absl::StatusOr<Estimate> EstimatePlan(const io::Source& source, const Options& options,
+                                      Runtime& runtime) {
+  ASSIGN_OR_RETURN(const auto assessment, Assess(source, options, runtime));
+  return assessment.second.estimate;
+}
+
+}  // namespace ballast::resample

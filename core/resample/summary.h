@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/resample/options.h"
+#include "core/table/columns.h"
+
+namespace ballast::resample {
+
+// Why a column is the label.
+enum class LabelReason {
+  kRequested,
+  kFormat,  // The file's format marks it.
+  kName,    // It is called label, class, target or y.
+  kLast,
+};
+
+struct ClassSummary {
+  int64_t rows_after() const { return rows_before + rows_added - rows_removed; }
+
+  std::string label;
+  int64_t rows_before = 0;
+  int64_t rows_added = 0;    // Before cleaning.
+  int64_t rows_removed = 0;  // By cleaning, of original and new rows alike.
+  // What made its new rows: kSmote where the method asked for found no base. Unset if it has none.
+  std::optional<Method> method;
+  // The most neighbours that a base had to choose from; 0 where rows are copied or none are made.
+  int k = 0;
+};
+
+struct ColumnSummary {
+  std::string name;
+  table::Role role = table::Role::kNumeric;
+  int64_t missing_cells = 0;  // Among the parents, if it is a feature and distances are measured.
+  std::vector<double> codes;  // As in Domain. None for a vector.
+};
+
+// What a plan does.
+struct Summary {
+  int64_t rows_in = 0;
+  int64_t rows_unlabelled = 0;  // Among rows_in. They pass through.
+  int64_t rows_added = 0;       // Before cleaning.
+  int64_t rows_removed = 0;     // By cleaning, of original and new rows alike.
+  int64_t rows_out = 0;         // What the output holds: no originals if synthetic_only.
+
+  std::string label;  // The column's name.
+  LabelReason label_reason = LabelReason::kLast;
+  std::vector<ClassSummary> classes;   // In order of first appearance, as their new rows are.
+  std::vector<ColumnSummary> columns;  // Of the input.
+  Categories categories = Categories::kParent;  // The rule in effect.
+  std::optional<table::Scaling> scaling;  // Unset where columns are standardised beside vectors.
+};
+
+}  // namespace ballast::resample

@@ -1,1 +1,0 @@
-ballast_test(oversample_test LINK ballast_oversample ballast_test_runtime)
