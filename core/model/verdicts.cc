@@ -5,8 +5,8 @@
 
 #include "base/status_macros.h"
 #include "core/evaluate/class_scores.h"
+#include "core/svm/calibration/probability.h"
 #include "core/svm/predict.h"
-#include "core/svm/probability.h"
 
 namespace ballast::model {
 namespace {

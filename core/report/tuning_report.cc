@@ -22,7 +22,7 @@
 namespace ballast::report {
 namespace {
 
-using tune::Standing;
+using tune::CandidateResult;
 
 // Beyond these, only each remedy's best is listed.
 constexpr size_t kMostRanked = 5;
@@ -31,35 +31,35 @@ std::string FormatNumber(const std::optional<double>& value) {
   return value ? absl::StrFormat("%.4g", *value) : "any";
 }
 
-const tune::Score* ScoreOf(const Standing& standing, std::string_view measure) {
-  const auto found = standing.scores.find(std::string(measure));
-  return found == standing.scores.end() ? nullptr : &found->second;
+const tune::Score* ScoreOf(const CandidateResult& entry, std::string_view measure) {
+  const auto found = entry.scores.find(std::string(measure));
+  return found == entry.scores.end() ? nullptr : &found->second;
 }
 
 Markup Ranking(const tune::Result& result) {
   const std::string key = result.metric.key();
   std::vector<std::string_view> measures = {key};
   std::ranges::copy_if(kHeadlineMeasures, std::back_inserter(measures), [&](std::string_view name) {
-    return name != key && ScoreOf(result.standings.front(), name) != nullptr;
+    return name != key && ScoreOf(result.ranking.front(), name) != nullptr;
   });
   Cells headings = {"Rank", "Remedy", "C", "Gamma"};
   for (const std::string_view name : measures) headings.emplace_back(MeasureTitle(name));
   headings.emplace_back();
   std::vector<Cells> rows;
   std::set<std::string_view> listed;
-  for (size_t rank = 0; rank < result.standings.size(); ++rank) {
-    const Standing& standing = result.standings[rank];
-    const tune::Candidate& candidate = standing.candidate;
+  for (size_t rank = 0; rank < result.ranking.size(); ++rank) {
+    const CandidateResult& entry = result.ranking[rank];
+    const tune::Candidate& candidate = entry.candidate;
     if (!listed.insert(candidate.remedy.name()).second && rank >= kMostRanked) continue;
     Cells& row =
         rows.emplace_back(Cells{absl::StrCat(rank + 1), std::string(candidate.remedy.name()),
                                 FormatNumber(candidate.c), FormatNumber(candidate.gamma)});
     for (const std::string_view name : measures) {
-      const tune::Score* score = ScoreOf(standing, name);
+      const tune::Score* score = ScoreOf(entry, name);
       row.push_back(
           score == nullptr ? "" : FormatMeasure(score->mean) + " ± " + FormatMeasure(score->sd));
     }
-    row.push_back(standing.fault);
+    row.push_back(entry.fault);
   }
   return Table(absl::StrCat("rl", std::string(2 + measures.size(), 'r'), "l"), headings, rows);
 }
@@ -68,14 +68,14 @@ Markup Ranking(const tune::Result& result) {
 std::vector<Markup> HeatMaps(const tune::Options& options, const tune::Result& result) {
   std::set<std::optional<double>> costs;
   std::set<std::optional<double>> gammas;
-  std::vector<HeatMap::Cell> cells(result.standings.size());
+  std::vector<HeatMap::Cell> cells(result.ranking.size());
   std::vector<double> means;
-  for (const Standing& standing : result.standings) {
-    costs.insert(standing.candidate.c);
-    gammas.insert(standing.candidate.gamma);
-    const tune::Score* score = ScoreOf(standing, result.metric.key());
+  for (const CandidateResult& entry : result.ranking) {
+    costs.insert(entry.candidate.c);
+    gammas.insert(entry.candidate.gamma);
+    const tune::Score* score = ScoreOf(entry, result.metric.key());
     if (score == nullptr) continue;
-    cells[standing.index] = {score->mean, !standing.fault.empty(), means.empty()};
+    cells[entry.index] = {score->mean, !entry.fault.empty(), means.empty()};
     means.push_back(score->mean);
   }
   HeatMap map = {
@@ -113,10 +113,10 @@ absl::Status CompareRows(const io::Source& source, const model::TrainOptions& op
 
 absl::Status AddNewRows(const io::Source& source, const tune::Options& options,
                         const tune::Result& result, Runtime& runtime, Page& page) {
-  const auto best = std::ranges::find_if(result.standings, [](const Standing& standing) {
-    return standing.candidate.remedy.method && standing.fault.empty();
+  const auto best = std::ranges::find_if(result.ranking, [](const CandidateResult& entry) {
+    return entry.candidate.remedy.method && entry.fault.empty();
   });
-  if (best == result.standings.end()) return absl::OkStatus();
+  if (best == result.ranking.end()) return absl::OkStatus();
   const std::string heading = absl::StrCat("Real and new rows, by ", best->candidate.remedy.name());
   absl::Status status =
       CompareRows(source, TrainOptionsOf(options.train, best->candidate), heading, runtime, page);
@@ -132,19 +132,19 @@ absl::StatusOr<std::string> OnTuning(const std::string& name, const io::Source& 
                                      const tune::Options& options, const tune::Result& result,
                                      Runtime& runtime) {
   const std::string metric = result.metric.key();
-  Page page("Tuning on " + name,
-            absl::StrCat("The best of ", result.standings.size(), " on ",
-                         FormatCount(result.trained.rows), " rows is ",
-                         tune::Describe(result.standings.front().candidate)),
-            runtime.warnings());
+  Page page(
+      "Tuning on " + name,
+      absl::StrCat("The best of ", result.ranking.size(), " on ", FormatCount(result.trained.rows),
+                   " rows is ", tune::Describe(result.ranking.front().candidate)),
+      runtime.warnings());
   page.Section(
       "Ranking",
       absl::StrCat(
-          "The mean and standard deviation over ", result.standings.front().scores.at(metric).folds,
+          "The mean and standard deviation over ", result.ranking.front().scores.at(metric).folds,
           " folds, for the best few and for each remedy's best.",
           result.threshold ? " Predictions here are at a threshold of 0, unless tuned." : ""),
       {Ranking(result)});
-  const bool faulty = !result.standings.back().fault.empty();
+  const bool faulty = !result.ranking.back().fault.empty();
   page.Section(
       absl::StrCat(MeasureTitle(metric), " by C and gamma"),
       absl::StrCat("Darker is better.", faulty ? " A star marks a fault in some fold." : ""),

@@ -11,7 +11,7 @@
 
 #include "base/buffer.h"
 #include "base/progress.h"
-#include "core/svm/solver.h"
+#include "core/svm/smo/smo_solver.h"
 #include "core/svm/train.h"
 #include "kernels/svm/ops.h"
 

@@ -15,7 +15,7 @@ bool HasTwoSides(Type type) { return type == Type::kNuSvc || type == Type::kNuSv
 
 // Puts members at their bounds until those add up to `sum`, and writes them times `factor`. They
 // are spread evenly, since rows are often sorted.
-void Spread(const Members& members, double sum, double factor, std::span<double> start) {
+void Spread(const ClassRows& members, double sum, double factor, std::span<double> start) {
   const double share = std::min(sum / members.total, 1.0);
   double owed = 0;
   for (int32_t i = 0; i < members.size(); ++i) {
@@ -64,7 +64,7 @@ double Dual::Unit() const {
 ProblemOutline Dual::Outline() const {
   const Type type = options_.type;
   const double most = MostOfEachSign();
-  const auto squares = [&](const Members& members) {
+  const auto squares = [&](const ClassRows& members) {
     return std::min(members.squares, std::min(members.largest, most) * most);
   };
   // A regressor's row has the sum of its two coefficients, which is within one bound.
@@ -85,7 +85,7 @@ ProblemOutline Dual::Outline() const {
 }
 
 void Dual::Write(std::span<kernels::DualVariable> variables, std::span<double> start) const {
-  const Members& negative = negatives();
+  const ClassRows& negative = negatives();
   const double factor = 1 / Unit();
   const double most = MostOfEachSign();
   // A bound far beyond the sum has no effect, but would cost digits or overflow.

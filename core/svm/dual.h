@@ -8,13 +8,13 @@
 #include <span>
 
 #include "base/buffer.h"
-#include "core/svm/solver.h"
+#include "core/svm/smo/smo_solver.h"
 #include "core/svm/train.h"
 
 namespace ballast::svm {
 
 // The rows of one class that take part. Only a classifier has more than one class.
-struct Members {
+struct ClassRows {
   int32_t size() const { return rows.size(); }
   void Add(int32_t row, double bound) {
     rows.push_back(row);
@@ -51,7 +51,7 @@ struct Decision {
 // its arguments. A nu that the pair cannot reach, as in a fold, is lowered.
 class Dual {
  public:
-  Dual(const TrainOptions& options, const Members& first, const Members& second,
+  Dual(const TrainOptions& options, const ClassRows& first, const ClassRows& second,
        std::span<const double> targets)
       : options_(options), first_(first), second_(second), targets_(targets) {}
 
@@ -62,7 +62,7 @@ class Dual {
 
  private:
   // Those with negative coefficients. A regressor has each row on both sides.
-  const Members& negatives() const { return IsRegressor(options_.type) ? first_ : second_; }
+  const ClassRows& negatives() const { return IsRegressor(options_.type) ? first_ : second_; }
   double Linear(int32_t row, double sign) const;
   // The most that the coefficients of one sign can add up to.
   double MostOfEachSign() const;
@@ -70,8 +70,8 @@ class Dual {
   double Unit() const;
 
   const TrainOptions& options_;
-  const Members& first_;
-  const Members& second_;
+  const ClassRows& first_;
+  const ClassRows& second_;
   std::span<const double> targets_;
 };
 

@@ -14,7 +14,7 @@
 #include "base/status_macros.h"
 #include "core/svm/decisions.h"
 #include "core/svm/precision.h"
-#include "core/svm/solver.h"
+#include "core/svm/smo/smo_solver.h"
 
 namespace ballast::svm {
 namespace {

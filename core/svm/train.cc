@@ -7,13 +7,13 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
-#include "core/svm/calibration.h"
+#include "core/svm/calibration/calibration.h"
+#include "core/svm/calibration/probability.h"
 #include "core/svm/checks.h"
 #include "core/svm/decisions.h"
-#include "core/svm/fitting.h"
 #include "core/svm/folds.h"
+#include "core/svm/one_vs_one.h"
 #include "core/svm/predict.h"
-#include "core/svm/probability.h"
 
 namespace ballast::svm {
 namespace {
@@ -25,13 +25,13 @@ constexpr int64_t kBytesPerVariable = 40;
 constexpr int64_t kBytesPerPair = 160;
 
 // The machine on all rows, or that of a validation fold.
-struct Attempt {
+struct MachineRows {
   Split rows;
   std::vector<Split> inner;  // The folds that its probabilities are fitted to.
 };
 
 // What Fit::validation holds for a row.
-double Verdict(const Machine& machine, std::span<const double> decisions) {
+double ValidationValue(const Machine& machine, std::span<const double> decisions) {
   if (IsRegressor(machine.type)) return decisions[0];
   if (machine.type == Type::kOneClass) return decisions[0] > 0 ? 1 : -1;
   if (!machine.has_probabilities()) return Vote(decisions, machine.class_count());
@@ -63,16 +63,16 @@ class Trainer {
       (left_out ? whole.held_out : whole.training).push_back(row);
     }
     const Folds folds(whole.training, strata(), options_.folds, options_.seed);
-    const int at_once = AttemptsAtOnce();
+    const int at_once = MachinesAtOnce();
     const int count = 1 + folds.count();
     for (int first = 0; first < count; first += at_once) {
       const int end = std::min(count, first + at_once);
-      std::vector<Attempt> attempts(end - first);
-      pool().ForRanges(attempts.size(), 1, [&](int64_t i, int64_t /*end*/) {
-        attempts[i] = first + i == 0 ? Prepare(whole, true) : Prepare(folds[first + i - 1], false);
+      std::vector<MachineRows> machines(end - first);
+      pool().ForRanges(machines.size(), 1, [&](int64_t i, int64_t /*end*/) {
+        machines[i] = first + i == 0 ? Prepare(whole, true) : Prepare(folds[first + i - 1], false);
       });
       RETURN_IF_ERROR(
-          Make(attempts, options_.progress.Part(1.0 * first / count, 1.0 * end / count)));
+          Make(machines, options_.progress.Part(1.0 * first / count, 1.0 * end / count)));
     }
     result_->converged = converged_;
     result_->validation = std::move(validation_);
@@ -86,7 +86,7 @@ class Trainer {
     return IsClassifier(options_.type) ? examples_.classes : std::span<const int32_t>();
   }
 
-  int AttemptsAtOnce() const {
+  int MachinesAtOnce() const {
     const int64_t classes = IsClassifier(options_.type) ? std::max(examples_.class_count, 2) : 2;
     const int64_t machine = examples_.rows.rows * (classes - 1) * kBytesPerVariable +
                             PairCount(classes) * kBytesPerPair;
@@ -94,42 +94,43 @@ class Trainer {
   }
 
   // Of a fold's machines, only a classifier predicts with its probabilities.
-  Attempt Prepare(Split rows, bool whole) const {
-    Attempt attempt = {.rows = std::move(rows)};
+  MachineRows Prepare(Split rows, bool whole) const {
+    MachineRows split_rows = {.rows = std::move(rows)};
     const Type type = options_.type;
     if (options_.probability && (IsClassifier(type) || (whole && IsRegressor(type)))) {
-      const Folds inner(attempt.rows.training, strata(), kProbabilityFolds, options_.seed + 1);
-      attempt.inner.resize(inner.count());
-      pool().ForRanges(inner.count(), 1,
-                       [&](int64_t fold, int64_t /*end*/) { attempt.inner[fold] = inner[fold]; });
+      const Folds inner(split_rows.rows.training, strata(), kProbabilityFolds, options_.seed + 1);
+      split_rows.inner.resize(inner.count());
+      pool().ForRanges(inner.count(), 1, [&](int64_t fold, int64_t /*end*/) {
+        split_rows.inner[fold] = inner[fold];
+      });
     }
-    return attempt;
+    return split_rows;
   }
 
-  absl::Status Make(std::span<const Attempt> attempts, const Progress& progress) {
-    std::vector<Plan> plans;
-    for (const Attempt& attempt : attempts) {
-      plans.push_back({&options_, attempt.rows.training});
-      for (const Split& split : attempt.inner) plans.push_back({&options_, split.training});
+  absl::Status Make(std::span<const MachineRows> machines, const Progress& progress) {
+    std::vector<MachineSpec> specs;
+    for (const MachineRows& split_rows : machines) {
+      specs.push_back({&options_, split_rows.rows.training});
+      for (const Split& split : split_rows.inner) specs.push_back({&options_, split.training});
     }
     const bool will_decide = options_.probability || options_.folds > 0;
     ASSIGN_OR_RETURN(std::vector<Fit> fits,
-                     FitMachines(solver_, examples_, plans, will_decide, progress));
+                     FitMachines(solver_, examples_, specs, will_decide, progress));
     converged_ &= std::ranges::all_of(fits, &Fit::converged);
     afterwards_ = progress.Part(1, 1);
     std::span<Fit> rest = fits;
-    for (const Attempt& attempt : attempts) {
+    for (const MachineRows& split_rows : machines) {
       Fit& fit = rest.front();
-      const std::span<const Fit> inner = rest.subspan(1, attempt.inner.size());
+      const std::span<const Fit> inner = rest.subspan(1, split_rows.inner.size());
       rest = rest.subspan(1 + inner.size());
       if (!inner.empty()) {
-        RETURN_IF_ERROR(IsClassifier(options_.type) ? FitSigmoids(attempt, inner, fit.machine)
-                                                    : FitErrors(attempt, inner, fit.machine));
+        RETURN_IF_ERROR(IsClassifier(options_.type) ? FitSigmoids(split_rows, inner, fit.machine)
+                                                    : FitErrors(split_rows, inner, fit.machine));
       }
-      if (options_.folds > 0) RETURN_IF_ERROR(Validate(fit, attempt.rows.held_out));
+      if (options_.folds > 0) RETURN_IF_ERROR(Validate(fit, split_rows.rows.held_out));
       if (result_) continue;
       if (options_.probability && options_.type == Type::kOneClass) {
-        RETURN_IF_ERROR(FitMarks(attempt.rows.training, fit));
+        RETURN_IF_ERROR(FitMarks(split_rows.rows.training, fit));
       }
       if (fit.faint_margin && !options_.limits.keep_unconverged) return FaintMargin(options_.nu);
       result_ = std::move(fit);
@@ -147,14 +148,15 @@ class Trainer {
 
   absl::Status Validate(const Fit& fit, std::span<const int32_t> rows) {
     return Decide(fit, rows, [&](int32_t row, std::span<const double> decisions) {
-      validation_[row] = Verdict(fit.machine, decisions);
+      validation_[row] = ValidationValue(fit.machine, decisions);
     });
   }
 
-  absl::Status FitSigmoids(const Attempt& attempt, std::span<const Fit> inner, Machine& machine) {
+  absl::Status FitSigmoids(const MachineRows& split_rows, std::span<const Fit> inner,
+                           Machine& machine) {
     PairCalibration calibration(examples_.classes, examples_.class_count);
     for (size_t fold = 0; fold < inner.size(); ++fold) {
-      const Split& rows = attempt.inner[fold];
+      const Split& rows = split_rows.inner[fold];
       const auto trained = ClassesAmong(rows.training, examples_.classes, examples_.class_count);
       const auto add = [&](int32_t row, std::span<const double> decisions) {
         calibration.Add(row, decisions, trained);
@@ -165,16 +167,17 @@ class Trainer {
     return absl::OkStatus();
   }
 
-  absl::Status FitErrors(const Attempt& attempt, std::span<const Fit> inner, Machine& machine) {
+  absl::Status FitErrors(const MachineRows& split_rows, std::span<const Fit> inner,
+                         Machine& machine) {
     std::vector<double> by_row(examples_.rows.rows);
     const auto keep = [&](int32_t row, std::span<const double> estimate) {
       by_row[row] = examples_.targets[row] - estimate[0];
     };
     for (size_t fold = 0; fold < inner.size(); ++fold) {
-      RETURN_IF_ERROR(Decide(inner[fold], attempt.inner[fold].held_out, keep));
+      RETURN_IF_ERROR(Decide(inner[fold], split_rows.inner[fold].held_out, keep));
     }
-    std::vector<double> errors(attempt.rows.training.size());
-    std::ranges::transform(attempt.rows.training, errors.begin(),
+    std::vector<double> errors(split_rows.rows.training.size());
+    std::ranges::transform(split_rows.rows.training, errors.begin(),
                            [&](int32_t row) { return by_row[row]; });
     machine.prob_a = {FitErrorScale(errors)};
     return absl::OkStatus();

@@ -10,9 +10,9 @@
 
 #include "base/status_macros.h"
 #include "core/evaluate/threshold.h"
-#include "core/svm/calibration.h"
+#include "core/svm/calibration/calibration.h"
+#include "core/svm/calibration/probability.h"
 #include "core/svm/predict.h"
-#include "core/svm/probability.h"
 
 namespace ballast::tune {
 namespace {
@@ -59,20 +59,20 @@ void CountAbsentClasses(const std::vector<bool>& is_present, const evaluate::Con
 // most decision values crowd at the margin, where no sigmoid fits them. So among the candidates
 // within a standard error of the first, this moves the one with the lowest Brier score to the
 // front.
-void PreferCalibrated(const std::string& key, std::vector<Standing>& standings) {
-  const auto is_sound = [&](const Standing& standing) {
-    return standing.fault.empty() && standing.scores.contains(key);
+void PreferCalibrated(const std::string& key, std::vector<CandidateResult>& ranking) {
+  const auto is_sound = [&](const CandidateResult& entry) {
+    return entry.fault.empty() && entry.scores.contains(key);
   };
-  if (!is_sound(standings.front())) return;
-  const Score best = standings.front().scores.at(key);
-  const auto end = std::ranges::find_if_not(standings, [&](const Standing& standing) {
-    return is_sound(standing) &&
-           standing.scores.at(key).mean >= best.mean - best.sd / std::sqrt(best.folds);
+  if (!is_sound(ranking.front())) return;
+  const Score best = ranking.front().scores.at(key);
+  const auto end = std::ranges::find_if_not(ranking, [&](const CandidateResult& entry) {
+    return is_sound(entry) &&
+           entry.scores.at(key).mean >= best.mean - best.sd / std::sqrt(best.folds);
   });
   const auto winner = std::ranges::min_element(
-      standings.begin(), end, {},
-      [](const Standing& standing) { return standing.scores.at(kBrierScore).mean; });
-  std::rotate(standings.begin(), winner, winner + 1);
+      ranking.begin(), end, {},
+      [](const CandidateResult& entry) { return entry.scores.at(kBrierScore).mean; });
+  std::rotate(ranking.begin(), winner, winner + 1);
 }
 
 }  // namespace
@@ -84,20 +84,21 @@ Scoreboard::Scoreboard(const model::Examples& examples, const model::Splits& spl
       grid_(grid),
       positive_(examples.classes.size() == 2 ? std::optional(0) : std::nullopt),
       pooled_repeat_(std::ranges::find_if(splits.list, &model::Split::holds_out_two)->repeat),
-      results_(grid.size(), std::vector<Result>(splits.list.size())),
-      verdicts_(grid.size()) {
+      results_(grid.size(), std::vector<FoldResult>(splits.list.size())),
+      predictions_(grid.size()) {
   const std::vector<double> none(examples.rows.size(), std::numeric_limits<double>::quiet_NaN());
-  for (auto& repeats : verdicts_) repeats.assign(splits.repeats.size(), none);
+  for (auto& repeats : predictions_) repeats.assign(splits.repeats.size(), none);
 }
 
 void Scoreboard::Take(int split, const model::Fold& fold, model::Trial trial) {
-  Result& result = results_[trial.candidate][split] = {.fault = std::string(trial.fault.message())};
+  FoldResult& result =
+      results_[trial.candidate][split] = {.fault = std::string(trial.fault.message())};
   if (trial.decisions.empty()) return;
   const int classes = examples_.classes.size();
   const auto votes = regression() ? std::vector<int32_t>() : Votes(trial.decisions, classes);
-  std::vector<double>& verdicts = verdicts_[trial.candidate][splits_.list[split].repeat];
+  std::vector<double>& predictions = predictions_[trial.candidate][splits_.list[split].repeat];
   for (size_t i = 0; i < fold.held_out_rows.size(); ++i) {
-    verdicts[fold.held_out_rows[i]] = classes > 2 ? votes[i] : trial.decisions[i];
+    predictions[fold.held_out_rows[i]] = classes > 2 ? votes[i] : trial.decisions[i];
   }
   if (!splits_.list[split].holds_out_two) return;
   if (positive_) result.spread = ScoreOf(trial.decisions).sd;
@@ -108,26 +109,27 @@ void Scoreboard::Take(int split, const model::Fold& fold, model::Trial trial) {
                               .measures;
 }
 
-absl::StatusOr<std::vector<Standing>> Scoreboard::Rank(const Metric& metric, double tolerance,
-                                                       Runtime& runtime) const {
+absl::StatusOr<std::vector<CandidateResult>> Scoreboard::Rank(const Metric& metric,
+                                                              double tolerance,
+                                                              Runtime& runtime) const {
   const Progress progress = runtime.BeginPhase(Phase::kSolve);
-  std::vector<Standing> standings(grid_.size());
-  RETURN_IF_ERROR(runtime.pool().ForEach(standings.size(), [&](int candidate) {
-    Standing& standing = standings[candidate] = StandingOf(candidate, metric, tolerance);
-    if (metric.prefers_calibrated && !standing.scores.empty()) {
-      standing.scores[kBrierScore] = ScoreOf(BrierScores(candidate, runtime.pool()));
+  std::vector<CandidateResult> ranking(grid_.size());
+  RETURN_IF_ERROR(runtime.pool().ForEach(ranking.size(), [&](int candidate) {
+    CandidateResult& entry = ranking[candidate] = ResultOf(candidate, metric, tolerance);
+    if (metric.prefers_calibrated && !entry.scores.empty()) {
+      entry.scores[kBrierScore] = ScoreOf(BrierScores(candidate, runtime.pool()));
     }
     return progress.Report(1);
   }));
   const std::string key = metric.key();
-  std::ranges::stable_sort(standings, {}, [&](const Standing& standing) {
-    const auto score = standing.scores.find(key);
-    const bool unscored = score == standing.scores.end();
+  std::ranges::stable_sort(ranking, {}, [&](const CandidateResult& entry) {
+    const auto score = entry.scores.find(key);
+    const bool unscored = score == entry.scores.end();
     const double mean = unscored ? 0 : score->second.mean;
-    return std::tuple(unscored, !standing.fault.empty(), metric.lower_is_better ? mean : -mean);
+    return std::tuple(unscored, !entry.fault.empty(), metric.lower_is_better ? mean : -mean);
   });
-  if (metric.prefers_calibrated) PreferCalibrated(key, standings);
-  return standings;
+  if (metric.prefers_calibrated) PreferCalibrated(key, ranking);
+  return ranking;
 }
 
 std::vector<double> Scoreboard::BrierScores(int candidate, ThreadPool& pool) const {
@@ -138,7 +140,7 @@ std::vector<double> Scoreboard::BrierScores(int candidate, ThreadPool& pool) con
     svm::PairCalibration calibration(classes, 2);
     const std::vector<bool> trained(2, true);
     for (size_t row = 0; row < classes.size(); ++row) {
-      calibration.Add(row, {&verdicts_[candidate][repeat][row], 1}, trained);
+      calibration.Add(row, {&predictions_[candidate][repeat][row], 1}, trained);
     }
     calibration.Fit(pool, sigmoids[repeat]);
   }
@@ -150,7 +152,7 @@ std::vector<double> Scoreboard::BrierScores(int candidate, ThreadPool& pool) con
     double& score = scores.emplace_back();
     for (const int32_t row : rows) {
       std::array<double, 2> chances = {};
-      svm::Probabilities(sigmoids[split.repeat], {&verdicts_[candidate][split.repeat][row], 1},
+      svm::Probabilities(sigmoids[split.repeat], {&predictions_[candidate][split.repeat][row], 1},
                          chances);
       const double error = 1 - chances[classes[row]];
       score += error * error / rows.size();
@@ -162,11 +164,11 @@ std::vector<double> Scoreboard::BrierScores(int candidate, ThreadPool& pool) con
 model::Evaluation Scoreboard::Pooled(int candidate, double shift) const {
   std::vector<int32_t> rows(examples_.rows.size());
   std::iota(rows.begin(), rows.end(), 0);
-  return Measure(verdicts_[candidate][pooled_repeat_], rows, shift);
+  return Measure(predictions_[candidate][pooled_repeat_], rows, shift);
 }
 
-Standing Scoreboard::StandingOf(int candidate, const Metric& metric, double tolerance) const {
-  Standing standing = {candidate, grid_[candidate]};
+CandidateResult Scoreboard::ResultOf(int candidate, const Metric& metric, double tolerance) const {
+  CandidateResult entry = {candidate, grid_[candidate]};
   const int classes = examples_.classes.size();
   const evaluate::Confusion pooled =
       classes > 2 ? Pooled(candidate).confusion : evaluate::Confusion();
@@ -174,8 +176,8 @@ Standing Scoreboard::StandingOf(int candidate, const Metric& metric, double tole
   std::vector<double> spreads;
   for (size_t s = 0; s < splits_.list.size(); ++s) {
     const model::Split& split = splits_.list[s];
-    Result result = results_[candidate][s];
-    if (standing.fault.empty()) standing.fault = result.fault;
+    FoldResult result = results_[candidate][s];
+    if (entry.fault.empty()) entry.fault = result.fault;
     if (result.measures.empty()) continue;
     if (metric.is_tuned) {
       result.measures[metric.key()] = AtOthersThreshold(candidate, split, std::string(metric.name));
@@ -188,31 +190,30 @@ Standing Scoreboard::StandingOf(int candidate, const Metric& metric, double tole
     if (positive_) spreads.push_back(result.spread);
     for (const auto& [name, value] : result.measures) values[name].push_back(value);
   }
-  for (const auto& [name, list] : values) standing.scores[name] = ScoreOf(list);
-  if (standing.fault.empty() && !spreads.empty() &&
-      ScoreOf(spreads).mean < kLeastSpread * tolerance) {
-    standing.fault = "its scores differ by little more than the solver's tolerance";
+  for (const auto& [name, list] : values) entry.scores[name] = ScoreOf(list);
+  if (entry.fault.empty() && !spreads.empty() && ScoreOf(spreads).mean < kLeastSpread * tolerance) {
+    entry.fault = "its scores differ by little more than the solver's tolerance";
   }
-  return standing;
+  return entry;
 }
 
 double Scoreboard::AtOthersThreshold(int candidate, const model::Split& split,
                                      const std::string& measure) const {
-  const std::span<const double> verdicts = verdicts_[candidate][split.repeat];
+  const std::span<const double> predictions = predictions_[candidate][split.repeat];
   const svm::Split rows = splits_.Rows(split);
   const double threshold =
-      evaluate::BestThreshold(Measure(verdicts, rows.training, 0).curve, measure);
-  return Measure(verdicts, rows.held_out, threshold).measures[measure];
+      evaluate::BestThreshold(Measure(predictions, rows.training, 0).curve, measure);
+  return Measure(predictions, rows.held_out, threshold).measures[measure];
 }
 
-model::Evaluation Scoreboard::Measure(std::span<const double> verdicts,
+model::Evaluation Scoreboard::Measure(std::span<const double> predictions,
                                       std::span<const int32_t> rows, double shift) const {
   std::vector<double> found;
   std::vector<double> targets;
   std::vector<int32_t> actual;
   for (const int32_t row : rows) {
-    if (std::isnan(verdicts[row])) continue;
-    found.push_back(verdicts[row] - shift);
+    if (std::isnan(predictions[row])) continue;
+    found.push_back(predictions[row] - shift);
     regression() ? targets.push_back(examples_.targets[row])
                  : actual.push_back(examples_.row_classes[row]);
   }

@@ -28,7 +28,7 @@ struct Score {
   int folds = 0;
 };
 
-struct Standing {
+struct CandidateResult {
   int index = 0;  // In the grid.
   Candidate candidate;
   std::map<std::string, Score> scores;
@@ -38,7 +38,7 @@ struct Standing {
 class Scoreboard {
  public:
   // What it holds for each candidate, each repeat and each row.
-  static constexpr int64_t kBytesPerVerdict = sizeof(double);
+  static constexpr int64_t kBytesPerPrediction = sizeof(double);
 
   // All three must outlive this. Each split trains on two classes, and some hold out two.
   Scoreboard(const model::Examples& examples, const model::Splits& splits,
@@ -50,39 +50,39 @@ class Scoreboard {
   // Best first, and those with a fault last. A tie goes to the earlier in the grid. If the metric
   // prefers calibrated candidates, one of those may come before the best. `tolerance` is
   // the solver's.
-  absl::StatusOr<std::vector<Standing>> Rank(const Metric& metric, double tolerance,
-                                             Runtime& runtime) const;
+  absl::StatusOr<std::vector<CandidateResult>> Rank(const Metric& metric, double tolerance,
+                                                    Runtime& runtime) const;
 
   // A candidate on all the held-out rows of the earliest repeat that has a measured fold. Between
   // two classes, of which the first is positive, `shift` is first taken from each decision value.
   model::Evaluation Pooled(int candidate, double shift = 0) const;
 
  private:
-  struct Result {
+  struct FoldResult {
     evaluate::Measures measures;
     std::string fault;
     double spread = 0;  // The standard deviation of the decision values between two classes.
   };
 
   bool regression() const { return examples_.row_classes.empty(); }
-  // Those of the rows that have a verdict.
-  model::Evaluation Measure(std::span<const double> verdicts, std::span<const int32_t> rows,
+  // Those of the rows that have a prediction.
+  model::Evaluation Measure(std::span<const double> predictions, std::span<const int32_t> rows,
                             double shift) const;
   double AtOthersThreshold(int candidate, const model::Split& split,
                            const std::string& measure) const;
   // For each split that holds out two classes, with one sigmoid fitted to all folds of its repeat.
   std::vector<double> BrierScores(int candidate, ThreadPool& pool) const;
-  Standing StandingOf(int candidate, const Metric& metric, double tolerance) const;
+  CandidateResult ResultOf(int candidate, const Metric& metric, double tolerance) const;
 
   const model::Examples& examples_;
   const model::Splits& splits_;
   const std::span<const Candidate> grid_;
   const std::optional<int32_t> positive_;
   const int pooled_repeat_;
-  std::vector<std::vector<Result>> results_;  // By candidate, then split.
+  std::vector<std::vector<FoldResult>> results_;  // By candidate, then split.
   // By candidate, repeat and row: the one decision value, or among more classes the predicted one.
   // NaN where there is none.
-  std::vector<std::vector<std::vector<double>>> verdicts_;
+  std::vector<std::vector<std::vector<double>>> predictions_;
 };
 
 }  // namespace ballast::tune

@@ -64,7 +64,7 @@ absl::StatusOr<model::Splits> UsableSplits(const model::Examples& examples,
 absl::StatusOr<int64_t> ReserveMemory(const table::Rows& rows, int64_t candidates, int repeats,
                                       Runtime& runtime) {
   const int64_t bytes =
-      rows.bytes() + rows.size() * candidates * repeats * Scoreboard::kBytesPerVerdict;
+      rows.bytes() + rows.size() * candidates * repeats * Scoreboard::kBytesPerPrediction;
   if (2 * bytes > runtime.host_memory_limit()) {
     return absl::ResourceExhaustedError(
         absl::StrCat(rows.size(), " rows and their scores by ", candidates, " candidates need ",
@@ -74,26 +74,26 @@ absl::StatusOr<int64_t> ReserveMemory(const table::Rows& rows, int64_t candidate
   return bytes;
 }
 
-absl::Status ReviewStandings(const Result& result, Runtime& runtime) {
-  const auto is_faulty = [](const Standing& standing) { return !standing.fault.empty(); };
-  const auto faulty = std::ranges::find_if(result.standings, is_faulty);
-  const std::string example = faulty == result.standings.end()
+absl::Status CheckRanking(const Result& result, Runtime& runtime) {
+  const auto is_faulty = [](const CandidateResult& entry) { return !entry.fault.empty(); };
+  const auto faulty = std::ranges::find_if(result.ranking, is_faulty);
+  const std::string example = faulty == result.ranking.end()
                                   ? "the folds leave it undefined"
                                   : absl::StrCat(Describe(faulty->candidate), ": ", faulty->fault);
-  if (!result.standings.front().scores.contains(result.metric.key())) {
+  if (!result.ranking.front().scores.contains(result.metric.key())) {
     return absl::FailedPreconditionError(
         absl::StrCat("no candidate has a score for ", result.metric.name, "; ", example));
   }
-  if (const int64_t count = std::ranges::count_if(result.standings, is_faulty); count > 0) {
+  if (const int64_t count = std::ranges::count_if(result.ranking, is_faulty); count > 0) {
     runtime.Warn(absl::StrCat("ranked last, for a fault in some fold, ", count, " of ",
-                              table::Count(result.standings.size(), "candidate"), ", such as ",
+                              table::Count(result.ranking.size(), "candidate"), ", such as ",
                               example));
   }
   return absl::OkStatus();
 }
 
 void ChooseThreshold(const Scoreboard& scoreboard, Result& result) {
-  const int winner = result.standings.front().index;
+  const int winner = result.ranking.front().index;
   result.validation = scoreboard.Pooled(winner);
   if (!result.validation.positive) return;
   result.threshold =
@@ -138,8 +138,8 @@ absl::StatusOr<Result> Compare(const io::Source& source, const Options& options,
                                          .limits = solver.limits,
                                          .operations_per_fit = fit.operations};
   RETURN_IF_ERROR(search.Run(step, std::bind_front(&Scoreboard::Take, &scoreboard)).status());
-  ASSIGN_OR_RETURN(result.standings, scoreboard.Rank(result.metric, solver.tolerance, runtime));
-  RETURN_IF_ERROR(ReviewStandings(result, runtime));
+  ASSIGN_OR_RETURN(result.ranking, scoreboard.Rank(result.metric, solver.tolerance, runtime));
+  RETURN_IF_ERROR(CheckRanking(result, runtime));
   ChooseThreshold(scoreboard, result);
   return result;
 }
@@ -162,7 +162,7 @@ std::string Describe(const Candidate& candidate) {
 absl::StatusOr<Result> Tune(const io::Source& source, const Options& options, Runtime& runtime) {
   RETURN_IF_ERROR(Validate(options));
   ASSIGN_OR_RETURN(Result result, Compare(source, options, runtime));
-  const Candidate& winner = result.standings.front().candidate;
+  const Candidate& winner = result.ranking.front().candidate;
   model::TrainOptions refit = TrainOptionsOf(options.train, winner);
   refit.allow_synthetic = true;  // The search has looked already.
   // Whoever sets a limit wants the best that can be had within it.

@@ -20,8 +20,8 @@ namespace ballast::tune {
 
 struct Result {
   Metric metric;
-  std::vector<Standing> standings;  // The first is the winner, and has a score for the metric.
-  int folds = 0;                    // Of each repeat.
+  std::vector<CandidateResult> ranking;  // The first is the winner, and has a score for the metric.
+  int folds = 0;                         // Of each repeat.
   model::FoldGroups fold_groups;
   // Of two classes: the positive one's score from which the model predicts it.
   std::optional<double> threshold;

@@ -89,14 +89,14 @@ class DualBatch {
 // Groups of sums. A group has one for each output and each of its target rows: that of weight x
 // kernel value, over its terms.
 struct Expansion {
-  struct Stretch {
+  struct Range {
     int64_t start = 0;
     int32_t size = 0;
   };
   struct Group {
     KernelFunction kernel;
-    Stretch terms;
-    Stretch targets;
+    Range terms;
+    Range targets;
   };
 
   // The device memory that Evaluate takes for it, beyond the footprint's.

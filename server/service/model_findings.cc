@@ -108,13 +108,13 @@ void AddCurve(std::span<const evaluate::CurvePoint> curve, v1::EvaluateSummary& 
   }
 }
 
-void AddCandidate(const tune::Standing& standing, v1::TuneSummary& wire) {
+void AddCandidate(const tune::CandidateResult& entry, v1::TuneSummary& wire) {
   v1::TuneSummary::Candidate& added = *wire.add_candidates();
-  if (standing.candidate.c) added.set_c(*standing.candidate.c);
-  if (standing.candidate.gamma) added.set_gamma(*standing.candidate.gamma);
-  added.set_remedy(standing.candidate.remedy.name());
-  added.set_fault(WireText(standing.fault));
-  for (const auto& [name, score] : standing.scores) {
+  if (entry.candidate.c) added.set_c(*entry.candidate.c);
+  if (entry.candidate.gamma) added.set_gamma(*entry.candidate.gamma);
+  added.set_remedy(entry.candidate.remedy.name());
+  added.set_fault(WireText(entry.fault));
+  for (const auto& [name, score] : entry.scores) {
     v1::TuneSummary::Score& listed = (*added.mutable_metrics())[name];
     listed.set_mean(score.mean);
     listed.set_sd(score.sd);
@@ -198,7 +198,7 @@ v1::Job Findings(const model::Evaluation& result, const model::Model& model) {
 v1::Job Findings(const tune::Result& result, int64_t model_bytes) {
   v1::Job job;
   v1::TuneSummary& wire = *job.mutable_tune();
-  for (const tune::Standing& standing : result.standings) AddCandidate(standing, wire);
+  for (const tune::CandidateResult& entry : result.ranking) AddCandidate(entry, wire);
   Shorten(*wire.mutable_candidates());
   wire.set_metric(result.metric.key());
   if (result.threshold) {

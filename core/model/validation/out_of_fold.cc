@@ -11,7 +11,7 @@
 #include "core/io/arrow_status.h"
 #include "core/model/validation/cross_validation.h"
 #include "core/runtime/step_runtime.h"
-#include "core/svm/calibration.h"
+#include "core/svm/calibration/calibration.h"
 #include "core/svm/predict.h"
 
 namespace ballast::model {

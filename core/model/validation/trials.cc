@@ -10,7 +10,7 @@
 
 #include "base/status_macros.h"
 #include "core/svm/decisions.h"
-#include "core/svm/fitting.h"
+#include "core/svm/one_vs_one.h"
 
 namespace ballast::model {
 namespace {
@@ -169,16 +169,16 @@ class Runner {
     // A batch is then all the machines of one C.
     std::ranges::stable_sort(entries, {}, [&](const Entry& entry) { return CandidateOf(entry).c; });
     std::vector<svm::TrainOptions> options(entries.size());
-    std::vector<svm::Plan> plans(entries.size());
+    std::vector<svm::MachineSpec> specs(entries.size());
     std::map<std::tuple<int, int, std::optional<double>>, std::optional<int64_t>> last_along_c;
     for (size_t i = 0; i < entries.size(); ++i) {
       const Entry& entry = entries[i];
       auto& last = last_along_c[{entry.fold, entry.remedy, CandidateOf(entry).gamma}];
       options[i] = OptionsOf(entry);
-      plans[i] = {&options[i], places_[entry.fold].training[entry.remedy], std::exchange(last, i)};
+      specs[i] = {&options[i], places_[entry.fold].training[entry.remedy], std::exchange(last, i)};
     }
     ASSIGN_OR_RETURN(const std::vector<svm::Fit> fits,
-                     FitMachines(solver_, stack_.examples(trials_.class_count), plans,
+                     FitMachines(solver_, stack_.examples(trials_.class_count), specs,
                                  /*will_decide=*/true, progress));
     // One machine that needs float64 must not slow the deciding of all the others.
     std::vector<Trial> results;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "kernels/cpu/svm/kernel_matrix.h"
-#include "kernels/cpu/svm/problem.h"
+#include "kernels/cpu/svm/problem_state.h"
 
 namespace ballast::kernels::cpu {
 namespace {
@@ -33,7 +33,7 @@ class Batch final : public DualBatch {
 
   absl::Status Read(std::span<double> coefficients, std::span<double> gradients) override {
     int64_t at = 0;
-    for (const Problem& problem : problems_) {
+    for (const ProblemState& problem : problems_) {
       std::ranges::copy(problem.coefficients(), coefficients.begin() + at);
       std::ranges::copy(problem.gradients(), gradients.begin() + at);
       at += problem.coefficients().size();
@@ -43,7 +43,7 @@ class Batch final : public DualBatch {
 
  private:
   KernelMatrix<Real>& matrix_;
-  std::vector<Problem> problems_;
+  std::vector<ProblemState> problems_;
 };
 
 template <typename Real>
@@ -157,7 +157,7 @@ class Ops final : public SvmOps {
         (panel_lines * kPanelRows + set * set) * real + rows.columns() * int64_t{sizeof(int32_t)};
     return {.rows = values + count * kPerRow + context_.pool().threads() * per_thread,
             .per_problem = set * int64_t{sizeof(int32_t)},
-            .per_variable = Problem::kBytesPerVariable};
+            .per_variable = ProblemState::kBytesPerVariable};
   }
 
   absl::StatusOr<std::unique_ptr<ResidentRows>> Load(const SvmRows& rows,

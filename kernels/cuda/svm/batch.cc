@@ -38,7 +38,7 @@ class Batch final : public DualBatch {
     ASSIGN_OR_RETURN(batch_.coefficients, arrays_.Allocate<double>(variables));
     ASSIGN_OR_RETURN(batch_.gradients, arrays_.Allocate<double>(variables));
     ASSIGN_OR_RETURN(batch_.eligible, arrays_.Allocate<uint8_t>(variables));
-    ASSIGN_OR_RETURN(batch_.problems, arrays_.Allocate<Problem>(count));
+    ASSIGN_OR_RETURN(batch_.problems, arrays_.Allocate<DeviceProblem>(count));
     ASSIGN_OR_RETURN(batch_.updates, arrays_.Allocate<SumTask>(count));
     ASSIGN_OR_RETURN(
         batch_.set_kernels,
@@ -99,7 +99,7 @@ class Batch final : public DualBatch {
 
 SvmFootprint BatchFootprint(Layout layout, int64_t largest_problem) {
   constexpr int64_t kPerProblem =
-      sizeof(Problem) + sizeof(SumTask) + sizeof(DualProblem) + sizeof(int32_t);
+      sizeof(DeviceProblem) + sizeof(SumTask) + sizeof(DualProblem) + sizeof(int32_t);
   return {.per_problem = kPerProblem + SetKernelBytes(layout, SetPitch(largest_problem)),
           .per_variable = sizeof(DualVariable) + sizeof(int32_t) + 2 * sizeof(double) + 1};
 }

@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(kSetCapacity)
         FreedomOf(batch.coefficients[spec.start + v], variable.lower, variable.upper);
   }
   if (blockIdx.x != 0) return;
-  Problem& problem = batch.problems[blockIdx.y];
+  DeviceProblem& problem = batch.problems[blockIdx.y];
   for (auto& nominees : problem.nominees) nominees[threadIdx.x] = 0;
   for (auto& samples : problem.samples) samples[threadIdx.x] = 0;
   if (threadIdx.x != 0) return;
@@ -62,7 +62,7 @@ __device__ double MiddleOf(const double* gradients, const uint8_t* eligible, int
 }
 
 __global__ void __launch_bounds__(kSetCapacity) AlignKernel(const DeviceBatch batch) {
-  Problem& problem = batch.problems[batch.active[blockIdx.x]];
+  DeviceProblem& problem = batch.problems[batch.active[blockIdx.x]];
   const DualProblem spec = problem.spec;
   const int64_t second = spec.start + spec.split;
   const int32_t count = spec.size - spec.split;
@@ -101,12 +101,12 @@ __device__ void Offer(uint64_t& slot, uint64_t key) {
 // Way 0 is to rise and way 1 to fall. The higher its score, the better a variable is to move so.
 __device__ double Score(double gradient, int way) { return way == 0 ? -gradient : gradient; }
 
-__device__ int SamplesOf(const Problem& problem) {
+__device__ int SamplesOf(const DeviceProblem& problem) {
   return problem.spec.size > kSetCapacity ? SampleQuota(kSetCapacity, problem.kept) : 0;
 }
 
 __global__ void __launch_bounds__(kSetCapacity) NominateKernel(const DeviceBatch batch) {
-  Problem& problem = batch.problems[batch.active[blockIdx.y]];
+  DeviceProblem& problem = batch.problems[batch.active[blockIdx.y]];
   const DualProblem& spec = problem.spec;
   const uint64_t layer_bits = LayerBits(spec.size);
   const bool sampling = SamplesOf(problem) > 0;
@@ -167,7 +167,7 @@ __global__ void __launch_bounds__(kSetCapacity)
     ChooseKernel(const DeviceBatch batch, double tolerance, DualState* found) {
   __shared__ double warp_bests[2][kWarp];
   __shared__ int32_t members[kSetCapacity];
-  Problem& problem = batch.problems[batch.active[blockIdx.x]];
+  DeviceProblem& problem = batch.problems[batch.active[blockIdx.x]];
   const DualProblem spec = problem.spec;
   const int64_t steps = problem.steps;
   const int quota = SamplesOf(problem);

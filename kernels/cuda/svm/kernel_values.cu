@@ -110,7 +110,7 @@ __global__ void __launch_bounds__(kThreads, Tile::kBlocksPerProcessor)
     SetKernel(const __grid_constant__ DeviceRows rows, const DeviceBatch batch) {
   using Real = typename Tile::Real;
   const int index = batch.active[blockIdx.z];
-  const Problem& problem = batch.problems[index];
+  const DeviceProblem& problem = batch.problems[index];
   const int left = blockIdx.y * kBlockLeft + Warp() % kLeftWarps * kTile;
   const int right = blockIdx.x * kBlockRight + Warp() / kLeftWarps * kTile;
   const int last = problem.set_size - 1;

@@ -68,7 +68,7 @@ struct SumTasks {
   bool any_order;
 };
 
-struct Problem {
+struct DeviceProblem {
   DualProblem spec;
   int64_t steps;
   double shift;
@@ -93,7 +93,7 @@ struct DeviceBatch {
   double* gradients;
   uint8_t* eligible;  // Its freedom, or none if it is kept.
   // For each problem:
-  Problem* problems;
+  DeviceProblem* problems;
   SumTask* updates;
   void* set_kernels;  // set_pitch x set_pitch values.
 

@@ -270,7 +270,7 @@ class SetSolver {
   }
 
   const DeviceBatch& batch_;
-  Problem& problem_;
+  DeviceProblem& problem_;
   Shared<Real>& shared_;
   const Real* const kernel_;
   const int size_;

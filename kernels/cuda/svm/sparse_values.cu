@@ -216,7 +216,7 @@ __global__ void __launch_bounds__(kThreads, 3)
     SetKernel(const __grid_constant__ DeviceRows rows, const DeviceBatch batch, int warp_rows) {
   extern __shared__ Table table[];
   const int index = batch.active[blockIdx.z];
-  const Problem& problem = batch.problems[index];
+  const DeviceProblem& problem = batch.problems[index];
   const int size = problem.set_size;
   if (blockIdx.y * kWarps * warp_rows >= size) return;
   const int first = (blockIdx.y * kWarps + Warp()) * warp_rows;

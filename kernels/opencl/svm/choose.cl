@@ -7,7 +7,7 @@
 #define NOBODY (-1)
 #define NO_MERIT (LONG_MIN + 1)
 
-kernel void start(global const Spec* specs, global Problem* problems,
+kernel void start(global const Spec* specs, global DeviceProblem* problems,
                   global const Variable* variables, global int* rows, global wide* coefficients,
                   global wide* gradients, global uchar* eligible, int from_zero) {
   const Spec spec = specs[get_group_id(1)];
@@ -20,7 +20,7 @@ kernel void start(global const Spec* specs, global Problem* problems,
   }
   eligible[v] = freedom_of(coefficients[v], variables[v].lower, variables[v].upper);
   if (get_global_id(0) != 0) return;
-  global Problem* problem = problems + get_group_id(1);
+  global DeviceProblem* problem = problems + get_group_id(1);
   problem->spec = spec;
   problem->steps = 0;
   problem->shift = 0;
@@ -58,10 +58,10 @@ wide middle_of(long2 best) {
   return wide_sub(number_of(best.y), number_of(best.x)) * 0.5f;
 }
 
-kernel void align(global Problem* problems, global const int* active, global wide* gradients,
+kernel void align(global DeviceProblem* problems, global const int* active, global wide* gradients,
                   global const uchar* eligible) {
   local long keys[2][2 * GROUP];
-  global Problem* problem = problems + active[get_group_id(1)];
+  global DeviceProblem* problem = problems + active[get_group_id(1)];
   const Spec spec = problem->spec;
   long2 first = NO_SCORES;
   long2 second = NO_SCORES;
@@ -80,7 +80,7 @@ kernel void align(global Problem* problems, global const int* active, global wid
 }
 
 // The higher, the better a variable is for that list. Draw() of kernels/svm/round.h.
-long merit_of(global const Problem* problem, global const wide* gradients, int v, int list) {
+long merit_of(global const DeviceProblem* problem, global const wide* gradients, int v, int list) {
   if (v == NOBODY) return NO_MERIT;
   const float sign = list % 2 == 0 ? -1 : 1;
   const wide gradient = gradients[problem->spec.start + v];
@@ -90,9 +90,9 @@ long merit_of(global const Problem* problem, global const wide* gradients, int v
 }
 
 // A work-item for each bucket of each slice.
-kernel void nominate(global Problem* problems, global const int* active,
+kernel void nominate(global DeviceProblem* problems, global const int* active,
                      global const wide* gradients, global const uchar* eligible, int layers) {
-  global Problem* problem = problems + active[get_group_id(1)];
+  global DeviceProblem* problem = problems + active[get_group_id(1)];
   const int slice = get_global_id(0) / SET;
   const int bucket = get_global_id(0) % SET;
   const int end = min(problem->spec.size, (slice + 1) * layers * SET);
@@ -118,7 +118,7 @@ typedef struct {
 } Choice;
 
 // Finds each bucket's nominee among those of its slices, unless it has joined already.
-void gather(global const Problem* problem, global const wide* gradients, int slices, int list,
+void gather(global const DeviceProblem* problem, global const wide* gradients, int slices, int list,
             local Choice* choice) {
   UNROLLED(i, SET / GROUP) {
     const int bucket = i * GROUP + get_local_id(0);
@@ -137,7 +137,7 @@ void gather(global const Problem* problem, global const wide* gradients, int sli
 }
 
 // Appends up to `quota` of a list's nominees to the set, each at its rank.
-void admit(global Problem* problem, int list, int quota, local Choice* choice) {
+void admit(global DeviceProblem* problem, int list, int quota, local Choice* choice) {
   const int size = choice->sizes[list];
   int new_size = size;
   UNROLLED(i, SET / GROUP) {
@@ -159,18 +159,18 @@ void admit(global Problem* problem, int list, int quota, local Choice* choice) {
 }
 
 // SampleQuota() of kernels/svm/round.h, then half of the room, then all of it.
-int quota_of(global const Problem* problem, int list, int size) {
+int quota_of(global const DeviceProblem* problem, int list, int size) {
   if (problem->spec.size <= SET) return list < RANDOM_LISTS ? 0 : SET;
   if (list < RANDOM_LISTS) return (SET / 2 - problem->kept) * 3 / 4;
   return list == RANDOM_LISTS ? (SET - size) / 2 : SET - size;
 }
 
-kernel void choose(global Problem* problems, global const int* active,
+kernel void choose(global DeviceProblem* problems, global const int* active,
                    global const Variable* variables, global const int* rows,
                    global const wide* coefficients, global const wide* gradients, int slices,
                    wide tolerance, global State* found) {
   local Choice choice;
-  global Problem* problem = problems + active[get_group_id(1)];
+  global DeviceProblem* problem = problems + active[get_group_id(1)];
   const int item = get_local_id(0);
   if (item <= LISTS) choice.sizes[item] = problem->kept;
   UNROLLED(list, LISTS) {

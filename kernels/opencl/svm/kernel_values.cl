@@ -136,11 +136,11 @@ void add_sums(ROWS_PARAMETERS, KernelFunction function, global const int* target
 }
 
 // The Update of kernels/svm/round.h.
-kernel void update(ROWS_PARAMETERS, global const Problem* problems, global const int* active,
+kernel void update(ROWS_PARAMETERS, global const DeviceProblem* problems, global const int* active,
                    global const int* rows, global wide* gradients) {
   local Tile tile;
   local wide parts[SIDE][TILE];
-  global const Problem* problem = problems + active[get_group_id(1)];
+  global const DeviceProblem* problem = problems + active[get_group_id(1)];
   const Spec spec = problem->spec;
   const int first = get_group_id(0) * TILE;
   if (first >= spec.size) return;
@@ -163,11 +163,11 @@ kernel void evaluate(ROWS_PARAMETERS, KernelFunction function, global const int*
            weights + output * all_terms + first_term, term_count, sums, &tile, parts);
 }
 
-kernel void compute_set_kernels(ROWS_PARAMETERS, global const Problem* problems,
+kernel void compute_set_kernels(ROWS_PARAMETERS, global const DeviceProblem* problems,
                                 global const int* active, global real* set_kernels, int set_pitch) {
   local Tile tile;
   const long index = active[get_group_id(1)];
-  global const Problem* problem = problems + index;
+  global const DeviceProblem* problem = problems + index;
   const int size = problem->set_size;
   const int left = get_group_id(0) / (set_pitch / TILE) * TILE;
   const int right = get_group_id(0) % (set_pitch / TILE) * TILE;

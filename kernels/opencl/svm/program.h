@@ -21,7 +21,7 @@ inline constexpr int kTile = 64;
 inline constexpr int kChunk = 8;
 // The work-items that scan one bucket for nominees.
 inline constexpr int kMostSlices = 16;
-// At least the size of state.cl's Problem.
+// At least the size of state.cl's DeviceProblem.
 inline constexpr int64_t kProblemBytes = 128 + kSetCapacity * (20 + 16 * kMostSlices);
 
 // Dense floats, dense wide numbers, or sparse wide numbers.

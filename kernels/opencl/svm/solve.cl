@@ -112,7 +112,7 @@ int minimize(local Set* set, int size, global const real* values, int pitch, int
 }
 
 // Writes back the coefficients, lists those that moved, and keeps the newest that are free.
-void store(local Set* set, int size, int steps, global Problem* problem,
+void store(local Set* set, int size, int steps, global DeviceProblem* problem,
            global const Variable* variables, global wide* coefficients, global uchar* eligible) {
   const int first = get_local_id(0) * MEMBERS;
   int members[MEMBERS];
@@ -157,13 +157,13 @@ void store(local Set* set, int size, int steps, global Problem* problem,
   }
 }
 
-kernel void solve(global Problem* problems, global const int* active,
+kernel void solve(global DeviceProblem* problems, global const int* active,
                   global const Variable* variables, global wide* coefficients,
                   global const wide* gradients, global uchar* eligible,
                   global const real* set_kernels, int set_pitch) {
   local Set set;
   const long index = active[get_group_id(1)];
-  global Problem* problem = problems + index;
+  global DeviceProblem* problem = problems + index;
   const long start = problem->spec.start;
   const int size = problem->set_size;
   global const real* values = set_kernels + index * set_pitch * set_pitch;

@@ -48,9 +48,9 @@ typedef struct {
   int moved_rows[SET];
   real moves[SET];
   int nominees[MOST_SLICES][4][SET];  // For each slice, list and bucket.
-} Problem;
+} DeviceProblem;
 
-typedef char ProblemFitsItsMemory[sizeof(Problem) <= PROBLEM_BYTES ? 1 : -1];
+typedef char ProblemFitsItsMemory[sizeof(DeviceProblem) <= PROBLEM_BYTES ? 1 : -1];
 
 uchar freedom_of(wide coefficient, wide lower, wide upper) {
   return (wide_less(coefficient, upper) ? CAN_RISE : 0) |

@@ -7,9 +7,9 @@
 #include <set>
 #include <vector>
 
-#include "core/svm/calibration.h"
-#include "core/svm/fitting.h"
-#include "core/svm/probability.h"
+#include "core/svm/calibration/calibration.h"
+#include "core/svm/calibration/probability.h"
+#include "core/svm/one_vs_one.h"
 #include "tests/core/svm/libsvm.h"
 
 namespace ballast::svm {
@@ -176,11 +176,11 @@ TEST_P(SvmBatchedFitsTest, AWarmStartEndsAtTheSameOptimumSooner) {
   const TrainOptions low = {.kernel = {.gamma = 0.2}, .c = 1};
   const TrainOptions high = {.kernel = low.kernel, .c = 1.05};
   const std::vector<int32_t> rows = AllRows(data);
-  const std::vector<Plan> plans = {{&low, rows}, {&high, rows}, {&high, rows, 0}};
+  const std::vector<MachineSpec> specs = {{&low, rows}, {&high, rows}, {&high, rows, 0}};
   const Examples examples = data.examples();
   Solver solver(context(), examples.rows, low);
   ASSERT_OK_AND_ASSIGN(const std::vector<Fit> fits,
-                       FitMachines(solver, examples, plans, false, {}));
+                       FitMachines(solver, examples, specs, false, {}));
   EXPECT_NEAR(fits[2].objective, fits[1].objective, -1e-5 * fits[1].objective);
   EXPECT_THAT(fits[2].machine.rho, Pointwise(DoubleNear(0.002), fits[1].machine.rho));
   EXPECT_LT(fits[2].iterations, fits[1].iterations);
@@ -194,12 +194,12 @@ TEST_P(SvmBatchedFitsTest, AChainOfWarmStartsEndsAtEachOptimum) {
   for (const double c : {0.01, 0.1, 1.0, 10.0, 1e6}) {
     options.push_back({.kernel = {.gamma = 2}, .c = c});
   }
-  std::vector<Plan> plans = {{options.data(), rows}};
-  for (size_t i = 1; i < options.size(); ++i) plans.push_back({&options[i], rows, i - 1});
+  std::vector<MachineSpec> specs = {{options.data(), rows}};
+  for (size_t i = 1; i < options.size(); ++i) specs.push_back({&options[i], rows, i - 1});
   const Examples examples = data.examples();
   Solver solver(context(), examples.rows, options.front());
   ASSERT_OK_AND_ASSIGN(const std::vector<Fit> fits,
-                       FitMachines(solver, examples, plans, false, {}));
+                       FitMachines(solver, examples, specs, false, {}));
   for (size_t i = 0; i < options.size(); ++i) {
     ASSERT_OK_AND_ASSIGN(const Fit cold, Train(context(), examples, options[i]));
     EXPECT_NEAR(fits[i].objective, cold.objective, -1e-5 * cold.objective) << options[i].c;

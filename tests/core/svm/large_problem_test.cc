@@ -1,6 +1,6 @@
 // The way of solving large problems, on small ones, against plain float64.
 
-#include "core/svm/large_problem.h"
+#include "core/svm/smo/large_problem.h"
 
 #include <algorithm>
 #include <cmath>
@@ -21,7 +21,7 @@ using kernels::DualProblems;
 constexpr LargeSizes kSizes = {.large = 200, .shrunk = 100};
 
 DualProblems ProblemOf(const Labelled& data, const TrainOptions& options) {
-  std::array<Members, 2> members;
+  std::array<ClassRows, 2> members;
   for (int32_t row = 0; row < data.rows.size(); ++row) {
     const int label = IsClassifier(options.type) ? data.classes[row] : 0;
     members[label].Add(row, UnitBound(options, label) * (1 + 0.1 * (row % 3)));
@@ -44,12 +44,12 @@ class SvmLargeProblemTest : public SvmTest {
     const kernels::MatrixView view = data.rows.Dense();
     const kernels::SvmRows rows({&view, 1}, options.kernel.kind, context().pool());
     ASSIGN_OR_RETURN(const auto resident, context().svm().Load(rows, kernels::Precision::kFloat32));
-    Descent descent(context(), *resident, options, Course::Clock::now());
+    RoundRunner runner(context(), *resident, options, Convergence::Clock::now());
     DualProblems problem = ProblemOf(data, options);
-    if (!problem.coefficients.empty()) RETURN_IF_ERROR(descent.FindGradients(problem, {}));
-    Course course = descent.NewCourse(problem.largest());
-    RETURN_IF_ERROR(large ? SolveLarge(descent, kSizes, problem, course, options.progress)
-                          : descent.Run(problem, {&course, 1}, {}));
+    if (!problem.coefficients.empty()) RETURN_IF_ERROR(runner.FindGradients(problem, {}));
+    Convergence convergence = runner.NewConvergence(problem.largest());
+    RETURN_IF_ERROR(large ? SolveLarge(runner, kSizes, problem, convergence, options.progress)
+                          : runner.Run(problem, {&convergence, 1}, {}));
     return problem;
   }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/status_macros.h"
-#include "core/svm/fitting.h"
+#include "core/svm/one_vs_one.h"
 #include "tests/core/svm/svm_test.h"
 
 namespace ballast::svm {
@@ -142,29 +142,30 @@ TEST_P(SvmLimitsTest, TheTimeLimitCoversTheStartingGradients) {
       IsError(StatusCode::kFailedPrecondition, "while computing gradients"));
 }
 
-TEST(SvmCourseTest, ARoundThatMovesNothingIsAStall) {
+TEST(SvmConvergenceTest, ARoundThatMovesNothingIsAStall) {
   const TrainOptions options;
-  Course course(10, options, Course::Clock::now());
-  EXPECT_OK(course.Observe({.gap = 2, .steps = 0}));
-  EXPECT_OK(course.Observe({.gap = 0.5, .steps = 7}));
-  EXPECT_THAT(course.Observe({.gap = 0.5, .steps = 7}),
+  Convergence convergence(10, options, Convergence::Clock::now());
+  EXPECT_OK(convergence.Observe({.gap = 2, .steps = 0}));
+  EXPECT_OK(convergence.Observe({.gap = 0.5, .steps = 7}));
+  EXPECT_THAT(convergence.Observe({.gap = 0.5, .steps = 7}),
               IsError(StatusCode::kFailedPrecondition, "stalled at a gap of 0.5"));
 }
 
-// Takes a course through checks a million steps apart, with no limit of steps. Each lowers the
+// Takes a problem through checks a million steps apart, with no limit of steps. Each lowers the
 // objective by `pace`, with 1 still to go, and multiplies the gap by `factor`.
 absl::Status Crawl(double pace, double factor) {
   const TrainOptions options = {.tolerance = 1e-9, .limits = {.iterations = INT64_MAX}};
-  Course course(10, options, Course::Clock::now());
+  Convergence convergence(10, options, Convergence::Clock::now());
   for (int64_t check = 1; check <= 10; ++check) {
-    RETURN_IF_ERROR(course.Observe({.gap = std::pow(factor, check), .steps = check * 1'000'000}));
-    EXPECT_TRUE(course.needs_check());
-    RETURN_IF_ERROR(course.CheckHeadway(-pace * check, 1));
+    RETURN_IF_ERROR(
+        convergence.Observe({.gap = std::pow(factor, check), .steps = check * 1'000'000}));
+    EXPECT_TRUE(convergence.needs_check());
+    RETURN_IF_ERROR(convergence.CheckForStall(-pace * check, 1));
   }
   return absl::OkStatus();
 }
 
-TEST(SvmCourseTest, ACrawlIsAStallUnlessTheGapOrTheObjectiveGetsOn) {
+TEST(SvmConvergenceTest, ACrawlIsAStallUnlessTheGapOrTheObjectiveGetsOn) {
   EXPECT_THAT(Crawl(1e-3, 0.99), IsError(StatusCode::kFailedPrecondition, "stalled"));
   EXPECT_THAT(Crawl(0, 1), IsError(StatusCode::kFailedPrecondition, "stalled"));
   EXPECT_OK(Crawl(0.05, 0.99));
@@ -246,7 +247,7 @@ TEST_P(SvmLimitsTest, FailsShortOfAToleranceThatCannotBeReached) {
   std::iota(rows.begin(), rows.end(), 0);
   const Examples examples = data_.examples();
   Solver solver(context(), examples.rows, options_);
-  EXPECT_THAT(FitMachines(solver, examples, std::array{Plan{&options_, rows}}, false, {}),
+  EXPECT_THAT(FitMachines(solver, examples, std::array{MachineSpec{&options_, rows}}, false, {}),
               IsError(StatusCode::kFailedPrecondition, "short of the tolerance"));
 }
 

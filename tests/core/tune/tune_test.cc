@@ -42,11 +42,11 @@ Options SmallGrid() {
 
 // In the order of the grid.
 std::vector<double> Areas(const Result& result) {
-  std::vector<double> areas(result.standings.size());
-  for (const Standing& standing : result.standings) {
-    EXPECT_EQ(standing.fault, "");
-    EXPECT_EQ(standing.scores.at("roc_auc").folds, 5);
-    areas[standing.index] = standing.scores.at("roc_auc").mean;
+  std::vector<double> areas(result.ranking.size());
+  for (const CandidateResult& entry : result.ranking) {
+    EXPECT_EQ(entry.fault, "");
+    EXPECT_EQ(entry.scores.at("roc_auc").folds, 5);
+    areas[entry.index] = entry.scores.at("roc_auc").mean;
   }
   return areas;
 }
@@ -85,7 +85,7 @@ TEST(Tune, ScoresACandidateTheSameBesideOneThatNeedsFloat64) {
   ASSERT_OK_AND_ASSIGN(const Result alone, Tune(*source, options, runtime));
   options.gamma.push_back(1e-9);
   ASSERT_OK_AND_ASSIGN(const Result together, Tune(*source, options, runtime));
-  ASSERT_EQ(together.standings.front().candidate.gamma, 0.01);
+  ASSERT_EQ(together.ranking.front().candidate.gamma, 0.01);
   EXPECT_EQ(together.threshold, alone.threshold);
 }
 

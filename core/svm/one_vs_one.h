@@ -10,25 +10,25 @@
 #include "absl/status/statusor.h"
 
 #include "base/progress.h"
-#include "core/svm/solver.h"
+#include "core/svm/smo/smo_solver.h"
 #include "core/svm/train.h"
 
 namespace ballast::svm {
 
 // One machine, in memory that someone else owns.
-struct Plan {
-  // Its type, which all plans share, its kernel, and its c, nu, epsilon and class weights.
+struct MachineSpec {
+  // Its type, which all specs share, its kernel, and its c, nu, epsilon and class weights.
   const TrainOptions* options = nullptr;
   std::span<const int32_t> rows;  // Ascending, and of positive weight.
-  // An earlier plan that differs only in its c. C-SVC and epsilon-SVR start from its solution.
+  // An earlier spec that differs only in its c. C-SVC and epsilon-SVR start from its solution.
   std::optional<int64_t> warm_from;
 };
 
-// A Fit for each plan, without probabilities or validation. The solver has the examples' rows.
-// Where a plan has no row of a class, the other of each pair wins it with a decision value of size
+// A Fit for each spec, without probabilities or validation. The solver has the examples' rows.
+// Where a spec has no row of a class, the other of each pair wins it with a decision value of size
 // 1. With `will_decide`, the budget must also hold what DecideResident needs for those machines.
 absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const Examples& examples,
-                                             std::span<const Plan> plans, bool will_decide,
+                                             std::span<const MachineSpec> specs, bool will_decide,
                                              const Progress& progress);
 
 }  // namespace ballast::svm

@@ -1,4 +1,4 @@
-#include "core/svm/calibration.h"
+#include "core/svm/calibration/calibration.h"
 
 #include <algorithm>
 #include <cmath>

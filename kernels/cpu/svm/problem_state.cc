@@ -1,4 +1,4 @@
-#include "kernels/cpu/svm/problem.h"
+#include "kernels/cpu/svm/problem_state.h"
 
 #include <algorithm>
 #include <array>
@@ -26,7 +26,7 @@ double Bar(bool allowed) {
 
 }  // namespace
 
-Problem::Problem(const DualProblems& problems, const DualProblem& own)
+ProblemState::ProblemState(const DualProblems& problems, const DualProblem& own)
     : kernel_(own.kernel),
       variables_(PartOf(problems.variables, own)),
       split_(own.split),
@@ -44,11 +44,11 @@ Problem::Problem(const DualProblems& problems, const DualProblem& own)
   }
 }
 
-uint8_t Problem::Freedom(int32_t v) const {
+uint8_t ProblemState::Freedom(int32_t v) const {
   return FreedomOf(coefficients_[v], variables_[v].lower, variables_[v].upper);
 }
 
-void Problem::Align() {
+void ProblemState::Align() {
   std::array<Extremes, 2> sides;
   for (int32_t v = 0; v < variables_.size(); ++v) {
     sides[v >= split_].Add(eligible_[v] == 0 ? kFree : eligible_[v], gradients_[v]);
@@ -60,7 +60,7 @@ void Problem::Align() {
 
 // Each bucket nominates its lowest finite score, and up to `quota` of them join the set.
 template <typename Score>
-void Problem::Admit(uint8_t way, int quota, const Score& score) {
+void ProblemState::Admit(uint8_t way, int quota, const Score& score) {
   if (quota == 0) return;
   Nominees nominees;
   nominees.fill({kInfinity, 0});
@@ -76,7 +76,7 @@ void Problem::Admit(uint8_t way, int quota, const Score& score) {
   }
 }
 
-void Problem::Choose() {
+void ProblemState::Choose() {
   if (variables_.size() <= kSetCapacity) {
     set_.resize(variables_.size());
     std::iota(set_.begin(), set_.end(), 0);
@@ -92,7 +92,7 @@ void Problem::Choose() {
 }
 
 template <typename Real>
-Problem::Moves Problem::Solve(KernelMatrix<Real>& matrix, InnerTolerance tolerance) {
+ProblemState::Moves ProblemState::Solve(KernelMatrix<Real>& matrix, InnerTolerance tolerance) {
   Subproblem<Real> subproblem = {.pitch = RoundUp(set_.size(), kPanelRows), .relaxed = relaxed_};
   std::vector<int32_t> rows;
   for (const int32_t v : set_) {
@@ -121,7 +121,7 @@ Problem::Moves Problem::Solve(KernelMatrix<Real>& matrix, InnerTolerance toleran
   return moves;
 }
 
-void Problem::Keep() {
+void ProblemState::Keep() {
   for (const int32_t v : set_) eligible_[v] = Freedom(v);
   std::erase_if(set_, [&](int32_t v) { return eligible_[v] != kFree; });
   if (set_.size() > kSetCapacity / 2) set_.erase(set_.begin(), set_.end() - kSetCapacity / 2);
@@ -129,7 +129,7 @@ void Problem::Keep() {
 }
 
 template <typename Real>
-DualState Problem::Round(KernelMatrix<Real>& matrix, double tolerance) {
+DualState ProblemState::Round(KernelMatrix<Real>& matrix, double tolerance) {
   if (split_ != 0) Align();
   Choose();
   Extremes extremes;
@@ -145,7 +145,7 @@ DualState Problem::Round(KernelMatrix<Real>& matrix, double tolerance) {
   return found;
 }
 
-template DualState Problem::Round(KernelMatrix<float>&, double);
-template DualState Problem::Round(KernelMatrix<double>&, double);
+template DualState ProblemState::Round(KernelMatrix<float>&, double);
+template DualState ProblemState::Round(KernelMatrix<double>&, double);
 
 }  // namespace ballast::kernels::cpu

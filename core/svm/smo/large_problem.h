@@ -9,8 +9,8 @@
 #include "absl/status/status.h"
 
 #include "base/progress.h"
-#include "core/svm/course.h"
-#include "core/svm/descent.h"
+#include "core/svm/smo/convergence.h"
+#include "core/svm/smo/rounds.h"
 #include "kernels/device.h"
 #include "kernels/svm/ops.h"
 
@@ -24,8 +24,9 @@ struct LargeSizes {
   int64_t shrunk;  // A part of the problem is faster without the variables that are not in doubt.
 };
 
-// As Descent::Run, for a batch of one problem.
-absl::Status SolveLarge(Descent& descent, const LargeSizes& sizes, kernels::DualProblems& problem,
-                        Course& course, const Progress& progress);
+// As RoundRunner::Run, for a batch of one problem.
+absl::Status SolveLarge(RoundRunner& runner, const LargeSizes& sizes,
+                        kernels::DualProblems& problem, Convergence& convergence,
+                        const Progress& progress);
 
 }  // namespace ballast::svm

@@ -1,4 +1,4 @@
-#include "core/svm/warm_start.h"
+#include "core/svm/smo/warm_start.h"
 
 #include <algorithm>
 #include <cmath>

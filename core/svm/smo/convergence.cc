@@ -1,4 +1,4 @@
-#include "core/svm/course.h"
+#include "core/svm/smo/convergence.h"
 
 #include <algorithm>
 #include <cmath>
@@ -14,7 +14,7 @@ constexpr int64_t kDefaultSteps = 10'000'000;
 constexpr int64_t kDefaultStepsPerVariable = 100;
 // A round counts as at least so many steps against the default limit, since it takes as long.
 constexpr int64_t kStepsPerRound = 64;
-// Headway is checked each tenth of the default limit.
+// Progress is checked each tenth of the default limit.
 constexpr int64_t kStepsPerCheck = kDefaultSteps / 10;
 constexpr int64_t kStepsPerCheckAndVariable = kDefaultStepsPerVariable / 10;
 // A problem has stalled if its gap has not halved in this many checks, and if at its present pace
@@ -26,7 +26,7 @@ constexpr double kMostChecksAhead = 50;
 
 }  // namespace
 
-Course::Course(int64_t variables, const TrainOptions& options, Clock::time_point start)
+Convergence::Convergence(int64_t variables, const TrainOptions& options, Clock::time_point start)
     : options_(options),
       start_(start),
       step_limit_(options.limits.iterations.value_or(
@@ -35,7 +35,7 @@ Course::Course(int64_t variables, const TrainOptions& options, Clock::time_point
       check_interval_(std::max(kStepsPerCheck, variables * kStepsPerCheckAndVariable)),
       next_check_(check_interval_) {}
 
-void Course::Resume(double tolerance) {
+void Convergence::Resume(double tolerance) {
   tolerance_ = tolerance;
   earlier_steps_ = steps();
   state_ = {};
@@ -45,7 +45,7 @@ void Course::Resume(double tolerance) {
   halved_gap_ = kInfinity;
 }
 
-absl::Status Course::Observe(const kernels::DualState& state) {
+absl::Status Convergence::Observe(const kernels::DualState& state) {
   const Limits& limits = options_.limits;
   const bool moved = !std::exchange(observed_, true) || state.steps > state_.steps;
   state_ = state;
@@ -72,7 +72,7 @@ absl::Status Course::Observe(const kernels::DualState& state) {
   return absl::OkStatus();
 }
 
-absl::Status Course::CheckHeadway(double objective, double duality_gap) {
+absl::Status Convergence::CheckForStall(double objective, double duality_gap) {
   next_check_ = Effort() + check_interval_;
   const std::optional<double> before = std::exchange(checked_objective_, objective);
   least_objective_ = std::max(least_objective_, objective - duality_gap);
@@ -83,9 +83,9 @@ absl::Status Course::CheckHeadway(double objective, double duality_gap) {
   return GiveUp("stalled");
 }
 
-int64_t Course::Effort() const { return std::max(steps(), rounds_ * kStepsPerRound); }
+int64_t Convergence::Effort() const { return std::max(steps(), rounds_ * kStepsPerRound); }
 
-absl::Status Course::GiveUp(std::string_view what) {
+absl::Status Convergence::GiveUp(std::string_view what) {
   ended_ = gave_up_ = true;
   done_ = 1;
   if (options_.limits.keep_unconverged) return absl::OkStatus();
@@ -95,9 +95,9 @@ absl::Status Course::GiveUp(std::string_view what) {
                       what, state_.gap, options_.tolerance));
 }
 
-bool OutOfTime(const Limits& limits, Course::Clock::time_point start) {
+bool OutOfTime(const Limits& limits, Convergence::Clock::time_point start) {
   return limits.seconds &&
-         Course::Clock::now() - start >= std::chrono::duration<double>(*limits.seconds);
+         Convergence::Clock::now() - start >= std::chrono::duration<double>(*limits.seconds);
 }
 
 absl::Status Overflow() {

@@ -15,13 +15,13 @@
 
 namespace ballast::svm {
 
-// One problem's way to its solution.
-class Course {
+// Follows one problem from round to round, and decides when it is solved or has stalled.
+class Convergence {
  public:
   using Clock = std::chrono::steady_clock;
 
   // `options` must outlive this. The time limit counts from `start`.
-  Course(int64_t variables, const TrainOptions& options, Clock::time_point start);
+  Convergence(int64_t variables, const TrainOptions& options, Clock::time_point start);
 
   // Goes on in a new batch, until the gap is below `tolerance`. Not after giving up.
   void Resume(double tolerance);
@@ -29,10 +29,10 @@ class Course {
   // Takes the state that a round found. An error if the problem can be neither solved nor kept.
   absl::Status Observe(const kernels::DualState& state);
 
-  // Whether CheckHeadway is due. That depends on the problem's own path alone.
+  // Whether CheckForStall is due. That depends on the problem's own path alone.
   bool needs_check() const { return !ended_ && Effort() >= next_check_; }
   // Gives up on a problem that moves, but far too slowly to be solved.
-  absl::Status CheckHeadway(double objective, double duality_gap);
+  absl::Status CheckForStall(double objective, double duality_gap);
 
   double tolerance() const { return tolerance_; }
   bool ended() const { return ended_; }
@@ -70,7 +70,7 @@ class Course {
   bool gave_up_ = false;
 };
 
-bool OutOfTime(const Limits& limits, Course::Clock::time_point start);
+bool OutOfTime(const Limits& limits, Convergence::Clock::time_point start);
 
 // The error for a sum that is not finite.
 absl::Status Overflow();

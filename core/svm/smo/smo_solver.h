@@ -14,12 +14,12 @@
 #include "absl/status/status.h"
 
 #include "base/progress.h"
-#include "core/svm/course.h"
-#include "core/svm/descent.h"
-#include "core/svm/large_problem.h"
 #include "core/svm/precision.h"
+#include "core/svm/smo/convergence.h"
+#include "core/svm/smo/large_problem.h"
+#include "core/svm/smo/rounds.h"
+#include "core/svm/smo/warm_start.h"
 #include "core/svm/train.h"
-#include "core/svm/warm_start.h"
 #include "kernels/device.h"
 #include "kernels/matrix.h"
 #include "kernels/svm/ops.h"
@@ -101,36 +101,37 @@ class Solver {
   };
 
   // A solution that later problems start from.
-  struct Lead {
-    int followers = 0;  // That have yet to start.
+  struct WarmSource {
+    int dependents = 0;  // That have yet to start.
     kernels::Precision precision = kernels::Precision::kFloat32;
     std::optional<WarmStart> start;
   };
 
-  absl::StatusOr<std::vector<Pass>> Plan(const ProblemSet& problems) const;
+  absl::StatusOr<std::vector<Pass>> PlanPasses(const ProblemSet& problems) const;
   // As many of the `waiting` problems as can be solved together.
   std::span<const int64_t> NextBatch(const ProblemSet& problems, std::span<const int64_t> waiting,
                                      const kernels::SvmFootprint& footprint) const;
   absl::StatusOr<kernels::DualProblems> Write(const ProblemSet& problems,
-                                              std::span<const int64_t> chosen, Descent& descent,
+                                              std::span<const int64_t> chosen, RoundRunner& runner,
                                               const Progress& progress);
   absl::Status SolveBatch(const ProblemSet& problems, std::span<const int64_t> chosen,
                           const Progress& progress);
   // Solves further the problems whose level is a boundary, until their gap is small beside it.
-  absl::Status SharpenBoundaries(Descent& descent, kernels::DualProblems& batch,
-                                 std::span<Course> courses, const Progress& progress) const;
+  absl::Status RefineBoundaries(RoundRunner& runner, kernels::DualProblems& batch,
+                                std::span<Convergence> convergences,
+                                const Progress& progress) const;
   absl::StatusOr<Solution> Summarize(const ProblemOutline& outline, kernels::DualProblems& batch,
-                                     int problem, const Course& course) const;
+                                     int problem, const Convergence& convergence) const;
 
   kernels::Context& context_;
   const TrainOptions& options_;
-  const Course::Clock::time_point start_ = Course::Clock::now();
+  const Convergence::Clock::time_point start_ = Convergence::Clock::now();
   const kernels::SvmRows rows_;
   const Accuracy accuracy_;
   LargeSizes sizes_;
   kernels::Precision precision_ = kernels::Precision::kFloat32;  // Of resident_.
   std::unique_ptr<kernels::ResidentRows> resident_;
-  std::map<int64_t, Lead> leads_;  // By problem.
+  std::map<int64_t, WarmSource> warm_sources_;  // By problem.
 };
 
 // ResourceExhausted, with both sizes, if `work` needs more `bytes` than the context may use.

@@ -1,4 +1,4 @@
-#include "core/svm/large_problem.h"
+#include "core/svm/smo/large_problem.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +9,7 @@
 #include "base/buffer.h"
 #include "base/status_macros.h"
 #include "core/svm/optimality.h"
-#include "core/svm/restriction.h"
+#include "core/svm/smo/restriction.h"
 #include "kernels/svm/round.h"
 
 namespace ballast::svm {
@@ -30,7 +30,7 @@ constexpr double kBandPerVector = 0.6;
 // Its width is read off about this many variables.
 constexpr int64_t kWidthSamples = 16 * kKiB;
 // A variable is in doubt until it is this many tolerances from violating the conditions.
-constexpr double kDoubtPerTolerance = 10;
+constexpr double kActivePerTolerance = 10;
 // Between two tries to shrink a problem, its gap falls by this factor.
 constexpr double kGapStep = 3;
 // An estimate is a poor machine, so none is made under a limit of fewer steps than this.
@@ -66,11 +66,11 @@ bool RaiseLowest(std::span<const int32_t> band, long double total, DualProblems&
 
 class LargeSolver {
  public:
-  LargeSolver(Descent& descent, const LargeSizes& sizes)
-      : descent_(descent), sizes_(sizes), pool_(descent.context().pool()) {}
+  LargeSolver(RoundRunner& runner, const LargeSizes& sizes)
+      : runner_(runner), sizes_(sizes), pool_(runner.context().pool()) {}
 
-  absl::Status Solve(DualProblems& problem, Course& course, const Progress& progress) {
-    const double tolerance = descent_.options().tolerance;
+  absl::Status Solve(DualProblems& problem, Convergence& convergence, const Progress& progress) {
+    const double tolerance = runner_.options().tolerance;
     Band band;
     if (problem.coefficients.empty()) {
       StartAtZero(problem);
@@ -82,11 +82,12 @@ class LargeSolver {
     do {
       const Buffer<double> coefficients = problem.coefficients;
       Buffer<double> gradients = problem.gradients;
-      RETURN_IF_ERROR(Refine(problem, std::exchange(band, {}), tolerance, course, rounds));
-      if (course.gave_up()) break;
+      RETURN_IF_ERROR(Refine(problem, std::exchange(band, {}), tolerance, convergence, rounds));
+      if (convergence.gave_up()) break;
       problem.gradients = std::move(gradients);
       const auto move = [&](int64_t v) { return problem.coefficients[v] - coefficients[v]; };
-      RETURN_IF_ERROR(AddGradients(problem, move, problem, All(problem), Still(course, rounds)));
+      RETURN_IF_ERROR(
+          AddGradients(problem, move, problem, All(problem), Paused(convergence, rounds)));
     } while (MeasureOptimality(problem, 0, pool_).gap() >= tolerance);
     return absl::OkStatus();
   }
@@ -98,8 +99,8 @@ class LargeSolver {
     double tolerance = 0;
   };
 
-  static Progress Still(const Course& course, const Progress& progress) {
-    return progress.Part(course.done(), course.done());
+  static Progress Paused(const Convergence& convergence, const Progress& progress) {
+    return progress.Part(convergence.done(), convergence.done());
   }
 
   static Buffer<int32_t> All(const DualProblems& problem) {
@@ -109,7 +110,7 @@ class LargeSolver {
   }
 
   bool MayBeCutShort(const DualProblems& problem) const {
-    const Limits& limits = descent_.options().limits;
+    const Limits& limits = runner_.options().limits;
     return limits.seconds ||
            limits.iterations.value_or(INT64_MAX) < kLeastStepsPerVariable * problem.largest();
   }
@@ -130,7 +131,7 @@ class LargeSolver {
     const double first_gap = MeasureOptimality(problem, 0, pool_).gap();
     const Buffer<int32_t> drawn = SelectVariables(
         size, pool_, [&](int64_t v) { return kernels::Draw(v, size) < UINT32_MAX / kSampleRatio; });
-    if (drawn.empty() || first_gap < descent_.options().tolerance) return Band();
+    if (drawn.empty() || first_gap < runner_.options().tolerance) return Band();
     DualProblems sample = Restrict(problem, drawn, pool_);
     for (DualVariable& variable : sample.variables) {
       variable.lower *= kSampleBounds;
@@ -140,13 +141,13 @@ class LargeSolver {
     if (sample.largest() >= sizes_.large) {
       ASSIGN_OR_RETURN(band, Estimate(sample, progress.Part(0, 0.05)));
     }
-    Course course = descent_.NewCourse(sample.largest());
+    Convergence convergence = runner_.NewConvergence(sample.largest());
     RETURN_IF_ERROR(
-        Refine(sample, band, kSampleShareOfGap * first_gap, course, progress.Part(0.05, 0.1)));
+        Refine(sample, band, kSampleShareOfGap * first_gap, convergence, progress.Part(0.05, 0.1)));
     const Optimality found = MeasureOptimality(sample, 0, pool_);
     const int64_t vectors = sample.largest() - std::ranges::count(sample.coefficients, 0);
     // A start at the bounds is of no use unless most support vectors end there.
-    if (course.gave_up() || vectors <= 2 * found.free_count) return Band();
+    if (convergence.gave_up() || vectors <= 2 * found.free_count) return Band();
 
     const auto weight = [&](int64_t i) { return sample.coefficients[i]; };
     RETURN_IF_ERROR(AddGradients(sample, weight, problem, All(problem), progress.Part(0.1, 0.25)));
@@ -155,7 +156,7 @@ class LargeSolver {
     if (band.members.empty()) {
       StartAtZero(problem);
     } else {
-      RETURN_IF_ERROR(descent_.FindGradients(problem, progress.Part(0.25, 1)));
+      RETURN_IF_ERROR(runner_.FindGradients(problem, progress.Part(0.25, 1)));
     }
     return band;
   }
@@ -180,42 +181,42 @@ class LargeSolver {
     return RaiseLowest(band, -sum, problem) ? std::move(band) : Buffer<int32_t>();
   }
 
-  absl::Status Refine(DualProblems& problem, const Band& band, double tolerance, Course& course,
-                      const Progress& progress) {
+  absl::Status Refine(DualProblems& problem, const Band& band, double tolerance,
+                      Convergence& convergence, const Progress& progress) {
     if (!band.members.empty()) {
-      RETURN_IF_ERROR(
-          SolvePart(problem, band.members, std::max(band.tolerance, tolerance), course, progress));
+      RETURN_IF_ERROR(SolvePart(problem, band.members, std::max(band.tolerance, tolerance),
+                                convergence, progress));
     }
-    return Shrink(problem, tolerance, course, progress);
+    return Shrink(problem, tolerance, convergence, progress);
   }
 
   // Solves a problem, leaving out the variables that are not in doubt whenever those are most.
-  absl::Status Shrink(DualProblems& problem, double tolerance, Course& course,
+  absl::Status Shrink(DualProblems& problem, double tolerance, Convergence& convergence,
                       const Progress& progress) {
     const DualProblem& own = problem.list.front();
-    while (!course.gave_up()) {
+    while (!convergence.gave_up()) {
       const Optimality now = MeasureOptimality(problem, 0, pool_);
       if (now.gap() < tolerance) break;
       double aim = tolerance;
       if (own.size >= sizes_.shrunk) {
-        const Buffer<int32_t> members = InDoubt(problem, now);
+        const Buffer<int32_t> members = ActiveSet(problem, now);
         if (members.size() <= own.size / 2) {
-          RETURN_IF_ERROR(SolvePart(problem, members, tolerance, course, progress));
+          RETURN_IF_ERROR(SolvePart(problem, members, tolerance, convergence, progress));
           continue;
         }
         aim = std::max(tolerance, now.gap() / kGapStep);
       }
       // A device's gap may differ in its last digits, and it must not see the problem as solved.
-      course.Resume(std::min(aim, kernels::kShareOfTolerance * now.gap()));
-      RETURN_IF_ERROR(descent_.Run(problem, {&course, 1}, progress));
+      convergence.Resume(std::min(aim, kernels::kShareOfTolerance * now.gap()));
+      RETURN_IF_ERROR(runner_.Run(problem, {&convergence, 1}, progress));
     }
     return absl::OkStatus();
   }
 
   // The variables that are part of a violating pair, or nearly so.
-  Buffer<int32_t> InDoubt(const DualProblems& problem, const Optimality& now) const {
+  Buffer<int32_t> ActiveSet(const DualProblems& problem, const Optimality& now) const {
     const DualProblem& own = problem.list.front();
-    const double slack = kDoubtPerTolerance * descent_.options().tolerance;
+    const double slack = kActivePerTolerance * runner_.options().tolerance;
     return SelectVariables(own.size, pool_, [&](int64_t v) {
       const kernels::Extremes& side = now.sides[own.split != 0 && v >= own.split];
       const double coefficient = problem.coefficients[v];
@@ -227,9 +228,9 @@ class LargeSolver {
 
   // Solves for the `members` alone. The others' gradients then take in only their net moves.
   absl::Status SolvePart(DualProblems& problem, std::span<const int32_t> members, double tolerance,
-                         Course& course, const Progress& progress) {
+                         Convergence& convergence, const Progress& progress) {
     DualProblems part = Restrict(problem, members, pool_);
-    RETURN_IF_ERROR(Shrink(part, tolerance, course, progress));
+    RETURN_IF_ERROR(Shrink(part, tolerance, convergence, progress));
     Buffer<uint8_t> is_member(problem.variables.size(), 0);
     ForEachVariable(members.size(), pool_, [&](int64_t i) { is_member[members[i]] = 1; });
     const Buffer<int32_t> others =
@@ -237,7 +238,7 @@ class LargeSolver {
     const auto move = [&](int64_t i) {
       return part.coefficients[i] - problem.coefficients[members[i]];
     };
-    RETURN_IF_ERROR(AddGradients(part, move, problem, others, Still(course, progress)));
+    RETURN_IF_ERROR(AddGradients(part, move, problem, others, Paused(convergence, progress)));
     ForEachVariable(members.size(), pool_, [&](int64_t i) {
       problem.coefficients[members[i]] = part.coefficients[i];
       problem.gradients[members[i]] = part.gradients[i];
@@ -263,13 +264,13 @@ class LargeSolver {
       rows[i] = to.variables[targets[i]].row;
       sums[i] = to.gradients[targets[i]];
     });
-    const Descent::Sums all = {to.list.front().kernel, terms, rows, weights, sums};
-    RETURN_IF_ERROR(descent_.Add({&all, 1}, progress));
+    const RoundRunner::Sums all = {to.list.front().kernel, terms, rows, weights, sums};
+    RETURN_IF_ERROR(runner_.Add({&all, 1}, progress));
     ForEachVariable(targets.size(), pool_, [&](int64_t i) { to.gradients[targets[i]] = sums[i]; });
     return absl::OkStatus();
   }
 
-  Descent& descent_;
+  RoundRunner& runner_;
   const LargeSizes sizes_;
   ThreadPool& pool_;
 };
@@ -282,9 +283,9 @@ LargeSizes LargeSizes::For(const kernels::DeviceInfo& device) {
   return {.large = 32 * kKiB, .shrunk = 4 * kKiB};
 }
 
-absl::Status SolveLarge(Descent& descent, const LargeSizes& sizes, DualProblems& problem,
-                        Course& course, const Progress& progress) {
-  return LargeSolver(descent, sizes).Solve(problem, course, progress);
+absl::Status SolveLarge(RoundRunner& runner, const LargeSizes& sizes, DualProblems& problem,
+                        Convergence& convergence, const Progress& progress) {
+  return LargeSolver(runner, sizes).Solve(problem, convergence, progress);
 }
 
 }  // namespace ballast::svm

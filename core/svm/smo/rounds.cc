@@ -1,4 +1,4 @@
-#include "core/svm/descent.h"
+#include "core/svm/smo/rounds.h"
 
 #include <algorithm>
 #include <memory>
@@ -31,7 +31,7 @@ std::span<T> Piece(std::span<T> all, int64_t first, int64_t most) {
 }
 
 // A started batch no longer looks at the coefficients and gradients that it was given.
-absl::Status Read(kernels::DualBatch& running, std::span<const Course> courses,
+absl::Status Read(kernels::DualBatch& running, std::span<const Convergence> convergences,
                   std::span<const int32_t> started, DualProblems& batch) {
   batch.coefficients.resize(batch.variables.size());
   batch.gradients.resize(batch.variables.size());
@@ -40,7 +40,7 @@ absl::Status Read(kernels::DualBatch& running, std::span<const Course> courses,
   for (const int32_t p : started) {
     const DualProblem& problem = batch.list[p];
     for (double& gradient : PartOf(batch.gradients, problem).subspan(problem.split)) {
-      gradient -= courses[p].shift();
+      gradient -= convergences[p].shift();
     }
   }
   return absl::OkStatus();
@@ -48,40 +48,40 @@ absl::Status Read(kernels::DualBatch& running, std::span<const Course> courses,
 
 }  // namespace
 
-absl::Status Descent::Run(DualProblems& batch, std::span<Course> courses,
-                          const Progress& progress) {
+absl::Status RoundRunner::Run(DualProblems& batch, std::span<Convergence> convergences,
+                              const Progress& progress) {
   std::vector<int32_t> started;
   for (int32_t p = 0; p < batch.count(); ++p) {
-    if (!courses[p].ended()) started.push_back(p);
+    if (!convergences[p].ended()) started.push_back(p);
   }
   ASSIGN_OR_RETURN(const std::unique_ptr<kernels::DualBatch> running, rows_.Start(batch));
   std::vector<kernels::DualState> found;
   for (std::vector<int32_t> active = started; !active.empty();) {
     found.resize(active.size());
-    RETURN_IF_ERROR(running->Round(active, courses[active.front()].tolerance(), found));
+    RETURN_IF_ERROR(running->Round(active, convergences[active.front()].tolerance(), found));
     double gap = 0;
     for (size_t i = 0; i < active.size(); ++i) {
-      RETURN_IF_ERROR(courses[active[i]].Observe(found[i]));
+      RETURN_IF_ERROR(convergences[active[i]].Observe(found[i]));
       gap = std::max(gap, found[i].gap);
     }
-    if (std::ranges::any_of(active, [&](int32_t p) { return courses[p].needs_check(); })) {
-      RETURN_IF_ERROR(Read(*running, courses, started, batch));
+    if (std::ranges::any_of(active, [&](int32_t p) { return convergences[p].needs_check(); })) {
+      RETURN_IF_ERROR(Read(*running, convergences, started, batch));
     }
     for (const int32_t p : active) {
-      if (!courses[p].needs_check()) continue;
+      if (!convergences[p].needs_check()) continue;
       const Optimality now = MeasureOptimality(batch, p, context_.pool());
-      RETURN_IF_ERROR(courses[p].CheckHeadway(now.objective, DualityGap(batch, p, now)));
+      RETURN_IF_ERROR(convergences[p].CheckForStall(now.objective, DualityGap(batch, p, now)));
     }
     if (options_.on_gap) options_.on_gap(gap);
-    std::erase_if(active, [&](int32_t p) { return courses[p].ended(); });
+    std::erase_if(active, [&](int32_t p) { return convergences[p].ended(); });
     double done = 0;
-    for (const Course& course : courses) done += course.done();
-    RETURN_IF_ERROR(progress.Report(done / courses.size()));
+    for (const Convergence& convergence : convergences) done += convergence.done();
+    RETURN_IF_ERROR(progress.Report(done / convergences.size()));
   }
-  return Read(*running, courses, started, batch);
+  return Read(*running, convergences, started, batch);
 }
 
-absl::Status Descent::FindGradients(DualProblems& batch, const Progress& progress) {
+absl::Status RoundRunner::FindGradients(DualProblems& batch, const Progress& progress) {
   Buffer<int32_t> targets(batch.variables.size());
   batch.gradients.resize(targets.size());
   context_.pool().ForRanges(targets.size(), kItemsPerTask, [&](int64_t begin, int64_t end) {
@@ -110,7 +110,7 @@ absl::Status Descent::FindGradients(DualProblems& batch, const Progress& progres
   return Add(all, progress);
 }
 
-absl::Status Descent::Add(std::span<const Sums> all, const Progress& progress) {
+absl::Status RoundRunner::Add(std::span<const Sums> all, const Progress& progress) {
   const kernels::DeviceInfo& device = context_.device();
   const int64_t terms_at_once =
       device.is_gpu ? kGpuTermsPerComputeUnit * device.compute_units : kCpuTermsAtOnce;
@@ -136,8 +136,7 @@ absl::Status Descent::Add(std::span<const Sums> all, const Progress& progress) {
     std::vector<double> weights;
     const auto append = [](auto from, auto& to) {
       to.insert(to.end(), from.begin(), from.end());
-      return Expansion::Stretch{std::ssize(to) - std::ssize(from),
-                                static_cast<int32_t>(from.size())};
+      return Expansion::Range{std::ssize(to) - std::ssize(from), static_cast<int32_t>(from.size())};
     };
     for (const Sums& own : all) {
       append(Piece(own.weights, first_term, terms_at_once), weights);

@@ -8,14 +8,14 @@
 #include "absl/status/status.h"
 
 #include "base/progress.h"
-#include "core/svm/course.h"
+#include "core/svm/smo/convergence.h"
 #include "core/svm/train.h"
 #include "kernels/device.h"
 #include "kernels/svm/ops.h"
 
 namespace ballast::svm {
 
-class Descent {
+class RoundRunner {
  public:
   // Each term adds its weight times its kernel value to the sum of each target.
   struct Sums {
@@ -27,17 +27,17 @@ class Descent {
   };
 
   // All three must outlive this. The time limit counts from `start`.
-  Descent(kernels::Context& context, kernels::ResidentRows& rows, const TrainOptions& options,
-          Course::Clock::time_point start)
+  RoundRunner(kernels::Context& context, kernels::ResidentRows& rows, const TrainOptions& options,
+              Convergence::Clock::time_point start)
       : context_(context), rows_(rows), options_(options), start_(start) {}
 
   kernels::Context& context() const { return context_; }
   const TrainOptions& options() const { return options_; }
-  Course NewCourse(int64_t variables) const { return {variables, options_, start_}; }
+  Convergence NewConvergence(int64_t variables) const { return {variables, options_, start_}; }
 
-  // Runs rounds until every course, one for each problem, has ended. The batch then holds the
-  // coefficients and gradients that were reached.
-  absl::Status Run(kernels::DualProblems& batch, std::span<Course> courses,
+  // Runs rounds until every problem, each with its own Convergence, has ended. The batch then holds
+  // the coefficients and gradients that were reached.
+  absl::Status Run(kernels::DualProblems& batch, std::span<Convergence> convergences,
                    const Progress& progress);
 
   // Computes the batch's gradients from its coefficients alone.
@@ -49,7 +49,7 @@ class Descent {
   kernels::Context& context_;
   kernels::ResidentRows& rows_;
   const TrainOptions& options_;
-  Course::Clock::time_point start_;
+  Convergence::Clock::time_point start_;
 };
 
 }  // namespace ballast::svm

@@ -1,4 +1,4 @@
-#include "core/svm/fitting.h"
+#include "core/svm/one_vs_one.h"
 
 #include <algorithm>
 #include <memory>
@@ -14,22 +14,22 @@ namespace {
 
 // One problem of a machine. A type without classes has one, between its rows and an empty class.
 struct Pair {
-  int32_t plan;
+  int32_t spec;
   int32_t decision;
   int first;
   int second;
 };
 
-// Sorts a plan's rows into classes, and gathers the solutions of its pairs into a machine.
-class Assembly {
+// Sorts a spec's rows into classes, and gathers the solutions of its pairs into a machine.
+class MachineBuilder {
  public:
-  Assembly(const Examples& examples, const Plan& plan)
-      : options_(*plan.options),
+  MachineBuilder(const Examples& examples, const MachineSpec& spec)
+      : options_(*spec.options),
         targets_(examples.targets),
         class_count_(IsClassifier(options_.type) ? examples.class_count : 1),
         classes_(IsClassifier(options_.type) ? class_count_ : 2),
         terms_(classes_.size()) {
-    for (const int32_t row : plan.rows) {
+    for (const int32_t row : spec.rows) {
       const int label = IsClassifier(options_.type) ? examples.classes[row] : 0;
       const double weight = examples.weights.empty() ? 1 : examples.weights[row];
       // A product of tiny factors may still be 0.
@@ -44,13 +44,13 @@ class Assembly {
   }
 
   // Appends the pairs that need solving, and settles the others.
-  void ListPairs(int32_t plan, std::vector<Pair>& pairs) {
+  void ListPairs(int32_t spec, std::vector<Pair>& pairs) {
     for (int a = 0, decision = 0; a < classes_.size(); ++a) {
       for (int b = a + 1; b < classes_.size(); ++b, ++decision) {
         const bool has_first = classes_[a].size() > 0;
         const bool has_second = classes_[b].size() > 0;
         if (has_first && (has_second || !IsClassifier(options_.type))) {
-          pairs.push_back({plan, decision, a, b});
+          pairs.push_back({spec, decision, a, b});
         } else {
           fit_.machine.rho[decision] = int{has_second} - int{has_first};
         }
@@ -126,7 +126,7 @@ class Assembly {
   const TrainOptions& options_;
   std::span<const double> targets_;
   int class_count_;
-  std::vector<Members> classes_;
+  std::vector<ClassRows> classes_;
   std::mutex mutex_;                      // Guards the next two during Take.
   std::vector<std::vector<Term>> terms_;  // For each class.
   Fit fit_;
@@ -135,47 +135,47 @@ class Assembly {
 }  // namespace
 
 absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const Examples& examples,
-                                             std::span<const Plan> plans, bool will_decide,
+                                             std::span<const MachineSpec> specs, bool will_decide,
                                              const Progress& progress) {
   ThreadPool& pool = solver.context().pool();
-  std::vector<std::unique_ptr<Assembly>> machines(plans.size());
-  pool.ForRanges(plans.size(), 1, [&](int64_t m, int64_t /*end*/) {
-    machines[m] = std::make_unique<Assembly>(examples, plans[m]);
+  std::vector<std::unique_ptr<MachineBuilder>> machines(specs.size());
+  pool.ForRanges(specs.size(), 1, [&](int64_t m, int64_t /*end*/) {
+    machines[m] = std::make_unique<MachineBuilder>(examples, specs[m]);
   });
 
   ProblemSet problems;
   std::vector<Pair> pairs;
-  std::vector<int64_t> first_pairs;  // Of each plan.
-  for (const Plan& plan : plans) {
+  std::vector<int64_t> first_pairs;  // Of each spec.
+  for (const MachineSpec& spec : specs) {
     const int64_t m = first_pairs.size();
     first_pairs.push_back(pairs.size());
     machines[m]->ListPairs(m, pairs);
     for (int64_t p = first_pairs[m]; p < pairs.size(); ++p) {
       auto& outline = problems.outlines.emplace_back(machines[m]->DualOf(pairs[p]).Outline());
-      if (!plan.warm_from || !outline.from_zero) continue;
+      if (!spec.warm_from || !outline.from_zero) continue;
       // The two differ only where a bound is so small that it counts as 0.
-      const int64_t lead = first_pairs[*plan.warm_from] + p - first_pairs[m];
-      if (pairs[lead].plan == *plan.warm_from && pairs[lead].decision == pairs[p].decision &&
-          problems.outlines[lead].variables == outline.variables) {
-        outline.after = lead;
+      const int64_t source = first_pairs[*spec.warm_from] + p - first_pairs[m];
+      if (pairs[source].spec == *spec.warm_from && pairs[source].decision == pairs[p].decision &&
+          problems.outlines[source].variables == outline.variables) {
+        outline.after = source;
       }
     }
     if (!will_decide) continue;
-    const int classes = IsClassifier(plan.options->type) ? examples.class_count : 2;
+    const int classes = IsClassifier(spec.options->type) ? examples.class_count : 2;
     problems.evaluation_bytes =
-        std::max(problems.evaluation_bytes, LeastDecidingBytes(plan.rows.size(), classes));
+        std::max(problems.evaluation_bytes, LeastDecidingBytes(spec.rows.size(), classes));
   }
   problems.write = [&](int64_t p, std::span<kernels::DualVariable> variables,
                        std::span<double> start) {
-    machines[pairs[p].plan]->DualOf(pairs[p]).Write(variables, start);
+    machines[pairs[p].spec]->DualOf(pairs[p]).Write(variables, start);
   };
   problems.take = [&](int64_t p, const Solution& solution) {
-    machines[pairs[p].plan]->Take(pairs[p], solution);
+    machines[pairs[p].spec]->Take(pairs[p], solution);
   };
   RETURN_IF_ERROR(solver.Solve(problems, progress));
 
-  std::vector<Fit> fits(plans.size());
-  pool.ForRanges(plans.size(), 1, [&](int64_t m, int64_t /*end*/) {
+  std::vector<Fit> fits(specs.size());
+  pool.ForRanges(specs.size(), 1, [&](int64_t m, int64_t /*end*/) {
     fits[m] = std::move(*machines[m]).Finish();
     machines[m].reset();
   });

@@ -14,12 +14,12 @@ namespace ballast::kernels::cpu {
 inline constexpr int kSetCapacity = 512;
 
 // One dual problem, and the rounds of kernels/svm/round.h on it.
-class Problem {
+class ProblemState {
  public:
   static constexpr int64_t kBytesPerVariable = 2 * sizeof(double) + sizeof(int32_t) + 1;
 
   // One of `problems`, which must outlive this.
-  Problem(const DualProblems& problems, const DualProblem& own);
+  ProblemState(const DualProblems& problems, const DualProblem& own);
 
   // Returns the state from before the round.
   template <typename Real>

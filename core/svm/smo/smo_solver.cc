@@ -1,4 +1,4 @@
-#include "core/svm/solver.h"
+#include "core/svm/smo/smo_solver.h"
 
 #include <algorithm>
 #include <cmath>
@@ -46,11 +46,11 @@ Solver::Solver(kernels::Context& context, std::span<const kernels::MatrixView> p
 }
 
 absl::Status Solver::Solve(const ProblemSet& problems, const Progress& progress) {
-  ASSIGN_OR_RETURN(const std::vector<Pass> passes, Plan(problems));
+  ASSIGN_OR_RETURN(const std::vector<Pass> passes, PlanPasses(problems));
   RETURN_IF_ERROR(progress.Report(0));
-  leads_.clear();
+  warm_sources_.clear();
   for (const ProblemOutline& outline : problems.outlines) {
-    if (outline.after) ++leads_[*outline.after].followers;
+    if (outline.after) ++warm_sources_[*outline.after].dependents;
   }
   const double count = problems.outlines.size();
   int64_t done = 0;
@@ -75,7 +75,7 @@ absl::Status Solver::Evaluate(const Expansion& expansion, std::span<double> sums
   return resident_->Evaluate(expansion, sums);
 }
 
-absl::StatusOr<std::vector<Solver::Pass>> Solver::Plan(const ProblemSet& problems) const {
+absl::StatusOr<std::vector<Solver::Pass>> Solver::PlanPasses(const ProblemSet& problems) const {
   std::vector<Pass> passes = {{Precision::kFloat32}, {Precision::kFloat64}};
   std::vector<bool> wide;
   for (const ProblemOutline& outline : problems.outlines) {
@@ -128,7 +128,7 @@ std::span<const int64_t> Solver::NextBatch(const ProblemSet& problems,
 }
 
 absl::StatusOr<DualProblems> Solver::Write(const ProblemSet& problems,
-                                           std::span<const int64_t> chosen, Descent& descent,
+                                           std::span<const int64_t> chosen, RoundRunner& runner,
                                            const Progress& progress) {
   DualProblems batch;
   int64_t variables = 0;
@@ -140,8 +140,8 @@ absl::StatusOr<DualProblems> Solver::Write(const ProblemSet& problems,
         {outline.kernel, variables, outline.variables, outline.split, options_.plain_rounds});
     variables += outline.variables;
     from_zero &= outline.from_zero && !outline.after;
-    knows_gradients &=
-        outline.from_zero && (!outline.after || leads_[*outline.after].precision == precision_);
+    knows_gradients &= outline.from_zero &&
+                       (!outline.after || warm_sources_[*outline.after].precision == precision_);
   }
   batch.variables.resize(variables);
   batch.coefficients.resize(from_zero ? 0 : variables);
@@ -154,39 +154,40 @@ absl::StatusOr<DualProblems> Solver::Write(const ProblemSet& problems,
     if (from_zero) return;
     const auto gradients = PartOf(batch.gradients, batch.list[p]);
     if (const auto after = problems.outlines[chosen[p]].after) {
-      leads_.at(*after).start->Write(own, start, gradients);
+      warm_sources_.at(*after).start->Write(own, start, gradients);
     } else {
       std::ranges::transform(own, gradients.begin(), &DualVariable::linear);
     }
   });
   for (const int64_t p : chosen) {
     const auto after = problems.outlines[p].after;
-    if (after && --leads_[*after].followers == 0) leads_.erase(*after);
+    if (after && --warm_sources_[*after].dependents == 0) warm_sources_.erase(*after);
   }
-  if (!knows_gradients) RETURN_IF_ERROR(descent.FindGradients(batch, progress.Part(0, 0)));
+  if (!knows_gradients) RETURN_IF_ERROR(runner.FindGradients(batch, progress.Part(0, 0)));
   return batch;
 }
 
 absl::Status Solver::SolveBatch(const ProblemSet& problems, std::span<const int64_t> chosen,
                                 const Progress& progress) {
-  Descent descent(context_, *resident_, options_, start_);
-  ASSIGN_OR_RETURN(DualProblems batch, Write(problems, chosen, descent, progress));
-  std::vector<Course> courses;
-  courses.reserve(batch.count());
-  for (const DualProblem& problem : batch.list) courses.push_back(descent.NewCourse(problem.size));
+  RoundRunner runner(context_, *resident_, options_, start_);
+  ASSIGN_OR_RETURN(DualProblems batch, Write(problems, chosen, runner, progress));
+  std::vector<Convergence> convergences;
+  convergences.reserve(batch.count());
+  for (const DualProblem& problem : batch.list)
+    convergences.push_back(runner.NewConvergence(problem.size));
   RETURN_IF_ERROR(batch.largest() >= sizes_.large
-                      ? SolveLarge(descent, sizes_, batch, courses.front(), progress)
-                      : descent.Run(batch, courses, progress));
+                      ? SolveLarge(runner, sizes_, batch, convergences.front(), progress)
+                      : runner.Run(batch, convergences, progress));
   if (problems.outlines[chosen.front()].level_is_boundary) {
-    RETURN_IF_ERROR(SharpenBoundaries(descent, batch, courses, progress.Part(1, 1)));
+    RETURN_IF_ERROR(RefineBoundaries(runner, batch, convergences, progress.Part(1, 1)));
   }
   return context_.pool().ForEach(batch.count(), [&](int64_t p) -> absl::Status {
     ASSIGN_OR_RETURN(const Solution solution,
-                     Summarize(problems.outlines[chosen[p]], batch, p, courses[p]));
-    if (const auto lead = leads_.find(chosen[p]); lead != leads_.end()) {
-      lead->second.precision = precision_;
-      lead->second.start.emplace(solution.variables, solution.coefficients,
-                                 PartOf(batch.gradients, batch.list[p]));
+                     Summarize(problems.outlines[chosen[p]], batch, p, convergences[p]));
+    if (const auto source = warm_sources_.find(chosen[p]); source != warm_sources_.end()) {
+      source->second.precision = precision_;
+      source->second.start.emplace(solution.variables, solution.coefficients,
+                                   PartOf(batch.gradients, batch.list[p]));
     }
     problems.take(chosen[p], solution);
     return absl::OkStatus();
@@ -195,28 +196,29 @@ absl::Status Solver::SolveBatch(const ProblemSet& problems, std::span<const int6
 
 // Far from its rows an RBF machine's sum is 0, so its level is the whole range of the decision
 // values outside. A narrow kernel makes that small.
-absl::Status Solver::SharpenBoundaries(Descent& descent, DualProblems& batch,
-                                       std::span<Course> courses, const Progress& progress) const {
+absl::Status Solver::RefineBoundaries(RoundRunner& runner, DualProblems& batch,
+                                      std::span<Convergence> convergences,
+                                      const Progress& progress) const {
   double tolerance = options_.tolerance;
   while ((tolerance /= kToleranceStep) >= kLeastTolerance) {
     bool unfinished = false;
     for (int p = 0; p < batch.count(); ++p) {
-      if (courses[p].gave_up()) continue;
+      if (convergences[p].gave_up()) continue;
       const Optimality found = MeasureOptimality(batch, p, context_.pool());
       const bool rbf = batch.list[p].kernel.kind == KernelKind::kRbf;
       const double range = rbf ? std::min(found.levels[0], 1.0) : 1;
       if (found.gap() < kBoundaryShare * options_.tolerance * range) continue;
-      courses[p].Resume(tolerance);
+      convergences[p].Resume(tolerance);
       unfinished = true;
     }
     if (!unfinished) break;
-    RETURN_IF_ERROR(descent.Run(batch, courses, progress));
+    RETURN_IF_ERROR(runner.Run(batch, convergences, progress));
   }
   return absl::OkStatus();
 }
 
 absl::StatusOr<Solution> Solver::Summarize(const ProblemOutline& outline, DualProblems& batch,
-                                           int problem, const Course& course) const {
+                                           int problem, const Convergence& convergence) const {
   const auto variables = PartOf(batch.variables, batch.list[problem]);
   const auto coefficients = PartOf(batch.coefficients, batch.list[problem]);
   if (!options_.plain_rounds) {
@@ -234,10 +236,10 @@ absl::StatusOr<Solution> Solver::Summarize(const ProblemOutline& outline, DualPr
                        .levels = found.levels,
                        .objective = found.objective,
                        .gap = found.gap(),
-                       .steps = course.steps(),
-                       .rounds = course.rounds(),
+                       .steps = convergence.steps(),
+                       .rounds = convergence.rounds(),
                        // The round that showed a limit still ran, and may have been enough.
-                       .converged = !course.gave_up() || found.gap() < options_.tolerance,
+                       .converged = !convergence.gave_up() || found.gap() < options_.tolerance,
                        .precision = precision_};
   if (outline.level_is_boundary) {
     const double level = std::min(found.levels[0], found.sides[0].lowest);

@@ -1,4 +1,4 @@
-#include "core/svm/probability.h"
+#include "core/svm/calibration/probability.h"
 
 #include <algorithm>
 #include <cmath>
