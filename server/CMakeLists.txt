@@ -6,6 +6,6 @@ find_package(Libevent CONFIG REQUIRED QUIET COMPONENTS core extra)
 
 ballast_subdirectories()
 
-ballast_library(ballast_daemon SOURCES addresses.* daemon.* self_report.* serve.*
-                PUBLIC ballast_service)
+ballast_library(ballast_daemon SOURCES addresses.* daemon.* server_info.* serve.*
+                PUBLIC ballast_rpc)
 ballast_program(ballastd SOURCES flags.* main.cc LINK ballast_daemon ballast_backends CLI11::CLI11)

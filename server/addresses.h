@@ -7,7 +7,7 @@
 #include "absl/status/statusor.h"
 
 #include "server/daemon.h"
-#include "server/service/endpoint.h"
+#include "server/rpc/endpoint.h"
 
 namespace ballast::server {
 

@@ -17,15 +17,15 @@
 #include "core/io/store/clients.h"
 #include "core/resample/plan.h"
 #include "server/addresses.h"
+#include "server/convert/wire_text.h"
 #include "server/jobs/free_memory.h"
-#include "server/jobs/wire_text.h"
 #include "server/metrics/http_server.h"
-#include "server/self_report.h"
-#include "server/service/grpc_server.h"
-#include "server/service/service.h"
-#include "server/service/tasks.h"
+#include "server/rpc/grpc_server.h"
+#include "server/rpc/service.h"
+#include "server/server_info.h"
 #include "server/store/authors.h"
 #include "server/store/temporary_folder.h"
+#include "server/tasks/tasks.h"
 
 namespace ballast::server {
 namespace {
@@ -102,8 +102,8 @@ class RunningDaemon final : public Daemon {
                      options_.is_private ? PrivateAddresses() : ChooseAddresses(options_));
     ASSIGN_OR_RETURN(const auto credentials, MakeCredentials(options_.tls));
     ASSIGN_OR_RETURN(callers_,
-                     Callers::Create({options_.token_file, !options_.tls.client_ca.empty(),
-                                      ServesOwnUser() ? addresses.grpc.host : ""}));
+                     Authenticator::Create({options_.token_file, !options_.tls.client_ca.empty(),
+                                            ServesOwnUser() ? addresses.grpc.host : ""}));
     RETURN_IF_ERROR(OpenState());
     if (!options_.is_private) ForbidOwnFiles();
     if (addresses.http) RETURN_IF_ERROR(ServeHttp(*addresses.http));
@@ -274,7 +274,7 @@ class RunningDaemon final : public Daemon {
   Metrics metrics_;
   std::optional<Datasets> datasets_;
   std::optional<Jobs> jobs_;
-  std::unique_ptr<Callers> callers_;
+  std::unique_ptr<Authenticator> callers_;
   Streams streams_;
   absl::Time last_expiry_;
   std::atomic<bool> started_ = false;

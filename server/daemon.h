@@ -12,8 +12,8 @@
 
 #include "base/host.h"
 #include "kernels/discovery.h"
+#include "server/auth/tls.h"
 #include "server/log/log.h"
-#include "server/service/tls.h"
 
 namespace ballast::server {
 

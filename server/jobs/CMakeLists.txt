@@ -1,2 +1,3 @@
 ballast_library(ballast_jobs PUBLIC ballast_metrics ballast_scheduler ballast_store
-                PRIVATE ballast_log ballast_model absl::cleanup absl::crc32c Arrow::arrow_shared)
+                PRIVATE ballast_convert ballast_log ballast_model absl::cleanup absl::crc32c
+                        Arrow::arrow_shared)

@@ -9,7 +9,7 @@
 #include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
-#include "server/jobs/wire_text.h"
+#include "server/convert/wire_text.h"
 #include "server/scheduler/device_name.h"
 #include "server/store/catalog.h"
 
@@ -187,19 +187,19 @@ void Job::Warn(std::string_view message) {
   Changed();
 }
 
-v1::Job Job::Ending(const absl::StatusOr<v1::Job>& findings) const {
+v1::Job Job::Ending(const absl::StatusOr<v1::Job>& outcome) const {
   const std::lock_guard lock(mutex_);
   const absl::Time now = terms_.clock();
   v1::Job job = record_;
   AddPhaseTime(now, job);
-  if (findings.ok()) {
-    job.MergeFrom(*findings);
+  if (outcome.ok()) {
+    job.MergeFrom(*outcome);
     job.set_state(v1::Job::SUCCEEDED);
     job.set_progress(1);
     if (job.device().empty()) job.set_device(BackendName(kernels::Backend::kCpu));
   } else {
-    const bool stopped = !stop_reason_.ok() && absl::IsCancelled(findings.status());
-    const absl::Status& error = stopped ? stop_reason_ : findings.status();
+    const bool stopped = !stop_reason_.ok() && absl::IsCancelled(outcome.status());
+    const absl::Status& error = stopped ? stop_reason_ : outcome.status();
     job.set_state(stopped && absl::IsCancelled(error) ? v1::Job::CANCELLED : v1::Job::FAILED);
     job.mutable_error()->set_code(error.raw_code());
     job.mutable_error()->set_message(WireText(error.message()));

@@ -18,7 +18,7 @@
 
 #include "ballast/v1/job.pb.h"
 #include "core/runtime/runtime.h"
-#include "server/scheduler/turns.h"
+#include "server/scheduler/fair_queue.h"
 #include "server/store/journal.h"
 
 namespace ballast::server {
@@ -87,8 +87,8 @@ class Job {
   void SetDevice(std::string_view device);
   void Warn(std::string_view message);
 
-  // Its description if it ended now, with these findings or this error.
-  v1::Job Ending(const absl::StatusOr<v1::Job>& findings) const;
+  // Its description if it ended now, with these outcome or this error.
+  v1::Job Ending(const absl::StatusOr<v1::Job>& outcome) const;
   // One of these two is the last call. Suspending leaves it for the next daemon.
   void Finish(v1::Job ending, Kept kept);
   void Suspend(absl::Status reason);

@@ -13,7 +13,7 @@
 #include "base/arithmetic.h"
 #include "server/jobs/job.h"
 #include "server/jobs/task.h"
-#include "server/scheduler/turns.h"
+#include "server/scheduler/fair_queue.h"
 #include "server/store/sources.h"
 
 namespace ballast::server {

@@ -156,7 +156,7 @@ absl::StatusOr<v1::Job> Jobs::Validate(const std::string& caller, const v1::JobS
                      {.host_memory = options_.runner.host_memory, .caller = in_time});
   ASSIGN_OR_RETURN(const Result result, work.task->Validate(runtime));
   v1::Job job = scratch.Snapshot();
-  job.MergeFrom(result.findings);
+  job.MergeFrom(result.job_fields);
   job.clear_state();
   job.clear_phase();
   return job;

@@ -3,7 +3,7 @@
 #include "absl/strings/str_cat.h"
 
 #include "core/runtime/runtime.h"
-#include "server/jobs/wire_text.h"
+#include "server/convert/wire_text.h"
 
 namespace ballast::server {
 

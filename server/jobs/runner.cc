@@ -144,7 +144,7 @@ void Runner::Perform(Work work) {
     findings = [&]() -> absl::StatusOr<v1::Job> {
       ASSIGN_OR_RETURN(Result result, Run(work, device, runtime));
       ASSIGN_OR_RETURN(kept, Keep(work, result, reservation, options_.queue.clock() - start));
-      return std::move(result.findings);
+      return std::move(result.job_fields);
     }();
   } catch (...) {
     findings = ExceptionToStatus(std::current_exception());

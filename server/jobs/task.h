@@ -35,7 +35,7 @@ struct ResultRows {
 
 struct Result {
   // Merged into the job's record: its summary or estimate, and the options that the data settled.
-  v1::Job findings;
+  v1::Job job_fields;
   std::shared_ptr<const ResultRows> rows;  // Null if there are none to read.
   std::shared_ptr<const StoredFile> model;
 };

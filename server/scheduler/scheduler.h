@@ -20,7 +20,7 @@
 #include "core/runtime/runtime.h"
 #include "kernels/discovery.h"
 #include "server/scheduler/device_name.h"
-#include "server/scheduler/turns.h"
+#include "server/scheduler/fair_queue.h"
 
 namespace ballast::server {
 

@@ -5,7 +5,7 @@
 
 #include "absl/time/time.h"
 
-#include "server/scheduler/turns.h"
+#include "server/scheduler/fair_queue.h"
 
 namespace ballast::server {
 

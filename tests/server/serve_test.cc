@@ -9,7 +9,7 @@
 #include "grpcpp/security/credentials.h"
 
 #include "tests/server/fake_device.h"
-#include "tests/server/service/fixture.h"
+#include "tests/server/rpc/fixture.h"
 
 namespace ballast::server {
 namespace {

@@ -3,7 +3,7 @@
 #include <latch>
 #include <new>
 
-#include "server/jobs/wire_text.h"
+#include "server/convert/wire_text.h"
 #include "tests/server/jobs/jobs_fixture.h"
 
 namespace ballast::server {
@@ -237,7 +237,7 @@ TEST_F(JobsTest, ALongDescriptionCountsInTheQuotaForAsLongAsItIsKept) {
   constexpr int kBytes = 100'000;
   const std::string id = Wait(Submit([](Runtime&) {
                            Result result;
-                           result.findings.add_warnings(std::string(kBytes, 'x'));
+                           result.job_fields.add_warnings(std::string(kBytes, 'x'));
                            return result;
                          })).id();
   const int64_t used = folder_->used_bytes();

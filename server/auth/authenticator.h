@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace grpc {
+class ServerContext;
+}
+
+namespace ballast::server {
+
+// Tells who is calling. No error or log line of its holds a token. Thread-safe.
+class Authenticator {
+ public:
+  struct Options {
+    // Lines of NAME TOKEN, and comments after #. Empty if there are no tokens.
+    std::filesystem::path token_file;
+    // Whether the transport has verified a client certificate, which names a caller with no token.
+    bool by_certificate = false;
+    // With neither of those: the loopback host at which only the daemon's own user is served. Empty
+    // to serve all who can connect.
+    std::string own_user_host;
+  };
+
+  // InvalidArgument or NotFound for a token file that cannot be used.
+  static absl::StatusOr<std::unique_ptr<Authenticator>> Create(Options options);
+
+  // The port at own_user_host. Identify waits for it.
+  void SetPort(int port);
+
+  // The caller's name, which is empty if there are neither tokens nor certificates. Otherwise
+  // Unauthenticated, or PermissionDenied for another user of this machine.
+  absl::StatusOr<std::string> Identify(const grpc::ServerContext& context) const;
+
+  // Whether more than one name can call.
+  bool are_several() const;
+
+  // Takes up any change to the token file. A bad one is logged, and the old tokens stay.
+  void Reload();
+
+ private:
+  struct Token {
+    std::string caller;
+    std::string secret;
+  };
+
+  explicit Authenticator(Options options) : options_(std::move(options)) {}
+
+  absl::StatusOr<std::vector<Token>> ReadTokens() const;
+  absl::Status CheckOwnUser(const grpc::ServerContext& context) const;
+
+  const Options options_;
+  std::atomic<int> port_ = 0;
+  mutable std::mutex mutex_;
+  std::vector<Token> tokens_;  // Guarded by mutex_.
+  absl::Status last_reload_;   // Guarded by mutex_.
+};
+
+}  // namespace ballast::server

@@ -1,0 +1,1 @@
+ballast_library(ballast_convert PUBLIC ballast_proto ballast_report)

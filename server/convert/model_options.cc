@@ -1,0 +1,150 @@
+#include "server/convert/model_options.h"
+
+#include "base/status_macros.h"
+#include "core/tune/grid.h"
+#include "server/convert/options.h"
+#include "server/convert/wire_enums.h"
+
+namespace ballast::server {
+namespace {
+
+constexpr Pair<v1::TrainOptions::Kernel, svm::KernelKind> kKernels[] = {
+    {v1::TrainOptions::RBF, svm::KernelKind::kRbf},
+    {v1::TrainOptions::LINEAR, svm::KernelKind::kLinear},
+    {v1::TrainOptions::POLYNOMIAL, svm::KernelKind::kPolynomial},
+    {v1::TrainOptions::SIGMOID, svm::KernelKind::kSigmoid},
+    {v1::TrainOptions::PRECOMPUTED, svm::KernelKind::kPrecomputed}};
+
+constexpr Pair<v1::TrainOptions::Type, svm::Type> kTypes[] = {
+    {v1::TrainOptions::C_SVC, svm::Type::kCSvc},
+    {v1::TrainOptions::NU_SVC, svm::Type::kNuSvc},
+    {v1::TrainOptions::ONE_CLASS, svm::Type::kOneClass},
+    {v1::TrainOptions::EPSILON_SVR, svm::Type::kEpsilonSvr},
+    {v1::TrainOptions::NU_SVR, svm::Type::kNuSvr}};
+
+constexpr Pair<v1::ModelFormat, model::Format> kModelFormats[] = {
+    {v1::MODEL_FORMAT_BALLAST, model::Format::kBallast},
+    {v1::MODEL_FORMAT_LIBSVM, model::Format::kLibsvm},
+    {v1::MODEL_FORMAT_LIBSVM_RANGES, model::Format::kLibsvmRanges},
+    {v1::MODEL_FORMAT_ONNX, model::Format::kOnnx}};
+
+absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
+  model::TrainOptions options;
+  options.label = wire.label();
+  options.weight = wire.weight();
+  options.carry.assign(wire.carry().begin(), wire.carry().end());
+  options.numeric.assign(wire.numeric().begin(), wire.numeric().end());
+  options.categorical.assign(wire.categorical().begin(), wire.categorical().end());
+  options.group = wire.group();
+  options.positive = wire.positive();
+  options.allow_synthetic = wire.allow_synthetic();
+  options.coef0 = wire.coef0();
+  options.probability = wire.probability();
+  options.folds = wire.folds();
+  options.seed = wire.seed();
+  options.limits.keep_unconverged = wire.keep_unconverged();
+  options.lenient = wire.lenient();
+  options.balanced = wire.balanced();
+  options.class_weights.insert(wire.class_weights().begin(), wire.class_weights().end());
+
+  if (wire.has_c()) options.c = wire.c();
+  if (wire.has_nu()) options.nu = wire.nu();
+  if (wire.has_epsilon()) options.epsilon = wire.epsilon();
+  if (wire.has_max_iterations()) options.limits.iterations = wire.max_iterations();
+  if (wire.has_max_seconds()) options.limits.seconds = wire.max_seconds();
+  if (wire.has_gamma()) options.gamma = wire.gamma();
+  if (wire.has_degree()) options.degree = wire.degree();
+  if (wire.has_tolerance()) options.tolerance = wire.tolerance();
+
+  RETURN_IF_ERROR(Read(kScalings, wire.scaling(), options.scaling));
+  RETURN_IF_ERROR(Read(kKernels, wire.kernel(), options.kernel));
+  RETURN_IF_ERROR(Read(kTypes, wire.type(), options.type));
+  RETURN_IF_ERROR(Read(kModelFormats, wire.model_format(), options.format));
+  if (wire.has_oversample()) {
+    model::Oversampling& oversampling = options.oversampling.emplace();
+    ASSIGN_OR_RETURN(oversampling.method, server::FromWire(wire.oversample().method()));
+    if (wire.oversample().has_ratio()) oversampling.ratio = wire.oversample().ratio();
+    if (wire.oversample().has_k()) oversampling.k = wire.oversample().k();
+  }
+  return options;
+}
+
+// Those of the defaults that tuning shares with training, and that do not depend on the table.
+void WriteDefaults(const model::TrainOptions& options, v1::TrainOptions& wire) {
+  wire.set_kernel(Write(kKernels, options.kernel));
+  wire.set_type(server::ToWire(options.type));
+  wire.set_model_format(Write(kModelFormats, options.format));
+  wire.set_nu(options.nu);
+  wire.set_degree(options.degree);
+  if (!options.oversampling) return;
+  wire.mutable_oversample()->set_ratio(options.oversampling->ratio.value_or(1));
+  wire.mutable_oversample()->set_k(options.oversampling->k);
+}
+
+}  // namespace
+
+absl::StatusOr<model::TrainOptions> Settle(v1::TrainOptions& wire) {
+  ASSIGN_OR_RETURN(model::TrainOptions options, FromWire(wire));
+  RETURN_IF_ERROR(model::Validate(options));
+  WriteDefaults(options, wire);
+  if (options.oversampling) {
+    wire.mutable_oversample()->set_method(ToWire(options.oversampling->method));
+  }
+  return options;
+}
+
+absl::StatusOr<tune::Options> Settle(v1::TuneOptions& wire) {
+  const v1::TrainOptions& shared = wire.train();
+  if (shared.has_c() || shared.has_gamma() || shared.folds() != 0 ||
+      shared.oversample().method() != v1::OversampleOptions::METHOD_UNSPECIFIED) {
+    return absl::InvalidArgumentError(
+        "a tune job has c, gamma, folds and remedies of its own; leave them unset in its `train`");
+  }
+  tune::Options options = {.c = {wire.c().begin(), wire.c().end()},
+                           .gamma = {wire.gamma().begin(), wire.gamma().end()},
+                           .metric = wire.metric()};
+  ASSIGN_OR_RETURN(options.train, FromWire(shared));
+  if (!wire.group().empty()) options.train.group = wire.group();
+  if (!wire.positive().empty()) options.train.positive = wire.positive();
+  for (const std::string& name : wire.remedies()) {
+    ASSIGN_OR_RETURN(options.remedies.emplace_back(), tune::Remedy::Named(name));
+  }
+  if (wire.has_folds()) options.folds = wire.folds();
+  if (wire.has_repeats()) options.repeats = wire.repeats();
+  RETURN_IF_ERROR(tune::Validate(options));
+  WriteDefaults(options.train, *wire.mutable_train());
+  wire.set_folds(options.folds);
+  wire.set_repeats(options.repeats);
+  wire.clear_remedies();
+  for (const tune::Remedy& remedy : RemediesOf(options)) wire.add_remedies(remedy.name());
+  return options;
+}
+
+absl::StatusOr<model::ScaleOptions> Settle(v1::ScaleOptions& wire) {
+  model::ScaleOptions options;
+  if (wire.has_features()) options.features = {wire.features().lower(), wire.features().upper()};
+  if (wire.has_labels()) options.labels = {wire.labels().lower(), wire.labels().upper()};
+  RETURN_IF_ERROR(model::Validate(options));
+  wire.mutable_features()->set_lower(options.features.lower);
+  wire.mutable_features()->set_upper(options.features.upper);
+  return options;
+}
+
+model::PredictOptions FromWire(const v1::PredictOptions& wire) {
+  return {.decision_values = wire.decision_values(),
+          .probability = wire.probability(),
+          .likeliest = wire.likeliest()};
+}
+
+absl::StatusOr<model::ExportOptions> FromWire(const v1::ExportOptions& wire) {
+  if (wire.format() == v1::MODEL_FORMAT_UNSPECIFIED) {
+    return absl::InvalidArgumentError("name the format to export to, with --format");
+  }
+  model::ExportOptions options = {.bare = wire.bare()};
+  RETURN_IF_ERROR(Read(kModelFormats, wire.format(), options.format));
+  return options;
+}
+
+v1::TrainOptions::Type ToWire(svm::Type type) { return Write(kTypes, type); }
+
+}  // namespace ballast::server

@@ -1,0 +1,77 @@
+#include "server/convert/summary_to_proto.h"
+
+#include "server/convert/options.h"
+#include "server/convert/summary_lists.h"
+#include "server/convert/wire_text.h"
+
+namespace ballast::server {
+namespace {
+
+// For each list of what was found in the columns.
+constexpr int64_t kMaxNotesBytes = kMaxListBytes / 8;
+
+v1::OversampleSummary::LabelReason ToWire(resample::LabelReason reason) {
+  switch (reason) {
+    case resample::LabelReason::kRequested:
+      return v1::OversampleSummary::REQUESTED;
+    case resample::LabelReason::kFormat:
+      return v1::OversampleSummary::FORMAT;
+    case resample::LabelReason::kName:
+      return v1::OversampleSummary::NAME;
+    case resample::LabelReason::kLast:
+      return v1::OversampleSummary::LAST;
+  }
+  return v1::OversampleSummary::LABEL_REASON_UNSPECIFIED;
+}
+
+void AddClass(const resample::ClassSummary& summary, v1::OversampleSummary& wire) {
+  v1::OversampleSummary::Class& added = *wire.add_classes();
+  added.set_label(WireText(summary.label));
+  added.set_rows_in(summary.rows_before);
+  added.set_rows_added(summary.rows_added);
+  added.set_rows_removed(summary.rows_removed);
+  if (summary.method) added.set_method(server::ToWire(*summary.method));
+  added.set_k(summary.k);
+}
+
+void AddColumn(const resample::ColumnSummary& column, v1::OversampleSummary& wire) {
+  server::AddColumn(column.name, column.role, *wire.mutable_columns());
+  if (column.missing_cells > 0) {
+    v1::OversampleSummary::MissingCells& missing = *wire.add_missing_cells();
+    missing.set_column(WireText(column.name));
+    missing.set_cells(column.missing_cells);
+  }
+  if (!column.codes.empty()) {
+    v1::OversampleSummary::Codes& codes = *wire.add_codes();
+    codes.set_column(WireText(column.name));
+    codes.mutable_values()->Assign(column.codes.begin(), column.codes.end());
+  }
+}
+
+}  // namespace
+
+v1::Job SummaryToProto(const resample::Summary& summary) {
+  v1::Job job;
+  v1::OversampleSummary& wire = *job.mutable_oversample();
+  wire.set_label(WireText(summary.label));
+  wire.set_label_reason(ToWire(summary.label_reason));
+  wire.set_rows_in(summary.rows_in);
+  wire.set_rows_unlabelled(summary.rows_unlabelled);
+  wire.set_rows_added(summary.rows_added);
+  wire.set_rows_removed(summary.rows_removed);
+  wire.set_rows_out(summary.rows_out);
+  for (const resample::ColumnSummary& column : summary.columns) AddColumn(column, wire);
+  for (const resample::ClassSummary& each : summary.classes) AddClass(each, wire);
+  Shorten(*wire.mutable_columns());
+  Shorten(*wire.mutable_classes());
+  Shorten(*wire.mutable_missing_cells(), kMaxNotesBytes);
+  Shorten(*wire.mutable_codes(), kMaxNotesBytes);
+
+  v1::OversampleOptions& options = *job.mutable_spec()->mutable_oversample();
+  options.set_label(wire.label());
+  options.set_categories(ToWire(summary.categories));
+  if (summary.scaling) options.set_scaling(ToWire(*summary.scaling));
+  return job;
+}
+
+}  // namespace ballast::server

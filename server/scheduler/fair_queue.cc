@@ -1,0 +1,32 @@
+#include "server/scheduler/fair_queue.h"
+
+#include <algorithm>
+#include <string_view>
+#include <tuple>
+
+namespace ballast::server {
+
+int Turns::Next(std::span<const Ticket* const> tickets, absl::Time now) const {
+  const auto own_rank = [&](int index) {
+    return Rank(tickets[index]->priority, now - tickets[index]->since);
+  };
+  std::map<std::string_view, int> best;  // Of each caller.
+  for (int index = 0; index < tickets.size(); ++index) {
+    int& held = best.try_emplace(tickets[index]->caller, index).first->second;
+    if (own_rank(index) > own_rank(held)) held = index;
+  }
+  const auto standing = [&](const auto& entry) {
+    const Ticket& ticket = *tickets[entry.second];
+    const auto found = last_.find(ticket.caller);
+    const Turn turn = found == last_.end() ? Turn() : found->second;
+    return std::tuple(Rank(ticket.priority, now - std::max(ticket.since, turn.time)), -turn.number,
+                      -entry.second);
+  };
+  return std::ranges::max_element(best, {}, standing)->second;
+}
+
+int64_t Turns::Rank(int priority, absl::Duration waited) const {
+  return priority + std::max(waited, absl::ZeroDuration()) / ageing_;
+}
+
+}  // namespace ballast::server

@@ -1,0 +1,79 @@
+#include "server/tasks/inspect_task.h"
+
+#include <string>
+#include <utility>
+
+#include "core/table/inspect.h"
+#include "server/convert/summary_lists.h"
+#include "server/convert/wire_text.h"
+#include "server/tasks/table_task.h"
+
+namespace ballast::server {
+namespace {
+
+void Summarize(const table::Inspection& found, v1::InspectSummary& wire) {
+  for (const table::Inspection::Column& column : found.columns) {
+    v1::InspectSummary::ColumnSummary& added = *wire.add_columns();
+    added.set_name(WireText(column.name));
+    added.set_type(WireText(column.type));
+    added.set_role(ToWire(column.role));
+    added.set_missing(column.missing);
+    added.set_size(column.size);
+  }
+  Shorten(*wire.mutable_columns());
+  wire.set_columns_omitted(found.columns.size() - wire.columns_size());
+  if (found.label) wire.set_label(WireText(found.columns[*found.label].name));
+  if (found.classes.empty()) return;
+  for (const table::Inspection::Class& each : found.classes) {
+    v1::InspectSummary::ClassSize& added = *wire.add_classes();
+    added.set_label(WireText(each.label));
+    added.set_rows(each.rows);
+  }
+  Shorten(*wire.mutable_classes());
+  wire.set_imbalance_ratio(1.0 * found.classes.front().rows / found.classes.back().rows);
+}
+
+// The guesses, as the options that would state them.
+void StateDialect(const io::ReadOptions& dialect, v1::Input& input) {
+  if (dialect.encoding) input.set_encoding(ToWire(*dialect.encoding));
+  if (dialect.header) input.set_header(*dialect.header);
+  if (dialect.delimiter) input.set_delimiter(WireText(std::string(1, *dialect.delimiter)));
+}
+
+class InspectTask final : public TableTask {
+ public:
+  using TableTask::TableTask;
+
+ private:
+  absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) override {
+    Result result;
+    ASSIGN_OR_RETURN(result.job_fields, Check(*source, runtime));
+    return result;
+  }
+
+  absl::StatusOr<v1::Job> Check(const io::Source& source, Runtime& runtime) override {
+    const v1::InspectOptions& options = spec().inspect();
+    const table::RoleOptions roles = {
+        .carry = {options.carry().begin(), options.carry().end()},
+        .categorical = {options.categorical().begin(), options.categorical().end()}};
+    ASSIGN_OR_RETURN(
+        const table::Inspection found,
+        table::Inspect(source, options.label(), roles, runtime.BeginPhase(Phase::kRead)));
+    for (const std::string& warning : found.warnings) runtime.Warn(warning);
+    v1::Job findings;
+    findings.mutable_inspect()->set_format(ToWire(source.format()));
+    findings.mutable_inspect()->set_rows(source.rows());
+    Summarize(found, *findings.mutable_inspect());
+    StateDialect(source.dialect(), *findings.mutable_spec()->mutable_input());
+    return findings;
+  }
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Task>> MakeInspectTask(v1::JobSpec spec, JobFiles files) {
+  if (spec.has_output()) return absl::InvalidArgumentError("an inspect job has no output");
+  return std::make_unique<InspectTask>(std::move(spec), std::move(files));
+}
+
+}  // namespace ballast::server

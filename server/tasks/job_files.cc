@@ -1,0 +1,118 @@
+#include "server/tasks/job_files.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "base/arithmetic.h"
+#include "base/status_macros.h"
+#include "core/io/arrow_status.h"
+#include "server/convert/options.h"
+#include "server/tasks/compressed_files.h"
+
+namespace ballast::server {
+namespace {
+
+// The share of the first read phase that copying the input stands for.
+constexpr double kPinShare = 0.3;
+// One block of a file may unpack to a share of the memory, but no less than ordinary files need.
+constexpr int64_t kBlocksPerMemory = 4;
+constexpr int64_t kLeastBlockLimit = 64 * kMiB;
+
+absl::StatusOr<InputFiles> TakeInput(v1::Input& input, const Storage& storage) {
+  switch (input.source_case()) {
+    case v1::Input::kDatasetId: {
+      ASSIGN_OR_RETURN(const std::vector<NamedFile> parts,
+                       storage.sources.Dataset(input.dataset_id()));
+      return InputFiles::Stored(parts);
+    }
+    case v1::Input::kUri:
+      if (const auto* copy = storage.sources.CopyOf(input.uri())) return InputFiles::Stored(*copy);
+      return InputFiles::AtUri(input.uri(), input.name(), storage.allowed);
+    case v1::Input::kInlineData:
+      return InputFiles::Inline(std::exchange(*input.mutable_inline_data(), {}),
+                                input.name().empty() ? "the inline data" : input.name());
+    case v1::Input::SOURCE_NOT_SET:
+      break;
+  }
+  return absl::InvalidArgumentError("the job has no input: set a dataset_id, a uri or inline_data");
+}
+
+}  // namespace
+
+absl::StatusOr<JobFiles> JobFiles::Create(v1::JobSpec& spec, const Storage& storage) {
+  ASSIGN_OR_RETURN(InputFiles input, TakeInput(*spec.mutable_input(), storage));
+  return Create(spec, storage, std::move(input));
+}
+
+absl::StatusOr<JobFiles> JobFiles::Create(const v1::JobSpec& spec, const Storage& storage,
+                                          InputFiles input) {
+  JobFiles files(storage, std::move(input));
+  ASSIGN_OR_RETURN(files.read_options_, FromWire(spec.input()));
+  if (spec.input().has_inline_data()) files.inline_bytes_ = files.input_bytes();
+  if (spec.has_output()) RETURN_IF_ERROR(files.TakeOutput(spec.output()));
+  return files;
+}
+
+absl::Status JobFiles::TakeOutput(const v1::Output& output) {
+  ASSIGN_OR_RETURN(output_, CallerOutput::Create(output.uri(), storage_.sources.caller(),
+                                                 storage_.allowed, storage_.authors));
+  ASSIGN_OR_RETURN(sink_options_, FromWire(output_->name(), output.format(), output.compression()));
+  sink_options_.spreadsheet_safe = output.spreadsheet_safe();
+  RETURN_IF_ERROR(input_.CheckSpared(output_->name()));
+  return output_->CheckReplaceable();
+}
+
+absl::Status JobFiles::OpenOutput() { return has_output() ? output_->Open() : absl::OkStatus(); }
+
+absl::StatusOr<std::shared_ptr<const io::Source>> JobFiles::OpenInput(Runtime& runtime, bool pin) {
+  Progress progress = runtime.BeginPhase(Phase::kRead);
+  read_options_.memory_limit =
+      std::max(runtime.host_memory_limit() / kBlocksPerMemory, kLeastBlockLimit);
+  if (pin) {
+    ASSIGN_OR_RETURN(input_,
+                     input_.Pin(storage_.folder, storage_.sources, progress.Part(0, kPinShare)));
+    progress = progress.Part(kPinShare, 1);
+  }
+  ASSIGN_OR_RETURN(std::shared_ptr<const io::Source> source,
+                   input_.OpenTable(read_options_, runtime.pool(), progress));
+  for (const std::string& warning : source->warnings()) runtime.Warn(warning);
+  return source;
+}
+
+absl::StatusOr<std::shared_ptr<const ResultRows>> JobFiles::Deliver(ResultRows rows,
+                                                                    Runtime& runtime) {
+  if (!has_output()) {
+    rows.memory_bytes += inline_bytes_;
+    return std::make_shared<const ResultRows>(std::move(rows));
+  }
+  const Progress progress = runtime.BeginPhase(Phase::kWrite);
+  RETURN_IF_ERROR(rows.write(0, rows.rows, sink_options_, output_->stream(), progress));
+  RETURN_IF_ERROR(progress.Report(1));  // The last chance to cancel.
+  RETURN_IF_ERROR(output_->Commit());
+  return nullptr;
+}
+
+absl::StatusOr<std::shared_ptr<const StoredFile>> JobFiles::Keep(std::string_view model) {
+  ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> stored,
+                   storage_.folder.NewFile(storage_.sources.caller()));
+  RETURN_IF_ERROR(stored->Append(model));
+  stored->Close();
+  return stored;
+}
+
+absl::StatusOr<std::shared_ptr<const StoredFile>> JobFiles::Deliver(std::string_view model,
+                                                                    Runtime& runtime) {
+  const Progress progress = runtime.BeginPhase(Phase::kWrite);
+  ASSIGN_OR_RETURN(std::shared_ptr<const StoredFile> stored, Keep(model));
+  if (has_output()) {
+    RETURN_IF_ERROR(ReadPacked(*stored, sink_options_, [&](std::string_view piece) {
+      return io::FromArrow(output_->stream().Write(piece.data(), piece.size()));
+    }));
+    RETURN_IF_ERROR(progress.Report(1));
+    RETURN_IF_ERROR(output_->Commit());
+  }
+  return stored;
+}
+
+}  // namespace ballast::server

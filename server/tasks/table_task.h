@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/status/statusor.h"
+
+#include "ballast/v1/job.pb.h"
+#include "base/status_macros.h"
+#include "server/convert/options.h"
+#include "server/jobs/task.h"
+#include "server/tasks/job_files.h"
+
+namespace ballast::server {
+
+using SourcePtr = std::shared_ptr<const io::Source>;
+
+// A kind of job that reads one table, and may write one file.
+class TableTask : public Task {
+ public:
+  TableTask(v1::JobSpec spec, JobFiles files) : spec_(std::move(spec)), files_(std::move(files)) {}
+
+  const v1::JobSpec& spec() const final { return spec_; }
+  int64_t input_bytes() const final { return files_.input_bytes(); }
+
+  absl::StatusOr<Result> Run(Runtime& runtime) final {
+    RETURN_IF_ERROR(files_.OpenOutput());
+    ASSIGN_OR_RETURN(const SourcePtr source, files_.OpenInput(runtime, RereadsInput()));
+    ASSIGN_OR_RETURN(Result result, Process(source, runtime));
+    result.job_fields.mutable_spec()->mutable_input()->set_format(ToWire(source->format()));
+    return result;
+  }
+
+  absl::StatusOr<Result> Validate(Runtime& runtime) final {
+    ASSIGN_OR_RETURN(const SourcePtr source, files_.OpenInput(runtime));
+    Result result;
+    ASSIGN_OR_RETURN(result.job_fields, Check(*source, runtime));
+    result.job_fields.mutable_spec()->mutable_input()->set_format(ToWire(source->format()));
+    return result;
+  }
+
+ protected:
+  JobFiles& files() { return files_; }
+  // The last part of the input's name, for a report that may be passed on.
+  std::string InputTitle() const {
+    std::string name = spec_.input().name().empty() ? files_.input().name() : spec_.input().name();
+    while (name.size() > 1 && name.ends_with('/')) name.pop_back();
+    return name.substr(name.rfind('/') + 1);
+  }
+
+ private:
+  // Whether the result will read the input after the job has finished.
+  virtual bool RereadsInput() { return false; }
+  virtual absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) = 0;
+  // Returns findings.
+  virtual absl::StatusOr<v1::Job> Check(const io::Source& source, Runtime& runtime) = 0;
+
+  const v1::JobSpec spec_;
+  JobFiles files_;
+};
+
+}  // namespace ballast::server
