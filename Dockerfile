@@ -1,4 +1,4 @@
-# One image for NVIDIA, OpenCL and CPU nodes. docs/kubernetes.md says how to build and run it.
+# One image for NVIDIA, OpenCL and CPU nodes. docs/guide/kubernetes.md says how to build and run it.
 
 # The base is Debian or Ubuntu. Of the other image, only /bin/micromamba is used.
 ARG BASE_IMAGE=debian:13-slim

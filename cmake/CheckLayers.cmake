@@ -1,5 +1,5 @@
 # Script: fails if a file in SOURCES includes a header that its top-level folder under ROOT may not
-# see. docs/architecture.md draws the layers.
+# see. docs/internals/architecture.md draws the layers.
 
 set(gpu "cuda|cub/|CL/|kernels/(cpu|cuda|opencl)/")
 set(tables "arrow/|parquet/")

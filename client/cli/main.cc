@@ -1,4 +1,4 @@
-// The ballast command. docs/cli.md is its manual.
+// The ballast command. docs/reference/cli.md is its manual.
 
 #include <fcntl.h>
 #include <unistd.h>

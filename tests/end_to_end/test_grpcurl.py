@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from harness import TIMEOUT, wait_until
 
-API = Path(__file__).resolve().parents[2] / "docs/api.md"
+API = Path(__file__).resolve().parents[2] / "docs/reference/api.md"
 pytestmark = pytest.mark.skipif(shutil.which("grpcurl") is None, reason="needs grpcurl")
 
 

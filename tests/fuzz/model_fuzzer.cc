@@ -14,7 +14,7 @@
 namespace ballast::model {
 namespace {
 
-// Where docs/models.md puts them.
+// Where docs/reference/models.md puts them.
 constexpr size_t kChecksumOffset = 12;
 constexpr size_t kSizeOffset = 16;
 constexpr size_t kMessageOffset = 24;

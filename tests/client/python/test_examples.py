@@ -9,11 +9,12 @@ import pandas as pd
 import pytest
 
 ROOT = Path(__file__).resolve().parents[3]
+GUIDE = ROOT / "docs" / "guide"
 
 
 def run_page(name, addresses, folder):
     """Runs the page's Python in order, with the tests' daemons for the hosts that it names."""
-    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / name).read_text(), re.S))
+    code = "\n".join(re.findall(r"```python\n(.*?)```", (GUIDE / name).read_text(), re.S))
     assert "assert " in code
     code = re.sub(r"[\w.-]+:\d{3,5}\b", lambda address: addresses[address[0]], code)
     # Spark would resolve a relative path against the folder in which its session started.

@@ -12,7 +12,7 @@ from ballast import _wire
 from ballast._errors import InvalidInputError
 from ballast._files import write_whole
 
-# The magic, the format version, and the message's checksum and size. See docs/models.md.
+# The magic, the format version, and the message's checksum and size. See docs/reference/models.md.
 _HEADER = struct.Struct("<8sIIQ")
 _MAGIC = b"\x89BLSTM\r\n"
 _VERSION = 2

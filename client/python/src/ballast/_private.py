@@ -1,4 +1,4 @@
-"""A daemon of this process's own. docs/operations.md gives the protocol."""
+"""A daemon of this process's own. docs/reference/operations.md gives the protocol."""
 
 import os
 import select
