@@ -2,17 +2,19 @@
 
 import argparse
 import importlib
-import importlib.util
+import os
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 from bench.common import Settings
+from bench.public_data import MissingDataError
 
 SUITES = {
     "parse": "reading text; names are floats.csv, mixed.csv, floats.svm and counts.svm",
     "limits": "reading near the limits; names are line, columns, classes and so on",
-    "search": "neighbour search; names are SHAPE or SHAPE:FLAVOUR, such as HIGGS_IR_4:raw",
+    "search": "neighbour search; names are SHAPE or SHAPE:FLAVOUR, such as HIGGS_IR_4:raw,"
+    " or embeddings:ROWS:COLUMNS",
     "train": "SVM training; names are tasks, such as adult, or rugged-ROWS",
     "tune": "a grid search, beside its fits one by one; names are TASK or TASK:ROWS",
     "quality": "held-out scores of default tuning; names are telco, bank, mammography and census,"
@@ -23,6 +25,19 @@ SUITES = {
 }
 # For a suite whose own default takes minutes.
 SMALL_CASES = {"quality": ["bank:1000"]}
+
+
+def run_suite(suite: str, settings: Settings) -> None:
+    importlib.import_module(f"bench.{suite}").run(settings)
+
+
+def run_small_cases(settings: Settings) -> None:
+    """Runs a small case of every suite whose data is at hand."""
+    for suite in SUITES:
+        try:
+            run_suite(suite, replace(settings, names=SMALL_CASES.get(suite, [])))
+        except MissingDataError as error:
+            print(f"\nSkipped {suite}: {error}")
 
 
 def main() -> None:
@@ -38,27 +53,21 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=1, help="quality: held-out splits (1)")
     parser.add_argument("--no-peers", action="store_true", help="time Ballast alone")
     parser.add_argument(
-        "--workloads",
+        "--data",
         type=Path,
-        default=Path("../shared/workloads.py"),
-        help="the module that makes the inputs (%(default)s)",
+        default=Path(os.environ.get("BALLAST_TEST_DATA", "data")),
+        help="the folder of public data sets ($BALLAST_TEST_DATA, or else data)",
     )
     parser.add_argument(
         "--scratch", type=Path, help="a folder that keeps the jobs' inputs for later runs"
     )
     arguments = parser.parse_args()
 
-    spec = importlib.util.spec_from_file_location("workloads", arguments.workloads)
-    if not arguments.workloads.is_file() or spec is None or spec.loader is None:
-        parser.error(f"{arguments.workloads} is not a Python file: name one with --workloads")
-    workloads = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(workloads)
-
     with tempfile.TemporaryDirectory(prefix="ballast-bench-") as temporary:
         scratch = (arguments.scratch or Path(temporary)).resolve()
         scratch.mkdir(parents=True, exist_ok=True)
         settings = Settings(
-            workloads=workloads,
+            data=arguments.data,
             device=arguments.device,
             names=arguments.names,
             repeats=arguments.repeats,
@@ -66,10 +75,13 @@ def main() -> None:
             peers=not arguments.no_peers,
             scratch=scratch,
         )
-        for suite in [arguments.suite] if arguments.suite else SUITES:
-            # A run of every suite takes a small case of each.
-            small = replace(settings, names=SMALL_CASES.get(suite, []))
-            importlib.import_module(f"bench.{suite}").run(settings if arguments.suite else small)
+        if arguments.suite:
+            try:
+                run_suite(arguments.suite, settings)
+            except MissingDataError as error:
+                parser.error(str(error))
+        else:
+            run_small_cases(settings)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 
@@ -16,7 +15,7 @@ from typing import Any
 class Settings:
     """One run of the benchmarks."""
 
-    workloads: ModuleType
+    data: Path
     device: str
     names: Sequence[str]
     repeats: int

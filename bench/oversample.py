@@ -18,6 +18,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from bench.common import Settings, Table, prepare, run_json, timed
+from bench.generators import SHAPES, two_classes
 
 DEFAULT_NAMES = ["ECBDL14-05mill"]
 PHASES = ["read", "search", "write"]
@@ -49,7 +50,7 @@ def write_input(settings: Settings, file_name: str) -> None:
     if path.exists():
         return
     shape, _, times = path.stem.partition("x")
-    x, y = settings.workloads.table(*settings.workloads.SMOTE_SHAPES[shape][:3])
+    x, y = two_classes(SHAPES[shape])
     rows = pa.table({f"x{column}": values for column, values in enumerate(x.T)} | {"label": y})
     parts = [rows]
     if times:

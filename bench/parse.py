@@ -11,25 +11,25 @@ import numpy as np
 import pyarrow as pa
 
 from bench.common import Settings, Table, run_json, timed
+from bench.generators import Shape, two_classes
 from bench.oversample import cpu_seconds, csv_text, daemon
 
 ROWS = 20_000
 FILE_BYTES = 200e6  # The rows are repeated up to this.
 
 
-def numbers(settings: Settings) -> tuple[Any, Any]:
-    x, y = settings.workloads.table(ROWS * 4 // 5, ROWS // 5, 28)
-    return x, y
+def numbers() -> tuple[Any, Any]:
+    return two_classes(Shape(ROWS * 4 // 5, ROWS // 5, 28))
 
 
-def csv_of_floats(settings: Settings) -> bytes:
-    x, y = numbers(settings)
+def csv_of_floats() -> bytes:
+    x, y = numbers()
     return bytes(csv_text(pa.table([*x.T, y], names=[str(i) for i in range(29)])))
 
 
-def csv_of_mixed(settings: Settings) -> bytes:
+def csv_of_mixed() -> bytes:
     """Amounts, counts and quoted categories in turn."""
-    x, y = numbers(settings)
+    x, y = numbers()
     words = np.array(["never married", "private", "self-employed", "north, rural"])
     kinds: list[Callable[[Any], Any]] = [
         lambda column: np.round(column.astype(float) * 100, 2),
@@ -40,15 +40,15 @@ def csv_of_mixed(settings: Settings) -> bytes:
     return bytes(csv_text(pa.table([*columns, y], names=[str(i) for i in range(29)])))
 
 
-def libsvm_of_floats(settings: Settings) -> bytes:
+def libsvm_of_floats() -> bytes:
     lines = (
         f"{label} " + " ".join(f"{i}:{value:g}" for i, value in enumerate(row, 1)) + "\n"
-        for row, label in zip(*numbers(settings), strict=True)
+        for row, label in zip(*numbers(), strict=True)
     )
     return "".join(lines).encode()
 
 
-def libsvm_of_counts(_: Settings) -> bytes:
+def libsvm_of_counts() -> bytes:
     """Fifty words a row, out of 60,000."""
     random = np.random.default_rng(0)
     indices = random.integers(1, 2400, (ROWS, 50)).cumsum(axis=1)
@@ -75,7 +75,7 @@ def inspect(address: str, path: Path) -> Any:
 def run(settings: Settings) -> None:
     table = Table("Parsing text", "Workload", "MB", "Seconds", "MB/s", "MB per CPU second")
     for name in settings.names or WORKLOADS:
-        rows = WORKLOADS[name](settings)
+        rows = WORKLOADS[name]()
         copies = round(FILE_BYTES / len(rows))
         path = settings.scratch / name
         megabytes = path.write_bytes(rows * copies) / 1e6

@@ -19,6 +19,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from bench import public_data
 from bench.common import Settings, Table, run_json, timed
 
 HELD_OUT_SHARE = 0.3
@@ -45,7 +46,7 @@ TASKS = {
     ),
     "bank": Task("tables/bank-additional.csv", "yes", None, {"sep": ";"}),
     "mammography": Task("tables/mammography.csv", "1", None, {"header": None, "quotechar": "'"}),
-    "census": Task("parquet/census-income.parquet", "50000+.", 10_000),
+    "census": Task(public_data.CENSUS, public_data.CENSUS_HIGH_INCOME, 10_000),
 }
 
 
@@ -88,7 +89,7 @@ def peer_probabilities(model: Any, x: Any, y: Any, held_out: Any) -> Any:
 
 def score_splits(settings: Settings, task: Task, rows: int | None) -> dict[str, Any]:
     """For each model, a row for each split: average precision, Brier score and seconds."""
-    path = settings.workloads.DATA / task.file
+    path = public_data.find(settings.data, task.file)
     frame, write = load(path, task)
     y = (frame.iloc[:, -1].astype(str) == task.positive).to_numpy()
     x = frame.iloc[:, :-1].drop(columns=list(task.identifiers))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.common import Settings, Table, prepare, run_program, timed
+from bench.generators import SHAPES, embeddings, two_classes
 
 K = 5
 CHECKED_ROWS = 128
@@ -20,11 +21,13 @@ Rows = NDArray[Any]
 Peer = Callable[[Rows], Rows]
 
 
-def minority(settings: Settings, name: str) -> Rows:
-    """The minority rows of a workload named SHAPE or SHAPE:FLAVOUR."""
-    shape, _, flavour = name.partition(":")
-    majority_rows, minority_rows, features = settings.workloads.SMOTE_SHAPES[shape][:3]
-    x, y = settings.workloads.table(majority_rows, minority_rows, features, flavour or "plain")
+def searched_rows(name: str) -> Rows:
+    """The minority rows of SHAPE or SHAPE:FLAVOUR, or all the rows of embeddings:ROWS:COLUMNS."""
+    shape, _, rest = name.partition(":")
+    if shape == "embeddings":
+        rows, columns = map(int, rest.split(":"))
+        return embeddings(rows, columns)
+    x, y = two_classes(SHAPES[shape], rest or "plain")
     return np.ascontiguousarray(x[y == 1])
 
 
@@ -106,7 +109,7 @@ def run(settings: Settings) -> None:
     rows_file, found_file = settings.scratch / "rows.npy", settings.scratch / "neighbors"
     peers = list(installed_peers(settings.device != "cpu")) if settings.peers else []
     names = settings.names or DEFAULT_NAMES
-    for name, rows in zip(names, prepare(partial(minority, settings), names), strict=True):
+    for name, rows in zip(names, prepare(searched_rows, names), strict=True):
         np.save(rows_file, rows)
         result = run_program(settings, "neighbors_bench", rows=rows_file, k=K, output=found_file)
         found = np.fromfile(found_file, np.int64).reshape(-1, K)

@@ -20,6 +20,7 @@ from pyspark.ml.feature import VectorAssembler
 from pyspark.sql import DataFrame, SparkSession
 
 from bench.common import Settings, Table, timed
+from bench.generators import SHAPES, Shape, two_classes
 from bench.oversample import daemon, peak_gib
 
 DEFAULT_NAMES = ["ECBDL14-05mill"]
@@ -49,10 +50,10 @@ def session(settings: Settings, executors: int) -> Iterator[SparkSession]:
 def load(settings: Settings, spark: SparkSession, name: str, share: float, parts: int) -> DataFrame:
     """The workload as a folder of Parquet files, with plain columns or with one of vectors."""
     shape, _, layout = name.partition(":")
-    majority, minority, features = settings.workloads.SMOTE_SHAPES[shape][:3]
+    majority, minority, features = SHAPES[shape]
     folder = settings.scratch / f"{shape}-{share:g}-{parts}"
     if not folder.exists():
-        x, y = settings.workloads.table(int(majority * share), int(minority * share), features)
+        x, y = two_classes(Shape(int(majority * share), int(minority * share), features))
         rows = pa.table({f"x{column}": values for column, values in enumerate(x.T)} | {"label": y})
         step = -(-len(y) // parts)
         folder.mkdir()

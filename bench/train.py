@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from bench import svm_tasks
 from bench.common import Settings, Table, prepare, run_json, timed
 from bench.oversample import daemon
 
-DEFAULT_NAMES = ["adult"]
+DEFAULT_NAMES = ["rugged-20000"]
 CACHE_MIB = 4096
 PREDICTED_ROWS = 1_000_000
 
@@ -52,14 +53,6 @@ def median_job(settings: Settings, phase: str, *command: object) -> tuple[float,
     runs = [timed(run) for _ in range(settings.repeats)]
     in_phase = statistics.median_high(float(job["phase_seconds"][phase]) for _, job in runs)
     return in_phase, statistics.median_high(seconds for seconds, _ in runs), runs[0][1]
-
-
-def load_task(workloads: Any, name: str) -> Any:
-    """`rugged-ROWS` is generated at that size. Other names are the workloads' own tasks."""
-    if not name.startswith("rugged-"):
-        return workloads.svm(name)
-    x, y = workloads.rugged(int(name.removeprefix("rugged-")), seed=41)
-    return x, y, 1, 1 / x.shape[1]
 
 
 def run_case(settings: Settings, server: str, table: Table, name: str, task: Any) -> None:
@@ -102,7 +95,7 @@ def run(settings: Settings) -> None:
     table = Table("Support vector machines", *headings)
     names = settings.names or DEFAULT_NAMES
     needed = sorted({name.partition(":")[0] for name in names})
-    tasks = dict(zip(needed, prepare(partial(load_task, settings.workloads), needed), strict=True))
+    tasks = dict(zip(needed, prepare(partial(svm_tasks.load, settings.data), needed), strict=True))
     with daemon(settings) as (address, _):
         for name in names:
             run_case(settings, f"--server={address}", table, name, tasks[name.partition(":")[0]])

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from bench import svm_tasks
 from bench.common import Settings, Table, run_json, timed
 from bench.oversample import daemon
 from bench.train import write_rows
 
-DEFAULT_NAMES = ["adult:1000"]
+DEFAULT_NAMES = ["rugged-1000"]
 COSTS = [2.0**power for power in range(-5, 8, 2)]
 GAMMAS = [2.0**power for power in range(-15, 4, 2)]
 FOLDS = 5
@@ -74,7 +75,8 @@ def run_case(settings: Settings, address: str, name: str) -> None:
 
     server = f"--server={address}"
     task, _, limit = name.partition(":")
-    x, y = (values[: int(limit) if limit else None] for values in settings.workloads.svm(task)[:2])
+    loaded = svm_tasks.load(settings.data, task)
+    x, y = (values[: int(limit) if limit else None] for values in loaded[:2])
     folds = deal(y)
     rows = write_rows(settings.scratch / "rows.arrow", x, y, fold=folds)
     splits = [
