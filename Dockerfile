@@ -1,6 +1,6 @@
 # One image for NVIDIA, OpenCL and CPU nodes. docs/guide/kubernetes.md says how to build and run it.
 
-# The base is Debian or Ubuntu. Of the other image, only /bin/micromamba is used.
+# The base must be Debian or Ubuntu. Only /bin/micromamba is copied from the other image.
 ARG BASE_IMAGE=debian:13-slim
 ARG MICROMAMBA_IMAGE=mambaorg/micromamba:2
 
@@ -16,7 +16,7 @@ ARG MAMBA_ROOT_PREFIX=/root/.cache/mamba
 ARG CCACHE_DIR=/root/.cache/ccache
 WORKDIR /src
 COPY . .
-# The tarball is unpacked at once, so it is hardly compressed.
+# The tarball is unpacked at once, so it uses the fastest compression.
 RUN --mount=type=cache,id=ballast,target=/root/.cache,sharing=locked \
     XZ_OPT=-0 ./dev package \
     && mkdir /opt/ballast \
@@ -33,8 +33,8 @@ RUN apt-get update \
     && useradd --uid 10001 --user-group --no-log-init --home-dir /tmp --shell /bin/false ballast \
     && install --directory --owner ballast --group ballast /var/lib/ballast
 COPY --from=build /opt/ballast /opt/ballast
-# With these addresses the daemon starts only once it has a way to know its callers.
-# NVIDIA_VISIBLE_DEVICES is left to whoever grants a GPU: set here, it would take all of a node's.
+# On these addresses, the daemon refuses to start until it is told how to admit callers.
+# NVIDIA_VISIBLE_DEVICES is not set here, because the container would then take all of a node's GPUs.
 ENV PATH=/opt/ballast/bin:${PATH} \
     BALLASTD_LISTEN=0.0.0.0:50051 \
     BALLASTD_HTTP=0.0.0.0:9464 \
@@ -44,8 +44,8 @@ ENV PATH=/opt/ballast/bin:${PATH} \
 LABEL org.opencontainers.image.title=Ballast \
       org.opencontainers.image.description="Oversampling and SVM training on GPUs, over gRPC" \
       org.opencontainers.image.licenses=Apache-2.0
-# A number, so that Kubernetes can tell that it is not root.
+# The user is given as a number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 EXPOSE 50051 9464
-# Process 1 is spared signals that it does not handle, such as the alarm that ends a stuck daemon.
+# The daemon must not be process 1, which would ignore the SIGALRM that ends a stuck daemon.
 ENTRYPOINT ["tini", "--", "ballastd"]

@@ -28,7 +28,7 @@ payments() {
     }'
 }
 
-# recall CLASS PREDICTIONS: the share of that class's held-out rows that were predicted rightly.
+# recall CLASS PREDICTIONS: the share of that class's held-out rows that were predicted correctly.
 recall() {
   awk -F, -v class="$1" '
     NR == FNR { predicted[FNR] = $NF; next }

@@ -1,19 +1,19 @@
 image:
   # Required: where you pushed the image that the Dockerfile builds.
   repository: ""
-  # By default the chart's appVersion.
+  # The default is the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
-  # Names of Secrets.
+  # The names of the Secrets that are needed to pull the image.
   pullSecrets: []
 
-# Each replica is a daemon of its own, with its own jobs, datasets and volume.
+# Each replica is a separate daemon, with its own jobs, datasets and volume.
 replicas: 1
 
 gpu:
   # The device plugin's resource, such as amd.com/gpu. Its taint is tolerated.
   resource: nvidia.com/gpu
-  # For each replica. 0 is for CPU nodes.
+  # The number of GPUs for each replica. Use 0 on CPU nodes.
   count: 1
 
 # Jobs get 75% of the memory limit, and as many threads as any CPU limit allows.
@@ -25,12 +25,12 @@ resources:
     memory: 16Gi
 
 persistence:
-  # Without it, jobs and results outlive a crash but not their pod.
+  # Without a volume, jobs and results survive a crash of the daemon, but not the loss of its pod.
   enabled: true
   size: 100Gi
-  # By default the cluster's. SQLite needs a block device or a local disk, not NFS.
+  # The default is the cluster's default class. SQLite needs a block device or a local disk, not NFS.
   storageClassName: ""
-  # Lets a daemon whose journal is damaged start with what is sound. Turn it off again afterwards.
+  # Lets a daemon with a damaged journal start and keep what is intact. Turn it off afterwards.
   recover: false
 
 tls:
@@ -53,10 +53,11 @@ allowUnauthenticated: false
 admins: []
 
 # Folders (see volumeMounts) and object-store prefixes where jobs may read, write new files, and
-# replace their own caller's. {caller} stands for the caller's name.
+# replace files that the same caller wrote. {caller} stands for the caller's name.
 allow: []
-# Those where jobs may only read, and those where they may replace any file.
+# Places where jobs may only read.
 allowRead: []
+# Places where jobs may also replace files that others wrote.
 allowReplace: []
 
 objectStore:
@@ -77,10 +78,10 @@ flags:
 service:
   type: ClusterIP
   annotations: {}
-  # Tells clients their pod's own name, so that they keep to it. Several replicas need this.
+  # Tells clients their pod's own name, so that they keep using it. Several replicas need this.
   advertisePods: true
 clusterDomain: cluster.local
-# "[::]" in a cluster whose pods have IPv6 addresses.
+# Use "[::]" in a cluster whose pods have IPv6 addresses.
 bindAddress: 0.0.0.0
 
 networkPolicy:
@@ -90,7 +91,7 @@ networkPolicy:
     - podSelector: {}
   # Peers that may read /metrics.
   scrapers: []
-  # Egress rules, for object stores. DNS is open if there are any, and otherwise nothing is.
+  # Egress rules, for object stores. Any rule also allows DNS. With none, nothing is allowed.
   egress: []
 
 monitoring:
@@ -99,13 +100,13 @@ monitoring:
   prometheusRule: false
   # A ConfigMap labelled grafana_dashboard, which Grafana's sidecar loads.
   dashboard: false
-  # For all three, such as the label by which your Prometheus selects them.
+  # Labels for all three objects, such as the one by which your Prometheus selects them.
   labels: {}
 
-# Such as those that bind a cloud's workload identity.
+# Annotations for the service account, such as those that bind a cloud's workload identity.
 serviceAccountAnnotations: {}
 
-# These go into the pod as they are.
+# The remaining values are copied into the pod's spec unchanged.
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 10001

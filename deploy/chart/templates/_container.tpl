@@ -66,7 +66,7 @@ args:
 env:
   - name: POD_NAME
     valueFrom: {fieldRef: {fieldPath: metadata.name}}
-  # GPU drivers keep compiled kernels under it.
+  # GPU drivers keep compiled kernels in this folder.
   - {name: HOME, value: /tmp}
   {{- if .Values.objectStore.googleSecretName }}
   - {name: GOOGLE_APPLICATION_CREDENTIALS, value: /etc/ballast/google/key.json}
@@ -84,7 +84,7 @@ envFrom:
 ports:
   - {name: grpc, containerPort: 50051}
   - {name: http, containerPort: 9464}
-# Over plain HTTP, since a probe has no certificate or token.
+# The probes use plain HTTP, since a probe has no certificate or token.
 startupProbe:
   httpGet: {path: /healthz, port: http}
   periodSeconds: 2

@@ -1,4 +1,4 @@
-{{/* A StatefulSet's name may have 52 characters, for the sake of its pods' labels. */}}
+{{/* A StatefulSet's name may have at most 52 characters, so that its pods' labels fit. */}}
 {{- define "ballast.name" -}}
 {{- $name := ternary .Release.Name (print .Release.Name "-ballast") (contains "ballast" .Release.Name) -}}
 {{- $name | trunc 52 | trimSuffix "-" -}}
@@ -8,7 +8,7 @@
 {{ include "ballast.name" . }}-pods
 {{- end -}}
 
-{{/* What follows a pod's name in DNS. */}}
+{{/* The DNS suffix that follows a pod's name. */}}
 {{- define "ballast.podDomain" -}}
 {{ include "ballast.headless" . }}.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}
 {{- end -}}

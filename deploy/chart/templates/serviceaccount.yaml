@@ -1,4 +1,4 @@
-# It has no rights. A cloud's workload identity binds to it.
+# This account has no permissions. It exists so that a cloud's workload identity can bind to it.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

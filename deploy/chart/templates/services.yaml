@@ -1,4 +1,4 @@
-# What clients dial first. It leads to any pod that is ready.
+# Clients connect to this Service first. It leads to any pod that is ready.
 apiVersion: v1
 kind: Service
 metadata:
