@@ -7,6 +7,7 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
+#include "core/svm/work_limit.h"
 
 namespace ballast::svm {
 namespace {
@@ -87,12 +88,13 @@ absl::Status Decider::Run(int64_t rows, int64_t row_length, const Sum& sum,
                                      gpu ? kLeastGpuBlockRows : kLeastCpuBlockRows, kMostBlockRows);
   block = std::min(block, CeilDiv(kMostBlockSums, std::max<int64_t>(sums_per_row, 1)));
   for (int64_t first = 0; first < rows;) {
-    RETURN_IF_ERROR(progress.Report(static_cast<double>(first) / rows));
+    const Progress rest = progress.Part(static_cast<double>(first) / rows, 1);
+    RETURN_IF_ERROR(rest.Report(0));
     block = std::min(block, rows - first);
     sums_.resize(sums_per_row * block);
     if (vectors_.empty() || sums_.empty()) {
       std::ranges::fill(sums_, 0);
-    } else if (absl::Status status = sum(first, block, sums_); !status.ok()) {
+    } else if (absl::Status status = sum(first, block, sums_, rest); !status.ok()) {
       if (!absl::IsResourceExhausted(status) || block == 1) return status;
       block /= 2;
       continue;
@@ -119,15 +121,15 @@ void Decider::Combine(int64_t first, int64_t count, const UseDecisions& use) con
   });
 }
 
-absl::Status DecideResident(Solver& solver, const Fit& fit, std::span<const int32_t> rows,
-                            const Progress& progress, const UseDecisions& use) {
-  Decider decider(solver.context(), fit.machine,
-                  {fit.support_rows.begin(), fit.support_rows.end()});
-  const auto sum = [&](int64_t first, int64_t count, std::span<double> sums) {
-    return solver.Evaluate(decider.ExpansionFor(rows.subspan(first, count)), sums);
+absl::Status DecideResident(kernels::Context& context, const kernels::SvmRows& rows,
+                            kernels::ResidentRows& resident, const Fit& fit,
+                            std::span<const int32_t> targets, const Progress& progress,
+                            const UseDecisions& use) {
+  Decider decider(context, fit.machine, {fit.support_rows.begin(), fit.support_rows.end()});
+  const auto sum = [&](int64_t first, int64_t count, std::span<double> sums, const Progress& stop) {
+    return resident.Evaluate(decider.ExpansionFor(targets.subspan(first, count)), sums, stop);
   };
-  return decider.Run(rows.size(), solver.rows().nonzeros() / solver.rows().rows(), sum, progress,
-                     use);
+  return decider.Run(targets.size(), rows.nonzeros() / rows.rows(), sum, progress, use);
 }
 
 int64_t LeastDecidingBytes(int64_t vectors, int64_t classes) {

@@ -11,17 +11,11 @@
 
 #include "base/buffer.h"
 #include "base/progress.h"
-#include "core/svm/smo/smo_solver.h"
+#include "core/svm/solver.h"
 #include "core/svm/train.h"
 #include "kernels/svm/ops.h"
 
 namespace ballast::svm {
-
-// The cost of the kernel function itself, in multiply-adds.
-inline constexpr double kOperationsPerValue = 16;
-
-// Called on the pool's threads with each row's position and decision values.
-using UseDecisions = std::function<void(int64_t position, std::span<const double> decisions)>;
 
 // Takes rows through a machine, in blocks that fit the device.
 class Decider {
@@ -29,8 +23,9 @@ class Decider {
   static constexpr int64_t kMostBlockRows = 1 << 20;
 
   // Evaluates ExpansionFor the `count` rows from `first` on. After ResourceExhausted it is asked
-  // for fewer, and it is never asked for more than before.
-  using Sum = std::function<absl::Status(int64_t first, int64_t count, std::span<double> sums)>;
+  // for fewer, and it is never asked for more than before. `stop` is for the device.
+  using Sum = std::function<absl::Status(int64_t first, int64_t count, std::span<double> sums,
+                                         const Progress& stop)>;
 
   // `vectors` gives the number among the device's rows of each support vector. `machine` must
   // outlive this.
@@ -62,9 +57,11 @@ class Decider {
   Buffer<double> sums_;
 };
 
-// The decision values of some of the solver's own rows, by a machine from its last Solve.
-absl::Status DecideResident(Solver& solver, const Fit& fit, std::span<const int32_t> rows,
-                            const Progress& progress, const UseDecisions& use);
+// Does the work of Solver::Decide for a solver that keeps its `rows` on the device as `resident`.
+absl::Status DecideResident(kernels::Context& context, const kernels::SvmRows& rows,
+                            kernels::ResidentRows& resident, const Fit& fit,
+                            std::span<const int32_t> targets, const Progress& progress,
+                            const UseDecisions& use);
 
 // The device memory that this needs beside the rows. A type without classes counts as two.
 int64_t LeastDecidingBytes(int64_t vectors, int64_t classes);

@@ -8,7 +8,7 @@
 #include <span>
 
 #include "base/buffer.h"
-#include "core/svm/smo/smo_solver.h"
+#include "core/svm/solver.h"
 #include "core/svm/train.h"
 
 namespace ballast::svm {

@@ -139,9 +139,10 @@ absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const Examples& exa
                                              const Progress& progress) {
   ThreadPool& pool = solver.context().pool();
   std::vector<std::unique_ptr<MachineBuilder>> machines(specs.size());
-  pool.ForRanges(specs.size(), 1, [&](int64_t m, int64_t /*end*/) {
+  RETURN_IF_ERROR(pool.ForEach(specs.size(), [&](int64_t m) {
     machines[m] = std::make_unique<MachineBuilder>(examples, specs[m]);
-  });
+    return progress.Report(0);
+  }));
 
   ProblemSet problems;
   std::vector<Pair> pairs;

@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 
 #include "base/progress.h"
-#include "core/svm/smo/smo_solver.h"
+#include "core/svm/solver.h"
 #include "core/svm/train.h"
 
 namespace ballast::svm {
@@ -26,7 +26,7 @@ struct MachineSpec {
 
 // A Fit for each spec, without probabilities or validation. The solver has the examples' rows.
 // Where a spec has no row of a class, the other of each pair wins it with a decision value of size
-// 1. With `will_decide`, the budget must also hold what DecideResident needs for those machines.
+// 1. With `will_decide`, the budget must also hold what Solver::Decide needs for those machines.
 absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const Examples& examples,
                                              std::span<const MachineSpec> specs, bool will_decide,
                                              const Progress& progress);

@@ -14,7 +14,7 @@
 #include "base/status_macros.h"
 #include "core/svm/decisions.h"
 #include "core/svm/precision.h"
-#include "core/svm/smo/smo_solver.h"
+#include "core/svm/solver.h"
 
 namespace ballast::svm {
 namespace {
@@ -122,7 +122,8 @@ class Predictor {
   absl::Status Take(std::span<const int64_t> chosen, Precision precision, double radius,
                     const Progress& progress, const UseDecisions& use) {
     std::unique_ptr<kernels::ResidentRows> resident;
-    const auto sum = [&](int64_t first, int64_t count, std::span<double> sums) -> absl::Status {
+    const auto sum = [&](int64_t first, int64_t count, std::span<double> sums,
+                         const Progress& stop) -> absl::Status {
       const Buffer<int32_t> targets = Numbers(model_.rows(), count);
       const kernels::Expansion expansion = decider_.ExpansionFor(targets);
       // Smaller blocks follow a failure, and their room should be smaller too.
@@ -132,7 +133,7 @@ class Predictor {
       }
       const auto block = chosen.subspan(first, count);
       RETURN_IF_ERROR(loaded->LoadQueries(SvmRows(model_, rows_, block, context_.pool())));
-      RETURN_IF_ERROR(loaded->Evaluate(expansion, sums));
+      RETURN_IF_ERROR(loaded->Evaluate(expansion, sums, stop));
       resident = std::move(loaded);
       TakeInLeftOutColumns(block, sums);
       return absl::OkStatus();

@@ -1,6 +1,7 @@
 #include "core/svm/train.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "absl/strings/str_format.h"
@@ -10,10 +11,10 @@
 #include "core/svm/calibration/calibration.h"
 #include "core/svm/calibration/probability.h"
 #include "core/svm/checks.h"
-#include "core/svm/decisions.h"
 #include "core/svm/folds.h"
 #include "core/svm/one_vs_one.h"
 #include "core/svm/predict.h"
+#include "core/svm/solver.h"
 
 namespace ballast::svm {
 namespace {
@@ -52,7 +53,10 @@ class Trainer {
   Trainer(kernels::Context& context, const Examples& examples, const TrainOptions& options)
       : examples_(examples),
         options_(options),
-        solver_(context, examples.rows, options),
+        solver_(MakeSolver(context,
+                           {.work = {.parts = {&examples.rows, 1}, .rows_each = examples.rows.rows},
+                            .class_count = examples.class_count,
+                            .options = options})),
         validation_(options.folds > 0 ? examples.rows.rows : 0) {}
 
   absl::StatusOr<Fit> Run() && {
@@ -81,7 +85,7 @@ class Trainer {
   }
 
  private:
-  ThreadPool& pool() const { return solver_.context().pool(); }
+  ThreadPool& pool() const { return solver_->context().pool(); }
   std::span<const int32_t> strata() const {
     return IsClassifier(options_.type) ? examples_.classes : std::span<const int32_t>();
   }
@@ -115,7 +119,7 @@ class Trainer {
     }
     const bool will_decide = options_.probability || options_.folds > 0;
     ASSIGN_OR_RETURN(std::vector<Fit> fits,
-                     FitMachines(solver_, examples_, specs, will_decide, progress));
+                     FitMachines(*solver_, examples_, specs, will_decide, progress));
     converged_ &= std::ranges::all_of(fits, &Fit::converged);
     afterwards_ = progress.Part(1, 1);
     std::span<Fit> rest = fits;
@@ -141,8 +145,8 @@ class Trainer {
   // Calls `use(row, decisions)`, by row number.
   template <typename Use>
   absl::Status Decide(const Fit& fit, std::span<const int32_t> rows, const Use& use) {
-    return DecideResident(
-        solver_, fit, rows, afterwards_,
+    return solver_->Decide(
+        fit, rows, afterwards_,
         [&](int64_t i, std::span<const double> decisions) { use(rows[i], decisions); });
   }
 
@@ -186,8 +190,8 @@ class Trainer {
   absl::Status FitMarks(std::span<const int32_t> rows, Fit& fit) {
     std::vector<double> decisions(rows.size());
     RETURN_IF_ERROR(
-        DecideResident(solver_, fit, rows, afterwards_,
-                       [&](int64_t i, std::span<const double> own) { decisions[i] = own[0]; }));
+        solver_->Decide(fit, rows, afterwards_,
+                        [&](int64_t i, std::span<const double> own) { decisions[i] = own[0]; }));
     const double boundary = options_.tolerance * std::min(1.0, std::abs(fit.machine.rho[0]));
     fit.machine.density_marks = FitDensityMarks(std::move(decisions), boundary);
     return absl::OkStatus();
@@ -195,7 +199,7 @@ class Trainer {
 
   const Examples& examples_;
   const TrainOptions& options_;
-  Solver solver_;
+  const std::unique_ptr<Solver> solver_;
   Progress afterwards_;  // Stands still, but can cancel what follows the solving.
   std::optional<Fit> result_;
   std::vector<double> validation_;

@@ -1,5 +1,9 @@
 // What a back end does for support vector machines. core/svm decides what to solve, in which
 // precision and batches, and when to stop.
+//
+// A back end that computes on the host asks `stop` during a long operation, always with the
+// fraction 0, and returns its error. The operation's results, and its batch, are then of no use.
+// Other back ends cannot be interrupted, so their callers give them little work at once.
 
 #pragma once
 
@@ -12,6 +16,7 @@
 #include "absl/status/statusor.h"
 
 #include "base/buffer.h"
+#include "base/progress.h"
 #include "kernels/matrix.h"
 #include "kernels/svm/kernel_function.h"
 #include "kernels/svm/rows.h"
@@ -80,7 +85,7 @@ class DualBatch {
   // `tolerance` is left as it is. `found` gets each one's state from before the round, so a device
   // may return while it is still working.
   virtual absl::Status Round(std::span<const int32_t> problems, double tolerance,
-                             std::span<DualState> found) = 0;
+                             std::span<DualState> found, const Progress& stop) = 0;
 
   // Both have one value for each variable.
   virtual absl::Status Read(std::span<double> coefficients, std::span<double> gradients) = 0;
@@ -124,7 +129,8 @@ class ResidentRows {
 
   // Writes the sums, at least one, of each group in turn: row-major, outputs x its targets. A sum's
   // bits depend on its target and its terms, and not on the other targets or queries.
-  virtual absl::Status Evaluate(const Expansion& expansion, std::span<double> sums) = 0;
+  virtual absl::Status Evaluate(const Expansion& expansion, std::span<double> sums,
+                                const Progress& stop) = 0;
 };
 
 // Device memory, in bytes.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <numeric>
 #include <tuple>
 #include <utility>
@@ -9,8 +10,8 @@
 #include "absl/strings/str_format.h"
 
 #include "base/status_macros.h"
-#include "core/svm/decisions.h"
 #include "core/svm/one_vs_one.h"
+#include "core/svm/solver.h"
 
 namespace ballast::model {
 namespace {
@@ -67,6 +68,17 @@ std::vector<Places> StackFolds(std::span<const Fold> folds, Stack& stack) {
   return all;
 }
 
+int64_t MostTrainingRows(std::span<const Fold> folds) {
+  int64_t most = 0;
+  for (const Fold& fold : folds) {
+    for (const auto& treatment : fold.treatments) {
+      const int64_t added = treatment.ok() ? treatment->new_rows.features.rows() : 0;
+      most = std::max(most, fold.training.features.rows() + added);
+    }
+  }
+  return most;
+}
+
 absl::Status FaultOf(const svm::Fit& fit) {
   if (!fit.converged) {
     return absl::FailedPreconditionError(
@@ -82,7 +94,9 @@ class Runner {
       : trials_(trials),
         take_(take),
         places_(StackFolds(trials.folds, stack_)),
-        solver_(context, stack_.parts(), trials.solver) {}
+        solver_(svm::MakeSolver(context, {.work = {stack_.parts(), MostTrainingRows(trials.folds)},
+                                          .class_count = trials.class_count,
+                                          .options = trials.solver})) {}
 
   absl::Status Run(const Progress& progress) {
     const std::vector<Entry> entries = ListEntries();
@@ -160,8 +174,7 @@ class Runner {
     const auto keep = [&](int64_t row, std::span<const double> decisions) {
       std::ranges::copy(decisions, trial.decisions.begin() + row * pairs());
     };
-    RETURN_IF_ERROR(solver_.Load(fit.precision));
-    RETURN_IF_ERROR(DecideResident(solver_, fit, rows, progress, keep));
+    RETURN_IF_ERROR(solver_->Decide(fit, rows, progress, keep));
     return trial;
   }
 
@@ -178,7 +191,7 @@ class Runner {
       specs[i] = {&options[i], places_[entry.fold].training[entry.remedy], std::exchange(last, i)};
     }
     ASSIGN_OR_RETURN(const std::vector<svm::Fit> fits,
-                     FitMachines(solver_, stack_.examples(trials_.class_count), specs,
+                     FitMachines(*solver_, stack_.examples(trials_.class_count), specs,
                                  /*will_decide=*/true, progress));
     // One machine that needs float64 must not slow the deciding of all the others.
     std::vector<Trial> results;
@@ -188,7 +201,7 @@ class Runner {
         ASSIGN_OR_RETURN(results.emplace_back(), Decide(entries[i], fits[i], progress.Part(1, 1)));
       }
     }
-    solver_.context().pool().ForRanges(
+    solver_->context().pool().ForRanges(
         results.size(), 1, [&](int64_t i, int64_t /*end*/) { take_(std::move(results[i])); });
     return absl::OkStatus();
   }
@@ -197,27 +210,24 @@ class Runner {
   const std::function<void(Trial)>& take_;
   Stack stack_;
   const std::vector<Places> places_;
-  svm::Solver solver_;
+  const std::unique_ptr<svm::Solver> solver_;
 };
 
 }  // namespace
 
 DeviceDemand Trials::Demand() const {
   std::vector<kernels::MatrixView> parts;
-  int64_t most_added = 0;
   for (const Fold& fold : folds) {
     parts.push_back(fold.training.features.view());
     parts.push_back(fold.held_out.features.view());
     for (const auto& treatment : fold.treatments) {
-      if (!treatment.ok()) continue;
-      parts.push_back(treatment->new_rows.features.view());
-      most_added = std::max(most_added, parts.back().rows);
+      if (treatment.ok()) parts.push_back(treatment->new_rows.features.view());
     }
   }
   const int64_t at_once = std::ranges::count(grid, grid.front().c, &Candidate::c);
-  DeviceDemand demand = TrainingDemand(
-      svm::Workload{parts, parts.front().rows + most_added, std::ssize(folds) * at_once},
-      class_count, solver);
+  DeviceDemand demand =
+      TrainingDemand(svm::Workload{parts, MostTrainingRows(folds), std::ssize(folds) * at_once},
+                     class_count, solver);
   demand.operations *= static_cast<double>(grid.size()) / at_once;
   return demand;
 }

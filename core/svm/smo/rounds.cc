@@ -19,9 +19,11 @@ using kernels::DualProblems;
 using kernels::Expansion;
 
 // Between two chances to cancel, so many of a problem's targets take in so many of its terms.
-constexpr int64_t kTargetsAtOnce = 1 << 20;
+constexpr double kLeastTargetsAtOnce = 256;
+constexpr double kMostTargetsAtOnce = 1 << 20;
 constexpr int64_t kCpuTermsAtOnce = 4096;
 constexpr int64_t kGpuTermsPerComputeUnit = 1024;
+constexpr double kLargestSet = 1024;
 constexpr int64_t kItemsPerTask = 64 * kKiB;
 
 template <typename T>
@@ -48,6 +50,22 @@ absl::Status Read(kernels::DualBatch& running, std::span<const Convergence> conv
 
 }  // namespace
 
+absl::Status RoundRunner::Round(const DualProblems& batch, kernels::DualBatch& running,
+                                std::span<const int32_t> active, double tolerance,
+                                std::span<kernels::DualState> found, const Progress& stop) const {
+  for (size_t first = 0, end = 0; first < active.size(); first = end) {
+    if (first > 0) RETURN_IF_ERROR(stop.Report(0));
+    for (double values = 0; end < active.size(); ++end) {
+      const double size = batch.list[active[end]].size;
+      values += size * std::min(size, kLargestSet);
+      if (end > first && values > values_at_once_) break;
+    }
+    RETURN_IF_ERROR(running.Round(active.subspan(first, end - first), tolerance,
+                                  found.subspan(first, end - first), stop));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status RoundRunner::Run(DualProblems& batch, std::span<Convergence> convergences,
                               const Progress& progress) {
   std::vector<int32_t> started;
@@ -55,10 +73,16 @@ absl::Status RoundRunner::Run(DualProblems& batch, std::span<Convergence> conver
     if (!convergences[p].ended()) started.push_back(p);
   }
   ASSIGN_OR_RETURN(const std::unique_ptr<kernels::DualBatch> running, rows_.Start(batch));
+  const auto done = [&] {
+    double sum = 0;
+    for (const Convergence& convergence : convergences) sum += convergence.done();
+    return sum / convergences.size();
+  };
   std::vector<kernels::DualState> found;
   for (std::vector<int32_t> active = started; !active.empty();) {
     found.resize(active.size());
-    RETURN_IF_ERROR(running->Round(active, convergences[active.front()].tolerance(), found));
+    RETURN_IF_ERROR(Round(batch, *running, active, convergences[active.front()].tolerance(), found,
+                          progress.Part(done(), 1)));
     double gap = 0;
     for (size_t i = 0; i < active.size(); ++i) {
       RETURN_IF_ERROR(convergences[active[i]].Observe(found[i]));
@@ -74,9 +98,7 @@ absl::Status RoundRunner::Run(DualProblems& batch, std::span<Convergence> conver
     }
     if (options_.on_gap) options_.on_gap(gap);
     std::erase_if(active, [&](int32_t p) { return convergences[p].ended(); });
-    double done = 0;
-    for (const Convergence& convergence : convergences) done += convergence.done();
-    RETURN_IF_ERROR(progress.Report(done / convergences.size()));
+    RETURN_IF_ERROR(progress.Report(done()));
   }
   return Read(*running, convergences, started, batch);
 }
@@ -115,13 +137,19 @@ absl::Status RoundRunner::Add(std::span<const Sums> all, const Progress& progres
   const int64_t terms_at_once =
       device.is_gpu ? kGpuTermsPerComputeUnit * device.compute_units : kCpuTermsAtOnce;
   int64_t term_pieces = 0;
-  int64_t target_pieces = 0;
+  int64_t most_targets = 0;
+  double terms_in_piece = 1;
   for (const Sums& own : all) {
     term_pieces = std::max(term_pieces, CeilDiv(own.terms.size(), terms_at_once));
-    target_pieces = std::max(target_pieces, CeilDiv(own.targets.size(), kTargetsAtOnce));
+    most_targets = std::max(most_targets, std::ssize(own.targets));
+    terms_in_piece += std::min(std::ssize(own.terms), terms_at_once);
   }
+  // No sum depends on how the targets are divided.
+  const int64_t targets_at_once =
+      std::clamp(values_at_once_ / terms_in_piece, kLeastTargetsAtOnce, kMostTargetsAtOnce);
+  const int64_t pieces = term_pieces * CeilDiv(most_targets, targets_at_once);
   Buffer<double> sums;
-  for (int64_t piece = 0; piece < term_pieces * target_pieces; ++piece) {
+  for (int64_t piece = 0; piece < pieces; ++piece) {
     // Without its gradients, a machine cannot even be kept.
     if (!options_.limits.keep_unconverged && OutOfTime(options_.limits, start_)) {
       return absl::FailedPreconditionError(
@@ -129,7 +157,7 @@ absl::Status RoundRunner::Add(std::span<const Sums> all, const Progress& progres
                           *options_.limits.seconds));
     }
     const int64_t first_term = piece % term_pieces * terms_at_once;
-    const int64_t first_target = piece / term_pieces * kTargetsAtOnce;
+    const int64_t first_target = piece / term_pieces * targets_at_once;
     std::vector<Expansion::Group> groups;
     std::vector<int32_t> terms;
     std::vector<int32_t> targets;
@@ -141,16 +169,17 @@ absl::Status RoundRunner::Add(std::span<const Sums> all, const Progress& progres
     for (const Sums& own : all) {
       append(Piece(own.weights, first_term, terms_at_once), weights);
       groups.push_back({own.kernel, append(Piece(own.terms, first_term, terms_at_once), terms),
-                        append(Piece(own.targets, first_target, kTargetsAtOnce), targets)});
+                        append(Piece(own.targets, first_target, targets_at_once), targets)});
     }
     sums.resize(targets.size());
-    RETURN_IF_ERROR(rows_.Evaluate(
-        {.groups = groups, .terms = terms, .targets = targets, .weights = weights}, sums));
+    RETURN_IF_ERROR(
+        rows_.Evaluate({.groups = groups, .terms = terms, .targets = targets, .weights = weights},
+                       sums, progress.Part(1.0 * piece / pieces, 1)));
     for (size_t g = 0; g < groups.size(); ++g) {
       const auto [start, size] = groups[g].targets;
       for (int64_t i = 0; i < size; ++i) all[g].sums[first_target + i] += sums[start + i];
     }
-    RETURN_IF_ERROR(progress.Report((piece + 1.0) / (term_pieces * target_pieces)));
+    RETURN_IF_ERROR(progress.Report((piece + 1.0) / pieces));
   }
   return absl::OkStatus();
 }

@@ -26,10 +26,15 @@ class RoundRunner {
     std::span<double> sums;
   };
 
-  // All three must outlive this. The time limit counts from `start`.
+  // All three must outlive this. The time limit counts from `start`. Between two chances to stop,
+  // the device is asked for about `values_at_once` kernel values, or for one problem's round.
   RoundRunner(kernels::Context& context, kernels::ResidentRows& rows, const TrainOptions& options,
-              Convergence::Clock::time_point start)
-      : context_(context), rows_(rows), options_(options), start_(start) {}
+              Convergence::Clock::time_point start, double values_at_once)
+      : context_(context),
+        rows_(rows),
+        options_(options),
+        start_(start),
+        values_at_once_(values_at_once) {}
 
   kernels::Context& context() const { return context_; }
   const TrainOptions& options() const { return options_; }
@@ -46,10 +51,16 @@ class RoundRunner {
   absl::Status Add(std::span<const Sums> all, const Progress& progress);
 
  private:
+  // Takes each of the `active` problems through one round, a few at a time.
+  absl::Status Round(const kernels::DualProblems& batch, kernels::DualBatch& running,
+                     std::span<const int32_t> active, double tolerance,
+                     std::span<kernels::DualState> found, const Progress& stop) const;
+
   kernels::Context& context_;
   kernels::ResidentRows& rows_;
   const TrainOptions& options_;
   Convergence::Clock::time_point start_;
+  double values_at_once_;
 };
 
 }  // namespace ballast::svm

@@ -4,11 +4,12 @@
 #include <cmath>
 #include <limits>
 
-#include "absl/strings/str_format.h"
-
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
+#include "core/svm/decisions.h"
 #include "core/svm/optimality.h"
+#include "core/svm/resource_estimate.h"
+#include "core/svm/work_limit.h"
 
 namespace ballast::svm {
 namespace {
@@ -16,7 +17,6 @@ namespace {
 using kernels::DualProblem;
 using kernels::DualProblems;
 using kernels::DualVariable;
-using kernels::Expansion;
 using kernels::Precision;
 
 // The estimate of the noise is pessimistic, so it may exceed the tolerance by this factor.
@@ -33,19 +33,47 @@ constexpr double kLeastTolerance = 1e-12;
 // Putting a coefficient on its bound may move a gradient by this share of the tolerance.
 constexpr double kSnapShare = 0.01;
 
-}  // namespace
+// Upper bounds on what any back end holds, in float64.
+constexpr int64_t kBytesPerVariable = 64;
+constexpr int64_t kLargestSet = 1024;
+constexpr int64_t kSetPadding = 64;
+constexpr int64_t kBytesPerSetMember = 64;
 
-Solver::Solver(kernels::Context& context, std::span<const kernels::MatrixView> parts,
-               const TrainOptions& options)
-    : context_(context),
-      options_(options),
-      rows_(parts, options.kernel.kind, context.pool()),
-      accuracy_(rows_, context.device()),
-      sizes_(LargeSizes::For(context.device())) {
-  if (options.plain_rounds) sizes_.large = std::numeric_limits<int64_t>::max();
+DeviceDemand Demand(const SolverJob& job) {
+  const Workload& work = job.work;
+  const int64_t each = (IsRegressor(job.options.type) ? 2 : 1) * work.rows_each;
+  const int64_t problems =
+      std::min<int64_t>(work.machines * PairCount(job.classes()), DualProblems::kMaxCount);
+  const int64_t set = std::min(each + kSetPadding, kLargestSet);
+  const int64_t variables = std::min(problems, work.machines * (job.classes() - 1)) * each;
+  // Each variable moves about once, and each move meets every row of its problem.
+  return {.operations =
+              OperationsPerKernelValue(work.parts.front()) * work.rows_each * each * work.machines,
+          .memory_bytes = ResidentBytes(job.options.kernel.kind, work.parts) +
+                          variables * kBytesPerVariable +
+                          problems * set * (set * int64_t{sizeof(double)} + kBytesPerSetMember)};
 }
 
-absl::Status Solver::Solve(const ProblemSet& problems, const Progress& progress) {
+bool Suits(const SolverJob& /*job*/) { return true; }
+
+std::unique_ptr<Solver> Make(kernels::Context& context, const SolverJob& job) {
+  return std::make_unique<SmoSolver>(context, job);
+}
+
+}  // namespace
+
+constinit const SolverKind kSmoSolver = {Suits, Demand, Make};
+
+SmoSolver::SmoSolver(kernels::Context& context, const SolverJob& job)
+    : Solver(context),
+      options_(job.options),
+      rows_(job.work.parts, options_.kernel.kind, context.pool()),
+      accuracy_(rows_, context.device()),
+      sizes_(LargeSizes::For(context.device())) {
+  if (options_.plain_rounds) sizes_.large = std::numeric_limits<int64_t>::max();
+}
+
+absl::Status SmoSolver::Solve(const ProblemSet& problems, const Progress& progress) {
   ASSIGN_OR_RETURN(const std::vector<Pass> passes, PlanPasses(problems));
   RETURN_IF_ERROR(progress.Report(0));
   warm_sources_.clear();
@@ -67,15 +95,14 @@ absl::Status Solver::Solve(const ProblemSet& problems, const Progress& progress)
   return absl::OkStatus();
 }
 
-absl::Status Solver::Evaluate(const Expansion& expansion, std::span<double> sums) {
-  if (expansion.terms.empty() || sums.empty()) {
-    std::ranges::fill(sums, 0);
-    return absl::OkStatus();
-  }
-  return resident_->Evaluate(expansion, sums);
+absl::Status SmoSolver::Decide(const Fit& fit, std::span<const int32_t> rows,
+                               const Progress& progress, const UseDecisions& use) {
+  if (!resident_ || !fit.support_rows.empty()) RETURN_IF_ERROR(Load(fit.precision));
+  return DecideResident(context(), rows_, *resident_, fit, rows, progress, use);
 }
 
-absl::StatusOr<std::vector<Solver::Pass>> Solver::PlanPasses(const ProblemSet& problems) const {
+absl::StatusOr<std::vector<SmoSolver::Pass>> SmoSolver::PlanPasses(
+    const ProblemSet& problems) const {
   std::vector<Pass> passes = {{Precision::kFloat32}, {Precision::kFloat64}};
   std::vector<bool> wide;
   for (const ProblemOutline& outline : problems.outlines) {
@@ -91,25 +118,25 @@ absl::StatusOr<std::vector<Solver::Pass>> Solver::PlanPasses(const ProblemSet& p
     int32_t largest = 0;
     for (const int64_t p : pass.problems)
       largest = std::max(largest, problems.outlines[p].variables);
-    pass.footprint = context_.svm().Footprint(rows_, pass.precision, largest);
+    pass.footprint = context().svm().Footprint(rows_, pass.precision, largest);
     bytes = std::max(
         {bytes, pass.footprint.Total(1, largest), pass.footprint.rows + problems.evaluation_bytes});
   }
-  RETURN_IF_ERROR(CheckBudget(context_, "training", bytes));
+  RETURN_IF_ERROR(CheckBudget(context(), "training", bytes));
   return passes;
 }
 
-absl::Status Solver::Load(Precision precision) {
+absl::Status SmoSolver::Load(Precision precision) {
   if (resident_ && precision == precision_) return absl::OkStatus();
   resident_.reset();
   precision_ = precision;
-  ASSIGN_OR_RETURN(resident_, context_.svm().Load(rows_, precision));
+  ASSIGN_OR_RETURN(resident_, context().svm().Load(rows_, precision));
   return absl::OkStatus();
 }
 
-std::span<const int64_t> Solver::NextBatch(const ProblemSet& problems,
-                                           std::span<const int64_t> waiting,
-                                           const kernels::SvmFootprint& footprint) const {
+std::span<const int64_t> SmoSolver::NextBatch(const ProblemSet& problems,
+                                              std::span<const int64_t> waiting,
+                                              const kernels::SvmFootprint& footprint) const {
   const auto is_large = [&](int64_t problem) {
     return problems.outlines[problem].variables >= sizes_.large;
   };
@@ -119,7 +146,7 @@ std::span<const int64_t> Solver::NextBatch(const ProblemSet& problems,
     const ProblemOutline& outline = problems.outlines[waiting[count]];
     variables += outline.variables;
     if (variables > kMostBatchVariables || is_large(waiting[0]) || is_large(waiting[count]) ||
-        footprint.Total(count + 1, variables) > context_.memory_budget() ||
+        footprint.Total(count + 1, variables) > context().memory_budget() ||
         (outline.after && std::ranges::binary_search(waiting.first(count), *outline.after))) {
       break;
     }
@@ -127,9 +154,9 @@ std::span<const int64_t> Solver::NextBatch(const ProblemSet& problems,
   return waiting.first(count);
 }
 
-absl::StatusOr<DualProblems> Solver::Write(const ProblemSet& problems,
-                                           std::span<const int64_t> chosen, RoundRunner& runner,
-                                           const Progress& progress) {
+absl::StatusOr<DualProblems> SmoSolver::Write(const ProblemSet& problems,
+                                              std::span<const int64_t> chosen, RoundRunner& runner,
+                                              const Progress& progress) {
   DualProblems batch;
   int64_t variables = 0;
   bool from_zero = true;
@@ -146,7 +173,7 @@ absl::StatusOr<DualProblems> Solver::Write(const ProblemSet& problems,
   batch.variables.resize(variables);
   batch.coefficients.resize(from_zero ? 0 : variables);
   batch.gradients.resize(batch.coefficients.size());
-  context_.pool().ForRanges(batch.count(), 1, [&](int64_t p, int64_t /*end*/) {
+  context().pool().ForRanges(batch.count(), 1, [&](int64_t p, int64_t /*end*/) {
     const auto own = PartOf(batch.variables, batch.list[p]);
     const auto start = from_zero ? std::span<double>() : PartOf(batch.coefficients, batch.list[p]);
     std::ranges::fill(start, 0);
@@ -167,9 +194,11 @@ absl::StatusOr<DualProblems> Solver::Write(const ProblemSet& problems,
   return batch;
 }
 
-absl::Status Solver::SolveBatch(const ProblemSet& problems, std::span<const int64_t> chosen,
-                                const Progress& progress) {
-  RoundRunner runner(context_, *resident_, options_, start_);
+absl::Status SmoSolver::SolveBatch(const ProblemSet& problems, std::span<const int64_t> chosen,
+                                   const Progress& progress) {
+  RoundRunner runner(context(), *resident_, options_, start_,
+                     KernelValuesAtOnce(context().device(), rows_, precision_));
+  RETURN_IF_ERROR(progress.Report(0));
   ASSIGN_OR_RETURN(DualProblems batch, Write(problems, chosen, runner, progress));
   std::vector<Convergence> convergences;
   convergences.reserve(batch.count());
@@ -181,7 +210,7 @@ absl::Status Solver::SolveBatch(const ProblemSet& problems, std::span<const int6
   if (problems.outlines[chosen.front()].level_is_boundary) {
     RETURN_IF_ERROR(RefineBoundaries(runner, batch, convergences, progress.Part(1, 1)));
   }
-  return context_.pool().ForEach(batch.count(), [&](int64_t p) -> absl::Status {
+  return context().pool().ForEach(batch.count(), [&](int64_t p) -> absl::Status {
     ASSIGN_OR_RETURN(const Solution solution,
                      Summarize(problems.outlines[chosen[p]], batch, p, convergences[p]));
     if (const auto source = warm_sources_.find(chosen[p]); source != warm_sources_.end()) {
@@ -196,15 +225,15 @@ absl::Status Solver::SolveBatch(const ProblemSet& problems, std::span<const int6
 
 // Far from its rows an RBF machine's sum is 0, so its level is the whole range of the decision
 // values outside. A narrow kernel makes that small.
-absl::Status Solver::RefineBoundaries(RoundRunner& runner, DualProblems& batch,
-                                      std::span<Convergence> convergences,
-                                      const Progress& progress) const {
+absl::Status SmoSolver::RefineBoundaries(RoundRunner& runner, DualProblems& batch,
+                                         std::span<Convergence> convergences,
+                                         const Progress& progress) const {
   double tolerance = options_.tolerance;
   while ((tolerance /= kToleranceStep) >= kLeastTolerance) {
     bool unfinished = false;
     for (int p = 0; p < batch.count(); ++p) {
       if (convergences[p].gave_up()) continue;
-      const Optimality found = MeasureOptimality(batch, p, context_.pool());
+      const Optimality found = MeasureOptimality(batch, p, context().pool());
       const bool rbf = batch.list[p].kernel.kind == KernelKind::kRbf;
       const double range = rbf ? std::min(found.levels[0], 1.0) : 1;
       if (found.gap() < kBoundaryShare * options_.tolerance * range) continue;
@@ -217,16 +246,16 @@ absl::Status Solver::RefineBoundaries(RoundRunner& runner, DualProblems& batch,
   return absl::OkStatus();
 }
 
-absl::StatusOr<Solution> Solver::Summarize(const ProblemOutline& outline, DualProblems& batch,
-                                           int problem, const Convergence& convergence) const {
+absl::StatusOr<Solution> SmoSolver::Summarize(const ProblemOutline& outline, DualProblems& batch,
+                                              int problem, const Convergence& convergence) const {
   const auto variables = PartOf(batch.variables, batch.list[problem]);
   const auto coefficients = PartOf(batch.coefficients, batch.list[problem]);
   if (!options_.plain_rounds) {
     SnapToBounds(variables,
                  kSnapShare * options_.tolerance / accuracy_.LargestKernelValue(outline.kernel),
-                 coefficients, context_.pool());
+                 coefficients, context().pool());
   }
-  const Optimality found = MeasureOptimality(batch, problem, context_.pool());
+  const Optimality found = MeasureOptimality(batch, problem, context().pool());
   if (!std::isfinite(found.objective + found.levels[0] + found.levels[1])) return Overflow();
   RETURN_IF_ERROR(
       accuracy_.CheckNoise(outline.kernel, found.length,
@@ -247,14 +276,6 @@ absl::StatusOr<Solution> Solver::Summarize(const ProblemOutline& outline, DualPr
                                                          kRoundingShare * options_.tolerance);
   }
   return solution;
-}
-
-absl::Status CheckBudget(const kernels::Context& context, const char* work, int64_t bytes) {
-  if (bytes <= context.memory_budget()) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrFormat(
-      "%s needs %d bytes (%d MiB) of memory on %s, and may use %d: raise the limit, or choose "
-      "another device",
-      work, bytes, CeilDiv(bytes, kMiB), context.device().id, context.memory_budget()));
 }
 
 }  // namespace ballast::svm

@@ -1,10 +1,9 @@
-// The outer loop: solves any number of dual problems over one matrix, in batches on a device.
+// The solver for every type and kernel. It takes batches of dual problems through rounds of
+// sequential minimal optimisation on a device.
 
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -19,6 +18,7 @@
 #include "core/svm/smo/large_problem.h"
 #include "core/svm/smo/rounds.h"
 #include "core/svm/smo/warm_start.h"
+#include "core/svm/solver.h"
 #include "core/svm/train.h"
 #include "kernels/device.h"
 #include "kernels/matrix.h"
@@ -26,71 +26,17 @@
 
 namespace ballast::svm {
 
-// What is known of a problem before its variables are written out.
-struct ProblemOutline {
-  kernels::KernelFunction kernel;  // Of the solver's kind.
-  int32_t variables = 0;
-  int32_t split = 0;  // As in kernels::DualProblem, and 0 in all of a set's problems or in none.
-  Magnitudes magnitudes;  // Their length is that of the bounds, which no solution exceeds.
-  bool from_zero = true;  // Whether every coefficient may start at 0.
-  // Whether the level decides on which side rows fall, with the free ones right on it. It does in
-  // all of a set's problems or in none.
-  bool level_is_boundary = false;
-  // For one that starts from zero: an earlier problem to start from instead, as in WarmStart.
-  std::optional<int64_t> after;
-};
-
-// Every number is finite. The spans last for the call that gets them.
-struct Solution {
-  std::span<const kernels::DualVariable> variables;
-  std::span<const double> coefficients;
-  // For each side, the mean gradient of the coefficients between their bounds, or else the middle
-  // of its range. A level that is a boundary is lowered until neither the gap nor rounding can put
-  // a row below it whose coefficient is under its bound.
-  std::array<double, 2> levels = {};
-  double objective = 0;
-  double gap = 0;
-  int64_t steps = 0;
-  int64_t rounds = 0;
-  bool converged = true;
-  kernels::Precision precision = kernels::Precision::kFloat32;
-};
-
-// Only one batch's variables exist at a time.
-struct ProblemSet {
-  std::vector<ProblemOutline> outlines;
-  // May be called from several threads. `start` holds zeros to overwrite, unless it is from zero.
-  std::function<void(int64_t problem, std::span<kernels::DualVariable> variables,
-                     std::span<double> start)>
-      write;
-  // Called once for each problem, from several threads.
-  std::function<void(int64_t problem, const Solution& solution)> take;
-  // Device memory that must be free beside the rows for what the caller will Evaluate.
-  int64_t evaluation_bytes = 0;
-};
+// It suits every job.
+extern const SolverKind kSmoSolver;
 
 // Keeps the rows on the device from one call to the next.
-class Solver {
+class SmoSolver final : public Solver {
  public:
-  // The rows are those of `parts`, stacked. Uses the options' kind of kernel, tolerance, limits and
-  // on_gap. What all three refer to must outlive this.
-  Solver(kernels::Context& context, std::span<const kernels::MatrixView> parts,
-         const TrainOptions& options);
-  Solver(kernels::Context& context, const kernels::MatrixView& matrix, const TrainOptions& options)
-      : Solver(context, {&matrix, 1}, options) {}
+  SmoSolver(kernels::Context& context, const SolverJob& job);
 
-  kernels::Context& context() const { return context_; }
-  const kernels::SvmRows& rows() const { return rows_; }
-
-  // Errors are those of Train in train.h.
-  absl::Status Solve(const ProblemSet& problems, const Progress& progress);
-
-  // Solve leaves the rows in the widest precision that it needed. Narrower solutions are evaluated
-  // faster after this.
-  absl::Status Load(kernels::Precision precision);
-
-  // As in kernels::ResidentRows, for terms that are solutions from the last Solve.
-  absl::Status Evaluate(const kernels::Expansion& expansion, std::span<double> sums);
+  absl::Status Solve(const ProblemSet& problems, const Progress& progress) override;
+  absl::Status Decide(const Fit& fit, std::span<const int32_t> rows, const Progress& progress,
+                      const UseDecisions& use) override;
 
  private:
   // The problems that need one precision, in their order.
@@ -107,6 +53,7 @@ class Solver {
     std::optional<WarmStart> start;
   };
 
+  absl::Status Load(kernels::Precision precision);
   absl::StatusOr<std::vector<Pass>> PlanPasses(const ProblemSet& problems) const;
   // As many of the `waiting` problems as can be solved together.
   std::span<const int64_t> NextBatch(const ProblemSet& problems, std::span<const int64_t> waiting,
@@ -123,7 +70,6 @@ class Solver {
   absl::StatusOr<Solution> Summarize(const ProblemOutline& outline, kernels::DualProblems& batch,
                                      int problem, const Convergence& convergence) const;
 
-  kernels::Context& context_;
   const TrainOptions& options_;
   const Convergence::Clock::time_point start_ = Convergence::Clock::now();
   const kernels::SvmRows rows_;
@@ -133,8 +79,5 @@ class Solver {
   std::unique_ptr<kernels::ResidentRows> resident_;
   std::map<int64_t, WarmSource> warm_sources_;  // By problem.
 };
-
-// ResourceExhausted, with both sizes, if `work` needs more `bytes` than the context may use.
-absl::Status CheckBudget(const kernels::Context& context, const char* work, int64_t bytes);
 
 }  // namespace ballast::svm

@@ -16,6 +16,7 @@ constexpr int64_t kTasksPerThread = 4;
 constexpr int64_t kManyTerms = 2048;
 // Their kernel values stay in the first-level cache.
 constexpr int64_t kTargetsAtOnce = 16;
+constexpr int64_t kOperationsPerValue = 16;
 
 std::span<const int32_t> Piece(std::span<const int32_t> rows, int64_t first, int64_t most) {
   return rows.subspan(first, std::min<int64_t>(most, rows.size() - first));
@@ -37,9 +38,18 @@ void KernelMatrix<Real>::WithPanel(const Use& use) {
 }
 
 template <typename Real>
+int64_t KernelMatrix<Real>::PanelOperations(int64_t rows) const {
+  const int64_t row_length =
+      stored_.sparse() ? CeilDiv(stored_.compressed.values.size(), stored_.compressed.starts.size())
+                       : stored_.columns;
+  return rows * kPanelRows * (kOperationsPerValue + row_length);
+}
+
+template <typename Real>
 void KernelMatrix<Real>::Block(const KernelFunction& kernel, std::span<const int32_t> rows,
-                               int64_t pitch, Real* values) {
+                               int64_t pitch, Real* values, StopCheck& check) {
   pool_.ForRanges(rows.size(), kPanelRows, [&](int64_t first, int64_t /*end*/) {
+    if (!check.Allows(PanelOperations(rows.size()))) return;
     WithPanel([&](Panel<Real>& panel) {
       FillPanel(stored_, kernel, Piece(rows, first, kPanelRows), panel);
       KernelValues(stored_, panel, rows, pitch, values + first);
@@ -49,7 +59,7 @@ void KernelMatrix<Real>::Block(const KernelFunction& kernel, std::span<const int
 
 template <typename Real>
 void KernelMatrix<Real>::AddSums(const KernelFunction& kernel, const Terms& terms,
-                                 std::span<const int32_t> targets, double* sums) {
+                                 std::span<const int32_t> targets, double* sums, StopCheck& check) {
   int64_t grain = std::clamp(CeilDiv(targets.size(), kTasksPerThread * pool_.threads()),
                              kLeastTargetsPerTask, kMostTargetsPerTask);
   if (terms.rows.size() >= kManyTerms) {
@@ -60,6 +70,7 @@ void KernelMatrix<Real>::AddSums(const KernelFunction& kernel, const Terms& term
     alignas(64) std::array<Real, kTargetsAtOnce * kPanelRows> values;
     WithPanel([&](Panel<Real>& panel) {
       for (int64_t first = 0; first < terms.rows.size(); first += kPanelRows) {
+        if (!check.Allows(PanelOperations(end - begin))) return;
         FillPanel(stored_, kernel, Piece(terms.rows, first, kPanelRows), panel);
         weights.assign(int64_t{terms.outputs} * kPanelRows, 0);
         for (int64_t o = 0; o < terms.outputs; ++o) {

@@ -24,10 +24,11 @@ class Batch final : public DualBatch {
   }
 
   absl::Status Round(std::span<const int32_t> problems, double tolerance,
-                     std::span<DualState> found) override {
+                     std::span<DualState> found, const Progress& stop) override {
+    StopCheck check(stop);
     return matrix_.pool().ForEach(problems.size(), [&](int64_t i) {
-      found[i] = problems_[problems[i]].Round(matrix_, tolerance);
-      return absl::OkStatus();
+      found[i] = problems_[problems[i]].Round(matrix_, tolerance, check);
+      return check.status();
     });
   }
 
@@ -74,7 +75,9 @@ class Resident final : public ResidentRows {
     return std::make_unique<Batch<Real>>(matrix_, problems);
   }
 
-  absl::Status Evaluate(const Expansion& expansion, std::span<double> sums) override {
+  absl::Status Evaluate(const Expansion& expansion, std::span<double> sums,
+                        const Progress& stop) override {
+    StopCheck check(stop);
     std::ranges::fill(sums, 0);
     std::vector<int64_t> places = {0};
     for (const Expansion::Group& group : expansion.groups) {
@@ -88,8 +91,8 @@ class Resident final : public ResidentRows {
                        .weights = expansion.weights.data() + terms.start,
                        .weight_pitch = std::ssize(expansion.terms)},
                       expansion.targets.subspan(targets.start, targets.size),
-                      sums.data() + places[g]);
-      return absl::OkStatus();
+                      sums.data() + places[g], check);
+      return check.status();
     });
   }
 

@@ -92,7 +92,8 @@ void ProblemState::Choose() {
 }
 
 template <typename Real>
-ProblemState::Moves ProblemState::Solve(KernelMatrix<Real>& matrix, InnerTolerance tolerance) {
+ProblemState::Moves ProblemState::Solve(KernelMatrix<Real>& matrix, InnerTolerance tolerance,
+                                        StopCheck& check) {
   Subproblem<Real> subproblem = {.pitch = RoundUp(set_.size(), kPanelRows), .relaxed = relaxed_};
   std::vector<int32_t> rows;
   for (const int32_t v : set_) {
@@ -104,7 +105,8 @@ ProblemState::Moves ProblemState::Solve(KernelMatrix<Real>& matrix, InnerToleran
   }
   subproblem.gradient.resize(subproblem.pitch, 0);
   subproblem.kernel.resize(set_.size() * subproblem.pitch);
-  matrix.Block(kernel_, rows, subproblem.pitch, subproblem.kernel.data());
+  matrix.Block(kernel_, rows, subproblem.pitch, subproblem.kernel.data(), check);
+  if (check.stopped()) return {};
   const int steps = Minimize<Real>(subproblem, tolerance);
 
   Moves moves;
@@ -129,7 +131,7 @@ void ProblemState::Keep() {
 }
 
 template <typename Real>
-DualState ProblemState::Round(KernelMatrix<Real>& matrix, double tolerance) {
+DualState ProblemState::Round(KernelMatrix<Real>& matrix, double tolerance, StopCheck& check) {
   if (split_ != 0) Align();
   Choose();
   Extremes extremes;
@@ -137,15 +139,15 @@ DualState ProblemState::Round(KernelMatrix<Real>& matrix, double tolerance) {
   const DualState found = {.gap = extremes.gap(), .steps = steps_, .shift = shift_};
   if (found.gap >= tolerance) {
     middle_ = extremes.middle();
-    const Moves moves = Solve(matrix, InnerTolerance::For(found.gap, tolerance));
+    const Moves moves = Solve(matrix, InnerTolerance::For(found.gap, tolerance), check);
     matrix.AddSums(kernel_, {.rows = moves.rows, .weights = moves.amounts.data()}, rows_,
-                   gradients_.data());
+                   gradients_.data(), check);
   }
   Keep();
   return found;
 }
 
-template DualState ProblemState::Round(KernelMatrix<float>&, double);
-template DualState ProblemState::Round(KernelMatrix<double>&, double);
+template DualState ProblemState::Round(KernelMatrix<float>&, double, StopCheck&);
+template DualState ProblemState::Round(KernelMatrix<double>&, double, StopCheck&);
 
 }  // namespace ballast::kernels::cpu

@@ -21,9 +21,9 @@ class ProblemState {
   // One of `problems`, which must outlive this.
   ProblemState(const DualProblems& problems, const DualProblem& own);
 
-  // Returns the state from before the round.
+  // Returns the state from before the round. If `check` stops it, the problem is of no more use.
   template <typename Real>
-  DualState Round(KernelMatrix<Real>& matrix, double tolerance);
+  DualState Round(KernelMatrix<Real>& matrix, double tolerance, StopCheck& check);
 
   const std::vector<double>& coefficients() const { return coefficients_; }
   const std::vector<double>& gradients() const { return gradients_; }
@@ -40,7 +40,7 @@ class ProblemState {
   void Align();
   void Choose();
   template <typename Real>
-  Moves Solve(KernelMatrix<Real>& matrix, InnerTolerance tolerance);
+  Moves Solve(KernelMatrix<Real>& matrix, InnerTolerance tolerance, StopCheck& check);
   void Keep();
 
   KernelFunction kernel_;

@@ -55,7 +55,7 @@ class Batch final : public DualBatch {
 
   // Waits only for the choice of the sets, so the next round is queued before this one ends.
   absl::Status Round(std::span<const int32_t> problems, double tolerance,
-                     std::span<DualState> found) override {
+                     std::span<DualState> found, const Progress& /*stop*/) override {
     RETURN_IF_ERROR(stream_.Select());
     if (!std::ranges::equal(problems, active_)) {
       active_.assign(problems.begin(), problems.end());

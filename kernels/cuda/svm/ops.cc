@@ -75,7 +75,8 @@ class Resident final : public ResidentRows {
     return StartBatch(stream_, rows_, problems);
   }
 
-  absl::Status Evaluate(const Expansion& expansion, std::span<double> sums) override {
+  absl::Status Evaluate(const Expansion& expansion, std::span<double> sums,
+                        const Progress& /*stop*/) override {
     RETURN_IF_ERROR(stream_.Select());
     return UsesFloats(rows_.layout) ? EvaluateIn<float>(expansion, sums)
                                     : EvaluateIn<double>(expansion, sums);

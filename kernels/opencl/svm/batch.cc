@@ -63,7 +63,7 @@ class Batch final : public DualBatch {
   }
 
   absl::Status Round(std::span<const int32_t> problems, double tolerance,
-                     std::span<DualState> found) override {
+                     std::span<DualState> found, const Progress& /*stop*/) override {
     const int64_t count = problems.size();
     if (!std::ranges::equal(problems, listed_)) {
       listed_.assign(problems.begin(), problems.end());

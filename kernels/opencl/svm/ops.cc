@@ -59,7 +59,8 @@ class Resident final : public ResidentRows {
     return StartBatch(queue_, rows_, problems);
   }
 
-  absl::Status Evaluate(const Expansion& expansion, std::span<double> sums) override {
+  absl::Status Evaluate(const Expansion& expansion, std::span<double> sums,
+                        const Progress& /*stop*/) override {
     const int64_t all_terms = expansion.terms.size();
     ASSIGN_OR_RETURN(const Kernel evaluate, MakeKernel(queue_, rows_.layout, "evaluate"));
     ASSIGN_OR_RETURN(const DeviceBuffer terms, queue_.Copy(expansion.terms.data(), all_terms));

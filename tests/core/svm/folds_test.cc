@@ -178,9 +178,9 @@ TEST_P(SvmBatchedFitsTest, AWarmStartEndsAtTheSameOptimumSooner) {
   const std::vector<int32_t> rows = AllRows(data);
   const std::vector<MachineSpec> specs = {{&low, rows}, {&high, rows}, {&high, rows, 0}};
   const Examples examples = data.examples();
-  Solver solver(context(), examples.rows, low);
+  const auto solver = SolverFor(examples, low);
   ASSERT_OK_AND_ASSIGN(const std::vector<Fit> fits,
-                       FitMachines(solver, examples, specs, false, {}));
+                       FitMachines(*solver, examples, specs, false, {}));
   EXPECT_NEAR(fits[2].objective, fits[1].objective, -1e-5 * fits[1].objective);
   EXPECT_THAT(fits[2].machine.rho, Pointwise(DoubleNear(0.002), fits[1].machine.rho));
   EXPECT_LT(fits[2].iterations, fits[1].iterations);
@@ -197,9 +197,9 @@ TEST_P(SvmBatchedFitsTest, AChainOfWarmStartsEndsAtEachOptimum) {
   std::vector<MachineSpec> specs = {{options.data(), rows}};
   for (size_t i = 1; i < options.size(); ++i) specs.push_back({&options[i], rows, i - 1});
   const Examples examples = data.examples();
-  Solver solver(context(), examples.rows, options.front());
+  const auto solver = SolverFor(examples, options.front());
   ASSERT_OK_AND_ASSIGN(const std::vector<Fit> fits,
-                       FitMachines(solver, examples, specs, false, {}));
+                       FitMachines(*solver, examples, specs, false, {}));
   for (size_t i = 0; i < options.size(); ++i) {
     ASSERT_OK_AND_ASSIGN(const Fit cold, Train(context(), examples, options[i]));
     EXPECT_NEAR(fits[i].objective, cold.objective, -1e-5 * cold.objective) << options[i].c;

@@ -44,7 +44,7 @@ class SvmLargeProblemTest : public SvmTest {
     const kernels::MatrixView view = data.rows.Dense();
     const kernels::SvmRows rows({&view, 1}, options.kernel.kind, context().pool());
     ASSIGN_OR_RETURN(const auto resident, context().svm().Load(rows, kernels::Precision::kFloat32));
-    RoundRunner runner(context(), *resident, options, Convergence::Clock::now());
+    RoundRunner runner(context(), *resident, options, Convergence::Clock::now(), INFINITY);
     DualProblems problem = ProblemOf(data, options);
     if (!problem.coefficients.empty()) RETURN_IF_ERROR(runner.FindGradients(problem, {}));
     Convergence convergence = runner.NewConvergence(problem.largest());

@@ -7,6 +7,7 @@
 
 #include "base/status_macros.h"
 #include "core/svm/one_vs_one.h"
+#include "core/svm/smo/convergence.h"
 #include "tests/core/svm/svm_test.h"
 
 namespace ballast::svm {
@@ -246,8 +247,8 @@ TEST_P(SvmLimitsTest, FailsShortOfAToleranceThatCannotBeReached) {
   std::vector<int32_t> rows(data_.rows.size());
   std::iota(rows.begin(), rows.end(), 0);
   const Examples examples = data_.examples();
-  Solver solver(context(), examples.rows, options_);
-  EXPECT_THAT(FitMachines(solver, examples, std::array{MachineSpec{&options_, rows}}, false, {}),
+  const auto solver = SolverFor(examples, options_);
+  EXPECT_THAT(FitMachines(*solver, examples, std::array{MachineSpec{&options_, rows}}, false, {}),
               IsError(StatusCode::kFailedPrecondition, "short of the tolerance"));
 }
 

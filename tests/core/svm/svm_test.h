@@ -4,10 +4,12 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "core/svm/predict.h"
+#include "core/svm/solver.h"
 #include "core/svm/train.h"
 #include "tests/kernels/devices.h"
 #include "tests/kernels/svm/reference.h"
@@ -46,6 +48,11 @@ inline constexpr std::array kTypes = {Type::kCSvc, Type::kNuSvc, Type::kOneClass
 
 class SvmTest : public DeviceTest {
  protected:
+  std::unique_ptr<Solver> SolverFor(const Examples& examples, const TrainOptions& options) {
+    return MakeSolver(context(),
+                      {{{&examples.rows, 1}, examples.rows.rows}, examples.class_count, options});
+  }
+
   absl::StatusOr<std::vector<int32_t>> Predict(const Fit& fit, const Labelled& trained_on,
                                                const TestRows& rows) {
     return Classify(context(), fit.machine, trained_on.rows.Select(fit.support_rows).Dense(),

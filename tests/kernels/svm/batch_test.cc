@@ -71,7 +71,7 @@ class SvmBatchTest : public DeviceTest {
                        .gradients = outcome.coefficients,
                        .states = std::vector<DualState>(listed.size())};
     for (int round = 0; round < rounds; ++round) {
-      RETURN_IF_ERROR(batch->Round(listed, kTolerance, outcome.states));
+      RETURN_IF_ERROR(batch->Round(listed, kTolerance, outcome.states, {}));
       if (std::ranges::max(outcome.states, {}, &DualState::gap).gap < kTolerance) break;
     }
     RETURN_IF_ERROR(batch->Read(outcome.coefficients, outcome.gradients));

@@ -43,7 +43,7 @@ class SvmEvaluateTest : public DeviceTest {
                                  .outputs = static_cast<int>(weights.size() / vectors.rows),
                                  .weights = weights};
     std::vector<double> sums(targets.rows * groups.size() * expansion.outputs, NAN);
-    RETURN_IF_ERROR(resident->Evaluate(expansion, sums));
+    RETURN_IF_ERROR(resident->Evaluate(expansion, sums, {}));
     return sums;
   }
 
@@ -244,7 +244,7 @@ TEST_P(SvmEvaluateTest, EachGroupHasItsOwnKernelTermsAndTargets) {
   ASSERT_OK_AND_ASSIGN(const auto resident, context().svm().Load(rows, Precision::kFloat64));
   std::vector<double> sums(expected.size(), NAN);
   ASSERT_OK(resident->Evaluate(
-      {.groups = groups, .terms = terms, .targets = targets, .weights = weights}, sums));
+      {.groups = groups, .terms = terms, .targets = targets, .weights = weights}, sums, {}));
   EXPECT_THAT(sums, testing::Pointwise(testing::DoubleNear(kDoubleError), expected));
 }
 
