@@ -1,7 +1,7 @@
 ballast_library(ballast_io SOURCES *.cc *.h */*.cc */*.h
                 PUBLIC ballast_base Arrow::arrow_shared
                 PRIVATE Parquet::parquet_shared LibLZMA::LibLZMA absl::crc32c absl::flat_hash_map
-                        absl::flat_hash_set absl::time)
+                        absl::flat_hash_set absl::time utf8proc::utf8proc)
 
 # store/certificates.cc stands in for two of libcurl's functions.
 find_package(CURL REQUIRED)

@@ -9,7 +9,7 @@ namespace {
 constexpr char kKey[] = "ballast.holds";
 
 const char* NameOf(Mark mark) {
-  constexpr const char* kNames[] = {"dates", "categories", "index"};
+  constexpr const char* kNames[] = {"dates", "categories", "index", "decimal commas"};
   return kNames[static_cast<int>(mark)];
 }
 

@@ -10,9 +10,10 @@
 namespace ballast::io {
 
 enum class Mark {
-  kDates,       // Text whose cells are all dates or times of day, or pandas' periods.
-  kCategories,  // Numbers that were a dictionary, a pandas Categorical or the key of folders.
-  kRowIndex,    // A level of the index that pandas stored beside a frame's columns.
+  kDates,          // Text whose cells are all dates or times of day, or pandas' periods.
+  kCategories,     // Numbers that were a dictionary, a pandas Categorical or the key of folders.
+  kRowIndex,       // A level of the index that pandas stored beside a frame's columns.
+  kDecimalCommas,  // Text whose cells are numbers with a decimal comma.
 };
 
 // Replaces any other mark.

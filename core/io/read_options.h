@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,8 @@ namespace ballast::io {
 
 enum class Encoding { kUtf8, kUtf16Le, kUtf16Be, kWindows1252 };
 
+struct ExpectedTable;
+
 // Overrides of what a Source would otherwise guess.
 struct ReadOptions {
   std::optional<Format> format;
@@ -20,6 +23,9 @@ struct ReadOptions {
   std::optional<Encoding> encoding;
   // Tells jobs that each spelling of a label or a category is a value of its own.
   bool exact_text = false;
+  // Set if a model will score the table. It then settles what the other options leave open, and a
+  // row of empty cells counts as a row.
+  std::shared_ptr<const ExpectedTable> expected;
 
   // The rest concern delimited text alone.
 

@@ -24,6 +24,7 @@
 #include "core/io/compression.h"
 #include "core/io/encoder.h"
 #include "core/io/long_rows.h"
+#include "core/io/row_names.h"
 #include "core/io/text/text_encoder.h"
 
 namespace ballast::io {
@@ -126,8 +127,10 @@ class BlockSink final : public Sink {
     });
   }
 
-  absl::Status Generate(int64_t begin, int64_t end, const RowMaker& make,
+  absl::Status Generate(int64_t begin, int64_t end, const RowMaker& given,
                         const Progress& progress) override {
+    ASSIGN_OR_RETURN(const RowMaker make,
+                     encoder_->copies_records() ? WithRowNames(given, *options_.source) : given);
     const auto make_piece = [this, &make](int64_t first, int64_t count) -> absl::StatusOr<Piece> {
       ASSIGN_OR_RETURN(const BatchPointer batch, Make(make, first, count));
       return Conform(*batch);

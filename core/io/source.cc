@@ -217,7 +217,7 @@ absl::StatusOr<std::shared_ptr<const Source>> Source::Open(std::vector<Part> par
   ASSIGN_OR_RETURN(auto reader, OpenReader(std::move(found), options, pool, progress));
   ASSIGN_OR_RETURN(auto partitions, PartitionColumns(reader->inputs(), *reader->info().schema));
   return std::shared_ptr<const Source>(
-      new Source(std::move(reader), std::move(partitions), options.exact_text, pool));
+      new Source(std::move(reader), std::move(partitions), options, pool));
 }
 
 absl::StatusOr<std::shared_ptr<const Source>> Source::Of(std::string name,
@@ -228,16 +228,16 @@ absl::StatusOr<std::shared_ptr<const Source>> Source::Of(std::string name,
                    OpenMemoryReader(std::move(name), std::move(schema), std::move(batches), pool));
   ASSIGN_OR_RETURN(auto partitions, PartitionColumns(reader->inputs(), *reader->info().schema));
   return std::shared_ptr<const Source>(
-      new Source(std::move(reader), std::move(partitions), /*exact_text=*/true, pool));
+      new Source(std::move(reader), std::move(partitions), {.exact_text = true}, pool));
 }
 
 Source::Source(std::unique_ptr<Reader> reader, std::shared_ptr<arrow::RecordBatch> partitions,
-               bool exact_text, ThreadPool& pool)
+               ReadOptions options, ThreadPool& pool)
     : reader_(std::move(reader)),
       partitions_(std::move(partitions)),
       info_(std::make_shared<TableInfo>(reader_->info())),
       rows_(std::reduce(info_->part_rows.begin(), info_->part_rows.end())),
-      exact_text_(exact_text),
+      options_(std::move(options)),
       pool_(pool) {
   if (partitions_->num_columns() == 0) return;
   info_->schema = Extend(*info_->schema, *partitions_->schema());
@@ -247,9 +247,12 @@ Source::Source(std::unique_ptr<Reader> reader, std::shared_ptr<arrow::RecordBatc
 
 Source::~Source() = default;
 
-std::shared_ptr<const Source> Source::With(std::map<int, Rewrite> rewrites) const {
+std::shared_ptr<const Source> Source::With(std::map<int, Rewrite> rewrites,
+                                           arrow::FieldVector fields) const {
   std::shared_ptr<Source> copy(new Source(*this));
   copy->rewrites_ = std::move(rewrites);
+  copy->info_ = std::make_shared<TableInfo>(*info_);
+  copy->info_->schema = arrow::schema(std::move(fields), schema()->metadata());
   return copy;
 }
 

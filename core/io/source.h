@@ -74,8 +74,10 @@ class Source {
   using Rewrite = std::function<absl::StatusOr<std::shared_ptr<arrow::Array>>(
       const std::shared_ptr<arrow::Array>&)>;
   // The same table, but the decoded cells of some columns pass through these rewrites, in place of
-  // any others. Records of text stay as they are. The result does not need this source to live.
-  std::shared_ptr<const Source> With(std::map<int, Rewrite> rewrites) const;
+  // any others. Records of text stay as they are. The result does not need this source to live. It
+  // has `fields`, which may differ from this source's only in their metadata.
+  std::shared_ptr<const Source> With(std::map<int, Rewrite> rewrites,
+                                     arrow::FieldVector fields) const;
 
   // The first part's name.
   const std::string& name() const;
@@ -89,8 +91,9 @@ class Source {
   const std::vector<std::string>& warnings() const;
   // The format; for text, the encoding; and for delimited text, the delimiter and the header.
   ReadOptions dialect() const;
-  // As in ReadOptions.
-  bool exact_text() const { return exact_text_; }
+  // Those that it was opened with.
+  const ReadOptions& options() const { return options_; }
+  bool exact_text() const { return options_.exact_text; }
   // Whether the options, an ARFF header or a stored dictionary say that a column is text.
   bool IsDeclaredText(int column) const;
 
@@ -119,7 +122,7 @@ class Source {
   class Scanner;
 
   Source(std::unique_ptr<Reader> reader, std::shared_ptr<arrow::RecordBatch> partitions,
-         bool exact_text, ThreadPool& pool);
+         ReadOptions options, ThreadPool& pool);
   Source(const Source&) = default;
 
   absl::Status ApplyRewrite(int column, std::shared_ptr<arrow::Array>& cells) const;
@@ -128,7 +131,7 @@ class Source {
   std::shared_ptr<arrow::RecordBatch> partitions_;  // The last columns, with a row for each part.
   std::shared_ptr<TableInfo> info_;
   int64_t rows_;
-  bool exact_text_;
+  ReadOptions options_;
   std::map<int, Rewrite> rewrites_;
   ThreadPool& pool_;
 };

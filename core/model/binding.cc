@@ -4,7 +4,6 @@
 #include <string>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
@@ -14,6 +13,7 @@
 #include "core/io/vectors.h"
 #include "core/model/labels.h"
 #include "core/model/libsvm/model_text.h"
+#include "core/model/trained_reading.h"
 #include "core/table/columns.h"
 #include "core/table/lineage.h"
 #include "core/table/messages.h"
@@ -21,45 +21,23 @@
 namespace ballast::model {
 namespace {
 
-// For each of the model's columns, the table's, if it has one.
-using Places = std::vector<std::optional<int>>;
-
-// Columns that share a name are paired off in order.
-Places ByName(const Model& model, const arrow::Schema& schema) {
-  absl::flat_hash_map<std::string_view, std::vector<int>> unclaimed;
-  for (int i = schema.num_fields() - 1; i >= 0; --i)
-    unclaimed[schema.field(i)->name()].push_back(i);
-  Places places(model.columns.size());
-  for (size_t i = 0; i < places.size(); ++i) {
-    std::vector<int>& named = unclaimed[model.columns[i]];
-    if (named.empty()) continue;
-    places[i] = named.back();
-    named.pop_back();
-  }
-  return places;
-}
-
 // How many columns come before the lineage, which has no place in a match by position.
 int OwnColumns(const std::vector<std::string>& names) {
   return names.rend() - std::find_if_not(names.rbegin(), names.rend(), table::IsLineage);
 }
 
-absl::StatusOr<Places> ByPosition(const Model& model, const arrow::Schema& schema) {
-  const int trained = std::max(OwnColumns(model.columns), model.label.value_or(-1) + 1);
-  const int given = OwnColumns(schema.field_names());
-  const bool whole = given == trained;
-  if (!whole && (!model.label || given != trained - 1)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(model.named_columns ? "the input" : "the training table",
-                     " has no header, so columns are matched by position, but the input has ",
-                     given, " where the model needs ", trained,
-                     model.label ? absl::StrCat(", or ", trained - 1, " without the label") : ""));
-  }
-  Places places(model.columns.size());
-  for (int i = 0, next = 0; i < trained; ++i) {
-    if (whole || i != model.label) places[i] = next++;
-  }
-  return places;
+absl::StatusOr<io::ColumnPlaces> FindColumns(const Model& model, const arrow::Schema& schema) {
+  const io::ExpectedTable expected = ExpectedTableOf(model);
+  if (model.named_columns && HasNamedColumns(schema)) return expected.ByName(schema.field_names());
+  const int given = expected.CountPositional(schema.field_names());
+  io::ColumnPlaces places = expected.ByPosition(given);
+  if (!places.empty()) return places;
+  const int trained = expected.positional_columns();
+  return absl::InvalidArgumentError(
+      absl::StrCat(model.named_columns ? "the input" : "the training table",
+                   " has no header, so columns are matched by position, but the input has ", given,
+                   " where the model needs ", trained,
+                   model.label ? absl::StrCat(", or ", trained - 1, " without the label") : ""));
 }
 
 absl::Status CheckShape(const arrow::Field& field, bool was_vector) {
@@ -72,10 +50,10 @@ absl::Status CheckShape(const arrow::Field& field, bool was_vector) {
       ", but the model was trained on ", was_vector ? "vectors" : "single values", " there"));
 }
 
-absl::StatusOr<Binding> BindTrained(const Model& model, const arrow::Schema& schema) {
-  const bool by_name = model.named_columns && HasNamedColumns(schema);
-  ASSIGN_OR_RETURN(const Places places,
-                   by_name ? ByName(model, schema) : ByPosition(model, schema));
+absl::StatusOr<Binding> BindTrained(const Model& model, const io::Source& source,
+                                    Runtime& runtime) {
+  const arrow::Schema& schema = *source.schema();
+  ASSIGN_OR_RETURN(const io::ColumnPlaces places, FindColumns(model, schema));
 
   Binding binding = {.encoding = model.encoding};
   std::vector<std::string> absent;
@@ -101,6 +79,8 @@ absl::StatusOr<Binding> BindTrained(const Model& model, const arrow::Schema& sch
   if (model.label && places[*model.label]) {
     RETURN_IF_ERROR(scan(binding.label.emplace(*model.label), false));
   }
+  ASSIGN_OR_RETURN(binding.source,
+                   ReadAsTrained(source, model, places, runtime.BeginPhase(Phase::kRead)));
   return binding;
 }
 
@@ -178,15 +158,16 @@ absl::StatusOr<Binding> BindImported(const Model& model, const io::Source& sourc
     binding.label = binding.columns.size();
     binding.columns.push_back(*label);
   }
+  binding.source = source.With({}, schema.fields());
   return binding;
 }
 
 }  // namespace
 
 absl::StatusOr<Binding> Bind(const Model& model, const io::Source& source, Runtime& runtime) {
-  const arrow::Schema& schema = *source.schema();
-  ASSIGN_OR_RETURN(Binding binding, model.imported ? BindImported(model, source, runtime)
-                                                   : BindTrained(model, schema));
+  ASSIGN_OR_RETURN(Binding binding,
+                   (model.imported ? BindImported : BindTrained)(model, source, runtime));
+  const arrow::Schema& schema = *binding.source->schema();
   // LIBSVM text states no width: each file is as wide as its own largest index.
   const bool libsvm = source.format() == io::Format::kLibsvm;
   const table::Encoding& encoding = binding.encoding;

@@ -16,6 +16,8 @@ namespace ballast::model {
 
 // Where a model's columns are in the table that it is applied to.
 struct Binding {
+  // The table, read as the model's training table was.
+  std::shared_ptr<const io::Source> source;
   std::vector<int> columns;  // The table's columns to scan. The rest refers to that scan.
   std::shared_ptr<arrow::Schema> schema;
   table::Encoding encoding;

@@ -69,7 +69,7 @@ absl::Status RefuseSyntheticRows(const Model& model, const io::Source& source, R
   for (const auto& column : binding.encoding.categorical)
     roles[column.column] = table::Role::kCategorical;
   roles[*binding.label] = table::Role::kLabel;
-  ASSIGN_OR_RETURN(const table::Rows rows, SampleRows(source, binding.columns, runtime));
+  ASSIGN_OR_RETURN(const table::Rows rows, SampleRows(*binding.source, binding.columns, runtime));
   RETURN_IF_ERROR(runtime.ReserveHostMemory(3 * rows.bytes()));
   return evaluate::RefuseSyntheticRows(rows, roles, runtime.pool());
 }
@@ -163,9 +163,12 @@ absl::StatusOr<Evaluation> Evaluate(const Model& model, const io::Source& source
     RETURN_IF_ERROR(RefuseSyntheticRows(model, source, runtime));
   }
   const bool regression = svm::IsRegressor(model.machine.type);
-  ASSIGN_OR_RETURN(
-      const PredictResult predicted,
-      Predict(model, source, {.keep_labels = true, .class_scores = !regression}, runtime));
+  ASSIGN_OR_RETURN(const PredictResult predicted,
+                   Predict(model, source,
+                           {.allow_new_categories = options.allow_new_categories,
+                            .keep_labels = true,
+                            .class_scores = !regression},
+                           runtime));
   std::vector<int64_t> rows;
   for (int64_t row = 0; row < predicted.table->num_rows(); ++row) {
     const bool missing = regression ? std::isnan(predicted.actual_numbers[row])

@@ -22,7 +22,8 @@ struct EvaluateOptions {
   // For a model of two classes, as table::Classes::Find takes it. Empty: the model's own, or for
   // a model without one, what ChoosePositive makes of the rows.
   std::string positive;
-  bool allow_synthetic = false;  // Whether the rows may seem to be made by oversampling.
+  bool allow_synthetic = false;       // Whether the rows may seem to be made by oversampling.
+  bool allow_new_categories = false;  // As in PredictOptions.
 };
 
 struct Evaluation {

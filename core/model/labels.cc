@@ -5,7 +5,9 @@
 #include "arrow/type.h"
 #include "arrow/type_traits.h"
 
+#include "core/io/label_names.h"
 #include "core/io/spelling.h"
+#include "core/io/text/amounts.h"
 #include "core/model/label_type.h"
 #include "core/table/columns.h"
 #include "core/table/numbers.h"
@@ -16,7 +18,7 @@ std::optional<int> MarkedLabel(const io::Source& source) {
   const arrow::Schema& schema = *source.schema();
   const absl::StatusOr<int> label = table::ChooseLabel(schema, "", source.label_column());
   if (!label.ok()) return std::nullopt;
-  const bool marked = source.label_column() || table::NamesALabel(schema.field(*label)->name());
+  const bool marked = source.label_column() || io::NamesALabel(schema.field(*label)->name());
   return marked ? std::optional(*label) : std::nullopt;
 }
 
@@ -39,8 +41,8 @@ std::vector<std::string> LabelSpellings(const io::Source& source, const table::C
     const std::optional<double> number = table::ParseNumber(name);
     const auto spelling = number ? io::SpellingOf(source, classes.column, *number) : std::nullopt;
     // A float64 may not tell a long integer from its neighbour.
-    if (!spelling || table::ParseNumber(*spelling) != number || std::abs(*number) >= 0x1p53)
-      continue;
+    const auto spelled = spelling ? io::ParseAmount(*spelling, '.') : std::nullopt;
+    if (!spelled || spelled->value != number || std::abs(*number) >= 0x1p53) continue;
     differs |= *spelling != (arrow::is_floating(type.id()) ? name + ".0" : name);
     name = *spelling;
   }

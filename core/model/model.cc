@@ -9,6 +9,7 @@
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
+#include "core/io/text/amounts.h"
 #include "core/model/label_type.h"
 #include "core/model/one_hot.h"
 #include "core/model/precomputed.h"
@@ -34,6 +35,10 @@ absl::Status ValidateColumns(const Model& model) {
   for (const auto& column : model.encoding.numeric) {
     used.push_back(column.column);
     RETURN_IF_ERROR(Require(column.width >= 0, "a vector's size is negative"));
+  }
+  for (const auto& [column, notation] : model.record.notations) {
+    RETURN_IF_ERROR(Require(column >= 0 && column < std::ssize(model.columns),
+                            "it has a notation for a column that it does not list"));
   }
   RETURN_IF_ERROR(Require(!used.empty(), "it has no feature columns"));
   if (model.label) used.push_back(*model.label);
@@ -86,7 +91,8 @@ absl::Status ValidateLabel(const Model& model) {
   RETURN_IF_ERROR(Require(model.label_type && TypedLabels(classes, model.label_type).ok(),
                           "a class does not fit the label's type"));
   const auto same_number = [](const std::string& a, const std::string& b) {
-    return table::ParseNumber(a) && table::ParseNumber(a) == table::ParseNumber(b);
+    const std::optional<io::Number> spelled = io::ParseAmount(a, '.');
+    return spelled && spelled->value == table::ParseNumber(b);
   };
   RETURN_IF_ERROR(
       Require(model.spellings.empty() || std::ranges::equal(model.spellings, classes, same_number),

@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "arrow/type_fwd.h"
 
+#include "core/io/expected_table.h"
 #include "core/svm/machine.h"
 #include "core/table/encoding.h"
 #include "core/table/matrix.h"
@@ -29,6 +30,8 @@ struct Model {
   // Whether it came from LIBSVM's format, which states no columns. Its one numeric column then
   // stands for whatever numbers a table has.
   bool imported = false;
+  // How that table was read. Its notations are those of the model's columns of numbers.
+  io::ReadRecord record;
 
   std::optional<int> label;  // Only one class may lack it.
   // One that PredictionType returns: float64 for regression, and int64 for one class.

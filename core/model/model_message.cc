@@ -149,6 +149,36 @@ absl::StatusOr<table::Encoding> ReadEncoding(const v1::Model& message) {
   return encoding;
 }
 
+void WriteRecord(const io::ReadRecord& record, v1::Model::Reading& stored) {
+  if (record.delimiter != '\0') stored.set_delimiter(std::string(1, record.delimiter));
+  stored.set_units_row(record.units_row);
+  Assign(record.missing_values, stored.mutable_missing_values());
+  for (const auto& [column, notation] : record.notations) {
+    stored.add_notation_columns(column);
+    v1::Model::Reading::Notation& added = *stored.add_notations();
+    added.set_decimal_comma(notation.decimal == ',');
+    added.set_grouped(notation.is_grouped);
+    added.set_unit(notation.unit);
+  }
+}
+
+absl::StatusOr<io::ReadRecord> ReadRecord(const v1::Model::Reading& stored) {
+  if (stored.delimiter().size() > 1 || stored.notations_size() != stored.notation_columns_size()) {
+    return absl::InvalidArgumentError("its record of how the training table was read is malformed");
+  }
+  io::ReadRecord record = {
+      .delimiter = stored.delimiter().empty() ? '\0' : stored.delimiter().front(),
+      .units_row = stored.units_row(),
+      .missing_values = Copy<std::vector<std::string>>(stored.missing_values())};
+  for (int i = 0; i < stored.notations_size(); ++i) {
+    const v1::Model::Reading::Notation& notation = stored.notations(i);
+    record.notations[stored.notation_columns(i)] = {.decimal = notation.decimal_comma() ? ',' : '.',
+                                                    .is_grouped = notation.grouped(),
+                                                    .unit = notation.unit()};
+  }
+  return record;
+}
+
 void WriteMachine(const svm::Machine& machine, v1::Model& message) {
   for (const auto& [stored, type] : kTypes) {
     if (type == machine.type) message.set_type(stored);
@@ -245,6 +275,7 @@ v1::Model ToMessage(const Model& model) {
   message.set_exact_text(model.exact_text);
   message.set_likeliest_with_probabilities(model.likeliest_with_probabilities);
   WriteLabel(model, *message.mutable_label());
+  WriteRecord(model.record, *message.mutable_reading());
   WriteEncoding(model.encoding, message);
   WriteMachine(model.machine, message);
   message.mutable_kernel()->set_serial_first(model.serial_first);
@@ -269,6 +300,7 @@ absl::StatusOr<Model> FromMessage(const v1::Model& message) {
     model.label = message.label().column();
   }
   ASSIGN_OR_RETURN(model.classes, ReadVocabulary(message.label().classes()));
+  ASSIGN_OR_RETURN(model.record, ReadRecord(message.reading()));
   ASSIGN_OR_RETURN(model.encoding, ReadEncoding(message));
   ASSIGN_OR_RETURN(model.machine, ReadMachine(message));
   ASSIGN_OR_RETURN(model.support_vectors, ReadMatrix(message.support_vectors()));

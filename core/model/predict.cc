@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <map>
 #include <span>
 #include <utility>
 
@@ -20,17 +19,16 @@
 #include "core/io/arrow_status.h"
 #include "core/io/source.h"
 #include "core/model/binding.h"
-#include "core/model/category_match.h"
 #include "core/model/label_type.h"
 #include "core/model/one_hot.h"
 #include "core/model/precomputed.h"
 #include "core/model/prediction_file.h"
+#include "core/model/trained_reading.h"
+#include "core/model/unknown_values.h"
 #include "core/svm/predict.h"
-#include "core/table/classes.h"
 #include "core/table/extract.h"
 #include "core/table/messages.h"
 #include "core/table/numbers.h"
-#include "core/table/spellings.h"
 
 namespace ballast::model {
 namespace {
@@ -40,7 +38,6 @@ namespace {
 constexpr int64_t kLargestBlock = 256 * kMiB;
 // A block may take this fraction of the job's memory. Encoding it needs as much again.
 constexpr int64_t kBlockShareDivisor = 8;
-constexpr int64_t kManyUnknownCells = 20;
 // A result may be fetched in any format. Parquet's writer needs the most for each column.
 constexpr int64_t kWriterBytesPerColumn = 10 * kKiB;
 
@@ -129,16 +126,23 @@ absl::Status MissingWithoutMedian(const table::MissingCells& cells, const arrow:
 // Predicts one source, block after block.
 class Predictor {
  public:
-  Predictor(const Model& model, const io::Source& source, const PredictOptions& options,
-            Binding binding, std::shared_ptr<arrow::Array> labels, Runtime& runtime)
+  Predictor(const Model& model, const PredictOptions& options, Binding binding,
+            std::shared_ptr<arrow::Array> labels, Runtime& runtime)
       : model_(model),
-        source_(source),
+        source_(*binding.source),
         options_(options),
         binding_(std::move(binding)),
         labels_(std::move(labels)),
         schema_(OutputSchema(model, options)),
         runtime_(runtime),
-        result_{.scores = Scores(model.classes.size())} {}
+        exact_text_(model.exact_text || source_.exact_text()),
+        class_matcher_(model.classes,
+                       {.exact_text = exact_text_, .decimal = DecimalOf(model.label)}),
+        result_{.scores = Scores(model.classes.size())} {
+    for (const table::CategoricalColumn& column : model.encoding.categorical) {
+      category_matchers_.push_back(CategoryMatcher(column, exact_text_, DecimalOf(column.column)));
+    }
+  }
 
   absl::StatusOr<PredictResult> Run() {
     const int64_t block_bytes = BlockBytes(runtime_);
@@ -161,6 +165,12 @@ class Predictor {
   }
 
  private:
+  // The decimal mark that is tried first for the values of one of the model's columns.
+  char DecimalOf(std::optional<int> column) const {
+    return source_.options().decimal.value_or(
+        model_.record.NotationOf(column.value_or(-1)).decimal);
+  }
+
   double Fraction(int64_t rows) const { return static_cast<double>(rows) / source_.rows(); }
 
   absl::Status PredictBlock(const table::Rows& rows) {
@@ -184,12 +194,10 @@ class Predictor {
     if (FeatureCount(encoding) + binding_.shifted > table::kMaxFeatures) {
       return table::TooManyFeatures(FeatureCount(encoding) + binding_.shifted);
     }
-    ASSIGN_OR_RETURN(table::Features features, table::Encode(encoding, rows, runtime_.pool()));
+    ASSIGN_OR_RETURN(table::Features features,
+                     table::Encode(encoding, rows, runtime_.pool(), category_matchers_));
     if (model_.imported && !features.missing.empty()) {
       return MissingWithoutMedian(features.missing.front(), *binding_.schema);
-    }
-    if (!model_.exact_text && !source_.exact_text()) {
-      RETURN_IF_ERROR(MatchCategories(encoding, rows, features));
     }
     CountCells(*binding_.schema, encoding, features, result_.cells);
     table::Matrix matrix = OneHot(encoding, std::move(features), runtime_.pool());
@@ -222,9 +230,10 @@ class Predictor {
       return absl::OkStatus();
     }
     Buffer<int32_t> actual(rows.size(), table::kMissing);
-    if (binding_.label) {
-      const table::Classes classes = {.column = *binding_.label, .names = model_.classes};
-      ASSIGN_OR_RETURN(actual, classes.Of(rows, runtime_.pool()));
+    for (size_t b = 0; binding_.label && b < rows.blocks().size(); ++b) {
+      ASSIGN_OR_RETURN(const table::Cells cells,
+                       table::Cells::Of(rows.blocks()[b].batch->column(*binding_.label)));
+      class_matcher_.Encode(cells, &actual[rows.start(b)]);
     }
     for (int64_t i = 0; i < rows.size(); ++i) {
       result_.scores.AddClass(verdicts.classes[i], actual[i]);
@@ -260,33 +269,18 @@ class Predictor {
     return absl::OkStatus();
   }
 
-  // A few new categories are ordinary, but a column with nothing else is probably coded otherwise.
-  void WarnOfUnknownColumns() {
-    for (const table::CategoricalColumn& column : binding_.encoding.categorical) {
-      const auto counts = result_.cells.find(column.column);
-      if (counts == result_.cells.end() || column.other_feature) continue;
-      const CellCounts& cells = counts->second;
-      if (cells.rare < kManyUnknownCells || cells.rare + cells.missing < done_) continue;
-      runtime_.Warn(absl::StrCat("no value of column ", Quoted(cells.column),
-                                 " is among the model's categories, ",
-                                 table::ListOf(column.categories.values())));
-    }
+  // LIBSVM's users fill in any label for rows whose class they do not know, and one class is often
+  // trained beside labels of its table's own.
+  bool AllowsUnknownLabels() const {
+    const bool is_usual =
+        source_.format() == io::Format::kLibsvm || model_.machine.type == svm::Type::kOneClass;
+    return is_usual && !options_.keep_labels && !binding_.label_is_guessed;
   }
 
   absl::StatusOr<PredictResult> Finish() {
-    WarnOfUnknownColumns();
-    if (const auto& confusion = result_.scores.confusion; confusion && confusion->unknown > 0) {
-      if (confusion->unknown == confusion->rows() &&
-          (options_.keep_labels || binding_.label_is_guessed)) {
-        return absl::InvalidArgumentError(
-            absl::StrCat("column ", Quoted(binding_.schema->field(*binding_.label)->name()),
-                         " was taken for the label, but holds none of the model's classes, ",
-                         table::ListOf(model_.classes.values())));
-      }
-      runtime_.Warn(absl::StrCat("counted as wrong ", table::Count(confusion->unknown, "row"),
-                                 " whose label is none of the model's classes, ",
-                                 table::ListOf(model_.classes.values())));
-    }
+    RETURN_IF_ERROR(
+        CheckCategories(binding_, result_.cells, options_.allow_new_categories, runtime_));
+    RETURN_IF_ERROR(CheckLabels(model_, binding_, result_.scores, AllowsUnknownLabels(), runtime_));
     ASSIGN_OR_RETURN(result_.table,
                      io::FromArrow(arrow::Table::FromRecordBatches(schema_, batches_)));
     return std::move(result_);
@@ -299,27 +293,15 @@ class Predictor {
   const std::shared_ptr<arrow::Array> labels_;  // The classes, typed.
   const std::shared_ptr<arrow::Schema> schema_;
   Runtime& runtime_;
+  const bool exact_text_;
+  const table::ValueMatcher class_matcher_;
+  std::vector<table::ValueMatcher> category_matchers_;
 
   int64_t done_ = 0;  // Rows predicted.
   int64_t label_bytes_ = 0;
   arrow::RecordBatchVector batches_;
   PredictResult result_;
 };
-
-// The source, with its labels and categories spelled as the model's are.
-std::shared_ptr<const io::Source> Respelled(const io::Source& source, const Model& model,
-                                            const Binding& binding) {
-  std::map<int, io::Source::Rewrite> rewrites;
-  const auto match = [&](int scanned, const table::Vocabulary& known) {
-    const bool is_text =
-        table::KindOf(*binding.schema->field(scanned)->type()) == table::Kind::kText;
-    if (!is_text || source.exact_text() || model.exact_text) return;
-    rewrites[binding.columns[scanned]] = table::MatchSpellings(known);
-  };
-  for (const auto& column : binding.encoding.categorical) match(column.column, column.categories);
-  if (binding.label) match(*binding.label, model.classes);
-  return source.With(std::move(rewrites));
-}
 
 }  // namespace
 
@@ -337,8 +319,8 @@ absl::StatusOr<PredictResult> Predict(const Model& model, const io::Source& sour
   RETURN_IF_ERROR(ReserveMemory(model, options, source.rows(), /*label_bytes=*/0, runtime));
   ASSIGN_OR_RETURN(Binding binding, Bind(model, source, runtime));
   ASSIGN_OR_RETURN(auto labels, TypedLabels(model.classes.values(), model.label_type));
-  const std::shared_ptr<const io::Source> read = Respelled(source, model, binding);
-  return Predictor(model, *read, options, std::move(binding), std::move(labels), runtime).Run();
+  if (options.ignore_label) binding.label.reset();
+  return Predictor(model, options, std::move(binding), std::move(labels), runtime).Run();
 }
 
 }  // namespace ballast::model

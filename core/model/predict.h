@@ -39,6 +39,7 @@ struct PredictResult {
 absl::Status CheckOptions(const Model& model, const PredictOptions& options);
 
 // Finds the model's columns in the source by name, or by position if either table has no header.
+// Open the source with ExpectedTableOf(model).
 // Streams the source in large blocks, and holds a device only while it predicts one.
 absl::StatusOr<PredictResult> Predict(const Model& model, const io::Source& source,
                                       const PredictOptions& options, Runtime& runtime);

@@ -221,6 +221,7 @@ absl::StatusOr<Examples> ReadExamples(const io::Source& source, const TrainOptio
   Model& model = result.model;
   model.columns = rows.schema().field_names();
   model.named_columns = HasNamedColumns(rows.schema());
+  model.record = std::move(read.record);
   model.label = columns.label;
   model.exact_text = source.exact_text();
   model.machine.type = options.type;

@@ -23,6 +23,10 @@ struct PredictOptions {
   bool probability = false;
   // With `probability`: a classifier predicts its likeliest class, as in LIBSVM, and not by votes.
   bool likeliest = false;
+  // Does not compare the predictions with the table's label column.
+  bool ignore_label = false;
+  // Goes on even if a column holds none of the model's categories.
+  bool allow_new_categories = false;
   // Returns each row's own label too.
   bool keep_labels = false;
   // For measuring a classifier, in place of `decision_values`. Two classes get their one decision

@@ -12,6 +12,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/io/label_names.h"
 #include "core/io/spelling.h"
 #include "core/resample/lineage.h"
 #include "core/table/interpret.h"
@@ -25,7 +26,7 @@ constexpr int64_t kMaxHeldRows = std::numeric_limits<int32_t>::max();
 LabelReason ReasonFor(const io::Source& source, const Options& options, int label) {
   if (!options.label.empty()) return LabelReason::kRequested;
   if (source.label_column()) return LabelReason::kFormat;
-  const bool named = table::NamesALabel(source.schema()->field(label)->name());
+  const bool named = io::NamesALabel(source.schema()->field(label)->name());
   return named ? LabelReason::kName : LabelReason::kLast;
 }
 

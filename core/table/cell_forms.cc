@@ -14,6 +14,7 @@
 #include "absl/strings/strip.h"
 #include "absl/time/time.h"
 
+#include "core/io/text/amounts.h"
 #include "core/io/text/column_profile.h"
 #include "core/io/text/numbers.h"
 #include "core/table/numbers.h"
@@ -33,11 +34,6 @@ constexpr double kFirstUnixTime = 3.15e8;
 constexpr double kLastUnixTime = 4.11e9;
 
 // Each list has a space before and after every word.
-constexpr std::string_view kMainCurrencies = " usd eur gbp inr jpy cny chf ";
-// These also start codes, such as `rs123` and `CAD101`, so they count only if set apart.
-constexpr std::string_view kOtherCurrencies =
-    " aed ars aud bdt brl cad clp cop czk dkk egp hkd huf idr ils kes kr krw ksh lkr mxn myr ngn "
-    "nok nzd php pkr pln rm rmb ron rp rs rub sar sek sgd thb try twd uah vnd zar ";
 constexpr std::string_view kWordsInDates = " st nd rd th of at am pm t z utc gmt ";
 // With `#` for the number, and without spaces.
 constexpr std::string_view kUpperEnds = " #+ ># >=# ≥# #ormore morethan# over# ";
@@ -58,30 +54,16 @@ std::vector<std::string_view> RunsOf(std::string_view text, bool (*fits)(unsigne
   return runs;
 }
 
-// For the text before or after a number, such as `USD ` or `Rs.`.
-bool IsCurrency(std::string_view text) {
-  const std::vector<std::string_view> words = RunsOf(text, absl::ascii_isalpha);
-  if (words.size() != 1 || absl::StrContains(text, '_')) return false;
-  const bool is_set_apart = text.find_first_of(" .") != std::string_view::npos;
-  if (is_set_apart && Lists(kOtherCurrencies, words[0])) return true;
-  return (is_set_apart || words[0] == text) && Lists(kMainCurrencies, words[0]);
-}
-
-bool IsLocalNumber(std::string_view text) {
-  return io::ParseNumber(text, '.') || io::ParseNumber(text, ',');
-}
-
 // Letters that touch a whole number make a code, unless they follow it as a unit such as "kg" does.
-bool IsAmount(std::string_view text) {
+bool HasUnit(std::string_view text) {
   const size_t begin = text.find_first_of(kDigits);
   const size_t end = text.find_last_of(kDigits) + 1;
   const std::string_view before = text.substr(0, begin);
   const std::string_view number = text.substr(begin, end - begin);
   const std::string_view after = text.substr(end);
-  if (before.size() > kLongestUnit || after.size() > kLongestUnit || !IsLocalNumber(number)) {
+  if (before.size() > kLongestUnit || after.size() > kLongestUnit || !io::ParseAmount(number)) {
     return false;
   }
-  if (IsCurrency(before) || (before.empty() && IsCurrency(after))) return true;
   const bool has_mark = number.find_first_of(".,") != std::string_view::npos;
   if (std::ranges::any_of(before, absl::ascii_isalpha)) {
     return absl::StrContains(before, '$') || (has_mark && before.ends_with(' '));
@@ -173,11 +155,15 @@ CellForm FormOf(std::string_view text) {
   if (text.find_first_of(kDigits) == std::string_view::npos ||
       (text.front() == '#' && text.back() == '!')) {
     const bool is_mark = io::MissingMarks().Classify(text) != io::MissingMarks::Kind::kValue;
-    return is_mark ? CellForm::kMissingMark : CellForm::kWord;
+    if (is_mark) return CellForm::kMissingMark;
+    // A spreadsheet writes an amount of zero as `$ -`.
+    return absl::StrContains(text, '-') && io::ParseAmount(text) && !ParseNumber(text)
+               ? CellForm::kLocalNumber
+               : CellForm::kWord;
   }
   if (ParseNumber(text)) return CellForm::kNumber;
-  if (IsLocalNumber(text)) return CellForm::kLocalNumber;
-  return IsAmount(text) ? CellForm::kAmount : CellForm::kCode;
+  if (io::ParseAmount(text)) return CellForm::kLocalNumber;
+  return HasUnit(text) ? CellForm::kWithUnit : CellForm::kCode;
 }
 
 uint8_t DateFormsOf(double number) {

@@ -11,9 +11,9 @@ namespace ballast::table {
 enum class CellForm {
   kBlank,
   kNumber,       // As programs write it: `-12.5`, `1e6`.
-  kLocalNumber,  // As people write it: `1,200`, `12,5`.
+  kLocalNumber,  // As people write it: `1,200`, `12,5`, `$51.20`, `12%`.
   kMissingMark,  // `NA`, `-`.
-  kAmount,       // A number with a unit or a sign: `12 kg`, `$51.20`, `<5`.
+  kWithUnit,     // A number with another unit or sign: `12 kg`, `<5`.
   kCode,         // Any other text with a digit: `V57`, `85123A`.
   kWord,
 };

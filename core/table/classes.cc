@@ -17,7 +17,7 @@
 #include "core/io/source.h"
 #include "core/table/messages.h"
 #include "core/table/numbers.h"
-#include "core/table/spellings.h"
+#include "core/table/value_matcher.h"
 
 namespace ballast::table {
 namespace {
@@ -109,8 +109,8 @@ absl::StatusOr<Block> WholeRows(const io::Source& source, const io::Batch& batch
 }  // namespace
 
 absl::StatusOr<int32_t> Classes::Find(std::string_view name) const {
-  const int32_t code = FoldedLookup(names).Find(name);
-  if (code != kUnseen) return code;
+  const int32_t code = ValueMatcher(names, {}).Find(name);
+  if (code >= 0) return code;
   // An option is text, so it can name other bytes only as messages show them.
   for (int32_t shown = 0; shown < size(); ++shown) {
     if (Printable(names[shown]) == name) return shown;

@@ -24,7 +24,7 @@ inline constexpr int kMaxClasses = 10'000;
 struct Classes {
   int size() const { return names.size(); }
 
-  // The class that a user means, by FoldedLookup. The error lists the classes.
+  // The class that a user means, by ValueMatcher. The error lists the classes.
   absl::StatusOr<int32_t> Find(std::string_view name) const;
 
   // The class of each row of a block: an index, kMissing if it has no label, or kUnseen.

@@ -10,7 +10,9 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/io/label_names.h"
 #include "core/io/marks.h"
+#include "core/io/text/unicode.h"
 #include "core/io/vectors.h"
 #include "core/table/lineage.h"
 #include "core/table/messages.h"
@@ -18,15 +20,13 @@
 namespace ballast::table {
 namespace {
 
-constexpr std::string_view kLabelNames[] = {"label", "class", "target", "y"};
-
 arrow::Type::type ValueType(const arrow::DataType& type) {
   if (type.id() != arrow::Type::DICTIONARY) return type.id();
   return static_cast<const arrow::DictionaryType&>(type).value_type()->id();
 }
 
 int DefaultLabel(const arrow::Schema& schema) {
-  for (const std::string_view name : kLabelNames) {
+  for (const std::string_view name : io::kLabelNames) {
     for (int column = 0; column < schema.num_fields(); ++column) {
       if (absl::EqualsIgnoreCase(schema.field(column)->name(), name)) return column;
     }
@@ -37,6 +37,15 @@ int DefaultLabel(const arrow::Schema& schema) {
   };
   while (last > 0 && is_bookkeeping(*schema.field(last))) --last;
   return last;
+}
+
+std::vector<int> FindFolded(const arrow::Schema& schema, std::string_view name) {
+  const std::string folded = io::Folded(name);
+  std::vector<int> named;
+  for (int column = 0; column < schema.num_fields(); ++column) {
+    if (io::Folded(schema.field(column)->name()) == folded) named.push_back(column);
+  }
+  return named;
 }
 
 Role RoleOfType(const arrow::Field& field) {
@@ -110,25 +119,21 @@ std::string_view RoleName(Role role) {
 
 absl::StatusOr<int> FindColumn(const arrow::Schema& schema, std::string_view name,
                                std::string_view purpose) {
-  const std::vector<int> named = schema.GetAllFieldIndices(std::string(name));
+  std::vector<int> named = schema.GetAllFieldIndices(std::string(name));
+  int position = 0;
+  const bool is_position =
+      absl::SimpleAtoi(name, &position) && position >= 1 && position <= schema.num_fields();
+  if (named.empty() && is_position) return position - 1;
+  if (named.empty()) named = FindFolded(schema, name);
   if (named.size() == 1) return named[0];
   if (named.size() > 1) {
     return absl::InvalidArgumentError(
         absl::StrCat(named.size(), " columns are called ", Quoted(name), "; give the ", purpose,
                      " column by its position, such as ", named[0] + 1));
   }
-  int position = 0;
-  if (absl::SimpleAtoi(name, &position) && position >= 1 && position <= schema.num_fields()) {
-    return position - 1;
-  }
   return absl::InvalidArgumentError(absl::StrCat(
       "there is no ", purpose, " column ", Quoted(name), "; give a position from 1 to ",
       schema.num_fields(), " or one of the names ", ListOf(schema.field_names())));
-}
-
-bool NamesALabel(std::string_view name) {
-  return std::ranges::any_of(
-      kLabelNames, [name](std::string_view known) { return absl::EqualsIgnoreCase(name, known); });
 }
 
 absl::StatusOr<int> ChooseLabel(const arrow::Schema& schema, std::string_view requested,

@@ -42,13 +42,11 @@ enum class Role {
 // "numeric", "categorical" and so on.
 std::string_view RoleName(Role role);
 
-// The index of the column that a user means by a name or, failing that, a 1-based position. The
-// error lists the columns, and calls this one `purpose`, such as "label".
+// The index of the column that a user means by a name, or else a 1-based position, or else a name
+// in another letter case or Unicode form. The error lists the columns, and calls this one
+// `purpose`, such as "label".
 absl::StatusOr<int> FindColumn(const arrow::Schema& schema, std::string_view name,
                                std::string_view purpose);
-
-// Whether the name is label, class, target or y, in any letter case.
-bool NamesALabel(std::string_view name);
 
 // The label column: `requested` unless that is empty, else the format's own, else one called label,
 // class, target or y in any letter case, else the last that is not lineage. Fails if that column

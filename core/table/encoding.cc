@@ -121,16 +121,18 @@ absl::StatusOr<std::vector<Cells>> ReadCells(const Rows& rows, int column, Threa
   return io::Within(absl::StrCat("column ", Quoted(rows.schema().field(column)->name())), status);
 }
 
-// Sets the codes of the categorical column with that index.
-void WriteCodes(const Encoding& encoding, size_t index, const Rows& rows,
+// Sets the codes of the categorical column with that index. `known` is its Vocabulary, or a
+// ValueMatcher for that.
+void WriteCodes(const Encoding& encoding, size_t index, const auto& known, const Rows& rows,
                 std::span<const Cells> blocks, Features& features, ThreadPool& pool) {
   const CategoricalColumn& column = encoding.categorical[index];
   const int64_t stride = encoding.categorical.size();
   std::vector<MissingCounter> missing(blocks.size());
   pool.ForRanges(blocks.size(), 1, [&](int64_t b, int64_t /*end*/) {
-    column.categories.Encode(blocks[b], &features.codes[rows.start(b) * stride + index], stride);
+    int32_t* const codes = &features.codes[rows.start(b) * stride + index];
+    known.Encode(blocks[b], codes, stride);
     for (size_t i = 0; i < blocks[b].codes.size(); ++i) {
-      if (blocks[b].codes[i] == kMissing) {
+      if (codes[i * stride] == kMissing) {
         missing[b].Add(column.column, rows.blocks()[b].RowNumber(i));
       }
     }
@@ -180,12 +182,13 @@ absl::StatusOr<Fitted> FitEncoding(const Rows& rows, std::span<const Role> roles
     for (const Cells& cells : blocks) {
       for (const std::string& value : cells.values) column.categories.Add(value);
     }
-    WriteCodes(encoding, i, rows, blocks, features, pool);
+    WriteCodes(encoding, i, column.categories, rows, blocks, features, pool);
   }
   return Fitted{.encoding = std::move(encoding), .features = std::move(features)};
 }
 
-absl::StatusOr<Features> Encode(const Encoding& encoding, const Rows& rows, ThreadPool& pool) {
+absl::StatusOr<Features> Encode(const Encoding& encoding, const Rows& rows, ThreadPool& pool,
+                                std::span<const ValueMatcher> matchers) {
   ASSIGN_OR_RETURN(Features features, ExtractNumbers(encoding, rows, pool));
   RETURN_IF_ERROR(Adjust(encoding, rows, features, pool));
 
@@ -193,7 +196,11 @@ absl::StatusOr<Features> Encode(const Encoding& encoding, const Rows& rows, Thre
   for (size_t i = 0; i < encoding.categorical.size(); ++i) {
     ASSIGN_OR_RETURN(const std::vector<Cells> blocks,
                      ReadCells(rows, encoding.categorical[i].column, pool));
-    WriteCodes(encoding, i, rows, blocks, features, pool);
+    if (matchers.empty()) {
+      WriteCodes(encoding, i, encoding.categorical[i].categories, rows, blocks, features, pool);
+    } else {
+      WriteCodes(encoding, i, matchers[i], rows, blocks, features, pool);
+    }
   }
   return features;
 }

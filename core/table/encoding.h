@@ -18,6 +18,7 @@
 #include "core/table/missing.h"
 #include "core/table/rows.h"
 #include "core/table/statistics.h"
+#include "core/table/value_matcher.h"
 #include "core/table/vocabulary.h"
 
 namespace ballast::table {
@@ -101,8 +102,10 @@ absl::StatusOr<Fitted> FitEncoding(const Rows& rows, std::span<const Role> roles
                                    const EncodingOptions& options, ThreadPool& pool);
 
 // Applies an encoding to rows that have its columns at the same indices, with the same errors. The
-// types may differ from those fitted on. Thread-safe.
-absl::StatusOr<Features> Encode(const Encoding& encoding, const Rows& rows, ThreadPool& pool);
+// types may differ from those fitted on. Rows of another table need `matchers`, one for each
+// categorical column. Thread-safe.
+absl::StatusOr<Features> Encode(const Encoding& encoding, const Rows& rows, ThreadPool& pool,
+                                std::span<const ValueMatcher> matchers = {});
 
 // The features' cells that may be stored either way.
 struct VectorCounts {

@@ -12,27 +12,29 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/marks.h"
+#include "core/io/spelling.h"
 #include "core/table/lineage.h"
 #include "core/table/roles.h"
 #include "core/table/rows.h"
 #include "core/table/spellings.h"
 #include "core/table/survey.h"
+#include "core/table/text_numbers.h"
 
 namespace ballast::table {
 namespace {
 
 constexpr int64_t kFirstRows = 256;
-constexpr int64_t kMostStrayAmounts = 2;  // Distinct ones, such as `<5` and `>100`.
+constexpr int64_t kMostStrayUnits = 2;  // Distinct ones, such as `<5` and `>100`.
 
 bool IsFeature(Role role) { return role == Role::kNumeric || role == Role::kCategorical; }
 
 // Whether the column is written with a unit, so that making one value missing would not mend it.
 bool HasUnits(const ColumnSurvey& survey) {
-  const auto is_amount = [](const ColumnSurvey::Value& value) {
-    return FormOf(value.text) == CellForm::kAmount;
+  const auto has_unit = [](const ColumnSurvey::Value& value) {
+    return FormOf(value.text) == CellForm::kWithUnit;
   };
-  return survey.facts.odd.form == CellForm::kAmount &&
-         std::ranges::count_if(survey.values, is_amount) > kMostStrayAmounts;
+  return survey.facts.odd.form == CellForm::kWithUnit &&
+         std::ranges::count_if(survey.values, has_unit) > kMostStrayUnits;
 }
 
 absl::Status StrayCell(const io::Source& source, int column, const ColumnSurvey& survey,
@@ -68,7 +70,12 @@ class Interpreter {
  public:
   Interpreter(const io::Source& source, StatedRoles stated, std::vector<Role> roles,
               std::vector<absl::Status>* doubts)
-      : source_(source), stated_(std::move(stated)), roles_(std::move(roles)), doubts_(doubts) {}
+      : source_(source),
+        stated_(std::move(stated)),
+        roles_(std::move(roles)),
+        doubts_(doubts),
+        fields_(source.schema()->fields()),
+        record_(io::RecordOf(source)) {}
 
   absl::StatusOr<Interpretation> Run(const Progress& progress) && {
     for (int column = 0; column < std::ssize(roles_); ++column) {
@@ -79,6 +86,7 @@ class Interpreter {
     ASSIGN_OR_RETURN(const std::vector<int> columns, ColumnsToSurvey());
     ASSIGN_OR_RETURN(const std::vector<ColumnSurvey> surveys,
                      SurveyColumns(source_, columns, progress));
+    usual_decimal_ = UsualDecimal(surveys);
     for (size_t i = 0; i < columns.size(); ++i) {
       absl::Status status = Settle(columns[i], surveys[i]);
       if (status.ok()) continue;
@@ -89,7 +97,9 @@ class Interpreter {
     if (std::ranges::none_of(roles_, IsFeature)) {
       for (const int column : counters_) roles_[column] = Role::kNumeric;
     }
-    return Interpretation{.source = source_.With(std::move(rewrites_)), .roles = std::move(roles_)};
+    return Interpretation{.source = source_.With(std::move(rewrites_), std::move(fields_)),
+                          .roles = std::move(roles_),
+                          .record = std::move(record_)};
   }
 
  private:
@@ -107,6 +117,12 @@ class Interpreter {
            (roles_[column] == Role::kLabel || roles_[column] == Role::kCategorical);
   }
 
+  // Whether the column's cells, if they are text, may be read as numbers.
+  bool MayBeReadAsNumbers(int column) const {
+    return roles_[column] == Role::kNumeric || roles_[column] == Role::kWeight ||
+           roles_[column] == Role::kLabel;
+  }
+
   absl::StatusOr<std::vector<int>> ColumnsToSurvey() const {
     std::vector<int> columns;
     std::vector<int> numbers;
@@ -115,7 +131,8 @@ class Interpreter {
       if (IsOpen(column) && kind(column) == Kind::kNumber) {
         numbers.push_back(column);
         fields.push_back(source_.schema()->field(column));
-      } else if (HasSpellings(column) || (IsOpen(column) && kind(column) == Kind::kText)) {
+      } else if (kind(column) == Kind::kText &&
+                 (HasSpellings(column) || IsOpen(column) || MayBeReadAsNumbers(column))) {
         columns.push_back(column);
       }
     }
@@ -133,20 +150,45 @@ class Interpreter {
     return columns;
   }
 
+  char ChooseDecimal(int column, const CellFacts& facts) const {
+    if (DecimalOf(field(column)) == ',') return ',';
+    return source_.options().decimal.value_or(EvidentDecimal(facts).value_or(usual_decimal_));
+  }
+
+  absl::Status SettleNotation(int column, const ColumnSurvey& survey, char decimal) {
+    if (roles_[column] != Role::kLabel) {
+      RETURN_IF_ERROR(CheckOneNotation(field(column).name(), survey, decimal));
+    } else if (!HoldsNumbers(survey.facts, decimal)) {
+      return absl::OkStatus();
+    }
+    fields_[column] = WithDecimal(fields_[column], decimal);
+    const io::Notation notation = ReadingOf(survey.facts, decimal).amounts.NotationWith(decimal);
+    if (notation != io::Notation()) record_.notations[column] = notation;
+    return absl::OkStatus();
+  }
+
   absl::Status Settle(int column, const ColumnSurvey& survey) {
     const bool is_declared = source_.IsDeclaredText(column);
     const bool is_label = roles_[column] == Role::kLabel;
-    if (column == 0 && (is_label || IsOpen(column))) {
+    if (column == 0 && ((is_label && HasSpellings(column)) || IsOpen(column))) {
       RETURN_IF_ERROR(CheckTotals(source_, survey.facts, is_label));
     }
+    const char decimal = ChooseDecimal(column, survey.facts);
+    const bool is_text = kind(column) == Kind::kText;
     if (IsOpen(column)) {
-      const RoleGuess guess = GuessRole(field(column), survey, is_declared);
+      const RoleGuess guess = is_text && !is_declared && HoldsNumbers(survey.facts, decimal)
+                                  ? GuessRole(*field(column).WithType(arrow::float64()),
+                                              AsNumbers(survey, decimal), false)
+                                  : GuessRole(field(column), survey, is_declared);
       if (guess.has_stray_cells) {
+        RETURN_IF_ERROR(CheckOneNotation(field(column).name(), survey, decimal));
         return StrayCell(source_, column, survey, is_label);
       }
       roles_[column] = guess.role;
       if (guess.is_counter) counters_.push_back(column);
     }
+    if (is_text && MayBeReadAsNumbers(column))
+      RETURN_IF_ERROR(SettleNotation(column, survey, decimal));
     if (!HasSpellings(column)) return absl::OkStatus();
     if (is_label && !is_declared && LabelHasStrayCells(survey)) {
       return StrayCell(source_, column, survey, is_label);
@@ -160,6 +202,9 @@ class Interpreter {
   const StatedRoles stated_;
   std::vector<Role> roles_;
   std::vector<absl::Status>* const doubts_;
+  arrow::FieldVector fields_;
+  io::ReadRecord record_;
+  char usual_decimal_ = '.';
   std::vector<int> counters_;
   std::map<int, io::Source::Rewrite> rewrites_;
 };

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 
 #include "base/progress.h"
+#include "core/io/expected_table.h"
 #include "core/io/source.h"
 #include "core/table/columns.h"
 
@@ -22,6 +23,7 @@ struct Interpretation {
   std::shared_ptr<const io::Source> source;
   // A column of text is numeric if all of its cells are numbers.
   std::vector<Role> roles;
+  io::ReadRecord record;
 };
 
 // Starts from DeclaredRoles, and applies roles.h to the features that the options do not name.

@@ -17,7 +17,10 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
+#include "core/io/text/amounts.h"
+#include "core/io/text/column_profile.h"
 #include "core/table/columns.h"
+#include "core/table/text_numbers.h"
 
 namespace ballast::table {
 namespace {
@@ -34,13 +37,18 @@ absl::Status ReadPlain(const arrow::Array& array, int64_t begin, std::span<doubl
   return absl::OkStatus();
 }
 
-absl::Status ReadText(const arrow::StringArray& text, int64_t begin, std::span<double> out) {
+absl::Status ReadText(const arrow::StringArray& text, int64_t begin, std::span<double> out,
+                      char decimal) {
+  const io::MissingMarks marks;
   for (size_t i = 0; i < out.size(); ++i) {
-    const std::string_view cell = text.GetView(begin + i);
-    const bool missing = text.IsNull(begin + i) || absl::StripAsciiWhitespace(cell).empty();
-    const std::optional<double> number = missing ? kNan : ParseNumber(cell);
-    if (!number) return absl::InvalidArgumentError(absl::StrCat(Quoted(cell), " is not a number"));
-    out[i] = *number;
+    const std::string_view cell = absl::StripAsciiWhitespace(text.GetView(begin + i));
+    if (text.IsNull(begin + i) || marks.Classify(cell) != io::MissingMarks::Kind::kValue) {
+      out[i] = kNan;
+    } else if (const std::optional<io::Number> number = io::ParseAmount(cell, decimal)) {
+      out[i] = number->value;
+    } else {
+      return absl::InvalidArgumentError(absl::StrCat(Quoted(cell), " is not a number"));
+    }
   }
   return absl::OkStatus();
 }
@@ -63,11 +71,16 @@ arrow::Result<std::shared_ptr<arrow::Array>> Simplify(const arrow::Array& cells)
   return arrow::Status::Invalid("a value of type ", type.ToString(), " is not a number");
 }
 
+char DecimalIn(const Block& block, int column) {
+  return DecimalOf(*block.batch->schema()->field(column));
+}
+
 // Goes through the cells one by one, for the first that is at fault.
 absl::Status FirstFault(const Block& block, int column, int64_t begin, int64_t end) {
   for (int64_t i = begin; i < end; ++i) {
     double value = 0;
-    absl::Status status = ReadNumbers(*block.batch->column(column), i, {&value, 1});
+    absl::Status status =
+        ReadNumbers(*block.batch->column(column), i, {&value, 1}, DecimalIn(block, column));
     if (std::isinf(value)) status = InfinityError();
     if (!status.ok()) return io::Within(block.Locate(i, column), status);
   }
@@ -76,7 +89,8 @@ absl::Status FirstFault(const Block& block, int column, int64_t begin, int64_t e
 
 }  // namespace
 
-absl::Status ReadNumbers(const arrow::Array& array, int64_t begin, std::span<double> out) {
+absl::Status ReadNumbers(const arrow::Array& array, int64_t begin, std::span<double> out,
+                         char decimal) {
   switch (array.type_id()) {
     case arrow::Type::FLOAT:
       return ReadPlain<float>(array, begin, out);
@@ -99,17 +113,18 @@ absl::Status ReadNumbers(const arrow::Array& array, int64_t begin, std::span<dou
     case arrow::Type::UINT64:
       return ReadPlain<uint64_t>(array, begin, out);
     case arrow::Type::STRING:
-      return ReadText(static_cast<const arrow::StringArray&>(array), begin, out);
+      return ReadText(static_cast<const arrow::StringArray&>(array), begin, out, decimal);
     default:
       ASSIGN_OR_RETURN(const auto simpler,
                        io::FromArrow(Simplify(*array.Slice(begin, out.size()))));
-      return ReadNumbers(*simpler, 0, out);
+      return ReadNumbers(*simpler, 0, out, decimal);
   }
 }
 
 absl::Status ReadFiniteNumbers(const Block& block, int column, int64_t begin,
                                std::span<double> out) {
-  absl::Status status = ReadNumbers(*block.batch->column(column), begin, out);
+  absl::Status status =
+      ReadNumbers(*block.batch->column(column), begin, out, DecimalIn(block, column));
   if (!status.ok() || std::ranges::any_of(out, [](double value) { return std::isinf(value); })) {
     RETURN_IF_ERROR(FirstFault(block, column, begin, begin + out.size()));
   }

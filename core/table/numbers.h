@@ -16,11 +16,13 @@
 namespace ballast::table {
 
 // Reads out.size() cells from `begin` on, with NaN for a missing one. Takes integers, floats,
-// decimals, booleans, nulls and dictionaries of those. Text is parsed; a cell that is no number is
-// an error that quotes it. Infinities pass.
-absl::Status ReadNumbers(const arrow::Array& array, int64_t begin, std::span<double> out);
+// decimals, booleans, nulls and dictionaries of those. Text is parsed as in delimited text, with
+// that decimal mark; a cell that is no number is an error that quotes it. Infinities pass.
+absl::Status ReadNumbers(const arrow::Array& array, int64_t begin, std::span<double> out,
+                         char decimal = '.');
 
-// The same for a column of a block, but an infinity is an error, and errors name row and column.
+// The same for a column of a block, whose field gives the decimal mark. An infinity is an error,
+// and errors name the row and the column.
 absl::Status ReadFiniteNumbers(const Block& block, int column, int64_t begin,
                                std::span<double> out);
 

@@ -162,7 +162,7 @@ struct Forms {
     for (const ColumnSurvey::Value& value : survey.values) {
       const CellForm form = FormOf(value.text);
       const bool is_plain = form == CellForm::kNumber || form == CellForm::kLocalNumber;
-      numerals += is_plain || form == CellForm::kAmount;
+      numerals += is_plain || form == CellForm::kWithUnit;
       codes += form == CellForm::kCode;
       words += form == CellForm::kWord;
       if (!is_plain && form != CellForm::kBlank) odd_cells += value.cells;

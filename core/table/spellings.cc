@@ -3,7 +3,6 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <functional>
 #include <map>
 #include <memory>
@@ -11,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "arrow/array/builder_binary.h"
@@ -19,28 +19,18 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
+#include "core/io/text/unicode.h"
+#include "core/table/vocabulary.h"
 
 namespace ballast::table {
 namespace {
 
 using ArrayPointer = std::shared_ptr<arrow::Array>;
 
-std::string Normalized(std::string_view text, int more_options) {
-  const auto options = static_cast<utf8proc_option_t>(
-      UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_IGNORE | more_options);
-  utf8proc_uint8_t* bytes = nullptr;
-  const utf8proc_ssize_t size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                                             std::ssize(text), &bytes, options);
-  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(bytes, std::free);
-  if (size < 0) return std::string(text);
-  return std::string(absl::StripAsciiWhitespace(
-      std::string_view(reinterpret_cast<const char*>(bytes), static_cast<size_t>(size))));
-}
-
 // Words are written in any case, but symbols are told apart by it: one letter (`a`, `B1`), one
 // letter repeated (`Aa`), and short or numbered text with a capital after a small letter (`mW`).
 bool IsSymbol(std::string_view spelling) {
-  const std::string text = Normalized(spelling, 0);
+  const std::string text = io::Normalized(spelling);
   std::vector<utf8proc_int32_t> letters;
   utf8proc_int32_t point = 0;
   bool rises = false;
@@ -64,7 +54,7 @@ using Group = std::vector<const ColumnSurvey::Value*>;
 absl::Status CheckOneMeaning(std::string_view column, const Group& group) {
   const std::string& usual = group.front()->text;
   for (const ColumnSurvey::Value* other : group) {
-    const bool differs_in_case = Normalized(other->text, 0) != Normalized(usual, 0);
+    const bool differs_in_case = io::Normalized(other->text) != io::Normalized(usual);
     if (!differs_in_case || !(IsSymbol(usual) || IsSymbol(other->text))) continue;
     return absl::InvalidArgumentError(absl::StrCat(
         "column ", Quoted(column), " has both ", Quoted(usual), " and ", Quoted(other->text),
@@ -74,16 +64,15 @@ absl::Status CheckOneMeaning(std::string_view column, const Group& group) {
   return absl::OkStatus();
 }
 
-// `respell` gives a value's new spelling, or null to keep it.
-absl::StatusOr<ArrayPointer> Respell(
-    const ArrayPointer& array,
-    const std::function<const std::string*(const std::string&)>& respell) {
+using Spellings = absl::flat_hash_map<std::string, std::string>;
+
+absl::StatusOr<ArrayPointer> Respell(const ArrayPointer& array, const Spellings& usual) {
   ASSIGN_OR_RETURN(Cells cells, Cells::Of(array));
   bool changed = false;
   for (std::string& value : cells.values) {
-    const std::string* other = respell(value);
-    if (other == nullptr || *other == value) continue;
-    value = *other;
+    const auto other = usual.find(value);
+    if (other == usual.end() || other->second == value) continue;
+    value = other->second;
     changed = true;
   }
   if (!changed) return array;
@@ -98,16 +87,14 @@ absl::StatusOr<ArrayPointer> Respell(
 
 }  // namespace
 
-std::string Folded(std::string_view text) { return Normalized(text, UTF8PROC_CASEFOLD); }
-
 absl::StatusOr<io::Source::Rewrite> UnifySpellings(std::string_view column,
                                                    const ColumnSurvey& survey) {
   if (!survey.complete) return io::Source::Rewrite();
   std::map<std::string, Group> groups;
   for (const ColumnSurvey::Value& value : survey.values) {
-    groups[Folded(value.text)].push_back(&value);
+    groups[io::Folded(value.text)].push_back(&value);
   }
-  absl::flat_hash_map<std::string, std::string> usual;
+  Spellings usual;
   for (auto& [folded, group] : groups) {
     if (group.size() == 1) continue;
     std::ranges::sort(group, {}, [](const ColumnSurvey::Value* value) {
@@ -117,35 +104,7 @@ absl::StatusOr<io::Source::Rewrite> UnifySpellings(std::string_view column,
     for (const ColumnSurvey::Value* value : group) usual[value->text] = group.front()->text;
   }
   if (usual.empty()) return io::Source::Rewrite();
-  return [usual = std::move(usual)](const ArrayPointer& array) {
-    return Respell(array, [&](const std::string& value) {
-      const auto found = usual.find(value);
-      return found == usual.end() ? nullptr : &found->second;
-    });
-  };
-}
-
-FoldedLookup::FoldedLookup(Vocabulary known) : known_(std::move(known)) {
-  for (int32_t code = 0; code < known_.size(); ++code) {
-    if (folded_.try_emplace(Folded(known_[code]), code).second) continue;
-    folded_.clear();
-    return;
-  }
-}
-
-int32_t FoldedLookup::Find(std::string_view value) const {
-  if (const int32_t code = known_.Match(value); code != kUnseen) return code;
-  const auto found = folded_.find(Folded(value));
-  return found == folded_.end() ? kUnseen : found->second;
-}
-
-io::Source::Rewrite MatchSpellings(const Vocabulary& known) {
-  return [lookup = FoldedLookup(known)](const ArrayPointer& array) {
-    return Respell(array, [&](const std::string& value) {
-      const int32_t code = lookup.Find(value);
-      return code == kUnseen ? nullptr : &lookup.known()[code];
-    });
-  };
+  return [usual = std::move(usual)](const ArrayPointer& array) { return Respell(array, usual); };
 }
 
 }  // namespace ballast::table

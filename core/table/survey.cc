@@ -93,6 +93,18 @@ class Total {
   int64_t room_;
 };
 
+void AddNumber(std::string_view text, char decimal, CellFacts::Reading& reading) {
+  // Whole numbers, the commonest by far, say nothing of a notation.
+  if (!reading.fits || std::ranges::all_of(text, absl::ascii_isdigit)) return;
+  reading.fits = io::ParseAmount(text, decimal).has_value();
+  if (reading.fits) reading.amounts.Add(text, decimal);
+}
+
+void MergeReading(const CellFacts::Reading& later, CellFacts::Reading& reading) {
+  reading.fits &= later.fits;
+  reading.amounts.Merge(later.amounts);
+}
+
 }  // namespace
 
 void CellFacts::Add(const std::string& value, int64_t count, int64_t row) {
@@ -109,6 +121,12 @@ void CellFacts::Add(const std::string& value, int64_t count, int64_t row) {
     total_row = row;
   }
   if (form > odd.form) odd = {.form = form, .row = row, .text = value};
+  if (form == CellForm::kMissingMark) marks += count;
+  if (form == CellForm::kLocalNumber) local_numbers += count;
+  if (form == CellForm::kLocalNumber || form == CellForm::kNumber) {
+    AddNumber(absl::StripAsciiWhitespace(value), '.', point);
+    AddNumber(absl::StripAsciiWhitespace(value), ',', comma);
+  }
   if (form != CellForm::kNumber) return;
   const double number = ParseNumber(value).value_or(0);
   numbers += count;
@@ -136,6 +154,10 @@ void CellFacts::Merge(const CellFacts& later) {
   has_leading_zeros |= later.has_leading_zeros;
   dates += later.dates;
   date_forms &= later.date_forms;
+  local_numbers += later.local_numbers;
+  marks += later.marks;
+  MergeReading(later.point, point);
+  MergeReading(later.comma, comma);
   if (later.odd.form > odd.form) odd = later.odd;
 }
 

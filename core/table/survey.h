@@ -12,6 +12,7 @@
 
 #include "base/progress.h"
 #include "core/io/source.h"
+#include "core/io/text/amounts.h"
 #include "core/table/cell_forms.h"
 
 namespace ballast::table {
@@ -38,6 +39,14 @@ struct CellFacts {
   bool has_leading_zeros = false;
   int64_t dates = 0;          // Those that are no placeholders,
   uint8_t date_forms = 0xFF;  // and the forms that all of these have.
+
+  int64_t local_numbers = 0;  // The cells of CellForm::kLocalNumber,
+  int64_t marks = 0;          // and those of CellForm::kMissingMark.
+  // How the numbers of both forms read with one decimal mark.
+  struct Reading {
+    bool fits = true;
+    io::AmountStyle amounts;
+  } point, comma;
 
   // The first cell of the form that best explains why the column is not one of numbers.
   struct Example {

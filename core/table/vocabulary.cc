@@ -35,7 +35,7 @@ constexpr size_t kExactDigits = 15;
 using Spellings = std::vector<std::optional<std::string>>;
 
 template <typename T>
-std::string SpellNumber(T number) {
+std::string SpellFloat(T number) {
   if (number == std::trunc(number) && std::abs(number) < kLargestInteger) {
     return absl::StrCat(static_cast<int64_t>(number));
   }
@@ -48,7 +48,7 @@ std::string RespellNumber(std::string_view text) {
   const std::optional<double> number = ParseNumber(text);
   if (!number || !std::isfinite(*number)) return std::string(text);
   if (text.size() <= kExactDigits || text.find_first_of("eE") != std::string_view::npos) {
-    return SpellNumber(*number);
+    return SpellFloat(*number);
   }
   if (absl::StrContains(text, '.')) text = text.substr(0, text.find_last_not_of('0') + 1);
   return std::string(absl::StripPrefix(absl::StripSuffix(text, "."), "+"));
@@ -70,7 +70,7 @@ Spellings SpellFloats(const FloatArray& values) {
   Spellings spellings(values.length());
   for (int64_t i = 0; i < values.length(); ++i) {
     if (values.IsValid(i) && !std::isnan(values.Value(i))) {
-      spellings[i] = SpellNumber(values.Value(i));
+      spellings[i] = SpellFloat(values.Value(i));
     }
   }
   return spellings;
@@ -145,6 +145,8 @@ arrow::Result<Cells> ToCells(const std::shared_ptr<arrow::Array>& given) {
 }
 
 }  // namespace
+
+std::string SpellNumber(double number) { return SpellFloat(number); }
 
 absl::StatusOr<Cells> Cells::Of(const std::shared_ptr<arrow::Array>& array) {
   if (IsNested(*array->type())) {

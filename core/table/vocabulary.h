@@ -21,6 +21,9 @@ namespace ballast::table {
 inline constexpr int32_t kMissing = -1;  // The code of a null or a NaN.
 inline constexpr int32_t kUnseen = -2;   // The code of a value that a vocabulary lacks.
 
+// The spelling of a number.
+std::string SpellNumber(double number);
+
 // An array's cells as indices into its distinct values.
 struct Cells {
   // Fails for a nested type.

@@ -133,7 +133,9 @@ absl::StatusOr<model::ScaleOptions> Settle(v1::ScaleOptions& wire) {
 model::PredictOptions FromWire(const v1::PredictOptions& wire) {
   return {.decision_values = wire.decision_values(),
           .probability = wire.probability(),
-          .likeliest = wire.likeliest()};
+          .likeliest = wire.likeliest(),
+          .ignore_label = wire.ignore_label(),
+          .allow_new_categories = wire.allow_new_categories()};
 }
 
 absl::StatusOr<model::ExportOptions> FromWire(const v1::ExportOptions& wire) {

@@ -169,7 +169,10 @@ absl::Status Journal::MigrateFromFormat1() {
     StateFormat1Defaults(*job.mutable_spec());
     StateFormat1Defaults(spec);
     StateQuote(job, spec);
-    if (job.has_oversample()) StateChoices(job.oversample(), *spec.mutable_oversample());
+    if (job.has_oversample()) {
+      StateChoices(job.oversample(), *spec.mutable_oversample());
+      StateHeader(job.oversample(), *spec.mutable_input());
+    }
     RETURN_IF_ERROR(database_->Run("UPDATE jobs SET description = ? WHERE id = ?",
                                    {job.SerializeAsString(), id}));
     RETURN_IF_ERROR(

@@ -65,7 +65,11 @@ void StateFormat1Defaults(v1::JobSpec& spec) {
   if (spec.has_tune()) {
     StateFormat1Defaults(*spec.mutable_tune()->mutable_train(), /*is_tuned=*/true);
   }
-  if (spec.has_evaluate()) spec.mutable_evaluate()->set_allow_synthetic(true);
+  if (spec.has_predict()) spec.mutable_predict()->set_allow_new_categories(true);
+  if (spec.has_evaluate()) {
+    spec.mutable_evaluate()->set_allow_synthetic(true);
+    spec.mutable_evaluate()->set_allow_new_categories(true);
+  }
 }
 
 void StateChoices(const v1::OversampleSummary& summary, Oversample& options) {
@@ -83,6 +87,15 @@ void StateChoices(const v1::OversampleSummary& summary, Oversample& options) {
   options.clear_clusters();
   options.clear_cluster_balance();
   options.clear_density_exponent();
+}
+
+void StateHeader(const v1::OversampleSummary& summary, v1::Input& input) {
+  const auto has_one_row = [](const auto& one) { return one.rows_in() == 1; };
+  const bool had_no_names = summary.columns_size() > 1 && summary.columns(0).name() == "column_1" &&
+                            summary.columns(1).name() == "column_2";
+  if (!input.has_header() && had_no_names && std::ranges::any_of(summary.classes(), has_one_row)) {
+    input.set_header(false);
+  }
 }
 
 void StateQuote(const v1::Job& job, v1::JobSpec& spec) {

@@ -14,6 +14,9 @@ void StateFormat1Defaults(v1::JobSpec& spec);
 // each column, and copying where no column was a feature.
 void StateChoices(const v1::OversampleSummary& summary, v1::OversampleOptions& options);
 
+// Format 1 took a header of mostly numbers for a row, which then made a class of its own.
+void StateHeader(const v1::OversampleSummary& summary, v1::Input& input);
+
 // Format 1 only warned of a quoted cell that looks like rows, which now needs its quote stated.
 void StateQuote(const v1::Job& job, v1::JobSpec& spec);
 

@@ -48,6 +48,10 @@ class JobFiles {
   // Creates the output, if there is one and out of sight, so that a job which cannot write it fails
   // before its work.
   absl::Status OpenOutput();
+  // Makes OpenInput read the table as a model's training table was read.
+  void Expect(std::shared_ptr<const io::ExpectedTable> table) {
+    read_options_.expected = std::move(table);
+  }
   // Begins the read phase, and passes on the table's warnings. With `pin`, the table stays as it is
   // whatever becomes of the caller's files.
   absl::StatusOr<std::shared_ptr<const io::Source>> OpenInput(Runtime& runtime, bool pin = false);

@@ -10,6 +10,7 @@
 #include "core/model/export.h"
 #include "core/model/model_file.h"
 #include "core/model/predict.h"
+#include "core/model/trained_reading.h"
 #include "core/report/report.h"
 #include "server/convert/model_options.h"
 #include "server/convert/model_summary_to_proto.h"
@@ -60,14 +61,34 @@ class TrainTask final : public TableTask {
   const model::TrainOptions options_;
 };
 
-class PredictTask final : public TableTask {
+// A job that applies a model to a table. The model comes first, as it says how to read the table.
+class ScoringTask : public TableTask {
  public:
-  PredictTask(v1::JobSpec spec, JobFiles files, InputFiles model)
-      : TableTask(std::move(spec), std::move(files)), model_(std::move(model)) {}
+  ScoringTask(v1::JobSpec spec, JobFiles files, InputFiles model)
+      : TableTask(std::move(spec), std::move(files)), model_file_(std::move(model)) {}
+
+ protected:
+  // Hands over the model, so that its memory is freed when the job's work ends.
+  model::Model TakeLoadedModel() { return std::exchange(model_, {}); }
+
+ private:
+  absl::Status Prepare(Runtime& runtime) final {
+    ASSIGN_OR_RETURN(model_, Load(model_file_, model::ParseModel, runtime));
+    files().Expect(std::make_shared<io::ExpectedTable>(model::ExpectedTableOf(model_)));
+    return absl::OkStatus();
+  }
+
+  const InputFiles model_file_;
+  model::Model model_;
+};
+
+class PredictTask final : public ScoringTask {
+ public:
+  using ScoringTask::ScoringTask;
 
  private:
   absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) override {
-    ASSIGN_OR_RETURN(const model::Model model, Load(model_, model::ParseModel, runtime));
+    const model::Model model = TakeLoadedModel();
     ASSIGN_OR_RETURN(const model::PredictResult predicted,
                      model::Predict(model, *source, FromWire(spec().predict()), runtime));
     Result result{.job_fields = SummaryToProto(predicted, model)};
@@ -76,28 +97,25 @@ class PredictTask final : public TableTask {
     return result;
   }
 
-  absl::StatusOr<v1::Job> Check(const io::Source& /*source*/, Runtime& runtime) override {
-    ASSIGN_OR_RETURN(const model::Model model, Load(model_, model::ParseModel, runtime));
-    RETURN_IF_ERROR(model::CheckOptions(model, FromWire(spec().predict())));
+  absl::StatusOr<v1::Job> Check(const io::Source& /*source*/, Runtime& /*runtime*/) override {
+    RETURN_IF_ERROR(model::CheckOptions(TakeLoadedModel(), FromWire(spec().predict())));
     return v1::Job();
   }
-
-  const InputFiles model_;
 };
 
-class EvaluateTask final : public TableTask {
+class EvaluateTask final : public ScoringTask {
  public:
-  EvaluateTask(v1::JobSpec spec, JobFiles files, InputFiles model)
-      : TableTask(std::move(spec), std::move(files)), model_(std::move(model)) {}
+  using ScoringTask::ScoringTask;
 
  private:
   model::EvaluateOptions options() const {
     return {.positive = spec().evaluate().positive(),
-            .allow_synthetic = spec().evaluate().allow_synthetic()};
+            .allow_synthetic = spec().evaluate().allow_synthetic(),
+            .allow_new_categories = spec().evaluate().allow_new_categories()};
   }
 
   absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) override {
-    ASSIGN_OR_RETURN(const model::Model model, Load(model_, model::ParseModel, runtime));
+    const model::Model model = TakeLoadedModel();
     ASSIGN_OR_RETURN(const model::Evaluation evaluation,
                      model::Evaluate(model, *source, options(), runtime));
     Result result{.job_fields = SummaryToProto(evaluation, model)};
@@ -107,13 +125,10 @@ class EvaluateTask final : public TableTask {
     return result;
   }
 
-  absl::StatusOr<v1::Job> Check(const io::Source& /*source*/, Runtime& runtime) override {
-    ASSIGN_OR_RETURN(const model::Model model, Load(model_, model::ParseModel, runtime));
-    RETURN_IF_ERROR(model::StatedPositive(model, options()).status());
+  absl::StatusOr<v1::Job> Check(const io::Source& /*source*/, Runtime& /*runtime*/) override {
+    RETURN_IF_ERROR(model::StatedPositive(TakeLoadedModel(), options()).status());
     return v1::Job();
   }
-
-  const InputFiles model_;
 };
 
 class ScaleTask final : public TableTask {

@@ -27,6 +27,7 @@ class TableTask : public Task {
 
   absl::StatusOr<Result> Run(Runtime& runtime) final {
     RETURN_IF_ERROR(files_.OpenOutput());
+    RETURN_IF_ERROR(Prepare(runtime));
     ASSIGN_OR_RETURN(const SourcePtr source, files_.OpenInput(runtime, RereadsInput()));
     ASSIGN_OR_RETURN(Result result, Process(source, runtime));
     result.job_fields.mutable_spec()->mutable_input()->set_format(ToWire(source->format()));
@@ -34,6 +35,7 @@ class TableTask : public Task {
   }
 
   absl::StatusOr<Result> Validate(Runtime& runtime) final {
+    RETURN_IF_ERROR(Prepare(runtime));
     ASSIGN_OR_RETURN(const SourcePtr source, files_.OpenInput(runtime));
     Result result;
     ASSIGN_OR_RETURN(result.job_fields, Check(*source, runtime));
@@ -51,6 +53,8 @@ class TableTask : public Task {
   }
 
  private:
+  // Runs before the input is opened.
+  virtual absl::Status Prepare(Runtime& /*runtime*/) { return absl::OkStatus(); }
   // Whether the result will read the input after the job has finished.
   virtual bool RereadsInput() { return false; }
   virtual absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) = 0;

@@ -43,6 +43,21 @@ def copy_fixture(folder):
     return state
 
 
+def edit_job(state, job_id, edit):
+    with closing(sqlite3.connect(state / "journal.sqlite")) as journal, journal:
+        where = "WHERE CAST(id AS TEXT) = ?"
+        (stored,) = journal.execute(f"SELECT description FROM jobs {where}", [job_id])
+        job = _wire.new("Job").FromString(stored[0])
+        edit(job)
+        update = f"UPDATE jobs SET description = ? {where}"
+        journal.execute(update, (job.SerializeToString(), job_id))
+
+
+def stored_inputs(state):
+    specs = query(state, "SELECT CAST(id AS TEXT), spec FROM specs")
+    return {name: _wire.new("JobSpec").FromString(spec).input for name, spec in specs}
+
+
 def fetch(client, name):
     job = EXPECTED[name]
     client.run("jobs", "watch", job["id"])
@@ -129,16 +144,24 @@ def test_a_migration_that_stops_at_any_write_leaves_format_1(tmp_path):
 
 def test_a_job_that_was_warned_of_a_quoted_cell_has_its_quote_stated(tmp_path):
     state, warned = copy_fixture(tmp_path), EXPECTED["defaults"]["id"]
-    with closing(sqlite3.connect(state / "journal.sqlite")) as journal, journal:
-        (stored,) = journal.execute(
-            "SELECT description FROM jobs WHERE CAST(id AS TEXT) = ?", [warned]
-        )
-        job = _wire.new("Job").FromString(stored[0])
-        job.warnings.append("in.csv: line 3: a quoted cell takes in lines that look like rows")
-        update = "UPDATE jobs SET description = ? WHERE CAST(id AS TEXT) = ?"
-        journal.execute(update, (job.SerializeToString(), warned))
+    warning = "in.csv: line 3: a quoted cell takes in lines that look like rows"
+    edit_job(state, warned, lambda job: job.warnings.append(warning))
     with Daemon(tmp_path) as daemon:
         assert is_unchanged(Ballast(tmp_path, tmp_path, daemon.address), "defaults")
-    specs = query(state, "SELECT CAST(id AS TEXT), spec FROM specs")
-    quotes = {name: _wire.new("JobSpec").FromString(spec).input.quote for name, spec in specs}
-    assert {name: quote for name, quote in quotes.items() if quote} == {warned: '"'}
+    quotes = {name: one.quote for name, one in stored_inputs(state).items() if one.quote}
+    assert quotes == {warned: '"'}
+
+
+def test_a_job_that_took_its_header_for_a_row_still_does(tmp_path):
+    def misread(job):
+        for position, column in enumerate(job.oversample.columns):
+            column.name = f"column_{position + 1}"
+        job.oversample.classes.add(label="Class", rows_in=1)
+
+    state, job_id = copy_fixture(tmp_path), EXPECTED["defaults"]["id"]
+    edit_job(state, job_id, misread)
+    with Daemon(tmp_path):
+        pass
+    inputs = stored_inputs(state)
+    headers = {name: one.header for name, one in inputs.items() if one.HasField("header")}
+    assert headers == {job_id: False}

@@ -8,6 +8,7 @@
 namespace ballast::cli {
 namespace {
 
+constexpr char kNewCategoriesHelp[] = "Go on even if a column holds none of the model's categories";
 using Options = v1::TrainOptions;
 
 constexpr char kTrainFooter[] = R"(EXAMPLES:
@@ -100,6 +101,10 @@ void AddPredictCommand(const Command& parent, Arguments& arguments) {
                  [options](bool on) { options->set_probability(on); });
   command.Switch("--decision-values", "Add the decision values: one for each pair of classes",
                  [options](bool on) { options->set_decision_values(on); });
+  command.Switch("--ignore-label", "Do not compare the predictions with the label column",
+                 [options](bool on) { options->set_ignore_label(on); });
+  command.Switch("--allow-new-categories", kNewCategoriesHelp,
+                 [options](bool on) { options->set_allow_new_categories(on); });
   AddJobFlags(command, arguments);
 }
 
@@ -115,6 +120,8 @@ void AddEvaluateCommand(const Command& parent, Arguments& arguments) {
   AddInputFlags(command, arguments);
   AddPositiveFlag(command, [options](const std::string& label) { options->set_positive(label); });
   AddAllowSyntheticFlag(command, [options](bool on) { options->set_allow_synthetic(on); });
+  command.Switch("--allow-new-categories", kNewCategoriesHelp,
+                 [options](bool on) { options->set_allow_new_categories(on); });
   AddReportFlag(command, arguments);
   AddJobFlags(command, arguments);
 }

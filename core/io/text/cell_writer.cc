@@ -110,6 +110,10 @@ void CellWriter::AppendValue(int64_t row, std::string& out) const {
     out += text_->syntax.weka ? "?" : "NaN";
     return;
   }
+  if (!style_->amounts.is_plain()) {
+    return AppendText(style_->amounts.Format(value, style_->decimal), *text_, style_->quote != '\0',
+                      out);
+  }
   if (number_quote_ != '\0') out += number_quote_;
   if (const std::string* spelling = style_->spellings.Find(value)) {
     out += *spelling;

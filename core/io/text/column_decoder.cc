@@ -13,6 +13,7 @@
 
 #include "core/io/marks.h"
 #include "core/io/source.h"
+#include "core/io/text/amounts.h"
 #include "core/io/text/encoding.h"
 #include "core/io/text/short_decimal.h"
 
@@ -89,7 +90,7 @@ class NumberDecoder final : public ColumnDecoder {
       values_.push_back(0);
       return true;
     }
-    const std::optional<Number> number = ParseNumber(text, decimal_);
+    const std::optional<Number> number = ParseAmount(text, decimal_);
     if (!number) return false;
     if constexpr (std::is_integral_v<T>) {
       values_.push_back(number->integer);
@@ -135,7 +136,10 @@ class TextDecoder final : public ColumnDecoder {
  private:
   bool IsMissing(const Cell& cell) const {
     if (cell.quote != '\0' && !rules_.column.quotes_marks) return false;
-    return rules_.marks.Classify(cell.text) == MissingMarks::Kind::kMissing;
+    if (rules_.marks.Classify(cell.text) != MissingMarks::Kind::kMissing) return false;
+    const bool may_be_category = cell.quote != '\0' || rules_.column.has_bare_categories;
+    return !(may_be_category && rules_.column.categories &&
+             rules_.column.categories->contains(cell.text));
   }
 
   // Whether each cell is UTF-8: all together are, and none starts within a character.

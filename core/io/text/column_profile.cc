@@ -24,9 +24,10 @@ constexpr std::string_view kNumberMarks[] = {"-",       "--",      ".",      "No
 // Enough of a cell for a message.
 constexpr size_t kExampleBytes = 64;
 
-// Most text is ruled out by its first letter; inf is the exception.
-bool MayStartANumber(std::string_view text) {
-  return !text.empty() && (!absl::ascii_isalpha(text[0]) || absl::ascii_tolower(text[0]) == 'i');
+// Most text starts and ends with a letter. Of numbers and amounts, only inf does.
+bool MayBeANumber(std::string_view text) {
+  return !text.empty() && (!absl::ascii_isalpha(text[0]) || !absl::ascii_isalpha(text.back()) ||
+                           absl::ascii_tolower(text[0]) == 'i');
 }
 
 // As to_chars would write it.
@@ -66,8 +67,9 @@ void ColumnProfile::Example::Merge(const Example& later, const Place& place) {
 }
 
 void ColumnProfile::Reading::Add(const std::optional<Number>& number, std::string_view cell,
-                                 int32_t line) {
+                                 int32_t line, char decimal) {
   if (!number) return misfit.Note(cell, line);
+  amounts.Add(cell, decimal);
   has_reals |= number->kind == Number::Kind::kReal;
   has_marks = has_marks || cell.find_first_of(".,") != std::string_view::npos;
   has_long_integers |= number->kind == Number::Kind::kLongInteger;
@@ -75,6 +77,7 @@ void ColumnProfile::Reading::Add(const std::optional<Number>& number, std::strin
 
 void ColumnProfile::Reading::Merge(const Reading& later, const Place& place) {
   misfit.Merge(later.misfit, place);
+  amounts.Merge(later.amounts);
   has_reals |= later.has_reals;
   has_marks |= later.has_marks;
   has_long_integers |= later.has_long_integers;
@@ -86,6 +89,7 @@ void ColumnProfile::Reading::Merge(const Reading& later, const Place& place) {
   if (!number || number->has_leading_zero) return false;
   if (number->has_point) {
     if (!has_decimal_points()) return false;
+    point_.amounts.AddPlain(number->decimals);
     spellings_.AddIfSmallWhole(number->real(), text);
     few_spellings_.Add(number->spelling);
   } else {
@@ -116,7 +120,7 @@ bool ColumnProfile::AddOther(const Cell& cell, int32_t line, bool may_be_number,
   const bool has_padding = cell.quote != '\0' && !cell.text.empty() &&
                            (cell.text.front() <= ' ' || cell.text.back() <= ' ');
   const std::string_view text = has_padding ? absl::StripAsciiWhitespace(cell.text) : cell.text;
-  if (may_be_number && MayStartANumber(text) && AddNumber(text, line, marks)) return true;
+  if (may_be_number && MayBeANumber(text) && AddNumber(text, line, marks)) return true;
   const MissingMarks::Kind kind = marks.Classify(text);
   if (kind == MissingMarks::Kind::kValue) {
     AddText(text, line);
@@ -140,6 +144,7 @@ bool ColumnProfile::AddNumber(std::string_view text, int32_t line, const Missing
   if (is_short && AddShortNumber(text)) return true;
   const bool is_fraction = IsPlainFraction(text);
   if (is_fraction && !is_short && has_decimal_points()) {
+    point_.amounts.AddPlainFraction(text);
     few_spellings_.GiveUp();
     ++numbers_;
     return true;
@@ -149,14 +154,14 @@ bool ColumnProfile::AddNumber(std::string_view text, int32_t line, const Missing
     ++numbers_;
     return true;
   }
-  const std::optional<Number> point = ParseNumber(text, '.');
+  const std::optional<Number> point = ParseAmount(text, '.');
   if (point && std::isnan(point->value)) return false;
   std::optional<Number> comma;
-  if (!point || comma_.fits()) comma = ParseNumber(text, ',');
+  if (!point || comma_.fits()) comma = ParseAmount(text, ',');
   if (!point && !comma) return false;
   ++numbers_;
-  point_.Add(point, text, line);
-  comma_.Add(comma, text, line);
+  point_.Add(point, text, line, '.');
+  comma_.Add(comma, text, line, ',');
   has_codes_ |= HasLeadingZero(text);
   if (point && comma && point->value != comma->value) ambiguous_.Note(text, line);
   // What may be grouped means two things, and needs no spelling of its own.
@@ -207,18 +212,34 @@ std::optional<char> ColumnProfile::evident_decimal() const {
   return point_.fits() ? '.' : ',';
 }
 
+// For a column whose cells all fit both marks, though 1,250 or 1.250 means two things.
+std::optional<char> ColumnProfile::ResolveAmbiguity(const Context& context) const {
+  const char mark = absl::StrContains(ambiguous_.text, ',') ? ',' : '.';
+  const char delimiter = context.delimiter;
+  if (const Notation* trained = context.trained) {
+    // Programs write 1.125 whatever the country, so a point groups only where it did before.
+    const bool is_known = mark == ',' || trained->decimal == '.' || trained->is_grouped;
+    if (context.has_trained_delimiter && is_known) return trained->decimal;
+    if (trained->decimal == '.' && mark == '.' && delimiter != ';') return '.';
+    if (trained->decimal == ',' && !context.usual_decimal) return std::nullopt;
+  }
+  // Between commas, a quoted "1,4" elsewhere may be a list, so it says nothing of a bare 1.250.
+  if (context.usual_decimal == ',' && delimiter == ',' && mark == '.') return std::nullopt;
+  if (context.usual_decimal) return context.usual_decimal;
+  if (context.exact_text && mark == '.' && delimiter != ';') return '.';
+  // The countries that write a decimal comma do not separate cells by commas. Blanks come from
+  // programs, but those would not write 12.500 beside 850.
+  if (delimiter == ',' || (delimiter == ' ' && mark == '.' && !has_plain_integers_)) return '.';
+  return std::nullopt;
+}
+
 absl::StatusOr<char> ColumnProfile::ChooseDecimal(const Context& context) const {
   if (context.decimal) return *context.decimal;
   if (point_.fits() != comma_.fits()) return point_.fits() ? '.' : ',';
-  // Between commas, a quoted "1,4" elsewhere may be a list, so it says nothing of a bare 1.250.
-  const bool is_contested = context.usual_decimal == ',' && context.delimiter == ',' &&
-                            texts_ == 0 && point_.fits() && absl::StrContains(ambiguous_.text, '.');
-  if (context.usual_decimal && !is_contested) return *context.usual_decimal;
-  const bool matters = texts_ == 0 && point_.fits() && !ambiguous_.text.empty();
-  // Semicolons are the delimiter of the countries that write a decimal comma.
-  const bool is_in_doubt = is_contested || context.delimiter == ';' ||
-                           (context.delimiter != ',' && absl::StrContains(ambiguous_.text, ','));
-  if (!matters || !is_in_doubt) return '.';
+  if (texts_ > 0 || !point_.fits() || ambiguous_.text.empty() || context.is_unused) {
+    return context.usual_decimal.value_or('.');
+  }
+  if (const std::optional<char> decimal = ResolveAmbiguity(context)) return *decimal;
   return absl::InvalidArgumentError(absl::StrCat(
       ambiguous_.where, ": ", Quoted(ambiguous_.text), " in column ", Quoted(context.column.name),
       " may have three decimals or grouped thousands, and no other cell tells which; "
@@ -282,13 +303,16 @@ absl::StatusOr<ColumnRule> ColumnProfile::Settle(const Context& context,
   // As numbers, codes would lose their leading zeros or their last digits.
   const bool is_code =
       (has_codes_ && !reading.has_marks) || (reading.has_long_integers && !reading.has_reals);
-  if (declared == Declared::kNothing && (!misfit.text.empty() || is_code)) {
+  const AmountStyle& amounts = reading.amounts;
+  const bool stays_text = !amounts.is_consistent() || (context.exact_text && amounts.has_amounts());
+  if (declared == Declared::kNothing && (!misfit.text.empty() || is_code || stays_text)) {
     rule.type = SettleText(context, rule.style, warnings);
     return rule;
   }
   const bool is_real = declared == Declared::kReal || reading.has_reals ||
                        reading.has_long_integers || numbers_ == 0;
   rule.type = is_real ? ColumnRule::Type::kReal : ColumnRule::Type::kInteger;
+  if (!context.exact_text || amounts.has_amounts()) rule.style.amounts = amounts;
   SettleSpellings(context, rule.style);
   return rule;
 }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 
 #include "core/io/text/cells.h"
@@ -56,6 +57,10 @@ struct ColumnRule {
   Type type = Type::kText;
   // A quoted "NA" is missing, as the column quotes all that it holds.
   bool quotes_marks = false;
+  // If set, a quoted cell that is one of these is no missing cell, however it is spelled. With
+  // `has_bare_categories`, neither is a bare one.
+  const absl::flat_hash_set<std::string>* categories = nullptr;
+  bool has_bare_categories = false;
   CellStyle style;
 };
 
@@ -83,6 +88,15 @@ class ColumnProfile {
     char delimiter;
     // Whether the caller says how missing cells are spelled.
     bool has_stated_marks;
+    // Whether cells are taken as they stand. Amounts then stay text, unless the column is declared
+    // to hold numbers, and 12.500 is a fraction unless something says otherwise.
+    bool exact_text;
+    // How a model's training table wrote this column, unless this table is plainly written in
+    // another way, and whether the two have the same delimiter.
+    const Notation* trained = nullptr;
+    bool has_trained_delimiter = false;
+    // Whether nothing will read the column's values.
+    bool is_unused = false;
   };
   // InvalidArgument if the column breaks its declaration, or its numbers can be read in two ways.
   absl::StatusOr<ColumnRule> Settle(const Context& context,
@@ -101,11 +115,13 @@ class ColumnProfile {
 
   // The numbers under one decimal mark.
   struct Reading {
-    void Add(const std::optional<Number>& number, std::string_view cell, int32_t line);
+    void Add(const std::optional<Number>& number, std::string_view cell, int32_t line,
+             char decimal);
     void Merge(const Reading& later, const Place& place);
     bool fits() const { return misfit.text.empty(); }
 
     Example misfit;
+    AmountStyle amounts;
     bool has_reals = false;
     bool has_marks = false;  // Unlike 1E234, which may well be a code.
     bool has_long_integers = false;
@@ -119,6 +135,7 @@ class ColumnProfile {
   bool has_decimal_points() const { return point_.has_reals && point_.has_marks && !comma_.fits(); }
   void SettleSpellings(const Context& context, CellStyle& style) const;
   absl::StatusOr<char> ChooseDecimal(const Context& context) const;
+  std::optional<char> ResolveAmbiguity(const Context& context) const;
   ColumnRule::Type SettleText(const Context& context, CellStyle& style,
                               std::vector<std::string>& warnings) const;
 

@@ -16,6 +16,7 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
+#include "core/io/expected_table.h"
 #include "core/io/limits.h"
 #include "core/io/marks.h"
 #include "core/io/text/arff_header.h"
@@ -23,7 +24,9 @@
 #include "core/io/text/column_profile.h"
 #include "core/io/text/dialect.h"
 #include "core/io/text/encoding.h"
+#include "core/io/text/expected_columns.h"
 #include "core/io/text/row_splitter.h"
+#include "core/io/text/unicode.h"
 
 namespace ballast::io {
 namespace {
@@ -57,7 +60,11 @@ void CompleteNames(std::vector<ColumnLayout>& columns) {
 
 absl::Status Declare(const std::vector<std::string>& names, Declared declared, Layout& layout) {
   for (const std::string& name : names) {
-    const auto column = std::ranges::find(layout.columns, name, &ColumnLayout::name);
+    auto column = std::ranges::find(layout.columns, name, &ColumnLayout::name);
+    if (column == layout.columns.end()) {
+      column = std::ranges::find(layout.columns, Folded(name),
+                                 [](const ColumnLayout& each) { return Folded(each.name); });
+    }
     if (column == layout.columns.end()) {
       return absl::InvalidArgumentError(
           absl::StrCat("there is no column ", Quoted(name), " to read as ",
@@ -69,7 +76,7 @@ absl::Status Declare(const std::vector<std::string>& names, Declared declared, L
 }
 
 MissingMarks MarksOf(const Layout& layout, const ReadOptions& options) {
-  std::vector<std::string> marks = options.missing_values;
+  std::vector<std::string> marks = MissingValuesOf(options);
   if (layout.syntax.weka) marks.insert(marks.end(), {"?", "<null>"});
   return MissingMarks(std::move(marks));
 }
@@ -128,6 +135,7 @@ class DelimitedParser final : public TextParser {
       if (!layout_.columns[i].name.empty()) named_columns_ = i + 1;
     }
     CompleteNames(layout_.columns);
+    if (options.expected) expected_.emplace(*options.expected, layout_);
   }
 
   absl::Status DeclareStatedColumns() {
@@ -157,7 +165,8 @@ class DelimitedParser final : public TextParser {
     // Files that were joined repeat their header, and their byte-order mark.
     absl::ConsumePrefix(&record, kByteOrderMark);
     if (layout_.least_cells > 1 && syntax().delimiter != ' ' && IsRowCount(record)) return false;
-    return !IsEmptyRecord(record, syntax()) && record != layout_.header && record != kCodeFence;
+    if (IsEmptyRecord(record, syntax())) return expected_ && IsRowOfMissingCells(record, layout_);
+    return record != layout_.header && record != kCodeFence;
   }
 
   Merge Survey(std::span<const Record> rows) override {
@@ -199,19 +208,26 @@ class DelimitedParser final : public TextParser {
 
   absl::Status Settle(TableInfo& info, TextStyle& style) override {
     size_t width = profiles_.size();
-    while (width > std::max<size_t>(named_columns_, 1) && profiles_[width - 1].is_blank()) --width;
+    const size_t least = std::max<size_t>({named_columns_, expected_ ? expected_->width() : 0, 1});
+    while (width > least && profiles_[width - 1].is_blank()) --width;
     RETURN_IF_ERROR(CheckQuotes());
     const int64_t rows = std::reduce(info.part_rows.begin(), info.part_rows.end());
     std::vector<std::string> warnings = RowWarnings(profiles_[width - 1], rows);
     const std::optional<char> decimal = syntax().weka ? '.' : options_.decimal;
     const std::optional<char> usual_decimal = UsualDecimal();
+    if (expected_) expected_->Compare(profiles_);
     arrow::FieldVector fields;
     for (size_t i = 0; i < width; ++i) {
       const ColumnLayout& column = layout_.columns[i];
-      ASSIGN_OR_RETURN(
-          ColumnRule rule,
-          profiles_[i].Settle(
-              {column, decimal, usual_decimal, syntax().delimiter, marks_.is_stated()}, warnings));
+      ColumnProfile::Context context = {column,
+                                        decimal,
+                                        usual_decimal,
+                                        syntax().delimiter,
+                                        marks_.is_stated(),
+                                        options_.exact_text};
+      if (expected_) expected_->AddTo(context, i);
+      ASSIGN_OR_RETURN(ColumnRule rule, profiles_[i].Settle(context, warnings));
+      if (expected_) expected_->AddTo(rule, i);
       if (syntax().weka) {
         rule.quotes_marks = false;
         rule.style.missing = "?";
@@ -238,7 +254,11 @@ class DelimitedParser final : public TextParser {
     info.values = width * rows;
     style.preamble = layout_.preamble;
     style.names_end = layout_.names_end;
+    style.units_row = layout_.units_row;
     style.omits_first_name = layout_.omits_first_name;
+    style.has_r_row_names =
+        layout_.has_r_row_names && HasMark(*info.schema->field(0), Mark::kRowIndex);
+    style.missing_values = MissingValuesOf(options_);
     style.trailing_cells = (widths_.most > 0 ? widths_.most : profiles_.size()) - width;
     style.is_uneven = widths_.differ();
     // Added attributes must follow the others directly.
@@ -338,6 +358,7 @@ class DelimitedParser final : public TextParser {
   Layout layout_;
   const ReadOptions options_;
   const MissingMarks marks_;
+  std::optional<ExpectedColumns> expected_;
   size_t named_columns_ = 0;  // Up to the last that the file names.
   Widths widths_;
   // Until the table is settled.

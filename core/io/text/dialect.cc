@@ -11,7 +11,9 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
+#include "core/io/expected_table.h"
 #include "core/io/text/encoding.h"
+#include "core/io/text/expected_header.h"
 #include "core/io/text/header_finder.h"
 #include "core/io/text/sample.h"
 
@@ -64,14 +66,9 @@ size_t LeastCells(const Sample& sample, size_t top, size_t columns) {
 }
 
 void ReadNames(const SampleRow& header, const ReadOptions& options, Layout& layout) {
-  std::string scratch;
-  for (size_t i = 0; i < std::min(header.cells.size(), layout.columns.size()); ++i) {
-    const std::string text = AsUtf8(Unescaped(header.cells[i], layout.syntax, scratch),
-                                    options.encoding == Encoding::kWindows1252);
-    std::string_view name = text;
-    // As NumPy writes a header.
-    if (i == 0 && header.cells[i].quote == '\0') absl::ConsumePrefix(&name, "# ");
-    layout.columns[i].name = absl::StripAsciiWhitespace(name);
+  const std::vector<std::string> names = NamesIn(header, layout.syntax);
+  for (size_t i = 0; i < names.size(); ++i) {
+    layout.columns[i].name = AsUtf8(names[i], options.encoding == Encoding::kWindows1252);
   }
 }
 
@@ -114,11 +111,18 @@ absl::StatusOr<Layout> DetectLayout(std::string_view head, const ReadOptions& op
   ReadOptions stated = options;
   const char line_break = DetectLineBreak(head);
   size_t preamble = SkipStatedLines(head, line_break, stated);
-  const Sample sample = TakeSample(head.substr(preamble), line_break, stated);
+  const bool is_expected = options.expected && !options.expected->columns.empty();
+  const Sample sample =
+      (is_expected ? TakeExpectedSample : TakeSample)(head.substr(preamble), line_break, stated);
   if (sample.rows.empty()) return absl::InvalidArgumentError("there is neither a header nor a row");
 
-  const HeaderGuess guess = FindHeader(sample, stated);
+  const HeaderGuess guess = (is_expected ? FindExpectedHeader : FindHeader)(sample, stated);
   const SampleRow& top = sample.rows[guess.header.value_or(guess.body)];
+  if (guess.is_ambiguous) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("line ", LineOf(top, head, sample.syntax), ", ", Quoted(top.record.text),
+                     ", may be the header or a row; pass --header or --no-header"));
+  }
   std::vector<Cell> cells;
   RETURN_IF_ERROR(Within(absl::StrCat("line ", LineOf(top, head, sample.syntax)),
                          SplitCells(top.record.text, sample.syntax, cells)));
@@ -131,8 +135,11 @@ absl::StatusOr<Layout> DetectLayout(std::string_view head, const ReadOptions& op
     if (layout.least_cells > 2 && layout.columns[0].name.empty()) {
       layout.has_row_names = StartWithNames(sample, guess.body, /*in_any_order=*/true);
       layout.starts_unnamed = true;
+      layout.has_r_row_names =
+          layout.has_row_names && (top.omits_first_name || top.cells[0].quote != '\0');
     }
     layout.names_end = OffsetOf(top.record.ending(), head);
+    if (guess.body > *guess.header + 1) layout.units_row = sample.rows[guess.body - 1].record.text;
     if (guess.stands_out) layout.header = top.record.text;
   }
   if (guess.body > 0) {

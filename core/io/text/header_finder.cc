@@ -1,6 +1,7 @@
 #include "core/io/text/header_finder.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <string_view>
 #include <utility>
@@ -8,18 +9,23 @@
 
 #include "absl/container/flat_hash_set.h"
 
+#include "core/io/expected_table.h"
+#include "core/io/label_names.h"
+#include "core/io/text/amounts.h"
 #include "core/io/text/column_profile.h"
 #include "core/io/text/numbers.h"
 
 namespace ballast::io {
 namespace {
 
-// How far down a header is looked for.
-constexpr size_t kMaxRowsAboveHeader = 50;
 constexpr int kFirstYear = 1900;
 constexpr int kLastYear = 2100;
 // Fewer numbers than this count up by chance.
 constexpr size_t kMinCountingNames = 3;
+// Fewer numbers than this rise, or fall, by chance.
+constexpr size_t kMinSortedNames = 7;
+// Fewer rows than this do not show what a column's values are like.
+constexpr size_t kMinRowsBelow = 4;
 
 // How a row compares with the columns that hold numbers or dates further down.
 struct Evidence {
@@ -31,10 +37,42 @@ struct Evidence {
   size_t values() const { return dates + numbers.size(); }
 };
 
+template <typename IsStep>
+bool StepsBy(const std::vector<double>& numbers, IsStep is_step) {
+  return std::ranges::adjacent_find(numbers, std::not_fn(is_step)) == numbers.end();
+}
+
+bool IsSorted(const std::vector<double>& numbers) {
+  return StepsBy(numbers, std::less()) || StepsBy(numbers, std::greater());
+}
+
+bool IsYear(double number) {
+  return number >= kFirstYear && number <= kLastYear && number == std::trunc(number);
+}
+
+bool CountsFromZeroOrAYear(const std::vector<double>& numbers) {
+  return StepsBy(numbers, [](double a, double b) { return b == a + 1; }) &&
+         (numbers[0] == 0 || IsYear(numbers[0]));
+}
+
+// Whether the numbers are in an order that measurements would not have by chance.
+bool IsSeries(const std::vector<double>& numbers) {
+  constexpr double kRounding = 1e-6;
+  if (numbers.size() < 2 || !IsSorted(numbers)) return false;
+  if (CountsFromZeroOrAYear(numbers) || std::ranges::all_of(numbers, IsYear)) return true;
+  const double step = numbers[1] - numbers[0];
+  const auto is_even = [&](double a, double b) { return std::abs((b - a) / step - 1) < kRounding; };
+  return numbers.size() >= (StepsBy(numbers, is_even) ? kMinCountingNames : kMinSortedNames);
+}
+
 class HeaderFinder {
  public:
   HeaderFinder(const Sample& sample, const ReadOptions& options)
-      : sample_(sample), options_(options), marks_(options.missing_values), typed_(sample.width) {
+      : sample_(sample),
+        options_(options),
+        marks_(MissingValuesOf(options)),
+        typed_(sample.width),
+        dated_(sample.width) {
     // The later half is below any header, but joined files repeat it.
     std::vector<int> balance(sample.width);
     for (size_t row = sample.rows.size() / 2; row < sample.rows.size(); ++row) {
@@ -43,6 +81,7 @@ class HeaderFinder {
         const std::string_view text = cells(row)[i].text;
         if (IsNumeric(text) || LooksLikeDate(text)) {
           ++balance[i];
+          dated_[i] = dated_[i] || !IsNumeric(text);
         } else if (!IsMissing(text) && !AreSame(row, 0)) {
           --balance[i];
         }
@@ -53,8 +92,8 @@ class HeaderFinder {
 
   HeaderGuess Guess() const {
     HeaderGuess guess = FindNames();
-    if (!guess.header) return {.body = FirstBelowTitles()};
-    guess.stands_out = Weigh(*guess.header).texts > 0;
+    if (!guess.header) return {.is_ambiguous = guess.is_ambiguous, .body = FirstBelowTitles()};
+    guess.stands_out |= Weigh(*guess.header).texts > 0;
     guess.body = *guess.header + 1;
     const bool may_skip = !options_.skip_lines && guess.body + 1 < sample_.rows.size();
     if (may_skip && HoldsUnits(guess.body)) ++guess.body;
@@ -79,9 +118,8 @@ class HeaderFinder {
     }
     const size_t top = FirstBelowTitles();
     if (options_.header) return {.header = top};
-    const std::optional<bool> is_header = !has_types          ? IsUnlikeRest(top)
-                                          : TellsByTypes(top) ? HasNumbersForNames(top)
-                                                              : HeadsRowNames(top);
+    if (has_types && TellsByTypes(top)) return GuessOfNumbers(top);
+    const std::optional<bool> is_header = has_types ? HeadsRowNames(top) : IsUnlikeRest(top);
     if (is_header == false) return {};
     return {.header = top, .is_doubtful = !is_header.has_value()};
   }
@@ -100,12 +138,10 @@ class HeaderFinder {
       const std::string_view text = cells(row)[i].text;
       if (!text.empty()) distinct.insert(text);
       if (i >= typed_.size() || !typed_[i] || IsMissing(text)) continue;
-      std::optional<Number> number = ParseNumber(text, '.');
-      if (!number) number = ParseNumber(text, ',');
-      if (number) {
+      if (const std::optional<Number> number = ParseAmount(text)) {
         evidence.numbers.push_back(number->value);
       } else {
-        ++(LooksLikeDate(text) ? evidence.dates : evidence.texts);
+        ++(dated_[i] && LooksLikeDate(text) ? evidence.dates : evidence.texts);
       }
     }
     evidence.distinct = distinct.size();
@@ -150,25 +186,70 @@ class HeaderFinder {
     return best;
   }
 
-  // These say whether a row is the header, or nothing if it only may be.
-
-  // Such as pandas' 0,1,2, years, or wavelengths beside a name.
-  std::optional<bool> HasNumbersForNames(size_t row) const {
+  // For a row with numbers above numbers. These may be names too: pandas' 0,1,2, years, or
+  // wavelengths. Then they form a series, or are unlike the numbers below them, and the words
+  // beside them are names as well.
+  HeaderGuess GuessOfNumbers(size_t row) const {
     const Evidence evidence = Weigh(row);
     const std::vector<double>& numbers = evidence.numbers;
-    const auto steps_by = [&](auto is_step) {
-      return std::ranges::adjacent_find(numbers, std::not_fn(is_step)) == numbers.end();
-    };
-    if (evidence.texts > 0) {
-      if (RecurringWords(row) > evidence.texts) return false;
-      const bool rises = evidence.dates == 0 && steps_by(std::less());
-      return rises || evidence.texts > evidence.values() ? std::nullopt : std::optional(false);
+    if (RecurringWords(row) > evidence.texts || sample_.rows.size() == 1) return {};
+    const bool has_names = evidence.texts > 0 || HeadsCategories(row);
+    const bool is_series = IsSeries(numbers);
+    const bool stands_apart = !numbers.empty() && StandsApart(row);
+    // Y may be a rare class.
+    const bool names_label = std::ranges::any_of(
+        cells(row), [](const Cell& cell) { return cell.text != "Y" && NamesALabel(cell.text); });
+    if (has_names && (is_series || names_label)) {
+      return {.header = row, .is_doubtful = !names_label && !stands_apart, .stands_out = true};
     }
-    const bool counts = numbers.size() >= kMinCountingNames &&
-                        steps_by([](double a, double b) { return b == a + 1; }) &&
-                        (numbers[0] == 0 || (numbers[0] >= kFirstYear && numbers[0] <= kLastYear));
-    return counts && sample_.rows.size() > 1 ? std::nullopt : std::optional(false);
+    if (is_series && stands_apart) return {.header = row};
+    const bool counts = numbers.size() >= kMinCountingNames && CountsFromZeroOrAYear(numbers);
+    const bool has_texts =
+        evidence.texts > evidence.values() ||
+        (evidence.texts > 0 && evidence.dates == 0 && (IsSorted(numbers) || stands_apart));
+    if (counts || has_texts) return {.header = row, .is_doubtful = true};
+    return {.is_ambiguous = has_names && stands_apart};
   }
+
+  // Whether the row has a word of its own above a column whose other words repeat.
+  bool HeadsCategories(size_t row) const {
+    const size_t below = sample_.rows.size() - row - 1;
+    for (size_t i = 0; below >= kMinRowsBelow && i < std::min(cells(row).size(), sample_.width);
+         ++i) {
+      if (typed_[i] || IsMissing(cells(row)[i].text)) continue;
+      absl::flat_hash_set<std::string_view> words;
+      for (size_t later = row + 1; later < sample_.rows.size(); ++later) {
+        if (i < cells(later).size()) words.insert(cells(later)[i].text);
+      }
+      if (2 * words.size() <= below) return true;
+    }
+    return false;
+  }
+
+  // Whether each of the row's numbers lies outside the range of its column, or is whole where all
+  // the others have decimals.
+  bool StandsApart(size_t row) const {
+    if (sample_.rows.size() - row - 1 < kMinRowsBelow) return false;
+    for (size_t i = 0; i < std::min(cells(row).size(), sample_.width); ++i) {
+      const std::optional<Number> own = typed_[i] ? ParseAmount(cells(row)[i].text) : std::nullopt;
+      if (!own) continue;
+      bool has_lower = false;
+      bool has_higher = false;
+      bool has_same_kind = false;
+      for (size_t later = row + 1; later < sample_.rows.size(); ++later) {
+        if (i >= cells(later).size() || AreSame(later, row)) continue;
+        const std::optional<Number> other = ParseAmount(cells(later)[i].text);
+        has_lower |= other && other->value <= own->value;
+        has_higher |= other && other->value >= own->value;
+        has_same_kind |= other && other->kind == own->kind;
+      }
+      if (has_lower && has_higher && (has_same_kind || own->kind == Number::Kind::kReal))
+        return false;
+    }
+    return true;
+  }
+
+  // The next two say whether a row is the header, or nothing if it only may be.
 
   // In a table of text alone, values come again and names do not.
   std::optional<bool> IsUnlikeRest(size_t row) const {
@@ -223,6 +304,7 @@ class HeaderFinder {
   const ReadOptions& options_;
   const MissingMarks marks_;
   std::vector<bool> typed_;  // Whether a column holds numbers or dates.
+  std::vector<bool> dated_;  // Whether some of those are dates.
 };
 
 }  // namespace

@@ -41,7 +41,9 @@ struct Layout {
   // As in TextStyle.
   std::string preamble;
   std::optional<size_t> names_end;
+  std::string units_row;
   bool omits_first_name = false;
+  bool has_r_row_names = false;
   // The record that names the columns, if no row could be spelled like it.
   std::string header;
   bool has_sparse_rows = false;

@@ -42,27 +42,26 @@ bool TakeSign(std::string_view& text, char decimal) {
   if (absl::ConsumePrefix(&text, "+")) return false;
   // "(1)" and "1-" are as likely to be grades or notes as amounts.
   const bool bracketed = text.starts_with('(') && text.ends_with(')');
-  if (!(bracketed || text.ends_with('-')) || !absl::StrContains(text, decimal)) return false;
+  const bool trails = text.size() > 1 && text.back() == '-' && IsDigit(text[text.size() - 2]);
+  if (!(bracketed || trails) || !absl::StrContains(text, decimal)) return false;
   text = text.substr(bracketed ? 1 : 0, text.size() - (bracketed ? 2 : 1));
   return true;
 }
 
 // Appends the groups of thousands that follow the first one. False if one has the wrong length.
-bool TakeGroups(std::string_view& text, char decimal, std::string& digits) {
-  const std::string_view marks[] = {decimal == '.' ? "," : ".",
-                                    " ",
-                                    "'",
-                                    "\u00a0",
-                                    "\u202f",
-                                    "\xa0"};  // The last is Windows-1252's no-break space.
-  for (const std::string_view mark : marks) {
-    if (!text.starts_with(mark)) continue;
-    while (absl::ConsumePrefix(&text, mark)) {
-      const std::string_view group = TakeWhile(text, IsDigit);
-      if (group.size() != kGroupDigits) return false;
-      digits += group;
-    }
-    break;
+// They have three digits each, or as in India two, before a last group of three.
+bool TakeGroups(std::string_view& text, char decimal, size_t first_digits, std::string& digits) {
+  const std::string_view marks[] = {
+      decimal == '.' ? "," : ".", " ", "'", "\u2019", "\u00a0", "\u202f"};
+  const auto mark = std::ranges::find_if(marks, [&](auto each) { return text.starts_with(each); });
+  size_t width = 0;
+  while (mark != std::end(marks) && absl::ConsumePrefix(&text, *mark)) {
+    const std::string_view group = TakeWhile(text, IsDigit);
+    digits += group;
+    if (!text.starts_with(*mark)) return group.size() == kGroupDigits;
+    if (width == 0)
+      width = group.size() == 2 && first_digits <= 2 && *mark == "," ? 2 : kGroupDigits;
+    if (group.size() != width) return false;
   }
   return true;
 }
@@ -124,7 +123,7 @@ std::optional<Number> ParseNumber(std::string_view text, char decimal) {
   // Digits before an exponent are never grouped.
   const bool may_group = !first.empty() && first.size() <= kGroupDigits && first[0] != '0' &&
                          text.find_first_of("eE") == std::string_view::npos;
-  if (may_group && !TakeGroups(text, decimal, plain)) return std::nullopt;
+  if (may_group && !TakeGroups(text, decimal, first.size(), plain)) return std::nullopt;
   if (text.starts_with('-') || text.starts_with('+') ||
       text.starts_with(decimal == '.' ? ',' : '.')) {
     return std::nullopt;
@@ -132,8 +131,16 @@ std::optional<Number> ParseNumber(std::string_view text, char decimal) {
   if (text.starts_with(decimal)) {
     plain += '.';
     text.remove_prefix(1);
+    if (DashForCents(text) == text.size()) text = {};
   }
   return ParsePlainNumber(plain.append(text));
+}
+
+size_t DashForCents(std::string_view text) {
+  for (const std::string_view dash : {"--", "-", "\u2013"}) {
+    if (text.starts_with(dash)) return dash.size();
+  }
+  return 0;
 }
 
 bool IsPlainFraction(std::string_view text) {

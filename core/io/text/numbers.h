@@ -71,6 +71,10 @@ std::optional<Number> ParsePlainNumber(std::string_view text);
 // apostrophes; and, if it has a decimal mark, a minus after it or brackets around it.
 std::optional<Number> ParseNumber(std::string_view text, char decimal);
 
+// The length of the dash at the start of `text`, if it has one. After a decimal mark, as in the
+// price `12,-`, that stands for no cents.
+size_t DashForCents(std::string_view text);
+
 // Whether the text is like -12.5 or 1.25e-07, and no whole number. Far quicker than parsing it, and
 // false for some unusual spellings of such numbers.
 bool IsPlainFraction(std::string_view text);

@@ -22,8 +22,9 @@ absl::Status RowSplitter::Split(std::string_view record) {
   written_cells_ = cells_.size();
   const size_t columns = layout_.columns.size();
   if (written_cells_ == columns) return absl::OkStatus();
-  if (written_cells_ < (layout_.syntax.weka ? columns : layout_.least_cells) ||
-      written_cells_ > kMaxColumns || FilledCells(cells_) > columns) {
+  const size_t filled = FilledCells(cells_);
+  const size_t least = layout_.syntax.weka ? columns : filled > 0 ? layout_.least_cells : 0;
+  if (written_cells_ < least || written_cells_ > kMaxColumns || filled > columns) {
     return RaggedError(record);
   }
   cells_.resize(columns);

@@ -6,9 +6,12 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 
 #include "base/arithmetic.h"
+#include "core/io/text/amounts.h"
 #include "core/io/text/numbers.h"
 
 namespace ballast::io {
@@ -16,8 +19,6 @@ namespace {
 
 constexpr size_t kSampleRows = 400;
 constexpr size_t kSampleCells = 2'000'000;
-// In order of preference: the earlier are the rarer within text and numbers.
-constexpr char kDelimiters[] = {'\t', ';', '|', ',', ' '};
 // How much a share of clean numbers counts, beside a share of rows of one width.
 constexpr double kNumberWeight = 0.5;
 // Blanks also split cells such as "12 kg", so they must fit clearly better to win.
@@ -111,6 +112,13 @@ bool HasSingleQuotedColumn(const Sample& sample) {
   return std::ranges::any_of(quoted, [&](size_t count) { return count > 0 && count + 1 >= rows; });
 }
 
+bool HasQuotedComma(const Sample& sample) {
+  return std::ranges::any_of(sample.rows, [](const SampleRow& row) {
+    return std::ranges::any_of(row.cells,
+                               [](const Cell& cell) { return absl::StrContains(cell.text, ','); });
+  });
+}
+
 size_t RegularRows(const Sample& sample) {
   return std::ranges::count(sample.rows, sample.width,
                             [](const SampleRow& row) { return row.cells.size(); });
@@ -161,7 +169,19 @@ bool HasBackslashedQuote(std::string_view text, const Syntax& syntax) {
   return false;
 }
 
-bool IsNumeric(std::string_view text) { return ParseNumber(text, '.') || ParseNumber(text, ','); }
+std::vector<std::string> NamesIn(const SampleRow& row, const Syntax& syntax) {
+  std::vector<std::string> names;
+  std::string scratch;
+  for (const Cell& cell : row.cells) {
+    std::string_view name = Unescaped(cell, syntax, scratch);
+    // As NumPy writes a header.
+    if (names.empty() && cell.quote == '\0') absl::ConsumePrefix(&name, "# ");
+    names.emplace_back(absl::StripAsciiWhitespace(name));
+  }
+  return names;
+}
+
+bool IsNumeric(std::string_view text) { return ParseAmount(text).has_value(); }
 
 Sample TakeSample(std::string_view text, char line_break, const ReadOptions& options) {
   const auto split = [&](char delimiter) {
@@ -171,8 +191,10 @@ Sample TakeSample(std::string_view text, char line_break, const ReadOptions& opt
   std::optional<Sample> best;
   double best_score = 0;
   for (const char delimiter : kDelimiters) {
-    if (!absl::StrContains(text, delimiter) || delimiter == options.decimal) continue;
+    if (!absl::StrContains(text, delimiter)) continue;
     Sample sample = split(delimiter);
+    // A decimal comma can stand between commas only in quotes.
+    if (delimiter == options.decimal && !HasQuotedComma(sample)) continue;
     const double score = Score(sample) * (delimiter == ' ' ? kBlankWeight : 1);
     if (score <= best_score) continue;
     best_score = score;

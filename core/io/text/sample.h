@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -9,6 +10,9 @@
 #include "core/io/text/records.h"
 
 namespace ballast::io {
+
+// In order of preference: the earlier are the rarer within text and numbers.
+inline constexpr char kDelimiters[] = {'\t', ';', '|', ',', ' '};
 
 struct SampleRow {
   Record record;
@@ -33,7 +37,10 @@ bool StartWithNames(const Sample& sample, size_t first, bool in_any_order);
 // The sample under the syntax that fits best among those that `options` allows.
 Sample TakeSample(std::string_view text, char line_break, const ReadOptions& options);
 
-// A number in either notation.
+// The cells of a row, read as the names of columns.
+std::vector<std::string> NamesIn(const SampleRow& row, const Syntax& syntax);
+
+// A number or an amount, with either decimal mark.
 bool IsNumeric(std::string_view text);
 
 // Spark writes a quote within quotes as \", which under the standard rules closes the cell early.

@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 
 #include "core/io/read_options.h"
+#include "core/io/text/amounts.h"
 #include "core/io/text/records.h"
 
 namespace ballast::io {
@@ -58,6 +59,7 @@ struct CellStyle {
   bool marks_whole = true;
   std::string missing;
   Spellings spellings;
+  AmountStyle amounts;
   // NA is read as missing, but stands among codes such as EU.
   bool na_may_be_code = false;
   // Two spellings of one fraction, in a column of few values.
@@ -73,12 +75,18 @@ struct TextStyle {
   // All that comes before the first row, and where in it further columns are named, if they are.
   std::string preamble;
   std::optional<size_t> names_end;
+  // The row of units below the header, if there is one.
+  std::string units_row;
   // The empty cells that end each row and are no columns.
   int trailing_cells = 0;
   // Some rows have fewer of them.
   bool is_uneven = false;
   // The header has no cell above the first column.
   bool omits_first_name = false;
+  // The first column holds R's row names, which must be distinct and not missing.
+  bool has_r_row_names = false;
+  // As the options state them, or else as the expected table has them.
+  std::vector<std::string> missing_values;
   std::vector<CellStyle> columns;
 };
 

@@ -90,6 +90,9 @@ class TextReader final : public Reader {
       return inputs_[part].Blame(status);
     }
     RETURN_IF_ERROR(pipeline.Finish());
+    for (size_t part = 0; part < parts_.size(); ++part) {
+      info_.part_rows[part] -= parts_[part].last_blank_rows;
+    }
     return Settle();
   }
 
@@ -147,6 +150,8 @@ class TextReader final : public Reader {
     std::optional<int64_t> file_offset;
     std::vector<Chunk> chunks;
     int64_t lines = 0;  // So far.
+    // Where a blank line is a row of one missing cell, those at the end still are none.
+    int64_t last_blank_rows = 0;
   };
 
   struct Split {
@@ -216,7 +221,10 @@ class TextReader final : public Reader {
     const Syntax& syntax = parser_->syntax();
     if (!syntax.backslashes && HasBackslashedQuote(text, syntax)) missed_backslashes_ = true;
     const Split split = SplitRows(text, /*may_span_lines=*/true);
-    return [this, part, progress, lines = split.lines, is_utf8 = IsUtf8(text),
+    const auto is_filled = [](const Record& row) { return !row.text.empty(); };
+    const int64_t blanks =
+        std::find_if(split.rows.rbegin(), split.rows.rend(), is_filled) - split.rows.rbegin();
+    return [this, part, progress, blanks, lines = split.lines, is_utf8 = IsUtf8(text),
             chunk = Chunk{offset, std::ssize(text), 0, std::ssize(split.rows),
                           split.lines > split.records},
             merge = parser_->Survey(split.rows)] {
@@ -224,6 +232,7 @@ class TextReader final : public Reader {
       const absl::Status merged = merge({inputs_[part].name(), index.lines + 1});
       if (!merged.ok()) return inputs_[part].Blame(merged);
       index.lines += lines;
+      index.last_blank_rows = blanks + (blanks == chunk.rows ? index.last_blank_rows : 0);
       index.chunks.push_back(chunk);
       index.chunks.back().first_row = info_.part_rows[part];
       info_.part_rows[part] += chunk.rows;

@@ -18,10 +18,9 @@
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "base/text.h"
-#include "core/model/category_match.h"
 #include "core/model/one_hot.h"
 #include "core/model/onnx/graph.h"
-#include "core/table/spellings.h"
+#include "core/model/trained_reading.h"
 
 namespace ballast::model {
 namespace {
@@ -52,20 +51,19 @@ std::vector<std::string> UsualSpellings(const std::string& category) {
 // empty string stands for a missing cell, unless it is a category.
 std::map<std::string, int32_t> FeaturesByText(const table::CategoricalColumn& column,
                                               bool exact_text) {
-  std::map<std::string, int32_t> features = {
-      {"", FeatureOf(column, exact_text ? table::kMissing : CodeOfMissing(column))}};
+  const table::ValueMatcher matcher = CategoryMatcher(column, exact_text);
+  std::map<std::string, int32_t> features = {{"", FeatureOf(column, matcher.missing())}};
   if (!exact_text) {
     for (const char* text :
          {"?", " ?", "NA", "N/A", "None", "nan", "0", "1", "False", "True", "false", "true"}) {
-      features[text] = FeatureOf(column, CodeOfUnlisted(column, text));
+      features[text] = FeatureOf(column, matcher.Find(text));
     }
   }
-  const table::FoldedLookup lookup(column.categories);
   for (int32_t code = 0; code < column.categories.size(); ++code) {
     features[column.categories[code]] = code;
     for (const std::string& text :
          exact_text ? std::vector<std::string>() : UsualSpellings(column.categories[code])) {
-      if (lookup.Find(text) == code) features[text] = code;
+      if (matcher.Find(text) == code) features[text] = code;
     }
   }
   return features;

@@ -43,8 +43,10 @@ struct Movement {
 // missing where the base's is, and is the base's where only the neighbour's is missing.
 absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents, const Movement& movement);
 
-// The same for numbers that are stored as text. They are integers if all the parents' are.
-absl::StatusOr<ColumnMaker> MoveNumbersInText(const ParentCells& parents, const Movement& movement);
+// The same for numbers that are stored as text, with that decimal mark. They are integers if all
+// the parents' are, and amounts are written as the parents' are.
+absl::StatusOr<ColumnMaker> MoveNumbersInText(const ParentCells& parents, char decimal,
+                                              const Movement& movement);
 
 // The same for each element of a vector. Sparse parents give a sparse row, and noise leaves a
 // sparse vector's zeros alone. Fails as CheckMovable does.

@@ -18,6 +18,7 @@
 #include "core/io/arrow_status.h"
 #include "core/io/vectors.h"
 #include "core/table/columns.h"
+#include "core/table/text_numbers.h"
 
 namespace ballast::resample {
 namespace {
@@ -31,18 +32,20 @@ absl::StatusOr<ParentCells> WholeColumn(const table::Rows& rows, int column) {
   return ParentCells::Join(blocks);
 }
 
-absl::StatusOr<ColumnMaker> MoveColumn(const ParentCells& parents, const Movement& movement) {
+absl::StatusOr<ColumnMaker> MoveColumn(const arrow::Field& field, const ParentCells& parents,
+                                       const Movement& movement) {
   if (io::IsVector(*parents.type())) return MoveVectors(parents, movement);
   if (movement.domains && movement.domains->Of(movement.feature).is_flag()) {
     return CopyFlag(parents, movement.domains);
   }
   if (table::KindOf(*parents.type()) == table::Kind::kText) {
-    return MoveNumbersInText(parents, movement);
+    return MoveNumbersInText(parents, table::DecimalOf(field), movement);
   }
   return MoveNumbers(parents.pieces().front(), movement);
 }
 
-absl::StatusOr<ColumnMaker> MakerFor(const ColumnRule& rule, const ParentCells& parents,
+absl::StatusOr<ColumnMaker> MakerFor(const ColumnRule& rule, const arrow::Field& field,
+                                     const ParentCells& parents,
                                      std::shared_ptr<const Choices> choices,
                                      const NeighborLists& neighbors) {
   switch (rule.kind) {
@@ -52,7 +55,7 @@ absl::StatusOr<ColumnMaker> MakerFor(const ColumnRule& rule, const ParentCells& 
     case ColumnRule::Kind::kJointVote:
       return Vote(parents, std::move(choices), neighbors);
     case ColumnRule::Kind::kMove:
-      return MoveColumn(parents, rule.movement);
+      return MoveColumn(field, parents, rule.movement);
     default:
       return CopyBase(parents);
   }
@@ -151,7 +154,8 @@ absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
     }
     ASSIGN_OR_RETURN(const ParentCells cells, WholeColumn(parents, column));
     ASSIGN_OR_RETURN(generator->makers_[column],
-                     MakerFor(rules[column], cells, choices[column], generator->recipe_.neighbors));
+                     MakerFor(rules[column], *fields[column], cells, choices[column],
+                              generator->recipe_.neighbors));
     bytes += cells.bytes();
     return absl::OkStatus();
   };

@@ -6,9 +6,12 @@
 #include <type_traits>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "arrow/array/array_base.h"
+#include "arrow/array/array_binary.h"
+#include "arrow/array/array_primitive.h"
+#include "arrow/array/builder_binary.h"
 #include "arrow/array/builder_primitive.h"
 #include "arrow/array/util.h"
 #include "arrow/buffer.h"
@@ -19,6 +22,7 @@
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/io/text/amounts.h"
 #include "core/resample/generate/arithmetic.h"
 #include "core/resample/generate/columns.h"
 
@@ -149,6 +153,19 @@ ColumnMaker CastTo(std::shared_ptr<arrow::DataType> type, ColumnMaker make) {
   };
 }
 
+ColumnMaker Format(io::AmountStyle style, char decimal, ColumnMaker make) {
+  return [style = std::move(style), decimal, make = CastTo(arrow::float64(), std::move(make))](
+             const Origins& origins) -> absl::StatusOr<ArrayPtr> {
+    ASSIGN_OR_RETURN(const ArrayPtr numbers, make(origins));
+    arrow::StringBuilder text;
+    for (const std::optional<double> number : static_cast<const arrow::DoubleArray&>(*numbers)) {
+      RETURN_IF_ERROR(
+          io::FromArrow(number ? text.Append(style.Format(*number, decimal)) : text.AppendNull()));
+    }
+    return io::FromArrow(text.Finish());
+  };
+}
+
 absl::StatusOr<ColumnMaker> MoveHalfFloats(const arrow::Array& parents, const Movement& movement) {
   ASSIGN_OR_RETURN(ArrayPtr wide, Cast(parents, arrow::float32()));
   return CastTo(parents.type(),
@@ -197,21 +214,28 @@ absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents, const Movement&
   }
 }
 
-absl::StatusOr<ColumnMaker> MoveNumbersInText(const ParentCells& parents,
+absl::StatusOr<ColumnMaker> MoveNumbersInText(const ParentCells& parents, char decimal,
                                               const Movement& movement) {
   arrow::DoubleBuilder builder;
+  io::AmountStyle style;
   for (const ArrayPtr& piece : parents.pieces()) {
-    std::vector<double> values(piece->length());
-    RETURN_IF_ERROR(table::ReadNumbers(*piece, 0, values));
-    for (const double value : values) {
+    ASSIGN_OR_RETURN(const ArrayPtr text, Cast(*piece, arrow::utf8()));
+    std::vector<double> values(text->length());
+    RETURN_IF_ERROR(table::ReadNumbers(*text, 0, values, decimal));
+    for (int64_t row = 0; row < text->length(); ++row) {
+      const bool is_missing = std::isnan(values[row]);
       RETURN_IF_ERROR(
-          io::FromArrow(std::isnan(value) ? builder.AppendNull() : builder.Append(value)));
+          io::FromArrow(is_missing ? builder.AppendNull() : builder.Append(values[row])));
+      const std::string_view cell = static_cast<const arrow::StringArray&>(*text).GetView(row);
+      if (!is_missing) style.Add(absl::StripAsciiWhitespace(cell), decimal);
     }
   }
   ASSIGN_OR_RETURN(const ArrayPtr reals, io::FromArrow(builder.Finish()));
   const arrow::Result<ArrayPtr> integers = arrow::compute::Cast(*reals, arrow::int64());
   ASSIGN_OR_RETURN(ColumnMaker move, MoveNumbers(integers.ValueOr(reals), movement));
-  return CastTo(parents.type(), CastTo(arrow::utf8(), std::move(move)));
+  return CastTo(parents.type(), style.is_plain() && decimal == '.'
+                                    ? CastTo(arrow::utf8(), std::move(move))
+                                    : Format(std::move(style), decimal, std::move(move)));
 }
 
 }  // namespace ballast::resample

@@ -11,8 +11,8 @@
 #include "arrow/type.h"
 
 #include "core/table/classes.h"
-#include "core/table/spellings.h"
 #include "core/table/survey.h"
+#include "core/table/value_matcher.h"
 #include "tests/core/table/test_tables.h"
 #include "tests/support/files.h"
 #include "tests/support/status.h"
@@ -386,11 +386,11 @@ TEST(Spellings, SymbolsThatDifferInCaseAreRefused) {
 TEST(Spellings, AVocabularyThatKeepsThemApartIsNotFolded) {
   Vocabulary known;
   for (const char* value : {"Yes", "No"}) known.Add(value);
-  EXPECT_EQ(FoldedLookup(known).Find(" NO"), 1);
+  EXPECT_EQ(ValueMatcher(known, {}).Find(" NO"), 1);
   known.Add("yes");
-  EXPECT_EQ(FoldedLookup(known).Find("yes"), 2);
-  EXPECT_EQ(FoldedLookup(known).Find("YES"), kUnseen);
-  EXPECT_EQ(FoldedLookup(known).Find("NO"), kUnseen);
+  EXPECT_EQ(ValueMatcher(known, {}).Find("yes"), 2);
+  EXPECT_EQ(ValueMatcher(known, {}).Find("YES"), kUnseen);
+  EXPECT_EQ(ValueMatcher(known, {}).Find("NO"), kUnseen);
 }
 
 }  // namespace

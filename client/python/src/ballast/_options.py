@@ -126,11 +126,14 @@ class TuneOptions(MachineOptions, ReportOptions, total=False):
 class PredictOptions(JobOptions, total=False):
     decision_values: bool
     probability: bool
+    ignore_label: bool
+    allow_new_categories: bool
 
 
 class EvaluateOptions(JobOptions, ReportOptions, total=False):
     positive: Any
     allow_synthetic: bool
+    allow_new_categories: bool
 
 
 class ExportOptions(JobOptions, total=False):
