@@ -12,8 +12,8 @@
 
 #include "base/status_macros.h"
 #include "core/table/classes.h"
-#include "core/table/encoding.h"
-#include "core/table/extract.h"
+#include "core/table/features/extract.h"
+#include "core/table/features/feature_encoder.h"
 #include "core/table/vocabulary.h"
 
 namespace ballast::evaluate {
@@ -80,7 +80,7 @@ absl::StatusOr<Buffer<int32_t>> CategoriesOf(const table::Rows& rows,
 // The numeric columns, with NaN for missing cells.
 absl::StatusOr<table::Matrix> NumbersOf(const table::Rows& rows, std::span<const table::Role> roles,
                                         ThreadPool& pool) {
-  table::Encoding encoding;
+  table::FeatureEncoding encoding;
   for (int column = 0; column < std::ssize(roles); ++column) {
     if (roles[column] != table::Role::kNumeric) continue;
     table::NumericColumn& numeric = encoding.numeric.emplace_back();

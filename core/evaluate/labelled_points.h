@@ -13,7 +13,7 @@
 #include "base/thread_pool.h"
 #include "core/evaluate/segments.h"
 #include "core/table/columns.h"
-#include "core/table/matrix.h"
+#include "core/table/features/matrix.h"
 #include "core/table/rows.h"
 #include "kernels/neighbors/search.h"
 

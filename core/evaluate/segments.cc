@@ -7,8 +7,8 @@
 #include <numeric>
 #include <utility>
 
-#include "core/table/matrix.h"
-#include "core/table/statistics.h"
+#include "core/table/features/matrix.h"
+#include "core/table/features/statistics.h"
 #include "kernels/neighbors/definition.h"
 
 namespace ballast::evaluate {

@@ -6,7 +6,7 @@
 
 namespace ballast::model {
 
-void CountCells(const arrow::Schema& schema, const table::Encoding& encoding,
+void CountCells(const arrow::Schema& schema, const table::FeatureEncoding& encoding,
                 const table::Features& features, CellCountsByColumn& counts) {
   const auto of = [&](int column) -> CellCounts& {
     return counts.try_emplace(column, CellCounts{schema.field(column)->name()}).first->second;

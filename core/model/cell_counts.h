@@ -8,7 +8,7 @@
 
 #include "arrow/type_fwd.h"
 
-#include "core/table/encoding.h"
+#include "core/table/features/feature_encoder.h"
 
 namespace ballast::model {
 
@@ -22,7 +22,7 @@ struct CellCounts {
 using CellCountsByColumn = std::map<int, CellCounts>;
 
 // Adds the cells of some rows of a table with that schema.
-void CountCells(const arrow::Schema& schema, const table::Encoding& encoding,
+void CountCells(const arrow::Schema& schema, const table::FeatureEncoding& encoding,
                 const table::Features& features, CellCountsByColumn& counts);
 
 }  // namespace ballast::model

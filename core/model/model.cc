@@ -48,7 +48,7 @@ absl::Status ValidateColumns(const Model& model) {
   return Require(std::ranges::adjacent_find(used) == used.end(), "it uses a column twice");
 }
 
-absl::Status ValidateAdjustments(const table::Encoding& encoding) {
+absl::Status ValidateAdjustments(const table::FeatureEncoding& encoding) {
   const int64_t width = encoding.numeric_width();
   RETURN_IF_ERROR(Require(encoding.sparse || std::ssize(encoding.adjustments) == width,
                           "its scaling does not cover its numbers"));

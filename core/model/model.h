@@ -11,8 +11,8 @@
 
 #include "core/io/expected_table.h"
 #include "core/svm/machine.h"
-#include "core/table/encoding.h"
-#include "core/table/matrix.h"
+#include "core/table/features/feature_encoder.h"
+#include "core/table/features/matrix.h"
 #include "core/table/vocabulary.h"
 
 namespace ballast::model {
@@ -48,7 +48,7 @@ struct Model {
   // Empty, or how the training text spelled each class of a numeric type.
   std::vector<std::string> spellings;
 
-  table::Encoding encoding;
+  table::FeatureEncoding encoding;
   // If precomputed(): whether a row's feature 0 is its serial number, rather than its first value.
   bool serial_first = false;
   svm::Machine machine;

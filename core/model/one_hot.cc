@@ -17,11 +17,11 @@ constexpr double kCommonRows = 10;
 constexpr double kCommonShare = 0.01;
 
 // The most features of a row that can be 1, apart from its numbers.
-int64_t MostIndicators(const table::Encoding& encoding) {
+int64_t MostIndicators(const table::FeatureEncoding& encoding) {
   return std::ssize(encoding.categorical) + std::ssize(encoding.missing_features);
 }
 
-bool IsSparse(const table::Encoding& encoding) {
+bool IsSparse(const table::FeatureEncoding& encoding) {
   const int64_t values = encoding.numeric_width() + MostIndicators(encoding);
   return encoding.sparse || FeatureCount(encoding) > kDenseSpread * values;
 }
@@ -30,7 +30,8 @@ bool IsSparse(const table::Encoding& encoding) {
 template <typename T>
 class RowReader {
  public:
-  RowReader(const table::Encoding& encoding, const table::Features& features, const T* values)
+  RowReader(const table::FeatureEncoding& encoding, const table::Features& features,
+            const T* values)
       : encoding_(encoding),
         features_(features),
         numbers_(features.numbers.view()),
@@ -65,7 +66,7 @@ class RowReader {
   }
 
  private:
-  const table::Encoding& encoding_;
+  const table::FeatureEncoding& encoding_;
   const table::Features& features_;
   const kernels::MatrixView numbers_;
   const T* const values_;
@@ -144,25 +145,26 @@ int32_t FeatureOf(const table::CategoricalColumn& column, int32_t code) {
   return code;
 }
 
-int64_t FeatureCount(const table::Encoding& encoding) {
+int64_t FeatureCount(const table::FeatureEncoding& encoding) {
   int64_t count = encoding.numeric_width() + std::ssize(encoding.missing_features);
   for (const table::CategoricalColumn& column : encoding.categorical)
     count += column.feature_count();
   return count;
 }
 
-bool IsOneVector(const table::Encoding& encoding) {
+bool IsOneVector(const table::FeatureEncoding& encoding) {
   return MostIndicators(encoding) == 0 && encoding.numeric.size() == 1 &&
          encoding.numeric.front().is_vector;
 }
 
-int64_t FeatureBytesPerRow(const table::Encoding& encoding) {
+int64_t FeatureBytesPerRow(const table::FeatureEncoding& encoding) {
   if (!IsSparse(encoding)) return FeatureCount(encoding) * sizeof(double);
   const int64_t numbers = encoding.sparse ? std::ssize(encoding.numeric) : encoding.numeric_width();
   return (numbers + MostIndicators(encoding)) * (sizeof(double) + sizeof(int32_t));
 }
 
-table::Matrix OneHot(const table::Encoding& encoding, table::Features features, ThreadPool& pool) {
+table::Matrix OneHot(const table::FeatureEncoding& encoding, table::Features features,
+                     ThreadPool& pool) {
   if (MostIndicators(encoding) == 0) return std::move(features.numbers);
   const kernels::MatrixView numbers = features.numbers.view();
   const int64_t grain =

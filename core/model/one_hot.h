@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "base/thread_pool.h"
-#include "core/table/encoding.h"
-#include "core/table/matrix.h"
+#include "core/table/features/feature_encoder.h"
+#include "core/table/features/matrix.h"
 
 namespace ballast::model {
 
@@ -17,18 +17,19 @@ void PoolCategories(table::Fitted& fitted);
 int32_t FeatureOf(const table::CategoricalColumn& column, int32_t code);
 
 // The columns of what OneHot returns.
-int64_t FeatureCount(const table::Encoding& encoding);
+int64_t FeatureCount(const table::FeatureEncoding& encoding);
 
 // Whether the features are the elements of one vector column, as in LIBSVM text.
-bool IsOneVector(const table::Encoding& encoding);
+bool IsOneVector(const table::FeatureEncoding& encoding);
 
 // The most that a row of OneHot's result takes, apart from the elements of sparse vectors, which
 // take as much as they did in the table.
-int64_t FeatureBytesPerRow(const table::Encoding& encoding);
+int64_t FeatureBytesPerRow(const table::FeatureEncoding& encoding);
 
 // The rows as a machine sees them: the features of each categorical column, the is-missing features
 // of the numbers, and then the numbers. The matrix is sparse if the numbers are, or if the
 // categories are so many that it would be nearly all zeros.
-table::Matrix OneHot(const table::Encoding& encoding, table::Features features, ThreadPool& pool);
+table::Matrix OneHot(const table::FeatureEncoding& encoding, table::Features features,
+                     ThreadPool& pool);
 
 }  // namespace ballast::model

@@ -9,7 +9,7 @@
 #include "absl/status/status.h"
 
 #include "base/buffer.h"
-#include "core/table/matrix.h"
+#include "core/table/features/matrix.h"
 #include "core/table/rows.h"
 #include "kernels/matrix.h"
 

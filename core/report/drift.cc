@@ -83,7 +83,7 @@ Drift OfCategories(const Shares& shares, const table::Vocabulary& categories) {
 }  // namespace
 
 std::vector<Drift> MeasureDrift(const Sample& sample, const table::Fitted& unscaled) {
-  const table::Encoding& encoding = unscaled.encoding;
+  const table::FeatureEncoding& encoding = unscaled.encoding;
   const auto name_of = [&](int column) { return sample.rows.schema().field(column)->name(); };
   const auto numbers = ByColumn(unscaled.features.numbers.view());
   std::vector<Drift> drifts;

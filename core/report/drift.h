@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/report/sample.h"
-#include "core/table/encoding.h"
+#include "core/table/features/feature_encoder.h"
 
 namespace ballast::report {
 

@@ -7,8 +7,8 @@
 #include "absl/status/statusor.h"
 
 #include "core/io/source.h"
-#include "core/model/evaluate.h"
 #include "core/model/model.h"
+#include "core/model/predict/evaluate.h"
 #include "core/resample/plan.h"
 #include "core/runtime/runtime.h"
 #include "core/tune/tune.h"

@@ -7,7 +7,7 @@
 #include "absl/status/status.h"
 
 #include "core/io/source.h"
-#include "core/model/evaluate.h"
+#include "core/model/predict/evaluate.h"
 #include "core/report/html.h"
 #include "core/resample/plan.h"
 #include "core/runtime/runtime.h"

@@ -10,8 +10,8 @@
 #include "base/measure_titles.h"
 #include "base/number_text.h"
 #include "base/status_macros.h"
-#include "core/model/oversampling.h"
-#include "core/model/problem.h"
+#include "core/model/train/oversampling.h"
+#include "core/model/train/training_data.h"
 #include "core/model/validation/fold.h"
 #include "core/report/charts.h"
 #include "core/report/report.h"
@@ -103,11 +103,11 @@ std::string DescribeValidation(const tune::Result& result) {
 absl::Status CompareRows(const io::Source& source, const model::TrainOptions& options,
                          std::string_view heading, Runtime& runtime, Page& page) {
   StepRuntime quiet(runtime, {.warn = [](const std::string& /*message*/) {}});
-  model::TrainResult table;
-  ASSIGN_OR_RETURN(const model::Examples real, ReadExamples(source, options, quiet, table));
-  ASSIGN_OR_RETURN(const auto rows, SourceOf(real, runtime.pool()));
-  ASSIGN_OR_RETURN(const auto plan,
-                   resample::MakePlan(rows, OversampleOptionsFor(options, table), quiet));
+  ASSIGN_OR_RETURN(const model::TrainingData data, ReadTrainingData(source, options, quiet));
+  ASSIGN_OR_RETURN(const auto rows, SourceOf(data.examples, runtime.pool()));
+  ASSIGN_OR_RETURN(
+      const auto plan,
+      resample::MakePlan(rows, OversampleOptionsFor(data.examples, data.columns, options), quiet));
   return AddComparison(*rows, *plan, heading, quiet, page);
 }
 
@@ -121,7 +121,7 @@ absl::Status AddNewRows(const io::Source& source, const tune::Options& options,
   absl::Status status =
       CompareRows(source, TrainOptionsOf(options.train, best->candidate), heading, runtime, page);
   // Want of this section is no reason to lose the search.
-  if (!model::BlamesRows(status) && !absl::IsResourceExhausted(status)) return status;
+  if (!model::IsCausedByRows(status) && !absl::IsResourceExhausted(status)) return status;
   page.Section(heading, absl::StrCat("They cannot be compared: ", status.message()), {});
   return absl::OkStatus();
 }

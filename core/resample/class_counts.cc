@@ -15,7 +15,7 @@
 #include "core/io/label_names.h"
 #include "core/io/spelling.h"
 #include "core/resample/lineage.h"
-#include "core/table/interpret.h"
+#include "core/table/roles/interpret.h"
 
 namespace ballast::resample {
 namespace {

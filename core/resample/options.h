@@ -10,7 +10,7 @@
 
 #include "absl/status/status.h"
 
-#include "core/table/encoding.h"
+#include "core/table/features/feature_encoder.h"
 
 namespace ballast::resample {
 

@@ -19,7 +19,7 @@
 #include "core/io/spelling.h"
 #include "core/io/vectors.h"
 #include "core/table/classes.h"
-#include "core/table/interpret.h"
+#include "core/table/roles/interpret.h"
 
 namespace ballast::table {
 namespace {

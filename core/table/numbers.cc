@@ -20,7 +20,7 @@
 #include "core/io/text/amounts.h"
 #include "core/io/text/column_profile.h"
 #include "core/table/columns.h"
-#include "core/table/text_numbers.h"
+#include "core/table/roles/text_numbers.h"
 
 namespace ballast::table {
 namespace {

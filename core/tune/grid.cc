@@ -5,7 +5,7 @@
 #include <cmath>
 #include <optional>
 
-#include "core/model/defaults.h"
+#include "core/model/train/defaults.h"
 
 namespace ballast::tune {
 namespace {

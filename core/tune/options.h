@@ -7,7 +7,7 @@
 
 #include "absl/status/status.h"
 
-#include "core/model/train.h"
+#include "core/model/train/options.h"
 #include "core/model/validation/candidate.h"
 
 namespace ballast::tune {

@@ -12,8 +12,8 @@
 #include "absl/status/statusor.h"
 
 #include "core/evaluate/measures.h"
-#include "core/model/evaluate.h"
-#include "core/model/examples.h"
+#include "core/model/predict/evaluate.h"
+#include "core/model/train/examples.h"
 #include "core/model/validation/splits.h"
 #include "core/model/validation/trials.h"
 #include "core/runtime/runtime.h"

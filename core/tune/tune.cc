@@ -12,7 +12,9 @@
 #include "base/status_macros.h"
 #include "core/evaluate/threshold.h"
 #include "core/io/arrow_status.h"
-#include "core/model/problem.h"
+#include "core/model/train/balance.h"
+#include "core/model/train/defaults.h"
+#include "core/model/train/features.h"
 #include "core/model/validation/cross_validation.h"
 #include "core/runtime/step_runtime.h"
 #include "core/table/messages.h"
@@ -103,25 +105,26 @@ void ChooseThreshold(const Scoreboard& scoreboard, Result& result) {
 
 // All of the result but the trained model.
 absl::StatusOr<Result> Compare(const io::Source& source, const Options& options, Runtime& runtime) {
-  model::TrainResult table;
-  ASSIGN_OR_RETURN(const model::Examples examples,
-                   ReadExamples(source, options.train, runtime, table));
+  ASSIGN_OR_RETURN(const model::TrainingData data,
+                   ReadTrainingData(source, options.train, runtime));
+  const model::Examples& examples = data.examples;
   const table::Classes& classes = examples.classes;
   Result result;
   ASSIGN_OR_RETURN(result.metric, FindMetric(options, classes.size()));
   RETURN_IF_ERROR(WeighClasses(classes, options.train, runtime).status());
 
   // The whole table's features only place the grid, and show what a fit will cost.
-  ASSIGN_OR_RETURN(table::Matrix features,
-                   FitTable(source, examples, options.train, runtime, table));
+  ASSIGN_OR_RETURN(model::FittedFeatures fitted, FitTable(data, options.train.format, runtime));
+  const model::TrainOptions shared = WithDefaults(options.train, data, fitted, runtime.pool());
   const std::vector<Candidate> grid =
-      MakeGrid(options, features.view(), examples.targets, runtime.pool());
-  svm::TrainOptions solver = SolverOptions(table.options);
+      MakeGrid(options, fitted.features.view(), examples.targets, runtime.pool());
+  svm::TrainOptions solver = SolverOptions(shared);
   solver.probability = false;
-  const DeviceDemand fit = svm::TrainingDemand(features.view(), classes.size(), solver);
-  features = {};
+  const DeviceDemand fit = svm::TrainingDemand(fitted.features.view(), classes.size(), solver);
+  fitted.features = {};
 
-  ASSIGN_OR_RETURN(const model::RowGroups groups, GroupRows(examples, table, runtime));
+  ASSIGN_OR_RETURN(const model::RowGroups groups,
+                   GroupRows(data, fitted.encoding, shared, runtime));
   ASSIGN_OR_RETURN(const model::Splits splits, UsableSplits(examples, groups, options, runtime));
   result.folds = splits.repeats.front().count();
   result.fold_groups = groups.causes;
@@ -131,8 +134,8 @@ absl::StatusOr<Result> Compare(const io::Source& source, const Options& options,
   StepRuntime step(runtime, {.held_bytes = held});
   Scoreboard scoreboard(examples, splits, grid);
   solver.limits.keep_unconverged = true;  // Such a candidate is ranked last.
-  const model::CrossValidation search = {.examples = examples,
-                                         .table = table,
+  const model::CrossValidation search = {.data = data,
+                                         .options = shared,
                                          .splits = splits,
                                          .grid = grid,
                                          .limits = solver.limits,

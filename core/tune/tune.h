@@ -9,8 +9,8 @@
 #include "absl/status/statusor.h"
 
 #include "core/io/source.h"
-#include "core/model/evaluate.h"
-#include "core/model/train.h"
+#include "core/model/predict/evaluate.h"
+#include "core/model/train/train.h"
 #include "core/runtime/runtime.h"
 #include "core/tune/metrics.h"
 #include "core/tune/options.h"

@@ -6,10 +6,10 @@
 
 #include "ballast/v1/svm.pb.h"
 #include "ballast/v1/tune.pb.h"
-#include "core/model/export.h"
-#include "core/model/libsvm/scale.h"
-#include "core/model/train.h"
-#include "core/model/verdicts.h"
+#include "core/model/formats/export.h"
+#include "core/model/formats/libsvm/scale.h"
+#include "core/model/predict/predictions.h"
+#include "core/model/train/train.h"
 #include "core/tune/options.h"
 
 namespace ballast::server {

@@ -5,10 +5,10 @@
 #include <cstdint>
 
 #include "ballast/v1/job.pb.h"
-#include "core/model/evaluate.h"
-#include "core/model/libsvm/scale.h"
-#include "core/model/predict.h"
-#include "core/model/train.h"
+#include "core/model/formats/libsvm/scale.h"
+#include "core/model/predict/evaluate.h"
+#include "core/model/predict/predict.h"
+#include "core/model/train/train.h"
 #include "core/tune/tune.h"
 
 namespace ballast::server {

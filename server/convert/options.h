@@ -13,7 +13,7 @@
 #include "core/io/sink.h"
 #include "core/resample/options.h"
 #include "core/table/columns.h"
-#include "core/table/encoding.h"
+#include "core/table/features/feature_encoder.h"
 
 namespace ballast::server {
 

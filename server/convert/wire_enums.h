@@ -9,7 +9,7 @@
 #include "absl/strings/str_cat.h"
 
 #include "ballast/v1/data.pb.h"
-#include "core/table/encoding.h"
+#include "core/table/features/feature_encoder.h"
 
 namespace ballast::server {
 

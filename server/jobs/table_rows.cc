@@ -13,7 +13,7 @@
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
-#include "core/model/prediction_file.h"
+#include "core/model/predict/prediction_file.h"
 
 namespace ballast::server {
 namespace {

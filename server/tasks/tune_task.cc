@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "base/status_macros.h"
-#include "core/model/export.h"
+#include "core/model/formats/export.h"
+#include "core/model/train/training_data.h"
 #include "core/report/report.h"
 #include "core/tune/tune.h"
 #include "server/convert/model_options.h"

@@ -6,9 +6,9 @@
 
 #include "absl/crc/crc32c.h"
 
-#include "core/model/libsvm/model_text.h"
-#include "core/model/libsvm/ranges.h"
-#include "core/model/model_file.h"
+#include "core/model/formats/ballast/model_file.h"
+#include "core/model/formats/libsvm/model_text.h"
+#include "core/model/formats/libsvm/ranges.h"
 #include "tests/fuzz/fuzzer.h"
 
 namespace ballast::model {

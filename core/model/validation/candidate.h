@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 
-#include "core/model/train.h"
+#include "core/model/train/options.h"
 
 namespace ballast::model {
 

@@ -11,7 +11,7 @@
 #include "absl/hash/hash.h"
 
 #include "base/status_macros.h"
-#include "core/table/encoding.h"
+#include "core/table/features/feature_encoder.h"
 
 namespace ballast::model {
 namespace {

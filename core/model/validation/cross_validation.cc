@@ -53,12 +53,12 @@ class FoldRunner {
         if (split == 0) runtime_.Warn(absl::StrCat("within the folds, ", message));
       };
       StepRuntime step(runtime_, {bytes, OperationsFrom(split), warn});
-      ASSIGN_OR_RETURN(folds.emplace_back(), PrepareFold(work_.examples, work_.table, remedies_,
+      ASSIGN_OR_RETURN(folds.emplace_back(), PrepareFold(work_.data, work_.options, remedies_,
                                                          work_.splits.Rows(splits[split]), step));
       bytes += folds.back().bytes();
       if (bytes + folds.back().bytes() <= share_ && split + 1 < std::ssize(splits)) continue;
       const double machines = 1.0 * kGuessedBytesPerVariable * folds.size() * work_.grid.size() *
-                              work_.examples.rows.size();
+                              work_.data.examples.rows.size();
       RETURN_IF_ERROR(runtime_.ReserveHostMemory(bytes + std::min<double>(machines, share_)));
       RETURN_IF_ERROR(SolveApart(split + 1 - std::ssize(folds), folds));
       folds.clear();
@@ -82,7 +82,7 @@ class FoldRunner {
   }
 
   svm::TrainOptions SolverOptions() const {
-    svm::TrainOptions solver = model::SolverOptions(work_.table.options);
+    svm::TrainOptions solver = model::SolverOptions(work_.options);
     solver.probability = false;
     solver.folds = 0;
     solver.limits = LimitsAfter(work_.limits, solved_.count());
@@ -95,7 +95,7 @@ class FoldRunner {
                            .grid = work_.grid,
                            .remedies = remedies_,
                            .solver = SolverOptions(),
-                           .class_count = work_.examples.classes.size(),
+                           .class_count = work_.data.examples.classes.size(),
                            .lowers_nu = work_.lowers_nu,
                            .host_bytes = share_};
     const int end = first + folds.size();

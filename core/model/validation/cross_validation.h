@@ -8,8 +8,8 @@
 
 #include "absl/status/statusor.h"
 
-#include "core/model/examples.h"
-#include "core/model/train.h"
+#include "core/model/train/options.h"
+#include "core/model/train/training_data.h"
 #include "core/model/validation/candidate.h"
 #include "core/model/validation/splits.h"
 #include "core/model/validation/trials.h"
@@ -26,8 +26,8 @@ struct CrossValidation {
   // the seconds that the solver took.
   absl::StatusOr<double> Run(Runtime& runtime, const Take& take) const;
 
-  const Examples& examples;
-  const TrainResult& table;  // As FitTable leaves it. Its options are what the candidates share.
+  const TrainingData& data;
+  const TrainOptions& options;  // What the candidates share, with its defaults.
   const Splits& splits;
   std::span<const Candidate> grid;
   svm::Limits limits;             // The time is for all the trials together.

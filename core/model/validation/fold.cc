@@ -1,40 +1,36 @@
 #include "core/model/validation/fold.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/status_macros.h"
-#include "core/model/oversampling.h"
-#include "core/model/problem.h"
+#include "core/model/train/balance.h"
 #include "core/runtime/step_runtime.h"
 #include "core/svm/checks.h"
 
 namespace ballast::model {
 namespace {
 
-Part PartOf(const Examples& examples, table::Matrix features) {
+EncodedExamples WithFeatures(const Examples& examples, table::Matrix features) {
   return {std::move(features), examples.row_classes, examples.targets, examples.weights};
 }
 
-absl::StatusOr<Treatment> Treat(const Examples& training, const TrainResult& fitted,
-                                const TrainOptions& options, Runtime& runtime) {
-  Treatment treatment;
-  table::Classes classes = training.classes;
-  const auto has_rows = [](int64_t count) { return count > 0; };
-  if (options.oversampling && std::ranges::count_if(classes.counts, has_rows) > 1) {
-    ASSIGN_OR_RETURN(const Examples made,
-                     Oversample(training, options, fitted, fitted.rows, runtime));
-    ASSIGN_OR_RETURN(table::Matrix features, FeaturesOf(made.rows, fitted.model, runtime));
-    treatment.new_rows = PartOf(made, std::move(features));
-    for (int c = 0; c < classes.size(); ++c) classes.counts[c] += made.classes.counts[c];
-  }
-  ASSIGN_OR_RETURN(treatment.class_weights, WeighClasses(classes, options, runtime));
-  return treatment;
+absl::StatusOr<AppliedRemedy> ApplyRemedy(const Examples& training, const TrainingData& data,
+                                          const table::FeatureEncoding& encoding,
+                                          const TrainOptions& options, Runtime& runtime) {
+  ASSIGN_OR_RETURN(Balanced balanced,
+                   Balance(training, data.columns, options, data.source_rows, runtime));
+  AppliedRemedy applied = {.class_weights = std::move(balanced.class_weights)};
+  if (!balanced.new_rows) return applied;
+  ASSIGN_OR_RETURN(table::Matrix features,
+                   FeaturesOf(balanced.new_rows->rows, data.columns, encoding, runtime));
+  applied.new_rows = WithFeatures(*balanced.new_rows, std::move(features));
+  return applied;
 }
 
-absl::Status CheckNu(const Part& real, const Part& made, int class_count, double nu) {
+absl::Status CheckNu(const EncodedExamples& real, const EncodedExamples& made, int class_count,
+                     double nu) {
   std::vector<double> totals(class_count);
-  for (const Part* part : {&real, &made}) {
+  for (const EncodedExamples* part : {&real, &made}) {
     for (size_t row = 0; row < part->classes.size(); ++row) {
       totals[part->classes[row]] += part->weights.empty() ? 1 : part->weights[row];
     }
@@ -44,53 +40,40 @@ absl::Status CheckNu(const Part& real, const Part& made, int class_count, double
 
 }  // namespace
 
-bool BlamesRows(const absl::Status& status) {
+bool IsCausedByRows(const absl::Status& status) {
   return absl::IsInvalidArgument(status) || absl::IsOutOfRange(status) ||
          absl::IsFailedPrecondition(status);
 }
 
-int64_t Part::bytes() const {
-  const kernels::MatrixView view = features.view();
-  constexpr int64_t kBytesPerRow = sizeof(int32_t) + 2 * sizeof(double) + sizeof(int64_t);
-  return view.stored_values() * (view.value_bytes() + (view.sparse() ? sizeof(int32_t) : 0)) +
-         view.rows * kBytesPerRow;
-}
-
 int64_t Fold::bytes() const {
   int64_t total = training.bytes() + held_out.bytes();
-  for (const auto& treatment : treatments)
-    total += treatment.ok() ? treatment->new_rows.bytes() : 0;
+  for (const auto& applied : remedies) total += applied.ok() ? applied->new_rows.bytes() : 0;
   return total;
 }
 
-absl::StatusOr<Fold> PrepareFold(const Examples& examples, const TrainResult& table,
+absl::StatusOr<Fold> PrepareFold(const TrainingData& data, const TrainOptions& options,
                                  std::span<const Remedy> remedies, svm::Split split,
                                  Runtime& runtime) {
-  const TrainOptions& options = table.options;
+  const Examples& examples = data.examples;
   RETURN_IF_ERROR(runtime.BeginPhase(Phase::kRead).Report(0));
   ASSIGN_OR_RETURN(const Examples training, examples.Take(split.training, runtime.pool()));
   ASSIGN_OR_RETURN(const Examples held_out, examples.Take(split.held_out, runtime.pool()));
   Fold fold = {.held_out_rows = std::move(split.held_out)};
-  TrainResult fitted = {.model = {.columns = table.model.columns,
-                                  .serial_first = table.model.serial_first,
-                                  .machine = table.model.machine},
-                        .roles = table.roles,
-                        .scaling = table.scaling,
-                        .rows = table.rows};
-  ASSIGN_OR_RETURN(table::Matrix features, FitFeatures(training.rows, options, runtime, fitted));
-  fold.training = PartOf(training, std::move(features));
-  ASSIGN_OR_RETURN(features, FeaturesOf(held_out.rows, fitted.model, runtime));
-  fold.held_out = PartOf(held_out, std::move(features));
+  ASSIGN_OR_RETURN(FittedFeatures fitted, FitFeatures(training.rows, data.columns, runtime));
+  fold.training = WithFeatures(training, std::move(fitted.features));
+  ASSIGN_OR_RETURN(table::Matrix features,
+                   FeaturesOf(held_out.rows, data.columns, fitted.encoding, runtime));
+  fold.held_out = WithFeatures(held_out, std::move(features));
   for (const Remedy& remedy : remedies) {
     StepRuntime step(runtime, {.held_bytes = training.rows.bytes() + fold.bytes()});
-    absl::StatusOr<Treatment> treatment =
-        Treat(training, fitted, TrainOptionsOf(options, {.remedy = remedy}), step);
-    if (treatment.ok() && options.type == svm::Type::kNuSvc) {
-      treatment->nu_status =
-          CheckNu(fold.training, treatment->new_rows, examples.classes.size(), options.nu);
+    absl::StatusOr<AppliedRemedy> applied = ApplyRemedy(
+        training, data, fitted.encoding, TrainOptionsOf(options, {.remedy = remedy}), step);
+    if (applied.ok() && options.type == svm::Type::kNuSvc) {
+      applied->nu_status =
+          CheckNu(fold.training, applied->new_rows, examples.classes.size(), options.nu);
     }
-    if (!BlamesRows(treatment.status())) RETURN_IF_ERROR(treatment.status());
-    fold.treatments.push_back(std::move(treatment));
+    if (!IsCausedByRows(applied.status())) RETURN_IF_ERROR(applied.status());
+    fold.remedies.push_back(std::move(applied));
   }
   return fold;
 }

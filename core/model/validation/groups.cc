@@ -16,9 +16,9 @@
 #include "core/io/arrow_status.h"
 #include "core/model/validation/copies.h"
 #include "core/model/validation/oversampled_class.h"
-#include "core/table/column_names.h"
 #include "core/table/lineage.h"
 #include "core/table/messages.h"
+#include "core/table/roles/column_names.h"
 
 namespace ballast::model {
 namespace {
@@ -170,9 +170,8 @@ absl::StatusOr<RowSets> JoinByIdentifiers(const table::Rows& rows,
 
 // One number beside categories is too few for geometry to show synthetic rows. Those have all the
 // categories of a parent, so there the categories alone tell copies.
-std::vector<table::Role> RolesForCopies(const TrainResult& table) {
-  std::vector<table::Role> roles = table.roles;
-  const table::Encoding& encoding = table.model.encoding;
+std::vector<table::Role> RolesForCopies(std::vector<table::Role> roles,
+                                        const table::FeatureEncoding& encoding) {
   if (encoding.numeric_width() == 1 && encoding.categorical.size() > 1) {
     std::ranges::replace(roles, table::Role::kNumeric, table::Role::kCarried);
   }
@@ -181,20 +180,22 @@ std::vector<table::Role> RolesForCopies(const TrainResult& table) {
 
 }  // namespace
 
-absl::StatusOr<RowGroups> GroupRows(const Examples& examples, const TrainResult& table,
-                                    Runtime& runtime) {
+absl::StatusOr<RowGroups> GroupRows(const TrainingData& data,
+                                    const table::FeatureEncoding& encoding,
+                                    const TrainOptions& options, Runtime& runtime) {
+  const Examples& examples = data.examples;
+  const std::vector<table::Role>& roles = data.columns.roles;
   const table::Rows& rows = examples.rows;
   RETURN_IF_ERROR(runtime.BeginPhase(Phase::kRead).Report(0));
-  const TrainOptions& options = table.options;
   const bool refuses_synthetic =
-      svm::IsClassifier(options.type) && !table.model.precomputed() && !options.allow_synthetic;
+      svm::IsClassifier(options.type) && !data.columns.precomputed && !options.allow_synthetic;
   if (refuses_synthetic) {
-    RETURN_IF_ERROR(evaluate::RefuseSyntheticRows(rows, table.roles, runtime.pool()));
+    RETURN_IF_ERROR(evaluate::RefuseSyntheticRows(rows, roles, runtime.pool()));
   }
   RowGroups groups;
   RowSets sets(rows.size());
   if (const std::string& name = options.group; name.empty()) {
-    ASSIGN_OR_RETURN(sets, JoinByIdentifiers(rows, table.roles, groups.causes));
+    ASSIGN_OR_RETURN(sets, JoinByIdentifiers(rows, roles, groups.causes));
   } else {
     ASSIGN_OR_RETURN(const int column, table::FindColumn(rows.schema(), name, "group"));
     ASSIGN_OR_RETURN(const std::vector<int32_t> keys, KeysOf(rows, column));
@@ -203,7 +204,7 @@ absl::StatusOr<RowGroups> GroupRows(const Examples& examples, const TrainResult&
   }
 
   ASSIGN_OR_RETURN(const std::vector<int32_t> originals,
-                   FindCopies(examples, RolesForCopies(table), runtime.pool()));
+                   FindCopies(examples, RolesForCopies(roles, encoding), runtime.pool()));
   if (refuses_synthetic && options.probability) {
     RETURN_IF_ERROR(RefuseCopiedClass(examples, originals));
   }

@@ -80,13 +80,13 @@ class HeldOutRows {
 
 }  // namespace
 
-absl::StatusOr<OutOfFold> PredictOutOfFold(const Examples& examples,
-                                           const kernels::MatrixView& features,
-                                           const TrainResult& table, Runtime& runtime) {
-  const TrainOptions& options = table.options;
+absl::StatusOr<OutOfFold> PredictOutOfFold(const TrainingData& data, const FittedFeatures& fitted,
+                                           const TrainOptions& options, Runtime& runtime) {
+  const Examples& examples = data.examples;
+  const kernels::MatrixView features = fitted.features.view();
   const int64_t feature_bytes = features.stored_values() * features.value_bytes();
   StepRuntime step(runtime, {.held_bytes = examples.rows.bytes() + feature_bytes});
-  ASSIGN_OR_RETURN(const RowGroups groups, GroupRows(examples, table, step));
+  ASSIGN_OR_RETURN(const RowGroups groups, GroupRows(data, fitted.encoding, options, step));
   Candidate candidate = {.remedy = {.weights = options.balanced}};
   if (options.oversampling) candidate.remedy.method = options.oversampling->method;
   const svm::Workload one_fit = {{&features, 1}, features.rows};
@@ -107,8 +107,8 @@ absl::StatusOr<OutOfFold> PredictOutOfFold(const Examples& examples,
         MakeSplits(examples, groups, {.type = options.type, .folds = folds, .seed = options.seed}));
     const bool for_probabilities = calibrates && folds == svm::kProbabilityFolds;
     HeldOutRows held_out(examples, options.type, for_probabilities);
-    const CrossValidation validation = {.examples = examples,
-                                        .table = table,
+    const CrossValidation validation = {.data = data,
+                                        .options = options,
                                         .splits = splits,
                                         .grid = {&candidate, 1},
                                         .limits = LimitsAfter(options.limits, result.seconds),

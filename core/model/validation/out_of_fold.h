@@ -6,11 +6,11 @@
 
 #include "absl/status/statusor.h"
 
-#include "core/model/examples.h"
-#include "core/model/train.h"
+#include "core/model/train/features.h"
+#include "core/model/train/options.h"
+#include "core/model/validation/groups.h"
 #include "core/runtime/runtime.h"
 #include "core/svm/machine.h"
-#include "kernels/matrix.h"
 
 namespace ballast::model {
 
@@ -22,10 +22,9 @@ struct OutOfFold {
   double seconds = 0;     // That the solver took.
 };
 
-// Cross-validates the options of `table`, which is as FitTable leaves it, with its `features`. Each
+// Cross-validates the options, which have their defaults. `fitted` is of the whole table. Each
 // fold is encoded and oversampled from its own training rows, and only real rows are held out.
-absl::StatusOr<OutOfFold> PredictOutOfFold(const Examples& examples,
-                                           const kernels::MatrixView& features,
-                                           const TrainResult& table, Runtime& runtime);
+absl::StatusOr<OutOfFold> PredictOutOfFold(const TrainingData& data, const FittedFeatures& fitted,
+                                           const TrainOptions& options, Runtime& runtime);
 
 }  // namespace ballast::model

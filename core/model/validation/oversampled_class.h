@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 
 #include "base/thread_pool.h"
-#include "core/model/examples.h"
+#include "core/model/train/examples.h"
 #include "core/table/columns.h"
 
 namespace ballast::model {

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 
-#include "core/model/examples.h"
+#include "core/model/train/examples.h"
 #include "core/model/validation/groups.h"
 #include "core/svm/folds.h"
 

@@ -21,10 +21,10 @@ constexpr int64_t kBytesPerVariable = 40;
 constexpr int64_t kBytesPerPair = 160;
 
 // The parts of all the folds as one set of examples.
-class Stack {
+class StackedExamples {
  public:
   // Appends the numbers that the part's rows get to `numbers`.
-  void Add(const Part& part, std::vector<int32_t>& numbers) {
+  void Add(const EncodedExamples& part, std::vector<int32_t>& numbers) {
     if (part.features.rows() == 0) return;
     for (int64_t i = 0; i < part.features.rows(); ++i) numbers.push_back(rows_++);
     parts_.push_back(part.features.view());
@@ -48,21 +48,21 @@ class Stack {
 };
 
 // A fold's rows in the stack.
-struct Places {
+struct FoldRows {
   std::vector<std::vector<int32_t>> training;  // For each remedy.
   std::vector<int32_t> held_out;
 };
 
-std::vector<Places> StackFolds(std::span<const Fold> folds, Stack& stack) {
-  std::vector<Places> all;
+std::vector<FoldRows> StackFolds(std::span<const Fold> folds, StackedExamples& stack) {
+  std::vector<FoldRows> all;
   for (const Fold& fold : folds) {
-    Places& places = all.emplace_back();
+    FoldRows& fold_rows = all.emplace_back();
     std::vector<int32_t> real;
     stack.Add(fold.training, real);
-    stack.Add(fold.held_out, places.held_out);
-    for (const auto& treatment : fold.treatments) {
-      places.training.push_back(real);
-      if (treatment.ok()) stack.Add(treatment->new_rows, places.training.back());
+    stack.Add(fold.held_out, fold_rows.held_out);
+    for (const auto& applied : fold.remedies) {
+      fold_rows.training.push_back(real);
+      if (applied.ok()) stack.Add(applied->new_rows, fold_rows.training.back());
     }
   }
   return all;
@@ -71,8 +71,8 @@ std::vector<Places> StackFolds(std::span<const Fold> folds, Stack& stack) {
 int64_t MostTrainingRows(std::span<const Fold> folds) {
   int64_t most = 0;
   for (const Fold& fold : folds) {
-    for (const auto& treatment : fold.treatments) {
-      const int64_t added = treatment.ok() ? treatment->new_rows.features.rows() : 0;
+    for (const auto& applied : fold.remedies) {
+      const int64_t added = applied.ok() ? applied->new_rows.features.rows() : 0;
       most = std::max(most, fold.training.features.rows() + added);
     }
   }
@@ -93,7 +93,7 @@ class Runner {
   Runner(const Trials& trials, kernels::Context& context, const std::function<void(Trial)>& take)
       : trials_(trials),
         take_(take),
-        places_(StackFolds(trials.folds, stack_)),
+        fold_rows_(StackFolds(trials.folds, stack_)),
         solver_(svm::MakeSolver(context, {.work = {stack_.parts(), MostTrainingRows(trials.folds)},
                                           .class_count = trials.class_count,
                                           .options = trials.solver})) {}
@@ -129,9 +129,9 @@ class Runner {
       for (int candidate = 0; candidate < std::ssize(trials_.grid); ++candidate) {
         const int remedy = std::ranges::find(trials_.remedies, trials_.grid[candidate].remedy) -
                            trials_.remedies.begin();
-        const absl::StatusOr<Treatment>& treatment = trials_.folds[fold].treatments[remedy];
+        const absl::StatusOr<AppliedRemedy>& applied = trials_.folds[fold].remedies[remedy];
         const absl::Status& status =
-            treatment.ok() && !trials_.lowers_nu ? treatment->nu_status : treatment.status();
+            applied.ok() && !trials_.lowers_nu ? applied->nu_status : applied.status();
         if (status.ok()) entries.push_back({fold, candidate, remedy});
         if (!status.ok()) take_({fold, candidate, {}, status});
       }
@@ -140,10 +140,10 @@ class Runner {
   }
 
   int64_t BytesOf(const Entry& entry) const {
-    const Places& places = places_[entry.fold];
-    return std::ssize(places.training[entry.remedy]) * std::max(trials_.class_count - 1, 1) *
+    const FoldRows& fold_rows = fold_rows_[entry.fold];
+    return std::ssize(fold_rows.training[entry.remedy]) * std::max(trials_.class_count - 1, 1) *
                kBytesPerVariable +
-           pairs() * (kBytesPerPair + std::ssize(places.held_out) * int64_t{sizeof(double)});
+           pairs() * (kBytesPerPair + std::ssize(fold_rows.held_out) * int64_t{sizeof(double)});
   }
 
   // An overflow ends all that are solved with it, so it is found by halving.
@@ -163,12 +163,12 @@ class Runner {
     svm::TrainOptions options = trials_.solver;
     options.c = CandidateOf(entry).c.value_or(options.c);
     options.kernel.gamma = CandidateOf(entry).gamma.value_or(options.kernel.gamma);
-    options.class_weights = trials_.folds[entry.fold].treatments[entry.remedy]->class_weights;
+    options.class_weights = trials_.folds[entry.fold].remedies[entry.remedy]->class_weights;
     return options;
   }
 
   absl::StatusOr<Trial> Decide(const Entry& entry, const svm::Fit& fit, const Progress& progress) {
-    const std::vector<int32_t>& rows = places_[entry.fold].held_out;
+    const std::vector<int32_t>& rows = fold_rows_[entry.fold].held_out;
     Trial trial = {entry.fold, entry.candidate, std::vector<double>(rows.size() * pairs()),
                    FaultOf(fit), fit.converged};
     const auto keep = [&](int64_t row, std::span<const double> decisions) {
@@ -188,7 +188,8 @@ class Runner {
       const Entry& entry = entries[i];
       auto& last = last_along_c[{entry.fold, entry.remedy, CandidateOf(entry).gamma}];
       options[i] = OptionsOf(entry);
-      specs[i] = {&options[i], places_[entry.fold].training[entry.remedy], std::exchange(last, i)};
+      specs[i] = {&options[i], fold_rows_[entry.fold].training[entry.remedy],
+                  std::exchange(last, i)};
     }
     ASSIGN_OR_RETURN(const std::vector<svm::Fit> fits,
                      FitMachines(*solver_, stack_.examples(trials_.class_count), specs,
@@ -208,8 +209,8 @@ class Runner {
 
   const Trials& trials_;
   const std::function<void(Trial)>& take_;
-  Stack stack_;
-  const std::vector<Places> places_;
+  StackedExamples stack_;
+  const std::vector<FoldRows> fold_rows_;
   const std::unique_ptr<svm::Solver> solver_;
 };
 
@@ -220,8 +221,8 @@ DeviceDemand Trials::Demand() const {
   for (const Fold& fold : folds) {
     parts.push_back(fold.training.features.view());
     parts.push_back(fold.held_out.features.view());
-    for (const auto& treatment : fold.treatments) {
-      if (treatment.ok()) parts.push_back(treatment->new_rows.features.view());
+    for (const auto& applied : fold.remedies) {
+      if (applied.ok()) parts.push_back(applied->new_rows.features.view());
     }
   }
   const int64_t at_once = std::ranges::count(grid, grid.front().c, &Candidate::c);

@@ -39,7 +39,7 @@ struct Trials {
 
   std::span<const Fold> folds;
   std::span<const Candidate> grid;
-  std::span<const Remedy> remedies;  // In the order of each fold's treatments.
+  std::span<const Remedy> remedies;  // In the order of each fold's remedies.
   svm::TrainOptions solver;          // But for C, gamma and the class weights.
   int class_count = 0;
   // Whether a nu that a fold cannot reach is lowered for it. Otherwise that trial has no machine.

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <utility>
 
-#include "core/table/matrix_columns.h"
+#include "core/table/features/matrix_columns.h"
 
 namespace ballast::resample {
 

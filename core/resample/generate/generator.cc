@@ -18,7 +18,7 @@
 #include "core/io/arrow_status.h"
 #include "core/io/vectors.h"
 #include "core/table/columns.h"
-#include "core/table/text_numbers.h"
+#include "core/table/roles/text_numbers.h"
 
 namespace ballast::resample {
 namespace {

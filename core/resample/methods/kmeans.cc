@@ -10,7 +10,7 @@
 
 #include "base/status_macros.h"
 #include "core/resample/neighbors/device_lease.h"
-#include "core/table/statistics.h"
+#include "core/table/features/statistics.h"
 #include "kernels/neighbors/search.h"
 
 namespace ballast::resample {

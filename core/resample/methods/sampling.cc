@@ -14,9 +14,9 @@
 #include "core/resample/methods/base_selection.h"
 #include "core/resample/neighbors/cross_class_neighbors.h"
 #include "core/resample/neighbors/within_class_neighbors.h"
-#include "core/table/extract.h"
-#include "core/table/matrix_columns.h"
-#include "core/table/statistics.h"
+#include "core/table/features/extract.h"
+#include "core/table/features/matrix_columns.h"
+#include "core/table/features/statistics.h"
 
 namespace ballast::resample {
 namespace {
@@ -89,7 +89,7 @@ class Grower {
 
   // Returns the numbers that they were learnt from, or none if no domains are needed.
   absl::StatusOr<table::Matrix> LearnDomains(bool bounded) {
-    const table::Encoding& encoding = parents_.space.encoding();
+    const table::FeatureEncoding& encoding = parents_.space.encoding();
     if (job_.options.values == Values::kAny || encoding.numeric.empty()) return table::Matrix();
     ASSIGN_OR_RETURN(table::Features raw,
                      table::ExtractNumbers(encoding, growth_.rows, job_.pool()));

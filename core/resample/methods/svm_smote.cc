@@ -9,7 +9,7 @@
 #include "core/resample/methods/base_selection.h"
 #include "core/resample/neighbors/device_lease.h"
 #include "core/svm/train.h"
-#include "core/table/statistics.h"
+#include "core/table/features/statistics.h"
 
 namespace ballast::resample {
 namespace {

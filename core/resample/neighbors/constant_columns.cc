@@ -10,7 +10,7 @@
 #include "absl/container/flat_hash_set.h"
 
 #include "base/status_macros.h"
-#include "core/table/statistics.h"
+#include "core/table/features/statistics.h"
 
 namespace ballast::resample {
 namespace {
@@ -59,7 +59,7 @@ void AddValues(const kernels::MatrixView& matrix, const Columns& skipped, Spread
 }
 
 // Takes the rows in order, so the result does not depend on where batches are cut.
-absl::StatusOr<Spreads> MeasureSpreads(const Job& job, table::Encoding encoding,
+absl::StatusOr<Spreads> MeasureSpreads(const Job& job, table::FeatureEncoding encoding,
                                        const Columns& skipped) {
   encoding.categorical.clear();
   Spreads spreads;
@@ -82,7 +82,7 @@ absl::StatusOr<Spreads> MeasureSpreads(const Job& job, table::Encoding encoding,
 
 absl::Status ScaleFlatColumns(const Job& job, const table::Rows& parents, table::Scaling scaling,
                               table::Fitted& fitted) {
-  table::Encoding& encoding = fitted.encoding;
+  table::FeatureEncoding& encoding = fitted.encoding;
   Columns varying;
   for (const table::Summary& summary : table::Summarize(
            fitted.features.numbers.view(), table::Medians::kWhereMissing, job.pool())) {

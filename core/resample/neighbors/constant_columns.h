@@ -3,7 +3,7 @@
 #include "absl/status/status.h"
 
 #include "core/resample/context.h"
-#include "core/table/encoding.h"
+#include "core/table/features/feature_encoder.h"
 #include "core/table/rows.h"
 
 namespace ballast::resample {

@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "core/resample/memory_estimate.h"
 #include "core/resample/neighbors/constant_columns.h"
-#include "core/table/statistics.h"
+#include "core/table/features/statistics.h"
 
 namespace ballast::resample {
 namespace {
@@ -30,7 +30,7 @@ const std::string& NameOf(const Job& job, int column) {
 
 // Undoes the standardising of vectors. So that none of their elements outweighs the other columns,
 // those get the deviation of the widest element, if that is above 1.
-void LeaveVectorsUnscaled(table::Encoding& encoding) {
+void LeaveVectorsUnscaled(table::FeatureEncoding& encoding) {
   std::vector<table::Adjustment*> scalars;
   double widest = 1;
   auto column = encoding.numeric.begin();
@@ -80,7 +80,8 @@ std::vector<table::Summary> VaryingColumns(const kernels::MatrixView& numbers, T
   return columns;
 }
 
-std::string DescribeFeature(const Job& job, const table::Encoding& encoding, int64_t feature) {
+std::string DescribeFeature(const Job& job, const table::FeatureEncoding& encoding,
+                            int64_t feature) {
   auto column = encoding.numeric.begin();
   for (; feature >= column->width; ++column) feature -= column->width;
   const std::string name = absl::StrCat("column ", Quoted(NameOf(job, column->column)));
@@ -144,7 +145,7 @@ absl::StatusOr<std::pair<Space, PointSet>> Space::Fit(const Job& job, const tabl
 
   Space space;
   space.missing_ = fitted.features.missing;
-  const table::Encoding& encoding = space.encoding_ = std::move(fitted.encoding);
+  const table::FeatureEncoding& encoding = space.encoding_ = std::move(fitted.encoding);
   // One class gives every category the same shares, so its categories are only equal or not.
   if (measures && encoding.numeric.empty() && job.census.classes.size() > 1) {
     RETURN_IF_ERROR(Reserve(

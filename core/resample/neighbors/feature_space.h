@@ -12,7 +12,7 @@
 #include "core/resample/context.h"
 #include "core/resample/neighbors/point_set.h"
 #include "core/resample/neighbors/value_difference.h"
-#include "core/table/encoding.h"
+#include "core/table/features/feature_encoder.h"
 #include "core/table/rows.h"
 
 namespace ballast::resample {
@@ -35,7 +35,7 @@ class Space {
   static absl::StatusOr<std::pair<Space, PointSet>> Fit(const Job& job, const table::Rows& parents,
                                                         std::span<const table::Role> roles);
 
-  const table::Encoding& encoding() const { return encoding_; }
+  const table::FeatureEncoding& encoding() const { return encoding_; }
   // Those of the parents' features.
   const std::vector<table::MissingCells>& missing() const { return missing_; }
 
@@ -53,7 +53,7 @@ class Space {
   absl::StatusOr<PointSet> Finish(const Job& job, const table::Rows& rows,
                                   table::Features features) const;
 
-  table::Encoding encoding_;
+  table::FeatureEncoding encoding_;
   std::vector<table::MissingCells> missing_;
   std::shared_ptr<const ValueDifference> value_difference_;
   std::optional<table::CategoricalColumn> group_;

@@ -8,7 +8,7 @@
 
 #include "base/buffer.h"
 #include "base/thread_pool.h"
-#include "core/table/matrix.h"
+#include "core/table/features/matrix.h"
 #include "kernels/neighbors/search.h"
 
 namespace ballast::resample {

@@ -10,8 +10,8 @@
 #include "base/thread_pool.h"
 #include "core/io/source.h"
 #include "core/table/classes.h"
-#include "core/table/encoding.h"
-#include "core/table/matrix.h"
+#include "core/table/features/feature_encoder.h"
+#include "core/table/features/matrix.h"
 
 namespace ballast::resample {
 

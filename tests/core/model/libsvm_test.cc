@@ -3,9 +3,9 @@
 
 #include "absl/strings/str_replace.h"
 
-#include "core/model/libsvm/model_text.h"
-#include "core/model/libsvm/ranges.h"
-#include "core/model/model_file.h"
+#include "core/model/formats/ballast/model_file.h"
+#include "core/model/formats/libsvm/model_text.h"
+#include "core/model/formats/libsvm/ranges.h"
 #include "tests/core/model/test_models.h"
 #include "tests/support/status.h"
 

@@ -1,4 +1,4 @@
-#include "core/model/model_file.h"
+#include "core/model/formats/ballast/model_file.h"
 
 #include <cmath>
 #include <limits>
@@ -6,7 +6,7 @@
 
 #include "absl/strings/escaping.h"
 
-#include "core/model/model_message.h"
+#include "core/model/formats/ballast/model_message.h"
 #include "tests/core/model/test_models.h"
 #include "tests/support/status.h"
 

@@ -1,4 +1,4 @@
-#include "core/model/predict.h"
+#include "core/model/predict/predict.h"
 
 #include <cmath>
 
@@ -6,7 +6,7 @@
 #include "arrow/array/array_base.h"
 #include "arrow/table.h"
 
-#include "core/model/model_file.h"
+#include "core/model/formats/ballast/model_file.h"
 #include "tests/core/model/test_models.h"
 #include "tests/core/runtime/test_runtime.h"
 #include "tests/core/table/test_tables.h"

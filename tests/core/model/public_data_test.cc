@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/model/model_file.h"
+#include "core/model/formats/ballast/model_file.h"
 #include "tests/core/model/test_models.h"
 #include "tests/core/table/test_tables.h"
 #include "tests/support/agreement.h"

@@ -7,8 +7,8 @@
 #include "absl/status/statusor.h"
 
 #include "core/io/source.h"
-#include "core/model/predict.h"
-#include "core/model/train.h"
+#include "core/model/predict/predict.h"
+#include "core/model/train/train.h"
 
 namespace ballast::model {
 

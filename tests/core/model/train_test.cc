@@ -1,4 +1,4 @@
-#include "core/model/train.h"
+#include "core/model/train/train.h"
 
 #include <cmath>
 #include <utility>

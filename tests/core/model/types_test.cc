@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "core/model/model_file.h"
-#include "core/model/model_message.h"
+#include "core/model/formats/ballast/model_file.h"
+#include "core/model/formats/ballast/model_message.h"
 #include "tests/core/model/test_models.h"
 #include "tests/core/table/test_tables.h"
 #include "tests/support/status.h"

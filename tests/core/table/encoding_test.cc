@@ -1,5 +1,3 @@
-#include "core/table/encoding.h"
-
 #include <cmath>
 #include <random>
 
@@ -7,6 +5,7 @@
 #include "arrow/type.h"
 
 #include "core/io/vectors.h"
+#include "core/table/features/feature_encoder.h"
 #include "tests/core/table/test_tables.h"
 #include "tests/support/status.h"
 

@@ -1,4 +1,4 @@
-#include "core/table/interpret.h"
+#include "core/table/roles/interpret.h"
 
 #include <functional>
 #include <string>
@@ -11,7 +11,7 @@
 #include "arrow/type.h"
 
 #include "core/table/classes.h"
-#include "core/table/survey.h"
+#include "core/table/roles/survey.h"
 #include "core/table/value_matcher.h"
 #include "tests/core/table/test_tables.h"
 #include "tests/support/files.h"

@@ -1,0 +1,65 @@
+#include "core/model/formats/export.h"
+
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+#include "base/status_macros.h"
+#include "core/model/formats/ballast/model_file.h"
+#include "core/model/formats/libsvm/model_text.h"
+#include "core/model/formats/libsvm/ranges.h"
+#include "core/model/formats/onnx/export.h"
+#include "core/table/messages.h"
+
+namespace ballast::model {
+namespace {
+
+// What someone who prepares rows for the exported model could not guess.
+void WarnOfIndices(const Model& model, Runtime& runtime) {
+  std::vector<bool> used(model.columns.size());
+  if (model.label) used[*model.label] = true;
+  for (const auto& column : model.encoding.numeric) used[column.column] = true;
+  for (const auto& column : model.encoding.categorical) used[column.column] = true;
+  std::vector<std::string> idle;
+  for (size_t i = 0; i < used.size(); ++i) {
+    if (!used[i]) idle.push_back(model.columns[i]);
+  }
+  if (!idle.empty()) {
+    runtime.Warn(absl::StrCat("the exported model's indices skip ", table::ListOf(idle),
+                              "; leave those columns out of the rows that it predicts"));
+  }
+  if (UsesIndexZero(model)) {
+    runtime.Warn(
+        "the model's indices start at 0, as its training rows' did; most files start at 1");
+  }
+}
+
+}  // namespace
+
+absl::Status CheckHolds(Format format, const Model& model) {
+  const std::vector<std::string> losses = LibsvmLosses(model);
+  if (format != Format::kLibsvm || losses.empty()) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat(
+      "LIBSVM's format cannot hold the whole model: it would lose ",
+      absl::StrJoin(losses, ", and "),
+      ". Use `ballast train` and its own format, or `ballast export --bare` to leave that out"));
+}
+
+absl::StatusOr<std::string> Export(const Model& model, const ExportOptions& options,
+                                   Runtime& runtime) {
+  if (options.format == Format::kBallast) return SerializeModel(model);
+  if (options.format == Format::kOnnx) return SerializeOnnx(model, runtime);
+  if (options.format == Format::kLibsvmRanges) {
+    ASSIGN_OR_RETURN(const Ranges ranges, RangesOf(model));
+    return SerializeRanges(ranges);
+  }
+  if (!options.bare) RETURN_IF_ERROR(CheckHolds(options.format, model));
+  for (const std::string& loss : LibsvmLosses(model)) {
+    runtime.Warn("the exported model has lost " + loss);
+  }
+  WarnOfIndices(model, runtime);
+  return SerializeLibsvmModel(model);
+}
+
+}  // namespace ballast::model

@@ -1,0 +1,67 @@
+// What `svm-scale` does, in memory that follows the distinct indices alone.
+
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "arrow/io/type_fwd.h"
+
+#include "core/io/sink.h"
+#include "core/io/source.h"
+#include "core/io/vectors.h"
+#include "core/model/formats/libsvm/ranges.h"
+#include "core/runtime/runtime.h"
+
+namespace ballast::model {
+
+struct ScaleOptions {
+  Range features = {-1, 1};
+  std::optional<Range> labels;
+  // To apply in place of the source's own. What it states outweighs the two above.
+  std::optional<Ranges> ranges;
+};
+
+absl::Status Validate(const ScaleOptions& options);
+
+// LIBSVM text with each feature mapped onto one range. Immutable. It scans its source each time
+// that it is written.
+class ScaledRows {
+ public:
+  // Scans the source for its ranges, and for values that would overflow (OutOfRange).
+  static absl::StatusOr<ScaledRows> Create(std::shared_ptr<const io::Source> source,
+                                           const ScaleOptions& options, Runtime& runtime);
+
+  const Ranges& ranges() const { return ranges_; }
+  int64_t rows() const { return source_->rows(); }
+  // The feature values that the source lists, and that the result does.
+  int64_t values_in() const { return values_in_; }
+  int64_t values_out() const { return values_out_; }
+
+  // Writes the rows from `begin` up to `end`. InvalidArgument if `file` is of another format.
+  absl::Status Write(int64_t begin, int64_t end, const io::SinkOptions& file,
+                     arrow::io::OutputStream& out, const Progress& progress) const;
+
+ private:
+  explicit ScaledRows(std::shared_ptr<const io::Source> source) : source_(std::move(source)) {}
+
+  absl::Status Fit(const ScaleOptions& options, const Progress& progress, Runtime& runtime);
+  absl::Status Count(const Progress& progress);
+
+  double Label(double label) const;
+  // Calls visit(index, value) for each feature of a scaled row that is not 0, in order.
+  template <typename Visit>
+  void ForFeatures(const io::Vector& row, Visit visit) const;
+
+  std::shared_ptr<const io::Source> source_;
+  Ranges ranges_;
+  // The features whose 0 becomes another value, with that value, by ascending index.
+  std::vector<std::pair<int32_t, double>> filled_;
+  int64_t values_in_ = 0;
+  int64_t values_out_ = 0;
+};
+
+}  // namespace ballast::model

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
+
+#include "core/io/source.h"
+#include "core/model/model.h"
+#include "core/runtime/runtime.h"
+#include "core/table/features/feature_encoder.h"
+
+namespace ballast::model {
+
+// Where a model's columns are in the table that it is applied to.
+struct ColumnMapping {
+  // The table, read as the model's training table was.
+  std::shared_ptr<const io::Source> source;
+  std::vector<int> columns;  // The table's columns to scan. The rest refers to that scan.
+  std::shared_ptr<arrow::Schema> schema;
+  table::FeatureEncoding encoding;
+  std::optional<int> label;
+  // Whether that is only because the table has one column more than the model uses.
+  bool label_is_guessed = false;
+  // Whether the last numeric column is a vector that may have any size, as in LIBSVM text.
+  bool any_width = false;
+  // Whether the machine numbers these features from 1.
+  bool shifted = false;
+};
+
+// Finds columns by name. If either table has no header, they must instead be the training table's
+// in order, with or without the label. An imported model takes the table's vector column, or else
+// all its columns but the label, and warns of what it has to guess.
+absl::StatusOr<ColumnMapping> MapColumns(const Model& model, const io::Source& source,
+                                         Runtime& runtime);
+
+}  // namespace ballast::model

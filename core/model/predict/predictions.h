@@ -1,0 +1,62 @@
+// From a model's features to what it says of them.
+
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "base/progress.h"
+#include "base/thread_pool.h"
+#include "core/model/model.h"
+#include "kernels/device.h"
+
+namespace ballast::model {
+
+struct PredictOptions {
+  // Adds a float64 column for each decision value: `decision_A_vs_B` for each pair of over two
+  // classes, positive for A, and otherwise `decision`, positive for the model's first class.
+  bool decision_values = false;
+  // Adds a float64 column `probability_A` for each class, before any decision values. Regression
+  // adds none.
+  bool probability = false;
+  // With `probability`: a classifier predicts its likeliest class, as in LIBSVM, and not by votes.
+  bool likeliest = false;
+  // Does not compare the predictions with the table's label column.
+  bool ignore_label = false;
+  // Goes on even if a column holds none of the model's categories.
+  bool allow_new_categories = false;
+  // Returns each row's own label too.
+  bool keep_labels = false;
+  // For measuring a classifier, in place of `decision_values`. Two classes get their one decision
+  // value, and more get a score each, as evaluate::ScoreClasses makes them. The column `prediction`
+  // then holds the classes' indices.
+  bool class_scores = false;
+};
+
+// Each of these is row-major, and empty unless it applies.
+struct Predictions {
+  std::vector<int32_t> classes;  // Indices into the model's.
+  std::vector<double> estimates;
+  std::vector<double> probabilities;
+  std::vector<double> decisions;  // Or the class scores.
+};
+
+// How many values each row has in Predictions::decisions.
+int64_t DecisionColumns(const Model& model, const PredictOptions& options);
+
+// About what PredictMatrix holds for that many rows, beside its result.
+int64_t PredictionBytes(const Model& model, int64_t rows);
+
+// For a model that is not constant(), and has probabilities if `options` asks for them. Decision
+// values that are not asked for are held for only a slice of the rows at a time.
+absl::StatusOr<Predictions> PredictMatrix(kernels::Context& context, const Model& model,
+                                          const kernels::MatrixView& rows,
+                                          const PredictOptions& options, ThreadPool& pool,
+                                          const Progress& progress);
+
+// The same for a model that is constant().
+Predictions ConstantPredictions(int64_t rows, const PredictOptions& options);
+
+}  // namespace ballast::model

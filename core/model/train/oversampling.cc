@@ -1,0 +1,110 @@
+#include "core/model/train/oversampling.h"
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "arrow/record_batch.h"
+#include "arrow/type.h"
+
+#include "base/status_macros.h"
+#include "core/io/source.h"
+#include "core/resample/plan.h"
+#include "core/table/numbers.h"
+
+namespace ballast::model {
+namespace {
+
+// Names may repeat, and may themselves look like positions.
+std::string Position(const absl::flat_hash_set<std::string_view>& names, size_t column) {
+  std::string position = absl::StrCat(column + 1);
+  while (names.contains(position)) position.insert(0, "0");
+  return position;
+}
+
+resample::Options MethodOptions(const TrainOptions& options) {
+  const Oversampling& asked = *options.oversampling;
+  return {.method = asked.method,
+          .ratio = asked.ratio,
+          .k = asked.k,
+          .seed = options.seed,
+          .synthetic_only = true};
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const io::Source>> SourceOf(const Examples& real, ThreadPool& pool) {
+  arrow::RecordBatchVector batches;
+  for (const table::Block& block : real.rows.blocks()) batches.push_back(block.batch);
+  return io::Source::Of("the training rows", std::make_shared<arrow::Schema>(real.rows.schema()),
+                        batches, pool);
+}
+
+absl::Status ValidateOversampling(const TrainOptions& options) {
+  if (!svm::IsClassifier(options.type) || options.kernel == svm::KernelKind::kPrecomputed) {
+    return absl::InvalidArgumentError(
+        "oversampling is for c-svc and nu-svc, and not for a precomputed kernel");
+  }
+  return resample::Validate(MethodOptions(options));
+}
+
+resample::Options OversampleOptionsFor(const Examples& real, const FeatureColumns& columns,
+                                       const TrainOptions& options) {
+  resample::Options made = MethodOptions(options);
+  made.scale = columns.scaling;
+  absl::flat_hash_set<std::string_view> names;
+  for (const auto& field : real.rows.schema().fields()) names.insert(field->name());
+  for (size_t column = 0; column < columns.roles.size(); ++column) {
+    std::string position = Position(names, column);
+    switch (columns.roles[column]) {
+      case table::Role::kLabel:
+        made.label = std::move(position);
+        break;
+      case table::Role::kNumeric:
+        made.numeric.push_back(std::move(position));
+        break;
+      case table::Role::kCategorical:
+        made.categorical.push_back(std::move(position));
+        break;
+      default:
+        made.carry.push_back(std::move(position));
+    }
+  }
+  return made;
+}
+
+absl::StatusOr<Examples> Oversample(const Examples& real, const FeatureColumns& columns,
+                                    const TrainOptions& options, int64_t first_row,
+                                    Runtime& runtime) {
+  ThreadPool& pool = runtime.pool();
+  ASSIGN_OR_RETURN(auto source, SourceOf(real, pool));
+  const std::shared_ptr<arrow::Schema> schema = source->schema();
+  ASSIGN_OR_RETURN(
+      const auto plan,
+      resample::MakePlan(std::move(source), OversampleOptionsFor(real, columns, options), runtime));
+  const int64_t limit = runtime.host_memory_limit() / kTableShareDivisor;
+  const double guess = 1.0 * real.rows.bytes() / real.rows.size() * plan->rows();
+  RETURN_IF_ERROR(runtime.ReserveHostMemory(plan->memory_bytes() + std::min<double>(guess, limit)));
+  const Progress progress = runtime.BeginPhase(Phase::kRead);
+  Examples made = {.rows = table::Rows(schema), .classes = real.classes};
+  RETURN_IF_ERROR(plan->Read(0, plan->rows(), pool, [&](const auto& batch) -> absl::Status {
+    made.rows.Append({.batch = batch, .first_row = first_row + made.rows.size()});
+    RETURN_IF_ERROR(made.rows.CheckMemory(limit));
+    return progress.Report(1.0 * made.rows.size() / plan->rows());
+  }));
+  ASSIGN_OR_RETURN(made.row_classes, made.classes.Of(made.rows, pool));
+  made.CountClasses();
+  if (!real.weights.empty()) {
+    const int column =
+        std::ranges::find(columns.roles, table::Role::kWeight) - columns.roles.begin();
+    ASSIGN_OR_RETURN(made.weights, table::ReadNumbers(made.rows, column));
+  }
+  return made;
+}
+
+}  // namespace ballast::model

@@ -1,0 +1,207 @@
+#include "core/model/train/train.h"
+
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+#include "base/status_macros.h"
+#include "core/model/precomputed.h"
+#include "core/model/train/balance.h"
+#include "core/model/train/defaults.h"
+#include "core/model/train/features.h"
+#include "core/model/train/training_data.h"
+#include "core/model/validation/cross_validation.h"
+#include "core/model/validation/out_of_fold.h"
+#include "core/runtime/step_runtime.h"
+
+namespace ballast::model {
+namespace {
+
+// What the solver is given.
+struct TrainingSet {
+  EncodedExamples examples;
+  std::vector<int64_t> source_rows;   // Each row's number in the source. New rows follow its last.
+  std::vector<TrainedClass> classes;  // Empty unless the machine is a classifier.
+};
+
+// The part of the result that is known before any machine is fitted.
+TrainResult DescribeTable(const TrainingData& data, const FittedFeatures& fitted,
+                          const TrainOptions& options) {
+  return {.options = options,
+          .model = ModelWithoutMachine(data, fitted.encoding),
+          .roles = data.columns.roles,
+          .scaling = data.columns.scaling,
+          .rows = data.examples.rows.size(),
+          .unlabelled = data.examples.unlabelled,
+          .features = ReportedFeatureCount(data, fitted.encoding),
+          .cells = fitted.cells};
+}
+
+// LIBSVM deals the rows of one finished matrix into folds, and svm::Train does the same. Otherwise
+// each fold is made from the table's own rows.
+bool UsesTableFolds(const TrainOptions& options) {
+  if (options.lenient && !options.oversampling && options.group.empty()) return false;
+  return options.folds > 0 || (options.probability && options.type != svm::Type::kOneClass);
+}
+
+// Adds the new rows that the options ask for. The table is freed on return.
+absl::StatusOr<TrainingSet> Resample(TrainingData data, FittedFeatures fitted,
+                                     const TrainOptions& options, Runtime& runtime) {
+  Examples& examples = data.examples;
+  const DeviceDemand solving =
+      svm::TrainingDemand(fitted.features.view(), examples.classes.size(), SolverOptions(options));
+  // The features are made again with the new rows, so that two copies are never held.
+  if (options.oversampling) fitted.features = {};
+  StepRuntime step(runtime,
+                   {.held_bytes = examples.rows.bytes(), .operations_ahead = solving.operations});
+  ASSIGN_OR_RETURN(const Balanced balanced,
+                   Balance(examples, data.columns, options, data.source_rows, step));
+  TrainingSet set;
+  for (int c = 0; svm::IsClassifier(options.type) && c < examples.classes.size(); ++c) {
+    set.classes.push_back(
+        {.name = examples.classes.names[c],
+         .rows = examples.classes.counts[c],
+         .rows_added = balanced.new_rows ? balanced.new_rows->classes.counts[c] : 0,
+         .weight = balanced.class_weights[c]});
+  }
+  if (balanced.new_rows) examples.Append(*balanced.new_rows);
+  if (options.oversampling) {
+    ASSIGN_OR_RETURN(fitted.features,
+                     FeaturesOf(examples.rows, data.columns, fitted.encoding, runtime));
+  }
+  set.source_rows = RowNumbers(examples.rows);
+  set.examples = {std::move(fitted.features), std::move(examples.row_classes),
+                  std::move(examples.targets), std::move(examples.weights)};
+  return set;
+}
+
+// The options of the machine on all rows. Any folds of the table have been solved already.
+svm::TrainOptions FinalOptions(const TrainOptions& options, const std::optional<OutOfFold>& folds) {
+  svm::TrainOptions solver = SolverOptions(options);
+  if (!folds) return solver;
+  solver.folds = 0;
+  solver.probability = options.probability && options.type == svm::Type::kOneClass;
+  solver.limits = LimitsAfter(options.limits, folds->seconds);
+  return solver;
+}
+
+absl::StatusOr<svm::Fit> Solve(const TrainingSet& set, svm::TrainOptions options,
+                               Runtime& runtime) {
+  svm::Examples examples = {.rows = set.examples.features.view(),
+                            .weights = set.examples.weights,
+                            .targets = set.examples.targets};
+  if (svm::IsClassifier(options.type)) {
+    examples.classes = set.examples.classes;
+    examples.class_count = set.classes.size();
+  }
+  if (options.type == svm::Type::kCSvc) {
+    for (const TrainedClass& each : set.classes) options.class_weights.push_back(each.weight);
+  }
+  ASSIGN_OR_RETURN(const auto context, runtime.LeaseDevice(svm::TrainingDemand(
+                                           examples.rows, examples.class_count, options)));
+  options.progress = runtime.BeginPhase(Phase::kSolve);
+  options.on_gap = [&runtime](double gap) { runtime.ReportGap(gap); };
+  return svm::Train(*context, examples, options);
+}
+
+// Gives the fit the probabilities and the held-out predictions of the table's folds.
+void Calibrate(const OutOfFold& folds, svm::Fit& fit) {
+  fit.converged &= folds.converged;
+  fit.validation = folds.predictions;
+  fit.machine.prob_a = folds.probabilities.prob_a;
+  fit.machine.prob_b = folds.probabilities.prob_b;
+}
+
+void WarnOfFit(const svm::Fit& fit, const TrainOptions& options, Runtime& runtime) {
+  if (fit.faint_margin) {
+    runtime.Warn(
+        "kept the model though a margin is within the solver's gap, so it is mostly noise: raise "
+        "nu, or lower the tolerance");
+  }
+  if (!fit.converged) {
+    const double tolerance = SolverOptions(options).tolerance;
+    runtime.Warn(absl::StrCat(
+        "kept the model though the solver did not converge",
+        fit.gap < tolerance
+            ? " on every fold"
+            : absl::StrCat(": the gap is ", fit.gap, ", and the tolerance ", tolerance)));
+  }
+  if (options.probability && options.type == svm::Type::kOneClass &&
+      !fit.machine.has_probabilities()) {
+    runtime.Warn("the model has no probabilities, as too few rows are inside it, or outside");
+  }
+}
+
+// `held_out` is svm::Fit::validation.
+Scores ScoreFolds(const EncodedExamples& examples, const Model& model,
+                  const std::vector<double>& held_out) {
+  Scores scores(model.classes.size());
+  for (size_t i = 0; i < held_out.size(); ++i) {
+    if (svm::IsRegressor(model.machine.type)) {
+      scores.AddEstimate(held_out[i], examples.targets[i]);
+    } else if (svm::IsClassifier(model.machine.type)) {
+      scores.AddClass(held_out[i], examples.classes[i]);
+    } else {
+      scores.AddClass(held_out[i] > 0 ? 0 : 1, examples.classes[i]);
+    }
+  }
+  return scores;
+}
+
+void KeepSupport(const TrainingSet& set, const std::vector<int64_t>& rows, ThreadPool& pool,
+                 Model& model) {
+  for (const int64_t row : rows) model.support_rows.push_back(set.source_rows[row]);
+  if (!model.precomputed()) {
+    model.support_vectors = table::Matrix::Take(set.examples.features.view(), rows, pool);
+    return;
+  }
+  const table::Matrix serials(FirstColumn(set.examples.features.view()),
+                              set.examples.features.rows(), 1);
+  model.support_vectors = table::Matrix::Take(serials.view(), rows, pool);
+}
+
+void RecordFit(const TrainingSet& set, svm::Fit fit, ThreadPool& pool, TrainResult& result) {
+  result.objective = fit.objective;
+  result.gap = fit.gap;
+  result.iterations = fit.iterations;
+  result.outcomes = std::move(fit.outcomes);
+  result.converged = fit.converged;
+  result.classes = set.classes;
+  for (size_t c = 0; c < result.classes.size(); ++c) {
+    result.classes[c].support_vectors = fit.machine.support_counts[c];
+  }
+  result.model.machine = std::move(fit.machine);
+  KeepSupport(set, fit.support_rows, pool, result.model);
+  if (result.options.folds > 0) {
+    result.validation = ScoreFolds(set.examples, result.model, fit.validation);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<TrainResult> Train(const io::Source& source, const TrainOptions& asked,
+                                  Runtime& runtime) {
+  RETURN_IF_ERROR(Validate(asked));
+  ASSIGN_OR_RETURN(TrainingData data, ReadTrainingData(source, asked, runtime));
+  ASSIGN_OR_RETURN(FittedFeatures fitted, FitTable(data, asked.format, runtime));
+  const TrainOptions options = WithDefaults(asked, data, fitted, runtime.pool());
+  TrainResult result = DescribeTable(data, fitted, options);
+
+  // The folds come before the last machine, because they need the table and it does not.
+  std::optional<OutOfFold> folds;
+  if (UsesTableFolds(options)) {
+    ASSIGN_OR_RETURN(folds, PredictOutOfFold(data, fitted, options, runtime));
+    result.fold_groups = folds->groups;
+  }
+  ASSIGN_OR_RETURN(const TrainingSet set,
+                   Resample(std::move(data), std::move(fitted), options, runtime));
+  ASSIGN_OR_RETURN(svm::Fit fit, Solve(set, FinalOptions(options, folds), runtime));
+  if (folds) Calibrate(*folds, fit);
+  WarnOfFit(fit, options, runtime);
+  RecordFit(set, std::move(fit), runtime.pool(), result);
+  RETURN_IF_ERROR(runtime.BeginPhase(Phase::kWrite).Report(0));
+  return result;
+}
+
+}  // namespace ballast::model

@@ -1,0 +1,69 @@
+// Training, from a table to a model. Train() calls the steps in order, and each has a file here:
+//
+//   options.h        checks what the caller asked for.
+//   training_data.h  reads the table, and settles its label and the roles of its columns.
+//   features.h       fits the encoder, and makes the matrix of features.
+//   defaults.h       fills in the options that follow from those features.
+//   balance.h        oversamples the rows, and weighs the classes.
+//
+// core/svm then solves, and the folds of ../validation calibrate the probabilities. Each fold goes
+// through features.h and balance.h again, with its own rows. core/tune uses the same steps.
+
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+#include "core/model/cell_counts.h"
+#include "core/model/model.h"
+#include "core/model/scores.h"
+#include "core/model/train/options.h"
+#include "core/model/validation/groups.h"
+#include "core/runtime/runtime.h"
+#include "core/svm/train.h"
+#include "core/table/columns.h"
+
+namespace ballast::io {
+class Source;
+}
+
+namespace ballast::model {
+
+struct TrainedClass {
+  std::string name;
+  int64_t rows = 0;        // Of the source.
+  int64_t rows_added = 0;  // By oversampling.
+  double weight = 1;       // Its factor of C.
+  int64_t support_vectors = 0;
+};
+
+struct TrainResult {
+  TrainOptions options;  // With the defaults that follow from the table.
+  // Also has the effective kernel (machine.kernel), each pair's rho and the label's column.
+  Model model;
+  std::vector<table::Role> roles;     // One for each of model.columns.
+  std::vector<TrainedClass> classes;  // A classifier's, in the model's order.
+  table::Scaling scaling = table::Scaling::kNone;
+  int64_t rows = 0;  // Trained on: those with a label and a weight above 0.
+  int64_t unlabelled = 0;
+  int64_t features = 0;  // After one-hot encoding.
+  CellCountsByColumn cells;
+  double objective = 0;  // These five as in svm::Fit.
+  double gap = 0;
+  int64_t iterations = 0;
+  std::vector<svm::Outcome> outcomes;
+  bool converged = true;
+  // With folds: of each row's prediction by the machine that did not see it.
+  std::optional<Scores> validation;
+  FoldGroups fold_groups;
+};
+
+// Trains on the whole source, which it holds in memory. Leases a device for the solve phase only.
+absl::StatusOr<TrainResult> Train(const io::Source& source, const TrainOptions& asked,
+                                  Runtime& runtime);
+
+}  // namespace ballast::model

@@ -1,0 +1,171 @@
+#include "core/model/train/training_data.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "arrow/type.h"
+
+#include "base/status_macros.h"
+#include "base/text.h"
+#include "core/io/spelling.h"
+#include "core/model/class_order.h"
+#include "core/model/label_column.h"
+#include "core/model/validation/oversampled_class.h"
+#include "core/table/roles/interpret.h"
+
+namespace ballast::model {
+namespace {
+
+// What is reserved for a cell until the table has been read.
+constexpr double kGuessedCellBytes = 8;
+
+table::RoleOptions RoleOptionsOf(const TrainOptions& options) {
+  table::RoleOptions roles = {.carry = options.carry,
+                              .categorical = options.categorical,
+                              .numeric = options.numeric,
+                              .weight = options.weight};
+  if (!options.group.empty()) roles.carry.push_back(options.group);
+  return roles;
+}
+
+// The column that its name or the format marks as a label, unless the options give it another role.
+std::optional<int> OneClassLabel(const io::Source& source, const TrainOptions& options) {
+  const std::optional<int> marked = MarkedLabel(source);
+  if (!marked) return marked;
+  const table::RoleOptions stated = RoleOptionsOf(options);
+  for (const auto* names : {&stated.carry, &stated.categorical, &stated.numeric}) {
+    for (const std::string& name : *names) {
+      if (table::FindColumn(*source.schema(), name, "").value_or(-1) == *marked)
+        return std::nullopt;
+    }
+  }
+  return marked;
+}
+
+// A column called y may be a coordinate, and one class has no need of a label.
+absl::Status CheckOneClassLabel(const table::Rows& rows, int label, ThreadPool& pool) {
+  const arrow::Field& field = *rows.schema().field(label);
+  if (table::KindOf(*field.type()) != table::Kind::kNumber) return absl::OkStatus();
+  const absl::StatusOr<table::Classes> classes = table::CountClasses(rows, label, pool);
+  if (classes.ok() && (classes->size() <= 2 || !absl::EqualsIgnoreCase(field.name(), "y"))) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "column ", Quoted(field.name()),
+      " is named like a label but may be a measurement; name it in --numeric to make it a feature, "
+      "or in --carry to leave it out"));
+}
+
+absl::StatusOr<ExampleOptions> FindColumns(const io::Source& source, const TrainOptions& options) {
+  const arrow::Schema& schema = *source.schema();
+  ExampleOptions found = {
+      .type = options.type, .lenient = options.lenient, .positive = options.positive};
+  if (options.type == svm::Type::kOneClass && options.label.empty()) {
+    found.label = OneClassLabel(source, options);
+  } else {
+    ASSIGN_OR_RETURN(found.label, table::ChooseLabel(schema, options.label, source.label_column()));
+  }
+  if (!options.group.empty()) {
+    ASSIGN_OR_RETURN(const int group, table::FindColumn(schema, options.group, "group"));
+    if (group == found.label) return absl::InvalidArgumentError("the label cannot be the --group");
+  }
+  ASSIGN_OR_RETURN(const auto roles,
+                   table::DeclaredRoles(schema, found.label, RoleOptionsOf(options)));
+  if (!options.weight.empty()) {
+    found.weight = std::ranges::find(roles, table::Role::kWeight) - roles.begin();
+  }
+  return found;
+}
+
+// Oversampling hides which class was the smaller, and that one would have been the positive class.
+absl::Status PutOversampledClassFirst(std::span<const table::Role> roles, ThreadPool& pool,
+                                      Examples& examples) {
+  ASSIGN_OR_RETURN(const std::optional<int32_t> grown, FindOversampledClass(examples, roles, pool));
+  if (grown.value_or(0) == 0) return absl::OkStatus();
+  SwapClasses(examples.classes);
+  for (int32_t& c : examples.row_classes) c = 1 - c;
+  return absl::OkStatus();
+}
+
+void DescribeLabel(const io::Source& source, const table::Classes& classes, Model& model) {
+  model.classes = classes.names;
+  if (svm::IsClassifier(model.machine.type)) {
+    model.label_type = LabelType(source, classes);
+    model.spellings = LabelSpellings(source, classes, *model.label_type);
+  } else {
+    model.label_type = svm::IsRegressor(model.machine.type) ? arrow::float64() : arrow::int64();
+  }
+}
+
+// Spark stores each vector in whichever way is smaller, so a few of either kind must not decide.
+table::Scaling ChooseScaling(const table::Rows& rows, std::span<const table::Role> roles,
+                             const TrainOptions& options) {
+  if (options.scaling) return *options.scaling;
+  if (options.kernel == svm::KernelKind::kPrecomputed) return table::Scaling::kNone;
+  const table::VectorCounts vectors = table::CountVectors(rows, roles);
+  return vectors.sparse <= vectors.dense ? table::Scaling::kStandard : table::Scaling::kNone;
+}
+
+}  // namespace
+
+absl::Status CheckColumns(const io::Source& source, const TrainOptions& options) {
+  return FindColumns(source, options).status();
+}
+
+absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const TrainOptions& options,
+                                              Runtime& runtime) {
+  const Progress progress = runtime.BeginPhase(Phase::kRead);
+  if (source.rows() == 0) {
+    return absl::InvalidArgumentError(absl::StrCat(source.name(), " has no rows to train on"));
+  }
+  ASSIGN_OR_RETURN(const ExampleOptions columns, FindColumns(source, options));
+  const int64_t table_limit = runtime.host_memory_limit() / kTableShareDivisor;
+  const double guess = kGuessedCellBytes * source.rows() * source.schema()->num_fields();
+  RETURN_IF_ERROR(runtime.ReserveHostMemory(std::min<double>(guess, table_limit)));
+  ASSIGN_OR_RETURN(
+      table::Interpretation read,
+      table::Interpret(source, columns.label, RoleOptionsOf(options), progress.Part(0, 0.5)));
+  ASSIGN_OR_RETURN(table::Rows all,
+                   table::Rows::Read(*read.source, table_limit, progress.Part(0.5, 1)));
+  ASSIGN_OR_RETURN(Examples examples, SelectExamples(std::move(all), columns, runtime));
+  const table::Rows& rows = examples.rows;
+  if (options.type == svm::Type::kOneClass && columns.label && options.label.empty() &&
+      !source.label_column()) {
+    RETURN_IF_ERROR(CheckOneClassLabel(rows, *columns.label, runtime.pool()));
+  }
+  if (svm::IsClassifier(options.type)) {
+    RETURN_IF_ERROR(io::CheckLabelSpellings(source, *columns.label));
+    if (options.positive.empty() && !options.lenient &&
+        options.kernel != svm::KernelKind::kPrecomputed) {
+      RETURN_IF_ERROR(PutOversampledClassFirst(read.roles, runtime.pool(), examples));
+    }
+  }
+  Model model;
+  model.columns = rows.schema().field_names();
+  model.named_columns = HasNamedColumns(rows.schema());
+  model.record = std::move(read.record);
+  model.label = columns.label;
+  model.exact_text = source.exact_text();
+  model.machine.type = options.type;
+  model.machine.kernel.kind = options.kernel;
+  model.serial_first = model.precomputed() && source.format() == io::Format::kLibsvm;
+  DescribeLabel(source, examples.classes, model);
+  model.first_is_positive = svm::IsClassifier(options.type) && model.classes.size() == 2 &&
+                            !(options.lenient && options.positive.empty());
+  const table::Scaling scaling = ChooseScaling(rows, read.roles, options);
+  FeatureColumns features = {.roles = std::move(read.roles),
+                             .scaling = scaling,
+                             .precomputed = model.precomputed(),
+                             .serial_first = model.serial_first,
+                             .allows_empty_vectors = options.lenient};
+  return TrainingData{.examples = std::move(examples),
+                      .columns = std::move(features),
+                      .source_rows = source.rows(),
+                      .is_libsvm_text = source.format() == io::Format::kLibsvm,
+                      .model = std::move(model)};
+}
+
+}  // namespace ballast::model

@@ -1,0 +1,188 @@
+#include "core/table/roles/survey.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
+#include "arrow/record_batch.h"
+
+#include "base/arithmetic.h"
+#include "base/status_macros.h"
+#include "core/io/text/numbers.h"
+#include "core/table/numbers.h"
+#include "core/table/vocabulary.h"
+
+namespace ballast::table {
+namespace {
+
+// The columns' lists of values share this much memory, within the bounds for each.
+constexpr int64_t kSurveyBytes = 128 * kMiB;
+constexpr int64_t kMostColumnBytes = 8 * kMiB;
+constexpr int64_t kLeastColumnBytes = 64 * kKiB;
+constexpr int64_t kBytesPerValue = 72;  // Beside its text.
+// However long they are, a list has room for enough values to judge by.
+constexpr int64_t kLeastValues = 64;
+
+// One column of one batch.
+struct Tally {
+  struct Value {
+    std::string text;
+    int64_t cells = 0;
+    int64_t first_row = 0;
+    int64_t cells_before = 0;  // In this batch, and not missing.
+  };
+
+  static absl::StatusOr<Tally> Of(const std::shared_ptr<arrow::Array>& array, int64_t first_row) {
+    ASSIGN_OR_RETURN(Cells cells, Cells::Of(array));
+    Tally tally = {.values = std::vector<Value>(cells.values.size())};
+    for (int64_t i = 0; i < std::ssize(cells.codes); ++i) {
+      if (cells.codes[i] == kMissing) continue;
+      Value& value = tally.values[cells.codes[i]];
+      if (value.cells++ == 0) {
+        value.text = std::move(cells.values[cells.codes[i]]);
+        value.first_row = first_row + i;
+        value.cells_before = tally.cells;
+      }
+      ++tally.cells;
+    }
+    for (const Value& value : tally.values) {
+      tally.facts.Add(value.text, value.cells, value.first_row);
+    }
+    return tally;
+  }
+
+  std::vector<Value> values;
+  int64_t cells = 0;
+  CellFacts facts;
+};
+
+// Adds up the tallies of one column, in row order.
+class Total {
+ public:
+  explicit Total(int64_t bytes) : room_(bytes) {}
+
+  void Add(const Tally& tally) {
+    survey_.facts.Merge(tally.facts);
+    if (!survey_.complete) return;
+    for (const Tally::Value& value : tally.values) {
+      const auto [place, is_new] = places_.try_emplace(value.text, survey_.distinct());
+      if (is_new) {
+        room_ -= kBytesPerValue + std::ssize(value.text);
+        if (room_ < 0 && survey_.distinct() >= kLeastValues) return Close(value.cells_before);
+        survey_.values.push_back({.text = value.text});
+      }
+      survey_.values[place->second].cells += value.cells;
+    }
+    survey_.listed_cells += tally.cells;
+  }
+
+  ColumnSurvey Finish() && { return std::move(survey_); }
+
+ private:
+  void Close(int64_t more_cells) {
+    survey_.complete = false;
+    survey_.listed_cells += more_cells;
+    for (ColumnSurvey::Value& value : survey_.values) value.cells = 0;
+    places_ = {};
+  }
+
+  ColumnSurvey survey_;
+  absl::flat_hash_map<std::string, int64_t> places_;
+  int64_t room_;
+};
+
+void AddNumber(std::string_view text, char decimal, CellFacts::Reading& reading) {
+  // Whole numbers, the commonest by far, say nothing of a notation.
+  if (!reading.fits || std::ranges::all_of(text, absl::ascii_isdigit)) return;
+  reading.fits = io::ParseAmount(text, decimal).has_value();
+  if (reading.fits) reading.amounts.Add(text, decimal);
+}
+
+void MergeReading(const CellFacts::Reading& later, CellFacts::Reading& reading) {
+  reading.fits &= later.fits;
+  reading.amounts.Merge(later.amounts);
+}
+
+}  // namespace
+
+void CellFacts::Add(const std::string& value, int64_t count, int64_t row) {
+  const CellForm form = FormOf(value);
+  if (form == CellForm::kBlank) return;
+  cells += count;
+  shortest = std::min(shortest, value.size());
+  longest = std::max(longest, value.size());
+  all_date_text =
+      all_date_text && (form == CellForm::kMissingMark || value == "NaT" || IsDateText(value));
+  all_key_text = all_key_text && IsKeyText(value);
+  if (IsTotalText(value)) {
+    totals += count;
+    total_row = row;
+  }
+  if (form > odd.form) odd = {.form = form, .row = row, .text = value};
+  if (form == CellForm::kMissingMark) marks += count;
+  if (form == CellForm::kLocalNumber) local_numbers += count;
+  if (form == CellForm::kLocalNumber || form == CellForm::kNumber) {
+    AddNumber(absl::StripAsciiWhitespace(value), '.', point);
+    AddNumber(absl::StripAsciiWhitespace(value), ',', comma);
+  }
+  if (form != CellForm::kNumber) return;
+  const double number = ParseNumber(value).value_or(0);
+  numbers += count;
+  low = std::min(low, number);
+  high = std::max(high, number);
+  has_fractions |= number != std::trunc(number);
+  has_leading_zeros |= io::HasLeadingZero(absl::StripAsciiWhitespace(value));
+  if (IsDatePlaceholder(number)) return;
+  dates += count;
+  if (date_forms != 0) date_forms &= DateFormsOf(number);
+}
+
+void CellFacts::Merge(const CellFacts& later) {
+  cells += later.cells;
+  shortest = std::min(shortest, later.shortest);
+  longest = std::max(longest, later.longest);
+  all_date_text &= later.all_date_text;
+  all_key_text &= later.all_key_text;
+  totals += later.totals;
+  total_row = std::max(total_row, later.total_row);
+  numbers += later.numbers;
+  low = std::min(low, later.low);
+  high = std::max(high, later.high);
+  has_fractions |= later.has_fractions;
+  has_leading_zeros |= later.has_leading_zeros;
+  dates += later.dates;
+  date_forms &= later.date_forms;
+  local_numbers += later.local_numbers;
+  marks += later.marks;
+  MergeReading(later.point, point);
+  MergeReading(later.comma, comma);
+  if (later.odd.form > odd.form) odd = later.odd;
+}
+
+absl::StatusOr<std::vector<ColumnSurvey>> SurveyColumns(const io::Source& source,
+                                                        const std::vector<int>& columns,
+                                                        const Progress& progress) {
+  std::vector<ColumnSurvey> surveys;
+  if (columns.empty()) return surveys;
+  const int64_t bytes =
+      std::clamp(kSurveyBytes / std::ssize(columns), kLeastColumnBytes, kMostColumnBytes);
+  std::vector<Total> totals(columns.size(), Total(bytes));
+  const auto count = [&](const io::Batch& batch) -> absl::StatusOr<Pipeline::Step> {
+    std::vector<Tally> tallies(columns.size());
+    for (size_t i = 0; i < tallies.size(); ++i) {
+      ASSIGN_OR_RETURN(tallies[i], Tally::Of(batch.data->column(i), batch.first_row));
+    }
+    return [&totals, tallies = std::move(tallies)] {
+      for (size_t i = 0; i < tallies.size(); ++i) totals[i].Add(tallies[i]);
+      return absl::OkStatus();
+    };
+  };
+  RETURN_IF_ERROR(source.Map({.columns = columns, .progress = progress}, count));
+  surveys.reserve(totals.size());
+  for (Total& total : totals) surveys.push_back(std::move(total).Finish());
+  return surveys;
+}
+
+}  // namespace ballast::table
