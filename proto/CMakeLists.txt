@@ -48,6 +48,25 @@ ballast_proto_library(ballast_proto
                       MESSAGES data dataset evaluate inspect job oversample server_info svm tune
                       SERVICES service LINK protobuf::libprotobuf gRPC::grpc++)
 
+# Generated C++ drops the comments, from which the command makes its flags. They can be included as
+# "ballast/v1/commented_descriptors.inc", the bytes of a FileDescriptorSet.
+set(commented ${generated}/ballast/v1/commented_descriptors)
+file(GLOB commented_protos CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ballast/v1/*.proto)
+file(MAKE_DIRECTORY ${generated}/ballast/v1)
+add_custom_command(
+  OUTPUT ${commented}.inc
+  BYPRODUCTS ${commented}.binpb
+  COMMAND protobuf::protoc --proto_path=. --include_source_info
+          --descriptor_set_out=${commented}.binpb ${commented_protos}
+  COMMAND ${CMAKE_COMMAND} -DINPUT=${commented}.binpb -DOUTPUT=${commented}.inc
+          -P ${PROJECT_SOURCE_DIR}/cmake/EmbedFile.cmake
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  DEPENDS ${protos}
+  COMMENT "Embedding the comments of the protos"
+  VERBATIM)
+add_custom_target(ballast_proto_comments DEPENDS ${commented}.inc)
+add_dependencies(ballast_generated ballast_proto_comments)
+
 # What reflection serves. No code refers to the descriptions of the services, so the linker would
 # leave them out.
 ballast_proto_library(ballast_reflected_proto FOLDER grpc/health/v1 MESSAGES health

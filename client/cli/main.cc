@@ -14,6 +14,7 @@
 #include "base/version.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/flags/command_line.h"
+#include "client/cli/flags/option_fields.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/libsvm/tools.h"
 #include "client/cli/output/streams.h"
@@ -88,6 +89,6 @@ int main(int argc, char** argv) {
   absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);
   cli::Interruption();
   const absl::Status status = cli::Run(argc, argv);
-  if (!status.ok()) cli::Tell("error", status.message());
+  if (!status.ok()) cli::Tell("error", cli::SpellAsFlags(status.message()));
   return cli::ExitCode(status);
 }

@@ -104,10 +104,8 @@ absl::StatusOr<v1::Job> Submit(Session& session, const Arguments& arguments) {
                                                                       : ToUtf8(arguments.input));
   }
   if (const std::optional<std::string> uri = OutputUri(session, arguments.output)) {
+    *spec.mutable_output() = arguments.output_options;
     spec.mutable_output()->set_uri(*uri);
-    spec.mutable_output()->set_format(arguments.output_format);
-    spec.mutable_output()->set_compression(arguments.compression);
-    spec.mutable_output()->set_spreadsheet_safe(arguments.spreadsheet_safe);
   }
   if (Interruption().stop_requested()) return absl::CancelledError("interrupted");
   return session.client().SubmitJob(spec);
@@ -172,7 +170,7 @@ absl::StatusOr<v1::Job> RunQuietly(const Arguments& arguments, const Sequel& seq
   RETURN_IF_ERROR(CheckSources(arguments));
   v1::Job job;
   const absl::Status status = RunToEnd(arguments, job, sequel);
-  for (const std::string& warning : job.warnings()) Tell("warning", warning);
+  TellWarnings(job);
   RETURN_IF_ERROR(status);
   return job;
 }

@@ -2,6 +2,7 @@
 
 The package holds descriptors, not generated code. Generated code demands a protobuf library at
 least as new as the compiler, while any version of the library reads any compiler's descriptors.
+They include the comments, from which the options get their names and their help.
 """
 
 import os
@@ -23,7 +24,7 @@ def compile_contract() -> None:
     unfinished = HERE / CONTRACT.with_name(f".{os.getpid()}.binpb")
     files = sorted(file.relative_to(PROTOS).as_posix() for file in PROTOS.rglob("*.proto"))
     folders = [f"-I{PROTOS}", f"-I{resources.files('grpc_tools') / '_proto'}"]
-    output = ["--include_imports", f"--descriptor_set_out={unfinished}"]
+    output = ["--include_imports", "--include_source_info", f"--descriptor_set_out={unfinished}"]
     if protoc.main(["protoc", *folders, *output, *files]) != 0:
         raise RuntimeError(f"cannot compile the wire contract in {PROTOS}")
     unfinished.replace(HERE / CONTRACT)

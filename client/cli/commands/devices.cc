@@ -30,7 +30,7 @@ std::string Describe(const v1::ServerInfo& info) {
 }  // namespace
 
 void AddDevicesCommand(const Command& parent, Arguments& arguments) {
-  const Command command = parent.Add("devices", "List the devices that jobs can run on", [&] {
+  const Command command = parent.Add("devices", "List the devices that jobs can run on.", [&] {
     return Session::Run(arguments, [&](Session& session) {
       const v1::ServerInfo& info = session.client().server_info();
       return arguments.json ? WriteJson(Stream::kOutput, info)

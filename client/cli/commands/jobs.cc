@@ -104,23 +104,23 @@ absl::Status Run(Verb verb, Arguments& arguments) {
 }  // namespace
 
 void AddJobsCommand(const Command& parent, Arguments& arguments) {
-  const Command jobs = parent.Add("jobs", "Follow and manage the jobs of a daemon");
+  const Command jobs = parent.Add("jobs", "Follow and manage the jobs of a daemon.");
   jobs.Footer(kFooter);
   const auto add = [&](const char* name, const char* help, Verb verb) {
     Command command = jobs.Add(name, help, [&arguments, verb] { return Run(verb, arguments); });
-    if (verb != List) command.Argument("ID", "The job", arguments.job_id);
+    if (verb != List) command.Argument("ID", "Use the job with this id.", arguments.job_id);
     if (verb == Fetch) {
       AddOutputFlags(command, arguments);
       AddReportFlag(command, arguments);
     }
     AddServerFlags(command, arguments);
   };
-  add("list", "List them, newest first", List);
-  add("show", "Show one as it stands", Show);
-  add("watch", "Wait for one; Ctrl-C leaves it running", Watch);
-  add("cancel", "Stop one", Cancel);
-  add("delete", "Stop one, and forget it and its result", Delete);
-  add("fetch", "Wait for one, and save its rows, model or report", Fetch);
+  add("list", "List the jobs, newest first.", List);
+  add("show", "Show the current state of a job.", Show);
+  add("watch", "Wait for a job. Ctrl-C leaves it running.", Watch);
+  add("cancel", "Stop a job.", Cancel);
+  add("delete", "Stop a job, and delete it and its result.", Delete);
+  add("fetch", "Wait for a job, and save its rows, model or report.", Fetch);
 }
 
 }  // namespace ballast::cli

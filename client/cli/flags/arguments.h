@@ -17,36 +17,29 @@ struct Arguments {
   bool detach = false;
   std::string job_id;
 
-  // As the user wrote them: a path, a URI or "-".
+  // Each is a path, a URI or "-", as the user wrote it.
   std::string input;
   std::string model;
   std::string output;
   std::string report;  // A path, or empty.
 
-  v1::Format output_format = v1::FORMAT_UNSPECIFIED;
-  v1::Compression compression = v1::COMPRESSION_UNSPECIFIED;
-  bool spreadsheet_safe = false;
+  v1::Output output_options;  // How to write the output. Its URI is not set.
 
-  // The job, less where its files are.
+  // The job, without the locations of its files.
   v1::JobSpec spec;
 };
 
-// --server, how to reach it, and --json.
+// Adds --server, the flags that say how to reach it, and --json.
 void AddServerFlags(const Command& command, Arguments& arguments);
-// Those, and how a job is to run.
+// Adds those, and the flags that say how a job is to run.
 void AddJobFlags(const Command& command, Arguments& arguments);
-// IN, and how to read it.
+// Adds the argument IN, and the flags that say how to read it.
 void AddInputFlags(const Command& command, Arguments& arguments);
-// -o for rows, and how to write them.
+// Adds -o for rows, and the flags that say how to write them.
 void AddOutputFlags(const Command& command, Arguments& arguments);
+// Adds -o alone. `what` says what is saved, and `value` is the name of the file in the help.
+void AddOutputPathFlag(const Command& command, const std::string& what, const std::string& value,
+                       Arguments& arguments);
 void AddReportFlag(const Command& command, Arguments& arguments);
-
-void AddLabelFlag(const Command& command, const Setter<const std::string&>& set);
-void AddCategoricalFlag(const Command& command, const Setter<const std::string&>& add);
-void AddNumericFlag(const Command& command, const Setter<const std::string&>& add);
-void AddPositiveFlag(const Command& command, const Setter<const std::string&>& set);
-void AddMethodFlag(const Command& command, const Flag& flag,
-                   const Setter<v1::OversampleOptions::Method>& set);
-void AddScaleFlag(const Command& command, const std::string& help, const Setter<v1::Scaling>& set);
 
 }  // namespace ballast::cli

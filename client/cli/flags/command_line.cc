@@ -1,17 +1,13 @@
 #include "client/cli/flags/command_line.h"
 
-#include <algorithm>
-#include <cmath>
-#include <cstdlib>
 #include <memory>
 #include <set>
+#include <vector>
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 
 #include "base/text.h"
 #include "client/cli/output/streams.h"
@@ -43,16 +39,6 @@ class PlainFormatter : public CLI::Formatter {
     return option->get_option_text().empty() ? "" : " " + option->get_option_text();
   }
 };
-
-template <typename T>
-std::function<bool(const std::string&)> WholeNumberParser(const Setter<T>& set) {
-  return [set](const std::string& text) {
-    T value = 0;
-    if (!absl::SimpleAtoi(text, &value)) return false;
-    set(value);
-    return true;
-  };
-}
 
 Action Printing(const std::string& text) {
   return [text] { return Write(Stream::kOutput, text); };
@@ -107,8 +93,8 @@ void Command::Argument(const std::string& name, const std::string& help, std::st
 }
 
 void Command::Switch(const std::string& names, const std::string& help,
-                     const Setter<bool>& set) const {
-  app_->add_flag_callback(names, [set] { set(true); }, help)->group(heading_);
+                     const std::function<void()>& set) const {
+  app_->add_flag_callback(names, set, help)->group(heading_);
 }
 
 void Command::Exclusive(const std::string& one, const std::string& other) const {
@@ -116,7 +102,7 @@ void Command::Exclusive(const std::string& one, const std::string& other) const 
 }
 
 void Command::Value(const Flag& flag, const std::string& expected, bool repeatable,
-                    const std::function<bool(const std::string&)>& parse) const {
+                    const ValueParser& parse) const {
   const std::string name = flag.names.substr(flag.names.rfind(',') + 1);
   const auto take = [=](const CLI::results_t& values) {
     if (values.size() > 1 && !repeatable) throw CLI::ValidationError(name + " is given twice");
@@ -142,46 +128,17 @@ void Command::Path(const Flag& flag, std::string& value) const {
   });
 }
 
-void Command::Text(const Flag& flag, const Setter<const std::string&>& set) const {
-  Value(flag, "UTF-8 text", false, [set](const std::string& text) {
-    set(text);
-    return IsUtf8(text);
-  });
+void Command::Single(const Flag& flag, const std::string& expected,
+                     const ValueParser& parse) const {
+  Value(flag, expected, false, parse);
 }
 
-void Command::Number(const Flag& flag, const Setter<double>& set) const {
-  Value(flag, "a number", false, [set](const std::string& text) {
-    double value = 0;
-    if (!absl::SimpleAtod(text, &value) || !std::isfinite(value)) return false;
-    set(value);
-    return true;
-  });
-}
-
-void Command::Integer(const Flag& flag, const Setter<int32_t>& set) const {
-  Value(flag, "a whole number", false, WholeNumberParser(set));
-}
-
-void Command::Unsigned(const Flag& flag, const Setter<uint64_t>& set) const {
-  Value(flag, "a whole number of 0 or more", false, WholeNumberParser(set));
-}
-
-void Command::List(const Flag& flag, const Setter<const std::string&>& add) const {
-  Repeated(flag, [add](const std::string& text) {
-    const std::vector<std::string> items = absl::StrSplit(text, ',');
-    std::ranges::for_each(items, add);
-    return std::ranges::none_of(items, &std::string::empty);
-  });
-}
-
-void Command::Repeated(const Flag& flag,
-                       const std::function<bool(const std::string&)>& parse) const {
+void Command::Repeated(const Flag& flag, const ValueParser& parse) const {
   Value(flag, flag.value, true,
         [parse](const std::string& text) { return IsUtf8(text) && parse(text); });
 }
 
-void Command::ByLabel(const Flag& flag,
-                      const std::function<bool(const std::string&)>& parse) const {
+void Command::ByLabel(const Flag& flag, const ValueParser& parse) const {
   const auto seen = std::make_shared<std::set<std::string>>();
   Repeated(flag, [=](const std::string& text) {
     const auto assignment = SplitAssignment(text);
@@ -193,22 +150,12 @@ void Command::ByLabel(const Flag& flag,
   });
 }
 
-void Command::Word(Flag flag, const std::vector<std::string>& words, const Setter<int>& set) const {
-  const std::string choices = absl::StrJoin(words, ", ");
-  absl::StrAppend(&flag.help, ": ", choices);
-  Value(flag, "one of " + choices, false, [words, set](const std::string& text) {
-    const auto word = std::ranges::find(words, text);
-    if (word != words.end()) set(word - words.begin());
-    return word != words.end();
-  });
-}
-
 CommandLine::CommandLine(const std::string& name, const std::string& help,
                          const std::string& version)
     : app_(std::make_unique<CLI::App>(help, name)) {
   app_->formatter(std::make_shared<PlainFormatter>());
-  app_->set_help_flag("-h,--help", "Show this help");
-  app_->set_version_flag("--version", absl::StrCat(name, " ", version), "Show the version");
+  app_->set_help_flag("-h,--help", "Show this help.");
+  app_->set_version_flag("--version", absl::StrCat(name, " ", version), "Show the version.");
   app_->require_subcommand(0, 1);
 }
 

@@ -1,12 +1,12 @@
+// Declaring commands and flags, and parsing the command line.
+
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -17,70 +17,57 @@ class App;
 
 namespace ballast::cli {
 
-// What the user asked for.
+// The work that the user asked for.
 using Action = std::function<absl::Status()>;
 
-// Takes a flag's value, during parsing.
-template <typename T>
-using Setter = std::function<void(T)>;
+// Takes a flag's value during parsing, and returns whether the value was valid.
+using ValueParser = std::function<bool(const std::string&)>;
 
 struct Flag {
   std::string names;  // Such as "-o,--output".
-  std::string value;  // What help calls its value.
+  std::string value;  // The name of its value in the help.
   std::string help;
-  std::string variable;  // Of the environment, which gives the value if the flag is absent.
+  std::string variable;  // This environment variable gives the value if the flag is absent.
 };
 
 // Splits LABEL=VALUE. A label may itself hold '=', as "<=50K" does.
 std::optional<std::pair<std::string, std::string>> SplitAssignment(const std::string& text);
 
-// A command or subcommand being declared: a handle, valid for as long as its CommandLine. It keeps
-// CLI11, which is slow to compile, out of the files that declare commands.
+// A handle on a command that is being declared. It is valid for as long as its CommandLine is. It
+// keeps CLI11, which is slow to compile, out of the files that declare commands. Whatever a flag
+// writes to must outlive the parsing.
 class Command {
  public:
-  // A command that only holds others has no action.
+  // Adds a subcommand. One that only holds other commands has no action.
   Command Add(const std::string& name, const std::string& help, Action action = {}) const;
-  // The same command, with later flags listed under `heading`.
+  // Returns the same command, with later flags listed under `heading`.
   Command Section(std::string heading) const;
   void Footer(const std::string& text) const;
 
+  // Adds a required positional argument.
   void Argument(const std::string& name, const std::string& help, std::string& value) const;
 
-  void Switch(const std::string& names, const std::string& help, const Setter<bool>& set) const;
-  // Two flags, declared by now, of which at most one may be given.
+  // Adds a flag that takes no value, and calls `set` if it is given.
+  void Switch(const std::string& names, const std::string& help,
+              const std::function<void()>& set) const;
+  // Refuses a command line that has both of these flags, which must be declared by now.
   void Exclusive(const std::string& one, const std::string& other) const;
+  // Adds a flag that may be given once. `expected` describes a valid value in the error message.
+  void Single(const Flag& flag, const std::string& expected, const ValueParser& parse) const;
+  // Adds a flag that takes the name of a file, which need not be UTF-8.
   void Path(const Flag& flag, std::string& value) const;
-  // UTF-8.
-  void Text(const Flag& flag, const Setter<const std::string&>& set) const;
-  // Finite.
-  void Number(const Flag& flag, const Setter<double>& set) const;
-  void Integer(const Flag& flag, const Setter<int32_t>& set) const;
-  void Unsigned(const Flag& flag, const Setter<uint64_t>& set) const;
-  // Calls `add` for each item between commas. The flag may be repeated.
-  void List(const Flag& flag, const Setter<const std::string&>& add) const;
-  // The flag may be repeated. `parse` returns whether its value has the form that help shows.
-  void Repeated(const Flag& flag, const std::function<bool(const std::string&)>& parse) const;
-  // The same for values such as LABEL=N, which may name each label once.
-  void ByLabel(const Flag& flag, const std::function<bool(const std::string&)>& parse) const;
-
-  template <typename T>
-  void Choice(const Flag& flag, const std::vector<std::pair<std::string, T>>& choices,
-              const std::type_identity_t<Setter<T>>& set) const {
-    std::vector<std::string> words;
-    words.reserve(choices.size());
-    for (const auto& choice : choices) words.push_back(choice.first);
-    Word(flag, words, [choices, set](int index) { set(choices[index].second); });
-  }
+  // Adds a flag that may be repeated. Its values must be UTF-8.
+  void Repeated(const Flag& flag, const ValueParser& parse) const;
+  // Adds a repeated flag with values such as LABEL=N, which may name each label once.
+  void ByLabel(const Flag& flag, const ValueParser& parse) const;
 
  private:
   friend class CommandLine;
 
   Command(CLI::App* app, Action* chosen) : app_(app), chosen_(chosen) {}
 
-  // `parse` returns whether a value is good; `expected` tells the user what would have been.
   void Value(const Flag& flag, const std::string& expected, bool repeatable,
-             const std::function<bool(const std::string&)>& parse) const;
-  void Word(Flag flag, const std::vector<std::string>& words, const Setter<int>& set) const;
+             const ValueParser& parse) const;
 
   CLI::App* app_;
   Action* chosen_;
@@ -94,8 +81,8 @@ class CommandLine {
 
   Command root() { return {app_.get(), &chosen_}; }
 
-  // The action of the command named, or one that prints the help or version asked for.
-  // InvalidArgument for bad usage.
+  // Returns the action of the command that was named, or one that prints the help or the version.
+  // Bad usage is InvalidArgument.
   absl::StatusOr<Action> Parse(int argc, const char* const* argv);
 
  private:

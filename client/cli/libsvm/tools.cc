@@ -164,9 +164,9 @@ struct Tool {
 };
 
 constexpr Tool kTools[] = {
-    {"svm-train", "Train, with LIBSVM's flags and files", kSvmTrainHelp, Train},
-    {"svm-predict", "Predict, with LIBSVM's flags and files", kSvmPredictHelp, Predict},
-    {"svm-scale", "Scale features, with LIBSVM's flags and files", kSvmScaleHelp, Scale}};
+    {"svm-train", "Train, with LIBSVM's flags and files.", kSvmTrainHelp, Train},
+    {"svm-predict", "Predict, with LIBSVM's flags and files.", kSvmPredictHelp, Predict},
+    {"svm-scale", "Scale features, with LIBSVM's flags and files.", kSvmScaleHelp, Scale}};
 
 // Moves Ballast's own flags out of `words`, and parses them and their variables as any command
 // does.
@@ -205,7 +205,7 @@ absl::Status Run(const Tool& tool, std::vector<std::string> given) {
   Arguments arguments;
   RETURN_IF_ERROR(TakeRunningFlags(name, given, arguments));
   arguments.spec.mutable_input()->set_format(v1::FORMAT_LIBSVM);
-  if (tool.run != Train) arguments.output_format = v1::FORMAT_LIBSVM;
+  if (tool.run != Train) arguments.output_options.set_format(v1::FORMAT_LIBSVM);
   LibsvmWords words(name, std::move(given));
   return tool.run(words, arguments);
 }

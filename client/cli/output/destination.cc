@@ -13,9 +13,9 @@ absl::StatusOr<Destination> Destination::Open(const Arguments& arguments) {
     ASSIGN_OR_RETURN(destination.file_, AtomicFile::Create(arguments.output));
   }
   destination.encoding_.set_name(ToUtf8(arguments.output));
-  destination.encoding_.set_format(arguments.output_format);
-  destination.encoding_.set_compression(arguments.compression);
-  destination.encoding_.set_spreadsheet_safe(arguments.spreadsheet_safe);
+  destination.encoding_.set_format(arguments.output_options.format());
+  destination.encoding_.set_compression(arguments.output_options.compression());
+  destination.encoding_.set_spreadsheet_safe(arguments.output_options.spreadsheet_safe());
   return destination;
 }
 

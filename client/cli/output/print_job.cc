@@ -7,17 +7,29 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "client/cli/flags/option_fields.h"
 #include "client/cli/location.h"
 #include "client/cli/output/job_summary.h"
 
 namespace ballast::cli {
 namespace {
 
-void TellWarnings(const v1::Job& job) {
-  for (const std::string& warning : job.warnings()) Tell("warning", warning);
+// Rewrites the options that the daemon's messages name as flags.
+void SpellMessages(v1::Job& job) {
+  const google::protobuf::Descriptor* options = OptionsTypeOf(job.spec());
+  for (std::string& warning : *job.mutable_warnings()) warning = SpellAsFlags(warning, options);
+  if (job.has_error()) {
+    job.mutable_error()->set_message(SpellAsFlags(job.error().message(), options));
+  }
 }
 
 }  // namespace
+
+void TellWarnings(const v1::Job& job) {
+  for (const std::string& warning : job.warnings()) {
+    Tell("warning", SpellAsFlags(warning, OptionsTypeOf(job.spec())));
+  }
+}
 
 absl::Status WriteJson(Stream stream, const google::protobuf::Message& message) {
   google::protobuf::json::PrintOptions options;
@@ -33,11 +45,14 @@ absl::Status WriteJson(Stream stream, const google::protobuf::Message& message) 
 absl::Status ReportJob(const Arguments& arguments, v1::Job job) {
   job.clear_report();
   TellWarnings(job);
+  SpellMessages(job);
   const Stream stream = IsStandardOutput(arguments.output) ? Stream::kError : Stream::kOutput;
   return arguments.json ? WriteJson(stream, job) : Write(stream, Summarize(job, arguments.output));
 }
 
 absl::Status ReportOutcome(const Arguments& arguments, v1::Job job, absl::Status status) {
+  const v1::JobSpec& spec = job.has_spec() ? job.spec() : arguments.spec;
+  status = absl::Status(status.code(), SpellAsFlags(status.message(), OptionsTypeOf(spec)));
   if (!status.ok() && !job.has_error()) {
     job.set_state(absl::IsCancelled(status) ? v1::Job::CANCELLED : v1::Job::FAILED);
     job.mutable_error()->set_code(status.raw_code());

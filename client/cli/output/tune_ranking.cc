@@ -9,6 +9,7 @@
 
 #include "base/measure_titles.h"
 #include "base/number_text.h"
+#include "client/cli/flags/option_fields.h"
 #include "client/cli/output/summary_page.h"
 #include "client/cli/output/text.h"
 
@@ -51,7 +52,7 @@ std::string Ranking(const v1::TuneSummary& summary) {
                         : absl::StrCat(FormatMeasure(score->second.mean()), " ± ",
                                        FormatMeasure(score->second.sd())));
     }
-    row.push_back(candidate.fault());
+    row.push_back(SpellAsFlags(candidate.fault(), v1::TuneOptions::descriptor()));
     table.Add(row);
   }
   if (left_out == 0) return table.Render(kIndent);

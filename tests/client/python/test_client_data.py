@@ -164,6 +164,7 @@ def test_a_damaged_model_is_refused(client):
         ([blobs()], {"method": "smite"}, ballast.InvalidInputError, "one of smote, random"),
         ([blobs()], {"k": 2.5}, ballast.InvalidInputError, "k cannot be 2.5"),
         ([blobs()], {"k": 0}, ballast.InvalidInputError, "k must be from 1"),
+        ([blobs(9, 0)], {}, ballast.InvalidInputError, "a size with counts=$"),
         ([blobs()], {"neighbours": 3}, TypeError, "no option 'neighbours'"),
         ([blobs()], {"device": "cuda:99"}, ballast.PreconditionError, "cuda"),
         ([blobs()[:0]], {}, ballast.InvalidInputError, "no rows"),

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import ballast
 import pytest
-from ballast import _options, _wire
 from faults import ENDLESS, metric
 from harness import free_addresses, wait_until
 from tables import blobs
@@ -54,16 +53,7 @@ def test_a_dataset_is_sent_once(client, server):
     assert metric(server, "ballast_uploaded_bytes_total") > sent
 
 
-def test_the_options_and_the_version_are_the_daemons(client):
-    def fields(*messages):
-        return {name for one in messages for name in one.DESCRIPTOR.fields_by_name}
-
-    spec = _wire.new("JobSpec")
-    nested = {"train": [spec.train.oversample], "tune": [spec.train, spec.train.oversample]}
-    for kind, options in _options._KINDS.items():
-        known = fields(spec, spec.input, getattr(spec, kind), *nested.get(kind, []))
-        assert set(options.__annotations__) - {"read"} <= known
-    assert set(_options.ReadOptions.__annotations__) <= fields(spec.input)
+def test_the_version_is_the_daemons(client):
     assert client.server_info().version == ballast.__version__
 
 

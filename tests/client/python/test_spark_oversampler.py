@@ -126,6 +126,7 @@ def test_each_fault_is_one_python_error_on_the_driver(spark, churn, server):
     refuses(churn, "no column among: customer_id, spend", labelCol="label")
     refuses(churn, "must hold vectors", featuresCol="spend")
     refuses(churn, "one of smote, random", method="smite")
+    refuses(churn.select("churn"), "with numericCols or categoricalCols")
     refuses(churn, "needs rowNumberCol", lineage=True)
     refuses(churn, "no param 'neighbours'", TypeError, neighbours=3)
 

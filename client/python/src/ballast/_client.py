@@ -4,12 +4,13 @@ import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeAlias, Unpack
 
 import pyarrow as pa
 
-from ballast import _tables, _wire
+from ballast import _fields, _tables, _wire
 from ballast._connection import Connection
 from ballast._dataset import (
     Dataset,
@@ -25,8 +26,7 @@ from ballast._dataset import (
 from ballast._errors import InvalidInputError, NotFoundError
 from ballast._files import local_path
 from ballast._job import MODEL_KINDS, Job, check_output, model_chunks, submit
-from ballast._model import Model
-from ballast._options import (
+from ballast._keywords import (
     EvaluateOptions,
     ExportOptions,
     InspectOptions,
@@ -34,8 +34,9 @@ from ballast._options import (
     PredictOptions,
     TrainOptions,
     TuneOptions,
-    make_spec,
 )
+from ballast._model import Model
+from ballast._options import make_spec
 from ballast._pool import Errand, Pool
 from ballast._private import PrivateDaemon
 from ballast._security import File, Security
@@ -71,7 +72,10 @@ def start_job(
     source: Source | None,
     form: Form = Form(),  # noqa: B008 (it is frozen)
     model: Source | None = None,
+    client: _fields.Client = "python",
 ) -> Job[Any]:
+    """Submits a job. Its errors and warnings name options as that client does."""
+
     def start(connection: Connection) -> _wire.Message:
         request = _wire.new("JobSpec")
         request.CopyFrom(spec)
@@ -88,7 +92,8 @@ def start_job(
     uploaded = local_paths(source, model)
     check_output(spec, uploaded, local_path(spec.output.uri))
     home = source._home if isinstance(source, Dataset) else None
-    return Job(Errand(pool, home), start, _fetcher(form), uploaded)
+    spell = partial(_fields.spell, kind=spec.WhichOneof("kind"), client=client)
+    return Job(Errand(pool, home), start, _fetcher(form), uploaded, spell)
 
 
 class Client:

@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Generic, Self, TypeAlias, TypeVar
 
-from ballast import _wire
+from ballast import _fields, _wire
 from ballast._connection import Connection, Patience
 from ballast._errors import (
+    BallastError,
     BallastWarning,
     CancelledError,
     DeadlineError,
@@ -76,7 +77,9 @@ class Job(Generic[T_co]):
         start: Callable[[Connection], _wire.Message],
         fetch: Callable[[Connection, _wire.Message], T_co],
         uploaded: Sequence[Path] = (),
+        spell: Callable[[str], str] = _fields.spell,
     ) -> None:
+        self._spell = spell  # Rewrites the options that a message of the daemon names.
         self._uploaded = uploaded  # The files and folders that it was sent.
         self._errand = errand
         self._start = start
@@ -190,7 +193,11 @@ class Job(Generic[T_co]):
                 self._life = self._errand.life
             return work(connection)
 
-        return self._errand.run(start_and_work)
+        try:
+            return self._errand.run(start_and_work)
+        except BallastError as error:
+            error.args = (self._spell(str(error)),)
+            raise
 
     def _after(
         self,
@@ -209,11 +216,11 @@ class Job(Generic[T_co]):
         # A job's own error is final, whatever its code.
         outcome: Any = self._run(finish)
         if self._info.HasField("error"):
-            raise from_code(self._info.error.code, self._info.error.message)
+            raise from_code(self._info.error.code, self._spell(self._info.error.message))
         if not self._warned:
             self._warned = True
             for warning in self._info.warnings:
-                warnings.warn(warning, BallastWarning, stacklevel=3)
+                warnings.warn(self._spell(warning), BallastWarning, stacklevel=3)
         return outcome  # type: ignore[no-any-return]
 
     def _watch(

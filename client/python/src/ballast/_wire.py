@@ -10,22 +10,23 @@ from typing import Any, TypeAlias
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
-from ballast._errors import InvalidInputError
-
 Message: TypeAlias = Any
 
 
-def _load() -> tuple[Any, dict[str, Any]]:
+def _load() -> tuple[Any, dict[str, Any], dict[str, Any]]:
     pool = descriptor_pool.DescriptorPool()
+    files: dict[str, Any] = {}
     methods: dict[str, Any] = {}
     contract = (resources.files("ballast") / "contract.binpb").read_bytes()
     for file in descriptor_pb2.FileDescriptorSet.FromString(contract).file:
         pool.Add(file)
+        files[file.name] = file
         methods |= {method.name: method for service in file.service for method in service.method}
-    return pool, methods
+    return pool, files, methods
 
 
-_POOL, METHODS = _load()
+# FILES holds each FileDescriptorProto by its path, with its comments.
+_POOL, FILES, METHODS = _load()
 
 
 @cache
@@ -38,7 +39,7 @@ def new(message_name: str, /, **fields: Any) -> Message:
     return message_class(f"ballast.v1.{message_name}")(**fields)
 
 
-def _spellings(enum: Any) -> dict[str, int]:
+def choices(enum: Any) -> dict[str, int]:
     """The values as users write them: SCALING_MINMAX is "minmax", and C_SVC is "c-svc"."""
     prefix = enum.values[0].name.removesuffix("UNSPECIFIED")
     values = enum.values[1:]
@@ -47,7 +48,7 @@ def _spellings(enum: Any) -> dict[str, int]:
 
 def spelling(message: Message, name: str) -> str:
     """The value of an enum field as users write it, or "" if it has none."""
-    spellings = _spellings(message.DESCRIPTOR.fields_by_name[name].enum_type)
+    spellings = choices(message.DESCRIPTOR.fields_by_name[name].enum_type)
     return next(
         (text for text, number in spellings.items() if number == getattr(message, name)), ""
     )
@@ -59,13 +60,14 @@ def _scalar(field: Any, value: Any) -> Any:
     return value.item() if hasattr(value, "item") else value
 
 
-def _assign(message: Message, field: Any, value: Any) -> None:
+def assign(message: Message, field: Any, value: Any) -> None:
+    """Sets a field, or raises TypeError or ValueError if the value does not suit it."""
     held = getattr(message, field.name)
     if field.enum_type is not None:
-        choices = _spellings(field.enum_type)
-        if value not in choices:
-            raise ValueError(f"it must be one of {', '.join(choices)}")
-        setattr(message, field.name, choices[value])
+        numbers = choices(field.enum_type)
+        if value not in numbers:
+            raise ValueError(f"it must be one of {', '.join(numbers)}")
+        setattr(message, field.name, numbers[value])
     elif isinstance(held, Mapping):
         for key, item in dict(value).items():
             getattr(message, field.name)[str(key)] = item
@@ -74,19 +76,3 @@ def _assign(message: Message, field: Any, value: Any) -> None:
         held.extend([_scalar(field, one) for one in (value if several else [value])])
     else:
         setattr(message, field.name, _scalar(field, value))
-
-
-def fill(message: Message, options: Mapping[str, Any], **fields: str) -> Message:
-    """Sets the fields that `options` name. None leaves one at the daemon's default.
-
-    `fields` gives the field of each option that has another name.
-    """
-    message.SetInParent()
-    for name, value in options.items():
-        if value is None:
-            continue
-        try:
-            _assign(message, message.DESCRIPTOR.fields_by_name[fields.get(name, name)], value)
-        except (TypeError, ValueError) as error:
-            raise InvalidInputError(f"{name} cannot be {value!r}: {error}") from None
-    return message

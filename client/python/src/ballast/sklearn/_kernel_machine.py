@@ -120,7 +120,7 @@ class KernelMachine(UsesDaemon, BaseEstimator):
             table = table.append_column("weight", pa.array(weights))
             options["weight"] = "weight"
         with self._client().train(table, **options) as job, warnings.catch_warnings():
-            # Its advice names the CLI's flags. What matters here is issued below.
+            # Its advice names options that these classes lack. What matters here is issued below.
             warnings.simplefilter("ignore", BallastWarning)
             self.model_ = job.result(progress=bool(self.verbose))
             summary = job.summary

@@ -127,7 +127,7 @@ class _Balancer:
         elif any(_roles(job) != roles for job in jobs):
             jobs, pieces = self._redo(jobs, [self._with_roles(one, roles) for one in pieces])
         for warning in dict.fromkeys(one for job in jobs for one in job.info.warnings):
-            warnings.warn(warning, BallastWarning, stacklevel=5)
+            warnings.warn(jobs[0]._spell(warning), BallastWarning, stacklevel=5)
         parts = [self._new_rows(*pair) for pair in zip(pieces, jobs, strict=True)]
         if self._joins and self._keeps_originals:
             parts.insert(0, self._originals())
@@ -164,7 +164,7 @@ class _Balancer:
         options = {"label": label, "counts": {"0": 0}, "exact_text": self._options["exact_text"]}
         spec = make_spec("oversample", options | {"method": "random", "synthetic_only": True})
         source = FrameSource(sample_of(self._frame, names, label), self._security)
-        with start_job(self._pool, spec, source) as job:
+        with start_job(self._pool, spec, source, client="spark") as job:
             job._warned = True
             job.wait()
             return _roles(job)
@@ -215,7 +215,8 @@ class _Balancer:
         with ExitStack() as cleanup:
             jobs = []
             for piece in pieces:
-                job = start_job(self._pool, make_spec("oversample", piece.options), piece.source)
+                spec = make_spec("oversample", piece.options)
+                job = start_job(self._pool, spec, piece.source, client="spark")
                 jobs.append(cleanup.enter_context(job))
                 job._warned = True  # Only those of the jobs that are kept are issued.
             for piece, job in zip(pieces, jobs, strict=True):

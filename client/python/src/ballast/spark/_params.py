@@ -1,13 +1,14 @@
 """Spark ML params: how they are declared, and those that say which daemons to use."""
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pyspark.ml.param import Param, Params, TypeConverters
 from pyspark.sql import DataFrame
 
 from ballast._client import RETRY_SECONDS, addresses, shared_pool
 from ballast._errors import InvalidInputError
+from ballast._fields import Option, options_of, spell
 from ballast._pool import Pool
 from ballast._security import Security
 
@@ -15,6 +16,8 @@ TEXT = TypeConverters.toString
 INTEGER = TypeConverters.toInt
 NUMBER = TypeConverters.toFloat
 SWITCH = TypeConverters.toBoolean
+
+T = TypeVar("T", bound=type)
 
 
 def names(value: Any) -> list[str]:
@@ -37,6 +40,42 @@ class _Declared(Param[Any]):
 def param(convert: Callable[[Any], Any], doc: str) -> Param[Any]:
     """Declares a param in a class, with its getter and its setter."""
     return _Declared(Params._dummy(), "", doc, convert)
+
+
+def _converter(option: Option) -> Callable[[Any], Any]:
+    converters: dict[type, Callable[[Any], Any]] = {
+        str: TEXT,
+        int: INTEGER,
+        float: NUMBER,
+        bool: SWITCH,
+    }
+    convert = converters[option.item_type]
+    if option.is_map:
+        return by_label(convert)
+    if option.is_list and option.item_type is str:
+        return names
+    return (lambda items: [convert(item) for item in items]) if option.is_list else convert
+
+
+def with_params(options: Iterable[Option], kind: str | None = None) -> Callable[[T], T]:
+    """Gives a class a param for each of the daemon's options, unless it declares that param itself.
+
+    `kind` is the job that the options belong to.
+    """
+
+    def add(owner: T) -> T:
+        for option in options:
+            if option.param in vars(owner):
+                continue
+            doc = spell(option.help, kind, "spark")
+            if option.choices:
+                doc += f" The choices are {', '.join(option.choices)}."
+            declared = _Declared(Params._dummy(), "", doc, _converter(option))
+            setattr(owner, option.param, declared)
+            declared.__set_name__(owner, option.param)
+        return owner
+
+    return add
 
 
 class Keywords(Params):
@@ -64,12 +103,20 @@ class Keywords(Params):
     def _value(self, name: str) -> Any:
         return self.getOrDefault(name) if self.isDefined(name) else None
 
+    def _keywords(self, options: Iterable[Option]) -> dict[str, Any]:
+        """Returns the values of these options, under the keywords of the Python client."""
+        return {option.keyword: self._value(option.param) for option in options}
+
     if TYPE_CHECKING:
 
-        def __getattr__(self, name: str) -> Callable[..., Any]:
-            """The getters and setters."""
+        def __getattr__(self, name: str) -> Any:
+            """Stands for the getters, the setters and the params that `with_params` adds."""
 
 
+_JOB_OPTIONS = options_of("JobSpec", "spark").values()
+
+
+@with_params(_JOB_OPTIONS)
 class DaemonParams(Keywords):
     """There is no param for a token itself, as params are saved, shown and sent with plans."""
 
@@ -83,8 +130,6 @@ class DaemonParams(Keywords):
     tlsCert = param(TEXT, "a file with the client's certificate, for mutual TLS")
     tlsKey = param(TEXT, "a file with that certificate's key")
     retrySeconds = param(NUMBER, "how long to wait for a daemon that has gone away")
-    device = param(TEXT, "auto, cpu, cuda[:N] or opencl[:N]")
-    priority = param(INTEGER, "jobs of a higher priority go first")
     checkpoint = param(
         SWITCH,
         "stores the input on the executors, so that it is computed once; true by default. Turn it "
@@ -97,7 +142,7 @@ class DaemonParams(Keywords):
         return Security(None, *map(self._value, ["tokenFile", "tls", "tlsCa", "tlsCert", "tlsKey"]))
 
     def _job_options(self) -> dict[str, Any]:
-        return {"device": self._value("device"), "priority": self._value("priority")}
+        return self._keywords(_JOB_OPTIONS)
 
     def _checkpoints(self) -> bool:
         return self._value("checkpoint") is not False

@@ -18,15 +18,18 @@ from ballast.spark._persistence import Persistent
 from ballast.spark._snapshot import Snapshot
 from ballast.spark._survey import check_training_rows, column, find_column, find_vectors
 from ballast.spark._svm_models import SVCModel, SvmModel, SVRModel
-from ballast.spark._svm_params import SvcParams, SvmParams, SvrParams
+from ballast.spark._svm_params import (
+    SHARED_OPTIONS,
+    SVC_OPTIONS,
+    SVR_OPTIONS,
+    SvcParams,
+    SvmParams,
+    SvrParams,
+)
 from ballast.spark._transport import FrameSource, shippable
 
 M = TypeVar("M", bound=SvmModel)
 
-# The daemon's name for each param.
-_OPTIONS = {name: name for name in ("kernel", "c", "nu", "gamma", "degree", "coef0", "scaling")}
-_OPTIONS |= {"tol": "tolerance", "maxIter": "max_iterations", "maxSeconds": "max_seconds"}
-_OPTIONS |= {"keepUnconverged": "keep_unconverged"}
 _MOST_DENSE_FEATURES = 2048
 
 
@@ -53,7 +56,7 @@ class _Trainer(SvmParams, Persistent, Estimator[M]):
         return name
 
     def _train(self, frame: DataFrame, model: M, own: Mapping[str, Any]) -> M:
-        options = {option: self._value(name) for name, option in _OPTIONS.items()}
+        options = self._keywords(SHARED_OPTIONS)
         if options["kernel"] == "precomputed":
             raise InvalidInputError(
                 "a precomputed kernel needs rows in a fixed order, unlike these"
@@ -70,7 +73,8 @@ class _Trainer(SvmParams, Persistent, Estimator[M]):
         with Snapshot(rows, self._checkpoints()) as snapshot:
             width = check_training_rows(snapshot.frame, numbers["label"], features)
             rows = _centrable(snapshot.frame, features, width, options)
-            with start_job(pool, spec, FrameSource(rows, shippable(pool, self._security()))) as job:
+            source = FrameSource(rows, shippable(pool, self._security()))
+            with start_job(pool, spec, source, client="spark") as job:
                 model._hold(job.result())
         return self._copyValues(model._resetUid(self.uid))
 
@@ -79,15 +83,9 @@ class SVC(SvcParams, _Trainer[SVCModel]):
     """Classification, one class against one: C-SVC, or nu-SVC if `nu` is set."""
 
     def _fit(self, dataset: DataFrame) -> SVCModel:
-        options = {
-            "type": "c-svc" if self._value("nu") is None else "nu-svc",
-            "probability": self._value("probability"),
-            "allow_synthetic": self._value("allowSynthetic"),
-            "seed": self._value("seed") % 2**64,
-            "balanced": self._value("balanced"),
-            "class_weights": self._value("classWeights"),
-        }
-        options |= {name: self._value(name) for name in ("oversample", "ratio", "k")}
+        options = self._keywords(SVC_OPTIONS)
+        options["type"] = "c-svc" if self._value("nu") is None else "nu-svc"
+        options["seed"] %= 2**64
         model = self._train(dataset, SVCModel(), options)
         if len(labels := model._labels()) == 2 < model.numClasses:
             warnings.warn(
@@ -104,4 +102,4 @@ class SVR(SvrParams, _Trainer[SVRModel]):
 
     def _fit(self, dataset: DataFrame) -> SVRModel:
         kind = "epsilon-svr" if self._value("nu") is None else "nu-svr"
-        return self._train(dataset, SVRModel(), {"type": kind, "epsilon": self._value("epsilon")})
+        return self._train(dataset, SVRModel(), self._keywords(SVR_OPTIONS) | {"type": kind})

@@ -3,25 +3,25 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ballast.spark._params import INTEGER, NUMBER, SWITCH, TEXT, DaemonParams, by_label, param
+from ballast._fields import options_of
+from ballast.spark._params import NUMBER, TEXT, DaemonParams, param, with_params
+
+_OPTIONS = options_of("TrainOptions", "spark")
+_OF_CLASSIFIERS = ("probability", "seed", "allow_synthetic", "balanced", "class_weights")
+SVC_OPTIONS = [
+    one for one in _OPTIONS.values() if one.keyword in _OF_CLASSIFIERS or "oversample" in one.parents
+]
+SVR_OPTIONS = [_OPTIONS["epsilon"]]
+SHARED_OPTIONS = [one for one in _OPTIONS.values() if one not in SVC_OPTIONS + SVR_OPTIONS]
 
 
+@with_params(SHARED_OPTIONS, "train")
 class SvmParams(DaemonParams):
     featuresCol = param(TEXT, "the column of vectors, or of arrays of numbers")
     labelCol = param(TEXT, "the column of numbers to predict")
-    weightCol = param(TEXT, "a column with each row's factor of C")
     predictionCol = param(TEXT, "the column that a model adds; empty for none")
     kernel = param(TEXT, "rbf, linear, polynomial or sigmoid")
-    c = param(NUMBER, "the cost of an error; by default 1, or for SVR the label's deviation")
     nu = param(NUMBER, "if set, the least share of the rows that are support vectors")
-    gamma = param(NUMBER, "the kernel's factor; by default 1 over the features' total variance")
-    degree = param(INTEGER, "the power of the polynomial kernel")
-    coef0 = param(NUMBER, "the constant of the polynomial and sigmoid kernels")
-    scaling = param(TEXT, "standard, minmax or none; the model applies it too")
-    tol = param(NUMBER, "the violation of optimality below which training stops")
-    maxIter = param(INTEGER, "the most steps for each dual problem")
-    maxSeconds = param(NUMBER, "the most time for the solver")
-    keepUnconverged = param(SWITCH, "at a limit, keeps the model with a warning rather than fail")
     scoreOn = param(TEXT, "where a model computes: executors, with no daemon, or daemon")
 
     _defaults: Mapping[str, Any] = {
@@ -35,15 +35,8 @@ class SvmParams(DaemonParams):
     }
 
 
+@with_params(SVC_OPTIONS, "train")
 class SvcParams(SvmParams):
-    probability = param(SWITCH, "also fits probabilities, which leave the predictions as they are")
-    seed = param(INTEGER, "shuffles the rows into the folds that fit the probabilities")
-    allowSynthetic = param(SWITCH, "fits probabilities even if some rows seem to be synthetic")
-    balanced = param(SWITCH, "multiplies each class's C by rows / (classes x its rows)")
-    classWeights = param(by_label(NUMBER), "further factors of C, by label")
-    oversample = param(TEXT, "a method, such as smote, by which the daemon first adds rows")
-    ratio = param(NUMBER, "oversample: each smaller class's size over the largest's; 1 by default")
-    k = param(INTEGER, "oversample: the neighbours that a row may step toward; 5 by default")
     rawPredictionCol = param(TEXT, "the column of margins, or of votes; empty for none")
     probabilityCol = param(TEXT, "the column of probabilities, if they were fitted; empty for none")
 
@@ -57,9 +50,6 @@ class SvcParams(SvmParams):
     _format_1_defaults: Mapping[str, Any] = {"allowSynthetic": True}
 
 
+@with_params(SVR_OPTIONS, "train")
 class SvrParams(SvmParams):
-    epsilon = param(
-        NUMBER, "errors up to this cost nothing; by default a tenth of the label's deviation"
-    )
-
     _format_1_defaults: Mapping[str, Any] = {"epsilon": 0.1, "tol": 0.001}

@@ -1,0 +1,193 @@
+"""The keywords of each job, for editors and type checkers.
+
+`./dev generate` writes this file from proto/ballast/v1. Do not edit it.
+"""
+
+# ruff: noqa: E501
+# fmt: off
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, TypedDict
+
+
+class ReadOptions(TypedDict, total=False):
+    format: Literal["csv", "parquet", "arrow-file", "arrow-stream", "libsvm", "arff", "keel"] | None
+    header: bool | None
+    delimiter: str | None
+    quote: str | None
+    decimal: str | None
+    skip_lines: int | None
+    missing_values: str | Iterable[str] | None
+    text_columns: str | Iterable[str] | None
+    number_columns: str | Iterable[str] | None
+    encoding: Literal["utf-8", "utf-16le", "utf-16be", "windows-1252"] | None
+    backslashes: bool | None
+    exact_text: bool | None
+
+
+class OversampleOptions(TypedDict, total=False):
+    method: Literal["smote", "random", "borderline1", "borderline2", "adasyn", "svm", "kmeans"] | None
+    ratio: float | None
+    counts: Mapping[Any, int] | None
+    k: int | None
+    seed: int | None
+    clean: Literal["tomek", "enn"] | None
+    allow_empty_class: bool | None
+    ties: Literal["fair", "first"] | None
+    lineage: bool | None
+    synthetic_only: bool | None
+    shrinkage: float | None
+    m: int | None
+    clusters: int | None
+    cluster_balance: float | None
+    density_exponent: float | None
+    label: str | None
+    categorical: str | Iterable[str] | None
+    carry: str | Iterable[str] | None
+    identifiers: str | Iterable[str] | None
+    numeric: str | Iterable[str] | None
+    row_number: str | None
+    group: str | None
+    scaling: Literal["none", "standard", "minmax"] | None
+    categories: Literal["parent", "vote"] | None
+    values: Literal["possible", "any"] | None
+    missing: Literal["impute", "error"] | None
+    device: str | None
+    priority: int | None
+    queue_timeout_seconds: float | None
+    run_timeout_seconds: float | None
+    report: bool | None
+    read: ReadOptions
+    exact_text: bool | None
+    output: str | None
+
+
+class TrainOptions(TypedDict, total=False):
+    type: Literal["c-svc", "nu-svc", "one-class", "epsilon-svr", "nu-svr"] | None
+    kernel: Literal["rbf", "linear", "polynomial", "sigmoid", "precomputed"] | None
+    c: float | None
+    gamma: float | None
+    nu: float | None
+    epsilon: float | None
+    degree: int | None
+    coef0: float | None
+    balanced: bool | None
+    class_weights: Mapping[Any, float] | None
+    positive: Any | None
+    probability: bool | None
+    oversample: Literal["smote", "random", "borderline1", "borderline2", "adasyn", "svm", "kmeans"] | None
+    ratio: float | None
+    k: int | None
+    folds: int | None
+    group: str | None
+    allow_synthetic: bool | None
+    seed: int | None
+    tolerance: float | None
+    max_iterations: int | None
+    max_seconds: float | None
+    keep_unconverged: bool | None
+    label: str | None
+    categorical: str | Iterable[str] | None
+    carry: str | Iterable[str] | None
+    numeric: str | Iterable[str] | None
+    weight: str | None
+    scaling: Literal["none", "standard", "minmax"] | None
+    lenient: bool | None
+    device: str | None
+    priority: int | None
+    queue_timeout_seconds: float | None
+    run_timeout_seconds: float | None
+    read: ReadOptions
+    exact_text: bool | None
+    output: str | None
+
+
+class TuneOptions(TypedDict, total=False):
+    c: float | Iterable[float] | None
+    gamma: float | Iterable[float] | None
+    remedies: str | Iterable[str] | None
+    folds: int | None
+    repeats: int | None
+    metric: str | None
+    type: Literal["c-svc", "nu-svc", "one-class", "epsilon-svr", "nu-svr"] | None
+    kernel: Literal["rbf", "linear", "polynomial", "sigmoid", "precomputed"] | None
+    nu: float | None
+    epsilon: float | None
+    degree: int | None
+    coef0: float | None
+    class_weights: Mapping[Any, float] | None
+    positive: Any | None
+    probability: bool | None
+    ratio: float | None
+    k: int | None
+    group: str | None
+    allow_synthetic: bool | None
+    seed: int | None
+    tolerance: float | None
+    max_iterations: int | None
+    max_seconds: float | None
+    keep_unconverged: bool | None
+    label: str | None
+    categorical: str | Iterable[str] | None
+    carry: str | Iterable[str] | None
+    numeric: str | Iterable[str] | None
+    weight: str | None
+    scaling: Literal["none", "standard", "minmax"] | None
+    device: str | None
+    priority: int | None
+    queue_timeout_seconds: float | None
+    run_timeout_seconds: float | None
+    report: bool | None
+    read: ReadOptions
+    exact_text: bool | None
+    output: str | None
+
+
+class PredictOptions(TypedDict, total=False):
+    decision_values: bool | None
+    probability: bool | None
+    device: str | None
+    priority: int | None
+    queue_timeout_seconds: float | None
+    run_timeout_seconds: float | None
+    read: ReadOptions
+    exact_text: bool | None
+    output: str | None
+
+
+class EvaluateOptions(TypedDict, total=False):
+    positive: Any | None
+    allow_synthetic: bool | None
+    device: str | None
+    priority: int | None
+    queue_timeout_seconds: float | None
+    run_timeout_seconds: float | None
+    report: bool | None
+    read: ReadOptions
+    exact_text: bool | None
+    output: str | None
+
+
+class ExportOptions(TypedDict, total=False):
+    format: Literal["ballast", "libsvm", "libsvm-ranges", "onnx"] | None
+    bare: bool | None
+    device: str | None
+    priority: int | None
+    queue_timeout_seconds: float | None
+    run_timeout_seconds: float | None
+    read: ReadOptions
+    exact_text: bool | None
+    output: str | None
+
+
+class InspectOptions(TypedDict, total=False):
+    label: str | None
+    carry: str | Iterable[str] | None
+    categorical: str | Iterable[str] | None
+    device: str | None
+    priority: int | None
+    queue_timeout_seconds: float | None
+    run_timeout_seconds: float | None
+    read: ReadOptions
+    exact_text: bool | None
+    output: str | None
