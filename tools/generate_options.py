@@ -108,7 +108,9 @@ def reference() -> str:
         options = all_options(kinds()[kind])
         own = [one for one in options if "train" not in one.parents]
         text = f"These are the fields of `{kinds()[kind]}`.{notes.get(kind, '')}"
-        page += section(kind, text, own, CLIENTS if kind in ("oversample", "train") else CLIENTS[:2])
+        page += section(
+            kind, text, own, CLIENTS if kind in ("oversample", "train") else CLIENTS[:2]
+        )
     text = (
         "These fields of `Input` override what the daemon detects in a file. In Python they go in a "
         'dict, as in `read={"header": False}`. `exact_text` is also a keyword of its own, and '

@@ -26,7 +26,7 @@ std::stop_token WatchSignals() {
     sigwait(&signals, &signal);
     source.request_stop();
     TEMP_FAILURE_RETRY(sigtimedwait(&signals, nullptr, &kGrace));
-    Tell("error", "interrupted");
+    PrintMessage("error", "interrupted");
     std::_Exit(EXIT_FAILURE);
   }).detach();
   return source.get_token();
@@ -34,7 +34,7 @@ std::stop_token WatchSignals() {
 
 }  // namespace
 
-std::stop_token Interruption() {
+std::stop_token InterruptToken() {
   static const std::stop_token token = WatchSignals();
   return token;
 }

@@ -8,7 +8,7 @@ namespace ballast::cli {
 // Makes SIGINT and SIGTERM request a stop, and returns the token that shows it. A second signal
 // ends the process at once, as does a stop that takes too long. The first call must come before any
 // thread starts.
-std::stop_token Interruption();
+std::stop_token InterruptToken();
 
 // While this lives, a write of this thread's to a pipe whose reader has left merely fails. The
 // signal, which ends the process quietly, arrives when it is destroyed.

@@ -1,4 +1,4 @@
-// What a name on the command line stands for: a standard stream, a URI or a local path.
+// A name on the command line stands for a standard stream, a URI or a local path.
 
 #pragma once
 
@@ -9,14 +9,16 @@ namespace ballast::cli {
 
 inline constexpr char kStandardStream[] = "-";
 
-// Whether it starts with a scheme, as "s3://" does.
+// Returns whether the name starts with a scheme, as "s3://" does.
 bool IsUri(const std::string& name);
 
-// Whether it is "-", or another name for wherever standard output leads, such as /dev/stdout.
+// Returns whether the name is "-", or another name for wherever standard output leads, such as
+// /dev/stdout.
 bool IsStandardOutput(const std::string& name);
 
-// The absolute path by which another process could read the file or folder, or write the file.
-// Nothing for a stream, a device, or a name that only this process can resolve.
+// These return the absolute path by which another process could read the file or folder, or write
+// the file. They return nothing for a stream, a device, or a name that only this process can
+// resolve.
 std::optional<std::string> SharedInputPath(const std::string& name);
 std::optional<std::string> SharedOutputPath(const std::string& name);
 

@@ -87,8 +87,8 @@ int main(int argc, char** argv) {
   cli::ReserveStandardStreams();
   // gRPC would log to the terminal. It lowers this level again if GRPC_VERBOSITY asks.
   absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);
-  cli::Interruption();
+  cli::InterruptToken();
   const absl::Status status = cli::Run(argc, argv);
-  if (!status.ok()) cli::Tell("error", cli::SpellAsFlags(status.message()));
+  if (!status.ok()) cli::PrintMessage("error", cli::SpellAsFlags(status.message()));
   return cli::ExitCode(status);
 }

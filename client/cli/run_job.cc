@@ -107,7 +107,7 @@ absl::StatusOr<v1::Job> Submit(Session& session, const Arguments& arguments) {
     *spec.mutable_output() = arguments.output_options;
     spec.mutable_output()->set_uri(*uri);
   }
-  if (Interruption().stop_requested()) return absl::CancelledError("interrupted");
+  if (InterruptToken().stop_requested()) return absl::CancelledError("interrupted");
   return session.client().SubmitJob(spec);
 }
 
@@ -129,7 +129,8 @@ absl::Status TakeResult(Session& session, const Arguments& arguments, const v1::
 }
 
 // Keeps `job` up to date, so that a failure can be reported with it.
-absl::Status RunToEnd(const Arguments& arguments, v1::Job& job, const Sequel& sequel = {}) {
+absl::Status RunToEnd(const Arguments& arguments, v1::Job& job,
+                      const AfterSuccess& after_success = {}) {
   std::optional<Destination> destination;
   if (!arguments.output.empty() && !IsUri(arguments.output)) {
     ASSIGN_OR_RETURN(destination, Destination::Open(arguments));
@@ -138,10 +139,10 @@ absl::Status RunToEnd(const Arguments& arguments, v1::Job& job, const Sequel& se
   return Session::Run(arguments, [&](Session& session) -> absl::Status {
     ASSIGN_OR_RETURN(job, Submit(session, arguments));
     absl::StatusOr<v1::Job> finished = session.Watch(job.id());
-    if (!finished.ok() && Interruption().stop_requested()) finished = session.Cancel(job.id());
+    if (!finished.ok() && InterruptToken().stop_requested()) finished = session.Cancel(job.id());
     ASSIGN_OR_RETURN(job, std::move(finished));
     RETURN_IF_ERROR(client::JobStatus(job));
-    if (sequel) RETURN_IF_ERROR(sequel(session, job));
+    if (after_success) RETURN_IF_ERROR(after_success(session, job));
     if (!arguments.output.empty())
       RETURN_IF_ERROR(TakeResult(session, arguments, job, destination));
     return report.Save(job);
@@ -157,20 +158,21 @@ absl::Status Detach(const Arguments& arguments, v1::Job& job) {
   if (!arguments.output.empty() && !IsUri(arguments.output)) flags = " -o " + arguments.output;
   if (!arguments.report.empty()) flags += " --report " + arguments.report;
   if (!flags.empty()) {
-    Tell("warning", absl::StrCat("a detached job keeps its result on the daemon; save it with "
-                                 "'ballast jobs fetch ",
-                                 job.id(), flags, "'"));
+    PrintMessage("warning",
+                 absl::StrCat("a detached job keeps its result on the daemon; save it with "
+                              "'ballast jobs fetch ",
+                              job.id(), flags, "'"));
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<v1::Job> RunQuietly(const Arguments& arguments, const Sequel& sequel) {
+absl::StatusOr<v1::Job> RunQuietly(const Arguments& arguments, const AfterSuccess& after_success) {
   RETURN_IF_ERROR(CheckSources(arguments));
   v1::Job job;
-  const absl::Status status = RunToEnd(arguments, job, sequel);
-  TellWarnings(job);
+  const absl::Status status = RunToEnd(arguments, job, after_success);
+  PrintWarnings(job);
   RETURN_IF_ERROR(status);
   return job;
 }

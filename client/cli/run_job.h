@@ -14,10 +14,11 @@ namespace ballast::cli {
 // saves its result. Ctrl-C cancels it.
 absl::Status RunJob(const Arguments& arguments);
 
-// What is done with a job that has succeeded, before its result is saved.
-using Sequel = std::function<absl::Status(Session&, const v1::Job&)>;
+// Runs after a job has succeeded, before its result is saved.
+using AfterSuccess = std::function<absl::Status(Session&, const v1::Job&)>;
 
-// The same as RunJob, but it prints only warnings, and saves nothing if no output is named.
-absl::StatusOr<v1::Job> RunQuietly(const Arguments& arguments, const Sequel& sequel = {});
+// Works like RunJob, but prints only warnings, and saves nothing if no output is named.
+absl::StatusOr<v1::Job> RunQuietly(const Arguments& arguments,
+                                   const AfterSuccess& after_success = {});
 
 }  // namespace ballast::cli

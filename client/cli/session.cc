@@ -17,7 +17,7 @@ absl::Status Session::Run(const Arguments& arguments,
                           const std::function<absl::Status(Session&)>& work) {
   if (!arguments.server.empty()) {
     client::Options options = arguments.connection;
-    options.give_up = Interruption();
+    options.give_up = InterruptToken();
     return RunAt(arguments.server, options, arguments.job_id, /*is_private=*/false, work);
   }
   ASSIGN_OR_RETURN(const auto daemon, client::PrivateDaemon::Start());
@@ -43,7 +43,7 @@ client::Transfer Session::Track(std::string step) {
     if (total) fraction = static_cast<double>(bytes) / std::max<int64_t>(*total, 1);
     bar_.Show(step, fraction, FormatBytes(bytes));
   };
-  return {.on_progress = show, .stop = Interruption()};
+  return {.on_progress = show, .stop = InterruptToken()};
 }
 
 absl::StatusOr<v1::Job> Session::Watch(const std::string& job_id) {
@@ -53,7 +53,7 @@ absl::StatusOr<v1::Job> Session::Watch(const std::string& job_id) {
         job.phase(), job.progress(),
         job.has_gap() ? absl::StrFormat("%s, gap %.2g", job.device(), job.gap()) : job.device());
   };
-  return client_.WatchJob(job_id, show, Interruption());
+  return client_.WatchJob(job_id, show, InterruptToken());
 }
 
 absl::StatusOr<v1::Job> Session::Cancel(const std::string& job_id, const std::stop_token& stop) {

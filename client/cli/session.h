@@ -13,7 +13,7 @@
 
 namespace ballast::cli {
 
-// A command's use of a daemon, which shows progress and heeds Ctrl-C.
+// A command's connection to a daemon. It shows progress, and stops at Ctrl-C.
 class Session {
  public:
   // Runs `work` against the daemon that `arguments` name, or else against a private one, which
@@ -22,10 +22,10 @@ class Session {
                           const std::function<absl::Status(Session&)>& work);
 
   const client::Client& client() const { return client_; }
-  // Whether the daemon sees the user's files.
+  // Returns whether the daemon is private, and so sees the user's files.
   bool is_private() const { return is_private_; }
 
-  // For an upload or a download that the progress bar calls `step`.
+  // Returns the options for an upload or a download that the progress bar calls `step`.
   client::Transfer Track(std::string step);
 
   // Returns the job once it has finished. Ctrl-C returns Cancelled, and leaves the job running.
@@ -34,7 +34,7 @@ class Session {
   // Returns the job once it has stopped.
   absl::StatusOr<v1::Job> Cancel(const std::string& job_id, const std::stop_token& stop = {});
 
-  // Must come before other text is written.
+  // Erases the progress bar. Call this before writing other text.
   void ClearProgress() { bar_.Clear(); }
 
  private:

@@ -1,4 +1,4 @@
-// One score for each class, from a row's decision values for each pair of classes.
+// This derives one score for each class from a row's decision values for each pair of classes.
 
 #pragma once
 
@@ -12,7 +12,7 @@ namespace ballast::evaluate {
 // Fills one row's `scores`, one for each class, as MeasureOneVsRest describes them.
 void ScoreClasses(std::span<const double> decisions, std::span<double> scores);
 
-// MeasureOneVsRest, given those scores for all rows, row-major.
+// Returns the measures of MeasureOneVsRest, given those scores for all rows in row-major order.
 Measures MeasureClassScores(std::span<const int32_t> actual, std::span<const double> scores,
                             int class_count);
 

@@ -41,10 +41,10 @@ absl::StatusOr<table::Vocabulary> ReadCodes(const table::Rows& rows, int column,
 }
 
 // None if the label has too many values to be classes.
-absl::StatusOr<std::vector<Class>> SplitByLabel(const table::Rows& rows, int label) {
+absl::StatusOr<std::vector<ClassPoints>> SplitByLabel(const table::Rows& rows, int label) {
   Buffer<int32_t> codes(rows.size());
   ASSIGN_OR_RETURN(const table::Vocabulary names, ReadCodes(rows, label, codes.data(), 1));
-  std::vector<Class> classes;
+  std::vector<ClassPoints> classes;
   if (names.size() > table::kMaxClasses) return classes;
   for (const std::string& name : names.values()) classes.push_back({.name = name});
   for (int64_t row = 0; row < rows.size(); ++row) {
@@ -145,9 +145,9 @@ absl::StatusOr<LabelledPoints> ReadPoints(const table::Rows& rows,
 }
 
 std::vector<int64_t> SortByContent(LabelledPoints& read, ThreadPool& pool) {
-  std::ranges::sort(read.classes, {}, &Class::name);
+  std::ranges::sort(read.classes, {}, &ClassPoints::name);
   std::vector<int64_t> order;
-  for (Class& one : read.classes) {
+  for (ClassPoints& one : read.classes) {
     const std::vector<int64_t> distinct = DistinctByHash(read.points(), one.rows, pool);
     one.rows.resize(distinct.size());
     std::iota(one.rows.begin(), one.rows.end(), std::ssize(order));

@@ -1,4 +1,5 @@
-// A table's rows as the points, class by class, that the search for synthetic rows looks at.
+// This turns a table's rows into the points, class by class, that the search for synthetic rows
+// examines.
 
 #pragma once
 
@@ -19,7 +20,7 @@
 
 namespace ballast::evaluate {
 
-struct Class {
+struct ClassPoints {
   std::string name;
   std::vector<int64_t> rows;
   std::vector<int64_t> queries;    // A sample of the rows.
@@ -31,13 +32,14 @@ struct LabelledPoints {
     return {.values = numbers.view(), .codes = codes.data(), .code_columns = code_columns};
   }
 
-  std::vector<Class> classes;  // Empty if there is nothing to examine.
+  std::vector<ClassPoints> classes;  // Empty if there is nothing to examine.
   table::Matrix numbers;
   Buffer<int32_t> codes;
   int code_columns = 0;
 };
 
-// There is nothing to examine without a label of classes and two numeric features.
+// Reads the points. The result has no classes unless the table has a label of classes and two
+// numeric features.
 absl::StatusOr<LabelledPoints> ReadPoints(const table::Rows& rows,
                                           std::span<const table::Role> roles, ThreadPool& pool);
 
@@ -45,12 +47,12 @@ absl::StatusOr<LabelledPoints> ReadPoints(const table::Rows& rows,
 // their cells. Returns each row's former position.
 std::vector<int64_t> SortByContent(LabelledPoints& read, ThreadPool& pool);
 
-// The distinct ones of the rows, in an order that looks random and depends only on their cells.
+// Returns the distinct rows, in an order that looks random and depends only on their cells.
 std::vector<int64_t> DistinctByHash(const kernels::Points& points, std::span<const int64_t> rows,
                                     ThreadPool& pool);
 
-// Up to `count` of the rows, drawn at random. Copies would repeat one piece of evidence, so they
-// are passed over.
+// Returns up to `count` of the rows, drawn at random. Copies would repeat one piece of evidence, so
+// they are skipped.
 std::vector<int64_t> SampleDistinct(const kernels::MatrixView& numbers, std::vector<int64_t> rows,
                                     int64_t count);
 

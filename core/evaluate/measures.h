@@ -1,4 +1,5 @@
-// How good predictions are. docs/evaluate.md defines each measure.
+// These functions measure how good predictions are. docs/reference/evaluate.md defines each
+// measure.
 //
 // Classes are indices from 0. Spans that are passed together have one entry for each row.
 
@@ -13,17 +14,17 @@
 
 namespace ballast::evaluate {
 
-// By name. A measure that the rows leave undefined is absent.
+// The measures by name. One that the rows leave undefined is absent.
 using Measures = std::map<std::string, double>;
 
-// Rows by actual class, then predicted class.
+// The number of rows by actual class, and then by predicted class.
 using Confusion = std::vector<std::vector<int64_t>>;
 
 Confusion Confuse(std::span<const int32_t> actual, std::span<const int32_t> predicted,
                   int class_count);
 
-// accuracy, balanced_accuracy, g_mean and mcc; and precision, recall and f1, which are the positive
-// class's or else the means over the classes.
+// Returns accuracy, balanced_accuracy, g_mean, mcc, precision, recall and f1. The last three are
+// the positive class's, or else the means over the classes.
 Measures MeasureClasses(const Confusion& confusion, std::optional<int32_t> positive);
 
 // What comes of calling a row positive if its score is at least the threshold.
@@ -33,24 +34,25 @@ struct CurvePoint {
   int64_t false_positives = 0;
 };
 
-// About `points` of a curve's, a step apart along the ROC curve, and its last.
+// Returns about `points` of the curve's points, evenly spaced along the ROC curve, and its last.
 std::vector<CurvePoint> ThinCurve(std::span<const CurvePoint> curve, int points);
 
-// A point for each distinct score, from the highest down. Scores are not NaN.
+// Returns a point for each distinct score, from the highest down. No score may be NaN.
 std::vector<CurvePoint> TraceCurve(std::span<const int32_t> actual, std::span<const double> scores,
                                    int32_t positive);
 
-// roc_auc and average_precision, unless the rows are all positive or all negative.
+// Returns roc_auc and average_precision, unless the rows are all positive or all negative.
 Measures MeasureCurve(std::span<const CurvePoint> curve);
 
-// The same two for more classes: their means over the classes that have rows, each against the
-// rest. `decisions` is row-major, with a value for each pair in the order (0, 1), (0, 2) .. (1, 2)
-// .., positive for its first. A class's score is its votes, and less than a third of a vote for the
-// sum of its decision values, as in scikit-learn. Rows of further classes count among the rest.
+// Returns the same two measures for more classes, as their means over the classes that have rows,
+// each against the rest. `decisions` is row-major, with a value for each pair in the order (0, 1),
+// (0, 2) .. (1, 2) .., positive for its first. A class's score is its votes, plus less than a third
+// of a vote for the sum of its decision values, as in scikit-learn. Rows of further classes count
+// among the rest.
 Measures MeasureOneVsRest(std::span<const int32_t> actual, std::span<const double> decisions,
                           int class_count);
 
-// mean_squared_error, root_mean_squared_error, mean_absolute_error and r2.
+// Returns mean_squared_error, root_mean_squared_error, mean_absolute_error and r2.
 Measures MeasureEstimates(std::span<const double> labels, std::span<const double> estimates);
 
 }  // namespace ballast::evaluate

@@ -34,7 +34,7 @@ struct Segment {
     double tolerance;
   };
 
-  // Whether the two have the same direction, as far as their tolerances tell.
+  // Returns whether the two have the same direction, as far as their tolerances tell.
   bool IsParallelTo(const Segment& other) const;
 
   int64_t from = 0;  // The rows at its ends.
@@ -53,12 +53,12 @@ struct Segments {
   std::optional<bool> on_curve;
 };
 
-// For each of the `queries`, its segments between rows among the `references`. Both are rows of
-// `points`, where NaN is a missing cell, and codes only help to say which rows are near. Copies of
-// the query are no ends. A segment does not count if the query divides it in a simple ratio, as on
-// a grid or in an evenly spaced series, or if it points at the origin, as where one column is
-// another times a price. Takes one pass over the references for every few queries. The result does
-// not depend on the number of threads.
+// Returns, for each of the `queries`, its segments between rows among the `references`. Both are
+// rows of `points`, where NaN is a missing cell, and codes only help to say which rows are near. A
+// copy of the query is never an end. A segment does not count if the query divides it in a simple
+// ratio, as on a grid or in an evenly spaced series, or if it points at the origin, as where one
+// column is another times a price. This takes one pass over the references for every few queries.
+// The result does not depend on the number of threads.
 std::vector<Segments> FindSegments(const kernels::Points& points, std::span<const int64_t> queries,
                                    std::span<const int64_t> references, ThreadPool& pool);
 

@@ -40,9 +40,9 @@ constexpr int64_t kQuickCellBudget = 100'000'000;
 constexpr int64_t kRowsPerNeighborhood = 2000;
 constexpr int64_t kMinQueries = 32;
 constexpr int64_t kMaxQueries = 512;
-// If that settles nothing, the class with the most Surprise is tested again with more queries, if
-// it has this much.
-constexpr double kSurpriseWorthRetest = 4;
+// If that settles nothing, the class with the most Significance is tested again with more queries,
+// if it has this much.
+constexpr double kSignificanceWorthRetest = 4;
 constexpr int64_t kRetestFactor = 6;
 
 // For each of kBands, a generous bound on how often a pair within the band fits by chance. It
@@ -51,9 +51,9 @@ constexpr std::array<double, kBands.size()> kChanceOfFit = {0.55, 0.18, 0.05, 0.
 constexpr int kManyColumns = 4;
 // Chance fits multiply with the pairs that are tried, while a row's parents are among the first.
 constexpr std::array<int, 4> kPairLimits = {3, 15, 100, std::numeric_limits<int>::max()};
-// The Surprise that fits must reach beside near misses, and beside the fits of another class.
-constexpr double kSurpriseOverChance = 13;
-constexpr double kSurpriseOverControl = 7;
+// The Significance that fits must reach beside near misses, and beside the fits of another class.
+constexpr double kSignificanceOverChance = 13;
+constexpr double kSignificanceOverControl = 7;
 constexpr double kMaxMissesPerFit = 1.5;
 // The share of rows that fit beyond chance must be this large, and this many times the other's.
 constexpr double kMinShare = 0.015;
@@ -77,15 +77,15 @@ constexpr double kRatioOverDecoys = 1.5;
 constexpr double kMaxEvenShare = 0.6;
 
 // What shows that a class was oversampled.
-struct Finding {
-  const Class* of = nullptr;
+struct Evidence {
+  const ClassPoints* of = nullptr;
   int64_t queries = 0;
   int64_t fits = 0;
   std::array<int64_t, 3> example = {};  // A row that fits, and the two that it lies between.
 };
 
 // Minus the logarithm of Chernoff's bound on the probability of so many successes or more.
-double Surprise(int64_t successes, int64_t trials, double chance) {
+double Significance(int64_t successes, int64_t trials, double chance) {
   const double share = static_cast<double>(successes) / trials;
   if (!(share > chance)) return 0;
   const double of_failures = share < 1 ? (1 - share) * std::log((1 - share) / (1 - chance)) : 0;
@@ -93,37 +93,37 @@ double Surprise(int64_t successes, int64_t trials, double chance) {
 }
 
 // The segments of some queries that meet a Criterion.
-struct Tally {
+struct FitCounts {
   int64_t queries = 0;
   int64_t near_misses = 0;
   std::vector<const Segment*> fits;
-  int64_t example = 0;  // The query of the last fit.
-  double excess = 0;    // The share of the queries that fit, less what the near misses explain.
-  double surprise = 0;  // Of the fits beside the near misses.
+  int64_t example = 0;      // The query of the last fit.
+  double excess = 0;        // The share of the queries that fit, less what the near misses explain.
+  double significance = 0;  // Of the fits beside the near misses.
 };
 
 // Which segments count.
 struct Criterion {
-  Tally Count(std::span<const Segments> queries) const {
-    Tally tally = {.queries = std::ssize(queries)};
-    for (int64_t i = 0; i < tally.queries; ++i) {
+  FitCounts Count(std::span<const Segments> queries) const {
+    FitCounts counts = {.queries = std::ssize(queries)};
+    for (int64_t i = 0; i < counts.queries; ++i) {
       const std::optional<Segment>& segment = queries[i].by_band[band];
       if (!segment || segment->pairs_tried >= pair_limit ||
           segment->long_columns < min_long_columns)
         continue;
       if (segment->fits) {
-        tally.fits.push_back(&*segment);
-        tally.example = i;
+        counts.fits.push_back(&*segment);
+        counts.example = i;
       } else {
-        ++tally.near_misses;
+        ++counts.near_misses;
       }
     }
-    const int64_t fits = std::ssize(tally.fits);
+    const int64_t fits = std::ssize(counts.fits);
     const double chance =
         std::pow(kChanceOfFit[band], min_long_columns >= kManyColumns ? kManyColumns - 1 : 1);
-    tally.surprise = Surprise(fits, fits + tally.near_misses, chance);
-    tally.excess = (fits - tally.near_misses / (kBands[band] - 1)) / tally.queries;
-    return tally;
+    counts.significance = Significance(fits, fits + counts.near_misses, chance);
+    counts.excess = (fits - counts.near_misses / (kBands[band] - 1)) / counts.queries;
+    return counts;
   }
 
   size_t band = 0;
@@ -143,7 +143,7 @@ std::vector<Criterion> AllCriteria() {
   return criteria;
 }
 
-absl::Status Refusal(std::string_view evidence) {
+absl::Status InflatedScoresError(std::string_view evidence) {
   return SyntheticRowsError(evidence, "Scores measured on such rows are too high");
 }
 
@@ -157,7 +157,7 @@ absl::Status RefuseByLineage(const table::Rows& rows) {
   const auto moved = [](double step) { return std::abs(step) > 0; };
   const auto first = std::ranges::find_if(steps, moved);
   if (first == steps.end()) return absl::OkStatus();
-  return Refusal(absl::StrCat(
+  return InflatedScoresError(absl::StrCat(
       "column ", Quoted(name), " marks ", FormatCount(std::ranges::count_if(steps, moved)),
       " as made between two others, such as row ", rows.RowNumber(first - steps.begin()) + 1));
 }
@@ -183,22 +183,24 @@ int64_t CountBranchPoints(std::span<const Segment* const> segments) {
 }
 
 // The share of the queries that fit, which is never taken for 0 or 1.
-double ShareOfFits(const Tally& tally) { return (tally.fits.size() + 1.0) / (tally.queries + 2); }
+double ShareOfFits(const FitCounts& counts) {
+  return (counts.fits.size() + 1.0) / (counts.queries + 2);
+}
 
-bool Exceeds(const Tally& suspect, const Tally& control) {
+bool Exceeds(const FitCounts& suspect, const FitCounts& control) {
   return suspect.excess >= kRatioOverControl * control.excess &&
-         Surprise(std::ssize(suspect.fits), suspect.queries, ShareOfFits(control)) >=
-             kSurpriseOverControl;
+         Significance(std::ssize(suspect.fits), suspect.queries, ShareOfFits(control)) >=
+             kSignificanceOverControl;
 }
 
 // Real rows may lie along lines or curves, as those of a time series do, but then the rows of every
 // class do. Oversampling leaves a class alone, so the control is the other one whose rows fit
 // least.
-const Class* ChooseControl(std::span<const Class> classes, const Class& suspect,
-                           const Criterion& criterion) {
-  const Class* control = nullptr;
+const ClassPoints* ChooseControl(std::span<const ClassPoints> classes, const ClassPoints& suspect,
+                                 const Criterion& criterion) {
+  const ClassPoints* control = nullptr;
   double least = 1;
-  for (const Class& other : classes) {
+  for (const ClassPoints& other : classes) {
     const double share = ShareOfFits(criterion.Count(other.segments));
     if (&other == &suspect || share >= least) continue;
     control = &other;
@@ -208,7 +210,7 @@ const Class* ChooseControl(std::span<const Class> classes, const Class& suspect,
 }
 
 // Unknown if the rows are too few to trace a curve, or most of them show no shape.
-std::optional<bool> LiesAlongCurves(const Class& one) {
+std::optional<bool> LiesAlongCurves(const ClassPoints& one) {
   const int64_t on = std::ranges::count(one.segments, std::optional(true), &Segments::on_curve);
   const int64_t off = std::ranges::count(one.segments, std::optional(false), &Segments::on_curve);
   if (on + off < kMinQueries / 2 || 2 * (on + off) <= std::ssize(one.segments)) return std::nullopt;
@@ -216,17 +218,19 @@ std::optional<bool> LiesAlongCurves(const Class& one) {
 }
 
 // The suspect's fits, if they show that it was oversampled.
-std::optional<Tally> FindEvidence(const Points& points, std::span<const Class> classes,
-                                  const Class& suspect, ThreadPool& pool) {
+std::optional<FitCounts> SignificantFits(const Points& points, std::span<const ClassPoints> classes,
+                                         const ClassPoints& suspect, ThreadPool& pool) {
   // A control's rows may be too few to trace a line, so they are also tried among the suspect's.
-  std::map<const Class*, std::vector<Segments>> among_suspects;
+  std::map<const ClassPoints*, std::vector<Segments>> among_suspects;
   for (const Criterion& criterion : AllCriteria()) {
-    Tally tally = criterion.Count(suspect.segments);
-    if (tally.excess < kMinShare || std::ssize(tally.fits) * kMaxMissesPerFit < tally.near_misses ||
-        tally.surprise < kSurpriseOverChance || !HaveDirections(tally.fits, kMinDirections)) {
+    FitCounts counts = criterion.Count(suspect.segments);
+    if (counts.excess < kMinShare ||
+        std::ssize(counts.fits) * kMaxMissesPerFit < counts.near_misses ||
+        counts.significance < kSignificanceOverChance ||
+        !HaveDirections(counts.fits, kMinDirections)) {
       continue;
     }
-    const Class* const control = ChooseControl(classes, suspect, criterion);
+    const ClassPoints* const control = ChooseControl(classes, suspect, criterion);
     const bool coarse = kBands[criterion.band] < kFineBand;
     // Coarse fits are weak evidence. A class that dwarfs the control has seldom been oversampled.
     if (coarse && (control == nullptr || suspect.rows.size() > kMaxGrowth * control->rows.size())) {
@@ -238,43 +242,43 @@ std::optional<Tally> FindEvidence(const Points& points, std::span<const Class> c
     if (!curves && coarse) curves = LiesAlongCurves(suspect);
     if (curves.value_or(false)) continue;
     if (criterion.band == kBands.size() - 1 &&
-        CountBranchPoints(tally.fits) >= kConclusiveBranchPoints) {
-      return tally;
+        CountBranchPoints(counts.fits) >= kConclusiveBranchPoints) {
+      return counts;
     }
-    if (control == nullptr || !Exceeds(tally, criterion.Count(control->segments))) continue;
+    if (control == nullptr || !Exceeds(counts, criterion.Count(control->segments))) continue;
     std::vector<Segments>& crossed = among_suspects[control];
     if (crossed.empty()) crossed = FindSegments(points, control->queries, suspect.rows, pool);
-    if (Exceeds(tally, criterion.Count(crossed))) return tally;
+    if (Exceeds(counts, criterion.Count(crossed))) return counts;
   }
   return std::nullopt;
 }
 
-std::string Describe(const table::Rows& rows, const Finding& finding) {
-  const auto [first, second] = std::minmax(finding.example[1], finding.example[2]);
-  return absl::StrCat("of ", finding.queries, " rows tested among the ",
-                      FormatCount(std::ssize(finding.of->rows)), " of class ",
-                      Quoted(finding.of->name), ", ", finding.fits,
+std::string Describe(const table::Rows& rows, const Evidence& evidence) {
+  const auto [first, second] = std::minmax(evidence.example[1], evidence.example[2]);
+  return absl::StrCat("of ", evidence.queries, " rows tested among the ",
+                      FormatCount(std::ssize(evidence.of->rows)), " of class ",
+                      Quoted(evidence.of->name), ", ", evidence.fits,
                       " lie on the straight line between two nearby rows of that class, as row ",
-                      rows.RowNumber(finding.example[0]) + 1, " does between rows ",
+                      rows.RowNumber(evidence.example[0]) + 1, " does between rows ",
                       rows.RowNumber(first) + 1, " and ", rows.RowNumber(second) + 1);
 }
 
-std::vector<Finding> JudgeSegments(const Points& points, std::span<const Class> classes,
-                                   ThreadPool& pool) {
-  std::vector<Finding> findings;
-  for (const Class& suspect : classes) {
-    const std::optional<Tally> tally = FindEvidence(points, classes, suspect, pool);
-    if (!tally) continue;
-    const Segment& last = *tally->fits.back();
-    findings.push_back({.of = &suspect,
-                        .queries = tally->queries,
-                        .fits = std::ssize(tally->fits),
-                        .example = {suspect.queries[tally->example], last.from, last.to}});
+std::vector<Evidence> CollectEvidence(const Points& points, std::span<const ClassPoints> classes,
+                                      ThreadPool& pool) {
+  std::vector<Evidence> found;
+  for (const ClassPoints& suspect : classes) {
+    const std::optional<FitCounts> counts = SignificantFits(points, classes, suspect, pool);
+    if (!counts) continue;
+    const Segment& last = *counts->fits.back();
+    found.push_back({.of = &suspect,
+                     .queries = counts->queries,
+                     .fits = std::ssize(counts->fits),
+                     .example = {suspect.queries[counts->example], last.from, last.to}});
   }
-  return findings;
+  return found;
 }
 
-void Test(const Points& points, int64_t queries, Class& one, ThreadPool& pool) {
+void Test(const Points& points, int64_t queries, ClassPoints& one, ThreadPool& pool) {
   std::vector<int64_t> sample =
       SampleDistinct(points.values, one.rows, std::min(queries, kMaxQueries));
   if (sample == one.queries) return;
@@ -283,30 +287,30 @@ void Test(const Points& points, int64_t queries, Class& one, ThreadPool& pool) {
 }
 
 // The indices of the likeliest suspect and its control, or none.
-std::vector<int64_t> WorthRetesting(std::span<const Class> classes) {
-  const Class* likeliest = nullptr;
+std::vector<int64_t> WorthRetesting(std::span<const ClassPoints> classes) {
+  const ClassPoints* likeliest = nullptr;
   Criterion best;
-  double most = kSurpriseWorthRetest;
+  double most = kSignificanceWorthRetest;
   for (const Criterion& criterion : AllCriteria()) {
-    for (const Class& suspect : classes) {
-      const Tally tally = criterion.Count(suspect.segments);
-      if (tally.surprise <= most || !HaveDirections(tally.fits, 2)) continue;
-      most = tally.surprise;
+    for (const ClassPoints& suspect : classes) {
+      const FitCounts counts = criterion.Count(suspect.segments);
+      if (counts.significance <= most || !HaveDirections(counts.fits, 2)) continue;
+      most = counts.significance;
       likeliest = &suspect;
       best = criterion;
     }
   }
   if (likeliest == nullptr) return {};
   std::vector<int64_t> indices = {likeliest - classes.data()};
-  if (const Class* control = ChooseControl(classes, *likeliest, best)) {
+  if (const ClassPoints* control = ChooseControl(classes, *likeliest, best)) {
     indices.push_back(control - classes.data());
   }
   return indices;
 }
 
 // How many queries of a class its part of a budget of cells pays for.
-int64_t AffordableQueries(const Points& points, std::span<const Class> classes, const Class& one,
-                          int64_t budget) {
+int64_t AffordableQueries(const Points& points, std::span<const ClassPoints> classes,
+                          const ClassPoints& one, int64_t budget) {
   // A step through two sparse rows costs several of those through dense ones.
   constexpr int64_t kSparseCost = 8;
   const MatrixView& numbers = points.values;
@@ -316,37 +320,38 @@ int64_t AffordableQueries(const Points& points, std::span<const Class> classes, 
   return rows_per_class / (std::ssize(one.rows) + kRowsPerNeighborhood);
 }
 
-std::vector<Finding> FindBySegments(const Points& points, std::span<Class> classes, int64_t budget,
-                                    ThreadPool& pool) {
+std::vector<Evidence> FindBySegments(const Points& points, std::span<ClassPoints> classes,
+                                     int64_t budget, ThreadPool& pool) {
   pool.ForRanges(std::ssize(classes), 1, [&](int64_t index, int64_t /*end*/) {
-    Class& one = classes[index];
+    ClassPoints& one = classes[index];
     Test(points, std::max(AffordableQueries(points, classes, one, budget), kMinQueries), one, pool);
   });
-  std::vector<Finding> findings = JudgeSegments(points, classes, pool);
-  if (!findings.empty()) return findings;
+  std::vector<Evidence> found = CollectEvidence(points, classes, pool);
+  if (!found.empty()) return found;
 
   const std::vector<int64_t> again = WorthRetesting(classes);
   if (again.empty()) return {};
   for (const int64_t index : again) {
     Test(points, kRetestFactor * std::ssize(classes[index].queries), classes[index], pool);
   }
-  return JudgeSegments(points, classes, pool);
+  return CollectEvidence(points, classes, pool);
 }
 
 // Whether the suspect's rows fit `ratio` times as often as `fits` of `trials`, and not by chance.
 bool FitsMoreOften(const RoundedFits& suspect, int64_t fits, int64_t trials, double ratio) {
   const double chance = (fits + 1.0) / (trials + 2);
   return suspect.fits >= ratio * chance * suspect.queries &&
-         Surprise(suspect.fits, suspect.queries, chance) >= kSurpriseOverChance;
+         Significance(suspect.fits, suspect.queries, chance) >= kSignificanceOverChance;
 }
 
 // A class must fit more often than its own decoys do, and than the largest other class. That one
 // is about as large or larger, so its rows are not too few to show the same shape.
-std::vector<Finding> FindByRoundedSegments(const Points& points, std::span<const Class> classes,
-                                           int64_t budget, ThreadPool& pool) {
+std::vector<Evidence> FindByRoundedSegments(const Points& points,
+                                            std::span<const ClassPoints> classes, int64_t budget,
+                                            ThreadPool& pool) {
   if (points.values.sparse()) return {};
-  std::map<const Class*, RoundedFits> counted;
-  const auto count = [&](const Class& one) -> const RoundedFits& {
+  std::map<const ClassPoints*, RoundedFits> counted;
+  const auto count = [&](const ClassPoints& one) -> const RoundedFits& {
     const auto [entry, is_new] = counted.try_emplace(&one);
     const int64_t queries = AffordableQueries(points, classes, one, budget) *
                             points.values.columns / (points.values.columns + points.code_columns);
@@ -356,10 +361,10 @@ std::vector<Finding> FindByRoundedSegments(const Points& points, std::span<const
     }
     return entry->second;
   };
-  std::vector<Finding> findings;
-  for (const Class& suspect : classes) {
+  std::vector<Evidence> found;
+  for (const ClassPoints& suspect : classes) {
     size_t largest = 0;
-    for (const Class& other : classes) {
+    for (const ClassPoints& other : classes) {
       if (&other != &suspect) largest = std::max(largest, other.rows.size());
     }
     const double size = suspect.rows.size();
@@ -370,22 +375,22 @@ std::vector<Finding> FindByRoundedSegments(const Points& points, std::span<const
         !FitsMoreOften(own, own.far_decoy_fits, own.queries, kRatioOverDecoys)) {
       continue;
     }
-    const auto is_exceeded = [&](const Class& control) {
+    const auto is_exceeded = [&](const ClassPoints& control) {
       return &control != &suspect && control.rows.size() == largest &&
              FitsMoreOften(own, count(control).fits, count(control).queries, kRatioOverControl);
     };
     if (std::ranges::none_of(classes, is_exceeded)) continue;
-    findings.push_back(
+    found.push_back(
         {.of = &suspect, .queries = own.queries, .fits = own.fits, .example = own.example});
   }
-  return findings;
+  return found;
 }
 
-std::vector<Finding> FindOversampled(LabelledPoints& read, int64_t budget, ThreadPool& pool) {
+std::vector<Evidence> FindOversampled(LabelledPoints& read, int64_t budget, ThreadPool& pool) {
   if (read.classes.empty()) return {};
-  std::vector<Finding> findings = FindBySegments(read.points(), read.classes, budget, pool);
-  return findings.empty() ? FindByRoundedSegments(read.points(), read.classes, budget / 2, pool)
-                          : findings;
+  std::vector<Evidence> found = FindBySegments(read.points(), read.classes, budget, pool);
+  return found.empty() ? FindByRoundedSegments(read.points(), read.classes, budget / 2, pool)
+                       : found;
 }
 
 }  // namespace
@@ -393,9 +398,9 @@ std::vector<Finding> FindOversampled(LabelledPoints& read, int64_t budget, Threa
 absl::Status SyntheticRowsError(std::string_view evidence, std::string_view harm) {
   return absl::InvalidArgumentError(absl::StrCat(
       "the table holds synthetic rows: ", evidence, ". ", harm,
-      ". Validate on the table as it was before oversampling, since `tune` and `train --oversample "
-      "--folds` oversample inside each fold. If the rows are known to be real, pass "
-      "--allow-synthetic"));
+      ". Validate on the table as it was before oversampling, since tuning, and training with "
+      "`oversample` and `folds`, oversample inside each fold. If the rows are known to be real, "
+      "pass `allow_synthetic`"));
 }
 
 absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table::Role> roles,
@@ -403,8 +408,8 @@ absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table:
   if (std::ranges::count(roles, table::Role::kLabel) == 0) return absl::OkStatus();
   RETURN_IF_ERROR(RefuseByLineage(rows));
   ASSIGN_OR_RETURN(LabelledPoints read, ReadPoints(rows, roles, pool));
-  const std::vector<Finding> findings = FindOversampled(read, kCellBudget, pool);
-  return findings.empty() ? absl::OkStatus() : Refusal(Describe(rows, findings.front()));
+  const std::vector<Evidence> found = FindOversampled(read, kCellBudget, pool);
+  return found.empty() ? absl::OkStatus() : InflatedScoresError(Describe(rows, found.front()));
 }
 
 absl::StatusOr<std::vector<int64_t>> FindInterpolatedClasses(const table::Rows& rows,
@@ -414,8 +419,8 @@ absl::StatusOr<std::vector<int64_t>> FindInterpolatedClasses(const table::Rows& 
   std::vector<int64_t> examples;
   if (read.classes.empty()) return examples;
   const std::vector<int64_t> positions = SortByContent(read, pool);
-  for (const Finding& finding : FindOversampled(read, kQuickCellBudget, pool)) {
-    examples.push_back(positions[finding.example[0]]);
+  for (const Evidence& evidence : FindOversampled(read, kQuickCellBudget, pool)) {
+    examples.push_back(positions[evidence.example[0]]);
   }
   return examples;
 }

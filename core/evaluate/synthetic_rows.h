@@ -28,14 +28,15 @@ namespace ballast::evaluate {
 absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table::Role> roles,
                                  ThreadPool& pool);
 
-// One row of each class that the same geometry shows to be oversampled, from smaller samples. Which
-// classes those are does not depend on the order of the rows. Lineage is not consulted.
+// Returns one row of each class that the same geometry shows to be oversampled, from smaller
+// samples. Which classes those are does not depend on the order of the rows. The lineage is not
+// consulted.
 absl::StatusOr<std::vector<int64_t>> FindInterpolatedClasses(const table::Rows& rows,
                                                              std::span<const table::Role> roles,
                                                              ThreadPool& pool);
 
-// The InvalidArgument that refuses such a table, and says what to do. `harm` is a sentence without
-// its full stop.
+// Returns the InvalidArgument that refuses such a table, and says what to do. `harm` is a sentence
+// without its full stop.
 absl::Status SyntheticRowsError(std::string_view evidence, std::string_view harm);
 
 }  // namespace ballast::evaluate

@@ -7,9 +7,9 @@
 
 namespace ballast::evaluate {
 
-// The threshold at which one of MeasureClasses' measures is highest, halfway between two scores of
-// the curve. Of equally good ones, the nearest to 0; and 0 if the scores, or the rows' kinds, are
-// all the same.
+// Returns the threshold at which one of MeasureClasses' measures is highest, halfway between two
+// scores of the curve. Of equally good thresholds, it returns the nearest to 0. It returns 0 if all
+// scores are equal, or if all rows are positive or all negative.
 double BestThreshold(std::span<const CurvePoint> curve, const std::string& measure);
 
 }  // namespace ballast::evaluate

@@ -13,7 +13,7 @@ struct Entry {
   double value = 0;
 };
 
-// The values that are not 0, by column and then by ascending row.
+// Returns the values that are not 0, by column and then by ascending row.
 inline std::map<int64_t, std::vector<Entry>> ByColumn(const kernels::MatrixView& matrix) {
   std::map<int64_t, std::vector<Entry>> columns;
   matrix.Visit([&](const auto* values) {

@@ -67,9 +67,9 @@ std::string Key(std::string_view colour, std::string_view name) {
 // Maps one coordinate of nearly all the points onto the unit interval.
 class Scale {
  public:
-  Scale(const Clouds& clouds, int axis) {
+  Scale(const ScatterPoints& points, int axis) {
     std::vector<double> values;
-    for (const auto* cloud : {&clouds.others, &clouds.real, &clouds.made}) {
+    for (const auto* cloud : {&points.others, &points.real, &points.made}) {
       for (const Point& point : *cloud) values.push_back(point[axis]);
     }
     if (values.empty()) return;
@@ -131,9 +131,9 @@ Markup Plot(const Curve& curve) {
   return {svg};
 }
 
-Markup Scatter(const Clouds& clouds, std::string_view x, std::string_view y) {
-  const Scale across(clouds, 0);
-  const Scale up(clouds, 1);
+Markup Scatter(const ScatterPoints& points, std::string_view x, std::string_view y) {
+  const Scale across(points, 0);
+  const Scale up(points, 1);
   std::string svg = Frame(x, y, /*with_ticks=*/false);
   const auto draw = [&](const std::vector<Point>& cloud, std::string_view colour, int size) {
     StrAppendFormat(
@@ -144,9 +144,9 @@ Markup Scatter(const Clouds& clouds, std::string_view x, std::string_view y) {
     }
     svg += "\"/>";
   };
-  draw(clouds.others, kOther, 4);
-  draw(clouds.made, kMade, 7);  // Larger, so that a copy shows around its original.
-  draw(clouds.real, kReal, 4);
+  draw(points.others, kOther, 4);
+  draw(points.made, kMade, 7);  // Larger, so that a copy shows around its original.
+  draw(points.real, kReal, 4);
   return {absl::StrCat(Key(kReal, "real"), Key(kMade, "new"), Key(kOther, "other classes"), svg,
                        "</svg>")};
 }

@@ -1,4 +1,4 @@
-// Numbers as pictures, in SVG or in tables. Strings are text, as in html.h.
+// These functions draw charts, in SVG or as tables. Their strings are plain text, as in html.h.
 
 #pragma once
 
@@ -23,10 +23,10 @@ struct ClassCount {
   int64_t removed = 0;
 };
 
-// A bar for each of the first classes. Columns of zeros are left out.
+// Draws a bar for each of the first classes. Columns of zeros are left out.
 Markup ClassBars(std::span<const ClassCount> classes);
 
-// On the unit square.
+// A curve on the unit square.
 struct Curve {
   std::string_view x;
   std::string_view y;
@@ -37,14 +37,15 @@ struct Curve {
 
 Markup Plot(const Curve& curve);
 
-// The first few hundred of each kind are drawn. The furthest few are pulled in to the edge.
-struct Clouds {
+// The points of a scatter plot. The first few hundred of each kind are drawn, and the farthest few
+// are moved in to the edge.
+struct ScatterPoints {
   std::vector<Point> others;
   std::vector<Point> real;
   std::vector<Point> made;
 };
 
-Markup Scatter(const Clouds& clouds, std::string_view x, std::string_view y);
+Markup Scatter(const ScatterPoints& points, std::string_view x, std::string_view y);
 
 struct HeatMap {
   struct Cell {

@@ -1,4 +1,4 @@
-// How far each feature of a class's new rows lies from that of its real ones.
+// This measures how far each feature of a class's new rows lies from that of its real rows.
 
 #pragma once
 
@@ -19,15 +19,17 @@ struct Drift {
 
   int kind = 0;  // As in Sample.
   std::string column;
-  // From 0 to 1: Kolmogorov and Smirnov's for numbers, and the total variation for categories.
+  // This is from 0 to 1. It is the Kolmogorov-Smirnov distance for numbers, and the total variation
+  // distance for categories.
   double distance = 0;
-  // Among categories: the one whose share differs most. The two means are then its shares.
+  // For a categorical column, this is the category whose share differs most. The two means are then
+  // its shares.
   std::optional<std::string> category;
   Moments real;
   Moments made;
 };
 
-// The largest first. `unscaled` is fitted on the sample's rows.
+// Returns the drifts, the largest first. `unscaled` must be fitted on the sample's rows.
 std::vector<Drift> MeasureDrift(const Sample& sample, const table::Fitted& unscaled);
 
 }  // namespace ballast::report

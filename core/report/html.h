@@ -16,13 +16,14 @@ struct Markup {
 
 using Cells = std::vector<std::string>;
 
-// Safe in an element or a quoted attribute. It is cut short if it is very long.
+// Returns the text in a form that is safe in an element or a quoted attribute. Very long text is
+// cut short.
 std::string Escape(std::string_view text);
 
 // `alignment` has a letter for each column: 'l' for left and 'r' for right.
 Markup Table(std::string_view alignment, const Cells& headings, const std::vector<Cells>& rows);
 Markup Figure(std::string_view caption, const Markup& body);
-// Large figures, each under its name.
+// Shows large figures, each under its name.
 Markup Tiles(const std::vector<std::pair<std::string, std::string>>& figures);
 
 class Page {

@@ -13,8 +13,8 @@ struct Projection {
   std::array<double, 2> variance_shares = {};
 };
 
-// All the rows on the first two principal components of the first `fitted_rows`, found by power
-// iteration. A component that does not exist is 0 throughout.
+// Projects all the rows onto the first two principal components of the first `fitted_rows`, which
+// it finds by power iteration. A component that does not exist is 0 throughout.
 Projection Project(const kernels::MatrixView& rows, int64_t fitted_rows);
 
 }  // namespace ballast::report

@@ -1,4 +1,5 @@
-// A job's findings as one self-contained page of HTML, of a few hundred KB at most.
+// These functions describe a job's result as one self-contained HTML page, of a few hundred KB at
+// most.
 
 #pragma once
 
@@ -17,7 +18,7 @@ namespace ballast::report {
 
 // `name` is what the user calls the source. A page starts with the job's warnings so far.
 
-// Scans the source once more.
+// This scans the source once more.
 absl::StatusOr<std::string> OnOversampling(const std::string& name, const io::Source& source,
                                            const resample::Options& options,
                                            const resample::Plan& plan, Runtime& runtime);

@@ -42,17 +42,17 @@ absl::Status AddProjections(const Sample& sample, ThreadPool& pool, std::vector<
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, std::mt19937_64());
   for (int kind = 0; kind < std::ssize(sample.grown); ++kind) {
-    Clouds clouds;
+    ScatterPoints points;
     for (const int32_t row : order) {
       const bool own = sample.kinds[row] == kind;
       if (row < sample.real_rows) {
-        (own ? clouds.real : clouds.others).push_back(projection.points[row]);
+        (own ? points.real : points.others).push_back(projection.points[row]);
       } else if (own) {
-        clouds.made.push_back(projection.points[row]);
+        points.made.push_back(projection.points[row]);
       }
     }
     parts.push_back(Figure("Principal components, for class " + Quoted(sample.grown[kind]),
-                           Scatter(clouds, axis(0), axis(1))));
+                           Scatter(points, axis(0), axis(1))));
   }
   return absl::OkStatus();
 }

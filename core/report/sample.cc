@@ -22,9 +22,9 @@ constexpr int64_t kLeastRowsEach = 20;
 // New rows are made in runs, since each reading has a cost of its own.
 constexpr int64_t kRunRows = 4;
 
-class Sampler {
+class RowSampler {
  public:
-  Sampler(const io::Source& source, const resample::Plan& plan, Runtime& runtime)
+  RowSampler(const io::Source& source, const resample::Plan& plan, Runtime& runtime)
       : source_(source),
         plan_(plan),
         runtime_(runtime),
@@ -47,7 +47,7 @@ class Sampler {
 
   absl::StatusOr<Sample> Run() && {
     if (sample_.grown.empty()) return std::move(sample_);
-    RETURN_IF_ERROR(SizeUp());
+    RETURN_IF_ERROR(ChooseQuota());
     const Progress progress = runtime_.BeginPhase(Phase::kRead);
     RETURN_IF_ERROR(source_.Scan({.progress = progress}, [&](const io::Batch& batch) {
       // Each row has the chance that fills its kind's quota exactly.
@@ -64,7 +64,7 @@ class Sampler {
  private:
   int32_t KindOf(int32_t c) const { return std::min<int32_t>(c, sample_.grown.size()); }
 
-  absl::Status SizeUp() {
+  absl::Status ChooseQuota() {
     table::Rows first(source_.schema());
     RETURN_IF_ERROR(source_.Scan({.end_row = kLeastRowsEach}, [&](const io::Batch& batch) {
       first.Append({batch.data, batch.first_row});
@@ -125,7 +125,7 @@ class Sampler {
 
 absl::StatusOr<Sample> DrawSample(const io::Source& source, const resample::Plan& plan,
                                   Runtime& runtime) {
-  return Sampler(source, plan, runtime).Run();
+  return RowSampler(source, plan, runtime).Run();
 }
 
 }  // namespace ballast::report

@@ -24,12 +24,12 @@ struct Sample {
   int64_t real_rows = 0;
   std::vector<table::Role> roles;
   std::vector<std::string> grown;  // The labels of the classes that gain most rows.
-  // For each row, an index into those, or their count for any other class.
+  // For each row, this is an index into those labels, or their count for any other class.
   std::vector<int32_t> kinds;
 };
 
-// A random draw of each kind that depends on nothing but the source and the plan, with fewer rows
-// if they are very wide. Scans the source, which is the plan's.
+// Draws rows of each kind at random, and fewer if they are very wide. The draw depends only on the
+// source and the plan. This scans the source, which must be the plan's.
 absl::StatusOr<Sample> DrawSample(const io::Source& source, const resample::Plan& plan,
                                   Runtime& runtime);
 

@@ -17,12 +17,12 @@ namespace ballast::report {
 
 void AddClassCounts(const resample::Summary& summary, Page& page);
 
-// A projection of real and new rows, and each feature's drift. Scans the source, which is the
-// plan's.
+// Adds a projection of real and new rows, and each feature's drift. This scans the source, which
+// must be the plan's.
 absl::Status AddComparison(const io::Source& source, const resample::Plan& plan,
                            std::string_view heading, Runtime& runtime, Page& page);
 
-// The measures, the confusion matrix and, with a positive class, its curves.
+// Adds the measures, the confusion matrix and, if there is a positive class, its curves.
 void AddEvaluation(const model::Evaluation& evaluation, const table::Vocabulary& classes,
                    std::string_view heading, std::string_view note, Page& page);
 

@@ -40,19 +40,19 @@ absl::Status CheckClasses(const io::Source& source, const Options& options,
   const std::string column = Quoted(source.schema()->field(classes.column)->name());
   if (classes.size() == 0) {
     return absl::InvalidArgumentError(absl::StrCat(
-        "the label column ", column, " is empty in every row; choose another with --label"));
+        "the label column ", column, " is empty in every row; choose another with `label`"));
   }
   return absl::InvalidArgumentError(
       absl::StrCat("the label column ", column, " has only one class, ", Quoted(classes.names[0]),
-                   ", so there is nothing to balance; choose another column with --label, or give "
-                   "the class a size with --count"));
+                   ", so there is nothing to balance; choose another column with `label`, or give "
+                   "the class a size with `counts`"));
 }
 
 absl::StatusOr<std::vector<int64_t>> AddedByCounts(const table::Classes& classes,
-                                                   const std::vector<ClassCount>& counts) {
+                                                   const std::vector<TargetSize>& counts) {
   std::vector<int64_t> added(classes.size());
   std::vector<bool> stated(classes.size());
-  for (const ClassCount& count : counts) {
+  for (const TargetSize& count : counts) {
     ASSIGN_OR_RETURN(const int32_t c, classes.Find(count.label));
     if (stated[c]) {
       return absl::InvalidArgumentError(
@@ -81,17 +81,17 @@ absl::StatusOr<std::vector<int64_t>> AddedByRatio(const table::Classes& classes,
 
 }  // namespace
 
-int64_t Census::labelled_rows() const {
+int64_t ClassCounts::labelled_rows() const {
   return std::reduce(classes.counts.begin(), classes.counts.end());
 }
 
-int64_t Census::held_rows() const {
+int64_t ClassCounts::held_rows() const {
   return std::inner_product(held.begin(), held.end(), classes.counts.begin(), int64_t{0});
 }
 
-int64_t Census::added_rows() const { return std::reduce(added.begin(), added.end()); }
+int64_t ClassCounts::added_rows() const { return std::reduce(added.begin(), added.end()); }
 
-absl::StatusOr<table::Block> Census::LabelledOnly(const table::Block& block) const {
+absl::StatusOr<table::Block> ClassCounts::LabelledOnly(const table::Block& block) const {
   if (classes.unlabelled == 0) return block;
   ASSIGN_OR_RETURN(const Buffer<int32_t> codes, classes.Of(block));
   std::vector<int32_t> labelled;
@@ -111,8 +111,8 @@ table::RoleOptions RoleOptionsOf(const Options& options) {
   return roles;
 }
 
-absl::StatusOr<Census> TakeCensus(const io::Source& source, const Options& options,
-                                  const Progress& progress) {
+absl::StatusOr<ClassCounts> ReadClassCounts(const io::Source& source, const Options& options,
+                                            const Progress& progress) {
   RETURN_IF_ERROR(Validate(options));
   const arrow::Schema& schema = *source.schema();
   if (options.lineage) RETURN_IF_ERROR(CheckRoomForLineage(schema));
@@ -125,31 +125,33 @@ absl::StatusOr<Census> TakeCensus(const io::Source& source, const Options& optio
   ASSIGN_OR_RETURN(table::Interpretation read,
                    table::Interpret(source, label, RoleOptionsOf(options), progress.Part(0, 0.5)));
 
-  Census census = {.label_reason = ReasonFor(source, options, label),
-                   .source = std::move(read.source),
-                   .roles = std::move(read.roles)};
-  ASSIGN_OR_RETURN(census.classes,
-                   table::CountClasses(*census.source, label, progress.Part(0.5, 1)));
-  RETURN_IF_ERROR(CheckClasses(source, options, census.classes));
-  ASSIGN_OR_RETURN(census.added, options.counts.empty()
-                                     ? AddedByRatio(census.classes, options.ratio.value_or(1))
-                                     : AddedByCounts(census.classes, options.counts));
+  ClassCounts class_counts = {.label_reason = ReasonFor(source, options, label),
+                              .source = std::move(read.source),
+                              .roles = std::move(read.roles)};
+  ASSIGN_OR_RETURN(class_counts.classes,
+                   table::CountClasses(*class_counts.source, label, progress.Part(0.5, 1)));
+  RETURN_IF_ERROR(CheckClasses(source, options, class_counts.classes));
+  ASSIGN_OR_RETURN(class_counts.added,
+                   options.counts.empty()
+                       ? AddedByRatio(class_counts.classes, options.ratio.value_or(1))
+                       : AddedByCounts(class_counts.classes, options.counts));
   if (!source.exact_text()) {
-    RETURN_IF_ERROR(table::CheckGrowth(census.classes, schema, census.added_rows()));
+    RETURN_IF_ERROR(table::CheckGrowth(class_counts.classes, schema, class_counts.added_rows()));
   }
 
-  const bool only_cleans = census.added_rows() == 0 && options.clean != Cleaning::kNone;
-  for (const int64_t added : census.added) census.held.push_back(added > 0 || only_cleans);
-  if (census.added_rows() == 0) {
-    const std::vector<int64_t>& counts = census.classes.counts;
-    census.held[std::ranges::min_element(counts) - counts.begin()] = true;
+  const bool only_cleans = class_counts.added_rows() == 0 && options.clean != Cleaning::kNone;
+  for (const int64_t added : class_counts.added)
+    class_counts.held.push_back(added > 0 || only_cleans);
+  if (class_counts.added_rows() == 0) {
+    const std::vector<int64_t>& counts = class_counts.classes.counts;
+    class_counts.held[std::ranges::min_element(counts) - counts.begin()] = true;
   }
-  if (census.held_rows() > kMaxHeldRows) {
-    return absl::InvalidArgumentError(absl::StrCat("the classes that this job must hold have ",
-                                                   census.held_rows(), " rows, and the limit is ",
-                                                   kMaxHeldRows, "; split the table"));
+  if (class_counts.held_rows() > kMaxHeldRows) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the classes that this job must hold have ", class_counts.held_rows(),
+                     " rows, and the limit is ", kMaxHeldRows, "; split the table"));
   }
-  return census;
+  return class_counts;
 }
 
 }  // namespace ballast::resample

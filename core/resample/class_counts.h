@@ -1,3 +1,6 @@
+// This is the first step of oversampling. It reads the label column, and decides how much each
+// class grows.
+
 #pragma once
 
 #include <cstdint>
@@ -15,12 +18,12 @@
 
 namespace ballast::resample {
 
-// What the label column tells: the classes, and how much each is to grow.
-struct Census {
+// The classes of a table, and the number of new rows that each is to get.
+struct ClassCounts {
   int64_t labelled_rows() const;
   int64_t held_rows() const;
   int64_t added_rows() const;
-  // The rows of a block that have a label.
+  // Returns the rows of the block that have a label.
   absl::StatusOr<table::Block> LabelledOnly(const table::Block& block) const;
 
   LabelReason label_reason = LabelReason::kLast;
@@ -29,15 +32,17 @@ struct Census {
   std::vector<table::Role> roles;
   table::Classes classes;
   std::vector<int64_t> added;  // The new rows of each class.
-  // The classes whose rows are held as parents, and from which medians and scales are taken:
-  // those that grow. If none does, all for cleaning, and otherwise the smallest.
+  // This marks the classes whose rows are held as parents, and from which medians and scales are
+  // taken. They are the classes that grow. If none grows, they are all classes for a job that
+  // cleans, and otherwise the smallest.
   std::vector<bool> held;
 };
 
 table::RoleOptions RoleOptionsOf(const Options& options);
 
-// Checks the options, also against the source's columns, and scans for roles and classes.
-absl::StatusOr<Census> TakeCensus(const io::Source& source, const Options& options,
-                                  const Progress& progress);
+// Checks the options, also against the source's columns, and then scans the source for the roles
+// and the classes. Options that do not fit the table are InvalidArgument or NotFound.
+absl::StatusOr<ClassCounts> ReadClassCounts(const io::Source& source, const Options& options,
+                                            const Progress& progress);
 
 }  // namespace ballast::resample

@@ -9,14 +9,14 @@
 
 namespace ballast::resample {
 
-// What every step of making a plan works from.
-struct Job {
+// The inputs that every step of making a plan shares. It owns none of them.
+struct JobContext {
   ThreadPool& pool() const { return runtime.pool(); }
 
   const io::Source& source;
   const Options& options;
-  const Census& census;
-  int64_t block_rows;  // See Footprint.
+  const ClassCounts& class_counts;
+  int64_t block_rows;  // See MemoryEstimate.
   Runtime& runtime;
   double reserved_bytes = 0;  // Of host memory, for all that is known so far.
 };

@@ -26,9 +26,10 @@ absl::StatusOr<std::shared_ptr<arrow::Array>> Flags(bool value, int64_t rows) {
   return io::FromArrow(arrow::MakeArrayFromScalar(arrow::BooleanScalar(value), rows));
 }
 
-std::shared_ptr<arrow::Array> SourceRows(const Recipe& recipe, const Buffer<int32_t>& parents) {
+std::shared_ptr<arrow::Array> SourceRows(const SamplingTable& sampling_table,
+                                         const Buffer<int32_t>& parents) {
   std::vector<int64_t> rows(parents.size());
-  for (size_t i = 0; i < rows.size(); ++i) rows[i] = recipe.source_rows[parents[i]];
+  for (size_t i = 0; i < rows.size(); ++i) rows[i] = sampling_table.source_rows[parents[i]];
   return std::make_shared<arrow::Int64Array>(parents.size(),
                                              arrow::Buffer::FromVector(std::move(rows)));
 }
@@ -49,7 +50,7 @@ absl::Status CheckRoomForLineage(const arrow::Schema& input) {
     if (!input.GetAllFieldIndices(field->name()).empty()) {
       return absl::InvalidArgumentError(
           absl::StrCat("the input already has a column ", Quoted(field->name()),
-                       ", which --lineage would add; rename it or leave --lineage out"));
+                       ", which the lineage would add; rename it or leave `lineage` out"));
     }
   }
   return absl::OkStatus();
@@ -92,11 +93,12 @@ absl::StatusOr<arrow::ArrayVector> LineageOfOriginals(int64_t rows) {
   return arrow::ArrayVector{synthetic, no_row, no_row, no_step};
 }
 
-absl::StatusOr<arrow::ArrayVector> LineageOfNewRows(const Recipe& recipe, const Origins& origins) {
+absl::StatusOr<arrow::ArrayVector> LineageOfNewRows(const SamplingTable& sampling_table,
+                                                    const Origins& origins) {
   ASSIGN_OR_RETURN(auto synthetic, Flags(true, origins.size()));
   auto steps = arrow::Buffer::FromVector(std::vector(origins.steps.begin(), origins.steps.end()));
-  return arrow::ArrayVector{synthetic, SourceRows(recipe, origins.bases),
-                            SourceRows(recipe, origins.neighbors),
+  return arrow::ArrayVector{synthetic, SourceRows(sampling_table, origins.bases),
+                            SourceRows(sampling_table, origins.neighbors),
                             std::make_shared<arrow::DoubleArray>(origins.size(), steps)};
 }
 

@@ -16,21 +16,22 @@
 
 namespace ballast::resample {
 
-// ballast_synthetic, ballast_base, ballast_neighbor and ballast_step.
+// Returns the columns ballast_synthetic, ballast_base, ballast_neighbor and ballast_step.
 const std::shared_ptr<arrow::Schema>& LineageSchema();
 
-// InvalidArgument if the input already has a column by one of those names.
+// Returns InvalidArgument if the input already has a column with one of those names.
 absl::Status CheckRoomForLineage(const arrow::Schema& input);
 
-// The column that Options::row_number names. InvalidArgument unless it holds integers.
+// Returns the column that Options::row_number names, or InvalidArgument unless it holds integers.
 absl::StatusOr<int> FindRowNumbers(const arrow::Schema& input, std::string_view name);
 
-// That column's cells in `rows`. InvalidArgument if one is missing or beyond int64.
+// Returns that column's cells in `rows`, or InvalidArgument if one is missing or beyond int64.
 absl::StatusOr<Buffer<int64_t>> ReadRowNumbers(const table::Rows& rows, std::string_view name);
 
-// False, and nulls.
+// Returns the lineage of original rows, which is false in the first column and null in the others.
 absl::StatusOr<arrow::ArrayVector> LineageOfOriginals(int64_t rows);
 
-absl::StatusOr<arrow::ArrayVector> LineageOfNewRows(const Recipe& recipe, const Origins& origins);
+absl::StatusOr<arrow::ArrayVector> LineageOfNewRows(const SamplingTable& sampling_table,
+                                                    const Origins& origins);
 
 }  // namespace ballast::resample

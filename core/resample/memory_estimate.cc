@@ -14,10 +14,9 @@
 #include "base/status_macros.h"
 #include "core/io/vectors.h"
 #include "core/resample/clean/cleaning.h"
-#include "core/resample/neighbors/cross_class_neighbors.h"
+#include "core/resample/methods/sampler.h"
 #include "core/resample/neighbors/device_lease.h"
 #include "core/resample/neighbors/feature_space.h"
-#include "core/svm/machine.h"
 
 namespace ballast::resample {
 namespace {
@@ -31,9 +30,6 @@ constexpr int64_t kMinBlockRows = 64;
 
 constexpr double kIndexBytes = 48;     // A row's number, class, group and places in lists.
 constexpr double kNeighborBytes = 20;  // One entry in a search's table and in the plan's.
-constexpr double kSolverBytes = 64;    // The state of one row in a solver or in k-means.
-constexpr double kRivalBytes = 32;     // A row's coefficient against one other class.
-constexpr double kPairBytes = 128;     // The outline and the result of one pair of classes.
 constexpr double kMostBytes = 0x1p62;
 
 // The size of an average row.
@@ -61,15 +57,16 @@ absl::StatusOr<table::Rows> ReadSample(const io::Source& source) {
 }
 
 absl::StatusOr<RowSize> MeasureRows(const table::Rows& sample, std::span<const table::Role> roles,
-                                    const Options& options, const Census& census) {
+                                    const Options& options, const ClassCounts& class_counts) {
   const double rows = sample.size();
-  RowSize size = {.bytes = sample.bytes() / rows,
-                  .values = ScalarValues(std::ranges::count(roles, table::Role::kNumeric),
-                                         std::ranges::count(roles, table::Role::kCategorical),
-                                         MeasuresDistances(options) ? census.classes.size() : 1),
-                  .by_class = std::ranges::count(roles, table::Role::kNumeric) == 0 &&
-                              census.classes.size() > 1 && MeasuresDistances(options) &&
-                              !MeasuresAllRows(options)};
+  RowSize size = {
+      .bytes = sample.bytes() / rows,
+      .values = ScalarValues(std::ranges::count(roles, table::Role::kNumeric),
+                             std::ranges::count(roles, table::Role::kCategorical),
+                             MeasuresDistances(options) ? class_counts.classes.size() : 1),
+      .by_class = std::ranges::count(roles, table::Role::kNumeric) == 0 &&
+                  class_counts.classes.size() > 1 && MeasuresDistances(options) &&
+                  !MeasuresAllRows(options)};
   for (const table::Block& block : sample.blocks()) {
     for (size_t column = 0; column < roles.size(); ++column) {
       const std::shared_ptr<arrow::Array> cells = block.batch->column(column);
@@ -93,42 +90,39 @@ Stage HoldingAll(double rows, double extra_bytes, double pairs, const RowSize& s
   return {rows * (size.bytes + 2 * size.point_bytes() + kIndexBytes + extra_bytes), pairs, rows};
 }
 
-std::vector<Stage> StagesOf(const Options& options, const Census& census, const RowSize& size,
-                            int64_t block_rows) {
-  const double held = census.held_rows();
-  const double all = census.labelled_rows();
+std::vector<Stage> StagesOf(const Options& options, const ClassCounts& class_counts,
+                            const RowSize& size, int64_t block_rows) {
+  const double held = class_counts.held_rows();
+  const double all = class_counts.labelled_rows();
   // Fair ties take a shuffled copy of the points.
   const double shuffled = options.ties == Ties::kFair ? size.point_bytes() : 0;
+  const Sampler& sampler = SamplerOf(options);
   std::vector<Stage> stages;
-  if (census.added_rows() > 0 && options.method != Method::kRandom) {
+  if (class_counts.added_rows() > 0 && !sampler.copies_rows) {
     Stage& search = stages.emplace_back(Stage{.points = held});
     double largest = 0;
-    for (int c = 0; c < census.classes.size(); ++c) {
-      const double rows = census.held[c] ? census.classes.counts[c] : 0;
+    for (int c = 0; c < class_counts.classes.size(); ++c) {
+      const double rows = class_counts.held[c] ? class_counts.classes.counts[c] : 0;
       search.bytes += rows * std::min<double>(options.k, rows) * kNeighborBytes;
       search.pairs += rows * rows;
       largest = std::max(largest, rows);
     }
     if (size.by_class) search.points = largest;
     search.bytes += (size.by_class ? 2 * largest : held) * size.point_bytes();
-    if (const int k = SurroundingsNeeded(options); k > 0) {
+    if (const int k = CrossClassNeighborsNeeded(options); k > 0) {
       Stage stream = HoldingAll(std::min<double>(all, block_rows), shuffled, held * all, size);
       stream.bytes += held * (size.point_bytes() + k * (kNeighborBytes + sizeof(int64_t)));
       stream.points += held;
       stages.push_back(stream);
     }
-    if (options.method == Method::kSvm) {
-      const int classes = census.classes.size();
-      stages.push_back(
-          HoldingAll(all, kSolverBytes + (classes - 1) * kRivalBytes, all * all, size));
-      stages.back().bytes += svm::PairCount(classes) * kPairBytes;
-    }
-    if (options.method == Method::kKMeans) {
-      stages.push_back(HoldingAll(all, kSolverBytes, all * options.clusters, size));
+    if (sampler.all_rows_cost != nullptr) {
+      const AllRowsCost cost = sampler.all_rows_cost(options, class_counts);
+      stages.push_back(HoldingAll(all, cost.bytes_per_row, cost.pairs, size));
+      stages.back().bytes += cost.fixed_bytes;
     }
   }
   if (options.clean != Cleaning::kNone) {
-    const double rows = all + census.added_rows();
+    const double rows = all + class_counts.added_rows();
     stages.push_back(HoldingAll(rows, CleaningNeighbors(options.clean) * kNeighborBytes + shuffled,
                                 rows * rows, size));
   }
@@ -137,41 +131,42 @@ std::vector<Stage> StagesOf(const Options& options, const Census& census, const 
 
 }  // namespace
 
-std::string Advice(const Options& options) {
+std::string MemoryAdvice(const Options& options) {
   if (options.clean != Cleaning::kNone) {
-    return "cleaning holds every row, old and new, so leave --clean out";
+    return "cleaning holds every row, old and new, so leave `clean` out";
   }
-  if (options.method == Method::kSvm || options.method == Method::kKMeans) {
-    return absl::StrCat("the ", MethodName(options.method),
+  if (SamplerOf(options).all_rows_cost != nullptr) {
+    return absl::StrCat("the ", options.method,
                         " method holds every row, so choose one that does not, such as smote");
   }
-  return "the classes that grow are held, with their neighbours, so lower -k or use fewer rows";
+  return "the classes that grow are held, with their neighbours, so lower `k` or use fewer rows";
 }
 
-absl::StatusOr<Footprint> MeasureFootprint(const io::Source& source, const Options& options,
-                                           const Census& census, Runtime& runtime) {
+absl::StatusOr<MemoryEstimate> EstimateMemory(const io::Source& source, const Options& options,
+                                              const ClassCounts& class_counts, Runtime& runtime) {
   ASSIGN_OR_RETURN(const table::Rows sample, ReadSample(source));
-  ASSIGN_OR_RETURN(const RowSize size, MeasureRows(sample, census.roles, options, census));
+  ASSIGN_OR_RETURN(const RowSize size,
+                   MeasureRows(sample, class_counts.roles, options, class_counts));
   const int64_t block_bytes =
       std::min(runtime.host_memory_limit() / kBlocksPerLimit, kMaxBlockBytes);
-  Footprint footprint = {
+  MemoryEstimate memory = {
       .block_rows = std::max<int64_t>(block_bytes / HoldingAll(1, 0, 0, size).bytes, kMinBlockRows),
       .row_bytes = size.bytes};
 
   // The generator's columns are a second copy of the parents.
-  Stage peak = {.bytes = census.held_rows() * size.bytes};
-  for (const Stage& stage : StagesOf(options, census, size, footprint.block_rows)) {
+  Stage peak = {.bytes = class_counts.held_rows() * size.bytes};
+  for (const Stage& stage : StagesOf(options, class_counts, size, memory.block_rows)) {
     peak = {std::max(peak.bytes, stage.bytes), peak.pairs + stage.pairs,
             std::max(peak.points, stage.points)};
   }
-  const double point_bytes = size.point_bytes() / (size.by_class ? census.classes.size() : 1);
-  const double parents = census.held_rows() * (size.bytes + point_bytes + kIndexBytes);
-  footprint.estimate.host_memory_bytes = std::min(parents + peak.bytes, kMostBytes);
-  footprint.estimate.device = SearchDemand(peak.pairs, peak.points, size.values, options.k);
-  return footprint;
+  const double point_bytes = size.point_bytes() / (size.by_class ? class_counts.classes.size() : 1);
+  const double parents = class_counts.held_rows() * (size.bytes + point_bytes + kIndexBytes);
+  memory.estimate.host_memory_bytes = std::min(parents + peak.bytes, kMostBytes);
+  memory.estimate.device = SearchDemand(peak.pairs, peak.points, size.values, options.k);
+  return memory;
 }
 
-absl::Status Reserve(double bytes, std::string_view advice, Runtime& runtime) {
+absl::Status ReserveMemory(double bytes, std::string_view advice, Runtime& runtime) {
   const int64_t needed = std::min(bytes, kMostBytes);
   const int64_t limit = runtime.host_memory_limit();
   if (needed <= limit) return runtime.ReserveHostMemory(needed);

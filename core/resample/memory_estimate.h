@@ -1,4 +1,4 @@
-// What a job will hold and ask of a device, judged before it holds anything.
+// This estimates what a job will hold and ask of a device, before the job holds anything.
 
 #pragma once
 
@@ -15,22 +15,22 @@
 
 namespace ballast::resample {
 
-struct Footprint {
+struct MemoryEstimate {
   Estimate estimate;
-  // How many rows to search among at once when all of the source's are streamed past the parents.
+  // The search among all of the source's rows takes this many at a time.
   int64_t block_rows = 0;
   double row_bytes = 0;  // What the estimate takes a row to hold.
 };
 
-// Reads the first rows of the source, for their size.
-absl::StatusOr<Footprint> MeasureFootprint(const io::Source& source, const Options& options,
-                                           const Census& census, Runtime& runtime);
+// Reads the first rows of the source, and takes them as typical of the rest.
+absl::StatusOr<MemoryEstimate> EstimateMemory(const io::Source& source, const Options& options,
+                                              const ClassCounts& class_counts, Runtime& runtime);
 
-// What a job with these options could do to need less memory.
-std::string Advice(const Options& options);
+// Returns a clause that tells the user how a job with these options could need less memory.
+std::string MemoryAdvice(const Options& options);
 
-// Waits until the job may hold `bytes` in all. If it never can, this is ResourceExhausted, with the
-// size and the advice.
-absl::Status Reserve(double bytes, std::string_view advice, Runtime& runtime);
+// Waits until the job may hold `bytes` in all. If it never can, this returns ResourceExhausted with
+// the size and the advice.
+absl::Status ReserveMemory(double bytes, std::string_view advice, Runtime& runtime);
 
 }  // namespace ballast::resample

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <initializer_list>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/resample/methods/sampler.h"
 
 namespace ballast::resample {
 namespace {
@@ -24,62 +24,90 @@ absl::Status CheckRange(std::string_view name, T value, T least, T most) {
   return Invalid(name, " must be from ", least, " to ", most, ", not ", value);
 }
 
-absl::Status CheckNotNegative(std::string_view name, double value) {
-  if (std::isfinite(value) && value >= 0) return absl::OkStatus();
-  return Invalid(name, " must be a finite number that is not negative, not ", value);
-}
-
 absl::Status CheckSizes(const Options& options) {
   if (options.ratio && !options.counts.empty()) return Invalid("give a ratio or counts, not both");
   if (options.ratio && !(std::isfinite(*options.ratio) && *options.ratio > 0)) {
     return Invalid("the ratio must be a finite number above 0, not ", *options.ratio);
   }
-  for (const ClassCount& count : options.counts) {
+  for (const TargetSize& count : options.counts) {
     RETURN_IF_ERROR(CheckRange<int64_t>(absl::StrCat("the count of class ", Quoted(count.label)),
                                         count.rows, 0, kMaxClassRows));
   }
   return absl::OkStatus();
 }
 
-// An option that a method would ignore must be left at its default.
-absl::Status CheckOwners(const Options& options) {
-  const auto check = [&](std::string_view name, bool is_set, std::initializer_list<Method> owners) {
-    if (!is_set || std::ranges::count(owners, options.method) > 0) return absl::OkStatus();
-    const auto append = [](std::string* out, Method method) { out->append(MethodName(method)); };
-    return Invalid(name, " is for the ", absl::StrJoin(owners, " or ", append), " method, not for ",
-                   MethodName(options.method));
-  };
-  using enum Method;
-  const Options defaults;
-  if (options.method == kRandom && options.k != defaults.k) {
-    return Invalid("k is not for the random method, which copies rows and needs no neighbours");
+absl::Status CheckValue(const Parameter& parameter, double value) {
+  if (parameter.most < std::numeric_limits<double>::max()) {
+    return CheckRange(parameter.title, value, parameter.least, parameter.most);
   }
-  RETURN_IF_ERROR(check("shrinkage", options.shrinkage != defaults.shrinkage, {kRandom}));
-  RETURN_IF_ERROR(check("m", options.m != defaults.m, {kBorderline1, kBorderline2, kSvm}));
-  RETURN_IF_ERROR(
-      check("the number of clusters", options.clusters != defaults.clusters, {kKMeans}));
-  RETURN_IF_ERROR(
-      check("the cluster balance", options.cluster_balance != defaults.cluster_balance, {kKMeans}));
-  return check("the density exponent", options.density_exponent.has_value(), {kKMeans});
+  if (std::isfinite(value) && value >= parameter.least) return absl::OkStatus();
+  return Invalid(parameter.title, " must be a finite number of at least ", parameter.least,
+                 ", not ", value);
+}
+
+// A parameter that the method would ignore must be left at its default.
+absl::Status CheckParameter(const std::string& name, double value, const std::string& method) {
+  const Parameter* parameter = nullptr;
+  std::vector<std::string_view> owners;
+  for (const Sampler& sampler : Samplers()) {
+    const auto found = std::ranges::find(sampler.parameters, name, &Parameter::name);
+    if (found == sampler.parameters.end()) continue;
+    parameter = &*found;
+    owners.push_back(sampler.name);
+  }
+  if (parameter == nullptr) return Invalid("no method has a parameter ", Quoted(name));
+  RETURN_IF_ERROR(CheckValue(*parameter, value));
+  if (value == parameter->default_value || std::ranges::count(owners, method) > 0) {
+    return absl::OkStatus();
+  }
+  return Invalid(parameter->title, " is for the ", absl::StrJoin(owners, " or "),
+                 " method, not for ", method);
 }
 
 }  // namespace
 
-std::string_view MethodName(Method method) {
-  constexpr std::string_view kNames[] = {"smote",  "random", "borderline1", "borderline2",
-                                         "adasyn", "svm",    "kmeans"};
-  return kNames[static_cast<int>(method)];
+std::optional<double> Parameter::In(const Options& options) const {
+  const auto found = options.parameters.find(name);
+  return found == options.parameters.end() ? default_value : found->second;
+}
+
+std::vector<std::string> MethodNames() {
+  std::vector<std::string> names;
+  for (const Sampler& sampler : Samplers()) names.emplace_back(sampler.name);
+  return names;
+}
+
+std::vector<Parameter> AllParameters() {
+  std::vector<Parameter> all;
+  for (const Sampler& sampler : Samplers()) {
+    for (const Parameter& parameter : sampler.parameters) {
+      const std::string_view name = parameter.name;
+      if (std::ranges::count(all, name, &Parameter::name) == 0) all.push_back(parameter);
+    }
+  }
+  return all;
+}
+
+bool TakesK(std::string_view method) {
+  const Sampler* sampler = FindSampler(method);
+  return sampler != nullptr && !sampler->copies_rows;
 }
 
 absl::Status Validate(const Options& options) {
+  if (FindSampler(options.method) == nullptr) {
+    return Invalid("there is no method ", Quoted(options.method), "; choose from ",
+                   absl::StrJoin(MethodNames(), ", "));
+  }
   RETURN_IF_ERROR(CheckSizes(options));
   RETURN_IF_ERROR(CheckRange("k", options.k, 1, kMaxNeighbors));
-  RETURN_IF_ERROR(CheckRange("m", options.m, 1, kMaxNeighbors));
-  RETURN_IF_ERROR(CheckRange("the number of clusters", options.clusters, 1, kMaxClusters));
-  RETURN_IF_ERROR(CheckRange("the cluster balance", options.cluster_balance, 0.0, 1.0));
-  RETURN_IF_ERROR(CheckNotNegative("the density exponent", options.density_exponent.value_or(0)));
-  RETURN_IF_ERROR(CheckNotNegative("the shrinkage", options.shrinkage));
-  return CheckOwners(options);
+  if (!TakesK(options.method) && options.k != Options().k) {
+    return Invalid("k is not for the ", options.method,
+                   " method, which copies rows and needs no neighbours");
+  }
+  for (const auto& [name, value] : options.parameters) {
+    RETURN_IF_ERROR(CheckParameter(name, value, options.method));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace ballast::resample

@@ -29,10 +29,10 @@ class Output final : public Plan {
  public:
   explicit Output(PlanParts parts)
       : parts_(std::move(parts)),
-        first_new_rank_(parts_.survivors.CountBefore(parts_.source->rows())),
+        first_new_rank_(parts_.keep_bitmap.CountBefore(parts_.source->rows())),
         first_rank_(parts_.synthetic_only ? first_new_rank_ : 0),
         schema_(parts_.generator->schema()) {
-    parts_.summary.rows_out = parts_.survivors.count() - first_rank_;
+    parts_.summary.rows_out = parts_.keep_bitmap.count() - first_rank_;
     if (!parts_.lineage) return;
     arrow::FieldVector fields = schema_->fields();
     std::ranges::copy(LineageSchema()->fields(), std::back_inserter(fields));
@@ -43,7 +43,7 @@ class Output final : public Plan {
   const std::shared_ptr<arrow::Schema>& schema() const override { return schema_; }
   int64_t first_new_row() const override { return first_new_rank_ - first_rank_; }
   int64_t memory_bytes() const override {
-    return parts_.generator->memory_bytes() + parts_.survivors.bytes();
+    return parts_.generator->memory_bytes() + parts_.keep_bitmap.bytes();
   }
 
   absl::Status Read(int64_t begin, int64_t end, ThreadPool& pool,
@@ -109,7 +109,7 @@ class Output final : public Plan {
   }
 
   int64_t SourceRow(int64_t rank) const {
-    return std::min(parts_.survivors.Find(rank), parts_.source->rows());
+    return std::min(parts_.keep_bitmap.Find(rank), parts_.source->rows());
   }
 
   io::CopyOptions CopyOriginals(const Ranks& ranks, const Progress& progress) const {
@@ -117,7 +117,7 @@ class Output final : public Plan {
                          .end_row = SourceRow(ranks.middle),
                          .progress = progress};
     if (first_new_rank_ < parts_.source->rows()) {
-      copy.keep = [this](int64_t row) { return parts_.survivors.Keeps(row); };
+      copy.keep = [this](int64_t row) { return parts_.keep_bitmap.Keeps(row); };
     }
     if (parts_.lineage) copy.extra_columns = OriginalsLineageBatch;
     return copy;
@@ -127,7 +127,7 @@ class Output final : public Plan {
     table::Block block{.batch = batch.data, .first_row = batch.first_row};
     std::vector<int32_t> kept;
     for (int32_t i = 0; i < batch.data->num_rows(); ++i) {
-      if (parts_.survivors.Keeps(batch.first_row + i)) kept.push_back(i);
+      if (parts_.keep_bitmap.Keeps(batch.first_row + i)) kept.push_back(i);
     }
     if (std::ssize(kept) < block.size()) {
       ASSIGN_OR_RETURN(block, block.Take(kept));
@@ -141,14 +141,14 @@ class Output final : public Plan {
   }
 
   absl::StatusOr<BatchPtr> NewRows(int64_t first_rank, int64_t count) const {
-    std::vector<int64_t> rows = parts_.survivors.FindRange(first_rank, count);
+    std::vector<int64_t> rows = parts_.keep_bitmap.FindRange(first_rank, count);
     const int64_t originals = parts_.source->rows();
     for (int64_t& row : rows) row -= originals;
-    const Recipe& recipe = parts_.generator->recipe();
-    const Origins origins = recipe.Trace(rows);
+    const SamplingTable& sampling_table = parts_.generator->sampling_table();
+    const Origins origins = sampling_table.Trace(rows);
     ASSIGN_OR_RETURN(arrow::ArrayVector columns, parts_.generator->Make(origins));
     if (parts_.lineage) {
-      ASSIGN_OR_RETURN(const arrow::ArrayVector lineage, LineageOfNewRows(recipe, origins));
+      ASSIGN_OR_RETURN(const arrow::ArrayVector lineage, LineageOfNewRows(sampling_table, origins));
       columns.insert(columns.end(), lineage.begin(), lineage.end());
     }
     return arrow::RecordBatch::Make(schema_, count, std::move(columns));

@@ -10,17 +10,18 @@
 
 namespace ballast::resample {
 
-// All that the output is made from.
+// Everything that the output is made from.
 struct PlanParts {
   std::shared_ptr<const io::Source> source;
   int label_column = 0;
   std::unique_ptr<const Generator> generator;
-  Survivors survivors;  // Of the source's rows followed by the generator's.
+  KeepBitmap keep_bitmap;  // Of the source's rows followed by the generator's.
   bool lineage = false;
   bool synthetic_only = false;
   Summary summary;  // But for rows_out.
 };
 
+// Returns the plan that owns these parts, and reads or writes any range of the output from them.
 std::shared_ptr<const Plan> AssemblePlan(PlanParts parts);
 
 }  // namespace ballast::resample

@@ -6,31 +6,32 @@
 #include <utility>
 
 #include "base/status_macros.h"
+#include "core/resample/methods/sampler.h"
 #include "core/table/classes.h"
 
 namespace ballast::resample {
 namespace {
 
-bool NeedsPoints(const Job& job) {
+bool NeedsPoints(const JobContext& job) {
   const Options& options = job.options;
   if (options.clean != Cleaning::kNone || options.missing == Missing::kError) return true;
-  return job.census.added_rows() > 0 &&
-         (options.method != Method::kRandom || options.shrinkage > 0);
+  return job.class_counts.added_rows() > 0 &&
+         (!SamplerOf(options).copies_rows || NoiseOf(options) > 0);
 }
 
-absl::StatusOr<table::LabelledRows> CollectClasses(const Job& job,
+absl::StatusOr<table::LabelledRows> CollectClasses(const JobContext& job,
                                                    const std::vector<bool>& wanted) {
-  return table::CollectClasses(job.source, job.census.classes, wanted,
+  return table::CollectClasses(job.source, job.class_counts.classes, wanted,
                                job.runtime.host_memory_limit(),
                                job.runtime.BeginPhase(Phase::kRead));
 }
 
-std::vector<GrowingClass> GrowingClasses(const Job& job, const Parents& parents) {
-  std::vector<Members> members(job.census.classes.size());
+std::vector<GrowingClass> GrowingClasses(const JobContext& job, const Parents& parents) {
+  std::vector<Members> members(job.class_counts.classes.size());
   for (size_t i = 0; i < parents.classes.size(); ++i) members[parents.classes[i]].push_back(i);
   std::vector<GrowingClass> growing;
   for (int32_t c = 0; c < std::ssize(members); ++c) {
-    if (job.census.added[c] == 0) continue;
+    if (job.class_counts.added[c] == 0) continue;
     const double penalty = CodePenalty(parents.points, members[c], job.pool());
     growing.push_back({.index = c, .members = std::move(members[c]), .code_penalty = penalty});
   }
@@ -48,17 +49,17 @@ Buffer<int64_t> SourceRowsOf(const table::Rows& rows) {
   return numbers;
 }
 
-absl::StatusOr<Parents> Parents::Collect(const Job& job) {
-  ASSIGN_OR_RETURN(table::LabelledRows held, CollectClasses(job, job.census.held));
+absl::StatusOr<Parents> Parents::Collect(const JobContext& job) {
+  ASSIGN_OR_RETURN(table::LabelledRows held, CollectClasses(job, job.class_counts.held));
   Parents parents = {.rows = std::move(held.rows), .classes = std::move(held.classes)};
   parents.source_rows = SourceRowsOf(parents.rows);
-  parents.roles = job.census.roles;
+  parents.roles = job.class_counts.roles;
   return parents;
 }
 
-absl::Status Parents::Place(const Job& job) {
+absl::Status Parents::Place(const JobContext& job) {
   if (HasFeatures() && NeedsPoints(job)) {
-    ASSIGN_OR_RETURN(std::tie(space, points), Space::Fit(job, rows, roles));
+    ASSIGN_OR_RETURN(std::tie(space, points), FeatureSpace::Fit(job, rows, roles));
   }
   growing = GrowingClasses(job, *this);
   return absl::OkStatus();
@@ -76,12 +77,12 @@ bool Parents::HasFeatures() const {
   });
 }
 
-absl::StatusOr<AllRows> AllRows::Load(const Job& job, const Parents& parents,
+absl::StatusOr<AllRows> AllRows::Load(const JobContext& job, const Parents& parents,
                                       std::vector<table::Block> made) {
-  const table::Classes& classes = job.census.classes;
+  const table::Classes& classes = job.class_counts.classes;
   ASSIGN_OR_RETURN(table::LabelledRows all,
                    CollectClasses(job, std::vector<bool>(classes.size(), true)));
-  Space space = parents.space;
+  FeatureSpace space = parents.space;
   RETURN_IF_ERROR(space.Learn(all.rows));
   for (table::Block& block : made) {
     ASSIGN_OR_RETURN(const Buffer<int32_t> codes, classes.Of(block));
@@ -93,7 +94,7 @@ absl::StatusOr<AllRows> AllRows::Load(const Job& job, const Parents& parents,
       .points = std::move(points),
       .row_numbers = SourceRowsOf(all.rows),
       .classes = std::move(all.classes),
-      .code_penalty = CodePenalty(parents.points, parents.points.Everyone(), job.pool())};
+      .code_penalty = CodePenalty(parents.points, parents.points.AllMembers(), job.pool())};
 }
 
 std::vector<int64_t> AllRows::PlacesOf(const Parents& parents) const {

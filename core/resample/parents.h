@@ -1,3 +1,5 @@
+// A parent is a real row that new rows may be made from. This header holds the parents in memory.
+
 #pragma once
 
 #include <cstdint>
@@ -16,19 +18,19 @@
 namespace ballast::resample {
 
 struct GrowingClass {
-  int32_t index = 0;  // In the census.
+  int32_t index = 0;  // In the class counts.
   Members members;    // Of the parents.
   double code_penalty = 0;
 };
 
 // The rows of the classes that a job holds, in the source's order.
 struct Parents {
-  // Scans the source for them, and assigns the roles.
-  static absl::StatusOr<Parents> Collect(const Job& job);
-  // Then fills in the rest, whose size depends on the roles.
-  absl::Status Place(const Job& job);
+  // Scans the source for the parents, and fills in `rows`, `source_rows`, `classes` and `roles`.
+  static absl::StatusOr<Parents> Collect(const JobContext& job);
+  // Fills in the other members. It is a second step so that memory can be reserved in between.
+  absl::Status Place(const JobContext& job);
 
-  // The parent that a row of the source is, if it is one.
+  // Returns the parent that this row of the source is, or nothing if the row is not a parent.
   std::optional<int64_t> Find(int64_t source_row) const;
   bool HasFeatures() const;
 
@@ -36,23 +38,24 @@ struct Parents {
   Buffer<int64_t> source_rows;
   Buffer<int32_t> classes;
   std::vector<table::Role> roles;
-  std::vector<GrowingClass> growing;  // In the order of the census.
+  std::vector<GrowingClass> growing;  // In the order of the class counts.
 
-  // Both are left empty where rows are only copied.
-  Space space;
+  // These two are left empty if rows are only copied.
+  FeatureSpace space;
   PointSet points;
 };
 
-// The source's number of each of these rows.
+// Returns the number that each of these rows has in the source.
 Buffer<int64_t> SourceRowsOf(const table::Rows& rows);
 
-// Every labelled row of the source, and any rows that were made, in the parents' space.
+// Every labelled row of the source, and any rows that were made, as points in the parents' feature
+// space.
 struct AllRows {
   // Scans the source for the labelled rows, and appends `made` to them.
-  static absl::StatusOr<AllRows> Load(const Job& job, const Parents& parents,
+  static absl::StatusOr<AllRows> Load(const JobContext& job, const Parents& parents,
                                       std::vector<table::Block> made = {});
 
-  // The position among these of each parent.
+  // Returns the position of each parent among these rows.
   std::vector<int64_t> PlacesOf(const Parents& parents) const;
 
   PointSet points;

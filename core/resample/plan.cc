@@ -15,9 +15,10 @@
 #include "core/resample/clean/cleaning.h"
 #include "core/resample/lineage.h"
 #include "core/resample/memory_estimate.h"
-#include "core/resample/methods/sampling.h"
+#include "core/resample/methods/sampler.h"
 #include "core/resample/output.h"
 #include "core/resample/parents.h"
+#include "core/resample/sampling.h"
 #include "core/table/classes.h"
 
 namespace ballast::resample {
@@ -33,7 +34,7 @@ Categories CategoriesInEffect(const Options& options, const std::vector<Role>& r
 // A copy has no neighbours, so each rule but noise gives it its base's cell.
 std::vector<ColumnRule> ColumnRules(const Options& options, const Parents& parents) {
   using enum ColumnRule::Kind;
-  const bool copies = options.method == Method::kRandom;
+  const bool copies = SamplerOf(options).copies_rows;
   const bool votes = CategoriesInEffect(options, parents.roles) == Categories::kVote;
   const ColumnRule::Kind vote = options.values == Values::kAny ? kVote : kJointVote;
   std::vector<ColumnRule> rules(parents.roles.size());
@@ -42,7 +43,7 @@ std::vector<ColumnRule> ColumnRules(const Options& options, const Parents& paren
     if (role == Role::kIdentifier) rules[column].kind = kNull;
     if (role == Role::kCategorical && !copies) rules[column].kind = votes ? vote : kNearerParent;
   }
-  if (parents.growing.empty() || (copies && options.shrinkage == 0)) return rules;
+  if (parents.growing.empty() || (copies && NoiseOf(options) == 0)) return rules;
   int64_t feature = 0;
   for (const table::NumericColumn& numeric : parents.space.encoding().numeric) {
     rules[numeric.column] = {kMove, {.feature = feature, .by_noise = copies}};
@@ -52,39 +53,39 @@ std::vector<ColumnRule> ColumnRules(const Options& options, const Parents& paren
 }
 
 // What can be refused without the search is refused before it.
-absl::StatusOr<Growth> CheckAndGrow(const Job& job, const Parents& parents,
-                                    std::span<const ColumnRule> rules) {
+absl::StatusOr<Sampling> CheckAndSample(const JobContext& job, const Parents& parents,
+                                        std::span<const ColumnRule> rules) {
   RETURN_IF_ERROR(Generator::Check(parents.rows, rules));
   const std::string& row_number = job.options.row_number;
-  if (row_number.empty() || !job.options.lineage) return Grow(job, parents);
+  if (row_number.empty() || !job.options.lineage) return RunSampler(job, parents);
   RETURN_IF_ERROR(ReadRowNumbers(parents.rows, row_number).status());
-  ASSIGN_OR_RETURN(Growth growth, Grow(job, parents));
-  // Growing may have added parents of other classes.
-  ASSIGN_OR_RETURN(growth.recipe.source_rows, ReadRowNumbers(growth.rows, row_number));
-  return growth;
+  ASSIGN_OR_RETURN(Sampling sampling, RunSampler(job, parents));
+  // Sampling may have added parents of other classes.
+  ASSIGN_OR_RETURN(sampling.sampling_table.source_rows, ReadRowNumbers(sampling.rows, row_number));
+  return sampling;
 }
 
-Summary Summarize(const Job& job, const Parents& parents, const Growth& growth,
+Summary Summarize(const JobContext& job, const Parents& parents, const Sampling& sampling,
                   std::span<const ColumnRule> rules, const Removals& removals) {
-  const table::Classes& classes = job.census.classes;
+  const table::Classes& classes = job.class_counts.classes;
   const arrow::Schema& schema = *job.source.schema();
   Summary summary = {.rows_in = job.source.rows(),
                      .rows_unlabelled = classes.unlabelled,
-                     .rows_added = job.census.added_rows(),
+                     .rows_added = job.class_counts.added_rows(),
                      .rows_removed = std::ssize(removals.rows),
                      .label = schema.field(classes.column)->name(),
-                     .label_reason = job.census.label_reason,
+                     .label_reason = job.class_counts.label_reason,
                      .categories = CategoriesInEffect(job.options, parents.roles),
                      .scaling = ScalingInEffect(job, parents.roles)};
   for (int c = 0; c < classes.size(); ++c) {
     summary.classes.push_back({.label = classes.names[c],
                                .rows_before = classes.counts[c],
-                               .rows_added = job.census.added[c],
+                               .rows_added = job.class_counts.added[c],
                                .rows_removed = removals.by_class[c]});
   }
   for (size_t g = 0; g < parents.growing.size(); ++g) {
-    summary.classes[parents.growing[g].index].method = growth.methods[g];
-    summary.classes[parents.growing[g].index].k = growth.k[g];
+    summary.classes[parents.growing[g].index].method = sampling.samplers[g]->name;
+    summary.classes[parents.growing[g].index].k = sampling.k[g];
   }
   for (int column = 0; column < schema.num_fields(); ++column) {
     summary.columns.push_back({schema.field(column)->name(), parents.roles[column]});
@@ -99,9 +100,9 @@ Summary Summarize(const Job& job, const Parents& parents, const Growth& growth,
   return summary;
 }
 
-void WarnOfOutcome(const Job& job, const Summary& summary) {
-  for (const ClassCount& count : job.options.counts) {
-    const ClassSummary& stated = summary.classes[*job.census.classes.Find(count.label)];
+void WarnOfOutcome(const JobContext& job, const Summary& summary) {
+  for (const TargetSize& count : job.options.counts) {
+    const ClassSummary& stated = summary.classes[*job.class_counts.classes.Find(count.label)];
     if (stated.rows_before <= count.rows) continue;
     job.runtime.Warn(absl::StrCat("class ", Quoted(stated.label), " already has ",
                                   stated.rows_before, " rows, more than the ", count.rows,
@@ -114,21 +115,25 @@ absl::Status CheckNoClassIsEmpty(const Summary& summary) {
   if (empty == summary.classes.end()) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat("cleaning would remove every row of class ", Quoted(empty->label),
-                   "; leave --clean out, or accept that with --allow-empty-class"));
+                   "; leave `clean` out, or accept that with `allow_empty_class`"));
 }
 
-absl::StatusOr<std::pair<Census, Footprint>> Assess(const io::Source& source,
-                                                    const Options& options, Runtime& runtime) {
-  ASSIGN_OR_RETURN(Census census, TakeCensus(source, options, runtime.BeginPhase(Phase::kRead)));
-  ASSIGN_OR_RETURN(const Footprint footprint, MeasureFootprint(source, options, census, runtime));
-  return std::pair(std::move(census), footprint);
+absl::StatusOr<std::pair<ClassCounts, MemoryEstimate>> Assess(const io::Source& source,
+                                                              const Options& options,
+                                                              Runtime& runtime) {
+  ASSIGN_OR_RETURN(ClassCounts class_counts,
+                   ReadClassCounts(source, options, runtime.BeginPhase(Phase::kRead)));
+  ASSIGN_OR_RETURN(const MemoryEstimate memory,
+                   EstimateMemory(source, options, class_counts, runtime));
+  return std::pair(std::move(class_counts), memory);
 }
 
 // The estimate judged all rows by the first ones. Adds what `rows` rows of `bytes` take beyond
 // that, twice, since they are copied.
-absl::Status ReserveForLongRows(int64_t rows, double bytes, const Footprint& footprint, Job& job) {
-  job.reserved_bytes += 2 * std::max(bytes - rows * footprint.row_bytes, 0.0);
-  return Reserve(job.reserved_bytes, Advice(job.options), job.runtime);
+absl::Status ReserveForLongRows(int64_t rows, double bytes, const MemoryEstimate& memory,
+                                JobContext& job) {
+  job.reserved_bytes += 2 * std::max(bytes - rows * memory.row_bytes, 0.0);
+  return ReserveMemory(job.reserved_bytes, MemoryAdvice(job.options), job.runtime);
 }
 
 }  // namespace
@@ -136,36 +141,37 @@ absl::Status ReserveForLongRows(int64_t rows, double bytes, const Footprint& foo
 absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::Source> source,
                                                      const Options& options, Runtime& runtime) {
   ASSIGN_OR_RETURN(auto assessment, Assess(*source, options, runtime));
-  auto& [census, footprint] = assessment;
-  Job job = {*census.source, options, census, footprint.block_rows, runtime};
-  job.reserved_bytes = footprint.estimate.host_memory_bytes;
-  RETURN_IF_ERROR(Reserve(job.reserved_bytes, Advice(options), runtime));
+  auto& [class_counts, memory] = assessment;
+  JobContext job = {*class_counts.source, options, class_counts, memory.block_rows, runtime};
+  job.reserved_bytes = memory.estimate.host_memory_bytes;
+  RETURN_IF_ERROR(ReserveMemory(job.reserved_bytes, MemoryAdvice(options), runtime));
 
   ASSIGN_OR_RETURN(Parents parents, Parents::Collect(job));
-  RETURN_IF_ERROR(ReserveForLongRows(parents.rows.size(), parents.rows.bytes(), footprint, job));
+  RETURN_IF_ERROR(ReserveForLongRows(parents.rows.size(), parents.rows.bytes(), memory, job));
   RETURN_IF_ERROR(parents.Place(job));
   std::vector<ColumnRule> rules = ColumnRules(options, parents);
-  ASSIGN_OR_RETURN(Growth growth, CheckAndGrow(job, parents, rules));
+  ASSIGN_OR_RETURN(Sampling sampling, CheckAndSample(job, parents, rules));
   for (ColumnRule& rule : rules) {
-    if (rule.kind == ColumnRule::Kind::kMove) rule.movement.domains = growth.domains;
+    if (rule.kind == ColumnRule::Kind::kMove) rule.movement.domains = sampling.domains;
   }
   RETURN_IF_ERROR(runtime.BeginPhase(Phase::kWrite).Report(0));
-  ASSIGN_OR_RETURN(auto generator,
-                   Generator::Create(growth.rows, rules, std::move(growth.recipe), runtime.pool()));
+  ASSIGN_OR_RETURN(
+      auto generator,
+      Generator::Create(sampling.rows, rules, std::move(sampling.sampling_table), runtime.pool()));
   if (options.clean != Cleaning::kNone) {
     RETURN_IF_ERROR(
-        ReserveForLongRows(census.added_rows(), generator->text_bytes(), footprint, job));
+        ReserveForLongRows(class_counts.added_rows(), generator->text_bytes(), memory, job));
   }
   ASSIGN_OR_RETURN(const Removals removals, Clean(job, parents, *generator));
 
-  Summary summary = Summarize(job, parents, growth, rules, removals);
+  Summary summary = Summarize(job, parents, sampling, rules, removals);
   if (!options.allow_empty_class) RETURN_IF_ERROR(CheckNoClassIsEmpty(summary));
   WarnOfOutcome(job, summary);
-  Survivors survivors(summary.rows_in + summary.rows_added, removals.rows);
+  KeepBitmap keep_bitmap(summary.rows_in + summary.rows_added, removals.rows);
   return AssemblePlan({.source = std::move(source),
-                       .label_column = census.classes.column,
+                       .label_column = class_counts.classes.column,
                        .generator = std::move(generator),
-                       .survivors = std::move(survivors),
+                       .keep_bitmap = std::move(keep_bitmap),
                        .lineage = options.lineage,
                        .synthetic_only = options.synthetic_only,
                        .summary = std::move(summary)});

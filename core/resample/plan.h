@@ -1,9 +1,9 @@
-// Oversampling's entry point. MakePlan does all that needs a device or a look at the whole table.
-// The plan then makes any range of the output on demand, on the host.
+// This is the entry point of oversampling. MakePlan does all the work that needs a device or a look
+// at the whole table. The plan then makes any range of the output on demand, on the host.
 //
 // The output is the original rows, unchanged and in order, then the new rows by class, less what
 // cleaning removes. Its bytes depend on the source, the options and kGeneratorVersion, and not on
-// the device (except for Method::kSvm), the threads, the memory limits or where batches are cut.
+// the device (except for the svm method), the threads, the memory limits or where batches are cut.
 
 #pragma once
 
@@ -25,12 +25,12 @@
 
 namespace ballast::resample {
 
-// Raised by any change that makes the same input, options and seed give other rows. A changed
-// default is no such change, if a migration of the journal states the old one in stored jobs.
+// Raise this with any change that makes the same input, options and seed give other rows. A changed
+// default is not such a change, if a migration of the journal states the old one in stored jobs.
 inline constexpr int kGeneratorVersion = 1;
 
-// Immutable, so any number of threads may read one at once. It keeps its source, and reads the
-// originals from there each time.
+// A plan is immutable, so any number of threads may read one at once. It keeps its source, and
+// reads the original rows from there each time.
 class Plan {
  public:
   using BatchConsumer = std::function<absl::Status(const std::shared_ptr<arrow::RecordBatch>&)>;
@@ -38,13 +38,13 @@ class Plan {
   virtual ~Plan() = default;
 
   virtual const Summary& summary() const = 0;
-  // The output's: the source's columns, then those of the lineage if it was asked for.
+  // Returns the output's schema, which has the source's columns and then those of any lineage.
   virtual const std::shared_ptr<arrow::Schema>& schema() const = 0;
-  // The output's.
+  // Returns the number of rows in the output.
   int64_t rows() const { return summary().rows_out; }
-  // Where the new rows start in the output.
+  // Returns the position of the first new row in the output.
   virtual int64_t first_new_row() const = 0;
-  // The host memory that the plan holds.
+  // Returns the host memory that the plan holds.
   virtual int64_t memory_bytes() const = 0;
 
   // Both of these take the output's rows from `begin` up to `end`, and return OutOfRange unless
@@ -65,8 +65,8 @@ class Plan {
 // Random oversampling without cleaning leases none. The source's own warnings are the caller's to
 // pass on.
 //
-// Errors: InvalidArgument or NotFound for options that do not fit the table; ResourceExhausted,
-// with the size needed, if the job would hold more than the runtime's host_memory_limit().
+// Options that do not fit the table are InvalidArgument or NotFound. If the job would hold more
+// than the runtime's host_memory_limit(), this returns ResourceExhausted with the size needed.
 absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::Source> source,
                                                      const Options& options, Runtime& runtime);
 
@@ -75,8 +75,8 @@ struct Estimate {
   DeviceDemand device;            // All zero if it leases none.
 };
 
-// What MakePlan would need, judged from the class counts and the first rows. Has MakePlan's errors
-// for options and labels, but none for memory, and leases no device.
+// Estimates what MakePlan would need, from the class counts and the first rows. It fails as
+// MakePlan does for bad options and labels, but never for lack of memory, and it leases no device.
 absl::StatusOr<Estimate> EstimatePlan(const io::Source& source, const Options& options,
                                       Runtime& runtime);
 

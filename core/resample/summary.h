@@ -1,3 +1,5 @@
+// These structures tell the caller what a plan does to the table.
+
 #pragma once
 
 #include <cstdint>
@@ -25,9 +27,11 @@ struct ClassSummary {
   int64_t rows_before = 0;
   int64_t rows_added = 0;    // Before cleaning.
   int64_t rows_removed = 0;  // By cleaning, of original and new rows alike.
-  // What made its new rows: kSmote where the method asked for found no base. Unset if it has none.
-  std::optional<Method> method;
-  // The most neighbours that a base had to choose from; 0 where rows are copied or none are made.
+  // This method made its new rows. It is "smote" if the method asked for found no base, and empty
+  // if the class has no new rows.
+  std::string method;
+  // This is the most neighbours that a base had to choose from. It is 0 if rows are copied or none
+  // are made.
   int k = 0;
 };
 

@@ -40,8 +40,8 @@ std::vector<Remedy> RemediesOf(const Options& options) {
   std::vector<Remedy> remedies = {{}};
   if (options.train.type == svm::Type::kCSvc) remedies.push_back({.weights = true});
   if (svm::IsClassifier(options.train.type)) {
-    remedies.push_back({.method = resample::Method::kRandom});
-    remedies.push_back({.method = resample::Method::kSmote});
+    remedies.push_back({.method = "random"});
+    remedies.push_back({.method = "smote"});
   }
   return remedies;
 }

@@ -51,8 +51,8 @@ double CopiesPerPoint(const Points& points, ThreadPool& pool) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<int32_t>> FindSurplusCopies(const Points& points, int k,
-                                                       ThreadPool& pool, const Progress& progress) {
+absl::StatusOr<std::vector<int32_t>> FindDuplicates(const Points& points, int k, ThreadPool& pool,
+                                                    const Progress& progress) {
   if (CopiesPerPoint(points, pool) <= k) return std::vector<int32_t>();
 
   Buffer<size_t> hashes(points.size());
@@ -65,7 +65,7 @@ absl::StatusOr<std::vector<int32_t>> FindSurplusCopies(const Points& points, int
     int32_t last_kept;
     int32_t kept;
   };
-  std::vector<int32_t> stand_ins(points.size(), kNotSurplus);
+  std::vector<int32_t> representatives(points.size(), kNotDuplicate);
   const int64_t shards = pool.threads();
   RETURN_IF_ERROR(pool.ForEach(shards, [&](int64_t shard) {
     absl::flat_hash_map<size_t, Copies> seen(points.size() / shards);
@@ -76,14 +76,14 @@ absl::StatusOr<std::vector<int32_t>> FindSurplusCopies(const Points& points, int
       Copies& copies = entry->second;
       if (is_first || Contents(points, i) != Contents(points, copies.last_kept)) continue;
       if (copies.kept > k) {
-        stand_ins[i] = copies.last_kept;
+        representatives[i] = copies.last_kept;
       } else {
         copies = {i, copies.kept + 1};
       }
     }
     return absl::OkStatus();
   }));
-  return stand_ins;
+  return representatives;
 }
 
 }  // namespace ballast::kernels

@@ -1,5 +1,6 @@
-// What a back end implements for neighbour search: one block of queries against one block of
-// references. Ordering, duplicates, tiling and merging are search.cc's.
+// A back end implements this interface for neighbour search. It searches one block of queries
+// against one block of references. search.cc does the ordering, the duplicates, the tiling and the
+// merging.
 
 #pragma once
 
@@ -32,12 +33,13 @@ struct BlockSearch {
   double Radius(int64_t query) const { return radii.empty() ? kInfinity : radii[query]; }
 
   int k = 0;
-  // For each group of queries, the group of references to start from.
+  // This gives, for each group of queries, the group of references to start from.
   std::span<const int32_t> homes;
-  // For each query, the greatest distance of interest. Empty if there is none.
+  // This gives, for each query, the greatest distance of interest. It is empty if there is no
+  // limit.
   std::span<const double> radii;
-  // Called once for each query, from any thread, with its position in the block and its k nearest
-  // within the radius, in order. Unfilled places have kNoRow.
+  // This is called once for each query, from any thread, with its position in the block and its k
+  // nearest within the radius, in order. Unfilled places have kNoRow.
   std::function<void(int64_t query, const Neighbor* nearest)> accept;
   Progress progress;
 };
@@ -46,21 +48,21 @@ class NeighborOps {
  public:
   virtual ~NeighborOps() = default;
 
-  // The device memory that a block holds, and that a search needs beside its blocks. A size that
-  // the device cannot hold under any budget gives kTooLarge.
+  // These return the device memory that a block holds, and that a search needs beside its blocks.
+  // They return kTooLarge for a size that the device cannot hold under any budget.
   static constexpr int64_t kTooLarge = int64_t{1} << 60;
   virtual int64_t BlockBytes(const Space& space, BlockSize block) const = 0;
   virtual int64_t SearchBytes(const Space& space, int64_t queries, int64_t references,
                               int k) const = 0;
 
-  // May run on another thread during a Search, which is how copies overlap computing. The space and
-  // the selection's points and indices outlive the block. `progress` hears of no advance, but can
-  // stop it.
+  // Copies the points to the device. This may run on another thread during a Search, so that
+  // copying overlaps computing. The space and the selection's points and indices must outlive the
+  // block. It reports no advance to `progress`, which can still stop it.
   virtual absl::StatusOr<std::unique_ptr<PointBlock>> Load(const Space& space,
                                                            const Selection& selection,
                                                            const Progress& progress) = 0;
 
-  // Both may be the same block.
+  // Calls `search.accept` for each query. The queries and the references may be the same block.
   virtual absl::Status Search(const PointBlock& queries, const PointBlock& references,
                               const BlockSearch& search) = 0;
 };

@@ -131,9 +131,10 @@ CellTree::Link CellTree::Grow(const T* values, int64_t columns, std::span<int32_
 // arrived keeps reading the root, which spares a branch that could not be predicted.
 template <typename T>
 void CellTree::FindCells(const T* values, int64_t columns, std::span<int32_t> cells) const {
-  constexpr size_t kAbreast = 16;
-  for (size_t first = 0; first < cells.size(); first += kAbreast) {
-    const std::span<Link> links = cells.subspan(first, std::min(kAbreast, cells.size() - first));
+  constexpr size_t kInterleaved = 16;
+  for (size_t first = 0; first < cells.size(); first += kInterleaved) {
+    const std::span<Link> links =
+        cells.subspan(first, std::min(kInterleaved, cells.size() - first));
     std::ranges::fill(links, root_);
     for (Link all = root_; all >= 0;) {
       all = ~0;
@@ -151,15 +152,15 @@ void CellTree::FindCells(const T* values, int64_t columns, std::span<int32_t> ce
 }
 
 absl::StatusOr<Ordering> CellTree::Order(const MatrixView& matrix,
-                                         std::span<const int32_t> stand_ins, ThreadPool& pool,
+                                         std::span<const int32_t> representatives, ThreadPool& pool,
                                          const Progress& progress) const {
   Buffer<int32_t> cells(matrix.rows);
   const auto place = [&](int64_t begin, int64_t end) {
     matrix.Slice(begin, end).Visit([&](const auto* values) {
       FindCells(values, matrix.columns, std::span(cells).subspan(begin, end - begin));
     });
-    for (int64_t row = begin; !stand_ins.empty() && row < end; ++row) {
-      if (stand_ins[row] != kNotSurplus) cells[row] = -1;
+    for (int64_t row = begin; !representatives.empty() && row < end; ++row) {
+      if (representatives[row] != kNotDuplicate) cells[row] = -1;
     }
   };
   RETURN_IF_ERROR(ForRangesUntilStopped(pool, matrix.rows, kRowsPerTask, progress, place));

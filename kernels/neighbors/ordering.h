@@ -20,7 +20,8 @@ struct Ordering {
   // The rows of cell c are at the positions from cell_starts[c] to cell_starts[c + 1].
   std::vector<int32_t> cell_starts;
 
-  // The position in `other`, which the same tree ordered, that lies nearest to `position` here.
+  // Returns the position in `other` that lies nearest to `position` here. The same tree must have
+  // ordered both.
   int64_t PositionIn(const Ordering& other, int64_t position) const;
 };
 
@@ -31,8 +32,9 @@ class CellTree {
  public:
   CellTree(const MatrixView& matrix, ThreadPool& pool);
 
-  // Leaves out the rows whose entry in `stand_ins`, which may be empty, is not kNotSurplus.
-  absl::StatusOr<Ordering> Order(const MatrixView& matrix, std::span<const int32_t> stand_ins,
+  // Orders the rows by cell. It leaves out those that have a representative in `representatives`,
+  // which may be empty.
+  absl::StatusOr<Ordering> Order(const MatrixView& matrix, std::span<const int32_t> representatives,
                                  ThreadPool& pool, const Progress& progress) const;
 
  private:

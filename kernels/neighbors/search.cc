@@ -53,14 +53,14 @@ NeighborTable EmptyTable(int64_t queries, int k, ThreadPool& pool) {
   return table;
 }
 
-void CopyFromStandIns(const std::vector<int32_t>& stand_ins, NeighborTable& table,
-                      ThreadPool& pool) {
+void CopyFromRepresentatives(const std::vector<int32_t>& representatives, NeighborTable& table,
+                             ThreadPool& pool) {
   const int64_t k = table.k;
-  pool.ForRanges(stand_ins.size(), kRowsPerTask, [&](int64_t begin, int64_t end) {
+  pool.ForRanges(representatives.size(), kRowsPerTask, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
-      if (stand_ins[i] == kNotSurplus) continue;
-      std::copy_n(&table.rows[stand_ins[i] * k], k, &table.rows[i * k]);
-      std::copy_n(&table.distances[stand_ins[i] * k], k, &table.distances[i * k]);
+      if (representatives[i] == kNotDuplicate) continue;
+      std::copy_n(&table.rows[representatives[i] * k], k, &table.rows[i * k]);
+      std::copy_n(&table.distances[representatives[i] * k], k, &table.distances[i * k]);
     }
   });
 }
@@ -75,16 +75,16 @@ absl::StatusOr<NeighborTable> FindNeighbors(Context& context, const Points& poin
   // Its page faults overlap the ordering, much of which is serial.
   auto empty_table = std::async(EmptyTable, points.size(), options.k, std::ref(pool));
 
-  ASSIGN_OR_RETURN(const std::vector<int32_t> stand_ins,
-                   FindSurplusCopies(points, options.k, pool, options.progress));
+  ASSIGN_OR_RETURN(const std::vector<int32_t> representatives,
+                   FindDuplicates(points, options.k, pool, options.progress));
   const CellTree tree(points.values, pool);
   ASSIGN_OR_RETURN(const Ordering ordering,
-                   tree.Order(points.values, stand_ins, pool, options.progress));
+                   tree.Order(points.values, representatives, pool, options.progress));
   const Side side{points, ordering};
   const Space space = DescribeSpace(points, points, options.code_penalty);
   NeighborTable table = empty_table.get();
   RETURN_IF_ERROR(SearchInBlocks(context, space, side, side, options.progress, table));
-  CopyFromStandIns(stand_ins, table, pool);
+  CopyFromRepresentatives(representatives, table, pool);
   return table;
 }
 
@@ -101,10 +101,10 @@ absl::Status MergeNeighbors(Context& context, const Points& queries, const Point
   const CellTree tree((queries.size() > references.size() ? queries : references).values, pool);
   ASSIGN_OR_RETURN(const Ordering query_order,
                    tree.Order(queries.values, {}, pool, options.progress));
-  ASSIGN_OR_RETURN(const std::vector<int32_t> stand_ins,
-                   FindSurplusCopies(references, options.k, pool, options.progress));
+  ASSIGN_OR_RETURN(const std::vector<int32_t> representatives,
+                   FindDuplicates(references, options.k, pool, options.progress));
   ASSIGN_OR_RETURN(const Ordering reference_order,
-                   tree.Order(references.values, stand_ins, pool, options.progress));
+                   tree.Order(references.values, representatives, pool, options.progress));
   const Space space = DescribeSpace(queries, references, options.code_penalty);
   return SearchInBlocks(context, space, {queries, query_order}, {references, reference_order},
                         options.progress, table);

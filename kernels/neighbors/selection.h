@@ -11,7 +11,8 @@
 
 namespace ballast::kernels {
 
-// Up to `count` distinct numbers below `size`, ascending, and the same on every call.
+// Returns up to `count` distinct numbers below `size`, in ascending order. They are the same on
+// every call.
 std::vector<int32_t> SampleIndices(int64_t size, int64_t count);
 
 // A copy of sparse rows.
@@ -31,7 +32,8 @@ struct SparseRows {
   std::vector<double> values;
 };
 
-// Some of a set's points, in the order in which a back end is to lay them out.
+// Some of a set's points, in the order in which a back end is to lay them out. The points and the
+// indices must outlive it.
 class Selection {
  public:
   Selection(const Points& points, std::span<const int32_t> indices)
@@ -58,11 +60,11 @@ class Selection {
     });
   }
 
-  // Sparse points only.
+  // These two are for sparse points only.
   int64_t StoredValues() const;
   SparseRows GatherSparse() const;
 
-  // size() x code_columns.
+  // Returns a row-major array of size() x code_columns.
   std::vector<int32_t> GatherCodes() const;
 
  private:

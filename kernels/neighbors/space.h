@@ -10,10 +10,11 @@ namespace ballast::kernels {
 
 // What the queries and references of one search have in common.
 struct Space {
-  // The coordinates that a filter sees.
+  // Returns the number of coordinates that a filter sees.
   int64_t filter_width() const { return columns + int64_t{kAxesPerCode} * code_columns; }
 
-  // On the device. Sparse points may be laid out as dense ones, a block at a time.
+  // This is the layout on the device. Sparse points may be laid out as dense ones, a block at a
+  // time.
   bool sparse = false;
   int64_t columns = 0;
   Precision precision = Precision::kFloat32;  // Holds the values of both sides.
@@ -28,7 +29,7 @@ struct Space {
 
 inline constexpr double kTypicalNorm = 64;
 
-// `queries` is not empty.
+// Describes the space from a sample of the queries, which must not be empty.
 Space DescribeSpace(const Points& queries, const Points& references, double code_penalty);
 
 }  // namespace ballast::kernels

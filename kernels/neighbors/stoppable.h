@@ -12,8 +12,8 @@
 
 namespace ballast::kernels {
 
-// ThreadPool::ForRanges for the host's work on a leased device. It reports no advance, but ends as
-// soon as `progress` says so.
+// Works like ThreadPool::ForRanges, for the host's work while a device is leased. It reports no
+// advance, but returns the error as soon as `progress` gives one.
 template <typename Task>
 absl::Status ForRangesUntilStopped(ThreadPool& pool, int64_t count, int64_t grain,
                                    const Progress& progress, const Task& task) {

@@ -62,7 +62,7 @@ absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
   RETURN_IF_ERROR(Read(kModelFormats, wire.model_format(), options.format));
   if (wire.has_oversample()) {
     model::Oversampling& oversampling = options.oversampling.emplace();
-    ASSIGN_OR_RETURN(oversampling.method, server::FromWire(wire.oversample().method()));
+    ASSIGN_OR_RETURN(oversampling.method, MethodFromWire(wire.oversample().method()));
     if (wire.oversample().has_ratio()) oversampling.ratio = wire.oversample().ratio();
     if (wire.oversample().has_k()) oversampling.k = wire.oversample().k();
   }
@@ -88,7 +88,7 @@ absl::StatusOr<model::TrainOptions> Settle(v1::TrainOptions& wire) {
   RETURN_IF_ERROR(model::Validate(options));
   WriteDefaults(options, wire);
   if (options.oversampling) {
-    wire.mutable_oversample()->set_method(ToWire(options.oversampling->method));
+    wire.mutable_oversample()->set_method(MethodToWire(options.oversampling->method));
   }
   return options;
 }
@@ -140,7 +140,7 @@ model::PredictOptions FromWire(const v1::PredictOptions& wire) {
 
 absl::StatusOr<model::ExportOptions> FromWire(const v1::ExportOptions& wire) {
   if (wire.format() == v1::MODEL_FORMAT_UNSPECIFIED) {
-    return absl::InvalidArgumentError("name the format to export to, with --format");
+    return absl::InvalidArgumentError("name the format to export to, with `format`");
   }
   model::ExportOptions options = {.bare = wire.bare()};
   RETURN_IF_ERROR(Read(kModelFormats, wire.format(), options.format));

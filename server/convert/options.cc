@@ -4,7 +4,9 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 
 #include "base/status_macros.h"
 #include "server/convert/wire_enums.h"
@@ -12,6 +14,7 @@
 namespace ballast::server {
 namespace {
 
+using google::protobuf::FieldDescriptor;
 using Oversample = v1::OversampleOptions;
 
 constexpr Pair<v1::Format, io::Format> kFormats[] = {
@@ -45,15 +48,6 @@ constexpr Pair<v1::Column::Role, table::Role> kRoles[] = {
     {v1::Column::WEIGHT, table::Role::kWeight},
     {v1::Column::LABEL, table::Role::kLabel}};
 
-constexpr Pair<Oversample::Method, resample::Method> kMethods[] = {
-    {Oversample::SMOTE, resample::Method::kSmote},
-    {Oversample::RANDOM, resample::Method::kRandom},
-    {Oversample::BORDERLINE1, resample::Method::kBorderline1},
-    {Oversample::BORDERLINE2, resample::Method::kBorderline2},
-    {Oversample::ADASYN, resample::Method::kAdasyn},
-    {Oversample::SVM, resample::Method::kSvm},
-    {Oversample::KMEANS, resample::Method::kKMeans}};
-
 constexpr Pair<Oversample::Clean, resample::Cleaning> kCleanings[] = {
     {Oversample::TOMEK, resample::Cleaning::kTomek}, {Oversample::ENN, resample::Cleaning::kEnn}};
 
@@ -71,6 +65,45 @@ constexpr Pair<Oversample::Values, resample::Values> kValues[] = {
 constexpr Pair<Oversample::Ties, resample::Ties> kTies[] = {
     {Oversample::FAIR, resample::Ties::kFair}, {Oversample::FIRST, resample::Ties::kFirst}};
 
+// A method's parameter is the int32 or double field of the same name.
+absl::StatusOr<const FieldDescriptor*> FieldOf(const resample::Parameter& parameter) {
+  const FieldDescriptor* field = Oversample::descriptor()->FindFieldByName(parameter.name);
+  if (field != nullptr && !field->is_repeated() &&
+      (field->type() == FieldDescriptor::TYPE_INT32 ||
+       field->type() == FieldDescriptor::TYPE_DOUBLE)) {
+    return field;
+  }
+  return absl::InternalError(
+      absl::StrCat("OversampleOptions has no int32 or double field ", parameter.name));
+}
+
+absl::Status ReadParameters(const Oversample& wire, resample::Options& options) {
+  const google::protobuf::Reflection& reflection = *Oversample::GetReflection();
+  for (const resample::Parameter& parameter : resample::AllParameters()) {
+    ASSIGN_OR_RETURN(const FieldDescriptor* field, FieldOf(parameter));
+    if (!reflection.HasField(wire, field)) continue;
+    options.parameters[parameter.name] = field->type() == FieldDescriptor::TYPE_INT32
+                                             ? reflection.GetInt32(wire, field)
+                                             : reflection.GetDouble(wire, field);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WriteParameters(const resample::Options& options, Oversample& wire) {
+  const google::protobuf::Reflection& reflection = *Oversample::GetReflection();
+  for (const resample::Parameter& parameter : resample::AllParameters()) {
+    ASSIGN_OR_RETURN(const FieldDescriptor* field, FieldOf(parameter));
+    const std::optional<double> value = parameter.In(options);
+    if (!value) continue;
+    if (field->type() == FieldDescriptor::TYPE_INT32) {
+      reflection.SetInt32(&wire, field, *value);
+    } else {
+      reflection.SetDouble(&wire, field, *value);
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<resample::Options> FromWire(const Oversample& wire) {
   resample::Options options;
   options.label = wire.label();
@@ -84,18 +117,14 @@ absl::StatusOr<resample::Options> FromWire(const Oversample& wire) {
   options.lineage = wire.lineage();
   options.synthetic_only = wire.synthetic_only();
   options.allow_empty_class = wire.allow_empty_class();
-  options.shrinkage = wire.shrinkage();
   for (const auto& [label, rows] : wire.counts()) options.counts.push_back({label, rows});
-  std::ranges::sort(options.counts, {}, &resample::ClassCount::label);
+  std::ranges::sort(options.counts, {}, &resample::TargetSize::label);
 
   if (wire.has_ratio()) options.ratio = wire.ratio();
   if (wire.has_k()) options.k = wire.k();
-  if (wire.has_m()) options.m = wire.m();
-  if (wire.has_clusters()) options.clusters = wire.clusters();
-  if (wire.has_cluster_balance()) options.cluster_balance = wire.cluster_balance();
-  if (wire.has_density_exponent()) options.density_exponent = wire.density_exponent();
+  RETURN_IF_ERROR(ReadParameters(wire, options));
 
-  RETURN_IF_ERROR(Read(kMethods, wire.method(), options.method));
+  ASSIGN_OR_RETURN(options.method, MethodFromWire(wire.method()));
   RETURN_IF_ERROR(Read(kCleanings, wire.clean(), options.clean));
   RETURN_IF_ERROR(Read(kScalings, wire.scaling(), options.scale));
   RETURN_IF_ERROR(Read(kCategories, wire.categories(), options.categories));
@@ -140,24 +169,28 @@ absl::StatusOr<io::SinkOptions> FromWire(std::string name, v1::Format format,
   return options;
 }
 
-absl::StatusOr<resample::Method> FromWire(Oversample::Method method) {
-  resample::Method found = resample::Options().method;
-  RETURN_IF_ERROR(Read(kMethods, method, found));
-  return found;
+absl::StatusOr<std::string> MethodFromWire(Oversample::Method method) {
+  if (method == Oversample::METHOD_UNSPECIFIED) return resample::Options().method;
+  if (!Oversample::Method_IsValid(method)) return UnknownValue(method);
+  return absl::StrReplaceAll(absl::AsciiStrToLower(Oversample::Method_Name(method)), {{"_", "-"}});
+}
+
+Oversample::Method MethodToWire(std::string_view method) {
+  Oversample::Method wire = Oversample::METHOD_UNSPECIFIED;
+  Oversample::Method_Parse(absl::StrReplaceAll(absl::AsciiStrToUpper(method), {{"-", "_"}}), &wire);
+  return wire;
 }
 
 absl::StatusOr<resample::Options> Settle(Oversample& wire) {
   ASSIGN_OR_RETURN(resample::Options options, FromWire(wire));
   RETURN_IF_ERROR(resample::Validate(options));
-  wire.set_method(ToWire(options.method));
+  wire.set_method(MethodToWire(options.method));
   if (options.counts.empty()) wire.set_ratio(options.ratio.value_or(1));
   wire.set_k(options.k);
   wire.set_missing(Write(kMissing, options.missing));
   wire.set_values(Write(kValues, options.values));
   wire.set_ties(Write(kTies, options.ties));
-  wire.set_m(options.m);
-  wire.set_clusters(options.clusters);
-  wire.set_cluster_balance(options.cluster_balance);
+  RETURN_IF_ERROR(WriteParameters(options, wire));
   return options;
 }
 
@@ -165,7 +198,6 @@ v1::Format ToWire(io::Format format) { return Write(kFormats, format); }
 v1::Encoding ToWire(io::Encoding encoding) { return Write(kEncodings, encoding); }
 v1::Scaling ToWire(table::Scaling scaling) { return Write(kScalings, scaling); }
 v1::Column::Role ToWire(table::Role role) { return Write(kRoles, role); }
-Oversample::Method ToWire(resample::Method method) { return Write(kMethods, method); }
 Oversample::Categories ToWire(resample::Categories categories) {
   return Write(kCategories, categories);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 
@@ -21,7 +22,9 @@ absl::StatusOr<io::ReadOptions> FromWire(const v1::Input& input);
 absl::StatusOr<io::SinkOptions> FromWire(std::string name, v1::Format format,
                                          v1::Compression compression);
 
-absl::StatusOr<resample::Method> FromWire(v1::OversampleOptions::Method method);
+// A method is matched by its name: KMEANS is "kmeans". A name that the enum lacks is unspecified.
+absl::StatusOr<std::string> MethodFromWire(v1::OversampleOptions::Method method);
+v1::OversampleOptions::Method MethodToWire(std::string_view method);
 
 // Validates the options, and writes core's defaults into the fields that `wire` leaves open.
 absl::StatusOr<resample::Options> Settle(v1::OversampleOptions& wire);
@@ -30,7 +33,6 @@ v1::Format ToWire(io::Format format);
 v1::Encoding ToWire(io::Encoding encoding);
 v1::Scaling ToWire(table::Scaling scaling);
 v1::Column::Role ToWire(table::Role role);
-v1::OversampleOptions::Method ToWire(resample::Method method);
 v1::OversampleOptions::Categories ToWire(resample::Categories categories);
 
 }  // namespace ballast::server

@@ -30,7 +30,7 @@ void AddClass(const resample::ClassSummary& summary, v1::OversampleSummary& wire
   added.set_rows_in(summary.rows_before);
   added.set_rows_added(summary.rows_added);
   added.set_rows_removed(summary.rows_removed);
-  if (summary.method) added.set_method(server::ToWire(*summary.method));
+  added.set_method(MethodToWire(summary.method));
   added.set_k(summary.k);
 }
 

@@ -24,6 +24,13 @@ inline constexpr Pair<v1::Scaling, table::Scaling> kScalings[] = {
     {v1::SCALING_STANDARD, table::Scaling::kStandard},
     {v1::SCALING_MINMAX, table::Scaling::kMinMax}};
 
+template <typename Wire>
+absl::Status UnknownValue(Wire wire) {
+  return absl::InvalidArgumentError(absl::StrCat(
+      "this daemon knows no ", google::protobuf::GetEnumDescriptor<Wire>()->full_name(),
+      " numbered ", wire, ": it may be older than the client"));
+}
+
 // Sets `core`, which may be an optional, unless `wire` is unspecified.
 template <typename Pairs, typename Wire, typename Core>
 absl::Status Read(const Pairs& pairs, Wire wire, Core& core) {
@@ -33,9 +40,7 @@ absl::Status Read(const Pairs& pairs, Wire wire, Core& core) {
     core = pair.core;
     return absl::OkStatus();
   }
-  return absl::InvalidArgumentError(absl::StrCat(
-      "this daemon knows no ", google::protobuf::GetEnumDescriptor<Wire>()->full_name(),
-      " numbered ", wire, ": it may be older than the client"));
+  return UnknownValue(wire);
 }
 
 template <typename Wire, typename Core, size_t kCount>

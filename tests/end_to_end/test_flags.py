@@ -46,7 +46,8 @@ def test_each_kind_of_flag_sets_its_field(remote):
         --header --escape backslash --quote none --missing-value a,b --delimiter , --format csv
         --queue-timeout 100"""
     (remote.folder / "in.csv").write_text(
-        "x,region,plan,label\n" + "".join(f"{i}.5,a,b,{'no' if i % 3 else 'yes'}\n" for i in range(30))
+        "x,region,plan,label\n"
+        + "".join(f"{i}.5,a,b,{'no' if i % 3 else 'yes'}\n" for i in range(30))
     )
     spec = remote.json("tune", "in.csv", *flags.split())["spec"]
     assert spec["queue_timeout_seconds"] == 100

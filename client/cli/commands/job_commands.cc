@@ -97,12 +97,12 @@ void WarnOfIgnoredFlags(const v1::TrainOptions& options) {
   using Options = v1::TrainOptions;
   const Options::Type type = options.type();
   const bool takes_c = type != Options::NU_SVC && type != Options::ONE_CLASS;
-  if (options.has_c() && !takes_c) Tell("warning", "this --type ignores -c");
+  if (options.has_c() && !takes_c) PrintMessage("warning", "this --type ignores -c");
   if (options.has_nu() && takes_c && type != Options::NU_SVR) {
-    Tell("warning", "this --type ignores --nu");
+    PrintMessage("warning", "this --type ignores --nu");
   }
   if (options.has_epsilon() && type != Options::EPSILON_SVR) {
-    Tell("warning", "this --type ignores --epsilon");
+    PrintMessage("warning", "this --type ignores --epsilon");
   }
 }
 

@@ -25,7 +25,8 @@ constexpr char kFooter[] = R"(EXAMPLES:
   ballast jobs watch $job
   ballast jobs fetch $job -o big.model)";
 
-// A verb that waits for a job leaves it here, to be reported with the verb's own outcome.
+// A subcommand that waits for a job leaves it here, to be reported with the subcommand's own
+// outcome.
 using Awaited = std::optional<v1::Job>;
 
 absl::Status List(Session& session, const Arguments& arguments, Awaited& /*awaited*/) {
@@ -47,7 +48,7 @@ absl::Status Watch(Session& session, const Arguments& arguments, Awaited& awaite
 }
 
 absl::Status Cancel(Session& session, const Arguments& arguments, Awaited& /*awaited*/) {
-  ASSIGN_OR_RETURN(const v1::Job job, session.Cancel(arguments.job_id, Interruption()));
+  ASSIGN_OR_RETURN(const v1::Job job, session.Cancel(arguments.job_id, InterruptToken()));
   session.ClearProgress();
   if (arguments.json) return WriteJson(Stream::kOutput, job);
   const bool in_time = job.state() == v1::Job::CANCELLED;
@@ -79,9 +80,9 @@ absl::Status Fetch(Session& session, const Arguments& arguments, Awaited& awaite
   return report.Save(*awaited);
 }
 
-using Verb = absl::Status (*)(Session&, const Arguments&, Awaited&);
+using JobsCommand = absl::Status (*)(Session&, const Arguments&, Awaited&);
 
-absl::Status Run(Verb verb, Arguments& arguments) {
+absl::Status Run(JobsCommand subcommand, Arguments& arguments) {
   arguments.job_id = ToUtf8(arguments.job_id);
   Awaited awaited;
   absl::Status status =
@@ -89,7 +90,7 @@ absl::Status Run(Verb verb, Arguments& arguments) {
           ? absl::InvalidArgumentError(
                 "name the daemon that holds the jobs, with --server or $BALLAST_SERVER")
           : Session::Run(arguments,
-                         [&](Session& session) { return verb(session, arguments, awaited); });
+                         [&](Session& session) { return subcommand(session, arguments, awaited); });
   if (awaited) return ReportOutcome(arguments, *std::move(awaited), status);
   if (!status.ok() && arguments.json) {
     v1::Job unknown;  // It has no state, since it is the command that failed.
@@ -106,10 +107,11 @@ absl::Status Run(Verb verb, Arguments& arguments) {
 void AddJobsCommand(const Command& parent, Arguments& arguments) {
   const Command jobs = parent.Add("jobs", "Follow and manage the jobs of a daemon.");
   jobs.Footer(kFooter);
-  const auto add = [&](const char* name, const char* help, Verb verb) {
-    Command command = jobs.Add(name, help, [&arguments, verb] { return Run(verb, arguments); });
-    if (verb != List) command.Argument("ID", "Use the job with this id.", arguments.job_id);
-    if (verb == Fetch) {
+  const auto add = [&](const char* name, const char* help, JobsCommand subcommand) {
+    Command command =
+        jobs.Add(name, help, [&arguments, subcommand] { return Run(subcommand, arguments); });
+    if (subcommand != List) command.Argument("ID", "Use the job with this id.", arguments.job_id);
+    if (subcommand == Fetch) {
       AddOutputFlags(command, arguments);
       AddReportFlag(command, arguments);
     }

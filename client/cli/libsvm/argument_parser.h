@@ -13,9 +13,9 @@ namespace ballast::cli {
 
 // The words of a command line as LIBSVM's programs take them: options, then files. An option's
 // value may itself start with '-'. Errors are InvalidArgument, and point to the tool's help.
-class LibsvmWords {
+class LibsvmArguments {
  public:
-  LibsvmWords(std::string tool, std::vector<std::string> words)
+  LibsvmArguments(std::string tool, std::vector<std::string> words)
       : tool_(std::move(tool)), words_(std::move(words)) {}
 
   bool HasOption() const;
@@ -31,7 +31,7 @@ class LibsvmWords {
   absl::StatusOr<std::vector<std::string>> Files(size_t least, size_t most, std::string_view what);
 
   absl::Status UnknownOption() const;
-  absl::Status Misuse(std::string_view problem) const;
+  absl::Status UsageError(std::string_view problem) const;
 
  private:
   std::string tool_;

@@ -1,4 +1,4 @@
-// What LIBSVM's programs print about a job, to the letter, since scripts parse it.
+// These functions return exactly what LIBSVM's programs print about a job, since scripts parse it.
 
 #pragma once
 

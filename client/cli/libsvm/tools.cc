@@ -41,7 +41,7 @@ absl::Status Take(const absl::StatusOr<T>& value, const Set& set) {
   return value.status();
 }
 
-absl::Status TakeTrainOption(const std::string& option, LibsvmWords& words, Options& options) {
+absl::Status TakeTrainOption(const std::string& option, LibsvmArguments& words, Options& options) {
   if (option == "-s") return Take(words.Whole(0, 4), [&](int s) { options.set_type(kTypes[s]); });
   if (option == "-t")
     return Take(words.Whole(0, 4), [&](int t) { options.set_kernel(kKernels[t]); });
@@ -64,7 +64,7 @@ absl::Status TakeTrainOption(const std::string& option, LibsvmWords& words, Opti
   double number = 0;
   if (!absl::SimpleAtod(option.substr(2), &number) || number != std::trunc(number) ||
       std::abs(number) > kMostInt) {
-    return words.Misuse("-w takes a whole label and then a weight, as in -w1 5");
+    return words.UsageError("-w takes a whole label and then a weight, as in -w1 5");
   }
   const auto label = static_cast<int32_t>(number);
   return Take(words.Number(), [&](double weight) {
@@ -77,7 +77,7 @@ absl::Status Print(const Arguments& arguments, const std::string& lines) {
   return Write(IsStandardOutput(arguments.output) ? Stream::kError : Stream::kOutput, lines);
 }
 
-absl::Status Train(LibsvmWords& words, Arguments& arguments) {
+absl::Status Train(LibsvmArguments& words, Arguments& arguments) {
   Options& options = *arguments.spec.mutable_train();
   bool quiet = false;
   while (words.HasOption()) {
@@ -101,7 +101,7 @@ absl::Status Train(LibsvmWords& words, Arguments& arguments) {
   return quiet ? absl::OkStatus() : Print(arguments, TrainingLines(job));
 }
 
-absl::Status Predict(LibsvmWords& words, Arguments& arguments) {
+absl::Status Predict(LibsvmArguments& words, Arguments& arguments) {
   v1::PredictOptions& options = *arguments.spec.mutable_predict();
   arguments.spec.mutable_input()->set_exact_text(true);
   bool quiet = false;
@@ -124,7 +124,7 @@ absl::Status Predict(LibsvmWords& words, Arguments& arguments) {
   return quiet ? absl::OkStatus() : Print(arguments, PredictionLines(job));
 }
 
-absl::Status TakeScaleOption(LibsvmWords& words, Arguments& arguments, std::string& saved) {
+absl::Status TakeScaleOption(LibsvmArguments& words, Arguments& arguments, std::string& saved) {
   v1::ScaleOptions& options = *arguments.spec.mutable_scale();
   v1::ScaleOptions::Range& features = *options.mutable_features();
   const std::string option = words.Option();
@@ -138,7 +138,7 @@ absl::Status TakeScaleOption(LibsvmWords& words, Arguments& arguments, std::stri
   return Take(words.Number(), [&](double upper) { labels.set_upper(upper); });
 }
 
-absl::Status Scale(LibsvmWords& words, Arguments& arguments) {
+absl::Status Scale(LibsvmArguments& words, Arguments& arguments) {
   arguments.spec.mutable_scale()->mutable_features()->set_lower(-1);
   arguments.spec.mutable_scale()->mutable_features()->set_upper(1);
   Arguments saving;
@@ -147,7 +147,7 @@ absl::Status Scale(LibsvmWords& words, Arguments& arguments) {
   arguments.input = files[0];
   arguments.output = kStandardStream;
   if (saving.output.empty()) return RunQuietly(arguments).status();
-  if (!arguments.model.empty()) return words.Misuse("-r and -s cannot be used together");
+  if (!arguments.model.empty()) return words.UsageError("-r and -s cannot be used together");
   RETURN_IF_ERROR(CheckSource(arguments.input, saving.output));
   ASSIGN_OR_RETURN(Destination ranges, Destination::Open(saving));
   const auto save = [&](Session& session, const v1::Job& job) {
@@ -160,7 +160,7 @@ struct Tool {
   std::string_view name;
   std::string_view purpose;
   std::string_view help;
-  absl::Status (*run)(LibsvmWords&, Arguments&);
+  absl::Status (*run)(LibsvmArguments&, Arguments&);
 };
 
 constexpr Tool kTools[] = {
@@ -206,7 +206,7 @@ absl::Status Run(const Tool& tool, std::vector<std::string> given) {
   RETURN_IF_ERROR(TakeRunningFlags(name, given, arguments));
   arguments.spec.mutable_input()->set_format(v1::FORMAT_LIBSVM);
   if (tool.run != Train) arguments.output_options.set_format(v1::FORMAT_LIBSVM);
-  LibsvmWords words(name, std::move(given));
+  LibsvmArguments words(name, std::move(given));
   return tool.run(words, arguments);
 }
 

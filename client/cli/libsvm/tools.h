@@ -11,11 +11,11 @@
 
 namespace ballast::cli {
 
-// Runs the tool that the program's own name, or else its first argument, names. Nothing if neither
-// names one.
+// Runs the tool that the program's own name, or else its first argument, names. Returns nothing if
+// neither names one.
 std::optional<absl::Status> RunLibsvmTool(int argc, const char* const* argv);
 
-// Lists them in the help.
+// Lists the tools in the help.
 void ListLibsvmTools(const Command& parent);
 
 }  // namespace ballast::cli

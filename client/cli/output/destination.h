@@ -18,9 +18,9 @@ class Destination {
   // Fails if `arguments.output` cannot be written, so that no job runs in vain.
   static absl::StatusOr<Destination> Open(const Arguments& arguments);
 
-  // Downloads the rows or the model of a job that has succeeded. The last call.
+  // Downloads the rows or the model of a job that has succeeded. This must be the last call.
   absl::Status Download(Session& session, const v1::Job& job);
-  // The same, but never the rows.
+  // Works like Download, but always downloads the model.
   absl::Status DownloadModel(Session& session, const v1::Job& job);
 
  private:

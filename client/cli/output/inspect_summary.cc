@@ -54,7 +54,7 @@ std::string ColumnTable(const v1::InspectSummary& summary) {
 
 }  // namespace
 
-void DescribeInspect(const v1::Job& job, Page& page) {
+void DescribeInspect(const v1::Job& job, SummaryPage& page) {
   const v1::InspectSummary& summary = job.inspect();
   page.headline = StrCat(FormatCount(summary.rows(), "row"), " of ",
                          FormatCount(summary.columns_size() + summary.columns_omitted(), "column"));

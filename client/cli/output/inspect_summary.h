@@ -5,6 +5,6 @@
 
 namespace ballast::cli {
 
-void DescribeInspect(const v1::Job& job, Page& page);
+void DescribeInspect(const v1::Job& job, SummaryPage& page);
 
 }  // namespace ballast::cli

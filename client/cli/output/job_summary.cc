@@ -40,10 +40,13 @@ std::string_view Why(v1::OversampleSummary::LabelReason reason) {
   }
 }
 
-std::string DescribeMethod(const v1::OversampleOptions& options) {
+std::string DescribeMethod(const v1::Job& job) {
   using Options = v1::OversampleOptions;
+  const Options& options = job.spec().oversample();
   std::string text = Lower(Options::Method_Name(options.method()));
-  if (options.method() != Options::RANDOM) absl::StrAppend(&text, ", k = ", options.k());
+  const bool used_neighbors =
+      std::ranges::any_of(job.oversample().classes(), [](const auto& one) { return one.k() > 0; });
+  if (used_neighbors) absl::StrAppend(&text, ", k = ", options.k());
   absl::StrAppend(&text, ", seed ", options.seed());
   if (options.scaling() != v1::SCALING_NONE) {
     const bool minmax = options.scaling() == v1::SCALING_MINMAX;
@@ -74,7 +77,7 @@ void AddIrregularCells(const v1::OversampleSummary& summary, TextTable& facts) {
   if (!codes.empty()) facts.Add({"Codes", JoinNames(codes, kListWidth)});
 }
 
-void DescribeOversample(const v1::Job& job, Page& page) {
+void DescribeOversample(const v1::Job& job, SummaryPage& page) {
   const v1::OversampleSummary& summary = job.oversample();
   const bool cleaned = job.spec().oversample().clean() != v1::OversampleOptions::CLEAN_UNSPECIFIED;
   page.headline = StrCat("Added ", FormatCount(summary.rows_added(), "row"), " to ",
@@ -93,7 +96,7 @@ void DescribeOversample(const v1::Job& job, Page& page) {
   page.facts.Add({"Label", StrCat(summary.label(), Why(summary.label_reason()))});
   AddRoles(summary.columns(), page.facts);
   AddIrregularCells(summary, page.facts);
-  page.facts.Add({"Method", DescribeMethod(job.spec().oversample())});
+  page.facts.Add({"Method", DescribeMethod(job)});
 }
 
 std::string DescribeState(const v1::Job& job) {
@@ -130,7 +133,7 @@ std::string InputName(const v1::Job& job) {
 }  // namespace
 
 std::string Summarize(const v1::Job& job, const std::string& output) {
-  Page page;
+  SummaryPage page;
   page.headline = StrCat("Job ", job.id(), " (", job.kind(), "): ", DescribeState(job));
   if (job.has_oversample()) DescribeOversample(job, page);
   if (job.has_inspect()) DescribeInspect(job, page);

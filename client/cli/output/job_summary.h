@@ -7,10 +7,11 @@
 
 namespace ballast::cli {
 
-// What a job did, or how it stands, for people. `output` is where its result was saved, if it was.
+// Returns the text that tells a person what a job did, or what state it is in. `output` is where
+// its result was saved, if it was.
 std::string Summarize(const v1::Job& job, const std::string& output);
 
-// A line for each job.
+// Returns a table with a line for each job.
 std::string Tabulate(const std::vector<v1::Job>& jobs);
 
 }  // namespace ballast::cli

@@ -127,7 +127,7 @@ std::string TrainedClasses(const v1::TrainSummary& summary) {
   });
 }
 
-void DescribeTrain(const v1::Job& job, Page& page) {
+void DescribeTrain(const v1::Job& job, SummaryPage& page) {
   const v1::TrainSummary& summary = job.train();
   const Options& options = job.spec().train();
   page.headline = StrCat("Trained on ", FormatCount(summary.rows(), "row"), " of ",
@@ -156,7 +156,7 @@ void DescribeTrain(const v1::Job& job, Page& page) {
   AddModelSize(summary, page.facts);
 }
 
-void DescribePredict(const v1::PredictSummary& summary, Page& page) {
+void DescribePredict(const v1::PredictSummary& summary, SummaryPage& page) {
   page.headline = "Predicted " + FormatCount(summary.rows(), "row");
   AddScores(summary, "", page.facts);
   AddCells(summary, page.facts);
@@ -189,7 +189,7 @@ std::string ConfusionTable(const v1::EvaluateSummary& summary) {
   });
 }
 
-void DescribeEvaluation(const v1::EvaluateSummary& summary, Page& page) {
+void DescribeEvaluation(const v1::EvaluateSummary& summary, SummaryPage& page) {
   page.headline = "Evaluated " + FormatCount(summary.rows(), "row");
   if (!summary.classes().empty()) page.classes = ConfusionTable(summary);
   if (!summary.positive().empty()) page.facts.Add({"Positive class", summary.positive()});
@@ -204,7 +204,7 @@ void DescribeEvaluation(const v1::EvaluateSummary& summary, Page& page) {
   AddCells(summary, page.facts);
 }
 
-void DescribeTune(const v1::Job& job, Page& page) {
+void DescribeTune(const v1::Job& job, SummaryPage& page) {
   const v1::TuneSummary& summary = job.tune();
   const v1::TuneOptions& options = job.spec().tune();
   const v1::EvaluateSummary& validation = summary.validation();
@@ -233,7 +233,7 @@ void DescribeTune(const v1::Job& job, Page& page) {
 
 }  // namespace
 
-void DescribeModelJob(const v1::Job& job, Page& page) {
+void DescribeModelJob(const v1::Job& job, SummaryPage& page) {
   if (job.has_train()) DescribeTrain(job, page);
   if (job.has_predict()) DescribePredict(job.predict(), page);
   if (job.has_evaluate()) DescribeEvaluation(job.evaluate(), page);

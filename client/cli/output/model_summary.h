@@ -6,6 +6,6 @@
 namespace ballast::cli {
 
 // Fills in what a job did, if it has made or used a model.
-void DescribeModelJob(const v1::Job& job, Page& page);
+void DescribeModelJob(const v1::Job& job, SummaryPage& page);
 
 }  // namespace ballast::cli

@@ -16,10 +16,11 @@ namespace ballast::cli {
 // become a part of it. `output` may be empty.
 absl::Status CheckSource(const std::string& name, const std::string& output);
 
-// The same for the table and the model that a submitted job names. They need no longer exist.
+// Makes the same check for the table and the model that a submitted job names. They need no longer
+// exist.
 absl::Status CheckSources(const v1::JobSpec& spec, const std::string& output);
 
-// Whether two outputs are one file, which need not exist.
+// Returns whether two outputs are one file, which need not exist.
 bool IsSameOutput(const std::string& one, const std::string& other);
 
 }  // namespace ballast::cli

@@ -25,9 +25,9 @@ void SpellMessages(v1::Job& job) {
 
 }  // namespace
 
-void TellWarnings(const v1::Job& job) {
+void PrintWarnings(const v1::Job& job) {
   for (const std::string& warning : job.warnings()) {
-    Tell("warning", SpellAsFlags(warning, OptionsTypeOf(job.spec())));
+    PrintMessage("warning", SpellAsFlags(warning, OptionsTypeOf(job.spec())));
   }
 }
 
@@ -44,7 +44,7 @@ absl::Status WriteJson(Stream stream, const google::protobuf::Message& message) 
 
 absl::Status ReportJob(const Arguments& arguments, v1::Job job) {
   job.clear_report();
-  TellWarnings(job);
+  PrintWarnings(job);
   SpellMessages(job);
   const Stream stream = IsStandardOutput(arguments.output) ? Stream::kError : Stream::kOutput;
   return arguments.json ? WriteJson(stream, job) : Write(stream, Summarize(job, arguments.output));
@@ -61,7 +61,7 @@ absl::Status ReportOutcome(const Arguments& arguments, v1::Job job, absl::Status
   if (status.ok() || arguments.json) {
     status.Update(ReportJob(arguments, std::move(job)));
   } else {
-    TellWarnings(job);
+    PrintWarnings(job);
   }
   return status;
 }

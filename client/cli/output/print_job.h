@@ -16,7 +16,7 @@ absl::Status WriteJson(Stream stream, const google::protobuf::Message& message);
 // The functions below show each option that a message of the daemon names as its flag.
 
 // Prints a job's warnings to standard error.
-void TellWarnings(const v1::Job& job);
+void PrintWarnings(const v1::Job& job);
 
 // Prints a job's warnings, and then its summary or JSON. The summary goes to standard error if the
 // result has taken standard output. The page of --report is never printed.

@@ -8,8 +8,8 @@
 
 namespace ballast::cli {
 
-// One line of standard error that shows how far the current step is. Silent unless that is a
-// terminal. Thread-safe.
+// One line of standard error that shows how far the current step is. It is silent unless standard
+// error is a terminal, and it is thread-safe.
 class ProgressBar {
  public:
   ProgressBar();

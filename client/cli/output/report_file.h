@@ -17,7 +17,7 @@ class ReportFile {
   // runs in vain.
   static absl::StatusOr<ReportFile> Open(const Arguments& arguments);
 
-  // For a job that has succeeded. The last call.
+  // Saves the report of a job that has succeeded. This must be the last call.
   absl::Status Save(const v1::Job& job);
 
  private:

@@ -31,7 +31,7 @@ absl::Status Write(Stream stream, std::string_view bytes) {
   return absl::OkStatus();
 }
 
-void Tell(std::string_view kind, std::string_view message) {
+void PrintMessage(std::string_view kind, std::string_view message) {
   std::string text = absl::StrCat("ballast: ", kind, ": ");
   for (const std::string_view line : absl::StrSplit(message, '\n')) {
     absl::StrAppend(&text, Printable(line), "\n");

@@ -12,6 +12,6 @@ enum class Stream { kOutput, kError };
 absl::Status Write(Stream stream, std::string_view bytes);
 
 // Writes "ballast: KIND: MESSAGE" to standard error.
-void Tell(std::string_view kind, std::string_view message);
+void PrintMessage(std::string_view kind, std::string_view message);
 
 }  // namespace ballast::cli

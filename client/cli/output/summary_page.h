@@ -1,4 +1,4 @@
-// What the summaries of all kinds of job are made of.
+// These are the parts that the summaries of all kinds of job share.
 
 #pragma once
 
@@ -21,7 +21,7 @@ inline constexpr char kIndent[] = "  ";
 inline constexpr int kMostClassesShown = 30;
 
 // A headline, then a table of classes, then facts by name.
-struct Page {
+struct SummaryPage {
   std::string headline;
   std::string classes;
   TextTable facts{"ll"};
@@ -29,7 +29,7 @@ struct Page {
 
 std::string Lower(std::string_view name);
 
-// As a percentage, or "-" of nothing.
+// Returns the share as a percentage, or "-" if the whole is 0.
 std::string Share(int64_t part, int64_t whole);
 
 // `cells` gives a class's figures, one for each of `headings`.
@@ -49,7 +49,7 @@ std::string ClassTable(const Classes& classes, Cells headings, const CellsOf& ce
                       " more, which --json lists\n");
 }
 
-// A fact for each role but the label's, with its columns.
+// Adds a fact for each role but the label's, which lists the columns of that role.
 void AddRoles(const google::protobuf::RepeatedPtrField<v1::Column>& columns, TextTable& facts);
 
 }  // namespace ballast::cli

@@ -6,7 +6,7 @@
 
 namespace ballast::cli {
 
-// A table of the best candidates, and of each remedy's best.
+// Returns a table of the best candidates, and of each remedy's best.
 std::string Ranking(const v1::TuneSummary& summary);
 
 }  // namespace ballast::cli

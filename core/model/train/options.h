@@ -19,7 +19,7 @@ namespace ballast::model {
 
 // As in resample::Options.
 struct Oversampling {
-  resample::Method method = resample::Method::kSmote;
+  std::string method = resample::Options().method;
   std::optional<double> ratio;
   int k = resample::Options().k;
 };

@@ -13,7 +13,7 @@ namespace ballast::model {
 
 absl::StatusOr<Remedy> Remedy::Named(std::string_view name) {
   std::vector<Remedy> all = {{}, {.weights = true}};
-  for (const resample::Method method : resample::kMethods) all.push_back({.method = method});
+  for (const std::string& method : resample::MethodNames()) all.push_back({.method = method});
   const auto found = std::ranges::find(all, name, &Remedy::name);
   if (found != all.end()) return *found;
   const auto append = [](std::string* out, const Remedy& each) { out->append(each.name()); };
@@ -22,7 +22,7 @@ absl::StatusOr<Remedy> Remedy::Named(std::string_view name) {
 }
 
 std::string_view Remedy::name() const {
-  if (method) return resample::MethodName(*method);
+  if (method) return *method;
   return weights ? "weights" : "none";
 }
 
@@ -30,14 +30,14 @@ TrainOptions TrainOptionsOf(TrainOptions shared, const Candidate& candidate) {
   if (candidate.c) shared.c = candidate.c;
   if (candidate.gamma) shared.gamma = candidate.gamma;
   shared.balanced = candidate.remedy.weights;
-  const std::optional<resample::Method> method = candidate.remedy.method;
+  const std::optional<std::string>& method = candidate.remedy.method;
   if (!method) {
     shared.oversampling.reset();
     return shared;
   }
   Oversampling oversampling = shared.oversampling.value_or(Oversampling());
   oversampling.method = *method;
-  if (method == resample::Method::kRandom) oversampling.k = Oversampling().k;
+  if (!resample::TakesK(*method)) oversampling.k = Oversampling().k;
   shared.oversampling = oversampling;
   return shared;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -15,11 +16,12 @@ namespace ballast::model {
 struct Remedy {
   // From "none", "weights" or a method's name.
   static absl::StatusOr<Remedy> Named(std::string_view name);
+  // The result is valid for as long as this remedy is.
   std::string_view name() const;
   bool operator==(const Remedy&) const = default;
 
   bool weights = false;
-  std::optional<resample::Method> method;
+  std::optional<std::string> method;
 };
 
 // A number is unset where the candidate keeps that of the options which all candidates share.

@@ -16,16 +16,18 @@
 namespace ballast::resample {
 namespace {
 
-constexpr int64_t kNobody = -1;
+constexpr int64_t kNoRow = -1;
 
-absl::StatusOr<std::vector<table::Block>> MakeAll(const Job& job, const Generator& generator) {
-  const int64_t total = generator.recipe().rows();
+absl::StatusOr<std::vector<table::Block>> MakeAll(const JobContext& job,
+                                                  const Generator& generator) {
+  const int64_t total = generator.sampling_table().rows();
   const int64_t step = generator.batch_rows();
   std::vector<table::Block> blocks(CeilDiv(total, step));
   RETURN_IF_ERROR(job.pool().ForEach(blocks.size(), [&](int64_t b) -> absl::Status {
     std::vector<int64_t> rows(std::min(step, total - b * step));
     std::iota(rows.begin(), rows.end(), b * step);
-    ASSIGN_OR_RETURN(arrow::ArrayVector columns, generator.Make(generator.recipe().Trace(rows)));
+    ASSIGN_OR_RETURN(arrow::ArrayVector columns,
+                     generator.Make(generator.sampling_table().Trace(rows)));
     blocks[b] = {arrow::RecordBatch::Make(generator.schema(), rows.size(), std::move(columns)),
                  job.source.rows() + b * step};
     return absl::OkStatus();
@@ -33,33 +35,34 @@ absl::StatusOr<std::vector<table::Block>> MakeAll(const Job& job, const Generato
   return blocks;
 }
 
-// What the search finds for each row. Both are rows, or kNobody.
-struct Nearby {
+// What the search finds for each row. Both are rows, or kNoRow.
+struct NearestRows {
   // The nearest of its k neighbours that is of another class.
-  std::vector<int64_t> strangers;
+  std::vector<int64_t> other_class;
   // If ties are fair and its neighbours are all copies of it: the copy that wins their ties.
   std::vector<int64_t> first_copies;
 };
 
-absl::StatusOr<Nearby> Search(const Job& job, const AllRows& all, const TieOrder& ties, int k) {
-  std::vector<Pool> pools;
-  for (Members& members : SplitBy(all.points.Everyone(), all.points.groups)) {
+absl::StatusOr<NearestRows> Search(const JobContext& job, const AllRows& all, const TieOrder& ties,
+                                   int k) {
+  std::vector<SearchPool> pools;
+  for (Members& members : SplitBy(all.points.AllMembers(), all.points.groups)) {
     ties.Sort(all.row_numbers, members);
     pools.push_back({std::move(members), all.code_penalty});
   }
   const int64_t rows = all.points.size();
-  Nearby nearby = {std::vector(rows, kNobody), std::vector(rows, kNobody)};
+  NearestRows nearest = {std::vector(rows, kNoRow), std::vector(rows, kNoRow)};
   const auto look = [&](int64_t row, std::span<const int64_t> neighbors, double radius) {
-    const auto stranger = std::ranges::find_if(
+    const auto found = std::ranges::find_if(
         neighbors, [&](int64_t other) { return all.classes[other] != all.classes[row]; });
-    if (stranger != neighbors.end()) nearby.strangers[row] = *stranger;
+    if (found != neighbors.end()) nearest.other_class[row] = *found;
     if (radius > 0 || job.options.ties == Ties::kFirst) return;
-    nearby.first_copies[row] = std::ranges::min(
+    nearest.first_copies[row] = std::ranges::min(
         row, neighbors.front(), {}, [&](int64_t one) { return ties.Key(all.row_numbers[one]); });
   };
   RETURN_IF_ERROR(
       SearchPools(job.runtime, all.points, pools, std::vector<bool>(rows, true), k, look));
-  return nearby;
+  return nearest;
 }
 
 // Of `copies` equal rows, `own` are of one class. This is how many of those would have a row of
@@ -76,12 +79,12 @@ int64_t ExpectedRemovals(int64_t own, int64_t copies, int k) {
 
 // Any k copies of a row are as near as any others, so among them each class loses its expected
 // number of rows. This sets `removed` for every row that has a first copy.
-void ThinCopies(const AllRows& all, const Nearby& nearby, const TieOrder& ties, int k,
+void ThinCopies(const AllRows& all, const NearestRows& nearest, const TieOrder& ties, int k,
                 std::vector<bool>& removed) {
   absl::flat_hash_map<int64_t, Members> by_first_copy;
   for (int64_t row = 0; row < all.points.size(); ++row) {
-    const int64_t first = nearby.first_copies[row];
-    if (first != kNobody) by_first_copy[first].push_back(row);
+    const int64_t first = nearest.first_copies[row];
+    if (first != kNoRow) by_first_copy[first].push_back(row);
   }
   for (auto& [first, copies] : by_first_copy) {
     ties.Sort(all.row_numbers, copies);
@@ -94,26 +97,27 @@ void ThinCopies(const AllRows& all, const Nearby& nearby, const TieOrder& ties, 
 
 }  // namespace
 
-absl::StatusOr<Removals> Clean(const Job& job, const Parents& parents, const Generator& generator) {
+absl::StatusOr<Removals> Clean(const JobContext& job, const Parents& parents,
+                               const Generator& generator) {
   const Cleaning cleaning = job.options.clean;
-  Removals removals = {.by_class = std::vector<int64_t>(job.census.classes.size())};
+  Removals removals = {.by_class = std::vector<int64_t>(job.class_counts.classes.size())};
   if (cleaning == Cleaning::kNone) return removals;
   if (!parents.HasFeatures()) {
     return absl::InvalidArgumentError(
-        "cleaning needs distances, and no column is a feature; leave --clean out");
+        "cleaning needs distances, and no column is a feature; leave `clean` out");
   }
   ASSIGN_OR_RETURN(std::vector<table::Block> made, MakeAll(job, generator));
   ASSIGN_OR_RETURN(const AllRows all, AllRows::Load(job, parents, std::move(made)));
   const TieOrder ties(job);
   const int k = CleaningNeighbors(cleaning);
-  ASSIGN_OR_RETURN(const Nearby nearby, Search(job, all, ties, k));
+  ASSIGN_OR_RETURN(const NearestRows nearest, Search(job, all, ties, k));
   std::vector<bool> removed(all.points.size());
   for (int64_t row = 0; row < all.points.size(); ++row) {
-    const int64_t stranger = nearby.strangers[row];
+    const int64_t found = nearest.other_class[row];
     removed[row] =
-        stranger != kNobody && (cleaning == Cleaning::kEnn || nearby.strangers[stranger] == row);
+        found != kNoRow && (cleaning == Cleaning::kEnn || nearest.other_class[found] == row);
   }
-  ThinCopies(all, nearby, ties, k, removed);
+  ThinCopies(all, nearest, ties, k, removed);
   for (int64_t row = 0; row < all.points.size(); ++row) {
     if (!removed[row]) continue;
     removals.rows.push_back(all.row_numbers[row]);

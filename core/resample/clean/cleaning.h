@@ -1,3 +1,5 @@
+// Cleaning removes rows where classes overlap, by Tomek links or by edited nearest neighbours.
+
 #pragma once
 
 #include <cstdint>
@@ -12,17 +14,18 @@
 
 namespace ballast::resample {
 
-// How many neighbours of each row decide whether it stays.
+// Returns how many neighbours of each row decide whether it stays.
 constexpr int CleaningNeighbors(Cleaning cleaning) { return cleaning == Cleaning::kEnn ? 3 : 1; }
 
 struct Removals {
-  // Ascending. New rows are numbered after the source's.
+  // These are in ascending order. New rows are numbered after the source's.
   std::vector<int64_t> rows;
   std::vector<int64_t> by_class;
 };
 
-// The rows that the job's cleaning removes, of every class, from the labelled originals and the new
-// rows together. Holds all of them unless there is no cleaning.
-absl::StatusOr<Removals> Clean(const Job& job, const Parents& parents, const Generator& generator);
+// Returns the rows that the job's cleaning removes, from the labelled original rows and the new
+// rows of every class. It holds all those rows in memory, unless the job has no cleaning.
+absl::StatusOr<Removals> Clean(const JobContext& job, const Parents& parents,
+                               const Generator& generator);
 
 }  // namespace ballast::resample

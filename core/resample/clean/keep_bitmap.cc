@@ -5,7 +5,7 @@
 
 namespace ballast::resample {
 
-Survivors::Survivors(int64_t size, std::span<const int64_t> removed) : size_(size) {
+KeepBitmap::KeepBitmap(int64_t size, std::span<const int64_t> removed) : size_(size) {
   if (removed.empty()) return;
   words_.assign(size / kWordBits + 1, ~uint64_t{0});
   for (const int64_t row : removed) words_[row / kWordBits] ^= uint64_t{1} << (row % kWordBits);
@@ -17,13 +17,13 @@ Survivors::Survivors(int64_t size, std::span<const int64_t> removed) : size_(siz
   }
 }
 
-int64_t Survivors::CountBefore(int64_t row) const {
+int64_t KeepBitmap::CountBefore(int64_t row) const {
   if (words_.empty()) return row;
   const uint64_t before = (uint64_t{1} << (row % kWordBits)) - 1;
   return ranks_[row / kWordBits] + std::popcount(words_[row / kWordBits] & before);
 }
 
-int64_t Survivors::Find(int64_t rank) const {
+int64_t KeepBitmap::Find(int64_t rank) const {
   if (words_.empty()) return rank;
   const int64_t w = std::ranges::upper_bound(ranks_, rank) - ranks_.begin() - 1;
   uint64_t word = words_[w];
@@ -31,7 +31,7 @@ int64_t Survivors::Find(int64_t rank) const {
   return w * kWordBits + std::countr_zero(word);
 }
 
-std::vector<int64_t> Survivors::FindRange(int64_t first_rank, int64_t count) const {
+std::vector<int64_t> KeepBitmap::FindRange(int64_t first_rank, int64_t count) const {
   std::vector<int64_t> rows;
   rows.reserve(count);
   for (int64_t row = Find(first_rank); std::ssize(rows) < count; ++row) {

@@ -6,21 +6,22 @@
 
 namespace ballast::resample {
 
-// Which rows of a sequence are kept. It takes two bits a row, or no memory if all are kept.
-class Survivors {
+// Records which rows of a sequence are kept. It takes two bits a row, or no memory if all are kept.
+// It is immutable.
+class KeepBitmap {
  public:
-  // All of the `size` rows but those `removed`, which are distinct.
-  explicit Survivors(int64_t size, std::span<const int64_t> removed = {});
+  // Keeps all of the `size` rows except those `removed`, which must be distinct.
+  explicit KeepBitmap(int64_t size, std::span<const int64_t> removed = {});
 
   int64_t count() const { return CountBefore(size_); }
   bool Keeps(int64_t row) const {
     return words_.empty() || ((words_[row / kWordBits] >> (row % kWordBits)) & 1) != 0;
   }
-  // How many rows before this one are kept. `row` may be the size.
+  // Returns how many rows before this one are kept. `row` may be the size.
   int64_t CountBefore(int64_t row) const;
-  // The kept row that has `rank` kept rows before it, or the size if `rank` is count().
+  // Returns the kept row that has `rank` kept rows before it, or the size if `rank` is count().
   int64_t Find(int64_t rank) const;
-  // Find for `count` ranks from `first_rank` on.
+  // Returns the result of Find for each of `count` ranks, from `first_rank` on.
   std::vector<int64_t> FindRange(int64_t first_rank, int64_t count) const;
 
   int64_t bytes() const { return words_.size() * (sizeof(uint64_t) + sizeof(int64_t)); }

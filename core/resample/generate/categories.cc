@@ -12,9 +12,9 @@ namespace ballast::resample {
 namespace {
 
 // Counts votes in time that follows the voters, whatever the number of values.
-class Ballot {
+class VoteCounter {
  public:
-  explicit Ballot(const Choices& choices) : codes_(choices.codes), tallies_(choices.count) {}
+  explicit VoteCounter(const Choices& choices) : codes_(choices.codes), tallies_(choices.count) {}
 
   // Returns a voter that has the winning value. `first` is one of the voters.
   int32_t Elect(std::span<const int32_t> voters, int32_t first) {
@@ -79,10 +79,10 @@ ColumnMaker Vote(ParentCells parents, std::shared_ptr<const Choices> choices,
                  const NeighborLists& neighbors) {
   return [parents = std::move(parents), choices = std::move(choices),
           &neighbors](const Origins& origins) {
-    Ballot ballot(*choices);
+    VoteCounter counter(*choices);
     Buffer<int32_t> winners(origins.size());
     for (int64_t i = 0; i < origins.size(); ++i) {
-      winners[i] = ballot.Elect(neighbors.Of(origins.bases[i]), origins.neighbors[i]);
+      winners[i] = counter.Elect(neighbors.Of(origins.bases[i]), origins.neighbors[i]);
     }
     return parents.Take(winners);
   };

@@ -13,25 +13,26 @@ namespace ballast::resample {
 
 class Domain {
  public:
-  // Any number.
+  // Allows any number.
   Domain() = default;
-  // Two values, such as those of a one-hot column. A new row copies all its flags from one parent,
-  // so Step and Add are not for them.
+  // Returns the domain of a column with two values, such as a one-hot column. A new row copies all
+  // its flags from one parent, so Step and Add are not used for them.
   static Domain Flag();
-  // The domain of `cells`, in which NaN is a missing one, and of as many more `zeros`. It has
-  // bounds only if `bounded`, since a value between two parents needs none.
+  // Returns the domain of `cells` and of `zeros` further zeros. NaN is a missing cell. The domain
+  // has bounds only if `bounded` is set, since a value between two parents needs none.
   static Domain Of(std::span<const double> cells, int64_t zeros, bool bounded);
 
   bool is_flag() const { return is_flag_; }
-  // Whether Step and Add never return a value.
+  // Returns whether Step and Add never replace a value.
   bool AllowsAnyNumber() const;
 
-  // The values, such as 999 or -1, that lie apart from the rest and so measure nothing. Ascending.
+  // Returns, in ascending order, the values such as 999 or -1 that lie apart from the rest and so
+  // measure nothing.
   const std::vector<double>& codes() const { return codes_; }
   bool IsCode(double cell) const { return cell < codes_below_ || cell > codes_above_; }
 
-  // What to put in place of base + step * (neighbor - base), or of base + noise. Both return
-  // nothing where that value can stay, and where a parent's is NaN.
+  // These return the value to use in place of base + step * (neighbor - base), or of base + noise.
+  // They return nothing if that value can stay, or if a parent's value is NaN.
   std::optional<double> Step(double base, double neighbor, double step) const;
   std::optional<double> Add(double base, double noise) const;
 

@@ -11,7 +11,7 @@
 
 namespace ballast::resample {
 
-// The domain of each column of the parents' feature matrix. Immutable.
+// Holds the domain of each column of the parents' feature matrix. It is immutable.
 class Domains {
  public:
   // `parents` are as they are in the table, with NaN for a missing cell. `bounded` is as in
@@ -24,8 +24,8 @@ class Domains {
   }
   bool AllowAnyNumber() const { return exceptions_.empty() && usual_.AllowsAnyNumber(); }
 
-  // Whether a new row copies its flags from its neighbour instead of its base. It does if that is
-  // the nearer parent, and neither has a missing flag.
+  // Returns whether a new row copies its flags from its neighbour instead of its base. It does if
+  // the neighbour is the nearer parent, and neither has a missing flag.
   bool TakesNeighborsFlags(int32_t base, int32_t neighbor, double step) const {
     return step >= 0.5 && !lacks_flag_[base] && !lacks_flag_[neighbor];
   }

@@ -117,14 +117,15 @@ void Generator::MeasureText(const table::Rows& parents, std::span<const ColumnRu
     double mean = 0;
     for (const int64_t base : bases) {
       int64_t longest = bytes[base];
-      for (const int32_t other : recipe_.neighbors.Of(base))
+      for (const int32_t other : sampling_table_.neighbors.Of(base))
         longest = std::max(longest, bytes[other]);
       mean += static_cast<double>(longest) / bases.size();
     }
     text_bytes_ += mean * rows;
     if (mean * rows > kBatchBytes) row_text_bytes_ = std::max<int64_t>(row_text_bytes_, mean);
   };
-  for (const Brood& brood : recipe_.broods) brood.ForEachStratum(measure);
+  for (const ClassSampler& class_sampler : sampling_table_.class_samplers)
+    class_sampler.ForEachStratum(measure);
 }
 
 absl::Status Generator::Check(const table::Rows& parents, std::span<const ColumnRule> rules) {
@@ -139,9 +140,9 @@ absl::Status Generator::Check(const table::Rows& parents, std::span<const Column
 }
 
 absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
-    const table::Rows& parents, std::span<const ColumnRule> rules, Recipe recipe,
+    const table::Rows& parents, std::span<const ColumnRule> rules, SamplingTable sampling_table,
     ThreadPool& pool) {
-  auto generator = absl::WrapUnique(new Generator(std::move(recipe)));
+  auto generator = absl::WrapUnique(new Generator(std::move(sampling_table)));
   arrow::FieldVector fields = parents.schema().fields();
   generator->makers_.resize(fields.size());
   ASSIGN_OR_RETURN(const auto choices, ChoicesFor(parents, rules, pool));
@@ -155,7 +156,7 @@ absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
     ASSIGN_OR_RETURN(const ParentCells cells, WholeColumn(parents, column));
     ASSIGN_OR_RETURN(generator->makers_[column],
                      MakerFor(rules[column], *fields[column], cells, choices[column],
-                              generator->recipe_.neighbors));
+                              generator->sampling_table_.neighbors));
     bytes += cells.bytes();
     return absl::OkStatus();
   };
@@ -179,7 +180,8 @@ absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
 int64_t Generator::memory_bytes() const {
   // A source row, a class, and a place among the bases and in a remainder.
   constexpr int64_t kBytesPerParent = 3 * sizeof(int64_t) + sizeof(int32_t);
-  return parent_bytes_ + recipe_.neighbors.bytes() + recipe_.classes.size() * kBytesPerParent;
+  return parent_bytes_ + sampling_table_.neighbors.bytes() +
+         sampling_table_.classes.size() * kBytesPerParent;
 }
 
 absl::StatusOr<arrow::ArrayVector> Generator::Make(const Origins& origins) const {

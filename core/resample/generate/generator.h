@@ -25,24 +25,27 @@ struct ColumnRule {
   Movement movement;  // For kMove.
 };
 
-// Makes any new rows, a column at a time. Immutable.
+// Makes any of the new rows on demand, a column at a time. It is immutable, and so thread-safe.
 class Generator {
  public:
-  // `parents` are the rows that the recipe numbers, and `rules` has one entry for each column.
+  // `parents` are the rows that the sampling table numbers, and `rules` has one entry for each
+  // column.
   static absl::StatusOr<std::unique_ptr<const Generator>> Create(const table::Rows& parents,
                                                                  std::span<const ColumnRule> rules,
-                                                                 Recipe recipe, ThreadPool& pool);
+                                                                 SamplingTable sampling_table,
+                                                                 ThreadPool& pool);
 
-  // What Create would refuse in these parents, found before there is a recipe.
+  // Returns the error that Create would give for these parents, before there is a sampling table.
   static absl::Status Check(const table::Rows& parents, std::span<const ColumnRule> rules);
 
-  const Recipe& recipe() const { return recipe_; }
-  // The parents', except that a column which is left null is nullable.
+  const SamplingTable& sampling_table() const { return sampling_table_; }
+  // Returns the parents' schema, except that a column which is left null is nullable.
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
-  // How many rows make a batch of a few megabytes.
+  // Returns how many rows make a batch of a few megabytes.
   int64_t batch_rows() const { return batch_rows_; }
-  // About the text that new rows copy from their parents: in all, and for each row in the long run
-  // of rows that has the most. Both depend on the recipe and the parents alone.
+  // These estimate the bytes of text that new rows copy from their parents. The first is the total.
+  // The second is for one row, in the long run of rows that has the most. Both depend only on the
+  // sampling table and the parents.
   double text_bytes() const { return text_bytes_; }
   int64_t row_text_bytes() const { return row_text_bytes_; }
   int64_t memory_bytes() const;
@@ -50,11 +53,11 @@ class Generator {
   absl::StatusOr<arrow::ArrayVector> Make(const Origins& origins) const;
 
  private:
-  explicit Generator(Recipe recipe) : recipe_(std::move(recipe)) {}
+  explicit Generator(SamplingTable sampling_table) : sampling_table_(std::move(sampling_table)) {}
 
   void MeasureText(const table::Rows& parents, std::span<const ColumnRule> rules);
 
-  Recipe recipe_;
+  SamplingTable sampling_table_;
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<ColumnMaker> makers_;
   int64_t parent_bytes_ = 0;

@@ -210,7 +210,7 @@ absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents, const Movement&
       return Move<double>(parents, movement);
     default:
       return absl::InvalidArgumentError(absl::StrCat("values of type ", parents->type()->ToString(),
-                                                     " cannot be interpolated; use --carry"));
+                                                     " cannot be interpolated; put it in `carry`"));
   }
 }
 

@@ -20,7 +20,7 @@ class ParentCells {
   // No offset overflows within this size, even if each element is one bit.
   static constexpr int64_t kMaxPieceBytes = std::numeric_limits<int32_t>::max() / 8;
 
-  // There is at least one block, and none is divided.
+  // Joins the blocks into pieces. There must be at least one block, and none is divided.
   static absl::StatusOr<ParentCells> Join(const arrow::ArrayVector& blocks,
                                           int64_t max_piece_bytes = kMaxPieceBytes);
 
@@ -35,7 +35,7 @@ class ParentCells {
   };
   Place Locate(int32_t parent) const;
 
-  // The cells of these parents, in this order.
+  // Returns the cells of these parents, in this order.
   absl::StatusOr<ArrayPtr> Take(std::span<const int32_t> parents) const;
 
  private:

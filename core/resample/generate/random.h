@@ -16,11 +16,12 @@ class Draw {
  public:
   explicit Draw(const PhiloxBlock& bits) : bits_(bits) {}
 
-  // The first two are independent of each other.
+  // Fraction and Below are independent of each other.
 
-  // Uniform, symmetric about one half, and at least 2^-33 away from 0, one half and 1.
+  // Returns a uniform number that is symmetric about one half, and at least 2^-33 away from 0, one
+  // half and 1.
   double Fraction() const { return (bits_[0] + 0.5) * 0x1p-32; }
-  // Uniform from 0 to below `bound`.
+  // Returns a uniform integer that is at least 0 and below `bound`.
   int64_t Below(int64_t bound) const {
     const uint64_t wide = (uint64_t{bits_[2]} << 32) | bits_[3];
     return (static_cast<__uint128_t>(wide) * bound) >> 64;
@@ -31,8 +32,9 @@ class Draw {
   PhiloxBlock bits_;
 };
 
-// Random numbers with no state: each is a function of the seed, a name and its address. A class's
-// are named by its label, so they do not depend on which other classes the table has.
+// Gives random numbers without any state. Each is a function of the seed, a name and its address. A
+// class's numbers are named by its label, so they do not depend on which other classes the table
+// has.
 class Random {
  public:
   Random(uint64_t seed, std::string_view name);
@@ -43,7 +45,7 @@ class Random {
     return Draw(Philox({static_cast<uint32_t>(index), high, part, stream_}, seed_));
   }
 
-  // `count` of the `items`, each at most once, in their order.
+  // Returns `count` of the `items`, each at most once, in their order.
   std::vector<int64_t> Sample(const std::vector<int64_t>& items, int64_t count, Purpose purpose,
                               uint32_t part) const;
 

@@ -9,7 +9,7 @@ namespace ballast::resample {
 namespace {
 
 // The longest step away from a neighbour, or toward one of another class.
-constexpr double kShortReach = 0.5;
+constexpr double kShortStep = 0.5;
 
 }  // namespace
 
@@ -27,7 +27,8 @@ std::vector<int64_t> Apportion(int64_t total, std::span<const double> weights) {
   return parts;
 }
 
-Brood::Brood(Random random, std::vector<Stratum> strata, int64_t rows) : random_(random) {
+ClassSampler::ClassSampler(Random random, std::vector<Stratum> strata, int64_t rows)
+    : random_(random) {
   std::vector<double> weights;
   weights.reserve(strata.size());
   for (const Stratum& stratum : strata) {
@@ -47,7 +48,7 @@ Brood::Brood(Random random, std::vector<Stratum> strata, int64_t rows) : random_
   }
 }
 
-std::vector<int64_t> Brood::UsedBases() const {
+std::vector<int64_t> ClassSampler::UsedBases() const {
   std::vector<int64_t> used;
   for (const Share& share : shares_) {
     used.insert(used.end(), share.stratum.bases.begin(), share.stratum.bases.end());
@@ -56,14 +57,14 @@ std::vector<int64_t> Brood::UsedBases() const {
   return used;
 }
 
-void Brood::ForEachStratum(
+void ClassSampler::ForEachStratum(
     const std::function<void(std::span<const int64_t>, int64_t)>& visit) const {
   for (size_t s = 0; s < shares_.size(); ++s) {
     visit(shares_[s].stratum.bases, ends_[s] - (s == 0 ? 0 : ends_[s - 1]));
   }
 }
 
-Brood::Start Brood::StartOf(int64_t row) const {
+ClassSampler::Start ClassSampler::StartOf(int64_t row) const {
   const size_t s = std::ranges::upper_bound(ends_, row) - ends_.begin();
   const auto& [stratum, remainder] = shares_[s];
   const int64_t past_passes = row - (ends_[s] - std::ssize(remainder));
@@ -72,45 +73,46 @@ Brood::Start Brood::StartOf(int64_t row) const {
   return {stratum.bases[within % std::ssize(stratum.bases)], stratum.outward};
 }
 
-double Brood::Noise(int64_t row, int64_t feature) const {
+double ClassSampler::Noise(int64_t row, int64_t feature) const {
   const auto found = noise_.find(feature);
   if (found == noise_.end()) return 0;
   return found->second * random_.At(Purpose::kNoise, row, feature).StandardNormal();
 }
 
-int64_t Recipe::rows() const {
+int64_t SamplingTable::rows() const {
   int64_t total = 0;
-  for (const Brood& brood : broods) total += brood.rows();
+  for (const ClassSampler& class_sampler : class_samplers) total += class_sampler.rows();
   return total;
 }
 
-Origins Recipe::Trace(std::span<const int64_t> rows) const {
+Origins SamplingTable::Trace(std::span<const int64_t> rows) const {
   const size_t count = rows.size();
   Origins origins{Buffer<int32_t>(count), Buffer<int32_t>(count), Buffer<double>(count),
-                  std::vector<const Brood*>(count), Buffer<int64_t>(count)};
-  const Brood* brood = broods.data();
+                  std::vector<const ClassSampler*>(count), Buffer<int64_t>(count)};
+  const ClassSampler* class_sampler = class_samplers.data();
   int64_t first = 0;
   for (size_t i = 0; i < count; ++i) {
-    for (; rows[i] >= first + brood->rows(); ++brood) first += brood->rows();
+    for (; rows[i] >= first + class_sampler->rows(); ++class_sampler)
+      first += class_sampler->rows();
     const int64_t ordinal = rows[i] - first;
-    const auto [base, outward] = brood->StartOf(ordinal);
+    const auto [base, outward] = class_sampler->StartOf(ordinal);
     int32_t neighbor = base;
     double step = 0;
     if (const std::span<const int32_t> choices = neighbors.Of(base); !choices.empty()) {
-      const Draw draw = brood->random().At(Purpose::kRow, ordinal);
+      const Draw draw = class_sampler->random().At(Purpose::kRow, ordinal);
       neighbor = choices[draw.Below(choices.size())];
       step = draw.Fraction();
-      if (outward) step *= -kShortReach;
+      if (outward) step *= -kShortStep;
     }
     origins.bases[i] = base;
     origins.neighbors[i] = neighbor;
     origins.steps[i] = step;
-    origins.broods[i] = brood;
+    origins.class_samplers[i] = class_sampler;
     origins.ordinals[i] = ordinal;
   }
   // In a loop of its own, so that its cache misses overlap.
   for (size_t i = 0; i < count; ++i) {
-    if (classes[origins.neighbors[i]] != classes[origins.bases[i]]) origins.steps[i] *= kShortReach;
+    if (classes[origins.neighbors[i]] != classes[origins.bases[i]]) origins.steps[i] *= kShortStep;
   }
   return origins;
 }

@@ -1,5 +1,6 @@
-// Where each new row comes from. A parent is a real row that new rows are made of: each new row
-// lies a step of the way from one parent, its base, to another, one of the base's neighbours.
+// The sampling table says where each new row comes from. A parent is a real row that new rows are
+// made from. Each new row lies a step of the way from one parent, its base, to one of the base's
+// neighbours.
 
 #pragma once
 
@@ -46,16 +47,16 @@ struct Stratum {
   bool outward = false;        // Steps lead away from the neighbour.
 };
 
-// The new rows of one class.
-class Brood {
+// Chooses the base of each new row of one class.
+class ClassSampler {
  public:
   // Shares `rows` among the strata by weight, and within each evenly: whole passes over its bases,
   // then a sample of them. Some stratum must have both bases and weight.
-  Brood(Random random, std::vector<Stratum> strata, int64_t rows);
+  ClassSampler(Random random, std::vector<Stratum> strata, int64_t rows);
 
   int64_t rows() const { return ends_.back(); }
   const Random& random() const { return random_; }
-  // The parents that are the base of some row, ascending.
+  // Returns, in ascending order, the parents that are the base of some row.
   std::vector<int64_t> UsedBases() const;
 
   // Calls `visit` with the bases of each stratum and the number of its rows, which are consecutive.
@@ -83,26 +84,30 @@ class Brood {
   absl::flat_hash_map<int64_t, double> noise_;
 };
 
-// The origins of some new rows, side by side. A copy has its base for a neighbour, and a step of 0.
+// The origins of some new rows, as parallel arrays. A copy has its base for a neighbour, and a step
+// of 0.
 struct Origins {
   int64_t size() const { return bases.size(); }
-  double Noise(int64_t i, int64_t feature) const { return broods[i]->Noise(ordinals[i], feature); }
+  double Noise(int64_t i, int64_t feature) const {
+    return class_samplers[i]->Noise(ordinals[i], feature);
+  }
 
   Buffer<int32_t> bases;
   Buffer<int32_t> neighbors;
   Buffer<double> steps;
-  std::vector<const Brood*> broods;
-  Buffer<int64_t> ordinals;  // The row's number within its brood.
+  std::vector<const ClassSampler*> class_samplers;
+  Buffer<int64_t> ordinals;  // The row's number within its class.
 };
 
-struct Recipe {
+struct SamplingTable {
   int64_t rows() const;
-  // New rows are numbered from 0, brood after brood. `rows` is ascending.
+  // Returns the origins of these new rows, which must ascend. New rows are numbered from 0, class
+  // after class.
   Origins Trace(std::span<const int64_t> rows) const;
 
-  std::vector<Brood> broods;
+  std::vector<ClassSampler> class_samplers;
   NeighborLists neighbors;
-  // For each parent.
+  // These two have an entry for each parent.
   Buffer<int64_t> source_rows;  // What the lineage calls it.
   Buffer<int32_t> classes;      // Only equality matters.
 };

@@ -134,7 +134,7 @@ absl::Status CheckMovable(const ArrayPtr& cells) {
     if (std::ranges::none_of(lists[row].values, too_large)) continue;
     return absl::InvalidArgumentError(
         absl::StrCat("a list holds an integer of magnitude ", kExactIntegers,
-                     " or more, which cannot be interpolated exactly; use --carry"));
+                     " or more, which cannot be interpolated exactly; put it in `carry`"));
   }
   return absl::OkStatus();
 }

@@ -1,4 +1,4 @@
-// What the voters of a categorical column choose between.
+// When a new row's category is put to a vote of its neighbours, these are the choices.
 
 #pragma once
 
@@ -16,7 +16,7 @@ namespace ballast::resample {
 struct Choices {
   static constexpr int32_t kMissing = 0;
 
-  // The column's own values, numbered from 1.
+  // Returns the column's own values as choices, numbered from 1.
   static absl::StatusOr<std::shared_ptr<const Choices>> Of(const ParentCells& parents);
 
   int32_t count = 0;      // Every code is below this.

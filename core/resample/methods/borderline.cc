@@ -1,42 +1,43 @@
-// The methods that go by a row's company alone.
+// Borderline-SMOTE starts from the rows that are in danger. Its second variant may step toward a
+// row of another class.
+
+#include "core/resample/methods/borderline.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
-#include "core/resample/methods/base_selection.h"
+#include "core/resample/methods/sampler_table.h"
 
 namespace ballast::resample {
+namespace {
 
-std::vector<Selection> SelectBorderline(const Parents& parents,
-                                        std::span<const Company> companies) {
-  std::vector<Selection> selections;
+BaseSelections SelectInDanger(const JobContext& /*job*/, const Parents& parents,
+                              std::span<const NeighborCounts> counts) {
+  std::vector<BaseSelection> selections;
   for (const GrowingClass& growing : parents.growing) {
     Stratum danger;
     std::ranges::copy_if(growing.members, std::back_inserter(danger.bases),
-                         [&](int64_t parent) { return companies[parent].IsInDanger(); });
-    Selection& selection = selections.emplace_back();
+                         [&](int64_t parent) { return IsInDanger(counts[parent]); });
+    BaseSelection& selection = selections.emplace_back();
     if (!danger.bases.empty()) selection.strata.push_back(std::move(danger));
   }
   return selections;
 }
 
-// Rows with the same company make a stratum, so each gets its exact share rounded up or down.
-std::vector<Selection> SelectAdasyn(const Parents& parents, std::span<const Company> companies) {
-  std::vector<Selection> selections;
-  for (const GrowingClass& growing : parents.growing) {
-    std::map<double, Members> by_share;
-    for (const int64_t parent : growing.members) {
-      const auto [neighbors, strangers] = companies[parent];
-      if (strangers > 0) by_share[static_cast<double>(strangers) / neighbors].push_back(parent);
-    }
-    Selection& selection = selections.emplace_back();
-    for (auto& [share, bases] : by_share) {
-      const double weight = share * bases.size();
-      selection.strata.push_back({.bases = std::move(bases), .weight = weight});
-    }
-  }
-  return selections;
+}  // namespace
+
+Sampler Borderline1() {
+  return {.name = "borderline1",
+          .parameters = {kBorderNeighbors},
+          .counted_neighbors = BorderNeighbors,
+          .select_bases = SelectInDanger};
+}
+
+Sampler Borderline2() {
+  Sampler sampler = Borderline1();
+  sampler.name = "borderline2";
+  sampler.neighbors_of_any_class = true;
+  return sampler;
 }
 
 }  // namespace ballast::resample

@@ -94,7 +94,7 @@ int32_t CommonestCode(const kernels::Points& points, int column) {
 
 // The centres of the clusters that have points, by ascending cluster.
 PointSet Centres(const PointSet& points, const Buffer<int32_t>& clusters, ThreadPool& pool) {
-  std::vector<Members> parts = SplitBy(points.Everyone(), clusters);
+  std::vector<Members> parts = SplitBy(points.AllMembers(), clusters);
   std::ranges::sort(parts, {}, [&](const Members& members) { return clusters[members.front()]; });
   PointSet centres = {.code_columns = points.code_columns};
   Buffer<double> means;

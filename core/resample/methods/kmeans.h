@@ -14,8 +14,8 @@ namespace ballast::resample {
 
 inline constexpr int kMaxKMeansRounds = 50;
 
-// Returns the cluster of each point: Lloyd's algorithm from k-means++ seeds, with fewer than
-// `clusters` if the points have fewer places. A centre has the mean of each number and the
+// Returns the cluster of each point, by Lloyd's algorithm from k-means++ seeds. There are fewer
+// than `clusters` if there are fewer distinct points. A centre has the mean of each number and the
 // commonest of each code. Points are assigned by the exact search and sums have a fixed order, so
 // the result is the same on every device.
 absl::StatusOr<Buffer<int32_t>> KMeans(kernels::Context& context, const PointSet& points,

@@ -1,4 +1,5 @@
-// SVM-SMOTE.
+// SVM-SMOTE starts from the support vectors that are not noise. Those in danger step toward a
+// neighbour, and the others step outward.
 
 #include <algorithm>
 #include <cmath>
@@ -6,8 +7,10 @@
 #include <utility>
 
 #include "base/status_macros.h"
-#include "core/resample/methods/base_selection.h"
+#include "core/resample/methods/borderline.h"
+#include "core/resample/methods/sampler_table.h"
 #include "core/resample/neighbors/device_lease.h"
+#include "core/svm/machine.h"
 #include "core/svm/train.h"
 #include "core/table/features/statistics.h"
 
@@ -72,9 +75,9 @@ double DefaultGamma(const kernels::MatrixView& rows, ThreadPool& pool) {
 // For each parent, whether it is a support vector of an RBF machine with C = 1 on all rows.
 // Stored results are made again from these, so a solver that finds others needs a new
 // kGeneratorVersion.
-absl::StatusOr<std::vector<bool>> FindSupport(const Job& job, const Parents& parents) {
+absl::StatusOr<std::vector<bool>> FindSupport(const JobContext& job, const Parents& parents) {
   std::vector<bool> support(parents.classes.size());
-  const int class_count = job.census.classes.size();
+  const int class_count = job.class_counts.classes.size();
   if (class_count < 2) return support;
   ASSIGN_OR_RETURN(AllRows all, AllRows::Load(job, parents));
   if (all.points.code_columns > 0) {
@@ -82,8 +85,9 @@ absl::StatusOr<std::vector<bool>> FindSupport(const Job& job, const Parents& par
   }
   const kernels::MatrixView rows = all.points.values.view();
   const double gamma = DefaultGamma(rows, job.pool());
-  ASSIGN_OR_RETURN(const Lease lease,
-                   Lease::Take(job.runtime, svm::TrainingDemand(rows, class_count), Phase::kSolve));
+  ASSIGN_OR_RETURN(
+      const DeviceLease lease,
+      DeviceLease::Take(job.runtime, svm::TrainingDemand(rows, class_count), Phase::kSolve));
   ASSIGN_OR_RETURN(
       const svm::Fit fit,
       svm::Train(*lease.context, {.rows = rows, .classes = all.classes, .class_count = class_count},
@@ -94,23 +98,43 @@ absl::StatusOr<std::vector<bool>> FindSupport(const Job& job, const Parents& par
   return support;
 }
 
-}  // namespace
-
-absl::StatusOr<std::vector<Selection>> SelectSupportVectors(const Job& job, const Parents& parents,
-                                                            std::span<const Company> companies) {
+BaseSelections SelectSupportVectors(const JobContext& job, const Parents& parents,
+                                    std::span<const NeighborCounts> counts) {
   ASSIGN_OR_RETURN(const std::vector<bool> support, FindSupport(job, parents));
-  std::vector<Selection> selections;
+  std::vector<BaseSelection> selections;
   for (const GrowingClass& growing : parents.growing) {
     std::vector<Stratum> strata = {{.outward = false}, {.outward = true}};
     for (const int64_t parent : growing.members) {
-      if (!support[parent] || companies[parent].IsNoise()) continue;
-      strata[companies[parent].IsInDanger() ? 0 : 1].bases.push_back(parent);
+      if (!support[parent] || IsNoise(counts[parent])) continue;
+      strata[IsInDanger(counts[parent]) ? 0 : 1].bases.push_back(parent);
     }
     std::erase_if(strata, [](const Stratum& stratum) { return stratum.bases.empty(); });
     for (Stratum& stratum : strata) stratum.weight = stratum.bases.size();
     selections.push_back({.strata = std::move(strata)});
   }
   return selections;
+}
+
+AllRowsCost TrainingCost(const Options& /*options*/, const ClassCounts& class_counts) {
+  constexpr double kSolverBytes = 64;       // The state of one row in the solver.
+  constexpr double kCoefficientBytes = 32;  // A row's coefficient against one other class.
+  constexpr double kPairBytes = 128;  // The description and the result of one pair of classes.
+  const int classes = class_counts.classes.size();
+  const double rows = class_counts.labelled_rows();
+  return {.bytes_per_row = kSolverBytes + (classes - 1) * kCoefficientBytes,
+          .fixed_bytes = svm::PairCount(classes) * kPairBytes,
+          .pairs = rows * rows};
+}
+
+}  // namespace
+
+Sampler SvmSmote() {
+  return {.name = "svm",
+          .parameters = {kBorderNeighbors},
+          .counted_neighbors = BorderNeighbors,
+          .select_bases = SelectSupportVectors,
+          .all_rows_cost = TrainingCost,
+          .extrapolates = true};
 }
 
 }  // namespace ballast::resample

@@ -1,6 +1,6 @@
-// Many searches under one lease. A call to a device has a fixed cost, which is most of the cost of
-// a small search, and a table may have as many groups as it has customers. So where small searches
-// are many, they run side by side on the host, by the same definition.
+// This runs many searches under one lease of a device. A call to a device has a fixed cost, which
+// is most of the cost of a small search, and a table may have as many groups as it has customers.
+// So if there are many small searches, they run in parallel on the host, by the same definition.
 
 #pragma once
 
@@ -16,10 +16,10 @@
 
 namespace ballast::resample {
 
-// FindNeighbors and MergeNeighbors, wherever one search of a batch runs.
+// Does the work of FindNeighbors and MergeNeighbors, on the device or on the host.
 class Searcher {
  public:
-  // On the host if `context` is null.
+  // Searches on the host if `context` is null. Both arguments must outlive the searcher.
   Searcher(kernels::Context* context, const Progress& progress)
       : context_(context), progress_(progress) {}
 

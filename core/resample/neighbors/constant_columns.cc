@@ -59,12 +59,13 @@ void AddValues(const kernels::MatrixView& matrix, const Columns& skipped, Spread
 }
 
 // Takes the rows in order, so the result does not depend on where batches are cut.
-absl::StatusOr<Spreads> MeasureSpreads(const Job& job, table::FeatureEncoding encoding,
+absl::StatusOr<Spreads> MeasureSpreads(const JobContext& job, table::FeatureEncoding encoding,
                                        const Columns& skipped) {
   encoding.categorical.clear();
   Spreads spreads;
   const auto add = [&](const io::Batch& batch) -> absl::Status {
-    ASSIGN_OR_RETURN(table::Block block, job.census.LabelledOnly({batch.data, batch.first_row}));
+    ASSIGN_OR_RETURN(table::Block block,
+                     job.class_counts.LabelledOnly({batch.data, batch.first_row}));
     if (block.size() == 0) return absl::OkStatus();
     table::Rows rows(job.source.schema());
     rows.Append(std::move(block));
@@ -73,15 +74,15 @@ absl::StatusOr<Spreads> MeasureSpreads(const Job& job, table::FeatureEncoding en
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(job.source.Scan({.progress = job.runtime.BeginPhase(Phase::kRead)}, add));
-  const int64_t rows = job.census.labelled_rows();
+  const int64_t rows = job.class_counts.labelled_rows();
   for (auto& [column, spread] : spreads) spread.Add(0, rows - spread.count());
   return spreads;
 }
 
 }  // namespace
 
-absl::Status ScaleFlatColumns(const Job& job, const table::Rows& parents, table::Scaling scaling,
-                              table::Fitted& fitted) {
+absl::Status ScaleConstantColumns(const JobContext& job, const table::Rows& parents,
+                                  table::Scaling scaling, table::Fitted& fitted) {
   table::FeatureEncoding& encoding = fitted.encoding;
   Columns varying;
   for (const table::Summary& summary : table::Summarize(

@@ -8,10 +8,10 @@
 
 namespace ballast::resample {
 
-// The parents give no scale to a column in which they are all the same. This gives each such column
-// that of all labelled rows, for which it scans the source. `fitted` was fitted on `parents`
-// with that `scaling`.
-absl::Status ScaleFlatColumns(const Job& job, const table::Rows& parents, table::Scaling scaling,
-                              table::Fitted& fitted);
+// A column that is constant among the parents cannot be scaled by them. This scans the source, and
+// scales each such column by the spread of all labelled rows. `fitted` must have been fitted on
+// `parents` with that `scaling`.
+absl::Status ScaleConstantColumns(const JobContext& job, const table::Rows& parents,
+                                  table::Scaling scaling, table::Fitted& fitted);
 
 }  // namespace ballast::resample

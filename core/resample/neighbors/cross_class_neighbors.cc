@@ -21,8 +21,8 @@ int32_t GroupOf(const PointSet& points, const Members& members) {
   return points.groups.empty() ? 0 : points.groups[members.front()];
 }
 
-// The parents of one class in one group, and the nearest rows that they have met.
-struct Watchers {
+// The parents of one class in one group, and the nearest rows that have been found so far.
+struct QuerySet {
   Members members;
   std::vector<int64_t> keys;  // In the TieOrder, by which the search knows rows.
   Subset points;
@@ -30,15 +30,15 @@ struct Watchers {
   kernels::NeighborTable nearest;
 };
 
-struct Meeting {
-  Watchers& watchers;
+struct GroupSearch {
+  QuerySet& queries;
   size_t group;  // Which of a block's groups is theirs.
 };
 
-// Shows the parents one block of rows after another.
-class Parade {
+// Finds the parents' nearest rows in one block of the table after another.
+class StreamingSearch {
  public:
-  Parade(const Job& job, const Parents& parents, int k)
+  StreamingSearch(const JobContext& job, const Parents& parents, int k)
       : job_(job), parents_(parents), k_(k), ties_(job) {
     for (const GrowingClass& growing : parents.growing) {
       for (Members& members : SplitBy(growing.members, parents.points.groups)) {
@@ -50,56 +50,57 @@ class Parade {
     }
   }
 
-  absl::Status Show(const table::Rows& block) {
+  absl::Status SearchBlock(const table::Rows& block) {
     if (block.size() == 0) return absl::OkStatus();
     ASSIGN_OR_RETURN(const PointSet points, parents_.space.Place(job_, block));
     const Buffer<int64_t> source_rows = SourceRowsOf(block);
-    shown_ += block.size();
+    searched_rows_ += block.size();
 
-    std::vector<Meeting> meetings;
+    std::vector<GroupSearch> searches;
     std::vector<double> pairs;
-    std::vector<Members> groups = SplitBy(points.Everyone(), points.groups);
+    std::vector<Members> groups = SplitBy(points.AllMembers(), points.groups);
     std::vector<std::vector<int64_t>> keys(groups.size());
     for (size_t g = 0; g < groups.size(); ++g) {
       Members& members = groups[g];
       const auto group = groups_.find(GroupOf(points, members));
       if (group == groups_.end()) continue;
       keys[g] = ties_.Sort(source_rows, members);
-      for (Watchers& watchers : group->second) {
-        meetings.push_back({watchers, g});
-        pairs.push_back(static_cast<double>(watchers.members.size()) * members.size());
+      for (QuerySet& queries : group->second) {
+        searches.push_back({queries, g});
+        pairs.push_back(static_cast<double>(queries.members.size()) * members.size());
       }
     }
-    if (meetings.empty()) return absl::OkStatus();
+    if (searches.empty()) return absl::OkStatus();
 
-    // The operations are the whole parade's, since the first lease settles the device.
-    const double all = job_.census.labelled_rows();
+    // The demand counts the operations of all blocks, since the first lease settles the device.
+    const double all = job_.class_counts.labelled_rows();
     const double held = parents_.points.size();
     const DeviceDemand demand = SearchDemand(held * all, held + block.size(), points.Width(), k_);
-    ASSIGN_OR_RETURN(const Lease lease, Lease::Take(job_.runtime, demand));
-    const auto meet = [&](int64_t i, const Searcher& searcher) {
-      Watchers& watchers = meetings[i].watchers;
-      const size_t group = meetings[i].group;
-      return searcher.Merge(watchers.points.View(watchers.keys),
+    ASSIGN_OR_RETURN(const DeviceLease lease, DeviceLease::Take(job_.runtime, demand));
+    const auto merge = [&](int64_t i, const Searcher& searcher) {
+      QuerySet& queries = searches[i].queries;
+      const size_t group = searches[i].group;
+      return searcher.Merge(queries.points.View(queries.keys),
                             Subset(points, groups[group], job_.pool()).View(keys[group]), k_,
-                            watchers.code_penalty, watchers.nearest);
+                            queries.code_penalty, queries.nearest);
     };
-    return SearchBatch(*lease.context, pairs, points.Width(),
-                       lease.progress.Part((shown_ - block.size()) / all, shown_ / all), meet);
+    return SearchBatch(
+        *lease.context, pairs, points.Width(),
+        lease.progress.Part((searched_rows_ - block.size()) / all, searched_rows_ / all), merge);
   }
 
-  // As Surroundings holds them: the nearest rows, and how many of them are copies.
+  // As CrossClassNeighbors holds them: the nearest rows, and how many of them are copies.
   std::pair<Buffer<int64_t>, std::vector<int32_t>> Nearest() const {
     constexpr int64_t kNone = kernels::NeighborTable::kNone;
     Buffer<int64_t> rows(parents_.points.size() * k_, kNone);
     std::vector<int32_t> copies(parents_.points.size());
     for (const auto& [group, classes] : groups_) {
-      for (const Watchers& watchers : classes) {
-        for (size_t i = 0; i < watchers.nearest.rows.size(); ++i) {
-          const int64_t parent = watchers.members[i / k_];
-          const int64_t key = watchers.nearest.rows[i];
+      for (const QuerySet& queries : classes) {
+        for (size_t i = 0; i < queries.nearest.rows.size(); ++i) {
+          const int64_t parent = queries.members[i / k_];
+          const int64_t key = queries.nearest.rows[i];
           if (key != kNone) rows[parent * k_ + i % k_] = ties_.RowOf(key);
-          copies[parent] += watchers.nearest.distances[i] == 0;
+          copies[parent] += queries.nearest.distances[i] == 0;
         }
       }
     }
@@ -107,82 +108,68 @@ class Parade {
   }
 
  private:
-  const Job& job_;
+  const JobContext& job_;
   const Parents& parents_;
   const int k_;
   const TieOrder ties_;
-  absl::flat_hash_map<int32_t, std::vector<Watchers>> groups_;
-  int64_t shown_ = 0;
+  absl::flat_hash_map<int32_t, std::vector<QuerySet>> groups_;
+  int64_t searched_rows_ = 0;
 };
 
 }  // namespace
 
-int SurroundingsNeeded(const Options& options) {
-  switch (options.method) {
-    case Method::kBorderline1:
-    case Method::kSvm:
-      return options.m;
-    case Method::kBorderline2:
-      return std::max(options.m, options.k);
-    case Method::kAdasyn:
-      return options.k;
-    default:
-      return 0;
-  }
-}
-
-absl::StatusOr<Surroundings> Surroundings::Find(const Job& job, const Parents& parents) {
-  Surroundings surroundings;
-  surroundings.k_ = SurroundingsNeeded(job.options);
-  Parade parade(job, parents, surroundings.k_);
+absl::StatusOr<CrossClassNeighbors> CrossClassNeighbors::Find(const JobContext& job,
+                                                              const Parents& parents, int k) {
+  CrossClassNeighbors found;
+  found.k_ = k;
+  StreamingSearch search(job, parents, found.k_);
   table::Rows block(job.source.schema());
   Progress reading = job.runtime.BeginPhase(Phase::kRead);
   RETURN_IF_ERROR(job.source.Scan({}, [&](const io::Batch& batch) -> absl::Status {
     RETURN_IF_ERROR(reading.Report(static_cast<double>(batch.first_row) / job.source.rows()));
-    ASSIGN_OR_RETURN(table::Block labelled, job.census.LabelledOnly({batch.data, batch.first_row}));
+    ASSIGN_OR_RETURN(table::Block labelled,
+                     job.class_counts.LabelledOnly({batch.data, batch.first_row}));
     block.Append(std::move(labelled));
     if (block.size() < job.block_rows) return absl::OkStatus();
-    RETURN_IF_ERROR(parade.Show(std::exchange(block, table::Rows(job.source.schema()))));
+    RETURN_IF_ERROR(search.SearchBlock(std::exchange(block, table::Rows(job.source.schema()))));
     reading = job.runtime.BeginPhase(Phase::kRead);
     return absl::OkStatus();
   }));
-  RETURN_IF_ERROR(parade.Show(block));
-  std::tie(surroundings.rows_, surroundings.copies_) = parade.Nearest();
-  return surroundings;
+  RETURN_IF_ERROR(search.SearchBlock(block));
+  std::tie(found.rows_, found.copies_) = search.Nearest();
+  return found;
 }
 
-std::span<const int64_t> Surroundings::Nearest(int64_t parent, int count) const {
+std::span<const int64_t> CrossClassNeighbors::Nearest(int64_t parent, int count) const {
   const int64_t* first = &rows_[parent * k_];
   return {first, std::find(first, first + count, kernels::NeighborTable::kNone)};
 }
 
-absl::StatusOr<std::vector<Company>> Surroundings::Companies(const Job& job, const Parents& parents,
-                                                             int count) const {
-  std::vector<Company> companies(parents.classes.size());
-  job.pool().ForRanges(companies.size(), table::RowsPerTask(count),
-                       [&](int64_t begin, int64_t end) {
-                         for (int64_t parent = begin; parent < end; ++parent) {
-                           for (const int64_t row : Nearest(parent, count)) {
-                             const std::optional<int64_t> other = parents.Find(row);
-                             ++companies[parent].neighbors;
-                             companies[parent].strangers +=
-                                 !other || parents.classes[*other] != parents.classes[parent];
-                           }
-                         }
-                       });
+absl::StatusOr<std::vector<NeighborCounts>> CrossClassNeighbors::CountClasses(
+    const JobContext& job, const Parents& parents, int count) const {
+  std::vector<NeighborCounts> counts(parents.classes.size());
+  job.pool().ForRanges(counts.size(), table::RowsPerTask(count), [&](int64_t begin, int64_t end) {
+    for (int64_t parent = begin; parent < end; ++parent) {
+      for (const int64_t row : Nearest(parent, count)) {
+        const std::optional<int64_t> other = parents.Find(row);
+        ++counts[parent].neighbors;
+        counts[parent].other_class += !other || parents.classes[*other] != parents.classes[parent];
+      }
+    }
+  });
 
   Members repeated;
   for (int64_t parent = 0; parent < std::ssize(copies_); ++parent) {
     if (copies_[parent] >= count) repeated.push_back(parent);
   }
-  if (repeated.empty() || job.options.ties == Ties::kFirst) return companies;
+  if (repeated.empty() || job.options.ties == Ties::kFirst) return counts;
   ASSIGN_OR_RETURN(const std::vector<Copies> copies, CountCopies(job, parents, repeated));
   for (size_t i = 0; i < repeated.size(); ++i) {
     const auto [rows, of_its_class] = copies[i];
     // A distance between points that differ can still underflow to 0.
-    if (rows > count) companies[repeated[i]] = {rows - 1, rows - of_its_class};
+    if (rows > count) counts[repeated[i]] = {rows - 1, rows - of_its_class};
   }
-  return companies;
+  return counts;
 }
 
 }  // namespace ballast::resample

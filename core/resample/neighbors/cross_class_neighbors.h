@@ -8,37 +8,32 @@
 
 #include "base/buffer.h"
 #include "core/resample/context.h"
-#include "core/resample/options.h"
 #include "core/resample/parents.h"
 
 namespace ballast::resample {
 
-// How many neighbours among all rows the method looks at; 0 if it looks at none.
-int SurroundingsNeeded(const Options& options);
-
-// Whom a parent has around it.
-struct Company {
-  bool IsNoise() const { return strangers == neighbors; }
-  bool IsInDanger() const { return 2 * strangers >= neighbors && !IsNoise(); }
-
+// The classes of a parent's nearest rows.
+struct NeighborCounts {
   int64_t neighbors = 0;
-  int64_t strangers = 0;  // Those of another class.
+  int64_t other_class = 0;  // This many of them are of another class than the parent.
 };
 
-// Each parent's nearest among all the labelled rows of its group. TieOrder settles ties.
-class Surroundings {
+// Each parent's nearest rows among all the labelled rows of its group. TieOrder settles ties.
+class CrossClassNeighbors {
  public:
-  // Streams the source past the parents in blocks, holding one at a time, and leases a device for
-  // each.
-  static absl::StatusOr<Surroundings> Find(const Job& job, const Parents& parents);
+  // Finds the k nearest rows of each parent. It reads the source in blocks, holds one at a time,
+  // and leases a device for each.
+  static absl::StatusOr<CrossClassNeighbors> Find(const JobContext& job, const Parents& parents,
+                                                  int k);
 
-  // The source's numbers of the `count` nearest, or of all if there are fewer, nearest first.
+  // Returns the source's numbers of the `count` nearest rows, nearest first, or of all rows if
+  // there are fewer. `count` is at most k.
   std::span<const int64_t> Nearest(int64_t parent, int count) const;
 
-  // For each parent, among its `count` nearest. Where ties are fair, a parent with that many copies
-  // or more is judged by all of them, which takes another scan.
-  absl::StatusOr<std::vector<Company>> Companies(const Job& job, const Parents& parents,
-                                                 int count) const;
+  // Counts the classes among each parent's `count` nearest rows. If ties are fair and a parent has
+  // that many copies or more, all its copies are counted, which takes another scan of the source.
+  absl::StatusOr<std::vector<NeighborCounts>> CountClasses(const JobContext& job,
+                                                           const Parents& parents, int count) const;
 
  private:
   int k_ = 0;

@@ -16,9 +16,10 @@ DeviceDemand SearchDemand(double pairs, double points, double width, int k) {
           .memory_bytes = static_cast<int64_t>(std::min(bytes, kMostBytes))};
 }
 
-absl::StatusOr<Lease> Lease::Take(Runtime& runtime, const DeviceDemand& demand, Phase phase) {
+absl::StatusOr<DeviceLease> DeviceLease::Take(Runtime& runtime, const DeviceDemand& demand,
+                                              Phase phase) {
   ASSIGN_OR_RETURN(std::unique_ptr<kernels::Context> context, runtime.LeaseDevice(demand));
-  return Lease{std::move(context), runtime.BeginPhase(phase)};
+  return DeviceLease{std::move(context), runtime.BeginPhase(phase)};
 }
 
 Progress ProgressShares::Next(double work) {

@@ -10,13 +10,13 @@
 
 namespace ballast::resample {
 
-// What comparing `pairs` pairs, among `points` points of that width, asks of a device.
+// Returns what a device needs to compare `pairs` pairs among `points` points of that width.
 DeviceDemand SearchDemand(double pairs, double points, double width, int k);
 
-// A device, and the progress of the phase that uses it.
-struct Lease {
-  static absl::StatusOr<Lease> Take(Runtime& runtime, const DeviceDemand& demand,
-                                    Phase phase = Phase::kSearch);
+// Holds a device until it is destroyed, with the progress of the phase that uses the device.
+struct DeviceLease {
+  static absl::StatusOr<DeviceLease> Take(Runtime& runtime, const DeviceDemand& demand,
+                                          Phase phase = Phase::kSearch);
 
   std::unique_ptr<kernels::Context> context;
   Progress progress;

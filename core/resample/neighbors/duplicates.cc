@@ -37,7 +37,7 @@ std::string Contents(const PointSet& points, int64_t row) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Copies>> CountCopies(const Job& job, const Parents& parents,
+absl::StatusOr<std::vector<Copies>> CountCopies(const JobContext& job, const Parents& parents,
                                                 const Members& wanted) {
   // The distinct points are numbered, and counted in all and by class.
   absl::flat_hash_map<std::string, int64_t> numbers;
@@ -50,9 +50,10 @@ absl::StatusOr<std::vector<Copies>> CountCopies(const Job& job, const Parents& p
   absl::flat_hash_map<std::pair<int64_t, int32_t>, int64_t> by_class;
 
   const auto count = [&](const io::Batch& batch) -> absl::Status {
-    ASSIGN_OR_RETURN(table::Block block, job.census.LabelledOnly({batch.data, batch.first_row}));
+    ASSIGN_OR_RETURN(table::Block block,
+                     job.class_counts.LabelledOnly({batch.data, batch.first_row}));
     if (block.size() == 0) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const Buffer<int32_t> classes, job.census.classes.Of(block));
+    ASSIGN_OR_RETURN(const Buffer<int32_t> classes, job.class_counts.classes.Of(block));
     table::Rows rows(job.source.schema());
     rows.Append(std::move(block));
     ASSIGN_OR_RETURN(const PointSet points, parents.space.Place(job, rows));

@@ -17,8 +17,8 @@ struct Copies {
   int64_t of_its_class = 0;
 };
 
-// The copies of each of the `wanted` parents, for which it scans the source.
-absl::StatusOr<std::vector<Copies>> CountCopies(const Job& job, const Parents& parents,
+// Scans the source, and counts the copies of each of the `wanted` parents.
+absl::StatusOr<std::vector<Copies>> CountCopies(const JobContext& job, const Parents& parents,
                                                 const Members& wanted);
 
 }  // namespace ballast::resample

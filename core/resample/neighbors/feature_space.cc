@@ -13,6 +13,7 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/resample/memory_estimate.h"
+#include "core/resample/methods/sampler.h"
 #include "core/resample/neighbors/constant_columns.h"
 #include "core/table/features/statistics.h"
 
@@ -24,7 +25,7 @@ constexpr double kDominantShare = 0.9;
 // Leaves room to add up the penalties of any number of columns.
 constexpr double kMaxPenalty = 1e280;
 
-const std::string& NameOf(const Job& job, int column) {
+const std::string& NameOf(const JobContext& job, int column) {
   return job.source.schema()->field(column)->name();
 }
 
@@ -47,7 +48,7 @@ void LeaveVectorsUnscaled(table::FeatureEncoding& encoding) {
   for (table::Adjustment* adjustment : scalars) adjustment->divisor /= widest;
 }
 
-absl::StatusOr<table::Fitted> FitEncoding(const Job& job, const table::Rows& parents,
+absl::StatusOr<table::Fitted> FitEncoding(const JobContext& job, const table::Rows& parents,
                                           std::span<const table::Role> roles) {
   const bool all_rows = MeasuresAllRows(job.options);
   const std::optional<table::Scaling> scaling = ScalingInEffect(job, roles);
@@ -56,8 +57,8 @@ absl::StatusOr<table::Fitted> FitEncoding(const Job& job, const table::Rows& par
       all_rows ? table::Medians::kAll : table::Medians::kWhereMissing};
   ASSIGN_OR_RETURN(table::Fitted fitted, table::FitEncoding(parents, roles, options, job.pool()));
   if (all_rows && options.scaling != table::Scaling::kNone &&
-      parents.size() < job.census.labelled_rows()) {
-    RETURN_IF_ERROR(ScaleFlatColumns(job, parents, options.scaling, fitted));
+      parents.size() < job.class_counts.labelled_rows()) {
+    RETURN_IF_ERROR(ScaleConstantColumns(job, parents, options.scaling, fitted));
   }
   if (!scaling) {
     LeaveVectorsUnscaled(fitted.encoding);
@@ -66,11 +67,11 @@ absl::StatusOr<table::Fitted> FitEncoding(const Job& job, const table::Rows& par
   return fitted;
 }
 
-absl::Status RefuseMissing(const Job& job, std::span<const table::MissingCells> missing) {
+absl::Status RefuseMissing(const JobContext& job, std::span<const table::MissingCells> missing) {
   const auto first = std::ranges::min(missing, {}, &table::MissingCells::first_row);
   return absl::InvalidArgumentError(
       absl::StrCat("row ", first.first_row + 1, ", column ", Quoted(NameOf(job, first.column)),
-                   ": the cell is missing; fill it in, or use --missing impute"));
+                   ": the cell is missing; fill it in, or use `missing=impute`"));
 }
 
 // The columns whose values are not all the same.
@@ -80,7 +81,7 @@ std::vector<table::Summary> VaryingColumns(const kernels::MatrixView& numbers, T
   return columns;
 }
 
-std::string DescribeFeature(const Job& job, const table::FeatureEncoding& encoding,
+std::string DescribeFeature(const JobContext& job, const table::FeatureEncoding& encoding,
                             int64_t feature) {
   auto column = encoding.numeric.begin();
   for (; feature >= column->width; ++column) feature -= column->width;
@@ -88,7 +89,7 @@ std::string DescribeFeature(const Job& job, const table::FeatureEncoding& encodi
   return column->is_vector ? absl::StrCat("index ", feature, " of ", name) : name;
 }
 
-void WarnOfDominance(const Job& job, const table::Fitted& fitted) {
+void WarnOfDominance(const JobContext& job, const table::Fitted& fitted) {
   const auto columns = VaryingColumns(fitted.features.numbers.view(), job.pool());
   if (columns.size() < 2) return;
   const table::Summary widest = std::ranges::max(columns, {}, &table::Summary::deviation);
@@ -100,7 +101,7 @@ void WarnOfDominance(const Job& job, const table::Fitted& fitted) {
   job.runtime.Warn(absl::StrCat(DescribeFeature(job, fitted.encoding, widest.column), " has ",
                                 std::floor(100 / total),
                                 "% of the variance, so it dominates the choice of neighbours; "
-                                "consider --scale standard"));
+                                "consider `scaling=standard`"));
 }
 
 absl::Status LearnValues(const table::Rows& rows, table::CategoricalColumn& column) {
@@ -114,15 +115,15 @@ absl::Status LearnValues(const table::Rows& rows, table::CategoricalColumn& colu
 }  // namespace
 
 bool MeasuresAllRows(const Options& options) {
-  return (options.method != Method::kSmote && options.method != Method::kRandom) ||
-         options.clean != Cleaning::kNone;
+  return SamplerOf(options).ComparesClasses() || options.clean != Cleaning::kNone;
 }
 
 bool MeasuresDistances(const Options& options) {
-  return options.method != Method::kRandom || options.clean != Cleaning::kNone;
+  return !SamplerOf(options).copies_rows || options.clean != Cleaning::kNone;
 }
 
-std::optional<table::Scaling> ScalingInEffect(const Job& job, std::span<const table::Role> roles) {
+std::optional<table::Scaling> ScalingInEffect(const JobContext& job,
+                                              std::span<const table::Role> roles) {
   if (job.options.scale) return job.options.scale;
   bool has_scalars = false;
   bool has_vectors = false;
@@ -135,27 +136,28 @@ std::optional<table::Scaling> ScalingInEffect(const Job& job, std::span<const ta
   return has_vectors ? std::nullopt : std::optional(table::Scaling::kStandard);
 }
 
-absl::StatusOr<std::pair<Space, PointSet>> Space::Fit(const Job& job, const table::Rows& parents,
-                                                      std::span<const table::Role> roles) {
+absl::StatusOr<std::pair<FeatureSpace, PointSet>> FeatureSpace::Fit(
+    const JobContext& job, const table::Rows& parents, std::span<const table::Role> roles) {
   ASSIGN_OR_RETURN(table::Fitted fitted, FitEncoding(job, parents, roles));
   const bool measures = MeasuresDistances(job.options);
   if (measures && ScalingInEffect(job, roles) == table::Scaling::kNone) {
     WarnOfDominance(job, fitted);
   }
 
-  Space space;
+  FeatureSpace space;
   space.missing_ = fitted.features.missing;
   const table::FeatureEncoding& encoding = space.encoding_ = std::move(fitted.encoding);
   // One class gives every category the same shares, so its categories are only equal or not.
-  if (measures && encoding.numeric.empty() && job.census.classes.size() > 1) {
-    RETURN_IF_ERROR(Reserve(
-        job.reserved_bytes + ValueDifference::Bytes(job.census.classes, encoding.categorical),
-        "SMOTE-N holds a number for each category and class, so --carry the columns with the most "
-        "categories",
+  if (measures && encoding.numeric.empty() && job.class_counts.classes.size() > 1) {
+    RETURN_IF_ERROR(ReserveMemory(
+        job.reserved_bytes + ValueDifference::Bytes(job.class_counts.classes, encoding.categorical),
+        "SMOTE-N holds a number for each category and class, so put the columns with the most "
+        "categories in `carry`",
         job.runtime));
-    ASSIGN_OR_RETURN(ValueDifference metric,
-                     ValueDifference::Count(job.source, job.census.classes, encoding.categorical,
-                                            job.runtime.BeginPhase(Phase::kRead)));
+    ASSIGN_OR_RETURN(
+        ValueDifference metric,
+        ValueDifference::Count(job.source, job.class_counts.classes, encoding.categorical,
+                               job.runtime.BeginPhase(Phase::kRead)));
     space.value_difference_ = std::make_shared<const ValueDifference>(std::move(metric));
   }
   if (const auto group = std::ranges::find(roles, table::Role::kGroup); group != roles.end()) {
@@ -166,13 +168,13 @@ absl::StatusOr<std::pair<Space, PointSet>> Space::Fit(const Job& job, const tabl
   return std::pair(std::move(space), std::move(points));
 }
 
-absl::StatusOr<PointSet> Space::Place(const Job& job, const table::Rows& rows) const {
+absl::StatusOr<PointSet> FeatureSpace::Place(const JobContext& job, const table::Rows& rows) const {
   ASSIGN_OR_RETURN(table::Features features, table::Encode(encoding_, rows, job.pool()));
   return Finish(job, rows, std::move(features));
 }
 
-absl::StatusOr<PointSet> Space::Finish(const Job& job, const table::Rows& rows,
-                                       table::Features features) const {
+absl::StatusOr<PointSet> FeatureSpace::Finish(const JobContext& job, const table::Rows& rows,
+                                              table::Features features) const {
   if (job.options.missing == Missing::kError && !features.missing.empty()) {
     return RefuseMissing(job, features.missing);
   }
@@ -200,14 +202,14 @@ absl::StatusOr<PointSet> Space::Finish(const Job& job, const table::Rows& rows,
   return points;
 }
 
-absl::Status Space::Learn(const table::Rows& rows) {
+absl::Status FeatureSpace::Learn(const table::Rows& rows) {
   for (table::CategoricalColumn& column : encoding_.categorical) {
     RETURN_IF_ERROR(LearnValues(rows, column));
   }
   return group_ ? LearnValues(rows, *group_) : absl::OkStatus();
 }
 
-double Space::Unit(int32_t feature) const {
+double FeatureSpace::Unit(int32_t feature) const {
   const auto found =
       std::ranges::lower_bound(encoding_.adjustments, feature, {}, &table::Adjustment::column);
   return found != encoding_.adjustments.end() && found->column == feature ? found->divisor : 1;

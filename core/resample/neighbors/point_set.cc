@@ -36,7 +36,7 @@ std::vector<Members> SplitBy(Members members, std::span<const int32_t> keys) {
   return parts;
 }
 
-Members PointSet::Everyone() const {
+Members PointSet::AllMembers() const {
   Members members(size());
   std::iota(members.begin(), members.end(), 0);
   return members;

@@ -15,7 +15,7 @@ namespace ballast::resample {
 
 class ValueDifference;
 
-// Some of a set of points, by their positions in it, which ascend unless TieOrder sorted them.
+// Some points of a set, by their positions in it. The positions ascend unless TieOrder sorted them.
 using Members = std::vector<int64_t>;
 
 // Splits `members` by keys[member], in order of first appearance. With no keys, there is one part.
@@ -24,10 +24,10 @@ std::vector<Members> SplitBy(Members members, std::span<const int32_t> keys);
 // Rows as the search sees them.
 struct PointSet {
   int64_t size() const { return values.rows(); }
-  Members Everyone() const;
+  Members AllMembers() const;
   // Numbered from 0.
   kernels::Points View() const;
-  // The stored numbers and codes of an average point.
+  // Returns how many numbers and codes an average point stores.
   double Width() const;
 
   table::Matrix values;
@@ -40,8 +40,8 @@ struct PointSet {
   Buffer<int32_t> categories;  // Row-major.
 };
 
-// Some points, side by side. They are copied unless they are the whole set in its own order, in
-// which case it must outlive this.
+// Some points of a set, in contiguous memory. They are copied unless they are the whole set in its
+// own order, in which case the set must outlive the subset.
 class Subset {
  public:
   Subset(const PointSet& set, const Members& members, ThreadPool& pool);

@@ -12,8 +12,8 @@ constexpr int kKeyBits = 62;
 
 }  // namespace
 
-TieOrder::TieOrder(const Job& job)
-    : row_bits_(std::bit_width<uint64_t>(job.source.rows() + job.census.added_rows())) {
+TieOrder::TieOrder(const JobContext& job)
+    : row_bits_(std::bit_width<uint64_t>(job.source.rows() + job.class_counts.added_rows())) {
   if (job.options.ties == Ties::kFair) random_.emplace(job.options.seed, "");
 }
 

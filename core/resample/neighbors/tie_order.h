@@ -15,9 +15,9 @@ namespace ballast::resample {
 // the source's order, it is a shuffle that depends on the seed and the number of rows alone.
 class TieOrder {
  public:
-  explicit TieOrder(const Job& job);
+  explicit TieOrder(const JobContext& job);
 
-  // A distinct number for each row, old or new. The search gives a tie to the smaller.
+  // Returns a distinct number for each row, old or new. The search gives a tie to the smaller one.
   int64_t Key(int64_t row) const;
   int64_t RowOf(int64_t key) const { return key & ((int64_t{1} << row_bits_) - 1); }
 

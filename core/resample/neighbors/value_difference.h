@@ -15,9 +15,9 @@
 
 namespace ballast::resample {
 
-// SMOTE-N's value difference metric, as an embedding: a category stands for the shares that the
-// classes have among the rows that hold it. Missing is a category, and so are, together, all values
-// that the encoding lacks.
+// This is SMOTE-N's value difference metric, as an embedding. A category stands for the shares that
+// the classes have among the rows that hold it. A missing cell counts as one category, and all
+// values that the encoding lacks count as another.
 class ValueDifference {
  public:
   // Scans the label and the categorical columns.
@@ -26,14 +26,14 @@ class ValueDifference {
                                                std::span<const table::CategoricalColumn> columns,
                                                const Progress& progress);
 
-  // From rows of codes to rows of shares, a column after another.
+  // Turns rows of codes into rows of shares, one column after another.
   table::Matrix Embed(std::span<const int32_t> codes, ThreadPool& pool) const;
 
   int64_t columns() const { return shares_.size(); }
-  // The values of an embedded row.
+  // Returns the number of values in an embedded row.
   int64_t width() const { return columns() * classes_; }
 
-  // What Count would hold.
+  // Returns the memory that Count would hold.
   static double Bytes(const table::Classes& classes,
                       std::span<const table::CategoricalColumn> columns);
 

@@ -17,7 +17,7 @@ struct Task {
   // A search of every member shares the work on each pair, so it is worth it for most of them too.
   bool searches_all() const { return 2 * wanted.size() > pool->members.size(); }
 
-  const Pool* pool;
+  const SearchPool* pool;
   std::vector<int64_t> wanted;  // Places among the pool's members.
 };
 
@@ -54,12 +54,13 @@ void Deliver(const Task& task, const kernels::NeighborTable& found, ThreadPool& 
 
 }  // namespace
 
-absl::Status SearchPools(Runtime& runtime, const PointSet& points, std::span<const Pool> pools,
-                         const std::vector<bool>& wanted, int k, const NeighborSink& sink) {
+absl::Status SearchPools(Runtime& runtime, const PointSet& points,
+                         std::span<const SearchPool> pools, const std::vector<bool>& wanted, int k,
+                         const NeighborSink& sink) {
   std::vector<Task> tasks;
   std::vector<double> pairs;
   size_t largest = 0;
-  for (const Pool& pool : pools) {
+  for (const SearchPool& pool : pools) {
     Task task = {.pool = &pool};
     for (size_t place = 0; place < pool.members.size(); ++place) {
       if (wanted[pool.members[place]]) task.wanted.push_back(place);
@@ -73,7 +74,7 @@ absl::Status SearchPools(Runtime& runtime, const PointSet& points, std::span<con
 
   const DeviceDemand demand =
       SearchDemand(std::reduce(pairs.begin(), pairs.end()), largest, points.Width(), k);
-  ASSIGN_OR_RETURN(const Lease lease, Lease::Take(runtime, demand));
+  ASSIGN_OR_RETURN(const DeviceLease lease, DeviceLease::Take(runtime, demand));
   const auto search = [&](int64_t i, const Searcher& searcher) -> absl::Status {
     ASSIGN_OR_RETURN(const auto found, Search(searcher, points, tasks[i], k, runtime.pool()));
     Deliver(tasks[i], found, runtime.pool(), sink);

@@ -13,19 +13,20 @@
 namespace ballast::resample {
 
 // Points that may be each other's neighbours. A tie goes to the member that is listed first.
-struct Pool {
+struct SearchPool {
   Members members;
   double code_penalty = 0;
 };
 
-// Takes a point, its neighbours, nearest first, and the squared distance to the last of them.
-// Called concurrently, at most once for a point.
+// Takes a point, its neighbours, nearest first, and the squared distance to the last of them. It is
+// called concurrently, and at most once for a point.
 using NeighborSink =
     std::function<void(int64_t point, std::span<const int64_t> neighbors, double radius)>;
 
 // Finds, for each point that is `wanted`, its k nearest in its pool, or all if there are fewer. The
 // pools share no point. Leases a device, if there is anything to search.
-absl::Status SearchPools(Runtime& runtime, const PointSet& points, std::span<const Pool> pools,
-                         const std::vector<bool>& wanted, int k, const NeighborSink& sink);
+absl::Status SearchPools(Runtime& runtime, const PointSet& points,
+                         std::span<const SearchPool> pools, const std::vector<bool>& wanted, int k,
+                         const NeighborSink& sink);
 
 }  // namespace ballast::resample

@@ -1,8 +1,8 @@
 // What the two tensor-core filters share: their share of the work, and what becomes of the pairs
 // that they cannot reject. pack.cu says why a negative score rejects a pair.
 //
-// Survivors gather in a small queue of the warp's own, and move from there to the backlog. What the
-// backlog has no room for is ranked on the spot, so nothing is lost however many survive.
+// Candidates gather in a small queue of the warp's own, and move from there to the backlog. What
+// the backlog has no room for is ranked on the spot, so nothing is lost however many pass.
 
 #pragma once
 
@@ -19,9 +19,9 @@ using Strip = float[kStripScores];
 inline constexpr int kPanelVectors = kTileRows * kPanelColumns * 2 / sizeof(uint4);
 
 // The tiles that one thread block filters a group of queries against. blockIdx.y picks the steps.
-class Itinerary {
+class TileSequence {
  public:
-  __device__ Itinerary(const FilterTask& task, int query_group)
+  __device__ TileSequence(const FilterTask& task, int query_group)
       : groups_(task.search.references.groups()),
         home_(task.order != nullptr ? -1 : task.search.homes[query_group]) {
     const int first = task.steps.begin + blockIdx.y * task.steps_per_block;
@@ -55,12 +55,12 @@ inline dim3 FilterGrid(const FilterTask& task, int blocks_per_group) {
 }
 
 // Every lane of a warp calls each method together.
-class Survivors {
+class CandidateQueue {
  public:
   static constexpr int kCapacity = 4 * kWarpSize;
   using Queue = int2[kCapacity];
 
-  __device__ Survivors(const FilterTask& task, Queue& queue) : task_(task), queue_(queue) {}
+  __device__ CandidateQueue(const FilterTask& task, Queue& queue) : task_(task), queue_(queue) {}
 
   // Whether any of the warp's scores is not negative. Nearly always none is, and seeing that takes
   // one operation for two scores.

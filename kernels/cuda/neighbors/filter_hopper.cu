@@ -32,11 +32,11 @@ __global__ void __launch_bounds__(kThreads, 1)
   constexpr int64_t kTileVectors = kPanels * kPanelVectors;
   extern __shared__ __align__(128) uint4 memory[];
   __shared__ AsyncBarrier queries_loaded, filled[kSlots], emptied[kSlots];
-  __shared__ Survivors::Queue queues[kScoringWarps];
+  __shared__ CandidateQueue::Queue queues[kScoringWarps];
   auto& operands = *reinterpret_cast<Operands<kPanels>*>(memory);
 
-  const Itinerary itinerary(task, blockIdx.x);
-  if (itinerary.empty()) return;
+  const TileSequence sequence(task, blockIdx.x);
+  if (sequence.empty()) return;
   if (threadIdx.x == 0) {
     queries_loaded.Start(1);
     for (int slot = 0; slot < kSlots; ++slot) {
@@ -56,7 +56,7 @@ __global__ void __launch_bounds__(kThreads, 1)
     queries_loaded.ArriveWithCopy(operands.queries,
                                   task.queries + blockIdx.x * kGroupTiles * kTileVectors,
                                   sizeof operands.queries);
-    itinerary.ForEachTile([&](int tile) {
+    sequence.ForEachTile([&](int tile) {
       const unsigned slot = turn % kSlots;
       if (turn >= kSlots) emptied[slot].Wait(turn / kSlots - 1);
       filled[slot].ArriveWithCopy(operands.references[slot], task.references + tile * kTileVectors,
@@ -69,9 +69,9 @@ __global__ void __launch_bounds__(kThreads, 1)
   asm volatile("setmaxnreg.inc.sync.aligned.u32 112;");
   const int first_query = blockIdx.x * kGroupRows + warp / 4 * kTileRows + warp % 4 * kStripRows;
   const uint64_t queries = OperandAt(operands.queries[warp / 4]);
-  Survivors survivors(task, queues[warp]);
+  CandidateQueue candidates(task, queues[warp]);
   queries_loaded.Wait(0);
-  itinerary.ForEachTile([&](int tile) {
+  sequence.ForEachTile([&](int tile) {
     const unsigned slot = turn % kSlots;
     const uint64_t references = OperandAt(operands.references[slot]);
     filled[slot].Wait(turn++ / kSlots);
@@ -80,12 +80,12 @@ __global__ void __launch_bounds__(kThreads, 1)
       Strip scores;
       ScoreTile<kPanels>(queries + row, references, scores);
       if (row > 0 && is_first_lane) emptied[slot].Arrive();
-      if (Survivors::AreAmong(scores)) {
-        survivors.Add(Survivors::Find(scores), first_query + row, tile);
+      if (CandidateQueue::AreAmong(scores)) {
+        candidates.Add(CandidateQueue::Find(scores), first_query + row, tile);
       }
     }
   });
-  survivors.Flush();
+  candidates.Flush();
 #endif
 }
 

@@ -52,7 +52,7 @@ __device__ __forceinline__ void ScorePanel(const uint4* a, const uint4* b,
 
 __global__ void __launch_bounds__(kWarps* kWarpSize, 1)
     PortableFilter(const __grid_constant__ FilterTask task) {
-  __shared__ Survivors::Queue queues[kWarps];
+  __shared__ CandidateQueue::Queue queues[kWarps];
   const int warp = threadIdx.x / kWarpSize;
   const int lane = threadIdx.x % kWarpSize;
   const int first_query = blockIdx.x * kBlockRows + warp * kStrips * kStripRows;
@@ -62,22 +62,23 @@ __global__ void __launch_bounds__(kWarps* kWarpSize, 1)
   const uint4* queries =
       task.queries + first_query / kTileRows * tile_vectors + first_query % kTileRows + lane_offset;
 
-  Survivors survivors(task, queues[warp]);
-  Itinerary(task, first_query / kGroupRows).ForEachTile([&](int tile) {
+  CandidateQueue candidates(task, queues[warp]);
+  TileSequence(task, first_query / kGroupRows).ForEachTile([&](int tile) {
     const uint4* references = task.references + tile * tile_vectors + lane_offset;
     Strip scores[kStrips] = {};
 #pragma unroll 1
     for (int at = 0; at < tile_vectors; at += kPanelVectors) {
       ScorePanel(queries + at, references + at, scores);
     }
-    if (!Survivors::AreAmong(scores[0]) && !Survivors::AreAmong(scores[1])) return;
-    const uint64_t found[kStrips] = {Survivors::Find(scores[0]), Survivors::Find(scores[1])};
+    if (!CandidateQueue::AreAmong(scores[0]) && !CandidateQueue::AreAmong(scores[1])) return;
+    const uint64_t found[kStrips] = {CandidateQueue::Find(scores[0]),
+                                     CandidateQueue::Find(scores[1])};
 #pragma unroll 1
     for (int strip = 0; strip < kStrips; ++strip) {
-      survivors.Add(strip == 0 ? found[0] : found[1], first_query + strip * kStripRows, tile);
+      candidates.Add(strip == 0 ? found[0] : found[1], first_query + strip * kStripRows, tile);
     }
   });
-  survivors.Flush();
+  candidates.Flush();
 }
 
 }  // namespace

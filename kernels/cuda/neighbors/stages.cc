@@ -19,8 +19,8 @@ constexpr int kStageGrowth = 4;
 constexpr double kExactCyclesPerTerm = 1.0 / 24;
 constexpr double kSparseCyclesPerTerm = 1;
 constexpr double kFilterCyclesPerPanel = 1.0 / 48;
-constexpr double kCyclesPerSurvivor = 12;
-constexpr double kSurvivorCyclesPerTerm = 0.25;
+constexpr double kCyclesPerCandidate = 12;
+constexpr double kCandidateCyclesPerTerm = 0.25;
 // About 25 ms, after which progress is reported and the job can stop.
 constexpr double kCyclesPerLaunch = 4e7;
 constexpr double kCyclesPerFilterBlock = 3e5;
@@ -122,10 +122,10 @@ class StagedSearch {
     ASSIGN_OR_RETURN(const DeviceArray<Survey> counts, stream_.Copy(&survey, 1));
     LaunchSurvey(stream_.get(), view_, steps, counts.get());
     RETURN_IF_ERROR(stream_.Download(counts.get(), 1, &survey));
-    const double survivor = kCyclesPerSurvivor + terms_ * kSurvivorCyclesPerTerm;
+    const double candidate = kCyclesPerCandidate + terms_ * kCandidateCyclesPerTerm;
     const double passing_share = (survey.passing_pairs + 1.0) / (survey.pairs + 1);
     return Costs{.exact = exact * (survey.near_tiles + 1) / (survey.tiles + 1),
-                 .filter = panels_ * kFilterCyclesPerPanel + survivor * passing_share,
+                 .filter = panels_ * kFilterCyclesPerPanel + candidate * passing_share,
                  .passing_share = passing_share};
   }
 

@@ -128,7 +128,7 @@ TEST_F(SyntheticRows, TheErrorNamesThreeRowsOnALineAndSaysWhatToDo) {
   const std::string message(status.message());
   EXPECT_THAT(message, testing::HasSubstr("among the 360 of class '1'"));
   EXPECT_THAT(message, testing::HasSubstr("as it was before oversampling"));
-  EXPECT_THAT(message, testing::HasSubstr("--allow-synthetic"));
+  EXPECT_THAT(message, testing::HasSubstr("`allow_synthetic`"));
   std::smatch found;
   ASSERT_TRUE(std::regex_search(message, found,
                                 std::regex(R"(row (\d+) does between rows (\d+) and (\d+))")));

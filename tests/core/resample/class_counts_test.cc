@@ -50,7 +50,7 @@ TEST(Counts, ACountIsAFinalSizeAndRemovesNothing) {
   EXPECT_THAT(Histogram(Texts(outcome.rows, "label")),
               ElementsAre(Pair("0", 45), Pair("1", 20), Pair("2", 10)));
   EXPECT_THAT(outcome.warnings(), ElementsAre(HasSubstr("class '1' already has 20 rows")));
-  EXPECT_EQ(ClassOf(outcome, "0").method, Method::kSmote);
+  EXPECT_EQ(ClassOf(outcome, "0").method, "smote");
   EXPECT_EQ(ClassOf(outcome, "1").method, std::nullopt);
 }
 
@@ -58,7 +58,7 @@ TEST(Counts, AClassAloneGetsTheRowsThatItGetsAmongTheOthers) {
   const Cloud all = Cloud::Blobs({60, 20}, 1);
   Cloud alone;
   for (const int64_t row : all.RowsOf(1)) alone.Add(all.points[row], 1);
-  for (const Method method : {Method::kSmote, Method::kRandom}) {
+  for (const std::string method : {"smote", "random"}) {
     const Options options = {
         .method = method, .counts = {{"1", 67}}, .scale = table::Scaling::kStandard};
     ASSERT_OK_AND_ASSIGN(const Outcome among, Oversample(Csv(all.Text()), options));
@@ -68,7 +68,7 @@ TEST(Counts, AClassAloneGetsTheRowsThatItGetsAmongTheOthers) {
 }
 
 TEST(Counts, BasesAreUsedEvenly) {
-  for (const Method method : {Method::kSmote, Method::kRandom}) {
+  for (const std::string method : {"smote", "random"}) {
     ASSERT_OK_AND_ASSIGN(const Outcome outcome,
                          Oversample(Classes({45, 10}), {.method = method, .lineage = true}));
     EXPECT_THAT(outcome.BaseUses(), AllOf(SizeIs(10), Each(Pair(testing::_, AnyOf(3, 4)))));
@@ -91,7 +91,7 @@ TEST(Counts, ASmallClassShrinksKAndALoneRowIsCopied) {
 
 TEST(Counts, UnlabelledRowsPassThrough) {
   const std::string text = "x,y\n1.5,a\n2.5,\n3.5,a\n4.5,b\n5.5,a\n";
-  for (const Method method : {Method::kSmote, Method::kAdasyn, Method::kSvm, Method::kKMeans}) {
+  for (const std::string method : {"smote", "adasyn", "svm", "kmeans"}) {
     ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(Csv(text), {.method = method}));
     EXPECT_EQ(outcome.Write("out.csv"), text + "4.5,b\n4.5,b\n");
     EXPECT_EQ(outcome.summary().rows_unlabelled, 1);
@@ -122,16 +122,17 @@ TEST(Refusals, OfOptions) {
       {{.counts = {{"7", 9}}}, "no class is called"},
       {{.k = 0}, "k must be from 1"},
       {{.k = kMaxNeighbors + 1}, "k must be from 1"},
-      {{.m = 0}, "m must be from 1"},
-      {{.shrinkage = 1}, "for the random method"},
-      {{.method = Method::kRandom, .shrinkage = -1}, "shrinkage must be"},
-      {{.method = Method::kAdasyn, .m = 3}, "borderline2 or svm method, not for adasyn"},
-      {{.clusters = 3}, "clusters is for the kmeans method"},
-      {{.cluster_balance = 0.1}, "balance is for the kmeans method"},
-      {{.density_exponent = 1}, "exponent is for the kmeans method"},
-      {{.clusters = 0}, "clusters must be"},
-      {{.cluster_balance = std::nan("")}, "balance must be"},
-      {{.density_exponent = std::numeric_limits<double>::infinity()}, "exponent must be"},
+      {{.parameters = {{"m", 0}}}, "m must be from 1"},
+      {{.parameters = {{"shrinkage", 1}}}, "for the random method"},
+      {{.method = "random", .parameters = {{"shrinkage", -1}}}, "shrinkage must be"},
+      {{.method = "adasyn", .parameters = {{"m", 3}}}, "borderline2 or svm method, not for adasyn"},
+      {{.parameters = {{"clusters", 3}}}, "clusters is for the kmeans method"},
+      {{.parameters = {{"cluster_balance", 0.1}}}, "balance is for the kmeans method"},
+      {{.parameters = {{"density_exponent", 1}}}, "exponent is for the kmeans method"},
+      {{.parameters = {{"clusters", 0}}}, "clusters must be"},
+      {{.parameters = {{"cluster_balance", std::nan("")}}}, "balance must be"},
+      {{.parameters = {{"density_exponent", std::numeric_limits<double>::infinity()}}},
+       "exponent must be"},
   };
   for (const auto& [options, message] : cases) {
     EXPECT_THAT(Oversample(Classes({8, 4}), options),

@@ -79,20 +79,20 @@ std::string Outcome::Write(const std::string& name, int64_t begin, int64_t end) 
   return out->Finish().ValueOrDie()->ToString();
 }
 
-std::vector<Birth> Outcome::Births() const {
+std::vector<Origin> Outcome::Lineage() const {
   const std::vector<double> bases = Numbers(new_rows, "ballast_base");
   const std::vector<double> neighbors = Numbers(new_rows, "ballast_neighbor");
   const std::vector<double> steps = Numbers(new_rows, "ballast_step");
-  std::vector<Birth> births(bases.size());
-  for (size_t i = 0; i < births.size(); ++i) {
-    births[i] = {std::llround(bases[i]), std::llround(neighbors[i]), steps[i]};
+  std::vector<Origin> origins(bases.size());
+  for (size_t i = 0; i < origins.size(); ++i) {
+    origins[i] = {std::llround(bases[i]), std::llround(neighbors[i]), steps[i]};
   }
-  return births;
+  return origins;
 }
 
 std::map<int64_t, int> Outcome::BaseUses() const {
   std::map<int64_t, int> uses;
-  for (const Birth& birth : Births()) ++uses[birth.base];
+  for (const Origin& origin : Lineage()) ++uses[origin.base];
   return uses;
 }
 
@@ -173,21 +173,21 @@ std::vector<int64_t> Cloud::NearestOfItsClass(int64_t row, int k) const {
   return Nearest(row, k, [&](int64_t other) { return labels[other] == labels[row]; });
 }
 
-int Cloud::Strangers(int64_t row, int k) const {
+int Cloud::OtherClassCount(int64_t row, int k) const {
   return std::ranges::count_if(Nearest(row, k),
                                [&](int64_t other) { return labels[other] != labels[row]; });
 }
 
 void ExpectOnSegments(const Outcome& outcome, const Cloud& cloud) {
-  const std::vector<Birth> births = outcome.Births();
-  ASSERT_FALSE(births.empty());
+  const std::vector<Origin> origins = outcome.Lineage();
+  ASSERT_FALSE(origins.empty());
   for (size_t column = 0; column < cloud.points[0].size(); ++column) {
     const std::vector<double> values =
         Numbers(outcome.new_rows, outcome.new_rows->column_name(column));
-    for (size_t i = 0; i < births.size(); ++i) {
-      const double from = cloud.points[births[i].base][column];
-      const double to = cloud.points[births[i].neighbor][column];
-      ASSERT_EQ(values[i], from + births[i].step * (to - from)) << "new row " << i;
+    for (size_t i = 0; i < origins.size(); ++i) {
+      const double from = cloud.points[origins[i].base][column];
+      const double to = cloud.points[origins[i].neighbor][column];
+      ASSERT_EQ(values[i], from + origins[i].step * (to - from)) << "new row " << i;
     }
   }
 }
@@ -198,8 +198,8 @@ void ExpectTrueNeighbors(const Outcome& outcome, const Cloud& cloud, int k) {
     nearest[base] = cloud.NearestOfItsClass(base, k);
   }
   ASSERT_FALSE(nearest.empty());
-  for (const Birth& birth : outcome.Births()) {
-    ASSERT_THAT(nearest[birth.base], testing::Contains(birth.neighbor)) << "base " << birth.base;
+  for (const Origin& origin : outcome.Lineage()) {
+    ASSERT_THAT(nearest[origin.base], testing::Contains(origin.neighbor)) << "base " << origin.base;
   }
 }
 

@@ -49,7 +49,7 @@ std::map<T, int> Histogram(const std::vector<T>& values) {
 
 double Mean(const std::vector<double>& values);
 
-struct Birth {
+struct Origin {
   int64_t base;
   int64_t neighbor;
   double step;
@@ -64,7 +64,7 @@ struct Outcome {
   std::string Write(const std::string& name) const { return Write(name, 0, plan->rows()); }
 
   // These two need the lineage.
-  std::vector<Birth> Births() const;
+  std::vector<Origin> Lineage() const;
   std::map<int64_t, int> BaseUses() const;
 
   std::unique_ptr<TestRuntime> runtime;
@@ -92,7 +92,7 @@ struct Cloud {
                                const std::function<bool(int64_t)>& eligible = {}) const;
   std::vector<int64_t> NearestOfItsClass(int64_t row, int k) const;
   // How many of its k nearest are of another class.
-  int Strangers(int64_t row, int k) const;
+  int OtherClassCount(int64_t row, int k) const;
 
   std::vector<std::vector<double>> points;
   std::vector<int> labels;

@@ -16,14 +16,14 @@ using absl::StatusCode;
 
 const std::vector<Options>& EveryKindOfJob() {
   static const std::vector<Options> jobs = {
-      {.method = Method::kSmote, .scale = table::Scaling::kStandard},
-      {.method = Method::kRandom, .shrinkage = 0.5},
-      {.method = Method::kBorderline1},
-      {.method = Method::kBorderline2},
-      {.method = Method::kAdasyn},
-      {.method = Method::kKMeans},
-      {.method = Method::kSmote, .clean = Cleaning::kTomek},
-      {.method = Method::kRandom, .clean = Cleaning::kEnn},
+      {.method = "smote", .scale = table::Scaling::kStandard},
+      {.method = "random", .parameters = {{"shrinkage", 0.5}}},
+      {.method = "borderline1"},
+      {.method = "borderline2"},
+      {.method = "adasyn"},
+      {.method = "kmeans"},
+      {.method = "smote", .clean = Cleaning::kTomek},
+      {.method = "random", .clean = Cleaning::kEnn},
   };
   return jobs;
 }
@@ -48,7 +48,7 @@ TEST_P(SameBytes, ForAnyDeviceThreadsMemoryAndBatches) {
                                       .device_memory = 4 * kMiB,
                                       .host_memory = 4 * kMiB};
   for (Options options : EveryKindOfJob()) {
-    SCOPED_TRACE(MethodName(options.method));
+    SCOPED_TRACE(options.method);
     options.lineage = true;
     ASSERT_OK_AND_ASSIGN(const Outcome plain,
                          Oversample(Arrow(rows, 5000), options, {.threads = 1}));
@@ -137,11 +137,11 @@ TEST(Memory, OnlyMethodsThatHoldAllRowsNeedMoreForALargerMajority) {
   const Cloud large = Cloud::Blobs({20'000, 100}, 1);
   const Input input = Arrow(RowsOf(large), 500);
   for (const Options& options : EveryKindOfJob()) {
-    SCOPED_TRACE(MethodName(options.method));
+    SCOPED_TRACE(options.method);
     ASSERT_OK_AND_ASSIGN(const Estimate less, EstimateOf(small, options, kLimit));
     ASSERT_OK_AND_ASSIGN(const Estimate more, EstimateOf(large, options, kLimit));
     const absl::StatusOr<Outcome> limited = Oversample(input, options, {.host_memory = kLimit});
-    if (options.method == Method::kKMeans || options.clean != Cleaning::kNone) {
+    if (options.method == "kmeans" || options.clean != Cleaning::kNone) {
       EXPECT_GT(more.host_memory_bytes, 5 * less.host_memory_bytes);
       EXPECT_THAT(limited, IsError(StatusCode::kResourceExhausted, "holds every row"));
       continue;
@@ -163,11 +163,11 @@ TEST(Memory, AnIdentifierDoesNotHideTheEmbeddingOfCategories) {
       const int label = row < 40 ? 0 : row % 500 + 1;
       absl::StrAppend(&csv, repeats && label == 0 ? 0 : row, ",u,v,w,", label, "\n");
     }
-    EXPECT_THAT(Oversample(Csv(csv), {.method = Method::kAdasyn}, {.host_memory = 8 * kMiB}),
+    EXPECT_THAT(Oversample(Csv(csv), {.method = "adasyn"}, {.host_memory = 8 * kMiB}),
                 IsError(StatusCode::kResourceExhausted, "needs about"));
     // SMOTE embeds one class at a time.
     EXPECT_OK(Oversample(Csv(csv), {}, {.host_memory = 8 * kMiB}));
-    EXPECT_OK(Oversample(Csv(csv), {.method = Method::kRandom}, {.host_memory = 8 * kMiB}));
+    EXPECT_OK(Oversample(Csv(csv), {.method = "random"}, {.host_memory = 8 * kMiB}));
   }
 }
 
@@ -175,20 +175,20 @@ TEST(Memory, SvmCountsACoefficientForEachRowAndOtherClass) {
   std::vector<int> sizes(200, 10);
   sizes[0] = 11;
   ASSERT_OK_AND_ASSIGN(const Estimate estimate,
-                       EstimateOf(Cloud::Blobs(sizes, 1), {.method = Method::kSvm}, kGiB));
+                       EstimateOf(Cloud::Blobs(sizes, 1), {.method = "svm"}, kGiB));
   EXPECT_GT(estimate.host_memory_bytes, int64_t{sizeof(double)} * 2000 * 199);
 }
 
 TEST(Memory, CopyingAsksNothingOfADevice) {
   const Cloud cloud = Cloud::Blobs({50, 10}, 1);
-  EXPECT_EQ(EstimateOf(cloud, {.method = Method::kRandom}, kGiB)->device.operations, 0);
-  EXPECT_EQ(EstimateOf(cloud, {.method = Method::kSmote}, kGiB)->device.operations, 10 * 10 * 3);
+  EXPECT_EQ(EstimateOf(cloud, {.method = "random"}, kGiB)->device.operations, 0);
+  EXPECT_EQ(EstimateOf(cloud, {.method = "smote"}, kGiB)->device.operations, 10 * 10 * 3);
 }
 
 TEST(Plan, StopsWhenCancelled) {
   const Input input = Csv(Cloud::Blobs({200, 50}, 1).Text());
   for (const Phase phase : {Phase::kRead, Phase::kSearch}) {
-    for (const Method method : {Method::kSmote, Method::kAdasyn, Method::kKMeans}) {
+    for (const std::string method : {"smote", "adasyn", "kmeans"}) {
       TestRuntime runtime;
       runtime.CancelIn(phase);
       ASSERT_OK_AND_ASSIGN(auto source, io::Source::Open(input, {}, runtime.pool()));

@@ -40,12 +40,11 @@ TEST(PublicData, MammographyBalancesOnSegmentsToTrueNeighbors) {
 TEST(PublicData, AbaloneBalancesExactlyByEveryMethod) {
   const std::string name = "keel/abalone19.dat";
   SKIP_WITHOUT_DATA(name);
-  for (const Method method :
-       {Method::kSmote, Method::kRandom, Method::kBorderline1, Method::kBorderline2,
-        Method::kAdasyn, Method::kSvm, Method::kKMeans}) {
+  for (const std::string method :
+       {"smote", "random", "borderline1", "borderline2", "adasyn", "svm", "kmeans"}) {
     ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(File(name), {.method = method}));
     EXPECT_THAT(Histogram(Texts(outcome.rows, outcome.summary().label)), ClassesOf(2, 4142))
-        << MethodName(method);
+        << method;
   }
 }
 

@@ -41,7 +41,7 @@ Input Numbered(const Cloud& cloud, const std::vector<int>& classes, int64_t firs
 TEST(Stated, TheGrowingClassesAloneGiveTheWholeTablesRowsAndLineage) {
   const Cloud cloud = Cloud::Blobs({200, 30, 20}, 1);
   const std::vector<ClassCount> both = {{"1", 200}, {"2", 90}};
-  for (const Method method : {Method::kSmote, Method::kRandom}) {
+  for (const std::string method : {"smote", "random"}) {
     for (const std::vector<int>& growing : {std::vector{1, 2}, std::vector{1}}) {
       Options options = {.method = method,
                          .counts = {both.begin(), both.begin() + growing.size()},
@@ -64,18 +64,18 @@ TEST(Stated, RowNumbersNameNeighborsOfOtherClassesToo) {
   constexpr int64_t kFirst = (int64_t{1} << 40) + 1;
   const Cloud cloud = Cloud::Blobs({100, 30}, 0.5);
   const Input input = Numbered(cloud, {0, 1}, kFirst);
-  Options options = {.method = Method::kBorderline2, .identifiers = {"at"}, .lineage = true};
-  const std::vector<Birth> by_place = Oversample(input, options).value().Births();
+  Options options = {.method = "borderline2", .identifiers = {"at"}, .lineage = true};
+  const std::vector<Origin> by_place = Oversample(input, options).value().Lineage();
   options.row_number = "at";
-  const std::vector<Birth> by_number = Oversample(input, options).value().Births();
+  const std::vector<Origin> by_number = Oversample(input, options).value().Lineage();
   ASSERT_EQ(by_number.size(), 70);
-  int strangers = 0;
+  int other_class = 0;
   for (size_t i = 0; i < by_number.size(); ++i) {
     EXPECT_EQ(by_number[i].base, by_place[i].base + kFirst);
     EXPECT_EQ(by_number[i].neighbor, by_place[i].neighbor + kFirst);
-    strangers += cloud.labels[by_place[i].neighbor] == 0;
+    other_class += cloud.labels[by_place[i].neighbor] == 0;
   }
-  EXPECT_GT(strangers, 0);
+  EXPECT_GT(other_class, 0);
 }
 
 TEST(Stated, RolesOutweighNames) {
@@ -100,7 +100,7 @@ TEST(Stated, WhatDoesNotFitTheColumnIsRefused) {
       {{.row_number = "x"}, "must hold integers"},
       {{.row_number = "m"}, "no row number column 'm'"},
       {{.row_number = "n", .lineage = true}, "row 2, column 'n': the row number is missing"},
-      {{.method = Method::kRandom, .k = 3}, "k is not for the random method"}};
+      {{.method = "random", .k = 3}, "k is not for the random method"}};
   for (auto [options, message] : cases) {
     options.counts = {{"a", 3}};
     EXPECT_THAT(Oversample(input, options), IsError(kInvalid, message));

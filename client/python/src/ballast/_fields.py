@@ -142,7 +142,7 @@ def spell(text: str, kind: str | None = None, client: Client = "python") -> str:
                     continue
                 literal = _literal(option, value)
                 if message == "Input" and name != "exact_text":
-                    in_read = f"read={{{name!r}: {literal or '...'}}}"
+                    in_read = f"read={{{option.keyword!r}: {literal or '...'}}}"
                     return in_read if client == "python" else mention[0]
                 if client == "python":
                     return f"{option.keyword}={literal}"

@@ -54,9 +54,9 @@ TEST(Numbers, NoIntegerWrapsOrLosesBits) {
       Between({{"small", arrow::int8(), "[-128, 127]"},
                {"huge", arrow::uint64(), "[18446744073709551613, 18446744073709551615]"}});
   const std::vector<double> small = Numbers(outcome.new_rows, "small");
-  const std::vector<Birth> births = outcome.Births();
+  const std::vector<Origin> origins = outcome.Lineage();
   for (int i = 0; i < kNewRows; ++i) {
-    const double along = births[i].base == 0 ? births[i].step : 1 - births[i].step;
+    const double along = origins[i].base == 0 ? origins[i].step : 1 - origins[i].step;
     ASSERT_NEAR(small[i], -128 + 255 * along, 0.5);
   }
   EXPECT_THAT(Histogram(Texts(outcome.new_rows, "huge")),
@@ -97,11 +97,11 @@ TEST(Missing, StaysWhereTheBasesIsAndComesFromNowhereElse) {
                                    {"list", arrow::list(arrow::float64()), "[[1, 2], null]"}});
   const std::vector<std::string> whole = Texts(outcome.new_rows, "whole");
   const std::vector<std::string> real = Texts(outcome.new_rows, "real");
-  const std::vector<Birth> births = outcome.Births();
+  const std::vector<Origin> origins = outcome.Lineage();
   for (int i = 0; i < kNewRows; ++i) {
-    ASSERT_EQ(whole[i], births[i].base == 0 ? "null" : "7");
-    ASSERT_EQ(real[i], births[i].base == 0 ? "2.5" : "nan");
-    ASSERT_EQ(outcome.new_rows->column(2)->IsNull(i), births[i].base == 1);
+    ASSERT_EQ(whole[i], origins[i].base == 0 ? "null" : "7");
+    ASSERT_EQ(real[i], origins[i].base == 0 ? "2.5" : "nan");
+    ASSERT_EQ(outcome.new_rows->column(2)->IsNull(i), origins[i].base == 1);
   }
   for (int column = 0; column < 3; ++column) {
     EXPECT_EQ(outcome.summary().columns[column].missing_cells, 1);
@@ -115,7 +115,7 @@ TEST(Missing, InAMajorityRowIsCarriedThroughAndInAParentCanBeAnError) {
                        Oversample(Csv(csv), {.k = 1, .missing = Missing::kError}));
   EXPECT_THAT(outcome.Write("out.csv"), testing::StartsWith(csv));
   EXPECT_THAT(outcome.warnings(), testing::IsEmpty());
-  for (const Method method : {Method::kSmote, Method::kRandom}) {
+  for (const std::string method : {"smote", "random"}) {
     EXPECT_THAT(
         Oversample(Csv(csv + "6,1,a\n7,,b\n"), {.method = method, .missing = Missing::kError}),
         IsError(absl::StatusCode::kInvalidArgument, "row 7, column 'z'"));
@@ -138,12 +138,13 @@ TEST(Roles, IdentifiersAreNullAndTheRestIsTheBases) {
   EXPECT_TRUE(outcome.plan->schema()->field(0)->nullable());
   EXPECT_EQ(outcome.new_rows->column(0)->null_count(), kNewRows);
 
-  const std::vector<Birth> births = outcome.Births();
+  const std::vector<Origin> origins = outcome.Lineage();
   for (const std::string column : {"day", "tags", "cost", "zip"}) {
     const std::vector<std::string> cells = Texts(outcome.rows->Slice(0, 102), column);
     for (int i = 0; i < 100; ++i) {
-      const bool from_neighbor = column == "zip" && births[i].step > 0.5;
-      ASSERT_EQ(cells[2 + i], cells[from_neighbor ? births[i].neighbor : births[i].base]) << column;
+      const bool from_neighbor = column == "zip" && origins[i].step > 0.5;
+      ASSERT_EQ(cells[2 + i], cells[from_neighbor ? origins[i].neighbor : origins[i].base])
+          << column;
     }
   }
 }
@@ -253,10 +254,10 @@ TEST(Vectors, SparseRowsStaySparseWhateverTheirWidth) {
                  {.counts = {{"1", 12}}, .values = Values::kAny, .lineage = true}));
   ASSERT_OK_AND_ASSIGN(const auto vectors,
                        io::VectorColumn::Create(outcome.new_rows->GetColumnByName("features")));
-  const std::vector<Birth> births = outcome.Births();
-  ASSERT_EQ(births.size(), 10);
+  const std::vector<Origin> origins = outcome.Lineage();
+  ASSERT_EQ(origins.size(), 10);
   for (int i = 0; i < 10; ++i) {
-    const double along = births[i].base == 0 ? births[i].step : 1 - births[i].step;
+    const double along = origins[i].base == 0 ? origins[i].step : 1 - origins[i].step;
     EXPECT_THAT(vectors[i].indices, ElementsAre(1, 7, 2'000'000'000));
     EXPECT_THAT(vectors[i].values, ElementsAre(8 - 4 * along, 2 * along, 4 - 4 * along));
   }
@@ -284,18 +285,20 @@ TEST(Vectors, IntegersThatFloat64SkipsMustBeCarried) {
 
 TEST(Shrinkage, AddsIndependentNoiseAtSilvermansBandwidth) {
   for (const table::Scaling scale : {table::Scaling::kNone, table::Scaling::kMinMax}) {
-    const Outcome outcome = Between(
-        {{"real", arrow::float64(), "[0, 2]"},
-         {"whole", arrow::int32(), "[0, 2000]"},
-         {"same", arrow::float64(), "[3, 3]"},
-         {"money", arrow::decimal128(9, 2), R"(["0.00", "20.00"])"}},
-        {.method = Method::kRandom, .scale = scale, .values = Values::kAny, .shrinkage = 0.5});
-    const std::vector<Birth> births = outcome.Births();
+    const Outcome outcome = Between({{"real", arrow::float64(), "[0, 2]"},
+                                     {"whole", arrow::int32(), "[0, 2000]"},
+                                     {"same", arrow::float64(), "[3, 3]"},
+                                     {"money", arrow::decimal128(9, 2), R"(["0.00", "20.00"])"}},
+                                    {.method = "random",
+                                     .scale = scale,
+                                     .values = Values::kAny,
+                                     .parameters = {{"shrinkage", 0.5}}});
+    const std::vector<Origin> origins = outcome.Lineage();
     const double bandwidth = 0.5 * std::pow(4.0 / (6 * 2), 1.0 / 8);
     const auto noise_of = [&](const std::string& column, double deviation) {
       std::vector<double> noise = Numbers(outcome.new_rows, column);
       for (int i = 0; i < kNewRows; ++i)
-        noise[i] = (noise[i] / deviation - 2 * births[i].base) / bandwidth;
+        noise[i] = (noise[i] / deviation - 2 * origins[i].base) / bandwidth;
       return noise;
     };
     const std::vector noises = {noise_of("real", 1), noise_of("whole", 1000),
@@ -316,7 +319,7 @@ TEST(Shrinkage, StaysWithinTheRangeOfEachType) {
       Between({{"byte", arrow::uint8(), "[0, 255]"},
                {"bytes", arrow::list(arrow::uint8()), "[[0], [255]]"},
                {"digits", arrow::decimal128(2, 0), R"(["-99", "99"])"}},
-              {.method = Method::kRandom, .values = Values::kAny, .shrinkage = 1e30});
+              {.method = "random", .values = Values::kAny, .parameters = {{"shrinkage", 1e30}}});
   ASSERT_OK_AND_ASSIGN(const auto bytes, io::VectorColumn::Create(outcome.new_rows->column(1)));
   for (int i = 0; i < kNewRows; ++i) ASSERT_THAT(bytes[i].values[0], testing::AnyOf(0, 255));
   EXPECT_THAT(Histogram(Numbers(outcome.new_rows, "byte")), ElementsAre(Key(0), Key(255)));
@@ -324,11 +327,11 @@ TEST(Shrinkage, StaysWithinTheRangeOfEachType) {
 }
 
 TEST(Shrinkage, LeavesTheZerosOfSparseRows) {
-  ASSERT_OK_AND_ASSIGN(const Outcome outcome,
-                       Oversample(Libsvm("1 1:8\n1 5:4\n2 3:1\n"), {.method = Method::kRandom,
-                                                                    .counts = {{"1", 4}},
-                                                                    .values = Values::kAny,
-                                                                    .shrinkage = 1}));
+  ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(Libsvm("1 1:8\n1 5:4\n2 3:1\n"),
+                                                         {.method = "random",
+                                                          .counts = {{"1", 4}},
+                                                          .values = Values::kAny,
+                                                          .parameters = {{"shrinkage", 1}}}));
   ASSERT_OK_AND_ASSIGN(const auto vectors,
                        io::VectorColumn::Create(outcome.new_rows->GetColumnByName("features")));
   EXPECT_THAT(vectors[0].indices, ElementsAre(1));

@@ -84,20 +84,20 @@ TEST(Arithmetic, FloatsStayFinite) {
   EXPECT_EQ(Arithmetic<float>().Step(3e38F, -3e38F, -0.4), std::numeric_limits<float>::max());
 }
 
-TEST(Survivors, AgreeWithAList) {
+TEST(KeepBitmap, AgreeWithAList) {
   for (const int64_t size : {1, 63, 64, 65, 256, 300}) {
     std::vector<int64_t> kept;
     std::vector<int64_t> removed;
     for (int64_t row = 0; row < size; ++row) {
       (row % 3 == 0 || (row > 60 && row < 200) ? removed : kept).push_back(row);
     }
-    const Survivors survivors(size, removed);
-    ASSERT_EQ(survivors.count(), kept.size());
-    EXPECT_EQ(survivors.FindRange(0, kept.size()), kept);
-    EXPECT_EQ(survivors.Find(kept.size()), size);
+    const KeepBitmap bitmap(size, removed);
+    ASSERT_EQ(bitmap.count(), kept.size());
+    EXPECT_EQ(bitmap.FindRange(0, kept.size()), kept);
+    EXPECT_EQ(bitmap.Find(kept.size()), size);
     for (int64_t rank = 0; rank < std::ssize(kept); ++rank) {
-      EXPECT_EQ(survivors.Find(rank), kept[rank]);
-      EXPECT_EQ(survivors.CountBefore(kept[rank]), rank);
+      EXPECT_EQ(bitmap.Find(rank), kept[rank]);
+      EXPECT_EQ(bitmap.CountBefore(kept[rank]), rank);
     }
   }
 }

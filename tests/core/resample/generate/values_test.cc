@@ -38,9 +38,10 @@ constexpr int kRows = 400;
 std::vector<Options> EveryMethod() {
   std::vector<Options> jobs = {{.categories = Categories::kVote},
                                {.k = 4, .categories = Categories::kVote},
-                               {.method = Method::kKMeans, .cluster_balance = 0.1}};
-  for (const Method method : kMethods) {
-    jobs.push_back({.method = method, .shrinkage = method == Method::kRandom ? 3.0 : 0.0});
+                               {.method = "kmeans", .parameters = {{"cluster_balance", 0.1}}}};
+  for (const std::string& method : MethodNames()) {
+    jobs.push_back(
+        {.method = method, .parameters = {{"shrinkage", method == "random" ? 3.0 : 0.0}}});
   }
   return jobs;
 }
@@ -92,7 +93,7 @@ TEST(OneHot, NewRowsHaveOnlyCombinationsOfRealOnes) {
       return absl::StrJoin(cells, ",");
     });
     for (const Options& options : EveryMethod()) {
-      SCOPED_TRACE(StrCat(encoding.categories, " ", encoding.on, " ", MethodName(options.method)));
+      SCOPED_TRACE(StrCat(encoding.categories, " ", encoding.on, " ", options.method));
       ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(input, options));
       EXPECT_THAT(Combinations(outcome.new_rows),
                   AllOf(testing::Not(IsEmpty()),
@@ -142,7 +143,7 @@ TEST(Values, EachKindOfNumberKeepsToItsOwn) {
                            level);
   });
   for (const Options& options : EveryMethod()) {
-    SCOPED_TRACE(MethodName(options.method));
+    SCOPED_TRACE(options.method);
     ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(input, options));
     const auto made = [&](const std::string& column) { return Numbers(outcome.new_rows, column); };
     for (const double count : made("count")) {
@@ -173,7 +174,8 @@ TEST(Values, CodesAreNoPartOfTheNoise) {
   for (int row = 0; row < 200; ++row) absl::StrAppend(&text, row < 100 ? row : 9999, ",a\n");
   ASSERT_OK_AND_ASSIGN(
       const Outcome outcome,
-      Oversample(Csv(text), {.method = Method::kRandom, .counts = {{"a", 400}}, .shrinkage = 0.2}));
+      Oversample(Csv(text),
+                 {.method = "random", .counts = {{"a", 400}}, .parameters = {{"shrinkage", 0.2}}}));
   // The deviation is 29, and Silverman's factor 0.37.
   const std::vector<double> days = Numbers(outcome.new_rows, "days");
   double squares = 0;

@@ -17,8 +17,8 @@ using testing::HasSubstr;
 using testing::Pair;
 
 bool InDanger(const Cloud& cloud, int64_t row, int m) {
-  const int strangers = cloud.Strangers(row, m);
-  return 2 * strangers >= m && strangers < m;
+  const int other_class = cloud.OtherClassCount(row, m);
+  return 2 * other_class >= m && other_class < m;
 }
 
 std::vector<int64_t> Bases(const Outcome& outcome) {
@@ -29,7 +29,7 @@ std::vector<int64_t> Bases(const Outcome& outcome) {
 
 TEST(Borderline, StartsFromEveryRowInDangerAndNoOther) {
   const Cloud cloud = Cloud::Blobs({300, 60, 40}, 1);
-  for (const Method method : {Method::kBorderline1, Method::kBorderline2}) {
+  for (const std::string method : {"borderline1", "borderline2"}) {
     for (const int m : {3, 10}) {
       std::vector<int64_t> danger;
       for (int64_t row = 0; row < std::ssize(cloud.labels); ++row) {
@@ -37,26 +37,26 @@ TEST(Borderline, StartsFromEveryRowInDangerAndNoOther) {
       }
       ASSERT_OK_AND_ASSIGN(
           const Outcome outcome,
-          Oversample(Csv(cloud.Text()),
-                     {.method = method, .scale = kUnscaled, .lineage = true, .m = m}));
+          Oversample(
+              Csv(cloud.Text()),
+              {.method = method, .scale = kUnscaled, .lineage = true, .parameters = {{"m", m}}}));
       EXPECT_EQ(Bases(outcome), danger);
       ExpectOnSegments(outcome, cloud);
-      if (method == Method::kBorderline1) ExpectTrueNeighbors(outcome, cloud, 5);
+      if (method == "borderline1") ExpectTrueNeighbors(outcome, cloud, 5);
     }
   }
 }
 
 TEST(Borderline, TheSecondKindGoesUnderHalfWayToAnotherClass) {
   const Cloud cloud = Cloud::Blobs({300, 60, 40}, 1);
-  ASSERT_OK_AND_ASSIGN(
-      const Outcome outcome,
-      Oversample(Csv(cloud.Text()),
-                 {.method = Method::kBorderline2, .scale = kUnscaled, .lineage = true}));
+  ASSERT_OK_AND_ASSIGN(const Outcome outcome,
+                       Oversample(Csv(cloud.Text()),
+                                  {.method = "borderline2", .scale = kUnscaled, .lineage = true}));
   double longest[2] = {};  // Toward another class, and toward its own.
-  for (const Birth& birth : outcome.Births()) {
-    ASSERT_THAT(cloud.Nearest(birth.base, 5), Contains(birth.neighbor));
-    double& step = longest[cloud.labels[birth.base] == cloud.labels[birth.neighbor]];
-    step = std::max(step, birth.step);
+  for (const Origin& origin : outcome.Lineage()) {
+    ASSERT_THAT(cloud.Nearest(origin.base, 5), Contains(origin.neighbor));
+    double& step = longest[cloud.labels[origin.base] == cloud.labels[origin.neighbor]];
+    step = std::max(step, origin.step);
   }
   EXPECT_NEAR(longest[0], 0.49, 0.01);
   EXPECT_NEAR(longest[1], 0.98, 0.02);
@@ -68,13 +68,12 @@ TEST(Adasyn, EachRowGetsItsShareRoundedUpOrDown) {
   const Cloud cloud = Cloud::Blobs({500, 70}, 1.2);
   ASSERT_OK_AND_ASSIGN(
       const Outcome outcome,
-      Oversample(Csv(cloud.Text()),
-                 {.method = Method::kAdasyn, .scale = kUnscaled, .lineage = true}));
+      Oversample(Csv(cloud.Text()), {.method = "adasyn", .scale = kUnscaled, .lineage = true}));
   double total = 0;
-  for (const int64_t row : cloud.RowsOf(1)) total += cloud.Strangers(row, 5);
+  for (const int64_t row : cloud.RowsOf(1)) total += cloud.OtherClassCount(row, 5);
   std::map<int64_t, int> uses = outcome.BaseUses();
   for (const int64_t row : cloud.RowsOf(1)) {
-    EXPECT_LT(std::abs(uses[row] - 430 * cloud.Strangers(row, 5) / total), 1) << row;
+    EXPECT_LT(std::abs(uses[row] - 430 * cloud.OtherClassCount(row, 5) / total), 1) << row;
   }
   ExpectOnSegments(outcome, cloud);
   ExpectTrueNeighbors(outcome, cloud, 5);
@@ -83,16 +82,15 @@ TEST(Adasyn, EachRowGetsItsShareRoundedUpOrDown) {
 TEST(Fallback, WithNoEligibleBaseIsPlainSmote) {
   const Input apart = Csv(Cloud::Blobs({50, 10}, 100).Text());
   ASSERT_OK_AND_ASSIGN(const Outcome plain, Oversample(apart));
-  for (const Options& options :
-       {Options{.method = Method::kAdasyn}, Options{.method = Method::kBorderline1},
-        Options{.method = Method::kBorderline2},
-        Options{.method = Method::kKMeans, .clusters = 60}}) {
+  for (const Options& options : {Options{.method = "adasyn"}, Options{.method = "borderline1"},
+                                 Options{.method = "borderline2"},
+                                 Options{.method = "kmeans", .parameters = {{"clusters", 60}}}}) {
     ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(apart, options));
     EXPECT_EQ(outcome.summary().rows_added, 40);
     EXPECT_EQ(outcome.Write("out.csv"), plain.Write("out.csv"));
     EXPECT_THAT(outcome.warnings(), ElementsAre(HasSubstr("class '1' to start from")));
     EXPECT_THAT(outcome.summary().classes,
-                Contains(testing::Field(&ClassSummary::method, Method::kSmote)));
+                Contains(testing::Field(&ClassSummary::method, "smote")));
   }
 }
 
@@ -100,13 +98,13 @@ TEST(SvmSmote, SupportVectorsInDangerStepInwardAndTheRestOutward) {
   const Cloud cloud = Cloud::Blobs({400, 100}, 1.5);
   ASSERT_OK_AND_ASSIGN(
       const Outcome outcome,
-      Oversample(Csv(cloud.Text()), {.method = Method::kSvm, .scale = kUnscaled, .lineage = true}));
+      Oversample(Csv(cloud.Text()), {.method = "svm", .scale = kUnscaled, .lineage = true}));
   std::set<bool> directions;
-  for (const Birth& birth : outcome.Births()) {
-    ASSERT_LT(cloud.Strangers(birth.base, 10), 10);
-    ASSERT_EQ(birth.step > 0, InDanger(cloud, birth.base, 10));
-    ASSERT_GT(birth.step, -0.5);
-    directions.insert(birth.step > 0);
+  for (const Origin& origin : outcome.Lineage()) {
+    ASSERT_LT(cloud.OtherClassCount(origin.base, 10), 10);
+    ASSERT_EQ(origin.step > 0, InDanger(cloud, origin.base, 10));
+    ASSERT_GT(origin.step, -0.5);
+    directions.insert(origin.step > 0);
   }
   EXPECT_EQ(directions.size(), 2);
   EXPECT_LT(Bases(outcome).size(), 70);  // Rows deep inside their class are no support vectors.
@@ -121,12 +119,13 @@ TEST(KMeansSmote, GrowsInDominatedClustersByTheirSparsity) {
   for (int i = 0; i < 10; ++i) cloud.Add({1000 + i * 0.1}, 1);
   for (int i = 0; i < 10; ++i) cloud.Add({2000 + i * 0.3}, 1);
   for (const auto& [exponent, tight] : {std::pair{0.0, 186}, {1.0, 93}, {2.0, 37}}) {
-    ASSERT_OK_AND_ASSIGN(const Outcome outcome,
-                         Oversample(Csv(cloud.Text()), {.method = Method::kKMeans,
-                                                        .scale = kUnscaled,
-                                                        .lineage = true,
-                                                        .clusters = 3,
-                                                        .density_exponent = exponent}));
+    ASSERT_OK_AND_ASSIGN(
+        const Outcome outcome,
+        Oversample(Csv(cloud.Text()),
+                   {.method = "kmeans",
+                    .scale = kUnscaled,
+                    .lineage = true,
+                    .parameters = {{"clusters", 3}, {"density_exponent", exponent}}}));
     std::vector<double> islands = Numbers(outcome.new_rows, "x0");
     for (double& x : islands) x = std::floor(x / 10) * 10;
     EXPECT_THAT(Histogram(islands), ElementsAre(Pair(1000, tight), Pair(2000, 372 - tight)));
@@ -151,8 +150,7 @@ TEST(Methods, EachTakesSparseMixedAndNominalTables) {
     nominal += word(0) + "," + word(1) + "," + label + "\n";
   }
   for (const Input& input : {Libsvm(sparse), Csv(mixed), Csv(nominal)}) {
-    for (const Method method : {Method::kBorderline1, Method::kBorderline2, Method::kAdasyn,
-                                Method::kSvm, Method::kKMeans}) {
+    for (const std::string method : {"borderline1", "borderline2", "adasyn", "svm", "kmeans"}) {
       ASSERT_OK_AND_ASSIGN(const Outcome outcome,
                            Oversample(input, {.method = method, .clean = Cleaning::kEnn}));
       EXPECT_EQ(outcome.summary().rows_added, 80);
@@ -173,8 +171,8 @@ Cloud CloudOf(const Batch& rows) {
 }
 
 bool IsRemoved(const Cloud& cloud, int64_t row, Cleaning cleaning) {
-  if (cleaning == Cleaning::kEnn) return cloud.Strangers(row, 3) > 0;
-  return cloud.Strangers(row, 1) == 1 && cloud.Nearest(cloud.Nearest(row, 1)[0], 1)[0] == row;
+  if (cleaning == Cleaning::kEnn) return cloud.OtherClassCount(row, 3) > 0;
+  return cloud.OtherClassCount(row, 1) == 1 && cloud.Nearest(cloud.Nearest(row, 1)[0], 1)[0] == row;
 }
 
 TEST(Cleaning, RemovesWhatItsDefinitionSaysFromOldAndNewRows) {

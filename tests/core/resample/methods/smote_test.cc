@@ -28,8 +28,8 @@ std::vector<int64_t> NearestByRow(const Input& input, Options options = {}) {
   options.k = 1;
   options.lineage = true;
   std::map<int64_t, int64_t> nearest;
-  for (const Birth& birth : Oversample(input, options).value().Births()) {
-    nearest[birth.base] = birth.neighbor;
+  for (const Origin& origin : Oversample(input, options).value().Lineage()) {
+    nearest[origin.base] = origin.neighbor;
   }
   std::vector<int64_t> rows;
   rows.reserve(nearest.size());
@@ -61,10 +61,10 @@ TEST(Smote, StepsAndNeighborsAreDrawnUniformly) {
   std::map<int64_t, std::vector<int64_t>> nearest;
   for (const int64_t row : cloud.RowsOf(0)) nearest[row] = cloud.NearestOfItsClass(row, 5);
   std::vector<double> shares(20);  // Of each rank with each quarter of the way.
-  for (const Birth& birth : outcome.Births()) {
-    const std::vector<int64_t>& choices = nearest[birth.base];
-    const int64_t rank = std::ranges::find(choices, birth.neighbor) - choices.begin();
-    shares.at(4 * rank + static_cast<int>(4 * birth.step)) += 1e-4;
+  for (const Origin& origin : outcome.Lineage()) {
+    const std::vector<int64_t>& choices = nearest[origin.base];
+    const int64_t rank = std::ranges::find(choices, origin.neighbor) - choices.begin();
+    shares.at(4 * rank + static_cast<int>(4 * origin.step)) += 1e-4;
   }
   EXPECT_THAT(shares, Each(DoubleNear(0.05, 0.008)));
 }
@@ -168,7 +168,7 @@ TEST(Scaling, AColumnThatIsFlatInTheGrowingClassLosesItsUnitToo) {
     for (const bool sparse : {false, true}) {
       const auto uses = [&](double unit) {
         const Cloud cloud = WithUnit(unit, /*flat=*/true);
-        const Options options = {.method = Method::kAdasyn, .scale = scale, .lineage = true};
+        const Options options = {.method = "adasyn", .scale = scale, .lineage = true};
         return Oversample(sparse ? AsLibsvm(cloud) : Csv(cloud.Text()), options).value().BaseUses();
       };
       EXPECT_EQ(uses(1024), uses(1)) << sparse;
@@ -190,9 +190,8 @@ TEST(Scaling, CleaningAloneTakesItFromAllRows) {
 }
 
 TEST(Borderline2, NamesTheTableAsTheLimitOfK) {
-  ASSERT_OK_AND_ASSIGN(
-      const Outcome outcome,
-      Oversample(Csv(Cloud::Blobs({60, 20}, 1).Text()), {.method = Method::kBorderline2, .k = 99}));
+  ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(Csv(Cloud::Blobs({60, 20}, 1).Text()),
+                                                         {.method = "borderline2", .k = 99}));
   EXPECT_THAT(outcome.warnings(),
               ElementsAre(HasSubstr("whole table, which has only 80 rows, so k is 79")));
 }
@@ -210,32 +209,32 @@ TEST(Smote, CarriedColumnsAreNoPartOfDistances) {
   EXPECT_THAT(NearestByRow(csv, {.carry = {"z"}}), ElementsAre(1, 0, 1));
 }
 
-void ExpectNeighborsWithinGroups(int groups, const std::vector<Method>& methods) {
+void ExpectNeighborsWithinGroups(int groups, const std::vector<std::string>& methods) {
   Cloud cloud = Cloud::Blobs({600, 300}, 0.7);
   for (size_t row = 0; row < cloud.points.size(); ++row) cloud.points[row][2] = row % groups * 1e-3;
   const auto group_of = [&](int64_t row) { return cloud.points[row][2]; };
-  for (const Method method : methods) {
-    SCOPED_TRACE(MethodName(method));
+  for (const std::string& method : methods) {
+    SCOPED_TRACE(method);
     Options options = {.method = method, .scale = kUnscaled, .group = "x2", .lineage = true};
-    if (method == Method::kKMeans) options.cluster_balance = 0.2;
+    if (method == "kmeans") options.parameters["cluster_balance"] = 0.2;
     ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(Csv(cloud.Text()), options));
     ExpectOnSegments(outcome, cloud);
-    for (const Birth& birth : outcome.Births()) {
-      ASSERT_EQ(group_of(birth.neighbor), group_of(birth.base));
-      if (method == Method::kKMeans) continue;
+    for (const Origin& origin : outcome.Lineage()) {
+      ASSERT_EQ(group_of(origin.neighbor), group_of(origin.base));
+      if (method == "kmeans") continue;
       const auto eligible = [&](int64_t row) {
-        return group_of(row) == group_of(birth.base) &&
-               (cloud.labels[row] == 1 || method == Method::kBorderline2);
+        return group_of(row) == group_of(origin.base) &&
+               (cloud.labels[row] == 1 || method == "borderline2");
       };
-      ASSERT_THAT(cloud.Nearest(birth.base, 5, eligible), Contains(birth.neighbor));
+      ASSERT_THAT(cloud.Nearest(origin.base, 5, eligible), Contains(origin.neighbor));
     }
   }
 }
 
 TEST(Groups, NeighborsNeverCrossOne) {
-  ExpectNeighborsWithinGroups(3, {Method::kSmote, Method::kBorderline1, Method::kBorderline2,
-                                  Method::kAdasyn, Method::kSvm, Method::kKMeans});
-  ExpectNeighborsWithinGroups(35, {Method::kSmote, Method::kBorderline1, Method::kBorderline2});
+  ExpectNeighborsWithinGroups(3,
+                              {"smote", "borderline1", "borderline2", "adasyn", "svm", "kmeans"});
+  ExpectNeighborsWithinGroups(35, {"smote", "borderline1", "borderline2"});
 }
 
 TEST(Groups, ManySmallOnesGetTheNeighborsThatEachGetsAlone) {
@@ -256,7 +255,7 @@ TEST(Groups, ManySmallOnesGetTheNeighborsThatEachGetsAlone) {
                             {"g", arrow::int32(), json(groups)},
                             {"y", arrow::int32(), json(labels)}}));
   };
-  for (const Method method : {Method::kSmote, Method::kBorderline2}) {
+  for (const std::string method : {"smote", "borderline2"}) {
     const auto segments = [&](int first, int end) {
       const Options options = {.method = method,
                                .ratio = 40,
@@ -265,14 +264,14 @@ TEST(Groups, ManySmallOnesGetTheNeighborsThatEachGetsAlone) {
                                .ties = Ties::kFirst,
                                .lineage = true};
       std::set<std::pair<int64_t, int64_t>> pairs;
-      for (const Birth& birth : Oversample(table_of(first, end), options).value().Births()) {
-        pairs.emplace(first * kRows + birth.base, first * kRows + birth.neighbor);
+      for (const Origin& origin : Oversample(table_of(first, end), options).value().Lineage()) {
+        pairs.emplace(first * kRows + origin.base, first * kRows + origin.neighbor);
       }
       return pairs;
     };
     std::set<std::pair<int64_t, int64_t>> alone;
     for (int group = 0; group < kGroups; ++group) alone.merge(segments(group, group + 1));
-    EXPECT_EQ(segments(0, kGroups), alone) << MethodName(method);
+    EXPECT_EQ(segments(0, kGroups), alone) << method;
   }
 }
 
@@ -289,9 +288,9 @@ TEST(Groups, ALoneRowIsCopiedAndMissingIsAGroup) {
 TEST(Smote, WithNoFeatureRowsCanOnlyBeCopied) {
   const Input input = Csv("x,y\n1,a\n2,a\n7,b\n");
   EXPECT_THAT(Oversample(input, {.carry = {"x"}}),
-              IsError(absl::StatusCode::kInvalidArgument, "--method random"));
+              IsError(absl::StatusCode::kInvalidArgument, "`method=random`"));
   ASSERT_OK_AND_ASSIGN(const Outcome outcome,
-                       Oversample(input, {.method = Method::kRandom, .carry = {"x"}}));
+                       Oversample(input, {.method = "random", .carry = {"x"}}));
   EXPECT_THAT(Numbers(outcome.new_rows, "x"), ElementsAre(7));
 }
 

@@ -43,7 +43,7 @@ std::map<double, int> UsesByPoint(const Input& input, Options options) {
   const Outcome outcome = Oversample(input, options).value();
   const std::vector<double> x = Numbers(outcome.rows, "x");
   std::map<double, int> uses;
-  for (const Birth& birth : outcome.Births()) ++uses[x[birth.base]];
+  for (const Origin& origin : outcome.Lineage()) ++uses[x[origin.base]];
   return uses;
 }
 
@@ -71,12 +71,12 @@ TEST(Ties, ARowWithManyCopiesIsJudgedByAllOfThem) {
     // Class 1 is safe, in danger and noise. 20 * 10 / 29, 20 * 130 / 149 and 1 are ADASYN's
     // weights.
     const Input input = Sorted({{0, {10, 20}}, {1, {130, 20}}, {2, {154, 1}}}, first_class);
-    EXPECT_THAT(UsesByPoint(input, {.method = Method::kAdasyn}),
+    EXPECT_THAT(UsesByPoint(input, {.method = "adasyn"}),
                 ElementsAre(Pair(0, 69), Pair(1, 174), Pair(2, 10)));
-    for (const Method method : {Method::kBorderline1, Method::kBorderline2}) {
+    for (const std::string method : {"borderline1", "borderline2"}) {
       EXPECT_THAT(UsesByPoint(input, {.method = method}), ElementsAre(Key(1)));
     }
-    EXPECT_THAT(UsesByPoint(input, {.method = Method::kSvm}), ElementsAre(Key(0), Key(1)));
+    EXPECT_THAT(UsesByPoint(input, {.method = "svm"}), ElementsAre(Key(0), Key(1)));
   }
 }
 
@@ -89,7 +89,7 @@ TEST(Ties, BetweenDistinctRowsGoEachWayHalfTheTime) {
   for (const int first_class : {0, 1}) {
     const Input input = Sorted(piles, first_class);
     const Options adasyn = {
-        .method = Method::kAdasyn, .counts = {{"1", 2000}}, .k = 1, .scale = kUnscaled};
+        .method = "adasyn", .counts = {{"1", 2000}}, .k = 1, .scale = kUnscaled};
     EXPECT_NEAR(UsesByPoint(input, adasyn).size(), 200, 40);
     const Options tomek = {.ratio = 0.01, .clean = Cleaning::kTomek, .scale = kUnscaled};
     EXPECT_NEAR(ClassSizes(input, tomek)[0], 200, 40);
@@ -104,9 +104,8 @@ TEST_P(SameTies, ForAnyDeviceThreadsMemoryAndBatches) {
     for (double& value : point) value = std::round(2 * value);
   }
   const Batch rows = Oversample(Csv(cloud.Text()), {.ratio = 1e-9}).value().rows;
-  for (Options options : {Options{.method = Method::kAdasyn},
-                          {.method = Method::kBorderline2},
-                          {.clean = Cleaning::kEnn}}) {
+  for (Options options :
+       {Options{.method = "adasyn"}, {.method = "borderline2"}, {.clean = Cleaning::kEnn}}) {
     options.lineage = true;
     const int64_t memory = options.clean == Cleaning::kNone ? 256 * kKiB : 8 * kMiB;
     ASSERT_OK_AND_ASSIGN(const Outcome plain,
@@ -115,7 +114,7 @@ TEST_P(SameTies, ForAnyDeviceThreadsMemoryAndBatches) {
         const Outcome cut,
         Oversample(Arrow(rows, 37), options,
                    {.backend = GetParam().backend, .threads = 3, .host_memory = memory}));
-    EXPECT_TRUE(cut.rows->Equals(*plain.rows)) << MethodName(options.method);
+    EXPECT_TRUE(cut.rows->Equals(*plain.rows)) << options.method;
   }
 }
 

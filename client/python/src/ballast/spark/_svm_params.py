@@ -9,7 +9,9 @@ from ballast.spark._params import NUMBER, TEXT, DaemonParams, param, with_params
 _OPTIONS = options_of("TrainOptions", "spark")
 _OF_CLASSIFIERS = ("probability", "seed", "allow_synthetic", "balanced", "class_weights")
 SVC_OPTIONS = [
-    one for one in _OPTIONS.values() if one.keyword in _OF_CLASSIFIERS or "oversample" in one.parents
+    one
+    for one in _OPTIONS.values()
+    if one.keyword in _OF_CLASSIFIERS or "oversample" in one.parents
 ]
 SVR_OPTIONS = [_OPTIONS["epsilon"]]
 SHARED_OPTIONS = [one for one in _OPTIONS.values() if one not in SVC_OPTIONS + SVR_OPTIONS]

@@ -1,0 +1,26 @@
+// The table of samplers. Each function is defined in the sampler's own file in this folder.
+
+#pragma once
+
+#include <vector>
+
+#include "core/resample/methods/sampler.h"
+
+namespace ballast::resample {
+
+Sampler Smote();
+Sampler RandomOversampler();
+Sampler Borderline1();
+Sampler Borderline2();
+Sampler Adasyn();
+Sampler SvmSmote();
+Sampler KMeansSmote();
+
+inline std::vector<Sampler> MakeSamplers() {
+  return {
+      Smote(),  RandomOversampler(), Borderline1(), Borderline2(),
+      Adasyn(), SvmSmote(),          KMeansSmote(),
+  };
+}
+
+}  // namespace ballast::resample
