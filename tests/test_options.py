@@ -65,7 +65,7 @@ def test_the_daemons_messages_name_only_options_that_exist():
         ("`exact_text`", "oversample", "exact_text=True", "exactText=True"),
         ("`header=false`", "train", "read={'header': False}", "`header=false`"),
         ("`skip_lines=2`", "train", "read={'skip_lines': 2}", "`skip_lines=2`"),
-        ("`quote=''`", None, "read={'quote': ''}", "`quote=''`"),
+        ("`quote=''`", "", "read={'quote': ''}", "`quote=''`"),
         ("`probability`", "evaluate", "probability=True", "`probability`"),
         ("column '`label`', `jq`", "train", "column '`label`', `jq`", "column '`label`', `jq`"),
     ],

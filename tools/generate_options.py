@@ -112,8 +112,8 @@ def reference() -> str:
             kind, text, own, CLIENTS if kind in ("oversample", "train") else CLIENTS[:2]
         )
     text = (
-        "These fields of `Input` override what the daemon detects in a file. In Python they go in a "
-        'dict, as in `read={"header": False}`. `exact_text` is also a keyword of its own, and '
+        "These fields of `Input` override what the daemon detects in a file. In Python they go in "
+        'a dict, as in `read={"header": False}`. `exact_text` is also a keyword of its own, and '
         "Spark's oversamplers have it as `exactText`."
     )
     page += section("Reading the input", text, all_options("Input"), CLIENTS[:2])

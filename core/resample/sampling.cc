@@ -12,7 +12,7 @@
 #include "core/resample/neighbors/cross_class_neighbors.h"
 #include "core/resample/neighbors/within_class_neighbors.h"
 #include "core/resample/noise.h"
-#include "core/table/extract.h"
+#include "core/table/features/extract.h"
 
 namespace ballast::resample {
 namespace {
@@ -83,7 +83,7 @@ class SamplingBuilder {
 
   // Returns the numbers that they were learnt from, or none if no domains are needed.
   absl::StatusOr<table::Matrix> LearnDomains(bool bounded) {
-    const table::Encoding& encoding = parents_.space.encoding();
+    const table::FeatureEncoding& encoding = parents_.space.encoding();
     if (job_.options.values == Values::kAny || encoding.numeric.empty()) return table::Matrix();
     ASSIGN_OR_RETURN(table::Features raw,
                      table::ExtractNumbers(encoding, sampling_.rows, job_.pool()));

@@ -126,7 +126,7 @@ def _literal(option: Option, value: str | None) -> str:
     return value or ""
 
 
-def spell(text: str, kind: str | None = None, client: Client = "python") -> str:
+def spell(text: str, kind: str = "", client: Client = "python") -> str:
     """Replaces each option that the text names, as `scaling` or `scaling=none`, with its keyword
     or its Spark param. A name is looked up in the options of that kind of job first. A name that
     the client does not have is left as it is."""

@@ -57,7 +57,7 @@ def _converter(option: Option) -> Callable[[Any], Any]:
     return (lambda items: [convert(item) for item in items]) if option.is_list else convert
 
 
-def with_params(options: Iterable[Option], kind: str | None = None) -> Callable[[T], T]:
+def with_params(options: Iterable[Option], kind: str = "") -> Callable[[T], T]:
     """Gives a class a param for each of the daemon's options, unless it declares that param itself.
 
     `kind` is the job that the options belong to.
