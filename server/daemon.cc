@@ -236,7 +236,7 @@ class RunningDaemon final : public Daemon {
   absl::Status ServeGrpc(const Endpoint& endpoint,
                          const std::shared_ptr<grpc::ServerCredentials>& credentials) {
     service_ = MakeService(
-        {*callers_, streams_, *folder_, *datasets_, *jobs_, metrics_, [this] { return Info(); }});
+        {*callers_, streams_, *datasets_, *jobs_, metrics_, [this] { return Info(); }});
     const std::lock_guard lock(target_mutex_);  // A call may arrive before the port is known.
     const int64_t buffers = std::max(options_.host_memory / kBufferDivisor, kLeastBufferBytes);
     // gRPC does not say who is behind a Unix socket, so the socket's own mode keeps others out.

@@ -34,6 +34,9 @@ constexpr int kMostRedials = 100;
 constexpr char kResetAdvice[] =
     "the call was reset, most likely by a proxy in front of the daemon; raise the proxy's limits "
     "on a request's size and time, which nginx calls client_max_body_size and grpc_read_timeout";
+constexpr char kTooLargeAdvice[] =
+    "a proxy in front of the daemon refused the request as too large (HTTP 413); raise the "
+    "proxy's limit, which nginx calls client_max_body_size";
 // gRPC's words for an answer that is not gRPC. The HTTP status follows them.
 constexpr std::string_view kHttpAnswer = "Received http2 header with status: ";
 
@@ -95,11 +98,7 @@ absl::Status FromGrpc(const grpc::Status& status) {
   const grpc::StatusCode code = status.error_code();
   const std::string message = status.error_message();
   if (std::string_view http = message; absl::ConsumePrefix(&http, kHttpAnswer)) {
-    if (http == "413") {
-      return absl::ResourceExhaustedError(
-          "a proxy in front of the daemon refused the request as too large (HTTP 413); raise the "
-          "proxy's limit, which nginx calls client_max_body_size");
-    }
+    if (http == "413") return absl::ResourceExhaustedError(kTooLargeAdvice);
     return {static_cast<absl::StatusCode>(code),
             absl::StrCat("a proxy or a web server answered with HTTP ", http)};
   }
@@ -116,6 +115,8 @@ absl::Status FromGrpc(const grpc::Status& status) {
 }
 
 bool IsProxyReset(const absl::Status& status) { return status.message().starts_with(kResetAdvice); }
+
+bool IsTooLargeForProxy(const absl::Status& status) { return status.message() == kTooLargeAdvice; }
 
 absl::StatusOr<std::shared_ptr<const Connection>> Connection::Open(const std::string& address,
                                                                    const Options& options) {

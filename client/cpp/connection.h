@@ -46,6 +46,8 @@ class Attempt {
 absl::Status FromGrpc(const grpc::Status& status);
 // Whether FromGrpc took the failure for a reset by a proxy.
 bool IsProxyReset(const absl::Status& status);
+// Whether FromGrpc took the failure for a proxy's refusal of a large request.
+bool IsTooLargeForProxy(const absl::Status& status);
 
 // Thread-safe.
 class Connection {
@@ -64,6 +66,9 @@ class Connection {
   const v1::ServerInfo& server_info() const { return server_info_; }
 
   bool retries() const { return options_.patience.count() > 0; }
+
+  // Gives a call the token, if there is one. Retry does so for the attempts that it makes.
+  void Authorize(grpc::ClientContext& context) const;
 
   // Tries again, after ever longer pauses, while `call` returns Unavailable; that error then names
   // the daemon. Cancelled if `stop` ended it.
@@ -110,7 +115,6 @@ class Connection {
   absl::Status Greet(const std::string& target);
   // Moves to the daemon's own address, if it asks for that and answers there.
   void Pin();
-  void Authorize(grpc::ClientContext& context) const;
 
   std::string address_;
   Options options_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <string_view>
 #include <system_error>
 
 #include "absl/cleanup/cleanup.h"
@@ -28,6 +29,8 @@ using Stub = Connection::Stub;
 constexpr int64_t kPartsAtOnce = 4;
 // A proxy that keeps resetting a part which gets no further has a limit that waiting will not lift.
 constexpr int kMostResets = 5;
+// The size of each call once a proxy has stopped a whole part. nginx admits 1 MiB by default.
+constexpr int64_t kSmallCallBytes = 512 * kKiB;
 
 // The upload of one dataset. Different parts may be sent from different threads.
 class Uploader {
@@ -49,7 +52,7 @@ class Uploader {
     seal_.set_id(dataset.id());
     for (int part = 0; part < parts; ++part) seal_.add_parts();
     const auto send_and_seal = [&]() -> absl::StatusOr<v1::Dataset> {
-      sent_ = 0;
+      total_sent_ = 0;
       RETURN_IF_ERROR(ThreadPool(std::min<int64_t>(parts, kPartsAtOnce)).ForEach(parts, send));
       RETURN_IF_ERROR(check_unchanged());
       return connection_.Call(&Stub::SealDataset, seal_);
@@ -70,12 +73,12 @@ class Uploader {
     int64_t furthest = 0;
     int resets = 0;
     const auto send = [&](Attempt& attempt) {
-      v1::Trailer sent;
-      absl::Status status = Send(attempt, part, bytes, source, sent);
-      if (sent.bytes() > furthest) attempt.Advance();
+      int64_t sent = 0;
+      absl::Status status = Send(attempt, HeaderOf(part, source), bytes, sent);
+      if (sent > furthest) attempt.Advance();
       if (!attempt.advanced() && IsProxyReset(status) && ++resets == kMostResets)
         attempt.MakeLast();
-      furthest = std::max(furthest, sent.bytes());
+      furthest = std::max(furthest, sent);
       if (!status.ok() && !bytes.Rewind()) attempt.MakeLast();
       return status;
     };
@@ -92,43 +95,115 @@ class Uploader {
  private:
   using Writer = grpc::ClientWriter<v1::UploadPartRequest>;
 
-  absl::Status Send(Attempt& attempt, int part, UploadSource& bytes, const DataFile& source,
-                    v1::Trailer& trailer) {
-    const auto writer = connection_.stub().UploadPart(attempt.context(), seal_.mutable_parts(part));
-    v1::UploadPartRequest request;
-    request.mutable_header()->set_dataset_id(seal_.id());
-    request.mutable_header()->set_part(part);
-    request.mutable_header()->set_name(ToUtf8(source.path.native()));
-    request.mutable_header()->set_folder(ToUtf8Uri(source.folder));
+  using Header = v1::UploadPartRequest::Header;
 
-    absl::Status status;
-    if (writer->Write(request)) status = WriteContents(*writer, bytes, trailer);
-    if (!status.ok()) attempt.context()->TryCancel();
-    writer->WritesDone();
-    status.Update(FromGrpc(writer->Finish()));
-    if (!status.ok()) sent_ -= trailer.bytes();
+  Header HeaderOf(int part, const DataFile& source) const {
+    Header header;
+    header.set_dataset_id(seal_.id());
+    header.set_part(part);
+    header.set_name(ToUtf8(source.path.native()));
+    header.set_folder(ToUtf8Uri(source.folder));
+    return header;
+  }
+
+  // Sends a part once: in one call or, if a proxy stops such a call, in many small ones. `sent`
+  // says how many bytes it got through.
+  absl::Status Send(Attempt& attempt, const Header& header, UploadSource& bytes, int64_t& sent) {
+    if (!uses_small_calls_) {
+      const absl::Status status = Call(*attempt.context(), header, [&](Writer& writer) {
+        return WriteWholePart(writer, bytes, sent);
+      });
+      if (status.ok()) return status;
+      total_sent_ -= sent;
+      if (!(IsTooLargeForProxy(status) || IsProxyReset(status)) || !bytes.Rewind()) return status;
+      uses_small_calls_ = true;
+      sent = 0;
+    }
+    absl::Status status = SendInSmallCalls(header, bytes, sent);
+    if (!status.ok()) total_sent_ -= sent;
     return status;
   }
 
-  // Returns only the file's errors. When a write fails, finishing the call says why.
-  absl::Status WriteContents(Writer& writer, UploadSource& bytes, v1::Trailer& trailer) {
+  absl::Status SendInSmallCalls(Header header, UploadSource& bytes, int64_t& sent) {
+    std::string chunk;
+    std::string_view rest;
+    bool is_last_chunk = false;
+    do {
+      if (rest.empty()) {
+        RETURN_IF_ERROR(bytes.Read(transfer_.stop, chunk));
+        rest = chunk;
+        is_last_chunk = chunk.size() < UploadSource::kChunkBytes;
+      }
+      const std::string_view piece = rest.substr(0, kSmallCallBytes);
+      rest.remove_prefix(piece.size());
+      header.set_unfinished(!is_last_chunk || !rest.empty());
+      Attempt call(transfer_.stop);
+      connection_.Authorize(*call.context());
+      RETURN_IF_ERROR(Call(*call.context(), header, [&](Writer& writer) {
+        WritePiece(writer, piece);
+        return absl::OkStatus();
+      }));
+      const v1::PartAttempt& stored = seal_.parts(header.part());
+      if (stored.unfinished() != header.unfinished()) {
+        return absl::ResourceExhaustedError(
+            "a proxy limits the size of uploads, and the daemon is too old to take a file in "
+            "pieces; upgrade the daemon, or raise the limit, which nginx calls "
+            "client_max_body_size");
+      }
+      header.set_continues_attempt(stored.attempt());
+      CountSent(piece.size(), sent);
+    } while (header.unfinished());
+    return absl::OkStatus();
+  }
+
+  // Makes one call of UploadPart. `write` sends what follows the header, and returns only the
+  // file's errors: when a write fails, finishing the call says why.
+  absl::Status Call(grpc::ClientContext& context, const Header& header,
+                    const std::function<absl::Status(Writer&)>& write) {
+    const auto writer = connection_.stub().UploadPart(&context, seal_.mutable_parts(header.part()));
     v1::UploadPartRequest request;
+    *request.mutable_header() = header;
+    absl::Status status;
+    if (writer->Write(request)) status = write(*writer);
+    if (!status.ok()) context.TryCancel();
+    writer->WritesDone();
+    status.Update(FromGrpc(writer->Finish()));
+    return status;
+  }
+
+  absl::Status WriteWholePart(Writer& writer, UploadSource& bytes, int64_t& sent) {
+    v1::UploadPartRequest request;
+    v1::Trailer trailer;
     do {
       RETURN_IF_ERROR(bytes.Read(transfer_.stop, *request.mutable_chunk()));
       if (!writer.Write(request)) return absl::OkStatus();
       AddChunk(request.chunk(), trailer);
-      const int64_t sent = sent_ += request.chunk().size();
-      if (transfer_.on_progress) transfer_.on_progress(sent, total_);
+      CountSent(request.chunk().size(), sent);
     } while (request.chunk().size() == UploadSource::kChunkBytes);
     *request.mutable_trailer() = trailer;
     writer.Write(request);
     return absl::OkStatus();
   }
 
+  static void WritePiece(Writer& writer, std::string_view piece) {
+    v1::UploadPartRequest request;
+    request.set_chunk(piece);
+    if (!writer.Write(request)) return;
+    AddChunk(piece, *request.mutable_trailer());
+    writer.Write(request);
+  }
+
+  void CountSent(int64_t bytes, int64_t& sent) {
+    sent += bytes;
+    const int64_t total_sent = total_sent_ += bytes;
+    if (transfer_.on_progress) transfer_.on_progress(total_sent, total_);
+  }
+
   const Connection& connection_;
   const Transfer& transfer_;
   const std::optional<int64_t> total_;
-  std::atomic<int64_t> sent_ = 0;
+  std::atomic<int64_t> total_sent_ = 0;
+  std::atomic<bool> uses_small_calls_ = false;
   v1::SealDatasetRequest seal_;  // Each part's sender fills in its own entry.
 };
 

@@ -83,7 +83,7 @@ class Service final : public v1::Ballast::Service {
         return stream.Await([&] { return reader->Read(message); });
       };
       const auto count = [&](int64_t bytes) { parts_.metrics.CountUpload(bytes); };
-      return Reply(ReceivePart(call.caller, next, datasets(), parts_.folder, count), response);
+      return Reply(ReceivePart(call.caller, next, datasets(), count), response);
     });
   }
 

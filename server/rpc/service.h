@@ -20,7 +20,6 @@ namespace ballast::server {
 struct ServiceParts {
   const Authenticator& callers;
   Streams& streams;
-  StateFolder& folder;
   Datasets& datasets;
   Jobs& jobs;
   Metrics& metrics;

@@ -22,7 +22,7 @@ namespace ballast::server {
 namespace {
 
 constexpr size_t kChunkBytes = kMiB;
-constexpr size_t kLeastRelayedBytes = 128 * kKiB;
+constexpr size_t kLeastOverlappedBytes = 128 * kKiB;
 
 void Extend(v1::Trailer& trailer, std::string_view chunk) {
   trailer.set_bytes(trailer.bytes() + chunk.size());
@@ -112,13 +112,12 @@ class Download final : public arrow::io::OutputStream {
 
 absl::StatusOr<v1::PartAttempt> ReceivePart(const std::string& caller,
                                             const std::function<bool(v1::UploadPartRequest*)>& next,
-                                            Datasets& datasets, StateFolder& folder,
+                                            Datasets& datasets,
                                             const std::function<void(int64_t)>& count) {
   v1::UploadPartRequest message;
   if (!next(&message) || !message.has_header()) return OutOfOrder();
   const Datasets::PartHeader header = message.header();
-  RETURN_IF_ERROR(datasets.CheckOpen(caller, header));
-  ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> file, folder.NewFile(caller));
+  ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> file, datasets.StartAttempt(caller, header));
 
   v1::Trailer received;
   std::string writing;
@@ -139,7 +138,7 @@ absl::StatusOr<v1::PartAttempt> ReceivePart(const std::string& caller,
     writing.swap(*message.mutable_chunk());
     const auto write = [&] { return file->Append(writing); };
     // A small part, or one that trickles in, is not worth a thread.
-    const bool overlaps = received.bytes() > kChunkBytes && writing.size() >= kLeastRelayedBytes;
+    const bool overlaps = received.bytes() > kChunkBytes && writing.size() >= kLeastOverlappedBytes;
     RETURN_IF_ERROR(overlaps ? writer.Start(write) : write());
   }
   RETURN_IF_ERROR(writer.Wait());

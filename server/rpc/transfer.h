@@ -20,7 +20,7 @@ namespace ballast::server {
 // does not vouch for leaves nothing behind. `count` hears the size of each chunk.
 absl::StatusOr<v1::PartAttempt> ReceivePart(const std::string& caller,
                                             const std::function<bool(v1::UploadPartRequest*)>& next,
-                                            Datasets& datasets, StateFolder& folder,
+                                            Datasets& datasets,
                                             const std::function<void(int64_t)>& count);
 
 // Each of these sends a download, its trailer included. `progress` can stop one that is not

@@ -72,9 +72,28 @@ absl::Status Datasets::CheckOpen(const std::string& caller, const PartHeader& pa
   return UseOpen(caller, part).status();
 }
 
+absl::StatusOr<std::shared_ptr<StoredFile>> Datasets::StartAttempt(const std::string& caller,
+                                                                   const PartHeader& part) {
+  std::unique_lock lock(mutex_);
+  ASSIGN_OR_RETURN(Entry * entry, UseOpen(caller, part));
+  if (part.continues_attempt() == 0) {
+    lock.unlock();
+    return folder_.NewFile(caller);
+  }
+  auto found = entry->unfinished.extract({part.part(), part.continues_attempt()});
+  lock.unlock();
+  if (found.empty()) {
+    return absl::UnavailableError(absl::StrCat("part ", part.part(), " has no unfinished attempt ",
+                                               part.continues_attempt(),
+                                               "; upload the part again from its start"));
+  }
+  RETURN_IF_ERROR(found.mapped()->Reopen());
+  return std::move(found.mapped());
+}
+
 absl::StatusOr<v1::PartAttempt> Datasets::AddAttempt(const std::string& caller,
                                                      const PartHeader& part,
-                                                     std::shared_ptr<const StoredFile> file) {
+                                                     std::shared_ptr<StoredFile> file) {
   const std::lock_guard lock(mutex_);
   ASSIGN_OR_RETURN(Entry * entry, UseOpen(caller, part));
   std::string name = part.name().empty() ? entry->dataset.name() : part.name();
@@ -83,13 +102,18 @@ absl::StatusOr<v1::PartAttempt> Datasets::AddAttempt(const std::string& caller,
   // A count would start again after attempts that a loss of power undid.
   const int64_t number = last_attempt_ =
       std::max(last_attempt_ + 1, absl::ToUnixMicros(absl::Now()));
-  const NamedFile named = {std::move(name), std::move(file), part.folder()};
-  RETURN_IF_ERROR(entry->charge->Add(Journal::kRecordBytes));
-  RETURN_IF_ERROR(journal_.AddAttempt(*entry, {part.part(), number}, named));
-  entry->attempts[{part.part(), number}] = named;
   v1::PartAttempt attempt;
   attempt.set_part(part.part());
   attempt.set_attempt(number);
+  attempt.set_unfinished(part.unfinished());
+  if (part.continues_attempt() == 0) RETURN_IF_ERROR(entry->charge->Add(Journal::kRecordBytes));
+  if (part.unfinished()) {
+    entry->unfinished[{part.part(), number}] = std::move(file);
+    return attempt;
+  }
+  const NamedFile named = {std::move(name), std::move(file), part.folder()};
+  RETURN_IF_ERROR(journal_.AddAttempt(*entry, {part.part(), number}, named));
+  entry->attempts[{part.part(), number}] = named;
   return attempt;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -40,8 +41,13 @@ class Datasets {
                                      const v1::CreateDatasetRequest& request);
   // Whether the dataset would take this part. Counts as a use.
   absl::Status CheckOpen(const std::string& caller, const PartHeader& part);
+  // Returns the open file that the upload's bytes are to be appended to. It is a new one, or that of
+  // the unfinished attempt which the header continues, and which the dataset then no longer holds.
+  absl::StatusOr<std::shared_ptr<StoredFile>> StartAttempt(const std::string& caller,
+                                                           const PartHeader& part);
+  // Adds a closed file to the dataset. An unfinished attempt does not outlast the process.
   absl::StatusOr<v1::PartAttempt> AddAttempt(const std::string& caller, const PartHeader& part,
-                                             std::shared_ptr<const StoredFile> file);
+                                             std::shared_ptr<StoredFile> file);
   absl::StatusOr<v1::Dataset> Seal(const std::string& caller,
                                    const v1::SealDatasetRequest& request);
 
@@ -60,6 +66,8 @@ class Datasets {
  private:
   struct Entry : DatasetRecord {
     std::shared_ptr<DiskCharge> charge;  // For its place in the journal.
+    // The attempts that wait for their next call, by part and attempt.
+    std::map<std::pair<int32_t, int64_t>, std::shared_ptr<StoredFile>> unfinished;
   };
 
   // These need mutex_.

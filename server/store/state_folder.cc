@@ -149,6 +149,11 @@ void StoredFile::Close() {
   descriptor_.Close();
 }
 
+absl::Status StoredFile::Reopen() {
+  descriptor_ = FileDescriptor(open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  return descriptor_.valid() ? absl::OkStatus() : folder_.StorageError(errno);
+}
+
 absl::Status StoredFile::Verify(const Progress& progress) const {
   const auto damaged = [&](std::string_view fault) {
     LogError("a stored file is damaged", {{"file", path_.string()}, {"error", std::string(fault)}});

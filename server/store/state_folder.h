@@ -55,6 +55,8 @@ class StoredFile {
   absl::Status Append(std::string_view bytes);
   // Ends the writing.
   void Close();
+  // Lets the writing go on, in a closed file that has not been shared yet.
+  absl::Status Reopen();
 
   // Internal, and logged, unless the file on disk is still what was written. Call it before each
   // use. It reads the file through, unless that is large, untouched, and was found sound just now.

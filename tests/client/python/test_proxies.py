@@ -67,9 +67,28 @@ def test_a_watch_is_resumed_after_each_reset(queued, tmp_path):
         assert command.wait(TIMEOUT) == 0
 
 
-def test_a_proxys_limit_on_uploads_is_named(server, tmp_path):
+@pytest.mark.parametrize("size", [(1 << 20) - 8, 2 << 20, (5 << 19) + 8])
+def test_large_uploads_pass_a_default_nginx(start_daemon, tmp_path, size):
+    (tmp_path / "tokens").write_text(f"ada {TOKEN}\n")
+    daemon = start_daemon("--token-file", tmp_path / "tokens")
+    table = "x,label\n" + "".join(f"{100_000 + i},{i % 2}\n" for i in range(size // 18 * 2 - 2))
+    table = "x" * (size - len(table)) + table
+    (tmp_path / "in.csv").write_text(table)
+    with nginx(tmp_path, [daemon]) as proxy, ballast.connect(proxy, token=TOKEN) as client:
+        command, variables = Ballast(tmp_path, tmp_path, proxy), {"BALLAST_TOKEN": TOKEN}
+        command.run("oversample", "in.csv", "-o", "file.csv", env=variables)
+        command.run("oversample", "-", "-o", "pipe.csv", env=variables, input=table)
+        from_file = client.oversample(tmp_path / "in.csv").result()
+        from_table = client.oversample(from_file.slice(0, 60_000)).result()
+    assert (tmp_path / "file.csv").read_text() == (tmp_path / "pipe.csv").read_text() == table
+    assert from_file[0].to_pylist() == [int(line[:6]) for line in table.splitlines()[1:]]
+    assert from_table == from_file.slice(0, 60_000)
+
+
+def test_a_limit_too_low_for_any_upload_is_named(server, tmp_path):
     (tmp_path / "in.csv").write_text(LARGE)
-    with nginx(tmp_path, [server]) as proxy, ballast.connect(proxy) as client:
+    limit = "client_max_body_size 100k;"
+    with nginx(tmp_path, [server], limit) as proxy, ballast.connect(proxy) as client:
         result = Ballast(tmp_path, tmp_path, proxy).run("inspect", "in.csv", code=1)
         assert "client_max_body_size" in result.stderr
         with pytest.raises(ballast.BallastError, match="client_max_body_size"):

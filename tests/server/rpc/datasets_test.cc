@@ -28,6 +28,27 @@ TEST_F(DatasetsTest, RowsFollowPartNumbersAndRetriesAddNone) {
   EXPECT_EQ(ReadRows(job.id()).value(), "x,y\n1,a\n2,a\n3,b\n4,b\n");
 }
 
+TEST_F(DatasetsTest, APartMayArriveInSeveralCalls) {
+  const std::string id = CreateDataset();
+  const auto send = [&](std::string_view bytes, int64_t continues, bool unfinished) {
+    std::vector<v1::UploadPartRequest> messages = PartMessages(id, 0, bytes);
+    messages[0].mutable_header()->set_continues_attempt(continues);
+    messages[0].mutable_header()->set_unfinished(unfinished);
+    return Upload(messages);
+  };
+  ASSERT_OK(send("abandoned", 0, true));
+  ASSERT_OK_AND_ASSIGN(const auto first, send("x,y\n1,", 0, true));
+  ASSERT_OK_AND_ASSIGN(const auto second, send("a\n2", first.attempt(), true));
+  EXPECT_THAT(send("a\n2", first.attempt(), true), IsError(StatusCode::kUnavailable, "its start"));
+  EXPECT_THAT(Seal(id, {second}), IsError(StatusCode::kFailedPrecondition, "no whole attempt"));
+  ASSERT_OK_AND_ASSIGN(const auto whole, send(",b\n", second.attempt(), false));
+
+  ASSERT_OK(Seal(id, {whole}));
+  EXPECT_EQ(CountFiles("state/files"), 1);
+  ASSERT_OK_AND_ASSIGN(const v1::Job job, Run(OversampleOf(id)));
+  EXPECT_EQ(ReadRows(job.id()).value(), "x,y\n1,a\n2,b\n");
+}
+
 TEST_F(DatasetsTest, SealingNamesOneWholeAttemptOfEachPartForGood) {
   const std::string id = CreateDataset();
   ASSERT_OK_AND_ASSIGN(const auto first, Upload(PartMessages(id, 0, "a")));

@@ -92,7 +92,7 @@ class Patience:
         try:
             yield
         except grpc.RpcError as error:
-            if error.details() == f"{_HTTP_ANSWER}413":
+            if _is_too_large(error):
                 raise ResourceError(
                     "a proxy in front of the daemon refused the request as too large (HTTP 413); "
                     "raise the proxy's limit, which nginx calls client_max_body_size"
@@ -113,6 +113,15 @@ def _silence() -> str:
 
 def _is_proxy_reset(error: Any) -> bool:
     return error.code() == grpc.StatusCode.INTERNAL and "RST_STREAM" in str(error.details())
+
+
+def _is_too_large(error: Any) -> bool:
+    return bool(error.details() == f"{_HTTP_ANSWER}413")
+
+
+def is_stopped_by_proxy(error: Any) -> bool:
+    """Whether a proxy refused or reset a call, as one does at its limits on size and time."""
+    return _is_too_large(error) or _is_proxy_reset(error)
 
 
 def _cause(error: Any) -> str:

@@ -30,8 +30,8 @@ from ballast._table_logs import check_no_table_log
 from ballast._tables import Form
 from ballast._transfer import upload_part
 
-# A request holds 4 MiB, and may carry both a table and a model.
-_INLINE_BYTES = 1 << 20
+# A request may carry both a table and a model, and nginx admits 1 MiB by default.
+_INLINE_BYTES = 384 << 10
 _BATCH_BYTES = 4 << 20
 # A broken upload loses one part at most.
 _PART_BYTES = 32 << 20

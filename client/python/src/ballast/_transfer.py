@@ -1,21 +1,24 @@
 """Uploads and downloads: checked by their trailers, and repeated or resumed when they break."""
 
 import io
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from typing import IO, Any
 
 import google_crc32c
+import grpc
 import pyarrow as pa
 
 from ballast import _wire
-from ballast._connection import Connection
-from ballast._errors import InternalError
+from ballast._connection import Connection, is_stopped_by_proxy
+from ballast._errors import InternalError, ResourceError
 
 _CHUNK_BYTES = 1 << 20
+# The size of each call once a proxy has stopped a whole part. nginx admits 1 MiB by default.
+_SMALL_CALL_BYTES = 512 << 10
 
 
-class _Tally:
+class _Checksum:
     """The size and checksum of a stream's chunks so far."""
 
     def __init__(self) -> None:
@@ -31,37 +34,78 @@ class _Tally:
         return _wire.new("Trailer", bytes=self._bytes, crc32c=self._crc)
 
 
-def upload_part(
-    connection: Connection, open_part: Callable[[], IO[bytes]], **header: Any
+def _upload_call(
+    connection: Connection, header: dict[str, Any], chunks: Iterable[bytes]
 ) -> _wire.Message:
-    """Sends a file that `open_part` opens afresh for each try. Returns its PartAttempt."""
+    """Makes one call of UploadPart, and returns its PartAttempt."""
     failures: list[Exception] = []
 
     def requests() -> Iterator[_wire.Message]:
-        tally = _Tally()
+        checksum = _Checksum()
         yield _wire.new("UploadPartRequest", header=header)
         try:
-            with open_part() as file:
-                while chunk := file.read(_CHUNK_BYTES):
-                    yield _wire.new("UploadPartRequest", chunk=tally.add(chunk))
+            for chunk in chunks:
+                yield _wire.new("UploadPartRequest", chunk=checksum.add(chunk))
         except Exception as failure:  # gRPC would hide it. With no trailer, the part is dropped.
             failures.append(failure)
             return
-        yield _wire.new("UploadPartRequest", trailer=tally.trailer())
+        yield _wire.new("UploadPartRequest", trailer=checksum.trailer())
+
+    try:
+        return connection.start("UploadPart", requests())
+    finally:
+        if failures:
+            raise failures[0]
+
+
+def _upload_in_small_calls(
+    connection: Connection, header: dict[str, Any], pieces: Iterator[bytes]
+) -> _wire.Message:
+    """Sends each piece of a part in a call of its own, and returns the last PartAttempt."""
+    previous = 0
+    for piece in pieces:
+        continued = header | {"unfinished": True, "continues_attempt": previous}
+        stored = _upload_call(connection, continued, [piece])
+        if not stored.unfinished:
+            raise ResourceError(
+                "a proxy limits the size of uploads, and the daemon is too old to take a file in "
+                "pieces; upgrade the daemon, or raise the limit, which nginx calls "
+                "client_max_body_size"
+            )
+        previous = stored.attempt
+    return _upload_call(connection, header | {"continues_attempt": previous}, [])
+
+
+def upload_part(
+    connection: Connection, open_part: Callable[[], IO[bytes]], **header: Any
+) -> _wire.Message:
+    """Sends a file that `open_part` opens afresh for each try, and returns its PartAttempt.
+
+    The file goes in one call or, if a proxy stops that call, in many small ones.
+    """
+
+    def chunks(size: int) -> Iterator[bytes]:
+        with open_part() as file:
+            while chunk := file.read(size):
+                yield chunk
 
     patience = connection.patience()
+    uses_small_calls = False
     while True:
         with patience.attempt():
-            try:
-                return connection.start("UploadPart", requests())
-            finally:
-                if failures:
-                    raise failures[0]
+            if not uses_small_calls:
+                try:
+                    return _upload_call(connection, header, chunks(_CHUNK_BYTES))
+                except grpc.RpcError as error:
+                    if not is_stopped_by_proxy(error):
+                        raise
+                    uses_small_calls = True
+            return _upload_in_small_calls(connection, header, chunks(_SMALL_CALL_BYTES))
 
 
 def _chunks(connection: Connection, method: str, **fields: Any) -> Generator[bytes, None, None]:
     """One try of a download."""
-    tally = _Tally()
+    checksum = _Checksum()
     call = connection.start(method, _wire.new(f"{method}Request", **fields))
     trailer = None
     try:
@@ -69,10 +113,10 @@ def _chunks(connection: Connection, method: str, **fields: Any) -> Generator[byt
             if response.HasField("trailer"):
                 trailer = response.trailer
             else:
-                yield tally.add(response.chunk)
+                yield checksum.add(response.chunk)
     finally:
         call.cancel()
-    if trailer != tally.trailer():
+    if trailer != checksum.trailer():
         raise InternalError(f"a download from {connection.target} does not match its trailer")
 
 
