@@ -2,11 +2,15 @@
 
 #include <new>
 
+#include "base/cancellation.h"
+
 namespace ballast {
 
 absl::Status ExceptionToStatus(const std::exception_ptr& exception) {
   try {
     std::rethrow_exception(exception);
+  } catch (const OperationCancelled& stop) {
+    return absl::CancelledError(stop.what());
   } catch (const std::bad_alloc&) {
     return absl::ResourceExhaustedError("out of host memory");
   } catch (const std::exception& error) {

@@ -6,17 +6,24 @@
 #include <ranges>
 #include <utility>
 
+#include "base/arithmetic.h"
+#include "base/cancellation.h"
 #include "base/exceptions.h"
+#include "base/memory_tracker.h"
 
 namespace ballast {
 namespace {
 
-// Enough that workers stay busy while the oldest task is a slow one. Each more costs memory.
+// Readers and writers choose the sizes of their blocks so that a task holds about this much.
+constexpr int64_t kBytesPerTask = 64 * kMiB;
+
+// This many tasks keep the workers busy while the oldest task is a slow one.
 size_t MaxInFlight(int threads) { return threads + threads / 4 + 1; }
 
 template <typename Function>
-auto Guarded(const Function& function) -> decltype(function()) {
+auto RunUnlessCancelled(const Function& function) -> decltype(function()) {
   try {
+    ThrowIfCancelled();
     return function();
   } catch (...) {
     return ExceptionToStatus(std::current_exception());
@@ -33,12 +40,15 @@ struct Pipeline::Slot {
 
   void RunIfUnclaimed() {
     if (!Claim()) return;
-    absl::StatusOr<Step> step = Guarded(task);
+    const CancellationScope scope(token);
+    absl::StatusOr<Step> step = RunUnlessCancelled(task);
     task = nullptr;
     promise.set_value(std::move(step));
   }
 
   Task task;
+  const std::stop_token token = CancellationScope::CurrentToken();  // The adding thread's.
+  MemoryCharge memory;  // Only the adding thread uses it.
   std::atomic<bool> claimed = false;
   std::promise<absl::StatusOr<Step>> promise;
   std::future<absl::StatusOr<Step>> result = promise.get_future();
@@ -51,12 +61,17 @@ Pipeline::~Pipeline() {
     } else {
       slot->result.get().IgnoreError();
     }
+    slot->memory.Set(0);
   }
 }
 
 absl::Status Pipeline::Add(Task task) {
-  if (!status_.ok()) return status_;
   auto slot = std::make_shared<Slot>();
+  const int64_t bytes = kBytesPerTask + extra_task_bytes_;
+  // When memory is short, a task waits for those before it. One alone always runs.
+  while (status_.ok() && !slots_.empty() && !slot->memory.TrySet(bytes)) CompleteOldest();
+  if (!status_.ok()) return status_;
+  slot->memory.Set(bytes);
   slot->task = std::move(task);
   slots_.push_back(slot);
   pool_.Schedule([slot] { slot->RunIfUnclaimed(); });
@@ -74,7 +89,8 @@ void Pipeline::CompleteOldest() {
   slots_.pop_front();
   slot->RunIfUnclaimed();
   const absl::StatusOr<Step> step = slot->result.get();
-  status_ = step.ok() && *step ? Guarded(*step) : step.status();
+  status_ = step.ok() && *step ? RunUnlessCancelled(*step) : step.status();
+  slot->memory.Set(0);
 }
 
 }  // namespace ballast

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -11,16 +12,21 @@
 
 namespace ballast {
 
-// Runs tasks in parallel, and what each leaves to be done in order on the thread that added it.
-// Few more tasks than workers are in flight, which bounds memory. The adding thread runs a task
-// itself rather than wait for a busy pool, so pipelines may nest. Not thread-safe.
+// Runs tasks in parallel. Each task returns a step, and the steps run in order on the thread that
+// added the tasks. A few more tasks than workers are in flight, and fewer if the process is short
+// of memory (memory_tracker.h). The adding thread runs a task itself rather than wait for a busy
+// pool, so pipelines may nest. A pipeline stops when it is cancelled (cancellation.h). Not
+// thread-safe.
 class Pipeline {
  public:
   // The part of a task that runs in order. May be empty.
   using Step = std::function<absl::Status()>;
   using Task = std::function<absl::StatusOr<Step>()>;
 
-  explicit Pipeline(ThreadPool& pool) : pool_(pool) {}
+  // A task is taken to hold one block of rows in a few forms, such as raw, decoded and compressed.
+  // `extra_task_bytes` is what it holds beyond that, such as buffers for each of many columns.
+  explicit Pipeline(ThreadPool& pool, int64_t extra_task_bytes = 0)
+      : pool_(pool), extra_task_bytes_(extra_task_bytes) {}
   // Drops the tasks that have not started, and waits for those that have.
   ~Pipeline();
 
@@ -38,6 +44,7 @@ class Pipeline {
   void CompleteOldest();
 
   ThreadPool& pool_;
+  const int64_t extra_task_bytes_;
   std::deque<std::shared_ptr<Slot>> slots_;
   absl::Status status_;
 };

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "base/cancellation.h"
 #include "base/exceptions.h"
 #include "base/idle_wait.h"
 
@@ -15,6 +16,7 @@ namespace ballast {
 // `task`, which lives only as long as the call.
 struct ThreadPool::Loop {
   void Run() {
+    const CancellationScope scope(token);
     std::unique_lock lock(mutex);
     while (next < end) {
       const int64_t index = next++;
@@ -23,6 +25,7 @@ struct ThreadPool::Loop {
       absl::Status result;
       std::exception_ptr thrown;
       try {
+        ThrowIfCancelled();
         result = (*task)(index);
       } catch (...) {
         thrown = std::current_exception();
@@ -39,7 +42,8 @@ struct ThreadPool::Loop {
   }
 
   const std::function<absl::Status(int64_t)>* task = nullptr;
-  std::mutex mutex;  // Guards the rest.
+  const std::stop_token token = CancellationScope::CurrentToken();  // The caller's.
+  std::mutex mutex;                                                 // Guards the rest.
   std::condition_variable idle;
   int64_t next = 0;
   int64_t end = 0;  // Falls to the lowest index that failed.

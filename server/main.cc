@@ -10,6 +10,6 @@ int main(int argc, char** argv) {
   const auto parsed = server::ParseFlags(argc, argv);
   if (const int* exit_status = std::get_if<int>(&parsed)) return *exit_status;
   const auto& options = std::get<server::Daemon::Options>(parsed);
-  server::LimitArenas(options.threads);
+  server::ConfigureAllocators(options.threads, options.host_memory);
   return server::Serve(options, [] { return ballast::kernels::DiscoverDevices(); });
 }

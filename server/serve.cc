@@ -17,6 +17,7 @@
 #include "absl/time/clock.h"
 
 #include "base/file_descriptor.h"
+#include "base/memory_tracker.h"
 #include "core/io/store/clients.h"
 #include "server/log/log.h"
 
@@ -104,6 +105,7 @@ int Serve(const Daemon::Options& options, const std::function<kernels::Inventory
   StartLog(options.log_format,
            options.is_private ? absl::LogSeverity::kError : absl::LogSeverity::kInfo);
   RaiseDescriptorLimit();
+  SetProcessMemoryLimit(options.host_memory);
   absl::StatusOr<std::unique_ptr<Daemon>> daemon = Daemon::Start(options, discover());
   if (!daemon.ok()) {
     const absl::Status& error = daemon.status();

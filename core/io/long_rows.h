@@ -1,4 +1,4 @@
-// Writing rows that hold more text than the first rows of their source show.
+// Writing rows that are very wide, or that hold more text than the first rows of their source show.
 
 #pragma once
 
@@ -7,9 +7,13 @@
 
 #include "absl/status/statusor.h"
 
+#include "base/arithmetic.h"
 #include "core/io/sink.h"
 
 namespace ballast::io {
+
+// What encoding a block holds for each column, beside its cells. Parquet's writer needs the most.
+inline constexpr int64_t kWriterBytesPerColumn = 10 * kKiB;
 
 // As Sink::Create, with blocks that stay small although each row may hold `text_bytes` of text.
 // Row groups and compressed frames follow the blocks, so that figure must depend on the rows alone.

@@ -104,7 +104,7 @@ class BlockSink final : public Sink {
         encoder_(std::move(encoder)),
         block_rows_(block_rows),
         out_(out),
-        pipeline_(std::in_place, pool) {}
+        pipeline_(std::in_place, pool, options_.schema->num_fields() * kWriterBytesPerColumn) {}
 
   absl::Status Start() {
     return Run([&] { return Emit(Pack(encoder_->Header())); });

@@ -12,6 +12,7 @@
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
 
+#include "base/arithmetic.h"
 #include "base/exceptions.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
@@ -27,6 +28,9 @@
 
 namespace ballast::io {
 namespace {
+
+// What decoding a batch holds for each column, beside its cells.
+constexpr int64_t kReaderBytesPerColumn = 4 * kKiB;
 
 struct Parts {
   Format format = Format::kCsv;
@@ -110,7 +114,7 @@ class Source::Scanner {
         map_(map),
         begin_(std::max<int64_t>(options.begin_row, 0)),
         end_(std::min(options.end_row.value_or(source.rows()), source.rows())),
-        pipeline_(source.pool_) {}
+        pipeline_(source.pool_, source.schema()->num_fields() * kReaderBytesPerColumn) {}
 
   absl::Status Run(const std::optional<std::vector<int>>& columns) {
     RETURN_IF_ERROR(Select(columns));

@@ -17,15 +17,13 @@
 #include "core/resample/methods/sampler.h"
 #include "core/resample/neighbors/device_lease.h"
 #include "core/resample/neighbors/feature_space.h"
+#include "core/runtime/memory.h"
 
 namespace ballast::resample {
 namespace {
 
 constexpr int64_t kSampleRows = 1024;
 
-// A streamed block takes a share of the memory limit, within these bounds.
-constexpr int64_t kBlocksPerLimit = 4;
-constexpr int64_t kMaxBlockBytes = 256 * kMiB;
 constexpr int64_t kMinBlockRows = 64;
 
 constexpr double kIndexBytes = 48;     // A row's number, class, group and places in lists.
@@ -147,8 +145,7 @@ absl::StatusOr<MemoryEstimate> EstimateMemory(const io::Source& source, const Op
   ASSIGN_OR_RETURN(const table::Rows sample, ReadSample(source));
   ASSIGN_OR_RETURN(const RowSize size,
                    MeasureRows(sample, class_counts.roles, options, class_counts));
-  const int64_t block_bytes =
-      std::min(runtime.host_memory_limit() / kBlocksPerLimit, kMaxBlockBytes);
+  const int64_t block_bytes = MemoryShare(runtime, MemoryUse::kSearchBlock);
   MemoryEstimate memory = {
       .block_rows = std::max<int64_t>(block_bytes / HoldingAll(1, 0, 0, size).bytes, kMinBlockRows),
       .row_bytes = size.bytes};
@@ -164,15 +161,6 @@ absl::StatusOr<MemoryEstimate> EstimateMemory(const io::Source& source, const Op
   memory.estimate.host_memory_bytes = std::min(parents + peak.bytes, kMostBytes);
   memory.estimate.device = SearchDemand(peak.pairs, peak.points, size.values, options.k);
   return memory;
-}
-
-absl::Status ReserveMemory(double bytes, std::string_view advice, Runtime& runtime) {
-  const int64_t needed = std::min(bytes, kMostBytes);
-  const int64_t limit = runtime.host_memory_limit();
-  if (needed <= limit) return runtime.ReserveHostMemory(needed);
-  return absl::ResourceExhaustedError(
-      absl::StrCat("this job needs about ", CeilDiv(needed, kMiB), " MiB of memory and may use ",
-                   limit / kMiB, " MiB: ", advice, ", or give the daemon more memory"));
 }
 
 }  // namespace ballast::resample

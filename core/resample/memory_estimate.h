@@ -29,8 +29,4 @@ absl::StatusOr<MemoryEstimate> EstimateMemory(const io::Source& source, const Op
 // Returns a clause that tells the user how a job with these options could need less memory.
 std::string MemoryAdvice(const Options& options);
 
-// Waits until the job may hold `bytes` in all. If it never can, this returns ResourceExhausted with
-// the size and the advice.
-absl::Status ReserveMemory(double bytes, std::string_view advice, Runtime& runtime);
-
 }  // namespace ballast::resample

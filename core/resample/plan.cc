@@ -19,6 +19,7 @@
 #include "core/resample/output.h"
 #include "core/resample/parents.h"
 #include "core/resample/sampling.h"
+#include "core/runtime/memory.h"
 #include "core/table/classes.h"
 
 namespace ballast::resample {
@@ -133,7 +134,7 @@ absl::StatusOr<std::pair<ClassCounts, MemoryEstimate>> Assess(const io::Source& 
 absl::Status ReserveForLongRows(int64_t rows, double bytes, const MemoryEstimate& memory,
                                 JobContext& job) {
   job.reserved_bytes += 2 * std::max(bytes - rows * memory.row_bytes, 0.0);
-  return ReserveMemory(job.reserved_bytes, MemoryAdvice(job.options), job.runtime);
+  return ReserveMemory(job.runtime, job.reserved_bytes, "oversampling", MemoryAdvice(job.options));
 }
 
 }  // namespace
@@ -144,7 +145,7 @@ absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::S
   auto& [class_counts, memory] = assessment;
   JobContext job = {*class_counts.source, options, class_counts, memory.block_rows, runtime};
   job.reserved_bytes = memory.estimate.host_memory_bytes;
-  RETURN_IF_ERROR(ReserveMemory(job.reserved_bytes, MemoryAdvice(options), runtime));
+  RETURN_IF_ERROR(ReserveMemory(runtime, job.reserved_bytes, "oversampling", MemoryAdvice(options)));
 
   ASSIGN_OR_RETURN(Parents parents, Parents::Collect(job));
   RETURN_IF_ERROR(ReserveForLongRows(parents.rows.size(), parents.rows.bytes(), memory, job));

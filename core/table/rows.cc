@@ -32,10 +32,12 @@ absl::StatusOr<Block> Block::Take(std::span<const int32_t> positions) const {
 int64_t Block::size() const { return batch->num_rows(); }
 
 int64_t Block::bytes() const {
+  // Arrow's objects and padding for each column outweigh the cells of a few wide rows.
+  constexpr int64_t kBytesPerColumn = 320;
   // A slice counts for its own share of the buffers, where Arrow can tell it.
   const arrow::Result<int64_t> share = arrow::util::ReferencedBufferSize(*batch);
   return (share.ok() ? *share : arrow::util::TotalBufferSize(*batch)) +
-         offsets.size() * sizeof(int32_t);
+         batch->num_columns() * kBytesPerColumn + offsets.size() * sizeof(int32_t);
 }
 
 std::string Block::Locate(int64_t i, int column) const {

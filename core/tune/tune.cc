@@ -16,6 +16,7 @@
 #include "core/model/train/defaults.h"
 #include "core/model/train/features.h"
 #include "core/model/validation/cross_validation.h"
+#include "core/runtime/memory.h"
 #include "core/runtime/step_runtime.h"
 #include "core/table/messages.h"
 #include "core/tune/grid.h"
@@ -63,16 +64,15 @@ absl::StatusOr<model::Splits> UsableSplits(const model::Examples& examples,
 }
 
 // What stays in memory throughout the search.
-absl::StatusOr<int64_t> ReserveMemory(const table::Rows& rows, int64_t candidates, int repeats,
+absl::StatusOr<int64_t> ReserveScores(const table::Rows& rows, int64_t candidates, int repeats,
                                       Runtime& runtime) {
   const int64_t bytes =
       rows.bytes() + rows.size() * candidates * repeats * Scoreboard::kBytesPerPrediction;
-  if (2 * bytes > runtime.host_memory_limit()) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat(rows.size(), " rows and their scores by ", candidates, " candidates need ",
-                     CeilDiv(bytes, kMiB), " MiB, over half of the job's memory; use fewer"));
-  }
-  RETURN_IF_ERROR(runtime.ReserveHostMemory(bytes));
+  // The folds need at least as much again.
+  RETURN_IF_ERROR(ReserveMemory(
+      runtime, 2.0 * bytes,
+      absl::StrCat(rows.size(), " rows and their scores by ", candidates, " candidates"),
+      "use fewer rows or candidates"));
   return bytes;
 }
 
@@ -130,7 +130,7 @@ absl::StatusOr<Result> Compare(const io::Source& source, const Options& options,
   result.fold_groups = groups.causes;
 
   ASSIGN_OR_RETURN(const int64_t held,
-                   ReserveMemory(examples.rows, grid.size(), options.repeats, runtime));
+                   ReserveScores(examples.rows, grid.size(), options.repeats, runtime));
   StepRuntime step(runtime, {.held_bytes = held});
   Scoreboard scoreboard(examples, splits, grid);
   solver.limits.keep_unconverged = true;  // Such a candidate is ranked last.

@@ -3,11 +3,13 @@
 
 #pragma once
 
+#include <cstdint>
+
 namespace ballast::server {
 
-// Lets a pool of that many threads reach all of malloc's arenas, which gRPC's threads would
-// otherwise multiply. Call it before any thread starts.
-void LimitArenas(int pool_threads);
+// Sets up the allocators for a daemon with that many pool threads and that limit on its memory.
+// Call it before any thread starts, and before Arrow allocates.
+void ConfigureAllocators(int pool_threads, int64_t host_memory);
 
 // All that any thread can reach. This and the next are thread-safe.
 void ReturnFreeMemory();

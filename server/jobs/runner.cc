@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 
+#include "base/cancellation.h"
 #include "base/exceptions.h"
 #include "base/status_macros.h"
 #include "base/version.h"
@@ -179,6 +180,7 @@ absl::StatusOr<Result> Runner::Run(Work& work, const DeviceName& device, JobRunt
   }
   if (!device.is_auto() || work.task->input_bytes() >= kLargeBytes) parts_.scheduler.Warm(device);
   RETURN_IF_ERROR(runtime.Hold(work.least_memory));
+  const CancellationScope scope(work.job->stop_token());
   return work.task->Run(runtime);
 }
 

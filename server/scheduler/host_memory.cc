@@ -68,6 +68,7 @@ bool HostMemory::waits_for_readers() const {
 }
 
 void HostMemory::Changed() {
+  charge_.Set(working_ + kept_);
   ++version_;
   changed_.notify_all();
 }

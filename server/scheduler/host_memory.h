@@ -10,6 +10,8 @@
 
 #include "absl/status/status.h"
 
+#include "base/memory_tracker.h"
+
 namespace ballast::server {
 
 // Shares the host's memory between running jobs, by their own estimates, and the results that are
@@ -70,6 +72,7 @@ class HostMemory {
   // These are guarded by mutex_.
   int64_t working_ = 0;
   int64_t kept_ = 0;
+  MemoryCharge charge_;  // The sum of those two, in the count of the whole process.
   int64_t version_ = 0;
   int waiting_for_readers_ = 0;
   std::list<const Reservation*> waiters_;  // In the order of service.

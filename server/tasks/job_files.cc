@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/runtime/memory.h"
 #include "server/convert/options.h"
 #include "server/tasks/compressed_files.h"
 
@@ -15,9 +16,6 @@ namespace {
 
 // The share of the first read phase that copying the input stands for.
 constexpr double kPinShare = 0.3;
-// One block of a file may unpack to a share of the memory, but no less than ordinary files need.
-constexpr int64_t kBlocksPerMemory = 4;
-constexpr int64_t kLeastBlockLimit = 64 * kMiB;
 
 absl::StatusOr<InputFiles> TakeInput(v1::Input& input, const Storage& storage) {
   switch (input.source_case()) {
@@ -67,8 +65,7 @@ absl::Status JobFiles::OpenOutput() { return has_output() ? output_->Open() : ab
 
 absl::StatusOr<std::shared_ptr<const io::Source>> JobFiles::OpenInput(Runtime& runtime, bool pin) {
   Progress progress = runtime.BeginPhase(Phase::kRead);
-  read_options_.memory_limit =
-      std::max(runtime.host_memory_limit() / kBlocksPerMemory, kLeastBlockLimit);
+  read_options_.memory_limit = MemoryShare(runtime, MemoryUse::kDecodedBlock);
   if (pin) {
     ASSIGN_OR_RETURN(input_,
                      input_.Pin(storage_.folder, storage_.sources, progress.Part(0, kPinShare)));

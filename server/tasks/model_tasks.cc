@@ -13,6 +13,7 @@
 #include "core/model/predict/trained_reading.h"
 #include "core/model/train/training_data.h"
 #include "core/report/report.h"
+#include "core/runtime/memory.h"
 #include "server/convert/model_options.h"
 #include "server/convert/model_summary_to_proto.h"
 #include "server/jobs/table_rows.h"
@@ -22,18 +23,19 @@
 namespace ballast::server {
 namespace {
 
-// A model file may take this fraction of the job's memory. Parsing it needs the rest.
-constexpr int64_t kFileShareDivisor = 4;
+// A file, and what is parsed from it, take up to this many times its size.
+constexpr double kParsedBytesPerByte = 5;
 
 // Reads a small file whole. Errors name it.
 template <typename T>
 absl::StatusOr<T> Load(const InputFiles& file, absl::StatusOr<T> (&parse)(std::string_view),
                        Runtime& runtime) {
-  RETURN_IF_ERROR(runtime.ReserveHostMemory(file.bytes() * kFileShareDivisor));
+  // The size of an object is a guess, and a compressed file grows, so this is only a first figure.
+  RETURN_IF_ERROR(runtime.ReserveHostMemory(kParsedBytesPerByte * file.bytes()));
   ASSIGN_OR_RETURN(const std::string bytes,
-                   ReadUnpacked(file, runtime.host_memory_limit() / kFileShareDivisor));
-  // A compressed file has grown.
-  RETURN_IF_ERROR(runtime.ReserveHostMemory(std::ssize(bytes) * kFileShareDivisor));
+                   ReadUnpacked(file, MemoryShare(runtime, MemoryUse::kModelFile)));
+  RETURN_IF_ERROR(ReserveMemory(runtime, kParsedBytesPerByte * bytes.size(),
+                                absl::StrCat("loading ", file.name()), "use a smaller model"));
   absl::StatusOr<T> parsed = parse(bytes);
   RETURN_IF_ERROR(io::Within(file.name(), parsed.status()));
   return parsed;

@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 
 #include "ballast/v1/job.pb.h"
+#include "base/cancellation.h"
 #include "base/status_macros.h"
 #include "server/convert/options.h"
 #include "server/jobs/task.h"
@@ -30,6 +31,8 @@ class TableTask : public Task {
     RETURN_IF_ERROR(Prepare(runtime));
     ASSIGN_OR_RETURN(const SourcePtr source, files_.OpenInput(runtime, RereadsInput()));
     ASSIGN_OR_RETURN(Result result, Process(source, runtime));
+    // A step that was cut short must not pass for a result. An output is checked as it is written.
+    if (!files_.has_output()) RETURN_IF_ERROR(CheckCancelled());
     result.job_fields.mutable_spec()->mutable_input()->set_format(ToWire(source->format()));
     return result;
   }

@@ -20,15 +20,20 @@
 #include "parquet/metadata.h"
 #include "parquet/statistics.h"
 
+#include "base/arithmetic.h"
+#include "base/memory_tracker.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/stored_schema.h"
+#include "core/io/long_rows.h"
 
 namespace ballast::io {
 namespace {
 
 constexpr std::string_view kMagic = "PAR1";
 constexpr int64_t kBlockValues = 1 << 21;
+// The footer describes each column of each row group, and is copied when it is finished.
+constexpr int64_t kFooterBytesPerChunk = 2 * kKiB;
 
 // A file in memory.
 struct WrittenFile {
@@ -74,7 +79,14 @@ void CopyChunk(const parquet::ColumnChunkMetaData& chunk, int64_t shift,
 class ParquetEncoder final : public Encoder {
  public:
   explicit ParquetEncoder(const SinkOptions& options)
-      : block_rows_(RowsPerBlock(kBlockValues, ValuesPerRow(options))) {}
+      : block_rows_(RowsPerBlock(kBlockValues, ValuesPerRow(options))),
+        columns_(options.schema->num_fields()) {}
+
+  absl::Status ChargeMemory() {
+    return memory_.SetOrRefuse(columns_ * kWriterBytesPerColumn + chunks_ * kFooterBytesPerChunk,
+                               absl::StrCat("a Parquet file of ", columns_, " columns"),
+                               "write Arrow or CSV instead");
+  }
 
   absl::Status Open(const SinkOptions& options) {
     ASSIGN_OR_RETURN(properties_, MakeProperties(*options.schema));
@@ -102,8 +114,10 @@ class ParquetEncoder final : public Encoder {
       encoded.bytes.push_back(arrow::SliceBuffer(file.bytes, kMagic.size(), bytes));
       footers.push_back(file.footer);
     }
-    encoded.place = [this, footers](int64_t offset) {
+    encoded.place = [this, footers](int64_t offset) -> absl::Status {
       for (const auto& footer : footers) {
+        chunks_ += footer->num_columns();
+        RETURN_IF_ERROR(ChargeMemory());
         AddGroup(*footer->RowGroup(0), offset - kMagic.size());
         offset += footer->RowGroup(0)->total_compressed_size();
       }
@@ -152,6 +166,9 @@ class ParquetEncoder final : public Encoder {
   }
 
   const int64_t block_rows_;
+  const int64_t columns_;
+  int64_t chunks_ = 0;  // The column chunks that the footer describes so far.
+  MemoryCharge memory_;
   std::shared_ptr<parquet::WriterProperties> properties_;
   WrittenFile empty_;  // Has the output's schema and metadata.
   std::unique_ptr<parquet::FileMetaDataBuilder> footer_;
@@ -161,6 +178,7 @@ class ParquetEncoder final : public Encoder {
 
 absl::StatusOr<std::unique_ptr<Encoder>> MakeParquetEncoder(const SinkOptions& options) {
   auto encoder = std::make_unique<ParquetEncoder>(options);
+  RETURN_IF_ERROR(encoder->ChargeMemory());
   RETURN_IF_ERROR(Within("Parquet cannot hold these columns", encoder->Open(options)));
   return encoder;
 }

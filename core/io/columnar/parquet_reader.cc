@@ -17,6 +17,7 @@
 #include "parquet/metadata.h"
 
 #include "base/arithmetic.h"
+#include "base/memory_tracker.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/plain_types.h"
@@ -74,6 +75,25 @@ absl::StatusOr<FilePointer> OpenFile(const Input& input, const BytesPointer& byt
         DecodeBudget::pool(), parquet::ParquetFileReader::Open(bytes, properties, footer),
         arrow_properties));
   });
+}
+
+// Counts the memory that the footer will take once it is parsed. Its length ends the file, before
+// the magic bytes. A length that cannot be right is left for the parser to report.
+absl::Status ChargeFooter(const Input& input, arrow::io::RandomAccessFile& bytes,
+                          MemoryCharge& memory) {
+  constexpr int64_t kParsedBytesPerByte = 12;
+  struct {
+    uint32_t length;
+    char magic[4];
+  } tail = {};
+  const int64_t start = input.bytes() - int64_t{sizeof tail};
+  if (start < 0) return absl::OkStatus();
+  RETURN_IF_ERROR(FromArrow(bytes.ReadAt(start, sizeof tail, &tail)).status());
+  if (tail.length > start || std::string_view(tail.magic, sizeof tail.magic) != "PAR1") {
+    return absl::OkStatus();
+  }
+  return memory.SetOrRefuse(kParsedBytesPerByte * tail.length, "the file's footer",
+                            "write the file with fewer, larger row groups");
 }
 
 void AppendLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
@@ -213,6 +233,8 @@ class ParquetReader final : public Reader {
 
   static absl::StatusOr<Footer> ReadFooter(const Input& input) {
     ASSIGN_OR_RETURN(const BytesPointer bytes, input.OpenFile());
+    MemoryCharge memory;
+    RETURN_IF_ERROR(ChargeFooter(input, *bytes, memory));
     ASSIGN_OR_RETURN(const FilePointer file, OpenFile(input, bytes));
     return Decoding(input, [&] { return SumUp(*file); });
   }

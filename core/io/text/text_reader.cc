@@ -31,6 +31,8 @@ using BufferPointer = std::shared_ptr<arrow::Buffer>;
 // Guesses rest on the start of a part: this much, or more until it has enough lines.
 constexpr int64_t kHeadBytes = 256 * kKiB;
 constexpr int64_t kHeadLines = 64;
+// A cell of one digit and its delimiter becomes eight bytes, and has its place noted on the way.
+constexpr int64_t kDecodedPerByte = 8;
 // For progress through compressed text, whose length is unknown.
 constexpr double kTypicalCompressionRatio = 4;
 
@@ -201,8 +203,8 @@ class TextReader final : public Reader {
     const double length =
         input.bytes() * (input.compression() == Compression::kNone ? 1 : kTypicalCompressionRatio);
     while (true) {
-      const absl::StatusOr<BufferPointer> text =
-          chunker.Next(std::min(parser_->batch_bytes(), input.block_limit()), style_.syntax);
+      const absl::StatusOr<BufferPointer> text = chunker.Next(
+          std::min(parser_->batch_bytes(), input.block_limit() / kDecodedPerByte), style_.syntax);
       if (absl::IsOutOfRange(text.status())) {
         RETURN_IF_ERROR(pipeline.Finish());
         return Within(Place{.first_line = parts_[part].lines + 1}.Line(0), text.status());

@@ -17,22 +17,20 @@
 #include "core/model/class_order.h"
 #include "core/model/predict/column_mapping.h"
 #include "core/model/predict/predict.h"
+#include "core/runtime/memory.h"
 #include "core/table/classes.h"
 #include "core/table/lineage.h"
 
 namespace ballast::model {
 namespace {
 
-// The rows that are searched for synthetic ones may take this much, or this fraction of the job's
-// memory if that is less.
-constexpr int64_t kMostSampleBytes = 256 * kMiB;
-constexpr int64_t kSampleShareDivisor = 8;
+// A row's prediction, label and score, its place in their ranking, and its point on the curve.
+constexpr double kBytesPerScoredRow = 136;
 
 // Evenly spaced rows of those columns, or all of them if they fit.
 absl::StatusOr<table::Rows> SampleRows(const io::Source& source, const std::vector<int>& columns,
                                        Runtime& runtime) {
-  const int64_t limit =
-      std::min(kMostSampleBytes, runtime.host_memory_limit() / kSampleShareDivisor);
+  const int64_t limit = MemoryShare(runtime, MemoryUse::kEvaluationSample);
   arrow::FieldVector fields;
   for (const int column : columns) fields.push_back(source.schema()->field(column));
   table::Rows rows(arrow::schema(std::move(fields)));
@@ -159,6 +157,9 @@ absl::StatusOr<Evaluation> Evaluate(const Model& model, const io::Source& source
     return absl::FailedPreconditionError(
         "the model was trained without a label column; name one of 1 and -1 with --label");
   }
+  RETURN_IF_ERROR(ReserveMemory(runtime, kBytesPerScoredRow * source.rows(),
+                                absl::StrCat("the scores of ", source.rows(), " rows"),
+                                "evaluate on a sample"));
   if (svm::IsClassifier(model.machine.type) && !model.precomputed() && !options.allow_synthetic) {
     RETURN_IF_ERROR(RefuseSyntheticRows(model, source, runtime));
   }

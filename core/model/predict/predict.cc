@@ -17,6 +17,7 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
+#include "core/io/long_rows.h"
 #include "core/io/source.h"
 #include "core/model/label_type.h"
 #include "core/model/one_hot.h"
@@ -25,6 +26,7 @@
 #include "core/model/predict/prediction_file.h"
 #include "core/model/predict/trained_reading.h"
 #include "core/model/predict/unknown_values.h"
+#include "core/runtime/memory.h"
 #include "core/svm/predict.h"
 #include "core/table/features/extract.h"
 #include "core/table/messages.h"
@@ -33,13 +35,6 @@
 namespace ballast::model {
 namespace {
 
-// Rows are gathered until they and their features take this much, to spread the cost of sending the
-// model to the device.
-constexpr int64_t kLargestBlock = 256 * kMiB;
-// A block may take this fraction of the job's memory. Encoding it needs as much again.
-constexpr int64_t kBlockShareDivisor = 8;
-// A result may be fetched in any format. Parquet's writer needs the most for each column.
-constexpr int64_t kWriterBytesPerColumn = 10 * kKiB;
 
 int64_t ProbabilityColumns(const Model& model, const PredictOptions& options) {
   return options.probability ? model.classes.size() : 0;
@@ -65,39 +60,26 @@ std::shared_ptr<arrow::Schema> OutputSchema(const Model& model, const PredictOpt
   return arrow::schema(std::move(fields), OutputMetadata(model, options));
 }
 
-int64_t BlockBytes(const Runtime& runtime) {
-  return std::min(kLargestBlock, runtime.host_memory_limit() / kBlockShareDivisor);
-}
-
-// The model's numbers, and the copy of them that prediction works on.
-double ModelBytes(const Model& model) {
-  const kernels::MatrixView vectors = model.support_vectors.view();
-  const double value_bytes = vectors.value_bytes() + (vectors.sparse() ? sizeof(int32_t) : 0);
-  return 2 * (vectors.stored_values() * value_bytes +
-              model.machine.coefficients.size() * sizeof(double));
-}
-
 // Reserves all that a prediction holds, or refuses it. `label_bytes` is the text of the predicted
 // labels, as far as it is known.
-absl::Status ReserveMemory(const Model& model, const PredictOptions& options, int64_t rows,
-                           double label_bytes, Runtime& runtime) {
+absl::Status ReservePrediction(const Model& model, const PredictOptions& options, int64_t rows,
+                               double label_bytes, Runtime& runtime) {
   const int64_t added = ProbabilityColumns(model, options) + DecisionColumns(model, options);
   const double numbers = 1.0 * rows * (1 + options.keep_labels + added) * sizeof(double);
-  const double writer = options.class_scores ? 0 : added * kWriterBytesPerColumn;
-  // The output counts twice, since it is copied as it is put together or measured.
-  const double bytes = ModelBytes(model) + 2 * (numbers + label_bytes) + writer;
-  const int64_t limit = runtime.host_memory_limit();
-  if (bytes > limit) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "the model and an output of ", table::Count(rows, "row"), " by ",
-        table::Count(1 + added, "column"), " need at least ",
-        CeilDiv(static_cast<int64_t>(bytes), kMiB), " MiB of memory, and the job may use ",
-        limit / kMiB, " MiB; ", writer > 0 ? "ask for fewer columns, " : "",
-        "predict fewer rows at a time", ", or give the daemon more memory"));
-  }
-  const double features = static_cast<double>(rows) * FeatureBytesPerRow(model.encoding);
-  return runtime.ReserveHostMemory(bytes + 2 * std::min<double>(features, BlockBytes(runtime)) +
-                                   PredictionBytes(model, rows));
+  const double writer = options.class_scores ? 0 : added * io::kWriterBytesPerColumn;
+  const double model_bytes = MatrixBytes(model.support_vectors.view()) +
+                             model.machine.coefficients.size() * sizeof(double);
+  // Prediction works on a copy of the model, and the output is copied as it is put together.
+  const double bytes = 2 * (model_bytes + numbers + label_bytes) + writer;
+  RETURN_IF_ERROR(
+      ReserveMemory(runtime, bytes,
+                    absl::StrCat("the model and an output of ", table::Count(rows, "row"), " by ",
+                                 table::Count(1 + added, "column")),
+                    writer > 0 ? "ask for fewer columns, predict fewer rows at a time"
+                               : "predict fewer rows at a time"));
+  const double block = std::min<double>(1.0 * rows * FeatureBytesPerRow(model.encoding),
+                                        MemoryShare(runtime, MemoryUse::kPredictionBlock));
+  return runtime.ReserveHostMemory(bytes + 2 * block + PredictionBytes(model, rows));
 }
 
 // Appends a column for each of those of a row-major matrix.
@@ -145,7 +127,7 @@ class Predictor {
   }
 
   absl::StatusOr<PredictResult> Run() {
-    const int64_t block_bytes = BlockBytes(runtime_);
+    const int64_t block_bytes = MemoryShare(runtime_, MemoryUse::kPredictionBlock);
     const int64_t feature_bytes = FeatureBytesPerRow(mapping_.encoding);
     table::Rows rows(mapping_.schema);
     Progress reading = runtime_.BeginPhase(Phase::kRead);
@@ -248,7 +230,7 @@ class Predictor {
   absl::Status ReserveLabels(std::span<const int32_t> classes) {
     if (!arrow::is_binary_like(model_.label_type->id())) return absl::OkStatus();
     for (const int32_t c : classes) label_bytes_ += model_.classes[c].size();
-    return ReserveMemory(model_, options_, source_.rows(), label_bytes_, runtime_);
+    return ReservePrediction(model_, options_, source_.rows(), label_bytes_, runtime_);
   }
 
   absl::Status AppendOutput(const Predictions& predictions, int64_t rows) {
@@ -317,7 +299,7 @@ absl::Status CheckOptions(const Model& model, const PredictOptions& options) {
 absl::StatusOr<PredictResult> Predict(const Model& model, const io::Source& source,
                                       const PredictOptions& options, Runtime& runtime) {
   RETURN_IF_ERROR(CheckOptions(model, options));
-  RETURN_IF_ERROR(ReserveMemory(model, options, source.rows(), /*label_bytes=*/0, runtime));
+  RETURN_IF_ERROR(ReservePrediction(model, options, source.rows(), /*label_bytes=*/0, runtime));
   ASSIGN_OR_RETURN(ColumnMapping mapping, MapColumns(model, source, runtime));
   ASSIGN_OR_RETURN(auto labels, TypedLabels(model.classes.values(), model.label_type));
   if (options.ignore_label) mapping.label.reset();

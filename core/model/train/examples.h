@@ -15,9 +15,6 @@
 
 namespace ballast::model {
 
-// The table may take this fraction of the job's memory. Its features need the rest.
-inline constexpr int64_t kTableShareDivisor = 4;
-
 // The rows that training uses: those with a weight above 0 and, unless for one class, a label.
 struct Examples {
   // These three keep the classes' names and order, even of those that have no row.

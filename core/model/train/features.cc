@@ -5,22 +5,24 @@
 
 #include "absl/strings/str_cat.h"
 
-#include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/model/one_hot.h"
 #include "core/model/precomputed.h"
+#include "core/runtime/memory.h"
 
 namespace ballast::model {
 namespace {
 
+// A row's label and number, and its variable in the solver.
+constexpr double kSolverBytesPerRow = 64;
+
 // Features can be far larger than their table: a boolean takes one bit there.
 absl::Status CheckMemory(const table::Rows& rows, int64_t feature_bytes_per_row, Runtime& runtime) {
-  const int64_t bytes = rows.bytes() + rows.size() * feature_bytes_per_row;
-  if (bytes <= runtime.host_memory_limit()) return runtime.ReserveHostMemory(bytes);
-  return absl::ResourceExhaustedError(
-      absl::StrCat("the features of ", rows.size(), " rows need ", CeilDiv(bytes, kMiB),
-                   " MiB of memory, but the job has ", runtime.host_memory_limit() / kMiB,
-                   " MiB; use fewer rows or columns"));
+  // The encoder, and then the solver, work on a second copy of the features.
+  const double bytes_per_row = 2.0 * feature_bytes_per_row + kSolverBytesPerRow;
+  return ReserveMemory(runtime, rows.bytes() + rows.size() * bytes_per_row,
+                       absl::StrCat("the features of ", rows.size(), " rows"),
+                       "use fewer rows or columns");
 }
 
 // A table of kernel values has no serial numbers of its own, so its rows are given theirs.
@@ -61,17 +63,15 @@ absl::Status CheckKernel(const TrainingData& data, const FittedFeatures& fitted)
 }  // namespace
 
 int64_t EncodedExamples::bytes() const {
-  const kernels::MatrixView view = features.view();
   constexpr int64_t kBytesPerRow = sizeof(int32_t) + 2 * sizeof(double) + sizeof(int64_t);
-  return view.stored_values() * (view.value_bytes() + (view.sparse() ? sizeof(int32_t) : 0)) +
-         view.rows * kBytesPerRow;
+  return MatrixBytes(features.view()) + features.rows() * kBytesPerRow;
 }
 
 absl::StatusOr<FittedFeatures> FitFeatures(const table::Rows& rows, const FeatureColumns& columns,
                                            Runtime& runtime) {
   const int64_t used = std::ranges::count(columns.roles, table::Role::kNumeric) +
                        std::ranges::count(columns.roles, table::Role::kCategorical);
-  RETURN_IF_ERROR(CheckMemory(rows, used * (sizeof(float) + sizeof(double)), runtime));
+  RETURN_IF_ERROR(CheckMemory(rows, used * sizeof(double), runtime));
   const table::EncodingOptions how = {.scaling = columns.scaling,
                                       .missing_features = !columns.precomputed};
   ASSIGN_OR_RETURN(table::Fitted fitted,

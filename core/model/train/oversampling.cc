@@ -15,6 +15,7 @@
 #include "base/status_macros.h"
 #include "core/io/source.h"
 #include "core/resample/plan.h"
+#include "core/runtime/memory.h"
 #include "core/table/numbers.h"
 
 namespace ballast::model {
@@ -87,7 +88,7 @@ absl::StatusOr<Examples> Oversample(const Examples& real, const FeatureColumns& 
   ASSIGN_OR_RETURN(
       const auto plan,
       resample::MakePlan(std::move(source), OversampleOptionsFor(real, columns, options), runtime));
-  const int64_t limit = runtime.host_memory_limit() / kTableShareDivisor;
+  const int64_t limit = MemoryShare(runtime, MemoryUse::kTrainingTable);
   const double guess = 1.0 * real.rows.bytes() / real.rows.size() * plan->rows();
   RETURN_IF_ERROR(runtime.ReserveHostMemory(plan->memory_bytes() + std::min<double>(guess, limit)));
   const Progress progress = runtime.BeginPhase(Phase::kRead);

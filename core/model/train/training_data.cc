@@ -14,6 +14,7 @@
 #include "core/model/class_order.h"
 #include "core/model/label_column.h"
 #include "core/model/validation/oversampled_class.h"
+#include "core/runtime/memory.h"
 #include "core/table/roles/interpret.h"
 
 namespace ballast::model {
@@ -122,7 +123,7 @@ absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const Tr
     return absl::InvalidArgumentError(absl::StrCat(source.name(), " has no rows to train on"));
   }
   ASSIGN_OR_RETURN(const ExampleOptions columns, FindColumns(source, options));
-  const int64_t table_limit = runtime.host_memory_limit() / kTableShareDivisor;
+  const int64_t table_limit = MemoryShare(runtime, MemoryUse::kTrainingTable);
   const double guess = kGuessedCellBytes * source.rows() * source.schema()->num_fields();
   RETURN_IF_ERROR(runtime.ReserveHostMemory(std::min<double>(guess, table_limit)));
   ASSIGN_OR_RETURN(

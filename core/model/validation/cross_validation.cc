@@ -13,15 +13,12 @@
 #include "base/status_macros.h"
 #include "core/model/validation/fold.h"
 #include "core/model/validation/trials.h"
+#include "core/runtime/memory.h"
 #include "core/runtime/step_runtime.h"
 
 namespace ballast::model {
 namespace {
 
-// The prepared folds, and the machines that are being fitted, may each take this fraction of the
-// job's memory. More than the most would fill no device any better.
-constexpr int64_t kShareDivisor = 4;
-constexpr int64_t kMostBytesAtOnce = kGiB;
 constexpr int64_t kGuessedBytesPerVariable = 128;
 
 using Clock = std::chrono::steady_clock;
@@ -41,7 +38,7 @@ class FoldRunner {
         runtime_(runtime),
         take_(take),
         remedies_(RemediesOf(work.grid)),
-        share_(std::min(runtime.host_memory_limit() / kShareDivisor, kMostBytesAtOnce)) {}
+        share_(MemoryShare(runtime, MemoryUse::kFolds)) {}
 
   absl::StatusOr<double> Run() {
     const std::vector<Split>& splits = work_.splits.list;
@@ -56,6 +53,7 @@ class FoldRunner {
       ASSIGN_OR_RETURN(folds.emplace_back(), PrepareFold(work_.data, work_.options, remedies_,
                                                          work_.splits.Rows(splits[split]), step));
       bytes += folds.back().bytes();
+      RETURN_IF_ERROR(ReserveDecisions(folds.back(), bytes));
       if (bytes + folds.back().bytes() <= share_ && split + 1 < std::ssize(splits)) continue;
       const double machines = 1.0 * kGuessedBytesPerVariable * folds.size() * work_.grid.size() *
                               work_.data.examples.rows.size();
@@ -68,6 +66,15 @@ class FoldRunner {
   }
 
  private:
+  // Even one trial holds a decision value for each held-out row and pair of classes.
+  absl::Status ReserveDecisions(const Fold& fold, int64_t held_bytes) const {
+    const int classes = std::max(work_.examples.classes.size(), 2);
+    const double decisions = 1.0 * fold.held_out_rows.size() * svm::PairCount(classes);
+    return ReserveMemory(runtime_, held_bytes + decisions * sizeof(double),
+                         absl::StrCat("a fold's decision values between ", classes, " classes"),
+                         "use fewer rows or classes");
+  }
+
   double OperationsFrom(int split) const {
     return work_.operations_per_fit * work_.grid.size() * (work_.splits.list.size() - split);
   }

@@ -10,6 +10,7 @@
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/model/validation/cross_validation.h"
+#include "core/runtime/memory.h"
 #include "core/runtime/step_runtime.h"
 #include "core/svm/calibration/calibration.h"
 #include "core/svm/predict.h"
@@ -83,8 +84,7 @@ class HeldOutRows {
 absl::StatusOr<OutOfFold> PredictOutOfFold(const TrainingData& data, const FittedFeatures& fitted,
                                            const TrainOptions& options, Runtime& runtime) {
   const Examples& examples = data.examples;
-  const kernels::MatrixView features = fitted.features.view();
-  const int64_t feature_bytes = features.stored_values() * features.value_bytes();
+  const int64_t feature_bytes = MatrixBytes(fitted.features.view());
   StepRuntime step(runtime, {.held_bytes = examples.rows.bytes() + feature_bytes});
   ASSIGN_OR_RETURN(const RowGroups groups, GroupRows(data, fitted.encoding, options, step));
   Candidate candidate = {.remedy = {.weights = options.balanced}};

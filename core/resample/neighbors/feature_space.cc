@@ -12,9 +12,9 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
-#include "core/resample/memory_estimate.h"
 #include "core/resample/methods/sampler.h"
 #include "core/resample/neighbors/constant_columns.h"
+#include "core/runtime/memory.h"
 #include "core/table/features/statistics.h"
 
 namespace ballast::resample {
@@ -150,10 +150,11 @@ absl::StatusOr<std::pair<FeatureSpace, PointSet>> FeatureSpace::Fit(
   // One class gives every category the same shares, so its categories are only equal or not.
   if (measures && encoding.numeric.empty() && job.class_counts.classes.size() > 1) {
     RETURN_IF_ERROR(ReserveMemory(
+        job.runtime,
         job.reserved_bytes + ValueDifference::Bytes(job.class_counts.classes, encoding.categorical),
+        "oversampling",
         "SMOTE-N holds a number for each category and class, so put the columns with the most "
-        "categories in `carry`",
-        job.runtime));
+        "categories in `carry`"));
     ASSIGN_OR_RETURN(
         ValueDifference metric,
         ValueDifference::Count(job.source, job.class_counts.classes, encoding.categorical,

@@ -9,6 +9,7 @@
 #include "arrow/record_batch.h"
 
 #include "base/arithmetic.h"
+#include "base/memory_tracker.h"
 #include "base/status_macros.h"
 #include "core/io/text/numbers.h"
 #include "core/table/numbers.h"
@@ -61,7 +62,10 @@ struct Tally {
 // Adds up the tallies of one column, in row order.
 class Total {
  public:
-  explicit Total(int64_t bytes) : room_(bytes) {}
+  explicit Total(int64_t bytes) : allowed_(bytes), room_(bytes) {}
+
+  // A value is held twice, in the list and in its index, until the list is closed.
+  int64_t held_bytes() const { return (allowed_ - room_) * (survey_.complete ? 2 : 1); }
 
   void Add(const Tally& tally) {
     survey_.facts.Merge(tally.facts);
@@ -90,6 +94,7 @@ class Total {
 
   ColumnSurvey survey_;
   absl::flat_hash_map<std::string, int64_t> places_;
+  int64_t allowed_;
   int64_t room_;
 };
 
@@ -169,14 +174,20 @@ absl::StatusOr<std::vector<ColumnSurvey>> SurveyColumns(const io::Source& source
   const int64_t bytes =
       std::clamp(kSurveyBytes / std::ssize(columns), kLeastColumnBytes, kMostColumnBytes);
   std::vector<Total> totals(columns.size(), Total(bytes));
+  MemoryCharge memory;
   const auto count = [&](const io::Batch& batch) -> absl::StatusOr<Pipeline::Step> {
     std::vector<Tally> tallies(columns.size());
     for (size_t i = 0; i < tallies.size(); ++i) {
       ASSIGN_OR_RETURN(tallies[i], Tally::Of(batch.data->column(i), batch.first_row));
     }
-    return [&totals, tallies = std::move(tallies)] {
-      for (size_t i = 0; i < tallies.size(); ++i) totals[i].Add(tallies[i]);
-      return absl::OkStatus();
+    return [&totals, &memory, tallies = std::move(tallies)] {
+      int64_t held_bytes = 0;
+      for (size_t i = 0; i < tallies.size(); ++i) {
+        totals[i].Add(tallies[i]);
+        held_bytes += totals[i].held_bytes();
+      }
+      return memory.SetOrRefuse(held_bytes, "the distinct values of its columns",
+                                "leave out the columns that are not needed");
     };
   };
   RETURN_IF_ERROR(source.Map({.columns = columns, .progress = progress}, count));
