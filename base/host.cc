@@ -30,7 +30,7 @@ std::optional<int64_t> ReadLimit(const fs::path& path, int position = 0) {
 
 // The folders from the top down to the process's own: a version 1 controller's, or with none named,
 // those of version 2. In a container only the top may exist.
-std::vector<fs::path> Lineage(const Cgroups& cgroups, std::string_view controller) {
+std::vector<fs::path> CgroupFolders(const Cgroups& cgroups, std::string_view controller) {
   std::vector<fs::path> folders = {cgroups.root / controller};
   std::ifstream file(cgroups.membership);
   for (std::string line; std::getline(file, line);) {  // NUMBER:CONTROLLER,..:PATH
@@ -54,10 +54,10 @@ int UsableCores(const Cgroups& cgroups) {
   const auto apply_quota = [&](std::optional<int64_t> quota, std::optional<int64_t> period) {
     if (quota && period) cores = std::min(cores, CeilDiv(*quota, *period));
   };
-  for (const fs::path& folder : Lineage(cgroups, "")) {
+  for (const fs::path& folder : CgroupFolders(cgroups, "")) {
     apply_quota(ReadLimit(folder / "cpu.max"), ReadLimit(folder / "cpu.max", 1));
   }
-  for (const fs::path& folder : Lineage(cgroups, "cpu")) {
+  for (const fs::path& folder : CgroupFolders(cgroups, "cpu")) {
     apply_quota(ReadLimit(folder / "cpu.cfs_quota_us"), ReadLimit(folder / "cpu.cfs_period_us"));
   }
   return std::max<int>(cores, 1);
@@ -66,7 +66,7 @@ int UsableCores(const Cgroups& cgroups) {
 int64_t UsableMemoryBytes(const Cgroups& cgroups) {
   int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   const auto apply_limits = [&](std::string_view controller, const char* name) {
-    for (const fs::path& folder : Lineage(cgroups, controller)) {
+    for (const fs::path& folder : CgroupFolders(cgroups, controller)) {
       bytes = std::min(bytes, ReadLimit(folder / name).value_or(bytes));
     }
   };

@@ -104,7 +104,7 @@ std::shared_ptr<ThreadPool::Loop> ThreadPool::RunLoop(
 void ThreadPool::Work() {
   while (true) {
     std::unique_lock lock(mutex_);
-    WaitIdly(wake_, lock, [this] { return stopping_ || !queue_.empty(); }, on_idle_);
+    WaitWithIdleCallback(wake_, lock, [this] { return stopping_ || !queue_.empty(); }, on_idle_);
     if (queue_.empty()) return;
     const std::function<void()> task = std::move(queue_.front());
     queue_.pop_front();

@@ -1,4 +1,4 @@
-// Where a daemon's options let it listen.
+// Decides where a daemon may listen.
 
 #pragma once
 
@@ -16,8 +16,9 @@ struct Addresses {
   std::optional<Endpoint> http;
 };
 
-// Binds nothing. InvalidArgument for an address that is malformed, or that other machines could
-// reach when the options neither authenticate callers nor allow that.
+// Checks the addresses in the options, without binding them. Returns InvalidArgument for one that
+// is malformed, or that other machines could reach while the options neither authenticate callers
+// nor allow that.
 absl::StatusOr<Addresses> ChooseAddresses(const Daemon::Options& options);
 
 }  // namespace ballast::server

@@ -23,7 +23,7 @@
 #include "server/rpc/grpc_server.h"
 #include "server/rpc/service.h"
 #include "server/server_info.h"
-#include "server/store/authors.h"
+#include "server/store/access/output_owners.h"
 #include "server/store/temporary_folder.h"
 #include "server/tasks/tasks.h"
 
@@ -62,17 +62,17 @@ Scheduler::Options SchedulerOptions(const Daemon::Options& daemon) {
   return options;
 }
 
-Jobs::Options JobOptions(const Daemon::Options& daemon) {
+JobManager::Options JobOptions(const Daemon::Options& daemon) {
   return {.runner = {.queue = {.workers = *daemon.workers,
                                .max_queued = daemon.max_queued_jobs,
                                .ageing = daemon.ageing},
                      .host_memory = daemon.host_memory,
                      .generator = resample::kGeneratorVersion},
-          .terms = {daemon.retention, daemon.queue_timeout, daemon.run_timeout},
+          .job_options = {daemon.retention, daemon.queue_timeout, daemon.run_timeout},
           .advertised = WireText(daemon.advertise),
           .administrators = {daemon.admin},
           .max_priority =
-              daemon.max_priority.value_or(daemon.names_callers() ? 0 : Jobs::kMaxPriority)};
+              daemon.max_priority.value_or(daemon.names_callers() ? 0 : JobManager::kMaxPriority)};
 }
 
 class RunningDaemon final : public Daemon {
@@ -89,11 +89,11 @@ class RunningDaemon final : public Daemon {
     if (grpc_ != nullptr) {
       Drain();
       jobs_->runner().Stop();
-      const bool hurries = options_.is_private && failure().ok();
-      grpc_->Stop(hurries ? std::chrono::milliseconds(0) : kShutdownGrace);
-      datasets_->Preserve().IgnoreError();
+      const bool stops_at_once = options_.is_private && failure().ok();
+      grpc_->Stop(stops_at_once ? std::chrono::milliseconds(0) : kShutdownGrace);
+      datasets_->SyncUnsealedParts().IgnoreError();
     }
-    if (folder_ != nullptr) folder_->Preserve();
+    if (folder_ != nullptr) folder_->StopDeletingFiles();
   }
 
   // Checks all that it can before it touches the state folder or binds an address.
@@ -101,7 +101,7 @@ class RunningDaemon final : public Daemon {
     ASSIGN_OR_RETURN(const Addresses addresses,
                      options_.is_private ? PrivateAddresses() : ChooseAddresses(options_));
     ASSIGN_OR_RETURN(const auto credentials, MakeCredentials(options_.tls));
-    ASSIGN_OR_RETURN(callers_,
+    ASSIGN_OR_RETURN(authenticator_,
                      Authenticator::Create({options_.token_file, !options_.tls.client_ca.empty(),
                                             ServesOwnUser() ? addresses.grpc.host : ""}));
     RETURN_IF_ERROR(OpenState());
@@ -124,15 +124,15 @@ class RunningDaemon final : public Daemon {
   const std::string& http_address() const override { return http_address_; }
 
   void Tick(absl::Time now) override {
-    if (folder_->durable()) crash_note_->WatchMemory(usable_memory_);
+    if (folder_->durable()) crash_marker_->WatchMemory(usable_memory_);
     jobs_->runner().Tick();
     streams_.CancelIdle(now);
     if (absl::AbsDuration(now - last_expiry_) < kExpiryInterval) return;
     last_expiry_ = now;
     jobs_->Expire(now);
     datasets_->Expire(now);
-    callers_->Reload();
-    folder_->SetShared(callers_->are_several());
+    authenticator_->Reload();
+    folder_->SetShared(authenticator_->are_several());
   }
 
   void Drain() override {
@@ -173,18 +173,18 @@ class RunningDaemon final : public Daemon {
     ASSIGN_OR_RETURN(folder_, StateFolder::Open(path, {.quota = options_.disk_quota,
                                                        .durable = durable,
                                                        .caller_quota = options_.caller_quota}));
-    folder_->SetShared(callers_->are_several());
+    folder_->SetShared(authenticator_->are_several());
     ASSIGN_OR_RETURN(journal_, Journal::Open(*folder_, options_.recover));
-    ASSIGN_OR_RETURN(crash_note_, CrashNote::Open(*folder_));
-    authors_.emplace(*folder_);
+    ASSIGN_OR_RETURN(crash_marker_, CrashMarker::Open(*folder_));
+    owners_.emplace(*folder_);
     datasets_.emplace(*folder_, *journal_, options_.retention, Administrators{options_.admin});
-    const auto make = [this](const v1::JobSpec& spec, Sources& sources) {
-      return MakeTask(spec, {allowed_.For(sources.caller()), *authors_, *folder_, sources});
+    const auto make = [this](const v1::JobSpec& spec, JobInputs& inputs) {
+      return MakeTask(spec, {allowed_.For(inputs.caller()), *owners_, *folder_, inputs});
     };
-    jobs_.emplace(
-        JobOptions(options_),
-        Runner::Parts{scheduler_, pool_, metrics_, *folder_, *journal_, *crash_note_, make},
-        *datasets_);
+    jobs_.emplace(JobOptions(options_),
+                  JobRunner::Dependencies{scheduler_, pool_, metrics_, *folder_, *journal_,
+                                          *crash_marker_, make},
+                  *datasets_);
     return absl::OkStatus();
   }
 
@@ -201,10 +201,10 @@ class RunningDaemon final : public Daemon {
   absl::Status Recover() {
     RETURN_IF_ERROR(datasets_->Recover());
     RETURN_IF_ERROR(jobs_->Recover());
-    folder_->Sweep();
+    folder_->DeleteUnreferencedFiles();
     if (folder_->durable()) {
-      crash_note_->CatchFaults();
-      CrashNote::GuardThreads(pool_);
+      crash_marker_->InstallFaultHandlers();
+      CrashMarker::InstallSignalStacks(pool_);
     }
     return absl::OkStatus();
   }
@@ -216,7 +216,7 @@ class RunningDaemon final : public Daemon {
   absl::Status ServeHttp(const Endpoint& endpoint) {
     Observe(options_, *jobs_, *folder_, *journal_, streams_, metrics_);
     metrics_.Observe("ballast_crashed", "1 if the last daemon went down by its own fault.",
-                     [this] { return !crash_note_->previous().empty(); });
+                     [this] { return !crash_marker_->previous().empty(); });
     metrics_.Observe("ballast_ready", "1 while the daemon accepts jobs.",
                      [this] { return Readiness().ok(); });
     absl::StatusOr<std::unique_ptr<HttpServer>> server =
@@ -236,7 +236,7 @@ class RunningDaemon final : public Daemon {
   absl::Status ServeGrpc(const Endpoint& endpoint,
                          const std::shared_ptr<grpc::ServerCredentials>& credentials) {
     service_ = MakeService(
-        {*callers_, streams_, *datasets_, *jobs_, metrics_, [this] { return Info(); }});
+        {*authenticator_, streams_, *datasets_, *jobs_, metrics_, [this] { return Info(); }});
     const std::lock_guard lock(target_mutex_);  // A call may arrive before the port is known.
     const int64_t buffers = std::max(options_.host_memory / kBufferDivisor, kLeastBufferBytes);
     // gRPC does not say who is behind a Unix socket, so the socket's own mode keeps others out.
@@ -246,7 +246,7 @@ class RunningDaemon final : public Daemon {
       if (mask) umask(*mask);
     };
     ASSIGN_OR_RETURN(grpc_, GrpcServer::Start({endpoint, credentials, buffers}, *service_));
-    callers_->SetPort(grpc_->port());
+    authenticator_->SetPort(grpc_->port());
     target_ = endpoint.Target(grpc_->port());
     return absl::OkStatus();
   }
@@ -267,15 +267,15 @@ class RunningDaemon final : public Daemon {
   std::vector<std::unique_ptr<TemporaryFolder>> temporary_;
   std::unique_ptr<StateFolder> folder_;
   std::unique_ptr<Journal> journal_;
-  std::unique_ptr<CrashNote> crash_note_;
-  std::optional<Authors> authors_;
+  std::unique_ptr<CrashMarker> crash_marker_;
+  std::optional<OutputOwners> owners_;
   ThreadPool pool_;
   Scheduler scheduler_;
   Metrics metrics_;
-  std::optional<Datasets> datasets_;
-  std::optional<Jobs> jobs_;
-  std::unique_ptr<Authenticator> callers_;
-  Streams streams_;
+  std::optional<DatasetStore> datasets_;
+  std::optional<JobManager> jobs_;
+  std::unique_ptr<Authenticator> authenticator_;
+  StreamTracker streams_;
   absl::Time last_expiry_;
   std::atomic<bool> started_ = false;
   std::mutex target_mutex_;

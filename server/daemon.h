@@ -17,7 +17,7 @@
 
 namespace ballast::server {
 
-// The whole of ballastd but its flags and signals. It serves until it is destroyed, which stops its
+// The daemon, apart from its flags and signals. It serves until it is destroyed, which stops its
 // jobs and removes its temporary files. Not thread-safe.
 class Daemon {
  public:
@@ -59,23 +59,25 @@ class Daemon {
     bool is_private = false;
   };
 
-  // InvalidArgument, NotFound or FailedPrecondition for options that cannot work.
+  // Starts to serve. Returns InvalidArgument, NotFound or FailedPrecondition for options that
+  // cannot work.
   static absl::StatusOr<std::unique_ptr<Daemon>> Start(Options options, kernels::Inventory devices);
   virtual ~Daemon() = default;
 
-  // What a gRPC client dials.
+  // Returns the address that a gRPC client dials.
   virtual const std::string& target() const = 0;
-  // HOST:PORT, or empty if it serves no HTTP.
+  // Returns HOST:PORT, or an empty string if the daemon serves no HTTP.
   virtual const std::string& http_address() const = 0;
 
   // Enforces timeouts and expiry as of `now`. Call it ten times a second.
   virtual void Tick(absl::Time now) = 0;
 
-  // Turns readiness off and refuses new work.
+  // FairQueue readiness off and refuses new work.
   virtual void Drain() = 0;
-  // Whether a job, an upload or a download is in progress.
+  // Returns whether a job, an upload or a download is in progress.
   virtual bool busy() = 0;
-  // The error of a GPU that has failed. The process should then exit.
+  // Returns the error of a GPU that has failed, or OK. After such a failure, the process should
+  // exit.
   virtual absl::Status failure() = 0;
 };
 

@@ -16,7 +16,7 @@
 
 #include "base/arithmetic.h"
 #include "base/version.h"
-#include "server/jobs/jobs.h"
+#include "server/jobs/job_manager.h"
 #include "server/serve.h"
 
 namespace ballast::server {
@@ -57,77 +57,88 @@ void AddTime(CLI::App& app, const char* name, absl::Duration& time, const char* 
 }
 
 void AddServing(CLI::App& app, Daemon::Options& options) {
-  app.add_option("--listen", options.listen, "HOST:PORT or unix:PATH; port 0 picks a free one")
+  app.add_option("--listen", options.listen,
+                 "Serve gRPC at HOST:PORT or unix:PATH. Port 0 picks a free port.")
       ->option_text(absl::StrCat("ADDRESS [", options.listen, "]"));
   app.add_option_function<std::string>(
          "--http", [&](const std::string& text) { options.http = text == "off" ? "" : text; },
-         "HOST:PORT for /metrics, /healthz and /readyz, or off")
+         "Serve /metrics, /healthz and /readyz at HOST:PORT. Give off to serve none.")
       ->option_text(absl::StrCat("ADDRESS [", Daemon::kDefaultHttp, "]"));
-  app.add_option("--advertise", options.advertise,
-                 "Behind a load balancer: the address at which clients reach this very daemon")
+  app.add_option(
+         "--advertise", options.advertise,
+         "Tell clients to reach this daemon at this address. Set it behind a load balancer.")
       ->option_text("ADDRESS");
   const auto add_file = [&](const char* name, auto& path, const char* help) {
     app.add_option(name, path, help)->option_text("FILE");
   };
-  add_file("--tls-cert", options.tls.certificate, "Serve TLS with this PEM certificate chain");
-  add_file("--tls-key", options.tls.key, "Its private key");
+  add_file("--tls-cert", options.tls.certificate, "Serve TLS with this PEM certificate chain.");
+  add_file("--tls-key", options.tls.key, "Read the private key of --tls-cert from this PEM file.");
   add_file("--tls-client-ca", options.tls.client_ca,
-           "Admit only clients with a certificate that this authority has signed");
+           "Admit only clients with a certificate that this authority has signed.");
   add_file("--token-file", options.token_file,
-           "Admit only callers with a bearer token; each line is NAME TOKEN");
+           "Admit only callers with a bearer token from this file. Each line is NAME TOKEN.");
   app.add_flag("--allow-unauthenticated", options.allow_unauthenticated,
-               "Serve anyone who can connect, and not only the daemon's own user");
+               "Serve anyone who can connect, and not only the daemon's own user.");
   const auto add_places = [&](const char* name, auto& places, const char* help) {
     app.add_option(name, places, help)->option_text("PATH_OR_URI ...");
   };
   add_places("--allow", options.allow,
-             "Files, folders and object-store prefixes where jobs may read, write new files, and "
-             "replace their caller's own; {caller} stands for the caller's name");
-  add_places("--allow-read", options.allow_read, "Those where jobs may only read");
-  add_places("--allow-replace", options.allow_replace, "Those where jobs may replace any file too");
+             "Let jobs read and create files under these folders or object-store prefixes, and "
+             "replace the files that their caller wrote. {caller} stands for the caller's name.");
+  add_places("--allow-read", options.allow_read,
+             "Let jobs read files under these folders or prefixes, but write none.");
+  add_places("--allow-replace", options.allow_replace,
+             "Let jobs read, create and replace any file under these folders or prefixes.");
   app.add_option("--admin", options.admin,
-                 "Callers that may list, cancel and delete everybody's jobs and datasets")
+                 "Let these callers list, cancel and delete everybody's jobs and datasets.")
       ->option_text("NAME ...");
   app.add_option("--max-priority", options.max_priority,
-                 "The highest priority of a caller that is no administrator; by default 0 if "
-                 "callers have names")
-      ->check(CLI::Range(-Jobs::kMaxPriority, Jobs::kMaxPriority))
+                 "Limit the priority of callers that are not administrators. The default is 0 if "
+                 "callers have names.")
+      ->check(CLI::Range(-JobManager::kMaxPriority, JobManager::kMaxPriority))
       ->option_text("N");
   AddSize(app, "--caller-quota", options.caller_quota,
-          "The most that one caller may hold in the state folder; by default, among several, half "
-          "of the room that the others leave");
+          "Limit what one caller may keep in the state folder. By default, each of several callers "
+          "may use half of the room that the others leave.");
   app.add_option("--state-dir", options.state_dir,
-                 "Keep datasets, jobs and results here, through restarts and crashes")
+                 "Keep datasets, jobs and results in this folder, so that they survive restarts "
+                 "and crashes.")
       ->option_text("DIR");
-  app.add_flag(
-      "--recover", options.recover,
-      "If the state folder's journal is damaged, keep what is sound and set the rest aside");
+  app.add_flag("--recover", options.recover,
+               "If the state folder's journal is damaged, keep the intact records and move all "
+               "other files to lost/.");
   AddTime(app, "--idle-timeout", options.idle_timeout,
-          "Cancel an upload or a download that moves nothing for this long");
-  AddTime(app, "--drain", options.drain, "How long running jobs get to finish after SIGTERM",
+          "Cancel an upload or a download that moves nothing for this long.");
+  AddTime(app, "--drain", options.drain, "After SIGTERM, give running jobs this long to finish.",
           absl::ZeroDuration());
 }
 
 void AddResources(CLI::App& app, Daemon::Options& options) {
-  AddCount(app, "--threads", options.threads, kMaxThreads, "Threads that all jobs share");
+  AddCount(app, "--threads", options.threads, kMaxThreads,
+           "Compute with this many threads, which all jobs share.");
   app.add_option("--workers", options.workers,
-                 "Jobs that run at once, besides small ones; by default 2 a GPU, and at least 4")
+                 "Run this many jobs at once, not counting small ones. The default is 2 for each "
+                 "GPU, and at least 4.")
       ->check(CLI::Range(1, kMaxThreads))
       ->option_text("N");
   AddCount(app, "--max-queued-jobs", options.max_queued_jobs, kMaxCount,
-           "Jobs that may wait for a worker");
+           "Refuse new jobs while this many are waiting.");
   AddCount(app, "--max-streams", options.max_streams, kMaxCount,
-           "Uploads, watches and downloads that may be open at once");
-  AddSize(app, "--device-memory", options.device_memory,
-          "Working memory that jobs share on each device, such as 8GiB; by default 90% of a GPU");
+           "Allow this many uploads, watches and downloads at once.");
+  AddSize(
+      app, "--device-memory", options.device_memory,
+      "Let jobs share this much memory on each device, such as 8GiB. The default is 90% of a GPU.");
   AddSize(app, "--host-memory", options.host_memory,
-          "Memory that jobs and results share; by default 75% of the machine's");
-  AddSize(app, "--disk-quota", options.disk_quota, "The most that the state folder may hold");
+          "Let jobs and results share this much host memory. The default is 75% of the machine's.");
+  AddSize(app, "--disk-quota", options.disk_quota, "Limit the size of the state folder.");
   AddTime(app, "--retention", options.retention,
-          "How long finished jobs and unused datasets are kept");
-  AddTime(app, "--ageing", options.ageing, "The wait that raises a job's priority by one");
-  AddTime(app, "--queue-timeout", options.queue_timeout, "Fail a job that waits for longer");
-  AddTime(app, "--run-timeout", options.run_timeout, "Fail a job that works for longer");
+          "Keep finished jobs and unused datasets for this long.");
+  AddTime(app, "--ageing", options.ageing,
+          "Raise a job's priority by one each time that it has waited this long.");
+  AddTime(app, "--queue-timeout", options.queue_timeout,
+          "Fail a job that has waited for longer than this.");
+  AddTime(app, "--run-timeout", options.run_timeout,
+          "Fail a job that has run for longer than this.");
 }
 
 // The command line, after a flag for each variable whose own flag is absent. CLI11's way would pass
@@ -166,11 +177,12 @@ std::variant<Daemon::Options, int> ParseFlags(int argc, const char* const* argv)
   app.set_version_flag("--version", absl::StrCat("ballastd ", Version()));
   CLI::Option* is_private =
       app.add_flag("--private", options.is_private,
-                   "Serve only the parent process, until standard input closes");
+                   "Serve only the parent process, until standard input closes.");
   const auto set_format = [&](const std::string& text) {
     options.log_format = text == "json" ? LogFormat::kJson : LogFormat::kText;
   };
-  app.add_option_function<std::string>("--log-format", set_format, "How log lines are written")
+  app.add_option_function<std::string>("--log-format", set_format,
+                                       "Write log lines in this format.")
       ->check(CLI::IsMember({"text", "json"}))
       ->option_text("text|json [text]");
   app.option_defaults()->group(kServing);

@@ -6,7 +6,8 @@
 
 namespace ballast::server {
 
-// The options, or the status to exit with once help, the version or an error has been printed.
+// Returns the options. If it has printed help, the version or an error, it returns the status to
+// exit with instead.
 std::variant<Daemon::Options, int> ParseFlags(int argc, const char* const* argv);
 
 }  // namespace ballast::server

@@ -26,7 +26,7 @@ namespace {
 
 constexpr int kTickMs = 100;
 // A job that ends during a drain leaves its caller this long to start on the result.
-constexpr absl::Duration kLinger = absl::Milliseconds(500);
+constexpr absl::Duration kQuietBeforeExit = absl::Milliseconds(500);
 // A job that is stuck in a driver must not keep the process alive.
 constexpr unsigned kMostSecondsToStop = 20;
 
@@ -57,15 +57,15 @@ void RaiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-// Serves for a moment. False after a signal, a GPU's failure, or the end of `lifeline` unless that
-// is negative.
-bool Tick(Daemon& daemon, int signals, int lifeline = -1) {
+// Serves for a moment. False after a signal, a GPU's failure, or the end of `stdin_pipe` unless
+// that is negative.
+bool Tick(Daemon& daemon, int signals, int stdin_pipe = -1) {
   std::array<pollfd, 2> events = {
-      {{.fd = signals, .events = POLLIN}, {.fd = lifeline, .events = POLLIN}}};
+      {{.fd = signals, .events = POLLIN}, {.fd = stdin_pipe, .events = POLLIN}}};
   if (poll(events.data(), events.size(), kTickMs) > 0) {
     signalfd_siginfo ignored = {};
     const bool signalled = events[0].revents != 0;
-    if (read(signalled ? signals : lifeline, &ignored, sizeof(ignored)) <= 0 || signalled) {
+    if (read(signalled ? signals : stdin_pipe, &ignored, sizeof(ignored)) <= 0 || signalled) {
       return false;
     }
   }
@@ -81,7 +81,7 @@ void Drain(Daemon& daemon, int signals, absl::Duration most) {
   const absl::Time deadline = absl::Now() + most;
   absl::Time quiet = absl::InfinitePast();
   do {
-    if (daemon.busy()) quiet = absl::Now() + kLinger;
+    if (daemon.busy()) quiet = absl::Now() + kQuietBeforeExit;
   } while (absl::Now() < std::min(deadline, quiet) && Tick(daemon, signals));
 }
 

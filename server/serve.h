@@ -10,8 +10,8 @@ namespace ballast::server {
 inline constexpr int kExitFailure = 1;
 inline constexpr int kExitUsage = 2;
 
-// The life of the process: takes over its signals and its log, starts a daemon on the devices that
-// `discover` finds, serves, drains and stops. Returns the status to exit with, or exits with it.
+// Runs the process: it sets up the signals and the log, starts a daemon on the devices that
+// `discover` finds, serves, drains and stops. It returns the status to exit with, or exits with it.
 int Serve(const Daemon::Options& options, const std::function<kernels::Inventory()>& discover);
 
 }  // namespace ballast::server

@@ -57,8 +57,8 @@ void LogDevices(const v1::ServerInfo& info) {
   }
 }
 
-void Observe(const Daemon::Options& options, Jobs& jobs, const StateFolder& folder,
-             const Journal& journal, const Streams& streams, Metrics& metrics) {
+void Observe(const Daemon::Options& options, JobManager& jobs, const StateFolder& folder,
+             const Journal& journal, const StreamTracker& streams, Metrics& metrics) {
   const JobQueue& queue = jobs.runner().queue();
   const HostMemory& memory = jobs.runner().memory();
   metrics.Observe("ballast_queued_jobs", "Jobs waiting for a worker.",

@@ -1,23 +1,23 @@
-// What a daemon says of itself, to callers, to its log and to Prometheus.
+// Describes the daemon to its callers, to its log and to Prometheus.
 
 #pragma once
 
 #include "ballast/v1/server_info.pb.h"
 #include "server/daemon.h"
-#include "server/jobs/jobs.h"
+#include "server/jobs/job_manager.h"
 #include "server/metrics/metrics.h"
-#include "server/rpc/streams.h"
+#include "server/rpc/stream_tracker.h"
 #include "server/scheduler/scheduler.h"
 
 namespace ballast::server {
 
-// All but its boot id, its address and the caller.
+// Fills in every field but the boot id, the address and the caller.
 v1::ServerInfo Describe(const Daemon::Options& options, const Scheduler& scheduler);
 
 void LogDevices(const v1::ServerInfo& info);
 
-// Has the metrics read these at each scrape.
-void Observe(const Daemon::Options& options, Jobs& jobs, const StateFolder& folder,
-             const Journal& journal, const Streams& streams, Metrics& metrics);
+// Registers the gauges that are read from these objects at each scrape.
+void Observe(const Daemon::Options& options, JobManager& jobs, const StateFolder& folder,
+             const Journal& journal, const StreamTracker& streams, Metrics& metrics);
 
 }  // namespace ballast::server

@@ -129,9 +129,9 @@ absl::StatusOr<std::shared_ptr<const Connection>> Connection::Open(const std::st
   connection->address_ = address;
   connection->options_ = options;
   ASSIGN_OR_RETURN(connection->credentials_, Credentials::Load(options));
-  const auto greet = [&](Attempt& /*attempt*/) { return connection->Greet(address); };
-  RETURN_IF_ERROR(options.waits_to_connect ? connection->Retry(options.give_up, greet)
-                                           : connection->Greet(address));
+  const auto dial = [&](Attempt& /*attempt*/) { return connection->Dial(address); };
+  RETURN_IF_ERROR(options.waits_to_connect ? connection->Retry(options.give_up, dial)
+                                           : connection->Dial(address));
   connection->Pin();
   return connection;
 }
@@ -146,7 +146,7 @@ absl::StatusOr<std::shared_ptr<const Connection>> Connection::OpenReplica(
     replica->address_ = address_;
     replica->options_ = options_;
     replica->credentials_ = credentials_;
-    return replica->Greet(target).ok() && replica->server_info_.address() == advertised;
+    return replica->Dial(target).ok() && replica->server_info_.address() == advertised;
   };
   const auto find = [&](Attempt& /*attempt*/) {
     if (dials_directly && reaches(advertised)) return absl::OkStatus();
@@ -168,12 +168,12 @@ absl::StatusOr<std::shared_ptr<const Connection>> Connection::OpenReplica(
 void Connection::Pin() {
   const v1::ServerInfo info = server_info_;
   // Where that cannot be reached, as through a tunnel, the way that worked will have to do.
-  if (info.pin_address() && info.address() != address_) Greet(info.address()).IgnoreError();
+  if (info.pin_address() && info.address() != address_) Dial(info.address()).IgnoreError();
 }
 
 absl::Status Connection::Retry(const std::stop_token& stop,
                                const std::function<absl::Status(Attempt&)>& call) const {
-  const bool hopeless = Clock::now() < hopeless_until_.load();
+  const bool has_given_up = Clock::now() < no_retries_until_.load();
   milliseconds pause = kFirstPause;
   Clock::time_point first_failure;
   for (bool is_first = true;; is_first = false) {
@@ -186,9 +186,9 @@ absl::Status Connection::Retry(const std::stop_token& stop,
       first_failure = Clock::now();
       pause = kFirstPause;
     }
-    if (hopeless || attempt.last() || options_.give_up.stop_requested() ||
+    if (has_given_up || attempt.last() || options_.give_up.stop_requested() ||
         Clock::now() - first_failure >= options_.patience) {
-      if (!hopeless) hopeless_until_ = Clock::now() + kLongestPause;
+      if (!has_given_up) no_retries_until_ = Clock::now() + kLongestPause;
       return absl::UnavailableError(
           absl::StrCat("ballastd at ", address_, " is unavailable: ", status.message()));
     }
@@ -197,7 +197,7 @@ absl::Status Connection::Retry(const std::stop_token& stop,
   }
 }
 
-absl::Status Connection::Greet(const std::string& target) {
+absl::Status Connection::Dial(const std::string& target) {
   std::unique_ptr<Stub> stub = v1::Ballast::NewStub(MakeChannel(target, address_, credentials_));
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + kConnectTimeout);

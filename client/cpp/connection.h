@@ -27,10 +27,11 @@ class Attempt {
 
   grpc::ClientContext* context() { return &context_; }
 
-  // Says that this try got further than the last, so that patience starts again.
+  // Records that this attempt got further than the last, which restarts the time allowed for
+  // retries.
   void Advance() { advanced_ = true; }
   bool advanced() const { return advanced_; }
-  // Says that there can be no other.
+  // Records that the call cannot be tried again.
   void MakeLast() { last_ = true; }
   bool last() const { return last_; }
 
@@ -41,15 +42,16 @@ class Attempt {
   bool last_ = false;
 };
 
-// A call that timed out, or that the daemon or a proxy cut off, is Unavailable like one that broke.
-// The message names a proxy where one is the likely cause.
+// Converts gRPC's status. A call that timed out, or that the daemon or a proxy cut off, becomes
+// Unavailable like one whose connection broke. The message names a proxy if one is the likely
+// cause.
 absl::Status FromGrpc(const grpc::Status& status);
-// Whether FromGrpc took the failure for a reset by a proxy.
+// Returns whether FromGrpc took the failure for a reset by a proxy.
 bool IsProxyReset(const absl::Status& status);
-// Whether FromGrpc took the failure for a proxy's refusal of a large request.
+// Returns whether FromGrpc took the failure for a proxy's refusal of a large request.
 bool IsTooLargeForProxy(const absl::Status& status);
 
-// Thread-safe.
+// A channel to one daemon, with its credentials and its policy for retries. Thread-safe.
 class Connection {
  public:
   using Stub = v1::Ballast::Stub;
@@ -78,7 +80,7 @@ class Connection {
   template <typename Request, typename Response>
   using Method = grpc::Status (Stub::*)(grpc::ClientContext*, const Request&, Response*);
 
-  // A unary call, with retries.
+  // Makes a unary call, with retries.
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(Method<Request, Response> method, const Request& request) const {
     Response response;
@@ -87,7 +89,7 @@ class Connection {
     return response;
   }
 
-  // The same for a deletion, which may have worked although its answer was lost.
+  // Does the same for a deletion, which may have worked although its answer was lost.
   template <typename Request, typename Response>
   absl::Status Delete(Method<Request, Response> method, const std::string& id) const {
     Request request;
@@ -112,7 +114,7 @@ class Connection {
   }
 
   // Dials `target`, whose certificate must be for address_, and asks who is there.
-  absl::Status Greet(const std::string& target);
+  absl::Status Dial(const std::string& target);
   // Moves to the daemon's own address, if it asks for that and answers there.
   void Pin();
 
@@ -121,11 +123,12 @@ class Connection {
   Credentials credentials_;
   std::unique_ptr<Stub> stub_;
   v1::ServerInfo server_info_;
-  // Until then no call is repeated: one that tidies up after another should not wait as long again.
-  mutable std::atomic<Clock::time_point> hopeless_until_{};
+  // After a call has given up, no call is retried until this time, so that cleaning up does not
+  // wait as long again.
+  mutable std::atomic<Clock::time_point> no_retries_until_{};
 };
 
-// A request whose only field is an id.
+// Makes a request whose only field is an id.
 template <typename Request>
 Request RequestFor(const std::string& id) {
   Request request;

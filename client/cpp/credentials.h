@@ -14,8 +14,8 @@ class ChannelCredentials;
 namespace ballast::client {
 
 struct Credentials {
-  // InvalidArgument or NotFound if they cannot be used. No error shows a secret, or a path that may
-  // be one given by mistake.
+  // Reads the token and the TLS files. Returns InvalidArgument or NotFound if they cannot be used.
+  // No error shows a secret, or a path that may be a secret given by mistake.
   static absl::StatusOr<Credentials> Load(const Options& options);
 
   std::shared_ptr<grpc::ChannelCredentials> channel;

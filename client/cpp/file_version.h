@@ -12,8 +12,8 @@
 
 namespace ballast::client {
 
-// What changes when a file is written to or replaced. A pipe, a device and a missing file each have
-// one version for ever.
+// The facts about a file that change when it is written to or replaced. The version of a pipe, a
+// device or a missing file never changes.
 struct FileVersion {
   static FileVersion Of(const std::filesystem::path& path);
   static FileVersion Of(int fd);
@@ -26,7 +26,7 @@ struct FileVersion {
   int64_t modified_nanoseconds = 0;
 };
 
-// FailedPrecondition, for a file or a folder that changed during its upload.
+// Returns the FailedPrecondition error for a file or a folder that changed during its upload.
 absl::Status ChangedError(const std::string& name);
 
 // The versions of a table's files at one moment. Thread-safe.
@@ -35,7 +35,8 @@ class TableVersion {
   // `files` are those that ListDataFiles gave for `path`.
   TableVersion(std::filesystem::path path, const std::vector<DataFile>& files);
 
-  // ChangedError if one of the files has changed since, or if a folder has gained or lost one.
+  // Returns ChangedError if one of the files has changed since, or if a folder has gained or lost
+  // one.
   absl::Status CheckUnchanged() const;
 
  private:

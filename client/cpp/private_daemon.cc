@@ -138,7 +138,7 @@ absl::Status PrivateDaemon::Spawn(const fs::path& program) {
   }
   if (error != 0) return StartError(error);
   pid_ = pid;
-  lifeline_ = std::move(input.second);
+  stdin_pipe_ = std::move(input.second);
   output_ = std::move(output.first);
   return absl::OkStatus();
 }
@@ -155,7 +155,7 @@ absl::Status PrivateDaemon::ReadAddress() {
 
 absl::Status PrivateDaemon::Stop() {
   if (pid_ == 0) return absl::OkStatus();
-  lifeline_.Close();
+  stdin_pipe_.Close();
   // Its output closes when it ends.
   const bool ended = ReadUntil(output_.get(), std::nullopt, kStopTimeout).has_value();
   if (!ended) kill(pid_, SIGKILL);

@@ -41,10 +41,10 @@ class PrivateDaemon {
   absl::Status Spawn(const std::filesystem::path& program);
   absl::Status ReadAddress();
 
-  pid_t pid_ = 0;            // Zero unless it has yet to be waited for.
-  FileDescriptor lifeline_;  // Its standard input: it runs for as long as this is open.
-  FileDescriptor output_;    // Its standard output.
-  FileDescriptor log_;       // Its standard error.
+  pid_t pid_ = 0;              // Zero unless it has yet to be waited for.
+  FileDescriptor stdin_pipe_;  // Its standard input: it runs for as long as this is open.
+  FileDescriptor output_;      // Its standard output.
+  FileDescriptor log_;         // Its standard error.
   std::string address_;
 };
 

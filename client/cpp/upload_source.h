@@ -11,10 +11,10 @@
 
 namespace ballast::client {
 
-// FailedPrecondition, with what errno says.
+// Returns a FailedPrecondition error that says what errno means.
 absl::Status CannotRead(const std::string& name);
 
-// The rest of an open file, in chunks, as often as an upload needs it. Not thread-safe.
+// Reads the rest of an open file in chunks, as many times as an upload needs. Not thread-safe.
 class UploadSource {
  public:
   static constexpr int64_t kChunkBytes = kMiB;
@@ -25,7 +25,7 @@ class UploadSource {
   // Fills `chunk`, which comes back short only at the end. A silent pipe does not keep it from
   // stopping.
   absl::Status Read(const std::stop_token& stop, std::string& chunk);
-  // Goes back to the first chunk. False for a pipe whose bytes could not be kept.
+  // Goes back to the first chunk. Returns false for a pipe whose bytes could not be kept.
   bool Rewind();
 
  private:

@@ -70,11 +70,11 @@ absl::StatusOr<uid_t> UserOf(std::string_view peer, std::string_view host, int p
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Authenticator>> Authenticator::Create(Options options) {
-  std::unique_ptr<Authenticator> callers(new Authenticator(std::move(options)));
-  if (!callers->options_.token_file.empty()) {
-    ASSIGN_OR_RETURN(callers->tokens_, callers->ReadTokens());
+  std::unique_ptr<Authenticator> authenticator(new Authenticator(std::move(options)));
+  if (!authenticator->options_.token_file.empty()) {
+    ASSIGN_OR_RETURN(authenticator->tokens_, authenticator->ReadTokens());
   }
-  return callers;
+  return authenticator;
 }
 
 void Authenticator::SetPort(int port) {

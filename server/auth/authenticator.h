@@ -16,7 +16,7 @@ class ServerContext;
 
 namespace ballast::server {
 
-// Tells who is calling. No error or log line of its holds a token. Thread-safe.
+// Identifies the caller of each RPC. None of its errors or log lines contains a token. Thread-safe.
 class Authenticator {
  public:
   struct Options {
@@ -29,20 +29,20 @@ class Authenticator {
     std::string own_user_host;
   };
 
-  // InvalidArgument or NotFound for a token file that cannot be used.
+  // Returns InvalidArgument or NotFound if the token file cannot be used.
   static absl::StatusOr<std::unique_ptr<Authenticator>> Create(Options options);
 
-  // The port at own_user_host. Identify waits for it.
+  // Sets the daemon's port at own_user_host. Identify waits until it is set.
   void SetPort(int port);
 
-  // The caller's name, which is empty if there are neither tokens nor certificates. Otherwise
-  // Unauthenticated, or PermissionDenied for another user of this machine.
+  // Returns the caller's name, which is empty if there are neither tokens nor certificates. Returns
+  // Unauthenticated for an unknown caller, and PermissionDenied for another user of this machine.
   absl::StatusOr<std::string> Identify(const grpc::ServerContext& context) const;
 
-  // Whether more than one name can call.
+  // Returns whether callers of more than one name are admitted.
   bool are_several() const;
 
-  // Takes up any change to the token file. A bad one is logged, and the old tokens stay.
+  // Reads the token file again. If it has become invalid, that is logged and the old tokens stay.
   void Reload();
 
  private:

@@ -1,4 +1,4 @@
-// Which user of this machine is at the other end of a TCP connection over loopback.
+// Finds which user of this machine is at the other end of a TCP connection over loopback.
 
 #pragma once
 
@@ -13,7 +13,7 @@
 namespace ballast::server {
 
 struct SocketAddress {
-  // Reads a numeric host, with or without brackets. Nothing for any other.
+  // Parses a numeric host, with or without brackets. Returns nothing for any other host.
   static std::optional<SocketAddress> Of(std::string_view host, int port);
 
   bool is_ipv4() const { return IN6_IS_ADDR_V4MAPPED(&host); }
@@ -22,12 +22,13 @@ struct SocketAddress {
   int port = 0;
 };
 
-// The user that made the socket at `client`, which is connected to `server`. NotFound unless a
-// process of this machine holds it open: the kernel reports a closed one as root's.
+// Returns the user that made the socket at `client`, which is connected to `server`. Returns
+// NotFound unless a process of this machine holds it open, because the kernel reports a closed
+// socket as root's.
 absl::StatusOr<uid_t> SocketOwner(const SocketAddress& client, const SocketAddress& server);
 
-// The same from /proc/net, which is slower. SocketOwner turns to it on a kernel that has no socket
-// diagnostics, such as a sandbox's.
+// Does the same from /proc/net, which is slower. SocketOwner uses this on a kernel that has no
+// socket diagnostics, such as a sandbox's.
 absl::StatusOr<uid_t> SocketOwnerFromTables(const SocketAddress& client,
                                             const SocketAddress& server);
 

@@ -1,5 +1,5 @@
-// Handing freed memory back to the system. Allocators keep what each thread has freed, and the next
-// job may run on other threads.
+// These functions return freed memory to the system. Allocators keep what each thread has freed,
+// but the next job may run on other threads.
 
 #pragma once
 
@@ -11,10 +11,10 @@ namespace ballast::server {
 // Call it before any thread starts, and before Arrow allocates.
 void ConfigureAllocators(int pool_threads, int64_t host_memory);
 
-// All that any thread can reach. This and the next are thread-safe.
+// Returns the free memory that any thread can reach. Thread-safe.
 void ReturnFreeMemory();
 
-// What only the calling thread can.
+// Returns the free memory that only the calling thread can reach. Thread-safe.
 void ReturnThreadsFreeMemory();
 
 }  // namespace ballast::server

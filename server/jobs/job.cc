@@ -10,6 +10,7 @@
 
 #include "base/status_macros.h"
 #include "server/convert/wire_text.h"
+#include "server/log/log.h"
 #include "server/scheduler/device_name.h"
 #include "server/store/catalog.h"
 
@@ -51,15 +52,29 @@ v1::Job NewJob(std::string id, std::string request_id, const v1::JobSpec& spec, 
   return job;
 }
 
-Job::Job(JobRecord record, Terms terms)
-    : terms_(std::move(terms)),
+void LogUris(std::string_view message, const std::string& job_id, const std::string& caller,
+             const v1::JobSpec& spec) {
+  const auto log = [&](const char* access, const std::string& uri) {
+    if (uri.empty()) return;
+    LogInfo(message, {{"job", job_id}, {"caller", caller}, {"access", access}, {"uri", uri}});
+  };
+  log("read", spec.input().uri());
+  for (const v1::ModelSource* model : {&spec.predict().model(), &spec.evaluate().model(),
+                                       &spec.export_().model(), &spec.scale().ranges()}) {
+    log("read", model->uri());
+  }
+  log("write", spec.output().uri());
+}
+
+Job::Job(JobRecord record, Options job_options)
+    : options_(std::move(job_options)),
       id_(record.job.id()),
       caller_(std::move(record.caller)),
       priority_(record.job.spec().priority()),
       crashes_(record.crashes),
       record_(std::move(record.job)),
-      kept_(std::move(record.kept)),
-      phase_start_(terms_.clock()) {}
+      retained_(std::move(record.retained)),
+      phase_start_(options_.clock()) {}
 
 v1::Job Job::Snapshot() const {
   const std::lock_guard lock(mutex_);
@@ -100,9 +115,9 @@ absl::Status Job::CheckSucceeded() const {
           : "it is still " + absl::AsciiStrToLower(v1::Job::State_Name(record_.state()))));
 }
 
-Kept Job::kept() const {
+RetainedData Job::retained() const {
   const std::lock_guard lock(mutex_);
-  return kept_;
+  return retained_;
 }
 
 bool Job::finished() const {
@@ -124,11 +139,11 @@ absl::Status Job::CheckDeadlines() const {
     (phase == PhaseName(Phase::kQueue) ? waited : worked) += time;
   };
   for (const auto& [phase, seconds] : record_.phase_seconds()) add(phase, absl::Seconds(seconds));
-  add(record_.phase(), terms_.clock() - phase_start_);
+  add(record_.phase(), options_.clock() - phase_start_);
   const v1::JobSpec& spec = record_.spec();
   RETURN_IF_ERROR(
-      CheckTimeout("waited", waited, spec.queue_timeout_seconds(), terms_.queue_timeout));
-  return CheckTimeout("ran", worked, spec.run_timeout_seconds(), terms_.run_timeout);
+      CheckTimeout("waited", waited, spec.queue_timeout_seconds(), options_.queue_timeout));
+  return CheckTimeout("ran", worked, spec.run_timeout_seconds(), options_.run_timeout);
 }
 
 void Job::RequestStop(absl::Status reason) {
@@ -145,22 +160,22 @@ absl::Status Job::stop_reason() const {
 }
 
 void Job::DropResult() {
-  Kept dropped;  // Its files go after the lock.
+  RetainedData dropped;  // Its files go after the lock.
   const std::lock_guard lock(mutex_);
-  dropped = std::exchange(kept_, Kept{.charge = kept_.charge});
+  dropped = std::exchange(retained_, RetainedData{.charge = retained_.charge});
 }
 
 void Job::Start() {
   const std::lock_guard lock(mutex_);
   record_.set_state(v1::Job::RUNNING);
   record_.set_attempts(record_.attempts() + 1);
-  *record_.mutable_start_time() = ToTimestamp(terms_.clock());
+  *record_.mutable_start_time() = ToTimestamp(options_.clock());
   Changed();
 }
 
 void Job::EnterPhase(Phase phase) {
   const std::lock_guard lock(mutex_);
-  const absl::Time now = terms_.clock();
+  const absl::Time now = options_.clock();
   AddPhaseTime(now, record_);
   phase_start_ = now;
   record_.set_phase(PhaseName(phase));
@@ -187,9 +202,9 @@ void Job::Warn(std::string_view message) {
   Changed();
 }
 
-v1::Job Job::Ending(const absl::StatusOr<v1::Job>& outcome) const {
+v1::Job Job::FinalDescription(const absl::StatusOr<v1::Job>& outcome) const {
   const std::lock_guard lock(mutex_);
-  const absl::Time now = terms_.clock();
+  const absl::Time now = options_.clock();
   v1::Job job = record_;
   AddPhaseTime(now, job);
   if (outcome.ok()) {
@@ -207,18 +222,18 @@ v1::Job Job::Ending(const absl::StatusOr<v1::Job>& outcome) const {
   }
   job.clear_phase();
   *job.mutable_end_time() = ToTimestamp(now);
-  *job.mutable_expire_time() = ToTimestamp(now + terms_.retention);
+  *job.mutable_expire_time() = ToTimestamp(now + options_.retention);
   return job;
 }
 
-void Job::Finish(v1::Job ending, Kept kept) {
+void Job::Finish(v1::Job final_description, RetainedData retained) {
   std::unique_lock lock(mutex_);
-  Kept inputs = std::move(kept_);
+  RetainedData input_files = std::move(retained_);
   lock.unlock();
-  inputs = {};  // They are gone before anyone hears that it has finished.
+  input_files = {};  // They are gone before anyone hears that it has finished.
   lock.lock();
-  record_ = std::move(ending);
-  kept_ = std::move(kept);
+  record_ = std::move(final_description);
+  retained_ = std::move(retained);
   Changed();
 }
 
@@ -231,7 +246,7 @@ void Job::Suspend(absl::Status reason) {
 v1::Job Job::Describe() const {
   v1::Job job = record_;
   if (!IsFinished(job)) {
-    AddPhaseTime(terms_.clock(), job);
+    AddPhaseTime(options_.clock(), job);
     job.set_progress(std::clamp(progress_.load(), 0.0, 1.0));
     if (const double gap = gap_; std::isfinite(gap)) job.set_gap(gap);
   }

@@ -19,30 +19,36 @@
 #include "ballast/v1/job.pb.h"
 #include "core/runtime/runtime.h"
 #include "server/scheduler/fair_queue.h"
-#include "server/store/journal.h"
+#include "server/store/journal/journal.h"
 
 namespace ballast::server {
 
-// The longest that a watch or a download stays silent. Proxies reset streams that are quiet.
+// A watch or a download is never silent for longer than this, because proxies reset quiet streams.
 inline constexpr std::chrono::seconds kHeartbeatInterval(5);
 
+// Returns whether the job has succeeded, failed or been cancelled.
 bool IsFinished(const v1::Job& job);
 
-// The description of a job that has just been submitted.
+// Returns the description of a job that has just been submitted.
 v1::Job NewJob(std::string id, std::string request_id, const v1::JobSpec& spec, absl::Time now);
 
-// What is known of one job: written by its worker, and read by anyone. Thread-safe.
+// Logs a line for each URI in a spec that the daemon has accepted, with whether it is read or
+// written. An accepted URI holds no credential.
+void LogUris(std::string_view message, const std::string& job_id, const std::string& caller,
+             const v1::JobSpec& spec);
+
+// The state of one job. Its worker writes it, and any thread may read it. Thread-safe.
 class Job {
  public:
-  // What the daemon sets for all its jobs. A spec may shorten the timeouts.
-  struct Terms {
+  // The daemon sets these for all its jobs. A job's spec may shorten the timeouts.
+  struct Options {
     absl::Duration retention = absl::Hours(1);
     absl::Duration queue_timeout = absl::InfiniteDuration();
     absl::Duration run_timeout = absl::InfiniteDuration();
     Clock clock = absl::Now;
   };
 
-  Job(JobRecord record, Terms terms);
+  Job(JobRecord record, Options job_options);
 
   // These never change.
   const std::string& id() const { return id_; }
@@ -50,7 +56,7 @@ class Job {
   int priority() const { return priority_; }
   int crashes() const { return crashes_; }
 
-  // For readers.
+  // The methods from here on are for callers that follow or manage the job.
 
   v1::Job Snapshot() const;
   // Calls `send` with the job as it is, then as it changes, until it has finished. Progress is sent
@@ -58,26 +64,26 @@ class Job {
   // `poll` ends the watch, as suspension does.
   absl::Status Watch(const std::function<absl::Status(const v1::Job&)>& send,
                      const std::function<absl::Status()>& poll) const;
-  // FailedPrecondition, saying why, unless it has.
+  // Returns FailedPrecondition, with the reason, unless the job has succeeded.
   absl::Status CheckSucceeded() const;
-  // Its inputs until it finishes, and then its result.
-  Kept kept() const;
+  // Returns the job's inputs until it finishes, and its result after that.
+  RetainedData retained() const;
   bool finished() const;
   bool ExpiresBy(absl::Time time) const;
-  // DeadlineExceeded if it has waited or worked for too long.
+  // Returns DeadlineExceeded if the job has waited or run for longer than its timeout.
   absl::Status CheckDeadlines() const;
 
   // Asks the worker to stop. The first reason is the one recorded.
   void RequestStop(absl::Status reason);
   absl::Status stop_reason() const;
-  // Whether it has been deleted or has expired.
-  bool forgotten() const { return forgotten_; }
-  void Forget() { forgotten_ = true; }
+  // A job counts as deleted once a caller has deleted it, or it has expired.
+  bool deleted() const { return deleted_; }
+  void MarkDeleted() { deleted_ = true; }
 
-  // Lets go of what a finished job has kept.
+  // Releases the files that a finished job has retained.
   void DropResult();
 
-  // For its worker.
+  // The methods from here on are for the job's worker.
 
   std::stop_token stop_token() const { return stop_.get_token(); }
   void Start();
@@ -87,10 +93,11 @@ class Job {
   void SetDevice(std::string_view device);
   void Warn(std::string_view message);
 
-  // Its description if it ended now, with these outcome or this error.
-  v1::Job Ending(const absl::StatusOr<v1::Job>& outcome) const;
-  // One of these two is the last call. Suspending leaves it for the next daemon.
-  void Finish(v1::Job ending, Kept kept);
+  // Returns the description that the job would have if it ended now. `outcome` is either the fields
+  // that its task adds, or its error.
+  v1::Job FinalDescription(const absl::StatusOr<v1::Job>& outcome) const;
+  // The worker calls one of these two last. A suspended job is left for the next daemon to run.
+  void Finish(v1::Job final_description, RetainedData retained);
   void Suspend(absl::Status reason);
 
  private:
@@ -101,7 +108,7 @@ class Job {
   void AddPhaseTime(absl::Time now, v1::Job& job) const;
   void Changed();
 
-  const Terms terms_;
+  const Options options_;
   const std::string id_;
   const std::string caller_;
   const int priority_;
@@ -109,13 +116,13 @@ class Job {
   std::stop_source stop_;
   std::atomic<double> progress_ = 0;
   std::atomic<double> gap_ = kNoGap;
-  std::atomic<bool> forgotten_ = false;
+  std::atomic<bool> deleted_ = false;
 
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
   // The rest is guarded by mutex_.
   v1::Job record_;  // Without the progress, the gap, or the time in the current phase.
-  Kept kept_;
+  RetainedData retained_;
   int64_t version_ = 0;
   absl::Time phase_start_;
   absl::Status stop_reason_;

@@ -14,37 +14,37 @@
 #include "server/jobs/job.h"
 #include "server/jobs/task.h"
 #include "server/scheduler/fair_queue.h"
-#include "server/store/sources.h"
+#include "server/store/access/job_inputs.h"
 
 namespace ballast::server {
 
-// A run of a job that has succeeded, for the sake of its rows.
+// A second run of a job that has succeeded, to make its rows again after they left memory.
 struct Rebuild {
   std::shared_ptr<const Job> original;
   std::shared_ptr<const ResultRows> rows;  // Set by the time that the run has succeeded.
 };
 
-// What a worker needs to run a job.
-struct Work {
+// A job in the queue, with all that a worker needs to run it.
+struct QueuedJob {
   static constexpr int64_t kSmallInputBytes = kMiB;
   static constexpr int64_t kQuickInputBytes = 64 * kKiB;
 
   std::shared_ptr<Job> job;
-  std::unique_ptr<Sources> sources;  // These two are null if they are to be made from the journal.
+  std::unique_ptr<JobInputs> inputs;  // These two are null if they are to be made from the journal.
   std::unique_ptr<Task> task;
   bool is_small = false;
   // Whether it only passes once over a few rows. Unlike a small job that solves, it cannot be long.
   bool is_quick = false;
-  bool is_parked = false;    // Whether it may not start under this daemon.
-  int64_t least_memory = 0;  // To reserve at once.
+  bool lacks_device = false;  // Whether it may not start under this daemon.
+  int64_t least_memory = 0;   // To reserve at once.
   std::shared_ptr<Rebuild> rebuild;
 };
 
-// Decides which job starts when, in the order of Turns. Thread-safe.
+// Decides which job starts when, in the order that FairQueue gives. Thread-safe.
 //
-// Up to `workers` jobs run at once, and half as many again that are small, so that those need not
-// wait out long ones. One of those places may go to a large rebuild, whose reader is waiting. A
-// last place is for quick jobs alone. A job that was running in a crash runs alone.
+// Up to `workers` jobs run at once. Half as many extra slots are for small jobs, so that they need
+// not wait for long ones. One extra slot may be lent to a large rebuild, because its reader is
+// waiting. One last slot is for quick jobs only. A job that was running during a crash runs alone.
 class JobQueue {
  public:
   struct Options {
@@ -57,59 +57,59 @@ class JobQueue {
   struct Load {
     int queued = 0;
     int running = 0;
-    absl::Duration oldest;     // The longest that a queued job has waited.
-    bool idle = true;          // Whether nothing runs, and nothing is about to.
-    bool has_suspect = false;  // Whether a job runs alone, or is going to.
+    absl::Duration oldest;              // The longest that a queued job has waited.
+    bool idle = true;                   // Whether nothing runs, and nothing is about to.
+    bool has_job_to_run_alone = false;  // Whether a job runs alone, or is going to.
   };
 
-  explicit JobQueue(const Options& options) : options_(options), turns_(options.ageing) {}
+  explicit JobQueue(const Options& options) : options_(options), fair_queue_(options.ageing) {}
 
-  // The most jobs that run at once.
+  // Returns the most jobs that can run at once.
   int threads() const { return options_.workers + options_.workers / 2 + 1; }
 
   // A caller with no job waiting always has room, so that no other can shut it out.
   bool HasRoom(const std::string& caller) const;
-  // Hands the work back if the queue is closed.
-  std::optional<Work> Push(Work work);
-  // Waits for work that may start, which then counts as running until Done. Nothing, once closed.
-  // `on_idle` is as in WaitIdly.
-  std::optional<Work> Take(const std::function<void()>& on_idle);
+  // Queues a job. If the queue is closed, this returns the job instead.
+  std::optional<QueuedJob> Push(QueuedJob queued_job);
+  // Waits for a job that may start, which then counts as running until Done is called. Returns
+  // nothing once the queue is closed. `on_idle` is passed to WaitWithIdleCallback.
+  std::optional<QueuedJob> Take(const std::function<void()>& on_idle);
   void Done(const Job& job);
-  // Takes a job out, if it is waiting.
-  std::optional<Work> Withdraw(const Job& job);
+  // Removes a job from the queue and returns it, if it is still waiting.
+  std::optional<QueuedJob> Withdraw(const Job& job);
 
-  // From now on only rebuilds start.
+  // After this call, only rebuilds start.
   void Pause();
-  // From now on nothing starts. Returns what was waiting.
-  std::vector<Work> Close();
+  // After this call, nothing starts. Returns the jobs that were waiting.
+  std::vector<QueuedJob> Close();
 
-  // The jobs that run or wait.
+  // Returns the jobs that are running or waiting.
   std::vector<std::shared_ptr<Job>> jobs() const;
   Load load() const;
 
  private:
   struct Waiting {
-    Work work;
+    QueuedJob queued_job;
     Ticket ticket;
   };
   struct Running {
     std::shared_ptr<Job> job;
-    bool is_extra = false;  // Whether it has one of the places for small jobs.
+    bool is_extra = false;  // Whether it has one of the slots for small jobs.
     bool is_small = false;
-    bool has_last_place = false;
+    bool has_last_slot = false;
   };
 
   // These need mutex_.
   bool HasFreeWorker() const;
-  bool HasOnlyLastPlace() const;
-  // The end, if none may start now.
+  bool HasOnlyLastSlot() const;
+  // Returns the job to start next, or the end of the list if none may start now.
   std::list<Waiting>::iterator Choose();
 
   const Options options_;
   mutable std::mutex mutex_;
   std::condition_variable wake_;
   // These are guarded by mutex_.
-  Turns turns_;
+  FairQueue fair_queue_;
   std::list<Waiting> waiting_;  // In order of arrival.
   std::vector<Running> running_;
   bool paused_ = false;

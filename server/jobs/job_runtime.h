@@ -14,17 +14,18 @@
 
 namespace ballast::server {
 
-// What joins an algorithm to its job's record, and to the devices and the memory.
+// The Runtime of a job in the daemon. It records the job's phases, progress and warnings, and
+// obtains its devices and memory.
 class JobRuntime final : public Runtime {
  public:
   struct Options {
     DeviceName device;
     int64_t host_memory = 0;
     HostMemory::Reservation* reservation = nullptr;  // Null to hold memory uncounted.
-    // Hears each report of progress too, and may stop the job with an error.
+    // This also gets each report of progress, and may stop the job by returning an error.
     Progress caller;
     std::function<void()> on_first_lease;
-    bool is_quick = false;  // As in Work.
+    bool is_quick = false;  // As in QueuedJob.
   };
 
   JobRuntime(Job& job, Scheduler& scheduler, ThreadPool& pool, Options options)
@@ -43,9 +44,10 @@ class JobRuntime final : public Runtime {
   // Waits until the job may hold `bytes` in all, its leases' share of the host's memory included.
   absl::Status Hold(int64_t bytes);
 
-  // Whether it has asked for a device, and got any but the CPU or none.
+  // Returns whether the job has asked for a device, unless it was given the CPU.
   bool may_have_used_gpu() const { return may_have_used_gpu_; }
-  // The memory that it should start again with, if it had to give way to another job, or else 0.
+  // If the job had to give way to another, returns the memory to reserve when it starts again.
+  // Otherwise returns 0.
   int64_t refused_bytes() const { return refused_bytes_; }
 
  private:

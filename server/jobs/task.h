@@ -1,4 +1,4 @@
-// What the queue runs, and what it keeps afterwards.
+// The interface between the job queue and each kind of job.
 
 #pragma once
 
@@ -17,7 +17,7 @@
 
 namespace ballast::server {
 
-// A table that a job made. It needs no device and no file that could change.
+// A table that a job made. Writing it needs no device, and no file that could change.
 struct ResultRows {
   // Writes the rows from `begin` up to `end` as one whole file, whose name, format and compression
   // `file` gives. Thread-safe.
@@ -28,13 +28,15 @@ struct ResultRows {
   int64_t rows = 0;
   int64_t memory_bytes = 0;  // What it holds of the host's memory.
   Writer write;
-  // Set by RowsOf alone. Such rows are kept as a file. Any others are kept by running the task
-  // again when they are wanted, so it must pin its inputs and make the same rows each time.
+  // Only RowsOf sets this, and such rows are stored as a file. All other rows are made again by
+  // running the task again, so that task must keep a copy of its inputs and make the same rows each
+  // time.
   std::shared_ptr<arrow::Table> table;
 };
 
-struct Result {
-  // Merged into the job's record: its summary or estimate, and the options that the data settled.
+struct TaskResult {
+  // These fields are merged into the job's record. They hold its summary or estimate, and the
+  // options that were chosen from the data.
   v1::Job job_fields;
   std::shared_ptr<const ResultRows> rows;  // Null if there are none to read.
   std::shared_ptr<const StoredFile> model;
@@ -45,16 +47,17 @@ class Task {
  public:
   virtual ~Task() = default;
 
-  // The spec with its defaults filled in, and without inline data.
+  // Returns the spec with its defaults filled in, and without inline data.
   virtual const v1::JobSpec& spec() const = 0;
   virtual int64_t input_bytes() const = 0;
 
-  // Only one of these is called, once. Either may throw.
+  // Either Run or Validate is called, once. Both may throw. After an error, Run leaves no output.
 
   // On an error it leaves no output.
-  virtual absl::StatusOr<Result> Run(Runtime& runtime) = 0;
-  // Finds what faults it can with no device and without writing. The result has findings alone.
-  virtual absl::StatusOr<Result> Validate(Runtime& runtime) = 0;
+  virtual absl::StatusOr<TaskResult> Run(Runtime& runtime) = 0;
+  // Finds the faults that it can without a device and without writing. Only the result's job_fields
+  // are set.
+  virtual absl::StatusOr<TaskResult> Validate(Runtime& runtime) = 0;
 };
 
 }  // namespace ballast::server

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <cstdio>
+#include <iomanip>
 #include <mutex>
+#include <sstream>
 
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
@@ -11,7 +13,6 @@
 #include "absl/log/log_sink_registry.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 
@@ -23,10 +24,9 @@ namespace {
 LogFormat log_format = LogFormat::kText;
 absl::LogSeverity least_severity = absl::LogSeverity::kWarning;
 
-// A JSON string, on one line.
+// Returns the text as a JSON string. Printable leaves no character that needs another escape.
 std::string InQuotes(std::string_view text) {
-  return absl::StrCat("\"", absl::StrReplaceAll(Printable(text), {{"\\", "\\\\"}, {"\"", "\\\""}}),
-                      "\"");
+  return (std::ostringstream() << std::quoted(Printable(text))).str();
 }
 
 void AppendField(std::string_view name, std::string_view value, std::string& line) {

@@ -38,7 +38,7 @@ class Metrics {
   void CountUpload(int64_t bytes) { uploaded_bytes_.Increment(bytes); }
   void CountDownload(int64_t bytes) { downloaded_bytes_.Increment(bytes); }
 
-  // In Prometheus's text format.
+  // Returns all the metrics in Prometheus's text format.
   std::string Page() const;
 
  private:

@@ -13,11 +13,12 @@ struct Endpoint {
   static absl::StatusOr<Endpoint> Parse(std::string_view text);
 
   bool is_unix() const { return !socket_path.empty(); }
-  // Whether only this machine can reach it.
+  // Returns whether only this machine can reach the address.
   bool is_local() const;
-  // As gRPC takes it.
+  // Returns the address in the form that gRPC takes.
   std::string ToString() const;
-  // What a client dials once this is bound to `bound_port`. A wildcard becomes this machine's name.
+  // Returns what a client dials once this is bound to `bound_port`. A wildcard host becomes this
+  // machine's name.
   std::string Target(int bound_port) const;
 
   std::string host;  // An IPv6 address keeps its brackets.
@@ -25,10 +26,10 @@ struct Endpoint {
   std::string socket_path;  // Absolute.
 };
 
-// Whether a socket's address has room for the path.
+// Returns whether the address of a Unix socket has room for the path.
 bool FitsSocketAddress(std::string_view path);
 
-// Whether a process accepts connections on the Unix socket at a path that fits.
+// Returns whether a process accepts connections on the Unix socket at `path`, which must fit.
 bool IsListening(const std::string& path);
 
 }  // namespace ballast::server

@@ -16,11 +16,11 @@ constexpr int kMaxStreams = 16;
 using Count = std::shared_ptr<std::atomic<int>>;
 
 // Lasts as long as one stream.
-class Place final : public hooks::Interceptor {
+class CountedStream final : public hooks::Interceptor {
  public:
-  Place(Count open, grpc::ServerContextBase& context)
+  CountedStream(Count open, grpc::ServerContextBase& context)
       : open_(std::move(open)), context_(context), is_surplus_(++*open_ > kMaxStreams) {}
-  ~Place() override { --*open_; }
+  ~CountedStream() override { --*open_; }
 
   void Intercept(hooks::InterceptorBatchMethods* methods) override {
     constexpr auto kStart = hooks::InterceptionHookPoints::POST_RECV_INITIAL_METADATA;
@@ -38,7 +38,7 @@ class Limit final : public hooks::ServerInterceptorFactoryInterface {
  public:
   hooks::Interceptor* CreateServerInterceptor(hooks::ServerRpcInfo* call) override {
     if (!std::string_view(call->method()).starts_with("/grpc.reflection.")) return nullptr;
-    return new Place(open_, *call->server_context());
+    return new CountedStream(open_, *call->server_context());
   }
 
  private:

@@ -19,7 +19,7 @@ namespace ballast::server {
 namespace {
 
 using grpc::ServerContext;
-using Stream = Streams::Stream;
+using Stream = StreamTracker::Stream;
 
 // Abseil's codes are gRPC's, number for number.
 grpc::Status ToGrpc(const absl::Status& status) {
@@ -35,7 +35,7 @@ bool IsRefusal(const absl::Status& status) {
 absl::Status CallerGone() { return absl::CancelledError("the caller has gone"); }
 
 // Stops work once its call has ended.
-Progress WhileWanted(const ServerContext& context) {
+Progress UntilCallEnds(const ServerContext& context) {
   return Progress([&context, mutex = std::make_shared<std::mutex>()](double /*fraction*/) {
     const std::lock_guard lock(*mutex);  // Only a few threads may poll a call at once.
     return context.IsCancelled() ? CallerGone() : absl::OkStatus();
@@ -53,7 +53,7 @@ struct Call {
   ServerContext& context;
   std::string caller;
 
-  absl::Status CheckWanted() const {
+  absl::Status CheckCallActive() const {
     return context.IsCancelled() ? CallerGone() : absl::OkStatus();
   }
   // A report shows some of the job's data, so an administrator does not get another's.
@@ -65,7 +65,7 @@ struct Call {
 
 class Service final : public v1::Ballast::Service {
  public:
-  explicit Service(ServiceParts parts) : parts_(std::move(parts)) {}
+  explicit Service(ServiceDependencies deps) : deps_(std::move(deps)) {}
 
   grpc::Status CreateDataset(ServerContext* context, const v1::CreateDatasetRequest* request,
                              v1::Dataset* response) override {
@@ -82,7 +82,7 @@ class Service final : public v1::Ballast::Service {
       const auto next = [&](v1::UploadPartRequest* message) {
         return stream.Await([&] { return reader->Read(message); });
       };
-      const auto count = [&](int64_t bytes) { parts_.metrics.CountUpload(bytes); };
+      const auto count = [&](int64_t bytes) { deps_.metrics.CountUpload(bytes); };
       return Reply(ReceivePart(call.caller, next, datasets(), count), response);
     });
   }
@@ -118,7 +118,7 @@ class Service final : public v1::Ballast::Service {
                          v1::Job* response) override {
     if (request->validate_only()) {
       return Transfer(__func__, context, [&](const Call& call, Stream& /*stream*/) {
-        return Reply(jobs().Validate(call.caller, request->spec(), WhileWanted(*context)),
+        return Reply(jobs().Validate(call.caller, request->spec(), UntilCallEnds(*context)),
                      response);
       });
     }
@@ -149,7 +149,7 @@ class Service final : public v1::Ballast::Service {
       ASSIGN_OR_RETURN(const auto job, jobs().FindToManage(call.caller, request->id()));
       return job->Watch(
           [&](const v1::Job& now) { return Write(stream, *writer, call.Visible(now)); },
-          [&] { return call.CheckWanted(); });
+          [&] { return call.CheckCallActive(); });
     };
     return Transfer(__func__, context, watch, /*moves_data=*/false);
   }
@@ -178,9 +178,9 @@ class Service final : public v1::Ballast::Service {
       Heartbeat heartbeat(SendTo(stream, *writer));
       ASSIGN_OR_RETURN(const std::shared_ptr<const ResultRows> rows,
                        jobs().results().Rows(job, /*same_bytes=*/request->file().offset() > 0,
-                                             [&] { return call.CheckWanted(); }));
+                                             [&] { return call.CheckCallActive(); }));
       return SendRows(*rows, *request, std::bind_front(&Heartbeat::Pass, &heartbeat),
-                      WhileWanted(*context));
+                      UntilCallEnds(*context));
     });
   }
 
@@ -188,7 +188,7 @@ class Service final : public v1::Ballast::Service {
                          grpc::ServerWriter<v1::ReadResponse>* writer) override {
     return Transfer(__func__, context, [&](const Call& call, Stream& stream) {
       ASSIGN_OR_RETURN(const auto job, jobs().Find(call.caller, request->job_id()));
-      ASSIGN_OR_RETURN(const std::shared_ptr<const StoredFile> model, Results::Model(*job));
+      ASSIGN_OR_RETURN(const std::shared_ptr<const StoredFile> model, ResultStore::Model(*job));
       return SendFile(*model, *request, SendTo(stream, *writer));
     });
   }
@@ -196,15 +196,15 @@ class Service final : public v1::Ballast::Service {
   grpc::Status GetServerInfo(ServerContext* context, const v1::GetServerInfoRequest* /*request*/,
                              v1::ServerInfo* response) override {
     return Handle(__func__, context, [&](const Call& call) {
-      *response = parts_.describe();
+      *response = deps_.describe();
       response->set_caller(call.caller);
       return absl::OkStatus();
     });
   }
 
  private:
-  Datasets& datasets() const { return parts_.datasets; }
-  Jobs& jobs() const { return parts_.jobs; }
+  DatasetStore& datasets() const { return deps_.datasets; }
+  JobManager& jobs() const { return deps_.jobs; }
 
   // Every call passes through here, and goes no further unless its caller is known.
   grpc::Status Handle(const char* method, ServerContext* context,
@@ -213,7 +213,7 @@ class Service final : public v1::Ballast::Service {
     absl::Status status;
     absl::StatusOr<std::string> caller;
     try {
-      caller = parts_.callers.Identify(*context);
+      caller = deps_.authenticator.Identify(*context);
       status = caller.ok() ? handler({*context, *caller}) : caller.status();
     } catch (...) {
       status = ExceptionToStatus(std::current_exception());
@@ -225,7 +225,7 @@ class Service final : public v1::Ballast::Service {
                   {"error", std::string(status.message())}});
     }
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    parts_.metrics.CountRpc(method, status.code(), elapsed.count());
+    deps_.metrics.CountRpc(method, status.code(), elapsed.count());
     return ToGrpc(status);
   }
 
@@ -234,7 +234,7 @@ class Service final : public v1::Ballast::Service {
                         const std::function<absl::Status(const Call&, Stream&)>& handler,
                         bool moves_data = true) const {
     return Handle(method, context, [&](const Call& call) {
-      return parts_.streams.Run(
+      return deps_.streams.Run(
           call.caller, moves_data, [context] { context->TryCancel(); },
           [&](Stream& stream) { return handler(call, stream); });
     });
@@ -249,18 +249,18 @@ class Service final : public v1::Ballast::Service {
   Send SendTo(Stream& stream, grpc::ServerWriter<v1::ReadResponse>& writer) const {
     return [this, &stream, &writer](const v1::ReadResponse& response) {
       RETURN_IF_ERROR(Write(stream, writer, response));
-      parts_.metrics.CountDownload(response.chunk().size());
+      deps_.metrics.CountDownload(response.chunk().size());
       return absl::OkStatus();
     };
   }
 
-  const ServiceParts parts_;
+  const ServiceDependencies deps_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeService(ServiceParts parts) {
-  return std::make_unique<Service>(std::move(parts));
+std::unique_ptr<grpc::Service> MakeService(ServiceDependencies deps) {
+  return std::make_unique<Service>(std::move(deps));
 }
 
 }  // namespace ballast::server

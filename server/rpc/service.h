@@ -5,10 +5,10 @@
 
 #include "ballast/v1/server_info.pb.h"
 #include "server/auth/authenticator.h"
-#include "server/jobs/jobs.h"
+#include "server/jobs/job_manager.h"
 #include "server/metrics/metrics.h"
-#include "server/rpc/streams.h"
-#include "server/store/datasets.h"
+#include "server/rpc/stream_tracker.h"
+#include "server/store/dataset_store.h"
 
 namespace grpc {
 class Service;
@@ -16,17 +16,17 @@ class Service;
 
 namespace ballast::server {
 
-// What the service's handlers call. Each part outlives the service.
-struct ServiceParts {
-  const Authenticator& callers;
-  Streams& streams;
-  Datasets& datasets;
-  Jobs& jobs;
+// The objects that the service's handlers call. Each must outlive the service.
+struct ServiceDependencies {
+  const Authenticator& authenticator;
+  StreamTracker& streams;
+  DatasetStore& datasets;
+  JobManager& jobs;
   Metrics& metrics;
   std::function<v1::ServerInfo()> describe;
 };
 
-// ballast.v1.Ballast. No exception leaves a handler.
-std::unique_ptr<grpc::Service> MakeService(ServiceParts parts);
+// Makes the ballast.v1.Ballast service. No exception leaves its handlers.
+std::unique_ptr<grpc::Service> MakeService(ServiceDependencies deps);
 
 }  // namespace ballast::server

@@ -112,11 +112,11 @@ class Download final : public arrow::io::OutputStream {
 
 absl::StatusOr<v1::PartAttempt> ReceivePart(const std::string& caller,
                                             const std::function<bool(v1::UploadPartRequest*)>& next,
-                                            Datasets& datasets,
+                                            DatasetStore& datasets,
                                             const std::function<void(int64_t)>& count) {
   v1::UploadPartRequest message;
   if (!next(&message) || !message.has_header()) return OutOfOrder();
-  const Datasets::PartHeader header = message.header();
+  const DatasetStore::PartHeader header = message.header();
   ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> file, datasets.StartAttempt(caller, header));
 
   v1::Trailer received;
@@ -176,8 +176,8 @@ absl::Status SendFile(const StoredFile& file, const v1::ReadModelRequest& reques
                    FromWire(request.name(), v1::FORMAT_UNSPECIFIED, request.compression()));
   RETURN_IF_ERROR(CheckOffset(request.offset(), std::numeric_limits<int64_t>::max()));
   Download download(request.offset(), send);
-  RETURN_IF_ERROR(
-      ReadPacked(file, options, [&](std::string_view piece) { return download.Append(piece); }));
+  RETURN_IF_ERROR(ReadCompressed(file, options,
+                                 [&](std::string_view piece) { return download.Append(piece); }));
   return download.Finish();
 }
 

@@ -11,16 +11,16 @@
 #include "ballast/v1/dataset.pb.h"
 #include "ballast/v1/job.pb.h"
 #include "server/jobs/task.h"
-#include "server/store/datasets.h"
+#include "server/store/dataset_store.h"
 #include "server/store/state_folder.h"
 
 namespace ballast::server {
 
-// Stores the part whose messages `next` reads, until that returns false. A part that its trailer
-// does not vouch for leaves nothing behind. `count` hears the size of each chunk.
+// Stores the part whose messages `next` reads, until `next` returns false. A part that does not
+// match its trailer leaves nothing behind. `count` is called with the size of each chunk.
 absl::StatusOr<v1::PartAttempt> ReceivePart(const std::string& caller,
                                             const std::function<bool(v1::UploadPartRequest*)>& next,
-                                            Datasets& datasets,
+                                            DatasetStore& datasets,
                                             const std::function<void(int64_t)>& count);
 
 // Each of these sends a download, its trailer included. `progress` can stop one that is not

@@ -10,7 +10,7 @@
 
 namespace ballast::server {
 
-// "cpu", "cuda" or "opencl".
+// Returns "cpu", "cuda" or "opencl".
 std::string_view BackendName(kernels::Backend backend);
 
 // The devices that a job is willing to run on.

@@ -6,7 +6,7 @@
 
 namespace ballast::server {
 
-int Turns::Next(std::span<const Ticket* const> tickets, absl::Time now) const {
+int FairQueue::Next(std::span<const Ticket* const> tickets, absl::Time now) const {
   const auto own_rank = [&](int index) {
     return Rank(tickets[index]->priority, now - tickets[index]->since);
   };
@@ -15,17 +15,17 @@ int Turns::Next(std::span<const Ticket* const> tickets, absl::Time now) const {
     int& held = best.try_emplace(tickets[index]->caller, index).first->second;
     if (own_rank(index) > own_rank(held)) held = index;
   }
-  const auto standing = [&](const auto& entry) {
+  const auto rank_of_caller = [&](const auto& entry) {
     const Ticket& ticket = *tickets[entry.second];
     const auto found = last_.find(ticket.caller);
-    const Turn turn = found == last_.end() ? Turn() : found->second;
+    const LastServed turn = found == last_.end() ? LastServed() : found->second;
     return std::tuple(Rank(ticket.priority, now - std::max(ticket.since, turn.time)), -turn.number,
                       -entry.second);
   };
-  return std::ranges::max_element(best, {}, standing)->second;
+  return std::ranges::max_element(best, {}, rank_of_caller)->second;
 }
 
-int64_t Turns::Rank(int priority, absl::Duration waited) const {
+int64_t FairQueue::Rank(int priority, absl::Duration waited) const {
   return priority + std::max(waited, absl::ZeroDuration()) / ageing_;
 }
 

@@ -10,32 +10,34 @@
 
 namespace ballast::server {
 
-// Tells the time. Tests have their own.
+// Returns the current time. Tests supply their own clock.
 using Clock = std::function<absl::Time()>;
 
-// What decides when something that waits is served.
+// The facts about a waiting job or lease that decide when it is served.
 struct Ticket {
   std::string caller;
   int priority = 0;
   absl::Time since;
 };
 
-// The order of service, for workers and for devices alike. Not thread-safe.
+// Decides the order of service, both for workers and for devices. It holds no tickets itself, but
+// remembers when each caller was last served. Not thread-safe.
 //
-// A ticket's rank is its priority, plus one for each `ageing` that it has waited. Each caller puts
-// forward its best ticket, the oldest among equals. Between callers, waiting counts only from a
-// caller's last turn, so that a long backlog earns nothing, and among equals the turn goes to the
-// caller that has gone longest without one.
-class Turns {
+// A ticket's rank is its priority, plus one for each `ageing` that it has waited. Each caller
+// competes with its best ticket, which is the oldest among equals. Between callers, waiting counts
+// only from when the caller was last served, so that a long backlog earns nothing. Among equal
+// callers, the one that was served longest ago goes first.
+class FairQueue {
  public:
-  explicit Turns(absl::Duration ageing) : ageing_(ageing) {}
+  explicit FairQueue(absl::Duration ageing) : ageing_(ageing) {}
 
-  // The index of the ticket to serve first. There must be one, and they come in order of arrival.
+  // Returns the index of the ticket to serve first. `tickets` must not be empty, and must be in
+  // order of arrival.
   int Next(std::span<const Ticket* const> tickets, absl::Time now) const;
   void Serve(const Ticket& ticket, absl::Time now) { last_[ticket.caller] = {now, ++count_}; }
 
  private:
-  struct Turn {
+  struct LastServed {
     absl::Time time = absl::InfinitePast();
     int64_t number = 0;
   };
@@ -43,7 +45,7 @@ class Turns {
   int64_t Rank(int priority, absl::Duration waited) const;
 
   const absl::Duration ageing_;
-  std::map<std::string, Turn, std::less<>> last_;
+  std::map<std::string, LastServed, std::less<>> last_;
   int64_t count_ = 0;
 };
 

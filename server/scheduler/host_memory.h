@@ -14,23 +14,24 @@
 
 namespace ballast::server {
 
-// Shares the host's memory between running jobs, by their own estimates, and the results that are
-// kept in it. Thread-safe. Must outlive its reservations.
+// Admits jobs to the host's memory by their own estimates, and counts the results that are cached
+// in it. Thread-safe. It must outlive its reservations.
 //
-// Jobs that do not fit wait in order of arrival, after kept results have made what room they can.
+// Jobs that do not fit wait in order of arrival, after cached results have been dropped to make
+// room.
 class HostMemory {
  public:
   struct Options {
     int64_t capacity = 0;
     // A job that needs no more than this is not counted, and never waits.
     int64_t small_bytes = 0;
-    // Lets go of one kept result, or returns false if there is none.
+    // Drops one cached result, or returns false if there is none.
     std::function<bool()> reclaim = [] { return false; };
-    // Called, with the memory locked, when a job has to wait.
+    // This is called, under the lock, when a job has to wait.
     std::function<void()> on_wait;
   };
 
-  // One job's share, or one result's. Not thread-safe.
+  // The memory that is reserved for one job, and later for its result. Not thread-safe.
   class Reservation {
    public:
     // A quick job, which will soon give its share back, need not wait its turn if it fits.
@@ -40,9 +41,10 @@ class HostMemory {
     Reservation(const Reservation&) = delete;
     Reservation& operator=(const Reservation&) = delete;
 
-    // Waits until the job may hold `bytes` in all, calling `on_wait` first if it must. Cancelled if
-    // `stop` comes first. Two jobs that each hold some and wait for more might wait for ever, so
-    // the second gets Unavailable, and should let go and start again with this figure.
+    // Waits until the job may hold `bytes` in all, and calls `on_wait` first if it has to wait.
+    // Returns Cancelled if `stop` comes first. Two jobs that each hold some memory and wait for
+    // more could deadlock, so the second gets Unavailable. It should release its memory and start
+    // again with this figure.
     absl::Status Grow(int64_t bytes, const std::stop_token& stop,
                       const std::function<void()>& on_wait = {});
     // Ends the job's share, and counts `bytes` of a result instead.
@@ -59,7 +61,7 @@ class HostMemory {
 
   int64_t capacity() const { return options_.capacity; }
   int64_t reserved() const;
-  // Whether a job is waiting only for the memory of results that are being read.
+  // Returns whether a job is waiting only for the memory of results that are being read.
   bool waits_for_readers() const;
 
  private:

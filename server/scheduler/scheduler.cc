@@ -57,7 +57,7 @@ Scheduler::Scheduler(kernels::Inventory inventory, ThreadPool& pool, Options opt
     : pool_(pool),
       options_(std::move(options)),
       absent_(std::move(inventory.absent)),
-      turns_(options_.ageing) {
+      fair_queue_(options_.ageing) {
   for (std::unique_ptr<kernels::Device>& device : inventory.devices) {
     const kernels::DeviceInfo& info = device->info();
     auto hardware = std::ranges::find_if(hardware_, [&](const Hardware& known) {
@@ -220,7 +220,7 @@ void Scheduler::Dispatch() {
   }
   std::vector<const Hardware*> reserved;
   while (!waiting.empty()) {
-    const int next = turns_.Next(tickets, now);
+    const int next = fair_queue_.Next(tickets, now);
     Waiter& waiter = *waiting[next];
     waiting.erase(waiting.begin() + next);
     tickets.erase(tickets.begin() + next);
@@ -234,7 +234,7 @@ void Scheduler::Dispatch() {
     ++grant.share->leases;
     grant.share->leased_bytes += grant.budget;
     // A turn in the small share must not put off its caller's large requests for ever.
-    if (grant.share == &grant.slot->hardware->main) turns_.Serve(waiter.ticket, now);
+    if (grant.share == &grant.slot->hardware->main) fair_queue_.Serve(waiter.ticket, now);
     granted_.notify_all();
   }
 }

@@ -27,10 +27,10 @@ namespace ballast::server {
 // Owns the devices, and lends them out. Thread-safe. Must outlive its leases.
 //
 // Leases share a device as long as their budgets fit in it. A budget follows from the demand and
-// the device alone, never from the load. Requests are served in the order of Turns: one that has to
-// wait keeps later ones off the devices that it could use, so a large one is never starved. A part
-// of each device is set aside for small requests, which therefore wait only for one another. A
-// quick request waits for nothing on the CPU, and only for memory on a GPU. A GPU that two back
+// the device alone, never from the load. Requests are served in the order of FairQueue: one that
+// has to wait keeps later ones off the devices that it could use, so a large one is never starved.
+// A part of each device is set aside for small requests, which therefore wait only for one another.
+// A quick request waits for nothing on the CPU, and only for memory on a GPU. A GPU that two back
 // ends see is shared as one.
 class Scheduler {
  public:
@@ -72,7 +72,7 @@ class Scheduler {
   // `pool` does the host's share of the leases' work.
   Scheduler(kernels::Inventory inventory, ThreadPool& pool, Options options);
 
-  // FailedPrecondition, with the reason, if there is no such device.
+  // Returns FailedPrecondition, with the reason, if there is no such device.
   absl::Status Check(const DeviceName& device) const;
 
   // Waits for room on a device. Destroying the context ends the lease. Cancelled if `stop` comes
@@ -80,7 +80,7 @@ class Scheduler {
   absl::StatusOr<std::unique_ptr<kernels::Context>> Lease(const Request& request,
                                                           const std::stop_token& stop);
 
-  // The most of the host's memory that such a lease would be given: none, on a GPU.
+  // Returns the most host memory that such a lease would be given, which is none on a GPU.
   int64_t HostBytes(const DeviceName& device, const DeviceDemand& demand) const;
 
   // Starts the drivers of the GPUs that `device` may mean, in the background, so that their first
@@ -137,12 +137,12 @@ class Scheduler {
   static int64_t Budget(const Hardware& hardware, const DeviceDemand& demand);
   std::vector<int> Matching(const DeviceName& device) const;
   std::vector<int> Candidates(const DeviceName& device, double operations) const;
-  // None if `stop` came first.
+  // Waits for a grant. Its slot is null if `stop` came first.
   Grant Acquire(const Request& request, const std::stop_token& stop);
   void Release(const Grant& grant);
 
-  // These need mutex_.
-  // The least busy of the waiter's devices that has room, the `reserved` ones' main shares aside.
+  // These need mutex_. FindRoom picks the least busy of the waiter's devices that has room, and
+  // skips the main shares of the `reserved` ones.
   Grant FindRoom(const Waiter& waiter, const std::vector<const Hardware*>& reserved);
   // Grants what can be granted.
   void Dispatch();
@@ -153,7 +153,7 @@ class Scheduler {
   mutable std::mutex mutex_;
   std::condition_variable_any granted_;
   std::list<Waiter> waiters_;  // In order of arrival. Guarded by mutex_.
-  Turns turns_;                // Guarded by mutex_.
+  FairQueue fair_queue_;       // Guarded by mutex_.
   std::list<Hardware> hardware_;
   std::vector<Slot> slots_;
 };

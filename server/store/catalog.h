@@ -17,19 +17,20 @@
 
 namespace ballast::server {
 
-// Sixteen random hexadecimal digits.
+// Returns sixteen random hexadecimal digits.
 std::string NewId();
 
 google::protobuf::Timestamp ToTimestamp(absl::Time time);
 absl::Time FromTimestamp(const google::protobuf::Timestamp& timestamp);
 
-// NotFound for an id of some kind of entry, such as "job".
+// Returns the NotFound error for an id. `kind` says what it names, such as "job".
 absl::Status NoSuch(std::string_view kind, std::string_view id);
 
-// The entries in a page for which a caller asked `requested`.
+// Returns the number of entries in a page for which a caller asked `requested`.
 absl::StatusOr<int> PageSize(int requested);
 
-// Entries by id, which can be listed in pages while others come and go. Not thread-safe.
+// A map from ids to entries, which can be listed in pages while entries come and go. Not
+// thread-safe.
 template <typename Entry>
 class Catalog {
  public:
@@ -43,7 +44,7 @@ class Catalog {
     return added;
   }
 
-  // Null if there is none. Valid until that entry is removed.
+  // Returns the entry, or null. The pointer is valid until that entry is removed.
   Entry* Find(std::string_view id) {
     const auto found = numbers_.find(id);
     return found == numbers_.end() ? nullptr : &entries_.at(found->second).second;

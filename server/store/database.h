@@ -21,7 +21,7 @@ namespace ballast::server {
 //
 // Its SQL has the function crc(VALUE, ...), a checksum that is the same in every release.
 //
-// Errors: ResourceExhausted if the disk is full, Internal otherwise.
+// Its methods return ResourceExhausted if the disk is full, and Internal for any other error.
 class Database {
  public:
   // SQL is only ever a literal, or made of literals; values are bound to its question marks.
@@ -38,7 +38,7 @@ class Database {
   };
   using Values = std::initializer_list<std::variant<int64_t, std::string_view>>;
 
-  // Valid during the call that it is passed to.
+  // One row of a query. It is valid only during the call that it is passed to.
   class Row {
    public:
     explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
@@ -50,21 +50,21 @@ class Database {
   };
   using Reader = std::function<absl::Status(const Row&)>;
 
-  // Makes the file, for this user alone, if need be.
+  // Opens the file. If it is absent, this creates it so that only this user can read it.
   static absl::StatusOr<std::unique_ptr<Database>> Open(const std::filesystem::path& path);
   ~Database();
 
   // Runs statements that take no values.
   absl::Status Script(Sql sql);
-  // Runs one statement, and shows `read` its rows. `read` may run other statements.
+  // Runs one statement, and passes each of its rows to `read`, which may run other statements.
   absl::Status Run(Sql sql, Values values = {}, const Reader& read = {});
-  // Keeps all that `work` changes, or on an error none of it.
+  // Runs `work` as one transaction, which is rolled back if it returns an error.
   absl::Status Transact(const std::function<absl::Status()>& work);
-  // The first column of a query's last row, or 0 if it has none.
+  // Returns the first column of a query's last row, or 0 if it has no rows.
   absl::StatusOr<int64_t> Integer(Sql sql);
-  // The rows that the last statement changed.
+  // Returns the number of rows that the last statement changed.
   int changes() const;
-  // Whether closing leaves the write-ahead log as it is, instead of merging it into the file.
+  // Sets whether closing leaves the write-ahead log as it is, instead of merging it into the file.
   void KeepLog(bool keep);
 
  private:

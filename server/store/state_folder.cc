@@ -20,11 +20,11 @@
 #include "absl/time/clock.h"
 
 #include "base/arithmetic.h"
+#include "base/buffer.h"
 #include "base/checksum.h"
 #include "base/status_macros.h"
 #include "server/log/log.h"
 #include "server/store/catalog.h"
-#include "server/store/file_pieces.h"
 
 namespace ballast::server {
 namespace {
@@ -97,6 +97,20 @@ absl::Status ClaimFormat(const fs::path& path, bool durable) {
 
 }  // namespace
 
+absl::Status ReadPieces(const std::filesystem::path& path,
+                        const std::function<absl::Status(std::string_view)>& consume) {
+  Buffer<char> piece(kMiB);
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  while (file.valid()) {
+    const ssize_t size = TEMP_FAILURE_RETRY(read(file.get(), piece.data(), piece.size()));
+    if (size == 0) return absl::OkStatus();
+    if (size < 0) break;
+    RETURN_IF_ERROR(consume(std::string_view(piece.data(), size)));
+  }
+  return absl::InternalError(
+      absl::StrCat("cannot read ", path.string(), ": ", std::generic_category().message(errno)));
+}
+
 DiskCharge::DiskCharge(StateFolder& folder, std::string caller, int64_t bytes)
     : folder_(folder), caller_(std::move(caller)), bytes_(bytes) {
   const std::lock_guard lock(folder_.usage_mutex_);
@@ -123,9 +137,9 @@ StoredFile::~StoredFile() {
   }
   unlink(path_.c_str());
   if (!is_large) return;
-  using Remains = std::pair<FileDescriptor, WriteBack>;
-  auto remains = std::make_shared<Remains>(std::move(descriptor_), std::move(write_back_));
-  folder_.cleaner_.Schedule([remains = std::move(remains)]() mutable { remains.reset(); });
+  using OpenHandles = std::pair<FileDescriptor, WriteBack>;
+  auto handles = std::make_shared<OpenHandles>(std::move(descriptor_), std::move(write_back_));
+  folder_.cleaner_.Schedule([handles = std::move(handles)]() mutable { handles.reset(); });
 }
 
 absl::Status StoredFile::Append(std::string_view bytes) {
@@ -143,8 +157,8 @@ absl::Status StoredFile::Append(std::string_view bytes) {
 
 void StoredFile::Close() {
   if (struct stat file = {}; fstat(descriptor_.get(), &file) == 0) {
-    sound_ctime_ = ChangeTime(file);
-    sound_at_ = absl::GetCurrentTimeNanos();
+    verified_ctime_ = ChangeTime(file);
+    verified_at_ = absl::GetCurrentTimeNanos();
   }
   descriptor_.Close();
 }
@@ -166,15 +180,16 @@ absl::Status StoredFile::Verify(const Progress& progress) const {
   if (file.st_size != size()) {
     return damaged(absl::StrCat("it has ", file.st_size, " bytes, not ", size()));
   }
-  const absl::Duration age = absl::Nanoseconds(absl::GetCurrentTimeNanos() - sound_at_);
-  if (crc32c_ == kNoChecksum || (size() >= kSlowToVerifyBytes && ChangeTime(file) == sound_ctime_ &&
-                                 absl::AbsDuration(age) < kVerifyInterval)) {
+  const absl::Duration age = absl::Nanoseconds(absl::GetCurrentTimeNanos() - verified_at_);
+  if (crc32c_ == kNoChecksum ||
+      (size() >= kSlowToVerifyBytes && ChangeTime(file) == verified_ctime_ &&
+       absl::AbsDuration(age) < kVerifyInterval)) {
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const int64_t crc32c, Crc32cOfFile(path_, progress));
   if (crc32c != crc32c_) return damaged("its checksum is wrong");
-  sound_ctime_ = ChangeTime(file);
-  sound_at_ = absl::GetCurrentTimeNanos();
+  verified_ctime_ = ChangeTime(file);
+  verified_at_ = absl::GetCurrentTimeNanos();
   return absl::OkStatus();
 }
 
@@ -201,23 +216,23 @@ absl::StatusOr<std::unique_ptr<StateFolder>> StateFolder::Open(const fs::path& p
       new StateFolder(std::move(absolute), options, std::move(lock)));
 }
 
-std::shared_ptr<const StoredFile> StateFolder::Adopt(const std::string& caller,
-                                                     const std::string& name, int64_t size,
-                                                     int64_t crc32c) {
-  if (std::shared_ptr<const StoredFile> file = adopted_[name].lock()) return file;
+std::shared_ptr<const StoredFile> StateFolder::OpenExistingFile(const std::string& caller,
+                                                                const std::string& name,
+                                                                int64_t size, int64_t crc32c) {
+  if (std::shared_ptr<const StoredFile> file = existing_[name].lock()) return file;
   const std::shared_ptr<StoredFile> file(
       new StoredFile(*this, path_ / kFilesFolder / fs::path(name).filename(), caller, size));
   file->crc32c_ = crc32c;
-  adopted_[name] = file;
+  existing_[name] = file;
   return file;
 }
 
-void StateFolder::Sweep() {
+void StateFolder::DeleteUnreferencedFiles() {
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(path_ / kFilesFolder, error)) {
-    if (adopted_[entry.path().filename()].expired()) fs::remove(entry.path(), error);
+    if (existing_[entry.path().filename()].expired()) fs::remove(entry.path(), error);
   }
-  adopted_.clear();
+  existing_.clear();
   deletes_ = true;
 }
 

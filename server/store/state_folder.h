@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -24,16 +25,22 @@ namespace ballast::server {
 
 class StateFolder;
 
-// A part of a state folder's quota and of one caller's share, which is given back with this object.
+// Calls `consume` with a file's bytes, a piece at a time.
+absl::Status ReadPieces(const std::filesystem::path& path,
+                        const std::function<absl::Status(std::string_view)>& consume);
+
+// A number of bytes that counts against the state folder's quota, and against one caller's share of
+// it, until this object is destroyed.
 class DiskCharge {
  public:
-  // Takes `bytes` that are already on the disk, whatever the quota.
+  // Counts `bytes` that are already on the disk, even beyond the quota.
   DiskCharge(StateFolder& folder, std::string caller, int64_t bytes = 0);
   ~DiskCharge();
   DiskCharge(const DiskCharge&) = delete;
   DiskCharge& operator=(const DiskCharge&) = delete;
 
-  // ResourceExhausted if the quota, the caller's share or the disk has no room.
+  // Counts more bytes, or returns ResourceExhausted if the quota, the caller's share or the disk
+  // has no room for them.
   absl::Status Add(int64_t bytes);
   int64_t bytes() const { return bytes_; }
 
@@ -51,15 +58,16 @@ class StoredFile {
 
   ~StoredFile();
 
-  // Unbuffered. ResourceExhausted if the quota or the disk is full.
+  // Writes without buffering. Returns ResourceExhausted if the quota or the disk is full.
   absl::Status Append(std::string_view bytes);
   // Ends the writing.
   void Close();
   // Lets the writing go on, in a closed file that has not been shared yet.
   absl::Status Reopen();
 
-  // Internal, and logged, unless the file on disk is still what was written. Call it before each
-  // use. It reads the file through, unless that is large, untouched, and was found sound just now.
+  // Returns Internal, and logs the damage, unless the file on disk is still what was written. Call
+  // it before each use. It reads the whole file, unless the file is large, unmodified and was
+  // verified moments ago.
   absl::Status Verify(const Progress& progress = {}) const;
 
   const std::filesystem::path& path() const { return path_; }
@@ -78,9 +86,9 @@ class StoredFile {
   FileDescriptor descriptor_;
   WriteBack write_back_;
   mutable std::atomic<bool> synced_ = false;
-  // When it was last known to be sound, and its ctime then, both in Unix nanoseconds.
-  mutable std::atomic<int64_t> sound_at_ = 0;
-  mutable std::atomic<int64_t> sound_ctime_ = 0;
+  // When the file was last verified, and its ctime then, both in Unix nanoseconds.
+  mutable std::atomic<int64_t> verified_at_ = 0;
+  mutable std::atomic<int64_t> verified_ctime_ = 0;
 };
 
 struct NamedFile {
@@ -89,8 +97,8 @@ struct NamedFile {
   std::string folder;  // As in io::Part.
 };
 
-// Where one daemon keeps uploads and results. It names its files itself, so no caller's text is
-// ever part of a path. Must outlive its files. Thread-safe, except where it says otherwise.
+// The folder in which one daemon keeps uploads and results. It names its files itself, so no
+// caller's text is ever part of a path. It must outlive its files. Thread-safe, except where noted.
 class StateFolder {
  public:
   struct Options {
@@ -99,45 +107,50 @@ class StateFolder {
     int64_t caller_quota = 0;  // The most that one caller may hold. 0 leaves it to SetShared.
   };
 
-  // Makes the folder if need be. FailedPrecondition if it is in use, is of another format, or holds
-  // files and is no state folder.
+  // Opens the folder, and creates it if it is absent. Returns FailedPrecondition if it is in use,
+  // has another format, or holds files but is not a state folder.
   static absl::StatusOr<std::unique_ptr<StateFolder>> Open(const std::filesystem::path& path,
                                                            const Options& options);
 
   const std::filesystem::path& path() const { return path_; }
   bool durable() const { return options_.durable; }
 
-  // These three bracket a daemon's use of the folder, and are not thread-safe. Before Sweep and
-  // after Preserve no file is deleted.
+  // The next three are for the start and the end of a daemon, and are not thread-safe. No file is
+  // deleted before DeleteUnreferencedFiles or after StopDeletingFiles.
+  //
+  // Returns a file that an earlier daemon left. If it has gone or changed, its Verify will say so.
 
   // A file that an earlier daemon left. If it has gone or changed, its Verify will say so.
-  std::shared_ptr<const StoredFile> Adopt(const std::string& caller, const std::string& name,
-                                          int64_t size, int64_t crc32c);
-  // Deletes the files that no one has adopted and kept. Only a whole journal makes that safe.
-  void Sweep();
-  void Preserve() { deletes_ = false; }
+  std::shared_ptr<const StoredFile> OpenExistingFile(const std::string& caller,
+                                                     const std::string& name, int64_t size,
+                                                     int64_t crc32c);
+  // Deletes the files that OpenExistingFile has not returned, or that are no longer held. This is
+  // safe only if the journal is intact.
+  void DeleteUnreferencedFiles();
+  void StopDeletingFiles() { deletes_ = false; }
 
   // While several callers share the folder, and there is no caller_quota, none may hold more than
   // the room that it leaves free.
   void SetShared(bool is_shared) { is_shared_ = is_shared; }
 
   absl::StatusOr<std::shared_ptr<StoredFile>> NewFile(const std::string& caller);
-  // Makes whole files proof against a loss of power, if the folder is durable.
+  // Syncs complete files so that they survive a loss of power, if the folder is durable.
   absl::Status Sync(std::span<const NamedFile> files) const;
-  // The same for any one file or folder.
+  // Does the same for any one file or folder.
   absl::Status SyncFile(const std::filesystem::path& path) const;
 
-  // For a journal that is older than checksums: that of a stored file as it is now.
+  // Computes the checksum of a stored file, for a journal that was written without checksums.
   absl::StatusOr<int64_t> Crc32cOf(const std::string& name) const;
 
-  // For stored files that the journal does not account for, which must not be deleted.
+  // These three set aside the stored files that the journal does not account for, which must not be
+  // deleted.
   std::vector<std::filesystem::path> FilesOtherThan(const std::set<std::string>& names) const;
   absl::StatusOr<std::filesystem::path> NewLostFolder() const;
   absl::Status MoveFiles(const std::vector<std::filesystem::path>& files,
                          const std::filesystem::path& folder) const;
 
   int64_t used_bytes() const { return used_; }
-  // Within both the quota and the disk.
+  // Returns the room that is left within both the quota and the disk.
   int64_t available_bytes() const;
 
  private:
@@ -151,7 +164,7 @@ class StateFolder {
   void Count(const std::string& caller, int64_t bytes);
   // Counts them if there is room.
   absl::Status Charge(const std::string& caller, int64_t bytes);
-  // What a write to the folder that failed with this errno means.
+  // Returns the error for a write to the folder that failed with this errno.
   absl::Status StorageError(int error) const;
   int64_t JournalRoom() const;
   int64_t FreeOnDisk() const;
@@ -166,7 +179,7 @@ class StateFolder {
   std::map<std::string, int64_t> used_by_;  // By caller. Guarded by usage_mutex_.
   std::atomic<bool> is_shared_ = false;
   std::atomic<bool> deletes_ = false;
-  std::map<std::string, std::weak_ptr<const StoredFile>> adopted_;
+  std::map<std::string, std::weak_ptr<const StoredFile>> existing_;
   ThreadPool cleaner_{1};  // Lets go of large files, once they have no name.
 };
 

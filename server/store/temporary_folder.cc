@@ -75,7 +75,7 @@ void TemporaryFolder::StartCleaner() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
   const FileDescriptor input(ends[0]);
-  lifeline_ = FileDescriptor(ends[1]);
+  stdin_pipe_ = FileDescriptor(ends[1]);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);

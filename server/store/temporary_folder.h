@@ -19,7 +19,7 @@ class TemporaryFolder {
  public:
   static absl::StatusOr<std::unique_ptr<TemporaryFolder>> Create(
       const std::filesystem::path& parent);
-  // $TMPDIR, or /tmp.
+  // Returns $TMPDIR, or else /tmp.
   static std::filesystem::path DefaultParent();
 
   ~TemporaryFolder();
@@ -36,9 +36,9 @@ class TemporaryFolder {
   void StartCleaner();
 
   std::filesystem::path path_;
-  FileDescriptor lock_;      // Shows other processes that the folder is in use.
-  FileDescriptor lifeline_;  // The cleaner's standard input, at whose end it deletes the folder.
-  pid_t cleaner_ = 0;        // Zero if there is none.
+  FileDescriptor lock_;        // Shows other processes that the folder is in use.
+  FileDescriptor stdin_pipe_;  // The cleaner's standard input, at whose end it deletes the folder.
+  pid_t cleaner_ = 0;          // Zero if there is none.
 };
 
 }  // namespace ballast::server

@@ -10,12 +10,12 @@
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/compression.h"
-#include "server/store/file_pieces.h"
 
 namespace ballast::server {
 namespace {
 
-absl::StatusOr<std::string> Unpack(io::Compression compression, std::string packed, int64_t limit) {
+absl::StatusOr<std::string> DecompressAll(io::Compression compression, std::string packed,
+                                          int64_t limit) {
   const auto frames =
       std::make_shared<arrow::io::BufferReader>(arrow::Buffer::FromString(std::move(packed)));
   ASSIGN_OR_RETURN(const auto contents, io::Decompress(compression, frames));
@@ -31,8 +31,8 @@ absl::StatusOr<std::string> Unpack(io::Compression compression, std::string pack
 
 }  // namespace
 
-absl::Status ReadPacked(const StoredFile& file, const io::SinkOptions& options,
-                        const std::function<absl::Status(std::string_view)>& consume) {
+absl::Status ReadCompressed(const StoredFile& file, const io::SinkOptions& options,
+                            const std::function<absl::Status(std::string_view)>& consume) {
   const io::Compression compression =
       options.compression.value_or(io::CompressionOfName(options.name));
   return ReadPieces(file.path(), [&](std::string_view piece) -> absl::Status {
@@ -42,11 +42,11 @@ absl::Status ReadPacked(const StoredFile& file, const io::SinkOptions& options,
   });
 }
 
-absl::StatusOr<std::string> ReadUnpacked(const InputFiles& files, int64_t limit) {
+absl::StatusOr<std::string> ReadDecompressed(const InputFiles& files, int64_t limit) {
   ASSIGN_OR_RETURN(std::string bytes, files.ReadAll(limit));
   const io::Compression compression = io::CompressionOfContent(bytes);
   if (compression == io::Compression::kNone) return bytes;
-  absl::StatusOr<std::string> unpacked = Unpack(compression, std::move(bytes), limit);
+  absl::StatusOr<std::string> unpacked = DecompressAll(compression, std::move(bytes), limit);
   RETURN_IF_ERROR(io::Within(files.name(), unpacked.status()));
   return unpacked;
 }

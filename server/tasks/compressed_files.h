@@ -10,16 +10,17 @@
 #include "absl/status/statusor.h"
 
 #include "core/io/sink.h"
-#include "server/store/input_files.h"
+#include "server/store/access/input_files.h"
 #include "server/store/state_folder.h"
 
 namespace ballast::server {
 
 // Calls `consume` with the file's bytes, compressed as `options` ask, a piece at a time.
-absl::Status ReadPacked(const StoredFile& file, const io::SinkOptions& options,
-                        const std::function<absl::Status(std::string_view)>& consume);
+absl::Status ReadCompressed(const StoredFile& file, const io::SinkOptions& options,
+                            const std::function<absl::Status(std::string_view)>& consume);
 
-// The files' bytes, joined and decompressed. ResourceExhausted if they are more than `limit`.
-absl::StatusOr<std::string> ReadUnpacked(const InputFiles& files, int64_t limit);
+// Returns the bytes of all the files, joined and decompressed, or ResourceExhausted if they are
+// more than `limit`.
+absl::StatusOr<std::string> ReadDecompressed(const InputFiles& files, int64_t limit);
 
 }  // namespace ballast::server

@@ -45,8 +45,8 @@ class InspectTask final : public TableTask {
   using TableTask::TableTask;
 
  private:
-  absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) override {
-    Result result;
+  absl::StatusOr<TaskResult> Process(const SourcePtr& source, Runtime& runtime) override {
+    TaskResult result;
     ASSIGN_OR_RETURN(result.job_fields, Check(*source, runtime));
     return result;
   }
@@ -60,12 +60,12 @@ class InspectTask final : public TableTask {
         const table::Inspection found,
         table::Inspect(source, options.label(), roles, runtime.BeginPhase(Phase::kRead)));
     for (const std::string& warning : found.warnings) runtime.Warn(warning);
-    v1::Job findings;
-    findings.mutable_inspect()->set_format(ToWire(source.format()));
-    findings.mutable_inspect()->set_rows(source.rows());
-    Summarize(found, *findings.mutable_inspect());
-    StateDialect(source.dialect(), *findings.mutable_spec()->mutable_input());
-    return findings;
+    v1::Job fields;
+    fields.mutable_inspect()->set_format(ToWire(source.format()));
+    fields.mutable_inspect()->set_rows(source.rows());
+    Summarize(found, *fields.mutable_inspect());
+    StateDialect(source.dialect(), *fields.mutable_spec()->mutable_input());
+    return fields;
   }
 };
 

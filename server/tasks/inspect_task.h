@@ -10,7 +10,7 @@
 
 namespace ballast::server {
 
-// InvalidArgument if the spec has an output.
+// Makes the task of an inspect job. Returns InvalidArgument if the spec has an output.
 absl::StatusOr<std::unique_ptr<Task>> MakeInspectTask(v1::JobSpec spec, JobFiles files);
 
 }  // namespace ballast::server

@@ -15,17 +15,17 @@ namespace ballast::server {
 namespace {
 
 // The share of the first read phase that copying the input stands for.
-constexpr double kPinShare = 0.3;
+constexpr double kCopyShare = 0.3;
 
-absl::StatusOr<InputFiles> TakeInput(v1::Input& input, const Storage& storage) {
+absl::StatusOr<InputFiles> TakeInput(v1::Input& input, const TaskContext& storage) {
   switch (input.source_case()) {
     case v1::Input::kDatasetId: {
       ASSIGN_OR_RETURN(const std::vector<NamedFile> parts,
-                       storage.sources.Dataset(input.dataset_id()));
+                       storage.inputs.Dataset(input.dataset_id()));
       return InputFiles::Stored(parts);
     }
     case v1::Input::kUri:
-      if (const auto* copy = storage.sources.CopyOf(input.uri())) return InputFiles::Stored(*copy);
+      if (const auto* copy = storage.inputs.CopyOf(input.uri())) return InputFiles::Stored(*copy);
       return InputFiles::AtUri(input.uri(), input.name(), storage.allowed);
     case v1::Input::kInlineData:
       return InputFiles::Inline(std::exchange(*input.mutable_inline_data(), {}),
@@ -38,12 +38,12 @@ absl::StatusOr<InputFiles> TakeInput(v1::Input& input, const Storage& storage) {
 
 }  // namespace
 
-absl::StatusOr<JobFiles> JobFiles::Create(v1::JobSpec& spec, const Storage& storage) {
+absl::StatusOr<JobFiles> JobFiles::Create(v1::JobSpec& spec, const TaskContext& storage) {
   ASSIGN_OR_RETURN(InputFiles input, TakeInput(*spec.mutable_input(), storage));
   return Create(spec, storage, std::move(input));
 }
 
-absl::StatusOr<JobFiles> JobFiles::Create(const v1::JobSpec& spec, const Storage& storage,
+absl::StatusOr<JobFiles> JobFiles::Create(const v1::JobSpec& spec, const TaskContext& storage,
                                           InputFiles input) {
   JobFiles files(storage, std::move(input));
   ASSIGN_OR_RETURN(files.read_options_, FromWire(spec.input()));
@@ -53,23 +53,24 @@ absl::StatusOr<JobFiles> JobFiles::Create(const v1::JobSpec& spec, const Storage
 }
 
 absl::Status JobFiles::TakeOutput(const v1::Output& output) {
-  ASSIGN_OR_RETURN(output_, CallerOutput::Create(output.uri(), storage_.sources.caller(),
-                                                 storage_.allowed, storage_.authors));
+  ASSIGN_OR_RETURN(output_, CallerOutput::Create(output.uri(), storage_.inputs.caller(),
+                                                 storage_.allowed, storage_.owners));
   ASSIGN_OR_RETURN(sink_options_, FromWire(output_->name(), output.format(), output.compression()));
   sink_options_.spreadsheet_safe = output.spreadsheet_safe();
-  RETURN_IF_ERROR(input_.CheckSpared(output_->name()));
+  RETURN_IF_ERROR(input_.CheckNotReplacedBy(output_->name()));
   return output_->CheckReplaceable();
 }
 
 absl::Status JobFiles::OpenOutput() { return has_output() ? output_->Open() : absl::OkStatus(); }
 
-absl::StatusOr<std::shared_ptr<const io::Source>> JobFiles::OpenInput(Runtime& runtime, bool pin) {
+absl::StatusOr<std::shared_ptr<const io::Source>> JobFiles::OpenInput(Runtime& runtime,
+                                                                      bool stores_copy) {
   Progress progress = runtime.BeginPhase(Phase::kRead);
   read_options_.memory_limit = MemoryShare(runtime, MemoryUse::kDecodedBlock);
-  if (pin) {
-    ASSIGN_OR_RETURN(input_,
-                     input_.Pin(storage_.folder, storage_.sources, progress.Part(0, kPinShare)));
-    progress = progress.Part(kPinShare, 1);
+  if (stores_copy) {
+    ASSIGN_OR_RETURN(
+        input_, input_.StoreCopy(storage_.folder, storage_.inputs, progress.Part(0, kCopyShare)));
+    progress = progress.Part(kCopyShare, 1);
   }
   ASSIGN_OR_RETURN(std::shared_ptr<const io::Source> source,
                    input_.OpenTable(read_options_, runtime.pool(), progress));
@@ -92,7 +93,7 @@ absl::StatusOr<std::shared_ptr<const ResultRows>> JobFiles::Deliver(ResultRows r
 
 absl::StatusOr<std::shared_ptr<const StoredFile>> JobFiles::Keep(std::string_view model) {
   ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> stored,
-                   storage_.folder.NewFile(storage_.sources.caller()));
+                   storage_.folder.NewFile(storage_.inputs.caller()));
   RETURN_IF_ERROR(stored->Append(model));
   stored->Close();
   return stored;
@@ -103,7 +104,7 @@ absl::StatusOr<std::shared_ptr<const StoredFile>> JobFiles::Deliver(std::string_
   const Progress progress = runtime.BeginPhase(Phase::kWrite);
   ASSIGN_OR_RETURN(std::shared_ptr<const StoredFile> stored, Keep(model));
   if (has_output()) {
-    RETURN_IF_ERROR(ReadPacked(*stored, sink_options_, [&](std::string_view piece) {
+    RETURN_IF_ERROR(ReadCompressed(*stored, sink_options_, [&](std::string_view piece) {
       return io::FromArrow(output_->stream().Write(piece.data(), piece.size()));
     }));
     RETURN_IF_ERROR(progress.Report(1));

@@ -13,40 +13,41 @@
 #include "core/io/source.h"
 #include "core/runtime/runtime.h"
 #include "server/jobs/task.h"
-#include "server/store/allow_list.h"
-#include "server/store/authors.h"
-#include "server/store/caller_output.h"
-#include "server/store/input_files.h"
-#include "server/store/sources.h"
+#include "server/store/access/allow_list.h"
+#include "server/store/access/caller_output.h"
+#include "server/store/access/input_files.h"
+#include "server/store/access/job_inputs.h"
+#include "server/store/access/output_owners.h"
 #include "server/store/state_folder.h"
 
 namespace ballast::server {
 
 // Where a job finds its inputs and leaves its results. What it refers to outlives the task.
-struct Storage {
+struct TaskContext {
   AllowList allowed;  // That of the job's caller.
-  Authors& authors;
+  OutputOwners& owners;
   StateFolder& folder;
-  Sources& sources;
+  JobInputs& inputs;
 };
 
 // The input table and the output file of one job, whatever its kind. Not thread-safe.
 class JobFiles {
  public:
-  // Checks both, and takes hold of the input: inline data is moved out of `spec`.
-  static absl::StatusOr<JobFiles> Create(v1::JobSpec& spec, const Storage& storage);
-  // The same for a job whose input is not the spec's table.
-  static absl::StatusOr<JobFiles> Create(const v1::JobSpec& spec, const Storage& storage,
+  // Checks the input and the output, and holds on to the input. Inline data is moved out of `spec`.
+  static absl::StatusOr<JobFiles> Create(v1::JobSpec& spec, const TaskContext& storage);
+  // Does the same for a job whose input is not the spec's table.
+  static absl::StatusOr<JobFiles> Create(const v1::JobSpec& spec, const TaskContext& storage,
                                          InputFiles input);
 
   const InputFiles& input() const { return input_; }
   int64_t input_bytes() const { return input_.bytes(); }
   bool has_output() const { return output_ != nullptr; }
-  // The path as the caller named it, or an object's URI. Empty if there is no output.
+  // Returns the output's path as the caller named it, or its URI, or an empty string if there is
+  // none.
   std::string output_path() const { return has_output() ? output_->name() : ""; }
 
-  // Creates the output, if there is one and out of sight, so that a job which cannot write it fails
-  // before its work.
+  // Creates the output, if there is one, so that a job which cannot write it fails before its work.
+  // Nobody can see the output until it is delivered.
   absl::Status OpenOutput();
   // Makes OpenInput read the table as a model's training table was read.
   void Expect(std::shared_ptr<const io::ExpectedTable> table) {
@@ -54,28 +55,29 @@ class JobFiles {
   }
   // Begins the read phase, and passes on the table's warnings. With `pin`, the table stays as it is
   // whatever becomes of the caller's files.
-  absl::StatusOr<std::shared_ptr<const io::Source>> OpenInput(Runtime& runtime, bool pin = false);
+  absl::StatusOr<std::shared_ptr<const io::Source>> OpenInput(Runtime& runtime,
+                                                              bool stores_copy = false);
 
-  // Makes a small further input stay as it is, in the same way.
-  absl::StatusOr<InputFiles> Pin(const InputFiles& other) {
-    return other.Pin(storage_.folder, storage_.sources, {});
+  // Copies a further small input into the state folder, in the same way.
+  absl::StatusOr<InputFiles> StoreCopy(const InputFiles& other) {
+    return other.StoreCopy(storage_.folder, storage_.inputs, {});
   }
 
   // Writes the rows to the output and returns null, or returns them if there is no output.
   absl::StatusOr<std::shared_ptr<const ResultRows>> Deliver(ResultRows rows, Runtime& runtime);
   // Stores a file for ReadModel.
   absl::StatusOr<std::shared_ptr<const StoredFile>> Keep(std::string_view model);
-  // Does so, and writes it to the output too, compressed if that is asked for.
+  // Stores the file and also writes it to the output, compressed if that is asked for.
   absl::StatusOr<std::shared_ptr<const StoredFile>> Deliver(std::string_view model,
                                                             Runtime& runtime);
 
  private:
-  JobFiles(Storage storage, InputFiles input)
+  JobFiles(TaskContext storage, InputFiles input)
       : storage_(std::move(storage)), input_(std::move(input)) {}
 
   absl::Status TakeOutput(const v1::Output& output);
 
-  Storage storage_;
+  TaskContext storage_;
   InputFiles input_;
   io::ReadOptions read_options_;
   int64_t inline_bytes_ = 0;

@@ -16,7 +16,7 @@
 #include "core/runtime/memory.h"
 #include "server/convert/model_options.h"
 #include "server/convert/model_summary_to_proto.h"
-#include "server/jobs/table_rows.h"
+#include "server/jobs/results/table_rows.h"
 #include "server/tasks/compressed_files.h"
 #include "server/tasks/table_task.h"
 
@@ -33,7 +33,7 @@ absl::StatusOr<T> Load(const InputFiles& file, absl::StatusOr<T> (&parse)(std::s
   // The size of an object is a guess, and a compressed file grows, so this is only a first figure.
   RETURN_IF_ERROR(runtime.ReserveHostMemory(kParsedBytesPerByte * file.bytes()));
   ASSIGN_OR_RETURN(const std::string bytes,
-                   ReadUnpacked(file, MemoryShare(runtime, MemoryUse::kModelFile)));
+                   ReadDecompressed(file, MemoryShare(runtime, MemoryUse::kModelFile)));
   RETURN_IF_ERROR(ReserveMemory(runtime, kParsedBytesPerByte * bytes.size(),
                                 absl::StrCat("loading ", file.name()), "use a smaller model"));
   absl::StatusOr<T> parsed = parse(bytes);
@@ -47,11 +47,11 @@ class TrainTask final : public TableTask {
       : TableTask(std::move(spec), std::move(files)), options_(std::move(options)) {}
 
  private:
-  absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) override {
+  absl::StatusOr<TaskResult> Process(const SourcePtr& source, Runtime& runtime) override {
     ASSIGN_OR_RETURN(const model::TrainResult trained, model::Train(*source, options_, runtime));
     ASSIGN_OR_RETURN(const std::string file,
                      model::Export(trained.model, {.format = options_.format}, runtime));
-    Result result{.job_fields = SummaryToProto(trained, file.size())};
+    TaskResult result{.job_fields = SummaryToProto(trained, file.size())};
     ASSIGN_OR_RETURN(result.model, files().Deliver(file, runtime));
     return result;
   }
@@ -90,11 +90,11 @@ class PredictTask final : public ScoringTask {
   using ScoringTask::ScoringTask;
 
  private:
-  absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) override {
+  absl::StatusOr<TaskResult> Process(const SourcePtr& source, Runtime& runtime) override {
     const model::Model model = TakeLoadedModel();
     ASSIGN_OR_RETURN(const model::PredictResult predicted,
                      model::Predict(model, *source, FromWire(spec().predict()), runtime));
-    Result result{.job_fields = SummaryToProto(predicted, model)};
+    TaskResult result{.job_fields = SummaryToProto(predicted, model)};
     ASSIGN_OR_RETURN(result.rows,
                      files().Deliver(RowsOf(predicted.table, runtime.pool()), runtime));
     return result;
@@ -117,11 +117,11 @@ class EvaluateTask final : public ScoringTask {
             .allow_new_categories = spec().evaluate().allow_new_categories()};
   }
 
-  absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) override {
+  absl::StatusOr<TaskResult> Process(const SourcePtr& source, Runtime& runtime) override {
     const model::Model model = TakeLoadedModel();
     ASSIGN_OR_RETURN(const model::Evaluation evaluation,
                      model::Evaluate(model, *source, options(), runtime));
-    Result result{.job_fields = SummaryToProto(evaluation, model)};
+    TaskResult result{.job_fields = SummaryToProto(evaluation, model)};
     if (spec().report()) {
       result.job_fields.set_report(report::OnEvaluation(InputTitle(), evaluation, model, runtime));
     }
@@ -145,15 +145,15 @@ class ScaleTask final : public TableTask {
  private:
   bool RereadsInput() override { return !files().has_output(); }
 
-  absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) override {
+  absl::StatusOr<TaskResult> Process(const SourcePtr& source, Runtime& runtime) override {
     if (ranges_ && RereadsInput()) {
-      ASSIGN_OR_RETURN(ranges_, files().Pin(*ranges_));
+      ASSIGN_OR_RETURN(ranges_, files().StoreCopy(*ranges_));
     }
     RETURN_IF_ERROR(LoadRanges(runtime));
     ASSIGN_OR_RETURN(model::ScaledRows scaled,
                      model::ScaledRows::Create(source, options_, runtime));
     const std::string ranges = model::SerializeRanges(scaled.ranges());
-    Result result{.job_fields = SummaryToProto(scaled)};
+    TaskResult result{.job_fields = SummaryToProto(scaled)};
     ASSIGN_OR_RETURN(result.model, files().Keep(ranges));
     const auto write = [scaled = std::move(scaled)](
                            int64_t begin, int64_t end, const io::SinkOptions& file,
@@ -189,19 +189,19 @@ class ExportTask final : public Task {
   const v1::JobSpec& spec() const override { return spec_; }
   int64_t input_bytes() const override { return files_.input_bytes(); }
 
-  absl::StatusOr<Result> Run(Runtime& runtime) override {
+  absl::StatusOr<TaskResult> Run(Runtime& runtime) override {
     RETURN_IF_ERROR(files_.OpenOutput());
-    Result result;
+    TaskResult result;
     ASSIGN_OR_RETURN(const std::string file,
                      Convert(runtime, *result.job_fields.mutable_export_()));
     ASSIGN_OR_RETURN(result.model, files_.Deliver(file, runtime));
     return result;
   }
 
-  absl::StatusOr<Result> Validate(Runtime& runtime) override {
+  absl::StatusOr<TaskResult> Validate(Runtime& runtime) override {
     v1::ExportSummary summary;
     RETURN_IF_ERROR(Convert(runtime, summary).status());
-    return Result();
+    return TaskResult();
   }
 
  private:
@@ -220,19 +220,19 @@ class ExportTask final : public Task {
 };
 
 // Inline data is moved out of `model`.
-absl::StatusOr<InputFiles> TakeModel(v1::ModelSource& model, const Storage& storage) {
+absl::StatusOr<InputFiles> TakeModel(v1::ModelSource& model, const TaskContext& storage) {
   switch (model.source_case()) {
     case v1::ModelSource::kJobId: {
-      ASSIGN_OR_RETURN(const std::vector<NamedFile> file, storage.sources.Model(model.job_id()));
+      ASSIGN_OR_RETURN(const std::vector<NamedFile> file, storage.inputs.Model(model.job_id()));
       return InputFiles::Stored(file);
     }
     case v1::ModelSource::kDatasetId: {
       ASSIGN_OR_RETURN(const std::vector<NamedFile> parts,
-                       storage.sources.Dataset(model.dataset_id()));
+                       storage.inputs.Dataset(model.dataset_id()));
       return InputFiles::Stored(parts);
     }
     case v1::ModelSource::kUri:
-      if (const auto* copy = storage.sources.CopyOf(model.uri())) return InputFiles::Stored(*copy);
+      if (const auto* copy = storage.inputs.CopyOf(model.uri())) return InputFiles::Stored(*copy);
       return InputFiles::AtUri(model.uri(), "", storage.allowed);
     case v1::ModelSource::kInlineData:
       return InputFiles::Inline(std::exchange(*model.mutable_inline_data(), {}),
@@ -252,32 +252,32 @@ absl::StatusOr<std::unique_ptr<Task>> MakeTrainTask(v1::JobSpec spec, JobFiles f
 }
 
 absl::StatusOr<std::unique_ptr<Task>> MakePredictTask(v1::JobSpec spec, JobFiles files,
-                                                      const Storage& storage) {
+                                                      const TaskContext& storage) {
   ASSIGN_OR_RETURN(InputFiles model, TakeModel(*spec.mutable_predict()->mutable_model(), storage));
-  RETURN_IF_ERROR(model.CheckSpared(files.output_path()));
+  RETURN_IF_ERROR(model.CheckNotReplacedBy(files.output_path()));
   return std::make_unique<PredictTask>(std::move(spec), std::move(files), std::move(model));
 }
 
 absl::StatusOr<std::unique_ptr<Task>> MakeEvaluateTask(v1::JobSpec spec, JobFiles files,
-                                                       const Storage& storage) {
+                                                       const TaskContext& storage) {
   if (files.has_output()) return absl::InvalidArgumentError("an evaluation takes no output");
   ASSIGN_OR_RETURN(InputFiles model, TakeModel(*spec.mutable_evaluate()->mutable_model(), storage));
   return std::make_unique<EvaluateTask>(std::move(spec), std::move(files), std::move(model));
 }
 
 absl::StatusOr<std::unique_ptr<Task>> MakeScaleTask(v1::JobSpec spec, JobFiles files,
-                                                    const Storage& storage) {
+                                                    const TaskContext& storage) {
   ASSIGN_OR_RETURN(model::ScaleOptions options, Settle(*spec.mutable_scale()));
   std::optional<InputFiles> ranges;
   if (spec.scale().has_ranges()) {
     ASSIGN_OR_RETURN(ranges, TakeModel(*spec.mutable_scale()->mutable_ranges(), storage));
-    RETURN_IF_ERROR(ranges->CheckSpared(files.output_path()));
+    RETURN_IF_ERROR(ranges->CheckNotReplacedBy(files.output_path()));
   }
   return std::make_unique<ScaleTask>(std::move(spec), std::move(files), std::move(options),
                                      std::move(ranges));
 }
 
-absl::StatusOr<std::unique_ptr<Task>> MakeExportTask(v1::JobSpec spec, const Storage& storage) {
+absl::StatusOr<std::unique_ptr<Task>> MakeExportTask(v1::JobSpec spec, const TaskContext& storage) {
   if (spec.has_input()) return absl::InvalidArgumentError("an export takes a model, and no input");
   ASSIGN_OR_RETURN(const model::ExportOptions options, FromWire(spec.export_()));
   ASSIGN_OR_RETURN(InputFiles model, TakeModel(*spec.mutable_export_()->mutable_model(), storage));

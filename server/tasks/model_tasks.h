@@ -14,11 +14,11 @@ namespace ballast::server {
 
 absl::StatusOr<std::unique_ptr<Task>> MakeTrainTask(v1::JobSpec spec, JobFiles files);
 absl::StatusOr<std::unique_ptr<Task>> MakePredictTask(v1::JobSpec spec, JobFiles files,
-                                                      const Storage& storage);
+                                                      const TaskContext& storage);
 absl::StatusOr<std::unique_ptr<Task>> MakeEvaluateTask(v1::JobSpec spec, JobFiles files,
-                                                       const Storage& storage);
+                                                       const TaskContext& storage);
 absl::StatusOr<std::unique_ptr<Task>> MakeScaleTask(v1::JobSpec spec, JobFiles files,
-                                                    const Storage& storage);
-absl::StatusOr<std::unique_ptr<Task>> MakeExportTask(v1::JobSpec spec, const Storage& storage);
+                                                    const TaskContext& storage);
+absl::StatusOr<std::unique_ptr<Task>> MakeExportTask(v1::JobSpec spec, const TaskContext& storage);
 
 }  // namespace ballast::server

@@ -26,21 +26,21 @@ class TableTask : public Task {
   const v1::JobSpec& spec() const final { return spec_; }
   int64_t input_bytes() const final { return files_.input_bytes(); }
 
-  absl::StatusOr<Result> Run(Runtime& runtime) final {
+  absl::StatusOr<TaskResult> Run(Runtime& runtime) final {
     RETURN_IF_ERROR(files_.OpenOutput());
     RETURN_IF_ERROR(Prepare(runtime));
     ASSIGN_OR_RETURN(const SourcePtr source, files_.OpenInput(runtime, RereadsInput()));
-    ASSIGN_OR_RETURN(Result result, Process(source, runtime));
+    ASSIGN_OR_RETURN(TaskResult result, Process(source, runtime));
     // A step that was cut short must not pass for a result. An output is checked as it is written.
     if (!files_.has_output()) RETURN_IF_ERROR(CheckCancelled());
     result.job_fields.mutable_spec()->mutable_input()->set_format(ToWire(source->format()));
     return result;
   }
 
-  absl::StatusOr<Result> Validate(Runtime& runtime) final {
+  absl::StatusOr<TaskResult> Validate(Runtime& runtime) final {
     RETURN_IF_ERROR(Prepare(runtime));
     ASSIGN_OR_RETURN(const SourcePtr source, files_.OpenInput(runtime));
-    Result result;
+    TaskResult result;
     ASSIGN_OR_RETURN(result.job_fields, Check(*source, runtime));
     result.job_fields.mutable_spec()->mutable_input()->set_format(ToWire(source->format()));
     return result;
@@ -48,7 +48,7 @@ class TableTask : public Task {
 
  protected:
   JobFiles& files() { return files_; }
-  // The last part of the input's name, for a report that may be passed on.
+  // Returns the last part of the input's name. A report shows no more, since it may be passed on.
   std::string InputTitle() const {
     std::string name = spec_.input().name().empty() ? files_.input().name() : spec_.input().name();
     while (name.size() > 1 && name.ends_with('/')) name.pop_back();
@@ -58,10 +58,10 @@ class TableTask : public Task {
  private:
   // Runs before the input is opened.
   virtual absl::Status Prepare(Runtime& /*runtime*/) { return absl::OkStatus(); }
-  // Whether the result will read the input after the job has finished.
+  // Returns whether the result will read the input after the job has finished.
   virtual bool RereadsInput() { return false; }
-  virtual absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) = 0;
-  // Returns findings.
+  virtual absl::StatusOr<TaskResult> Process(const SourcePtr& source, Runtime& runtime) = 0;
+  // Validates the job, and returns the fields that this adds to its record.
   virtual absl::StatusOr<v1::Job> Check(const io::Source& source, Runtime& runtime) = 0;
 
   const v1::JobSpec spec_;

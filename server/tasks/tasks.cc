@@ -29,7 +29,7 @@ class OversampleTask final : public TableTask {
  private:
   bool RereadsInput() override { return !files().has_output(); }
 
-  absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) override {
+  absl::StatusOr<TaskResult> Process(const SourcePtr& source, Runtime& runtime) override {
     ASSIGN_OR_RETURN(const std::shared_ptr<const resample::Plan> plan,
                      resample::MakePlan(source, options_, runtime));
     const auto write = [plan, &pool = runtime.pool()](
@@ -37,7 +37,7 @@ class OversampleTask final : public TableTask {
                            arrow::io::OutputStream& out, const Progress& progress) {
       return plan->Write(begin, end, std::move(file), out, pool, progress);
     };
-    Result result{.job_fields = SummaryToProto(plan->summary())};
+    TaskResult result{.job_fields = SummaryToProto(plan->summary())};
     if (spec().report()) {
       ASSIGN_OR_RETURN(*result.job_fields.mutable_report(),
                        report::OnOversampling(InputTitle(), *source, options_, *plan, runtime));
@@ -50,16 +50,16 @@ class OversampleTask final : public TableTask {
   absl::StatusOr<v1::Job> Check(const io::Source& source, Runtime& runtime) override {
     ASSIGN_OR_RETURN(const resample::Estimate estimate,
                      resample::EstimatePlan(source, options_, runtime));
-    v1::Job findings;
-    findings.mutable_estimate()->set_host_bytes(estimate.host_memory_bytes);
-    findings.mutable_estimate()->set_device_bytes(estimate.device.memory_bytes);
-    return findings;
+    v1::Job fields;
+    fields.mutable_estimate()->set_host_bytes(estimate.host_memory_bytes);
+    fields.mutable_estimate()->set_device_bytes(estimate.device.memory_bytes);
+    return fields;
   }
 
   const resample::Options options_;
 };
 
-absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const Storage& storage) {
+absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const TaskContext& storage) {
   if (spec.report() && !spec.has_oversample() && !spec.has_evaluate() && !spec.has_tune()) {
     return absl::InvalidArgumentError("only oversample, evaluate and tune make a report");
   }
@@ -93,7 +93,7 @@ absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const Storage
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Task>> MakeTask(v1::JobSpec spec, const Storage& storage) {
+absl::StatusOr<std::unique_ptr<Task>> MakeTask(v1::JobSpec spec, const TaskContext& storage) {
   if (spec.device().empty()) spec.set_device("auto");
   ASSIGN_OR_RETURN(std::unique_ptr<Task> task, TaskOfKind(std::move(spec), storage));
   if (task->spec().ByteSizeLong() > kMaxSpecBytes) {

@@ -10,7 +10,7 @@
 
 namespace ballast::server {
 
-// The work that a spec asks for, once every check that needs no rows has passed.
-absl::StatusOr<std::unique_ptr<Task>> MakeTask(v1::JobSpec spec, const Storage& storage);
+// Makes the task that a spec asks for, after every check that needs no rows.
+absl::StatusOr<std::unique_ptr<Task>> MakeTask(v1::JobSpec spec, const TaskContext& storage);
 
 }  // namespace ballast::server

@@ -21,12 +21,12 @@ class TuneTask final : public TableTask {
       : TableTask(std::move(spec), std::move(files)), options_(std::move(options)) {}
 
  private:
-  absl::StatusOr<Result> Process(const SourcePtr& source, Runtime& runtime) override {
+  absl::StatusOr<TaskResult> Process(const SourcePtr& source, Runtime& runtime) override {
     ASSIGN_OR_RETURN(const tune::Result tuned, tune::Tune(*source, options_, runtime));
     ASSIGN_OR_RETURN(
         const std::string file,
         model::Export(tuned.trained.model, {.format = options_.train.format}, runtime));
-    Result result{.job_fields = SummaryToProto(tuned, file.size())};
+    TaskResult result{.job_fields = SummaryToProto(tuned, file.size())};
     if (spec().report()) {
       ASSIGN_OR_RETURN(*result.job_fields.mutable_report(),
                        report::OnTuning(InputTitle(), *source, options_, tuned, runtime));

@@ -50,12 +50,12 @@ class Caller:
         return self.call("SubmitJob", spec=spec, request_id=uuid.uuid4().hex).id
 
     def watch(self, job, until=lambda info: info.HasField("end_time")):
-        patience = self.connection.patience()
+        timer = self.connection.retry_timer()
         while True:
             call = self.connection.start("WatchJob", _wire.new("WatchJobRequest", id=job))
-            with patience.attempt():
+            with timer.attempt():
                 for info in call:
-                    patience.advanced()
+                    timer.advanced()
                     if until(info):
                         call.cancel()
                         return info
@@ -76,9 +76,9 @@ class Caller:
 
     def delete(self, method, identifier):
         """Its answer may be lost, and the repeat then finds nothing."""
-        patience = self.connection.patience()
+        timer = self.connection.retry_timer()
         while True:
-            with patience.attempt():
+            with timer.attempt():
                 try:
                     self.connection.start(method, _wire.new(f"{method}Request", id=identifier))
                 except grpc.RpcError as error:

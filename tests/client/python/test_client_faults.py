@@ -221,8 +221,8 @@ def test_an_advertised_address_that_misleads_is_tried_once(
         ),
     }[there]()
     daemon = start_daemon("--advertise", advertised)
-    greeted, greet = [], Connection.greet
-    monkeypatch.setattr(Connection, "greet", lambda one: greeted.append(one.target) or greet(one))
+    greeted, greet = [], Connection.probe
+    monkeypatch.setattr(Connection, "probe", lambda one: greeted.append(one.target) or greet(one))
     with (
         Relay(daemon.address) as tunnel,
         ballast.connect(tunnel.address, retry_seconds=0.2) as client,

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import ballast
 import pyarrow as pa
 import pytest
-from ballast._connection import Patience
+from ballast._connection import RetryTimer
 from ballast.spark import Oversampled, Oversampler, _transport
 from faults import kill, metric, reboot_before_sealing, restart
 from frames import assert_same_rows, counts, frame_of
@@ -119,7 +119,7 @@ def test_only_a_reads_first_attempt_waits_long_for_a_lost_daemon(
         batches = read_in_attempt(attempt, client.oversample(blobs()), monkeypatch)
     kill(daemon)
     granted = []
-    monkeypatch.setattr(Patience, "pause", lambda one, until: granted.append(one._seconds))
+    monkeypatch.setattr(RetryTimer, "pause", lambda one, until: granted.append(one._seconds))
     with pytest.raises(ballast.UnavailableError, match=daemon.address):
         next(batches)
     assert granted == [seconds]

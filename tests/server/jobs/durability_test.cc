@@ -14,7 +14,7 @@ class DurabilityTest : public JobsTest {
   // Endless in its first `times` attempts.
   Body EndlessAtFirst(int times) {
     return [this, left = std::make_shared<int>(times)](Runtime& runtime) {
-      return (*left)-- > 0 ? Endless()(runtime) : Result();
+      return (*left)-- > 0 ? Endless()(runtime) : TaskResult();
     };
   }
 
@@ -22,7 +22,7 @@ class DurabilityTest : public JobsTest {
   std::string SubmitRows(int64_t bytes) {
     return Wait(Submit([this, bytes](Runtime&) {
              ++runs_;
-             return Result{.rows = std::make_shared<ResultRows>(7, bytes)};
+             return TaskResult{.rows = std::make_shared<ResultRows>(7, bytes)};
            }))
         .id();
   }
@@ -68,10 +68,10 @@ TEST_F(DurabilityTest, AJobThatWasAskedToStopDoesNotRunAgain) {
 }
 
 TEST_F(DurabilityTest, AnInterruptedJobKeepsToItsKindOfDevice) {
-  const std::string id = Submit([this](Runtime& runtime) -> absl::StatusOr<Result> {
+  const std::string id = Submit([this](Runtime& runtime) -> absl::StatusOr<TaskResult> {
     if (++runs_ == 1) return Endless(/*with_device=*/true)(runtime);
     RETURN_IF_ERROR(runtime.LeaseDevice({.operations = 1}).status());  // By itself, the CPU.
-    return Result();
+    return TaskResult();
   });
   solving_.acquire();
   Start();
@@ -79,12 +79,12 @@ TEST_F(DurabilityTest, AnInterruptedJobKeepsToItsKindOfDevice) {
 }
 
 TEST_F(DurabilityTest, AJobWhoseGpuHasGoneWaitsForItsReturnAndHoldsNoOtherUp) {
-  const std::string id = Submit([this](Runtime& runtime) -> absl::StatusOr<Result> {
-    return ++runs_ == 1 ? Endless(/*with_device=*/true)(runtime) : Result();
+  const std::string id = Submit([this](Runtime& runtime) -> absl::StatusOr<TaskResult> {
+    return ++runs_ == 1 ? Endless(/*with_device=*/true)(runtime) : TaskResult();
   });
   solving_.acquire();
   Scheduler without_gpu(FakeInventory(0), pool_, {});
-  crash_note_->Write("the GPU fell off the bus");
+  crash_marker_->Write("the GPU fell off the bus");
   Start(without_gpu);
   EXPECT_EQ(Wait(Submit(Succeed)).state(), v1::Job::SUCCEEDED);
   EXPECT_EQ(Get(id).state(), v1::Job::QUEUED);
@@ -141,10 +141,10 @@ TEST_F(DurabilityTest, AGpuFailureIsRecordedAgainstTheJobsThatWereRunning) {
   Start();
   const std::string bystander = Submit(EndlessAtFirst(1));
   solving_.acquire();
-  const std::string culprit = Submit([this](Runtime& runtime) -> absl::StatusOr<Result> {
+  const std::string culprit = Submit([this](Runtime& runtime) -> absl::StatusOr<TaskResult> {
     RETURN_IF_ERROR(runtime.LeaseDevice({.operations = 1e12}).status());
     if (++runs_ == 1) return absl::DataLossError("an illegal address");
-    return Result();
+    return TaskResult();
   });
   for (const std::string& id : {culprit, bystander}) {
     EXPECT_THAT(Watch(*Find(id)), IsError(StatusCode::kUnavailable, "an illegal address"));
@@ -185,9 +185,9 @@ TEST_F(DurabilityTest, RowsLeaveMemoryAndAreMadeAgainWhenTheyAreWanted) {
   EXPECT_EQ(Rows(id).value()->rows, 7);
   EXPECT_EQ(runs_, 2);
 
-  Wait(Submit([](Runtime& runtime) -> absl::StatusOr<Result> {
+  Wait(Submit([](Runtime& runtime) -> absl::StatusOr<TaskResult> {
     RETURN_IF_ERROR(runtime.ReserveHostMemory(900));
-    return Result();
+    return TaskResult();
   }));
   EXPECT_EQ(reserved(), 0);
   Start();

@@ -8,14 +8,14 @@ namespace {
 
 class FakeTask final : public Task {
  public:
-  using Body = std::function<absl::StatusOr<Result>(Runtime&)>;
+  using Body = std::function<absl::StatusOr<TaskResult>(Runtime&)>;
 
   FakeTask(v1::JobSpec spec, Body body) : spec_(std::move(spec)), body_(std::move(body)) {}
 
   const v1::JobSpec& spec() const override { return spec_; }
   int64_t input_bytes() const override { return spec_.input().has_inline_data() ? 0 : kGiB; }
-  absl::StatusOr<Result> Run(Runtime& runtime) override { return body_(runtime); }
-  absl::StatusOr<Result> Validate(Runtime& runtime) override { return body_(runtime); }
+  absl::StatusOr<TaskResult> Run(Runtime& runtime) override { return body_(runtime); }
+  absl::StatusOr<TaskResult> Validate(Runtime& runtime) override { return body_(runtime); }
 
  private:
   const v1::JobSpec spec_;
@@ -28,32 +28,33 @@ void JobsTest::Start(Scheduler& scheduler) {
   Stop();
   folder_ = StateFolder::Open(scratch_.path(), {.durable = durable_}).value();
   journal_ = Journal::Open(*folder_).value();
-  crash_note_ = CrashNote::Open(*folder_).value();
+  crash_marker_ = CrashMarker::Open(*folder_).value();
   datasets_.emplace(*folder_, *journal_, absl::Hours(1));
-  options_.terms.clock = options_.runner.queue.clock = clock_.function();
-  const auto make = [this](const v1::JobSpec& spec, Sources& /*sources*/) {
+  options_.job_options.clock = options_.runner.queue.clock = clock_.function();
+  const auto make = [this](const v1::JobSpec& spec, JobInputs& /*inputs*/) {
     const std::lock_guard lock(mutex_);
     return std::make_unique<FakeTask>(spec, bodies_.at(spec.input().name()));
   };
   jobs_.emplace(options_,
-                Runner::Parts{scheduler, pool_, metrics_, *folder_, *journal_, *crash_note_, make},
+                JobRunner::Dependencies{scheduler, pool_, metrics_, *folder_, *journal_,
+                                        *crash_marker_, make},
                 *datasets_);
   ASSERT_OK(jobs_->Recover());
-  folder_->Sweep();
+  folder_->DeleteUnreferencedFiles();
   jobs_->runner().Start();
 }
 
 void JobsTest::Stop() {
-  if (folder_ != nullptr) folder_->Preserve();
+  if (folder_ != nullptr) folder_->StopDeletingFiles();
   jobs_.reset();
   datasets_.reset();
-  crash_note_.reset();
+  crash_marker_.reset();
   journal_.reset();
   folder_.reset();
 }
 
 void JobsTest::Crash() {
-  crash_note_->Write("SIGSEGV");
+  crash_marker_->Write("SIGSEGV");
   Start();
 }
 
@@ -77,7 +78,7 @@ v1::SubmitJobRequest JobsTest::Request(const Body& body, const Submission& submi
 }
 
 JobsTest::Body JobsTest::Endless(bool with_device) {
-  return [this, with_device](Runtime& runtime) -> absl::StatusOr<Result> {
+  return [this, with_device](Runtime& runtime) -> absl::StatusOr<TaskResult> {
     std::unique_ptr<kernels::Context> device;
     if (with_device) device = runtime.LeaseDevice({.operations = 1e12}).value();
     const Progress progress = runtime.BeginPhase(Phase::kSolve);

@@ -8,7 +8,7 @@
 #include <semaphore>
 #include <string>
 
-#include "server/jobs/jobs.h"
+#include "server/jobs/job_manager.h"
 #include "tests/server/fake_clock.h"
 #include "tests/server/fake_device.h"
 #include "tests/support/files.h"
@@ -19,7 +19,7 @@ namespace ballast::server {
 // The jobs of a daemon with one fake GPU and a fake clock, whose tasks the test writes.
 class JobsTest : public testing::Test {
  protected:
-  using Body = std::function<absl::StatusOr<Result>(Runtime&)>;
+  using Body = std::function<absl::StatusOr<TaskResult>(Runtime&)>;
 
   struct Submission {
     int priority = 0;
@@ -30,7 +30,7 @@ class JobsTest : public testing::Test {
     double run_timeout = 0;
   };
 
-  static absl::StatusOr<Result> Succeed(Runtime& /*runtime*/) { return Result(); }
+  static absl::StatusOr<TaskResult> Succeed(Runtime& /*runtime*/) { return TaskResult(); }
 
   void SetUp() override { Start(); }
   void TearDown() override { Stop(); }
@@ -63,7 +63,7 @@ class JobsTest : public testing::Test {
   v1::Job Get(const std::string& id) { return Find(id)->Snapshot(); }
   v1::Job Wait(const std::string& id, const std::string& caller = "");
 
-  Jobs::Options options_ = {.runner = {.queue = {.workers = 1}}};
+  JobManager::Options options_ = {.runner = {.queue = {.workers = 1}}};
   bool durable_ = true;
   FakeClock clock_;
   std::counting_semaphore<> solving_{0};
@@ -76,9 +76,9 @@ class JobsTest : public testing::Test {
   Metrics metrics_{scheduler_};
   std::unique_ptr<StateFolder> folder_;
   std::unique_ptr<Journal> journal_;
-  std::unique_ptr<CrashNote> crash_note_;
-  std::optional<Datasets> datasets_;
-  std::optional<Jobs> jobs_;
+  std::unique_ptr<CrashMarker> crash_marker_;
+  std::optional<DatasetStore> datasets_;
+  std::optional<JobManager> jobs_;
 
  private:
   std::mutex mutex_;

@@ -19,7 +19,7 @@ class QueueTest : public JobsTest {
   std::string Note(const char* name, const Submission& submission) {
     const auto body = [this, name](Runtime&) {
       order_.emplace_back(name);
-      return Result();
+      return TaskResult();
     };
     return Submit(body, submission);
   }
@@ -70,7 +70,7 @@ TEST_F(JobsTest, ASmallJobRunsWhileLongOnesHoldEveryWorker) {
 }
 
 TEST_F(JobsTest, WaitingAndWorkingEachHaveATimeout) {
-  options_.terms.run_timeout = absl::Seconds(100);
+  options_.job_options.run_timeout = absl::Seconds(100);
   Start();
   const std::string running = Submit(Endless(), {.queue_timeout = 1, .run_timeout = 1000});
   solving_.acquire();
@@ -130,7 +130,7 @@ TEST_F(JobsTest, OthersRunWhileOneHoldsADeviceAndOneThatWaitsForItCanBeCancelled
   options_.runner.queue.workers = 3;
   Start();
   const std::string holder = SubmitEndless(/*with_device=*/true);
-  const std::string waiter = Submit([](Runtime& runtime) -> absl::StatusOr<Result> {
+  const std::string waiter = Submit([](Runtime& runtime) -> absl::StatusOr<TaskResult> {
     return runtime.LeaseDevice({.operations = 1e12}).status();
   });
   waiting_for_device_.acquire();
@@ -144,13 +144,13 @@ TEST_F(JobsTest, AJobKeepsToTheDeviceOfItsFirstLease) {
   const v1::Job job = Wait(Submit([](Runtime& runtime) {
     runtime.LeaseDevice({.operations = 1e12}).IgnoreError();
     runtime.LeaseDevice({.operations = 1}).IgnoreError();
-    return Result();
+    return TaskResult();
   }));
   EXPECT_EQ(job.device(), "cuda:0");
 }
 
 TEST_F(JobsTest, AnExceptionFailsOnlyItsJob) {
-  const v1::Job job = Wait(Submit([](Runtime&) -> Result { throw std::bad_alloc(); }));
+  const v1::Job job = Wait(Submit([](Runtime&) -> TaskResult { throw std::bad_alloc(); }));
   EXPECT_EQ(job.state(), v1::Job::FAILED);
   EXPECT_EQ(job.error().code(), static_cast<int>(StatusCode::kResourceExhausted));
   EXPECT_EQ(Wait(Submit(Succeed)).state(), v1::Job::SUCCEEDED);
@@ -201,14 +201,14 @@ TEST_F(JobsTest, JobsNeverHoldMoreMemoryTogetherThanThereIs) {
   std::latch both_hold_some(2);
   std::atomic<int> starts = 0;
   std::atomic<int> holding_most = 0;
-  const auto body = [&](Runtime& runtime) -> absl::StatusOr<Result> {
+  const auto body = [&](Runtime& runtime) -> absl::StatusOr<TaskResult> {
     RETURN_IF_ERROR(runtime.ReserveHostMemory(400));
     if (++starts <= 2) both_hold_some.arrive_and_wait();
     RETURN_IF_ERROR(runtime.ReserveHostMemory(800));
     EXPECT_EQ(++holding_most, 1);
     EXPECT_EQ(jobs_->runner().memory().reserved(), 800);
     --holding_most;
-    return Result();
+    return TaskResult();
   };
   const std::vector<std::string> ids = {Submit(body), Submit(body)};
   for (const std::string& id : ids) EXPECT_EQ(Wait(id).state(), v1::Job::SUCCEEDED);
@@ -220,11 +220,11 @@ TEST_F(JobsTest, ALargeLeaseOfTheCpuCountsAsHostMemoryAndOneOfAGpuDoesNot) {
   Start();
   const auto reserved_and_leased = [&](double operations, int64_t bytes) {
     std::pair<int64_t, int64_t> figures;
-    Wait(Submit([&](Runtime& runtime) -> absl::StatusOr<Result> {
+    Wait(Submit([&](Runtime& runtime) -> absl::StatusOr<TaskResult> {
       RETURN_IF_ERROR(runtime.ReserveHostMemory(kGiB));
       ASSIGN_OR_RETURN(const auto context, runtime.LeaseDevice({operations, bytes}));
       figures = {jobs_->runner().memory().reserved() / kMiB, context->memory_budget() / kMiB};
-      return Result();
+      return TaskResult();
     }));
     return figures;
   };
@@ -236,7 +236,7 @@ TEST_F(JobsTest, ALargeLeaseOfTheCpuCountsAsHostMemoryAndOneOfAGpuDoesNot) {
 TEST_F(JobsTest, ALongDescriptionCountsInTheQuotaForAsLongAsItIsKept) {
   constexpr int kBytes = 100'000;
   const std::string id = Wait(Submit([](Runtime&) {
-                           Result result;
+                           TaskResult result;
                            result.job_fields.add_warnings(std::string(kBytes, 'x'));
                            return result;
                          })).id();
@@ -249,11 +249,11 @@ TEST_F(JobsTest, ALongDescriptionCountsInTheQuotaForAsLongAsItIsKept) {
 }
 
 TEST_F(JobsTest, OnlyAFewValidationsRunAtOnceAndEachHasTheRunTimeout) {
-  options_.terms.run_timeout = absl::Seconds(100);
+  options_.job_options.run_timeout = absl::Seconds(100);
   Start();
   const v1::JobSpec endless = Request(Endless(), {}).spec();
   std::vector<std::future<absl::StatusOr<v1::Job>>> running;
-  for (int i = 0; i < Jobs::kMaxValidations; ++i) {
+  for (int i = 0; i < JobManager::kMaxValidations; ++i) {
     running.push_back(
         std::async(std::launch::async, [&] { return jobs_->Validate("", endless, {}); }));
     solving_.acquire();

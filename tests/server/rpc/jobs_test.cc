@@ -126,12 +126,12 @@ TEST_F(ServiceTest, PredictsWithAModelFromAnySource) {
   EXPECT_EQ(ReadModel(trained.id(), 5).value(), model.substr(5));
   EXPECT_THAT(ReadRows(trained.id()), IsError(StatusCode::kFailedPrecondition, "made a model"));
 
-  std::vector<v1::ModelSource> sources(4);
-  sources[0].set_job_id(trained.id());
-  sources[1].set_dataset_id(UploadDataset(model));
-  sources[2].set_uri(model_path);
-  sources[3].set_inline_data(model);
-  for (const v1::ModelSource& source : sources) {
+  std::vector<v1::ModelSource> inputs(4);
+  inputs[0].set_job_id(trained.id());
+  inputs[1].set_dataset_id(UploadDataset(model));
+  inputs[2].set_uri(model_path);
+  inputs[3].set_inline_data(model);
+  for (const v1::ModelSource& source : inputs) {
     v1::JobSpec spec;
     spec.mutable_input()->set_inline_data(Table(2, 1));
     *spec.mutable_predict()->mutable_model() = source;

@@ -1,4 +1,4 @@
-#include "server/store/caller_output.h"
+#include "server/store/access/caller_output.h"
 
 #include <filesystem>
 #include <memory>
@@ -20,8 +20,7 @@ class CallerOutputTest : public testing::Test {
  protected:
   // With its contents written, but not committed.
   absl::StatusOr<std::unique_ptr<CallerOutput>> Open(const std::string& caller) {
-    ASSIGN_OR_RETURN(auto output,
-                     CallerOutput::Create(path_.native(), caller, allowed_, *authors_));
+    ASSIGN_OR_RETURN(auto output, CallerOutput::Create(path_.native(), caller, allowed_, *owners_));
     RETURN_IF_ERROR(output->Open());
     RETURN_IF_ERROR(io::FromArrow(output->stream().Write(caller.data(), caller.size())));
     return output;
@@ -41,12 +40,12 @@ class CallerOutputTest : public testing::Test {
   AllowList allowed_ = AllowList::Create({folder_.parent_path()}).value();
   const std::unique_ptr<StateFolder> state_ =
       StateFolder::Open(scratch_.path() / "state", {}).value();
-  std::optional<Authors> authors_{std::in_place, *state_};
+  std::optional<OutputOwners> owners_{std::in_place, *state_};
 };
 
 TEST_F(CallerOutputTest, ACallerReplacesOnlyWhatIsStillAsItWroteIt) {
   ASSERT_OK(Write("ann"));
-  authors_.emplace(*state_);
+  owners_.emplace(*state_);
   EXPECT_THAT(Write("bob"), IsAnothers());
   EXPECT_OK(Write("ann"));
   fs::rename(scratch_.Write("edited", "Ann"), path_);
@@ -65,14 +64,14 @@ TEST_F(CallerOutputTest, OfTwoCallersThatWriteANewFileTheFirstKeepsIt) {
 }
 
 TEST_F(CallerOutputTest, AnOutputIsTheCallersEvenIfTheDaemonEndsAsItCommits) {
-  const Authors::Place vacant = {path_, [] { return std::nullopt; }};
-  const auto commit_and_end = [&](bool /*is_vacant*/) -> absl::Status {
+  const OutputOwners::Location vacant = {path_, [] { return std::nullopt; }};
+  const auto commit_and_end = [&](bool /*is_empty*/) -> absl::Status {
     scratch_.Write("data/sub/out", "ann");
     throw std::runtime_error("the end");
   };
-  EXPECT_THROW(authors_->Publish("ann", vacant, 3, commit_and_end).IgnoreError(),
+  EXPECT_THROW(owners_->Publish("ann", vacant, 3, commit_and_end).IgnoreError(),
                std::runtime_error);
-  authors_.emplace(*state_);
+  owners_.emplace(*state_);
   EXPECT_THAT(Write("bob"), IsAnothers());
   EXPECT_OK(Write("ann"));
 }

@@ -7,11 +7,11 @@
 
 #include "base/arithmetic.h"
 #include "base/checksum.h"
-#include "server/store/change_count.h"
-#include "server/store/crash_note.h"
-#include "server/store/datasets.h"
-#include "server/store/input_files.h"
-#include "server/store/journal.h"
+#include "server/store/access/input_files.h"
+#include "server/store/crash_marker.h"
+#include "server/store/dataset_store.h"
+#include "server/store/journal/change_count.h"
+#include "server/store/journal/journal.h"
 #include "server/store/state_folder.h"
 #include "tests/support/files.h"
 #include "tests/support/status.h"
@@ -26,7 +26,7 @@ TEST(StateFolderTest, AFileLastsAsLongAsItIsHeldAndCountsInTheQuota) {
   const ScratchFolder scratch;
   ASSERT_OK_AND_ASSIGN(const auto folder,
                        StateFolder::Open(scratch.path() / "new" / "state", {.quota = 10}));
-  folder->Sweep();
+  folder->DeleteUnreferencedFiles();
   ASSERT_OK_AND_ASSIGN(auto file, folder->NewFile("ann"));
   ASSERT_OK(file->Append("some"));
   ASSERT_OK(file->Append("thing"));
@@ -61,7 +61,7 @@ TEST(StateFolderTest, EachOfSeveralCallersLeavesAsMuchRoomAsItHolds) {
 TEST(StateFolderTest, ALargeFileIsSyncedWholeAndGoesAtOnce) {
   const ScratchFolder scratch;
   ASSERT_OK_AND_ASSIGN(const auto folder, StateFolder::Open(scratch.path(), {.durable = true}));
-  folder->Sweep();
+  folder->DeleteUnreferencedFiles();
   ASSERT_OK_AND_ASSIGN(auto file, folder->NewFile("ann"));
   const std::string piece(kMiB, 'x');
   for (int i = 0; i < 33; ++i) ASSERT_OK(file->Append(piece));
@@ -83,8 +83,8 @@ TEST(StateFolderTest, ServesOneDaemonAtATimeAndSweepsWhatNoOneHolds) {
               IsError(StatusCode::kFailedPrecondition, "another daemon"));
   folder.reset();
   ASSERT_OK_AND_ASSIGN(folder, StateFolder::Open(scratch.path(), {}));
-  const auto file = folder->Adopt("ann", "2", 5, StoredFile::kNoChecksum);
-  folder->Sweep();
+  const auto file = folder->OpenExistingFile("ann", "2", 5, StoredFile::kNoChecksum);
+  folder->DeleteUnreferencedFiles();
   EXPECT_FALSE(fs::exists(left));
   EXPECT_TRUE(fs::exists(held));
   EXPECT_EQ(folder->used_bytes(), 5);
@@ -106,7 +106,7 @@ class JournalTest : public testing::Test {
   void SetUp() override { ASSERT_OK(Start()); }
 
   void Stop() {
-    if (folder_ != nullptr) folder_->Preserve();
+    if (folder_ != nullptr) folder_->StopDeletingFiles();
     datasets_.reset();
     journal_.reset();
     folder_.reset();
@@ -117,13 +117,13 @@ class JournalTest : public testing::Test {
     ASSIGN_OR_RETURN(folder_, StateFolder::Open(scratch_.path(), {.durable = true}));
     ASSIGN_OR_RETURN(journal_, Journal::Open(*folder_, recover));
     RETURN_IF_ERROR(datasets_.emplace(*folder_, *journal_, absl::Hours(1)).Recover());
-    folder_->Sweep();
+    folder_->DeleteUnreferencedFiles();
     return absl::OkStatus();
   }
 
   // Returns the request that would seal it.
   v1::SealDatasetRequest Upload(std::string_view bytes) {
-    Datasets::PartHeader header;
+    DatasetStore::PartHeader header;
     header.set_dataset_id(datasets_->Create("ann", {}).value().id());
     header.set_name("'); DROP TABLE files; --");
     const auto file = folder_->NewFile("ann").value();
@@ -142,7 +142,7 @@ class JournalTest : public testing::Test {
   const ScratchFolder scratch_;
   std::unique_ptr<StateFolder> folder_;
   std::unique_ptr<Journal> journal_;
-  std::optional<Datasets> datasets_;
+  std::optional<DatasetStore> datasets_;
 };
 
 TEST_F(JournalTest, AnUploadGoesOnAfterARestartAndStaysItsCallers) {
@@ -173,7 +173,7 @@ TEST_F(JournalTest, OnlySealedPartsAreTrustedOnceTheMachineHasRestarted) {
 
 TEST_F(JournalTest, AfterACleanStopAnUploadGoesOnOnAnyMachine) {
   const v1::SealDatasetRequest open = Upload("synced as it stopped");
-  ASSERT_OK(datasets_->Preserve());
+  ASSERT_OK(datasets_->SyncUnsealedParts());
   Edit("UPDATE machine SET boot_id = x'00'");
   ASSERT_OK(Start());
   EXPECT_OK(datasets_->Seal("ann", open));
@@ -217,21 +217,22 @@ TEST_F(JournalTest, ALossOfPowerMayUndoOnlyWhatWasNotSynced) {
 }
 
 TEST_F(JournalTest, ARecoveryKeepsNoDatasetThatHasLostTheRecordOfAPart) {
-  const v1::SealDatasetRequest sound = Upload("kept");
+  const v1::SealDatasetRequest verified = Upload("kept");
   v1::SealDatasetRequest harmed = Upload("first part");
-  Datasets::PartHeader header;
+  DatasetStore::PartHeader header;
   header.set_dataset_id(harmed.id());
   header.set_part(1);
   *harmed.add_parts() =
       datasets_->AddAttempt("ann", header, folder_->NewFile("ann").value()).value();
-  ASSERT_OK(datasets_->Seal("ann", sound));
+  ASSERT_OK(datasets_->Seal("ann", verified));
   ASSERT_OK(datasets_->Seal("ann", harmed));
   Edit("UPDATE files SET size = 1 WHERE part = 1");
   EXPECT_THAT(Start(), IsError(StatusCode::kFailedPrecondition, "--recover"));
   ASSERT_OK(Start(/*recover=*/true));
   ASSERT_OK(Start());
-  EXPECT_EQ(InputFiles::Stored(datasets_->Parts("ann", sound.id()).value()).ReadAll(kMiB).value(),
-            "kept");
+  EXPECT_EQ(
+      InputFiles::Stored(datasets_->Parts("ann", verified.id()).value()).ReadAll(kMiB).value(),
+      "kept");
   EXPECT_THAT(datasets_->Parts("ann", harmed.id()), IsError(StatusCode::kNotFound, harmed.id()));
 }
 
@@ -287,14 +288,14 @@ int Overflow(const volatile int* depth) {
 
 class CrashNoteDeathTest : public JournalTest {
  protected:
-  std::unique_ptr<CrashNote> Note() { return CrashNote::Open(*folder_).value(); }
+  std::unique_ptr<CrashMarker> Note() { return CrashMarker::Open(*folder_).value(); }
 };
 
 TEST_F(CrashNoteDeathTest, AFaultOfTheDaemonsOwnIsNoted) {
   const auto die = [&](const std::function<void()>& fault) {
     const auto note = Note();
-    note->CatchFaults();
-    CrashNote::GuardThread();
+    note->InstallFaultHandlers();
+    CrashMarker::InstallSignalStack();
     fault();
   };
   EXPECT_EXIT(die([] { raise(SIGKILL); }), testing::KilledBySignal(SIGKILL), "");

@@ -1,6 +1,6 @@
 #include <filesystem>
 
-#include "server/store/allow_list.h"
+#include "server/store/access/allow_list.h"
 #include "tests/support/files.h"
 #include "tests/support/status.h"
 

@@ -37,7 +37,7 @@ from ballast._keywords import (
 )
 from ballast._model import Model
 from ballast._options import make_spec
-from ballast._pool import Errand, Pool
+from ballast._pool import FailoverCall, Pool
 from ballast._private import PrivateDaemon
 from ballast._security import File, Security
 from ballast._tables import Form
@@ -93,7 +93,7 @@ def start_job(
     check_output(spec, uploaded, local_path(spec.output.uri))
     home = source._home if isinstance(source, Dataset) else None
     spell = partial(_fields.spell, kind=spec.WhichOneof("kind"), client=client)
-    return Job(Errand(pool, home), start, _fetcher(form), uploaded, spell)
+    return Job(FailoverCall(pool, home), start, _fetcher(form), uploaded, spell)
 
 
 class Client:
@@ -154,9 +154,9 @@ class Client:
 
         for connection in self._pool.reachable():
             with suppress(NotFoundError):
-                return Job(Errand(self._pool, connection), find, _fetcher(Form()))
+                return Job(FailoverCall(self._pool, connection), find, _fetcher(Form()))
         if home := self._pool.replica(job_id.partition("@")[2]):
-            return Job(Errand(self._pool, home), find, _fetcher(Form()))
+            return Job(FailoverCall(self._pool, home), find, _fetcher(Form()))
         raise NotFoundError(f"no daemon that answers has the job {job_id!r}")
 
     def jobs(self, limit: int = 100) -> list[_wire.Message]:
@@ -173,7 +173,7 @@ class Client:
 
     def server_info(self) -> _wire.Message:
         """The `ballast.v1.ServerInfo` message of a daemon: its version, devices and limits."""
-        return self._pool.choose().connection.greet()
+        return self._pool.choose().connection.probe()
 
     def close(self) -> None:
         """Ends its connections, and its private daemon. Jobs on other daemons run on."""

@@ -59,7 +59,7 @@ _CHANNEL_OPTIONS = {
 _THIS_MACHINE = re.compile(r"(dns:///|ipv[46]:)?(unix:|unix-abstract:|localhost:|127\.|\[::1\])")
 
 
-class Patience:
+class RetryTimer:
     """Pauses between the tries of one operation, and gives up once it stops advancing."""
 
     def __init__(self, address: str, seconds: float) -> None:
@@ -181,7 +181,7 @@ class _Channels:
 
 
 class Connection:
-    """Immutable, and so thread-safe."""
+    """Makes calls to one daemon. It is immutable, and so thread-safe."""
 
     def __init__(self, address: str, security: Security, retry_seconds: float) -> None:
         if ":" not in address or address.startswith(("http://", "https://")):
@@ -193,8 +193,8 @@ class Connection:
         self._security = security
         self._channels = _Channels(address, security)
 
-    def but(self, target: str | None = None, retry_seconds: float | None = None) -> Self:
-        """A connection that shares this one's channels."""
+    def replace(self, target: str | None = None, retry_seconds: float | None = None) -> Self:
+        """Returns a copy with these settings, which shares this connection's channels."""
         other = copy.copy(self)
         other.target = target or self.target
         other.retry_seconds = self.retry_seconds if retry_seconds is None else retry_seconds
@@ -205,49 +205,49 @@ class Connection:
         """Whether a token would go to whoever answers, with no TLS to say who that is."""
         return bool(self._security.metadata()) and self._security.channel_credentials() is None
 
-    def greet(self) -> _wire.Message:
-        """Asks once who is there, for a ServerInfo."""
+    def probe(self) -> _wire.Message:
+        """Asks the daemon for its ServerInfo, without retries."""
         try:
             return self.start("GetServerInfo", _wire.new("GetServerInfoRequest"), CONNECT_SECONDS)
         except grpc.RpcError as error:
             if error.code() == grpc.StatusCode.UNAUTHENTICATED:
                 raise from_rpc(error) from None
-            self.hang_up()
+            self.reset_channel()
             raise UnavailableError(
                 f"cannot reach ballastd at {self.target} ({_cause(error)}); check the address, "
                 "that it is running, and whether it wants TLS"
             ) from None
 
-    def hang_up(self) -> None:
+    def reset_channel(self) -> None:
         """Makes the next call dial afresh. Calls in progress go on."""
         self._channels.forget(self.target)
 
-    def patience(self) -> Patience:
-        return Patience(self.target, self.retry_seconds)
+    def retry_timer(self) -> RetryTimer:
+        return RetryTimer(self.target, self.retry_seconds)
 
     def call(self, method: str, **fields: Any) -> _wire.Message:
         """A call with one request and one answer, which must be safe to repeat."""
-        patience = self.patience()
+        timer = self.retry_timer()
         while True:
-            with patience.attempt():
+            with timer.attempt():
                 return self.start(method, _wire.new(f"{method}Request", **fields))
 
     def discard(self, method: str, identifier: str) -> None:
         """Tries once to delete a job or a dataset, which would otherwise expire in time."""
         with suppress(BallastError):
-            self.try_once(method, identifier, Patience(self.target, 0))
+            self.try_once(method, identifier, RetryTimer(self.target, 0))
 
-    def try_once(self, method: str, identifier: str, patience: Patience) -> _wire.Message | None:
-        """A call about one job or dataset. None if the daemon is away, while `patience` lasts."""
+    def try_once(self, method: str, identifier: str, timer: RetryTimer) -> _wire.Message | None:
+        """A call about one job or dataset. None if the daemon is away, while `timer` lasts."""
         request = _wire.new(f"{method}Request", id=identifier)
         try:
-            with patience.attempt(until=-math.inf):
+            with timer.attempt(until=-math.inf):
                 answer = self.start(method, request, CONNECT_SECONDS)
-                patience.advanced()
+                timer.advanced()
                 return answer
         except DeadlineError:
-            patience.failed(_silence(), until=-math.inf)
-        self.hang_up()  # The next try may be long after, when this failure says nothing.
+            timer.failed(_silence(), until=-math.inf)
+        self.reset_channel()  # The next try may be long after, when this failure says nothing.
         return None
 
     def start(self, method: str, request: Any, timeout: float | None = None) -> Any:

@@ -25,7 +25,7 @@ from ballast._errors import (
     PreconditionError,
 )
 from ballast._listing import TableVersion
-from ballast._pool import Errand, Pool
+from ballast._pool import FailoverCall, Pool
 from ballast._table_logs import check_no_table_log
 from ballast._tables import Form
 from ballast._transfer import upload_part
@@ -221,9 +221,9 @@ class Dataset:
     def __init__(self, pool: Pool, parts: Parts, form: Form) -> None:
         self._parts = parts
         self._form = form
-        errand = Errand(pool)
-        self.id = errand.run(parts.upload)
-        self._home = errand.life.connection
+        call = FailoverCall(pool)
+        self.id = call.run(parts.upload)
+        self._home = call.instance.connection
 
     @property
     def server(self) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 from ballast import _fields, _wire
-from ballast._connection import Connection, Patience
+from ballast._connection import Connection, RetryTimer
 from ballast._errors import (
     BallastError,
     BallastWarning,
@@ -21,7 +21,7 @@ from ballast._errors import (
     from_code,
 )
 from ballast._files import check_spared, local_path, write_whole
-from ballast._pool import Errand, Life, ShutDownError
+from ballast._pool import DaemonInstance, FailoverCall, ShutDownError
 from ballast._transfer import read_batches, read_bytes
 
 T = TypeVar("T")
@@ -73,7 +73,7 @@ class Job(Generic[T_co]):
 
     def __init__(
         self,
-        errand: Errand,
+        call: FailoverCall,
         start: Callable[[Connection], _wire.Message],
         fetch: Callable[[Connection, _wire.Message], T_co],
         uploaded: Sequence[Path] = (),
@@ -81,12 +81,12 @@ class Job(Generic[T_co]):
     ) -> None:
         self._spell = spell  # Rewrites the options that a message of the daemon names.
         self._uploaded = uploaded  # The files and folders that it was sent.
-        self._errand = errand
+        self._call = call
         self._start = start
         self._fetch = fetch
-        self._life: Life | None = None  # Where it was last started.
+        self._instance: DaemonInstance | None = None  # Where it was last started.
         self._info: _wire.Message = None
-        self._patience: Patience | None = None  # Left by a wait that timed out, for the next.
+        self._retry_timer: RetryTimer | None = None  # Left by a wait that timed out, for the next.
         self._abandoned = False
         self._warned = False
         self._run(lambda connection: None)
@@ -105,7 +105,7 @@ class Job(Generic[T_co]):
         """The `ballast.v1.Job` message as it stands: phase, progress, device, times, warnings."""
         if _wire.spelling(self._info, "state") not in _FINISHED:
             self._info = self._connection.call("GetJob", id=self.id)
-            self._patience = None
+            self._retry_timer = None
         return self._info
 
     @property
@@ -181,20 +181,20 @@ class Job(Generic[T_co]):
 
     @property
     def _connection(self) -> Connection:
-        assert self._life is not None
-        return self._life.connection
+        assert self._instance is not None
+        return self._instance.connection
 
     def _run(self, work: Callable[[Connection], T]) -> T:
         def start_and_work(connection: Connection) -> T:
-            if self._life is not self._errand.life:
+            if self._instance is not self._call.instance:
                 if self._abandoned:
                     raise CancelledError(f"job {self.id} was cancelled")
                 self._info = self._start(connection)
-                self._life = self._errand.life
+                self._instance = self._call.instance
             return work(connection)
 
         try:
-            return self._errand.run(start_and_work)
+            return self._call.run(start_and_work)
         except BallastError as error:
             error.args = (self._spell(str(error)),)
             raise
@@ -226,15 +226,15 @@ class Job(Generic[T_co]):
     def _watch(
         self, connection: Connection, deadline: float, show: Callable[[Any], None] | None
     ) -> None:
-        patience, self._patience = self._patience or connection.patience(), None
+        timer, self._retry_timer = self._retry_timer or connection.retry_timer(), None
         request = _wire.new("WatchJobRequest", id=self.id)
         while _wire.spelling(self._info, "state") not in _FINISHED:
             left = None if deadline == math.inf else max(deadline - time.monotonic(), 0)
             call = connection.start("WatchJob", request, left)
             try:
-                with patience.attempt(deadline):
+                with timer.attempt(deadline):
                     for self._info in call:
-                        patience.advanced()
+                        timer.advanced()
                         if show is not None:
                             show(self._info)
             except DeadlineError:
@@ -244,9 +244,9 @@ class Job(Generic[T_co]):
             if time.monotonic() >= deadline:
                 break
         if _wire.spelling(self._info, "state") not in _FINISHED:
-            answer = connection.try_once("GetJob", self.id, patience)
+            answer = connection.try_once("GetJob", self.id, timer)
             self._info = answer or self._info
             if (state := _wire.spelling(self._info, "state")) not in _FINISHED:
-                self._patience = patience
+                self._retry_timer = timer
                 away = "" if answer else f", as last heard: ballastd at {self.server} is away"
                 raise DeadlineError(f"job {self.id} is still {state}{away}")

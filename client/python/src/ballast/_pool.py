@@ -19,7 +19,7 @@ T = TypeVar("T")
 # Waiting for a daemon is pointless where another could take over.
 FAILOVER_SECONDS = 3.0
 # How long a lost daemon is asked only after all others.
-_SHUNNED_SECONDS = 30.0
+_DOWN_SECONDS = 30.0
 # How often one piece of work may start over at the same address.
 _MOST_RESTARTS = 3
 
@@ -29,21 +29,21 @@ class ShutDownError(UnavailableError):
 
 
 @dataclass(frozen=True)
-class Life:
-    """One run of one daemon, and a connection that reaches no other."""
+class DaemonInstance:
+    """One daemon process, identified by its boot id, and a connection that reaches no other."""
 
     connection: Connection
     boot_id: str
 
     def has_ended(self) -> bool:
         try:
-            return bool(self.connection.greet().boot_id != self.boot_id)
+            return bool(self.connection.probe().boot_id != self.boot_id)
         except UnavailableError:
             return True
 
 
 class Pool:
-    """Takes turns among daemons, and passes over those that are lost. Thread-safe."""
+    """Chooses among daemons in round-robin order, and skips those that are down. Thread-safe."""
 
     def __init__(
         self,
@@ -51,38 +51,38 @@ class Pool:
         security: Security,
         retry_seconds: float,
         private: PrivateDaemon | None = None,
-        met: bool = False,
+        has_answered: bool = False,
     ) -> None:
-        """`met` says that a daemon is known to have answered, so that it is worth waiting for."""
+        """`has_answered` says that a daemon is known to exist, so it is worth waiting for."""
         if not addresses:
             raise InvalidInputError("no daemon's address was given")
         self.connections = [Connection(one, security, retry_seconds) for one in addresses]
         self.private = private
         # From a random start, so that many processes with one job each spread out too.
-        self._turns = itertools.count(random.SystemRandom().randrange(len(addresses)))
-        self._shunned_until: dict[str, float] = {}
+        self._round_robin = itertools.count(random.SystemRandom().randrange(len(addresses)))
+        self._down_until: dict[str, float] = {}
         self._replicas = Replicas()
-        self._met = met
+        self._has_answered = has_answered
 
-    def choose(self, home: Connection | None = None) -> Life:
-        """The first daemon that answers: `home`, or else the one whose turn it is."""
-        patience = self.connections[0].patience()
+    def choose(self, preferred: Connection | None = None) -> DaemonInstance:
+        """Returns the first daemon that answers, starting with `preferred` or the next in turn."""
+        timer = self.connections[0].retry_timer()
         while True:
             causes = []
             for connection in dict.fromkeys(
-                [home, *self._in_order(0)] if home else self._in_order()
+                [preferred, *self._in_order(0)] if preferred else self._in_order()
             ):
                 try:
-                    info = connection.greet()
+                    info = connection.probe()
                 except UnavailableError as error:
                     causes.append(str(error))
-                    self.shun(connection)
+                    self.mark_down(connection)
                     self._replicas.forget(connection)
                 else:
-                    self._met = True
-                    return Life(self._replicas.pin(connection, info), info.boot_id)
+                    self._has_answered = True
+                    return DaemonInstance(self._replicas.pin(connection, info), info.boot_id)
             # A daemon that has never answered is more likely misnamed than restarting.
-            if not (self._met and patience.pause()):
+            if not (self._has_answered and timer.pause()):
                 raise UnavailableError("\n".join(dict.fromkeys(causes)))
 
     def check(self) -> None:
@@ -91,8 +91,8 @@ class Pool:
 
     def reachable(self) -> list[Connection]:
         """A connection to each daemon that answers. There is at least one."""
-        lives = [self.choose(one) for one in [*self.connections, *self._replicas.met()]]
-        return list({life.boot_id: life.connection for life in lives}.values())
+        instances = [self.choose(one) for one in [*self.connections, *self._replicas.known()]]
+        return list({instance.boot_id: instance.connection for instance in instances}.values())
 
     def replica(self, advertised: str) -> Connection | None:
         """A connection to the daemon that advertises an address. None for an empty address."""
@@ -106,8 +106,8 @@ class Pool:
             "is running, or connect to it yourself"
         )
 
-    def shun(self, connection: Connection) -> None:
-        self._shunned_until[connection.address] = time.monotonic() + _SHUNNED_SECONDS
+    def mark_down(self, connection: Connection) -> None:
+        self._down_until[connection.address] = time.monotonic() + _DOWN_SECONDS
 
     def close(self) -> None:
         for connection in self.connections:
@@ -117,37 +117,37 @@ class Pool:
 
     def _in_order(self, turn: int | None = None) -> list[Connection]:
         now = time.monotonic()
-        until = self._shunned_until
-        shunned = [one for one in self.connections if until.get(one.address, -math.inf) > now]
-        welcome = [one for one in self.connections if one not in shunned]
-        first = (next(self._turns) if turn is None else turn) % max(len(welcome), 1)
-        return welcome[first:] + welcome[:first] + shunned
+        until = self._down_until
+        down = [one for one in self.connections if until.get(one.address, -math.inf) > now]
+        up = [one for one in self.connections if one not in down]
+        first = (next(self._round_robin) if turn is None else turn) % max(len(up), 1)
+        return up[first:] + up[:first] + down
 
 
-class Errand:
-    """One piece of work. It stays on one daemon until that is lost, and then starts over."""
+class FailoverCall:
+    """Runs one piece of work on one daemon, and starts it again on another if that one is lost."""
 
-    def __init__(self, pool: Pool, home: Connection | None = None) -> None:
+    def __init__(self, pool: Pool, preferred: Connection | None = None) -> None:
         self._pool = pool
         self._spares = len(pool.connections) - 1
         self._restarts = _MOST_RESTARTS
-        self.life = pool.choose(home)
+        self.instance = pool.choose(preferred)
 
     def run(self, work: Callable[[Connection], T]) -> T:
         while True:
-            connection = self.life.connection
+            connection = self.instance.connection
             seconds = min(connection.retry_seconds, FAILOVER_SECONDS) if self._spares else None
             try:
-                return work(connection.but(retry_seconds=seconds))
+                return work(connection.replace(retry_seconds=seconds))
             except (NotFoundError, UnavailableError) as error:
                 if not self._may_start_over(error):
                     raise
-            self.life = self._pool.choose()
+            self.instance = self._pool.choose()
 
     def _may_start_over(self, error: BallastError) -> bool:
-        connection = self.life.connection
+        connection = self.instance.connection
         if isinstance(error, UnavailableError):
-            self._pool.shun(connection)
+            self._pool.mark_down(connection)
             if self._spares:
                 self._spares -= 1
                 return True
@@ -155,7 +155,7 @@ class Errand:
         if self._restarts < 0:
             return False
         if isinstance(error, NotFoundError):
-            return self.life.has_ended()
+            return self.instance.has_ended()
         # The daemon may have a successor, or other replicas behind the address.
         is_replica = connection.target != connection.address
-        return isinstance(error, ShutDownError) or (is_replica and self.life.has_ended())
+        return isinstance(error, ShutDownError) or (is_replica and self.instance.has_ended())

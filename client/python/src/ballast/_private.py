@@ -20,7 +20,7 @@ _FLAGS = ["--private", "--retention=8760h"]
 _running: "weakref.WeakSet[subprocess.Popen[bytes]]" = weakref.WeakSet()
 
 
-def _drop_lifelines() -> None:
+def _close_stdin_pipes() -> None:
     """Or a forked child would keep its parent's daemons alive."""
     for process in _running:
         assert process.stdin is not None
@@ -28,7 +28,7 @@ def _drop_lifelines() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_drop_lifelines)
+    os.register_at_fork(after_in_child=_close_stdin_pipes)
 
 
 def _stop(process: "subprocess.Popen[bytes]", owner: int, address: str, log: IO[bytes]) -> None:

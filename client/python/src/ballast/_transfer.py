@@ -89,10 +89,10 @@ def upload_part(
             while chunk := file.read(size):
                 yield chunk
 
-    patience = connection.patience()
+    timer = connection.retry_timer()
     uses_small_calls = False
     while True:
-        with patience.attempt():
+        with timer.attempt():
             if not uses_small_calls:
                 try:
                     return _upload_call(connection, header, chunks(_CHUNK_BYTES))
@@ -124,13 +124,13 @@ def read_bytes(
     connection: Connection, method: str, request_from: Callable[[int], dict[str, Any]]
 ) -> Iterator[bytes]:
     """A file, in chunks. `request_from` gives the request's fields for an offset."""
-    patience = connection.patience()
+    timer = connection.retry_timer()
     offset = 0
     while True:
-        with patience.attempt():
+        with timer.attempt():
             for chunk in _chunks(connection, method, **request_from(offset)):
                 offset += len(chunk)
-                patience.advanced()
+                timer.advanced()
                 yield chunk
             return
 
@@ -162,17 +162,17 @@ def read_batches(
     connection: Connection, job_id: str, begin: int = 0, end: int | None = None
 ) -> Iterator[Any]:
     """A range of a job's rows. An empty range gives one empty batch, which has the schema."""
-    patience = connection.patience()
+    timer = connection.retry_timer()
     row = begin
     while True:
         rows = {"begin_row": row, "end_row": end}
         stream = _chunks(connection, "ReadRows", job_id=job_id, arrow=rows)
-        with patience.attempt(), closing(stream):
+        with timer.attempt(), closing(stream):
             file = _ChunkFile(stream)
             reader = pa.ipc.open_stream(file)
             for batch in reader:
                 row += batch.num_rows
-                patience.advanced()
+                timer.advanced()
                 yield batch
             file.read()  # On to the trailer.
             if row == begin:

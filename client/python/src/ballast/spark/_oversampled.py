@@ -102,7 +102,7 @@ class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[mis
             except BaseException as error:
                 # The estimator reads the new rows as it goes, so their daemon may have been lost.
                 lost = UnavailableError.__name__ in str(error) or any(
-                    job._life is not None and job._life.has_ended() for job in balanced.jobs
+                    job._instance is not None and job._instance.has_ended() for job in balanced.jobs
                 )
                 balanced.delete()
                 if not (lost and tries_left > 0 and isinstance(error, Exception)):

@@ -40,7 +40,7 @@ class Daemons:
 @cache
 def _connect(addresses: tuple[str, ...], security: Security, retry_seconds: float) -> Client:
     """A worker's tasks share what it has learnt of which addresses answer."""
-    return Client(Pool(addresses, security, retry_seconds, met=True))
+    return Client(Pool(addresses, security, retry_seconds, has_answered=True))
 
 
 def slots_of(classes: Any) -> Any:

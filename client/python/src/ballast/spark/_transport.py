@@ -64,14 +64,14 @@ class Route:
         assert context is not None
         connection = _connect(self)
         if context.attemptNumber():
-            connection.but(retry_seconds=self.hurried().retry_seconds).call("GetServerInfo")
+            connection.replace(retry_seconds=self.hurried().retry_seconds).call("GetServerInfo")
         return connection
 
 
 @cache
 def _connect(route: Route) -> Connection:
     security = route.security.or_environment() if route.security else Security()
-    return Connection(route.address, security, route.retry_seconds).but(route.target)
+    return Connection(route.address, security, route.retry_seconds).replace(route.target)
 
 
 def shippable(pool: Pool, security: Security) -> Security | None:

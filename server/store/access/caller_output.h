@@ -1,0 +1,66 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/statusor.h"
+
+#include "base/atomic_file.h"
+#include "base/file_descriptor.h"
+#include "core/io/output_file.h"
+#include "core/io/store/object_uri.h"
+#include "server/store/access/allow_list.h"
+#include "server/store/access/output_owners.h"
+
+namespace ballast::server {
+
+// A file or an object that the daemon writes for a caller, within what the caller is allowed. A
+// file's path is resolved once, by Open, and all else goes through the opened folder, so no later
+// change of a link can lead it elsewhere. Not thread-safe.
+class CallerOutput {
+ public:
+  // Checks that the caller may write to the URI, without contacting an object store. `owners` must
+  // outlive the result.
+  static absl::StatusOr<std::unique_ptr<CallerOutput>> Create(std::string_view uri,
+                                                              std::string caller, AllowList allowed,
+                                                              OutputOwners& owners);
+
+  // Returns the path as the caller named it, or an object's URI.
+  const std::string& name() const { return name_; }
+  // Returns PermissionDenied if a local file is there that the caller may not replace. Open and
+  // Commit make the same check, and for objects too.
+  absl::Status CheckReplaceable() const;
+
+  // Creates the output, which nobody can see until it is committed.
+  absl::Status Open();
+  io::OutputFile& stream() { return *stream_; }
+  // Makes the output visible. Returns FailedPrecondition if its folder has moved since Open.
+  absl::Status Commit();
+
+ private:
+  CallerOutput(std::string caller, AllowList allowed, OutputOwners& owners)
+      : caller_(std::move(caller)), allowed_(std::move(allowed)), owners_(owners) {}
+
+  absl::Status OpenFile();
+  absl::Status OpenObject(const io::ObjectUri& object);
+  absl::Status CheckFolder() const;
+
+  const std::string caller_;
+  const AllowList allowed_;
+  OutputOwners& owners_;
+  std::string name_;
+  std::optional<io::ObjectUri> object_;
+  // Open sets the rest.
+  std::filesystem::path resolved_;
+  FileDescriptor folder_;
+  std::optional<OutputOwners::Location>
+      location_;  // Unset if the caller may replace anything there.
+  std::unique_ptr<io::OutputFile> stream_;
+  AtomicFile* file_ = nullptr;  // That of stream_, unless it is an object's.
+};
+
+}  // namespace ballast::server
