@@ -39,6 +39,16 @@ bool IsHiddenName(std::string_view name) {
   return name.starts_with('.') || (name.starts_with('_') && !absl::StrContains(name, '='));
 }
 
+absl::Status CheckTableOutputName(std::string_view name) {
+  for (const std::string_view extension : {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".zip"}) {
+    if (!absl::EndsWithIgnoreCase(name, extension)) continue;
+    return absl::InvalidArgumentError(absl::StrCat(
+        name, ": Ballast does not write ", extension, " files; end the output's name in ",
+        extension == ".zip" ? ".csv.gz or .parquet" : ".csv, which spreadsheet programs open"));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::vector<DataFile>> ListDataFiles(const fs::path& path) {
   std::error_code error;
   const bool folder = fs::is_directory(path, error);

@@ -27,4 +27,8 @@ absl::StatusOr<std::vector<DataFile>> ListDataFiles(const std::filesystem::path&
 // InvalidArgument if a file written at `output` would be a part of the folder at `path`.
 absl::Status CheckOutside(const std::filesystem::path& path, const std::filesystem::path& output);
 
+// Returns InvalidArgument if a table's output is named as a workbook or an archive, since Ballast
+// writes neither. A client can call it before it submits a job.
+absl::Status CheckTableOutputName(std::string_view name);
+
 }  // namespace ballast

@@ -6,7 +6,7 @@ set -euo pipefail
 seeds=$(cd "$(dirname "${BASH_SOURCE[0]}")/../tests/fuzz/seeds" && pwd)
 folder=$1
 shift
-(($#)) || set -- delimited libsvm arff keel model libsvm_model ranges
+(($#)) || set -- delimited shift_jis libsvm arff keel json_lines xlsx zip model libsvm_model ranges
 
 # Our own model files are binary, so their seeds are trained here.
 train_seeds() {
@@ -19,7 +19,7 @@ for target; do
   corpus=$folder/corpus/$target
   mkdir -p "$corpus"
   case $target in
-    delimited | libsvm | arff | keel) program=table_fuzzer ;;
+    delimited | shift_jis | libsvm | arff | keel | json_lines | xlsx | zip) program=table_fuzzer ;;
     libsvm_model | ranges | model) program=model_fuzzer ;;
     *) echo "dev: there is no fuzz target '$target'" >&2 && exit 2 ;;
   esac

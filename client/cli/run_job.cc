@@ -8,6 +8,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 
+#include "base/data_files.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "client/cli/interrupt.h"
@@ -54,6 +55,9 @@ absl::Status CheckArguments(const Arguments& arguments) {
   const bool needs_output = !spec.has_inspect() && !spec.has_evaluate() && !spec.has_tune();
   if (arguments.output.empty() && !arguments.detach && needs_output) {
     return absl::InvalidArgumentError("name the output with -o; - is standard output");
+  }
+  if (spec.has_oversample() || spec.has_predict()) {
+    RETURN_IF_ERROR(CheckTableOutputName(arguments.output));
   }
   return CheckSources(arguments);
 }

@@ -2,6 +2,7 @@
 
 #include "arrow/buffer.h"
 
+#include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/decode_budget.h"
 
@@ -32,6 +33,17 @@ arrow::Result<std::shared_ptr<arrow::Buffer>> ByteStream::Read(int64_t bytes) {
   ARROW_ASSIGN_OR_RAISE(const int64_t filled, Read(bytes, buffer->mutable_data()));
   ARROW_RETURN_NOT_OK(buffer->Resize(filled));
   return buffer;
+}
+
+absl::StatusOr<int64_t> PieceStream::Produce(std::span<uint8_t> out) {
+  while (taken_ == piece_.size() && has_more_) {
+    piece_.clear();
+    taken_ = 0;
+    ASSIGN_OR_RETURN(has_more_, NextPiece(piece_));
+  }
+  const size_t count = piece_.copy(reinterpret_cast<char*>(out.data()), out.size(), taken_);
+  taken_ += count;
+  return count;
 }
 
 }  // namespace ballast::io

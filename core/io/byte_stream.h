@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "arrow/io/interfaces.h"
@@ -29,6 +30,20 @@ class ByteStream : public arrow::io::InputStream {
   virtual absl::StatusOr<std::shared_ptr<arrow::Buffer>> Lend(int64_t /*bytes*/) { return nullptr; }
 
   int64_t position_ = 0;
+};
+
+// A stream whose subclass makes the bytes in pieces of any size.
+class PieceStream : public ByteStream {
+ private:
+  // Puts the next bytes, if there are any, in `piece`, which is empty. Returns false if they are
+  // the last.
+  virtual absl::StatusOr<bool> NextPiece(std::string& piece) = 0;
+
+  absl::StatusOr<int64_t> Produce(std::span<uint8_t> out) final;
+
+  std::string piece_;
+  size_t taken_ = 0;
+  bool has_more_ = true;
 };
 
 }  // namespace ballast::io

@@ -98,10 +98,8 @@ class BoundedStream final : public ByteStream {
                      FromArrow(contents_->Read(std::min<int64_t>(out.size(), kMiB), out.data())));
     ASSIGN_OR_RETURN(const int64_t packed, FromArrow(frames_->Tell()));
     given_ += read;
-    if (given_ <= std::max(kFreeStreamBytes, kMaxExpansion * packed)) return read;
-    return absl::OutOfRangeError(
-        absl::StrCat("it unpacks to more than the limit of ", kMaxExpansion,
-                     " times its size; if it is a real table, decompress it first"));
+    if (given_ <= StreamLimit(packed)) return read;
+    return ExpansionError();
   }
 
   std::shared_ptr<arrow::io::InputStream> frames_;
@@ -147,6 +145,12 @@ absl::StatusOr<int64_t> CompressWithArrow(Compression compression, const arrow::
 }
 
 }  // namespace
+
+absl::Status ExpansionError() {
+  return absl::OutOfRangeError(
+      absl::StrCat("it unpacks to more than the limit of ", kMaxExpansion,
+                   " times its size; if it is a real table, decompress it first"));
+}
 
 Compression CompressionOfContent(std::string_view start) {
   if (start.starts_with("\x1f\x8b")) return Compression::kGzip;

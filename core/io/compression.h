@@ -29,4 +29,7 @@ absl::StatusOr<std::shared_ptr<arrow::Buffer>> Compress(Compression compression,
 absl::Status CheckExpansion(Compression compression,
                             const std::shared_ptr<arrow::io::InputStream>& frames);
 
+// The error for contents that exceed StreamLimit.
+absl::Status ExpansionError();
+
 }  // namespace ballast::io

@@ -12,9 +12,8 @@
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
-#include "core/io/text/arff_header.h"
+#include "core/io/file_format.h"
 #include "core/io/text/encoding.h"
-#include "core/io/text/libsvm_parser.h"
 
 namespace ballast::io {
 namespace {
@@ -25,30 +24,32 @@ constexpr int kBytesPerControl = 32;
 
 // How files start that people mistake for tables, and what to do about each.
 constexpr std::pair<std::string_view, std::string_view> kForeignFiles[] = {
-    {"PK\x03\x04", "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV"},
-    {"\xd0\xcf\x11\xe0", "an Excel workbook; save the sheet as CSV"},
+    {"\xd0\xcf\x11\xe0",
+     "an old or encrypted Excel workbook; save it as .xlsx without a password, or as CSV"},
     {"\x93NUMPY", "a NumPy array; save it as CSV or Parquet"},
     {"SQLite format", "an SQLite database; export the table as CSV"},
     {"version https://git-lfs", "a Git LFS pointer; fetch the data with `git lfs pull`"},
     {"<!DOCTYPE", "a web page; download the raw data instead"},
     {"<!doctype", "a web page; download the raw data instead"},
     {"<html", "a web page; download the raw data instead"},
-    {"<?xml", "XML; convert it to CSV or Parquet"},
-    {"{\"", "JSON; convert it to CSV or Parquet"},
-    {"[{", "JSON; convert it to CSV or Parquet"},
-    {"[\n", "JSON; convert it to CSV or Parquet"},
-    {"{\n", "JSON; convert it to CSV or Parquet"}};
+    {"<?xml", "XML; convert it to CSV or Parquet"}};
 
-std::optional<Format> FormatOfMagic(std::string_view start) {
-  // The magic may be a column's name, but then no control character follows it.
-  const auto is_binary_after = [&](std::string_view magic) {
-    return start.starts_with(magic) && start.size() > magic.size() &&
-           absl::ascii_iscntrl(start[magic.size()]) && !absl::ascii_isspace(start[magic.size()]);
-  };
-  if (is_binary_after("PAR1")) return Format::kParquet;
-  if (is_binary_after("ARROW1")) return Format::kArrowFile;
-  if (start.starts_with("\xff\xff\xff\xff")) return Format::kArrowStream;
+// The first format, of lines or not, that recognises a file.
+std::optional<Format> Recognize(bool has_lines, std::string_view start, bool named_csv = false) {
+  for (const FileFormat* format : FileFormats()) {
+    if (format->has_lines() == has_lines && format->recognizes(start, named_csv)) return format->id;
+  }
   return std::nullopt;
+}
+
+// UTF-16 and UTF-32 pass for UTF-8 in which most characters are NUL.
+absl::Status CheckIsNotWide(std::string_view text) {
+  constexpr int kLeastNuls = 2;
+  const int64_t nuls = std::ranges::count(text, '\0');
+  if (nuls < kLeastNuls || 4 * nuls < text.size()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "line 1: this is binary data, or text in UTF-16 or UTF-32 without a byte-order mark; for "
+      "such text, name the encoding, as in --encoding utf-16le");
 }
 
 absl::Status CheckIsText(std::string_view text) {
@@ -60,15 +61,12 @@ absl::Status CheckIsText(std::string_view text) {
       text, [](char c) { return absl::ascii_iscntrl(c) && !absl::ascii_isspace(c); });
   if (controls <= 1 + text.size() / kBytesPerControl) return absl::OkStatus();
   return absl::InvalidArgumentError(
-      "this is binary data, but neither Parquet nor Arrow; the text formats are CSV, LIBSVM, ARFF "
-      "and KEEL");
+      "this is binary data in no format that Ballast reads; convert it to CSV or Parquet");
 }
 
 Format FormatOfText(std::string_view text, std::optional<Format> named) {
-  if (named && named != Format::kCsv && IsText(*named)) return *named;
-  if (const std::optional<Format> declared = FormatOfDeclarations(text)) return *declared;
-  const bool named_csv = named == Format::kCsv;
-  return LooksLikeLibsvm(text, named_csv) ? Format::kLibsvm : Format::kCsv;
+  if (named && named != Format::kCsv && Describe(*named).has_lines()) return *named;
+  return Recognize(/*has_lines=*/true, text, named == Format::kCsv).value_or(Format::kCsv);
 }
 
 absl::StatusOr<std::shared_ptr<arrow::Buffer>> Sample(arrow::io::InputStream& stream) {
@@ -80,21 +78,23 @@ absl::StatusOr<std::shared_ptr<arrow::Buffer>> Sample(arrow::io::InputStream& st
 absl::StatusOr<std::optional<Format>> DetectFormat(const Input& input, const ReadOptions& options) {
   ASSIGN_OR_RETURN(const auto stream, input.OpenStream());
   ASSIGN_OR_RETURN(const auto start, Sample(*stream));
-  if (const std::optional<Format> proven = FormatOfMagic(std::string_view(*start))) {
-    if (!options.format || !IsText(*options.format)) return proven;
+  if (const std::optional<Format> proven =
+          Recognize(/*has_lines=*/false, std::string_view(*start))) {
+    if (!options.format || !Describe(*options.format).has_lines()) return proven;
     return absl::InvalidArgumentError(
         absl::StrCat("this is ", FormatName(*proven), ", not ", FormatName(*options.format)));
   }
   if (start->size() == 0) return std::nullopt;
-  if (options.format && !IsText(*options.format)) return options.format;
+  if (options.format && !Describe(*options.format).has_lines()) return options.format;
 
   ASSIGN_OR_RETURN(const TextStream text_stream, OpenText(input, options.encoding));
   ASSIGN_OR_RETURN(const auto sample, Sample(*text_stream.text));
   const std::string_view text = absl::StripLeadingAsciiWhitespace(std::string_view(*sample));
   if (text.empty() && sample->size() < kSampleBytes) return std::nullopt;
+  if (options.encoding.empty() && !text_stream.has_mark) RETURN_IF_ERROR(CheckIsNotWide(text));
   if (options.format) return options.format;
   RETURN_IF_ERROR(CheckIsText(text));
-  return options.delimiter ? Format::kCsv : FormatOfText(text, FormatOfName(input.name()));
+  return options.delimiter ? Format::kCsv : FormatOfText(text, FormatOfName(input.contents_name()));
 }
 
 }  // namespace ballast::io

@@ -1,8 +1,20 @@
 #include "core/io/format.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+
+#include "core/io/arff/arff_format.h"
+#include "core/io/csv/csv_format.h"
+#include "core/io/file_format.h"
+#include "core/io/ipc/ipc_format.h"
+#include "core/io/json_lines/json_lines_format.h"
+#include "core/io/libsvm/libsvm_format.h"
+#include "core/io/parquet/parquet_format.h"
+#include "core/io/xlsx/xlsx_format.h"
 
 namespace ballast::io {
 namespace {
@@ -14,45 +26,35 @@ constexpr std::pair<std::string_view, Compression> kCompressionExtensions[] = {
     {".zstd", Compression::kZstd},
     {".xz", Compression::kXz}};
 
-constexpr std::pair<std::string_view, Format> kFormatExtensions[] = {
-    {".csv", Format::kCsv},
-    {".tsv", Format::kCsv},
-    {".parquet", Format::kParquet},
-    {".pq", Format::kParquet},
-    {".arrow", Format::kArrowFile},
-    {".feather", Format::kArrowFile},
-    {".arrows", Format::kArrowStream},
-    {".libsvm", Format::kLibsvm},
-    {".svm", Format::kLibsvm},
-    {".svmlight", Format::kLibsvm},
-    {".arff", Format::kArff},
-    {".keel", Format::kKeel}};
+// The table of formats. A file is tested against them in this order.
+constexpr const FileFormat* kFormats[] = {
+    &kParquetFormat,      //
+    &kArrowFileFormat,    //
+    &kArrowStreamFormat,  //
+    &kXlsxFormat,         //
+    &kJsonLinesFormat,    //
+    &kArffFormat,         //
+    &kKeelFormat,         //
+    &kLibsvmFormat,       //
+    &kCsvFormat,          //
+};
 
 }  // namespace
 
-std::string_view FormatName(Format format) {
-  switch (format) {
-    case Format::kCsv:
-      return "CSV";
-    case Format::kParquet:
-      return "Parquet";
-    case Format::kArrowFile:
-      return "Arrow";
-    case Format::kArrowStream:
-      return "Arrow stream";
-    case Format::kLibsvm:
-      return "LIBSVM";
-    case Format::kArff:
-      return "ARFF";
-    case Format::kKeel:
-      return "KEEL";
-  }
-  return "";
+std::span<const FileFormat* const> FileFormats() { return kFormats; }
+
+const FileFormat& Describe(Format format) {
+  return **std::ranges::find(kFormats, format, &FileFormat::id);
 }
 
-bool IsText(Format format) {
-  return format != Format::kParquet && format != Format::kArrowFile &&
-         format != Format::kArrowStream;
+std::string_view FormatName(Format format) { return Describe(format).name; }
+
+bool IsText(Format format) { return Describe(format).has_untyped_cells; }
+
+bool StartsWithSignature(std::string_view start, std::string_view signature) {
+  return start.starts_with(signature) && start.size() > signature.size() &&
+         absl::ascii_iscntrl(start[signature.size()]) &&
+         !absl::ascii_isspace(start[signature.size()]);
 }
 
 bool HasExtension(std::string_view name, std::string_view extension) {
@@ -63,8 +65,10 @@ bool HasExtension(std::string_view name, std::string_view extension) {
 }
 
 std::optional<Format> FormatOfName(std::string_view name) {
-  for (const auto& [extension, format] : kFormatExtensions) {
-    if (HasExtension(name, extension)) return format;
+  for (const FileFormat* format : kFormats) {
+    for (const std::string_view extension : absl::StrSplit(format->extensions, ' ')) {
+      if (HasExtension(name, extension)) return format->id;
+    }
   }
   return std::nullopt;
 }

@@ -14,6 +14,7 @@
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/compression.h"
+#include "core/io/compression/zip_archive.h"
 #include "core/io/limits.h"
 #include "core/io/read_ahead.h"
 
@@ -53,6 +54,12 @@ absl::Status Input::Inspect() {
   }
   ASSIGN_OR_RETURN(const auto file, OpenFile());
   ASSIGN_OR_RETURN(const auto start, FromArrow(file->Read(kCompressionMagicBytes)));
+  if (IsZip(std::string_view(*start))) {
+    ASSIGN_OR_RETURN(const auto archive, ZipArchive::Open(file));
+    ASSIGN_OR_RETURN(zip_entry_, archive->FindTable());
+    if (zip_entry_) compression_ = Compression::kZip;
+    return absl::OkStatus();
+  }
   compression_ = CompressionOfContent(std::string_view(*start));
   if (compression_ == Compression::kNone) return absl::OkStatus();
   ASSIGN_OR_RETURN(auto frames, OpenStored());
@@ -76,6 +83,11 @@ absl::StatusOr<std::shared_ptr<arrow::io::InputStream>> Input::OpenStored() cons
 }
 
 absl::StatusOr<std::shared_ptr<arrow::io::InputStream>> Input::OpenStream() const {
+  if (compression_ == Compression::kZip) {
+    ASSIGN_OR_RETURN(auto file, OpenFile());
+    ASSIGN_OR_RETURN(const auto archive, ZipArchive::Open(std::move(file)));
+    return archive->OpenEntry(contents_name());
+  }
   ASSIGN_OR_RETURN(auto stored, OpenStored());
   return Decompress(compression_, std::move(stored));
 }

@@ -25,6 +25,8 @@ class Input {
   static absl::StatusOr<Input> Open(Part part, std::optional<int64_t> memory_limit = {});
 
   const std::string& name() const { return part_.name; }
+  // The name of the table within a zip archive, or else that of the part.
+  const std::string& contents_name() const { return zip_entry_ ? *zip_entry_ : name(); }
   const std::string& folder() const { return part_.folder; }
   // As stored.
   int64_t bytes() const { return info_.size(); }
@@ -57,6 +59,7 @@ class Input {
   arrow::fs::FileInfo info_;
   std::optional<ObjectFile> object_;
   Compression compression_ = Compression::kNone;
+  std::optional<std::string> zip_entry_;
   int64_t block_limit_ = 0;
 };
 

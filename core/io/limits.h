@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 
@@ -23,5 +24,10 @@ inline constexpr int64_t kMaxBlockBytes = 2 * kGiB;
 inline constexpr int64_t kMaxExpansion = 1000;
 inline constexpr int64_t kFreeStreamBytes = 32 * kMiB;
 inline constexpr int64_t kFreeBlockBytes = 256 * kMiB;
+
+// The most that a stream may give for that many stored bytes.
+inline constexpr int64_t StreamLimit(int64_t stored_bytes) {
+  return std::max(kFreeStreamBytes, kMaxExpansion * stored_bytes);
+}
 
 }  // namespace ballast::io

@@ -10,8 +10,6 @@
 
 namespace ballast::io {
 
-enum class Encoding { kUtf8, kUtf16Le, kUtf16Be, kWindows1252 };
-
 struct ExpectedTable;
 
 // Overrides of what a Source would otherwise guess.
@@ -19,8 +17,10 @@ struct ReadOptions {
   std::optional<Format> format;
   // Lowers the limit on what one block of a file may unpack to.
   std::optional<int64_t> memory_limit;
-  // Of any text format.
-  std::optional<Encoding> encoding;
+  // The encoding of any text format, by a name that iconv knows. Empty means UTF-8.
+  std::string encoding;
+  // The sheet of a workbook. It may be empty if only one visible sheet has cells.
+  std::string sheet;
   // Tells jobs that each spelling of a label or a category is a value of its own.
   bool exact_text = false;
   // Set if a model will score the table. It then settles what the other options leave open, and a

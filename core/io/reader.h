@@ -25,6 +25,8 @@ struct TextStyle;
 // What opening a table found out.
 struct TableInfo {
   Format format = Format::kCsv;
+  // The format of the files, if they were converted to delimited text to be read.
+  std::optional<Format> converted_from;
   std::shared_ptr<arrow::Schema> schema;
   // With the dictionaries that `schema` leaves out; null for text.
   std::shared_ptr<arrow::Schema> stored_schema;

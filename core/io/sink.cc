@@ -14,18 +14,17 @@
 #include "arrow/record_batch.h"
 
 #include "base/arithmetic.h"
+#include "base/data_files.h"
 #include "base/exceptions.h"
 #include "base/pipeline.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
-#include "core/io/columnar/ipc_encoder.h"
-#include "core/io/columnar/parquet_encoder.h"
 #include "core/io/columnar/plain_types.h"
 #include "core/io/compression.h"
 #include "core/io/encoder.h"
+#include "core/io/file_format.h"
 #include "core/io/long_rows.h"
 #include "core/io/row_names.h"
-#include "core/io/text/text_encoder.h"
 
 namespace ballast::io {
 namespace {
@@ -46,7 +45,7 @@ Format ChooseFormat(const SinkOptions& options) {
     return Format::kKeel;
   }
   const bool says_text = HasExtension(options.name, ".txt") || HasExtension(options.name, ".data");
-  return says_text && !IsText(source.format()) ? Format::kCsv : source.format();
+  return says_text && !Describe(source.format()).has_lines() ? Format::kCsv : source.format();
 }
 
 // Fills in every default. Any cell of a new row may be null.
@@ -54,7 +53,12 @@ absl::StatusOr<SinkOptions> Complete(SinkOptions options) {
   if (!options.schema || options.schema->num_fields() == 0) {
     return absl::InvalidArgumentError("an output needs at least one column");
   }
+  RETURN_IF_ERROR(CheckTableOutputName(options.name));
   options.format = ChooseFormat(options);
+  if (Describe(*options.format).make_encoder == nullptr) {
+    return absl::InvalidArgumentError(absl::StrCat("Ballast reads ", FormatName(*options.format),
+                                                   " but does not write it; write CSV instead"));
+  }
   if (options.spreadsheet_safe && options.format != Format::kCsv) {
     return absl::InvalidArgumentError(
         absl::StrCat("--spreadsheet-safe is for delimited text, but the output is ",
@@ -76,11 +80,6 @@ absl::StatusOr<SinkOptions> Complete(SinkOptions options) {
     options.label_column = options.source->label_column();
   if (!options.label_column) options.label_column = own.num_fields() - 1;
   return options;
-}
-
-absl::StatusOr<std::unique_ptr<Encoder>> MakeEncoder(const SinkOptions& options) {
-  if (IsText(*options.format)) return MakeTextEncoder(options);
-  return options.format == Format::kParquet ? MakeParquetEncoder(options) : MakeIpcEncoder(options);
 }
 
 absl::StatusOr<BatchPointer> Make(const RowMaker& make, int64_t first, int64_t count) {
@@ -297,7 +296,7 @@ absl::StatusOr<std::unique_ptr<Sink>> CreateSinkForLongRows(SinkOptions options,
                                                             ThreadPool& pool) {
   try {
     ASSIGN_OR_RETURN(options, Complete(std::move(options)));
-    ASSIGN_OR_RETURN(auto encoder, MakeEncoder(options));
+    ASSIGN_OR_RETURN(auto encoder, Describe(*options.format).make_encoder(options));
     const int64_t most_rows = std::clamp<int64_t>(
         std::bit_floor<uint64_t>(kBlockTextBytes / (text_bytes + 1)), 1, encoder->block_rows());
     ASSIGN_OR_RETURN(const int64_t block_rows, FitToLongCells(most_rows, options));

@@ -16,15 +16,13 @@
 #include "base/exceptions.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
-#include "core/io/columnar/ipc_reader.h"
-#include "core/io/columnar/parquet_reader.h"
 #include "core/io/detect.h"
+#include "core/io/file_format.h"
 #include "core/io/memory_reader.h"
 #include "core/io/partitions.h"
 #include "core/io/reader.h"
 #include "core/io/text/records.h"
 #include "core/io/text/style.h"
-#include "core/io/text/text_reader.h"
 
 namespace ballast::io {
 namespace {
@@ -70,13 +68,8 @@ absl::StatusOr<Parts> Inspect(std::vector<Part> parts, const ReadOptions& option
 absl::StatusOr<std::unique_ptr<Reader>> OpenReader(Parts parts, const ReadOptions& options,
                                                    ThreadPool& pool, const Progress& progress) {
   try {
-    if (IsText(parts.format)) {
-      return OpenTextReader(parts.format, std::move(parts.inputs), options, pool, progress);
-    }
-    if (parts.format == Format::kParquet) {
-      return OpenParquetReader(std::move(parts.inputs), pool, progress);
-    }
-    return OpenIpcReader(parts.format, std::move(parts.inputs), pool, progress);
+    return Describe(parts.format)
+        .open_reader({parts.format, std::move(parts.inputs), options, pool, progress});
   } catch (...) {
     return ExceptionToStatus(std::current_exception());
   }
@@ -218,10 +211,13 @@ absl::StatusOr<std::shared_ptr<const Source>> Source::Open(std::vector<Part> par
                                                            ThreadPool& pool,
                                                            const Progress& progress) {
   ASSIGN_OR_RETURN(Parts found, Inspect(std::move(parts), options, pool));
+  const Format stored_format = found.format;
   ASSIGN_OR_RETURN(auto reader, OpenReader(std::move(found), options, pool, progress));
   ASSIGN_OR_RETURN(auto partitions, PartitionColumns(reader->inputs(), *reader->info().schema));
-  return std::shared_ptr<const Source>(
+  std::shared_ptr<Source> source(
       new Source(std::move(reader), std::move(partitions), options, pool));
+  if (stored_format != source->format()) source->info_->converted_from = stored_format;
+  return source;
 }
 
 absl::StatusOr<std::shared_ptr<const Source>> Source::Of(std::string name,
@@ -269,11 +265,15 @@ absl::Status Source::ApplyRewrite(int column, std::shared_ptr<arrow::Array>& cel
 
 const std::string& Source::name() const { return reader_->inputs().front().name(); }
 Format Source::format() const { return info_->format; }
+Format Source::stored_format() const { return info_->converted_from.value_or(format()); }
 const std::shared_ptr<arrow::Schema>& Source::schema() const { return info_->schema; }
 std::optional<int> Source::label_column() const { return info_->label_column; }
 const std::vector<std::string>& Source::warnings() const { return info_->warnings; }
 
 ReadOptions Source::dialect() const {
+  if (info_->converted_from) {
+    return {.format = info_->converted_from, .header = info_->stored_text->names_end.has_value()};
+  }
   ReadOptions found = {.format = format()};
   const TextStyle* style = reader_->info().text.get();
   if (style == nullptr) return found;

@@ -81,7 +81,10 @@ class Source {
 
   // The first part's name.
   const std::string& name() const;
+  // The format as which the parts are read. That of a workbook is CSV.
   Format format() const;
+  // The format of the files themselves.
+  Format stored_format() const;
   const std::shared_ptr<arrow::Schema>& schema() const;
   // May be 0.
   int64_t rows() const { return rows_; }
@@ -89,7 +92,8 @@ class Source {
   std::optional<int> label_column() const;
   // Guesses that the user should hear of.
   const std::vector<std::string>& warnings() const;
-  // The format; for text, the encoding; and for delimited text, the delimiter and the header.
+  // The stored format; for text, the encoding; and for delimited text, the delimiter and the
+  // header.
   ReadOptions dialect() const;
   // Those that it was opened with.
   const ReadOptions& options() const { return options_; }

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 
 #include "base/status_macros.h"
+#include "core/io/file_format.h"
 #include "server/convert/wire_enums.h"
 
 namespace ballast::server {
@@ -17,15 +19,6 @@ namespace {
 using google::protobuf::FieldDescriptor;
 using Oversample = v1::OversampleOptions;
 
-constexpr Pair<v1::Format, io::Format> kFormats[] = {
-    {v1::FORMAT_CSV, io::Format::kCsv},
-    {v1::FORMAT_PARQUET, io::Format::kParquet},
-    {v1::FORMAT_ARROW_FILE, io::Format::kArrowFile},
-    {v1::FORMAT_ARROW_STREAM, io::Format::kArrowStream},
-    {v1::FORMAT_LIBSVM, io::Format::kLibsvm},
-    {v1::FORMAT_ARFF, io::Format::kArff},
-    {v1::FORMAT_KEEL, io::Format::kKeel}};
-
 constexpr Pair<v1::Compression, io::Compression> kCompressions[] = {
     {v1::COMPRESSION_NONE, io::Compression::kNone},
     {v1::COMPRESSION_GZIP, io::Compression::kGzip},
@@ -33,11 +26,11 @@ constexpr Pair<v1::Compression, io::Compression> kCompressions[] = {
     {v1::COMPRESSION_ZSTD, io::Compression::kZstd},
     {v1::COMPRESSION_XZ, io::Compression::kXz}};
 
-constexpr Pair<v1::Encoding, io::Encoding> kEncodings[] = {
-    {v1::ENCODING_UTF_8, io::Encoding::kUtf8},
-    {v1::ENCODING_UTF_16LE, io::Encoding::kUtf16Le},
-    {v1::ENCODING_UTF_16BE, io::Encoding::kUtf16Be},
-    {v1::ENCODING_WINDOWS_1252, io::Encoding::kWindows1252}};
+constexpr Pair<v1::Encoding, std::string_view> kEncodings[] = {
+    {v1::ENCODING_UTF_8, "utf-8"},
+    {v1::ENCODING_UTF_16LE, "utf-16le"},
+    {v1::ENCODING_UTF_16BE, "utf-16be"},
+    {v1::ENCODING_WINDOWS_1252, "windows-1252"}};
 
 constexpr Pair<v1::Column::Role, table::Role> kRoles[] = {
     {v1::Column::NUMERIC, table::Role::kNumeric},
@@ -134,6 +127,15 @@ absl::StatusOr<resample::Options> FromWire(const Oversample& wire) {
   return options;
 }
 
+// A format has the same number on the wire as in core.
+std::vector<Pair<v1::Format, io::Format>> Formats() {
+  std::vector<Pair<v1::Format, io::Format>> pairs;
+  for (const io::FileFormat* format : io::FileFormats()) {
+    pairs.push_back({ToWire(format->id), format->id});
+  }
+  return pairs;
+}
+
 // Unset if `text` is empty.
 absl::StatusOr<std::optional<char>> OneCharacter(std::string_view what, const std::string& text) {
   if (text.size() <= 1) return text.empty() ? std::nullopt : std::optional(text.front());
@@ -145,12 +147,14 @@ absl::StatusOr<std::optional<char>> OneCharacter(std::string_view what, const st
 
 absl::StatusOr<io::ReadOptions> FromWire(const v1::Input& input) {
   io::ReadOptions options;
-  RETURN_IF_ERROR(Read(kFormats, input.format(), options.format));
+  RETURN_IF_ERROR(Read(Formats(), input.format(), options.format));
   if (input.has_header()) options.header = input.header();
   if (input.has_backslashes()) options.backslashes = input.backslashes();
   options.exact_text = input.exact_text();
   if (input.has_skip_lines()) options.skip_lines = input.skip_lines();
   RETURN_IF_ERROR(Read(kEncodings, input.encoding(), options.encoding));
+  if (!input.encoding_name().empty()) options.encoding = input.encoding_name();
+  options.sheet = input.sheet();
   ASSIGN_OR_RETURN(options.delimiter, OneCharacter("delimiter", input.delimiter()));
   ASSIGN_OR_RETURN(options.decimal, OneCharacter("decimal mark", input.decimal()));
   ASSIGN_OR_RETURN(options.quote, OneCharacter("quote", input.quote()));
@@ -164,7 +168,7 @@ absl::StatusOr<io::ReadOptions> FromWire(const v1::Input& input) {
 absl::StatusOr<io::SinkOptions> FromWire(std::string name, v1::Format format,
                                          v1::Compression compression) {
   io::SinkOptions options{.name = std::move(name)};
-  RETURN_IF_ERROR(Read(kFormats, format, options.format));
+  RETURN_IF_ERROR(Read(Formats(), format, options.format));
   RETURN_IF_ERROR(Read(kCompressions, compression, options.compression));
   return options;
 }
@@ -194,8 +198,8 @@ absl::StatusOr<resample::Options> Settle(Oversample& wire) {
   return options;
 }
 
-v1::Format ToWire(io::Format format) { return Write(kFormats, format); }
-v1::Encoding ToWire(io::Encoding encoding) { return Write(kEncodings, encoding); }
+v1::Format ToWire(io::Format format) { return static_cast<v1::Format>(format); }
+v1::Encoding EncodingToWire(std::string_view name) { return Write(kEncodings, name); }
 v1::Scaling ToWire(table::Scaling scaling) { return Write(kScalings, scaling); }
 v1::Column::Role ToWire(table::Role role) { return Write(kRoles, role); }
 Oversample::Categories ToWire(resample::Categories categories) {

@@ -30,7 +30,8 @@ v1::OversampleOptions::Method MethodToWire(std::string_view method);
 absl::StatusOr<resample::Options> Settle(v1::OversampleOptions& wire);
 
 v1::Format ToWire(io::Format format);
-v1::Encoding ToWire(io::Encoding encoding);
+// Returns ENCODING_UNSPECIFIED for a name that the enum does not list.
+v1::Encoding EncodingToWire(std::string_view name);
 v1::Scaling ToWire(table::Scaling scaling);
 v1::Column::Role ToWire(table::Role role);
 v1::OversampleOptions::Categories ToWire(resample::Categories categories);

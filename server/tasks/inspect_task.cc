@@ -35,7 +35,8 @@ void Summarize(const table::Inspection& found, v1::InspectSummary& wire) {
 
 // The guesses, as the options that would state them.
 void StateDialect(const io::ReadOptions& dialect, v1::Input& input) {
-  if (dialect.encoding) input.set_encoding(ToWire(*dialect.encoding));
+  input.set_encoding(EncodingToWire(dialect.encoding));
+  input.set_encoding_name(dialect.encoding);
   if (dialect.header) input.set_header(*dialect.header);
   if (dialect.delimiter) input.set_delimiter(WireText(std::string(1, *dialect.delimiter)));
 }
@@ -61,7 +62,7 @@ class InspectTask final : public TableTask {
         table::Inspect(source, options.label(), roles, runtime.BeginPhase(Phase::kRead)));
     for (const std::string& warning : found.warnings) runtime.Warn(warning);
     v1::Job fields;
-    fields.mutable_inspect()->set_format(ToWire(source.format()));
+    fields.mutable_inspect()->set_format(ToWire(source.stored_format()));
     fields.mutable_inspect()->set_rows(source.rows());
     Summarize(found, *fields.mutable_inspect());
     StateDialect(source.dialect(), *fields.mutable_spec()->mutable_input());

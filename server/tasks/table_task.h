@@ -33,7 +33,7 @@ class TableTask : public Task {
     ASSIGN_OR_RETURN(TaskResult result, Process(source, runtime));
     // A step that was cut short must not pass for a result. An output is checked as it is written.
     if (!files_.has_output()) RETURN_IF_ERROR(CheckCancelled());
-    result.job_fields.mutable_spec()->mutable_input()->set_format(ToWire(source->format()));
+    result.job_fields.mutable_spec()->mutable_input()->set_format(ToWire(source->stored_format()));
     return result;
   }
 
@@ -42,7 +42,7 @@ class TableTask : public Task {
     ASSIGN_OR_RETURN(const SourcePtr source, files_.OpenInput(runtime));
     TaskResult result;
     ASSIGN_OR_RETURN(result.job_fields, Check(*source, runtime));
-    result.job_fields.mutable_spec()->mutable_input()->set_format(ToWire(source->format()));
+    result.job_fields.mutable_spec()->mutable_input()->set_format(ToWire(source->stored_format()));
     return result;
   }
 

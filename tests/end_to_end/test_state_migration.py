@@ -165,3 +165,26 @@ def test_a_job_that_took_its_header_for_a_row_still_does(tmp_path):
     inputs = stored_inputs(state)
     headers = {name: one.header for name, one in inputs.items() if one.HasField("header")}
     assert headers == {job_id: False}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "label"),
+    [("windows-1252", "5 €"), ("utf-16-le", "é"), ("utf-16-be", "é"), ("cp1251", "Ѓа")],
+)
+def test_a_job_whose_encoding_was_guessed_is_read_as_it_was(tmp_path, encoding, label):
+    """Format 1 took the last for Windows-1252, and so passed its bytes through."""
+    state, queued = copy_fixture(tmp_path), EXPECTED["queued spellings"]["id"]
+    text = "x,y\n" + "".join(f"{i}.5,{label if i < 10 else 'no'}\n" for i in range(30))
+    with closing(sqlite3.connect(state / "journal.sqlite")) as journal, journal:
+        where = "WHERE CAST(id AS TEXT) = ?"
+        (stored,) = journal.execute(f"SELECT spec FROM specs {where}", [queued])
+        spec = _wire.new("JobSpec").FromString(stored[0])
+        spec.input.inline_data = text.encode(encoding)
+        journal.execute(f"UPDATE specs SET spec = ? {where}", (spec.SerializeToString(), queued))
+    # The second daemon makes the rows of the finished job again.
+    for _ in range(2):
+        with Daemon(tmp_path) as daemon:
+            client = Ballast(tmp_path, tmp_path, daemon.address)
+            rows = client.read(fetch(client, "queued spellings")).decode(encoding)
+        assert rows.startswith(text)
+        assert [line.split(",")[1] for line in rows.removeprefix(text).splitlines()] == [label] * 10

@@ -10,5 +10,5 @@ function(ballast_fuzzer name)
   target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 
-ballast_fuzzer(table_fuzzer ballast_io)
+ballast_fuzzer(table_fuzzer ballast_io ${LIBZIP})
 ballast_fuzzer(model_fuzzer ballast_model absl::crc32c)

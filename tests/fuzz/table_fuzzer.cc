@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/strings/str_split.h"
 #include "arrow/array/array_binary.h"
 #include "arrow/buffer.h"
 #include "arrow/io/memory.h"
@@ -14,6 +15,7 @@
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/io/compression/zip_archive.h"
 #include "core/io/reader.h"
 #include "core/io/sink.h"
 #include "core/io/source.h"
@@ -21,6 +23,7 @@
 #include "core/io/text/encoding.h"
 #include "core/io/text/style.h"
 #include "tests/fuzz/fuzzer.h"
+#include "tests/support/archives.h"
 
 namespace ballast::io {
 namespace {
@@ -38,7 +41,11 @@ ReadOptions OptionsOfTarget() {
   if (FuzzTarget() == "libsvm") return {.format = Format::kLibsvm};
   if (FuzzTarget() == "arff") return {.format = Format::kArff};
   if (FuzzTarget() == "keel") return {.format = Format::kKeel};
-  Require(FuzzTarget() == "delimited", "BALLAST_FUZZ_TARGET names a text format");
+  if (FuzzTarget() == "json_lines") return {.format = Format::kJsonLines};
+  if (FuzzTarget() == "shift_jis") return {.encoding = "shift_jis"};
+  if (FuzzTarget() == "xlsx") return {.format = Format::kXlsx};
+  Require(FuzzTarget() == "delimited" || FuzzTarget() == "zip",
+          "BALLAST_FUZZ_TARGET names a format");
   return {};
 }
 
@@ -98,23 +105,30 @@ TablePointer ReadBack(const std::string& written, const ReadOptions& options, in
   return Decode(**again);
 }
 
-// No option overrides these two. In text that mixes two kinds of line break the other may now be
-// the commoner, and bytes that followed a blank line may now pass for a byte-order mark.
+// No option overrides these two. A longer text may no longer look as if cells were pasted after its
+// CRs, and bytes that followed a blank line may now pass for a byte-order mark.
 bool KeepsSyntax(const Source& source, const std::string& written) {
   const TextStyle& style = *source.info().text;
-  const bool has_mark = written.starts_with(kByteOrderMark) || written.starts_with("\xff\xfe") ||
-                        written.starts_with("\xfe\xff");
-  return DetectLineBreak(written) == style.syntax.line_break && has_mark == style.byte_order_mark;
+  const absl::StatusOr<Input> input = Input::Open(Part::Bytes(written, "out"));
+  if (!input.ok()) return style.preamble.empty();  // See BelowBlankLine.
+  const TextStream stream = OpenText(*input, style.encoding).value();
+  if (stream.has_mark != style.byte_order_mark) return false;
+  const absl::StatusOr<std::shared_ptr<arrow::Buffer>> text =
+      FromArrow(stream.text->Read(4 * written.size()));
+  Require(text.ok(), "the output is in the input's encoding", text.status());
+  return DetectCrEndsLine(std::string_view(**text)) == style.syntax.cr_ends_line;
 }
 
 // Guesses may rightly differ for a longer file, so all of them are stated.
 ReadOptions AsBefore(const Source& source) {
   const TextStyle& style = *source.info().text;
   ReadOptions options = source.dialect();
+  options.format = Format::kCsv;
+  options.delimiter = style.syntax.delimiter;
   options.quote = style.syntax.quote;
   options.backslashes = style.syntax.backslashes;
   options.header = false;
-  options.skip_lines = std::ranges::count(style.preamble, style.syntax.line_break);
+  options.skip_lines = CountLineEndings(style.preamble, style.syntax);
   return options;
 }
 
@@ -122,8 +136,7 @@ ReadOptions AsBefore(const Source& source) {
 // a binary format. So one is put back.
 std::string BelowBlankLine(const Source& source, const std::string& written) {
   const TextStyle& style = *source.info().text;
-  const bool starts_with_record =
-      style.preamble.empty() && !style.byte_order_mark && !IsUtf16(style.encoding);
+  const bool starts_with_record = style.preamble.empty() && !style.byte_order_mark;
   return starts_with_record ? style.line_ending + written : written;
 }
 
@@ -136,17 +149,13 @@ void CheckDelimitedOutput(const SourcePointer& source, const arrow::Table& rows)
   const int64_t count = rows.num_rows();
   if (!KeepsSyntax(*source, *own)) return;
   const TablePointer both = ReadBack(BelowBlankLine(*source, *own), AsBefore(*source), count);
-  // Where the encoding is a guess, it is made for each cell.
-  const bool may_mix = source->dialect().encoding == Encoding::kWindows1252;
-  Require(may_mix || HaveSameCells(*both->Slice(0, count), *both->Slice(count)),
-          "new rows read like the old");
+  Require(HaveSameCells(*both->Slice(0, count), *both->Slice(count)), "new rows read like the old");
 
   const bool has_tabs = source->dialect().delimiter == '\t';
   const absl::StatusOr<std::string> converted =
       WriteTwice(source, rows, {.name = has_tabs ? "a.csv" : "a.tsv"});
   Require(converted.ok(), "the rows can be converted", converted.status());
   ReadOptions standard = {.format = Format::kCsv,
-                          .encoding = Encoding::kUtf8,
                           .skip_lines = 0,
                           .header = true,
                           .delimiter = has_tabs ? ',' : '\t',
@@ -161,11 +170,20 @@ void CheckDelimitedOutput(const SourcePointer& source, const arrow::Table& rows)
           "converted rows keep their cells");
 }
 
+// A checksum would stop nearly every change to a real workbook before its XML is read. So the input
+// is the XML of a sheet, of the shared strings and of the styles, with form feeds between them.
+std::string AsWorkbook(const std::string& bytes) {
+  std::vector<std::string> xml = absl::StrSplit(bytes, absl::MaxSplits('\f', 2));
+  xml.resize(3, "<none/>");
+  return MakeWorkbook({.sheets = {{"one", xml[0]}}, .strings = xml[1], .styles = xml[2]});
+}
+
 void Check(const std::string& bytes) {
   const absl::StatusOr<SourcePointer> opened = Open(bytes, OptionsOfTarget());
   Require(IsVerdict(opened.status()), "a refusal blames the input", opened.status());
   ReadOptions small_chunks = OptionsOfTarget();
-  small_chunks.memory_limit = 1 + bytes.size() / (2 + bytes.size() % 5);
+  // For an archive, the same limit would also bound what it may unpack to.
+  if (!IsZip(bytes)) small_chunks.memory_limit = 1 + bytes.size() / (2 + bytes.size() % 5);
   const absl::StatusOr<SourcePointer> cut = Open(bytes, small_chunks);
   Require(cut.status() == opened.status(), "chunks do not change the verdict", cut.status());
   if (!opened.ok() || (*opened)->rows() == 0) return;
@@ -194,6 +212,7 @@ void Check(const std::string& bytes) {
 }  // namespace ballast::io
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  ballast::io::Check(std::string(reinterpret_cast<const char*>(data), size));
+  const std::string bytes(reinterpret_cast<const char*>(data), size);
+  ballast::io::Check(ballast::FuzzTarget() == "xlsx" ? ballast::io::AsWorkbook(bytes) : bytes);
   return 0;
 }

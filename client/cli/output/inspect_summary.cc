@@ -31,9 +31,7 @@ std::string DescribeFormat(const v1::Job& job) {
                                        : Quoted(delimiter),
                     input.header() ? ", with a header" : ", with no header");
   }
-  if (input.encoding() != v1::ENCODING_UNSPECIFIED) {
-    absl::StrAppend(&text, ", in ", word(v1::Encoding_Name(input.encoding())));
-  }
+  if (!input.encoding_name().empty()) absl::StrAppend(&text, ", in ", input.encoding_name());
   return text;
 }
 

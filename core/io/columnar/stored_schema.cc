@@ -5,13 +5,13 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "arrow/extension_type.h"
 #include "arrow/type.h"
 #include "arrow/type_traits.h"
 #include "arrow/util/key_value_metadata.h"
 
+#include "core/io/json_lines/json_string.h"
 #include "core/io/reader.h"
 #include "core/io/vectors.h"
 
@@ -47,14 +47,6 @@ std::string_view SparkType(const arrow::DataType& type) {
   }
 }
 
-std::string JsonEscaped(std::string_view text) {
-  std::string escaped;
-  for (const unsigned char c : text) {
-    escaped += c < ' ' || c == '"' || c == '\\' ? absl::StrFormat("\\u%04x", c) : std::string(1, c);
-  }
-  return escaped;
-}
-
 // Spark's JSON for `fields`, given that for the first `known`. Empty if it cannot be made, which
 // leaves Spark to read the types from the file.
 std::string SparkSchema(std::string_view given, size_t known, const arrow::FieldVector& fields) {
@@ -66,8 +58,8 @@ std::string SparkSchema(std::string_view given, size_t known, const arrow::Field
   for (size_t i = known; i < fields.size(); ++i) {
     const std::string_view type = SparkType(*fields[i]->type());
     if (type.empty()) return "";
-    absl::StrAppend(&json, i > 0 ? "," : "", R"({"name":")", JsonEscaped(fields[i]->name()),
-                    R"(","type":)", type, R"(,"nullable":true,"metadata":{}})");
+    absl::StrAppend(&json, i > 0 ? "," : "", R"({"name":)", JsonString(fields[i]->name()),
+                    R"(,"type":)", type, R"(,"nullable":true,"metadata":{}})");
   }
   return absl::StrCat(json, kSparkEnd);
 }

@@ -12,7 +12,6 @@
 #include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/text/cells.h"
-#include "core/io/text/encoding.h"
 #include "core/io/text/parser.h"
 
 namespace ballast::io {
@@ -47,12 +46,12 @@ std::optional<Declaration> NextDeclaration(RecordSplitter& splitter) {
 }
 
 RecordSplitter Lines(std::string_view head) {
-  return {head, {.line_break = DetectLineBreak(head)}};
+  return {head, {.cr_ends_line = DetectCrEndsLine(head)}};
 }
 
 std::string Text(const Cell& cell) {
   std::string scratch;
-  return AsUtf8(Unescaped(cell, kWekaSyntax, scratch), /*windows_1252=*/false);
+  return std::string(Unescaped(cell, kWekaSyntax, scratch));
 }
 
 absl::StatusOr<std::string> TakeName(std::string_view& rest) {
@@ -162,7 +161,7 @@ std::string_view AfterDeclarations(std::string_view head) {
 
 absl::StatusOr<Layout> ParseDeclarations(Format format, std::string_view head) {
   Layout layout = {.format = format, .syntax = kWekaSyntax};
-  layout.syntax.line_break = DetectLineBreak(head);
+  layout.syntax.cr_ends_line = DetectCrEndsLine(head);
   RecordSplitter splitter = Lines(head);
   while (const std::optional<Declaration> declaration = NextDeclaration(splitter)) {
     if (declaration->Is("@data")) {

@@ -48,8 +48,6 @@ std::shared_ptr<arrow::DataType> WrittenType(const arrow::DataType& type) {
 }  // namespace
 
 void AppendText(std::string_view text, const TextStyle& style, bool always, std::string& out) {
-  std::string recoded;
-  if (style.encoding == Encoding::kWindows1252) text = recoded = ToWindows1252(text);
   const Syntax& syntax = style.syntax;
   if (syntax.quote == '\0' || !(always || NeedsQuotes(text, syntax))) {
     out += text;

@@ -47,7 +47,7 @@ bool TakeQuotedCell(std::string_view& rest, const Syntax& syntax, Cell& cell) {
     return true;
   }
   // As in `"Big" Al`, the quotes are part of the text; but a stray one must not swallow others.
-  if (inside.find(syntax.line_break) != kNone || inside.find(syntax.delimiter) != kNone) {
+  if (HasLineEnding(inside, syntax) || inside.find(syntax.delimiter) != kNone) {
     return false;
   }
   TakeBareCell(rest, close, syntax, cell);

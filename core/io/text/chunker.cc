@@ -30,11 +30,14 @@ absl::StatusOr<std::string_view> Chunker::Peek(int64_t bytes) {
   RETURN_IF_ERROR(Fill(bytes));
   const std::string_view text(*pending_);
   if (exhausted_) return text;
-  // A '\r' at the very end may be half of "\r\n".
-  return text.substr(0, text.substr(0, text.size() - 1).find_last_of("\r\n") + 1);
+  return text.substr(0, WholeRecordBytes(text, {}));
 }
 
-void Chunker::Skip(int64_t bytes) { pending_ = arrow::SliceBuffer(pending_, bytes); }
+bool Chunker::Skip(int64_t bytes) {
+  if (bytes > pending_->size()) return false;
+  pending_ = arrow::SliceBuffer(pending_, bytes);
+  return true;
+}
 
 absl::StatusOr<std::shared_ptr<arrow::Buffer>> Chunker::Next(int64_t bytes, const Syntax& syntax) {
   for (;; bytes = std::min(2 * bytes, kMaxRecordBytes)) {

@@ -23,8 +23,8 @@ class Chunker {
   absl::StatusOr<std::string_view> Peek(int64_t bytes);
   // Whether the stream has no more than has been peeked at.
   bool exhausted() const { return exhausted_; }
-  // Drops bytes that have been peeked at.
-  void Skip(int64_t bytes);
+  // Drops bytes that have been peeked at. Returns false, and drops none, if there are fewer.
+  bool Skip(int64_t bytes);
 
   // About `bytes`, or one record if that is longer; empty at the end. OutOfRange for a record over
   // the limit.

@@ -14,7 +14,6 @@
 #include "core/io/marks.h"
 #include "core/io/source.h"
 #include "core/io/text/amounts.h"
-#include "core/io/text/encoding.h"
 #include "core/io/text/short_decimal.h"
 
 namespace ballast::io {
@@ -128,7 +127,6 @@ class TextDecoder final : public ColumnDecoder {
   }
 
   std::shared_ptr<arrow::Array> Finish() override {
-    if (!IsValid()) Recode();
     return nulls_.MakeArray(arrow::utf8(), {arrow::Buffer::FromVector(std::move(ends_)),
                                             arrow::Buffer::FromString(std::move(bytes_))});
   }
@@ -140,21 +138,6 @@ class TextDecoder final : public ColumnDecoder {
     const bool may_be_category = cell.quote != '\0' || rules_.column.has_bare_categories;
     return !(may_be_category && rules_.column.categories &&
              rules_.column.categories->contains(cell.text));
-  }
-
-  // Whether each cell is UTF-8: all together are, and none starts within a character.
-  bool IsValid() const {
-    const auto splits = [this](int32_t end) { return (bytes_[end] & 0xc0) == 0x80; };
-    return !rules_.windows_1252 && IsUtf8(bytes_) && std::ranges::none_of(ends_, splits);
-  }
-
-  void Recode() {
-    const std::string bytes = std::exchange(bytes_, {});
-    int32_t start = 0;
-    for (int32_t& end : ends_) {
-      bytes_ += AsUtf8(std::string_view(bytes).substr(start, end - start), rules_.windows_1252);
-      start = std::exchange(end, bytes_.size());
-    }
   }
 
   const Rules rules_;

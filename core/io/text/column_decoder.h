@@ -18,7 +18,6 @@ class ColumnDecoder {
     const ColumnRule& column;
     const Syntax& syntax;
     const MissingMarks& marks;
-    bool windows_1252;
   };
 
   // For exactly `rows` cells. What `rules` refers to must outlive the decoder.

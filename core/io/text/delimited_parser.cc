@@ -93,10 +93,14 @@ bool IsRowCount(std::string_view record) {
 
 // Whether each line within the cell has a row's delimiters, as between two stray quotes. An
 // escaped quote within it shows that it was quoted on purpose.
-bool SwallowsRows(const Cell& cell, const Layout& layout) {
-  const int64_t breaks = std::ranges::count(cell.text, layout.syntax.line_break);
+bool SwallowsRows(const Cell& cell, int64_t column, const Layout& layout) {
+  const int64_t breaks = CountLineEndings(cell.text, layout.syntax);
   const int64_t per_row = std::ssize(layout.columns) - 1;
-  return breaks > 0 && per_row > 0 && !absl::StrContains(cell.text, layout.syntax.quote) &&
+  if (breaks == 0 || per_row == 0 || absl::StrContains(cell.text, layout.syntax.quote))
+    return false;
+  const std::string_view first_line =
+      RecordSplitter(cell.text, {.cr_ends_line = layout.syntax.cr_ends_line}).Next()->text;
+  return std::ranges::count(first_line, layout.syntax.delimiter) == per_row - column &&
          std::ranges::count(cell.text, layout.syntax.delimiter) == breaks * per_row;
 }
 
@@ -153,8 +157,8 @@ class DelimitedParser final : public TextParser {
 
   absl::StatusOr<size_t> PreambleBytes(std::string_view head) const override {
     const std::string& preamble = layout_.preamble;
-    if (head.starts_with(preamble) &&
-        (preamble.ends_with(syntax().line_break) || preamble.size() == head.size())) {
+    if (head.starts_with(preamble) && (preamble.empty() || preamble.size() == head.size() ||
+                                       EndsLine(preamble.back(), syntax()))) {
       return preamble.size();
     }
     return OtherPreambleBytes(head);
@@ -174,7 +178,6 @@ class DelimitedParser final : public TextParser {
     Widths widths;
     std::optional<int32_t> stray;
     bool has_long_cells = false;
-    const auto swallows = [this](const Cell& cell) { return SwallowsRows(cell, layout_); };
     Tile tile(layout_, rows.size());
     for (std::span<const Record> rest = rows; !rest.empty();) {
       const std::span<const Record> some = tile.Take(rest);
@@ -187,8 +190,10 @@ class DelimitedParser final : public TextParser {
           };
         }
         widths.Add(splitter.written_cells(), row.line);
-        if (has_long_cells || !absl::StrContains(row.text, syntax().line_break)) continue;
-        has_long_cells = std::ranges::none_of(splitter.cells(), swallows);
+        if (has_long_cells || !HasLineEnding(row.text, syntax())) continue;
+        has_long_cells = std::ranges::none_of(splitter.cells(), [&](const Cell& cell) {
+          return SwallowsRows(cell, &cell - splitter.cells().data(), layout_);
+        });
         if (!stray) stray = row.line;
       }
       const std::span<const Cell* const> cells = tile.Cells();
@@ -269,12 +274,10 @@ class DelimitedParser final : public TextParser {
 
   absl::StatusOr<arrow::ArrayVector> Decode(std::span<const Record> rows,
                                             const std::vector<int>& columns) const override {
-    const bool windows_1252 = options_.encoding == Encoding::kWindows1252;
     std::vector<std::unique_ptr<ColumnDecoder>> decoders;
     decoders.reserve(columns.size());
     for (const int column : columns) {
-      decoders.push_back(
-          ColumnDecoder::Create({rules_[column], syntax(), marks_, windows_1252}, rows.size()));
+      decoders.push_back(ColumnDecoder::Create({rules_[column], syntax(), marks_}, rows.size()));
     }
     const auto [first, last] = std::ranges::minmax(columns);
     const bool is_regular = !widths_.differ() && widths_.most == layout_.columns.size();

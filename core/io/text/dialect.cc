@@ -12,7 +12,6 @@
 #include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/expected_table.h"
-#include "core/io/text/encoding.h"
 #include "core/io/text/expected_header.h"
 #include "core/io/text/header_finder.h"
 #include "core/io/text/sample.h"
@@ -42,8 +41,8 @@ absl::Status CheckOptions(const ReadOptions& options) {
 }
 
 // The bytes of the lines that the caller skips, or of Excel's line, which states the delimiter.
-size_t SkipStatedLines(std::string_view head, char line_break, ReadOptions& options) {
-  RecordSplitter lines(head, {.line_break = line_break});
+size_t SkipStatedLines(std::string_view head, bool cr_ends_line, ReadOptions& options) {
+  RecordSplitter lines(head, {.cr_ends_line = cr_ends_line});
   if (options.skip_lines) {
     while (lines.lines() < *options.skip_lines && lines.Next()) {
     }
@@ -65,10 +64,10 @@ size_t LeastCells(const Sample& sample, size_t top, size_t columns) {
   return std::min(least, columns);
 }
 
-void ReadNames(const SampleRow& header, const ReadOptions& options, Layout& layout) {
+void ReadNames(const SampleRow& header, Layout& layout) {
   const std::vector<std::string> names = NamesIn(header, layout.syntax);
   for (size_t i = 0; i < names.size(); ++i) {
-    layout.columns[i].name = AsUtf8(names[i], options.encoding == Encoding::kWindows1252);
+    layout.columns[i].name = names[i];
   }
 }
 
@@ -76,7 +75,7 @@ void ReadNames(const SampleRow& header, const ReadOptions& options, Layout& layo
 size_t OffsetOf(std::string_view text, std::string_view head) { return text.data() - head.data(); }
 
 int64_t LineOf(const SampleRow& row, std::string_view head, const Syntax& syntax) {
-  return 1 + std::ranges::count(head.substr(0, OffsetOf(row.record.text, head)), syntax.line_break);
+  return 1 + CountLineEndings(head.substr(0, OffsetOf(row.record.text, head)), syntax);
 }
 
 // Every line that is not read as a row, though it might be one.
@@ -109,11 +108,11 @@ std::vector<std::string> Warnings(const Sample& sample, const HeaderGuess& guess
 absl::StatusOr<Layout> DetectLayout(std::string_view head, const ReadOptions& options) {
   RETURN_IF_ERROR(CheckOptions(options));
   ReadOptions stated = options;
-  const char line_break = DetectLineBreak(head);
-  size_t preamble = SkipStatedLines(head, line_break, stated);
+  const bool cr_ends_line = DetectCrEndsLine(head);
+  size_t preamble = SkipStatedLines(head, cr_ends_line, stated);
   const bool is_expected = options.expected && !options.expected->columns.empty();
   const Sample sample =
-      (is_expected ? TakeExpectedSample : TakeSample)(head.substr(preamble), line_break, stated);
+      (is_expected ? TakeExpectedSample : TakeSample)(head.substr(preamble), cr_ends_line, stated);
   if (sample.rows.empty()) return absl::InvalidArgumentError("there is neither a header nor a row");
 
   const HeaderGuess guess = (is_expected ? FindExpectedHeader : FindHeader)(sample, stated);
@@ -130,7 +129,7 @@ absl::StatusOr<Layout> DetectLayout(std::string_view head, const ReadOptions& op
   layout.columns.resize(guess.header ? top.cells.size() : sample.width);
   layout.least_cells = LeastCells(sample, guess.header.value_or(guess.body), layout.columns.size());
   if (guess.header) {
-    ReadNames(top, stated, layout);
+    ReadNames(top, layout);
     layout.omits_first_name = top.omits_first_name;
     if (layout.least_cells > 2 && layout.columns[0].name.empty()) {
       layout.has_row_names = StartWithNames(sample, guess.body, /*in_any_order=*/true);

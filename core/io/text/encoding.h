@@ -1,41 +1,45 @@
+// Converts between the bytes of a text file and UTF-8, which is all that the parsers and the
+// writers see. An encoding is any name that iconv knows.
+
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "arrow/io/type_fwd.h"
 
 #include "core/io/input.h"
-#include "core/io/read_options.h"
 
 namespace ballast::io {
 
+inline constexpr std::string_view kUtf8 = "utf-8";
 inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
-// The contents of a text part after its byte-order mark. UTF-16 is turned into UTF-8. Other bytes
-// stay as they are, since the syntax of every format is ASCII.
+// The contents of a text file after its byte-order mark.
 struct TextStream {
+  // A file in UTF-8 passes through unchecked, so that its reader can check pieces in parallel. For
+  // any other encoding, reading fails with UndecodableError at the first byte that does not fit.
   std::shared_ptr<arrow::io::InputStream> text;
-  Encoding encoding = Encoding::kUtf8;
+  std::string encoding;
   bool has_mark = false;
+  // Where `text` starts in the file, if it is the file's own bytes.
+  std::optional<int64_t> file_offset;
 };
 
-// A byte-order mark outweighs `stated`. Never guesses Windows-1252, which takes the whole text.
-absl::StatusOr<TextStream> OpenText(const Input& input, std::optional<Encoding> stated);
+// A byte-order mark gives the encoding. Without one it is `stated`, or UTF-8 if that is empty.
+// Returns InvalidArgument if iconv does not know the name.
+absl::StatusOr<TextStream> OpenText(const Input& input, std::string_view stated);
 
-inline bool IsUtf16(Encoding encoding) {
-  return encoding == Encoding::kUtf16Le || encoding == Encoding::kUtf16Be;
-}
+// Converts whole lines of UTF-8. The results of several calls may be joined. Returns
+// InvalidArgument for a character that the encoding lacks.
+absl::StatusOr<std::string> EncodeText(std::string_view text, const std::string& encoding);
 
-bool IsUtf8(std::string_view text);
-std::string FromWindows1252(std::string_view text);
-// As valid UTF-8: other text, or any if `windows_1252`, is taken for Windows-1252.
-std::string AsUtf8(std::string_view text, bool windows_1252);
-// Both take valid UTF-8. Text with a character that Windows-1252 lacks is left as it is.
-std::string ToWindows1252(std::string_view text);
-std::string ToUtf16(std::string_view text, Encoding encoding);
+// The error for a line, counted from 1, that has a byte which does not fit the encoding.
+absl::Status UndecodableError(int64_t line, std::string_view encoding);
 
 }  // namespace ballast::io

@@ -104,14 +104,14 @@ HeaderGuess HeaderAt(size_t row, const Sample& sample, const ExpectedTable& expe
 
 }  // namespace
 
-Sample TakeExpectedSample(std::string_view text, char line_break, const ReadOptions& options) {
-  Sample best = TakeSample(text, line_break, options);
+Sample TakeExpectedSample(std::string_view text, bool cr_ends_line, const ReadOptions& options) {
+  Sample best = TakeSample(text, cr_ends_line, options);
   int best_fit = Fit(best, options);
   ReadOptions trial = options;
   for (const char delimiter : kDelimiters) {
     if (options.delimiter || best_fit == 2) break;
     trial.delimiter = delimiter;
-    Sample sample = TakeSample(text, line_break, trial);
+    Sample sample = TakeSample(text, cr_ends_line, trial);
     const int fit = Fit(sample, options);
     if (fit <= best_fit) continue;
     best = std::move(sample);

@@ -12,7 +12,7 @@
 namespace ballast::io {
 
 // Like TakeSample, but prefers a delimiter that gives the columns of `options.expected`.
-Sample TakeExpectedSample(std::string_view text, char line_break, const ReadOptions& options);
+Sample TakeExpectedSample(std::string_view text, bool cr_ends_line, const ReadOptions& options);
 
 // Like FindHeader, for a table with the columns of `options.expected`. The result is never
 // doubtful, only ambiguous, since a wrong guess would shift every prediction.

@@ -41,7 +41,7 @@ std::string DefuseFormulas(std::string_view text, const Syntax& syntax) {
   while (const std::optional<Record> record = splitter.Next()) {
     if (!SplitCells(record->text, syntax, cells, text.size()).ok()) {
       // A title with a stray quote.
-      SplitCells(record->text, {.line_break = syntax.line_break, .delimiter = syntax.delimiter},
+      SplitCells(record->text, {.cr_ends_line = syntax.cr_ends_line, .delimiter = syntax.delimiter},
                  cells, text.size())
           .IgnoreError();
     }

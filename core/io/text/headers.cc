@@ -107,8 +107,7 @@ void AlignNames(std::string& names, size_t cells, const Syntax& syntax) {
 
 std::string ExtendPreamble(const TextStyle& style, int columns, std::span<const Attribute> added) {
   std::string preamble = style.preamble;
-  if (!preamble.empty() && !preamble.ends_with(style.syntax.line_break) &&
-      !preamble.ends_with('\n')) {
+  if (!preamble.empty() && !EndsLine(preamble.back(), style.syntax)) {
     preamble += style.line_ending;
   }
   if (added.empty() || !style.names_end) return preamble;

@@ -147,7 +147,8 @@ struct Findings {
 
 class LibsvmParser final : public TextParser {
  public:
-  explicit LibsvmParser(char line_break) : syntax_{.line_break = line_break, .delimiter = ' '} {}
+  explicit LibsvmParser(bool cr_ends_line)
+      : syntax_{.cr_ends_line = cr_ends_line, .delimiter = ' '} {}
 
   const Syntax& syntax() const override { return syntax_; }
   int64_t batch_bytes() const override { return kMiB; }
@@ -223,7 +224,7 @@ bool LooksLikeFeature(std::string_view token) {
 
 bool LooksLikeLibsvm(std::string_view start, bool named_csv) {
   if (named_csv && start.find_first_of(",;|") != std::string_view::npos) return false;
-  RecordSplitter splitter(start, {.line_break = DetectLineBreak(start)});
+  RecordSplitter splitter(start, {.cr_ends_line = DetectCrEndsLine(start)});
   bool all_numbers = true;
   int rows = 0;
   int tokens = 0;
@@ -244,7 +245,7 @@ bool LooksLikeLibsvm(std::string_view start, bool named_csv) {
 }
 
 std::unique_ptr<TextParser> MakeLibsvmParser(std::string_view head) {
-  return std::make_unique<LibsvmParser>(DetectLineBreak(head));
+  return std::make_unique<LibsvmParser>(DetectCrEndsLine(head));
 }
 
 }  // namespace ballast::io

@@ -15,7 +15,7 @@
 
 namespace ballast::io {
 
-// Spells rows in one text format. Text is UTF-8 or Windows-1252, as the style says. Thread-safe.
+// Spells rows in one text format, as UTF-8. Thread-safe.
 class LineWriter {
  public:
   // Appends `record`, with the extra cells of that row of a batch in their place.

@@ -16,8 +16,7 @@ bool CanSpanLines(const Syntax& syntax) { return syntax.quote != '\0' && !syntax
 bool StartsCell(std::string_view text, size_t at, const Syntax& syntax) {
   for (; at > 0; --at) {
     const char before = text[at - 1];
-    if (before == syntax.delimiter || before == syntax.line_break) return true;
-    if (text.substr(0, at).ends_with("\r\n")) return true;
+    if (before == syntax.delimiter || EndsLine(before, syntax)) return true;
     if (!IsPadding(before, syntax)) return false;
     if (syntax.delimiter == ' ') return true;
   }
@@ -34,29 +33,36 @@ bool EndsOutsideQuotes(std::string_view line, const Syntax& syntax) {
          !IsPadding(before, syntax);
 }
 
-// Where the line after the break at `end` starts.
+// Where the next line starts, given the first character of a line's ending. "\r\r\n" is what
+// writing "\r\n" in Windows' text mode makes.
 size_t NextLine(std::string_view text, size_t end) {
-  return end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
-}
-
-// Whatever the delimiter turns out to be.
-bool MayPrecedeCell(char c) {
-  return absl::ascii_isascii(c) && !absl::ascii_isalnum(c) && c != '.' && c != '-';
+  const std::string_view rest = text.substr(end);
+  return end + (rest.starts_with("\r\n") ? 2 : rest.starts_with("\r\r\n") ? 3 : 1);
 }
 
 }  // namespace
 
-char DetectLineBreak(std::string_view text) {
-  // Outside and within double quotes.
-  int64_t balances[2] = {};
-  int inside = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '"' && (inside != 0 || i == 0 || MayPrecedeCell(text[i - 1]))) inside ^= 1;
-    if (text[i] == '\n') ++balances[inside];
-    // "\r\r\n" is what writing "\r\n" in Windows' text mode makes.
-    if (text[i] == '\r' && text.substr(i + 1, 2).find('\n') == kNone) --balances[inside];
+bool DetectCrEndsLine(std::string_view head) {
+  std::optional<char> delimiter;
+  for (size_t at = head.find('\r'); at != kNone; at = head.find('\r', at + 1)) {
+    if (at + 1 == head.size() || NextLine(head, at) > at + 1) continue;
+    const char next = head[at + 1];
+    if (!absl::StrContains(",;|\t ", next) || next != delimiter.value_or(next)) return true;
+    delimiter = next;
   }
-  return (balances[0] != 0 ? balances[0] : balances[1]) < 0 ? '\r' : '\n';
+  // Appended cells are in every row, so one line that starts with an empty cell is not mistaken.
+  const int64_t returns = CountLineEndings(head, {}) - std::ranges::count(head, '\n');
+  const int64_t lines = std::ranges::count(absl::StripTrailingAsciiWhitespace(head), '\n');
+  return !delimiter || lines == 0 || returns < lines;
+}
+
+int64_t CountLineEndings(std::string_view text, const Syntax& syntax) {
+  int64_t endings = std::ranges::count(text, '\n');
+  if (!syntax.cr_ends_line) return endings;
+  for (size_t at = text.find('\r'); at != kNone; at = text.find('\r', at + 1)) {
+    endings += NextLine(text, at) == at + 1;
+  }
+  return endings;
 }
 
 size_t FindClosingQuote(std::string_view text, size_t open, const Syntax& syntax) {
@@ -70,14 +76,24 @@ size_t FindClosingQuote(std::string_view text, size_t open, const Syntax& syntax
 }
 
 RecordSplitter::RecordSplitter(std::string_view text, const Syntax& syntax)
-    : text_(text), syntax_(syntax), next_quote_(FindQuote(0)) {}
+    : text_(text),
+      syntax_(syntax),
+      next_quote_(FindQuote(0)),
+      next_lf_(text.find('\n')),
+      next_cr_(syntax.cr_ends_line ? text.find('\r') : kNone) {}
 
 size_t RecordSplitter::FindQuote(size_t from) const {
   return CanSpanLines(syntax_) ? text_.find(syntax_.quote, from) : kNone;
 }
 
+size_t RecordSplitter::FindLineEnding(size_t from) {
+  if (next_lf_ < from) next_lf_ = text_.find('\n', from);
+  if (next_cr_ < from) next_cr_ = text_.find('\r', from);
+  return std::min(next_lf_, next_cr_);
+}
+
 size_t RecordSplitter::FindEnd() {
-  size_t end = text_.find(syntax_.line_break, offset_);
+  size_t end = FindLineEnding(offset_);
   if (next_quote_ < end && EndsOutsideQuotes(text_.substr(offset_, end - offset_), syntax_)) {
     next_quote_ = FindQuote(end);
   }
@@ -85,7 +101,7 @@ size_t RecordSplitter::FindEnd() {
     size_t last = next_quote_;
     if (StartsCell(text_, last, syntax_)) last = FindClosingQuote(text_, last, syntax_);
     if (last == kNone) return kNone;
-    for (; end < last; end = text_.find(syntax_.line_break, end + 1)) ++lines_;
+    for (; end < last; end = FindLineEnding(NextLine(text_, end))) ++lines_;
     next_quote_ = FindQuote(last + 1);
   }
   return end;
@@ -98,9 +114,6 @@ std::optional<Record> RecordSplitter::Next() {
   const size_t next = end == kNone ? text_.size() : NextLine(text_, end);
   record.text = text_.substr(offset_, std::min(end, next) - offset_);
   while (end != kNone && record.text.ends_with('\r')) record.text.remove_suffix(1);
-  if (end == kNone && syntax_.line_break == '\r' && record.text.ends_with('\n')) {
-    record.text.remove_suffix(1);
-  }
   record.ending_bytes = next - offset_ - record.text.size();
   offset_ = next;
   ++lines_;
@@ -108,16 +121,15 @@ std::optional<Record> RecordSplitter::Next() {
 }
 
 size_t WholeRecordBytes(std::string_view text, const Syntax& syntax) {
-  // It may be half of "\r\n".
-  if (text.ends_with('\r')) text.remove_suffix(1);
+  // These may be the start of a longer ending.
+  for (int left = 2; left > 0 && text.ends_with('\r'); --left) text.remove_suffix(1);
   if (!CanSpanLines(syntax) || text.find(syntax.quote) == kNone) {
-    const size_t end = text.rfind(syntax.line_break);
-    return end == kNone ? 0 : NextLine(text, end);
+    return text.find_last_of(syntax.cr_ends_line ? "\r\n" : "\n") + 1;
   }
   size_t bytes = 0;
   RecordSplitter splitter(text, syntax);
   while (const std::optional<Record> record = splitter.Next()) {
-    if (absl::StrContains(record->ending(), syntax.line_break)) bytes = splitter.offset();
+    if (record->ending_bytes > 0) bytes = splitter.offset();
   }
   return bytes;
 }

@@ -14,9 +14,8 @@ namespace ballast::io {
 
 // How text falls into records and cells.
 struct Syntax {
-  // '\r' for text whose lines end in that alone. Some may still end in "\r\n", and the last in
-  // '\n'.
-  char line_break = '\n';
+  // Whether a CR on its own ends a line, as LF and CRLF always do. Otherwise it is padding.
+  bool cr_ends_line = true;
   // A space stands for any run of blanks.
   char delimiter = ',';
   // '\0' for none. It opens a cell only at the cell's start; within one, it is doubled.
@@ -43,8 +42,22 @@ struct Records {
   std::vector<Record> rows;
 };
 
-// Whichever of '\n' and '\r' ends more of the lines.
-char DetectLineBreak(std::string_view text);
+// The value of Syntax::cr_ends_line for text that starts with `head`. It is false only if cells
+// were appended to lines that ended in CRLF, as `paste` and `awk` do. That leaves a CR before the
+// same delimiter within the lines.
+bool DetectCrEndsLine(std::string_view head);
+
+// The number of line endings in `text`, whether or not they are within quotes.
+int64_t CountLineEndings(std::string_view text, const Syntax& syntax);
+
+inline bool HasLineEnding(std::string_view text, const Syntax& syntax) {
+  return text.find('\n') != std::string_view::npos ||
+         (syntax.cr_ends_line && text.find('\r') != std::string_view::npos);
+}
+
+inline bool EndsLine(char c, const Syntax& syntax) {
+  return c == '\n' || (c == '\r' && syntax.cr_ends_line);
+}
 
 // Yields the records of a text that starts with one.
 class RecordSplitter {
@@ -58,6 +71,8 @@ class RecordSplitter {
 
  private:
   size_t FindQuote(size_t from) const;
+  // The first character at or after `from` that ends a line. `from` must never decrease.
+  size_t FindLineEnding(size_t from);
   // The next line break that is not within quotes.
   size_t FindEnd();
 
@@ -65,6 +80,8 @@ class RecordSplitter {
   Syntax syntax_;
   size_t offset_ = 0;
   size_t next_quote_;
+  size_t next_lf_;
+  size_t next_cr_;
   int32_t lines_ = 0;
 };
 

@@ -183,9 +183,10 @@ std::vector<std::string> NamesIn(const SampleRow& row, const Syntax& syntax) {
 
 bool IsNumeric(std::string_view text) { return ParseAmount(text).has_value(); }
 
-Sample TakeSample(std::string_view text, char line_break, const ReadOptions& options) {
+Sample TakeSample(std::string_view text, bool cr_ends_line, const ReadOptions& options) {
   const auto split = [&](char delimiter) {
-    return SplitWithBestQuote(text, {.line_break = line_break, .delimiter = delimiter}, options);
+    return SplitWithBestQuote(text, {.cr_ends_line = cr_ends_line, .delimiter = delimiter},
+                              options);
   };
   if (options.delimiter) return split(*options.delimiter);
   std::optional<Sample> best;

@@ -35,7 +35,7 @@ struct Sample {
 bool StartWithNames(const Sample& sample, size_t first, bool in_any_order);
 
 // The sample under the syntax that fits best among those that `options` allows.
-Sample TakeSample(std::string_view text, char line_break, const ReadOptions& options);
+Sample TakeSample(std::string_view text, bool cr_ends_line, const ReadOptions& options);
 
 // The cells of a row, read as the names of columns.
 std::vector<std::string> NamesIn(const SampleRow& row, const Syntax& syntax);

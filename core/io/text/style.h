@@ -69,7 +69,7 @@ struct CellStyle {
 // How a text source is written, so that an output can carry on in the same way.
 struct TextStyle {
   Syntax syntax;
-  Encoding encoding = Encoding::kUtf8;
+  std::string encoding = "utf-8";
   bool byte_order_mark = false;
   std::string line_ending = "\n";
   // All that comes before the first row, and where in it further columns are named, if they are.

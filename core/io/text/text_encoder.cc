@@ -8,6 +8,7 @@
 #include "arrow/record_batch.h"
 
 #include "base/status_macros.h"
+#include "core/io/file_format.h"
 #include "core/io/reader.h"
 #include "core/io/text/arff_header.h"
 #include "core/io/text/encoding.h"
@@ -40,7 +41,7 @@ TextStyle MakeStyle(const SinkOptions& options, bool continues) {
     style = *options.source->info().text;
   } else if (options.format == Format::kCsv) {
     style.syntax = {.delimiter = HasExtension(options.name, ".tsv") ? '\t' : ',', .quote = '"'};
-  } else if (options.format != Format::kLibsvm) {
+  } else if (options.format == Format::kArff || options.format == Format::kKeel) {
     style.syntax = kWekaSyntax;
   }
   // Added columns take the decimal mark of the others, if they have but one.
@@ -63,9 +64,7 @@ class TextEncoder final : public Encoder {
         style_(MakeStyle(options, continues_)) {}
 
   absl::Status Open(const SinkOptions& options) {
-    ASSIGN_OR_RETURN(lines_, options.format == Format::kLibsvm
-                                 ? MakeLibsvmWriter(options, style_)
-                                 : MakeDelimitedWriter(options, style_, continues_));
+    ASSIGN_OR_RETURN(lines_, Describe(*options.format).make_writer(options, style_, continues_));
     return absl::OkStatus();
   }
 
@@ -74,14 +73,15 @@ class TextEncoder final : public Encoder {
   absl::StatusOr<Encoded> Header() override {
     std::string header(style_.byte_order_mark ? kByteOrderMark : "");
     header += Defused(arrow::Buffer::FromString(lines_->Header()))->ToString();
-    return Encoded{{Recode(arrow::Buffer::FromString(std::move(header)))}};
+    ASSIGN_OR_RETURN(auto bytes, Recode(arrow::Buffer::FromString(std::move(header))));
+    return Encoded{{std::move(bytes)}};
   }
 
   absl::StatusOr<Encoded> Encode(std::span<const Piece> block) override {
     Encoded encoded;
     for (const Piece& piece : block) {
       ASSIGN_OR_RETURN(auto text, piece.is_copy ? CopiedText(*piece.rows) : NewText(*piece.rows));
-      encoded.bytes.push_back(Recode(Defused(std::move(text))));
+      ASSIGN_OR_RETURN(encoded.bytes.emplace_back(), Recode(Defused(std::move(text))));
     }
     return encoded;
   }
@@ -134,9 +134,10 @@ class TextEncoder final : public Encoder {
     return arrow::Buffer::FromString(DefuseFormulas(std::string_view(*text), style_.syntax));
   }
 
-  BufferPointer Recode(BufferPointer text) const {
-    if (!IsUtf16(style_.encoding)) return text;
-    return arrow::Buffer::FromString(ToUtf16(std::string_view(*text), style_.encoding));
+  absl::StatusOr<BufferPointer> Recode(BufferPointer text) const {
+    if (style_.encoding == kUtf8 || text->size() == 0) return text;
+    ASSIGN_OR_RETURN(std::string bytes, EncodeText(std::string_view(*text), style_.encoding));
+    return arrow::Buffer::FromString(std::move(bytes));
   }
 
   const bool continues_;

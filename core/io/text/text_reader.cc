@@ -12,15 +12,15 @@
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/plain_types.h"
+#include "core/io/file_format.h"
 #include "core/io/limits.h"
 #include "core/io/text/arff_header.h"
 #include "core/io/text/chunker.h"
-#include "core/io/text/delimited_parser.h"
-#include "core/io/text/dialect.h"
 #include "core/io/text/encoding.h"
-#include "core/io/text/libsvm_parser.h"
+#include "core/io/text/parser.h"
 #include "core/io/text/sample.h"
 
 namespace ballast::io {
@@ -36,42 +36,27 @@ constexpr int64_t kDecodedPerByte = 8;
 // For progress through compressed text, whose length is unknown.
 constexpr double kTypicalCompressionRatio = 4;
 
-absl::StatusOr<std::string_view> ReadHead(Chunker& chunker, Format format, int skip_lines) {
-  const bool is_declared = format == Format::kArff || format == Format::kKeel;
-  for (int64_t bytes = kHeadBytes;; bytes *= 2) {
-    ASSIGN_OR_RETURN(const std::string_view head, chunker.Peek(bytes));
-    if (chunker.exhausted()) return head;
-    if (bytes >= kMaxRecordBytes && head.empty()) {
-      return absl::OutOfRangeError(
-          absl::StrCat("line 1 is longer than the limit of ", kMaxRecordBytes / kMiB, " MiB"));
-    }
-    const std::string_view rows = is_declared ? AfterDeclarations(head) : head;
-    const int64_t lines = std::ranges::count(rows, DetectLineBreak(head));
-    if (lines - skip_lines >= kHeadLines || bytes >= kMaxRecordBytes) return head;
-  }
-}
-
-absl::StatusOr<std::unique_ptr<TextParser>> MakeParser(Format format, std::string_view head,
-                                                       const ReadOptions& options,
-                                                       bool backslashes) {
-  if (format == Format::kLibsvm) return MakeLibsvmParser(head);
-  ASSIGN_OR_RETURN(Layout layout, format == Format::kCsv ? DetectLayout(head, options)
-                                                         : ParseDeclarations(format, head));
-  layout.syntax.backslashes |= backslashes;
-  return MakeDelimitedParser(std::move(layout), options);
+// The first line of `text` that is not UTF-8, if there is one.
+std::optional<Record> FindInvalidLine(std::string_view text, bool cr_ends_line) {
+  if (IsUtf8(text)) return std::nullopt;
+  RecordSplitter lines(text, {.cr_ends_line = cr_ends_line});
+  std::optional<Record> line = lines.Next();
+  while (line && IsUtf8(line->text)) line = lines.Next();
+  return line;
 }
 
 std::string FirstLineEnding(std::string_view head, const Syntax& syntax) {
   const std::optional<Record> first = RecordSplitter(head, syntax).Next();
   if (first && first->ending_bytes > 0) return std::string(first->ending());
-  return {syntax.line_break};
+  return "\n";
 }
 
 class TextReader final : public Reader {
  public:
-  TextReader(Format format, std::vector<Input> inputs, const ReadOptions& options, bool backslashes,
-             ThreadPool& pool)
+  TextReader(Format format, std::vector<Input> inputs, std::vector<TextFilter> filters,
+             const ReadOptions& options, bool backslashes, ThreadPool& pool)
       : Reader(std::move(inputs), pool),
+        filters_(std::move(filters)),
         options_(options),
         backslashes_(backslashes),
         parts_(inputs_.size()) {
@@ -110,7 +95,7 @@ class TextReader final : public Reader {
     if (index.file_offset) {
       ASSIGN_OR_RETURN(file, input.OpenFile());
     } else {
-      ASSIGN_OR_RETURN(stream, OpenText(input, options_.encoding));
+      ASSIGN_OR_RETURN(stream, OpenPart(scan.part));
     }
     const std::shared_ptr<arrow::Schema> schema = Project(*info_.schema, scan.columns);
     int64_t position = 0;
@@ -162,6 +147,14 @@ class TextReader final : public Reader {
     int32_t records = 0;
   };
 
+  absl::StatusOr<TextStream> OpenPart(int part) const {
+    ASSIGN_OR_RETURN(TextStream stream, OpenText(inputs_[part], options_.encoding));
+    if (filters_.empty() || !filters_[part]) return stream;
+    stream.text = filters_[part](std::move(stream.text));
+    stream.file_offset.reset();
+    return stream;
+  }
+
   Split SplitRows(std::string_view text, bool may_span_lines) const {
     Split split;
     Syntax syntax = parser_->syntax();
@@ -178,26 +171,26 @@ class TextReader final : public Reader {
   absl::StatusOr<int64_t> StartPart(int part, const TextStream& stream, Chunker& chunker) {
     ASSIGN_OR_RETURN(const std::string_view head,
                      ReadHead(chunker, info_.format, options_.skip_lines.value_or(0)));
+    if (const std::optional<Record> invalid = FindInvalidLine(head, DetectCrEndsLine(head))) {
+      return UndecodableError(invalid->line + 1, kUtf8);
+    }
     if (part == 0) {
-      ASSIGN_OR_RETURN(parser_, MakeParser(info_.format, head, options_, backslashes_));
+      ASSIGN_OR_RETURN(parser_, Describe(info_.format).make_parser(head, options_, backslashes_));
       style_ = {.syntax = parser_->syntax(),
                 .encoding = stream.encoding,
                 .byte_order_mark = stream.has_mark,
                 .line_ending = FirstLineEnding(head, parser_->syntax())};
     }
     ASSIGN_OR_RETURN(const size_t preamble, parser_->PreambleBytes(head));
-    is_utf8_ &= IsUtf8(head.substr(0, preamble));
-    parts_[part].lines = std::ranges::count(head.substr(0, preamble), style_.syntax.line_break);
-    if (inputs_[part].compression() == Compression::kNone && !IsUtf16(stream.encoding)) {
-      parts_[part].file_offset = stream.has_mark ? kByteOrderMark.size() : 0;
-    }
+    parts_[part].lines = CountLineEndings(head.substr(0, preamble), style_.syntax);
+    parts_[part].file_offset = stream.file_offset;
     chunker.Skip(preamble);
     return preamble;
   }
 
   absl::Status SurveyPart(int part, const Progress& progress, Pipeline& pipeline) {
     const Input& input = inputs_[part];
-    ASSIGN_OR_RETURN(const TextStream stream, OpenText(input, options_.encoding));
+    ASSIGN_OR_RETURN(const TextStream stream, OpenPart(part));
     Chunker chunker(stream.text);
     ASSIGN_OR_RETURN(int64_t offset, StartPart(part, stream, chunker));
     const double length =
@@ -221,12 +214,17 @@ class TextReader final : public Reader {
   Pipeline::Step SurveyChunk(int part, int64_t offset, std::string_view text,
                              const Progress& progress) {
     const Syntax& syntax = parser_->syntax();
+    if (const std::optional<Record> invalid = FindInvalidLine(text, syntax.cr_ends_line)) {
+      return [this, part, line = invalid->line] {
+        return inputs_[part].Blame(UndecodableError(parts_[part].lines + line + 1, kUtf8));
+      };
+    }
     if (!syntax.backslashes && HasBackslashedQuote(text, syntax)) missed_backslashes_ = true;
     const Split split = SplitRows(text, /*may_span_lines=*/true);
     const auto is_filled = [](const Record& row) { return !row.text.empty(); };
     const int64_t blanks =
         std::find_if(split.rows.rbegin(), split.rows.rend(), is_filled) - split.rows.rbegin();
-    return [this, part, progress, blanks, lines = split.lines, is_utf8 = IsUtf8(text),
+    return [this, part, progress, blanks, lines = split.lines,
             chunk = Chunk{offset, std::ssize(text), 0, std::ssize(split.rows),
                           split.lines > split.records},
             merge = parser_->Survey(split.rows)] {
@@ -238,21 +236,11 @@ class TextReader final : public Reader {
       index.chunks.push_back(chunk);
       index.chunks.back().first_row = info_.part_rows[part];
       info_.part_rows[part] += chunk.rows;
-      is_utf8_ &= is_utf8;
       return progress.Report(1);
     };
   }
 
   absl::Status Settle() {
-    const std::string& name = inputs_.front().name();
-    if (!is_utf8_ && options_.encoding == Encoding::kUtf8) {
-      return absl::InvalidArgumentError(absl::StrCat(name, ": the text is not valid UTF-8"));
-    }
-    if (!is_utf8_ && style_.encoding == Encoding::kUtf8) {
-      style_.encoding = Encoding::kWindows1252;
-      info_.warnings.push_back(absl::StrCat(
-          name, " is not UTF-8 and is read as Windows-1252; convert it if it is something else"));
-    }
     RETURN_IF_ERROR(parser_->Settle(info_, style_));
     info_.text = info_.stored_text = std::make_shared<TextStyle>(std::move(style_));
     return absl::OkStatus();
@@ -265,12 +253,14 @@ class TextReader final : public Reader {
     if (text->size() != chunk.bytes || records->rows.size() != chunk.rows) return ChangedError();
     arrow::ArrayVector arrays;
     if (!scan.columns.empty()) {
+      if (!IsUtf8(std::string_view(*text))) return ChangedError();
       ASSIGN_OR_RETURN(arrays, parser_->Decode(records->rows, scan.columns));
     }
     return Batch{chunk.first_row, arrow::RecordBatch::Make(schema, chunk.rows, std::move(arrays)),
                  std::move(records)};
   }
 
+  const std::vector<TextFilter> filters_;
   const ReadOptions options_;
   const bool backslashes_;
   std::atomic<bool> missed_backslashes_ = false;
@@ -278,20 +268,36 @@ class TextReader final : public Reader {
   std::vector<PartIndex> parts_;
   // Until the table is settled.
   TextStyle style_;
-  bool is_utf8_ = true;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Reader>> OpenTextReader(Format format, std::vector<Input> inputs,
-                                                       const ReadOptions& options, ThreadPool& pool,
-                                                       const Progress& progress) {
-  auto reader = std::make_unique<TextReader>(format, inputs, options, /*backslashes=*/false, pool);
+absl::StatusOr<std::string_view> ReadHead(Chunker& chunker, Format format, int skip_lines) {
+  const bool is_declared = format == Format::kArff || format == Format::kKeel;
+  for (int64_t bytes = kHeadBytes;; bytes *= 2) {
+    ASSIGN_OR_RETURN(const std::string_view head, chunker.Peek(bytes));
+    if (chunker.exhausted()) return head;
+    if (bytes >= kMaxRecordBytes && head.empty()) {
+      return absl::OutOfRangeError(
+          absl::StrCat("line 1 is longer than the limit of ", kMaxRecordBytes / kMiB, " MiB"));
+    }
+    const std::string_view rows = is_declared ? AfterDeclarations(head) : head;
+    const int64_t lines = CountLineEndings(rows, {});
+    if (lines - skip_lines >= kHeadLines || bytes >= kMaxRecordBytes) return head;
+  }
+}
+
+absl::StatusOr<std::unique_ptr<Reader>> OpenTextReader(ReaderRequest request,
+                                                       std::vector<TextFilter> filters) {
+  auto& [format, inputs, options, pool, progress] = request;
+  auto reader =
+      std::make_unique<TextReader>(format, inputs, filters, options, /*backslashes=*/false, pool);
   const absl::Status status = reader->Survey(progress);
   if (!options.backslashes && reader->missed_backslashes() &&
       (status.ok() || absl::IsInvalidArgument(status))) {
-    auto second = std::make_unique<TextReader>(format, std::move(inputs), options,
-                                               /*backslashes=*/true, pool);
+    auto second =
+        std::make_unique<TextReader>(format, std::move(inputs), std::move(filters), options,
+                                     /*backslashes=*/true, pool);
     absl::Status again = second->Survey(progress);
     if (again.ok()) return second;
     if (!absl::IsInvalidArgument(again)) return again;

@@ -13,6 +13,7 @@
 #include "core/io/input.h"
 #include "core/io/store/clients.h"
 #include "core/io/store/listing.h"
+#include "server/store/journal/format1_encoding.h"
 
 namespace ballast::server {
 namespace {
@@ -153,7 +154,9 @@ absl::StatusOr<std::shared_ptr<const io::Source>> InputFiles::OpenTable(
   const auto opened = std::make_shared<Opened>();
   opened->stored = std::move(input.stored_);
   ASSIGN_OR_RETURN(opened->source,
-                   io::Source::Open(std::move(input.parts_), options, pool, progress));
+                   options.encoding == kFormat1Encoding
+                       ? OpenWithFormat1Encoding(input.parts_, options, pool, progress)
+                       : io::Source::Open(std::move(input.parts_), options, pool, progress));
   return std::shared_ptr<const io::Source>(opened, opened->source.get());
 }
 

@@ -9,10 +9,17 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
+#include "server/store/journal/format1_encoding.h"
+
 namespace ballast::server {
 namespace {
 
 using Oversample = v1::OversampleOptions;
+
+void SetFormat1Defaults(v1::Input& input) {
+  input.set_exact_text(true);
+  if (input.encoding() == v1::ENCODING_UNSPECIFIED) input.set_encoding_name(kFormat1Encoding);
+}
 
 void SetFormat1Defaults(Oversample& options) {
   if (options.scaling() == v1::SCALING_UNSPECIFIED) options.set_scaling(v1::SCALING_NONE);
@@ -59,7 +66,7 @@ void SetRole(v1::Column::Role role, std::string column, Oversample& options) {
 }  // namespace
 
 void SetFormat1Defaults(v1::JobSpec& spec) {
-  if (spec.has_input()) spec.mutable_input()->set_exact_text(true);
+  if (spec.has_input()) SetFormat1Defaults(*spec.mutable_input());
   if (spec.has_oversample()) SetFormat1Defaults(*spec.mutable_oversample());
   if (spec.has_train()) SetFormat1Defaults(*spec.mutable_train(), /*is_tuned=*/false);
   if (spec.has_tune()) {

@@ -1,1 +1,1 @@
-ballast_test(io_test LINK ballast_io Parquet::parquet_shared)
+ballast_test(io_test LINK ballast_io Parquet::parquet_shared ${LIBZIP})

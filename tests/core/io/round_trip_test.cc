@@ -83,12 +83,13 @@ TEST(RoundTripTest, AnyDialectGivesTheSameRowsAndIsKept) {
       text += absl::StrJoin(cells, habit.delimiter) + habit.ending;
       absl::StrAppend(&expected, " | ", whole, ",", lacks ? "~" : real, ",", city, ",", row % 2);
     }
-    const std::string marked = absl::StrCat(kByteOrderMark, text);
+    const std::string encoding = dice.Pick({"utf-8", "windows-1252", "utf-16le", "utf-16be"});
+    const bool has_mark = encoding.starts_with("utf") && dice.OneIn(2);
     const std::string saved =
-        dice.Pick({text, marked, ToWindows1252(text), ToUtf16(marked, Encoding::kUtf16Le),
-                   ToUtf16(marked, Encoding::kUtf16Be)});
-    ASSERT_EQ(Show(OpenBytes(saved)), expected) << "seed " << seed << "\n" << text;
-    ASSERT_EQ(Convert(OpenBytes(saved), "out.csv").value(), saved) << "seed " << seed;
+        EncodeText(absl::StrCat(has_mark ? kByteOrderMark : "", text), encoding).value();
+    const auto source = OpenBytes(saved, "in.csv", {.encoding = has_mark ? "" : encoding});
+    ASSERT_EQ(Show(source), expected) << "seed " << seed << "\n" << text;
+    ASSERT_EQ(Convert(source, "out.csv").value(), saved) << "seed " << seed;
   }
 }
 

@@ -65,7 +65,7 @@ TEST(SinkTest, CopiesRecordsAndWritesNewRowsInTheirStyle) {
            {"\"a\" \"y\"\n", "\"1\" 0.5 \"x\"\n\"2\" NA \"z\"\n"},
            {"", "39, Some college, ?\n40, Masters, <=50K\n"},
            {"a y\r", "1 \"x y\"\r"},
-           {"a,y\n", "1,caf\xe9\n"},
+           {"a,y\n", "1,café\n"},
            {"\xff\xfe"
             "a\0\n\0"s,
             "1\0\n\0"s},

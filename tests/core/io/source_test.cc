@@ -257,7 +257,7 @@ TEST(SourceTest, RefusesPartsThatDiffer) {
   };
   const std::string integers = Convert(OpenBytes("a\n1\n"), "a.parquet").value();
   const std::string reals = Convert(OpenBytes("a\n1.5\n"), "a.parquet").value();
-  EXPECT_THAT(open("a,b\n1,2\n", "b,a\n1,2\n"), IsError(kInvalid, "two: column 1 is 'b' here"));
+  EXPECT_THAT(open("a,b\n1,2\n", "c,a\n1,2\n"), IsError(kInvalid, "two has a column 'c'"));
   EXPECT_THAT(open("a,b\n1,2\n", "a,b\n1,2\n3\n"), IsError(kInvalid, "two: line 3"));
   const std::string words = Convert(OpenBytes("a\nx\n"), "a.parquet").value();
   EXPECT_THAT(open(integers, words), IsError(kInvalid, "'a' (string) in two"));

@@ -229,18 +229,6 @@ TEST(DelimitedTest, WarnsOfWhatItSkips) {
   EXPECT_THAT(Warnings("Report\na,b\n1,2\n"), ElementsAre(HasSubstr("start at line 2")));
 }
 
-TEST(DelimitedTest, ReadsOtherEncodings) {
-  const std::string expected = "é:string n:int64 | €,1";
-  EXPECT_EQ(Read("\xe9,n\n\x80,1\n"), expected);
-  EXPECT_EQ(Read("\xff\xfe\xe9\0,\0n\0\n\0\xac\x20,\0001\0"s), expected);
-  EXPECT_EQ(Read("\0\xe9\0,\0n\0\n\x20\xac\0,\0001"s), expected);
-  // Together the two cells would be UTF-8.
-  EXPECT_EQ(Read("a,n\n\xc3,1\n\xa9,2\n"), "a:string n:int64 | Ã,1 | ©,2");
-  EXPECT_THAT(Warnings("\xe9,n\n\x80,1\n"), ElementsAre(HasSubstr("Windows-1252")));
-  EXPECT_THAT(Read("\xe9,n\n\x80,1\n", {.encoding = Encoding::kUtf8}),
-              HasSubstr("not valid UTF-8"));
-}
-
 TEST(DelimitedTest, TypesComeFromTheWholeFile) {
   const std::string text = "a,b,c\n" + Repeat("1,2,\"x\ny\"\n", 300'000) + "0.5,late,z\n";
   ASSERT_OK_AND_ASSIGN(const SourcePointer source, OpenBytes(text));
@@ -263,8 +251,8 @@ TEST(DelimitedTest, NamesTheLineOfAFault) {
 }
 
 TEST(DelimitedTest, RefusesWhatIsNoTable) {
-  EXPECT_THAT(OpenBytes("PK\x03\x04...."), IsError(kInvalid, "Excel"));
-  EXPECT_THAT(OpenBytes("{\"a\":1,\"b\":2}\n"), IsError(kInvalid, "JSON"));
+  EXPECT_THAT(OpenBytes("PK\x03\x04...."), IsError(kInvalid, "zip archive"));
+  EXPECT_THAT(OpenBytes("\xd0\xcf\x11\xe0...."), IsError(kInvalid, "Excel"));
   EXPECT_THAT(OpenBytes("\x01\x02\x03\x04\x05"), IsError(kInvalid, "binary"));
 }
 

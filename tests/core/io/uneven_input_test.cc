@@ -1,5 +1,6 @@
 // Rows and parts that are not all written alike.
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -56,21 +57,52 @@ TEST(UnevenInputTest, IgnoresCommasAtTheEndOfArffRows) {
   }
 }
 
-TEST(UnevenInputTest, ReadsCrMixedWithCrlf) {
-  for (const char* text : {"y,a\rp,1\rq,2\rp,3\r\n", "y,a\r\np,1\rq,2\rp,3\r",
-                           "y,a\rp,1\r\n\"q\",2\rp,3\r", "y,a\rp,1\rq,2\rp,3\n"}) {
+TEST(UnevenInputTest, ReadsAnyMixOfLineEndings) {
+  constexpr int kMixes = 3 * 3 * 3 * 3;
+  for (int mix = 0; mix < kMixes; ++mix) {
+    std::string text;
+    int rest = mix;
+    for (const char* line : {"y,a", "p,1", "\"q\",2", "p,3"}) {
+      absl::StrAppend(&text, line, std::array{"\n", "\r", "\r\n"}[rest % 3]);
+      rest /= 3;
+    }
     EXPECT_EQ(Show(OpenBytes(text)), "y:string a:int64 | p,1 | q,2 | p,3") << text;
     EXPECT_EQ(Convert(OpenBytes(text), "out.csv").value(), text);
   }
 }
 
+TEST(UnevenInputTest, ReadsCellsThatWerePastedAfterACr) {
+  EXPECT_EQ(Show(OpenBytes("a\r,y\n1\r,p\n2\r,q\n")), "a:int64 y:string | 1,p | 2,q");
+}
+
 TEST(UnevenInputTest, NeverCutsTextWithinALineEnding) {
   for (const char quote : {'\0', '"'}) {
-    const Syntax syntax = {.line_break = '\r', .quote = quote};
+    const Syntax syntax = {.quote = quote};
     EXPECT_EQ(WholeRecordBytes("\"a\"\rb\r", syntax), 4);
     EXPECT_EQ(WholeRecordBytes("\"a\"\rb\r\n", syntax), 7);
-    EXPECT_EQ(WholeRecordBytes("\"a\"\r\"b\n", syntax), 4);
+    EXPECT_EQ(WholeRecordBytes("\"a\"\r\"b\n", syntax), quote == '\0' ? 7 : 4);
   }
+}
+
+absl::StatusOr<SourcePointer> OpenTexts(const std::vector<std::string>& texts) {
+  std::vector<Part> parts;
+  parts.reserve(texts.size());
+  for (const std::string& text : texts) {
+    parts.push_back(Part::Bytes(text, absl::StrCat(parts.size(), ".csv")));
+  }
+  return Source::Open(std::move(parts), {}, TestPool());
+}
+
+TEST(UnevenInputTest, MatchesTheColumnsOfCsvPartsByName) {
+  const auto source = OpenTexts({"y,a\n\"p,p\",1\n", "a,b,y\n2,5,q\n", "b,y,a\n6,r,3.50\n\n"});
+  EXPECT_EQ(Show(source), "a:double b:int64 y:string | 1,~,p,p | 2,5,q | 3.5,6,r");
+  EXPECT_EQ(Convert(source, "out.csv").value(), "a,b,y\n1,,\"p,p\"\n2,5,q\n3.50,6,r\n");
+  EXPECT_EQ(Show(OpenTexts({"a,y\n1,p\n", "2,q\n", "y,a\nr,3"})),
+            "a:int64 y:string | 1,p | 2,q | 3,r");
+  EXPECT_THAT(OpenTexts({"a,y\n1,p\n", "b,y\n2,q\n"}),
+              IsError(kInvalid, "1.csv has a column 'b' that 0.csv lacks"));
+  EXPECT_THAT(OpenTexts({"a,b,y\n1,2,p\n", "y,a\nq,2\nq,3\nq,4\nr,5,6\n"}),
+              IsError(kInvalid, "1.csv: line 5"));
 }
 
 TEST(UnevenInputTest, MatchesTheColumnsOfPartsByName) {

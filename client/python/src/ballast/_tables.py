@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 from numbers import Number
 from typing import Any
 
@@ -33,6 +34,11 @@ class Form:
 def _is_pandas(data: Any, kind: str) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(data, getattr(pandas, kind))
+
+
+def _is_polars(data: Any, kind: str) -> bool:
+    polars = sys.modules.get("polars")
+    return polars is not None and isinstance(data, getattr(polars, kind))
 
 
 def _spelled_categories(dtype: Any) -> list[str] | None:
@@ -116,6 +122,27 @@ def _from_frame(frame: Any) -> tuple[Any, Form]:
     return pa.table(columns, [str(name) for name in frame.columns]), form
 
 
+def _to_polars_series(name: str, column: Any, dtype: Any = None) -> Any:
+    import polars as pl
+
+    series = pl.Series(name, column)
+    return series if dtype is None else series.cast(dtype)
+
+
+def _to_polars(dtypes: list[Any], table: Any) -> Any:
+    """`dtypes` are those of the first columns. Any others keep the type that they arrive with."""
+    import polars as pl
+
+    columns = zip_longest(table.column_names, table.columns, dtypes)
+    return pl.DataFrame([_to_polars_series(*column) for column in columns])
+
+
+def _from_polars(frame: Any) -> tuple[Any, Form]:
+    """A LazyFrame is collected, so its results are DataFrames too."""
+    frame = frame.collect() if _is_polars(frame, "LazyFrame") else frame
+    return frame.to_arrow(), Form(partial(_to_polars, frame.dtypes), partial(_to_polars, []))
+
+
 def _to_records(table: Any) -> Any:
     columns = [np.array(column) for column in table.columns]
     return columns[0] if len(columns) == 1 else np.rec.fromarrays(columns, names=table.column_names)
@@ -144,26 +171,34 @@ def _from_matrix(matrix: Any) -> tuple[Any, Form]:
     return pa.table({FEATURES: column}), Form(restore, _to_records)
 
 
+def _from_labels(y: Any) -> tuple[Any, Callable[[Any], Any]]:
+    """The labels as a column, and what turns such a column into their own kind."""
+    if _is_pandas(y, "Series"):
+        return _from_series(y), lambda column: _to_series(column, y.dtype).rename(y.name)
+    if _is_polars(y, "Series"):
+        return y.to_arrow(), partial(_to_polars_series, y.name, dtype=y.dtype)
+    y = np.asarray(y)
+    return pa.array(y), partial(np.array, dtype=y.dtype)
+
+
 def _with_labels(table: Any, form: Form, y: Any, label: str) -> tuple[Any, Form]:
-    series = _is_pandas(y, "Series")
-    y = y if series else np.asarray(y)
-    if y.shape != (table.num_rows,):
-        raise InvalidInputError(f"y has the shape {y.shape}, but there are {table.num_rows} rows")
+    if (shape := np.shape(y)) != (table.num_rows,):
+        raise InvalidInputError(f"y has the shape {shape}, but there are {table.num_rows} rows")
     if label in table.column_names:
         raise InvalidInputError(f"the table has a column {label!r}; drop it, or leave y out")
+    column, restore_labels = _from_labels(y)
 
     def restore(result: Any) -> tuple[Any, Any]:
-        labels = result[label]
-        labels = _to_series(labels, y.dtype).rename(y.name) if series else np.array(labels, y.dtype)
-        return form.rows(result.drop_columns(label)), labels
+        return form.rows(result.drop_columns(label)), restore_labels(result[label])
 
-    column = _from_series(y) if series else pa.array(y)
     return table.append_column(label, column), Form(restore, form.predictions)
 
 
 def is_matrix(table_or_matrix: Any) -> bool:
     return not (
-        _is_pandas(table_or_matrix, "DataFrame") or hasattr(table_or_matrix, "__arrow_c_stream__")
+        _is_pandas(table_or_matrix, "DataFrame")
+        or _is_polars(table_or_matrix, "LazyFrame")
+        or hasattr(table_or_matrix, "__arrow_c_stream__")
     )
 
 
@@ -171,8 +206,10 @@ def to_arrow(data: Any, y: Any = None, label: str = LABEL) -> tuple[Any, Form]:
     """A matrix becomes the column "features", and `y` the column `label`."""
     if is_matrix(data):
         table, form = _from_matrix(data)
+    elif _is_pandas(data, "DataFrame"):
+        table, form = _from_frame(data)
+    elif _is_polars(data, "DataFrame") or _is_polars(data, "LazyFrame"):
+        table, form = _from_polars(data)
     else:
-        table, form = (
-            _from_frame(data) if _is_pandas(data, "DataFrame") else (pa.table(data), Form())
-        )
+        table, form = pa.table(data), Form()
     return (table, form) if y is None else _with_labels(table, form, y, label)

@@ -1,0 +1,41 @@
+#include "core/io/csv/csv_format.h"
+
+#include <utility>
+
+#include "base/status_macros.h"
+#include "core/io/csv/part_alignment.h"
+#include "core/io/text/delimited_parser.h"
+#include "core/io/text/dialect.h"
+#include "core/io/text/line_writer.h"
+#include "core/io/text/text_encoder.h"
+#include "core/io/text/text_reader.h"
+
+namespace ballast::io {
+namespace {
+
+absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
+  ASSIGN_OR_RETURN(auto filters, AlignParts(request.inputs, request.options, request.pool));
+  return OpenTextReader(std::move(request), std::move(filters));
+}
+
+absl::StatusOr<std::unique_ptr<TextParser>> MakeParser(std::string_view head,
+                                                       const ReadOptions& options,
+                                                       bool backslashes) {
+  ASSIGN_OR_RETURN(Layout layout, DetectLayout(head, options));
+  layout.syntax.backslashes |= backslashes;
+  return MakeDelimitedParser(std::move(layout), options);
+}
+
+}  // namespace
+
+const FileFormat kCsvFormat = {.id = Format::kCsv,
+                               .name = "CSV",
+                               .extensions = ".csv .tsv",
+                               .has_untyped_cells = true,
+                               .recognizes = [](std::string_view, bool) { return true; },
+                               .open_reader = Open,
+                               .make_encoder = MakeTextEncoder,
+                               .make_parser = MakeParser,
+                               .make_writer = MakeDelimitedWriter};
+
+}  // namespace ballast::io

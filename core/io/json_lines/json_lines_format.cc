@@ -1,0 +1,62 @@
+#include "core/io/json_lines/json_lines_format.h"
+
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "arrow/buffer.h"
+#include "arrow/io/interfaces.h"
+
+#include "base/arithmetic.h"
+#include "base/status_macros.h"
+#include "core/io/arrow_status.h"
+#include "core/io/json_lines/json_parser.h"
+#include "core/io/json_lines/json_structure.h"
+#include "core/io/json_lines/json_writer.h"
+#include "core/io/text/encoding.h"
+#include "core/io/text/text_encoder.h"
+#include "core/io/text/text_reader.h"
+
+namespace ballast::io {
+namespace {
+
+bool Recognizes(std::string_view start, bool /*named_csv*/) {
+  if (!start.starts_with('{') && !start.starts_with('[')) return false;
+  // The name of a column may start with a bracket too, but no quote or line ending follows that.
+  const std::string_view rest = absl::StripLeadingAsciiWhitespace(start.substr(1));
+  return rest.starts_with(start[0] == '{' ? '"' : '{') || start.substr(1).starts_with('\n');
+}
+
+absl::StatusOr<bool> HoldsArray(const Input& input, const ReadOptions& options) {
+  ASSIGN_OR_RETURN(const TextStream stream, OpenText(input, options.encoding));
+  ASSIGN_OR_RETURN(const auto start, FromArrow(stream.text->Read(kKiB)));
+  return absl::StripLeadingAsciiWhitespace(std::string_view(*start)).starts_with('[');
+}
+
+absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
+  std::vector<TextFilter> filters(request.inputs.size());
+  RETURN_IF_ERROR(request.pool.ForEach(filters.size(), [&](int64_t i) {
+    const absl::StatusOr<bool> is_array = HoldsArray(request.inputs[i], request.options);
+    if (is_array.value_or(false)) filters[i] = ArrayAsLines;
+    return Within(request.inputs[i].name(), is_array.status());
+  }));
+  return OpenTextReader(std::move(request), std::move(filters));
+}
+
+absl::StatusOr<std::unique_ptr<TextParser>> MakeParser(std::string_view /*head*/,
+                                                       const ReadOptions& /*options*/,
+                                                       bool /*backslashes*/) {
+  return MakeJsonParser();
+}
+
+}  // namespace
+
+const FileFormat kJsonLinesFormat = {.id = Format::kJsonLines,
+                                     .name = "JSON Lines",
+                                     .extensions = ".jsonl .ndjson .json",
+                                     .recognizes = Recognizes,
+                                     .open_reader = Open,
+                                     .make_encoder = MakeTextEncoder,
+                                     .make_parser = MakeParser,
+                                     .make_writer = MakeJsonWriter};
+
+}  // namespace ballast::io

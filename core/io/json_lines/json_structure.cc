@@ -1,0 +1,103 @@
+#include "core/io/json_lines/json_structure.h"
+
+#include <string>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "arrow/buffer.h"
+
+#include "base/status_macros.h"
+#include "base/text.h"
+#include "core/io/arrow_status.h"
+#include "core/io/byte_stream.h"
+#include "core/io/limits.h"
+
+namespace ballast::io {
+namespace {
+
+// Counts the brackets that are open, a character at a time.
+class Nesting {
+ public:
+  void Take(char c) {
+    if (in_string_) {
+      if (!is_escaped_ && c == '"') in_string_ = false;
+      is_escaped_ = !is_escaped_ && c == '\\';
+    } else {
+      in_string_ = c == '"';
+      depth_ += (c == '{' || c == '[') - (c == '}' || c == ']');
+    }
+  }
+
+  int64_t depth() const { return depth_; }
+  bool in_string() const { return in_string_; }
+
+ private:
+  int64_t depth_ = 0;
+  bool in_string_ = false;
+  bool is_escaped_ = false;
+};
+
+class ArrayStream final : public PieceStream {
+ public:
+  explicit ArrayStream(std::shared_ptr<arrow::io::InputStream> text) : text_(std::move(text)) {}
+
+ private:
+  absl::StatusOr<bool> NextPiece(std::string& out) override {
+    ASSIGN_OR_RETURN(const auto piece, FromArrow(text_->Read(kMiB)));
+    for (const char c : std::string_view(*piece)) {
+      if (!nesting_.in_string() && absl::ascii_isspace(c)) {
+        // One blank is kept within a row, so that "1 2" does not become a number.
+        if (nesting_.depth() > 1 && !std::exchange(follows_blank_, true)) out += ' ';
+        continue;
+      }
+      follows_blank_ = false;
+      if (is_closed_) return Malformed("text follows the end of the array");
+      const bool is_between_rows = nesting_.depth() == 1 && !nesting_.in_string();
+      const bool opens = nesting_.depth() == 0;
+      nesting_.Take(c);
+      is_closed_ = nesting_.depth() <= 0;
+      if (!opens) out += is_between_rows && (c == ',' || c == ']') ? '\n' : c;
+    }
+    if (piece->size() == 0 && !is_closed_) return Malformed("the array is not closed");
+    return piece->size() > 0;
+  }
+
+  static absl::Status Malformed(std::string_view how) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(how, "; JSON must be one array of objects, or have an object on each line"));
+  }
+
+  const std::shared_ptr<arrow::io::InputStream> text_;
+  Nesting nesting_;
+  bool follows_blank_ = false;
+  bool is_closed_ = false;
+};
+
+}  // namespace
+
+absl::Status CheckIsOneObject(std::string_view line) {
+  line = absl::StripAsciiWhitespace(line);
+  Nesting nesting;
+  size_t taken = 0;
+  if (line.starts_with('{')) {
+    do {
+      nesting.Take(line[taken++]);
+      if (nesting.depth() > kMaxNesting) {
+        return absl::OutOfRangeError(
+            absl::StrCat("lists and objects nest more deeply than the limit of ", kMaxNesting));
+      }
+    } while (taken < line.size() && nesting.depth() > 0);
+  }
+  if (taken == line.size() && nesting.depth() == 0) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      Quoted(line),
+      " is not one JSON object; each row must be an object, on a line of its own or in one array, "
+      "as pandas writes with orient='records'"));
+}
+
+std::shared_ptr<arrow::io::InputStream> ArrayAsLines(std::shared_ptr<arrow::io::InputStream> text) {
+  return std::make_shared<ArrayStream>(std::move(text));
+}
+
+}  // namespace ballast::io

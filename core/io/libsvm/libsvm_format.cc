@@ -1,0 +1,36 @@
+#include "core/io/libsvm/libsvm_format.h"
+
+#include <utility>
+
+#include "core/io/text/libsvm_parser.h"
+#include "core/io/text/line_writer.h"
+#include "core/io/text/text_encoder.h"
+#include "core/io/text/text_reader.h"
+
+namespace ballast::io {
+namespace {
+
+absl::StatusOr<std::unique_ptr<TextParser>> MakeParser(std::string_view head,
+                                                       const ReadOptions& /*options*/,
+                                                       bool /*backslashes*/) {
+  return MakeLibsvmParser(head);
+}
+
+absl::StatusOr<std::unique_ptr<LineWriter>> MakeWriter(const SinkOptions& options,
+                                                       const TextStyle& style, bool /*continues*/) {
+  return MakeLibsvmWriter(options, style);
+}
+
+}  // namespace
+
+const FileFormat kLibsvmFormat = {.id = Format::kLibsvm,
+                                  .name = "LIBSVM",
+                                  .extensions = ".libsvm .svm .svmlight",
+                                  .has_untyped_cells = true,
+                                  .recognizes = LooksLikeLibsvm,
+                                  .open_reader = OpenTextReader,
+                                  .make_encoder = MakeTextEncoder,
+                                  .make_parser = MakeParser,
+                                  .make_writer = MakeWriter};
+
+}  // namespace ballast::io

@@ -1,0 +1,30 @@
+// Converts one sheet of an Excel workbook to comma-separated text.
+
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+#include "core/io/compression/zip_archive.h"
+#include "core/io/xlsx/workbook.h"
+
+namespace ballast::io {
+
+struct SheetOptions {
+  // If it is empty, the workbook must have only one visible sheet with cells.
+  std::string_view name;
+  char decimal = '.';
+  int64_t limit = 0;  // The most bytes that the text may have.
+};
+
+// Each row of the sheet becomes a record, so lines keep the numbers of their rows unless a cell
+// spans lines. Empty columns at either side and empty rows at the end are left out. A formula gives
+// the value that was saved with it, and an error such as #DIV/0! gives an empty cell. Returns
+// InvalidArgument, with the names of the sheets, if `options` do not choose one.
+absl::StatusOr<std::string> SheetAsCsv(const ZipArchive& archive, const Workbook& workbook,
+                                       const SheetOptions& options);
+
+}  // namespace ballast::io

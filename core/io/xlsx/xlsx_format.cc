@@ -1,0 +1,59 @@
+#include "core/io/xlsx/xlsx_format.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/status_macros.h"
+#include "core/io/compression/zip_archive.h"
+#include "core/io/csv/csv_format.h"
+#include "core/io/limits.h"
+#include "core/io/reader.h"
+#include "core/io/xlsx/sheet.h"
+#include "core/io/xlsx/workbook.h"
+
+namespace ballast::io {
+namespace {
+
+absl::StatusOr<Input> ConvertToCsv(Input& input, const ReadOptions& options) {
+  RETURN_IF_ERROR(input.Unpack());
+  ASSIGN_OR_RETURN(auto file, input.OpenFile());
+  ASSIGN_OR_RETURN(const auto archive, ZipArchive::Open(std::move(file)));
+  const int64_t limit = std::min(input.block_limit(), StreamLimit(input.bytes()));
+  ASSIGN_OR_RETURN(const Workbook workbook, ReadWorkbook(*archive, limit));
+  ASSIGN_OR_RETURN(std::string text,
+                   SheetAsCsv(*archive, workbook, {options.sheet, *options.decimal, limit}));
+  Part part = Part::Bytes(std::move(text), input.name());
+  part.folder = input.folder();
+  return Input::Open(std::move(part), options.memory_limit);
+}
+
+absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
+  ReadOptions options = request.options;
+  options.encoding.clear();
+  options.delimiter = ',';
+  options.quote = '"';
+  options.backslashes = false;
+  options.decimal = options.decimal.value_or('.');
+  // One workbook at a time, since each may take as much memory as a block.
+  std::vector<Input> sheets;
+  for (Input& input : request.inputs) {
+    RETURN_IF_ERROR(request.progress.Report(0));
+    absl::StatusOr<Input> sheet = ConvertToCsv(input, options);
+    RETURN_IF_ERROR(input.Blame(sheet.status()));
+    sheets.push_back(*std::move(sheet));
+  }
+  return kCsvFormat.open_reader(
+      {Format::kCsv, std::move(sheets), options, request.pool, request.progress});
+}
+
+}  // namespace
+
+// Input has already opened any archive that is not an office document.
+const FileFormat kXlsxFormat = {
+    .id = Format::kXlsx,
+    .name = "xlsx",
+    .extensions = ".xlsx .xlsm",
+    .recognizes = [](std::string_view start, bool) { return IsZip(start); },
+    .open_reader = Open};
+
+}  // namespace ballast::io

@@ -1,0 +1,64 @@
+#include <string>
+
+#include "absl/strings/str_cat.h"
+
+#include "tests/core/io/tables.h"
+#include "tests/support/status.h"
+
+namespace ballast::io {
+namespace {
+
+constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
+
+absl::StatusOr<SourcePointer> Open(std::string text) { return OpenBytes(std::move(text), "in"); }
+
+TEST(JsonLinesTest, ReadsOneTableHoweverItWasSaved) {
+  for (const char* text : {
+           "{\"x\":1,\"y\":\"a\"}\n{\"x\":2.5,\"y\":null}\n",
+           "\xef\xbb\xbf{\"x\": 1, \"y\": \"\\u0061\"}\r\n\r\n{\"y\": null, \"x\": 25e-1}",
+           "{\"x\":1,\"y\":\"a\"}\n{\"x\":2.5}\n",
+           R"([{"x":1,"y":"a"},{"x":2.5,"y":null}])",
+           "[\n  {\n    \"x\": 1,\n    \"y\": \"a\"\n  },\n  {\n    \"x\": 2.5\n  }\n]\n",
+       }) {
+    EXPECT_EQ(Show(Open(text)), "x:double y:string | 1,a | 2.5,~") << text;
+  }
+}
+
+TEST(JsonLinesTest, KeysAndTypesComeFromTheWholeFile) {
+  std::string text;
+  for (int row = 0; row < 200'000; ++row) text += "{\"a\":1,\"b\":null}\n";
+  ASSERT_OK_AND_ASSIGN(const auto source, Open(text + "{\"c\":true,\"a\":0.5,\"b\":\"late\"}\n"));
+  EXPECT_EQ(Show(*ReadAll(*source, {.begin_row = 199'999}).value()),
+            "a:double b:string c:bool | 1,~,~ | 0.5,late,true");
+  EXPECT_THAT(Open(text + "{\"a\":\"one\"}\n"), IsError(kInvalid, "line 200001: key 'a' holds"));
+}
+
+TEST(JsonLinesTest, NamesTheLineThatIsNoRow) {
+  for (const char* line : {"{\"a\":}", "{\"a\":1", "7", R"({"a":1}{"a":2})", R"({"a":1,"a":2})"}) {
+    EXPECT_THAT(Open(absl::StrCat("{\"a\":1}\n\n", line, "\n{\"a\":1}\n")),
+                IsError(kInvalid, "line 3"));
+  }
+  EXPECT_THAT(Open(R"({"a":{"0":1,"1":2},"b":{"0":3,"1":4}})"), IsError(kInvalid, "'records'"));
+  EXPECT_THAT(Open(R"([{"a":1},{"a":2})"), IsError(kInvalid, "not closed"));
+}
+
+TEST(JsonLinesTest, CopiesRowsAsTheyAreAndAddsKeys) {
+  ASSERT_OK_AND_ASSIGN(const auto source, Open("{ \"a\": 1.50 }\r\n{}\r\n"));
+  const BatchPointer extra = MakeBatch({arrow::field("n", arrow::int64())}, {"[7, 8]"});
+  const auto schema = source->schema()->AddField(1, extra->schema()->field(0)).ValueOrDie();
+  const auto numbers = [&](int64_t first, int64_t count) { return extra->Slice(first, count); };
+  EXPECT_EQ(WriteBytes({.name = "out", .schema = schema, .source = source},
+                       [&](Sink& sink) { return sink.Copy({.extra_columns = numbers}); })
+                .value(),
+            "{ \"a\": 1.50 ,\"n\":7}\r\n{\"n\":8}\r\n");
+}
+
+TEST(JsonLinesTest, WritesOtherFormats) {
+  EXPECT_EQ(Convert(OpenBytes("x,n,y\n1.0,2,\"a\"\"b\"\n,3,é\n"), "out.jsonl").value(),
+            "{\"x\":1.0,\"n\":2,\"y\":\"a\\\"b\"}\n{\"x\":null,\"n\":3,\"y\":\"é\"}\n");
+  EXPECT_EQ(Convert(OpenBytes("1 0:2 2:0.5\n", "a.svm"), "out.jsonl").value(),
+            "{\"label\":1.0,\"features\":[2.0,0.0,0.5]}\n");
+}
+
+}  // namespace
+}  // namespace ballast::io
