@@ -54,6 +54,11 @@ def test_the_daemons_messages_name_only_options_that_exist():
     assert [mention for mention in mentions if mention[1] not in {*known, "train"}] == []
 
 
+def test_the_daemons_messages_name_no_flags_of_the_command():
+    strings = strings_in("core", "kernels", "server/convert", "server/tasks")
+    assert [place for place, text in strings if re.search(r"(^|[ (])--[a-z]", text)] == []
+
+
 @pytest.mark.parametrize(
     ("text", "kind", "python", "spark"),
     [

@@ -49,7 +49,7 @@ absl::Status CheckIsNotWide(std::string_view text) {
   if (nuls < kLeastNuls || 4 * nuls < text.size()) return absl::OkStatus();
   return absl::InvalidArgumentError(
       "line 1: this is binary data, or text in UTF-16 or UTF-32 without a byte-order mark; for "
-      "such text, name the encoding, as in --encoding utf-16le");
+      "such text, name the encoding, as in `encoding=utf-16le`");
 }
 
 absl::Status CheckIsText(std::string_view text) {

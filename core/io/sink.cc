@@ -61,7 +61,7 @@ absl::StatusOr<SinkOptions> Complete(SinkOptions options) {
   }
   if (options.spreadsheet_safe && options.format != Format::kCsv) {
     return absl::InvalidArgumentError(
-        absl::StrCat("--spreadsheet-safe is for delimited text, but the output is ",
+        absl::StrCat("`spreadsheet_safe` is for delimited text, but the output is ",
                      FormatName(*options.format)));
   }
   if (!options.compression) options.compression = CompressionOfName(options.name);

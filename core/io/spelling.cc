@@ -60,13 +60,13 @@ absl::Status CheckLabelSpellings(const Source& source, int column) {
   if (style->na_may_be_code) {
     return absl::InvalidArgumentError(absl::StrCat(
         "NA in the label column ", name, " may be a class or a missing label; pass ",
-        "--missing-value '' if it is a class, or --missing-value NA if it is missing"));
+        "`missing_values=''` if it is a class, or `missing_values=NA` if it is missing"));
   }
   if (!style->synonyms) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat("the labels ", Quoted(style->synonyms->first), " and ",
-                   Quoted(style->synonyms->second), " are one number; pass --number-columns ", name,
-                   " if they are one class, or --text-columns ", name, " if they are two"));
+                   Quoted(style->synonyms->second), " are one number; pass `number_columns=", name,
+                   "` if they are one class, or `text_columns=", name, "` if they are two"));
 }
 
 }  // namespace ballast::io

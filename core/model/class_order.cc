@@ -58,7 +58,7 @@ void Reorder(std::span<const int32_t> order, table::Classes& classes) {
 absl::StatusOr<int32_t> ChoosePositive(const table::Classes& classes, std::string_view named) {
   if (classes.size() != 2) {
     return absl::InvalidArgumentError(absl::StrCat(
-        "--positive is for a model of two classes, and this one has ", classes.size()));
+        "`positive` is for a model of two classes, and this one has ", classes.size()));
   }
   if (!named.empty()) return classes.Find(named);
   const auto [fewer, more] = std::minmax(classes.counts[0], classes.counts[1]);

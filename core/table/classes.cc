@@ -49,7 +49,7 @@ absl::Status NotClasses(const arrow::Schema& schema, int label, std::string_view
   return absl::InvalidArgumentError(
       absl::StrCat("the label column ", Quoted(schema.field(label)->name()), " has ", reason,
                    ", so it looks like a measurement or an identifier rather than classes; choose "
-                   "another column with --label, or bin this one"));
+                   "another column with `label`, or bin this one"));
 }
 
 absl::Status Add(const Tally& tally, const arrow::Schema& schema, Classes& classes) {

@@ -147,7 +147,7 @@ absl::StatusOr<int> ChooseLabel(const arrow::Schema& schema, std::string_view re
     return absl::InvalidArgumentError(absl::StrCat(
         "column ", Quoted(schema.field(label)->name()),
         " holds vectors or other nested values, so it cannot be the label; choose another of ",
-        ListOf(schema.field_names()), " with --label"));
+        ListOf(schema.field_names()), " with `label`"));
   }
   return label;
 }

@@ -30,9 +30,9 @@ absl::Status CheckShared(const model::TrainOptions& train) {
   RETURN_IF_ERROR(Require(train.type != svm::Type::kOneClass,
                           "tuning needs labels to learn from, so it is not for one-class"));
   RETURN_IF_ERROR(Require(train.kernel != svm::KernelKind::kPrecomputed,
-                          "a precomputed kernel cannot be tuned; try each C with train --folds"));
+                          "a precomputed kernel cannot be tuned; train with `folds` for each C"));
   return Require(!train.balanced,
-                 "balanced class weights are a remedy to compare: ask for --oversample weights");
+                 "balanced class weights are a remedy to compare: ask for `remedies=weights`");
 }
 
 absl::Status CheckRemedies(const Options& options) {

@@ -54,7 +54,7 @@ absl::StatusOr<model::Splits> UsableSplits(const model::Examples& examples,
   if (measured == 0) {
     return absl::InvalidArgumentError(absl::StrCat(
         "no fold has two classes both to train on and to hold out; the smaller classes need more ",
-        groups.unit(), "s, or use fewer --folds"));
+        groups.unit(), "s, or use fewer `folds`"));
   }
   if (measured < all) {
     runtime.Warn(absl::StrCat("left out of the scores ", all - measured, " of the ", all,

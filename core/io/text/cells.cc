@@ -151,7 +151,7 @@ absl::Status SplitCells(std::string_view record, const Syntax& syntax, std::vect
   }
   return absl::InvalidArgumentError(
       absl::StrCat("the quote that opens ", Quoted(record), " is not closed at the end of a cell",
-                   syntax.weka ? "" : "; if quotes are ordinary characters, pass --quote none"));
+                   syntax.weka ? "" : "; if quotes are ordinary characters, pass `quote=''`"));
 }
 
 std::string_view Unescaped(const Cell& cell, const Syntax& syntax, std::string& scratch) {

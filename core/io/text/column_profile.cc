@@ -243,7 +243,7 @@ absl::StatusOr<char> ColumnProfile::ChooseDecimal(const Context& context) const 
   return absl::InvalidArgumentError(absl::StrCat(
       ambiguous_.where, ": ", Quoted(ambiguous_.text), " in column ", Quoted(context.column.name),
       " may have three decimals or grouped thousands, and no other cell tells which; "
-      "pass --decimal . or --decimal ,"));
+      "pass `decimal=.` or `decimal=,`"));
 }
 
 ColumnRule::Type ColumnProfile::SettleText(const Context& context, CellStyle& style,
@@ -255,7 +255,7 @@ ColumnRule::Type ColumnProfile::SettleText(const Context& context, CellStyle& st
   if (style.na_may_be_code) {
     warnings.push_back(absl::StrCat("NA in column ", Quoted(context.column.name),
                                     " is read as missing; if it is a code like ",
-                                    Quoted(first_text_.text), ", pass --missing-value ''"));
+                                    Quoted(first_text_.text), ", pass `missing_values=''`"));
   }
   return ColumnRule::Type::kText;
 }

@@ -307,8 +307,8 @@ class DelimitedParser final : public TextParser {
     }
     return absl::InvalidArgumentError(
         stray_quote_ +
-        ": a quoted cell takes in lines that look like rows; pass --quote none if they are rows, "
-        "or --quote '\"' if they are one cell");
+        ": a quoted cell takes in lines that look like rows; pass `quote=''` if they are rows, "
+        "or `quote='\"'` if they are one cell");
   }
 
   // An unquoted delimiter can pass for an empty cell at the end only if the last column has some.

@@ -25,17 +25,17 @@ absl::Status CheckOptions(const ReadOptions& options) {
   const auto is_punctuation = [](char c) { return absl::ascii_ispunct(c) && c != '.' && c != '-'; };
   const char delimiter = options.delimiter.value_or(' ');
   if (!absl::ascii_isblank(delimiter) && !is_punctuation(delimiter) && delimiter != '\x01') {
-    return absl::InvalidArgumentError("--delimiter must be a tab, a space or a mark such as ';'");
+    return absl::InvalidArgumentError("`delimiter` must be a tab, a space or a mark such as ';'");
   }
   if (const char quote = options.quote.value_or('"');
       (quote != '\0' && quote != '"' && quote != '\'') || quote == delimiter) {
-    return absl::InvalidArgumentError("--quote must be \", ' or none, and not the delimiter");
+    return absl::InvalidArgumentError("`quote` must be \", ' or none, and not the delimiter");
   }
   if (options.decimal && options.decimal != '.' && options.decimal != ',') {
-    return absl::InvalidArgumentError("--decimal must be '.' or ','");
+    return absl::InvalidArgumentError("`decimal` must be '.' or ','");
   }
   if (options.skip_lines < 0 && options.skip_lines) {
-    return absl::InvalidArgumentError("--skip-lines must not be negative");
+    return absl::InvalidArgumentError("`skip_lines` must not be negative");
   }
   return absl::OkStatus();
 }
@@ -90,15 +90,15 @@ std::vector<std::string> Warnings(const Sample& sample, const HeaderGuess& guess
   };
   if (!std::ranges::all_of(std::span(sample.rows).first(top), is_comment)) {
     warnings.push_back(absl::StrCat("the table is taken to start at line ", line(top), ", below ",
-                                    text(0), "; if it does not, pass --skip-lines"));
+                                    text(0), "; if it does not, pass `skip_lines`"));
   }
   if (guess.is_doubtful) {
-    warnings.push_back(text(top) + " is taken for the header; if it is a row, pass --no-header");
+    warnings.push_back(text(top) + " is taken for the header; if it is a row, pass `header=false`");
   }
   if (guess.body > top + 1) {
     warnings.push_back(absl::StrCat("line ", line(top + 1), ", ", text(top + 1),
-                                    ", is taken for units; if it is a row, pass --skip-lines ",
-                                    line(top) - 1));
+                                    ", is taken for units; if it is a row, pass `skip_lines=",
+ line(top) - 1, "`"));
   }
   return warnings;
 }
@@ -120,7 +120,7 @@ absl::StatusOr<Layout> DetectLayout(std::string_view head, const ReadOptions& op
   if (guess.is_ambiguous) {
     return absl::InvalidArgumentError(
         absl::StrCat("line ", LineOf(top, head, sample.syntax), ", ", Quoted(top.record.text),
-                     ", may be the header or a row; pass --header or --no-header"));
+                     ", may be the header or a row; pass `header=true` or `header=false`"));
   }
   std::vector<Cell> cells;
   RETURN_IF_ERROR(Within(absl::StrCat("line ", LineOf(top, head, sample.syntax)),

@@ -106,7 +106,7 @@ struct Row {
     uint32_t index = 0;
     const auto [colon, error] = std::from_chars(begin, end, index);
     if (colon == begin || colon == end || *colon != ':') {
-      return BadToken(token, "is not index:value; if this is a table, pass --format csv");
+      return BadToken(token, "is not index:value; if this is a table, pass `format=csv`");
     }
     if (error != std::errc() || index > kMaxVectorIndex) {
       return BadToken(token, absl::StrCat("has an index over the limit of ", kMaxVectorIndex));

@@ -103,7 +103,7 @@ absl::Status RowSplitter::RaggedError(std::string_view record) const {
       " but ", norm, layout_.columns.size(), "; mend the row",
       layout_.syntax.weka
           ? ""
-          : absl::StrCat(", or pass --delimiter if cells are not separated by ", delimiters)));
+          : absl::StrCat(", or pass `delimiter` if cells are not separated by ", delimiters)));
 }
 
 }  // namespace ballast::io

@@ -214,7 +214,7 @@ absl::StatusOr<const Sheet*> ChooseSheet(const ZipArchive& archive, const Workbo
   }
   if (!options.name.empty()) {
     return absl::InvalidArgumentError(absl::StrCat("there is no sheet ", Quoted(options.name),
-                                                   "; --sheet can be ", ListNames(all)));
+                                                   "; `sheet` can be ", ListNames(all)));
   }
   if (all.size() == 1) return all.front();
   std::vector<const Sheet*> filled;
@@ -229,7 +229,7 @@ absl::StatusOr<const Sheet*> ChooseSheet(const ZipArchive& archive, const Workbo
   if (filled.size() == 1) return filled.front();
   return absl::InvalidArgumentError(
       absl::StrCat("the workbook has several sheets: ", ListNames(filled.empty() ? all : filled),
-                   "; choose one with --sheet"));
+                   "; choose one with `sheet`"));
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ absl::Status CheckHolds(Format format, const Model& model) {
   return absl::FailedPreconditionError(absl::StrCat(
       "LIBSVM's format cannot hold the whole model: it would lose ",
       absl::StrJoin(losses, ", and "),
-      ". Use `ballast train` and its own format, or `ballast export --bare` to leave that out"));
+      ". Keep the model in Ballast's own format, or export it with `bare` to leave that out"));
 }
 
 absl::StatusOr<std::string> Export(const Model& model, const ExportOptions& options,

@@ -293,7 +293,7 @@ absl::Status CheckOptions(const Model& model, const PredictOptions& options) {
     return absl::OkStatus();
   }
   return absl::FailedPreconditionError(
-      "the model has no probabilities; train it with --probability, or with -b 1 in svm-train");
+      "the model has no probabilities; train it with `probability`, or with -b 1 in svm-train");
 }
 
 absl::StatusOr<PredictResult> Predict(const Model& model, const io::Source& source,

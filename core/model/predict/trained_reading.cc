@@ -103,8 +103,8 @@ absl::Status CheckUnit(const io::Source& source, const NumberColumn& column,
   };
   return absl::InvalidArgumentError(absl::StrCat(
       "column ", Quoted(name), " holds ", describe(given), ", but the model was trained on ",
-      describe(trained), " there; write it as the training table did, or pass --number-columns ",
-      Quoted(name), " to take its numbers as they stand"));
+      describe(trained), " there; write it as the training table did, or pass `number_columns=",
+      Quoted(name), "` to take its numbers as they stand"));
 }
 
 // Programs write 1.125 whatever the country, so a point groups only where it did in training.

@@ -56,7 +56,7 @@ absl::Status CheckCategories(const ColumnMapping& mapping, const CellCountsByCol
     if (!is_allowed && (is_other_kind || values.size() > 1)) {
       return absl::InvalidArgumentError(
           absl::StrCat(message, ". Write the categories as the training table did, or pass ",
-                       "--allow-new-categories if they are new ones"));
+                       "`allow_new_categories` if they are new ones"));
     }
     runtime.Warn(message);
   }
@@ -77,7 +77,7 @@ absl::Status CheckLabels(const Model& model, const ColumnMapping& mapping, const
       absl::StrCat("column ", Quoted(mapping.schema->field(*mapping.label)->name()),
                    " was taken for the label, but holds none of the model's classes, ", classes,
                    "; it holds ", table::ListOf(values),
-                   ". Write the labels as the training table did, or predict with --ignore-label"));
+                   ". Write the labels as the training table did, or predict with `ignore_label`"));
 }
 
 }  // namespace ballast::model

@@ -54,7 +54,7 @@ absl::Status ReadLabels(const ExampleOptions& options, ThreadPool& pool, Example
       examples.measurement_like = true;
     } else if (absl::IsInvalidArgument(classes.status())) {
       return absl::InvalidArgumentError(absl::StrCat(
-          classes.status().message(), ". To estimate numbers, use --type epsilon-svr"));
+          classes.status().message(), ". To estimate numbers, use `type=epsilon-svr`"));
     }
     ASSIGN_OR_RETURN(examples.classes, std::move(classes));
     if (options.lenient && options.positive.empty()) {
@@ -102,7 +102,7 @@ absl::Status CheckClassCount(const Examples& examples, const ExampleOptions& opt
   }
   return absl::InvalidArgumentError(
       absl::StrCat(found, ", but training needs from 2 to ", svm::kMaxClasses,
-                   "; check the data, or choose another column with --label"));
+                   "; check the data, or choose another column with `label`"));
 }
 
 }  // namespace

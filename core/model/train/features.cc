@@ -57,7 +57,7 @@ absl::Status CheckKernel(const TrainingData& data, const FittedFeatures& fitted)
   return absl::InvalidArgumentError(absl::StrCat(
       "a precomputed kernel of ", data.source_rows, " rows needs as many numbers in each row, and ",
       "no categories, but there are ", encoding.numeric_width(), " and ",
-      encoding.categorical.size(), "; leave out other columns with --carry"));
+      encoding.categorical.size(), "; leave out other columns with `carry`"));
 }
 
 }  // namespace
@@ -83,8 +83,8 @@ absl::StatusOr<FittedFeatures> FitFeatures(const table::Rows& rows, const Featur
   if (count > table::kMaxFeatures) return table::TooManyFeatures(count);
   if (count == 0 && !(columns.allows_empty_vectors && IsOneVector(encoding))) {
     return absl::InvalidArgumentError(
-        "no column is left to train on: identifiers, dates and --carry columns are not features, "
-        "unless --categorical names them");
+        "no column is left to train on: identifiers, dates and `carry` columns are not features, "
+        "unless `categorical` names them");
   }
   RETURN_IF_ERROR(CheckMemory(rows, FeatureBytesPerRow(encoding), runtime));
   CountCells(rows.schema(), encoding, fitted.features, result.cells);

@@ -36,10 +36,10 @@ absl::Status Validate(const TrainOptions& options) {
   }
   if (HasClassWeights(options) && options.type != svm::Type::kCSvc && !options.lenient) {
     return absl::InvalidArgumentError(
-        "class weights are for c-svc alone; with another type, weigh the rows with --weight");
+        "class weights are for c-svc alone; with another type, weigh the rows with `weight`");
   }
   if (!options.positive.empty() && !svm::IsClassifier(options.type)) {
-    return absl::InvalidArgumentError("--positive is for c-svc and nu-svc");
+    return absl::InvalidArgumentError("`positive` is for c-svc and nu-svc");
   }
   if (options.format != Format::kBallast && options.format != Format::kLibsvm) {
     return absl::InvalidArgumentError(
@@ -47,7 +47,7 @@ absl::Status Validate(const TrainOptions& options) {
   }
   if (options.kernel == svm::KernelKind::kPrecomputed &&
       options.scaling.value_or(table::Scaling::kNone) != table::Scaling::kNone) {
-    return absl::InvalidArgumentError("a precomputed kernel cannot be scaled; leave out --scale");
+    return absl::InvalidArgumentError("a precomputed kernel cannot be scaled; leave out `scaling`");
   }
   return svm::CheckOptions(SolverOptions(options), /*class_count=*/2);
 }

@@ -56,8 +56,8 @@ absl::Status CheckOneClassLabel(const table::Rows& rows, int label, ThreadPool& 
   }
   return absl::InvalidArgumentError(absl::StrCat(
       "column ", Quoted(field.name()),
-      " is named like a label but may be a measurement; name it in --numeric to make it a feature, "
-      "or in --carry to leave it out"));
+      " is named like a label but may be a measurement; name it in `numeric` to make it a feature, "
+      "or in `carry` to leave it out"));
 }
 
 absl::StatusOr<ExampleOptions> FindColumns(const io::Source& source, const TrainOptions& options) {
@@ -71,7 +71,7 @@ absl::StatusOr<ExampleOptions> FindColumns(const io::Source& source, const Train
   }
   if (!options.group.empty()) {
     ASSIGN_OR_RETURN(const int group, table::FindColumn(schema, options.group, "group"));
-    if (group == found.label) return absl::InvalidArgumentError("the label cannot be the --group");
+    if (group == found.label) return absl::InvalidArgumentError("the label cannot be the `group`");
   }
   ASSIGN_OR_RETURN(const auto roles,
                    table::DeclaredRoles(schema, found.label, RoleOptionsOf(options)));

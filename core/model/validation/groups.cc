@@ -152,7 +152,7 @@ absl::StatusOr<RowSets> JoinByAll(const table::Rows& rows, std::span<const int> 
       "the identifiers ", table::ListOf(causes.columns), " all repeat, and together they link ",
       sets.largest(), " of the ", rows.size(),
       " rows, so folds cannot keep the rows of each together; name the one that will have new "
-      "values when the model is used with --group"));
+      "values when the model is used with `group`"));
 }
 
 // Where all identifiers link too many rows, those of people and accounts go before those of things.

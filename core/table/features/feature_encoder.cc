@@ -75,7 +75,7 @@ absl::Status TooLargeToScale(const FeatureEncoding& encoding, const Rows& rows, 
   for (; place >= column->width; ++column) place -= column->width;
   return absl::OutOfRangeError(
       absl::StrCat(rows.Locate(row, column->column),
-                   ": the value overflows when it is scaled; correct it, or use --scale none"));
+                   ": the value overflows when it is scaled; correct it, or use `scaling=none`"));
 }
 
 absl::Status Adjust(const FeatureEncoding& encoding, const Rows& rows, Features& features,

@@ -37,6 +37,11 @@ bool HasUnits(const ColumnSurvey& survey) {
          std::ranges::count_if(survey.values, has_unit) > kMostStrayUnits;
 }
 
+// Names the two options that settle the role of a column. `name` is quoted.
+std::string RoleOptionsFor(std::string_view name) {
+  return absl::StrCat("`categorical=", name, "` or `carry=", name, "`");
+}
+
 absl::Status StrayCell(const io::Source& source, int column, const ColumnSurvey& survey,
                        bool is_label) {
   const CellFacts::Example& cell = survey.facts.odd;
@@ -45,15 +50,14 @@ absl::Status StrayCell(const io::Source& source, int column, const ColumnSurvey&
   if (HasUnits(survey)) {
     remedy = "remove the unit or sign from its cells";
   } else if (io::IsText(source.format())) {
-    remedy = absl::StrCat("mend such cells or make them missing with --missing-value ",
-                          Quoted(cell.text));
+    remedy = absl::StrCat("mend such cells or make them missing with `missing_values=",
+ Quoted(cell.text), "`");
   }
   return absl::InvalidArgumentError(absl::StrCat(
       "row ", cell.row + 1, ", column ", name, ": ", Quoted(cell.text),
       " is not a plain number, in a column that seems to hold numbers; ", remedy,
-      is_label ? ", or pass --exact-text if every spelling is a class"
-               : absl::StrCat(", or, if the column is no quantity, pass --categorical ", name,
-                              " or --carry ", name)));
+      is_label ? ", or pass `exact_text` if every spelling is a class"
+               : absl::StrCat(", or, if the column is no quantity, pass ", RoleOptionsFor(name))));
 }
 
 // A last row that alone says "Total" in the first column holds sums, which are no example.
@@ -63,7 +67,7 @@ absl::Status CheckTotals(const io::Source& source, const CellFacts& first, bool 
   return absl::InvalidArgumentError(absl::StrCat(
       "row ", source.rows(), ", the last, looks like totals; delete it, or, if it is a row like ",
       "the others, pass ",
-      is_label ? "--exact-text" : absl::StrCat("--categorical ", name, " or --carry ", name)));
+      is_label ? "`exact_text`" : RoleOptionsFor(name)));
 }
 
 class Interpreter {

@@ -59,7 +59,7 @@ absl::Status CheckOneMeaning(std::string_view column, const Group& group) {
     return absl::InvalidArgumentError(absl::StrCat(
         "column ", Quoted(column), " has both ", Quoted(usual), " and ", Quoted(other->text),
         ", which may be one value or two; spell them alike if they are one, or pass "
-        "--exact-text to keep them apart"));
+        "`exact_text` to keep them apart"));
   }
   return absl::OkStatus();
 }
