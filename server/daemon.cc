@@ -14,7 +14,7 @@
 
 #include "base/status_macros.h"
 #include "base/version.h"
-#include "core/io/store/clients.h"
+#include "core/io/object_store/clients.h"
 #include "core/resample/plan.h"
 #include "server/addresses.h"
 #include "server/convert/wire_text.h"

@@ -23,7 +23,7 @@ class Daemon {
  public:
   static constexpr char kDefaultHttp[] = "127.0.0.1:9464";
 
-  // docs/operations.md explains each, under the name of its flag.
+  // docs/reference/operations.md explains each, under the name of its flag.
   struct Options {
     bool names_callers() const { return !token_file.empty() || !tls.client_ca.empty(); }
 

@@ -18,7 +18,7 @@
 
 #include "base/file_descriptor.h"
 #include "base/memory_tracker.h"
-#include "core/io/store/clients.h"
+#include "core/io/object_store/clients.h"
 #include "server/log/log.h"
 
 namespace ballast::server {

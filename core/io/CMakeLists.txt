@@ -11,7 +11,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 target_link_libraries(ballast_io PRIVATE ${LIBICONV} EXPAT::EXPAT ${LIBZIP}
                       nlohmann_json::nlohmann_json)
 
-# store/certificates.cc stands in for two of libcurl's functions.
+# object_store/certificates.cc stands in for two of libcurl's functions.
 find_package(CURL REQUIRED)
 target_link_libraries(ballast_io PRIVATE CURL::libcurl ${CMAKE_DL_LIBS})
 target_link_options(ballast_io INTERFACE LINKER:--export-dynamic-symbol=curl_easy_init

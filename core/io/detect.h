@@ -4,8 +4,8 @@
 
 #include "absl/status/statusor.h"
 
+#include "core/io/files/input.h"
 #include "core/io/format.h"
-#include "core/io/input.h"
 #include "core/io/read_options.h"
 
 namespace ballast::io {

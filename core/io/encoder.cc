@@ -15,8 +15,8 @@
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/io/columns/vectors.h"
 #include "core/io/reader.h"
-#include "core/io/vectors.h"
 
 namespace ballast::io {
 namespace {

@@ -13,8 +13,8 @@
 
 #include "base/progress.h"
 #include "base/thread_pool.h"
+#include "core/io/files/input.h"
 #include "core/io/format.h"
-#include "core/io/input.h"
 #include "core/io/read_options.h"
 
 namespace ballast::io {

@@ -6,7 +6,7 @@
 
 #include "base/arithmetic.h"
 
-// What a table may hold. docs/data.md lists the same figures.
+// What a table may hold. docs/reference/data.md lists the same figures.
 namespace ballast::io {
 
 // One record of text, and the header of an ARFF or KEEL file.

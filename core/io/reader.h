@@ -13,8 +13,8 @@
 
 #include "base/pipeline.h"
 #include "base/thread_pool.h"
+#include "core/io/files/input.h"
 #include "core/io/format.h"
-#include "core/io/input.h"
 #include "core/io/source.h"
 
 namespace ballast::io {

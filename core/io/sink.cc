@@ -20,11 +20,11 @@
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/plain_types.h"
-#include "core/io/compression.h"
+#include "core/io/columns/row_names.h"
+#include "core/io/compression/codecs.h"
 #include "core/io/encoder.h"
 #include "core/io/file_format.h"
 #include "core/io/long_rows.h"
-#include "core/io/row_names.h"
 
 namespace ballast::io {
 namespace {

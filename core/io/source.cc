@@ -18,8 +18,8 @@
 #include "core/io/arrow_status.h"
 #include "core/io/detect.h"
 #include "core/io/file_format.h"
+#include "core/io/files/partitions.h"
 #include "core/io/memory_reader.h"
-#include "core/io/partitions.h"
 #include "core/io/reader.h"
 #include "core/io/text/records.h"
 #include "core/io/text/style.h"
@@ -153,18 +153,18 @@ class Source::Scanner {
     scan.deliver = [this, part, first_row](absl::StatusOr<Batch> batch) {
       return Deliver(part, first_row, std::move(batch));
     };
-    RETURN_IF_ERROR(input(part).Blame(absl::OkStatus()));
+    RETURN_IF_ERROR(input(part).NameInError(absl::OkStatus()));
     const absl::Status scheduled = source_.reader_->Schedule(scan, pipeline_);
     // As a step, so that it follows the part's last read and yields to an earlier error.
     RETURN_IF_ERROR(pipeline_.Add([this, part, scheduled] {
-      return Pipeline::Step([this, part, scheduled] { return input(part).Blame(scheduled); });
+      return Pipeline::Step([this, part, scheduled] { return input(part).NameInError(scheduled); });
     }));
     return scheduled.ok() ? scheduled : pipeline_.Finish();
   }
 
   absl::StatusOr<Pipeline::Step> Deliver(int part, int64_t first_row,
                                          absl::StatusOr<Batch> decoded) const {
-    if (!decoded.ok()) return input(part).Blame(decoded.status());
+    if (!decoded.ok()) return input(part).NameInError(decoded.status());
     decoded->first_row += first_row;
     Batch batch = Trim(*std::move(decoded), begin_, end_);
     ASSIGN_OR_RETURN(batch.data, Complete(part, *batch.data));

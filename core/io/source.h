@@ -16,8 +16,8 @@
 #include "base/pipeline.h"
 #include "base/progress.h"
 #include "base/thread_pool.h"
+#include "core/io/files/part.h"
 #include "core/io/format.h"
-#include "core/io/part.h"
 #include "core/io/read_options.h"
 
 namespace ballast::io {

@@ -5,8 +5,8 @@
 #include "arrow/type.h"
 #include "arrow/type_traits.h"
 
-#include "core/io/label_names.h"
-#include "core/io/spelling.h"
+#include "core/io/columns/label_names.h"
+#include "core/io/columns/spelling.h"
 #include "core/io/text/amounts.h"
 #include "core/model/label_type.h"
 #include "core/table/columns.h"

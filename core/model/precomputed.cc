@@ -7,7 +7,7 @@
 #include "arrow/record_batch.h"
 
 #include "base/status_macros.h"
-#include "core/io/vectors.h"
+#include "core/io/columns/vectors.h"
 #include "core/svm/machine.h"
 
 namespace ballast::model {

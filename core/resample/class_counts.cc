@@ -12,8 +12,8 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
-#include "core/io/label_names.h"
-#include "core/io/spelling.h"
+#include "core/io/columns/label_names.h"
+#include "core/io/columns/spelling.h"
 #include "core/resample/lineage.h"
 #include "core/table/roles/interpret.h"
 

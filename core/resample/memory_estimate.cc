@@ -12,7 +12,7 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
-#include "core/io/vectors.h"
+#include "core/io/columns/vectors.h"
 #include "core/resample/clean/cleaning.h"
 #include "core/resample/methods/sampler.h"
 #include "core/resample/neighbors/device_lease.h"

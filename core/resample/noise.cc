@@ -5,8 +5,8 @@
 #include <mutex>
 #include <vector>
 
-#include "core/table/matrix_columns.h"
-#include "core/table/statistics.h"
+#include "core/table/features/matrix_columns.h"
+#include "core/table/features/statistics.h"
 
 namespace ballast::resample {
 namespace {

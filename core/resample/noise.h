@@ -4,7 +4,7 @@
 #include "core/resample/generate/domains.h"
 #include "core/resample/generate/sampling_table.h"
 #include "core/resample/parents.h"
-#include "core/table/matrix.h"
+#include "core/table/features/matrix.h"
 
 namespace ballast::resample {
 

@@ -145,7 +145,8 @@ absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::S
   auto& [class_counts, memory] = assessment;
   JobContext job = {*class_counts.source, options, class_counts, memory.block_rows, runtime};
   job.reserved_bytes = memory.estimate.host_memory_bytes;
-  RETURN_IF_ERROR(ReserveMemory(runtime, job.reserved_bytes, "oversampling", MemoryAdvice(options)));
+  RETURN_IF_ERROR(
+      ReserveMemory(runtime, job.reserved_bytes, "oversampling", MemoryAdvice(options)));
 
   ASSIGN_OR_RETURN(Parents parents, Parents::Collect(job));
   RETURN_IF_ERROR(ReserveForLongRows(parents.rows.size(), parents.rows.bytes(), memory, job));

@@ -1,5 +1,5 @@
-// Each type of machine as a dual problem, and the way back from its solution. docs/svm.md has the
-// table.
+// Each type of machine as a dual problem, and the way back from its solution. docs/internals/svm.md
+// has the table.
 
 #pragma once
 

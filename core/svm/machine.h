@@ -1,5 +1,5 @@
-// A trained support vector machine, as LIBSVM defines and lays it out. docs/svm.md gives the method
-// and its limits.
+// A trained support vector machine, as LIBSVM defines and lays it out. docs/internals/svm.md gives
+// the method and its limits.
 //
 // With a precomputed kernel, column 0 of a training row holds its serial number s, from 1, and
 // column s of any row holds that row's kernel value against it. A support vector needs column 0

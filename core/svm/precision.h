@@ -1,4 +1,4 @@
-// Which arithmetic a machine needs. docs/svm.md derives the estimates.
+// Which arithmetic a machine needs. docs/internals/svm.md derives the estimates.
 //
 // Rounded kernel values disturb a decision value by about their own error times the Euclidean
 // length of the coefficients. That disturbance is called the noise here.

@@ -10,10 +10,10 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
-#include "core/io/label_names.h"
-#include "core/io/marks.h"
+#include "core/io/columns/column_tags.h"
+#include "core/io/columns/label_names.h"
+#include "core/io/columns/vectors.h"
 #include "core/io/text/unicode.h"
-#include "core/io/vectors.h"
 #include "core/table/lineage.h"
 #include "core/table/messages.h"
 
@@ -33,7 +33,7 @@ int DefaultLabel(const arrow::Schema& schema) {
   }
   int last = schema.num_fields() - 1;
   const auto is_bookkeeping = [](const arrow::Field& field) {
-    return IsLineage(field.name()) || io::HasMark(field, io::Mark::kRowIndex);
+    return IsLineage(field.name()) || io::HasTag(field, io::ColumnTag::kRowIndex);
   };
   while (last > 0 && is_bookkeeping(*schema.field(last))) --last;
   return last;
@@ -50,9 +50,10 @@ std::vector<int> FindFolded(const arrow::Schema& schema, std::string_view name) 
 
 Role RoleOfType(const arrow::Field& field) {
   const Kind kind = KindOf(*field.type());
-  if (kind != Kind::kOther && io::HasMark(field, io::Mark::kRowIndex)) return Role::kIdentifier;
-  if (io::HasMark(field, io::Mark::kDates)) return Role::kCarried;
-  if (kind == Kind::kNumber && io::HasMark(field, io::Mark::kCategories)) return Role::kCategorical;
+  if (kind != Kind::kOther && io::HasTag(field, io::ColumnTag::kRowIndex)) return Role::kIdentifier;
+  if (io::HasTag(field, io::ColumnTag::kDates)) return Role::kCarried;
+  if (kind == Kind::kNumber && io::HasTag(field, io::ColumnTag::kCategories))
+    return Role::kCategorical;
   if (kind == Kind::kNumber || kind == Kind::kVector) return Role::kNumeric;
   return kind == Kind::kOther ? Role::kCarried : Role::kCategorical;
 }

@@ -15,9 +15,9 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
+#include "core/io/columns/spelling.h"
+#include "core/io/columns/vectors.h"
 #include "core/io/source.h"
-#include "core/io/spelling.h"
-#include "core/io/vectors.h"
 #include "core/table/classes.h"
 #include "core/table/roles/interpret.h"
 

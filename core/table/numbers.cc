@@ -17,8 +17,8 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
+#include "core/io/csv/column_profile.h"
 #include "core/io/text/amounts.h"
-#include "core/io/text/column_profile.h"
 #include "core/table/columns.h"
 #include "core/table/roles/text_numbers.h"
 

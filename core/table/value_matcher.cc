@@ -7,8 +7,8 @@
 
 #include "absl/strings/ascii.h"
 
+#include "core/io/csv/column_profile.h"
 #include "core/io/text/amounts.h"
-#include "core/io/text/column_profile.h"
 #include "core/io/text/unicode.h"
 
 namespace ballast::table {

@@ -1,4 +1,4 @@
-// What a user can ask of tuning. docs/tune.md describes the defaults.
+// What a user can ask of tuning. docs/reference/tune.md describes the defaults.
 
 #pragma once
 

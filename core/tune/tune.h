@@ -1,4 +1,5 @@
-// From a table to the best model that cross-validation finds. docs/tune.md has the method.
+// From a table to the best model that cross-validation finds. docs/reference/tune.md has the
+// method.
 
 #pragma once
 

@@ -83,7 +83,7 @@ void WriteDefaults(const model::TrainOptions& options, v1::TrainOptions& wire) {
 
 }  // namespace
 
-absl::StatusOr<model::TrainOptions> Settle(v1::TrainOptions& wire) {
+absl::StatusOr<model::TrainOptions> Resolve(v1::TrainOptions& wire) {
   ASSIGN_OR_RETURN(model::TrainOptions options, FromWire(wire));
   RETURN_IF_ERROR(model::Validate(options));
   WriteDefaults(options, wire);
@@ -93,7 +93,7 @@ absl::StatusOr<model::TrainOptions> Settle(v1::TrainOptions& wire) {
   return options;
 }
 
-absl::StatusOr<tune::Options> Settle(v1::TuneOptions& wire) {
+absl::StatusOr<tune::Options> Resolve(v1::TuneOptions& wire) {
   const v1::TrainOptions& shared = wire.train();
   if (shared.has_c() || shared.has_gamma() || shared.folds() != 0 ||
       shared.oversample().method() != v1::OversampleOptions::METHOD_UNSPECIFIED) {
@@ -120,7 +120,7 @@ absl::StatusOr<tune::Options> Settle(v1::TuneOptions& wire) {
   return options;
 }
 
-absl::StatusOr<model::ScaleOptions> Settle(v1::ScaleOptions& wire) {
+absl::StatusOr<model::ScaleOptions> Resolve(v1::ScaleOptions& wire) {
   model::ScaleOptions options;
   if (wire.has_features()) options.features = {wire.features().lower(), wire.features().upper()};
   if (wire.has_labels()) options.labels = {wire.labels().lower(), wire.labels().upper()};

@@ -16,9 +16,9 @@ namespace ballast::server {
 
 // These three validate the options, and write core's defaults into the fields that `wire` leaves
 // open.
-absl::StatusOr<model::TrainOptions> Settle(v1::TrainOptions& wire);
-absl::StatusOr<tune::Options> Settle(v1::TuneOptions& wire);
-absl::StatusOr<model::ScaleOptions> Settle(v1::ScaleOptions& wire);  // Less its file of ranges.
+absl::StatusOr<model::TrainOptions> Resolve(v1::TrainOptions& wire);
+absl::StatusOr<tune::Options> Resolve(v1::TuneOptions& wire);
+absl::StatusOr<model::ScaleOptions> Resolve(v1::ScaleOptions& wire);  // Less its file of ranges.
 
 model::PredictOptions FromWire(const v1::PredictOptions& wire);
 absl::StatusOr<model::ExportOptions> FromWire(const v1::ExportOptions& wire);

@@ -185,7 +185,7 @@ Oversample::Method MethodToWire(std::string_view method) {
   return wire;
 }
 
-absl::StatusOr<resample::Options> Settle(Oversample& wire) {
+absl::StatusOr<resample::Options> Resolve(Oversample& wire) {
   ASSIGN_OR_RETURN(resample::Options options, FromWire(wire));
   RETURN_IF_ERROR(resample::Validate(options));
   wire.set_method(MethodToWire(options.method));

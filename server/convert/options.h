@@ -27,7 +27,7 @@ absl::StatusOr<std::string> MethodFromWire(v1::OversampleOptions::Method method)
 v1::OversampleOptions::Method MethodToWire(std::string_view method);
 
 // Validates the options, and writes core's defaults into the fields that `wire` leaves open.
-absl::StatusOr<resample::Options> Settle(v1::OversampleOptions& wire);
+absl::StatusOr<resample::Options> Resolve(v1::OversampleOptions& wire);
 
 v1::Format ToWire(io::Format format);
 // Returns ENCODING_UNSPECIFIED for a name that the enum does not list.

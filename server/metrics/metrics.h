@@ -17,8 +17,8 @@ namespace ballast::server {
 
 class Scheduler;
 
-// The daemon's Prometheus metrics, which docs/operations.md lists. No label holds a caller's text.
-// Thread-safe.
+// The daemon's Prometheus metrics, which docs/reference/operations.md lists. No label holds a
+// caller's text. Thread-safe.
 class Metrics {
  public:
   enum class Refusal { kQueueFull, kDraining };

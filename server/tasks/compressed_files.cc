@@ -9,7 +9,7 @@
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
-#include "core/io/compression.h"
+#include "core/io/compression/codecs.h"
 
 namespace ballast::server {
 namespace {

@@ -247,7 +247,7 @@ absl::StatusOr<InputFiles> TakeModel(v1::ModelSource& model, const TaskContext& 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Task>> MakeTrainTask(v1::JobSpec spec, JobFiles files) {
-  ASSIGN_OR_RETURN(model::TrainOptions options, Settle(*spec.mutable_train()));
+  ASSIGN_OR_RETURN(model::TrainOptions options, Resolve(*spec.mutable_train()));
   return std::make_unique<TrainTask>(std::move(spec), std::move(files), std::move(options));
 }
 
@@ -267,7 +267,7 @@ absl::StatusOr<std::unique_ptr<Task>> MakeEvaluateTask(v1::JobSpec spec, JobFile
 
 absl::StatusOr<std::unique_ptr<Task>> MakeScaleTask(v1::JobSpec spec, JobFiles files,
                                                     const TaskContext& storage) {
-  ASSIGN_OR_RETURN(model::ScaleOptions options, Settle(*spec.mutable_scale()));
+  ASSIGN_OR_RETURN(model::ScaleOptions options, Resolve(*spec.mutable_scale()));
   std::optional<InputFiles> ranges;
   if (spec.scale().has_ranges()) {
     ASSIGN_OR_RETURN(ranges, TakeModel(*spec.mutable_scale()->mutable_ranges(), storage));

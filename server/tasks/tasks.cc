@@ -67,7 +67,7 @@ absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const TaskCon
   ASSIGN_OR_RETURN(JobFiles files, JobFiles::Create(spec, storage));
   switch (spec.kind_case()) {
     case v1::JobSpec::kOversample: {
-      ASSIGN_OR_RETURN(resample::Options options, Settle(*spec.mutable_oversample()));
+      ASSIGN_OR_RETURN(resample::Options options, Resolve(*spec.mutable_oversample()));
       return std::make_unique<OversampleTask>(std::move(spec), std::move(files),
                                               std::move(options));
     }

@@ -46,7 +46,7 @@ class TuneTask final : public TableTask {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Task>> MakeTuneTask(v1::JobSpec spec, JobFiles files) {
-  ASSIGN_OR_RETURN(tune::Options options, Settle(*spec.mutable_tune()));
+  ASSIGN_OR_RETURN(tune::Options options, Resolve(*spec.mutable_tune()));
   return std::make_unique<TuneTask>(std::move(spec), std::move(files), std::move(options));
 }
 

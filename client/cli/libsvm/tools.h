@@ -1,5 +1,5 @@
-// svm-train, svm-predict and svm-scale, which take LIBSVM's command lines. docs/libsvm.md is their
-// manual.
+// svm-train, svm-predict and svm-scale, which take LIBSVM's command lines. docs/reference/libsvm.md
+// is their manual.
 
 #pragma once
 

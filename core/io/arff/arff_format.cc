@@ -3,11 +3,11 @@
 #include <utility>
 
 #include "base/status_macros.h"
-#include "core/io/text/arff_header.h"
-#include "core/io/text/delimited_parser.h"
-#include "core/io/text/line_writer.h"
-#include "core/io/text/text_encoder.h"
+#include "core/io/arff/arff_header.h"
+#include "core/io/csv/delimited_parser.h"
 #include "core/io/text/text_reader.h"
+#include "core/io/text_output/line_writer.h"
+#include "core/io/text_output/text_encoder.h"
 
 namespace ballast::io {
 namespace {

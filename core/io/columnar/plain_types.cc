@@ -19,9 +19,9 @@
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/pandas.h"
-#include "core/io/decode_budget.h"
+#include "core/io/columns/column_tags.h"
+#include "core/io/files/decode_budget.h"
 #include "core/io/limits.h"
-#include "core/io/marks.h"
 
 namespace ballast::io {
 namespace {
@@ -108,12 +108,12 @@ std::shared_ptr<arrow::Schema> Marked(const arrow::Schema& plain, const arrow::S
     const arrow::Field& field = *plain.field(i);
     const bool is_number = arrow::is_numeric(*field.type()) || arrow::is_decimal(*field.type());
     if (pandas.index.contains(field.name()) || field.name().starts_with("__index_level_")) {
-      fields[i] = WithMark(field, Mark::kRowIndex);
+      fields[i] = WithTag(field, ColumnTag::kRowIndex);
     } else if (is_number && HoldsPandasPeriods(field)) {
-      fields[i] = WithMark(field, Mark::kDates);
+      fields[i] = WithTag(field, ColumnTag::kDates);
     } else if (is_number && (stored.field(i)->type()->id() == arrow::Type::DICTIONARY ||
                              pandas.categorical.contains(field.name()))) {
-      fields[i] = WithMark(field, Mark::kCategories);
+      fields[i] = WithTag(field, ColumnTag::kCategories);
     }
   }
   return arrow::schema(std::move(fields), plain.metadata());

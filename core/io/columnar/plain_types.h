@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "arrow/type_fwd.h"
 
-#include "core/io/input.h"
+#include "core/io/files/input.h"
 #include "core/io/limits.h"
 #include "core/io/reader.h"
 

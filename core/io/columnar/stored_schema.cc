@@ -11,9 +11,9 @@
 #include "arrow/type_traits.h"
 #include "arrow/util/key_value_metadata.h"
 
+#include "core/io/columns/vectors.h"
 #include "core/io/json_lines/json_string.h"
 #include "core/io/reader.h"
-#include "core/io/vectors.h"
 
 namespace ballast::io {
 namespace {

@@ -15,8 +15,8 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
-#include "core/io/byte_stream.h"
-#include "core/io/compression.h"
+#include "core/io/compression/codecs.h"
+#include "core/io/files/byte_stream.h"
 #include "core/io/limits.h"
 
 namespace ballast::io {

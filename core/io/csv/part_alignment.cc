@@ -12,10 +12,10 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
-#include "core/io/byte_stream.h"
-#include "core/io/text/cells.h"
+#include "core/io/csv/cells.h"
+#include "core/io/csv/dialect.h"
+#include "core/io/files/byte_stream.h"
 #include "core/io/text/chunker.h"
-#include "core/io/text/dialect.h"
 #include "core/io/text/encoding.h"
 
 namespace ballast::io {

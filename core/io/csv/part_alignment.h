@@ -7,7 +7,7 @@
 #include "absl/status/statusor.h"
 
 #include "base/thread_pool.h"
-#include "core/io/input.h"
+#include "core/io/files/input.h"
 #include "core/io/read_options.h"
 #include "core/io/text/text_reader.h"
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/io/columnar/ipc_encoder.h"
-#include "core/io/columnar/ipc_reader.h"
+#include "core/io/ipc/ipc_encoder.h"
+#include "core/io/ipc/ipc_reader.h"
 
 namespace ballast::io {
 namespace {

@@ -13,8 +13,8 @@
 #include "core/io/json_lines/json_structure.h"
 #include "core/io/json_lines/json_writer.h"
 #include "core/io/text/encoding.h"
-#include "core/io/text/text_encoder.h"
 #include "core/io/text/text_reader.h"
+#include "core/io/text_output/text_encoder.h"
 
 namespace ballast::io {
 namespace {

@@ -20,7 +20,7 @@
 #include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/plain_types.h"
-#include "core/io/decode_budget.h"
+#include "core/io/files/decode_budget.h"
 #include "core/io/json_lines/json_structure.h"
 #include "core/io/limits.h"
 
@@ -133,7 +133,7 @@ class JsonParser final : public TextParser {
     };
   }
 
-  absl::Status Settle(TableInfo& info, TextStyle& /*style*/) override {
+  absl::Status Resolve(TableInfo& info, TextStyle& /*style*/) override {
     const int64_t rows = std::reduce(info.part_rows.begin(), info.part_rows.end());
     if (schema_->num_fields() == 0) {
       return absl::InvalidArgumentError("the JSON has no row with a key, so it has no columns");

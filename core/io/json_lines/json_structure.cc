@@ -10,7 +10,7 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
-#include "core/io/byte_stream.h"
+#include "core/io/files/byte_stream.h"
 #include "core/io/limits.h"
 
 namespace ballast::io {

@@ -19,12 +19,12 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
+#include "core/io/columns/vectors.h"
 #include "core/io/encoder.h"
 #include "core/io/json_lines/json_string.h"
 #include "core/io/limits.h"
-#include "core/io/text/cell_writer.h"
-#include "core/io/text/readable.h"
-#include "core/io/vectors.h"
+#include "core/io/text_output/cell_writer.h"
+#include "core/io/text_output/readable.h"
 
 namespace ballast::io {
 namespace {

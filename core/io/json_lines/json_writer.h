@@ -4,7 +4,7 @@
 
 #include "absl/status/statusor.h"
 
-#include "core/io/text/line_writer.h"
+#include "core/io/text_output/line_writer.h"
 
 namespace ballast::io {
 

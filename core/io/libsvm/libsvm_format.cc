@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "core/io/text/libsvm_parser.h"
-#include "core/io/text/line_writer.h"
-#include "core/io/text/text_encoder.h"
+#include "core/io/libsvm/libsvm_parser.h"
 #include "core/io/text/text_reader.h"
+#include "core/io/text_output/line_writer.h"
+#include "core/io/text_output/text_encoder.h"
 
 namespace ballast::io {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/io/columnar/parquet_encoder.h"
-#include "core/io/columnar/parquet_reader.h"
+#include "core/io/parquet/parquet_encoder.h"
+#include "core/io/parquet/parquet_reader.h"
 
 namespace ballast::io {
 

@@ -14,7 +14,7 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
-#include "core/io/byte_stream.h"
+#include "core/io/files/byte_stream.h"
 #include "core/io/text/records.h"
 
 namespace ballast::io {

@@ -13,7 +13,7 @@
 #include "absl/status/statusor.h"
 #include "arrow/io/type_fwd.h"
 
-#include "core/io/input.h"
+#include "core/io/files/input.h"
 
 namespace ballast::io {
 

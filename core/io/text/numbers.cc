@@ -10,7 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 
-#include "core/io/text/words.h"
+#include "core/io/text/swar.h"
 
 namespace ballast::io {
 namespace {

@@ -49,7 +49,7 @@ class TextParser {
   virtual Merge Survey(std::span<const Record> rows) = 0;
   // Given the row counts, fills in the rest of `info`, and the part of `style` that is the
   // format's.
-  virtual absl::Status Settle(TableInfo& info, TextStyle& style) = 0;
+  virtual absl::Status Resolve(TableInfo& info, TextStyle& style) = 0;
 
   // Fails only if these are not the rows that were surveyed.
   virtual absl::StatusOr<arrow::ArrayVector> Decode(std::span<const Record> rows,

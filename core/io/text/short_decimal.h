@@ -8,7 +8,7 @@
 #include <optional>
 #include <string_view>
 
-#include "core/io/text/words.h"
+#include "core/io/text/swar.h"
 
 namespace ballast::io {
 

@@ -13,15 +13,15 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/io/arff/arff_header.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/plain_types.h"
+#include "core/io/csv/sample.h"
 #include "core/io/file_format.h"
 #include "core/io/limits.h"
-#include "core/io/text/arff_header.h"
 #include "core/io/text/chunker.h"
 #include "core/io/text/encoding.h"
 #include "core/io/text/parser.h"
-#include "core/io/text/sample.h"
 
 namespace ballast::io {
 namespace {
@@ -74,13 +74,13 @@ class TextReader final : public Reader {
       const absl::Status status = SurveyPart(part, share, pipeline);
       if (status.ok()) continue;
       RETURN_IF_ERROR(pipeline.Finish());
-      return inputs_[part].Blame(status);
+      return inputs_[part].NameInError(status);
     }
     RETURN_IF_ERROR(pipeline.Finish());
     for (size_t part = 0; part < parts_.size(); ++part) {
       info_.part_rows[part] -= parts_[part].last_blank_rows;
     }
-    return Settle();
+    return Resolve();
   }
 
   // Whether the survey met quotes after backslashes, which the start of the table did not show.
@@ -216,7 +216,7 @@ class TextReader final : public Reader {
     const Syntax& syntax = parser_->syntax();
     if (const std::optional<Record> invalid = FindInvalidLine(text, syntax.cr_ends_line)) {
       return [this, part, line = invalid->line] {
-        return inputs_[part].Blame(UndecodableError(parts_[part].lines + line + 1, kUtf8));
+        return inputs_[part].NameInError(UndecodableError(parts_[part].lines + line + 1, kUtf8));
       };
     }
     if (!syntax.backslashes && HasBackslashedQuote(text, syntax)) missed_backslashes_ = true;
@@ -230,7 +230,7 @@ class TextReader final : public Reader {
             merge = parser_->Survey(split.rows)] {
       PartIndex& index = parts_[part];
       const absl::Status merged = merge({inputs_[part].name(), index.lines + 1});
-      if (!merged.ok()) return inputs_[part].Blame(merged);
+      if (!merged.ok()) return inputs_[part].NameInError(merged);
       index.lines += lines;
       index.last_blank_rows = blanks + (blanks == chunk.rows ? index.last_blank_rows : 0);
       index.chunks.push_back(chunk);
@@ -240,8 +240,8 @@ class TextReader final : public Reader {
     };
   }
 
-  absl::Status Settle() {
-    RETURN_IF_ERROR(parser_->Settle(info_, style_));
+  absl::Status Resolve() {
+    RETURN_IF_ERROR(parser_->Resolve(info_, style_));
     info_.text = info_.stored_text = std::make_shared<TextStyle>(std::move(style_));
     return absl::OkStatus();
   }

@@ -10,7 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/civil_time.h"
 
-#include "core/io/text/cell_writer.h"
+#include "core/io/text_output/cell_writer.h"
 
 namespace ballast::io {
 namespace {

@@ -39,7 +39,7 @@ absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
   for (Input& input : request.inputs) {
     RETURN_IF_ERROR(request.progress.Report(0));
     absl::StatusOr<Input> sheet = ConvertToCsv(input, options);
-    RETURN_IF_ERROR(input.Blame(sheet.status()));
+    RETURN_IF_ERROR(input.NameInError(sheet.status()));
     sheets.push_back(*std::move(sheet));
   }
   return kCsvFormat.open_reader(

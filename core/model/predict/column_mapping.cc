@@ -10,7 +10,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
-#include "core/io/vectors.h"
+#include "core/io/columns/vectors.h"
 #include "core/model/formats/libsvm/model_text.h"
 #include "core/model/label_column.h"
 #include "core/model/predict/trained_reading.h"

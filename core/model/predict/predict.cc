@@ -35,7 +35,6 @@
 namespace ballast::model {
 namespace {
 
-
 int64_t ProbabilityColumns(const Model& model, const PredictOptions& options) {
   return options.probability ? model.classes.size() : 0;
 }

@@ -15,7 +15,7 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
-#include "core/io/spelling.h"
+#include "core/io/columns/spelling.h"
 #include "core/io/text/unicode.h"
 #include "core/table/columns.h"
 #include "core/table/lineage.h"

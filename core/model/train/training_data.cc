@@ -10,7 +10,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
-#include "core/io/spelling.h"
+#include "core/io/columns/spelling.h"
 #include "core/model/class_order.h"
 #include "core/model/label_column.h"
 #include "core/model/validation/oversampled_class.h"

@@ -68,7 +68,7 @@ class FoldRunner {
  private:
   // Even one trial holds a decision value for each held-out row and pair of classes.
   absl::Status ReserveDecisions(const Fold& fold, int64_t held_bytes) const {
-    const int classes = std::max(work_.examples.classes.size(), 2);
+    const int classes = std::max(work_.data.examples.classes.size(), 2);
     const double decisions = 1.0 * fold.held_out_rows.size() * svm::PairCount(classes);
     return ReserveMemory(runtime_, held_bytes + decisions * sizeof(double),
                          absl::StrCat("a fold's decision values between ", classes, " classes"),

@@ -84,8 +84,8 @@ class HeldOutRows {
 absl::StatusOr<OutOfFold> PredictOutOfFold(const TrainingData& data, const FittedFeatures& fitted,
                                            const TrainOptions& options, Runtime& runtime) {
   const Examples& examples = data.examples;
-  const int64_t feature_bytes = MatrixBytes(fitted.features.view());
-  StepRuntime step(runtime, {.held_bytes = examples.rows.bytes() + feature_bytes});
+  const kernels::MatrixView features = fitted.features.view();
+  StepRuntime step(runtime, {.held_bytes = examples.rows.bytes() + MatrixBytes(features)});
   ASSIGN_OR_RETURN(const RowGroups groups, GroupRows(data, fitted.encoding, options, step));
   Candidate candidate = {.remedy = {.weights = options.balanced}};
   if (options.oversampling) candidate.remedy.method = options.oversampling->method;
@@ -93,7 +93,7 @@ absl::StatusOr<OutOfFold> PredictOutOfFold(const TrainingData& data, const Fitte
   const double operations =
       TrainingDemand(one_fit, examples.classes.size(), SolverOptions(options)).operations;
 
-  // The probabilities do not depend on --folds, so they may need folds of their own.
+  // The probabilities do not depend on `folds`, so they may need folds of their own.
   const bool calibrates = options.probability && options.type != svm::Type::kOneClass;
   std::vector<int> fold_counts;
   if (options.folds > 0) fold_counts.push_back(options.folds);

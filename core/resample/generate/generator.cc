@@ -16,7 +16,7 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
-#include "core/io/vectors.h"
+#include "core/io/columns/vectors.h"
 #include "core/table/columns.h"
 #include "core/table/roles/text_numbers.h"
 

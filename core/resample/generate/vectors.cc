@@ -1,4 +1,4 @@
-#include "core/io/vectors.h"
+#include "core/io/columns/vectors.h"
 
 #include <algorithm>
 #include <cmath>

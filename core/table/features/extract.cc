@@ -16,7 +16,7 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
-#include "core/io/vectors.h"
+#include "core/io/columns/vectors.h"
 #include "core/table/numbers.h"
 
 namespace ballast::table {

@@ -14,8 +14,8 @@
 #include "absl/strings/strip.h"
 #include "absl/time/time.h"
 
+#include "core/io/csv/column_profile.h"
 #include "core/io/text/amounts.h"
-#include "core/io/text/column_profile.h"
 #include "core/io/text/numbers.h"
 #include "core/table/numbers.h"
 

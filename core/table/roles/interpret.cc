@@ -11,8 +11,8 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
-#include "core/io/marks.h"
-#include "core/io/spelling.h"
+#include "core/io/columns/column_tags.h"
+#include "core/io/columns/spelling.h"
 #include "core/table/lineage.h"
 #include "core/table/roles/roles.h"
 #include "core/table/roles/spellings.h"
@@ -50,8 +50,8 @@ absl::Status StrayCell(const io::Source& source, int column, const ColumnSurvey&
   if (HasUnits(survey)) {
     remedy = "remove the unit or sign from its cells";
   } else if (io::IsText(source.format())) {
-    remedy = absl::StrCat("mend such cells or make them missing with `missing_values=",
- Quoted(cell.text), "`");
+    remedy = absl::StrCat(
+        "mend such cells or make them missing with `missing_values=", Quoted(cell.text), "`");
   }
   return absl::InvalidArgumentError(absl::StrCat(
       "row ", cell.row + 1, ", column ", name, ": ", Quoted(cell.text),
@@ -66,8 +66,7 @@ absl::Status CheckTotals(const io::Source& source, const CellFacts& first, bool 
   const std::string name = Quoted(source.schema()->field(0)->name());
   return absl::InvalidArgumentError(absl::StrCat(
       "row ", source.rows(), ", the last, looks like totals; delete it, or, if it is a row like ",
-      "the others, pass ",
-      is_label ? "`exact_text`" : RoleOptionsFor(name)));
+      "the others, pass ", is_label ? "`exact_text`" : RoleOptionsFor(name)));
 }
 
 class Interpreter {
@@ -92,7 +91,7 @@ class Interpreter {
                      SurveyColumns(source_, columns, progress));
     usual_decimal_ = UsualDecimal(surveys);
     for (size_t i = 0; i < columns.size(); ++i) {
-      absl::Status status = Settle(columns[i], surveys[i]);
+      absl::Status status = Resolve(columns[i], surveys[i]);
       if (status.ok()) continue;
       if (doubts_ == nullptr) return status;
       doubts_->push_back(status);
@@ -113,7 +112,7 @@ class Interpreter {
   // Whether the column's role is still to be decided.
   bool IsOpen(int column) const {
     return !stated_[column] && !IsLineage(field(column).name()) &&
-           (IsFeature(roles_[column]) || io::HasMark(field(column), io::Mark::kRowIndex));
+           (IsFeature(roles_[column]) || io::HasTag(field(column), io::ColumnTag::kRowIndex));
   }
 
   bool HasSpellings(int column) const {
@@ -171,7 +170,7 @@ class Interpreter {
     return absl::OkStatus();
   }
 
-  absl::Status Settle(int column, const ColumnSurvey& survey) {
+  absl::Status Resolve(int column, const ColumnSurvey& survey) {
     const bool is_declared = source_.IsDeclaredText(column);
     const bool is_label = roles_[column] == Role::kLabel;
     if (column == 0 && ((is_label && HasSpellings(column)) || IsOpen(column))) {

@@ -10,7 +10,7 @@
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
-#include "core/io/marks.h"
+#include "core/io/columns/column_tags.h"
 #include "core/table/numbers.h"
 #include "core/table/roles/cell_forms.h"
 #include "core/table/roles/column_names.h"
@@ -242,7 +242,7 @@ absl::StatusOr<bool> MayBeNoQuantity(const Rows& first, int column, int64_t rows
       return IsDatePlaceholder(number) || (DateFormsOf(number) & forms) != 0;
     });
   };
-  if (numbers.empty() || io::HasMark(field, io::Mark::kRowIndex)) return true;
+  if (numbers.empty() || io::HasTag(field, io::ColumnTag::kRowIndex)) return true;
   if (all_dates(kCalendarDate) && !std::ranges::all_of(numbers, IsDatePlaceholder)) return true;
   const NameHint hint = HintOf(field.name());
   if (hint == NameHint::kDate || hint == NameHint::kTime) return all_dates(kLongNumber);
@@ -259,7 +259,7 @@ RoleGuess GuessRole(const arrow::Field& field, const ColumnSurvey& survey, bool 
   const NameHint hint = HintOf(field.name());
   const bool is_text = KindOf(*field.type()) == Kind::kText;
   // An index is no feature. Rows that share a value of it are one thing only if its name says so.
-  if (io::HasMark(field, io::Mark::kRowIndex)) {
+  if (io::HasTag(field, io::ColumnTag::kRowIndex)) {
     const bool identifies = survey.cells_per_value() <= kNearlyDistinct ||
                             (NamesAKey(hint) && RoleOfKey(hint, survey) == Role::kIdentifier);
     return {.role = identifies ? Role::kIdentifier : Role::kCarried};
@@ -270,7 +270,7 @@ RoleGuess GuessRole(const arrow::Field& field, const ColumnSurvey& survey, bool 
     if (const std::optional<Role> role = RoleOfKey(hint, survey)) return {.role = *role};
   }
   if (is_text) return GuessOfText(hint, survey, is_declared_text);
-  if (io::HasMark(field, io::Mark::kCategories)) return {.role = Role::kCategorical};
+  if (io::HasTag(field, io::ColumnTag::kCategories)) return {.role = Role::kCategorical};
   if (hint == NameHint::kNone && CountsRows(survey)) {
     return {.role = Role::kIdentifier, .is_counter = true};
   }

@@ -1,6 +1,6 @@
-// The rules that give a role to a column that the options do not name. docs/data.md states them
-// for users. They are such that oversampling, which blanks identifiers and copies categories and
-// dates, leaves each column its role.
+// The rules that give a role to a column that the options do not name. docs/reference/data.md
+// states them for users. They are such that oversampling, which blanks identifiers and copies
+// categories and dates, leaves each column its role.
 
 #pragma once
 

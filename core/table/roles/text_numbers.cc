@@ -9,7 +9,7 @@
 #include "arrow/type.h"
 
 #include "base/text.h"
-#include "core/io/marks.h"
+#include "core/io/columns/column_tags.h"
 #include "core/table/vocabulary.h"
 
 namespace ballast::table {
@@ -85,11 +85,11 @@ absl::Status CheckOneNotation(std::string_view column, const ColumnSurvey& surve
 
 std::shared_ptr<arrow::Field> WithDecimal(const std::shared_ptr<arrow::Field>& field,
                                           char decimal) {
-  return decimal == ',' ? io::WithMark(*field, io::Mark::kDecimalCommas) : field;
+  return decimal == ',' ? io::WithTag(*field, io::ColumnTag::kDecimalCommas) : field;
 }
 
 char DecimalOf(const arrow::Field& field) {
-  return io::HasMark(field, io::Mark::kDecimalCommas) ? ',' : '.';
+  return io::HasTag(field, io::ColumnTag::kDecimalCommas) ? ',' : '.';
 }
 
 }  // namespace ballast::table

@@ -75,7 +75,7 @@ class ShortlistSearch {
       const size_t batch = capacity_ / length;
       for (size_t first = 0; first < open.size(); first += batch) {
         const auto list = std::span(open).subspan(first, std::min(batch, open.size() - first));
-        RETURN_IF_ERROR(Settle(list, length, progress));
+        RETURN_IF_ERROR(Resolve(list, length, progress));
       }
       std::erase(open, kSettled);
       progress = progress.Part(1, 1);
@@ -108,7 +108,7 @@ class ShortlistSearch {
   }
 
   // Shortlists and ranks the queries, and marks those that are done as kSettled.
-  absl::Status Settle(std::span<int32_t> list, int length, const Progress& progress) {
+  absl::Status Resolve(std::span<int32_t> list, int length, const Progress& progress) {
     Buffer<Entry> entries(list.size() * length);
     queue_.pool().ForRanges(list.size(), kQueriesPerTask, [&](int64_t begin, int64_t end) {
       for (int64_t slot = begin; slot < end; ++slot) {

@@ -34,7 +34,7 @@ class Forwarder final : public arrow::io::OutputStream {
 
   // Waits until all that it has taken is passed on. The file may then be written again from its
   // start, and those bytes are skipped.
-  absl::Status Flush() {
+  absl::Status Drain() {
     position_ = 0;
     has_released_ = false;
     if (pending_.valid()) RETURN_IF_ERROR(pending_.get());
@@ -128,8 +128,8 @@ ResultRows ReleasableRows(std::shared_ptr<const ResultRows> rows,
       }
       const absl::Status written = held->write(begin, end, file, forwarder, progress);
       held.reset();
-      if (!forwarder.has_released()) return written.ok() ? forwarder.Flush() : written;
-      RETURN_IF_ERROR(forwarder.Flush());
+      if (!forwarder.has_released()) return written.ok() ? forwarder.Drain() : written;
+      RETURN_IF_ERROR(forwarder.Drain());
     }
   };
   return releasable;

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 
-#include "core/io/store/object_uri.h"
+#include "core/io/object_store/object_uri.h"
 
 namespace ballast::server {
 

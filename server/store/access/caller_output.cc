@@ -10,9 +10,9 @@
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
-#include "core/io/store/clients.h"
-#include "core/io/store/object_file.h"
-#include "core/io/store/object_output.h"
+#include "core/io/object_store/clients.h"
+#include "core/io/object_store/object_file.h"
+#include "core/io/object_store/object_output.h"
 
 namespace ballast::server {
 namespace {

@@ -11,8 +11,8 @@
 
 #include "base/atomic_file.h"
 #include "base/file_descriptor.h"
-#include "core/io/output_file.h"
-#include "core/io/store/object_uri.h"
+#include "core/io/files/output_file.h"
+#include "core/io/object_store/object_uri.h"
 #include "server/store/access/allow_list.h"
 #include "server/store/access/output_owners.h"
 

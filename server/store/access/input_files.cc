@@ -10,9 +10,9 @@
 #include "base/arithmetic.h"
 #include "base/data_files.h"
 #include "base/status_macros.h"
-#include "core/io/input.h"
-#include "core/io/store/clients.h"
-#include "core/io/store/listing.h"
+#include "core/io/files/input.h"
+#include "core/io/object_store/clients.h"
+#include "core/io/object_store/listing.h"
 #include "server/store/journal/format1_encoding.h"
 
 namespace ballast::server {

@@ -13,7 +13,7 @@
 
 #include "base/progress.h"
 #include "base/thread_pool.h"
-#include "core/io/part.h"
+#include "core/io/files/part.h"
 #include "core/io/source.h"
 #include "server/store/access/allow_list.h"
 #include "server/store/access/job_inputs.h"

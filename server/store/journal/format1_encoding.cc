@@ -7,7 +7,7 @@
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
-#include "core/io/input.h"
+#include "core/io/files/input.h"
 
 namespace ballast::server {
 namespace {

@@ -12,7 +12,7 @@
 
 #include "base/progress.h"
 #include "base/thread_pool.h"
-#include "core/io/part.h"
+#include "core/io/files/part.h"
 #include "core/io/source.h"
 
 namespace ballast::server {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <string>
 
-#include "core/io/spelling.h"
+#include "core/io/columns/spelling.h"
 #include "core/io/text/numbers.h"
 #include "tests/core/io/tables.h"
 #include "tests/support/files.h"

@@ -17,7 +17,7 @@
 #include "arrow/util/compression.h"
 
 #include "core/io/arrow_status.h"
-#include "core/io/compression.h"
+#include "core/io/compression/codecs.h"
 #include "core/io/encoder.h"
 #include "tests/core/io/tables.h"
 #include "tests/support/files.h"

@@ -1,4 +1,4 @@
-#include "core/io/read_ahead.h"
+#include "core/io/files/read_ahead.h"
 
 #include <algorithm>
 #include <memory>
@@ -10,7 +10,7 @@
 #include "gtest/gtest.h"
 
 #include "base/arithmetic.h"
-#include "core/io/positioned_file.h"
+#include "core/io/files/positioned_file.h"
 
 namespace ballast::io {
 namespace {

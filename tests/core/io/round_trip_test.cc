@@ -13,11 +13,11 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 
-#include "core/io/text/cell_writer.h"
-#include "core/io/text/cells.h"
+#include "core/io/csv/cells.h"
 #include "core/io/text/encoding.h"
 #include "core/io/text/numbers.h"
 #include "core/io/text/short_decimal.h"
+#include "core/io/text_output/cell_writer.h"
 #include "tests/core/io/tables.h"
 #include "tests/support/files.h"
 #include "tests/support/status.h"

@@ -9,8 +9,8 @@
 #include "parquet/metadata.h"
 #include "parquet/statistics.h"
 
-#include "core/io/output_file.h"
-#include "core/io/vectors.h"
+#include "core/io/columns/vectors.h"
+#include "core/io/files/output_file.h"
 #include "tests/core/io/tables.h"
 #include "tests/support/files.h"
 #include "tests/support/status.h"

@@ -19,7 +19,7 @@
 #include "parquet/arrow/writer.h"
 
 #include "core/io/arrow_status.h"
-#include "core/io/decode_budget.h"
+#include "core/io/files/decode_budget.h"
 #include "core/io/reader.h"
 #include "tests/core/io/tables.h"
 #include "tests/support/files.h"

@@ -13,7 +13,7 @@
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
-#include "core/io/vectors.h"
+#include "core/io/columns/vectors.h"
 
 namespace ballast::io {
 namespace {

@@ -3,8 +3,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 
+#include "core/io/columns/column_tags.h"
 #include "core/io/limits.h"
-#include "core/io/marks.h"
 #include "tests/core/io/tables.h"
 #include "tests/support/status.h"
 
@@ -132,7 +132,7 @@ TEST(DelimitedTest, EmptyQuotesAreARowOnlyAlone) {
 
 TEST(DelimitedTest, TellsRowNamesFromFeatures) {
   const auto has_row_names = [](const std::string& text) {
-    return HasMark(*OpenBytes(text).value()->schema()->field(0), Mark::kRowIndex);
+    return HasTag(*OpenBytes(text).value()->schema()->field(0), ColumnTag::kRowIndex);
   };
   for (const std::string text :
        {"\"x\" \"y\"\n\"1\" 0.5 \"a\"\n\"2\" 1.5 \"b\"\n\"3\" NA \"a\"\n",

@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 
+#include "core/io/csv/cells.h"
 #include "core/io/limits.h"
-#include "core/io/text/cells.h"
 #include "tests/core/io/tables.h"
 #include "tests/support/status.h"
 

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 
-#include "core/io/vectors.h"
+#include "core/io/columns/vectors.h"
 #include "tests/core/model/test_models.h"
 #include "tests/core/runtime/test_runtime.h"
 #include "tests/core/table/test_tables.h"

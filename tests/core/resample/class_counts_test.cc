@@ -51,7 +51,7 @@ TEST(Counts, ACountIsAFinalSizeAndRemovesNothing) {
               ElementsAre(Pair("0", 45), Pair("1", 20), Pair("2", 10)));
   EXPECT_THAT(outcome.warnings(), ElementsAre(HasSubstr("class '1' already has 20 rows")));
   EXPECT_EQ(ClassOf(outcome, "0").method, "smote");
-  EXPECT_EQ(ClassOf(outcome, "1").method, std::nullopt);
+  EXPECT_EQ(ClassOf(outcome, "1").method, "");
 }
 
 TEST(Counts, AClassAloneGetsTheRowsThatItGetsAmongTheOthers) {

@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "arrow/type_fwd.h"
 
-#include "core/io/part.h"
+#include "core/io/files/part.h"
 #include "core/resample/plan.h"
 #include "tests/core/runtime/test_runtime.h"
 #include "tests/support/status.h"

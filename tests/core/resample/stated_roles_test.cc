@@ -40,7 +40,7 @@ Input Numbered(const Cloud& cloud, const std::vector<int>& classes, int64_t firs
 
 TEST(Stated, TheGrowingClassesAloneGiveTheWholeTablesRowsAndLineage) {
   const Cloud cloud = Cloud::Blobs({200, 30, 20}, 1);
-  const std::vector<ClassCount> both = {{"1", 200}, {"2", 90}};
+  const std::vector<TargetSize> both = {{"1", 200}, {"2", 90}};
   for (const std::string method : {"smote", "random"}) {
     for (const std::vector<int>& growing : {std::vector{1, 2}, std::vector{1}}) {
       Options options = {.method = method,

@@ -4,7 +4,7 @@
 #include "absl/strings/str_format.h"
 #include "arrow/type.h"
 
-#include "core/io/vectors.h"
+#include "core/io/columns/vectors.h"
 #include "core/table/features/feature_encoder.h"
 #include "tests/core/table/test_tables.h"
 #include "tests/support/status.h"

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypedDict
 
 
 class ReadOptions(TypedDict, total=False):
-    format: Literal["csv", "parquet", "arrow-file", "arrow-stream", "libsvm", "arff", "keel"] | None
+    format: Literal["csv", "parquet", "arrow-file", "arrow-stream", "libsvm", "arff", "keel", "jsonl", "xlsx"] | None
     header: bool | None
     delimiter: str | None
     quote: str | None
@@ -20,9 +20,10 @@ class ReadOptions(TypedDict, total=False):
     missing_values: str | Iterable[str] | None
     text_columns: str | Iterable[str] | None
     number_columns: str | Iterable[str] | None
-    encoding: Literal["utf-8", "utf-16le", "utf-16be", "windows-1252"] | None
     backslashes: bool | None
     exact_text: bool | None
+    encoding: str | None
+    sheet: str | None
 
 
 class OversampleOptions(TypedDict, total=False):
@@ -146,6 +147,8 @@ class TuneOptions(TypedDict, total=False):
 class PredictOptions(TypedDict, total=False):
     decision_values: bool | None
     probability: bool | None
+    ignore_label: bool | None
+    allow_new_categories: bool | None
     device: str | None
     priority: int | None
     queue_timeout_seconds: float | None
@@ -158,6 +161,7 @@ class PredictOptions(TypedDict, total=False):
 class EvaluateOptions(TypedDict, total=False):
     positive: Any | None
     allow_synthetic: bool | None
+    allow_new_categories: bool | None
     device: str | None
     priority: int | None
     queue_timeout_seconds: float | None

@@ -1,4 +1,4 @@
-// Ballast's model file. docs/models.md gives the layout.
+// Ballast's model file. docs/reference/models.md gives the layout.
 
 #pragma once
 

@@ -1,4 +1,4 @@
-// LIBSVM's model file. docs/libsvm.md says what it can hold.
+// LIBSVM's model file. docs/reference/libsvm.md says what it can hold.
 
 #pragma once
 

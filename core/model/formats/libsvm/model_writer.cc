@@ -6,7 +6,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 
-#include "core/io/text/cell_writer.h"
+#include "core/io/text_output/cell_writer.h"
 #include "core/model/formats/libsvm/model_text.h"
 #include "core/model/one_hot.h"
 #include "core/model/precomputed.h"

@@ -12,7 +12,7 @@
 #include "arrow/record_batch.h"
 
 #include "base/status_macros.h"
-#include "core/io/text/cell_writer.h"
+#include "core/io/text_output/cell_writer.h"
 #include "core/model/formats/libsvm/text_output.h"
 #include "core/table/messages.h"
 

@@ -10,9 +10,9 @@
 #include "absl/status/statusor.h"
 #include "arrow/io/type_fwd.h"
 
+#include "core/io/columns/vectors.h"
 #include "core/io/sink.h"
 #include "core/io/source.h"
-#include "core/io/vectors.h"
 #include "core/model/formats/libsvm/ranges.h"
 #include "core/runtime/runtime.h"
 

@@ -1,4 +1,4 @@
-// A model as an ONNX graph. docs/models.md gives its inputs and outputs.
+// A model as an ONNX graph. docs/reference/models.md gives its inputs and outputs.
 
 #pragma once
 

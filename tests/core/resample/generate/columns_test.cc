@@ -12,7 +12,7 @@
 #include "arrow/type.h"
 #include "arrow/util/key_value_metadata.h"
 
-#include "core/io/vectors.h"
+#include "core/io/columns/vectors.h"
 #include "tests/core/resample/harness.h"
 
 namespace ballast::resample {

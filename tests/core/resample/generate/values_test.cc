@@ -12,7 +12,7 @@
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
 
-#include "core/io/vectors.h"
+#include "core/io/columns/vectors.h"
 #include "core/resample/generate/domain.h"
 #include "tests/core/resample/harness.h"
 

@@ -8,7 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "arrow/type.h"
 
-#include "core/io/vectors.h"
+#include "core/io/columns/vectors.h"
 #include "tests/core/resample/harness.h"
 
 namespace ballast::resample {

@@ -1,0 +1,251 @@
+#include "core/io/libsvm/libsvm_parser.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "arrow/array/array_primitive.h"
+#include "arrow/buffer.h"
+#include "arrow/type.h"
+
+#include "base/status_macros.h"
+#include "base/text.h"
+#include "core/io/arrow_status.h"
+#include "core/io/columns/vectors.h"
+#include "core/io/limits.h"
+#include "core/io/text/numbers.h"
+
+namespace ballast::io {
+namespace {
+
+constexpr int kLabelColumn = 0;
+constexpr std::string_view kQueryId = "qid:";
+
+bool IsBlank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
+
+// Empty at the end of the line or the start of its comment.
+std::string_view TakeToken(std::string_view& line) {
+  while (!line.empty() && IsBlank(line.front())) line.remove_prefix(1);
+  size_t length = 0;
+  while (length < line.size() && !IsBlank(line[length]) && line[length] != '#') ++length;
+  const std::string_view token = line.substr(0, length);
+  line.remove_prefix(length);
+  return token;
+}
+
+std::optional<double> ParseFinite(std::string_view text) {
+  double value = 0;
+  if (!ParseAll(text, value)) {
+    const std::optional<Number> number = ParsePlainNumber(text);
+    if (!number) return std::nullopt;
+    value = number->value;
+  }
+  return std::isfinite(value) ? std::optional(value) : std::nullopt;
+}
+
+// Takes up to nine digits. -1 if there are none.
+int32_t TakeSmallInteger(const char*& at, const char* end) {
+  constexpr ptrdiff_t kMaxDigits = 9;
+  const char* const start = at;
+  int32_t value = 0;
+  for (end = at + std::min(end - at, kMaxDigits); at < end && *at >= '0' && *at <= '9'; ++at) {
+    value = 10 * value + (*at - '0');
+  }
+  return at == start ? -1 : value;
+}
+
+absl::Status BadToken(std::string_view token, std::string_view problem) {
+  return absl::InvalidArgumentError(absl::StrCat(Quoted(token), " ", problem));
+}
+
+// One line. Keeps its memory from line to line.
+struct Row {
+  absl::Status ParseLabel(std::string_view& line) {
+    label_text = TakeToken(line);
+    const std::optional<double> parsed = ParseFinite(label_text);
+    if (!parsed)
+      return BadToken(label_text, "is not a label: a line starts with one finite number");
+    label = *parsed;
+    return absl::OkStatus();
+  }
+
+  absl::Status ParseFeatures(std::string_view line) {
+    indices.clear();
+    values.clear();
+    while (true) {
+      while (TakeUsualFeature(line)) {
+      }
+      const std::string_view token = TakeToken(line);
+      if (token.empty()) return absl::OkStatus();
+      if (!token.starts_with(kQueryId)) RETURN_IF_ERROR(AddFeature(token));
+    }
+  }
+
+  // Takes " 7:0.5" in one pass over it. Anything else, right or wrong, is left for AddFeature.
+  bool TakeUsualFeature(std::string_view& line) {
+    if (!line.starts_with(' ')) return false;
+    const char* const end = line.data() + line.size();
+    const char* at = line.data() + 1;
+    const int32_t index = TakeSmallInteger(at, end);
+    if (index <= (indices.empty() ? -1 : indices.back()) || at == end || *at != ':') return false;
+    double value = 0;
+    const auto [stop, error] = ReadReal(at + 1, end, value);
+    if (error != std::errc() || !std::isfinite(value) || (stop < end && *stop != ' ')) return false;
+    indices.push_back(index);
+    values.push_back(value);
+    line = {stop, end};
+    return true;
+  }
+
+  absl::Status AddFeature(std::string_view token) {
+    const char* const begin = token.data();
+    const char* const end = begin + token.size();
+    uint32_t index = 0;
+    const auto [colon, error] = std::from_chars(begin, end, index);
+    if (colon == begin || colon == end || *colon != ':') {
+      return BadToken(token, "is not index:value; if this is a table, pass `format=csv`");
+    }
+    if (error != std::errc() || index > kMaxVectorIndex) {
+      return BadToken(token, absl::StrCat("has an index over the limit of ", kMaxVectorIndex));
+    }
+    if (!indices.empty() && index <= indices.back()) {
+      return BadToken(token, absl::StrCat("follows index ", indices.back(), "; indices must rise"));
+    }
+    const std::optional<double> value = ParseFinite({colon + 1, end});
+    if (!value) return BadToken(token, "has no finite number, such as -0.5, after the colon");
+    indices.push_back(index);
+    values.push_back(*value);
+    return absl::OkStatus();
+  }
+
+  std::string_view label_text;
+  double label = 0;
+  std::vector<int32_t> indices;
+  std::vector<double> values;
+};
+
+struct LineStatistics {
+  void Add(const Row& row) {
+    if (!row.indices.empty()) size = std::max(size, row.indices.back() + 1);
+    values += 1 + row.values.size();
+    labels.AddIfSmallWhole(row.label, row.label_text);
+  }
+
+  void Merge(const LineStatistics& later) {
+    size = std::max(size, later.size);
+    values += later.values;
+    labels.Merge(later.labels);
+  }
+
+  int32_t size = 0;
+  int64_t values = 0;
+  Spellings labels;
+};
+
+class LibsvmParser final : public TextParser {
+ public:
+  explicit LibsvmParser(bool cr_ends_line)
+      : syntax_{.cr_ends_line = cr_ends_line, .delimiter = ' '} {}
+
+  const Syntax& syntax() const override { return syntax_; }
+  int64_t batch_bytes() const override { return kMiB; }
+  absl::StatusOr<size_t> PreambleBytes(std::string_view /*head*/) const override { return 0; }
+  bool IsRow(std::string_view record) const override { return !TakeToken(record).empty(); }
+
+  Merge Survey(std::span<const Record> rows) override {
+    LineStatistics statistics;
+    Row row;
+    for (const Record& record : rows) {
+      std::string_view line = record.text;
+      absl::Status status = row.ParseLabel(line);
+      if (status.ok()) status = row.ParseFeatures(line);
+      if (!status.ok()) {
+        return [status, at = record.line](const Place& place) {
+          return Within(place.Line(at), status);
+        };
+      }
+      statistics.Add(row);
+    }
+    return [this, statistics](const Place& /*place*/) {
+      statistics_.Merge(statistics);
+      return absl::OkStatus();
+    };
+  }
+
+  absl::Status Resolve(TableInfo& info, TextStyle& style) override {
+    info.schema = arrow::schema(
+        {arrow::field("label", arrow::float64()), arrow::field("features", VectorType())});
+    info.label_column = kLabelColumn;
+    info.values = statistics_.values;
+    style.columns = {{.marks_whole = false, .spellings = statistics_.labels}, {}};
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<arrow::ArrayVector> Decode(std::span<const Record> rows,
+                                            const std::vector<int>& columns) const override {
+    const bool wants_features = columns != std::vector{kLabelColumn};
+    std::vector<double> labels;
+    VectorBuilder features;
+    Row row;
+    for (const Record& record : rows) {
+      std::string_view line = record.text;
+      if (!row.ParseLabel(line).ok()) return ChangedError();
+      labels.push_back(row.label);
+      if (!wants_features) continue;
+      if (!row.ParseFeatures(line).ok()) return ChangedError();
+      if (!row.indices.empty() && row.indices.back() >= statistics_.size) return ChangedError();
+      features.Append({true, statistics_.size, row.indices, row.values});
+    }
+    arrow::ArrayVector both(2);
+    both[0] = std::make_shared<arrow::DoubleArray>(rows.size(),
+                                                   arrow::Buffer::FromVector(std::move(labels)));
+    ASSIGN_OR_RETURN(both[1], features.Finish());
+    arrow::ArrayVector arrays;
+    for (const int column : columns) arrays.push_back(both[column]);
+    return arrays;
+  }
+
+ private:
+  const Syntax syntax_;
+  LineStatistics statistics_;
+};
+
+// "3:" or "qid:", and then no second colon as in a time of day.
+bool LooksLikeFeature(std::string_view token) {
+  const size_t colon = token.find_first_not_of("0123456789");
+  return token.starts_with(kQueryId) ||
+         (colon > 0 && colon < token.size() && token[colon] == ':' && token.rfind(':') == colon);
+}
+
+}  // namespace
+
+bool LooksLikeLibsvm(std::string_view start, bool named_csv) {
+  if (named_csv && start.find_first_of(",;|") != std::string_view::npos) return false;
+  RecordSplitter splitter(start, {.cr_ends_line = DetectCrEndsLine(start)});
+  bool all_numbers = true;
+  int rows = 0;
+  int tokens = 0;
+  while (const std::optional<Record> record = splitter.Next()) {
+    std::string_view line = record->text;
+    const std::string_view first = TakeToken(line);
+    if (first.empty()) continue;
+    const std::string_view second = TakeToken(line);
+    const bool is_label = ParsePlainNumber(first).has_value();
+    // A first row of text that is followed by no feature is a table's header.
+    if (++rows == 1 && !is_label && !LooksLikeFeature(second)) return false;
+    if (LooksLikeFeature(second) && (is_label || LooksLikeFeature(first))) return true;
+    all_numbers &= is_label;
+    tokens += second.empty() ? 1 : 2;
+  }
+  // One line of bare numbers is less likely a table than a row that has lost its indices.
+  return !named_csv && all_numbers && rows == 1 && tokens > 1;
+}
+
+std::unique_ptr<TextParser> MakeLibsvmParser(std::string_view head) {
+  return std::make_unique<LibsvmParser>(DetectCrEndsLine(head));
+}
+
+}  // namespace ballast::io

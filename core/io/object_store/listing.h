@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "arrow/filesystem/type_fwd.h"
+
+#include "core/io/files/part.h"
+#include "core/io/object_store/object_uri.h"
+
+namespace ballast::io {
+
+struct ObjectListing {
+  std::vector<Part> parts;  // Named by their URIs.
+  int64_t bytes = 0;
+};
+
+// The object of that name; else those below that prefix, as ListParts has it for a folder; else,
+// for a glob, those that match or lie below a match. `*`, `?` and `[..]` stay within one name.
+// NotFound if there are none.
+absl::StatusOr<ObjectListing> ListObjects(const std::shared_ptr<arrow::fs::FileSystem>& store,
+                                          const ObjectUri& uri);
+
+// Whether ListObjects could find `object` under `uri`, were it there.
+bool WouldList(const ObjectUri& uri, const ObjectUri& object);
+
+}  // namespace ballast::io
