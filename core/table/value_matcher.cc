@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 
 #include "core/io/csv/column_profile.h"
@@ -24,10 +25,19 @@ bool SpellsMissing(std::string_view value) {
          io::MissingMarks::Kind::kValue;
 }
 
+// Returns whether two of the values spell one number, as 1.1 and 1.10 do.
+bool HasEqualNumbers(const Vocabulary& known) {
+  absl::flat_hash_set<double> numbers;
+  return std::ranges::any_of(known.values(), [&](const std::string& value) {
+    const std::optional<io::Number> number = io::ParseAmount(value);
+    return number && std::abs(number->value) < kExactBelow && !numbers.insert(number->value).second;
+  });
+}
+
 }  // namespace
 
 ValueMatcher::ValueMatcher(const Vocabulary& known, const Options& options)
-    : known_(known), options_(options) {
+    : known_(known), options_(options), has_equal_numbers_(HasEqualNumbers(known)) {
   if (options.exact_text) return;
   const std::vector<std::string>& values = known.values();
   if (!options.has_missing && std::ranges::count_if(values, SpellsMissing) == 1) {
@@ -51,6 +61,7 @@ int32_t ValueMatcher::Find(std::string_view value) const {
 }
 
 int32_t ValueMatcher::FindNumber(std::string_view value) const {
+  if (has_equal_numbers_) return kUnseen;
   for (const char decimal : {options_.decimal, options_.decimal == '.' ? ',' : '.'}) {
     const auto number = io::ParseAmount(absl::StripAsciiWhitespace(value), decimal);
     if (!number || !(std::abs(number->value) < kExactBelow)) continue;

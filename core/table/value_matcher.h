@@ -46,6 +46,7 @@ class ValueMatcher {
 
   const Vocabulary& known_;
   Options options_;
+  bool has_equal_numbers_;  // Then another spelling of a number could mean either.
   absl::flat_hash_map<std::string, int32_t> folded_;
   int32_t missing_ = kMissing;
 };

@@ -40,7 +40,7 @@ bool Chunker::Skip(int64_t bytes) {
 }
 
 absl::StatusOr<std::shared_ptr<arrow::Buffer>> Chunker::Next(int64_t bytes, const Syntax& syntax) {
-  for (;; bytes = std::min(2 * bytes, kMaxRecordBytes)) {
+  for (bytes = std::max<int64_t>(bytes, 1);; bytes = std::min(2 * bytes, kMaxRecordBytes)) {
     RETURN_IF_ERROR(Fill(bytes));
     const std::string_view text = std::string_view(*pending_).substr(0, bytes);
     const bool is_rest = exhausted_ && text.size() == pending_->size();

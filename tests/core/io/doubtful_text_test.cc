@@ -18,7 +18,7 @@ using testing::IsEmpty;
 
 TEST(DoubtfulTextTest, AQuotedListDoesNotMakeThousandsOfDecimals) {
   const std::string text = "x,tags\n1.250,\"1,4\"\n2.500,\"2,7\"\n";
-  EXPECT_THAT(OpenBytes(text), IsError(absl::StatusCode::kInvalidArgument, "--decimal"));
+  EXPECT_THAT(OpenBytes(text), IsError(absl::StatusCode::kInvalidArgument, "`decimal=,`"));
   EXPECT_EQ(Show(OpenBytes(text, "in.csv", {.decimal = '.'})),
             "x:double tags:string | 1.25,1,4 | 2.5,2,7");
 }
@@ -67,7 +67,7 @@ TEST(DoubtfulTextTest, RefusesLabelsThatAreOneFraction) {
         CheckLabelSpellings(*OpenBytes("y\n" + labels, "in.csv", options).value(), 0).message());
   };
   EXPECT_THAT(refusal("1.1\n1.2\n1.10\n"), HasSubstr("'1.1' and '1.10' are one number"));
-  EXPECT_THAT(refusal("1.1\n1.2\n1.10\n", {.memory_limit = 4}), HasSubstr("--text-columns 'y'"));
+  EXPECT_THAT(refusal("1.1\n1.2\n1.10\n", {.memory_limit = 4}), HasSubstr("`text_columns='y'`"));
   EXPECT_THAT(refusal("2,5\n2,50\n", {.decimal = ','}), HasSubstr("'2,5' and '2,50'"));
   EXPECT_EQ(refusal("-1.0\n1\n-1\n+1\n"), "");
   EXPECT_EQ(refusal("1.1\n1.10\n", {.number_columns = {"y"}}), "");

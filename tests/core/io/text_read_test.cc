@@ -98,20 +98,20 @@ TEST(DelimitedTest, FindsWhetherThereIsAHeader) {
   EXPECT_EQ(Read("hue,y\nblue,no\nred,no\n"), "hue:string y:string | blue,no | red,no");
   EXPECT_EQ(Read("0,1,2\n.5,.7,1\n"), "0:double 1:double 2:int64 | 0.5,0.7,1");
   EXPECT_EQ(Read("400,410,y\n.5,.7,1\n"), "400:double 410:double y:int64 | 0.5,0.7,1");
-  EXPECT_THAT(Warnings("0,1,2\n.5,.7,1\n"), ElementsAre(HasSubstr("--no-header")));
+  EXPECT_THAT(Warnings("0,1,2\n.5,.7,1\n"), ElementsAre(HasSubstr("`header=false`")));
   EXPECT_EQ(Read("a,b\n"), "a:double b:double");
   EXPECT_EQ(Read("city\nNew York\nLos Angeles\n"), "city:string | New York | Los Angeles");
 }
 
 TEST(DelimitedTest, LosesNoRowThatResemblesAHeader) {
   EXPECT_EQ(OpenBytes("none,red,no\n1,red,no\n2,blue,no\n3,red,yes\n").value()->rows(), 4);
-  EXPECT_THAT(Warnings("x,y\n1,y\n2,n\n"), ElementsAre(HasSubstr("--no-header")));
+  EXPECT_THAT(Warnings("x,y\n1,y\n2,n\n"), ElementsAre(HasSubstr("`header=false`")));
   EXPECT_EQ(OpenBytes("a,b,y\nnone,none,no\n1,2,no\n3,4,yes\n").value()->rows(), 3);
   EXPECT_EQ(OpenBytes("0,1,2\n5,5,5\n0,1,2\n").value()->rows(), 2);
 }
 
 TEST(DelimitedTest, OnlyEmptyCellsMayBeUneven) {
-  const std::string text = "1,2,x\n3,4,y,,\n" + Repeat("5,6,z,\n", 500);
+  const std::string text = "5,6,x\n3,4,y,,\n" + Repeat("5,6,z,\n", 500);
   ASSERT_OK_AND_ASSIGN(const SourcePointer source, OpenBytes(text));
   EXPECT_EQ(Show(*ReadAll(*source, {.columns = std::vector{2}, .end_row = 3}).value()),
             "column_3:string | x | y | z");
@@ -156,7 +156,7 @@ TEST(DelimitedTest, TellsRowNamesFromFeatures) {
             "column_1:int64 column_2:string column_3:string | ~,red,a | 2,red,b | 3,tan,a");
 
   for (const std::string text : {",ann,x\n34,bob,y\n51,cat,y\n", ",a,b\n0,a,b\n1,c,d\n2,c,b\n"}) {
-    EXPECT_THAT(Warnings(text), ElementsAre(HasSubstr("--no-header")));
+    EXPECT_THAT(Warnings(text), ElementsAre(HasSubstr("`header=false`")));
   }
 
   EXPECT_TRUE(has_row_names(",x,y\n1,0.5,a\n1,1.5,b\n"));
@@ -184,7 +184,7 @@ TEST(DelimitedTest, OptionsOverrideGuesses) {
             "a:string b:int64 | 1.10,7");
   EXPECT_THAT(Read("a,b\n1,x\n", {.number_columns = {"b"}}), HasSubstr("line 2: 'x' is not a"));
   EXPECT_THAT(Read("a,b\n1,x\n", {.text_columns = {"c"}}), HasSubstr("no column 'c'"));
-  EXPECT_THAT(Read("a,b\n1,x\n", {.delimiter = '\n'}), HasSubstr("--delimiter must"));
+  EXPECT_THAT(Read("a,b\n1,x\n", {.delimiter = '\n'}), HasSubstr("`delimiter` must"));
 }
 
 TEST(DelimitedTest, ReadsQuotedCells) {

@@ -62,7 +62,7 @@ TEST(CountClasses, RefusesMeasurementsAndIdentifiers) {
   EXPECT_OK(cycle(50, 50, ".5"));
   EXPECT_THAT(cycle(510, 51, ".5"), IsError(kInvalid, "51 distinct values in 510 rows"));
   EXPECT_OK(cycle(102, 51, ""));
-  EXPECT_THAT(cycle(101, 51, ""), IsError(kInvalid, "--label"));
+  EXPECT_THAT(cycle(101, 51, ""), IsError(kInvalid, "`label`"));
   EXPECT_OK(cycle(2 * kMaxClasses, kMaxClasses, ""));
   EXPECT_THAT(cycle(3 * kMaxClasses, kMaxClasses + 1, ""), IsError(kInvalid, "more than 10000"));
 }

@@ -27,7 +27,7 @@ TEST(ChooseLabel, TakesTheRequestThenTheFormatsThenAKnownNameThenTheLast) {
 
 TEST(ChooseLabel, RefusesAVectorAndATableWithNoColumns) {
   const arrow::Schema schema({arrow::field("v", arrow::list(arrow::float32()))});
-  EXPECT_THAT(ChooseLabel(schema, "", std::nullopt), IsError(kInvalid, "--label"));
+  EXPECT_THAT(ChooseLabel(schema, "", std::nullopt), IsError(kInvalid, "`label`"));
   EXPECT_THAT(ChooseLabel(Numbers({}), "", std::nullopt), IsError(kInvalid, "no columns"));
 }
 

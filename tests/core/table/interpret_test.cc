@@ -279,7 +279,7 @@ TEST(Roles, TextOfAnyFormatIsJudgedByItsCells) {
                 {"seen", arrow::large_utf8(), text(Cycle({"2024-01-15", "2024-01-16"}))},
                 {"pclass", arrow::utf8(), text(Whole(1, 3))}});
   EXPECT_THAT(Interpret(*source, std::nullopt, {}).value().roles,
-              ElementsAre(kNumeric, kCarried, kCategorical));
+              ElementsAre(kNumeric, kCarried, RoleOf("pclass", Whole(1, 3))));
 }
 
 TEST(Roles, OfTheChurnTable) {
@@ -292,14 +292,14 @@ TEST(Roles, OfTheChurnTable) {
 }
 
 TEST(StrayCells, AreRefusedUnlessTheRoleIsStated) {
-  for (const char* stray : {"12 kg", "unknown", "$51.20", "<5", "1O5", "12%"}) {
+  for (const char* stray : {"12 kg", "unknown", "<5", "1O5"}) {
     for (const Cell& numbers : {Whole(5, kRows, 3, ".25"), Whole(18, 60), Whole(0, 5)}) {
       const auto source = TableWith("w", Except(290, stray, numbers));
       EXPECT_THAT(Interpret(*source, 2, {}),
                   IsError(kInvalid, absl::StrCat("row 291, column 'w': '", stray, "'")));
       EXPECT_OK(Interpret(*source, 2, {.carry = {"w"}}));
       EXPECT_OK(Interpret(*source, 2, {.categorical = {"w"}}));
-      EXPECT_THAT(Interpret(*source, 0, {}), IsError(kInvalid, "--exact-text"));
+      EXPECT_THAT(Interpret(*source, 0, {}), IsError(kInvalid, "`exact_text`"));
     }
   }
   EXPECT_THAT(Interpret(*TableWith("w", Whole(5, 100, 1, " kg")), 2, {}), IsError(kInvalid, "kg"));
@@ -307,8 +307,20 @@ TEST(StrayCells, AreRefusedUnlessTheRoleIsStated) {
   EXPECT_THAT(Interpret(*TableWith("w", mostly_unknown), 2, {}), IsError(kInvalid, "row 2,"));
 }
 
-TEST(StrayCells, AColumnOfAmountsIsToLoseItsUnit) {
+TEST(StrayCells, AnAmountIsNoneUnlessItsScaleIsInDoubt) {
+  EXPECT_EQ(RoleOf("w", Except(290, "$51.20", Whole(5, kRows, 3, ".25"))), kNumeric);
+  EXPECT_EQ(RoleOf("w", Except(290, "12%", Whole(18, 60))), kNumeric);
+  EXPECT_THAT(Interpret(*TableWith("w", Except(290, "12%", Whole(0, 1, 1, ".25"))), 2, {}),
+              IsError(kInvalid, "differ in their decimal mark, unit or sign"));
   for (const char* form : {"$0.5%", "USD $0", "EUR$0", "Rs. $0", "$0GBP", "$$$0"}) {
+    EXPECT_EQ(RoleOf("w", [&](int i) { return absl::Substitute(form, 500 + 7 * i % 997); }),
+              kNumeric)
+        << form;
+  }
+}
+
+TEST(StrayCells, AColumnOfMeasuresIsToLoseItsUnit) {
+  for (const char* form : {"$0.5 kg", "$0km"}) {
     const auto source = TableWith("w", [&](int i) { return absl::Substitute(form, 500 + 7 * i); });
     EXPECT_THAT(Interpret(*source, 2, {}),
                 IsError(kInvalid, "numbers; remove the unit or sign from its cells, or, if"))
@@ -323,7 +335,7 @@ TEST(StrayCells, ARareOpenEndIsACategory) {
     EXPECT_EQ(RoleOf("dependents", Except(9, end, Whole(1, 3))), kCategorical) << end;
   }
   EXPECT_THAT(Interpret(*TableWith("w", Except(9, "2+", Whole(1, 6))), 2, {}),
-              IsError(kInvalid, "--missing-value '2+'"));
+              IsError(kInvalid, "`missing_values='2+'`"));
 }
 
 TEST(StrayCells, AreNotSeenInCodes) {
@@ -379,7 +391,7 @@ TEST(Spellings, TheCommonestStandsForAllInAnyOrder) {
 TEST(Spellings, SymbolsThatDifferInCaseAreRefused) {
   for (const auto& labels : std::vector<std::vector<std::string>>{
            {"a", "A"}, {"Ω", "ω"}, {"b1", "B1"}, {"AA", "Aa"}, {"MW", "mW"}, {"aB3x", "Ab3X"}}) {
-    EXPECT_THAT(ClassesOf(labels), IsError(kInvalid, "--exact-text")) << labels[0];
+    EXPECT_THAT(ClassesOf(labels), IsError(kInvalid, "`exact_text`")) << labels[0];
   }
 }
 
