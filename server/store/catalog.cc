@@ -21,11 +21,12 @@ std::string NewId() {
 }
 
 google::protobuf::Timestamp ToTimestamp(absl::Time time) {
-  return google::protobuf::util::TimeUtil::NanosecondsToTimestamp(absl::ToUnixNanos(time));
+  // A count of nanoseconds would overflow in 2262, which a long retention can reach.
+  return google::protobuf::util::TimeUtil::TimevalToTimestamp(absl::ToTimeval(time));
 }
 
 absl::Time FromTimestamp(const google::protobuf::Timestamp& timestamp) {
-  return absl::FromUnixNanos(google::protobuf::util::TimeUtil::TimestampToNanoseconds(timestamp));
+  return absl::FromUnixSeconds(timestamp.seconds()) + absl::Nanoseconds(timestamp.nanos());
 }
 
 absl::Status NoSuch(std::string_view kind, std::string_view id) {

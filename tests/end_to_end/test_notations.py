@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 ROWS = 60
-VALUES = [(-1) ** (i % 5 == 0) * (i * 7919 % 5000 + 0.25 * (i % 4)) for i in range(ROWS)]
+VALUES = [(-1) ** (i % 5 == 0) * (i * 7919 % 5000 + 1 + 0.25 * (i % 4)) for i in range(ROWS)]
 LABELS = ["rare" if i % 4 == 0 else "usual" for i in range(ROWS)]
 SWAP = str.maketrans(".,", ",.")
 
@@ -76,7 +76,7 @@ def test_three_digits_after_a_point_beside_a_whole_number_need_the_mark_stated(r
     assert list(pd.read_parquet(remote.folder / "out.parquet")["price"][:2]) == [12500, 850]
 
 
-@pytest.mark.parametrize("header", ["900,902,Class", "0,1,label", "0.5,1.0,kind", "2023,2021,y"])
+@pytest.mark.parametrize("header", ["900,902,Class", "0,1,label", "2023,2021,y"])
 def test_a_header_of_mostly_numbers_is_no_row(remote, header):
     lines = [
         f"{7 + i * 0.37:.2f},{9 - i * 0.11:.2f},{('oak', 'elm')[i % 3 == 0]}" for i in range(12)
@@ -86,6 +86,12 @@ def test_a_header_of_mostly_numbers_is_no_row(remote, header):
     balanced = pd.read_parquet(remote.folder / "out.parquet")
     assert list(balanced.columns) == header.split(",")
     assert balanced.iloc[:, -1].value_counts().to_dict() == {"oak": 8, "elm": 8}
+
+
+def test_a_first_line_that_may_be_a_header_or_a_row_needs_a_decision(remote):
+    lines = [f"{7 + i * 0.37:.2f},{9 - i * 0.11:.2f},{'ab'[i % 3 == 0]}" for i in range(12)]
+    (remote.folder / "in.csv").write_text("\n".join(["0.5,1.0,kind", *lines, ""]))
+    assert "--header or --no-header" in remote.refuses("oversample", "in.csv", "-o", "out.csv")
 
 
 def test_new_rows_of_an_r_table_get_row_names_of_their_own(remote):

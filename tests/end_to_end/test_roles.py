@@ -106,7 +106,7 @@ def test_a_model_matches_any_spelling(remote, save):
     expected = printed(remote, "predict", "model", save(frame), *flags)
     assert set(expected.prediction) == {"Yes", "No"}
     assert printed(remote, "predict", "model", loud, *flags).equals(expected)
-    assert not printed(remote, "predict", "model", loud, *flags, "--exact-text").equals(expected)
+    assert "'GOLD'" in remote.refuses("predict", "model", loud, "-o", "out.csv", "--exact-text")
     measured = remote.json("evaluate", "model", loud, "--positive", "yes")["evaluate"]
     right = expected.prediction.str.lower() == frame.y.str.lower().str.strip()
     assert measured["metrics"]["accuracy"] == pytest.approx(right.mean())

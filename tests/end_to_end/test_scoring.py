@@ -157,7 +157,7 @@ def test_a_blank_line_is_a_row_of_a_single_column(score):
 def test_labels_match_in_any_case(score, remote):
     score(by_category("a1", "b2"))("x,c,Label\n1.5,b2,YES\n1.5,a1, No\n")
     summary = remote.json("evaluate", "model", "new.csv")
-    assert summary["evaluate"]["measures"]["accuracy"] == 1
+    assert summary["evaluate"]["metrics"]["accuracy"] == 1
 
 
 def test_labels_that_match_no_class_are_refused(score):

@@ -163,8 +163,9 @@ def test_a_job_that_took_its_header_for_a_row_still_does(tmp_path):
     with Daemon(tmp_path):
         pass
     inputs = stored_inputs(state)
-    headers = {name: one.header for name, one in inputs.items() if one.HasField("header")}
-    assert headers == {job_id: False}
+    assert [name for name, one in inputs.items() if one.HasField("header") and not one.header] == [
+        job_id
+    ]
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,7 @@ def test_format_version_1_matches_categories_in_their_own_case(remote):
     outputs = []
     for plans in (rows.plan.str.upper(), "unknown"):
         rows.assign(plan=plans).to_csv(remote.folder / "in.csv", index=False)
-        remote.run("predict", FIXTURES / "regression.model", "in.csv", "-o", "out.csv")
+        flags = ["-o", "out.csv", "--allow-new-categories"]
+        remote.run("predict", FIXTURES / "regression.model", "in.csv", *flags)
         outputs.append(remote.read("out.csv"))
     assert outputs[0] == outputs[1]

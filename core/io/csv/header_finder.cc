@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <ranges>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -208,7 +209,12 @@ class HeaderFinder {
         evidence.texts > evidence.values() ||
         (evidence.texts > 0 && evidence.dates == 0 && (IsSorted(numbers) || stands_apart));
     if (counts || has_texts) return {.header = row, .is_doubtful = true};
-    return {.is_ambiguous = has_names && stands_apart};
+    return {.is_ambiguous = has_names && stands_apart && !HasCopyBelow(row)};
+  }
+
+  bool HasCopyBelow(size_t row) const {
+    return std::ranges::any_of(std::views::iota(row + 1, sample_.rows.size()),
+                               [&](size_t later) { return AreSame(later, row); });
   }
 
   // Whether the row has a word of its own above a column whose other words repeat.

@@ -82,7 +82,7 @@ def test_downloads_resume_where_they_broke(client, server, tmp_path):
 
 def test_a_download_that_does_not_match_its_trailer_leaves_no_file(client, tmp_path, monkeypatch):
     job = client.oversample(blobs())
-    monkeypatch.setattr(_transfer._Tally, "trailer", lambda tally: _wire.new("Trailer", bytes=1))
+    monkeypatch.setattr(_transfer._Checksum, "trailer", lambda _: _wire.new("Trailer", bytes=1))
     for fetch in (job.result, lambda: job.save(tmp_path / "out.csv")):
         with pytest.raises(ballast.InternalError, match="trailer"):
             fetch()
@@ -236,7 +236,7 @@ def test_an_advertised_address_that_misleads_is_tried_once(
 
 
 def test_an_advertised_address_that_comes_to_work_is_taken_up(start_daemon, monkeypatch):
-    monkeypatch.setattr(_replicas, "_DOUBT_SECONDS", 0)
+    monkeypatch.setattr(_replicas, "_RETRY_DIRECT_SECONDS", 0)
     (late,) = free_addresses(1)
     daemon = start_daemon("--advertise", late)
     with ballast.connect(daemon.address, retry_seconds=0.2) as client:

@@ -310,7 +310,7 @@ TEST(StrayCells, AreRefusedUnlessTheRoleIsStated) {
 TEST(StrayCells, AnAmountIsNoneUnlessItsScaleIsInDoubt) {
   EXPECT_EQ(RoleOf("w", Except(290, "$51.20", Whole(5, kRows, 3, ".25"))), kNumeric);
   EXPECT_EQ(RoleOf("w", Except(290, "12%", Whole(18, 60))), kNumeric);
-  EXPECT_THAT(Interpret(*TableWith("w", Except(290, "12%", Whole(0, 1, 1, ".25"))), 2, {}),
+  EXPECT_THAT(Interpret(*TableWith("w", Except(290, "12%", Whole(0, 40, 1, ".25"))), 2, {}),
               IsError(kInvalid, "differ in their decimal mark, unit or sign"));
   for (const char* form : {"$0.5%", "USD $0", "EUR$0", "Rs. $0", "$0GBP", "$$$0"}) {
     EXPECT_EQ(RoleOf("w", [&](int i) { return absl::Substitute(form, 500 + 7 * i % 997); }),

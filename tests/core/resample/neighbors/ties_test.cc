@@ -107,7 +107,7 @@ TEST_P(SameTies, ForAnyDeviceThreadsMemoryAndBatches) {
   for (Options options :
        {Options{.method = "adasyn"}, {.method = "borderline2"}, {.clean = Cleaning::kEnn}}) {
     options.lineage = true;
-    const int64_t memory = options.clean == Cleaning::kNone ? 320 * kKiB : 8 * kMiB;
+    const int64_t memory = options.clean == Cleaning::kNone ? 512 * kKiB : 8 * kMiB;
     ASSERT_OK_AND_ASSIGN(const Outcome plain,
                          Oversample(Arrow(rows, 5000), options, {.threads = 1}));
     ASSERT_OK_AND_ASSIGN(
