@@ -19,7 +19,6 @@ dependencies:
   - kubernetes-client=1.34
   - kubernetes-helm=4
   - kubernetes-server=1.34
-  - python=3.12
   - pyarrow=24
   - grpcio=1.78
   - grpcio-tools=1.78

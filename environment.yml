@@ -21,6 +21,8 @@ dependencies:
   - libgrpc=1.78
   - openssl=3
   - libprotobuf=6.33
+  - onnx=1.21  # For onnx.proto, which is compiled into the exporter.
+  - python=3.12  # The package onnx needs it.
   - libarrow=24
   - libparquet=24
   - liblzma-devel=5.8

@@ -4,10 +4,13 @@ set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 file(GLOB protos CONFIGURE_DEPENDS ballast/v1/*.proto grpc/health/v1/*.proto)
 
-# ballast_proto_library(<name> [FOLDER <folder>] MESSAGES <stem>... [SERVICES <stem>...]
-#                       LINK <target>...)
+# ballast_proto_library(<name> [ROOT <path>] [FOLDER <folder>] MESSAGES <stem>...
+#                       [SERVICES <stem>...] LINK <target>...)
 function(ballast_proto_library name)
-  cmake_parse_arguments(ARG "" "FOLDER" "MESSAGES;SERVICES;LINK" ${ARGN})
+  cmake_parse_arguments(ARG "" "ROOT;FOLDER" "MESSAGES;SERVICES;LINK" ${ARGN})
+  if(NOT ARG_ROOT)
+    set(ARG_ROOT ${CMAKE_CURRENT_SOURCE_DIR})
+  endif()
   if(NOT ARG_FOLDER)
     set(ARG_FOLDER ballast/v1)
   endif()
@@ -24,7 +27,7 @@ function(ballast_proto_library name)
     add_custom_command(
       OUTPUT ${files}
       COMMAND protobuf::protoc --proto_path=. ${generators} ${ARG_FOLDER}/${stem}.proto
-      WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+      WORKING_DIRECTORY ${ARG_ROOT}
       DEPENDS ${protos}
       COMMENT "Generating C++ from ${stem}.proto"
       VERBATIM)
@@ -43,6 +46,12 @@ endfunction()
 
 # The model file, which core reads and writes. It needs no gRPC.
 ballast_proto_library(ballast_model_proto MESSAGES model LINK protobuf::libprotobuf)
+
+# ONNX's own definition of its files comes with its headers or with its Python package.
+file(GLOB python_packages ${Protobuf_DIR}/../../python3.*/site-packages)
+find_path(ONNX_PROTO_ROOT onnx/onnx.proto HINTS ${python_packages} REQUIRED)
+ballast_proto_library(ballast_onnx_proto ROOT ${ONNX_PROTO_ROOT} FOLDER onnx MESSAGES onnx
+                      LINK protobuf::libprotobuf)
 
 ballast_proto_library(ballast_proto
                       MESSAGES data dataset evaluate inspect job oversample server_info svm tune

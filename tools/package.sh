@@ -29,10 +29,13 @@ cmake -P "$stage/relocate.cmake" >/dev/null
 field() { grep -o "\"$1\": *\"[^\"]*" "$2" | tail -n 1 | cut -d '"' -f 4; }
 licenses=$stage/$name/share/doc/ballast/third-party
 mkdir -p "$licenses"
-find "$stage/$name/lib" -type f | while read -r library; do
-  "$prefix/bin/x86_64-conda-linux-gnu-strip" --strip-unneeded "$library"
-  grep -lF "\"lib/${library##*/}\"" "$prefix"/conda-meta/*.json
-done | sort -u | while read -r record; do
+{
+  find "$stage/$name/lib" -type f | while read -r library; do
+    "$prefix/bin/x86_64-conda-linux-gnu-strip" --strip-unneeded "$library"
+    grep -lF "\"lib/${library##*/}\"" "$prefix"/conda-meta/*.json
+  done
+  ls "$prefix"/conda-meta/{onnx,nlohmann_json}-[0-9]*.json # These are compiled in.
+} | sort -u | while read -r record; do
   package=$(basename "$record" .json)
   echo "$package: $(field license "$record")" >>"$licenses/INDEX"
   texts=$(field extracted_package_dir "$record")/info/licenses

@@ -6,12 +6,14 @@ import pytest
 from libsvm_tools import random_problem, write_lines, write_rows
 from tables import blobs
 
+onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
 
 
 def both(ballast, test, inputs, *flags):
     """The outputs of the graph, by name, and those of the model."""
     ballast.run("export", "model", "--format", "onnx", "-o", "model.onnx")
+    onnx.checker.check_model(ballast.folder / "model.onnx", full_check=True)
     session = onnxruntime.InferenceSession(ballast.folder / "model.onnx")
     names = [output.name for output in session.get_outputs()]
     ballast.run("predict", "model", test, "-o", "out.parquet", "--decision-values", *flags)

@@ -25,8 +25,7 @@
 namespace ballast::model {
 namespace {
 
-using onnx::Element;
-using onnx::Node;
+using onnx::TensorProto;
 
 // Protobuf's limit of 2 GiB, less room for the graph.
 constexpr int64_t kLargestFile = 2000 * kMiB;
@@ -76,16 +75,16 @@ class Exporter {
   absl::StatusOr<std::string> Run() && {
     std::vector<std::string> parts = AddCategories();
     if (model_.encoding.numeric_width() > 0) AddNumbers(parts);
-    const std::string features = graph_.Add(Node::Standard("Concat").Int("axis", 1), parts);
+    const std::string features = graph_.Add(OnnxNode::Standard("Concat").Int("axis", 1), parts);
     if (svm::IsRegressor(machine_.type)) {
       AddDecision(features, "prediction");
-      graph_.AddOutput("prediction", Element::kFloat, 0);
+      graph_.AddOutput("prediction", TensorProto::FLOAT, 0);
     } else if (model_.classes.size() == 2) {
       AddTwoClasses(features);
     } else {
       AddManyClasses(features);
     }
-    if (finite_) return graph_.Serialize(description_);
+    if (finite_) return std::move(graph_).Serialize(description_);
     return absl::OutOfRangeError(
         "the model holds a number beyond the range of float32, in which ONNX computes");
   }
@@ -112,13 +111,13 @@ class Exporter {
   // Returns the features of each categorical column.
   std::vector<std::string> AddCategories() {
     const std::vector<table::CategoricalColumn>& columns = model_.encoding.categorical;
-    if (!columns.empty()) graph_.AddInput("categories", Element::kString, columns.size());
+    if (!columns.empty()) graph_.AddInput("categories", TensorProto::STRING, columns.size());
     std::vector<std::string> parts;
     for (size_t i = 0; i < columns.size(); ++i) {
       Describe("categories", i, columns[i].column);
       if (columns[i].feature_count() == 0) continue;
-      const std::string cells =
-          graph_.Add(Node::Standard("Gather").Int("axis", 1), {"categories", graph_.Constant(i)});
+      const std::string cells = graph_.Add(OnnxNode::Standard("Gather").Int("axis", 1),
+                                           {"categories", graph_.Constant(i)});
       parts.push_back(AddCategoryFeatures(columns[i], cells));
     }
     return parts;
@@ -135,7 +134,7 @@ class Exporter {
       features.push_back(feature);
     }
     const std::string mapped =
-        graph_.Add(Node::Ml("CategoryMapper")
+        graph_.Add(OnnxNode::Ml("CategoryMapper")
                        .Strings("cats_strings", texts)
                        .Ints("cats_int64s", features)
                        .String("default_string", "")
@@ -143,21 +142,22 @@ class Exporter {
                    {cells});
     std::vector<int64_t> all(column.feature_count());
     std::iota(all.begin(), all.end(), 0);
-    return graph_.Add(Node::Ml("OneHotEncoder").Ints("cats_int64s", all).Int("zeros", 1), {mapped});
+    return graph_.Add(OnnxNode::Ml("OneHotEncoder").Ints("cats_int64s", all).Int("zeros", 1),
+                      {mapped});
   }
 
   // An operator between some values and a constant.
   std::string Apply(std::string_view type, const std::string& values, double constant) {
-    return graph_.Add(Node::Standard(type),
+    return graph_.Add(OnnxNode::Standard(type),
                       {values, graph_.Constant(std::vector{Narrow(constant)})});
   }
 
   std::string Complement(const std::string& values) {
-    return graph_.Add(Node::Standard("Sub"), {graph_.Constant(std::vector<float>{1}), values});
+    return graph_.Add(OnnxNode::Standard("Sub"), {graph_.Constant(std::vector<float>{1}), values});
   }
 
-  std::string Cast(const std::string& values, Element to) {
-    return graph_.Add(Node::Standard("Cast").Int("to", static_cast<int64_t>(to)), {values});
+  std::string Cast(const std::string& values, OnnxType to) {
+    return graph_.Add(OnnxNode::Standard("Cast").Int("to", to), {values});
   }
 
   // Appends the is-missing features and the numbers.
@@ -167,7 +167,7 @@ class Exporter {
       Describe("numbers", width, column.column);
       width += column.width;
     }
-    graph_.AddInput("numbers", Element::kFloat, width);
+    graph_.AddInput("numbers", TensorProto::FLOAT, width);
     std::vector<float> fills(width, 0);
     std::vector<float> offsets(width, 0);
     std::vector<float> divisors(width, 1);
@@ -177,17 +177,19 @@ class Exporter {
       divisors[by.column] = Narrow(by.divisor);
       finite_ &= divisors[by.column] > 0;
     }
-    const std::string missing = graph_.Add(Node::Standard("IsNaN"), {"numbers"});
+    const std::string missing = graph_.Add(OnnxNode::Standard("IsNaN"), {"numbers"});
     const std::string filled =
-        graph_.Add(Node::Standard("Where"), {missing, graph_.Constant(fills), "numbers"});
-    const std::string moved = graph_.Add(Node::Standard("Sub"), {filled, graph_.Constant(offsets)});
+        graph_.Add(OnnxNode::Standard("Where"), {missing, graph_.Constant(fills), "numbers"});
+    const std::string moved =
+        graph_.Add(OnnxNode::Standard("Sub"), {filled, graph_.Constant(offsets)});
     if (const std::vector<int32_t>& flagged = model_.encoding.missing_features; !flagged.empty()) {
       const std::string indices =
           graph_.Constant(std::vector<int64_t>(flagged.begin(), flagged.end()));
-      parts.push_back(Cast(graph_.Add(Node::Standard("Gather").Int("axis", 1), {missing, indices}),
-                           Element::kFloat));
+      parts.push_back(
+          Cast(graph_.Add(OnnxNode::Standard("Gather").Int("axis", 1), {missing, indices}),
+               TensorProto::FLOAT));
     }
-    parts.push_back(graph_.Add(Node::Standard("Div"), {moved, graph_.Constant(divisors)}));
+    parts.push_back(graph_.Add(OnnxNode::Standard("Div"), {moved, graph_.Constant(divisors)}));
   }
 
   std::vector<float> DenseVectors() {
@@ -213,9 +215,9 @@ class Exporter {
   }
 
   // What the two operators share. ONNX adds its rho, where LIBSVM subtracts it.
-  Node Machine(std::string_view type) {
+  OnnxNode Machine(std::string_view type) {
     const svm::KernelFunction& kernel = machine_.kernel;
-    Node node = Node::Ml(type);
+    OnnxNode node = OnnxNode::Ml(type);
     node.String("kernel_type", kKernelNames[static_cast<int>(kernel.kind)])
         .Floats("kernel_params", Narrow({kernel.gamma, kernel.coef0, 1.0 * kernel.degree}))
         .Floats("support_vectors", DenseVectors())
@@ -235,7 +237,7 @@ class Exporter {
   }
 
   void AddProbabilitiesOutput() {
-    graph_.AddOutput("probabilities", Element::kFloat, model_.classes.size());
+    graph_.AddOutput("probabilities", TensorProto::FLOAT, model_.classes.size());
     for (int c = 0; c < model_.classes.size(); ++c) {
       absl::StrAppend(&description_, "probabilities ", c, ": ", Printable(model_.classes[c]), "\n");
     }
@@ -243,10 +245,10 @@ class Exporter {
 
   // Names a machine's one decision value. Returns the name of the same values as a column.
   std::string AddDecision(const std::string& features, const std::string& name) {
-    Node node = Machine("SVMRegressor");
+    OnnxNode node = Machine("SVMRegressor");
     node.Int("n_supports", model_.support_vectors.rows());
     std::string column = graph_.Add(std::move(node), {features});
-    graph_.Add(Node::Standard("Gather").Int("axis", 1), {column, graph_.Constant(0)}, {name});
+    graph_.Add(OnnxNode::Standard("Gather").Int("axis", 1), {column, graph_.Constant(0)}, {name});
     return column;
   }
 
@@ -254,31 +256,31 @@ class Exporter {
   // probabilities, so this is built from the one for regression.
   void AddTwoClasses(const std::string& features) {
     const std::string column = AddDecision(features, "decision");
-    const std::string is_second = Cast(Apply("LessOrEqual", "decision", 0), Element::kInt64);
+    const std::string is_second = Cast(Apply("LessOrEqual", "decision", 0), TensorProto::INT64);
     const std::optional<std::vector<int64_t>> whole = WholeClasses();
     const std::string labels =
         whole ? graph_.Constant(*whole) : graph_.Constant(model_.classes.values());
-    graph_.Add(Node::Standard("Gather"), {labels, is_second}, {"prediction"});
-    graph_.AddOutput("prediction", whole ? Element::kInt64 : Element::kString, 0);
+    graph_.Add(OnnxNode::Standard("Gather"), {labels, is_second}, {"prediction"});
+    graph_.AddOutput("prediction", whole ? TensorProto::INT64 : TensorProto::STRING, 0);
     if (!machine_.prob_b.empty()) {
       const std::string odds =
           Apply("Sub", Apply("Mul", column, -machine_.prob_a[0]), machine_.prob_b[0]);
-      const std::string first = graph_.Add(Node::Standard("Sigmoid"), {odds});
-      graph_.Add(Node::Standard("Concat").Int("axis", 1), {first, Complement(first)},
+      const std::string first = graph_.Add(OnnxNode::Standard("Sigmoid"), {odds});
+      graph_.Add(OnnxNode::Standard("Concat").Int("axis", 1), {first, Complement(first)},
                  {"probabilities"});
       AddProbabilitiesOutput();
     }
-    graph_.AddOutput("decision", Element::kFloat, 0);
+    graph_.AddOutput("decision", TensorProto::FLOAT, 0);
     absl::StrAppend(&description_, "decision: positive for ", Printable(model_.classes[0]), "\n");
   }
 
   void AddManyClasses(const std::string& features) {
-    Node node = Machine("SVMClassifier");
+    OnnxNode node = Machine("SVMClassifier");
     node.Ints("vectors_per_class", machine_.support_counts);
     const std::optional<std::vector<int64_t>> whole = WholeClasses();
     whole ? node.Ints("classlabels_ints", *whole)
           : node.Strings("classlabels_strings", model_.classes.values());
-    graph_.AddOutput("prediction", whole ? Element::kInt64 : Element::kString, 0);
+    graph_.AddOutput("prediction", whole ? TensorProto::INT64 : TensorProto::STRING, 0);
     if (machine_.has_probabilities()) {
       node.Floats("prob_a", Narrow(machine_.prob_a)).Floats("prob_b", Narrow(machine_.prob_b));
       graph_.Add(std::move(node), {features}, {"prediction", "probabilities"});
@@ -286,7 +288,7 @@ class Exporter {
       return;
     }
     graph_.Add(std::move(node), {features}, {"prediction", "decision"});
-    graph_.AddOutput("decision", Element::kFloat, machine_.decision_count());
+    graph_.AddOutput("decision", TensorProto::FLOAT, machine_.decision_count());
     for (int c = 0; c < model_.classes.size(); ++c) {
       absl::StrAppend(&description_, "class ", c, ": ", Printable(model_.classes[c]), "\n");
     }
@@ -294,7 +296,7 @@ class Exporter {
 
   const Model& model_;
   const svm::Machine& machine_;
-  onnx::Graph graph_;
+  OnnxGraph graph_;
   std::string description_;
   bool finite_ = true;
 };

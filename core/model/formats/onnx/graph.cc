@@ -1,154 +1,143 @@
 #include "core/model/formats/onnx/graph.h"
 
-#include <bit>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "google/protobuf/unknown_field_set.h"
 
 #include "base/version.h"
 
-namespace ballast::model::onnx {
+namespace ballast::model {
 namespace {
 
+using onnx::AttributeProto;
+using onnx::TensorProto;
+
 constexpr int kIrVersion = 8;
-constexpr int kStandardOpset = 15;
-constexpr int kMlOpset = 1;
+constexpr std::string_view kMlDomain = "ai.onnx.ml";
+// The version of each domain's operators.
+constexpr std::pair<std::string_view, int> kOpsets[] = {{"", 15}, {kMlDomain, 1}};
 
-// The field numbers of each message.
-enum ModelField { kIr = 1, kProducer = 2, kProducerVersion = 3, kDoc = 6, kGraph = 7, kOpset = 8 };
-enum OpsetField { kOpsetDomain = 1, kOpsetVersion = 2 };
-enum GraphField {
-  kNode = 1,
-  kGraphName = 2,
-  kInitializer = 5,
-  kGraphInput = 11,
-  kGraphOutput = 12
-};
-enum NodeField { kInput = 1, kOutput = 2, kOperator = 4, kAttribute = 5, kDomain = 7 };
-enum AttributeField { kName = 1, kI = 3, kS = 4, kFloats = 7, kInts = 8, kStrings = 9, kType = 20 };
-enum TensorField { kDims = 1, kDataType = 2, kStringData = 6, kTensorName = 8, kRawData = 9 };
-// Those of ValueInfoProto and of the messages within it.
-enum ValueField { kValueName = 1, kValueType = 2, kTensorType = 1, kElement = 1, kShape = 2 };
-enum ShapeField { kDim = 1, kDimValue = 1, kDimName = 2 };
-enum AttributeType { kOfInt = 2, kOfString = 3, kOfFloats = 6, kOfInts = 7, kOfStrings = 8 };
-
-// Each is one encoded field. A message is its fields, joined.
-std::string Field(int number, std::string_view bytes) {
-  google::protobuf::UnknownFieldSet fields;
-  fields.AddLengthDelimited(number, bytes);
-  std::string encoded;
-  return fields.SerializeToString(&encoded) ? encoded : "";
-}
-
-std::string Field(int number, int64_t value) {
-  google::protobuf::UnknownFieldSet fields;
-  fields.AddVarint(number, value);
-  std::string encoded;
-  return fields.SerializeToString(&encoded) ? encoded : "";
-}
-
-template <typename T>
-std::string_view BytesOf(std::span<const T> values) {
-  static_assert(std::endian::native == std::endian::little);
-  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
-}
-
-std::string ValueInfo(std::string_view name, Element element, int64_t width) {
-  std::string shape = Field(kDim, Field(kDimName, "rows"));
-  if (width > 0) shape += Field(kDim, Field(kDimValue, width));
-  const std::string tensor = Field(kElement, static_cast<int64_t>(element)) + Field(kShape, shape);
-  return Field(kValueName, name) + Field(kValueType, Field(kTensorType, tensor));
+void Describe(std::string_view name, OnnxType type, int64_t width, onnx::ValueInfoProto& value) {
+  value.set_name(name);
+  onnx::TypeProto::Tensor& tensor = *value.mutable_type()->mutable_tensor_type();
+  tensor.set_elem_type(type);
+  tensor.mutable_shape()->add_dim()->set_dim_param("rows");
+  if (width > 0) tensor.mutable_shape()->add_dim()->set_dim_value(width);
 }
 
 }  // namespace
 
-Node::Node(std::string_view type, std::string_view domain)
-    : bytes_(Field(kOperator, type) + Field(kDomain, domain)) {}
+OnnxNode OnnxNode::Standard(std::string_view type) {
+  OnnxNode node;
+  node.node_.set_op_type(type);
+  return node;
+}
 
-Node& Node::Attribute(std::string_view name, int type, std::string value) {
-  value += Field(kName, name) + Field(kType, type);
-  bytes_ += Field(kAttribute, value);
+OnnxNode OnnxNode::Ml(std::string_view type) {
+  OnnxNode node = Standard(type);
+  node.node_.set_domain(kMlDomain);
+  return node;
+}
+
+AttributeProto& OnnxNode::AddAttribute(std::string_view name, AttributeProto::AttributeType type) {
+  AttributeProto& attribute = *node_.add_attribute();
+  attribute.set_name(name);
+  attribute.set_type(type);
+  return attribute;
+}
+
+OnnxNode& OnnxNode::Int(std::string_view name, int64_t value) {
+  AddAttribute(name, AttributeProto::INT).set_i(value);
   return *this;
 }
 
-Node& Node::Int(std::string_view name, int64_t value) {
-  return Attribute(name, kOfInt, Field(kI, value));
+OnnxNode& OnnxNode::String(std::string_view name, std::string_view value) {
+  AddAttribute(name, AttributeProto::STRING).set_s(value);
+  return *this;
 }
 
-Node& Node::String(std::string_view name, std::string_view value) {
-  return Attribute(name, kOfString, Field(kS, value));
+OnnxNode& OnnxNode::Ints(std::string_view name, std::span<const int64_t> values) {
+  AddAttribute(name, AttributeProto::INTS).mutable_ints()->Add(values.begin(), values.end());
+  return *this;
 }
 
-Node& Node::Ints(std::string_view name, std::span<const int64_t> values) {
-  std::string fields;
-  for (const int64_t value : values) fields += Field(kInts, value);
-  return Attribute(name, kOfInts, std::move(fields));
+OnnxNode& OnnxNode::Floats(std::string_view name, std::span<const float> values) {
+  AddAttribute(name, AttributeProto::FLOATS).mutable_floats()->Add(values.begin(), values.end());
+  return *this;
 }
 
-Node& Node::Floats(std::string_view name, std::span<const float> values) {
-  return Attribute(name, kOfFloats, Field(kFloats, BytesOf(values)));
+OnnxNode& OnnxNode::Strings(std::string_view name, std::span<const std::string> values) {
+  AddAttribute(name, AttributeProto::STRINGS).mutable_strings()->Add(values.begin(), values.end());
+  return *this;
 }
 
-Node& Node::Strings(std::string_view name, std::span<const std::string> values) {
-  std::string fields;
-  for (const std::string& value : values) fields += Field(kStrings, value);
-  return Attribute(name, kOfStrings, std::move(fields));
+void OnnxGraph::AddInput(std::string_view name, OnnxType type, int64_t width) {
+  Describe(name, type, width, *graph_.add_input());
 }
 
-void Graph::AddInput(std::string_view name, Element element, int64_t width) {
-  bytes_ += Field(kGraphInput, ValueInfo(name, element, width));
+void OnnxGraph::AddOutput(std::string_view name, OnnxType type, int64_t width) {
+  Describe(name, type, width, *graph_.add_output());
 }
 
-void Graph::AddOutput(std::string_view name, Element element, int64_t width) {
-  bytes_ += Field(kGraphOutput, ValueInfo(name, element, width));
+std::string OnnxGraph::NewName() { return absl::StrCat("value_", names_++); }
+
+TensorProto& OnnxGraph::AddConstant(OnnxType type) {
+  TensorProto& tensor = *graph_.add_initializer();
+  tensor.set_name(NewName());
+  tensor.set_data_type(type);
+  return tensor;
 }
 
-std::string Graph::NewName() { return absl::StrCat("value_", names_++); }
-
-std::string Graph::AddConstant(std::string tensor, Element element) {
-  std::string name = NewName();
-  tensor += Field(kDataType, static_cast<int64_t>(element)) + Field(kTensorName, name);
-  bytes_ += Field(kInitializer, tensor);
-  return name;
+std::string OnnxGraph::Constant(std::span<const float> values) {
+  TensorProto& tensor = AddConstant(TensorProto::FLOAT);
+  tensor.add_dims(std::ssize(values));
+  tensor.mutable_float_data()->Add(values.begin(), values.end());
+  return tensor.name();
 }
 
-std::string Graph::Constant(std::span<const float> values) {
-  return AddConstant(Field(kDims, std::ssize(values)) + Field(kRawData, BytesOf(values)),
-                     Element::kFloat);
+std::string OnnxGraph::Constant(std::span<const int64_t> values) {
+  TensorProto& tensor = AddConstant(TensorProto::INT64);
+  tensor.add_dims(std::ssize(values));
+  tensor.mutable_int64_data()->Add(values.begin(), values.end());
+  return tensor.name();
 }
 
-std::string Graph::Constant(std::span<const int64_t> values) {
-  return AddConstant(Field(kDims, std::ssize(values)) + Field(kRawData, BytesOf(values)),
-                     Element::kInt64);
+std::string OnnxGraph::Constant(std::span<const std::string> values) {
+  TensorProto& tensor = AddConstant(TensorProto::STRING);
+  tensor.add_dims(std::ssize(values));
+  tensor.mutable_string_data()->Add(values.begin(), values.end());
+  return tensor.name();
 }
 
-std::string Graph::Constant(std::span<const std::string> values) {
-  std::string tensor = Field(kDims, std::ssize(values));
-  for (const std::string& value : values) tensor += Field(kStringData, value);
-  return AddConstant(std::move(tensor), Element::kString);
+std::string OnnxGraph::Constant(int64_t value) {
+  TensorProto& tensor = AddConstant(TensorProto::INT64);
+  tensor.add_int64_data(value);
+  return tensor.name();
 }
 
-std::string Graph::Constant(int64_t value) {
-  return AddConstant(Field(kRawData, BytesOf(std::span<const int64_t>(&value, 1))),
-                     Element::kInt64);
-}
-
-std::string Graph::Add(Node node, const std::vector<std::string>& inputs,
-                       std::vector<std::string> outputs) {
+std::string OnnxGraph::Add(OnnxNode node, const std::vector<std::string>& inputs,
+                           std::vector<std::string> outputs) {
   if (outputs.empty()) outputs.push_back(NewName());
-  for (const std::string& input : inputs) node.bytes_ += Field(kInput, input);
-  for (const std::string& output : outputs) node.bytes_ += Field(kOutput, output);
-  bytes_ += Field(kNode, node.bytes_);
+  node.node_.mutable_input()->Add(inputs.begin(), inputs.end());
+  node.node_.mutable_output()->Add(outputs.begin(), outputs.end());
+  *graph_.add_node() = std::move(node.node_);
   return outputs.front();
 }
 
-std::string Graph::Serialize(std::string_view description) const {
-  return absl::StrCat(
-      Field(kIr, kIrVersion), Field(kProducer, "Ballast"), Field(kProducerVersion, Version()),
-      Field(kDoc, description), Field(kGraph, Field(kGraphName, "svm") + bytes_),
-      Field(kOpset, Field(kOpsetDomain, "") + Field(kOpsetVersion, kStandardOpset)),
-      Field(kOpset, Field(kOpsetDomain, "ai.onnx.ml") + Field(kOpsetVersion, kMlOpset)));
+std::string OnnxGraph::Serialize(std::string_view description) && {
+  onnx::ModelProto model;
+  model.set_ir_version(kIrVersion);
+  model.set_producer_name("Ballast");
+  model.set_producer_version(Version());
+  model.set_doc_string(description);
+  for (const auto& [domain, version] : kOpsets) {
+    onnx::OperatorSetIdProto& opset = *model.add_opset_import();
+    opset.set_domain(domain);
+    opset.set_version(version);
+  }
+  graph_.set_name("svm");
+  *model.mutable_graph() = std::move(graph_);
+  return model.SerializeAsString();
 }
 
-}  // namespace ballast::model::onnx
+}  // namespace ballast::model

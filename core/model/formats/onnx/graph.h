@@ -1,4 +1,4 @@
-// Writes the few parts of ONNX's messages that a model needs, by their field numbers in onnx.proto.
+// Builds an ONNX graph from the messages of onnx.proto.
 
 #pragma once
 
@@ -8,58 +8,60 @@
 #include <string_view>
 #include <vector>
 
-namespace ballast::model::onnx {
+#include "onnx/onnx.pb.h"
 
-// TensorProto.DataType.
-enum class Element { kFloat = 1, kInt64 = 7, kString = 8 };
+namespace ballast::model {
+
+using OnnxType = onnx::TensorProto::DataType;
 
 // An operator with its attributes.
-class Node {
+class OnnxNode {
  public:
-  static Node Standard(std::string_view type) { return {type, ""}; }
-  static Node Ml(std::string_view type) { return {type, "ai.onnx.ml"}; }
+  static OnnxNode Standard(std::string_view type);
+  // Returns an operator of the domain ai.onnx.ml.
+  static OnnxNode Ml(std::string_view type);
 
-  Node& Int(std::string_view name, int64_t value);
-  Node& String(std::string_view name, std::string_view value);
-  Node& Ints(std::string_view name, std::span<const int64_t> values);
-  Node& Floats(std::string_view name, std::span<const float> values);
-  Node& Strings(std::string_view name, std::span<const std::string> values);
+  OnnxNode& Int(std::string_view name, int64_t value);
+  OnnxNode& String(std::string_view name, std::string_view value);
+  OnnxNode& Ints(std::string_view name, std::span<const int64_t> values);
+  OnnxNode& Floats(std::string_view name, std::span<const float> values);
+  OnnxNode& Strings(std::string_view name, std::span<const std::string> values);
 
  private:
-  friend class Graph;
+  friend class OnnxGraph;
 
-  Node(std::string_view type, std::string_view domain);
-  Node& Attribute(std::string_view name, int type, std::string value);
+  onnx::AttributeProto& AddAttribute(std::string_view name,
+                                     onnx::AttributeProto::AttributeType type);
 
-  std::string bytes_;
+  onnx::NodeProto node_;
 };
 
 // Values are known by name. Nodes must be added in an order in which they can run.
-class Graph {
+class OnnxGraph {
  public:
-  // Each has a first dimension of any number of rows, and a second unless `width` is 0.
-  void AddInput(std::string_view name, Element element, int64_t width);
-  void AddOutput(std::string_view name, Element element, int64_t width);
+  // Each value has a first dimension of any number of rows, and a second unless `width` is 0.
+  void AddInput(std::string_view name, OnnxType type, int64_t width);
+  void AddOutput(std::string_view name, OnnxType type, int64_t width);
 
-  // Each returns the name of a new constant: a list, or for the last a scalar.
+  // Each returns the name of a new constant, which is a list or, for the last, a scalar.
   std::string Constant(std::span<const float> values);
   std::string Constant(std::span<const int64_t> values);
   std::string Constant(std::span<const std::string> values);
   std::string Constant(int64_t value);
 
   // Returns the name of the first output, which is made up if `outputs` is empty.
-  std::string Add(Node node, const std::vector<std::string>& inputs,
+  std::string Add(OnnxNode node, const std::vector<std::string>& inputs,
                   std::vector<std::string> outputs = {});
 
-  // The whole file.
-  std::string Serialize(std::string_view description) const;
+  // Returns the bytes of the whole file.
+  std::string Serialize(std::string_view description) &&;
 
  private:
   std::string NewName();
-  std::string AddConstant(std::string tensor, Element element);
+  onnx::TensorProto& AddConstant(OnnxType type);
 
-  std::string bytes_;
+  onnx::GraphProto graph_;
   int names_ = 0;
 };
 
-}  // namespace ballast::model::onnx
+}  // namespace ballast::model
