@@ -208,10 +208,4 @@ absl::Status AtomicFile::Error(int error) const {
   return error == EIO ? absl::InternalError(message) : absl::FailedPreconditionError(message);
 }
 
-absl::Status WriteFileAtomically(const fs::path& path, std::string_view contents) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<AtomicFile> file, AtomicFile::Create(path));
-  RETURN_IF_ERROR(file->Append(contents));
-  return file->Commit();
-}
-
 }  // namespace ballast

@@ -62,7 +62,4 @@ class AtomicFile {
   absl::Status status_;
 };
 
-// Creates, fills and commits an AtomicFile.
-absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view contents);
-
 }  // namespace ballast

@@ -21,17 +21,17 @@ constexpr Log kLogs[] = {
     {"_spark_metadata", "", "the output of a Spark stream", "spark.read"},
     {"metadata", ".metadata.json", "an Iceberg table", "Spark or the pyiceberg package"}};
 
-struct Found {
+struct LoggedTable {
   const Log& log;
   std::string_view table;
 };
 
-std::optional<Found> FindLog(std::string_view path) {
+std::optional<LoggedTable> FindLog(std::string_view path) {
   const std::string padded = absl::StrCat("/", path, "/");
   for (const Log& log : kLogs) {
     const size_t at = padded.rfind(absl::StrCat("/", log.folder, "/"));
     if (at != std::string::npos && absl::StrContains(path.substr(at), log.file)) {
-      return Found{.log = log, .table = path.substr(0, at)};
+      return LoggedTable{.log = log, .table = path.substr(0, at)};
     }
   }
   return std::nullopt;
@@ -40,12 +40,12 @@ std::optional<Found> FindLog(std::string_view path) {
 }  // namespace
 
 std::optional<std::string> TableOfLog(std::string_view path) {
-  const std::optional<Found> found = FindLog(path);
+  const std::optional<LoggedTable> found = FindLog(path);
   return found ? std::optional<std::string>(found->table) : std::nullopt;
 }
 
 absl::Status CheckNoTableLog(std::string_view path) {
-  const std::optional<Found> found = FindLog(path);
+  const std::optional<LoggedTable> found = FindLog(path);
   if (!found) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat(
       found->table, " is ", found->log.table,

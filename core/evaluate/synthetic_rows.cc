@@ -77,7 +77,7 @@ constexpr double kRatioOverDecoys = 1.5;
 constexpr double kMaxEvenShare = 0.6;
 
 // What shows that a class was oversampled.
-struct Evidence {
+struct SegmentMatches {
   const ClassPoints* of = nullptr;
   int64_t queries = 0;
   int64_t fits = 0;
@@ -253,7 +253,7 @@ std::optional<FitCounts> SignificantFits(const Points& points, std::span<const C
   return std::nullopt;
 }
 
-std::string Describe(const table::Rows& rows, const Evidence& evidence) {
+std::string Describe(const table::Rows& rows, const SegmentMatches& evidence) {
   const auto [first, second] = std::minmax(evidence.example[1], evidence.example[2]);
   return absl::StrCat("of ", evidence.queries, " rows tested among the ",
                       FormatCount(std::ssize(evidence.of->rows)), " of class ",
@@ -263,9 +263,10 @@ std::string Describe(const table::Rows& rows, const Evidence& evidence) {
                       rows.RowNumber(first) + 1, " and ", rows.RowNumber(second) + 1);
 }
 
-std::vector<Evidence> CollectEvidence(const Points& points, std::span<const ClassPoints> classes,
-                                      ThreadPool& pool) {
-  std::vector<Evidence> found;
+std::vector<SegmentMatches> CollectEvidence(const Points& points,
+                                            std::span<const ClassPoints> classes,
+                                            ThreadPool& pool) {
+  std::vector<SegmentMatches> found;
   for (const ClassPoints& suspect : classes) {
     const std::optional<FitCounts> counts = SignificantFits(points, classes, suspect, pool);
     if (!counts) continue;
@@ -320,13 +321,13 @@ int64_t AffordableQueries(const Points& points, std::span<const ClassPoints> cla
   return rows_per_class / (std::ssize(one.rows) + kRowsPerNeighborhood);
 }
 
-std::vector<Evidence> FindBySegments(const Points& points, std::span<ClassPoints> classes,
-                                     int64_t budget, ThreadPool& pool) {
+std::vector<SegmentMatches> FindBySegments(const Points& points, std::span<ClassPoints> classes,
+                                           int64_t budget, ThreadPool& pool) {
   pool.ForRanges(std::ssize(classes), 1, [&](int64_t index, int64_t /*end*/) {
     ClassPoints& one = classes[index];
     Test(points, std::max(AffordableQueries(points, classes, one, budget), kMinQueries), one, pool);
   });
-  std::vector<Evidence> found = CollectEvidence(points, classes, pool);
+  std::vector<SegmentMatches> found = CollectEvidence(points, classes, pool);
   if (!found.empty()) return found;
 
   const std::vector<int64_t> again = WorthRetesting(classes);
@@ -346,9 +347,9 @@ bool FitsMoreOften(const RoundedFits& suspect, int64_t fits, int64_t trials, dou
 
 // A class must fit more often than its own decoys do, and than the largest other class. That one
 // is about as large or larger, so its rows are not too few to show the same shape.
-std::vector<Evidence> FindByRoundedSegments(const Points& points,
-                                            std::span<const ClassPoints> classes, int64_t budget,
-                                            ThreadPool& pool) {
+std::vector<SegmentMatches> FindByRoundedSegments(const Points& points,
+                                                  std::span<const ClassPoints> classes,
+                                                  int64_t budget, ThreadPool& pool) {
   if (points.values.sparse()) return {};
   std::map<const ClassPoints*, RoundedFits> counted;
   const auto count = [&](const ClassPoints& one) -> const RoundedFits& {
@@ -361,7 +362,7 @@ std::vector<Evidence> FindByRoundedSegments(const Points& points,
     }
     return entry->second;
   };
-  std::vector<Evidence> found;
+  std::vector<SegmentMatches> found;
   for (const ClassPoints& suspect : classes) {
     size_t largest = 0;
     for (const ClassPoints& other : classes) {
@@ -386,9 +387,10 @@ std::vector<Evidence> FindByRoundedSegments(const Points& points,
   return found;
 }
 
-std::vector<Evidence> FindOversampled(LabelledPoints& read, int64_t budget, ThreadPool& pool) {
+std::vector<SegmentMatches> FindOversampled(LabelledPoints& read, int64_t budget,
+                                            ThreadPool& pool) {
   if (read.classes.empty()) return {};
-  std::vector<Evidence> found = FindBySegments(read.points(), read.classes, budget, pool);
+  std::vector<SegmentMatches> found = FindBySegments(read.points(), read.classes, budget, pool);
   return found.empty() ? FindByRoundedSegments(read.points(), read.classes, budget / 2, pool)
                        : found;
 }
@@ -408,7 +410,7 @@ absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table:
   if (std::ranges::count(roles, table::Role::kLabel) == 0) return absl::OkStatus();
   RETURN_IF_ERROR(RefuseByLineage(rows));
   ASSIGN_OR_RETURN(LabelledPoints read, ReadPoints(rows, roles, pool));
-  const std::vector<Evidence> found = FindOversampled(read, kCellBudget, pool);
+  const std::vector<SegmentMatches> found = FindOversampled(read, kCellBudget, pool);
   return found.empty() ? absl::OkStatus() : InflatedScoresError(Describe(rows, found.front()));
 }
 
@@ -419,7 +421,7 @@ absl::StatusOr<std::vector<int64_t>> FindInterpolatedClasses(const table::Rows& 
   std::vector<int64_t> examples;
   if (read.classes.empty()) return examples;
   const std::vector<int64_t> positions = SortByContent(read, pool);
-  for (const Evidence& evidence : FindOversampled(read, kQuickCellBudget, pool)) {
+  for (const SegmentMatches& evidence : FindOversampled(read, kQuickCellBudget, pool)) {
     examples.push_back(positions[evidence.example[0]]);
   }
   return examples;

@@ -90,9 +90,10 @@ Summary Summarize(const JobContext& job, const Parents& parents, const Sampling&
   }
   for (int column = 0; column < schema.num_fields(); ++column) {
     summary.columns.push_back({schema.field(column)->name(), parents.roles[column]});
-    const Movement& movement = rules[column].movement;
-    if (movement.domains && table::KindOf(*schema.field(column)->type()) != table::Kind::kVector) {
-      summary.columns.back().codes = movement.domains->Of(movement.feature).codes();
+    const Interpolation& interpolation = rules[column].interpolation;
+    if (interpolation.domains &&
+        table::KindOf(*schema.field(column)->type()) != table::Kind::kVector) {
+      summary.columns.back().codes = interpolation.domains->Of(interpolation.feature).codes();
     }
   }
   for (const table::MissingCells& cells : parents.space.missing()) {
@@ -154,7 +155,7 @@ absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::S
   std::vector<ColumnRule> rules = ColumnRules(options, parents);
   ASSIGN_OR_RETURN(Sampling sampling, CheckAndSample(job, parents, rules));
   for (ColumnRule& rule : rules) {
-    if (rule.kind == ColumnRule::Kind::kMove) rule.movement.domains = sampling.domains;
+    if (rule.kind == ColumnRule::Kind::kMove) rule.interpolation.domains = sampling.domains;
   }
   RETURN_IF_ERROR(runtime.BeginPhase(Phase::kWrite).Report(0));
   ASSIGN_OR_RETURN(

@@ -30,14 +30,14 @@ constexpr int64_t kTinyClassRows = 5;
 constexpr double kGreatGrowth = 10;
 
 // The labels of one batch.
-struct Tally {
-  static absl::StatusOr<Tally> Of(const std::shared_ptr<arrow::Array>& labels) {
+struct BatchLabels {
+  static absl::StatusOr<BatchLabels> Of(const std::shared_ptr<arrow::Array>& labels) {
     ASSIGN_OR_RETURN(Cells cells, Cells::Of(labels));
-    Tally tally = {.counts = std::vector<int64_t>(cells.values.size())};
+    BatchLabels batch_labels = {.counts = std::vector<int64_t>(cells.values.size())};
     for (const int32_t code : cells.codes)
-      ++(code == kMissing ? tally.missing : tally.counts[code]);
-    tally.names = std::move(cells.values);
-    return tally;
+      ++(code == kMissing ? batch_labels.missing : batch_labels.counts[code]);
+    batch_labels.names = std::move(cells.values);
+    return batch_labels;
   }
 
   std::vector<std::string> names;
@@ -52,17 +52,17 @@ absl::Status NotClasses(const arrow::Schema& schema, int label, std::string_view
                    "another column with `label`, or bin this one"));
 }
 
-absl::Status Add(const Tally& tally, const arrow::Schema& schema, Classes& classes) {
-  for (size_t i = 0; i < tally.names.size(); ++i) {
-    const int32_t code = classes.names.Add(tally.names[i]);
+absl::Status Add(const BatchLabels& batch_labels, const arrow::Schema& schema, Classes& classes) {
+  for (size_t i = 0; i < batch_labels.names.size(); ++i) {
+    const int32_t code = classes.names.Add(batch_labels.names[i]);
     if (code == kMaxClasses) {
       return NotClasses(schema, classes.column,
                         absl::StrCat("more than ", kMaxClasses, " distinct values"));
     }
     classes.counts.resize(classes.size());
-    classes.counts[code] += tally.counts[i];
+    classes.counts[code] += batch_labels.counts[i];
   }
-  classes.unlabelled += tally.missing;
+  classes.unlabelled += batch_labels.missing;
   return absl::OkStatus();
 }
 
@@ -138,8 +138,9 @@ absl::StatusOr<Classes> CountClasses(const io::Source& source, int label,
   const arrow::Schema& schema = *source.schema();
   Classes classes = {.column = label};
   const auto count = [&](const io::Batch& batch) -> absl::StatusOr<Pipeline::Step> {
-    ASSIGN_OR_RETURN(Tally tally, Tally::Of(batch.data->column(0)));
-    return [&, tally = std::move(tally)] { return Add(tally, schema, classes); };
+    ASSIGN_OR_RETURN(BatchLabels batch_labels, BatchLabels::Of(batch.data->column(0)));
+    return
+        [&, batch_labels = std::move(batch_labels)] { return Add(batch_labels, schema, classes); };
   };
   RETURN_IF_ERROR(source.Map({.columns = std::vector{label}, .progress = progress}, count));
   RETURN_IF_ERROR(CheckDiscrete(classes, schema, source.rows()));
@@ -147,13 +148,14 @@ absl::StatusOr<Classes> CountClasses(const io::Source& source, int label,
 }
 
 absl::StatusOr<Classes> CountClasses(const Rows& rows, int label, ThreadPool& pool) {
-  std::vector<Tally> tallies(rows.blocks().size());
+  std::vector<BatchLabels> tallies(rows.blocks().size());
   RETURN_IF_ERROR(pool.ForEach(tallies.size(), [&](int64_t b) -> absl::Status {
-    ASSIGN_OR_RETURN(tallies[b], Tally::Of(rows.blocks()[b].batch->column(label)));
+    ASSIGN_OR_RETURN(tallies[b], BatchLabels::Of(rows.blocks()[b].batch->column(label)));
     return absl::OkStatus();
   }));
   Classes classes = {.column = label};
-  for (const Tally& tally : tallies) RETURN_IF_ERROR(Add(tally, rows.schema(), classes));
+  for (const BatchLabels& batch_labels : tallies)
+    RETURN_IF_ERROR(Add(batch_labels, rows.schema(), classes));
   RETURN_IF_ERROR(CheckDiscrete(classes, rows.schema(), rows.size()));
   return classes;
 }

@@ -2,6 +2,7 @@
 
 #include <iterator>
 
+#include "base/status_macros.h"
 #include "tests/support/files.h"
 #include "tests/support/status.h"
 
@@ -12,6 +13,12 @@ namespace fs = std::filesystem;
 
 int CountFiles(const ScratchFolder& folder) {
   return std::distance(fs::directory_iterator(folder.path()), {});
+}
+
+absl::Status WriteAndCommit(const fs::path& path, std::string_view contents) {
+  ASSIGN_OR_RETURN(const auto file, AtomicFile::Create(path));
+  RETURN_IF_ERROR(file->Append(contents));
+  return file->Commit();
 }
 
 TEST(AtomicFileTest, LeavesTheOldFileUntilCommitted) {
@@ -35,7 +42,7 @@ TEST(AtomicFileTest, KeepsLinksAndPermissions) {
   const fs::perms secret = fs::perms::owner_read | fs::perms::owner_write;
   fs::permissions(path, secret);
   fs::create_symlink("out", folder.path() / "link");
-  EXPECT_OK(WriteFileAtomically(folder.path() / "link", "new"));
+  EXPECT_OK(WriteAndCommit(folder.path() / "link", "new"));
   EXPECT_TRUE(fs::is_symlink(folder.path() / "link"));
   EXPECT_EQ(ReadFile(path), "new");
   EXPECT_EQ(fs::status(path).permissions(), secret);
@@ -47,7 +54,7 @@ TEST(AtomicFileTest, SaysWhyItCannotWrite) {
               IsError(absl::StatusCode::kNotFound, "no/out: its folder does not exist"));
   EXPECT_THAT(AtomicFile::Create(folder.path()),
               IsError(absl::StatusCode::kFailedPrecondition, "directory"));
-  EXPECT_THAT(WriteFileAtomically("/dev/full", "text"),
+  EXPECT_THAT(WriteAndCommit("/dev/full", "text"),
               IsError(absl::StatusCode::kResourceExhausted, "No space"));
 }
 

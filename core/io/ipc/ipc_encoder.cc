@@ -26,19 +26,19 @@ using BatchPointer = std::shared_ptr<arrow::RecordBatch>;
 
 constexpr int64_t kBlockValues = 1 << 18;
 
-// Counts every byte, and keeps those that come while it is listening.
-class Tap final : public arrow::io::OutputStream {
+// Counts every byte, and keeps those that come while it is capturing.
+class CapturingStream final : public arrow::io::OutputStream {
  public:
   // What `action` writes.
-  absl::StatusOr<Encoded> Listen(const std::function<arrow::Status()>& action) {
-    heard_.emplace();
+  absl::StatusOr<Encoded> Capture(const std::function<arrow::Status()>& action) {
+    captured_.emplace();
     RETURN_IF_ERROR(FromArrow(action()));
-    return Encoded{{arrow::Buffer::FromString(*std::exchange(heard_, std::nullopt))}};
+    return Encoded{{arrow::Buffer::FromString(*std::exchange(captured_, std::nullopt))}};
   }
 
   using arrow::io::OutputStream::Write;
   arrow::Status Write(const void* data, int64_t bytes) override {
-    if (heard_) heard_->append(static_cast<const char*>(data), bytes);
+    if (captured_) captured_->append(static_cast<const char*>(data), bytes);
     position_ += bytes;
     return arrow::Status::OK();
   }
@@ -47,7 +47,7 @@ class Tap final : public arrow::io::OutputStream {
   bool closed() const override { return false; }
 
  private:
-  std::optional<std::string> heard_;
+  std::optional<std::string> captured_;
   int64_t position_ = 0;
 };
 
@@ -69,15 +69,16 @@ class IpcEncoder final : public Encoder {
   absl::StatusOr<Encoded> Header() override {
     // Of Arrow's writers, only this one writes the header before it has a batch.
     namespace ipc = arrow::ipc::internal;
-    ASSIGN_OR_RETURN(auto payloads, FromArrow(is_file_ ? ipc::MakePayloadFileWriter(&tap_, schema_)
-                                                       : ipc::MakePayloadStreamWriter(&tap_)));
+    ASSIGN_OR_RETURN(auto payloads,
+                     FromArrow(is_file_ ? ipc::MakePayloadFileWriter(&stream_, schema_)
+                                        : ipc::MakePayloadStreamWriter(&stream_)));
     // A block holds indices alone, so the dictionaries go ahead, with a batch of no rows.
     BatchPointer opening;
     if (std::ranges::any_of(columns_, &StoredColumn::has_dictionary)) {
       ASSIGN_OR_RETURN(const auto empty, FromArrow(arrow::Table::MakeEmpty(plain_schema_)));
       ASSIGN_OR_RETURN(opening, Restore(*empty));
     }
-    return tap_.Listen([&] {
+    return stream_.Capture([&] {
       ARROW_RETURN_NOT_OK(ipc::OpenRecordBatchWriter(std::move(payloads), schema_).Value(&writer_));
       return opening ? writer_->WriteRecordBatch(*opening) : arrow::Status::OK();
     });
@@ -104,7 +105,7 @@ class IpcEncoder final : public Encoder {
   }
 
   absl::StatusOr<Encoded> Footer() override {
-    return tap_.Listen([&] { return writer_->Close(); });
+    return stream_.Capture([&] { return writer_->Close(); });
   }
 
  private:
@@ -122,7 +123,7 @@ class IpcEncoder final : public Encoder {
   std::vector<StoredColumn> columns_;
   const bool is_file_;
   const int64_t block_rows_;
-  Tap tap_;
+  CapturingStream stream_;
   std::unique_ptr<arrow::ipc::RecordBatchWriter> writer_;
 };
 

@@ -34,19 +34,19 @@ bool Matches(const std::string& pattern, const std::string& path) {
   return fnmatch(pattern.c_str(), path.c_str(), FNM_PATHNAME | FNM_LEADING_DIR | FNM_NOESCAPE) == 0;
 }
 
-struct Found {
+struct ListedFiles {
   std::string root;  // Folders are counted from here.
   std::vector<FileInfo> files;
 };
 
 // `pattern` is for what follows the root, and may be empty.
-absl::StatusOr<Found> ListBelow(arrow::fs::FileSystem& store, const std::string& root,
-                                const std::string& pattern) {
+absl::StatusOr<ListedFiles> ListBelow(arrow::fs::FileSystem& store, const std::string& root,
+                                      const std::string& pattern) {
   arrow::fs::FileSelector selector;
   selector.base_dir = root;
   selector.recursive = true;
   selector.allow_not_found = true;
-  Found found = {.root = root + '/'};
+  ListedFiles found = {.root = root + '/'};
   ASSIGN_OR_RETURN(found.files, FromStore(store.GetFileInfo(selector)));
   // Each table's folder, and why it is refused. A glob may pass some by.
   std::map<std::string, absl::Status> tables;
@@ -67,13 +67,13 @@ absl::StatusOr<Found> ListBelow(arrow::fs::FileSystem& store, const std::string&
   return found;
 }
 
-absl::StatusOr<Found> Find(arrow::fs::FileSystem& store, const ObjectUri& uri) {
+absl::StatusOr<ListedFiles> Find(arrow::fs::FileSystem& store, const ObjectUri& uri) {
   if (uri.path.empty()) return absl::InvalidArgumentError("name a bucket");
   if (!uri.is_prefix && absl::StrContains(uri.path, '/')) {
     ASSIGN_OR_RETURN(FileInfo file, FromStore(store.GetFileInfo(uri.path)));
-    if (file.IsFile()) return Found{.root = uri.path, .files = {std::move(file)}};
+    if (file.IsFile()) return ListedFiles{.root = uri.path, .files = {std::move(file)}};
   }
-  ASSIGN_OR_RETURN(Found found, ListBelow(store, uri.path, ""));
+  ASSIGN_OR_RETURN(ListedFiles found, ListBelow(store, uri.path, ""));
   if (found.files.empty() && uri.is_glob()) {
     const size_t slash = uri.path.rfind('/', uri.path.find_first_of("*?["));
     ASSIGN_OR_RETURN(found,
@@ -88,7 +88,7 @@ absl::StatusOr<Found> Find(arrow::fs::FileSystem& store, const ObjectUri& uri) {
 
 absl::StatusOr<ObjectListing> ListObjects(const std::shared_ptr<arrow::fs::FileSystem>& store,
                                           const ObjectUri& uri) {
-  const absl::StatusOr<Found> found = Find(*store, uri);
+  const absl::StatusOr<ListedFiles> found = Find(*store, uri);
   RETURN_IF_ERROR(Within(uri.ToString(), found.status()));
   // Credentials are often for one prefix alone, so what lies above may not be listed.
   const auto entries_of = [&](const std::string& folder) {

@@ -30,10 +30,10 @@ constexpr int64_t kMaxQueuedBytes = 160 * kMiB;
 
 // Streams whose store did not answer their abort. Destroying one would publish it, should the store
 // be back by then, so they are kept until an abort succeeds. Thread-safe.
-class Unaborted {
+class PendingAborts {
  public:
-  static Unaborted& Shared() {
-    static auto* const shared = new Unaborted;
+  static PendingAborts& Shared() {
+    static auto* const shared = new PendingAborts;
     return *shared;
   }
 
@@ -73,7 +73,7 @@ class ObjectOutput final : public OutputFile {
     if (!staging_.empty()) return Record(store_->OpenOutputStream(staging_).Value(&stream_));
     ASSIGN_OR_RETURN(closer_, S3Closer::Create(*store_));
     RETURN_IF_ERROR(Record(closer_->store()->OpenOutputStream(uri_.path).Value(&stream_)));
-    Unaborted::Shared().TryAgain();
+    PendingAborts::Shared().TryAgain();
     return absl::OkStatus();
   }
 
@@ -120,7 +120,7 @@ class ObjectOutput final : public OutputFile {
       FromArrow(store_->DeleteFile(staging_)).IgnoreError();
     } else if (!stream->closed()) {
       FromArrow(stream->Flush()).IgnoreError();  // Or a part might arrive after the abort.
-      Unaborted::Shared().AbortOrKeep(std::move(stream));
+      PendingAborts::Shared().AbortOrKeep(std::move(stream));
     }
   }
 

@@ -28,7 +28,7 @@ constexpr size_t kMaxNumericClasses = 100;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // A summary that grows.
-struct Tally {
+struct SummaryBuilder {
   void AddNumber(double value) {
     if (!std::isfinite(value)) return;
     low = std::min(low, value);
@@ -39,7 +39,7 @@ struct Tally {
     if (values.size() <= max_values && !values.contains(value)) values.emplace(value);
   }
 
-  void Merge(const Tally& other) {
+  void Merge(const SummaryBuilder& other) {
     AddNumber(other.low);
     AddNumber(other.high);
     uses_zero |= other.uses_zero;
@@ -64,28 +64,28 @@ struct Tally {
   std::set<std::string, std::less<>> values;
 };
 
-absl::Status AddVectors(const ArrayPointer& array, int64_t first_row, Tally& tally) {
+absl::Status AddVectors(const ArrayPointer& array, int64_t first_row, SummaryBuilder& builder) {
   ASSIGN_OR_RETURN(const VectorColumn vectors, VectorColumn::Create(array, first_row));
   for (int64_t row = 0; row < vectors.rows(); ++row) {
     const Vector& vector = vectors[row];
-    tally.size = std::max(tally.size, vector.size);
-    tally.uses_zero |= !vector.values.empty() && vector.index(0) == 0;
-    if (vector.sparse) tally.AddNumber(0);
-    for (const double value : vector.values) tally.AddNumber(value);
+    builder.size = std::max(builder.size, vector.size);
+    builder.uses_zero |= !vector.values.empty() && vector.index(0) == 0;
+    if (vector.sparse) builder.AddNumber(0);
+    for (const double value : vector.values) builder.AddNumber(value);
   }
   return absl::OkStatus();
 }
 
-absl::Status AddScalars(const ArrayPointer& array, Tally& tally) {
+absl::Status AddScalars(const ArrayPointer& array, SummaryBuilder& builder) {
   if (arrow::is_numeric(array->type_id()) || arrow::is_decimal(array->type_id())) {
     ASSIGN_OR_RETURN(const ArrayPointer cast,
                      FromArrow(arrow::compute::Cast(*array, arrow::float64(),
                                                     arrow::compute::CastOptions::Unsafe())));
     for (const std::optional<double> value : static_cast<const arrow::DoubleArray&>(*cast)) {
-      if (value) tally.AddNumber(*value);
+      if (value) builder.AddNumber(*value);
     }
   }
-  if (tally.max_values == 0) return absl::OkStatus();
+  if (builder.max_values == 0) return absl::OkStatus();
   const TextStyle unquoted;
   const CellStyle style = {.marks_whole = false};
   ASSIGN_OR_RETURN(const CellWriter writer, CellWriter::Create(array, unquoted, style));
@@ -94,7 +94,7 @@ absl::Status AddScalars(const ArrayPointer& array, Tally& tally) {
     if (writer.IsMissing(row)) continue;
     text.clear();
     writer.Append(row, text);
-    tally.AddValue(text);
+    builder.AddValue(text);
   }
   return absl::OkStatus();
 }
@@ -112,7 +112,7 @@ absl::StatusOr<std::vector<ColumnSummary>> Summarize(const SinkOptions& options,
   std::vector<ColumnSummary> summaries(options.schema->num_fields());
   if (!options.source) return summaries;
   std::vector<int> columns;
-  std::vector<Tally> blanks;
+  std::vector<SummaryBuilder> blanks;
   for (int i = 0; i < options.source->schema()->num_fields(); ++i) {
     const arrow::Field& field = *options.schema->field(i);
     if (!with_values && !IsVector(*field.type())) continue;
@@ -121,19 +121,19 @@ absl::StatusOr<std::vector<ColumnSummary>> Summarize(const SinkOptions& options,
   }
   if (columns.empty()) return summaries;
 
-  std::vector<Tally> totals = blanks;
+  std::vector<SummaryBuilder> totals = blanks;
   RETURN_IF_ERROR(options.source->Map(
       {.columns = columns}, [&](const Batch& batch) -> absl::StatusOr<Pipeline::Step> {
-        std::vector<Tally> tallies = blanks;
+        std::vector<SummaryBuilder> builders = blanks;
         for (size_t i = 0; i < columns.size(); ++i) {
           const ArrayPointer array = batch.data->column(i);
           RETURN_IF_ERROR(Within(absl::StrCat("column '", batch.data->column_name(i), "'"),
                                  IsVector(*array->type())
-                                     ? AddVectors(array, batch.first_row, tallies[i])
-                                     : AddScalars(array, tallies[i])));
+                                     ? AddVectors(array, batch.first_row, builders[i])
+                                     : AddScalars(array, builders[i])));
         }
-        return [&totals, tallies = std::move(tallies)] {
-          for (size_t i = 0; i < totals.size(); ++i) totals[i].Merge(tallies[i]);
+        return [&totals, builders = std::move(builders)] {
+          for (size_t i = 0; i < totals.size(); ++i) totals[i].Merge(builders[i]);
           return absl::OkStatus();
         };
       }));

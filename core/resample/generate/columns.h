@@ -33,7 +33,7 @@ ColumnMaker Vote(ParentCells parents, std::shared_ptr<const Choices> choices,
                  const NeighborLists& neighbors);
 
 // How the numbers of a column leave their base's.
-struct Movement {
+struct Interpolation {
   int64_t feature = 0;    // The first of the feature matrix's columns that this column fills.
   bool by_noise = false;  // Otherwise they take the row's step toward its neighbour.
   std::shared_ptr<const Domains> domains;  // What they keep to. Null for nothing but their type.
@@ -41,16 +41,18 @@ struct Movement {
 
 // Integers and decimals are rounded to the nearest, and no value leaves its type's range. A cell is
 // missing where the base's is, and is the base's where only the neighbour's is missing.
-absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents, const Movement& movement);
+absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents,
+                                        const Interpolation& interpolation);
 
 // The same for numbers that are stored as text, with that decimal mark. They are integers if all
 // the parents' are, and amounts are written as the parents' are.
 absl::StatusOr<ColumnMaker> MoveNumbersInText(const ParentCells& parents, char decimal,
-                                              const Movement& movement);
+                                              const Interpolation& interpolation);
 
 // The same for each element of a vector. Sparse parents give a sparse row, and noise leaves a
 // sparse vector's zeros alone. Fails as CheckMovable does.
-absl::StatusOr<ColumnMaker> MoveVectors(const ParentCells& parents, const Movement& movement);
+absl::StatusOr<ColumnMaker> MoveVectors(const ParentCells& parents,
+                                        const Interpolation& interpolation);
 
 // Elements are moved as float64, so a list with an integer from 2^53 up is refused. Cells of any
 // other type pass.

@@ -31,53 +31,54 @@ constexpr double kNaturalBounds[] = {100, 1};
 // From here on every float64 is whole, which tells nothing.
 constexpr double kAlwaysWhole = 0x1p52;
 
-struct Tally {
+struct ValueCount {
   double value = 0;
   int64_t count = 0;
 };
-using Tallies = std::span<const Tally>;
+using ValueCounts = std::span<const ValueCount>;
 
 // The smallest distinct values, ascending: one more than kMostLevels, if there are as many.
 class Smallest {
  public:
   void Add(double value, int64_t count) {
     if (tallies_.size() > kMostLevels && value > tallies_.back().value) return;
-    auto place = std::ranges::lower_bound(tallies_, value, {}, &Tally::value);
+    auto place = std::ranges::lower_bound(tallies_, value, {}, &ValueCount::value);
     if (place == tallies_.end() || place->value != value) place = tallies_.insert(place, {value});
     place->count += count;
     if (tallies_.size() > kMostLevels + 1) tallies_.pop_back();
   }
-  Tallies tallies() const { return tallies_; }
+  ValueCounts value_counts() const { return tallies_; }
 
  private:
-  std::vector<Tally> tallies_;
+  std::vector<ValueCount> tallies_;
 };
 
 bool IsWhole(double value) { return value == std::trunc(value); }
 
 // Whether the value is a customary code, as 99, 888, -9999 and 999.9 are.
-bool IsCustomary(const Tally& tally) {
-  const std::string digits = absl::StrFormat("%.7g", std::abs(tally.value));
+bool IsCustomary(const ValueCount& value_count) {
+  const std::string digits = absl::StrFormat("%.7g", std::abs(value_count.value));
   return digits.size() > 1 && digits[0] >= '7' && digits[1] == digits[0] &&
          digits.find_first_not_of({digits[0], '.'}) == std::string::npos;
 }
 
-bool LookLikeCodes(Tallies tallies) {
-  if (std::ranges::all_of(tallies, IsCustomary)) return true;
-  return std::ranges::all_of(tallies, IsWhole, &Tally::value) &&
-         tallies.back().value - tallies.front().value <= kCodeSpan;
+bool LookLikeCodes(ValueCounts value_counts) {
+  if (std::ranges::all_of(value_counts, IsCustomary)) return true;
+  return std::ranges::all_of(value_counts, IsWhole, &ValueCount::value) &&
+         value_counts.back().value - value_counts.front().value <= kCodeSpan;
 }
 
-bool IsZeroAndOne(Tallies tallies) {
-  return tallies.size() == 2 && tallies[0].value == 0 && tallies[1].value == 1;
+bool IsZeroAndOne(ValueCounts value_counts) {
+  return value_counts.size() == 2 && value_counts[0].value == 0 && value_counts[1].value == 1;
 }
 
 // How many of the smallest values are codes because they alone are negative.
-int CountNegativeCodes(Tallies smallest) {
-  const int count = std::ranges::count_if(smallest, [](const Tally& t) { return t.value < 0; });
-  const auto could_be_code = [](const Tally& t) { return IsWhole(t.value) || IsCustomary(t); };
+int CountNegativeCodes(ValueCounts smallest) {
+  const int count =
+      std::ranges::count_if(smallest, [](const ValueCount& t) { return t.value < 0; });
+  const auto could_be_code = [](const ValueCount& t) { return IsWhole(t.value) || IsCustomary(t); };
   if (count > kMostCodes || !std::ranges::all_of(smallest.first(count), could_be_code)) return 0;
-  const Tallies rest = smallest.subspan(count);
+  const ValueCounts rest = smallest.subspan(count);
   const bool stand_out =
       std::ssize(rest) > count * kValuesPerNegativeCode || (count == 1 && IsZeroAndOne(rest));
   return stand_out ? count : 0;
@@ -85,15 +86,15 @@ int CountNegativeCodes(Tallies smallest) {
 
 // How many of the smallest values are codes because a gap parts them from the rest, of which `last`
 // is the largest.
-int CountDistantCodes(Tallies smallest, double last) {
+int CountDistantCodes(ValueCounts smallest, double last) {
   const int values =
-      std::ranges::count_if(smallest, [&](const Tally& t) { return t.value <= last; });
+      std::ranges::count_if(smallest, [&](const ValueCount& t) { return t.value <= last; });
   for (int count = std::min(kMostCodes, values - 2); count > 0; --count) {
-    const Tallies codes = smallest.first(count);
+    const ValueCounts codes = smallest.first(count);
     const double gap = smallest[count].value - codes.back().value;
     const double range = last - smallest[count].value;
     if (gap * (values - count - 1) <= kCodeGaps * range || !LookLikeCodes(codes)) continue;
-    const bool repeats = std::ranges::max(codes, {}, &Tally::count).count > 1;
+    const bool repeats = std::ranges::max(codes, {}, &ValueCount::count).count > 1;
     if (IsCustomary(codes.front())) return count;
     if (repeats && (gap > range || codes.front().value == 0)) return count;
     if (count == 1 && gap > kLoneCodeRanges * range) return count;
@@ -101,14 +102,15 @@ int CountDistantCodes(Tallies smallest, double last) {
   return 0;
 }
 
-bool AreLevels(Tallies tallies) {
+bool AreLevels(ValueCounts value_counts) {
   int64_t cells = 0;
   int64_t repeating = 0;
-  for (const Tally& tally : tallies) {
-    cells += tally.count;
-    repeating += tally.count > 1;
+  for (const ValueCount& value_count : value_counts) {
+    cells += value_count.count;
+    repeating += value_count.count > 1;
   }
-  return 2 * repeating > std::ssize(tallies) && cells >= kCellsPerLevel * std::ssize(tallies);
+  return 2 * repeating > std::ssize(value_counts) &&
+         cells >= kCellsPerLevel * std::ssize(value_counts);
 }
 
 }  // namespace
@@ -132,8 +134,8 @@ Domain Domain::Of(std::span<const double> cells, int64_t zeros, bool bounded) {
   for (const double cell : cells) {
     if (!std::isnan(cell)) add(cell, 1);
   }
-  const Tallies low = smallest.tallies();
-  const Tallies high = negated.tallies();
+  const ValueCounts low = smallest.value_counts();
+  const ValueCounts high = negated.value_counts();
   if (low.size() < 2) return {};
   // Any two cells have two values, so it takes a third to tell.
   if (low.size() == 2 && low[0].count + low[1].count > 2) return Flag();
@@ -144,10 +146,10 @@ Domain Domain::Of(std::span<const double> cells, int64_t zeros, bool bounded) {
 
   Domain domain;
   if (low.size() <= kMostLevels) {
-    const Tallies ordinary = low.subspan(low_codes, low.size() - low_codes - high_codes);
+    const ValueCounts ordinary = low.subspan(low_codes, low.size() - low_codes - high_codes);
     if (IsZeroAndOne(ordinary)) return Flag();
     if (AreLevels(ordinary)) {
-      for (const Tally& level : ordinary) domain.levels_.push_back(level.value);
+      for (const ValueCount& level : ordinary) domain.levels_.push_back(level.value);
     }
   }
   const double least = domain.least_ = low[low_codes].value;

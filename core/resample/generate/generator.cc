@@ -33,15 +33,15 @@ absl::StatusOr<ParentCells> WholeColumn(const table::Rows& rows, int column) {
 }
 
 absl::StatusOr<ColumnMaker> MoveColumn(const arrow::Field& field, const ParentCells& parents,
-                                       const Movement& movement) {
-  if (io::IsVector(*parents.type())) return MoveVectors(parents, movement);
-  if (movement.domains && movement.domains->Of(movement.feature).is_flag()) {
-    return CopyFlag(parents, movement.domains);
+                                       const Interpolation& interpolation) {
+  if (io::IsVector(*parents.type())) return MoveVectors(parents, interpolation);
+  if (interpolation.domains && interpolation.domains->Of(interpolation.feature).is_flag()) {
+    return CopyFlag(parents, interpolation.domains);
   }
   if (table::KindOf(*parents.type()) == table::Kind::kText) {
-    return MoveNumbersInText(parents, table::DecimalOf(field), movement);
+    return MoveNumbersInText(parents, table::DecimalOf(field), interpolation);
   }
-  return MoveNumbers(parents.pieces().front(), movement);
+  return MoveNumbers(parents.pieces().front(), interpolation);
 }
 
 absl::StatusOr<ColumnMaker> MakerFor(const ColumnRule& rule, const arrow::Field& field,
@@ -55,7 +55,7 @@ absl::StatusOr<ColumnMaker> MakerFor(const ColumnRule& rule, const arrow::Field&
     case ColumnRule::Kind::kJointVote:
       return Vote(parents, std::move(choices), neighbors);
     case ColumnRule::Kind::kMove:
-      return MoveColumn(field, parents, rule.movement);
+      return MoveColumn(field, parents, rule.interpolation);
     default:
       return CopyBase(parents);
   }
@@ -168,8 +168,8 @@ absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
   generator->parent_bytes_ = bytes;
   // The columns that move share their domains.
   const auto moving = std::ranges::find(rules, ColumnRule::Kind::kMove, &ColumnRule::kind);
-  if (moving != rules.end() && moving->movement.domains) {
-    generator->parent_bytes_ += moving->movement.domains->bytes();
+  if (moving != rules.end() && moving->interpolation.domains) {
+    generator->parent_bytes_ += moving->interpolation.domains->bytes();
   }
   generator->MeasureText(parents, rules);
   const int64_t row_bytes = std::max(bytes / parents.size(), generator->row_text_bytes_);

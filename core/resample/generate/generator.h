@@ -22,7 +22,7 @@ struct ColumnRule {
   enum class Kind { kBase, kNearerParent, kVote, kJointVote, kMove, kNull };
 
   Kind kind = Kind::kBase;
-  Movement movement;  // For kMove.
+  Interpolation interpolation;  // For kMove.
 };
 
 // Makes any of the new rows on demand, a column at a time. It is immutable, and so thread-safe.

@@ -81,15 +81,15 @@ void Store(const DecimalArithmetic& math, double value, arrow::Decimal256& cell)
 
 // Replaces each value of `out` that its domain does not allow.
 template <typename T, typename Math>
-void KeepToDomain(const Movement& movement, const Math& math, const Origins& origins, const T* in,
-                  T* out) {
-  const Domain& domain = movement.domains->Of(movement.feature);
+void KeepToDomain(const Interpolation& interpolation, const Math& math, const Origins& origins,
+                  const T* in, T* out) {
+  const Domain& domain = interpolation.domains->Of(interpolation.feature);
   if (domain.AllowsAnyNumber()) return;
   for (int64_t i = 0; i < origins.size(); ++i) {
     const double base = ToDouble(math, in[origins.bases[i]]);
     const std::optional<double> value =
-        movement.by_noise
-            ? domain.Add(base, origins.Noise(i, movement.feature))
+        interpolation.by_noise
+            ? domain.Add(base, origins.Noise(i, interpolation.feature))
             : domain.Step(base, ToDouble(math, in[origins.neighbors[i]]), origins.steps[i]);
     if (value) Store(math, *value, out[i]);
   }
@@ -109,7 +109,8 @@ absl::StatusOr<std::shared_ptr<arrow::Buffer>> ValidityOfBases(const arrow::Arra
 
 // `unit` is what the number 1 is stored as.
 template <typename T, typename Math = Arithmetic<T>>
-ColumnMaker Move(ArrayPtr parents, const Movement& movement, Math math = {}, double unit = 1) {
+ColumnMaker Move(ArrayPtr parents, const Interpolation& interpolation, Math math = {},
+                 double unit = 1) {
   return [=, parents = std::move(parents)](const Origins& origins) -> absl::StatusOr<ArrayPtr> {
     const int64_t count = origins.size();
     ASSIGN_OR_RETURN(auto validity, ValidityOfBases(*parents, origins));
@@ -120,9 +121,9 @@ ColumnMaker Move(ArrayPtr parents, const Movement& movement, Math math = {}, dou
     const int32_t* bases = origins.bases.data();
     const int32_t* neighbors = origins.neighbors.data();
     const double* steps = origins.steps.data();
-    if (movement.by_noise) {
+    if (interpolation.by_noise) {
       for (int64_t i = 0; i < count; ++i) {
-        out[i] = math.Add(in[bases[i]], unit * origins.Noise(i, movement.feature));
+        out[i] = math.Add(in[bases[i]], unit * origins.Noise(i, interpolation.feature));
       }
     } else {
       for (int64_t i = 0; i < count; ++i) {
@@ -130,7 +131,7 @@ ColumnMaker Move(ArrayPtr parents, const Movement& movement, Math math = {}, dou
         out[i] = math.Step(in[bases[i]], in[neighbors[i]], steps[i]);
       }
     }
-    if (movement.domains) KeepToDomain(movement, math, origins, in, out);
+    if (interpolation.domains) KeepToDomain(interpolation, math, origins, in, out);
     // What lies under a null is arbitrary, and must reach neither a value nor the output's bytes.
     for (int64_t i = 0; validity && i < count; ++i) {
       if (parents->IsNull(neighbors[i])) out[i] = in[bases[i]];
@@ -166,48 +167,51 @@ ColumnMaker Format(io::AmountStyle style, char decimal, ColumnMaker make) {
   };
 }
 
-absl::StatusOr<ColumnMaker> MoveHalfFloats(const arrow::Array& parents, const Movement& movement) {
+absl::StatusOr<ColumnMaker> MoveHalfFloats(const arrow::Array& parents,
+                                           const Interpolation& interpolation) {
   ASSIGN_OR_RETURN(ArrayPtr wide, Cast(parents, arrow::float32()));
   return CastTo(parents.type(),
-                Move<float>(std::move(wide), movement, {.most = kLargestHalfFloat}));
+                Move<float>(std::move(wide), interpolation, {.most = kLargestHalfFloat}));
 }
 
-absl::StatusOr<ColumnMaker> MoveDecimals(const arrow::Array& parents, const Movement& movement) {
+absl::StatusOr<ColumnMaker> MoveDecimals(const arrow::Array& parents,
+                                         const Interpolation& interpolation) {
   const auto& type = static_cast<const arrow::DecimalType&>(*parents.type());
   ASSIGN_OR_RETURN(ArrayPtr wide, Cast(parents, arrow::decimal256(type.precision(), type.scale())));
   return CastTo(parents.type(),
-                Move<arrow::Decimal256>(std::move(wide), movement,
+                Move<arrow::Decimal256>(std::move(wide), interpolation,
                                         DecimalArithmetic{type.precision(), type.scale()},
                                         std::pow(10.0, type.scale())));
 }
 
 }  // namespace
 
-absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents, const Movement& movement) {
-  if (arrow::is_decimal(*parents->type())) return MoveDecimals(*parents, movement);
+absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents,
+                                        const Interpolation& interpolation) {
+  if (arrow::is_decimal(*parents->type())) return MoveDecimals(*parents, interpolation);
   switch (parents->type_id()) {
     case arrow::Type::INT8:
-      return Move<int8_t>(parents, movement);
+      return Move<int8_t>(parents, interpolation);
     case arrow::Type::INT16:
-      return Move<int16_t>(parents, movement);
+      return Move<int16_t>(parents, interpolation);
     case arrow::Type::INT32:
-      return Move<int32_t>(parents, movement);
+      return Move<int32_t>(parents, interpolation);
     case arrow::Type::INT64:
-      return Move<int64_t>(parents, movement);
+      return Move<int64_t>(parents, interpolation);
     case arrow::Type::UINT8:
-      return Move<uint8_t>(parents, movement);
+      return Move<uint8_t>(parents, interpolation);
     case arrow::Type::UINT16:
-      return Move<uint16_t>(parents, movement);
+      return Move<uint16_t>(parents, interpolation);
     case arrow::Type::UINT32:
-      return Move<uint32_t>(parents, movement);
+      return Move<uint32_t>(parents, interpolation);
     case arrow::Type::UINT64:
-      return Move<uint64_t>(parents, movement);
+      return Move<uint64_t>(parents, interpolation);
     case arrow::Type::HALF_FLOAT:
-      return MoveHalfFloats(*parents, movement);
+      return MoveHalfFloats(*parents, interpolation);
     case arrow::Type::FLOAT:
-      return Move<float>(parents, movement);
+      return Move<float>(parents, interpolation);
     case arrow::Type::DOUBLE:
-      return Move<double>(parents, movement);
+      return Move<double>(parents, interpolation);
     default:
       return absl::InvalidArgumentError(absl::StrCat("values of type ", parents->type()->ToString(),
                                                      " cannot be interpolated; put it in `carry`"));
@@ -215,7 +219,7 @@ absl::StatusOr<ColumnMaker> MoveNumbers(const ArrayPtr& parents, const Movement&
 }
 
 absl::StatusOr<ColumnMaker> MoveNumbersInText(const ParentCells& parents, char decimal,
-                                              const Movement& movement) {
+                                              const Interpolation& interpolation) {
   arrow::DoubleBuilder builder;
   io::AmountStyle style;
   for (const ArrayPtr& piece : parents.pieces()) {
@@ -232,7 +236,7 @@ absl::StatusOr<ColumnMaker> MoveNumbersInText(const ParentCells& parents, char d
   }
   ASSIGN_OR_RETURN(const ArrayPtr reals, io::FromArrow(builder.Finish()));
   const arrow::Result<ArrayPtr> integers = arrow::compute::Cast(*reals, arrow::int64());
-  ASSIGN_OR_RETURN(ColumnMaker move, MoveNumbers(integers.ValueOr(reals), movement));
+  ASSIGN_OR_RETURN(ColumnMaker move, MoveNumbers(integers.ValueOr(reals), interpolation));
   return CastTo(parents.type(), style.is_plain() && decimal == '.'
                                     ? CastTo(arrow::utf8(), std::move(move))
                                     : Format(std::move(style), decimal, std::move(move)));

@@ -51,11 +51,12 @@ Arithmetic<double> ArithmeticFor(const arrow::DataType& vector) {
 constexpr int64_t kExactIntegers = int64_t{1} << std::numeric_limits<double>::digits;
 
 // Makes new vectors, each of which is valid until the next.
-class Mover {
+class VectorInterpolator {
  public:
-  Mover(const arrow::DataType& type, const Movement& movement)
-      : math_(ArithmeticFor(type)), first_feature_(movement.feature) {
-    if (movement.domains && !movement.domains->AllowAnyNumber()) domains_ = movement.domains.get();
+  VectorInterpolator(const arrow::DataType& type, const Interpolation& interpolation)
+      : math_(ArithmeticFor(type)), first_feature_(interpolation.feature) {
+    if (interpolation.domains && !interpolation.domains->AllowAnyNumber())
+      domains_ = interpolation.domains.get();
   }
 
   // Both of these make the vector of origin i.
@@ -139,31 +140,32 @@ absl::Status CheckMovable(const ArrayPtr& cells) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<ColumnMaker> MoveVectors(const ParentCells& parents, const Movement& movement) {
+absl::StatusOr<ColumnMaker> MoveVectors(const ParentCells& parents,
+                                        const Interpolation& interpolation) {
   std::vector<io::VectorColumn> pieces;
   for (const ArrayPtr& piece : parents.pieces()) {
     RETURN_IF_ERROR(CheckMovable(piece));
     ASSIGN_OR_RETURN(io::VectorColumn cells, io::VectorColumn::Create(piece));
     pieces.push_back(std::move(cells));
   }
-  return [parents, pieces = std::move(pieces), movement](const Origins& origins) {
+  return [parents, pieces = std::move(pieces), interpolation](const Origins& origins) {
     const auto cell_of = [&](int32_t parent) {
       const auto [piece, row] = parents.Locate(parent);
       return pieces[piece].IsNull(row) ? nullptr : &pieces[piece][row];
     };
     io::VectorBuilder builder(parents.type());
-    Mover mover(*parents.type(), movement);
+    VectorInterpolator interpolator(*parents.type(), interpolation);
     for (int64_t i = 0; i < origins.size(); ++i) {
       const io::Vector* base = cell_of(origins.bases[i]);
       const io::Vector* neighbor = cell_of(origins.neighbors[i]);
       if (base == nullptr) {
         builder.AppendNull();
-      } else if (movement.by_noise) {
-        builder.Append(mover.AddNoise(*base, origins, i));
+      } else if (interpolation.by_noise) {
+        builder.Append(interpolator.AddNoise(*base, origins, i));
       } else if (neighbor == nullptr) {
         builder.Append(*base);
       } else {
-        builder.Append(mover.Step(*base, *neighbor, origins, i));
+        builder.Append(interpolator.Step(*base, *neighbor, origins, i));
       }
     }
     return builder.Finish();

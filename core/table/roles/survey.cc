@@ -27,7 +27,7 @@ constexpr int64_t kBytesPerValue = 72;  // Beside its text.
 constexpr int64_t kLeastValues = 64;
 
 // One column of one batch.
-struct Tally {
+struct BatchSurvey {
   struct Value {
     std::string text;
     int64_t cells = 0;
@@ -35,23 +35,24 @@ struct Tally {
     int64_t cells_before = 0;  // In this batch, and not missing.
   };
 
-  static absl::StatusOr<Tally> Of(const std::shared_ptr<arrow::Array>& array, int64_t first_row) {
+  static absl::StatusOr<BatchSurvey> Of(const std::shared_ptr<arrow::Array>& array,
+                                        int64_t first_row) {
     ASSIGN_OR_RETURN(Cells cells, Cells::Of(array));
-    Tally tally = {.values = std::vector<Value>(cells.values.size())};
+    BatchSurvey batch_survey = {.values = std::vector<Value>(cells.values.size())};
     for (int64_t i = 0; i < std::ssize(cells.codes); ++i) {
       if (cells.codes[i] == kMissing) continue;
-      Value& value = tally.values[cells.codes[i]];
+      Value& value = batch_survey.values[cells.codes[i]];
       if (value.cells++ == 0) {
         value.text = std::move(cells.values[cells.codes[i]]);
         value.first_row = first_row + i;
-        value.cells_before = tally.cells;
+        value.cells_before = batch_survey.cells;
       }
-      ++tally.cells;
+      ++batch_survey.cells;
     }
-    for (const Value& value : tally.values) {
-      tally.facts.Add(value.text, value.cells, value.first_row);
+    for (const Value& value : batch_survey.values) {
+      batch_survey.facts.Add(value.text, value.cells, value.first_row);
     }
-    return tally;
+    return batch_survey;
   }
 
   std::vector<Value> values;
@@ -59,7 +60,7 @@ struct Tally {
   CellFacts facts;
 };
 
-// Adds up the tallies of one column, in row order.
+// Adds up the surveys of one column, in row order.
 class Total {
  public:
   explicit Total(int64_t bytes) : allowed_(bytes), room_(bytes) {}
@@ -67,10 +68,10 @@ class Total {
   // A value is held twice, in the list and in its index, until the list is closed.
   int64_t held_bytes() const { return (allowed_ - room_) * (survey_.complete ? 2 : 1); }
 
-  void Add(const Tally& tally) {
-    survey_.facts.Merge(tally.facts);
+  void Add(const BatchSurvey& batch_survey) {
+    survey_.facts.Merge(batch_survey.facts);
     if (!survey_.complete) return;
-    for (const Tally::Value& value : tally.values) {
+    for (const BatchSurvey::Value& value : batch_survey.values) {
       const auto [place, is_new] = places_.try_emplace(value.text, survey_.distinct());
       if (is_new) {
         room_ -= kBytesPerValue + std::ssize(value.text);
@@ -79,7 +80,7 @@ class Total {
       }
       survey_.values[place->second].cells += value.cells;
     }
-    survey_.listed_cells += tally.cells;
+    survey_.listed_cells += batch_survey.cells;
   }
 
   ColumnSurvey Finish() && { return std::move(survey_); }
@@ -176,14 +177,14 @@ absl::StatusOr<std::vector<ColumnSurvey>> SurveyColumns(const io::Source& source
   std::vector<Total> totals(columns.size(), Total(bytes));
   MemoryCharge memory;
   const auto count = [&](const io::Batch& batch) -> absl::StatusOr<Pipeline::Step> {
-    std::vector<Tally> tallies(columns.size());
-    for (size_t i = 0; i < tallies.size(); ++i) {
-      ASSIGN_OR_RETURN(tallies[i], Tally::Of(batch.data->column(i), batch.first_row));
+    std::vector<BatchSurvey> batch_surveys(columns.size());
+    for (size_t i = 0; i < batch_surveys.size(); ++i) {
+      ASSIGN_OR_RETURN(batch_surveys[i], BatchSurvey::Of(batch.data->column(i), batch.first_row));
     }
-    return [&totals, &memory, tallies = std::move(tallies)] {
+    return [&totals, &memory, batch_surveys = std::move(batch_surveys)] {
       int64_t held_bytes = 0;
-      for (size_t i = 0; i < tallies.size(); ++i) {
-        totals[i].Add(tallies[i]);
+      for (size_t i = 0; i < batch_surveys.size(); ++i) {
+        totals[i].Add(batch_surveys[i]);
         held_bytes += totals[i].held_bytes();
       }
       return memory.SetOrRefuse(held_bytes, "the distinct values of its columns",
