@@ -37,12 +37,12 @@ absl::Status CheckSizes(const Options& options) {
 }
 
 absl::Status CheckValue(const Parameter& parameter, double value) {
+  const std::string field = absl::StrCat("`", parameter.name, "`");
   if (parameter.most < std::numeric_limits<double>::max()) {
-    return CheckRange(parameter.title, value, parameter.least, parameter.most);
+    return CheckRange(field, value, parameter.least, parameter.most);
   }
   if (std::isfinite(value) && value >= parameter.least) return absl::OkStatus();
-  return Invalid(parameter.title, " must be a finite number of at least ", parameter.least,
-                 ", not ", value);
+  return Invalid(field, " must be a finite number of at least ", parameter.least, ", not ", value);
 }
 
 // A parameter that the method would ignore must be left at its default.
@@ -60,8 +60,8 @@ absl::Status CheckParameter(const std::string& name, double value, const std::st
   if (value == parameter->default_value || std::ranges::count(owners, method) > 0) {
     return absl::OkStatus();
   }
-  return Invalid(parameter->title, " is for the ", absl::StrJoin(owners, " or "),
-                 " method, not for ", method);
+  return Invalid("`", name, "` is for the ", absl::StrJoin(owners, " or "), " method, not for ",
+                 method);
 }
 
 }  // namespace

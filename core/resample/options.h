@@ -91,8 +91,7 @@ struct Parameter {
   // Returns the value in the options, or else the default, if there is one.
   std::optional<double> In(const Options& options) const;
 
-  const char* name;   // This is also the name of its field in OversampleOptions.
-  const char* title;  // Messages call it this.
+  const char* name;  // This is also the name of its field in OversampleOptions.
   std::optional<double> default_value;
   double least = 0;
   double most = std::numeric_limits<double>::max();

@@ -9,7 +9,7 @@ namespace ballast::resample {
 
 // The test looks at this many nearest rows of the whole table.
 inline constexpr Parameter kBorderNeighbors = {
-    .name = "m", .title = "m", .default_value = 10, .least = 1, .most = kMaxNeighbors};
+    .name = "m", .default_value = 10, .least = 1, .most = kMaxNeighbors};
 
 inline int BorderNeighbors(const Options& options) { return *kBorderNeighbors.In(options); }
 

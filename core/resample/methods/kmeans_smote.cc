@@ -15,15 +15,10 @@
 namespace ballast::resample {
 namespace {
 
-constexpr Parameter kClusters = {.name = "clusters",
-                                 .title = "the number of clusters",
-                                 .default_value = 8,
-                                 .least = 1,
-                                 .most = 10'000};
-constexpr Parameter kClusterBalance = {
-    .name = "cluster_balance", .title = "the cluster balance", .default_value = 0.5, .most = 1};
-constexpr Parameter kDensityExponent = {.name = "density_exponent",
-                                        .title = "the density exponent"};
+constexpr Parameter kClusters = {
+    .name = "clusters", .default_value = 8, .least = 1, .most = 10'000};
+constexpr Parameter kClusterBalance = {.name = "cluster_balance", .default_value = 0.5, .most = 1};
+constexpr Parameter kDensityExponent = {.name = "density_exponent"};
 
 int ClusterCount(const Options& options) { return *kClusters.In(options); }
 

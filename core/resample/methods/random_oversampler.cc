@@ -5,8 +5,7 @@
 namespace ballast::resample {
 namespace {
 
-constexpr Parameter kShrinkage = {
-    .name = "shrinkage", .title = "the shrinkage", .default_value = 0};
+constexpr Parameter kShrinkage = {.name = "shrinkage", .default_value = 0};
 
 double Shrinkage(const Options& options) { return *kShrinkage.In(options); }
 
