@@ -58,8 +58,8 @@ double Matthews(const std::vector<Margins>& classes, double rows) {
 
 }  // namespace
 
-Confusion Confuse(std::span<const int32_t> actual, std::span<const int32_t> predicted,
-                  int class_count) {
+Confusion CountConfusion(std::span<const int32_t> actual, std::span<const int32_t> predicted,
+                         int class_count) {
   Confusion confusion(class_count, std::vector<int64_t>(class_count));
   for (size_t i = 0; i < actual.size(); ++i) ++confusion[actual[i]][predicted[i]];
   return confusion;

@@ -20,8 +20,8 @@ using Measures = std::map<std::string, double>;
 // The number of rows by actual class, and then by predicted class.
 using Confusion = std::vector<std::vector<int64_t>>;
 
-Confusion Confuse(std::span<const int32_t> actual, std::span<const int32_t> predicted,
-                  int class_count);
+Confusion CountConfusion(std::span<const int32_t> actual, std::span<const int32_t> predicted,
+                         int class_count);
 
 // Returns accuracy, balanced_accuracy, g_mean, mcc, precision, recall and f1. The last three are
 // the positive class's, or else the means over the classes.

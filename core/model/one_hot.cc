@@ -111,7 +111,7 @@ table::Matrix ToSparse(const RowReader<T>& reader, int64_t grain, ThreadPool& po
 
 }  // namespace
 
-void PoolCategories(table::Fitted& fitted) {
+void PoolCategories(table::FittedEncoding& fitted) {
   Buffer<int32_t>& codes = fitted.features.codes;
   const size_t stride = fitted.encoding.categorical.size();
   const int64_t rows = fitted.features.numbers.rows();

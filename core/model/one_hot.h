@@ -11,7 +11,7 @@ namespace ballast::model {
 // Takes an encoding and the features of the rows that it was fitted on. Merges each column's rare
 // categories into one feature, and gives a feature to its missing cells. A category is rare if it
 // has under 10 rows and under 1% of the rows.
-void PoolCategories(table::Fitted& fitted);
+void PoolCategories(table::FittedEncoding& fitted);
 
 // Which of the column's features a cell with that code sets, or a negative number for none.
 int32_t FeatureOf(const table::CategoricalColumn& column, int32_t code);

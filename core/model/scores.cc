@@ -7,17 +7,17 @@
 
 namespace ballast::model {
 
-int64_t Confusion::RowsOf(int actual) const {
+int64_t ConfusionCounts::RowsOf(int actual) const {
   return std::reduce(counts[actual].begin(), counts[actual].end());
 }
 
-int64_t Confusion::rows() const {
+int64_t ConfusionCounts::rows() const {
   int64_t rows = unknown;
   for (size_t c = 0; c < counts.size(); ++c) rows += RowsOf(c);
   return rows;
 }
 
-int64_t Confusion::correct() const {
+int64_t ConfusionCounts::correct() const {
   int64_t correct = 0;
   for (size_t c = 0; c < counts.size(); ++c) correct += counts[c][c];
   return correct;

@@ -9,7 +9,7 @@
 namespace ballast::model {
 
 // Classes are in the model's order.
-struct Confusion {
+struct ConfusionCounts {
   int64_t rows() const;  // With a label, known to the model or not.
   int64_t correct() const;
   int64_t RowsOf(int actual) const;
@@ -51,7 +51,7 @@ struct Scores {
   int64_t rows = 0;
   std::vector<int64_t> predicted;  // The rows given to each class.
   // One of these is set once a row has had a label.
-  std::optional<Confusion> confusion;
+  std::optional<ConfusionCounts> confusion;
   std::optional<Residuals> residuals;
 };
 

@@ -20,9 +20,9 @@ namespace {
 using Shares = std::map<double, std::array<double, 2>>;
 
 // The real and the new rows of one class.
-class Sides {
+class RealAndNewRows {
  public:
-  Sides(const Sample& sample, int kind) : sample_(sample), kind_(kind) {
+  RealAndNewRows(const RowSample& sample, int kind) : sample_(sample), kind_(kind) {
     for (size_t row = 0; row < sample.kinds.size(); ++row) {
       if (sample.kinds[row] == kind) ++sizes_[SideOf(row)];
     }
@@ -45,7 +45,7 @@ class Sides {
  private:
   int SideOf(int64_t row) const { return row < sample_.real_rows ? 0 : 1; }
 
-  const Sample& sample_;
+  const RowSample& sample_;
   int kind_;
   std::array<double, 2> sizes_ = {};
 };
@@ -82,21 +82,21 @@ Drift OfCategories(const Shares& shares, const table::Vocabulary& categories) {
 
 }  // namespace
 
-std::vector<Drift> MeasureDrift(const Sample& sample, const table::Fitted& unscaled) {
+std::vector<Drift> MeasureDrift(const RowSample& sample, const table::FittedEncoding& unscaled) {
   const table::FeatureEncoding& encoding = unscaled.encoding;
   const auto name_of = [&](int column) { return sample.rows.schema().field(column)->name(); };
   const auto numbers = ByColumn(unscaled.features.numbers.view());
   std::vector<Drift> drifts;
   for (int kind = 0; kind < std::ssize(sample.grown); ++kind) {
-    const Sides sides(sample, kind);
-    if (!sides.has_both()) continue;
+    const RealAndNewRows rows(sample, kind);
+    if (!rows.has_both()) continue;
     auto numeric = encoding.numeric.begin();
     int64_t first = 0;  // Of that column's numbers.
     for (const auto& [place, entries] : numbers) {
       for (; place >= first + numeric->width; ++numeric) first += numeric->width;
       std::string name = name_of(numeric->column);
       if (numeric->is_vector) absl::StrAppend(&name, "[", place - first, "]");
-      const Shares shares = sides.SharesOf(entries);
+      const Shares shares = rows.SharesOf(entries);
       drifts.push_back({kind, name, LargestGap(shares), std::nullopt, MomentsOf(shares, 0),
                         MomentsOf(shares, 1)});
     }
@@ -107,7 +107,7 @@ std::vector<Drift> MeasureDrift(const Sample& sample, const table::Fitted& unsca
         codes[row] = {row, 1.0 * unscaled.features.codes[row * width + i]};
       }
       const table::CategoricalColumn& column = encoding.categorical[i];
-      Drift& drift = drifts.emplace_back(OfCategories(sides.SharesOf(codes), column.categories));
+      Drift& drift = drifts.emplace_back(OfCategories(rows.SharesOf(codes), column.categories));
       drift.kind = kind;
       drift.column = name_of(column.column);
     }

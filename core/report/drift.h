@@ -17,7 +17,7 @@ struct Drift {
     double sd = 0;
   };
 
-  int kind = 0;  // As in Sample.
+  int kind = 0;  // As in RowSample.
   std::string column;
   // This is from 0 to 1. It is the Kolmogorov-Smirnov distance for numbers, and the total variation
   // distance for categories.
@@ -30,6 +30,6 @@ struct Drift {
 };
 
 // Returns the drifts, the largest first. `unscaled` must be fitted on the sample's rows.
-std::vector<Drift> MeasureDrift(const Sample& sample, const table::Fitted& unscaled);
+std::vector<Drift> MeasureDrift(const RowSample& sample, const table::FittedEncoding& unscaled);
 
 }  // namespace ballast::report

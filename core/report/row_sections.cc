@@ -24,10 +24,10 @@ constexpr size_t kMostDrifts = 12;
 // In standard deviations. A few outliers would otherwise have the components to themselves.
 constexpr double kFarthest = 3;
 
-absl::Status AddProjections(const Sample& sample, ThreadPool& pool, std::vector<Markup>& parts) {
+absl::Status AddProjections(const RowSample& sample, ThreadPool& pool, std::vector<Markup>& parts) {
   const bool sparse = table::HasSparseVectors(sample.rows, sample.roles);
   const table::Scaling scaling = sparse ? table::Scaling::kNone : table::Scaling::kStandard;
-  ASSIGN_OR_RETURN(table::Fitted fitted,
+  ASSIGN_OR_RETURN(table::FittedEncoding fitted,
                    table::FitEncoding(sample.rows, sample.roles, {.scaling = scaling}, pool));
   table::Matrix features = model::OneHot(fitted.encoding, std::move(fitted.features), pool);
   if (!sparse) {
@@ -57,8 +57,8 @@ absl::Status AddProjections(const Sample& sample, ThreadPool& pool, std::vector<
   return absl::OkStatus();
 }
 
-absl::Status AddDrift(const Sample& sample, ThreadPool& pool, std::vector<Markup>& parts) {
-  ASSIGN_OR_RETURN(const table::Fitted unscaled,
+absl::Status AddDrift(const RowSample& sample, ThreadPool& pool, std::vector<Markup>& parts) {
+  ASSIGN_OR_RETURN(const table::FittedEncoding unscaled,
                    table::FitEncoding(sample.rows, sample.roles, {}, pool));
   const std::vector<Drift> drifts = MeasureDrift(sample, unscaled);
   const auto describe = [](const Drift& drift, const Drift::Moments& moments) {
@@ -96,7 +96,7 @@ void AddClassCounts(const resample::Summary& summary, Page& page) {
 
 absl::Status AddComparison(const io::Source& source, const resample::Plan& plan,
                            std::string_view heading, Runtime& runtime, Page& page) {
-  ASSIGN_OR_RETURN(const Sample sample, DrawSample(source, plan, runtime));
+  ASSIGN_OR_RETURN(const RowSample sample, DrawSample(source, plan, runtime));
   if (sample.rows.size() == sample.real_rows) {
     page.Section(heading, "There are no new rows.", {});
     return absl::OkStatus();

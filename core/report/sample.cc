@@ -36,7 +36,7 @@ class RowSampler {
     std::ranges::stable_sort(by_growth, std::greater(), &resample::ClassSummary::rows_added);
     for (const resample::ClassSummary& each : by_growth) {
       classes_.names.Add(each.label);
-      if (each.rows_added > 0 && sample_.grown.size() < Sample::kMostClasses) {
+      if (each.rows_added > 0 && sample_.grown.size() < RowSample::kMostClasses) {
         sample_.grown.push_back(each.label);
       }
     }
@@ -45,7 +45,7 @@ class RowSampler {
     for (size_t c = 0; c < by_growth.size(); ++c) unseen_[KindOf(c)] += by_growth[c].rows_before;
   }
 
-  absl::StatusOr<Sample> Run() && {
+  absl::StatusOr<RowSample> Run() && {
     if (sample_.grown.empty()) return std::move(sample_);
     RETURN_IF_ERROR(ChooseQuota());
     const Progress progress = runtime_.BeginPhase(Phase::kRead);
@@ -71,7 +71,7 @@ class RowSampler {
       return absl::OkStatus();
     }));
     quota_ = std::clamp(kMostBytesEach * first.size() / (first.bytes() + 1), kLeastRowsEach,
-                        Sample::kMostRowsEach);
+                        RowSample::kMostRowsEach);
     return absl::OkStatus();
   }
 
@@ -113,7 +113,7 @@ class RowSampler {
   const io::Source& source_;
   const resample::Plan& plan_;
   Runtime& runtime_;
-  Sample sample_;
+  RowSample sample_;
   table::Classes classes_;  // Those that grow most come first.
   int64_t quota_ = 0;
   std::vector<int64_t> unseen_;  // These two count the real rows of each kind.
@@ -123,8 +123,8 @@ class RowSampler {
 
 }  // namespace
 
-absl::StatusOr<Sample> DrawSample(const io::Source& source, const resample::Plan& plan,
-                                  Runtime& runtime) {
+absl::StatusOr<RowSample> DrawSample(const io::Source& source, const resample::Plan& plan,
+                                     Runtime& runtime) {
   return RowSampler(source, plan, runtime).Run();
 }
 

@@ -16,7 +16,7 @@
 
 namespace ballast::report {
 
-struct Sample {
+struct RowSample {
   static constexpr int kMostClasses = 4;
   static constexpr int64_t kMostRowsEach = 2000;
 
@@ -30,7 +30,7 @@ struct Sample {
 
 // Draws rows of each kind at random, and fewer if they are very wide. The draw depends only on the
 // source and the plan. This scans the source, which must be the plan's.
-absl::StatusOr<Sample> DrawSample(const io::Source& source, const resample::Plan& plan,
-                                  Runtime& runtime);
+absl::StatusOr<RowSample> DrawSample(const io::Source& source, const resample::Plan& plan,
+                                     Runtime& runtime);
 
 }  // namespace ballast::report

@@ -34,7 +34,7 @@ void AddNoise(const JobContext& job, const Parents& parents, const GrowingClass&
     class_sampler.SetNoise(feature, deviation * bandwidth * scale);
   };
   const Subset points(parents.points, growing.members, job.pool());
-  for (const table::Summary& feature :
+  for (const table::ColumnStatistics& feature :
        table::Summarize(points.View().values, table::Medians::kWhereMissing, job.pool())) {
     set_noise(feature.column, feature.deviation * parents.space.Unit(feature.column));
   }

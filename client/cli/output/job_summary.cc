@@ -25,7 +25,7 @@ using absl::StrCat;
 constexpr std::array<std::string_view, 6> kPhaseOrder = {"queue", "read",    "search",
                                                          "solve", "predict", "write"};
 
-std::string_view Why(v1::OversampleSummary::LabelReason reason) {
+std::string_view DescribeLabelReason(v1::OversampleSummary::LabelReason reason) {
   switch (reason) {
     case v1::OversampleSummary::REQUESTED:
       return " (as asked)";
@@ -93,7 +93,7 @@ void DescribeOversample(const v1::Job& job, SummaryPage& page) {
     row.push_back(FormatCount(one.rows_in() + one.rows_added() - one.rows_removed()));
     return row;
   });
-  page.facts.Add({"Label", StrCat(summary.label(), Why(summary.label_reason()))});
+  page.facts.Add({"Label", StrCat(summary.label(), DescribeLabelReason(summary.label_reason()))});
   AddRoles(summary.columns(), page.facts);
   AddIrregularCells(summary, page.facts);
   page.facts.Add({"Method", DescribeMethod(job)});

@@ -44,7 +44,8 @@ fs::path LocalPath(const std::string& name, const char* stream) {
 
 fs::path OutputPath(const std::string& name) { return LocalPath(name, "/dev/stdout"); }
 
-absl::Status CheckSpared(const std::string& name, const std::string& output, bool must_exist) {
+absl::Status CheckNotOverwritten(const std::string& name, const std::string& output,
+                                 bool must_exist) {
   const fs::path input = LocalPath(name, "/dev/stdin");
   const absl::StatusOr<std::vector<DataFile>> files = ListDataFiles(input);
   if (!files.ok()) return must_exist ? files.status() : absl::OkStatus();
@@ -64,14 +65,14 @@ absl::Status CheckSpared(const std::string& name, const std::string& output, boo
 }  // namespace
 
 absl::Status CheckSource(const std::string& name, const std::string& output) {
-  return CheckSpared(name, output, /*must_exist=*/name != kStandardStream && !IsUri(name));
+  return CheckNotOverwritten(name, output, /*must_exist=*/name != kStandardStream && !IsUri(name));
 }
 
 absl::Status CheckSources(const v1::JobSpec& spec, const std::string& output) {
   for (const std::string& name : {spec.input().has_uri() ? spec.input().uri() : spec.input().name(),
                                   spec.predict().model().uri(), spec.evaluate().model().uri(),
                                   spec.export_().model().uri(), spec.scale().ranges().uri()}) {
-    RETURN_IF_ERROR(CheckSpared(name, output, /*must_exist=*/false));
+    RETURN_IF_ERROR(CheckNotOverwritten(name, output, /*must_exist=*/false));
   }
   return absl::OkStatus();
 }

@@ -136,7 +136,7 @@ Evaluation MeasurePredictions(std::span<const int32_t> actual, std::span<const i
                               std::vector<double> decisions, int class_count,
                               std::optional<int32_t> positive) {
   Evaluation result = {.rows = std::ssize(actual),
-                       .confusion = evaluate::Confuse(actual, predicted, class_count + 1),
+                       .confusion = evaluate::CountConfusion(actual, predicted, class_count + 1),
                        .positive = positive};
   result.measures = evaluate::MeasureClasses(result.confusion, positive);
   if (decisions.empty()) return result;

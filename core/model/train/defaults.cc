@@ -19,7 +19,8 @@ constexpr double kOutlierDistances = 8;
 
 double TotalVariance(const kernels::MatrixView& features, ThreadPool& pool) {
   double total = 0;
-  for (const table::Summary& column : Summarize(features, table::Medians::kWhereMissing, pool)) {
+  for (const table::ColumnStatistics& column :
+       Summarize(features, table::Medians::kWhereMissing, pool)) {
     const double variance = column.deviation * column.deviation;
     total += std::abs(variance - 1) < kUnitRounding ? 1 : variance;
   }

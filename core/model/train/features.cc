@@ -74,7 +74,7 @@ absl::StatusOr<FittedFeatures> FitFeatures(const table::Rows& rows, const Featur
   RETURN_IF_ERROR(CheckMemory(rows, used * sizeof(double), runtime));
   const table::EncodingOptions how = {.scaling = columns.scaling,
                                       .missing_features = !columns.precomputed};
-  ASSIGN_OR_RETURN(table::Fitted fitted,
+  ASSIGN_OR_RETURN(table::FittedEncoding fitted,
                    table::FitEncoding(rows, columns.roles, how, runtime.pool()));
   PoolCategories(fitted);
   FittedFeatures result = {.encoding = std::move(fitted.encoding)};

@@ -33,7 +33,7 @@ using Cell = std::pair<int64_t, uint64_t>;
 
 // Calls `visit(cell)` for each category of the row, and for each number that is not 0.
 template <typename Visit>
-void ForEachCell(const table::Fitted& fitted, int64_t row, const Visit& visit) {
+void ForEachCell(const table::FittedEncoding& fitted, int64_t row, const Visit& visit) {
   const int64_t categorical = fitted.encoding.categorical.size();
   for (int64_t i = 0; i < categorical; ++i) {
     visit(Cell(i, fitted.features.codes[row * categorical + i]));
@@ -51,7 +51,7 @@ void ForEachCell(const table::Fitted& fitted, int64_t row, const Visit& visit) {
 }
 
 // For each row, the first that has the same features.
-std::vector<int32_t> FirstEqualRows(const table::Fitted& fitted, ThreadPool& pool) {
+std::vector<int32_t> FirstEqualRows(const table::FittedEncoding& fitted, ThreadPool& pool) {
   const int64_t rows = fitted.features.numbers.rows();
   std::vector<size_t> hashes(rows);
   pool.ForRanges(rows, table::RowsPerTask(1), [&](int64_t begin, int64_t end) {
@@ -78,7 +78,7 @@ std::vector<int32_t> FirstEqualRows(const table::Fitted& fitted, ThreadPool& poo
 // How often each value occurs in its column, in evenly spaced rows.
 class Frequencies {
  public:
-  explicit Frequencies(const table::Fitted& fitted) : fitted_(fitted) {
+  explicit Frequencies(const table::FittedEncoding& fitted) : fitted_(fitted) {
     const int64_t rows = fitted.features.numbers.rows();
     const int64_t cells =
         fitted.features.numbers.view().stored_values() + fitted.features.codes.size();
@@ -117,7 +117,7 @@ class Frequencies {
                                     : std::log(std::max(sampled_ - found->second, 0.5) / sampled_);
   }
 
-  const table::Fitted& fitted_;
+  const table::FittedEncoding& fitted_;
   double sampled_ = 0;
   absl::flat_hash_map<Cell, int32_t> counts_;
   absl::flat_hash_map<int64_t, int32_t> nonzeros_;
@@ -130,7 +130,7 @@ absl::StatusOr<std::vector<int32_t>> FindCopies(const Examples& examples,
                                                 std::span<const table::Role> roles,
                                                 ThreadPool& pool) {
   ASSIGN_OR_RETURN(
-      const table::Fitted fitted,
+      const table::FittedEncoding fitted,
       table::FitEncoding(examples.rows, roles, {.medians = table::Medians::kWhereMissing}, pool));
   std::vector<int32_t> firsts = FirstEqualRows(fitted, pool);
   const int32_t rows = firsts.size();

@@ -102,7 +102,7 @@ PointSet Centres(const PointSet& points, const Buffer<int32_t>& clusters, Thread
   Buffer<int64_t> starts(1, 0);
   for (const Members& members : parts) {
     const Subset cluster(points, members, pool);
-    for (const table::Summary& column :
+    for (const table::ColumnStatistics& column :
          table::Summarize(cluster.View().values, table::Medians::kWhereMissing, pool)) {
       means.push_back(column.mean);
       columns.push_back(column.column);

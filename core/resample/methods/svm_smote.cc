@@ -61,12 +61,12 @@ absl::StatusOr<table::Matrix> WithOneHotCodes(const PointSet& points, double cod
 
 // One over the columns times the variance of all cells: scikit-learn's "scale".
 double DefaultGamma(const kernels::MatrixView& rows, ThreadPool& pool) {
-  const std::vector<table::Summary> columns =
+  const std::vector<table::ColumnStatistics> columns =
       table::Summarize(rows, table::Medians::kWhereMissing, pool);
   double mean = 0;
-  for (const table::Summary& column : columns) mean += column.mean / rows.columns;
+  for (const table::ColumnStatistics& column : columns) mean += column.mean / rows.columns;
   double spread = (rows.columns - std::ssize(columns)) * mean * mean;
-  for (const table::Summary& column : columns) {
+  for (const table::ColumnStatistics& column : columns) {
     spread += std::pow(column.deviation, 2) + std::pow(column.mean - mean, 2);
   }
   return std::isnormal(spread) ? 1 / spread : 1;

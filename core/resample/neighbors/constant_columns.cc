@@ -82,10 +82,10 @@ absl::StatusOr<Spreads> MeasureSpreads(const JobContext& job, table::FeatureEnco
 }  // namespace
 
 absl::Status ScaleConstantColumns(const JobContext& job, const table::Rows& parents,
-                                  table::Scaling scaling, table::Fitted& fitted) {
+                                  table::Scaling scaling, table::FittedEncoding& fitted) {
   table::FeatureEncoding& encoding = fitted.encoding;
   Columns varying;
-  for (const table::Summary& summary : table::Summarize(
+  for (const table::ColumnStatistics& summary : table::Summarize(
            fitted.features.numbers.view(), table::Medians::kWhereMissing, job.pool())) {
     if (summary.deviation > 0) varying.insert(summary.column);
   }

@@ -12,6 +12,6 @@ namespace ballast::resample {
 // scales each such column by the spread of all labelled rows. `fitted` must have been fitted on
 // `parents` with that `scaling`.
 absl::Status ScaleConstantColumns(const JobContext& job, const table::Rows& parents,
-                                  table::Scaling scaling, table::Fitted& fitted);
+                                  table::Scaling scaling, table::FittedEncoding& fitted);
 
 }  // namespace ballast::resample

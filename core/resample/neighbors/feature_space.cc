@@ -48,14 +48,15 @@ void LeaveVectorsUnscaled(table::FeatureEncoding& encoding) {
   for (table::Adjustment* adjustment : scalars) adjustment->divisor /= widest;
 }
 
-absl::StatusOr<table::Fitted> FitEncoding(const JobContext& job, const table::Rows& parents,
-                                          std::span<const table::Role> roles) {
+absl::StatusOr<table::FittedEncoding> FitEncoding(const JobContext& job, const table::Rows& parents,
+                                                  std::span<const table::Role> roles) {
   const bool all_rows = MeasuresAllRows(job.options);
   const std::optional<table::Scaling> scaling = ScalingInEffect(job, roles);
   const table::EncodingOptions options = {
       scaling.value_or(table::Scaling::kStandard),
       all_rows ? table::Medians::kAll : table::Medians::kWhereMissing};
-  ASSIGN_OR_RETURN(table::Fitted fitted, table::FitEncoding(parents, roles, options, job.pool()));
+  ASSIGN_OR_RETURN(table::FittedEncoding fitted,
+                   table::FitEncoding(parents, roles, options, job.pool()));
   if (all_rows && options.scaling != table::Scaling::kNone &&
       parents.size() < job.class_counts.labelled_rows()) {
     RETURN_IF_ERROR(ScaleConstantColumns(job, parents, options.scaling, fitted));
@@ -75,9 +76,11 @@ absl::Status RefuseMissing(const JobContext& job, std::span<const table::Missing
 }
 
 // The columns whose values are not all the same.
-std::vector<table::Summary> VaryingColumns(const kernels::MatrixView& numbers, ThreadPool& pool) {
+std::vector<table::ColumnStatistics> VaryingColumns(const kernels::MatrixView& numbers,
+                                                    ThreadPool& pool) {
   auto columns = table::Summarize(numbers, table::Medians::kWhereMissing, pool);
-  std::erase_if(columns, [](const table::Summary& column) { return column.deviation == 0; });
+  std::erase_if(columns,
+                [](const table::ColumnStatistics& column) { return column.deviation == 0; });
   return columns;
 }
 
@@ -89,12 +92,13 @@ std::string DescribeFeature(const JobContext& job, const table::FeatureEncoding&
   return column->is_vector ? absl::StrCat("index ", feature, " of ", name) : name;
 }
 
-void WarnOfDominance(const JobContext& job, const table::Fitted& fitted) {
+void WarnOfDominance(const JobContext& job, const table::FittedEncoding& fitted) {
   const auto columns = VaryingColumns(fitted.features.numbers.view(), job.pool());
   if (columns.size() < 2) return;
-  const table::Summary widest = std::ranges::max(columns, {}, &table::Summary::deviation);
+  const table::ColumnStatistics widest =
+      std::ranges::max(columns, {}, &table::ColumnStatistics::deviation);
   double total = 0;
-  for (const table::Summary& column : columns) {
+  for (const table::ColumnStatistics& column : columns) {
     total += std::pow(column.deviation / widest.deviation, 2);
   }
   if (1 / total < kDominantShare) return;
@@ -138,7 +142,7 @@ std::optional<table::Scaling> ScalingInEffect(const JobContext& job,
 
 absl::StatusOr<std::pair<FeatureSpace, PointSet>> FeatureSpace::Fit(
     const JobContext& job, const table::Rows& parents, std::span<const table::Role> roles) {
-  ASSIGN_OR_RETURN(table::Fitted fitted, FitEncoding(job, parents, roles));
+  ASSIGN_OR_RETURN(table::FittedEncoding fitted, FitEncoding(job, parents, roles));
   const bool measures = MeasuresDistances(job.options);
   if (measures && ScalingInEffect(job, roles) == table::Scaling::kNone) {
     WarnOfDominance(job, fitted);
@@ -220,7 +224,7 @@ double CodePenalty(const PointSet& points, const Members& members, ThreadPool& p
   if (points.code_columns == 0) return 0;
   auto varying = VaryingColumns(Subset(points, members, pool).View().values, pool);
   if (varying.empty()) return 1;
-  std::ranges::sort(varying, {}, &table::Summary::deviation);
+  std::ranges::sort(varying, {}, &table::ColumnStatistics::deviation);
   const auto median_with_zeros = [&](int64_t zeros) {
     const auto at = [&](int64_t rank) {
       return rank < zeros ? 0 : varying[rank - zeros].deviation;

@@ -21,7 +21,7 @@ bool Rescales(const Adjustment& adjustment) {
   return adjustment.offset != 0 || adjustment.divisor != 1;
 }
 
-Adjustment AdjustmentFor(const Summary& summary, Scaling scaling, bool sparse) {
+Adjustment AdjustmentFor(const ColumnStatistics& summary, Scaling scaling, bool sparse) {
   Adjustment adjustment = {.column = summary.column, .fill = summary.median};
   if (scaling == Scaling::kNone) return adjustment;
   const bool standard = scaling == Scaling::kStandard;
@@ -42,7 +42,7 @@ void FitNumbers(const Features& raw, const EncodingOptions& options, ThreadPool&
     }
     return;
   }
-  for (const Summary& summary : Summarize(matrix, options.medians, pool)) {
+  for (const ColumnStatistics& summary : Summarize(matrix, options.medians, pool)) {
     const Adjustment adjustment = AdjustmentFor(summary, options.scaling, matrix.sparse());
     if (!matrix.sparse() || adjustment.fill != 0 || Rescales(adjustment)) {
       encoding.adjustments.push_back(adjustment);
@@ -168,8 +168,8 @@ int64_t FeatureEncoding::numeric_width() const {
   return width;
 }
 
-absl::StatusOr<Fitted> FitEncoding(const Rows& rows, std::span<const Role> roles,
-                                   const EncodingOptions& options, ThreadPool& pool) {
+absl::StatusOr<FittedEncoding> FitEncoding(const Rows& rows, std::span<const Role> roles,
+                                           const EncodingOptions& options, ThreadPool& pool) {
   ASSIGN_OR_RETURN(FeatureEncoding encoding, LayOut(rows, roles));
   ASSIGN_OR_RETURN(Features features, ExtractNumbers(encoding, rows, pool));
   FitNumbers(features, options, pool, encoding);
@@ -184,7 +184,7 @@ absl::StatusOr<Fitted> FitEncoding(const Rows& rows, std::span<const Role> roles
     }
     WriteCodes(encoding, i, column.categories, rows, blocks, features, pool);
   }
-  return Fitted{.encoding = std::move(encoding), .features = std::move(features)};
+  return FittedEncoding{.encoding = std::move(encoding), .features = std::move(features)};
 }
 
 absl::StatusOr<Features> Encode(const FeatureEncoding& encoding, const Rows& rows, ThreadPool& pool,

@@ -91,15 +91,15 @@ struct EncodingOptions {
   bool missing_features = false;
 };
 
-struct Fitted {
+struct FittedEncoding {
   FeatureEncoding encoding;
   Features features;  // Of the rows that were fitted on.
 };
 
 // Fits an encoding of the numeric and categorical columns on `rows`, and applies it to them.
 // An infinity, or a vector of another length than the rest, is an error naming row and column.
-absl::StatusOr<Fitted> FitEncoding(const Rows& rows, std::span<const Role> roles,
-                                   const EncodingOptions& options, ThreadPool& pool);
+absl::StatusOr<FittedEncoding> FitEncoding(const Rows& rows, std::span<const Role> roles,
+                                           const EncodingOptions& options, ThreadPool& pool);
 
 // Applies an encoding to rows that have its columns at the same indices, with the same errors. The
 // types may differ from those fitted on. Rows of another table need `matchers`, one for each

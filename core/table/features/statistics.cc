@@ -48,8 +48,9 @@ double Median(std::span<double> values, int64_t zeros) {
 }
 
 // The column is `cells`, which are reordered, and `zeros` more that are not stored.
-Summary SummarizeColumn(int32_t column, std::span<double> cells, int64_t zeros, Medians medians) {
-  Summary summary = {.column = column};
+ColumnStatistics SummarizeColumn(int32_t column, std::span<double> cells, int64_t zeros,
+                                 Medians medians) {
+  ColumnStatistics summary = {.column = column};
   const int64_t count = std::ssize(cells) + zeros;
   if (count == 0) return summary;
   summary.missing = std::ranges::remove_if(cells, [](double v) { return std::isnan(v); }).size();
@@ -79,10 +80,10 @@ Summary SummarizeColumn(int32_t column, std::span<double> cells, int64_t zeros, 
 
 }  // namespace
 
-std::vector<Summary> Summarize(const kernels::MatrixView& matrix, Medians medians,
-                               ThreadPool& pool) {
+std::vector<ColumnStatistics> Summarize(const kernels::MatrixView& matrix, Medians medians,
+                                        ThreadPool& pool) {
   MatrixColumns columns(matrix);
-  std::vector<Summary> summaries(columns.size());
+  std::vector<ColumnStatistics> summaries(columns.size());
   columns.ForEach(pool, [&](const MatrixColumns::Column& column) {
     summaries[column.place] = SummarizeColumn(column.index, column.cells, column.zeros, medians);
   });

@@ -9,7 +9,7 @@
 namespace ballast::table {
 
 // One column of a matrix, with each NaN counted as the median of the other values.
-struct Summary {
+struct ColumnStatistics {
   int32_t column = 0;
   int64_t missing = 0;
   double median = 0;  // 0 if every value is missing.
@@ -26,7 +26,7 @@ enum class Medians {
 
 // Summarises every column of a dense matrix, or those columns of a sparse one that store a value,
 // in ascending order. The results are finite, and the same bits for any number of threads.
-std::vector<Summary> Summarize(const kernels::MatrixView& matrix, Medians medians,
-                               ThreadPool& pool);
+std::vector<ColumnStatistics> Summarize(const kernels::MatrixView& matrix, Medians medians,
+                                        ThreadPool& pool);
 
 }  // namespace ballast::table

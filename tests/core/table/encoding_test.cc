@@ -19,8 +19,9 @@ using ::testing::FieldsAre;
 
 constexpr absl::StatusCode kInvalid = absl::StatusCode::kInvalidArgument;
 
-absl::StatusOr<Fitted> Fit(const std::vector<TestColumn>& columns, EncodingOptions options = {},
-                           int64_t block_rows = 2, ThreadPool& pool = TestPool()) {
+absl::StatusOr<FittedEncoding> Fit(const std::vector<TestColumn>& columns,
+                                   EncodingOptions options = {}, int64_t block_rows = 2,
+                                   ThreadPool& pool = TestPool()) {
   std::vector<Role> roles;
   roles.reserve(columns.size());
   for (const TestColumn& column : columns) {
@@ -29,7 +30,7 @@ absl::StatusOr<Fitted> Fit(const std::vector<TestColumn>& columns, EncodingOptio
   return FitEncoding(RowsOf(columns, block_rows), roles, options, pool);
 }
 
-Grid Numbers(const absl::StatusOr<Fitted>& fitted) {
+Grid Numbers(const absl::StatusOr<FittedEncoding>& fitted) {
   return GridOf(fitted.value().features.numbers.view());
 }
 
@@ -182,7 +183,7 @@ TEST(Summarize, CountsTheZerosThatASparseMatrixLeavesOut) {
       starts.push_back(values.size());
     }
     const std::vector<int32_t> columns(values.size(), 1'999'999'999);
-    const Summary expected =
+    const ColumnStatistics expected =
         Summarize(kernels::MatrixView::Dense(dense.data(), rows, 1), Medians::kAll, TestPool())[0];
     EXPECT_THAT(
         Summarize(kernels::MatrixView::Sparse(values.data(), columns.data(), starts, 2'000'000'000),

@@ -107,7 +107,7 @@ class RetryTimer:
             self.failed(_cause(error), until)
 
 
-def _silence() -> str:
+def _no_answer_message() -> str:
     return f"no answer in {CONNECT_SECONDS:g} s"
 
 
@@ -128,7 +128,7 @@ def _cause(error: Any) -> str:
     if _is_proxy_reset(error):
         return f"{_RESET_ADVICE} ({error.details()})"
     if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
-        return _silence()
+        return _no_answer_message()
     if error.code() == grpc.StatusCode.UNIMPLEMENTED:
         return "another service answers there"
     if (details := str(error.details())).startswith(_HTTP_ANSWER):
@@ -246,7 +246,7 @@ class Connection:
                 timer.advanced()
                 return answer
         except DeadlineError:
-            timer.failed(_silence(), until=-math.inf)
+            timer.failed(_no_answer_message(), until=-math.inf)
         self.reset_channel()  # The next try may be long after, when this failure says nothing.
         return None
 

@@ -79,7 +79,7 @@ def upload(connection: Connection, name: str, send: Callable[[str], Sequence[Any
 
 
 @contextmanager
-def borrowed(connection: Connection, dataset_id: str) -> Iterator[dict[str, Any]]:
+def temporary_dataset(connection: Connection, dataset_id: str) -> Iterator[dict[str, Any]]:
     """Names a dataset, and then deletes it. Jobs that were submitted with it are unharmed."""
     try:
         yield {"dataset_id": dataset_id}
@@ -118,7 +118,7 @@ class Parts:
 
     def staged(self, connection: Connection) -> AbstractContextManager[dict[str, Any]]:
         if not self.inline:
-            return borrowed(connection, self.upload(connection))
+            return temporary_dataset(connection, self.upload(connection))
         with self.parts[0].open() as file:
             return nullcontext({"inline_data": file.read()})
 

@@ -22,7 +22,7 @@ def local_path(uri: str) -> Path | None:
     return Path(uri) if uri.startswith("/") else None
 
 
-def check_spared(inputs: Iterable[Path], output: Path) -> None:
+def check_not_overwritten(inputs: Iterable[Path], output: Path) -> None:
     """Raises if writing `output` would replace an input, or add a file to one that is a folder."""
     for source in inputs:
         files: list[Path] = []

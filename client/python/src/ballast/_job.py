@@ -20,7 +20,7 @@ from ballast._errors import (
     PreconditionError,
     from_code,
 )
-from ballast._files import check_spared, local_path, write_whole
+from ballast._files import check_not_overwritten, local_path, write_whole
 from ballast._pool import DaemonInstance, FailoverCall, ShutDownError
 from ballast._transfer import read_batches, read_bytes
 
@@ -52,7 +52,7 @@ def check_output(spec: _wire.Message, uploaded: Sequence[Path], output: Path | N
     sources = [spec.input, *([options.model] if hasattr(options, "model") else [])]
     named = [path for source in sources if (path := local_path(source.uri))]
     if output is not None:
-        check_spared([*uploaded, *named], output)
+        check_not_overwritten([*uploaded, *named], output)
 
 
 def submit(connection: Connection, spec: _wire.Message) -> _wire.Message:

@@ -44,7 +44,7 @@ class Request:
     ratio: float | None
     counts: Mapping[str, int] | None
     partitions: int | None
-    hurried: bool  # Whether a reader gives a lost daemon up soon, as the caller can start over.
+    fail_fast: bool  # Whether a reader gives a lost daemon up soon, as the caller can start over.
     checkpoint: bool
 
 
@@ -245,7 +245,7 @@ class _Balancer:
         by_input = min(piece.source.partitions, ceil(rows / _LEAST_TASK_ROWS))
         partitions = self._request.partitions or max(by_size, by_input, 1)
         route = Route.of(job._connection, self._security)
-        route = route.hurried() if self._request.hurried else route
+        route = route.with_failover_timeout() if self._request.fail_fast else route
         return read_frame(self._frame.sparkSession, route, job.id, schema, rows, partitions)
 
 

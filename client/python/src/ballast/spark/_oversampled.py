@@ -96,7 +96,7 @@ class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[mis
         # At the last address, the daemon may have come back, or have replicas.
         tries_left = max(len(addresses(self._value("server"))), 1)
         while True:
-            balanced = self._balance(dataset, label, features, hurried=tries_left > 1)
+            balanced = self._balance(dataset, label, features, fail_fast=tries_left > 1)
             try:
                 model = self._value("estimator").fit(balanced.frame)
             except BaseException as error:

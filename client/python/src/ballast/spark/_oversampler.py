@@ -12,7 +12,7 @@ from ballast.spark._balance import Balanced, Request, balance
 from ballast.spark._params import INTEGER, TEXT, DaemonParams, param, with_params
 from ballast.spark._persistence import Persistent
 from ballast.spark._survey import find_column, find_vectors, is_vector
-from ballast.spark._transport import shippable
+from ballast.spark._transport import executor_security
 
 # The column of random numbers by which Spark's validators cut their folds.
 _FOLD_COLUMN = re.compile(r"(CrossValidator|TrainValidationSplit)_[0-9a-f]+_rand")
@@ -74,7 +74,7 @@ class OversamplingParams(DaemonParams):
         return lists | singles
 
     def _balance(
-        self, frame: DataFrame, label: str, features: str | None, hurried: bool = False
+        self, frame: DataFrame, label: str, features: str | None, fail_fast: bool = False
     ) -> Balanced:
         options = self._keywords(one for one in _OPTIONS if one not in _COLUMN_OPTIONS)
         options |= self._roles(frame, label, features) | self._job_options()
@@ -87,9 +87,9 @@ class OversamplingParams(DaemonParams):
         if partitions is not None and partitions < 1:
             raise InvalidInputError(f"numPartitions must be at least 1, not {partitions}")
         ratio, counts = options.pop("ratio"), options.pop("counts")
-        request = Request(options, ratio, counts, partitions, hurried, self._checkpoints())
+        request = Request(options, ratio, counts, partitions, fail_fast, self._checkpoints())
         pool = self._pool(frame)
-        return balance(frame, request, pool, shippable(pool, self._security()))
+        return balance(frame, request, pool, executor_security(pool, self._security()))
 
 
 class Oversampler(OversamplingParams, Persistent):

@@ -26,7 +26,7 @@ from ballast.spark._svm_params import (
     SvmParams,
     SvrParams,
 )
-from ballast.spark._transport import FrameSource, shippable
+from ballast.spark._transport import FrameSource, executor_security
 
 M = TypeVar("M", bound=SvmModel)
 
@@ -73,7 +73,7 @@ class _Trainer(SvmParams, Persistent, Estimator[M]):
         with Snapshot(rows, self._checkpoints()) as snapshot:
             width = check_training_rows(snapshot.frame, numbers["label"], features)
             rows = _centrable(snapshot.frame, features, width, options)
-            source = FrameSource(rows, shippable(pool, self._security()))
+            source = FrameSource(rows, executor_security(pool, self._security()))
             with start_job(pool, spec, source, client="spark") as job:
                 model._hold(job.result())
         return self._copyValues(model._resetUid(self.uid))

@@ -17,7 +17,7 @@ from ballast.spark._scorer import Scorer
 from ballast.spark._scoring import Daemons, score_partition, slots_of
 from ballast.spark._survey import find_vectors
 from ballast.spark._svm_params import SvcParams, SvmParams, SvrParams
-from ballast.spark._transport import map_batches, shippable
+from ballast.spark._transport import executor_security, map_batches
 
 # A saved model's file is cut into rows of this size.
 _PIECE_BYTES = 4 << 20
@@ -59,7 +59,7 @@ class SvmModel(SvmParams, Persistent, SparkModel):
             return None
         pool = self._pool(frame)
         addresses = tuple(one.address for one in pool.connections)
-        security = shippable(pool, self._security())
+        security = executor_security(pool, self._security())
         return Daemons(addresses, security, self._value("retrySeconds"), self._job_options())
 
     def _transform(self, dataset: DataFrame) -> DataFrame:

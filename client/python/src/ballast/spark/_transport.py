@@ -18,7 +18,7 @@ from pyspark.sql.types import StructType
 
 from ballast import _errors
 from ballast._connection import Connection
-from ballast._dataset import borrowed, upload, write_batches
+from ballast._dataset import temporary_dataset, upload, write_batches
 from ballast._pool import FAILOVER_SECONDS, Pool
 from ballast._security import Security
 from ballast._transfer import read_batches, upload_part
@@ -55,7 +55,7 @@ class Route:
         assert security is None or security.token is None
         return cls(connection.address, connection.target, connection.retry_seconds, security)
 
-    def hurried(self) -> Self:
+    def with_failover_timeout(self) -> Self:
         return replace(self, retry_seconds=min(self.retry_seconds, FAILOVER_SECONDS))
 
     def connect(self) -> Connection:
@@ -64,7 +64,9 @@ class Route:
         assert context is not None
         connection = _connect(self)
         if context.attemptNumber():
-            connection.replace(retry_seconds=self.hurried().retry_seconds).call("GetServerInfo")
+            connection.replace(retry_seconds=self.with_failover_timeout().retry_seconds).call(
+                "GetServerInfo"
+            )
         return connection
 
 
@@ -74,7 +76,7 @@ def _connect(route: Route) -> Connection:
     return Connection(route.address, security, route.retry_seconds).replace(route.target)
 
 
-def shippable(pool: Pool, security: Security) -> Security | None:
+def executor_security(pool: Pool, security: Security) -> Security | None:
     return None if pool.private else security
 
 
@@ -136,7 +138,7 @@ class FrameSource:
 
     def staged(self, connection: Connection) -> AbstractContextManager[dict[str, Any]]:
         send = partial(self._send, Route.of(connection, self._security))
-        return borrowed(connection, upload(connection, "the DataFrame", send))
+        return temporary_dataset(connection, upload(connection, "the DataFrame", send))
 
     def _send(self, route: Route, dataset_id: str) -> list[dict[str, int]]:
         task = partial(_send_partition, route, dataset_id)
