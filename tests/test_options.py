@@ -78,3 +78,14 @@ def test_the_daemons_messages_name_no_flags_of_the_command():
 def test_each_client_spells_an_option_its_own_way(text, kind, python, spark):
     assert _fields.spell(text, kind) == python
     assert _fields.spell(text, kind, "spark") == spark
+
+
+def test_sparks_estimators_have_only_the_params_that_apply_to_them():
+    spark = pytest.importorskip("ballast.spark")
+    svc, svr = ({param.name for param in kind().params} for kind in (spark.SVC, spark.SVR))
+    assert "epsilon" in svr - svc
+    assert {"c", "gamma", "tol", "weightCol"} <= svc & svr
+    assert svc - svr >= {
+        *("balanced", "classWeights", "probability", "allowSynthetic", "seed"),
+        *("oversample", "ratio", "k", "rawPredictionCol", "probabilityCol"),
+    }

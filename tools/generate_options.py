@@ -76,10 +76,11 @@ def table(options: Iterable[Option], clients: Iterable[Client]) -> str:
     titles = {"cli": "Flag", "python": "Python", "spark": "Spark"}
     rows = [[*(titles[client] for client in clients), "Meaning"]]
     for option in options:
+        only = f" ({option.tags['estimator']} only)" if "estimator" in option.tags else ""
         names = {
             "cli": flag_cell(option),
             "python": f"`{option.keyword}`",
-            "spark": f"`{option.param}`",
+            "spark": f"`{option.param}`{only}",
         }
         cells = [names[client] if option.is_in(client) else "" for client in clients]
         rows.append([*cells, meaning_cell(option)])
@@ -98,8 +99,7 @@ def reference() -> str:
 
     notes = {
         "oversample": " In Spark they are params of `Oversampler` and `Oversampled`.",
-        "train": " In Spark they are params of `SVC` and `SVR`. Only `SVR` has `epsilon`, and only "
-        "`SVC` has the params for probabilities, class weights and oversampling.",
+        "train": " In Spark they are params of `SVC` and `SVR`.",
         "tune": " Tuning also takes the options of [train](#train), except `balanced` and "
         "`lenient`, and these replace `c`, `gamma`, `folds` and `oversample`.",
     }

@@ -88,9 +88,11 @@ def _options(message: Any) -> Iterator[Option]:
     for field in message.fields:
         text, tags = comment_on(field.full_name)
         if "flatten" in tags:
+            inherited = {name: tags[name] for name in tags if name == "estimator"}
             for inner in _options(field.message_type):
                 if inner.field.name not in tags.get("omit", "").split():
-                    yield replace(inner, parents=(field.name, *inner.parents))
+                    parents = (field.name, *inner.parents)
+                    yield replace(inner, parents=parents, tags={**inherited, **inner.tags})
             continue
         is_message = field.message_type and not field.message_type.GetOptions().map_entry
         # An optional field is the only member of a oneof of its own.

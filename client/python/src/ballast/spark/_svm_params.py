@@ -6,15 +6,10 @@ from typing import Any
 from ballast._fields import options_of
 from ballast.spark._params import NUMBER, TEXT, DaemonParams, param, with_params
 
-_OPTIONS = options_of("TrainOptions", "spark")
-_OF_CLASSIFIERS = ("probability", "seed", "allow_synthetic", "balanced", "class_weights")
-SVC_OPTIONS = [
-    one
-    for one in _OPTIONS.values()
-    if one.keyword in _OF_CLASSIFIERS or "oversample" in one.parents
-]
-SVR_OPTIONS = [_OPTIONS["epsilon"]]
-SHARED_OPTIONS = [one for one in _OPTIONS.values() if one not in SVC_OPTIONS + SVR_OPTIONS]
+_OPTIONS = options_of("TrainOptions", "spark").values()
+SVC_OPTIONS = [one for one in _OPTIONS if one.tags.get("estimator") == "SVC"]
+SVR_OPTIONS = [one for one in _OPTIONS if one.tags.get("estimator") == "SVR"]
+SHARED_OPTIONS = [one for one in _OPTIONS if "estimator" not in one.tags]
 
 
 @with_params(SHARED_OPTIONS, "train")
