@@ -19,7 +19,7 @@ constexpr int kMostColumnsShown = 200;
 // In the words of the flags that override it.
 std::string DescribeFormat(const v1::Job& job) {
   const auto word = [](const std::string& name) {
-    return absl::StrReplaceAll(Lower(name.substr(name.find('_') + 1)), {{"_file", ""}, {"_", "-"}});
+    return absl::StrReplaceAll(SpellEnum(name.substr(name.find('_') + 1)), {{"-file", ""}});
   };
   const v1::Input& input = job.spec().input();
   std::string text = word(v1::Format_Name(job.inspect().format()));
@@ -43,7 +43,7 @@ std::string ColumnTable(const v1::InspectSummary& summary) {
     const v1::InspectSummary::ColumnSummary& column = summary.columns(i);
     table.Add({column.name(),
                column.size() > 0 ? StrCat("vector of ", FormatCount(column.size())) : column.type(),
-               Lower(v1::Column::Role_Name(column.role())), FormatCount(column.missing())});
+               SpellEnum(v1::Column::Role_Name(column.role())), FormatCount(column.missing())});
   }
   const int more = summary.columns_size() + summary.columns_omitted() - shown;
   return StrCat(table.Render(kIndent),

@@ -43,7 +43,7 @@ std::string_view DescribeLabelReason(v1::OversampleSummary::LabelReason reason) 
 std::string DescribeMethod(const v1::Job& job) {
   using Options = v1::OversampleOptions;
   const Options& options = job.spec().oversample();
-  std::string text = Lower(Options::Method_Name(options.method()));
+  std::string text = SpellEnum(Options::Method_Name(options.method()));
   const bool used_neighbors =
       std::ranges::any_of(job.oversample().classes(), [](const auto& one) { return one.k() > 0; });
   if (used_neighbors) absl::StrAppend(&text, ", k = ", options.k());
@@ -53,7 +53,7 @@ std::string DescribeMethod(const v1::Job& job) {
     absl::StrAppend(&text, minmax ? ", minmax" : ", standardised", " distances");
   }
   if (options.clean() != Options::CLEAN_UNSPECIFIED) {
-    absl::StrAppend(&text, ", cleaned by ", Lower(Options::Clean_Name(options.clean())));
+    absl::StrAppend(&text, ", cleaned by ", SpellEnum(Options::Clean_Name(options.clean())));
   }
   return text;
 }
@@ -100,7 +100,7 @@ void DescribeOversample(const v1::Job& job, SummaryPage& page) {
 }
 
 std::string DescribeState(const v1::Job& job) {
-  std::string state = Lower(v1::Job::State_Name(job.state()));
+  std::string state = SpellEnum(v1::Job::State_Name(job.state()));
   if (job.state() != v1::Job::RUNNING) return state;
   return StrCat(state, " (", job.phase(), " ", FormatPercent(job.progress()), ")");
 }

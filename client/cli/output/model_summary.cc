@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 
 #include "base/measure_titles.h"
@@ -26,7 +25,7 @@ constexpr int kNamesWidth = 50;
 std::string DescribeKernel(const Options& options) {
   const Options::Type type = options.type();
   const Options::Kernel kernel = options.kernel();
-  std::string text = Lower(Options::Kernel_Name(kernel));
+  std::string text = SpellEnum(Options::Kernel_Name(kernel));
   const bool takes_c = type != Options::NU_SVC && type != Options::ONE_CLASS;
   if (takes_c) absl::StrAppend(&text, ", C = ", options.c());
   if (!takes_c || type == Options::NU_SVR) absl::StrAppend(&text, ", nu = ", options.nu());
@@ -136,16 +135,15 @@ void DescribeTrain(const v1::Job& job, SummaryPage& page) {
   if (!summary.positive().empty()) page.facts.Add({"Positive class", summary.positive()});
   AddTable(summary, page.facts);
   page.facts.Add(
-      {"Scaling", Lower(absl::StripPrefix(v1::Scaling_Name(options.scaling()), "SCALING_"))});
-  page.facts.Add(
-      {"Type", StrCat(absl::StrReplaceAll(Lower(Options::Type_Name(options.type())), {{"_", "-"}}),
-                      options.probability() ? ", with probabilities" : "")});
+      {"Scaling", SpellEnum(absl::StripPrefix(v1::Scaling_Name(options.scaling()), "SCALING_"))});
+  page.facts.Add({"Type", StrCat(SpellEnum(Options::Type_Name(options.type())),
+                                 options.probability() ? ", with probabilities" : "")});
   page.facts.Add({"Kernel", DescribeKernel(options)});
   if (options.has_oversample()) {
     page.facts.Add(
         {"Oversampled",
          StrCat(FormatCount(summary.rows_added(), "new row"), ", by ",
-                Lower(v1::OversampleOptions::Method_Name(options.oversample().method())))});
+                SpellEnum(v1::OversampleOptions::Method_Name(options.oversample().method())))});
   }
   page.facts.Add({"Objective", absl::StrFormat("%.9g, after %s%s", summary.objective(),
                                                FormatCount(summary.iterations(), "iteration"),

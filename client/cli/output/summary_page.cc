@@ -3,6 +3,7 @@
 #include <map>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 
 namespace ballast::cli {
 namespace {
@@ -11,7 +12,9 @@ constexpr int kNamesWidth = 70;
 
 }  // namespace
 
-std::string Lower(std::string_view name) { return absl::AsciiStrToLower(name); }
+std::string SpellEnum(std::string_view name) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"_", "-"}});
+}
 
 std::string Share(int64_t part, int64_t whole) {
   return whole == 0 ? "-" : FormatPercent(static_cast<double>(part) / whole);
@@ -24,7 +27,7 @@ void AddRoles(const google::protobuf::RepeatedPtrField<v1::Column>& columns, Tex
   for (const auto& [role, list] : names) {
     const std::string& name = v1::Column::Role_Name(role);
     if (name.empty()) continue;
-    facts.Add({name.front() + Lower(name.substr(1)), JoinNames(list, kNamesWidth)});
+    facts.Add({name.front() + absl::AsciiStrToLower(name.substr(1)), JoinNames(list, kNamesWidth)});
   }
 }
 

@@ -27,7 +27,8 @@ struct SummaryPage {
   TextTable facts{"ll"};
 };
 
-std::string Lower(std::string_view name);
+// Returns the name of an enum value as users write it: C_SVC is "c-svc".
+std::string SpellEnum(std::string_view name);
 
 // Returns the share as a percentage, or "-" if the whole is 0.
 std::string Share(int64_t part, int64_t whole);
