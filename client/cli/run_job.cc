@@ -54,7 +54,7 @@ absl::Status CheckArguments(const Arguments& arguments) {
   const v1::JobSpec& spec = arguments.spec;
   const bool needs_output = !spec.has_inspect() && !spec.has_evaluate() && !spec.has_tune();
   if (arguments.output.empty() && !arguments.detach && needs_output) {
-    return absl::InvalidArgumentError("name the output with -o; - is standard output");
+    return absl::InvalidArgumentError("name the output with -o, or use -o - for standard output");
   }
   if (spec.has_oversample() || spec.has_predict()) {
     RETURN_IF_ERROR(CheckTableOutputName(arguments.output));

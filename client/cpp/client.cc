@@ -77,7 +77,9 @@ absl::StatusOr<v1::Job> Client::WatchJob(const std::string& id,
     }
     const absl::Status status = FromGrpc(reader->Finish());
     if (IsFinished(job)) return absl::OkStatus();
-    return status.ok() ? absl::InternalError("the daemon ended a watch before the job") : status;
+    return status.ok() ? absl::InternalError(
+                             "the daemon stopped reporting on the job before the job had finished")
+                       : status;
   }));
   return job;
 }

@@ -78,7 +78,8 @@ std::string Cause(const grpc::Status& status) {
   if (message.starts_with("errors resolving")) return "unknown host";
   if (absl::StrContainsIgnoreCase(message, "handshake") ||
       absl::StrContains(message, "Peer name")) {
-    return "TLS failed: it may serve none, or its certificate is not trusted for that name";
+    return "TLS failed: the daemon may not use TLS, or its certificate is not trusted for that "
+           "name";
   }
   const size_t colon = message.rfind(": ");
   return colon == std::string::npos ? message : message.substr(colon + 2);
@@ -156,9 +157,9 @@ absl::StatusOr<std::shared_ptr<const Connection>> Connection::OpenReplica(
       replica->Pin();
       return absl::OkStatus();
     }
-    return absl::UnavailableError(
-        absl::StrCat("the job is held by the daemon at ", advertised,
-                     ", which was not reached; check that it is running, or dial it yourself"));
+    return absl::UnavailableError(absl::StrCat(
+        "the job is held by the daemon at ", advertised,
+        ", which was not reached; check that it is running, or connect to that address directly"));
   };
   Attempt only(options_.give_up);
   RETURN_IF_ERROR(options_.waits_to_connect ? Retry(options_.give_up, find) : find(only));
@@ -208,7 +209,7 @@ absl::Status Connection::Dial(const std::string& target) {
   if (!status.ok()) {
     return absl::UnavailableError(
         absl::StrCat("cannot reach ballastd at ", target, " (", Cause(status),
-                     "); check the address, that it is running, and what TLS it asks for"));
+                     "); check the address, that it is running, and whether it needs TLS"));
   }
   if (stub_ != nullptr && info.boot_id() != server_info_.boot_id()) {
     return absl::UnavailableError(absl::StrCat("another daemon answers at ", target));

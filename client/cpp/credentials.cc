@@ -39,7 +39,8 @@ absl::StatusOr<std::string> Authorization(const Options& options) {
   }
   absl::StripAsciiWhitespace(&token);
   if (token.empty() || !std::ranges::all_of(token, absl::ascii_isgraph)) {
-    return absl::InvalidArgumentError("a token is one word of ASCII, without its caller's name");
+    return absl::InvalidArgumentError(
+        "a token must be one word of ASCII; leave out the caller's name");
   }
   return "Bearer " + token;
 }

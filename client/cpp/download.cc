@@ -18,7 +18,9 @@ using Reader = grpc::ClientReader<v1::ReadResponse>;
 using OpenReader = std::function<std::unique_ptr<Reader>(grpc::ClientContext*, int64_t offset)>;
 
 absl::Status Verify(const v1::Trailer& received, const std::optional<v1::Trailer>& sent) {
-  if (!sent) return absl::UnavailableError("a download ended without its trailer");
+  if (!sent)
+    return absl::UnavailableError(
+        "a download ended without its trailer, so it may be incomplete; fetch it again");
   if (sent->bytes() == received.bytes() && sent->crc32c() == received.crc32c()) {
     return absl::OkStatus();
   }

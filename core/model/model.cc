@@ -139,7 +139,7 @@ absl::Status Validate(const Model& model) {
   RETURN_IF_ERROR(
       Require(!model.imported || (IsOneVector(model.encoding) && model.encoding.sparse &&
                                   model.encoding.adjustments.empty()),
-              "it has an encoding, though it came from LIBSVM's format"));
+              "it has a feature encoding, though it came from LIBSVM's format"));
   RETURN_IF_ERROR(ValidateLabel(model));
   RETURN_IF_ERROR(ValidateSupport(model));
   return Require(svm::CheckMachine(model.machine, model.support_vectors.view()).ok(),

@@ -131,13 +131,15 @@ std::vector<Stage> StagesOf(const Options& options, const ClassCounts& class_cou
 
 std::string MemoryAdvice(const Options& options) {
   if (options.clean != Cleaning::kNone) {
-    return "cleaning holds every row, old and new, so leave `clean` out";
+    return "cleaning holds all original and new rows in memory, so leave `clean` out";
   }
   if (SamplerOf(options).all_rows_cost != nullptr) {
-    return absl::StrCat("the ", options.method,
-                        " method holds every row, so choose one that does not, such as smote");
+    return absl::StrCat(
+        "the ", options.method,
+        " method holds every row in memory, so choose one that does not, such as smote");
   }
-  return "the classes that grow are held, with their neighbours, so lower `k` or use fewer rows";
+  return "the classes that grow are held in memory with their neighbours, so lower `k` or use "
+         "fewer rows";
 }
 
 absl::StatusOr<MemoryEstimate> EstimateMemory(const io::Source& source, const Options& options,

@@ -101,7 +101,7 @@ absl::Status Validate(const Options& options) {
   RETURN_IF_ERROR(CheckSizes(options));
   RETURN_IF_ERROR(CheckRange("k", options.k, 1, kMaxNeighbors));
   if (!TakesK(options.method) && options.k != Options().k) {
-    return Invalid("k is not for the ", options.method,
+    return Invalid("`k` does not apply to the ", options.method,
                    " method, which copies rows and needs no neighbours");
   }
   for (const auto& [name, value] : options.parameters) {

@@ -168,9 +168,10 @@ absl::Status CheckGrowth(const Classes& classes, const arrow::Schema& schema, do
   const int64_t tiny =
       std::ranges::count_if(classes.counts, [](int64_t rows) { return rows <= kTinyClassRows; });
   if (classes.size() <= kManyClasses && 2 * tiny <= classes.size()) return absl::OkStatus();
-  return NotClasses(schema, classes.column,
-                    absl::StrCat(classes.size(), " distinct values, whose growth would add ",
-                                 absl::StrFormat("%.0f", added_rows), " rows to ", labelled));
+  return NotClasses(
+      schema, classes.column,
+      absl::StrCat(classes.size(), " distinct values, and oversampling them would add ",
+                   absl::StrFormat("%.0f", added_rows), " rows to ", labelled));
 }
 
 absl::StatusOr<LabelledRows> CollectClasses(const io::Source& source, const Classes& classes,

@@ -80,7 +80,7 @@ absl::StatusOr<Rows> Rows::Filter(const std::function<bool(int64_t)>& keep,
 absl::Status Rows::CheckMemory(int64_t memory_limit) const {
   if (bytes_ <= memory_limit) return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrCat(
-      "the rows that this job must hold outgrow their ", CeilDiv(memory_limit, kMiB),
+      "the rows that this job must hold exceed their ", CeilDiv(memory_limit, kMiB),
       " MiB of memory after ", size(), " rows; use fewer rows or a machine with more memory"));
 }
 

@@ -150,8 +150,8 @@ std::string SpellNumber(double number) { return SpellFloat(number); }
 
 absl::StatusOr<Cells> Cells::Of(const std::shared_ptr<arrow::Array>& array) {
   if (IsNested(*array->type())) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("values of type ", array->type()->ToString(), " cannot name categories"));
+    return absl::InvalidArgumentError(absl::StrCat("values of type ", array->type()->ToString(),
+                                                   " cannot be used as categories"));
   }
   return io::FromArrow(ToCells(array));
 }

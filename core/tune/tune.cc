@@ -32,7 +32,7 @@ void WarnOfSmallClasses(const table::Classes& classes, int folds, Runtime& runti
   if (small.empty()) return;
   runtime.Warn(absl::StrCat(small.size() == 1 ? "class " : "classes ", table::ListOf(small),
                             small.size() == 1 ? " has" : " have", " fewer rows than the ", folds,
-                            " folds, so some folds hold out none"));
+                            " folds, so some folds hold out none of those rows"));
 }
 
 // The splits that train on two classes. InvalidArgument if none of them holds out two.
@@ -45,7 +45,7 @@ absl::StatusOr<model::Splits> UsableSplits(const model::Examples& examples,
   const int folds = splits.repeats.front().count();
   if (folds < options.folds) {
     runtime.Warn(absl::StrCat("the table has only ", table::Count(folds, groups.unit()),
-                              ", so there are as many folds"));
+                              ", so there are only that many folds"));
   }
   WarnOfSmallClasses(examples.classes, folds, runtime);
   const int64_t all = splits.list.size();
@@ -57,8 +57,8 @@ absl::StatusOr<model::Splits> UsableSplits(const model::Examples& examples,
         groups.unit(), "s, or use fewer `folds`"));
   }
   if (measured < all) {
-    runtime.Warn(absl::StrCat("left out of the scores ", all - measured, " of the ", all,
-                              " folds, with only one class to train on or to hold out"));
+    runtime.Warn(absl::StrCat("the scores leave out ", all - measured, " of the ", all,
+                              " folds, which have only one class to train on or to hold out"));
   }
   return splits;
 }
@@ -87,9 +87,8 @@ absl::Status CheckRanking(const Result& result, Runtime& runtime) {
         absl::StrCat("no candidate has a score for ", result.metric.name, "; ", example));
   }
   if (const int64_t count = std::ranges::count_if(result.ranking, is_faulty); count > 0) {
-    runtime.Warn(absl::StrCat("ranked last, for a fault in some fold, ", count, " of ",
-                              table::Count(result.ranking.size(), "candidate"), ", such as ",
-                              example));
+    runtime.Warn(absl::StrCat(count, " of ", table::Count(result.ranking.size(), "candidate"),
+                              " ranked last because of a fault in some fold, such as ", example));
   }
   return absl::OkStatus();
 }

@@ -199,7 +199,7 @@ absl::StatusOr<RetainedData> JobRunner::StoreResult(const QueuedJob& queued_job,
     retained.release = Version();
   } else if (result.rows != nullptr) {
     if (queued_job.rebuild && result.rows->rows != queued_job.job->retained().rows) {
-      return absl::InternalError("running the job again gave other rows");
+      return absl::InternalError("running the job again gave different rows");
     }
     retained = {queued_job.inputs->files_by_role(), result.rows->rows, std::string(Version()),
                 options_.generator};

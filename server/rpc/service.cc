@@ -32,7 +32,7 @@ bool IsRefusal(const absl::Status& status) {
          absl::IsResourceExhausted(status) || absl::IsUnavailable(status);
 }
 
-absl::Status CallerGone() { return absl::CancelledError("the caller has gone"); }
+absl::Status CallerGone() { return absl::CancelledError("the caller has disconnected"); }
 
 // Stops work once its call has ended.
 Progress UntilCallEnds(const ServerContext& context) {

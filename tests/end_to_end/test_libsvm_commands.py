@@ -80,12 +80,12 @@ def test_weights_multiply_and_values_may_be_negative(remote):
         ("svm-train -s 1 -n 1.5 data", "nu"),
         ("svm-train -t 4 data", "serial number"),
         ("svm-train -q", "name the data"),
-        ("svm-train data model -c 1", "the options and then"),
+        ("svm-train data model -c 1", "too many arguments"),
         ("svm-train data data", "replace the input"),
         ("svm-train absent", "absent"),
         ("svm-train data --json", "--json"),
         ("svm-predict data model", "name the data"),
-        ("svm-predict data data out", "not a Ballast model file, nor one of LIBSVM's"),
+        ("svm-predict data data out", "not a Ballast model file or a LIBSVM model file"),
         ("svm-scale -l 1 -u 0 data", "lower limit"),
         ("svm-scale -s a -r data data", "together"),
         ("svm-scale -s data data", "replace the input"),
@@ -152,7 +152,7 @@ def test_scaling_is_libsvms_to_the_byte(ballast, flags):
     assert ballast.read("ours") == ballast.read("theirs")
     restored = ballast.run("svm-scale", "-r", "theirs", "test")
     assert restored.stdout == libsvm.run("svm-scale", "-r", "ours", "test").stdout
-    assert "1 feature that the file of ranges lacks" in restored.stderr
+    assert "the file of ranges lacks 1 feature," in restored.stderr
 
 
 def test_scaling_refuses_an_overflow(remote):

@@ -57,7 +57,7 @@ def test_a_libsvm_model_predicts_a_table(remote):
     table.to_csv(remote.folder / "headless.csv", index=False, header=False)
     guessed = remote.run("predict", "model", "headless.csv", "-o", "-")
     assert guessed.stdout == expected
-    assert "took the last column" in guessed.stderr
+    assert "was taken as the label" in guessed.stderr
     table.drop(columns="y").to_csv(remote.folder / "unlabelled.csv", index=False)
     assert remote.run("predict", "model", "unlabelled.csv", "-o", "-").stdout == expected
     table.drop(columns="x0").to_csv(remote.folder / "narrow.csv", index=False)

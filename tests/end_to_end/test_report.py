@@ -201,7 +201,7 @@ def test_a_report_that_cannot_be_saved_stops_the_job_before_it_starts(ballast, p
 def test_a_page_has_the_jobs_warnings(private):
     blobs(60, 3).to_parquet(private.folder / "in.parquet")
     _, page = report(private, "tune", "in.parquet", "-c", 1, "-g", 1)
-    assert "Warning: left out of the scores 2 of the 5 folds" in page.text
+    assert "Warning: the scores leave out 2 of the 5 folds" in page.text
 
 
 def test_tuning_shows_only_the_rows_that_were_trained_on(private):

@@ -267,7 +267,7 @@ def test_regression(remote):
     frame = blobs(120, 0)
     frame = save(remote, frame.assign(label=50 * np.sin(frame.x0) + frame.x1), folds=3)
     job = tune(remote, "--label", "label", "--type", "epsilon-svr", "--group", "fold", *EXACT)
-    assert job["warnings"] == ["the table has only 3 groups, so there are as many folds"]
+    assert job["warnings"] == ["the table has only 3 groups, so there are only that many folds"]
     found = by_point(job)
     assert {(remedy, c) for remedy, c, _ in found} == set(product(["none"], [8, 32, 128, 512]))
     expected = cross_validate(
@@ -296,7 +296,7 @@ def test_a_class_with_fewer_rows_than_folds_is_reported_and_the_search_goes_on(r
     job = tune(remote, *ONE_POINT, "-o", "model")
     warnings = "\n".join(job["warnings"])
     assert "class '1' has fewer rows than the 5 folds" in warnings
-    assert "left out of the scores 2 of the 5 folds, with only one class" in warnings
+    assert "the scores leave out 2 of the 5 folds, which have only one class" in warnings
     for candidate in job["tune"]["candidates"]:
         assert {score["folds"] for score in candidate["metrics"].values()} == {3}
     assert job["tune"]["validation"]["rows"] == 63

@@ -110,7 +110,8 @@ void WarnOfIgnoredFlags(const v1::TrainOptions& options) {
 absl::Status CheckModelName(std::string_view name) {
   if (!name.ends_with(".onnx")) return absl::OkStatus();
   return absl::InvalidArgumentError(
-      "-o saves Ballast's own format; convert that with `ballast export MODEL --format onnx`");
+      "-o saves the model in Ballast's own format; to get ONNX, convert it afterwards with "
+      "`ballast export MODEL --format onnx`");
 }
 
 absl::Status RunTrain(const Arguments& arguments) {

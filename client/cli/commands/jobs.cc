@@ -65,7 +65,7 @@ absl::Status Delete(Session& session, const Arguments& arguments, Awaited& /*awa
 absl::Status Fetch(Session& session, const Arguments& arguments, Awaited& awaited) {
   if ((arguments.output.empty() && arguments.report.empty()) || IsUri(arguments.output)) {
     return absl::InvalidArgumentError(
-        "name a local file with -o or --report; - is standard output");
+        "name a local file with -o or --report, or use - for standard output");
   }
   std::optional<Destination> destination;
   if (!arguments.output.empty()) {

@@ -34,16 +34,17 @@ void AddServerFlags(const Command& command, Arguments& arguments) {
               options.tls_cert);
   remote.Path({"--tls-key", "FILE", "Read the certificate's private key from this file."},
               options.tls_key);
-  remote.Single({"--retry", "SECONDS",
-                 "Keep trying for this long while the daemon is full or away. The default is 60.",
-                 "BALLAST_RETRY"},
-                "a number", [&](const std::string& text) {
-                  double seconds = 0;
-                  if (!absl::SimpleAtod(text, &seconds) || !std::isfinite(seconds)) return false;
-                  options.patience = std::chrono::duration<double>(seconds);
-                  options.waits_to_connect = seconds > 0;
-                  return true;
-                });
+  remote.Single(
+      {"--retry", "SECONDS",
+       "Keep trying for this long while the daemon is full or restarting. The default is 60.",
+       "BALLAST_RETRY"},
+      "a number", [&](const std::string& text) {
+        double seconds = 0;
+        if (!absl::SimpleAtod(text, &seconds) || !std::isfinite(seconds)) return false;
+        options.patience = std::chrono::duration<double>(seconds);
+        options.waits_to_connect = seconds > 0;
+        return true;
+      });
 }
 
 void AddJobFlags(const Command& command, Arguments& arguments) {

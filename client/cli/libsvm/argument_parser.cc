@@ -41,7 +41,7 @@ absl::StatusOr<std::vector<std::string>> LibsvmArguments::Files(size_t least, si
   std::vector<std::string> files(words_.begin() + next_, words_.end());
   if (files.size() < least) return UsageError(absl::StrCat("name ", what));
   if (files.size() > most) {
-    return UsageError(absl::StrCat("expected the options and then only ", what));
+    return UsageError(absl::StrCat("too many arguments; after the options, name only ", what));
   }
   if (std::ranges::any_of(files, &std::string::empty)) return UsageError("a file's name is empty");
   return files;

@@ -81,7 +81,7 @@ class AlignedStream final : public PieceStream {
     if (FilledCells(cells_) > Width(part)) {
       return absl::InvalidArgumentError(absl::StrCat(Quoted(record), " has ", cells_.size(),
                                                      " cells but the header has ", Width(part),
-                                                     "; mend the row"));
+                                                     "; correct the row"));
     }
     // The parser skips a short line that is blank or a footer, and refuses any other.
     if (cells_.size() < Width(part)) {

@@ -91,7 +91,7 @@ absl::Status RowSplitter::SplitSparse(std::string_view row) {
 
 absl::Status RowSplitter::RaggedError(std::string_view record) const {
   const char delimiter = layout_.syntax.delimiter;
-  const std::string_view norm = layout_.syntax.weka ? "the attributes number "
+  const std::string_view norm = layout_.syntax.weka ? "the header declares "
                                 : layout_.names_end ? "the header has "
                                                     : "most rows have ";
   const std::string delimiters = delimiter == ' '    ? "spaces"
@@ -100,7 +100,7 @@ absl::Status RowSplitter::RaggedError(std::string_view record) const {
   return absl::InvalidArgumentError(absl::StrCat(
       Quoted(record), cells_.size() > kMaxColumns ? " has over " : " has ",
       std::min<size_t>(cells_.size(), kMaxColumns), cells_.size() == 1 ? " cell" : " cells",
-      " but ", norm, layout_.columns.size(), "; mend the row",
+      " but ", norm, layout_.columns.size(), "; correct the row",
       layout_.syntax.weka
           ? ""
           : absl::StrCat(", or pass `delimiter` if cells are not separated by ", delimiters)));

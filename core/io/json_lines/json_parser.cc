@@ -191,7 +191,7 @@ class JsonParser final : public TextParser {
     if (!own.ok()) {
       const std::string_view reason = own.status().message();
       return absl::InvalidArgumentError(
-          absl::StrCat(Printable(reason.substr(0, reason.rfind(" in row "))), "; mend the row"));
+          absl::StrCat(Printable(reason.substr(0, reason.rfind(" in row "))), "; correct the row"));
     }
     for (const auto& field : own->schema->fields()) {
       const auto known = (*earlier)->GetFieldByName(field->name());

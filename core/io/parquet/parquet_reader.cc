@@ -159,7 +159,7 @@ class GroupCursor {
   static absl::StatusOr<BatchPointer> Decode(arrow::RecordBatchReader& lane, int64_t rows) {
     ASSIGN_OR_RETURN(BatchPointer piece, FromArrow(lane.Next()));
     if (!piece || piece->num_rows() != rows) {
-      return absl::InvalidArgumentError("a column lacks rows that the footer promises");
+      return absl::InvalidArgumentError("a column has fewer rows than the footer states");
     }
     RETURN_IF_ERROR(FromArrow(piece->ValidateFull()));
     return piece;

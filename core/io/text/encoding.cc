@@ -153,7 +153,7 @@ absl::StatusOr<std::string> EncodeText(std::string_view text, const std::string&
 absl::Status UndecodableError(int64_t line, std::string_view encoding) {
   return absl::InvalidArgumentError(absl::StrCat(
       "line ", line, " has bytes that are not valid ", encoding == kUtf8 ? "UTF-8" : encoding,
-      "; mend the line, or name the file's encoding with `encoding`",
+      "; correct the line, or name the file's encoding with `encoding`",
       encoding == kUtf8 ? ", such as windows-1252, windows-1251, shift_jis or gbk" : ""));
 }
 

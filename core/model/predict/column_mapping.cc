@@ -116,8 +116,9 @@ absl::Status GuessFirstIndex(const io::Source& source, int64_t needed, ColumnMap
   };
   RETURN_IF_ERROR(source.Scan({.columns = mapping.columns, .end_row = kRowsLookedAt}, look));
   mapping.shifted = size <= needed;
-  runtime.Warn(absl::StrCat("took the first of each vector's ", size, " elements for index ",
-                            mapping.shifted ? 1 : 0, " of the model, whose last is ", needed));
+  runtime.Warn(absl::StrCat("each vector has ", size,
+                            " elements, and the first was taken as index ", mapping.shifted ? 1 : 0,
+                            " of the model, whose last index is ", needed));
   return absl::OkStatus();
 }
 
@@ -148,8 +149,9 @@ absl::StatusOr<ColumnMapping> MapImportedColumns(const Model& model, const io::S
     if (guesses) {
       label = scalars.back();
       scalars.pop_back();
-      runtime.Warn(absl::StrCat("took the last column, ", Quoted(schema.field(*label)->name()),
-                                ", for the label, as the model uses only ", needed, " features"));
+      runtime.Warn(absl::StrCat("the last column, ", Quoted(schema.field(*label)->name()),
+                                ", was taken as the label, because the model uses only ", needed,
+                                " features"));
     }
     RETURN_IF_ERROR(TakeScalars(model, std::move(scalars), needed, mapping));
     mapping.label_is_guessed = guesses;

@@ -155,7 +155,8 @@ absl::StatusOr<Evaluation> Evaluate(const Model& model, const io::Source& source
   ASSIGN_OR_RETURN(const std::optional<int32_t> positive, StatedPositive(model, options));
   if (!model.label) {
     return absl::FailedPreconditionError(
-        "the model was trained without a label column; name one of 1 and -1 with `label`");
+        "the model was trained without a label column; use `label` to name a column that holds 1 "
+        "and -1");
   }
   RETURN_IF_ERROR(ReserveMemory(runtime, kBytesPerScoredRow * source.rows(),
                                 absl::StrCat("the scores of ", source.rows(), " rows"),

@@ -100,7 +100,7 @@ void AppendColumns(std::span<const double> matrix, int64_t rows, ThreadPool& poo
 absl::Status MissingWithoutMedian(const table::MissingCells& cells, const arrow::Schema& schema) {
   return absl::InvalidArgumentError(absl::StrCat(
       "row ", cells.first_row + 1, ", column ", Quoted(schema.field(cells.column)->name()),
-      " is missing, and a model in LIBSVM's format does not say what that stands for; fill in the "
+      " is missing, and a model in LIBSVM's format does not say how to fill it; fill in the "
       "cell, or use the model in Ballast's format"));
 }
 

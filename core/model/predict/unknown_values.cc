@@ -68,8 +68,9 @@ absl::Status CheckLabels(const Model& model, const ColumnMapping& mapping, const
   if (!scores.confusion || scores.confusion->unknown == 0) return absl::OkStatus();
   const std::string classes = table::ListOf(model.classes.values());
   if (is_allowed || scores.confusion->unknown < scores.confusion->rows()) {
-    runtime.Warn(absl::StrCat("counted as wrong ", table::Count(scores.confusion->unknown, "row"),
-                              " whose label is none of the model's classes, ", classes));
+    runtime.Warn(absl::StrCat("the scores count ", table::Count(scores.confusion->unknown, "row"),
+                              " as wrong, because the label is none of the model's classes, ",
+                              classes));
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const std::vector<std::string> values, ValuesOf(mapping, *mapping.label));

@@ -157,9 +157,9 @@ absl::StatusOr<Examples> SelectExamples(table::Rows rows, const ExampleOptions& 
   if (svm::IsClassifier(options.type)) {
     RETURN_IF_ERROR(CheckClassCount(examples, options, runtime));
     if (examples.measurement_like) {
-      runtime.Warn(absl::StrCat("took ", examples.classes.size(), " labels in ",
-                                examples.rows.size(),
-                                " rows for classes; if they are measurements, use regression"));
+      runtime.Warn(
+          absl::StrCat("the ", examples.classes.size(), " labels in ", examples.rows.size(),
+                       " rows are treated as classes; if they are measurements, use regression"));
     }
   }
   if (examples.rows.size() > 0) return examples;

@@ -36,14 +36,15 @@ absl::Status Validate(const TrainOptions& options) {
   }
   if (HasClassWeights(options) && options.type != svm::Type::kCSvc && !options.lenient) {
     return absl::InvalidArgumentError(
-        "class weights are for c-svc alone; with another type, weigh the rows with `weight`");
+        "class weights are only for c-svc; with another type, weight the rows with `weight`");
   }
   if (!options.positive.empty() && !svm::IsClassifier(options.type)) {
     return absl::InvalidArgumentError("`positive` is for c-svc and nu-svc");
   }
   if (options.format != Format::kBallast && options.format != Format::kLibsvm) {
     return absl::InvalidArgumentError(
-        "training makes a model in Ballast's format or LIBSVM's; export that for any other");
+        "training makes a model in Ballast's format or LIBSVM's; for another format, export the "
+        "model afterwards");
   }
   if (options.kernel == svm::KernelKind::kPrecomputed &&
       options.scaling.value_or(table::Scaling::kNone) != table::Scaling::kNone) {

@@ -129,7 +129,9 @@ void WarnOfFit(const svm::Fit& fit, const TrainOptions& options, Runtime& runtim
   }
   if (options.probability && options.type == svm::Type::kOneClass &&
       !fit.machine.has_probabilities()) {
-    runtime.Warn("the model has no probabilities, as too few rows are inside it, or outside");
+    runtime.Warn(
+        "the model has no probabilities, because too few rows fall inside its boundary, or too few "
+        "outside");
   }
 }
 

@@ -148,11 +148,11 @@ absl::StatusOr<RowSets> JoinByAll(const table::Rows& rows, std::span<const int> 
     causes.columns.push_back(rows.schema().field(column)->name());
   }
   if (!HasGrownTooLarge(sets, largest_alone, rows.size())) return sets;
-  return absl::InvalidArgumentError(absl::StrCat(
-      "the identifiers ", table::ListOf(causes.columns), " all repeat, and together they link ",
-      sets.largest(), " of the ", rows.size(),
-      " rows, so folds cannot keep the rows of each together; name the one that will have new "
-      "values when the model is used with `group`"));
+  return absl::InvalidArgumentError(
+      absl::StrCat("the identifiers ", table::ListOf(causes.columns),
+                   " all repeat, and together they link ", sets.largest(), " of the ", rows.size(),
+                   " rows, so folds cannot keep the rows of each together; set `group` to the one "
+                   "that will have new values when the model is used"));
 }
 
 // Where all identifiers link too many rows, those of people and accounts go before those of things.

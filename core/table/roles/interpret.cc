@@ -46,18 +46,19 @@ absl::Status StrayCell(const io::Source& source, int column, const ColumnSurvey&
                        bool is_label) {
   const CellFacts::Example& cell = survey.facts.odd;
   const std::string name = Quoted(source.schema()->field(column)->name());
-  std::string remedy = "mend such cells or make them null";
+  std::string remedy = "correct such cells or make them null";
   if (HasUnits(survey)) {
     remedy = "remove the unit or sign from its cells";
   } else if (io::IsText(source.format())) {
     remedy = absl::StrCat(
-        "mend such cells or make them missing with `missing_values=", Quoted(cell.text), "`");
+        "correct such cells or make them missing with `missing_values=", Quoted(cell.text), "`");
   }
-  return absl::InvalidArgumentError(absl::StrCat(
-      "row ", cell.row + 1, ", column ", name, ": ", Quoted(cell.text),
-      " is not a plain number, in a column that seems to hold numbers; ", remedy,
-      is_label ? ", or pass `exact_text` if every spelling is a class"
-               : absl::StrCat(", or, if the column is no quantity, pass ", RoleOptionsFor(name))));
+  return absl::InvalidArgumentError(
+      absl::StrCat("row ", cell.row + 1, ", column ", name, ": ", Quoted(cell.text),
+                   " is not a plain number, in a column that seems to hold numbers; ", remedy,
+                   is_label ? ", or pass `exact_text` if every spelling is a class"
+                            : absl::StrCat(", or, if the column does not hold quantities, pass ",
+                                           RoleOptionsFor(name))));
 }
 
 // A last row that alone says "Total" in the first column holds sums, which are no example.

@@ -85,7 +85,7 @@ TEST(LibsvmModel, SaysWhatIsWrong) {
       {"gamma 0.5", "gamma -1", "inconsistent"},
       {"gamma 0.5\n", "", "lacks gamma"},
       {"coef0", "gamma", "'gamma' comes twice"},
-      {"coef0", "colour", "'colour' is no key"},
+      {"coef0", "colour", "'colour' is not a key"},
       {"nr_class 3", "nr_class 2", "nr_class"},
       {"nr_class 3", "nr_class 99999", "line 6"},
       {"total_sv 3", "total_sv 2", "more support vectors"},

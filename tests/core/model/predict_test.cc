@@ -70,7 +70,7 @@ TEST(Predict, CountsHitsAndMissesWhereThereAreLabels) {
               ElementsAre(ElementsAre(0, 0, 0), ElementsAre(0, 1, 1), ElementsAre(0, 0, 1)));
   EXPECT_EQ(result.scores.confusion->rows(), 4);
   EXPECT_EQ(result.scores.confusion->correct(), 2);
-  EXPECT_THAT(runtime.warnings(), ElementsAre(HasSubstr("1 row whose label is none")));
+  EXPECT_THAT(runtime.warnings(), ElementsAre(HasSubstr("1 row as wrong, because")));
 }
 
 TEST(Predict, UsesTheTrainingMedianAndNoUnseenCategory) {

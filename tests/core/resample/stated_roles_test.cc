@@ -100,7 +100,7 @@ TEST(Stated, WhatDoesNotFitTheColumnIsRefused) {
       {{.row_number = "x"}, "must hold integers"},
       {{.row_number = "m"}, "no row number column 'm'"},
       {{.row_number = "n", .lineage = true}, "row 2, column 'n': the row number is missing"},
-      {{.method = "random", .k = 3}, "k is not for the random method"}};
+      {{.method = "random", .k = 3}, "`k` does not apply to the random method"}};
   for (auto [options, message] : cases) {
     options.counts = {{"a", 3}};
     EXPECT_THAT(Oversample(input, options), IsError(kInvalid, message));

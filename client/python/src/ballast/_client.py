@@ -111,7 +111,9 @@ class Client:
     ) -> Job[Any]:
         """Adds rows to the smaller classes. The result is of the data's kind; with `y`, a pair."""
         if options.get("lineage") and y is not None and _tables.is_matrix(data):
-            raise InvalidInputError("a matrix has no room for lineage; use a pandas or Arrow table")
+            raise InvalidInputError(
+                "a matrix cannot hold the lineage columns; use a pandas or Arrow table"
+            )
         return self._submit("oversample", data, y, options)
 
     def train(self, data: Any, y: Any = None, **options: Unpack[TrainOptions]) -> Job[Model]:

@@ -215,7 +215,7 @@ class Connection:
             self.reset_channel()
             raise UnavailableError(
                 f"cannot reach ballastd at {self.target} ({_cause(error)}); check the address, "
-                "that it is running, and whether it wants TLS"
+                "that it is running, and whether it needs TLS"
             ) from None
 
     def reset_channel(self) -> None:

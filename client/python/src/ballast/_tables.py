@@ -73,7 +73,9 @@ def _mixed_cells_message(series: Any) -> str | None:
 def _from_series(series: Any) -> Any:
     if spelled := _spelled_categories(series.dtype):
         if len(set(spelled)) < len(spelled):
-            raise InvalidInputError(f"column {series.name!r} has categories that print alike")
+            raise InvalidInputError(
+                f"column {series.name!r} has different categories with the same text; rename them"
+            )
         series = series.cat.rename_categories(spelled)
     try:
         return pa.array(series.sparse.to_dense() if hasattr(series, "sparse") else series)

@@ -117,7 +117,9 @@ def _chunks(connection: Connection, method: str, **fields: Any) -> Generator[byt
     finally:
         call.cancel()
     if trailer != checksum.trailer():
-        raise InternalError(f"a download from {connection.target} does not match its trailer")
+        raise InternalError(
+            f"a download from {connection.target} does not match its trailer; fetch it again"
+        )
 
 
 def read_bytes(

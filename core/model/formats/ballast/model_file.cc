@@ -46,7 +46,7 @@ absl::StatusOr<v1::Model> ReadMessage(std::string_view bytes) {
   if (bytes.empty()) return Unusable("is empty");
   if (!bytes.starts_with(kMagic) && !kMagic.starts_with(bytes)) {
     return absl::InvalidArgumentError(
-        "this is not a Ballast model file, nor one of LIBSVM's; give one that `ballast train` or "
+        "this is not a Ballast model file or a LIBSVM model file; give one that `ballast train` or "
         "`svm-train` wrote");
   }
   if (bytes.size() < kMessageOffset) return Unusable("is truncated within its header");

@@ -69,7 +69,7 @@ class Reader {
     if (key == "prob_density_marks") return ReadNumbers(machine.density_marks);
     if (key == "label") return ReadWholes(kLeastInt, labels_);
     if (key == "nr_sv") return ReadWholes(0, machine.support_counts);
-    return lines_.Damaged(Quoted(key) + " is no key of LIBSVM's");
+    return lines_.Damaged(Quoted(key) + " is not a key of LIBSVM's model format");
   }
 
   template <typename From, typename To>
@@ -82,7 +82,8 @@ class Reader {
   absl::Status ReadName(std::span<const std::string_view> names, Enum& value) {
     const std::string_view word = lines_.Word();
     const auto found = std::ranges::find(names, word);
-    if (found == names.end()) return lines_.Damaged(Quoted(word) + " is no type of LIBSVM's");
+    if (found == names.end())
+      return lines_.Damaged(Quoted(word) + " is not a type that LIBSVM knows");
     value = static_cast<Enum>(found - names.begin());
     return absl::OkStatus();
   }

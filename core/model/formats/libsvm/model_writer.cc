@@ -102,7 +102,7 @@ std::vector<std::string> LibsvmLosses(const Model& model) {
   }
   if (!categorical.empty()) losses.push_back("the categories of " + table::ListOf(categorical));
   if (!model.encoding.missing_features.empty())
-    losses.emplace_back("what it makes of missing cells");
+    losses.emplace_back("its features for missing cells");
   if (!WholeLabels(model)) {
     losses.push_back(absl::StrCat("its classes (", table::ListOf(model.classes.values()),
                                   "), which are not all whole numbers of 32 bits"));

@@ -82,9 +82,8 @@ void WarnOfDropped(std::vector<Ranges::Feature> varying, const Ranges& ranges, R
     return std::ranges::binary_search(ranges.features, feature.index, {}, &Ranges::Feature::index);
   });
   if (varying.empty()) return;
-  runtime.Warn(absl::StrCat("scaled to 0 ", table::Count(varying.size(), "feature"),
-                            " that the file of ranges lacks, the first with index ",
-                            varying.front().index));
+  runtime.Warn(absl::StrCat("the file of ranges lacks ", table::Count(varying.size(), "feature"),
+                            ", which became 0; the first has index ", varying.front().index));
 }
 
 }  // namespace
@@ -183,7 +182,7 @@ absl::Status ScaledRows::Write(int64_t begin, int64_t end, const io::SinkOptions
                                arrow::io::OutputStream& out, const Progress& progress) const {
   const std::optional<io::Format> format = file.format ? file.format : io::FormatOfName(file.name);
   if (format.value_or(io::Format::kLibsvm) != io::Format::kLibsvm) {
-    return absl::InvalidArgumentError("scaled rows can be had as LIBSVM text alone");
+    return absl::InvalidArgumentError("scaled rows can be written only as LIBSVM text");
   }
   if (begin == end) {
     ASSIGN_OR_RETURN(const Pipeline::Step write, PrepareText("", file, out));

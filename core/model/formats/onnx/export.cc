@@ -311,7 +311,7 @@ absl::Status CheckDigits(const Model& model) {
     for (; place >= column->width; ++column) place -= column->width;
     return absl::OutOfRangeError(absl::StrCat("column ", Quoted(model.columns[column->column]),
                                               " varies by ", by.divisor, " around ", by.offset,
-                                              ", which is lost in float32, in which ONNX computes; "
+                                              ", which is lost in float32, the precision of ONNX; "
                                               "subtract a constant from it, and train again"));
   }
   return absl::OkStatus();
@@ -340,7 +340,9 @@ absl::StatusOr<std::string> SerializeOnnx(const Model& model, Runtime& runtime) 
   }
   RETURN_IF_ERROR(runtime.ReserveHostMemory(kCopies * bytes));
   if (model.machine.type == svm::Type::kOneClass && model.machine.has_probabilities()) {
-    runtime.Warn("the exported model has lost its probabilities, which ONNX lacks for one class");
+    runtime.Warn(
+        "the exported model has lost its probabilities, because ONNX has none for a one-class "
+        "model");
   }
   return Exporter(model).Run();
 }

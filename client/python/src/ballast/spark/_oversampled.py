@@ -73,7 +73,7 @@ class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[mis
 
     @property
     def _to_java(self) -> NoReturn:
-        raise AttributeError("Oversampled exists in Python alone")
+        raise AttributeError("Oversampled exists only in Python")
 
     def _inherited(self, name: str, dataset: DataFrame) -> Any:
         """The param if it is set, or else the column that the innermost estimator would use."""

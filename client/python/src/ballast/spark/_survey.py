@@ -27,7 +27,9 @@ def find_column(frame: DataFrame, name: str, param: str) -> str:
     if len(found) != 1:
         problem = "several columns" if found else "no column"
         columns = ", ".join(frame.columns)
-        raise InvalidInputError(f"{param} is {name!r}, which names {problem} among: {columns}")
+        raise InvalidInputError(
+            f"{param} is {name!r}, which names {problem}; the columns are {columns}"
+        )
     return found[0]
 
 

@@ -59,7 +59,7 @@ class _Trainer(SvmParams, Persistent, Estimator[M]):
         options = self._keywords(SHARED_OPTIONS)
         if options["kernel"] == "precomputed":
             raise InvalidInputError(
-                "a precomputed kernel needs rows in a fixed order, unlike these"
+                "a precomputed kernel needs rows in a fixed order, which a DataFrame lacks"
             )
         features = find_vectors(frame, self._value("featuresCol"))
         numbers = {"label": self._numbers(frame, "labelCol")}
