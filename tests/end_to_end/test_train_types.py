@@ -171,7 +171,7 @@ def test_a_running_job_shows_its_gap(remote, long_job):
     [
         ("--type epsilon-svr", "regression needs numbers"),
         ("--type nu-svc --nu 0.9", "nu"),
-        ("--type nu-svc --class-weight balanced", "c-svc alone"),
+        ("--type nu-svc --class-weight balanced", "only for c-svc"),
         ("--kernel precomputed --scale standard", "cannot be scaled"),
         ("--folds 1", "folds"),
     ],
