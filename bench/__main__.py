@@ -46,20 +46,37 @@ def main() -> None:
         epilog="\n".join(f"{name}: {text}" for name, text in SUITES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("suite", nargs="?", choices=SUITES, help="default: a small case of each")
-    parser.add_argument("names", nargs="*", help="the suite's workloads")
-    parser.add_argument("--device", default="cpu", help="cpu (the default), cuda[:N] or opencl[:N]")
-    parser.add_argument("--repeats", type=int, default=5, help="timed runs after a warm-up (5)")
-    parser.add_argument("--splits", type=int, default=1, help="quality: held-out splits (1)")
-    parser.add_argument("--no-peers", action="store_true", help="time Ballast alone")
+    parser.add_argument(
+        "suite",
+        nargs="?",
+        choices=SUITES,
+        help="Run this suite. By default a small case of each is run.",
+    )
+    parser.add_argument("names", nargs="*", help="Run these workloads of the suite.")
+    parser.add_argument(
+        "--device", default="cpu", help="Run on cpu (the default), cuda[:N] or opencl[:N]."
+    )
+    parser.add_argument(
+        "--repeats",
+        type=int,
+        default=5,
+        help="Time this many runs after a warm-up. The default is 5.",
+    )
+    parser.add_argument(
+        "--splits",
+        type=int,
+        default=1,
+        help="For the quality suite, use this many splits. The default is 1.",
+    )
+    parser.add_argument("--no-peers", action="store_true", help="Do not time any peer library.")
     parser.add_argument(
         "--data",
         type=Path,
         default=Path(os.environ.get("BALLAST_TEST_DATA", "data")),
-        help="the folder of public data sets ($BALLAST_TEST_DATA, or else data)",
+        help="Read public data sets from here. The default is $BALLAST_TEST_DATA, or else data.",
     )
     parser.add_argument(
-        "--scratch", type=Path, help="a folder that keeps the jobs' inputs for later runs"
+        "--scratch", type=Path, help="Keep the jobs' inputs in this folder for later runs."
     )
     arguments = parser.parse_args()
 

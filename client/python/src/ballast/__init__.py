@@ -1,4 +1,4 @@
-"""Exact oversampling and support vector machines, on a Ballast daemon.
+"""Runs exact oversampling and support vector machines on a Ballast daemon.
 
 `connect` and `local` give a `Client`. `ballast.sklearn` and `ballast.spark` build on it.
 """

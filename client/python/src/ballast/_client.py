@@ -1,4 +1,4 @@
-"""The client, and the ways to get one."""
+"""Defines the client, and the ways to get one."""
 
 import os
 import threading
@@ -97,7 +97,7 @@ def start_job(
 
 
 class Client:
-    """Submits jobs to one daemon or several. Thread-safe. See `connect` and `local`.
+    """Submits jobs to one daemon or several. It is thread-safe. See `connect` and `local`.
 
     A job's `data` is a pandas or Arrow table, a NumPy or SciPy matrix, a path on this machine, a
     URI that the daemon opens, or a `Dataset`. `y`, if given, holds the labels of data in memory.
@@ -109,7 +109,10 @@ class Client:
     def oversample(
         self, data: Any, y: Any = None, **options: Unpack[OversampleOptions]
     ) -> Job[Any]:
-        """Adds rows to the smaller classes. The result is of the data's kind; with `y`, a pair."""
+        """Adds rows to the smaller classes, and returns the same kind of data as it was given.
+
+        With `y`, it returns the pair of the features and the labels.
+        """
         if options.get("lineage") and y is not None and _tables.is_matrix(data):
             raise InvalidInputError(
                 "a matrix cannot hold the lineage columns; use a pandas or Arrow table"
@@ -149,7 +152,7 @@ class Client:
         return Dataset(self._pool, *self._in_memory(data, y))
 
     def job(self, job_id: str) -> Job[Any]:
-        """A handle on an earlier job. Its rows come as an Arrow table."""
+        """Returns a handle on an earlier job. That job's rows come as an Arrow table."""
 
         def find(connection: Connection) -> _wire.Message:
             return connection.call("GetJob", id=job_id)
@@ -162,7 +165,7 @@ class Client:
         raise NotFoundError(f"no daemon that answers has the job {job_id!r}")
 
     def jobs(self, limit: int = 100) -> list[_wire.Message]:
-        """The caller's newest `ballast.v1.Job` messages, from every daemon that answers."""
+        """Returns the caller's newest `ballast.v1.Job` messages, from every daemon that answers."""
         found: list[_wire.Message] = []
         for connection in self._pool.reachable():
             wanted, token = len(found) + limit, ""
@@ -174,11 +177,14 @@ class Client:
         return sorted(found, key=lambda job: -job.create_time.ToNanoseconds())[:limit]
 
     def server_info(self) -> _wire.Message:
-        """The `ballast.v1.ServerInfo` message of a daemon: its version, devices and limits."""
+        """Returns a daemon's `ballast.v1.ServerInfo`, which has its version, devices and limits."""
         return self._pool.choose().connection.probe()
 
     def close(self) -> None:
-        """Ends its connections, and its private daemon. Jobs on other daemons run on."""
+        """Closes the connections, and stops any private daemon.
+
+        Jobs on other daemons keep running.
+        """
         self._pool.close()
 
     def __enter__(self) -> Self:
@@ -258,8 +264,9 @@ def connect(
     tls_key: File = None,
     retry_seconds: float = RETRY_SECONDS,
 ) -> Client:
-    """A client of the daemons at HOST:PORT or unix:PATH, in a list or with commas between.
+    """Returns a client of one or more daemons, each at HOST:PORT or unix:PATH.
 
+    Give several as a list, or with commas between them.
     What is left unset comes from BALLAST_SERVER, BALLAST_TOKEN, BALLAST_TLS_CA and so on. A call
     is repeated while its daemon is away, until it has not advanced for `retry_seconds`.
     """
@@ -270,7 +277,7 @@ def connect(
 
 
 def local(program: File = None) -> Client:
-    """A client of a private daemon, which ends with the client or with this process.
+    """Returns a client of a private daemon, which ends with the client or with this process.
 
     `program` is the path of `ballastd`, if it is not on PATH.
     """
@@ -286,7 +293,7 @@ def shared_pool(
     security: Security = Security(),  # noqa: B008 (it is frozen)
     retry_seconds: float = RETRY_SECONDS,
 ) -> Pool:
-    """This process's pool of those daemons, of BALLAST_SERVER's, or else of a private one."""
+    """Returns this process's pool for those daemons, for BALLAST_SERVER, or for a private one."""
     several, security = addresses(address), security.or_environment()
     key = (os.getpid(), several, security, retry_seconds) if several else os.getpid()
     with _shared_lock:

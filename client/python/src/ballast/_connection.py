@@ -1,4 +1,4 @@
-"""Calls to one daemon, repeated while it is away."""
+"""Makes calls to one daemon, and repeats them while it is unavailable."""
 
 import copy
 import math
@@ -73,7 +73,7 @@ class RetryTimer:
         self._resets = 0
 
     def pause(self, until: float = math.inf) -> bool:
-        """Returns at the time for the next try, or by `until`. False if there is to be none."""
+        """Waits for the next try, but not past `until`. Returns False if there is to be no try."""
         now = time.monotonic()
         self._deadline = self._deadline or now + self._seconds
         left = self._deadline - now
@@ -88,7 +88,7 @@ class RetryTimer:
 
     @contextmanager
     def attempt(self, until: float = math.inf) -> Iterator[None]:
-        """One try. A failure that is worth another is swallowed, after a pause."""
+        """Wraps one try. If a failure is worth another try, this swallows it after a pause."""
         try:
             yield
         except grpc.RpcError as error:
@@ -120,7 +120,7 @@ def _is_too_large(error: Any) -> bool:
 
 
 def is_stopped_by_proxy(error: Any) -> bool:
-    """Whether a proxy refused or reset a call, as one does at its limits on size and time."""
+    """Returns whether a proxy refused or reset a call, as it does at its size and time limits."""
     return _is_too_large(error) or _is_proxy_reset(error)
 
 
@@ -138,7 +138,7 @@ def _cause(error: Any) -> str:
 
 
 class _Channels:
-    """A channel for each target, dialled on first use, and again in a forked process."""
+    """Holds a channel for each target. It connects on first use, and again in a forked process."""
 
     def __init__(self, address: str, security: Security) -> None:
         self._address = address
@@ -202,7 +202,7 @@ class Connection:
 
     @property
     def exposes_token(self) -> bool:
-        """Whether a token would go to whoever answers, with no TLS to say who that is."""
+        """Returns whether a token would be sent without TLS, which would prove who receives it."""
         return bool(self._security.metadata()) and self._security.channel_credentials() is None
 
     def probe(self) -> _wire.Message:
@@ -226,7 +226,7 @@ class Connection:
         return RetryTimer(self.target, self.retry_seconds)
 
     def call(self, method: str, **fields: Any) -> _wire.Message:
-        """A call with one request and one answer, which must be safe to repeat."""
+        """Makes a call with one request and one answer. The call must be safe to repeat."""
         timer = self.retry_timer()
         while True:
             with timer.attempt():
@@ -238,7 +238,10 @@ class Connection:
             self.try_once(method, identifier, RetryTimer(self.target, 0))
 
     def try_once(self, method: str, identifier: str, timer: RetryTimer) -> _wire.Message | None:
-        """A call about one job or dataset. None if the daemon is away, while `timer` lasts."""
+        """Makes one call about a job or a dataset.
+
+        It returns None if the daemon is unavailable and `timer` has not run out.
+        """
         request = _wire.new(f"{method}Request", id=identifier)
         try:
             with timer.attempt(until=-math.inf):
@@ -251,7 +254,7 @@ class Connection:
         return None
 
     def start(self, method: str, request: Any, timeout: float | None = None) -> Any:
-        """One try of any call, with gRPC's own results and errors."""
+        """Makes one try of any call, with gRPC's own results and errors."""
         described = _wire.METHODS[method]
         sides = described.client_streaming, described.server_streaming
         shape = "_".join("stream" if streams else "unary" for streams in sides)

@@ -1,4 +1,4 @@
-"""Getting a job's input to a daemon."""
+"""Sends a job's input to a daemon."""
 
 import io
 import mmap
@@ -41,10 +41,13 @@ _MOST_SENDS = 3
 
 
 class Source(Protocol):
-    """A table or a model file, which can be sent to any daemon, and more than once."""
+    """Stands for a table or a model file, which can be sent to any daemon, and more than once."""
 
     def staged(self, connection: Connection) -> AbstractContextManager[dict[str, Any]]:
-        """The fields of an Input or a ModelSource that name it there, within the block."""
+        """Gives the fields of an Input or a ModelSource that name this source on the daemon.
+
+        They are valid within the `with` block.
+        """
 
 
 @dataclass(frozen=True)
@@ -124,7 +127,7 @@ class Parts:
 
 
 def rows_in(size: int, table: Any) -> int:
-    """How many rows of a table or a batch take about `size` bytes."""
+    """Returns how many rows of a table or a batch take about `size` bytes."""
     return max(int(size * table.num_rows / max(table.nbytes, 1)), 1)
 
 
@@ -166,13 +169,13 @@ def _open_file(path: Path) -> IO[bytes]:
 
 
 def is_stream(path: Path) -> bool:
-    """Whether it can be read only once, or only by this process."""
+    """Returns whether the input can be read only once, or only by this process."""
     is_ours = str(path.absolute()).startswith(("/dev/fd/", "/dev/stdin", "/proc/self/"))
     return path.exists() and not path.is_dir() and (is_ours or not path.is_file())
 
 
 def _spooled(version: TableVersion) -> Callable[[], IO[bytes]]:
-    """Opens a copy, which has no name and lasts as long as the result does."""
+    """Opens a temporary copy, which has no name and lasts as long as the returned object."""
     with _open_file(version.path) as stream, tempfile.TemporaryFile() as copy:
         shutil.copyfileobj(stream, copy)
         copy.flush()
@@ -182,12 +185,12 @@ def _spooled(version: TableVersion) -> Callable[[], IO[bytes]]:
 
 
 def _sendable(name: str, escape: str = "\\x") -> str:
-    """A message holds only UTF-8, so each other byte of a file's name is spelled out."""
+    """Escapes the bytes of a file's name that are not UTF-8, which a message cannot hold."""
     return re.sub("[\udc80-\udcff]", lambda byte: f"{escape}{ord(byte[0]) & 0xFF:02X}", name)
 
 
 def file_parts(location: str | os.PathLike[str]) -> Parts:
-    """A file of this machine, or the data files of a folder."""
+    """Returns the parts to upload for a local file, or for the data files of a folder."""
     path = Path(location).absolute()
     if not path.exists():
         raise NotFoundError(f"there is no file or folder {location}")
@@ -213,7 +216,7 @@ def file_parts(location: str | os.PathLike[str]) -> Parts:
 
 
 class Dataset:
-    """Data that `Client.upload` has sent to one daemon, for any number of jobs.
+    """Refers to data that `Client.upload` has sent to one daemon, for any number of jobs.
 
     Those jobs run on that daemon. If it is lost, they send the data to another.
     """
@@ -248,6 +251,6 @@ class Dataset:
 
 
 def local_paths(*sources: Source | None) -> list[Path]:
-    """The files and folders that were uploaded for these."""
+    """Returns the local files and folders that were uploaded for these inputs."""
     uploads = (source._parts if isinstance(source, Dataset) else source for source in sources)
     return [parts.path for parts in uploads if isinstance(parts, Parts) and parts.path]

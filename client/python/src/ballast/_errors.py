@@ -1,4 +1,4 @@
-"""The errors, one class for each thing that a caller might do about them."""
+"""Defines the errors. There is one class for each way in which a caller might respond."""
 
 from typing import Any
 
@@ -6,19 +6,19 @@ import grpc
 
 
 class BallastError(Exception):
-    """Any failure of a call or a job."""
+    """This is the base class for every failure of a call or a job."""
 
 
 class InvalidInputError(BallastError, ValueError):
-    """A bad option, column, table, model or range."""
+    """An option, a column, a table, a model or a range is not valid."""
 
 
 class PreconditionError(BallastError):
-    """An absent device, a solver that met a limit, or a job without the result asked for."""
+    """A device is absent, the solver reached a limit, or a job lacks the requested result."""
 
 
 class NotFoundError(BallastError, LookupError):
-    """No such file, dataset or job. It may have expired."""
+    """The file, dataset or job does not exist. It may have expired."""
 
 
 class UnauthenticatedError(BallastError):
@@ -26,7 +26,7 @@ class UnauthenticatedError(BallastError):
 
 
 class PermissionDeniedError(BallastError):
-    """A path or URI that the daemon does not allow."""
+    """A path or a URI is not allowed."""
 
 
 class ResourceError(BallastError):
@@ -34,7 +34,7 @@ class ResourceError(BallastError):
 
 
 class UnavailableError(BallastError, ConnectionError):
-    """No daemon could be reached, or take the job, for as long as the client kept trying."""
+    """No daemon could be reached, or could take the job, before the client gave up."""
 
 
 class CancelledError(BallastError):
@@ -46,11 +46,11 @@ class DeadlineError(BallastError, TimeoutError):
 
 
 class InternalError(BallastError):
-    """A fault of the daemon, its device or the transfer."""
+    """The daemon, its device or a transfer had a fault."""
 
 
 class BallastWarning(UserWarning):
-    """Something odd that a job worked around."""
+    """A job met something unusual, and worked around it."""
 
 
 _CLASSES: dict[Any, type[BallastError]] = {
@@ -70,7 +70,7 @@ _CLASSES: dict[Any, type[BallastError]] = {
 
 
 def from_code(number: int, message: str) -> BallastError:
-    """The error for the number of a gRPC status code."""
+    """Returns the error for the number of a gRPC status code."""
     classes = (kind for code, kind in _CLASSES.items() if code.value[0] == number)
     return next(classes, InternalError)(message)
 

@@ -1,4 +1,4 @@
-"""The options of each job, read from the wire contract by the rules in proto/README.md."""
+"""Reads each job's options from the proto files, by the rules in proto/README.md."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -46,7 +46,7 @@ def comment_on(full_name: str) -> tuple[str, dict[str, str]]:
 
 @dataclass(frozen=True)
 class Option:
-    """A field that users can set."""
+    """Describes a field that users can set."""
 
     parents: tuple[str, ...]  # These flattened fields lead to it from the options message.
     field: Any
@@ -71,7 +71,10 @@ class Option:
 
     @property
     def item_type(self) -> type:
-        """The type of its value, of a list's items or of a map's values. An enum's is str."""
+        """Returns the type of its value, of a list's items or of a map's values.
+
+        For an enum, this is str.
+        """
         field = self.field.message_type.fields_by_name["value"] if self.is_map else self.field
         types = {field.CPPTYPE_STRING: str, field.CPPTYPE_ENUM: str, field.CPPTYPE_BOOL: bool}
         return (types | {field.CPPTYPE_DOUBLE: float}).get(field.cpp_type, int)

@@ -1,4 +1,4 @@
-"""Writing the caller's own files, by the rules that the command line follows."""
+"""Writes the caller's own files, by the rules that the command line follows."""
 
 import os
 import stat
@@ -15,7 +15,7 @@ _ACL = "system.posix_acl_access"
 
 
 def local_path(uri: str) -> Path | None:
-    """The file that an absolute path or a file:// URI names, taken to be on this machine."""
+    """Returns the local file that an absolute path or a file:// URI names."""
     if uri.lower().startswith("file:"):
         escaped = uri[len("file:") :].removeprefix("//localhost").removeprefix("//")
         uri = os.fsdecode(unquote_to_bytes(escaped))
@@ -45,7 +45,7 @@ def check_not_overwritten(inputs: Iterable[Path], output: Path) -> None:
 
 
 def _acl_of(path: Path) -> bytes:
-    """Its access control list, which is empty if it or its system has none."""
+    """Returns the file's access control list, which is empty if it or its system has none."""
     with suppress(AttributeError, OSError):
         return os.getxattr(path, _ACL)
     return b""
@@ -82,7 +82,7 @@ def _inherit_access(descriptor: int, path: Path) -> None:
 
 
 def write_whole(location: str | os.PathLike[str], chunks: Iterable[bytes]) -> None:
-    """The file appears whole, or else whatever was there is untouched.
+    """Writes a file atomically. If that fails, any existing file is left as it was.
 
     A replaced file keeps its access rights. A pipe or a device is written directly.
     """

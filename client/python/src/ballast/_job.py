@@ -1,4 +1,4 @@
-"""A handle on a job."""
+"""Defines a handle on a job."""
 
 import math
 import os
@@ -65,7 +65,7 @@ def model_chunks(connection: Connection, job_id: str, name: str = "") -> Iterato
 
 
 class Job(Generic[T_co]):
-    """A job that a daemon has accepted. It runs on, whatever becomes of this handle.
+    """Refers to a job that a daemon has accepted. The job keeps running without this handle.
 
     If its daemon is lost, `wait`, `result` and `save` run it again on another, under a new id.
     As a context manager, it deletes the job at the end of the block.
@@ -97,12 +97,14 @@ class Job(Generic[T_co]):
 
     @property
     def server(self) -> str:
-        """The daemon that has it."""
+        """Returns the address of the daemon that has the job."""
         return self._connection.target
 
     @property
     def info(self) -> _wire.Message:
-        """The `ballast.v1.Job` message as it stands: phase, progress, device, times, warnings."""
+        """Returns the current `ballast.v1.Job` message, with the phase, progress, device, times and
+        warnings.
+        """
         if _wire.spelling(self._info, "state") not in _FINISHED:
             self._info = self._connection.call("GetJob", id=self.id)
             self._retry_timer = None
@@ -110,17 +112,17 @@ class Job(Generic[T_co]):
 
     @property
     def state(self) -> str:
-        """One of queued, running, succeeded, failed and cancelled."""
+        """Returns the state, which is queued, running, succeeded, failed or cancelled."""
         return _wire.spelling(self.info, "state")
 
     @property
     def summary(self) -> _wire.Message:
-        """Waits, and gives the message that says what the job did, such as `rows_added`."""
+        """Waits, and returns the message that says what the job did, such as `rows_added`."""
         self.wait()
         return getattr(self._info, self._info.kind)
 
     def wait(self, timeout: float | None = None, progress: Progress = False) -> Self:
-        """Returns once the job has succeeded, and issues its warnings. Raises its error if not.
+        """Waits until the job ends, and then issues its warnings or raises its error.
 
         After `timeout` seconds it raises DeadlineError, and the job runs on. The time that its
         daemon has been away adds up over such waits.
@@ -129,7 +131,10 @@ class Job(Generic[T_co]):
         return self
 
     def result(self, timeout: float | None = None, progress: Progress = False) -> T_co:
-        """Waits, and fetches the rows or the model. For a job with an `output`, gives that URI."""
+        """Waits, and returns the rows or the model.
+
+        For a job with an `output`, it returns that URI.
+        """
         return self._after(timeout, progress, self._fetch)
 
     def batches(self, begin: int = 0, end: int | None = None) -> Iterator[Any]:
@@ -138,7 +143,7 @@ class Job(Generic[T_co]):
         return read_batches(self._connection, self.id, begin, end)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Waits, and writes the rows or the model to a file here, in the format of its name."""
+        """Waits, and writes the rows or the model to a local file, whose name gives the format."""
         check_output(self._info.spec, self._uploaded, Path(path))
         name = Path(path).name
 

@@ -1,4 +1,4 @@
-"""Which files make up a table on this machine, and whether they have changed.
+"""Lists the local files that make up a table, and tells whether they have changed.
 
 The rule for folders is the daemon's, of base/data_files.h. Tests hold the two to the same rows.
 """
@@ -13,7 +13,10 @@ from ballast._errors import PreconditionError
 
 
 def is_hidden(name: str) -> bool:
-    """Whether it is no part of a table. A partition's key may start with an underscore."""
+    """Returns whether a file or folder is left out of a table.
+
+    A partition's key may start with an underscore.
+    """
     return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
@@ -28,12 +31,12 @@ def _below(folder: Path) -> Iterator[Path]:
 
 
 def data_files(path: Path) -> list[Path]:
-    """The path itself, or else a folder's files in the order of their paths' bytes."""
+    """Returns the path itself, or a folder's files sorted by the bytes of their paths."""
     return sorted(_below(path), key=os.fsencode) if path.is_dir() else [path]
 
 
 def _file_version(path: Path) -> tuple[int, ...]:
-    """What changes when a file is written to or replaced. A pipe never does."""
+    """Returns facts that change when a file is written to or replaced. A pipe's never change."""
     with suppress(OSError):
         if stat.S_ISREG((status := path.stat()).st_mode):
             return status.st_ino, status.st_size, status.st_mtime_ns
@@ -41,7 +44,7 @@ def _file_version(path: Path) -> tuple[int, ...]:
 
 
 class TableVersion:
-    """A file, or the files of a folder, as they were at one moment."""
+    """Records the state of a file, or of the files of a folder, at one moment."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

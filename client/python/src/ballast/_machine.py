@@ -1,4 +1,4 @@
-"""A model of a matrix with numbers for labels, as NumPy arrays."""
+"""Gives a model as NumPy arrays, if it was trained on a matrix with numbers as labels."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -19,7 +19,7 @@ def _integers(repeated: Any) -> Any:
 
 
 def support_vectors(model: Model) -> Any:
-    """In the model's own order: an array, or a CSR array."""
+    """Returns the support vectors in the model's own order, as an array or a CSR array."""
     stored = model.message.support_vectors
     values = _floats(stored.float_values or stored.double_values)
     if not stored.sparse:
@@ -33,12 +33,15 @@ def support_vectors(model: Model) -> Any:
 
 
 def input_width(model: Model) -> int:
-    """The size of the vectors that it takes, which is less than its features if some are flags."""
+    """Returns the size of the vectors that the model takes.
+
+    It is less than the number of features if some of those mark missing cells.
+    """
     return int(model.message.support_vectors.columns) - len(model.message.missing_features)
 
 
 class Machine:
-    """Laid out as model.proto says, but with the classes ascending, whatever the model's order."""
+    """Holds a machine as model.proto lays it out, but with the classes in ascending order."""
 
     def __init__(self, model: Model) -> None:
         message = model.message
@@ -81,7 +84,10 @@ class Machine:
         return slice(first, first + int(self.counts[index]))
 
     def sums(self, values: Any) -> Any:
-        """For each decision value, the sum of coefficient x value. `values` has a row a vector."""
+        """Returns the sum of coefficient x value for each decision value.
+
+        `values` has a row for each support vector.
+        """
         if not self.is_classifier:
             return self.coefficients @ values
         spans = map(self.vectors_of, range(len(self.classes)))
@@ -97,12 +103,12 @@ class Machine:
         return votes
 
     def best(self, scores: Any) -> Any:
-        """The class with the highest score in each row. A tie goes the way of the daemon's."""
+        """Returns the class with the highest score in each row. Ties go as in the daemon."""
         ranks = np.argsort(self.class_order)
         return self.classes[ranks[scores[:, ranks].argmax(axis=1)]]
 
     def read(self, predictions: Any) -> "Scores":
-        """From the result of a predict job."""
+        """Reads the scores from the result of a predict job."""
 
         def matrix(prefix: str, order: Any) -> Any:
             named = zip(predictions.column_names, predictions.columns, strict=True)
@@ -119,7 +125,7 @@ class Machine:
 
 @dataclass(frozen=True)
 class Scores:
-    """A row for each row scored, in a Machine's order of pairs and classes."""
+    """Holds a row for each scored row, in a Machine's order of pairs and classes."""
 
     predictions: Any
     decisions: Any = None

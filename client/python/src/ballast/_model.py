@@ -1,4 +1,4 @@
-"""A trained model, as the bytes of its file."""
+"""Holds a trained model, as the bytes of its file."""
 
 import os
 import struct
@@ -19,7 +19,10 @@ _VERSION = 2
 
 
 class Model:
-    """Belongs to no daemon: it can be pickled, saved, and given to any client or to the CLI."""
+    """A model belongs to no daemon.
+
+    You can pickle it, save it, and give it to any client or to the command line.
+    """
 
     def __init__(self, contents: bytes) -> None:
         self._contents = bytes(contents)
@@ -38,14 +41,14 @@ class Model:
         return type(self), (self._contents,)
 
     def _label_column(self) -> str | None:
-        """The name of the column that it predicts, where the file is Ballast's and has one."""
+        """Returns the name of the label column, if the file is in Ballast's format and has one."""
         if not (self._contents.startswith(_MAGIC) and self.message.label.HasField("column")):
             return None
         return str(self.message.columns[self.message.label.column].decode())
 
     @cached_property
     def message(self) -> _wire.Message:
-        """The `ballast.v1.Model` message, which model.proto describes."""
+        """Returns the `ballast.v1.Model` message, which model.proto describes."""
         if len(self._contents) < _HEADER.size or not self._contents.startswith(_MAGIC):
             raise InvalidInputError("this is not an uncompressed Ballast model file")
         _, version, checksum, size = _HEADER.unpack_from(self._contents)

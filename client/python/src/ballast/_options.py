@@ -1,4 +1,4 @@
-"""Turning the keywords of a call into a JobSpec."""
+"""Turns the keywords of a call into a JobSpec."""
 
 import os
 from collections.abc import Collection, Mapping

@@ -1,4 +1,4 @@
-"""The daemons that a client spreads its work over."""
+"""Manages the daemons that a client spreads its work over."""
 
 import itertools
 import math
@@ -30,7 +30,7 @@ class ShutDownError(UnavailableError):
 
 @dataclass(frozen=True)
 class DaemonInstance:
-    """One daemon process, identified by its boot id, and a connection that reaches no other."""
+    """Pairs one daemon process, known by its boot id, with a connection that reaches no other."""
 
     connection: Connection
     boot_id: str
@@ -43,7 +43,10 @@ class DaemonInstance:
 
 
 class Pool:
-    """Chooses among daemons in round-robin order, and skips those that are down. Thread-safe."""
+    """Chooses among daemons in round-robin order, and skips those that are down.
+
+    It is thread-safe.
+    """
 
     def __init__(
         self,
@@ -90,12 +93,12 @@ class Pool:
         self.choose(self._in_order(0)[0])
 
     def reachable(self) -> list[Connection]:
-        """A connection to each daemon that answers. There is at least one."""
+        """Returns a connection to each daemon that answers. There is at least one."""
         instances = [self.choose(one) for one in [*self.connections, *self._replicas.known()]]
         return list({instance.boot_id: instance.connection for instance in instances}.values())
 
     def replica(self, advertised: str) -> Connection | None:
-        """A connection to the daemon that advertises an address. None for an empty address."""
+        """Connects to the daemon that advertises an address, or returns None if that is empty."""
         if not advertised:
             return None
         for connection in self.connections:

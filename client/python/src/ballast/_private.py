@@ -1,4 +1,4 @@
-"""A daemon of this process's own. docs/reference/operations.md gives the protocol."""
+"""Runs a private daemon for this process. docs/reference/operations.md gives the protocol."""
 
 import os
 import select
@@ -21,7 +21,7 @@ _running: "weakref.WeakSet[subprocess.Popen[bytes]]" = weakref.WeakSet()
 
 
 def _close_stdin_pipes() -> None:
-    """Or a forked child would keep its parent's daemons alive."""
+    """Closes the pipes in a forked child, which would otherwise keep its parent's daemons alive."""
     for process in _running:
         assert process.stdin is not None
         process.stdin.close()
@@ -48,7 +48,7 @@ def _stop(process: "subprocess.Popen[bytes]", owner: int, address: str, log: IO[
 
 
 class PrivateDaemon:
-    """Ends with `stop`, when it is collected, or when this process ends in any way."""
+    """Runs a daemon until `stop` is called, this object is collected, or this process ends."""
 
     def __init__(self, program: str | os.PathLike[str] | None = None) -> None:
         path = shutil.which(program or "ballastd")

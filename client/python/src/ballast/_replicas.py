@@ -1,4 +1,4 @@
-"""Keeping to one daemon, where a balancer may have several behind an address."""
+"""Keeps a client on one daemon, where a load balancer has several behind one address."""
 
 import math
 import time
@@ -15,7 +15,7 @@ _MOST_REDIALS = 100
 
 
 class Replicas:
-    """The daemons that have been reached at the addresses which they advertise. Thread-safe."""
+    """Remembers the daemons that were reached at their advertised addresses. It is thread-safe."""
 
     def __init__(self) -> None:
         self._known: dict[str, Connection] = {}  # By target.
@@ -23,7 +23,7 @@ class Replicas:
         self._outcomes: dict[str, tuple[bool, float]] = {}
 
     def pin(self, connection: Connection, info: _wire.Message) -> Connection:
-        """The connection to keep to, for the daemon that has just answered with `info`.
+        """Returns the connection to keep using, for the daemon that just answered with `info`.
 
         Where its own address fails, as through a tunnel, the way that worked will have to do.
         """
@@ -38,7 +38,7 @@ class Replicas:
         return connection
 
     def find(self, balancer: Connection, advertised: str) -> Connection | None:
-        """The connection to keep to, for the daemon behind `balancer` that has that address."""
+        """Returns the connection to keep for the daemon that has that address behind `balancer`."""
         # Without TLS, nothing shows that an address belongs to a daemon which may see the token.
         direct = [] if balancer.exposes_token else [balancer.replace(advertised)]
         deadline = time.monotonic() + 3 * CONNECT_SECONDS

@@ -1,4 +1,4 @@
-"""How a client proves who it is, and checks whom it talks to."""
+"""Defines how a client proves who it is, and checks whom it talks to."""
 
 import os
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ def _read(path: File, what: str) -> bytes | None:
 
 @dataclass(frozen=True)
 class Security:
-    """A bearer token, and TLS. Naming any of the TLS files turns TLS on."""
+    """Holds a bearer token and the TLS settings. Naming any of the TLS files turns TLS on."""
 
     token: str | None = field(default=None, repr=False)
     token_file: File = None
@@ -31,7 +31,7 @@ class Security:
     tls_key: File = None
 
     def or_environment(self) -> Self:
-        """These settings, with this process's BALLAST_ variables for those that are unset."""
+        """Returns these settings, with the unset ones taken from the BALLAST_ variables."""
 
         def variable(name: str) -> str | None:
             return os.environ.get(f"BALLAST_{name.upper()}") or None
@@ -45,7 +45,10 @@ class Security:
         return type(self)(**settings)
 
     def metadata(self) -> list[tuple[str, str]]:
-        """For one call. The file is read each time, so that a token can be rotated."""
+        """Returns the metadata for one call.
+
+        The token's file is read each time, so that the token can be rotated.
+        """
         stored = None if self.token else _read(self.token_file, "token file")
         if stored is None and not self.token:
             return []
@@ -56,7 +59,7 @@ class Security:
         return [("authorization", f"Bearer {token}")]
 
     def channel_credentials(self) -> Any:
-        """None without TLS."""
+        """Returns the credentials for a channel, or None without TLS."""
         if not (self.tls or self.tls_ca or self.tls_cert or self.tls_key):
             return None
         if bool(self.tls_cert) != bool(self.tls_key):

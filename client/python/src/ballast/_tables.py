@@ -1,4 +1,4 @@
-"""Data in memory as an Arrow table, and results in the form that the data came in."""
+"""Converts data in memory to an Arrow table, and results back to the caller's kind of data."""
 
 import sys
 from collections.abc import Callable
@@ -42,7 +42,10 @@ def _is_polars(data: Any, kind: str) -> bool:
 
 
 def _spelled_categories(dtype: Any) -> list[str] | None:
-    """Categories such as the intervals of `pd.cut` travel as text. None for numbers and text."""
+    """Returns the text that is sent for categories such as the intervals of `pd.cut`.
+
+    It returns None for categories that are numbers or text.
+    """
     categories = getattr(dtype, "categories", None)
     if categories is None or categories.inferred_type in _PLAIN_CATEGORIES:
         return None
@@ -85,7 +88,10 @@ def _from_series(series: Any) -> Any:
 
 
 def _to_series(column: Any, dtype: Any = None) -> Any:
-    """Integers and booleans that have gained nulls get pandas' nullable type."""
+    """Converts a column to a Series.
+
+    Integers and booleans that have gained nulls get pandas' nullable type.
+    """
     import pandas as pd
 
     if spelled := _spelled_categories(dtype):
@@ -132,7 +138,10 @@ def _to_polars_series(name: str, column: Any, dtype: Any = None) -> Any:
 
 
 def _to_polars(dtypes: list[Any], table: Any) -> Any:
-    """`dtypes` are those of the first columns. Any others keep the type that they arrive with."""
+    """Converts a table to Polars.
+
+    `dtypes` are those of the first columns, and any others keep the type that they arrive with.
+    """
     import polars as pl
 
     columns = zip_longest(table.column_names, table.columns, dtypes)
@@ -140,7 +149,7 @@ def _to_polars(dtypes: list[Any], table: Any) -> Any:
 
 
 def _from_polars(frame: Any) -> tuple[Any, Form]:
-    """A LazyFrame is collected, so its results are DataFrames too."""
+    """Converts a Polars frame. A LazyFrame is collected, so its results are DataFrames too."""
     frame = frame.collect() if _is_polars(frame, "LazyFrame") else frame
     return frame.to_arrow(), Form(partial(_to_polars, frame.dtypes), partial(_to_polars, []))
 
@@ -174,7 +183,7 @@ def _from_matrix(matrix: Any) -> tuple[Any, Form]:
 
 
 def _from_labels(y: Any) -> tuple[Any, Callable[[Any], Any]]:
-    """The labels as a column, and what turns such a column into their own kind."""
+    """Returns the labels as a column, and a function that converts such a column back."""
     if _is_pandas(y, "Series"):
         return _from_series(y), lambda column: _to_series(column, y.dtype).rename(y.name)
     if _is_polars(y, "Series"):
@@ -205,7 +214,10 @@ def is_matrix(table_or_matrix: Any) -> bool:
 
 
 def to_arrow(data: Any, y: Any = None, label: str = LABEL) -> tuple[Any, Form]:
-    """A matrix becomes the column "features", and `y` the column `label`."""
+    """Converts data to Arrow.
+
+    A matrix becomes the column "features", and `y` the column `label`.
+    """
     if is_matrix(data):
         table, form = _from_matrix(data)
     elif _is_pandas(data, "DataFrame"):

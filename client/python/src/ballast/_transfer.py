@@ -1,4 +1,4 @@
-"""Uploads and downloads: checked by their trailers, and repeated or resumed when they break."""
+"""Uploads and downloads data, checks it against its trailer, and retries a broken transfer."""
 
 import io
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -19,7 +19,7 @@ _SMALL_CALL_BYTES = 512 << 10
 
 
 class _Checksum:
-    """The size and checksum of a stream's chunks so far."""
+    """Tracks the size and checksum of a stream's chunks so far."""
 
     def __init__(self) -> None:
         self._bytes = 0
@@ -104,7 +104,7 @@ def upload_part(
 
 
 def _chunks(connection: Connection, method: str, **fields: Any) -> Generator[bytes, None, None]:
-    """One try of a download."""
+    """Yields the chunks of one try of a download."""
     checksum = _Checksum()
     call = connection.start(method, _wire.new(f"{method}Request", **fields))
     trailer = None
@@ -125,7 +125,7 @@ def _chunks(connection: Connection, method: str, **fields: Any) -> Generator[byt
 def read_bytes(
     connection: Connection, method: str, request_from: Callable[[int], dict[str, Any]]
 ) -> Iterator[bytes]:
-    """A file, in chunks. `request_from` gives the request's fields for an offset."""
+    """Yields a file in chunks. `request_from` gives the request's fields for an offset."""
     timer = connection.retry_timer()
     offset = 0
     while True:
@@ -138,7 +138,7 @@ def read_bytes(
 
 
 class _ChunkFile(io.RawIOBase):
-    """Chunks as a file whose reads fall short only at its end, which Arrow relies on."""
+    """Presents chunks as a file whose reads are short only at its end, which Arrow relies on."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = chunks
@@ -163,7 +163,10 @@ class _ChunkFile(io.RawIOBase):
 def read_batches(
     connection: Connection, job_id: str, begin: int = 0, end: int | None = None
 ) -> Iterator[Any]:
-    """A range of a job's rows. An empty range gives one empty batch, which has the schema."""
+    """Yields a range of a job's rows.
+
+    An empty range gives one empty batch, which has the schema.
+    """
     timer = connection.retry_timer()
     row = begin
     while True:

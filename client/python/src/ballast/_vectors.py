@@ -1,4 +1,4 @@
-"""Matrices as one Arrow column of vectors, and back."""
+"""Converts matrices to one Arrow column of vectors, and back."""
 
 import sys
 from typing import Any
@@ -27,21 +27,21 @@ def _struct(kind: int, sizes: Any, indices: Any, values: Any) -> Any:
 
 
 def from_dense(matrix: Any) -> Any:
-    """Lists of one size, which keep the matrix's type of number."""
+    """Returns lists of one size, which keep the matrix's type of number."""
     if matrix.shape[1] == 0:
         raise InvalidInputError("the matrix has no columns")
     return pa.FixedSizeListArray.from_arrays(pa.array(matrix.reshape(-1)), matrix.shape[1])
 
 
 def dense_vectors(matrix: Any) -> Any:
-    """Spark's dense vectors."""
+    """Returns the rows as Spark's dense vectors."""
     values = from_dense(np.asarray(matrix, np.float64)).cast(pa.list_(pa.float64()))
     rows = len(matrix)
     return _struct(_DENSE, pa.nulls(rows, pa.int32()), pa.nulls(rows, pa.list_(pa.int32())), values)
 
 
 def from_sparse(matrix: Any) -> Any:
-    """Spark's sparse vectors."""
+    """Returns the rows as Spark's sparse vectors."""
     rows = matrix.tocsr()
     if not rows.has_canonical_format:
         rows = rows.copy()
@@ -63,7 +63,7 @@ def _elements(lists: Any) -> Any:
 
 
 def to_matrix(column: Any, width: int) -> Any:
-    """An array of `width` columns, or a CSR array if any of the vectors is sparse."""
+    """Returns an array of `width` columns, or a CSR array if any of the vectors is sparse."""
     if column.null_count:
         raise InvalidInputError("a vector of features is null; fill it in, or drop its row")
     is_struct = pa.types.is_struct(column.type)

@@ -1,4 +1,4 @@
-"""The messages of the wire contract, made from its descriptors.
+"""Builds the protobuf messages from their descriptors.
 
 They live in a pool of their own, so a program may also import code generated from the same files.
 """
@@ -35,19 +35,19 @@ def message_class(full_name: str) -> Any:
 
 
 def new(message_name: str, /, **fields: Any) -> Message:
-    """A message of the package ballast.v1."""
+    """Returns a message of the package ballast.v1."""
     return message_class(f"ballast.v1.{message_name}")(**fields)
 
 
 def choices(enum: Any) -> dict[str, int]:
-    """The values as users write them: SCALING_MINMAX is "minmax", and C_SVC is "c-svc"."""
+    """Returns the values as users write them: SCALING_MINMAX is "minmax", and C_SVC is "c-svc"."""
     prefix = enum.values[0].name.removesuffix("UNSPECIFIED")
     values = enum.values[1:]
     return {one.name.removeprefix(prefix).lower().replace("_", "-"): one.number for one in values}
 
 
 def spelling(message: Message, name: str) -> str:
-    """The value of an enum field as users write it, or "" if it has none."""
+    """Returns the value of an enum field as users write it, or "" if it has none."""
     spellings = choices(message.DESCRIPTOR.fields_by_name[name].enum_type)
     return next(
         (text for text, number in spellings.items() if number == getattr(message, name)), ""

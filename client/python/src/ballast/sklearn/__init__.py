@@ -1,4 +1,4 @@
-"""imbalanced-learn's oversamplers and scikit-learn's SVMs, computed by a Ballast daemon.
+"""Provides imbalanced-learn's oversamplers and scikit-learn's SVMs, computed by a Ballast daemon.
 
 Each class takes the parameters of its namesake, and also `server` and `device`.
 """

@@ -1,4 +1,4 @@
-"""The oversamplers of tables with categories."""
+"""Defines the oversamplers of tables with categories."""
 
 from typing import Any
 
@@ -40,7 +40,10 @@ class _Voting(OnDaemon):
         return {"k": neighbors("k_neighbors", self.k_neighbors), "categories": "vote"}
 
     def _check_X_y(self, X: Any, y: Any) -> Any:
-        """A frame stays one, so that each column keeps its type. Categories may be missing."""
+        """Checks the input.
+
+        A frame stays a frame, so that each column keeps its type, and categories may be missing.
+        """
         y, binarize = check_target_type(y, indicate_one_vs_all=True)
         checks = {"dtype": None, "accept_sparse": ["csr", "csc"], "ensure_all_finite": False}
         X, y = validate_data(self, X, y, skip_check_array=hasattr(X, "iloc"), **checks)
@@ -73,7 +76,10 @@ class _Voting(OnDaemon):
 
 
 def _joined(X: Any, voted: list[Any], moved: Any, places: Any) -> Any:
-    """New rows of X's kind. `places` says where in X each voted, then each moved column goes."""
+    """Returns new rows of X's kind.
+
+    `places` gives the position in X of each voted column, and then of each interpolated one.
+    """
     back = np.argsort(places)
     if hasattr(X, "iloc"):
         import pandas as pd
@@ -95,7 +101,7 @@ def _joined(X: Any, voted: list[Any], moved: Any, places: Any) -> Any:
 
 
 def _as_series(numbers: Any, dtype: Any) -> Any:
-    """Interpolated numbers as the nearest values that a column of that type can hold."""
+    """Returns interpolated numbers as the nearest values that a column of that type can hold."""
     import pandas as pd
 
     if isinstance(dtype, pd.CategoricalDtype):
@@ -107,7 +113,10 @@ def _as_series(numbers: Any, dtype: Any) -> Any:
 
 
 class SMOTENC(_Voting, over_sampling.SMOTENC):
-    """SMOTE for numbers and categories. A new row has its base's neighbours' commonest values."""
+    """Runs SMOTE on numbers and categories.
+
+    A new row takes the commonest categories among the neighbours of the row that it is based on.
+    """
 
     _needs_all_rows = False
 
@@ -146,7 +155,7 @@ class SMOTENC(_Voting, over_sampling.SMOTENC):
 
 
 class SMOTEN(_Voting, over_sampling.SMOTEN):
-    """SMOTE for categories alone."""
+    """Runs SMOTE on a table that has only categories."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""What SVC and NuSVC share."""
+"""Holds what SVC and NuSVC share."""
 
 from typing import Any, Self
 
@@ -22,7 +22,7 @@ def _gives_probabilities(classifier: Any) -> bool:
 
 class Classifier(ClassifierMixin, KernelMachine):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """A class whose rows all have the weight 0 is left out of `classes_`."""
+        """Trains the model. A class whose rows all have the weight 0 is left out of `classes_`."""
         X, y, weights = self._checked(X, y, sample_weight)
         y = column_or_1d(y, warn=True)
         check_classification_targets(y)
@@ -52,7 +52,10 @@ class Classifier(ClassifierMixin, KernelMachine):
         return self._machine.votes(decisions) + margins / (3 * (np.abs(margins) + 1))
 
     def predict(self, X: Any) -> Any:
-        """By votes, even with probabilities. A tie goes to the first class, unless `break_ties`."""
+        """Predicts by votes, even with probabilities.
+
+        A tie goes to the first class, unless `break_ties` is set.
+        """
         check_is_fitted(self)
         if self.break_ties and self.decision_function_shape == "ovo":
             raise InvalidInputError(

@@ -1,4 +1,4 @@
-"""SMOTE, and then the removal of rows where classes overlap."""
+"""Defines the samplers that run SMOTE, and then remove rows where classes overlap."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ class _Cleaning(OnDaemon):
     smote: Any
 
     def _oversampler(self) -> Any:
-        """Ballast's SMOTE, unless the user has given another kind, such as SMOTENC."""
+        """Returns Ballast's SMOTE, unless the user has given another kind, such as SMOTENC."""
         if self.smote is None:
             smote = SMOTE(sampling_strategy=self.sampling_strategy, random_state=self.random_state)
         elif type(self.smote) is over_sampling.SMOTE:
@@ -53,7 +53,7 @@ class _Cleaning(OnDaemon):
 
 
 class SMOTEENN(_Cleaning, combine.SMOTEENN):
-    """Then removes each row whose three nearest neighbours are not all of its class."""
+    """Runs SMOTE, and removes each row whose three nearest neighbours are not all of its class."""
 
     _cleaner = "enn"
 
@@ -72,7 +72,7 @@ class SMOTEENN(_Cleaning, combine.SMOTEENN):
 
 
 class SMOTETomek(_Cleaning, combine.SMOTETomek):
-    """Then removes rows that are each other's nearest neighbours and of different classes."""
+    """Runs SMOTE, and removes mutual nearest neighbours that are of different classes."""
 
     _cleaner = "tomek"
 

@@ -1,4 +1,4 @@
-"""What the samplers and the SVMs share."""
+"""Holds what the samplers and the SVMs share."""
 
 from numbers import Integral
 from typing import Any
@@ -9,7 +9,10 @@ from ballast._client import Client, shared_pool
 
 
 class UsesDaemon:
-    """`server` is as for `ballast.connect`. Without it or BALLAST_SERVER, a private one runs."""
+    """Chooses the daemon.
+
+    `server` is as for `ballast.connect`. Without it or BALLAST_SERVER, a private daemon runs.
+    """
 
     server: str | None
     device: str | None
@@ -23,7 +26,10 @@ class UsesDaemon:
 
 
 def seed_of(random_state: Any) -> int:
-    """An integer is the seed itself. Anything else is drawn from, as scikit-learn would."""
+    """Returns an integer as it is.
+
+    From any other random state it draws a seed, as scikit-learn would.
+    """
     if isinstance(random_state, Integral):
         return int(random_state)
     return int(check_random_state(random_state).randint(2**31 - 1))

@@ -1,4 +1,4 @@
-"""Training and prediction on the daemon, with scikit-learn's fitted attributes."""
+"""Trains and predicts on the daemon, and provides scikit-learn's fitted attributes."""
 
 import warnings
 from collections.abc import Callable
@@ -30,7 +30,10 @@ def _variance(X: Any) -> float:
 
 
 class KernelMachine(UsesDaemon, BaseEstimator):
-    """`shrinking` and `cache_size` change no result, and are ignored. `model_` is the Model."""
+    """This is the base of the SVMs.
+
+    `shrinking` and `cache_size` change no result, and are ignored. `model_` is the fitted Model.
+    """
 
     _type: str
 
@@ -42,7 +45,7 @@ class KernelMachine(UsesDaemon, BaseEstimator):
 
     @property
     def coef_(self) -> Any:
-        """The weight of each feature in each decision value, for the linear kernel."""
+        """Returns each feature's weight in each decision value, for the linear kernel."""
         if self.kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
         check_is_fitted(self)
@@ -51,11 +54,16 @@ class KernelMachine(UsesDaemon, BaseEstimator):
         return type(self.support_vectors_)(weights) if is_sparse else weights
 
     def _fits_probabilities(self) -> bool:
-        """From 1.9, scikit-learn's default is "deprecated", which means false."""
+        """Returns whether to fit probabilities.
+
+        From 1.9, scikit-learn's default is "deprecated", which means false.
+        """
         return getattr(self, "probability", False) not in (False, "deprecated")
 
     def _sign(self) -> int:
-        """scikit-learn makes the decision value of two classes positive for the second."""
+        """Returns the sign for decision values, which scikit-learn makes positive for the second of
+        two classes.
+        """
         return -1 if len(self._machine.classes) == 2 else 1
 
     def _checked(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
@@ -71,7 +79,7 @@ class KernelMachine(UsesDaemon, BaseEstimator):
         return X, y, np.maximum(weights, 0)
 
     def _features(self, X: Any) -> Any:
-        """What the daemon is given for the rows X."""
+        """Returns what the daemon is given for the rows X."""
         if callable(self.kernel):
             X = self.kernel(X, self._training_rows)
             return np.asarray(X.toarray() if sparse.issparse(X) else X, np.float64)

@@ -1,4 +1,4 @@
-"""Running an imbalanced-learn sampler's work on the daemon.
+"""Runs an imbalanced-learn sampler's work on the daemon.
 
 imbalanced-learn still checks the parameters and the data, works out the sampling strategy, and
 gives the result the types of the input.
@@ -28,7 +28,10 @@ CONVENTIONS: dict[str, Any] = {
 
 
 def neighbors(name: str, value: Any) -> int:
-    """A count, or that of a neighbours estimator, which counts the row itself too."""
+    """Returns the number of neighbours, given a count or a neighbours estimator.
+
+    An estimator counts the row itself too.
+    """
     if isinstance(value, Integral):
         return int(value)
     metric, power = getattr(value, "metric", None), getattr(value, "p", None)
@@ -54,7 +57,10 @@ def stack(X: Any, new_rows: Any) -> Any:
 
 
 class OnDaemon(UsesDaemon):
-    """Precedes a sampler of imbalanced-learn among a class's bases."""
+    """Moves a sampler's work to the daemon.
+
+    List it before imbalanced-learn's sampler among a class's bases.
+    """
 
     random_state: Any
     sampling_strategy_: Any
@@ -63,7 +69,7 @@ class OnDaemon(UsesDaemon):
     _needs_all_rows = True
 
     def _options(self, label: Any) -> dict[str, Any]:
-        """The job's options for one class. Classes with equal options share a job."""
+        """Returns the job's options for one class. Classes with equal options share a job."""
         raise NotImplementedError
 
     def _check_X_y(self, X: Any, y: Any) -> Any:
@@ -77,13 +83,18 @@ class OnDaemon(UsesDaemon):
         return stack(X, self._rounded(form.rows(rows))), np.concatenate([y, labels])
 
     def _rounded(self, rows: Any) -> Any:
-        """A frame's integer columns travel as floats, and would be truncated on the way back."""
+        """Rounds a frame's integer columns, which are sent as floats and would otherwise be
+        truncated on the way back.
+        """
         if isinstance(rows, np.ndarray) and rows.dtype.kind == "f":
             rows[:, self._whole_columns] = np.rint(rows[:, self._whole_columns])
         return rows
 
     def _requests(self, classes: Any, counts: Any) -> list[dict[str, Any]]:
-        """The options of each job. The daemon knows a class by its position in `classes`."""
+        """Returns the options of each job.
+
+        The daemon knows a class by its position in `classes`.
+        """
         sizes: dict[tuple[Any, ...], dict[int, int]] = defaultdict(dict)
         for code, label in enumerate(classes):
             if added := self.sampling_strategy_.get(label, 0):
@@ -96,7 +107,7 @@ class OnDaemon(UsesDaemon):
         return [dict(options) | common | {"counts": sizes[options]} for options in sizes]
 
     def _new_rows(self, table: Any, y: Any, **options: Any) -> tuple[Any, Any]:
-        """The new rows, in the order of their sorted classes, and their labels."""
+        """Returns the new rows, in the order of their sorted classes, and their labels."""
         classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
         table = table.append_column(LABEL, pa.array(codes))
         with ExitStack() as cleanup:

@@ -1,4 +1,4 @@
-"""The oversamplers of numbers."""
+"""Defines the oversamplers of numbers."""
 
 from collections.abc import Mapping
 from numbers import Integral
@@ -36,7 +36,7 @@ class SMOTE(OnDaemon, over_sampling.SMOTE):
 
 
 class BorderlineSMOTE(OnDaemon, over_sampling.BorderlineSMOTE):
-    """SMOTE from the rows near their class's border."""
+    """Runs SMOTE from the rows near their class's border."""
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class BorderlineSMOTE(OnDaemon, over_sampling.BorderlineSMOTE):
 
 
 class SVMSMOTE(OnDaemon, over_sampling.SVMSMOTE):
-    """SMOTE from a class's support vectors."""
+    """Runs SMOTE from a class's support vectors."""
 
     def __init__(
         self,
@@ -87,7 +87,7 @@ class SVMSMOTE(OnDaemon, over_sampling.SVMSMOTE):
 
 
 class ADASYN(OnDaemon, over_sampling.ADASYN):
-    """SMOTE, more often from rows with more neighbours of other classes."""
+    """Runs SMOTE, more often from rows with more neighbours of other classes."""
 
     def __init__(
         self,
@@ -105,7 +105,7 @@ class ADASYN(OnDaemon, over_sampling.ADASYN):
 
 
 class KMeansSMOTE(OnDaemon, over_sampling.KMeansSMOTE):
-    """SMOTE within the clusters that a class dominates.
+    """Runs SMOTE within the clusters that a class dominates.
 
     Of a `kmeans_estimator`, only the number of clusters is used.
     """

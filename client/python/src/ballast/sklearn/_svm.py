@@ -1,4 +1,4 @@
-"""The five support vector machines."""
+"""Defines the five support vector machines."""
 
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ _PROBABILITY = {"probability": ["boolean", Hidden(StrOptions({"deprecated"}))]}
 
 
 class SVC(Classifier):
-    """C-support vector classification, one class against one."""
+    """Classifies with a C-support vector machine, one class against one."""
 
     _type = "c-svc"
     _parameter_constraints = svm.SVC._parameter_constraints | _PROBABILITY
@@ -45,7 +45,7 @@ class SVC(Classifier):
 
 
 class NuSVC(Classifier):
-    """The same, with `nu` in place of `C`."""
+    """Classifies as SVC does, with `nu` in place of `C`."""
 
     _type = "nu-svc"
     _parameter_constraints = svm.NuSVC._parameter_constraints | _PROBABILITY
@@ -84,7 +84,7 @@ class _Regressor(RegressorMixin, KernelMachine):
 
 
 class SVR(_Regressor):
-    """Regression in which errors up to `epsilon` cost nothing."""
+    """Fits a regression in which errors up to `epsilon` cost nothing."""
 
     _type = "epsilon-svr"
     _parameter_constraints = svm.SVR._parameter_constraints
@@ -110,7 +110,7 @@ class SVR(_Regressor):
 
 
 class NuSVR(_Regressor):
-    """The same, with `nu` in place of `epsilon`."""
+    """Fits a regression as SVR does, with `nu` in place of `epsilon`."""
 
     _type = "nu-svr"
     _parameter_constraints = svm.NuSVR._parameter_constraints

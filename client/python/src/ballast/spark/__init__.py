@@ -1,4 +1,7 @@
-"""Exact oversampling and kernel SVMs for Spark DataFrames. Rows never pass through the driver."""
+"""Provides exact oversampling and kernel SVMs for Spark DataFrames.
+
+Rows never pass through the driver.
+"""
 
 from ballast.spark._oversampled import Oversampled
 from ballast.spark._oversampler import Oversampler

@@ -63,7 +63,7 @@ class Balanced:
 
 @dataclass(frozen=True)
 class _Piece:
-    """The work of one job."""
+    """Describes the work of one job."""
 
     source: FrameSource
     rows: int  # That the survey found in it.
@@ -137,7 +137,9 @@ class _Balancer:
         return Balanced(frame, jobs, self._snapshot)
 
     def _run_by_class(self) -> tuple[list[Job[Any]], list[_Piece], dict[str, str]]:
-        """Also gives the roles that the columns have in all classes together."""
+        """Runs the jobs class by class, and also returns the roles that the columns have in all
+        classes together.
+        """
         pieces, names = self._growing_classes(), open_columns(self._frame, self._options)
         try:
             jobs = self._finish(pieces)
@@ -157,7 +159,7 @@ class _Balancer:
         return jobs, pieces, roles
 
     def _roles_in_all_classes(self, names: list[str]) -> dict[str, str]:
-        """Asks the daemon, by a job that adds no row to a sample of those columns."""
+        """Asks the daemon for the roles, by a job on a sample of the columns that adds no row."""
         if not names:
             return {}
         label = self._options["label"]
@@ -178,7 +180,7 @@ class _Balancer:
         return _Piece(FrameSource(self._frame, self._security), rows, self._options | sizes)
 
     def _growing_classes(self) -> list[_Piece]:
-        """The largest piece first."""
+        """Returns the pieces of work for the classes that grow, with the largest first."""
         growing = [one for one in self._classes if one.text in self._added]
         # If none grows, the daemon still checks the options and names the columns' roles.
         growing = growing or [min(self._classes, key=lambda one: one.size)]
@@ -211,7 +213,7 @@ class _Balancer:
         return self._finish(pieces), pieces
 
     def _finish(self, pieces: list[_Piece]) -> list[Job[Any]]:
-        """Runs the jobs side by side. If one fails, or the user interrupts, none is left."""
+        """Runs the jobs in parallel. If one fails, or the user interrupts, none is left running."""
         with ExitStack() as cleanup:
             jobs = []
             for piece in pieces:
@@ -250,7 +252,10 @@ class _Balancer:
 
 
 def balance(frame: DataFrame, request: Request, pool: Pool, security: Security | None) -> Balanced:
-    """The originals and the parents of the new rows come from one evaluation of `frame`."""
+    """Balances a DataFrame.
+
+    The original rows and the parents of the new rows come from one evaluation of `frame`.
+    """
     # Refuses a misspelt choice before Spark does any work.
     make_spec("oversample", request.options)
     with ExitStack() as cleanup:

@@ -1,4 +1,4 @@
-"""Oversampling inside `fit`, where it cannot leak into an evaluation."""
+"""Oversamples inside `fit`, where it cannot leak into an evaluation."""
 
 import weakref
 from collections import deque
@@ -76,7 +76,9 @@ class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[mis
         raise AttributeError("Oversampled exists only in Python")
 
     def _inherited(self, name: str, dataset: DataFrame) -> Any:
-        """The param if it is set, or else the column that the innermost estimator would use."""
+        """Returns the param if it is set, or else the column that the innermost estimator would
+        use.
+        """
         (inner,) = self.getStages()
         while isinstance(inner, Pipeline) and inner.getStages():
             inner = inner.getStages()[-1]

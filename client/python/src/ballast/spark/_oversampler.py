@@ -1,4 +1,4 @@
-"""Balancing a DataFrame."""
+"""Balances a DataFrame."""
 
 import re
 from collections.abc import Mapping
@@ -44,7 +44,7 @@ class OversamplingParams(DaemonParams):
     }
 
     def _roles(self, frame: DataFrame, label: str, features: str | None) -> dict[str, Any]:
-        """The options that name columns."""
+        """Returns the options that name columns."""
         lists = {
             option.keyword: [
                 find_column(frame, one, option.param) for one in self._value(option.param) or []

@@ -1,4 +1,4 @@
-"""Spark ML params: how they are declared, and those that say which daemons to use."""
+"""Declares Spark ML params, including those that say which daemons to use."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -25,7 +25,10 @@ def names(value: Any) -> list[str]:
 
 
 def by_label(convert: Callable[[Any], Any]) -> Callable[[Any], dict[str, Any]]:
-    """For a mapping from labels, which become text so that it can be saved as JSON."""
+    """Converts a mapping whose keys are labels.
+
+    They become text, so that it can be saved as JSON.
+    """
     return lambda mapping: {str(label): convert(value) for label, value in dict(mapping).items()}
 
 
@@ -118,7 +121,10 @@ _JOB_OPTIONS = options_of("JobSpec", "spark").values()
 
 @with_params(_JOB_OPTIONS)
 class DaemonParams(Keywords):
-    """There is no param for a token itself, as params are saved, shown and sent with plans."""
+    """Says which daemons to use.
+
+    There is no param for a token itself, because params are saved, shown and sent with query plans.
+    """
 
     server = param(
         lambda value: ",".join(names(value)),
@@ -148,7 +154,7 @@ class DaemonParams(Keywords):
         return self._value("checkpoint") is not False
 
     def _pool(self, frame: DataFrame) -> Pool:
-        """Raises, before Spark does any work, if no daemon answers."""
+        """Returns the pool of daemons. If none answers, it raises before Spark does any work."""
         on_one_machine = str(frame.sparkSession.conf.get("spark.master", "local")).startswith(
             "local"
         )

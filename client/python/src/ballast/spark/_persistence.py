@@ -1,4 +1,4 @@
-"""Saving and loading: Spark's own metadata for the params, and a folder for anything else."""
+"""Saves and loads stages. Params go in Spark's own metadata, and anything else in a folder."""
 
 import os
 from typing import Any, Self, cast
@@ -32,7 +32,7 @@ class Persistent(MLReadable[Any], MLWritable):
         """Writes what it holds beyond params that fit in JSON."""
 
     def _load_contents(self, spark: SparkSession, folder: str) -> None:
-        """Reads that back."""
+        """Reads what `_save_contents` wrote."""
 
 
 class _Writer(MLWriter):

@@ -22,7 +22,7 @@ _COUNT_ERROR = 0.015
 
 
 def labels_need_all_rows(classes: Sequence[Class]) -> bool:
-    """Whether some labels may be spellings of one class, or stray text among numbers."""
+    """Returns whether some labels may be spellings of one class, or stray text among numbers."""
     texts = [one.label for one in classes if isinstance(one.label, str)]
     forms = [unicodedata.normalize("NFKC", one).casefold() for one in texts]
     folded = {"".join(filter(str.isprintable, one)).strip() for one in forms}
@@ -31,7 +31,7 @@ def labels_need_all_rows(classes: Sequence[Class]) -> bool:
 
 
 def open_columns(frame: DataFrame, options: Mapping[str, Any]) -> list[str]:
-    """The columns of numbers and text whose role the options leave to the daemon."""
+    """Returns the columns of numbers and text whose role the options leave to the daemon."""
     stated = {options.get(name) for name in ("label", "group", "row_number")}
     stated.update(*(options[name] for name in ("carry", "categorical", "identifiers", "numeric")))
     kinds = StringType | NumericType
@@ -39,7 +39,7 @@ def open_columns(frame: DataFrame, options: Mapping[str, Any]) -> list[str]:
 
 
 def columns_in_doubt(frame: DataFrame, names: Sequence[str], roles: Mapping[str, str]) -> list[str]:
-    """Those to which all rows may give another role than the growing classes did."""
+    """Returns the columns whose role in all rows may differ from that in the growing classes."""
     fractions = {field.name for field in frame.schema if isinstance(field.dataType, FractionalType)}
     names = [
         name
@@ -67,5 +67,5 @@ def columns_in_doubt(frame: DataFrame, names: Sequence[str], roles: Mapping[str,
 
 
 def sample_of(frame: DataFrame, names: Sequence[str], label: str) -> DataFrame:
-    """The first rows of those columns, as the one class 0."""
+    """Returns the first rows of those columns, all labelled as class 0."""
     return frame.select(*map(column, names), sql.lit(0).alias(label)).limit(_MOST_SAMPLE_ROWS)

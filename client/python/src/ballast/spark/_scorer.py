@@ -1,4 +1,4 @@
-"""Scores vectors with NumPy, so that a fitted model needs no daemon. model.proto is the rule."""
+"""Scores vectors with NumPy, as model.proto defines, so that a fitted model needs no daemon."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ def _squared_norms(rows: Any) -> Any:
 
 
 def _couple(wins: Any) -> Any:
-    """Class probabilities from wins[row, a, b], the probability of a against b.
+    """Returns class probabilities, given wins[row, a, b], the probability of a against b.
 
     This is the second method of Wu, Lin and Weng (2004), which stops where LIBSVM's does.
     """
@@ -50,7 +50,7 @@ def _couple(wins: Any) -> Any:
 
 
 class Scorer:
-    """For a classifier or regressor that was trained on one column of vectors."""
+    """Scores with a classifier or a regressor that was trained on one column of vectors."""
 
     def __init__(self, model: Model) -> None:
         self.machine = Machine(model)
@@ -84,7 +84,7 @@ class Scorer:
         self._stays_sparse = is_sparse(vectors) and not self._offsets.any()
 
     def score(self, rows: Any) -> Scores:
-        """`rows` is an array or a CSR array, with at least one row."""
+        """Scores `rows`, which is an array or a CSR array with at least one row."""
         machine = self.machine
         held_columns = 1 if self._stays_sparse and is_sparse(rows) else self.width
         cells = max(len(self._norms), held_columns, len(machine.classes) ** 2)
@@ -121,7 +121,7 @@ class Scorer:
         return decisions, _couple(wins[:, ranks][:, :, ranks])[:, machine.class_order]
 
     def _features(self, rows: Any) -> Any:
-        """The is-missing features, and then the adjusted numbers."""
+        """Returns the is-missing features, and then the adjusted numbers."""
         if np.isinf(rows.data if is_sparse(rows) else rows).any():
             raise InvalidInputError("a feature is infinite; replace it with a finite value, or NaN")
         if is_sparse(rows) and self._stays_sparse:
@@ -138,7 +138,7 @@ class Scorer:
         return np.hstack([np.isnan(rows[:, self._flagged]), numbers]) - self._centre
 
     def _kernel_values(self, rows: Any) -> Any:
-        """A row for each support vector."""
+        """Returns the kernel values, with a row for each support vector."""
         kernel = self._kernel
         products = self._vectors @ rows.T
         products = products.toarray() if is_sparse(products) else products

@@ -1,4 +1,4 @@
-"""What an executor does to add a model's columns to its partition."""
+"""Adds a model's columns to a partition, on an executor."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _MOST_SLOTS = 1000
 
 @dataclass(frozen=True)
 class Daemons:
-    """Where to score. It holds no secret, as it travels in a query plan."""
+    """Says where to score. It holds no secret, as it travels in a query plan."""
 
     addresses: tuple[str, ...]
     security: Security | None  # None for a private daemon.
@@ -39,12 +39,18 @@ class Daemons:
 
 @cache
 def _connect(addresses: tuple[str, ...], security: Security, retry_seconds: float) -> Client:
-    """A worker's tasks share what it has learnt of which addresses answer."""
+    """Connects to the daemons.
+
+    A worker's tasks share what it has learnt of which addresses answer.
+    """
     return Client(Pool(addresses, security, retry_seconds, has_answered=True))
 
 
 def slots_of(classes: Any) -> Any:
-    """Spark's evaluators take a label for an index into a row's scores, where it can be one."""
+    """Returns the label that each position in a row's scores stands for.
+
+    Spark's evaluators use a label as that index, so it is its own position where it can be.
+    """
     indices = (classes >= 0) & (classes < _MOST_SLOTS) & (classes == np.floor(classes))
     return np.arange(classes.max() + 1) if indices.all() else classes
 
@@ -68,7 +74,7 @@ def _columns(machine: Machine, scores: Scores, outputs: Iterable[str]) -> Iterat
 
 
 def _gathered(batches: Iterable[Any], size: int) -> Iterator[Any]:
-    """The rows, in tables of at least `size` bytes but for the last."""
+    """Yields the rows in tables of at least `size` bytes, except for the last."""
     held, held_bytes = [], 0
     for batch in batches:
         if batch.num_rows:
@@ -88,7 +94,10 @@ def score_partition(
     daemons: Daemons | None,
     batches: Iterable[Any],
 ) -> Iterator[Any]:
-    """`features` is a column's position. `outputs` gives the new columns' names, by param."""
+    """Scores one partition.
+
+    `features` is a column's position, and `outputs` gives the new columns' names by param.
+    """
     width = input_width(model)
 
     def extended(machine: Machine, score: Callable[[Any], Scores], size: int) -> Iterator[Any]:

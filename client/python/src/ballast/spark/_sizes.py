@@ -1,4 +1,7 @@
-"""How many rows each class gains. The daemon cannot tell, as it may get only those that grow."""
+"""Decides how many rows each class gains.
+
+The daemon cannot tell, because it may receive only the classes that grow.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -15,7 +18,7 @@ def _number(text: str) -> float | None:
 
 
 def _find(classes: Sequence[Class], name: str) -> Class:
-    """By its spelling, or else by its value: 1 names the class 1.0."""
+    """Finds a class by its spelling, or else by its value, so that 1 names the class 1.0."""
     found = [one for one in classes if one.text == name]
     if not found and (value := _number(name)) is not None:
         found = [one for one in classes if _number(one.text) == value]
@@ -28,7 +31,7 @@ def _find(classes: Sequence[Class], name: str) -> Class:
 def rows_to_add(
     classes: Sequence[Class], ratio: float | None, counts: Mapping[str, int] | None
 ) -> dict[str, int]:
-    """By the text of each class that grows."""
+    """Returns the number of rows to add, keyed by the text of each class that grows."""
     if ratio is not None and counts:
         raise InvalidInputError("give a ratio or counts, not both")
     if counts:

@@ -1,4 +1,4 @@
-"""One evaluation of a DataFrame, for work that reads it several times."""
+"""Keeps one evaluation of a DataFrame, for work that reads it several times."""
 
 from typing import Self
 
@@ -19,7 +19,7 @@ class Snapshot:
         self._stored = enabled
 
     def delete(self) -> None:
-        """`frame` must not be read afterwards."""
+        """Frees the stored rows. `frame` must not be read afterwards."""
         stored, self._stored = self._stored, False
         # Spark Connect has no such call. It tells the server when the last reference is gone.
         if stored and "_jdf" in vars(self.frame):

@@ -1,4 +1,4 @@
-"""What the driver needs to know of a DataFrame: its columns, and the size of each class."""
+"""Finds a DataFrame's columns, and the size of each class, for the driver."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,12 +16,12 @@ _MOST_CLASSES = 10_000
 
 
 def column(name: str) -> Column:
-    """The column of exactly this name, even if it has dots."""
+    """Returns the column of exactly this name, even if it has dots."""
     return sql.col("`" + name.replace("`", "``") + "`")
 
 
 def find_column(frame: DataFrame, name: str, param: str) -> str:
-    """The DataFrame's spelling of a name, since Spark ignores case."""
+    """Returns the DataFrame's spelling of a name, since Spark ignores case."""
     alike = [one for one in frame.columns if one.lower() == name.lower()]
     found = [one for one in alike if one == name] or alike
     if len(found) != 1:
@@ -101,7 +101,10 @@ def _is_missing(frame: DataFrame, label: str) -> Column:
 
 
 def _refuse_missing(label: str, groups: list[Any]) -> None:
-    """Each group ends with whether its label is missing, and its rows."""
+    """Raises if a label is missing.
+
+    Each group ends with whether its label is missing, and its number of rows.
+    """
     if rows := sum(group[-1] for group in groups if group[-2]):
         raise InvalidInputError(
             f"the label column {label!r} is null or NaN in {rows} row{'s' * (rows > 1)}; fill it "
@@ -110,7 +113,7 @@ def _refuse_missing(label: str, groups: list[Any]) -> None:
 
 
 def check_training_rows(frame: DataFrame, label: str, features: str) -> int:
-    """Gives the size of the vectors."""
+    """Checks the rows, and returns the size of their vectors."""
     groups, widths = _tally(frame, [_is_missing(frame, label)], [], [features], 2)
     _refuse_missing(label, groups)
     return widths[features]
@@ -119,7 +122,10 @@ def check_training_rows(frame: DataFrame, label: str, features: str) -> int:
 def count_classes(
     frame: DataFrame, label: str, vectors: Sequence[str], shard: Column, shards: int
 ) -> list[Class]:
-    """In the order of their text. `shard` gives each row a number below `shards`."""
+    """Counts the classes, in the order of their text.
+
+    `shard` gives each row a number below `shards`.
+    """
     derived = [column(label).cast("string"), _is_missing(frame, label)]
     groups, _ = _tally(frame, [column(label), shard], derived, vectors, _MOST_CLASSES * shards)
     _refuse_missing(label, groups)

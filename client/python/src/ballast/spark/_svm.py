@@ -1,4 +1,4 @@
-"""Training support vector machines on a DataFrame."""
+"""Trains support vector machines on a DataFrame."""
 
 import warnings
 from collections.abc import Mapping
@@ -80,7 +80,7 @@ class _Trainer(SvmParams, Persistent, Estimator[M]):
 
 
 class SVC(SvcParams, _Trainer[SVCModel]):
-    """Classification, one class against one: C-SVC, or nu-SVC if `nu` is set."""
+    """Classifies one class against one, with C-SVC, or with nu-SVC if `nu` is set."""
 
     def _fit(self, dataset: DataFrame) -> SVCModel:
         options = self._keywords(SVC_OPTIONS)
@@ -98,7 +98,7 @@ class SVC(SvcParams, _Trainer[SVCModel]):
 
 
 class SVR(SvrParams, _Trainer[SVRModel]):
-    """Regression: epsilon-SVR, or nu-SVR if `nu` is set."""
+    """Fits a regression with epsilon-SVR, or with nu-SVR if `nu` is set."""
 
     def _fit(self, dataset: DataFrame) -> SVRModel:
         kind = "epsilon-svr" if self._value("nu") is None else "nu-svr"

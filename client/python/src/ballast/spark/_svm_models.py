@@ -1,4 +1,4 @@
-"""Fitted support vector machines."""
+"""Defines the fitted support vector machines."""
 
 from functools import partial
 from typing import Any
@@ -29,7 +29,7 @@ class SvmModel(SvmParams, Persistent, SparkModel):
 
     @property
     def model(self) -> Model:
-        """The model itself, which the Python client and the CLI can use too."""
+        """Returns the model itself, which the Python client and the command line can use too."""
         return self._model
 
     @property
@@ -37,7 +37,7 @@ class SvmModel(SvmParams, Persistent, SparkModel):
         return input_width(self._model)
 
     def predict(self, value: Any) -> float:
-        """The prediction for one vector, on the driver."""
+        """Returns the prediction for one vector, which is computed on the driver."""
         row = np.asarray(value.toArray() if hasattr(value, "toArray") else value, np.float64)
         if row.shape != (self.numFeatures,):
             raise InvalidInputError(f"the vector has {row.size} features, not {self.numFeatures}")
@@ -48,7 +48,7 @@ class SvmModel(SvmParams, Persistent, SparkModel):
         self._model, self._scorer = model, None
 
     def _outputs(self) -> list[str]:
-        """The params that name the columns which it can add."""
+        """Returns the params that name the columns that the model can add."""
         return ["predictionCol"]
 
     def _daemons(self, frame: DataFrame) -> Daemons | None:
@@ -93,7 +93,7 @@ class SVCModel(SvcParams, SvmModel):
 
     @property
     def classes(self) -> list[float]:
-        """The label that each element of `rawPrediction` and `probability` stands for."""
+        """Returns the label that each element of `rawPrediction` and `probability` stands for."""
         return [float(label) for label in slots_of(np.array(self._labels()))]
 
     @property
@@ -101,7 +101,7 @@ class SVCModel(SvcParams, SvmModel):
         return len(self.classes)
 
     def _labels(self) -> list[float]:
-        """Those that it was trained on."""
+        """Returns the labels that the model was trained on."""
         return sorted(float(name) for name in self._model.message.label.classes)
 
     def _outputs(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""The params that the SVM estimators share with their models."""
+"""Defines the params that the SVM estimators share with their models."""
 
 from collections.abc import Mapping
 from typing import Any

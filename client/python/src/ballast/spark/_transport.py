@@ -1,4 +1,7 @@
-"""Rows between executors and a daemon. The driver sees only one receipt for each partition."""
+"""Moves rows between executors and a daemon.
+
+The driver sees only one receipt for each partition.
+"""
 
 import mmap
 import os
@@ -43,7 +46,10 @@ _UNAVAILABLE = re.compile(f"{_errors.UnavailableError.__name__}: ({_ON_EXECUTOR}
 
 @dataclass(frozen=True)
 class Route:
-    """How an executor reaches one daemon. It holds no secret, as it travels in a query plan."""
+    """Says how an executor reaches one daemon.
+
+    It holds no secret, as it travels in a query plan.
+    """
 
     address: str
     target: str
@@ -59,7 +65,10 @@ class Route:
         return replace(self, retry_seconds=min(self.retry_seconds, FAILOVER_SECONDS))
 
     def connect(self) -> Connection:
-        """For a task. Spark tries each several times, and only the first waits long to begin."""
+        """Connects from a task.
+
+        Spark tries each task several times, and only the first try waits long for the daemon.
+        """
         context = TaskContext.get()
         assert context is not None
         connection = _connect(self)
@@ -85,13 +94,15 @@ def _under_names(task: Task, names: list[str], batches: Iterable[Any]) -> Iterat
 
 
 def map_batches(frame: DataFrame, task: Task, schema: StructType | str) -> DataFrame:
-    """mapInArrow, which by itself fails on a column whose name has a dot or is not unique."""
+    """Calls mapInArrow, which by itself fails on a column whose name has a dot or is not unique."""
     numbered = frame.toDF(*(f"_{position}" for position in range(len(frame.columns))))
     return numbered.mapInArrow(partial(_under_names, task, frame.columns), schema)
 
 
 def _spooled(batches: Iterable[Any], schema: Any) -> tuple[Any, int]:
-    """The batches as an Arrow stream, and its rows. A task can read its partition only once."""
+    """Stores the batches as an Arrow stream, and counts their rows, because a task can read its
+    partition only once.
+    """
     folder = os.environ.get("SPARK_LOCAL_DIRS", "").partition(",")[0]
     rows = 0
     with tempfile.TemporaryFile(dir=folder if os.path.isdir(folder) else None) as file:
@@ -124,7 +135,7 @@ def _send_partition(route: Route, dataset_id: str, batches: Iterable[Any]) -> It
 
 
 class FrameSource:
-    """A DataFrame as a job's input. Each partition is a part.
+    """Sends a DataFrame as a job's input. Each partition is a part.
 
     Spark collects the receipt of one attempt of each task, and only those attempts are sealed into
     the dataset. So a task that is retried, or runs twice at once, adds its rows once.
@@ -179,6 +190,6 @@ def _read_shares(
 def read_frame(
     spark: SparkSession, route: Route, job_id: str, schema: StructType, rows: int, partitions: int
 ) -> DataFrame:
-    """A job's rows, lazily. Each task reads one range, and gets the same rows each time."""
+    """Reads a job's rows lazily. Each task reads one range, and gets the same rows each time."""
     task = partial(_read_shares, route, job_id, rows, partitions)
     return spark.range(0, partitions, 1, partitions).mapInArrow(task, schema)
