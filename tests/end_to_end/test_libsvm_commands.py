@@ -115,7 +115,10 @@ def test_the_command_line_and_the_output_that_grid_py_relies_on(tmp_path):
 
 def test_what_libsvm_trains_and_train_refuses(remote):
     write_lines(remote.folder / "data", " / ".join(f"{i % 60} 1:{i % 60}" for i in range(100)))
-    assert "took 60 labels in 100 rows" in remote.run("svm-train", "data", "model").stderr
+    assert (
+        "the 60 labels in 100 rows are treated as classes"
+        in remote.run("svm-train", "data", "model").stderr
+    )
     assert header(remote.folder / "model")["nr_class"] == ["60"]
     write_lines(remote.folder / "data", "1 / -1")
     assert "obj = -2.000000" in remote.run("svm-train", "data", "model").stdout

@@ -123,7 +123,7 @@ def test_each_fault_is_one_python_error_on_the_driver(spark, churn, server):
     refuses(spark.createDataFrame(ragged, ["features", "churn"]), "differ in size, from 2 to 3")
     refuses(churn.limit(0), "no rows")
     refuses(churn.withColumn("spend", sql.lit(float("inf"))), "column 'spend'.*infinite")
-    refuses(churn, "no column among: customer_id, spend", labelCol="label")
+    refuses(churn, "no column; the columns are customer_id, spend", labelCol="label")
     refuses(churn, "must hold vectors", featuresCol="spend")
     refuses(churn, "one of smote, random", method="smite")
     refuses(churn.select("churn"), "with numericCols or categoricalCols")
