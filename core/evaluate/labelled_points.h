@@ -23,8 +23,8 @@ namespace ballast::evaluate {
 struct ClassPoints {
   std::string name;
   std::vector<int64_t> rows;
-  std::vector<int64_t> queries;    // A sample of the rows.
-  std::vector<Segments> segments;  // For each query.
+  std::vector<int64_t> queries;    // These are a sample of the rows.
+  std::vector<Segments> segments;  // There is one for each query.
 };
 
 struct LabelledPoints {
@@ -32,7 +32,7 @@ struct LabelledPoints {
     return {.values = numbers.view(), .codes = codes.data(), .code_columns = code_columns};
   }
 
-  std::vector<ClassPoints> classes;  // Empty if there is nothing to examine.
+  std::vector<ClassPoints> classes;  // This is empty if there is nothing to examine.
   table::Matrix numbers;
   Buffer<int32_t> codes;
   int code_columns = 0;

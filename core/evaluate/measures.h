@@ -14,10 +14,10 @@
 
 namespace ballast::evaluate {
 
-// The measures by name. One that the rows leave undefined is absent.
+// Holds the measures by name. A measure that is undefined for the rows is absent.
 using Measures = std::map<std::string, double>;
 
-// The number of rows by actual class, and then by predicted class.
+// Holds the number of rows by actual class, and then by predicted class.
 using Confusion = std::vector<std::vector<int64_t>>;
 
 Confusion CountConfusion(std::span<const int32_t> actual, std::span<const int32_t> predicted,
@@ -27,7 +27,8 @@ Confusion CountConfusion(std::span<const int32_t> actual, std::span<const int32_
 // the positive class's, or else the means over the classes.
 Measures MeasureClasses(const Confusion& confusion, std::optional<int32_t> positive);
 
-// What comes of calling a row positive if its score is at least the threshold.
+// Holds the counts that result if each row whose score is at least the threshold is called
+// positive.
 struct CurvePoint {
   double threshold = 0;
   int64_t true_positives = 0;

@@ -22,10 +22,12 @@ namespace ballast::evaluate {
 struct RoundedFits {
   int64_t queries = 0;
   int64_t fits = 0;
-  int64_t evenly_spaced = 0;    // Fits that are midway between two rows, as in a series.
-  int64_t near_decoy_fits = 0;  // Of decoys made with close neighbours, which stay on a curve.
+  int64_t evenly_spaced = 0;  // These fits are midway between two rows, as in a series.
+  // These decoys are made with close neighbours, so they stay on a curve.
+  int64_t near_decoy_fits = 0;
   int64_t far_decoy_fits = 0;
-  std::array<int64_t, 3> example = {};  // A row that fits, and the two that it lies between.
+  // This is a row that fits, and the two that it lies between.
+  std::array<int64_t, 3> example = {};
 };
 
 // Tests the first `queries` of the `rows` against all of them. They are distinct rows of `points`

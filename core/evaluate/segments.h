@@ -26,30 +26,33 @@ inline constexpr std::array<double, 4> kBands = {3, 10, 50, 1000};
 // From this band on, values have so many digits that an interpolated one is seldom met twice.
 inline constexpr double kFineBand = 50;
 
-// The first pair of rows, trying nearer ones first, whose segment passes within a band of a query.
+// A segment joins the first pair of rows that passes within a band of a query. Nearer pairs are
+// tried first.
 struct Segment {
   struct Extent {
     int32_t column;
-    double length;  // From one end to the other, with its sign.
+    double length;  // This is the signed distance from one end to the other.
     double tolerance;
   };
 
   // Returns whether the two have the same direction, as far as their tolerances tell.
   bool IsParallelTo(const Segment& other) const;
 
-  int64_t from = 0;  // The rows at its ends.
+  int64_t from = 0;  // `from` and `to` are the rows at its ends.
   int64_t to = 0;
-  int pairs_tried = 0;   // Before this one.
-  int long_columns = 0;  // Those in which both ends are farther from the query than the band.
+  int pairs_tried = 0;  // This counts the pairs that were tried before this one.
+  // This counts the columns in which both ends are farther from the query than the band.
+  int long_columns = 0;
   bool fits = false;
-  std::vector<Extent> extents;  // If it fits: one for each column that was compared, ascending.
+  // If the segment fits, there is one extent for each column that was compared, in ascending order.
+  std::vector<Extent> extents;
 };
 
-// What is found around one query.
+// Holds what was found around one query.
 struct Segments {
   std::array<std::optional<Segment>, kBands.size()> by_band;
-  // Whether the nearest rows are all close to one line through the query, as on a smooth curve.
-  // It is unknown if they differ too little to show a shape.
+  // This says whether the nearest rows are all close to one line through the query, as on a smooth
+  // curve. It is unknown if they differ too little to show a shape.
   std::optional<bool> on_curve;
 };
 

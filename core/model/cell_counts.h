@@ -1,4 +1,4 @@
-// Counting the cells that hold no number, or no category with a feature of its own.
+// This counts the missing cells, and the cells whose category has no feature of its own.
 
 #pragma once
 
@@ -13,12 +13,13 @@
 namespace ballast::model {
 
 struct CellCounts {
-  std::string column;  // Its name.
+  std::string column;  // This is the column's name.
   int64_t missing = 0;
-  int64_t rare = 0;  // Of a category that was rare in the training rows, or absent from them.
+  // This counts the cells whose category was rare or absent in the training rows.
+  int64_t rare = 0;
 };
 
-// By the column's index. Only the columns that have such cells are listed.
+// The key is the column's index. Only the columns that have such cells are listed.
 using CellCountsByColumn = std::map<int, CellCounts>;
 
 // Adds the cells of some rows of a table with that schema.

@@ -1,4 +1,5 @@
-// The order of a model's classes, which sets the sign of its decision values.
+// These functions decide the order of a model's classes, which sets the sign of its decision
+// values.
 
 #pragma once
 
@@ -11,9 +12,10 @@
 
 namespace ballast::model {
 
-// The positive one of two classes, whatever their order: the class that `named` names, or else the
-// smaller. Where the sizes are so close that other rows could reverse them, the names decide.
-// InvalidArgument if `named` is no class, or if there are not two.
+// Returns the positive one of two classes, whatever their order. That is the class that `named`
+// names, or else the smaller one. If the sizes are so close that other rows could reverse them, the
+// names decide. It returns InvalidArgument if `named` is not a class, or if there are not exactly
+// two classes.
 absl::StatusOr<int32_t> ChoosePositive(const table::Classes& classes, std::string_view named);
 
 // Puts the positive one of two classes first, and sorts any other number of them by name.

@@ -1,4 +1,4 @@
-// What a source says of its label, beyond the values.
+// These functions tell what a source says of its label, beyond the values.
 
 #pragma once
 
@@ -14,13 +14,14 @@
 
 namespace ballast::model {
 
-// The column that the format or its own name marks as the label, if one is.
+// Returns the column that the format or its own name marks as the label, if there is one.
 std::optional<int> MarkedLabel(const io::Source& source);
 
-// The type that predictions of these classes have.
+// Returns the type that predictions of these classes have.
 std::shared_ptr<arrow::DataType> LabelType(const io::Source& source, const table::Classes& classes);
 
-// How the source's text spells each class. Empty if predictions of that type are spelled so anyway.
+// Returns how the source's text spells each class. The result is empty if predictions of that type
+// are spelled in that way anyway.
 std::vector<std::string> LabelSpellings(const io::Source& source, const table::Classes& classes,
                                         const arrow::DataType& type);
 

@@ -11,14 +11,15 @@
 
 namespace ballast::model {
 
-// The type that predictions have for a label column of this type: the same for booleans, integers
-// and floats, a decimal of the same digits, plain binary for any binary, and otherwise UTF-8 text.
+// Returns the type that predictions have for a label column of this type. Booleans, integers and
+// floats keep their type, and a decimal keeps its digits. Any binary type becomes plain binary, and
+// all other types become UTF-8 text.
 std::shared_ptr<arrow::DataType> PredictionType(const std::shared_ptr<arrow::DataType>& label);
 
-// Null unless the precision is from 1 to 76 and the scale from 0 to the precision.
+// Returns null unless the precision is from 1 to 76 and the scale from 0 to the precision.
 std::shared_ptr<arrow::DataType> DecimalType(int precision, int scale);
 
-// The values that `names` spell, as that type. Fails if one does not fit it.
+// Returns the values that `names` spell, as that type. It fails if one does not fit the type.
 absl::StatusOr<std::shared_ptr<arrow::Array>> TypedLabels(
     std::span<const std::string> names, const std::shared_ptr<arrow::DataType>& type);
 

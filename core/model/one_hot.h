@@ -13,21 +13,21 @@ namespace ballast::model {
 // has under 10 rows and under 1% of the rows.
 void PoolCategories(table::FittedEncoding& fitted);
 
-// Which of the column's features a cell with that code sets, or a negative number for none.
+// Returns which of the column's features a cell with that code sets, or a negative number for none.
 int32_t FeatureOf(const table::CategoricalColumn& column, int32_t code);
 
-// The columns of what OneHot returns.
+// Returns the number of columns in the result of OneHot.
 int64_t FeatureCount(const table::FeatureEncoding& encoding);
 
-// Whether the features are the elements of one vector column, as in LIBSVM text.
+// Returns whether the features are the elements of one vector column, as in LIBSVM text.
 bool IsOneVector(const table::FeatureEncoding& encoding);
 
-// The most that a row of OneHot's result takes, apart from the elements of sparse vectors, which
-// take as much as they did in the table.
+// Returns the most bytes that a row of OneHot's result takes. This leaves out the elements of
+// sparse vectors, which take as much as they did in the table.
 int64_t FeatureBytesPerRow(const table::FeatureEncoding& encoding);
 
-// The rows as a machine sees them: the features of each categorical column, the is-missing features
-// of the numbers, and then the numbers. The matrix is sparse if the numbers are, or if the
+// Returns the rows as a machine sees them: the features of each categorical column, the is-missing
+// features of the numbers, and then the numbers. The matrix is sparse if the numbers are, or if the
 // categories are so many that it would be nearly all zeros.
 table::Matrix OneHot(const table::FeatureEncoding& encoding, table::Features features,
                      ThreadPool& pool);

@@ -1,4 +1,5 @@
-// Rows of kernel values, laid out as core/svm takes them: a serial number, then the values.
+// These functions handle rows of kernel values, laid out as core/svm takes them: a serial number,
+// then the values.
 
 #pragma once
 
@@ -15,20 +16,20 @@
 
 namespace ballast::model {
 
-// Whether it is a whole number from 1 to `largest`.
+// Returns whether the number is a whole number from 1 to `largest`.
 inline bool IsSerial(double number, int64_t largest) {
   return number >= 1 && number <= largest && number == std::trunc(number);
 }
 
-// Column 0 of each row. The matrix has at least one column.
+// Returns column 0 of each row. The matrix must have at least one column.
 Buffer<double> FirstColumn(const kernels::MatrixView& rows);
 
-// InvalidArgument, naming the row, unless each row of LIBSVM text goes on as far as the largest of
-// `serials`. `column` holds their vectors.
+// Returns InvalidArgument, naming the row, unless each row of LIBSVM text goes on as far as the
+// largest of `serials`. `column` holds their vectors.
 absl::Status CheckKernelRows(const table::Rows& rows, int column, std::span<const double> serials);
 
-// The rows with one more column in front, which holds `first`, or zeros if that is empty. Keeps
-// their layout, and their precision if `first` fits it.
+// Returns the rows with one more column in front, which holds `first`, or zeros if that is empty.
+// It keeps their layout, and keeps their precision if `first` fits it.
 table::Matrix WithFirstColumn(const kernels::MatrixView& rows, std::span<const double> first);
 
 }  // namespace ballast::model

@@ -1,4 +1,4 @@
-// How predictions compare with the labels of their rows.
+// These types record how predictions compare with the labels of their rows.
 
 #pragma once
 
@@ -8,30 +8,33 @@
 
 namespace ballast::model {
 
-// Classes are in the model's order.
+// Counts the rows by actual and predicted class. Classes are in the model's order.
 struct ConfusionCounts {
-  int64_t rows() const;  // With a label, known to the model or not.
+  int64_t rows() const;  // Counts the labelled rows, whether or not the model knows their class.
   int64_t correct() const;
   int64_t RowsOf(int actual) const;
 
-  std::vector<std::vector<int64_t>> counts;  // By actual class, then predicted class.
-  int64_t unknown = 0;                       // Rows of a class that the model lacks; all wrong.
+  // The first index is the actual class, and the second is the predicted one.
+  std::vector<std::vector<int64_t>> counts;
+  // This counts the rows of a class that the model lacks. They all count as wrong.
+  int64_t unknown = 0;
 };
 
-// Of estimates against their labels.
+// Accumulates the errors of estimates against their labels.
 class Residuals {
  public:
   void Add(double estimate, double label);
 
   int64_t rows() const { return rows_; }
   double mean_squared_error() const { return squared_errors_ / rows_; }
-  // Nothing if the estimates or the labels are constant.
+  // Returns nothing if the estimates or the labels are constant.
   std::optional<double> squared_correlation() const;
 
  private:
   int64_t rows_ = 0;
   double squared_errors_ = 0;
-  // Running means, and sums of products about them, which do not cancel as raw sums would.
+  // These are running means, and sums of products about them, which do not cancel as raw sums
+  // would.
   double mean_estimate_ = 0;
   double mean_label_ = 0;
   double estimate_spread_ = 0;
@@ -49,7 +52,7 @@ struct Scores {
   void AddEstimate(double estimate, double label);
 
   int64_t rows = 0;
-  std::vector<int64_t> predicted;  // The rows given to each class.
+  std::vector<int64_t> predicted;  // This has the number of rows predicted as each class.
   // One of these is set once a row has had a label.
   std::optional<ConfusionCounts> confusion;
   std::optional<Residuals> residuals;

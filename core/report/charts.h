@@ -26,19 +26,19 @@ struct ClassCount {
 // Draws a bar for each of the first classes. Columns of zeros are left out.
 Markup ClassBars(std::span<const ClassCount> classes);
 
-// A curve on the unit square.
+// Describes a curve on the unit square.
 struct Curve {
   std::string_view x;
   std::string_view y;
   std::vector<Point> points;
-  std::array<Point, 2> chance;  // The line of a model that guesses.
+  std::array<Point, 2> chance;  // This is the line of a model that guesses.
   Point marked;
 };
 
 Markup Plot(const Curve& curve);
 
-// The points of a scatter plot. The first few hundred of each kind are drawn, and the farthest few
-// are moved in to the edge.
+// Holds the points of a scatter plot. The first few hundred of each kind are drawn, and the
+// farthest few are moved in to the edge.
 struct ScatterPoints {
   std::vector<Point> others;
   std::vector<Point> real;
@@ -57,7 +57,7 @@ struct HeatMap {
   std::string corner;
   Cells columns;
   Cells rows;
-  std::vector<Cell> cells;  // Row-major.
+  std::vector<Cell> cells;  // The cells are in row-major order.
   double palest = 0;
   double darkest = 1;
 };

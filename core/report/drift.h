@@ -17,7 +17,7 @@ struct Drift {
     double sd = 0;
   };
 
-  int kind = 0;  // As in RowSample.
+  int kind = 0;  // This has the meaning of RowSample::kinds.
   std::string column;
   // This is from 0 to 1. It is the Kolmogorov-Smirnov distance for numbers, and the total variation
   // distance for categories.

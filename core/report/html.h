@@ -1,5 +1,5 @@
-// The parts of a report's page. Every string that these take is text, whatever it holds; only
-// Markup is HTML. A page has no script, and loads nothing.
+// These functions build the parts of a report's page. Every string that they take is treated as
+// plain text, and only Markup is HTML. A page has no script, and loads nothing.
 
 #pragma once
 
@@ -20,7 +20,7 @@ using Cells = std::vector<std::string>;
 // cut short.
 std::string Escape(std::string_view text);
 
-// `alignment` has a letter for each column: 'l' for left and 'r' for right.
+// Returns a table. `alignment` has a letter for each column: 'l' for left and 'r' for right.
 Markup Table(std::string_view alignment, const Cells& headings, const std::vector<Cells>& rows);
 Markup Figure(std::string_view caption, const Markup& body);
 // Shows large figures, each under its name.
@@ -30,7 +30,7 @@ class Page {
  public:
   Page(std::string_view title, std::string_view subtitle, const Cells& warnings);
 
-  // The parts lie side by side where there is room. `note` may be empty.
+  // Adds a section, whose parts lie side by side where there is room. `note` may be empty.
   void Section(std::string_view heading, std::string_view note, const std::vector<Markup>& parts);
   std::string Finish() &&;
 

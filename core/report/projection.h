@@ -9,7 +9,7 @@
 namespace ballast::report {
 
 struct Projection {
-  std::vector<std::array<double, 2>> points;  // For each row. Finite.
+  std::vector<std::array<double, 2>> points;  // There is one finite point for each row.
   std::array<double, 2> variance_shares = {};
 };
 

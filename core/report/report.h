@@ -18,7 +18,7 @@ namespace ballast::report {
 
 // `name` is what the user calls the source. A page starts with the job's warnings so far.
 
-// This scans the source once more.
+// Returns the report of an oversampling job. This scans the source once more.
 absl::StatusOr<std::string> OnOversampling(const std::string& name, const io::Source& source,
                                            const resample::Options& options,
                                            const resample::Plan& plan, Runtime& runtime);
@@ -26,7 +26,8 @@ absl::StatusOr<std::string> OnOversampling(const std::string& name, const io::So
 std::string OnEvaluation(const std::string& name, const model::Evaluation& evaluation,
                          const model::Model& model, Runtime& runtime);
 
-// Oversamples the source by the best-ranked method, if there is one, to show its rows.
+// Returns the report of a tuning job. If the best candidate oversamples, this oversamples the
+// source in the same way, to show the new rows.
 absl::StatusOr<std::string> OnTuning(const std::string& name, const io::Source& source,
                                      const tune::Options& options, const tune::Result& result,
                                      Runtime& runtime);

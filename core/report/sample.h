@@ -1,4 +1,4 @@
-// The real and the new rows that a report looks at.
+// This draws a sample of the real and the new rows, for a report to show.
 
 #pragma once
 
@@ -23,7 +23,7 @@ struct RowSample {
   table::Rows rows;  // The real ones come first.
   int64_t real_rows = 0;
   std::vector<table::Role> roles;
-  std::vector<std::string> grown;  // The labels of the classes that gain most rows.
+  std::vector<std::string> grown;  // These are the labels of the classes that gain the most rows.
   // For each row, this is an index into those labels, or their count for any other class.
   std::vector<int32_t> kinds;
 };

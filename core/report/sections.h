@@ -1,4 +1,4 @@
-// The sections that the reports share.
+// These functions add the sections that several reports share.
 
 #pragma once
 

@@ -1,4 +1,4 @@
-// The classes of a labelled source.
+// These functions find and count the classes of a labelled source.
 
 #pragma once
 
@@ -24,35 +24,38 @@ inline constexpr int kMaxClasses = 10'000;
 struct Classes {
   int size() const { return names.size(); }
 
-  // The class that a user means, by ValueMatcher. The error lists the classes.
+  // Returns the class that a user means by this name, as ValueMatcher matches it. The error lists
+  // the classes.
   absl::StatusOr<int32_t> Find(std::string_view name) const;
 
-  // The class of each row of a block: an index, kMissing if it has no label, or kUnseen.
+  // Returns the class of each row. It is an index, kMissing if the row has no label, or kUnseen.
   absl::StatusOr<Buffer<int32_t>> Of(const Block& block) const;
   absl::StatusOr<Buffer<int32_t>> Of(const Rows& rows, ThreadPool& pool) const;
 
-  int column = 0;               // The label's.
-  Vocabulary names;             // In order of first appearance.
-  std::vector<int64_t> counts;  // The rows of each class.
-  int64_t unlabelled = 0;       // Rows whose label is missing.
+  int column = 0;               // This is the index of the label column.
+  Vocabulary names;             // The names are in order of first appearance.
+  std::vector<int64_t> counts;  // This has the number of rows in each class.
+  int64_t unlabelled = 0;       // This counts the rows whose label is missing.
 };
 
-// Scans the label column alone. Fails as soon as it has met more than kMaxClasses values, and for a
-// label that looks continuous: over 50 values that are mostly fractions, or that average under two
-// rows each. Too few classes, even none, are the caller's to judge.
+// Counts the classes, by scanning only the label column. It fails as soon as it has met more than
+// kMaxClasses values. It also fails if the label looks continuous, by having over 50 values that
+// are mostly fractions or that average under two rows each. It accepts any small number of classes,
+// even none.
 absl::StatusOr<Classes> CountClasses(const io::Source& source, int label,
                                      const Progress& progress = {});
 
-// The same for rows in memory.
+// Counts the classes in the same way, for rows in memory.
 absl::StatusOr<Classes> CountClasses(const Rows& rows, int label, ThreadPool& pool);
 
-// Refuses to multiply a table for a label that is partly an identifier: to add over ten times its
-// rows, where it has over 1,000 classes, or over 50 of which most have five rows or fewer.
+// Returns an error if the label looks like an identifier, and `added_rows` is over ten times the
+// table's rows. A label looks like one if it has over 1,000 classes, or over 50 of which most have
+// five rows or fewer.
 absl::Status CheckGrowth(const Classes& classes, const arrow::Schema& schema, double added_rows);
 
 struct LabelledRows {
   Rows rows;
-  Buffer<int32_t> classes;  // One for each row.
+  Buffer<int32_t> classes;  // There is one for each row.
 };
 
 // Scans the source and keeps, in order, the rows of each class c with wanted[c]. Fails with

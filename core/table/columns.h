@@ -1,4 +1,4 @@
-// Which column is which.
+// These functions find the columns that a user names, and choose the label.
 
 #pragma once
 
@@ -15,64 +15,65 @@
 
 namespace ballast::table {
 
-// What a column's type can hold. A dictionary is of the kind of its values.
+// Says what a column's type can hold. A dictionary has the kind of its values.
 enum class Kind {
-  kNumber,  // Integers, floats and decimals.
+  kNumber,  // The cells are integers, floats or decimals.
   kBoolean,
   kText,
-  kVector,  // Several numbers in each cell, dense or sparse.
-  kOther,   // Dates, times, other nested values, and the null type.
+  kVector,  // Each cell holds several numbers, dense or sparse.
+  kOther,   // This covers dates, times, other nested values, and the null type.
 };
 
 Kind KindOf(const arrow::DataType& type);
 
-// Whether cells of this type have parts, so that they can be neither labels nor categories.
+// Returns whether cells of this type have parts, so that they can be neither labels nor categories.
 bool IsNested(const arrow::DataType& type);
 
 enum class Role {
-  kNumeric,      // A feature: a number or a vector.
-  kCategorical,  // A feature whose values are only equal or not.
-  kIdentifier,   // Names its row, or a thing such as a customer, so it is no feature.
-  kCarried,      // Travels with its row, but is no feature.
+  kNumeric,      // The column is a feature that holds numbers or vectors.
+  kCategorical,  // The column is a feature whose values are compared only for equality.
+  kIdentifier,   // The column names a row or a thing such as a customer, and is not a feature.
+  kCarried,      // The column is copied with its row, and is not a feature.
   kGroup,
   kWeight,
   kLabel,
 };
 
-// "numeric", "categorical" and so on.
+// Returns "numeric", "categorical" and so on.
 std::string_view RoleName(Role role);
 
-// The index of the column that a user means by a name, or else a 1-based position, or else a name
-// in another letter case or Unicode form. The error lists the columns, and calls this one
-// `purpose`, such as "label".
+// Returns the index of the column that a user means. `name` is tried as an exact name, then as a
+// position from 1, and then as a name in another letter case or Unicode form. The error lists the
+// columns, and calls this one `purpose`, such as "label".
 absl::StatusOr<int> FindColumn(const arrow::Schema& schema, std::string_view name,
                                std::string_view purpose);
 
-// The label column: `requested` unless that is empty, else the format's own, else one called label,
-// class, target or y in any letter case, else the last that is not lineage. Fails if that column
-// holds nested values.
+// Returns the label column. That is `requested`, unless it is empty. The fallbacks are the format's
+// own label, then a column called label, class, target or y in any letter case, and then the last
+// column that is not lineage. It fails if the column holds nested values.
 absl::StatusOr<int> ChooseLabel(const arrow::Schema& schema, std::string_view requested,
                                 std::optional<int> format_label);
 
-// What a user says of the columns, each as FindColumn takes it.
+// Holds the roles that a user has given to columns. Each column is named as FindColumn expects.
 struct RoleOptions {
   std::vector<std::string> carry;
   std::vector<std::string> categorical;
   std::vector<std::string> identifiers;
   std::vector<std::string> numeric;
-  std::string group;   // Empty for none.
-  std::string weight;  // Empty for none.
+  std::string group;   // This is empty if there is no group column.
+  std::string weight;  // This is empty if there is no weight column.
 };
 
-// For each column, the role that the user gave it, if any. Fails as DeclaredRoles does.
+// Holds, for each column, the role that the user gave it, if any. StateRoles fails in the same
+// cases as DeclaredRoles.
 using StatedRoles = std::vector<std::optional<Role>>;
 absl::StatusOr<StatedRoles> StateRoles(const arrow::Schema& schema, std::optional<int> label,
                                        const RoleOptions& options);
 
-// Each column's role as far as the options and types tell, which needs no rows: numbers and vectors
-// are numeric, text and booleans categorical, and the rest carried. Fails if the options name a
-// column that is absent, or give one two roles or a role that its type cannot have. Jobs take
-// their roles from Interpret, which also looks at the values.
+// Returns each column's role as far as the options and the types tell, without reading any rows.
+// Numbers and vectors are numeric, text and booleans are categorical, and the rest are carried. It
+// fails if the options name a column that is absent, give a column two roles, or give it a role
+// that its type cannot have. Jobs take their roles from Interpret, which also looks at the values.
 absl::StatusOr<std::vector<Role>> DeclaredRoles(const arrow::Schema& schema,
                                                 std::optional<int> label,
                                                 const RoleOptions& options);

@@ -1,4 +1,4 @@
-// What a table holds, as the other jobs would read it.
+// This describes what a table holds, as the other jobs would read it.
 
 #pragma once
 
@@ -17,10 +17,10 @@ namespace ballast::table {
 struct Inspection {
   struct Column {
     std::string name;
-    std::string type;  // Arrow's name for it, or "vector".
+    std::string type;  // This is Arrow's name for the type, or "vector".
     Role role = Role::kCarried;
-    int64_t missing = 0;  // Cells that are null or NaN.
-    int64_t size = 0;     // Of the largest vector.
+    int64_t missing = 0;  // This counts the cells that are null or NaN.
+    int64_t size = 0;     // This is the size of the largest vector.
   };
 
   struct Class {
@@ -29,8 +29,10 @@ struct Inspection {
   };
 
   std::vector<Column> columns;
-  std::optional<int> label;    // Unset if none was requested and the default cannot be one.
-  std::vector<Class> classes;  // Largest first. Empty if the label is not one of classes.
+  // This is unset if no label was requested and the default column cannot be one.
+  std::optional<int> label;
+  // The largest class comes first. This is empty if the label does not hold classes.
+  std::vector<Class> classes;
   std::vector<std::string> warnings;
 };
 

@@ -1,5 +1,5 @@
-// The columns that oversampling adds to say where a row came from. They give away its class, and a
-// table to predict lacks them, so they are a label or a feature only when asked.
+// Oversampling adds these columns to say where a row came from. They give away the row's class, and
+// a table to predict lacks them, so they become a label or a feature only if the user asks.
 
 #pragma once
 

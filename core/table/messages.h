@@ -1,4 +1,4 @@
-// Users' names and values inside errors and warnings.
+// These functions format a user's names and values for errors and warnings.
 
 #pragma once
 
@@ -9,10 +9,10 @@
 
 namespace ballast::table {
 
-// Each name Quoted, and only the first few if there are many.
+// Returns a list of the names in quotes. If there are many, it shows only the first few.
 std::string ListOf(std::span<const std::string> names);
 
-// "1 row", "2 rows".
+// Returns text such as "1 row" or "2 rows".
 std::string Count(int64_t count, std::string_view noun);
 
 }  // namespace ballast::table

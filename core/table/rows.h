@@ -20,7 +20,8 @@ class Source;
 
 namespace ballast::table {
 
-// A record batch that knows where in its source each row was. Source rows are numbered from 0.
+// A block is a record batch that knows where in its source each row was. Source rows are numbered
+// from 0.
 struct Block {
   // Copies the rows at the given ascending positions, so that the rest can be freed.
   absl::StatusOr<Block> Take(std::span<const int32_t> positions) const;
@@ -28,44 +29,47 @@ struct Block {
   int64_t size() const;
   int64_t bytes() const;
   int64_t RowNumber(int64_t i) const { return first_row + (offsets.empty() ? i : offsets[i]); }
-  // For messages: `row 7, column "age"`, counting the source's rows from 1.
+  // Returns a location for a message, such as `row 7, column 'age'`. It counts the source's rows
+  // from 1.
   std::string Locate(int64_t i, int column) const;
 
   std::shared_ptr<arrow::RecordBatch> batch;
   int64_t first_row = 0;
-  std::vector<int32_t> offsets;  // From first_row, for each row. Empty if rows are consecutive.
+  // This has each row's offset from first_row. It is empty if the rows are consecutive.
+  std::vector<int32_t> offsets;
 };
 
-// Rows of one table, held in memory in the order they were appended. Nothing that is computed from
+// Holds rows of one table in memory, in the order they were appended. Nothing that is computed from
 // them depends on how they are cut into blocks.
 class Rows {
  public:
   explicit Rows(std::shared_ptr<arrow::Schema> schema) : schema_(std::move(schema)) {}
 
-  // The whole source. Fails with ResourceExhausted once it takes more than `memory_limit` bytes.
+  // Reads the whole source. Fails with ResourceExhausted once it takes more than `memory_limit`
+  // bytes.
   static absl::StatusOr<Rows> Read(const io::Source& source, int64_t memory_limit,
                                    const Progress& progress = {});
 
-  // The block has the schema of these rows. An empty one is dropped.
+  // Appends a block, which must have the schema of these rows. An empty block is dropped.
   void Append(Block block);
 
-  // The rows i for which keep(i), which is called concurrently.
+  // Returns each row i for which keep(i) is true. `keep` is called concurrently.
   absl::StatusOr<Rows> Filter(const std::function<bool(int64_t)>& keep, ThreadPool& pool) const;
 
-  // ResourceExhausted if the rows take more than `memory_limit` bytes.
+  // Returns ResourceExhausted if the rows take more than `memory_limit` bytes.
   absl::Status CheckMemory(int64_t memory_limit) const;
 
   const arrow::Schema& schema() const { return *schema_; }
   int64_t size() const { return starts_.back(); }
   int64_t bytes() const { return bytes_; }
   const std::vector<Block>& blocks() const { return blocks_; }
-  // How many rows come before a block.
+  // Returns how many rows come before a block.
   int64_t start(int64_t block) const { return starts_[block]; }
-  // The block that holds row `i` of these.
+  // Returns the block that holds row `i` of these.
   int64_t BlockOf(int64_t i) const;
-  // The number in the source of row `i` of these.
+  // Returns the number in the source of row `i` of these.
   int64_t RowNumber(int64_t i) const;
-  // As Block::Locate.
+  // Returns a location for a message, as Block::Locate does.
   std::string Locate(int64_t i, int column) const;
 
  private:

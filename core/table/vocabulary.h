@@ -18,35 +18,36 @@
 
 namespace ballast::table {
 
-inline constexpr int32_t kMissing = -1;  // The code of a null or a NaN.
-inline constexpr int32_t kUnseen = -2;   // The code of a value that a vocabulary lacks.
+inline constexpr int32_t kMissing = -1;  // This is the code of a null or a NaN.
+inline constexpr int32_t kUnseen = -2;   // This is the code of a value that a vocabulary lacks.
 
-// The spelling of a number.
+// Returns the spelling of a number.
 std::string SpellNumber(double number);
 
-// An array's cells as indices into its distinct values.
+// Holds an array's cells as indices into its distinct values.
 struct Cells {
-  // Fails for a nested type.
+  // Returns the cells of an array. It fails for a nested type.
   static absl::StatusOr<Cells> Of(const std::shared_ptr<arrow::Array>& array);
 
-  std::vector<std::string> values;  // In order of first appearance.
-  Buffer<int32_t> codes;            // For each cell, an index or kMissing.
+  std::vector<std::string> values;  // The values are in order of first appearance.
+  Buffer<int32_t> codes;            // Each cell has an index or kMissing.
 };
 
-// Distinct spellings, numbered in the order they were added. Const methods are thread-safe.
+// Holds distinct spellings, numbered in the order they were added. Const methods are thread-safe.
 class Vocabulary {
  public:
-  // Returns the code of `value`, which is new if the value is.
+  // Returns the code of `value`, and adds the value first if it is new.
   int32_t Add(std::string_view value);
 
   int32_t size() const { return values_.size(); }
   const std::string& operator[](int32_t code) const { return values_[code]; }
   const std::vector<std::string>& values() const { return values_; }
 
-  // The code of exactly this spelling, or kUnseen.
+  // Returns the code of exactly this spelling, or kUnseen.
   int32_t Find(std::string_view value) const;
-  // Like Find, but falls back on the one value, if there is just one, that differs only in padding,
-  // quotes or the way a number or boolean is written: `1`, `+1`, `1.0` and `'1'` all match.
+  // Works like Find, but falls back on the one value, if there is just one, that differs only in
+  // padding, quotes or the way a number or boolean is written: `1`, `+1`, `1.0` and `'1'` all
+  // match.
   int32_t Match(std::string_view value) const;
 
   // Writes each cell's code by Match, or kMissing, to every `stride`th place of `codes`.
@@ -55,7 +56,8 @@ class Vocabulary {
  private:
   std::vector<std::string> values_;
   absl::flat_hash_map<std::string, int32_t> codes_;
-  // By spelling with those differences removed; kUnseen where several values share one.
+  // The keys are the spellings with those differences removed. The code is kUnseen where several
+  // values share a key.
   absl::flat_hash_map<std::string, int32_t> loose_codes_;
 };
 

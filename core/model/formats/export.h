@@ -1,4 +1,4 @@
-// A model as a file of any format.
+// This writes a model as a file of any format.
 
 #pragma once
 
@@ -14,21 +14,22 @@ namespace ballast::model {
 enum class Format {
   kBallast,
   kLibsvm,
-  kLibsvmRanges,  // The scaling alone.
+  kLibsvmRanges,  // This holds only the scaling.
   kOnnx,
 };
 
 struct ExportOptions {
   Format format = Format::kBallast;
-  // Leaves out what the format cannot hold, with a warning. Otherwise that is FailedPrecondition.
+  // If true, what the format cannot hold is left out, with a warning. Otherwise the export fails
+  // with FailedPrecondition.
   bool bare = false;
 };
 
-// FailedPrecondition unless the format holds the model's encoding and classes, which are all that
-// it need have yet.
+// Returns FailedPrecondition unless the format can hold the model's encoding and classes. The rest
+// of the model need not be filled in yet.
 absl::Status CheckHolds(Format format, const Model& model);
 
-// The file's bytes.
+// Returns the file's bytes.
 absl::StatusOr<std::string> Export(const Model& model, const ExportOptions& options,
                                    Runtime& runtime);
 

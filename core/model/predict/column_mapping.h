@@ -14,19 +14,20 @@
 
 namespace ballast::model {
 
-// Where a model's columns are in the table that it is applied to.
+// Says where a model's columns are in the table that it is applied to.
 struct ColumnMapping {
-  // The table, read as the model's training table was.
+  // This is the table, read as the model's training table was.
   std::shared_ptr<const io::Source> source;
-  std::vector<int> columns;  // The table's columns to scan. The rest refers to that scan.
+  // These are the table's columns to scan. The members below refer to that scan.
+  std::vector<int> columns;
   std::shared_ptr<arrow::Schema> schema;
   table::FeatureEncoding encoding;
   std::optional<int> label;
-  // Whether that is only because the table has one column more than the model uses.
+  // If true, the label was chosen only because the table has one column more than the model uses.
   bool label_is_guessed = false;
-  // Whether the last numeric column is a vector that may have any size, as in LIBSVM text.
+  // If true, the last numeric column is a vector that may have any size, as in LIBSVM text.
   bool any_width = false;
-  // Whether the machine numbers these features from 1.
+  // If true, the machine numbers these features from 1.
   bool shifted = false;
 };
 

@@ -1,4 +1,4 @@
-// From a model and a labelled table to how good the model is.
+// This measures how good a model is on a labelled table.
 
 #pragma once
 
@@ -19,36 +19,40 @@
 namespace ballast::model {
 
 struct EvaluateOptions {
-  // For a model of two classes, as table::Classes::Find takes it. Empty: the model's own, or for
-  // a model without one, what ChoosePositive makes of the rows.
+  // For a model of two classes, this names the positive one, as table::Classes::Find expects. If it
+  // is empty, the model's own is used. If the model has none, ChoosePositive decides from the rows.
   std::string positive;
-  bool allow_synthetic = false;       // Whether the rows may seem to be made by oversampling.
-  bool allow_new_categories = false;  // As in PredictOptions.
+  bool allow_synthetic = false;       // If true, rows that seem to be synthetic are accepted.
+  bool allow_new_categories = false;  // See PredictOptions.
 };
 
 struct Evaluation {
-  int64_t rows = 0;  // With a label.
+  int64_t rows = 0;  // This counts the rows that have a label.
   int64_t unlabelled = 0;
   CellCountsByColumn cells;
   evaluate::Measures measures;
-  // Of the model's classes, and one more for all that it lacks. Empty for regression.
+  // This covers the model's classes, and one more for all the labels that the model lacks. It is
+  // empty for regression.
   evaluate::Confusion confusion;
   // These two are for a model of two classes.
   std::optional<int32_t> positive;
   std::vector<evaluate::CurvePoint> curve;
 };
 
-// The class that the options name or else the model's own, if there is one. Needs no rows.
+// Returns the class that the options name, or else the model's own positive class, if there is one.
+// It reads no rows.
 absl::StatusOr<std::optional<int32_t>> StatedPositive(const Model& model,
                                                       const EvaluateOptions& options);
 
-// Of predictions among `class_count` classes. A row of any other class has that number itself.
-// `decisions` is row-major, as a machine makes them, or empty. Two classes have a `positive`.
+// Measures predictions among `class_count` classes. A row of any other class must have
+// `class_count` as its actual class. `decisions` is empty, or is row-major as a machine makes it.
+// With two classes, `positive` must be set.
 Evaluation MeasurePredictions(std::span<const int32_t> actual, std::span<const int32_t> predicted,
                               std::vector<double> decisions, int class_count,
                               std::optional<int32_t> positive);
 
-// Fails if no row has a label, or if oversampling made some of the rows.
+// Measures the model on the source. It fails if no row has a label, or if oversampling made some of
+// the rows.
 absl::StatusOr<Evaluation> Evaluate(const Model& model, const io::Source& source,
                                     const EvaluateOptions& options, Runtime& runtime);
 

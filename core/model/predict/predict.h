@@ -1,4 +1,4 @@
-// From a model and a raw table to predictions.
+// This applies a model to a raw table.
 
 #pragma once
 
@@ -23,24 +23,25 @@ class Source;
 namespace ballast::model {
 
 struct PredictResult {
-  // A row for each input row, in order: `prediction`, of the model's label type, then any
-  // probabilities and decision values. Its metadata is for WritePredictions.
+  // This has a row for each input row, in order. Its columns are `prediction`, of the model's label
+  // type, and then any probabilities and decision values. Its metadata is for WritePredictions.
   std::shared_ptr<arrow::Table> table;
   Scores scores;
   CellCountsByColumn cells;
-  // These are filled for `keep_labels`. Each row has its predicted class and its own, which may be
-  // table::kMissing or table::kUnseen; or for regression its own number, or NaN.
+  // These are filled only with `keep_labels`. For a classifier, they hold each row's predicted
+  // class and its actual one, which may be table::kMissing or table::kUnseen. For regression, they
+  // hold each row's actual number, or NaN.
   std::vector<int32_t> row_classes;
   std::vector<int32_t> actual_classes;
   std::vector<double> actual_numbers;
 };
 
-// FailedPrecondition if they ask for what the model lacks.
+// Returns FailedPrecondition if the options ask for something that the model lacks.
 absl::Status CheckOptions(const Model& model, const PredictOptions& options);
 
-// Finds the model's columns in the source by name, or by position if either table has no header.
-// Open the source with ExpectedTableOf(model).
-// Streams the source in large blocks, and holds a device only while it predicts one.
+// Predicts every row of the source, which should have been opened with ExpectedTableOf(model). It
+// finds the model's columns by name, or by position if either table has no header. It streams the
+// source in large blocks, and holds a device only while it predicts one.
 absl::StatusOr<PredictResult> Predict(const Model& model, const io::Source& source,
                                       const PredictOptions& options, Runtime& runtime);
 

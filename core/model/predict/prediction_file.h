@@ -1,5 +1,5 @@
-// Predictions as files. A table of them says in its metadata how text is to spell it, so that it
-// can be stored and written later, without its model.
+// These functions write predictions to files. The metadata of a table of predictions says how to
+// spell them as text, so that the table can be stored and written later without its model.
 
 #pragma once
 
@@ -18,13 +18,13 @@
 
 namespace ballast::model {
 
-// That metadata.
+// Returns that metadata.
 std::shared_ptr<const arrow::KeyValueMetadata> OutputMetadata(const Model& model,
                                                               const PredictOptions& options);
 
 // Writes the rows from `begin` up to `end` as one whole file, whose name, format and compression
 // `file` gives. Delimited text spells classes as the training text did. LIBSVM text without
-// decision values is what `svm-predict` writes. Thread-safe.
+// decision values is what `svm-predict` writes. It is thread-safe.
 absl::Status WritePredictions(const arrow::Table& predictions, int64_t begin, int64_t end,
                               io::SinkOptions file, arrow::io::OutputStream& out, ThreadPool& pool,
                               const Progress& progress);

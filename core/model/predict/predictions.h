@@ -1,4 +1,4 @@
-// From a model's features to what it says of them.
+// This predicts from a matrix of features that are already encoded.
 
 #pragma once
 
@@ -21,42 +21,44 @@ struct PredictOptions {
   // Adds a float64 column `probability_A` for each class, before any decision values. Regression
   // adds none.
   bool probability = false;
-  // With `probability`: a classifier predicts its likeliest class, as in LIBSVM, and not by votes.
+  // With `probability`, this makes a classifier predict its likeliest class, as LIBSVM does,
+  // instead of voting.
   bool likeliest = false;
-  // Does not compare the predictions with the table's label column.
+  // Skips the comparison of the predictions with the table's label column.
   bool ignore_label = false;
-  // Goes on even if a column holds none of the model's categories.
+  // Accepts a column that holds none of the model's categories.
   bool allow_new_categories = false;
   // Returns each row's own label too.
   bool keep_labels = false;
-  // For measuring a classifier, in place of `decision_values`. Two classes get their one decision
-  // value, and more get a score each, as evaluate::ScoreClasses makes them. The column `prediction`
-  // then holds the classes' indices.
+  // This is for measuring a classifier, in place of `decision_values`. Two classes get their one
+  // decision value, and more get a score each, as evaluate::ScoreClasses makes them. The column
+  // `prediction` then holds the classes' indices.
   bool class_scores = false;
 };
 
 // Each of these is row-major, and empty unless it applies.
 struct Predictions {
-  std::vector<int32_t> classes;  // Indices into the model's.
+  std::vector<int32_t> classes;  // These are indices into the model's classes.
   std::vector<double> estimates;
   std::vector<double> probabilities;
-  std::vector<double> decisions;  // Or the class scores.
+  std::vector<double> decisions;  // With `class_scores`, this holds those scores.
 };
 
-// How many values each row has in Predictions::decisions.
+// Returns how many values each row has in Predictions::decisions.
 int64_t DecisionColumns(const Model& model, const PredictOptions& options);
 
-// About what PredictMatrix holds for that many rows, beside its result.
+// Returns about how many bytes PredictMatrix holds for that many rows, not counting its result.
 int64_t PredictionBytes(const Model& model, int64_t rows);
 
-// For a model that is not constant(), and has probabilities if `options` asks for them. Decision
-// values that are not asked for are held for only a slice of the rows at a time.
+// Predicts the rows. The model must not be constant(), and must have probabilities if `options`
+// asks for them. Decision values that are not asked for are held for only a slice of the rows at a
+// time.
 absl::StatusOr<Predictions> PredictMatrix(kernels::Context& context, const Model& model,
                                           const kernels::MatrixView& rows,
                                           const PredictOptions& options, ThreadPool& pool,
                                           const Progress& progress);
 
-// The same for a model that is constant().
+// Returns the predictions of a model that is constant().
 Predictions ConstantPredictions(int64_t rows, const PredictOptions& options);
 
 }  // namespace ballast::model

@@ -1,5 +1,6 @@
-// Reading new rows as a model's training table was read. A few new rows cannot show whether `1,125`
-// has three decimals or whether `None` is a category, so the model's record decides.
+// These functions read new rows as a model's training table was read. A few new rows cannot show
+// whether `1,125` has three decimals or whether `None` is a category, so the model's record
+// decides.
 
 #pragma once
 
@@ -16,14 +17,14 @@
 
 namespace ballast::model {
 
-// What the model expects of a table. Open a table that it will score with this as
+// Returns what the model expects of a table. Open a table that it will score with this as
 // ReadOptions::expected, so that text is read by the model's record.
 io::ExpectedTable ExpectedTableOf(const Model& model);
 
 // Does the same for the cells that a source has already typed. `places` gives the source's column
 // for each of the model's. In the result, numbers that are stored as text carry their decimal mark,
-// and the values that training was told are missing are null. InvalidArgument if a column of
-// numbers mixes notations, or may have another unit than it had in training.
+// and the values that training was told are missing are null. It returns InvalidArgument if a
+// column of numbers mixes notations, or may have another unit than it had in training.
 absl::StatusOr<std::shared_ptr<const io::Source>> ReadAsTrained(const io::Source& source,
                                                                 const Model& model,
                                                                 const io::ColumnPlaces& places,

@@ -1,5 +1,6 @@
-// Labels and categories that a model has never seen. A few are ordinary in new rows. A column that
-// holds nothing else is probably coded otherwise than in training, and the scores would be wrong.
+// These functions check for labels and categories that a model has never seen. A few are normal in
+// new rows. A column that holds nothing else is probably coded differently than in training, and
+// the scores would be wrong.
 
 #pragma once
 

@@ -1,4 +1,4 @@
-// The step of training that answers imbalance: it oversamples the rows, and weighs the classes.
+// This step of training corrects imbalance. It oversamples the rows, and weighs the classes.
 
 #pragma once
 
@@ -16,16 +16,18 @@
 namespace ballast::model {
 
 struct Balanced {
-  // Unset unless the options oversample, and at least two classes have rows.
+  // This is set only if the options oversample, and at least two classes have rows.
   std::optional<Examples> new_rows;
-  std::vector<double> class_weights;  // Each class's factor of C, with the new rows counted.
+  // This has each class's factor of C, with the new rows counted.
+  std::vector<double> class_weights;
 };
 
-// New rows are numbered from `first_row`. Only oversampling leases a device.
+// Makes the new rows and the class weights. New rows are numbered from `first_row`. Only
+// oversampling leases a device.
 absl::StatusOr<Balanced> Balance(const Examples& real, const FeatureColumns& columns,
                                  const TrainOptions& options, int64_t first_row, Runtime& runtime);
 
-// Each class's factor of C, for a classifier that is trained on so many rows of each.
+// Returns each class's factor of C, given the number of training rows in each class.
 absl::StatusOr<std::vector<double>> WeighClasses(const table::Classes& classes,
                                                  const TrainOptions& options, Runtime& runtime);
 

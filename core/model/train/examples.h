@@ -15,7 +15,8 @@
 
 namespace ballast::model {
 
-// The rows that training uses: those with a weight above 0 and, unless for one class, a label.
+// Holds the rows that training uses. They have a weight above 0 and, except in one-class training,
+// a label.
 struct Examples {
   // These three keep the classes' names and order, even of those that have no row.
   absl::StatusOr<Examples> Take(std::span<const int32_t> ascending, ThreadPool& pool) const;
@@ -23,27 +24,31 @@ struct Examples {
   void CountClasses();
 
   table::Rows rows;
-  // A classifier's are in the model's order. One class has OneClassLabels(), and regression has
-  // none.
+  // A classifier's classes are in the model's order. One-class training has OneClassLabels(), and
+  // regression has none.
   table::Classes classes;
-  bool measurement_like = false;  // Whether they would be refused, but for leniency.
-  // Empty for regression. For one class it may hold table::kMissing and table::kUnseen.
+  // If true, the labels look like measurements, and were accepted only because of `lenient`.
+  bool measurement_like = false;
+  // This is empty for regression. In one-class training it may hold table::kMissing and
+  // table::kUnseen.
   Buffer<int32_t> row_classes;
-  Buffer<double> targets;  // For regression.
-  Buffer<double> weights;  // Empty without a weight column.
-  int64_t unlabelled = 0;  // The rows that were left out because they have no label.
+  Buffer<double> targets;  // This is filled for regression.
+  Buffer<double> weights;  // This is empty without a weight column.
+  int64_t unlabelled = 0;  // This counts the rows that were left out because they have no label.
 };
 
 struct ExampleOptions {
   svm::Type type = svm::Type::kCSvc;
-  std::optional<int> label;  // Only one class may lack it.
+  std::optional<int> label;  // Only one-class training may lack a label.
   std::optional<int> weight;
-  // Whether a classifier may have one class, or very small ones, and has them in LIBSVM's order.
+  // If true, a classifier may have one class or very small ones, and its classes are in LIBSVM's
+  // order.
   bool lenient = false;
-  std::string positive;  // As ChoosePositive takes it.
+  std::string positive;  // See ChoosePositive.
 };
 
-// Fails if no row is left, or if a classifier would have too few classes or too many.
+// Returns the rows to train on. It fails if no row is left, or if a classifier would have too few
+// classes or too many.
 absl::StatusOr<Examples> SelectExamples(table::Rows rows, const ExampleOptions& options,
                                         Runtime& runtime);
 

@@ -1,4 +1,5 @@
-// The second step of training: fitting the encoder to rows, and making their matrix of features.
+// This is the second step of training. It fits the encoder to rows, and makes their matrix of
+// features.
 
 #pragma once
 
@@ -19,12 +20,13 @@ namespace ballast::model {
 
 struct FittedFeatures {
   table::FeatureEncoding encoding;
-  // Those of the rows that it was fitted to. With a precomputed kernel, serial numbers come first.
+  // These are the features of the fitted rows. With a precomputed kernel, serial numbers come
+  // first.
   table::Matrix features;
   CellCountsByColumn cells;
 };
 
-// Examples as a solver takes them. The buffers are as in Examples.
+// Holds examples as a solver takes them. The buffers are as in Examples.
 struct EncodedExamples {
   int64_t bytes() const;
 
@@ -34,7 +36,8 @@ struct EncodedExamples {
   Buffer<double> weights;
 };
 
-// InvalidArgument if no feature is left, and ResourceExhausted if the job cannot hold them.
+// Fits the encoder to the rows, and encodes them. It returns InvalidArgument if no feature is left,
+// and ResourceExhausted if the job cannot hold the features.
 absl::StatusOr<FittedFeatures> FitFeatures(const table::Rows& rows, const FeatureColumns& columns,
                                            Runtime& runtime);
 
@@ -46,13 +49,13 @@ absl::StatusOr<table::Matrix> FeaturesOf(const table::Rows& rows, const FeatureC
 // format could hold the model, so that training fails before it solves.
 absl::StatusOr<FittedFeatures> FitTable(const TrainingData& data, Format format, Runtime& runtime);
 
-// The model as far as the table and its encoding settle it.
+// Returns the parts of the model that the table and its encoding decide.
 Model ModelWithoutMachine(const TrainingData& data, const table::FeatureEncoding& encoding);
 
-// The number of features that summaries report. For LIBSVM text, that is the largest index.
+// Returns the number of features that summaries report. For LIBSVM text, that is the largest index.
 int64_t ReportedFeatureCount(const TrainingData& data, const table::FeatureEncoding& encoding);
 
-// Each row's number in its source.
+// Returns each row's number in its source.
 std::vector<int64_t> RowNumbers(const table::Rows& rows);
 
 }  // namespace ballast::model

@@ -1,4 +1,4 @@
-// What a caller asks of training. docs/reference/models.md describes the defaults.
+// These are the options of training. docs/reference/models.md describes the defaults.
 
 #pragma once
 
@@ -17,7 +17,7 @@
 
 namespace ballast::model {
 
-// As in resample::Options.
+// The members have the same meaning as in resample::Options.
 struct Oversampling {
   std::string method = resample::Options().method;
   std::optional<double> ratio;
@@ -26,19 +26,23 @@ struct Oversampling {
 
 // Columns are given by name or 1-based position.
 struct TrainOptions {
-  // Empty: by table::ChooseLabel, but one class never takes the last column for it.
+  // If this is empty, table::ChooseLabel decides, except that one-class training never takes the
+  // last column.
   std::string label;
-  std::string weight;                    // A column with each row's factor of C, or empty.
-  std::vector<std::string> carry;        // Columns to leave out.
-  std::vector<std::string> categorical;  // Columns to encode one-hot, whatever their type.
-  std::vector<std::string> numeric;      // Features, even if they look like identifiers.
-  // A column that is no feature, and whose values each stay in one fold. Empty: the identifiers.
+  std::string weight;                    // If set, this column has each row's factor of C.
+  std::vector<std::string> carry;        // These columns are left out.
+  std::vector<std::string> categorical;  // These are encoded one-hot, whatever their type.
+  std::vector<std::string> numeric;      // These are features, even if they look like ids.
+  // Rows with the same value in this column stay in one fold, and the column is not a feature. If
+  // this is empty, the identifiers are used.
   std::string group;
-  std::string positive;  // As ChoosePositive takes it.
-  // By default kStandard, but kNone for LIBSVM text, other mostly sparse rows and kernel values.
+  std::string positive;  // See ChoosePositive.
+  // The default is kStandard, but kNone for LIBSVM text, other mostly sparse rows and kernel
+  // values.
   std::optional<table::Scaling> scaling;
 
-  // From here to `limits`, as in svm::TrainOptions. WithDefaults sets those that are left unset.
+  // The members from here to `limits` are as in svm::TrainOptions. WithDefaults sets those that are
+  // left unset.
   svm::Type type = svm::Type::kCSvc;
   svm::KernelKind kernel = svm::KernelKind::kRbf;
   std::optional<double> c;
@@ -53,20 +57,22 @@ struct TrainOptions {
   uint64_t seed = 0;
   svm::Limits limits;
 
-  // For C-SVC: multiplies each class's C by rows / (classes x its rows).
+  // For C-SVC, this multiplies each class's C by rows / (classes x its rows).
   bool balanced = false;
-  // For C-SVC: further factors of C, by class as table::Classes::Find takes it.
+  // For C-SVC, these are further factors of C. Each key names a class as table::Classes::Find
+  // expects.
   std::map<std::string, double> class_weights;
 
-  // For a classifier. The encoding is still fitted on the real rows alone.
+  // This is for a classifier. The encoding is still fitted only on the real rows.
   std::optional<Oversampling> oversampling;
 
   // Follows LIBSVM's conventions: its defaults, its order of classes, and folds that are dealt row
   // by row. Only warns of class weights that do not apply, and of a classifier with one class.
   bool lenient = false;
-  // Whether folds may be made of a table that seems to hold rows made by oversampling.
+  // If true, folds may be made of a table that seems to hold rows made by oversampling.
   bool allow_synthetic = false;
-  // That of the file to come. If it could not hold the model, training fails before it solves.
+  // This is the format in which the model will be saved. If it could not hold the model, training
+  // fails before it solves.
   Format format = Format::kBallast;
 };
 
@@ -77,8 +83,8 @@ inline bool HasClassWeights(const TrainOptions& options) {
 // Checks what needs no data, so that a job can be refused before it is queued.
 absl::Status Validate(const TrainOptions& options);
 
-// Without the class weights, which follow from the rows. A number that is unset gets the solver's
-// own default.
+// Returns the solver's options, without the class weights, which depend on the rows. A number that
+// is unset gets the solver's own default.
 svm::TrainOptions SolverOptions(const TrainOptions& options);
 
 }  // namespace ballast::model

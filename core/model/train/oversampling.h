@@ -1,4 +1,4 @@
-// Oversampling as a step of training.
+// These functions run oversampling as a step of training.
 
 #pragma once
 
@@ -16,19 +16,20 @@
 
 namespace ballast::model {
 
-// The rows, as the input of a plan.
+// Returns the rows as a source from which a plan can be made.
 absl::StatusOr<std::shared_ptr<const io::Source>> SourceOf(const Examples& real, ThreadPool& pool);
 
 // These three are for options that have an Oversampling.
 
 absl::Status ValidateOversampling(const TrainOptions& options);
 
-// What makes the new rows alone, with the model's features and its kind of scaling.
+// Returns the options that make only the new rows, with the model's features and its kind of
+// scaling.
 resample::Options OversampleOptionsFor(const Examples& real, const FeatureColumns& columns,
                                        const TrainOptions& options);
 
-// Those rows, numbered from `first_row`, with the classes of the `real` ones. Each has the weight
-// of its base.
+// Returns the new rows, numbered from `first_row`, with the classes of the `real` ones. Each has
+// the weight of the row that it is based on.
 absl::StatusOr<Examples> Oversample(const Examples& real, const FeatureColumns& columns,
                                     const TrainOptions& options, int64_t first_row,
                                     Runtime& runtime);

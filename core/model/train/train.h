@@ -1,4 +1,4 @@
-// Training, from a table to a model. Train() calls the steps in order, and each has a file here:
+// This trains a model on a table. Train() calls the steps in order, and each has a file here:
 //
 //   options.h        checks what the caller asked for.
 //   training_data.h  reads the table, and settles its label and the roles of its columns.
@@ -35,29 +35,31 @@ namespace ballast::model {
 
 struct TrainedClass {
   std::string name;
-  int64_t rows = 0;        // Of the source.
-  int64_t rows_added = 0;  // By oversampling.
-  double weight = 1;       // Its factor of C.
+  int64_t rows = 0;        // This counts the rows of the source.
+  int64_t rows_added = 0;  // This counts the rows that oversampling made.
+  double weight = 1;       // This is the class's factor of C.
   int64_t support_vectors = 0;
 };
 
 struct TrainResult {
-  TrainOptions options;  // With the defaults that follow from the table.
-  // Also has the effective kernel (machine.kernel), each pair's rho and the label's column.
+  TrainOptions options;  // These include the defaults that follow from the table.
+  // The model also has the effective kernel (machine.kernel), each pair's rho and the label's
+  // column.
   Model model;
-  std::vector<table::Role> roles;     // One for each of model.columns.
-  std::vector<TrainedClass> classes;  // A classifier's, in the model's order.
+  std::vector<table::Role> roles;     // There is one for each of model.columns.
+  std::vector<TrainedClass> classes;  // A classifier has these, in the model's order.
   table::Scaling scaling = table::Scaling::kNone;
-  int64_t rows = 0;  // Trained on: those with a label and a weight above 0.
+  // This counts the rows that were trained on, which have a label and a weight above 0.
+  int64_t rows = 0;
   int64_t unlabelled = 0;
-  int64_t features = 0;  // After one-hot encoding.
+  int64_t features = 0;  // This counts the features after one-hot encoding.
   CellCountsByColumn cells;
-  double objective = 0;  // These five as in svm::Fit.
+  double objective = 0;  // These five are as in svm::Fit.
   double gap = 0;
   int64_t iterations = 0;
   std::vector<svm::Outcome> outcomes;
   bool converged = true;
-  // With folds: of each row's prediction by the machine that did not see it.
+  // With folds, this scores each row's prediction by the machine that did not see it.
   std::optional<Scores> validation;
   FoldGroups fold_groups;
 };

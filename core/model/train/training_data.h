@@ -1,4 +1,5 @@
-// The first step of training: reading the table, and settling its label and its columns' roles.
+// This is the first step of training. It reads the table, and decides its label and its columns'
+// roles.
 
 #pragma once
 
@@ -16,20 +17,21 @@
 
 namespace ballast::model {
 
-// How the columns of a table become features. The whole table and each of its folds share this.
+// Says how the columns of a table become features. The whole table and each of its folds share
+// this.
 struct FeatureColumns {
-  std::vector<table::Role> roles;  // One for each column.
+  std::vector<table::Role> roles;  // There is one for each column.
   table::Scaling scaling = table::Scaling::kNone;
-  bool precomputed = false;   // Whether the features are kernel values.
-  bool serial_first = false;  // As in Model.
-  // Whether vectors that list nothing may be the only feature, as LIBSVM allows.
+  bool precomputed = false;   // If true, the features are kernel values.
+  bool serial_first = false;  // See Model.
+  // If true, vectors with no entries may be the only feature, as LIBSVM allows.
   bool allows_empty_vectors = false;
 };
 
 struct TrainingData {
   Examples examples;
   FeatureColumns columns;
-  int64_t source_rows = 0;  // This includes the rows that are no examples.
+  int64_t source_rows = 0;  // This includes the rows that training leaves out.
   bool is_libsvm_text = false;
   // Only what the model says of the table's columns and label is filled in.
   Model model;

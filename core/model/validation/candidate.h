@@ -1,4 +1,4 @@
-// The settings that one cross-validation can compare.
+// These are the settings that one cross-validation can compare.
 
 #pragma once
 
@@ -12,9 +12,9 @@
 
 namespace ballast::model {
 
-// What is done about imbalance.
+// A remedy is a way to correct imbalance.
 struct Remedy {
-  // From "none", "weights" or a method's name.
+  // Returns the remedy for "none", "weights" or a method's name.
   static absl::StatusOr<Remedy> Named(std::string_view name);
   // The result is valid for as long as this remedy is.
   std::string_view name() const;
@@ -24,14 +24,16 @@ struct Remedy {
   std::optional<std::string> method;
 };
 
-// A number is unset where the candidate keeps that of the options which all candidates share.
+// Describes one setting to try. If a number is unset, the candidate keeps the value in the options
+// that all candidates share.
 struct Candidate {
   std::optional<double> c;
   std::optional<double> gamma;
   Remedy remedy;
 };
 
-// What trains that candidate. The shared oversampling gives only the ratio and k.
+// Returns the options that train that candidate. Only the ratio and k are taken from the shared
+// oversampling.
 TrainOptions TrainOptionsOf(TrainOptions shared, const Candidate& candidate);
 
 }  // namespace ballast::model

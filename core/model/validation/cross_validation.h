@@ -1,4 +1,4 @@
-// Taking some candidates through every fold, within the job's memory. Training's own folds, its
+// This takes some candidates through every fold, within the job's memory. Training's own folds, its
 // probabilities and tuning all come from here.
 
 #pragma once
@@ -27,15 +27,15 @@ struct CrossValidation {
   absl::StatusOr<double> Run(Runtime& runtime, const Take& take) const;
 
   const TrainingData& data;
-  const TrainOptions& options;  // What the candidates share, with its defaults.
+  const TrainOptions& options;  // The candidates share these. Their defaults are filled in.
   const Splits& splits;
   std::span<const Candidate> grid;
-  svm::Limits limits;             // The time is for all the trials together.
-  bool lowers_nu = false;         // As in Trials.
-  double operations_per_fit = 0;  // As in DeviceDemand.
+  svm::Limits limits;             // The time limit is for all the trials together.
+  bool lowers_nu = false;         // See Trials.
+  double operations_per_fit = 0;  // See DeviceDemand.
 };
 
-// What is left of the limits after the solver has taken so many seconds.
+// Returns what is left of the limits after the solver has taken so many seconds.
 svm::Limits LimitsAfter(svm::Limits limits, double seconds);
 
 }  // namespace ballast::model

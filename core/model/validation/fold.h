@@ -1,5 +1,5 @@
-// What one fold's machines are trained and measured on. Its medians, scaling, categories, class
-// weights and new rows all come from its training rows alone.
+// This prepares the rows that one fold's machines are trained and measured on. Its medians,
+// scaling, categories, class weights and new rows all come from its training rows alone.
 
 #pragma once
 
@@ -17,11 +17,11 @@
 
 namespace ballast::model {
 
-// What a remedy adds to the training rows. Every C and gamma shares it.
+// Holds what a remedy adds to the training rows. Every C and gamma shares it.
 struct AppliedRemedy {
   EncodedExamples new_rows;
   std::vector<double> class_weights;
-  absl::Status nu_status;  // An error if a nu-SVC cannot reach its nu on these rows.
+  absl::Status nu_status;  // This is an error if a nu-SVC cannot reach its nu on these rows.
 };
 
 struct Fold {
@@ -29,15 +29,16 @@ struct Fold {
 
   EncodedExamples training;
   EncodedExamples held_out;
-  std::vector<int32_t> held_out_rows;  // Among the examples.
-  // For each remedy. An error is one that these rows cause for that remedy alone.
+  std::vector<int32_t> held_out_rows;  // These are indices into the examples.
+  // There is one entry for each remedy. An error means that these rows do not suit that remedy.
   std::vector<absl::StatusOr<AppliedRemedy>> remedies;
 };
 
-// Whether an error of oversampling is one that other rows might not cause.
+// Returns whether an error of oversampling is one that other rows might not cause.
 bool IsCausedByRows(const absl::Status& status);
 
-// `options` have their defaults. Only oversampling warns, and leases a device.
+// Prepares one fold. `options` must have their defaults filled in. Only oversampling warns, and
+// leases a device.
 absl::StatusOr<Fold> PrepareFold(const TrainingData& data, const TrainOptions& options,
                                  std::span<const Remedy> remedies, svm::Split split,
                                  Runtime& runtime);

@@ -1,4 +1,4 @@
-// What training learns from folds of its table: how good the model is, and its probabilities.
+// Training uses folds of its table to measure the model, and to fit its probabilities.
 
 #pragma once
 
@@ -15,11 +15,13 @@
 namespace ballast::model {
 
 struct OutOfFold {
-  std::vector<double> predictions;  // With `folds`: as svm::Fit::validation, for the real rows.
-  svm::Machine probabilities;       // With `probability`: only its prob_a and prob_b are set.
+  // With `folds`, this is like svm::Fit::validation, for the real rows.
+  std::vector<double> predictions;
+  // With `probability`, its prob_a and prob_b are set, and nothing else.
+  svm::Machine probabilities;
   FoldGroups groups;
-  bool converged = true;  // False if the limits kept a fold's machine as it stood.
-  double seconds = 0;     // That the solver took.
+  bool converged = true;  // This is false if a fold's machine was kept without converging.
+  double seconds = 0;     // This is the solver's time.
 };
 
 // Cross-validates the options, which have their defaults. `fitted` is of the whole table. Each

@@ -15,15 +15,16 @@
 
 namespace ballast::model {
 
-// Of two classes of equal size, the one that was oversampled, as its lineage, its copies or its
-// geometry shows. None for other classes, or if nothing shows it. A table that is too large to
-// examine in a fraction of a second is told by its lineage alone.
+// Returns which of two classes of equal size was oversampled, as its lineage, its copies or its
+// geometry shows. It returns nothing for other classes, or if there is no evidence. If the table is
+// too large to examine in a fraction of a second, only its lineage is checked.
 absl::StatusOr<std::optional<int32_t>> FindOversampledClass(const Examples& examples,
                                                             std::span<const table::Role> roles,
                                                             ThreadPool& pool);
 
-// InvalidArgument if a class has been filled up with copies of its rows, as random oversampling
-// does, because probabilities would follow the inflated size. `originals` is from FindCopies.
+// Returns InvalidArgument if a class has been filled up with copies of its rows, as random
+// oversampling does, because probabilities would follow the inflated size. `originals` is from
+// FindCopies.
 absl::Status RefuseCopiedClass(const Examples& examples, std::span<const int32_t> originals);
 
 }  // namespace ballast::model

@@ -1,4 +1,4 @@
-// Dealing a table's rows into folds.
+// This deals a table's rows into folds.
 
 #pragma once
 
@@ -13,7 +13,7 @@
 
 namespace ballast::model {
 
-// One fold of one repeat.
+// Identifies one fold of one repeat.
 struct Split {
   int repeat = 0;
   int fold = 0;
@@ -36,7 +36,7 @@ struct SplitOptions {
   uint64_t seed = 0;
 };
 
-// InvalidArgument if the table has only one row or group.
+// Deals the rows into folds. It returns InvalidArgument if the table has only one row or group.
 absl::StatusOr<Splits> MakeSplits(const Examples& examples, const RowGroups& groups,
                                   const SplitOptions& options);
 

@@ -1,4 +1,5 @@
-// Fitting every candidate to some folds at once, and deciding their held-out rows.
+// This fits every candidate to several folds at once, and computes the decision values of their
+// held-out rows.
 
 #pragma once
 
@@ -18,13 +19,13 @@
 
 namespace ballast::model {
 
-// One candidate on one fold.
+// Holds the result of one candidate on one fold.
 struct Trial {
   int fold = 0;
   int candidate = 0;
-  // Row-major, for the held-out rows. Empty if no machine came of it.
+  // These are for the held-out rows, in row-major order. They are empty if no machine was fitted.
   std::vector<double> decisions;
-  absl::Status fault;  // Why there are none, or why they are not to be trusted.
+  absl::Status fault;  // This says why there are no decisions, or why they cannot be trusted.
   bool converged = true;
 };
 
@@ -40,11 +41,11 @@ struct Trials {
   std::span<const Fold> folds;
   std::span<const Candidate> grid;
   std::span<const Remedy> remedies;  // In the order of each fold's remedies.
-  svm::TrainOptions solver;          // But for C, gamma and the class weights.
+  svm::TrainOptions solver;          // Each trial has its own C, gamma and class weights.
   int class_count = 0;
-  // Whether a nu that a fold cannot reach is lowered for it. Otherwise that trial has no machine.
+  // If true, a nu that a fold cannot reach is lowered for it. Otherwise that trial has no machine.
   bool lowers_nu = false;
-  int64_t host_bytes = 0;  // About the most that the machines and their decisions may take.
+  int64_t host_bytes = 0;  // The machines and their decisions may take about this much at most.
 };
 
 }  // namespace ballast::model

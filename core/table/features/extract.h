@@ -1,4 +1,4 @@
-// The first half of encoding: cells as they are, side by side in a matrix.
+// This is the first half of encoding. It copies cells into a matrix without changing their values.
 
 #pragma once
 
@@ -13,12 +13,12 @@
 
 namespace ballast::table {
 
-// The numeric columns of `encoding`, with NaN for missing cells, as float32 if that is lossless.
-// Sets `numbers` and `missing` of the result.
+// Returns the numeric columns of `encoding`, with NaN for missing cells, and as float32 if that is
+// lossless. Only `numbers` and `missing` are set in the result.
 absl::StatusOr<Features> ExtractNumbers(const FeatureEncoding& encoding, const Rows& rows,
                                         ThreadPool& pool);
 
-// The size of the first vector in a column, or 0 if all are null.
+// Returns the size of the first vector in a column, or 0 if all are null.
 absl::StatusOr<int64_t> VectorSize(const Rows& rows, int column);
 
 }  // namespace ballast::table

@@ -1,5 +1,5 @@
-// From rows of a table to features. An encoding is fitted on some rows, and can then be applied to
-// any others. Messages count rows from 1.
+// These functions turn the rows of a table into features. An encoding is fitted on some rows, and
+// can then be applied to any others. Messages count rows from 1.
 
 #pragma once
 
@@ -23,77 +23,86 @@
 
 namespace ballast::table {
 
-// The most columns that a matrix of features may have.
+// This is the most columns that a matrix of features may have.
 inline constexpr int64_t kMaxFeatures = std::numeric_limits<int32_t>::max();
 absl::Status TooManyFeatures(int64_t features);
 
 // Sparse rows are divided but not shifted, which keeps their zeros and gives the same distances.
 enum class Scaling {
   kNone,
-  kStandard,  // To mean 0 and standard deviation 1.
-  kMinMax,    // To the range from 0 to 1.
+  kStandard,  // Features get mean 0 and standard deviation 1.
+  kMinMax,    // Features are mapped to the range from 0 to 1.
 };
 
-// A column of numbers or of vectors. These lie side by side in the matrix of numbers.
+// Describes a column of numbers or of vectors. Such columns lie side by side in the matrix of
+// numbers.
 struct NumericColumn {
-  int column = 0;  // In the table.
+  int column = 0;  // This is its index in the table.
   bool is_vector = false;
-  int64_t width = 1;  // The columns of the matrix that it fills.
+  int64_t width = 1;  // It fills this many columns of the matrix.
 };
 
 struct CategoricalColumn {
-  // The features that it has in a model: its categories, and then those of the last two members.
+  // Returns the number of features that the column has in a model. Its categories come first, then
+  // any feature for other values, and then any feature for missing cells.
   int64_t feature_count() const { return categories.size() + other_feature + missing_feature; }
 
-  int column = 0;  // In the table.
+  int column = 0;  // This is its index in the table.
   Vocabulary categories;
-  bool other_feature = false;    // Whether the values that are not listed share a feature.
-  bool missing_feature = false;  // Whether a missing cell has a feature.
+  bool other_feature = false;    // If true, the values that are not listed share a feature.
+  bool missing_feature = false;  // If true, missing cells have a feature.
 };
 
-// What is done to one column of the matrix: x becomes ((missing ? fill : x) - offset) / divisor.
+// Describes what is done to one column of the matrix: x becomes ((missing ? fill : x) - offset) /
+// divisor.
 struct Adjustment {
   int32_t column = 0;
   double fill = 0;
-  double offset = 0;  // 0 in a sparse matrix.
+  double offset = 0;  // This is 0 in a sparse matrix.
   double divisor = 1;
 };
 
 struct FeatureEncoding {
-  // The columns of the matrix of numbers, as fitted.
+  // Returns the width that the matrix of numbers had when it was fitted.
   int64_t numeric_width() const;
 
   std::vector<NumericColumn> numeric;
   std::vector<CategoricalColumn> categorical;
-  // Whether the matrix of numbers is CSR: it is if a fitted row held a sparse vector.
+  // If true, the matrix of numbers is CSR. That is so if any fitted row held a sparse vector.
   bool sparse = false;
-  // Ascending. Every column of a dense matrix has one; a sparse one's column without is left alone.
+  // These are in ascending order of column. Every column of a dense matrix has one. In a sparse
+  // matrix, a column without one is left unchanged.
   std::vector<Adjustment> adjustments;
-  // The columns of the matrix of numbers that also have an is-missing feature, ascending.
+  // These columns of the matrix of numbers also have an is-missing feature. They are in ascending
+  // order.
   std::vector<int32_t> missing_features;
 };
 
 struct Features {
-  // Finite; float32 if that is lossless. In a sparse matrix a null vector is all zeros.
+  // The numbers are finite, and are float32 if that is lossless. In a sparse matrix, a null vector
+  // is all zeros.
   Matrix numbers;
-  // Row-major, rows x categorical columns: the index of a category, kMissing or kUnseen.
+  // This is a row-major matrix of rows x categorical columns. Each entry is the index of a
+  // category, kMissing or kUnseen.
   Buffer<int32_t> codes;
-  // Row-major, rows x the encoding's missing_features: 1 where that number was missing.
+  // This is a row-major matrix of rows x the encoding's missing_features. An entry is 1 if that
+  // number was missing.
   Buffer<uint8_t> is_missing;
-  std::vector<MissingCells> missing;  // Only columns that have some: numeric, then categorical.
+  // This lists only the columns that have missing cells, with the numeric ones first.
+  std::vector<MissingCells> missing;
 };
 
 struct EncodingOptions {
   Scaling scaling = Scaling::kNone;
   // kWhereMissing is faster, for an encoding that will be applied to no other rows.
   Medians medians = Medians::kAll;
-  // Whether each number that is missing in some rows, but not in all, gets an is-missing feature.
+  // If true, each number that is missing in some rows, but not in all, gets an is-missing feature.
   bool missing_features = false;
 };
 
 struct FittedEncoding {
   FeatureEncoding encoding;
-  Features features;  // Of the rows that were fitted on.
+  Features features;  // These are the features of the fitted rows.
 };
 
 // Fits an encoding of the numeric and categorical columns on `rows`, and applies it to them.
@@ -103,18 +112,18 @@ absl::StatusOr<FittedEncoding> FitEncoding(const Rows& rows, std::span<const Rol
 
 // Applies an encoding to rows that have its columns at the same indices, with the same errors. The
 // types may differ from those fitted on. Rows of another table need `matchers`, one for each
-// categorical column. Thread-safe.
+// categorical column. It is thread-safe.
 absl::StatusOr<Features> Encode(const FeatureEncoding& encoding, const Rows& rows, ThreadPool& pool,
                                 std::span<const ValueMatcher> matchers = {});
 
-// The features' cells that may be stored either way.
+// Counts the features' vectors by how they are stored.
 struct VectorCounts {
   int64_t sparse = 0;
   int64_t dense = 0;
 };
 VectorCounts CountVectors(const Rows& rows, std::span<const Role> roles);
 
-// Whether an encoding that is fitted on these rows is sparse.
+// Returns whether an encoding that is fitted on these rows is sparse.
 inline bool HasSparseVectors(const Rows& rows, std::span<const Role> roles) {
   return CountVectors(rows, roles).sparse > 0;
 }

@@ -17,10 +17,10 @@ namespace ballast::table {
 class MatrixColumns {
  public:
   struct Column {
-    int64_t place = 0;        // Among the columns that are read.
-    int32_t index = 0;        // In the matrix.
-    std::span<double> cells;  // A copy, in row order, which the reader may change.
-    int64_t zeros = 0;        // The cells that a sparse matrix does not store.
+    int64_t place = 0;        // This is its position among the columns that are read.
+    int32_t index = 0;        // This is its index in the matrix.
+    std::span<double> cells;  // This is a copy in row order, which the reader may change.
+    int64_t zeros = 0;        // This counts the cells that a sparse matrix does not store.
   };
 
   explicit MatrixColumns(const kernels::MatrixView& matrix);
@@ -32,7 +32,7 @@ class MatrixColumns {
 
  private:
   kernels::MatrixView matrix_;
-  // The stored values of a sparse matrix, sorted by column.
+  // These hold the stored values of a sparse matrix, sorted by column.
   std::vector<int32_t> columns_;
   std::vector<int64_t> starts_ = {0};
   Buffer<double> cells_;

@@ -7,11 +7,11 @@
 
 namespace ballast::table {
 
-// The missing cells of one feature column.
+// Describes the missing cells of one feature column.
 struct MissingCells {
-  int column = 0;  // In the table.
+  int column = 0;  // This is its index in the table.
   int64_t count = 0;
-  int64_t first_row = 0;  // Its number in the source.
+  int64_t first_row = 0;  // This is the row's number in the source.
 };
 
 // Counts missing cells by column. Those of one column are added in row order.
@@ -20,7 +20,7 @@ class MissingCounter {
   void Add(int column, int64_t row) { Add({.column = column, .count = 1, .first_row = row}); }
   void Add(const MissingCells& cells);
 
-  // Ascending by column.
+  // Returns the counts in ascending order of column.
   std::vector<MissingCells> counts() const;
 
  private:

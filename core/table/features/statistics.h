@@ -8,20 +8,20 @@
 
 namespace ballast::table {
 
-// One column of a matrix, with each NaN counted as the median of the other values.
+// Summarises one column of a matrix, with each NaN counted as the median of the other values.
 struct ColumnStatistics {
   int32_t column = 0;
   int64_t missing = 0;
-  double median = 0;  // 0 if every value is missing.
+  double median = 0;  // This is 0 if every value is missing.
   double mean = 0;
-  double deviation = 0;  // Of the population.
+  double deviation = 0;  // This is the population standard deviation.
   double minimum = 0;
   double maximum = 0;
 };
 
 enum class Medians {
   kAll,
-  kWhereMissing,  // Faster. A column with no NaN gets 0.
+  kWhereMissing,  // This is faster. A column with no NaN gets a median of 0.
 };
 
 // Summarises every column of a dense matrix, or those columns of a sparse one that store a value,

@@ -1,5 +1,5 @@
-// What a column's name suggests about its values. A name never settles a role alone: roles.h weighs
-// it against the values.
+// This says what a column's name suggests about its values. A name never settles a role alone:
+// roles.h weighs it against the values.
 
 #pragma once
 
@@ -21,7 +21,8 @@ enum class NameHint {
   kCode,         // `zip`, `store`, `region_id`, `payment_type`.
 };
 
-// Goes by whole words in any letter case, so `paid` and `valid` are no ids.
+// Returns what the name suggests. It matches whole words in any letter case, so `paid` and `valid`
+// are not ids.
 NameHint HintOf(std::string_view name);
 
 }  // namespace ballast::table

@@ -1,5 +1,5 @@
-// The one place where a job learns what a table's columns are. It goes by all rows, of every class,
-// so each command reads a table alike.
+// This is the one place where a job learns what a table's columns are. It looks at all rows of
+// every class, so that each command reads a table in the same way.
 
 #pragma once
 
@@ -18,8 +18,8 @@
 namespace ballast::table {
 
 struct Interpretation {
-  // The same rows, with each label and category in its commonest spelling, unless the table is to
-  // be read as exact text. Records of text are as they were written.
+  // This has the same rows, with each label and category in its commonest spelling, unless the
+  // table is read as exact text. The raw records of a text file are not changed.
   std::shared_ptr<const io::Source> source;
   // A column of text is numeric if all of its cells are numbers.
   std::vector<Role> roles;

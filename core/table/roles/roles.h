@@ -1,6 +1,6 @@
-// The rules that give a role to a column that the options do not name. docs/reference/data.md
-// states them for users. They are such that oversampling, which blanks identifiers and copies
-// categories and dates, leaves each column its role.
+// These rules give a role to a column that the options do not name. docs/reference/data.md states
+// them for users. Oversampling blanks identifiers and copies categories and dates, and the rules
+// are chosen so that this changes no column's role.
 
 #pragma once
 
@@ -15,23 +15,23 @@
 
 namespace ballast::table {
 
-// False if the first rows of a table of `rows` rows show that a column of numbers is a quantity,
-// which spares it the survey.
+// Returns false if the first rows already show that a column of numbers is a quantity, so that it
+// needs no survey. The whole table has `rows` rows.
 absl::StatusOr<bool> MayBeNoQuantity(const Rows& first, int column, int64_t rows);
 
 struct RoleGuess {
   Role role = Role::kNumeric;
-  // Whether the column is an identifier only because its values count the rows.
+  // If true, the column is an identifier only because its values count the rows.
   bool is_counter = false;
-  // Whether the column is one of numbers, but for cells such as `facts.odd` of its survey.
+  // If true, the column holds numbers, except for cells such as `facts.odd` of its survey.
   bool has_stray_cells = false;
 };
 
-// For a column of numbers or text. `is_declared_text` says that its file or its reader calls it
-// text or categories, however much it looks like numbers.
+// Returns the role of a column of numbers or text. `is_declared_text` says that the file or the
+// reader declares it as text or categories, however much it looks like numbers.
 RoleGuess GuessRole(const arrow::Field& field, const ColumnSurvey& survey, bool is_declared_text);
 
-// RoleGuess::has_stray_cells, for a label of text.
+// Returns whether a label of text has stray cells, in the sense of RoleGuess::has_stray_cells.
 bool LabelHasStrayCells(const ColumnSurvey& survey);
 
 }  // namespace ballast::table

@@ -1,4 +1,4 @@
-// Labels and categories that differ only in letter case, padding or Unicode form are one.
+// This unifies labels and categories that differ only in letter case, padding or Unicode form.
 
 #pragma once
 

@@ -1,5 +1,5 @@
-// Numbers that a table stores as text, as Parquet, Arrow and DataFrames often do. They are read as
-// the same cells would be in delimited text.
+// These functions handle numbers that a table stores as text, as Parquet, Arrow and DataFrames
+// often do. They are read as the same cells would be in delimited text.
 
 #pragma once
 
@@ -15,26 +15,28 @@
 
 namespace ballast::table {
 
-// The decimal mark that alone fits the numbers of the column, if there is one.
+// Returns the decimal mark of the column's numbers, if only one mark fits them.
 std::optional<char> EvidentDecimal(const CellFacts& facts);
 
-// The mark on which all the columns of numbers that show one agree, or else the point.
+// Returns the decimal mark on which all the columns that show one agree, or else the point.
 char UsualDecimal(std::span<const ColumnSurvey> surveys);
 
-// How the column's numbers read with that mark.
+// Returns how the column's numbers read with that mark.
 const CellFacts::Reading& ReadingOf(const CellFacts& facts, char decimal);
 
-// Whether every cell is missing or a number, and all the numbers have one notation. Codes such as
-// 007, and those too long for an int64, are no numbers.
+// Returns whether every cell is missing or a number, and all the numbers have one notation. Codes
+// such as 007, and those too long for an int64, do not count as numbers.
 bool HoldsNumbers(const CellFacts& facts, char decimal);
 
-// For such a column, the survey that its numbers would give if they were stored as numbers.
+// For such a column, returns the survey that its numbers would give if they were stored as numbers.
 ColumnSurvey AsNumbers(const ColumnSurvey& survey, char decimal);
 
-// InvalidArgument, with an example, if the column's numbers differ in their decimal mark or unit.
+// Returns InvalidArgument, with an example, if the column's numbers differ in their decimal mark or
+// unit.
 absl::Status CheckOneNotation(std::string_view column, const ColumnSurvey& survey, char decimal);
 
-// The field with a tag that tells ReadNumbers its decimal mark, and the mark that a field has.
+// WithDecimal returns the field with a tag that tells ReadNumbers its decimal mark. DecimalOf
+// returns the mark that a field has.
 std::shared_ptr<arrow::Field> WithDecimal(const std::shared_ptr<arrow::Field>& field, char decimal);
 char DecimalOf(const arrow::Field& field);
 

@@ -1,4 +1,4 @@
-// Ballast's model file. docs/reference/models.md gives the layout.
+// These functions read and write Ballast's model file. docs/reference/models.md gives the layout.
 
 #pragma once
 
@@ -11,12 +11,13 @@
 
 namespace ballast::model {
 
-// The file's bytes, which lose nothing. Fails with OutOfRange if they would exceed 2 GiB.
+// Returns the bytes of the file, which holds the whole model. It fails with OutOfRange if they
+// would exceed 2 GiB.
 absl::StatusOr<std::string> SerializeModel(const Model& model);
 
-// Takes any bytes, and returns only a model that is safe to predict with, from a file in this
-// format or LIBSVM's. A file that is damaged, truncated, inconsistent or no model is
-// InvalidArgument; one of a newer format is FailedPrecondition.
+// Parses a model in Ballast's format or LIBSVM's. It accepts any bytes, and returns only a model
+// that is safe to predict with. It returns InvalidArgument if the file is damaged, truncated,
+// inconsistent or not a model, and FailedPrecondition if it has a newer format.
 absl::StatusOr<Model> ParseModel(std::string_view bytes);
 
 }  // namespace ballast::model

@@ -1,4 +1,4 @@
-// A model as the message of model.proto.
+// These functions convert a model to and from the message of model.proto.
 
 #pragma once
 
@@ -11,7 +11,8 @@ namespace ballast::model {
 
 v1::Model ToMessage(const Model& model);
 
-// Takes any message. InvalidArgument, saying what is wrong, unless the result is a valid model.
+// Accepts any message. It returns InvalidArgument, saying what is wrong, unless the message is a
+// valid model.
 absl::StatusOr<Model> FromMessage(const v1::Model& message);
 
 }  // namespace ballast::model

@@ -15,17 +15,18 @@ class Lines {
   // `noun` is what errors call the file, such as "the model file".
   Lines(std::string_view text, std::string_view noun) : rest_(text), noun_(noun) {}
 
-  // Whether another line follows.
+  // Returns whether another line follows.
   bool HasNext() const;
-  // Moves to it. A file that has none, or that ends within it, is truncated.
+  // Moves to the next line. It reports a truncated file if there is none, or if the file ends
+  // within it.
   absl::Status Next();
 
-  // The next word of this line, or nothing at its end.
+  // Returns the next word of this line, or an empty string at its end.
   std::string_view Word();
   // Fails unless the line has no more words.
   absl::Status End();
 
-  // Each takes one of this line's words, or a part of one.
+  // Each of these parses one of this line's words, or a part of one.
   absl::StatusOr<double> Finite(std::string_view word) const;
   absl::StatusOr<int64_t> Whole(std::string_view word, int64_t least, int64_t most) const;
 

@@ -1,4 +1,5 @@
-// LIBSVM's model file. docs/reference/libsvm.md says what it can hold.
+// These functions read and write LIBSVM's model file. docs/reference/libsvm.md says what it can
+// hold.
 
 #pragma once
 
@@ -13,29 +14,30 @@
 
 namespace ballast::model {
 
-// What the file calls each svm::Type and each svm::KernelKind, in their order.
+// These are the file's names for each svm::Type and each svm::KernelKind, in their order.
 inline constexpr std::array<std::string_view, 5> kLibsvmTypes = {"c_svc", "nu_svc", "one_class",
                                                                  "epsilon_svr", "nu_svr"};
 inline constexpr std::array<std::string_view, 5> kLibsvmKernels = {"linear", "polynomial", "rbf",
                                                                    "sigmoid", "precomputed"};
 
-// Whether the bytes start as such a file does.
+// Returns whether the bytes start as such a file does.
 bool LooksLikeLibsvmModel(std::string_view bytes);
 
-// Takes any bytes, and returns only a model that is safe to predict with, in memory that follows
-// their size. Otherwise InvalidArgument, which names the line.
+// Accepts any bytes, and returns only a model that is safe to predict with. Otherwise it returns
+// InvalidArgument, which names the line. Its memory use is proportional to the input's size.
 absl::StatusOr<Model> ParseLibsvmModel(std::string_view bytes);
 
-// What the model has that the file cannot hold, each as a phrase such as "its scaling".
+// Returns the parts of the model that the file cannot hold, each as a phrase such as "its scaling".
 std::vector<std::string> LibsvmLosses(const Model& model);
 
-// The file, less those losses. Every number reads back as the same bits.
+// Returns the file, without those parts. Every number reads back as the same bits.
 std::string SerializeLibsvmModel(const Model& model);
 
-// The index that feature 0 has there: sparse vectors keep their own, and the rest count from 1.
+// Returns the index that feature 0 has in the file. Sparse vectors keep their own indices, and
+// other features count from 1.
 int FirstLibsvmIndex(const Model& model);
 
-// Whether a support vector has a feature of index 0 there.
+// Returns whether a support vector has a feature of index 0 in the file.
 bool UsesIndexZero(const Model& model);
 
 }  // namespace ballast::model

@@ -1,4 +1,4 @@
-// The file of ranges that `svm-scale` saves and restores.
+// These functions read and write the file of ranges that `svm-scale` saves and restores.
 
 #pragma once
 
@@ -19,7 +19,7 @@ struct Range {
   double upper = 0;
 };
 
-// Where `value` goes when `from` is mapped linearly onto `to`. The ends map exactly.
+// Returns where `value` goes when `from` is mapped linearly onto `to`. The ends map exactly.
 double Rescale(double value, const Range& from, const Range& to);
 
 struct Ranges {
@@ -34,16 +34,18 @@ struct Ranges {
 
   std::optional<Labels> labels;
   Range to;
-  std::vector<Feature> features;  // By ascending index. Any other feature is dropped.
+  // These are in ascending order of index. Any other feature is dropped.
+  std::vector<Feature> features;
 };
 
-// Takes any bytes. InvalidArgument, which names the line, unless they are such a file.
+// Accepts any bytes. It returns InvalidArgument, which names the line, unless they are a file of
+// ranges.
 absl::StatusOr<Ranges> ParseRanges(std::string_view bytes);
 
 std::string SerializeRanges(const Ranges& ranges);
 
-// Ranges that scale rows, with the indices of SerializeLibsvmModel, as the model does. OutOfRange
-// if it has too many features to list.
+// Returns the ranges that scale rows as the model does, with the indices of SerializeLibsvmModel.
+// It returns OutOfRange if the model has too many features to list.
 absl::StatusOr<Ranges> RangesOf(const Model& model);
 
 }  // namespace ballast::model

@@ -1,4 +1,4 @@
-// What `svm-scale` does, in memory that follows the distinct indices alone.
+// This does the work of `svm-scale`. Its memory use depends only on the number of distinct indices.
 
 #pragma once
 
@@ -21,14 +21,15 @@ namespace ballast::model {
 struct ScaleOptions {
   Range features = {-1, 1};
   std::optional<Range> labels;
-  // To apply in place of the source's own. What it states outweighs the two above.
+  // If set, these are applied in place of the source's own ranges. They override the two members
+  // above.
   std::optional<Ranges> ranges;
 };
 
 absl::Status Validate(const ScaleOptions& options);
 
-// LIBSVM text with each feature mapped onto one range. Immutable. It scans its source each time
-// that it is written.
+// Represents LIBSVM text with each feature mapped onto one range. It is immutable, and scans its
+// source each time that it is written.
 class ScaledRows {
  public:
   // Scans the source for its ranges, and for values that would overflow (OutOfRange).
@@ -37,11 +38,12 @@ class ScaledRows {
 
   const Ranges& ranges() const { return ranges_; }
   int64_t rows() const { return source_->rows(); }
-  // The feature values that the source lists, and that the result does.
+  // These return the number of feature values that the source lists, and that the result lists.
   int64_t values_in() const { return values_in_; }
   int64_t values_out() const { return values_out_; }
 
-  // Writes the rows from `begin` up to `end`. InvalidArgument if `file` is of another format.
+  // Writes the rows from `begin` up to `end`. It returns InvalidArgument if `file` is of another
+  // format.
   absl::Status Write(int64_t begin, int64_t end, const io::SinkOptions& file,
                      arrow::io::OutputStream& out, const Progress& progress) const;
 
@@ -58,7 +60,7 @@ class ScaledRows {
 
   std::shared_ptr<const io::Source> source_;
   Ranges ranges_;
-  // The features whose 0 becomes another value, with that value, by ascending index.
+  // These are the features whose 0 becomes another value, with that value, by ascending index.
   std::vector<std::pair<int32_t, double>> filled_;
   int64_t values_in_ = 0;
   int64_t values_out_ = 0;

@@ -1,4 +1,5 @@
-// Text that must match that of LIBSVM's programs to the byte, which io::Sink's need not.
+// These functions write text that must match the output of LIBSVM's programs byte for byte, which
+// io::Sink does not promise.
 
 #pragma once
 
@@ -14,7 +15,7 @@
 
 namespace ballast::model {
 
-// The digits of printf's "%g" and "%.17g".
+// These are the numbers of digits that printf's "%g" and "%.17g" write.
 inline constexpr int kShortDigits = 6;
 inline constexpr int kFullDigits = 17;
 

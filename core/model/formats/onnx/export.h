@@ -1,4 +1,4 @@
-// A model as an ONNX graph. docs/reference/models.md gives its inputs and outputs.
+// This exports a model as an ONNX graph. docs/reference/models.md gives its inputs and outputs.
 
 #pragma once
 
@@ -11,8 +11,8 @@
 
 namespace ballast::model {
 
-// The file's bytes. FailedPrecondition for a model that ONNX's operators cannot express, and
-// OutOfRange for one too large for its file or for float32.
+// Returns the file's bytes. It returns FailedPrecondition for a model that ONNX's operators cannot
+// express, and OutOfRange for one that is too large for the file or for float32.
 absl::StatusOr<std::string> SerializeOnnx(const Model& model, Runtime& runtime);
 
 }  // namespace ballast::model

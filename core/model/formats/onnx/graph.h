@@ -14,7 +14,7 @@ namespace ballast::model {
 
 using OnnxType = onnx::TensorProto::DataType;
 
-// An operator with its attributes.
+// Holds an operator with its attributes.
 class OnnxNode {
  public:
   static OnnxNode Standard(std::string_view type);
