@@ -286,9 +286,18 @@ class RunningDaemon final : public Daemon {
   std::unique_ptr<GrpcServer> grpc_;
 };
 
+absl::Status CheckHasGpu(const kernels::Inventory& inventory) {
+  const auto is_gpu = [](const auto& device) { return device->info().is_gpu; };
+  if (std::ranges::any_of(inventory.devices, is_gpu)) return absl::OkStatus();
+  std::string message = "--require-gpu is set, but no GPU was found";
+  for (const kernels::AbsentBackend& absent : inventory.absent) message += "; " + absent.reason;
+  return absl::FailedPreconditionError(message);
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(Options options, kernels::Inventory devices) {
+  if (options.require_gpu) RETURN_IF_ERROR(CheckHasGpu(devices));
   if (options.is_private) {
     options.http = "";
     options.idle_timeout = absl::InfiniteDuration();

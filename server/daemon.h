@@ -46,6 +46,7 @@ class Daemon {
     std::optional<int> workers;  // By default, enough for the GPUs.
     int max_queued_jobs = 1024;
     int max_streams = 1024;
+    bool require_gpu = false;
     std::optional<int64_t> device_memory;
     int64_t host_memory = UsableMemoryBytes() / 4 * 3;
     absl::Duration retention = absl::Hours(1);

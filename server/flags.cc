@@ -125,6 +125,8 @@ void AddResources(CLI::App& app, Daemon::Options& options) {
            "Refuse new jobs while this many are waiting.");
   AddCount(app, "--max-streams", options.max_streams, kMaxCount,
            "Allow this many uploads, watches and downloads at once.");
+  app.add_flag("--require-gpu", options.require_gpu,
+               "Refuse to start if no GPU is found, in place of working on the CPU.");
   AddSize(
       app, "--device-memory", options.device_memory,
       "Let jobs share this much memory on each device, such as 8GiB. The default is 90% of a GPU.");

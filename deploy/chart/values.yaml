@@ -7,13 +7,28 @@ image:
   # The names of the Secrets that are needed to pull the image.
   pullSecrets: []
 
+# The objects are named RELEASE-ballast. The first of these replaces "ballast", and the second
+# replaces the whole name. Changing either makes a new StatefulSet, with new volumes.
+nameOverride: ""
+fullnameOverride: ""
+
 # Each replica is a separate daemon, with its own jobs, datasets and volume.
 replicas: 1
+# With several replicas, a PodDisruptionBudget lets a drain of nodes stop this many at once. It may
+# be a number or a percentage. Use "" for no budget.
+maxUnavailable: 1
+# By default, replicas prefer different nodes and zones. A constraint that has no labelSelector gets
+# one for this release's pods.
+topologySpreadConstraints:
+  - {topologyKey: kubernetes.io/hostname, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway}
+  - {topologyKey: topology.kubernetes.io/zone, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway}
 
 gpu:
-  # The device plugin's resource, such as amd.com/gpu. Its taint is tolerated.
+  # The device plugin's resource, such as amd.com/gpu or nvidia.com/mig-1g.10gb. The taint of its
+  # nodes is tolerated.
   resource: nvidia.com/gpu
-  # The number of GPUs for each replica. Use 0 on CPU nodes.
+  # The number of GPUs for each replica. A daemon that finds none of them does not start. Use 0 on
+  # CPU nodes.
   count: 1
 
 # Jobs get 75% of the memory limit, and as many threads as any CPU limit allows.
@@ -103,8 +118,14 @@ monitoring:
   # Labels for all three objects, such as the one by which your Prometheus selects them.
   labels: {}
 
-# Annotations for the service account, such as those that bind a cloud's workload identity.
+# The name of an existing service account. By default the chart makes one.
+serviceAccountName: ""
+# Annotations for the chart's own account, such as those that bind a cloud's workload identity.
 serviceAccountAnnotations: {}
+
+# Kubernetes gives every file on a writable volume to podSecurityContext.fsGroup, and lets that group
+# write it. The chart refuses such an entry in `volumes` unless this is true.
+allowVolumeGroupChange: false
 
 # The remaining values are copied into the pod's spec unchanged.
 podSecurityContext:

@@ -122,9 +122,12 @@ class Cluster:
         return self.kubectl(*command, input=text, **options)
 
     def install(self, **values):
-        """Installs or upgrades the release "ballast", and returns what Helm prints."""
+        """Installs or upgrades the release "ballast", by default for CPU nodes.
+
+        Returns what Helm prints.
+        """
         command = ["upgrade", "--install", "ballast", f"--namespace={self.namespace}"]
-        return helm(*command, values=values, kubeconfig=self.kubeconfig)
+        return helm(*command, values={"gpu": {"count": 0}} | values, kubeconfig=self.kubeconfig)
 
     def _create(self, **fields):
         self.kubectl("create", "--filename=-", input=json.dumps({"apiVersion": "v1"} | fields))

@@ -27,6 +27,7 @@ class PodDaemon(Daemon):
         self.address, self.http = self._named["grpc"], self._named["http"]
 
         variables = self._variables(cluster)
+        variables.pop("LD_LIBRARY_PATH", None)  # There is no device plugin to mount its folder.
         self.arguments = [
             re.sub(r"\$\((\w+)\)", lambda name: variables[name[1]], argument)
             for argument in self.container["args"]

@@ -7,6 +7,8 @@ import pytest
 import yaml
 from deploy_tools import CHART, EVERYTHING, ROOT, helm, render
 
+CLAIM = {"persistentVolumeClaim": {"claimName": "tables"}}
+
 
 def pod_of(objects):
     return objects["StatefulSet", "ballast"]["spec"]["template"]["spec"]
@@ -40,6 +42,11 @@ def test_the_chart_has_the_projects_version():
         ({"flags": {"retention": "2 days"}}, "/flags/retention"),
         ({"flags": {"host-memory": 4096}}, "/flags/host-memory"),
         ({"gpu": {"count": 0.5}}, "/gpu/count"),
+        ({"maxUnavailable": "half"}, "/maxUnavailable"),
+        (
+            {"serviceAccountName": "mine", "serviceAccountAnnotations": {"role": "reader"}},
+            "annotate the one in serviceAccountName",
+        ),
         ({"allow": ["data"]}, "/allow/0"),
         ({"networkPolicy": {"enabled": True}, "allowRead": ["s3://lake"]}, "networkPolicy.egress"),
         (
@@ -66,6 +73,98 @@ def test_gpus_are_limits_and_their_taint_is_tolerated(gpu, wanted):
     assert pod["containers"][0]["resources"]["limits"] == {"memory": "16Gi"} | wanted
     assert [toleration["key"] for toleration in pod["tolerations"]] == [*wanted, "spot"]
     assert ("BallastNoGpu" in json.dumps(objects["PrometheusRule", "ballast"])) == bool(wanted)
+
+
+def test_a_mig_resource_tolerates_the_taint_of_its_nodes():
+    pod = pod_of(render(gpu={"resource": "nvidia.com/mig-1g.10gb"}))
+    assert {one["key"] for one in pod["tolerations"]} == {
+        "nvidia.com/gpu",
+        "nvidia.com/mig-1g.10gb",
+    }
+
+
+@pytest.mark.parametrize(
+    ("values", "paths", "is_required"),
+    [
+        ({}, ["/usr/local/nvidia/lib64"], True),
+        ({"env": [{"name": "LD_LIBRARY_PATH", "value": "/mine"}]}, ["/mine"], True),
+        ({"gpu": {"resource": "amd.com/gpu"}}, [], True),
+        ({"gpu": {"count": 0}}, [], False),
+    ],
+)
+def test_a_pod_with_a_gpu_looks_for_its_driver_and_requires_it(values, paths, is_required):
+    (container,) = pod_of(render(**values))["containers"]
+    assert [one["value"] for one in container["env"] if one["name"] == "LD_LIBRARY_PATH"] == paths
+    assert ("--require-gpu" in container["args"]) == is_required
+
+
+def data_volume(source, **mount):
+    return {
+        "volumes": [{"name": "data"} | source],
+        "volumeMounts": [{"name": "data", "mountPath": "/data"} | mount],
+    }
+
+
+@pytest.mark.parametrize("source", [CLAIM, {"csi": {"driver": "disks"}}])
+def test_a_volume_whose_files_would_change_group_needs_a_choice(source):
+    values = data_volume(source)
+    assert 'every file on the volume "data"' in helm("template", values=values, succeeds=False)
+    accepted = pod_of(render(allowVolumeGroupChange=True, **values))
+    assert accepted["volumes"][-1] == values["volumes"][0]
+
+    pod = pod_of(render(podSecurityContext={"fsGroup": None}, **values))
+    assert "fsGroup" not in pod["securityContext"]
+    assert {one["secret"]["defaultMode"] for one in pod["volumes"] if "secret" in one} == {0o444}
+
+
+def test_volumes_that_keep_their_group_need_no_choice():
+    pod = pod_of(render(**data_volume(CLAIM, readOnly=True)))
+    assert pod["volumes"][-1]["persistentVolumeClaim"] == {"claimName": "tables", "readOnly": True}
+    assert {one["secret"]["defaultMode"] for one in pod["volumes"] if "secret" in one} == {0o440}
+    shared = data_volume({"nfs": {"server": "files.example", "path": "/"}})
+    assert pod_of(render(**shared))["volumes"][-1] == shared["volumes"][0]
+
+
+@pytest.mark.parametrize(
+    ("values", "most"),
+    [
+        ({}, None),
+        ({"replicas": 3}, 1),
+        ({"replicas": 3, "maxUnavailable": 0}, 0),
+        ({"replicas": 3, "maxUnavailable": "50%"}, "50%"),
+        ({"replicas": 3, "maxUnavailable": ""}, None),
+    ],
+)
+def test_several_replicas_have_a_disruption_budget(values, most):
+    budget = render(**values).get(("PodDisruptionBudget", "ballast"), {"spec": {}})
+    assert budget["spec"].get("maxUnavailable") == most
+
+
+def test_the_budget_and_the_spread_select_the_releases_own_pods():
+    objects = render(replicas=2)
+    selector = objects["StatefulSet", "ballast"]["spec"]["selector"]
+    assert objects["PodDisruptionBudget", "ballast"]["spec"]["selector"] == selector
+    spread = pod_of(objects)["topologySpreadConstraints"]
+    assert [one["labelSelector"] for one in spread] == [selector] * 2
+
+    given = [{"topologyKey": "rack", "labelSelector": {"matchLabels": {"team": "fraud"}}}]
+    assert pod_of(render(topologySpreadConstraints=given))["topologySpreadConstraints"] == given
+
+
+def test_an_existing_service_account_replaces_the_charts_own():
+    objects = render(serviceAccountName="lake-reader")
+    assert pod_of(objects)["serviceAccountName"] == "lake-reader"
+    assert "ServiceAccount" not in {kind for kind, _ in objects}
+
+
+@pytest.mark.parametrize(
+    ("values", "name"), [({"nameOverride": "svm"}, "blue-svm"), ({"fullnameOverride": "x"}, "x")]
+)
+def test_an_override_renames_every_object(values, name):
+    usual = {
+        (kind, one.replace("blue-ballast", name)) for kind, one in render("blue", **EVERYTHING)
+    }
+    assert render("blue", **values, **EVERYTHING).keys() == usual
 
 
 def test_the_grace_period_outlasts_the_drain():

@@ -6,7 +6,7 @@ import re
 
 import pytest
 from deploy_tools import CHART, EVERYTHING, run
-from harness import wait_until
+from harness import TIMEOUT, wait_until
 from minio import KEY, SECRET, Minio
 from pod_daemon import PodDaemon
 from pyarrow.fs import S3FileSystem
@@ -30,6 +30,8 @@ FLAGS = {
     "log-format": "text",
 }
 PLACED = {
+    "replicas": 2,
+    "fullnameOverride": "svm",
     "image": {"repository": "registry.example/ballast", "tag": "7", "pullSecrets": ["registry"]},
     "persistence": {"size": "1Ti", "storageClassName": "fast"},
     "service": {"type": "LoadBalancer", "annotations": {"internal": "true"}},
@@ -95,6 +97,18 @@ def test_by_default_a_pod_serves_only_callers_with_tls_and_a_token(
         client.refuses("devices", "--retry", 0, env=access | {"BALLAST_TLS_CA": ""}, code=1)
     assert daemon.process.returncode == 0
     assert '"message":"serving"' in daemon.log()
+
+
+def test_a_pod_that_asks_for_a_gpu_and_finds_none_does_not_start(cluster, tmp_path):
+    no_gpu = [{"name": "CUDA_VISIBLE_DEVICES", "value": ""}]
+    cluster.install(gpu={"count": 1}, env=no_gpu)
+    daemon = PodDaemon(cluster, cluster.pod(), tmp_path)
+    daemon.spawn()
+    try:
+        assert daemon.process.wait(TIMEOUT) != 0
+    finally:
+        daemon.process.kill()
+    assert "no GPU was found" in daemon.log()
 
 
 def test_an_upgrade_keeps_secrets_and_jobs(cluster, client, tmp_path_factory):
@@ -166,6 +180,7 @@ def test_an_operators_own_secrets_volumes_and_flags_reach_the_daemon(
         flags=FLAGS,
         allow=["/data"],
         volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}],
+        allowVolumeGroupChange=True,
         volumeMounts=[{"name": "data", "mountPath": "/data"}],
     )
     assert cluster.get("secret", "ballast-tls", "ballast-tokens") is None

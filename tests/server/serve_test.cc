@@ -43,5 +43,16 @@ TEST(ServeDeathTest, AFailedGpuFailsItsJobAndEndsTheProcess) {
               "job failed.*illegal address.*a GPU has failed");
 }
 
+TEST(DaemonTest, StartsWithRequireGpuOnlyIfItHasOne) {
+  const ScratchFolder scratch;
+  const Daemon::Options options = {
+      .listen = "unix:" + (scratch.path() / "socket").string(), .http = "", .require_gpu = true};
+  kernels::Inventory without = FakeInventory(0);
+  without.absent = {{.reason = "no driver"}};
+  EXPECT_THAT(Daemon::Start(options, std::move(without)).status(),
+              IsError(absl::StatusCode::kFailedPrecondition, "no GPU was found; no driver"));
+  EXPECT_OK(Daemon::Start(options, FakeInventory(1)).status());
+}
+
 }  // namespace
 }  // namespace ballast::server

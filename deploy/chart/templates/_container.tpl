@@ -25,6 +25,9 @@ google: {{ quote . }}
 {{- if .Values.persistence.recover }}
 - --recover
 {{- end }}
+{{- if .Values.gpu.count }}
+- --require-gpu
+{{- end }}
 - --drain={{ int .Values.drainSeconds }}s
 {{- if .Values.tls.enabled }}
 - --tls-cert=/etc/ballast/tls/tls.crt
@@ -68,6 +71,14 @@ env:
     valueFrom: {fieldRef: {fieldPath: metadata.name}}
   # GPU drivers keep compiled kernels in this folder.
   - {name: HOME, value: /tmp}
+  {{- $isSet := false }}
+  {{- range .Values.env }}
+  {{- $isSet = or $isSet (eq .name "LD_LIBRARY_PATH") }}
+  {{- end }}
+  {{- if and .Values.gpu.count (hasPrefix "nvidia.com/" .Values.gpu.resource) (not $isSet) }}
+  # GKE's device plugin mounts the driver here, and sets no library path.
+  - {name: LD_LIBRARY_PATH, value: /usr/local/nvidia/lib64}
+  {{- end }}
   {{- if .Values.objectStore.googleSecretName }}
   - {name: GOOGLE_APPLICATION_CREDENTIALS, value: /etc/ballast/google/key.json}
   {{- end }}

@@ -1,7 +1,8 @@
 {{/* A StatefulSet's name may have at most 52 characters, so that its pods' labels fit. */}}
 {{- define "ballast.name" -}}
-{{- $name := ternary .Release.Name (print .Release.Name "-ballast") (contains "ballast" .Release.Name) -}}
-{{- $name | trunc 52 | trimSuffix "-" -}}
+{{- $chart := .Values.nameOverride | default "ballast" -}}
+{{- $name := ternary .Release.Name (print .Release.Name "-" $chart) (contains $chart .Release.Name) -}}
+{{- .Values.fullnameOverride | default $name | trunc 52 | trimSuffix "-" -}}
 {{- end -}}
 
 {{- define "ballast.headless" -}}
@@ -61,6 +62,10 @@ labels:
 {{- if and (gt (int .replicas) 1) (not .service.advertisePods) -}}
 {{- fail "several replicas need service.advertisePods, since a job lives in one of them" -}}
 {{- end -}}
+{{- if and .serviceAccountName .serviceAccountAnnotations -}}
+{{- fail "serviceAccountAnnotations are for the chart's own account: annotate the one in serviceAccountName yourself" -}}
+{{- end -}}
+{{- include "ballast.checkVolumes" $ -}}
 {{- if .networkPolicy.enabled -}}
 {{- if and .monitoring.serviceMonitor (not .networkPolicy.scrapers) -}}
 {{- fail "Prometheus could not reach the daemon: name it in networkPolicy.scrapers" -}}

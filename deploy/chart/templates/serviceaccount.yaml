@@ -1,3 +1,4 @@
+{{- if not .Values.serviceAccountName }}
 # This account has no permissions. It exists so that a cloud's workload identity can bind to it.
 apiVersion: v1
 kind: ServiceAccount
@@ -8,3 +9,4 @@ metadata:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 automountServiceAccountToken: false
+{{- end }}

@@ -20,7 +20,7 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ include "ballast.name" . }}
+      serviceAccountName: {{ .Values.serviceAccountName | default (include "ballast.name" .) | quote }}
       automountServiceAccountToken: false
       # Kubernetes would otherwise set BALLAST_* variables for Services of that name.
       enableServiceLinks: false
@@ -35,12 +35,23 @@ spec:
       {{- end }}
       {{- $tolerations := .Values.tolerations }}
       {{- if .Values.gpu.count }}
-      {{- $taint := dict "key" .Values.gpu.resource "operator" "Exists" "effect" "NoSchedule" }}
+      {{- /* Nodes that offer parts of GPUs, as MIG does, are tainted with their vendor's usual resource. */}}
+      {{- $usual := print (dir .Values.gpu.resource) "/gpu" }}
+      {{- range list $usual .Values.gpu.resource | uniq }}
+      {{- $taint := dict "key" . "operator" "Exists" "effect" "NoSchedule" }}
       {{- $tolerations = prepend ($tolerations | default list) $taint }}
+      {{- end }}
       {{- end }}
       {{- with $tolerations }}
       tolerations:
         {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.topologySpreadConstraints }}
+      {{- $ownPods := dict "matchLabels" (include "ballast.selector" $ | fromYaml) }}
+      topologySpreadConstraints:
+        {{- range . }}
+        - {{ set (deepCopy .) "labelSelector" (.labelSelector | default $ownPods) | toJson }}
+        {{- end }}
       {{- end }}
       {{- with .Values.image.pullSecrets }}
       imagePullSecrets:
@@ -59,13 +70,14 @@ spec:
         - name: {{ $name }}
           secret:
             secretName: {{ quote $secret }}
-            defaultMode: 288 # 0440
+            # The mode is 0440. Without fsGroup the files belong to root, so it is 0444.
+            defaultMode: {{ ternary 288 292 (hasKey ($.Values.podSecurityContext | default dict) "fsGroup") }}
             {{- if eq $name "tokens" }}
             items: [{key: tokens, path: tokens}] # The key `token` is for clients.
             {{- end }}
         {{- end }}
-        {{- with .Values.volumes }}
-        {{- toYaml . | nindent 8 }}
+        {{- if .Values.volumes }}
+        {{- include "ballast.userVolumes" . | nindent 8 }}
         {{- end }}
   {{- if .Values.persistence.enabled }}
   # An upgrade may not change these, so they carry no version.
