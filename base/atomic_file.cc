@@ -34,14 +34,6 @@ fs::path FolderOf(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : fs::path(".");
 }
 
-fs::path FollowLinks(fs::path path) {
-  std::error_code error;
-  for (int i = 0; i < kMaxLinks && fs::is_symlink(path, error); ++i) {
-    path = FolderOf(path) / fs::read_symlink(path, error);
-  }
-  return path;
-}
-
 fs::path TemporaryBeside(const fs::path& path) {
   std::random_device random;
   return FolderOf(path) / absl::StrCat(".ballast-", absl::Hex(random()), absl::Hex(random()));
@@ -81,6 +73,14 @@ void SyncFolder(const fs::path& folder) {
 }
 
 }  // namespace
+
+fs::path FollowLinks(fs::path path) {
+  std::error_code error;
+  for (int i = 0; i < kMaxLinks && fs::is_symlink(path, error); ++i) {
+    path = FolderOf(path) / fs::read_symlink(path, error);
+  }
+  return path;
+}
 
 absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::Create(const fs::path& path) {
   std::unique_ptr<AtomicFile> file(new AtomicFile(path));

@@ -62,4 +62,7 @@ class AtomicFile {
   absl::Status status_;
 };
 
+// Follows links at the end of a path, even to a file that is not there, as writing would.
+std::filesystem::path FollowLinks(std::filesystem::path path);
+
 }  // namespace ballast

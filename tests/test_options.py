@@ -54,6 +54,15 @@ def test_the_daemons_messages_name_only_options_that_exist():
     assert [mention for mention in mentions if mention[1] not in {*known, "train"}] == []
 
 
+def test_each_field_that_core_reads_is_an_option_of_that_type():
+    types = {"bool": bool, "int": int, "int64_t": int, "double": float, "std::string": str}
+    known = {(one.field.name, one.item_type) for one in all_options() if not one.is_list}
+    sources = "".join(path.read_text() for path in (ROOT / "core").rglob("*.[ch]*"))
+    read = re.findall(r'Field<([\w:]+)> \w+ = \{"(\w+)"', sources)
+    assert read
+    assert [name for kind, name in read if (name, types[kind]) not in known] == []
+
+
 def test_the_daemons_messages_name_no_flags_of_the_command():
     strings = strings_in("core", "kernels", "server/convert", "server/tasks")
     assert [place for place, text in strings if re.search(r"(^|[ (])--[a-z]", text)] == []

@@ -11,11 +11,15 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
+#include "base/request_fields.h"
 #include "base/thread_pool.h"
 #include "core/table/columns.h"
 #include "core/table/rows.h"
 
 namespace ballast::evaluate {
+
+// With this option, a job does not look for synthetic rows.
+inline constexpr Field<bool> kAllowSynthetic = {"allow_synthetic"};
 
 // Fails with InvalidArgument if the lineage marks interpolated rows, or if far more rows of some
 // class lie between two nearby rows of that class than chance and the table's other rows explain.

@@ -25,7 +25,8 @@ absl::Status CheckRange(std::string_view name, T value, T least, T most) {
 }
 
 absl::Status CheckSizes(const Options& options) {
-  if (options.ratio && !options.counts.empty()) return Invalid("give a ratio or counts, not both");
+  if (options.ratio && !options.counts.empty())
+    return Invalid("give `ratio` or `counts`, not both");
   if (options.ratio && !(std::isfinite(*options.ratio) && *options.ratio > 0)) {
     return Invalid("the ratio must be a finite number above 0, not ", *options.ratio);
   }
@@ -46,29 +47,27 @@ absl::Status CheckValue(const Parameter& parameter, double value) {
 }
 
 // A parameter that the method would ignore must be left at its default.
-absl::Status CheckParameter(const std::string& name, double value, const std::string& method) {
-  const Parameter* parameter = nullptr;
+absl::Status CheckParameter(const Parameter& parameter, const Options& options) {
+  const std::optional<double> value = parameter.In(options);
+  if (value == parameter.default_value) return absl::OkStatus();
+  RETURN_IF_ERROR(CheckValue(parameter, *value));
+  const std::string_view name = parameter.name;
   std::vector<std::string_view> owners;
   for (const Sampler& sampler : Samplers()) {
-    const auto found = std::ranges::find(sampler.parameters, name, &Parameter::name);
-    if (found == sampler.parameters.end()) continue;
-    parameter = &*found;
-    owners.push_back(sampler.name);
+    if (std::ranges::count(sampler.parameters, name, &Parameter::name) > 0) {
+      owners.push_back(sampler.name);
+    }
   }
-  if (parameter == nullptr) return Invalid("no method has a parameter ", Quoted(name));
-  RETURN_IF_ERROR(CheckValue(*parameter, value));
-  if (value == parameter->default_value || std::ranges::count(owners, method) > 0) {
-    return absl::OkStatus();
-  }
+  if (std::ranges::count(owners, options.method) > 0) return absl::OkStatus();
   return Invalid("`", name, "` is for the ", absl::StrJoin(owners, " or "), " method, not for ",
-                 method);
+                 options.method);
 }
 
 }  // namespace
 
 std::optional<double> Parameter::In(const Options& options) const {
-  const auto found = options.parameters.find(name);
-  return found == options.parameters.end() ? default_value : found->second;
+  const std::optional<double> value = Field<double>{name}.Find(options.fields);
+  return value ? value : default_value;
 }
 
 std::vector<std::string> MethodNames() {
@@ -104,8 +103,8 @@ absl::Status Validate(const Options& options) {
     return Invalid("`k` does not apply to the ", options.method,
                    " method, which copies rows and needs no neighbours");
   }
-  for (const auto& [name, value] : options.parameters) {
-    RETURN_IF_ERROR(CheckParameter(name, value, options.method));
+  for (const Parameter& parameter : AllParameters()) {
+    RETURN_IF_ERROR(CheckParameter(parameter, options));
   }
   return absl::OkStatus();
 }

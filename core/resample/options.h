@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <limits>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +11,7 @@
 
 #include "absl/status/status.h"
 
+#include "base/request_fields.h"
 #include "core/table/features/feature_encoder.h"
 
 namespace ballast::resample {
@@ -77,13 +77,12 @@ struct Options {
   Missing missing = Missing::kImpute;
   Values values = Values::kPossible;
   Ties ties = Ties::kFair;
-  bool allow_empty_class = false;  // Otherwise it is an error if cleaning removes a whole class.
 
   bool lineage = false;         // Adds the columns that say where each row came from.
   bool synthetic_only = false;  // Leaves the originals out.
 
-  // These are the values of the parameters that only some methods have, by their names.
-  std::map<std::string, double> parameters;
+  // The options that are read where they are used, such as the samplers' own parameters.
+  RequestFields fields;
 };
 
 // A number that only some methods take. The sampler that uses it declares it.

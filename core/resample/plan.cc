@@ -25,6 +25,8 @@
 namespace ballast::resample {
 namespace {
 
+constexpr Field<bool> kAllowEmptyClass = {"allow_empty_class"};
+
 using table::Role;
 
 Categories CategoriesInEffect(const Options& options, const std::vector<Role>& roles) {
@@ -168,7 +170,7 @@ absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::S
   ASSIGN_OR_RETURN(const Removals removals, Clean(job, parents, *generator));
 
   Summary summary = Summarize(job, parents, sampling, rules, removals);
-  if (!options.allow_empty_class) RETURN_IF_ERROR(CheckNoClassIsEmpty(summary));
+  if (!kAllowEmptyClass.In(options.fields)) RETURN_IF_ERROR(CheckNoClassIsEmpty(summary));
   WarnOfOutcome(job, summary);
   KeepBitmap keep_bitmap(summary.rows_in + summary.rows_added, removals.rows);
   return AssemblePlan({.source = std::move(source),

@@ -10,6 +10,7 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
+#include "core/evaluate/synthetic_rows.h"
 #include "core/evaluate/threshold.h"
 #include "core/io/arrow_status.h"
 #include "core/model/train/balance.h"
@@ -166,7 +167,7 @@ absl::StatusOr<Result> Tune(const io::Source& source, const Options& options, Ru
   ASSIGN_OR_RETURN(Result result, Compare(source, options, runtime));
   const Candidate& winner = result.ranking.front().candidate;
   model::TrainOptions refit = TrainOptionsOf(options.train, winner);
-  refit.allow_synthetic = true;  // The search has looked already.
+  refit.fields[evaluate::kAllowSynthetic.name] = 1;  // The search has looked already.
   // Whoever sets a limit wants the best that can be had within it.
   refit.limits.keep_unconverged |= refit.limits.iterations || refit.limits.seconds;
   absl::StatusOr<model::TrainResult> trained = model::Train(source, refit, runtime);

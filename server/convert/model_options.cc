@@ -37,7 +37,7 @@ absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
   options.categorical.assign(wire.categorical().begin(), wire.categorical().end());
   options.group = wire.group();
   options.positive = wire.positive();
-  options.allow_synthetic = wire.allow_synthetic();
+  options.fields = FieldsOf(wire);
   options.coef0 = wire.coef0();
   options.probability = wire.probability();
   options.folds = wire.folds();
@@ -134,8 +134,7 @@ model::PredictOptions FromWire(const v1::PredictOptions& wire) {
   return {.decision_values = wire.decision_values(),
           .probability = wire.probability(),
           .likeliest = wire.likeliest(),
-          .ignore_label = wire.ignore_label(),
-          .allow_new_categories = wire.allow_new_categories()};
+          .fields = FieldsOf(wire)};
 }
 
 absl::StatusOr<model::ExportOptions> FromWire(const v1::ExportOptions& wire) {

@@ -70,18 +70,6 @@ absl::StatusOr<const FieldDescriptor*> FieldOf(const resample::Parameter& parame
       absl::StrCat("OversampleOptions has no int32 or double field ", parameter.name));
 }
 
-absl::Status ReadParameters(const Oversample& wire, resample::Options& options) {
-  const google::protobuf::Reflection& reflection = *Oversample::GetReflection();
-  for (const resample::Parameter& parameter : resample::AllParameters()) {
-    ASSIGN_OR_RETURN(const FieldDescriptor* field, FieldOf(parameter));
-    if (!reflection.HasField(wire, field)) continue;
-    options.parameters[parameter.name] = field->type() == FieldDescriptor::TYPE_INT32
-                                             ? reflection.GetInt32(wire, field)
-                                             : reflection.GetDouble(wire, field);
-  }
-  return absl::OkStatus();
-}
-
 absl::Status WriteParameters(const resample::Options& options, Oversample& wire) {
   const google::protobuf::Reflection& reflection = *Oversample::GetReflection();
   for (const resample::Parameter& parameter : resample::AllParameters()) {
@@ -109,13 +97,12 @@ absl::StatusOr<resample::Options> FromWire(const Oversample& wire) {
   options.group = wire.group();
   options.lineage = wire.lineage();
   options.synthetic_only = wire.synthetic_only();
-  options.allow_empty_class = wire.allow_empty_class();
+  options.fields = FieldsOf(wire);
   for (const auto& [label, rows] : wire.counts()) options.counts.push_back({label, rows});
   std::ranges::sort(options.counts, {}, &resample::TargetSize::label);
 
   if (wire.has_ratio()) options.ratio = wire.ratio();
   if (wire.has_k()) options.k = wire.k();
-  RETURN_IF_ERROR(ReadParameters(wire, options));
 
   ASSIGN_OR_RETURN(options.method, MethodFromWire(wire.method()));
   RETURN_IF_ERROR(Read(kCleanings, wire.clean(), options.clean));
@@ -144,6 +131,37 @@ absl::StatusOr<std::optional<char>> OneCharacter(std::string_view what, const st
 }
 
 }  // namespace
+
+RequestFields FieldsOf(const google::protobuf::Message& wire) {
+  const google::protobuf::Reflection& reflection = *wire.GetReflection();
+  std::vector<const FieldDescriptor*> set_fields;
+  reflection.ListFields(wire, &set_fields);
+  RequestFields fields;
+  for (const FieldDescriptor* field : set_fields) {
+    if (field->is_repeated()) continue;
+    const std::string name(field->name());
+    switch (field->cpp_type()) {
+      case FieldDescriptor::CPPTYPE_BOOL:
+        fields[name] = int64_t{reflection.GetBool(wire, field)};
+        break;
+      case FieldDescriptor::CPPTYPE_INT32:
+        fields[name] = int64_t{reflection.GetInt32(wire, field)};
+        break;
+      case FieldDescriptor::CPPTYPE_INT64:
+        fields[name] = reflection.GetInt64(wire, field);
+        break;
+      case FieldDescriptor::CPPTYPE_DOUBLE:
+        fields[name] = reflection.GetDouble(wire, field);
+        break;
+      case FieldDescriptor::CPPTYPE_STRING:
+        fields[name] = reflection.GetString(wire, field);
+        break;
+      default:
+        break;
+    }
+  }
+  return fields;
+}
 
 absl::StatusOr<io::ReadOptions> FromWire(const v1::Input& input) {
   io::ReadOptions options;

@@ -10,6 +10,7 @@
 
 #include "ballast/v1/data.pb.h"
 #include "ballast/v1/oversample.pb.h"
+#include "base/request_fields.h"
 #include "core/io/read_options.h"
 #include "core/io/sink.h"
 #include "core/resample/options.h"
@@ -17,6 +18,9 @@
 #include "core/table/features/feature_encoder.h"
 
 namespace ballast::server {
+
+// Returns the bool, int32, int64, double and string fields that the message sets, other than lists.
+RequestFields FieldsOf(const google::protobuf::Message& wire);
 
 absl::StatusOr<io::ReadOptions> FromWire(const v1::Input& input);
 absl::StatusOr<io::SinkOptions> FromWire(std::string name, v1::Format format,

@@ -112,9 +112,7 @@ class EvaluateTask final : public ScoringTask {
 
  private:
   model::EvaluateOptions options() const {
-    return {.positive = spec().evaluate().positive(),
-            .allow_synthetic = spec().evaluate().allow_synthetic(),
-            .allow_new_categories = spec().evaluate().allow_new_categories()};
+    return {.positive = spec().evaluate().positive(), .fields = FieldsOf(spec().evaluate())};
   }
 
   absl::StatusOr<TaskResult> Process(const SourcePtr& source, Runtime& runtime) override {

@@ -161,16 +161,16 @@ absl::StatusOr<Evaluation> Evaluate(const Model& model, const io::Source& source
   RETURN_IF_ERROR(ReserveMemory(runtime, kBytesPerScoredRow * source.rows(),
                                 absl::StrCat("the scores of ", source.rows(), " rows"),
                                 "evaluate on a sample"));
-  if (svm::IsClassifier(model.machine.type) && !model.precomputed() && !options.allow_synthetic) {
+  if (svm::IsClassifier(model.machine.type) && !model.precomputed() &&
+      !evaluate::kAllowSynthetic.In(options.fields)) {
     RETURN_IF_ERROR(RefuseSyntheticRows(model, source, runtime));
   }
   const bool regression = svm::IsRegressor(model.machine.type);
-  ASSIGN_OR_RETURN(const PredictResult predicted,
-                   Predict(model, source,
-                           {.allow_new_categories = options.allow_new_categories,
-                            .keep_labels = true,
-                            .class_scores = !regression},
-                           runtime));
+  ASSIGN_OR_RETURN(
+      const PredictResult predicted,
+      Predict(model, source,
+              {.fields = options.fields, .keep_labels = true, .class_scores = !regression},
+              runtime));
   std::vector<int64_t> rows;
   for (int64_t row = 0; row < predicted.table->num_rows(); ++row) {
     const bool missing = regression ? std::isnan(predicted.actual_numbers[row])

@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 
+#include "base/request_fields.h"
 #include "core/evaluate/measures.h"
 #include "core/io/source.h"
 #include "core/model/cell_counts.h"
@@ -22,8 +23,7 @@ struct EvaluateOptions {
   // For a model of two classes, this names the positive one, as table::Classes::Find expects. If it
   // is empty, the model's own is used. If the model has none, ChoosePositive decides from the rows.
   std::string positive;
-  bool allow_synthetic = false;       // If true, rows that seem to be synthetic are accepted.
-  bool allow_new_categories = false;  // See PredictOptions.
+  RequestFields fields;  // The options that are read where they are used.
 };
 
 struct Evaluation {

@@ -35,6 +35,9 @@
 namespace ballast::model {
 namespace {
 
+constexpr Field<bool> kIgnoreLabel = {"ignore_label"};
+constexpr Field<bool> kAllowNewCategories = {"allow_new_categories"};
+
 int64_t ProbabilityColumns(const Model& model, const PredictOptions& options) {
   return options.probability ? model.classes.size() : 0;
 }
@@ -260,8 +263,8 @@ class Predictor {
   }
 
   absl::StatusOr<PredictResult> Finish() {
-    RETURN_IF_ERROR(
-        CheckCategories(mapping_, result_.cells, options_.allow_new_categories, runtime_));
+    RETURN_IF_ERROR(CheckCategories(mapping_, result_.cells,
+                                    kAllowNewCategories.In(options_.fields), runtime_));
     RETURN_IF_ERROR(CheckLabels(model_, mapping_, result_.scores, AllowsUnknownLabels(), runtime_));
     ASSIGN_OR_RETURN(result_.table,
                      io::FromArrow(arrow::Table::FromRecordBatches(schema_, batches_)));
@@ -301,7 +304,7 @@ absl::StatusOr<PredictResult> Predict(const Model& model, const io::Source& sour
   RETURN_IF_ERROR(ReservePrediction(model, options, source.rows(), /*label_bytes=*/0, runtime));
   ASSIGN_OR_RETURN(ColumnMapping mapping, MapColumns(model, source, runtime));
   ASSIGN_OR_RETURN(auto labels, TypedLabels(model.classes.values(), model.label_type));
-  if (options.ignore_label) mapping.label.reset();
+  if (kIgnoreLabel.In(options.fields)) mapping.label.reset();
   return Predictor(model, options, std::move(mapping), std::move(labels), runtime).Run();
 }
 

@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 
 #include "base/progress.h"
+#include "base/request_fields.h"
 #include "base/thread_pool.h"
 #include "core/model/model.h"
 #include "kernels/device.h"
@@ -24,10 +25,7 @@ struct PredictOptions {
   // With `probability`, this makes a classifier predict its likeliest class, as LIBSVM does,
   // instead of voting.
   bool likeliest = false;
-  // Skips the comparison of the predictions with the table's label column.
-  bool ignore_label = false;
-  // Accepts a column that holds none of the model's categories.
-  bool allow_new_categories = false;
+  RequestFields fields;  // The options that are read where they are used.
   // Returns each row's own label too.
   bool keep_labels = false;
   // This is for measuring a classifier, in place of `decision_values`. Two classes get their one

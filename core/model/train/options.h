@@ -10,6 +10,7 @@
 
 #include "absl/status/status.h"
 
+#include "base/request_fields.h"
 #include "core/model/formats/export.h"
 #include "core/resample/options.h"
 #include "core/svm/train.h"
@@ -69,11 +70,11 @@ struct TrainOptions {
   // Follows LIBSVM's conventions: its defaults, its order of classes, and folds that are dealt row
   // by row. Only warns of class weights that do not apply, and of a classifier with one class.
   bool lenient = false;
-  // If true, folds may be made of a table that seems to hold rows made by oversampling.
-  bool allow_synthetic = false;
   // This is the format in which the model will be saved. If it could not hold the model, training
   // fails before it solves.
   Format format = Format::kBallast;
+
+  RequestFields fields;  // The options that are read where they are used.
 };
 
 inline bool HasClassWeights(const TrainOptions& options) {

@@ -187,8 +187,8 @@ absl::StatusOr<RowGroups> GroupRows(const TrainingData& data,
   const std::vector<table::Role>& roles = data.columns.roles;
   const table::Rows& rows = examples.rows;
   RETURN_IF_ERROR(runtime.BeginPhase(Phase::kRead).Report(0));
-  const bool refuses_synthetic =
-      svm::IsClassifier(options.type) && !data.columns.precomputed && !options.allow_synthetic;
+  const bool refuses_synthetic = svm::IsClassifier(options.type) && !data.columns.precomputed &&
+                                 !evaluate::kAllowSynthetic.In(options.fields);
   if (refuses_synthetic) {
     RETURN_IF_ERROR(evaluate::RefuseSyntheticRows(rows, roles, runtime.pool()));
   }

@@ -12,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "arrow/util/uri.h"
 
+#include "base/atomic_file.h"
 #include "base/status_macros.h"
 
 namespace ballast::server {
@@ -20,7 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kFileScheme = "file:";
-constexpr int kMaxLinks = 40;  // As the kernel has it.
 
 absl::StatusOr<std::string> PathOfFileUri(std::string_view uri) {
   std::string_view rest = uri.substr(kFileScheme.size());
@@ -28,17 +28,6 @@ absl::StatusOr<std::string> PathOfFileUri(std::string_view uri) {
   if (rest.starts_with('/')) return arrow::util::UriUnescape(rest);
   return absl::InvalidArgumentError(
       "a file URI names an absolute path and no host, as in file:///data/table.csv");
-}
-
-// Follows links at the end of a path, even to a file that is not there, as writing would.
-fs::path FollowLinks(fs::path path) {
-  for (int links = 0; links < kMaxLinks; ++links) {
-    std::error_code not_a_link;
-    const fs::path target = fs::read_symlink(path, not_a_link);
-    if (not_a_link) break;
-    path = path.parent_path() / target;
-  }
-  return path;
 }
 
 // The longest start of `path` that exists, resolved.

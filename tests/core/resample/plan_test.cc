@@ -17,7 +17,7 @@ using absl::StatusCode;
 const std::vector<Options>& EveryKindOfJob() {
   static const std::vector<Options> jobs = {
       {.method = "smote", .scale = table::Scaling::kStandard},
-      {.method = "random", .parameters = {{"shrinkage", 0.5}}},
+      {.method = "random", .fields = {{"shrinkage", 0.5}}},
       {.method = "borderline1"},
       {.method = "borderline2"},
       {.method = "adasyn"},

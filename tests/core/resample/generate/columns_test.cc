@@ -292,7 +292,7 @@ TEST(Shrinkage, AddsIndependentNoiseAtSilvermansBandwidth) {
                                     {.method = "random",
                                      .scale = scale,
                                      .values = Values::kAny,
-                                     .parameters = {{"shrinkage", 0.5}}});
+                                     .fields = {{"shrinkage", 0.5}}});
     const std::vector<Origin> origins = outcome.Lineage();
     const double bandwidth = 0.5 * std::pow(4.0 / (6 * 2), 1.0 / 8);
     const auto noise_of = [&](const std::string& column, double deviation) {
@@ -319,7 +319,7 @@ TEST(Shrinkage, StaysWithinTheRangeOfEachType) {
       Between({{"byte", arrow::uint8(), "[0, 255]"},
                {"bytes", arrow::list(arrow::uint8()), "[[0], [255]]"},
                {"digits", arrow::decimal128(2, 0), R"(["-99", "99"])"}},
-              {.method = "random", .values = Values::kAny, .parameters = {{"shrinkage", 1e30}}});
+              {.method = "random", .values = Values::kAny, .fields = {{"shrinkage", 1e30}}});
   ASSERT_OK_AND_ASSIGN(const auto bytes, io::VectorColumn::Create(outcome.new_rows->column(1)));
   for (int i = 0; i < kNewRows; ++i) ASSERT_THAT(bytes[i].values[0], testing::AnyOf(0, 255));
   EXPECT_THAT(Histogram(Numbers(outcome.new_rows, "byte")), ElementsAre(Key(0), Key(255)));
@@ -327,11 +327,11 @@ TEST(Shrinkage, StaysWithinTheRangeOfEachType) {
 }
 
 TEST(Shrinkage, LeavesTheZerosOfSparseRows) {
-  ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(Libsvm("1 1:8\n1 5:4\n2 3:1\n"),
-                                                         {.method = "random",
-                                                          .counts = {{"1", 4}},
-                                                          .values = Values::kAny,
-                                                          .parameters = {{"shrinkage", 1}}}));
+  ASSERT_OK_AND_ASSIGN(const Outcome outcome,
+                       Oversample(Libsvm("1 1:8\n1 5:4\n2 3:1\n"), {.method = "random",
+                                                                    .counts = {{"1", 4}},
+                                                                    .values = Values::kAny,
+                                                                    .fields = {{"shrinkage", 1}}}));
   ASSERT_OK_AND_ASSIGN(const auto vectors,
                        io::VectorColumn::Create(outcome.new_rows->GetColumnByName("features")));
   EXPECT_THAT(vectors[0].indices, ElementsAre(1));

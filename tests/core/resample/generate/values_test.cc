@@ -38,10 +38,9 @@ constexpr int kRows = 400;
 std::vector<Options> EveryMethod() {
   std::vector<Options> jobs = {{.categories = Categories::kVote},
                                {.k = 4, .categories = Categories::kVote},
-                               {.method = "kmeans", .parameters = {{"cluster_balance", 0.1}}}};
+                               {.method = "kmeans", .fields = {{"cluster_balance", 0.1}}}};
   for (const std::string& method : MethodNames()) {
-    jobs.push_back(
-        {.method = method, .parameters = {{"shrinkage", method == "random" ? 3.0 : 0.0}}});
+    jobs.push_back({.method = method, .fields = {{"shrinkage", method == "random" ? 3.0 : 0.0}}});
   }
   return jobs;
 }
@@ -175,7 +174,7 @@ TEST(Values, CodesAreNoPartOfTheNoise) {
   ASSERT_OK_AND_ASSIGN(
       const Outcome outcome,
       Oversample(Csv(text),
-                 {.method = "random", .counts = {{"a", 400}}, .parameters = {{"shrinkage", 0.2}}}));
+                 {.method = "random", .counts = {{"a", 400}}, .fields = {{"shrinkage", 0.2}}}));
   // The deviation is 29, and Silverman's factor 0.37.
   const std::vector<double> days = Numbers(outcome.new_rows, "days");
   double squares = 0;

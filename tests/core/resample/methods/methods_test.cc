@@ -39,7 +39,7 @@ TEST(Borderline, StartsFromEveryRowInDangerAndNoOther) {
           const Outcome outcome,
           Oversample(
               Csv(cloud.Text()),
-              {.method = method, .scale = kUnscaled, .lineage = true, .parameters = {{"m", m}}}));
+              {.method = method, .scale = kUnscaled, .lineage = true, .fields = {{"m", m}}}));
       EXPECT_EQ(Bases(outcome), danger);
       ExpectOnSegments(outcome, cloud);
       if (method == "borderline1") ExpectTrueNeighbors(outcome, cloud, 5);
@@ -84,7 +84,7 @@ TEST(Fallback, WithNoEligibleBaseIsPlainSmote) {
   ASSERT_OK_AND_ASSIGN(const Outcome plain, Oversample(apart));
   for (const Options& options : {Options{.method = "adasyn"}, Options{.method = "borderline1"},
                                  Options{.method = "borderline2"},
-                                 Options{.method = "kmeans", .parameters = {{"clusters", 60}}}}) {
+                                 Options{.method = "kmeans", .fields = {{"clusters", 60}}}}) {
     ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(apart, options));
     EXPECT_EQ(outcome.summary().rows_added, 40);
     EXPECT_EQ(outcome.Write("out.csv"), plain.Write("out.csv"));
@@ -119,13 +119,12 @@ TEST(KMeansSmote, GrowsInDominatedClustersByTheirSparsity) {
   for (int i = 0; i < 10; ++i) cloud.Add({1000 + i * 0.1}, 1);
   for (int i = 0; i < 10; ++i) cloud.Add({2000 + i * 0.3}, 1);
   for (const auto& [exponent, tight] : {std::pair{0.0, 186}, {1.0, 93}, {2.0, 37}}) {
-    ASSERT_OK_AND_ASSIGN(
-        const Outcome outcome,
-        Oversample(Csv(cloud.Text()),
-                   {.method = "kmeans",
-                    .scale = kUnscaled,
-                    .lineage = true,
-                    .parameters = {{"clusters", 3}, {"density_exponent", exponent}}}));
+    ASSERT_OK_AND_ASSIGN(const Outcome outcome,
+                         Oversample(Csv(cloud.Text()),
+                                    {.method = "kmeans",
+                                     .scale = kUnscaled,
+                                     .lineage = true,
+                                     .fields = {{"clusters", 3}, {"density_exponent", exponent}}}));
     std::vector<double> islands = Numbers(outcome.new_rows, "x0");
     for (double& x : islands) x = std::floor(x / 10) * 10;
     EXPECT_THAT(Histogram(islands), ElementsAre(Pair(1000, tight), Pair(2000, 372 - tight)));
@@ -211,7 +210,7 @@ TEST(Cleaning, RemovesAWholeClassOnlyIfItMay) {
   Options options = {.ratio = 0.1, .clean = Cleaning::kTomek};
   EXPECT_THAT(Oversample(input, options),
               IsError(absl::StatusCode::kInvalidArgument, "every row of class 'b'"));
-  options.allow_empty_class = true;
+  options.fields["allow_empty_class"] = 1;
   EXPECT_EQ(Oversample(input, options).value().Write("out.csv"), "x,y\n5,a\n6,a\n");
 }
 

@@ -183,7 +183,7 @@ TEST(Scaling, CleaningAloneTakesItFromAllRows) {
     const Options options = {.ratio = 0.001,
                              .clean = Cleaning::kEnn,
                              .scale = table::Scaling::kStandard,
-                             .allow_empty_class = true};
+                             .fields = {{"allow_empty_class", 1}}};
     return Oversample(Csv(cloud.Text()), options).value().summary().rows_removed;
   };
   EXPECT_NEAR(removed(true), removed(false), 8);
@@ -216,7 +216,7 @@ void ExpectNeighborsWithinGroups(int groups, const std::vector<std::string>& met
   for (const std::string& method : methods) {
     SCOPED_TRACE(method);
     Options options = {.method = method, .scale = kUnscaled, .group = "x2", .lineage = true};
-    if (method == "kmeans") options.parameters["cluster_balance"] = 0.2;
+    if (method == "kmeans") options.fields["cluster_balance"] = 0.2;
     ASSERT_OK_AND_ASSIGN(const Outcome outcome, Oversample(Csv(cloud.Text()), options));
     ExpectOnSegments(outcome, cloud);
     for (const Origin& origin : outcome.Lineage()) {

@@ -60,8 +60,10 @@ TEST(Ties, CleaningTakesFromEachClassOfCopiesItsExpectedNumber) {
 }
 
 TEST(Ties, CanGoToTheEarlierRow) {
-  const Options options = {
-      .ratio = 0.01, .clean = Cleaning::kEnn, .ties = Ties::kFirst, .allow_empty_class = true};
+  const Options options = {.ratio = 0.01,
+                           .clean = Cleaning::kEnn,
+                           .ties = Ties::kFirst,
+                           .fields = {{"allow_empty_class", 1}}};
   EXPECT_THAT(ClassSizes(Sorted({{0, {80, 20}}}, 0), options), ElementsAre(Pair(0, 80)));
   EXPECT_THAT(ClassSizes(Sorted({{0, {80, 20}}}, 1), options), ElementsAre(Pair(1, 20)));
 }
