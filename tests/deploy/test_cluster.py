@@ -100,7 +100,7 @@ def test_by_default_a_pod_serves_only_callers_with_tls_and_a_token(
 
 
 def test_a_pod_that_asks_for_a_gpu_and_finds_none_does_not_start(cluster, tmp_path):
-    no_gpu = [{"name": "CUDA_VISIBLE_DEVICES", "value": ""}]
+    no_gpu = [{"name": "CUDA_VISIBLE_DEVICES", "value": "-1"}]
     cluster.install(gpu={"count": 1}, env=no_gpu)
     daemon = PodDaemon(cluster, cluster.pod(), tmp_path)
     daemon.spawn()
