@@ -46,6 +46,15 @@ struct ReadOptions {
   // Names of columns that are text, or numbers, whatever they look like.
   std::vector<std::string> text_columns;
   std::vector<std::string> number_columns;
+
+  // No user states these. They come from the code that opens the table.
+
+  // The decimal mark of a column that fits both, if `decimal` is not set.
+  std::optional<char> usual_decimal;
+  // The positions of the columns that some parts of the table lack.
+  std::vector<int> partial_columns;
+  // Whether rows that are added to a table of R's get row names.
+  bool names_new_rows = true;
 };
 
 }  // namespace ballast::io

@@ -16,6 +16,7 @@
 #include "core/io/columns/spelling.h"
 #include "core/resample/lineage.h"
 #include "core/table/roles/interpret.h"
+#include "core/table/totals.h"
 
 namespace ballast::resample {
 namespace {
@@ -131,6 +132,8 @@ absl::StatusOr<ClassCounts> ReadClassCounts(const io::Source& source, const Opti
   ASSIGN_OR_RETURN(class_counts.classes,
                    table::CountClasses(*class_counts.source, label, progress.Part(0.5, 1)));
   RETURN_IF_ERROR(CheckClasses(source, options, class_counts.classes));
+  RETURN_IF_ERROR(table::CheckNoClassOfTotals(*class_counts.source, class_counts.roles,
+                                              class_counts.classes, progress.Part(1, 1)));
   ASSIGN_OR_RETURN(class_counts.added,
                    options.counts.empty()
                        ? AddedByRatio(class_counts.classes, options.ratio.value_or(1))

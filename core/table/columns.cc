@@ -25,7 +25,7 @@ arrow::Type::type ValueType(const arrow::DataType& type) {
   return static_cast<const arrow::DictionaryType&>(type).value_type()->id();
 }
 
-int DefaultLabel(const arrow::Schema& schema) {
+absl::StatusOr<int> DefaultLabel(const arrow::Schema& schema) {
   for (const std::string_view name : io::kLabelNames) {
     for (int column = 0; column < schema.num_fields(); ++column) {
       if (absl::EqualsIgnoreCase(schema.field(column)->name(), name)) return column;
@@ -36,7 +36,11 @@ int DefaultLabel(const arrow::Schema& schema) {
     return IsLineage(field.name()) || io::HasTag(field, io::ColumnTag::kRowIndex);
   };
   while (last > 0 && is_bookkeeping(*schema.field(last))) --last;
-  return last;
+  if (!io::IsPartial(*schema.field(last))) return last;
+  return absl::InvalidArgumentError(absl::StrCat(
+      "some parts of the table lack its last column, ", Quoted(schema.field(last)->name()),
+      ", which therefore may not be the label; choose one of ", ListOf(schema.field_names()),
+      " with `label`"));
 }
 
 std::vector<int> FindFolded(const arrow::Schema& schema, std::string_view name) {
@@ -140,9 +144,11 @@ absl::StatusOr<int> FindColumn(const arrow::Schema& schema, std::string_view nam
 absl::StatusOr<int> ChooseLabel(const arrow::Schema& schema, std::string_view requested,
                                 std::optional<int> format_label) {
   if (schema.num_fields() == 0) return absl::InvalidArgumentError("the table has no columns");
-  int label = format_label.value_or(DefaultLabel(schema));
+  int label = format_label.value_or(0);
   if (!requested.empty()) {
     ASSIGN_OR_RETURN(label, FindColumn(schema, requested, "label"));
+  } else if (!format_label) {
+    ASSIGN_OR_RETURN(label, DefaultLabel(schema));
   }
   if (IsNested(*schema.field(label)->type())) {
     return absl::InvalidArgumentError(absl::StrCat(

@@ -56,6 +56,7 @@ int32_t ValueMatcher::Find(std::string_view value) const {
   if (options_.exact_text) return kUnseen;
   const std::string folded = io::Folded(value);
   if (const auto found = folded_.find(folded); found != folded_.end()) return found->second;
+  if (absl::StripAsciiWhitespace(value).empty()) return missing_;
   if (options_.has_missing && SpellsMissing(value)) return kMissing;
   return FindTruthValue(folded);
 }

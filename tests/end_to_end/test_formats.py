@@ -7,6 +7,8 @@ import zipfile
 import numpy as np
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from tables import customers
 
@@ -113,3 +115,85 @@ def test_a_zip_of_several_tables_names_them(remote, tmp_path):
         for name in ("train.csv", "test.csv"):
             archive.writestr(name, customers().to_csv(index=False))
     assert "'train.csv', 'test.csv'" in remote.refuses("inspect", "in.zip")
+
+
+@pytest.mark.parametrize("delimiter", [";", "\t", "|", " "])
+@pytest.mark.parametrize("names", [["x", "c", "label"], ["c", "label", "x"]])
+def test_one_column_of_decimal_commas_is_not_split(remote, tmp_path, delimiter, names):
+    frame = pd.DataFrame({"x": np.arange(20) + 0.5, "c": "a", "label": ["no", "yes"] * 10})
+    frame[names].to_csv(tmp_path / "in.csv", index=False, sep=delimiter, decimal=",")
+    expected = {"x": "NUMERIC", "c": "CATEGORICAL", "label": "LABEL"}
+    assert roles(remote, "in.csv") == [(name, expected[name], 0) for name in names]
+
+
+def test_a_key_that_the_first_row_lacks_is_not_the_label(remote, tmp_path):
+    rows = ['{"x": 0.5, "left": "no"}', '{"x": 1.5, "c": "a:b", "left": "yes"}']
+    (tmp_path / "in.jsonl").write_text("\n".join(rows))
+    assert roles(remote, "in.jsonl") == [
+        ("x", "NUMERIC", 0),
+        ("c", "CATEGORICAL", 1),
+        ("left", "LABEL", 0),
+    ]
+
+
+def save_part(frame, path):
+    path.parent.mkdir(exist_ok=True)
+    (frame.to_parquet if path.suffix == ".parquet" else frame.to_csv)(path, index=False)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_a_column_that_a_later_part_adds_is_not_taken_for_the_label(remote, tmp_path, suffix):
+    frame = pd.DataFrame({"x": np.arange(20) + 0.5, "left": ["no", "no", "no", "yes"] * 5})
+    save_part(frame, tmp_path / "in" / f"1{suffix}")
+    save_part(frame.assign(added=["a", "b"] * 10), tmp_path / "in" / f"2{suffix}")
+    for command in ("train", "oversample"):
+        assert "lack its last column, 'added'" in remote.refuses(command, "in", "-o", "out")
+    remote.run("oversample", "in", "-o", "out.csv", "--label", "left")
+    assert pd.read_csv(tmp_path / "out.csv").left.value_counts().to_dict() == {"no": 30, "yes": 30}
+
+
+def test_parts_may_store_numbers_and_text_in_different_widths(remote, tmp_path):
+    (tmp_path / "in").mkdir()
+    widths = [("int32", "int8", "string"), ("float32", "int64", "large_string")]
+    for part, (x, n, label) in enumerate(widths):
+        schema = pa.schema({"x": x, "n": n, "label": label})
+        cells = {"x": [1, 2 + part / 2], "n": [3, 4 + 1000 * part], "label": ["no", "yes"]}
+        pq.write_table(pa.table(cells).cast(schema), tmp_path / "in" / f"{part}.parquet")
+    remote.run("oversample", "in", "-o", "out.parquet")
+    assert pq.read_table(tmp_path / "out.parquet").to_pydict() == {
+        "x": [1, 2, 1, 2.5],
+        "n": [3, 4, 3, 1004],
+        "label": ["no", "yes"] * 2,
+    }
+
+
+def test_a_label_of_blank_text_is_no_class(remote, tmp_path):
+    labels = ["no"] * 6 + ["yes"] * 3 + ["", " "]
+    pd.DataFrame({"x": np.arange(11) + 0.5, "label": labels}).to_parquet(tmp_path / "in.parquet")
+    remote.run("oversample", "in.parquet", "-o", "out.parquet")
+    assert list(pd.read_parquet(tmp_path / "out.parquet").label) == labels + ["yes"] * 3
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_quarters_are_dates(remote, tmp_path, suffix):
+    quarters = pd.period_range("2020Q1", periods=8, freq="Q")
+    frame = pd.DataFrame({"q": quarters, "x": np.arange(8) + 0.5, "label": ["no", "yes"] * 4})
+    save_part(frame, tmp_path / f"in{suffix}")
+    assert roles(remote, f"in{suffix}")[0] == ("q", "CARRIED", 0)
+
+
+@pytest.mark.parametrize("name", ["Gesamt", ""])
+@pytest.mark.parametrize("command", ["oversample", "train"])
+def test_a_row_of_sums_is_no_class(remote, tmp_path, command, name):
+    rows = "town,x,z,label\n" + "".join(f"Ulm,{i}.5,{i % 3},{i % 4 // 3}\n" for i in range(12))
+    (tmp_path / "in.csv").write_text(f"{rows}{name},72,12,3\n")
+    assert "row 13, the last, holds the sums" in remote.refuses(command, "in.csv", "-o", "out")
+    remote.run(command, "in.csv", "-o", "out", "--exact-text")
+    (tmp_path / "in.csv").write_text(f"{rows}{name},72,11,3\n")
+    remote.run(command, "in.csv", "-o", "out")
+
+
+def test_a_result_that_psql_printed_is_read(remote, tmp_path):
+    text = " x   | label\n-----+-------\n 1.5 | no\n 2.5 | yes\n 3.5 | no\n(3 rows)\n\n"
+    (tmp_path / "in.txt").write_text(text)
+    assert roles(remote, "in.txt") == [("x", "NUMERIC", 0), ("label", "LABEL", 0)]

@@ -1,6 +1,7 @@
 """New rows are read as the model's training table was, however few they are."""
 
 import unicodedata
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -14,6 +15,8 @@ def score(remote):
         if isinstance(rows, pd.DataFrame):
             rows.to_parquet(remote.folder / f"{name}.parquet")
             return f"{name}.parquet"
+        if isinstance(rows, Path):
+            return rows
         (remote.folder / f"{name}.csv").write_text(rows, encoding="utf-8")
         return f"{name}.csv"
 
@@ -175,3 +178,66 @@ def test_a_recoded_column_is_refused_but_one_new_category_is_not(score):
     assert "is among the model's categories" in predict(recoded, refused=True)
     assert len(predict(recoded, "--allow-new-categories")) == 40
     assert len(predict(by_category("diverse", "diverse"))) == 40
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("new.txt", "2 5100\n"),
+        ("new.dat", "2\t5100"),
+        ("new.txt", '"x" "amount"\n"1" 2 5100\n'),
+        ("new.json", '{\r\n  "amount": 5100,\r\n  "x": 2\r\n}\r\n'),
+    ],
+)
+def test_one_row_is_enough(score, remote, name, text):
+    predict = score(by_amount(str))
+    (remote.folder / name).write_text(text)
+    assert predict(remote.folder / name) == ["yes"]
+
+
+@pytest.mark.parametrize("name", ["new.txt", "new.dat", "new"])
+def test_one_column_of_numbers_is_not_libsvm_text(score, remote, name):
+    predict = score(table("x,label", lambda i, odd: f"{100 * odd + i % 5},"))
+    for text, expected in {"102": ["yes"], "102\n-1\n": ["yes", "no"]}.items():
+        (remote.folder / name).write_text(text)
+        assert predict(remote.folder / name) == expected
+
+
+def workbook(remote, amounts, number_format="General"):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append(["x", "amount"])
+    for amount in amounts:
+        book.active.append([2, amount])
+        book.active.cell(book.active.max_row, 2).number_format = number_format
+    book.save(remote.folder / "new.xlsx")
+    return remote.folder / "new.xlsx"
+
+
+def test_a_workbook_is_read_with_the_decimal_mark_of_training(score, remote):
+    predict = score(by_amount(lambda value: f"{value:.2f}".replace(".", ","), ";"))
+    assert predict(workbook(remote, ["5,125"])) == ["no"]
+    assert predict(workbook(remote, [5.125])) == ["no"]
+    assert predict(workbook(remote, ["5.100,50", 5.125, 5100.5])) == ["yes", "no", "yes"]
+    assert predict(workbook(remote, ["5100.5"])) == ["yes"]
+
+
+@pytest.mark.parametrize("number_format", ["0%", "0.0 %"])
+def test_a_workbook_gives_the_percentages_that_it_shows(score, remote, number_format):
+    predict = score(by_amount(lambda value: f"{value / 100}%"))
+    assert predict(workbook(remote, [0.51, 0.007], number_format)) == ["yes", "no"]
+    predict = score(by_amount(lambda value: f"{value / 10000}"))
+    assert predict(workbook(remote, [0.51, 0.007], number_format)) == ["yes", "no"]
+
+
+def test_an_empty_string_is_scored_like_a_missing_cell(score):
+    predict = score(by_category("Gold", "None"))
+    assert predict(pd.DataFrame({"x": 2.5, "c": ["", None, "Gold"]})) == ["yes", "yes", "no"]
+
+
+def test_a_key_in_two_spellings_is_not_taken_for_a_missing_cell(score, remote):
+    predict = score(by_amount(str))
+    path = remote.folder / "new.jsonl"
+    path.write_text('{"x": 2, "Amount": 5100}\n{"x": 2, "Amount": 7}\n')
+    assert predict(path) == ["yes", "no"]
+    path.write_text('{"x": 2, "Amount": 5100}\n{"x": 2, "amount": 7}\n')
+    assert "both the keys 'amount' and 'Amount'" in predict(path, refused=True)

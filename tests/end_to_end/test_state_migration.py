@@ -53,6 +53,16 @@ def edit_job(state, job_id, edit):
         journal.execute(update, (job.SerializeToString(), job_id))
 
 
+def replace_queued_input(state, data):
+    queued = EXPECTED["queued spellings"]["id"]
+    with closing(sqlite3.connect(state / "journal.sqlite")) as journal, journal:
+        where = "WHERE CAST(id AS TEXT) = ?"
+        (stored,) = journal.execute(f"SELECT spec FROM specs {where}", [queued])
+        spec = _wire.new("JobSpec").FromString(stored[0])
+        spec.input.inline_data = data
+        journal.execute(f"UPDATE specs SET spec = ? {where}", (spec.SerializeToString(), queued))
+
+
 def stored_inputs(state):
     specs = query(state, "SELECT CAST(id AS TEXT), spec FROM specs")
     return {name: _wire.new("JobSpec").FromString(spec).input for name, spec in specs}
@@ -174,14 +184,8 @@ def test_a_job_that_took_its_header_for_a_row_still_does(tmp_path):
 )
 def test_a_job_whose_encoding_was_guessed_is_read_as_it_was(tmp_path, encoding, label):
     """Format 1 took the last for Windows-1252, and so passed its bytes through."""
-    state, queued = copy_fixture(tmp_path), EXPECTED["queued spellings"]["id"]
     text = "x,y\n" + "".join(f"{i}.5,{label if i < 10 else 'no'}\n" for i in range(30))
-    with closing(sqlite3.connect(state / "journal.sqlite")) as journal, journal:
-        where = "WHERE CAST(id AS TEXT) = ?"
-        (stored,) = journal.execute(f"SELECT spec FROM specs {where}", [queued])
-        spec = _wire.new("JobSpec").FromString(stored[0])
-        spec.input.inline_data = text.encode(encoding)
-        journal.execute(f"UPDATE specs SET spec = ? {where}", (spec.SerializeToString(), queued))
+    replace_queued_input(copy_fixture(tmp_path), text.encode(encoding))
     # The second daemon makes the rows of the finished job again.
     for _ in range(2):
         with Daemon(tmp_path) as daemon:
@@ -189,3 +193,15 @@ def test_a_job_whose_encoding_was_guessed_is_read_as_it_was(tmp_path, encoding, 
             rows = client.read(fetch(client, "queued spellings")).decode(encoding)
         assert rows.startswith(text)
         assert [line.split(",")[1] for line in rows.removeprefix(text).splitlines()] == [label] * 10
+
+
+def test_a_job_on_a_table_of_r_still_leaves_new_rows_unnamed(tmp_path):
+    lines = [f'"{i + 1}" {i}.5 "{"yes" if i < 10 else "no"}"\n' for i in range(30)]
+    text = '"x" "y"\n' + "".join(lines)
+    replace_queued_input(copy_fixture(tmp_path), text.encode())
+    # The second daemon makes the rows of the finished job again.
+    for _ in range(2):
+        with Daemon(tmp_path) as daemon:
+            client = Ballast(tmp_path, tmp_path, daemon.address)
+            rows = client.read(fetch(client, "queued spellings")).decode()
+        assert [line.split()[0] for line in rows.removeprefix(text).splitlines()] == ["NA"] * 10

@@ -83,22 +83,22 @@ std::string Describe(const arrow::Schema& schema, int column) {
   return absl::StrCat("'", field.name(), "' (", field.type()->ToString(), ")");
 }
 
-bool IsIntegerOrReal(const arrow::DataType& type) {
-  return arrow::is_integer(type) || type.id() == arrow::Type::DOUBLE;
-}
-
 // A column of nothing but nulls, as pandas and Arrow infer for one part, fits any type. Integers
-// fit float64, as which pandas writes them in a part that has a missing cell.
+// fit float64, as which pandas writes them in a part that has a missing cell. Numbers and text of
+// different widths take the widest that there is.
 std::shared_ptr<arrow::Field> Unite(const arrow::Field& a, const arrow::Field& b) {
   if (a.type()->id() == arrow::Type::NA) return b.WithNullable(true);
   const bool nullable = a.nullable() || b.nullable();
   if (b.type()->id() == arrow::Type::NA || a.type()->Equals(*b.type()))
     return a.WithNullable(nullable);
-  if (!IsIntegerOrReal(*a.type()) || !IsIntegerOrReal(*b.type()) ||
-      arrow::is_integer(*a.type()) == arrow::is_integer(*b.type())) {
-    return nullptr;
-  }
-  return a.WithType(arrow::float64())->WithNullable(nullable);
+  const auto with_type = [&](const TypePointer& type) {
+    return a.WithType(type)->WithNullable(nullable);
+  };
+  if (arrow::is_string(*a.type()) && arrow::is_string(*b.type()))
+    return with_type(arrow::large_utf8());
+  if (!arrow::is_numeric(*a.type()) || !arrow::is_numeric(*b.type())) return nullptr;
+  const bool are_whole = arrow::is_integer(*a.type()) && arrow::is_integer(*b.type());
+  return with_type(are_whole ? arrow::int64() : arrow::float64());
 }
 
 std::shared_ptr<arrow::Schema> Marked(const arrow::Schema& plain, const arrow::Schema& stored) {
@@ -239,7 +239,8 @@ absl::StatusOr<std::vector<PartColumns>> SettleSchema(
     for (int i = 0; i < std::ssize(fields); ++i) {
       const std::optional<int> at = columns->position(i);
       if (!at) info.values += info.part_rows[part];
-      auto united = at ? Unite(*fields[i], *other->field(*at)) : fields[i]->WithNullable(true);
+      auto united =
+          at ? Unite(*fields[i], *other->field(*at)) : AsPartial(*fields[i])->WithNullable(true);
       if (!united) {
         return absl::InvalidArgumentError(absl::StrCat(
             "column ", i + 1, " is ", Describe(*other, at.value_or(i)), " in ", inputs[part].name(),

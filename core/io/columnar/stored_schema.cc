@@ -71,11 +71,11 @@ std::shared_ptr<arrow::Schema> StoredSchema(const SinkOptions& options) {
   const auto stored = options.source ? options.source->info().stored_schema : nullptr;
   const auto metadata = options.schema->metadata() ? options.schema->metadata()->Copy()
                                                    : arrow::key_value_metadata({}, {});
-  // The first part's account of its columns is wrong if another part made floats of its integers.
+  // The first part's account of its columns is wrong if another part has widened their numbers.
   bool is_widened = false;
   for (int i = 0; stored && i < stored->num_fields(); ++i) {
-    is_widened |=
-        arrow::is_integer(*stored->field(i)->type()) && arrow::is_floating(*fields[i]->type());
+    is_widened |= arrow::is_numeric(*stored->field(i)->type()) &&
+                  !stored->field(i)->type()->Equals(fields[i]->type());
   }
   const std::string given = stored && !is_widened ? metadata->Get(kSparkKey).ValueOr("") : "";
   const bool has_vectors = std::ranges::any_of(

@@ -7,6 +7,7 @@ namespace ballast::io {
 namespace {
 
 constexpr char kKey[] = "ballast.holds";
+constexpr char kPartialKey[] = "ballast.partial";
 
 const char* NameOf(ColumnTag tag) {
   constexpr const char* kNames[] = {"dates", "categories", "index", "decimal commas"};
@@ -24,6 +25,14 @@ std::shared_ptr<arrow::Field> WithTag(const arrow::Field& field, ColumnTag tag) 
 
 bool HasTag(const arrow::Field& field, ColumnTag tag) {
   return field.metadata() && field.metadata()->Get(kKey).ValueOr("") == NameOf(tag);
+}
+
+std::shared_ptr<arrow::Field> AsPartial(const arrow::Field& field) {
+  return field.WithMergedMetadata(arrow::key_value_metadata({kPartialKey}, {"true"}));
+}
+
+bool IsPartial(const arrow::Field& field) {
+  return field.metadata() && field.metadata()->Contains(kPartialKey);
 }
 
 }  // namespace ballast::io

@@ -21,4 +21,8 @@ std::shared_ptr<arrow::Field> WithTag(const arrow::Field& field, ColumnTag tag);
 
 bool HasTag(const arrow::Field& field, ColumnTag tag);
 
+// Marks a column that some parts of its table lack. It may have a tag as well.
+std::shared_ptr<arrow::Field> AsPartial(const arrow::Field& field);
+bool IsPartial(const arrow::Field& field);
+
 }  // namespace ballast::io

@@ -14,8 +14,11 @@ namespace ballast::io {
 namespace {
 
 absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
-  ASSIGN_OR_RETURN(auto filters, AlignParts(request.inputs, request.options, request.pool));
-  return OpenTextReader(std::move(request), std::move(filters));
+  ReadOptions options = request.options;
+  ASSIGN_OR_RETURN(auto filters, AlignParts(request.inputs, options, request.pool));
+  return OpenTextReader(
+      {request.format, std::move(request.inputs), options, request.pool, request.progress},
+      std::move(filters));
 }
 
 absl::StatusOr<std::unique_ptr<TextParser>> MakeParser(std::string_view head,

@@ -91,6 +91,11 @@ bool IsRowCount(std::string_view record) {
   return record == ")" || record == " affected)";
 }
 
+// What psql prints below its header: "---+-----".
+bool IsRule(std::string_view record) {
+  return record.starts_with("--") && record.find_first_not_of("-+") == std::string_view::npos;
+}
+
 // Whether each line within the cell has a row's delimiters, as between two stray quotes. An
 // escaped quote within it shows that it was quoted on purpose.
 bool SwallowsRows(const Cell& cell, int64_t column, const Layout& layout) {
@@ -169,6 +174,7 @@ class DelimitedParser final : public TextParser {
     // Files that were joined repeat their header, and their byte-order mark.
     absl::ConsumePrefix(&record, kByteOrderMark);
     if (layout_.least_cells > 1 && syntax().delimiter != ' ' && IsRowCount(record)) return false;
+    if (layout_.least_cells > 1 && syntax().delimiter == '|' && IsRule(record)) return false;
     if (IsEmptyRecord(record, syntax())) return expected_ && IsRowOfMissingCells(record, layout_);
     return record != layout_.header && record != kCodeFence;
   }
@@ -231,6 +237,7 @@ class DelimitedParser final : public TextParser {
                                         marks_.is_stated(),
                                         options_.exact_text};
       if (expected_) expected_->AddTo(context, i);
+      if (options_.usual_decimal) context.trained = nullptr;
       ASSIGN_OR_RETURN(ColumnRule rule, profiles_[i].Resolve(context, warnings));
       if (expected_) expected_->AddTo(rule, i);
       if (syntax().weka) {
@@ -241,6 +248,9 @@ class DelimitedParser final : public TextParser {
       fields.push_back(MakeField(column.name, rule.type));
       style.columns.push_back(rule.style);
       rules_.push_back(std::move(rule));
+    }
+    for (const int column : options_.partial_columns) {
+      if (column < std::ssize(fields)) fields[column] = AsPartial(*fields[column]);
     }
     // The row numbers of tables that were joined repeat.
     if (layout_.has_row_names
@@ -261,8 +271,8 @@ class DelimitedParser final : public TextParser {
     style.names_end = layout_.names_end;
     style.units_row = layout_.units_row;
     style.omits_first_name = layout_.omits_first_name;
-    style.has_r_row_names =
-        layout_.has_r_row_names && HasTag(*info.schema->field(0), ColumnTag::kRowIndex);
+    style.has_r_row_names = options_.names_new_rows && layout_.has_r_row_names &&
+                            HasTag(*info.schema->field(0), ColumnTag::kRowIndex);
     style.missing_values = MissingValuesOf(options_);
     style.trailing_cells = (widths_.most > 0 ? widths_.most : profiles_.size()) - width;
     style.is_uneven = widths_.differ();
@@ -325,6 +335,7 @@ class DelimitedParser final : public TextParser {
 
   // The decimal mark on which all columns that show one agree.
   std::optional<char> UsualDecimal() const {
+    if (options_.usual_decimal) return options_.usual_decimal;
     std::optional<char> usual;
     for (const ColumnProfile& profile : profiles_) {
       const std::optional<char> evident = profile.evident_decimal();

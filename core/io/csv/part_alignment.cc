@@ -148,7 +148,7 @@ LayoutPointer ReadLayout(const Input& input, ReadOptions options, const LayoutPo
 }  // namespace
 
 absl::StatusOr<std::vector<TextFilter>> AlignParts(const std::vector<Input>& inputs,
-                                                   const ReadOptions& options, ThreadPool& pool) {
+                                                   ReadOptions& options, ThreadPool& pool) {
   std::vector<LayoutPointer> layouts(inputs.size());
   if (inputs.size() > 1) layouts[0] = ReadLayout(inputs[0], options, nullptr);
   if (!layouts[0]) return std::vector<TextFilter>();
@@ -160,6 +160,7 @@ absl::StatusOr<std::vector<TextFilter>> AlignParts(const std::vector<Input>& inp
       layouts, {}, [](const LayoutPointer& layout) { return layout ? Width(*layout) : 0; });
   const Positions table = PositionsOf(**widest);
   std::vector<TextFilter> filters(inputs.size());
+  std::vector<bool> is_partial(table.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!layouts[i] || layouts[i] == *widest) continue;
     const Positions own = PositionsOf(*layouts[i]);
@@ -179,9 +180,15 @@ absl::StatusOr<std::vector<TextFilter>> AlignParts(const std::vector<Input>& inp
                        " that ", inputs[widest - layouts.begin()].name(),
                        " lacks; one part of a table must have all of its columns"));
     }
+    for (size_t column = 0; column < table.size(); ++column) {
+      if (alignment.sources[column] < 0) is_partial[column] = true;
+    }
     filters[i] = [alignment](std::shared_ptr<arrow::io::InputStream> text) {
       return std::make_shared<AlignedStream>(std::move(text), alignment);
     };
+  }
+  for (int column = 0; column < std::ssize(is_partial); ++column) {
+    if (is_partial[column]) options.partial_columns.push_back(column);
   }
   return filters;
 }

@@ -17,7 +17,8 @@ namespace ballast::io {
 // part with another header gets a filter, which moves its cells under that header as they are
 // spelled, and leaves a column that it lacks empty. Returns no filters if the parts agree, or if
 // the first has no header, and InvalidArgument if a part has a column that the widest lacks.
+// Sets the `partial_columns` of `options`.
 absl::StatusOr<std::vector<TextFilter>> AlignParts(const std::vector<Input>& inputs,
-                                                   const ReadOptions& options, ThreadPool& pool);
+                                                   ReadOptions& options, ThreadPool& pool);
 
 }  // namespace ballast::io

@@ -72,8 +72,10 @@ Sample Split(std::string_view text, const Syntax& syntax) {
     cells += row.cells.size();
     if (row.cells.empty() || (record->text.starts_with('#') && sample.width == 0)) continue;
     const size_t rows = ++rows_by_width[row.cells.size()];
-    // Titles have one cell, so a tie goes against that.
-    if (rows > most_rows || (rows == most_rows && sample.width == 1)) {
+    // A tie goes against a title, which has one cell, and against R's header, which lacks one.
+    const bool has_row_name = sample.rows.size() == 2 && row.cells.size() == sample.width + 1 &&
+                              row.cells[0].quote != '\0' && IsNumeric(row.cells[0].text);
+    if (rows > most_rows || (rows == most_rows && (sample.width == 1 || has_row_name))) {
       most_rows = rows;
       sample.width = row.cells.size();
     }
@@ -122,6 +124,23 @@ bool HasQuotedComma(const Sample& sample) {
 size_t RegularRows(const Sample& sample) {
   return std::ranges::count(sample.rows, sample.width,
                             [](const SampleRow& row) { return row.cells.size(); });
+}
+
+size_t BytesInNumbers(const Sample& sample) {
+  size_t bytes = 0;
+  for (const SampleRow& row : sample.rows) {
+    if (row.cells.size() != sample.width) continue;
+    for (const Cell& cell : row.cells) bytes += IsNumeric(cell.text) ? cell.text.size() : 0;
+  }
+  return bytes;
+}
+
+// Whether the commas that made `by_commas` stand within the numbers of `other`, as in "1,5;a;no".
+// Blanks may stand within cells too, so they must fit more rows than the commas do.
+bool SplitsNumbers(const Sample& by_commas, const Sample& other) {
+  return by_commas.syntax.delimiter == ',' && other.width > 1 &&
+         RegularRows(other) >= RegularRows(by_commas) + (other.syntax.delimiter == ' ') &&
+         BytesInNumbers(other) > BytesInNumbers(by_commas);
 }
 
 Sample SplitWithBestQuote(std::string_view text, Syntax syntax, const ReadOptions& options) {
@@ -197,7 +216,8 @@ Sample TakeSample(std::string_view text, bool cr_ends_line, const ReadOptions& o
     // A decimal comma can stand between commas only in quotes.
     if (delimiter == options.decimal && !HasQuotedComma(sample)) continue;
     const double score = Score(sample) * (delimiter == ' ' ? kBlankWeight : 1);
-    if (score <= best_score) continue;
+    if (best && SplitsNumbers(sample, *best)) continue;
+    if (score <= best_score && !(best && SplitsNumbers(*best, sample))) continue;
     best_score = score;
     best = std::move(sample);
   }

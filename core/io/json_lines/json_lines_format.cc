@@ -19,25 +19,31 @@
 namespace ballast::io {
 namespace {
 
+bool EndsLineAfterBracket(std::string_view start) { return start.find_first_of("\r\n") == 1; }
+
 bool Recognizes(std::string_view start, bool /*named_csv*/) {
   if (!start.starts_with('{') && !start.starts_with('[')) return false;
   // The name of a column may start with a bracket too, but no quote or line ending follows that.
   const std::string_view rest = absl::StripLeadingAsciiWhitespace(start.substr(1));
-  return rest.starts_with(start[0] == '{' ? '"' : '{') || start.substr(1).starts_with('\n');
+  return rest.starts_with(start[0] == '{' ? '"' : '{') || EndsLineAfterBracket(start);
 }
 
-absl::StatusOr<bool> HoldsArray(const Input& input, const ReadOptions& options) {
+// What puts each row on a line of its own, or null if the rows are so already.
+absl::StatusOr<TextFilter> FilterOf(const Input& input, const ReadOptions& options) {
   ASSIGN_OR_RETURN(const TextStream stream, OpenText(input, options.encoding));
   ASSIGN_OR_RETURN(const auto start, FromArrow(stream.text->Read(kKiB)));
-  return absl::StripLeadingAsciiWhitespace(std::string_view(*start)).starts_with('[');
+  const std::string_view text = absl::StripLeadingAsciiWhitespace(std::string_view(*start));
+  if (text.starts_with('[')) return TextFilter(ArrayAsLines);
+  return text.starts_with('{') && EndsLineAfterBracket(text) ? TextFilter(ObjectsAsLines)
+                                                             : TextFilter();
 }
 
 absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
   std::vector<TextFilter> filters(request.inputs.size());
   RETURN_IF_ERROR(request.pool.ForEach(filters.size(), [&](int64_t i) {
-    const absl::StatusOr<bool> is_array = HoldsArray(request.inputs[i], request.options);
-    if (is_array.value_or(false)) filters[i] = ArrayAsLines;
-    return Within(request.inputs[i].name(), is_array.status());
+    const absl::StatusOr<TextFilter> filter = FilterOf(request.inputs[i], request.options);
+    if (filter.ok()) filters[i] = *filter;
+    return Within(request.inputs[i].name(), filter.status());
   }));
   return OpenTextReader(std::move(request), std::move(filters));
 }

@@ -103,6 +103,12 @@ absl::StatusOr<Inferred> Infer(std::string_view text) {
   return inferred;
 }
 
+// The first of the rows that have the most keys.
+struct FullestRow {
+  int64_t keys = 0;
+  std::string text;
+};
+
 class JsonParser final : public TextParser {
  public:
   const Syntax& syntax() const override { return syntax_; }
@@ -113,19 +119,25 @@ class JsonParser final : public TextParser {
   }
 
   Merge Survey(std::span<const Record> rows) override {
+    FullestRow fullest;
     for (const Record& row : rows) {
-      if (absl::Status status = CheckIsOneObject(row.text); !status.ok()) {
-        return
-            [status, at = row.line](const Place& place) { return Within(place.Line(at), status); };
+      const absl::StatusOr<int64_t> keys = CountKeys(row.text);
+      if (!keys.ok()) {
+        return [status = keys.status(), at = row.line](const Place& place) {
+          return Within(place.Line(at), status);
+        };
       }
+      if (*keys > fullest.keys) fullest = {*keys, std::string(row.text)};
     }
     if (rows.empty()) return [](const Place& /*place*/) { return absl::OkStatus(); };
     const auto lines = std::make_shared<const Lines>(rows);
-    return [this, lines, inferred = Infer(lines->text)](const Place& place) {
+    return [this, lines, fullest = std::move(fullest),
+            inferred = Infer(lines->text)](const Place& place) {
       absl::StatusOr<SchemaPointer> united = Unite(inferred);
       if (absl::IsInvalidArgument(united.status())) return FindFault(*lines, place);
       RETURN_IF_ERROR(united.status());
       schema_ = *std::move(united);
+      if (fullest.keys > fullest_.keys) fullest_ = fullest;
       list_elements_ += inferred->list_elements;
       if (schema_->num_fields() <= kMaxColumns) return absl::OkStatus();
       return absl::OutOfRangeError(
@@ -143,6 +155,12 @@ class JsonParser final : public TextParser {
           "the JSON is one object of nested values, not a table; write an object for each row, as "
           "pandas does with orient='records'");
     }
+    // Writers such as Spark leave out the keys of missing cells, so the first row may not show
+    // which column is the last.
+    ASSIGN_OR_RETURN(const Inferred fullest, Infer(fullest_.text));
+    ASSIGN_OR_RETURN(schema_,
+                     FromArrow(arrow::UnifySchemas({fullest.schema, schema_},
+                                                   arrow::Field::MergeOptions::Permissive())));
     info.schema = schema_ = arrow::schema(WithTextFor(arrow::Type::NA, schema_->fields()));
     info.values = rows * schema_->num_fields() + list_elements_;
     return absl::OkStatus();
@@ -207,6 +225,7 @@ class JsonParser final : public TextParser {
 
   const Syntax syntax_;
   SchemaPointer schema_ = arrow::schema(arrow::FieldVector());
+  FullestRow fullest_;
   int64_t list_elements_ = 0;
 };
 

@@ -74,14 +74,35 @@ class ArrayStream final : public PieceStream {
   bool is_closed_ = false;
 };
 
+class ObjectStream final : public PieceStream {
+ public:
+  explicit ObjectStream(std::shared_ptr<arrow::io::InputStream> text) : text_(std::move(text)) {}
+
+ private:
+  absl::StatusOr<bool> NextPiece(std::string& out) override {
+    ASSIGN_OR_RETURN(const auto piece, FromArrow(text_->Read(kMiB)));
+    for (const char c : std::string_view(*piece)) {
+      nesting_.Take(c);
+      const bool is_within_row = nesting_.depth() > 0 && !nesting_.in_string();
+      out += is_within_row && absl::ascii_isspace(c) ? ' ' : c;
+    }
+    return piece->size() > 0;
+  }
+
+  const std::shared_ptr<arrow::io::InputStream> text_;
+  Nesting nesting_;
+};
+
 }  // namespace
 
-absl::Status CheckIsOneObject(std::string_view line) {
+absl::StatusOr<int64_t> CountKeys(std::string_view line) {
   line = absl::StripAsciiWhitespace(line);
   Nesting nesting;
   size_t taken = 0;
+  int64_t keys = 0;
   if (line.starts_with('{')) {
     do {
+      keys += line[taken] == ':' && nesting.depth() == 1 && !nesting.in_string();
       nesting.Take(line[taken++]);
       if (nesting.depth() > kMaxNesting) {
         return absl::OutOfRangeError(
@@ -89,7 +110,7 @@ absl::Status CheckIsOneObject(std::string_view line) {
       }
     } while (taken < line.size() && nesting.depth() > 0);
   }
-  if (taken == line.size() && nesting.depth() == 0) return absl::OkStatus();
+  if (taken == line.size() && nesting.depth() == 0) return keys;
   return absl::InvalidArgumentError(absl::StrCat(
       Quoted(line),
       " is not one JSON object; each row must be an object, on a line of its own or in one array, "
@@ -98,6 +119,11 @@ absl::Status CheckIsOneObject(std::string_view line) {
 
 std::shared_ptr<arrow::io::InputStream> ArrayAsLines(std::shared_ptr<arrow::io::InputStream> text) {
   return std::make_shared<ArrayStream>(std::move(text));
+}
+
+std::shared_ptr<arrow::io::InputStream> ObjectsAsLines(
+    std::shared_ptr<arrow::io::InputStream> text) {
+  return std::make_shared<ObjectStream>(std::move(text));
 }
 
 }  // namespace ballast::io

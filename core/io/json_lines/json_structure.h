@@ -2,20 +2,25 @@
 
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string_view>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "arrow/io/type_fwd.h"
 
 namespace ballast::io {
 
-// Returns InvalidArgument unless the brackets of `line` make it exactly one object, and OutOfRange
-// if they nest more deeply than kMaxNesting allows.
-absl::Status CheckIsOneObject(std::string_view line);
+// Counts the keys of the object that `line` holds. Returns InvalidArgument unless its brackets make
+// it exactly one object, and OutOfRange if they nest more deeply than kMaxNesting allows.
+absl::StatusOr<int64_t> CountKeys(std::string_view line);
 
 // Turns text that holds one array into a line for each of the array's elements. Reading fails if
 // the array is not closed, or if anything follows it.
 std::shared_ptr<arrow::io::InputStream> ArrayAsLines(std::shared_ptr<arrow::io::InputStream> text);
+
+// Does the same for objects that follow one another, each indented over several lines.
+std::shared_ptr<arrow::io::InputStream> ObjectsAsLines(
+    std::shared_ptr<arrow::io::InputStream> text);
 
 }  // namespace ballast::io

@@ -225,9 +225,7 @@ bool LooksLikeFeature(std::string_view token) {
 bool LooksLikeLibsvm(std::string_view start, bool named_csv) {
   if (named_csv && start.find_first_of(",;|") != std::string_view::npos) return false;
   RecordSplitter splitter(start, {.cr_ends_line = DetectCrEndsLine(start)});
-  bool all_numbers = true;
   int rows = 0;
-  int tokens = 0;
   while (const std::optional<Record> record = splitter.Next()) {
     std::string_view line = record->text;
     const std::string_view first = TakeToken(line);
@@ -237,11 +235,8 @@ bool LooksLikeLibsvm(std::string_view start, bool named_csv) {
     // A first row of text that is followed by no feature is a table's header.
     if (++rows == 1 && !is_label && !LooksLikeFeature(second)) return false;
     if (LooksLikeFeature(second) && (is_label || LooksLikeFeature(first))) return true;
-    all_numbers &= is_label;
-    tokens += second.empty() ? 1 : 2;
   }
-  // One line of bare numbers is less likely a table than a row that has lost its indices.
-  return !named_csv && all_numbers && rows == 1 && tokens > 1;
+  return false;
 }
 
 std::unique_ptr<TextParser> MakeLibsvmParser(std::string_view head) {

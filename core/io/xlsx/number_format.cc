@@ -64,6 +64,7 @@ absl::CivilDay DayOf(int64_t days, bool from_1904) {
 
 NumberFormat NumberFormat::BuiltIn(int id) {
   const auto is_among = [id](int first, int last) { return id >= first && id <= last; };
+  if (is_among(9, 10)) return {.is_percentage = true};
   if (id == 22) return {Kind::kDateTime};
   if (id == 46) return {Kind::kDuration};
   if (is_among(18, 21) || is_among(32, 33) || is_among(45, 47)) return {Kind::kTime};
@@ -81,6 +82,7 @@ NumberFormat NumberFormat::Parse(std::string_view code) {
   if (has("dy")) return {has("hs") ? Kind::kDateTime : Kind::kDate};
   if (has("hs")) return {Kind::kTime};
   if (has("m")) return {Kind::kDate};
+  if (has("%")) return {.is_percentage = true};
   const bool is_padded =
       code.size() <= kMostPaddedDigits && code.find_first_not_of('0') == std::string_view::npos;
   return {.least_digits = is_padded ? static_cast<int>(code.size()) : 0};

@@ -24,6 +24,7 @@ struct NumberFormat {
   Kind kind = Kind::kNumber;
   // The width to which whole numbers are padded with zeros, as by "00000" for zip codes.
   int least_digits = 0;
+  bool is_percentage = false;
 };
 
 }  // namespace ballast::io

@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 
@@ -165,6 +166,11 @@ class SheetReader {
     if (!absl::SimpleAtod(value, &number)) return Damaged(Quoted(value) + " is not a number");
     const NumberFormat format =
         style < workbook_.styles.size() ? workbook_.styles[style] : NumberFormat();
+    if (format.is_percentage && options_.shows_percentages) {
+      // A spreadsheet keeps 15 digits, so this drops only the error of the product.
+      return absl::StrReplaceAll(absl::StrFormat("%.15g%%", 100 * number),
+                                 {{".", std::string(1, options_.decimal)}});
+    }
     return format.Spell(number, workbook_.from_1904, options_.decimal);
   }
 

@@ -17,6 +17,8 @@ struct SheetOptions {
   // If it is empty, the workbook must have only one visible sheet with cells.
   std::string_view name;
   char decimal = '.';
+  // Whether a cell that the sheet shows as 35% is written so, and not as 0.35.
+  bool shows_percentages = false;
   int64_t limit = 0;  // The most bytes that the text may have.
 };
 

@@ -6,6 +6,7 @@
 #include "base/status_macros.h"
 #include "core/io/compression/zip_archive.h"
 #include "core/io/csv/csv_format.h"
+#include "core/io/expected_table.h"
 #include "core/io/limits.h"
 #include "core/io/reader.h"
 #include "core/io/xlsx/sheet.h"
@@ -14,14 +15,28 @@
 namespace ballast::io {
 namespace {
 
+// A workbook stores its numbers without a notation. Those that a model will score are therefore
+// spelled as its training table spelled them, which is also how it reads numbers stored as text.
+SheetOptions SheetOptionsOf(const ReadOptions& options) {
+  SheetOptions sheet = {.name = options.sheet};
+  if (options.expected) {
+    for (const auto& [column, notation] : options.expected->record.notations) {
+      if (notation.decimal == ',') sheet.decimal = ',';
+      sheet.shows_percentages |= notation.unit == kPercent;
+    }
+  }
+  sheet.decimal = options.decimal.value_or(sheet.decimal);
+  return sheet;
+}
+
 absl::StatusOr<Input> ConvertToCsv(Input& input, const ReadOptions& options) {
   RETURN_IF_ERROR(input.Unpack());
   ASSIGN_OR_RETURN(auto file, input.OpenFile());
   ASSIGN_OR_RETURN(const auto archive, ZipArchive::Open(std::move(file)));
-  const int64_t limit = std::min(input.block_limit(), StreamLimit(input.bytes()));
-  ASSIGN_OR_RETURN(const Workbook workbook, ReadWorkbook(*archive, limit));
-  ASSIGN_OR_RETURN(std::string text,
-                   SheetAsCsv(*archive, workbook, {options.sheet, *options.decimal, limit}));
+  SheetOptions sheet = SheetOptionsOf(options);
+  sheet.limit = std::min(input.block_limit(), StreamLimit(input.bytes()));
+  ASSIGN_OR_RETURN(const Workbook workbook, ReadWorkbook(*archive, sheet.limit));
+  ASSIGN_OR_RETURN(std::string text, SheetAsCsv(*archive, workbook, sheet));
   Part part = Part::Bytes(std::move(text), input.name());
   part.folder = input.folder();
   return Input::Open(std::move(part), options.memory_limit);
@@ -33,7 +48,7 @@ absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
   options.delimiter = ',';
   options.quote = '"';
   options.backslashes = false;
-  options.decimal = options.decimal.value_or('.');
+  options.usual_decimal = SheetOptionsOf(options).decimal;
   // One workbook at a time, since each may take as much memory as a block.
   std::vector<Input> sheets;
   for (Input& input : request.inputs) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
@@ -11,6 +12,7 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/columns/vectors.h"
+#include "core/io/text/unicode.h"
 #include "core/model/formats/libsvm/model_text.h"
 #include "core/model/label_column.h"
 #include "core/model/predict/trained_reading.h"
@@ -50,10 +52,32 @@ absl::Status CheckShape(const arrow::Field& field, bool was_vector) {
       ", but the model was trained on ", was_vector ? "vectors" : "single values", " there"));
 }
 
+// Each row of JSON spells its own keys, and a second spelling would pass for a missing cell.
+absl::Status CheckKeysAreSpelledAlike(const arrow::Schema& schema, const io::ColumnPlaces& places) {
+  absl::flat_hash_map<std::string, int> matched;
+  std::vector<bool> is_matched(schema.num_fields());
+  for (const std::optional<int>& place : places) {
+    if (!place) continue;
+    matched[io::Folded(schema.field(*place)->name())] = *place;
+    is_matched[*place] = true;
+  }
+  for (int i = 0; i < schema.num_fields(); ++i) {
+    const auto other = matched.find(io::Folded(schema.field(i)->name()));
+    if (is_matched[i] || other == matched.end()) continue;
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the rows have both the keys ", Quoted(schema.field(other->second)->name()), " and ",
+        Quoted(schema.field(i)->name()), "; spell each key alike in all rows"));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<ColumnMapping> MapTrainedColumns(const Model& model, const io::Source& source,
                                                 Runtime& runtime) {
   const arrow::Schema& schema = *source.schema();
   ASSIGN_OR_RETURN(const io::ColumnPlaces places, FindColumns(model, schema));
+  if (source.format() == io::Format::kJsonLines) {
+    RETURN_IF_ERROR(CheckKeysAreSpelledAlike(schema, places));
+  }
 
   ColumnMapping mapping = {.encoding = model.encoding};
   std::vector<std::string> absent;

@@ -16,6 +16,7 @@
 #include "core/model/validation/oversampled_class.h"
 #include "core/runtime/memory.h"
 #include "core/table/roles/interpret.h"
+#include "core/table/totals.h"
 
 namespace ballast::model {
 namespace {
@@ -139,6 +140,10 @@ absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const Tr
   }
   if (svm::IsClassifier(options.type)) {
     RETURN_IF_ERROR(io::CheckLabelSpellings(source, *columns.label));
+    if (!options.lenient) {
+      RETURN_IF_ERROR(table::CheckNoClassOfTotals(*read.source, read.roles, examples.classes,
+                                                  progress.Part(1, 1)));
+    }
     if (options.positive.empty() && !options.lenient &&
         options.kernel != svm::KernelKind::kPrecomputed) {
       RETURN_IF_ERROR(PutOversampledClassFirst(read.roles, runtime.pool(), examples));

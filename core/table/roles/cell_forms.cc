@@ -108,6 +108,13 @@ bool IsMonthInDigits(std::string_view text) {
          IsMonth(year * 100 + month);
 }
 
+// 2024Q1, as pandas writes a period.
+bool IsQuarter(std::string_view text) {
+  int year = 0;
+  return text.size() == 6 && text[4] == 'Q' && text[5] >= '1' && text[5] <= '4' &&
+         io::ParseAll(text.substr(0, 4), year) && IsMonth(year * 100 + 1);
+}
+
 // As pandas and Ballast write one: `1 days 02:30:00` or `-1 days +23:59:59.5`.
 bool IsDuration(std::string_view text) {
   const std::vector<std::string_view> parts = absl::StrSplit(text, " days ");
@@ -186,8 +193,8 @@ bool IsDatePlaceholder(double number) {
 
 bool IsDateText(std::string_view text) {
   text = absl::StripAsciiWhitespace(text);
-  return io::LooksLikeDate(text) || IsMonthInDigits(text) || IsCompactTime(text) ||
-         IsDateWithMonthName(text) || IsDuration(text);
+  return io::LooksLikeDate(text) || IsMonthInDigits(text) || IsQuarter(text) ||
+         IsCompactTime(text) || IsDateWithMonthName(text) || IsDuration(text);
 }
 
 bool IsTotalText(std::string_view text) {

@@ -197,7 +197,8 @@ class Interpreter {
     if (is_label && !is_declared && LabelHasStrayCells(survey)) {
       return StrayCell(source_, column, survey, is_label);
     }
-    ASSIGN_OR_RETURN(io::Source::Rewrite rewrite, UnifySpellings(field(column).name(), survey));
+    ASSIGN_OR_RETURN(io::Source::Rewrite rewrite,
+                     UnifySpellings(field(column).name(), survey, is_label));
     if (rewrite) rewrites_[column] = std::move(rewrite);
     return absl::OkStatus();
   }

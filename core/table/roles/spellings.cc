@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -64,13 +65,15 @@ absl::Status CheckOneMeaning(std::string_view column, const Group& group) {
   return absl::OkStatus();
 }
 
-using Spellings = absl::flat_hash_map<std::string, std::string>;
+// A value without a spelling becomes a missing cell.
+using Spellings = absl::flat_hash_map<std::string, std::optional<std::string>>;
 
 absl::StatusOr<ArrayPointer> Respell(const ArrayPointer& array, const Spellings& usual) {
-  ASSIGN_OR_RETURN(Cells cells, Cells::Of(array));
+  ASSIGN_OR_RETURN(const Cells cells, Cells::Of(array));
   bool changed = false;
-  for (std::string& value : cells.values) {
-    const auto other = usual.find(value);
+  std::vector<std::optional<std::string>> values(cells.values.begin(), cells.values.end());
+  for (std::optional<std::string>& value : values) {
+    const auto other = usual.find(*value);
     if (other == usual.end() || other->second == value) continue;
     value = other->second;
     changed = true;
@@ -78,8 +81,9 @@ absl::StatusOr<ArrayPointer> Respell(const ArrayPointer& array, const Spellings&
   if (!changed) return array;
   arrow::LargeBinaryBuilder builder;
   for (const int32_t code : cells.codes) {
-    RETURN_IF_ERROR(io::FromArrow(code == kMissing ? builder.AppendNull()
-                                                   : builder.Append(cells.values[code])));
+    const bool is_missing = code == kMissing || !values[code];
+    RETURN_IF_ERROR(
+        io::FromArrow(is_missing ? builder.AppendNull() : builder.Append(*values[code])));
   }
   ASSIGN_OR_RETURN(const ArrayPointer bytes, io::FromArrow(builder.Finish()));
   return io::FromArrow(arrow::compute::Cast(*bytes, array->type()));
@@ -88,7 +92,7 @@ absl::StatusOr<ArrayPointer> Respell(const ArrayPointer& array, const Spellings&
 }  // namespace
 
 absl::StatusOr<io::Source::Rewrite> UnifySpellings(std::string_view column,
-                                                   const ColumnSurvey& survey) {
+                                                   const ColumnSurvey& survey, bool is_label) {
   if (!survey.complete) return io::Source::Rewrite();
   std::map<std::string, Group> groups;
   for (const ColumnSurvey::Value& value : survey.values) {
@@ -96,6 +100,10 @@ absl::StatusOr<io::Source::Rewrite> UnifySpellings(std::string_view column,
   }
   Spellings usual;
   for (auto& [folded, group] : groups) {
+    if (is_label && folded.empty()) {
+      for (const ColumnSurvey::Value* value : group) usual[value->text] = std::nullopt;
+      continue;
+    }
     if (group.size() == 1) continue;
     std::ranges::sort(group, {}, [](const ColumnSurvey::Value* value) {
       return std::tuple(-value->cells, value->text.size(), std::string_view(value->text));

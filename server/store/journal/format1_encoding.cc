@@ -35,6 +35,7 @@ absl::StatusOr<std::vector<std::string>> Candidates(const std::vector<io::Part>&
 absl::StatusOr<std::shared_ptr<const io::Source>> OpenWithFormat1Encoding(
     const std::vector<io::Part>& parts, io::ReadOptions options, ThreadPool& pool,
     const Progress& progress) {
+  options.names_new_rows = false;
   absl::StatusOr<std::shared_ptr<const io::Source>> source;
   // Opening the table reports a part that cannot be read, with its name.
   for (const std::string& encoding : Candidates(parts).value_or(std::vector<std::string>{""})) {

@@ -21,7 +21,7 @@ namespace ballast::server {
 inline constexpr std::string_view kFormat1Encoding = "as in state folder 1";
 
 // As io::Source::Open. Text is UTF-16 if its first two characters have a zero half, or else UTF-8
-// if it can be, or else Windows-1252.
+// if it can be, or else Windows-1252. New rows of a table of R's get no row names, as in format 1.
 absl::StatusOr<std::shared_ptr<const io::Source>> OpenWithFormat1Encoding(
     const std::vector<io::Part>& parts, io::ReadOptions options, ThreadPool& pool,
     const Progress& progress);

@@ -29,7 +29,7 @@ TEST(JsonLinesTest, KeysAndTypesComeFromTheWholeFile) {
   for (int row = 0; row < 200'000; ++row) text += "{\"a\":1,\"b\":null}\n";
   ASSERT_OK_AND_ASSIGN(const auto source, Open(text + "{\"c\":true,\"a\":0.5,\"b\":\"late\"}\n"));
   EXPECT_EQ(Show(*ReadAll(*source, {.begin_row = 199'999}).value()),
-            "a:double b:string c:bool | 1,~,~ | 0.5,late,true");
+            "c:bool a:double b:string | ~,1,~ | true,0.5,late");
   EXPECT_THAT(Open(text + "{\"a\":\"one\"}\n"), IsError(kInvalid, "line 200001: key 'a' holds"));
 }
 

@@ -279,7 +279,6 @@ TEST(LibsvmTest, NamesLineAndToken) {
        std::vector<std::pair<std::string, std::string>>{{"1 1:nan", "1:nan"},
                                                         {"1 1:1e999", "1:1e999"},
                                                         {"1 1:0,5", "1:0,5"},
-                                                        {"1 2 3", "2"},
                                                         {"1 4294967297:1", "4294967297:1"},
                                                         {"1 2147483647:1", "2147483647:1"},
                                                         {"1 2:1 2:1", "2:1"},
@@ -289,6 +288,8 @@ TEST(LibsvmTest, NamesLineAndToken) {
     EXPECT_THAT(OpenBytes(line, "bad"), IsError(kInvalid, absl::StrCat("bad: line 1: '", token)));
     EXPECT_THAT(OpenBytes("1 1:1\n" + line, "bad"), IsError(kInvalid, "line 2: '" + token));
   }
+  EXPECT_THAT(OpenBytes("1 2 3", "a.svm"), IsError(kInvalid, "line 1: '2'"));
+  EXPECT_THAT(OpenBytes("1 1:1\n1 2 3", "bad"), IsError(kInvalid, "line 2: '2'"));
   EXPECT_THAT(OpenBytes("yes 1:1\n", "a.svm"), IsError(kInvalid, "'yes' is not a label"));
 }
 
