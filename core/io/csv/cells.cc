@@ -191,7 +191,7 @@ void FitCells(size_t count, const Syntax& syntax, size_t start, std::string& tex
   }
 }
 
-bool IsEmptyRecord(std::string_view record, const Syntax& syntax) {
+bool IsEmptyRecord(std::string_view record, const Syntax& syntax, bool has_several_columns) {
   constexpr char kEndOfFile = '\x1a';  // As DOS marks it.
   const auto is_blank = [&](char c) { return c == kEndOfFile || IsPadding(c, syntax); };
   int quoted_cells = 0;
@@ -209,7 +209,7 @@ bool IsEmptyRecord(std::string_view record, const Syntax& syntax) {
       may_open = false;
     }
   }
-  return quoted_cells != 1 || has_delimiter;
+  return quoted_cells != 1 || has_delimiter || has_several_columns;
 }
 
 }  // namespace ballast::io

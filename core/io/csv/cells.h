@@ -60,6 +60,7 @@ void FitCells(size_t count, const Syntax& syntax, size_t start, std::string& tex
 
 // Whether a record holds nothing but padding, delimiters and empty quotes. A lone "" is not empty:
 // that is how a table of one column writes a missing cell.
-bool IsEmptyRecord(std::string_view record, const Syntax& syntax);
+// With `has_several_columns`, a lone "" is empty too.
+bool IsEmptyRecord(std::string_view record, const Syntax& syntax, bool has_several_columns = false);
 
 }  // namespace ballast::io

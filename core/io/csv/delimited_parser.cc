@@ -175,7 +175,9 @@ class DelimitedParser final : public TextParser {
     absl::ConsumePrefix(&record, kByteOrderMark);
     if (layout_.least_cells > 1 && syntax().delimiter != ' ' && IsRowCount(record)) return false;
     if (layout_.least_cells > 1 && syntax().delimiter == '|' && IsRule(record)) return false;
-    if (IsEmptyRecord(record, syntax())) return expected_ && IsRowOfMissingCells(record, layout_);
+    if (IsEmptyRecord(record, syntax(), !expected_ && layout_.columns.size() > 1)) {
+      return expected_ && IsRowOfMissingCells(record, layout_);
+    }
     return record != layout_.header && record != kCodeFence;
   }
 

@@ -93,6 +93,10 @@ absl::StatusOr<SourcePointer> OpenTexts(const std::vector<std::string>& texts) {
   return Source::Open(std::move(parts), {}, TestPool());
 }
 
+TEST(UnevenInputTest, SkipsALoneEmptyCellAmongSeveralColumns) {
+  EXPECT_EQ(Show(OpenBytes("c,x\np,1\n\"\"\nq,2\n")), "c:string x:int64 | p,1 | q,2");
+}
+
 TEST(UnevenInputTest, MatchesTheColumnsOfCsvPartsByName) {
   const auto source = OpenTexts({"y,a\n\"p,p\",1\n", "a,b,y\n2,5,q\n", "b,y,a\n6,r,3.50\n\n"});
   EXPECT_EQ(Show(source), "a:double b:int64 y:string | 1,~,p,p | 2,5,q | 3.5,6,r");
