@@ -42,11 +42,12 @@ std::optional<Format> Recognize(bool has_lines, std::string_view start, bool nam
   return std::nullopt;
 }
 
-// UTF-16 and UTF-32 pass for UTF-8 in which most characters are NUL.
+// UTF-16 and UTF-32 pass for UTF-8 in which most characters are NUL. Only the first line is judged,
+// so that a table is still read once rows have been added to it.
 absl::Status CheckIsNotWide(std::string_view text) {
-  constexpr int kLeastNuls = 2;
+  text = text.substr(0, text.find_first_of("\r\n"));
   const int64_t nuls = std::ranges::count(text, '\0');
-  if (nuls < kLeastNuls || 4 * nuls < text.size()) return absl::OkStatus();
+  if (nuls == 0 || 4 * nuls < text.size()) return absl::OkStatus();
   return absl::InvalidArgumentError(
       "line 1: this is binary data, or text in UTF-16 or UTF-32 without a byte-order mark; for "
       "such text, name the encoding, as in `encoding=utf-16le`");

@@ -123,7 +123,10 @@ class JsonParser final : public TextParser {
     for (const Record& row : rows) {
       const absl::StatusOr<int64_t> keys = CountKeys(row.text);
       if (!keys.ok()) {
-        return [status = keys.status(), at = row.line](const Place& place) {
+        // A fault in an earlier row comes first, as it would if the batch had ended there.
+        return [earlier = Survey(rows.first(&row - rows.data())), status = keys.status(),
+                at = row.line](const Place& place) {
+          RETURN_IF_ERROR(earlier(place));
           return Within(place.Line(at), status);
         };
       }

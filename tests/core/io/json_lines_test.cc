@@ -24,6 +24,10 @@ TEST(JsonLinesTest, ReadsOneTableHoweverItWasSaved) {
   }
 }
 
+TEST(JsonLinesTest, NamesTheFirstLineThatIsWrong) {
+  EXPECT_THAT(Open("{\"a\":1}\n{\"a\" 2}\n{\"a\":3\n"), IsError(kInvalid, "line 2: "));
+}
+
 TEST(JsonLinesTest, KeysAndTypesComeFromTheWholeFile) {
   std::string text;
   for (int row = 0; row < 200'000; ++row) text += "{\"a\":1,\"b\":null}\n";
