@@ -5,7 +5,6 @@ import io
 import zipfile
 
 import numpy as np
-
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq

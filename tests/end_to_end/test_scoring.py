@@ -113,7 +113,7 @@ def test_a_point_groups_only_where_it_did_in_training(score):
 def test_a_plain_model_takes_amounts(score):
     predict = score(by_amount(str))
     assert predict('x,amount\n1,"$5,100.00"\n1,($12.50)\n') == ["yes", "no"]
-    assert predict(pd.DataFrame({"x": [1, 1], "amount": ["EUR 5’100.00", "EUR 3"]})) == [
+    assert predict(pd.DataFrame({"x": [1, 1], "amount": ["EUR 5\u2019100.00", "EUR 3"]})) == [
         "yes",
         "no",
     ]

@@ -228,7 +228,7 @@ absl::StatusOr<const Sheet*> ChooseSheet(const ZipArchive& archive, const Workbo
     if (sheet->is_hidden) continue;
     SheetReader reader(workbook, options);
     // A sheet with a cell that cannot be read is not empty either.
-    const absl::Status status = reader.Read(archive, *sheet, /*stops_at_first=*/true);
+    absl::Status status = reader.Read(archive, *sheet, /*stops_at_first=*/true);
     if (!status.ok() && !absl::IsInvalidArgument(status)) return status;
     if (!status.ok() || reader.has_cells()) filled.push_back(sheet);
   }

@@ -42,6 +42,8 @@ absl::StatusOr<Input> ConvertToCsv(Input& input, const ReadOptions& options) {
   return Input::Open(std::move(part), options.memory_limit);
 }
 
+bool Recognizes(std::string_view start, bool /*named_csv*/) { return IsZip(start); }
+
 absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
   ReadOptions options = request.options;
   options.encoding.clear();
@@ -64,11 +66,10 @@ absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
 }  // namespace
 
 // Input has already opened any archive that is not an office document.
-const FileFormat kXlsxFormat = {
-    .id = Format::kXlsx,
-    .name = "xlsx",
-    .extensions = ".xlsx .xlsm",
-    .recognizes = [](std::string_view start, bool) { return IsZip(start); },
-    .open_reader = Open};
+const FileFormat kXlsxFormat = {.id = Format::kXlsx,
+                                .name = "xlsx",
+                                .extensions = ".xlsx .xlsm",
+                                .recognizes = Recognizes,
+                                .open_reader = Open};
 
 }  // namespace ballast::io
