@@ -126,7 +126,7 @@ class RunningDaemon final : public Daemon {
   void Tick(absl::Time now) override {
     if (folder_->durable()) crash_marker_->WatchMemory(usable_memory_);
     jobs_->runner().Tick();
-    streams_.CancelIdle(now);
+    streams_.Tick(now);
     if (absl::AbsDuration(now - last_expiry_) < kExpiryInterval) return;
     last_expiry_ = now;
     jobs_->Expire(now);

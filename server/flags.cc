@@ -47,8 +47,12 @@ void AddCount(CLI::App& app, const char* name, int& count, int most, const char*
 void AddTime(CLI::App& app, const char* name, absl::Duration& time, const char* help,
              absl::Duration least = absl::Milliseconds(1)) {
   const auto set = [name, least, &time](const std::string& text) {
-    if (!absl::ParseDuration(text, &time) || time < least || time > kMaxTime) {
+    if (!absl::ParseDuration(text, &time) || time < least) {
       throw CLI::ValidationError(name, "use a time such as 90s, 30m or 12h");
+    }
+    if (time > kMaxTime) {
+      throw CLI::ValidationError(name, absl::StrCat("use at most ", absl::FormatDuration(kMaxTime),
+                                                    ", which is ten years"));
     }
   };
   app.add_option_function<std::string>(name, set, help)

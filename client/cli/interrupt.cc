@@ -13,6 +13,11 @@ namespace {
 
 constexpr timespec kGrace = {.tv_sec = 10};
 
+void ExitAsInterrupted() {
+  PrintMessage("error", "interrupted");
+  std::_Exit(EXIT_FAILURE);
+}
+
 std::stop_token WatchSignals() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -25,8 +30,8 @@ std::stop_token WatchSignals() {
     int signal = 0;
     sigwait(&signals, &signal);
     source.request_stop();
-    TEMP_FAILURE_RETRY(sigtimedwait(&signals, nullptr, &kGrace));
-    PrintMessage("error", "interrupted");
+    if (TEMP_FAILURE_RETRY(sigtimedwait(&signals, nullptr, &kGrace)) > 0) ExitAsInterrupted();
+    PrintMessage("error", "interrupted, but the work has not stopped yet; it may still be running");
     std::_Exit(EXIT_FAILURE);
   }).detach();
   return source.get_token();
@@ -38,6 +43,8 @@ std::stop_token InterruptToken() {
   static const std::stop_token token = WatchSignals();
   return token;
 }
+
+ExitOnInterrupt::ExitOnInterrupt() : callback_(InterruptToken(), ExitAsInterrupted) {}
 
 DeferredPipeSignal::DeferredPipeSignal() {
   sigset_t signals;

@@ -10,6 +10,7 @@
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
 
+#include "base/cancellation.h"
 #include "base/status_macros.h"
 #include "core/table/classes.h"
 #include "core/table/features/extract.h"
@@ -122,7 +123,7 @@ std::vector<int64_t> DistinctByHash(const kernels::Points& points, std::span<con
       hashes[i] = {std::hash<std::string>()(bytes), rows[i]};
     }
   });
-  std::ranges::sort(hashes);
+  CancellableSort(hashes);
   std::vector<int64_t> distinct;
   for (size_t i = 0; i < hashes.size(); ++i) {
     if (i == 0 || hashes[i].first != hashes[i - 1].first) distinct.push_back(hashes[i].second);

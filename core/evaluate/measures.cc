@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/cancellation.h"
 #include "core/evaluate/class_scores.h"
 
 namespace ballast::evaluate {
@@ -90,7 +91,7 @@ std::vector<CurvePoint> TraceCurve(std::span<const int32_t> actual, std::span<co
                                    int32_t positive) {
   std::vector<std::pair<double, bool>> ranked(actual.size());
   for (size_t i = 0; i < actual.size(); ++i) ranked[i] = {scores[i], actual[i] == positive};
-  std::ranges::sort(ranked, std::greater());
+  CancellableSort(ranked, std::greater());
   std::vector<CurvePoint> curve;
   CurvePoint point;
   for (size_t i = 0; i < ranked.size(); ++i) {

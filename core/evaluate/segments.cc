@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/cancellation.h"
 #include "core/table/features/matrix.h"
 #include "core/table/features/statistics.h"
 #include "kernels/neighbors/definition.h"
@@ -162,6 +163,7 @@ std::vector<Neighbors> FindNearest(const Points& points, std::span<const Scale> 
   if (!numbers.sparse()) {
     numbers.Visit([&](const auto* values) {
       for (const int64_t row : references) {
+        ThrowIfCancelled();
         for (size_t i = 0; i < queries.size(); ++i) {
           OfferDense(points, values, scales, queries[i], row, found[i]);
         }
@@ -173,6 +175,7 @@ std::vector<Neighbors> FindNearest(const Points& points, std::span<const Scale> 
   for (size_t i = 0; i < queries.size(); ++i) cells[i].Read(numbers, queries[i]);
   Row other;
   for (const int64_t row : references) {
+    ThrowIfCancelled();
     other.Read(numbers, row);
     for (size_t i = 0; i < queries.size(); ++i) {
       NearestRows& nearest = found[i].unscaled;
@@ -430,6 +433,7 @@ std::vector<Segments> FindSegments(const Points& points, std::span<const int64_t
     const std::vector<Neighbors> nearest =
         FindNearest(points, scales, queries.subspan(begin, end - begin), references);
     for (int64_t i = begin; i < end; ++i) {
+      ThrowIfCancelled();
       Neighborhood near = NeighborhoodOf(points.values, queries[i], nearest[i - begin].Merge());
       segments[i].on_curve = IsOnCurve(near);
       for (size_t band = 0; band < kBands.size(); ++band) {

@@ -12,6 +12,7 @@
 #include "arrow/type_fwd.h"
 
 #include "base/pipeline.h"
+#include "base/status_macros.h"
 #include "base/thread_pool.h"
 #include "core/io/files/input.h"
 #include "core/io/format.h"
@@ -41,6 +42,8 @@ struct TableInfo {
   std::vector<int64_t> part_rows;
   // The cells of all rows, with each element of a vector or a list counted as one.
   int64_t values = 0;
+  // The sum of Input::held_bytes.
+  int64_t held_bytes = 0;
   // Set if each row is wholly a record of text.
   std::shared_ptr<const TextStyle> text;
   // The same, but also if folders add columns.
@@ -77,6 +80,15 @@ class Reader {
 
  protected:
   Reader(std::vector<Input> inputs, ThreadPool& pool) : inputs_(std::move(inputs)), pool_(pool) {}
+
+  // Unpacks the inputs in turn, since each may have to wait for its memory.
+  absl::Status UnpackInputs() {
+    for (Input& input : inputs_) {
+      if (input.compression() == Compression::kNone) continue;
+      RETURN_IF_ERROR(input.NameInError(input.Unpack()));
+    }
+    return absl::OkStatus();
+  }
 
   std::vector<Input> inputs_;
   ThreadPool& pool_;

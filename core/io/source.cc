@@ -239,6 +239,7 @@ Source::Source(std::unique_ptr<Reader> reader, std::shared_ptr<arrow::RecordBatc
       rows_(std::reduce(info_->part_rows.begin(), info_->part_rows.end())),
       options_(std::move(options)),
       pool_(pool) {
+  for (const Input& input : reader_->inputs()) info_->held_bytes += input.held_bytes();
   if (partitions_->num_columns() == 0) return;
   info_->schema = Extend(*info_->schema, *partitions_->schema());
   info_->values += partitions_->num_columns() * rows_;

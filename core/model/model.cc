@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "arrow/type.h"
 
+#include "base/cancellation.h"
 #include "base/status_macros.h"
 #include "core/io/text/amounts.h"
 #include "core/model/label_type.h"
@@ -42,7 +43,7 @@ absl::Status ValidateColumns(const Model& model) {
   }
   RETURN_IF_ERROR(Require(!used.empty(), "it has no feature columns"));
   if (model.label) used.push_back(*model.label);
-  std::ranges::sort(used);
+  CancellableSort(used);
   RETURN_IF_ERROR(Require(used.front() >= 0 && used.back() < std::ssize(model.columns),
                           "it uses a column that it does not list"));
   return Require(std::ranges::adjacent_find(used) == used.end(), "it uses a column twice");

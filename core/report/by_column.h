@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "base/cancellation.h"
 #include "kernels/matrix.h"
 
 namespace ballast::report {
@@ -18,6 +19,7 @@ inline std::map<int64_t, std::vector<Entry>> ByColumn(const kernels::MatrixView&
   std::map<int64_t, std::vector<Entry>> columns;
   matrix.Visit([&](const auto* values) {
     for (int32_t row = 0; row < matrix.rows; ++row) {
+      ThrowIfCancelled();
       const int64_t begin = matrix.sparse() ? matrix.row_starts[row] : row * matrix.columns;
       const int64_t end = matrix.sparse() ? matrix.row_starts[row + 1] : begin + matrix.columns;
       for (int64_t i = begin; i < end; ++i) {

@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "arrow/type.h"
 
+#include "base/cancellation.h"
 #include "core/report/by_column.h"
 
 namespace ballast::report {
@@ -32,6 +33,7 @@ class RealAndNewRows {
 
   // A row without an entry has the value 0.
   Shares SharesOf(std::span<const Entry> entries) const {
+    ThrowIfCancelled();
     Shares shares = {{0, sizes_}};
     for (const Entry& entry : entries) {
       if (sample_.kinds[entry.row] != kind_) continue;

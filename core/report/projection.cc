@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "base/cancellation.h"
 #include "core/report/by_column.h"
 
 namespace ballast::report {
@@ -91,6 +92,7 @@ Projection Project(const kernels::MatrixView& rows, int64_t fitted_rows) {
     for (double& value : axis) value = std::ldexp(random(), -64) - 0.5;
     double length = 0;
     for (int i = 0; i < kIterations; ++i) {
+      ThrowIfCancelled();
       axis = matrix.Spread(axis);
       const double overlap = Dot(axis, found);
       for (size_t c = 0; c < axis.size(); ++c) axis[c] -= overlap * found[c];

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 
+#include "base/cancellation.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/resample/neighbors/cross_class_neighbors.h"
@@ -183,7 +184,7 @@ class SamplingBuilder {
       std::ranges::copy_if(cross_class_->Nearest(base, k), std::back_inserter(fetched_rows),
                            [&](int64_t row) { return !parents_.Find(row); });
     }
-    std::ranges::sort(fetched_rows);
+    CancellableSort(fetched_rows);
     fetched_rows.erase(std::ranges::unique(fetched_rows).begin(), fetched_rows.end());
 
     for (const int64_t base : bases) {

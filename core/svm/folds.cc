@@ -7,6 +7,8 @@
 #include <random>
 #include <utility>
 
+#include "base/cancellation.h"
+
 namespace ballast::svm {
 namespace {
 
@@ -15,6 +17,7 @@ std::vector<int32_t> Shuffled(int32_t count, uint64_t seed) {
   std::mt19937_64 random(seed);
   std::vector<int32_t> order(count);
   for (int32_t i = 0; i < count; ++i) {
+    PollCancellation(i);
     const int32_t place = random() % (i + 1);
     order[i] = order[place];
     order[place] = i;
@@ -44,13 +47,16 @@ Folds Folds::ByGroup(std::span<const int32_t> groups, std::span<const int32_t> c
   std::vector<std::vector<int32_t>> members(std::ranges::max(groups) + 1);
   std::vector<double> totals(classes.empty() ? 1 : std::ranges::max(classes) + 1);
   for (size_t row = 0; row < groups.size(); ++row) {
+    PollCancellation(row);
     members[groups[row]].push_back(row);
     ++totals[class_of(row)];
   }
   // Sizes within a factor of 2 stay shuffled, so that the seed matters.
   std::vector<int32_t> order = Shuffled(members.size(), seed);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](int32_t group) { return std::bit_width(members[group].size()); });
+  std::ranges::stable_sort(order, std::greater(), [&](int32_t group) {
+    ThrowIfCancelled();
+    return std::bit_width(members[group].size());
+  });
   Folds dealt;
   dealt.count_ = std::min<int64_t>(folds, members.size());
   dealt.rows_.resize(groups.size());
@@ -61,6 +67,7 @@ Folds Folds::ByGroup(std::span<const int32_t> groups, std::span<const int32_t> c
   std::vector<int64_t> sizes(dealt.count_);
   std::vector<std::pair<double, int64_t>> bids(dealt.count_);
   for (const int32_t group : order) {
+    ThrowIfCancelled();
     for (int fold = 0; fold < dealt.count_; ++fold) {
       bids[fold] = {0, sizes[fold]};
       for (const int32_t row : members[group]) bids[fold].first += costs[fold][class_of(row)];
@@ -78,6 +85,7 @@ Folds Folds::ByGroup(std::span<const int32_t> groups, std::span<const int32_t> c
 Split Folds::operator[](int fold) const {
   Split split;
   for (size_t i = 0; i < rows_.size(); ++i) {
+    PollCancellation(i);
     (folds_[i] == fold ? split.held_out : split.training).push_back(rows_[i]);
   }
   return split;

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/cancellation.h"
 #include "base/status_macros.h"
 #include "core/evaluate/threshold.h"
 #include "core/svm/calibration/calibration.h"
@@ -87,7 +88,10 @@ Scoreboard::Scoreboard(const model::Examples& examples, const model::Splits& spl
       results_(grid.size(), std::vector<FoldResult>(splits.list.size())),
       predictions_(grid.size()) {
   const std::vector<double> none(examples.rows.size(), std::numeric_limits<double>::quiet_NaN());
-  for (auto& repeats : predictions_) repeats.assign(splits.repeats.size(), none);
+  for (auto& repeats : predictions_) {
+    ThrowIfCancelled();
+    repeats.assign(splits.repeats.size(), none);
+  }
 }
 
 void Scoreboard::Take(int split, const model::Fold& fold, model::Trial trial) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "ballast/v1/service.grpc.pb.h"
+#include "base/cancellation.h"
 #include "base/exceptions.h"
 #include "base/status_macros.h"
 #include "server/convert/wire_text.h"
@@ -117,7 +118,8 @@ class Service final : public v1::Ballast::Service {
   grpc::Status SubmitJob(ServerContext* context, const v1::SubmitJobRequest* request,
                          v1::Job* response) override {
     if (request->validate_only()) {
-      return Transfer(__func__, context, [&](const Call& call, Stream& /*stream*/) {
+      return Transfer(__func__, context, [&](const Call& call, Stream& stream) {
+        const CancellationScope scope(stream.stop_token());
         return Reply(jobs().Validate(call.caller, request->spec(), UntilCallEnds(*context)),
                      response);
       });
@@ -179,6 +181,7 @@ class Service final : public v1::Ballast::Service {
       ASSIGN_OR_RETURN(const std::shared_ptr<const ResultRows> rows,
                        jobs().results().Rows(job, /*same_bytes=*/request->file().offset() > 0,
                                              [&] { return call.CheckCallActive(); }));
+      const CancellationScope scope(stream.stop_token());
       return SendRows(*rows, *request, std::bind_front(&Heartbeat::Pass, &heartbeat),
                       UntilCallEnds(*context));
     });
@@ -234,9 +237,10 @@ class Service final : public v1::Ballast::Service {
                         const std::function<absl::Status(const Call&, Stream&)>& handler,
                         bool moves_data = true) const {
     return Handle(method, context, [&](const Call& call) {
-      return deps_.streams.Run(
-          call.caller, moves_data, [context] { context->TryCancel(); },
-          [&](Stream& stream) { return handler(call, stream); });
+      return deps_.streams.Run(call.caller, moves_data,
+                               {.cancel = [context] { context->TryCancel(); },
+                                .is_cancelled = [context] { return context->IsCancelled(); }},
+                               [&](Stream& stream) { return handler(call, stream); });
     });
   }
 

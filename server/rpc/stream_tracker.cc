@@ -15,28 +15,28 @@ bool StreamTracker::Stream::Await(const std::function<bool()>& step) {
   return done;
 }
 
-absl::Status StreamTracker::Run(const std::string& caller, bool moves_data,
-                                std::function<void()> cancel,
-                                const std::function<absl::Status(Stream&)>& call) {
+absl::Status StreamTracker::Run(const std::string& caller, bool moves_data, Call call,
+                                const std::function<absl::Status(Stream&)>& handler) {
   std::unique_lock lock(mutex_);
   if (std::ssize(streams_) >= most_ && std::ranges::count(streams_, caller, &Stream::caller_) > 0) {
     return absl::UnavailableError(absl::StrCat(
         "the daemon has ", streams_.size(), " streams open, and takes no more: try again later"));
   }
-  const auto stream = streams_.emplace(streams_.end(), caller, moves_data, std::move(cancel));
+  const auto stream = streams_.emplace(streams_.end(), caller, moves_data, std::move(call));
   lock.unlock();
   const absl::Cleanup close = [&] {
     lock.lock();
     streams_.erase(stream);
   };
-  return call(*stream);
+  return handler(*stream);
 }
 
-void StreamTracker::CancelIdle(absl::Time now) {
+void StreamTracker::Tick(absl::Time now) {
   const std::lock_guard lock(mutex_);
-  for (const Stream& stream : streams_) {
+  for (Stream& stream : streams_) {
     const int64_t since = stream.waiting_since_;
-    if (since != 0 && now - absl::FromUnixMicros(since) > idle_timeout_) stream.cancel_();
+    if (since != 0 && now - absl::FromUnixMicros(since) > idle_timeout_) stream.call_.cancel();
+    if (stream.moves_data_ && stream.call_.is_cancelled()) stream.stop_.request_stop();
   }
 }
 

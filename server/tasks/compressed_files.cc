@@ -7,6 +7,7 @@
 #include "arrow/io/memory.h"
 
 #include "base/arithmetic.h"
+#include "base/cancellation.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/compression/codecs.h"
@@ -36,6 +37,7 @@ absl::Status ReadCompressed(const StoredFile& file, const io::SinkOptions& optio
   const io::Compression compression =
       options.compression.value_or(io::CompressionOfName(options.name));
   return ReadPieces(file.path(), [&](std::string_view piece) -> absl::Status {
+    RETURN_IF_ERROR(CheckCancelled());
     if (compression == io::Compression::kNone) return consume(piece);
     ASSIGN_OR_RETURN(const auto frame, io::Compress(compression, arrow::Buffer(piece)));
     return consume(std::string_view(*frame));

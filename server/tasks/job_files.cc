@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/io/held_memory.h"
 #include "core/runtime/memory.h"
 #include "server/convert/options.h"
 #include "server/tasks/compressed_files.h"
@@ -47,7 +48,6 @@ absl::StatusOr<JobFiles> JobFiles::Create(const v1::JobSpec& spec, const TaskCon
                                           InputFiles input) {
   JobFiles files(storage, std::move(input));
   ASSIGN_OR_RETURN(files.read_options_, FromWire(spec.input()));
-  if (spec.input().has_inline_data()) files.inline_bytes_ = files.input_bytes();
   if (spec.has_output()) RETURN_IF_ERROR(files.TakeOutput(spec.output()));
   return files;
 }
@@ -72,16 +72,24 @@ absl::StatusOr<std::shared_ptr<const io::Source>> JobFiles::OpenInput(Runtime& r
         input_, input_.StoreCopy(storage_.folder, storage_.inputs, progress.Part(0, kCopyShare)));
     progress = progress.Part(kCopyShare, 1);
   }
+  const io::HeldMemory held([&](int64_t bytes) {
+    // The blocks that are decoded from those files need room beside them.
+    const int64_t blocks = std::min(2 * bytes, runtime.host_memory_limit() / 4);
+    return ReserveMemory(runtime, bytes + blocks, "the files that it has unpacked so far",
+                         "save them as CSV or as plain Parquet, which are read in blocks");
+  });
   ASSIGN_OR_RETURN(std::shared_ptr<const io::Source> source,
                    input_.OpenTable(read_options_, runtime.pool(), progress));
   for (const std::string& warning : source->warnings()) runtime.Warn(warning);
+  held_bytes_ = io::HeldBytes(*source);
+  RETURN_IF_ERROR(runtime.ReserveHostMemory(held_bytes_));
   return source;
 }
 
 absl::StatusOr<std::shared_ptr<const ResultRows>> JobFiles::Deliver(ResultRows rows,
                                                                     Runtime& runtime) {
   if (!has_output()) {
-    rows.memory_bytes += inline_bytes_;
+    rows.memory_bytes += held_bytes_;
     return std::make_shared<const ResultRows>(std::move(rows));
   }
   const Progress progress = runtime.BeginPhase(Phase::kWrite);

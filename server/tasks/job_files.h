@@ -53,10 +53,13 @@ class JobFiles {
   void Expect(std::shared_ptr<const io::ExpectedTable> table) {
     read_options_.expected = std::move(table);
   }
-  // Begins the read phase, and passes on the table's warnings. With `pin`, the table stays as it is
-  // whatever becomes of the caller's files.
+  // Begins the read phase, and passes on the table's warnings. With `stores_copy`, the table stays
+  // as it is whatever becomes of the caller's files.
   absl::StatusOr<std::shared_ptr<const io::Source>> OpenInput(Runtime& runtime,
                                                               bool stores_copy = false);
+
+  // Returns the memory that the open input holds, which OpenInput has reserved.
+  int64_t held_bytes() const { return held_bytes_; }
 
   // Copies a further small input into the state folder, in the same way.
   absl::StatusOr<InputFiles> StoreCopy(const InputFiles& other) {
@@ -80,7 +83,7 @@ class JobFiles {
   TaskContext storage_;
   InputFiles input_;
   io::ReadOptions read_options_;
-  int64_t inline_bytes_ = 0;
+  int64_t held_bytes_ = 0;  // What the open input keeps in memory.
   io::SinkOptions sink_options_;
   std::unique_ptr<CallerOutput> output_;
 };

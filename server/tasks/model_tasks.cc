@@ -1,14 +1,18 @@
 #include "server/tasks/model_tasks.h"
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
+
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/model/formats/ballast/model_file.h"
 #include "core/model/formats/export.h"
+#include "core/model/formats/libsvm/model_text.h"
 #include "core/model/predict/predict.h"
 #include "core/model/predict/trained_reading.h"
 #include "core/model/train/training_data.h"
@@ -26,6 +30,19 @@ namespace {
 // A file, and what is parsed from it, take up to this many times its size.
 constexpr double kParsedBytesPerByte = 5;
 
+// In LIBSVM's text, a word or a line ending can be as short as two bytes, and yet each becomes a
+// number that is copied once.
+constexpr double kParsedBytesPerWord = 2 * sizeof(double);
+
+// Returns the memory that a file and what is parsed from it take together.
+double BytesToParse(std::string_view file) {
+  const double usual = kParsedBytesPerByte * file.size();
+  if (!model::LooksLikeLibsvmModel(file)) return usual;
+  const int64_t words = std::ranges::count_if(file, absl::ascii_isspace);
+  const int64_t lines = std::ranges::count(file, '\n');
+  return std::max(usual, file.size() + kParsedBytesPerWord * (words + lines));
+}
+
 // Reads a small file whole. Errors name it.
 template <typename T>
 absl::StatusOr<T> Load(const InputFiles& file, absl::StatusOr<T> (&parse)(std::string_view),
@@ -34,8 +51,8 @@ absl::StatusOr<T> Load(const InputFiles& file, absl::StatusOr<T> (&parse)(std::s
   RETURN_IF_ERROR(runtime.ReserveHostMemory(kParsedBytesPerByte * file.bytes()));
   ASSIGN_OR_RETURN(const std::string bytes,
                    ReadDecompressed(file, MemoryShare(runtime, MemoryUse::kModelFile)));
-  RETURN_IF_ERROR(ReserveMemory(runtime, kParsedBytesPerByte * bytes.size(),
-                                absl::StrCat("loading ", file.name()), "use a smaller model"));
+  RETURN_IF_ERROR(ReserveMemory(runtime, BytesToParse(bytes), absl::StrCat("loading ", file.name()),
+                                "use a smaller model"));
   absl::StatusOr<T> parsed = parse(bytes);
   RETURN_IF_ERROR(io::Within(file.name(), parsed.status()));
   return parsed;

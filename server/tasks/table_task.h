@@ -10,6 +10,7 @@
 #include "ballast/v1/job.pb.h"
 #include "base/cancellation.h"
 #include "base/status_macros.h"
+#include "core/runtime/step_runtime.h"
 #include "server/convert/options.h"
 #include "server/jobs/task.h"
 #include "server/tasks/job_files.h"
@@ -30,7 +31,8 @@ class TableTask : public Task {
     RETURN_IF_ERROR(files_.OpenOutput());
     RETURN_IF_ERROR(Prepare(runtime));
     ASSIGN_OR_RETURN(const SourcePtr source, files_.OpenInput(runtime, RereadsInput()));
-    ASSIGN_OR_RETURN(TaskResult result, Process(source, runtime));
+    StepRuntime beside_input(runtime, {.held_bytes = files_.held_bytes()});
+    ASSIGN_OR_RETURN(TaskResult result, Process(source, beside_input));
     // A step that was cut short must not pass for a result. An output is checked as it is written.
     if (!files_.has_output()) RETURN_IF_ERROR(CheckCancelled());
     result.job_fields.mutable_spec()->mutable_input()->set_format(ToWire(source->stored_format()));

@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <latch>
+#include <numeric>
 #include <stop_token>
+#include <vector>
 
 #include "base/pipeline.h"
 #include "base/thread_pool.h"
@@ -46,6 +48,22 @@ TEST(Cancellation, ReachesTheThreadsThatHelpAndEndsWithItsScope) {
     EXPECT_EQ(count_stopped_threads(stop), 2);
   }
   EXPECT_EQ(count_stopped_threads({}), 0);
+}
+
+TEST(Cancellation, ASortEndsLongBeforeItsLastComparison) {
+  std::vector<int> values(100'000);
+  std::iota(values.begin(), values.end(), 0);
+  CancellableSort(values, std::greater());
+  EXPECT_TRUE(std::ranges::is_sorted(values, std::greater()));
+  std::stop_source stop;
+  const CancellationScope scope(stop.get_token());
+  int comparisons = 0;
+  const auto less = [&](int a, int b) {
+    if (++comparisons == 10) stop.request_stop();
+    return a < b;
+  };
+  EXPECT_THROW(CancellableSort(values, less), OperationCancelled);
+  EXPECT_LT(comparisons, 10'000);
 }
 
 TEST(Cancellation, APipelineRunsNoStepAfterTheStop) {

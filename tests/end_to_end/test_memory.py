@@ -1,8 +1,10 @@
 """Whatever a table's shape, a job stays within --host-memory or is refused with what it needs."""
 
+import gzip
 import random
 import re
 
+import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
@@ -95,3 +97,37 @@ def test_scoring_with_many_classes(limited, private, draw):
     assert measures == private.json(*job)["evaluate"]["metrics"]
     assert measures["roc_auc"] > 0.9
     assert_too_large(limited, "predict", "model", "one.csv", "-o", "o.parquet", "--decision-values")
+
+
+def test_a_folder_of_files_that_are_unpacked_whole(limited, draw):
+    rows = draw.randrange(2_000, 3_000)
+    notes = [f"{draw.randbytes(20).hex():z<10000}" for _ in range(rows)]
+    table = pa.table({"x": range(rows), "note": notes, "label": [i % 2 for i in range(rows)]})
+    plain = pa.BufferOutputStream()
+    pq.write_table(table, plain, compression="none", use_dictionary=False, row_group_size=100)
+    packed = gzip.compress(plain.getvalue(), 1)
+    for folder, files in [("few", 2), ("many", 20)]:
+        (limited.folder / folder).mkdir()
+        for number in range(files):
+            (limited.folder / folder / f"{number}.parquet.gz").write_bytes(packed)
+    # Each result holds its unpacked input, and together they would not fit.
+    for _ in range(8):
+        job = limited.run("oversample", "few", "--method", "random", "--detach").stdout.strip()
+        limited.run("jobs", "watch", job)
+    assert limited.json("inspect", "few")["inspect"]["rows"] == 2 * rows
+    assert_too_large(limited, "inspect", "many")
+
+
+def test_a_libsvm_model_of_short_words(limited, draw):
+    def write_model(each):
+        header = f"svm_type c_svc\nkernel_type linear\nnr_class 2\ntotal_sv {2 * each}\nrho 0\n"
+        header += f"label 1 0\nnr_sv {each} {each}\nSV\n"
+        (limited.folder / "model").write_text(header + "1 1:1\n" * 2 * each)
+
+    (limited.folder / "in.svm").write_text("1 1:1\n0 1:-1\n")
+    job = ["predict", "model", "in.svm", "--device", "cpu", "-o", "out.csv"]
+    write_model(draw.randrange(500_000, 1_000_000))
+    limited.run(*job)
+    assert limited.read("out.csv").split()[1:] == [b"1", b"0"]
+    write_model(draw.randrange(3_600_000, 4_200_000))
+    assert_too_large(limited, *job)

@@ -103,6 +103,21 @@ def test_ctrl_c_ends_an_upload_from_a_silent_pipe(ballast):
     assert not ballast.files()
 
 
+@pytest.mark.parametrize("output", ["-", "pipe"])
+def test_ctrl_c_ends_a_write_to_a_full_pipe(ballast, table, output):
+    os.mkfifo(ballast.folder / "pipe")
+    pipe = os.open(ballast.folder / "pipe", os.O_RDWR)
+    job = ["oversample", "in.csv", "--ratio", 5000, "-o", output]
+    with ballast.start(*job, stdout=pipe) as process:
+        wait_until(lambda: not select.select([], [pipe], [], 0)[1], "the pipe to fill")
+        process.send_signal(signal.SIGINT)
+        assert process.wait(TIMEOUT) == 1
+        # It says something else if it merely gave up waiting.
+        assert process.stderr.read() == "ballast: error: interrupted\n"
+    os.close(pipe)
+    wait_until(lambda: not list(ballast.scratch.iterdir()), "any private daemon to tidy up")
+
+
 @pytest.mark.parametrize("kill", [os.kill, os.killpg])
 def test_the_private_daemon_ends_with_a_killed_command(private, long_job, kill):
     with at_terminal(private, *long_job, "-o", "model") as (process, terminal):

@@ -204,6 +204,8 @@ def test_an_address_serves_one_daemon(tmp_path, listen):
         ([*ANY_PORTS, "--threads", "0"], "--threads"),
         ([*ANY_PORTS, "--device-memory", "lots"], "--device-memory"),
         ([*ANY_PORTS, "--retention", "soon"], "--retention"),
+        ([*ANY_PORTS, "--retention", "9999999h"], "at most 87600h"),
+        ([*ANY_PORTS, "--retention", "inf"], "at most 87600h"),
         ([*ANY_PORTS, "--log-format", "xml"], "--log-format"),
         ([*ANY_PORTS, "--advertise", "somewhere"], "HOST:PORT"),
         (["--private"], "--state-dir"),

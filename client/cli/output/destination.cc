@@ -1,15 +1,33 @@
 #include "client/cli/output/destination.h"
 
+#include <filesystem>
+#include <optional>
+#include <system_error>
+
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "client/cli/interrupt.h"
 #include "client/cli/location.h"
 #include "client/cli/output/streams.h"
 
 namespace ballast::cli {
+namespace {
+
+// Opening a named pipe waits for a reader, and so does writing to a full one.
+bool IsNamedPipe(const std::filesystem::path& path) {
+  std::error_code error;
+  return std::filesystem::is_fifo(path, error);
+}
+
+}  // namespace
 
 absl::StatusOr<Destination> Destination::Open(const Arguments& arguments) {
   Destination destination;
+  destination.waits_for_reader_ =
+      IsStandardOutput(arguments.output) || IsNamedPipe(arguments.output);
   if (!IsStandardOutput(arguments.output)) {
+    std::optional<ExitOnInterrupt> exit_on_interrupt;
+    if (destination.waits_for_reader_) exit_on_interrupt.emplace();
     ASSIGN_OR_RETURN(destination.file_, AtomicFile::Create(arguments.output));
   }
   destination.encoding_.set_name(ToUtf8(arguments.output));
@@ -29,6 +47,8 @@ absl::Status Destination::DownloadModel(Session& session, const v1::Job& job) {
 
 absl::Status Destination::Save(Session& session, const v1::Job& job, bool model) {
   const client::ByteSink sink = [&](std::string_view bytes) {
+    std::optional<ExitOnInterrupt> exit_on_interrupt;
+    if (waits_for_reader_) exit_on_interrupt.emplace();
     return file_ ? file_->Append(bytes) : Write(Stream::kOutput, bytes);
   };
   client::Transfer transfer = session.Track("download");

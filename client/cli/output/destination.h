@@ -30,6 +30,7 @@ class Destination {
 
   std::unique_ptr<AtomicFile> file_;  // Null for standard output.
   v1::ReadRowsRequest::File encoding_;
+  bool waits_for_reader_ = false;
 };
 
 }  // namespace ballast::cli

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "arrow/buffer.h"
 #include "arrow/io/compressed.h"
 #include "arrow/util/compression.h"
 
+#include "base/cancellation.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/files/byte_stream.h"
@@ -26,6 +28,8 @@ constexpr int64_t kProbedBytes = 128 * kKiB;
 // Frames are a few MiB, where the slower presets gain little.
 constexpr uint32_t kXzPreset = 2;
 constexpr int kGzipLevel = 4;
+// A cancelled job stops compressing after at most this much.
+constexpr int64_t kCompressedAtOnce = 256 * kKiB;
 // More than any codec adds to bytes that it cannot shrink.
 int64_t FrameBound(int64_t bytes) { return bytes + bytes / 16 + 4 * kKiB; }
 
@@ -118,12 +122,20 @@ absl::StatusOr<std::unique_ptr<arrow::util::Codec>> MakeCodec(Compression compre
 
 // Both return the bytes of `frame` that they filled.
 absl::StatusOr<int64_t> CompressXz(const arrow::Buffer& contents, std::span<uint8_t> frame) {
-  size_t filled = 0;
-  if (lzma_easy_buffer_encode(kXzPreset, LZMA_CHECK_CRC64, nullptr, contents.data(),
-                              contents.size(), frame.data(), &filled, frame.size()) != LZMA_OK) {
-    return absl::ResourceExhaustedError("out of memory while compressing with xz");
+  lzma_stream stream = LZMA_STREAM_INIT;
+  const absl::Cleanup end = [&] { lzma_end(&stream); };
+  lzma_ret state = lzma_easy_encoder(&stream, kXzPreset, LZMA_CHECK_CRC64);
+  stream.next_in = contents.data();
+  stream.next_out = frame.data();
+  stream.avail_out = frame.size();
+  while (state == LZMA_OK) {
+    RETURN_IF_ERROR(CheckCancelled());
+    const int64_t left = contents.size() - stream.total_in;
+    stream.avail_in = std::min(left, kCompressedAtOnce);
+    state = lzma_code(&stream, left <= kCompressedAtOnce ? LZMA_FINISH : LZMA_RUN);
   }
-  return filled;
+  if (state == LZMA_STREAM_END) return stream.total_out;
+  return absl::ResourceExhaustedError("out of memory while compressing with xz");
 }
 
 absl::StatusOr<int64_t> CompressWithArrow(Compression compression, const arrow::Buffer& contents,
@@ -132,9 +144,14 @@ absl::StatusOr<int64_t> CompressWithArrow(Compression compression, const arrow::
   ASSIGN_OR_RETURN(const auto compressor, FromArrow(codec->MakeCompressor()));
   int64_t filled = 0;
   for (int64_t taken = 0; taken < contents.size();) {
-    ASSIGN_OR_RETURN(const auto step, FromArrow(compressor->Compress(
-                                          contents.size() - taken, contents.data() + taken,
-                                          frame.size() - filled, &frame[filled])));
+    RETURN_IF_ERROR(CheckCancelled());
+    // Only bzip2 is slow enough to need pieces, and its bytes do not depend on them.
+    const int64_t left = contents.size() - taken;
+    const int64_t piece =
+        compression == Compression::kBzip2 ? std::min(left, kCompressedAtOnce) : left;
+    ASSIGN_OR_RETURN(const auto step,
+                     FromArrow(compressor->Compress(piece, contents.data() + taken,
+                                                    frame.size() - filled, &frame[filled])));
     taken += step.bytes_read;
     filled += step.bytes_written;
   }

@@ -24,6 +24,8 @@ namespace {
 
 // libzip asks for a few KiB at a time, which would be as many requests to an object store.
 constexpr int64_t kWindowBytes = kMiB;
+// The list of an archive's entries. In memory, it takes several times as much.
+constexpr int64_t kMaxDirectoryBytes = 4 * kMiB;
 constexpr size_t kMostNamesShown = 8;
 
 bool IsDocumentation(std::string_view file) {
@@ -124,23 +126,31 @@ class ZipArchive::Handle {
     if (position_ >= size_) return 0;
     if (!window_ || position_ < window_start_ || position_ >= window_start_ + window_->size()) {
       auto window = FromArrow(file_->ReadAt(position_, std::min(kWindowBytes, size_ - position_)));
-      if (!window.ok()) {
-        read_status_ = window.status();
-        zip_error_set(&error_, ZIP_ER_READ, 0);
-        return -1;
-      }
+      if (!window.ok()) return Fail(window.status());
       window_ = *std::move(window);
       window_start_ = position_;
     }
     const int64_t count =
         std::string_view(*window_).copy(static_cast<char*>(out), bytes, position_ - window_start_);
     position_ += count;
+    if (zip_ == nullptr && (directory_bytes_ += count) > kMaxDirectoryBytes) {
+      return Fail(absl::OutOfRangeError(
+          absl::StrCat("the zip archive's list of files is longer than the limit of ",
+                       kMaxDirectoryBytes / kMiB, " MiB; unpack it first")));
+    }
     return count;
+  }
+
+  int64_t Fail(absl::Status status) {
+    read_status_ = std::move(status);
+    zip_error_set(&error_, ZIP_ER_READ, 0);
+    return -1;
   }
 
   const std::shared_ptr<arrow::io::RandomAccessFile> file_;
   const int64_t size_;
   int64_t position_ = 0;
+  int64_t directory_bytes_ = 0;  // What was read in order to open the archive.
   std::shared_ptr<arrow::Buffer> window_;
   int64_t window_start_ = 0;
   absl::Status read_status_;

@@ -11,6 +11,7 @@
 #include "absl/strings/strip.h"
 
 #include "base/arithmetic.h"
+#include "base/cancellation.h"
 #include "core/io/text/amounts.h"
 #include "core/io/text/numbers.h"
 
@@ -58,6 +59,7 @@ void CompleteHeader(Sample& sample) {
 }
 
 Sample Split(std::string_view text, const Syntax& syntax) {
+  ThrowIfCancelled();
   Sample sample = {.syntax = syntax};
   std::map<size_t, size_t> rows_by_width;
   size_t cells = 0;

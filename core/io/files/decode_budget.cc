@@ -7,6 +7,7 @@
 #include "arrow/memory_pool.h"
 
 #include "base/arithmetic.h"
+#include "base/cancellation.h"
 #include "core/io/arrow_status.h"
 
 namespace ballast::io {
@@ -19,6 +20,8 @@ thread_local int64_t bytes_left = kUnlimited;
 
 arrow::Status Charge(int64_t bytes) {
   if (bytes_left == kUnlimited) return arrow::Status::OK();
+  // A decoder of Arrow's can only be stopped where it expects that memory may be refused.
+  if (bytes >= kMiB) ARROW_RETURN_NOT_OK(ToArrow(CheckCancelled()));
   if (bytes > bytes_left) return ToArrow(BlockTooLarge(bytes_allowed));
   bytes_left -= bytes;
   return arrow::Status::OK();

@@ -16,6 +16,7 @@
 #include "core/io/compression/codecs.h"
 #include "core/io/compression/zip_archive.h"
 #include "core/io/files/read_ahead.h"
+#include "core/io/held_memory.h"
 #include "core/io/limits.h"
 
 namespace ballast::io {
@@ -103,6 +104,7 @@ absl::Status Input::Unpack() {
     return absl::OutOfRangeError(absl::StrCat("it unpacks to more than the limit of ",
                                               block_limit_ / kMiB, " MiB; decompress it first"));
   }));
+  RETURN_IF_ERROR(HeldMemory::Add(total));
   ASSIGN_OR_RETURN(stream, OpenStream());
   ASSIGN_OR_RETURN(auto contents, FromArrow(stream->Read(total)));
   RETURN_IF_ERROR(CheckUnchanged());

@@ -30,6 +30,8 @@ class Input {
   const std::string& folder() const { return part_.folder; }
   // As stored.
   int64_t bytes() const { return info_.size(); }
+  // How many of those are in memory rather than in a file.
+  int64_t held_bytes() const { return part_.bytes ? bytes() : 0; }
   Compression compression() const { return compression_; }
   bool is_object() const { return part_.is_object; }
   // The most that one block of it may unpack to.

@@ -112,13 +112,13 @@ class IpcReader final : public Reader {
   }
 
   absl::Status Survey(const Progress& progress) {
+    if (info_.format == Format::kArrowFile) RETURN_IF_ERROR(UnpackInputs());
     std::vector<std::shared_ptr<arrow::Schema>> schemas(inputs_.size());
     std::atomic<int64_t> values = 0;
     std::atomic<int> parts_done = 0;
     std::vector<Dictionaries> dictionaries(inputs_.size());
     RETURN_IF_ERROR(pool_.ForEach(inputs_.size(), [&](int64_t part) -> absl::Status {
-      Input& input = inputs_[part];
-      if (info_.format == Format::kArrowFile) RETURN_IF_ERROR(input.NameInError(input.Unpack()));
+      const Input& input = inputs_[part];
       BatchCursor cursor;
       RETURN_IF_ERROR(input.NameInError(Explain(cursor.Open(info_.format, input))));
       schemas[part] = cursor.schema();

@@ -179,12 +179,12 @@ class ParquetReader final : public Reader {
   }
 
   absl::Status Survey(const Progress& progress) {
+    RETURN_IF_ERROR(UnpackInputs());
     std::vector<std::shared_ptr<arrow::Schema>> schemas(inputs_.size());
     std::atomic<int64_t> values = 0;
     RETURN_IF_ERROR(pool_.ForEach(inputs_.size(), [&](int64_t part) -> absl::Status {
       RETURN_IF_ERROR(progress.Report(1.0 * part / inputs_.size()));
-      Input& input = inputs_[part];
-      RETURN_IF_ERROR(input.NameInError(input.Unpack()));
+      const Input& input = inputs_[part];
       const absl::StatusOr<Footer> footer = ReadFooter(input);
       RETURN_IF_ERROR(input.NameInError(footer.status()));
       schemas[part] = footer->schema;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <span>
 #include <string>
 #include <string_view>
@@ -40,6 +41,8 @@ class TextParser {
   virtual const Syntax& syntax() const = 0;
   // About how much text makes a batch.
   virtual int64_t batch_bytes() const = 0;
+  // The most rows in a batch, where few bytes can stand for many cells. Needs Resolve.
+  virtual int64_t batch_rows() const { return std::numeric_limits<int32_t>::max(); }
   // The bytes before the rows of a part that starts with `head`.
   virtual absl::StatusOr<size_t> PreambleBytes(std::string_view head) const = 0;
   // False for blank lines, comments and the like.

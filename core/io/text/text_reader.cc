@@ -11,6 +11,7 @@
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
 
+#include "base/cancellation.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arff/arff_header.h"
@@ -98,6 +99,7 @@ class TextReader final : public Reader {
       ASSIGN_OR_RETURN(stream, OpenPart(scan.part));
     }
     const std::shared_ptr<arrow::Schema> schema = Project(*info_.schema, scan.columns);
+    const int64_t batch_rows = parser_->batch_rows();
     int64_t position = 0;
     for (const Chunk& chunk : index.chunks) {
       if (chunk.first_row >= scan.end_row) break;
@@ -107,12 +109,16 @@ class TextReader final : public Reader {
         ASSIGN_OR_RETURN(text, FromArrow(stream.text->Read(chunk.bytes)));
         position = chunk.offset + chunk.bytes;
       }
-      if (chunk.rows == 0 || chunk.first_row + chunk.rows <= scan.begin_row) continue;
-      RETURN_IF_ERROR(pipeline.Add([this, &scan, &index, &chunk, schema, file, text] {
-        const absl::StatusOr<BufferPointer> read =
-            file ? FromArrow(file->ReadAt(*index.file_offset + chunk.offset, chunk.bytes)) : text;
-        return scan.deliver(read.ok() ? Decode(chunk, *read, scan, schema) : read.status());
-      }));
+      const int64_t end = std::min(chunk.first_row + chunk.rows, scan.end_row);
+      for (int64_t first = chunk.first_row; first < end; first += batch_rows) {
+        if (std::min(first + batch_rows, end) <= scan.begin_row) continue;
+        RETURN_IF_ERROR(pipeline.Add([this, &scan, &index, &chunk, first, schema, file, text] {
+          const absl::StatusOr<BufferPointer> read =
+              file ? FromArrow(file->ReadAt(*index.file_offset + chunk.offset, chunk.bytes)) : text;
+          return scan.deliver(read.ok() ? Decode(chunk, first, *read, scan, schema)
+                                        : read.status());
+        }));
+      }
     }
     return absl::OkStatus();
   }
@@ -246,17 +252,25 @@ class TextReader final : public Reader {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Batch> Decode(const Chunk& chunk, const BufferPointer& text, const PartScan& scan,
+  // Decodes the batch of a chunk that starts at `first_row` of the part.
+  absl::StatusOr<Batch> Decode(const Chunk& chunk, int64_t first_row, const BufferPointer& text,
+                               const PartScan& scan,
                                const std::shared_ptr<arrow::Schema>& schema) const {
     auto records =
         std::make_shared<Records>(text, SplitRows(std::string_view(*text), chunk.spans_lines).rows);
     if (text->size() != chunk.bytes || records->rows.size() != chunk.rows) return ChangedError();
+    const int64_t skipped = first_row - chunk.first_row;
+    const int64_t rows = std::min(chunk.rows - skipped, parser_->batch_rows());
+    if (rows < chunk.rows) {
+      const auto first = records->rows.begin() + skipped;
+      records->rows = std::vector<Record>(first, first + rows);
+    }
     arrow::ArrayVector arrays;
     if (!scan.columns.empty()) {
       if (!IsUtf8(std::string_view(*text))) return ChangedError();
       ASSIGN_OR_RETURN(arrays, parser_->Decode(records->rows, scan.columns));
     }
-    return Batch{chunk.first_row, arrow::RecordBatch::Make(schema, chunk.rows, std::move(arrays)),
+    return Batch{first_row, arrow::RecordBatch::Make(schema, rows, std::move(arrays)),
                  std::move(records)};
   }
 
@@ -275,6 +289,7 @@ class TextReader final : public Reader {
 absl::StatusOr<std::string_view> ReadHead(Chunker& chunker, Format format, int skip_lines) {
   const bool is_declared = format == Format::kArff || format == Format::kKeel;
   for (int64_t bytes = kHeadBytes;; bytes *= 2) {
+    RETURN_IF_ERROR(CheckCancelled());
     ASSIGN_OR_RETURN(const std::string_view head, chunker.Peek(bytes));
     if (chunker.exhausted()) return head;
     if (bytes >= kMaxRecordBytes && head.empty()) {

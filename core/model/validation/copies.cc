@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
 
+#include "base/cancellation.h"
 #include "base/status_macros.h"
 #include "core/table/features/feature_encoder.h"
 
@@ -71,7 +72,10 @@ std::vector<int32_t> FirstEqualRows(const table::FittedEncoding& fitted, ThreadP
   };
   absl::flat_hash_set<int32_t, decltype(hash), decltype(equal)> distinct(rows, hash, equal);
   std::vector<int32_t> firsts(rows);
-  for (int32_t row = 0; row < rows; ++row) firsts[row] = *distinct.insert(row).first;
+  for (int32_t row = 0; row < rows; ++row) {
+    ThrowIfCancelled();
+    firsts[row] = *distinct.insert(row).first;
+  }
   return firsts;
 }
 
@@ -85,6 +89,7 @@ class Frequencies {
     const int64_t step =
         std::max<int64_t>(std::min(cells / kSampledCells, rows / kLeastSampledRows), 1);
     for (int64_t row = 0; row < rows; row += step, ++sampled_) {
+      ThrowIfCancelled();
       ForEachCell(fitted, row, [&](const Cell& cell) {
         ++counts_[cell];
         ++nonzeros_[cell.first];
@@ -153,6 +158,7 @@ absl::StatusOr<std::vector<int32_t>> FindCopies(const Examples& examples,
   for (int32_t row = 0; row < rows && distinct >= kLeastDistinctRows; ++row) {
     const double count = equals[row];
     if (count < 2) continue;
+    ThrowIfCancelled();
     const double usual = class_rows[class_of(row)] / class_distinct[class_of(row)];
     const bool is_common = count > kCommonShare * rows && count > kCommonFactor * usual;
     const double by_chance = rows * frequencies.ChanceOf(row, count / rows);

@@ -10,6 +10,7 @@
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
 
+#include "base/cancellation.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/evaluate/synthetic_rows.h"
@@ -47,6 +48,7 @@ class RowSets {
     std::vector<int32_t> firsts(keys.size(), -1);
     int64_t repeats = 0;
     for (int32_t row = 0; row < std::ssize(keys); ++row) {
+      PollCancellation(row);
       if (keys[row] < 0) continue;
       if (firsts[keys[row]] < 0) {
         firsts[keys[row]] = row;
@@ -94,6 +96,7 @@ absl::StatusOr<std::vector<int32_t>> KeysOf(const table::Rows& rows, int column)
   table::Vocabulary values;
   std::vector<int32_t> keys;
   for (const table::Block& block : rows.blocks()) {
+    RETURN_IF_ERROR(CheckCancelled());
     const absl::StatusOr<table::Cells> cells = table::Cells::Of(block.batch->column(column));
     RETURN_IF_ERROR(
         io::Within(absl::StrCat("group column ", Quoted(rows.schema().field(column)->name())),

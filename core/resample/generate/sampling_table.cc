@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "base/cancellation.h"
+
 namespace ballast::resample {
 namespace {
 
@@ -53,7 +55,7 @@ std::vector<int64_t> ClassSampler::UsedBases() const {
   for (const Share& share : shares_) {
     used.insert(used.end(), share.stratum.bases.begin(), share.stratum.bases.end());
   }
-  if (shares_.size() > 1) std::ranges::sort(used);
+  if (shares_.size() > 1) CancellableSort(used);
   return used;
 }
 

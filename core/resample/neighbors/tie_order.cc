@@ -5,6 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "base/cancellation.h"
+
 namespace ballast::resample {
 namespace {
 
@@ -27,7 +29,7 @@ std::vector<int64_t> TieOrder::Sort(std::span<const int64_t> rows, Members& memb
   std::vector<std::pair<int64_t, int64_t>> keyed;
   keyed.reserve(members.size());
   for (const int64_t member : members) keyed.emplace_back(Key(rows[member]), member);
-  std::ranges::sort(keyed, {}, &std::pair<int64_t, int64_t>::first);
+  CancellableSort(keyed, {}, &std::pair<int64_t, int64_t>::first);
   std::vector<int64_t> keys(members.size());
   for (size_t i = 0; i < members.size(); ++i) std::tie(keys[i], members[i]) = keyed[i];
   return keys;

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "base/arithmetic.h"
+#include "base/cancellation.h"
 
 namespace ballast::svm {
 namespace {
@@ -183,12 +184,12 @@ double FitErrorScale(std::span<const double> errors) {
 // The rows on each side of 0 fall into equal shares. A mark lies midway between two of their edges.
 std::vector<double> FitDensityMarks(std::vector<double> decisions, double boundary) {
   constexpr int kShares = kDensityMarks / 2;
-  std::ranges::sort(decisions);
+  CancellableSort(decisions);
   if (auto row = std::ranges::lower_bound(decisions, 0.0); row - decisions.begin() < kShares) {
     for (bool flip = true; row != decisions.end() && *row < boundary; ++row, flip = !flip) {
       if (flip) *row = -*row;
     }
-    std::ranges::sort(decisions);
+    CancellableSort(decisions);
   }
   const int64_t outside = std::ranges::lower_bound(decisions, 0.0) - decisions.begin();
   const int64_t inside = decisions.size() - outside;

@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 
+#include "base/cancellation.h"
 #include "core/table/features/matrix.h"
 
 namespace ballast::table {
@@ -18,7 +19,7 @@ MatrixColumns::MatrixColumns(const kernels::MatrixView& matrix) : matrix_(matrix
   for (const int32_t column : value_columns) ++places[column];
   columns_.reserve(places.size());
   for (const auto& [column, count] : places) columns_.push_back(column);
-  std::ranges::sort(columns_);
+  CancellableSort(columns_);
   for (const int32_t column : columns_) {
     const int64_t count = std::exchange(places[column], starts_.back());
     starts_.push_back(starts_.back() + count);
@@ -26,6 +27,7 @@ MatrixColumns::MatrixColumns(const kernels::MatrixView& matrix) : matrix_(matrix
   cells_.resize(value_columns.size());
   matrix.Visit([&](const auto* values) {
     for (size_t i = 0; i < cells_.size(); ++i) {
+      PollCancellation(i);
       cells_[places[value_columns[i]]++] = values[first + i];
     }
   });

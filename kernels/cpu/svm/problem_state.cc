@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "base/cancellation.h"
 #include "kernels/cpu/svm/subproblem.h"
 
 namespace ballast::kernels::cpu {
@@ -37,6 +38,7 @@ ProblemState::ProblemState(const DualProblems& problems, const DualProblem& own)
       eligible_(own.size) {
   const bool from_zero = problems.coefficients.empty();
   for (int32_t v = 0; v < own.size; ++v) {
+    PollCancellation(v);
     rows_[v] = variables_[v].row;
     coefficients_[v] = from_zero ? 0 : problems.coefficients[own.start + v];
     gradients_[v] = from_zero ? variables_[v].linear : problems.gradients[own.start + v];

@@ -1,7 +1,10 @@
+#include <stop_token>
 #include <string>
 
 #include "absl/strings/str_cat.h"
 
+#include "base/cancellation.h"
+#include "core/io/held_memory.h"
 #include "core/io/xlsx/number_format.h"
 #include "tests/core/io/tables.h"
 #include "tests/support/archives.h"
@@ -35,6 +38,26 @@ TEST(XlsxTest, ReadsEveryKindOfCell) {
                   "<si><t>é</t></si><si><t>3.5</t></si></sst>"});
   EXPECT_EQ(Show(source), "x:double y:string | 0.1,a, \"b | 2,é | 3.5,TRUE | ~,é | ~,x!");
   EXPECT_EQ(source.value()->stored_format(), Format::kXlsx);
+}
+
+TEST(XlsxTest, ACancelledJobDoesNotReadTheSheetToItsEnd) {
+  const std::string book = MakeWorkbook({.sheets = {{"a", Sheet("<row><c></row>")}}});
+  EXPECT_THAT(OpenBytes(book, "in.xlsx"), IsError(kInvalid, "damaged"));
+  std::stop_source stop;
+  const CancellationScope scope(stop.get_token());
+  const Progress cancel_once_started([&](double /*fraction*/) {
+    stop.request_stop();
+    return absl::OkStatus();
+  });
+  EXPECT_THAT(Source::Open({Part::Bytes(book, "in.xlsx")}, {}, TestPool(), cancel_once_started),
+              IsError(absl::StatusCode::kCancelled, ""));
+}
+
+TEST(XlsxTest, TheSheetCountsAsMemoryThatTheTableHolds) {
+  ASSERT_OK_AND_ASSIGN(
+      const auto source,
+      Open({.sheets = {{"a", Sheet("<row><c><v>1</v></c><c><v>2</v></c></row>")}}}));
+  EXPECT_EQ(HeldBytes(*source), std::string_view("x,y\n1,2\n").size());
 }
 
 TEST(XlsxTest, StylesTellDatesAndCodesFromQuantities) {

@@ -25,6 +25,18 @@ TEST(ZipArchiveTest, RefusesSeveralTablesOrNone) {
   EXPECT_THAT(OpenBytes(MakeZip({{"README", "About"}})), IsError(kInvalid, "holds no table"));
 }
 
+TEST(ZipArchiveTest, RefusesAListOfFilesThatWouldFillTheMemory) {
+  Entries entries = {{"t.csv", kTable}};
+  const auto open_with = [&](int hidden_files) {
+    while (std::ssize(entries) <= hidden_files) {
+      entries.emplace_back(absl::StrCat(".", entries.size(), std::string(1000, 'a')), "");
+    }
+    return OpenBytes(MakeZip(entries));
+  };
+  EXPECT_OK(open_with(3000));
+  EXPECT_THAT(open_with(5000), IsError(absl::StatusCode::kOutOfRange, "limit of 4 MiB"));
+}
+
 TEST(ZipArchiveTest, NeverGivesOtherRowsWhenDamaged) {
   const std::string zip = MakeZip({{"t.csv", kTable}});
   for (size_t at = 4; at < zip.size(); ++at) {

@@ -1,5 +1,6 @@
 #include <atomic>
 
+#include "server/store/catalog.h"
 #include "tests/server/jobs/jobs_fixture.h"
 
 namespace ballast::server {
@@ -37,6 +38,22 @@ class DurabilityTest : public JobsTest {
 
   std::atomic<int> runs_ = 0;
 };
+
+// A 64-bit count of nanoseconds ends in 2262.
+TEST_F(DurabilityTest, AJobIsKeptForARetentionOfCenturies) {
+  const absl::Duration retention = absl::Hours(24 * 365 * 1000);
+  options_.job_options.retention = retention;
+  Start();
+  const std::string id = Wait(Submit(Succeed)).id();
+  const absl::Time expiry = clock_.now() + retention;
+  Start();
+  EXPECT_EQ(Get(id).expire_time().seconds(), absl::ToUnixSeconds(expiry));
+  EXPECT_EQ(FromTimestamp(Get(id).expire_time()), expiry);
+  jobs_->Expire(expiry - absl::Seconds(1));
+  EXPECT_OK(jobs_->Find("", id));
+  jobs_->Expire(expiry);
+  EXPECT_THAT(jobs_->Find("", id), IsError(StatusCode::kNotFound, id));
+}
 
 TEST_F(DurabilityTest, EveryJobIsWhereItWasAfterARestart) {
   const v1::Job done = Wait(Submit(Succeed, {.request_id = "once"}));

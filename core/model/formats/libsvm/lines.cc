@@ -9,6 +9,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 
+#include "base/cancellation.h"
+#include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/text/numbers.h"
 
@@ -24,6 +26,7 @@ std::string Found(std::string_view word) {
 bool Lines::HasNext() const { return !absl::StripLeadingAsciiWhitespace(rest_).empty(); }
 
 absl::Status Lines::Next() {
+  RETURN_IF_ERROR(CheckCancelled());
   do {
     const size_t end = rest_.find('\n');
     if (end == std::string_view::npos) {

@@ -6,6 +6,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 
+#include "base/cancellation.h"
 #include "core/io/text_output/cell_writer.h"
 #include "core/model/formats/libsvm/model_text.h"
 #include "core/model/one_hot.h"
@@ -116,6 +117,7 @@ std::string SerializeLibsvmModel(const Model& model) {
   const std::vector<double>& coefficients = model.machine.coefficients;
   const kernels::MatrixView vectors = model.support_vectors.view();
   for (int64_t row = 0; row < vectors.rows; ++row) {
+    ThrowIfCancelled();
     for (size_t i = row; i < coefficients.size(); i += vectors.rows) {
       io::AppendNumber(coefficients[i], out);
       out += ' ';
