@@ -1,6 +1,12 @@
 # The seam, and what every back end shares. Algorithms link only this.
-ballast_library(ballast_kernels SOURCES basic_context.h device.h matrix.h memory_account.h neighbors/* svm/*
-                PUBLIC ballast_base PRIVATE absl::flat_hash_map)
+ballast_library(ballast_kernels SOURCES basic_context.h device.h matrix.h memory_account.h neighbors/* svm/*.*
+                                        svm/algebra/*
+                PUBLIC ballast_base PRIVATE absl::flat_hash_map absl::flat_hash_set hwy::hwy)
+
+# One build of each kernel for AVX2, for AVX-512 and for the baseline; more only slow the build.
+set(skipped_targets HWY_SSSE3 HWY_SSE4 HWY_AVX3_DL HWY_AVX3_ZEN4 HWY_AVX3_SPR HWY_AVX10_2)
+list(JOIN skipped_targets + skipped_targets)
+target_compile_definitions(ballast_kernels PRIVATE "HWY_DISABLED_TARGETS=(${skipped_targets})")
 
 # The back ends. Only ballastd's main, tests and benchmarks link these.
 ballast_library(ballast_backends SOURCES discovery.* PUBLIC ballast_kernels)

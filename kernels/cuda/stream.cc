@@ -13,7 +13,12 @@ constexpr int64_t kSmallCopy = 256 * kKiB;
 // What one thread converts at a time.
 constexpr int64_t kBytesPerTask = 256 * kKiB;
 
-int64_t ItemsPerTask(int64_t item_bytes) { return CeilDiv(kBytesPerTask, item_bytes); }
+// Up to this size, waking other threads would take longer than the work.
+constexpr int64_t kMostBytesAlone = kMiB;
+
+int64_t ItemsPerTask(int64_t items, int64_t item_bytes) {
+  return items * item_bytes <= kMostBytesAlone ? items : CeilDiv(kBytesPerTask, item_bytes);
+}
 
 absl::StatusOr<int64_t> ItemsPerPiece(int64_t item_bytes) {
   if (item_bytes <= Stream::kLargestItem) return Stream::kLargestItem / item_bytes;
@@ -100,7 +105,7 @@ absl::Status Stream::UploadItems(int64_t count, int64_t item_bytes, const Fill& 
     const int piece = std::exchange(next_piece_, (next_piece_ + 1) % kPieces);
     const int64_t items = std::min(per_piece, count - first);
     RETURN_IF_ERROR(Check(cudaEventSynchronize(piece_copied_[piece])));
-    pool_.ForRanges(items, ItemsPerTask(item_bytes), [&](int64_t begin, int64_t end) {
+    pool_.ForRanges(items, ItemsPerTask(items, item_bytes), [&](int64_t begin, int64_t end) {
       fill(first + begin, first + end, Piece(piece) + begin * item_bytes);
     });
     RETURN_IF_ERROR(Check(cudaMemcpyAsync(static_cast<char*>(to) + first * item_bytes, Piece(piece),
@@ -128,9 +133,10 @@ absl::Status Stream::DownloadItems(const void* from, int64_t count, int64_t item
     RETURN_IF_ERROR(request(step + 1));
     RETURN_IF_ERROR(Check(cudaEventSynchronize(piece_copied_[step % kPieces])));
     const int64_t first = step * per_piece;
-    pool_.ForRanges(items_in(step), ItemsPerTask(item_bytes), [&](int64_t begin, int64_t end) {
-      drain(first + begin, first + end, Piece(step % kPieces) + begin * item_bytes);
-    });
+    pool_.ForRanges(items_in(step), ItemsPerTask(items_in(step), item_bytes),
+                    [&](int64_t begin, int64_t end) {
+                      drain(first + begin, first + end, Piece(step % kPieces) + begin * item_bytes);
+                    });
   }
   return absl::OkStatus();
 }

@@ -18,6 +18,7 @@
 #include "base/buffer.h"
 #include "base/progress.h"
 #include "kernels/matrix.h"
+#include "kernels/svm/algebra/algebra.h"
 #include "kernels/svm/kernel_function.h"
 #include "kernels/svm/rows.h"
 
@@ -158,6 +159,8 @@ class SvmOps {
 
   virtual absl::StatusOr<std::unique_ptr<ResidentRows>> Load(const SvmRows& rows,
                                                              Precision precision) = 0;
+
+  virtual Algebra& algebra() = 0;
 };
 
 }  // namespace ballast::kernels

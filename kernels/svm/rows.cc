@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 
 #include "base/arithmetic.h"
 
@@ -78,7 +79,7 @@ SvmRows::SvmRows(std::span<const MatrixView> parts, KernelKind kind, ThreadPool&
   const auto too_wide = [&] {
     return columns_ > kNarrow && rows_ * columns_ / kCellsPerValue > stored_values_;
   };
-  if (too_wide()) DropUnusedColumns();
+  if (too_wide()) DropUnusedColumns(pool);
   must_stay_sparse_ = too_wide();
   centre_.resize(columns_);
   if (kind == KernelKind::kRbf && !must_stay_sparse_) FindCentre();
@@ -212,7 +213,7 @@ int64_t SvmRows::RowsPerTask() const {
 }
 
 // Keeps the order, and every column of a dense part, whose numbers therefore stay.
-void SvmRows::DropUnusedColumns() {
+void SvmRows::DropUnusedColumns(ThreadPool& pool) {
   int64_t dense_columns = 0;
   absl::flat_hash_map<int32_t, int32_t> numbers;
   const auto stored_columns = [](const MatrixView& part) {
@@ -220,7 +221,15 @@ void SvmRows::DropUnusedColumns() {
   };
   for (const MatrixView& part : parts_) {
     if (part.sparse()) {
-      for (const int32_t column : stored_columns(part)) numbers.try_emplace(column, column);
+      const std::span<const int32_t> stored = stored_columns(part);
+      const int64_t grain = std::max(kValuesPerTask, CeilDiv(stored.size(), pool.threads()));
+      std::vector<absl::flat_hash_set<int32_t>> found(CeilDiv(stored.size(), grain));
+      pool.ForRanges(stored.size(), grain, [&](int64_t begin, int64_t end) {
+        found[begin / grain].insert(stored.begin() + begin, stored.begin() + end);
+      });
+      for (const auto& some : found) {
+        for (const int32_t column : some) numbers.try_emplace(column, column);
+      }
     } else {
       dense_columns = std::max(dense_columns, part.columns);
     }
@@ -240,8 +249,9 @@ void SvmRows::DropUnusedColumns() {
     if (!part.sparse()) continue;
     const int64_t first = part.row_starts[0];
     Buffer<int32_t>& columns = renumbered_columns_.emplace_back(part.stored_values());
-    std::ranges::transform(stored_columns(part), columns.begin(),
-                           [&](int32_t column) { return numbers[column]; });
+    pool.ForRanges(columns.size(), kValuesPerTask, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) columns[i] = numbers.at(part.value_columns[first + i]);
+    });
     Buffer<int64_t>& starts = renumbered_starts_.emplace_back(part.rows + 1);
     for (int64_t row = 0; row <= part.rows; ++row) starts[row] = part.row_starts[row] - first;
     part.values = static_cast<const char*>(part.values) + first * part.value_bytes();

@@ -65,6 +65,11 @@ class SvmRows {
   void Locate(const MatrixView& matrix, ThreadPool& pool,
               const std::function<void(int64_t row, const Position& position)>& use) const;
 
+  // Returns the rows with the columns that are kept, if they are one matrix. It lasts as this does.
+  std::optional<MatrixView> AsGiven() const {
+    return parts_.size() == 1 && chosen_.empty() ? std::optional(parts_[0]) : std::nullopt;
+  }
+
   KernelKind kind() const { return kind_; }
   int64_t rows() const { return rows_; }
   int64_t columns() const { return columns_; }
@@ -114,7 +119,7 @@ class SvmRows {
   template <typename Keep>
   double Project(const MatrixView& matrix, int64_t row, const Keep& keep) const;
 
-  void DropUnusedColumns();
+  void DropUnusedColumns(ThreadPool& pool);
   void CopyProjected(const SvmRows& model, ThreadPool& pool);
   void FindCentre();
   void Measure(ThreadPool& pool);
@@ -147,8 +152,9 @@ constexpr bool MayCancel(double gamma, double norm) { return gamma * norm >= 0x1
 // A distance below this share of |u|^2 + |v|^2 has lost too many digits.
 constexpr bool HasCancelled(double distance, double norms) { return distance <= 0x1p-16 * norms; }
 
-// The dot product of two rows of CompressedRows, or their squared distance from exact differences.
-constexpr double MergeRows(const int64_t* starts, const int32_t* columns, const double* values,
+// Returns the dot product of two sparse rows, or their squared distance from exact differences.
+template <typename T>
+constexpr double MergeRows(const int64_t* starts, const int32_t* columns, const T* values,
                            int32_t left, int32_t right, bool distance) {
   int64_t a = starts[left];
   int64_t b = starts[right];

@@ -8,6 +8,7 @@
 
 #include "kernels/cpu/svm/kernel_matrix.h"
 #include "kernels/cpu/svm/problem_state.h"
+#include "kernels/svm/algebra/host.h"
 
 namespace ballast::kernels::cpu {
 namespace {
@@ -173,8 +174,11 @@ class Ops final : public SvmOps {
     return std::make_unique<Resident<double>>(rows, pool);
   }
 
+  Algebra& algebra() override { return *algebra_; }
+
  private:
   Context& context_;
+  const std::unique_ptr<Algebra> algebra_ = MakeHostAlgebra(context_.pool());
 };
 
 }  // namespace

@@ -19,6 +19,7 @@ namespace {
 constexpr int kLeftWarps = 2;
 constexpr int kRightWarps = 4;
 constexpr int kWarps = kLeftWarps * kRightWarps;
+static_assert(kWarps == kTileWarps);
 constexpr int kThreads = kWarps * kWarp;
 constexpr int kBlockLeft = kLeftWarps * kTile;
 constexpr int kBlockRight = kRightWarps * kTile;

@@ -7,6 +7,7 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
+#include "kernels/cuda/svm/algebra.h"
 #include "kernels/cuda/svm/arrays.h"
 #include "kernels/cuda/svm/batch.h"
 #include "kernels/cuda/svm/launch.h"
@@ -202,8 +203,11 @@ class Ops final : public SvmOps {
     return resident;
   }
 
+  Algebra& algebra() override { return *algebra_; }
+
  private:
   Stream& stream_;
+  const std::unique_ptr<Algebra> algebra_ = MakeAlgebra(stream_);
 };
 
 }  // namespace

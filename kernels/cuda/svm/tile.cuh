@@ -15,24 +15,15 @@ namespace ballast::kernels::cuda::svm {
 
 inline constexpr int kLeft = 4;
 inline constexpr int kRight = 8;
+// A block that makes tiles has this many warps.
+inline constexpr int kTileWarps = 8;
 
 __device__ inline int LeftInTile(int i) { return Lane() / 4 + 8 * i; }
 __device__ inline int RightInTile(int j) { return 8 * (j / 2) + 2 * (Lane() % 4) + j % 2; }
 
-// `product` is a squared distance for the RBF kernel, the value itself if it is precomputed, and
-// otherwise a dot product.
 template <typename Real>
 __device__ __noinline__ Real KernelValue(const KernelFunction& kernel, Real product) {
-  if (kernel.kind == KernelKind::kLinear || kernel.kind == KernelKind::kPrecomputed) return product;
-  const Real gamma = kernel.gamma;
-  if (kernel.kind == KernelKind::kRbf) return exp(-gamma * product);
-  Real base = fma(gamma, product, static_cast<Real>(kernel.coef0));
-  if (kernel.kind == KernelKind::kSigmoid) return tanh(base);
-  Real power = 1;
-  for (int degree = kernel.degree; degree > 0; degree /= 2, base *= base) {
-    if (degree % 2 == 1) power *= base;
-  }
-  return power;
+  return ApplyKernel(kernel, product);
 }
 
 template <int kColumns, typename Function>

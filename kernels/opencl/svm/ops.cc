@@ -8,6 +8,7 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
+#include "kernels/opencl/svm/algebra.h"
 #include "kernels/opencl/svm/batch.h"
 #include "kernels/opencl/svm/program.h"
 
@@ -155,8 +156,11 @@ class Ops final : public SvmOps {
     return resident;
   }
 
+  Algebra& algebra() override { return *algebra_; }
+
  private:
   Queue& queue_;
+  const std::unique_ptr<Algebra> algebra_ = MakeAlgebra(queue_);
 };
 
 }  // namespace

@@ -12,7 +12,6 @@
 namespace ballast::kernels::opencl::svm {
 namespace {
 
-constexpr int kSide = 16;
 static_assert(kSide * kSide == kGroup && 2 * kGroup == kSetCapacity);
 
 // clang-format off
@@ -22,6 +21,12 @@ constexpr std::string_view kSource =
 #include "kernels/opencl/svm/kernel_values.cl.inc"
 #include "kernels/opencl/svm/choose.cl.inc"
 #include "kernels/opencl/svm/solve.cl.inc"
+    ;
+constexpr std::string_view kAlgebraSource =
+#include "kernels/opencl/svm/numbers.cl.inc"
+#include "kernels/opencl/svm/state.cl.inc"
+#include "kernels/opencl/svm/kernel_values.cl.inc"
+#include "kernels/opencl/svm/algebra.cl.inc"
     ;
 // clang-format on
 
@@ -35,6 +40,7 @@ std::string Options(Layout layout, bool pairs) {
       {"SOLVE_GROUP", kSolveGroup},
       {"TILE", kTile},
       {"SIDE", kSide},
+      {"LANES", kLanes},
       {"CHUNK", kChunk},
       {"MOST_SLICES", kMostSlices},
       {"PROBLEM_BYTES", kProblemBytes},
@@ -69,6 +75,10 @@ absl::Status DownloadWide(Queue& queue, const DeviceBuffer& from, std::span<doub
 
 absl::StatusOr<Kernel> MakeKernel(Queue& queue, Layout layout, const char* name) {
   return queue.MakeKernel(kSource, Options(layout, FormatOf(queue).pairs()), name);
+}
+
+absl::StatusOr<Kernel> MakeAlgebraKernel(Queue& queue, Layout layout, const char* name) {
+  return queue.MakeKernel(kAlgebraSource, Options(layout, FormatOf(queue).pairs()), name);
 }
 
 }  // namespace ballast::kernels::opencl::svm

@@ -17,6 +17,10 @@ inline constexpr int kGroup = 256;
 inline constexpr int kSolveGroup = 128;
 // A work-group computes the kernel values of this many rows against as many.
 inline constexpr int kTile = 64;
+// A work-group is a square with this many work-items along each side.
+inline constexpr int kSide = 16;
+// This many work-items share the dot product of one row.
+inline constexpr int kLanes = 16;
 // Dense rows are padded to chunks of this many columns.
 inline constexpr int kChunk = 8;
 // The work-items that scan one bucket for nominees.
@@ -68,7 +72,8 @@ absl::StatusOr<DeviceBuffer> CopyWide(Queue& queue, std::span<const T> items) {
 
 absl::Status DownloadWide(Queue& queue, const DeviceBuffer& from, std::span<double> to);
 
-// A kernel of this folder's .cl files, for rows of that layout.
+// These return a kernel for rows of that layout: one of the dual solver's, or one of algebra.cl.
 absl::StatusOr<Kernel> MakeKernel(Queue& queue, Layout layout, const char* name);
+absl::StatusOr<Kernel> MakeAlgebraKernel(Queue& queue, Layout layout, const char* name);
 
 }  // namespace ballast::kernels::opencl::svm
