@@ -18,6 +18,8 @@ constexpr double kLeastTolerance = 1e-12;
 constexpr double kLeastTargetScale = 1e-100;
 // A regressor has two variables for each row.
 constexpr int64_t kMostRows = kernels::SvmRows::kMaxRows - 1;
+// Their kernel matrix would outgrow any device.
+constexpr int64_t kMostLimitedVectors = 500'000;
 
 bool IsPositive(double value) { return std::isfinite(value) && value > 0; }
 
@@ -116,6 +118,27 @@ absl::Status CheckLimits(const Limits& limits) {
   return absl::OkStatus();
 }
 
+absl::Status CheckMaxVectors(const TrainOptions& options, int class_count) {
+  const KernelFunction& kernel = options.kernel;
+  if (options.type != Type::kCSvc && options.type != Type::kEpsilonSvr) {
+    return Invalid("`max_vectors` is for c-svc and epsilon-svr");
+  }
+  if (kernel.kind == KernelKind::kLinear) {
+    return Invalid("a linear model is small already, so leave out `max_vectors`");
+  }
+  if (kernel.kind != KernelKind::kRbf &&
+      (kernel.kind != KernelKind::kPolynomial || kernel.coef0 < 0)) {
+    return Invalid(
+        "`max_vectors` needs the RBF kernel, or a polynomial one whose `coef0` is not negative");
+  }
+  const int64_t least = IsClassifier(options.type) ? std::max(class_count, 2) : 1;
+  if (*options.max_vectors >= least && *options.max_vectors <= kMostLimitedVectors) {
+    return absl::OkStatus();
+  }
+  return Invalid("`max_vectors` must be from %d to %d, but is %d", least, kMostLimitedVectors,
+                 *options.max_vectors);
+}
+
 }  // namespace
 
 absl::Status CheckOptions(const TrainOptions& options, int class_count) {
@@ -135,6 +158,7 @@ absl::Status CheckOptions(const TrainOptions& options, int class_count) {
     return Invalid("cross-validation takes at least 2 folds, not %d", options.folds);
   }
   if (type == Type::kCSvc) RETURN_IF_ERROR(CheckClassWeights(options.class_weights, class_count));
+  if (options.max_vectors) RETURN_IF_ERROR(CheckMaxVectors(options, class_count));
   return CheckLimits(options.limits);
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/svm/loops.h"
+
 namespace ballast::svm {
 namespace {
 
@@ -70,12 +72,14 @@ ProblemOutline Dual::Outline() const {
   // A regressor's row has the sum of its two coefficients, which is within one bound.
   const double length = std::sqrt(IsRegressor(type) ? std::min(first_.squares, 2 * squares(first_))
                                                     : squares(first_) + squares(second_));
-  ProblemOutline outline = {.kernel = options_.kernel,
-                            .variables = first_.size() + negatives().size(),
-                            .split = HasTwoSides(type) ? first_.size() : 0,
-                            .magnitudes = {.length = length / Unit()},
-                            .from_zero = type == Type::kCSvc || type == Type::kEpsilonSvr,
-                            .level_is_boundary = type == Type::kOneClass};
+  ProblemOutline outline = {
+      .kernel = options_.kernel,
+      .variables = first_.size() + negatives().size(),
+      .split = HasTwoSides(type) ? first_.size() : 0,
+      .magnitudes = {.length = length / Unit()},
+      .from_zero = type == Type::kCSvc || type == Type::kEpsilonSvr,
+      .level_is_boundary = type == Type::kOneClass,
+      .classes = {{{first_.size(), first_.most_vectors}, {second_.size(), second_.most_vectors}}}};
   if (!IsRegressor(type)) return outline;
   for (const int32_t row : first_.rows) {
     outline.magnitudes.linear =
@@ -84,22 +88,23 @@ ProblemOutline Dual::Outline() const {
   return outline;
 }
 
-void Dual::Write(std::span<kernels::DualVariable> variables, std::span<double> start) const {
+void Dual::Write(std::span<kernels::DualVariable> variables, std::span<double> start,
+                 ThreadPool& pool) const {
   const ClassRows& negative = negatives();
   const double factor = 1 / Unit();
   const double most = MostOfEachSign();
   // A bound far beyond the sum has no effect, but would cost digits or overflow.
   const double cap = options_.type == Type::kOneClass ? 2 * most : first_.largest;
-  for (int32_t i = 0; i < first_.size(); ++i) {
+  ForEachIndex(pool, first_.size(), [&](int64_t i) {
     const int32_t row = first_.rows[i];
     const double upper = factor * std::min(first_.bounds[i], cap);
     variables[i] = {.lower = 0, .upper = upper, .linear = Linear(row, 1), .row = row};
-  }
-  for (int32_t i = 0; i < negative.size(); ++i) {
+  });
+  ForEachIndex(pool, negative.size(), [&](int64_t i) {
     const int32_t row = negative.rows[i];
     variables[first_.size() + i] = {
         .lower = -factor * negative.bounds[i], .upper = 0, .linear = Linear(row, -1), .row = row};
-  }
+  });
   if (options_.type == Type::kOneClass) Spread(first_, most, factor, start);
   if (!HasTwoSides(options_.type)) return;
   Spread(first_, most, factor, start);

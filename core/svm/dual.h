@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/buffer.h"
+#include "base/thread_pool.h"
 #include "core/svm/solver.h"
 #include "core/svm/train.h"
 
@@ -29,6 +30,7 @@ struct ClassRows {
   double total = 0;  // These two are sums over the bounds.
   double squares = 0;
   double largest = 0;
+  int64_t most_vectors = 0;  // How many of the rows may become support vectors.
 };
 
 // The bound of a row of weight 1 in that class.
@@ -57,7 +59,8 @@ class Dual {
 
   ProblemOutline Outline() const;
   // As in ProblemSet.
-  void Write(std::span<kernels::DualVariable> variables, std::span<double> start) const;
+  void Write(std::span<kernels::DualVariable> variables, std::span<double> start,
+             ThreadPool& pool) const;
   Decision Read(const Solution& solution) const;
 
  private:

@@ -29,14 +29,22 @@ class MachineBuilder {
         class_count_(IsClassifier(options_.type) ? examples.class_count : 1),
         classes_(IsClassifier(options_.type) ? class_count_ : 2),
         terms_(classes_.size()) {
+    const auto label_of = [&](int32_t row) { return class_count_ > 1 ? examples.classes[row] : 0; };
+    std::vector<int64_t> counts(class_count_);
+    for (const int32_t row : spec.rows) ++counts[label_of(row)];
+    for (int label = 0; label < class_count_; ++label) {
+      classes_[label].rows.reserve(counts[label]);
+      classes_[label].bounds.reserve(counts[label]);
+    }
     for (const int32_t row : spec.rows) {
-      const int label = IsClassifier(options_.type) ? examples.classes[row] : 0;
+      const int label = label_of(row);
       const double weight = examples.weights.empty() ? 1 : examples.weights[row];
       // A product of tiny factors may still be 0.
       if (const double bound = weight * UnitBound(options_, label); bound > 0) {
         classes_[label].Add(row, bound);
       }
     }
+    ShareVectors(options_.max_vectors.value_or(spec.rows.size()));
     fit_.machine.type = options_.type;
     fit_.machine.kernel = options_.kernel;
     fit_.machine.rho.resize(PairCount(classes_.size()));
@@ -67,9 +75,15 @@ class MachineBuilder {
     const Decision decision = DualOf(pair).Read(solution);
     const std::lock_guard lock(mutex_);
     const auto note = [&](int label, int32_t line, std::span<const double> coefficients) {
+      Buffer<Term>& terms = terms_[label];
+      size_t next = terms.size();
+      // With one to spare, every coefficient can be written, which saves a branch.
+      terms.resize(next + coefficients.size() - std::ranges::count(coefficients, 0) + 1);
       for (int32_t i = 0; i < coefficients.size(); ++i) {
-        if (coefficients[i] != 0) terms_[label].push_back({i, line, coefficients[i]});
+        terms[next] = {i, line, coefficients[i]};
+        next += coefficients[i] != 0;
       }
+      terms.pop_back();
     };
     const std::span<const double> coefficients = decision.coefficients;
     note(pair.first, pair.second - 1, coefficients.first(classes_[pair.first].size()));
@@ -83,7 +97,8 @@ class MachineBuilder {
   }
 
   Fit Finish() && {
-    std::vector<std::vector<int64_t>> places(class_count_);
+    std::vector<Buffer<int32_t>> places(class_count_);
+    fit_.support_rows.reserve(terms_[0].size() + terms_.back().size() + 1);
     for (int label = 0; label < class_count_; ++label) places[label] = PlaceVectors(label);
     const int64_t vectors = fit_.support_rows.size();
     fit_.machine.coefficients.resize((classes_.size() - 1) * vectors);
@@ -108,17 +123,31 @@ class MachineBuilder {
     double value;
   };
 
-  // Appends a class's support vectors. Returns the place among all vectors of each such member.
-  std::vector<int64_t> PlaceVectors(int label) {
-    constexpr int64_t kUnused = -1;
-    std::vector<int64_t> places(classes_[label].size(), kUnused);
-    for (const Term& term : terms_[label]) places[term.member] = 0;
-    const int64_t before = fit_.support_rows.size();
-    for (size_t member = 0; member < places.size(); ++member) {
-      if (places[member] == kUnused) continue;
-      places[member] = fit_.support_rows.size();
-      fit_.support_rows.push_back(classes_[label].rows[member]);
+  // Gives each class an equal share, and passes on what the smaller ones cannot use.
+  void ShareVectors(int64_t vectors) {
+    std::vector<ClassRows*> by_size;
+    by_size.reserve(classes_.size());
+    for (ClassRows& members : classes_) by_size.push_back(&members);
+    std::ranges::stable_sort(by_size, {}, &ClassRows::size);
+    int64_t waiting = by_size.size();
+    for (ClassRows* members : by_size) {
+      members->most_vectors = std::min<int64_t>(members->size(), vectors / waiting--);
+      vectors -= members->most_vectors;
     }
+  }
+
+  // Appends a class's support vectors. Returns the place among all vectors of each such member.
+  Buffer<int32_t> PlaceVectors(int label) {
+    Buffer<int32_t> places(classes_[label].size(), 0);
+    for (const Term& term : terms_[label]) places[term.member] = 1;
+    const int64_t before = fit_.support_rows.size();
+    fit_.support_rows.resize(before + std::ranges::count(places, 1) + 1);
+    int32_t next = before;
+    for (size_t member = 0; member < places.size(); ++member) {
+      fit_.support_rows[next] = classes_[label].rows[member];
+      next += std::exchange(places[member], next);
+    }
+    fit_.support_rows.pop_back();
     fit_.machine.support_counts.push_back(fit_.support_rows.size() - before);
     return places;
   }
@@ -127,8 +156,8 @@ class MachineBuilder {
   std::span<const double> targets_;
   int class_count_;
   std::vector<ClassRows> classes_;
-  std::mutex mutex_;                      // Guards the next two during Take.
-  std::vector<std::vector<Term>> terms_;  // For each class.
+  std::mutex mutex_;                 // Guards the next two during Take.
+  std::vector<Buffer<Term>> terms_;  // For each class.
   Fit fit_;
 };
 
@@ -168,7 +197,7 @@ absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const Examples& exa
   }
   problems.write = [&](int64_t p, std::span<kernels::DualVariable> variables,
                        std::span<double> start) {
-    machines[pairs[p].spec]->DualOf(pairs[p]).Write(variables, start);
+    machines[pairs[p].spec]->DualOf(pairs[p]).Write(variables, start, pool);
   };
   problems.take = [&](int64_t p, const Solution& solution) {
     machines[pairs[p].spec]->Take(pairs[p], solution);

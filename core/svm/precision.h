@@ -17,6 +17,9 @@ namespace ballast::svm {
 // InvalidArgument unless the numbers that the kernel's kind uses are as KernelFunction asks.
 absl::Status CheckKernel(const kernels::KernelFunction& kernel);
 
+// The estimate of the noise is pessimistic, so it may exceed a solver's tolerance by this factor.
+inline constexpr double kNoisePerTolerance = 10;
+
 // The sizes of a problem's numbers, other than its kernel values.
 struct Magnitudes {
   double length = 0;  // The most that the Euclidean length of the coefficients can be.
@@ -35,6 +38,13 @@ class Accuracy {
   // OutOfRange if sums could overflow even in kFloat64.
   absl::StatusOr<kernels::Precision> Choose(const kernels::KernelFunction& kernel,
                                             const Magnitudes& magnitudes, double noise_limit) const;
+
+  // Does the same with the noise that a solver of that tolerance can bear.
+  absl::StatusOr<kernels::Precision> ForTraining(const kernels::KernelFunction& kernel,
+                                                 const Magnitudes& magnitudes,
+                                                 double tolerance) const {
+    return Choose(kernel, magnitudes, kNoisePerTolerance * tolerance);
+  }
 
   // OutOfRange if coefficients of that `length` have more noise than the limit even in kFloat64.
   absl::Status CheckNoise(const kernels::KernelFunction& kernel, double length,

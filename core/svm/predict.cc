@@ -13,7 +13,9 @@
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/svm/decisions.h"
+#include "core/svm/linear/weights.h"
 #include "core/svm/precision.h"
+#include "core/svm/resource_estimate.h"
 #include "core/svm/solver.h"
 
 namespace ballast::svm {
@@ -52,15 +54,6 @@ std::vector<MatrixView> ModelParts(const Machine& machine, const MatrixView& vec
                                    const MatrixView& rows) {
   if (machine.kernel.kind != KernelKind::kPrecomputed) return {vectors};
   return {vectors, rows.Slice(0, 0)};
-}
-
-int64_t LongestRow(const MatrixView& rows) {
-  if (!rows.sparse()) return rows.columns;
-  int64_t longest = 0;
-  for (int64_t row = 0; row < rows.rows; ++row) {
-    longest = std::max(longest, rows.row_starts[row + 1] - rows.row_starts[row]);
-  }
-  return longest;
 }
 
 // A row's decision values depend on the machine and the row alone. The support vectors settle the
@@ -179,15 +172,24 @@ class Predictor {
 
 }  // namespace
 
+absl::Status DecideEach(kernels::Context& context, const Machine& machine,
+                        const MatrixView& vectors, const MatrixView& rows, const Progress& progress,
+                        const UseDecisions& use) {
+  RETURN_IF_ERROR(CheckRows(machine, vectors, rows));
+  if (const auto weights = ToWeights(machine, vectors, Numbers(0, vectors.rows), context.pool())) {
+    return Predictor(context, weights->machine, weights->vectors(), rows).Run(progress, use);
+  }
+  return Predictor(context, machine, vectors, rows).Run(progress, use);
+}
+
 absl::StatusOr<std::vector<double>> Decide(kernels::Context& context, const Machine& machine,
                                            const MatrixView& vectors, const MatrixView& rows,
                                            const Progress& progress) {
-  RETURN_IF_ERROR(CheckRows(machine, vectors, rows));
   std::vector<double> all(rows.rows * machine.decision_count());
   const auto keep = [&](int64_t row, std::span<const double> decisions) {
     std::ranges::copy(decisions, all.begin() + row * std::ssize(decisions));
   };
-  RETURN_IF_ERROR(Predictor(context, machine, vectors, rows).Run(progress, keep));
+  RETURN_IF_ERROR(DecideEach(context, machine, vectors, rows, progress, keep));
   return all;
 }
 
@@ -203,12 +205,11 @@ int32_t Vote(std::span<const double> decisions, int class_count) {
 absl::StatusOr<std::vector<int32_t>> Classify(kernels::Context& context, const Machine& machine,
                                               const MatrixView& vectors, const MatrixView& rows,
                                               const Progress& progress) {
-  RETURN_IF_ERROR(CheckRows(machine, vectors, rows));
   std::vector<int32_t> classes(rows.rows);
   const auto vote = [&](int64_t row, std::span<const double> decisions) {
     classes[row] = Vote(decisions, machine.class_count());
   };
-  RETURN_IF_ERROR(Predictor(context, machine, vectors, rows).Run(progress, vote));
+  RETURN_IF_ERROR(DecideEach(context, machine, vectors, rows, progress, vote));
   return classes;
 }
 

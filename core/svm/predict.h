@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -25,6 +26,14 @@ absl::StatusOr<std::vector<double>> Decide(kernels::Context& context, const Mach
                                            const kernels::MatrixView& vectors,
                                            const kernels::MatrixView& rows,
                                            const Progress& progress = {});
+
+// Is called on the pool's threads with each row's position and decision values.
+using UseDecisions = std::function<void(int64_t position, std::span<const double> decisions)>;
+
+// Does the work of Decide, and holds the decision values of only a block of rows at a time.
+absl::Status DecideEach(kernels::Context& context, const Machine& machine,
+                        const kernels::MatrixView& vectors, const kernels::MatrixView& rows,
+                        const Progress& progress, const UseDecisions& use);
 
 // The class with most votes, given one row's decision values. A tie goes to the lowest class.
 int32_t Vote(std::span<const double> decisions, int class_count);

@@ -23,11 +23,31 @@ constexpr int64_t kPanelBytesPerColumn = 32 * kKiB;  // The CPU's, with 64 threa
 constexpr int64_t kScratchBytes = 256 * kMiB;
 // Beyond any device, and far from overflowing.
 constexpr int64_t kMostCells = int64_t{1} << 50;
+// These are the operations of a DeviceDemand that one compute unit does in a second.
+constexpr double kCudaRate = 5e11;
+constexpr double kOtherGpuRate = 5e10;
+constexpr double kCoreRate = 2e10;
 
 }  // namespace
 
 double OperationsPerKernelValue(const MatrixView& rows) {
   return kOperationsPerValue + rows.stored_values() / std::max<double>(rows.rows, 1);
+}
+
+double ExpectedSeconds(const kernels::DeviceInfo& device, const DeviceDemand& demand) {
+  const double rate = device.backend == kernels::Backend::kCuda ? kCudaRate
+                      : device.is_gpu                           ? kOtherGpuRate
+                                                                : kCoreRate;
+  return demand.operations / (rate * device.compute_units);
+}
+
+int64_t LongestRow(const MatrixView& rows) {
+  if (!rows.sparse()) return rows.columns;
+  int64_t longest = 0;
+  for (int64_t row = 0; row < rows.rows; ++row) {
+    longest = std::max(longest, rows.row_starts[row + 1] - rows.row_starts[row]);
+  }
+  return longest;
 }
 
 int64_t ResidentBytes(KernelKind kind, std::span<const MatrixView> parts) {

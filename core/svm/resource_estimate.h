@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <span>
 
+#include "core/runtime/runtime.h"
+#include "kernels/device.h"
 #include "kernels/matrix.h"
 #include "kernels/svm/kernel_function.h"
 
@@ -13,6 +15,13 @@ namespace ballast::svm {
 
 // Returns about how many multiply-adds one kernel value of these rows takes.
 double OperationsPerKernelValue(const kernels::MatrixView& rows);
+
+// Returns roughly how long the device takes for a demand, if about half of the rows become support
+// vectors.
+double ExpectedSeconds(const kernels::DeviceInfo& device, const DeviceDemand& demand);
+
+// Returns the most values that one row stores.
+int64_t LongestRow(const kernels::MatrixView& rows);
 
 // Returns the device memory that the stacked `parts` take as kernels::ResidentRows, in float64.
 int64_t ResidentBytes(kernels::KernelKind kind, std::span<const kernels::MatrixView> parts);

@@ -12,11 +12,12 @@
 #include <span>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 
 #include "base/progress.h"
 #include "core/runtime/runtime.h"
 #include "core/svm/precision.h"
+#include "core/svm/predict.h"
 #include "core/svm/train.h"
 #include "kernels/device.h"
 #include "kernels/matrix.h"
@@ -36,6 +37,14 @@ struct ProblemOutline {
   bool level_is_boundary = false;
   // For one that starts from zero: an earlier problem, with a smaller C, that it may start from.
   std::optional<int64_t> after;
+
+  // A class has consecutive variables, and at most `vectors` of them may become support vectors.
+  // That is all of them, unless TrainOptions::max_vectors says otherwise.
+  struct Class {
+    int64_t rows = 0;
+    int64_t vectors = 0;
+  };
+  std::array<Class, 2> classes;  // The second is empty for a type without classes.
 };
 
 // One problem's result, in which every number is finite. The spans last for the call that gets
@@ -57,6 +66,9 @@ struct Solution {
 
 // Problems to solve. Their variables are written on demand, so only a few exist at a time.
 struct ProblemSet {
+  // Returns one problem as a batch, with its starting coefficients and room for its gradients.
+  kernels::DualProblems Alone(int64_t problem) const;
+
   std::vector<ProblemOutline> outlines;
   // May be called from several threads. `start` holds zeros to overwrite, unless it is from zero.
   std::function<void(int64_t problem, std::span<kernels::DualVariable> variables,
@@ -67,9 +79,6 @@ struct ProblemSet {
   // Device memory that must be free beside the rows for the Decide that will follow.
   int64_t evaluation_bytes = 0;
 };
-
-// Is called on the pool's threads with each row's position and decision values.
-using UseDecisions = std::function<void(int64_t position, std::span<const double> decisions)>;
 
 // Solves problems over one set of rows. It is not thread-safe, and must not outlive its context.
 class Solver {
@@ -114,6 +123,13 @@ struct SolverKind {
 // Returns the first solver in the table that suits the job, over the stacked rows of its parts. The
 // job's options, and what its parts view, must outlive the solver.
 std::unique_ptr<Solver> MakeSolver(kernels::Context& context, const SolverJob& job);
+
+// Returns the solution that one problem of a batch has reached, given its coefficients and their
+// gradients. It first puts on its bound each coefficient that only rounding keeps from it. The
+// caller adds how the solution was reached. OutOfRange if it has overflowed or would be noise.
+absl::StatusOr<Solution> FinishSolution(kernels::DualProblems& batch, int problem,
+                                        const Accuracy& accuracy, const TrainOptions& options,
+                                        ThreadPool& pool);
 
 // Returns ResourceExhausted, with both sizes, if `work` needs more `bytes` than the context may
 // use.

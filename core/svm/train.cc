@@ -62,6 +62,8 @@ class Trainer {
   absl::StatusOr<Fit> Run() && {
     // The rows of weight 0 are validated by the whole machine, which has not seen them either.
     Split whole;
+    whole.training.reserve(examples_.rows.rows);
+    RETURN_IF_ERROR(options_.progress.Report(0));
     for (int32_t row = 0; row < examples_.rows.rows; ++row) {
       const bool left_out = !examples_.weights.empty() && examples_.weights[row] == 0;
       (left_out ? whole.held_out : whole.training).push_back(row);

@@ -59,6 +59,12 @@ struct TrainOptions {
   int folds = 0;
   uint64_t seed = 0;  // Shuffles the rows into the folds of both of those.
   Limits limits;
+  // The linear solver takes problems side by side while they need at most this much host memory.
+  int64_t host_bytes = int64_t{1} << 30;
+  // The most support vectors that the machine may have. With more rows than that, it is only an
+  // approximation: see core/svm/low_rank. It is for C-SVC and epsilon-SVR, with an RBF or a
+  // polynomial kernel.
+  std::optional<int64_t> max_vectors;
   // Solves even a large problem by rounds over all its variables and without overshooting, and
   // leaves the residues of rounding in the coefficients. Which rows on the margin are support
   // vectors depends on all three.
@@ -72,7 +78,7 @@ struct TrainOptions {
 struct Outcome {
   double objective = 0;
   double gap = 0;          // The largest violation that is left.
-  int64_t iterations = 0;  // Steps on two variables.
+  int64_t iterations = 0;  // Steps on two variables, or in a linear or approximate fit on all.
   int64_t support_vectors = 0;
   int64_t bounded_vectors = 0;  // Those among them at their bound.
   // What the other type of its kind would need for the same machine: nu for C-SVC and epsilon-SVR,

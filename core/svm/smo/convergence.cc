@@ -26,11 +26,11 @@ constexpr double kMostChecksAhead = 50;
 
 }  // namespace
 
-Convergence::Convergence(int64_t variables, const TrainOptions& options, Clock::time_point start)
+Convergence::Convergence(int64_t variables, const TrainOptions& options,
+                         SolverClock::time_point start)
     : options_(options),
       start_(start),
-      step_limit_(options.limits.iterations.value_or(
-          std::max(kDefaultSteps, variables * kDefaultStepsPerVariable))),
+      step_limit_(std::max(kDefaultSteps, variables * kDefaultStepsPerVariable)),
       tolerance_(options.tolerance),
       check_interval_(std::max(kStepsPerCheck, variables * kStepsPerCheckAndVariable)),
       next_check_(check_interval_) {}
@@ -54,11 +54,9 @@ absl::Status Convergence::Observe(const kernels::DualState& state) {
   if (ended_) return absl::OkStatus();
   if (!std::isfinite(state.gap)) return Overflow();
   if (!moved) return GiveUp("stalled");
-  if ((limits.iterations ? steps() : Effort()) >= step_limit_) {
+  if (const auto reason = LimitReached(limits, steps(), start_)) return GiveUp(*reason);
+  if (!limits.iterations && Effort() >= step_limit_) {
     return GiveUp(absl::StrFormat("reached its limit of %d steps", step_limit_));
-  }
-  if (OutOfTime(limits, start_)) {
-    return GiveUp(absl::StrFormat("reached its limit of %g seconds", *limits.seconds));
   }
   ++rounds_;
   if (state.gap <= halved_gap_ / 2) {
@@ -89,19 +87,7 @@ absl::Status Convergence::GiveUp(std::string_view what) {
   ended_ = gave_up_ = true;
   done_ = 1;
   if (options_.limits.keep_unconverged) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrFormat("the solver %s at a gap of %.3g, short of the tolerance %g: scale the "
-                      "features, lower C or raise the tolerance",
-                      what, state_.gap, options_.tolerance));
-}
-
-bool OutOfTime(const Limits& limits, Convergence::Clock::time_point start) {
-  return limits.seconds &&
-         Convergence::Clock::now() - start >= std::chrono::duration<double>(*limits.seconds);
-}
-
-absl::Status Overflow() {
-  return absl::OutOfRangeError("the solver's sums overflowed: scale the features, or lower C");
+  return GaveUp(what, state_.gap, options_.tolerance);
 }
 
 }  // namespace ballast::svm

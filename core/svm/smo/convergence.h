@@ -2,7 +2,6 @@
 
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -10,6 +9,7 @@
 
 #include "absl/status/status.h"
 
+#include "core/svm/limits.h"
 #include "core/svm/train.h"
 #include "kernels/svm/ops.h"
 
@@ -18,10 +18,8 @@ namespace ballast::svm {
 // Follows one problem from round to round, and decides when it is solved or has stalled.
 class Convergence {
  public:
-  using Clock = std::chrono::steady_clock;
-
   // `options` must outlive this. The time limit counts from `start`.
-  Convergence(int64_t variables, const TrainOptions& options, Clock::time_point start);
+  Convergence(int64_t variables, const TrainOptions& options, SolverClock::time_point start);
 
   // Goes on in a new batch, until the gap is below `tolerance`. Not after giving up.
   void Resume(double tolerance);
@@ -50,8 +48,8 @@ class Convergence {
   absl::Status GiveUp(std::string_view what);
 
   const TrainOptions& options_;
-  Clock::time_point start_;
-  int64_t step_limit_;
+  SolverClock::time_point start_;
+  int64_t step_limit_;  // It holds unless the options give one.
   double tolerance_;
   kernels::DualState state_;  // The last observed in this batch.
   bool observed_ = false;
@@ -69,10 +67,5 @@ class Convergence {
   bool ended_ = false;
   bool gave_up_ = false;
 };
-
-bool OutOfTime(const Limits& limits, Convergence::Clock::time_point start);
-
-// The error for a sum that is not finite.
-absl::Status Overflow();
 
 }  // namespace ballast::svm

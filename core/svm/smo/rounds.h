@@ -29,7 +29,7 @@ class RoundRunner {
   // All three must outlive this. The time limit counts from `start`. Between two chances to stop,
   // the device is asked for about `values_at_once` kernel values, or for one problem's round.
   RoundRunner(kernels::Context& context, kernels::ResidentRows& rows, const TrainOptions& options,
-              Convergence::Clock::time_point start, double values_at_once)
+              SolverClock::time_point start, double values_at_once)
       : context_(context),
         rows_(rows),
         options_(options),
@@ -59,7 +59,7 @@ class RoundRunner {
   kernels::Context& context_;
   kernels::ResidentRows& rows_;
   const TrainOptions& options_;
-  Convergence::Clock::time_point start_;
+  SolverClock::time_point start_;
   double values_at_once_;
 };
 

@@ -19,10 +19,6 @@ using kernels::DualProblems;
 using kernels::DualVariable;
 using kernels::Precision;
 
-// The estimate of the noise is pessimistic, so it may exceed the tolerance by this factor.
-constexpr double kNoisePerTolerance = 10;
-// A hundredth of the margin.
-constexpr double kHarmlessNoise = 0.01;
 // Bounds the host's memory. A batch this large fills any device.
 constexpr int64_t kMostBatchVariables = 1 << 24;
 // The shares of the tolerance by which a boundary may be moved for its gap, and for rounding.
@@ -30,8 +26,6 @@ constexpr double kBoundaryShare = 0.5;
 constexpr double kRoundingShare = 0.25;
 constexpr double kToleranceStep = 4;
 constexpr double kLeastTolerance = 1e-12;
-// Putting a coefficient on its bound may move a gradient by this share of the tolerance.
-constexpr double kSnapShare = 0.01;
 
 // Upper bounds on what any back end holds, in float64.
 constexpr int64_t kBytesPerVariable = 64;
@@ -107,8 +101,7 @@ absl::StatusOr<std::vector<SmoSolver::Pass>> SmoSolver::PlanPasses(
   std::vector<bool> wide;
   for (const ProblemOutline& outline : problems.outlines) {
     ASSIGN_OR_RETURN(const Precision needed,
-                     accuracy_.Choose(outline.kernel, outline.magnitudes,
-                                      kNoisePerTolerance * options_.tolerance));
+                     accuracy_.ForTraining(outline.kernel, outline.magnitudes, options_.tolerance));
     wide.push_back(needed == Precision::kFloat64 || (outline.after && wide[*outline.after]));
     passes[wide.back()].problems.push_back(wide.size() - 1);
   }
@@ -248,29 +241,15 @@ absl::Status SmoSolver::RefineBoundaries(RoundRunner& runner, DualProblems& batc
 
 absl::StatusOr<Solution> SmoSolver::Summarize(const ProblemOutline& outline, DualProblems& batch,
                                               int problem, const Convergence& convergence) const {
-  const auto variables = PartOf(batch.variables, batch.list[problem]);
-  const auto coefficients = PartOf(batch.coefficients, batch.list[problem]);
-  if (!options_.plain_rounds) {
-    SnapToBounds(variables,
-                 kSnapShare * options_.tolerance / accuracy_.LargestKernelValue(outline.kernel),
-                 coefficients, context().pool());
-  }
-  const Optimality found = MeasureOptimality(batch, problem, context().pool());
-  if (!std::isfinite(found.objective + found.levels[0] + found.levels[1])) return Overflow();
-  RETURN_IF_ERROR(
-      accuracy_.CheckNoise(outline.kernel, found.length,
-                           std::max(kHarmlessNoise, kNoisePerTolerance * options_.tolerance)));
-  Solution solution = {.variables = variables,
-                       .coefficients = coefficients,
-                       .levels = found.levels,
-                       .objective = found.objective,
-                       .gap = found.gap(),
-                       .steps = convergence.steps(),
-                       .rounds = convergence.rounds(),
-                       // The round that showed a limit still ran, and may have been enough.
-                       .converged = !convergence.gave_up() || found.gap() < options_.tolerance,
-                       .precision = precision_};
+  ASSIGN_OR_RETURN(Solution solution,
+                   FinishSolution(batch, problem, accuracy_, options_, context().pool()));
+  solution.steps = convergence.steps();
+  solution.rounds = convergence.rounds();
+  // The round that showed a limit still ran, and may have been enough.
+  solution.converged = !convergence.gave_up() || solution.gap < options_.tolerance;
+  solution.precision = precision_;
   if (outline.level_is_boundary) {
+    const Optimality found = MeasureOptimality(batch, problem, context().pool());
     const double level = std::min(found.levels[0], found.sides[0].lowest);
     solution.levels[0] = level - accuracy_.BoundaryError(outline.kernel, found.length, level,
                                                          kRoundingShare * options_.tolerance);

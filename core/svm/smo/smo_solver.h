@@ -71,7 +71,7 @@ class SmoSolver final : public Solver {
                                      int problem, const Convergence& convergence) const;
 
   const TrainOptions& options_;
-  const Convergence::Clock::time_point start_ = Convergence::Clock::now();
+  const SolverClock::time_point start_ = SolverClock::now();
   const kernels::SvmRows rows_;
   const Accuracy accuracy_;
   LargeSizes sizes_;

@@ -106,9 +106,14 @@ TEST_P(SvmCasesTest, NoFreeVector) {
 
 TEST_P(SvmCasesTest, ATinyCurvatureIsStillUsed) {
   if (!context().device().has_float64) GTEST_SKIP() << "beyond the range of a pair of floats";
-  ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), TwoRows({1e-10, -1e-10}).examples(),
-                                            {.kernel = {KernelKind::kLinear}, .c = 1e25}));
-  EXPECT_NEAR(fit.machine.coefficients[0], 5e19, 1e10);
+  // One step of the general solver is exact here. The linear solver is as exact as it is asked.
+  for (const TrainOptions& options :
+       {TrainOptions{.kernel = {KernelKind::kPolynomial, 1, 0, 1}, .c = 1e25},
+        TrainOptions{.kernel = {KernelKind::kLinear}, .c = 1e25, .tolerance = 1e-10}}) {
+    ASSERT_OK_AND_ASSIGN(const Fit fit,
+                         Train(context(), TwoRows({1e-10, -1e-10}).examples(), options));
+    EXPECT_NEAR(fit.machine.coefficients[0], 5e19, 1e10);
+  }
 }
 
 TEST_P(SvmCasesTest, ATinyGammaStillTellsRowsApart) {

@@ -31,7 +31,8 @@ DualProblems ProblemOf(const Labelled& data, const TrainOptions& options) {
   DualProblems problem = {.list = {{options.kernel, 0, outline.variables, outline.split}}};
   problem.variables.resize(outline.variables);
   problem.coefficients.assign(outline.from_zero ? 0 : outline.variables, 0);
-  dual.Write(problem.variables, problem.coefficients);
+  ThreadPool pool(1);
+  dual.Write(problem.variables, problem.coefficients, pool);
   return problem;
 }
 
@@ -44,7 +45,7 @@ class SvmLargeProblemTest : public SvmTest {
     const kernels::MatrixView view = data.rows.Dense();
     const kernels::SvmRows rows({&view, 1}, options.kernel.kind, context().pool());
     ASSIGN_OR_RETURN(const auto resident, context().svm().Load(rows, kernels::Precision::kFloat32));
-    RoundRunner runner(context(), *resident, options, Convergence::Clock::now(), INFINITY);
+    RoundRunner runner(context(), *resident, options, SolverClock::now(), INFINITY);
     DualProblems problem = ProblemOf(data, options);
     if (!problem.coefficients.empty()) RETURN_IF_ERROR(runner.FindGradients(problem, {}));
     Convergence convergence = runner.NewConvergence(problem.largest());

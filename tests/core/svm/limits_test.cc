@@ -145,7 +145,7 @@ TEST_P(SvmLimitsTest, TheTimeLimitCoversTheStartingGradients) {
 
 TEST(SvmConvergenceTest, ARoundThatMovesNothingIsAStall) {
   const TrainOptions options;
-  Convergence convergence(10, options, Convergence::Clock::now());
+  Convergence convergence(10, options, SolverClock::now());
   EXPECT_OK(convergence.Observe({.gap = 2, .steps = 0}));
   EXPECT_OK(convergence.Observe({.gap = 0.5, .steps = 7}));
   EXPECT_THAT(convergence.Observe({.gap = 0.5, .steps = 7}),
@@ -156,7 +156,7 @@ TEST(SvmConvergenceTest, ARoundThatMovesNothingIsAStall) {
 // objective by `pace`, with 1 still to go, and multiplies the gap by `factor`.
 absl::Status Crawl(double pace, double factor) {
   const TrainOptions options = {.tolerance = 1e-9, .limits = {.iterations = INT64_MAX}};
-  Convergence convergence(10, options, Convergence::Clock::now());
+  Convergence convergence(10, options, SolverClock::now());
   for (int64_t check = 1; check <= 10; ++check) {
     RETURN_IF_ERROR(
         convergence.Observe({.gap = std::pow(factor, check), .steps = check * 1'000'000}));

@@ -103,7 +103,7 @@ TEST_P(SvmStopTest, ABatchIsDividedBetweenChancesToStopAndEndsWithTheSameBits) {
       most = std::max(most, std::exchange(rows.values, 0));
       return absl::OkStatus();
     });
-    RoundRunner runner(context(), rows, options, Convergence::Clock::now(), limit);
+    RoundRunner runner(context(), rows, options, SolverClock::now(), limit);
     DualProblems problems = Problems(data_, kProblems);
     std::vector<Convergence> convergences(kProblems, runner.NewConvergence(kRows));
     EXPECT_OK(runner.Run(problems, convergences, progress));
