@@ -161,7 +161,7 @@ Markup Draw(const HeatMap& map) {
     }
     const HeatMap::Cell& cell = map.cells[i];
     if (!cell.value) {
-      html += "<td>failed";
+      html += cell.tried ? "<td>failed" : "<td>";
       continue;
     }
     const double heat = range == 0 ? 1 : std::clamp((*cell.value - map.palest) / range, 0.0, 1.0);

@@ -52,6 +52,7 @@ struct HeatMap {
     std::optional<double> value;
     bool faulty = false;
     bool best = false;
+    bool tried = true;  // A cell without a value is blank if this is false, and otherwise failed.
   };
 
   std::string corner;

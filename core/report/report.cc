@@ -29,10 +29,14 @@ absl::StatusOr<std::string> OnOversampling(const std::string& name, const io::So
 
 std::string OnEvaluation(const std::string& name, const model::Evaluation& evaluation,
                          const model::Model& model, Runtime& runtime) {
-  Page page("Evaluation on " + name,
-            absl::StrCat(FormatCount(evaluation.rows), " rows, by a model of ",
-                         FormatCount(model.support_vectors.rows()), " support vectors"),
-            runtime.warnings());
+  Page page(
+      "Evaluation on " + name,
+      absl::StrCat(FormatCount(evaluation.rows), " rows, by ",
+                   model.machine.kernel.kind == svm::KernelKind::kLinear
+                       ? "a linear model"
+                       : absl::StrCat("a model of ", FormatCount(model.support_vectors.rows()),
+                                      " support vectors")),
+      runtime.warnings());
   AddEvaluation(evaluation, model.classes, "Measures", "", page);
   std::vector<ClassCount> counts;
   for (int c = 0; c < std::ssize(evaluation.confusion); ++c) {

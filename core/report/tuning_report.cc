@@ -31,6 +31,10 @@ std::string FormatNumber(const std::optional<double>& value) {
   return value ? absl::StrFormat("%.4g", *value) : "any";
 }
 
+std::string FormatGamma(const std::optional<double>& gamma) {
+  return gamma ? FormatNumber(gamma) : "linear";
+}
+
 const tune::Score* ScoreOf(const CandidateResult& entry, std::string_view measure) {
   const auto found = entry.scores.find(std::string(measure));
   return found == entry.scores.end() ? nullptr : &found->second;
@@ -42,7 +46,7 @@ Markup Ranking(const tune::Result& result) {
   std::ranges::copy_if(kHeadlineMeasures, std::back_inserter(measures), [&](std::string_view name) {
     return name != key && ScoreOf(result.ranking.front(), name) != nullptr;
   });
-  Cells headings = {"Rank", "Remedy", "C", "Gamma"};
+  Cells headings = {"Rank", "Remedy", "C", "Gamma", "Rows"};
   for (const std::string_view name : measures) headings.emplace_back(MeasureTitle(name));
   headings.emplace_back();
   std::vector<Cells> rows;
@@ -51,9 +55,9 @@ Markup Ranking(const tune::Result& result) {
     const CandidateResult& entry = result.ranking[rank];
     const tune::Candidate& candidate = entry.candidate;
     if (!listed.insert(candidate.remedy.name()).second && rank >= kMostRanked) continue;
-    Cells& row =
-        rows.emplace_back(Cells{absl::StrCat(rank + 1), std::string(candidate.remedy.name()),
-                                FormatNumber(candidate.c), FormatNumber(candidate.gamma)});
+    Cells& row = rows.emplace_back(
+        Cells{absl::StrCat(rank + 1), std::string(candidate.remedy.name()),
+              FormatNumber(candidate.c), FormatGamma(candidate.gamma), FormatCount(entry.rows)});
     for (const std::string_view name : measures) {
       const tune::Score* score = ScoreOf(entry, name);
       row.push_back(
@@ -61,32 +65,40 @@ Markup Ranking(const tune::Result& result) {
     }
     row.push_back(entry.fault);
   }
-  return Table(absl::StrCat("rl", std::string(2 + measures.size(), 'r'), "l"), headings, rows);
+  return Table(absl::StrCat("rl", std::string(3 + measures.size(), 'r'), "l"), headings, rows);
 }
 
 // One for each remedy, on one scale of colour: from the lower quartile to the winner.
 std::vector<Markup> HeatMaps(const tune::Options& options, const tune::Result& result) {
   std::set<std::optional<double>> costs;
   std::set<std::optional<double>> gammas;
-  std::vector<HeatMap::Cell> cells(result.ranking.size());
+  std::vector<const CandidateResult*> shown;
   std::vector<double> means;
   for (const CandidateResult& entry : result.ranking) {
+    if (entry.rows != result.ranking.front().rows) continue;
+    shown.push_back(&entry);
     costs.insert(entry.candidate.c);
     gammas.insert(entry.candidate.gamma);
-    const tune::Score* score = ScoreOf(entry, result.metric.key());
-    if (score == nullptr) continue;
-    cells[entry.index] = {score->mean, !entry.fault.empty(), means.empty()};
-    means.push_back(score->mean);
+    if (const tune::Score* score = ScoreOf(entry, result.metric.key()))
+      means.push_back(score->mean);
   }
   HeatMap map = {
       .corner = "Gamma ↓  C →", .palest = means[means.size() * 3 / 4], .darkest = means[0]};
   std::ranges::transform(costs, std::back_inserter(map.columns), FormatNumber);
-  std::ranges::transform(gammas, std::back_inserter(map.rows), FormatNumber);
+  std::ranges::transform(gammas, std::back_inserter(map.rows), FormatGamma);
   std::vector<Markup> maps;
-  auto next = cells.begin();
   for (const tune::Remedy& remedy : tune::RemediesOf(options)) {
-    const auto first = std::exchange(next, next + costs.size() * gammas.size());
-    map.cells.assign(first, next);
+    map.cells.assign(costs.size() * gammas.size(), {.tried = false});
+    for (const CandidateResult* entry : shown) {
+      if (entry->candidate.remedy != remedy) continue;
+      const int64_t row = std::distance(gammas.begin(), gammas.find(entry->candidate.gamma));
+      const int64_t column = std::distance(costs.begin(), costs.find(entry->candidate.c));
+      const tune::Score* score = ScoreOf(*entry, result.metric.key());
+      map.cells[row * costs.size() + column] = {
+          score == nullptr ? std::nullopt : std::optional(score->mean), !entry->fault.empty(),
+          entry == shown.front()};
+    }
+    if (std::ranges::none_of(map.cells, &HeatMap::Cell::tried)) continue;
     maps.push_back(Figure(remedy.name(), Draw(map)));
   }
   return maps;
@@ -144,10 +156,13 @@ absl::StatusOr<std::string> OnTuning(const std::string& name, const io::Source& 
           " folds, for the best few and for each remedy's best.",
           result.threshold ? " Predictions here are at a threshold of 0, unless tuned." : ""),
       {Ranking(result)});
+  const bool raced = std::ranges::min(result.ranking, {}, &CandidateResult::rows).rows <
+                     result.ranking.front().rows;
   const bool faulty = !result.ranking.back().fault.empty();
   page.Section(
       absl::StrCat(MeasureTitle(metric), " by C and gamma"),
-      absl::StrCat("Darker is better.", faulty ? " A star marks a fault in some fold." : ""),
+      absl::StrCat("Darker is better.", faulty ? " A star marks a fault in some fold." : "",
+                   raced ? " Only the candidates that were scored on all the rows are shown." : ""),
       HeatMaps(options, result));
   AddEvaluation(result.validation, result.trained.model.classes, "The winner on held-out rows",
                 DescribeValidation(result), page);

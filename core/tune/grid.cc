@@ -15,6 +15,16 @@ using Axis = std::vector<std::optional<double>>;
 
 constexpr Steps kCSteps = {0.25, 1, 4, 16};
 constexpr Steps kGammaSteps = {0.0625, 0.25, 1, 4};
+constexpr double kStep = 4;
+constexpr double kMostWidening = kStep * kStep;
+
+bool AddsLinear(const Options& options) {
+  return IsRaced(options) && options.train.kernel == svm::KernelKind::kRbf;
+}
+
+bool IsNear(const std::optional<double>& first, const std::optional<double>& second) {
+  return !first || !second || std::max(*first / *second, *second / *first) <= kMostWidening;
+}
 
 // Or 1 if there is none.
 double NearestPowerOfTwo(double value) {
@@ -36,7 +46,10 @@ Axis MakeAxis(bool is_used, const std::vector<double>& given, const Steps& steps
 }  // namespace
 
 std::vector<Remedy> RemediesOf(const Options& options) {
-  if (!options.remedies.empty()) return options.remedies;
+  return options.remedies.empty() ? DefaultRemedies(options) : options.remedies;
+}
+
+std::vector<Remedy> DefaultRemedies(const Options& options) {
   std::vector<Remedy> remedies = {{}};
   if (options.train.type == svm::Type::kCSvc) remedies.push_back({.weights = true});
   if (svm::IsClassifier(options.train.type)) {
@@ -52,7 +65,7 @@ int64_t CandidateCount(const Options& options) {
     return given.empty() ? Steps().size() : given.size();
   };
   return std::ssize(RemediesOf(options)) * length(TakesC(options), options.c) *
-         length(TakesGamma(options), options.gamma);
+         (length(TakesGamma(options), options.gamma) + AddsLinear(options));
 }
 
 std::vector<Candidate> MakeGrid(const Options& options, const kernels::MatrixView& features,
@@ -67,7 +80,40 @@ std::vector<Candidate> MakeGrid(const Options& options, const kernels::MatrixVie
       for (const std::optional<double>& c : costs) grid.push_back({c, gamma, remedy});
     }
   }
+  if (!AddsLinear(options)) return grid;
+  for (const Remedy& remedy : RemediesOf(options)) {
+    for (const std::optional<double>& c : costs) {
+      grid.push_back({.c = c, .remedy = remedy, .linear = true});
+    }
+  }
   return grid;
+}
+
+std::vector<Candidate> Widen(const Candidate& best, std::span<const Candidate> grid,
+                             std::span<const Candidate> tried) {
+  const auto step = [&](double c_factor, double gamma_factor) {
+    Candidate next = best;
+    if (next.c) *next.c *= c_factor;
+    if (next.gamma) *next.gamma *= gamma_factor;
+    return next;
+  };
+  std::vector<Candidate> added;
+  const auto add = [&](const Candidate& next) {
+    const auto is_near = [&](const Candidate& each) {
+      return IsNear(each.c, next.c) && IsNear(each.gamma, next.gamma);
+    };
+    const bool is_new = std::ranges::count(tried, next) + std::ranges::count(added, next) == 0;
+    if (!is_new || std::ranges::none_of(grid, is_near)) return false;
+    added.push_back(next);
+    return true;
+  };
+  // Good candidates lie along a ridge on which C rises as gamma falls, so that is followed too.
+  for (const double factor : {kStep, 1 / kStep}) {
+    const bool along_c = add(step(factor, 1));
+    const bool along_gamma = add(step(1, 1 / factor));
+    if (along_c || along_gamma) add(step(factor, 1 / factor));
+  }
+  return added;
 }
 
 }  // namespace ballast::tune

@@ -12,14 +12,26 @@
 
 namespace ballast::tune {
 
-// The options' own, or else the default ones that their type allows.
+// Returns the remedies that are compared by default, which are those that the type allows.
+std::vector<Remedy> DefaultRemedies(const Options& options);
+// Returns the options' own remedies, or else the default ones.
 std::vector<Remedy> RemediesOf(const Options& options);
 
+// Returns whether the grid is the default one, which need not be searched exhaustively.
+inline bool IsRaced(const Options& options) { return options.c.empty() && options.gamma.empty(); }
+
+// Returns the number of candidates that MakeGrid makes.
 int64_t CandidateCount(const Options& options);
 
 // Every combination, by remedy, then gamma, then ascending C. The defaults follow from the spread
-// of the whole table's `features`, and of its `targets` for regression.
+// of the whole table's `features`, and of its `targets` for regression. A default grid of RBF
+// candidates is followed by linear ones.
 std::vector<Candidate> MakeGrid(const Options& options, const kernels::MatrixView& features,
                                 std::span<const double> targets, ThreadPool& pool);
+
+// Returns the next candidates beyond each edge on which `best` lies, among those that have been
+// `tried`. None is more than two steps outside the default `grid`.
+std::vector<Candidate> Widen(const Candidate& best, std::span<const Candidate> grid,
+                             std::span<const Candidate> tried);
 
 }  // namespace ballast::tune

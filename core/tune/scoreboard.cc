@@ -78,19 +78,19 @@ void PreferCalibrated(const std::string& key, std::vector<CandidateResult>& rank
 
 }  // namespace
 
-Scoreboard::Scoreboard(const model::Examples& examples, const model::Splits& splits,
-                       std::span<const Candidate> grid)
+Scoreboard::Scoreboard(const model::Examples& examples, const model::Splits& splits)
     : examples_(examples),
       splits_(splits),
-      grid_(grid),
       positive_(examples.classes.size() == 2 ? std::optional(0) : std::nullopt),
-      pooled_repeat_(std::ranges::find_if(splits.list, &model::Split::holds_out_two)->repeat),
-      results_(grid.size(), std::vector<FoldResult>(splits.list.size())),
-      predictions_(grid.size()) {
-  const std::vector<double> none(examples.rows.size(), std::numeric_limits<double>::quiet_NaN());
-  for (auto& repeats : predictions_) {
+      pooled_repeat_(std::ranges::find_if(splits.list, &model::Split::holds_out_two)->repeat) {}
+
+void Scoreboard::Add(std::span<const Candidate> candidates) {
+  grid_.insert(grid_.end(), candidates.begin(), candidates.end());
+  results_.resize(grid_.size(), std::vector<FoldResult>(splits_.list.size()));
+  const std::vector<double> none(examples_.rows.size(), std::numeric_limits<double>::quiet_NaN());
+  while (predictions_.size() < grid_.size()) {
     ThrowIfCancelled();
-    repeats.assign(splits.repeats.size(), none);
+    predictions_.emplace_back(splits_.repeats.size(), none);
   }
 }
 
@@ -172,7 +172,8 @@ model::Evaluation Scoreboard::Pooled(int candidate, double shift) const {
 }
 
 CandidateResult Scoreboard::ResultOf(int candidate, const Metric& metric, double tolerance) const {
-  CandidateResult entry = {candidate, grid_[candidate]};
+  CandidateResult entry = {
+      .index = candidate, .candidate = grid_[candidate], .rows = examples_.rows.size()};
   const int classes = examples_.classes.size();
   const evaluate::Confusion pooled =
       classes > 2 ? Pooled(candidate).confusion : evaluate::Confusion();

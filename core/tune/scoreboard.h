@@ -29,10 +29,11 @@ struct Score {
 };
 
 struct CandidateResult {
-  int index = 0;  // In the grid.
+  int index = 0;  // On its scoreboard.
   Candidate candidate;
   std::map<std::string, Score> scores;
   std::string fault;  // That of the first fold to have one.
+  int64_t rows = 0;   // Those of the table, or of the sample, that the scores are from.
 };
 
 class Scoreboard {
@@ -40,9 +41,12 @@ class Scoreboard {
   // What it holds for each candidate, each repeat and each row.
   static constexpr int64_t kBytesPerPrediction = sizeof(double);
 
-  // All three must outlive this. Each split trains on two classes, and some hold out two.
-  Scoreboard(const model::Examples& examples, const model::Splits& splits,
-             std::span<const Candidate> grid);
+  // Both must outlive this. Each split trains on two classes, and some hold out two.
+  Scoreboard(const model::Examples& examples, const model::Splits& splits);
+
+  // Makes room for more candidates, which are numbered on from the last.
+  void Add(std::span<const Candidate> candidates);
+  int size() const { return grid_.size(); }
 
   // `fold` is that of the split with that index. Different trials may be taken at once.
   void Take(int split, const model::Fold& fold, model::Trial trial);
@@ -76,7 +80,7 @@ class Scoreboard {
 
   const model::Examples& examples_;
   const model::Splits& splits_;
-  const std::span<const Candidate> grid_;
+  std::vector<Candidate> grid_;
   const std::optional<int32_t> positive_;
   const int pooled_repeat_;
   std::vector<std::vector<FoldResult>> results_;  // By candidate, then split.

@@ -1,7 +1,6 @@
 #include "core/tune/tune.h"
 
 #include <algorithm>
-#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,11 +15,9 @@
 #include "core/model/train/balance.h"
 #include "core/model/train/defaults.h"
 #include "core/model/train/features.h"
-#include "core/model/validation/cross_validation.h"
-#include "core/runtime/memory.h"
-#include "core/runtime/step_runtime.h"
 #include "core/table/messages.h"
 #include "core/tune/grid.h"
+#include "core/tune/race.h"
 
 namespace ballast::tune {
 namespace {
@@ -62,19 +59,6 @@ absl::StatusOr<model::Splits> UsableSplits(const model::Examples& examples,
                               " folds, which have only one class to train on or to hold out"));
   }
   return splits;
-}
-
-// What stays in memory throughout the search.
-absl::StatusOr<int64_t> ReserveScores(const table::Rows& rows, int64_t candidates, int repeats,
-                                      Runtime& runtime) {
-  const int64_t bytes =
-      rows.bytes() + rows.size() * candidates * repeats * Scoreboard::kBytesPerPrediction;
-  // The folds need at least as much again.
-  RETURN_IF_ERROR(ReserveMemory(
-      runtime, 2.0 * bytes,
-      absl::StrCat(rows.size(), " rows and their scores by ", candidates, " candidates"),
-      "use fewer rows or candidates"));
-  return bytes;
 }
 
 absl::Status CheckRanking(const Result& result, Runtime& runtime) {
@@ -129,21 +113,12 @@ absl::StatusOr<Result> Compare(const io::Source& source, const Options& options,
   result.folds = splits.repeats.front().count();
   result.fold_groups = groups.causes;
 
-  ASSIGN_OR_RETURN(const int64_t held,
-                   ReserveScores(examples.rows, grid.size(), options.repeats, runtime));
-  StepRuntime step(runtime, {.held_bytes = held});
-  Scoreboard scoreboard(examples, splits, grid);
-  solver.limits.keep_unconverged = true;  // Such a candidate is ranked last.
-  const model::CrossValidation search = {.data = data,
-                                         .options = shared,
-                                         .splits = splits,
-                                         .grid = grid,
-                                         .limits = solver.limits,
-                                         .operations_per_fit = fit.operations};
-  RETURN_IF_ERROR(search.Run(step, std::bind_front(&Scoreboard::Take, &scoreboard)).status());
-  ASSIGN_OR_RETURN(result.ranking, scoreboard.Rank(result.metric, solver.tolerance, runtime));
+  ASSIGN_OR_RETURN(SearchResult found,
+                   RunSearch({options, shared, result.metric, data, groups, splits, fit.operations},
+                             grid, runtime));
+  result.ranking = std::move(found.ranking);
   RETURN_IF_ERROR(CheckRanking(result, runtime));
-  ChooseThreshold(scoreboard, result);
+  ChooseThreshold(*found.scoreboard, result);
   return result;
 }
 
@@ -157,6 +132,7 @@ void Shift(double shift, svm::Machine& machine) {
 
 std::string Describe(const Candidate& candidate) {
   std::string text(candidate.remedy.name());
+  if (candidate.linear) absl::StrAppend(&text, ", linear");
   if (candidate.c) absl::StrAppend(&text, ", C = ", *candidate.c);
   if (candidate.gamma) absl::StrAppend(&text, ", gamma = ", *candidate.gamma);
   return text;

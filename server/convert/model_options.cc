@@ -52,6 +52,7 @@ absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
   if (wire.has_epsilon()) options.epsilon = wire.epsilon();
   if (wire.has_max_iterations()) options.limits.iterations = wire.max_iterations();
   if (wire.has_max_seconds()) options.limits.seconds = wire.max_seconds();
+  if (wire.has_max_vectors()) options.max_vectors = wire.max_vectors();
   if (wire.has_gamma()) options.gamma = wire.gamma();
   if (wire.has_degree()) options.degree = wire.degree();
   if (wire.has_tolerance()) options.tolerance = wire.tolerance();

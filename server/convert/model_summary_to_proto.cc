@@ -113,6 +113,7 @@ void AddCandidate(const tune::CandidateResult& entry, v1::TuneSummary& wire) {
   if (entry.candidate.c) added.set_c(*entry.candidate.c);
   if (entry.candidate.gamma) added.set_gamma(*entry.candidate.gamma);
   added.set_remedy(entry.candidate.remedy.name());
+  added.set_rows(entry.rows);
   added.set_fault(WireText(entry.fault));
   for (const auto& [name, score] : entry.scores) {
     v1::TuneSummary::Score& listed = (*added.mutable_metrics())[name];
@@ -141,7 +142,7 @@ v1::Job SummaryToProto(const model::TrainResult& result, int64_t model_bytes) {
   wire.set_gap(result.gap);
   wire.set_iterations(result.iterations);
   wire.set_converged(result.converged);
-  wire.set_support_vectors(model.support_vectors.rows());
+  wire.set_support_vectors(result.support_vectors);
   wire.set_model_bytes(model_bytes);
   SetErrorScale(model.machine, wire);
   if (result.validation) *wire.mutable_validation() = Summarize(*result.validation, model);

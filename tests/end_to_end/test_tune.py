@@ -99,9 +99,11 @@ def test_with_no_flags_it_compares_four_remedies_and_repeats_itself(ballast):
     save(ballast, blobs(90, 20))
     job = tune(ballast)
     gammas = [1 / 64, 1 / 16, 1 / 4, 1]
-    assert set(by_point(job)) == set(
-        product(["none", "weights", "random", "smote"], [0.25, 1, 4, 16], gammas)
-    )
+    grid = set(product(["none", "weights", "random", "smote"], [0.25, 1, 4, 16], [*gammas, None]))
+    points = set(by_point(job))
+    assert points >= grid
+    assert all(not 0.25 <= c <= 16 or gamma not in gammas for _, c, gamma in points - grid)
+    assert {candidate["rows"] for candidate in job["tune"]["candidates"]} == {110}
     assert job["warnings"] == []
     assert (job["tune"]["metric"], job["tune"]["validation"]["positive"]) == (
         "average_precision",
@@ -113,7 +115,7 @@ def test_with_no_flags_it_compares_four_remedies_and_repeats_itself(ballast):
     best = job["tune"]["candidates"][0]
     score = best["metrics"]["average_precision"]
     lines = ballast.run("tune", "in.parquet").stdout.splitlines()
-    assert lines[0] == "Compared 64 candidates on 110 rows, in 5 folds"
+    assert lines[0] == f"Compared {len(points)} candidates on 110 rows, in 5 folds"
     assert lines[3].split()[:2] == ["1", best["remedy"]]
     assert f"{score['mean']:.3f} ± {score['sd']:.3f}" in lines[3]
     assert {"none", "weights", "random", "smote"} <= {w for line in lines for w in line.split()}
@@ -269,7 +271,9 @@ def test_regression(remote):
     job = tune(remote, "--label", "label", "--type", "epsilon-svr", "--group", "fold", *EXACT)
     assert job["warnings"] == ["the table has only 3 groups, so there are only that many folds"]
     found = by_point(job)
-    assert {(remedy, c) for remedy, c, _ in found} == set(product(["none"], [8, 32, 128, 512]))
+    # The last two come from widening the grid, since these targets have no noise.
+    costs = [8, 32, 128, 512, 2048, 8192]
+    assert {(remedy, c) for remedy, c, _ in found} == set(product(["none"], costs))
     expected = cross_validate(
         pipeline(SVR(C=128, gamma=0.25, epsilon=frame.label.std(ddof=0) / 10, tol=1e-7)),
         frame.filter(like="x"),
@@ -284,7 +288,10 @@ def test_regression(remote):
 
 @pytest.mark.parametrize(
     ("flags", "points"),
-    [(["--kernel", "linear"], 16), (["--type", "nu-svc", "--nu", 0.1], 12)],
+    [
+        (["--kernel", "linear", "-c", "1,2"], 8),
+        (["--type", "nu-svc", "--nu", 0.1, "-g", "1,2"], 6),
+    ],
 )
 def test_the_grid_has_only_what_the_machine_uses(remote, flags, points):
     save(remote, blobs(90, 20))
@@ -310,7 +317,8 @@ def test_a_candidate_that_does_not_converge_is_ranked_last(remote):
     winner, loser = job["tune"]["candidates"]
     assert (winner["c"], winner["fault"]) == (0.01, "")
     assert loser["fault"].startswith("did not converge")
-    assert "1 of 2 candidates, such as none, C = 1e+06" in job["warnings"][0]
+    assert job["warnings"][0].startswith("1 of 2 candidates ranked last")
+    assert "such as none, C = 1e+06" in job["warnings"][0]
 
 
 def test_a_candidate_that_overflows_holds_up_no_other(remote):

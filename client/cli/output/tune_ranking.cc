@@ -1,5 +1,6 @@
 #include "client/cli/output/tune_ranking.h"
 
+#include <algorithm>
 #include <set>
 #include <string_view>
 #include <vector>
@@ -27,8 +28,12 @@ std::string Ranking(const v1::TuneSummary& summary) {
       measures.push_back(name);
     }
   }
-  TextTable table(absl::StrCat("rl", std::string(2 + measures.size(), 'r'), "l"));
+  const bool raced = std::ranges::any_of(summary.candidates(), [&](const auto& candidate) {
+    return candidate.rows() != summary.candidates(0).rows();
+  });
   Cells headings = {"Rank", "Remedy", "C", "Gamma"};
+  if (raced) headings.emplace_back("Rows");
+  TextTable table(absl::StrCat("rl", std::string(headings.size() - 2 + measures.size(), 'r'), "l"));
   for (const std::string_view name : measures) headings.emplace_back(MeasureTitle(name));
   table.Add(headings);
   const auto number = [](bool has, double value) {
@@ -44,7 +49,8 @@ std::string Ranking(const v1::TuneSummary& summary) {
       continue;
     }
     Cells row = {absl::StrCat(rank), candidate.remedy(), number(candidate.has_c(), candidate.c()),
-                 number(candidate.has_gamma(), candidate.gamma())};
+                 candidate.has_gamma() ? number(true, candidate.gamma()) : "linear"};
+    if (raced) row.push_back(FormatCount(candidate.rows()));
     for (const std::string_view name : measures) {
       const auto score = candidate.metrics().find(name);
       row.push_back(score == candidate.metrics().end()

@@ -24,7 +24,8 @@ svm::TrainOptions SolverOptions(const TrainOptions& options) {
           .probability = options.probability,
           .folds = options.folds,
           .seed = options.seed,
-          .limits = options.limits};
+          .limits = options.limits,
+          .max_vectors = options.max_vectors};
 }
 
 absl::Status Validate(const TrainOptions& options) {

@@ -56,6 +56,7 @@ struct TrainOptions {
   bool probability = false;
   int folds = 0;
   uint64_t seed = 0;
+  std::optional<int64_t> max_vectors;
   svm::Limits limits;
 
   // For C-SVC, this multiplies each class's C by rows / (classes x its rows).
@@ -68,7 +69,8 @@ struct TrainOptions {
   std::optional<Oversampling> oversampling;
 
   // Follows LIBSVM's conventions: its defaults, its order of classes, and folds that are dealt row
-  // by row. Only warns of class weights that do not apply, and of a classifier with one class.
+  // by row. A linear model keeps its support vectors. Only warns of class weights that do not
+  // apply, and of a classifier with one class.
   bool lenient = false;
   // This is the format in which the model will be saved. If it could not hold the model, training
   // fails before it solves.

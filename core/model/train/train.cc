@@ -1,5 +1,8 @@
 #include "core/model/train/train.h"
 
+#include <algorithm>
+#include <cmath>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -13,7 +16,11 @@
 #include "core/model/train/training_data.h"
 #include "core/model/validation/cross_validation.h"
 #include "core/model/validation/out_of_fold.h"
+#include "core/runtime/memory.h"
 #include "core/runtime/step_runtime.h"
+#include "core/svm/linear/weights.h"
+#include "core/svm/newton/newton.h"
+#include "core/svm/resource_estimate.h"
 
 namespace ballast::model {
 namespace {
@@ -86,6 +93,20 @@ svm::TrainOptions FinalOptions(const TrainOptions& options, const std::optional<
   return solver;
 }
 
+// Says so before a long exact fit begins, if an approximate one is possible.
+void WarnIfLong(double seconds, svm::TrainOptions options, int class_count, Runtime& runtime) {
+  constexpr double kLongSeconds = 120;
+  if (seconds < kLongSeconds || options.max_vectors) return;
+  options.max_vectors = svm::kMaxClasses;
+  if (!svm::CheckOptions(options, class_count).ok()) return;
+  const bool hours = seconds >= 2 * 3600;
+  runtime.Warn(absl::StrCat(
+      "an exact model of these rows may take about ", std::llround(seconds / (hours ? 3600 : 60)),
+      hours ? " hours" : " minutes",
+      " on this device, or less if it needs few support vectors; `max_vectors=2048` trains a "
+      "smaller, approximate model much sooner"));
+}
+
 absl::StatusOr<svm::Fit> Solve(const TrainingSet& set, svm::TrainOptions options,
                                Runtime& runtime) {
   svm::Examples examples = {.rows = set.examples.features.view(),
@@ -98,8 +119,17 @@ absl::StatusOr<svm::Fit> Solve(const TrainingSet& set, svm::TrainOptions options
   if (options.type == svm::Type::kCSvc) {
     for (const TrainedClass& each : set.classes) options.class_weights.push_back(each.weight);
   }
-  ASSIGN_OR_RETURN(const auto context, runtime.LeaseDevice(svm::TrainingDemand(
-                                           examples.rows, examples.class_count, options)));
+  if (options.kernel.kind == svm::KernelKind::kLinear || options.max_vectors) {
+    const double variables = (svm::IsRegressor(options.type) ? 2.0 : 1.0) * examples.rows.rows;
+    RETURN_IF_ERROR(ReserveMemory(
+        runtime, set.examples.bytes() + variables * svm::NewtonMethod::kBytesPerVariable,
+        absl::StrCat(examples.rows.rows, " rows and the solver's variables"), "use fewer rows"));
+  }
+  options.host_bytes = std::min(options.host_bytes, MemoryShare(runtime, MemoryUse::kFolds));
+  const DeviceDemand demand = svm::TrainingDemand(examples.rows, examples.class_count, options);
+  ASSIGN_OR_RETURN(const auto context, runtime.LeaseDevice(demand));
+  WarnIfLong(svm::ExpectedSeconds(context->device(), demand), options, examples.class_count,
+             runtime);
   options.progress = runtime.BeginPhase(Phase::kSolve);
   options.on_gap = [&runtime](double gap) { runtime.ReportGap(gap); };
   return svm::Train(*context, examples, options);
@@ -163,6 +193,20 @@ void KeepSupport(const TrainingSet& set, const std::vector<int64_t>& rows, Threa
   model.support_vectors = table::Matrix::Take(serials.view(), rows, pool);
 }
 
+// Makes a linear model's weights its only support vectors. Returns false if they would save
+// nothing.
+bool KeepWeights(const TrainingSet& set, const std::vector<int64_t>& rows, ThreadPool& pool,
+                 Model& model) {
+  auto weights = svm::ToWeights(model.machine, set.examples.features.view(),
+                                std::vector<int32_t>(rows.begin(), rows.end()), pool);
+  if (!weights) return false;
+  std::vector<int64_t> all(weights->vectors().rows);
+  std::iota(all.begin(), all.end(), 0);
+  model.support_vectors = table::Matrix::Take(weights->vectors(), all, pool);
+  model.machine = std::move(weights->machine);
+  return true;
+}
+
 void RecordFit(const TrainingSet& set, svm::Fit fit, ThreadPool& pool, TrainResult& result) {
   result.objective = fit.objective;
   result.gap = fit.gap;
@@ -173,8 +217,11 @@ void RecordFit(const TrainingSet& set, svm::Fit fit, ThreadPool& pool, TrainResu
   for (size_t c = 0; c < result.classes.size(); ++c) {
     result.classes[c].support_vectors = fit.machine.support_counts[c];
   }
+  result.support_vectors = fit.support_rows.size();
   result.model.machine = std::move(fit.machine);
-  KeepSupport(set, fit.support_rows, pool, result.model);
+  if (result.options.lenient || !KeepWeights(set, fit.support_rows, pool, result.model)) {
+    KeepSupport(set, fit.support_rows, pool, result.model);
+  }
   if (result.options.folds > 0) {
     result.validation = ScoreFolds(set.examples, result.model, fit.validation);
   }

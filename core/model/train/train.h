@@ -54,6 +54,8 @@ struct TrainResult {
   int64_t unlabelled = 0;
   int64_t features = 0;  // This counts the features after one-hot encoding.
   CellCountsByColumn cells;
+  // This counts the rows with a coefficient. A linear model holds its weights in their place.
+  int64_t support_vectors = 0;
   double objective = 0;  // These five are as in svm::Fit.
   double gap = 0;
   int64_t iterations = 0;

@@ -29,6 +29,10 @@ std::string_view Remedy::name() const {
 TrainOptions TrainOptionsOf(TrainOptions shared, const Candidate& candidate) {
   if (candidate.c) shared.c = candidate.c;
   if (candidate.gamma) shared.gamma = candidate.gamma;
+  if (candidate.linear) {
+    shared.kernel = svm::KernelKind::kLinear;
+    shared.max_vectors.reset();
+  }
   shared.balanced = candidate.remedy.weights;
   const std::optional<std::string>& method = candidate.remedy.method;
   if (!method) {

@@ -27,9 +27,12 @@ struct Remedy {
 // Describes one setting to try. If a number is unset, the candidate keeps the value in the options
 // that all candidates share.
 struct Candidate {
+  bool operator==(const Candidate&) const = default;
+
   std::optional<double> c;
   std::optional<double> gamma;
   Remedy remedy;
+  bool linear = false;  // Whether the linear kernel takes the place of the shared one.
 };
 
 // Returns the options that train that candidate. Only the ratio and k are taken from the shared

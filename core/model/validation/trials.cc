@@ -88,15 +88,29 @@ absl::Status FaultOf(const svm::Fit& fit) {
                           : absl::OkStatus();
 }
 
+// Returns the options of the linear candidates, or of the others.
+svm::TrainOptions SolverOf(const Trials& trials, bool linear) {
+  svm::TrainOptions solver = trials.solver;
+  solver.host_bytes = std::min(solver.host_bytes, trials.host_bytes);
+  if (!linear) return solver;
+  solver.kernel.kind = svm::KernelKind::kLinear;
+  solver.max_vectors.reset();
+  return solver;
+}
+
+// Takes either the linear candidates or the others, since each kind has its own solver.
 class Runner {
  public:
-  Runner(const Trials& trials, kernels::Context& context, const std::function<void(Trial)>& take)
+  Runner(const Trials& trials, bool linear, kernels::Context& context,
+         const std::function<void(Trial)>& take)
       : trials_(trials),
+        linear_(linear),
+        options_(SolverOf(trials, linear)),
         take_(take),
         fold_rows_(StackFolds(trials.folds, stack_)),
         solver_(svm::MakeSolver(context, {.work = {stack_.parts(), MostTrainingRows(trials.folds)},
                                           .class_count = trials.class_count,
-                                          .options = trials.solver})) {}
+                                          .options = options_})) {}
 
   absl::Status Run(const Progress& progress) {
     const std::vector<Entry> entries = ListEntries();
@@ -127,6 +141,7 @@ class Runner {
     std::vector<Entry> entries;
     for (int fold = 0; fold < std::ssize(trials_.folds); ++fold) {
       for (int candidate = 0; candidate < std::ssize(trials_.grid); ++candidate) {
+        if (trials_.grid[candidate].linear != linear_) continue;
         const int remedy = std::ranges::find(trials_.remedies, trials_.grid[candidate].remedy) -
                            trials_.remedies.begin();
         const absl::StatusOr<AppliedRemedy>& applied = trials_.folds[fold].remedies[remedy];
@@ -160,7 +175,7 @@ class Runner {
   }
 
   svm::TrainOptions OptionsOf(const Entry& entry) const {
-    svm::TrainOptions options = trials_.solver;
+    svm::TrainOptions options = options_;
     options.c = CandidateOf(entry).c.value_or(options.c);
     options.kernel.gamma = CandidateOf(entry).gamma.value_or(options.kernel.gamma);
     options.class_weights = trials_.folds[entry.fold].remedies[entry.remedy]->class_weights;
@@ -208,6 +223,8 @@ class Runner {
   }
 
   const Trials& trials_;
+  const bool linear_;
+  const svm::TrainOptions options_;
   const std::function<void(Trial)>& take_;
   StackedExamples stack_;
   const std::vector<FoldRows> fold_rows_;
@@ -225,17 +242,28 @@ DeviceDemand Trials::Demand() const {
       if (applied.ok()) parts.push_back(applied->new_rows.features.view());
     }
   }
-  const int64_t at_once = std::ranges::count(grid, grid.front().c, &Candidate::c);
-  DeviceDemand demand =
-      TrainingDemand(svm::Workload{parts, MostTrainingRows(folds), std::ssize(folds) * at_once},
-                     class_count, solver);
-  demand.operations *= static_cast<double>(grid.size()) / at_once;
+  DeviceDemand demand;
+  for (const bool linear : {false, true}) {
+    const auto first = std::ranges::find(grid, linear, &Candidate::linear);
+    if (first == grid.end()) continue;
+    const int64_t at_once = std::ranges::count_if(
+        grid, [&](const Candidate& each) { return each.linear == linear && each.c == first->c; });
+    const DeviceDemand own =
+        TrainingDemand(svm::Workload{parts, MostTrainingRows(folds), std::ssize(folds) * at_once},
+                       class_count, SolverOf(*this, linear));
+    demand.operations +=
+        own.operations * std::ranges::count(grid, linear, &Candidate::linear) / at_once;
+    demand.memory_bytes = std::max(demand.memory_bytes, own.memory_bytes);
+  }
   return demand;
 }
 
 absl::Status Trials::Run(kernels::Context& context, const Progress& progress,
                          const std::function<void(Trial)>& take) const {
-  return Runner(*this, context, take).Run(progress);
+  const double share = 1.0 * std::ranges::count(grid, false, &Candidate::linear) / grid.size();
+  if (share > 0) RETURN_IF_ERROR(Runner(*this, false, context, take).Run(progress.Part(0, share)));
+  if (share < 1) RETURN_IF_ERROR(Runner(*this, true, context, take).Run(progress.Part(share, 1)));
+  return absl::OkStatus();
 }
 
 }  // namespace ballast::model

@@ -22,12 +22,14 @@ constexpr std::string_view kSource =
 #include "kernels/opencl/svm/choose.cl.inc"
 #include "kernels/opencl/svm/solve.cl.inc"
     ;
+// NOLINTBEGIN(readability-duplicate-include): both programs begin with the same text.
 constexpr std::string_view kAlgebraSource =
 #include "kernels/opencl/svm/numbers.cl.inc"
 #include "kernels/opencl/svm/state.cl.inc"
 #include "kernels/opencl/svm/kernel_values.cl.inc"
 #include "kernels/opencl/svm/algebra.cl.inc"
     ;
+// NOLINTEND(readability-duplicate-include)
 // clang-format on
 
 std::string Options(Layout layout, bool pairs) {

@@ -54,7 +54,9 @@ TEST(Types, SupportRowsCountTheRowsThatWereLeftOut) {
   ASSERT_OK_AND_ASSIGN(const TrainResult result,
                        TrainOn(source, {.weight = "w",
                                         .scaling = table::Scaling::kNone,
-                                        .kernel = svm::KernelKind::kLinear}));
+                                        .kernel = svm::KernelKind::kPolynomial,
+                                        .gamma = 1,
+                                        .degree = 1}));
   EXPECT_THAT(result.model.support_rows, ElementsAre(4, 2));
   EXPECT_EQ(table::GridOf(result.model.support_vectors.view()), (table::Grid{{4}, {2}}));
 }

@@ -1,6 +1,9 @@
 #include "core/tune/tune.h"
 
+#include <algorithm>
+#include <cmath>
 #include <memory>
+#include <numbers>
 #include <random>
 #include <string>
 #include <vector>
@@ -87,6 +90,83 @@ TEST(Tune, ScoresACandidateTheSameBesideOneThatNeedsFloat64) {
   ASSERT_OK_AND_ASSIGN(const Result together, Tune(*source, options, runtime));
   ASSERT_EQ(together.ranking.front().candidate.gamma, 0.01);
   EXPECT_EQ(together.threshold, alone.threshold);
+}
+
+// The class true is a third of the rows. It lies in stripes that are `width` wide, or if that is 0
+// on one side of a plane, with some noise.
+std::shared_ptr<const io::Source> Plane(int rows, int columns, double width) {
+  std::mt19937 random(2);
+  std::uniform_real_distribution<double> uniform(-1, 1);
+  std::vector<double> sums(rows);
+  std::vector<table::TestColumn> table;
+  for (int c = 0; c < columns; ++c) {
+    const auto cell = [&](int i) {
+      const double value = uniform(random);
+      sums[i] += value;
+      return absl::StrCat(value);
+    };
+    table.push_back({absl::StrCat("x", c), arrow::float64(), table::JsonOf(rows, cell)});
+  }
+  const auto label = [&](int i) {
+    const bool inside = width > 0 ? std::cos(2 * std::numbers::pi * sums[i] / (3 * width)) > 0.5
+                                  : sums[i] + 0.1 * uniform(random) > 0.25 * std::sqrt(columns);
+    return inside ? "true" : "false";
+  };
+  table.push_back({"y", arrow::boolean(), table::JsonOf(rows, label)});
+  return table::SourceOf(table);
+}
+
+double BestScore(const Result& result) {
+  return result.ranking.front().scores.at(result.metric.key()).mean;
+}
+
+TEST(Tune, DropsWeakCandidatesOnASampleUnlessTheGridIsListed) {
+  constexpr int kMany = 12'000;
+  const auto source = Plane(kMany, 2, 0.8);
+  TestRuntime runtime;
+  Options options = {.remedies = {{}, {.weights = true}}, .folds = 2};
+  ASSERT_OK_AND_ASSIGN(const Result raced, Tune(*source, options, runtime));
+  const auto finalists = std::ranges::count(raced.ranking, kMany, &CandidateResult::rows);
+  EXPECT_GE(raced.ranking.size(), 40);
+  EXPECT_LT(finalists, raced.ranking.size() / 2);
+  EXPECT_EQ(raced.ranking.front().rows, kMany);
+  EXPECT_EQ(raced.validation.rows, kMany);
+  EXPECT_EQ(std::ranges::count(raced.ranking, kMany / 4, &CandidateResult::rows),
+            raced.ranking.size() - finalists);
+  for (const Remedy& remedy : options.remedies) {
+    EXPECT_TRUE(std::ranges::any_of(raced.ranking, [&](const CandidateResult& entry) {
+      return entry.candidate.remedy == remedy && entry.rows == kMany;
+    }));
+  }
+
+  options.c = {1, 16};
+  options.gamma = {0.5, 2};
+  ASSERT_OK_AND_ASSIGN(const Result listed, Tune(*source, options, runtime));
+  EXPECT_EQ(std::ranges::count(listed.ranking, kMany, &CandidateResult::rows), 8);
+  EXPECT_EQ(listed.ranking.size(), 8);
+  EXPECT_GT(BestScore(raced), BestScore(listed) - 0.001);
+}
+
+TEST(Tune, WidensTheGridWhereTheBestIsOnItsEdge) {
+  const auto source = Plane(1500, 1, 0.1);
+  TestRuntime runtime;
+  Options options = {.remedies = {{}}, .folds = 2};
+  ASSERT_OK_AND_ASSIGN(const Result widened, Tune(*source, options, runtime));
+  options.gamma = {0.0625, 0.25, 1, 4};
+  ASSERT_OK_AND_ASSIGN(const Result narrow, Tune(*source, options, runtime));
+  EXPECT_GT(widened.ranking.front().candidate.gamma, 4);
+  EXPECT_GT(BestScore(widened), BestScore(narrow) + 0.05);
+}
+
+TEST(Tune, TrainsALinearModelIfOneWins) {
+  TestRuntime runtime;
+  Options options = {.remedies = {{}}, .folds = 2};
+  options.train.max_vectors = 4;  // This is too few for any RBF candidate.
+  ASSERT_OK_AND_ASSIGN(const Result result, Tune(*Plane(400, 10, 0), options, runtime));
+  EXPECT_TRUE(result.ranking.front().candidate.linear);
+  EXPECT_EQ(result.trained.model.machine.kernel.kind, svm::KernelKind::kLinear);
+  EXPECT_EQ(result.trained.model.support_vectors.rows(), 1);
+  EXPECT_GT(BestScore(result), 0.98);
 }
 
 TEST(Tune, StopsWhenCancelledOrOutOfMemory) {

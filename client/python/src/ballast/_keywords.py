@@ -76,6 +76,7 @@ class TrainOptions(TypedDict, total=False):
     class_weights: Mapping[Any, float] | None
     positive: Any | None
     probability: bool | None
+    max_vectors: int | None
     oversample: Literal["smote", "random", "borderline1", "borderline2", "adasyn", "svm", "kmeans"] | None
     ratio: float | None
     k: int | None
@@ -119,6 +120,7 @@ class TuneOptions(TypedDict, total=False):
     class_weights: Mapping[Any, float] | None
     positive: Any | None
     probability: bool | None
+    max_vectors: int | None
     ratio: float | None
     k: int | None
     group: str | None

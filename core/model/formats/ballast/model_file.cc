@@ -78,9 +78,10 @@ absl::StatusOr<v1::Model> ReadMessage(std::string_view bytes) {
 
 absl::StatusOr<std::string> SerializeModel(const Model& model) {
   const auto too_large = [&] {
-    return absl::OutOfRangeError(absl::StrCat("the model's ", model.support_vectors.rows(),
-                                              " support vectors exceed the 2 GiB that a model file "
-                                              "holds; train on fewer rows or features"));
+    return absl::OutOfRangeError(
+        absl::StrCat("the model's ", model.support_vectors.rows(),
+                     " support vectors exceed the 2 GiB that a model file "
+                     "holds; limit them with `max_vectors`, or use fewer features"));
   };
   const kernels::MatrixView vectors = model.support_vectors.view();
   const int64_t numbers_bytes = vectors.stored_values() * vectors.value_bytes() +
