@@ -134,6 +134,14 @@ def test_fractions_are_not_taken_for_percentages(score):
     assert "percentages" in predict("x,amount\n1,51%\n", refused=True)
 
 
+def test_fractions_above_one_are_not_taken_for_percentages(score):
+    predict = score(table("x,rate,label", lambda i, odd: f"{i % 5}.5,{2.25 + 2 * odd + i / 100},"))
+    assert "percentages" in predict("x,rate\n1,430%\n", refused=True)
+    assert "percentages" in predict("x,rate\n1,20%\n1,430%\n", refused=True)
+    assert predict("x,rate\n1,4.3%\n1,2.3%\n") == ["yes", "no"]
+    assert predict(pd.DataFrame({"x": 1, "rate": ["4.3%", "2.3%"]})) == ["yes", "no"]
+
+
 def test_stated_missing_values_hold_in_every_format(score):
     predict = score(by_amount(lambda v: f"{v + 3000 * (v > 100)}"), "--missing-value", "-99999")
     flags = ["--decision-values"]

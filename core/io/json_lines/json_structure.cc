@@ -1,9 +1,11 @@
 #include "core/io/json_lines/json_structure.h"
 
+#include <limits>
 #include <string>
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "arrow/buffer.h"
 
@@ -93,6 +95,22 @@ class ObjectStream final : public PieceStream {
   Nesting nesting_;
 };
 
+// Takes the text that follows a colon. Arrow reads an integer that is too large for int64 as a
+// float64, which would change the last digits of an identifier.
+absl::Status CheckIntegerFits(std::string_view value) {
+  constexpr size_t kFloatDigits = std::numeric_limits<double>::max_digits10;
+  value = absl::StripLeadingAsciiWhitespace(value);
+  const std::string_view number = value.substr(0, value.find_first_not_of("-+.0123456789eE"));
+  int64_t integer = 0;
+  if (number.size() <= kFloatDigits || number.find_first_of(".eE") != std::string_view::npos ||
+      absl::SimpleAtoi(number, &integer) || number.find_last_not_of('0') < kFloatDigits) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("the integer ", Quoted(number),
+                   " is too large to be read exactly; write that key's values as strings"));
+}
+
 }  // namespace
 
 absl::StatusOr<int64_t> CountKeys(std::string_view line) {
@@ -102,7 +120,10 @@ absl::StatusOr<int64_t> CountKeys(std::string_view line) {
   int64_t keys = 0;
   if (line.starts_with('{')) {
     do {
-      keys += line[taken] == ':' && nesting.depth() == 1 && !nesting.in_string();
+      if (line[taken] == ':' && !nesting.in_string()) {
+        keys += nesting.depth() == 1;
+        RETURN_IF_ERROR(CheckIntegerFits(line.substr(taken + 1)));
+      }
       nesting.Take(line[taken++]);
       if (nesting.depth() > kMaxNesting) {
         return absl::OutOfRangeError(

@@ -12,7 +12,8 @@
 namespace ballast::io {
 
 // Counts the keys of the object that `line` holds. Returns InvalidArgument unless its brackets make
-// it exactly one object, and OutOfRange if they nest more deeply than kMaxNesting allows.
+// it exactly one object, or if a key holds an integer that cannot be read exactly. Returns
+// OutOfRange if the brackets nest more deeply than kMaxNesting allows.
 absl::StatusOr<int64_t> CountKeys(std::string_view line);
 
 // Turns text that holds one array into a line for each of the array's elements. Reading fails if

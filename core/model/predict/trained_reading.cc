@@ -77,8 +77,12 @@ bool UnitsDiffer(std::string_view trained, std::string_view given) {
 bool ArePercentages(const NumberColumn& column, std::string_view trained,
                     const table::CellFacts& facts) {
   const double median = std::abs(column.median);
-  if (trained.empty()) return median > 1;
   const double largest = std::max(std::abs(facts.low), std::abs(facts.high));
+  if (trained.empty()) {
+    // Fractions can be above 1 too, as 3.5 for 350%. Their percentages are then far larger.
+    const double smallest = std::max({facts.low, -facts.high, 0.0});
+    return median > 1 && smallest < kHalfwayToPercent * median && largest < 100 * median;
+  }
   return largest == 0 || (largest > 1 && largest * kHalfwayToPercent > median);
 }
 
@@ -196,13 +200,15 @@ absl::StatusOr<std::shared_ptr<const io::Source>> ReadAsTrained(const io::Source
     const int place = columns[i].place;
     const io::Notation& trained = model.record.NotationOf(columns[i].trained);
     std::string unit = given.NotationOf(place).unit;
+    table::CellFacts numbers = surveys[i].facts;
     if (is_text(place)) {
       const char decimal = ChooseDecimal(source, surveys[i].facts, trained);
       RETURN_IF_ERROR(table::CheckOneNotation(fields[place]->name(), surveys[i], decimal));
       fields[place] = table::WithDecimal(fields[place], decimal);
       unit = table::ReadingOf(surveys[i].facts, decimal).amounts.unit();
+      numbers = table::AsNumbers(surveys[i], decimal).facts;
     }
-    RETURN_IF_ERROR(CheckUnit(source, columns[i], trained.unit, unit, surveys[i].facts));
+    RETURN_IF_ERROR(CheckUnit(source, columns[i], trained.unit, unit, numbers));
   }
   return WithMissingValues(source, model, places, std::move(fields));
 }

@@ -46,6 +46,14 @@ TEST(JsonLinesTest, NamesTheLineThatIsNoRow) {
   EXPECT_THAT(Open(R"([{"a":1},{"a":2})"), IsError(kInvalid, "not closed"));
 }
 
+TEST(JsonLinesTest, NoIntegerLosesItsDigits) {
+  EXPECT_EQ(Show(Open(R"({"a": 9223372036854775807})")), "a:int64 | 9223372036854775807");
+  EXPECT_OK(Open(R"({"a": 100000000000000000000, "b": 0.12345678901234567891})"));
+  EXPECT_OK(Open(R"({"a": "b: 9223372036854775809"})"));
+  EXPECT_THAT(Open("{\"a\": 1}\n{\"a\": 9223372036854775809}"),
+              IsError(kInvalid, "line 2: the integer '9223372036854775809' is too large"));
+}
+
 TEST(JsonLinesTest, CopiesRowsAsTheyAreAndAddsKeys) {
   ASSERT_OK_AND_ASSIGN(const auto source, Open("{ \"a\": 1.50 }\r\n{}\r\n"));
   const BatchPointer extra = MakeBatch({arrow::field("n", arrow::int64())}, {"[7, 8]"});
