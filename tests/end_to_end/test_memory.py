@@ -99,6 +99,14 @@ def test_scoring_with_many_classes(limited, private, draw):
     assert_too_large(limited, "predict", "model", "one.csv", "-o", "o.parquet", "--decision-values")
 
 
+def test_json_rows_with_few_of_many_keys(limited, draw):
+    keys, rows = draw.randrange(600, 900), 50_000
+    lines = (f'{{"k{i % keys}":1,"label":{i % 2}}}\n' for i in range(rows))
+    (limited.folder / "in.jsonl").write_text("".join(lines))
+    found = limited.json("inspect", "in.jsonl")["inspect"]
+    assert (found["rows"], len(found["columns"])) == (rows, keys + 1)
+
+
 def test_a_folder_of_files_that_are_unpacked_whole(limited, draw):
     rows = draw.randrange(2_000, 3_000)
     notes = [f"{draw.randbytes(20).hex():z<10000}" for _ in range(rows)]

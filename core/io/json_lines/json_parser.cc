@@ -4,6 +4,7 @@
 #include <numeric>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -16,6 +17,7 @@
 #include "arrow/table.h"
 #include "arrow/type.h"
 
+#include "base/cancellation.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
@@ -29,7 +31,10 @@ namespace {
 
 using SchemaPointer = std::shared_ptr<arrow::Schema>;
 
-// Rows that each bring new keys take memory for rows times keys.
+// Every row gets a cell for every key, also for those that it lacks. A batch of rows that lack none
+// has fewer cells than this.
+constexpr int64_t kBatchCells = int64_t{1} << 19;
+// For what that count misses, such as one row with a long list of objects.
 constexpr int64_t kBatchMemory = 512 * kMiB;
 
 // The rows of a batch as Arrow wants them, in one text that outlives their own.
@@ -86,6 +91,13 @@ bool HoldsObjects(const std::shared_ptr<arrow::Field>& field) {
   return Contains(*field->type(), arrow::Type::STRUCT);
 }
 
+// The number of fields at any depth.
+int64_t CountFields(const arrow::FieldVector& fields) {
+  int64_t count = fields.size();
+  for (const auto& field : fields) count += CountFields(field->type()->fields());
+  return count;
+}
+
 struct Inferred {
   SchemaPointer schema;
   int64_t list_elements = 0;
@@ -113,18 +125,79 @@ class JsonParser final : public TextParser {
  public:
   const Syntax& syntax() const override { return syntax_; }
   int64_t batch_bytes() const override { return kMiB; }
+  int64_t batch_rows() const override { return batch_rows_; }
   absl::StatusOr<size_t> PreambleBytes(std::string_view /*head*/) const override { return 0; }
   bool IsRow(std::string_view record) const override {
     return !absl::StripAsciiWhitespace(record).empty();
   }
 
+  // Cuts the rows into runs of at most kBatchCells cells, or of one row, and surveys each.
   Merge Survey(std::span<const Record> rows) override {
+    std::vector<Merge> merges;
+    absl::flat_hash_set<std::string_view> keys;  // Those of the run.
+    for (size_t count = 0; !rows.empty();) {
+      CollectKeys(rows[count].text, keys);
+      const bool fits = count == 0 || (count + 1) * keys.size() <= size_t{kBatchCells};
+      if (fits && ++count < rows.size()) continue;
+      ThrowIfCancelled();
+      merges.push_back(SurveyRun(rows.first(count)));
+      rows = rows.subspan(std::exchange(count, 0));
+      keys.clear();
+    }
+    return [merges = std::move(merges)](const Place& place) {
+      for (const Merge& merge : merges) {
+        RETURN_IF_ERROR(CheckCancelled());
+        RETURN_IF_ERROR(merge(place));
+      }
+      return absl::OkStatus();
+    };
+  }
+
+  absl::Status Resolve(TableInfo& info, TextStyle& /*style*/) override {
+    const int64_t rows = std::reduce(info.part_rows.begin(), info.part_rows.end());
+    if (schema_->num_fields() == 0) {
+      return absl::InvalidArgumentError("the JSON has no row with a key, so it has no columns");
+    }
+    if (rows == 1 && std::ranges::all_of(schema_->fields(), HoldsObjects)) {
+      return absl::InvalidArgumentError(
+          "the JSON is one object of nested values, not a table; write an object for each row, as "
+          "pandas does with orient='records'");
+    }
+    // Writers such as Spark leave out the keys of missing cells, so the first row may not show
+    // which column is the last.
+    ASSIGN_OR_RETURN(const Inferred fullest, Infer(fullest_.text));
+    ASSIGN_OR_RETURN(schema_,
+                     FromArrow(arrow::UnifySchemas({fullest.schema, schema_},
+                                                   arrow::Field::MergeOptions::Permissive())));
+    info.schema = schema_ = arrow::schema(WithTextFor(arrow::Type::NA, schema_->fields()));
+    info.values = rows * schema_->num_fields() + list_elements_;
+    batch_rows_ = std::max<int64_t>(kBatchCells / CountFields(schema_->fields()), 1);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<arrow::ArrayVector> Decode(std::span<const Record> rows,
+                                            const std::vector<int>& columns) const override {
+    const SchemaPointer schema = Project(*schema_, columns);
+    if (rows.empty()) {
+      ASSIGN_OR_RETURN(const auto none, FromArrow(arrow::RecordBatch::MakeEmpty(schema)));
+      return none->columns();
+    }
+    const auto batch = Parse(Lines(rows).text, schema);
+    if (absl::IsOutOfRange(batch.status()) || absl::IsCancelled(batch.status())) {
+      return batch.status();
+    }
+    if (!batch.ok() || (*batch)->num_rows() != rows.size()) return ChangedError();
+    return (*batch)->columns();
+  }
+
+ private:
+  Merge SurveyRun(std::span<const Record> rows) {
     FullestRow fullest;
     for (const Record& row : rows) {
       const absl::StatusOr<int64_t> keys = CountKeys(row.text);
       if (!keys.ok()) {
         // A fault in an earlier row comes first, as it would if the batch had ended there.
-        return [earlier = Survey(rows.first(&row - rows.data())), status = keys.status(),
+        return [earlier = SurveyRun(rows.first(&row - rows.data())), status = keys.status(),
                 at = row.line](const Place& place) {
           RETURN_IF_ERROR(earlier(place));
           return Within(place.Line(at), status);
@@ -148,41 +221,6 @@ class JsonParser final : public TextParser {
     };
   }
 
-  absl::Status Resolve(TableInfo& info, TextStyle& /*style*/) override {
-    const int64_t rows = std::reduce(info.part_rows.begin(), info.part_rows.end());
-    if (schema_->num_fields() == 0) {
-      return absl::InvalidArgumentError("the JSON has no row with a key, so it has no columns");
-    }
-    if (rows == 1 && std::ranges::all_of(schema_->fields(), HoldsObjects)) {
-      return absl::InvalidArgumentError(
-          "the JSON is one object of nested values, not a table; write an object for each row, as "
-          "pandas does with orient='records'");
-    }
-    // Writers such as Spark leave out the keys of missing cells, so the first row may not show
-    // which column is the last.
-    ASSIGN_OR_RETURN(const Inferred fullest, Infer(fullest_.text));
-    ASSIGN_OR_RETURN(schema_,
-                     FromArrow(arrow::UnifySchemas({fullest.schema, schema_},
-                                                   arrow::Field::MergeOptions::Permissive())));
-    info.schema = schema_ = arrow::schema(WithTextFor(arrow::Type::NA, schema_->fields()));
-    info.values = rows * schema_->num_fields() + list_elements_;
-    return absl::OkStatus();
-  }
-
-  absl::StatusOr<arrow::ArrayVector> Decode(std::span<const Record> rows,
-                                            const std::vector<int>& columns) const override {
-    const SchemaPointer schema = Project(*schema_, columns);
-    if (rows.empty()) {
-      ASSIGN_OR_RETURN(const auto none, FromArrow(arrow::RecordBatch::MakeEmpty(schema)));
-      return none->columns();
-    }
-    const auto batch = Parse(Lines(rows).text, schema);
-    if (absl::IsOutOfRange(batch.status())) return batch.status();
-    if (!batch.ok() || (*batch)->num_rows() != rows.size()) return ChangedError();
-    return (*batch)->columns();
-  }
-
- private:
   // The columns of all earlier rows together with those of some more.
   absl::StatusOr<SchemaPointer> Unite(const absl::StatusOr<Inferred>& more) const {
     RETURN_IF_ERROR(more.status());
@@ -230,6 +268,7 @@ class JsonParser final : public TextParser {
   SchemaPointer schema_ = arrow::schema(arrow::FieldVector());
   FullestRow fullest_;
   int64_t list_elements_ = 0;
+  int64_t batch_rows_ = 0;
 };
 
 }  // namespace

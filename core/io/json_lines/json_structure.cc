@@ -138,6 +138,16 @@ absl::StatusOr<int64_t> CountKeys(std::string_view line) {
       "as pandas writes with orient='records'"));
 }
 
+void CollectKeys(std::string_view line, absl::flat_hash_set<std::string_view>& keys) {
+  Nesting nesting;
+  size_t string_start = 0;
+  for (size_t at = 0; at < line.size(); nesting.Take(line[at++])) {
+    if (nesting.in_string()) continue;
+    if (line[at] == '"') string_start = at;
+    if (line[at] == ':') keys.insert(line.substr(string_start, at - string_start));
+  }
+}
+
 std::shared_ptr<arrow::io::InputStream> ArrayAsLines(std::shared_ptr<arrow::io::InputStream> text) {
   return std::make_shared<ArrayStream>(std::move(text));
 }

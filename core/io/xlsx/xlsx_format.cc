@@ -7,6 +7,7 @@
 #include "core/io/compression/zip_archive.h"
 #include "core/io/csv/csv_format.h"
 #include "core/io/expected_table.h"
+#include "core/io/held_memory.h"
 #include "core/io/limits.h"
 #include "core/io/reader.h"
 #include "core/io/xlsx/sheet.h"
@@ -29,14 +30,21 @@ SheetOptions SheetOptionsOf(const ReadOptions& options) {
   return sheet;
 }
 
-absl::StatusOr<Input> ConvertToCsv(Input& input, const ReadOptions& options) {
+// About what converting a workbook takes. Its true size is known only afterwards.
+constexpr int64_t kUsualBytesPerStoredByte = 4;
+
+absl::StatusOr<Input> ConvertToCsv(Input& input, const ReadOptions& options, bool is_last) {
   RETURN_IF_ERROR(input.Unpack());
   ASSIGN_OR_RETURN(auto file, input.OpenFile());
   ASSIGN_OR_RETURN(const auto archive, ZipArchive::Open(std::move(file)));
   SheetOptions sheet = SheetOptionsOf(options);
   sheet.limit = std::min(input.block_limit(), StreamLimit(input.bytes()));
+  RETURN_IF_ERROR(
+      HeldMemory::Add(0, std::min(sheet.limit, kUsualBytesPerStoredByte * input.bytes())));
   ASSIGN_OR_RETURN(const Workbook workbook, ReadWorkbook(*archive, sheet.limit));
   ASSIGN_OR_RETURN(std::string text, SheetAsCsv(*archive, workbook, sheet));
+  // The next workbook is likely to be as large, and its text exists twice while it is assembled.
+  RETURN_IF_ERROR(HeldMemory::Add(text.size(), is_last ? 0 : 2 * text.size()));
   Part part = Part::Bytes(std::move(text), input.name());
   part.folder = input.folder();
   return Input::Open(std::move(part), options.memory_limit);
@@ -55,7 +63,7 @@ absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
   std::vector<Input> sheets;
   for (Input& input : request.inputs) {
     RETURN_IF_ERROR(request.progress.Report(0));
-    absl::StatusOr<Input> sheet = ConvertToCsv(input, options);
+    absl::StatusOr<Input> sheet = ConvertToCsv(input, options, &input == &request.inputs.back());
     RETURN_IF_ERROR(input.NameInError(sheet.status()));
     sheets.push_back(*std::move(sheet));
   }

@@ -1,6 +1,8 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "arrow/array/array_base.h"
+#include "arrow/scalar.h"
 
 #include "tests/core/io/tables.h"
 #include "tests/support/status.h"
@@ -35,6 +37,29 @@ TEST(JsonLinesTest, KeysAndTypesComeFromTheWholeFile) {
   EXPECT_EQ(Show(*ReadAll(*source, {.begin_row = 199'999}).value()),
             "c:bool a:double b:string | ~,1,~ | true,0.5,late");
   EXPECT_THAT(Open(text + "{\"a\":\"one\"}\n"), IsError(kInvalid, "line 200001: key 'a' holds"));
+}
+
+TEST(JsonLinesTest, RowsWithFewOfManyKeysComeInSmallBatches) {
+  constexpr int kRows = 6000;
+  constexpr int kKeys = 500;
+  std::string text;
+  for (int row = 0; row < kRows; ++row) {
+    absl::StrAppend(&text, "{\"row\":", row, ",\"k", row % kKeys, "\":", -row, "}\n");
+  }
+  ASSERT_OK_AND_ASSIGN(const auto source, Open(text));
+  ASSERT_EQ(source->schema()->num_fields(), kKeys + 1);
+  int next = 1500;
+  ASSERT_OK(source->Scan({.begin_row = next, .end_row = kRows - 1}, [&](const Batch& batch) {
+    EXPECT_EQ(batch.first_row, next);
+    EXPECT_LT(batch.data->num_rows() * kKeys, 1'000'000);
+    for (int i = 0; i < batch.data->num_rows(); ++i, ++next) {
+      const auto cell = batch.data->column(1 + next % kKeys)->GetScalar(i);
+      EXPECT_EQ(cell.ValueOrDie()->ToString(), absl::StrCat(-next));
+    }
+    return absl::OkStatus();
+  }));
+  EXPECT_EQ(next, kRows - 1);
+  EXPECT_THAT(Open(text + "{\"k7\":\"a\"}\n"), IsError(kInvalid, "line 6001: key 'k7' holds"));
 }
 
 TEST(JsonLinesTest, NamesTheLineThatIsNoRow) {
