@@ -113,14 +113,10 @@ absl::Status ReadPieces(const std::filesystem::path& path,
 
 DiskCharge::DiskCharge(StateFolder& folder, std::string caller, int64_t bytes)
     : folder_(folder), caller_(std::move(caller)), bytes_(bytes) {
-  const std::lock_guard lock(folder_.usage_mutex_);
-  folder_.Count(caller_, bytes);
+  folder_.quota_.Count(caller_, bytes);
 }
 
-DiskCharge::~DiskCharge() {
-  const std::lock_guard lock(folder_.usage_mutex_);
-  folder_.Count(caller_, -bytes_);
-}
+DiskCharge::~DiskCharge() { folder_.quota_.Count(caller_, -bytes_); }
 
 absl::Status DiskCharge::Add(int64_t bytes) {
   RETURN_IF_ERROR(folder_.Charge(caller_, bytes));
@@ -301,38 +297,11 @@ absl::Status StateFolder::MoveFiles(const std::vector<fs::path>& files,
   return SyncFile(path_ / kFilesFolder);
 }
 
-int64_t StateFolder::available_bytes() const {
-  const int64_t free = FreeOnDisk();
-  return options_.quota > 0 ? std::clamp<int64_t>(options_.quota - used_, 0, free) : free;
-}
-
-void StateFolder::Count(const std::string& caller, int64_t bytes) {
-  used_ += bytes;
-  used_by_[caller] += bytes;
-  if (used_by_[caller] == 0) used_by_.erase(caller);
-}
+int64_t StateFolder::available_bytes() const { return quota_.AvailableBytes(FreeOnDisk()); }
 
 absl::Status StateFolder::Charge(const std::string& caller, int64_t bytes) {
   if (!HasRoomOnDisk(bytes)) return StorageError(ENOSPC);
-  const std::lock_guard lock(usage_mutex_);
-  if (options_.quota > 0 && used_ + bytes > options_.quota) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the daemon's state folder is at its quota of ", options_.quota / kMiB,
-                     " MiB: delete datasets or jobs, or raise --disk-quota"));
-  }
-  const auto found = used_by_.find(caller);
-  const int64_t held = found == used_by_.end() ? 0 : found->second;
-  if (options_.caller_quota > 0 || is_shared_) {
-    const int64_t share =
-        options_.caller_quota > 0 ? options_.caller_quota : held / 2 + available_bytes() / 2;
-    if (held + bytes > share) {
-      return absl::ResourceExhaustedError(absl::StrCat(
-          "this caller's share of the daemon's state folder, ", share / kMiB,
-          " MiB, is full: delete datasets or jobs, or have the operator raise --caller-quota"));
-    }
-  }
-  Count(caller, bytes);
-  return absl::OkStatus();
+  return quota_.Charge(caller, bytes, FreeOnDisk());
 }
 
 // Whatever went wrong with the daemon's own files, the caller's request is not at fault.

@@ -6,7 +6,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <span>
 #include <string>
@@ -20,6 +19,7 @@
 #include "base/progress.h"
 #include "base/thread_pool.h"
 #include "base/write_back.h"
+#include "server/store/disk_quota.h"
 
 namespace ballast::server {
 
@@ -119,8 +119,6 @@ class StateFolder {
   // deleted before DeleteUnreferencedFiles or after StopDeletingFiles.
   //
   // Returns a file that an earlier daemon left. If it has gone or changed, its Verify will say so.
-
-  // A file that an earlier daemon left. If it has gone or changed, its Verify will say so.
   std::shared_ptr<const StoredFile> OpenExistingFile(const std::string& caller,
                                                      const std::string& name, int64_t size,
                                                      int64_t crc32c);
@@ -129,9 +127,8 @@ class StateFolder {
   void DeleteUnreferencedFiles();
   void StopDeletingFiles() { deletes_ = false; }
 
-  // While several callers share the folder, and there is no caller_quota, none may hold more than
-  // the room that it leaves free.
-  void SetShared(bool is_shared) { is_shared_ = is_shared; }
+  // See DiskQuota.
+  void SetShared(bool is_shared) { quota_.SetShared(is_shared); }
 
   absl::StatusOr<std::shared_ptr<StoredFile>> NewFile(const std::string& caller);
   // Syncs complete files so that they survive a loss of power, if the folder is durable.
@@ -149,7 +146,7 @@ class StateFolder {
   absl::Status MoveFiles(const std::vector<std::filesystem::path>& files,
                          const std::filesystem::path& folder) const;
 
-  int64_t used_bytes() const { return used_; }
+  int64_t used_bytes() const { return quota_.used_bytes(); }
   // Returns the room that is left within both the quota and the disk.
   int64_t available_bytes() const;
 
@@ -160,9 +157,7 @@ class StateFolder {
   StateFolder(std::filesystem::path path, const Options& options, FileDescriptor lock)
       : path_(std::move(path)), options_(options), lock_(std::move(lock)) {}
 
-  // Counts `bytes` more for a caller, or fewer if they are negative. Needs usage_mutex_.
-  void Count(const std::string& caller, int64_t bytes);
-  // Counts them if there is room.
+  // Counts `bytes` more for a caller, if the disk and the quota have room.
   absl::Status Charge(const std::string& caller, int64_t bytes);
   // Returns the error for a write to the folder that failed with this errno.
   absl::Status StorageError(int error) const;
@@ -174,10 +169,7 @@ class StateFolder {
   const std::filesystem::path path_;
   const Options options_;
   const FileDescriptor lock_;
-  std::mutex usage_mutex_;
-  std::atomic<int64_t> used_ = 0;           // Written under usage_mutex_.
-  std::map<std::string, int64_t> used_by_;  // By caller. Guarded by usage_mutex_.
-  std::atomic<bool> is_shared_ = false;
+  DiskQuota quota_{options_.quota, options_.caller_quota};
   std::atomic<bool> deletes_ = false;
   std::map<std::string, std::weak_ptr<const StoredFile>> existing_;
   ThreadPool cleaner_{1};  // Lets go of large files, once they have no name.

@@ -11,18 +11,6 @@
 
 namespace ballast::svm {
 
-// The first class of a pair has the probability 1 / (1 + exp(a x decision + b)).
-struct Sigmoid {
-  double a = 0;
-  double b = 0;
-};
-
-// Platt's fit, to the held-out decision values of the first class and then, from `first_count` on,
-// of the second. The first class's probability always rises with the decision value: where the
-// rows do not show that, it rises gently around that class's share. The result does not depend on
-// the number of threads.
-Sigmoid FitSigmoid(std::span<const double> decisions, int64_t first_count, ThreadPool& pool);
-
 // Gathers a classifier's decision values on held-out rows, and fits a sigmoid for each pair to
 // them.
 class PairCalibration {

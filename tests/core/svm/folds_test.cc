@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/svm/calibration/calibration.h"
+#include "core/svm/calibration/platt_scaling.h"
 #include "core/svm/calibration/probability.h"
 #include "core/svm/one_vs_one.h"
 #include "tests/core/svm/libsvm.h"
