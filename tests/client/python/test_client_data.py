@@ -4,8 +4,10 @@ import datetime
 import decimal
 import lzma
 import pickle
+import struct
 
 import ballast
+import google_crc32c
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -143,6 +145,27 @@ def test_a_model_predicts_each_kind_and_outlives_its_daemon(client, tmp_path):
     assert (client.predict(model, x).result() == y).mean() > 0.9
     records = client.predict(model, sparse.csr_array(x), decision_values=True).result()
     np.testing.assert_array_equal(records.decision > 0, records.prediction == 1)
+
+
+def test_a_model_in_parts_is_read_whole(client):
+    x, y = matrix()
+    model = client.train(x, y).result()
+    first, second = type(model.message)(), type(model.message)()
+    first.CopyFrom(model.message)
+    first.further_parts = 1
+    second.support_vectors.MergeFrom(first.support_vectors)
+    for values in (first.support_vectors.float_values, first.support_vectors.double_values):
+        del values[5:]
+    for values in (second.support_vectors.float_values, second.support_vectors.double_values):
+        del values[:5]
+    bodies = [part.SerializeToString() for part in (first, second)]
+    parts = [struct.pack("<IIQ", 2, google_crc32c.value(body), len(body)) + body for body in bodies]
+    split = ballast.Model(bytes(model)[:8] + b"".join(parts))
+
+    assert split.message.support_vectors == model.message.support_vectors
+    np.testing.assert_array_equal(*(client.predict(each, x).result() for each in (split, model)))
+    with pytest.raises(ballast.InvalidInputError, match="truncated or damaged"):
+        _ = ballast.Model(bytes(model)[:8] + parts[0]).message
 
 
 def test_a_damaged_model_is_refused(client):

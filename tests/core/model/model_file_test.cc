@@ -53,6 +53,25 @@ TEST(ModelFile, LosesNothing) {
   }
 }
 
+TEST(ModelFile, ALargeModelIsStoredInPartsAndReadWhole) {
+  constexpr int kPartBytes = 20;
+  for (const Model& model : {MixedModel(), SparseModel()}) {
+    const std::string whole = SerializeModel(model).value();
+    const std::string in_parts = SerializeModel(model, kPartBytes).value();
+    ASSERT_GT(in_parts.size(), whole.size() + 5 * kPartBytes);
+    ASSERT_OK_AND_ASSIGN(const Model parsed, ParseModel(in_parts));
+    EXPECT_EQ(SerializeModel(parsed).value(), whole);
+
+    for (size_t size = 1; size < in_parts.size(); ++size) {
+      ASSERT_THAT(ParseModel(in_parts.substr(0, size)), IsError(kInvalid, "truncated")) << size;
+    }
+    std::string damaged = in_parts;
+    damaged.back() ^= 1;
+    EXPECT_THAT(ParseModel(damaged), IsError(kInvalid, "checksum"));
+    EXPECT_THAT(ParseModel(in_parts + "\n"), IsError(kInvalid, "damaged"));
+  }
+}
+
 TEST(ModelFile, ReadsVersion1) {
   std::string bytes;
   ASSERT_TRUE(absl::Base64Unescape(kVersion1, &bytes));

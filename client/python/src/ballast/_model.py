@@ -1,5 +1,6 @@
 """Holds a trained model, as the bytes of its file."""
 
+import io
 import os
 import struct
 from functools import cached_property
@@ -12,10 +13,26 @@ from ballast import _wire
 from ballast._errors import InvalidInputError
 from ballast._files import write_whole
 
-# The magic, the format version, and the message's checksum and size. See docs/reference/models.md.
-_HEADER = struct.Struct("<8sIIQ")
+# The format version, and a message's checksum and size. See docs/reference/models.md.
+_HEADER = struct.Struct("<IIQ")
 _MAGIC = b"\x89BLSTM\r\n"
 _VERSION = 2
+_LARGEST_MESSAGE = 2**31 - 1
+_DAMAGED = "the model file is truncated or damaged"
+
+
+def _read_part(file: io.BytesIO) -> tuple[int, bytes]:
+    """Returns the format version and the bytes of the file's next message."""
+    header = file.read(_HEADER.size)
+    if len(header) < _HEADER.size:
+        raise InvalidInputError(_DAMAGED)
+    version, checksum, size = _HEADER.unpack(header)
+    if version > _VERSION:
+        raise InvalidInputError(f"the model has format {version}: upgrade ballast-client")
+    body = file.read(min(size, _LARGEST_MESSAGE))
+    if (len(body), google_crc32c.value(body)) != (size, checksum):
+        raise InvalidInputError(_DAMAGED)
+    return version, body
 
 
 class Model:
@@ -49,15 +66,16 @@ class Model:
     @cached_property
     def message(self) -> _wire.Message:
         """Returns the `ballast.v1.Model` message, which model.proto describes."""
-        if len(self._contents) < _HEADER.size or not self._contents.startswith(_MAGIC):
+        if not self._contents.startswith(_MAGIC):
             raise InvalidInputError("this is not an uncompressed Ballast model file")
-        _, version, checksum, size = _HEADER.unpack_from(self._contents)
-        if version > _VERSION:
-            raise InvalidInputError(f"the model has format {version}: upgrade ballast-client")
-        body = self._contents[_HEADER.size :]
-        if (len(body), google_crc32c.value(body)) != (size, checksum):
-            raise InvalidInputError("the model file is truncated or damaged")
+        file = io.BytesIO(self._contents)
+        file.seek(len(_MAGIC))
+        version, body = _read_part(file)
         message = _wire.message_class("ballast.v1.Model").FromString(body)
+        for _ in range(message.further_parts):
+            message.MergeFromString(_read_part(file)[1])
+        if file.read(1):
+            raise InvalidInputError(_DAMAGED)
         if version == 1:
             message.likeliest_with_probabilities = message.exact_text = True
         return message

@@ -1,9 +1,11 @@
 #include "core/model/formats/ballast/model_file.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <type_traits>
 
 #include "absl/crc/crc32c.h"
 #include "absl/strings/str_cat.h"
@@ -21,8 +23,9 @@ constexpr std::string_view kMagic =
     "BLSTM\r\n";
 constexpr uint32_t kFormatVersion = 2;
 constexpr size_t kLargestMessage = std::numeric_limits<int32_t>::max();  // Protobuf's limit.
+constexpr int64_t kLongestArray = std::numeric_limits<int32_t>::max();   // Likewise.
 
-// What follows the magic.
+// What precedes each message. The first follows the magic.
 struct Header {
   uint32_t version = kFormatVersion;
   uint32_t checksum = 0;  // CRC-32C of the message.
@@ -30,7 +33,23 @@ struct Header {
 };
 static_assert(std::endian::native == std::endian::little && sizeof(Header) == 16);
 
-constexpr size_t kMessageOffset = kMagic.size() + sizeof(Header);
+// Calls `use(array_of)` for each array that grows with the support vectors. `array_of(message)`
+// returns that array of a message.
+template <typename Use>
+void ForEachLongArray(const Use& use) {
+  use([](v1::Model& of) { return of.mutable_coefficients(); });
+  use([](v1::Model& of) { return of.mutable_support_rows(); });
+  use([](v1::Model& of) { return of.mutable_support_vectors()->mutable_float_values(); });
+  use([](v1::Model& of) { return of.mutable_support_vectors()->mutable_double_values(); });
+  use([](v1::Model& of) { return of.mutable_support_vectors()->mutable_row_lengths(); });
+  use([](v1::Model& of) { return of.mutable_support_vectors()->mutable_value_columns(); });
+}
+
+// Returns the most bytes that a message takes for one number of an array. None is negative.
+template <typename T>
+int64_t BytesPerNumber(const google::protobuf::RepeatedField<T>& /*array*/) {
+  return sizeof(T) + std::is_integral_v<T>;
+}
 
 uint32_t Checksum(std::string_view message) {
   return static_cast<uint32_t>(absl::ComputeCrc32c(message));
@@ -41,28 +60,36 @@ absl::Status Unusable(std::string_view fault) {
       absl::StrCat("the model file ", fault, "; copy it again, or train a new one"));
 }
 
-// Checks the file against its header, and returns its message in today's format version.
-absl::StatusOr<v1::Model> ReadMessage(std::string_view bytes) {
-  if (bytes.empty()) return Unusable("is empty");
-  if (!bytes.starts_with(kMagic) && !kMagic.starts_with(bytes)) {
-    return absl::InvalidArgumentError(
-        "this is not a Ballast model file or a LIBSVM model file; give one that `ballast train` or "
-        "`svm-train` wrote");
+absl::Status AppendMessage(const v1::Model& message, std::string& file) {
+  const size_t start = file.size();
+  file.append(sizeof(Header), '\0');
+  if (message.ByteSizeLong() > kLargestMessage || !message.AppendToString(&file)) {
+    return absl::OutOfRangeError(
+        "the model's names and categories exceed 2 GiB; use fewer of them");
   }
-  if (bytes.size() < kMessageOffset) return Unusable("is truncated within its header");
+  const std::string_view body = std::string_view(file).substr(start + sizeof(Header));
+  const Header header = {.checksum = Checksum(body), .size = body.size()};
+  std::memcpy(&file[start], &header, sizeof(header));
+  return absl::OkStatus();
+}
+
+// Checks the message at `offset` against its header, and moves `offset` beyond it. It returns the
+// message in today's format version.
+absl::StatusOr<v1::Model> ReadMessage(std::string_view file, size_t& offset) {
+  if (file.size() < offset + sizeof(Header)) return Unusable("is truncated within a header");
   Header header;
-  std::memcpy(&header, bytes.data() + kMagic.size(), sizeof(header));
+  std::memcpy(&header, &file[offset], sizeof(header));
   if (header.version > kFormatVersion) {
     return absl::FailedPreconditionError(
         absl::StrCat("the model file has format version ", header.version,
                      ", but this Ballast reads up to ", kFormatVersion, "; use a newer Ballast"));
   }
   if (header.version == 0 || header.size > kLargestMessage) return Unusable("has a damaged header");
-  const std::string_view message = bytes.substr(kMessageOffset);
-  if (message.size() != header.size) {
-    return Unusable(absl::StrCat(message.size() < header.size ? "is truncated" : "is damaged",
-                                 ": it has ", bytes.size(), " bytes instead of ",
-                                 kMessageOffset + header.size));
+  const std::string_view message = file.substr(offset + sizeof(Header), header.size);
+  offset += sizeof(Header) + header.size;
+  if (offset > file.size()) {
+    return Unusable(
+        absl::StrCat("is truncated: it has ", file.size(), " bytes instead of at least ", offset));
   }
   if (Checksum(message) != header.checksum) return Unusable("is damaged: its checksum is wrong");
   v1::Model parsed;
@@ -74,33 +101,78 @@ absl::StatusOr<v1::Model> ReadMessage(std::string_view bytes) {
   return parsed;
 }
 
+// Returns the file's messages, merged.
+absl::StatusOr<v1::Model> ReadMessages(std::string_view file) {
+  if (file.empty()) return Unusable("is empty");
+  if (!file.starts_with(kMagic) && !kMagic.starts_with(file)) {
+    return absl::InvalidArgumentError(
+        "this is not a Ballast model file or a LIBSVM model file; give one that `ballast train` or "
+        "`svm-train` wrote");
+  }
+  size_t offset = kMagic.size();
+  ASSIGN_OR_RETURN(v1::Model whole, ReadMessage(file, offset));
+  for (int read = 0; read < whole.further_parts(); ++read) {
+    ASSIGN_OR_RETURN(v1::Model part, ReadMessage(file, offset));
+    bool fits = true;
+    ForEachLongArray([&](auto array_of) {
+      fits = fits && array_of(part)->size() <= kLongestArray - array_of(whole)->size();
+      if (fits) array_of(whole)->MergeFrom(*array_of(part));
+    });
+    if (!fits) return Unusable("is inconsistent: an array is longer than any model's");
+  }
+  if (offset < file.size()) {
+    return Unusable(absl::StrCat("is damaged: it has ", file.size(), " bytes instead of ", offset));
+  }
+  return whole;
+}
+
 }  // namespace
 
-absl::StatusOr<std::string> SerializeModel(const Model& model) {
-  const auto too_large = [&] {
+absl::StatusOr<std::string> SerializeModel(const Model& model, int64_t part_bytes) {
+  const int64_t longest = std::max<int64_t>(model.support_vectors.view().stored_values(),
+                                            model.machine.coefficients.size());
+  if (longest > kLongestArray) {
     return absl::OutOfRangeError(
-        absl::StrCat("the model's ", model.support_vectors.rows(),
-                     " support vectors exceed the 2 GiB that a model file "
-                     "holds; limit them with `max_vectors`, or use fewer features"));
-  };
-  const kernels::MatrixView vectors = model.support_vectors.view();
-  const int64_t numbers_bytes = vectors.stored_values() * vectors.value_bytes() +
-                                model.machine.coefficients.size() * sizeof(double);
-  if (numbers_bytes > kLargestMessage) return too_large();
-  const v1::Model message = ToMessage(model);
-  std::string bytes = absl::StrCat(kMagic, std::string(sizeof(Header), '\0'));
-  if (message.ByteSizeLong() > kLargestMessage || !message.AppendToString(&bytes)) {
-    return too_large();
+        absl::StrCat("the model's ", model.support_vectors.rows(), " support vectors have ",
+                     longest, " numbers, and a model file holds ", kLongestArray,
+                     "; limit them with `max_vectors`, or use fewer features"));
   }
-  const std::string_view body = std::string_view(bytes).substr(kMessageOffset);
-  const Header header = {.checksum = Checksum(body), .size = body.size()};
-  std::memcpy(bytes.data() + kMagic.size(), &header, sizeof(header));
-  return bytes;
+  v1::Model first = ToMessage(model);
+  const auto numbers_per_part = [&](const auto& array) {
+    return CeilDiv(part_bytes, BytesPerNumber(array));
+  };
+  int64_t array_bytes = 0;
+  int64_t parts = 0;
+  ForEachLongArray([&](auto array_of) {
+    const auto& array = *array_of(first);
+    array_bytes += array.size() * BytesPerNumber(array);
+    parts += CeilDiv(array.size(), numbers_per_part(array));
+  });
+  v1::Model arrays;
+  if (array_bytes > part_bytes) {
+    first.set_further_parts(parts);
+    ForEachLongArray([&](auto array_of) { array_of(first)->Swap(array_of(arrays)); });
+  }
+
+  std::string file(kMagic);
+  file.reserve(array_bytes + kMiB);
+  absl::Status status = AppendMessage(first, file);
+  ForEachLongArray([&](auto array_of) {
+    const auto& array = *array_of(arrays);
+    for (int64_t begin = 0; begin < array.size(); begin += numbers_per_part(array)) {
+      const int64_t end = std::min<int64_t>(begin + numbers_per_part(array), array.size());
+      v1::Model part;
+      array_of(part)->Assign(array.data() + begin, array.data() + end);
+      status.Update(AppendMessage(part, file));
+    }
+  });
+  RETURN_IF_ERROR(status);
+  return file;
 }
 
 absl::StatusOr<Model> ParseModel(std::string_view bytes) {
   if (LooksLikeLibsvmModel(bytes)) return ParseLibsvmModel(bytes);
-  ASSIGN_OR_RETURN(const v1::Model message, ReadMessage(bytes));
+  ASSIGN_OR_RETURN(const v1::Model message, ReadMessages(bytes));
   absl::StatusOr<Model> model = FromMessage(message);
   if (!model.ok()) return Unusable(absl::StrCat("is inconsistent: ", model.status().message()));
   return model;
