@@ -182,17 +182,6 @@ absl::Status DecideEach(kernels::Context& context, const Machine& machine,
   return Predictor(context, machine, vectors, rows).Run(progress, use);
 }
 
-absl::StatusOr<std::vector<double>> Decide(kernels::Context& context, const Machine& machine,
-                                           const MatrixView& vectors, const MatrixView& rows,
-                                           const Progress& progress) {
-  std::vector<double> all(rows.rows * machine.decision_count());
-  const auto keep = [&](int64_t row, std::span<const double> decisions) {
-    std::ranges::copy(decisions, all.begin() + row * std::ssize(decisions));
-  };
-  RETURN_IF_ERROR(DecideEach(context, machine, vectors, rows, progress, keep));
-  return all;
-}
-
 int32_t Vote(std::span<const double> decisions, int class_count) {
   std::array<int16_t, kMaxClasses> votes;
   std::fill_n(votes.begin(), class_count, 0);
@@ -200,17 +189,6 @@ int32_t Vote(std::span<const double> decisions, int class_count) {
     for (int b = a + 1; b < class_count; ++b) ++votes[decisions[pair++] > 0 ? a : b];
   }
   return std::max_element(votes.begin(), votes.begin() + class_count) - votes.begin();
-}
-
-absl::StatusOr<std::vector<int32_t>> Classify(kernels::Context& context, const Machine& machine,
-                                              const MatrixView& vectors, const MatrixView& rows,
-                                              const Progress& progress) {
-  std::vector<int32_t> classes(rows.rows);
-  const auto vote = [&](int64_t row, std::span<const double> decisions) {
-    classes[row] = Vote(decisions, machine.class_count());
-  };
-  RETURN_IF_ERROR(DecideEach(context, machine, vectors, rows, progress, vote));
-  return classes;
 }
 
 }  // namespace ballast::svm

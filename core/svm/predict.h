@@ -5,9 +5,8 @@
 #include <cstdint>
 #include <functional>
 #include <span>
-#include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
 
 #include "base/progress.h"
 #include "core/runtime/runtime.h"
@@ -17,20 +16,14 @@
 
 namespace ballast::svm {
 
-// The decision values of `rows`: row-major, rows x decision_count(). `vectors` holds the machine's
-// support vectors, in its order. Either matrix may be dense or sparse, of either precision and of
-// any width: a column that one lacks is zero there, unless the kernel is precomputed. On one
-// device, a row's values have the same bits whatever the other rows are. A machine that
-// CheckMachine refuses is InvalidArgument; an overflow is OutOfRange.
-absl::StatusOr<std::vector<double>> Decide(kernels::Context& context, const Machine& machine,
-                                           const kernels::MatrixView& vectors,
-                                           const kernels::MatrixView& rows,
-                                           const Progress& progress = {});
-
 // Is called on the pool's threads with each row's position and decision values.
 using UseDecisions = std::function<void(int64_t position, std::span<const double> decisions)>;
 
-// Does the work of Decide, and holds the decision values of only a block of rows at a time.
+// Computes the decision values of `rows`, and holds those of only a block of rows at a time.
+// `vectors` holds the machine's support vectors, in its order. Either matrix may be dense or
+// sparse, of either precision and of any width: a column that one lacks is zero there, unless the
+// kernel is precomputed. On one device, a row's values have the same bits whatever the other rows
+// are. A machine that CheckMachine refuses is InvalidArgument; an overflow is OutOfRange.
 absl::Status DecideEach(kernels::Context& context, const Machine& machine,
                         const kernels::MatrixView& vectors, const kernels::MatrixView& rows,
                         const Progress& progress, const UseDecisions& use);
@@ -38,13 +31,7 @@ absl::Status DecideEach(kernels::Context& context, const Machine& machine,
 // The class with most votes, given one row's decision values. A tie goes to the lowest class.
 int32_t Vote(std::span<const double> decisions, int class_count);
 
-// Decide and Vote, holding the decision values of only a block of rows at a time. For classifiers.
-absl::StatusOr<std::vector<int32_t>> Classify(kernels::Context& context, const Machine& machine,
-                                              const kernels::MatrixView& vectors,
-                                              const kernels::MatrixView& rows,
-                                              const Progress& progress = {});
-
-// What Decide or Classify asks of a device.
+// Returns what DecideEach asks of a device.
 DeviceDemand PredictionDemand(const Machine& machine, const kernels::MatrixView& vectors,
                               const kernels::MatrixView& rows);
 

@@ -198,7 +198,7 @@ class Predictor {
     ASSIGN_OR_RETURN(const auto context, runtime_.LeaseDevice(demand));
     const Progress progress =
         runtime_.BeginPhase(Phase::kPredict).Part(Fraction(done_), Fraction(done_ + rows.rows));
-    return PredictMatrix(*context, model_, rows, options_, runtime_.pool(), progress);
+    return PredictMatrix(*context, model_, rows, options_, progress);
   }
 
   absl::Status Score(const table::Rows& rows, const Predictions& predictions) {

@@ -11,7 +11,7 @@
 namespace ballast::model {
 namespace {
 
-constexpr int64_t kDecisionsPerSlice = 1 << 22;
+constexpr int64_t kDecisionsAtOnce = 1 << 22;
 // Each decision value is the sum of two parts, which are held beside it.
 constexpr int64_t kBytesPerDecision = 3 * sizeof(double);
 
@@ -24,39 +24,6 @@ int32_t ClassOf(const svm::Machine& machine, std::span<const double> decisions, 
   return std::ranges::max_element(probabilities) - probabilities.begin();
 }
 
-// Appends the predictions on some rows, given their decision values.
-void AppendPredictions(const Model& model, std::span<const double> decisions,
-                       const PredictOptions& options, ThreadPool& pool, Predictions& predictions) {
-  const int64_t scores =
-      options.class_scores && model.classes.size() > 2 ? model.classes.size() : 0;
-  if (scores == 0 && DecisionColumns(model, options) > 0) {
-    predictions.decisions.insert(predictions.decisions.end(), decisions.begin(), decisions.end());
-  }
-  if (svm::IsRegressor(model.machine.type)) {
-    predictions.estimates.insert(predictions.estimates.end(), decisions.begin(), decisions.end());
-    return;
-  }
-  const int64_t width = model.machine.decision_count();
-  const int64_t rows = decisions.size() / width;
-  const int64_t first = predictions.classes.size();
-  const int64_t shares = options.probability ? model.classes.size() : 0;
-  const bool likeliest = options.likeliest || model.likeliest_with_probabilities;
-  predictions.classes.resize(first + rows);
-  predictions.probabilities.resize((first + rows) * shares);
-  if (scores > 0) predictions.decisions.resize((first + rows) * scores);
-  pool.ForRanges(rows, table::RowsPerTask(width), [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; ++row) {
-      predictions.classes[first + row] =
-          ClassOf(model.machine, decisions.subspan(row * width, width), likeliest,
-                  std::span(predictions.probabilities).subspan((first + row) * shares, shares));
-      if (scores == 0) continue;
-      evaluate::ScoreClasses(
-          decisions.subspan(row * width, width),
-          std::span(predictions.decisions).subspan((first + row) * scores, scores));
-    }
-  });
-}
-
 }  // namespace
 
 int64_t DecisionColumns(const Model& model, const PredictOptions& options) {
@@ -65,32 +32,40 @@ int64_t DecisionColumns(const Model& model, const PredictOptions& options) {
 }
 
 int64_t PredictionBytes(const Model& model, int64_t rows) {
-  return std::min<double>(1.0 * rows * model.machine.decision_count(), kDecisionsPerSlice) *
+  return std::min<double>(1.0 * rows * model.machine.decision_count(), kDecisionsAtOnce) *
          kBytesPerDecision;
 }
 
 absl::StatusOr<Predictions> PredictMatrix(kernels::Context& context, const Model& model,
                                           const kernels::MatrixView& rows,
-                                          const PredictOptions& options, ThreadPool& pool,
-                                          const Progress& progress) {
+                                          const PredictOptions& options, const Progress& progress) {
   const svm::Machine& machine = model.machine;
-  const kernels::MatrixView vectors = model.support_vectors.view();
+  const bool regressor = svm::IsRegressor(machine.type);
+  const int64_t shares = options.probability && !regressor ? model.classes.size() : 0;
+  const int64_t columns = DecisionColumns(model, options);
+  const bool by_class = options.class_scores && model.classes.size() > 2;
+  const bool likeliest = options.likeliest || model.likeliest_with_probabilities;
   Predictions predictions;
-  if (svm::IsClassifier(machine.type) && DecisionColumns(model, options) == 0 &&
-      !options.probability) {
-    ASSIGN_OR_RETURN(predictions.classes, svm::Classify(context, machine, vectors, rows, progress));
-    return predictions;
-  }
-  predictions.decisions.reserve(rows.rows * DecisionColumns(model, options));
-  const int64_t slice = 1 + kDecisionsPerSlice / machine.decision_count();
-  const auto total = static_cast<double>(rows.rows);
-  for (int64_t begin = 0; begin < rows.rows; begin += slice) {
-    const int64_t end = std::min(rows.rows, begin + slice);
-    ASSIGN_OR_RETURN(const std::vector<double> decisions,
-                     svm::Decide(context, machine, vectors, rows.Slice(begin, end),
-                                 progress.Part(begin / total, end / total)));
-    AppendPredictions(model, decisions, options, pool, predictions);
-  }
+  predictions.estimates.resize(regressor ? rows.rows : 0);
+  predictions.classes.resize(regressor ? 0 : rows.rows);
+  predictions.probabilities.resize(rows.rows * shares);
+  predictions.decisions.resize(rows.rows * columns);
+  const auto keep = [&](int64_t row, std::span<const double> decisions) {
+    const auto own = std::span(predictions.decisions).subspan(row * columns, columns);
+    if (by_class) {
+      evaluate::ScoreClasses(decisions, own);
+    } else {
+      std::copy_n(decisions.begin(), columns, own.begin());
+    }
+    if (regressor) {
+      predictions.estimates[row] = decisions.front();
+    } else {
+      const auto probabilities = std::span(predictions.probabilities).subspan(row * shares, shares);
+      predictions.classes[row] = ClassOf(machine, decisions, likeliest, probabilities);
+    }
+  };
+  RETURN_IF_ERROR(
+      svm::DecideEach(context, machine, model.support_vectors.view(), rows, progress, keep));
   return predictions;
 }
 

@@ -9,7 +9,6 @@
 
 #include "base/progress.h"
 #include "base/request_fields.h"
-#include "base/thread_pool.h"
 #include "core/model/model.h"
 #include "kernels/device.h"
 
@@ -49,12 +48,11 @@ int64_t DecisionColumns(const Model& model, const PredictOptions& options);
 int64_t PredictionBytes(const Model& model, int64_t rows);
 
 // Predicts the rows. The model must not be constant(), and must have probabilities if `options`
-// asks for them. Decision values that are not asked for are held for only a slice of the rows at a
+// asks for them. Decision values that are not asked for are held for only a block of the rows at a
 // time.
 absl::StatusOr<Predictions> PredictMatrix(kernels::Context& context, const Model& model,
                                           const kernels::MatrixView& rows,
-                                          const PredictOptions& options, ThreadPool& pool,
-                                          const Progress& progress);
+                                          const PredictOptions& options, const Progress& progress);
 
 // Returns the predictions of a model that is constant().
 Predictions ConstantPredictions(int64_t rows, const PredictOptions& options);

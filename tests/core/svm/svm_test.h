@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/status_macros.h"
 #include "core/svm/predict.h"
 #include "core/svm/solver.h"
 #include "core/svm/train.h"
@@ -16,6 +17,32 @@
 #include "tests/support/status.h"
 
 namespace ballast::svm {
+
+// Returns the decision values of all the rows, row-major.
+inline absl::StatusOr<std::vector<double>> Decide(kernels::Context& context, const Machine& machine,
+                                                  const kernels::MatrixView& vectors,
+                                                  const kernels::MatrixView& rows,
+                                                  const Progress& progress = {}) {
+  std::vector<double> all(rows.rows * machine.decision_count());
+  const auto keep = [&](int64_t row, std::span<const double> decisions) {
+    std::ranges::copy(decisions, all.begin() + row * std::ssize(decisions));
+  };
+  RETURN_IF_ERROR(DecideEach(context, machine, vectors, rows, progress, keep));
+  return all;
+}
+
+inline absl::StatusOr<std::vector<int32_t>> Classify(kernels::Context& context,
+                                                     const Machine& machine,
+                                                     const kernels::MatrixView& vectors,
+                                                     const kernels::MatrixView& rows,
+                                                     const Progress& progress = {}) {
+  std::vector<int32_t> classes(rows.rows);
+  const auto vote = [&](int64_t row, std::span<const double> decisions) {
+    classes[row] = Vote(decisions, machine.class_count());
+  };
+  RETURN_IF_ERROR(DecideEach(context, machine, vectors, rows, progress, vote));
+  return classes;
+}
 
 struct Labelled {
   int class_count() const { return std::ranges::max(classes) + 1; }
