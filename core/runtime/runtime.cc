@@ -1,5 +1,7 @@
 #include "core/runtime/runtime.h"
 
+#include <algorithm>
+
 namespace ballast {
 
 std::string_view PhaseName(Phase phase) {
@@ -18,6 +20,14 @@ std::string_view PhaseName(Phase phase) {
       return "write";
   }
   return "unknown";
+}
+
+void DeviceDemand::Cover(const DeviceDemand& other) {
+  const CpuMemory own = cpu.value_or(CpuMemory{memory_bytes});
+  const CpuMemory others = other.cpu.value_or(CpuMemory{other.memory_bytes});
+  cpu = {std::max(own.shared_bytes, others.shared_bytes),
+         std::max(own.bytes_per_thread, others.bytes_per_thread)};
+  memory_bytes = std::max(memory_bytes, other.memory_bytes);
 }
 
 }  // namespace ballast

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,8 +23,22 @@ std::string_view PhaseName(Phase phase);
 
 // What a job is about to ask of a device, so that the scheduler can pick one and admit it.
 struct DeviceDemand {
-  double operations = 0;     // A rough count of multiply-adds.
-  int64_t memory_bytes = 0;  // Enough to work without tiling. The lease may grant less.
+  struct CpuMemory {
+    int64_t shared_bytes = 0;
+    int64_t bytes_per_thread = 0;
+  };
+
+  // Returns the memory for a back end, with a pool of that many threads.
+  int64_t BytesOn(kernels::Backend backend, int threads) const {
+    if (backend != kernels::Backend::kCpu || !cpu) return memory_bytes;
+    return cpu->shared_bytes + threads * cpu->bytes_per_thread;
+  }
+  // Raises the memory, so that it is also enough for `other` on its own.
+  void Cover(const DeviceDemand& other);
+
+  double operations = 0;         // A rough count of multiply-adds.
+  int64_t memory_bytes = 0;      // Enough to work without tiling. The lease may grant less.
+  std::optional<CpuMemory> cpu;  // What the CPU back end needs instead, if that differs.
 };
 
 // What an algorithm gets from the job that runs it. The daemon has one for each job.

@@ -37,7 +37,9 @@ class StepRuntime final : public Runtime {
   }
   absl::StatusOr<std::unique_ptr<kernels::Context>> LeaseDevice(
       const DeviceDemand& demand) override {
-    return job_.LeaseDevice({demand.operations + options_.operations_ahead, demand.memory_bytes});
+    DeviceDemand whole = demand;
+    whole.operations += options_.operations_ahead;
+    return job_.LeaseDevice(whole);
   }
   int64_t host_memory_limit() const override {
     return std::max<int64_t>(job_.host_memory_limit() - options_.held_bytes, 0);

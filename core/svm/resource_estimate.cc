@@ -19,7 +19,9 @@ using kernels::SvmRows;
 // Upper bounds on what any back end holds, in float64.
 constexpr int64_t kBytesPerRow = 32;
 constexpr int64_t kRowPadding = 32;
-constexpr int64_t kPanelBytesPerColumn = 32 * kKiB;  // The CPU's, with 64 threads.
+// Each thread of the CPU expands a panel of rows, and holds a working set's kernel matrix.
+constexpr int64_t kPanelRows = 64;
+constexpr int64_t kCpuSetBytes = 2 * kMiB;
 constexpr int64_t kScratchBytes = 256 * kMiB;
 // Beyond any device, and far from overflowing.
 constexpr int64_t kMostCells = int64_t{1} << 50;
@@ -50,21 +52,34 @@ int64_t LongestRow(const MatrixView& rows) {
   return longest;
 }
 
-int64_t ResidentBytes(KernelKind kind, std::span<const MatrixView> parts) {
+DeviceDemand ResidentDemand(KernelKind kind, std::span<const MatrixView> parts,
+                            int64_t other_bytes) {
   int64_t rows = 0;
   int64_t columns = 0;
   int64_t stored_values = 0;
+  int64_t longest = 0;
   for (const MatrixView& part : parts) {
     rows += part.rows;
     columns = std::max(columns, part.columns);
     stored_values += part.stored_values();
+    longest = std::max(longest, LongestRow(part));
   }
-  const int64_t used = std::min(columns, stored_values);
-  const int64_t cells = kind == KernelKind::kPrecomputed
-                            ? std::min(rows * columns, kMostCells)
-                            : std::min(rows * used, SvmRows::kCellsPerValue * stored_values);
-  return (cells + rows * kRowPadding) * int64_t{sizeof(double)} + rows * kBytesPerRow +
-         std::min(used * kPanelBytesPerColumn, kGiB) + kScratchBytes;
+  const bool precomputed = kind == KernelKind::kPrecomputed;
+  const int64_t used = precomputed ? columns : std::min(columns, stored_values);
+  // Rows are held dense if that takes at most so many cells for each stored value.
+  const auto bytes = [&](int64_t cells_per_value) {
+    const int64_t cells =
+        std::min(rows * used, precomputed ? kMostCells : cells_per_value * stored_values);
+    return (cells + rows * kRowPadding) * int64_t{sizeof(double)} + rows * kBytesPerRow +
+           kScratchBytes + other_bytes;
+  };
+  // A linear model's vectors may be added up into weights, which use every column.
+  const int64_t panel_columns =
+      precomputed || kind == KernelKind::kLinear ? used : std::min(used, kPanelRows * longest);
+  return {.memory_bytes = bytes(SvmRows::kCellsPerValue),
+          .cpu = {{.shared_bytes = bytes(SvmRows::kSparseCost),
+                   .bytes_per_thread = panel_columns * kPanelRows * int64_t{sizeof(double)} +
+                                       used * int64_t{sizeof(int32_t)} + kCpuSetBytes}}};
 }
 
 DeviceDemand TrainingDemand(const MatrixView& rows, int class_count, const TrainOptions& options) {
@@ -75,9 +90,11 @@ DeviceDemand TrainingDemand(const MatrixView& rows, int class_count, const Train
 
 DeviceDemand PredictionDemand(const Machine& machine, const MatrixView& vectors,
                               const MatrixView& rows) {
-  return {.operations = OperationsPerKernelValue(rows) * rows.rows * vectors.rows,
-          .memory_bytes = ResidentBytes(machine.kernel.kind, std::array{vectors, rows}) +
-                          LeastDecidingBytes(vectors.rows, std::max(machine.class_count(), 2))};
+  DeviceDemand demand =
+      ResidentDemand(machine.kernel.kind, std::array{vectors, rows},
+                     LeastDecidingBytes(vectors.rows, std::max(machine.class_count(), 2)));
+  demand.operations = OperationsPerKernelValue(rows) * rows.rows * vectors.rows;
+  return demand;
 }
 
 }  // namespace ballast::svm

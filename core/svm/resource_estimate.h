@@ -1,5 +1,5 @@
 // The parts that solvers and prediction make their demands on a device from. They need no device,
-// so each is an upper bound for every back end.
+// so each is an upper bound.
 
 #pragma once
 
@@ -23,7 +23,9 @@ double ExpectedSeconds(const kernels::DeviceInfo& device, const DeviceDemand& de
 // Returns the most values that one row stores.
 int64_t LongestRow(const kernels::MatrixView& rows);
 
-// Returns the device memory that the stacked `parts` take as kernels::ResidentRows, in float64.
-int64_t ResidentBytes(kernels::KernelKind kind, std::span<const kernels::MatrixView> parts);
+// Returns a demand for the memory that the stacked `parts` take as kernels::ResidentRows, in
+// float64, and for `other_bytes` on any back end.
+DeviceDemand ResidentDemand(kernels::KernelKind kind, std::span<const kernels::MatrixView> parts,
+                            int64_t other_bytes);
 
 }  // namespace ballast::svm

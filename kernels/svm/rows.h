@@ -29,6 +29,8 @@ class SvmRows {
   static constexpr int64_t kMaxRows = int64_t{1} << 30;
   // A dense copy of sparse rows may have this many cells for each stored value.
   static constexpr int64_t kCellsPerValue = 40;
+  // A non-zero of a sparse row costs about as much as this many cells of a dense one.
+  static constexpr int64_t kSparseCost = 4;
 
   // What `parts` view must outlive this. They have at most kMaxRows rows in all, and may differ in
   // width, precision and layout.
@@ -106,9 +108,6 @@ class SvmRows {
   }
 
  private:
-  // A non-zero of a sparse row costs about as much as this many cells of a dense one.
-  static constexpr int64_t kSparseCost = 4;
-
   template <typename Function>
   void VisitRow(int64_t row, const Function& function) const;
   template <typename T>

@@ -47,21 +47,22 @@ absl::Status JobRuntime::Hold(int64_t bytes) {
 absl::StatusOr<std::unique_ptr<kernels::Context>> JobRuntime::LeaseDevice(
     const DeviceDemand& demand) {
   job_.EnterPhase(phase_ = Phase::kQueue);
-  DeviceDemand allowed = demand;
+  int64_t most_host_bytes = kUncountedLeaseBytes;
   if (const int64_t bytes = scheduler_.HostBytes(options_.device, demand);
       bytes > kUncountedLeaseBytes) {
     const int64_t counted =
         std::min(bytes - kUncountedLeaseBytes, options_.host_memory - reserved_bytes_);
     RETURN_IF_ERROR(Hold(reserved_bytes_ + counted));
-    allowed.memory_bytes = kUncountedLeaseBytes + counted;
+    most_host_bytes += counted;
   }
   may_have_used_gpu_ = true;
   ASSIGN_OR_RETURN(std::unique_ptr<kernels::Context> context,
                    scheduler_.Lease({.device = options_.device,
-                                     .demand = allowed,
+                                     .demand = demand,
                                      .priority = job_.priority(),
                                      .caller = job_.caller(),
-                                     .is_quick = options_.is_quick},
+                                     .is_quick = options_.is_quick,
+                                     .most_host_bytes = most_host_bytes},
                                     job_.stop_token()));
   may_have_used_gpu_ = context->device().backend != kernels::Backend::kCpu;
   options_.device = DeviceName::Of(context->device());

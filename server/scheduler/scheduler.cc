@@ -101,7 +101,7 @@ int64_t Scheduler::HostBytes(const DeviceName& device, const DeviceDemand& deman
   int64_t bytes = 0;
   for (const int index : Candidates(device, demand.operations)) {
     const Slot& slot = slots_[index];
-    if (!slot.device->info().is_gpu) bytes = std::max(bytes, Budget(*slot.hardware, demand));
+    if (!slot.device->info().is_gpu) bytes = std::max(bytes, Budget(slot, {.demand = demand}));
   }
   return bytes;
 }
@@ -135,8 +135,11 @@ std::vector<Scheduler::Usage> Scheduler::usage() const {
   return usage;
 }
 
-int64_t Scheduler::Budget(const Hardware& hardware, const DeviceDemand& demand) {
-  return std::min(std::max(demand.memory_bytes, kLeastBudget), hardware.main.capacity_bytes);
+int64_t Scheduler::Budget(const Slot& slot, const Request& request) const {
+  const kernels::DeviceInfo& device = slot.device->info();
+  int64_t bytes = request.demand.BytesOn(device.backend, pool_.threads());
+  if (!device.is_gpu) bytes = std::min(bytes, request.most_host_bytes);
+  return std::min(std::max(bytes, kLeastBudget), slot.hardware->main.capacity_bytes);
 }
 
 std::vector<int> Scheduler::Matching(const DeviceName& device) const {
@@ -192,7 +195,7 @@ Scheduler::Grant Scheduler::FindRoom(const Waiter& waiter,
   for (const int index : waiter.candidates) {
     Slot& slot = slots_[index];
     Hardware& hardware = *slot.hardware;
-    const int64_t budget = Budget(hardware, demand);
+    const int64_t budget = Budget(slot, *waiter.request);
     const auto has_room = [&](const Share& share) {
       return (is_quick || share.leases < options_.leases_per_device) &&
              budget <= share.capacity_bytes - share.leased_bytes;

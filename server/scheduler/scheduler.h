@@ -58,6 +58,7 @@ class Scheduler {
     int priority = 0;  // Higher goes first.
     std::string caller;
     bool is_quick = false;  // Whether it is sure to be brief, and to use little of its budget.
+    int64_t most_host_bytes = INT64_MAX;  // Limits its budget on a device that is not a GPU.
   };
 
   struct Usage {
@@ -134,7 +135,7 @@ class Scheduler {
     Grant grant;
   };
 
-  static int64_t Budget(const Hardware& hardware, const DeviceDemand& demand);
+  int64_t Budget(const Slot& slot, const Request& request) const;
   std::vector<int> Matching(const DeviceName& device) const;
   std::vector<int> Candidates(const DeviceName& device, double operations) const;
   // Waits for a grant. Its slot is null if `stop` came first.

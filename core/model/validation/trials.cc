@@ -253,7 +253,7 @@ DeviceDemand Trials::Demand() const {
                        class_count, SolverOf(*this, linear));
     demand.operations +=
         own.operations * std::ranges::count(grid, linear, &Candidate::linear) / at_once;
-    demand.memory_bytes = std::max(demand.memory_bytes, own.memory_bytes);
+    demand.Cover(own);
   }
   return demand;
 }

@@ -235,10 +235,12 @@ DeviceDemand Demand(const SolverJob& job) {
     longest = std::max(longest, LongestRow(part));
     stored += part.stored_values();
   }
-  return {.operations = kExpectedProducts * OperationsPerKernelValue(work.parts.front()) *
-                        work.rows_each * centres * work.machines,
-          .memory_bytes = ResidentBytes(job.options.kernel.kind, work.parts) +
-                          KernelFeatures::Bytes(centres, std::min(columns, stored), longest)};
+  DeviceDemand demand =
+      ResidentDemand(job.options.kernel.kind, work.parts,
+                     KernelFeatures::Bytes(centres, std::min(columns, stored), longest));
+  demand.operations = kExpectedProducts * OperationsPerKernelValue(work.parts.front()) *
+                      work.rows_each * centres * work.machines;
+  return demand;
 }
 
 std::unique_ptr<Solver> Make(kernels::Context& context, const SolverJob& job) {

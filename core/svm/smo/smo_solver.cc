@@ -40,12 +40,15 @@ DeviceDemand Demand(const SolverJob& job) {
       std::min<int64_t>(work.machines * PairCount(job.classes()), DualProblems::kMaxCount);
   const int64_t set = std::min(each + kSetPadding, kLargestSet);
   const int64_t variables = std::min(problems, work.machines * (job.classes() - 1)) * each;
+  DeviceDemand demand =
+      ResidentDemand(job.options.kernel.kind, work.parts,
+                     variables * kBytesPerVariable + problems * set * kBytesPerSetMember);
+  // CUDA and OpenCL hold the kernel matrix of every problem's working set at once.
+  demand.memory_bytes += problems * set * set * int64_t{sizeof(double)};
   // Each variable moves about once, and each move meets every row of its problem.
-  return {.operations =
-              OperationsPerKernelValue(work.parts.front()) * work.rows_each * each * work.machines,
-          .memory_bytes = ResidentBytes(job.options.kernel.kind, work.parts) +
-                          variables * kBytesPerVariable +
-                          problems * set * (set * int64_t{sizeof(double)} + kBytesPerSetMember)};
+  demand.operations =
+      OperationsPerKernelValue(work.parts.front()) * work.rows_each * each * work.machines;
+  return demand;
 }
 
 bool Suits(const SolverJob& /*job*/) { return true; }

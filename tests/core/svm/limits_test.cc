@@ -137,6 +137,33 @@ TEST_P(SvmLimitsTest, TheDemandCoversWhatAPrecomputedKernelNeeds) {
             PredictionDemand(machine, rows, rows.Slice(0, 1)).memory_bytes);
 }
 
+TEST_P(SvmLimitsTest, TheDemandOfWideSparseRowsIsEnoughAndNearWhatTheCpuNeeds) {
+  constexpr int kRows = 20'000;
+  constexpr int kLength = 80;
+  constexpr int kColumns = 60'000;
+  constexpr int kClasses = 20;
+  std::vector<int64_t> starts = {0};
+  std::vector<int32_t> columns;
+  std::vector<int32_t> classes;
+  for (int row = 0; row < kRows; ++row) {
+    for (int i = 0; i < kLength; ++i) columns.push_back((i * 750) + (row + i) % 750);
+    starts.push_back(columns.size());
+    classes.push_back(row % kClasses);
+  }
+  const std::vector<double> values(columns.size(), 0.1);
+  const auto rows = kernels::MatrixView::Sparse(values.data(), columns.data(), starts, kColumns);
+  Reopen(1000);
+  const absl::Status refusal =
+      Train(context(), {.rows = rows, .classes = classes, .class_count = kClasses}, options_)
+          .status();
+  ASSERT_THAT(refusal, IsError(StatusCode::kResourceExhausted, "training needs"));
+
+  const DeviceDemand demand = TrainingDemand(rows, kClasses, options_);
+  EXPECT_LE(NeededBytes(refusal),
+            demand.BytesOn(context().device().backend, context().pool().threads()));
+  EXPECT_LT(demand.BytesOn(kernels::Backend::kCpu, 16), 512 * kMiB);
+}
+
 TEST_P(SvmLimitsTest, TheTimeLimitCoversTheStartingGradients) {
   EXPECT_THAT(
       Train(context(), data_.examples(), {.type = Type::kOneClass, .limits = {.seconds = 1e-9}}),
