@@ -72,7 +72,7 @@ TEST(Cancellation, APipelineRunsNoStepAfterTheStop) {
   const CancellationScope scope(stop.get_token());
   int steps = 0;
   Pipeline pipeline(pool);
-  const Pipeline::Step step = [&] {
+  Pipeline::Step step = [&] {
     if (++steps == 3) stop.request_stop();
     return absl::OkStatus();
   };

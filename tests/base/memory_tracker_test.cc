@@ -21,7 +21,7 @@ class MemoryTracker : public testing::Test {
     Pipeline pipeline(pool, extra_task_bytes);
     int in_flight = 0;
     int most = 0;
-    const Pipeline::Step step = [&] {
+    Pipeline::Step step = [&] {
       --in_flight;
       return absl::OkStatus();
     };

@@ -20,7 +20,7 @@ NOTATIONS = {
         lambda v: f"(${-v:,.2f})" if v < 0 else f"${v:,.2f}",
         r"\$[\d,]+\.\d\d|\(\$[\d,]+\.\d\d\)",
     ),
-    "swiss": (lambda v: f"{v:,.2f}".replace(",", "’"), r"-?\d{1,3}(’\d{3})*\.\d\d"),
+    "swiss": (lambda v: f"{v:,.2f}".replace(",", "\u2019"), r"-?\d{1,3}(\u2019\d{3})*\.\d\d"),
     "code": (lambda v: f"EUR {v:.2f}", r"EUR -?\d+\.\d\d"),
     "percent": (lambda v: f"{v:.2f}%", r"-?\d+\.\d\d%"),
     "german": (lambda v: f"{v:,.2f} €".translate(SWAP), r"-?\d{1,3}(\.\d{3})*,\d\d €"),

@@ -40,7 +40,7 @@ constexpr FileFormat Make(std::string_view name, std::string_view extensions) {
 
 }  // namespace
 
-const FileFormat kArffFormat = Make<Format::kArff>("ARFF", ".arff");
-const FileFormat kKeelFormat = Make<Format::kKeel>("KEEL", ".keel");
+constexpr FileFormat kArffFormat = Make<Format::kArff>("ARFF", ".arff");
+constexpr FileFormat kKeelFormat = Make<Format::kKeel>("KEEL", ".keel");
 
 }  // namespace ballast::io

@@ -133,7 +133,8 @@ class ZipArchive::Handle {
     const int64_t count =
         std::string_view(*window_).copy(static_cast<char*>(out), bytes, position_ - window_start_);
     position_ += count;
-    if (zip_ == nullptr && (directory_bytes_ += count) > kMaxDirectoryBytes) {
+    if (zip_ == nullptr) directory_bytes_ += count;
+    if (directory_bytes_ > kMaxDirectoryBytes) {
       return Fail(absl::OutOfRangeError(
           absl::StrCat("the zip archive's list of files is longer than the limit of ",
                        kMaxDirectoryBytes / kMiB, " MiB; unpack it first")));

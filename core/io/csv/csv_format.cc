@@ -31,14 +31,14 @@ absl::StatusOr<std::unique_ptr<TextParser>> MakeParser(std::string_view head,
 
 }  // namespace
 
-const FileFormat kCsvFormat = {.id = Format::kCsv,
-                               .name = "CSV",
-                               .extensions = ".csv .tsv",
-                               .has_untyped_cells = true,
-                               .recognizes = [](std::string_view, bool) { return true; },
-                               .open_reader = Open,
-                               .make_encoder = MakeTextEncoder,
-                               .make_parser = MakeParser,
-                               .make_writer = MakeDelimitedWriter};
+constexpr FileFormat kCsvFormat = {.id = Format::kCsv,
+                                   .name = "CSV",
+                                   .extensions = ".csv .tsv",
+                                   .has_untyped_cells = true,
+                                   .recognizes = [](std::string_view, bool) { return true; },
+                                   .open_reader = Open,
+                                   .make_encoder = MakeTextEncoder,
+                                   .make_parser = MakeParser,
+                                   .make_writer = MakeDelimitedWriter};
 
 }  // namespace ballast::io

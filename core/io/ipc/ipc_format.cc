@@ -14,7 +14,7 @@ absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
 
 }  // namespace
 
-const FileFormat kArrowFileFormat = {
+constexpr FileFormat kArrowFileFormat = {
     .id = Format::kArrowFile,
     .name = "Arrow",
     .extensions = ".arrow .feather",
@@ -22,7 +22,7 @@ const FileFormat kArrowFileFormat = {
     .open_reader = Open,
     .make_encoder = MakeIpcEncoder};
 
-const FileFormat kArrowStreamFormat = {
+constexpr FileFormat kArrowStreamFormat = {
     .id = Format::kArrowStream,
     .name = "Arrow stream",
     .extensions = ".arrows",

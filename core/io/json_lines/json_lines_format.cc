@@ -56,13 +56,13 @@ absl::StatusOr<std::unique_ptr<TextParser>> MakeParser(std::string_view /*head*/
 
 }  // namespace
 
-const FileFormat kJsonLinesFormat = {.id = Format::kJsonLines,
-                                     .name = "JSON Lines",
-                                     .extensions = ".jsonl .ndjson .json",
-                                     .recognizes = Recognizes,
-                                     .open_reader = Open,
-                                     .make_encoder = MakeTextEncoder,
-                                     .make_parser = MakeParser,
-                                     .make_writer = MakeJsonWriter};
+constexpr FileFormat kJsonLinesFormat = {.id = Format::kJsonLines,
+                                         .name = "JSON Lines",
+                                         .extensions = ".jsonl .ndjson .json",
+                                         .recognizes = Recognizes,
+                                         .open_reader = Open,
+                                         .make_encoder = MakeTextEncoder,
+                                         .make_parser = MakeParser,
+                                         .make_writer = MakeJsonWriter};
 
 }  // namespace ballast::io

@@ -23,14 +23,14 @@ absl::StatusOr<std::unique_ptr<LineWriter>> MakeWriter(const SinkOptions& option
 
 }  // namespace
 
-const FileFormat kLibsvmFormat = {.id = Format::kLibsvm,
-                                  .name = "LIBSVM",
-                                  .extensions = ".libsvm .svm .svmlight",
-                                  .has_untyped_cells = true,
-                                  .recognizes = LooksLikeLibsvm,
-                                  .open_reader = OpenTextReader,
-                                  .make_encoder = MakeTextEncoder,
-                                  .make_parser = MakeParser,
-                                  .make_writer = MakeWriter};
+constexpr FileFormat kLibsvmFormat = {.id = Format::kLibsvm,
+                                      .name = "LIBSVM",
+                                      .extensions = ".libsvm .svm .svmlight",
+                                      .has_untyped_cells = true,
+                                      .recognizes = LooksLikeLibsvm,
+                                      .open_reader = OpenTextReader,
+                                      .make_encoder = MakeTextEncoder,
+                                      .make_parser = MakeParser,
+                                      .make_writer = MakeWriter};
 
 }  // namespace ballast::io

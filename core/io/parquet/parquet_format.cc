@@ -7,7 +7,7 @@
 
 namespace ballast::io {
 
-const FileFormat kParquetFormat = {
+constexpr FileFormat kParquetFormat = {
     .id = Format::kParquet,
     .name = "Parquet",
     .extensions = ".parquet .pq",

@@ -74,10 +74,10 @@ absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
 }  // namespace
 
 // Input has already opened any archive that is not an office document.
-const FileFormat kXlsxFormat = {.id = Format::kXlsx,
-                                .name = "xlsx",
-                                .extensions = ".xlsx .xlsm",
-                                .recognizes = Recognizes,
-                                .open_reader = Open};
+constexpr FileFormat kXlsxFormat = {.id = Format::kXlsx,
+                                    .name = "xlsx",
+                                    .extensions = ".xlsx .xlsm",
+                                    .recognizes = Recognizes,
+                                    .open_reader = Open};
 
 }  // namespace ballast::io

@@ -143,7 +143,9 @@ TEST(Memory, OnlyMethodsThatHoldAllRowsNeedMoreForALargerMajority) {
     const absl::StatusOr<Outcome> limited = Oversample(input, options, {.host_memory = kLimit});
     if (options.method == "kmeans" || options.clean != Cleaning::kNone) {
       EXPECT_GT(more.host_memory_bytes, 5 * less.host_memory_bytes);
-      EXPECT_THAT(limited, IsError(StatusCode::kResourceExhausted, "holds every row"));
+      EXPECT_THAT(limited,
+                  IsError(StatusCode::kResourceExhausted,
+                          options.method == "kmeans" ? "holds every row" : "holds all original"));
       continue;
     }
     EXPECT_EQ(more.host_memory_bytes, less.host_memory_bytes);
