@@ -1,6 +1,7 @@
 #include "base/thread_pool.h"
 
 #include <algorithm>
+#include <chrono>
 #include <exception>
 #include <memory>
 #include <utility>
@@ -11,6 +12,18 @@
 #include "base/idle_wait.h"
 
 namespace ballast {
+namespace {
+
+// Waking a thread can take longer than a short loop, above all in a virtual machine. A thread
+// therefore looks for what it awaits for a moment, before it sleeps.
+template <typename Ready>
+void Poll(const Ready& ready) {
+  constexpr std::chrono::microseconds kMoment(100);
+  const auto end = std::chrono::steady_clock::now() + kMoment;
+  while (!ready() && std::chrono::steady_clock::now() < end) std::this_thread::yield();
+}
+
+}  // namespace
 
 // One parallel loop. Helpers that start after it has ended find no index left, so they never touch
 // `task`, which lives only as long as the call.
@@ -47,7 +60,7 @@ struct ThreadPool::Loop {
   std::condition_variable idle;
   int64_t next = 0;
   int64_t end = 0;  // Falls to the lowest index that failed.
-  int running = 0;
+  std::atomic<int> running = 0;
   absl::Status status;
   std::exception_ptr exception;
 };
@@ -69,6 +82,7 @@ void ThreadPool::Schedule(std::function<void()> task) {
   {
     const std::lock_guard lock(mutex_);
     queue_.push_back(std::move(task));
+    ++queued_;
   }
   wake_.notify_one();
 }
@@ -96,6 +110,7 @@ std::shared_ptr<ThreadPool::Loop> ThreadPool::RunLoop(
     Schedule([loop] { loop->Run(); });
   }
   loop->Run();
+  Poll([&] { return loop->running == 0; });
   std::unique_lock lock(loop->mutex);
   loop->idle.wait(lock, [&] { return loop->running == 0; });
   return loop;
@@ -103,11 +118,13 @@ std::shared_ptr<ThreadPool::Loop> ThreadPool::RunLoop(
 
 void ThreadPool::Work() {
   while (true) {
+    Poll([this] { return queued_ > 0; });
     std::unique_lock lock(mutex_);
     WaitWithIdleCallback(wake_, lock, [this] { return stopping_ || !queue_.empty(); }, on_idle_);
     if (queue_.empty()) return;
     const std::function<void()> task = std::move(queue_.front());
     queue_.pop_front();
+    --queued_;
     lock.unlock();
     task();
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -15,7 +16,7 @@ namespace ballast {
 // Worker threads that every job shares. Thread-safe.
 class ThreadPool {
  public:
-  // Each worker calls `on_idle` as in WaitIdly.
+  // Each worker calls `on_idle` as in WaitWithIdleCallback.
   explicit ThreadPool(int threads, std::function<void()> on_idle = {});
   // Runs what is still queued first.
   ~ThreadPool();
@@ -49,6 +50,7 @@ class ThreadPool {
   std::condition_variable wake_;
   std::deque<std::function<void()>> queue_;  // Guarded by mutex_.
   bool stopping_ = false;                    // Guarded by mutex_.
+  std::atomic<size_t> queued_ = 0;           // The size of queue_, for workers that poll.
   std::vector<std::thread> workers_;
 };
 
