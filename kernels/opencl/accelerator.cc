@@ -55,6 +55,41 @@ absl::StatusOr<cl_context> Accelerator::Context() {
   return context_.get();
 }
 
+absl::StatusOr<std::unique_ptr<PinnedMemory>> PinnedMemory::Create(cl_context context,
+                                                                   cl_device_id device) {
+  auto memory = std::make_unique<PinnedMemory>();
+  cl_int error = CL_SUCCESS;
+  memory->queue_.reset(clCreateCommandQueue(context, device, 0, &error));
+  RETURN_IF_ERROR(Check(error));
+  memory->buffer_.reset(clCreateBuffer(context, CL_MEM_ALLOC_HOST_PTR, kBytes, nullptr, &error));
+  RETURN_IF_ERROR(Check(error));
+  memory->data_ =
+      clEnqueueMapBuffer(memory->queue_.get(), memory->buffer_.get(), CL_TRUE,
+                         CL_MAP_READ | CL_MAP_WRITE, 0, kBytes, 0, nullptr, nullptr, &error);
+  RETURN_IF_ERROR(Check(error));
+  return memory;
+}
+
+PinnedMemory::~PinnedMemory() {
+  if (data_ == nullptr) return;
+  clEnqueueUnmapMemObject(queue_.get(), buffer_.get(), data_, 0, nullptr, nullptr);
+  clFinish(queue_.get());
+}
+
+absl::StatusOr<std::unique_ptr<PinnedMemory>> Accelerator::TakePinned() {
+  ASSIGN_OR_RETURN(cl_context context, Context());
+  const std::lock_guard lock(context_mutex_);
+  if (spare_pinned_.empty()) return PinnedMemory::Create(context, id_);
+  std::unique_ptr<PinnedMemory> memory = std::move(spare_pinned_.back());
+  spare_pinned_.pop_back();
+  return memory;
+}
+
+void Accelerator::ReturnPinned(std::unique_ptr<PinnedMemory> memory) {
+  const std::lock_guard lock(context_mutex_);
+  spare_pinned_.push_back(std::move(memory));
+}
+
 absl::StatusOr<cl_program> Accelerator::Program(std::string_view source,
                                                 const std::string& options) {
   ASSIGN_OR_RETURN(cl_context context, Context());

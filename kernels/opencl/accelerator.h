@@ -11,6 +11,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -24,11 +25,31 @@ struct Release {
   void operator()(cl_command_queue queue) const { clReleaseCommandQueue(queue); }
   void operator()(cl_program program) const { clReleaseProgram(program); }
   void operator()(cl_kernel kernel) const { clReleaseKernel(kernel); }
+  void operator()(cl_mem buffer) const { clReleaseMemObject(buffer); }
+  void operator()(cl_event event) const { clReleaseEvent(event); }
 };
 template <typename Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
 
-// What the queues of one OpenCL device share: its context and its compiled programs. Thread-safe.
+// Host memory that the driver has pinned, which a GPU copies several times as fast as other memory.
+class PinnedMemory {
+ public:
+  static constexpr int64_t kBytes = int64_t{16} << 20;
+
+  static absl::StatusOr<std::unique_ptr<PinnedMemory>> Create(cl_context context,
+                                                              cl_device_id device);
+  ~PinnedMemory();
+
+  void* data() const { return data_; }
+
+ private:
+  Owned<cl_command_queue> queue_;  // It maps and unmaps the buffer.
+  Owned<cl_mem> buffer_;
+  void* data_ = nullptr;
+};
+
+// What the queues of one OpenCL device share: its context, its compiled programs and spare pinned
+// memory. Thread-safe.
 class Accelerator {
  public:
   explicit Accelerator(cl_device_id id, bool hide_float64 = false)
@@ -54,12 +75,17 @@ class Accelerator {
   // keep their own caches across processes.
   absl::StatusOr<cl_program> Program(std::string_view source, const std::string& options);
 
+  // Pinning takes milliseconds, so the memory is kept from job to job.
+  absl::StatusOr<std::unique_ptr<PinnedMemory>> TakePinned();
+  void ReturnPinned(std::unique_ptr<PinnedMemory> memory);
+
  private:
   cl_device_id id_;
   bool has_float64_;
   std::mutex context_mutex_;
-  Owned<cl_context> context_;  // Guarded by context_mutex_.
-  std::mutex programs_mutex_;  // Guards programs_.
+  Owned<cl_context> context_;                                // Guarded by context_mutex_.
+  std::vector<std::unique_ptr<PinnedMemory>> spare_pinned_;  // Likewise.
+  std::mutex programs_mutex_;                                // Guards programs_.
   std::map<std::pair<const char*, std::string>, Owned<cl_program>> programs_;
 };
 

@@ -1,5 +1,11 @@
 #include "kernels/opencl/queue.h"
 
+#include <algorithm>
+#include <cstring>
+
+#include "base/arithmetic.h"
+#include "base/buffer.h"
+
 namespace ballast::kernels::opencl {
 
 void ReleaseBuffer::operator()(cl_mem buffer) const {
@@ -19,6 +25,7 @@ absl::StatusOr<std::unique_ptr<Queue>> Queue::Create(Accelerator& device, int64_
 
 Queue::~Queue() {
   if (queue_) Wait().IgnoreError();
+  if (pinned_) device_.ReturnPinned(std::move(pinned_));
 }
 
 absl::StatusOr<std::unique_ptr<Queue>> Queue::Fork() const {
@@ -49,6 +56,44 @@ absl::StatusOr<DeviceBuffer> Queue::AllocateBytes(int64_t bytes) {
   if (error != CL_SUCCESS) account_->Refund(bytes);
   RETURN_IF_ERROR(Check(error));
   return DeviceBuffer(buffer, {account_, bytes});
+}
+
+absl::StatusOr<char*> Queue::Pinned() {
+  if (!pinned_) {
+    ASSIGN_OR_RETURN(pinned_, device_.TakePinned());
+  }
+  return static_cast<char*>(pinned_->data());
+}
+
+absl::Status Queue::DownloadBytesWhile(const DeviceBuffer& from, std::span<std::byte> to,
+                                       const std::function<absl::Status()>& queue_more) {
+  ASSIGN_OR_RETURN(char* pinned, Pinned());
+  cl_event event = nullptr;
+  RETURN_IF_ERROR(Check(clEnqueueReadBuffer(queue_.get(), from.get(), CL_FALSE, 0, to.size(),
+                                            pinned, 0, nullptr, &event)));
+  const Owned<cl_event> copied(event);
+  absl::Status status = queue_more();
+  status.Update(Check(clFlush(queue_.get())));
+  status.Update(Check(clWaitForEvents(1, &event)));
+  std::memcpy(to.data(), pinned, to.size());
+  return status;
+}
+
+absl::Status Queue::UploadItems(int64_t count, int64_t item_bytes, const Fill& fill,
+                                const DeviceBuffer& to, int64_t first) {
+  constexpr int64_t kBytesPerTask = 256 * kKiB;
+  ASSIGN_OR_RETURN(char* piece, Pinned());
+  Buffer<char> long_item(item_bytes > PinnedMemory::kBytes ? item_bytes : 0);
+  if (!long_item.empty()) piece = long_item.data();
+  const int64_t per_piece = std::max<int64_t>(PinnedMemory::kBytes / item_bytes, 1);
+  for (int64_t done = 0; done < count; done += per_piece) {
+    const int64_t items = std::min(per_piece, count - done);
+    pool_.ForRanges(items, CeilDiv(kBytesPerTask, item_bytes), [&](int64_t begin, int64_t end) {
+      fill(done + begin, done + end, piece + begin * item_bytes);
+    });
+    RETURN_IF_ERROR(Upload(piece, items * item_bytes, to, (first + done) * item_bytes));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Queue::Enqueue(const Kernel& kernel, const Grid& grid) {

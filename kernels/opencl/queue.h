@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -74,6 +76,20 @@ class Queue {
                                      count * sizeof(T), to, 0, nullptr, nullptr));
   }
 
+  // Like Download, for at most PinnedMemory::kBytes. `queue_more()` is called before the wait, so
+  // that the device stays busy.
+  template <typename T>
+  absl::Status DownloadWhile(const DeviceBuffer& from, std::span<T> to,
+                             const std::function<absl::Status()>& queue_more) {
+    return DownloadBytesWhile(from, std::as_writable_bytes(to), queue_more);
+  }
+
+  // Is called on the pool's threads, to write the items from `begin` to `end` at `items`.
+  using Fill = std::function<void(int64_t begin, int64_t end, void* items)>;
+  // Uploads items that are converted on the way, through pinned memory, and waits.
+  absl::Status UploadItems(int64_t count, int64_t item_bytes, const Fill& fill,
+                           const DeviceBuffer& to, int64_t first = 0);
+
   // Allocate and Upload.
   template <typename T>
   absl::StatusOr<DeviceBuffer> Copy(const T* from, int64_t count) {
@@ -106,6 +122,10 @@ class Queue {
   }
 
   absl::StatusOr<DeviceBuffer> AllocateBytes(int64_t bytes);
+  absl::Status DownloadBytesWhile(const DeviceBuffer& from, std::span<std::byte> to,
+                                  const std::function<absl::Status()>& queue_more);
+  // Returns the queue's pinned memory, which it takes on first use.
+  absl::StatusOr<char*> Pinned();
   absl::Status Enqueue(const Kernel& kernel, const Grid& grid);
 
   Accelerator& device_;
@@ -113,6 +133,7 @@ class Queue {
   std::shared_ptr<MemoryAccount> account_;
   cl_context context_ = nullptr;
   Owned<cl_command_queue> queue_;
+  std::unique_ptr<PinnedMemory> pinned_;
 };
 
 }  // namespace ballast::kernels::opencl

@@ -14,9 +14,6 @@
 namespace ballast::kernels::opencl::svm {
 namespace {
 
-constexpr int64_t kValuesPerPiece = 4 * kMiB;
-constexpr int64_t kValuesPerTask = 64 * kKiB;
-
 struct Numbers final : NumberArray {
   explicit Numbers(DeviceBuffer values) : values(std::move(values)) {}
   DeviceBuffer values;
@@ -142,18 +139,13 @@ class Matrix final : public DataMatrix {
     const int64_t count = matrix.stored_values();
     const WideFormat format = FormatOf(queue_);
     ASSIGN_OR_RETURN(rows_.values, launcher_.AllocateNumbers(count));
-    Buffer<double> piece;
-    for (int64_t first = 0; first < count; first += kValuesPerPiece) {
-      piece.resize(std::min(kValuesPerPiece, count - first));
-      queue_.pool().ForRanges(piece.size(), kValuesPerTask, [&](int64_t begin, int64_t end) {
-        matrix.Visit([&](const auto* values) {
-          for (int64_t i = begin; i < end; ++i)
-            piece[i] = format.Encode(values[offset + first + i]);
-        });
+    const auto fill = [&](int64_t begin, int64_t end, void* items) {
+      matrix.Visit([&](const auto* values) {
+        std::transform(values + offset + begin, values + offset + end, static_cast<double*>(items),
+                       [&](double value) { return format.Encode(value); });
       });
-      RETURN_IF_ERROR(queue_.Upload(piece.data(), piece.size(), rows_.values, first));
-    }
-    return absl::OkStatus();
+    };
+    return queue_.UploadItems(count, sizeof(double), fill, rows_.values);
   }
 
   absl::Status LoadSparse(const MatrixView& matrix) {

@@ -124,15 +124,15 @@ kernel void multiply_blocks(global const real* left, long left_start, long left_
     for (int at = get_local_id(0); at < TILE * CHUNK; at += GROUP) {
       const int row = at / CHUNK;
       const long k = first + at % CHUNK;
-      tile.left_chunk[at % CHUNK][row] =
-          top + row < height && k < depth ? left[left_start + (top + row) * left_pitch + k]
-                                          : (real)0;
-      tile.right_chunk[at % CHUNK][row] =
-          side + row < width && k < depth ? right[right_start + (side + row) * right_pitch + k]
-                                          : (real)0;
+      const bool has_left = top + row < height && k < depth;
+      const bool has_right = side + row < width && k < depth;
+      tile.left[row][at % CHUNK / PACK].at[at % PACK] =
+          has_left ? left[left_start + (top + row) * left_pitch + k] : (real)0;
+      tile.right[row][at % CHUNK / PACK].at[at % PACK] =
+          has_right ? right[right_start + (side + row) * right_pitch + k] : (real)0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    add_chunk(&tile, false, sums);
+    add_chunk(&tile, PACKS, false, sums);
     barrier(CLK_LOCAL_MEM_FENCE);
   }
   FOR_OWN(i) FOR_OWN(j) {

@@ -1,6 +1,7 @@
 #include "kernels/opencl/svm/batch.h"
 
 #include <algorithm>
+#include <bit>
 #include <vector>
 
 #include "base/arithmetic.h"
@@ -11,8 +12,8 @@ namespace {
 
 constexpr int64_t kLeastLayersPerSlice = 4;
 
-int64_t SetPitch(int64_t largest_problem) {
-  return RoundUp(std::min<int64_t>(largest_problem, kSetCapacity), kTile);
+int64_t SetPitch(Layout layout, int64_t largest_problem) {
+  return RoundUp(std::min<int64_t>(largest_problem, SetCapacity(layout)), kTile);
 }
 
 // For each problem, work-groups with `items` in all.
@@ -28,10 +29,11 @@ class Batch final : public DualBatch {
         format_(FormatOf(queue)),
         given_(problems),
         largest_(problems.largest()),
-        set_pitch_(SetPitch(largest_)),
-        layers_(
-            std::max(CeilDiv(CeilDiv(largest_, kSetCapacity), kMostSlices), kLeastLayersPerSlice)),
-        slices_(CeilDiv(largest_, int64_t{layers_} * kSetCapacity)) {}
+        capacity_(SetCapacity(matrix.layout)),
+        set_pitch_(SetPitch(matrix.layout, largest_)),
+        slices_(std::bit_floor<uint64_t>(
+            std::clamp<int64_t>(largest_ / capacity_ / kLeastLayersPerSlice, 1, kMostSlices))),
+        layers_(CeilDiv(largest_, int64_t{slices_} * capacity_)) {}
 
   absl::Status Start() {
     ASSIGN_OR_RETURN(const Kernel start, MakeKernel(queue_, matrix_.layout, "start"));
@@ -49,7 +51,7 @@ class Batch final : public DualBatch {
     ASSIGN_OR_RETURN(coefficients_, queue_.Allocate<double>(variables));
     ASSIGN_OR_RETURN(gradients_, queue_.Allocate<double>(variables));
     ASSIGN_OR_RETURN(eligible_, queue_.Allocate<uint8_t>(variables));
-    ASSIGN_OR_RETURN(problems_, queue_.Allocate<char>(count * kProblemBytes));
+    ASSIGN_OR_RETURN(problems_, queue_.Allocate<char>(count * ProblemBytes(matrix_.layout)));
     ASSIGN_OR_RETURN(set_kernels_, queue_.Allocate<char>(count * set_pitch_ * set_pitch_ *
                                                          RealBytes(matrix_.layout)));
     ASSIGN_OR_RETURN(active_, queue_.Allocate<int32_t>(count));
@@ -73,24 +75,17 @@ class Batch final : public DualBatch {
       RETURN_IF_ERROR(queue_.Launch(align_, ForProblems(count, kGroup), problems_, active_,
                                     gradients_, eligible_));
     }
-    RETURN_IF_ERROR(queue_.Launch(nominate_, ForProblems(count, int64_t{slices_} * kSetCapacity),
-                                  problems_, active_, gradients_, eligible_, layers_));
+    RETURN_IF_ERROR(queue_.Launch(nominate_, ForProblems(count, int64_t{slices_} * capacity_),
+                                  problems_, active_, gradients_, eligible_, slices_, layers_));
     RETURN_IF_ERROR(queue_.Launch(choose_, ForProblems(count, kGroup), problems_, active_,
-                                  variables_, rows_, coefficients_, gradients_, slices_,
+                                  variables_, rows_, coefficients_, gradients_,
                                   format_.Encode(tolerance), found_));
-    RETURN_IF_ERROR(queue_.Download(found_, count, found.data()));
+    RETURN_IF_ERROR(queue_.DownloadWhile(found_, found, [&] { return SolveAndUpdate(count); }));
     for (DualState& state : found) {
       state.gap = format_.Decode(state.gap);
       state.shift = format_.Decode(state.shift);
     }
-    const int64_t tiles = set_pitch_ / kTile;
-    RETURN_IF_ERROR(matrix_.Launch(queue_, compute_, tiles * tiles, count, problems_, active_,
-                                   set_kernels_, set_pitch_));
-    RETURN_IF_ERROR(queue_.Launch(solve_, ForProblems(count, kSolveGroup, kSolveGroup), problems_,
-                                  active_, variables_, coefficients_, gradients_, eligible_,
-                                  set_kernels_, set_pitch_));
-    return matrix_.Launch(queue_, update_, CeilDiv(largest_, kTile), count, problems_, active_,
-                          rows_, gradients_);
+    return absl::OkStatus();
   }
 
   absl::Status Read(std::span<double> coefficients, std::span<double> gradients) override {
@@ -106,14 +101,27 @@ class Batch final : public DualBatch {
   }
 
  private:
+  absl::Status SolveAndUpdate(int64_t count) {
+    const int64_t tiles = set_pitch_ / kTile;
+    const int64_t group = SolveGroup(matrix_.layout);
+    RETURN_IF_ERROR(matrix_.Launch(queue_, compute_, tiles * tiles, count, problems_, active_,
+                                   set_kernels_, set_pitch_));
+    RETURN_IF_ERROR(queue_.Launch(solve_, ForProblems(count, group, group), problems_, active_,
+                                  variables_, coefficients_, gradients_, eligible_, set_kernels_,
+                                  set_pitch_));
+    return matrix_.Launch(queue_, update_, CeilDiv(largest_, kTile), count, problems_, active_,
+                          rows_, gradients_);
+  }
+
   Queue& queue_;
   const DeviceRows& matrix_;
   const WideFormat format_;
   const DualProblems& given_;
   const int64_t largest_;
+  const int32_t capacity_;  // Of a working set.
   const int32_t set_pitch_;
-  const int32_t layers_;  // In a slice.
   const int32_t slices_;
+  const int32_t layers_;  // In a slice.
   Kernel align_, nominate_, choose_, compute_, solve_, update_;
   DeviceBuffer variables_, rows_, coefficients_, gradients_, eligible_;  // For each variable.
   DeviceBuffer problems_, set_kernels_, active_, found_;                 // For each problem.
@@ -123,12 +131,12 @@ class Batch final : public DualBatch {
 }  // namespace
 
 SvmFootprint BatchFootprint(const Queue& queue, Layout layout, int64_t largest_problem) {
-  constexpr int64_t kPerProblem =
-      kProblemBytes + sizeof(DualProblem) + sizeof(DualState) + sizeof(int32_t);
+  const int64_t fixed =
+      ProblemBytes(layout) + sizeof(DualProblem) + sizeof(DualState) + sizeof(int32_t);
   // Overstated, so that a batch within the budget has no buffer beyond the device's largest.
   const int64_t factor = CeilDiv(queue.budget(), queue.largest_buffer());
-  const int64_t pitch = SetPitch(largest_problem);
-  return {.per_problem = kPerProblem + factor * pitch * pitch * RealBytes(layout),
+  const int64_t pitch = SetPitch(layout, largest_problem);
+  return {.per_problem = fixed + factor * pitch * pitch * RealBytes(layout),
           .per_variable = sizeof(DualVariable) + sizeof(int32_t) + 2 * sizeof(double) + 1};
 }
 

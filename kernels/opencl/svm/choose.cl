@@ -81,7 +81,6 @@ kernel void align(global DeviceProblem* problems, global const int* active, glob
 
 // The higher, the better a variable is for that list. Draw() of kernels/svm/round.h.
 long merit_of(global const DeviceProblem* problem, global const wide* gradients, int v, int list) {
-  if (v == NOBODY) return NO_MERIT;
   const float sign = list % 2 == 0 ? -1 : 1;
   const wide gradient = gradients[problem->spec.start + v];
   if (list >= RANDOM_LISTS) return key_of(sign * gradient);
@@ -89,70 +88,104 @@ long merit_of(global const DeviceProblem* problem, global const wide* gradients,
   return sign * head_of(wide_sub(gradient, problem->middle)) > 0 ? draw : NO_MERIT;
 }
 
-// A work-item for each bucket of each slice.
+// A work-item scans one slice of one bucket, and a work-group has all the slices of some buckets.
 kernel void nominate(global DeviceProblem* problems, global const int* active,
-                     global const wide* gradients, global const uchar* eligible, int layers) {
+                     global const wide* gradients, global const uchar* eligible, int slices,
+                     int layers) {
+  local int nominees[LISTS][GROUP];
+  local long merits[LISTS][GROUP];
   global DeviceProblem* problem = problems + active[get_group_id(1)];
-  const int slice = get_global_id(0) / SET;
-  const int bucket = get_global_id(0) % SET;
-  const int end = min(problem->spec.size, (slice + 1) * layers * SET);
-  int nominees[LISTS] = {NOBODY, NOBODY, NOBODY, NOBODY};
-  long merits[LISTS] = {NO_MERIT, NO_MERIT, NO_MERIT, NO_MERIT};
+  const int item = get_local_id(0);
+  const int buckets = GROUP / slices;
+  const int slice = item / buckets;
+  const int bucket = get_group_id(0) * buckets + item % buckets;
+  const int end = min((long)problem->spec.size, (slice + 1L) * layers * SET);
+  int nominee[LISTS] = {NOBODY, NOBODY, NOBODY, NOBODY};
+  long most[LISTS] = {NO_MERIT, NO_MERIT, NO_MERIT, NO_MERIT};
   for (int v = slice * layers * SET + bucket; v < end; v += SET) {
     const uchar freedom = eligible[problem->spec.start + v];
     UNROLLED(list, LISTS) {
       const long merit = merit_of(problem, gradients, v, list);
-      if ((freedom & (list % 2 == 0 ? CAN_RISE : CAN_FALL)) && merit > merits[list]) {
-        merits[list] = merit;
-        nominees[list] = v;
+      if ((freedom & (list % 2 == 0 ? CAN_RISE : CAN_FALL)) && merit > most[list]) {
+        most[list] = merit;
+        nominee[list] = v;
       }
     }
   }
-  UNROLLED(list, LISTS) problem->nominees[slice][list][bucket] = nominees[list];
-}
-
-typedef struct {
-  long merits[SET];
-  int members[LISTS][SET];  // Each bucket's nominee, until it is known not to join.
-  int sizes[LISTS + 1];     // Of the set, before each list and at the end.
-} Choice;
-
-// Finds each bucket's nominee among those of its slices, unless it has joined already.
-void gather(global const DeviceProblem* problem, global const wide* gradients, int slices, int list,
-            local Choice* choice) {
-  UNROLLED(i, SET / GROUP) {
-    const int bucket = i * GROUP + get_local_id(0);
-    int best = NOBODY;
-    long best_merit = NO_MERIT;
-    for (int slice = 0; slice < slices; ++slice) {
-      const int v = problem->nominees[slice][list][bucket];
-      const long merit = merit_of(problem, gradients, v, list);
-      best = merit > best_merit ? v : best;
-      best_merit = max(merit, best_merit);
+  UNROLLED(list, LISTS) {
+    nominees[list][item] = nominee[list];
+    merits[list][item] = most[list];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int list = slice; list < LISTS; list += slices) {
+    int best = item % buckets;
+    for (int other = best + buckets; other < GROUP; other += buckets) {
+      best = merits[list][other] > merits[list][best] ? other : best;
     }
-    UNROLLED(earlier, list) best = best == choice->members[earlier][bucket] ? NOBODY : best;
-    choice->members[list][bucket] = best;
-    choice->merits[bucket] = best == NOBODY ? NO_MERIT : best_merit;
+    problem->nominees[list][bucket] = nominees[list][best];
+    problem->merits[list][bucket] = merits[list][best];
   }
 }
 
-// Appends up to `quota` of a list's nominees to the set, each at its rank.
+typedef struct {
+  long merits[SET];  // These two are of one list, and are sorted together.
+  ushort buckets[SET];
+  uchar joined[SET];     // For each bucket, a bit for each list whose nominee has joined the set.
+  int sizes[LISTS + 1];  // Of the set, before each list and at the end.
+} Choice;
+
+// Lists the buckets' merits. A nominee that has joined already has none.
+void gather(global const DeviceProblem* problem, int list, local Choice* choice) {
+  UNROLLED(i, SET / GROUP) {
+    const int bucket = i * GROUP + get_local_id(0);
+    const int joined = list == 0 ? 0 : choice->joined[bucket];
+    bool is_new = true;
+    for (int earlier = 0; earlier < list; ++earlier) {
+      const bool same = problem->nominees[earlier][bucket] == problem->nominees[list][bucket];
+      is_new = is_new && !(same && (joined >> earlier & 1));
+    }
+    choice->joined[bucket] = joined;
+    choice->merits[bucket] = is_new ? problem->merits[list][bucket] : NO_MERIT;
+    choice->buckets[bucket] = bucket;
+  }
+}
+
+// A bitonic sort, by falling merit and then by bucket. It does nothing unless it is `wanted`.
+void sort_merits(local Choice* choice, bool wanted) {
+  int run = wanted ? 2 : 2 * SET;
+  int stride = 1;
+  while (run <= SET) {
+    UNROLLED(i, SET / 2 / GROUP) {
+      const int pair = i * GROUP + get_local_id(0);
+      const int low = 2 * pair - (pair & (stride - 1));
+      const int high = low + stride;
+      const long a = choice->merits[low];
+      const long b = choice->merits[high];
+      const ushort a_bucket = choice->buckets[low];
+      const ushort b_bucket = choice->buckets[high];
+      const bool swaps = (a > b || (a == b && a_bucket < b_bucket)) != ((low & run) == 0);
+      choice->merits[low] = swaps ? b : a;
+      choice->merits[high] = swaps ? a : b;
+      choice->buckets[low] = swaps ? b_bucket : a_bucket;
+      choice->buckets[high] = swaps ? a_bucket : b_bucket;
+    }
+    run = stride == 1 ? 2 * run : run;
+    stride = stride == 1 ? run / 2 : stride / 2;
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+}
+
+// Appends the first `quota` of a list's nominees to the set.
 void admit(global DeviceProblem* problem, int list, int quota, local Choice* choice) {
   const int size = choice->sizes[list];
   int new_size = size;
   UNROLLED(i, SET / GROUP) {
-    const int bucket = i * GROUP + get_local_id(0);
-    const int v = choice->members[list][bucket];
-    const long merit = choice->merits[bucket];
-    int rank = 0;
-    for (int other = 0; other < (quota > 0 ? SET : 0); ++other) {
-      rank += choice->merits[other] > merit - (other < bucket);
-    }
-    if (v != NOBODY && rank < quota) {
-      problem->set[size + rank] = v;
-      new_size = max(new_size, size + rank + 1);
-    } else {
-      choice->members[list][bucket] = NOBODY;
+    const int rank = i * GROUP + get_local_id(0);
+    if (rank < quota && choice->merits[rank] != NO_MERIT) {
+      const int bucket = choice->buckets[rank];
+      problem->set[size + rank] = problem->nominees[list][bucket];
+      choice->joined[bucket] |= 1 << list;
+      new_size = size + rank + 1;
     }
   }
   atomic_max(&choice->sizes[list + 1], new_size);
@@ -167,16 +200,18 @@ int quota_of(global const DeviceProblem* problem, int list, int size) {
 
 kernel void choose(global DeviceProblem* problems, global const int* active,
                    global const Variable* variables, global const int* rows,
-                   global const wide* coefficients, global const wide* gradients, int slices,
-                   wide tolerance, global State* found) {
+                   global const wide* coefficients, global const wide* gradients, wide tolerance,
+                   global State* found) {
   local Choice choice;
   global DeviceProblem* problem = problems + active[get_group_id(1)];
   const int item = get_local_id(0);
   if (item <= LISTS) choice.sizes[item] = problem->kept;
-  UNROLLED(list, LISTS) {
-    gather(problem, gradients, slices, list, &choice);
+  for (int list = 0; list < LISTS; ++list) {
+    gather(problem, list, &choice);
     barrier(CLK_LOCAL_MEM_FENCE);
-    admit(problem, list, quota_of(problem, list, choice.sizes[list]), &choice);
+    const int quota = quota_of(problem, list, choice.sizes[list]);
+    sort_merits(&choice, quota > 0);
+    admit(problem, list, quota, &choice);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   }
 

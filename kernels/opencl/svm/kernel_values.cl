@@ -2,8 +2,8 @@
 //
 // A work-group computes a tile of TILE left rows against TILE right rows, and work-item (x, y)
 // holds the left rows y + SIDE i against the right rows x + SIDE j. Dense rows pass through local
-// memory, transposed, CHUNK columns at a time. The RBF distance comes from differences, so nothing
-// cancels.
+// memory, CHUNK columns at a time, and the next chunk is fetched meanwhile. The RBF distance comes
+// from differences, so nothing cancels.
 
 #define OWN (TILE / SIDE)
 #define FOR_OWN(i) UNROLLED(i, OWN)
@@ -13,20 +13,29 @@
   global const real *values, long pitch, global const long *starts, global const int *columns
 #define ROWS values, pitch, starts, columns
 
+// Neighbouring values of a row, which a GPU loads at once.
+typedef struct __attribute__((aligned(16))) {
+  real at[PACK];
+} Pack;
+
+// Each work-item fetches one pack of each side. The spare pack spreads the rows over the banks.
+#define PACKS (CHUNK / PACK)
 typedef struct {
-  int left[TILE];  // Row numbers.
-  int right[TILE];
-  real left_chunk[CHUNK][TILE + 1];
-  real right_chunk[CHUNK][TILE + 1];
+  Pack left[TILE][PACKS + 1];
+  Pack right[TILE][PACKS + 1];
 } Tile;
 
 int item_x(void) { return get_local_id(0) % SIDE; }
 int item_y(void) { return get_local_id(0) / SIDE; }
 
+real rbf_value(KernelFunction function, real distance) {
+  return real_exp(-real_mul(real_of(function.gamma), distance));
+}
+
 // `product` is a squared distance for the RBF kernel, the value itself if it is precomputed, and
 // otherwise a dot product.
 real kernel_value(KernelFunction function, real product) {
-  if (function.kind == RBF) return real_exp(-real_mul(real_of(function.gamma), product));
+  if (function.kind == RBF) return rbf_value(function, product);
   if (function.kind == LINEAR || function.kind == PRECOMPUTED) return product;
   real base = real_mad(real_of(function.gamma), product, real_of(function.coef0));
   if (function.kind == SIGMOID) return real_tanh(base);
@@ -55,12 +64,41 @@ real sparse_product(ROWS_PARAMETERS, int left, int right, bool distance) {
   return sum;
 }
 
-void add_chunk(local const Tile* tile, bool distance, real products[OWN][OWN]) {
-  for (int c = 0; c < CHUNK; ++c) {
-    FOR_OWN(i) FOR_OWN(j) {
-      const real u = tile->left_chunk[c][item_y() + SIDE * i];
-      const real v = tile->right_chunk[c][item_x() + SIDE * j];
-      products[i][j] = with_column(products[i][j], u, v, distance);
+// Takes in the first `packs` packs of the tile's rows.
+void add_chunk(local const Tile* tile, int packs, bool distance, real products[OWN][OWN]) {
+  for (int p = 0; p < packs; ++p) {
+    Pack left[OWN];
+    FOR_OWN(i) left[i] = tile->left[item_y() + SIDE * i][p];
+    FOR_OWN(j) {
+      const Pack right = tile->right[item_x() + SIDE * j][p];
+      UNROLLED(c, PACK) FOR_OWN(i) {
+        products[i][j] = with_column(products[i][j], left[i].at[c], right.at[c], distance);
+      }
+    }
+  }
+}
+
+// Writes the squared distances of dense rows, or their dot products.
+void dense_products(global const Pack* left_row, global const Pack* right_row, int packs,
+                    bool distance, local Tile* tile, real products[OWN][OWN]) {
+  const int row = get_local_id(0) / PACKS;
+  const int own = get_local_id(0) % PACKS;
+  Pack left = left_row[min(own, max(packs - 1, 0))];
+  Pack right = right_row[min(own, max(packs - 1, 0))];
+  FOR_OWN(i) FOR_OWN(j) products[i][j] = 0;
+  for (int first = 0; first < packs; first += PACKS) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    tile->left[row][own] = left;
+    tile->right[row][own] = right;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (first + PACKS + own < packs) {
+      left = left_row[first + PACKS + own];
+      right = right_row[first + PACKS + own];
+    }
+    if (distance) {
+      add_chunk(tile, min(packs - first, PACKS), true, products);
+    } else {
+      add_chunk(tile, min(packs - first, PACKS), false, products);
     }
   }
 }
@@ -69,40 +107,30 @@ void add_chunk(local const Tile* tile, bool distance, real products[OWN][OWN]) {
 void compute_tile(ROWS_PARAMETERS, KernelFunction function, global const int* left, int left_count,
                   global const int* right, int right_count, local Tile* tile,
                   real results[OWN][OWN]) {
-  const int item = get_local_id(0);
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (item < TILE) {
-    tile->left[item] = left[min(item, left_count - 1)];
-    tile->right[item] = right[min(item, right_count - 1)];
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  FOR_OWN(i) FOR_OWN(j) results[i][j] = 0;
-  for (long first = 0; first < (function.kind == PRECOMPUTED ? 0 : pitch); first += CHUNK) {
-    for (int at = item; at < TILE * CHUNK; at += SIDE * SIDE) {
-      const int row = at / CHUNK;
-      const int c = at % CHUNK;
-      tile->left_chunk[c][row] = values[tile->left[row] * pitch + first + c];
-      tile->right_chunk[c][row] = values[tile->right[row] * pitch + first + c];
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (function.kind == RBF) {
-      add_chunk(tile, true, results);
-    } else {
-      add_chunk(tile, false, results);
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-  }
-  FOR_OWN(i) FOR_OWN(j) {
+#define LEFT(index) left[min((int)(index), left_count - 1)]
+#define RIGHT(index) right[min((int)(index), right_count - 1)]
 #if SPARSE
-    results[i][j] = sparse_product(ROWS, tile->left[item_y() + SIDE * i],
-                                   tile->right[item_x() + SIDE * j], function.kind == RBF);
+  FOR_OWN(i) FOR_OWN(j) {
+    results[i][j] = sparse_product(ROWS, LEFT(item_y() + SIDE * i), RIGHT(item_x() + SIDE * j),
+                                   function.kind == RBF);
+  }
 #else
-    if (function.kind == PRECOMPUTED) {
-      const int serial = coarsen(values[tile->right[item_x() + SIDE * j] * pitch]);
-      results[i][j] = values[tile->left[item_y() + SIDE * i] * pitch + serial];
+  dense_products((global const Pack*)(values + LEFT(get_local_id(0) / PACKS) * pitch),
+                 (global const Pack*)(values + RIGHT(get_local_id(0) / PACKS) * pitch),
+                 function.kind == PRECOMPUTED ? 0 : pitch / PACK, function.kind == RBF, tile,
+                 results);
+  if (function.kind == PRECOMPUTED) {
+    FOR_OWN(j) {
+      const int serial = coarsen(values[RIGHT(item_x() + SIDE * j) * pitch]);
+      FOR_OWN(i) results[i][j] = values[LEFT(item_y() + SIDE * i) * pitch + serial];
     }
+  }
 #endif
-    results[i][j] = kernel_value(function, results[i][j]);
+  // The usual kernel has a loop of its own, which then has no branches.
+  if (function.kind == RBF) {
+    FOR_OWN(i) FOR_OWN(j) results[i][j] = rbf_value(function, results[i][j]);
+  } else {
+    FOR_OWN(i) FOR_OWN(j) results[i][j] = kernel_value(function, results[i][j]);
   }
 }
 
@@ -113,15 +141,17 @@ void add_sums(ROWS_PARAMETERS, KernelFunction function, global const int* target
   wide own[OWN];
   FOR_OWN(i) own[i] = 0;
   for (int first = 0; first < term_count; first += TILE) {
+    real factors[OWN];
+    FOR_OWN(j) {
+      const int term = first + item_x() + SIDE * j;
+      factors[j] = term < term_count ? weights[term] : (real)0;
+    }
     real results[OWN][OWN];
     compute_tile(ROWS, function, targets, target_count, terms + first, term_count - first, tile,
                  results);
     FOR_OWN(i) {
       real sum = 0;
-      FOR_OWN(j) {
-        const int term = first + item_x() + SIDE * j;
-        if (term < term_count) sum = real_mad(weights[term], results[i][j], sum);
-      }
+      FOR_OWN(j) sum = real_mad(factors[j], results[i][j], sum);
       own[i] = wide_add(own[i], widen(sum));
     }
   }

@@ -16,17 +16,13 @@ namespace ballast::kernels::opencl {
 namespace svm {
 namespace {
 
-// Dense rows are converted and sent in pieces of about this many values.
-constexpr int64_t kValuesPerPiece = 4 * kMiB;
-constexpr int64_t kValuesPerTask = 64 * kKiB;
-
 Layout LayoutFor(const SvmRows& rows, Precision precision) {
   if (rows.must_stay_sparse()) return Layout::kSparse;
   return precision == Precision::kFloat32 ? Layout::kFloats : Layout::kWide;
 }
 
 int64_t DensePitch(const SvmRows& rows) {
-  return RoundUp(std::max<int64_t>(rows.columns(), 1), kChunk);
+  return RoundUp(std::max<int64_t>(rows.columns(), 1), kPack);
 }
 
 int64_t ValueBytes(const SvmRows& rows, Layout layout) {
@@ -105,19 +101,10 @@ class Resident final : public ResidentRows {
 
   template <typename T>
   absl::Status AppendDense(const SvmRows& rows) {
-    const int64_t pitch = rows_.pitch;
-    const int64_t rows_per_piece = std::min(rows.rows(), CeilDiv(kValuesPerPiece, pitch));
-    Buffer<T> piece(rows_per_piece * pitch);
-    for (int64_t first = 0; first < rows.rows(); first += rows_per_piece) {
-      const int64_t count = std::min(rows_per_piece, rows.rows() - first);
-      queue_.pool().ForRanges(count, CeilDiv(kValuesPerTask, pitch),
-                              [&](int64_t begin, int64_t end) {
-                                Expand(rows, first + begin, first + end, &piece[begin * pitch]);
-                              });
-      RETURN_IF_ERROR(
-          queue_.Upload(piece.data(), count * pitch, rows_.values, (own_rows_ + first) * pitch));
-    }
-    return absl::OkStatus();
+    const auto fill = [&](int64_t begin, int64_t end, void* items) {
+      Expand(rows, begin, end, static_cast<T*>(items));
+    };
+    return queue_.UploadItems(rows.rows(), rows_.pitch * sizeof(T), fill, rows_.values, own_rows_);
   }
 
   absl::StatusOr<DeviceBuffer> CopyAsReals(std::span<const double> values) {

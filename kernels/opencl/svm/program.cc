@@ -12,7 +12,7 @@
 namespace ballast::kernels::opencl::svm {
 namespace {
 
-static_assert(kSide * kSide == kGroup && 2 * kGroup == kSetCapacity);
+static_assert(kSide * kSide == kGroup && kTile * kChunk == kGroup * kPack);
 
 // clang-format off
 constexpr std::string_view kSource =
@@ -37,15 +37,16 @@ std::string Options(Layout layout, bool pairs) {
       {"PAIRS", pairs},
       {"WIDE_VALUES", layout != Layout::kFloats},
       {"SPARSE", layout == Layout::kSparse},
-      {"SET", kSetCapacity},
+      {"SET", SetCapacity(layout)},
       {"GROUP", kGroup},
-      {"SOLVE_GROUP", kSolveGroup},
+      {"SOLVE_GROUP", SolveGroup(layout)},
+      {"SLOTS", kSlots},
       {"TILE", kTile},
       {"SIDE", kSide},
       {"LANES", kLanes},
       {"CHUNK", kChunk},
-      {"MOST_SLICES", kMostSlices},
-      {"PROBLEM_BYTES", kProblemBytes},
+      {"PACK", kPack},
+      {"PROBLEM_BYTES", ProblemBytes(layout)},
       {"LINEAR", static_cast<int>(KernelKind::kLinear)},
       {"RBF", static_cast<int>(KernelKind::kRbf)},
       {"SIGMOID", static_cast<int>(KernelKind::kSigmoid)},

@@ -11,28 +11,33 @@
 
 namespace ballast::kernels::opencl::svm {
 
-// The most variables in a working set, whose state then fits the least local memory of a GPU.
-inline constexpr int kSetCapacity = 512;
 inline constexpr int kGroup = 256;
-inline constexpr int kSolveGroup = 128;
 // A work-group computes the kernel values of this many rows against as many.
 inline constexpr int kTile = 64;
 // A work-group is a square with this many work-items along each side.
 inline constexpr int kSide = 16;
 // This many work-items share the dot product of one row.
 inline constexpr int kLanes = 16;
-// Dense rows are padded to chunks of this many columns.
-inline constexpr int kChunk = 8;
-// The work-items that scan one bucket for nominees.
+// Dense rows are padded to packs of this many columns, and a tile takes them a chunk at a time.
+inline constexpr int kPack = 4;
+inline constexpr int kChunk = 16;
+// A working set's solver enters its candidates in this many slots.
+inline constexpr int kSlots = 4;
+// The most work-items that scan one bucket for nominees.
 inline constexpr int kMostSlices = 16;
-// At least the size of state.cl's DeviceProblem.
-inline constexpr int64_t kProblemBytes = 128 + kSetCapacity * (20 + 16 * kMostSlices);
 
 // Dense floats, dense wide numbers, or sparse wide numbers.
 enum class Layout { kFloats, kWide, kSparse };
 
 // Of a kernel value, and of a weight that multiplies one.
 constexpr int64_t RealBytes(Layout layout) { return layout == Layout::kFloats ? 4 : 8; }
+
+// The most variables in a working set, whose state then fits the least local memory of a GPU.
+constexpr int SetCapacity(Layout layout) { return layout == Layout::kFloats ? 1024 : 512; }
+// The work-items that solve it.
+constexpr int SolveGroup(Layout layout) { return SetCapacity(layout) / 4; }
+// At least the size of state.cl's DeviceProblem.
+constexpr int64_t ProblemBytes(Layout layout) { return 128 + SetCapacity(layout) * 68; }
 
 struct DeviceRows {
   // Queues a kernel whose first parameters are the rows.

@@ -1,5 +1,6 @@
 // Solves each working set in one work-group, whose items each keep the gradients of a few
-// neighbouring members. A step is two searches, each an atomic maximum and one barrier.
+// neighbouring members. A step is two searches. In each, the items enter their best members in a
+// few slots by an atomic maximum, and after one barrier every item reads all the slots.
 
 #define MEMBERS (SET / SOLVE_GROUP)
 #define FOR_MEMBERS(e) UNROLLED(e, MEMBERS)
@@ -12,13 +13,18 @@ typedef struct {
 } Room;
 
 // The searches of one step. Steps take turns, so that one's can be cleared during the other.
-typedef struct {
-  int rising;
-  int falling;
+typedef struct __attribute__((aligned(16))) {
+  int rising[SLOTS];
+  int falling[SLOTS];
   int violated;
 } Searches;
 
-typedef struct {
+// A number for each of an item's members.
+typedef struct __attribute__((aligned(16))) {
+  real at[MEMBERS];
+} Row;
+
+typedef struct __attribute__((aligned(16))) {
   Room rooms[SET];
   real gradients[SET];
   real diagonal[SET];
@@ -34,18 +40,50 @@ int tag_of(coarse score, int member) {
   return ((bits ^ (bits >> 31 & INT_MAX)) & -SET) | member;
 }
 
+int best_tag(local const int* slots) {
+  int best = NO_TAG;
+  UNROLLED(slot, SLOTS) best = max(best, slots[slot]);
+  return best;
+}
+
+void clear_searches(local Searches* searches) {
+  const int item = get_local_id(0);
+  if (item < SLOTS) searches->rising[item] = searches->falling[item] = NO_TAG;
+  if (item == 0) searches->violated = false;
+}
+
+// Has a bit for each of this item's members that can rise in x, and for each that can fall in y.
+int2 with_room(int2 freedom, int member, Room room) {
+  const int bit = member / MEMBERS == get_local_id(0) ? 1 << member % MEMBERS : 0;
+  return (int2)(head_of(room.to_rise) > 0 ? freedom.x | bit : freedom.x & ~bit,
+                head_of(room.to_fall) > 0 ? freedom.y | bit : freedom.y & ~bit);
+}
+
+// Relaxation() of kernels/svm/round.h. fmax drops a NaN.
+float relaxation(local const Set* set, int i, int j, real value) {
+  const float likeness =
+      2 * coarsen(value) / (coarsen(set->diagonal[i]) + coarsen(set->diagonal[j]));
+  return 1 + fmin(fmax((float)OVERSHOOT_PER_LIKENESS * likeness, 0.0f), (float)MOST_OVERSHOOT);
+}
+
 // Returns the number of steps. `values` is the set's kernel matrix, and `second_side` has a bit for
 // each of this item's members.
 int minimize(local Set* set, int size, global const real* values, int pitch, int sides,
              int second_side, bool relaxed, coarse early_tolerance, coarse late_tolerance) {
   const int first = get_local_id(0) * MEMBERS;
-  values += first < size ? first : 0;
+  const int slot = get_local_id(0) % SLOTS;
+  global const real* own_values = values + (first < size ? first : 0);
   real gradients[MEMBERS];
-  Room rooms[MEMBERS];
+  real diagonal[MEMBERS];
+  int2 freedom = 0;
   FOR_MEMBERS(e) {
     gradients[e] = set->gradients[first + e];
-    rooms[e] = set->rooms[first + e];
+    diagonal[e] = set->diagonal[first + e];
+    freedom = with_room(freedom, first + e, set->rooms[first + e]);
   }
+  int2 pair = 0;  // The members of the last step, and their rooms after it.
+  Room risen = set->rooms[0];
+  Room fallen = risen;
   int steps = 0;
   int turn = 0;
   int idle = 0;
@@ -56,56 +94,60 @@ int minimize(local Set* set, int size, global const real* values, int pitch, int
     int best = NO_TAG;
     FOR_MEMBERS(e) {
       set->gradients[first + e] = gradients[e];
-      if ((in_turn >> e & 1) && head_of(rooms[e].to_rise) > 0) {
-        best = max(best, tag_of(-coarsen(gradients[e]), first + e));
-      }
+      const int tag = tag_of(-coarsen(gradients[e]), first + e);
+      best = max(best, (in_turn & freedom.x) >> e & 1 ? tag : NO_TAG);
     }
-    atomic_max(&searches->rising, best);
+    atomic_max(&searches->rising[slot], best);
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const int i = searches->rising & (SET - 1);
-    const int partners = searches->rising == NO_TAG ? 0 : in_turn;
-    real row_i[MEMBERS];
-    FOR_MEMBERS(e) row_i[e] = values[i * pitch + e];
-    if (first == 0) set->searches[turn] = (Searches){NO_TAG, NO_TAG, false};
+    const int rising = best_tag(searches->rising);
+    const int i = rising & (SET - 1);
+    const int partners = rising == NO_TAG ? 0 : in_turn & freedom.y;
+    const Row row_i = *(global const Row*)(own_values + i * pitch);
+    clear_searches(&set->searches[turn]);
+    // Only now has every item read the rooms that the last step changes.
+    if (first == 0) {
+      set->rooms[pair.x] = risen;
+      set->rooms[pair.y] = fallen;
+    }
+    const real lowest = set->gradients[i];
+    const real own = set->diagonal[i];
     best = NO_TAG;
     coarse steepest = -1;
     FOR_MEMBERS(e) {
-      const coarse slope = coarsen(real_sub(gradients[e], set->gradients[i]));
-      const coarse curvature =
-          coarsen(real_sub(real_add(set->diagonal[i], set->diagonal[first + e]), 2.0f * row_i[e]));
+      const coarse slope = coarsen(real_sub(gradients[e], lowest));
+      const coarse curvature = coarsen(real_sub(real_add(own, diagonal[e]), 2.0f * row_i.at[e]));
       // UsableCurvature() of kernels/svm/round.h.
       const coarse least = LEAST_CURVATURE;
       const coarse free_step =
           slope / (curvature > (sizeof(coarse) == 8 ? 0 : least) ? curvature : least);
-      // Relaxation() of the same. fmax drops a NaN.
-      const float likeness =
-          2 * coarsen(row_i[e]) / (coarsen(set->diagonal[i]) + coarsen(set->diagonal[first + e]));
-      const float overshoot =
-          fmin(fmax((float)OVERSHOOT_PER_LIKENESS * likeness, 0.0f), (float)MOST_OVERSHOOT);
-      set->free_steps[first + e] = relaxed ? (1 + overshoot) * free_step : free_step;
-      set->rooms[first + e] = rooms[e];
-      if ((partners >> e & 1) && head_of(rooms[e].to_fall) > 0 && slope > 0) {
-        best = max(best, tag_of(slope * free_step, first + e));
-        steepest = fmax(steepest, slope);
-      }
+      set->free_steps[first + e] = free_step;
+      const bool candidate = (partners >> e & 1) && slope > 0;
+      best = max(best, candidate ? tag_of(slope * free_step, first + e) : NO_TAG);
+      steepest = fmax(steepest, candidate ? slope : -1);
     }
-    atomic_max(&searches->falling, best);
-    if (steepest >= (steps < EARLY_STEPS ? early_tolerance : late_tolerance))
+    atomic_max(&searches->falling[slot], best);
+    if (steepest >= (steps < EARLY_STEPS ? early_tolerance : late_tolerance)) {
       searches->violated = true;
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
 
+    const int j = best_tag(searches->falling) & (SET - 1);
+    const Row row_j = *(global const Row*)(own_values + j * pitch);
     const bool violated = searches->violated && steps < MOST_STEPS;
     steps += violated;
     idle = violated ? 0 : idle + 1;
-    const int j = searches->falling & (SET - 1);
-    const wide step = wide_min(wide_min(set->rooms[i].to_rise, set->rooms[j].to_fall),
-                               wide_of(violated ? set->free_steps[j] : 0));
+    const float factor = relaxed ? relaxation(set, i, j, values[i * pitch + j]) : 1;
+    risen = set->rooms[i];
+    fallen = set->rooms[j];
+    const wide step = wide_min(wide_min(risen.to_rise, fallen.to_fall),
+                               wide_of(violated ? factor * set->free_steps[j] : 0));
+    pair = (int2)(i, j);
+    risen = (Room){wide_sub(risen.to_rise, step), wide_add(risen.to_fall, step)};
+    fallen = (Room){wide_add(fallen.to_rise, step), wide_sub(fallen.to_fall, step)};
+    freedom = with_room(with_room(freedom, i, risen), j, fallen);
     FOR_MEMBERS(e) {
-      gradients[e] =
-          real_mad(real_of(step), real_sub(row_i[e], values[j * pitch + e]), gradients[e]);
-      const wide change = first + e == i ? step : first + e == j ? -step : (wide)0;
-      rooms[e] = (Room){wide_sub(rooms[e].to_rise, change), wide_add(rooms[e].to_fall, change)};
+      gradients[e] = real_mad(real_of(step), real_sub(row_i.at[e], row_j.at[e]), gradients[e]);
     }
   }
   return steps;
@@ -180,7 +222,7 @@ kernel void solve(global DeviceProblem* problems, global const int* active,
     set.gradients[member] = real_of(wide_sub(gradients[v], problem->middle));
     set.diagonal[member] = present ? values[member * (set_pitch + 1)] : (real)0;
   }
-  if (get_local_id(0) == 0) set.searches[0] = (Searches){NO_TAG, NO_TAG, false};
+  clear_searches(&set.searches[0]);
   barrier(CLK_LOCAL_MEM_FENCE);
   const bool relaxed = problem->spec.size >= LEAST_RELAXED_SIZE && problem->spec.plain_steps == 0;
   const int steps = minimize(&set, size, values, set_pitch, split != 0 ? 2 : 1, second_side,

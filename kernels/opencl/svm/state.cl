@@ -47,7 +47,8 @@ typedef struct {
   int set_rows[SET];
   int moved_rows[SET];
   real moves[SET];
-  int nominees[MOST_SLICES][4][SET];  // For each slice, list and bucket.
+  int nominees[4][SET];  // These two are for each list and bucket.
+  long merits[4][SET];
 } DeviceProblem;
 
 typedef char ProblemFitsItsMemory[sizeof(DeviceProblem) <= PROBLEM_BYTES ? 1 : -1];
