@@ -15,7 +15,7 @@
 
 namespace ballast::svm {
 
-inline constexpr int64_t kLoopGrain = 32 * kKiB;
+inline constexpr int64_t kLoopGrain = 8 * kKiB;
 
 // Calls `use(i)` for each i below `count`.
 template <typename Use>

@@ -17,6 +17,7 @@ namespace {
 
 // Up to this width, unused columns cost less than finding them.
 constexpr int64_t kNarrow = 32;
+constexpr double kMostColumnsShare = 0.9;
 constexpr int64_t kCentreSamples = 64;
 constexpr int64_t kValuesPerTask = 64 * kKiB;
 // Covers the rounding of a sparse row's distance, which subtracts from the centre's squared length.
@@ -79,7 +80,7 @@ SvmRows::SvmRows(std::span<const MatrixView> parts, KernelKind kind, ThreadPool&
   const auto too_wide = [&] {
     return columns_ > kNarrow && rows_ * columns_ / kCellsPerValue > stored_values_;
   };
-  if (too_wide()) DropUnusedColumns(pool);
+  if (too_wide() && !UsesMostColumns(pool)) DropUnusedColumns(pool);
   must_stay_sparse_ = too_wide();
   centre_.resize(columns_);
   if (kind == KernelKind::kRbf && !must_stay_sparse_) FindCentre();
@@ -210,6 +211,24 @@ bool SvmRows::IsSparseAndWhole(ThreadPool& pool) const {
 
 int64_t SvmRows::RowsPerTask() const {
   return CeilDiv(kValuesPerTask, 1 + stored_values_ / std::max<int64_t>(rows_, 1));
+}
+
+// Dropping the few others would then cost more than it saves.
+bool SvmRows::UsesMostColumns(ThreadPool& pool) const {
+  if (columns_ > stored_values_) return false;
+  std::vector<std::atomic<bool>> used(columns_);
+  for (const MatrixView& part : parts_) {
+    if (!part.sparse()) continue;
+    const int32_t* columns = part.value_columns + part.row_starts[0];
+    pool.ForRanges(part.stored_values(), kValuesPerTask, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        // Threads that only read a cache line can share it.
+        if (used[columns[i]].load(std::memory_order_relaxed)) continue;
+        used[columns[i]].store(true, std::memory_order_relaxed);
+      }
+    });
+  }
+  return std::count(used.begin(), used.end(), true) > kMostColumnsShare * columns_;
 }
 
 // Keeps the order, and every column of a dense part, whose numbers therefore stay.

@@ -118,6 +118,7 @@ class SvmRows {
   template <typename Keep>
   double Project(const MatrixView& matrix, int64_t row, const Keep& keep) const;
 
+  bool UsesMostColumns(ThreadPool& pool) const;
   void DropUnusedColumns(ThreadPool& pool);
   void CopyProjected(const SvmRows& model, ThreadPool& pool);
   void FindCentre();

@@ -23,8 +23,9 @@ constexpr int64_t kLevels = 2;
 constexpr double kDenseShare = 0.125;
 // A new factor is expected to save this many iterations.
 constexpr double kSavedIterations = 24;
-// The diagonal preconditioner is made again when the curvatures have changed by this share.
-constexpr double kDiagonalDrift = 0.1;
+// The columns' mean squares are found again when the number of rows has changed by this factor.
+constexpr double kRowsDrift = 2;
+constexpr double kLeastPerMedian = 2;
 // Each diagonal entry grows by this share, which outweighs the rounding of the matrix.
 constexpr double kDiagonalShare = 1e-13;
 // These bound the parts in which sums over rows are made side by side.
@@ -75,7 +76,7 @@ absl::Status RowProducts::MultiplyTransposed(std::span<const int32_t> rows,
 
 int64_t LinearFeatures::Bytes(int64_t columns) {
   const int64_t order = columns + kLevels;
-  const int64_t diagonal = (1 + MostParts(columns)) * columns * int64_t{sizeof(double)};
+  const int64_t diagonal = (3 + MostParts(columns)) * columns * int64_t{sizeof(double)};
   if (columns > kMostFactoredColumns) return diagonal;
   const int64_t part = 2 * order * (order + kRowsAtOnce) * int64_t{sizeof(double)};
   return diagonal + Cholesky::Bytes(order) + MostParts(order * order) * part;
@@ -104,11 +105,7 @@ absl::Status LinearFeatures::Prepare(const Curvatures& curvatures, int64_t itera
     return Factor(curvatures);
   }
   if (factor_) return absl::OkStatus();
-  // The diagonal follows the sum of the curvatures closely enough.
-  const double total = std::reduce(curvatures.values.begin(), curvatures.values.end());
-  if (std::abs(total - diagonal_total_) < kDiagonalDrift * diagonal_total_) return absl::OkStatus();
-  diagonal_total_ = total;
-  return FindDiagonal(curvatures);
+  return PrepareDiagonal(curvatures);
 }
 
 absl::Status LinearFeatures::Precondition(std::span<double> vector) {
@@ -141,17 +138,38 @@ absl::StatusOr<std::vector<double>> LinearFeatures::SumParts(int64_t rows, int64
   return std::move(parts[0]);
 }
 
-absl::Status LinearFeatures::FindDiagonal(const Curvatures& curvatures) {
+absl::Status LinearFeatures::FindSquares(const Curvatures& curvatures, double total) {
   const auto add = [&](int64_t begin, int64_t end, std::span<double> sums) {
     for (int64_t f = begin; f < end; ++f) {
-      ForEachValue(products_.matrix(), curvatures.rows[f], [&](int64_t column, double value) {
-        sums[column] += curvatures.values[f] * value * value;
-      });
+      const double share = curvatures.values[f] / total;
+      ForEachValue(products_.matrix(), curvatures.rows[f],
+                   [&](int64_t column, double value) { sums[column] += share * value * value; });
     }
     return stop_.Report(0);
   };
-  ASSIGN_OR_RETURN(inverse_diagonal_, SumParts(curvatures.rows.size(), size(), add));
-  for (double& entry : inverse_diagonal_) entry = 1 / (1 + entry);
+  squared_rows_ = curvatures.rows.size();
+  ASSIGN_OR_RETURN(mean_squares_, SumParts(squared_rows_, size(), add));
+  std::vector<double> sorted = mean_squares_;
+  std::ranges::nth_element(sorted, sorted.begin() + size() / 2);
+  median_square_ = sorted[size() / 2];
+  return absl::OkStatus();
+}
+
+absl::Status LinearFeatures::PrepareDiagonal(const Curvatures& curvatures) {
+  const int64_t rows = curvatures.rows.size();
+  const double total = std::reduce(curvatures.values.begin(), curvatures.values.end());
+  if (mean_squares_.empty() || rows > kRowsDrift * squared_rows_ ||
+      squared_rows_ > kRowsDrift * rows) {
+    RETURN_IF_ERROR(FindSquares(curvatures, total > 0 ? total : 1));
+  }
+  // With fewer rows than columns, many eigenvalues are exactly 1, which saves iterations unless the
+  // preconditioner spreads them apart. The rarer columns are therefore all scaled about alike.
+  const double least = rows < size() ? kLeastPerMedian * median_square_ : 0;
+  inverse_diagonal_.resize(size());
+#pragma omp simd
+  for (int64_t c = 0; c < size(); ++c) {
+    inverse_diagonal_[c] = 1 / (1 + total * (mean_squares_[c] + least));
+  }
   return absl::OkStatus();
 }
 

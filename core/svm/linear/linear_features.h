@@ -86,7 +86,9 @@ class LinearFeatures final : public FeatureMap {
   // sums.
   template <typename Add>
   absl::StatusOr<std::vector<double>> SumParts(int64_t rows, int64_t size, const Add& add) const;
-  absl::Status FindDiagonal(const Curvatures& curvatures);
+  // `total` is the sum of the curvatures.
+  absl::Status FindSquares(const Curvatures& curvatures, double total);
+  absl::Status PrepareDiagonal(const Curvatures& curvatures);
   absl::Status Factor(const Curvatures& curvatures);
   // These two add some rows to the lower triangle of Newton's matrix.
   absl::Status AddSparseRows(const Curvatures& curvatures, int64_t begin, int64_t end,
@@ -99,7 +101,9 @@ class LinearFeatures final : public FeatureMap {
   double iteration_cost_ = 0;  // That of the last system.
   double spent_ = 0;           // On iterations, since the last factorisation.
   std::vector<double> inverse_diagonal_;
-  double diagonal_total_ = 0;  // The sum of the curvatures that it was made from.
+  std::vector<double> mean_squares_;  // Of each column over some free rows, weighted by curvature.
+  double median_square_ = 0;
+  int64_t squared_rows_ = 0;  // The number of those rows.
   // Its unknowns are the weights and then the two levels, whose elimination centres the rows.
   std::optional<Cholesky> factor_;
 };

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/svm/linear/coordinate_descent.h"
 #include "core/svm/loops.h"
@@ -21,9 +22,22 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kExpectedFactorisations = 20;
 constexpr double kLeastDescentPasses = 100;
 constexpr double kMostDescentPasses = 3000;
+// A device that takes the products starts with Newton's method instead. Wide rows turn to
+// coordinate descent after one iteration of conjugate gradients for so many stored values, by when
+// a descent would probably have ended.
+constexpr double kValuesPerIteration = 2400;
+// By the same rule, they are left to the general solver after one iteration for so many variables.
+// Its time grows with the square of their number, so it gets no large problem.
+constexpr int64_t kVariablesPerIteration = 8;
+constexpr int64_t kLeastIterations = 1000;
+constexpr int64_t kMostGeneralVariables = 128 * kKiB;
+// For a problem that it may get, a descent makes at most one pass for so many variables.
+constexpr int64_t kVariablesPerPass = 16;
 // In the first proximal step, no row has more than this much curvature beside the regulariser's.
 constexpr double kMostFirstCurvature = 1e4;
 constexpr double kSigmaGrowth = 3;
+// Rows that are too wide to factor take fewer iterations in all if each round changes less.
+constexpr double kWideSigmaGrowth = 1.5;
 constexpr double kMostSigmaTimesTolerance = 1e3;
 // A proximal step is near enough when a Newton step gains less than this share of its movement.
 constexpr double kMovementShare = 0.1;
@@ -45,6 +59,8 @@ constexpr int kMostIdleRounds = 10;
 // The sum X' b is made again from nothing this many times. If that is not enough, its own rounding
 // is what moves the gap, and the running sum is used, as the other solver uses running gradients.
 constexpr int kMostFreshSums = 4;
+
+bool IsWide(int64_t columns) { return std::isinf(LinearFeatures::FactoringCost(columns)); }
 
 class LinearProblem {
  public:
@@ -70,15 +86,7 @@ class LinearProblem {
       return (problem_.variables[v].upper - problem_.variables[v].lower) / size();
     });
     sigma_ = std::min(2 / gap_, kMostFirstCurvature / (mean_range * work_.squared_radius));
-    if (const int64_t passes = DescentPasses(); gap_ >= tolerance_ && passes > 0) {
-      const auto is_enough = [&](int64_t sweeps) {
-        return LimitReached(work_.options.limits, sweeps, work_.start).has_value();
-      };
-      ASSIGN_OR_RETURN(effort_.steps,
-                       DescendCoordinates(work_.products.matrix(), {tolerance_, passes, is_enough},
-                                          problem_, point_.weights, work_.stop));
-      RETURN_IF_ERROR(CheckCoefficients());
-    }
+    if (!work_.products.UsesDevice(size())) RETURN_IF_ERROR(Descend());
     change_ = kInfinity;
     while (!checked_ || gap_ >= tolerance_) {
       if (const std::optional<std::string> reason = ReasonToGiveUp()) {
@@ -87,7 +95,13 @@ class LinearProblem {
         if (!checked_) RETURN_IF_ERROR(Round(/*last=*/true));
         break;
       }
-      RETURN_IF_ERROR(Round(/*last=*/gap_ < tolerance_));
+      const bool last = gap_ < tolerance_;
+      if (!last && IsTimeToDescend()) {
+        RETURN_IF_ERROR(Descend());
+        continue;
+      }
+      if (!last && IsTimeForGeneralSolver()) return LinearEffort{.is_for_general_solver = true};
+      RETURN_IF_ERROR(Round(last));
       work_.on_round(gap_, std::log(first_gap / std::max(gap_, tolerance_)) /
                                std::log(2 * first_gap / tolerance_));
     }
@@ -97,14 +111,41 @@ class LinearProblem {
  private:
   int64_t size() const { return rows_.size(); }
 
-  // Coordinate descent runs on one core, so it cannot rival a device that takes the products.
-  int64_t DescentPasses() const {
-    const RowProducts& products = work_.products;
-    const double passes = kExpectedFactorisations *
-                          LinearFeatures::FactoringCost(features_.size()) /
-                          (size() * (1 + products.row_length()));
-    if (products.UsesDevice(size()) || passes < kLeastDescentPasses) return 0;
-    return std::min(passes, kMostDescentPasses);
+  bool IsTimeToDescend() const {
+    return !descended_ && IsWide(features_.size()) &&
+           newton_.all_iterations() * kValuesPerIteration > size() * work_.products.row_length();
+  }
+
+  bool IsTimeForGeneralSolver() const {
+    return descended_ && MayNeedGeneralSolver(size(), features_.size()) &&
+           newton_.all_iterations() >
+               iterations_before_descent_ +
+                   std::max(size() / kVariablesPerIteration, kLeastIterations);
+  }
+
+  // Runs coordinate descent, if the rows are wide enough for it to be of use.
+  absl::Status Descend() {
+    descended_ = true;
+    iterations_before_descent_ = newton_.all_iterations();
+    double passes = kExpectedFactorisations * LinearFeatures::FactoringCost(features_.size()) /
+                    (size() * (1 + work_.products.row_length()));
+    if (passes < kLeastDescentPasses || (checked_ && gap_ < tolerance_)) return absl::OkStatus();
+    if (MayNeedGeneralSolver(size(), features_.size())) {
+      passes = std::max(size() / kVariablesPerPass, kLeastIterations);
+    }
+    fresh_sums_ = 0;  // The descent keeps no running sum.
+    if (!checked_) RETURN_IF_ERROR(CheckCoefficients());
+    const auto is_enough = [&](int64_t sweeps) {
+      return LimitReached(work_.options.limits, effort_.steps + sweeps, work_.start).has_value();
+    };
+    const DescentGoal goal = {
+        tolerance_, static_cast<int64_t>(std::min(passes, kMostDescentPasses)), is_enough};
+    ASSIGN_OR_RETURN(
+        const int64_t sweeps,
+        DescendCoordinates(work_.products.matrix(), goal, problem_, point_.weights, work_.stop));
+    effort_.steps += sweeps;
+    change_ = kInfinity;
+    return CheckCoefficients();
   }
 
   std::optional<std::string> ReasonToGiveUp() const {
@@ -156,7 +197,15 @@ class LinearProblem {
     return caution_ * std::max({tolerance_, gap_, std::sqrt(gap_ * change_), *nth});
   }
 
-  // Takes one proximal step.
+  // Returns to where the current proximal step began.
+  absl::Status Abandon(const PrimalPoint& start) {
+    newton_.Undo();
+    point_ = start;
+    checked_ = false;
+    return FindGradients();
+  }
+
+  // Takes one proximal step, or none if it becomes time for another method.
   absl::Status Round(bool last) {
     const double reach = Reach();
     const double gap_before = std::max(gap_, tolerance_);
@@ -165,6 +214,7 @@ class LinearProblem {
     bool solved = false;
     bool matched = false;
     for (int step = 0; step < kMostNewtonSteps && !solved; ++step, ++effort_.steps) {
+      if (!last && (IsTimeToDescend() || IsTimeForGeneralSolver())) return Abandon(point_before);
       ASSIGN_OR_RETURN(const double gain, newton_.Step());
       if (last || newton_.largest_move() < kLastMoveShare * tolerance_) {
         ASSIGN_OR_RETURN(const double mismatch, newton_.LargestMismatch());
@@ -182,10 +232,7 @@ class LinearProblem {
     const bool held_wrongly = gap_ > kGapPerMove * newton_.largest_move();
     if (held_wrongly && gap_ > gap_before && newton_.holds_some()) {
       caution_ *= kCautionGrowth;
-      newton_.Undo();
-      point_ = point_before;
-      checked_ = false;
-      RETURN_IF_ERROR(FindGradients());
+      RETURN_IF_ERROR(Abandon(point_before));
       return Round(last);
     }
     change_ = change;
@@ -193,7 +240,7 @@ class LinearProblem {
     const bool grows = solved && gap_ >= tolerance_ && !held_wrongly &&
                        sigma_ * tolerance_ < kMostSigmaTimesTolerance;
     const bool halved = gap_ >= tolerance_ && gap_ <= halved_gap_ / 2;
-    if (grows) sigma_ *= kSigmaGrowth;
+    if (grows) sigma_ *= IsWide(features_.size()) ? kWideSigmaGrowth : kSigmaGrowth;
     if (halved) halved_gap_ = gap_;
     idle_rounds_ = grows || halved ? 0 : idle_rounds_ + 1;
     return absl::OkStatus();
@@ -216,11 +263,17 @@ class LinearProblem {
   double change_ = 0;                  // The most that the last round moved a gradient.
   double halved_gap_ = kInfinity;      // The gap when it last halved.
   double caution_ = 1;  // A factor of the reach, which grows when a round has to be redone.
+  bool descended_ = false;
+  int64_t iterations_before_descent_ = 0;
   int idle_rounds_ = 0;
   int fresh_sums_ = 0;
 };
 
 }  // namespace
+
+bool MayNeedGeneralSolver(int64_t variables, int64_t columns) {
+  return IsWide(columns) && variables <= kMostGeneralVariables;
+}
 
 absl::StatusOr<LinearEffort> SolveLinear(const LinearWork& work, kernels::DualProblems& problem) {
   return LinearProblem(work, problem).Run();

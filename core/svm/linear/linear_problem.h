@@ -28,11 +28,17 @@ struct LinearWork {
 struct LinearEffort {
   int64_t steps = 0;  // Newton steps, and sweeps of coordinate descent.
   int64_t rounds = 0;
+  bool is_for_general_solver = false;  // Whether it was left unsolved, for that solver to take.
 };
+
+// Returns whether SolveLinear may leave such a problem to the general solver. That solver needs
+// few steps for wide rows of very different lengths at a large C, which are the hardest case here.
+bool MayNeedGeneralSolver(int64_t variables, int64_t columns);
 
 // Takes a batch of one problem from its coefficients to its solution, and leaves it with gradients
 // that were computed from the final coefficients. Those have a gap below the tolerance, unless the
-// limits say to keep a problem that is not solved. The errors are those of Train.
+// limits say to keep a problem that is not solved, or it is left to the general solver. The errors
+// are those of Train.
 absl::StatusOr<LinearEffort> SolveLinear(const LinearWork& work, kernels::DualProblems& problem);
 
 }  // namespace ballast::svm

@@ -15,6 +15,7 @@
 #include "core/svm/newton/newton.h"
 #include "core/svm/newton/single_matrix.h"
 #include "core/svm/optimality.h"
+#include "core/svm/smo/smo_solver.h"
 #include "kernels/svm/algebra/layout.h"
 #include "kernels/svm/algebra/simd.h"
 
@@ -47,8 +48,11 @@ class JointProgress {
 
   absl::Status Report() {
     const std::lock_guard lock(mutex_);
-    return progress_.Report(std::min(total_ / done_.size(), 1.0));
+    return progress_.Report(done());
   }
+
+  // Unlike the others, this must not be called while a problem is being solved.
+  double done() const { return std::min(total_ / done_.size(), 1.0); }
 
  private:
   const Progress& progress_;
@@ -63,6 +67,7 @@ class LinearSolver final : public Solver {
   LinearSolver(kernels::Context& context, const SolverJob& job)
       : Solver(context),
         options_(job.options),
+        parts_(job.work.parts.begin(), job.work.parts.end()),
         rows_(job.work.parts, KernelKind::kLinear, context.pool()),
         accuracy_(rows_, context.device()),
         matrix_(rows_, context.pool()),
@@ -75,16 +80,21 @@ class LinearSolver final : public Solver {
     JointProgress joint(count, progress, options_);
     // Each task takes the next problem until none is left. The error of the first problem to have
     // one is returned, since every earlier problem has been started by then.
-    std::vector<absl::Status> statuses(count);
+    std::vector<absl::StatusOr<bool>> solved(count);
     std::atomic<int64_t> next = 0;
     context().pool().ForRanges(std::min(at_once, count), 1, [&](int64_t, int64_t) {
       for (int64_t p = next++; p < count; p = next++) {
-        statuses[p] = SolveOne(problems, p, joint);
-        if (!statuses[p].ok()) next = count;
+        solved[p] = SolveOne(problems, p, joint);
+        if (!solved[p].ok()) next = count;
       }
     });
-    for (const absl::Status& status : statuses) RETURN_IF_ERROR(status);
-    return absl::OkStatus();
+    std::vector<int64_t> left;
+    for (int64_t p = 0; p < count; ++p) {
+      RETURN_IF_ERROR(solved[p].status());
+      if (!*solved[p]) left.push_back(p);
+    }
+    if (left.empty()) return absl::OkStatus();
+    return SolveGenerally(problems, left, progress.Part(joint.done(), 1));
   }
 
   absl::Status Decide(const Fit& fit, std::span<const int32_t> rows, const Progress& progress,
@@ -145,7 +155,19 @@ class LinearSolver final : public Solver {
     return std::max<int64_t>(room / each, 1);
   }
 
-  absl::Status SolveOne(const ProblemSet& problems, int64_t p, JointProgress& joint) {
+  absl::Status SolveGenerally(const ProblemSet& problems, std::span<const int64_t> chosen,
+                              const Progress& progress) const {
+    ProblemSet some = {
+        .write = [&](int64_t p, auto variables,
+                     auto start) { problems.write(chosen[p], variables, start); },
+        .take = [&](int64_t p, const Solution& solution) { problems.take(chosen[p], solution); }};
+    for (const int64_t p : chosen) some.outlines.emplace_back(problems.outlines[p]).after.reset();
+    SmoSolver general(context(), {.work = {.parts = parts_}, .options = options_}, start_);
+    return general.Solve(some, progress);
+  }
+
+  // Returns false if the problem is left to the general solver.
+  absl::StatusOr<bool> SolveOne(const ProblemSet& problems, int64_t p, JointProgress& joint) {
     const ProblemOutline& outline = problems.outlines[p];
     kernels::DualProblems problem = problems.Alone(p);
     const Progress stop([&](double /*fraction*/) { return joint.Report(); });
@@ -156,6 +178,7 @@ class LinearSolver final : public Solver {
                              .on_round = [&](double gap, double done) { joint.Note(p, gap, done); },
                              .stop = stop};
     ASSIGN_OR_RETURN(const LinearEffort effort, SolveLinear(work, problem));
+    if (effort.is_for_general_solver) return false;
     const double gap = MeasureOptimality(problem, 0, context().pool()).gap();
     ASSIGN_OR_RETURN(Solution solution,
                      FinishSolution(problem, 0, accuracy_, options_, context().pool()));
@@ -166,10 +189,12 @@ class LinearSolver final : public Solver {
     RETURN_IF_ERROR(joint.Report());
     problems.take(p, solution);
     joint.Note(p, solution.gap, 1);
-    return joint.Report();
+    RETURN_IF_ERROR(joint.Report());
+    return true;
   }
 
   const TrainOptions& options_;
+  const std::vector<MatrixView> parts_;
   const SolverClock::time_point start_ = SolverClock::now();
   const kernels::SvmRows rows_;
   const Accuracy accuracy_;
@@ -196,10 +221,17 @@ DeviceDemand Demand(const SolverJob& job) {
   columns = std::min(columns, std::max(stored, kernels::SvmRows::kCellsPerValue));
   const int64_t problems = work.machines * PairCount(job.classes());
   const int64_t each = ProblemBytes(variables, columns);
-  return {.operations = kOperationsPerStoredValue * stored / (rows + 1) * variables *
-                        work.machines * (job.classes() - 1),
-          .memory_bytes = kernels::MostDataMatrixBytes(rows, columns, stored, variables) +
-                          std::max(each, std::min(problems * each, job.options.host_bytes))};
+  const int64_t bytes = kernels::MostDataMatrixBytes(rows, columns, stored, variables) +
+                        std::max(each, std::min(problems * each, job.options.host_bytes));
+  DeviceDemand demand;
+  // Among many classes, even a large table may have a small pair.
+  if (MayNeedGeneralSolver(job.classes() > 2 ? 0 : variables, columns))
+    demand = kSmoSolver.demand(job);
+  demand.operations = kOperationsPerStoredValue * stored / (rows + 1) * variables * work.machines *
+                      (job.classes() - 1);
+  demand.memory_bytes += bytes;
+  if (demand.cpu) demand.cpu->shared_bytes += bytes;
+  return demand;
 }
 
 std::unique_ptr<Solver> Make(kernels::Context& context, const SolverJob& job) {

@@ -221,14 +221,17 @@ absl::Status NewtonMethod::FindDirection(std::span<const double> gradient,
     RETURN_IF_ERROR(MultiplyHessian(search, other));
     const double length = size / Dot(search, other);
     if (!(length > 0 && length < kInfinity)) break;
-    AddScaled(length, search, direction);
-    AddScaled(-length, other, residual);
-    other = residual;
+#pragma omp simd
+    for (size_t c = 0; c < search.size(); ++c) {
+      direction[c] += length * search[c];
+      other[c] = residual[c] -= length * other[c];
+    }
     RETURN_IF_ERROR(features_.Precondition(other));
     const double before = std::exchange(size, Dot(residual, other));
     AddScaled(size / before, search, other);
     std::swap(search, other);
   }
+  all_iterations_ += iterations_;
   return absl::OkStatus();
 }
 

@@ -60,6 +60,8 @@ class NewtonMethod {
 
   // Returns whether any variable is held still.
   bool holds_some() const { return members_.size() < problem_.variables.size(); }
+  // Returns the iterations of conjugate gradients in all the steps so far.
+  int64_t all_iterations() const { return all_iterations_; }
   // Returns twice the proximal term.
   double movement() const { return movement_; }
   // Returns the most that a coefficient has moved, divided by sigma and its range. That is how far
@@ -94,6 +96,7 @@ class NewtonMethod {
   double movement_ = 0;
   double largest_move_ = 0;
   int64_t iterations_ = 0;  // Of the last system.
+  int64_t all_iterations_ = 0;
 
   // These have an entry for each variable that moves.
   Buffer<int32_t> members_;

@@ -61,9 +61,10 @@ std::unique_ptr<Solver> Make(kernels::Context& context, const SolverJob& job) {
 
 constinit const SolverKind kSmoSolver = {Suits, Demand, Make};
 
-SmoSolver::SmoSolver(kernels::Context& context, const SolverJob& job)
+SmoSolver::SmoSolver(kernels::Context& context, const SolverJob& job, SolverClock::time_point start)
     : Solver(context),
       options_(job.options),
+      start_(start),
       rows_(job.work.parts, options_.kernel.kind, context.pool()),
       accuracy_(rows_, context.device()),
       sizes_(LargeSizes::For(context.device())) {

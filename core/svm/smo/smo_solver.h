@@ -32,7 +32,9 @@ extern const SolverKind kSmoSolver;
 // Keeps the rows on the device from one call to the next.
 class SmoSolver final : public Solver {
  public:
-  SmoSolver(kernels::Context& context, const SolverJob& job);
+  // The limit on time counts from `start`.
+  SmoSolver(kernels::Context& context, const SolverJob& job,
+            SolverClock::time_point start = SolverClock::now());
 
   absl::Status Solve(const ProblemSet& problems, const Progress& progress) override;
   absl::Status Decide(const Fit& fit, std::span<const int32_t> rows, const Progress& progress,
@@ -71,7 +73,7 @@ class SmoSolver final : public Solver {
                                      int problem, const Convergence& convergence) const;
 
   const TrainOptions& options_;
-  const SolverClock::time_point start_ = SolverClock::now();
+  const SolverClock::time_point start_;
   const kernels::SvmRows rows_;
   const Accuracy accuracy_;
   LargeSizes sizes_;

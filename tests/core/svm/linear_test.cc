@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <random>
 #include <vector>
 
 #include "core/svm/linear/weights.h"
@@ -74,6 +75,42 @@ TEST_P(SvmLinearTest, SolvesLargeProblemsInFewSteps) {
     const TrainOptions options = {.kernel = kLinear, .c = 10, .limits = {.iterations = 200}};
     ExpectSolved(data, options, recipe.density < 1);
   }
+}
+
+// Counts of words, in documents of very different lengths, some of which recur with both labels.
+Labelled WordCounts(int rows, int words, int longest) {
+  std::mt19937 random(1);
+  const auto below = [&](int most) {
+    return static_cast<int>(std::pow(most, std::uniform_real_distribution()(random)));
+  };
+  std::vector<double> counts(int64_t{rows} * words);
+  std::vector<int32_t> classes(rows);
+  for (int row = 0; row < rows; ++row) {
+    double* own = &counts[int64_t{row} * words];
+    classes[row] = row % 2;
+    if (row % 20 == 1) {
+      std::copy_n(own - words, words, own);
+      continue;
+    }
+    for (int left = 3 * below(longest); left > 0; --left) ++own[below(words)];
+  }
+  return {.rows = TestRows(words, std::move(counts)), .classes = std::move(classes)};
+}
+
+// These have enough values for a device to start with Newton's method.
+TEST_P(SvmLinearTest, SolvesWordCounts) {
+  ExpectSolved(WordCounts(3000, 3000, 2000), {.kernel = kLinear, .c = 1e-3}, /*sparse=*/true);
+}
+
+TEST_P(SvmLinearTest, LeavesWordCountsAtALargeCToTheGeneralSolver) {
+  const Labelled data = WordCounts(200, 3000, 200);
+  TrainOptions options = {.kernel = kLinear, .c = 1e4};
+  ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(/*sparse=*/true), options));
+  ExpectOptimal(data, options, fit);
+  options.kernel = kFirstDegree;
+  ASSERT_OK_AND_ASSIGN(const Fit general,
+                       Train(context(), data.examples(/*sparse=*/true), options));
+  EXPECT_EQ(fit.iterations, general.iterations);
 }
 
 TEST_P(SvmLinearTest, SolvesUnscaledRowsUnevenWeightsAndTightTolerances) {
