@@ -111,28 +111,16 @@ void Dual::Write(std::span<kernels::DualVariable> variables, std::span<double> s
   Spread(negative, most, -factor, start.subspan(first_.size()));
 }
 
-Decision Dual::Read(const Solution& solution) const {
+Decision Dual::Read(const Solution& solution, ThreadPool& pool) const {
   const Type type = options_.type;
-  const auto own = solution.coefficients.first(first_.size() + second_.size());
+  const int64_t count = first_.size() + second_.size();
   const auto [first_level, second_level] = solution.levels;
   Decision decision = {
-      .coefficients = {own.begin(), own.end()},
+      .coefficients = Buffer<double>(count),
       .rho = HasTwoSides(type) ? (first_level + second_level) / 2 : first_level,
       .outcome = {
           .objective = solution.objective, .gap = solution.gap, .iterations = solution.steps}};
   Outcome& outcome = decision.outcome;
-  double sum = 0;
-  for (size_t i = 0; i < own.size(); ++i) {
-    double& coefficient = decision.coefficients[i];
-    if (IsRegressor(type)) coefficient += solution.coefficients[own.size() + i];
-    sum += std::abs(coefficient);
-    outcome.support_vectors += coefficient != 0;
-    outcome.bounded_vectors +=
-        std::abs(coefficient) >= solution.variables[i].upper - solution.variables[i].lower;
-  }
-  if (type == Type::kCSvc || type == Type::kEpsilonSvr) {
-    outcome.equivalent = sum / (first_.total + second_.total);
-  }
   const double margin = (first_level - second_level) / 2;
   if (type == Type::kNuSvr) outcome.equivalent = -margin;
   double scale = Unit();
@@ -145,7 +133,34 @@ Decision Dual::Read(const Solution& solution) const {
   }
   outcome.objective *= scale * scale;
   decision.rho *= scale;
-  for (double& coefficient : decision.coefficients) coefficient *= scale;
+
+  struct Totals {
+    double sum = 0;
+    int64_t vectors = 0;
+    int64_t bounded = 0;
+  };
+  const auto read = [&](int64_t begin, int64_t end) {
+    Totals totals;
+    for (int64_t i = begin; i < end; ++i) {
+      double coefficient = solution.coefficients[i];
+      if (IsRegressor(type)) coefficient += solution.coefficients[count + i];
+      const kernels::DualVariable& variable = solution.variables[i];
+      totals.sum += std::abs(coefficient);
+      totals.vectors += coefficient != 0;
+      totals.bounded += std::abs(coefficient) >= variable.upper - variable.lower;
+      decision.coefficients[i] = coefficient * scale;
+    }
+    return totals;
+  };
+  double sum = 0;
+  for (const Totals& part : ForEachRange(pool, count, read)) {
+    sum += part.sum;
+    outcome.support_vectors += part.vectors;
+    outcome.bounded_vectors += part.bounded;
+  }
+  if (type == Type::kCSvc || type == Type::kEpsilonSvr) {
+    outcome.equivalent = sum / (first_.total + second_.total);
+  }
   return decision;
 }
 

@@ -61,7 +61,7 @@ class Dual {
   // As in ProblemSet.
   void Write(std::span<kernels::DualVariable> variables, std::span<double> start,
              ThreadPool& pool) const;
-  Decision Read(const Solution& solution) const;
+  Decision Read(const Solution& solution, ThreadPool& pool) const;
 
  private:
   // Those with negative coefficients. A regressor has each row on both sides.

@@ -32,7 +32,9 @@ class MachineBuilder {
     const auto label_of = [&](int32_t row) { return class_count_ > 1 ? examples.classes[row] : 0; };
     std::vector<int64_t> counts(class_count_);
     for (const int32_t row : spec.rows) ++counts[label_of(row)];
+    std::vector<double> unit_bounds(class_count_);
     for (int label = 0; label < class_count_; ++label) {
+      unit_bounds[label] = UnitBound(options_, label);
       classes_[label].rows.reserve(counts[label]);
       classes_[label].bounds.reserve(counts[label]);
     }
@@ -40,7 +42,7 @@ class MachineBuilder {
       const int label = label_of(row);
       const double weight = examples.weights.empty() ? 1 : examples.weights[row];
       // A product of tiny factors may still be 0.
-      if (const double bound = weight * UnitBound(options_, label); bound > 0) {
+      if (const double bound = weight * unit_bounds[label]; bound > 0) {
         classes_[label].Add(row, bound);
       }
     }
@@ -71,8 +73,8 @@ class MachineBuilder {
   }
 
   // Thread-safe, and the order of the pairs makes no difference.
-  void Take(const Pair& pair, const Solution& solution) {
-    const Decision decision = DualOf(pair).Read(solution);
+  void Take(const Pair& pair, const Solution& solution, ThreadPool& pool) {
+    const Decision decision = DualOf(pair).Read(solution, pool);
     const std::lock_guard lock(mutex_);
     const auto note = [&](int label, int32_t line, std::span<const double> coefficients) {
       Buffer<Term>& terms = terms_[label];
@@ -200,7 +202,7 @@ absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const Examples& exa
     machines[pairs[p].spec]->DualOf(pairs[p]).Write(variables, start, pool);
   };
   problems.take = [&](int64_t p, const Solution& solution) {
-    machines[pairs[p].spec]->Take(pairs[p], solution);
+    machines[pairs[p].spec]->Take(pairs[p], solution, pool);
   };
   RETURN_IF_ERROR(solver.Solve(problems, progress));
 

@@ -86,8 +86,10 @@ class Predictor {
         if (furthest.compare_exchange_weak(seen, position.distance)) break;
       }
     });
-    const std::span<const int64_t> far =
-        std::ranges::partition(order, [&](int64_t row) { return is_near[row] != 0; });
+    std::span<const int64_t> far;
+    if (std::ranges::find(is_near, 0) != is_near.end()) {
+      far = std::ranges::partition(order, [&](int64_t row) { return is_near[row] != 0; });
+    }
     const std::span<const int64_t> near = std::span(order).first(order.size() - far.size());
     if (!far.empty()) RETURN_IF_ERROR(Needed(furthest).status());
     const double share = far.empty() ? 1 : static_cast<double>(near.size()) / rows_.rows;
