@@ -31,6 +31,9 @@ struct DeviceInfo {
   int compute_units = 0;
   bool is_gpu = false;
   bool has_float64 = true;
+  bool is_integrated = false;  // Whether it is a GPU whose memory is the host's.
+
+  bool uses_host_memory() const { return !is_gpu || is_integrated; }
 };
 
 // One job's use of a device: its own queue of work and its own memory budget. Not thread-safe, but
@@ -55,6 +58,10 @@ class Device {
   virtual ~Device() = default;
 
   virtual const DeviceInfo& info() const = 0;
+  // Starts the device's driver if need be, and returns how much memory its contexts could hold in
+  // all, beside what other programs hold now. An error other than DataLoss says why the device
+  // cannot be used at present.
+  virtual absl::StatusOr<int64_t> UsableMemory() { return info().memory_bytes; }
   // `pool` must outlive the context.
   virtual absl::StatusOr<std::unique_ptr<Context>> CreateContext(int64_t memory_budget,
                                                                  ThreadPool& pool) = 0;

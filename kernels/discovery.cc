@@ -15,9 +15,9 @@ namespace {
 
 using Devices = absl::StatusOr<std::vector<std::unique_ptr<Device>>>;
 
-Devices CudaDevices() {
+Devices CudaDevices([[maybe_unused]] bool hide_memory_pools) {
 #ifdef BALLAST_CUDA
-  return cuda::FindDevices();
+  return cuda::FindDevices(hide_memory_pools);
 #else
   return absl::UnimplementedError("this build has no CUDA back end");
 #endif
@@ -41,11 +41,11 @@ void Add(Backend backend, Devices found, Inventory& inventory) {
 
 }  // namespace
 
-Inventory DiscoverDevices(bool hide_opencl_float64) {
+Inventory DiscoverDevices(const HiddenFeatures& hidden) {
   Inventory inventory;
   inventory.devices.push_back(cpu::MakeDevice());
-  Add(Backend::kCuda, CudaDevices(), inventory);
-  Add(Backend::kOpenCl, OpenClDevices(hide_opencl_float64), inventory);
+  Add(Backend::kCuda, CudaDevices(hidden.cuda_memory_pools), inventory);
+  Add(Backend::kOpenCl, OpenClDevices(hidden.opencl_float64), inventory);
   return inventory;
 }
 

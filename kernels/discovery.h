@@ -19,9 +19,14 @@ struct Inventory {
   std::vector<AbsentBackend> absent;
 };
 
+// Makes devices work as those that lack a feature must, so that tests can cover them.
+struct HiddenFeatures {
+  bool opencl_float64 = false;
+  bool cuda_memory_pools = false;
+};
+
 // Finds the devices of every back end. Works with no GPU, driver or vendor library. May set
 // an environment variable for the OpenCL loader, so call it before starting other threads.
-// With `hide_opencl_float64`, every OpenCL device works as one without float64 must.
-Inventory DiscoverDevices(bool hide_opencl_float64 = false);
+Inventory DiscoverDevices(const HiddenFeatures& hidden = {});
 
 }  // namespace ballast::kernels

@@ -131,9 +131,9 @@ void AddResources(CLI::App& app, Daemon::Options& options) {
            "Allow this many uploads, watches and downloads at once.");
   app.add_flag("--require-gpu", options.require_gpu,
                "Refuse to start if no GPU is found, in place of working on the CPU.");
-  AddSize(
-      app, "--device-memory", options.device_memory,
-      "Let jobs share this much memory on each device, such as 8GiB. The default is 90% of a GPU.");
+  AddSize(app, "--device-memory", options.device_memory,
+          "Let jobs share this much memory on each device, such as 8GiB. The default is 90% of "
+          "a GPU's free memory.");
   AddSize(app, "--host-memory", options.host_memory,
           "Let jobs and results share this much host memory. The default is 75% of the machine's.");
   AddSize(app, "--disk-quota", options.disk_quota, "Limit the size of the state folder.");

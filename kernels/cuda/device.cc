@@ -43,9 +43,11 @@ class CudaDevice final : public Device {
               .uuid = absl::BytesToHexString({properties.uuid.bytes, sizeof properties.uuid.bytes}),
               .memory_bytes = static_cast<int64_t>(properties.totalGlobalMem),
               .compute_units = properties.multiProcessorCount,
-              .is_gpu = true} {}
+              .is_gpu = true,
+              .is_integrated = properties.integrated != 0} {}
 
   const DeviceInfo& info() const override { return info_; }
+  absl::StatusOr<int64_t> UsableMemory() override { return gpu_.UsableMemory(); }
 
   absl::StatusOr<std::unique_ptr<Context>> CreateContext(int64_t memory_budget,
                                                          ThreadPool& pool) override {
@@ -60,7 +62,7 @@ class CudaDevice final : public Device {
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::unique_ptr<Device>>> FindDevices() {
+absl::StatusOr<std::vector<std::unique_ptr<Device>>> FindDevices(bool hide_memory_pools) {
   int driver = 0;
   if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
     return absl::NotFoundError("no NVIDIA driver is installed");
@@ -76,6 +78,7 @@ absl::StatusOr<std::vector<std::unique_ptr<Device>>> FindDevices() {
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     cudaDeviceProp properties;
     RETURN_IF_ERROR(Check(cudaGetDeviceProperties(&properties, ordinal)));
+    if (hide_memory_pools) properties.memoryPoolsSupported = 0;
     if (10 * properties.major + properties.minor >= kOldestArchitecture) {
       devices.push_back(std::make_unique<CudaDevice>(ordinal, properties));
     }

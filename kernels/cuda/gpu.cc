@@ -16,6 +16,10 @@ absl::Status Check(cudaError_t error, std::source_location where) {
       "CUDA: ", cudaGetErrorString(error), " (",
       std::filesystem::path(where.file_name()).filename().string(), ":", where.line(), ")");
   if (error == cudaErrorMemoryAllocation) return absl::ResourceExhaustedError(message);
+  if (error == cudaErrorDevicesUnavailable) {
+    return absl::FailedPreconditionError(
+        "another process is using the GPU in exclusive mode, or its compute mode prohibits use");
+  }
   const bool device_failed = cudaFree(nullptr) != cudaSuccess;
   return device_failed ? absl::DataLossError(message) : absl::InternalError(message);
 }
@@ -37,6 +41,40 @@ absl::StatusOr<cudaMemPool_t> Gpu::MemoryPool() {
         Check(cudaMemPoolSetAttribute(memory_pool_, cudaMemPoolAttrReleaseThreshold, &kept_bytes)));
   }
   return memory_pool_;
+}
+
+absl::StatusOr<int64_t> Gpu::UsableMemory() {
+  RETURN_IF_ERROR(Select());
+  size_t free = 0;
+  size_t total = 0;
+  RETURN_IF_ERROR(Check(cudaMemGetInfo(&free, &total)));
+  if (properties_.memoryPoolsSupported == 0) return free + unpooled_bytes_;
+  ASSIGN_OR_RETURN(cudaMemPool_t pool, MemoryPool());
+  uint64_t pooled = 0;
+  RETURN_IF_ERROR(Check(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &pooled)));
+  return free + pooled;
+}
+
+absl::StatusOr<void*> Gpu::Allocate(int64_t bytes, cudaStream_t stream) {
+  void* memory = nullptr;
+  if (properties_.memoryPoolsSupported == 0) {
+    RETURN_IF_ERROR(Check(cudaMalloc(&memory, bytes)));
+    unpooled_bytes_ += bytes;
+    return memory;
+  }
+  ASSIGN_OR_RETURN(cudaMemPool_t pool, MemoryPool());
+  RETURN_IF_ERROR(Check(cudaMallocFromPoolAsync(&memory, bytes, pool, stream)));
+  return memory;
+}
+
+void Gpu::Free(void* memory, int64_t bytes, cudaStream_t stream) {
+  if (properties_.memoryPoolsSupported != 0) {
+    cudaFreeAsync(memory, stream);
+    return;
+  }
+  cudaStreamSynchronize(stream);
+  cudaFree(memory);
+  unpooled_bytes_ -= bytes;
 }
 
 absl::StatusOr<Gpu::Pinned> Gpu::TakePinned() {

@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -34,14 +35,24 @@ class Gpu {
   // Makes this the calling thread's GPU.
   absl::Status Select() const { return Check(cudaSetDevice(ordinal_)); }
 
-  absl::StatusOr<cudaMemPool_t> MemoryPool();
+  // As in kernels::Device.
+  absl::StatusOr<int64_t> UsableMemory();
+
+  // These two take effect in the stream's order. A GPU without memory pools, such as a vGPU without
+  // unified memory, waits for all its work instead.
+  absl::StatusOr<void*> Allocate(int64_t bytes, cudaStream_t stream);
+  void Free(void* memory, int64_t bytes, cudaStream_t stream);
+
   // kPinnedBytes of host memory that the GPU reaches directly.
   absl::StatusOr<Pinned> TakePinned();
   void ReturnPinned(Pinned memory);
 
  private:
+  absl::StatusOr<cudaMemPool_t> MemoryPool();
+
   const int ordinal_;
   const cudaDeviceProp properties_;
+  std::atomic<int64_t> unpooled_bytes_ = 0;
   std::mutex mutex_;
   cudaMemPool_t memory_pool_ = nullptr;  // Guarded by mutex_.
   std::vector<Pinned> spare_pinned_;     // Guarded by mutex_.

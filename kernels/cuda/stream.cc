@@ -31,14 +31,13 @@ absl::StatusOr<int64_t> ItemsPerPiece(int64_t item_bytes) {
 
 void ReleaseArray::operator()(void* memory) const {
   stream->Select().IgnoreError();
-  cudaFreeAsync(memory, stream->stream_);
+  stream->gpu_.Free(memory, bytes, stream->stream_);
   stream->account_->Refund(bytes);
 }
 
 absl::StatusOr<std::unique_ptr<Stream>> Stream::Create(Gpu& gpu, int64_t budget, ThreadPool& pool) {
   RETURN_IF_ERROR(gpu.Select());
   std::unique_ptr<Stream> stream(new Stream(gpu, budget, pool));
-  ASSIGN_OR_RETURN(stream->memory_pool_, gpu.MemoryPool());
   ASSIGN_OR_RETURN(stream->pinned_, gpu.TakePinned());
   RETURN_IF_ERROR(Check(cudaStreamCreateWithFlags(&stream->stream_, cudaStreamNonBlocking)));
   for (cudaEvent_t& event : stream->piece_copied_) {
@@ -71,12 +70,10 @@ absl::Status Stream::Wait(std::source_location where) const {
 }
 
 absl::StatusOr<void*> Stream::AllocateBytes(int64_t bytes) {
-  void* memory = nullptr;
-  if (bytes == 0) return memory;
+  if (bytes == 0) return nullptr;
   RETURN_IF_ERROR(account_->Charge(bytes));
-  const cudaError_t error = cudaMallocFromPoolAsync(&memory, bytes, memory_pool_, stream_);
-  if (error != cudaSuccess) account_->Refund(bytes);
-  RETURN_IF_ERROR(Check(error));
+  absl::StatusOr<void*> memory = gpu_.Allocate(bytes, stream_);
+  if (!memory.ok()) account_->Refund(bytes);
   return memory;
 }
 

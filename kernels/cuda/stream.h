@@ -111,7 +111,6 @@ class Stream {
   ThreadPool& pool_;
   std::shared_ptr<MemoryAccount> account_;
   cudaStream_t stream_ = nullptr;
-  cudaMemPool_t memory_pool_ = nullptr;
   Gpu::Pinned pinned_;
   std::array<cudaEvent_t, kPieces> piece_copied_ = {};
   int next_piece_ = 0;

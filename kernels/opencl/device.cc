@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
+#include "base/arithmetic.h"
 #include "kernels/basic_context.h"
 #include "kernels/opencl/loader.h"
 #include "kernels/opencl/neighbors/ops.h"
@@ -43,6 +44,29 @@ std::string Uuid(const Accelerator& device) {
   return absl::BytesToHexString({bytes.data(), bytes.size()});
 }
 
+// Returns what the device lacks that the kernels need, if anything.
+absl::Status CheckLimits(const Accelerator& device) {
+  constexpr size_t kLeastGroupSize = 256;
+  constexpr cl_ulong kLeastLocalBytes = 32 * kKiB;
+  // The text is "OpenCL C MAJOR.MINOR", and then whatever the maker adds.
+  const std::string language = device.Text(CL_DEVICE_OPENCL_C_VERSION);
+  if (language < "OpenCL C 1.2") {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "its driver compiles \"", language, "\", and Ballast needs OpenCL C 1.2 or later"));
+  }
+  if (const auto size = device.Info<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE);
+      size < kLeastGroupSize) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "its work-groups have at most ", size, " items, and Ballast needs ", kLeastGroupSize));
+  }
+  if (const auto bytes = device.Info<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE);
+      bytes < kLeastLocalBytes) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "it has ", bytes, " bytes of local memory, and Ballast needs ", kLeastLocalBytes));
+  }
+  return absl::OkStatus();
+}
+
 class OpenClDevice final : public Device {
  public:
   OpenClDevice(int ordinal, cl_device_id id, bool hide_float64)
@@ -54,9 +78,20 @@ class OpenClDevice final : public Device {
               .memory_bytes = device_.Info<cl_long>(CL_DEVICE_GLOBAL_MEM_SIZE),
               .compute_units = device_.Info<cl_int>(CL_DEVICE_MAX_COMPUTE_UNITS),
               .is_gpu = IsGpu(device_),
-              .has_float64 = device_.has_float64()} {}
+              .has_float64 = device_.has_float64(),
+              .is_integrated =
+                  IsGpu(device_) && device_.Info<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) != 0} {}
 
   const DeviceInfo& info() const override { return info_; }
+
+  // OpenCL has no portable way to ask how much memory is free.
+  absl::StatusOr<int64_t> UsableMemory() override {
+    RETURN_IF_ERROR(CheckLimits(device_));
+    const absl::Status opened = device_.Context().status();
+    if (opened.ok()) return info_.memory_bytes;
+    return absl::FailedPreconditionError(
+        absl::StrCat("it cannot be opened, and another process may hold it: ", opened.message()));
+  }
 
   absl::StatusOr<std::unique_ptr<Context>> CreateContext(int64_t memory_budget,
                                                          ThreadPool& pool) override {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
+
 #include "base/status_macros.h"
 
 namespace ballast::server {
@@ -44,26 +46,30 @@ absl::Status JobRuntime::Hold(int64_t bytes) {
   return status;
 }
 
+absl::StatusOr<std::unique_ptr<kernels::Context>> JobRuntime::Lease(Scheduler::Request& request) {
+  request.most_host_bytes = INT64_MAX;
+  const int64_t beyond = scheduler_.HostBytes(request) - kUncountedLeaseBytes;
+  const int64_t counted = std::min(beyond, options_.host_memory - reserved_bytes_);
+  if (beyond > 0) RETURN_IF_ERROR(Hold(reserved_bytes_ + counted));
+  request.most_host_bytes = kUncountedLeaseBytes + std::max<int64_t>(counted, 0);
+  return scheduler_.Lease(request, job_.stop_token());
+}
+
 absl::StatusOr<std::unique_ptr<kernels::Context>> JobRuntime::LeaseDevice(
     const DeviceDemand& demand) {
   job_.EnterPhase(phase_ = Phase::kQueue);
-  int64_t most_host_bytes = kUncountedLeaseBytes;
-  if (const int64_t bytes = scheduler_.HostBytes(options_.device, demand);
-      bytes > kUncountedLeaseBytes) {
-    const int64_t counted =
-        std::min(bytes - kUncountedLeaseBytes, options_.host_memory - reserved_bytes_);
-    RETURN_IF_ERROR(Hold(reserved_bytes_ + counted));
-    most_host_bytes += counted;
-  }
   may_have_used_gpu_ = true;
-  ASSIGN_OR_RETURN(std::unique_ptr<kernels::Context> context,
-                   scheduler_.Lease({.device = options_.device,
-                                     .demand = demand,
-                                     .priority = job_.priority(),
-                                     .caller = job_.caller(),
-                                     .is_quick = options_.is_quick,
-                                     .most_host_bytes = most_host_bytes},
-                                    job_.stop_token()));
+  Scheduler::Request request = {.device = options_.device,
+                                .demand = demand,
+                                .priority = job_.priority(),
+                                .caller = job_.caller(),
+                                .is_quick = options_.is_quick};
+  absl::StatusOr<std::unique_ptr<kernels::Context>> lease = Lease(request);
+  for (size_t warned = 0; warned < request.passed_over.size(); ++warned) {
+    Warn(absl::StrCat(lease.status().message(), "; the job uses another device"));
+    lease = Lease(request);
+  }
+  ASSIGN_OR_RETURN(std::unique_ptr<kernels::Context> context, std::move(lease));
   may_have_used_gpu_ = context->device().backend != kernels::Backend::kCpu;
   options_.device = DeviceName::Of(context->device());
   job_.SetDevice(context->device().id);

@@ -51,6 +51,9 @@ class JobRuntime final : public Runtime {
   int64_t refused_bytes() const { return refused_bytes_; }
 
  private:
+  // Counts the lease against the host's memory if it needs to, and then waits for it.
+  absl::StatusOr<std::unique_ptr<kernels::Context>> Lease(Scheduler::Request& request);
+
   Job& job_;
   Scheduler& scheduler_;
   ThreadPool& pool_;

@@ -20,12 +20,21 @@ constexpr double kUsableShareOfGpu = 0.9;
 constexpr int64_t kSmallShareDivisor = 16;
 constexpr int64_t kLeastCapacityToSpare = 4 * Scheduler::kLeastBudget;
 
-int64_t Capacity(const kernels::DeviceInfo& device, const Scheduler::Options& options) {
-  if (device.backend == Backend::kCpu) return std::min(device.memory_bytes, options.cpu_memory);
-  return std::min<int64_t>(device.memory_bytes * kUsableShareOfGpu, options.gpu_memory);
+// Returns how much of a device's `bytes` its leases may share.
+int64_t Capacity(const kernels::DeviceInfo& device, int64_t bytes,
+                 const Scheduler::Options& options) {
+  if (device.backend == Backend::kCpu) return std::min(bytes, options.cpu_memory);
+  return std::min<int64_t>(std::min(bytes, device.memory_bytes) * kUsableShareOfGpu,
+                           options.gpu_memory);
 }
 
 }  // namespace
+
+void Scheduler::Hardware::SetCapacity(int64_t bytes) {
+  small.capacity_bytes =
+      bytes < kLeastCapacityToSpare ? 0 : std::max(bytes / kSmallShareDivisor, kLeastBudget);
+  main.capacity_bytes = bytes - small.capacity_bytes;
+}
 
 class Scheduler::LeasedContext final : public kernels::Context {
  public:
@@ -65,12 +74,8 @@ Scheduler::Scheduler(kernels::Inventory inventory, ThreadPool& pool, Options opt
              known.first->backend != info.backend;
     });
     if (hardware == hardware_.end()) {
-      const int64_t capacity = Capacity(info, options_);
-      const int64_t spared = capacity < kLeastCapacityToSpare
-                                 ? 0
-                                 : std::max(capacity / kSmallShareDivisor, kLeastBudget);
-      hardware = hardware_.insert(hardware,
-                                  {.first = &info, .main = {capacity - spared}, .small = {spared}});
+      hardware = hardware_.insert(hardware, {.first = &info});
+      hardware->SetCapacity(Capacity(info, info.memory_bytes, options_));
     }
     slots_.push_back({.device = std::move(device), .hardware = &*hardware});
   }
@@ -87,28 +92,62 @@ absl::Status Scheduler::Check(const DeviceName& device) const {
       absent == absent_.end() ? "" : ": " + absent->reason, ". Use auto, or one of: ", present));
 }
 
-absl::StatusOr<std::unique_ptr<kernels::Context>> Scheduler::Lease(const Request& request,
+absl::StatusOr<std::unique_ptr<kernels::Context>> Scheduler::Lease(Request& request,
                                                                    const std::stop_token& stop) {
   RETURN_IF_ERROR(Check(request.device));
-  const Grant grant = Acquire(request, stop);
-  if (grant.slot == nullptr) return absl::CancelledError("cancelled while waiting for a device");
-  auto context = std::make_unique<LeasedContext>(*this, grant);
-  RETURN_IF_ERROR(context->Open());
-  return context;
+  while (true) {
+    Grant grant = Acquire(request, stop);
+    if (grant.slot == nullptr) return absl::CancelledError("cancelled while waiting for a device");
+    const absl::StatusOr<bool> confirmed = Confirm(request, grant);
+    if (confirmed.value_or(false)) {
+      auto context = std::make_unique<LeasedContext>(*this, grant);
+      RETURN_IF_ERROR(context->Open());
+      return context;
+    }
+    Release(grant);
+    if (confirmed.ok()) continue;
+    if (absl::IsDataLoss(confirmed.status())) return confirmed.status();
+    const kernels::DeviceInfo& device = grant.slot->device->info();
+    request.passed_over.push_back(device.id);
+    if (Candidates(request).empty()) request.passed_over.pop_back();
+    return absl::FailedPreconditionError(
+        absl::StrCat("device ", device.id, " (", device.name,
+                     ") cannot be used: ", confirmed.status().message()));
+  }
 }
 
-int64_t Scheduler::HostBytes(const DeviceName& device, const DeviceDemand& demand) const {
+absl::StatusOr<bool> Scheduler::Confirm(const Request& request, Grant& grant) {
+  const kernels::DeviceInfo& device = grant.slot->device->info();
+  if (device.backend == Backend::kCpu) return true;
+  ASSIGN_OR_RETURN(const int64_t usable, grant.slot->device->UsableMemory());
+  if (usable < std::min(kLeastBudget, device.memory_bytes)) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("other programs have left only ", usable / kMiB, " MiB of its memory"));
+  }
+  const std::lock_guard lock(mutex_);
+  grant.slot->hardware->SetCapacity(Capacity(device, usable, options_));
+  Share& share = *grant.share;
+  if (&share == &grant.slot->hardware->quick) return true;
+  const int64_t budget = Budget(*grant.slot, request);
+  if (share.leased_bytes - grant.budget + budget > share.capacity_bytes) return false;
+  share.leased_bytes += budget - std::exchange(grant.budget, budget);
+  Dispatch();
+  return true;
+}
+
+int64_t Scheduler::HostBytes(const Request& request) const {
+  const std::lock_guard lock(mutex_);
   int64_t bytes = 0;
-  for (const int index : Candidates(device, demand.operations)) {
+  for (const int index : Candidates(request)) {
     const Slot& slot = slots_[index];
-    if (!slot.device->info().is_gpu) bytes = std::max(bytes, Budget(slot, {.demand = demand}));
+    if (slot.device->info().uses_host_memory()) bytes = std::max(bytes, Budget(slot, request));
   }
   return bytes;
 }
 
 void Scheduler::Warm(const DeviceName& device) {
   const std::lock_guard lock(mutex_);
-  for (const int index : Candidates(device, options_.least_gpu_operations)) {
+  for (const int index : Candidates({device, {options_.least_gpu_operations}})) {
     Slot& slot = slots_[index];
     if (!slot.device->info().is_gpu || slot.warming.joinable()) continue;
     // A lease will meet any error again, and has someone to tell.
@@ -138,7 +177,7 @@ std::vector<Scheduler::Usage> Scheduler::usage() const {
 int64_t Scheduler::Budget(const Slot& slot, const Request& request) const {
   const kernels::DeviceInfo& device = slot.device->info();
   int64_t bytes = request.demand.BytesOn(device.backend, pool_.threads());
-  if (!device.is_gpu) bytes = std::min(bytes, request.most_host_bytes);
+  if (device.uses_host_memory()) bytes = std::min(bytes, request.most_host_bytes);
   return std::min(std::max(bytes, kLeastBudget), slot.hardware->main.capacity_bytes);
 }
 
@@ -150,11 +189,19 @@ std::vector<int> Scheduler::Matching(const DeviceName& device) const {
   return matching;
 }
 
-std::vector<int> Scheduler::Candidates(const DeviceName& device, double operations) const {
-  if (!device.is_auto()) return Matching(device);
-  if (operations >= options_.least_gpu_operations) {
+std::vector<int> Scheduler::Candidates(const Request& request) const {
+  const auto remaining = [&](const DeviceName& device) {
+    std::vector<int> matching = Matching(device);
+    for (const Slot& slot : slots_) {
+      if (std::ranges::count(request.passed_over, slot.device->info().id) == 0) continue;
+      std::erase_if(matching, [&](int index) { return slots_[index].hardware == slot.hardware; });
+    }
+    return matching;
+  };
+  if (!request.device.is_auto()) return remaining(request.device);
+  if (request.demand.operations >= options_.least_gpu_operations) {
     for (const Backend backend : {Backend::kCuda, Backend::kOpenCl}) {
-      std::vector<int> gpus = Matching({.backend = backend});
+      std::vector<int> gpus = remaining({.backend = backend});
       std::erase_if(gpus, [&](int index) { return !slots_[index].device->info().is_gpu; });
       if (!gpus.empty()) return gpus;
     }
@@ -168,7 +215,7 @@ Scheduler::Grant Scheduler::Acquire(const Request& request, const std::stop_toke
   const auto waiter = waiters_.insert(
       waiters_.end(), {.request = &request,
                        .ticket = {request.caller, request.priority, options_.clock()},
-                       .candidates = Candidates(request.device, request.demand.operations)});
+                       .candidates = Candidates(request)});
   Dispatch();
   if (waiter->grant.slot == nullptr && options_.on_wait) options_.on_wait();
   granted_.wait(lock, stop, [&] { return waiter->grant.slot != nullptr; });

@@ -27,11 +27,11 @@ namespace ballast::server {
 // Owns the devices, and lends them out. Thread-safe. Must outlive its leases.
 //
 // Leases share a device as long as their budgets fit in it. A budget follows from the demand and
-// the device alone, never from the load. Requests are served in the order of FairQueue: one that
-// has to wait keeps later ones off the devices that it could use, so a large one is never starved.
-// A part of each device is set aside for small requests, which therefore wait only for one another.
-// A quick request waits for nothing on the CPU, and only for memory on a GPU. A GPU that two back
-// ends see is shared as one.
+// from the memory that other programs leave on the device, never from the daemon's own load.
+// Requests are served in the order of FairQueue: one that has to wait keeps later ones off the
+// devices that it could use, so a large one is never starved. A part of each device is set aside
+// for small requests, which therefore wait only for one another. A quick request waits for nothing
+// on the CPU, and only for memory on a GPU. A GPU that two back ends see is shared as one.
 class Scheduler {
  public:
   // Below this, tiles are too small to be efficient.
@@ -58,7 +58,8 @@ class Scheduler {
     int priority = 0;  // Higher goes first.
     std::string caller;
     bool is_quick = false;  // Whether it is sure to be brief, and to use little of its budget.
-    int64_t most_host_bytes = INT64_MAX;  // Limits its budget on a device that is not a GPU.
+    int64_t most_host_bytes = INT64_MAX;   // Limits its budget, if that is in the host's memory.
+    std::vector<std::string> passed_over;  // The ids of devices that it is not to get.
   };
 
   struct Usage {
@@ -77,12 +78,13 @@ class Scheduler {
   absl::Status Check(const DeviceName& device) const;
 
   // Waits for room on a device. Destroying the context ends the lease. Cancelled if `stop` comes
-  // first.
-  absl::StatusOr<std::unique_ptr<kernels::Context>> Lease(const Request& request,
+  // first. If the chosen device cannot be used at present, the error is FailedPrecondition. That
+  // device is then added to the request's `passed_over`, if the request has another to try.
+  absl::StatusOr<std::unique_ptr<kernels::Context>> Lease(Request& request,
                                                           const std::stop_token& stop);
 
-  // Returns the most host memory that such a lease would be given, which is none on a GPU.
-  int64_t HostBytes(const DeviceName& device, const DeviceDemand& demand) const;
+  // Returns the most host memory that the request would be given, which is none on most GPUs.
+  int64_t HostBytes(const Request& request) const;
 
   // Starts the drivers of the GPUs that `device` may mean, in the background, so that their first
   // leases need not.
@@ -94,10 +96,9 @@ class Scheduler {
  private:
   class LeasedContext;
 
-  // A part of a device's memory.
+  // A part of a device's memory. It is guarded by mutex_.
   struct Share {
     int64_t capacity_bytes = 0;
-    // These two are guarded by mutex_.
     int64_t leased_bytes = 0;
     int leases = 0;
   };
@@ -105,6 +106,8 @@ class Scheduler {
   // A physical device.
   struct Hardware {
     int leases() const { return main.leases + small.leases + quick.leases; }
+    // Divides that much memory between the main share and the small one.
+    void SetCapacity(int64_t bytes);
 
     const kernels::DeviceInfo* first = nullptr;
     Share main;
@@ -135,16 +138,19 @@ class Scheduler {
     Grant grant;
   };
 
-  int64_t Budget(const Slot& slot, const Request& request) const;
   std::vector<int> Matching(const DeviceName& device) const;
-  std::vector<int> Candidates(const DeviceName& device, double operations) const;
+  std::vector<int> Candidates(const Request& request) const;
   // Waits for a grant. Its slot is null if `stop` came first.
   Grant Acquire(const Request& request, const std::stop_token& stop);
   void Release(const Grant& grant);
+  // Asks the granted device how much memory it has now, and fits the grant to that. Returns false
+  // if the request has to wait for other leases after all.
+  absl::StatusOr<bool> Confirm(const Request& request, Grant& grant);
 
   // These need mutex_. FindRoom picks the least busy of the waiter's devices that has room, and
   // skips the main shares of the `reserved` ones.
   Grant FindRoom(const Waiter& waiter, const std::vector<const Hardware*>& reserved);
+  int64_t Budget(const Slot& slot, const Request& request) const;
   // Grants what can be granted.
   void Dispatch();
 

@@ -79,6 +79,15 @@ def test_devices(ballast):
 
 
 @pytest.mark.usefixtures("table")
+def test_an_opencl_device_that_cannot_work_says_why(private):
+    if not any(device["name"].startswith("cpu-") for device in private.json("devices")["devices"]):
+        pytest.skip("needs PoCL, whose work-groups can be limited")
+    limited = {"POCL_MAX_WORK_GROUP_SIZE": "64"}
+    message = private.refuses("train", "in.csv", "-o", "model", "--device", "opencl", env=limited)
+    assert "work-groups have at most 64 items" in message
+
+
+@pytest.mark.usefixtures("table")
 def test_the_environment_sets_flags_that_are_absent(private, remote, daemon):
     variables = {"BALLAST_SERVER": daemon.address, "BALLAST_DEVICE": "cuda:99"}
     assert "cuda:99" in private.refuses("train", "in.csv", "-o", "model", env=variables)

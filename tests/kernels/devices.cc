@@ -16,7 +16,7 @@ const kernels::Inventory& TestInventory(bool float64) {
   static const auto* const inventory = new kernels::Inventory(kernels::DiscoverDevices());
   if (float64) return *inventory;
   static const auto* const without =
-      new kernels::Inventory(kernels::DiscoverDevices(/*hide_opencl_float64=*/true));
+      new kernels::Inventory(kernels::DiscoverDevices({.opencl_float64 = true}));
   return *without;
 }
 

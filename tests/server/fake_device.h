@@ -15,14 +15,17 @@ namespace ballast::server {
 // A device that can be leased, but computes nothing.
 class FakeDevice final : public kernels::Device {
  public:
-  FakeDevice(kernels::Backend backend, std::string id, bool is_gpu, std::string uuid = "")
+  FakeDevice(kernels::Backend backend, std::string id, bool is_gpu, std::string uuid = "",
+             bool is_integrated = false)
       : info_{.backend = backend,
               .id = std::move(id),
               .uuid = std::move(uuid),
               .memory_bytes = 10 * kGiB,
-              .is_gpu = is_gpu} {}
+              .is_gpu = is_gpu,
+              .is_integrated = is_integrated} {}
 
   const kernels::DeviceInfo& info() const override { return info_; }
+  absl::StatusOr<int64_t> UsableMemory() override { return usable; }
 
   absl::StatusOr<std::unique_ptr<kernels::Context>> CreateContext(int64_t memory_budget,
                                                                   ThreadPool& pool) override {
@@ -31,6 +34,7 @@ class FakeDevice final : public kernels::Device {
     return std::make_unique<Context>(info_, memory_budget, pool);
   }
 
+  absl::StatusOr<int64_t> usable = 10 * kGiB;
   absl::Status failure;  // What CreateContext returns, unless it is OK.
   // Counts the calls of CreateContext, and outlives the device.
   std::shared_ptr<std::atomic<int>> contexts = std::make_shared<std::atomic<int>>(0);

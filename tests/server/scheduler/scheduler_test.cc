@@ -29,16 +29,17 @@ class SchedulerTest : public testing::Test {
   }
 
   Lease Take(const char* device, int64_t bytes = 0, double operations = kMuchWork) {
-    return scheduler_->Lease({*DeviceName::Parse(device), {operations, bytes}}, {});
+    Scheduler::Request request = {*DeviceName::Parse(device), {operations, bytes}};
+    return scheduler_->Lease(request, {});
   }
 
   // Returns once the request is waiting.
   std::future<Lease> Queue(const char* device, int64_t bytes, int priority = 0,
                            const std::stop_token& stop = {}, const char* caller = "") {
-    const Scheduler::Request request{
-        *DeviceName::Parse(device), {kMuchWork, bytes}, priority, caller};
-    auto lease = std::async(std::launch::async,
-                            [this, request, stop] { return scheduler_->Lease(request, stop); });
+    Scheduler::Request request{*DeviceName::Parse(device), {kMuchWork, bytes}, priority, caller};
+    auto lease = std::async(std::launch::async, [this, request, stop]() mutable {
+      return scheduler_->Lease(request, stop);
+    });
     waiting_.acquire();
     return lease;
   }
@@ -64,6 +65,68 @@ TEST_F(SchedulerTest, ANamedDeviceNeverFallsBack) {
   EXPECT_THAT(Take("cuda:1"), IsError(StatusCode::kFailedPrecondition, "one of: cpu, cuda:0"));
   EXPECT_EQ((*Take("cuda:0", 0, /*operations=*/1))->device().id, "cuda:0");
   EXPECT_EQ((*Take("cpu"))->device().id, "cpu");
+}
+
+FakeDevice& DeviceAt(const kernels::Inventory& inventory, int index) {
+  return static_cast<FakeDevice&>(*inventory.devices[index]);
+}
+
+TEST_F(SchedulerTest, ABudgetFollowsTheMemoryThatOtherProgramsLeave) {
+  kernels::Inventory inventory = FakeInventory(1);
+  FakeDevice& gpu = DeviceAt(inventory, 1);
+  Start(std::move(inventory));
+  gpu.usable = 1000 * kMiB;
+  EXPECT_EQ((*Take("cuda", 3 * kGiB))->memory_budget(), 900 * kMiB);
+  gpu.usable = 10 * kGiB;
+  EXPECT_EQ((*Take("cuda", 3 * kGiB))->memory_budget(), 3 * kGiB);
+  gpu.usable = 100 * kMiB;
+  EXPECT_THAT(Take("cuda"), IsError(StatusCode::kFailedPrecondition, "left only 100 MiB"));
+  EXPECT_EQ(FirstGpu().leased_bytes, 0);
+}
+
+TEST_F(SchedulerTest, ALeaseWaitsIfTheGpuTurnsOutToHaveNoRoomBesideAnother) {
+  kernels::Inventory inventory = FakeInventory(1);
+  FakeDevice& gpu = DeviceAt(inventory, 1);
+  Start(std::move(inventory));
+  Lease first = Take("cuda", 800 * kMiB);
+  gpu.usable = 1000 * kMiB;
+  std::future<Lease> second = Queue("cuda", 800 * kMiB);
+  first->reset();
+  EXPECT_EQ((*second.get())->memory_budget(), 800 * kMiB);
+}
+
+TEST_F(SchedulerTest, AGpuThatCannotBeUsedIsPassedOverUnderBothItsNames) {
+  kernels::Inventory inventory = FakeInventory(1);
+  FakeDevice& gpu = DeviceAt(inventory, 1);
+  inventory.devices.push_back(
+      std::make_unique<FakeDevice>(kernels::Backend::kOpenCl, "opencl:0", true, "gpu 0"));
+  Start(std::move(inventory));
+  gpu.usable = absl::FailedPreconditionError("it is busy");
+
+  Scheduler::Request any = {.demand = {kMuchWork}};
+  EXPECT_THAT(scheduler_->Lease(any, {}), IsError(StatusCode::kFailedPrecondition, "it is busy"));
+  EXPECT_THAT(any.passed_over, testing::ElementsAre("cuda:0"));
+  EXPECT_EQ((*scheduler_->Lease(any, {}))->device().id, "cpu");
+
+  Scheduler::Request named = {.device = *DeviceName::Parse("cuda")};
+  EXPECT_THAT(scheduler_->Lease(named, {}), IsError(StatusCode::kFailedPrecondition, "cuda:0"));
+  EXPECT_TRUE(named.passed_over.empty());
+
+  gpu.usable = 10 * kGiB;
+  EXPECT_EQ((*Take("auto"))->device().id, "cuda:0");
+}
+
+TEST_F(SchedulerTest, AnIntegratedGpuTakesTheHostsMemory) {
+  kernels::Inventory inventory = FakeInventory(1);
+  inventory.devices.push_back(std::make_unique<FakeDevice>(kernels::Backend::kOpenCl, "opencl:0",
+                                                           true, "", /*is_integrated=*/true));
+  Start(std::move(inventory));
+  Scheduler::Request request = {*DeviceName::Parse("cuda"), {kMuchWork, 2 * kGiB}};
+  EXPECT_EQ(scheduler_->HostBytes(request), 0);
+  request.device = *DeviceName::Parse("opencl");
+  EXPECT_EQ(scheduler_->HostBytes(request), 2 * kGiB);
+  request.most_host_bytes = kGiB;
+  EXPECT_EQ((*scheduler_->Lease(request, {}))->memory_budget(), kGiB);
 }
 
 TEST_F(SchedulerTest, AutoPicksBySize) {
