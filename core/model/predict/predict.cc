@@ -149,6 +149,12 @@ class Predictor {
   }
 
  private:
+  // The rows' own labels. One of the two is empty.
+  struct Labels {
+    Buffer<double> numbers;
+    Buffer<int32_t> classes;
+  };
+
   // The decimal mark that is tried first for the values of one of the model's columns.
   char DecimalOf(std::optional<int> column) const {
     return source_.options().decimal.value_or(
@@ -159,8 +165,9 @@ class Predictor {
 
   absl::Status PredictBlock(const table::Rows& rows) {
     ASSIGN_OR_RETURN(const table::Matrix features, Encode(rows));
+    ASSIGN_OR_RETURN(const Labels actual, ReadLabels(rows));
     ASSIGN_OR_RETURN(const Predictions predictions, PredictOnDevice(features.view()));
-    RETURN_IF_ERROR(Score(rows, predictions));
+    Score(actual, predictions);
     done_ += rows.size();
     return AppendOutput(predictions, rows.size());
   }
@@ -201,31 +208,37 @@ class Predictor {
     return PredictMatrix(*context, model_, rows, options_, progress);
   }
 
-  absl::Status Score(const table::Rows& rows, const Predictions& predictions) {
+  absl::StatusOr<Labels> ReadLabels(const table::Rows& rows) const {
+    Labels labels;
     if (svm::IsRegressor(model_.machine.type)) {
-      Buffer<double> labels(rows.size(), std::numeric_limits<double>::quiet_NaN());
+      labels.numbers.assign(rows.size(), std::numeric_limits<double>::quiet_NaN());
       if (mapping_.label) {
-        ASSIGN_OR_RETURN(labels, table::ReadNumbers(rows, *mapping_.label));
+        ASSIGN_OR_RETURN(labels.numbers, table::ReadNumbers(rows, *mapping_.label));
       }
-      for (int64_t i = 0; i < rows.size(); ++i) {
-        result_.scores.AddEstimate(predictions.estimates[i], labels[i]);
-        if (options_.keep_labels) result_.actual_numbers.push_back(labels[i]);
-      }
-      return absl::OkStatus();
+      return labels;
     }
-    Buffer<int32_t> actual(rows.size(), table::kMissing);
-    for (size_t b = 0; mapping_.label && b < rows.blocks().size(); ++b) {
+    labels.classes.assign(rows.size(), table::kMissing);
+    if (!mapping_.label) return labels;
+    RETURN_IF_ERROR(runtime_.pool().ForEach(rows.blocks().size(), [&](int64_t b) -> absl::Status {
       ASSIGN_OR_RETURN(const table::Cells cells,
                        table::Cells::Of(rows.blocks()[b].batch->column(*mapping_.label)));
-      class_matcher_.Encode(cells, &actual[rows.start(b)]);
+      class_matcher_.Encode(cells, labels.classes.data() + rows.start(b));
+      return absl::OkStatus();
+    }));
+    return labels;
+  }
+
+  void Score(const Labels& actual, const Predictions& predictions) {
+    for (size_t i = 0; i < actual.numbers.size(); ++i) {
+      result_.scores.AddEstimate(predictions.estimates[i], actual.numbers[i]);
+      if (options_.keep_labels) result_.actual_numbers.push_back(actual.numbers[i]);
     }
-    for (int64_t i = 0; i < rows.size(); ++i) {
-      result_.scores.AddClass(predictions.classes[i], actual[i]);
+    for (size_t i = 0; i < actual.classes.size(); ++i) {
+      result_.scores.AddClass(predictions.classes[i], actual.classes[i]);
       if (!options_.keep_labels) continue;
       result_.row_classes.push_back(predictions.classes[i]);
-      result_.actual_classes.push_back(actual[i]);
+      result_.actual_classes.push_back(actual.classes[i]);
     }
-    return absl::OkStatus();
   }
 
   // Labels of text take what their classes' names do, which is known only once they are predicted.
