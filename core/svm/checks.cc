@@ -135,8 +135,9 @@ absl::Status CheckMaxVectors(const TrainOptions& options, int class_count) {
   if (*options.max_vectors >= least && *options.max_vectors <= kMostLimitedVectors) {
     return absl::OkStatus();
   }
-  return Invalid("`max_vectors` must be from %d to %d, but is %d", least, kMostLimitedVectors,
-                 *options.max_vectors);
+  return Invalid("`max_vectors` must be from %d to %d, but is %d%s", least, kMostLimitedVectors,
+                 *options.max_vectors,
+                 least > 1 && *options.max_vectors < least ? ": each class needs a vector" : "");
 }
 
 }  // namespace

@@ -12,7 +12,8 @@ bool OutOfTime(const Limits& limits, SolverClock::time_point start) {
 std::optional<std::string> LimitReached(const Limits& limits, int64_t steps,
                                         SolverClock::time_point start) {
   if (limits.iterations && steps >= *limits.iterations) {
-    return absl::StrFormat("reached its limit of %d steps", *limits.iterations);
+    return absl::StrFormat("reached its limit of %d step%s", *limits.iterations,
+                           *limits.iterations == 1 ? "" : "s");
   }
   if (!OutOfTime(limits, start)) return std::nullopt;
   return absl::StrFormat("reached its limit of %g seconds", *limits.seconds);

@@ -40,6 +40,26 @@ def test_max_vectors_limits_the_model_and_keeps_its_quality(remote, device):
     assert limited > exact - 0.005
 
 
+def test_fewer_vectors_than_classes_are_refused_before_any_fold(remote):
+    x = np.random.default_rng(0).random(300)
+    pd.DataFrame({"x": x, "label": np.arange(300) % 5}).to_csv(
+        remote.folder / "in.csv", index=False
+    )
+    for command in (["train", "--probability"], ["train", "--folds", 3], ["tune"]):
+        message = remote.refuses(*command, "in.csv", "-o", "model", "--max-vectors", 3)
+        assert "must be from 5" in message
+        assert "each class needs a vector" in message
+
+
+def test_max_vectors_fits_separable_rows_at_a_very_large_cost(remote):
+    x = np.random.default_rng(0).standard_normal((900, 6))
+    rows = pd.DataFrame(x).add_prefix("x").assign(label=x[:, 0] * x[:, 1] + x[:, 2] > 0)
+    rows.to_csv(remote.folder / "in.csv", index=False)
+    job = remote.json("train", "in.csv", "-o", "model", "--max-vectors", 300, "-c", 32768)
+    assert int(job["train"]["iterations"]) > 50
+    assert remote.json("evaluate", "model", "in.csv")["evaluate"]["metrics"]["accuracy"] > 0.99
+
+
 def test_a_long_exact_fit_says_so_before_it_solves(remote):
     rows = 5_000_000
     x = np.random.default_rng(0).random(rows, np.float32)

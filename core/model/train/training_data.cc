@@ -140,6 +140,7 @@ absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const Tr
   }
   if (svm::IsClassifier(options.type)) {
     RETURN_IF_ERROR(io::CheckLabelSpellings(source, *columns.label));
+    RETURN_IF_ERROR(svm::CheckOptions(SolverOptions(options), examples.classes.size()));
     if (!options.lenient) {
       RETURN_IF_ERROR(table::CheckNoClassOfTotals(*read.source, read.roles, examples.classes,
                                                   progress.Part(1, 1)));

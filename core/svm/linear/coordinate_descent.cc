@@ -50,7 +50,7 @@ class Descent {
     double violation = kInfinity;
     double return_at = kInfinity;
     for (int64_t visits = 0; visits < goal.most_passes * size() && mean_norm_ > 0;) {
-      const bool all = violation <= return_at;
+      const bool all = violation <= return_at || !moved_;
       if (all) {
         active_.resize(size());
         std::iota(active_.begin(), active_.end(), 0);
@@ -62,7 +62,8 @@ class Descent {
       violation = std::max(violation, error * kViolationShare / kRepairShare);
       if (goal.is_enough(++sweeps)) break;
       if (!all) continue;
-      if (violation <= kViolationShare * tolerance) break;
+      // If every variable presses on a bound, only the level is left to find.
+      if (violation <= kViolationShare * tolerance || !moved_) break;
       return_at = std::max(kReturnShare * violation, kViolationShare * tolerance / 2);
     }
     RepairSums();
@@ -119,6 +120,7 @@ class Descent {
       kernels::AddRows(rows_, {&variable.row, 1}, &move, weights_.data());
     }
     active_.resize(kept);
+    moved_ = moved > 0;
     typical_ = total / std::max<int64_t>(moved, 1);
     for (const int side : {0, 1}) levels_[side] -= penalty * errors_[side];
     return violation;
@@ -152,6 +154,7 @@ class Descent {
   std::vector<double> norms_;  // The squared length of each variable's row.
   double mean_norm_ = 0;
   double typical_ = 0;  // The mean violation of the variables that the last sweep moved.
+  bool moved_ = false;  // Whether it moved any.
   std::vector<int32_t> active_;
   std::array<double, 2> levels_ = {};
   std::array<double, 2> errors_ = {};  // How far each side's sum has moved.

@@ -29,7 +29,8 @@ constexpr double kWidthPerDeviation = 2;
 constexpr double kLeastMeanPull = 0.25;
 constexpr double kSigmaGrowth = 4;
 constexpr int kMostRounds = 4;
-constexpr int kMostNewtonSteps = 50;
+// Most problems take a few steps, but separable rows at a very large C take hundreds.
+constexpr int kMostNewtonSteps = 2000;
 constexpr double kExpectedSteps = 4;
 constexpr double kExpectedProducts = 50;
 constexpr int64_t kDecidedRowsAtOnce = 1 << 18;
@@ -79,19 +80,17 @@ class LowRankProblem {
     NewtonMethod newton(features, problem_, point_, pool_, stop_);
     do {
       RETURN_IF_ERROR(newton.Begin(sigma, std::numeric_limits<double>::infinity()));
-      RETURN_IF_ERROR(Converge(newton));
+      RETURN_IF_ERROR(Converge(newton, features));
       newton.End();
       sigma *= kSigmaGrowth;
     } while (++solution_.rounds < kMostRounds && solution_.converged && !PullsEnough());
 
-    std::vector<double> product(features.size());
-    RETURN_IF_ERROR(features.Regularize(point_.weights, product));
+    ASSIGN_OR_RETURN(const double squared_norm, SquaredNorm(features));
     solution_.levels = point_.levels;
-    solution_.objective =
-        -Dot(product, point_.weights) / 2 - SumOver(pool_, size(), [&](int64_t v) {
-          const double slope = problem_.gradients[v] - point_.levels[0];
-          return -slope * (slope > 0 ? problem_.variables[v].lower : problem_.variables[v].upper);
-        });
+    solution_.objective = -squared_norm / 2 - SumOver(pool_, size(), [&](int64_t v) {
+      const double slope = problem_.gradients[v] - point_.levels[0];
+      return -slope * (slope > 0 ? problem_.variables[v].lower : problem_.variables[v].upper);
+    });
     if (!std::isfinite(solution_.objective + solution_.levels[0])) return Overflow();
     return solution_;
   }
@@ -99,14 +98,22 @@ class LowRankProblem {
  private:
   int64_t size() const { return problem_.variables.size(); }
 
-  // The gap is what the last Newton step gained, relative to the loss. A regressor's tolerance is
-  // in the units of its targets, so it cannot serve for that ratio.
-  absl::Status Converge(NewtonMethod& newton) {
+  // Returns twice the regulariser.
+  absl::StatusOr<double> SquaredNorm(FeatureMap& features) const {
+    std::vector<double> product(features.size());
+    RETURN_IF_ERROR(features.Regularize(point_.weights, product));
+    return Dot(product, point_.weights);
+  }
+
+  // The gap is what the last Newton step gained, relative to the objective. A regressor's tolerance
+  // is in the units of its targets, so it cannot serve for that ratio.
+  absl::Status Converge(NewtonMethod& newton, FeatureMap& features) {
     const double tolerance =
         IsRegressor(options_.type) ? TrainOptions().tolerance : options_.tolerance;
     for (int step = 1;; ++step) {
       ASSIGN_OR_RETURN(const double gain, newton.Step());
-      solution_.gap = gain == 0 ? 0 : gain / (gain + newton.movement());
+      ASSIGN_OR_RETURN(const double squared_norm, SquaredNorm(features));
+      solution_.gap = gain == 0 ? 0 : gain / (gain + newton.movement() + squared_norm);
       ++solution_.steps;
       done_ = solution_.steps / (solution_.steps + kExpectedSteps / 2);
       if (options_.on_gap) options_.on_gap(solution_.gap);

@@ -102,6 +102,13 @@ TEST_P(SvmLinearTest, SolvesWordCounts) {
   ExpectSolved(WordCounts(3000, 3000, 2000), {.kernel = kLinear, .c = 1e-3}, /*sparse=*/true);
 }
 
+TEST_P(SvmLinearTest, ASmallCThatPutsEveryRowOnABoundTakesFewSteps) {
+  const Labelled data = RandomExamples(2001, {.columns = 3000, .density = 0.005}, 2, 6);
+  for (const double c : {1e-5, 1e-4, 1e-3}) {
+    ExpectSolved(data, {.kernel = kLinear, .c = c, .limits = {.iterations = 500}}, /*sparse=*/true);
+  }
+}
+
 TEST_P(SvmLinearTest, LeavesWordCountsAtALargeCToTheGeneralSolver) {
   const Labelled data = WordCounts(200, 3000, 200);
   TrainOptions options = {.kernel = kLinear, .c = 1e4};

@@ -136,7 +136,7 @@ TEST_P(SvmLowRankTest, RefusesWhatItCannotFitAndObeysALimitOfSteps) {
   expect_refusal({.kernel = {KernelKind::kLinear}, .max_vectors = 9}, "a linear model");
   expect_refusal({.kernel = {KernelKind::kSigmoid}, .max_vectors = 9}, "needs the RBF kernel");
   EXPECT_THAT(Train(context(), data.examples(), {.limits = {.iterations = 1}, .max_vectors = 30}),
-              IsError(StatusCode::kFailedPrecondition, "limit of 1 steps"));
+              IsError(StatusCode::kFailedPrecondition, "limit of 1 step "));
 }
 
 INSTANTIATE_FOR_EACH_ARITHMETIC(SvmLowRankTest);
