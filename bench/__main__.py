@@ -18,6 +18,7 @@ SUITES = {
     "train": "SVM training; names are tasks, such as adult, or rugged-ROWS",
     "linear": "the linear kernel; names are TASK[:C], where a task may also be documents-ROWS",
     "max_vectors": "training with --max-vectors; names are ROWS:VECTORS",
+    "public_files": "jobs on files as they are; names are news20 (train) and census (tune)",
     "race": "default tuning, beside an exhaustive search; names are TABLE or TABLE:ROWS",
     "tune": "a grid search, beside its fits one by one; names are TASK or TASK:ROWS",
     "quality": "held-out scores of default tuning; names are telco, bank, mammography and census,"
