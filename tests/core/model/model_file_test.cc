@@ -54,7 +54,7 @@ TEST(ModelFile, LosesNothing) {
 }
 
 TEST(ModelFile, ALargeModelIsStoredInPartsAndReadWhole) {
-  constexpr int kPartBytes = 20;
+  constexpr int64_t kPartBytes = 20;
   for (const Model& model : {MixedModel(), SparseModel()}) {
     const std::string whole = SerializeModel(model).value();
     const std::string in_parts = SerializeModel(model, kPartBytes).value();
