@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "arrow/buffer.h"
 #include "arrow/io/memory.h"
 #include "arrow/table.h"
