@@ -389,6 +389,12 @@ class DelimitedParser final : public TextParser {
 
 absl::StatusOr<std::unique_ptr<TextParser>> MakeDelimitedParser(Layout layout,
                                                                 const ReadOptions& options) {
+  for (size_t i = 0; i < layout.columns.size(); ++i) {
+    if (layout.columns[i].name.find('\0') == std::string::npos) continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat("the name of column ", i + 1,
+                     " holds a NUL character; remove it, or name the file's true `encoding`"));
+  }
   if (layout.columns.size() > kMaxColumns) {
     return absl::OutOfRangeError(absl::StrCat(layout.columns.size(),
                                               " columns or more are over the limit of ",

@@ -63,6 +63,7 @@ TEST(EncodingTest, NamesTheLineOfAByteThatDoesNotFit) {
 
 TEST(EncodingTest, GuessesNothing) {
   EXPECT_THAT(OpenBytes("a\0\n\0001\0"s), IsError(kInvalid, "utf-16le"));
+  EXPECT_THAT(OpenBytes("size,weight\0\n1,2\n"s), IsError(kInvalid, "column 2 holds a NUL"));
   EXPECT_THAT(OpenBytes("a\0,\0b\0\n\0001\0,\0002\0"s), IsError(kInvalid, "utf-16le"));
   for (const char* name : {"klingon", "ascii//IGNORE"}) {
     EXPECT_THAT(OpenIn(name, "a\n1\n"), IsError(kInvalid, "there is no encoding named"));
