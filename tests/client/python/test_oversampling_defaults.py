@@ -51,8 +51,9 @@ def test_a_frame_is_standardised_and_a_matrix_is_not(client, table):
 
 
 def test_sklearn_interpolates_as_imbalanced_learn_does(server, table):
+    sampler = SMOTE(random_state=0, server=server.address)
     with pytest.warns(UserWarning, match="dominates"):
-        rows, _ = SMOTE(server=server.address).fit_resample(table.iloc[:, :-1], table.label)
+        rows, _ = sampler.fit_resample(table.iloc[:, :-1], table.label)
     assert (rows.a % 1 != 0).any()
     assert share_among_the_majority(rows) > 0.1
 
