@@ -24,11 +24,6 @@ absl::Status Require(bool holds, std::string_view otherwise) {
   return holds ? absl::OkStatus() : absl::InvalidArgumentError(otherwise);
 }
 
-template <typename T>
-bool AllFinite(std::span<const T> values) {
-  return std::ranges::all_of(values, [](T value) { return std::isfinite(value); });
-}
-
 absl::Status ValidateColumns(const Model& model) {
   std::vector<int> used;
   used.reserve(model.columns.size());
@@ -59,7 +54,7 @@ absl::Status ValidateAdjustments(const table::FeatureEncoding& encoding) {
                             "its scaling is out of order or out of range"));
     previous = adjustment.column;
     const double numbers[] = {adjustment.fill, adjustment.offset, adjustment.divisor};
-    RETURN_IF_ERROR(Require(AllFinite<double>(numbers) && adjustment.divisor > 0 &&
+    RETURN_IF_ERROR(Require(svm::AllFinite<double>(numbers) && adjustment.divisor > 0 &&
                                 !(encoding.sparse && adjustment.offset != 0),
                             "its scaling holds an impossible number"));
   }
@@ -82,8 +77,9 @@ absl::Status ValidateVectors(const kernels::MatrixView& vectors, int64_t feature
                      std::ranges::adjacent_find(columns, std::greater_equal()) == columns.end()),
                 "a support vector's columns are out of order or out of range"));
   }
-  const bool finite = vectors.Visit(
-      [&](const auto* values) { return AllFinite(std::span(values, vectors.stored_values())); });
+  const bool finite = vectors.Visit([&](const auto* values) {
+    return svm::AllFinite(std::span(values, vectors.stored_values()));
+  });
   return Require(finite, "a support vector holds a number that is not finite");
 }
 

@@ -15,10 +15,6 @@ namespace {
 
 using kernels::MatrixView;
 
-bool AllFinite(std::span<const double> values) {
-  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
-}
-
 bool VectorsFit(const Machine& machine, int64_t vectors) {
   const std::vector<int64_t>& counts = machine.support_counts;
   const bool classifier = IsClassifier(machine.type);
@@ -60,7 +56,7 @@ absl::Status CheckMachine(const Machine& machine, const MatrixView& vectors) {
   }
   for (const auto* numbers : {&machine.coefficients, &machine.rho, &machine.prob_a, &machine.prob_b,
                               &machine.density_marks}) {
-    if (!AllFinite(*numbers)) return Damaged("it holds a number that is not finite");
+    if (!AllFinite<double>(*numbers)) return Damaged("it holds a number that is not finite");
   }
   if (!ProbabilitiesFit(machine)) return Damaged("its probabilities do not match its classes");
   if (machine.kernel.kind != KernelKind::kPrecomputed) return absl::OkStatus();

@@ -7,7 +7,10 @@
 
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -63,6 +66,11 @@ struct Machine {
   std::vector<double> prob_b;
   std::vector<double> density_marks;
 };
+
+template <typename T>
+bool AllFinite(std::span<const T> values) {
+  return std::ranges::all_of(values, [](T value) { return std::isfinite(value); });
+}
 
 // Column 0 of a row.
 double SerialNumber(const kernels::MatrixView& rows, int64_t row);

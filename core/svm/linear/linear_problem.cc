@@ -31,8 +31,10 @@ constexpr double kValuesPerIteration = 2400;
 constexpr int64_t kVariablesPerIteration = 8;
 constexpr int64_t kLeastIterations = 1000;
 constexpr int64_t kMostGeneralVariables = 128 * kKiB;
-// For a problem that it may get, a descent makes at most one pass for so many variables.
+// For a problem that it may get, a descent may make one pass for so many variables, or so many
+// passes if that is more.
 constexpr int64_t kVariablesPerPass = 16;
+constexpr int64_t kLeastAllowedPasses = 1000;
 // In the first proximal step, no row has more than this much curvature beside the regulariser's.
 constexpr double kMostFirstCurvature = 1e4;
 constexpr double kSigmaGrowth = 3;
@@ -87,7 +89,6 @@ class LinearProblem {
     });
     sigma_ = std::min(2 / gap_, kMostFirstCurvature / (mean_range * work_.squared_radius));
     if (!work_.products.UsesDevice(size())) RETURN_IF_ERROR(Descend());
-    change_ = kInfinity;
     while (!checked_ || gap_ >= tolerance_) {
       if (const std::optional<std::string> reason = ReasonToGiveUp()) {
         if (!work_.options.limits.keep_unconverged) return GaveUp(*reason, gap_, tolerance_);
@@ -131,7 +132,7 @@ class LinearProblem {
                     (size() * (1 + work_.products.row_length()));
     if (passes < kLeastDescentPasses || (checked_ && gap_ < tolerance_)) return absl::OkStatus();
     if (MayNeedGeneralSolver(size(), features_.size())) {
-      passes = std::max(size() / kVariablesPerPass, kLeastIterations);
+      passes = std::max(size() / kVariablesPerPass, kLeastAllowedPasses);
     }
     fresh_sums_ = 0;  // The descent keeps no running sum.
     if (!checked_) RETURN_IF_ERROR(CheckCoefficients());
@@ -260,7 +261,7 @@ class LinearProblem {
   double gap_ = 0;
   std::array<double, 2> levels_ = {};  // Those that go with the gap.
   bool checked_ = false;               // Whether the gap is that of the coefficients' own weights.
-  double change_ = 0;                  // The most that the last round moved a gradient.
+  double change_ = kInfinity;          // The most that the last round moved a gradient.
   double halved_gap_ = kInfinity;      // The gap when it last halved.
   double caution_ = 1;  // A factor of the reach, which grows when a round has to be redone.
   bool descended_ = false;
