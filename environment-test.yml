@@ -31,6 +31,8 @@ dependencies:
   - onnxruntime=1.24=*cpu
   - pyspark=4.1
   - openjdk=21
+  - maven=3
+  - deltalake=1
   - grpcio-status=1.78
   - googleapis-common-protos=1
   - zstandard=0.25

@@ -37,4 +37,5 @@ dependencies:
   - libhwy=1.4
   - prometheus-cpp=1.3
   - cli11=2.7
+  - croaring=4  # For the deletion vectors of Delta tables.
   - zlib=1.3
