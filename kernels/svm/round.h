@@ -4,7 +4,7 @@
 //   give both sides' gaps the same middle. The gap over all variables is then the larger of the
 //   two.
 // Choose. The working set starts with the variables that the last round kept. Variable v belongs to
-//   bucket v mod the set's capacity. For each way, to rise and to fall, a bucket nominates two of
+//   bucket v mod the set's capacity. For each way, to rise and to fall, a bucket offers two of
 //   its other variables: a random one whose gradient is past the middle of the last gap, and the
 //   one that is furthest past. Some of the random ones join the set. The best of the others to rise
 //   fill half of the room left, and the best to fall the rest. That takes no sort, and the pair
@@ -76,11 +76,11 @@ struct Extremes {
   double highest = -kNone;
 };
 
-// How many random nominees join for each way. While most moves go from bound to bound, the worst
+// How many random candidates join for each way. While most moves go from bound to bound, the worst
 // violators are so alike that a few steps satisfy them all; a mixed set gets much further.
 constexpr int SampleQuota(int capacity, int kept) { return (capacity / 2 - kept) * 3 / 4; }
 
-// The variable with the highest draw is a bucket's random nominee. Never 0.
+// The variable with the highest draw is a bucket's random candidate. Never 0.
 constexpr uint32_t Draw(uint32_t variable, uint32_t steps) {
   return (variable * 0x9E3779B1u ^ steps * 0x85EBCA6Bu) * 0xC2B2AE35u | 1;
 }

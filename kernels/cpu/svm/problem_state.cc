@@ -16,8 +16,8 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // A score, of which the lowest is best, and a variable.
-using Nominee = std::pair<double, int32_t>;
-using Nominees = std::array<Nominee, kSetCapacity>;
+using Candidate = std::pair<double, int32_t>;
+using Candidates = std::array<Candidate, kSetCapacity>;
 
 // What to add to a score. Looked up, since a branch would often be mispredicted.
 double Bar(bool allowed) {
@@ -60,18 +60,18 @@ void ProblemState::Align() {
   shift_ += shift;
 }
 
-// Each bucket nominates its lowest finite score, and up to `quota` of them join the set.
+// Each bucket offers its lowest finite score, and up to `quota` of them join the set.
 template <typename Score>
 void ProblemState::Admit(uint8_t way, int quota, const Score& score) {
   if (quota == 0) return;
-  Nominees nominees;
-  nominees.fill({kInfinity, 0});
+  Candidates candidates;
+  candidates.fill({kInfinity, 0});
   for (size_t v = 0; v < variables_.size(); ++v) {
     const double own = score(v) + Bar((eligible_[v] & way) != 0);
-    if (own < nominees[v % kSetCapacity].first) nominees[v % kSetCapacity] = {own, v};
+    if (own < candidates[v % kSetCapacity].first) candidates[v % kSetCapacity] = {own, v};
   }
-  std::ranges::nth_element(nominees, nominees.begin() + quota);
-  for (const auto& [own, v] : std::span(nominees).first(quota)) {
+  std::ranges::nth_element(candidates, candidates.begin() + quota);
+  for (const auto& [own, v] : std::span(candidates).first(quota)) {
     if (own == kInfinity) continue;
     set_.push_back(v);
     eligible_[v] = 0;

@@ -1,8 +1,8 @@
 // What the two tensor-core filters share: their share of the work, and what becomes of the pairs
 // that they cannot reject. pack.cu says why a negative score rejects a pair.
 //
-// Candidates gather in a small queue of the warp's own, and move from there to the backlog. What
-// the backlog has no room for is ranked on the spot, so nothing is lost however many pass.
+// Candidates gather in a small queue of the warp's own, and move from there to the pending pairs.
+// What they have no room for is ranked on the spot, so nothing is lost however many pass.
 
 #pragma once
 
@@ -105,13 +105,13 @@ class CandidateQueue {
   __device__ __forceinline__ void Flush() {
     if (size_ == 0) return;
     const int lane = threadIdx.x % kWarpSize;
-    const Backlog& backlog = task_.backlog;
+    const PendingPairs& pending = task_.pending;
     __syncwarp();
-    const auto first = __shfl_sync(kAllLanes, lane == 0 ? atomicAdd(backlog.offered, size_) : 0, 0);
+    const auto first = __shfl_sync(kAllLanes, lane == 0 ? atomicAdd(pending.offered, size_) : 0, 0);
 #pragma unroll 1
     for (int i = lane; i < size_; i += kWarpSize) {
-      if (first + i < backlog.capacity) {
-        backlog.pairs[first + i] = queue_[i];
+      if (first + i < pending.capacity) {
+        pending.pairs[first + i] = queue_[i];
       } else {
         RankPair(task_, queue_[i]);
       }

@@ -103,7 +103,7 @@ constexpr int64_t SortScratchBytes(int64_t size) {
 
 // filter_hopper.cu, filter_portable.cu, rank.cu
 // Pairs that a filter has passed and that wait to be ranked.
-struct Backlog {
+struct PendingPairs {
   int2* pairs;
   unsigned long long capacity;
   unsigned long long* offered;  // Starts at 0, and may pass the capacity.
@@ -116,7 +116,7 @@ struct FilterTask {
   const uint4* references;
   Steps steps;
   int steps_per_block;
-  Backlog backlog;
+  PendingPairs pending;
 
   // If not null, the join is symmetric: both sides are packed in this order, that of falling
   // radius, so a pair that is within either radius is within its earlier row's. Each pair is then
@@ -128,6 +128,6 @@ struct FilterTask {
 // Returns false, having done nothing, on another GPU or for rows that shared memory cannot hold.
 bool LaunchHopperFilter(cudaStream_t stream, const FilterTask& task);
 void LaunchPortableFilter(cudaStream_t stream, const FilterTask& task);
-void LaunchRankBacklog(cudaStream_t stream, const FilterTask& task);
+void LaunchRankPending(cudaStream_t stream, const FilterTask& task);
 
 }  // namespace ballast::kernels::cuda

@@ -1,5 +1,5 @@
-// Ranks a filter's backlog, a pair to a thread. Ranking mostly waits on memory, so it goes some ten
-// times faster here, with every warp of the GPU at it, than inside the filter.
+// Ranks a filter's pending pairs, a pair to a thread. Ranking mostly waits on memory, so it goes
+// some ten times faster here, with every warp of the GPU at it, than inside the filter.
 
 #include "kernels/cuda/neighbors/rank.cuh"
 
@@ -11,17 +11,17 @@ constexpr int kBlocksPerMultiprocessor = 8;
 constexpr int kBlocks = 4096;
 
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
-    RankBacklog(const __grid_constant__ FilterTask task) {
-  const int64_t size = min(*task.backlog.offered, task.backlog.capacity);
+    RankPending(const __grid_constant__ FilterTask task) {
+  const int64_t size = min(*task.pending.offered, task.pending.capacity);
   for (int64_t i = blockIdx.x * kThreads + threadIdx.x; i < size; i += gridDim.x * kThreads) {
-    RankPair(task, task.backlog.pairs[i]);
+    RankPair(task, task.pending.pairs[i]);
   }
 }
 
 }  // namespace
 
-void LaunchRankBacklog(cudaStream_t stream, const FilterTask& task) {
-  RankBacklog<<<kBlocks, kThreads, 0, stream>>>(task);
+void LaunchRankPending(cudaStream_t stream, const FilterTask& task) {
+  RankPending<<<kBlocks, kThreads, 0, stream>>>(task);
 }
 
 }  // namespace ballast::kernels::cuda

@@ -26,7 +26,7 @@ constexpr double kCyclesPerLaunch = 4e7;
 constexpr double kCyclesPerFilterBlock = 3e5;
 constexpr int kFilterBlocksPerMultiprocessor = 16;
 
-constexpr int64_t kBacklogPerQuery = 48;
+constexpr int64_t kPendingPerQuery = 48;
 
 // The steps after which a self-join turns symmetric. They are filtered twice, but the more there
 // are, the fewer pairs pass afterwards; the two costs balance near a square root.
@@ -150,24 +150,24 @@ class StagedSearch {
       LaunchPack(stream_.get(), view_.references, nullptr, order, packed_references_.get());
     }
 
-    const uint64_t capacity = kBacklogPerQuery * size();
+    const uint64_t capacity = kPendingPerQuery * size();
     ASSIGN_OR_RETURN(const auto pairs, stream_.Allocate<int2>(capacity));
     ASSIGN_OR_RETURN(const auto offered, stream_.Allocate<unsigned long long>(1));
     FilterTask task{.search = view_,
                     .panels = panels_,
                     .queries = queries.get(),
                     .references = packed_references_.get(),
-                    .backlog = {pairs.get(), capacity, offered.get()},
+                    .pending = {pairs.get(), capacity, offered.get()},
                     .order = order,
                     .steps_done = done_};
     const double length = std::min(StepsPerLaunch(costs.filter),
-                                   kBacklogPerQuery / (costs.passing_share * kGroupRows));
+                                   kPendingPerQuery / (costs.passing_share * kGroupRows));
     return InLaunches(stage, length, [&](Steps steps) {
       task.steps = steps;
       task.steps_per_block = StepsPerBlock(steps);
       cudaMemsetAsync(offered.get(), 0, sizeof *offered, stream_.get());
       if (!LaunchHopperFilter(stream_.get(), task)) LaunchPortableFilter(stream_.get(), task);
-      LaunchRankBacklog(stream_.get(), task);
+      LaunchRankPending(stream_.get(), task);
     });
   }
 
@@ -235,7 +235,7 @@ int64_t StagedSearchBytes(const Space& space, int64_t queries, int64_t reference
   const int64_t panels = Panels(space.filter_width());
   return state +
          std::max<int64_t>(SortScratchBytes(queries),
-                           (kBacklogPerQuery * queries + 1) * sizeof(int2)) +
+                           (kPendingPerQuery * queries + 1) * sizeof(int2)) +
          (PackedVectors(queries, panels) + PackedVectors(references, panels)) * sizeof(uint4);
 }
 

@@ -29,7 +29,7 @@ __global__ void __launch_bounds__(kSetCapacity)
   }
   if (blockIdx.x != 0) return;
   DeviceProblem& problem = batch.problems[blockIdx.y];
-  for (auto& nominees : problem.nominees) nominees[threadIdx.x] = 0;
+  for (auto& candidates : problem.candidates) candidates[threadIdx.x] = 0;
   for (auto& samples : problem.samples) samples[threadIdx.x] = 0;
   if (threadIdx.x != 0) return;
   problem.spec = spec;
@@ -75,7 +75,7 @@ __global__ void __launch_bounds__(kSetCapacity) AlignKernel(const DeviceBatch ba
   if (threadIdx.x == 0) problem.shift += shift;
 }
 
-// A nominee's key orders as its score does, but for its last few bits, which hold its layer.
+// A candidate's key orders as its score does, but for its last few bits, which hold its layer.
 __device__ uint64_t LayerBits(int32_t size) {
   return (1u << (32 - __clz(size / kSetCapacity))) - 1;
 }
@@ -86,7 +86,7 @@ __device__ uint64_t KeyOf(double score, int layer, uint64_t layer_bits) {
 }
 
 // Takes the key out of `slot`, and returns its variable.
-__device__ int TakeNominee(uint64_t& slot, int32_t size) {
+__device__ int TakeCandidate(uint64_t& slot, int32_t size) {
   const uint64_t key = slot;
   slot = 0;
   const int v = (key & LayerBits(size)) * kSetCapacity + threadIdx.x;
@@ -105,12 +105,12 @@ __device__ int SamplesOf(const DeviceProblem& problem) {
   return problem.spec.size > kSetCapacity ? SampleQuota(kSetCapacity, problem.kept) : 0;
 }
 
-__global__ void __launch_bounds__(kSetCapacity) NominateKernel(const DeviceBatch batch) {
+__global__ void __launch_bounds__(kSetCapacity) FindCandidatesKernel(const DeviceBatch batch) {
   DeviceProblem& problem = batch.problems[batch.active[blockIdx.y]];
   const DualProblem& spec = problem.spec;
   const uint64_t layer_bits = LayerBits(spec.size);
   const bool sampling = SamplesOf(problem) > 0;
-  uint64_t nominees[2] = {};
+  uint64_t candidates[2] = {};
   uint64_t samples[2] = {};
 #pragma unroll
   for (int i = 0; i < kLayersPerBlock; ++i) {
@@ -122,23 +122,23 @@ __global__ void __launch_bounds__(kSetCapacity) NominateKernel(const DeviceBatch
 #pragma unroll
     for (int way = 0; way < 2; ++way) {
       if ((eligible & (way == 0 ? kCanRise : kCanFall)) == 0) continue;
-      nominees[way] = max(nominees[way], KeyOf(Score(gradient, way), layer, layer_bits));
+      candidates[way] = max(candidates[way], KeyOf(Score(gradient, way), layer, layer_bits));
       if (Score(gradient - problem.middle, way) > 0) samples[way] = max(samples[way], draw);
     }
   }
   for (int way = 0; way < 2; ++way) {
-    Offer(problem.nominees[way][threadIdx.x], nominees[way]);
+    Offer(problem.candidates[way][threadIdx.x], candidates[way]);
     if (sampling) Offer(problem.samples[way][threadIdx.x], samples[way]);
   }
 }
 
-// Whether this thread's nominee is among the `quota` that are least `behind` the best. Bisects
+// Whether this thread's candidate is among the `quota` that are least `behind` the best. Bisects
 // over ranks that the thread's number makes distinct.
-__device__ bool IsAmongBest(bool nominated, float behind, int quota) {
-  const uint32_t rank = nominated
+__device__ bool IsAmongBest(bool is_candidate, float behind, int quota) {
+  const uint32_t rank = is_candidate
                             ? (__float_as_uint(fabsf(behind)) & ~(kSetCapacity - 1u)) | threadIdx.x
                             : UINT32_MAX;
-  if (__syncthreads_count(nominated) <= quota) return nominated;
+  if (__syncthreads_count(is_candidate) <= quota) return is_candidate;
   uint32_t limit = 0;
   for (uint32_t bit = 1u << 30; bit != 0; bit /= 2) {
     const int count = __syncthreads_count(rank < (limit | bit));
@@ -175,20 +175,20 @@ __global__ void __launch_bounds__(kSetCapacity)
   const int kept = members[threadIdx.x] =
       threadIdx.x < set.size ? problem.set[threadIdx.x] : kNobody;
 
-  int nominees[2];
+  int candidates[2];
   int samples[2];
   double scores[2];
 #pragma unroll
   for (int way = 0; way < 2; ++way) {
-    nominees[way] = TakeNominee(problem.nominees[way][threadIdx.x], spec.size);
-    samples[way] = TakeNominee(problem.samples[way][threadIdx.x], spec.size);
+    candidates[way] = TakeCandidate(problem.candidates[way][threadIdx.x], spec.size);
+    samples[way] = TakeCandidate(problem.samples[way][threadIdx.x], spec.size);
   }
 #pragma unroll
   for (int way = 0; way < 2; ++way) {
     const auto score = [&](int v) {
       return v == kNobody ? -INFINITY : Score(__ldg(batch.gradients + spec.start + v), way);
     };
-    scores[way] = score(nominees[way]);
+    scores[way] = score(candidates[way]);
     const double best = MaxOfLanes(max(scores[way], score(kept)));
     if (Lane() == 0) warp_bests[way][Warp()] = best;
   }
@@ -198,7 +198,7 @@ __global__ void __launch_bounds__(kSetCapacity)
   if (threadIdx.x == 0) found[blockIdx.x] = {.gap = gap, .steps = steps, .shift = problem.shift};
 
   const auto withdraw = [&](int v) {
-    for (int& nominee : nominees) nominee = nominee == v ? kNobody : nominee;
+    for (int& candidate : candidates) candidate = candidate == v ? kNobody : candidate;
   };
 #pragma unroll
   for (int way = 0; way < 2; ++way) {
@@ -207,9 +207,9 @@ __global__ void __launch_bounds__(kSetCapacity)
 #pragma unroll
   for (int way = 0; way < 2; ++way) {
     const int room = kSetCapacity - set.size;
-    const bool chosen = IsAmongBest(nominees[way] != kNobody, bests[way] - scores[way],
+    const bool chosen = IsAmongBest(candidates[way] != kNobody, bests[way] - scores[way],
                                     way == 0 && spec.size > kSetCapacity ? room / 2 : room);
-    if (set.Add(chosen ? nominees[way] : kNobody)) withdraw(nominees[way]);
+    if (set.Add(chosen ? candidates[way] : kNobody)) withdraw(candidates[way]);
   }
   __syncthreads();
   if (threadIdx.x < set.size) {
@@ -234,7 +234,7 @@ void ChooseSets(cudaStream_t stream, const DeviceBatch& batch, double tolerance,
   const dim3 grid(CeilDiv(batch.largest_problem, kLayersPerBlock * kSetCapacity),
                   batch.active_count);
   if (batch.two_sided) AlignKernel<<<batch.active_count, kSetCapacity, 0, stream>>>(batch);
-  NominateKernel<<<grid, kSetCapacity, 0, stream>>>(batch);
+  FindCandidatesKernel<<<grid, kSetCapacity, 0, stream>>>(batch);
   ChooseKernel<<<batch.active_count, kSetCapacity, 0, stream>>>(batch, tolerance, found);
 }
 

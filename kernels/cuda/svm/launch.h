@@ -81,7 +81,7 @@ struct DeviceProblem {
   int32_t moved_rows[kSetCapacity];
   double moves[kSetCapacity];  // Or floats.
   // For each way and bucket, the keys of the best variable and of a random one, or 0.
-  uint64_t nominees[2][kSetCapacity];
+  uint64_t candidates[2][kSetCapacity];
   uint64_t samples[2][kSetCapacity];
 };
 

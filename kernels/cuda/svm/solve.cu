@@ -27,7 +27,7 @@ __device__ float Tag(double score, int member) {
 
 // Finds the member with the greatest tag. A barrier goes between Enter and Winner.
 template <bool kAnySign>
-struct Contest {
+struct BlockArgMax {
   // Between a float's bits and an integer of the same order, in either direction.
   static __device__ int32_t Reorder(int32_t bits) {
     return kAnySign ? bits ^ (bits >> 31 & INT32_MAX) : bits;
@@ -73,8 +73,8 @@ struct Shared {
   // With each member as the rising one's partner, the best step if there were no bounds.
   alignas(16) Real free_steps[kSetCapacity];
   Real diagonal[kSetCapacity];
-  Contest</*kAnySign=*/true> rising;
-  Contest</*kAnySign=*/false> falling;
+  BlockArgMax</*kAnySign=*/true> rising;
+  BlockArgMax</*kAnySign=*/false> falling;
 };
 
 template <typename Real, bool kTwoSided>

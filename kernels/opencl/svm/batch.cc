@@ -38,7 +38,7 @@ class Batch final : public DualBatch {
   absl::Status Start() {
     ASSIGN_OR_RETURN(const Kernel start, MakeKernel(queue_, matrix_.layout, "start"));
     ASSIGN_OR_RETURN(align_, MakeKernel(queue_, matrix_.layout, "align"));
-    ASSIGN_OR_RETURN(nominate_, MakeKernel(queue_, matrix_.layout, "nominate"));
+    ASSIGN_OR_RETURN(find_candidates_, MakeKernel(queue_, matrix_.layout, "find_candidates"));
     ASSIGN_OR_RETURN(choose_, MakeKernel(queue_, matrix_.layout, "choose"));
     ASSIGN_OR_RETURN(compute_, MakeKernel(queue_, matrix_.layout, "compute_set_kernels"));
     ASSIGN_OR_RETURN(solve_, MakeKernel(queue_, matrix_.layout, "solve"));
@@ -75,8 +75,9 @@ class Batch final : public DualBatch {
       RETURN_IF_ERROR(queue_.Launch(align_, ForProblems(count, kGroup), problems_, active_,
                                     gradients_, eligible_));
     }
-    RETURN_IF_ERROR(queue_.Launch(nominate_, ForProblems(count, int64_t{slices_} * capacity_),
-                                  problems_, active_, gradients_, eligible_, slices_, layers_));
+    RETURN_IF_ERROR(queue_.Launch(find_candidates_,
+                                  ForProblems(count, int64_t{slices_} * capacity_), problems_,
+                                  active_, gradients_, eligible_, slices_, layers_));
     RETURN_IF_ERROR(queue_.Launch(choose_, ForProblems(count, kGroup), problems_, active_,
                                   variables_, rows_, coefficients_, gradients_,
                                   format_.Encode(tolerance), found_));
@@ -122,7 +123,7 @@ class Batch final : public DualBatch {
   const int32_t set_pitch_;
   const int32_t slices_;
   const int32_t layers_;  // In a slice.
-  Kernel align_, nominate_, choose_, compute_, solve_, update_;
+  Kernel align_, find_candidates_, choose_, compute_, solve_, update_;
   DeviceBuffer variables_, rows_, coefficients_, gradients_, eligible_;  // For each variable.
   DeviceBuffer problems_, set_kernels_, active_, found_;                 // For each problem.
   std::vector<int32_t> listed_;                                          // What active_ holds.

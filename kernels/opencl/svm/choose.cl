@@ -1,4 +1,4 @@
-// Starts problems, aligns their sides and chooses their working sets. Nominees come in four lists:
+// Starts problems, aligns their sides and chooses their working sets. Candidates come in four lists:
 // random ones to rise and to fall, then the best to rise and to fall. A layer is one variable of
 // every bucket, and a slice is a run of layers.
 
@@ -89,10 +89,10 @@ long merit_of(global const DeviceProblem* problem, global const wide* gradients,
 }
 
 // A work-item scans one slice of one bucket, and a work-group has all the slices of some buckets.
-kernel void nominate(global DeviceProblem* problems, global const int* active,
+kernel void find_candidates(global DeviceProblem* problems, global const int* active,
                      global const wide* gradients, global const uchar* eligible, int slices,
                      int layers) {
-  local int nominees[LISTS][GROUP];
+  local int candidates[LISTS][GROUP];
   local long merits[LISTS][GROUP];
   global DeviceProblem* problem = problems + active[get_group_id(1)];
   const int item = get_local_id(0);
@@ -100,7 +100,7 @@ kernel void nominate(global DeviceProblem* problems, global const int* active,
   const int slice = item / buckets;
   const int bucket = get_group_id(0) * buckets + item % buckets;
   const int end = min((long)problem->spec.size, (slice + 1L) * layers * SET);
-  int nominee[LISTS] = {NOBODY, NOBODY, NOBODY, NOBODY};
+  int candidate[LISTS] = {NOBODY, NOBODY, NOBODY, NOBODY};
   long most[LISTS] = {NO_MERIT, NO_MERIT, NO_MERIT, NO_MERIT};
   for (int v = slice * layers * SET + bucket; v < end; v += SET) {
     const uchar freedom = eligible[problem->spec.start + v];
@@ -108,12 +108,12 @@ kernel void nominate(global DeviceProblem* problems, global const int* active,
       const long merit = merit_of(problem, gradients, v, list);
       if ((freedom & (list % 2 == 0 ? CAN_RISE : CAN_FALL)) && merit > most[list]) {
         most[list] = merit;
-        nominee[list] = v;
+        candidate[list] = v;
       }
     }
   }
   UNROLLED(list, LISTS) {
-    nominees[list][item] = nominee[list];
+    candidates[list][item] = candidate[list];
     merits[list][item] = most[list];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -122,7 +122,7 @@ kernel void nominate(global DeviceProblem* problems, global const int* active,
     for (int other = best + buckets; other < GROUP; other += buckets) {
       best = merits[list][other] > merits[list][best] ? other : best;
     }
-    problem->nominees[list][bucket] = nominees[list][best];
+    problem->candidates[list][bucket] = candidates[list][best];
     problem->merits[list][bucket] = merits[list][best];
   }
 }
@@ -130,18 +130,18 @@ kernel void nominate(global DeviceProblem* problems, global const int* active,
 typedef struct {
   long merits[SET];  // These two are of one list, and are sorted together.
   ushort buckets[SET];
-  uchar joined[SET];     // For each bucket, a bit for each list whose nominee has joined the set.
+  uchar joined[SET];     // For each bucket, a bit for each list whose candidate has joined the set.
   int sizes[LISTS + 1];  // Of the set, before each list and at the end.
 } Choice;
 
-// Lists the buckets' merits. A nominee that has joined already has none.
+// Lists the buckets' merits. A candidate that has joined already has none.
 void gather(global const DeviceProblem* problem, int list, local Choice* choice) {
   UNROLLED(i, SET / GROUP) {
     const int bucket = i * GROUP + get_local_id(0);
     const int joined = list == 0 ? 0 : choice->joined[bucket];
     bool is_new = true;
     for (int earlier = 0; earlier < list; ++earlier) {
-      const bool same = problem->nominees[earlier][bucket] == problem->nominees[list][bucket];
+      const bool same = problem->candidates[earlier][bucket] == problem->candidates[list][bucket];
       is_new = is_new && !(same && (joined >> earlier & 1));
     }
     choice->joined[bucket] = joined;
@@ -175,7 +175,7 @@ void sort_merits(local Choice* choice, bool wanted) {
   }
 }
 
-// Appends the first `quota` of a list's nominees to the set.
+// Appends the first `quota` of a list's candidates to the set.
 void admit(global DeviceProblem* problem, int list, int quota, local Choice* choice) {
   const int size = choice->sizes[list];
   int new_size = size;
@@ -183,7 +183,7 @@ void admit(global DeviceProblem* problem, int list, int quota, local Choice* cho
     const int rank = i * GROUP + get_local_id(0);
     if (rank < quota && choice->merits[rank] != NO_MERIT) {
       const int bucket = choice->buckets[rank];
-      problem->set[size + rank] = problem->nominees[list][bucket];
+      problem->set[size + rank] = problem->candidates[list][bucket];
       choice->joined[bucket] |= 1 << list;
       new_size = size + rank + 1;
     }

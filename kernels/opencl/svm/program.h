@@ -23,7 +23,7 @@ inline constexpr int kPack = 4;
 inline constexpr int kChunk = 16;
 // A working set's solver enters its candidates in this many slots.
 inline constexpr int kSlots = 4;
-// The most work-items that scan one bucket for nominees.
+// The most work-items that scan one bucket for candidates.
 inline constexpr int kMostSlices = 16;
 
 // Dense floats, dense wide numbers, or sparse wide numbers.

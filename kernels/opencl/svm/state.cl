@@ -47,7 +47,7 @@ typedef struct {
   int set_rows[SET];
   int moved_rows[SET];
   real moves[SET];
-  int nominees[4][SET];  // These two are for each list and bucket.
+  int candidates[4][SET];  // These two are for each list and bucket.
   long merits[4][SET];
 } DeviceProblem;
 
