@@ -115,11 +115,15 @@ std::string DescribeValidation(const tune::Result& result) {
 absl::Status CompareRows(const io::Source& source, const model::TrainOptions& options,
                          std::string_view heading, Runtime& runtime, Page& page) {
   StepRuntime quiet(runtime, {.warn = [](const std::string& /*message*/) {}});
-  ASSIGN_OR_RETURN(const model::TrainingData data, ReadTrainingData(source, options, quiet));
+  ASSIGN_OR_RETURN(const model::TrainingData data,
+                   ReadTrainingData(source, options.task, options.columns, quiet));
   ASSIGN_OR_RETURN(const auto rows, SourceOf(data.examples, runtime.pool()));
   ASSIGN_OR_RETURN(
       const auto plan,
-      resample::MakePlan(rows, OversampleOptionsFor(data.examples, data.columns, options), quiet));
+      resample::MakePlan(rows,
+                         OversampleOptionsFor(data.examples, data.columns,
+                                              *options.balance.oversampling, options.machine.seed),
+                         quiet));
   return AddComparison(*rows, *plan, heading, quiet, page);
 }
 

@@ -34,7 +34,7 @@ absl::Status CheckTolerance(double tolerance, double scale) {
   return Invalid("the tolerance must be finite and at least %g, but is %g", least, tolerance);
 }
 
-absl::Status CheckShape(const Examples& examples, Type type) {
+absl::Status CheckShape(const LabelledRows& examples, Type type) {
   const int64_t rows = examples.rows.rows;
   if (IsClassifier(type) && (examples.class_count < 1 || examples.class_count > kMaxClasses)) {
     return Invalid("training takes from 1 to %d classes, but there are %d", kMaxClasses,
@@ -65,7 +65,7 @@ absl::Status CheckSerialNumbers(const kernels::MatrixView& rows) {
   return absl::OkStatus();
 }
 
-absl::Status CheckRows(const Examples& examples, const TrainOptions& options) {
+absl::Status CheckRows(const LabelledRows& examples, const SolverOptions& options) {
   const bool classifier = IsClassifier(options.type);
   std::vector<double> totals(classifier ? examples.class_count : 1);  // Of the weights.
   int64_t taking_part = 0;
@@ -118,7 +118,7 @@ absl::Status CheckLimits(const Limits& limits) {
   return absl::OkStatus();
 }
 
-absl::Status CheckMaxVectors(const TrainOptions& options, int class_count) {
+absl::Status CheckMaxVectors(const SolverOptions& options, int class_count) {
   const KernelFunction& kernel = options.kernel;
   if (options.type != Type::kCSvc && options.type != Type::kEpsilonSvr) {
     return Invalid("`max_vectors` is for c-svc and epsilon-svr");
@@ -142,7 +142,7 @@ absl::Status CheckMaxVectors(const TrainOptions& options, int class_count) {
 
 }  // namespace
 
-absl::Status CheckOptions(const TrainOptions& options, int class_count) {
+absl::Status CheckOptions(const SolverOptions& options, int class_count) {
   const Type type = options.type;
   RETURN_IF_ERROR(CheckKernel(options.kernel));
   if ((type == Type::kCSvc || IsRegressor(type)) && !IsPositive(options.c)) {
@@ -172,7 +172,7 @@ absl::Status CheckNu(double nu, std::span<const double> totals) {
                  most, LargestNu(least, most));
 }
 
-absl::Status CheckTraining(const Examples& examples, const TrainOptions& options) {
+absl::Status CheckTraining(const LabelledRows& examples, const SolverOptions& options) {
   RETURN_IF_ERROR(CheckShape(examples, options.type));
   RETURN_IF_ERROR(CheckOptions(options, examples.class_count));
   RETURN_IF_ERROR(CheckRows(examples, options));

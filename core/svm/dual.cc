@@ -35,7 +35,7 @@ void Spread(const ClassRows& members, double sum, double factor, std::span<doubl
 
 }  // namespace
 
-double UnitBound(const TrainOptions& options, int label) {
+double UnitBound(const SolverOptions& options, int label) {
   if (options.type == Type::kNuSvc || options.type == Type::kOneClass) return 1;
   const bool weighted = options.type == Type::kCSvc && !options.class_weights.empty();
   return options.c * (weighted ? options.class_weights[label] : 1);

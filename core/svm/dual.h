@@ -34,7 +34,7 @@ struct ClassRows {
 };
 
 // The bound of a row of weight 1 in that class.
-double UnitBound(const TrainOptions& options, int label);
+double UnitBound(const SolverOptions& options, int label);
 
 // The largest nu that two classes can reach, given the sums of their rows' weights.
 constexpr double LargestNu(double first, double second) {
@@ -53,7 +53,7 @@ struct Decision {
 // its arguments. A nu that the pair cannot reach, as in a fold, is lowered.
 class Dual {
  public:
-  Dual(const TrainOptions& options, const ClassRows& first, const ClassRows& second,
+  Dual(const SolverOptions& options, const ClassRows& first, const ClassRows& second,
        std::span<const double> targets)
       : options_(options), first_(first), second_(second), targets_(targets) {}
 
@@ -72,7 +72,7 @@ class Dual {
   // What a coefficient of 1 in the problem stands for.
   double Unit() const;
 
-  const TrainOptions& options_;
+  const SolverOptions& options_;
   const ClassRows& first_;
   const ClassRows& second_;
   std::span<const double> targets_;

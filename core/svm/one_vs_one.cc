@@ -23,7 +23,7 @@ struct Pair {
 // Sorts a spec's rows into classes, and gathers the solutions of its pairs into a machine.
 class MachineBuilder {
  public:
-  MachineBuilder(const Examples& examples, const MachineSpec& spec)
+  MachineBuilder(const LabelledRows& examples, const MachineSpec& spec)
       : options_(*spec.options),
         targets_(examples.targets),
         class_count_(IsClassifier(options_.type) ? examples.class_count : 1),
@@ -154,7 +154,7 @@ class MachineBuilder {
     return places;
   }
 
-  const TrainOptions& options_;
+  const SolverOptions& options_;
   std::span<const double> targets_;
   int class_count_;
   std::vector<ClassRows> classes_;
@@ -165,7 +165,7 @@ class MachineBuilder {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const Examples& examples,
+absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const LabelledRows& examples,
                                              std::span<const MachineSpec> specs, bool will_decide,
                                              const Progress& progress) {
   ThreadPool& pool = solver.context().pool();

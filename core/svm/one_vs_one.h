@@ -18,7 +18,7 @@ namespace ballast::svm {
 // One machine, in memory that someone else owns.
 struct MachineSpec {
   // Its type, which all specs share, its kernel, and its c, nu, epsilon and class weights.
-  const TrainOptions* options = nullptr;
+  const SolverOptions* options = nullptr;
   std::span<const int32_t> rows;  // Ascending, and of positive weight.
   // An earlier spec that differs only in its c. C-SVC and epsilon-SVR start from its solution.
   std::optional<int64_t> warm_from;
@@ -27,7 +27,7 @@ struct MachineSpec {
 // A Fit for each spec, without probabilities or validation. The solver has the examples' rows.
 // Where a spec has no row of a class, the other of each pair wins it with a decision value of size
 // 1. With `will_decide`, the budget must also hold what Solver::Decide needs for those machines.
-absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const Examples& examples,
+absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const LabelledRows& examples,
                                              std::span<const MachineSpec> specs, bool will_decide,
                                              const Progress& progress);
 

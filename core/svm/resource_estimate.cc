@@ -1,11 +1,8 @@
 #include "core/svm/resource_estimate.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/arithmetic.h"
-#include "core/svm/decisions.h"
-#include "core/svm/predict.h"
 #include "core/svm/train.h"
 #include "core/svm/work_limit.h"
 #include "kernels/svm/ops.h"
@@ -82,19 +79,10 @@ DeviceDemand ResidentDemand(KernelKind kind, std::span<const MatrixView> parts,
                                        used * int64_t{sizeof(int32_t)} + kCpuSetBytes}}};
 }
 
-DeviceDemand TrainingDemand(const MatrixView& rows, int class_count, const TrainOptions& options) {
+DeviceDemand TrainingDemand(const MatrixView& rows, int class_count, const SolverOptions& options) {
   const int64_t machines = (1 + std::clamp<int64_t>(options.folds, 0, rows.rows)) *
                            (options.probability ? 1 + kProbabilityFolds : 1);
   return TrainingDemand(Workload{{&rows, 1}, rows.rows, machines}, class_count, options);
-}
-
-DeviceDemand PredictionDemand(const Machine& machine, const MatrixView& vectors,
-                              const MatrixView& rows) {
-  DeviceDemand demand =
-      ResidentDemand(machine.kernel.kind, std::array{vectors, rows},
-                     LeastDecidingBytes(vectors.rows, std::max(machine.class_count(), 2)));
-  demand.operations = OperationsPerKernelValue(rows) * rows.rows * vectors.rows;
-  return demand;
 }
 
 }  // namespace ballast::svm

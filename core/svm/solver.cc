@@ -49,13 +49,13 @@ std::unique_ptr<Solver> MakeSolver(kernels::Context& context, const SolverJob& j
   return KindFor(job).make(context, job);
 }
 
-DeviceDemand TrainingDemand(const Workload& work, int class_count, const TrainOptions& options) {
+DeviceDemand TrainingDemand(const Workload& work, int class_count, const SolverOptions& options) {
   const SolverJob job = {work, class_count, options};
   return KindFor(job).demand(job);
 }
 
 absl::StatusOr<Solution> FinishSolution(kernels::DualProblems& batch, int problem,
-                                        const Accuracy& accuracy, const TrainOptions& options,
+                                        const Accuracy& accuracy, const SolverOptions& options,
                                         ThreadPool& pool) {
   const kernels::DualProblem& own = batch.list[problem];
   const auto variables = PartOf(batch.variables, own);

@@ -39,7 +39,7 @@ struct ProblemOutline {
   std::optional<int64_t> after;
 
   // A class has consecutive variables, and at most `vectors` of them may become support vectors.
-  // That is all of them, unless TrainOptions::max_vectors says otherwise.
+  // That is all of them, unless SolverOptions::max_vectors says otherwise.
   struct Class {
     int64_t rows = 0;
     int64_t vectors = 0;
@@ -109,7 +109,7 @@ struct SolverJob {
   int class_count = 2;
   // Gives the type, the kind of kernel, the tolerance, the limits and on_gap. Each problem has its
   // own bounds and kernel numbers.
-  const TrainOptions& options;
+  const SolverOptions& options;
 };
 
 // One line of the table of solvers.
@@ -128,7 +128,7 @@ std::unique_ptr<Solver> MakeSolver(kernels::Context& context, const SolverJob& j
 // gradients. It first puts on its bound each coefficient that only rounding keeps from it. The
 // caller adds how the solution was reached. OutOfRange if it has overflowed or would be noise.
 absl::StatusOr<Solution> FinishSolution(kernels::DualProblems& batch, int problem,
-                                        const Accuracy& accuracy, const TrainOptions& options,
+                                        const Accuracy& accuracy, const SolverOptions& options,
                                         ThreadPool& pool);
 
 // Returns ResourceExhausted, with both sizes, if `work` needs more `bytes` than the context may

@@ -50,7 +50,7 @@ absl::Status FaintMargin(double nu) {
 
 class Trainer {
  public:
-  Trainer(kernels::Context& context, const Examples& examples, const TrainOptions& options)
+  Trainer(kernels::Context& context, const LabelledRows& examples, const SolverOptions& options)
       : examples_(examples),
         options_(options),
         solver_(MakeSolver(context,
@@ -199,8 +199,8 @@ class Trainer {
     return absl::OkStatus();
   }
 
-  const Examples& examples_;
-  const TrainOptions& options_;
+  const LabelledRows& examples_;
+  const SolverOptions& options_;
   const std::unique_ptr<Solver> solver_;
   Progress afterwards_;  // Stands still, but can cancel what follows the solving.
   std::optional<Fit> result_;
@@ -210,8 +210,8 @@ class Trainer {
 
 }  // namespace
 
-absl::StatusOr<Fit> Train(kernels::Context& context, const Examples& examples,
-                          const TrainOptions& options) {
+absl::StatusOr<Fit> Train(kernels::Context& context, const LabelledRows& examples,
+                          const SolverOptions& options) {
   RETURN_IF_ERROR(CheckTraining(examples, options));
   return Trainer(context, examples, options).Run();
 }

@@ -21,7 +21,7 @@ namespace ballast::svm {
 inline constexpr int kProbabilityFolds = 5;
 
 // Rows and what is known of them, in memory that someone else owns.
-struct Examples {
+struct LabelledRows {
   kernels::MatrixView rows;
   // For a classifier: one for each row, from 0 to below class_count.
   std::span<const int32_t> classes;
@@ -41,7 +41,7 @@ struct Limits {
 };
 
 // A type ignores the numbers that it does not name.
-struct TrainOptions {
+struct SolverOptions {
   Type type = Type::kCSvc;
   KernelFunction kernel;
   double c = 1;          // C-SVC and both regressors.
@@ -101,7 +101,7 @@ struct Fit {
   // Whether it kept a nu-SVC with a margin no wider than its gap, whose decisions are then mostly
   // noise. A fold like that is always kept, and does not count here.
   bool faint_margin = false;
-  // With TrainOptions::folds, each row's prediction by the machine that did not see it: its class,
+  // With SolverOptions::folds, each row's prediction by the machine that did not see it: its class,
   // its estimate, or 1 inside and -1 outside one class. A classifier with probabilities predicts
   // the likeliest class.
   std::vector<double> validation;
@@ -116,15 +116,15 @@ struct Fit {
 // OutOfRange if kernel values overflow; FailedPrecondition, with the gap, if the solver stalls or
 // meets a limit, or a nu-SVC has a faint margin; ResourceExhausted, before any work and with the
 // size needed, if the budget is too small.
-absl::StatusOr<Fit> Train(kernels::Context& context, const Examples& examples,
-                          const TrainOptions& options);
+absl::StatusOr<Fit> Train(kernels::Context& context, const LabelledRows& examples,
+                          const SolverOptions& options);
 
 // The checks that Train makes of its options, for use without a device.
-absl::Status CheckOptions(const TrainOptions& options, int class_count);
+absl::Status CheckOptions(const SolverOptions& options, int class_count);
 
 // What Train asks of a device.
 DeviceDemand TrainingDemand(const kernels::MatrixView& rows, int class_count,
-                            const TrainOptions& options = {});
+                            const SolverOptions& options = {});
 
 // Machines that are fitted at once, each to `rows_each` of the rows of some stacked matrices.
 struct Workload {
@@ -132,6 +132,6 @@ struct Workload {
   int64_t rows_each = 0;
   int64_t machines = 1;
 };
-DeviceDemand TrainingDemand(const Workload& work, int class_count, const TrainOptions& options);
+DeviceDemand TrainingDemand(const Workload& work, int class_count, const SolverOptions& options);
 
 }  // namespace ballast::svm

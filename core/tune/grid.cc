@@ -19,7 +19,7 @@ constexpr double kStep = 4;
 constexpr double kMostWidening = kStep * kStep;
 
 bool AddsLinear(const Options& options) {
-  return IsRaced(options) && options.train.kernel == svm::KernelKind::kRbf;
+  return IsRaced(options) && options.train.task.kernel == svm::KernelKind::kRbf;
 }
 
 bool IsNear(const std::optional<double>& first, const std::optional<double>& second) {
@@ -51,8 +51,8 @@ std::vector<Remedy> RemediesOf(const Options& options) {
 
 std::vector<Remedy> DefaultRemedies(const Options& options) {
   std::vector<Remedy> remedies = {{}};
-  if (options.train.type == svm::Type::kCSvc) remedies.push_back({.weights = true});
-  if (svm::IsClassifier(options.train.type)) {
+  if (options.train.task.type == svm::Type::kCSvc) remedies.push_back({.weights = true});
+  if (svm::IsClassifier(options.train.task.type)) {
     remedies.push_back({.method = "random"});
     remedies.push_back({.method = "smote"});
   }

@@ -28,11 +28,12 @@ constexpr Metric kForRegression[] = {{.name = "mean_squared_error", .lower_is_be
 }  // namespace
 
 absl::StatusOr<Metric> FindMetric(const Options& options, int class_count) {
-  const bool regression = svm::IsRegressor(options.train.type);
+  const bool regression = svm::IsRegressor(options.train.task.type);
   const auto metrics = regression ? std::span<const Metric>(kForRegression) : kForClasses;
   if (options.metric.empty()) {
     Metric metric = metrics[!regression && class_count > 2 ? 1 : 0];
-    metric.prefers_calibrated = options.train.probability && !regression && class_count == 2;
+    metric.prefers_calibrated =
+        options.train.machine.probability && !regression && class_count == 2;
     return metric;
   }
   const auto found = std::ranges::find(metrics, options.metric, &Metric::name);

@@ -27,11 +27,11 @@ absl::Status CheckValues(std::string_view name, const std::vector<double>& value
 }
 
 absl::Status CheckShared(const model::TrainOptions& train) {
-  RETURN_IF_ERROR(Require(train.type != svm::Type::kOneClass,
+  RETURN_IF_ERROR(Require(train.task.type != svm::Type::kOneClass,
                           "tuning needs labels to learn from, so it is not for one-class"));
-  RETURN_IF_ERROR(Require(train.kernel != svm::KernelKind::kPrecomputed,
+  RETURN_IF_ERROR(Require(train.task.kernel != svm::KernelKind::kPrecomputed,
                           "a precomputed kernel cannot be tuned; train with `folds` for each C"));
-  return Require(!train.balanced,
+  return Require(!train.balance.balanced,
                  "balanced class weights are a remedy to compare: ask for `remedies=weights`");
 }
 

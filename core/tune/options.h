@@ -30,9 +30,9 @@ struct Options {
   std::string metric;
 };
 
-inline bool TakesC(const Options& options) { return options.train.type != svm::Type::kNuSvc; }
+inline bool TakesC(const Options& options) { return options.train.task.type != svm::Type::kNuSvc; }
 inline bool TakesGamma(const Options& options) {
-  return options.train.kernel != svm::KernelKind::kLinear;
+  return options.train.task.kernel != svm::KernelKind::kLinear;
 }
 
 // InvalidArgument if the options are wrong whatever the table.

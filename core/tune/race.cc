@@ -112,14 +112,15 @@ class Race {
     const model::TrainingData& data = search_.data;
     const std::vector<int32_t> rows = SampleRows(data.examples, divisor, search_.shared.seed);
     ASSIGN_OR_RETURN(model::Examples examples, data.examples.Take(rows, runtime_.pool()));
-    const model::TrainingData sample = {.examples = std::move(examples),
+    const model::TrainingData sample = {.task = data.task,
+                                        .examples = std::move(examples),
                                         .columns = data.columns,
                                         .source_rows = data.source_rows,
                                         .is_libsvm_text = data.is_libsvm_text};
     const absl::StatusOr<model::Splits> splits = MakeSplits(
         sample.examples, GroupsOf(rows, search_.groups),
         {search_.shared.type, search_.options.folds, search_.options.repeats, search_.shared.seed});
-    const auto is_useful = [](const model::Split& split) {
+    const auto is_useful = [](const model::FoldInfo& split) {
       return split.trains_on_two && split.holds_out_two;
     };
     if (!splits.ok() || !std::ranges::all_of(splits->list, is_useful)) return absl::OkStatus();
@@ -148,7 +149,8 @@ class Race {
       scoreboard.Add(added);
       const model::CrossValidation folds = {
           .data = data,
-          .options = search_.shared,
+          .balance = search_.options.train.balance,
+          .solver = search_.shared,
           .splits = splits,
           .grid = added,
           .limits = limits_,
@@ -159,9 +161,8 @@ class Race {
       };
       ASSIGN_OR_RETURN(const double seconds, folds.Run(runtime, take));
       limits_ = model::LimitsAfter(limits_, seconds);
-      ASSIGN_OR_RETURN(
-          result.ranking,
-          scoreboard.Rank(search_.metric, SolverOptions(search_.shared).tolerance, runtime_));
+      ASSIGN_OR_RETURN(result.ranking,
+                       scoreboard.Rank(search_.metric, search_.shared.tolerance, runtime_));
       const CandidateResult& best = result.ranking.front();
       if (!IsRaced(search_.options) || widenings == kMostWidenings || !IsSound(best)) break;
       for (const Candidate& next : Widen(best.candidate, grid_, tried_)) {

@@ -23,7 +23,7 @@ namespace ballast::tune {
 // A table, and how candidates are compared on it.
 struct Search {
   const Options& options;
-  const model::TrainOptions& shared;  // What the candidates share, with its defaults.
+  const svm::SolverOptions& shared;  // What the candidates share, with its defaults.
   const Metric& metric;
   const model::TrainingData& data;
   const model::RowGroups& groups;

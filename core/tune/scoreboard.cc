@@ -82,7 +82,7 @@ Scoreboard::Scoreboard(const model::Examples& examples, const model::Splits& spl
     : examples_(examples),
       splits_(splits),
       positive_(examples.classes.size() == 2 ? std::optional(0) : std::nullopt),
-      pooled_repeat_(std::ranges::find_if(splits.list, &model::Split::holds_out_two)->repeat) {}
+      pooled_repeat_(std::ranges::find_if(splits.list, &model::FoldInfo::holds_out_two)->repeat) {}
 
 void Scoreboard::Add(std::span<const Candidate> candidates) {
   grid_.insert(grid_.end(), candidates.begin(), candidates.end());
@@ -151,7 +151,7 @@ std::vector<double> Scoreboard::BrierScores(int candidate, ThreadPool& pool) con
   std::vector<double> scores;
   for (size_t s = 0; s < splits_.list.size(); ++s) {
     if (results_[candidate][s].measures.empty()) continue;
-    const model::Split& split = splits_.list[s];
+    const model::FoldInfo& split = splits_.list[s];
     const std::vector<int32_t> rows = splits_.Rows(split).held_out;
     double& score = scores.emplace_back();
     for (const int32_t row : rows) {
@@ -180,7 +180,7 @@ CandidateResult Scoreboard::ResultOf(int candidate, const Metric& metric, double
   std::map<std::string, std::vector<double>> values;
   std::vector<double> spreads;
   for (size_t s = 0; s < splits_.list.size(); ++s) {
-    const model::Split& split = splits_.list[s];
+    const model::FoldInfo& split = splits_.list[s];
     FoldResult result = results_[candidate][s];
     if (entry.fault.empty()) entry.fault = result.fault;
     if (result.measures.empty()) continue;
@@ -202,7 +202,7 @@ CandidateResult Scoreboard::ResultOf(int candidate, const Metric& metric, double
   return entry;
 }
 
-double Scoreboard::AtOthersThreshold(int candidate, const model::Split& split,
+double Scoreboard::AtOthersThreshold(int candidate, const model::FoldInfo& split,
                                      const std::string& measure) const {
   const std::span<const double> predictions = predictions_[candidate][split.repeat];
   const svm::Split rows = splits_.Rows(split);

@@ -72,7 +72,7 @@ class Scoreboard {
   // Those of the rows that have a prediction.
   model::Evaluation Measure(std::span<const double> predictions, std::span<const int32_t> rows,
                             double shift) const;
-  double AtOthersThreshold(int candidate, const model::Split& split,
+  double AtOthersThreshold(int candidate, const model::FoldInfo& split,
                            const std::string& measure) const;
   // For each split that holds out two classes, with one sigmoid fitted to all folds of its repeat.
   std::vector<double> BrierScores(int candidate, ThreadPool& pool) const;

@@ -38,8 +38,8 @@ absl::StatusOr<model::Splits> UsableSplits(const model::Examples& examples,
                                            const model::RowGroups& groups, const Options& options,
                                            Runtime& runtime) {
   ASSIGN_OR_RETURN(model::Splits splits, MakeSplits(examples, groups,
-                                                    {options.train.type, options.folds,
-                                                     options.repeats, options.train.seed}));
+                                                    {options.train.task.type, options.folds,
+                                                     options.repeats, options.train.machine.seed}));
   const int folds = splits.repeats.front().count();
   if (folds < options.folds) {
     runtime.Warn(absl::StrCat("the table has only ", table::Count(folds, groups.unit()),
@@ -47,8 +47,8 @@ absl::StatusOr<model::Splits> UsableSplits(const model::Examples& examples,
   }
   WarnOfSmallClasses(examples.classes, folds, runtime);
   const int64_t all = splits.list.size();
-  std::erase_if(splits.list, [](const model::Split& split) { return !split.trains_on_two; });
-  const int64_t measured = std::ranges::count_if(splits.list, &model::Split::holds_out_two);
+  std::erase_if(splits.list, [](const model::FoldInfo& split) { return !split.trains_on_two; });
+  const int64_t measured = std::ranges::count_if(splits.list, &model::FoldInfo::holds_out_two);
   if (measured == 0) {
     return absl::InvalidArgumentError(absl::StrCat(
         "no fold has two classes both to train on and to hold out; the smaller classes need more ",
@@ -90,25 +90,26 @@ void ChooseThreshold(const Scoreboard& scoreboard, Result& result) {
 // All of the result but the trained model.
 absl::StatusOr<Result> Compare(const io::Source& source, const Options& options, Runtime& runtime) {
   ASSIGN_OR_RETURN(const model::TrainingData data,
-                   ReadTrainingData(source, options.train, runtime));
+                   ReadTrainingData(source, options.train.task, options.train.columns, runtime));
   const model::Examples& examples = data.examples;
   const table::Classes& classes = examples.classes;
   Result result;
   ASSIGN_OR_RETURN(result.metric, FindMetric(options, classes.size()));
-  RETURN_IF_ERROR(WeighClasses(classes, options.train, runtime).status());
+  RETURN_IF_ERROR(WeighClasses(classes, data.task, options.train.balance, runtime).status());
 
   // The whole table's features only place the grid, and show what a fit will cost.
   ASSIGN_OR_RETURN(model::FittedFeatures fitted, FitTable(data, options.train.format, runtime));
-  const model::TrainOptions shared = WithDefaults(options.train, data, fitted, runtime.pool());
+  ASSIGN_OR_RETURN(const svm::SolverOptions shared,
+                   WithDefaults(options.train.machine, data, fitted, runtime.pool()));
   const std::vector<Candidate> grid =
       MakeGrid(options, fitted.features.view(), examples.targets, runtime.pool());
-  svm::TrainOptions solver = SolverOptions(shared);
+  svm::SolverOptions solver = shared;
   solver.probability = false;
   const DeviceDemand fit = svm::TrainingDemand(fitted.features.view(), classes.size(), solver);
   fitted.features = {};
 
   ASSIGN_OR_RETURN(const model::RowGroups groups,
-                   GroupRows(data, fitted.encoding, shared, runtime));
+                   GroupRows(data, fitted.encoding, shared.probability, runtime));
   ASSIGN_OR_RETURN(const model::Splits splits, UsableSplits(examples, groups, options, runtime));
   result.folds = splits.repeats.front().count();
   result.fold_groups = groups.causes;
@@ -143,9 +144,10 @@ absl::StatusOr<Result> Tune(const io::Source& source, const Options& options, Ru
   ASSIGN_OR_RETURN(Result result, Compare(source, options, runtime));
   const Candidate& winner = result.ranking.front().candidate;
   model::TrainOptions refit = TrainOptionsOf(options.train, winner);
-  refit.fields[evaluate::kAllowSynthetic.name] = 1;  // The search has looked already.
+  refit.task.fields[evaluate::kAllowSynthetic.name] = 1;  // The search has looked already.
   // Whoever sets a limit wants the best that can be had within it.
-  refit.limits.keep_unconverged |= refit.limits.iterations || refit.limits.seconds;
+  svm::Limits& limits = refit.machine.limits;
+  limits.keep_unconverged |= limits.iterations || limits.seconds;
   absl::StatusOr<model::TrainResult> trained = model::Train(source, refit, runtime);
   RETURN_IF_ERROR(
       io::Within(absl::StrCat("training the winner (", Describe(winner), ")"), trained.status()));

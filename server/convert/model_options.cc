@@ -22,47 +22,47 @@ constexpr Pair<v1::TrainOptions::Type, svm::Type> kTypes[] = {
     {v1::TrainOptions::EPSILON_SVR, svm::Type::kEpsilonSvr},
     {v1::TrainOptions::NU_SVR, svm::Type::kNuSvr}};
 
-constexpr Pair<v1::ModelFormat, model::Format> kModelFormats[] = {
-    {v1::MODEL_FORMAT_BALLAST, model::Format::kBallast},
-    {v1::MODEL_FORMAT_LIBSVM, model::Format::kLibsvm},
-    {v1::MODEL_FORMAT_LIBSVM_RANGES, model::Format::kLibsvmRanges},
-    {v1::MODEL_FORMAT_ONNX, model::Format::kOnnx}};
+constexpr Pair<v1::ModelFormat, model::ModelFormat> kModelFormats[] = {
+    {v1::MODEL_FORMAT_BALLAST, model::ModelFormat::kBallast},
+    {v1::MODEL_FORMAT_LIBSVM, model::ModelFormat::kLibsvm},
+    {v1::MODEL_FORMAT_LIBSVM_RANGES, model::ModelFormat::kLibsvmRanges},
+    {v1::MODEL_FORMAT_ONNX, model::ModelFormat::kOnnx}};
 
 absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
   model::TrainOptions options;
-  options.label = wire.label();
-  options.weight = wire.weight();
-  options.carry.assign(wire.carry().begin(), wire.carry().end());
-  options.numeric.assign(wire.numeric().begin(), wire.numeric().end());
-  options.categorical.assign(wire.categorical().begin(), wire.categorical().end());
-  options.group = wire.group();
-  options.positive = wire.positive();
-  options.fields = FieldsOf(wire);
-  options.coef0 = wire.coef0();
-  options.probability = wire.probability();
-  options.folds = wire.folds();
-  options.seed = wire.seed();
-  options.limits.keep_unconverged = wire.keep_unconverged();
-  options.lenient = wire.lenient();
-  options.balanced = wire.balanced();
-  options.class_weights.insert(wire.class_weights().begin(), wire.class_weights().end());
+  options.columns.label = wire.label();
+  options.columns.weight = wire.weight();
+  options.columns.carry.assign(wire.carry().begin(), wire.carry().end());
+  options.columns.numeric.assign(wire.numeric().begin(), wire.numeric().end());
+  options.columns.categorical.assign(wire.categorical().begin(), wire.categorical().end());
+  options.columns.group = wire.group();
+  options.columns.positive = wire.positive();
+  options.task.fields = FieldsOf(wire);
+  options.machine.coef0 = wire.coef0();
+  options.machine.probability = wire.probability();
+  options.machine.folds = wire.folds();
+  options.machine.seed = wire.seed();
+  options.machine.limits.keep_unconverged = wire.keep_unconverged();
+  options.task.lenient = wire.lenient();
+  options.balance.balanced = wire.balanced();
+  options.balance.class_weights.insert(wire.class_weights().begin(), wire.class_weights().end());
 
-  if (wire.has_c()) options.c = wire.c();
-  if (wire.has_nu()) options.nu = wire.nu();
-  if (wire.has_epsilon()) options.epsilon = wire.epsilon();
-  if (wire.has_max_iterations()) options.limits.iterations = wire.max_iterations();
-  if (wire.has_max_seconds()) options.limits.seconds = wire.max_seconds();
-  if (wire.has_max_vectors()) options.max_vectors = wire.max_vectors();
-  if (wire.has_gamma()) options.gamma = wire.gamma();
-  if (wire.has_degree()) options.degree = wire.degree();
-  if (wire.has_tolerance()) options.tolerance = wire.tolerance();
+  if (wire.has_c()) options.machine.c = wire.c();
+  if (wire.has_nu()) options.machine.nu = wire.nu();
+  if (wire.has_epsilon()) options.machine.epsilon = wire.epsilon();
+  if (wire.has_max_iterations()) options.machine.limits.iterations = wire.max_iterations();
+  if (wire.has_max_seconds()) options.machine.limits.seconds = wire.max_seconds();
+  if (wire.has_max_vectors()) options.machine.max_vectors = wire.max_vectors();
+  if (wire.has_gamma()) options.machine.gamma = wire.gamma();
+  if (wire.has_degree()) options.machine.degree = wire.degree();
+  if (wire.has_tolerance()) options.machine.tolerance = wire.tolerance();
 
-  RETURN_IF_ERROR(Read(kScalings, wire.scaling(), options.scaling));
-  RETURN_IF_ERROR(Read(kKernels, wire.kernel(), options.kernel));
-  RETURN_IF_ERROR(Read(kTypes, wire.type(), options.type));
+  RETURN_IF_ERROR(Read(kScalings, wire.scaling(), options.columns.scaling));
+  RETURN_IF_ERROR(Read(kKernels, wire.kernel(), options.task.kernel));
+  RETURN_IF_ERROR(Read(kTypes, wire.type(), options.task.type));
   RETURN_IF_ERROR(Read(kModelFormats, wire.model_format(), options.format));
   if (wire.has_oversample()) {
-    model::Oversampling& oversampling = options.oversampling.emplace();
+    model::Oversampling& oversampling = options.balance.oversampling.emplace();
     ASSIGN_OR_RETURN(oversampling.method, MethodFromWire(wire.oversample().method()));
     if (wire.oversample().has_ratio()) oversampling.ratio = wire.oversample().ratio();
     if (wire.oversample().has_k()) oversampling.k = wire.oversample().k();
@@ -72,14 +72,14 @@ absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
 
 // Those of the defaults that tuning shares with training, and that do not depend on the table.
 void WriteDefaults(const model::TrainOptions& options, v1::TrainOptions& wire) {
-  wire.set_kernel(Write(kKernels, options.kernel));
-  wire.set_type(server::ToWire(options.type));
+  wire.set_kernel(Write(kKernels, options.task.kernel));
+  wire.set_type(server::ToWire(options.task.type));
   wire.set_model_format(Write(kModelFormats, options.format));
-  wire.set_nu(options.nu);
-  wire.set_degree(options.degree);
-  if (!options.oversampling) return;
-  wire.mutable_oversample()->set_ratio(options.oversampling->ratio.value_or(1));
-  wire.mutable_oversample()->set_k(options.oversampling->k);
+  wire.set_nu(options.machine.nu);
+  wire.set_degree(options.machine.degree);
+  if (!options.balance.oversampling) return;
+  wire.mutable_oversample()->set_ratio(options.balance.oversampling->ratio.value_or(1));
+  wire.mutable_oversample()->set_k(options.balance.oversampling->k);
 }
 
 }  // namespace
@@ -88,8 +88,8 @@ absl::StatusOr<model::TrainOptions> Resolve(v1::TrainOptions& wire) {
   ASSIGN_OR_RETURN(model::TrainOptions options, FromWire(wire));
   RETURN_IF_ERROR(model::Validate(options));
   WriteDefaults(options, wire);
-  if (options.oversampling) {
-    wire.mutable_oversample()->set_method(MethodToWire(options.oversampling->method));
+  if (options.balance.oversampling) {
+    wire.mutable_oversample()->set_method(MethodToWire(options.balance.oversampling->method));
   }
   return options;
 }
@@ -105,8 +105,8 @@ absl::StatusOr<tune::Options> Resolve(v1::TuneOptions& wire) {
                            .gamma = {wire.gamma().begin(), wire.gamma().end()},
                            .metric = wire.metric()};
   ASSIGN_OR_RETURN(options.train, FromWire(shared));
-  if (!wire.group().empty()) options.train.group = wire.group();
-  if (!wire.positive().empty()) options.train.positive = wire.positive();
+  if (!wire.group().empty()) options.train.columns.group = wire.group();
+  if (!wire.positive().empty()) options.train.columns.positive = wire.positive();
   for (const std::string& name : wire.remedies()) {
     ASSIGN_OR_RETURN(options.remedies.emplace_back(), tune::Remedy::Named(name));
   }

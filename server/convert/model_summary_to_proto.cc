@@ -63,11 +63,10 @@ void SetFoldGroups(const model::FoldGroups& groups, v1::FoldGroups& wire) {
 
 // The defaults that follow from the table, and that tuning shares with training.
 void WriteTableDefaults(const model::TrainResult& result, v1::TrainOptions& wire) {
-  const svm::TrainOptions solver = SolverOptions(result.options);
   if (result.model.label) wire.set_label(WireText(result.model.columns[*result.model.label]));
   wire.set_scaling(ToWire(result.scaling));
-  wire.set_epsilon(solver.epsilon);
-  wire.set_tolerance(solver.tolerance);
+  wire.set_epsilon(result.solver.epsilon);
+  wire.set_tolerance(result.solver.tolerance);
 }
 
 v1::PredictSummary Summarize(const model::Scores& scores, const model::Model& model) {
@@ -134,7 +133,7 @@ v1::Job SummaryToProto(const model::TrainResult& result, int64_t model_bytes) {
   wire.set_rows_unlabelled(result.unlabelled);
   if (model.first_is_positive) wire.set_positive(WireText(model.classes[0]));
   AddCells(result.cells, wire);
-  if (result.options.folds > 0 || result.options.probability) {
+  if (result.solver.folds > 0 || result.solver.probability) {
     SetFoldGroups(result.fold_groups, *wire.mutable_fold_groups());
   }
   wire.set_features(result.features);
@@ -159,7 +158,7 @@ v1::Job SummaryToProto(const model::TrainResult& result, int64_t model_bytes) {
 
   v1::TrainOptions& options = *job.mutable_spec()->mutable_train();
   WriteTableDefaults(result, options);
-  options.set_c(SolverOptions(result.options).c);
+  options.set_c(result.solver.c);
   options.set_gamma(model.machine.kernel.gamma);
   return job;
 }

@@ -75,7 +75,7 @@ class TrainTask final : public TableTask {
   }
 
   absl::StatusOr<v1::Job> Check(const io::Source& source, Runtime& /*runtime*/) override {
-    RETURN_IF_ERROR(model::CheckColumns(source, options_));
+    RETURN_IF_ERROR(model::CheckColumns(source, options_.task, options_.columns));
     return v1::Job();
   }
 

@@ -36,7 +36,7 @@ class TuneTask final : public TableTask {
   }
 
   absl::StatusOr<v1::Job> Check(const io::Source& source, Runtime& /*runtime*/) override {
-    RETURN_IF_ERROR(model::CheckColumns(source, options_.train));
+    RETURN_IF_ERROR(model::CheckColumns(source, options_.train.task, options_.train.columns));
     return v1::Job();
   }
 

@@ -37,9 +37,9 @@ void WarnOfIndices(const Model& model, Runtime& runtime) {
 
 }  // namespace
 
-absl::Status CheckHolds(Format format, const Model& model) {
+absl::Status CheckHolds(ModelFormat format, const Model& model) {
   const std::vector<std::string> losses = LibsvmLosses(model);
-  if (format != Format::kLibsvm || losses.empty()) return absl::OkStatus();
+  if (format != ModelFormat::kLibsvm || losses.empty()) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
       "LIBSVM's format cannot hold the whole model: it would lose ",
       absl::StrJoin(losses, ", and "),
@@ -48,9 +48,9 @@ absl::Status CheckHolds(Format format, const Model& model) {
 
 absl::StatusOr<std::string> Export(const Model& model, const ExportOptions& options,
                                    Runtime& runtime) {
-  if (options.format == Format::kBallast) return SerializeModel(model);
-  if (options.format == Format::kOnnx) return SerializeOnnx(model, runtime);
-  if (options.format == Format::kLibsvmRanges) {
+  if (options.format == ModelFormat::kBallast) return SerializeModel(model);
+  if (options.format == ModelFormat::kOnnx) return SerializeOnnx(model, runtime);
+  if (options.format == ModelFormat::kLibsvmRanges) {
     ASSIGN_OR_RETURN(const Ranges ranges, RangesOf(model));
     return SerializeRanges(ranges);
   }

@@ -11,7 +11,7 @@
 
 namespace ballast::model {
 
-enum class Format {
+enum class ModelFormat {
   kBallast,
   kLibsvm,
   kLibsvmRanges,  // This holds only the scaling.
@@ -19,7 +19,7 @@ enum class Format {
 };
 
 struct ExportOptions {
-  Format format = Format::kBallast;
+  ModelFormat format = ModelFormat::kBallast;
   // If true, what the format cannot hold is left out, with a warning. Otherwise the export fails
   // with FailedPrecondition.
   bool bare = false;
@@ -27,7 +27,7 @@ struct ExportOptions {
 
 // Returns FailedPrecondition unless the format can hold the model's encoding and classes. The rest
 // of the model need not be filled in yet.
-absl::Status CheckHolds(Format format, const Model& model);
+absl::Status CheckHolds(ModelFormat format, const Model& model);
 
 // Returns the file's bytes.
 absl::StatusOr<std::string> Export(const Model& model, const ExportOptions& options,

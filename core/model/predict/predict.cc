@@ -108,10 +108,10 @@ absl::Status MissingWithoutMedian(const table::MissingCells& cells, const arrow:
 }
 
 // Predicts one source, block after block.
-class Predictor {
+class TablePrediction {
  public:
-  Predictor(const Model& model, const PredictOptions& options, ColumnMapping mapping,
-            std::shared_ptr<arrow::Array> labels, Runtime& runtime)
+  TablePrediction(const Model& model, const PredictOptions& options, ColumnMapping mapping,
+                  std::shared_ptr<arrow::Array> labels, Runtime& runtime)
       : model_(model),
         source_(*mapping.source),
         options_(options),
@@ -198,14 +198,17 @@ class Predictor {
 
   absl::StatusOr<Predictions> PredictOnDevice(const kernels::MatrixView& rows) {
     if (model_.constant()) return ConstantPredictions(rows.rows, options_);
-    DeviceDemand demand =
-        svm::PredictionDemand(model_.machine, model_.support_vectors.view(), rows);
+    if (!predictor_) {
+      ASSIGN_OR_RETURN(predictor_, svm::MakePredictor(model_.machine, model_.support_vectors.view(),
+                                                      runtime_.pool()));
+    }
+    DeviceDemand demand = predictor_->Demand(rows);
     // The first lease settles the device for the whole source.
     demand.operations *= static_cast<double>(source_.rows() - done_) / rows.rows;
     ASSIGN_OR_RETURN(const auto context, runtime_.LeaseDevice(demand));
     const Progress progress =
         runtime_.BeginPhase(Phase::kPredict).Part(Fraction(done_), Fraction(done_ + rows.rows));
-    return PredictMatrix(*context, model_, rows, options_, progress);
+    return PredictMatrix(*context, model_, *predictor_, rows, options_, progress);
   }
 
   absl::StatusOr<Labels> ReadLabels(const table::Rows& rows) const {
@@ -294,6 +297,7 @@ class Predictor {
   const bool exact_text_;
   const table::ValueMatcher class_matcher_;
   std::vector<table::ValueMatcher> category_matchers_;
+  std::unique_ptr<svm::Predictor> predictor_;  // It is made for the first block.
 
   int64_t done_ = 0;  // Rows predicted.
   int64_t label_bytes_ = 0;
@@ -318,7 +322,7 @@ absl::StatusOr<PredictResult> Predict(const Model& model, const io::Source& sour
   ASSIGN_OR_RETURN(ColumnMapping mapping, MapColumns(model, source, runtime));
   ASSIGN_OR_RETURN(auto labels, TypedLabels(model.classes.values(), model.label_type));
   if (kIgnoreLabel.In(options.fields)) mapping.label.reset();
-  return Predictor(model, options, std::move(mapping), std::move(labels), runtime).Run();
+  return TablePrediction(model, options, std::move(mapping), std::move(labels), runtime).Run();
 }
 
 }  // namespace ballast::model

@@ -6,7 +6,6 @@
 #include "base/status_macros.h"
 #include "core/evaluate/class_scores.h"
 #include "core/svm/calibration/probability.h"
-#include "core/svm/predict.h"
 
 namespace ballast::model {
 namespace {
@@ -37,6 +36,7 @@ int64_t PredictionBytes(const Model& model, int64_t rows) {
 }
 
 absl::StatusOr<Predictions> PredictMatrix(kernels::Context& context, const Model& model,
+                                          svm::Predictor& predictor,
                                           const kernels::MatrixView& rows,
                                           const PredictOptions& options, const Progress& progress) {
   const svm::Machine& machine = model.machine;
@@ -64,8 +64,7 @@ absl::StatusOr<Predictions> PredictMatrix(kernels::Context& context, const Model
       predictions.classes[row] = ClassOf(machine, decisions, likeliest, probabilities);
     }
   };
-  RETURN_IF_ERROR(
-      svm::DecideEach(context, machine, model.support_vectors.view(), rows, progress, keep));
+  RETURN_IF_ERROR(predictor.Decide(context, rows, progress, keep));
   return predictions;
 }
 

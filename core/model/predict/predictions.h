@@ -10,6 +10,7 @@
 #include "base/progress.h"
 #include "base/request_fields.h"
 #include "core/model/model.h"
+#include "core/svm/predict.h"
 #include "kernels/device.h"
 
 namespace ballast::model {
@@ -47,10 +48,11 @@ int64_t DecisionColumns(const Model& model, const PredictOptions& options);
 // Returns about how many bytes PredictMatrix holds for that many rows, not counting its result.
 int64_t PredictionBytes(const Model& model, int64_t rows);
 
-// Predicts the rows. The model must not be constant(), and must have probabilities if `options`
-// asks for them. Decision values that are not asked for are held for only a block of the rows at a
-// time.
+// Predicts the rows with the predictor of the model's machine. The model must not be constant(),
+// and must have probabilities if `options` asks for them. Decision values that are not asked for
+// are held for only a block of the rows at a time.
 absl::StatusOr<Predictions> PredictMatrix(kernels::Context& context, const Model& model,
+                                          svm::Predictor& predictor,
                                           const kernels::MatrixView& rows,
                                           const PredictOptions& options, const Progress& progress);
 

@@ -11,26 +11,27 @@
 
 namespace ballast::model {
 
-absl::StatusOr<Balanced> Balance(const Examples& real, const FeatureColumns& columns,
-                                 const TrainOptions& options, int64_t first_row, Runtime& runtime) {
+absl::StatusOr<Balanced> Balance(const Examples& real, const TrainingData& data,
+                                 const BalanceOptions& options, uint64_t seed, Runtime& runtime) {
   Balanced balanced;
   table::Classes classes = real.classes;
   const auto has_rows = [](int64_t count) { return count > 0; };
   if (options.oversampling && std::ranges::count_if(classes.counts, has_rows) > 1) {
-    ASSIGN_OR_RETURN(balanced.new_rows, Oversample(real, columns, options, first_row, runtime));
+    ASSIGN_OR_RETURN(balanced.new_rows, Oversample(real, data.columns, *options.oversampling, seed,
+                                                   data.source_rows, runtime));
     for (int c = 0; c < classes.size(); ++c) {
       classes.counts[c] += balanced.new_rows->classes.counts[c];
     }
   }
-  ASSIGN_OR_RETURN(balanced.class_weights, WeighClasses(classes, options, runtime));
+  ASSIGN_OR_RETURN(balanced.class_weights, WeighClasses(classes, data.task, options, runtime));
   return balanced;
 }
 
-absl::StatusOr<std::vector<double>> WeighClasses(const table::Classes& classes,
-                                                 const TrainOptions& options, Runtime& runtime) {
+absl::StatusOr<std::vector<double>> WeighClasses(const table::Classes& classes, const Task& task,
+                                                 const BalanceOptions& options, Runtime& runtime) {
   std::vector<double> weights(classes.size(), 1);
-  if (options.type != svm::Type::kCSvc) {
-    if (HasClassWeights(options)) runtime.Warn("ignored the class weights, which are for C-SVC");
+  if (task.type != svm::Type::kCSvc) {
+    if (options.has_class_weights()) runtime.Warn("ignored the class weights, which are for C-SVC");
     return weights;
   }
   const std::vector<int64_t>& counts = classes.counts;
@@ -42,7 +43,7 @@ absl::StatusOr<std::vector<double>> WeighClasses(const table::Classes& classes,
   std::vector<bool> given(classes.size());
   for (const auto& [name, weight] : options.class_weights) {
     const absl::StatusOr<int32_t> c = classes.Find(name);
-    if (!c.ok() && options.lenient) {
+    if (!c.ok() && task.lenient) {
       runtime.Warn(absl::StrCat("ignored a weight: ", c.status().message()));
       continue;
     }

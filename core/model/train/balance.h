@@ -22,13 +22,13 @@ struct Balanced {
   std::vector<double> class_weights;
 };
 
-// Makes the new rows and the class weights. New rows are numbered from `first_row`. Only
-// oversampling leases a device.
-absl::StatusOr<Balanced> Balance(const Examples& real, const FeatureColumns& columns,
-                                 const TrainOptions& options, int64_t first_row, Runtime& runtime);
+// Makes the new rows and the class weights for `real`, which are some or all of the examples of
+// `data`. New rows are numbered after the source's. Only oversampling leases a device.
+absl::StatusOr<Balanced> Balance(const Examples& real, const TrainingData& data,
+                                 const BalanceOptions& options, uint64_t seed, Runtime& runtime);
 
 // Returns each class's factor of C, given the number of training rows in each class.
-absl::StatusOr<std::vector<double>> WeighClasses(const table::Classes& classes,
-                                                 const TrainOptions& options, Runtime& runtime);
+absl::StatusOr<std::vector<double>> WeighClasses(const table::Classes& classes, const Task& task,
+                                                 const BalanceOptions& options, Runtime& runtime);
 
 }  // namespace ballast::model

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "base/status_macros.h"
 #include "core/table/features/statistics.h"
 
 namespace ballast::model {
@@ -14,6 +15,16 @@ constexpr double kUnitRounding = 1e-6;
 // A target is an outlier beyond so many median distances from the median. For normal targets that
 // is over five standard deviations.
 constexpr double kOutlierDistances = 8;
+
+double DefaultGamma(const TrainingData& data, const FittedFeatures& fitted, ThreadPool& pool) {
+  const double libsvm = 1.0 / std::max<int64_t>(ReportedFeatureCount(data, fitted.encoding), 1);
+  if (data.task.lenient || data.is_libsvm_text || data.task.kernel == svm::KernelKind::kLinear ||
+      data.task.kernel == svm::KernelKind::kPrecomputed) {
+    return libsvm;
+  }
+  const double gamma = 1 / TotalVariance(fitted.features.view(), pool);
+  return std::isnormal(gamma) ? gamma : libsvm;
+}
 
 }  // namespace
 
@@ -45,22 +56,20 @@ double TargetSpread(std::span<const double> targets, ThreadPool& pool) {
   return summarize(values).deviation;
 }
 
-TrainOptions WithDefaults(TrainOptions options, const TrainingData& data,
-                          const FittedFeatures& fitted, ThreadPool& pool) {
-  const svm::TrainOptions libsvm;
-  const double spread = options.lenient ? 1 : TargetSpread(data.examples.targets, pool);
+absl::StatusOr<svm::SolverOptions> WithDefaults(MachineOptions options, const TrainingData& data,
+                                                const FittedFeatures& fitted, ThreadPool& pool) {
+  const Task& task = data.task;
+  if (svm::IsClassifier(task.type)) {
+    RETURN_IF_ERROR(
+        svm::CheckOptions(ToSolverOptions(task, options), data.examples.classes.size()));
+  }
+  const svm::SolverOptions libsvm;
+  const double spread = task.lenient ? 1 : TargetSpread(data.examples.targets, pool);
   options.c = options.c.value_or(libsvm.c * spread);
   options.epsilon = options.epsilon.value_or(libsvm.epsilon * spread);
   options.tolerance = options.tolerance.value_or(libsvm.tolerance * spread);
-  if (options.gamma) return options;
-  options.gamma = 1.0 / std::max<int64_t>(ReportedFeatureCount(data, fitted.encoding), 1);
-  if (options.lenient || data.is_libsvm_text || options.kernel == svm::KernelKind::kLinear ||
-      options.kernel == svm::KernelKind::kPrecomputed) {
-    return options;
-  }
-  const double gamma = 1 / TotalVariance(fitted.features.view(), pool);
-  if (std::isnormal(gamma)) options.gamma = gamma;
-  return options;
+  if (!options.gamma) options.gamma = DefaultGamma(data, fitted, pool);
+  return ToSolverOptions(task, options);
 }
 
 }  // namespace ballast::model

@@ -4,6 +4,8 @@
 
 #include <span>
 
+#include "absl/status/statusor.h"
+
 #include "base/thread_pool.h"
 #include "core/model/train/features.h"
 #include "core/model/train/options.h"
@@ -18,10 +20,11 @@ double TotalVariance(const kernels::MatrixView& features, ThreadPool& pool);
 // cannot dominate it. It is 1 if there are no targets, or if they are all equal.
 double TargetSpread(std::span<const double> targets, ThreadPool& pool);
 
-// Returns the options with C, epsilon, gamma and the tolerance all set. Those that the user left
-// unset are chosen so that the model does not depend on the units of the label, or on how many
-// features the categories are spread over. Lenient options get LIBSVM's constants.
-TrainOptions WithDefaults(TrainOptions options, const TrainingData& data,
-                          const FittedFeatures& fitted, ThreadPool& pool);
+// Returns the solver's options. Where the user left C, epsilon, gamma or the tolerance unset, it is
+// chosen so that the model does not depend on the units of the label, or on how many features the
+// categories are spread over. A lenient task gets LIBSVM's constants. It returns InvalidArgument if
+// the options do not suit the table's classes.
+absl::StatusOr<svm::SolverOptions> WithDefaults(MachineOptions options, const TrainingData& data,
+                                                const FittedFeatures& fitted, ThreadPool& pool);
 
 }  // namespace ballast::model

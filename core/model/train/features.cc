@@ -99,7 +99,8 @@ absl::StatusOr<table::Matrix> FeaturesOf(const table::Rows& rows, const FeatureC
   return ToMatrix(rows, columns, encoding, std::move(features), runtime.pool());
 }
 
-absl::StatusOr<FittedFeatures> FitTable(const TrainingData& data, Format format, Runtime& runtime) {
+absl::StatusOr<FittedFeatures> FitTable(const TrainingData& data, ModelFormat format,
+                                        Runtime& runtime) {
   ASSIGN_OR_RETURN(FittedFeatures fitted, FitFeatures(data.examples.rows, data.columns, runtime));
   if (data.columns.precomputed) RETURN_IF_ERROR(CheckKernel(data, fitted));
   RETURN_IF_ERROR(CheckHolds(format, ModelWithoutMachine(data, fitted.encoding)));

@@ -47,7 +47,8 @@ absl::StatusOr<table::Matrix> FeaturesOf(const table::Rows& rows, const FeatureC
 
 // Fits all the examples. It also checks a precomputed kernel's shape, and that a file of that
 // format could hold the model, so that training fails before it solves.
-absl::StatusOr<FittedFeatures> FitTable(const TrainingData& data, Format format, Runtime& runtime);
+absl::StatusOr<FittedFeatures> FitTable(const TrainingData& data, ModelFormat format,
+                                        Runtime& runtime);
 
 // Returns the parts of the model that the table and its encoding decide.
 Model ModelWithoutMachine(const TrainingData& data, const table::FeatureEncoding& encoding);

@@ -10,10 +10,10 @@
 
 namespace ballast::model {
 
-svm::TrainOptions SolverOptions(const TrainOptions& options) {
-  const svm::TrainOptions unset;
-  return {.type = options.type,
-          .kernel = {.kind = options.kernel,
+svm::SolverOptions ToSolverOptions(const Task& task, const MachineOptions& options) {
+  const svm::SolverOptions unset;
+  return {.type = task.type,
+          .kernel = {.kind = task.kernel,
                      .gamma = options.gamma.value_or(1),
                      .coef0 = options.coef0,
                      .degree = options.degree},
@@ -29,29 +29,31 @@ svm::TrainOptions SolverOptions(const TrainOptions& options) {
 }
 
 absl::Status Validate(const TrainOptions& options) {
-  if (options.oversampling) RETURN_IF_ERROR(ValidateOversampling(options));
-  for (const auto& [name, weight] : options.class_weights) {
+  const Task& task = options.task;
+  const BalanceOptions& balance = options.balance;
+  if (balance.oversampling) RETURN_IF_ERROR(Validate(task, *balance.oversampling));
+  for (const auto& [name, weight] : balance.class_weights) {
     if (std::isfinite(weight) && weight > 0) continue;
     return absl::InvalidArgumentError(absl::StrCat("the weight of class ", Quoted(name),
                                                    " must be a positive number, not ", weight));
   }
-  if (HasClassWeights(options) && options.type != svm::Type::kCSvc && !options.lenient) {
+  if (balance.has_class_weights() && task.type != svm::Type::kCSvc && !task.lenient) {
     return absl::InvalidArgumentError(
         "class weights are only for c-svc; with another type, weight the rows with `weight`");
   }
-  if (!options.positive.empty() && !svm::IsClassifier(options.type)) {
+  if (!options.columns.positive.empty() && !svm::IsClassifier(task.type)) {
     return absl::InvalidArgumentError("`positive` is for c-svc and nu-svc");
   }
-  if (options.format != Format::kBallast && options.format != Format::kLibsvm) {
+  if (options.format != ModelFormat::kBallast && options.format != ModelFormat::kLibsvm) {
     return absl::InvalidArgumentError(
         "training makes a model in Ballast's format or LIBSVM's; for another format, export the "
         "model afterwards");
   }
-  if (options.kernel == svm::KernelKind::kPrecomputed &&
-      options.scaling.value_or(table::Scaling::kNone) != table::Scaling::kNone) {
+  if (task.kernel == svm::KernelKind::kPrecomputed &&
+      options.columns.scaling.value_or(table::Scaling::kNone) != table::Scaling::kNone) {
     return absl::InvalidArgumentError("a precomputed kernel cannot be scaled; leave out `scaling`");
   }
-  return svm::CheckOptions(SolverOptions(options), /*class_count=*/2);
+  return svm::CheckOptions(ToSolverOptions(task, options.machine), /*class_count=*/2);
 }
 
 }  // namespace ballast::model

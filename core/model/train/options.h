@@ -18,15 +18,19 @@
 
 namespace ballast::model {
 
-// The members have the same meaning as in resample::Options.
-struct Oversampling {
-  std::string method = resample::Options().method;
-  std::optional<double> ratio;
-  int k = resample::Options().k;
+// What is to be learned. Every step may depend on it, so the training data carries it along.
+struct Task {
+  svm::Type type = svm::Type::kCSvc;
+  svm::KernelKind kernel = svm::KernelKind::kRbf;
+  // Follows LIBSVM's conventions: its defaults, its order of classes, and folds that are dealt row
+  // by row. A linear model keeps its support vectors. Only warns of class weights that do not
+  // apply, and of a classifier with one class.
+  bool lenient = false;
+  RequestFields fields;  // The options that are read where they are used.
 };
 
-// Columns are given by name or 1-based position.
-struct TrainOptions {
+// The options of reading the table. Columns are given by name or 1-based position.
+struct ColumnOptions {
   // If this is empty, table::ChooseLabel decides, except that one-class training never takes the
   // last column.
   std::string label;
@@ -41,11 +45,31 @@ struct TrainOptions {
   // The default is kStandard, but kNone for LIBSVM text, other mostly sparse rows and kernel
   // values.
   std::optional<table::Scaling> scaling;
+};
 
-  // The members from here to `limits` are as in svm::TrainOptions. WithDefaults sets those that are
-  // left unset.
-  svm::Type type = svm::Type::kCSvc;
-  svm::KernelKind kernel = svm::KernelKind::kRbf;
+// The members have the same meaning as in resample::Options.
+struct Oversampling {
+  std::string method = resample::Options().method;
+  std::optional<double> ratio;
+  int k = resample::Options().k;
+};
+
+// The options of correcting imbalance.
+struct BalanceOptions {
+  bool has_class_weights() const { return balanced || !class_weights.empty(); }
+
+  // For C-SVC, this multiplies each class's C by rows / (classes x its rows).
+  bool balanced = false;
+  // For C-SVC, these are further factors of C. Each key names a class as table::Classes::Find
+  // expects.
+  std::map<std::string, double> class_weights;
+  // This is for a classifier. The encoding is still fitted only on the real rows.
+  std::optional<Oversampling> oversampling;
+};
+
+// The options of solving and calibrating, as in svm::SolverOptions. WithDefaults sets those that
+// are left unset.
+struct MachineOptions {
   std::optional<double> c;
   double nu = 0.5;
   std::optional<double> epsilon;
@@ -55,39 +79,27 @@ struct TrainOptions {
   std::optional<double> tolerance;
   bool probability = false;
   int folds = 0;
-  uint64_t seed = 0;
+  uint64_t seed = 0;  // Oversampling uses it too.
   std::optional<int64_t> max_vectors;
   svm::Limits limits;
-
-  // For C-SVC, this multiplies each class's C by rows / (classes x its rows).
-  bool balanced = false;
-  // For C-SVC, these are further factors of C. Each key names a class as table::Classes::Find
-  // expects.
-  std::map<std::string, double> class_weights;
-
-  // This is for a classifier. The encoding is still fitted only on the real rows.
-  std::optional<Oversampling> oversampling;
-
-  // Follows LIBSVM's conventions: its defaults, its order of classes, and folds that are dealt row
-  // by row. A linear model keeps its support vectors. Only warns of class weights that do not
-  // apply, and of a classifier with one class.
-  bool lenient = false;
-  // This is the format in which the model will be saved. If it could not hold the model, training
-  // fails before it solves.
-  Format format = Format::kBallast;
-
-  RequestFields fields;  // The options that are read where they are used.
 };
 
-inline bool HasClassWeights(const TrainOptions& options) {
-  return options.balanced || !options.class_weights.empty();
-}
+// Only Train and tune::Tune take all of these. They hand each step its own part.
+struct TrainOptions {
+  Task task;
+  ColumnOptions columns;
+  BalanceOptions balance;
+  MachineOptions machine;
+  // This is the format in which the model will be saved. If it could not hold the model, training
+  // fails before it solves.
+  ModelFormat format = ModelFormat::kBallast;
+};
 
 // Checks what needs no data, so that a job can be refused before it is queued.
 absl::Status Validate(const TrainOptions& options);
 
 // Returns the solver's options, without the class weights, which depend on the rows. A number that
 // is unset gets the solver's own default.
-svm::TrainOptions SolverOptions(const TrainOptions& options);
+svm::SolverOptions ToSolverOptions(const Task& task, const MachineOptions& options);
 
 }  // namespace ballast::model

@@ -28,12 +28,11 @@ std::string Position(const absl::flat_hash_set<std::string_view>& names, size_t 
   return position;
 }
 
-resample::Options MethodOptions(const TrainOptions& options) {
-  const Oversampling& asked = *options.oversampling;
+resample::Options MethodOptions(const Oversampling& asked, uint64_t seed) {
   return {.method = asked.method,
           .ratio = asked.ratio,
           .k = asked.k,
-          .seed = options.seed,
+          .seed = seed,
           .synthetic_only = true};
 }
 
@@ -46,17 +45,17 @@ absl::StatusOr<std::shared_ptr<const io::Source>> SourceOf(const Examples& real,
                         batches, pool);
 }
 
-absl::Status ValidateOversampling(const TrainOptions& options) {
-  if (!svm::IsClassifier(options.type) || options.kernel == svm::KernelKind::kPrecomputed) {
+absl::Status Validate(const Task& task, const Oversampling& options) {
+  if (!svm::IsClassifier(task.type) || task.kernel == svm::KernelKind::kPrecomputed) {
     return absl::InvalidArgumentError(
         "oversampling is for c-svc and nu-svc, and not for a precomputed kernel");
   }
-  return resample::Validate(MethodOptions(options));
+  return resample::Validate(MethodOptions(options, /*seed=*/0));
 }
 
 resample::Options OversampleOptionsFor(const Examples& real, const FeatureColumns& columns,
-                                       const TrainOptions& options) {
-  resample::Options made = MethodOptions(options);
+                                       const Oversampling& options, uint64_t seed) {
+  resample::Options made = MethodOptions(options, seed);
   made.scale = columns.scaling;
   absl::flat_hash_set<std::string_view> names;
   for (const auto& field : real.rows.schema().fields()) names.insert(field->name());
@@ -80,14 +79,14 @@ resample::Options OversampleOptionsFor(const Examples& real, const FeatureColumn
 }
 
 absl::StatusOr<Examples> Oversample(const Examples& real, const FeatureColumns& columns,
-                                    const TrainOptions& options, int64_t first_row,
+                                    const Oversampling& options, uint64_t seed, int64_t first_row,
                                     Runtime& runtime) {
   ThreadPool& pool = runtime.pool();
   ASSIGN_OR_RETURN(auto source, SourceOf(real, pool));
   const std::shared_ptr<arrow::Schema> schema = source->schema();
-  ASSIGN_OR_RETURN(
-      const auto plan,
-      resample::MakePlan(std::move(source), OversampleOptionsFor(real, columns, options), runtime));
+  ASSIGN_OR_RETURN(const auto plan,
+                   resample::MakePlan(std::move(source),
+                                      OversampleOptionsFor(real, columns, options, seed), runtime));
   const int64_t limit = MemoryShare(runtime, MemoryUse::kTrainingTable);
   const double guess = 1.0 * real.rows.bytes() / real.rows.size() * plan->rows();
   RETURN_IF_ERROR(runtime.ReserveHostMemory(plan->memory_bytes() + std::min<double>(guess, limit)));

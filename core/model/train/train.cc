@@ -34,8 +34,8 @@ struct TrainingSet {
 
 // The part of the result that is known before any machine is fitted.
 TrainResult DescribeTable(const TrainingData& data, const FittedFeatures& fitted,
-                          const TrainOptions& options) {
-  return {.options = options,
+                          const svm::SolverOptions& solver) {
+  return {.solver = solver,
           .model = ModelWithoutMachine(data, fitted.encoding),
           .roles = data.columns.roles,
           .scaling = data.columns.scaling,
@@ -47,25 +47,26 @@ TrainResult DescribeTable(const TrainingData& data, const FittedFeatures& fitted
 
 // LIBSVM deals the rows of one finished matrix into folds, and svm::Train does the same. Otherwise
 // each fold is made from the table's own rows.
-bool UsesTableFolds(const TrainOptions& options) {
-  if (options.lenient && !options.oversampling && options.group.empty()) return false;
-  return options.folds > 0 || (options.probability && options.type != svm::Type::kOneClass);
+bool UsesTableFolds(const TrainingData& data, const BalanceOptions& balance,
+                    const svm::SolverOptions& solver) {
+  if (data.task.lenient && !balance.oversampling && data.group.empty()) return false;
+  return solver.folds > 0 || (solver.probability && solver.type != svm::Type::kOneClass);
 }
 
 // Adds the new rows that the options ask for. The table is freed on return.
 absl::StatusOr<TrainingSet> Resample(TrainingData data, FittedFeatures fitted,
-                                     const TrainOptions& options, Runtime& runtime) {
+                                     const BalanceOptions& options,
+                                     const svm::SolverOptions& solver, Runtime& runtime) {
   Examples& examples = data.examples;
   const DeviceDemand solving =
-      svm::TrainingDemand(fitted.features.view(), examples.classes.size(), SolverOptions(options));
+      svm::TrainingDemand(fitted.features.view(), examples.classes.size(), solver);
   // The features are made again with the new rows, so that two copies are never held.
   if (options.oversampling) fitted.features = {};
   StepRuntime step(runtime,
                    {.held_bytes = examples.rows.bytes(), .operations_ahead = solving.operations});
-  ASSIGN_OR_RETURN(const Balanced balanced,
-                   Balance(examples, data.columns, options, data.source_rows, step));
+  ASSIGN_OR_RETURN(const Balanced balanced, Balance(examples, data, options, solver.seed, step));
   TrainingSet set;
-  for (int c = 0; svm::IsClassifier(options.type) && c < examples.classes.size(); ++c) {
+  for (int c = 0; svm::IsClassifier(solver.type) && c < examples.classes.size(); ++c) {
     set.classes.push_back(
         {.name = examples.classes.names[c],
          .rows = examples.classes.counts[c],
@@ -84,17 +85,16 @@ absl::StatusOr<TrainingSet> Resample(TrainingData data, FittedFeatures fitted,
 }
 
 // The options of the machine on all rows. Any folds of the table have been solved already.
-svm::TrainOptions FinalOptions(const TrainOptions& options, const std::optional<OutOfFold>& folds) {
-  svm::TrainOptions solver = SolverOptions(options);
+svm::SolverOptions FinalOptions(svm::SolverOptions solver, const std::optional<OutOfFold>& folds) {
   if (!folds) return solver;
   solver.folds = 0;
-  solver.probability = options.probability && options.type == svm::Type::kOneClass;
-  solver.limits = LimitsAfter(options.limits, folds->seconds);
+  solver.probability &= solver.type == svm::Type::kOneClass;
+  solver.limits = LimitsAfter(solver.limits, folds->seconds);
   return solver;
 }
 
 // Says so before a long exact fit begins, if an approximate one is possible.
-void WarnIfLong(double seconds, svm::TrainOptions options, int class_count, Runtime& runtime) {
+void WarnIfLong(double seconds, svm::SolverOptions options, int class_count, Runtime& runtime) {
   constexpr double kLongSeconds = 120;
   if (seconds < kLongSeconds || options.max_vectors) return;
   options.max_vectors = svm::kMaxClasses;
@@ -107,11 +107,11 @@ void WarnIfLong(double seconds, svm::TrainOptions options, int class_count, Runt
       "smaller, approximate model much sooner"));
 }
 
-absl::StatusOr<svm::Fit> Solve(const TrainingSet& set, svm::TrainOptions options,
+absl::StatusOr<svm::Fit> Solve(const TrainingSet& set, svm::SolverOptions options,
                                Runtime& runtime) {
-  svm::Examples examples = {.rows = set.examples.features.view(),
-                            .weights = set.examples.weights,
-                            .targets = set.examples.targets};
+  svm::LabelledRows examples = {.rows = set.examples.features.view(),
+                                .weights = set.examples.weights,
+                                .targets = set.examples.targets};
   if (svm::IsClassifier(options.type)) {
     examples.classes = set.examples.classes;
     examples.class_count = set.classes.size();
@@ -143,14 +143,14 @@ void Calibrate(const OutOfFold& folds, svm::Fit& fit) {
   fit.machine.prob_b = folds.probabilities.prob_b;
 }
 
-void WarnOfFit(const svm::Fit& fit, const TrainOptions& options, Runtime& runtime) {
+void WarnOfFit(const svm::Fit& fit, const svm::SolverOptions& options, Runtime& runtime) {
   if (fit.faint_margin) {
     runtime.Warn(
         "kept the model though a margin is within the solver's gap, so it is mostly noise: raise "
         "nu, or lower the tolerance");
   }
   if (!fit.converged) {
-    const double tolerance = SolverOptions(options).tolerance;
+    const double tolerance = options.tolerance;
     runtime.Warn(absl::StrCat(
         "kept the model though the solver did not converge",
         fit.gap < tolerance
@@ -207,7 +207,8 @@ bool KeepWeights(const TrainingSet& set, const std::vector<int64_t>& rows, Threa
   return true;
 }
 
-void RecordFit(const TrainingSet& set, svm::Fit fit, ThreadPool& pool, TrainResult& result) {
+void RecordFit(const TrainingSet& set, svm::Fit fit, const Task& task, ThreadPool& pool,
+               TrainResult& result) {
   result.objective = fit.objective;
   result.gap = fit.gap;
   result.iterations = fit.iterations;
@@ -219,36 +220,38 @@ void RecordFit(const TrainingSet& set, svm::Fit fit, ThreadPool& pool, TrainResu
   }
   result.support_vectors = fit.support_rows.size();
   result.model.machine = std::move(fit.machine);
-  if (result.options.lenient || !KeepWeights(set, fit.support_rows, pool, result.model)) {
+  if (task.lenient || !KeepWeights(set, fit.support_rows, pool, result.model)) {
     KeepSupport(set, fit.support_rows, pool, result.model);
   }
-  if (result.options.folds > 0) {
+  if (result.solver.folds > 0) {
     result.validation = ScoreFolds(set.examples, result.model, fit.validation);
   }
 }
 
 }  // namespace
 
-absl::StatusOr<TrainResult> Train(const io::Source& source, const TrainOptions& asked,
+absl::StatusOr<TrainResult> Train(const io::Source& source, const TrainOptions& options,
                                   Runtime& runtime) {
-  RETURN_IF_ERROR(Validate(asked));
-  ASSIGN_OR_RETURN(TrainingData data, ReadTrainingData(source, asked, runtime));
-  ASSIGN_OR_RETURN(FittedFeatures fitted, FitTable(data, asked.format, runtime));
-  const TrainOptions options = WithDefaults(asked, data, fitted, runtime.pool());
-  TrainResult result = DescribeTable(data, fitted, options);
+  RETURN_IF_ERROR(Validate(options));
+  ASSIGN_OR_RETURN(TrainingData data,
+                   ReadTrainingData(source, options.task, options.columns, runtime));
+  ASSIGN_OR_RETURN(FittedFeatures fitted, FitTable(data, options.format, runtime));
+  ASSIGN_OR_RETURN(const svm::SolverOptions solver,
+                   WithDefaults(options.machine, data, fitted, runtime.pool()));
+  TrainResult result = DescribeTable(data, fitted, solver);
 
   // The folds come before the last machine, because they need the table and it does not.
   std::optional<OutOfFold> folds;
-  if (UsesTableFolds(options)) {
-    ASSIGN_OR_RETURN(folds, PredictOutOfFold(data, fitted, options, runtime));
+  if (UsesTableFolds(data, options.balance, solver)) {
+    ASSIGN_OR_RETURN(folds, PredictOutOfFold(data, fitted, options.balance, solver, runtime));
     result.fold_groups = folds->groups;
   }
   ASSIGN_OR_RETURN(const TrainingSet set,
-                   Resample(std::move(data), std::move(fitted), options, runtime));
-  ASSIGN_OR_RETURN(svm::Fit fit, Solve(set, FinalOptions(options, folds), runtime));
+                   Resample(std::move(data), std::move(fitted), options.balance, solver, runtime));
+  ASSIGN_OR_RETURN(svm::Fit fit, Solve(set, FinalOptions(solver, folds), runtime));
   if (folds) Calibrate(*folds, fit);
-  WarnOfFit(fit, options, runtime);
-  RecordFit(set, std::move(fit), runtime.pool(), result);
+  WarnOfFit(fit, solver, runtime);
+  RecordFit(set, std::move(fit), options.task, runtime.pool(), result);
   RETURN_IF_ERROR(runtime.BeginPhase(Phase::kWrite).Report(0));
   return result;
 }

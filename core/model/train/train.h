@@ -42,7 +42,7 @@ struct TrainedClass {
 };
 
 struct TrainResult {
-  TrainOptions options;  // These include the defaults that follow from the table.
+  svm::SolverOptions solver;  // These include the defaults that follow from the table.
   // The model also has the effective kernel (machine.kernel), each pair's rho and the label's
   // column.
   Model model;
@@ -67,7 +67,7 @@ struct TrainResult {
 };
 
 // Trains on the whole source, which it holds in memory. Leases a device for the solve phase only.
-absl::StatusOr<TrainResult> Train(const io::Source& source, const TrainOptions& asked,
+absl::StatusOr<TrainResult> Train(const io::Source& source, const TrainOptions& options,
                                   Runtime& runtime);
 
 }  // namespace ballast::model

@@ -24,7 +24,7 @@ namespace {
 // What is reserved for a cell until the table has been read.
 constexpr double kGuessedCellBytes = 8;
 
-table::RoleOptions RoleOptionsOf(const TrainOptions& options) {
+table::RoleOptions RoleOptionsOf(const ColumnOptions& options) {
   table::RoleOptions roles = {.carry = options.carry,
                               .categorical = options.categorical,
                               .numeric = options.numeric,
@@ -34,7 +34,7 @@ table::RoleOptions RoleOptionsOf(const TrainOptions& options) {
 }
 
 // The column that its name or the format marks as a label, unless the options give it another role.
-std::optional<int> OneClassLabel(const io::Source& source, const TrainOptions& options) {
+std::optional<int> OneClassLabel(const io::Source& source, const ColumnOptions& options) {
   const std::optional<int> marked = MarkedLabel(source);
   if (!marked) return marked;
   const table::RoleOptions stated = RoleOptionsOf(options);
@@ -61,11 +61,11 @@ absl::Status CheckOneClassLabel(const table::Rows& rows, int label, ThreadPool& 
       "or in `carry` to leave it out"));
 }
 
-absl::StatusOr<ExampleOptions> FindColumns(const io::Source& source, const TrainOptions& options) {
+absl::StatusOr<ExampleOptions> FindColumns(const io::Source& source, const Task& task,
+                                           const ColumnOptions& options) {
   const arrow::Schema& schema = *source.schema();
-  ExampleOptions found = {
-      .type = options.type, .lenient = options.lenient, .positive = options.positive};
-  if (options.type == svm::Type::kOneClass && options.label.empty()) {
+  ExampleOptions found = {.type = task.type, .lenient = task.lenient, .positive = options.positive};
+  if (task.type == svm::Type::kOneClass && options.label.empty()) {
     found.label = OneClassLabel(source, options);
   } else {
     ASSIGN_OR_RETURN(found.label, table::ChooseLabel(schema, options.label, source.label_column()));
@@ -104,26 +104,27 @@ void DescribeLabel(const io::Source& source, const table::Classes& classes, Mode
 
 // Spark stores each vector in whichever way is smaller, so a few of either kind must not decide.
 table::Scaling ChooseScaling(const table::Rows& rows, std::span<const table::Role> roles,
-                             const TrainOptions& options) {
+                             const Task& task, const ColumnOptions& options) {
   if (options.scaling) return *options.scaling;
-  if (options.kernel == svm::KernelKind::kPrecomputed) return table::Scaling::kNone;
+  if (task.kernel == svm::KernelKind::kPrecomputed) return table::Scaling::kNone;
   const table::VectorCounts vectors = table::CountVectors(rows, roles);
   return vectors.sparse <= vectors.dense ? table::Scaling::kStandard : table::Scaling::kNone;
 }
 
 }  // namespace
 
-absl::Status CheckColumns(const io::Source& source, const TrainOptions& options) {
-  return FindColumns(source, options).status();
+absl::Status CheckColumns(const io::Source& source, const Task& task,
+                          const ColumnOptions& options) {
+  return FindColumns(source, task, options).status();
 }
 
-absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const TrainOptions& options,
-                                              Runtime& runtime) {
+absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const Task& task,
+                                              const ColumnOptions& options, Runtime& runtime) {
   const Progress progress = runtime.BeginPhase(Phase::kRead);
   if (source.rows() == 0) {
     return absl::InvalidArgumentError(absl::StrCat(source.name(), " has no rows to train on"));
   }
-  ASSIGN_OR_RETURN(const ExampleOptions columns, FindColumns(source, options));
+  ASSIGN_OR_RETURN(const ExampleOptions columns, FindColumns(source, task, options));
   const int64_t table_limit = MemoryShare(runtime, MemoryUse::kTrainingTable);
   const double guess = kGuessedCellBytes * source.rows() * source.schema()->num_fields();
   RETURN_IF_ERROR(runtime.ReserveHostMemory(std::min<double>(guess, table_limit)));
@@ -134,19 +135,17 @@ absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const Tr
                    table::Rows::Read(*read.source, table_limit, progress.Part(0.5, 1)));
   ASSIGN_OR_RETURN(Examples examples, SelectExamples(std::move(all), columns, runtime));
   const table::Rows& rows = examples.rows;
-  if (options.type == svm::Type::kOneClass && columns.label && options.label.empty() &&
+  if (task.type == svm::Type::kOneClass && columns.label && options.label.empty() &&
       !source.label_column()) {
     RETURN_IF_ERROR(CheckOneClassLabel(rows, *columns.label, runtime.pool()));
   }
-  if (svm::IsClassifier(options.type)) {
+  if (svm::IsClassifier(task.type)) {
     RETURN_IF_ERROR(io::CheckLabelSpellings(source, *columns.label));
-    RETURN_IF_ERROR(svm::CheckOptions(SolverOptions(options), examples.classes.size()));
-    if (!options.lenient) {
+    if (!task.lenient) {
       RETURN_IF_ERROR(table::CheckNoClassOfTotals(*read.source, read.roles, examples.classes,
                                                   progress.Part(1, 1)));
     }
-    if (options.positive.empty() && !options.lenient &&
-        options.kernel != svm::KernelKind::kPrecomputed) {
+    if (options.positive.empty() && !task.lenient && task.kernel != svm::KernelKind::kPrecomputed) {
       RETURN_IF_ERROR(PutOversampledClassFirst(read.roles, runtime.pool(), examples));
     }
   }
@@ -156,20 +155,22 @@ absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const Tr
   model.record = std::move(read.record);
   model.label = columns.label;
   model.exact_text = source.exact_text();
-  model.machine.type = options.type;
-  model.machine.kernel.kind = options.kernel;
+  model.machine.type = task.type;
+  model.machine.kernel.kind = task.kernel;
   model.serial_first = model.precomputed() && source.format() == io::Format::kLibsvm;
   DescribeLabel(source, examples.classes, model);
-  model.first_is_positive = svm::IsClassifier(options.type) && model.classes.size() == 2 &&
-                            !(options.lenient && options.positive.empty());
-  const table::Scaling scaling = ChooseScaling(rows, read.roles, options);
+  model.first_is_positive = svm::IsClassifier(task.type) && model.classes.size() == 2 &&
+                            !(task.lenient && options.positive.empty());
+  const table::Scaling scaling = ChooseScaling(rows, read.roles, task, options);
   FeatureColumns features = {.roles = std::move(read.roles),
                              .scaling = scaling,
                              .precomputed = model.precomputed(),
                              .serial_first = model.serial_first,
-                             .allows_empty_vectors = options.lenient};
-  return TrainingData{.examples = std::move(examples),
+                             .allows_empty_vectors = task.lenient};
+  return TrainingData{.task = task,
+                      .examples = std::move(examples),
                       .columns = std::move(features),
+                      .group = options.group,
                       .source_rows = source.rows(),
                       .is_libsvm_text = source.format() == io::Format::kLibsvm,
                       .model = std::move(model)};

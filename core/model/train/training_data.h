@@ -29,8 +29,10 @@ struct FeatureColumns {
 };
 
 struct TrainingData {
+  Task task;
   Examples examples;
   FeatureColumns columns;
+  std::string group;        // See ColumnOptions.
   int64_t source_rows = 0;  // This includes the rows that training leaves out.
   bool is_libsvm_text = false;
   // Only what the model says of the table's columns and label is filled in.
@@ -38,10 +40,10 @@ struct TrainingData {
 };
 
 // Checks the columns that the options name, without reading a row.
-absl::Status CheckColumns(const io::Source& source, const TrainOptions& options);
+absl::Status CheckColumns(const io::Source& source, const Task& task, const ColumnOptions& options);
 
-// Reads the whole source into memory. Only the options that concern columns and classes matter.
-absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const TrainOptions& options,
-                                              Runtime& runtime);
+// Reads the whole source into memory.
+absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const Task& task,
+                                              const ColumnOptions& options, Runtime& runtime);
 
 }  // namespace ballast::model

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -26,15 +27,9 @@ std::string_view Remedy::name() const {
   return weights ? "weights" : "none";
 }
 
-TrainOptions TrainOptionsOf(TrainOptions shared, const Candidate& candidate) {
-  if (candidate.c) shared.c = candidate.c;
-  if (candidate.gamma) shared.gamma = candidate.gamma;
-  if (candidate.linear) {
-    shared.kernel = svm::KernelKind::kLinear;
-    shared.max_vectors.reset();
-  }
-  shared.balanced = candidate.remedy.weights;
-  const std::optional<std::string>& method = candidate.remedy.method;
+BalanceOptions WithRemedy(BalanceOptions shared, const Remedy& remedy) {
+  shared.balanced = remedy.weights;
+  const std::optional<std::string>& method = remedy.method;
   if (!method) {
     shared.oversampling.reset();
     return shared;
@@ -43,6 +38,17 @@ TrainOptions TrainOptionsOf(TrainOptions shared, const Candidate& candidate) {
   oversampling.method = *method;
   if (!resample::TakesK(*method)) oversampling.k = Oversampling().k;
   shared.oversampling = oversampling;
+  return shared;
+}
+
+TrainOptions TrainOptionsOf(TrainOptions shared, const Candidate& candidate) {
+  if (candidate.c) shared.machine.c = candidate.c;
+  if (candidate.gamma) shared.machine.gamma = candidate.gamma;
+  if (candidate.linear) {
+    shared.task.kernel = svm::KernelKind::kLinear;
+    shared.machine.max_vectors.reset();
+  }
+  shared.balance = WithRemedy(std::move(shared.balance), candidate.remedy);
   return shared;
 }
 

@@ -35,8 +35,11 @@ struct Candidate {
   bool linear = false;  // Whether the linear kernel takes the place of the shared one.
 };
 
-// Returns the options that train that candidate. Only the ratio and k are taken from the shared
+// Returns the options that apply that remedy. Only the ratio and k are taken from the shared
 // oversampling.
+BalanceOptions WithRemedy(BalanceOptions shared, const Remedy& remedy);
+
+// Returns the options that train that candidate.
 TrainOptions TrainOptionsOf(TrainOptions shared, const Candidate& candidate);
 
 }  // namespace ballast::model

@@ -41,7 +41,7 @@ class FoldRunner {
         share_(MemoryShare(runtime, MemoryUse::kFolds)) {}
 
   absl::StatusOr<double> Run() {
-    const std::vector<Split>& splits = work_.splits.list;
+    const std::vector<FoldInfo>& splits = work_.splits.list;
     std::vector<Fold> folds;
     int64_t bytes = 0;
     for (int split = 0; split < std::ssize(splits); ++split) {
@@ -50,8 +50,9 @@ class FoldRunner {
         if (split == 0) runtime_.Warn(absl::StrCat("within the folds, ", message));
       };
       StepRuntime step(runtime_, {bytes, OperationsFrom(split), warn});
-      ASSIGN_OR_RETURN(folds.emplace_back(), PrepareFold(work_.data, work_.options, remedies_,
-                                                         work_.splits.Rows(splits[split]), step));
+      ASSIGN_OR_RETURN(folds.emplace_back(),
+                       PrepareFold(work_.data, work_.balance, work_.solver, remedies_,
+                                   work_.splits.Rows(splits[split]), step));
       bytes += folds.back().bytes();
       RETURN_IF_ERROR(ReserveDecisions(folds.back(), bytes));
       if (bytes + folds.back().bytes() <= share_ && split + 1 < std::ssize(splits)) continue;
@@ -88,8 +89,8 @@ class FoldRunner {
     return SolveApart(first + half, folds.subspan(half));
   }
 
-  svm::TrainOptions SolverOptions() const {
-    svm::TrainOptions solver = model::SolverOptions(work_.options);
+  svm::SolverOptions TrialOptions() const {
+    svm::SolverOptions solver = work_.solver;
     solver.probability = false;
     solver.folds = 0;
     solver.limits = LimitsAfter(work_.limits, solved_.count());
@@ -101,7 +102,7 @@ class FoldRunner {
     const Trials trials = {.folds = folds,
                            .grid = work_.grid,
                            .remedies = remedies_,
-                           .solver = SolverOptions(),
+                           .solver = TrialOptions(),
                            .class_count = work_.data.examples.classes.size(),
                            .lowers_nu = work_.lowers_nu,
                            .host_bytes = share_};

@@ -27,7 +27,8 @@ struct CrossValidation {
   absl::StatusOr<double> Run(Runtime& runtime, const Take& take) const;
 
   const TrainingData& data;
-  const TrainOptions& options;  // The candidates share these. Their defaults are filled in.
+  const BalanceOptions& balance;  // The candidates share these two.
+  const svm::SolverOptions& solver;
   const Splits& splits;
   std::span<const Candidate> grid;
   svm::Limits limits;             // The time limit is for all the trials together.

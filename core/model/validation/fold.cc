@@ -16,9 +16,9 @@ EncodedExamples WithFeatures(const Examples& examples, table::Matrix features) {
 
 absl::StatusOr<AppliedRemedy> ApplyRemedy(const Examples& training, const TrainingData& data,
                                           const table::FeatureEncoding& encoding,
-                                          const TrainOptions& options, Runtime& runtime) {
-  ASSIGN_OR_RETURN(Balanced balanced,
-                   Balance(training, data.columns, options, data.source_rows, runtime));
+                                          const BalanceOptions& options, uint64_t seed,
+                                          Runtime& runtime) {
+  ASSIGN_OR_RETURN(Balanced balanced, Balance(training, data, options, seed, runtime));
   AppliedRemedy applied = {.class_weights = std::move(balanced.class_weights)};
   if (!balanced.new_rows) return applied;
   ASSIGN_OR_RETURN(table::Matrix features,
@@ -51,9 +51,9 @@ int64_t Fold::bytes() const {
   return total;
 }
 
-absl::StatusOr<Fold> PrepareFold(const TrainingData& data, const TrainOptions& options,
-                                 std::span<const Remedy> remedies, svm::Split split,
-                                 Runtime& runtime) {
+absl::StatusOr<Fold> PrepareFold(const TrainingData& data, const BalanceOptions& balance,
+                                 const svm::SolverOptions& solver, std::span<const Remedy> remedies,
+                                 svm::Split split, Runtime& runtime) {
   const Examples& examples = data.examples;
   RETURN_IF_ERROR(runtime.BeginPhase(Phase::kRead).Report(0));
   ASSIGN_OR_RETURN(const Examples training, examples.Take(split.training, runtime.pool()));
@@ -67,10 +67,10 @@ absl::StatusOr<Fold> PrepareFold(const TrainingData& data, const TrainOptions& o
   for (const Remedy& remedy : remedies) {
     StepRuntime step(runtime, {.held_bytes = training.rows.bytes() + fold.bytes()});
     absl::StatusOr<AppliedRemedy> applied = ApplyRemedy(
-        training, data, fitted.encoding, TrainOptionsOf(options, {.remedy = remedy}), step);
-    if (applied.ok() && options.type == svm::Type::kNuSvc) {
+        training, data, fitted.encoding, WithRemedy(balance, remedy), solver.seed, step);
+    if (applied.ok() && solver.type == svm::Type::kNuSvc) {
       applied->nu_status =
-          CheckNu(fold.training, applied->new_rows, examples.classes.size(), options.nu);
+          CheckNu(fold.training, applied->new_rows, examples.classes.size(), solver.nu);
     }
     if (!IsCausedByRows(applied.status())) RETURN_IF_ERROR(applied.status());
     fold.remedies.push_back(std::move(applied));

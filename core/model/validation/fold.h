@@ -37,10 +37,10 @@ struct Fold {
 // Returns whether an error of oversampling is one that other rows might not cause.
 bool IsCausedByRows(const absl::Status& status);
 
-// Prepares one fold. `options` must have their defaults filled in. Only oversampling warns, and
-// leases a device.
-absl::StatusOr<Fold> PrepareFold(const TrainingData& data, const TrainOptions& options,
-                                 std::span<const Remedy> remedies, svm::Split split,
-                                 Runtime& runtime);
+// Prepares one fold. Of `solver` it needs the seed and nu. Only oversampling warns, and leases a
+// device.
+absl::StatusOr<Fold> PrepareFold(const TrainingData& data, const BalanceOptions& balance,
+                                 const svm::SolverOptions& solver, std::span<const Remedy> remedies,
+                                 svm::Split split, Runtime& runtime);
 
 }  // namespace ballast::model

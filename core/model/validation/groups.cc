@@ -185,19 +185,19 @@ std::vector<table::Role> RolesForCopies(std::vector<table::Role> roles,
 
 absl::StatusOr<RowGroups> GroupRows(const TrainingData& data,
                                     const table::FeatureEncoding& encoding,
-                                    const TrainOptions& options, Runtime& runtime) {
+                                    bool wants_probabilities, Runtime& runtime) {
   const Examples& examples = data.examples;
   const std::vector<table::Role>& roles = data.columns.roles;
   const table::Rows& rows = examples.rows;
   RETURN_IF_ERROR(runtime.BeginPhase(Phase::kRead).Report(0));
-  const bool refuses_synthetic = svm::IsClassifier(options.type) && !data.columns.precomputed &&
-                                 !evaluate::kAllowSynthetic.In(options.fields);
+  const bool refuses_synthetic = svm::IsClassifier(data.task.type) && !data.columns.precomputed &&
+                                 !evaluate::kAllowSynthetic.In(data.task.fields);
   if (refuses_synthetic) {
     RETURN_IF_ERROR(evaluate::RefuseSyntheticRows(rows, roles, runtime.pool()));
   }
   RowGroups groups;
   RowSets sets(rows.size());
-  if (const std::string& name = options.group; name.empty()) {
+  if (const std::string& name = data.group; name.empty()) {
     ASSIGN_OR_RETURN(sets, JoinByIdentifiers(rows, roles, groups.causes));
   } else {
     ASSIGN_OR_RETURN(const int column, table::FindColumn(rows.schema(), name, "group"));
@@ -208,7 +208,7 @@ absl::StatusOr<RowGroups> GroupRows(const TrainingData& data,
 
   ASSIGN_OR_RETURN(const std::vector<int32_t> originals,
                    FindCopies(examples, RolesForCopies(roles, encoding), runtime.pool()));
-  if (refuses_synthetic && options.probability) {
+  if (refuses_synthetic && wants_probabilities) {
     RETURN_IF_ERROR(RefuseCopiedClass(examples, originals));
   }
   // Equal rows that would link whole groups, such as the user's own folds, are no mere copies.

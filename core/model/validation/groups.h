@@ -39,6 +39,6 @@ struct RowGroups {
 // with copies; or several identifiers together link too many rows for folds to be made.
 absl::StatusOr<RowGroups> GroupRows(const TrainingData& data,
                                     const table::FeatureEncoding& encoding,
-                                    const TrainOptions& options, Runtime& runtime);
+                                    bool wants_probabilities, Runtime& runtime);
 
 }  // namespace ballast::model

@@ -82,16 +82,17 @@ class HeldOutRows {
 }  // namespace
 
 absl::StatusOr<OutOfFold> PredictOutOfFold(const TrainingData& data, const FittedFeatures& fitted,
-                                           const TrainOptions& options, Runtime& runtime) {
+                                           const BalanceOptions& balance,
+                                           const svm::SolverOptions& options, Runtime& runtime) {
   const Examples& examples = data.examples;
   const kernels::MatrixView features = fitted.features.view();
   StepRuntime step(runtime, {.held_bytes = examples.rows.bytes() + MatrixBytes(features)});
-  ASSIGN_OR_RETURN(const RowGroups groups, GroupRows(data, fitted.encoding, options, step));
-  Candidate candidate = {.remedy = {.weights = options.balanced}};
-  if (options.oversampling) candidate.remedy.method = options.oversampling->method;
+  ASSIGN_OR_RETURN(const RowGroups groups,
+                   GroupRows(data, fitted.encoding, options.probability, step));
+  Candidate candidate = {.remedy = {.weights = balance.balanced}};
+  if (balance.oversampling) candidate.remedy.method = balance.oversampling->method;
   const svm::Workload one_fit = {{&features, 1}, features.rows};
-  const double operations =
-      TrainingDemand(one_fit, examples.classes.size(), SolverOptions(options)).operations;
+  const double operations = TrainingDemand(one_fit, examples.classes.size(), options).operations;
 
   // The probabilities do not depend on `folds`, so they may need folds of their own.
   const bool calibrates = options.probability && options.type != svm::Type::kOneClass;
@@ -108,7 +109,8 @@ absl::StatusOr<OutOfFold> PredictOutOfFold(const TrainingData& data, const Fitte
     const bool for_probabilities = calibrates && folds == svm::kProbabilityFolds;
     HeldOutRows held_out(examples, options.type, for_probabilities);
     const CrossValidation validation = {.data = data,
-                                        .options = options,
+                                        .balance = balance,
+                                        .solver = options,
                                         .splits = splits,
                                         .grid = {&candidate, 1},
                                         .limits = LimitsAfter(options.limits, result.seconds),

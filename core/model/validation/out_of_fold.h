@@ -27,6 +27,7 @@ struct OutOfFold {
 // Cross-validates the options, which have their defaults. `fitted` is of the whole table. Each
 // fold is encoded and oversampled from its own training rows, and only real rows are held out.
 absl::StatusOr<OutOfFold> PredictOutOfFold(const TrainingData& data, const FittedFeatures& fitted,
-                                           const TrainOptions& options, Runtime& runtime);
+                                           const BalanceOptions& balance,
+                                           const svm::SolverOptions& solver, Runtime& runtime);
 
 }  // namespace ballast::model

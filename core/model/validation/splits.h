@@ -14,7 +14,7 @@
 namespace ballast::model {
 
 // Identifies one fold of one repeat.
-struct Split {
+struct FoldInfo {
   int repeat = 0;
   int fold = 0;
   // These two are false where a classifier has only one class to train on, or to hold out.
@@ -23,10 +23,10 @@ struct Split {
 };
 
 struct Splits {
-  svm::Split Rows(const Split& split) const { return repeats[split.repeat][split.fold]; }
+  svm::Split Rows(const FoldInfo& split) const { return repeats[split.repeat][split.fold]; }
 
   std::vector<svm::Folds> repeats;
-  std::vector<Split> list;
+  std::vector<FoldInfo> list;
 };
 
 struct SplitOptions {

@@ -34,7 +34,7 @@ class StackedExamples {
   }
 
   std::span<const kernels::MatrixView> parts() const { return parts_; }
-  svm::Examples examples(int class_count) const {
+  svm::LabelledRows examples(int class_count) const {
     return {
         .classes = classes_, .class_count = class_count, .weights = weights_, .targets = targets_};
   }
@@ -89,8 +89,8 @@ absl::Status FaultOf(const svm::Fit& fit) {
 }
 
 // Returns the options of the linear candidates, or of the others.
-svm::TrainOptions SolverOf(const Trials& trials, bool linear) {
-  svm::TrainOptions solver = trials.solver;
+svm::SolverOptions SolverOf(const Trials& trials, bool linear) {
+  svm::SolverOptions solver = trials.solver;
   solver.host_bytes = std::min(solver.host_bytes, trials.host_bytes);
   if (!linear) return solver;
   solver.kernel.kind = svm::KernelKind::kLinear;
@@ -174,8 +174,8 @@ class Runner {
     return SolveApart(entries.subspan(half), progress.Part(0.5, 1));
   }
 
-  svm::TrainOptions OptionsOf(const Entry& entry) const {
-    svm::TrainOptions options = options_;
+  svm::SolverOptions OptionsOf(const Entry& entry) const {
+    svm::SolverOptions options = options_;
     options.c = CandidateOf(entry).c.value_or(options.c);
     options.kernel.gamma = CandidateOf(entry).gamma.value_or(options.kernel.gamma);
     options.class_weights = trials_.folds[entry.fold].remedies[entry.remedy]->class_weights;
@@ -196,7 +196,7 @@ class Runner {
   absl::Status Solve(std::vector<Entry> entries, const Progress& progress) {
     // A batch is then all the machines of one C.
     std::ranges::stable_sort(entries, {}, [&](const Entry& entry) { return CandidateOf(entry).c; });
-    std::vector<svm::TrainOptions> options(entries.size());
+    std::vector<svm::SolverOptions> options(entries.size());
     std::vector<svm::MachineSpec> specs(entries.size());
     std::map<std::tuple<int, int, std::optional<double>>, std::optional<int64_t>> last_along_c;
     for (size_t i = 0; i < entries.size(); ++i) {
@@ -224,7 +224,7 @@ class Runner {
 
   const Trials& trials_;
   const bool linear_;
-  const svm::TrainOptions options_;
+  const svm::SolverOptions options_;
   const std::function<void(Trial)>& take_;
   StackedExamples stack_;
   const std::vector<FoldRows> fold_rows_;

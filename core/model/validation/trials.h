@@ -41,7 +41,7 @@ struct Trials {
   std::span<const Fold> folds;
   std::span<const Candidate> grid;
   std::span<const Remedy> remedies;  // In the order of each fold's remedies.
-  svm::TrainOptions solver;          // Each trial has its own C, gamma and class weights.
+  svm::SolverOptions solver;         // Each trial has its own C, gamma and class weights.
   int class_count = 0;
   // If true, a nu that a fold cannot reach is lowered for it. Otherwise that trial has no machine.
   bool lowers_nu = false;

@@ -17,7 +17,7 @@ namespace ballast::svm {
 
 struct LinearWork {
   RowProducts& products;
-  const TrainOptions& options;  // Gives the tolerance and the limits.
+  const SolverOptions& options;  // Gives the tolerance and the limits.
   SolverClock::time_point start;
   double squared_radius;  // No row has a larger squared length.
   // Is told the gap, and the fraction that is done, after each proximal step.

@@ -37,7 +37,7 @@ int64_t ProblemBytes(int64_t variables, int64_t columns) {
 // Adds up the progress of problems that are solved side by side. It is thread-safe.
 class JointProgress {
  public:
-  JointProgress(int64_t problems, const Progress& progress, const TrainOptions& options)
+  JointProgress(int64_t problems, const Progress& progress, const SolverOptions& options)
       : progress_(progress), options_(options), done_(problems) {}
 
   void Note(int64_t problem, double gap, double done) {
@@ -56,7 +56,7 @@ class JointProgress {
 
  private:
   const Progress& progress_;
-  const TrainOptions& options_;
+  const SolverOptions& options_;
   std::mutex mutex_;  // Guards the next two.
   std::vector<double> done_;
   double total_ = 0;
@@ -193,7 +193,7 @@ class LinearSolver final : public Solver {
     return true;
   }
 
-  const TrainOptions& options_;
+  const SolverOptions& options_;
   const std::vector<MatrixView> parts_;
   const SolverClock::time_point start_ = SolverClock::now();
   const kernels::SvmRows rows_;

@@ -55,7 +55,7 @@ std::vector<int32_t> DrawCentres(const ProblemOutline& outline, uint64_t seed) {
 // Takes one problem through its proximal steps.
 class LowRankProblem {
  public:
-  LowRankProblem(DualProblems& problem, ThreadPool& pool, const TrainOptions& options,
+  LowRankProblem(DualProblems& problem, ThreadPool& pool, const SolverOptions& options,
                  SolverClock::time_point start, const Progress& progress)
       : problem_(problem), pool_(pool), options_(options), start_(start), progress_(progress) {}
 
@@ -109,7 +109,7 @@ class LowRankProblem {
   // is in the units of its targets, so it cannot serve for that ratio.
   absl::Status Converge(NewtonMethod& newton, FeatureMap& features) {
     const double tolerance =
-        IsRegressor(options_.type) ? TrainOptions().tolerance : options_.tolerance;
+        IsRegressor(options_.type) ? SolverOptions().tolerance : options_.tolerance;
     for (int step = 1;; ++step) {
       ASSIGN_OR_RETURN(const double gain, newton.Step());
       ASSIGN_OR_RETURN(const double squared_norm, SquaredNorm(features));
@@ -137,7 +137,7 @@ class LowRankProblem {
 
   DualProblems& problem_;
   ThreadPool& pool_;
-  const TrainOptions& options_;
+  const SolverOptions& options_;
   const SolverClock::time_point start_;
   const Progress& progress_;
   double done_ = 0;
@@ -173,12 +173,13 @@ class LowRankSolver final : public Solver {
                       const UseDecisions& use) override {
     const SingleMatrix vectors(
         matrix_.view(), std::vector<int32_t>(fit.support_rows.begin(), fit.support_rows.end()));
+    ASSIGN_OR_RETURN(const auto predictor,
+                     MakePredictor(fit.machine, vectors.view(), context().pool()));
     for (int64_t first = 0; first < rows.size(); first += kDecidedRowsAtOnce) {
       const int64_t end = std::min<int64_t>(first + kDecidedRowsAtOnce, rows.size());
       const SingleMatrix some(matrix_.view(), rows.subspan(first, end - first));
-      RETURN_IF_ERROR(DecideEach(
-          context(), fit.machine, vectors.view(), some.view(),
-          progress.Part(1.0 * first / rows.size(), 1.0 * end / rows.size()),
+      RETURN_IF_ERROR(predictor->Decide(
+          context(), some.view(), progress.Part(1.0 * first / rows.size(), 1.0 * end / rows.size()),
           [&](int64_t i, std::span<const double> decisions) { use(first + i, decisions); }));
     }
     return progress.Report(1);
@@ -220,7 +221,7 @@ class LowRankSolver final : public Solver {
     return progress.Report(1);
   }
 
-  const TrainOptions& options_;
+  const SolverOptions& options_;
   const SolverClock::time_point start_ = SolverClock::now();
   const kernels::SvmRows rows_;
   const Accuracy accuracy_;

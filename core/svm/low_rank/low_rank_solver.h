@@ -1,4 +1,4 @@
-// The solver behind TrainOptions::max_vectors. It draws the support vectors at random, and fits
+// The solver behind SolverOptions::max_vectors. It draws the support vectors at random, and fits
 // their coefficients to all the rows with Newton's method (the Nystroem approximation). The loss is
 // smoothed, and the result is not the exact machine.
 

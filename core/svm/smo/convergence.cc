@@ -26,7 +26,7 @@ constexpr double kMostChecksAhead = 50;
 
 }  // namespace
 
-Convergence::Convergence(int64_t variables, const TrainOptions& options,
+Convergence::Convergence(int64_t variables, const SolverOptions& options,
                          SolverClock::time_point start)
     : options_(options),
       start_(start),

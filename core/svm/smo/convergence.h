@@ -19,7 +19,7 @@ namespace ballast::svm {
 class Convergence {
  public:
   // `options` must outlive this. The time limit counts from `start`.
-  Convergence(int64_t variables, const TrainOptions& options, SolverClock::time_point start);
+  Convergence(int64_t variables, const SolverOptions& options, SolverClock::time_point start);
 
   // Goes on in a new batch, until the gap is below `tolerance`. Not after giving up.
   void Resume(double tolerance);
@@ -47,7 +47,7 @@ class Convergence {
   int64_t Effort() const;
   absl::Status GiveUp(std::string_view what);
 
-  const TrainOptions& options_;
+  const SolverOptions& options_;
   SolverClock::time_point start_;
   int64_t step_limit_;  // It holds unless the options give one.
   double tolerance_;

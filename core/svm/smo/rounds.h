@@ -28,7 +28,7 @@ class RoundRunner {
 
   // All three must outlive this. The time limit counts from `start`. Between two chances to stop,
   // the device is asked for about `values_at_once` kernel values, or for one problem's round.
-  RoundRunner(kernels::Context& context, kernels::ResidentRows& rows, const TrainOptions& options,
+  RoundRunner(kernels::Context& context, kernels::ResidentRows& rows, const SolverOptions& options,
               SolverClock::time_point start, double values_at_once)
       : context_(context),
         rows_(rows),
@@ -37,7 +37,7 @@ class RoundRunner {
         values_at_once_(values_at_once) {}
 
   kernels::Context& context() const { return context_; }
-  const TrainOptions& options() const { return options_; }
+  const SolverOptions& options() const { return options_; }
   Convergence NewConvergence(int64_t variables) const { return {variables, options_, start_}; }
 
   // Runs rounds until every problem, each with its own Convergence, has ended. The batch then holds
@@ -58,7 +58,7 @@ class RoundRunner {
 
   kernels::Context& context_;
   kernels::ResidentRows& rows_;
-  const TrainOptions& options_;
+  const SolverOptions& options_;
   SolverClock::time_point start_;
   double values_at_once_;
 };

@@ -72,7 +72,7 @@ class SmoSolver final : public Solver {
   absl::StatusOr<Solution> Summarize(const ProblemOutline& outline, kernels::DualProblems& batch,
                                      int problem, const Convergence& convergence) const;
 
-  const TrainOptions& options_;
+  const SolverOptions& options_;
   const SolverClock::time_point start_;
   const kernels::SvmRows rows_;
   const Accuracy accuracy_;

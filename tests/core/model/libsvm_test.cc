@@ -132,7 +132,9 @@ TEST(LibsvmModel, WhateverIsAcceptedSurvivesWritingAndPredicting) {
 
 TEST(LibsvmModel, NumbersColumnsAndTextClassesFromOne) {
   const Model model =
-      TrainOn(Csv("a,b,y\n0,2,no\n1,0,yes\n"), {.scaling = table::Scaling::kNone}).value().model;
+      TrainOn(Csv("a,b,y\n0,2,no\n1,0,yes\n"), {.columns = {.scaling = table::Scaling::kNone}})
+          .value()
+          .model;
   EXPECT_THAT(LibsvmLosses(model), ElementsAre(HasSubstr("'yes', 'no'")));
   EXPECT_THAT(SerializeLibsvmModel(model),
               HasSubstr("label 1 2\nnr_sv 1 1\nSV\n1 1:1 \n-1 2:2 \n"));

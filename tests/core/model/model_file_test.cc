@@ -34,10 +34,9 @@ constexpr char kVersion1[] =
     "AACQ3ofyxL8AAMbbKrDUvw==";
 
 Model SparseModel() {
-  return TrainOn(Libsvm(kSparseRows), {.scaling = table::Scaling::kStandard,
-                                       .kernel = svm::KernelKind::kPolynomial,
-                                       .degree = 2,
-                                       .coef0 = 0.3})
+  return TrainOn(Libsvm(kSparseRows), {.task = {.kernel = svm::KernelKind::kPolynomial},
+                                       .columns = {.scaling = table::Scaling::kStandard},
+                                       .machine = {.degree = 2, .coef0 = 0.3}})
       .value()
       .model;
 }

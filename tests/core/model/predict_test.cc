@@ -86,7 +86,7 @@ TEST(Predict, UsesTheTrainingMedianAndNoUnseenCategory) {
 
 TEST(Predict, TakesLibsvmRowsOfAnyWidth) {
   // Both coefficients are at their bound of 1, and rho is 0.
-  const Model model = TrainOn(Libsvm("1 1:1\n-1 3:1\n"), {.gamma = 1}).value().model;
+  const Model model = TrainOn(Libsvm("1 1:1\n-1 3:1\n"), {.machine = {.gamma = 1}}).value().model;
   const double decision = 1 - std::exp(-2);
   EXPECT_THAT(Decisions(PredictOn(model, Libsvm("1 1:1\n")).value()),
               ElementsAre(DoubleNear(decision, 1e-6)));

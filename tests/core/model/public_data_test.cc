@@ -26,7 +26,7 @@ struct Reference {
 };
 
 void Check(Reference reference) {
-  reference.options.lenient = true;  // The first rho is of the first pair in LIBSVM's order.
+  reference.options.task.lenient = true;  // The first rho is of the first pair in LIBSVM's order.
   SKIP_WITHOUT_DATA(reference.training);
   ASSERT_OK_AND_ASSIGN(const TrainResult trained,
                        TrainOn(table::SourceAt(PublicData(reference.training)), reference.options));
@@ -52,7 +52,7 @@ TEST(PublicData, AdultWithNarrowerTestRows) {
 TEST(PublicData, HeartWithClassWeights) {
   Check({"libsvm/heart_scale",
          "libsvm/heart_scale",
-         {.class_weights = {{"+1", 5}}},
+         {.balance = {.class_weights = {{"+1", 5}}}},
          -186.671545,
          -0.352622,
          215});
@@ -61,7 +61,7 @@ TEST(PublicData, HeartWithClassWeights) {
 TEST(PublicData, DnaWithThreeClasses) {
   Check({"libsvm/dna.scale",
          "libsvm/dna.scale.t",
-         {.c = 8, .gamma = 0.015625},
+         {.machine = {.c = 8, .gamma = 0.015625}},
          -810.571379,
          -1.351166,
          1132});
@@ -71,7 +71,7 @@ TEST(PublicData, DnaWithThreeClasses) {
 TEST(PublicData, AstroparticlesScaled) {
   Check({"libsvm/svmguide1",
          "libsvm/svmguide1.t",
-         {.scaling = table::Scaling::kMinMax, .c = 2, .gamma = 8},
+         {.columns = {.scaling = table::Scaling::kMinMax}, .machine = {.c = 2, .gamma = 8}},
          -595.595784,
          0.055844,
          3875});
@@ -90,7 +90,7 @@ TEST(PublicData, RegressionTargetIsNoClass) {
 TEST(PublicData, SparkVectors) {
   SKIP_WITHOUT_DATA("parquet/spark-binary-classification");
   const SourcePointer source = table::SourceAt(PublicData("parquet/spark-binary-classification"));
-  ASSERT_OK_AND_ASSIGN(const TrainResult trained, TrainOn(source, {.c = 100}));
+  ASSERT_OK_AND_ASSIGN(const TrainResult trained, TrainOn(source, {.machine = {.c = 100}}));
   EXPECT_EQ(trained.features, 3);
   EXPECT_EQ(trained.scaling, table::Scaling::kStandard);
   EXPECT_EQ(PredictOn(trained.model, source).value().scores.confusion->correct(), 5);

@@ -24,7 +24,9 @@ absl::StatusOr<PredictResult> PredictOn(const Model& model, const SourcePointer&
 }
 
 Model MixedModel() {
-  return TrainOn(Csv(kMixedTable), {.label = "answer", .c = 100}).value().model;
+  return TrainOn(Csv(kMixedTable), {.columns = {.label = "answer"}, .machine = {.c = 100}})
+      .value()
+      .model;
 }
 
 std::vector<std::string> Labels(const PredictResult& result) {

@@ -26,7 +26,7 @@ using ::testing::Pair;
 constexpr absl::StatusCode kInvalid = absl::StatusCode::kInvalidArgument;
 
 std::vector<std::string> LibsvmOrder(const std::string& libsvm) {
-  return TrainOn(Libsvm(libsvm), {.lenient = true}).value().model.classes.values();
+  return TrainOn(Libsvm(libsvm), {.task = {.lenient = true}}).value().model.classes.values();
 }
 
 // The classes of a model of so many rows with each label, in that order.
@@ -36,13 +36,13 @@ std::vector<std::string> ClassOrder(const std::vector<std::pair<std::string, int
   for (const auto& [label, rows] : classes) {
     for (int i = 0; i < rows; ++i) absl::StrAppend(&text, i * 0.5, ",", label, "\n");
   }
-  return TrainOn(Csv(text), {.positive = positive}).value().model.classes.values();
+  return TrainOn(Csv(text), {.columns = {.positive = positive}}).value().model.classes.values();
 }
 
 TEST(Train, ReportsWhatItMadeOfAMixedTable) {
   TestRuntime runtime;
   ASSERT_OK_AND_ASSIGN(const TrainResult result,
-                       Train(*Csv(kMixedTable), {.label = "answer"}, runtime));
+                       Train(*Csv(kMixedTable), {.columns = {.label = "answer"}}, runtime));
   EXPECT_THAT(result.roles, ElementsAre(Role::kIdentifier, Role::kNumeric, Role::kCategorical,
                                         Role::kLabel, Role::kNumeric));
   EXPECT_THAT(result.classes,
@@ -84,7 +84,7 @@ TEST(Train, PutsThePositiveClassFirstWhateverTheOrderOfTheRows) {
   }
   EXPECT_THAT(ClassOrder({{"leave", 2}, {"stay", 8}}, "stay"), ElementsAre("stay", "leave"));
   EXPECT_THAT(ClassOrder({{"10", 2}, {"-1", 2}, {"9", 2}}), ElementsAre("-1", "9", "10"));
-  EXPECT_THAT(TrainOn(Csv(kMixedTable), {.label = "answer", .positive = "yes"}),
+  EXPECT_THAT(TrainOn(Csv(kMixedTable), {.columns = {.label = "answer", .positive = "yes"}}),
               IsError(kInvalid, "this one has 3"));
 }
 
@@ -105,8 +105,8 @@ TEST(Train, KeepsLargeValuesApart) {
 TEST(Train, NeedsMemoryOnlyForTheNonZeros) {
   const SourcePointer source = Libsvm("1 2000000000:1\n-1 1:1\n");
   for (const Scaling scaling : {Scaling::kNone, Scaling::kStandard}) {
-    ASSERT_OK_AND_ASSIGN(const TrainResult result,
-                         TrainOn(source, {.scaling = scaling, .gamma = 1}));
+    ASSERT_OK_AND_ASSIGN(const TrainResult result, TrainOn(source, {.columns = {.scaling = scaling},
+                                                                    .machine = {.gamma = 1}}));
     EXPECT_EQ(result.features, 2'000'000'000);
     EXPECT_THAT(Labels(PredictOn(result.model, source).value()), ElementsAre("1", "-1"));
   }
@@ -126,46 +126,51 @@ TEST(Train, ScalesVectorsUnlessMostAreSparse) {
 }
 
 TEST(Train, TakesAnIdentifierForAFeatureIfTold) {
-  ASSERT_OK_AND_ASSIGN(const TrainResult result,
-                       TrainOn(Csv(kMixedTable), {.label = "answer", .numeric = {"id"}}));
+  ASSERT_OK_AND_ASSIGN(
+      const TrainResult result,
+      TrainOn(Csv(kMixedTable), {.columns = {.label = "answer", .numeric = {"id"}}}));
   EXPECT_EQ(result.roles.front(), Role::kNumeric);
 }
 
 TEST(Train, EncodesManyCategoriesSparsely) {
   std::string text = "town,x,y\n";
   for (int i = 0; i < 400; ++i) absl::StrAppend(&text, "t", i % 100, ",", i % 7, ",", i % 2, "\n");
-  ASSERT_OK_AND_ASSIGN(const TrainResult result,
-                       TrainOn(Csv(text), {.kernel = svm::KernelKind::kLinear, .c = 10}));
+  ASSERT_OK_AND_ASSIGN(
+      const TrainResult result,
+      TrainOn(Csv(text), {.task = {.kernel = svm::KernelKind::kLinear}, .machine = {.c = 10}}));
   EXPECT_TRUE(result.model.support_vectors.view().sparse());
   EXPECT_EQ(PredictOn(result.model, Csv(text)).value().scores.confusion->correct(), 400);
 }
 
 TEST(Train, WeighsClassesByName) {
   const SourcePointer source = Libsvm("0\n0 1:1 2:1\n1 1:2 2:2\n1 1:3 2:3\n2 1:4 2:4\n2 1:5 2:5\n");
-  ASSERT_OK_AND_ASSIGN(const TrainResult result,
-                       TrainOn(source, {.gamma = 0.171428571,
-                                        .class_weights = {{"0.0", 0.1}, {"+1", 10}, {"2", 0.5}}}));
+  ASSERT_OK_AND_ASSIGN(
+      const TrainResult result,
+      TrainOn(source, {.balance = {.class_weights = {{"0.0", 0.1}, {"+1", 10}, {"2", 0.5}}},
+                       .machine = {.gamma = 0.171428571}}));
   EXPECT_THAT(result.model.machine.rho,
               ElementsAre(DoubleNear(0.896348, 2e-3), DoubleNear(0.831735, 2e-3),
                           DoubleNear(-0.481742, 2e-3)));
   EXPECT_THAT(Labels(PredictOn(result.model, source).value()),
               ElementsAre("1", "1", "1", "1", "1", "2"));
-  EXPECT_THAT(TrainOn(source, {.class_weights = {{"3", 1}}}), IsError(kInvalid, "'0', '1', '2'"));
-  EXPECT_THAT(TrainOn(source, {.class_weights = {{"1", 1}, {"+1", 2}}}),
+  EXPECT_THAT(TrainOn(source, {.balance = {.class_weights = {{"3", 1}}}}),
+              IsError(kInvalid, "'0', '1', '2'"));
+  EXPECT_THAT(TrainOn(source, {.balance = {.class_weights = {{"1", 1}, {"+1", 2}}}}),
               IsError(kInvalid, "two weights"));
 }
 
 TEST(Train, BalancesClasses) {
   const auto result = TrainOn(Libsvm("-1 1:1\n-1 1:2\n-1 1:3\n-1 1:4\n1 1:5\n"),
-                              {.balanced = true, .class_weights = {{"1", 2}}});
+                              {.balance = {.balanced = true, .class_weights = {{"1", 2}}}});
   EXPECT_THAT(result.value().classes,
               ElementsAre(FieldsAre("1", 1, 0, 5, _), FieldsAre("-1", 4, 0, 0.625, _)));
 }
 
 TEST(Train, CountsAWeightLikeRepeatedRowsAndLeavesOutTheRest) {
-  TrainOptions options = {.scaling = Scaling::kNone, .gamma = 1, .tolerance = 1e-6};
+  TrainOptions options = {.columns = {.scaling = Scaling::kNone},
+                          .machine = {.gamma = 1, .tolerance = 1e-6}};
   const auto repeated = TrainOn(Csv("x,y\n0,a\n0,a\n0,a\n1,b\n2,a\n3,b\n3,b\n"), options);
-  options.weight = "w";
+  options.columns.weight = "w";
   TestRuntime runtime;
   ASSERT_OK_AND_ASSIGN(
       const TrainResult weighted,
@@ -183,14 +188,16 @@ TEST(Train, SaysWhatIsWrongWithATable) {
   EXPECT_THAT(TrainOn(Csv("x,y\n1,a\n2,a\n")), IsError(kInvalid, "only one class, 'a'"));
   EXPECT_THAT(TrainOn(Csv("x,y\n1,\n2,\n")), IsError(kInvalid, "0 classes"));
   EXPECT_THAT(TrainOn(Csv("id,y\n1,a\n2,b\n")), IsError(kInvalid, "no column is left"));
-  EXPECT_THAT(TrainOn(Csv(kMixedTable), {.label = "z"}), IsError(kInvalid, "'id', 'size'"));
+  EXPECT_THAT(TrainOn(Csv(kMixedTable), {.columns = {.label = "z"}}),
+              IsError(kInvalid, "'id', 'size'"));
 }
 
 TEST(Train, RefusesBadOptionsWithoutData) {
   EXPECT_OK(Validate(TrainOptions{}));
   for (const TrainOptions& options :
-       {TrainOptions{.c = 0}, TrainOptions{.gamma = -1}, TrainOptions{.tolerance = std::nan("")},
-        TrainOptions{.class_weights = {{"a", 0}}}}) {
+       {TrainOptions{.machine = {.c = 0}}, TrainOptions{.machine = {.gamma = -1}},
+        TrainOptions{.machine = {.tolerance = std::nan("")}},
+        TrainOptions{.balance = {.class_weights = {{"a", 0}}}}}) {
     EXPECT_THAT(Validate(options), IsError(kInvalid, "must be"));
   }
 }

@@ -28,7 +28,9 @@ TEST(Types, SurviveTheModelFileWithTheirProbabilities) {
   const SourcePointer source = Csv(Wave());
   for (const svm::Type type : {kCSvc, kNuSvc, kOneClass, kEpsilonSvr, kNuSvr}) {
     ASSERT_OK_AND_ASSIGN(const TrainResult trained,
-                         TrainOn(source, {.label = "y", .type = type, .probability = true}));
+                         TrainOn(source, {.task = {.type = type},
+                                          .columns = {.label = "y"},
+                                          .machine = {.probability = true}}));
     const Model& model = trained.model;
     ASSERT_OK_AND_ASSIGN(const Model parsed, ParseModel(SerializeModel(model).value()));
     EXPECT_EQ(parsed.machine.type, type);
@@ -51,20 +53,19 @@ TEST(Types, SurviveTheModelFileWithTheirProbabilities) {
 
 TEST(Types, SupportRowsCountTheRowsThatWereLeftOut) {
   const SourcePointer source = Csv("x,w,y\n0,1,\n1,1,a\n2,1,a\n3,0,b\n4,1,b\n9,1,b\n");
-  ASSERT_OK_AND_ASSIGN(const TrainResult result,
-                       TrainOn(source, {.weight = "w",
-                                        .scaling = table::Scaling::kNone,
-                                        .kernel = svm::KernelKind::kPolynomial,
-                                        .gamma = 1,
-                                        .degree = 1}));
+  ASSERT_OK_AND_ASSIGN(
+      const TrainResult result,
+      TrainOn(source, {.task = {.kernel = svm::KernelKind::kPolynomial},
+                       .columns = {.weight = "w", .scaling = table::Scaling::kNone},
+                       .machine = {.gamma = 1, .degree = 1}}));
   EXPECT_THAT(result.model.support_rows, ElementsAre(4, 2));
   EXPECT_EQ(table::GridOf(result.model.support_vectors.view()), (table::Grid{{4}, {2}}));
 }
 
 TEST(Types, OneClassNeedsNoLabel) {
-  ASSERT_OK_AND_ASSIGN(
-      const TrainResult result,
-      TrainOn(Csv("0,0\n0,1\n1,0\n1,1\n0.5,0.5\n"), {.type = svm::Type::kOneClass, .gamma = 0.1}));
+  ASSERT_OK_AND_ASSIGN(const TrainResult result, TrainOn(Csv("0,0\n0,1\n1,0\n1,1\n0.5,0.5\n"),
+                                                         {.task = {.type = svm::Type::kOneClass},
+                                                          .machine = {.gamma = 0.1}}));
   ASSERT_OK_AND_ASSIGN(const Model model, ParseModel(SerializeModel(result.model).value()));
   EXPECT_EQ(model.label, std::nullopt);
   EXPECT_THAT(Labels(PredictOn(model, Csv("0.5,0.5\n9,9\n")).value()), ElementsAre("1", "-1"));

@@ -73,7 +73,7 @@ class SvmCasesTest : public SvmTest {
   }
 
   // LIBSVM's own objective and rho move by this much between tolerances of 1e-3 and 1e-6.
-  void Expect(const Labelled& train, const Labelled& test, const TrainOptions& options,
+  void Expect(const Labelled& train, const Labelled& test, const SolverOptions& options,
               const Expected& expected) {
     ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), train.examples(/*sparse=*/true), options));
     EXPECT_NEAR(fit.objective, expected.objective, -1e-5 * expected.objective);
@@ -107,9 +107,9 @@ TEST_P(SvmCasesTest, NoFreeVector) {
 TEST_P(SvmCasesTest, ATinyCurvatureIsStillUsed) {
   if (!context().device().has_float64) GTEST_SKIP() << "beyond the range of a pair of floats";
   // One step of the general solver is exact here. The linear solver is as exact as it is asked.
-  for (const TrainOptions& options :
-       {TrainOptions{.kernel = {KernelKind::kPolynomial, 1, 0, 1}, .c = 1e25},
-        TrainOptions{.kernel = {KernelKind::kLinear}, .c = 1e25, .tolerance = 1e-10}}) {
+  for (const SolverOptions& options :
+       {SolverOptions{.kernel = {KernelKind::kPolynomial, 1, 0, 1}, .c = 1e25},
+        SolverOptions{.kernel = {KernelKind::kLinear}, .c = 1e25, .tolerance = 1e-10}}) {
     ASSERT_OK_AND_ASSIGN(const Fit fit,
                          Train(context(), TwoRows({1e-10, -1e-10}).examples(), options));
     EXPECT_NEAR(fit.machine.coefficients[0], 5e19, 1e10);

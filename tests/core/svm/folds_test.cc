@@ -90,7 +90,7 @@ TEST(SvmProbabilityTest, TheSameNumbersGiveLibsvmsProbabilities) {
 class SvmBatchedFitsTest : public SvmTest {
  protected:
   // What a machine that is trained by itself on the other rows predicts for the held-out ones.
-  void ExpectValidationOf(const Labelled& data, TrainOptions options) {
+  void ExpectValidationOf(const Labelled& data, SolverOptions options) {
     SCOPED_TRACE(static_cast<int>(options.type));
     ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(), options));
     const bool classifier = IsClassifier(options.type);
@@ -145,7 +145,7 @@ TEST_P(SvmBatchedFitsTest, AClassThatAFoldLacksIsNotPredicted) {
 TEST_P(SvmBatchedFitsTest, ProbabilitiesAreNearLibsvms) {
   const Labelled data = RandomExamples(900, {.columns = 3}, 3, 6);
   for (const Type type : {Type::kCSvc, Type::kNuSvc, Type::kEpsilonSvr}) {
-    const TrainOptions options = {.type = type, .kernel = {.gamma = 0.3}, .probability = true};
+    const SolverOptions options = {.type = type, .kernel = {.gamma = 0.3}, .probability = true};
     ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(), options));
     const Machine expected = Libsvm(data, options).Offsets();
     ASSERT_EQ(fit.machine.prob_a.size(), expected.prob_a.size());
@@ -164,7 +164,7 @@ TEST_P(SvmBatchedFitsTest, OneClassHasLibsvmsMarks) {
   EXPECT_THAT(FitDensityMarks({decisions.begin() + 1, decisions.end()}), testing::IsEmpty());
 
   const Labelled data = RandomExamples(1000, {.columns = 2}, 1, 7);
-  const TrainOptions options = {
+  const SolverOptions options = {
       .type = Type::kOneClass, .kernel = {.gamma = 0.1}, .probability = true};
   ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(), options));
   const std::vector<double> expected = Libsvm(data, options).Offsets().density_marks;
@@ -174,11 +174,11 @@ TEST_P(SvmBatchedFitsTest, OneClassHasLibsvmsMarks) {
 
 TEST_P(SvmBatchedFitsTest, AWarmStartEndsAtTheSameOptimumSooner) {
   const Labelled data = RandomExamples(300, {}, 3, 8);
-  const TrainOptions low = {.kernel = {.gamma = 0.2}, .c = 1};
-  const TrainOptions high = {.kernel = low.kernel, .c = 1.05};
+  const SolverOptions low = {.kernel = {.gamma = 0.2}, .c = 1};
+  const SolverOptions high = {.kernel = low.kernel, .c = 1.05};
   const std::vector<int32_t> rows = AllRows(data);
   const std::vector<MachineSpec> specs = {{&low, rows}, {&high, rows}, {&high, rows, 0}};
-  const Examples examples = data.examples();
+  const LabelledRows examples = data.examples();
   const auto solver = SolverFor(examples, low);
   ASSERT_OK_AND_ASSIGN(const std::vector<Fit> fits,
                        FitMachines(*solver, examples, specs, false, {}));
@@ -191,13 +191,13 @@ TEST_P(SvmBatchedFitsTest, AWarmStartEndsAtTheSameOptimumSooner) {
 TEST_P(SvmBatchedFitsTest, AChainOfWarmStartsEndsAtEachOptimum) {
   const Labelled data = RandomExamples(60, {}, 2, 9);
   const std::vector<int32_t> rows = AllRows(data);
-  std::vector<TrainOptions> options;
+  std::vector<SolverOptions> options;
   for (const double c : {0.01, 0.1, 1.0, 10.0, 1e6}) {
     options.push_back({.kernel = {.gamma = 2}, .c = c});
   }
   std::vector<MachineSpec> specs = {{options.data(), rows}};
   for (size_t i = 1; i < options.size(); ++i) specs.push_back({&options[i], rows, i - 1});
-  const Examples examples = data.examples();
+  const LabelledRows examples = data.examples();
   const auto solver = SolverFor(examples, options.front());
   ASSERT_OK_AND_ASSIGN(const std::vector<Fit> fits,
                        FitMachines(*solver, examples, specs, false, {}));

@@ -20,7 +20,7 @@ using kernels::DualProblems;
 // A problem of 2,000 variables then has a sample, which has one too.
 constexpr LargeSizes kSizes = {.large = 200, .shrunk = 100};
 
-DualProblems ProblemOf(const Labelled& data, const TrainOptions& options) {
+DualProblems ProblemOf(const Labelled& data, const SolverOptions& options) {
   std::array<ClassRows, 2> members;
   for (int32_t row = 0; row < data.rows.size(); ++row) {
     const int label = IsClassifier(options.type) ? data.classes[row] : 0;
@@ -40,7 +40,7 @@ double SumOf(std::span<const double> values) { return std::reduce(values.begin()
 
 class SvmLargeProblemTest : public SvmTest {
  protected:
-  absl::StatusOr<DualProblems> Solve(const Labelled& data, const TrainOptions& options,
+  absl::StatusOr<DualProblems> Solve(const Labelled& data, const SolverOptions& options,
                                      bool large) {
     const kernels::MatrixView view = data.rows.Dense();
     const kernels::SvmRows rows({&view, 1}, options.kernel.kind, context().pool());
@@ -73,7 +73,7 @@ class SvmLargeProblemTest : public SvmTest {
     }
   }
 
-  void ExpectSolved(const Labelled& data, TrainOptions options) {
+  void ExpectSolved(const Labelled& data, SolverOptions options) {
     SCOPED_TRACE(static_cast<int>(options.type));
     std::vector<double> fractions;
     options.progress = Progress([&](double fraction) {
@@ -120,7 +120,7 @@ TEST_P(SvmLargeProblemTest, AClassThatASampleMayLack) {
 
 TEST_P(SvmLargeProblemTest, ALimitLeavesAFeasiblePointThatIsBetterThanZero) {
   const Labelled data = RandomExamples(2000, {}, 2, 5);
-  TrainOptions options = {.kernel = {.gamma = 0.2}, .limits = {.iterations = 100}};
+  SolverOptions options = {.kernel = {.gamma = 0.2}, .limits = {.iterations = 100}};
   EXPECT_THAT(Solve(data, options, /*large=*/true),
               IsError(absl::StatusCode::kFailedPrecondition, "limit of 100 steps"));
   options.limits.keep_unconverged = true;

@@ -93,7 +93,7 @@ TEST_P(SvmLevelTest, ATinyNuHoldsEveryRowAndLittleElse) {
   const TestRows fresh = RandomRows(200, {.columns = 2}, 3);
   const TestRows far = RandomRows(50, {.columns = 2, .offset = 9}, 4);
   for (const double nu : {1e-3, 1e-6, 1e-12}) {
-    TrainOptions options = {.type = Type::kOneClass, .kernel = {.gamma = 0.3}, .nu = nu};
+    SolverOptions options = {.type = Type::kOneClass, .kernel = {.gamma = 0.3}, .nu = nu};
     ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(), options));
     EXPECT_EQ(ShareOutside(fit, data, data.rows), 0) << nu;
     EXPECT_LT(ShareOutside(fit, data, fresh), 0.1) << nu;

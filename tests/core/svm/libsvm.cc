@@ -21,7 +21,7 @@ std::vector<double> ListOf(const double* numbers, int count) {
 
 }  // namespace
 
-Libsvm::Libsvm(const Labelled& data, TrainOptions options) {
+Libsvm::Libsvm(const Labelled& data, SolverOptions options) {
   // LIBSVM numbers classes as they first appear.
   std::vector<double> labels;
   for (int label = 0; label < data.class_count(); ++label) {

@@ -14,7 +14,7 @@ namespace ballast::svm {
 
 class Libsvm {
  public:
-  Libsvm(const Labelled& data, TrainOptions options);
+  Libsvm(const Labelled& data, SolverOptions options);
 
   // Its rho and the numbers behind its probabilities, without vectors.
   Machine Offsets() const;

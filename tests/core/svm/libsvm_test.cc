@@ -17,7 +17,7 @@ constexpr double kDecisionError = 1e-3;
 
 class SvmLibsvmTest : public SvmTest {
  protected:
-  void ExpectAgreement(int64_t count, const RowRecipe& recipe, int classes, TrainOptions options,
+  void ExpectAgreement(int64_t count, const RowRecipe& recipe, int classes, SolverOptions options,
                        uint64_t seed) {
     SCOPED_TRACE(seed);
     options.tolerance = kTolerance;
@@ -75,13 +75,13 @@ TEST_P(SvmLibsvmTest, ClassWeights) {
 }
 
 TEST_P(SvmLibsvmTest, SparseRows) {
-  const TrainOptions options = {.kernel = {.gamma = 0.05}, .c = 2};
+  const SolverOptions options = {.kernel = {.gamma = 0.05}, .c = 2};
   ExpectAgreement(1200, {.columns = 100, .density = 0.15, .whole = true}, 2, options, 50);
   ExpectAgreement(300, {.columns = 1000, .density = 0.01}, 3, options, 51);
 }
 
 TEST_P(SvmLibsvmTest, NuSvc) {
-  TrainOptions options = {.type = Type::kNuSvc, .kernel = {.gamma = 0.2}, .nu = 0.45};
+  SolverOptions options = {.type = Type::kNuSvc, .kernel = {.gamma = 0.2}, .nu = 0.45};
   ExpectAgreement(1300, {}, 2, options, 60);
   ExpectAgreement(200, {}, 4, options, 61);
   options.kernel.kind = KernelKind::kLinear;

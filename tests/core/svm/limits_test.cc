@@ -26,11 +26,11 @@ int64_t NeededBytes(const absl::Status& status) {
 class SvmLimitsTest : public SvmTest {
  protected:
   Labelled data_ = RandomExamples(300, {}, 4, 1);
-  TrainOptions options_ = {.kernel = {.gamma = 0.2}};
+  SolverOptions options_ = {.kernel = {.gamma = 0.2}};
 };
 
 TEST_P(SvmLimitsTest, RefusesBadOptions) {
-  const auto train = [&](const TrainOptions& options) {
+  const auto train = [&](const SolverOptions& options) {
     return Train(context(), data_.examples(), options);
   };
   EXPECT_THAT(train({.c = 0}), IsInvalid("C must"));
@@ -125,7 +125,7 @@ TEST_P(SvmLimitsTest, TheDemandCoversWhatAPrecomputedKernelNeeds) {
   std::iota(starts.begin(), starts.end(), 0);
   const std::vector<int32_t> zeros(kRows);
   const auto rows = kernels::MatrixView::Sparse(serials.data(), zeros.data(), starts, kRows + 1);
-  const TrainOptions options = {.type = Type::kOneClass, .kernel = {KernelKind::kPrecomputed}};
+  const SolverOptions options = {.type = Type::kOneClass, .kernel = {KernelKind::kPrecomputed}};
   const absl::Status training = Train(context(), {rows}, options).status();
   ASSERT_THAT(training, IsError(StatusCode::kResourceExhausted, "training needs"));
   EXPECT_LE(NeededBytes(training), TrainingDemand(rows, 1, options).memory_bytes);
@@ -133,8 +133,10 @@ TEST_P(SvmLimitsTest, TheDemandCoversWhatAPrecomputedKernelNeeds) {
   const Machine machine = {options.type, options.kernel, {kRows}, serials, {0}};
   const absl::Status prediction = Decide(context(), machine, rows, rows.Slice(0, 1)).status();
   ASSERT_THAT(prediction, IsError(StatusCode::kResourceExhausted, "prediction needs"));
-  EXPECT_LE(NeededBytes(prediction),
-            PredictionDemand(machine, rows, rows.Slice(0, 1)).memory_bytes);
+  EXPECT_LE(NeededBytes(prediction), MakePredictor(machine, rows, context().pool())
+                                         .value()
+                                         ->Demand(rows.Slice(0, 1))
+                                         .memory_bytes);
 }
 
 TEST_P(SvmLimitsTest, TheDemandOfWideSparseRowsIsEnoughAndNearWhatTheCpuNeeds) {
@@ -171,7 +173,7 @@ TEST_P(SvmLimitsTest, TheTimeLimitCoversTheStartingGradients) {
 }
 
 TEST(SvmConvergenceTest, ARoundThatMovesNothingIsAStall) {
-  const TrainOptions options;
+  const SolverOptions options;
   Convergence convergence(10, options, SolverClock::now());
   EXPECT_OK(convergence.Observe({.gap = 2, .steps = 0}));
   EXPECT_OK(convergence.Observe({.gap = 0.5, .steps = 7}));
@@ -182,7 +184,7 @@ TEST(SvmConvergenceTest, ARoundThatMovesNothingIsAStall) {
 // Takes a problem through checks a million steps apart, with no limit of steps. Each lowers the
 // objective by `pace`, with 1 still to go, and multiplies the gap by `factor`.
 absl::Status Crawl(double pace, double factor) {
-  const TrainOptions options = {.tolerance = 1e-9, .limits = {.iterations = INT64_MAX}};
+  const SolverOptions options = {.tolerance = 1e-9, .limits = {.iterations = INT64_MAX}};
   Convergence convergence(10, options, SolverClock::now());
   for (int64_t check = 1; check <= 10; ++check) {
     RETURN_IF_ERROR(
@@ -230,7 +232,7 @@ TEST_P(SvmLimitsTest, ReportsProgressEachRound) {
 
 TEST_P(SvmLimitsTest, StopsWhenCancelledAndLeavesTheContextUsable) {
   int reports = 0;
-  TrainOptions cancelled = options_;
+  SolverOptions cancelled = options_;
   cancelled.progress = Progress(
       [&](double) { return ++reports < 3 ? absl::OkStatus() : absl::CancelledError("enough"); });
   EXPECT_THAT(Train(context(), data_.examples(), cancelled),
@@ -273,7 +275,7 @@ TEST_P(SvmLimitsTest, FailsShortOfAToleranceThatCannotBeReached) {
   options_.limits.iterations = 50'000;
   std::vector<int32_t> rows(data_.rows.size());
   std::iota(rows.begin(), rows.end(), 0);
-  const Examples examples = data_.examples();
+  const LabelledRows examples = data_.examples();
   const auto solver = SolverFor(examples, options_);
   EXPECT_THAT(FitMachines(*solver, examples, std::array{MachineSpec{&options_, rows}}, false, {}),
               IsError(StatusCode::kFailedPrecondition, "short of the tolerance"));

@@ -24,7 +24,7 @@ constexpr KernelFunction kFirstDegree = {KernelKind::kPolynomial, 1, 0, 1};
 class SvmLinearTest : public SvmTest {
  protected:
   // Checks a C-SVC of two classes against the definition.
-  static void ExpectOptimal(const Labelled& data, const TrainOptions& options, const Fit& fit) {
+  static void ExpectOptimal(const Labelled& data, const SolverOptions& options, const Fit& fit) {
     std::vector<double> coefficients(data.rows.size());
     std::vector<double> weights(data.rows.columns());
     double sizes = 0;
@@ -49,7 +49,7 @@ class SvmLinearTest : public SvmTest {
     EXPECT_LT(worst, options.tolerance);
   }
 
-  void ExpectSolved(const Labelled& data, const TrainOptions& options, bool sparse = false) {
+  void ExpectSolved(const Labelled& data, const SolverOptions& options, bool sparse = false) {
     ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(sparse), options));
     ExpectOptimal(data, options, fit);
   }
@@ -72,7 +72,7 @@ TEST_P(SvmLinearTest, SolvesEveryShapeOfRowsForSmallAndLargeC) {
 TEST_P(SvmLinearTest, SolvesLargeProblemsInFewSteps) {
   for (const RowRecipe& recipe : {RowRecipe{.columns = 20}, {.columns = 100, .density = 0.2}}) {
     const Labelled data = RandomExamples(40'000, recipe, 2, 2);
-    const TrainOptions options = {.kernel = kLinear, .c = 10, .limits = {.iterations = 200}};
+    const SolverOptions options = {.kernel = kLinear, .c = 10, .limits = {.iterations = 200}};
     ExpectSolved(data, options, recipe.density < 1);
   }
 }
@@ -111,7 +111,7 @@ TEST_P(SvmLinearTest, ASmallCThatPutsEveryRowOnABoundTakesFewSteps) {
 
 TEST_P(SvmLinearTest, LeavesWordCountsAtALargeCToTheGeneralSolver) {
   const Labelled data = WordCounts(200, 3000, 200);
-  TrainOptions options = {.kernel = kLinear, .c = 1e4};
+  SolverOptions options = {.kernel = kLinear, .c = 1e4};
   ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(/*sparse=*/true), options));
   ExpectOptimal(data, options, fit);
   options.kernel = kFirstDegree;
@@ -137,7 +137,7 @@ TEST_P(SvmLinearTest, AgreesWithTheGeneralSolverOnEveryTypeWithFoldsAndProbabili
     const Labelled data = RandomExamples(150, recipe, 3, 5);
     for (const Type type : {Type::kCSvc, Type::kNuSvc, Type::kEpsilonSvr, Type::kNuSvr}) {
       SCOPED_TRACE(testing::Message() << recipe.columns << ", type " << static_cast<int>(type));
-      TrainOptions options = {.type = type, .kernel = kLinear, .nu = 0.6, .tolerance = 1e-7};
+      SolverOptions options = {.type = type, .kernel = kLinear, .nu = 0.6, .tolerance = 1e-7};
       options.probability = IsClassifier(type);
       options.folds = IsClassifier(type) ? 0 : 3;
       ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(), options));
@@ -164,7 +164,7 @@ TEST_P(SvmLinearTest, GivesTheSameBitsWithAnyNumberOfThreads) {
 
 TEST_P(SvmLinearTest, ObeysItsLimitsItsBudgetAndACancellation) {
   const Labelled data = RandomExamples(30'000, {.columns = 20}, 2, 7);
-  TrainOptions options = {.kernel = kLinear};
+  SolverOptions options = {.kernel = kLinear};
   Reopen(TrainingDemand(data.rows.Dense(), 2, options).memory_bytes);
   ASSERT_OK_AND_ASSIGN(const Fit solved, Train(context(), data.examples(), options));
   options.limits.iterations = 4;

@@ -40,7 +40,7 @@ TEST_P(SvmLowRankTest, FewVectorsPredictAboutAsWellAsTheExactMachine) {
   const Labelled fresh = Rings(2000, 3, 2);
   for (const KernelFunction& kernel :
        {KernelFunction{.gamma = 0.5}, KernelFunction{KernelKind::kPolynomial, 0.5, 1, 2}}) {
-    TrainOptions options = {.kernel = kernel};
+    SolverOptions options = {.kernel = kernel};
     ASSERT_OK_AND_ASSIGN(const Fit exact, Train(context(), data.examples(), options));
     options.max_vectors = 90;
     ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(), options));
@@ -60,7 +60,7 @@ TEST_P(SvmLowRankTest, TheCoefficientsMinimiseTheSmoothedLossOverAllRows) {
       data.weights.push_back(1 + i % 3);
       if (i % 4 == 0) data.classes[i] = 1 - data.classes[i];
     }
-    const TrainOptions options = {.kernel = {.gamma = 0.2}, .tolerance = 1e-9, .max_vectors = 40};
+    const SolverOptions options = {.kernel = {.gamma = 0.2}, .tolerance = 1e-9, .max_vectors = 40};
     ASSERT_OK_AND_ASSIGN(const Fit fit,
                          Train(context(), data.examples(recipe.density < 1), options));
     ASSERT_EQ(fit.rounds, 1);
@@ -85,7 +85,7 @@ TEST_P(SvmLowRankTest, TheCoefficientsMinimiseTheSmoothedLossOverAllRows) {
 
 TEST_P(SvmLowRankTest, ARegressorFollowsItsTargets) {
   const Labelled data = Rings(2000, 2, 4);
-  const TrainOptions options = {
+  const SolverOptions options = {
       .type = Type::kEpsilonSvr, .c = 30, .epsilon = 1, .folds = 2, .max_vectors = 200};
   ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(), options));
   EXPECT_EQ(fit.support_rows.size(), 200);
@@ -112,7 +112,7 @@ TEST_P(SvmLowRankTest, ALimitThatTheRowsCannotReachGivesTheExactMachine) {
 
 TEST_P(SvmLowRankTest, RowsThatDoNotFitTheDevicePassThroughItInBlocks) {
   const Labelled data = Rings(15'000, 2, 7, /*columns=*/8);
-  const TrainOptions options = {.kernel = {.gamma = 0.02}, .tolerance = 1e-5, .max_vectors = 16};
+  const SolverOptions options = {.kernel = {.gamma = 0.02}, .tolerance = 1e-5, .max_vectors = 16};
   Reopen(TrainingDemand(data.rows.Dense(), 2, options).memory_bytes);
   ASSERT_OK_AND_ASSIGN(const Fit whole, Train(context(), data.examples(), options));
   Reopen(460 * kKiB);  // The rows alone take 469 KiB as floats.
@@ -127,7 +127,7 @@ TEST_P(SvmLowRankTest, RowsThatDoNotFitTheDevicePassThroughItInBlocks) {
 
 TEST_P(SvmLowRankTest, RefusesWhatItCannotFitAndObeysALimitOfSteps) {
   const Labelled data = Rings(300, 3, 8);
-  const auto expect_refusal = [&](const TrainOptions& options, const char* message) {
+  const auto expect_refusal = [&](const SolverOptions& options, const char* message) {
     EXPECT_THAT(Train(context(), data.examples(), options),
                 IsError(StatusCode::kInvalidArgument, message));
   };

@@ -23,7 +23,7 @@ std::vector<double> PairCoefficients(const Labelled& data, const Fit& fit, int a
 }
 
 // Returns the pair's objective.
-double ExpectOptimalPair(const Labelled& data, const TrainOptions& options, const Fit& fit, int a,
+double ExpectOptimalPair(const Labelled& data, const SolverOptions& options, const Fit& fit, int a,
                          int b, double rho) {
   const double slack = 1.1 * options.tolerance;
   const std::vector<double> coefficients = PairCoefficients(data, fit, a, b);
@@ -52,7 +52,7 @@ double ExpectOptimalPair(const Labelled& data, const TrainOptions& options, cons
 
 class SvmOptimalityTest : public SvmTest {
  protected:
-  void ExpectOptimal(const Labelled& data, const TrainOptions& options, bool sparse = false) {
+  void ExpectOptimal(const Labelled& data, const SolverOptions& options, bool sparse = false) {
     ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(sparse), options));
     double objective = 0;
     for (int a = 0, pair = 0; a < data.class_count(); ++a) {
@@ -118,7 +118,7 @@ TEST_P(SvmOptimalityTest, ExtremeCosts) {
 TEST_P(SvmOptimalityTest, ExtremeScales) {
   for (const double scale : {1e-30, 1e30}) {
     const Labelled data = RandomExamples(100, {.scale = scale}, 2, 9);
-    const TrainOptions options = {.kernel = {.gamma = 0.2 / scale / scale}};
+    const SolverOptions options = {.kernel = {.gamma = 0.2 / scale / scale}};
     if (context().device().has_float64) {
       ExpectOptimal(data, options);
     } else {

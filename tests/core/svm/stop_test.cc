@@ -94,7 +94,7 @@ TEST_P(SvmStopTest, ABatchIsDividedBetweenChancesToStopAndEndsWithTheSameBits) {
   constexpr int kProblems = 5;
   constexpr int64_t kLimit = 2 * kRows * kRows;
   Load(kRows, 4);
-  const TrainOptions options;
+  const SolverOptions options;
   int64_t most = 0;  // Between two reports.
   const auto solve = [&](double limit) {
     CountingRows rows(*resident_);

@@ -27,7 +27,8 @@ inline absl::StatusOr<std::vector<double>> Decide(kernels::Context& context, con
   const auto keep = [&](int64_t row, std::span<const double> decisions) {
     std::ranges::copy(decisions, all.begin() + row * std::ssize(decisions));
   };
-  RETURN_IF_ERROR(DecideEach(context, machine, vectors, rows, progress, keep));
+  ASSIGN_OR_RETURN(const auto predictor, MakePredictor(machine, vectors, context.pool()));
+  RETURN_IF_ERROR(predictor->Decide(context, rows, progress, keep));
   return all;
 }
 
@@ -40,13 +41,14 @@ inline absl::StatusOr<std::vector<int32_t>> Classify(kernels::Context& context,
   const auto vote = [&](int64_t row, std::span<const double> decisions) {
     classes[row] = Vote(decisions, machine.class_count());
   };
-  RETURN_IF_ERROR(DecideEach(context, machine, vectors, rows, progress, vote));
+  ASSIGN_OR_RETURN(const auto predictor, MakePredictor(machine, vectors, context.pool()));
+  RETURN_IF_ERROR(predictor->Decide(context, rows, progress, vote));
   return classes;
 }
 
 struct Labelled {
   int class_count() const { return std::ranges::max(classes) + 1; }
-  Examples examples(bool sparse = false) const {
+  LabelledRows examples(bool sparse = false) const {
     return {.rows = sparse ? rows.Sparse() : rows.Dense(),
             .classes = classes,
             .class_count = class_count(),
@@ -75,7 +77,7 @@ inline constexpr std::array kTypes = {Type::kCSvc, Type::kNuSvc, Type::kOneClass
 
 class SvmTest : public DeviceTest {
  protected:
-  std::unique_ptr<Solver> SolverFor(const Examples& examples, const TrainOptions& options) {
+  std::unique_ptr<Solver> SolverFor(const LabelledRows& examples, const SolverOptions& options) {
     return MakeSolver(context(),
                       {{{&examples.rows, 1}, examples.rows.rows}, examples.class_count, options});
   }

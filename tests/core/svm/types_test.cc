@@ -30,7 +30,7 @@ class SvmTypesTest : public SvmTest {
  protected:
   // Each row wants its decision value on one side of an edge, or for regression between two. Its
   // coefficient is 0 if that holds, and at its bound if it does not.
-  void ExpectOptimal(const Labelled& data, const TrainOptions& options) {
+  void ExpectOptimal(const Labelled& data, const SolverOptions& options) {
     SCOPED_TRACE(static_cast<int>(options.type));
     ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(), options));
     const Outcome& outcome = fit.outcomes[0];
@@ -107,7 +107,7 @@ TEST_P(SvmTypesTest, TheLargestNu) {
 TEST_P(SvmTypesTest, NuSvcWithAFaintMarginIsRefusedUnlessKept) {
   const Labelled equal = {.rows = TestRows(1, {1, 1, 1, 1}), .classes = {0, 1, 0, 1}};
   for (const Labelled& data : {equal, RandomExamples(200, {}, 2, 8)}) {
-    TrainOptions options = {.type = Type::kNuSvc, .kernel = {KernelKind::kLinear}, .nu = 0.05};
+    SolverOptions options = {.type = Type::kNuSvc, .kernel = {KernelKind::kLinear}, .nu = 0.05};
     EXPECT_THAT(Train(context(), data.examples(), options),
                 IsError(StatusCode::kFailedPrecondition, "raise nu"));
     options.limits.keep_unconverged = true;
@@ -133,7 +133,7 @@ TEST_P(SvmTypesTest, TinyWeightsOnlyScaleTheMachine) {
   Labelled light = data;
   light.weights.assign(data.rows.size(), kWeight);
   for (const Type type : {Type::kNuSvc, Type::kOneClass}) {
-    const TrainOptions options = {.type = type, .kernel = {.gamma = 0.2}};
+    const SolverOptions options = {.type = type, .kernel = {.gamma = 0.2}};
     ASSERT_OK_AND_ASSIGN(const Fit plain, Train(context(), data.examples(), options));
     ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), light.examples(), options));
     ASSERT_OK_AND_ASSIGN(const auto expected, Decisions(plain, data, data.rows));
@@ -177,7 +177,7 @@ TEST_P(SvmTypesTest, APrecomputedKernelGivesTheSameMachine) {
   table.rows = Precomputed(kernel, data.rows, data.rows);
   for (const Type type : kTypes) {
     SCOPED_TRACE(static_cast<int>(type));
-    TrainOptions options = {.type = type, .kernel = kernel, .tolerance = 1e-6};
+    SolverOptions options = {.type = type, .kernel = kernel, .tolerance = 1e-6};
     ASSERT_OK_AND_ASSIGN(const Fit plain, Train(context(), data.examples(), options));
     ASSERT_OK_AND_ASSIGN(const auto expected, Decisions(plain, data, fresh));
 

@@ -39,7 +39,7 @@ std::shared_ptr<const io::Source> Blobs() {
 
 Options SmallGrid() {
   Options options = {.c = {0.25, 1, 8}, .gamma = {0.01}};
-  options.train.tolerance = 1e-6;
+  options.train.machine.tolerance = 1e-6;
   return options;
 }
 
@@ -161,7 +161,7 @@ TEST(Tune, WidensTheGridWhereTheBestIsOnItsEdge) {
 TEST(Tune, TrainsALinearModelIfOneWins) {
   TestRuntime runtime;
   Options options = {.remedies = {{}}, .folds = 2};
-  options.train.max_vectors = 4;  // This is too few for any RBF candidate.
+  options.train.machine.max_vectors = 4;  // This is too few for any RBF candidate.
   ASSERT_OK_AND_ASSIGN(const Result result, Tune(*Plane(400, 10, 0), options, runtime));
   EXPECT_TRUE(result.ranking.front().candidate.linear);
   EXPECT_EQ(result.trained.model.machine.kernel.kind, svm::KernelKind::kLinear);
