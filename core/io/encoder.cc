@@ -83,7 +83,7 @@ void AppendInHalves(std::shared_ptr<arrow::Table> rows,
 
 }  // namespace
 
-absl::StatusOr<Piece> Encoder::CopyRecords(std::span<const Record> /*records*/,
+absl::StatusOr<Piece> Encoder::CopyRecords(const Records& /*records*/,
                                            const arrow::RecordBatch* /*extra*/) const {
   return absl::InternalError("this format has no records to copy");
 }

@@ -45,7 +45,7 @@ class Encoder {
   // Whether the records of the sink's source can be copied.
   virtual bool copies_records() const { return false; }
   // Then this makes a piece of them. `extra` has their further columns, if there are any.
-  virtual absl::StatusOr<Piece> CopyRecords(std::span<const Record> records,
+  virtual absl::StatusOr<Piece> CopyRecords(const Records& records,
                                             const arrow::RecordBatch* extra) const;
 };
 

@@ -215,7 +215,7 @@ class BlockSink final : public Sink {
       std::ranges::transform(kept, records.begin(),
                              [&](int64_t i) { return batch.records->rows[i]; });
       ASSIGN_OR_RETURN(extra, TakeRows(extra, kept));
-      return encoder_->CopyRecords(records, extra.get());
+      return encoder_->CopyRecords({batch.records->text, std::move(records)}, extra.get());
     }
     BatchPointer rows = batch.data;
     for (int i = 0; extra && i < extra->num_columns(); ++i) {

@@ -14,6 +14,7 @@
 #include "arrow/buffer.h"
 #include "arrow/io/memory.h"
 #include "arrow/table.h"
+#include "arrow/type_traits.h"
 #include "arrow/util/byte_size.h"
 #include "parquet/arrow/schema.h"
 #include "parquet/arrow/writer.h"
@@ -58,6 +59,12 @@ absl::StatusOr<std::shared_ptr<parquet::WriterProperties>> MakeProperties(
     }
   }
   return builder.build();
+}
+
+// Such a column is written alike wherever its buffer starts, so it needs no copy.
+bool IsOneRunOfNumbers(const arrow::ChunkedArray& column) {
+  return column.num_chunks() == 1 && column.null_count() == 0 &&
+         arrow::is_numeric(column.type()->id());
 }
 
 void CopyChunk(const parquet::ColumnChunkMetaData& chunk, int64_t shift,
@@ -148,7 +155,8 @@ class ParquetEncoder final : public Encoder {
       RETURN_IF_ERROR(FromArrow(writer->NewRowGroup()));
       // Joined one at a time, so that a block is never held twice.
       for (const auto& pieces : rows.columns()) {
-        ASSIGN_OR_RETURN(const auto column, Join(*pieces));
+        ASSIGN_OR_RETURN(const auto column,
+                         IsOneRunOfNumbers(*pieces) ? pieces->chunk(0) : Join(*pieces));
         RETURN_IF_ERROR(FromArrow(writer->WriteColumnChunk(*column)));
       }
     }

@@ -74,10 +74,14 @@ absl::StatusOr<CellWriter> CellWriter::Create(const std::shared_ptr<arrow::Array
       1, writer.array_->offset() * std::max(writer.array_->type()->byte_width(), 0));
   const bool must_quote = style.decimal == text.syntax.delimiter;
   writer.number_quote_ = must_quote && style.quote == '\0' ? text.syntax.quote : style.quote;
+  writer.has_nulls_ = writer.array_->null_count() > 0;
+  writer.has_bare_floats_ = arrow::is_floating(writer.type_) && !style.padded &&
+                            style.decimal == '.' && style.amounts.is_plain() &&
+                            writer.number_quote_ == '\0';
   return writer;
 }
 
-bool CellWriter::IsMissing(int64_t row) const { return array_->IsNull(row); }
+bool CellWriter::IsMissing(int64_t row) const { return has_nulls_ && array_->IsNull(row); }
 
 void CellWriter::Append(int64_t row, std::string& out) const {
   if (style_->padded) out += ' ';

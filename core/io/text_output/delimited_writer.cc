@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <span>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -40,6 +41,25 @@ void QuoteOneCell(const Syntax& syntax, size_t start, std::string& text) {
   const size_t first = bare->text.data() - text.data();
   text.insert(first + bare->text.size(), 1, syntax.quote);
   text.insert(first, 1, syntax.quote);
+}
+
+// Appends the cells of `row` and their delimiters, for as long as they are bare fractions or until
+// a few have been written, and returns how many. One append costs as much as spelling a cell.
+int AppendFractions(std::span<const Column> columns, int64_t row, char delimiter,
+                    std::string& out) {
+  constexpr int kMostCells = 32;
+  char text[kMostCells * kFractionBytes];
+  char* end = text;
+  int count = 0;
+  for (; count < std::min<int>(columns.size(), kMostCells); ++count) {
+    const auto* cells = std::get_if<CellWriter>(&columns[count]);
+    char* const cell_end = cells ? cells->WriteIfFraction(row, end) : nullptr;
+    if (cell_end == nullptr) break;
+    *cell_end = delimiter;
+    end = cell_end + 1;
+  }
+  if (count > 0) out.append(text, end - text);
+  return count;
 }
 
 // CSV, ARFF and KEEL.
@@ -95,6 +115,11 @@ class DelimitedWriter final : public LineWriter {
     for (int64_t row = 0; row < rows.num_rows(); ++row) {
       const size_t start = out.size();
       for (int i = 0; i < std::ssize(columns); ++i) {
+        // The last of the source's columns is left to the code below, which adds the empty cells.
+        if (i + 1 < own_columns_) {
+          i += AppendFractions(std::span(columns).subspan(i, own_columns_ - 1 - i), row, delimiter,
+                               out);
+        }
         if (const auto* cells = std::get_if<CellWriter>(&columns[i])) {
           cells->Append(row, out);
           out += delimiter;

@@ -1,7 +1,10 @@
 #include "core/io/text_output/text_encoder.h"
 
+#include <algorithm>
+#include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "arrow/array/array_binary.h"
 #include "arrow/buffer.h"
@@ -56,6 +59,34 @@ TextStyle MakeStyle(const SinkOptions& options, bool continues) {
   return style;
 }
 
+// `ends` has where the first line starts in `text`, and where each ends.
+Piece PieceOfLines(std::vector<int32_t> ends, std::shared_ptr<arrow::Buffer> text) {
+  static const auto schema = arrow::schema({arrow::field("line", arrow::binary())});
+  const int64_t rows = std::ssize(ends) - 1;
+  const auto lines = std::make_shared<arrow::BinaryArray>(
+      rows, arrow::Buffer::FromVector(std::move(ends)), std::move(text));
+  return Piece{arrow::RecordBatch::Make(schema, rows, {lines}), /*is_copy=*/true};
+}
+
+const char* EndOf(const Record& record) { return record.ending().data() + record.ending_bytes; }
+
+// Whether there are records, nothing lies between them, and the last has its line ending.
+bool AreOneRun(std::span<const Record> records) {
+  const auto are_apart = [](const Record& a, const Record& b) { return EndOf(a) != b.text.data(); };
+  return !records.empty() && records.back().ending_bytes > 0 &&
+         std::ranges::adjacent_find(records, are_apart) == records.end();
+}
+
+// The piece of one run of records, which shares their text.
+Piece Lend(const Records& records) {
+  const char* const text = records.text->data_as<char>();
+  std::vector<int32_t> ends;
+  ends.reserve(records.rows.size() + 1);
+  ends.push_back(records.rows.front().text.data() - text);
+  for (const Record& record : records.rows) ends.push_back(EndOf(record) - text);
+  return PieceOfLines(std::move(ends), records.text);
+}
+
 class TextEncoder final : public Encoder {
  public:
   explicit TextEncoder(const SinkOptions& options)
@@ -89,8 +120,10 @@ class TextEncoder final : public Encoder {
   bool copies_records() const override { return continues_; }
 
   // The piece has one binary column of whole lines.
-  absl::StatusOr<Piece> CopyRecords(std::span<const Record> records,
+  absl::StatusOr<Piece> CopyRecords(const Records& given,
                                     const arrow::RecordBatch* extra) const override {
+    const std::vector<Record>& records = given.rows;
+    if (!extra && AreOneRun(records)) return Lend(given);
     LineWriter::Extender extend;
     if (extra) {
       ASSIGN_OR_RETURN(extend, lines_->MakeExtender(*extra));
@@ -106,11 +139,7 @@ class TextEncoder final : public Encoder {
       text += record.ending_bytes > 0 ? record.ending() : style_.line_ending;
       ends.push_back(text.size());
     }
-    static const auto schema = arrow::schema({arrow::field("line", arrow::binary())});
-    const auto lines = std::make_shared<arrow::BinaryArray>(
-        records.size(), arrow::Buffer::FromVector(std::move(ends)),
-        arrow::Buffer::FromString(std::move(text)));
-    return Piece{arrow::RecordBatch::Make(schema, records.size(), {lines}), /*is_copy=*/true};
+    return PieceOfLines(std::move(ends), arrow::Buffer::FromString(std::move(text)));
   }
 
  private:
