@@ -12,7 +12,8 @@
 namespace ballast {
 namespace {
 
-constexpr int64_t kLeastBytes = 32 * kMiB;
+// The disk is idle until this much has been written.
+constexpr int64_t kLeastBytes = 8 * kMiB;
 // Discarding a file waits for this much.
 constexpr int64_t kMostBytes = 256 * kMiB;
 

@@ -7,6 +7,7 @@
 #include "arrow/compute/api_vector.h"
 #include "arrow/datum.h"
 #include "arrow/record_batch.h"
+#include "arrow/type_traits.h"
 #include "arrow/util/byte_size.h"
 
 #include "base/arithmetic.h"
@@ -16,6 +17,19 @@
 #include "core/io/source.h"
 
 namespace ballast::table {
+namespace {
+
+// A slice counts for its own share of the buffers, where Arrow can tell it.
+int64_t BufferBytes(const arrow::ArrayData& column) {
+  // Arrow builds several arrays to answer, which takes longer than parsing a short column.
+  if (arrow::is_numeric(column.type->id()) && !column.buffers[0]) {
+    return column.length * column.type->byte_width();
+  }
+  const arrow::Result<int64_t> share = arrow::util::ReferencedBufferSize(column);
+  return share.ok() ? *share : arrow::util::TotalBufferSize(column);
+}
+
+}  // namespace
 
 absl::StatusOr<Block> Block::Take(std::span<const int32_t> positions) const {
   if (std::ssize(positions) == size()) return *this;
@@ -34,10 +48,9 @@ int64_t Block::size() const { return batch->num_rows(); }
 int64_t Block::bytes() const {
   // Arrow's objects and padding for each column outweigh the cells of a few wide rows.
   constexpr int64_t kBytesPerColumn = 320;
-  // A slice counts for its own share of the buffers, where Arrow can tell it.
-  const arrow::Result<int64_t> share = arrow::util::ReferencedBufferSize(*batch);
-  return (share.ok() ? *share : arrow::util::TotalBufferSize(*batch)) +
-         batch->num_columns() * kBytesPerColumn + offsets.size() * sizeof(int32_t);
+  int64_t bytes = batch->num_columns() * kBytesPerColumn + offsets.size() * sizeof(int32_t);
+  for (const auto& column : batch->column_data()) bytes += BufferBytes(*column);
+  return bytes;
 }
 
 std::string Block::Locate(int64_t i, int column) const {

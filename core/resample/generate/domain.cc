@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <string>
 
@@ -41,16 +42,22 @@ using ValueCounts = std::span<const ValueCount>;
 class Smallest {
  public:
   void Add(double value, int64_t count) {
-    if (tallies_.size() > kMostLevels && value > tallies_.back().value) return;
-    auto place = std::ranges::lower_bound(tallies_, value, {}, &ValueCount::value);
-    if (place == tallies_.end() || place->value != value) place = tallies_.insert(place, {value});
-    place->count += count;
-    if (tallies_.size() > kMostLevels + 1) tallies_.pop_back();
+    if (!(value > bound_)) Insert(value, count);
   }
   ValueCounts value_counts() const { return tallies_; }
 
  private:
+  // Few values get this far, so it is kept out of the caller's loop.
+  [[gnu::noinline]] void Insert(double value, int64_t count) {
+    auto place = std::ranges::lower_bound(tallies_, value, {}, &ValueCount::value);
+    if (place == tallies_.end() || place->value != value) place = tallies_.insert(place, {value});
+    place->count += count;
+    if (tallies_.size() > kMostLevels + 1) tallies_.pop_back();
+    if (tallies_.size() > kMostLevels) bound_ = tallies_.back().value;
+  }
+
   std::vector<ValueCount> tallies_;
+  double bound_ = std::numeric_limits<double>::infinity();  // No larger value is among them.
 };
 
 bool IsWhole(double value) { return value == std::trunc(value); }

@@ -113,6 +113,7 @@ std::vector<int64_t> TextBytes(const table::Rows& parents, std::span<const Colum
 
 void Generator::MeasureText(const table::Rows& parents, std::span<const ColumnRule> rules) {
   const std::vector<int64_t> bytes = TextBytes(parents, rules);
+  if (std::ranges::all_of(bytes, [](int64_t each) { return each == 0; })) return;
   const auto measure = [&](std::span<const int64_t> bases, int64_t rows) {
     double mean = 0;
     for (const int64_t base : bases) {
