@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,6 +15,7 @@
 #include "base/pipeline.h"
 #include "base/status_macros.h"
 #include "base/thread_pool.h"
+#include "core/io/columns/tally.h"
 #include "core/io/files/input.h"
 #include "core/io/format.h"
 #include "core/io/source.h"
@@ -42,6 +44,8 @@ struct TableInfo {
   std::vector<int64_t> part_rows;
   // The cells of all rows, with each element of a vector or a list counted as one.
   int64_t values = 0;
+  // By column, for the few that have one.
+  std::map<int, Tally> tallies;
   // The sum of Input::held_bytes.
   int64_t held_bytes = 0;
   // Set if each row is wholly a record of text.

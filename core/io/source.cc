@@ -254,6 +254,7 @@ std::shared_ptr<const Source> Source::With(std::map<int, Rewrite> rewrites,
   copy->rewrites_ = std::move(rewrites);
   copy->info_ = std::make_shared<TableInfo>(*info_);
   copy->info_->schema = arrow::schema(std::move(fields), schema()->metadata());
+  for (const auto& [column, rewrite] : copy->rewrites_) copy->info_->tallies.erase(column);
   return copy;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -14,6 +15,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/io/columns/tally.h"
 #include "core/io/source.h"
 #include "core/table/messages.h"
 #include "core/table/numbers.h"
@@ -31,11 +33,16 @@ constexpr double kGreatGrowth = 10;
 
 // The labels of one batch.
 struct BatchLabels {
-  static absl::StatusOr<BatchLabels> Of(const std::shared_ptr<arrow::Array>& labels) {
+  // Each label stands for one row, unless `rows` says for how many.
+  static absl::StatusOr<BatchLabels> Of(const std::shared_ptr<arrow::Array>& labels,
+                                        std::span<const int64_t> rows = {}) {
     ASSIGN_OR_RETURN(Cells cells, Cells::Of(labels));
     BatchLabels batch_labels = {.counts = std::vector<int64_t>(cells.values.size())};
-    for (const int32_t code : cells.codes)
-      ++(code == kMissing ? batch_labels.missing : batch_labels.counts[code]);
+    for (size_t i = 0; i < cells.codes.size(); ++i) {
+      const int32_t code = cells.codes[i];
+      (code == kMissing ? batch_labels.missing : batch_labels.counts[code]) +=
+          rows.empty() ? 1 : rows[i];
+    }
     batch_labels.names = std::move(cells.values);
     return batch_labels;
   }
@@ -142,7 +149,13 @@ absl::StatusOr<Classes> CountClasses(const io::Source& source, int label,
     return
         [&, batch_labels = std::move(batch_labels)] { return Add(batch_labels, schema, classes); };
   };
-  RETURN_IF_ERROR(source.Map({.columns = std::vector{label}, .progress = progress}, count));
+  if (const io::Tally* tally = io::FindTally(source, label)) {
+    ASSIGN_OR_RETURN(const BatchLabels all, BatchLabels::Of(tally->cells, tally->counts));
+    RETURN_IF_ERROR(Add(all, schema, classes));
+    RETURN_IF_ERROR(progress.Report(1));
+  } else {
+    RETURN_IF_ERROR(source.Map({.columns = std::vector{label}, .progress = progress}, count));
+  }
   RETURN_IF_ERROR(CheckDiscrete(classes, schema, source.rows()));
   return classes;
 }

@@ -84,14 +84,16 @@ bool SplitByMasks(std::string_view record, const Syntax& syntax, std::vector<Cel
   const auto add = [&](const char* end) __attribute__((always_inline)) {
     if (count == room) cells.resize(++room);
     Cell& cell = cells[count++];
-    std::string_view text(start, end);
+    const std::string_view text(start, end);
     start = end + 1;
     if (text.empty() || (text.front() > ' ' && text.back() > ' ' && text.front() != quote)) {
       cell = {.text = text};
     } else if (text.front() == quote && quote != '\0') {
       cell = {.text = {text.data() + 1, text.size() - 2}, .quote = quote};
     } else {
-      TakeCell(text, syntax, cell);
+      // A copy, so that `text` can stay in registers. From memory, it would stall every cell.
+      std::string_view rest(text.data(), end);
+      TakeCell(rest, syntax, cell);
     }
   };
   // Each says of the last byte of the span before: it is within quotes, ends a cell, closes a

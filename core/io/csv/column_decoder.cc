@@ -14,6 +14,7 @@
 #include "core/io/columns/column_tags.h"
 #include "core/io/source.h"
 #include "core/io/text/amounts.h"
+#include "core/io/text/long_decimal.h"
 #include "core/io/text/short_decimal.h"
 
 namespace ballast::io {
@@ -77,9 +78,19 @@ class NumberDecoder final : public ColumnDecoder {
 
   bool AppendLong(const Cell& cell) {
     T value = 0;
-    if (!is_plain_ || !ParseAll(cell.text, value) || std::isnan(value)) return AppendOther(cell);
+    if (!is_plain_ || !ReadLong(cell.text, value) || std::isnan(value)) return AppendOther(cell);
     values_.push_back(value);
     return true;
+  }
+
+  static bool ReadLong(std::string_view text, T& value) {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (const std::optional<double> number = LongDecimal::Read(text)) {
+        value = *number;
+        return true;
+      }
+    }
+    return ParseAll<T>(text, value);
   }
 
   bool AppendOther(const Cell& cell) {

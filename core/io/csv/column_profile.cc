@@ -11,6 +11,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/io/text/long_decimal.h"
 #include "core/io/text/short_decimal.h"
 
 namespace ballast::io {
@@ -100,14 +101,25 @@ void ColumnProfile::Reading::Merge(const Reading& later, const Place& place) {
   return true;
 }
 
+// The same for a fraction that is too long for that.
+[[gnu::always_inline]] inline bool ColumnProfile::AddLongFraction(std::string_view text) {
+  const int decimals = DecimalsOfLongFraction(text);
+  if (decimals == 0 || !has_decimal_points()) return false;
+  point_.amounts.AddPlain(decimals);
+  few_spellings_.GiveUp();
+  ++numbers_;
+  return true;
+}
+
 void ColumnProfile::Add(CellColumn cells, std::span<const Record> rows, Declared declared,
                         const MissingMarks& marks) {
   const bool may_be_number = declared != Declared::kText && declared != Declared::kDate;
   const bool expects_numbers = may_be_number && texts_ <= numbers_ && !marks.is_stated();
   for (size_t row = 0; row < cells.size(); ++row) {
     const Cell& cell = cells[row];
-    const bool is_short_number = expects_numbers && AddShortNumber(cell.text);
-    if (!is_short_number && !AddOther(cell, rows[row].line, may_be_number, marks)) continue;
+    const bool is_usual =
+        expects_numbers && (AddShortNumber(cell.text) || AddLongFraction(cell.text));
+    if (!is_usual && !AddOther(cell, rows[row].line, may_be_number, marks)) continue;
     if (quote_ == '\0') quote_ = cell.quote;
     has_bare_values_ |= cell.quote == '\0';
     all_padded_ &= cell.padded;

@@ -128,6 +128,7 @@ class ColumnProfile {
   };
 
   bool AddShortNumber(std::string_view text);
+  bool AddLongFraction(std::string_view text);
   bool AddOther(const Cell& cell, int32_t line, bool may_be_number, const MissingMarks& marks);
   bool AddNumber(std::string_view text, int32_t line, const MissingMarks& marks);
   void AddText(std::string_view text, int32_t line);

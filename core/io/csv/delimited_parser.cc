@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -18,6 +19,8 @@
 #include "core/io/arff/arff_header.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columns/column_tags.h"
+#include "core/io/columns/label_names.h"
+#include "core/io/csv/cell_counter.h"
 #include "core/io/csv/column_decoder.h"
 #include "core/io/csv/column_profile.h"
 #include "core/io/csv/dialect.h"
@@ -109,6 +112,16 @@ bool SwallowsRows(const Cell& cell, int64_t column, const Layout& layout) {
          std::ranges::count(cell.text, layout.syntax.delimiter) == breaks * per_row;
 }
 
+// The columns that are likely to be the label. Those after the first `named` are seldom filled.
+std::vector<int> LikelyLabels(const std::vector<ColumnLayout>& columns, size_t named) {
+  const size_t last = (named > 0 ? named : columns.size()) - 1;
+  std::vector<int> likely;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (i == 0 || i == last || NamesALabel(columns[i].name)) likely.push_back(i);
+  }
+  return likely;
+}
+
 // How many cells rows are written with.
 struct Widths {
   void Add(size_t cells, int32_t line) {
@@ -144,6 +157,8 @@ class DelimitedParser final : public TextParser {
       if (!layout_.columns[i].name.empty()) named_columns_ = i + 1;
     }
     CompleteNames(layout_.columns);
+    counted_ = LikelyLabels(layout_.columns, named_columns_);
+    counters_.resize(counted_.size());
     if (options.expected) expected_.emplace(*options.expected, layout_);
   }
 
@@ -183,6 +198,7 @@ class DelimitedParser final : public TextParser {
 
   Merge Survey(std::span<const Record> rows) override {
     std::vector<ColumnProfile> profiles(layout_.columns.size());
+    std::vector<CellCounter> counters(counted_.size());
     Widths widths;
     std::optional<int32_t> stray;
     bool has_long_cells = false;
@@ -208,15 +224,19 @@ class DelimitedParser final : public TextParser {
       for (size_t i = 0; i < profiles.size(); ++i) {
         profiles[i].Add({cells, i}, some, layout_.columns[i].declared, marks_);
       }
+      for (size_t i = 0; i < counters.size(); ++i) {
+        for (const Cell* row : cells) counters[i].Add(row[counted_[i]]);
+      }
     }
-    return
-        [this, profiles = std::move(profiles), widths, stray, has_long_cells](const Place& place) {
-          for (size_t i = 0; i < profiles.size(); ++i) profiles_[i].Merge(profiles[i], place);
-          widths_.Merge(widths, place);
-          if (stray && stray_quote_.empty()) stray_quote_ = place.PartAndLine(*stray);
-          has_long_cells_ |= has_long_cells;
-          return absl::OkStatus();
-        };
+    return [this, profiles = std::move(profiles), counters = std::move(counters), widths, stray,
+            has_long_cells](const Place& place) {
+      for (size_t i = 0; i < profiles.size(); ++i) profiles_[i].Merge(profiles[i], place);
+      for (size_t i = 0; i < counters.size(); ++i) counters_[i].Merge(counters[i]);
+      widths_.Merge(widths, place);
+      if (stray && stray_quote_.empty()) stray_quote_ = place.PartAndLine(*stray);
+      has_long_cells_ |= has_long_cells;
+      return absl::OkStatus();
+    };
   }
 
   absl::Status Resolve(TableInfo& info, TextStyle& style) override {
@@ -269,6 +289,7 @@ class DelimitedParser final : public TextParser {
     info.schema = arrow::schema(std::move(fields));
     info.label_column = layout_.label_column;
     info.values = width * rows;
+    info.tallies = Tallies(rows);
     style.preamble = layout_.preamble;
     style.names_end = layout_.names_end;
     style.units_row = layout_.units_row;
@@ -281,6 +302,7 @@ class DelimitedParser final : public TextParser {
     // Added attributes must follow the others directly.
     if (syntax().weka) style.is_uneven |= std::exchange(style.trailing_cells, 0) > 0;
     profiles_ = {};
+    counters_ = {};
     return absl::OkStatus();
   }
 
@@ -311,6 +333,21 @@ class DelimitedParser final : public TextParser {
   }
 
  private:
+  std::map<int, Tally> Tallies(int64_t rows) const {
+    std::map<int, Tally> tallies;
+    for (size_t i = 0; i < counted_.size() && counted_[i] < std::ssize(rules_); ++i) {
+      const auto decode = [&](std::span<const Cell> cells) -> std::shared_ptr<arrow::Array> {
+        std::vector<const Cell*> starts;
+        for (const Cell& cell : cells) starts.push_back(&cell);
+        const auto decoder =
+            ColumnDecoder::Create({rules_[counted_[i]], syntax(), marks_}, cells.size());
+        return decoder->Append({starts}) ? decoder->Finish() : nullptr;
+      };
+      if (auto tally = counters_[i].Finish(rows, decode)) tallies[counted_[i]] = *std::move(tally);
+    }
+    return tallies;
+  }
+
   // Where other cells span lines too, one that has a row's delimiters has them by chance.
   absl::Status CheckQuotes() const {
     if (stray_quote_.empty() || has_long_cells_ || options_.quote || syntax().weka ||
@@ -376,8 +413,10 @@ class DelimitedParser final : public TextParser {
   const MissingMarks marks_;
   std::optional<ExpectedColumns> expected_;
   size_t named_columns_ = 0;  // Up to the last that the file names.
+  std::vector<int> counted_;  // The columns whose cells are counted, ascending.
   Widths widths_;
   // Until the table is settled.
+  std::vector<CellCounter> counters_;  // One for each of those.
   std::vector<ColumnProfile> profiles_;
   std::string stray_quote_;      // Where the first row of several lines is.
   bool has_long_cells_ = false;  // Whether some such row does not look like swallowed rows.

@@ -137,8 +137,8 @@ class RunFile final : public PositionedFile {
 }  // namespace
 
 std::shared_ptr<arrow::io::InputStream> ReadAhead(std::shared_ptr<arrow::io::RandomAccessFile> file,
-                                                  int64_t size) {
-  return std::make_shared<RangeStream>(std::move(file), 0, size);
+                                                  int64_t size, int64_t start) {
+  return std::make_shared<RangeStream>(std::move(file), start, size);
 }
 
 std::shared_ptr<arrow::io::RandomAccessFile> ReadRunsAhead(

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columns/vectors.h"
+#include "core/io/csv/cell_counter.h"
 #include "core/io/limits.h"
 #include "core/io/text/numbers.h"
 
@@ -127,22 +128,37 @@ struct Row {
   std::vector<double> values;
 };
 
+std::shared_ptr<arrow::Array> LabelArray(std::vector<double> labels) {
+  const int64_t rows = std::ssize(labels);
+  return std::make_shared<arrow::DoubleArray>(rows, arrow::Buffer::FromVector(std::move(labels)));
+}
+
+// The cells are labels that Row has accepted.
+std::shared_ptr<arrow::Array> DecodeLabels(std::span<const Cell> cells) {
+  std::vector<double> labels;
+  for (const Cell& cell : cells) labels.push_back(*ParseFinite(cell.text));
+  return LabelArray(std::move(labels));
+}
+
 struct LineStatistics {
   void Add(const Row& row) {
     if (!row.indices.empty()) size = std::max(size, row.indices.back() + 1);
     values += 1 + row.values.size();
     labels.AddIfSmallWhole(row.label, row.label_text);
+    label_cells.Add({.text = row.label_text});
   }
 
   void Merge(const LineStatistics& later) {
     size = std::max(size, later.size);
     values += later.values;
     labels.Merge(later.labels);
+    label_cells.Merge(later.label_cells);
   }
 
   int32_t size = 0;
   int64_t values = 0;
   Spellings labels;
+  CellCounter label_cells;
 };
 
 class LibsvmParser final : public TextParser {
@@ -180,6 +196,10 @@ class LibsvmParser final : public TextParser {
         {arrow::field("label", arrow::float64()), arrow::field("features", VectorType())});
     info.label_column = kLabelColumn;
     info.values = statistics_.values;
+    const int64_t rows = std::reduce(info.part_rows.begin(), info.part_rows.end());
+    if (std::optional<Tally> tally = statistics_.label_cells.Finish(rows, DecodeLabels)) {
+      info.tallies[kLabelColumn] = *std::move(tally);
+    }
     style.columns = {{.marks_whole = false, .spellings = statistics_.labels}, {}};
     return absl::OkStatus();
   }
@@ -200,8 +220,7 @@ class LibsvmParser final : public TextParser {
       features.Append({true, statistics_.size, row.indices, row.values});
     }
     arrow::ArrayVector both(2);
-    both[0] = std::make_shared<arrow::DoubleArray>(rows.size(),
-                                                   arrow::Buffer::FromVector(std::move(labels)));
+    both[0] = LabelArray(std::move(labels));
     ASSIGN_OR_RETURN(both[1], features.Finish());
     arrow::ArrayVector arrays;
     for (const int column : columns) arrays.push_back(both[column]);

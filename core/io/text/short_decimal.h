@@ -27,14 +27,11 @@ struct ShortDecimal {
     if (whole == 0 || others != points || (points & (points - 1)) != 0) return std::nullopt;
     const bool has_leading_zero = whole * static_cast<int>(static_cast<char>(word) == '0') > 1;
 
-    // Closes the point's gap, and then adds up neighbouring digits, pairs and fours.
+    // Closes the point's gap.
     const int count = size - (points != 0 ? 1 : 0);
     const uint64_t whole_bytes = ~uint64_t{0} >> 8 * (kWordBytes - whole);
     word = (word & whole_bytes) | (word >> 8 & ~whole_bytes);
-    word = word << 8 * (kWordBytes - count) & 0x0f * kEachByte;
-    word = (10 * word + (word >> 8)) & 0x00ff00ff00ff00ff;
-    word = (100 * word + (word >> 16)) & 0x0000ffff0000ffff;
-    const auto digits = static_cast<int32_t>(10'000 * word + (word >> 32));
+    const int32_t digits = JoinDigits(word << 8 * (kWordBytes - count));
     return ShortDecimal{spelling, digits, count - whole, minus, points != 0, has_leading_zero};
   }
 

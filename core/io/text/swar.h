@@ -54,6 +54,15 @@ inline uint64_t BytesOutside(const char* at, int size, char first, int count) {
   return size < kWordBytes ? last >> (kWordBytes - size) : bits | last << (size - kWordBytes);
 }
 
+// The number that eight digits spell, of which only the low four bits count. It adds up
+// neighbouring digits, pairs and fours.
+inline int32_t JoinDigits(uint64_t word) {
+  word &= 0x0f * kEachByte;
+  word = (10 * word + (word >> 8)) & 0x00ff00ff00ff00ff;
+  word = (100 * word + (word >> 16)) & 0x0000ffff0000ffff;
+  return static_cast<int32_t>(10'000 * word + (word >> 32));
+}
+
 inline constexpr int kLaneBytes = 2 * kWordBytes;
 
 // Bit i is set if byte i of the up to 64 at `at` is `c`. At least a lane's bytes must end where

@@ -19,6 +19,7 @@
 #include "core/io/columnar/plain_types.h"
 #include "core/io/csv/sample.h"
 #include "core/io/file_format.h"
+#include "core/io/files/read_ahead.h"
 #include "core/io/limits.h"
 #include "core/io/text/chunker.h"
 #include "core/io/text/encoding.h"
@@ -36,6 +37,27 @@ constexpr int64_t kHeadLines = 64;
 constexpr int64_t kDecodedPerByte = 8;
 // For progress through compressed text, whose length is unknown.
 constexpr double kTypicalCompressionRatio = 4;
+// A file of fewer chunks than this is surveyed as a stream, alongside the parts that follow it.
+constexpr int64_t kLeastChunksInPlace = 8;
+
+absl::StatusOr<BufferPointer> ReadExactly(arrow::io::RandomAccessFile& file, int64_t position,
+                                          int64_t bytes) {
+  ASSIGN_OR_RETURN(BufferPointer text, FromArrow(file.ReadAt(position, bytes)));
+  if (text->size() != bytes) return ChangedError();
+  return text;
+}
+
+// The length of the whole lines among the `bytes` at `position`, of which it reads only the end.
+absl::StatusOr<int64_t> WholeLineBytes(arrow::io::RandomAccessFile& file, int64_t position,
+                                       int64_t bytes, bool cr_ends_line) {
+  for (int64_t tail = 4 * kKiB;; tail *= 4) {
+    const int64_t skipped = std::max<int64_t>(bytes - tail, 0);
+    ASSIGN_OR_RETURN(const BufferPointer text,
+                     ReadExactly(file, position + skipped, bytes - skipped));
+    const int64_t whole = WholeRecordBytes(std::string_view(*text), {.cr_ends_line = cr_ends_line});
+    if (whole > 0 || skipped == 0) return skipped + whole;
+  }
+}
 
 // The first line of `text` that is not UTF-8, if there is one.
 std::optional<Record> FindInvalidLine(std::string_view text, bool cr_ends_line) {
@@ -145,12 +167,15 @@ class TextReader final : public Reader {
     int64_t lines = 0;  // So far.
     // Where a blank line is a row of one missing cell, those at the end still are none.
     int64_t last_blank_rows = 0;
+    // Whether SurveyInPlace has cut a record in two.
+    bool has_bad_cut = false;
   };
 
   struct Split {
     std::vector<Record> rows;
     int32_t lines = 0;
     int32_t records = 0;
+    bool ends_in_line_ending = false;  // One that is outside quotes.
   };
 
   absl::StatusOr<TextStream> OpenPart(int part) const {
@@ -168,6 +193,7 @@ class TextReader final : public Reader {
     RecordSplitter splitter(text, syntax);
     for (; const std::optional<Record> record = splitter.Next(); ++split.records) {
       if (parser_->IsRow(record->text)) split.rows.push_back(*record);
+      split.ends_in_line_ending = record->ending_bytes > 0;
     }
     split.lines = splitter.lines();
     return split;
@@ -199,11 +225,18 @@ class TextReader final : public Reader {
     ASSIGN_OR_RETURN(const TextStream stream, OpenPart(part));
     Chunker chunker(stream.text);
     ASSIGN_OR_RETURN(int64_t offset, StartPart(part, stream, chunker));
+    const int64_t chunk_bytes =
+        std::min(parser_->batch_bytes(), input.block_limit() / kDecodedPerByte);
+    if (stream.file_offset && !input.is_object() &&
+        input.bytes() >= kLeastChunksInPlace * chunk_bytes) {
+      ASSIGN_OR_RETURN(const auto file, input.OpenFile());
+      ASSIGN_OR_RETURN(offset, SurveyInPlace(part, file, offset, chunk_bytes, progress, pipeline));
+      chunker = Chunker(ReadAhead(file, input.bytes(), *stream.file_offset + offset));
+    }
     const double length =
         input.bytes() * (input.compression() == Compression::kNone ? 1 : kTypicalCompressionRatio);
     while (true) {
-      const absl::StatusOr<BufferPointer> text = chunker.Next(
-          std::min(parser_->batch_bytes(), input.block_limit() / kDecodedPerByte), style_.syntax);
+      const absl::StatusOr<BufferPointer> text = chunker.Next(chunk_bytes, style_.syntax);
       if (absl::IsOutOfRange(text.status())) {
         RETURN_IF_ERROR(pipeline.Finish());
         return Within(Place{.first_line = parts_[part].lines + 1}.Line(0), text.status());
@@ -211,13 +244,49 @@ class TextReader final : public Reader {
       if (!text.ok() || (*text)->size() == 0) return text.status();
       const Progress share = progress.Part(0, std::min(offset / length, 1.0));
       RETURN_IF_ERROR(pipeline.Add([this, part, offset, share, text = *text] {
-        return SurveyChunk(part, offset, std::string_view(*text), share);
+        const std::string_view view(*text);
+        return SurveyChunk(part, offset, view, SplitRows(view, /*may_span_lines=*/true), share);
       }));
       offset += (*text)->size();
     }
   }
 
-  Pipeline::Step SurveyChunk(int part, int64_t offset, std::string_view text,
+  // Surveys a plain file from `start` on, and returns the offset of the text that is left. Each
+  // task reads its own chunk, so no one thread passes over all the text. That takes a guess, which
+  // is that the last line ending within a chunk's size ends a record. The first wrong one stops
+  // this.
+  absl::StatusOr<int64_t> SurveyInPlace(int part,
+                                        const std::shared_ptr<arrow::io::RandomAccessFile>& file,
+                                        int64_t start, int64_t chunk_bytes,
+                                        const Progress& progress, Pipeline& pipeline) {
+    PartIndex& index = parts_[part];
+    const int64_t base = *index.file_offset;
+    const int64_t size = inputs_[part].bytes() - base;
+    for (int64_t offset = start; offset + chunk_bytes < size && !index.has_bad_cut;) {
+      ASSIGN_OR_RETURN(const int64_t bytes, WholeLineBytes(*file, base + offset, chunk_bytes,
+                                                           style_.syntax.cr_ends_line));
+      if (bytes == 0) break;
+      const Progress share = progress.Part(0, 1.0 * offset / size);
+      RETURN_IF_ERROR(pipeline.Add([this, &index, part, file, base, offset, bytes,
+                                    share]() -> absl::StatusOr<Pipeline::Step> {
+        const absl::StatusOr<BufferPointer> read = ReadExactly(*file, base + offset, bytes);
+        if (!read.ok()) return inputs_[part].NameInError(read.status());
+        const std::string_view text(**read);
+        const Split split = SplitRows(text, /*may_span_lines=*/true);
+        return [&index, step = split.ends_in_line_ending
+                                   ? SurveyChunk(part, offset, text, split, share)
+                                   : nullptr] {
+          index.has_bad_cut |= !step;
+          return index.has_bad_cut ? absl::OkStatus() : step();
+        };
+      }));
+      offset += bytes;
+    }
+    RETURN_IF_ERROR(pipeline.Finish());
+    return index.chunks.empty() ? start : index.chunks.back().offset + index.chunks.back().bytes;
+  }
+
+  Pipeline::Step SurveyChunk(int part, int64_t offset, std::string_view text, const Split& split,
                              const Progress& progress) {
     const Syntax& syntax = parser_->syntax();
     if (const std::optional<Record> invalid = FindInvalidLine(text, syntax.cr_ends_line)) {
@@ -226,7 +295,6 @@ class TextReader final : public Reader {
       };
     }
     if (!syntax.backslashes && HasBackslashedQuote(text, syntax)) missed_backslashes_ = true;
-    const Split split = SplitRows(text, /*may_span_lines=*/true);
     const auto is_filled = [](const Record& row) { return !row.text.empty(); };
     const int64_t blanks =
         std::find_if(split.rows.rbegin(), split.rows.rend(), is_filled) - split.rows.rbegin();

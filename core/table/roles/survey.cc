@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -11,6 +12,7 @@
 #include "base/arithmetic.h"
 #include "base/memory_tracker.h"
 #include "base/status_macros.h"
+#include "core/io/columns/tally.h"
 #include "core/io/text/numbers.h"
 #include "core/table/numbers.h"
 #include "core/table/vocabulary.h"
@@ -26,6 +28,10 @@ constexpr int64_t kBytesPerValue = 72;  // Beside its text.
 // However long they are, a list has room for enough values to judge by.
 constexpr int64_t kLeastValues = 64;
 
+// A tally always fits, so the order of its later cells, which it does not keep, never matters.
+static_assert(io::Tally::kMostCells * (kBytesPerValue + io::Tally::kMostCellBytes) <=
+              kLeastColumnBytes);
+
 // One column of one batch.
 struct BatchSurvey {
   struct Value {
@@ -37,17 +43,30 @@ struct BatchSurvey {
 
   static absl::StatusOr<BatchSurvey> Of(const std::shared_ptr<arrow::Array>& array,
                                         int64_t first_row) {
+    return Of(array, [first_row](int64_t i) { return std::pair(first_row + i, int64_t{1}); });
+  }
+
+  static absl::StatusOr<BatchSurvey> Of(const io::Tally& tally) {
+    return Of(tally.cells,
+              [&](int64_t i) { return std::pair(tally.first_rows[i], tally.counts[i]); });
+  }
+
+  // `rows_of(i)` gives the first of the rows that cell i stands for, and their number.
+  static absl::StatusOr<BatchSurvey> Of(const std::shared_ptr<arrow::Array>& array,
+                                        const std::invocable<int64_t> auto& rows_of) {
     ASSIGN_OR_RETURN(Cells cells, Cells::Of(array));
     BatchSurvey batch_survey = {.values = std::vector<Value>(cells.values.size())};
     for (int64_t i = 0; i < std::ssize(cells.codes); ++i) {
       if (cells.codes[i] == kMissing) continue;
       Value& value = batch_survey.values[cells.codes[i]];
-      if (value.cells++ == 0) {
+      const auto [first_row, rows] = rows_of(i);
+      if (value.cells == 0) {
         value.text = std::move(cells.values[cells.codes[i]]);
-        value.first_row = first_row + i;
+        value.first_row = first_row;
         value.cells_before = batch_survey.cells;
       }
-      ++batch_survey.cells;
+      value.cells += rows;
+      batch_survey.cells += rows;
     }
     for (const Value& value : batch_survey.values) {
       batch_survey.facts.Add(value.text, value.cells, value.first_row);
@@ -175,23 +194,35 @@ absl::StatusOr<std::vector<ColumnSurvey>> SurveyColumns(const io::Source& source
   const int64_t bytes =
       std::clamp(kSurveyBytes / std::ssize(columns), kLeastColumnBytes, kMostColumnBytes);
   std::vector<Total> totals(columns.size(), Total(bytes));
+  std::vector<int> scanned;
+  std::vector<Total*> scanned_totals;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (const io::Tally* tally = io::FindTally(source, columns[i])) {
+      ASSIGN_OR_RETURN(const BatchSurvey all, BatchSurvey::Of(*tally));
+      totals[i].Add(all);
+    } else {
+      scanned.push_back(columns[i]);
+      scanned_totals.push_back(&totals[i]);
+    }
+  }
   MemoryCharge memory;
   const auto count = [&](const io::Batch& batch) -> absl::StatusOr<Pipeline::Step> {
-    std::vector<BatchSurvey> batch_surveys(columns.size());
+    std::vector<BatchSurvey> batch_surveys(scanned.size());
     for (size_t i = 0; i < batch_surveys.size(); ++i) {
       ASSIGN_OR_RETURN(batch_surveys[i], BatchSurvey::Of(batch.data->column(i), batch.first_row));
     }
-    return [&totals, &memory, batch_surveys = std::move(batch_surveys)] {
+    return [&scanned_totals, &memory, batch_surveys = std::move(batch_surveys)] {
       int64_t held_bytes = 0;
       for (size_t i = 0; i < batch_surveys.size(); ++i) {
-        totals[i].Add(batch_surveys[i]);
-        held_bytes += totals[i].held_bytes();
+        scanned_totals[i]->Add(batch_surveys[i]);
+        held_bytes += scanned_totals[i]->held_bytes();
       }
       return memory.SetOrRefuse(held_bytes, "the distinct values of its columns",
                                 "leave out the columns that are not needed");
     };
   };
-  RETURN_IF_ERROR(source.Map({.columns = columns, .progress = progress}, count));
+  RETURN_IF_ERROR(scanned.empty() ? progress.Report(1)
+                                  : source.Map({.columns = scanned, .progress = progress}, count));
   surveys.reserve(totals.size());
   for (Total& total : totals) surveys.push_back(std::move(total).Finish());
   return surveys;

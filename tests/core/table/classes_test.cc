@@ -4,6 +4,7 @@
 #include "arrow/type.h"
 
 #include "base/arithmetic.h"
+#include "core/io/columns/tally.h"
 #include "core/table/numbers.h"
 #include "tests/core/table/test_tables.h"
 #include "tests/support/files.h"
@@ -32,6 +33,28 @@ TEST(CountClasses, OrdersByFirstAppearanceAndSetsMissingLabelsAside) {
   EXPECT_THAT(classes.names.values(), ElementsAre("2", "0", "0.7"));
   EXPECT_THAT(classes.counts, ElementsAre(3, 2, 1));
   EXPECT_EQ(classes.unlabelled, 2);
+}
+
+TEST(CountClasses, CountsTextFromItsTallyAsFromItsRows) {
+  const std::vector<std::vector<std::string>> spellings = {
+      {"2", "1.0", "NA", "1", "+1", "", "-0.5"}, {"b", "\"a\"\"x\"", "?", "\"c,d\"", "B"}};
+  for (const std::vector<std::string>& labels : spellings) {
+    std::string text = "x,y\n";
+    // The later spellings first appear in later chunks.
+    for (size_t row = 0; row < 300'000; ++row) {
+      absl::StrAppend(&text, row, ",", labels[row % std::min(1 + row / 40'000, labels.size())],
+                      "\n");
+    }
+    const auto source = SourceOf("in.csv", text);
+    ASSERT_NE(io::FindTally(*source, 1), nullptr);
+    ASSERT_OK_AND_ASSIGN(const Classes tallied, CountClasses(*source, 1));
+    ASSERT_OK_AND_ASSIGN(const Rows rows, Rows::Read(*source, kGiB));
+    ASSERT_OK_AND_ASSIGN(const Classes scanned, CountClasses(rows, 1, TestPool()));
+    EXPECT_EQ(tallied.names.values(), scanned.names.values());
+    EXPECT_EQ(tallied.counts, scanned.counts);
+    EXPECT_EQ(tallied.unlabelled, scanned.unlabelled);
+    EXPECT_GT(tallied.unlabelled, 0);
+  }
 }
 
 TEST(CountClasses, SpellsEveryTypeAlike) {
