@@ -1,6 +1,7 @@
 #include "base/pipeline.h"
 
 #include <atomic>
+#include <chrono>
 #include <exception>
 #include <future>
 #include <ranges>
@@ -38,6 +39,10 @@ struct Pipeline::Slot {
   // True for the first caller alone.
   bool Claim() { return !claimed.exchange(true); }
 
+  bool is_done() const {
+    return result.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  }
+
   void RunIfUnclaimed() {
     if (!Claim()) return;
     const CancellationScope scope(token);
@@ -73,9 +78,12 @@ absl::Status Pipeline::Add(Task task) {
   if (!status_.ok()) return status_;
   slot->memory.Set(bytes);
   slot->task = std::move(task);
+  // A step that is ready runs at once, so that a file is written from the start. Only one runs for
+  // each task that is added, or slow steps would leave the workers with nothing to do.
+  const bool is_due = !slots_.empty() && slots_.front()->is_done();
   slots_.push_back(slot);
   pool_.Schedule([slot] { slot->RunIfUnclaimed(); });
-  if (slots_.size() > MaxInFlight(pool_.threads())) CompleteOldest();
+  if (slots_.size() > MaxInFlight(pool_.threads()) || is_due) CompleteOldest();
   return status_;
 }
 

@@ -30,6 +30,16 @@ TEST(PipelineTest, RunsStepsInOrderWithFewTasksInFlight) {
   EXPECT_EQ(order, expected);
 }
 
+TEST(PipelineTest, RunsAReadyStepWithoutWaitingToBeFull) {
+  std::promise<void> first_ended;
+  ThreadPool pool(1);
+  Pipeline pipeline(pool);
+  EXPECT_OK(pipeline.Add([] { return Pipeline::Step([] { return absl::AbortedError("ran"); }); }));
+  pool.Schedule([&] { first_ended.set_value(); });
+  first_ended.get_future().wait();
+  EXPECT_EQ(pipeline.Add([] { return Pipeline::Step(); }), absl::AbortedError("ran"));
+}
+
 TEST(PipelineTest, ReturnsTheFirstErrorInOrder) {
   ThreadPool pool(2);
   Pipeline pipeline(pool);
