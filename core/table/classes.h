@@ -38,10 +38,10 @@ struct Classes {
   int64_t unlabelled = 0;       // This counts the rows whose label is missing.
 };
 
-// Counts the classes, by scanning only the label column. It fails as soon as it has met more than
-// kMaxClasses values. It also fails if the label looks continuous, by having over 50 values that
-// are mostly fractions or that average under two rows each. It accepts any small number of classes,
-// even none.
+// Counts the classes from the label's tally, or else by scanning only that column. It fails as soon
+// as it has met more than kMaxClasses values. It also fails if the label looks continuous, by
+// having over 50 values that are mostly fractions or that average under two rows each. It accepts
+// any small number of classes, even none.
 absl::StatusOr<Classes> CountClasses(const io::Source& source, int label,
                                      const Progress& progress = {});
 

@@ -19,27 +19,15 @@ class LongDecimal {
   // Returns nothing for any other text, and for text that fits in one word.
   [[gnu::always_inline]] static std::optional<double> Read(std::string_view text) {
     if (text.size() <= kWordBytes || text.size() > kLaneBytes) return std::nullopt;
-    return Convert(text, LoadWord(text.data()) << 8 * (kLaneBytes - text.size()));
-  }
-
-  // The same for text of any length, if the sixteen bytes that end where it does may be read.
-  [[gnu::always_inline]] static std::optional<double> ReadInLane(std::string_view text) {
-    if (text.empty() || text.size() > kLaneBytes) return std::nullopt;
-    return Convert(text, LoadWord(text.data() + text.size() - kLaneBytes));
-  }
-
- private:
-  // The text stands at the end of a lane, of which `first` is the first word.
-  [[gnu::always_inline]] static std::optional<double> Convert(std::string_view text,
-                                                              uint64_t first) {
     static constexpr double kPowers[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                          1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    // The text stands at the end of a lane of two words.
+    const uint64_t first = LoadWord(text.data()) << 8 * (kLaneBytes - text.size());
     const uint64_t second = LoadWord(text.data() + text.size() - kWordBytes);
     const int minus = text.front() == '-' ? 1 : 0;
     const int size = static_cast<int>(text.size()) - minus;
     const int start = kLaneBytes - size;
-    const uint32_t others =
-        (BytesOutside(first, '0', 10) | BytesOutside(second, '0', 10) << kWordBytes) >> start;
+    const uint32_t others = NonDigitsInLane(first, second) >> start;
     const int whole = std::countr_zero(others | 1U << size);
     if (whole == 0 || whole == kLaneBytes || (others & (others - 1)) != 0) return std::nullopt;
     const int points = others != 0 ? 1 : 0;
@@ -57,6 +45,7 @@ class LongDecimal {
     return std::bit_cast<double>(bits | static_cast<uint64_t>(minus) << 63);
   }
 
+ private:
   // A mask of the bytes of a word from position `first` on, which is from -8 to 16.
   static uint64_t BytesFrom(int first) {
     static constexpr uint64_t kMasks[] = {0, 0, ~uint64_t{0}, ~uint64_t{0}};
@@ -71,7 +60,11 @@ class LongDecimal {
   if (text.size() <= kWordBytes || text.size() > kMaxBytes) return 0;
   const int size = static_cast<int>(text.size());
   const int minus = text.front() == '-' ? 1 : 0;
-  const uint64_t others = BytesOutside(text.data(), size, '0', 10) >> minus;
+  const uint64_t others = size > kLaneBytes
+                              ? BytesOutside(text.data(), size, '0', 10) >> minus
+                              : NonDigitsInLane(LoadWord(text.data()) << 8 * (kLaneBytes - size),
+                                                LoadWord(text.data() + size - kWordBytes)) >>
+                                    (kLaneBytes - size + minus);
   if (others == 0 || (others & (others - 1)) != 0) return 0;
   const int whole = std::countr_zero(others);
   const bool has_leading_zero = whole * static_cast<int>(text[minus] == '0') > 1;

@@ -65,6 +65,17 @@ inline int32_t JoinDigits(uint64_t word) {
 
 inline constexpr int kLaneBytes = 2 * kWordBytes;
 
+// Bit i is set unless byte i of the lane that these two words make is a digit.
+inline uint32_t NonDigitsInLane(uint64_t first, uint64_t second) {
+#ifdef __SSE2__
+  const __m128i bytes = _mm_set_epi64x(static_cast<int64_t>(second), static_cast<int64_t>(first));
+  return _mm_movemask_epi8(_mm_or_si128(_mm_cmplt_epi8(bytes, _mm_set1_epi8('0')),
+                                        _mm_cmpgt_epi8(bytes, _mm_set1_epi8('9'))));
+#else
+  return BytesOutside(first, '0', 10) | BytesOutside(second, '0', 10) << kWordBytes;
+#endif
+}
+
 // Bit i is set if byte i of the up to 64 at `at` is `c`. At least a lane's bytes must end where
 // they do.
 inline uint64_t BytesEqual(const char* at, int size, char c) {

@@ -75,8 +75,8 @@ struct ColumnSurvey {
   bool complete = true;
 };
 
-// Returns a survey for each of `columns`, none of which may be nested. It reads nothing if there
-// are no columns.
+// Returns a survey for each of `columns`, none of which may be nested. It scans only the columns
+// that have no tally, if there are any.
 absl::StatusOr<std::vector<ColumnSurvey>> SurveyColumns(const io::Source& source,
                                                         const std::vector<int>& columns,
                                                         const Progress& progress);

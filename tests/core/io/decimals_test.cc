@@ -7,7 +7,6 @@
 #include <random>
 #include <string>
 
-#include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
 
 #include "core/io/text/long_decimal.h"
@@ -71,17 +70,14 @@ TEST(DecimalsTest, ReadsAsFromCharsDoes) {
   int read = 0;
   for (int round = 0; round < 200'000; ++round) {
     const std::string text = NearlyANumber(random);
-    const std::string line = absl::StrCat("9.9-9.9-9.9-9.9-", text);
-    const std::optional<double> value =
-        LongDecimal::ReadInLane(std::string_view(line).substr(kLaneBytes));
-    ASSERT_EQ(LongDecimal::Read(text), text.size() > kWordBytes ? value : std::nullopt) << text;
+    const std::optional<double> value = LongDecimal::Read(text);
     if (!value) continue;
     ++read;
     double expected = 0;
     ASSERT_TRUE(ParseAll<double>(text, expected)) << text;
     ASSERT_EQ(std::bit_cast<uint64_t>(*value), std::bit_cast<uint64_t>(expected)) << text;
   }
-  EXPECT_GT(read, 50'000);
+  EXPECT_GT(read, 20'000);
 }
 
 TEST(DecimalsTest, CountsTheDecimalsOnlyOfPlainFractions) {
