@@ -13,7 +13,8 @@
 //   runs on the set's kernel matrix until the set's own gap is below InnerTolerance, with each
 //   step lengthened by Relaxation. Of the variables that end strictly between their bounds, the
 //   newest are kept, up to half a set. Two sides take turns to step, each within itself, until
-//   neither has a step to take.
+//   neither has a step to take. Unless the steps are plain, a back end may pick the rising member
+//   one step early.
 // Update. Every gradient takes in the kernel values of the variables that moved.
 
 #pragma once

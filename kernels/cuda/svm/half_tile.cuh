@@ -84,12 +84,8 @@ class HalfTile {
     }
   }
 
- private:
-  static constexpr bool kNarrow = kLayout == Layout::kNarrowHalves;
-  static constexpr bool kSplit = kLayout != Layout::kWholeHalves;
-  static constexpr int kStrips = kRight / 2;
-  static constexpr int kLoadsPerPart = 4;  // Of 16 bytes, one by each lane of a quad.
-
+  // These are the parts of Compute, for a kernel that fetches the rows itself. A strip's sums are
+  // started, given every chunk, and finished.
   struct LeftChunk {
     uint4 high[kLeft];
     uint4 low[kLeft];
@@ -99,22 +95,6 @@ class HalfTile {
     Strip<float> exact;
     Strip<float> rest;
   };
-
-  __device__ const uint4* Chunk(int32_t row, int chunk) const {
-    const uint32_t loads_per_row = kNarrow ? 2 * kLoadsPerPart : rows_.pitch / 4;
-    return static_cast<const uint4*>(rows_.values) + (chunk * 2 * kLoadsPerPart + Lane() % 4) +
-           uint64_t{loads_per_row} * static_cast<uint32_t>(row);
-  }
-
-  __device__ __forceinline__ LeftChunk LoadLeft(int chunk) const {
-    LeftChunk left;
-#pragma unroll
-    for (int i = 0; i < kLeft; ++i) {
-      left.high[i] = __ldg(Chunk(left_[i], chunk));
-      left.low[i] = kSplit ? __ldg(Chunk(left_[i], chunk) + kLoadsPerPart) : uint4{};
-    }
-    return left;
-  }
 
   // `norm` is that of the lane's own right row.
   __device__ __forceinline__ Sums Start(int strip, float2 norm) const {
@@ -132,20 +112,52 @@ class HalfTile {
     return sums;
   }
 
+  // The low parts are ignored if the rows are whole.
   template <int kColumns>
-  static __device__ __forceinline__ void Add(const LeftChunk& left, const uint4* right,
+  static __device__ __forceinline__ void Add(const LeftChunk& left, uint4 high, uint4 low,
                                              Sums& sums) {
-    const uint4 high = __ldg(right);
     Multiply<kColumns>(sums.exact, left.high, high);
     if (!kSplit) return;
-    const uint4 low = __ldg(right + kLoadsPerPart);
     Multiply<kColumns>(sums.rest, left.low, high);
     Multiply<kColumns>(sums.rest, left.high, low);
     Multiply<kColumns>(sums.rest, left.low, low);
   }
 
-  template <bool kRbf, typename Use>
+  template <typename Use>
   __device__ __forceinline__ void Finish(int strip, const Sums& sums, const Use& use) const {
+    is_rbf_ ? FinishAs<true>(strip, sums, use) : FinishAs<false>(strip, sums, use);
+  }
+
+ private:
+  static constexpr bool kNarrow = kLayout == Layout::kNarrowHalves;
+  static constexpr bool kSplit = kLayout != Layout::kWholeHalves;
+  static constexpr int kStrips = kRight / 2;
+  static constexpr int kLoadsPerPart = 4;  // Of 16 bytes, one by each lane of a quad.
+
+  __device__ const uint4* Chunk(int32_t row, int chunk) const {
+    const uint32_t loads_per_row = kNarrow ? 2 * kLoadsPerPart : rows_.pitch / 4;
+    return static_cast<const uint4*>(rows_.values) + (chunk * 2 * kLoadsPerPart + Lane() % 4) +
+           uint64_t{loads_per_row} * static_cast<uint32_t>(row);
+  }
+
+  __device__ __forceinline__ LeftChunk LoadLeft(int chunk) const {
+    LeftChunk left;
+#pragma unroll
+    for (int i = 0; i < kLeft; ++i) {
+      left.high[i] = __ldg(Chunk(left_[i], chunk));
+      left.low[i] = kSplit ? __ldg(Chunk(left_[i], chunk) + kLoadsPerPart) : uint4{};
+    }
+    return left;
+  }
+
+  template <int kColumns>
+  static __device__ __forceinline__ void Add(const LeftChunk& left, const uint4* right,
+                                             Sums& sums) {
+    Add<kColumns>(left, __ldg(right), kSplit ? __ldg(right + kLoadsPerPart) : uint4{}, sums);
+  }
+
+  template <bool kRbf, typename Use>
+  __device__ __forceinline__ void FinishAs(int strip, const Sums& sums, const Use& use) const {
     Strip<float> values;
     ForEachCell<2>([&](int i, int j) {
       float& value = values[i][j];
@@ -166,7 +178,7 @@ class HalfTile {
     for (int strip = 0; strip < kStrips; ++strip) {
       Sums sums = Start(strip, norm);
       Add<kColumns>(narrow_, Chunk(FromLane(right, LeftInTile(strip)), 0), sums);
-      Finish<kRbf>(strip, sums, use);
+      FinishAs<kRbf>(strip, sums, use);
     }
   }
 
@@ -193,7 +205,7 @@ class HalfTile {
       }
 #pragma unroll
       for (int s = 0; s < kAtOnce; ++s) {
-        is_rbf_ ? Finish<true>(first + s, sums[s], use) : Finish<false>(first + s, sums[s], use);
+        Finish(first + s, sums[s], use);
       }
     }
   }

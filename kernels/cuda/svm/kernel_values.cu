@@ -61,7 +61,6 @@ __global__ void SplitKernel(DeviceRows rows, int64_t begin, int64_t end, int32_t
   if (!whole) *inexact = 1;
 }
 
-// Each lane adds 8 products in the tile's precision, and all longer sums are doubles.
 template <typename Tile>
 __global__ void __launch_bounds__(kThreads, Tile::kBlocksPerProcessor)
     SumKernel(const __grid_constant__ DeviceRows rows, const SumTasks tasks) {
@@ -82,16 +81,10 @@ __global__ void __launch_bounds__(kThreads, Tile::kBlocksPerProcessor)
   double sums[kLeft] = {};
   for (int term = threadIdx.x / block_left * kTile + Lane(); term - Lane() < count;
        term += stride) {
-    const Real own_weight = term < count ? __ldg(weights + term) : 0;
-    Real products[kLeft] = {};
-    tile.Compute(__ldg(terms + min(term, count - 1)), [&](int first_j, const Strip<Real>& values) {
-      const Real weight[2] = {FromLane(own_weight, RightInTile(first_j)),
-                              FromLane(own_weight, RightInTile(first_j + 1))};
-      ForEachCell<2>(
-          [&](int i, int j) { products[i] = fma(weight[j], values[i][j], products[i]); });
-    });
-#pragma unroll
-    for (int i = 0; i < kLeft; ++i) sums[i] += products[i];
+    TileProducts<Real> products(term < count ? __ldg(weights + term) : 0);
+    tile.Compute(__ldg(terms + min(term, count - 1)),
+                 [&](int j, const Strip<Real>& values) { products.Add(j, values); });
+    products.AddTo(sums);
   }
 #pragma unroll
   for (int i = 0; i < kLeft; ++i) {
@@ -154,7 +147,7 @@ void SplitRows(cudaStream_t stream, const DeviceRows& rows, int64_t first, int64
 
 void AddSums(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks) {
   if (rows.layout == Layout::kSparse) return AddSparseSums(stream, rows, tasks);
-  if (AddSumsOnHopper(stream, rows, tasks)) return;
+  if (AddSumsOnHopper(stream, rows, tasks) || AddSumsOfLongRows(stream, rows, tasks)) return;
   const auto blocks = [&](int64_t targets) {
     return CeilDiv(targets, BlockTargets(rows, tasks, targets));
   };

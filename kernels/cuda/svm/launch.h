@@ -30,7 +30,8 @@ constexpr bool UsesFloats(Layout layout) {
 
 struct DeviceRows {
   Layout layout;
-  int32_t processors;  // Of their GPU.
+  int32_t processors;    // Of their GPU.
+  int32_t shared_bytes;  // The most that a block of that GPU may have.
   void* values;
   // Dense rows:
   int64_t columns;
@@ -115,8 +116,9 @@ void FindSparseNorms(cudaStream_t stream, const DeviceRows& rows, int64_t first,
 
 void AddSums(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks);
 
-// For AddSums, which tries it first. Returns false, and queues nothing, unless both the GPU and the
-// rows suit it.
+// For AddSums, which tries them first. Each returns false, and queues nothing, unless both the GPU
+// and the rows suit it.
+bool AddSumsOfLongRows(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks);
 bool AddSumsOnHopper(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks);
 
 // Sets up the first `count` problems. Unless they start `from_zero`, the batch already holds their

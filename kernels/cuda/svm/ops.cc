@@ -57,6 +57,7 @@ class Resident final : public ResidentRows {
     RETURN_IF_ERROR(stream_.Select());
     rows_ = {.layout = layout,
              .processors = stream_.properties().multiProcessorCount,
+             .shared_bytes = static_cast<int32_t>(stream_.properties().sharedMemPerBlockOptin),
              .columns = rows.columns()};
     RETURN_IF_ERROR(Allocate(rows));
     RETURN_IF_ERROR(Append(rows));

@@ -1,6 +1,10 @@
 // Solves each working set in one block. A thread keeps the gradients of a few neighbouring members
 // in registers. A step is two searches, each one barrier long and followed by one row of the set's
 // kernel matrix from the cache; all else overlaps those two loads.
+//
+// In float32, a problem of one side looks ahead instead: the search for a step's partner also picks
+// the member that rises in the next step, by the gradients as they are before this one. A step then
+// waits for one barrier and one load, and a solution takes a few percent more steps.
 
 #include <cmath>
 
@@ -66,21 +70,27 @@ struct alignas(16) Room {
   double to_fall;
 };
 
-template <typename Real>
+template <typename Real, bool kTwoSided>
+constexpr bool kMayLookAhead = sizeof(Real) == sizeof(float) && !kTwoSided;
+
+// With one barrier to a step, some threads write the next step's state while others still read this
+// one's. Looking ahead therefore keeps two copies, and uses them in turn.
+template <typename Real, bool kTwoSided>
 struct Shared {
-  Room rooms[kSetCapacity];
-  alignas(16) Real gradients[kSetCapacity];
-  // With each member as the rising one's partner, the best step if there were no bounds.
-  alignas(16) Real free_steps[kSetCapacity];
+  Room rooms[kMayLookAhead<Real, kTwoSided> ? 2 : 1][kSetCapacity];
+  // Without looking ahead, the second has each member's best step as the rising one's partner, if
+  // there were no bounds.
+  alignas(16) Real gradients[2][kSetCapacity];
+  alignas(16) Real rising_rows[kMayLookAhead<Real, kTwoSided> ? 2 : 1][kSetCapacity];
   Real diagonal[kSetCapacity];
-  BlockArgMax</*kAnySign=*/true> rising;
-  BlockArgMax</*kAnySign=*/false> falling;
+  BlockArgMax</*kAnySign=*/true> rising[2];
+  BlockArgMax</*kAnySign=*/false> falling[2];
 };
 
 template <typename Real, bool kTwoSided>
 class SetSolver {
  public:
-  __device__ SetSolver(const DeviceBatch& batch, int index, Shared<Real>& shared)
+  __device__ SetSolver(const DeviceBatch& batch, int index, Shared<Real, kTwoSided>& shared)
       : batch_(batch),
         problem_(batch.problems[index]),
         shared_(shared),
@@ -107,7 +117,7 @@ class SetSolver {
     }
 #pragma unroll
     for (int e = 0; e < kOwn; ++e) {
-      shared_.rooms[first_ + e] = rooms[e];
+      for (auto& copy : shared_.rooms) copy[first_ + e] = rooms[e];
       shared_.diagonal[first_ + e] = diagonal_[e];
       if (first_ + e < size_) NoteRoom(first_ + e, rooms[e]);
     }
@@ -115,6 +125,9 @@ class SetSolver {
 
   // Returns the number of steps.
   __device__ __forceinline__ int Minimize() {
+    if constexpr (kMayLookAhead<Real, kTwoSided>) {
+      if (problem_.spec.plain_steps == 0) return MinimizeLookingAhead();
+    }
     const Real early = problem_.inner_tolerance.early;
     const Real late = problem_.inner_tolerance.late;
     const bool relaxed = problem_.spec.size >= kLeastRelaxedSize && problem_.spec.plain_steps == 0;
@@ -123,21 +136,24 @@ class SetSolver {
     bool idle = false;  // Whether the last turn took no step.
     for (int steps = 0;; turn_ = ~turn_) {
       const int i = FindRising();
-      const bool can_step = !kTwoSided || shared_.rising.HasWinner();
+      const bool can_step = !kTwoSided || shared_.rising[0].HasWinner();
       const Row row_i = LoadRow(i);
       // Only now has every thread read the rooms that the last step changes.
       if (threadIdx.x == 0 && steps > 0 && !idle) {
-        shared_.rooms[rose.member] = rose.room;
-        shared_.rooms[fell.member] = fell.room;
+        shared_.rooms[0][rose.member] = rose.room;
+        shared_.rooms[0][fell.member] = fell.room;
       }
-      const bool violated = EnterFalling(i, row_i) >= (steps < kEarlySteps ? early : late);
+      Row free_steps;
+      const bool violated = EnterFalling(shared_.gradients[0][i], shared_.diagonal[i], row_i, 0,
+                                         free_steps) >= (steps < kEarlySteps ? early : late);
+      *reinterpret_cast<Row*>(shared_.gradients[1] + first_) = free_steps;
       const bool go_on = __syncthreads_or(can_step && violated && steps < kMaxStepsPerRound);
-      const int j = shared_.falling.Winner();
+      const int j = shared_.falling[0].Winner();
       const Row row_j = LoadRow(j);
-      const Real best_step = kTwoSided && !go_on ? 0 : max(shared_.free_steps[j], Real{0});
+      const Real best_step = kTwoSided && !go_on ? 0 : max(shared_.gradients[1][j], Real{0});
       const Real free_step = relaxed && go_on ? RelaxationOf(i, j) * best_step : best_step;
-      const Room room_i = shared_.rooms[i];
-      const Room room_j = shared_.rooms[j];
+      const Room room_i = shared_.rooms[0][i];
+      const Room room_j = shared_.rooms[0][j];
       const double step = Least(Least(room_i.to_rise, room_j.to_fall), free_step);
       rose = {i, {room_i.to_rise - step, room_i.to_fall + step}};
       fell = {j, {room_j.to_rise + step, room_j.to_fall - step}};
@@ -172,7 +188,7 @@ class SetSolver {
       members[e] = problem_.set[member];
       rows[e] = problem_.set_rows[member];
       const DualVariable& variable = batch_.variables[start + members[e]];
-      const Room room = shared_.rooms[member];
+      const Room room = shared_.rooms[0][member];
       before[e] = batch_.coefficients[start + members[e]];
       after[e] = CoefficientFromRoom(variable.lower, variable.upper, room.to_fall, room.to_rise);
       freedom[e] = FreedomOf(after[e], variable.lower, variable.upper);
@@ -216,9 +232,14 @@ class SetSolver {
     return *reinterpret_cast<const Row*>(values);
   }
 
+  __device__ Real ValueAt(uint32_t row, uint32_t column) const {
+    __builtin_assume(__isGlobal(kernel_));
+    return kernel_[row * static_cast<uint32_t>(batch_.set_pitch) + column];
+  }
+
   // Row i is in the cache by now.
   __device__ float RelaxationOf(int i, int j) const {
-    const float value = kernel_[i * batch_.set_pitch + j];
+    const float value = ValueAt(i, j);
     return Relaxation(
         Divide(2 * value, static_cast<float>(shared_.diagonal[i] + shared_.diagonal[j])));
   }
@@ -228,30 +249,37 @@ class SetSolver {
     return kTwoSided ? members & turn_ : members;
   }
 
+  static __device__ uint32_t OwnBit(uint32_t member) {
+    return member / kOwn == threadIdx.x ? 1u << member % kOwn : 0;
+  }
+
   __device__ void NoteRoom(int member, Room room) {
-    const uint32_t bit = member / kOwn == threadIdx.x ? 1u << member % kOwn : 0;
+    const uint32_t bit = OwnBit(member);
     can_rise_ = room.to_rise > 0 ? can_rise_ | bit : can_rise_ & ~bit;
     can_fall_ = room.to_fall > 0 ? can_fall_ | bit : can_fall_ & ~bit;
   }
 
-  // The member with the lowest gradient that can rise. Publishes the gradients on the way.
-  __device__ __forceinline__ int FindRising() {
+  // Enters the member with the lowest gradient among `members`. Publishes the gradients on the way.
+  __device__ __forceinline__ void EnterRising(uint32_t members, int copy) {
     float best = -INFINITY;
 #pragma unroll
     for (int e = 0; e < kOwn; ++e) {
-      if (InTurn(can_rise_) >> e & 1) best = fmaxf(best, Tag(-gradients_.at[e], first_ + e));
+      if (members >> e & 1) best = fmaxf(best, Tag(-gradients_.at[e], first_ + e));
     }
-    *reinterpret_cast<Row*>(shared_.gradients + first_) = gradients_;
-    shared_.rising.Enter(best);
-    __syncthreads();
-    return shared_.rising.Winner();
+    *reinterpret_cast<Row*>(shared_.gradients[copy] + first_) = gradients_;
+    shared_.rising[copy].Enter(best);
   }
 
-  // Enters the partner that would lower the objective most. Returns this thread's steepest slope.
-  __device__ __forceinline__ Real EnterFalling(int rising, const Row& row) {
-    const Real lowest = shared_.gradients[rising];
-    const Real own = shared_.diagonal[rising];
-    Row free_steps;
+  __device__ __forceinline__ int FindRising() {
+    EnterRising(InTurn(can_rise_), 0);
+    __syncthreads();
+    return shared_.rising[0].Winner();
+  }
+
+  // Enters the partner that would lower the objective most, given the rising member's gradient, its
+  // own kernel value and its row. Returns this thread's steepest slope.
+  __device__ __forceinline__ Real EnterFalling(Real lowest, Real own, const Row& row, int copy,
+                                               Row& free_steps) {
     float best = -INFINITY;
     Real steepest = -1;
 #pragma unroll
@@ -264,14 +292,84 @@ class SetSolver {
       best = fmaxf(best, candidate ? tag : -INFINITY);
       steepest = max(steepest, candidate ? slope : -1);
     }
-    shared_.falling.Enter(best);
-    *reinterpret_cast<Row*>(shared_.free_steps + first_) = free_steps;
+    shared_.falling[copy].Enter(best);
     return steepest;
+  }
+
+  __device__ __forceinline__ int MinimizeLookingAhead() {
+    Real early = problem_.inner_tolerance.early;
+    Real late = problem_.inner_tolerance.late;
+    asm("" : "+f"(early), "+f"(late));  // Or each step would convert them again.
+    const bool relaxed = problem_.spec.size >= kLeastRelaxedSize;
+    int i = FindRising();
+    if (!shared_.rising[0].HasWinner()) return 0;
+    Row row_i = LoadRow(i);
+    Real lowest = shared_.gradients[0][i];
+    Real own = shared_.diagonal[i];
+    Move rose = {i, shared_.rooms[0][i]};
+    Move fell = rose;
+    bool is_best = true;  // Whether i was picked by the gradients as they are now.
+    int steps = 0;
+    for (int copy = 1;; copy ^= 1) {
+      Row unused;
+      *reinterpret_cast<Row*>(shared_.rising_rows[copy] + first_) = row_i;
+      EnterRising(can_rise_ & ~OwnBit(i), copy);
+      const bool violated =
+          EnterFalling(lowest, own, row_i, copy, unused) >= (steps < kEarlySteps ? early : late);
+      const bool go_on = __syncthreads_or(violated && steps < kMaxStepsPerRound);
+      const int j = shared_.falling[copy].Winner();
+      const Row row_j = LoadRow(j);
+      const bool has_other = shared_.rising[copy].HasWinner();
+      int next = has_other ? shared_.rising[copy].Winner() : j;
+      asm("" : "+r"(next));  // Or its row would wait for row j, in case it is the same.
+      const Row row_next = LoadRow(next);
+      const Real next_to_j = ValueAt(j, next);
+      __syncwarp();  // This keeps the compiler from putting off those loads.
+      const Real next_to_i = shared_.rising_rows[copy][next];
+      const Real shared = 2 * shared_.rising_rows[copy][j];
+      const Real next_gradient = shared_.gradients[copy][next];
+
+      const Real both = own + shared_.diagonal[j];
+      const Real best_step =
+          Divide(shared_.gradients[copy][j] - lowest, UsableCurvature(both - shared));
+      const Real free_step = (relaxed ? Relaxation(Divide(shared, both)) : 1) * best_step;
+      const Room room_i = shared_.rooms[copy][i];
+      const Room room_j = shared_.rooms[copy][j];
+      const double step = Least(Least(room_i.to_rise, room_j.to_fall), go_on ? free_step : 0);
+      Room* const next_rooms = shared_.rooms[copy ^ 1];  // They still lack the last step.
+      const auto publish = [&] {
+        if (threadIdx.x != 0) return;
+        next_rooms[rose.member] = rose.room;
+        next_rooms[fell.member] = fell.room;
+      };
+      publish();
+      rose = {i, {room_i.to_rise - step, room_i.to_fall + step}};
+      fell = {j, {room_j.to_rise + step, room_j.to_fall - step}};
+      publish();
+      if (!go_on && (is_best || !has_other || lowest <= next_gradient)) break;
+      NoteRoom(i, rose.room);
+      NoteRoom(j, fell.room);
+      // Taking this 1 from the step keeps the compiler from waiting for row j before the above.
+      const Real length = step;
+      const Real one = copysign(Real{1}, length);
+#pragma unroll
+      for (int e = 0; e < kOwn; ++e) {
+        gradients_.at[e] = fma(length, fma(-one, row_j.at[e], row_i.at[e]), gradients_.at[e]);
+      }
+      lowest = fma(length, fma(-one, next_to_j, next_to_i), next_gradient);
+      i = next;
+      row_i = row_next;
+      own = shared_.diagonal[next];
+      is_best = !go_on;
+      steps += go_on;
+    }
+    __syncthreads();
+    return steps;
   }
 
   const DeviceBatch& batch_;
   DeviceProblem& problem_;
-  Shared<Real>& shared_;
+  Shared<Real, kTwoSided>& shared_;
   const Real* const kernel_;
   const int size_;
   const int first_;  // Of this thread's members.
@@ -286,8 +384,10 @@ class SetSolver {
 };
 
 template <typename Real, bool kTwoSided>
-__global__ void __launch_bounds__(kThreads) SolveKernel(const __grid_constant__ DeviceBatch batch) {
-  __shared__ Shared<Real> shared;
+__global__ void __launch_bounds__(kThreads, 2)
+    SolveKernel(const __grid_constant__ DeviceBatch batch) {
+  extern __shared__ __align__(16) char memory[];
+  auto& shared = *reinterpret_cast<Shared<Real, kTwoSided>*>(memory);
   const int index = batch.active[blockIdx.x];
   if (batch.problems[index].set_size == 0) {
     if (threadIdx.x == 0) batch.updates[index].term_count = 0;
@@ -299,17 +399,22 @@ __global__ void __launch_bounds__(kThreads) SolveKernel(const __grid_constant__ 
   solver.Store(steps, batch.updates[index]);
 }
 
-template <typename Real>
-auto SolveKernelFor(const DeviceBatch& batch) {
-  return batch.two_sided ? SolveKernel<Real, true> : SolveKernel<Real, false>;
+template <typename Real, bool kTwoSided>
+void Launch(cudaStream_t stream, const DeviceBatch& batch) {
+  constexpr int kBytes = sizeof(Shared<Real, kTwoSided>);
+  const auto kernel = SolveKernel<Real, kTwoSided>;
+  cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kBytes);
+  kernel<<<batch.active_count, kThreads, kBytes, stream>>>(batch);
 }
 
 }  // namespace
 
 void SolveSets(cudaStream_t stream, Layout layout, const DeviceBatch& batch) {
-  const auto kernel =
-      UsesFloats(layout) ? SolveKernelFor<float>(batch) : SolveKernelFor<double>(batch);
-  kernel<<<batch.active_count, kThreads, 0, stream>>>(batch);
+  if (UsesFloats(layout)) {
+    (batch.two_sided ? Launch<float, true> : Launch<float, false>)(stream, batch);
+  } else {
+    (batch.two_sided ? Launch<double, true> : Launch<double, false>)(stream, batch);
+  }
 }
 
 }  // namespace ballast::kernels::cuda::svm

@@ -39,4 +39,29 @@ __device__ __forceinline__ void ForEachCell(const Function& function) {
 template <typename Real>
 using Strip = Real[kLeft][2];
 
+// Weighs one tile's kernel values, and adds them up for each left row. A lane adds its 8 products
+// in the tile's precision, and all longer sums are doubles.
+template <typename Real>
+class TileProducts {
+ public:
+  // `own_weight` is that of the lane's own right row.
+  __device__ explicit TileProducts(Real own_weight) : own_weight_(own_weight) {}
+
+  __device__ __forceinline__ void Add(int first_j, const Strip<Real>& values) {
+    const Real weight[2] = {FromLane(own_weight_, RightInTile(first_j)),
+                            FromLane(own_weight_, RightInTile(first_j + 1))};
+    ForEachCell<2>(
+        [&](int i, int j) { products_[i] = fma(weight[j], values[i][j], products_[i]); });
+  }
+
+  __device__ __forceinline__ void AddTo(double (&sums)[kLeft]) const {
+#pragma unroll
+    for (int i = 0; i < kLeft; ++i) sums[i] += products_[i];
+  }
+
+ private:
+  const Real own_weight_;
+  Real products_[kLeft] = {};
+};
+
 }  // namespace ballast::kernels::cuda::svm

@@ -88,12 +88,13 @@ class SvmEvaluateTest : public DeviceTest {
 };
 
 TEST_P(SvmEvaluateTest, DenseRowsOfEveryWidth) {
-  for (const int columns : {1, 12, 13, 16, 17, 28, 29, 32, 33, 44, 45, 60, 61, 150})
+  for (const int columns : {1, 12, 13, 16, 17, 28, 29, 32, 33, 44, 45, 60, 61, 150, 300})
     ExpectEveryKernel({.columns = columns});
 }
 
 TEST_P(SvmEvaluateTest, WholeNumbers) {
   ExpectEveryKernel({.columns = 50, .scale = 3, .whole = true});
+  ExpectEveryKernel({.columns = 290, .scale = 3, .whole = true});
   ExpectEveryKernel({.columns = 3, .scale = 5000, .whole = true});
 }
 
