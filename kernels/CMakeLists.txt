@@ -1,5 +1,5 @@
 # The seam, and what every back end shares. Algorithms link only this.
-ballast_library(ballast_kernels SOURCES basic_context.h device.h matrix.h memory_account.h neighbors/* svm/*.*
+ballast_library(ballast_kernels SOURCES basic_context.h device.h launch_size.h matrix.h memory_account.h neighbors/* svm/*.*
                                         svm/algebra/*
                 PUBLIC ballast_base PRIVATE absl::flat_hash_map absl::flat_hash_set hwy::hwy)
 

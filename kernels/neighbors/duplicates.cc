@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <string_view>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/hash/hash.h"
 
 #include "base/buffer.h"
+#include "base/cancellation.h"
 #include "base/status_macros.h"
 #include "kernels/neighbors/selection.h"
 #include "kernels/neighbors/stoppable.h"
@@ -68,10 +70,16 @@ absl::StatusOr<std::vector<int32_t>> FindDuplicates(const Points& points, int k,
   std::vector<int32_t> representatives(points.size(), kNotDuplicate);
   const int64_t shards = pool.threads();
   RETURN_IF_ERROR(pool.ForEach(shards, [&](int64_t shard) {
-    absl::flat_hash_map<size_t, Copies> seen(points.size() / shards);
+    std::vector<std::pair<int64_t, int32_t>> own;  // Each has its row number first.
     for (int32_t i = 0; i < points.size(); ++i) {
       if (i % kRowsPerCheck == 0) RETURN_IF_ERROR(progress.Report(0));
-      if ((hashes[i] >> 32) * shards >> 32 != shard) continue;
+      if ((hashes[i] >> 32) * shards >> 32 == shard) own.emplace_back(points.RowNumber(i), i);
+    }
+    if (!std::ranges::is_sorted(own)) CancellableSort(own);
+    absl::flat_hash_map<size_t, Copies> seen(own.size());
+    for (size_t at = 0; at < own.size(); ++at) {
+      if (at % kRowsPerCheck == 0) RETURN_IF_ERROR(progress.Report(0));
+      const int32_t i = own[at].second;
       const auto [entry, is_first] = seen.try_emplace(hashes[i], Copies{i, 1});
       Copies& copies = entry->second;
       if (is_first || Contents(points, i) != Contents(points, copies.last_kept)) continue;

@@ -18,6 +18,7 @@ constexpr int64_t kSamplesPerCell = 4;
 // Beyond this, cells smaller than a group do not repay their cost.
 constexpr int64_t kFewColumns = 12;
 constexpr int64_t kRowsPerEstimate = 48;
+constexpr int64_t kLineCounts = 16;
 constexpr int kDeepestLevel = 48;
 constexpr int64_t kRowsPerTask = 4096;
 constexpr int64_t kValuesPerTask = 16384;
@@ -50,14 +51,17 @@ Cut ChooseCut(const T* values, int64_t columns, std::span<const int32_t> rows) {
   return {widest, origin[widest] + sums[widest] / count};
 }
 
-// A stable counting sort of the rows by cell. Rows with a negative cell are left out.
+}  // namespace
+
 Ordering SortByCell(std::span<const int32_t> cells, int64_t cell_count, ThreadPool& pool) {
-  constexpr int64_t kMostParts = 8;
-  const int64_t part_rows = std::max(kRowsPerTask, CeilDiv(cells.size(), kMostParts));
+  constexpr int64_t kMostParts = 32;
+  constexpr int64_t kLeastRowsPerCell = 16;  // Each part has a count for every cell.
+  const int64_t part_rows =
+      std::max({kRowsPerTask, CeilDiv(cells.size(), kMostParts), kLeastRowsPerCell * cell_count});
   std::vector<std::vector<int32_t>> next(CeilDiv(cells.size(), part_rows));
   pool.ForRanges(cells.size(), part_rows, [&](int64_t begin, int64_t end) {
     std::vector<int32_t>& counts = next[begin / part_rows];
-    counts.resize(cell_count);
+    counts.resize(cell_count + kLineCounts);  // The parts then share no cache line.
     for (int64_t row = begin; row < end; ++row) {
       if (cells[row] >= 0) ++counts[cells[row]];
     }
@@ -80,8 +84,6 @@ Ordering SortByCell(std::span<const int32_t> cells, int64_t cell_count, ThreadPo
   });
   return ordering;
 }
-
-}  // namespace
 
 int64_t Ordering::PositionIn(const Ordering& other, int64_t position) const {
   const int64_t cell = std::ranges::upper_bound(cell_starts, position) - cell_starts.begin() - 1;

@@ -25,6 +25,9 @@ struct Ordering {
   int64_t PositionIn(const Ordering& other, int64_t position) const;
 };
 
+// A stable counting sort of the rows by cell. Rows with a negative cell are left out.
+Ordering SortByCell(std::span<const int32_t> cells, int64_t cell_count, ThreadPool& pool);
+
 // A k-d tree, fitted to a sample, whose cells hold a tile or a group of rows each. Its order gives
 // tiles small bounding boxes and puts a row's neighbours near it. It affects only speed. Sparse
 // rows all fall in one cell.

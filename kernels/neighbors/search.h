@@ -31,7 +31,7 @@ struct Points {
   MatrixView values;               // May have no columns, if there are codes.
   const int32_t* codes = nullptr;  // Row-major, size() x code_columns. Only equality matters.
   int code_columns = 0;
-  // Strictly ascending, one for each point. If empty, the points are numbered from first_row.
+  // Distinct, one for each point. If empty, the points are numbered from first_row.
   std::span<const int64_t> row_numbers;
   int64_t first_row = 0;
 };

@@ -60,6 +60,19 @@ class Selection {
     });
   }
 
+  // Starts to bring the beginning of a dense row into the cache.
+  void Prefetch(int64_t position) const {
+    constexpr int64_t kLineBytes = 64;
+    const MatrixView& matrix = points_->values;
+    if (matrix.sparse()) return;
+    const int64_t row_bytes = matrix.columns * matrix.value_bytes();
+    const char* row = static_cast<const char*>(matrix.values) + Index(position) * row_bytes;
+    for (int64_t byte = 0; byte < std::min(row_bytes, 8 * kLineBytes) + kLineBytes;
+         byte += kLineBytes) {
+      __builtin_prefetch(row + byte);
+    }
+  }
+
   // These two are for sparse points only.
   int64_t StoredValues() const;
   SparseRows GatherSparse() const;
@@ -72,14 +85,9 @@ class Selection {
   void ForEachDenseRow(const T* values, int64_t begin, int64_t end,
                        const Function& function) const {
     constexpr int64_t kRowsAhead = 8;
-    constexpr int64_t kLineBytes = 64;
     const int64_t columns = points_->values.columns;
-    const int64_t bytes_ahead = std::min<int64_t>(columns * sizeof(T), 8 * kLineBytes);
     for (int64_t position = begin; position < end; ++position) {
-      const T* ahead = values + Index(std::min(position + kRowsAhead, end - 1)) * columns;
-      for (int64_t byte = 0; byte < bytes_ahead + kLineBytes; byte += kLineBytes) {
-        __builtin_prefetch(reinterpret_cast<const char*>(ahead) + byte);
-      }
+      Prefetch(std::min(position + kRowsAhead, end - 1));
       function(position, values + Index(position) * columns);
     }
   }

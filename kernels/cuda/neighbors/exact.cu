@@ -4,15 +4,21 @@
 // Dense: a warp owns 32 queries, one a lane, so their heaps need no lock. Its lanes first test 32
 // tiles' boxes at once against the queries' box, then each query against a surviving box. A tile
 // that remains goes through shared memory 32 references x 16 columns at a time, as doubles, and
-// each lane keeps its 32 sums in registers.
+// each lane keeps its 32 sums in registers. A tile of long rows takes a warp so long that a few
+// warps with many near tiles would hold up the rest, so their steps are shared among blocks, with
+// locks.
 
-#include "kernels/cuda/neighbors/points.cuh"
+#include <algorithm>
+
+#include "kernels/cuda/neighbors/rank.cuh"
 
 namespace ballast::kernels::cuda {
 namespace {
 
 constexpr int kThreads = kTileRows;
 constexpr int kChunkColumns = 16;
+constexpr int kLeastSharedColumns = 128;
+constexpr int kMostSharers = 16;
 using Chunk = double[kChunkColumns][kWarpSize];
 
 int Blocks(int64_t threads) { return CeilDiv(threads, kThreads); }
@@ -45,14 +51,15 @@ __global__ void SortHeaps(const SearchView search) {
   if (ThreadNumber() < search.queries.size) SortHeap(HeapOf(search, ThreadNumber()), search.k);
 }
 
-// Offers a reference to a heap that this thread owns, and returns the heap's radius.
+// Offers a reference to a query's heap, and returns the heap's radius.
 __device__ double Consider(const SearchView& search, int query, int reference, double sum) {
   Neighbor* heap = HeapOf(search, query);
   const int64_t row = search.references.row_numbers[reference];
   if (row != search.queries.row_numbers[query]) {
-    Offer(heap, search.k, {WithPenalties(search, query, reference, sum), row});
+    const Neighbor entry = {WithPenalties(search, query, reference, sum), row};
+    gridDim.y > 1 ? OfferLocked(search, query, entry) : Offer(heap, search.k, entry);
   }
-  return heap[0].distance;
+  return *static_cast<volatile double*>(&heap[0].distance);
 }
 
 __device__ bool BoxesAreWithin(const SearchView& search, int query_tile, int tile, double radius) {
@@ -122,16 +129,19 @@ __global__ void __launch_bounds__(kThreads, 4) ExactSearch(const SearchView sear
   // A spare lane has a radius that nothing is within.
   double radius = query == ThreadNumber() ? HeapOf(search, query)[0].distance : -1;
 
+  // The blocks of a tile of queries take the tiles of references in turn, since near ones cluster.
   const int end = steps.end * kGroupTiles;
-  for (int index = steps.begin * kGroupTiles; index < end; index += kWarpSize) {
+  for (int start = steps.begin * kGroupTiles + blockIdx.y; start < end;
+       start += kWarpSize * gridDim.y) {
+    const int index = start + lane * gridDim.y;
     double widest = radius;
     for (int offset = kWarpSize / 2; offset > 0; offset /= 2) {
       widest = fmax(widest, __shfl_xor_sync(kAllLanes, widest, offset));
     }
     // The rotation makes a self-join start on its own tile.
     const int own_tile =
-        TileAt(search, blockIdx.x / kGroupTiles, (index + lane) ^ (blockIdx.x % kGroupTiles));
-    const bool is_near = index + lane < end && own_tile < search.references.tiles() &&
+        TileAt(search, blockIdx.x / kGroupTiles, index ^ (blockIdx.x % kGroupTiles));
+    const bool is_near = index < end && own_tile < search.references.tiles() &&
                          BoxesAreWithin(search, blockIdx.x, own_tile, widest);
     for (unsigned near = __ballot_sync(kAllLanes, is_near); near != 0; near &= near - 1) {
       const int tile = __shfl_sync(kAllLanes, own_tile, __ffs(near) - 1);
@@ -175,7 +185,11 @@ void LaunchStartHeaps(cudaStream_t stream, const SearchView& search, const doubl
 }
 
 void LaunchExactSearch(cudaStream_t stream, const SearchView& search, Steps steps) {
-  ExactSearch<<<search.queries.tiles(), kThreads, 0, stream>>>(search, steps);
+  // The first step has no radii yet, so it would spend its time on the locks.
+  const bool shares = search.queries.stride >= kLeastSharedColumns && steps.begin > 0;
+  const int sharers = std::min<int>((steps.end - steps.begin) * kGroupTiles, kMostSharers);
+  const dim3 grid(search.queries.tiles(), shares ? sharers : 1);
+  ExactSearch<<<grid, kThreads, 0, stream>>>(search, steps);
 }
 
 void LaunchSparseSearch(cudaStream_t stream, const SearchView& search, Steps steps) {

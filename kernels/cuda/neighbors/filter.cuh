@@ -64,10 +64,11 @@ class CandidateQueue {
 
   // Whether any of the warp's scores is not negative. Nearly always none is, and seeing that takes
   // one operation for two scores.
-  static __device__ __forceinline__ bool AreAmong(const Strip& scores) {
+  template <int kCount>
+  static __device__ __forceinline__ bool AreAmong(const float (&scores)[kCount]) {
     int signs[2] = {__float_as_int(scores[0]), __float_as_int(scores[1])};
 #pragma unroll
-    for (int i = 2; i < kStripScores; i += 2) {
+    for (int i = 2; i < kCount; i += 2) {
       asm("lop3.b32 %0, %0, %1, %2, 0x80;"  // The AND of all three.
           : "+r"(signs[i / 2 % 2])
           : "r"(__float_as_int(scores[i])), "r"(__float_as_int(scores[i + 1])));
@@ -75,25 +76,30 @@ class CandidateQueue {
     return __any_sync(kAllLanes, (signs[0] & signs[1]) >= 0);
   }
 
-  // A bit for each of this lane's scores that is not negative, the first score in the highest.
-  static __device__ __forceinline__ uint64_t Find(const Strip& scores) {
-    unsigned negative[2] = {};
+  // A bit for each of this lane's 32 or 64 scores that is not negative, the first score in the
+  // highest.
+  template <int kCount>
+  static __device__ __forceinline__ uint64_t Find(const float (&scores)[kCount]) {
+    unsigned negative[2] = {~0u, ~0u};
 #pragma unroll
-    for (int i = 0; i < kStripScores; ++i) {
+    for (int i = 0; i < kCount; ++i) {
       negative[i / 32] = __funnelshift_l(__float_as_uint(scores[i]), negative[i / 32], 1);
     }
     return ~(uint64_t{negative[0]} << 32 | negative[1]);
   }
 
-  // Queues what Find found in the strip that starts at that packed query.
-  __device__ __forceinline__ void Add(uint64_t found, int first_query, int tile) {
+  // Queues what Find found in some strips, one after another, of `kColumns` references each. They
+  // start at that packed query and that packed reference.
+  template <int kColumns = kTileRows>
+  __device__ __forceinline__ void Add(uint64_t found, int first_query, int first_reference) {
+    constexpr unsigned kScores = kStripRows * kColumns / kWarpSize;
     const int lane = threadIdx.x % kWarpSize;
     while (const unsigned lanes = __ballot_sync(kAllLanes, found != 0)) {
       if (found != 0) {
-        const int i = kStripScores - __ffsll(found);
-        queue_[size_ + __popc(lanes & ((1u << lane) - 1))] = {
-            first_query + lane / 4 + 8 * (i / 2 % 2),
-            tile * kTileRows + 8 * (i / 4) + 2 * (lane % 4) + i % 2};
+        const unsigned i = 64 - __ffsll(found);
+        queue_[size_ + __popc(lanes & ((1u << lane) - 1))] =
+            make_int2(first_query + i / kScores * kStripRows + lane / 4 + 8 * (i / 2 % 2),
+                      first_reference + 8 * (i % kScores / 4) + 2 * (lane % 4) + i % 2);
         found &= found - 1;
       }
       size_ += __popc(lanes);

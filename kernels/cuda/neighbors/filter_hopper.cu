@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(kThreads, 1)
       ScoreTile<kPanels>(queries + row, references, scores);
       if (row > 0 && is_first_lane) emptied[slot].Arrive();
       if (CandidateQueue::AreAmong(scores)) {
-        candidates.Add(CandidateQueue::Find(scores), first_query + row, tile);
+        candidates.Add(CandidateQueue::Find(scores), first_query + row, tile * kTileRows);
       }
     }
   });

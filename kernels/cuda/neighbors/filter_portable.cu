@@ -1,8 +1,12 @@
 // The tensor-core filter for any GPU and any width, on mma.
 //
-// A warp scores 32 queries against a tile, reading both operands' fragments through the L1 cache,
-// which the block's warps share. A lane takes 8 adjacent columns of a panel in one load. That
+// Fragments come through the L1 cache, which a block's warps share. With short rows, a warp keeps
+// 64 queries in registers and scores them against 16 references at a time, so that it needs few
+// registers and other warps can cover its waits. With long rows, it scores 32 queries against a
+// whole tile, a panel at a time. A lane takes 8 adjacent columns of a panel in one load. That
 // permutes the columns, but alike in both operands.
+
+#include <array>
 
 #include "kernels/cuda/neighbors/filter.cuh"
 
@@ -51,7 +55,7 @@ __device__ __forceinline__ void ScorePanel(const uint4* a, const uint4* b,
 }
 
 __global__ void __launch_bounds__(kWarps* kWarpSize, 1)
-    PortableFilter(const __grid_constant__ FilterTask task) {
+    LongRowFilter(const __grid_constant__ FilterTask task) {
   __shared__ CandidateQueue::Queue queues[kWarps];
   const int warp = threadIdx.x / kWarpSize;
   const int lane = threadIdx.x % kWarpSize;
@@ -75,7 +79,70 @@ __global__ void __launch_bounds__(kWarps* kWarpSize, 1)
                                      CandidateQueue::Find(scores[1])};
 #pragma unroll 1
     for (int strip = 0; strip < kStrips; ++strip) {
-      candidates.Add(strip == 0 ? found[0] : found[1], first_query + strip * kStripRows, tile);
+      candidates.Add(strip == 0 ? found[0] : found[1], first_query + strip * kStripRows,
+                     tile * kTileRows);
+    }
+  });
+  candidates.Flush();
+}
+
+constexpr int kHeldStrips = 4;
+constexpr int kRunRows = 16;
+static_assert(kWarps * kHeldStrips * kStripRows == kGroupRows);
+
+template <int kPanels>
+__global__ void __launch_bounds__(kWarps* kWarpSize, kPanels == 1 ? 2 : 1)
+    ShortRowFilter(const __grid_constant__ FilterTask task) {
+  constexpr int64_t kTileVectors = kPanels * kPanelVectors;
+  constexpr int kRunParts = kRunRows / 8;
+  __shared__ CandidateQueue::Queue queues[kWarps];
+  const int warp = threadIdx.x / kWarpSize;
+  const int lane = threadIdx.x % kWarpSize;
+  const int first_query = blockIdx.x * kGroupRows + warp * kHeldStrips * kStripRows;
+  const TileSequence sequence(task, blockIdx.x);
+  if (first_query >= task.search.queries.size || sequence.empty()) return;
+  const int lane_offset = lane % 4 * kTileRows + lane / 4;
+  const uint4* queries =
+      task.queries + first_query / kTileRows * kTileVectors + first_query % kTileRows + lane_offset;
+  uint4 rows[kPanels][2 * kHeldStrips];
+#pragma unroll
+  for (int i = 0; i < kPanels * 2 * kHeldStrips; ++i) {
+    const int panel = i / (2 * kHeldStrips);
+    const int eighth = i % (2 * kHeldStrips);
+    rows[panel][eighth] = __ldg(queries + panel * kPanelVectors + 8 * eighth);
+  }
+
+  CandidateQueue candidates(task, queues[warp]);
+  sequence.ForEachTile([&](int tile) {
+    const uint4* references = task.references + tile * kTileVectors + lane_offset;
+    const auto load = [&](int first, uint4(&run)[kPanels][kRunParts]) {
+#pragma unroll
+      for (int i = 0; i < kPanels * kRunParts; ++i) {
+        run[i / kRunParts][i % kRunParts] =
+            __ldg(references + i / kRunParts * kPanelVectors + first + 8 * (i % kRunParts));
+      }
+    };
+    uint4 run[kPanels][kRunParts];
+    load(0, run);
+#pragma unroll 1
+    for (int first = 0; first < kTileRows; first += kRunRows) {
+      float scores[kHeldStrips * kRunParts * 4] = {};
+#pragma unroll
+      for (int i = 0; i < kPanels * kHeldStrips * kRunParts; ++i) {
+        const int panel = i / (kHeldStrips * kRunParts);
+        const int part = i % (kHeldStrips * kRunParts);
+        const uint4 top = rows[panel][part / kRunParts * 2];
+        const uint4 bottom = rows[panel][part / kRunParts * 2 + 1];
+        const uint4 columns = run[panel][part % kRunParts];
+        float* out = &scores[4 * part];
+        MultiplyAdd(out, {top.x, top.y}, {bottom.x, bottom.y}, {columns.x, columns.y});
+        MultiplyAdd(out, {top.z, top.w}, {bottom.z, bottom.w}, {columns.z, columns.w});
+      }
+      load((first + kRunRows) % kTileRows, run);
+      if (CandidateQueue::AreAmong(scores)) {
+        candidates.Add<kRunRows>(CandidateQueue::Find(scores), first_query,
+                                 tile * kTileRows + first);
+      }
     }
   });
   candidates.Flush();
@@ -84,8 +151,13 @@ __global__ void __launch_bounds__(kWarps* kWarpSize, 1)
 }  // namespace
 
 void LaunchPortableFilter(cudaStream_t stream, const FilterTask& task) {
-  const dim3 grid = FilterGrid(task, kGroupRows / kBlockRows);
-  PortableFilter<<<grid, kWarps * kWarpSize, 0, stream>>>(task);
+  constexpr std::array kShortRowFilters = {ShortRowFilter<1>, ShortRowFilter<2>, ShortRowFilter<3>};
+  if (task.panels <= kShortRowFilters.size()) {
+    kShortRowFilters[task.panels - 1]<<<FilterGrid(task, 1), kWarps * kWarpSize, 0, stream>>>(task);
+  } else {
+    const dim3 grid = FilterGrid(task, kGroupRows / kBlockRows);
+    LongRowFilter<<<grid, kWarps * kWarpSize, 0, stream>>>(task);
+  }
 }
 
 }  // namespace ballast::kernels::cuda

@@ -10,6 +10,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/launch_size.h"
+
 namespace ballast::kernels::cuda {
 namespace {
 
@@ -21,7 +23,7 @@ constexpr double kSparseCyclesPerTerm = 1;
 constexpr double kFilterCyclesPerPanel = 1.0 / 48;
 constexpr double kCyclesPerCandidate = 12;
 constexpr double kCandidateCyclesPerTerm = 0.25;
-// About 25 ms, after which progress is reported and the job can stop.
+// About 25 ms on an H100, after which progress is reported and the job can stop.
 constexpr double kCyclesPerLaunch = 4e7;
 constexpr double kCyclesPerFilterBlock = 3e5;
 constexpr int kFilterBlocksPerMultiprocessor = 16;
@@ -65,7 +67,7 @@ class StagedSearch {
     RETURN_IF_ERROR(Start());
     if (space_.sparse) {
       RETURN_IF_ERROR(
-          InLaunches({0, steps_}, StepsPerLaunch(terms_ * kSparseCyclesPerTerm),
+          InLaunches({0, steps_}, terms_ * kSparseCyclesPerTerm, steps_,
                      [&](Steps steps) { LaunchSparseSearch(stream_.get(), view_, steps); }));
     }
     while (done_ < steps_) RETURN_IF_ERROR(RunStage());
@@ -111,7 +113,7 @@ class StagedSearch {
     }
     ASSIGN_OR_RETURN(const Costs costs, Estimate(stage));
     if (costs.filter < costs.exact) return Filter(stage, costs, /*symmetric=*/false);
-    return InLaunches(stage, StepsPerLaunch(costs.exact),
+    return InLaunches(stage, costs.exact, steps_,
                       [&](Steps steps) { LaunchExactSearch(stream_.get(), view_, steps); });
   }
 
@@ -160,9 +162,8 @@ class StagedSearch {
                     .pending = {pairs.get(), capacity, offered.get()},
                     .order = order,
                     .steps_done = done_};
-    const double length = std::min(StepsPerLaunch(costs.filter),
-                                   kPendingPerQuery / (costs.passing_share * kGroupRows));
-    return InLaunches(stage, length, [&](Steps steps) {
+    const double most_steps = kPendingPerQuery / (costs.passing_share * kGroupRows);
+    return InLaunches(stage, costs.filter, most_steps, [&](Steps steps) {
       task.steps = steps;
       task.steps_per_block = StepsPerBlock(steps);
       cudaMemsetAsync(offered.get(), 0, sizeof *offered, stream_.get());
@@ -183,20 +184,21 @@ class StagedSearch {
     return CeilDiv(count, std::min(cuts, kMostGridRows));
   }
 
-  double StepsPerLaunch(double cycles_per_pair) const {
-    return kCyclesPerLaunch * stream_.properties().multiProcessorCount /
-           (cycles_per_pair * size() * kGroupRows);
-  }
-
-  // Covers a stage with launches of equal length, and of at least one step.
+  // Covers a stage with launches of about equal length, and of at least one step.
   template <typename Launch>
-  absl::Status InLaunches(Steps stage, double most_steps, const Launch& launch) {
-    const int count = stage.end - stage.begin;
-    const int length = CeilDiv(count, CeilDiv(count, std::clamp<double>(most_steps, 1, count)));
-    for (int begin = stage.begin; begin < stage.end; begin += length) {
-      const int end = std::min(begin + length, stage.end);
-      launch(Steps{begin, end});
-      RETURN_IF_ERROR(stream_.Wait());
+  absl::Status InLaunches(Steps stage, double cycles_per_pair, double most_steps,
+                          const Launch& launch) {
+    const double step_cycles =
+        cycles_per_pair * size() * kGroupRows / stream_.properties().multiProcessorCount;
+    for (int begin = stage.begin, end = 0; begin < stage.end; begin = end) {
+      const int count = stage.end - begin;
+      const int64_t longest =
+          std::clamp<double>(std::min(most_steps, cycles_.work() / step_cycles), 1, count);
+      end = begin + CeilDiv(count, CeilDiv(count, longest));
+      RETURN_IF_ERROR(cycles_.Measure((end - begin) * step_cycles, [&] {
+        launch(Steps{begin, end});
+        return stream_.Wait();
+      }));
       RETURN_IF_ERROR(search_.progress.Report(static_cast<double>(std::max(end, done_)) / steps_));
     }
     done_ = stage.end;
@@ -212,6 +214,7 @@ class StagedSearch {
   const bool self_join_;
   SearchView view_;
   int done_ = 0;  // Steps.
+  LaunchSize cycles_{kCyclesPerLaunch};
   DeviceArray<int32_t> homes_;
   DeviceArray<Neighbor> heaps_;
   DeviceArray<int> locks_;

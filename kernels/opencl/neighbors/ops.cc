@@ -15,9 +15,9 @@ class OpenClNeighborOps final : public NeighborOps {
     return fits ? Block::Bytes(space, block) : kTooLarge;
   }
 
-  int64_t SearchBytes(const Space& /*space*/, int64_t queries, int64_t references,
+  int64_t SearchBytes(const Space& space, int64_t queries, int64_t references,
                       int k) const override {
-    const int64_t bytes = ShortlistBytes(queries, references, k);
+    const int64_t bytes = ShortlistBytes(space, queries, references, k);
     return bytes <= queue_.largest_buffer() ? bytes : kTooLarge;
   }
 

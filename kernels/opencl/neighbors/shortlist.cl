@@ -9,7 +9,13 @@
 // squared length of the origin (u = 2^-24). geometry.h bounds the rest. Dense tiles are
 // column-major. A work-item owns its queries' heaps.
 //
+// A symmetric join of a block with itself bounds each pair once. A work-group's queries are then a
+// band, which meets the bands that follow it, wrapping round, up to half of them. A pair that may
+// belong in the reference's heap too is put in that row's inbox, which Collect empties between
+// launches. A row whose inbox overflows is left with a shortlist that proves nothing.
+//
 // The host defines TILE_ROWS, GROUP_TILES and FLOOR, and either SPARSE, WIDE or WIDTH and QUERIES.
+// With those last, it may define INBOX, the places in an inbox, to make the join symmetric.
 
 #define FAR_ERROR 0x1p-60f
 
@@ -36,15 +42,18 @@ typedef struct {
       global const int *query_codes, global const float *high, global const float *low,  \
       global const int *codes
 
-// Offers a reference whose numeric columns are at least `bound` away. Returns the heap's new root.
-float Offer(const Task* task, global Entry* heap, global const int* own_codes,
-            global const int* codes, int reference, float bound) {
-  if (reference >= task->references) return heap[0].bound;
+// Completes the bound of a pair whose numeric columns are at least `bound` apart.
+float WithPenalties(const Task* task, global const int* own_codes, global const int* codes,
+                    int reference, float bound) {
   int differing = 0;
   for (int code = 0; code < task->code_columns; ++code) {
     differing += own_codes[code] != codes[(long)reference * task->code_columns + code];
   }
-  const Entry entry = {bound + differing * task->penalty, reference};
+  return bound + differing * task->penalty;
+}
+
+// Returns the heap's new root.
+float Push(const Task* task, global Entry* heap, Entry entry) {
   if (entry.bound >= heap[0].bound) return heap[0].bound;
   int hole = 0;
   for (int child = 1; child < task->length; child = 2 * hole + 1) {
@@ -55,6 +64,14 @@ float Offer(const Task* task, global Entry* heap, global const int* own_codes,
   }
   heap[hole] = entry;
   return heap[0].bound;
+}
+
+// Offers a reference whose numeric columns are at least `bound` away. Returns the heap's new root.
+float Offer(const Task* task, global Entry* heap, global const int* own_codes,
+            global const int* codes, int reference, float bound) {
+  if (reference >= task->references) return heap[0].bound;
+  const Entry entry = {WithPenalties(task, own_codes, codes, reference, bound), reference};
+  return Push(task, heap, entry);
 }
 
 float OfferRun(const Task* task, global Entry* heap, global const int* own_codes,
@@ -168,13 +185,59 @@ kernel void Shortlist(KERNEL_PARAMETERS, global const float2* boxes) {
 // unless every query is out of reach of the tile's bounding box.
 #define RUN (TILE_ROWS * QUERIES / 4)
 
-kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1,
-                                           1))) void Shortlist(KERNEL_PARAMETERS,
-                                                               global const float2* boxes) {
+#ifdef INBOX
+#define SYMMETRIC_PARAMETERS \
+  , global float *all_roots, global float *widest_roots, global int *inbox_sizes, global Entry *inboxes
+
+// Posts a query to the inboxes of those among 16 references whose heaps it may belong in.
+void PostRun(const Task* task, global const int* codes, int query, int first, float16 bounds,
+             global const float* roots, global int* inbox_sizes, global Entry* inboxes) {
+  float each[16];
+  vstore16(bounds, 0, each);
+#pragma unroll 1
+  for (int i = 0; i < 16; ++i) {
+    if (!(each[i] < roots[i])) continue;
+    const Entry entry = {
+        WithPenalties(task, codes + (long)query * task->code_columns, codes, first + i, each[i]), query};
+    if (!(entry.bound < roots[i])) continue;
+    const int place = atomic_inc(inbox_sizes + first + i);
+    if (place < INBOX) inboxes[(long)(first + i) * INBOX + place] = entry;
+  }
+}
+
+// Moves each row's inbox into its heap, and notes the heap's root. An inbox has more places than a
+// heap, so one that overflows leaves the heap full, and its root can then be marked as no bound.
+// It also notes the largest root of each 16 rows. Rows of padding have minus infinity.
+kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1, 1))) void Collect(
+    const Task task, global Entry* heaps SYMMETRIC_PARAMETERS) {
+  local float16 roots[TILE_ROWS / 16];
+  const Task own = task;
+  const int row = get_global_id(0);
+  const int item = get_local_id(0);
+  float root = -INFINITY;
+  if (row < task.queries) {
+    global Entry* heap = heaps + (long)row * task.length;
+    const int size = inbox_sizes[row];
+    for (int i = 0; i < min(size, INBOX); ++i) Push(&own, heap, inboxes[(long)row * INBOX + i]);
+    if (size > INBOX) heap[0].bound = -INFINITY;
+    inbox_sizes[row] = 0;
+    root = heap[0].bound;
+  }
+  all_roots[row] = ((local float*)roots)[item] = root;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (item % 16 == 0) widest_roots[row / 16] = -Least(-roots[item / 16]);
+}
+#else
+#define SYMMETRIC_PARAMETERS
+#endif
+
+kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1, 1))) void Shortlist(
+    KERNEL_PARAMETERS, global const float2* boxes SYMMETRIC_PARAMETERS) {
   local float origin[WIDTH];
   local float16 staged[WIDTH + 1][RUN / 16];  // Times -2; the last row holds the norms.
   local int near_index;
   const Task own = task;
+  heaps += (long)get_group_id(1) * task.queries * task.length;
   const int item = get_local_id(0);
   const int first_slot = get_group_id(0) * TILE_ROWS * QUERIES;
   const int middle = list[(first_slot + min(first_slot + TILE_ROWS * QUERIES, task.queries)) / 2];
@@ -202,8 +265,20 @@ kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1,
     }
   }
 
-  for (int index = task.first_step * GROUP_TILES; index < task.last_step * GROUP_TILES; ++index) {
+#ifdef INBOX
+  const int bands = get_num_groups(0);
+  for (int index = task.first_step * QUERIES; index < task.last_step * QUERIES; ++index) {
+    const int step = index / QUERIES;
+    const int tile = (get_group_id(0) + step) % bands * QUERIES + index % QUERIES;
+    // A band meets itself, and the one that is half way round, from both sides.
+    const bool posts = step > 0 && 2 * step != bands && tile * TILE_ROWS < task.references;
+    const float widest_root = posts ? -Least(-vload8(tile, widest_roots).s0123456701234567) : -INFINITY;
+#else
+  // The work-groups along the second dimension take the tiles in turn, and have heaps of their own.
+  for (int index = task.first_step * GROUP_TILES + get_group_id(1); index < task.last_step * GROUP_TILES; index += get_num_groups(1)) {
     const int tile = TileAt(&own, homes, middle, index);
+    const float widest_root = -INFINITY;
+#endif
     if (tile * TILE_ROWS < task.references) {
       float gaps[QUERIES] = {0};
 #pragma unroll
@@ -218,7 +293,7 @@ kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1,
       bool is_near = false;
 #pragma unroll
       for (int q = 0; q < QUERIES; ++q) {
-        is_near |= task.share * gaps[q] - (1 - task.share) * norms[q] - slack < roots[q];
+        is_near |= task.share * gaps[q] - (1 - task.share) * norms[q] - slack < fmax(roots[q], widest_root);
       }
       if (is_near) near_index = index;
     }
@@ -230,7 +305,7 @@ kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1,
       if (visit && item < RUN) {
         const long cell = Cell(&own, first + item, 0);
         float norm = 0;
-#pragma unroll 4
+#pragma unroll 16
         for (int column = 0; column < WIDTH; ++column) {
           const long at = cell + column * TILE_ROWS;
           const float value = (high[at] - origin[column]) + low[at];
@@ -243,6 +318,10 @@ kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1,
 
 #pragma unroll 1
       for (int run = 0; visit && run < RUN / 16; ++run) {
+#ifdef INBOX
+        const int place = first / 16 + run;
+        const float widest_in_run = posts ? widest_roots[place] : -INFINITY;
+#endif
         float16 sums[QUERIES];
 #pragma unroll
         for (int q = 0; q < QUERIES; ++q) sums[q] = staged[WIDTH][run];
@@ -255,8 +334,16 @@ kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1,
 #pragma unroll
         for (int q = 0; q < QUERIES; ++q) {
           const float own_part = task.share * norms[q] - slack;
-          if (Least(sums[q]) + own_part < roots[q]) {
-            const int slot = first_slot + q * TILE_ROWS + item;
+          const float least = Least(sums[q]) + own_part;
+          const int slot = first_slot + q * TILE_ROWS + item;
+#ifdef INBOX
+          if (least < widest_in_run && slot < task.queries &&
+              any(sums[q] + own_part < vload16(place, all_roots))) {
+            PostRun(&own, codes, slot, 16 * place, sums[q] + own_part, all_roots + 16 * place,
+                    inbox_sizes, inboxes);
+          }
+#endif
+          if (least < roots[q]) {
             roots[q] = OfferRun(&own, heaps + (long)slot * task.length,
                                 query_codes + (long)list[slot] * task.code_columns, codes,
                                 first + 16 * run, sums[q] + own_part);

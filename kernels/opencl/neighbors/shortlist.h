@@ -13,6 +13,6 @@ absl::Status SearchByShortlists(Queue& queue, const Block& queries, const Block&
                                 const BlockSearch& search);
 
 // The device memory that it takes.
-int64_t ShortlistBytes(int64_t queries, int64_t references, int k);
+int64_t ShortlistBytes(const Space& space, int64_t queries, int64_t references, int k);
 
 }  // namespace ballast::kernels::opencl

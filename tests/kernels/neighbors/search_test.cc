@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 
+#include "kernels/neighbors/few_points.h"
 #include "kernels/neighbors/geometry.h"
 #include "tests/kernels/devices.h"
 #include "tests/kernels/neighbors/point_sets.h"
@@ -18,6 +19,7 @@ namespace ballast::kernels {
 namespace {
 
 using ::testing::ElementsAre;
+using ::testing::ElementsAreArray;
 
 class NeighborSearch : public DeviceTest {
  protected:
@@ -130,6 +132,42 @@ TEST_P(NeighborSearch, HardValuesInWideRows) {
 TEST_P(NeighborSearch, ManyRows) {
   for (const Flavor flavor : {Flavor::kNormal, Flavor::kOutliers, Flavor::kLattice}) {
     ExpectExactSelfJoin({.rows = 20'011, .columns = 18, .flavor = flavor}, 5);
+  }
+}
+
+// These are enough rows for a symmetric join, with an odd and an even number of bands.
+TEST_P(NeighborSearch, HardValuesInASymmetricJoin) {
+  ExpectExactInEveryFlavor({.rows = 4200, .columns = 7, .code_columns = 1});
+  ExpectExactSelfJoin({.rows = 5100, .columns = 40}, 5);
+  ExpectExactSelfJoin({.rows = 4200, .columns = 70, .precision = Precision::kFloat32}, 1);
+}
+
+TEST_P(NeighborSearch, TiesGoToTheLowestRowNumbersInWhateverOrderThoseCome) {
+  constexpr int kRows = 900;
+  const std::vector<float> values(kRows, 2);
+  std::vector<int64_t> numbers(kRows);
+  for (int i = 0; i < kRows; ++i) numbers[i] = (i + 400) * 7 % kRows;
+  const Points points{.values = MatrixView::Dense(values.data(), kRows, 1), .row_numbers = numbers};
+  ASSERT_OK_AND_ASSIGN(const NeighborTable table, FindNeighbors(context(), points, {.k = 2}));
+  for (int i = 0; i < kRows; ++i) {
+    ASSERT_THAT(table.Of(i), ElementsAre(numbers[i] == 0 ? 1 : 0, numbers[i] <= 1 ? 2 : 1)) << i;
+  }
+}
+
+TEST_P(NeighborSearch, FewPointsOnTheHostGiveWhatTheDeviceDoes) {
+  for (const Flavor flavor : AllFlavors()) {
+    for (const int references : {1, 8, 11, 32}) {
+      const PointSet set(
+          {.rows = 235, .columns = 9, .flavor = flavor, .code_columns = references % 2});
+      const Points queries = set.Slice(references, set.size());
+      NeighborTable table;
+      ASSERT_OK(MergeNeighbors(context(), queries, set.Slice(0, references), {1, 0.25}, table));
+      std::vector<int32_t> nearest(queries.size());
+      std::vector<double> distances(queries.size());
+      FewPoints(set.Slice(0, references), 0.25).FindNearest(queries, 0, nearest, distances);
+      EXPECT_THAT(nearest, ElementsAreArray(table.rows)) << FlavorName(flavor);
+      EXPECT_THAT(distances, ElementsAreArray(table.distances)) << FlavorName(flavor);
+    }
   }
 }
 
