@@ -25,6 +25,9 @@ namespace {
 constexpr int64_t kSampleRows = 1024;
 
 constexpr int64_t kMinBlockRows = 64;
+constexpr double kBlockRowsPerParent = 8;
+constexpr double kMostBlockShare =
+    1.0 / 8;  // Of the memory, for a block that is larger than usual.
 
 constexpr double kIndexBytes = 48;     // A row's number, class, group and places in lists.
 constexpr double kNeighborBytes = 20;  // One entry in a search's table and in the plan's.
@@ -108,7 +111,7 @@ std::vector<Stage> StagesOf(const Options& options, const ClassCounts& class_cou
     if (size.by_class) search.points = largest;
     search.bytes += (size.by_class ? 2 * largest : held) * size.point_bytes();
     if (const int k = CrossClassNeighborsNeeded(options); k > 0) {
-      Stage stream = HoldingAll(std::min<double>(all, block_rows), shuffled, held * all, size);
+      Stage stream = HoldingAll(std::min<double>(all, block_rows), 0, held * all, size);
       stream.bytes += held * (size.point_bytes() + k * (kNeighborBytes + sizeof(int64_t)));
       stream.points += held;
       stages.push_back(stream);
@@ -147,7 +150,12 @@ absl::StatusOr<MemoryEstimate> EstimateMemory(const io::Source& source, const Op
   ASSIGN_OR_RETURN(const table::Rows sample, ReadSample(source));
   ASSIGN_OR_RETURN(const RowSize size,
                    MeasureRows(sample, class_counts.roles, options, class_counts));
-  const int64_t block_bytes = MemoryShare(runtime, MemoryUse::kSearchBlock);
+  // The parents are sent to the device again for each block, so a block should dwarf them.
+  const double per_parents =
+      kBlockRowsPerParent * HoldingAll(class_counts.held_rows(), 0, 0, size).bytes;
+  const int64_t block_bytes =
+      std::max<double>(MemoryShare(runtime, MemoryUse::kSearchBlock),
+                       std::min(per_parents, kMostBlockShare * runtime.host_memory_limit()));
   MemoryEstimate memory = {
       .block_rows = std::max<int64_t>(block_bytes / HoldingAll(1, 0, 0, size).bytes, kMinBlockRows),
       .row_bytes = size.bytes};

@@ -1,16 +1,16 @@
 #include "core/resample/methods/kmeans.h"
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 #include <optional>
+#include <span>
 #include <utility>
-#include <vector>
-
-#include "absl/container/flat_hash_map.h"
 
 #include "base/status_macros.h"
+#include "core/resample/methods/kmeans_centres.h"
 #include "core/resample/neighbors/device_lease.h"
-#include "core/table/features/statistics.h"
+#include "kernels/neighbors/few_points.h"
 #include "kernels/neighbors/search.h"
 
 namespace ballast::resample {
@@ -24,34 +24,68 @@ constexpr double kSeedingShare = 0.2;  // Of the progress.
 class Assignment {
  public:
   Assignment(kernels::Context& context, const PointSet& points, double code_penalty)
-      : context_(context), points_(points), code_penalty_(code_penalty) {}
+      : context_(context),
+        points_(points.View()),
+        code_penalty_(code_penalty),
+        clusters_(points.size(), 0),
+        distances_(points.size()) {}
 
-  absl::Status Add(kernels::Points centres, const Progress& progress) {
-    // Numbered after the points, so that none is taken for a point itself.
-    centres.first_row = points_.size() + centres_;
-    centres_ += centres.size();
-    return kernels::MergeNeighbors(context_, points_.View(), centres,
-                                   {.k = 1, .code_penalty = code_penalty_, .progress = progress},
-                                   nearest_);
-  }
+  // Forgets the centres. Each point keeps its cluster until the next are added.
+  void Restart() { centres_ = 0; }
 
-  const Buffer<double>& squared_distances() const { return nearest_.distances; }
-
-  // A point whose distances all overflow may have no nearest, and joins the last.
-  Buffer<int32_t> Clusters() const {
-    Buffer<int32_t> clusters(points_.size());
-    for (size_t i = 0; i < clusters.size(); ++i) {
-      clusters[i] = std::min(nearest_.rows[i] - points_.size(), centres_ - 1);
+  // Numbers the centres after the earlier ones. Returns how many points have changed cluster.
+  absl::StatusOr<int64_t> Add(kernels::Points centres, const Progress& progress) {
+    RETURN_IF_ERROR(progress.Report(0));
+    std::optional<kernels::FewPoints> few;
+    kernels::NeighborTable found;
+    if (kernels::FewPoints::Suits(centres)) {
+      few.emplace(centres, code_penalty_);
+    } else {
+      centres.first_row = points_.size();  // So that none is taken for a point itself.
+      RETURN_IF_ERROR(kernels::MergeNeighbors(
+          context_, points_, centres, {.k = 1, .code_penalty = code_penalty_, .progress = progress},
+          found));
     }
-    return clusters;
+    std::atomic<int64_t> moved = 0;
+    const int64_t grain = table::RowsPerTask(points_.values.sparse() ? 1 : points_.values.columns);
+    context_.pool().ForRanges(points_.size(), grain, [&](int64_t begin, int64_t end) {
+      Buffer<int32_t> nearest(end - begin);
+      Buffer<double> distances(end - begin);
+      if (few) few->FindNearest(points_, begin, nearest, distances);
+      for (int64_t i = begin; !few && i < end; ++i) {
+        // A point whose distances all overflow may have no nearest, and joins the last.
+        nearest[i - begin] = std::min(found.rows[i] - points_.size(), centres.size() - 1);
+        distances[i - begin] = found.distances[i];
+      }
+      moved += KeepNearer(begin, nearest, distances);
+    });
+    centres_ += centres.size();
+    return moved.load();
   }
+
+  int64_t centres() const { return centres_; }
+  const Buffer<int32_t>& clusters() const { return clusters_; }
+  const Buffer<double>& squared_distances() const { return distances_; }
 
  private:
+  int64_t KeepNearer(int64_t first, std::span<const int32_t> nearest,
+                     std::span<const double> distances) {
+    int64_t moved = 0;
+    for (size_t i = 0; i < nearest.size(); ++i) {
+      if (centres_ > 0 && distances[i] >= distances_[first + i]) continue;
+      const int32_t cluster = centres_ + nearest[i];
+      moved += std::exchange(clusters_[first + i], cluster) != cluster;
+      distances_[first + i] = distances[i];
+    }
+    return moved;
+  }
+
   kernels::Context& context_;
-  const PointSet& points_;
-  double code_penalty_;
+  const kernels::Points points_;
+  const double code_penalty_;
   int64_t centres_ = 0;
-  kernels::NeighborTable nearest_;
+  Buffer<int32_t> clusters_;
+  Buffer<double> distances_;
 };
 
 // A position drawn in proportion to its weight, unless all are 0.
@@ -65,59 +99,15 @@ std::optional<int64_t> DrawByWeight(const Buffer<double>& weights, const Draw& d
   return std::nullopt;
 }
 
-absl::StatusOr<Buffer<int32_t>> Seed(Assignment assignment, const PointSet& points, int clusters,
-                                     const Random& random, ThreadPool& pool,
-                                     const Progress& progress) {
+absl::Status Seed(const PointSet& points, int clusters, const Random& random, ThreadPool& pool,
+                  const Progress& progress, Assignment& assignment) {
   ProgressShares shares(progress, clusters);
   std::optional<int64_t> next = random.At(Purpose::kCentre, 0).Below(points.size());
   for (int c = 1; next && c <= clusters; ++c) {
-    RETURN_IF_ERROR(assignment.Add(Subset(points, {*next}, pool).View(), shares.Next(1)));
+    RETURN_IF_ERROR(assignment.Add(Subset(points, {*next}, pool).View(), shares.Next(1)).status());
     next = DrawByWeight(assignment.squared_distances(), random.At(Purpose::kCentre, c));
   }
-  return assignment.Clusters();
-}
-
-// Of several, the one that gets there first.
-int32_t CommonestCode(const kernels::Points& points, int column) {
-  absl::flat_hash_map<int32_t, int64_t> counts;
-  int32_t commonest = 0;
-  int64_t most = 0;
-  for (int64_t i = 0; i < points.size(); ++i) {
-    const int32_t code = points.codes[i * points.code_columns + column];
-    if (const int64_t count = ++counts[code]; count > most) {
-      most = count;
-      commonest = code;
-    }
-  }
-  return commonest;
-}
-
-// The centres of the clusters that have points, by ascending cluster.
-PointSet Centres(const PointSet& points, const Buffer<int32_t>& clusters, ThreadPool& pool) {
-  std::vector<Members> parts = SplitBy(points.AllMembers(), clusters);
-  std::ranges::sort(parts, {}, [&](const Members& members) { return clusters[members.front()]; });
-  PointSet centres = {.code_columns = points.code_columns};
-  Buffer<double> means;
-  Buffer<int32_t> columns;
-  Buffer<int64_t> starts(1, 0);
-  for (const Members& members : parts) {
-    const Subset cluster(points, members, pool);
-    for (const table::ColumnStatistics& column :
-         table::Summarize(cluster.View().values, table::Medians::kWhereMissing, pool)) {
-      means.push_back(column.mean);
-      columns.push_back(column.column);
-    }
-    starts.push_back(means.size());
-    for (int c = 0; c < points.code_columns; ++c) {
-      centres.codes.push_back(CommonestCode(cluster.View(), c));
-    }
-  }
-  const int64_t width = points.values.columns();
-  centres.values =
-      points.values.view().sparse()
-          ? table::Matrix(std::move(means), std::move(columns), std::move(starts), width)
-          : table::Matrix(std::move(means), parts.size(), width);
-  return centres;
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -125,20 +115,19 @@ PointSet Centres(const PointSet& points, const Buffer<int32_t>& clusters, Thread
 absl::StatusOr<Buffer<int32_t>> KMeans(kernels::Context& context, const PointSet& points,
                                        double code_penalty, int clusters, const Random& random,
                                        const Progress& progress) {
-  ASSIGN_OR_RETURN(Buffer<int32_t> assigned,
-                   Seed({context, points, code_penalty}, points, clusters, random, context.pool(),
-                        progress.Part(0, kSeedingShare)));
+  ThreadPool& pool = context.pool();
+  Assignment assignment(context, points, code_penalty);
+  RETURN_IF_ERROR(
+      Seed(points, clusters, random, pool, progress.Part(0, kSeedingShare), assignment));
   ProgressShares shares(progress.Part(kSeedingShare, 1), kMaxKMeansRounds);
   for (int round = 0; round < kMaxKMeansRounds; ++round) {
-    Assignment assignment(context, points, code_penalty);
-    RETURN_IF_ERROR(
-        assignment.Add(Centres(points, assigned, context.pool()).View(), shares.Next(1)));
-    const Buffer<int32_t> before = std::exchange(assigned, assignment.Clusters());
-    const int64_t moved = std::inner_product(before.begin(), before.end(), assigned.begin(),
-                                             int64_t{0}, std::plus(), std::not_equal_to());
+    const PointSet centres =
+        ClusterCentres(points, assignment.clusters(), assignment.centres(), pool);
+    assignment.Restart();
+    ASSIGN_OR_RETURN(const int64_t moved, assignment.Add(centres.View(), shares.Next(1)));
     if (moved <= kSettledShare * points.size()) break;
   }
-  return assigned;
+  return assignment.clusters();
 }
 
 }  // namespace ballast::resample

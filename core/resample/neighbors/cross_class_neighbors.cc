@@ -1,6 +1,7 @@
 #include "core/resample/neighbors/cross_class_neighbors.h"
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -24,7 +25,7 @@ int32_t GroupOf(const PointSet& points, const Members& members) {
 // The parents of one class in one group, and the nearest rows that have been found so far.
 struct QuerySet {
   Members members;
-  std::vector<int64_t> keys;  // In the TieOrder, by which the search knows rows.
+  Buffer<int64_t> keys;  // In the TieOrder, by which the search knows rows.
   Subset points;
   double code_penalty = 0;
   kernels::NeighborTable nearest;
@@ -35,14 +36,42 @@ struct GroupSearch {
   size_t group;  // Which of a block's groups is theirs.
 };
 
+// Some rows of a table, as a bit for each. It finds a row far sooner than a binary search does.
+class RowSet {
+ public:
+  RowSet(std::span<const int64_t> ascending, int64_t rows) : words_(rows / kBits + 1) {
+    for (int64_t i = std::ssize(ascending) - 1; i >= 0; --i) {
+      Word& word = words_[ascending[i] / kBits];
+      word = {word.bits | uint64_t{1} << ascending[i] % kBits, i};
+    }
+  }
+
+  // Returns the row's position among those of the set.
+  std::optional<int64_t> Find(int64_t row) const {
+    const Word& word = words_[row / kBits];
+    const uint64_t bit = uint64_t{1} << row % kBits;
+    if ((word.bits & bit) == 0) return std::nullopt;
+    return word.first + std::popcount(word.bits & (bit - 1));
+  }
+
+ private:
+  static constexpr int kBits = 64;
+  struct Word {
+    uint64_t bits = 0;
+    int64_t first = 0;  // The position of its first row.
+  };
+
+  std::vector<Word> words_;
+};
+
 // Finds the parents' nearest rows in one block of the table after another.
 class StreamingSearch {
  public:
   StreamingSearch(const JobContext& job, const Parents& parents, int k)
       : job_(job), parents_(parents), k_(k), ties_(job) {
     for (const GrowingClass& growing : parents.growing) {
-      for (Members& members : SplitBy(growing.members, parents.points.groups)) {
-        std::vector<int64_t> keys = ties_.Sort(parents.source_rows, members);
+      for (const Members& members : SplitBy(growing.members, parents.points.groups)) {
+        Buffer<int64_t> keys = ties_.Keys(parents.source_rows, members, job.pool());
         groups_[GroupOf(parents.points, members)].push_back(
             {members, std::move(keys), Subset(parents.points, members, job.pool()),
              growing.code_penalty});
@@ -58,13 +87,13 @@ class StreamingSearch {
 
     std::vector<GroupSearch> searches;
     std::vector<double> pairs;
-    std::vector<Members> groups = SplitBy(points.AllMembers(), points.groups);
-    std::vector<std::vector<int64_t>> keys(groups.size());
+    const std::vector<Members> groups = SplitBy(points.AllMembers(), points.groups);
+    std::vector<Buffer<int64_t>> keys(groups.size());
     for (size_t g = 0; g < groups.size(); ++g) {
-      Members& members = groups[g];
+      const Members& members = groups[g];
       const auto group = groups_.find(GroupOf(points, members));
       if (group == groups_.end()) continue;
-      keys[g] = ties_.Sort(source_rows, members);
+      keys[g] = ties_.Keys(source_rows, members, job_.pool());
       for (QuerySet& queries : group->second) {
         searches.push_back({queries, g});
         pairs.push_back(static_cast<double>(queries.members.size()) * members.size());
@@ -92,16 +121,24 @@ class StreamingSearch {
   // As CrossClassNeighbors holds them: the nearest rows, and how many of them are copies.
   std::pair<Buffer<int64_t>, std::vector<int32_t>> Nearest() const {
     constexpr int64_t kNone = kernels::NeighborTable::kNone;
-    Buffer<int64_t> rows(parents_.points.size() * k_, kNone);
+    Buffer<int64_t> rows(parents_.points.size() * k_);
+    job_.pool().ForRanges(rows.size(), table::RowsPerTask(1), [&](int64_t begin, int64_t end) {
+      std::fill(rows.begin() + begin, rows.begin() + end, kNone);
+    });
     std::vector<int32_t> copies(parents_.points.size());
     for (const auto& [group, classes] : groups_) {
       for (const QuerySet& queries : classes) {
-        for (size_t i = 0; i < queries.nearest.rows.size(); ++i) {
-          const int64_t parent = queries.members[i / k_];
-          const int64_t key = queries.nearest.rows[i];
-          if (key != kNone) rows[parent * k_ + i % k_] = ties_.RowOf(key);
-          copies[parent] += queries.nearest.distances[i] == 0;
-        }
+        const auto copy = [&](int64_t begin, int64_t end) {
+          for (int64_t query = begin; query < end; ++query) {
+            const int64_t parent = queries.members[query];
+            for (int i = 0; i < k_; ++i) {
+              const int64_t key = queries.nearest.rows[query * k_ + i];
+              if (key != kNone) rows[parent * k_ + i] = ties_.RowOf(key);
+              copies[parent] += queries.nearest.distances[query * k_ + i] == 0;
+            }
+          }
+        };
+        job_.pool().ForRanges(queries.nearest.rows.size() / k_, table::RowsPerTask(k_), copy);
       }
     }
     return {std::move(rows), std::move(copies)};
@@ -148,10 +185,11 @@ std::span<const int64_t> CrossClassNeighbors::Nearest(int64_t parent, int count)
 absl::StatusOr<std::vector<NeighborCounts>> CrossClassNeighbors::CountClasses(
     const JobContext& job, const Parents& parents, int count) const {
   std::vector<NeighborCounts> counts(parents.classes.size());
+  const RowSet parent_rows(parents.source_rows, job.source.rows());
   job.pool().ForRanges(counts.size(), table::RowsPerTask(count), [&](int64_t begin, int64_t end) {
     for (int64_t parent = begin; parent < end; ++parent) {
       for (const int64_t row : Nearest(parent, count)) {
-        const std::optional<int64_t> other = parents.Find(row);
+        const std::optional<int64_t> other = parent_rows.Find(row);
         ++counts[parent].neighbors;
         counts[parent].other_class += !other || parents.classes[*other] != parents.classes[parent];
       }

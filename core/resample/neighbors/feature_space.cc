@@ -22,6 +22,9 @@ namespace {
 
 // A column with this share of the total variance dominates the distances.
 constexpr double kDominantShare = 0.9;
+// That is judged from a sample of a large table.
+constexpr int64_t kJudgedValues = 2'000'000;
+constexpr int64_t kLeastJudgedRows = 4096;
 // Leaves room to add up the penalties of any number of columns.
 constexpr double kMaxPenalty = 1e280;
 
@@ -93,7 +96,12 @@ std::string DescribeFeature(const JobContext& job, const table::FeatureEncoding&
 }
 
 void WarnOfDominance(const JobContext& job, const table::FittedEncoding& fitted) {
-  const auto columns = VaryingColumns(fitted.features.numbers.view(), job.pool());
+  const kernels::MatrixView all = fitted.features.numbers.view();
+  const int64_t step = std::min(all.stored_values() / kJudgedValues, all.rows / kLeastJudgedRows);
+  Members sample;
+  for (int64_t row = 0; step > 1 && row < all.rows; row += step) sample.push_back(row);
+  const auto columns = VaryingColumns(
+      step > 1 ? table::Matrix::Take(all, sample, job.pool()).view() : all, job.pool());
   if (columns.size() < 2) return;
   const table::ColumnStatistics widest =
       std::ranges::max(columns, {}, &table::ColumnStatistics::deviation);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <tuple>
 #include <utility>
+#include <vector>
 
 #include "base/cancellation.h"
 
@@ -25,14 +25,21 @@ int64_t TieOrder::Key(int64_t row) const {
   return (rank << row_bits_) | row;
 }
 
-std::vector<int64_t> TieOrder::Sort(std::span<const int64_t> rows, Members& members) const {
+Buffer<int64_t> TieOrder::Keys(std::span<const int64_t> rows, const Members& members,
+                               ThreadPool& pool) const {
+  Buffer<int64_t> keys(members.size());
+  pool.ForRanges(keys.size(), table::RowsPerTask(1), [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) keys[i] = Key(rows[members[i]]);
+  });
+  return keys;
+}
+
+void TieOrder::Sort(std::span<const int64_t> rows, Members& members) const {
   std::vector<std::pair<int64_t, int64_t>> keyed;
   keyed.reserve(members.size());
   for (const int64_t member : members) keyed.emplace_back(Key(rows[member]), member);
   CancellableSort(keyed, {}, &std::pair<int64_t, int64_t>::first);
-  std::vector<int64_t> keys(members.size());
-  for (size_t i = 0; i < members.size(); ++i) std::tie(keys[i], members[i]) = keyed[i];
-  return keys;
+  for (size_t i = 0; i < members.size(); ++i) members[i] = keyed[i].second;
 }
 
 }  // namespace ballast::resample

@@ -3,8 +3,9 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <vector>
 
+#include "base/buffer.h"
+#include "base/thread_pool.h"
 #include "core/resample/context.h"
 #include "core/resample/generate/random.h"
 #include "core/resample/neighbors/point_set.h"
@@ -21,8 +22,11 @@ class TieOrder {
   int64_t Key(int64_t row) const;
   int64_t RowOf(int64_t key) const { return key & ((int64_t{1} << row_bits_) - 1); }
 
-  // Sorts `members` by the keys of rows[member], and returns those keys.
-  std::vector<int64_t> Sort(std::span<const int64_t> rows, Members& members) const;
+  // Returns the key of rows[member] for each member.
+  Buffer<int64_t> Keys(std::span<const int64_t> rows, const Members& members,
+                       ThreadPool& pool) const;
+  // Sorts `members` by those keys.
+  void Sort(std::span<const int64_t> rows, Members& members) const;
 
  private:
   std::optional<Random> random_;

@@ -8,6 +8,9 @@
 
 namespace ballast::table {
 
+// Summing by blocks of this many values keeps the rounding error near that of one block.
+inline constexpr size_t kSumBlock = 1024;
+
 // Summarises one column of a matrix, with each NaN counted as the median of the other values.
 struct ColumnStatistics {
   int32_t column = 0;

@@ -1,0 +1,43 @@
+#include <algorithm>
+#include <array>
+#include <random>
+#include <vector>
+
+#include "gmock/gmock.h"
+
+#include "core/resample/methods/kmeans_centres.h"
+#include "core/table/features/statistics.h"
+
+namespace ballast::resample {
+namespace {
+
+// Stored jobs are made again from these centres, so even their last bits matter.
+TEST(ClusterCentres, HaveTheMeansOfTheirRowsToTheBit) {
+  constexpr int kRows = 7000;
+  constexpr int kColumns = 5;
+  std::mt19937 random(1);
+  Buffer<double> values(kRows * kColumns);
+  std::vector<int32_t> clusters(kRows);
+  std::vector<Members> members(2);
+  for (int row = 0; row < kRows; ++row) {
+    const double normal = std::normal_distribution<double>()(random);
+    std::ranges::copy(std::array{normal, 0.1, 1e307 * normal, 1.7e9 + normal, 0.1 * (row % 3)},
+                      &values[row * kColumns]);
+    clusters[row] = random() % 3 == 0 ? 0 : 2;  // Cluster 1 has no rows.
+    members[clusters[row] / 2].push_back(row);
+  }
+  ThreadPool pool(3);
+  const PointSet points = {.values = table::Matrix(values, kRows, kColumns)};
+  const PointSet centres = ClusterCentres(points, clusters, 3, pool);
+  ASSERT_EQ(centres.size(), 2);
+  const auto* means = static_cast<const double*>(centres.values.view().values);
+  for (const Members& own : members) {
+    const table::Matrix rows = table::Matrix::Take(points.values.view(), own, pool);
+    for (const auto& column : Summarize(rows.view(), table::Medians::kWhereMissing, pool)) {
+      EXPECT_EQ(*means++, column.mean) << "column " << column.column;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace ballast::resample
