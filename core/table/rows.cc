@@ -22,8 +22,8 @@ namespace {
 // A slice counts for its own share of the buffers, where Arrow can tell it.
 int64_t BufferBytes(const arrow::ArrayData& column) {
   // Arrow builds several arrays to answer, which takes longer than parsing a short column.
-  if (arrow::is_numeric(column.type->id()) && !column.buffers[0]) {
-    return column.length * column.type->byte_width();
+  if (arrow::is_primitive(column.type->id())) {
+    return CeilDiv(column.length * (column.type->bit_width() + (column.buffers[0] != nullptr)), 8);
   }
   const arrow::Result<int64_t> share = arrow::util::ReferencedBufferSize(column);
   return share.ok() ? *share : arrow::util::TotalBufferSize(column);

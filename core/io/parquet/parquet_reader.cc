@@ -31,6 +31,10 @@ using BytesPointer = std::shared_ptr<arrow::io::RandomAccessFile>;
 using FilePointer = std::shared_ptr<parquet::arrow::FileReader>;
 
 constexpr int64_t kBatchBytes = 8 * kMiB;
+// Each column of a batch has a fixed cost, so a wide table gets larger batches if memory allows.
+constexpr int64_t kBatchBytesPerColumn = 32 * kKiB;
+constexpr int64_t kMaxBatchBytes = 128 * kMiB;
+constexpr int64_t kBatchesPerBlockLimit = 32;
 constexpr int64_t kMaxBatchRows = 131'072;
 constexpr int64_t kBytesPerValue = 8;
 constexpr int64_t kReadBufferBytes = 64 * kKiB;
@@ -118,6 +122,17 @@ double DecodedBytes(const parquet::RowGroupMetaData& group, const std::vector<in
   return bytes;
 }
 
+// Returns how many rows of a row group to decode at a time.
+int64_t BatchRows(const parquet::RowGroupMetaData& group, const std::vector<int>& leaves,
+                  const Input& input) {
+  const int64_t wide = std::min({kBatchBytesPerColumn * std::ssize(leaves), kMaxBatchBytes,
+                                 input.block_limit() / kBatchesPerBlockLimit});
+  const double bytes = std::max<double>(DecodedBytes(group, leaves), group.num_rows());
+  if (leaves.size() == 1 && bytes <= kBatchBytes) return group.num_rows();  // It has only one lane.
+  return std::clamp<int64_t>(std::max(kBatchBytes, wide) / bytes * group.num_rows(), 1,
+                             kMaxBatchRows);
+}
+
 // Some columns of one row group, from front to back. They are shared out among lanes, which decode
 // in parallel.
 class GroupCursor {
@@ -126,18 +141,28 @@ class GroupCursor {
   GroupCursor(const Input& input, FilePointer file, ThreadPool& pool)
       : input_(input), file_(std::move(file)), pool_(pool) {}
 
+  // The readers of thousands of columns take long to free.
+  ~GroupCursor() {
+    const auto free = [&](int64_t lane) {
+      lanes_[lane].reset();
+      return absl::OkStatus();
+    };
+    pool_.ForEach(lanes_.size(), free).IgnoreError();
+  }
+
   absl::Status Open(int group, std::span<const int> columns, int64_t lanes, int64_t batch_rows) {
     file_->set_batch_size(batch_rows);
     lanes = std::min<int64_t>(lanes, columns.size());
-    for (int64_t lane = 0; lane < lanes; ++lane) {
+    lanes_.resize(lanes);
+    return pool_.ForEach(lanes, [&](int64_t lane) -> absl::Status {
       const size_t begin = columns.size() * lane / lanes;
       const size_t end = columns.size() * (lane + 1) / lanes;
       const std::vector<int> leaves = Leaves(*file_, columns.subspan(begin, end - begin));
-      ASSIGN_OR_RETURN(lanes_.emplace_back(), Decoding(input_, [&] {
+      ASSIGN_OR_RETURN(lanes_[lane], Decoding(input_, [&] {
                          return FromArrow(file_->GetRecordBatchReader({group}, leaves));
                        }));
-    }
-    return absl::OkStatus();
+      return absl::OkStatus();
+    });
   }
 
   absl::StatusOr<BatchPointer> Next(int64_t rows) {
@@ -149,10 +174,11 @@ class GroupCursor {
     arrow::FieldVector fields;
     arrow::ArrayVector arrays;
     for (const BatchPointer& piece : pieces) {
-      std::ranges::copy(piece->schema()->fields(), std::back_inserter(fields));
+      if (!schema_) std::ranges::copy(piece->schema()->fields(), std::back_inserter(fields));
       std::ranges::copy(piece->columns(), std::back_inserter(arrays));
     }
-    return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), rows, std::move(arrays));
+    if (!schema_) schema_ = arrow::schema(std::move(fields));
+    return arrow::RecordBatch::Make(schema_, rows, std::move(arrays));
   }
 
  private:
@@ -169,6 +195,7 @@ class GroupCursor {
   FilePointer file_;
   ThreadPool& pool_;
   std::vector<std::unique_ptr<arrow::RecordBatchReader>> lanes_;
+  std::shared_ptr<arrow::Schema> schema_;  // Of all the lanes, from the first batch on.
 };
 
 class ParquetReader final : public Reader {
@@ -205,14 +232,18 @@ class ParquetReader final : public Reader {
     const auto metadata = file->parquet_reader()->metadata();
     const std::vector<int> leaves = Leaves(*file, parts_[scan.part].Stored(scan.columns));
     int64_t next_row = 0;
+    FilePointer unused = file;  // Each row group needs a reader of its own.
     for (int index = 0; index < metadata->num_row_groups() && next_row < scan.end_row; ++index) {
       const auto group = metadata->RowGroup(index);
       const int64_t first_row = std::exchange(next_row, next_row + group->num_rows());
       if (next_row <= scan.begin_row || next_row == first_row) continue;
-      const double row_bytes = std::max(DecodedBytes(*group, leaves) / group->num_rows(), 1.0);
-      const int64_t batch_rows = std::clamp<int64_t>(kBatchBytes / row_bytes, 1, kMaxBatchRows);
-      ASSIGN_OR_RETURN(const FilePointer own, OpenFile(input, bytes, metadata));
-      RETURN_IF_ERROR(ScheduleGroup(own, {index, first_row, next_row, batch_rows}, scan, pipeline));
+      const int64_t batch_rows =
+          std::min(BatchRows(*group, leaves, input), scan.end_row - first_row);
+      if (!unused) {
+        ASSIGN_OR_RETURN(unused, OpenFile(input, bytes, metadata));
+      }
+      RETURN_IF_ERROR(ScheduleGroup(std::exchange(unused, nullptr),
+                                    {index, first_row, next_row, batch_rows}, scan, pipeline));
     }
     return absl::OkStatus();
   }

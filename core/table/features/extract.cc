@@ -11,7 +11,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "arrow/array/array_base.h"
+#include "arrow/array/array_nested.h"
 #include "arrow/record_batch.h"
+#include "arrow/type_traits.h"
 
 #include "base/status_macros.h"
 #include "base/text.h"
@@ -24,6 +26,16 @@ namespace {
 
 // Columns become rows in tiles of this many rows, whose cache lines stay in the first-level cache.
 constexpr int64_t kTileRows = 256;
+constexpr size_t kRunColumns = 16;
+
+template <typename T>
+bool AreFinite(const T* values, int64_t count) {
+  int others = 0;
+#pragma omp simd reduction(| : others)
+  for (int64_t i = 0; i < count; ++i)
+    others |= !(std::abs(values[i]) <= std::numeric_limits<T>::max());
+  return others == 0;
+}
 
 absl::StatusOr<io::VectorColumn> OpenVectors(const Block& block, int column) {
   auto vectors = io::VectorColumn::Create(block.batch->column(column), block.first_row);
@@ -68,20 +80,23 @@ template <typename T>
 class DenseWriter {
  public:
   DenseWriter(const Block& block, T* out, int64_t width, MissingCounter& missing)
-      : block_(block), out_(out), width_(width), missing_(missing) {}
+      : block_(block), rows_(block.size()), out_(out), width_(width), missing_(missing) {}
 
   // Stops early, leaving the rows unfinished, if a value does not fit T.
   absl::Status Write(std::span<const NumericColumn> columns) {
-    for (int64_t begin = 0; begin < block_.size() && lossless_; begin += kTileRows) {
-      int64_t place = 0;
-      for (const NumericColumn& column : columns) {
-        if (!column.is_vector) {
-          RETURN_IF_ERROR(WriteTile(column.column, begin, place));
-        } else if (begin == 0) {
-          RETURN_IF_ERROR(WriteVectors(column, place));
-        }
-        place += column.width;
+    int64_t place = 0;
+    for (size_t first = 0; first < columns.size() && lossless_;) {
+      if (columns[first].is_vector) {
+        if (!CopyVectors(columns[first], place))
+          RETURN_IF_ERROR(WriteVectors(columns[first], place));
+        place += columns[first++].width;
+        continue;
       }
+      const auto rest = columns.subspan(first, std::min(kRunColumns, columns.size() - first));
+      const std::span run(rest.begin(), std::ranges::find_if(rest, &NumericColumn::is_vector));
+      if (!CopyScalars(run, place)) RETURN_IF_ERROR(WriteScalars(run, place));
+      place += run.size();
+      first += run.size();
     }
     return absl::OkStatus();
   }
@@ -91,6 +106,52 @@ class DenseWriter {
  private:
   void Check(std::span<const double> values) {
     if constexpr (std::is_same_v<T, float>) lossless_ &= std::ranges::all_of(values, FitsFloat32);
+  }
+
+  // Returns the array's values, if they are all there and of type T, and otherwise null.
+  static const T* PlainValues(const arrow::ArrayData& array) {
+    const bool is_plain = array.type->id() == arrow::CTypeTraits<T>::ArrowType::type_id;
+    return is_plain && array.GetNullCount() == 0 ? array.GetValues<T>(1) : nullptr;
+  }
+
+  // These two take the commonest case quickly. They return false, having perhaps written some
+  // cells, unless every value is a finite T.
+  bool CopyScalars(std::span<const NumericColumn> run, int64_t place) {
+    std::array<const T*, kRunColumns> from;
+    for (size_t c = 0; c < run.size(); ++c) {
+      from[c] = PlainValues(*block_.batch->column_data()[run[c].column]);
+      if (from[c] == nullptr || !AreFinite(from[c], rows_)) return false;
+    }
+    for (int64_t i = 0; i < rows_; ++i) {
+      for (size_t c = 0; c < run.size(); ++c) out_[i * width_ + place + c] = from[c][i];
+    }
+    return true;
+  }
+
+  bool CopyVectors(const NumericColumn& column, int64_t place) {
+    const std::shared_ptr<arrow::Array> array = block_.batch->column(column.column);
+    if (array->null_count() > 0) return false;
+    const auto copy = [&](const auto& lists) {
+      const T* values = PlainValues(*lists.values()->data());
+      for (int64_t i = 0; values != nullptr && i < rows_; ++i) {
+        const T* row = values + lists.value_offset(i);
+        if (lists.value_length(i) != column.width || !AreFinite(row, column.width)) return false;
+        std::copy_n(row, column.width, out_ + i * width_ + place);
+      }
+      return values != nullptr;
+    };
+    if (array->type_id() == arrow::Type::LIST) return copy(static_cast<arrow::ListArray&>(*array));
+    return array->type_id() == arrow::Type::FIXED_SIZE_LIST &&
+           copy(static_cast<arrow::FixedSizeListArray&>(*array));
+  }
+
+  absl::Status WriteScalars(std::span<const NumericColumn> run, int64_t place) {
+    for (int64_t begin = 0; begin < rows_ && lossless_; begin += kTileRows) {
+      for (size_t c = 0; c < run.size(); ++c) {
+        RETURN_IF_ERROR(WriteTile(run[c].column, begin, place + c));
+      }
+    }
+    return absl::OkStatus();
   }
 
   absl::Status WriteTile(int column, int64_t begin, int64_t place) {
@@ -118,6 +179,7 @@ class DenseWriter {
   }
 
   const Block& block_;
+  const int64_t rows_;
   T* const out_;
   const int64_t width_;
   MissingCounter& missing_;
@@ -232,9 +294,12 @@ absl::StatusOr<Features> ExtractNumbers(const FeatureEncoding& encoding, const R
 
 absl::StatusOr<int64_t> VectorSize(const Rows& rows, int column) {
   for (const Block& block : rows.blocks()) {
-    ASSIGN_OR_RETURN(const io::VectorColumn vectors, OpenVectors(block, column));
-    for (int64_t i = 0; i < vectors.rows(); ++i) {
-      if (!vectors.IsNull(i)) return vectors[i].size;
+    const std::shared_ptr<arrow::Array> cells = block.batch->column(column);
+    for (int32_t i = 0; i < cells->length(); ++i) {
+      if (cells->IsNull(i)) continue;
+      const Block one = {.batch = block.batch->Slice(i, 1), .first_row = block.RowNumber(i)};
+      ASSIGN_OR_RETURN(const io::VectorColumn vectors, OpenVectors(one, column));
+      return vectors[0].size;
     }
   }
   return 0;

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <atomic>
+#include <vector>
+
+#include "base/arithmetic.h"
 
 namespace ballast::table {
 namespace {
 
 constexpr int64_t kValuesPerTask = 1 << 16;
+constexpr int64_t kLeastMovedColumns = 128;  // For each thread.
 
 template <typename To, typename From>
 Buffer<To> Convert(const Buffer<From>& from, ThreadPool& pool) {
@@ -26,6 +30,25 @@ Matrix TakeDense(const T* from, int64_t columns, std::span<const int64_t> rows, 
     }
   });
   return {std::move(values), std::ssize(rows), columns};
+}
+
+// Moves row from[i] to row i, in the columns from `begin` to `end`. `from` is a permutation.
+template <typename T>
+void Permute(std::span<const int64_t> from, int64_t columns, int64_t begin, int64_t end,
+             T* values) {
+  const auto part = [&](int64_t row) {
+    return std::span(values + row * columns + begin, end - begin);
+  };
+  std::vector<bool> placed(from.size());
+  std::vector<T> first(end - begin);
+  for (int64_t start = 0; start < std::ssize(from); ++start) {
+    if (placed[start] || from[start] == start) continue;
+    std::ranges::copy(part(start), first.begin());
+    for (int64_t row = start; !placed[row]; row = from[row]) {
+      std::ranges::copy(from[row] == start ? std::span(first) : part(from[row]), part(row).begin());
+      placed[row] = true;
+    }
+  }
 }
 
 template <typename T>
@@ -68,6 +91,27 @@ Matrix Matrix::Take(const kernels::MatrixView& from, std::span<const int64_t> ro
     return from.sparse() ? TakeSparse(values, from, rows, pool)
                          : TakeDense(values, from.columns, rows, pool);
   });
+}
+
+Matrix Matrix::Keep(std::span<const int64_t> rows, ThreadPool& pool) && {
+  const int64_t part_columns = CeilDiv(columns_, pool.threads());
+  if (!row_starts_.empty() || 2 * std::ssize(rows) < rows_ || part_columns < kLeastMovedColumns) {
+    return Take(view(), rows, pool);
+  }
+  std::vector<int64_t> from(rows.begin(), rows.end());
+  std::vector<bool> kept(rows_);
+  for (const int64_t row : rows) kept[row] = true;
+  for (int64_t row = 0; row < rows_; ++row) {
+    if (!kept[row]) from.push_back(row);
+  }
+  const auto keep = [&](auto& values) {
+    pool.ForRanges(columns_, part_columns, [&](int64_t begin, int64_t end) {
+      Permute(from, columns_, begin, end, values.data());
+    });
+    values.resize(rows.size() * columns_);
+  };
+  std::visit(keep, values_);
+  return {std::move(values_), std::ssize(rows), columns_};
 }
 
 kernels::MatrixView Matrix::view() const {

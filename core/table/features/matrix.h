@@ -29,6 +29,10 @@ class Matrix {
   static Matrix Take(const kernels::MatrixView& from, std::span<const int64_t> rows,
                      ThreadPool& pool);
 
+  // Returns what Take would for distinct rows. If they are most of a matrix of long rows, they are
+  // moved within its own memory, which saves a copy.
+  Matrix Keep(std::span<const int64_t> rows, ThreadPool& pool) &&;
+
   kernels::MatrixView view() const;
   int64_t rows() const { return rows_; }
   int64_t columns() const { return columns_; }

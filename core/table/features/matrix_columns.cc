@@ -5,10 +5,20 @@
 
 #include "absl/container/flat_hash_map.h"
 
+#include "base/arithmetic.h"
 #include "base/cancellation.h"
 #include "core/table/features/matrix.h"
 
 namespace ballast::table {
+namespace {
+
+constexpr int64_t kMostCopiedCells = kMiB;
+constexpr int64_t kMostCopiedColumns = 8;
+constexpr int64_t kTasksPerThread = 2;
+constexpr int64_t kLineCells = 8;
+constexpr int64_t kRowsAhead = 32;
+
+}  // namespace
 
 MatrixColumns::MatrixColumns(const kernels::MatrixView& matrix) : matrix_(matrix) {
   if (!matrix.sparse()) return;
@@ -46,13 +56,26 @@ void MatrixColumns::ForEach(ThreadPool& pool, const std::function<void(const Col
     return;
   }
   const int64_t width = matrix_.columns;
-  pool.ForRanges(width, RowsPerTask(rows), [&](int64_t begin, int64_t end) {
-    Buffer<double> cells(rows);
-    for (int64_t column = begin; column < end; ++column) {
+  // Neighbouring columns share cache lines, so a task copies several in one pass over the rows.
+  const int64_t at_once = std::clamp<int64_t>(
+      std::min(kMostCopiedCells / (rows + 1), width / pool.threads()), 1, kMostCopiedColumns);
+  const int64_t grain = std::max(RowsPerTask(rows), width / pool.threads() / kTasksPerThread);
+  const int64_t pitch = rows + kLineCells;  // Or the copies might all compete for one cache set.
+  pool.ForRanges(width, RoundUp(grain, at_once), [&](int64_t begin, int64_t end) {
+    Buffer<double> cells(at_once * pitch);
+    for (int64_t first = begin; first < end; first += at_once) {
+      ThrowIfCancelled();
+      const int64_t count = std::min(at_once, end - first);
       matrix_.Visit([&](const auto* values) {
-        for (int64_t i = 0; i < rows; ++i) cells[i] = values[i * width + column];
+        for (int64_t i = 0; i < rows; ++i) {
+          __builtin_prefetch(values + std::min(i + kRowsAhead, rows - 1) * width + first);
+          for (int64_t c = 0; c < count; ++c) cells[c * pitch + i] = values[i * width + first + c];
+        }
       });
-      read({column, static_cast<int32_t>(column), cells});
+      for (int64_t c = 0; c < count; ++c) {
+        read({first + c, static_cast<int32_t>(first + c),
+              std::span(cells).subspan(c * pitch, rows)});
+      }
     }
   });
 }

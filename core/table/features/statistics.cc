@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <span>
 
 #include "core/table/features/matrix_columns.h"
@@ -13,8 +14,8 @@
 namespace ballast::table {
 namespace {
 
-// Summing by blocks keeps the rounding error near that of one block.
-constexpr size_t kSumBlock = 1024;
+// A median of more values than this is first bracketed by a sample of them.
+constexpr size_t kLeastSampledValues = 2048;
 
 template <typename Term>
 double Sum(std::span<const double> values, Term term) {
@@ -40,7 +41,41 @@ double ValueAt(int64_t rank, std::span<double> values, int64_t zeros) {
   return values[rank];
 }
 
+// Takes one pass, and selects among the few values that lie between two of a sample's. It returns
+// nothing if the median is not between those.
+std::optional<double> BracketedMedian(std::span<const double> values) {
+  const int64_t count = values.size();
+  const int64_t reach = std::cbrt(count);
+  std::vector<double> sample(reach * reach / 2);
+  for (size_t i = 0; i < sample.size(); ++i) sample[i] = values[i * count / sample.size()];
+  const double low = ValueAt(sample.size() / 2 - reach, sample, 0);
+  const double high = ValueAt(sample.size() / 2 + reach, sample, 0);
+
+  Buffer<double> between(count + 1);
+  int64_t below = 0;
+  int64_t up_to_low = 0;
+  int64_t up_to_high = 0;
+  int64_t inside = 0;
+  for (const double value : values) {
+    below += value < low;
+    up_to_low += value <= low;
+    up_to_high += value <= high;
+    between[inside] = value;
+    inside += int{value > low} & int{value < high};
+  }
+  if (below > (count - 1) / 2 || up_to_high <= count / 2) return std::nullopt;
+  const auto at = [&](int64_t rank) {
+    if (rank < up_to_low) return low;
+    if (rank >= up_to_low + inside) return high;
+    return ValueAt(rank - up_to_low, std::span(between).first(inside), 0);
+  };
+  return std::midpoint(at((count - 1) / 2), at(count / 2));
+}
+
 double Median(std::span<double> values, int64_t zeros) {
+  if (zeros == 0 && values.size() >= kLeastSampledValues) {
+    if (const std::optional<double> median = BracketedMedian(values)) return *median;
+  }
   const int64_t count = std::ssize(values) + zeros;
   if (count == 0) return 0;
   const double upper = ValueAt(count / 2, values, zeros);
@@ -58,11 +93,14 @@ ColumnStatistics SummarizeColumn(int32_t column, std::span<double> cells, int64_
   if (summary.missing > 0) summary.median = Median(values, zeros);
   std::ranges::fill(cells.last(summary.missing), summary.median);
 
-  summary.minimum = summary.maximum = zeros > 0 ? 0 : cells[0];
+  double least = zeros > 0 ? 0 : cells[0];
+  double most = least;
   for (const double value : cells) {
-    summary.minimum = std::min(summary.minimum, value);
-    summary.maximum = std::max(summary.maximum, value);
+    least = std::min(least, value);
+    most = std::max(most, value);
   }
+  summary.minimum = least;
+  summary.maximum = most;
   summary.mean = summary.minimum;
   if (summary.minimum < summary.maximum) {
     // In units of a power of two near the largest value, no square overflows or vanishes.

@@ -1,4 +1,7 @@
+#include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 #include <random>
 
 #include "absl/strings/str_format.h"
@@ -192,6 +195,39 @@ TEST(Summarize, CountsTheZerosThatASparseMatrixLeavesOut) {
                               DoubleEq(expected.mean), DoubleEq(expected.deviation),
                               expected.minimum, expected.maximum)));
   }
+}
+
+TEST(Summarize, FindsTheMedianOfALongColumnInAnyOrder) {
+  std::mt19937 random(3);
+  const std::vector<std::function<double(int)>> columns = {
+      [&](int /*row*/) { return random(); }, [&](int /*row*/) { return random() % 2; },
+      [](int row) { return row % 2; }, [](int row) { return -row; },
+      [](int row) { return row % 128 == 0 ? 1e9 : row; }};  // This last one misleads a sample.
+  for (const int rows : {4096, 4097, 16'384}) {
+    for (const auto& value_at : columns) {
+      std::vector<double> values(rows);
+      for (int row = 0; row < rows; ++row) values[row] = value_at(row);
+      const auto matrix = kernels::MatrixView::Dense(values.data(), rows, 1);
+      const double median = Summarize(matrix, Medians::kAll, TestPool())[0].median;
+      std::ranges::sort(values);
+      EXPECT_EQ(median, (values[(rows - 1) / 2] + values[rows / 2]) / 2) << rows;
+    }
+  }
+}
+
+TEST(Matrix, KeepsRowsInPlaceAsItWouldTakeThem) {
+  constexpr int kRows = 9;
+  const int columns = 129 * TestPool().threads() + 1;
+  Buffer<float> values(kRows * columns);
+  std::iota(values.begin(), values.end(), 0);
+  const Matrix whole(values, kRows, columns);
+  const std::vector<int64_t> rows = {8, 1, 0, 5, 3, 2};
+  const Matrix kept = Matrix(values, kRows, columns).Keep(rows, TestPool());
+  const auto cells = [](const Matrix& matrix) {
+    const auto* first = static_cast<const float*>(matrix.view().values);
+    return std::vector(first, first + matrix.view().stored_values());
+  };
+  EXPECT_EQ(cells(kept), cells(Matrix::Take(whole.view(), rows, TestPool())));
 }
 
 }  // namespace
