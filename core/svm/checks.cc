@@ -34,7 +34,7 @@ absl::Status CheckTolerance(double tolerance, double scale) {
   return Invalid("the tolerance must be finite and at least %g, but is %g", least, tolerance);
 }
 
-absl::Status CheckShape(const LabelledRows& examples, Type type) {
+absl::Status CheckShape(const TrainingRows& examples, Type type) {
   const int64_t rows = examples.rows.rows;
   if (IsClassifier(type) && (examples.class_count < 1 || examples.class_count > kMaxClasses)) {
     return Invalid("training takes from 1 to %d classes, but there are %d", kMaxClasses,
@@ -65,9 +65,12 @@ absl::Status CheckSerialNumbers(const kernels::MatrixView& rows) {
   return absl::OkStatus();
 }
 
-absl::Status CheckRows(const LabelledRows& examples, const SolverOptions& options) {
+absl::Status CheckRows(const TrainingRows& examples, const SolverOptions& options) {
   const bool classifier = IsClassifier(options.type);
   std::vector<double> totals(classifier ? examples.class_count : 1);  // Of the weights.
+  std::vector<double> unit_bounds(totals.size());
+  for (size_t label = 0; label < totals.size(); ++label)
+    unit_bounds[label] = UnitBound(options, label);
   int64_t taking_part = 0;
   for (int64_t row = 0; row < examples.rows.rows; ++row) {
     const int32_t label = classifier ? examples.classes[row] : 0;
@@ -82,7 +85,7 @@ absl::Status CheckRows(const LabelledRows& examples, const SolverOptions& option
       return Invalid("a weight must be finite and not negative, but row %d has %g", row + 1,
                      weight);
     }
-    if (weight * UnitBound(options, label) > 0) totals[label] += weight;
+    if (weight * unit_bounds[label] > 0) totals[label] += weight;
     taking_part += weight > 0;
   }
   const auto least = std::ranges::min_element(totals);
@@ -172,7 +175,7 @@ absl::Status CheckNu(double nu, std::span<const double> totals) {
                  most, LargestNu(least, most));
 }
 
-absl::Status CheckTraining(const LabelledRows& examples, const SolverOptions& options) {
+absl::Status CheckTraining(const TrainingRows& examples, const SolverOptions& options) {
   RETURN_IF_ERROR(CheckShape(examples, options.type));
   RETURN_IF_ERROR(CheckOptions(options, examples.class_count));
   RETURN_IF_ERROR(CheckRows(examples, options));

@@ -11,7 +11,7 @@
 namespace ballast::svm {
 
 // InvalidArgument unless the examples and the options are as train.h asks.
-absl::Status CheckTraining(const LabelledRows& examples, const SolverOptions& options);
+absl::Status CheckTraining(const TrainingRows& examples, const SolverOptions& options);
 
 // InvalidArgument if a nu-SVC's classes, with these sums of weights, cannot reach its nu. Those
 // with no weight are ignored.

@@ -126,8 +126,10 @@ absl::Status DecideResident(kernels::Context& context, const kernels::SvmRows& r
                             std::span<const int32_t> targets, const Progress& progress,
                             const UseDecisions& use) {
   Decider decider(context, fit.machine, {fit.support_rows.begin(), fit.support_rows.end()});
+  kernels::LaunchSize values(KernelValuesAtOnce(context.device(), rows, fit.precision));
   const auto sum = [&](int64_t first, int64_t count, std::span<double> sums, const Progress& stop) {
-    return resident.Evaluate(decider.ExpansionFor(targets.subspan(first, count)), sums, stop);
+    return EvaluateInLaunches(resident, decider.ExpansionFor(targets.subspan(first, count)), sums,
+                              stop, values);
   };
   return decider.Run(targets.size(), rows.nonzeros() / rows.rows(), sum, progress, use);
 }

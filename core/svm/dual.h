@@ -17,12 +17,22 @@ namespace ballast::svm {
 // The rows of one class that take part. Only a classifier has more than one class.
 struct ClassRows {
   int32_t size() const { return rows.size(); }
-  void Add(int32_t row, double bound) {
-    rows.push_back(row);
-    bounds.push_back(bound);
-    total += bound;
-    squares += bound * bound;
-    largest = std::max(largest, bound);
+  // Gives each row the bound `bound_of(row)`.
+  template <typename BoundOf>
+  void SetBounds(const BoundOf& bound_of) {
+    bounds.resize(rows.size());
+    double sum = 0;
+    double sum_of_squares = 0;
+    double most = 0;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const double bound = bounds[i] = bound_of(rows[i]);
+      sum += bound;
+      sum_of_squares += bound * bound;
+      most = std::max(most, bound);
+    }
+    total = sum;
+    squares = sum_of_squares;
+    largest = most;
   }
 
   Buffer<int32_t> rows;

@@ -29,10 +29,10 @@ std::vector<int32_t> Shuffled(int32_t count, uint64_t seed) {
 
 Folds::Folds(std::span<const int32_t> rows, std::span<const int32_t> classes, int folds,
              uint64_t seed)
-    : rows_(rows.begin(), rows.end()),
-      count_(std::min<int64_t>(folds, rows.size())),
-      folds_(rows.size()) {
+    : count_(std::min<int64_t>(folds, rows.size())) {
   if (count_ == 0) return;
+  rows_.assign(rows.begin(), rows.end());
+  folds_.resize(rows.size());
   const auto class_of = [&](int32_t row) { return classes.empty() ? 0 : classes[row]; };
   std::vector<int32_t> next(classes.empty() ? 1 : std::ranges::max(classes) + 1);
   for (const int32_t row : rows) ++next[class_of(row)];

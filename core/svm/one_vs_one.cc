@@ -12,6 +12,9 @@
 namespace ballast::svm {
 namespace {
 
+// With fewer rows than this, a machine's classes are prepared on one thread.
+constexpr size_t kLeastSharedRows = 100'000;
+
 // One problem of a machine. A type without classes has one, between its rows and an empty class.
 struct Pair {
   int32_t spec;
@@ -23,7 +26,7 @@ struct Pair {
 // Sorts a spec's rows into classes, and gathers the solutions of its pairs into a machine.
 class MachineBuilder {
  public:
-  MachineBuilder(const LabelledRows& examples, const MachineSpec& spec)
+  MachineBuilder(const TrainingRows& examples, const MachineSpec& spec, ThreadPool& pool)
       : options_(*spec.options),
         targets_(examples.targets),
         class_count_(IsClassifier(options_.type) ? examples.class_count : 1),
@@ -35,17 +38,23 @@ class MachineBuilder {
     std::vector<double> unit_bounds(class_count_);
     for (int label = 0; label < class_count_; ++label) {
       unit_bounds[label] = UnitBound(options_, label);
-      classes_[label].rows.reserve(counts[label]);
-      classes_[label].bounds.reserve(counts[label]);
+      classes_[label].rows.resize(std::exchange(counts[label], 0));
     }
+    const auto bound_of = [&](int32_t row, int label) {
+      return (examples.weights.empty() ? 1 : examples.weights[row]) * unit_bounds[label];
+    };
     for (const int32_t row : spec.rows) {
       const int label = label_of(row);
-      const double weight = examples.weights.empty() ? 1 : examples.weights[row];
-      // A product of tiny factors may still be 0.
-      if (const double bound = weight * unit_bounds[label]; bound > 0) {
-        classes_[label].Add(row, bound);
-      }
+      classes_[label].rows[counts[label]] = row;
+      counts[label] += bound_of(row, label) > 0;  // A product of tiny factors may still be 0.
     }
+    pool.ForRanges(class_count_, spec.rows.size() < kLeastSharedRows ? class_count_ : 1,
+                   [&](int64_t label, int64_t end) {
+                     for (; label < end; ++label) {
+                       classes_[label].rows.resize(counts[label]);
+                       classes_[label].SetBounds([&](int32_t row) { return bound_of(row, label); });
+                     }
+                   });
     ShareVectors(options_.max_vectors.value_or(spec.rows.size()));
     fit_.machine.type = options_.type;
     fit_.machine.kernel = options_.kernel;
@@ -165,13 +174,13 @@ class MachineBuilder {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const LabelledRows& examples,
+absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const TrainingRows& examples,
                                              std::span<const MachineSpec> specs, bool will_decide,
                                              const Progress& progress) {
   ThreadPool& pool = solver.context().pool();
   std::vector<std::unique_ptr<MachineBuilder>> machines(specs.size());
   RETURN_IF_ERROR(pool.ForEach(specs.size(), [&](int64_t m) {
-    machines[m] = std::make_unique<MachineBuilder>(examples, specs[m]);
+    machines[m] = std::make_unique<MachineBuilder>(examples, specs[m], pool);
     return progress.Report(0);
   }));
 

@@ -27,7 +27,7 @@ struct MachineSpec {
 // A Fit for each spec, without probabilities or validation. The solver has the examples' rows.
 // Where a spec has no row of a class, the other of each pair wins it with a decision value of size
 // 1. With `will_decide`, the budget must also hold what Solver::Decide needs for those machines.
-absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const LabelledRows& examples,
+absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const TrainingRows& examples,
                                              std::span<const MachineSpec> specs, bool will_decide,
                                              const Progress& progress);
 

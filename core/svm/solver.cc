@@ -54,6 +54,12 @@ DeviceDemand TrainingDemand(const Workload& work, int class_count, const SolverO
   return KindFor(job).demand(job);
 }
 
+int64_t HostBytesPerRow(const SolverOptions& options, const kernels::MatrixView& rows,
+                        int class_count) {
+  const SolverKind& kind = KindFor({{{&rows, 1}, rows.rows}, class_count, options});
+  return (IsRegressor(options.type) ? 2 : 1) * kind.host_bytes_per_variable;
+}
+
 absl::StatusOr<Solution> FinishSolution(kernels::DualProblems& batch, int problem,
                                         const Accuracy& accuracy, const SolverOptions& options,
                                         ThreadPool& pool) {

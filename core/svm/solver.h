@@ -118,6 +118,7 @@ struct SolverKind {
   bool (*suits)(const SolverJob& job);
   DeviceDemand (*demand)(const SolverJob& job);
   std::unique_ptr<Solver> (*make)(kernels::Context& context, const SolverJob& job);
+  int64_t host_bytes_per_variable = 0;  // It is 0 if the variables are kept on the device.
 };
 
 // Returns the first solver in the table that suits the job, over the stacked rows of its parts. The

@@ -50,7 +50,7 @@ absl::Status FaintMargin(double nu) {
 
 class Trainer {
  public:
-  Trainer(kernels::Context& context, const LabelledRows& examples, const SolverOptions& options)
+  Trainer(kernels::Context& context, const TrainingRows& examples, const SolverOptions& options)
       : examples_(examples),
         options_(options),
         solver_(MakeSolver(context,
@@ -199,7 +199,7 @@ class Trainer {
     return absl::OkStatus();
   }
 
-  const LabelledRows& examples_;
+  const TrainingRows& examples_;
   const SolverOptions& options_;
   const std::unique_ptr<Solver> solver_;
   Progress afterwards_;  // Stands still, but can cancel what follows the solving.
@@ -210,7 +210,7 @@ class Trainer {
 
 }  // namespace
 
-absl::StatusOr<Fit> Train(kernels::Context& context, const LabelledRows& examples,
+absl::StatusOr<Fit> Train(kernels::Context& context, const TrainingRows& examples,
                           const SolverOptions& options) {
   RETURN_IF_ERROR(CheckTraining(examples, options));
   return Trainer(context, examples, options).Run();

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 
 #include "base/progress.h"
+#include "base/request_fields.h"
 #include "core/runtime/runtime.h"
 #include "core/svm/machine.h"
 #include "kernels/device.h"
@@ -21,7 +22,7 @@ namespace ballast::svm {
 inline constexpr int kProbabilityFolds = 5;
 
 // Rows and what is known of them, in memory that someone else owns.
-struct LabelledRows {
+struct TrainingRows {
   kernels::MatrixView rows;
   // For a classifier: one for each row, from 0 to below class_count.
   std::span<const int32_t> classes;
@@ -69,6 +70,7 @@ struct SolverOptions {
   // leaves the residues of rounding in the coefficients. Which rows on the margin are support
   // vectors depends on all three.
   bool plain_rounds = false;
+  RequestFields fields;  // The options that are read where they are used.
   Progress progress;
   // Optional. Told, after each round, the largest violation among the problems being solved.
   std::function<void(double gap)> on_gap;
@@ -116,7 +118,7 @@ struct Fit {
 // OutOfRange if kernel values overflow; FailedPrecondition, with the gap, if the solver stalls or
 // meets a limit, or a nu-SVC has a faint margin; ResourceExhausted, before any work and with the
 // size needed, if the budget is too small.
-absl::StatusOr<Fit> Train(kernels::Context& context, const LabelledRows& examples,
+absl::StatusOr<Fit> Train(kernels::Context& context, const TrainingRows& examples,
                           const SolverOptions& options);
 
 // The checks that Train makes of its options, for use without a device.
@@ -125,6 +127,11 @@ absl::Status CheckOptions(const SolverOptions& options, int class_count);
 // What Train asks of a device.
 DeviceDemand TrainingDemand(const kernels::MatrixView& rows, int class_count,
                             const SolverOptions& options = {});
+
+// Returns the host memory that Train needs for each row beyond a few numbers, which most solvers
+// make do with.
+int64_t HostBytesPerRow(const SolverOptions& options, const kernels::MatrixView& rows,
+                        int class_count);
 
 // Machines that are fitted at once, each to `rows_each` of the rows of some stacked matrices.
 struct Workload {

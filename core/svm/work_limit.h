@@ -2,10 +2,15 @@
 
 #pragma once
 
-#include <limits>
+#include <span>
 
+#include "absl/status/status.h"
+
+#include "base/progress.h"
 #include "kernels/device.h"
+#include "kernels/launch_size.h"
 #include "kernels/matrix.h"
+#include "kernels/svm/ops.h"
 #include "kernels/svm/rows.h"
 
 namespace ballast::svm {
@@ -13,20 +18,15 @@ namespace ballast::svm {
 // The cost of the kernel function itself, in multiply-adds.
 inline constexpr double kOperationsPerValue = 16;
 
-// Returns about how many kernel values of these rows the device computes in a fifth of a second.
-// The CPU's back end can stop in the middle of an operation, so it has no limit.
-inline double KernelValuesAtOnce(const kernels::DeviceInfo& device, const kernels::SvmRows& rows,
-                                 kernels::Precision precision) {
-  constexpr double kGpuOperations = 5e10;  // These two are for each compute unit.
-  constexpr double kOtherOperations = 5e8;
-  constexpr double kGpuFloat64Cost = 16;
-  if (device.backend == kernels::Backend::kCpu) return std::numeric_limits<double>::infinity();
-  const bool sparse = rows.must_stay_sparse();
-  const double row_length = sparse ? 1.0 * rows.nonzeros() / rows.rows() : rows.columns();
-  const bool wide = sparse || precision == kernels::Precision::kFloat64;
-  const double operations =
-      device.is_gpu ? kGpuOperations / (wide ? kGpuFloat64Cost : 1) : kOtherOperations;
-  return operations * device.compute_units / (kOperationsPerValue + row_length);
-}
+// Returns about how many kernel values of these rows a fast device of this kind computes in a fifth
+// of a second. The CPU's back end can stop in the middle of an operation, so it has no limit.
+double KernelValuesAtOnce(const kernels::DeviceInfo& device, const kernels::SvmRows& rows,
+                          kernels::Precision precision);
+
+// Does what ResidentRows::Evaluate does, for as many targets at a time as the device's measured
+// speed allows. `values` counts kernel values.
+absl::Status EvaluateInLaunches(kernels::ResidentRows& rows, const kernels::Expansion& expansion,
+                                std::span<double> sums, const Progress& stop,
+                                kernels::LaunchSize& values);
 
 }  // namespace ballast::svm

@@ -15,6 +15,8 @@
 namespace ballast::server {
 namespace {
 
+constexpr size_t kFrameBytes = 4 * kMiB;
+
 absl::StatusOr<std::string> DecompressAll(io::Compression compression, std::string packed,
                                           int64_t limit) {
   const auto frames =
@@ -32,16 +34,27 @@ absl::StatusOr<std::string> DecompressAll(io::Compression compression, std::stri
 
 }  // namespace
 
-absl::Status ReadCompressed(const StoredFile& file, const io::SinkOptions& options,
-                            const std::function<absl::Status(std::string_view)>& consume) {
+absl::Status CompressPiece(std::string_view piece, const io::SinkOptions& options,
+                           const std::function<absl::Status(std::string_view)>& consume) {
   const io::Compression compression =
       options.compression.value_or(io::CompressionOfName(options.name));
-  return ReadPieces(file.path(), [&](std::string_view piece) -> absl::Status {
+  for (size_t first = 0; first < piece.size(); first += kFrameBytes) {
     RETURN_IF_ERROR(CheckCancelled());
-    if (compression == io::Compression::kNone) return consume(piece);
-    ASSIGN_OR_RETURN(const auto frame, io::Compress(compression, arrow::Buffer(piece)));
-    return consume(std::string_view(*frame));
-  });
+    const std::string_view bytes = piece.substr(first, kFrameBytes);
+    if (compression == io::Compression::kNone) {
+      RETURN_IF_ERROR(consume(bytes));
+      continue;
+    }
+    ASSIGN_OR_RETURN(const auto frame, io::Compress(compression, arrow::Buffer(bytes)));
+    RETURN_IF_ERROR(consume(std::string_view(*frame)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadCompressed(const StoredFile& file, const io::SinkOptions& options,
+                            const std::function<absl::Status(std::string_view)>& consume) {
+  return ReadPieces(file.path(),
+                    [&](std::string_view piece) { return CompressPiece(piece, options, consume); });
 }
 
 absl::StatusOr<std::string> ReadDecompressed(const InputFiles& files, int64_t limit) {

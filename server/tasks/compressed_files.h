@@ -15,6 +15,10 @@
 
 namespace ballast::server {
 
+// Hands a piece of a file to `consume`, in frames of the compression that the options ask for.
+absl::Status CompressPiece(std::string_view piece, const io::SinkOptions& options,
+                           const std::function<absl::Status(std::string_view)>& consume);
+
 // Calls `consume` with the file's bytes, compressed as `options` ask, a piece at a time.
 absl::Status ReadCompressed(const StoredFile& file, const io::SinkOptions& options,
                             const std::function<absl::Status(std::string_view)>& consume);

@@ -109,12 +109,24 @@ absl::StatusOr<std::shared_ptr<const StoredFile>> JobFiles::Keep(std::string_vie
 
 absl::StatusOr<std::shared_ptr<const StoredFile>> JobFiles::Deliver(std::string_view model,
                                                                     Runtime& runtime) {
+  return Deliver([&](const PieceSink& sink) { return sink(model); }, runtime);
+}
+
+absl::StatusOr<std::shared_ptr<const StoredFile>> JobFiles::Deliver(
+    const std::function<absl::Status(const PieceSink&)>& write, Runtime& runtime) {
   const Progress progress = runtime.BeginPhase(Phase::kWrite);
-  ASSIGN_OR_RETURN(std::shared_ptr<const StoredFile> stored, Keep(model));
+  ASSIGN_OR_RETURN(std::shared_ptr<StoredFile> stored,
+                   storage_.folder.NewFile(storage_.inputs.caller()));
+  const auto to_output = [&](std::string_view piece) {
+    return io::FromArrow(output_->stream().Write(piece.data(), piece.size()));
+  };
+  RETURN_IF_ERROR(write([&](std::string_view piece) {
+    return runtime.pool().ForEach(has_output() ? 2 : 1, [&](int64_t copy) {
+      return copy == 0 ? stored->Append(piece) : CompressPiece(piece, sink_options_, to_output);
+    });
+  }));
+  stored->Close();
   if (has_output()) {
-    RETURN_IF_ERROR(ReadCompressed(*stored, sink_options_, [&](std::string_view piece) {
-      return io::FromArrow(output_->stream().Write(piece.data(), piece.size()));
-    }));
     RETURN_IF_ERROR(progress.Report(1));
     RETURN_IF_ERROR(output_->Commit());
   }

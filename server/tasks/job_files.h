@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -73,6 +74,10 @@ class JobFiles {
   // Stores the file and also writes it to the output, compressed if that is asked for.
   absl::StatusOr<std::shared_ptr<const StoredFile>> Deliver(std::string_view model,
                                                             Runtime& runtime);
+  // Does the same with a file that `write` hands over in pieces.
+  using PieceSink = std::function<absl::Status(std::string_view piece)>;
+  absl::StatusOr<std::shared_ptr<const StoredFile>> Deliver(
+      const std::function<absl::Status(const PieceSink&)>& write, Runtime& runtime);
 
  private:
   JobFiles(TaskContext storage, InputFiles input)

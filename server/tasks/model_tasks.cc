@@ -67,11 +67,11 @@ class TrainTask final : public TableTask {
  private:
   absl::StatusOr<TaskResult> Process(const SourcePtr& source, Runtime& runtime) override {
     ASSIGN_OR_RETURN(const model::TrainResult trained, model::Train(*source, options_, runtime));
-    ASSIGN_OR_RETURN(const std::string file,
-                     model::Export(trained.model, {.format = options_.format}, runtime));
-    TaskResult result{.job_fields = SummaryToProto(trained, file.size())};
-    ASSIGN_OR_RETURN(result.model, files().Deliver(file, runtime));
-    return result;
+    const auto write = [&](const model::FileSink& sink) {
+      return model::Export(trained.model, {.format = options_.format}, runtime, sink);
+    };
+    ASSIGN_OR_RETURN(const auto file, files().Deliver(write, runtime));
+    return TaskResult{.job_fields = SummaryToProto(trained, file->size()), .model = file};
   }
 
   absl::StatusOr<v1::Job> Check(const io::Source& source, Runtime& /*runtime*/) override {

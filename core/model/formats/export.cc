@@ -6,7 +6,6 @@
 #include "absl/strings/str_join.h"
 
 #include "base/status_macros.h"
-#include "core/model/formats/ballast/model_file.h"
 #include "core/model/formats/libsvm/model_text.h"
 #include "core/model/formats/libsvm/ranges.h"
 #include "core/model/formats/onnx/export.h"
@@ -60,6 +59,13 @@ absl::StatusOr<std::string> Export(const Model& model, const ExportOptions& opti
   }
   WarnOfIndices(model, runtime);
   return SerializeLibsvmModel(model);
+}
+
+absl::Status Export(const Model& model, const ExportOptions& options, Runtime& runtime,
+                    const FileSink& sink) {
+  if (options.format == ModelFormat::kBallast) return WriteModel(model, sink);
+  ASSIGN_OR_RETURN(const std::string file, Export(model, options, runtime));
+  return sink(file);
 }
 
 }  // namespace ballast::model

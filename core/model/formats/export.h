@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 
+#include "core/model/formats/ballast/model_file.h"
 #include "core/model/model.h"
 #include "core/runtime/runtime.h"
 
@@ -32,5 +33,9 @@ absl::Status CheckHolds(ModelFormat format, const Model& model);
 // Returns the file's bytes.
 absl::StatusOr<std::string> Export(const Model& model, const ExportOptions& options,
                                    Runtime& runtime);
+
+// Gives the same bytes to `sink`, without holding them all if the format allows that.
+absl::Status Export(const Model& model, const ExportOptions& options, Runtime& runtime,
+                    const FileSink& sink);
 
 }  // namespace ballast::model

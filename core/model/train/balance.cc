@@ -27,7 +27,8 @@ absl::StatusOr<Balanced> Balance(const Examples& real, const TrainingData& data,
   return balanced;
 }
 
-absl::StatusOr<std::vector<double>> WeighClasses(const table::Classes& classes, const Task& task,
+absl::StatusOr<std::vector<double>> WeighClasses(const table::Classes& classes,
+                                                 const LearningTask& task,
                                                  const BalanceOptions& options, Runtime& runtime) {
   std::vector<double> weights(classes.size(), 1);
   if (task.type != svm::Type::kCSvc) {

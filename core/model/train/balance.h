@@ -28,7 +28,8 @@ absl::StatusOr<Balanced> Balance(const Examples& real, const TrainingData& data,
                                  const BalanceOptions& options, uint64_t seed, Runtime& runtime);
 
 // Returns each class's factor of C, given the number of training rows in each class.
-absl::StatusOr<std::vector<double>> WeighClasses(const table::Classes& classes, const Task& task,
+absl::StatusOr<std::vector<double>> WeighClasses(const table::Classes& classes,
+                                                 const LearningTask& task,
                                                  const BalanceOptions& options, Runtime& runtime);
 
 }  // namespace ballast::model

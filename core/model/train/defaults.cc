@@ -58,7 +58,7 @@ double TargetSpread(std::span<const double> targets, ThreadPool& pool) {
 
 absl::StatusOr<svm::SolverOptions> WithDefaults(MachineOptions options, const TrainingData& data,
                                                 const FittedFeatures& fitted, ThreadPool& pool) {
-  const Task& task = data.task;
+  const LearningTask& task = data.task;
   if (svm::IsClassifier(task.type)) {
     RETURN_IF_ERROR(
         svm::CheckOptions(ToSolverOptions(task, options), data.examples.classes.size()));

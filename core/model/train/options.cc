@@ -10,7 +10,7 @@
 
 namespace ballast::model {
 
-svm::SolverOptions ToSolverOptions(const Task& task, const MachineOptions& options) {
+svm::SolverOptions ToSolverOptions(const LearningTask& task, const MachineOptions& options) {
   const svm::SolverOptions unset;
   return {.type = task.type,
           .kernel = {.kind = task.kernel,
@@ -25,11 +25,12 @@ svm::SolverOptions ToSolverOptions(const Task& task, const MachineOptions& optio
           .folds = options.folds,
           .seed = options.seed,
           .limits = options.limits,
-          .max_vectors = options.max_vectors};
+          .max_vectors = options.max_vectors,
+          .fields = task.fields};
 }
 
 absl::Status Validate(const TrainOptions& options) {
-  const Task& task = options.task;
+  const LearningTask& task = options.task;
   const BalanceOptions& balance = options.balance;
   if (balance.oversampling) RETURN_IF_ERROR(Validate(task, *balance.oversampling));
   for (const auto& [name, weight] : balance.class_weights) {

@@ -19,7 +19,7 @@
 namespace ballast::model {
 
 // What is to be learned. Every step may depend on it, so the training data carries it along.
-struct Task {
+struct LearningTask {
   svm::Type type = svm::Type::kCSvc;
   svm::KernelKind kernel = svm::KernelKind::kRbf;
   // Follows LIBSVM's conventions: its defaults, its order of classes, and folds that are dealt row
@@ -86,7 +86,7 @@ struct MachineOptions {
 
 // Only Train and tune::Tune take all of these. They hand each step its own part.
 struct TrainOptions {
-  Task task;
+  LearningTask task;
   ColumnOptions columns;
   BalanceOptions balance;
   MachineOptions machine;
@@ -100,6 +100,6 @@ absl::Status Validate(const TrainOptions& options);
 
 // Returns the solver's options, without the class weights, which depend on the rows. A number that
 // is unset gets the solver's own default.
-svm::SolverOptions ToSolverOptions(const Task& task, const MachineOptions& options);
+svm::SolverOptions ToSolverOptions(const LearningTask& task, const MachineOptions& options);
 
 }  // namespace ballast::model

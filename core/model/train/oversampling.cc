@@ -45,7 +45,7 @@ absl::StatusOr<std::shared_ptr<const io::Source>> SourceOf(const Examples& real,
                         batches, pool);
 }
 
-absl::Status Validate(const Task& task, const Oversampling& options) {
+absl::Status Validate(const LearningTask& task, const Oversampling& options) {
   if (!svm::IsClassifier(task.type) || task.kernel == svm::KernelKind::kPrecomputed) {
     return absl::InvalidArgumentError(
         "oversampling is for c-svc and nu-svc, and not for a precomputed kernel");

@@ -20,7 +20,7 @@ namespace ballast::model {
 absl::StatusOr<std::shared_ptr<const io::Source>> SourceOf(const Examples& real, ThreadPool& pool);
 
 // Checks what needs no data.
-absl::Status Validate(const Task& task, const Oversampling& options);
+absl::Status Validate(const LearningTask& task, const Oversampling& options);
 
 // Returns the options that make only the new rows, with the model's features and its kind of
 // scaling.

@@ -19,7 +19,6 @@
 #include "core/runtime/memory.h"
 #include "core/runtime/step_runtime.h"
 #include "core/svm/linear/weights.h"
-#include "core/svm/newton/newton.h"
 #include "core/svm/resource_estimate.h"
 
 namespace ballast::model {
@@ -79,6 +78,9 @@ absl::StatusOr<TrainingSet> Resample(TrainingData data, FittedFeatures fitted,
                      FeaturesOf(examples.rows, data.columns, fitted.encoding, runtime));
   }
   set.source_rows = RowNumbers(examples.rows);
+  // Freeing the arrays of thousands of columns takes long, so the solver need not wait for it.
+  runtime.pool().Schedule(
+      [table = std::move(examples.rows)]() mutable { table = table::Rows(nullptr); });
   set.examples = {std::move(fitted.features), std::move(examples.row_classes),
                   std::move(examples.targets), std::move(examples.weights)};
   return set;
@@ -109,7 +111,7 @@ void WarnIfLong(double seconds, svm::SolverOptions options, int class_count, Run
 
 absl::StatusOr<svm::Fit> Solve(const TrainingSet& set, svm::SolverOptions options,
                                Runtime& runtime) {
-  svm::LabelledRows examples = {.rows = set.examples.features.view(),
+  svm::TrainingRows examples = {.rows = set.examples.features.view(),
                                 .weights = set.examples.weights,
                                 .targets = set.examples.targets};
   if (svm::IsClassifier(options.type)) {
@@ -119,10 +121,10 @@ absl::StatusOr<svm::Fit> Solve(const TrainingSet& set, svm::SolverOptions option
   if (options.type == svm::Type::kCSvc) {
     for (const TrainedClass& each : set.classes) options.class_weights.push_back(each.weight);
   }
-  if (options.kernel.kind == svm::KernelKind::kLinear || options.max_vectors) {
-    const double variables = (svm::IsRegressor(options.type) ? 2.0 : 1.0) * examples.rows.rows;
+  if (const double each = svm::HostBytesPerRow(options, examples.rows, examples.class_count);
+      each > 0) {
     RETURN_IF_ERROR(ReserveMemory(
-        runtime, set.examples.bytes() + variables * svm::NewtonMethod::kBytesPerVariable,
+        runtime, set.examples.bytes() + each * examples.rows.rows,
         absl::StrCat(examples.rows.rows, " rows and the solver's variables"), "use fewer rows"));
   }
   options.host_bytes = std::min(options.host_bytes, MemoryShare(runtime, MemoryUse::kFolds));
@@ -181,11 +183,12 @@ Scores ScoreFolds(const EncodedExamples& examples, const Model& model,
   return scores;
 }
 
-void KeepSupport(const TrainingSet& set, const std::vector<int64_t>& rows, ThreadPool& pool,
+// This uses up the set's features.
+void KeepSupport(TrainingSet& set, const std::vector<int64_t>& rows, ThreadPool& pool,
                  Model& model) {
   for (const int64_t row : rows) model.support_rows.push_back(set.source_rows[row]);
   if (!model.precomputed()) {
-    model.support_vectors = table::Matrix::Take(set.examples.features.view(), rows, pool);
+    model.support_vectors = std::move(set.examples.features).Keep(rows, pool);
     return;
   }
   const table::Matrix serials(FirstColumn(set.examples.features.view()),
@@ -207,7 +210,7 @@ bool KeepWeights(const TrainingSet& set, const std::vector<int64_t>& rows, Threa
   return true;
 }
 
-void RecordFit(const TrainingSet& set, svm::Fit fit, const Task& task, ThreadPool& pool,
+void RecordFit(TrainingSet& set, svm::Fit fit, const LearningTask& task, ThreadPool& pool,
                TrainResult& result) {
   result.objective = fit.objective;
   result.gap = fit.gap;
@@ -246,7 +249,7 @@ absl::StatusOr<TrainResult> Train(const io::Source& source, const TrainOptions& 
     ASSIGN_OR_RETURN(folds, PredictOutOfFold(data, fitted, options.balance, solver, runtime));
     result.fold_groups = folds->groups;
   }
-  ASSIGN_OR_RETURN(const TrainingSet set,
+  ASSIGN_OR_RETURN(TrainingSet set,
                    Resample(std::move(data), std::move(fitted), options.balance, solver, runtime));
   ASSIGN_OR_RETURN(svm::Fit fit, Solve(set, FinalOptions(solver, folds), runtime));
   if (folds) Calibrate(*folds, fit);

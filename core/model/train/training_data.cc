@@ -61,7 +61,7 @@ absl::Status CheckOneClassLabel(const table::Rows& rows, int label, ThreadPool& 
       "or in `carry` to leave it out"));
 }
 
-absl::StatusOr<ExampleOptions> FindColumns(const io::Source& source, const Task& task,
+absl::StatusOr<ExampleOptions> FindColumns(const io::Source& source, const LearningTask& task,
                                            const ColumnOptions& options) {
   const arrow::Schema& schema = *source.schema();
   ExampleOptions found = {.type = task.type, .lenient = task.lenient, .positive = options.positive};
@@ -104,7 +104,7 @@ void DescribeLabel(const io::Source& source, const table::Classes& classes, Mode
 
 // Spark stores each vector in whichever way is smaller, so a few of either kind must not decide.
 table::Scaling ChooseScaling(const table::Rows& rows, std::span<const table::Role> roles,
-                             const Task& task, const ColumnOptions& options) {
+                             const LearningTask& task, const ColumnOptions& options) {
   if (options.scaling) return *options.scaling;
   if (task.kernel == svm::KernelKind::kPrecomputed) return table::Scaling::kNone;
   const table::VectorCounts vectors = table::CountVectors(rows, roles);
@@ -113,12 +113,12 @@ table::Scaling ChooseScaling(const table::Rows& rows, std::span<const table::Rol
 
 }  // namespace
 
-absl::Status CheckColumns(const io::Source& source, const Task& task,
+absl::Status CheckColumns(const io::Source& source, const LearningTask& task,
                           const ColumnOptions& options) {
   return FindColumns(source, task, options).status();
 }
 
-absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const Task& task,
+absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const LearningTask& task,
                                               const ColumnOptions& options, Runtime& runtime) {
   const Progress progress = runtime.BeginPhase(Phase::kRead);
   if (source.rows() == 0) {

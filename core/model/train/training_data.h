@@ -29,7 +29,7 @@ struct FeatureColumns {
 };
 
 struct TrainingData {
-  Task task;
+  LearningTask task;
   Examples examples;
   FeatureColumns columns;
   std::string group;        // See ColumnOptions.
@@ -40,10 +40,11 @@ struct TrainingData {
 };
 
 // Checks the columns that the options name, without reading a row.
-absl::Status CheckColumns(const io::Source& source, const Task& task, const ColumnOptions& options);
+absl::Status CheckColumns(const io::Source& source, const LearningTask& task,
+                          const ColumnOptions& options);
 
 // Reads the whole source into memory.
-absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const Task& task,
+absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const LearningTask& task,
                                               const ColumnOptions& options, Runtime& runtime);
 
 }  // namespace ballast::model

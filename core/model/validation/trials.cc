@@ -34,7 +34,7 @@ class StackedExamples {
   }
 
   std::span<const kernels::MatrixView> parts() const { return parts_; }
-  svm::LabelledRows examples(int class_count) const {
+  svm::TrainingRows examples(int class_count) const {
     return {
         .classes = classes_, .class_count = class_count, .weights = weights_, .targets = targets_};
   }

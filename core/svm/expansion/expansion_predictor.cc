@@ -17,6 +17,7 @@
 #include "core/svm/precision.h"
 #include "core/svm/resource_estimate.h"
 #include "core/svm/solver.h"
+#include "core/svm/work_limit.h"
 
 namespace ballast::svm {
 namespace {
@@ -109,6 +110,7 @@ class MatrixPrediction {
   absl::Status Take(std::span<const int64_t> chosen, Precision precision, double radius,
                     const Progress& progress, const UseDecisions& use) {
     std::unique_ptr<kernels::ResidentRows> resident;
+    kernels::LaunchSize values(KernelValuesAtOnce(context_.device(), model_, precision));
     const auto sum = [&](int64_t first, int64_t count, std::span<double> sums,
                          const Progress& stop) -> absl::Status {
       const Buffer<int32_t> targets = Numbers(model_.rows(), count);
@@ -120,7 +122,7 @@ class MatrixPrediction {
       }
       const auto block = chosen.subspan(first, count);
       RETURN_IF_ERROR(loaded->LoadQueries(SvmRows(model_, rows_, block, context_.pool())));
-      RETURN_IF_ERROR(loaded->Evaluate(expansion, sums, stop));
+      RETURN_IF_ERROR(EvaluateInLaunches(*loaded, expansion, sums, stop, values));
       resident = std::move(loaded);
       TakeInLeftOutColumns(block, sums);
       return absl::OkStatus();

@@ -112,7 +112,7 @@ class LinearSolver final : public Solver {
         std::vector<double> weights(matrix_.view().columns);
         for (int b = a + 1; b < sides; ++b) {
           RETURN_IF_ERROR(progress.Report(1.0 * first / rows.size()));
-          FindWeights(machine, matrix_.view(), support_rows, a, b, weights);
+          FindWeights(machine, matrix_.view(), support_rows, a, b, weights, pool);
           double* own = &sums[PairIndex(a, b, sides) * some.size()];
           pool.ForRanges(some.size(), kRowsPerTask, [&](int64_t begin, int64_t end) {
             kernels::DotRows(matrix_.view(), some.subspan(begin, end - begin), weights.data(),
@@ -240,6 +240,6 @@ std::unique_ptr<Solver> Make(kernels::Context& context, const SolverJob& job) {
 
 }  // namespace
 
-constinit const SolverKind kLinearSolver = {Suits, Demand, Make};
+constinit const SolverKind kLinearSolver = {Suits, Demand, Make, NewtonMethod::kBytesPerVariable};
 
 }  // namespace ballast::svm

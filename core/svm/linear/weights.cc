@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 
+#include "base/arithmetic.h"
 #include "core/svm/newton/single_matrix.h"
 
 namespace ballast::svm {
@@ -16,15 +18,21 @@ namespace {
 
 using kernels::MatrixView;
 
-// Calls `add(column, amount)` for each term of a decision value's weights.
+// These bound the parts in which the weights are added up side by side.
+constexpr int64_t kLeastPartVectors = 64 * kKiB;
+constexpr int64_t kPartVectorsPerColumn = 4;
+
+// Calls `add(column, amount)` for each term of a decision value's weights, or only for those
+// of the support vectors from `from` to `to`.
 template <typename Add>
 void ForEachTerm(const Machine& machine, const MatrixView& rows,
-                 std::span<const int32_t> support_rows, int first, int second, const Add& add) {
+                 std::span<const int32_t> support_rows, int first, int second, const Add& add,
+                 int64_t from = 0, int64_t to = INT64_MAX) {
   const std::vector<int64_t>& counts = machine.support_counts;
   for (const auto [label, line] : {std::array{first, second - 1}, std::array{second, first}}) {
     if (label >= machine.class_count()) continue;
     const int64_t begin = std::reduce(counts.begin(), counts.begin() + label);
-    for (int64_t v = begin; v < begin + counts[label]; ++v) {
+    for (int64_t v = std::max(begin, from); v < std::min(begin + counts[label], to); ++v) {
       const double coefficient = machine.coefficients[line * support_rows.size() + v];
       if (coefficient == 0) continue;
       ForEachValue(rows, support_rows[v],
@@ -63,10 +71,19 @@ bool IsSmaller(const Machine& machine, const MatrixView& rows,
 
 void FindWeights(const Machine& machine, const MatrixView& rows,
                  std::span<const int32_t> support_rows, int first, int second,
-                 std::span<double> weights) {
+                 std::span<double> weights, ThreadPool& pool) {
+  const int64_t vectors = support_rows.size();
+  const int64_t grain = std::max(kLeastPartVectors, kPartVectorsPerColumn * rows.columns);
+  std::vector<std::vector<double>> parts(CeilDiv(vectors, grain));
+  pool.ForRanges(vectors, grain, [&](int64_t begin, int64_t end) {
+    std::vector<double>& sums = parts[begin / grain] = std::vector<double>(weights.size());
+    const auto add = [&](int64_t column, double amount) { sums[column] += amount; };
+    ForEachTerm(machine, rows, support_rows, first, second, add, begin, end);
+  });
   std::ranges::fill(weights, 0);
-  ForEachTerm(machine, rows, support_rows, first, second,
-              [&](int64_t column, double amount) { weights[column] += amount; });
+  for (const std::vector<double>& part : parts) {
+    std::ranges::transform(weights, part, weights.begin(), std::plus());
+  }
 }
 
 MatrixView WeightMachine::vectors() const {
@@ -110,7 +127,7 @@ std::optional<WeightMachine> ToWeights(const Machine& machine, const MatrixView&
       entries[p] = SparseWeights(machine, rows, support_rows, a, b);
     } else {
       FindWeights(machine, rows, support_rows, a, b,
-                  std::span(weights.values).subspan(p * rows.columns, rows.columns));
+                  std::span(weights.values).subspan(p * rows.columns, rows.columns), pool);
     }
   });
   if (rows.sparse()) weights.starts.push_back(0);

@@ -17,7 +17,7 @@ namespace ballast::svm {
 // without classes. `support_rows` gives the row of `rows` that each support vector is.
 void FindWeights(const Machine& machine, const kernels::MatrixView& rows,
                  std::span<const int32_t> support_rows, int first, int second,
-                 std::span<double> weights);
+                 std::span<double> weights, ThreadPool& pool);
 
 // A machine whose only support vectors are weight vectors, one for each decision value. That of a
 // pair of classes belongs to the first, and has the coefficient 1.

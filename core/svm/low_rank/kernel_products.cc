@@ -55,6 +55,7 @@ KernelProducts::KernelProducts(kernels::Context& context, const SvmRows& all,
       centre_rows_(matrix, centres),
       budget_(budget),
       stop_(stop),
+      launch_values_(KernelValuesAtOnce(context.device(), all, precision)),
       piece_rows_(
           std::clamp<double>(KernelValuesAtOnce(context.device(), all, precision) / centres.size(),
                              kLeastPieceRows, kMostPieceRows)) {
@@ -110,9 +111,9 @@ absl::Status KernelProducts::Multiply(std::span<const int32_t> rows,
     const Expansion::Group group = {.kernel = kernel_,
                                     .terms = {0, static_cast<int32_t>(centres.size())},
                                     .targets = {0, static_cast<int32_t>(piece.size())}};
-    return resident.Evaluate(
-        {.groups = {&group, 1}, .terms = centres, .targets = piece, .weights = weights},
-        products.subspan(first, piece.size()), stop_);
+    return EvaluateInLaunches(
+        resident, {.groups = {&group, 1}, .terms = centres, .targets = piece, .weights = weights},
+        products.subspan(first, piece.size()), stop_, launch_values_);
   });
 }
 
@@ -129,11 +130,12 @@ absl::Status KernelProducts::MultiplyTransposed(std::span<const int32_t> rows,
       groups.push_back({kernel_, {begin, size}, {0, static_cast<int32_t>(centres.size())}});
     }
     Buffer<double> sums(groups.size() * sum.size());
-    RETURN_IF_ERROR(resident.Evaluate({.groups = groups,
-                                       .terms = piece,
-                                       .targets = centres,
-                                       .weights = coefficients.subspan(first, piece.size())},
-                                      sums, stop_));
+    RETURN_IF_ERROR(EvaluateInLaunches(resident,
+                                       {.groups = groups,
+                                        .terms = piece,
+                                        .targets = centres,
+                                        .weights = coefficients.subspan(first, piece.size())},
+                                       sums, stop_, launch_values_));
     for (size_t g = 0; g < groups.size(); ++g) {
       for (size_t c = 0; c < sum.size(); ++c) sum[c] += sums[g * sum.size() + c];
     }

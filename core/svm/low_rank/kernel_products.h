@@ -13,6 +13,7 @@
 #include "base/progress.h"
 #include "core/svm/newton/single_matrix.h"
 #include "kernels/device.h"
+#include "kernels/launch_size.h"
 #include "kernels/svm/ops.h"
 
 namespace ballast::svm {
@@ -54,6 +55,7 @@ class KernelProducts {
   const SingleMatrix centre_rows_;
   const int64_t budget_;
   const Progress& stop_;
+  kernels::LaunchSize launch_values_;
   int64_t piece_rows_;
   bool all_fit_;
   std::unique_ptr<kernels::ResidentRows> resident_;  // All the rows, if they fit.

@@ -257,6 +257,6 @@ std::unique_ptr<Solver> Make(kernels::Context& context, const SolverJob& job) {
 
 }  // namespace
 
-constinit const SolverKind kLowRankSolver = {Suits, Demand, Make};
+constinit const SolverKind kLowRankSolver = {Suits, Demand, Make, NewtonMethod::kBytesPerVariable};
 
 }  // namespace ballast::svm

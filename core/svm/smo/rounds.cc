@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -10,6 +11,7 @@
 #include "base/buffer.h"
 #include "base/status_macros.h"
 #include "core/svm/optimality.h"
+#include "core/svm/work_limit.h"
 
 namespace ballast::svm {
 namespace {
@@ -52,16 +54,21 @@ absl::Status Read(kernels::DualBatch& running, std::span<const Convergence> conv
 
 absl::Status RoundRunner::Round(const DualProblems& batch, kernels::DualBatch& running,
                                 std::span<const int32_t> active, double tolerance,
-                                std::span<kernels::DualState> found, const Progress& stop) const {
+                                std::span<kernels::DualState> found, const Progress& stop) {
   for (size_t first = 0, end = 0; first < active.size(); first = end) {
     if (first > 0) RETURN_IF_ERROR(stop.Report(0));
-    for (double values = 0; end < active.size(); ++end) {
+    double values = 0;
+    for (; end < active.size(); ++end) {
       const double size = batch.list[active[end]].size;
-      values += size * std::min(size, kLargestSet);
-      if (end > first && values > values_at_once_) break;
+      const double more = size * std::min(size, kLargestSet);
+      if (end > first && values + more > round_values_.work()) break;
+      values += more;
     }
-    RETURN_IF_ERROR(running.Round(active.subspan(first, end - first), tolerance,
-                                  found.subspan(first, end - first), stop));
+    // A round returns once the one before it has ended.
+    RETURN_IF_ERROR(round_values_.Measure(std::exchange(queued_values_, values), [&] {
+      return running.Round(active.subspan(first, end - first), tolerance,
+                           found.subspan(first, end - first), stop);
+    }));
   }
   return absl::OkStatus();
 }
@@ -73,6 +80,7 @@ absl::Status RoundRunner::Run(DualProblems& batch, std::span<Convergence> conver
     if (!convergences[p].ended()) started.push_back(p);
   }
   ASSIGN_OR_RETURN(const std::unique_ptr<kernels::DualBatch> running, rows_.Start(batch));
+  queued_values_ = 0;
   const auto done = [&] {
     double sum = 0;
     for (const Convergence& convergence : convergences) sum += convergence.done();
@@ -172,9 +180,9 @@ absl::Status RoundRunner::Add(std::span<const Sums> all, const Progress& progres
                         append(Piece(own.targets, first_target, targets_at_once), targets)});
     }
     sums.resize(targets.size());
-    RETURN_IF_ERROR(
-        rows_.Evaluate({.groups = groups, .terms = terms, .targets = targets, .weights = weights},
-                       sums, progress.Part(1.0 * piece / pieces, 1)));
+    RETURN_IF_ERROR(EvaluateInLaunches(
+        rows_, {.groups = groups, .terms = terms, .targets = targets, .weights = weights}, sums,
+        progress.Part(1.0 * piece / pieces, 1), sum_values_));
     for (size_t g = 0; g < groups.size(); ++g) {
       const auto [start, size] = groups[g].targets;
       for (int64_t i = 0; i < size; ++i) all[g].sums[first_target + i] += sums[start + i];

@@ -11,6 +11,7 @@
 #include "core/svm/smo/convergence.h"
 #include "core/svm/train.h"
 #include "kernels/device.h"
+#include "kernels/launch_size.h"
 #include "kernels/svm/ops.h"
 
 namespace ballast::svm {
@@ -27,14 +28,17 @@ class RoundRunner {
   };
 
   // All three must outlive this. The time limit counts from `start`. Between two chances to stop,
-  // the device is asked for about `values_at_once` kernel values, or for one problem's round.
+  // the device is asked for at most about `values_at_once` kernel values, fewer if it proves slow,
+  // or for one problem's round.
   RoundRunner(kernels::Context& context, kernels::ResidentRows& rows, const SolverOptions& options,
               SolverClock::time_point start, double values_at_once)
       : context_(context),
         rows_(rows),
         options_(options),
         start_(start),
-        values_at_once_(values_at_once) {}
+        values_at_once_(values_at_once),
+        round_values_(values_at_once),
+        sum_values_(values_at_once) {}
 
   kernels::Context& context() const { return context_; }
   const SolverOptions& options() const { return options_; }
@@ -54,13 +58,16 @@ class RoundRunner {
   // Takes each of the `active` problems through one round, a few at a time.
   absl::Status Round(const kernels::DualProblems& batch, kernels::DualBatch& running,
                      std::span<const int32_t> active, double tolerance,
-                     std::span<kernels::DualState> found, const Progress& stop) const;
+                     std::span<kernels::DualState> found, const Progress& stop);
 
   kernels::Context& context_;
   kernels::ResidentRows& rows_;
   const SolverOptions& options_;
   SolverClock::time_point start_;
   double values_at_once_;
+  kernels::LaunchSize round_values_;
+  kernels::LaunchSize sum_values_;
+  double queued_values_ = 0;  // Of the round that the device may still be working on.
 };
 
 }  // namespace ballast::svm

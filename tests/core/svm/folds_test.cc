@@ -178,7 +178,7 @@ TEST_P(SvmBatchedFitsTest, AWarmStartEndsAtTheSameOptimumSooner) {
   const SolverOptions high = {.kernel = low.kernel, .c = 1.05};
   const std::vector<int32_t> rows = AllRows(data);
   const std::vector<MachineSpec> specs = {{&low, rows}, {&high, rows}, {&high, rows, 0}};
-  const LabelledRows examples = data.examples();
+  const TrainingRows examples = data.examples();
   const auto solver = SolverFor(examples, low);
   ASSERT_OK_AND_ASSIGN(const std::vector<Fit> fits,
                        FitMachines(*solver, examples, specs, false, {}));
@@ -197,7 +197,7 @@ TEST_P(SvmBatchedFitsTest, AChainOfWarmStartsEndsAtEachOptimum) {
   }
   std::vector<MachineSpec> specs = {{options.data(), rows}};
   for (size_t i = 1; i < options.size(); ++i) specs.push_back({&options[i], rows, i - 1});
-  const LabelledRows examples = data.examples();
+  const TrainingRows examples = data.examples();
   const auto solver = SolverFor(examples, options.front());
   ASSERT_OK_AND_ASSIGN(const std::vector<Fit> fits,
                        FitMachines(*solver, examples, specs, false, {}));

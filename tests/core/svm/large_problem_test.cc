@@ -24,7 +24,11 @@ DualProblems ProblemOf(const Labelled& data, const SolverOptions& options) {
   std::array<ClassRows, 2> members;
   for (int32_t row = 0; row < data.rows.size(); ++row) {
     const int label = IsClassifier(options.type) ? data.classes[row] : 0;
-    members[label].Add(row, UnitBound(options, label) * (1 + 0.1 * (row % 3)));
+    members[label].rows.push_back(row);
+  }
+  for (const int label : {0, 1}) {
+    members[label].SetBounds(
+        [&](int32_t row) { return UnitBound(options, label) * (1 + 0.1 * (row % 3)); });
   }
   const Dual dual(options, members[0], members[1], data.targets);
   const ProblemOutline outline = dual.Outline();

@@ -275,7 +275,7 @@ TEST_P(SvmLimitsTest, FailsShortOfAToleranceThatCannotBeReached) {
   options_.limits.iterations = 50'000;
   std::vector<int32_t> rows(data_.rows.size());
   std::iota(rows.begin(), rows.end(), 0);
-  const LabelledRows examples = data_.examples();
+  const TrainingRows examples = data_.examples();
   const auto solver = SolverFor(examples, options_);
   EXPECT_THAT(FitMachines(*solver, examples, std::array{MachineSpec{&options_, rows}}, false, {}),
               IsError(StatusCode::kFailedPrecondition, "short of the tolerance"));

@@ -48,7 +48,7 @@ inline absl::StatusOr<std::vector<int32_t>> Classify(kernels::Context& context,
 
 struct Labelled {
   int class_count() const { return std::ranges::max(classes) + 1; }
-  LabelledRows examples(bool sparse = false) const {
+  TrainingRows examples(bool sparse = false) const {
     return {.rows = sparse ? rows.Sparse() : rows.Dense(),
             .classes = classes,
             .class_count = class_count(),
@@ -77,7 +77,7 @@ inline constexpr std::array kTypes = {Type::kCSvc, Type::kNuSvc, Type::kOneClass
 
 class SvmTest : public DeviceTest {
  protected:
-  std::unique_ptr<Solver> SolverFor(const LabelledRows& examples, const SolverOptions& options) {
+  std::unique_ptr<Solver> SolverFor(const TrainingRows& examples, const SolverOptions& options) {
     return MakeSolver(context(),
                       {{{&examples.rows, 1}, examples.rows.rows}, examples.class_count, options});
   }

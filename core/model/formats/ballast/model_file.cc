@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
-#include <type_traits>
+#include <vector>
 
-#include "absl/crc/crc32c.h"
 #include "absl/strings/str_cat.h"
 
+#include "base/checksum.h"
 #include "base/status_macros.h"
 #include "core/model/formats/ballast/model_message.h"
 #include "core/model/formats/libsvm/model_text.h"
@@ -45,32 +45,20 @@ void ForEachLongArray(const Use& use) {
   use([](v1::Model& of) { return of.mutable_support_vectors()->mutable_value_columns(); });
 }
 
-// Returns the most bytes that a message takes for one number of an array. None is negative.
-template <typename T>
-int64_t BytesPerNumber(const google::protobuf::RepeatedField<T>& /*array*/) {
-  return sizeof(T) + std::is_integral_v<T>;
-}
-
-uint32_t Checksum(std::string_view message) {
-  return static_cast<uint32_t>(absl::ComputeCrc32c(message));
-}
-
 absl::Status Unusable(std::string_view fault) {
   return absl::InvalidArgumentError(
       absl::StrCat("the model file ", fault, "; copy it again, or train a new one"));
 }
 
-absl::Status AppendMessage(const v1::Model& message, std::string& file) {
-  const size_t start = file.size();
-  file.append(sizeof(Header), '\0');
-  if (message.ByteSizeLong() > kLargestMessage || !message.AppendToString(&file)) {
+// `body` is only scratch space, which the next call can use again.
+absl::Status WriteMessage(const v1::Model& message, const FileSink& sink, std::string& body) {
+  if (message.ByteSizeLong() > kLargestMessage || !message.SerializeToString(&body)) {
     return absl::OutOfRangeError(
         "the model's names and categories exceed 2 GiB; use fewer of them");
   }
-  const std::string_view body = std::string_view(file).substr(start + sizeof(Header));
-  const Header header = {.checksum = Checksum(body), .size = body.size()};
-  std::memcpy(&file[start], &header, sizeof(header));
-  return absl::OkStatus();
+  const Header header = {.checksum = ExtendCrc32c(0, body), .size = body.size()};
+  RETURN_IF_ERROR(sink({reinterpret_cast<const char*>(&header), sizeof(header)}));
+  return sink(body);
 }
 
 // Checks the message at `offset` against its header, and moves `offset` beyond it. It returns the
@@ -91,7 +79,8 @@ absl::StatusOr<v1::Model> ReadMessage(std::string_view file, size_t& offset) {
     return Unusable(
         absl::StrCat("is truncated: it has ", file.size(), " bytes instead of at least ", offset));
   }
-  if (Checksum(message) != header.checksum) return Unusable("is damaged: its checksum is wrong");
+  if (ExtendCrc32c(0, message) != header.checksum)
+    return Unusable("is damaged: its checksum is wrong");
   v1::Model parsed;
   if (!parsed.ParseFromString(message)) return Unusable("is damaged: its message cannot be parsed");
   if (header.version == 1) {
@@ -128,7 +117,7 @@ absl::StatusOr<v1::Model> ReadMessages(std::string_view file) {
 
 }  // namespace
 
-absl::StatusOr<std::string> SerializeModel(const Model& model, int64_t part_bytes) {
+absl::Status WriteModel(const Model& model, const FileSink& sink, int64_t part_bytes) {
   const int64_t longest = std::max<int64_t>(model.support_vectors.view().stored_values(),
                                             model.machine.coefficients.size());
   if (longest > kLongestArray) {
@@ -137,36 +126,39 @@ absl::StatusOr<std::string> SerializeModel(const Model& model, int64_t part_byte
                      longest, " numbers, and a model file holds ", kLongestArray,
                      "; limit them with `max_vectors`, or use fewer features"));
   }
-  v1::Model first = ToMessage(model);
-  const auto numbers_per_part = [&](const auto& array) {
-    return CeilDiv(part_bytes, BytesPerNumber(array));
+  const std::vector<LongArray> arrays = LongArraysOf(model);
+  const auto numbers_per_part = [&](const LongArray& array) {
+    return CeilDiv(part_bytes, array.bytes_per_number);
   };
   int64_t array_bytes = 0;
   int64_t parts = 0;
-  ForEachLongArray([&](auto array_of) {
-    const auto& array = *array_of(first);
-    array_bytes += array.size() * BytesPerNumber(array);
-    parts += CeilDiv(array.size(), numbers_per_part(array));
-  });
-  v1::Model arrays;
-  if (array_bytes > part_bytes) {
-    first.set_further_parts(parts);
-    ForEachLongArray([&](auto array_of) { array_of(first)->Swap(array_of(arrays)); });
+  for (const LongArray& array : arrays) {
+    array_bytes += array.size * array.bytes_per_number;
+    parts += CeilDiv(array.size, numbers_per_part(array));
   }
-
-  std::string file(kMagic);
-  file.reserve(array_bytes + kMiB);
-  absl::Status status = AppendMessage(first, file);
-  ForEachLongArray([&](auto array_of) {
-    const auto& array = *array_of(arrays);
-    for (int64_t begin = 0; begin < array.size(); begin += numbers_per_part(array)) {
-      const int64_t end = std::min<int64_t>(begin + numbers_per_part(array), array.size());
-      v1::Model part;
-      array_of(part)->Assign(array.data() + begin, array.data() + end);
-      status.Update(AppendMessage(part, file));
+  RETURN_IF_ERROR(sink(kMagic));
+  std::string body;
+  if (array_bytes <= part_bytes) return WriteMessage(ToMessage(model), sink, body);
+  v1::Model first = WithoutLongArrays(model);
+  first.set_further_parts(parts);
+  RETURN_IF_ERROR(WriteMessage(first, sink, body));
+  for (const LongArray& array : arrays) {
+    v1::Model part;
+    for (int64_t begin = 0; begin < array.size; begin += numbers_per_part(array)) {
+      array.write(begin, std::min(begin + numbers_per_part(array), array.size), part);
+      RETURN_IF_ERROR(WriteMessage(part, sink, body));
     }
-  });
-  RETURN_IF_ERROR(status);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> SerializeModel(const Model& model, int64_t part_bytes) {
+  std::string file;
+  const auto append = [&](std::string_view piece) {
+    file.append(piece);
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(WriteModel(model, append, part_bytes));
   return file;
 }
 

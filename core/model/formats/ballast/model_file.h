@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -13,10 +14,18 @@
 
 namespace ballast::model {
 
-// Returns the bytes of the file, which holds the whole model. Arrays that may take more than
-// `part_bytes` are stored in parts of at most that size. It fails with OutOfRange if one array has
-// 2^31 numbers or more.
-absl::StatusOr<std::string> SerializeModel(const Model& model, int64_t part_bytes = kGiB);
+inline constexpr int64_t kPartBytes = 8 * kMiB;
+
+// Takes a file's bytes, a piece at a time.
+using FileSink = std::function<absl::Status(std::string_view piece)>;
+
+// Writes the file, which holds the whole model. Arrays that may take more than `part_bytes` are
+// stored in parts of at most that size, so that no copy of a large model is made. It fails with
+// OutOfRange, before it writes anything, if one array has 2^31 numbers or more.
+absl::Status WriteModel(const Model& model, const FileSink& sink, int64_t part_bytes = kPartBytes);
+
+// Returns the same bytes.
+absl::StatusOr<std::string> SerializeModel(const Model& model, int64_t part_bytes = kPartBytes);
 
 // Parses a model in Ballast's format or LIBSVM's. It accepts any bytes, and returns only a model
 // that is safe to predict with. It returns InvalidArgument if the file is damaged, truncated,

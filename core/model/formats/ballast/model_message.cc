@@ -191,7 +191,6 @@ void WriteMachine(const svm::Machine& machine, v1::Model& message) {
   kernel.set_coef0(machine.kernel.coef0);
   kernel.set_degree(machine.kernel.degree);
   Assign(machine.support_counts, message.mutable_support_counts());
-  Assign(machine.coefficients, message.mutable_coefficients());
   Assign(machine.rho, message.mutable_rho());
   Assign(machine.prob_a, message.mutable_prob_a());
   Assign(machine.prob_b, message.mutable_prob_b());
@@ -220,22 +219,19 @@ absl::StatusOr<svm::Machine> ReadMachine(const v1::Model& message) {
   };
 }
 
-void WriteMatrix(const kernels::MatrixView& matrix, v1::Model::Matrix& stored) {
+void WriteShape(const kernels::MatrixView& matrix, v1::Model::Matrix& stored) {
   stored.set_rows(matrix.rows);
   stored.set_columns(matrix.columns);
   stored.set_sparse(matrix.sparse());
-  matrix.Visit([&]<typename T>(const T* values) {
-    if constexpr (std::is_same_v<T, float>) {
-      stored.mutable_float_values()->Assign(values, values + matrix.stored_values());
-    } else {
-      stored.mutable_double_values()->Assign(values, values + matrix.stored_values());
-    }
-  });
-  if (!matrix.sparse()) return;
-  for (int64_t row = 0; row < matrix.rows; ++row) {
-    stored.add_row_lengths(matrix.row_starts[row + 1] - matrix.row_starts[row]);
-  }
-  Assign(std::span(matrix.value_columns, matrix.stored_values()), stored.mutable_value_columns());
+}
+
+// `array_of(message)` returns where a message keeps those numbers, of which no integer is negative.
+template <typename T, typename ArrayOf>
+LongArray ArrayOfNumbers(const T* numbers, int64_t size, ArrayOf array_of) {
+  return {size, sizeof(T) + std::is_integral_v<T>,
+          [=](int64_t begin, int64_t end, v1::Model& message) {
+            array_of(message)->Assign(numbers + begin, numbers + end);
+          }};
 }
 
 bool HasItsShape(const v1::Model::Matrix& stored) {
@@ -267,7 +263,44 @@ absl::StatusOr<table::Matrix> ReadMatrix(const v1::Model::Matrix& stored) {
 
 }  // namespace
 
+std::vector<LongArray> LongArraysOf(const Model& model) {
+  const kernels::MatrixView matrix = model.support_vectors.view();
+  std::vector<LongArray> arrays = {
+      ArrayOfNumbers(model.machine.coefficients.data(), model.machine.coefficients.size(),
+                     [](v1::Model& of) { return of.mutable_coefficients(); }),
+      ArrayOfNumbers(model.support_rows.data(), model.support_rows.size(),
+                     [](v1::Model& of) { return of.mutable_support_rows(); })};
+  matrix.Visit([&]<typename T>(const T* values) {
+    arrays.push_back(ArrayOfNumbers(values, matrix.stored_values(), [](v1::Model& of) {
+      if constexpr (std::is_same_v<T, float>) {
+        return of.mutable_support_vectors()->mutable_float_values();
+      } else {
+        return of.mutable_support_vectors()->mutable_double_values();
+      }
+    }));
+  });
+  if (!matrix.sparse()) return arrays;
+  const auto write_lengths = [matrix](int64_t begin, int64_t end, v1::Model& message) {
+    auto& lengths = *message.mutable_support_vectors()->mutable_row_lengths();
+    lengths.Clear();
+    for (int64_t row = begin; row < end; ++row) {
+      lengths.Add(matrix.row_starts[row + 1] - matrix.row_starts[row]);
+    }
+  };
+  arrays.push_back({matrix.rows, sizeof(int32_t) + 1, write_lengths});
+  arrays.push_back(ArrayOfNumbers(matrix.value_columns, matrix.stored_values(), [](v1::Model& of) {
+    return of.mutable_support_vectors()->mutable_value_columns();
+  }));
+  return arrays;
+}
+
 v1::Model ToMessage(const Model& model) {
+  v1::Model message = WithoutLongArrays(model);
+  for (const LongArray& array : LongArraysOf(model)) array.write(0, array.size, message);
+  return message;
+}
+
+v1::Model WithoutLongArrays(const Model& model) {
   v1::Model message;
   Assign(model.columns, message.mutable_columns());
   message.set_named_columns(model.named_columns);
@@ -279,8 +312,7 @@ v1::Model ToMessage(const Model& model) {
   WriteEncoding(model.encoding, message);
   WriteMachine(model.machine, message);
   message.mutable_kernel()->set_serial_first(model.serial_first);
-  Assign(model.support_rows, message.mutable_support_rows());
-  WriteMatrix(model.support_vectors.view(), *message.mutable_support_vectors());
+  WriteShape(model.support_vectors.view(), *message.mutable_support_vectors());
   return message;
 }
 
