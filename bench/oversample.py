@@ -12,17 +12,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
 from bench.common import Settings, Table, prepare, run_json, timed
-from bench.generators import SHAPES, two_classes
+from bench.generators import SHAPES, Array, embeddings, two_classes
 
 DEFAULT_NAMES = ["ECBDL14-05mill"]
 PHASES = ["read", "search", "write"]
 CSV_PIECE_ROWS = 100_000
+# These two shapes give their number of topics and their spread. Every third row is of the minority.
+EMBEDDINGS = {"embeddings": (200, 0.5), "clusters": (20, 0.02)}
+EMBEDDING_ROWS, EMBEDDING_COLUMNS = 300_000, 768
+DISK_PIECE_BYTES = 2**23
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,7 @@ class Case:
     format: str = "parquet"
     method: str = "smote"
     ratio: str = "1"
+    scale: str = "none"
 
     @property
     def file_name(self) -> str:
@@ -45,13 +51,24 @@ def csv_text(rows: Any, header: bool = False) -> Any:
     return text.getvalue()
 
 
+def as_columns(x: Array, y: Array) -> Any:
+    """A table with a column for each feature, and then the label."""
+    return pa.table({f"x{column}": values for column, values in enumerate(x.T)} | {"label": y})
+
+
+def generate(shape: str) -> tuple[Array, Array]:
+    if shape not in EMBEDDINGS:
+        return two_classes(SHAPES[shape])
+    x = embeddings(EMBEDDING_ROWS, EMBEDDING_COLUMNS, *EMBEDDINGS[shape])
+    return x, (np.arange(len(x)) % 3 == 0).astype(np.int8)
+
+
 def write_input(settings: Settings, file_name: str) -> None:
     path = settings.scratch / file_name
     if path.exists():
         return
     shape, _, times = path.stem.partition("x")
-    x, y = two_classes(SHAPES[shape])
-    rows = pa.table({f"x{column}": values for column, values in enumerate(x.T)} | {"label": y})
+    rows = as_columns(*generate(shape))
     parts = [rows]
     if times:
         parts += [rows.filter(pc.field("label") == 0)] * (int(times) - 1)
@@ -90,11 +107,20 @@ def cpu_seconds(pid: int) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
+def write_to_disk(path: Path, size: int) -> None:
+    """Writes and syncs that many bytes, which shows how long the disk alone takes."""
+    piece = os.urandom(DISK_PIECE_BYTES)
+    with path.open("wb", buffering=0) as file:
+        for first in range(0, size, DISK_PIECE_BYTES):
+            file.write(memoryview(piece)[: size - first])
+        os.fsync(file.fileno())
+
+
 def oversample(settings: Settings, address: str, case: Case, source: Path) -> tuple[float, Any]:
     """The seconds that the command takes, and its job."""
     output = settings.scratch / f"output.{case.format}"
     command = ["ballast", "oversample", source.as_uri(), "-o", output.as_uri(), "--json"]
-    command += ["--method", case.method, "--ratio", case.ratio, "--scale", "none"]
+    command += ["--method", case.method, "--ratio", case.ratio, "--scale", case.scale]
     seconds, job = timed(
         partial(run_json, *command, "--server", address, "--device", settings.device)
     )
@@ -106,8 +132,9 @@ def oversample(settings: Settings, address: str, case: Case, source: Path) -> tu
             rows = sum(block.count(b"\n") for block in iter(partial(file.read, 2**24), b"")) - 1
     if rows != int(summary["rows_in"]) + int(summary["rows_added"]):
         raise RuntimeError(f"{case} wrote {rows} rows, but reports {summary}")
+    size = output.stat().st_size
     output.unlink()
-    return seconds, job | {"rows": rows}
+    return seconds, job | {"rows": rows, "bytes": size}
 
 
 def run(settings: Settings) -> None:
@@ -116,6 +143,7 @@ def run(settings: Settings) -> None:
         "Rows out",
         "Seconds",
         *map(str.title, PHASES),
+        "Disk alone",
         "CPU seconds",
         "Peak GiB",
     ]
@@ -136,4 +164,7 @@ def run(settings: Settings) -> None:
             job = dict(runs)[seconds]
             phases = (float(job["phase_seconds"].get(phase, 0)) for phase in PHASES)
             busy = cpu_seconds(pid) / settings.repeats
-            table.add(name, f"{job['rows']:,}", seconds, *phases, busy, peak_gib(pid))
+            copy = settings.scratch / "copy"
+            disk, _ = timed(partial(write_to_disk, copy, job["bytes"]))
+            copy.unlink()
+            table.add(name, f"{job['rows']:,}", seconds, *phases, disk, busy, peak_gib(pid))

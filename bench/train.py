@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from bench import svm_tasks
 from bench.common import Settings, Table, prepare, run_json, timed
-from bench.oversample import daemon
+from bench.oversample import as_columns, daemon
 
 DEFAULT_NAMES = ["rugged-20000"]
 CACHE_MIB = 4096
@@ -58,10 +59,15 @@ def median_job(settings: Settings, phase: str, *command: object) -> tuple[float,
 def run_case(settings: Settings, server: str, table: Table, name: str, task: Any) -> None:
     x, y, c, gamma = task
     variant = name.partition(":")[2]
-    if variant not in ("", "probability", "predict"):
-        raise SystemExit(f"{name}: a task may be followed by :probability or :predict")
+    if variant not in ("", "probability", "predict", "parquet"):
+        raise SystemExit(f"{name}: a task may be followed by :probability, :predict or :parquet")
     model = (settings.scratch / "model").as_uri()
-    command = ["train", write_rows(settings.scratch / "rows.arrow", x, y), "-o", model, server]
+    if variant == "parquet":
+        pq.write_table(as_columns(x, y), settings.scratch / "rows.parquet")
+        rows = (settings.scratch / "rows.parquet").as_uri()
+    else:
+        rows = write_rows(settings.scratch / "rows.arrow", x, y)
+    command = ["train", rows, "-o", model, server]
     command += ["--scale=none", f"--cost={c!r}", f"--gamma={gamma!r}"]
     command += ["--probability"] if variant == "probability" else []
     seconds, whole, job = median_job(settings, "solve", *command)
