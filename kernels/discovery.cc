@@ -46,6 +46,12 @@ Inventory DiscoverDevices(const HiddenFeatures& hidden) {
   inventory.devices.push_back(cpu::MakeDevice());
   Add(Backend::kCuda, CudaDevices(hidden.cuda_memory_pools), inventory);
   Add(Backend::kOpenCl, OpenClDevices(hidden.opencl_float64), inventory);
+#ifdef BALLAST_OPENCL
+  for (const std::unique_ptr<Device>& device : inventory.devices) {
+    const absl::Status limits = opencl::CheckLimits(*device);
+    if (!limits.ok()) inventory.unusable[device->info().id] = limits.message();
+  }
+#endif
   return inventory;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -17,6 +18,8 @@ struct Inventory {
   // The CPU first, which is always there, then CUDA's devices and OpenCL's.
   std::vector<std::unique_ptr<Device>> devices;
   std::vector<AbsentBackend> absent;
+  // The reason, by id, for each of those devices that lacks something which the kernels need.
+  std::map<std::string, std::string> unusable;
 };
 
 // Makes devices work as those that lack a feature must, so that tests can cover them.

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
 #include "grpcpp/impl/service_type.h"
 
 #include "base/status_macros.h"
@@ -36,6 +37,8 @@ namespace fs = std::filesystem;
 constexpr std::chrono::milliseconds kShutdownGrace(1000);
 // A private daemon's GPU is cold. Its start takes about as long as the CPU does over this much.
 constexpr double kOperationsWorthStartingGpu = 1e10;
+// For the same reason, it borrows another GPU only for pieces of work that take this long.
+constexpr double kSecondsWorthStartingGpu = 2;
 // The network's buffers may take this part of the jobs' memory, on top of it.
 constexpr int64_t kBufferDivisor = 16;
 constexpr int64_t kLeastBufferBytes = 128 * kMiB;
@@ -58,7 +61,10 @@ Scheduler::Options SchedulerOptions(const Daemon::Options& daemon) {
   options.gpu_memory = daemon.device_memory.value_or(options.gpu_memory);
   options.cpu_memory = std::min(options.gpu_memory, daemon.host_memory);
   options.ageing = daemon.ageing;
-  if (daemon.is_private) options.least_gpu_operations = kOperationsWorthStartingGpu;
+  if (daemon.is_private) {
+    options.least_gpu_operations = kOperationsWorthStartingGpu;
+    options.piece_limits.least_seconds = kSecondsWorthStartingGpu;
+  }
   return options;
 }
 
@@ -287,10 +293,15 @@ class RunningDaemon final : public Daemon {
 };
 
 absl::Status CheckHasGpu(const kernels::Inventory& inventory) {
-  const auto is_gpu = [](const auto& device) { return device->info().is_gpu; };
+  const auto is_gpu = [&](const auto& device) {
+    return device->info().is_gpu && !inventory.unusable.contains(device->info().id);
+  };
   if (std::ranges::any_of(inventory.devices, is_gpu)) return absl::OkStatus();
   std::string message = "--require-gpu is set, but no GPU was found";
   for (const kernels::AbsentBackend& absent : inventory.absent) message += "; " + absent.reason;
+  for (const auto& [id, reason] : inventory.unusable) {
+    absl::StrAppend(&message, "; ", id, " cannot be used: ", reason);
+  }
   return absl::FailedPreconditionError(message);
 }
 

@@ -19,7 +19,8 @@ v1::ServerInfo Describe(const Daemon::Options& options, const Scheduler& schedul
   for (const Scheduler::Usage& usage : scheduler.usage()) {
     v1::Device& device = *info.add_devices();
     device.set_id(usage.info.id);
-    device.set_name(WireText(usage.info.name));
+    const std::string remark = usage.unusable.empty() ? "" : ", unusable: " + usage.unusable;
+    device.set_name(WireText(usage.info.name + remark));
     device.set_memory_bytes(usage.capacity_bytes);
     device.set_compute_units(usage.info.compute_units);
     device.set_gpu(usage.info.is_gpu);

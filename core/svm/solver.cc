@@ -13,6 +13,7 @@
 #include "core/svm/low_rank/low_rank_solver.h"
 #include "core/svm/optimality.h"
 #include "core/svm/smo/smo_solver.h"
+#include "core/svm/spreading.h"
 
 namespace ballast::svm {
 namespace {
@@ -46,7 +47,7 @@ int64_t SolverJob::classes() const {
 }
 
 std::unique_ptr<Solver> MakeSolver(kernels::Context& context, const SolverJob& job) {
-  return KindFor(job).make(context, job);
+  return MakeSpreadingSolver(context, job, KindFor(job));
 }
 
 DeviceDemand TrainingDemand(const Workload& work, int class_count, const SolverOptions& options) {

@@ -8,6 +8,40 @@
 #include "base/status_macros.h"
 
 namespace ballast::kernels::cuda {
+namespace {
+
+// Returns why the GPU does not admit this process at present, or null if the error says something
+// else. The GPU has not failed, so a later job may try it again.
+const char* WhyUnavailable(cudaError_t error) {
+  switch (error) {
+    case cudaErrorDevicesUnavailable:  // From cudaSetDevice, in both of those compute modes.
+    case cudaErrorDeviceAlreadyInUse:
+      return "another process is using the GPU in exclusive mode, or its compute mode prohibits "
+             "use";
+    case cudaErrorMpsConnectionFailed:
+    case cudaErrorMpsServerNotReady:
+    case cudaErrorMpsMaxClientsReached:
+    case cudaErrorMpsMaxConnectionsReached:
+      return "the MPS server that shares the GPU does not admit another client";
+    case cudaErrorDeviceNotLicensed:
+      return "the virtual GPU has no licence";
+    case cudaErrorSystemNotReady:
+      return "a service that NVIDIA's driver needs is not running";
+    default:
+      return nullptr;
+  }
+}
+
+// A failed GPU answers every call with its error. If the thread has selected no GPU, this call
+// opens the first, which may be busy or full without having failed.
+bool HasFailed() {
+  const cudaError_t error = cudaFree(nullptr);
+  cudaGetLastError();
+  return error != cudaSuccess && error != cudaErrorMemoryAllocation &&
+         WhyUnavailable(error) == nullptr;
+}
+
+}  // namespace
 
 absl::Status Check(cudaError_t error, std::source_location where) {
   if (error == cudaSuccess) return absl::OkStatus();
@@ -16,12 +50,10 @@ absl::Status Check(cudaError_t error, std::source_location where) {
       "CUDA: ", cudaGetErrorString(error), " (",
       std::filesystem::path(where.file_name()).filename().string(), ":", where.line(), ")");
   if (error == cudaErrorMemoryAllocation) return absl::ResourceExhaustedError(message);
-  if (error == cudaErrorDevicesUnavailable) {
-    return absl::FailedPreconditionError(
-        "another process is using the GPU in exclusive mode, or its compute mode prohibits use");
+  if (const char* reason = WhyUnavailable(error)) {
+    return absl::FailedPreconditionError(absl::StrCat(reason, " (", cudaGetErrorName(error), ")"));
   }
-  const bool device_failed = cudaFree(nullptr) != cudaSuccess;
-  return device_failed ? absl::DataLossError(message) : absl::InternalError(message);
+  return HasFailed() ? absl::DataLossError(message) : absl::InternalError(message);
 }
 
 Gpu::~Gpu() {

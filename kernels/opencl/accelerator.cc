@@ -109,7 +109,9 @@ absl::StatusOr<cl_program> Accelerator::Program(std::string_view source,
       return clGetProgramBuildInfo(program.get(), id_, CL_PROGRAM_BUILD_LOG, size, log_text,
                                    needed);
     });
-    return absl::InternalError(absl::StrCat("the OpenCL driver cannot compile a kernel: ", log));
+    return absl::InternalError(
+        absl::StrCat("the OpenCL driver cannot compile a kernel: ",
+                     log.empty() ? "it gives no reason; choose another device" : log));
   }
   RETURN_IF_ERROR(Check(error));
   cached = std::move(program);

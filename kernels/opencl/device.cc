@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -44,12 +45,11 @@ std::string Uuid(const Accelerator& device) {
   return absl::BytesToHexString({bytes.data(), bytes.size()});
 }
 
-// Returns what the device lacks that the kernels need, if anything.
-absl::Status CheckLimits(const Accelerator& device) {
+absl::Status CheckAccelerator(const Accelerator& device) {
   constexpr size_t kLeastGroupSize = 256;
   constexpr cl_ulong kLeastLocalBytes = 32 * kKiB;
   // The text is "OpenCL C MAJOR.MINOR", and then whatever the maker adds.
-  const std::string language = device.Text(CL_DEVICE_OPENCL_C_VERSION);
+  const std::string language(absl::StripAsciiWhitespace(device.Text(CL_DEVICE_OPENCL_C_VERSION)));
   if (language < "OpenCL C 1.2") {
     return absl::FailedPreconditionError(absl::StrCat(
         "its driver compiles \"", language, "\", and Ballast needs OpenCL C 1.2 or later"));
@@ -71,6 +71,7 @@ class OpenClDevice final : public Device {
  public:
   OpenClDevice(int ordinal, cl_device_id id, bool hide_float64)
       : device_(id, hide_float64),
+        limits_(CheckAccelerator(device_)),
         info_{.backend = Backend::kOpenCl,
               .id = absl::StrCat("opencl:", ordinal),
               .name = device_.Text(CL_DEVICE_NAME),
@@ -83,10 +84,11 @@ class OpenClDevice final : public Device {
                   IsGpu(device_) && device_.Info<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) != 0} {}
 
   const DeviceInfo& info() const override { return info_; }
+  const absl::Status& limits() const { return limits_; }
 
   // OpenCL has no portable way to ask how much memory is free.
   absl::StatusOr<int64_t> UsableMemory() override {
-    RETURN_IF_ERROR(CheckLimits(device_));
+    RETURN_IF_ERROR(limits_);
     const absl::Status opened = device_.Context().status();
     if (opened.ok()) return info_.memory_bytes;
     return absl::FailedPreconditionError(
@@ -101,6 +103,7 @@ class OpenClDevice final : public Device {
 
  private:
   Accelerator device_;
+  absl::Status limits_;
   DeviceInfo info_;
 };
 
@@ -139,6 +142,11 @@ absl::StatusOr<std::vector<std::unique_ptr<Device>>> FindDevices(bool hide_float
     devices.push_back(std::make_unique<OpenClDevice>(devices.size(), id, hide_float64));
   }
   return devices;
+}
+
+absl::Status CheckLimits(const Device& device) {
+  const auto* own = dynamic_cast<const OpenClDevice*>(&device);
+  return own == nullptr ? absl::OkStatus() : own->limits();
 }
 
 }  // namespace ballast::kernels::opencl

@@ -28,7 +28,8 @@ constexpr int64_t kUncountedDivisor = 16;
 // A job that has had a device keeps to its back end, since another's arithmetic may differ.
 DeviceName DeviceFor(const v1::Job& job) {
   DeviceName device = DeviceName::Parse(job.spec().device()).value_or(DeviceName());
-  if (device.is_auto()) device.backend = DeviceName::Parse(job.device()).value_or(device).backend;
+  const std::string own = job.device().substr(0, job.device().find(','));
+  if (device.is_auto()) device.backend = DeviceName::Parse(own).value_or(device).backend;
   return device;
 }
 

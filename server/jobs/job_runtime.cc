@@ -7,13 +7,6 @@
 #include "base/status_macros.h"
 
 namespace ballast::server {
-namespace {
-
-// Even the smallest demand allows this much for scratch, of which it then uses little. Counted, it
-// would make small jobs wait for long ones.
-constexpr int64_t kUncountedLeaseBytes = 2 * Scheduler::kLeastBudget;
-
-}  // namespace
 
 Progress JobRuntime::BeginPhase(Phase phase) {
   job_.EnterPhase(phase_ = phase);
@@ -72,9 +65,10 @@ absl::StatusOr<std::unique_ptr<kernels::Context>> JobRuntime::LeaseDevice(
   ASSIGN_OR_RETURN(std::unique_ptr<kernels::Context> context, std::move(lease));
   may_have_used_gpu_ = context->device().backend != kernels::Backend::kCpu;
   options_.device = DeviceName::Of(context->device());
-  job_.SetDevice(context->device().id);
+  lender_.NoteUse(context->device().id);
   if (options_.on_first_lease) std::exchange(options_.on_first_lease, {})();
-  return context;
+  if (!may_borrow_) return context;
+  return std::make_unique<SpreadingContext>(std::move(context), lender_, scheduler_.piece_limits());
 }
 
 }  // namespace ballast::server

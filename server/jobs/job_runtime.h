@@ -9,6 +9,7 @@
 
 #include "core/runtime/runtime.h"
 #include "server/jobs/job.h"
+#include "server/jobs/job_lender.h"
 #include "server/scheduler/host_memory.h"
 #include "server/scheduler/scheduler.h"
 
@@ -29,7 +30,12 @@ class JobRuntime final : public Runtime {
   };
 
   JobRuntime(Job& job, Scheduler& scheduler, ThreadPool& pool, Options options)
-      : job_(job), scheduler_(scheduler), pool_(pool), options_(std::move(options)) {}
+      : job_(job),
+        scheduler_(scheduler),
+        pool_(pool),
+        options_(std::move(options)),
+        may_borrow_(options_.device.id.empty()),
+        lender_(job, scheduler, options_.reservation) {}
 
   ThreadPool& pool() override { return pool_; }
   Progress BeginPhase(Phase phase) override;
@@ -57,7 +63,9 @@ class JobRuntime final : public Runtime {
   Job& job_;
   Scheduler& scheduler_;
   ThreadPool& pool_;
-  Options options_;  // Its device narrows to that of the first lease.
+  Options options_;        // Its device narrows to that of the first lease.
+  const bool may_borrow_;  // A job that names one device uses only that.
+  JobLender lender_;
   Phase phase_ = Phase::kQueue;
   bool may_have_used_gpu_ = false;
   int64_t reserved_bytes_ = 0;  // Apart from leases.

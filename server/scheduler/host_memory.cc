@@ -50,6 +50,26 @@ absl::Status HostMemory::Reservation::Grow(int64_t bytes, const std::stop_token&
   return absl::OkStatus();
 }
 
+std::unique_ptr<HostMemory::Reservation> HostMemory::Reservation::TryReserveMore(
+    int64_t bytes) const {
+  const Options& options = memory_.options_;
+  auto more = std::make_unique<Reservation>(memory_);
+  do {
+    const std::lock_guard lock(memory_.mutex_);
+    if (!memory_.waiters_.empty() || memory_.working_ + bytes > options.capacity) break;
+    if (memory_.working_ + memory_.kept_ + bytes > options.capacity) continue;
+    memory_.working_ += more->working_ = bytes;
+    memory_.Changed();
+    return more;
+  } while (options.reclaim());
+  return nullptr;
+}
+
+bool HostMemory::Reservation::IsWanted() const {
+  const std::lock_guard lock(memory_.mutex_);
+  return !memory_.waiters_.empty();
+}
+
 void HostMemory::Reservation::Keep(int64_t bytes) {
   const std::lock_guard lock(memory_.mutex_);
   memory_.working_ -= std::exchange(working_, 0);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <memory>
 #include <mutex>
 #include <stop_token>
 #include <utility>
@@ -47,6 +48,11 @@ class HostMemory {
     // again with this figure.
     absl::Status Grow(int64_t bytes, const std::stop_token& stop,
                       const std::function<void()>& on_wait = {});
+    // Reserves `bytes` beside this reservation, for as long as the result lives. Returns null if
+    // that would mean waiting, or if another job is waiting. Any thread may call it.
+    std::unique_ptr<Reservation> TryReserveMore(int64_t bytes) const;
+    // Returns whether any job is waiting for memory. Any thread may call it.
+    bool IsWanted() const;
     // Ends the job's share, and counts `bytes` of a result instead.
     void Keep(int64_t bytes);
 

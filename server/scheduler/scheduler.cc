@@ -19,6 +19,9 @@ constexpr double kUsableShareOfGpu = 0.9;
 // Small requests get a sixteenth of a device, unless it has too little for that to be spared.
 constexpr int64_t kSmallShareDivisor = 16;
 constexpr int64_t kLeastCapacityToSpare = 4 * Scheduler::kLeastBudget;
+// Idle GPUs of one model differ a little in their free memory. A budget that is all of one must
+// still fit another.
+constexpr double kBorrowingSlack = 1.02;
 
 // Returns how much of a device's `bytes` its leases may share.
 int64_t Capacity(const kernels::DeviceInfo& device, int64_t bytes,
@@ -26,6 +29,24 @@ int64_t Capacity(const kernels::DeviceInfo& device, int64_t bytes,
   if (device.backend == Backend::kCpu) return std::min(bytes, options.cpu_memory);
   return std::min<int64_t>(std::min(bytes, device.memory_bytes) * kUsableShareOfGpu,
                            options.gpu_memory);
+}
+
+// Returns whether two devices compute the same bits.
+bool IsSameModel(const kernels::DeviceInfo& a, const kernels::DeviceInfo& b) {
+  return a.backend == b.backend && a.name == b.name && a.compute_units == b.compute_units &&
+         a.is_gpu == b.is_gpu && a.has_float64 == b.has_float64;
+}
+
+// Names the device in the reason why it cannot be used, unless it has failed.
+absl::Status CannotBeUsed(const kernels::DeviceInfo& device, const absl::Status& reason) {
+  if (absl::IsDataLoss(reason)) return reason;
+  return absl::FailedPreconditionError(absl::StrCat("device ", device.id, " (", device.name,
+                                                    ") cannot be used: ", reason.message()));
+}
+
+absl::Status TooLittleMemory(int64_t usable) {
+  return absl::ResourceExhaustedError(
+      absl::StrCat("other programs have left only ", usable / kMiB, " MiB of its memory"));
 }
 
 }  // namespace
@@ -77,7 +98,9 @@ Scheduler::Scheduler(kernels::Inventory inventory, ThreadPool& pool, Options opt
       hardware = hardware_.insert(hardware, {.first = &info});
       hardware->SetCapacity(Capacity(info, info.memory_bytes, options_));
     }
-    slots_.push_back({.device = std::move(device), .hardware = &*hardware});
+    slots_.push_back({.device = std::move(device),
+                      .hardware = &*hardware,
+                      .unusable = inventory.unusable[info.id]});
   }
 }
 
@@ -110,9 +133,7 @@ absl::StatusOr<std::unique_ptr<kernels::Context>> Scheduler::Lease(Request& requ
     const kernels::DeviceInfo& device = grant.slot->device->info();
     request.passed_over.push_back(device.id);
     if (Candidates(request).empty()) request.passed_over.pop_back();
-    return absl::FailedPreconditionError(
-        absl::StrCat("device ", device.id, " (", device.name,
-                     ") cannot be used: ", confirmed.status().message()));
+    return CannotBeUsed(device, confirmed.status());
   }
 }
 
@@ -120,10 +141,7 @@ absl::StatusOr<bool> Scheduler::Confirm(const Request& request, Grant& grant) {
   const kernels::DeviceInfo& device = grant.slot->device->info();
   if (device.backend == Backend::kCpu) return true;
   ASSIGN_OR_RETURN(const int64_t usable, grant.slot->device->UsableMemory());
-  if (usable < std::min(kLeastBudget, device.memory_bytes)) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("other programs have left only ", usable / kMiB, " MiB of its memory"));
-  }
+  if (usable < std::min(kLeastBudget, device.memory_bytes)) return TooLittleMemory(usable);
   const std::lock_guard lock(mutex_);
   grant.slot->hardware->SetCapacity(Capacity(device, usable, options_));
   Share& share = *grant.share;
@@ -133,6 +151,53 @@ absl::StatusOr<bool> Scheduler::Confirm(const Request& request, Grant& grant) {
   share.leased_bytes += budget - std::exchange(grant.budget, budget);
   Dispatch();
   return true;
+}
+
+std::vector<std::string> Scheduler::IdleLike(const kernels::DeviceInfo& device) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> ids;
+  for (const Slot& slot : slots_) {
+    const kernels::DeviceInfo& info = slot.device->info();
+    if (slot.hardware->leases() == 0 && slot.unusable.empty() && IsSameModel(info, device)) {
+      ids.push_back(info.id);
+    }
+  }
+  return ids;
+}
+
+absl::StatusOr<std::unique_ptr<kernels::Context>> Scheduler::Borrow(const std::string& id,
+                                                                    int64_t budget) {
+  Slot& slot = slots_[IndexOf(id)];
+  const Grant grant = {&slot, &slot.hardware->main, budget, /*is_borrowed=*/true};
+  {
+    // No request can be waiting for a device that has no lease.
+    const std::lock_guard lock(mutex_);
+    if (slot.hardware->leases() > 0) return nullptr;
+    Count(grant, options_.clock());
+  }
+  auto context = std::make_unique<LeasedContext>(*this, grant);
+  absl::Status status = ConfirmBorrowed(grant);
+  if (status.ok()) status = context->Open();
+  if (!status.ok()) return CannotBeUsed(slot.device->info(), status);
+  return context;
+}
+
+absl::Status Scheduler::ConfirmBorrowed(const Grant& grant) {
+  ASSIGN_OR_RETURN(const int64_t usable, grant.slot->device->UsableMemory());
+  const std::lock_guard lock(mutex_);
+  grant.slot->hardware->SetCapacity(Capacity(grant.slot->device->info(), usable, options_));
+  Dispatch();
+  const bool fits = grant.budget <= kBorrowingSlack * grant.share->capacity_bytes;
+  return fits ? absl::OkStatus() : TooLittleMemory(usable);
+}
+
+bool Scheduler::IsWanted(const std::string& id) const {
+  const Hardware* hardware = slots_[IndexOf(id)].hardware;
+  const auto is_it = [&](int index) { return slots_[index].hardware == hardware; };
+  const std::lock_guard lock(mutex_);
+  return hardware->leases() > 1 || std::ranges::any_of(waiters_, [&](const Waiter& waiter) {
+           return waiter.grant.slot == nullptr && std::ranges::any_of(waiter.candidates, is_it);
+         });
 }
 
 int64_t Scheduler::HostBytes(const Request& request) const {
@@ -166,6 +231,7 @@ std::vector<Scheduler::Usage> Scheduler::usage() const {
     if (hardware.leases() > 0) busy += options_.clock() - hardware.busy_since;
     usage.push_back({.info = info,
                      .same_as = hardware.first == &info ? "" : hardware.first->id,
+                     .unusable = slot.unusable,
                      .capacity_bytes = hardware.main.capacity_bytes + hardware.small.capacity_bytes,
                      .leased_bytes = hardware.main.leased_bytes + hardware.small.leased_bytes,
                      .leases = hardware.leases(),
@@ -179,6 +245,11 @@ int64_t Scheduler::Budget(const Slot& slot, const Request& request) const {
   int64_t bytes = request.demand.BytesOn(device.backend, pool_.threads());
   if (device.uses_host_memory()) bytes = std::min(bytes, request.most_host_bytes);
   return std::min(std::max(bytes, kLeastBudget), slot.hardware->main.capacity_bytes);
+}
+
+int Scheduler::IndexOf(const std::string& id) const {
+  const auto has_id = [&](const Slot& slot) { return slot.device->info().id == id; };
+  return std::ranges::find_if(slots_, has_id) - slots_.begin();
 }
 
 std::vector<int> Scheduler::Matching(const DeviceName& device) const {
@@ -230,6 +301,7 @@ void Scheduler::Release(const Grant& grant) {
   grant.share->leased_bytes -= grant.budget;
   --grant.share->leases;
   Hardware& hardware = *grant.slot->hardware;
+  if (grant.is_borrowed) hardware.is_borrowed = false;
   if (hardware.leases() == 0) hardware.busy += options_.clock() - hardware.busy_since;
   Dispatch();
 }
@@ -247,7 +319,7 @@ Scheduler::Grant Scheduler::FindRoom(const Waiter& waiter,
       return (is_quick || share.leases < options_.leases_per_device) &&
              budget <= share.capacity_bytes - share.leased_bytes;
     };
-    if (best.slot != nullptr && hardware.leases() >= best.slot->hardware->leases()) continue;
+    if (best.slot != nullptr && hardware.load() >= best.slot->hardware->load()) continue;
     if (has_room(hardware.main) && (is_quick || std::ranges::count(reserved, &hardware) == 0)) {
       best = {&slot, &hardware.main, budget};
     } else if (demand.operations < options_.small_operations && has_room(hardware.small)) {
@@ -257,6 +329,14 @@ Scheduler::Grant Scheduler::FindRoom(const Waiter& waiter,
     }
   }
   return best;
+}
+
+void Scheduler::Count(const Grant& grant, absl::Time now) {
+  Hardware& hardware = *grant.slot->hardware;
+  if (hardware.leases() == 0) hardware.busy_since = now;
+  hardware.is_borrowed |= grant.is_borrowed;
+  ++grant.share->leases;
+  grant.share->leased_bytes += grant.budget;
 }
 
 void Scheduler::Dispatch() {
@@ -280,9 +360,7 @@ void Scheduler::Dispatch() {
       for (const int index : waiter.candidates) reserved.push_back(slots_[index].hardware);
       continue;
     }
-    if (grant.slot->hardware->leases() == 0) grant.slot->hardware->busy_since = now;
-    ++grant.share->leases;
-    grant.share->leased_bytes += grant.budget;
+    Count(grant, now);
     // A turn in the small share must not put off its caller's large requests for ever.
     if (grant.share == &grant.slot->hardware->main) fair_queue_.Serve(waiter.ticket, now);
     granted_.notify_all();

@@ -10,6 +10,7 @@
 #include <stop_token>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -18,6 +19,7 @@
 #include "base/arithmetic.h"
 #include "base/thread_pool.h"
 #include "core/runtime/runtime.h"
+#include "core/runtime/spread.h"
 #include "kernels/discovery.h"
 #include "server/scheduler/device_name.h"
 #include "server/scheduler/fair_queue.h"
@@ -32,6 +34,9 @@ namespace ballast::server {
 // devices that it could use, so a large one is never starved. A part of each device is set aside
 // for small requests, which therefore wait only for one another. A quick request waits for nothing
 // on the CPU, and only for memory on a GPU. A GPU that two back ends see is shared as one.
+//
+// A job that holds a lease may borrow idle devices beside it. Those leases count like any other,
+// but a new request prefers such a device to one that a job has for its own.
 class Scheduler {
  public:
   // Below this, tiles are too small to be efficient.
@@ -46,6 +51,7 @@ class Scheduler {
     double least_gpu_operations = 1e8;
     // A request for less work than this is small, if it fits in the part set aside.
     double small_operations = 1e11;
+    PieceLimits piece_limits;  // For the jobs that borrow devices.
     absl::Duration ageing = absl::Seconds(10);
     Clock clock = absl::Now;
     // Called, with the scheduler locked, when a request has to wait.
@@ -64,7 +70,8 @@ class Scheduler {
 
   struct Usage {
     kernels::DeviceInfo info;
-    std::string same_as;  // The earlier device that is the same GPU, and has the same figures.
+    std::string same_as;   // The earlier device that is the same GPU, and has the same figures.
+    std::string unusable;  // Why it can never be used, or empty.
     int64_t capacity_bytes = 0;
     int64_t leased_bytes = 0;
     int leases = 0;
@@ -83,6 +90,17 @@ class Scheduler {
   absl::StatusOr<std::unique_ptr<kernels::Context>> Lease(Request& request,
                                                           const std::stop_token& stop);
 
+  // Returns the ids of the devices that have no lease, and are of the same back end and model as
+  // `device`.
+  std::vector<std::string> IdleLike(const kernels::DeviceInfo& device) const;
+
+  // Leases the device with that id and exactly that budget, without waiting. Returns null unless it
+  // is still idle. An error other than DataLoss says why it cannot be used at present.
+  absl::StatusOr<std::unique_ptr<kernels::Context>> Borrow(const std::string& id, int64_t budget);
+
+  // Returns whether a borrowed device has another lease, or a request is waiting for it.
+  bool IsWanted(const std::string& id) const;
+
   // Returns the most host memory that the request would be given, which is none on most GPUs.
   int64_t HostBytes(const Request& request) const;
 
@@ -92,6 +110,7 @@ class Scheduler {
 
   std::vector<Usage> usage() const;
   const std::vector<kernels::AbsentBackend>& absent() const { return absent_; }
+  const PieceLimits& piece_limits() const { return options_.piece_limits; }
 
  private:
   class LeasedContext;
@@ -106,6 +125,8 @@ class Scheduler {
   // A physical device.
   struct Hardware {
     int leases() const { return main.leases + small.leases + quick.leases; }
+    // Orders the devices for a new request. A borrowed one is about to be given back.
+    std::pair<int, bool> load() const { return {leases() - (is_borrowed ? 1 : 0), is_borrowed}; }
     // Divides that much memory between the main share and the small one.
     void SetCapacity(int64_t bytes);
 
@@ -113,7 +134,8 @@ class Scheduler {
     Share main;
     Share small;
     Share quick;  // Quick leases of the CPU that found no room in those two. It has no capacity.
-    // These two are guarded by mutex_.
+    // These three are guarded by mutex_.
+    bool is_borrowed = false;
     absl::Duration busy;  // Up to busy_since.
     absl::Time busy_since;
   };
@@ -122,6 +144,7 @@ class Scheduler {
   struct Slot {
     std::unique_ptr<kernels::Device> device;
     Hardware* hardware = nullptr;
+    std::string unusable;  // As in Usage.
     std::jthread warming;  // Guarded by mutex_.
   };
 
@@ -129,6 +152,7 @@ class Scheduler {
     Slot* slot = nullptr;  // Null for none.
     Share* share = nullptr;
     int64_t budget = 0;
+    bool is_borrowed = false;
   };
 
   struct Waiter {
@@ -138,6 +162,7 @@ class Scheduler {
     Grant grant;
   };
 
+  int IndexOf(const std::string& id) const;
   std::vector<int> Matching(const DeviceName& device) const;
   std::vector<int> Candidates(const Request& request) const;
   // Waits for a grant. Its slot is null if `stop` came first.
@@ -146,11 +171,15 @@ class Scheduler {
   // Asks the granted device how much memory it has now, and fits the grant to that. Returns false
   // if the request has to wait for other leases after all.
   absl::StatusOr<bool> Confirm(const Request& request, Grant& grant);
+  // Returns an error unless a borrowed device has room for its grant now.
+  absl::Status ConfirmBorrowed(const Grant& grant);
 
   // These need mutex_. FindRoom picks the least busy of the waiter's devices that has room, and
   // skips the main shares of the `reserved` ones.
   Grant FindRoom(const Waiter& waiter, const std::vector<const Hardware*>& reserved);
   int64_t Budget(const Slot& slot, const Request& request) const;
+  // Counts a grant as a lease, until it is released.
+  static void Count(const Grant& grant, absl::Time now);
   // Grants what can be granted.
   void Dispatch();
 

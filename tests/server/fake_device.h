@@ -16,9 +16,10 @@ namespace ballast::server {
 class FakeDevice final : public kernels::Device {
  public:
   FakeDevice(kernels::Backend backend, std::string id, bool is_gpu, std::string uuid = "",
-             bool is_integrated = false)
+             bool is_integrated = false, std::string name = "")
       : info_{.backend = backend,
               .id = std::move(id),
+              .name = std::move(name),
               .uuid = std::move(uuid),
               .memory_bytes = 10 * kGiB,
               .is_gpu = is_gpu,

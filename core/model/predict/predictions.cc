@@ -6,6 +6,7 @@
 #include "base/status_macros.h"
 #include "core/evaluate/class_scores.h"
 #include "core/svm/calibration/probability.h"
+#include "core/svm/spreading.h"
 
 namespace ballast::model {
 namespace {
@@ -64,7 +65,8 @@ absl::StatusOr<Predictions> PredictMatrix(kernels::Context& context, const Model
       predictions.classes[row] = ClassOf(machine, decisions, likeliest, probabilities);
     }
   };
-  RETURN_IF_ERROR(predictor.Decide(context, rows, progress, keep));
+  RETURN_IF_ERROR(svm::SpreadDecisions(context, predictor, machine, model.support_vectors.view(),
+                                       rows, progress, keep));
   return predictions;
 }
 

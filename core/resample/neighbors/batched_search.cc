@@ -6,6 +6,7 @@
 
 #include "base/status_macros.h"
 #include "core/resample/neighbors/device_lease.h"
+#include "core/resample/neighbors/spread_search.h"
 #include "kernels/neighbors/definition.h"
 #include "kernels/neighbors/selection.h"
 
@@ -84,7 +85,7 @@ void MergeOnHost(const kernels::Points& queries, const kernels::Points& referenc
 absl::StatusOr<kernels::NeighborTable> Searcher::Find(const kernels::Points& points, int k,
                                                       double code_penalty) const {
   if (context_ != nullptr) {
-    return kernels::FindNeighbors(*context_, points, {k, code_penalty, progress_});
+    return SpreadFindNeighbors(*context_, points, {k, code_penalty, progress_});
   }
   kernels::NeighborTable table;
   MergeOnHost(points, points, k, code_penalty, table);
@@ -94,8 +95,8 @@ absl::StatusOr<kernels::NeighborTable> Searcher::Find(const kernels::Points& poi
 absl::Status Searcher::Merge(const kernels::Points& queries, const kernels::Points& references,
                              int k, double code_penalty, kernels::NeighborTable& table) const {
   if (context_ != nullptr) {
-    return kernels::MergeNeighbors(*context_, queries, references, {k, code_penalty, progress_},
-                                   table);
+    return SpreadMergeNeighbors(*context_, queries, references, {k, code_penalty, progress_},
+                                table);
   }
   MergeOnHost(queries, references, k, code_penalty, table);
   return absl::OkStatus();

@@ -1,1 +1,1 @@
-ballast_test(neighbors_conformance_test OPTIMIZE LINK ballast_test_devices)
+ballast_test(neighbors_conformance_test OPTIMIZE LINK ballast_resample ballast_test_devices)

@@ -65,6 +65,23 @@ TEST_F(HostMemoryTest, ResultsMakeRoomOnlyWhenThatHelps) {
   EXPECT_EQ(results_.size(), 2);
 }
 
+TEST_F(HostMemoryTest, MemoryForAnExtraDeviceNeitherWaitsNorOvertakes) {
+  for (int i = 0; i < 2; ++i) results_.emplace_back(memory_).Keep(200);
+  ASSERT_OK(a_.Grow(400, {}));
+  EXPECT_EQ(a_.TryReserveMore(700), nullptr);
+  EXPECT_EQ(results_.size(), 2);
+  std::unique_ptr<Reservation> more = a_.TryReserveMore(300);
+  EXPECT_EQ(results_.size(), 1);
+  EXPECT_EQ(memory_.reserved(), 900);
+  EXPECT_FALSE(more->IsWanted());
+
+  auto waiter = Wait(b_, 600);
+  EXPECT_TRUE(more->IsWanted());
+  EXPECT_EQ(a_.TryReserveMore(1), nullptr);
+  more.reset();
+  EXPECT_OK(waiter.get());
+}
+
 TEST_F(HostMemoryTest, OfTwoThatWouldWaitForEachOtherOneGivesWay) {
   ASSERT_OK(a_.Grow(400, {}));
   ASSERT_OK(b_.Grow(400, {}));
