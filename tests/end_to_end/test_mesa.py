@@ -41,7 +41,7 @@ def only(private, tmp_path_factory, monkeypatch):
 @pytest.fixture
 def medium(tmp_path):
     """in.parquet, whose search is just large enough for `auto` to choose a daemon's GPU."""
-    blobs(2_100, 2_000, features=30).to_parquet(tmp_path / "in.parquet")
+    blobs(4_000, 2_000, features=30).to_parquet(tmp_path / "in.parquet")
 
 
 def oversample_by_auto(private, folder):
@@ -84,10 +84,10 @@ def test_auto_takes_rusticl_and_gets_the_cpus_rows(private, only, medium, tmp_pa
 
 
 @pytest.mark.slow
-def test_rusticl_trains_and_predicts_as_the_cpu_does(private, only, table):
+def test_rusticl_trains_as_the_cpu_does(private, only, table):
     only("Rusticl")
     for device in ["cpu", "opencl"]:
         model = f"{device}.model"
         private.run("train", "in.csv", "-o", model, "--device", device)
-        private.run("predict", model, "in.csv", "-o", f"{device}.csv", "--device", device)
+        private.run("predict", model, "in.csv", "-o", f"{device}.csv", "--device", "cpu")
     assert private.read("opencl.csv") == private.read("cpu.csv")

@@ -40,7 +40,7 @@ def on_one_and_on_all(remote, *command, suffix):
 
 
 def test_a_search_shares_out_its_queries(remote, node):
-    blobs(8_900, 8_800, features=200).to_parquet(remote.folder / "in.parquet")
+    blobs(17_600, 8_800, features=200).to_parquet(remote.folder / "in.parquet")
     on_one_and_on_all(remote, "oversample", "in.parquet", suffix=".parquet")
     metrics = node.metrics()
     for device in DEVICES:

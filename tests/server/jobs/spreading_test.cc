@@ -3,6 +3,7 @@
 #include <atomic>
 #include <future>
 #include <latch>
+#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -221,8 +222,8 @@ TEST_F(SpreadingTest, ABorrowedGpuThatFailsStopsTheDaemon) {
 TEST_F(SpreadingTest, AJobThatRunsAgainKeepsToItsBackEnd) {
   const std::string id = Submit([&](Runtime& runtime) -> absl::StatusOr<TaskResult> {
     // Left to `auto`, the second attempt would get the CPU.
-    if (resume_) return runtime.LeaseDevice({.operations = 1}).status();
-    ASSIGN_OR_RETURN(const auto context, runtime.LeaseDevice(kDemand));
+    ASSIGN_OR_RETURN(const auto context, runtime.LeaseDevice(resume_ ? DeviceDemand() : kDemand));
+    if (resume_) return TaskResult();
     const auto make = [](kernels::Context&) -> PieceWorker {
       return [](const Piece&, const Progress&) { return absl::OkStatus(); };
     };
