@@ -97,9 +97,9 @@ TEST_P(SvmSpreadingTest, WarmStartsKeepTheirBits) {
   EXPECT_EQ(ExpectSameChains({{0.1, 1, 10}, {0.2, 2, 20}, {0.3, 3, 1e6}, {0.4, 4, 2e6}}), 2);
 }
 
-// In one batch, the second chain goes on in float64 while the first changes to it.
+// In one batch, the first chain goes on in float64 while the second changes to it.
 TEST_P(SvmSpreadingTest, WarmStartsThatChangePrecisionAtDifferentStepsKeepTheirBits) {
-  EXPECT_EQ(ExpectSameChains({{1, 1e6}, {1e6, 2e6}, {1, 2}, {2, 3}}), 3);
+  EXPECT_EQ(ExpectSameChains({{1e6, 2e6}, {1, 1e6}, {1, 2}, {2, 3}}), 3);
 }
 
 TEST_P(SvmSpreadingTest, ATimeLimitKeepsTheProblemsInOneBatch) {
