@@ -62,6 +62,7 @@ def test_tuning_shares_out_its_folds_and_candidates(remote):
     assert spread["tune"]["candidates"] == one["tune"]["candidates"]
 
 
+@pytest.mark.slow
 def test_prediction_shares_out_its_rows(remote):
     blobs(2_000, 2_000, features=200, distance=0).to_parquet(remote.folder / "in.parquet")
     blobs(10_000, 10_000, features=200, seed=1).to_parquet(remote.folder / "new.parquet")
