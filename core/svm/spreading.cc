@@ -12,10 +12,7 @@
 #include "base/status_macros.h"
 #include "core/runtime/memory.h"
 #include "core/runtime/spread.h"
-#include "core/svm/precision.h"
 #include "core/svm/resource_estimate.h"
-#include "core/svm/smo/smo_solver.h"
-#include "kernels/svm/rows.h"
 
 namespace ballast::svm {
 namespace {
@@ -33,22 +30,14 @@ struct Group {
   int64_t variables = 0;
 };
 
-// Returns the groups, largest first. A group holds the problems that start from one another. The
-// problems that are marked in `together`, which may be empty, all join one group.
-std::vector<Group> GroupProblems(std::span<const ProblemOutline> outlines,
-                                 const std::vector<bool>& together) {
-  const int64_t count = outlines.size();
-  std::vector<int64_t> roots(count);
-  std::vector<bool> joins(count);
-  for (int64_t p = 0; p < count; ++p) {
+// Returns the groups, largest first. A group holds the problems that start from one another.
+std::vector<Group> GroupProblems(std::span<const ProblemOutline> outlines) {
+  std::vector<size_t> roots(outlines.size());
+  std::vector<Group> groups(outlines.size());
+  for (size_t p = 0; p < outlines.size(); ++p) {
     roots[p] = outlines[p].after ? roots[*outlines[p].after] : p;
-    if (!together.empty() && together[p]) joins[roots[p]] = true;
-  }
-  std::vector<Group> groups(count + 1);
-  for (int64_t p = 0; p < count; ++p) {
-    Group& group = groups[joins[roots[p]] ? count : roots[p]];
-    group.problems.push_back(p);
-    group.variables += outlines[p].variables;
+    groups[roots[p]].problems.push_back(p);
+    groups[roots[p]].variables += outlines[p].variables;
   }
   std::erase_if(groups, [](const Group& group) { return group.problems.empty(); });
   std::ranges::stable_sort(groups, std::greater(), &Group::variables);
@@ -91,8 +80,7 @@ class SpreadingSolver final : public Solver {
   absl::Status Solve(const ProblemSet& problems, const Progress& progress) override {
     DivisibleWork work = Measure(problems);
     if (CountPieces(context(), work) == 1) return own_->Solve(problems, progress);
-    ASSIGN_OR_RETURN(const std::vector<bool> together, MustStayTogether(problems.outlines));
-    const std::vector<Group> groups = GroupProblems(problems.outlines, together);
+    const std::vector<Group> groups = GroupProblems(problems.outlines);
     work.items = groups.size();
     SolverOptions quiet = job_.options;  // Watchers see the gap on the job's own device.
     quiet.on_gap = {};
@@ -127,34 +115,6 @@ class SpreadingSolver final : public Solver {
     return {.items = count,
             .seconds = ExpectedSeconds(context().device(), demand),
             .host_bytes = HostBytes(demand)};
-  }
-
-  // If a problem in float64 starts from one in float32, SmoSolver computes new gradients for its
-  // whole batch. That changes the bits of any problem there which starts from one in float64. If a
-  // set has both kinds, this marks all its problems in float64, so that their batches stay the
-  // same.
-  absl::StatusOr<std::vector<bool>> MustStayTogether(
-      std::span<const ProblemOutline> outlines) const {
-    std::vector<bool> wide;
-    const auto starts_warm = [](const ProblemOutline& outline) {
-      return outline.after.has_value();
-    };
-    if (&kind_ != &kSmoSolver || std::ranges::none_of(outlines, starts_warm)) return wide;
-    const kernels::SvmRows rows(parts_, job_.options.kernel.kind, context().pool());
-    const Accuracy accuracy(rows, context().device());
-    bool widens = false;
-    bool stays_wide = false;
-    for (const ProblemOutline& outline : outlines) {
-      ASSIGN_OR_RETURN(
-          const kernels::Precision needed,
-          accuracy.ForTraining(outline.kernel, outline.magnitudes, job_.options.tolerance));
-      const bool after_wide = outline.after && wide[*outline.after];
-      wide.push_back(after_wide || needed == kernels::Precision::kFloat64);
-      stays_wide |= after_wide;
-      widens |= outline.after && wide.back() && !after_wide;
-    }
-    if (!widens || !stays_wide) wide.clear();
-    return wide;
   }
 
   const SolverKind& kind_;

@@ -157,15 +157,16 @@ absl::StatusOr<DualProblems> SmoSolver::Write(const ProblemSet& problems,
   DualProblems batch;
   int64_t variables = 0;
   bool from_zero = true;
-  bool knows_gradients = true;
+  std::vector<bool> knows_gradients;
   for (const int64_t p : chosen) {
     const ProblemOutline& outline = problems.outlines[p];
     batch.list.push_back(
         {outline.kernel, variables, outline.variables, outline.split, options_.plain_rounds});
     variables += outline.variables;
     from_zero &= outline.from_zero && !outline.after;
-    knows_gradients &= outline.from_zero &&
-                       (!outline.after || warm_sources_[*outline.after].precision == precision_);
+    knows_gradients.push_back(
+        outline.from_zero &&
+        (!outline.after || warm_sources_[*outline.after].precision == precision_));
   }
   batch.variables.resize(variables);
   batch.coefficients.resize(from_zero ? 0 : variables);
@@ -187,7 +188,14 @@ absl::StatusOr<DualProblems> SmoSolver::Write(const ProblemSet& problems,
     const auto after = problems.outlines[p].after;
     if (after && --warm_sources_[*after].dependents == 0) warm_sources_.erase(*after);
   }
-  if (!knows_gradients) RETURN_IF_ERROR(runner.FindGradients(batch, progress.Part(0, 0)));
+  if (std::ranges::count(knows_gradients, false) == 0) return batch;
+  // A problem keeps the gradients that it knows, or its bits would depend on the rest of the batch.
+  const Buffer<double> known = batch.gradients;
+  RETURN_IF_ERROR(runner.FindGradients(batch, progress.Part(0, 0)));
+  for (int p = 0; p < batch.count(); ++p) {
+    if (!knows_gradients[p]) continue;
+    std::ranges::copy(PartOf(known, batch.list[p]), PartOf(batch.gradients, batch.list[p]).begin());
+  }
   return batch;
 }
 
