@@ -84,10 +84,10 @@ def test_auto_takes_rusticl_and_gets_the_cpus_rows(private, only, medium, tmp_pa
 
 
 @pytest.mark.slow
-def test_rusticl_trains_as_the_cpu_does(private, only, table):
+def test_rusticl_trains_and_predicts_as_the_cpu_does(private, only, table):
     only("Rusticl")
     for device in ["cpu", "opencl"]:
         model = f"{device}.model"
         private.run("train", "in.csv", "-o", model, "--device", device)
-        private.run("predict", model, "in.csv", "-o", f"{device}.csv", "--device", "cpu")
+        private.run("predict", model, "in.csv", "-o", f"{device}.csv", "--device", device)
     assert private.read("opencl.csv") == private.read("cpu.csv")

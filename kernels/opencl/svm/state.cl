@@ -10,6 +10,7 @@ typedef struct {
   wide gamma;
   wide coef0;
   int degree;
+  int padding;  // Rusticl 22.3 leaves implicit padding out of the size of an argument.
 } KernelFunction;
 
 typedef struct {
