@@ -1,12 +1,9 @@
 #include "base/atomic_file.h"
 
 #include <fcntl.h>
-#include <linux/limits.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <random>
@@ -16,6 +13,7 @@
 
 #include "absl/strings/str_cat.h"
 
+#include "base/file_replacement.h"
 #include "base/status_macros.h"
 
 namespace ballast {
@@ -24,11 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr mode_t kNewFileMode = 0666;  // Less the umask.
-constexpr mode_t kPermissionBits = 0777;
-constexpr mode_t kWriteBits = 0222;
-constexpr int kGroupShift = 3;  // From the bits of others to those of the group.
 constexpr int kMaxLinks = 40;
-constexpr char kAclAttribute[] = "system.posix_acl_access";
 
 fs::path FolderOf(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : fs::path(".");
@@ -39,8 +33,6 @@ fs::path TemporaryBeside(const fs::path& path) {
   return FolderOf(path) / absl::StrCat(".ballast-", absl::Hex(random()), absl::Hex(random()));
 }
 
-std::string ProcPath(int descriptor) { return absl::StrCat("/proc/self/fd/", descriptor); }
-
 // Returns -1 where a file cannot be made without a name, or could not be given one later.
 int OpenUnnamed(const fs::path& folder) {
   const int descriptor = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFileMode);
@@ -49,27 +41,12 @@ int OpenUnnamed(const fs::path& folder) {
   return -1;
 }
 
-// The access control list of a file, or "" if it has none.
-std::string AclOf(const fs::path& path) {
-  std::string acl(XATTR_SIZE_MAX, '\0');
-  acl.resize(std::max<ssize_t>(lgetxattr(path.c_str(), kAclAttribute, acl.data(), acl.size()), 0));
-  return acl;
-}
-
 bool Rename(const fs::path& from, const fs::path& to, bool replaces) {
   if (!replaces) {
     if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
     if (errno != EINVAL && errno != ENOSYS) return false;
   }
   return rename(from.c_str(), to.c_str()) == 0;
-}
-
-// Makes a rename durable, on the file systems that allow it.
-void SyncFolder(const fs::path& folder) {
-  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor < 0) return;
-  fsync(descriptor);
-  close(descriptor);
 }
 
 }  // namespace
@@ -121,39 +98,7 @@ absl::Status AtomicFile::Open() {
     if (descriptor_ < 0) return Error();
     temporary_ = temporary;
   }
-  return InheritAccess();
-}
-
-absl::Status AtomicFile::InheritAccess() {
-  struct stat old = {};
-  if (lstat(path_.c_str(), &old) != 0 || S_ISLNK(old.st_mode)) return absl::OkStatus();
-  // A rename needs only the right to write the folder, and root may write anything.
-  if ((old.st_mode & kWriteBits) == 0 ||
-      faccessat(AT_FDCWD, path_.c_str(), W_OK, AT_EACCESS) != 0) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("cannot write ", name_.string(),
-                     ": it is read-only; make it writable, or give the output a new name"));
-  }
-  // Only root can keep another user's ownership, and only a member can keep a group.
-  const bool keeps_group = fchown(descriptor_, old.st_uid, old.st_gid) == 0 ||
-                           fchown(descriptor_, static_cast<uid_t>(-1), old.st_gid) == 0;
-  const std::string acl = AclOf(path_);
-  const bool group_matters = !acl.empty() || (old.st_mode & S_IRWXG) != (old.st_mode & S_IRWXO)
-                                                                            << kGroupShift;
-  struct stat own = {};
-  if (fstat(descriptor_, &own) != 0) return Error();
-  if (!keeps_group && own.st_gid != old.st_gid && group_matters) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("cannot write ", name_.string(), ": a new file could not keep its group ",
-                     old.st_gid, "; remove it first, or give the output a new name"));
-  }
-  if (acl.empty()) {
-    fremovexattr(descriptor_, kAclAttribute);  // The folder may have handed one down.
-  } else if (fsetxattr(descriptor_, kAclAttribute, acl.data(), acl.size(), 0) != 0) {
-    return Error();
-  }
-  fchmod(descriptor_, old.st_mode & kPermissionBits);
-  return absl::OkStatus();
+  return InheritAccess(descriptor_, path_, name_);
 }
 
 absl::Status AtomicFile::Append(std::string_view bytes) {
@@ -181,7 +126,8 @@ absl::Status AtomicFile::Commit() {
 
 absl::Status AtomicFile::Publish() {
   if (const int error = write_back_.Await()) return Error(error);
-  RETURN_IF_ERROR(InheritAccess());  // The old file may have changed since Open.
+  // The old file may have changed since Open.
+  RETURN_IF_ERROR(InheritAccess(descriptor_, path_, name_));
   if (fsync(descriptor_) != 0) return Error();
   if (temporary_.empty()) {
     // A link cannot replace a file, so the contents pass through a name of their own.
@@ -198,14 +144,6 @@ absl::Status AtomicFile::Publish() {
   return absl::OkStatus();
 }
 
-absl::Status AtomicFile::Error(int error) const {
-  const std::string what = absl::StrCat("cannot write ", name_.string(), ": ");
-  if (error == ENOENT) return absl::NotFoundError(absl::StrCat(what, "its folder does not exist"));
-  const std::string message = what + std::generic_category().message(error);
-  if (error == ENOSPC || error == EDQUOT || error == EFBIG || error == EMFILE) {
-    return absl::ResourceExhaustedError(message);
-  }
-  return error == EIO ? absl::InternalError(message) : absl::FailedPreconditionError(message);
-}
+absl::Status AtomicFile::Error(int error) const { return WriteError(name_, error); }
 
 }  // namespace ballast

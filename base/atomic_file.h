@@ -45,8 +45,6 @@ class AtomicFile {
   explicit AtomicFile(std::filesystem::path path) : path_(std::move(path)) {}
 
   absl::Status Open();
-  // Gives the new file the access rights of the one that it will replace, if there is one.
-  absl::Status InheritAccess();
   absl::Status Publish();
   absl::Status Error(int error = errno) const;
 

@@ -33,6 +33,11 @@ std::vector<std::string> EntriesOf(const std::string& folder) {
   return entries;
 }
 
+void SortByPath(std::vector<DataFile>& files) {
+  std::ranges::sort(files, {},
+                    [](const DataFile& file) -> const auto& { return file.path.native(); });
+}
+
 }  // namespace
 
 bool IsHiddenName(std::string_view name) {
@@ -49,11 +54,44 @@ absl::Status CheckTableOutputName(std::string_view name) {
   return absl::OkStatus();
 }
 
+bool IsDeltaTable(const fs::path& path) {
+  std::error_code error;
+  return !path.empty() && fs::is_directory(path / kDeltaLog, error);
+}
+
+absl::StatusOr<std::vector<DataFile>> ListDeltaLog(const fs::path& table) {
+  std::vector<DataFile> files;
+  for (const char* folder : {kDeltaLog, kDeltaSidecars}) {
+    std::error_code error;
+    for (fs::directory_iterator entry(table / folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+      const fs::path& file = entry->path();
+      const bool is_log = file.extension() == ".json" || file.extension() == ".parquet";
+      if (is_log && !file.filename().native().starts_with('.')) files.push_back({file, folder});
+    }
+    if (error && error != std::errc::no_such_file_or_directory) {
+      return CannotRead(table / folder, error);
+    }
+    if (files.empty()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          table.string(), " is a Delta table whose log has no commits; restore its ", kDeltaLog));
+    }
+  }
+  SortByPath(files);
+  return files;
+}
+
 absl::StatusOr<std::vector<DataFile>> ListDataFiles(const fs::path& path) {
   std::error_code error;
   const bool folder = fs::is_directory(path, error);
   if (error) return CannotRead(path, error);
-  RETURN_IF_ERROR(CheckNoTableLogAbove(fs::weakly_canonical(path, error).native(), EntriesOf));
+  // The log is listed first, so that the files which it names are there when the rest is listed.
+  std::vector<DataFile> log;
+  if (IsDeltaTable(path)) {
+    ASSIGN_OR_RETURN(log, ListDeltaLog(path));
+  } else {
+    RETURN_IF_ERROR(CheckNoTableLogAbove(fs::weakly_canonical(path, error).native(), EntriesOf));
+  }
   if (!folder) return std::vector<DataFile>{{.path = path}};
 
   std::vector<DataFile> files;
@@ -61,7 +99,7 @@ absl::StatusOr<std::vector<DataFile>> ListDataFiles(const fs::path& path) {
        entry.increment(error)) {
     std::error_code
         unreadable;  // Reported when the file is opened, as is a link that leads to none.
-    RETURN_IF_ERROR(CheckNoTableLog(entry->path().native()));
+    if (log.empty()) RETURN_IF_ERROR(CheckNoTableLog(entry->path().native()));
     if (IsHiddenName(entry->path().filename().native())) {
       entry.disable_recursion_pending();
     } else if (entry->is_symlink(unreadable) || !entry->is_directory(unreadable)) {
@@ -69,16 +107,23 @@ absl::StatusOr<std::vector<DataFile>> ListDataFiles(const fs::path& path) {
     }
   }
   if (error) return CannotRead(path, error);
+  SortByPath(files);
+  files.insert(files.begin(), log.begin(), log.end());
   if (files.empty()) {
     return absl::NotFoundError(absl::StrCat("the folder ", path.string(), " holds no data files"));
   }
-  std::ranges::sort(files, {},
-                    [](const DataFile& file) -> const auto& { return file.path.native(); });
   return files;
 }
 
 absl::Status CheckOutside(const fs::path& path, const fs::path& output) {
   std::error_code error;
+  if (fs::is_directory(output, error) && fs::exists(path, error)) {
+    const fs::path within = fs::relative(path, output, error);
+    if (!within.empty() && *within.begin() != "..") {
+      return absl::InvalidArgumentError(absl::StrCat("the output would replace the input ",
+                                                     path.string(), "; give it a new name"));
+    }
+  }
   if (output.empty() || !fs::is_directory(path, error)) return absl::OkStatus();
   const fs::path below = fs::relative(fs::absolute(output, error), path, error);
   // ".." is a hidden name too.

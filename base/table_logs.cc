@@ -12,11 +12,11 @@ struct Log {
   std::string_view folder;
   std::string_view file;  // If the folder's name says too little, what a name in it contains.
   std::string_view table;
-  std::string_view reader;
+  std::string_view reader;  // Empty if Ballast reads the table.
 };
 
 constexpr Log kLogs[] = {
-    {"_delta_log", "", "a Delta table", "spark.read.format(\"delta\") or the deltalake package"},
+    {kDeltaLog, "", "a Delta table", ""},
     {".hoodie", "", "a Hudi table", "spark.read.format(\"hudi\")"},
     {"_spark_metadata", "", "the output of a Spark stream", "spark.read"},
     {"metadata", ".metadata.json", "an Iceberg table", "Spark or the pyiceberg package"}};
@@ -47,11 +47,13 @@ std::optional<std::string> TableOfLog(std::string_view path) {
 absl::Status CheckNoTableLog(std::string_view path) {
   const std::optional<LoggedTable> found = FindLog(path);
   if (!found) return absl::OkStatus();
+  const std::string advice = found->log.reader.empty()
+                                 ? "name that folder itself, and its live rows are read"
+                                 : absl::StrCat("read its live rows with ", found->log.reader,
+                                                ", and pass those or save them to a new folder");
   return absl::InvalidArgumentError(absl::StrCat(
       found->table, " is ", found->log.table,
-      ", whose files may hold rows that are deleted, replaced or not committed; read its live rows "
-      "with ",
-      found->log.reader, ", and pass those or save them to a new folder"));
+      ", whose files may hold rows that are deleted, replaced or not committed; ", advice));
 }
 
 absl::Status CheckNoTableLogAbove(std::string_view path, const ListFolder& list) {

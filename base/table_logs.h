@@ -1,6 +1,7 @@
 // Delta Lake, Apache Iceberg, Apache Hudi and Spark's streaming sink keep a log of which files are
 // live. Their files, read as a plain folder, would bring back rows that were deleted or replaced,
-// so they are refused. Paths have '/' between their names, on a disk or in an object store.
+// so they are refused. Only a Delta table that is named by its own folder is read, through its log.
+// Paths have '/' between their names, on a disk or in an object store.
 
 #pragma once
 
@@ -13,6 +14,10 @@
 #include "absl/status/status.h"
 
 namespace ballast {
+
+// Where a Delta table keeps its log, and the pieces of its checkpoints, below its folder.
+inline constexpr char kDeltaLog[] = "_delta_log";
+inline constexpr char kDeltaSidecars[] = "_delta_log/_sidecars";
 
 // If the path is, or leads through, a part of such a log: its table's folder, with the last '/'.
 std::optional<std::string> TableOfLog(std::string_view path);

@@ -235,8 +235,8 @@ class RunningDaemon final : public Daemon {
 
   absl::Status ServeGrpc(const Endpoint& endpoint,
                          const std::shared_ptr<grpc::ServerCredentials>& credentials) {
-    service_ = MakeService(
-        {*authenticator_, streams_, *datasets_, *jobs_, metrics_, [this] { return Info(); }});
+    service_ = MakeService({*authenticator_, streams_, *datasets_, *jobs_, metrics_, pool_,
+                            [this] { return Info(); }});
     const std::lock_guard lock(target_mutex_);  // A call may arrive before the port is known.
     const int64_t buffers = std::max(options_.host_memory / kBufferDivisor, kLeastBufferBytes);
     // gRPC does not say who is behind a Unix socket, so the socket's own mode keeps others out.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ballast import _wire
 from ballast._fields import Client, Option, comment_on, kinds, options_of
-from ballast._options import job_options
+from ballast._options import job_options, output_options
 
 ROOT = Path(__file__).resolve().parent.parent
 # These are the kinds of job that have a command and a method of their own.
@@ -117,8 +117,11 @@ def reference() -> str:
         "Spark's oversamplers have it as `exactText`."
     )
     page += section("Reading the input", text, all_options("Input"), CLIENTS[:2])
-    text = "These are the fields of `Output`. In Python, the name of the file decides."
-    page += section("Writing the output", text, all_options("Output"), CLIENTS[:1])
+    text = (
+        "These are the fields of `Output`. In Python, the name of the file decides its format, and "
+        "`partition_by` goes with `output` or is given to `save`."
+    )
+    page += section("Writing the output", text, all_options("Output"), CLIENTS[:2])
     text = "These are the fields of `JobSpec`."
     return page + section("Running the job", text, all_options("JobSpec"), CLIENTS)
 
@@ -141,6 +144,7 @@ def keywords() -> str:
     source = KEYWORDS_HEAD + typed_dict("ReadOptions", options_of("Input", "python").values())
     for kind in KINDS:
         options = [*options_of(kinds()[kind], "python").values(), *job_options(kind).values()]
+        options += output_options(kind).values()
         extra = ["read: ReadOptions", "exact_text: bool | None", "output: str | None"]
         source += typed_dict(kinds()[kind], options, *extra)
     return source

@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 
+#include "base/parts_folder.h"
 #include "base/text.h"
 
 namespace ballast::cli {
@@ -50,9 +51,8 @@ std::optional<std::string> SharedOutputPath(const std::string& name) {
   // A link is left to this process: it may be /dev/fd/N, and its target's name is not the one that
   // settles the format.
   const fs::file_status status = fs::symlink_status(name, error);
-  if (IsStandardOutput(name) || (fs::exists(status) && !fs::is_regular_file(status))) {
-    return std::nullopt;
-  }
+  const bool is_special = fs::exists(status) && !fs::is_regular_file(status) && !NamesFolder(name);
+  if (IsStandardOutput(name) || is_special) return std::nullopt;
   const fs::path path = fs::absolute(name, error);
   return IfSendable(path, error);
 }

@@ -16,8 +16,8 @@ bool IsUri(const std::string& name);
 // /dev/stdout.
 bool IsStandardOutput(const std::string& name);
 
-// These return the absolute path by which another process could read the file or folder, or write
-// the file. They return nothing for a stream, a device, or a name that only this process can
+// These return the absolute path by which another process could read or write the file or
+// folder. They return nothing for a stream, a device, or a name that only this process can
 // resolve.
 std::optional<std::string> SharedInputPath(const std::string& name);
 std::optional<std::string> SharedOutputPath(const std::string& name);

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 
 #include "base/data_files.h"
+#include "base/parts_folder.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "client/cli/interrupt.h"
@@ -58,6 +59,9 @@ absl::Status CheckArguments(const Arguments& arguments) {
   }
   if (spec.has_oversample() || spec.has_predict()) {
     RETURN_IF_ERROR(CheckTableOutputName(arguments.output));
+    RETURN_IF_ERROR(OutputName(arguments).status());
+  } else if (NamesFolder(arguments.output)) {
+    return ModelInFolderError();
   }
   return CheckSources(arguments);
 }
@@ -85,7 +89,8 @@ absl::Status Provide(Session& session, const std::string& name, Source& source) 
 }
 
 // Where the daemon itself is to write, if anywhere.
-std::optional<std::string> OutputUri(const Session& session, const std::string& output) {
+std::optional<std::string> OutputUri(const Session& session, const Arguments& arguments) {
+  const std::string output = OutputName(arguments).value_or("");
   if (output.empty()) return std::nullopt;
   if (IsUri(output)) return ToUtf8Uri(output);
   return session.is_private() ? SharedOutputPath(output) : std::nullopt;
@@ -107,7 +112,7 @@ absl::StatusOr<v1::Job> Submit(Session& session, const Arguments& arguments) {
     spec.mutable_input()->set_name(arguments.input == kStandardStream ? kStandardInputName
                                                                       : ToUtf8(arguments.input));
   }
-  if (const std::optional<std::string> uri = OutputUri(session, arguments.output)) {
+  if (const std::optional<std::string> uri = OutputUri(session, arguments)) {
     *spec.mutable_output() = arguments.output_options;
     spec.mutable_output()->set_uri(*uri);
   }
@@ -122,7 +127,7 @@ absl::Status TakeResult(Session& session, const Arguments& arguments, const v1::
                         std::optional<Destination>& destination) {
   const DeferredPipeSignal until_deleted;
   absl::Status status;
-  if (destination && !OutputUri(session, arguments.output)) {
+  if (destination && !OutputUri(session, arguments)) {
     status = destination->Download(session, job);
   }
   const bool has_rows = job.has_oversample() || job.has_scale() || job.has_predict();
@@ -159,7 +164,12 @@ absl::Status Detach(const Arguments& arguments, v1::Job& job) {
     return absl::OkStatus();
   }));
   std::string flags;
-  if (!arguments.output.empty() && !IsUri(arguments.output)) flags = " -o " + arguments.output;
+  if (!arguments.output.empty() && !IsUri(arguments.output)) {
+    flags = " -o " + arguments.output;
+    for (const std::string& column : arguments.output_options.partition_by()) {
+      absl::StrAppend(&flags, " --partition-by ", column);
+    }
+  }
   if (!arguments.report.empty()) flags += " --report " + arguments.report;
   if (!flags.empty()) {
     PrintMessage("warning",

@@ -33,11 +33,15 @@ absl::Status ChangedError(const std::string& name) {
 }
 
 TableVersion::TableVersion(std::filesystem::path path, const std::vector<DataFile>& files)
-    : path_(std::move(path)) {
+    : path_(std::move(path)), is_delta_table_(IsDeltaTable(path_)) {
+  // The files of a Delta table never change, and the log was listed before the rest. What is
+  // written meanwhile belongs to a later version.
+  if (is_delta_table_) return;
   for (const DataFile& file : files) files_.emplace_back(file.path, FileVersion::Of(file.path));
 }
 
 absl::Status TableVersion::CheckUnchanged() const {
+  if (is_delta_table_) return absl::OkStatus();
   for (const auto& [file, version] : files_) {
     if (FileVersion::Of(file) != version) return ChangedError(file);
   }

@@ -36,11 +36,12 @@ class TableVersion {
   TableVersion(std::filesystem::path path, const std::vector<DataFile>& files);
 
   // Returns ChangedError if one of the files has changed since, or if a folder has gained or lost
-  // one.
+  // one. A Delta table may change, since the log that was listed fixes its version.
   absl::Status CheckUnchanged() const;
 
  private:
   const std::filesystem::path path_;
+  const bool is_delta_table_;
   std::vector<std::pair<std::filesystem::path, FileVersion>> files_;
 };
 

@@ -11,6 +11,11 @@ find_package(nlohmann_json CONFIG REQUIRED)
 target_link_libraries(ballast_io PRIVATE ${LIBICONV} EXPAT::EXPAT ${LIBZIP}
                       nlohmann_json::nlohmann_json)
 
+# The deletion vectors of Delta tables are Roaring bitmaps, with zlib's checksum.
+find_package(roaring CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
+target_link_libraries(ballast_io PRIVATE roaring::roaring ZLIB::ZLIB)
+
 # object_store/certificates.cc stands in for two of libcurl's functions.
 find_package(CURL REQUIRED)
 target_link_libraries(ballast_io PRIVATE CURL::libcurl ${CMAKE_DL_LIBS})

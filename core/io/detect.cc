@@ -10,6 +10,7 @@
 #include "arrow/io/interfaces.h"
 
 #include "base/arithmetic.h"
+#include "base/parts_folder.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/file_format.h"
@@ -32,7 +33,9 @@ constexpr std::pair<std::string_view, std::string_view> kForeignFiles[] = {
     {"<!DOCTYPE", "a web page; download the raw data instead"},
     {"<!doctype", "a web page; download the raw data instead"},
     {"<html", "a web page; download the raw data instead"},
-    {"<?xml", "XML; convert it to CSV or Parquet"}};
+    {"<?xml", "XML; convert it to CSV or Parquet"},
+    {kIncompleteText,
+     "the marker of a folder that is incomplete; run the job that writes it again"}};
 
 // The first format, of lines or not, that recognises a file.
 std::optional<Format> Recognize(bool has_lines, std::string_view start, bool named_csv = false) {

@@ -8,6 +8,7 @@
 
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/io/columnar/plain_types.h"
 
 namespace ballast::io {
 namespace {
@@ -24,7 +25,8 @@ class MemoryReader final : public Reader {
     info_.part_rows = {rows};
     info_.values = rows * schema->num_fields();
     info_.dictionaries.resize(schema->num_fields());
-    info_.schema = info_.stored_schema = std::move(schema);
+    info_.schema = PlainSchema(*schema);
+    info_.stored_schema = std::move(schema);
   }
 
   absl::Status Schedule(const PartScan& scan, Pipeline& pipeline) const override {

@@ -10,7 +10,8 @@
 
 namespace ballast::io {
 
-// A table of one part, whose batches are already decoded.
+// A table of one part, whose batches are already decoded. They have the plain types of `schema`,
+// which may also say which columns were stored as dictionaries or extension types.
 absl::StatusOr<std::unique_ptr<Reader>> OpenMemoryReader(std::string name,
                                                          std::shared_ptr<arrow::Schema> schema,
                                                          arrow::RecordBatchVector batches,

@@ -58,6 +58,8 @@ struct PartScan {
   int64_t end_row = 0;
   // Takes a batch that overlaps those rows, or the reason why it could not be decoded.
   std::function<absl::StatusOr<Pipeline::Step>(absl::StatusOr<Batch>)> deliver;
+  // A reader that passes the scan on to another keeps that one's here, so that it lives as long.
+  mutable std::shared_ptr<PartScan> inner;
 };
 
 // The part of a Source that depends on the format. Immutable.

@@ -16,6 +16,8 @@
 #include "base/exceptions.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/io/delta/delta_reader.h"
+#include "core/io/delta/snapshot.h"
 #include "core/io/detect.h"
 #include "core/io/file_format.h"
 #include "core/io/files/partitions.h"
@@ -65,11 +67,25 @@ absl::StatusOr<Parts> Inspect(std::vector<Part> parts, const ReadOptions& option
       absl::StrCat(inputs.front()->name(), ": line 1: the file is empty"));
 }
 
-absl::StatusOr<std::unique_ptr<Reader>> OpenReader(Parts parts, const ReadOptions& options,
-                                                   ThreadPool& pool, const Progress& progress) {
+struct OpenedTable {
+  std::unique_ptr<Reader> reader;
+  Format stored_format = Format::kParquet;
+};
+
+absl::StatusOr<OpenedTable> OpenTable(std::vector<Part> parts, const ReadOptions& options,
+                                      ThreadPool& pool, const Progress& progress) {
   try {
-    return Describe(parts.format)
-        .open_reader({parts.format, std::move(parts.inputs), options, pool, progress});
+    OpenedTable table;
+    if (delta::HasLog(parts)) {
+      ASSIGN_OR_RETURN(table.reader, delta::OpenDeltaReader(parts, options, pool, progress));
+      return table;
+    }
+    ASSIGN_OR_RETURN(Parts found, Inspect(std::move(parts), options, pool));
+    table.stored_format = found.format;
+    ASSIGN_OR_RETURN(table.reader, Describe(found.format)
+                                       .open_reader({found.format, std::move(found.inputs), options,
+                                                     pool, progress}));
+    return table;
   } catch (...) {
     return ExceptionToStatus(std::current_exception());
   }
@@ -210,9 +226,8 @@ absl::StatusOr<std::shared_ptr<const Source>> Source::Open(std::vector<Part> par
                                                            const ReadOptions& options,
                                                            ThreadPool& pool,
                                                            const Progress& progress) {
-  ASSIGN_OR_RETURN(Parts found, Inspect(std::move(parts), options, pool));
-  const Format stored_format = found.format;
-  ASSIGN_OR_RETURN(auto reader, OpenReader(std::move(found), options, pool, progress));
+  ASSIGN_OR_RETURN(OpenedTable table, OpenTable(std::move(parts), options, pool, progress));
+  auto& [reader, stored_format] = table;
   ASSIGN_OR_RETURN(auto partitions, PartitionColumns(reader->inputs(), *reader->info().schema));
   std::shared_ptr<Source> source(
       new Source(std::move(reader), std::move(partitions), options, pool));

@@ -182,7 +182,7 @@ class Service final : public v1::Ballast::Service {
                        jobs().results().Rows(job, /*same_bytes=*/request->file().offset() > 0,
                                              [&] { return call.CheckCallActive(); }));
       const CancellationScope scope(stream.stop_token());
-      return SendRows(*rows, *request, std::bind_front(&Heartbeat::Pass, &heartbeat),
+      return SendRows(*rows, *request, std::bind_front(&Heartbeat::Pass, &heartbeat), deps_.pool,
                       UntilCallEnds(*context));
     });
   }

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "ballast/v1/server_info.pb.h"
+#include "base/thread_pool.h"
 #include "server/auth/authenticator.h"
 #include "server/jobs/job_manager.h"
 #include "server/metrics/metrics.h"
@@ -23,6 +24,7 @@ struct ServiceDependencies {
   DatasetStore& datasets;
   JobManager& jobs;
   Metrics& metrics;
+  ThreadPool& pool;
   std::function<v1::ServerInfo()> describe;
 };
 

@@ -12,11 +12,13 @@
 
 #include "base/arithmetic.h"
 #include "base/checksum.h"
+#include "base/parts_stream.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "server/convert/options.h"
 #include "server/rpc/serial_worker.h"
 #include "server/tasks/compressed_files.h"
+#include "server/tasks/parts_output.h"
 
 namespace ballast::server {
 namespace {
@@ -149,7 +151,7 @@ absl::StatusOr<v1::PartAttempt> ReceivePart(const std::string& caller,
 }
 
 absl::Status SendRows(const ResultRows& rows, const v1::ReadRowsRequest& request, const Send& send,
-                      const Progress& progress) {
+                      ThreadPool& pool, const Progress& progress) {
   const v1::ReadRowsRequest::Arrow& range = request.arrow();
   const int64_t begin = range.begin_row();
   const int64_t end = range.has_end_row() ? std::min(range.end_row(), rows.rows) : rows.rows;
@@ -166,7 +168,14 @@ absl::Status SendRows(const ResultRows& rows, const v1::ReadRowsRequest& request
   // The file's size is known only once it has been made.
   RETURN_IF_ERROR(CheckOffset(file.offset(), std::numeric_limits<int64_t>::max()));
   Download download(file.offset(), send);
-  RETURN_IF_ERROR(rows.write(begin, end, std::move(options), download, progress));
+  if (NamesFolder(file.name()) || !file.partition_by().empty()) {
+    RETURN_IF_ERROR(CheckPartsOptions(options));
+    PartsEncoder parts([&](std::string_view bytes) { return download.Append(bytes); });
+    RETURN_IF_ERROR(WriteParts(rows, {file.partition_by().begin(), file.partition_by().end()},
+                               parts, pool, progress));
+  } else {
+    RETURN_IF_ERROR(rows.write(begin, end, std::move(options), download, progress));
+  }
   return download.Finish();
 }
 

@@ -10,6 +10,7 @@
 
 #include "ballast/v1/dataset.pb.h"
 #include "ballast/v1/job.pb.h"
+#include "base/thread_pool.h"
 #include "server/jobs/task.h"
 #include "server/store/dataset_store.h"
 #include "server/store/state_folder.h"
@@ -27,7 +28,7 @@ absl::StatusOr<v1::PartAttempt> ReceivePart(const std::string& caller,
 // sending. `send` is called by one thread at a time, but not always the caller's.
 using Send = std::function<absl::Status(const v1::ReadResponse&)>;
 absl::Status SendRows(const ResultRows& rows, const v1::ReadRowsRequest& request, const Send& send,
-                      const Progress& progress);
+                      ThreadPool& pool, const Progress& progress);
 absl::Status SendFile(const StoredFile& file, const v1::ReadModelRequest& request,
                       const Send& send);
 

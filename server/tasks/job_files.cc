@@ -11,6 +11,7 @@
 #include "core/runtime/memory.h"
 #include "server/convert/options.h"
 #include "server/tasks/compressed_files.h"
+#include "server/tasks/parts_output.h"
 
 namespace ballast::server {
 namespace {
@@ -48,15 +49,26 @@ absl::StatusOr<JobFiles> JobFiles::Create(const v1::JobSpec& spec, const TaskCon
                                           InputFiles input) {
   JobFiles files(storage, std::move(input));
   ASSIGN_OR_RETURN(files.read_options_, FromWire(spec.input()));
-  if (spec.has_output()) RETURN_IF_ERROR(files.TakeOutput(spec.output()));
+  if (spec.has_output()) RETURN_IF_ERROR(files.TakeOutput(spec));
   return files;
 }
 
-absl::Status JobFiles::TakeOutput(const v1::Output& output) {
-  ASSIGN_OR_RETURN(output_, CallerOutput::Create(output.uri(), storage_.inputs.caller(),
-                                                 storage_.allowed, storage_.owners));
+absl::Status JobFiles::TakeOutput(const v1::JobSpec& spec) {
+  const v1::Output& output = spec.output();
+  partition_by_.assign(output.partition_by().begin(), output.partition_by().end());
+  outputs_input_columns_ = spec.has_oversample() && !spec.oversample().lineage();
+  const bool is_folder = NamesFolder(output.uri()) || !partition_by_.empty();
+  if (is_folder && !spec.has_oversample() && !spec.has_predict()) {
+    return absl::InvalidArgumentError(
+        "only oversample and predict write a folder of parts; name one file");
+  }
+  ASSIGN_OR_RETURN(output_,
+                   CallerOutput::Create(
+                       output.uri(), storage_.inputs.caller(), storage_.allowed, storage_.owners,
+                       is_folder ? CallerOutput::Kind::kFolder : CallerOutput::Kind::kFile));
   ASSIGN_OR_RETURN(sink_options_, FromWire(output_->name(), output.format(), output.compression()));
   sink_options_.spreadsheet_safe = output.spreadsheet_safe();
+  if (is_folder) RETURN_IF_ERROR(CheckPartsOptions(sink_options_));
   RETURN_IF_ERROR(input_.CheckNotReplacedBy(output_->name()));
   return output_->CheckReplaceable();
 }
@@ -81,6 +93,10 @@ absl::StatusOr<std::shared_ptr<const io::Source>> JobFiles::OpenInput(Runtime& r
   ASSIGN_OR_RETURN(std::shared_ptr<const io::Source> source,
                    input_.OpenTable(read_options_, runtime.pool(), progress));
   for (const std::string& warning : source->warnings()) runtime.Warn(warning);
+  // A wrong column is then found before the job's work, and not only when the rows are written.
+  if (outputs_input_columns_) {
+    RETURN_IF_ERROR(FindPartitionColumns(*source->schema(), partition_by_).status());
+  }
   held_bytes_ = io::HeldBytes(*source);
   RETURN_IF_ERROR(runtime.ReserveHostMemory(held_bytes_));
   return source;
@@ -93,7 +109,9 @@ absl::StatusOr<std::shared_ptr<const ResultRows>> JobFiles::Deliver(ResultRows r
     return std::make_shared<const ResultRows>(std::move(rows));
   }
   const Progress progress = runtime.BeginPhase(Phase::kWrite);
-  RETURN_IF_ERROR(rows.write(0, rows.rows, sink_options_, output_->stream(), progress));
+  RETURN_IF_ERROR(output_->is_folder()
+                      ? WriteParts(rows, partition_by_, output_->parts(), runtime.pool(), progress)
+                      : rows.write(0, rows.rows, sink_options_, output_->stream(), progress));
   RETURN_IF_ERROR(progress.Report(1));  // The last chance to cancel.
   RETURN_IF_ERROR(output_->Commit());
   return nullptr;

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -30,7 +31,7 @@ struct TaskContext {
   JobInputs& inputs;
 };
 
-// The input table and the output file of one job, whatever its kind. Not thread-safe.
+// The input table and the output of one job, whatever its kind. Not thread-safe.
 class JobFiles {
  public:
   // Checks the input and the output, and holds on to the input. Inline data is moved out of `spec`.
@@ -78,13 +79,15 @@ class JobFiles {
   JobFiles(TaskContext storage, InputFiles input)
       : storage_(std::move(storage)), input_(std::move(input)) {}
 
-  absl::Status TakeOutput(const v1::Output& output);
+  absl::Status TakeOutput(const v1::JobSpec& spec);
 
   TaskContext storage_;
   InputFiles input_;
   io::ReadOptions read_options_;
   int64_t held_bytes_ = 0;  // What the open input keeps in memory.
   io::SinkOptions sink_options_;
+  std::vector<std::string> partition_by_;
+  bool outputs_input_columns_ = false;  // Whether the output will have just the input's columns.
   std::unique_ptr<CallerOutput> output_;
 };
 

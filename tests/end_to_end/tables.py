@@ -45,3 +45,13 @@ def write_logged_table(folder, kind):
     blobs().to_parquet(part)
     log.write_text("{}")
     return part
+
+
+def files_in(folder):
+    """The contents of the files below a folder, by their paths within it."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())

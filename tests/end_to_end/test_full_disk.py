@@ -10,7 +10,7 @@ import pytest
 from ballast import BallastError
 from harness import TIMEOUT, Daemon, environment, program, wait_until
 from soak import Caller, csv
-from tables import blobs
+from tables import blobs, files_in, names_in
 
 TABLE = csv(blobs())
 RESOURCE_EXHAUSTED = 8
@@ -60,6 +60,19 @@ def test_only_the_upload_or_job_that_finds_no_room_fails(cramped):
         assert (error.code, "No space left" in error.message) == (RESOURCE_EXHAUSTED, True)
         assert not [*(folder / "allowed").iterdir(), *(folder / "state/files").iterdir()]
         assert small_job(caller) == expected
+
+
+def test_a_folder_of_parts_that_finds_no_room_leaves_the_old_one(cramped):
+    daemon, folder = cramped
+    spec = {"input": {"inline_data": TABLE}}
+    spec["output"] = {"uri": str(daemon.allowed / "out"), "partition_by": ["label"]}
+    with Caller(daemon.address) as caller:
+        assert not caller.watch(caller.submit(**spec, oversample={})).HasField("error")
+        before = files_in(folder / "allowed")
+        error = caller.watch(caller.submit(**spec, oversample={"ratio": 1e3})).error
+    assert (error.code, "No space left" in error.message) == (RESOURCE_EXHAUSTED, True)
+    assert names_in(folder / "allowed") == ["out"]
+    assert files_in(folder / "allowed") == before
 
 
 @pytest.mark.parametrize("signal_number", [signal.SIGKILL, signal.SIGTERM])

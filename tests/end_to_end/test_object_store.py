@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import json
 import os
 import re
 import signal
@@ -12,9 +13,10 @@ import pyarrow as pa
 import pyarrow.fs
 import pyarrow.parquet as pq
 import pytest
+from delta_logs import actions, unpack_spark_tables
 from harness import TIMEOUT, Ballast, Daemon, wait_until
 from minio import BUSY, KEY, SECRET, Minio, Relay
-from tables import TABLE_LOGS, blobs
+from tables import TABLE_LOGS, blobs, files_in
 
 pytestmark = pytest.mark.usefixtures("table")
 BUCKETS = (f"bucket-{number}" for number in itertools.count())
@@ -182,7 +184,8 @@ def test_faults_are_named(private, bucket):
     source = bucket.put("in.csv", private.read("in.csv"))
     assert "no such object" in private.refuses("oversample", f"{source}x", "-o", "out.csv")
     assert "no such bucket" in private.refuses("oversample", source, "-o", "s3://absent/out.csv")
-    assert "one object" in private.refuses("oversample", source, "-o", f"{bucket.uri}/out/")
+    assert "one object" in private.refuses("oversample", source, "-o", f"{bucket.uri}/*.csv")
+    assert "not a whole bucket" in private.refuses("oversample", "in.csv", "-o", f"{bucket.uri}/")
     assert "would replace" in private.refuses("oversample", source, "-o", source)
     message = private.refuses("train", source, "-o", "m", env={"AWS_SECRET_ACCESS_KEY": "mistaken"})
     assert "credentials" in message
@@ -330,3 +333,135 @@ def test_a_table_with_a_log_is_refused(private, bucket, kind):
     for uri in (lake, f"{lake}/sales", f"{lake}/sales/data/", f"{lake}/*/data/*.csv", part):
         assert kind in private.refuses("inspect", uri)
     assert private.json("inspect", f"{lake}/p*/data/*.csv")["inspect"]["rows"] == 230
+
+
+def put_folder(bucket, prefix, folder):
+    for key, contents in files_in(folder).items():
+        bucket.put(f"{prefix}/{key}", contents)
+    return f"{bucket.uri}/{prefix}"
+
+
+@pytest.mark.parametrize("name", ["deletion_vectors", "sidecars_json", "partitions"])
+def test_a_delta_table_gives_the_bytes_that_it_does_on_disk(operated, bucket, name):
+    table = unpack_spark_tables(operated.folder) / name
+    flags = ["--method", "random", "-o"]
+    operated.run("oversample", table, *flags, "disk.parquet")
+    operated.run("oversample", put_folder(bucket, "team/t", table), *flags, "store.parquet")
+    assert operated.read("store.parquet") == operated.read("disk.parquet")
+
+
+def test_a_delta_log_reaches_only_the_objects_that_are_allowed(operated, bucket, relay):
+    table = unpack_spark_tables(operated.folder) / "inline_vectors"
+    add = actions(table, "add")[0]
+    for key in ("team/rows.parquet", "other/rows.parquet"):
+        bucket.put(key, (table / add["path"]).read_bytes())
+    uri = put_folder(bucket, "team/clone/_delta_log", table / "_delta_log").rpartition("/")[0]
+
+    def naming(path):
+        bucket.put(f"team/clone/_delta_log/{1:020}.json", replacement(add, path))
+        return uri
+
+    for path in (f"s3a://{bucket.name}/team/rows.parquet", "../rows.parquet"):
+        assert operated.json("inspect", naming(path))["inspect"]["rows"] == 100
+    for path in (f"{bucket.uri}/other/rows.parquet", "../../other/rows.parquet"):
+        assert "outside what --allow lists" in operated.refuses("inspect", naming(path))
+    assert "one kind of store" in operated.refuses("inspect", naming((table / "x").as_uri()))
+    assert not relay.seen("other")
+
+
+def replacement(add, path):
+    """A commit that gives a data file another path."""
+    return f"{json.dumps({'remove': add})}\n{json.dumps({'add': add | {'path': path}})}".encode()
+
+
+def objects_in(bucket, prefix):
+    keys = (key for key in bucket.keys() if key.startswith(prefix))  # noqa: SIM118 (not a dict)
+    return {key.removeprefix(prefix): bucket.get(key) for key in keys}
+
+
+def test_a_folder_of_parts_is_written_and_replaced(operated, bucket, table):
+    table.assign(plan=table.plan + " 5%/é+").to_csv(operated.folder / "in.csv", index=False)
+    output = f"{bucket.uri}/team/out"
+    for column in ("churn", "plan"):
+        for name in (output, "out"):
+            operated.run("oversample", "in.csv", "-o", name, "--partition-by", column)
+        found, expected = objects_in(bucket, "team/out/"), files_in(operated.folder / "out")
+        assert found.pop("_SUCCESS").startswith(expected.pop("_SUCCESS"))
+        assert found == expected
+    assert operated.json("inspect", output)["inspect"]["rows"] == 400
+
+    job = ["oversample", "in.csv", "-o", f"{output}/"]
+    assert "replace the input" in operated.refuses("oversample", f"{output}/plan=*", *job[2:])
+    bucket.put("team/out/mine.csv", b"mine")
+    before = objects_in(bucket, "")
+    assert "it holds 'mine.csv'" in operated.refuses(*job)
+    assert "an object has that name" in operated.refuses(*job[:-1], f"{output}/mine.csv/")
+    assert objects_in(bucket, "") == before
+    bucket.store.delete_file(f"{bucket.name}/team/out/mine.csv")
+    bucket.put("team/out/_SUCCESS", before["team/out/_SUCCESS"][:-1] + b"?")  # Another's output.
+    assert "--allow-replace" in operated.refuses(*job)
+
+
+def test_a_cancelled_job_leaves_the_old_folder(operated, bucket, relay):
+    job = ["oversample", "in.csv", "-o", f"{bucket.uri}/team/out", "--partition-by", "plan"]
+    operated.run(*job)
+    before = objects_in(bucket, "")
+    relay.requests.clear()
+    with operated.start(*job, "--count", "leave=1000000000") as run:
+        wait_until(lambda: relay.seen("plus/part-00000"), "some parts")
+        run.send_signal(signal.SIGINT)
+        assert run.wait(TIMEOUT) != 0
+    wait_until(lambda: bucket.keys() == sorted(before), "the new parts to be deleted")
+    assert objects_in(bucket, "") == before
+
+
+@pytest.mark.parametrize(
+    ("request_", "is_readable"),
+    [
+        (r"^PUT .*/\.ballast-\w+/plan.*plus", True),
+        (r"^PUT .*/out/plan.*plus", False),
+        ("^DELETE .*INCOMPLETE", False),
+    ],
+    ids=["uploading", "copying", "last"],
+)
+def test_a_killed_daemon_leaves_the_old_folder_or_one_that_no_reader_takes(
+    private, bucket, relay, tmp_path_factory, request_, is_readable
+):
+    def read():
+        return pq.read_table(f"{bucket.name}/out", filesystem=bucket.store)
+
+    with Daemon(tmp_path_factory.mktemp("daemon"), "--allow", bucket.uri) as daemon:
+        remote = Ballast(private.folder, private.scratch, daemon.address)
+        job = ["oversample", "in.csv", "-o", f"{bucket.uri}/out", "--partition-by", "plan"]
+        remote.run(*job, "--ratio", 0.5)
+
+        def kill(request):
+            if re.search(request_, request):
+                daemon.process.kill()
+                return b""
+
+        relay.meddle = kill
+        remote.run(*job, "--retry", 0, code=1)
+        daemon.process.wait()
+        relay.meddle = lambda request: None
+        if is_readable:
+            assert read().num_rows == 300
+        else:
+            with pytest.raises(pa.ArrowInvalid, match="0-INCOMPLETE"):
+                read()
+            assert "is incomplete" in private.refuses("inspect", f"{bucket.uri}/out")
+        daemon.spawn()
+        daemon.wait_until_ready()
+        remote.run("jobs", "watch", remote.json("jobs", "list")["jobs"][0]["id"])
+    assert read().num_rows == 400
+    assert len(bucket.keys()) == 4
+
+
+def test_a_folder_that_two_jobs_write_at_once_is_marked_incomplete(private, bucket, relay):
+    def other_job(request):
+        if re.search(r"^PUT .*/out/part-", request):
+            bucket.put("out/0-INCOMPLETE.parquet", b"Ballast has not finished this folder.\nother")
+
+    relay.meddle = other_job
+    assert "at the same time" in private.refuses("oversample", "in.csv", "-o", f"{bucket.uri}/out/")
+    assert "is incomplete" in private.refuses("inspect", f"{bucket.uri}/out")

@@ -11,9 +11,11 @@ import pyarrow.fs
 import pytest
 from azurite import ACCOUNT, azurite, shared_access_signature
 from azurite import KEY as AZURE_KEY
+from delta_logs import unpack_spark_tables
 from google_storage import GoogleStorage
 from harness import TIMEOUT, Ballast, Daemon, program
 from minio import KEY, SECRET, Minio
+from tables import files_in
 
 pytestmark = pytest.mark.usefixtures("table")
 SYSTEM_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
@@ -108,6 +110,19 @@ def test_a_store_is_read_and_written(private, store, certificates, source):
     private.run("oversample", f"{store.uri}/{source}", "-o", f"{store.uri}/out.csv", env=variables)
     private.run("oversample", "in.csv", "-o", "out.csv")
     assert store.get("out.csv") == private.read("out.csv")
+
+
+def test_a_delta_table_is_read_and_a_folder_is_replaced(private, store, certificates):
+    variables = store.variables | {"SSL_CERT_FILE": certificates / "ca.pem"}
+    for key, contents in files_in(unpack_spark_tables(private.folder) / "deletion_vectors").items():
+        store.put(f"delta/{key}", contents)
+    for column in ("label", "shop"):
+        flags = ["--partition-by", column, "-o"]
+        private.run("oversample", f"{store.uri}/delta", *flags, f"{store.uri}/parts", env=variables)
+    private.run("oversample", "deletion_vectors", *flags, "parts")
+    private.run("oversample", f"{store.uri}/parts", "-o", "store.csv", env=variables)
+    private.run("oversample", "parts", "-o", "disk.csv")
+    assert private.read("store.csv") == private.read("disk.csv")
 
 
 def test_a_server_replaces_only_the_callers_own_object(

@@ -56,13 +56,16 @@ void AddJobFlags(const Command& command, Arguments& arguments) {
 }
 
 void AddInputFlags(const Command& command, Arguments& arguments) {
-  command.Argument("IN", "Read this file, folder of files or URI. Use - for standard input.",
+  command.Argument("IN", "Read this file, folder, Delta table or URI. Use - for standard input.",
                    arguments.input);
   AddOptionFlags(command, *arguments.spec.mutable_input());
 }
 
 void AddOutputFlags(const Command& command, Arguments& arguments) {
-  AddOutputPathFlag(command, "the result", "OUT", arguments);
+  command.Path({"-o,--output", "OUT",
+                "Save the result to this file or URI, or as a folder of Parquet parts if the name "
+                "ends in a slash. Use - for standard output."},
+               arguments.output);
   AddOptionFlags(command, arguments.output_options);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -11,8 +12,14 @@
 
 namespace ballast::cli {
 
-// A local file or standard output, for a job's result. A file stays as it is until a download to it
-// has succeeded.
+// The InvalidArgument error for a model whose output names a folder.
+absl::Status ModelInFolderError();
+
+// Returns the name of the output. If its options ask for a folder, that ends in a slash.
+absl::StatusOr<std::string> OutputName(const Arguments& arguments);
+
+// A local file, a folder of parts or standard output, for a job's result. A file or a folder stays
+// as it is until a download to it has succeeded.
 class Destination {
  public:
   // Fails if `arguments.output` cannot be written, so that no job runs in vain.
@@ -27,8 +34,10 @@ class Destination {
   Destination() = default;
 
   absl::Status Save(Session& session, const v1::Job& job, bool model);
+  absl::Status SaveParts(Session& session, const v1::Job& job);
 
-  std::unique_ptr<AtomicFile> file_;  // Null for standard output.
+  std::unique_ptr<AtomicFile> file_;  // Null for standard output, and for a folder.
+  std::string folder_;                // Empty unless the output is a folder.
   v1::ReadRowsRequest::File encoding_;
   bool waits_for_reader_ = false;
 };

@@ -31,19 +31,57 @@ constexpr std::string_view kSparkVector =
     R"({"name":"values","type":{"type":"array","elementType":"double","containsNull":false},)"
     R"("nullable":true,"metadata":{}}]}})";
 
-// Empty for the types that neither text nor an added column has.
-std::string_view SparkType(const arrow::DataType& type) {
+std::string SparkSchema(std::string_view given, size_t known, const arrow::FieldVector& fields);
+
+// Empty for a type that Spark does not have.
+std::string SparkType(const arrow::DataType& type) {
   switch (type.id()) {
     case arrow::Type::BOOL:
       return R"("boolean")";
+    case arrow::Type::INT8:
+      return R"("byte")";
+    case arrow::Type::INT16:
+      return R"("short")";
+    case arrow::Type::INT32:
+      return R"("integer")";
     case arrow::Type::INT64:
       return R"("long")";
+    case arrow::Type::FLOAT:
+      return R"("float")";
     case arrow::Type::DOUBLE:
       return R"("double")";
     case arrow::Type::STRING:
       return R"("string")";
+    case arrow::Type::BINARY:
+      return R"("binary")";
+    case arrow::Type::DATE32:
+      return R"("date")";
+    case arrow::Type::DECIMAL128: {
+      const auto& decimal = static_cast<const arrow::DecimalType&>(type);
+      return absl::StrCat("\"decimal(", decimal.precision(), ",", decimal.scale(), ")\"");
+    }
+    case arrow::Type::TIMESTAMP: {
+      const auto& time = static_cast<const arrow::TimestampType&>(type);
+      if (time.unit() == arrow::TimeUnit::NANO) return "";
+      return time.timezone().empty() ? R"("timestamp_ntz")" : R"("timestamp")";
+    }
+    case arrow::Type::LIST: {
+      const std::string element = SparkType(*type.field(0)->type());
+      if (element.empty()) return "";
+      return absl::StrCat(R"({"type":"array","elementType":)", element, R"(,"containsNull":true})");
+    }
+    case arrow::Type::MAP: {
+      const auto& map = static_cast<const arrow::MapType&>(type);
+      const std::string key = SparkType(*map.key_type());
+      const std::string value = SparkType(*map.item_type());
+      if (key.empty() || value.empty()) return "";
+      return absl::StrCat(R"({"type":"map","keyType":)", key, R"(,"valueType":)", value,
+                          R"(,"valueContainsNull":true})");
+    }
+    case arrow::Type::STRUCT:
+      return IsVector(type) ? std::string(kSparkVector) : SparkSchema("", 0, type.fields());
     default:
-      return type.id() == arrow::Type::STRUCT && IsVector(type) ? kSparkVector : "";
+      return "";
   }
 }
 
@@ -56,7 +94,7 @@ std::string SparkSchema(std::string_view given, size_t known, const arrow::Field
   }
   std::string json(known > 0 ? given : kSparkStart);
   for (size_t i = known; i < fields.size(); ++i) {
-    const std::string_view type = SparkType(*fields[i]->type());
+    const std::string type = SparkType(*fields[i]->type());
     if (type.empty()) return "";
     absl::StrAppend(&json, i > 0 ? "," : "", R"({"name":)", JsonString(fields[i]->name()),
                     R"(,"type":)", type, R"(,"nullable":true,"metadata":{}})");
@@ -65,6 +103,13 @@ std::string SparkSchema(std::string_view given, size_t known, const arrow::Field
 }
 
 }  // namespace
+
+std::shared_ptr<arrow::Schema> WithoutSparkSchema(const arrow::Schema& schema) {
+  if (!schema.metadata()) return schema.RemoveMetadata();
+  const auto metadata = schema.metadata()->Copy();
+  metadata->Delete(kSparkKey).ok();
+  return schema.WithMetadata(metadata);
+}
 
 std::shared_ptr<arrow::Schema> StoredSchema(const SinkOptions& options) {
   arrow::FieldVector fields = options.schema->fields();

@@ -13,4 +13,7 @@ namespace ballast::io {
 // how it knows a Vector.
 std::shared_ptr<arrow::Schema> StoredSchema(const SinkOptions& options);
 
+// Leaves out Spark's account, for a table whose columns are no longer those that it describes.
+std::shared_ptr<arrow::Schema> WithoutSparkSchema(const arrow::Schema& schema);
+
 }  // namespace ballast::io

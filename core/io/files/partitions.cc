@@ -22,8 +22,6 @@
 namespace ballast::io {
 namespace {
 
-constexpr std::string_view kNullValue = "__HIVE_DEFAULT_PARTITION__";
-
 struct Partition {
   std::vector<std::string> keys;
   std::vector<std::string> values;
@@ -49,8 +47,9 @@ absl::StatusOr<std::shared_ptr<arrow::Array>> MakeColumn(const std::vector<Parti
     const std::optional<Number> number = ParsePlainNumber(value);
     const bool is_number =
         number && number->kind != Number::Kind::kLongInteger && !HasLeadingZero(value);
-    has_codes |= !is_number && value != kNullValue;
-    RETURN_IF_ERROR(FromArrow(value == kNullValue ? builder.AppendNull() : builder.Append(value)));
+    has_codes |= !is_number && value != kNullPartition;
+    RETURN_IF_ERROR(
+        FromArrow(value == kNullPartition ? builder.AppendNull() : builder.Append(value)));
   }
   ASSIGN_OR_RETURN(std::shared_ptr<arrow::Array> text, FromArrow(builder.Finish()));
   RETURN_IF_ERROR(Within("a partition's folder", FromArrow(text->ValidateFull())));

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "arrow/filesystem/filesystem.h"
@@ -37,7 +38,23 @@ bool Matches(const std::string& pattern, const std::string& path) {
 struct ListedFiles {
   std::string root;  // Folders are counted from here.
   std::vector<FileInfo> files;
+  bool is_delta_log = false;
 };
+
+// The files are empty unless `table` is a Delta table.
+absl::StatusOr<ListedFiles> ListDeltaLog(arrow::fs::FileSystem& store, const std::string& table) {
+  arrow::fs::FileSelector selector;
+  selector.base_dir = absl::StrCat(table, "/", kDeltaLog);
+  selector.recursive = true;
+  selector.allow_not_found = true;
+  ListedFiles found = {.root = table + '/', .is_delta_log = true};
+  ASSIGN_OR_RETURN(found.files, FromStore(store.GetFileInfo(selector)));
+  std::erase_if(found.files, [&](const FileInfo& file) {
+    const std::string folder = file.dir_name();
+    return !file.IsFile() || (folder != selector.base_dir && folder != found.root + kDeltaSidecars);
+  });
+  return found;
+}
 
 // `pattern` is for what follows the root, and may be empty.
 absl::StatusOr<ListedFiles> ListBelow(arrow::fs::FileSystem& store, const std::string& root,
@@ -73,7 +90,9 @@ absl::StatusOr<ListedFiles> Find(arrow::fs::FileSystem& store, const ObjectUri& 
     ASSIGN_OR_RETURN(FileInfo file, FromStore(store.GetFileInfo(uri.path)));
     if (file.IsFile()) return ListedFiles{.root = uri.path, .files = {std::move(file)}};
   }
-  ASSIGN_OR_RETURN(ListedFiles found, ListBelow(store, uri.path, ""));
+  ASSIGN_OR_RETURN(ListedFiles found, ListDeltaLog(store, uri.path));
+  if (!found.files.empty()) return found;
+  ASSIGN_OR_RETURN(found, ListBelow(store, uri.path, ""));
   if (found.files.empty() && uri.is_glob()) {
     const size_t slash = uri.path.rfind('/', uri.path.find_first_of("*?["));
     ASSIGN_OR_RETURN(found,
@@ -101,7 +120,9 @@ absl::StatusOr<ObjectListing> ListObjects(const std::shared_ptr<arrow::fs::FileS
     }
     return entries;
   };
-  RETURN_IF_ERROR(Within(uri.ToString(), CheckNoTableLogAbove(found->root, entries_of)));
+  if (!found->is_delta_log) {
+    RETURN_IF_ERROR(Within(uri.ToString(), CheckNoTableLogAbove(found->root, entries_of)));
+  }
   ObjectListing listing;
   for (const FileInfo& file : found->files) {
     const std::string_view relative = absl::StripPrefix(file.path(), found->root);

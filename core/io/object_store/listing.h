@@ -19,7 +19,7 @@ struct ObjectListing {
 
 // The object of that name; else those below that prefix, as ListParts has it for a folder; else,
 // for a glob, those that match or lie below a match. `*`, `?` and `[..]` stay within one name.
-// NotFound if there are none.
+// NotFound if there are none. For the prefix of a Delta table, it lists only the table's log.
 absl::StatusOr<ObjectListing> ListObjects(const std::shared_ptr<arrow::fs::FileSystem>& store,
                                           const ObjectUri& uri);
 

@@ -63,6 +63,12 @@ absl::Status ReadOnly(std::string_view name) {
       ": --allow-read lists it for reading only. Name another place, or download the result"));
 }
 
+absl::Status HoldsStricterEntry(std::string_view name) {
+  return absl::PermissionDeniedError(absl::StrCat(
+      "the daemon may not write the folder ", name,
+      ": it holds a place for which the daemon has fewer rights. Give the output a new name"));
+}
+
 // Of the entries whose place `holds`, the best by `length` and then by right. Null if none does.
 template <typename Entry>
 const Entry* Longest(const std::vector<Entry>& entries, const auto& holds, const auto& length) {
@@ -167,7 +173,7 @@ absl::StatusOr<fs::path> AllowList::ForReading(const fs::path& path) const {
   return resolved;
 }
 
-absl::StatusOr<fs::path> AllowList::ForWriting(const fs::path& path) const {
+absl::StatusOr<fs::path> AllowList::ResolveForWriting(const fs::path& path) const {
   const fs::path target = FollowLinks(path);
   std::error_code error;
   fs::path resolved = fs::canonical(target, error);
@@ -176,7 +182,29 @@ absl::StatusOr<fs::path> AllowList::ForWriting(const fs::path& path) const {
   }
   RETURN_IF_ERROR(Check(error ? ExistingStart(path) : resolved, path, Right::kWrite));
   if (error) return Unreachable("write in", target.parent_path(), error);
+  return resolved;
+}
+
+absl::StatusOr<fs::path> AllowList::ForWritingFolder(const fs::path& path) const {
+  ASSIGN_OR_RETURN(fs::path resolved,
+                   ResolveForWriting(path.has_filename() ? path : path.parent_path()));
+  const Entry<fs::path>* parent = Find(resolved.parent_path());
+  if (parent == nullptr || parent->right == Right::kRead || !resolved.has_filename()) {
+    return absl::PermissionDeniedError(
+        absl::StrCat("the daemon may not replace the folder ", path.string(),
+                     ", but only write within it. Name a new folder there"));
+  }
+  for (const Entry<fs::path>& root : roots_) {
+    if (root.names_caller || !IsWithin(root.place, resolved)) continue;
+    if (Find(root.place)->right < Find(resolved)->right) return HoldsStricterEntry(path.native());
+  }
+  return resolved;
+}
+
+absl::StatusOr<fs::path> AllowList::ForWriting(const fs::path& path) const {
+  ASSIGN_OR_RETURN(fs::path resolved, ResolveForWriting(path));
   // A pipe or a device could keep a worker waiting for ever, beyond the reach of a cancel.
+  std::error_code error;
   const fs::file_status status = fs::status(resolved, error);
   if (!fs::exists(status) || fs::is_regular_file(status)) return resolved;
   return absl::InvalidArgumentError(absl::StrCat(
@@ -198,6 +226,16 @@ absl::StatusOr<io::ObjectUri> AllowList::ForWritingObject(std::string_view uri) 
   ASSIGN_OR_RETURN(io::ObjectUri object, ForObjects(uri));
   if (Find(object)->right == Right::kRead) return ReadOnly(object.ToString());
   return object;
+}
+
+absl::StatusOr<io::ObjectUri> AllowList::ForWritingPrefix(std::string_view uri) const {
+  ASSIGN_OR_RETURN(io::ObjectUri folder, ForWritingObject(uri));
+  for (const Entry<io::ObjectUri>& prefix : prefixes_) {
+    if (prefix.names_caller || !folder.Contains(prefix.place)) continue;
+    if (Find(prefix.place)->right < Find(folder)->right)
+      return HoldsStricterEntry(folder.ToString());
+  }
+  return folder;
 }
 
 bool AllowList::MayReplaceAny(const fs::path& resolved) const {

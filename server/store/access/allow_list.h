@@ -46,11 +46,16 @@ class AllowList {
   absl::StatusOr<std::filesystem::path> ForReading(const std::filesystem::path& path) const;
   // To be written, a file must be in a folder that exists.
   absl::StatusOr<std::filesystem::path> ForWriting(const std::filesystem::path& path) const;
+  // A folder is replaced by renaming, so its parent must be writable too, and no entry within it
+  // may allow less than it does.
+  absl::StatusOr<std::filesystem::path> ForWritingFolder(const std::filesystem::path& path) const;
 
   // These two check an object, a prefix or a glob to read, and an object to write. They do not
   // contact the store.
   absl::StatusOr<io::ObjectUri> ForObjects(std::string_view uri) const;
   absl::StatusOr<io::ObjectUri> ForWritingObject(std::string_view uri) const;
+  // No entry within a prefix to write may allow less than it does.
+  absl::StatusOr<io::ObjectUri> ForWritingPrefix(std::string_view uri) const;
 
   // These return whether an output may replace what someone else wrote. They take what the methods
   // above return.
@@ -73,6 +78,7 @@ class AllowList {
   // These return the entry that decides, or null.
   const Entry<std::filesystem::path>* Find(const std::filesystem::path& resolved) const;
   const Entry<io::ObjectUri>* Find(const io::ObjectUri& objects) const;
+  absl::StatusOr<std::filesystem::path> ResolveForWriting(const std::filesystem::path& path) const;
   absl::Status Check(const std::filesystem::path& resolved, const std::filesystem::path& named,
                      Right needed) const;
 

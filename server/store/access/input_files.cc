@@ -4,12 +4,18 @@
 #include <system_error>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 
 #include "base/arithmetic.h"
 #include "base/data_files.h"
 #include "base/status_macros.h"
+#include "base/table_logs.h"
+#include "base/text.h"
+#include "core/io/delta/live_parts.h"
+#include "core/io/delta/log_paths.h"
+#include "core/io/delta/snapshot.h"
 #include "core/io/files/input.h"
 #include "core/io/object_store/clients.h"
 #include "core/io/object_store/listing.h"
@@ -32,7 +38,20 @@ absl::Status ReadPart(const io::Part& part,
   return input.ReadPieces(consume);
 }
 
+// The rest of a URI may hold a secret, so only its scheme is repeated.
+absl::Status ElsewhereError(std::string_view path) {
+  const bool has_scheme = io::delta::HasScheme(path);
+  return absl::InvalidArgumentError(absl::StrCat(
+      has_scheme ? absl::StrCat("its URI starts with ", Quoted(path.substr(0, path.find('/'))))
+                 : absl::StrCat("its path is ", Quoted(path)),
+      ", but all the files of a table must be on the daemon's disks or in one kind of store"));
+}
+
 }  // namespace
+
+std::string InputFiles::name() const {
+  return io::delta::HasLog(parts_) ? io::delta::TableName(parts_) : parts_.front().name;
+}
 
 InputFiles InputFiles::Stored(const std::vector<NamedFile>& files) {
   InputFiles input;
@@ -73,6 +92,19 @@ absl::Status InputFiles::ListFiles() {
   ASSIGN_OR_RETURN(const fs::path resolved, allowed_->ForReading(named));
   ASSIGN_OR_RETURN(parts_, io::ListParts(resolved));
   bytes_ = 0;
+  if (io::delta::HasLog(parts_)) {
+    // Only the log can tell which of the other files are needed, so until it is read they count
+    // only toward the size.
+    const auto others = std::ranges::stable_partition(parts_, [](const io::Part& part) {
+      return part.folder == kDeltaLog || part.folder == kDeltaSidecars;
+    });
+    for (const io::Part& other : others) {
+      std::error_code error;
+      const int64_t size = fs::file_size(other.path, error);
+      if (!error) bytes_ += size;
+    }
+    parts_.erase(others.begin(), others.end());
+  }
   for (io::Part& part : parts_) {
     // It goes by the caller's name for it, not by that of a link's target.
     const std::string_view within = absl::StripPrefix(part.path, resolved.native());
@@ -92,16 +124,57 @@ absl::Status InputFiles::ListFiles() {
   return absl::OkStatus();
 }
 
+absl::Status InputFiles::ListObjects() {
+  ASSIGN_OR_RETURN(const auto store, io::StoreClients::For(*objects_));
+  ASSIGN_OR_RETURN(io::ObjectListing listing, io::ListObjects(store, *objects_));
+  parts_ = std::move(listing.parts);
+  bytes_ = listing.bytes;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<io::Part> InputFiles::LocateFile(const std::string& path) const {
+  if (io::delta::HasScheme(path) || absl::StrContains(path, '\0')) return ElsewhereError(path);
+  ASSIGN_OR_RETURN(const fs::path table, PathOfUri(uri_));
+  const fs::path named = table / path;  // An absolute path takes the table's place.
+  ASSIGN_OR_RETURN(const fs::path resolved, allowed_->ForReading(named));
+  io::Part part = io::Part::File(resolved, named);
+  part.is_resolved = true;
+  return part;
+}
+
+absl::StatusOr<io::Part> InputFiles::LocateObject(const std::string& path,
+                                                  StoresByBucket& stores) const {
+  const bool is_absolute = io::delta::IsAbsolute(path);
+  if (is_absolute && !io::ObjectUri::HasScheme(path)) return ElsewhereError(path);
+  ASSIGN_OR_RETURN(
+      const io::ObjectUri object,
+      allowed_->ForObjects(is_absolute ? path : absl::StrCat(objects_->ToString(), "/", path)));
+  if (object.store != objects_->store || object.is_prefix) return ElsewhereError(path);
+  auto& store = stores[object.path.substr(0, object.path.find('/'))];
+  if (store == nullptr) {
+    ASSIGN_OR_RETURN(store, io::StoreClients::For(object));
+  }
+  return io::Part{
+      .name = object.ToString(), .file_system = store, .path = object.path, .is_object = true};
+}
+
 absl::Status InputFiles::CheckNotReplacedBy(const std::string& output) const {
   if (objects_) {
     const absl::StatusOr<io::ObjectUri> object = io::ObjectUri::Parse(output);
-    if (!object.ok() || !io::WouldList(*objects_, *object)) return absl::OkStatus();
+    if (!object.ok()) return absl::OkStatus();
+    const bool holds_input = object->is_prefix && object->Contains(*objects_);
+    if (!holds_input && !io::WouldList(*objects_, *object)) return absl::OkStatus();
     return absl::InvalidArgumentError(absl::StrCat("the output would replace the input ", name(),
                                                    ", or become a part of it; give it a new name"));
   }
+  // Empty unless the output is a folder that exists.
+  std::error_code absent;
+  const std::string folder =
+      fs::is_directory(output, absent) ? fs::canonical(output, absent) / "" : "";
   for (const io::Part& part : parts_) {
     std::error_code error;
-    if (!fs::equivalent(part.path, output, error)) continue;
+    const bool is_in_folder = !folder.empty() && part.path.starts_with(folder);
+    if (!is_in_folder && !fs::equivalent(part.path, output, error)) continue;
     return absl::InvalidArgumentError(
         absl::StrCat("the output would replace the input ", part.name, "; give it a new name"));
   }
@@ -112,14 +185,16 @@ absl::Status InputFiles::CheckNotReplacedBy(const std::string& output) const {
 
 absl::StatusOr<InputFiles> InputFiles::Current() const {
   InputFiles input = *this;
-  if (objects_) {
-    ASSIGN_OR_RETURN(const auto store, io::StoreClients::For(*objects_));
-    ASSIGN_OR_RETURN(io::ObjectListing listing, io::ListObjects(store, *objects_));
-    input.parts_ = std::move(listing.parts);
-    input.bytes_ = listing.bytes;
-  } else if (allowed_ != nullptr) {
-    RETURN_IF_ERROR(input.ListFiles());
-  }
+  if (allowed_ == nullptr) return input;
+  RETURN_IF_ERROR(objects_ ? input.ListObjects() : input.ListFiles());
+  if (!io::delta::HasLog(input.parts_)) return input;
+  StoresByBucket stores;
+  ASSIGN_OR_RETURN(io::delta::LiveParts live,
+                   io::delta::FindLiveParts(input.parts_, [&](const std::string& path) {
+                     return objects_ ? LocateObject(path, stores) : LocateFile(path);
+                   }));
+  input.parts_ = std::move(live.parts);
+  input.bytes_ = live.bytes;
   return input;
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,13 +30,13 @@ class InputFiles {
   static InputFiles Stored(const std::vector<NamedFile>& files);
   static InputFiles Inline(std::string bytes, std::string name);
   // Refers to a caller's file, folder or objects. They are checked against `allowed` now, and again
-  // each time that they are opened. An object store is contacted only then. If `name` is not empty,
-  // messages use it for a single local file.
+  // each time that they are opened. An object store is contacted only then, and only then is the
+  // log of a Delta table read. If `name` is not empty, messages use it for a single local file.
   static absl::StatusOr<InputFiles> AtUri(std::string_view uri, std::string name,
                                           const AllowList& allowed);
 
-  // Returns the name of the first file.
-  const std::string& name() const { return parts_.front().name; }
+  // Returns the name of the first file, or that of a Delta table.
+  std::string name() const;
   // Returns the total size, which is a guess for objects.
   int64_t bytes() const { return bytes_; }
 
@@ -44,7 +45,8 @@ class InputFiles {
   absl::Status CheckNotReplacedBy(const std::string& output) const;
 
   // Returns the same bytes where nothing can change them. A caller's files are copied into
-  // `folder`, and `inputs` holds the copies.
+  // `folder`, and `inputs` holds the copies. Of a Delta table, that is what its current version
+  // needs.
   absl::StatusOr<InputFiles> StoreCopy(StateFolder& folder, JobInputs& inputs,
                                        const Progress& progress) const;
 
@@ -55,9 +57,16 @@ class InputFiles {
   absl::StatusOr<std::string> ReadAll(int64_t limit) const;
 
  private:
+  // Finding the client of a bucket takes a request.
+  using StoresByBucket = std::map<std::string, std::shared_ptr<arrow::fs::FileSystem>>;
+
   InputFiles() = default;
 
   absl::Status ListFiles();
+  absl::Status ListObjects();
+  // These take a path that the log of the Delta table names, and check it as if the caller had.
+  absl::StatusOr<io::Part> LocateFile(const std::string& path) const;
+  absl::StatusOr<io::Part> LocateObject(const std::string& path, StoresByBucket& stores) const;
   // Returns a copy in which a caller's files are listed again.
   absl::StatusOr<InputFiles> Current() const;
 

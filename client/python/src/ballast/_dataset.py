@@ -203,11 +203,13 @@ def file_parts(location: str | os.PathLike[str]) -> Parts:
         return Parts(name, [Part(_spooled(version), name)], path=path)
     if not version.files:
         raise InvalidInputError(f"the folder {location} holds no data files")
-    check_no_table_log(version.files)
+    if not version.is_delta_table:
+        check_no_table_log(version.files)
     parts = [
         Part(
             partial(_open_file, file),
-            _sendable(file.name),
+            # The daemon takes the name of a Delta table from the paths of its log.
+            _sendable(str(file) if version.is_delta_table else file.name),
             _sendable("/".join(file.relative_to(path).parts[:-1]), "%"),
         )
         for file in version.files

@@ -137,7 +137,7 @@ def spell(text: str, kind: str = "", client: Client = "python") -> str:
     the client does not have is left as it is."""
     messages = [*([kinds()[kind]] if kind in kinds() else []), "Input", "JobSpec"]
     if client == "python":
-        messages += kinds().values()
+        messages += [*kinds().values(), "Output"]
 
     def spell_mention(mention: re.Match[str]) -> str:
         name, value = mention.groups()

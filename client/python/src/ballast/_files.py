@@ -26,11 +26,13 @@ def check_not_overwritten(inputs: Iterable[Path], output: Path) -> None:
     """Raises if writing `output` would replace an input, or add a file to one that is a folder."""
     for source in inputs:
         files: list[Path] = []
-        with suppress(OSError):  # An input need no longer be there.
+        with suppress(OSError, InvalidInputError):  # An input need no longer be there.
             files = data_files(source)
+        folder = output.resolve() if output.is_dir() else None
         for file in files:
             with suppress(OSError):
-                if output.is_file() and output.samefile(file):
+                is_within = folder is not None and file.resolve(strict=True).is_relative_to(folder)
+                if is_within or (output.is_file() and output.samefile(file)):
                     raise InvalidInputError(
                         f"the output would replace the input {file}; give it a new name"
                     )
@@ -51,16 +53,21 @@ def _acl_of(path: Path) -> bytes:
     return b""
 
 
-def _inherit_access(descriptor: int, path: Path) -> None:
-    """Gives a new file the access rights of the one that it will replace, if there is one."""
-    if not path.exists():
-        return
-    old = path.stat()
+def check_writable(path: Path) -> None:
+    """Raises if the file or folder, which must exist, is read-only."""
     # A rename needs only the right to write the folder, and root may write anything.
-    if not old.st_mode & 0o222 or not os.access(path, os.W_OK):
+    if not path.stat().st_mode & 0o222 or not os.access(path, os.W_OK):
         raise PermissionDeniedError(
             f"cannot write {path}: it is read-only; make it writable, or give the output a new name"
         )
+
+
+def inherit_access(descriptor: int, path: Path) -> None:
+    """Gives a new file or folder the access rights of the one that it will replace, if any."""
+    if not path.exists():
+        return
+    old = path.stat()
+    check_writable(path)
     # Only a member can keep a group, and only root can keep another user's ownership.
     with suppress(OSError):
         os.fchown(descriptor, -1, old.st_gid)
@@ -78,7 +85,7 @@ def _inherit_access(descriptor: int, path: Path) -> None:
         with suppress(AttributeError, OSError):
             os.removexattr(descriptor, _ACL)  # The folder may have handed one down.
     with suppress(OSError):  # Some file systems have no modes.
-        os.fchmod(descriptor, old.st_mode & 0o777)
+        os.fchmod(descriptor, old.st_mode & (0o2777 if path.is_dir() else 0o777))
 
 
 def write_whole(location: str | os.PathLike[str], chunks: Iterable[bytes]) -> None:
@@ -96,10 +103,10 @@ def write_whole(location: str | os.PathLike[str], chunks: Iterable[bytes]) -> No
     mode = 0o600 if path.exists() else 0o666
     try:
         with open(unfinished, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            _inherit_access(file.fileno(), path)
+            inherit_access(file.fileno(), path)
             file.writelines(chunks)
             file.flush()
-            _inherit_access(file.fileno(), path)  # The old file may have changed meanwhile.
+            inherit_access(file.fileno(), path)  # The old file may have changed meanwhile.
             os.fsync(file.fileno())
         unfinished.replace(path)
     finally:

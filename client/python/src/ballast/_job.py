@@ -17,10 +17,12 @@ from ballast._errors import (
     BallastWarning,
     CancelledError,
     DeadlineError,
+    InvalidInputError,
     PreconditionError,
     from_code,
 )
 from ballast._files import check_not_overwritten, local_path, write_whole
+from ballast._parts_folder import write_parts
 from ballast._pool import DaemonInstance, FailoverCall, ShutDownError
 from ballast._transfer import read_batches, read_bytes
 
@@ -142,16 +144,29 @@ class Job(Generic[T_co]):
         self.wait()
         return read_batches(self._connection, self.id, begin, end)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Waits, and writes the rows or the model to a local file, whose name gives the format."""
+    def save(
+        self, path: str | os.PathLike[str], *, partition_by: str | Sequence[str] | None = None
+    ) -> None:
+        """Waits, and writes the rows or the model to a local file, whose name gives the format.
+
+        If the path ends in a slash, or if `partition_by` is given, the rows are written as a folder
+        of Parquet parts. `partition_by` names the columns of its subfolders, and may be empty.
+        """
         check_output(self._info.spec, self._uploaded, Path(path))
-        name = Path(path).name
+        is_folder = os.fspath(path).endswith("/") or partition_by is not None
+        if is_folder and self._info.kind in MODEL_KINDS:
+            raise InvalidInputError("a model is one file, and cannot be saved as a folder of parts")
+        name = Path(path).name + ("/" if is_folder else "")
+        columns = [partition_by] if isinstance(partition_by, str) else list(partition_by or [])
 
         def write(connection: Connection, info: _wire.Message) -> None:
             def request(offset: int) -> dict[str, Any]:
-                return {"job_id": info.id, "file": {"name": name, "offset": offset}}
+                file = {"name": name, "offset": offset, "partition_by": columns}
+                return {"job_id": info.id, "file": file}
 
-            if info.kind in MODEL_KINDS:
+            if is_folder:
+                write_parts(path, read_bytes(connection, "ReadRows", request))
+            elif info.kind in MODEL_KINDS:
                 write_whole(path, model_chunks(connection, info.id, name))
             else:
                 write_whole(path, read_bytes(connection, "ReadRows", request))

@@ -58,6 +58,7 @@ class OversampleOptions(TypedDict, total=False):
     queue_timeout_seconds: float | None
     run_timeout_seconds: float | None
     report: bool | None
+    partition_by: str | Iterable[str] | None
     read: ReadOptions
     exact_text: bool | None
     output: str | None
@@ -155,6 +156,7 @@ class PredictOptions(TypedDict, total=False):
     priority: int | None
     queue_timeout_seconds: float | None
     run_timeout_seconds: float | None
+    partition_by: str | Iterable[str] | None
     read: ReadOptions
     exact_text: bool | None
     output: str | None

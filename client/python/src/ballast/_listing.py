@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ballast._errors import PreconditionError
+from ballast._errors import InvalidInputError, PreconditionError
+
+_DELTA_LOG = "_delta_log"
 
 
 def is_hidden(name: str) -> bool:
@@ -30,9 +32,35 @@ def _below(folder: Path) -> Iterator[Path]:
             yield path
 
 
+def is_delta_table(path: Path) -> bool:
+    return (path / _DELTA_LOG).is_dir()
+
+
+def _delta_log(table: Path) -> list[Path]:
+    """Returns the commits and checkpoints of a Delta table, and then its sidecars."""
+
+    def files_in(folder: Path) -> list[Path]:
+        files = (file for file in folder.iterdir() if not file.name.startswith("."))
+        return sorted(file for file in files if file.suffix in (".json", ".parquet"))
+
+    if not (log := files_in(table / _DELTA_LOG)):
+        raise InvalidInputError(
+            f"{table} is a Delta table whose log has no commits; restore its {_DELTA_LOG}"
+        )
+    sidecars = table / _DELTA_LOG / "_sidecars"
+    return log + files_in(sidecars) if sidecars.is_dir() else log
+
+
 def data_files(path: Path) -> list[Path]:
-    """Returns the path itself, or a folder's files sorted by the bytes of their paths."""
-    return sorted(_below(path), key=os.fsencode) if path.is_dir() else [path]
+    """Returns the path itself, or a folder's files sorted by the bytes of their paths.
+
+    The log of a Delta table is listed first, so that the files which it names are there when the
+    rest is listed.
+    """
+    if not path.is_dir():
+        return [path]
+    log = _delta_log(path) if is_delta_table(path) else []
+    return log + sorted(_below(path), key=os.fsencode)
 
 
 def _file_version(path: Path) -> tuple[int, ...]:
@@ -48,9 +76,12 @@ class TableVersion:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.is_delta_table = is_delta_table(path)
         self.files = {file: _file_version(file) for file in data_files(path)}
 
     def check_unchanged(self) -> None:
+        if self.is_delta_table:
+            return  # Its files never change, and new ones belong to a later version.
         changed = [file for file, version in self.files.items() if _file_version(file) != version]
         if changed or data_files(self.path) != list(self.files):
             raise PreconditionError(

@@ -9,6 +9,7 @@ from ballast._errors import InvalidInputError
 from ballast._fields import Option, kinds, options_of
 
 _KINDS_WITH_REPORT = ("oversample", "evaluate", "tune")
+_KINDS_WITH_ROWS = ("oversample", "predict")
 
 
 def job_options(kind: str) -> dict[str, Option]:
@@ -17,6 +18,11 @@ def job_options(kind: str) -> dict[str, Option]:
     if kind not in _KINDS_WITH_REPORT:
         del options["report"]
     return options
+
+
+def output_options(kind: str) -> Mapping[str, Option]:
+    """Returns the options of the Output that this kind of job takes."""
+    return options_of("Output", "python") if kind in _KINDS_WITH_ROWS else {}
 
 
 def _check_names(given: Mapping[str, Any], known: Collection[str], owner: str) -> None:
@@ -42,8 +48,8 @@ def _fill(message: _wire.Message, known: Mapping[str, Option], given: Mapping[st
 def make_spec(kind: str, options: Mapping[str, Any]) -> _wire.Message:
     """Returns a JobSpec that lacks only the source of its input."""
     own, common = options_of(kinds()[kind], "python"), job_options(kind)
-    reading = options_of("Input", "python")
-    _check_names(options, [*own, *common, "read", "exact_text", "output"], kind)
+    reading, writing = options_of("Input", "python"), output_options(kind)
+    _check_names(options, [*own, *common, *writing, "read", "exact_text", "output"], kind)
     read = dict(options.get("read") or {})
     _check_names(read, reading, "read")
     if options.get("exact_text") is not None:
@@ -55,6 +61,11 @@ def make_spec(kind: str, options: Mapping[str, Any]) -> _wire.Message:
     _fill(spec.input, reading, read)
     if options.get("output") is not None:
         spec.output.uri = str(options["output"])
+        _fill(spec.output, writing, options)
+        if options.get("partition_by") is not None:
+            spec.output.uri = spec.output.uri.removesuffix("/") + "/"
+    elif options.get("partition_by") is not None:
+        raise InvalidInputError("partition_by is for the folder that output= names, or for save()")
     getattr(spec, kind).SetInParent()
     _fill(getattr(spec, kind), own, options)
     if spec.train.HasField("oversample") and options.get("oversample") is None:

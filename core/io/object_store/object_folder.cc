@@ -1,0 +1,248 @@
+#include "core/io/object_store/object_folder.h"
+
+#include <functional>
+#include <random>
+#include <set>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
+#include "arrow/buffer.h"
+#include "arrow/filesystem/filesystem.h"
+#include "arrow/io/interfaces.h"
+
+#include "base/cancellation.h"
+#include "base/status_macros.h"
+#include "base/thread_pool.h"
+#include "core/io/arrow_status.h"
+#include "core/io/object_store/object_output.h"
+
+namespace ballast::io {
+namespace {
+
+constexpr std::string_view kHiddenPrefix = ".ballast-";
+constexpr int kTokenDigits = 16;
+constexpr int kRequestsAtOnce = 8;
+
+// Tells one writer from any other.
+std::string NewToken() {
+  std::random_device random;
+  return absl::StrFormat("%0*x%0*x", kTokenDigits / 2, random(), kTokenDigits / 2, random());
+}
+
+absl::StatusOr<std::optional<ObjectFile>> FindObject(arrow::fs::FileSystem& store,
+                                                     const std::string& path) {
+  absl::StatusOr<ObjectFile> object = ObjectFile::Open(store, path);
+  if (absl::IsNotFound(object.status())) return std::nullopt;
+  RETURN_IF_ERROR(object.status());
+  return *std::move(object);
+}
+
+// Each part is a request or two, and most of their time is waiting.
+absl::Status ForEachAtOnce(const std::vector<std::string>& names,
+                           const std::function<absl::Status(const std::string&)>& request) {
+  return ThreadPool(kRequestsAtOnce).ForEach(names.size(), [&](int64_t i) {
+    return request(names[i]);
+  });
+}
+
+class ObjectFolder final : public PartsWriter {
+ public:
+  ObjectFolder(std::shared_ptr<arrow::fs::FileSystem> store, ObjectUri uri)
+      : store_(std::move(store)), uri_(std::move(uri)), name_(uri_.ToString() + '/') {}
+
+  ~ObjectFolder() override {
+    part_ = nullptr;
+    if (has_uploads_) FromArrow(store_->DeleteDir(PathOf(hidden_))).IgnoreError();
+  }
+
+  // Finds a missing bucket or right before the job's work, by an upload that is then discarded.
+  absl::Status Open() {
+    RETURN_IF_ERROR(ListReplaceable().status());
+    return CreateObject(store_, UriOf(absl::StrCat(hidden_, "/", kSuccessMarker))).status();
+  }
+
+  absl::Status StartPart(const std::string& path) override {
+    if (status_.ok()) status_ = EndPart();
+    RETURN_IF_ERROR(status_);
+    has_uploads_ = true;
+    auto part = CreateObject(store_, UriOf(absl::StrCat(hidden_, "/", path)));
+    RETURN_IF_ERROR(status_ = part.status());
+    part_ = *std::move(part);
+    parts_.push_back(path);
+    return absl::OkStatus();
+  }
+
+  absl::Status Append(std::string_view bytes) override {
+    if (status_.ok()) status_ = FromArrow(part_->Write(bytes.data(), bytes.size()));
+    return status_;
+  }
+
+  absl::Status Commit() override {
+    RETURN_IF_ERROR(std::exchange(status_, absl::FailedPreconditionError("the output is closed")));
+    RETURN_IF_ERROR(EndPart());
+    ASSIGN_OR_RETURN(const Contents contents, ListReplaceable());
+    if (contents.uploads != parts_.size()) return OtherWriterError();
+    RETURN_IF_ERROR(CheckCancelled());
+    const CancellationScope uncancellable((std::stop_token()));
+    RETURN_IF_ERROR(Put(kIncompleteMarker, incomplete_text_));
+    if (const absl::Status published = Publish(); !published.ok()) {
+      return {published.code(),
+              absl::StrCat(published.message(), "; the folder may now be incomplete, and ",
+                           kIncompleteMarker, " in it stops readers until it is written again")};
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  // The entries directly below the prefix, but for this writer's uploads and kIncompleteMarker.
+  struct Contents {
+    std::vector<std::string> files;
+    std::vector<std::string> folders;
+    size_t uploads = 0;  // Another writer takes them for abandoned ones, and deletes them.
+  };
+
+  std::string PathOf(std::string_view name) const { return absl::StrCat(uri_.path, "/", name); }
+  ObjectUri UriOf(std::string_view name) const {
+    return {.store = uri_.store, .path = PathOf(name), .account = uri_.account};
+  }
+  absl::Status Named(const absl::Status& status) const {
+    return Within("cannot write " + name_, status);
+  }
+  absl::Status Explain(const arrow::Status& status) const { return Named(StoreError(status)); }
+  absl::Status OtherWriterError() const {
+    return Named(absl::FailedPreconditionError("another job wrote it at the same time"));
+  }
+
+  absl::Status EndPart() {
+    return part_ ? std::exchange(part_, nullptr)->Commit() : absl::OkStatus();
+  }
+
+  absl::Status Put(std::string_view name, std::string_view text) const {
+    ASSIGN_OR_RETURN(const auto object, CreateObject(store_, UriOf(name)));
+    RETURN_IF_ERROR(FromArrow(object->Write(text.data(), text.size())));
+    return object->Commit();
+  }
+
+  // Whether the object exists, and starts with that text.
+  absl::StatusOr<bool> StartsWith(std::string_view name, std::string_view text) const {
+    const absl::StatusOr<std::optional<ObjectFile>> object = FindObject(*store_, PathOf(name));
+    RETURN_IF_ERROR(Named(object.status()));
+    if (!*object || (*object)->size() < std::ssize(text)) return false;
+    const auto start = FromArrow((*object)->Reader()->ReadAt(0, text.size()));
+    RETURN_IF_ERROR(Named(start.status()));
+    return std::string_view(**start) == text;
+  }
+
+  absl::StatusOr<Contents> ListReplaceable() const {
+    const auto self = store_->GetFileInfo(uri_.path);
+    // Credentials for a prefix may not reach the object that has its name.
+    if (self.ok() && self->IsFile()) {
+      return Named(absl::FailedPreconditionError(
+          "an object has that name; remove it, or give the output a new name"));
+    }
+    arrow::fs::FileSelector selector;
+    selector.base_dir = uri_.path;
+    selector.recursive = true;
+    selector.allow_not_found = true;
+    const auto listed = store_->GetFileInfo(selector);
+    RETURN_IF_ERROR(Explain(listed.status()));
+    ASSIGN_OR_RETURN(const bool is_complete, StartsWith(kSuccessMarker, kSuccessText));
+    ASSIGN_OR_RETURN(const bool is_incomplete, StartsWith(kIncompleteMarker, kIncompleteText));
+    Contents contents;
+    std::set<std::string> folders;
+    for (const arrow::fs::FileInfo& entry : *listed) {
+      const std::string_view path = absl::StripPrefix(entry.path(), PathOf(""));
+      if (!entry.IsFile() || (is_incomplete && path == kIncompleteMarker)) continue;
+      if (path.starts_with(hidden_)) {
+        contents.uploads += IsPartPath(absl::StripPrefix(path, hidden_ + '/')) ? 1 : 0;
+        continue;
+      }
+      const bool is_ours = path.starts_with(kHiddenPrefix) ||
+                           (is_complete && path == kSuccessMarker) ||
+                           ((is_complete || is_incomplete) && IsPartPath(path));
+      if (!is_ours) return HoldsOtherDataError(name_, path);
+      if (const size_t slash = path.find('/'); slash == std::string_view::npos) {
+        contents.files.emplace_back(path);
+      } else {
+        folders.emplace(path.substr(0, slash));
+      }
+    }
+    contents.folders.assign(folders.begin(), folders.end());
+    return contents;
+  }
+
+  // Runs while kIncompleteMarker is there, and deletes it last.
+  absl::Status Publish() const {
+    // Another writer may have finished just before the marker was put.
+    ASSIGN_OR_RETURN(const Contents old, ListReplaceable());
+    RETURN_IF_ERROR(ForEachAtOnce(old.files, [&](const std::string& name) {
+      return Explain(store_->DeleteFile(PathOf(name)));
+    }));
+    RETURN_IF_ERROR(ForEachAtOnce(old.folders, [&](const std::string& name) {
+      return Explain(store_->DeleteDir(PathOf(name)));
+    }));
+    absl::Status status = ForEachAtOnce(parts_, [&](const std::string& path) {
+      return Explain(store_->CopyFile(PathOf(absl::StrCat(hidden_, "/", path)), PathOf(path)));
+    });
+    if (status.ok()) status = Put(kSuccessMarker, absl::StrCat(kSuccessText, token_));
+    if (absl::IsUnavailable(status)) return status;
+    // Another writer replaces or deletes the marker. Putting it back makes that writer fail too,
+    // since the parts of the two may be mixed.
+    ASSIGN_OR_RETURN(const bool is_alone, StartsWith(kIncompleteMarker, incomplete_text_));
+    if (!is_alone) {
+      RETURN_IF_ERROR(Put(kIncompleteMarker, incomplete_text_));
+      return OtherWriterError();
+    }
+    RETURN_IF_ERROR(status);
+    return Explain(store_->DeleteFile(PathOf(kIncompleteMarker)));
+  }
+
+  const std::shared_ptr<arrow::fs::FileSystem> store_;
+  const ObjectUri uri_;
+  const std::string name_;
+  const std::string token_ = NewToken();
+  const std::string hidden_ = absl::StrCat(kHiddenPrefix, token_);
+  const std::string incomplete_text_ = absl::StrCat(kIncompleteText, token_);
+  std::vector<std::string> parts_;
+  std::unique_ptr<OutputFile> part_;
+  bool has_uploads_ = false;
+  absl::Status status_;
+};
+
+}  // namespace
+
+absl::Status CheckNamesAFolder(const ObjectUri& uri) {
+  if (absl::StrContains(uri.path, '/') && !absl::StrContains(uri.path, '*')) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("cannot write ", uri.ToString(),
+                   ": name a prefix within a bucket, and not a whole bucket or a glob"));
+}
+
+absl::StatusOr<std::optional<ObjectFile>> FindSuccessMarker(arrow::fs::FileSystem& store,
+                                                            const ObjectUri& uri) {
+  ASSIGN_OR_RETURN(const auto incomplete,
+                   FindObject(store, absl::StrCat(uri.path, "/", kIncompleteMarker)));
+  if (incomplete) return std::nullopt;
+  return FindObject(store, absl::StrCat(uri.path, "/", kSuccessMarker));
+}
+
+int64_t ObjectMarkerBytes() { return kSuccessText.size() + kTokenDigits; }
+
+absl::StatusOr<std::unique_ptr<PartsWriter>> CreateObjectFolder(
+    std::shared_ptr<arrow::fs::FileSystem> store, const ObjectUri& uri) {
+  RETURN_IF_ERROR(CheckNamesAFolder(uri));
+  auto folder = std::make_unique<ObjectFolder>(std::move(store), uri);
+  RETURN_IF_ERROR(folder->Open());
+  return folder;
+}
+
+}  // namespace ballast::io

@@ -1,0 +1,39 @@
+// A folder of parts in an object store, which can neither rename nor put several objects at once.
+//
+// The parts are uploaded below a hidden prefix within the folder, which readers skip. Committing
+// puts kIncompleteMarker, deletes any earlier output, copies the parts into place within the store,
+// puts kSuccessMarker, and deletes kIncompleteMarker. A reader therefore finds the old folder, the
+// new one, or an object that it fails to read, even if the process is killed.
+
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "arrow/filesystem/type_fwd.h"
+
+#include "base/parts_folder.h"
+#include "core/io/object_store/object_file.h"
+#include "core/io/object_store/object_uri.h"
+
+namespace ballast::io {
+
+// InvalidArgument unless the URI names a prefix within a bucket.
+absl::Status CheckNamesAFolder(const ObjectUri& uri);
+
+// Returns the kSuccessMarker of the folder, unless it has none or is incomplete. Each that Ballast
+// writes has this size and a version of its own.
+absl::StatusOr<std::optional<ObjectFile>> FindSuccessMarker(arrow::fs::FileSystem& store,
+                                                            const ObjectUri& uri);
+int64_t ObjectMarkerBytes();
+
+// Returns FailedPrecondition, now and from Commit, if the prefix holds anything that
+// parts_folder.h does not allow to be replaced. Commit cannot be cancelled. `store` is as for
+// CreateObject.
+absl::StatusOr<std::unique_ptr<PartsWriter>> CreateObjectFolder(
+    std::shared_ptr<arrow::fs::FileSystem> store, const ObjectUri& uri);
+
+}  // namespace ballast::io
