@@ -154,6 +154,8 @@ absl::Status AtomicFolder::StartPart(const std::string& path) {
       return status_ = WriteError(name_);
     }
   }
+  // Starting to write the last part now leaves little for SyncParts to wait for.
+  if (part_.valid()) sync_file_range(part_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
   const int flags = O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC;
   part_ = FileDescriptor(openat(folder_.get(), path.c_str(), flags, kNewFileMode));
   if (!part_.valid()) status_ = WriteError(name_);

@@ -17,9 +17,10 @@ inline constexpr char kSuccessMarker[] = "_SUCCESS";
 inline constexpr std::string_view kSuccessText = "Ballast wrote this folder.\n";
 
 // An object store cannot rename, so this object stands among the parts while they are put in place.
-// It is named as data but is none, so that a reader fails instead of reading some of the parts.
-// Spark takes the schema from the file whose name sorts first.
-inline constexpr char kIncompleteMarker[] = "0-INCOMPLETE.parquet";
+// It is named as data but is none, so that a reader fails instead of reading some of the parts. It
+// is a partition of its own, because Spark skips a file that lies beside partitions.
+inline constexpr char kIncompleteFolder[] = "BALLAST_INCOMPLETE=true";
+inline constexpr char kIncompleteMarker[] = "BALLAST_INCOMPLETE=true/marker.parquet";
 inline constexpr std::string_view kIncompleteText = "Ballast has not finished this folder.\n";
 
 // Whether an output's name asks for a folder.

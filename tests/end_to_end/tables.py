@@ -30,7 +30,6 @@ def customers(stay=200, leave=30, seed=0):
 
 
 TABLE_LOGS = {
-    "Delta": "_delta_log/00000000000000000000.json",
     "Iceberg": "metadata/00001-a.metadata.json",
     "Hudi": ".hoodie/hoodie.properties",
     "Spark stream": "_spark_metadata/0",

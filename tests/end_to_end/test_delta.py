@@ -68,7 +68,7 @@ def test_each_version_of_a_table_that_deltalake_changes(ballast, partition_by):
     assert_read_as_by_deltalake(ballast, table, 85)
 
     deltalake.DeltaTable(table).create_checkpoint()
-    for old in commits(table):
+    for old in commits(table)[:-1]:
         old.unlink()
     assert_read_as_by_deltalake(ballast, table, 85)
     wider = numbered(300, 305, extra=[1.5] * 5)
@@ -305,6 +305,13 @@ def test_paths_inside_or_around_a_table_are_refused(ballast, sales):
         assert "name that folder itself" in ballast.refuses("inspect", path)
     assert "part of the input" in ballast.refuses("oversample", sales, "-o", sales / "out.parquet")
     assert "a Delta table, not CSV" in ballast.refuses("inspect", sales, "--format", "csv")
+
+
+def test_python_refuses_to_upload_those_paths_too(daemon, sales):
+    with client_library.connect(daemon.address) as client:
+        for path in (sales.parent, next(sales.glob("*.parquet"))):
+            with pytest.raises(client_library.InvalidInputError, match="name that folder itself"):
+                client.inspect(path)
 
 
 def test_a_model_is_trained_on_one_and_scores_one(ballast, written):

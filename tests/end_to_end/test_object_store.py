@@ -350,6 +350,13 @@ def test_a_delta_table_gives_the_bytes_that_it_does_on_disk(operated, bucket, na
     assert operated.read("store.parquet") == operated.read("disk.parquet")
 
 
+def test_objects_inside_or_around_a_delta_table_are_refused(private, bucket):
+    table = unpack_spark_tables(private.folder) / "compacted"
+    uri = put_folder(bucket, "lake/t", table)
+    for other in (f"{bucket.uri}/lake", f"{uri}/*.parquet", f"{uri}/{max(table.glob('p*')).name}"):
+        assert "name that folder itself" in private.refuses("inspect", other)
+
+
 def test_a_delta_log_reaches_only_the_objects_that_are_allowed(operated, bucket, relay):
     table = unpack_spark_tables(operated.folder) / "inline_vectors"
     add = actions(table, "add")[0]
@@ -392,12 +399,12 @@ def test_a_folder_of_parts_is_written_and_replaced(operated, bucket, table):
 
     job = ["oversample", "in.csv", "-o", f"{output}/"]
     assert "replace the input" in operated.refuses("oversample", f"{output}/plan=*", *job[2:])
-    bucket.put("team/out/mine.csv", b"mine")
+    bucket.put("team/out/mine", b"mine")
     before = objects_in(bucket, "")
-    assert "it holds 'mine.csv'" in operated.refuses(*job)
-    assert "an object has that name" in operated.refuses(*job[:-1], f"{output}/mine.csv/")
+    assert "it holds 'mine'" in operated.refuses(*job)
+    assert "an object has that name" in operated.refuses(*job[:-1], f"{output}/mine/")
     assert objects_in(bucket, "") == before
-    bucket.store.delete_file(f"{bucket.name}/team/out/mine.csv")
+    bucket.store.delete_file(f"{bucket.name}/team/out/mine")
     bucket.put("team/out/_SUCCESS", before["team/out/_SUCCESS"][:-1] + b"?")  # Another's output.
     assert "--allow-replace" in operated.refuses(*job)
 
@@ -420,7 +427,7 @@ def test_a_cancelled_job_leaves_the_old_folder(operated, bucket, relay):
     [
         (r"^PUT .*/\.ballast-\w+/plan.*plus", True),
         (r"^PUT .*/out/plan.*plus", False),
-        ("^DELETE .*INCOMPLETE", False),
+        ("^GET .*prefix=.*INCOMPLETE", False),
     ],
     ids=["uploading", "copying", "last"],
 )
@@ -447,7 +454,7 @@ def test_a_killed_daemon_leaves_the_old_folder_or_one_that_no_reader_takes(
         if is_readable:
             assert read().num_rows == 300
         else:
-            with pytest.raises(pa.ArrowInvalid, match="0-INCOMPLETE"):
+            with pytest.raises(pa.ArrowInvalid, match="BALLAST_INCOMPLETE"):
                 read()
             assert "is incomplete" in private.refuses("inspect", f"{bucket.uri}/out")
         daemon.spawn()
@@ -460,7 +467,10 @@ def test_a_killed_daemon_leaves_the_old_folder_or_one_that_no_reader_takes(
 def test_a_folder_that_two_jobs_write_at_once_is_marked_incomplete(private, bucket, relay):
     def other_job(request):
         if re.search(r"^PUT .*/out/part-", request):
-            bucket.put("out/0-INCOMPLETE.parquet", b"Ballast has not finished this folder.\nother")
+            bucket.put(
+                "out/BALLAST_INCOMPLETE=true/marker.parquet",
+                b"Ballast has not finished this folder.\nother",
+            )
 
     relay.meddle = other_job
     assert "at the same time" in private.refuses("oversample", "in.csv", "-o", f"{bucket.uri}/out/")

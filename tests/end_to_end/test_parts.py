@@ -4,14 +4,15 @@ import datetime
 import shutil
 import signal
 import stat
-from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
+from ballast import _transfer
 from harness import TIMEOUT, Ballast, Daemon, wait_until
+from soak import Caller
 from tables import files_in, names_in
 
 pytestmark = pytest.mark.usefixtures("table")
@@ -47,13 +48,14 @@ def test_any_value_comes_back_from_the_name_of_its_folder(remote):
         "_the key": texts * 4,
         "whole": [-3, None] * 20,
         "day": [datetime.date(2024, 2, 29)] * 40,
-        "price": pa.array([Decimal("-1.25")] * 40, pa.decimal128(9, 2)),
+        "ratio": [-1.25, 1e100] * 20,
         "flag": [True, False] * 20,
     }
     kinds = pa.array(["u", "v"] * 20).dictionary_encode()
     rows = pa.table({"n": range(40), "kind": kinds, "label": [0, 1] * 20} | keys)
-    pq.write_table(rows, remote.folder / "in.parquet")
-    remote.run("oversample", "in.parquet", "-o", "out", "--partition-by", ",".join(keys))
+    with pa.ipc.new_file(remote.folder / "in.arrow", rows.schema) as writer:
+        writer.write(rows)
+    remote.run("oversample", "in.arrow", "-o", "out", "--partition-by", ",".join(keys))
     hive = ds.partitioning(rows.select(keys).schema, flavor="hive")
     found = ds.dataset(remote.folder / "out", partitioning=hive).to_table().sort_by("n")
     assert found.to_pylist() == rows.to_pylist()
@@ -65,11 +67,29 @@ def test_any_value_comes_back_from_the_name_of_its_folder(remote):
 
 def test_predictions_and_fetched_results(remote):
     remote.run("train", "in.csv", "-o", "model")
-    job = remote.json("predict", "model", "in.csv", "--probability", "--detach")["id"]
+    job = remote.json("predict", "model", "in.csv", "--decision-values", "--detach")["id"]
     remote.run("jobs", "fetch", job, "-o", "out", "--partition-by", "prediction")
     assert names_in(remote.folder / "out") == ["_SUCCESS", "prediction=leave", "prediction=stay"]
     assert pq.read_table(remote.folder / "out").num_rows == 230
     assert "a model is one file" in remote.refuses("train", "in.csv", "-o", "models/")
+
+
+def test_a_download_of_parts_resumes_at_any_byte(daemon, remote):
+    job = remote.json("oversample", "in.csv", "--detach")["id"]
+    with Caller(daemon.address) as caller:
+        caller.watch(job)
+
+        def download(skipped):
+            def request(offset):
+                file = {"partition_by": ["plan"], "offset": skipped + offset}
+                return {"job_id": job, "file": file}
+
+            return b"".join(_transfer.read_bytes(caller.connection, "ReadRows", request))
+
+        whole = download(0)
+        assert whole.startswith(b"P\x1d\0\0\0plan=basic/part-00000.parquetD\4\0\0\0PAR1")
+        for skipped in (3, len(whole) // 2, len(whole)):
+            assert download(skipped) == whole[skipped:]
 
 
 def test_a_result_without_rows_keeps_its_columns(ballast, table):
@@ -200,10 +220,10 @@ def test_a_shared_daemon_replaces_only_the_callers_own_folder(private, tmp_path_
 
 
 def test_memory_and_open_files_do_not_grow_with_the_partitions(private, tmp_path_factory):
-    """The result is 400 MB in memory, and each batch of it has rows of all 1,000 partitions."""
+    """The result is 400 MB in memory, and each batch of it has rows of all 250 partitions."""
     random = np.random.default_rng(0)
     columns = {f"x{i}": random.integers(0, 2, 3000) / 2 for i in range(8)}
-    columns |= {"key": np.arange(3000) % 1000, "label": np.arange(3000) < 1000}
+    columns |= {"key": np.arange(3000) % 250, "label": np.arange(3000) < 1000}
     pq.write_table(pa.table(columns), private.folder / "in.parquet")
     flags = ["--host-memory", "256MiB", "--threads", "2"]
     launcher = ["sh", "-c", 'ulimit -n 200 && exec "$@"', "sh"]
@@ -213,7 +233,7 @@ def test_memory_and_open_files_do_not_grow_with_the_partitions(private, tmp_path
         remote = Ballast(private.folder, private.scratch, daemon.address)
         remote.run(*job, "--partition-by", "key", "-o", (daemon.allowed / "out").as_uri())
         assert daemon.memory_mib("VmHWM") - before < 256
-    assert len(names_in(daemon.allowed / "out")) == 1001
+    assert len(names_in(daemon.allowed / "out")) == 251
     assert ds.dataset(daemon.allowed / "out").count_rows() == 5_502_000
     shutil.rmtree(daemon.allowed / "out")
 

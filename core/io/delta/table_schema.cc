@@ -65,6 +65,7 @@ Column MakeColumn(const std::string& name, const TypePointer& type, std::vector<
 
 arrow::FieldVector FieldsOf(const std::vector<Column>& columns) {
   arrow::FieldVector fields;
+  fields.reserve(columns.size());
   for (const Column& column : columns) fields.push_back(column.field);
   return fields;
 }

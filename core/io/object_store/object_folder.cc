@@ -59,7 +59,7 @@ class ObjectFolder final : public PartsWriter {
 
   ~ObjectFolder() override {
     part_ = nullptr;
-    if (has_uploads_) FromArrow(store_->DeleteDir(PathOf(hidden_))).IgnoreError();
+    if (has_uploads_) DeleteFolder(hidden_).IgnoreError();
   }
 
   // Finds a missing bucket or right before the job's work, by an upload that is then discarded.
@@ -73,7 +73,7 @@ class ObjectFolder final : public PartsWriter {
     RETURN_IF_ERROR(status_);
     has_uploads_ = true;
     auto part = CreateObject(store_, UriOf(absl::StrCat(hidden_, "/", path)));
-    RETURN_IF_ERROR(status_ = part.status());
+    if (!part.ok()) return status_ = part.status();
     part_ = *std::move(part);
     parts_.push_back(path);
     return absl::OkStatus();
@@ -128,6 +128,12 @@ class ObjectFolder final : public PartsWriter {
     ASSIGN_OR_RETURN(const auto object, CreateObject(store_, UriOf(name)));
     RETURN_IF_ERROR(FromArrow(object->Write(text.data(), text.size())));
     return object->Commit();
+  }
+
+  absl::Status DeleteFolder(std::string_view name) const {
+    // On Google's store, Arrow ends by deleting an object for the folder, which need not exist.
+    const absl::Status status = Explain(store_->DeleteDir(PathOf(name)));
+    return absl::IsNotFound(status) ? absl::OkStatus() : status;
   }
 
   // Whether the object exists, and starts with that text.
@@ -185,9 +191,8 @@ class ObjectFolder final : public PartsWriter {
     RETURN_IF_ERROR(ForEachAtOnce(old.files, [&](const std::string& name) {
       return Explain(store_->DeleteFile(PathOf(name)));
     }));
-    RETURN_IF_ERROR(ForEachAtOnce(old.folders, [&](const std::string& name) {
-      return Explain(store_->DeleteDir(PathOf(name)));
-    }));
+    RETURN_IF_ERROR(
+        ForEachAtOnce(old.folders, [&](const std::string& name) { return DeleteFolder(name); }));
     absl::Status status = ForEachAtOnce(parts_, [&](const std::string& path) {
       return Explain(store_->CopyFile(PathOf(absl::StrCat(hidden_, "/", path)), PathOf(path)));
     });
@@ -201,7 +206,7 @@ class ObjectFolder final : public PartsWriter {
       return OtherWriterError();
     }
     RETURN_IF_ERROR(status);
-    return Explain(store_->DeleteFile(PathOf(kIncompleteMarker)));
+    return DeleteFolder(kIncompleteFolder);
   }
 
   const std::shared_ptr<arrow::fs::FileSystem> store_;

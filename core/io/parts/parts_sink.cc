@@ -34,6 +34,8 @@ using BatchPointer = std::shared_ptr<arrow::RecordBatch>;
 
 // What a batch holds for each column, beside its cells.
 constexpr int64_t kBytesPerArray = 512;
+// Batches are joined up to this size before they are grouped, since each run of rows has a cost.
+constexpr int64_t kJoinedBytes = 8 * kMiB;
 
 // The current part of a PartsWriter, as Arrow's stream.
 class PartStream final : public arrow::io::OutputStream {
@@ -89,30 +91,15 @@ class BufferedPartsSink final : public PartsSink {
   absl::Status Write(const arrow::RecordBatch& batch) override {
     if (batch.num_rows() == 0) return absl::OkStatus();
     ASSIGN_OR_RETURN(const Batch plain, PlainBatch(plain_schema_, 0, batch));
-    ASSIGN_OR_RETURN(const RowFolders folders,
-                     FoldersOfRows(*plain.data, options_.partition_columns));
-    ASSIGN_OR_RETURN(BatchPointer rows, FromArrow(plain.data->SelectColumns(stored_)));
-    std::vector<int32_t> starts;
-    ASSIGN_OR_RETURN(rows, GroupByFolder(std::move(rows), folders, starts));
-    for (size_t i = 0; i < folders.folders.size(); ++i) {
-      partitions_[folders.folders[i]].runs.push_back(
-          {static_cast<int32_t>(batches_.size()), starts[i], starts[i + 1] - starts[i]});
-    }
-    if (std::ssize(partitions_) > options_.max_partitions) {
-      return absl::OutOfRangeError(
-          absl::StrCat("`partition_by` makes more than the limit of ", options_.max_partitions,
-                       " partitions; name columns that have fewer values"));
-    }
-    // A batch that was not regrouped may share one allocation with its partition columns.
-    buffered_bytes_ += arrow::util::TotalBufferSize(*plain.data) +
-                       rows->num_columns() * kBytesPerArray + 2 * starts.size() * sizeof(Run);
-    batches_.push_back(std::move(rows));
-    RETURN_IF_ERROR(
-        memory_.SetOrRefuse(buffered_bytes_, "the rows of the next parts", "write one file"));
+    ungrouped_.push_back(plain.data);
+    ungrouped_bytes_ += arrow::util::TotalBufferSize(*plain.data);
+    if (ungrouped_bytes_ < kJoinedBytes) return absl::OkStatus();
+    RETURN_IF_ERROR(Collect());
     return buffered_bytes_ < options_.buffer_bytes ? absl::OkStatus() : Flush();
   }
 
   absl::Status Finish() override {
+    if (!ungrouped_.empty()) RETURN_IF_ERROR(Collect());
     return partitions_.empty() ? WritePart(PartPath("", 0), schema_, {}) : Flush();
   }
 
@@ -127,6 +114,31 @@ class BufferedPartsSink final : public PartsSink {
     int64_t parts = 0;  // Those that are written.
     std::vector<Run> runs;
   };
+
+  // Joins the ungrouped batches, and gives each partition its run of their rows.
+  absl::Status Collect() {
+    ASSIGN_OR_RETURN(BatchPointer rows,
+                     FromArrow(arrow::ConcatenateRecordBatches(std::exchange(ungrouped_, {}))));
+    ungrouped_bytes_ = 0;
+    ASSIGN_OR_RETURN(const RowFolders folders, FoldersOfRows(*rows, options_.partition_columns));
+    ASSIGN_OR_RETURN(rows, FromArrow(rows->SelectColumns(stored_)));
+    std::vector<int32_t> starts;
+    ASSIGN_OR_RETURN(rows, GroupByFolder(std::move(rows), folders, starts));
+    for (size_t i = 0; i < folders.folders.size(); ++i) {
+      partitions_[folders.folders[i]].runs.push_back(
+          {static_cast<int32_t>(batches_.size()), starts[i], starts[i + 1] - starts[i]});
+    }
+    if (std::ssize(partitions_) > options_.max_partitions) {
+      return absl::OutOfRangeError(
+          absl::StrCat("`partition_by` makes more than the limit of ", options_.max_partitions,
+                       " partitions; name columns that have fewer values"));
+    }
+    buffered_bytes_ += arrow::util::TotalBufferSize(*rows) + rows->num_columns() * kBytesPerArray +
+                       2 * starts.size() * sizeof(Run);
+    batches_.push_back(std::move(rows));
+    return memory_.SetOrRefuse(buffered_bytes_ + kJoinedBytes, "the rows of the next parts",
+                               "write one file");
+  }
 
   absl::Status Flush() {
     for (auto& [folder, partition] : partitions_) {
@@ -163,6 +175,8 @@ class BufferedPartsSink final : public PartsSink {
   ThreadPool& pool_;
   std::vector<int> stored_;  // The columns of the parts.
   std::shared_ptr<arrow::Schema> part_schema_;
+  arrow::RecordBatchVector ungrouped_;
+  int64_t ungrouped_bytes_ = 0;
   arrow::RecordBatchVector batches_;
   int64_t buffered_bytes_ = 0;
   MemoryCharge memory_;

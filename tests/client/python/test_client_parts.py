@@ -99,7 +99,15 @@ def test_spark_reads_the_partitions_and_the_vectors(client, spark, tmp_path):
     job.save(tmp_path / "out", partition_by=["_shop", "day", "label"])
     assert sorted(map(tuple, spark.read.parquet(str(tmp_path / "out")).collect())) == rows
 
-    # This is what a killed job may leave in an object store.
-    (tmp_path / "out/0-INCOMPLETE.parquet").write_text("Ballast has not finished this folder.\n")
-    with pytest.raises(Exception, match="0-INCOMPLETE"):
-        spark.read.parquet(str(tmp_path / "out")).collect()
+
+@pytest.mark.parametrize("partition_by", [[], ["plan"]])
+def test_spark_fails_on_what_a_killed_job_leaves_in_a_store(
+    client, spark, source, tmp_path, partition_by
+):
+    client.oversample(source).save(tmp_path / "out", partition_by=partition_by)
+    schema = spark.read.parquet(str(tmp_path / "out")).schema
+    marker = tmp_path / "out/BALLAST_INCOMPLETE=true/marker.parquet"
+    marker.parent.mkdir()
+    marker.write_text("Ballast has not finished this folder.\n")
+    with pytest.raises(Exception, match="BALLAST_INCOMPLETE"):
+        spark.read.schema(schema).parquet(str(tmp_path / "out")).where("plan = 'max'").collect()
