@@ -30,7 +30,6 @@ def customers(stay=200, leave=30, seed=0):
 
 
 TABLE_LOGS = {
-    "Delta": "_delta_log/00000000000000000000.json",
     "Iceberg": "metadata/00001-a.metadata.json",
     "Hudi": ".hoodie/hoodie.properties",
     "Spark stream": "_spark_metadata/0",
@@ -45,3 +44,13 @@ def write_logged_table(folder, kind):
     blobs().to_parquet(part)
     log.write_text("{}")
     return part
+
+
+def files_in(folder):
+    """The contents of the files below a folder, by their paths within it."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
