@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Installs Spark 3.5 as many clusters have it, with Python 3.10 and Java 17, and prints the prefix.
+# It lies beside the environment of `./dev`, and is installed again only when the lists below change.
+# PREFIX/lib/jvm is its JAVA_HOME, and PREFIX/lib/python3.10/site-packages/pyspark its SPARK_HOME.
+set -euo pipefail
+
+prefix=${BALLAST_ENV:-${XDG_CACHE_HOME:-$HOME/.cache}/ballast/env}-spark35
+from_conda=(python=3.10 openjdk=17 pip)
+# Spark 3.5 uses names that NumPy 2 removed. The other versions are of the same age.
+from_pypi=(
+  'pyspark==3.5.*' 'numpy==1.26.*' 'pandas==2.2.*' 'pyarrow==17.*' 'scipy==1.13.*'
+  'grpcio==1.66.*' 'grpcio-status==1.66.*' 'googleapis-common-protos==1.*' 'google-crc32c==1.*'
+  'typing-extensions==4.*' 'scikit-learn==1.6.*' 'pytest==9.*'
+)
+wanted="${from_conda[*]} ${from_pypi[*]}"
+stamp=$prefix/.ballast-packages
+
+mkdir -p "$(dirname "$prefix")"
+exec 9>"$prefix.lock"
+flock 9
+if [[ ! -f $stamp || $(<"$stamp") != "$wanted" ]]; then
+  tool=$(type -P micromamba mamba conda | head -n 1) || true
+  if [[ -z $tool ]]; then
+    echo "spark35: found none of micromamba, mamba and conda, which install Python and Java" >&2
+    exit 1
+  fi
+  echo "spark35: installing Spark 3.5 into $prefix" >&2
+  verb=create
+  [[ -d $prefix/conda-meta ]] && verb=install
+  "$tool" $verb --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+    "${from_conda[@]}" >&2
+  "$prefix/bin/python" -I -m pip install --quiet --no-compile --root-user-action=ignore \
+    "${from_pypi[@]}" >&2
+  echo "$wanted" >"$stamp"
+fi
+echo "$prefix"
