@@ -31,24 +31,6 @@ LabelReason ReasonFor(const io::Source& source, const Options& options, int labe
   return named ? LabelReason::kName : LabelReason::kLast;
 }
 
-// One class is enough where its final size is stated.
-absl::Status CheckClasses(const io::Source& source, const Options& options,
-                          const table::Classes& classes) {
-  if (source.rows() == 0) {
-    return absl::InvalidArgumentError(absl::StrCat(source.name(), " has no rows"));
-  }
-  if (classes.size() >= (options.counts.empty() ? 2 : 1)) return absl::OkStatus();
-  const std::string column = Quoted(source.schema()->field(classes.column)->name());
-  if (classes.size() == 0) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "the label column ", column, " is empty in every row; choose another with `label`"));
-  }
-  return absl::InvalidArgumentError(
-      absl::StrCat("the label column ", column, " has only one class, ", Quoted(classes.names[0]),
-                   ", so there is nothing to balance; choose another column with `label`, or give "
-                   "the class a size with `counts`"));
-}
-
 absl::StatusOr<std::vector<int64_t>> AddedByCounts(const table::Classes& classes,
                                                    const std::vector<TargetSize>& counts) {
   std::vector<int64_t> added(classes.size());
@@ -112,6 +94,32 @@ table::RoleOptions RoleOptionsOf(const Options& options) {
   return roles;
 }
 
+absl::Status CheckClassCount(const table::Classes& classes, const arrow::Schema& schema,
+                             const Options& options) {
+  if (classes.size() >= (options.counts.empty() ? 2 : 1)) return absl::OkStatus();
+  const std::string column = Quoted(schema.field(classes.column)->name());
+  if (classes.size() == 0) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the label column ", column, " is empty in every row; choose another with `label`"));
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("the label column ", column, " has only one class, ", Quoted(classes.names[0]),
+                   ", so there is nothing to balance; choose another column with `label`, or give "
+                   "the class a size with `counts`"));
+}
+
+absl::StatusOr<std::vector<int64_t>> RowsToAdd(const table::Classes& classes,
+                                               const arrow::Schema& schema, const Options& options,
+                                               bool exact_text) {
+  ASSIGN_OR_RETURN(std::vector<int64_t> added,
+                   options.counts.empty() ? AddedByRatio(classes, options.ratio.value_or(1))
+                                          : AddedByCounts(classes, options.counts));
+  if (!exact_text) {
+    RETURN_IF_ERROR(table::CheckGrowth(classes, schema, std::reduce(added.begin(), added.end())));
+  }
+  return added;
+}
+
 absl::StatusOr<ClassCounts> ReadClassCounts(const io::Source& source, const Options& options,
                                             const Progress& progress) {
   RETURN_IF_ERROR(Validate(options));
@@ -131,16 +139,14 @@ absl::StatusOr<ClassCounts> ReadClassCounts(const io::Source& source, const Opti
                               .roles = std::move(read.roles)};
   ASSIGN_OR_RETURN(class_counts.classes,
                    table::CountClasses(*class_counts.source, label, progress.Part(0.5, 1)));
-  RETURN_IF_ERROR(CheckClasses(source, options, class_counts.classes));
+  if (source.rows() == 0) {
+    return absl::InvalidArgumentError(absl::StrCat(source.name(), " has no rows"));
+  }
+  RETURN_IF_ERROR(CheckClassCount(class_counts.classes, schema, options));
   RETURN_IF_ERROR(table::CheckNoClassOfTotals(*class_counts.source, class_counts.roles,
                                               class_counts.classes, progress.Part(1, 1)));
   ASSIGN_OR_RETURN(class_counts.added,
-                   options.counts.empty()
-                       ? AddedByRatio(class_counts.classes, options.ratio.value_or(1))
-                       : AddedByCounts(class_counts.classes, options.counts));
-  if (!source.exact_text()) {
-    RETURN_IF_ERROR(table::CheckGrowth(class_counts.classes, schema, class_counts.added_rows()));
-  }
+                   RowsToAdd(class_counts.classes, schema, options, source.exact_text()));
 
   const bool only_cleans = class_counts.added_rows() == 0 && options.clean != Cleaning::kNone;
   for (const int64_t added : class_counts.added)

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "arrow/type_fwd.h"
 
 #include "base/progress.h"
 #include "core/io/source.h"
@@ -39,6 +40,16 @@ struct ClassCounts {
 };
 
 table::RoleOptions RoleOptionsOf(const Options& options);
+
+// Returns InvalidArgument if there are too few classes. One is enough where its size is stated.
+absl::Status CheckClassCount(const table::Classes& classes, const arrow::Schema& schema,
+                             const Options& options);
+
+// Returns the new rows of each class, by the ratio or the counts. There must be a class. Unless
+// `exact_text` is set, it refuses to grow a label that looks like an identifier.
+absl::StatusOr<std::vector<int64_t>> RowsToAdd(const table::Classes& classes,
+                                               const arrow::Schema& schema, const Options& options,
+                                               bool exact_text);
 
 // Checks the options, also against the source's columns, and then scans the source for the roles
 // and the classes. Options that do not fit the table are InvalidArgument or NotFound.

@@ -9,6 +9,7 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/resample/methods/sampler.h"
+#include "core/resample/share.h"
 
 namespace ballast::resample {
 namespace {
@@ -63,6 +64,19 @@ absl::Status CheckParameter(const Parameter& parameter, const Options& options) 
                  options.method);
 }
 
+absl::Status CheckShare(Share share, const Options& options) {
+  RETURN_IF_ERROR(CheckShareCount(share.count));
+  RETURN_IF_ERROR(CheckRange("the index of the share", share.index, 0, share.count - 1));
+  if (!CanDivideSearch(options)) {
+    return Invalid(options.clean == Cleaning::kNone
+                       ? absl::StrCat("the ", options.method, " method")
+                       : "a job with `clean`",
+                   " cannot be divided into shares; leave `share` out");
+  }
+  if (options.synthetic_only) return absl::OkStatus();
+  return Invalid("a share holds only new rows, so `share` needs `synthetic_only`");
+}
+
 }  // namespace
 
 std::optional<double> Parameter::In(const Options& options) const {
@@ -92,6 +106,10 @@ bool TakesK(std::string_view method) {
   return sampler != nullptr && !sampler->copies_rows;
 }
 
+absl::Status CheckShareCount(int count) {
+  return CheckRange("the number of shares", count, 1, kMaxShares);
+}
+
 absl::Status Validate(const Options& options) {
   if (FindSampler(options.method) == nullptr) {
     return Invalid("there is no method ", Quoted(options.method), "; choose from ",
@@ -106,7 +124,7 @@ absl::Status Validate(const Options& options) {
   for (const Parameter& parameter : AllParameters()) {
     RETURN_IF_ERROR(CheckParameter(parameter, options));
   }
-  return absl::OkStatus();
+  return options.share ? CheckShare(*options.share, options) : absl::OkStatus();
 }
 
 }  // namespace ballast::resample

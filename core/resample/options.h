@@ -18,6 +18,7 @@ namespace ballast::resample {
 
 inline constexpr int kMaxNeighbors = 1024;
 inline constexpr int64_t kMaxClassRows = int64_t{1} << 40;  // The largest final size of a class.
+inline constexpr int kMaxShares = 256;
 
 enum class Cleaning { kNone, kTomek, kEnn };
 
@@ -46,6 +47,12 @@ enum class Ties {
 struct TargetSize {
   std::string label;
   int64_t rows = 0;
+};
+
+// One of several jobs that divide a search among them. See share.h.
+struct Share {
+  int index = 0;
+  int count = 1;
 };
 
 // Columns are given by name or by 1-based position.
@@ -80,6 +87,7 @@ struct Options {
 
   bool lineage = false;         // Adds the columns that say where each row came from.
   bool synthetic_only = false;  // Leaves the originals out.
+  std::optional<Share> share;
 
   // The options that are read where they are used, such as the samplers' own parameters.
   RequestFields fields;
@@ -104,6 +112,9 @@ std::vector<Parameter> AllParameters();
 
 // Returns whether the method exists and looks for k neighbours.
 bool TakesK(std::string_view method);
+
+// Returns InvalidArgument unless a search can have this many shares.
+absl::Status CheckShareCount(int count);
 
 // Returns InvalidArgument if the options are wrong whatever the table holds.
 absl::Status Validate(const Options& options);

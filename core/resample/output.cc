@@ -12,6 +12,7 @@
 #include "base/status_macros.h"
 #include "core/io/long_rows.h"
 #include "core/resample/lineage.h"
+#include "core/resample/share.h"
 #include "core/table/rows.h"
 
 namespace ballast::resample {
@@ -144,6 +145,7 @@ class Output final : public Plan {
     std::vector<int64_t> rows = parts_.keep_bitmap.FindRange(first_rank, count);
     const int64_t originals = parts_.source->rows();
     for (int64_t& row : rows) row -= originals;
+    if (!summary().runs.empty()) ToUndividedPositions(summary().runs, rows);
     const SamplingTable& sampling_table = parts_.generator->sampling_table();
     const Origins origins = sampling_table.Trace(rows);
     ASSIGN_OR_RETURN(arrow::ArrayVector columns, parts_.generator->Make(origins));

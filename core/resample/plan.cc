@@ -1,6 +1,7 @@
 #include "core/resample/plan.h"
 
 #include <algorithm>
+#include <numeric>
 #include <span>
 #include <string>
 #include <utility>
@@ -74,16 +75,18 @@ Summary Summarize(const JobContext& job, const Parents& parents, const Sampling&
   const arrow::Schema& schema = *job.source.schema();
   Summary summary = {.rows_in = job.source.rows(),
                      .rows_unlabelled = classes.unlabelled,
-                     .rows_added = job.class_counts.added_rows(),
+                     .rows_added = std::reduce(sampling.added.begin(), sampling.added.end()),
                      .rows_removed = std::ssize(removals.rows),
                      .label = schema.field(classes.column)->name(),
                      .label_reason = job.class_counts.label_reason,
                      .categories = CategoriesInEffect(job.options, parents.roles),
-                     .scaling = ScalingInEffect(job, parents.roles)};
+                     .scaling = ScalingInEffect(job, parents.roles),
+                     .bases_searched = sampling.bases_searched,
+                     .runs = sampling.runs};
   for (int c = 0; c < classes.size(); ++c) {
     summary.classes.push_back({.label = classes.names[c],
                                .rows_before = classes.counts[c],
-                               .rows_added = job.class_counts.added[c],
+                               .rows_added = sampling.added[c],
                                .rows_removed = removals.by_class[c]});
   }
   for (size_t g = 0; g < parents.growing.size(); ++g) {

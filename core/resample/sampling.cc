@@ -13,6 +13,7 @@
 #include "core/resample/neighbors/cross_class_neighbors.h"
 #include "core/resample/neighbors/within_class_neighbors.h"
 #include "core/resample/noise.h"
+#include "core/resample/share.h"
 #include "core/table/features/extract.h"
 
 namespace ballast::resample {
@@ -50,10 +51,11 @@ class SamplingBuilder {
         sampler_(SamplerOf(job.options)),
         sampling_{
             .sampling_table = {.source_rows = parents.source_rows, .classes = parents.classes},
-            .rows = parents.rows},
+            .rows = parents.rows,
+            .added = job.class_counts.added},
         wanted_(parents.classes.size()) {}
 
-  absl::StatusOr<Sampling> Run() && {
+  absl::StatusOr<Sampling> Build() && {
     if (sampler_.copies_rows || parents_.growing.empty()) {
       RETURN_IF_ERROR(Copy());
     } else if (parents_.HasFeatures()) {
@@ -158,10 +160,26 @@ class SamplingBuilder {
     } else if (!sampler.neighbors_of_any_class) {
       AddPools(growing.members, growing);
     }
-    for (const int64_t base :
-         AddClassSampler(growing, sampler, std::move(selection.strata)).UsedBases()) {
-      wanted_[base] = true;
+    const ClassSampler& class_sampler =
+        AddClassSampler(growing, sampler, std::move(selection.strata));
+    const std::optional<Share>& share = job_.options.share;
+    const Members bases =
+        share ? TakeShare(*share, growing, class_sampler) : class_sampler.UsedBases();
+    for (const int64_t base : bases) wanted_[base] = true;
+    sampling_.bases_searched += std::ssize(bases);
+  }
+
+  // Notes the share's rows of the class that was added last, and returns their bases.
+  Members TakeShare(Share share, const GrowingClass& growing, const ClassSampler& class_sampler) {
+    ClassShare part = ShareOfClass(class_sampler, std::ssize(sampling_.samplers) - 1,
+                                   parents_.growing.size(), share);
+    const int64_t first = sampling_.sampling_table.rows() - class_sampler.rows();
+    int64_t& added = sampling_.added[growing.index] = 0;
+    for (const Run& run : part.runs) {
+      sampling_.runs.push_back({first + run.position, run.rows});
+      added += run.rows;
     }
+    return std::move(part.bases);
   }
 
   void AddPools(const Members& members, const GrowingClass& growing) {
@@ -241,7 +259,7 @@ class SamplingBuilder {
 }  // namespace
 
 absl::StatusOr<Sampling> RunSampler(const JobContext& job, const Parents& parents) {
-  return SamplingBuilder(job, parents).Run();
+  return SamplingBuilder(job, parents).Build();
 }
 
 }  // namespace ballast::resample

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "core/resample/generate/sampling_table.h"
 #include "core/resample/methods/sampler.h"
 #include "core/resample/parents.h"
+#include "core/resample/summary.h"
 #include "core/table/rows.h"
 
 namespace ballast::resample {
@@ -28,6 +30,11 @@ struct Sampling {
   // These two have an entry for each growing class, with the meaning that it has in ClassSummary.
   std::vector<const Sampler*> samplers;
   std::vector<int> k;
+  // This has the rows that the job makes for each class of the table, which are fewer in a share.
+  std::vector<int64_t> added;
+  // These two are as in Summary.
+  int64_t bases_searched = 0;
+  std::vector<Run> runs;
 };
 
 // Warns of each class for which the sampler does something other than it was asked. Returns

@@ -42,7 +42,13 @@ struct ColumnSummary {
   std::vector<double> codes;  // As in Domain. None for a vector.
 };
 
-// What a plan does.
+// Rows of a share that are also consecutive among the new rows of the undivided job.
+struct Run {
+  int64_t position = 0;  // Of the first, among those.
+  int64_t rows = 0;
+};
+
+// What a plan does. The added rows of a share are only its own.
 struct Summary {
   int64_t rows_in = 0;
   int64_t rows_unlabelled = 0;  // Among rows_in. They pass through.
@@ -56,6 +62,9 @@ struct Summary {
   std::vector<ColumnSummary> columns;  // Of the input.
   Categories categories = Categories::kParent;  // The rule in effect.
   std::optional<table::Scaling> scaling;  // Unset where columns are standardised beside vectors.
+
+  int64_t bases_searched = 0;  // The job looked for the neighbours of this many bases.
+  std::vector<Run> runs;       // These cover the output of a share, in order. Other jobs have none.
 };
 
 }  // namespace ballast::resample

@@ -103,6 +103,7 @@ absl::StatusOr<resample::Options> FromWire(const Oversample& wire) {
 
   if (wire.has_ratio()) options.ratio = wire.ratio();
   if (wire.has_k()) options.k = wire.k();
+  if (wire.has_share()) options.share = resample::Share{wire.share().index(), wire.share().count()};
 
   ASSIGN_OR_RETURN(options.method, MethodFromWire(wire.method()));
   RETURN_IF_ERROR(Read(kCleanings, wire.clean(), options.clean));
@@ -189,6 +190,12 @@ absl::StatusOr<io::SinkOptions> FromWire(std::string name, v1::Format format,
   RETURN_IF_ERROR(Read(Formats(), format, options.format));
   RETURN_IF_ERROR(Read(kCompressions, compression, options.compression));
   return options;
+}
+
+absl::StatusOr<table::Role> FromWire(v1::Column::Role role) {
+  table::Role read = table::Role::kCarried;
+  RETURN_IF_ERROR(Read(kRoles, role, read));
+  return read;
 }
 
 absl::StatusOr<std::string> MethodFromWire(Oversample::Method method) {

@@ -25,6 +25,8 @@ RequestFields FieldsOf(const google::protobuf::Message& wire);
 absl::StatusOr<io::ReadOptions> FromWire(const v1::Input& input);
 absl::StatusOr<io::SinkOptions> FromWire(std::string name, v1::Format format,
                                          v1::Compression compression);
+// A column whose role is unspecified is carried.
+absl::StatusOr<table::Role> FromWire(v1::Column::Role role);
 
 // A method is matched by its name: KMEANS is "kmeans". A name that the enum lacks is unspecified.
 absl::StatusOr<std::string> MethodFromWire(v1::OversampleOptions::Method method);

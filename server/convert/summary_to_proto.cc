@@ -60,6 +60,12 @@ v1::Job SummaryToProto(const resample::Summary& summary) {
   wire.set_rows_added(summary.rows_added);
   wire.set_rows_removed(summary.rows_removed);
   wire.set_rows_out(summary.rows_out);
+  wire.set_bases_searched(summary.bases_searched);
+  for (const resample::Run& run : summary.runs) {
+    v1::OversampleSummary::Run& added = *wire.add_runs();
+    added.set_position(run.position);
+    added.set_rows(run.rows);
+  }
   for (const resample::ColumnSummary& column : summary.columns) AddColumn(column, wire);
   for (const resample::ClassSummary& each : summary.classes) AddClass(each, wire);
   Shorten(*wire.mutable_columns());

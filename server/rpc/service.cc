@@ -14,6 +14,7 @@
 #include "server/convert/wire_text.h"
 #include "server/log/log.h"
 #include "server/rpc/heartbeat.h"
+#include "server/rpc/planner.h"
 #include "server/rpc/transfer.h"
 
 namespace ballast::server {
@@ -194,6 +195,12 @@ class Service final : public v1::Ballast::Service {
       ASSIGN_OR_RETURN(const std::shared_ptr<const StoredFile> model, ResultStore::Model(*job));
       return SendFile(*model, *request, SendTo(stream, *writer));
     });
+  }
+
+  grpc::Status PlanOversampling(ServerContext* context, const v1::PlanOversamplingRequest* request,
+                                v1::PlanStep* response) override {
+    return Handle(__func__, context,
+                  [&](const Call& /*call*/) { return Reply(NextPlanStep(*request), response); });
   }
 
   grpc::Status GetServerInfo(ServerContext* context, const v1::GetServerInfoRequest* /*request*/,

@@ -66,6 +66,18 @@ void ClassSampler::ForEachStratum(
   }
 }
 
+void ClassSampler::ForEachPass(
+    const std::function<void(int64_t, std::span<const int64_t>)>& visit) const {
+  int64_t row = 0;
+  for (size_t s = 0; s < shares_.size(); ++s) {
+    const auto& [stratum, remainder] = shares_[s];
+    for (; row < ends_[s] - std::ssize(remainder); row += std::ssize(stratum.bases)) {
+      visit(row, stratum.bases);
+    }
+    visit(std::exchange(row, ends_[s]), remainder);
+  }
+}
+
 ClassSampler::Start ClassSampler::StartOf(int64_t row) const {
   const size_t s = std::ranges::upper_bound(ends_, row) - ends_.begin();
   const auto& [stratum, remainder] = shares_[s];

@@ -61,6 +61,9 @@ class ClassSampler {
 
   // Calls `visit` with the bases of each stratum and the number of its rows, which are consecutive.
   void ForEachStratum(const std::function<void(std::span<const int64_t>, int64_t)>& visit) const;
+  // Calls `visit` for each pass over some bases, in order. It is given the pass's first row, and
+  // the base of each of its rows, which ascend.
+  void ForEachPass(const std::function<void(int64_t, std::span<const int64_t>)>& visit) const;
 
   struct Start {
     int64_t base = 0;

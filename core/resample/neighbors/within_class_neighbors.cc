@@ -15,7 +15,7 @@ namespace {
 // One pool's search.
 struct Task {
   // A search of every member shares the work on each pair, so it is worth it for most of them too.
-  bool searches_all() const { return 2 * wanted.size() > pool->members.size(); }
+  bool searches_all() const { return wanted.size() > (pool->members.size() + 1) / 2; }
 
   const SearchPool* pool;
   std::vector<int64_t> wanted;  // Places among the pool's members.

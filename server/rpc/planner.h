@@ -1,0 +1,15 @@
+// Answers PlanOversampling. planning.proto describes the steps, and core/resample holds the rules.
+
+#pragma once
+
+#include "absl/status/statusor.h"
+
+#include "ballast/v1/planning.pb.h"
+
+namespace ballast::server {
+
+// Returns the step that follows the request's outcomes. It depends on nothing but the request.
+// Options that are wrong, and outcomes that do not answer their steps, are InvalidArgument.
+absl::StatusOr<v1::PlanStep> NextPlanStep(const v1::PlanOversamplingRequest& request);
+
+}  // namespace ballast::server
