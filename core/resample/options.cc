@@ -71,10 +71,10 @@ absl::Status CheckShare(Share share, const Options& options) {
     return Invalid(options.clean == Cleaning::kNone
                        ? absl::StrCat("the ", options.method, " method")
                        : "a job with `clean`",
-                   " cannot be divided into shares; leave `share` out");
+                   " cannot be divided into shares; run it as one job");
   }
   if (options.synthetic_only) return absl::OkStatus();
-  return Invalid("a share holds only new rows, so `share` needs `synthetic_only`");
+  return Invalid("a share holds only new rows, so it needs `synthetic_only`");
 }
 
 }  // namespace
