@@ -105,6 +105,9 @@ def spark(tmp_path_factory):
         case "connect":
             sessions = sessions.remote("local[2,3]")
             settings["spark.connect.grpc.binding.address"] = "127.0.0.1"
+            # Spark 3.5 has no server of its own, so tools/spark35.sh adds one.
+            if (jar := Path(sys.prefix, "share", "spark-connect.jar")).exists():
+                settings["spark.jars"] = str(jar)
         case other:
             pytest.fail(f"BALLAST_TEST_SPARK cannot be {other}")
     for name, value in settings.items():
@@ -112,3 +115,12 @@ def spark(tmp_path_factory):
     session = sessions.getOrCreate()
     yield session
     session.stop()
+
+
+@pytest.fixture(scope="session")
+def spark35():
+    """The prefix of Spark 3.5, with its own Python and Java. The first use installs them."""
+    script = Path(__file__).resolve().parents[3] / "tools" / "spark35.sh"
+    if not script.exists():
+        pytest.skip(f"needs {script}")
+    return Path(subprocess.check_output([script], text=True, timeout=1800).strip())

@@ -1,18 +1,20 @@
 """Small Spark DataFrames whose rows lie in a known order."""
 
 import pandas as pd
+from ballast.spark._snapshot import Snapshot
 from pyspark.ml.linalg import Vectors
 from pyspark.sql import functions as sql
+
+
+def stored(frame):
+    return Snapshot(frame, enabled=True).frame
 
 
 def frame_of(spark, table, partitions=2):
     """A pandas table, cut into consecutive ranges."""
     rows = spark.createDataFrame(table.assign(_row=range(len(table))))
-    return (
-        rows.repartitionByRange(partitions, "_row")
-        .sortWithinPartitions("_row")
-        .drop("_row")
-        .localCheckpoint()
+    return stored(
+        rows.repartitionByRange(partitions, "_row").sortWithinPartitions("_row").drop("_row")
     )
 
 
@@ -27,7 +29,7 @@ def vectors_of(spark, x, y, partitions=2):
         (vector(index, row), float(label))
         for index, (row, label) in enumerate(zip(x, y, strict=True))
     ]
-    return spark.createDataFrame(rows, ["features", "label"]).coalesce(partitions).localCheckpoint()
+    return stored(spark.createDataFrame(rows, ["features", "label"]).coalesce(partitions))
 
 
 def counts(frame, label="label"):

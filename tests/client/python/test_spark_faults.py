@@ -32,7 +32,7 @@ def test_tasks_that_fail_once_neither_add_nor_lose_rows(spark, client, server, m
         return run
 
     # An executor finds the real task under that name.
-    for name in ("_send_partition", "_read_shares"):
+    for name in ("_send_partition", "_read_partitions"):
         task = lambda *arguments, name=name: getattr(_transport, name)(*arguments)  # noqa: E731
         monkeypatch.setattr(_transport, name, fails_after(task))
     uploads, reads = ({"method": method, "code": "OK"} for method in ("UploadPart", "ReadRows"))
@@ -106,8 +106,7 @@ def read_in_attempt(number, job, monkeypatch):
     context = SimpleNamespace(attemptNumber=lambda: number)
     monkeypatch.setattr(_transport, "TaskContext", SimpleNamespace(get=lambda: context))
     route = _transport.Route.of(job._connection, None)
-    shares = [pa.record_batch({"id": [0]})]
-    return _transport._read_shares(route, job.id, job.summary.rows_out, 1, shares)
+    return _transport.Rows(route, job.id, 0, job.summary.rows_out).read()
 
 
 @pytest.mark.parametrize(("attempt", "seconds"), [(0, 60), (1, 3)])

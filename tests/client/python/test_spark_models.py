@@ -69,6 +69,7 @@ def test_scores_are_indexed_by_label(spark, server):
 
 @pytest.mark.filterwarnings("error::ballast.BallastWarning")
 @pytest.mark.parametrize("negative", [0, -1])
+@pytest.mark.mllib
 def test_the_binary_evaluator_reads_the_margins(spark, server, negative):
     rows = vectors_of(spark, X, np.where(Y == 1, 1, negative))
     scored = SVC(server=server.address, tol=1e-6).fit(rows).transform(rows)
@@ -80,6 +81,7 @@ def test_the_binary_evaluator_reads_the_margins(spark, server, negative):
     assert area == pytest.approx(roc_auc_score(Y, ours))
 
 
+@pytest.mark.mllib
 def test_two_labels_with_a_gap_are_three_classes_as_in_mllib_and_warned_of(spark, server):
     rows = vectors_of(spark, X, 2 * Y)
     with pytest.warns(ballast.BallastWarning, match="labels are 0 and 2.*Evaluator") as caught:
@@ -110,6 +112,7 @@ def test_a_classifier_has_the_daemon_oversample(rows, server):
     assert max(model.model.message.support_rows) in range(140, 180)
 
 
+@pytest.mark.mllib
 def test_a_regressor_in_a_saved_pipeline(spark, server, tmp_path):
     table = frame_of(spark, TABLE.drop(columns="label"))
     assembler = VectorAssembler(inputCols=["x0", "x1", "x2"], outputCol="features")
@@ -122,6 +125,7 @@ def test_a_regressor_in_a_saved_pipeline(spark, server, tmp_path):
     np.testing.assert_allclose(predicted.toPandas().prediction, expected, atol=1e-3)
 
 
+@pytest.mark.mllib
 def test_oversampled_resamples_only_inside_fit_and_then_frees_the_rows(spark, server, client):
     def kept():
         return {job.id for job in client.jobs()}
@@ -142,6 +146,7 @@ def test_oversampled_resamples_only_inside_fit_and_then_frees_the_rows(spark, se
     assert job not in kept()
 
 
+@pytest.mark.mllib
 def test_a_cross_validator_tunes_both_over_two_daemons_and_is_saved(rows, start_daemon, tmp_path):
     daemons = [start_daemon(), start_daemon()]
     servers = [daemon.address for daemon in daemons]

@@ -7,8 +7,6 @@ import ballast
 import numpy as np
 import pytest
 from ballast.spark import Oversampler
-from ballast.spark._sizes import rows_to_add, share_out
-from ballast.spark._survey import Class
 from faults import metric
 from frames import assert_same_rows, counts, frame_of, vectors_of
 from harness import free_addresses
@@ -67,6 +65,7 @@ def test_lineage_and_empty_partitions(spark, client, server):
     assert balanced.id[50:].isna().all()
 
 
+@pytest.mark.mllib
 def test_vectors_and_every_other_type_keep_their_schema(spark, server):
     others = {
         "a.b`c": sql.lit(7).cast("byte"),
@@ -128,17 +127,6 @@ def test_each_fault_is_one_python_error_on_the_driver(spark, churn, server):
     refuses(churn, "one of smote, random", method="smite")
     refuses(churn.select("churn"), "with numericCols or categoricalCols")
     refuses(churn, "needs rowNumberCol", lineage=True)
+    refuses(churn, "number of shares must be from 1 to 256, not 0", numShares=0)
+    refuses(churn, "give ratio or counts, not both", ratio=1, counts={"leave": 50})
     refuses(churn, "no param 'neighbours'", TypeError, neighbours=3)
-
-
-def test_sizes_are_the_daemons(client):
-    classes = [Class(0.0, "0.0", {0: 100}), Class(1.0, "1.0", {0: 28})]
-    table = blobs(100, 28)
-    for ratio in (0.28, 0.285, 0.29, 1.5):
-        added = client.oversample(table, ratio=ratio).summary.rows_added
-        assert sum(rows_to_add(classes, ratio, None).values()) == added
-    assert rows_to_add(classes, None, {"1": 30, "0.0": 5}) == {"1.0": 2}
-    for ratio, sizes in [(1, {"1": 30}), (None, {"2": 5}), (None, {"1": 30, "1.0": 31}), (0, None)]:
-        with pytest.raises(ballast.InvalidInputError):
-            rows_to_add(classes, ratio, sizes)
-    assert share_out(10, {0: 1, 2: 1, 5: 1}) == {0: 3, 2: 3, 5: 4}

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from ballast.spark import SVC, Oversampled, Oversampler
+from ballast.spark._versions import is_connect
 from harness import wait_until
 from pyspark.ml import Estimator, Pipeline, Transformer
 from pyspark.ml.tuning import CrossValidator
 from pyspark.sql import functions as sql
-from pyspark.sql import is_remote
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_a_fit_computes_its_input_once(changing, server, tmp_path):
 
 
 def test_stored_rows_are_freed(spark, changing, server):
-    if is_remote():
+    if is_connect(spark):
         pytest.skip("a Spark Connect client cannot see what the server stores")
 
     def stored():
@@ -99,6 +99,24 @@ def test_stored_rows_are_freed(spark, changing, server):
     wait_until(freed_by_collection, "the rows of a dropped result to be freed")
 
 
+@pytest.mark.mllib
 def test_a_validator_is_never_given_synthetic_rows(changing):
     with pytest.raises(ballast.InvalidInputError, match="put Oversampled inside it"):
         Oversampled(estimator=Pipeline(stages=[CrossValidator()])).fit(changing)
+
+
+def test_expressions_without_a_seed_are_computed_once_and_leave_no_view(spark, server):
+    def views():
+        return {table.name for table in spark.catalog.listTables()}
+
+    before = views()
+    rows = spark.range(0, 100, 1, 2).selectExpr("id as row", "rand() as x", "id % 5 = 0 as label")
+    oversampler = Oversampler(server=server.address, lineage=True, rowNumberCol="row")
+    derived = oversampler.transform(rows).select("*")
+    gc.collect()
+    oversampler.setSyntheticOnly(True).transform(rows)
+    assert_made_from_its_originals(derived.toPandas())
+    del derived
+    gc.collect()
+    oversampler.transform(rows)
+    assert views() <= before

@@ -189,6 +189,12 @@ class Job(Generic[T_co]):
         assert self._instance is not None
         return self._instance.connection
 
+    def _restart_if_lost(self) -> bool:
+        """Starts the job on another daemon if its own is lost, and returns whether it did."""
+        instance = self._instance
+        self._run(lambda connection: connection.call("GetJob", id=self.id))
+        return self._instance is not instance
+
     def _run(self, work: Callable[[Connection], T]) -> T:
         def start_and_work(connection: Connection) -> T:
             if self._instance is not self._call.instance:

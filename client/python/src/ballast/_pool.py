@@ -90,7 +90,11 @@ class Pool:
 
     def check(self) -> None:
         """Raises unless a daemon answers. It takes no daemon's turn."""
-        self.choose(self._in_order(0)[0])
+        self.choose(self.first())
+
+    def first(self) -> Connection:
+        """Returns the first daemon that is not known to be down. It takes no daemon's turn."""
+        return self._in_order(0)[0]
 
     def reachable(self) -> list[Connection]:
         """Returns a connection to each daemon that answers. There is at least one."""

@@ -8,7 +8,6 @@ from typing import Any, NoReturn, Self
 from pyspark.ml import Estimator, Pipeline
 from pyspark.ml.param import Params
 from pyspark.ml.tuning import CrossValidator, TrainValidationSplit
-from pyspark.ml.util import DefaultParamsReader
 from pyspark.sql import DataFrame, SparkSession
 
 from ballast._client import addresses
@@ -16,7 +15,7 @@ from ballast._errors import InvalidInputError, UnavailableError
 from ballast.spark._balance import Balanced
 from ballast.spark._oversampler import OversamplingParams
 from ballast.spark._params import param
-from ballast.spark._persistence import Persistent
+from ballast.spark._persistence import Persistent, load_stage
 from ballast.spark._svm import SVC
 
 # Rows whose models are gone. A finalizer can run even within a call, so it only notes them.
@@ -119,4 +118,4 @@ class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[mis
         self.getStages()[0].write().save(folder)
 
     def _load_contents(self, spark: SparkSession, folder: str) -> None:
-        self._set(estimator=DefaultParamsReader.loadParamsInstance(folder, spark))
+        self._set(estimator=load_stage(spark, folder))

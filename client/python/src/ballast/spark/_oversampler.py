@@ -8,10 +8,11 @@ from pyspark.sql import DataFrame
 
 from ballast._errors import InvalidInputError
 from ballast._fields import options_of
+from ballast._options import make_spec
 from ballast.spark._balance import Balanced, Request, balance
 from ballast.spark._params import INTEGER, TEXT, DaemonParams, param, with_params
 from ballast.spark._persistence import Persistent
-from ballast.spark._survey import find_column, find_vectors, is_vector
+from ballast.spark._survey import find_column, find_vectors
 from ballast.spark._transport import executor_security
 
 # The column of random numbers by which Spark's validators cut their folds.
@@ -33,7 +34,12 @@ class OversamplingParams(DaemonParams):
         "a column of vectors that alone decides distances, while the others are copied from the "
         "base row; by default 'features', if that holds vectors, and otherwise every column counts",
     )
-    numPartitions = param(INTEGER, "the tasks that read each daemon's rows; by default by size")
+    numPartitions = param(INTEGER, "the tasks that read the new rows; by default by size")
+    numShares = param(
+        INTEGER,
+        "the jobs that divide the search among them, if the method allows that; by default one "
+        "for each daemon, or fewer if the search is small",
+    )
 
     _defaults: Mapping[str, Any] = {"labelCol": "label", "method": "smote", "seed": 0}
     _format_1_defaults: Mapping[str, Any] = {
@@ -43,7 +49,7 @@ class OversamplingParams(DaemonParams):
         "allowEmptyClass": True,
     }
 
-    def _roles(self, frame: DataFrame, label: str, features: str | None) -> dict[str, Any]:
+    def _roles(self, frame: DataFrame, label: str) -> dict[str, Any]:
         """Returns the options that name columns."""
         lists = {
             option.keyword: [
@@ -60,34 +66,26 @@ class OversamplingParams(DaemonParams):
 
         named = {*singles.values(), *(one for columns in lists.values() for one in columns)}
         others = [one for one in frame.columns if one not in named]
-        if (
-            features is None
-            and "features" in others
-            and is_vector(frame.schema["features"].dataType)
-        ):
-            features = "features"
-        if features is None:
-            lists["carry"] += [one for one in others if _FOLD_COLUMN.fullmatch(one)]
-        else:
-            lists["numeric"].append(features := find_vectors(frame, features))
-            lists["carry"] += [one for one in others if one != features]
+        lists["carry"] += [one for one in others if _FOLD_COLUMN.fullmatch(one)]
         return lists | singles
 
     def _balance(
         self, frame: DataFrame, label: str, features: str | None, fail_fast: bool = False
     ) -> Balanced:
         options = self._keywords(one for one in _OPTIONS if one not in _COLUMN_OPTIONS)
-        options |= self._roles(frame, label, features) | self._job_options()
+        options |= self._roles(frame, label) | self._job_options()
         options["seed"] %= 2**64
-        if options["lineage"] and "row_number" not in options:
-            raise InvalidInputError(
-                "lineage needs rowNumberCol, as the rows of a DataFrame have no fixed positions"
-            )
         partitions = self._value("numPartitions")
         if partitions is not None and partitions < 1:
             raise InvalidInputError(f"numPartitions must be at least 1, not {partitions}")
-        ratio, counts = options.pop("ratio"), options.pop("counts")
-        request = Request(options, ratio, counts, partitions, fail_fast, self._checkpoints())
+        request = Request(
+            spec=make_spec("oversample", options),
+            features=None if features is None else find_vectors(frame, features),
+            shares=self._value("numShares"),
+            partitions=partitions,
+            fail_fast=fail_fast,
+            checkpoint=self._checkpoints(),
+        )
         pool = self._pool(frame)
         return balance(frame, request, pool, executor_security(pool, self._security()))
 

@@ -1,5 +1,11 @@
-"""Saves and loads stages. Params go in Spark's own metadata, and anything else in a folder."""
+"""Saves and loads stages. Params go in Spark's own metadata, and anything else in a folder.
 
+Spark 3.5 moves that metadata through a SparkContext, which Spark Connect lacks. So here it is
+written and read as a DataFrame, which every kind of session can do.
+"""
+
+import importlib
+import json
 import os
 from typing import Any, Self, cast
 
@@ -12,9 +18,11 @@ from pyspark.ml.util import (
     MLWritable,
     MLWriter,
 )
-from pyspark.sql import SparkSession, is_remote
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as sql
 
 from ballast._errors import InvalidInputError
+from ballast.spark._versions import is_connect, is_connect_3
 
 _FORMAT_KEY = "ballastFormat"
 _FORMAT = 2
@@ -35,23 +43,43 @@ class Persistent(MLReadable[Any], MLWritable):
         """Reads what `_save_contents` wrote."""
 
 
+def _read_metadata(spark: SparkSession, path: str) -> Any:
+    return json.loads(spark.read.text(os.path.join(path, "metadata")).head(1)[0].value)
+
+
+def load_stage(spark: SparkSession, path: str) -> Any:
+    """Loads a stage of whichever class was saved there, as a Pipeline does."""
+    name = _read_metadata(spark, path)["class"].replace("org.apache.spark", "pyspark")
+    module, _, kind = name.rpartition(".")
+    return getattr(importlib.import_module(module), kind).load(path)
+
+
 class _Writer(MLWriter):
     def __init__(self, instance: Persistent) -> None:
         super().__init__()
         self._instance = instance
 
     def _handleOverwrite(self, path: str) -> None:
-        if not is_remote():
-            return super()._handleOverwrite(path)
-        from pyspark.ml.connect.readwrite import RemoteMLWriter
+        spark = self.sparkSession
+        if is_connect_3(spark):
+            # Only a write can clear a folder there. It leaves empty files, which readers ignore.
+            spark.createDataFrame([], "value string").write.mode("overwrite").text(path)
+        elif is_connect(spark):
+            from pyspark.ml.connect.readwrite import RemoteMLWriter
 
-        RemoteMLWriter.handleOverwrite(path, True)
+            RemoteMLWriter.handleOverwrite(path, True)
+        else:
+            super()._handleOverwrite(path)
 
     def saveImpl(self, path: str) -> None:
         instance, spark = cast(Params, self._instance), self.sparkSession
         given = instance._paramMap.items()
         plain = {one.name: value for one, value in given if not isinstance(value, Params)}
-        DefaultParamsWriter.saveMetadata(instance, path, spark, {_FORMAT_KEY: _FORMAT}, plain)
+        line = DefaultParamsWriter._get_metadata_to_save(
+            instance, spark, {_FORMAT_KEY: _FORMAT}, plain
+        )
+        metadata = spark.range(0, 1, 1, 1).select(sql.lit(line))
+        metadata.write.text(os.path.join(path, "metadata"))
         self._instance._save_contents(spark, os.path.join(path, "data"))
 
 
@@ -69,7 +97,7 @@ class _Reader(MLReader[Any]):
         self._kind = kind
 
     def load(self, path: str) -> Any:
-        metadata = DefaultParamsReader.loadMetadata(path, self.sparkSession)
+        metadata = _read_metadata(self.sparkSession, path)
         if metadata["class"] != f"{self._kind.__module__}.{self._kind.__name__}":
             raise InvalidInputError(
                 f"{path} holds a {metadata['class']}, not a {self._kind.__name__}"

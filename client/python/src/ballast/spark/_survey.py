@@ -1,18 +1,23 @@
 """Finds a DataFrame's columns, and the size of each class, for the driver."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.types import ArrayType, DataType, DecimalType, FractionalType, NumericType
+from pyspark.sql.types import (
+    ArrayType,
+    DataType,
+    DecimalType,
+    FractionalType,
+    IntegralType,
+    NumericType,
+    StringType,
+    StructField,
+)
 
 from ballast._errors import InvalidInputError
-
-# The daemon's own limit, which also bounds what the driver collects.
-_MOST_CLASSES = 10_000
 
 
 def column(name: str) -> Column:
@@ -40,6 +45,13 @@ def is_vector(kind: DataType) -> bool:
     return isinstance(kind, VectorUDT)
 
 
+def type_of(field: StructField) -> str:
+    """Returns the column's type as PlanOversampling takes it."""
+    names = {IntegralType: "INTEGER", FractionalType: "FRACTIONAL", StringType: "TEXT"}
+    other = "VECTOR" if is_vector(field.dataType) else "TYPE_UNSPECIFIED"
+    return next((name for kind, name in names.items() if isinstance(field.dataType, kind)), other)
+
+
 def find_vectors(frame: DataFrame, name: str) -> str:
     found = find_column(frame, name, "featuresCol")
     if not is_vector(kind := frame.schema[found].dataType):
@@ -56,15 +68,11 @@ def _size(frame: DataFrame, name: str) -> Column:
     return sql.when(vector["type"] == 0, vector["size"]).otherwise(sql.array_size(vector["values"]))
 
 
-@dataclass(frozen=True)
-class Class:
-    label: Any
+class ClassRows(NamedTuple):
+    value: Any  # The label itself.
     text: str  # The label, as the daemon can match it.
-    rows: dict[int, int]  # By shard.
-
-    @property
-    def size(self) -> int:
-        return sum(self.rows.values())
+    shard: int
+    rows: int
 
 
 def _tally(
@@ -120,20 +128,25 @@ def check_training_rows(frame: DataFrame, label: str, features: str) -> int:
 
 
 def count_classes(
-    frame: DataFrame, label: str, vectors: Sequence[str], shard: Column, shards: int
-) -> list[Class]:
-    """Counts the classes, in the order of their text.
+    frame: DataFrame, label: str, vectors: Sequence[str], shard: Column, shards: int, most: int
+) -> list[ClassRows]:
+    """Counts the rows of each class in each shard, and fails if there are over `most` classes.
 
     `shard` gives each row a number below `shards`.
     """
     derived = [column(label).cast("string"), _is_missing(frame, label)]
-    groups, _ = _tally(frame, [column(label), shard], derived, vectors, _MOST_CLASSES * shards)
+    groups, _ = _tally(frame, [column(label), shard], derived, vectors, most * shards)
     _refuse_missing(label, groups)
-    classes: dict[str, Class] = {}
-    for value, part, text, _, rows in groups:
-        counts = classes.setdefault(text, Class(value, text, {})).rows
-        counts[part] = counts.get(part, 0) + rows
-    if len(classes) > _MOST_CLASSES:
-        message = f"the label column {label!r} has over {_MOST_CLASSES} values, so holds no classes"
+    counts = [ClassRows(value, text, part, rows) for value, part, text, _, rows in groups]
+    if len({one.text for one in counts}) > most:
+        message = f"the label column {label!r} has over {most} values, so holds no classes"
         raise InvalidInputError(message)
-    return [classes[text] for text in sorted(classes)]
+    return counts
+
+
+def count_values(frame: DataFrame, names: Sequence[str], error: float) -> list[tuple[int, int]]:
+    """Returns each column's cells that are not null, and an estimate of its distinct values."""
+    cells = [sql.count(column(name)) for name in names]
+    values = [sql.approx_count_distinct(column(name), error) for name in names]
+    (counts,) = frame.agg(*cells, *values).collect()
+    return list(zip(counts[: len(names)], counts[len(names) :], strict=True))

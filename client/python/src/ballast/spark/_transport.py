@@ -7,12 +7,12 @@ import mmap
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import pyarrow as pa
 from pyspark import TaskContext
@@ -171,25 +171,48 @@ class FrameSource:
         return [{"part": one.part, "attempt": one.attempt} for one in receipts if one.rows]
 
 
-def _read_shares(
-    route: Route, job_id: str, rows: int, shares: int, batches: Iterable[Any]
+class Rows(NamedTuple):
+    """Names consecutive rows of a job's result."""
+
+    route: Route
+    job_id: str
+    begin: int
+    end: int
+
+    def read(self) -> Iterator[Any]:
+        try:
+            yield from read_batches(self.route.connect(), self.job_id, self.begin, self.end)
+        except _errors.NotFoundError:
+            raise _errors.NotFoundError(
+                f"ballastd at {self.route.target} no longer has this DataFrame's new rows (job "
+                f"{self.job_id}): they have expired, or it has restarted without a state folder. "
+                "Call transform again"
+            ) from None
+
+
+def _partition_of(pieces: Sequence[Rows], index: int, partitions: int) -> Iterator[Rows]:
+    """Cuts all the pieces' rows into equal partitions, and yields the pieces of one."""
+    rows = sum(one.end - one.begin for one in pieces)
+    begin, end = rows * index // partitions, rows * (index + 1) // partitions
+    for piece in pieces:
+        size = piece.end - piece.begin
+        if (first := max(begin, 0)) < (last := min(end, size)):
+            yield piece._replace(begin=piece.begin + first, end=piece.begin + last)
+        begin, end = begin - size, end - size
+
+
+def _read_partitions(
+    pieces: Sequence[Rows], partitions: int, batches: Iterable[Any]
 ) -> Iterator[Any]:
     for batch in batches:
-        for share in batch[0].to_pylist():
-            begin, end = rows * share // shares, rows * (share + 1) // shares
-            try:
-                yield from read_batches(route.connect(), job_id, begin, end)
-            except _errors.NotFoundError:
-                raise _errors.NotFoundError(
-                    f"ballastd at {route.target} no longer has this DataFrame's new rows (job "
-                    f"{job_id}): they have expired, or it has restarted without a state folder. "
-                    "Call transform again"
-                ) from None
+        for index in batch[0].to_pylist():
+            for piece in _partition_of(pieces, index, partitions):
+                yield from piece.read()
 
 
 def read_frame(
-    spark: SparkSession, route: Route, job_id: str, schema: StructType, rows: int, partitions: int
+    spark: SparkSession, pieces: Sequence[Rows], schema: StructType, partitions: int
 ) -> DataFrame:
-    """Reads a job's rows lazily. Each task reads one range, and gets the same rows each time."""
-    task = partial(_read_shares, route, job_id, rows, partitions)
+    """Reads the pieces lazily, in order. Each task gets the same rows each time."""
+    task = partial(_read_partitions, pieces, partitions)
     return spark.range(0, partitions, 1, partitions).mapInArrow(task, schema)

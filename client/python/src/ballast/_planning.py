@@ -1,0 +1,23 @@
+"""Asks a daemon how to balance a table that is held in partitions."""
+
+from ballast import _fields, _wire
+from ballast._connection import Connection
+from ballast._errors import BallastError
+from ballast._pool import FailoverCall, Pool
+
+
+def next_step(pool: Pool, request: _wire.Message, client: _fields.Client) -> _wire.Message:
+    """Returns the PlanStep that follows the request's outcomes. It takes no daemon's turn.
+
+    Its errors name options as that client does.
+    """
+    fields = {field.name: value for field, value in request.ListFields()}
+
+    def ask(connection: Connection) -> _wire.Message:
+        return connection.call("PlanOversampling", **fields)
+
+    try:
+        return FailoverCall(pool, pool.first()).run(ask)
+    except BallastError as error:
+        error.args = (_fields.spell(str(error), "oversample", client),)
+        raise
