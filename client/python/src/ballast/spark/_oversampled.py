@@ -3,12 +3,13 @@
 import weakref
 from collections import deque
 from contextlib import suppress
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn
 
 from pyspark.ml import Estimator, Pipeline
 from pyspark.ml.param import Params
 from pyspark.ml.tuning import CrossValidator, TrainValidationSplit
 from pyspark.sql import DataFrame, SparkSession
+from typing_extensions import Self
 
 from ballast._client import addresses
 from ballast._errors import InvalidInputError, UnavailableError

@@ -7,7 +7,7 @@ written and read as a DataFrame, which every kind of session can do.
 import importlib
 import json
 import os
-from typing import Any, Self, cast
+from typing import Any, cast
 
 from pyspark.ml.param import Params
 from pyspark.ml.util import (
@@ -20,6 +20,7 @@ from pyspark.ml.util import (
 )
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
+from typing_extensions import Self
 
 from ballast._errors import InvalidInputError
 from ballast.spark._versions import is_connect, is_connect_3

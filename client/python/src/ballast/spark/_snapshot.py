@@ -4,10 +4,10 @@ import uuid
 import weakref
 from collections import deque
 from contextlib import suppress
-from typing import Self
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
+from typing_extensions import Self
 
 from ballast.spark._versions import is_connect, is_connect_3
 
