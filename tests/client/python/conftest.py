@@ -4,7 +4,9 @@ $BALLAST_TEST_SPARK picks the kind of Spark session: local (the default), local-
 """
 
 import importlib.util
+import json
 import os
+import sqlite3  # noqa: F401 (Conda's needs its own libstdc++, before a wheel loads the system's.)
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -82,9 +84,18 @@ def guarded(secrets, tmp_path_factory):
         yield one.address.replace("127.0.0.1", "localhost")
 
 
+def start_connect_server(request, settings):
+    """Returns the port of a Spark 3.5 server, which ends with the fixture of `request`."""
+    command = [sys.executable, Path(__file__).with_name("connect_server.py"), json.dumps(settings)]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    request.addfinalizer(lambda: process.communicate(timeout=300))
+    return int(process.stdout.readline())
+
+
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
+def spark(request, tmp_path_factory):
     """A task may fail twice before its job does."""
+    pyspark = pytest.importorskip("pyspark")
     sessions = pytest.importorskip("pyspark.sql").SparkSession.builder
     os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
     settings = {
@@ -102,12 +113,12 @@ def spark(tmp_path_factory):
         case "local-cluster":
             sessions = sessions.master("local-cluster[2,1,1024]")
             settings["spark.executorEnv.PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
+        case "connect" if pyspark.__version__.startswith("3."):
+            port = start_connect_server(request, settings | {"spark.master": "local[2,3]"})
+            sessions, settings = sessions.remote(f"sc://127.0.0.1:{port}"), {}
         case "connect":
             sessions = sessions.remote("local[2,3]")
             settings["spark.connect.grpc.binding.address"] = "127.0.0.1"
-            # Spark 3.5 has no server of its own, so tools/spark35.sh adds one.
-            if (jar := Path(sys.prefix, "share", "spark-connect.jar")).exists():
-                settings["spark.jars"] = str(jar)
         case other:
             pytest.fail(f"BALLAST_TEST_SPARK cannot be {other}")
     for name, value in settings.items():
