@@ -178,7 +178,7 @@ def test_a_cross_validator_tunes_both_over_two_daemons_and_is_saved(rows, start_
 def test_bad_training_rows_are_one_python_error_on_the_driver(spark, rows, server):
     ragged = spark.createDataFrame([([1.0], 0), ([1.0, 2.0], 1)], ["features", "label"])
     for frame, message in [
-        (rows.withColumn("label", sql.nullif("label", sql.lit(1))), "null or NaN in 20 rows"),
+        (rows.withColumn("label", sql.expr("nullif(label, 1)")), "null or NaN in 20 rows"),
         (rows.withColumn("label", sql.lit("yes")), "StringIndexer"),
         (ragged, "differ in size, from 1 to 2"),
     ]:

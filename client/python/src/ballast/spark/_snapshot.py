@@ -20,7 +20,7 @@ def _drop_unneeded() -> None:
     with suppress(IndexError):
         while True:
             spark, view = _unneeded.pop()
-            if not spark.is_stopped:
+            if not spark.is_stopped:  # type: ignore[attr-defined]
                 spark.catalog.dropTempView(view)
 
 
