@@ -37,7 +37,10 @@ def input_width(model: Model) -> int:
 
     It is less than the number of features if some of those mark missing cells.
     """
-    return int(model.message.support_vectors.columns) - len(model.message.missing_features)
+    message = model.message
+    if message.kernel.kind == message.kernel.PRECOMPUTED:
+        return int(message.numeric_columns[0].vector_size)
+    return int(message.support_vectors.columns) - len(message.missing_features)
 
 
 class Machine:

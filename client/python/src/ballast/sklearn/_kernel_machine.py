@@ -1,6 +1,7 @@
-"""Trains and predicts on the daemon, and provides scikit-learn's fitted attributes."""
+"""Trains on the daemon, predicts there or here, and provides scikit-learn's fitted attributes."""
 
 import warnings
+import weakref
 from collections.abc import Callable
 from typing import Any, Self, TypeAlias
 
@@ -13,6 +14,8 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from ballast._errors import BallastWarning, InvalidInputError
 from ballast._machine import Machine, Scores
+from ballast._model import Model
+from ballast._scorer import Scorer
 from ballast._tables import LABEL, to_arrow
 from ballast.sklearn._common import UsesDaemon, seed_of
 
@@ -20,6 +23,28 @@ Kernel: TypeAlias = str | Callable[[Any, Any], Any]
 
 _ACCEPTED: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 _NO_LIMIT = 2**62
+# A batch is scored in this process if it has at most this many rows, or this many multiplications.
+# For so little work, sending the model to the daemon would take longer than scoring.
+_LOCAL_ROWS = 64
+_LOCAL_MULTIPLICATIONS = 1 << 23
+# The rest of the work on a kernel value costs about as much as this many multiplications.
+_KERNEL_MULTIPLICATIONS = 64
+
+# These are kept outside the estimators, which must neither change as they predict nor pickle them.
+_scorers: "weakref.WeakKeyDictionary[Model, Scorer]" = weakref.WeakKeyDictionary()
+
+
+def _scorer_of(model: Model) -> Scorer:
+    if model not in _scorers:
+        _scorers[model] = Scorer(model)
+    return _scorers[model]
+
+
+def _is_small(rows: Any, vectors: int) -> bool:
+    count, width = rows.shape
+    values = rows.nnz if sparse.issparse(rows) else count * width
+    multiplications = vectors * (values + count * _KERNEL_MULTIPLICATIONS)
+    return bool(count <= _LOCAL_ROWS or multiplications <= _LOCAL_MULTIPLICATIONS)
 
 
 def _variance(X: Any) -> float:
@@ -156,6 +181,10 @@ class KernelMachine(UsesDaemon, BaseEstimator):
         check_is_fitted(self)
         if not callable(self.kernel):
             X = validate_data(self, X, reset=False, **_ACCEPTED)
-        table, _ = to_arrow(self._features(X))
+        rows = self._features(X)
+        if _is_small(rows, len(self.support_)):
+            rows = sparse.csr_array(rows) if sparse.issparse(rows) else rows
+            return _scorer_of(self.model_).score(rows)
+        table, _ = to_arrow(rows)
         with self._client().predict(self.model_, table, device=self.device, **options) as job:
             return self._machine.read(job.result())

@@ -12,10 +12,10 @@ from ballast._client import Client
 from ballast._machine import Machine, Scores, input_width
 from ballast._model import Model
 from ballast._pool import Pool
+from ballast._scorer import Scorer
 from ballast._security import Security
 from ballast._tables import to_arrow
 from ballast._vectors import dense_vectors, to_matrix
-from ballast.spark._scorer import Scorer
 
 # The rows that are held back to make one job for the daemon.
 _JOB_BYTES = 64 << 20

@@ -12,8 +12,8 @@ from pyspark.sql.types import DoubleType, StructField, StructType
 from ballast._errors import InvalidInputError
 from ballast._machine import input_width
 from ballast._model import Model
+from ballast._scorer import Scorer
 from ballast.spark._persistence import Persistent
-from ballast.spark._scorer import Scorer
 from ballast.spark._scoring import Daemons, score_partition, slots_of
 from ballast.spark._survey import find_vectors
 from ballast.spark._svm_params import SvcParams, SvmParams, SvrParams

@@ -50,24 +50,22 @@ def _couple(wins: Any) -> Any:
 
 
 class Scorer:
-    """Scores with a classifier or a regressor that was trained on one column of vectors."""
+    """Scores with a model that was trained on one column of vectors. It is thread-safe."""
 
     def __init__(self, model: Model) -> None:
         self.machine = Machine(model)
         self._kernel = model.message.kernel
         self._kind = _wire.spelling(self._kernel, "kind")
+        self._is_one_class = _wire.spelling(model.message, "type") == "one-class"
         vectors = support_vectors(model)[self.machine.vector_order]
-        count, self.width = vectors.shape
-        if (
-            is_sparse(vectors)
-            and count * self.width <= _DENSE_CELLS
-            and self.width <= _DENSE_COLUMNS
-        ):
+        count, columns = vectors.shape
+        if is_sparse(vectors) and count * columns <= _DENSE_CELLS and columns <= _DENSE_COLUMNS:
             vectors = vectors.toarray()
 
         self._likeliest = model.message.likeliest_with_probabilities
         self._flagged = list(model.message.missing_features)
         adjustments = model.message.adjustments
+        self.width = input_width(model) + len(self._flagged)
         unadjusted = np.repeat([[0.0], [0], [1]], input_width(model), 1)
         self._fills, self._offsets, self._divisors = unadjusted
         self._fills[list(adjustments.indices)] = adjustments.fills
@@ -86,6 +84,8 @@ class Scorer:
     def score(self, rows: Any) -> Scores:
         """Scores `rows`, which is an array or a CSR array with at least one row."""
         machine = self.machine
+        if rows.shape[1] != len(self._fills):
+            raise InvalidInputError(f"a row has {rows.shape[1]} features, not {len(self._fills)}")
         held_columns = 1 if self._stays_sparse and is_sparse(rows) else self.width
         cells = max(len(self._norms), held_columns, len(machine.classes) ** 2)
         step = max(_BLOCK_CELLS // cells, 1)
@@ -93,6 +93,8 @@ class Scorer:
             self._score(rows[first : first + step]) for first in range(0, rows.shape[0], step)
         ]
         decisions = np.concatenate([decisions for decisions, _ in blocks])
+        if self._is_one_class:
+            return Scores(np.where(decisions[:, 0] > 0, 1, -1), decisions)
         if not machine.is_classifier:
             return Scores(decisions[:, 0], decisions)
         predictions = machine.best(machine.votes(decisions))
@@ -139,6 +141,8 @@ class Scorer:
 
     def _kernel_values(self, rows: Any) -> Any:
         """Returns the kernel values, with a row for each support vector."""
+        if self._kind == "precomputed":
+            return rows.T[self._vectors[:, 0].astype(np.int64) - 1]
         kernel = self._kernel
         products = self._vectors @ rows.T
         products = products.toarray() if is_sparse(products) else products

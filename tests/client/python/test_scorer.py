@@ -1,11 +1,10 @@
-"""The executors' NumPy scorer gives what the daemon gives. No Spark session is needed."""
+"""The NumPy scorer gives what the daemon gives."""
 
 import ballast
 import numpy as np
 import pyarrow as pa
 import pytest
-from ballast import _vectors
-from ballast.spark import _scorer
+from ballast import _scorer, _vectors
 from scipy import sparse
 from sklearn.datasets import make_classification
 
