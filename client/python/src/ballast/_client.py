@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeAlias, Unpack
+from typing import Any, TypeAlias
 
 import pyarrow as pa
+from typing_extensions import Self, Unpack
 
 from ballast import _fields, _tables, _wire
 from ballast._connection import Connection

@@ -9,9 +9,10 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Self
+from typing import Any
 
 import grpc
+from typing_extensions import Self
 
 from ballast import _wire
 from ballast._errors import (

@@ -12,9 +12,10 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, Protocol, Self
+from typing import IO, Any, Protocol
 
 import pyarrow as pa
+from typing_extensions import Self
 
 from ballast import _wire
 from ballast._connection import Connection

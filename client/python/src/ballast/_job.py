@@ -8,7 +8,9 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Generic, Self, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from typing_extensions import Self
 
 from ballast import _fields, _wire
 from ballast._connection import Connection, RetryTimer

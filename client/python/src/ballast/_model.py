@@ -5,9 +5,9 @@ import os
 import struct
 from functools import cached_property
 from pathlib import Path
-from typing import Self
 
 import google_crc32c
+from typing_extensions import Self
 
 from ballast import _wire
 from ballast._errors import InvalidInputError

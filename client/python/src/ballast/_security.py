@@ -3,9 +3,10 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import grpc
+from typing_extensions import Self
 
 from ballast._errors import InvalidInputError
 

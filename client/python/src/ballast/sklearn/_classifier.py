@@ -1,6 +1,6 @@
 """Holds what SVC and NuSVC share."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -9,6 +9,7 @@ from sklearn.utils import column_or_1d, compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
+from typing_extensions import Self
 
 from ballast._errors import InvalidInputError
 from ballast.sklearn._kernel_machine import KernelMachine

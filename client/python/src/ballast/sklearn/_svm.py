@@ -1,11 +1,12 @@
 """Defines the five support vector machines."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn import svm
 from sklearn.base import OutlierMixin, RegressorMixin
 from sklearn.utils._param_validation import Hidden, StrOptions
+from typing_extensions import Self
 
 from ballast.sklearn._classifier import Classifier
 from ballast.sklearn._kernel_machine import Kernel, KernelMachine
