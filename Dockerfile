@@ -7,20 +7,19 @@ ARG MICROMAMBA_IMAGE=mambaorg/micromamba:2
 FROM ${MICROMAMBA_IMAGE} AS micromamba
 
 FROM ${BASE_IMAGE} AS build
-RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates xz-utils
+RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates
 COPY --from=micromamba /bin/micromamba /usr/local/bin/
 # The compilers, their packages and what they compile stay in the builder's cache between builds.
 # A builder may mount folders of its own instead, and name them here.
 ARG BALLAST_ENV=/root/.cache/ballast/env
 ARG MAMBA_ROOT_PREFIX=/root/.cache/mamba
 ARG CCACHE_DIR=/root/.cache/ccache
-WORKDIR /src
+# A compiler cache serves only a source tree at the path where it was filled.
+ARG SOURCE_DIR=/src
+WORKDIR ${SOURCE_DIR}
 COPY . .
-# The tarball is unpacked at once, so it uses the fastest compression.
 RUN --mount=type=cache,id=ballast,target=/root/.cache,sharing=locked \
-    XZ_OPT=-0 ./dev package \
-    && mkdir /opt/ballast \
-    && tar --extract --file dist/*.tar.xz --directory /opt/ballast --strip-components 1
+    ./dev build && tools/stage.sh build /opt/ballast
 
 FROM ${BASE_IMAGE}
 # NVIDIA's container runtime brings the node's CUDA and OpenCL drivers. Other vendors' must be in

@@ -280,7 +280,7 @@ def connect(
 def local(program: File = None) -> Client:
     """Returns a client of a private daemon, which ends with the client or with this process.
 
-    `program` is the path of `ballastd`, if it is not on PATH.
+    `program` is the path of `ballastd`, if it is neither installed by pip nor on PATH.
     """
     return Client(_private_pool(program))
 

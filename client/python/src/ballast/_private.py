@@ -1,5 +1,6 @@
 """Runs a private daemon for this process. docs/reference/operations.md gives the protocol."""
 
+import importlib.util
 import os
 import select
 import shutil
@@ -47,16 +48,25 @@ def _stop(process: "subprocess.Popen[bytes]", owner: int, address: str, log: IO[
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def _find_daemon(program: str | os.PathLike[str] | None) -> str:
+    """Returns the path of `program`, or of the daemon that pip installed, or the one on PATH."""
+    if not program and (wheel := importlib.util.find_spec("ballast_programs")) and wheel.origin:
+        program = Path(wheel.origin).parent / "bin/ballastd"
+    if path := shutil.which(program or "ballastd"):
+        return os.fspath(path)
+    if program:
+        raise UnavailableError(f"cannot find {program}; install it, or name a running daemon")
+    raise UnavailableError(
+        "cannot find ballastd on PATH; install the wheel ballast-full, which holds it, or name a "
+        "running daemon in BALLAST_SERVER"
+    )
+
+
 class PrivateDaemon:
     """Runs a daemon until `stop` is called, this object is collected, or this process ends."""
 
     def __init__(self, program: str | os.PathLike[str] | None = None) -> None:
-        path = shutil.which(program or "ballastd")
-        if path is None:
-            raise UnavailableError(
-                f"cannot find {program or 'ballastd on PATH'}; install it, or name a daemon that "
-                "is running"
-            )
+        path = _find_daemon(program)
         log = tempfile.TemporaryFile()  # noqa: SIM115 (_stop closes it)
         process = subprocess.Popen(
             [path, *_FLAGS],
