@@ -6,6 +6,39 @@ import subprocess
 from harness import Daemon, environment, free_addresses, program
 
 
+def make_volumes(cluster, pod, folder):
+    """Makes a folder for each mount of the pod's container. Returns them by the mount's path."""
+    (container,) = pod["spec"]["containers"]
+    volumes = {volume["name"]: volume for volume in pod["spec"]["volumes"]}
+    paths = {}
+    for mount in container["volumeMounts"]:
+        path = paths[mount["mountPath"]] = folder / mount["name"]
+        path.mkdir(parents=True, exist_ok=True)
+        if secret := volumes[mount["name"]].get("secret"):
+            texts = cluster.secret(secret["secretName"])
+            for item in secret.get("items", [{"key": key, "path": key} for key in texts]):
+                (path / item["path"]).write_text(texts[item["key"]])
+    return paths
+
+
+def variables_and_arguments(cluster, pod):
+    (container,) = pod["spec"]["containers"]
+    variables = {}
+    for source in container.get("envFrom", []):
+        variables |= cluster.secret(source["secretRef"]["name"])
+    for entry in container["env"]:
+        if "valueFrom" in entry:
+            part, field = entry["valueFrom"]["fieldRef"]["fieldPath"].split(".")
+            variables[entry["name"]] = pod[part][field]
+        else:
+            variables[entry["name"]] = entry["value"]
+    arguments = [
+        re.sub(r"\$\((\w+)\)", lambda name: variables[name[1]], argument)
+        for argument in container["args"]
+    ]
+    return variables, arguments
+
+
 class PodDaemon(Daemon):
     """ballastd with a pod's arguments, variables and Secrets.
 
@@ -14,24 +47,16 @@ class PodDaemon(Daemon):
     """
 
     def __init__(self, cluster, pod, folder):
-        self._pod = pod
         (self.container,) = pod["spec"]["containers"]
         self._log = folder / "log"
-        self._mounts = {
-            mount["mountPath"]: self._make_volume(cluster, mount["name"], folder)
-            for mount in self.container["volumeMounts"]
-        }
+        self._mounts = make_volumes(cluster, pod, folder)
         ports = {port["name"]: port["containerPort"] for port in self.container["ports"]}
         self._addresses = dict(zip(ports.values(), free_addresses(len(ports)), strict=True))
         self._named = {name: self._addresses[number] for name, number in ports.items()}
         self.address, self.http = self._named["grpc"], self._named["http"]
 
-        variables = self._variables(cluster)
+        variables, self.arguments = variables_and_arguments(cluster, pod)
         variables.pop("LD_LIBRARY_PATH", None)  # There is no device plugin to mount its folder.
-        self.arguments = [
-            re.sub(r"\$\((\w+)\)", lambda name: variables[name[1]], argument)
-            for argument in self.container["args"]
-        ]
         self._environment = environment(**{k: self.local(v) for k, v in variables.items()})
         self._command = [program("ballastd"), *map(self._local_argument, self.arguments)]
 
@@ -47,29 +72,6 @@ class PodDaemon(Daemon):
         request = self.container[f"{kind}Probe"]["httpGet"]
         assert (self._named[request["port"]], request["scheme"]) == (self.http, "HTTP")
         return self.status(request["path"])
-
-    def _make_volume(self, cluster, name, folder):
-        (volume,) = (one for one in self._pod["spec"]["volumes"] if one["name"] == name)
-        path = folder / name
-        path.mkdir(parents=True, exist_ok=True)
-        if "secret" in volume:
-            texts = cluster.secret(volume["secret"]["secretName"])
-            whole = [{"key": key, "path": key} for key in texts]
-            for item in volume["secret"].get("items", whole):
-                (path / item["path"]).write_text(texts[item["key"]])
-        return path
-
-    def _variables(self, cluster):
-        variables = {}
-        for source in self.container.get("envFrom", []):
-            variables |= cluster.secret(source["secretRef"]["name"])
-        for entry in self.container["env"]:
-            if "valueFrom" in entry:
-                part, field = entry["valueFrom"]["fieldRef"]["fieldPath"].split(".")
-                variables[entry["name"]] = self._pod[part][field]
-            else:
-                variables[entry["name"]] = entry["value"]
-        return variables
 
     def _local_argument(self, argument):
         flag, equals, value = argument.partition("=")

@@ -19,6 +19,7 @@ import pytest
 import yaml
 from deploy_tools import CHART, ROOT, need, run
 from harness import TIMEOUT, free_addresses
+from pod_container import PodContainer
 from tables import customers
 
 pytestmark = pytest.mark.slow
@@ -66,7 +67,7 @@ def borrowed_folders():
     compiled = run("ccache", "--get-config=cache_dir").strip()
     flags = [f"--volume={folder}:{folder}:ro" for folder in [sys.prefix, *packages]]
     flags += [f"--volume={compiled}:{compiled}", f"--build-arg=CCACHE_DIR={compiled}"]
-    return [*flags, f"--build-arg=BALLAST_ENV={sys.prefix}"]
+    return [*flags, f"--build-arg=BALLAST_ENV={sys.prefix}", f"--build-arg=SOURCE_DIR={ROOT}"]
 
 
 def build_image():
@@ -82,6 +83,7 @@ class Container:
     def __init__(self, folder):
         self.name = buildah("from", "--pull-never", "localhost/ballast")
         self.config = json.loads(buildah("inspect", self.name))["OCIv1"]["config"]
+        self.root = buildah("mount", self.name)
         self.folder = folder
         folder.chmod(0o777)
 
@@ -161,3 +163,42 @@ def test_its_opencl_driver_gives_the_cpus_answers(container):
     for name in ["{}.csv", "{}-predictions.csv"]:
         cpu, opencl = (container.folder / name.format(device) for device in ["cpu", "opencl"])
         assert cpu.read_bytes() == opencl.read_bytes()
+
+
+def test_under_runc_the_charts_pod_serves_and_keeps_jobs_through_a_restart(
+    container, cluster, client, tmp_path_factory
+):
+    cluster.install()
+    folder = tmp_path_factory.mktemp("pod")
+    client.run("oversample", "in.csv", "-o", "expected.csv")
+    access = {
+        "BALLAST_SERVER": f"ballast.{cluster.namespace}.svc:50051",
+        "BALLAST_TLS_CA": "/etc/ballast/tls/ca.crt",
+        "BALLAST_TOKEN": cluster.secret("ballast-tokens")["token"],
+    }
+    with PodContainer(container, cluster, folder) as pod:
+        pod.wait_until_ready()
+        assert [pod.probe(kind) for kind in ["startup", "liveness"]] == [200, 200]
+        status = pod.exec("cat", "/proc/1/status")
+        for line in ["Name:\ttini", "Uid:\t10001\t", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1"]:
+            assert line in status
+        assert "Read-only" in pod.exec("touch", "/var/tmp/file", succeeds=False)
+
+        shutil.copy(client.folder / "in.csv", folder / "tmp")
+        job = pod.exec("ballast", "oversample", "/tmp/in.csv", "--detach", **access).strip()
+        assert job.endswith(f"@{pod.hostname}:50051")
+        no_token = access | {"BALLAST_TOKEN": ""}
+        assert "needs a token" in pod.exec("ballast", "devices", succeeds=False, **no_token)
+        assert pod.stop() == 0
+
+    with PodContainer(container, cluster, folder) as pod:
+        pod.wait_until_ready()
+        pod.exec("ballast", "jobs", "fetch", job, "-o", "/tmp/out.csv", **access)
+    assert (folder / "tmp/out.csv").read_bytes() == client.read("expected.csv")
+
+
+def test_under_runc_a_pod_that_asks_for_a_gpu_and_finds_none_exits(container, cluster, tmp_path):
+    cluster.install(gpu={"count": 1})
+    with PodContainer(container, cluster, tmp_path) as pod:
+        assert pod.process.wait(TIMEOUT) != 0
+        assert "no GPU was found" in pod.log()
