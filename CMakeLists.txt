@@ -2,9 +2,11 @@ cmake_minimum_required(VERSION 3.25)
 project(ballast VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BALLAST_CUDA "Build the CUDA back end" ON)
+option(BALLAST_EVERY_GPU "Compile CUDA code for every GPU, and not only for this machine's" ON)
 option(BALLAST_OPENCL "Build the OpenCL back end" ON)
 option(BALLAST_TESTS "Build the tests and benchmarks" OFF)
 option(BALLAST_WERROR "Treat compiler warnings as errors" OFF)
+set(BALLAST_BATCH_BYTES 120000 CACHE STRING "How much source to compile at once; 0 for each file alone")
 set(BALLAST_SANITIZE "" CACHE STRING "Any of address, undefined, thread and fuzzer, with commas")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
@@ -42,5 +44,6 @@ if(BALLAST_TESTS)
   add_subdirectory(bench)
 endif()
 
+include(Batches)
 include(Preludes)
 include(Install)

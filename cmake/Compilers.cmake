@@ -28,10 +28,21 @@ endif()
 add_link_options(LINKER:--as-needed)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${BALLAST_WERROR})
 
+if(BALLAST_CUDA AND NOT BALLAST_EVERY_GPU)
+  include(PresentGpus)
+  ballast_present_architectures(present_architectures)
+  if(NOT present_architectures)
+    set(BALLAST_CUDA OFF)
+  endif()
+endif()
+
 if(BALLAST_CUDA)
   # Machine code for Turing, Ampere and Ada, and Hopper with its own instructions (90a). Later GPUs
   # compile the portable PTX on first use.
   set(CMAKE_CUDA_ARCHITECTURES "75-real;80;90a-real" CACHE STRING "CUDA architectures")
+  if(present_architectures AND NOT present_architectures STREQUAL unknown)
+    set(CMAKE_CUDA_ARCHITECTURES ${present_architectures})
+  endif()
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
   enable_language(CUDA)

@@ -8,7 +8,14 @@
 #include <string_view>
 #include <vector>
 
+// CLI11 runs once, and is slow to optimise.
+#ifdef __clang__
+#pragma clang optimize off
+#endif
 #include "CLI/CLI.hpp"
+#ifdef __clang__
+#pragma clang optimize on
+#endif
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -67,10 +68,17 @@ def precompile_commands(sources: Sequence[Path]) -> list[Command]:
     ]
 
 
+def sources_of(compiled: Path) -> list[Path]:
+    """The sources that a batch includes (see cmake/Batches.cmake), or else the file itself."""
+    if compiled.parent.name != "Unity":
+        return [compiled.resolve()]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', compiled.read_text())]
+
+
 def tidy_commands(sources: Sequence[Path]) -> list[Command]:
     """clang-tidy for each source, with the include folders and macros of its build."""
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    built = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
+    built = {file: one["command"] for one in entries for file in sources_of(Path(one["file"]))}
     commands = []
     for source in sources:
         if source not in built:

@@ -1,0 +1,25 @@
+# Sets `out` to those of the CUDA architectures in Compilers.cmake that this machine's GPUs need.
+# The list is empty if there is no NVIDIA GPU, and is "unknown" if nvidia-smi cannot tell.
+function(ballast_present_architectures out)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE text RESULT_VARIABLE failure ERROR_QUIET TIMEOUT 60)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]+" capabilities "${text}")
+  set(architectures)
+  if(failure OR NOT capabilities)
+    if(EXISTS /dev/nvidiactl OR EXISTS /dev/dxg) # The second is the driver of WSL.
+      set(architectures unknown)
+    endif()
+  else()
+    foreach(capability IN LISTS capabilities)
+      if(capability VERSION_LESS 8.0)
+        list(APPEND architectures 75-real)
+      elseif(capability VERSION_EQUAL 9.0)
+        list(APPEND architectures 90a-real)
+      else()
+        list(APPEND architectures 80)
+      endif()
+    endforeach()
+    list(REMOVE_DUPLICATES architectures)
+  endif()
+  set(${out} "${architectures}" PARENT_SCOPE)
+endfunction()
