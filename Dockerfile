@@ -14,8 +14,9 @@ COPY --from=micromamba /bin/micromamba /usr/local/bin/
 ARG BALLAST_ENV=/root/.cache/ballast/env
 ARG MAMBA_ROOT_PREFIX=/root/.cache/mamba
 ARG CCACHE_DIR=/root/.cache/ccache
-# A compiler cache serves only a source tree at the path where it was filled.
+# A compiler cache serves only builds with the source path and the locale that filled it.
 ARG SOURCE_DIR=/src
+ARG LANG
 WORKDIR ${SOURCE_DIR}
 COPY . .
 RUN --mount=type=cache,id=ballast,target=/root/.cache,sharing=locked \

@@ -40,7 +40,8 @@ function(ballast_proto_library name)
   add_dependencies(${name} ${name}_sources)
   target_include_directories(${name} SYSTEM PUBLIC ${generated})
   target_link_libraries(${name} PUBLIC ${ARG_LINK})
-  target_compile_options(${name} PRIVATE -w)
+  # Generated code is long, and is never where the time goes.
+  target_compile_options(${name} PRIVATE -O1 -w)
 endfunction()
 
 # The model file, which core reads and writes. It needs no gRPC.

@@ -67,6 +67,7 @@ def borrowed_folders():
     compiled = run("ccache", "--get-config=cache_dir").strip()
     flags = [f"--volume={folder}:{folder}:ro" for folder in [sys.prefix, *packages]]
     flags += [f"--volume={compiled}:{compiled}", f"--build-arg=CCACHE_DIR={compiled}"]
+    flags += [f"--build-arg=LANG={os.environ['LANG']}"] if "LANG" in os.environ else []
     return [*flags, f"--build-arg=BALLAST_ENV={sys.prefix}", f"--build-arg=SOURCE_DIR={ROOT}"]
 
 
