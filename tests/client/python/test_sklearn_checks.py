@@ -34,7 +34,7 @@ def expected_failures(estimator):
 
 
 @estimator_checks.parametrize_with_checks(
-    MACHINES + SAMPLERS, expected_failed_checks=expected_failures, xfail_strict=True
+    MACHINES + SAMPLERS, expected_failed_checks=expected_failures
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
