@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeAlias, Unpack
+from typing import Any, TypeAlias
 
 import pyarrow as pa
+from typing_extensions import Self, Unpack
 
 from ballast import _fields, _tables, _wire
 from ballast._connection import Connection
@@ -279,7 +280,7 @@ def connect(
 def local(program: File = None) -> Client:
     """Returns a client of a private daemon, which ends with the client or with this process.
 
-    `program` is the path of `ballastd`, if it is not on PATH.
+    `program` is the path of `ballastd`, if it is neither installed by pip nor on PATH.
     """
     return Client(_private_pool(program))
 
