@@ -5,10 +5,11 @@ Rows never pass through the driver.
 
 from ballast.spark._oversampled import Oversampled
 from ballast.spark._oversampler import Oversampler
+from ballast.spark._persistence import load_pipeline
 from ballast.spark._svm import SVC, SVR
 from ballast.spark._svm_models import SVCModel, SVRModel
 
-__all__ = ["SVC", "SVR", "Oversampled", "Oversampler", "SVCModel", "SVRModel"]
+__all__ = ["SVC", "SVR", "Oversampled", "Oversampler", "SVCModel", "SVRModel", "load_pipeline"]
 
 # Spark saves an instance under the module of its class, which must stay importable.
 for _name in __all__:

@@ -9,7 +9,9 @@ import json
 import os
 from typing import Any, cast
 
+from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.param import Params
+from pyspark.ml.pipeline import PipelineSharedReadWrite
 from pyspark.ml.util import (
     DefaultParamsReader,
     DefaultParamsWriter,
@@ -50,9 +52,26 @@ def _read_metadata(spark: SparkSession, path: str) -> Any:
 
 def load_stage(spark: SparkSession, path: str) -> Any:
     """Loads a stage of whichever class was saved there, as a Pipeline does."""
-    name = _read_metadata(spark, path)["class"].replace("org.apache.spark", "pyspark")
-    module, _, kind = name.rpartition(".")
-    return getattr(importlib.import_module(module), kind).load(path)
+    metadata = _read_metadata(spark, path)
+    module, _, name = metadata["class"].replace("org.apache.spark", "pyspark").rpartition(".")
+    kind = getattr(importlib.import_module(module), name)
+    if kind not in (Pipeline, PipelineModel):
+        return kind.load(path)
+    uids, folder = metadata["paramMap"]["stageUids"], os.path.join(path, "stages")
+    stages = [
+        load_stage(spark, PipelineSharedReadWrite.getStagePath(uid, index, len(uids), folder))
+        for index, uid in enumerate(uids)
+    ]
+    return kind(stages=stages)._resetUid(metadata["uid"])
+
+
+def load_pipeline(path: str) -> Any:
+    """Loads a Pipeline or a PipelineModel that was saved from Python, Scala or Java.
+
+    Spark 3.5's own `load` leaves a pipeline that the JVM saved to the JVM, which cannot give
+    Ballast's stages back to Python.
+    """
+    return load_stage(SparkSession.active(), path)
 
 
 class _Writer(MLWriter):
