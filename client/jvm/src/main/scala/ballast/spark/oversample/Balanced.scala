@@ -1,0 +1,92 @@
+package ballast.spark.oversample
+
+import scala.collection.JavaConverters._
+
+import ballast.spark.{InvalidInputException, OversamplingParams, StageParams}
+import ballast.spark.frames.{Columns, JobRows, Receipt, RowRange, Snapshot}
+import ballast.spark.rpc.{Cleanup, Job}
+import org.apache.spark.sql.{DataFrame, Dataset}
+import org.apache.spark.sql.functions.{col, lit}
+import org.apache.spark.sql.types._
+
+/** Holds a balanced DataFrame, and what it reads from. */
+private[spark] final class Balanced(val frame: DataFrame, jobs: Seq[Job], snapshot: Snapshot) {
+  def hasLostDaemon: Boolean = jobs.exists(_.daemon.hasEnded)
+
+  def delete(): Unit = {
+    snapshot.delete()
+    jobs.foreach(_.delete())
+  }
+}
+
+private[spark] object Balanced {
+  private val Lineage = List(
+    StructField("ballast_synthetic", BooleanType),
+    StructField("ballast_base", LongType),
+    StructField("ballast_neighbor", LongType),
+    StructField("ballast_step", DoubleType))
+  // A task that reads new rows gets at most about this much, and at least this many rows if it can.
+  private val MostTaskBytes = 256 << 20
+  private val LeastTaskRows = 20000
+
+  /**
+   * Balances a DataFrame. If that fails, or the thread is interrupted, no job is left running. The
+   * original rows and the parents of the new rows come from one evaluation of `dataset`.
+   *
+   * @param failFast Whether a reader gives a lost daemon up soon, as the caller can start over.
+   */
+  def apply(stage: OversamplingParams, dataset: Dataset[_], failFast: Boolean): Balanced =
+    stage.spelling {
+      val spec = stage.jobSpec(dataset.schema).build
+      val features = stage.valueOf(stage.featuresCol).map(Columns.findVectors(dataset.schema, _))
+      val tasks = stage.valueOf(stage.numPartitions)
+      for (count <- tasks if count < 1) {
+        throw new InvalidInputException(s"numPartitions must be at least 1, not $count")
+      }
+      val pool = StageParams.pool(stage, dataset)
+      val snapshot = new Snapshot(dataset.toDF(), StageParams.checkpoints(stage))
+      val balancer = new Balancer(snapshot.frame, spec, pool)
+
+      Cleanup.onFailure { balancer.deleteJobs(); snapshot.delete() } {
+        val result = balancer.followPlan(features, stage.valueOf(stage.numShares))
+        balancer.jobs.flatMap(_.warnings).distinct.foreach(stage.warn)
+
+        val ranges = result.getRangesList.asScala.toList.map { range =>
+          val job = balancer.jobs(range.getJob)
+          val own = job.daemon.connection
+          val connection = if (failFast) own.withFailoverTimeout else own
+          RowRange(connection, job.id, range.getBeginRow, range.getEndRow)
+        }
+        val nullable = result.getNullableColumnsList.asScala.toSet
+        val fields = dataset.schema.map(f => f.copy(nullable = f.nullable || nullable(f.name)))
+        val lineage = if (spec.getOversample.getLineage) Lineage else Nil
+        val schema = StructType(fields ++ lineage)
+        val rows = read(dataset, ranges, schema, balancer.sources.head.receipts, tasks)
+
+        if (!result.getOriginals) snapshot.delete()
+        val frame = if (result.getOriginals) marked(snapshot.frame, lineage).union(rows) else rows
+        new Balanced(frame, balancer.jobs, snapshot)
+      }
+    }
+
+  private def marked(originals: DataFrame, lineage: Seq[StructField]): DataFrame = {
+    val cells = lineage.map { field =>
+      lit(if (field.dataType == BooleanType) false else null).cast(field.dataType).as(field.name)
+    }
+    if (cells.isEmpty) originals else originals.select(col("*") +: cells: _*)
+  }
+
+  private def read(
+      input: Dataset[_],
+      ranges: Seq[RowRange],
+      schema: StructType,
+      sent: Seq[Receipt],
+      tasks: Option[Int]): DataFrame = {
+    val rows = ranges.map(_.size).sum.toDouble
+    val bytes = rows * sent.map(_.bytes).sum / sent.map(_.rows).sum
+    val byInput = sent.size.min((rows / LeastTaskRows).ceil.toInt)
+    val count = tasks.getOrElse((bytes / MostTaskBytes).ceil.toInt.max(byInput).max(1))
+    val spark = input.sparkSession
+    spark.baseRelationToDataFrame(new JobRows(spark, ranges, schema, bytes.toLong, count))
+  }
+}

@@ -1,0 +1,144 @@
+package ballast.spark.oversample
+
+import scala.annotation.tailrec
+import scala.collection.JavaConverters._
+
+import ballast.spark.{InvalidInputException, PreconditionException}
+import ballast.spark.frames.{FrameSource, Survey}
+import ballast.spark.frames.Columns.{column, isVector}
+import ballast.spark.rpc.{Connection, Job, Pool}
+import io.ballast.v1.{JobSpec, OversampleOptions, PlanOutcome, PlanOversamplingRequest, PlanStep}
+import io.ballast.v1.{Job => JobInfo}
+import io.ballast.v1.PlanOversamplingRequest.Column.Type
+import io.ballast.v1.PlanStep.StepCase
+import org.apache.spark.sql.{Column, DataFrame}
+import org.apache.spark.sql.functions.{approx_count_distinct, count, lit, pmod, xxhash64}
+import org.apache.spark.sql.types._
+
+/** Carries out the steps of the daemon's plan for one DataFrame. planning.proto defines them. */
+private[spark] final class Balancer(frame: DataFrame, spec: JobSpec, pool: Pool) {
+  private val label = spec.getOversample.getLabel
+  private var shard: Option[Column] = None
+  private var labels = Map.empty[String, Any] // Each label's value, by its text.
+
+  /** These are of the last run. */
+  var jobs: Vector[Job] = Vector.empty
+  var sources: Vector[FrameSource] = Vector.empty
+
+  /** Returns the last step, which describes the result. */
+  def followPlan(features: Option[String], shares: Option[Int]): PlanStep.Result = {
+    val request = PlanOversamplingRequest.newBuilder.setOptions(spec.getOversample)
+    request.setExactText(spec.getInput.getExactText).setDaemons(pool.connections.size)
+    features.foreach(request.setFeatures)
+    shares.foreach(request.setShares)
+    for (field <- frame.schema) {
+      request.addColumnsBuilder().setName(field.name).setType(typeOf(field.dataType))
+    }
+
+    @tailrec def follow(): PlanStep.Result = {
+      val step = pool.run(pool.any())((_, daemon) => daemon.call(_.planOversampling(request.build)))
+      if (step.hasResult) step.getResult
+      else {
+        val outcome = request.addOutcomesBuilder()
+        step.getStepCase match {
+          case StepCase.COUNT_CLASSES => countClasses(step.getCountClasses, outcome)
+          case StepCase.COUNT_VALUES => countValues(step.getCountValues, outcome)
+          case StepCase.SAMPLE => sample(step.getSample, outcome)
+          case StepCase.RUN => run(step.getRun, outcome)
+          case _ =>
+            throw new PreconditionException(
+              "the daemon plans an unknown step: upgrade Ballast's jar")
+        }
+        follow()
+      }
+    }
+    follow()
+  }
+
+  def deleteJobs(): Unit = {
+    jobs.foreach(_.delete())
+    jobs = Vector.empty
+  }
+
+  private def typeOf(kind: DataType): Type = kind match {
+    case ByteType | ShortType | IntegerType | LongType => Type.INTEGER
+    case _: NumericType => Type.FRACTIONAL
+    case _: StringType => Type.TEXT
+    case _ => if (isVector(kind)) Type.VECTOR else Type.TYPE_UNSPECIFIED
+  }
+
+  private def countClasses(step: PlanStep.CountClasses, outcome: PlanOutcome.Builder): Unit = {
+    if (step.getShards > 1) {
+      shard = Some(pmod(xxhash64(column(spec.getOversample.getGroup)), lit(step.getShards)))
+    }
+    val (keys, text) = (column(label) :: shard.toList, List(column(label).cast("string")))
+    val most = step.getMaxClasses * step.getShards.max(1) + 1
+    val groups = Survey(frame, label, keys, text, step.getVectorsList.asScala.toList, most).groups
+    labels = groups.map(group => group.getString(keys.size) -> group.get(0)).toMap
+    if (labels.size > step.getMaxClasses) {
+      throw new InvalidInputException(
+        s"the label column '$label' has over ${step.getMaxClasses} values, so holds no classes")
+    }
+    for (group <- groups) {
+      val counted = outcome.addClassesBuilder().setLabel(group.getString(keys.size))
+      counted.setRows(group.getLong(keys.size + 1))
+      if (shard.isDefined) counted.setShard(group.getLong(1).toInt)
+    }
+  }
+
+  private def countValues(step: PlanStep.CountValues, outcome: PlanOutcome.Builder): Unit = {
+    val cells = step.getColumnsList.asScala.toList.map(column).flatMap { one =>
+      List(count(one), approx_count_distinct(one, step.getRelativeError))
+    }
+    val counts = frame.select(cells: _*).head()
+    for (first <- 0 until counts.size by 2) {
+      val counted = outcome.addValuesBuilder()
+      counted.setCells(counts.getLong(first)).setDistinct(counts.getLong(first + 1))
+    }
+  }
+
+  private def sample(step: PlanStep.Sample, outcome: PlanOutcome.Builder): Unit = {
+    val columns = step.getColumnsList.asScala.toList.map(column)
+    val rows = frame.select(columns :+ lit(0).as(step.getOptions.getLabel): _*)
+    val source = new FrameSource(rows.limit(step.getMaxRows.toInt))
+    Job.run(pool)(source.submit(_, specOf(step.getOptions))) { (job, _) =>
+      job.delete()
+      outcome.addSummaries(job.info.getOversample)
+    }
+  }
+
+  private def run(step: PlanStep.Run, outcome: PlanOutcome.Builder): Unit = {
+    deleteJobs()
+    val planned = step.getJobsList.asScala.toVector
+    sources = planned.map(one => new FrameSource(rowsOf(one), Some(one.getRows)))
+    def submit(index: Int): Connection => JobInfo =
+      sources(index).submit(_, specOf(planned(index).getOptions))
+
+    // A daemon may be lost with a finished job while others work. That job runs again too.
+    @tailrec def awaitAll(confirms: Boolean): Unit = {
+      val before = jobs.map(_.id)
+      for (index <- jobs.indices) {
+        jobs = jobs.updated(index, Job.await(pool, jobs(index), submit(index))((job, _) => job))
+      }
+      if (jobs.size > 1 && !(confirms && jobs.map(_.id) == before)) awaitAll(confirms = true)
+    }
+
+    try {
+      for (index <- planned.indices) jobs :+= Job.start(pool)(submit(index))
+      awaitAll(confirms = false)
+      jobs.foreach(job => outcome.addSummaries(job.info.getOversample))
+    } catch {
+      case _: InvalidInputException if step.getTentative =>
+        deleteJobs()
+        outcome.setRefused(true)
+    }
+  }
+
+  private def rowsOf(planned: PlanStep.Job): DataFrame = {
+    val wanted = planned.getLabelsList.asScala.toList.map(labels)
+    val rows = if (wanted.isEmpty) frame else frame.where(column(label).isin(wanted: _*))
+    shard.filter(_ => planned.hasShard).fold(rows)(one => rows.where(one === planned.getShard))
+  }
+
+  private def specOf(options: OversampleOptions) = spec.toBuilder.setOversample(options).build
+}
