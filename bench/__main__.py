@@ -25,6 +25,7 @@ SUITES = {
     " each with an optional :ROWS",
     "oversample": "whole jobs, file to file; names are SHAPE[:FORMAT[:METHOD[:RATIO]]]",
     "spark": "SMOTE through Spark; names are SHAPE or SHAPE:vector",
+    "jvm": "SMOTE through Spark's JVM client; names are SHAPE or SHAPE:vector",
     "daemon": "the daemon's own costs; names are round-trip, cancel, stream and refuse",
 }
 # For a suite whose own default takes minutes.

@@ -47,9 +47,8 @@ def session(settings: Settings, executors: int) -> Iterator[SparkSession]:
         yield spark
 
 
-def load(settings: Settings, spark: SparkSession, name: str, share: float, parts: int) -> DataFrame:
-    """The workload as a folder of Parquet files, with plain columns or with one of vectors."""
-    shape, _, layout = name.partition(":")
+def write_parts(settings: Settings, shape: str, share: float, parts: int) -> Path:
+    """A folder of Parquet files, with that share of the shape's rows."""
     majority, minority, features = SHAPES[shape]
     folder = settings.scratch / f"{shape}-{share:g}-{parts}"
     if not folder.exists():
@@ -60,6 +59,13 @@ def load(settings: Settings, spark: SparkSession, name: str, share: float, parts
         for part in range(parts):
             file = folder / f"part-{part}.parquet"
             pq.write_table(rows.slice(part * step, step), file, use_dictionary=False)
+    return folder
+
+
+def load(settings: Settings, spark: SparkSession, name: str, share: float, parts: int) -> DataFrame:
+    """The workload as a DataFrame, with plain columns or with one of vectors."""
+    shape, _, layout = name.partition(":")
+    folder = write_parts(settings, shape, share, parts)
     frame = spark.read.parquet(str(folder))
     if layout != "vector":
         return frame
