@@ -53,7 +53,7 @@ class AtomicFile {
   std::filesystem::path temporary_;     // Empty while the contents have no name.
   int descriptor_ = -1;
   bool direct_ = false;
-  bool follows_ = true;  // Whether a link at path_ is followed.
+  bool follows_ = true;  // This says whether a link at path_ is followed.
   bool replaces_ = true;
   int64_t size_ = 0;
   WriteBack write_back_;

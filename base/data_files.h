@@ -14,11 +14,11 @@ struct DataFile {
   std::string folder;  // Where it lies below its table's folder, such as "year=2020/month=1".
 };
 
-// Whether a file or folder of this name is no part of a table. As Spark has it, a partition's key
+// Returns whether a file or folder of this name is no part of a table. As Spark has it, a partition's key
 // may start with an underscore.
 bool IsHiddenName(std::string_view name);
 
-// Whether the path is the folder of a Delta table.
+// Returns whether the path is the folder of a Delta table.
 bool IsDeltaTable(const std::filesystem::path& path);
 
 // The commits, checkpoints and sidecars of such a table. InvalidArgument if it has none.

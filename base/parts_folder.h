@@ -23,12 +23,12 @@ inline constexpr char kIncompleteFolder[] = "BALLAST_INCOMPLETE=true";
 inline constexpr char kIncompleteMarker[] = "BALLAST_INCOMPLETE=true/marker.parquet";
 inline constexpr std::string_view kIncompleteText = "Ballast has not finished this folder.\n";
 
-// Whether an output's name asks for a folder.
+// Returns whether an output's name asks for a folder.
 inline bool NamesFolder(std::string_view name) { return name.ends_with('/'); }
 
 // The path of a part within the folder. `partition` is empty, or ends in '/'.
 std::string PartPath(std::string_view partition, int64_t number);
-// Whether PartPath could have made this path, from folders named key=value.
+// Returns whether PartPath could have made this path, from folders named key=value.
 bool IsPartPath(std::string_view path);
 
 // The FailedPrecondition error for a folder that may not be replaced, because it holds `file`.

@@ -21,7 +21,7 @@ std::string Printable(std::string_view text);
 // A name or a value for a message: Printable, in single quotes, and cut short if it is long.
 std::string Quoted(std::string_view text);
 
-// Whether the byte is any but the first of a UTF-8 character.
+// Returns whether the byte is any but the first of a UTF-8 character.
 inline bool ContinuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
 
 }  // namespace ballast

@@ -26,6 +26,7 @@ SUITES = {
     "oversample": "whole jobs, file to file; names are SHAPE[:FORMAT[:METHOD[:RATIO[:SCALE]]]], where a"
     " shape may also be embeddings or clusters",
     "spark": "SMOTE through Spark; names are SHAPE or SHAPE:vector",
+    "jvm": "SMOTE through Spark's JVM client; names are SHAPE or SHAPE:vector",
     "daemon": "the daemon's own costs; names are round-trip, cancel, stream and refuse",
 }
 # For a suite whose own default takes minutes.

@@ -31,7 +31,7 @@ struct DeviceInfo {
   int compute_units = 0;
   bool is_gpu = false;
   bool has_float64 = true;
-  bool is_integrated = false;  // Whether it is a GPU whose memory is the host's.
+  bool is_integrated = false;  // This says whether it is a GPU whose memory is the host's.
 
   bool uses_host_memory() const { return !is_gpu || is_integrated; }
 };

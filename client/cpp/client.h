@@ -93,7 +93,7 @@ class Client {
   std::shared_ptr<const Connection> connection_;
 };
 
-// Whether the job has succeeded, failed or been cancelled.
+// Returns whether the job has succeeded, failed or been cancelled.
 bool IsFinished(const v1::Job& job);
 
 // The job's error, or OK if it has none.

@@ -16,7 +16,7 @@ struct Options {
   std::string token;
   std::string token_file;
 
-  // Whether to use TLS, which any of these PEM files implies.
+  // This says whether to use TLS, which any of these PEM files implies.
   bool tls = false;
   std::string tls_ca;  // Who signed the daemon's certificate; by default the system's authorities.
   std::string tls_cert;  // These two are the client's own, for mutual TLS.
@@ -24,7 +24,7 @@ struct Options {
 
   // How long a call is repeated while the daemon is away or full, and the call gets no further.
   std::chrono::duration<double> patience = std::chrono::minutes(1);
-  // Whether it extends to connecting. Otherwise a wrong address fails at once.
+  // This says whether it extends to connecting. Otherwise a wrong address fails at once.
   bool waits_to_connect = false;
   // Ends that patience.
   std::stop_token give_up;

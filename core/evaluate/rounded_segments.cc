@@ -102,7 +102,7 @@ std::vector<Neighbor> NeighborsOf(const T* values, const Points& points, const S
   return neighbors;
 }
 
-// Whether some point between the two rounds to the query.
+// Returns whether some point between the two rounds to the query.
 bool Fits(const Neighbor& from, const Neighbor& to) {
   double least_step = 0;
   double most_step = 1;

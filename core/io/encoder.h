@@ -18,7 +18,7 @@ namespace ballast::io {
 // Consecutive rows on their way out.
 struct Piece {
   std::shared_ptr<arrow::RecordBatch> rows;
-  // Whether `rows` is what Encoder::CopyRecords made, rather than a batch of the sink's schema.
+  // This says whether `rows` is what Encoder::CopyRecords made, rather than a batch of the sink's schema.
   bool is_copy = false;
 };
 
@@ -42,7 +42,7 @@ class Encoder {
   virtual absl::StatusOr<Encoded> Encode(std::span<const Piece> block) = 0;
   virtual absl::StatusOr<Encoded> Footer() { return Encoded(); }
 
-  // Whether the records of the sink's source can be copied.
+  // Returns whether the records of the sink's source can be copied.
   virtual bool copies_records() const { return false; }
   // Then this makes a piece of them. `extra` has their further columns, if there are any.
   virtual absl::StatusOr<Piece> CopyRecords(const Records& records,

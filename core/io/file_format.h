@@ -46,7 +46,7 @@ struct FileFormat {
   std::string_view extensions;
   // As IsText in format.h.
   bool has_untyped_cells = false;
-  // Whether a file that starts so is of this format. A binary format is given the first bytes, and
+  // This says whether a file that starts so is of this format. A binary format is given the first bytes, and
   // must be certain. A format of lines is given the first text as UTF-8, without the blanks before
   // it, and is told whether the file's name says CSV.
   bool (*recognizes)(std::string_view start, bool named_csv);
@@ -69,7 +69,7 @@ struct FileFormat {
 std::span<const FileFormat* const> FileFormats();
 const FileFormat& Describe(Format format);
 
-// Whether a file starts with those letters and then a control character. The letters alone may be
+// Returns whether a file starts with those letters and then a control character. The letters alone may be
 // the name of a column.
 bool StartsWithSignature(std::string_view start, std::string_view signature);
 

@@ -24,10 +24,10 @@ enum class Compression { kNone, kGzip, kBzip2, kZstd, kXz, kZip };
 // "CSV", "Parquet" and so on, for messages.
 std::string_view FormatName(Format format);
 
-// Whether every cell of the format is written as text, so that its reader decides the types.
+// Returns whether every cell of the format is written as text, so that its reader decides the types.
 bool IsText(Format format);
 
-// Whether the name ends in `extension`, in any case, before that of a compression.
+// Returns whether the name ends in `extension`, in any case, before that of a compression.
 bool HasExtension(std::string_view name, std::string_view extension);
 
 // What a file name such as "train.csv.xz" says. Extensions that several formats use (.txt, .dat,

@@ -31,13 +31,13 @@ struct ReadOptions {
 
   // The lines above the header, or above the first row if there is none.
   std::optional<int> skip_lines;
-  // Whether a row names the columns.
+  // This says whether a row names the columns.
   std::optional<bool> header;
   // What separates cells. A space stands for any run of spaces and tabs.
   std::optional<char> delimiter;
   // What encloses cells; '\0' for nothing.
   std::optional<char> quote;
-  // Whether a backslash within quotes takes the next character literally.
+  // This says whether a backslash within quotes takes the next character literally.
   std::optional<bool> backslashes;
   // '.' or ','.
   std::optional<char> decimal;
@@ -53,7 +53,7 @@ struct ReadOptions {
   std::optional<char> usual_decimal;
   // The positions of the columns that some parts of the table lack.
   std::vector<int> partial_columns;
-  // Whether rows that are added to a table of R's get row names.
+  // This says whether rows that are added to a table of R's get row names.
   bool names_new_rows = true;
 };
 

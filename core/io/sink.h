@@ -43,7 +43,7 @@ struct CopyOptions {
   // The source's rows to consider, as in ScanOptions.
   int64_t begin_row = 0;
   std::optional<int64_t> end_row;
-  // Whether to keep a row of the source; all if empty. Called concurrently.
+  // This says whether to keep a row of the source; all if empty. Called concurrently.
   std::function<bool(int64_t row)> keep;
   // The columns that the sink's schema has after the source's, by row of the source.
   RowMaker extra_columns;

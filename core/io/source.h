@@ -98,7 +98,7 @@ class Source {
   // Those that it was opened with.
   const ReadOptions& options() const { return options_; }
   bool exact_text() const { return options_.exact_text; }
-  // Whether the options, an ARFF header or a stored dictionary say that a column is text.
+  // Returns whether the options, an ARFF header or a stored dictionary say that a column is text.
   bool IsDeclaredText(int column) const;
 
   // Decodes batches in parallel and calls `consume` with each, in row order, on the calling thread.
@@ -112,7 +112,7 @@ class Source {
   using BatchMap = std::function<absl::StatusOr<Pipeline::Step>(const Batch&)>;
   absl::Status Map(const ScanOptions& options, const BatchMap& map) const;
 
-  // Whether each row is wholly a record of text. Decoding is then most of a scan's cost, so a
+  // Returns whether each row is wholly a record of text. Decoding is then most of a scan's cost, so a
   // caller that wants few rows scans only the columns that pick them, and calls Decode.
   bool is_records() const;
   // Every column of the rows at those positions in a batch. Needs is_records().
@@ -140,7 +140,7 @@ class Source {
   ThreadPool& pool_;
 };
 
-// Whether this is a utf8 column, read from text, whose cells are all dates or times of day. They
+// Returns whether this is a utf8 column, read from text, whose cells are all dates or times of day. They
 // stay text so that they keep their spelling.
 bool HoldsDatesAsText(const arrow::Field& field);
 

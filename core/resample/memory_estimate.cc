@@ -37,7 +37,7 @@ constexpr double kMostBytes = 0x1p62;
 struct RowSize {
   double bytes = 0;   // As Arrow holds it.
   double values = 0;  // Stored in its point.
-  // Whether points are made for one class at a time, as PointSet::embedding has it.
+  // This says whether points are made for one class at a time, as PointSet::embedding has it.
   bool by_class = false;
 
   double point_bytes() const { return values * sizeof(double); }

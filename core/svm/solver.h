@@ -31,8 +31,8 @@ struct ProblemOutline {
   int32_t variables = 0;
   int32_t split = 0;  // As in kernels::DualProblem, and 0 in all of a set's problems or in none.
   Magnitudes magnitudes;  // Their length is that of the bounds, which no solution exceeds.
-  bool from_zero = true;  // Whether every coefficient may start at 0.
-  // Whether the level decides on which side rows fall, with the free ones right on it. It does in
+  bool from_zero = true;  // This says whether every coefficient may start at 0.
+  // This says whether the level decides on which side rows fall, with the free ones right on it. It does in
   // all of a set's problems or in none.
   bool level_is_boundary = false;
   // For one that starts from zero: an earlier problem, with a smaller C, that it may start from.
@@ -114,7 +114,7 @@ struct SolverJob {
 
 // One line of the table of solvers.
 struct SolverKind {
-  // Whether it should do the job. That does not depend on the device.
+  // This says whether it should do the job. That does not depend on the device.
   bool (*suits)(const SolverJob& job);
   DeviceDemand (*demand)(const SolverJob& job);
   std::unique_ptr<Solver> (*make)(kernels::Context& context, const SolverJob& job);

@@ -61,7 +61,7 @@ double Scale(const MatrixView& matrix, const std::vector<int32_t>& sample, const
   return std::ldexp(1.0, std::clamp(exponent, -kLargestExponent, kLargestExponent));
 }
 
-// Whether sparse rows are narrow or full enough for the dense kernels to be the faster.
+// Returns whether sparse rows are narrow or full enough for the dense kernels to be the faster.
 bool IsWorthExpanding(const MatrixView& matrix) {
   constexpr int64_t kNarrow = 512;
   constexpr int64_t kCellsPerValue = 16;

@@ -61,7 +61,7 @@ class SvmRows {
   struct Position {
     double distance;  // From the centre, as for radius().
     double left_out;  // The sum of the squares of the values that are left out.
-    bool whole;       // Whether the others are all whole numbers.
+    bool whole;       // This says whether the others are all whole numbers.
   };
   // Calls `use` for each row of `matrix`, on the pool's threads.
   void Locate(const MatrixView& matrix, ThreadPool& pool,
@@ -84,7 +84,7 @@ class SvmRows {
     return kind_ != KernelKind::kPrecomputed &&
            (must_stay_sparse_ || nonzeros_ * kSparseCost < rows_ * columns_);
   }
-  // Whether the rows may be sparse and hold only whole numbers. Their queries in kFloat32 must then
+  // Returns whether the rows may be sparse and hold only whole numbers. Their queries in kFloat32 must then
   // be whole too.
   bool IsSparseAndWhole(ThreadPool& pool) const;
   double centre_length() const;

@@ -33,9 +33,9 @@ struct QueuedJob {
   std::unique_ptr<JobInputs> inputs;  // These two are null if they are to be made from the journal.
   std::unique_ptr<Task> task;
   bool is_small = false;
-  // Whether it only passes once over a few rows. Unlike a small job that solves, it cannot be long.
+  // This says whether it only passes once over a few rows. Unlike a small job that solves, it cannot be long.
   bool is_quick = false;
-  bool lacks_device = false;  // Whether it may not start under this daemon.
+  bool lacks_device = false;  // This says whether it may not start under this daemon.
   int64_t least_memory = 0;   // To reserve at once.
   std::shared_ptr<Rebuild> rebuild;
 };
@@ -58,8 +58,8 @@ class JobQueue {
     int queued = 0;
     int running = 0;
     absl::Duration oldest;              // The longest that a queued job has waited.
-    bool idle = true;                   // Whether nothing runs, and nothing is about to.
-    bool has_job_to_run_alone = false;  // Whether a job runs alone, or is going to.
+    bool idle = true;                   // This says whether nothing runs, and nothing is about to.
+    bool has_job_to_run_alone = false;  // This says whether a job runs alone, or is going to.
   };
 
   explicit JobQueue(const Options& options) : options_(options), fair_queue_(options.ageing) {}
@@ -94,7 +94,7 @@ class JobQueue {
   };
   struct Running {
     std::shared_ptr<Job> job;
-    bool is_extra = false;  // Whether it has one of the slots for small jobs.
+    bool is_extra = false;  // This says whether it has one of the slots for small jobs.
     bool is_small = false;
     bool has_last_slot = false;
   };

@@ -28,7 +28,7 @@ grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), WireText(status.message())};
 }
 
-// Whether the daemon turned the call away, as opposed to finding fault with it.
+// Returns whether the daemon turned the call away, as opposed to finding fault with it.
 bool IsRefusal(const absl::Status& status) {
   return absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status) ||
          absl::IsResourceExhausted(status) || absl::IsUnavailable(status);

@@ -103,7 +103,7 @@ class StateFolder {
  public:
   struct Options {
     int64_t quota = 0;         // 0 for none.
-    bool durable = false;      // Whether a later daemon will want what is in it.
+    bool durable = false;      // This says whether a later daemon will want what is in it.
     int64_t caller_quota = 0;  // The most that one caller may hold. 0 leaves it to SetShared.
   };
 

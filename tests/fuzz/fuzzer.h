@@ -21,7 +21,7 @@ inline void Require(bool holds, std::string_view what, const absl::Status& statu
   std::abort();
 }
 
-// Whether the status is success, or a refusal that blames the input.
+// Returns whether the status is success, or a refusal that blames the input.
 inline bool IsVerdict(const absl::Status& status) {
   return status.ok() || absl::IsInvalidArgument(status) || absl::IsOutOfRange(status);
 }

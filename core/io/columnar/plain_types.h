@@ -14,7 +14,7 @@
 
 namespace ballast::io {
 
-// Whether the type is of that kind, or has a part that is.
+// Returns whether the type is of that kind, or has a part that is.
 bool Contains(const arrow::DataType& type, arrow::Type::type kind);
 
 // With dictionaries, views and extension types replaced by the types of their values.

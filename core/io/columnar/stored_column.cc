@@ -48,7 +48,7 @@ StoredColumn::StoredColumn(const SinkOptions& options, int column)
   }
   if (!dictionary_ && Contains(*stored, arrow::Type::DICTIONARY)) return;
 
-  // Whether Arrow can make the conversion shows without any rows.
+  // Returns whether Arrow can make the conversion shows without any rows.
   const auto plain = std::exchange(type_, dictionary_ ? WithRoom(stored, *dictionary_) : stored);
   const arrow::Result<ArrayPointer> empty = arrow::MakeEmptyArray(plain);
   if (empty.ok() && Restore(*empty).ok()) return;

@@ -13,7 +13,7 @@
 
 namespace ballast::io {
 
-// Whether a file that starts so is a zip archive.
+// Returns whether a file that starts so is a zip archive.
 bool IsZip(std::string_view start);
 
 // An open archive. Neither it nor its streams are thread-safe, and the streams keep it open.

@@ -34,7 +34,7 @@ struct CellColumn {
 absl::Status SplitCells(std::string_view record, const Syntax& syntax, std::vector<Cell>& cells,
                         size_t most = kMaxColumns);
 
-// Whether one character parts the cells, and only one kind of quote can hide it.
+// Returns whether one character parts the cells, and only one kind of quote can hide it.
 inline bool HasSingleDelimiters(const Syntax& syntax) {
   return !syntax.weka && syntax.delimiter != ' ';
 }
@@ -58,7 +58,7 @@ inline void AppendEmptyCell(const Syntax& syntax, std::string& text) {
 // ones.
 void FitCells(size_t count, const Syntax& syntax, size_t start, std::string& text);
 
-// Whether a record holds nothing but padding, delimiters and empty quotes. A lone "" is not empty:
+// Returns whether a record holds nothing but padding, delimiters and empty quotes. A lone "" is not empty:
 // that is how a table of one column writes a missing cell.
 // With `has_several_columns`, a lone "" is empty too.
 bool IsEmptyRecord(std::string_view record, const Syntax& syntax, bool has_several_columns = false);

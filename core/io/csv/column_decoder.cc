@@ -162,22 +162,22 @@ class TextDecoder final : public ColumnDecoder {
 
 std::unique_ptr<ColumnDecoder> ColumnDecoder::Create(const Rules& rules, int64_t rows) {
   switch (rules.column.type) {
-    case ColumnRule::Type::kInteger:
+    case CellRule::Type::kInteger:
       return std::make_unique<NumberDecoder<int64_t>>(rules, rows);
-    case ColumnRule::Type::kReal:
+    case CellRule::Type::kReal:
       return std::make_unique<NumberDecoder<double>>(rules, rows);
     default:
       return std::make_unique<TextDecoder>(rules, rows);
   }
 }
 
-std::shared_ptr<arrow::Field> MakeField(std::string name, ColumnRule::Type type) {
+std::shared_ptr<arrow::Field> MakeField(std::string name, CellRule::Type type) {
   switch (type) {
-    case ColumnRule::Type::kInteger:
+    case CellRule::Type::kInteger:
       return arrow::field(std::move(name), arrow::int64());
-    case ColumnRule::Type::kReal:
+    case CellRule::Type::kReal:
       return arrow::field(std::move(name), arrow::float64());
-    case ColumnRule::Type::kDate:
+    case CellRule::Type::kDate:
       return WithTag(arrow::Field(std::move(name), arrow::utf8()), ColumnTag::kDates);
     default:
       return arrow::field(std::move(name), arrow::utf8());

@@ -15,7 +15,7 @@ namespace ballast::io {
 class ColumnDecoder {
  public:
   struct Rules {
-    const ColumnRule& column;
+    const CellRule& column;
     const Syntax& syntax;
     const MissingMarks& marks;
   };
@@ -29,6 +29,6 @@ class ColumnDecoder {
   virtual std::shared_ptr<arrow::Array> Finish() = 0;
 };
 
-std::shared_ptr<arrow::Field> MakeField(std::string name, ColumnRule::Type type);
+std::shared_ptr<arrow::Field> MakeField(std::string name, CellRule::Type type);
 
 }  // namespace ballast::io

@@ -258,9 +258,9 @@ absl::StatusOr<char> ColumnProfile::ChooseDecimal(const Context& context) const 
       "pass `decimal=.` or `decimal=,`"));
 }
 
-ColumnRule::Type ColumnProfile::SettleText(const Context& context, CellStyle& style,
+CellRule::Type ColumnProfile::SettleText(const Context& context, CellStyle& style,
                                            std::vector<std::string>& warnings) const {
-  if (texts_ > 0 && numbers_ == 0 && all_texts_are_dates_) return ColumnRule::Type::kDate;
+  if (texts_ > 0 && numbers_ == 0 && all_texts_are_dates_) return CellRule::Type::kDate;
   // Where the codes are quoted, as R writes them, a bare NA is not one of them.
   style.na_may_be_code = texts_ > 0 && all_texts_are_initials_ && first_mark_ == "NA" &&
                          has_bare_values_ && !context.has_stated_marks;
@@ -269,7 +269,7 @@ ColumnRule::Type ColumnProfile::SettleText(const Context& context, CellStyle& st
                                     " is read as missing; if it is a code like ",
                                     Quoted(first_text_.text), ", pass `missing_values=''`"));
   }
-  return ColumnRule::Type::kText;
+  return CellRule::Type::kText;
 }
 
 void ColumnProfile::SettleSpellings(const Context& context, CellStyle& style) const {
@@ -289,10 +289,10 @@ void ColumnProfile::SettleSpellings(const Context& context, CellStyle& style) co
   }
 }
 
-absl::StatusOr<ColumnRule> ColumnProfile::Resolve(const Context& context,
+absl::StatusOr<CellRule> ColumnProfile::Resolve(const Context& context,
                                                   std::vector<std::string>& warnings) const {
   const bool has_values = numbers_ + texts_ > 0;
-  ColumnRule rule = {.quotes_marks = has_values && !has_bare_values_ && !has_bare_marks_,
+  CellRule rule = {.quotes_marks = has_values && !has_bare_values_ && !has_bare_marks_,
                      .style = {.quote = has_bare_values_ ? '\0' : quote_,
                                .padded = has_values && all_padded_,
                                .marks_whole = !has_plain_integers_,
@@ -301,7 +301,7 @@ absl::StatusOr<ColumnRule> ColumnProfile::Resolve(const Context& context,
   if (rule.quotes_marks) rule.style.missing = first_quoted_mark_;
   const Declared declared = context.column.declared;
   if (declared == Declared::kText || declared == Declared::kDate) {
-    rule.type = declared == Declared::kText ? ColumnRule::Type::kText : ColumnRule::Type::kDate;
+    rule.type = declared == Declared::kText ? CellRule::Type::kText : CellRule::Type::kDate;
     return rule;
   }
   ASSIGN_OR_RETURN(rule.style.decimal, ChooseDecimal(context));
@@ -323,7 +323,7 @@ absl::StatusOr<ColumnRule> ColumnProfile::Resolve(const Context& context,
   }
   const bool is_real = declared == Declared::kReal || reading.has_reals ||
                        reading.has_long_integers || numbers_ == 0;
-  rule.type = is_real ? ColumnRule::Type::kReal : ColumnRule::Type::kInteger;
+  rule.type = is_real ? CellRule::Type::kReal : CellRule::Type::kInteger;
   if (!context.exact_text || amounts.has_amounts()) rule.style.amounts = amounts;
   SettleSpellings(context, rule.style);
   return rule;

@@ -51,7 +51,7 @@ class MissingMarks {
 };
 
 // How to read and write one column.
-struct ColumnRule {
+struct CellRule {
   enum class Type { kInteger, kReal, kText, kDate };
 
   Type type = Type::kText;
@@ -86,20 +86,20 @@ class ColumnProfile {
     // Evident from the other columns.
     std::optional<char> usual_decimal;
     char delimiter;
-    // Whether the caller says how missing cells are spelled.
+    // This says whether the caller says how missing cells are spelled.
     bool has_stated_marks;
-    // Whether cells are taken as they stand. Amounts then stay text, unless the column is declared
+    // This says whether cells are taken as they stand. Amounts then stay text, unless the column is declared
     // to hold numbers, and 12.500 is a fraction unless something says otherwise.
     bool exact_text;
     // How a model's training table wrote this column, unless this table is plainly written in
     // another way, and whether the two have the same delimiter.
     const Notation* trained = nullptr;
     bool has_trained_delimiter = false;
-    // Whether nothing will read the column's values.
+    // This says whether nothing will read the column's values.
     bool is_unused = false;
   };
   // InvalidArgument if the column breaks its declaration, or its numbers can be read in two ways.
-  absl::StatusOr<ColumnRule> Resolve(const Context& context,
+  absl::StatusOr<CellRule> Resolve(const Context& context,
                                      std::vector<std::string>& warnings) const;
 
  private:
@@ -132,12 +132,12 @@ class ColumnProfile {
   bool AddOther(const Cell& cell, int32_t line, bool may_be_number, const MissingMarks& marks);
   bool AddNumber(std::string_view text, int32_t line, const MissingMarks& marks);
   void AddText(std::string_view text, int32_t line);
-  // Whether a further number like 12.5 would change nothing.
+  // Returns whether a further number like 12.5 would change nothing.
   bool has_decimal_points() const { return point_.has_reals && point_.has_marks && !comma_.fits(); }
   void SettleSpellings(const Context& context, CellStyle& style) const;
   absl::StatusOr<char> ChooseDecimal(const Context& context) const;
   std::optional<char> ResolveAmbiguity(const Context& context) const;
-  ColumnRule::Type SettleText(const Context& context, CellStyle& style,
+  CellRule::Type SettleText(const Context& context, CellStyle& style,
                               std::vector<std::string>& warnings) const;
 
   int64_t numbers_ = 0;

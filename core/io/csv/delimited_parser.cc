@@ -99,7 +99,7 @@ bool IsRule(std::string_view record) {
   return record.starts_with("--") && record.find_first_not_of("-+") == std::string_view::npos;
 }
 
-// Whether each line within the cell has a row's delimiters, as between two stray quotes. An
+// Returns whether each line within the cell has a row's delimiters, as between two stray quotes. An
 // escaped quote within it shows that it was quoted on purpose.
 bool SwallowsRows(const Cell& cell, int64_t column, const Layout& layout) {
   const int64_t breaks = CountLineEndings(cell.text, layout.syntax);
@@ -260,7 +260,7 @@ class DelimitedParser final : public TextParser {
                                         options_.exact_text};
       if (expected_) expected_->AddTo(context, i);
       if (options_.usual_decimal) context.trained = nullptr;
-      ASSIGN_OR_RETURN(ColumnRule rule, profiles_[i].Resolve(context, warnings));
+      ASSIGN_OR_RETURN(CellRule rule, profiles_[i].Resolve(context, warnings));
       if (expected_) expected_->AddTo(rule, i);
       if (syntax().weka) {
         rule.quotes_marks = false;
@@ -276,8 +276,8 @@ class DelimitedParser final : public TextParser {
     }
     // The row numbers of tables that were joined repeat.
     if (layout_.has_row_names
-            ? rules_[0].type != ColumnRule::Type::kDate
-            : layout_.starts_unnamed && rules_[0].type == ColumnRule::Type::kInteger) {
+            ? rules_[0].type != CellRule::Type::kDate
+            : layout_.starts_unnamed && rules_[0].type == CellRule::Type::kInteger) {
       fields[0] = WithTag(*fields[0], ColumnTag::kRowIndex);
     }
     if (warnings.size() > kMaxWarnings) {
@@ -419,9 +419,9 @@ class DelimitedParser final : public TextParser {
   std::vector<CellCounter> counters_;  // One for each of those.
   std::vector<ColumnProfile> profiles_;
   std::string stray_quote_;      // Where the first row of several lines is.
-  bool has_long_cells_ = false;  // Whether some such row does not look like swallowed rows.
+  bool has_long_cells_ = false;  // This says whether some such row does not look like swallowed rows.
   // From then on.
-  std::vector<ColumnRule> rules_;
+  std::vector<CellRule> rules_;
 };
 
 }  // namespace

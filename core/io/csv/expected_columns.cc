@@ -54,7 +54,7 @@ void ExpectedColumns::AddTo(ColumnProfile::Context& context, size_t column) cons
       context.delimiter == (record.delimiter == '\0' ? ',' : record.delimiter);
 }
 
-void ExpectedColumns::AddTo(ColumnRule& rule, size_t column) const {
+void ExpectedColumns::AddTo(CellRule& rule, size_t column) const {
   if (!matches_[column]) return;
   rule.categories = &expected_.columns[*matches_[column]].categories;
   // Under the usual spellings, a bare NA was a missing cell in training, and a category only if it

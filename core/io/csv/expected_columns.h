@@ -29,7 +29,7 @@ class ExpectedColumns {
 
   // These add what is known of one of the layout's columns.
   void AddTo(ColumnProfile::Context& context, size_t column) const;
-  void AddTo(ColumnRule& rule, size_t column) const;
+  void AddTo(CellRule& rule, size_t column) const;
 
  private:
   const ExpectedTable& expected_;
@@ -38,7 +38,7 @@ class ExpectedColumns {
   bool has_trained_marks_ = true;
 };
 
-// Whether a record for which IsEmptyRecord holds stands for a row. A blank line does so only in a
+// Returns whether a record for which IsEmptyRecord holds stands for a row. A blank line does so only in a
 // table of one column.
 bool IsRowOfMissingCells(std::string_view record, const Layout& layout);
 

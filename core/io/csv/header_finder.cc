@@ -56,7 +56,7 @@ bool CountsFromZeroOrAYear(const std::vector<double>& numbers) {
          (numbers[0] == 0 || IsYear(numbers[0]));
 }
 
-// Whether the numbers are in an order that measurements would not have by chance.
+// Returns whether the numbers are in an order that measurements would not have by chance.
 bool IsSeries(const std::vector<double>& numbers) {
   constexpr double kRounding = 1e-6;
   if (numbers.size() < 2 || !IsSorted(numbers)) return false;
@@ -217,7 +217,7 @@ class HeaderFinder {
                                [&](size_t later) { return AreSame(later, row); });
   }
 
-  // Whether the row has a word of its own above a column whose other words repeat.
+  // Returns whether the row has a word of its own above a column whose other words repeat.
   bool HeadsCategories(size_t row) const {
     const size_t below = sample_.rows.size() - row - 1;
     for (size_t i = 0; below >= kMinRowsBelow && i < std::min(cells(row).size(), sample_.width);
@@ -232,7 +232,7 @@ class HeaderFinder {
     return false;
   }
 
-  // Whether each of the row's numbers lies outside the range of its column, or is whole where all
+  // Returns whether each of the row's numbers lies outside the range of its column, or is whole where all
   // the others have decimals.
   bool StandsApart(size_t row) const {
     if (sample_.rows.size() - row - 1 < kMinRowsBelow) return false;
@@ -309,8 +309,8 @@ class HeaderFinder {
   const Sample& sample_;
   const ReadOptions& options_;
   const MissingMarks marks_;
-  std::vector<bool> typed_;  // Whether a column holds numbers or dates.
-  std::vector<bool> dated_;  // Whether some of those are dates.
+  std::vector<bool> typed_;  // This says whether a column holds numbers or dates.
+  std::vector<bool> dated_;  // This says whether some of those are dates.
 };
 
 }  // namespace

@@ -104,7 +104,7 @@ double Score(const Sample& sample) {
   return share * (1 + kNumberWeight * numbers / (rows * sample.width));
 }
 
-// Whether some column has single quotes around each of its cells, but for a header.
+// Returns whether some column has single quotes around each of its cells, but for a header.
 bool HasSingleQuotedColumn(const Sample& sample) {
   std::vector<size_t> quoted(sample.width);
   size_t rows = 0;
@@ -137,7 +137,7 @@ size_t BytesInNumbers(const Sample& sample) {
   return bytes;
 }
 
-// Whether the commas that made `by_commas` stand within the numbers of `other`, as in "1,5;a;no".
+// Returns whether the commas that made `by_commas` stand within the numbers of `other`, as in "1,5;a;no".
 // Blanks may stand within cells too, so they must fit more rows than the commas do.
 bool SplitsNumbers(const Sample& by_commas, const Sample& other) {
   return by_commas.syntax.delimiter == ',' && other.width > 1 &&

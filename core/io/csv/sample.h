@@ -29,7 +29,7 @@ struct Sample {
   size_t width = 0;
 };
 
-// Whether the first cells of the rows from `first` on are like the row names of R or pandas:
+// Returns whether the first cells of the rows from `first` on are like the row names of R or pandas:
 // distinct text or whole numbers. Bare numbers must count up, unless `in_any_order`. Missing cells
 // are allowed, as new rows have no names.
 bool StartWithNames(const Sample& sample, size_t first, bool in_any_order);

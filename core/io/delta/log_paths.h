@@ -14,7 +14,7 @@ namespace ballast::io::delta {
 // Returns the path that a URI in the log stands for. A file: URI becomes an absolute path.
 std::string DecodePath(std::string_view uri);
 
-// Whether the path starts with a scheme, as "s3://" does.
+// Returns whether the path starts with a scheme, as "s3://" does.
 bool HasScheme(std::string_view path);
 bool IsAbsolute(std::string_view path);
 

@@ -36,7 +36,7 @@ struct Snapshot {
   std::vector<Part> log;
 };
 
-// Whether these are the parts of a Delta table, which is so if any of them lies in its log.
+// Returns whether these are the parts of a Delta table, which is so if any of them lies in its log.
 bool HasLog(std::span<const Part> parts);
 
 // What messages call the table of these parts, for which HasLog must hold.

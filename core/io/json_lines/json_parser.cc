@@ -86,7 +86,7 @@ arrow::FieldVector WithTextFor(arrow::Type::type replaced, arrow::FieldVector fi
   return fields;
 }
 
-// Whether the column holds objects, or lists of them.
+// Returns whether the column holds objects, or lists of them.
 bool HoldsObjects(const std::shared_ptr<arrow::Field>& field) {
   return Contains(*field->type(), arrow::Type::STRUCT);
 }

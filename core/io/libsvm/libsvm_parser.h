@@ -7,7 +7,7 @@
 
 namespace ballast::io {
 
-// Whether text that starts so is meant as LIBSVM's "label index:value ..." lines, well formed or
+// Returns whether text that starts so is meant as LIBSVM's "label index:value ..." lines, well formed or
 // not. A name that says CSV raises the bar.
 bool LooksLikeLibsvm(std::string_view start, bool named_csv);
 

@@ -23,7 +23,7 @@ struct ObjectListing {
 absl::StatusOr<ObjectListing> ListObjects(const std::shared_ptr<arrow::fs::FileSystem>& store,
                                           const ObjectUri& uri);
 
-// Whether ListObjects could find `object` under `uri`, were it there.
+// Returns whether ListObjects could find `object` under `uri`, were it there.
 bool WouldList(const ObjectUri& uri, const ObjectUri& object);
 
 }  // namespace ballast::io

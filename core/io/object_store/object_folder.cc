@@ -136,7 +136,7 @@ class ObjectFolder final : public PartsWriter {
     return absl::IsNotFound(status) ? absl::OkStatus() : status;
   }
 
-  // Whether the object exists, and starts with that text.
+  // Returns whether the object exists, and starts with that text.
   absl::StatusOr<bool> StartsWith(std::string_view name, std::string_view text) const {
     const absl::StatusOr<std::optional<ObjectFile>> object = FindObject(*store_, PathOf(name));
     RETURN_IF_ERROR(Named(object.status()));

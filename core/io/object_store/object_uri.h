@@ -11,7 +11,7 @@ enum class Store { kS3, kGcs, kAzure };
 
 // A place in an object store. It says nothing of how to reach the store.
 struct ObjectUri {
-  // Whether the text starts with s3://, s3a://, gs://, abfs:// or abfss://.
+  // Returns whether the text starts with s3://, s3a://, gs://, abfs:// or abfss://.
   static bool HasScheme(std::string_view text);
   // Keys are taken as they are written, with no percent-decoding, but `.`, `..` and doubled slashes
   // are resolved. InvalidArgument for a user, a port or a query; the error does not repeat them.
@@ -19,7 +19,7 @@ struct ObjectUri {
 
   // One spelling for each place.
   std::string ToString() const;
-  // Whether `other` is this place, or lies below it.
+  // Returns whether `other` is this place, or lies below it.
   bool Contains(const ObjectUri& other) const;
   bool is_glob() const { return path.find_first_of("*?[") != std::string::npos; }
 
@@ -28,7 +28,7 @@ struct ObjectUri {
   std::string path;
   // As in abfs://container@account.dfs.core.windows.net. It can only confirm the operator's.
   std::string account;
-  // Whether it was written with a slash at the end.
+  // This says whether it was written with a slash at the end.
   bool is_prefix = false;
 };
 

@@ -28,7 +28,7 @@ struct Notation {
   bool operator==(const Notation&) const = default;
 
   char decimal = '.';
-  bool is_grouped = false;  // Whether it marks its thousands.
+  bool is_grouped = false;  // This says whether it marks its thousands.
   std::string unit;         // A currency or kPercent, or empty for none.
 };
 
@@ -43,12 +43,12 @@ class AmountStyle {
   void AddPlain(int decimals) { bare_decimals_ = std::max(bare_decimals_, decimals); }
   void Merge(const AmountStyle& later);
 
-  // Whether every cell is written as a program would, apart from its decimal mark.
+  // Returns whether every cell is written as a program would, apart from its decimal mark.
   bool is_plain() const { return !positive_ && !negative_ && !is_grouped(); }
   bool is_grouped() const { return !group_mark_.empty(); }
   const std::string& unit() const { return unit_; }
   Notation NotationWith(char decimal) const { return {decimal, is_grouped(), unit_}; }
-  // Whether some cell is a number only to ParseAmount, and not to ParseNumber.
+  // Returns whether some cell is a number only to ParseAmount, and not to ParseNumber.
   bool has_amounts() const { return !unit_.empty() || has_bare_brackets_; }
   // False for a column that mixes currencies, or has 0.5 beside `50%`. It is also false for one
   // that has `(1)` or `1-` and nothing else of an amount, since those may be grades or notes.

@@ -21,7 +21,7 @@ class Chunker {
   // The whole lines among the next `bytes`, or all that is left if that is less, without taking
   // them. Valid until the next call.
   absl::StatusOr<std::string_view> Peek(int64_t bytes);
-  // Whether the stream has no more than has been peeked at.
+  // Returns whether the stream has no more than has been peeked at.
   bool exhausted() const { return exhausted_; }
   // Drops bytes that have been peeked at. Returns false, and drops none, if there are fewer.
   bool Skip(int64_t bytes);

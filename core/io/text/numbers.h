@@ -21,7 +21,7 @@ struct Number {
   int64_t integer = 0;  // Of a kInteger.
 };
 
-// Whether from_chars takes all of `text`.
+// Returns whether from_chars takes all of `text`.
 template <typename T>
 bool ParseAll(std::string_view text, T& value) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -56,7 +56,7 @@ inline std::from_chars_result ReadReal(const char* begin, const char* end, doubl
   return {at, std::errc()};
 }
 
-// Whether ReadReal takes all of `text`.
+// Returns whether ReadReal takes all of `text`.
 inline bool ParseAll(std::string_view text, double& value) {
   const auto [end, error] = ReadReal(text.data(), text.data() + text.size(), value);
   return error == std::errc() && end == text.data() + text.size();
@@ -75,11 +75,11 @@ std::optional<Number> ParseNumber(std::string_view text, char decimal);
 // price `12,-`, that stands for no cents.
 size_t DashForCents(std::string_view text);
 
-// Whether the text is like -12.5 or 1.25e-07, and no whole number. Far quicker than parsing it, and
+// Returns whether the text is like -12.5 or 1.25e-07, and no whole number. Far quicker than parsing it, and
 // false for some unusual spellings of such numbers.
 bool IsPlainFraction(std::string_view text);
 
-// Whether the text starts like "007".
+// Returns whether the text starts like "007".
 inline bool HasLeadingZero(std::string_view text) {
   return text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
 }

@@ -14,7 +14,7 @@ namespace ballast::io {
 
 // How text falls into records and cells.
 struct Syntax {
-  // Whether a CR on its own ends a line, as LF and CRLF always do. Otherwise it is padding.
+  // This says whether a CR on its own ends a line, as LF and CRLF always do. Otherwise it is padding.
   bool cr_ends_line = true;
   // A space stands for any run of blanks.
   char delimiter = ',';
@@ -88,7 +88,7 @@ class RecordSplitter {
 // The length of the whole records at the start of `text`, which more may follow; 0 if none.
 size_t WholeRecordBytes(std::string_view text, const Syntax& syntax);
 
-// Whether `c` is padding around a cell.
+// Returns whether `c` is padding around a cell.
 inline bool IsPadding(char c, const Syntax& syntax) {
   return c == ' ' || c == '\r' || ((c == '\t' || c == '\v' || c == '\f') && c != syntax.delimiter);
 }

@@ -106,7 +106,7 @@ class TextReader final : public Reader {
     return Resolve();
   }
 
-  // Whether the survey met quotes after backslashes, which the start of the table did not show.
+  // Returns whether the survey met quotes after backslashes, which the start of the table did not show.
   bool missed_backslashes() const { return missed_backslashes_; }
 
   absl::Status Schedule(const PartScan& scan, Pipeline& pipeline) const override {
@@ -157,7 +157,7 @@ class TextReader final : public Reader {
     int64_t bytes = 0;
     int64_t first_row = 0;
     int64_t rows = 0;
-    bool spans_lines = false;  // Whether a record does.
+    bool spans_lines = false;  // This says whether a record does.
   };
 
   struct PartIndex {
@@ -167,7 +167,7 @@ class TextReader final : public Reader {
     int64_t lines = 0;  // So far.
     // Where a blank line is a row of one missing cell, those at the end still are none.
     int64_t last_blank_rows = 0;
-    // Whether SurveyInPlace has cut a record in two.
+    // This says whether SurveyInPlace has cut a record in two.
     bool has_bad_cut = false;
   };
 

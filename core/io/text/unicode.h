@@ -13,7 +13,7 @@ std::string Normalized(std::string_view text);
 // The same, with its letter case folded. Two names or values are one if these are equal.
 std::string Folded(std::string_view text);
 
-// Whether the text is a single character of Unicode's category of currency symbols.
+// Returns whether the text is a single character of Unicode's category of currency symbols.
 bool IsCurrencySymbol(std::string_view text);
 
 }  // namespace ballast::io

@@ -21,7 +21,7 @@
 #include "core/io/csv/cells.h"
 #include "core/io/limits.h"
 #include "core/io/text_output/cell_writer.h"
-#include "core/io/text_output/column_summary.h"
+#include "core/io/text_output/column_extent.h"
 #include "core/io/text_output/headers.h"
 #include "core/io/text_output/line_writer.h"
 #include "core/io/text_output/readable.h"
@@ -195,7 +195,7 @@ class DelimitedWriter final : public LineWriter {
   }
 
   // Appends each cell and a delimiter. Cells past the end of a short or null vector are missing.
-  void AppendVector(const Vector& vector, const ColumnSummary& summary, std::string& out) const {
+  void AppendVector(const Vector& vector, const ColumnExtent& summary, std::string& out) const {
     size_t entry = 0;
     for (int64_t index = 0; index < summary.end_index; ++index) {
       const bool is_stored = entry < vector.values.size() && vector.index(entry) == index;
@@ -214,7 +214,7 @@ class DelimitedWriter final : public LineWriter {
 
   const TextStyle& style_;
   const int own_columns_;  // Those of the source.
-  std::vector<ColumnSummary> summaries_;
+  std::vector<ColumnExtent> summaries_;
   std::vector<std::optional<ReadableColumn>> readable_;
   int64_t width_ = 0;
   std::string header_;

@@ -20,7 +20,7 @@ namespace {
 struct Attribute {
   std::string name;  // As it is written.
   const arrow::DataType* type;
-  const ColumnSummary* summary;
+  const ColumnExtent* summary;
   bool is_label;
 };
 
@@ -33,11 +33,11 @@ std::string Written(std::string_view text, const TextStyle& style) {
 }
 
 std::vector<Attribute> ListAttributes(const SinkOptions& options, const TextStyle& style,
-                                      const std::vector<ColumnSummary>& summaries, int first) {
+                                      const std::vector<ColumnExtent>& summaries, int first) {
   std::vector<Attribute> attributes;
   for (int i = first; i < options.schema->num_fields(); ++i) {
     const arrow::Field& field = *options.schema->field(i);
-    const ColumnSummary& summary = summaries[i];
+    const ColumnExtent& summary = summaries[i];
     if (!IsVector(*field.type())) {
       attributes.push_back(
           {Written(field.name(), style), field.type().get(), &summary, i == options.label_column});
@@ -132,7 +132,7 @@ std::string ExtendPreamble(const TextStyle& style, int columns, std::span<const 
 }  // namespace
 
 std::string MakeHeader(const SinkOptions& options, const TextStyle& style,
-                       const std::vector<ColumnSummary>& summaries, bool continues) {
+                       const std::vector<ColumnExtent>& summaries, bool continues) {
   const int first = continues ? options.source->schema()->num_fields() : 0;
   std::vector<Attribute> attributes = ListAttributes(options, style, summaries, first);
   if (continues) return ExtendPreamble(style, first, attributes);

@@ -25,7 +25,7 @@ constexpr int64_t kBlockValues = 1 << 17;
 // Room for most floats and their delimiter.
 constexpr int64_t kBytesPerValue = 20;
 
-// Whether the output is in the source's own dialect. A name can ask for tabs, or for no blanks.
+// Returns whether the output is in the source's own dialect. A name can ask for tabs, or for no blanks.
 bool Continues(const SinkOptions& options) {
   const Source* source = options.source.get();
   if (!source || !source->info().text || source->format() != options.format) return false;
@@ -70,7 +70,7 @@ Piece PieceOfLines(std::vector<int32_t> ends, std::shared_ptr<arrow::Buffer> tex
 
 const char* EndOf(const Record& record) { return record.ending().data() + record.ending_bytes; }
 
-// Whether there are records, nothing lies between them, and the last has its line ending.
+// Returns whether there are records, nothing lies between them, and the last has its line ending.
 bool AreOneRun(std::span<const Record> records) {
   const auto are_apart = [](const Record& a, const Record& b) { return EndOf(a) != b.text.data(); };
   return !records.empty() && records.back().ending_bytes > 0 &&

@@ -67,13 +67,13 @@ std::string_view CurrencyCode(std::string_view unit) {
   return unit;
 }
 
-// Whether a column could be misread for its unit. A currency that one table leaves out cannot be.
+// Returns whether a column could be misread for its unit. A currency that one table leaves out cannot be.
 bool UnitsDiffer(std::string_view trained, std::string_view given) {
   if (trained == io::kPercent || given == io::kPercent) return trained != given;
   return !trained.empty() && !given.empty() && CurrencyCode(trained) != CurrencyCode(given);
 }
 
-// Whether plain numbers are too large to be fractions, so that 12 stands for 12%.
+// Returns whether plain numbers are too large to be fractions, so that 12 stands for 12%.
 bool ArePercentages(const NumberColumn& column, std::string_view trained,
                     const table::CellFacts& facts) {
   const double median = std::abs(column.median);
@@ -94,7 +94,7 @@ absl::Status CheckUnit(const io::Source& source, const NumberColumn& column,
                        std::string_view trained, std::string_view given,
                        const table::CellFacts& facts) {
   const std::string& name = source.schema()->field(column.place)->name();
-  if (!UnitsDiffer(trained, given) || facts.cells == facts.marks ||
+  if (!UnitsDiffer(trained, given) || facts.cells == facts.missing_marks ||
       IsStatedAsNumbers(source, name)) {
     return absl::OkStatus();
   }

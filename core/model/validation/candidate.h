@@ -32,7 +32,7 @@ struct Candidate {
   std::optional<double> c;
   std::optional<double> gamma;
   Remedy remedy;
-  bool linear = false;  // Whether the linear kernel takes the place of the shared one.
+  bool linear = false;  // This says whether the linear kernel takes the place of the shared one.
 };
 
 // Returns the options that apply that remedy. Only the ratio and k are taken from the shared

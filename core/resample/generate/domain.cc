@@ -62,7 +62,7 @@ class Smallest {
 
 bool IsWhole(double value) { return value == std::trunc(value); }
 
-// Whether the value is a customary code, as 99, 888, -9999 and 999.9 are.
+// Returns whether the value is a customary code, as 99, 888, -9999 and 999.9 are.
 bool IsCustomary(const ValueCount& value_count) {
   const std::string digits = absl::StrFormat("%.7g", std::abs(value_count.value));
   return digits.size() > 1 && digits[0] >= '7' && digits[1] == digits[0] &&

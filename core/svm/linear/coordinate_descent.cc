@@ -154,7 +154,7 @@ class Descent {
   std::vector<double> norms_;  // The squared length of each variable's row.
   double mean_norm_ = 0;
   double typical_ = 0;  // The mean violation of the variables that the last sweep moved.
-  bool moved_ = false;  // Whether it moved any.
+  bool moved_ = false;  // This says whether it moved any.
   std::vector<int32_t> active_;
   std::array<double, 2> levels_ = {};
   std::array<double, 2> errors_ = {};  // How far each side's sum has moved.

@@ -27,7 +27,7 @@ class Convergence {
   // Takes the state that a round found. An error if the problem can be neither solved nor kept.
   absl::Status Observe(const kernels::DualState& state);
 
-  // Whether CheckForStall is due. That depends on the problem's own path alone.
+  // Returns whether CheckForStall is due. That depends on the problem's own path alone.
   bool needs_check() const { return !ended_ && Effort() >= next_check_; }
   // Gives up on a problem that moves, but far too slowly to be solved.
   absl::Status CheckForStall(double objective, double duality_gap);

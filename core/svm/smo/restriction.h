@@ -25,13 +25,13 @@ void ForEachVariable(int64_t count, ThreadPool& pool, const Function& function) 
 // The numbers below `count` that `wanted` accepts, ascending.
 template <typename Wanted>
 Buffer<int32_t> SelectVariables(int64_t count, ThreadPool& pool, const Wanted& wanted) {
-  Buffer<uint8_t> marks(count);
-  ForEachVariable(count, pool, [&](int64_t v) { marks[v] = wanted(v); });
+  Buffer<uint8_t> is_wanted(count);
+  ForEachVariable(count, pool, [&](int64_t v) { is_wanted[v] = wanted(v); });
   Buffer<int32_t> chosen(count + 1);
   int64_t size = 0;
   for (int64_t v = 0; v < count; ++v) {
     chosen[size] = v;
-    size += marks[v];
+    size += is_wanted[v];
   }
   chosen.resize(size);
   return chosen;

@@ -28,7 +28,7 @@ constexpr int64_t kMostStrayUnits = 2;  // Distinct ones, such as `<5` and `>100
 
 bool IsFeature(Role role) { return role == Role::kNumeric || role == Role::kCategorical; }
 
-// Whether the column is written with a unit, so that making one value missing would not mend it.
+// Returns whether the column is written with a unit, so that making one value missing would not mend it.
 bool HasUnits(const ColumnSurvey& survey) {
   const auto has_unit = [](const ColumnSurvey::Value& value) {
     return FormOf(value.text) == CellForm::kWithUnit;
@@ -110,7 +110,7 @@ class Interpreter {
   const arrow::Field& field(int column) const { return *source_.schema()->field(column); }
   Kind kind(int column) const { return KindOf(*field(column).type()); }
 
-  // Whether the column's role is still to be decided.
+  // Returns whether the column's role is still to be decided.
   bool IsOpen(int column) const {
     return !stated_[column] && !IsLineage(field(column).name()) &&
            (IsFeature(roles_[column]) || io::HasTag(field(column), io::ColumnTag::kRowIndex));
@@ -121,7 +121,7 @@ class Interpreter {
            (roles_[column] == Role::kLabel || roles_[column] == Role::kCategorical);
   }
 
-  // Whether the column's cells, if they are text, may be read as numbers.
+  // Returns whether the column's cells, if they are text, may be read as numbers.
   bool MayBeReadAsNumbers(int column) const {
     return roles_[column] == Role::kNumeric || roles_[column] == Role::kWeight ||
            roles_[column] == Role::kLabel;

@@ -63,13 +63,13 @@ bool IsNearlyDistinct(const ColumnSurvey& survey, int64_t least_values) {
   return survey.distinct() >= least_values && survey.cells_per_value() <= kNearlyDistinct;
 }
 
-// Whether there are too many values for categories, unless each has `cells_of_a_category`.
+// Returns whether there are too many values for categories, unless each has `cells_of_a_category`.
 bool HasManyIds(const ColumnSurvey& survey, double cells_of_a_category) {
   return survey.distinct() > kVeryManyIds || !survey.complete ||
          (survey.distinct() >= kManyValues && survey.cells_per_value() < cells_of_a_category);
 }
 
-// Whether the values themselves say that each is somebody's: hashes, addresses, or `user_17`.
+// Returns whether the values themselves say that each is somebody's: hashes, addresses, or `user_17`.
 bool HoldsPersonalKeys(const ColumnSurvey& survey) {
   if (survey.distinct() < kManyValues || survey.facts.numbers == survey.facts.cells) return false;
   int64_t others = 0;
@@ -81,7 +81,7 @@ bool HoldsPersonalKeys(const ColumnSurvey& survey) {
   return true;
 }
 
-// Whether a column such as `order_number` counts a customer's orders, rather than naming each.
+// Returns whether a column such as `order_number` counts a customer's orders, rather than naming each.
 bool HoldsCounts(const ColumnSurvey& survey) {
   const CellFacts& facts = survey.facts;
   if (2 * facts.numbers <= facts.cells) return false;
@@ -175,7 +175,7 @@ struct Forms {
   int64_t odd_cells = 0;
 };
 
-// Whether the column has a few small whole numbers, and otherwise only values such as `3+`.
+// Returns whether the column has a few small whole numbers, and otherwise only values such as `3+`.
 bool IsOpenEndedScale(const ColumnSurvey& survey) {
   const CellFacts& facts = survey.facts;
   if (facts.numbers == 0 || facts.numbers == facts.cells || facts.has_fractions ||
@@ -188,7 +188,7 @@ bool IsOpenEndedScale(const ColumnSurvey& survey) {
   });
 }
 
-// Whether a text column is meant as numbers, whether or not all of its cells are.
+// Returns whether a text column is meant as numbers, whether or not all of its cells are.
 bool IsMeantAsNumbers(NameHint hint, const ColumnSurvey& survey) {
   const CellFacts& facts = survey.facts;
   if (IsOpenEndedScale(survey)) return false;

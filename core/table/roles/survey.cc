@@ -146,7 +146,7 @@ void CellFacts::Add(const std::string& value, int64_t count, int64_t row) {
     total_row = row;
   }
   if (form > odd.form) odd = {.form = form, .row = row, .text = value};
-  if (form == CellForm::kMissingMark) marks += count;
+  if (form == CellForm::kMissingMark) missing_marks += count;
   if (form == CellForm::kLocalNumber) local_numbers += count;
   if (form == CellForm::kLocalNumber || form == CellForm::kNumber) {
     AddNumber(absl::StripAsciiWhitespace(value), '.', point);
@@ -180,7 +180,7 @@ void CellFacts::Merge(const CellFacts& later) {
   dates += later.dates;
   date_forms &= later.date_forms;
   local_numbers += later.local_numbers;
-  marks += later.marks;
+  missing_marks += later.missing_marks;
   MergeReading(later.point, point);
   MergeReading(later.comma, comma);
   if (later.odd.form > odd.form) odd = later.odd;

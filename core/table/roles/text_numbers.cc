@@ -16,7 +16,7 @@ namespace ballast::table {
 namespace {
 
 bool HasOnlyNumbers(const CellFacts& facts) {
-  return facts.numbers + facts.local_numbers + facts.marks == facts.cells;
+  return facts.numbers + facts.local_numbers + facts.missing_marks == facts.cells;
 }
 
 bool HasOneNotation(const CellFacts& facts, char decimal) {
@@ -47,14 +47,14 @@ const CellFacts::Reading& ReadingOf(const CellFacts& facts, char decimal) {
 bool HoldsNumbers(const CellFacts& facts, char decimal) {
   const bool are_codes = facts.local_numbers == 0 && !facts.has_fractions &&
                          (facts.has_leading_zeros || facts.high >= 0x1p63);
-  return HasOnlyNumbers(facts) && facts.marks < facts.cells && !are_codes &&
+  return HasOnlyNumbers(facts) && facts.missing_marks < facts.cells && !are_codes &&
          HasOneNotation(facts, decimal);
 }
 
 ColumnSurvey AsNumbers(const ColumnSurvey& survey, char decimal) {
   const CellFacts& facts = survey.facts;
   if (facts.numbers == facts.cells && decimal == '.') return survey;
-  const double missing_share = 1.0 * facts.marks / facts.cells;
+  const double missing_share = 1.0 * facts.missing_marks / facts.cells;
   ColumnSurvey numbers = {.listed_cells = std::llround(survey.listed_cells * (1 - missing_share)),
                           .complete = survey.complete};
   for (const ColumnSurvey::Value& value : survey.values) {

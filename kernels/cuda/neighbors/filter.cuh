@@ -62,7 +62,7 @@ class CandidateQueue {
 
   __device__ CandidateQueue(const FilterTask& task, Queue& queue) : task_(task), queue_(queue) {}
 
-  // Whether any of the warp's scores is not negative. Nearly always none is, and seeing that takes
+  // Returns whether any of the warp's scores is not negative. Nearly always none is, and seeing that takes
   // one operation for two scores.
   template <int kCount>
   static __device__ __forceinline__ bool AreAmong(const float (&scores)[kCount]) {

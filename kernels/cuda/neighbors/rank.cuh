@@ -22,7 +22,7 @@ __device__ __forceinline__ void OfferLocked(const SearchView& search, int query,
   }
 }
 
-// Whether an earlier stage has already offered the reference to the query.
+// Returns whether an earlier stage has already offered the reference to the query.
 __device__ __forceinline__ bool HasMet(const FilterTask& task, int query, int reference) {
   return StepOfGroup(task.search.homes[query / kGroupRows], reference / kGroupRows,
                      task.search.references.groups()) < task.steps_done;

@@ -132,7 +132,7 @@ __global__ void __launch_bounds__(kSetCapacity) FindCandidatesKernel(const Devic
   }
 }
 
-// Whether this thread's candidate is among the `quota` that are least `behind` the best. Bisects
+// Returns whether this thread's candidate is among the `quota` that are least `behind` the best. Bisects
 // over ranks that the thread's number makes distinct.
 __device__ bool IsAmongBest(bool is_candidate, float behind, int quota) {
   const uint32_t rank = is_candidate

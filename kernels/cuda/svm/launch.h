@@ -38,7 +38,7 @@ struct DeviceRows {
   int64_t pitch;  // In values.
   // Halves:
   double unit;
-  bool distances;      // Whether the kernel is RBF.
+  bool distances;      // This says whether the kernel is RBF.
   float2* half_norms;  // |high|^2 / 2, and the rest of |row|^2 / 2; zeros but for RBF.
   // Sparse rows:
   int64_t* starts;
@@ -65,7 +65,7 @@ struct SumTasks {
   const int32_t* which;
   int32_t count;
   int32_t most_targets;
-  // Whether a sum's last bits may depend on how many targets its task has.
+  // This says whether a sum's last bits may depend on how many targets its task has.
   bool any_order;
 };
 

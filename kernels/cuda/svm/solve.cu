@@ -133,7 +133,7 @@ class SetSolver {
     const bool relaxed = problem_.spec.size >= kLeastRelaxedSize && problem_.spec.plain_steps == 0;
     Move rose = {};
     Move fell = {};
-    bool idle = false;  // Whether the last turn took no step.
+    bool idle = false;  // This says whether the last turn took no step.
     for (int steps = 0;; turn_ = ~turn_) {
       const int i = FindRising();
       const bool can_step = !kTwoSided || shared_.rising[0].HasWinner();
@@ -308,7 +308,7 @@ class SetSolver {
     Real own = shared_.diagonal[i];
     Move rose = {i, shared_.rooms[0][i]};
     Move fell = rose;
-    bool is_best = true;  // Whether i was picked by the gradients as they are now.
+    bool is_best = true;  // This says whether i was picked by the gradients as they are now.
     int steps = 0;
     for (int copy = 1;; copy ^= 1) {
       Row unused;
@@ -380,7 +380,7 @@ class SetSolver {
   // A bit for each of this thread's members.
   uint32_t can_rise_ = 0;
   uint32_t can_fall_ = 0;
-  uint32_t turn_ = 0;  // Whether it is their side's turn.
+  uint32_t turn_ = 0;  // This says whether it is their side's turn.
 };
 
 template <typename Real, bool kTwoSided>

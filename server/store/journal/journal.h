@@ -53,7 +53,7 @@ struct JobRecord {
   int64_t spec_hash = 0;
   int64_t spec_bytes = 0;  // Of the spec as it was submitted.
   int crashes = 0;         // How often the daemon went down, by its own fault, while it ran.
-  bool cancelled = false;  // Whether it has been asked to stop.
+  bool cancelled = false;  // This says whether it has been asked to stop.
 };
 
 // The database from which a later daemon carries on. It records every dataset and job, and the
@@ -132,7 +132,7 @@ class Journal {
   // On a full disk, the claim waits for the first part. Only one thread at a time may
   // add an attempt or trust the parts, which guards these.
   bool boot_recorded_ = false;
-  bool parts_are_stale_ = false;  // Whether the unsealed ones are of an earlier boot, and unsynced.
+  bool parts_are_stale_ = false;  // This says whether the unsealed ones are of an earlier boot, and unsynced.
   // The rest is guarded by mutex_.
   std::unique_ptr<Database> database_;
   ChangeCount change_count_;

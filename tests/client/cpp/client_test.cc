@@ -42,7 +42,7 @@ class FakeDaemon : public v1::Ballast::Service {
   // The script.
   int breaks = 0;       // The calls still to break, each as late as it can.
   int losses = 0;       // The seals still to find that the parts have gone.
-  bool damage = false;  // Whether a download's trailer is for other bytes.
+  bool damage = false;  // This says whether a download's trailer is for other bytes.
 
   grpc::StatusCode break_code = grpc::UNAVAILABLE;
 

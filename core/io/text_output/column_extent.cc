@@ -1,4 +1,4 @@
-#include "core/io/text_output/column_summary.h"
+#include "core/io/text_output/column_extent.h"
 
 #include <algorithm>
 #include <cmath>
@@ -47,8 +47,8 @@ struct SummaryBuilder {
     for (const std::string& value : other.values) AddValue(value);
   }
 
-  ColumnSummary Finish() const {
-    ColumnSummary summary = {.first_index = uses_zero || size == 0 ? 0 : 1, .end_index = size};
+  ColumnExtent Finish() const {
+    ColumnExtent summary = {.first_index = uses_zero || size == 0 ? 0 : 1, .end_index = size};
     if (low <= high) std::tie(summary.low, summary.high) = std::pair(low, high);
     if (!values.empty() && values.size() <= max_values) {
       summary.values.emplace(values.begin(), values.end());
@@ -108,8 +108,8 @@ size_t MaxValues(const arrow::Field& field, bool is_label) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<ColumnSummary>> Summarize(const SinkOptions& options, bool with_values) {
-  std::vector<ColumnSummary> summaries(options.schema->num_fields());
+absl::StatusOr<std::vector<ColumnExtent>> Summarize(const SinkOptions& options, bool with_values) {
+  std::vector<ColumnExtent> summaries(options.schema->num_fields());
   if (!options.source) return summaries;
   std::vector<int> columns;
   std::vector<SummaryBuilder> blanks;

@@ -13,7 +13,7 @@
 namespace ballast::io {
 
 // What a text header must know of a column before any row is written.
-struct ColumnSummary {
+struct ColumnExtent {
   // A vector becomes the columns with these indices. Sparse ones that never use 0 start at 1.
   int64_t first_index = 0;
   int64_t end_index = 0;
@@ -26,6 +26,6 @@ struct ColumnSummary {
 
 // One for each column of the output. Scans the source, if there is one: its vector columns, and if
 // `with_values` all others too.
-absl::StatusOr<std::vector<ColumnSummary>> Summarize(const SinkOptions& options, bool with_values);
+absl::StatusOr<std::vector<ColumnExtent>> Summarize(const SinkOptions& options, bool with_values);
 
 }  // namespace ballast::io
