@@ -14,8 +14,8 @@ struct DataFile {
   std::string folder;  // Where it lies below its table's folder, such as "year=2020/month=1".
 };
 
-// Returns whether a file or folder of this name is no part of a table. As Spark has it, a partition's key
-// may start with an underscore.
+// Returns whether a file or folder of this name is no part of a table. As Spark has it, a
+// partition's key may start with an underscore.
 bool IsHiddenName(std::string_view name);
 
 // Returns whether the path is the folder of a Delta table.

@@ -349,8 +349,9 @@ int ColumnsAcross(std::span<const double> a, std::span<const double> b, double b
   return across;
 }
 
-// Returns whether the step is a fraction such as 1/2 or 2/7, to within one part in `length`. The largest
-// denominator grows with the length, so that about a seventh of random steps are taken for one.
+// Returns whether the step is a fraction such as 1/2 or 2/7, to within one part in `length`. The
+// largest denominator grows with the length, so that about a seventh of random steps are taken for
+// one.
 bool IsSimpleFraction(double step, double length) {
   const double largest = std::max(2.0, std::sqrt(length) / 2);
   // The denominators of the continued fraction give the best approximations.

@@ -338,7 +338,8 @@ std::vector<SegmentMatches> FindBySegments(const Points& points, std::span<Class
   return CollectEvidence(points, classes, pool);
 }
 
-// Returns whether the suspect's rows fit `ratio` times as often as `fits` of `trials`, and not by chance.
+// Returns whether the suspect's rows fit `ratio` times as often as `fits` of `trials`, and not by
+// chance.
 bool FitsMoreOften(const RoundedFits& suspect, int64_t fits, int64_t trials, double ratio) {
   const double chance = (fits + 1.0) / (trials + 2);
   return suspect.fits >= ratio * chance * suspect.queries &&

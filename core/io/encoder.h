@@ -18,7 +18,8 @@ namespace ballast::io {
 // Consecutive rows on their way out.
 struct Piece {
   std::shared_ptr<arrow::RecordBatch> rows;
-  // This says whether `rows` is what Encoder::CopyRecords made, rather than a batch of the sink's schema.
+  // This says whether `rows` is what Encoder::CopyRecords made, rather than a batch of the sink's
+  // schema.
   bool is_copy = false;
 };
 

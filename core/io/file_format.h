@@ -46,9 +46,9 @@ struct FileFormat {
   std::string_view extensions;
   // As IsText in format.h.
   bool has_untyped_cells = false;
-  // This says whether a file that starts so is of this format. A binary format is given the first bytes, and
-  // must be certain. A format of lines is given the first text as UTF-8, without the blanks before
-  // it, and is told whether the file's name says CSV.
+  // This says whether a file that starts so is of this format. A binary format is given the first
+  // bytes, and must be certain. A format of lines is given the first text as UTF-8, without the
+  // blanks before it, and is told whether the file's name says CSV.
   bool (*recognizes)(std::string_view start, bool named_csv);
   absl::StatusOr<std::unique_ptr<Reader>> (*open_reader)(ReaderRequest request);
   // Takes options whose defaults are filled in. It is null if the format is only read.
@@ -69,8 +69,8 @@ struct FileFormat {
 std::span<const FileFormat* const> FileFormats();
 const FileFormat& Describe(Format format);
 
-// Returns whether a file starts with those letters and then a control character. The letters alone may be
-// the name of a column.
+// Returns whether a file starts with those letters and then a control character. The letters alone
+// may be the name of a column.
 bool StartsWithSignature(std::string_view start, std::string_view signature);
 
 }  // namespace ballast::io

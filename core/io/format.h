@@ -24,7 +24,8 @@ enum class Compression { kNone, kGzip, kBzip2, kZstd, kXz, kZip };
 // "CSV", "Parquet" and so on, for messages.
 std::string_view FormatName(Format format);
 
-// Returns whether every cell of the format is written as text, so that its reader decides the types.
+// Returns whether every cell of the format is written as text, so that its reader decides the
+// types.
 bool IsText(Format format);
 
 // Returns whether the name ends in `extension`, in any case, before that of a compression.

@@ -112,8 +112,8 @@ class Source {
   using BatchMap = std::function<absl::StatusOr<Pipeline::Step>(const Batch&)>;
   absl::Status Map(const ScanOptions& options, const BatchMap& map) const;
 
-  // Returns whether each row is wholly a record of text. Decoding is then most of a scan's cost, so a
-  // caller that wants few rows scans only the columns that pick them, and calls Decode.
+  // Returns whether each row is wholly a record of text. Decoding is then most of a scan's cost, so
+  // a caller that wants few rows scans only the columns that pick them, and calls Decode.
   bool is_records() const;
   // Every column of the rows at those positions in a batch. Needs is_records().
   absl::StatusOr<std::shared_ptr<arrow::RecordBatch>> Decode(
@@ -140,8 +140,8 @@ class Source {
   ThreadPool& pool_;
 };
 
-// Returns whether this is a utf8 column, read from text, whose cells are all dates or times of day. They
-// stay text so that they keep their spelling.
+// Returns whether this is a utf8 column, read from text, whose cells are all dates or times of day.
+// They stay text so that they keep their spelling.
 bool HoldsDatesAsText(const arrow::Field& field);
 
 }  // namespace ballast::io

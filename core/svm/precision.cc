@@ -60,7 +60,8 @@ double Magnification(const KernelFunction& kernel, double radius, bool rounds_ro
   return 1;
 }
 
-// Returns whether an RBF kernel's values are all so near to 1 that float32 would lose how they differ.
+// Returns whether an RBF kernel's values are all so near to 1 that float32 would lose how they
+// differ.
 bool IsNearlyFlat(const KernelFunction& kernel, double radius) {
   const double spread = kernel.gamma * radius * radius;
   return kernel.kind == KernelKind::kRbf && spread > 0 && spread < kLeastSingleSpread;

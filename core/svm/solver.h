@@ -32,8 +32,8 @@ struct ProblemOutline {
   int32_t split = 0;  // As in kernels::DualProblem, and 0 in all of a set's problems or in none.
   Magnitudes magnitudes;  // Their length is that of the bounds, which no solution exceeds.
   bool from_zero = true;  // This says whether every coefficient may start at 0.
-  // This says whether the level decides on which side rows fall, with the free ones right on it. It does in
-  // all of a set's problems or in none.
+  // This says whether the level decides on which side rows fall, with the free ones right on it. It
+  // does in all of a set's problems or in none.
   bool level_is_boundary = false;
   // For one that starts from zero: an earlier problem, with a smaller C, that it may start from.
   std::optional<int64_t> after;

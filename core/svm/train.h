@@ -37,7 +37,8 @@ struct Limits {
   // Steps for each dual problem. By default LIBSVM's: 100 for each variable, or 10 million if more.
   std::optional<int64_t> iterations;
   std::optional<double> seconds;  // For all the problems together.
-  // This says whether a problem that stalls or meets a limit is kept as it stands. If not, training fails.
+  // This says whether a problem that stalls or meets a limit is kept as it stands. If not, training
+  // fails.
   bool keep_unconverged = false;
 };
 
@@ -100,8 +101,8 @@ struct Fit {
   int64_t rounds = 0;  // Working sets, of the problem that took most.
   // False if Limits::keep_unconverged kept a problem, that of a fold included.
   bool converged = true;
-  // This says whether it kept a nu-SVC with a margin no wider than its gap, whose decisions are then mostly
-  // noise. A fold like that is always kept, and does not count here.
+  // This says whether it kept a nu-SVC with a margin no wider than its gap, whose decisions are
+  // then mostly noise. A fold like that is always kept, and does not count here.
   bool faint_margin = false;
   // With SolverOptions::folds, each row's prediction by the machine that did not see it: its class,
   // its estimate, or 1 inside and -1 outside one class. A classifier with probabilities predicts

@@ -19,11 +19,11 @@ struct Metric {
   // The measure that the threshold between two classes is then chosen for. Empty for regression.
   std::string_view for_threshold;
   bool lower_is_better = false;
-  // This says whether it depends on the threshold between two classes. Each fold is then also measured at
-  // the threshold that is best for the other folds, as the winner's will be.
+  // This says whether it depends on the threshold between two classes. Each fold is then also
+  // measured at the threshold that is best for the other folds, as the winner's will be.
   bool is_tuned = false;
-  // This says whether the Brier score of their probabilities picks the winner among the candidates that the
-  // folds cannot tell from the best.
+  // This says whether the Brier score of their probabilities picks the winner among the candidates
+  // that the folds cannot tell from the best.
   bool prefers_calibrated = false;
 };
 

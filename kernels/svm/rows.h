@@ -84,8 +84,8 @@ class SvmRows {
     return kind_ != KernelKind::kPrecomputed &&
            (must_stay_sparse_ || nonzeros_ * kSparseCost < rows_ * columns_);
   }
-  // Returns whether the rows may be sparse and hold only whole numbers. Their queries in kFloat32 must then
-  // be whole too.
+  // Returns whether the rows may be sparse and hold only whole numbers. Their queries in kFloat32
+  // must then be whole too.
   bool IsSparseAndWhole(ThreadPool& pool) const;
   double centre_length() const;
   // No row is further than this from the centre; not finite if that overflows. The centre is the

@@ -22,7 +22,8 @@ class Authenticator {
   struct Options {
     // Lines of NAME TOKEN, and comments after #. Empty if there are no tokens.
     std::filesystem::path token_file;
-    // This says whether the transport has verified a client certificate, which names a caller with no token.
+    // This says whether the transport has verified a client certificate, which names a caller with
+    // no token.
     bool by_certificate = false;
     // With neither of those: the loopback host at which only the daemon's own user is served. Empty
     // to serve all who can connect.

@@ -33,7 +33,8 @@ struct QueuedJob {
   std::unique_ptr<JobInputs> inputs;  // These two are null if they are to be made from the journal.
   std::unique_ptr<Task> task;
   bool is_small = false;
-  // This says whether it only passes once over a few rows. Unlike a small job that solves, it cannot be long.
+  // This says whether it only passes once over a few rows. Unlike a small job that solves, it
+  // cannot be long.
   bool is_quick = false;
   bool lacks_device = false;  // This says whether it may not start under this daemon.
   int64_t least_memory = 0;   // To reserve at once.

@@ -63,7 +63,8 @@ class Scheduler {
     DeviceDemand demand;
     int priority = 0;  // Higher goes first.
     std::string caller;
-    bool is_quick = false;  // This says whether it is sure to be brief, and to use little of its budget.
+    bool is_quick =
+        false;  // This says whether it is sure to be brief, and to use little of its budget.
     int64_t most_host_bytes = INT64_MAX;   // Limits its budget, if that is in the host's memory.
     std::vector<std::string> passed_over;  // The ids of devices that it is not to get.
   };

@@ -92,7 +92,8 @@ class JobFiles {
   int64_t held_bytes_ = 0;  // What the open input keeps in memory.
   io::SinkOptions sink_options_;
   std::vector<std::string> partition_by_;
-  bool outputs_input_columns_ = false;  // This says whether the output will have just the input's columns.
+  bool outputs_input_columns_ =
+      false;  // This says whether the output will have just the input's columns.
   std::unique_ptr<CallerOutput> output_;
 };
 

@@ -9,7 +9,8 @@
 
 namespace ballast {
 
-// Returns whether solvers whose decision values differ by `error` may disagree on a row that has these.
+// Returns whether solvers whose decision values differ by `error` may disagree on a row that has
+// these.
 inline bool IsCloseCall(std::span<const double> decisions, double error) {
   return std::ranges::any_of(decisions, [error](double value) { return std::abs(value) <= error; });
 }

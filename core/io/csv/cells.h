@@ -58,9 +58,9 @@ inline void AppendEmptyCell(const Syntax& syntax, std::string& text) {
 // ones.
 void FitCells(size_t count, const Syntax& syntax, size_t start, std::string& text);
 
-// Returns whether a record holds nothing but padding, delimiters and empty quotes. A lone "" is not empty:
-// that is how a table of one column writes a missing cell.
-// With `has_several_columns`, a lone "" is empty too.
+// Returns whether a record holds nothing but padding, delimiters and empty quotes. A lone "" is not
+// empty: that is how a table of one column writes a missing cell. With `has_several_columns`, a
+// lone "" is empty too.
 bool IsEmptyRecord(std::string_view record, const Syntax& syntax, bool has_several_columns = false);
 
 }  // namespace ballast::io

@@ -259,7 +259,7 @@ absl::StatusOr<char> ColumnProfile::ChooseDecimal(const Context& context) const 
 }
 
 CellRule::Type ColumnProfile::SettleText(const Context& context, CellStyle& style,
-                                           std::vector<std::string>& warnings) const {
+                                         std::vector<std::string>& warnings) const {
   if (texts_ > 0 && numbers_ == 0 && all_texts_are_dates_) return CellRule::Type::kDate;
   // Where the codes are quoted, as R writes them, a bare NA is not one of them.
   style.na_may_be_code = texts_ > 0 && all_texts_are_initials_ && first_mark_ == "NA" &&
@@ -290,13 +290,13 @@ void ColumnProfile::SettleSpellings(const Context& context, CellStyle& style) co
 }
 
 absl::StatusOr<CellRule> ColumnProfile::Resolve(const Context& context,
-                                                  std::vector<std::string>& warnings) const {
+                                                std::vector<std::string>& warnings) const {
   const bool has_values = numbers_ + texts_ > 0;
   CellRule rule = {.quotes_marks = has_values && !has_bare_values_ && !has_bare_marks_,
-                     .style = {.quote = has_bare_values_ ? '\0' : quote_,
-                               .padded = has_values && all_padded_,
-                               .marks_whole = !has_plain_integers_,
-                               .missing = first_mark_.value_or("")}};
+                   .style = {.quote = has_bare_values_ ? '\0' : quote_,
+                             .padded = has_values && all_padded_,
+                             .marks_whole = !has_plain_integers_,
+                             .missing = first_mark_.value_or("")}};
   // One bare mark in a new row would turn the quoted ones above it into text.
   if (rule.quotes_marks) rule.style.missing = first_quoted_mark_;
   const Declared declared = context.column.declared;

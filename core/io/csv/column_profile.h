@@ -88,8 +88,8 @@ class ColumnProfile {
     char delimiter;
     // This says whether the caller says how missing cells are spelled.
     bool has_stated_marks;
-    // This says whether cells are taken as they stand. Amounts then stay text, unless the column is declared
-    // to hold numbers, and 12.500 is a fraction unless something says otherwise.
+    // This says whether cells are taken as they stand. Amounts then stay text, unless the column is
+    // declared to hold numbers, and 12.500 is a fraction unless something says otherwise.
     bool exact_text;
     // How a model's training table wrote this column, unless this table is plainly written in
     // another way, and whether the two have the same delimiter.
@@ -100,7 +100,7 @@ class ColumnProfile {
   };
   // InvalidArgument if the column breaks its declaration, or its numbers can be read in two ways.
   absl::StatusOr<CellRule> Resolve(const Context& context,
-                                     std::vector<std::string>& warnings) const;
+                                   std::vector<std::string>& warnings) const;
 
  private:
   // The first cell of some kind.
@@ -138,7 +138,7 @@ class ColumnProfile {
   absl::StatusOr<char> ChooseDecimal(const Context& context) const;
   std::optional<char> ResolveAmbiguity(const Context& context) const;
   CellRule::Type SettleText(const Context& context, CellStyle& style,
-                              std::vector<std::string>& warnings) const;
+                            std::vector<std::string>& warnings) const;
 
   int64_t numbers_ = 0;
   int64_t texts_ = 0;

@@ -418,8 +418,9 @@ class DelimitedParser final : public TextParser {
   // Until the table is settled.
   std::vector<CellCounter> counters_;  // One for each of those.
   std::vector<ColumnProfile> profiles_;
-  std::string stray_quote_;      // Where the first row of several lines is.
-  bool has_long_cells_ = false;  // This says whether some such row does not look like swallowed rows.
+  std::string stray_quote_;  // Where the first row of several lines is.
+  bool has_long_cells_ =
+      false;  // This says whether some such row does not look like swallowed rows.
   // From then on.
   std::vector<CellRule> rules_;
 };

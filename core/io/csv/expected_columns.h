@@ -38,8 +38,8 @@ class ExpectedColumns {
   bool has_trained_marks_ = true;
 };
 
-// Returns whether a record for which IsEmptyRecord holds stands for a row. A blank line does so only in a
-// table of one column.
+// Returns whether a record for which IsEmptyRecord holds stands for a row. A blank line does so
+// only in a table of one column.
 bool IsRowOfMissingCells(std::string_view record, const Layout& layout);
 
 }  // namespace ballast::io

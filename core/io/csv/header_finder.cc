@@ -232,8 +232,8 @@ class HeaderFinder {
     return false;
   }
 
-  // Returns whether each of the row's numbers lies outside the range of its column, or is whole where all
-  // the others have decimals.
+  // Returns whether each of the row's numbers lies outside the range of its column, or is whole
+  // where all the others have decimals.
   bool StandsApart(size_t row) const {
     if (sample_.rows.size() - row - 1 < kMinRowsBelow) return false;
     for (size_t i = 0; i < std::min(cells(row).size(), sample_.width); ++i) {

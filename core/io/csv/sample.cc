@@ -137,8 +137,8 @@ size_t BytesInNumbers(const Sample& sample) {
   return bytes;
 }
 
-// Returns whether the commas that made `by_commas` stand within the numbers of `other`, as in "1,5;a;no".
-// Blanks may stand within cells too, so they must fit more rows than the commas do.
+// Returns whether the commas that made `by_commas` stand within the numbers of `other`, as in
+// "1,5;a;no". Blanks may stand within cells too, so they must fit more rows than the commas do.
 bool SplitsNumbers(const Sample& by_commas, const Sample& other) {
   return by_commas.syntax.delimiter == ',' && other.width > 1 &&
          RegularRows(other) >= RegularRows(by_commas) + (other.syntax.delimiter == ' ') &&

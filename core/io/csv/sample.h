@@ -29,9 +29,9 @@ struct Sample {
   size_t width = 0;
 };
 
-// Returns whether the first cells of the rows from `first` on are like the row names of R or pandas:
-// distinct text or whole numbers. Bare numbers must count up, unless `in_any_order`. Missing cells
-// are allowed, as new rows have no names.
+// Returns whether the first cells of the rows from `first` on are like the row names of R or
+// pandas: distinct text or whole numbers. Bare numbers must count up, unless `in_any_order`.
+// Missing cells are allowed, as new rows have no names.
 bool StartWithNames(const Sample& sample, size_t first, bool in_any_order);
 
 // The sample under the syntax that fits best among those that `options` allows.

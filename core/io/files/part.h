@@ -24,8 +24,8 @@ struct Part {
   std::shared_ptr<arrow::fs::FileSystem> file_system;
   std::string path;
   std::shared_ptr<arrow::Buffer> bytes;  // Set instead of the two above.
-  // This says whether `path` is a local one that was checked with its links resolved. It is then not read if
-  // it has come to lead elsewhere.
+  // This says whether `path` is a local one that was checked with its links resolved. It is then
+  // not read if it has come to lead elsewhere.
   bool is_resolved = false;
   bool is_object = false;  // This says whether `file_system` is an object store.
 };

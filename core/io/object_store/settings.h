@@ -15,7 +15,8 @@ using Environment = std::function<std::string(const char* name)>;
 // The Environment of this process.
 std::string Variable(const char* name);
 
-// Returns whether the operator lets the clients ask the cloud's instance-metadata service for credentials.
+// Returns whether the operator lets the clients ask the cloud's instance-metadata service for
+// credentials.
 bool UsesInstanceMetadata(const Environment& environment);
 
 // Credentials are the AWS SDK's to find.

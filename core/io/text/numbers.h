@@ -75,8 +75,8 @@ std::optional<Number> ParseNumber(std::string_view text, char decimal);
 // price `12,-`, that stands for no cents.
 size_t DashForCents(std::string_view text);
 
-// Returns whether the text is like -12.5 or 1.25e-07, and no whole number. Far quicker than parsing it, and
-// false for some unusual spellings of such numbers.
+// Returns whether the text is like -12.5 or 1.25e-07, and no whole number. Far quicker than parsing
+// it, and false for some unusual spellings of such numbers.
 bool IsPlainFraction(std::string_view text);
 
 // Returns whether the text starts like "007".

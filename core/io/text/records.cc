@@ -23,8 +23,8 @@ bool StartsCell(std::string_view text, size_t at, const Syntax& syntax) {
   return true;
 }
 
-// Returns whether a line, which has a quote, surely ends outside quotes. Its last quote follows an ordinary
-// character, so it either closes a cell or is ordinary itself.
+// Returns whether a line, which has a quote, surely ends outside quotes. Its last quote follows an
+// ordinary character, so it either closes a cell or is ordinary itself.
 bool EndsOutsideQuotes(std::string_view line, const Syntax& syntax) {
   const auto* last = static_cast<const char*>(memrchr(line.data(), syntax.quote, line.size()));
   if (last == line.data()) return false;

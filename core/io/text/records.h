@@ -14,7 +14,8 @@ namespace ballast::io {
 
 // How text falls into records and cells.
 struct Syntax {
-  // This says whether a CR on its own ends a line, as LF and CRLF always do. Otherwise it is padding.
+  // This says whether a CR on its own ends a line, as LF and CRLF always do. Otherwise it is
+  // padding.
   bool cr_ends_line = true;
   // A space stands for any run of blanks.
   char delimiter = ',';

@@ -106,7 +106,8 @@ class TextReader final : public Reader {
     return Resolve();
   }
 
-  // Returns whether the survey met quotes after backslashes, which the start of the table did not show.
+  // Returns whether the survey met quotes after backslashes, which the start of the table did not
+  // show.
   bool missed_backslashes() const { return missed_backslashes_; }
 
   absl::Status Schedule(const PartScan& scan, Pipeline& pipeline) const override {

@@ -66,7 +66,8 @@ class CellWriter {
   const void* values_ = nullptr;
   char number_quote_ = '\0';
   bool has_nulls_ = false;
-  bool has_bare_floats_ = false;  // This says whether it holds floats, and adds nothing to their digits.
+  bool has_bare_floats_ =
+      false;  // This says whether it holds floats, and adds nothing to their digits.
 };
 
 }  // namespace ballast::io

@@ -25,7 +25,8 @@ constexpr int64_t kBlockValues = 1 << 17;
 // Room for most floats and their delimiter.
 constexpr int64_t kBytesPerValue = 20;
 
-// Returns whether the output is in the source's own dialect. A name can ask for tabs, or for no blanks.
+// Returns whether the output is in the source's own dialect. A name can ask for tabs, or for no
+// blanks.
 bool Continues(const SinkOptions& options) {
   const Source* source = options.source.get();
   if (!source || !source->info().text || source->format() != options.format) return false;

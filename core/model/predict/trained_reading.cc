@@ -67,7 +67,8 @@ std::string_view CurrencyCode(std::string_view unit) {
   return unit;
 }
 
-// Returns whether a column could be misread for its unit. A currency that one table leaves out cannot be.
+// Returns whether a column could be misread for its unit. A currency that one table leaves out
+// cannot be.
 bool UnitsDiffer(std::string_view trained, std::string_view given) {
   if (trained == io::kPercent || given == io::kPercent) return trained != given;
   return !trained.empty() && !given.empty() && CurrencyCode(trained) != CurrencyCode(given);

@@ -260,9 +260,9 @@ class LinearProblem {
   double sigma_ = 0;
   double gap_ = 0;
   std::array<double, 2> levels_ = {};  // Those that go with the gap.
-  bool checked_ = false;               // This says whether the gap is that of the coefficients' own weights.
-  double change_ = kInfinity;          // The most that the last round moved a gradient.
-  double halved_gap_ = kInfinity;      // The gap when it last halved.
+  bool checked_ = false;  // This says whether the gap is that of the coefficients' own weights.
+  double change_ = kInfinity;      // The most that the last round moved a gradient.
+  double halved_gap_ = kInfinity;  // The gap when it last halved.
   double caution_ = 1;  // A factor of the reach, which grows when a round has to be redone.
   bool descended_ = false;
   int64_t iterations_before_descent_ = 0;

@@ -28,7 +28,8 @@ struct LinearWork {
 struct LinearEffort {
   int64_t steps = 0;  // Newton steps, and sweeps of coordinate descent.
   int64_t rounds = 0;
-  bool is_for_general_solver = false;  // This says whether it was left unsolved, for that solver to take.
+  bool is_for_general_solver =
+      false;  // This says whether it was left unsolved, for that solver to take.
 };
 
 // Returns whether SolveLinear may leave such a problem to the general solver. That solver needs

@@ -28,7 +28,8 @@ constexpr int64_t kMostStrayUnits = 2;  // Distinct ones, such as `<5` and `>100
 
 bool IsFeature(Role role) { return role == Role::kNumeric || role == Role::kCategorical; }
 
-// Returns whether the column is written with a unit, so that making one value missing would not mend it.
+// Returns whether the column is written with a unit, so that making one value missing would not
+// mend it.
 bool HasUnits(const ColumnSurvey& survey) {
   const auto has_unit = [](const ColumnSurvey::Value& value) {
     return FormOf(value.text) == CellForm::kWithUnit;

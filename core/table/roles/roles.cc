@@ -69,7 +69,8 @@ bool HasManyIds(const ColumnSurvey& survey, double cells_of_a_category) {
          (survey.distinct() >= kManyValues && survey.cells_per_value() < cells_of_a_category);
 }
 
-// Returns whether the values themselves say that each is somebody's: hashes, addresses, or `user_17`.
+// Returns whether the values themselves say that each is somebody's: hashes, addresses, or
+// `user_17`.
 bool HoldsPersonalKeys(const ColumnSurvey& survey) {
   if (survey.distinct() < kManyValues || survey.facts.numbers == survey.facts.cells) return false;
   int64_t others = 0;
@@ -81,7 +82,8 @@ bool HoldsPersonalKeys(const ColumnSurvey& survey) {
   return true;
 }
 
-// Returns whether a column such as `order_number` counts a customer's orders, rather than naming each.
+// Returns whether a column such as `order_number` counts a customer's orders, rather than naming
+// each.
 bool HoldsCounts(const ColumnSurvey& survey) {
   const CellFacts& facts = survey.facts;
   if (2 * facts.numbers <= facts.cells) return false;

@@ -41,7 +41,7 @@ struct CellFacts {
   uint8_t date_forms = 0xFF;  // All of those numbers have these forms.
 
   int64_t local_numbers = 0;  // This counts the cells of CellForm::kLocalNumber.
-  int64_t missing_marks = 0;          // This counts the cells of CellForm::kMissingMark.
+  int64_t missing_marks = 0;  // This counts the cells of CellForm::kMissingMark.
   // Says how the numbers of both forms read with one decimal mark.
   struct Reading {
     bool fits = true;

@@ -62,8 +62,8 @@ class CandidateQueue {
 
   __device__ CandidateQueue(const FilterTask& task, Queue& queue) : task_(task), queue_(queue) {}
 
-  // Returns whether any of the warp's scores is not negative. Nearly always none is, and seeing that takes
-  // one operation for two scores.
+  // Returns whether any of the warp's scores is not negative. Nearly always none is, and seeing
+  // that takes one operation for two scores.
   template <int kCount>
   static __device__ __forceinline__ bool AreAmong(const float (&scores)[kCount]) {
     int signs[2] = {__float_as_int(scores[0]), __float_as_int(scores[1])};

@@ -132,8 +132,8 @@ __global__ void __launch_bounds__(kSetCapacity) FindCandidatesKernel(const Devic
   }
 }
 
-// Returns whether this thread's candidate is among the `quota` that are least `behind` the best. Bisects
-// over ranks that the thread's number makes distinct.
+// Returns whether this thread's candidate is among the `quota` that are least `behind` the best.
+// Bisects over ranks that the thread's number makes distinct.
 __device__ bool IsAmongBest(bool is_candidate, float behind, int quota) {
   const uint32_t rank = is_candidate
                             ? (__float_as_uint(fabsf(behind)) & ~(kSetCapacity - 1u)) | threadIdx.x

@@ -41,8 +41,9 @@ struct MatrixProduct {
   MatrixBlock right;
   MatrixBlock result;
   double factor = 1;
-  bool adds = false;        // This says whether the product is added to what the result holds.
-  bool lower_only = false;  // This says whether the result may be left undefined above its diagonal.
+  bool adds = false;  // This says whether the product is added to what the result holds.
+  bool lower_only =
+      false;  // This says whether the result may be left undefined above its diagonal.
 };
 
 // The rows of a matrix on a device. A list of rows is not empty, and may name a row more than once.

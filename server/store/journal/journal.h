@@ -132,7 +132,8 @@ class Journal {
   // On a full disk, the claim waits for the first part. Only one thread at a time may
   // add an attempt or trust the parts, which guards these.
   bool boot_recorded_ = false;
-  bool parts_are_stale_ = false;  // This says whether the unsealed ones are of an earlier boot, and unsynced.
+  bool parts_are_stale_ =
+      false;  // This says whether the unsealed ones are of an earlier boot, and unsynced.
   // The rest is guarded by mutex_.
   std::unique_ptr<Database> database_;
   ChangeCount change_count_;
