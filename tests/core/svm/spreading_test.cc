@@ -34,7 +34,7 @@ class SvmSpreadingTest : public SvmTest {
     return *spreading_;
   }
 
-  void ExpectSameFit(const LabelledRows& examples, const SolverOptions& options) {
+  void ExpectSameFit(const TrainingRows& examples, const SolverOptions& options) {
     ASSERT_OK_AND_ASSIGN(const Fit expected, Train(context(), examples, options));
     ASSERT_OK_AND_ASSIGN(const Fit found, Train(Spreading(), examples, options));
     ExpectSameBits(found, expected);
@@ -46,7 +46,7 @@ class SvmSpreadingTest : public SvmTest {
   // them took float64.
   int ExpectSameChains(const std::vector<std::vector<double>>& chains) {
     const Labelled data = RandomExamples(80, {}, 2, 9);
-    const LabelledRows examples = data.examples();
+    const TrainingRows examples = data.examples();
     std::vector<int32_t> rows(data.rows.size());
     std::iota(rows.begin(), rows.end(), 0);
     std::vector<SolverOptions> options(chains.size() * chains.front().size());
