@@ -96,6 +96,11 @@
         <targetPath>META-INF</targetPath>
         <includes><include>LICENSE</include></includes>
       </resource>
+      <resource>
+        <directory>${project.basedir}</directory>
+        <targetPath>META-INF</targetPath>
+        <includes><include>THIRD-PARTY</include></includes>
+      </resource>
     </resources>
 
     <plugins>
