@@ -6,6 +6,7 @@
 #include "core/io/parquet/parquet_encoder.h"
 
 #include <map>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -67,22 +68,57 @@ bool IsOneRunOfNumbers(const arrow::ChunkedArray& column) {
          arrow::is_numeric(column.type()->id());
 }
 
-void CopyChunk(const parquet::ColumnChunkMetaData& chunk, int64_t shift,
-               parquet::ColumnChunkMetaDataBuilder& copy) {
-  std::map<parquet::Encoding::type, int32_t> dictionary_pages;
-  std::map<parquet::Encoding::type, int32_t> data_pages;
-  for (const parquet::PageEncodingStats& pages : chunk.encoding_stats()) {
-    const bool is_dictionary = pages.page_type == parquet::PageType::DICTIONARY_PAGE;
-    (is_dictionary ? dictionary_pages : data_pages)[pages.encoding] += pages.count;
+// What the footer says of one column of a row group. Decoding this takes longer than adding it to
+// the output's footer, so it is done in parallel.
+class ChunkMetadata {
+ public:
+  explicit ChunkMetadata(const parquet::ColumnChunkMetaData& chunk)
+      : values_(chunk.num_values()),
+        data_offset_(chunk.data_page_offset()),
+        compressed_bytes_(chunk.total_compressed_size()),
+        plain_bytes_(chunk.total_uncompressed_size()) {
+    if (chunk.has_dictionary_page()) dictionary_offset_ = chunk.dictionary_page_offset();
+    if (chunk.is_stats_set()) statistics_ = chunk.statistics()->Encode();
+    for (const parquet::PageEncodingStats& pages : chunk.encoding_stats()) {
+      const bool is_dictionary = pages.page_type == parquet::PageType::DICTIONARY_PAGE;
+      (is_dictionary ? dictionary_pages_ : data_pages_)[pages.encoding] += pages.count;
+    }
   }
-  if (chunk.is_stats_set()) copy.SetStatistics(chunk.statistics()->Encode());
-  const bool has_dictionary = chunk.has_dictionary_page();
-  copy.Finish(chunk.num_values(), has_dictionary ? chunk.dictionary_page_offset() + shift : 0,
-              /*index_page_offset=*/-1, chunk.data_page_offset() + shift,
-              chunk.total_compressed_size(), chunk.total_uncompressed_size(), has_dictionary,
-              /*dictionary_fallback=*/has_dictionary && data_pages.size() > 1, dictionary_pages,
-              data_pages);
-}
+
+  void CopyTo(parquet::ColumnChunkMetaDataBuilder& copy, int64_t shift) const {
+    if (statistics_) copy.SetStatistics(*statistics_);
+    const bool has_dictionary = dictionary_offset_.has_value();
+    copy.Finish(values_, dictionary_offset_ ? *dictionary_offset_ + shift : 0,
+                /*index_page_offset=*/-1, data_offset_ + shift, compressed_bytes_, plain_bytes_,
+                has_dictionary, /*dictionary_fallback=*/has_dictionary && data_pages_.size() > 1,
+                dictionary_pages_, data_pages_);
+  }
+
+ private:
+  int64_t values_;
+  int64_t data_offset_;
+  int64_t compressed_bytes_;
+  int64_t plain_bytes_;
+  std::optional<int64_t> dictionary_offset_;
+  std::optional<parquet::EncodedStatistics> statistics_;
+  std::map<parquet::Encoding::type, int32_t> dictionary_pages_;
+  std::map<parquet::Encoding::type, int32_t> data_pages_;
+};
+
+struct GroupMetadata {
+  explicit GroupMetadata(const parquet::RowGroupMetaData& group)
+      : rows(group.num_rows()),
+        compressed_bytes(group.total_compressed_size()),
+        plain_bytes(group.total_byte_size()) {
+    chunks.reserve(group.num_columns());
+    for (int i = 0; i < group.num_columns(); ++i) chunks.emplace_back(*group.ColumnChunk(i));
+  }
+
+  int64_t rows;
+  int64_t compressed_bytes;
+  int64_t plain_bytes;
+  std::vector<ChunkMetadata> chunks;
+};
 
 class ParquetEncoder final : public Encoder {
  public:
@@ -114,20 +150,19 @@ class ParquetEncoder final : public Encoder {
   absl::StatusOr<Encoded> Encode(std::span<const Piece> block) override {
     ASSIGN_OR_RETURN(const auto tables, Gather(block));
     Encoded encoded;
-    std::vector<std::shared_ptr<parquet::FileMetaData>> footers;
+    std::vector<GroupMetadata> groups;
     for (const auto& table : tables) {
       ASSIGN_OR_RETURN(const WrittenFile file,
                        WriteFile(*table, parquet::default_arrow_writer_properties()));
-      const int64_t bytes = file.footer->RowGroup(0)->total_compressed_size();
+      const int64_t bytes = groups.emplace_back(*file.footer->RowGroup(0)).compressed_bytes;
       encoded.bytes.push_back(arrow::SliceBuffer(file.bytes, kMagic.size(), bytes));
-      footers.push_back(file.footer);
     }
-    encoded.place = [this, footers](int64_t offset) -> absl::Status {
-      for (const auto& footer : footers) {
-        chunks_ += footer->num_columns();
+    encoded.place = [this, groups = std::move(groups)](int64_t offset) -> absl::Status {
+      for (const GroupMetadata& group : groups) {
+        chunks_ += std::ssize(group.chunks);
         RETURN_IF_ERROR(ChargeMemory());
-        AddGroup(*footer->RowGroup(0), offset - kMagic.size());
-        offset += footer->RowGroup(0)->total_compressed_size();
+        AddGroup(group, offset - kMagic.size());
+        offset += group.compressed_bytes;
       }
       return absl::OkStatus();
     };
@@ -165,13 +200,11 @@ class ParquetEncoder final : public Encoder {
     return WrittenFile{std::move(bytes), writer->metadata()};
   }
 
-  void AddGroup(const parquet::RowGroupMetaData& group, int64_t shift) {
+  void AddGroup(const GroupMetadata& group, int64_t shift) {
     parquet::RowGroupMetaDataBuilder& copy = *footer_->AppendRowGroup();
-    for (int i = 0; i < group.num_columns(); ++i) {
-      CopyChunk(*group.ColumnChunk(i), shift, *copy.NextColumnChunk());
-    }
-    copy.set_num_rows(group.num_rows());
-    copy.Finish(group.total_byte_size());
+    for (const ChunkMetadata& chunk : group.chunks) chunk.CopyTo(*copy.NextColumnChunk(), shift);
+    copy.set_num_rows(group.rows);
+    copy.Finish(group.plain_bytes);
   }
 
   const int64_t block_rows_;
