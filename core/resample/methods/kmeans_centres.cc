@@ -63,77 +63,90 @@ void AddRow(const T* __restrict row, size_t columns, double* __restrict sums, T*
   }
 }
 
-// Each column's sum and range over some rows.
-struct ColumnSums {
-  explicit ColumnSums(int64_t columns)
-      : sums(columns),
-        lowest(columns, std::numeric_limits<double>::infinity()),
-        highest(columns, -std::numeric_limits<double>::infinity()) {}
+// Each column's sum and range, for each of several sets of rows.
+class ColumnSums {
+ public:
+  ColumnSums(size_t sets, size_t columns)
+      : columns_(columns), sums_(sets * columns), lowest_(sums_.size()), highest_(sums_.size()) {}
 
-  // It must have no rows yet.
+  // Replaces a set's rows. Different sets may be given theirs at the same time.
   template <typename T>
-  void AddRows(const T* values, Cluster rows) {
+  void Assign(size_t set, const T* values, Cluster rows) {
     constexpr size_t kRowsAhead = 8;
     constexpr size_t kLineValues = 64 / sizeof(T);
-    const size_t columns = sums.size();
-    std::vector<T> least(columns, std::numeric_limits<T>::infinity());
-    std::vector<T> most(columns, -std::numeric_limits<T>::infinity());
+    std::vector<double> sums(columns_);
+    std::vector<T> least(columns_, std::numeric_limits<T>::infinity());
+    std::vector<T> most(columns_, -std::numeric_limits<T>::infinity());
     for (size_t i = 0; i < rows.size(); ++i) {
-      const T* ahead = values + rows[std::min(i + kRowsAhead, rows.size() - 1)] * columns;
+      const T* ahead = values + rows[std::min(i + kRowsAhead, rows.size() - 1)] * columns_;
       for (size_t line = 0; line < 3; ++line) __builtin_prefetch(ahead + line * kLineValues);
-      AddRow(values + rows[i] * columns, columns, sums.data(), least.data(), most.data());
+      AddRow(values + rows[i] * columns_, columns_, sums.data(), least.data(), most.data());
     }
-    lowest.assign(least.begin(), least.end());
-    highest.assign(most.begin(), most.end());
+    std::ranges::copy(sums, sums_.begin() + set * columns_);
+    std::ranges::copy(least, lowest_.begin() + set * columns_);
+    std::ranges::copy(most, highest_.begin() + set * columns_);
   }
 
-  void Add(const ColumnSums& other) {
-    for (size_t c = 0; c < sums.size(); ++c) {
-      sums[c] += other.sums[c];
-      lowest[c] = std::min(lowest[c], other.lowest[c]);
-      highest[c] = std::max(highest[c], other.highest[c]);
+  void Add(size_t set, const ColumnSums& other, size_t other_set) {
+    for (size_t c = 0; c < columns_; ++c) {
+      const size_t to = set * columns_ + c;
+      const size_t from = other_set * columns_ + c;
+      sums_[to] += other.sums_[from];
+      lowest_[to] = std::min(lowest_[to], other.lowest_[from]);
+      highest_[to] = std::max(highest_[to], other.highest_[from]);
     }
   }
 
-  std::vector<double> sums;
-  std::vector<double> lowest;
-  std::vector<double> highest;
+  double Mean(size_t set, size_t column, size_t rows) const {
+    const size_t at = set * columns_ + column;
+    return std::clamp(sums_[at] / rows * kUnit, lowest_[at], highest_[at]);
+  }
+
+ private:
+  size_t columns_;
+  Buffer<double> sums_;
+  Buffer<double> lowest_;
+  Buffer<double> highest_;
 };
 
 // Gives the means that table::Summarize would, without a copy of each cluster.
 table::Matrix DenseMeans(const kernels::MatrixView& values, std::span<const Cluster> clusters,
                          ThreadPool& pool) {
   const int64_t columns = values.columns;
-  std::vector<std::pair<Cluster, size_t>> blocks;  // Each has the number of its cluster.
+  struct Block {
+    Cluster rows;
+    int32_t first_row;
+    size_t cluster;
+  };
+  std::vector<Block> blocks;
   for (size_t c = 0; c < clusters.size(); ++c) {
     for (size_t first = 0; first < clusters[c].size(); first += table::kSumBlock) {
-      blocks.emplace_back(
-          clusters[c].subspan(first, std::min(table::kSumBlock, clusters[c].size() - first)), c);
+      const size_t size = std::min(table::kSumBlock, clusters[c].size() - first);
+      blocks.push_back({clusters[c].subspan(first, size), clusters[c][first], c});
     }
   }
   // Blocks that are added at the same time then read the same part of the matrix.
-  std::ranges::sort(blocks, {}, [](const auto& block) { return block.first.front(); });
+  std::ranges::sort(blocks, {}, &Block::first_row);
 
-  std::vector<ColumnSums> totals(clusters.size(), ColumnSums(columns));
-  const size_t at_once = std::max<int64_t>(kMostBlockCells / (columns + 1), pool.threads());
+  ColumnSums totals(clusters.size(), columns);
+  for (size_t c = 0; c < clusters.size(); ++c) totals.Assign<double>(c, nullptr, {});
+  const size_t at_once = std::min<size_t>(
+      blocks.size(), std::max<int64_t>(kMostBlockCells / (columns + 1), pool.threads()));
+  ColumnSums parts(at_once, columns);
   for (size_t first = 0; first < blocks.size(); first += at_once) {
-    std::vector<ColumnSums> parts(std::min(at_once, blocks.size() - first), ColumnSums(0));
-    pool.ForRanges(
-        parts.size(), 1 + parts.size() / 8 / pool.threads(), [&](int64_t b, int64_t end) {
-          for (; b < end; ++b) {
-            parts[b] = ColumnSums(columns);
-            values.Visit([&](const auto* all) { parts[b].AddRows(all, blocks[first + b].first); });
-          }
-        });
-    for (size_t b = 0; b < parts.size(); ++b) totals[blocks[first + b].second].Add(parts[b]);
+    const size_t count = std::min(at_once, blocks.size() - first);
+    pool.ForRanges(count, 1 + count / 8 / pool.threads(), [&](int64_t b, int64_t end) {
+      for (; b < end; ++b) {
+        values.Visit([&](const auto* all) { parts.Assign(b, all, blocks[first + b].rows); });
+      }
+    });
+    for (size_t b = 0; b < count; ++b) totals.Add(blocks[first + b].cluster, parts, b);
   }
 
   Buffer<double> means;
   for (size_t cluster = 0; cluster < clusters.size(); ++cluster) {
-    const ColumnSums& total = totals[cluster];
     for (int64_t c = 0; c < columns; ++c) {
-      const double mean = total.sums[c] / clusters[cluster].size() * kUnit;
-      means.push_back(std::clamp(mean, total.lowest[c], total.highest[c]));
+      means.push_back(totals.Mean(cluster, c, clusters[cluster].size()));
     }
   }
   return {std::move(means), std::ssize(clusters), columns};
