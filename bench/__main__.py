@@ -23,8 +23,8 @@ SUITES = {
     "tune": "a grid search, beside its fits one by one; names are TASK or TASK:ROWS",
     "quality": "held-out scores of default tuning; names are telco, bank, mammography and census,"
     " each with an optional :ROWS",
-    "oversample": "whole jobs, file to file; names are SHAPE[:FORMAT[:METHOD[:RATIO[:SCALE]]]], where a"
-    " shape may also be embeddings or clusters",
+    "oversample": "whole jobs, file to file; names are SHAPE[:FORMAT[:METHOD[:RATIO[:SCALE]]]],"
+    " where a shape may also be embeddings or clusters",
     "spark": "SMOTE through Spark; names are SHAPE or SHAPE:vector",
     "jvm": "SMOTE through Spark's JVM client; names are SHAPE or SHAPE:vector",
     "daemon": "the daemon's own costs; names are round-trip, cancel, stream and refuse",

@@ -186,8 +186,9 @@ kernel void Shortlist(KERNEL_PARAMETERS, global const float2* boxes) {
 #define RUN (TILE_ROWS * QUERIES / 4)
 
 #ifdef INBOX
-#define SYMMETRIC_PARAMETERS \
-  , global float *all_roots, global float *widest_roots, global int *inbox_sizes, global Entry *inboxes
+#define SYMMETRIC_PARAMETERS                                                      \
+  , global float *all_roots, global float *widest_roots, global int *inbox_sizes, \
+      global Entry *inboxes
 
 // Posts a query to the inboxes of those among 16 references whose heaps it may belong in.
 void PostRun(const Task* task, global const int* codes, int query, int first, float16 bounds,
@@ -198,7 +199,8 @@ void PostRun(const Task* task, global const int* codes, int query, int first, fl
   for (int i = 0; i < 16; ++i) {
     if (!(each[i] < roots[i])) continue;
     const Entry entry = {
-        WithPenalties(task, codes + (long)query * task->code_columns, codes, first + i, each[i]), query};
+        WithPenalties(task, codes + (long)query * task->code_columns, codes, first + i, each[i]),
+        query};
     if (!(entry.bound < roots[i])) continue;
     const int place = atomic_inc(inbox_sizes + first + i);
     if (place < INBOX) inboxes[(long)(first + i) * INBOX + place] = entry;
@@ -272,10 +274,12 @@ kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1, 1))) void Shortlist(
     const int tile = (get_group_id(0) + step) % bands * QUERIES + index % QUERIES;
     // A band meets itself, and the one that is half way round, from both sides.
     const bool posts = step > 0 && 2 * step != bands && tile * TILE_ROWS < task.references;
-    const float widest_root = posts ? -Least(-vload8(tile, widest_roots).s0123456701234567) : -INFINITY;
+    const float widest_root =
+        posts ? -Least(-vload8(tile, widest_roots).s0123456701234567) : -INFINITY;
 #else
   // The work-groups along the second dimension take the tiles in turn, and have heaps of their own.
-  for (int index = task.first_step * GROUP_TILES + get_group_id(1); index < task.last_step * GROUP_TILES; index += get_num_groups(1)) {
+  for (int index = task.first_step * GROUP_TILES + get_group_id(1);
+       index < task.last_step * GROUP_TILES; index += get_num_groups(1)) {
     const int tile = TileAt(&own, homes, middle, index);
     const float widest_root = -INFINITY;
 #endif
@@ -293,7 +297,8 @@ kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1, 1))) void Shortlist(
       bool is_near = false;
 #pragma unroll
       for (int q = 0; q < QUERIES; ++q) {
-        is_near |= task.share * gaps[q] - (1 - task.share) * norms[q] - slack < fmax(roots[q], widest_root);
+        is_near |= task.share * gaps[q] - (1 - task.share) * norms[q] - slack <
+                   fmax(roots[q], widest_root);
       }
       if (is_near) near_index = index;
     }

@@ -1,6 +1,6 @@
-// Starts problems, aligns their sides and chooses their working sets. Candidates come in four lists:
-// random ones to rise and to fall, then the best to rise and to fall. A layer is one variable of
-// every bucket, and a slice is a run of layers.
+// Starts problems, aligns their sides and chooses their working sets. Candidates come in four
+// lists: random ones to rise and to fall, then the best to rise and to fall. A layer is one
+// variable of every bucket, and a slice is a run of layers.
 
 #define LISTS 4
 #define RANDOM_LISTS 2
@@ -90,8 +90,8 @@ long merit_of(global const DeviceProblem* problem, global const wide* gradients,
 
 // A work-item scans one slice of one bucket, and a work-group has all the slices of some buckets.
 kernel void find_candidates(global DeviceProblem* problems, global const int* active,
-                     global const wide* gradients, global const uchar* eligible, int slices,
-                     int layers) {
+                            global const wide* gradients, global const uchar* eligible, int slices,
+                            int layers) {
   local int candidates[LISTS][GROUP];
   local long merits[LISTS][GROUP];
   global DeviceProblem* problem = problems + active[get_group_id(1)];
