@@ -73,9 +73,6 @@ std::optional<double> BracketedMedian(std::span<const double> values) {
 }
 
 double Median(std::span<double> values, int64_t zeros) {
-  if (zeros == 0 && values.size() >= kLeastSampledValues) {
-    if (const std::optional<double> median = BracketedMedian(values)) return *median;
-  }
   const int64_t count = std::ssize(values) + zeros;
   if (count == 0) return 0;
   const double upper = ValueAt(count / 2, values, zeros);
@@ -90,6 +87,7 @@ ColumnStatistics SummarizeColumn(int32_t column, std::span<double> cells, int64_
   if (count == 0) return summary;
   summary.missing = std::ranges::remove_if(cells, [](double v) { return std::isnan(v); }).size();
   const std::span<double> values = cells.first(cells.size() - summary.missing);
+  // The sums below follow the order that Median leaves, and stored jobs rely on their last bits.
   if (summary.missing > 0) summary.median = Median(values, zeros);
   std::ranges::fill(cells.last(summary.missing), summary.median);
 
@@ -112,7 +110,11 @@ ColumnStatistics SummarizeColumn(int32_t column, std::span<double> cells, int64_
     summary.mean = std::clamp(mean / scale, summary.minimum, summary.maximum);
     summary.deviation = std::sqrt((Sum(cells, square) + zeros * square(0)) / count) / scale;
   }
-  if (summary.missing == 0 && medians == Medians::kAll) summary.median = Median(values, zeros);
+  if (summary.missing == 0 && medians == Medians::kAll) {
+    const bool is_sampled = zeros == 0 && values.size() >= kLeastSampledValues;
+    const std::optional<double> found = is_sampled ? BracketedMedian(values) : std::nullopt;
+    summary.median = found ? *found : Median(values, zeros);
+  }
   return summary;
 }
 
