@@ -92,7 +92,7 @@ bool SplitByMasks(std::string_view record, const Syntax& syntax, std::vector<Cel
       cell = {.text = {text.data() + 1, text.size() - 2}, .quote = quote};
     } else {
       // A copy, so that `text` can stay in registers. From memory, it would stall every cell.
-      std::string_view rest(text.data(), end);
+      std::string_view rest(text.begin(), text.end());
       TakeCell(rest, syntax, cell);
     }
   };

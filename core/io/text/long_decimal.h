@@ -22,8 +22,9 @@ class LongDecimal {
     static constexpr double kPowers[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                          1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     // The text stands at the end of a lane of two words.
-    const uint64_t first = LoadWord(text.data()) << 8 * (kLaneBytes - text.size());
-    const uint64_t second = LoadWord(text.data() + text.size() - kWordBytes);
+    const char* bytes = text.data();
+    const uint64_t first = LoadWord(bytes) << 8 * (kLaneBytes - text.size());
+    const uint64_t second = LoadWord(bytes + text.size() - kWordBytes);
     const int minus = text.front() == '-' ? 1 : 0;
     const int size = static_cast<int>(text.size()) - minus;
     const int start = kLaneBytes - size;
@@ -31,7 +32,8 @@ class LongDecimal {
     const int whole = std::countr_zero(others | 1U << size);
     if (whole == 0 || whole == kLaneBytes || (others & (others - 1)) != 0) return std::nullopt;
     const int points = others != 0 ? 1 : 0;
-    if (points * (text[points * (minus + whole)] ^ '.') != 0) return std::nullopt;
+    if (points * (bytes[static_cast<ptrdiff_t>(points) * (minus + whole)] ^ '.') != 0)
+      return std::nullopt;
 
     // The digits before the point move up to close its gap.
     const auto digits_of = [&](uint64_t word, uint64_t moved, int at) {
@@ -60,10 +62,11 @@ class LongDecimal {
   if (text.size() <= kWordBytes || text.size() > kMaxBytes) return 0;
   const int size = static_cast<int>(text.size());
   const int minus = text.front() == '-' ? 1 : 0;
+  const char* bytes = text.data();
   const uint64_t others = size > kLaneBytes
-                              ? BytesOutside(text.data(), size, '0', 10) >> minus
-                              : NonDigitsInLane(LoadWord(text.data()) << 8 * (kLaneBytes - size),
-                                                LoadWord(text.data() + size - kWordBytes)) >>
+                              ? BytesOutside(bytes, size, '0', 10) >> minus
+                              : NonDigitsInLane(LoadWord(bytes) << 8 * (kLaneBytes - size),
+                                                LoadWord(bytes + size - kWordBytes)) >>
                                     (kLaneBytes - size + minus);
   if (others == 0 || (others & (others - 1)) != 0) return 0;
   const int whole = std::countr_zero(others);

@@ -61,11 +61,11 @@ TextStyle MakeStyle(const SinkOptions& options, bool continues) {
 }
 
 // `ends` has where the first line starts in `text`, and where each ends.
-Piece PieceOfLines(std::vector<int32_t> ends, std::shared_ptr<arrow::Buffer> text) {
+Piece PieceOfLines(std::vector<int32_t> ends, const std::shared_ptr<arrow::Buffer>& text) {
   static const auto schema = arrow::schema({arrow::field("line", arrow::binary())});
   const int64_t rows = std::ssize(ends) - 1;
-  const auto lines = std::make_shared<arrow::BinaryArray>(
-      rows, arrow::Buffer::FromVector(std::move(ends)), std::move(text));
+  const auto lines =
+      std::make_shared<arrow::BinaryArray>(rows, arrow::Buffer::FromVector(std::move(ends)), text);
   return Piece{arrow::RecordBatch::Make(schema, rows, {lines}), /*is_copy=*/true};
 }
 

@@ -28,6 +28,6 @@ struct OutOfFold {
 // fold is encoded and oversampled from its own training rows, and only real rows are held out.
 absl::StatusOr<OutOfFold> PredictOutOfFold(const TrainingData& data, const FittedFeatures& fitted,
                                            const BalanceOptions& balance,
-                                           const svm::SolverOptions& solver, Runtime& runtime);
+                                           const svm::SolverOptions& options, Runtime& runtime);
 
 }  // namespace ballast::model

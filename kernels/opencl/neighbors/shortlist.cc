@@ -30,7 +30,7 @@ constexpr int64_t kQueriesPerTask = 256;
 constexpr int kInboxPerLength = 6;
 constexpr int kLongestSymmetricList = 64;
 constexpr int kRunRows = 16;  // So many references are bounded at once.
-constexpr int64_t kLeastSymmetricRows = 8 * kGroupRows;
+constexpr int64_t kLeastSymmetricRows = int64_t{8} * kGroupRows;
 
 // These two mirror shortlist.cl's.
 struct Entry {
