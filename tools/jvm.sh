@@ -43,8 +43,9 @@ for line in "$@"; do
     [[ -x $tools/bin/mvn ]] || install_tools
     echo "jvm: building the jar for Spark $line" >&2
     mkdir -p "$target"
-    # The classes of deleted sources would otherwise stay.
-    rm -rf "$stamp" "$target"/*.jar "$target/classes/ballast"
+    # The classes of deleted sources would otherwise stay. With its old timestamp, Scala would
+    # compile nothing in their place.
+    rm -rf "$stamp" "$target"/*.jar "$target/classes/ballast" "$target"/classes.*timestamp
     touch "$stamp.new"
     if ! JAVA_HOME=$tools/lib/jvm MAVEN_OPTS="$options ${MAVEN_OPTS:-}" "$tools/bin/mvn" \
       --batch-mode --file "$client/pom.xml" -Dmaven.repo.local="$prefix-maven" "-Pspark-$line" \
