@@ -86,7 +86,8 @@ def write_input(settings: Settings, file_name: str) -> None:
 @contextmanager
 def daemon(settings: Settings, *flags: str) -> Iterator[tuple[str, int]]:
     """A fresh daemon's address and process id."""
-    command = ["ballastd", "--listen=127.0.0.1:0", "--http=off", f"--allow={settings.scratch}"]
+    command = ["ballastd", "--listen=127.0.0.1:0", "--http=off"]
+    command += [f"--allow-replace={settings.scratch}"]  # An earlier run may have left outputs.
     with subprocess.Popen(
         [*command, *flags], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     ) as process:

@@ -13,8 +13,8 @@ namespace {
 
 // Stored jobs are made again from these centres, so even their last bits matter.
 TEST(ClusterCentres, HaveTheMeansOfTheirRowsToTheBit) {
-  constexpr int kRows = 7000;
-  constexpr int kColumns = 5;
+  constexpr int64_t kRows = 7000;
+  constexpr int64_t kColumns = 5;
   std::mt19937 random(1);
   Buffer<double> values(kRows * kColumns);
   std::vector<int32_t> clusters(kRows);
