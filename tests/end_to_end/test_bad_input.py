@@ -42,7 +42,7 @@ def test_bad_file(ballast, command, name):
     [
         ("oversample nowhere.csv -o out", "nowhere.csv: no such file"),
         ("oversample in.csv -o nowhere/out.csv", "nowhere/out.csv"),
-        ("oversample in.csv -o .", "directory"),
+        ("oversample in.csv -o .", "would replace the input"),
         ("oversample in.csv -o ./in.csv", "would replace the input in.csv"),
         ("oversample in.csv -o new.csv --label colour", "colour"),
         ("oversample in.csv -o out --carry spend,colour", "colour"),

@@ -216,7 +216,7 @@ TEST(Summarize, FindsTheMedianOfALongColumnInAnyOrder) {
 }
 
 TEST(Matrix, KeepsRowsInPlaceAsItWouldTakeThem) {
-  constexpr int kRows = 9;
+  constexpr int64_t kRows = 9;
   const int columns = 129 * TestPool().threads() + 1;
   Buffer<float> values(kRows * columns);
   std::iota(values.begin(), values.end(), 0);
