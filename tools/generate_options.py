@@ -10,7 +10,7 @@ from ballast._options import job_options, output_options
 
 ROOT = Path(__file__).resolve().parent.parent
 # These are the kinds of job that have a command and a method of their own.
-KINDS = ("oversample", "train", "tune", "predict", "evaluate", "export", "inspect")
+KINDS = ("oversample", "undersample", "train", "tune", "predict", "evaluate", "export", "inspect")
 CLIENTS: tuple[Client, ...] = ("cli", "python", "spark")
 LINE_WIDTH = 100
 
@@ -99,6 +99,7 @@ def reference() -> str:
 
     notes = {
         "oversample": " In Spark they are params of `Oversampler` and `Oversampled`.",
+        "undersample": " In Spark they are params of `Undersampler`.",
         "train": " In Spark they are params of `SVC` and `SVR`.",
         "tune": " Tuning also takes the options of [train](#train), except `balanced` and "
         "`lenient`, and these replace `c`, `gamma`, `folds` and `oversample`.",
@@ -109,7 +110,10 @@ def reference() -> str:
         own = [one for one in options if "train" not in one.parents]
         text = f"These are the fields of `{kinds()[kind]}`.{notes.get(kind, '')}"
         page += section(
-            kind, text, own, CLIENTS if kind in ("oversample", "train") else CLIENTS[:2]
+            kind,
+            text,
+            own,
+            CLIENTS if kind in ("oversample", "undersample", "train") else CLIENTS[:2],
         )
     text = (
         "These fields of `Input` override what the daemon detects in a file. In Python they go in "

@@ -48,6 +48,7 @@ absl::Status Run(int argc, const char* const* argv) try {
   const Command root = line.root();
   root.Footer(kFooter);
   AddOversampleCommand(root, arguments);
+  AddUndersampleCommand(root, arguments);
   AddTrainCommand(root, arguments);
   AddPredictCommand(root, arguments);
   AddEvaluateCommand(root, arguments);

@@ -57,7 +57,7 @@ absl::Status CheckArguments(const Arguments& arguments) {
   if (arguments.output.empty() && !arguments.detach && needs_output) {
     return absl::InvalidArgumentError("name the output with -o, or use -o - for standard output");
   }
-  if (spec.has_oversample() || spec.has_predict()) {
+  if (spec.has_oversample() || spec.has_undersample() || spec.has_predict()) {
     RETURN_IF_ERROR(CheckTableOutputName(arguments.output));
     RETURN_IF_ERROR(OutputName(arguments).status());
   } else if (NamesFolder(arguments.output)) {
@@ -130,7 +130,8 @@ absl::Status TakeResult(Session& session, const Arguments& arguments, const v1::
   if (destination && !OutputUri(session, arguments)) {
     status = destination->Download(session, job);
   }
-  const bool has_rows = job.has_oversample() || job.has_scale() || job.has_predict();
+  const bool has_rows =
+      job.has_oversample() || job.has_undersample() || job.has_scale() || job.has_predict();
   if (has_rows && !session.is_private() && (status.ok() || DeferredPipeSignal::IsPending())) {
     session.client().DeleteResult(job.id()).IgnoreError();
   }

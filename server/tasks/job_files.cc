@@ -56,9 +56,10 @@ absl::StatusOr<JobFiles> JobFiles::Create(const v1::JobSpec& spec, const TaskCon
 absl::Status JobFiles::TakeOutput(const v1::JobSpec& spec) {
   const v1::Output& output = spec.output();
   partition_by_.assign(output.partition_by().begin(), output.partition_by().end());
-  outputs_input_columns_ = spec.has_oversample() && !spec.oversample().lineage();
+  outputs_input_columns_ =
+      spec.has_undersample() || (spec.has_oversample() && !spec.oversample().lineage());
   const bool is_folder = NamesFolder(output.uri()) || !partition_by_.empty();
-  if (is_folder && !spec.has_oversample() && !spec.has_predict()) {
+  if (is_folder && !spec.has_oversample() && !spec.has_undersample() && !spec.has_predict()) {
     return absl::InvalidArgumentError(
         "only oversample and predict write a folder of parts; name one file");
   }

@@ -14,6 +14,7 @@
 #include "server/tasks/model_tasks.h"
 #include "server/tasks/table_task.h"
 #include "server/tasks/tune_task.h"
+#include "server/tasks/undersample_task.h"
 
 namespace ballast::server {
 namespace {
@@ -60,8 +61,10 @@ class OversampleTask final : public TableTask {
 };
 
 absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const TaskContext& storage) {
-  if (spec.report() && !spec.has_oversample() && !spec.has_evaluate() && !spec.has_tune()) {
-    return absl::InvalidArgumentError("only oversample, evaluate and tune make a report");
+  if (spec.report() && !spec.has_oversample() && !spec.has_undersample() && !spec.has_evaluate() &&
+      !spec.has_tune()) {
+    return absl::InvalidArgumentError(
+        "only oversample, undersample, evaluate and tune make a report");
   }
   if (spec.has_export_()) return MakeExportTask(std::move(spec), storage);
   ASSIGN_OR_RETURN(JobFiles files, JobFiles::Create(spec, storage));
@@ -71,6 +74,8 @@ absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const TaskCon
       return std::make_unique<OversampleTask>(std::move(spec), std::move(files),
                                               std::move(options));
     }
+    case v1::JobSpec::kUndersample:
+      return MakeUndersampleTask(std::move(spec), std::move(files));
     case v1::JobSpec::kTrain:
       return MakeTrainTask(std::move(spec), std::move(files));
     case v1::JobSpec::kScale:

@@ -8,6 +8,7 @@
 namespace ballast::cli {
 
 void AddOversampleCommand(const Command& parent, Arguments& arguments);
+void AddUndersampleCommand(const Command& parent, Arguments& arguments);
 void AddTrainCommand(const Command& parent, Arguments& arguments);
 void AddPredictCommand(const Command& parent, Arguments& arguments);
 void AddEvaluateCommand(const Command& parent, Arguments& arguments);

@@ -23,6 +23,13 @@ EXAMPLES:
   ballast oversample events/ -o balanced.parquet --method adasyn --ratio 0.5
   ballast oversample a9a.xz -o - --count +1=20000 --synthetic-only)";
 
+constexpr char kUndersampleFooter[] = R"(OUT holds the rows that are kept, unchanged and in order.
+
+EXAMPLES:
+  ballast undersample payments.parquet -o balanced.parquet --label fraud
+  ballast undersample churn.csv -o smaller.csv --method nearmiss --ratio 0.5
+  ballast undersample churn.csv -o cleaned.csv --method tomek)";
+
 constexpr char kTrainFooter[] = R"(EXAMPLES:
   ballast train churn.csv -o churn.model --label Churn --class-weight balanced --probability
   ballast train fraud.parquet -o fraud.model --oversample smote --ratio 0.5
@@ -143,6 +150,17 @@ void AddOversampleCommand(const Command& parent, Arguments& arguments) {
       AddJobCommand(parent, "oversample", "Add rows to the smaller classes of a table.",
                     &v1::JobSpec::mutable_oversample, arguments);
   command.Footer(kOversampleFooter);
+  AddInputFlags(command, arguments);
+  AddOutputFlags(command, arguments);
+  AddReportFlag(command, arguments);
+  AddJobFlags(command, arguments);
+}
+
+void AddUndersampleCommand(const Command& parent, Arguments& arguments) {
+  const Command command =
+      AddJobCommand(parent, "undersample", "Remove rows from the larger classes of a table.",
+                    &v1::JobSpec::mutable_undersample, arguments);
+  command.Footer(kUndersampleFooter);
   AddInputFlags(command, arguments);
   AddOutputFlags(command, arguments);
   AddReportFlag(command, arguments);

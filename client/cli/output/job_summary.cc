@@ -16,6 +16,7 @@
 #include "client/cli/output/model_summary.h"
 #include "client/cli/output/summary_page.h"
 #include "client/cli/output/text.h"
+#include "client/cli/output/undersample_summary.h"
 
 namespace ballast::cli {
 namespace {
@@ -136,6 +137,7 @@ std::string Summarize(const v1::Job& job, const std::string& output) {
   SummaryPage page;
   page.headline = StrCat("Job ", job.id(), " (", job.kind(), "): ", DescribeState(job));
   if (job.has_oversample()) DescribeOversample(job, page);
+  if (job.has_undersample()) DescribeUndersample(job, page);
   if (job.has_inspect()) DescribeInspect(job, page);
   DescribeModelJob(job, page);
   if (job.has_error()) page.facts.Add({"Error", job.error().message()});

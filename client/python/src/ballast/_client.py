@@ -35,6 +35,7 @@ from ballast._keywords import (
     PredictOptions,
     TrainOptions,
     TuneOptions,
+    UndersampleOptions,
 )
 from ballast._model import Model
 from ballast._options import make_spec
@@ -119,6 +120,12 @@ class Client:
                 "a matrix cannot hold the lineage columns; use a pandas or Arrow table"
             )
         return self._submit("oversample", data, y, options)
+
+    def undersample(
+        self, data: Any, y: Any = None, **options: Unpack[UndersampleOptions]
+    ) -> Job[Any]:
+        """Removes rows from the larger classes. The result has the same form as in `oversample`."""
+        return self._submit("undersample", data, y, options)
 
     def train(self, data: Any, y: Any = None, **options: Unpack[TrainOptions]) -> Job[Model]:
         """Trains a support vector machine."""

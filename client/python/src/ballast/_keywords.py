@@ -199,3 +199,7 @@ class InspectOptions(TypedDict, total=False):
     read: ReadOptions
     exact_text: bool | None
     output: str | None
+
+
+class UndersampleOptions(TypedDict, total=False):
+    output: str | None
