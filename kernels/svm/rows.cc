@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
@@ -101,12 +102,43 @@ SvmRows::SvmRows(const SvmRows& model, const MatrixView& matrix, std::span<const
   if (model.may_be_sparse()) Measure(pool);
 }
 
+SvmRows::SvmRows(const SvmRows& rows, std::span<const int64_t> moved,
+                 const std::function<double(int64_t column, double value)>& move, ThreadPool& pool)
+    : parts_(rows.parts_),
+      kept_columns_(rows.kept_columns_),
+      moved_(moved.begin(), moved.end()),
+      kind_(rows.kind_),
+      rows_(rows.rows_),
+      columns_(rows.columns_),
+      stored_values_(rows.stored_values_),
+      must_stay_sparse_(rows.must_stay_sparse_),
+      centre_(rows.centre_) {
+  for (const int64_t row : moved) {
+    moved_starts_.push_back(moved_values_.size());
+    rows.ForEachValue(
+        row, [&](int64_t column, double value) { moved_values_.push_back(move(column, value)); });
+  }
+  Measure(pool);
+}
+
 template <typename Function>
 void SvmRows::VisitRow(int64_t row, const Function& function) const {
+  const auto moved = std::ranges::lower_bound(moved_, row);
+  const bool is_moved = moved != moved_.end() && *moved == row;
   if (!chosen_.empty()) row = chosen_[row];
   const MatrixView* part = parts_.data();
   for (; row >= part->rows; ++part) row -= part->rows;
-  VisitMatrixRow(*part, row, function);
+  if (!is_moved) return VisitMatrixRow(*part, row, function);
+  VisitMatrixRow(*part, row, [&](const auto* /*values*/, const int32_t* columns, int64_t count) {
+    function(moved_values_.data() + moved_starts_[moved - moved_.begin()], columns, count);
+  });
+}
+
+void SvmRows::ForEachValue(int64_t row,
+                           const std::function<void(int64_t column, double value)>& use) const {
+  VisitRow(row, [&](const auto* values, const int32_t* columns, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) use(columns == nullptr ? i : columns[i], values[i]);
+  });
 }
 
 template <typename Keep>
@@ -303,20 +335,36 @@ void SvmRows::FindCentre() {
   }
 }
 
-void SvmRows::Measure(ThreadPool& pool) {
+auto SvmRows::SquaredDistanceFromCentre() const {
   // The centre's squared length from each column on.
   std::vector<double> tail(centre_.size() + 1);
   for (int64_t c = std::ssize(centre_) - 1; c >= 0; --c) {
     tail[c] = tail[c + 1] + centre_[c] * centre_[c];
   }
-  const auto squared_distance = [&](const auto* values, const int32_t* columns, int64_t count) {
+  return [this, tail = std::move(tail)](const auto* values, const int32_t* columns, int64_t count) {
     if (kind_ == KernelKind::kPrecomputed) return LargestValue(values, columns, count);
     if (columns == nullptr) return SquaredDistance(values, centre_.data(), count) + tail[count];
     double sum = tail[0] * (1 + kCancellationMargin);
     for (int64_t i = 0; i < count; ++i) sum += values[i] * (values[i] - 2.0 * centre_[columns[i]]);
     return sum;
   };
+}
 
+Buffer<double> SvmRows::Distances(ThreadPool& pool) const {
+  const auto squared_distance = SquaredDistanceFromCentre();
+  Buffer<double> distances(rows_);
+  pool.ForRanges(rows_, RowsPerTask(), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      VisitRow(row, [&](const auto* values, const int32_t* columns, int64_t count) {
+        distances[row] = std::sqrt(std::max(squared_distance(values, columns, count), 0.0));
+      });
+    }
+  });
+  return distances;
+}
+
+void SvmRows::Measure(ThreadPool& pool) {
+  const auto squared_distance = SquaredDistanceFromCentre();
   row_nonzeros_.resize(rows_);
   const int64_t grain = RowsPerTask();
   std::vector<double> furthest(CeilDiv(rows_, grain) + 1);

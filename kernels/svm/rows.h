@@ -42,6 +42,11 @@ class SvmRows {
   SvmRows(const SvmRows& model, const MatrixView& matrix, std::span<const int64_t> chosen,
           ThreadPool& pool);
 
+  // The same `rows`, with their columns and centre, but with each stored value of the `moved` ones,
+  // which ascend, replaced by `move(column, value)`. `rows` must outlive this.
+  SvmRows(const SvmRows& rows, std::span<const int64_t> moved,
+          const std::function<double(int64_t column, double value)>& move, ThreadPool& pool);
+
   SvmRows(const SvmRows&) = delete;
   SvmRows& operator=(const SvmRows&) = delete;
 
@@ -69,7 +74,8 @@ class SvmRows {
 
   // Returns the rows with the columns that are kept, if they are one matrix. It lasts as this does.
   std::optional<MatrixView> AsGiven() const {
-    return parts_.size() == 1 && chosen_.empty() ? std::optional(parts_[0]) : std::nullopt;
+    return parts_.size() == 1 && chosen_.empty() && moved_.empty() ? std::optional(parts_[0])
+                                                                   : std::nullopt;
   }
 
   KernelKind kind() const { return kind_; }
@@ -87,11 +93,17 @@ class SvmRows {
   // Returns whether the rows may be sparse and hold only whole numbers. Their queries in kFloat32
   // must then be whole too.
   bool IsSparseAndWhole(ThreadPool& pool) const;
+  bool stores_every_cell() const { return stored_values_ == rows_ * columns_; }
+  void ForEachValue(int64_t row,
+                    const std::function<void(int64_t column, double value)>& use) const;
+  double centre(int64_t column) const { return centre_[column]; }
   double centre_length() const;
   // No row is further than this from the centre; not finite if that overflows. The centre is the
   // origin, but for the RBF kernel, which depends on differences alone: there it lies amid the
   // rows. For a precomputed kernel, it is the root of the largest value's size.
   double radius() const { return radius_; }
+  // Each row's distance from the centre, which a precomputed kernel does not have.
+  Buffer<double> Distances(ThreadPool& pool) const;
 
   // Writes the rows from `begin` to `end`, each padded with zeros to `pitch` values. Floats are
   // relative to the centre, which saves their digits for what differs; doubles are as given, unless
@@ -122,6 +134,8 @@ class SvmRows {
   void DropUnusedColumns(ThreadPool& pool);
   void CopyProjected(const SvmRows& model, ThreadPool& pool);
   void FindCentre();
+  // Returns a function of a visited row's values, columns and count.
+  auto SquaredDistanceFromCentre() const;
   void Measure(ThreadPool& pool);
   int64_t RowsPerTask() const;
 
@@ -132,6 +146,10 @@ class SvmRows {
   // What each column was numbered in the matrices, if any were dropped. Ascending.
   std::optional<std::vector<int32_t>> kept_columns_;
   std::span<const int64_t> chosen_;  // Of the one part's rows. Empty for all.
+  // The rows whose values are replaced, in ascending order, and where each one's values start.
+  std::vector<int64_t> moved_;
+  std::vector<int64_t> moved_starts_;
+  std::vector<double> moved_values_;
   Room room_;
   KernelKind kind_;
   int64_t rows_ = 0;

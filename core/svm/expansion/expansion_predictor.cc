@@ -14,6 +14,7 @@
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/svm/decisions.h"
+#include "core/svm/outliers.h"
 #include "core/svm/precision.h"
 #include "core/svm/resource_estimate.h"
 #include "core/svm/solver.h"
@@ -49,48 +50,22 @@ absl::Status CheckKernelValues(const MatrixView& vectors, const MatrixView& rows
   return absl::OkStatus();
 }
 
-// A row's decision values depend on the machine and the row alone. The support vectors settle the
-// centre, the columns, the layout and a distance from the centre within which float32 is enough.
-// The rows within it are taken in float32, and then the others in float64.
-class MatrixPrediction {
+// Adds up the kernel values of some rows against one set of support vectors.
+class Expander {
  public:
-  MatrixPrediction(kernels::Context& context, const Machine& machine, SvmRows& vectors,
-                   const MatrixView& rows)
+  // `left_out` has each row's, as in SvmRows::Position. All must outlive this.
+  Expander(kernels::Context& context, const Machine& machine, SvmRows& vectors,
+           const MatrixView& rows, std::span<const double> left_out)
       : context_(context),
         kernel_(machine.kernel),
         rows_(rows),
         model_(vectors),
-        left_out_(rows.rows),
+        left_out_(left_out),
         decider_(context, machine, Numbers(0, vectors.rows())),
         length_(decider_.Length()) {}
 
-  absl::Status Run(const Progress& progress, const UseDecisions& use) {
-    const double reach = SingleReach();
-    const bool only_whole = model_.IsSparseAndWhole(context_.pool());
-    Buffer<int64_t> order(rows_.rows);
-    Buffer<uint8_t> is_near(rows_.rows);
-    std::atomic<double> furthest = 0;  // Of the others.
-    model_.Locate(rows_, context_.pool(), [&](int64_t row, const SvmRows::Position& position) {
-      order[row] = row;
-      left_out_[row] = position.left_out;
-      is_near[row] = position.distance <= reach && (position.whole || !only_whole);
-      if (is_near[row] != 0) return;
-      for (double seen = furthest; seen < position.distance;) {
-        if (furthest.compare_exchange_weak(seen, position.distance)) break;
-      }
-    });
-    std::span<const int64_t> far;
-    if (std::ranges::find(is_near, 0) != is_near.end()) {
-      far = std::ranges::partition(order, [&](int64_t row) { return is_near[row] != 0; });
-    }
-    const std::span<const int64_t> near = std::span(order).first(order.size() - far.size());
-    if (!far.empty()) RETURN_IF_ERROR(Needed(furthest).status());
-    const double share = far.empty() ? 1 : static_cast<double>(near.size()) / rows_.rows;
-    RETURN_IF_ERROR(Take(near, Precision::kFloat32, reach, progress.Part(0, share), use));
-    return Take(far, Precision::kFloat64, furthest, progress.Part(share, 1), use);
-  }
+  const SvmRows& vectors() const { return model_; }
 
- private:
   // For rows up to `radius` from the centre.
   absl::StatusOr<Precision> Needed(double radius) {
     model_.set_room({.radius = radius});
@@ -132,6 +107,7 @@ class MatrixPrediction {
         [&](int64_t i, std::span<const double> decisions) { use(chosen[i], decisions); });
   }
 
+ private:
   // The support vectors, with room for any `count` of the rows.
   absl::StatusOr<std::unique_ptr<kernels::ResidentRows>> Load(Precision precision, double radius,
                                                               int64_t count, int64_t other_bytes) {
@@ -161,11 +137,32 @@ class MatrixPrediction {
   const KernelFunction kernel_;
   const MatrixView rows_;
   SvmRows& model_;
-  Buffer<double> left_out_;  // Of each row, as in SvmRows::Position.
+  const std::span<const double> left_out_;
   Decider decider_;
   const double length_;
 };
 
+// A machine whose outlying support vectors have no weight, and lie at the centre. It gives the same
+// decisions for the rows within `reach` of the centre.
+struct InnerMachine {
+  InnerMachine(const Machine& whole, const SvmRows& all, const Outliers& outliers, ThreadPool& pool)
+      : machine(whole),
+        vectors(
+            all, outliers.rows, [&](int64_t column, double) { return all.centre(column); }, pool),
+        reach(outliers.outer_radius - outliers.width) {
+    for (size_t line = 0; line < machine.coefficients.size(); line += all.rows()) {
+      for (const int64_t vector : outliers.rows) machine.coefficients[line + vector] = 0;
+    }
+  }
+
+  Machine machine;
+  SvmRows vectors;
+  double reach;
+};
+
+// A row's decision values depend on the machine and the row alone. The support vectors settle the
+// centre, the columns, the layout and a distance from the centre within which float32 is enough.
+// The rows within it are taken in float32, and then the others in float64.
 class ExpansionPredictor final : public Predictor {
  public:
   ExpansionPredictor(const Machine& machine, const MatrixView& vectors)
@@ -188,13 +185,54 @@ class ExpansionPredictor final : public Predictor {
     } else if (!measured_) {
       measured_.emplace(std::array{vectors_}, kind, context.pool());
     }
-    return MatrixPrediction(context, machine_, *measured_, rows).Run(progress, use);
+    Buffer<double> left_out(rows.rows);
+    Expander all(context, machine_, *measured_, rows, left_out);
+    const double reach = all.SingleReach();
+    if (reach < 0 && !std::exchange(sought_outliers_, true)) {
+      if (const auto outliers = FindOutliers(*measured_, machine_.kernel, context.pool())) {
+        inner_.emplace(machine_, *measured_, *outliers, context.pool());
+      }
+    }
+    if (!inner_) return Divide(all, reach, all, rows, left_out, context.pool(), progress, use);
+    Expander inner(context, inner_->machine, inner_->vectors, rows, left_out);
+    return Divide(inner, std::min(inner.SingleReach(), inner_->reach), all, rows, left_out,
+                  context.pool(), progress, use);
   }
 
  private:
+  // Gives the rows within `reach` to `single`, and the others to `wide`. Fills in `left_out`.
+  static absl::Status Divide(Expander& single, double reach, Expander& wide, const MatrixView& rows,
+                             std::span<double> left_out, ThreadPool& pool, const Progress& progress,
+                             const UseDecisions& use) {
+    const bool only_whole = single.vectors().IsSparseAndWhole(pool);
+    Buffer<int64_t> order(rows.rows);
+    Buffer<uint8_t> is_near(rows.rows);
+    std::atomic<double> furthest = 0;  // Of the others.
+    wide.vectors().Locate(rows, pool, [&](int64_t row, const SvmRows::Position& position) {
+      order[row] = row;
+      left_out[row] = position.left_out;
+      is_near[row] = position.distance <= reach && (position.whole || !only_whole);
+      if (is_near[row] != 0) return;
+      for (double seen = furthest; seen < position.distance;) {
+        if (furthest.compare_exchange_weak(seen, position.distance)) break;
+      }
+    });
+    std::span<const int64_t> far;
+    if (std::ranges::find(is_near, 0) != is_near.end()) {
+      far = std::ranges::partition(order, [&](int64_t row) { return is_near[row] != 0; });
+    }
+    const std::span<const int64_t> near = std::span(order).first(order.size() - far.size());
+    if (!far.empty()) RETURN_IF_ERROR(wide.Needed(furthest).status());
+    const double share = far.empty() ? 1 : static_cast<double>(near.size()) / rows.rows;
+    RETURN_IF_ERROR(single.Take(near, Precision::kFloat32, reach, progress.Part(0, share), use));
+    return wide.Take(far, Precision::kFloat64, furthest, progress.Part(share, 1), use);
+  }
+
   const Machine& machine_;
   const MatrixView vectors_;
   std::optional<SvmRows> measured_;  // The vectors, from the first call on.
+  bool sought_outliers_ = false;
+  std::optional<InnerMachine> inner_;  // If outliers would keep every row from float32.
 };
 
 }  // namespace

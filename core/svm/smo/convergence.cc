@@ -45,6 +45,11 @@ void Convergence::Resume(double tolerance) {
   halved_gap_ = kInfinity;
 }
 
+void Convergence::EndTrial() {
+  on_trial_ = gave_up_ = false;
+  step_limit_ += Effort();
+}
+
 absl::Status Convergence::Observe(const kernels::DualState& state) {
   const Limits& limits = options_.limits;
   const bool moved = !std::exchange(observed_, true) || state.steps > state_.steps;
@@ -86,7 +91,7 @@ int64_t Convergence::Effort() const { return std::max(steps(), rounds_ * kStepsP
 absl::Status Convergence::GiveUp(std::string_view what) {
   ended_ = gave_up_ = true;
   done_ = 1;
-  if (options_.limits.keep_unconverged) return absl::OkStatus();
+  if (on_trial_ || options_.limits.keep_unconverged) return absl::OkStatus();
   return GaveUp(what, state_.gap, options_.tolerance);
 }
 

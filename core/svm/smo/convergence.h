@@ -24,6 +24,10 @@ class Convergence {
   // Goes on in a new batch, until the gap is below `tolerance`. Not after giving up.
   void Resume(double tolerance);
 
+  // During a trial, giving up is no error. After it, the problem goes on with a new limit of steps.
+  void BeginTrial() { on_trial_ = true; }
+  void EndTrial();
+
   // Takes the state that a round found. An error if the problem can be neither solved nor kept.
   absl::Status Observe(const kernels::DualState& state);
 
@@ -66,6 +70,7 @@ class Convergence {
   double done_ = 0;
   bool ended_ = false;
   bool gave_up_ = false;
+  bool on_trial_ = false;
 };
 
 }  // namespace ballast::svm

@@ -35,6 +35,7 @@ constexpr double kActivePerTolerance = 10;
 constexpr double kGapStep = 3;
 // An estimate is a poor machine, so none is made under a limit of fewer steps than this.
 constexpr int64_t kLeastStepsPerVariable = 10;
+constexpr int64_t kCheckedVariables = 4096;
 
 // Raises the coefficients of the `band` from their lower bounds, lowest gradient first, by `total`
 // in all. Returns whether they can take exactly that.
@@ -64,6 +65,38 @@ bool RaiseLowest(std::span<const int32_t> band, long double total, DualProblems&
   return total == 0;
 }
 
+// Adds to the gradients of some `targets` in `to` the kernel values of the variables of `from`,
+// times `weight(variable)`.
+template <typename Weight>
+absl::Status AddGradients(RoundRunner& runner, const DualProblems& from, const Weight& weight,
+                          DualProblems& to, std::span<const int32_t> targets,
+                          const Progress& progress) {
+  ThreadPool& pool = runner.context().pool();
+  Buffer<int32_t> terms =
+      SelectVariables(from.largest(), pool, [&](int64_t v) { return weight(v) != 0; });
+  Buffer<double> weights(terms.size());
+  ForEachVariable(terms.size(), pool, [&](int64_t i) {
+    weights[i] = weight(terms[i]);
+    terms[i] = from.variables[terms[i]].row;
+  });
+  Buffer<int32_t> rows(targets.size());
+  Buffer<double> sums(targets.size());
+  ForEachVariable(targets.size(), pool, [&](int64_t i) {
+    rows[i] = to.variables[targets[i]].row;
+    sums[i] = to.gradients[targets[i]];
+  });
+  const RoundRunner::Sums all = {to.list.front().kernel, terms, rows, weights, sums};
+  RETURN_IF_ERROR(runner.Add({&all, 1}, progress));
+  ForEachVariable(targets.size(), pool, [&](int64_t i) { to.gradients[targets[i]] = sums[i]; });
+  return absl::OkStatus();
+}
+
+Buffer<int32_t> AllVariables(const DualProblems& problem) {
+  Buffer<int32_t> all(problem.variables.size());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
 class LargeSolver {
  public:
   LargeSolver(RoundRunner& runner, const LargeSizes& sizes)
@@ -86,8 +119,8 @@ class LargeSolver {
       if (convergence.gave_up()) break;
       problem.gradients = std::move(gradients);
       const auto move = [&](int64_t v) { return problem.coefficients[v] - coefficients[v]; };
-      RETURN_IF_ERROR(
-          AddGradients(problem, move, problem, All(problem), Paused(convergence, rounds)));
+      RETURN_IF_ERROR(AddGradients(runner_, problem, move, problem, AllVariables(problem),
+                                   Paused(convergence, rounds)));
     } while (MeasureOptimality(problem, 0, pool_).gap() >= tolerance);
     return absl::OkStatus();
   }
@@ -101,12 +134,6 @@ class LargeSolver {
 
   static Progress Paused(const Convergence& convergence, const Progress& progress) {
     return progress.Part(convergence.done(), convergence.done());
-  }
-
-  static Buffer<int32_t> All(const DualProblems& problem) {
-    Buffer<int32_t> all(problem.variables.size());
-    std::iota(all.begin(), all.end(), 0);
-    return all;
   }
 
   bool MayBeCutShort(const DualProblems& problem) const {
@@ -150,7 +177,8 @@ class LargeSolver {
     if (convergence.gave_up() || vectors <= 2 * found.free_count) return Band();
 
     const auto weight = [&](int64_t i) { return sample.coefficients[i]; };
-    RETURN_IF_ERROR(AddGradients(sample, weight, problem, All(problem), progress.Part(0.1, 0.25)));
+    RETURN_IF_ERROR(AddGradients(runner_, sample, weight, problem, AllVariables(problem),
+                                 progress.Part(0.1, 0.25)));
     const double share = std::min(kBandPerVector * vectors / sample.largest(), 0.5);
     band = {PutAtBounds(problem, found.levels[0], share), kBandShareOfGap * first_gap};
     if (band.members.empty()) {
@@ -238,35 +266,12 @@ class LargeSolver {
     const auto move = [&](int64_t i) {
       return part.coefficients[i] - problem.coefficients[members[i]];
     };
-    RETURN_IF_ERROR(AddGradients(part, move, problem, others, Paused(convergence, progress)));
+    RETURN_IF_ERROR(
+        AddGradients(runner_, part, move, problem, others, Paused(convergence, progress)));
     ForEachVariable(members.size(), pool_, [&](int64_t i) {
       problem.coefficients[members[i]] = part.coefficients[i];
       problem.gradients[members[i]] = part.gradients[i];
     });
-    return absl::OkStatus();
-  }
-
-  // Adds to the gradients of some `targets` in `to` the kernel values of the variables of `from`,
-  // times `weight(variable)`.
-  template <typename Weight>
-  absl::Status AddGradients(const DualProblems& from, const Weight& weight, DualProblems& to,
-                            std::span<const int32_t> targets, const Progress& progress) {
-    Buffer<int32_t> terms =
-        SelectVariables(from.largest(), pool_, [&](int64_t v) { return weight(v) != 0; });
-    Buffer<double> weights(terms.size());
-    ForEachVariable(terms.size(), pool_, [&](int64_t i) {
-      weights[i] = weight(terms[i]);
-      terms[i] = from.variables[terms[i]].row;
-    });
-    Buffer<int32_t> rows(targets.size());
-    Buffer<double> sums(targets.size());
-    ForEachVariable(targets.size(), pool_, [&](int64_t i) {
-      rows[i] = to.variables[targets[i]].row;
-      sums[i] = to.gradients[targets[i]];
-    });
-    const RoundRunner::Sums all = {to.list.front().kernel, terms, rows, weights, sums};
-    RETURN_IF_ERROR(runner_.Add({&all, 1}, progress));
-    ForEachVariable(targets.size(), pool_, [&](int64_t i) { to.gradients[targets[i]] = sums[i]; });
     return absl::OkStatus();
   }
 
@@ -286,6 +291,24 @@ LargeSizes LargeSizes::For(const kernels::DeviceInfo& device) {
 absl::Status SolveLarge(RoundRunner& runner, const LargeSizes& sizes, DualProblems& problem,
                         Convergence& convergence, const Progress& progress) {
   return LargeSolver(runner, sizes).Solve(problem, convergence, progress);
+}
+
+absl::StatusOr<double> SampledGradientError(RoundRunner& runner, const DualProblems& problem,
+                                            const Progress& progress) {
+  ThreadPool& pool = runner.context().pool();
+  const int32_t size = problem.largest();
+  const double share = std::min(1.0 * kCheckedVariables / size, 1.0);
+  const Buffer<int32_t> drawn = SelectVariables(
+      size, pool, [&](int64_t v) { return kernels::Draw(v, size) <= share * UINT32_MAX; });
+  DualProblems sample = Restrict(problem, drawn, pool);
+  for (size_t i = 0; i < drawn.size(); ++i) sample.gradients[i] = sample.variables[i].linear;
+  const auto weight = [&](int64_t v) { return problem.coefficients[v]; };
+  RETURN_IF_ERROR(AddGradients(runner, problem, weight, sample, AllVariables(sample), progress));
+  double error = 0;
+  for (size_t i = 0; i < drawn.size(); ++i) {
+    error = std::max(error, std::abs(sample.gradients[i] - problem.gradients[drawn[i]]));
+  }
+  return error;
 }
 
 }  // namespace ballast::svm

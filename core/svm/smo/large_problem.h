@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 
 #include "base/progress.h"
 #include "core/svm/smo/convergence.h"
@@ -28,5 +28,11 @@ struct LargeSizes {
 absl::Status SolveLarge(RoundRunner& runner, const LargeSizes& sizes,
                         kernels::DualProblems& problem, Convergence& convergence,
                         const Progress& progress);
+
+// Returns the largest difference between a problem's gradients and those that the runner computes
+// afresh, among a sample of its variables.
+absl::StatusOr<double> SampledGradientError(RoundRunner& runner,
+                                            const kernels::DualProblems& problem,
+                                            const Progress& progress);
 
 }  // namespace ballast::svm

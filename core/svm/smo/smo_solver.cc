@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
@@ -26,6 +27,9 @@ constexpr double kBoundaryShare = 0.5;
 constexpr double kRoundingShare = 0.25;
 constexpr double kToleranceStep = 4;
 constexpr double kLeastTolerance = 1e-12;
+// A large problem is tried in float32 if the estimate of its noise is at most this many times too
+// high. The estimate puts every coefficient at its bound, and every kernel value at the largest.
+constexpr double kTriedNoiseRatio = 32;
 
 // Upper bounds on what any back end holds, in float64.
 constexpr int64_t kBytesPerVariable = 64;
@@ -65,14 +69,13 @@ SmoSolver::SmoSolver(kernels::Context& context, const SolverJob& job, SolverCloc
     : Solver(context),
       options_(job.options),
       start_(start),
-      rows_(job.work.parts, options_.kernel.kind, context.pool()),
-      accuracy_(rows_, context.device()),
+      rows_(context, job.work.parts, options_.kernel.kind),
       sizes_(LargeSizes::For(context.device())) {
   if (options_.plain_rounds) sizes_.large = std::numeric_limits<int64_t>::max();
 }
 
 absl::Status SmoSolver::Solve(const ProblemSet& problems, const Progress& progress) {
-  ASSIGN_OR_RETURN(const std::vector<Pass> passes, PlanPasses(problems));
+  ASSIGN_OR_RETURN(const auto passes, PlanPasses(problems));
   RETURN_IF_ERROR(progress.Report(0));
   warm_sources_.clear();
   for (const ProblemOutline& outline : problems.outlines) {
@@ -80,12 +83,11 @@ absl::Status SmoSolver::Solve(const ProblemSet& problems, const Progress& progre
   }
   const double count = problems.outlines.size();
   int64_t done = 0;
-  for (const Pass& pass : passes) {
-    RETURN_IF_ERROR(Load(pass.precision));
+  for (const auto& [form, pass] : passes) {
     for (std::span<const int64_t> waiting = pass.problems; !waiting.empty();) {
       const std::span<const int64_t> chosen = NextBatch(problems, waiting, pass.footprint);
       const Progress part = progress.Part(done / count, (done + chosen.size()) / count);
-      RETURN_IF_ERROR(SolveBatch(problems, chosen, part));
+      RETURN_IF_ERROR(SolveBatch(problems, chosen, form, part));
       waiting = waiting.subspan(chosen.size());
       done += chosen.size();
     }
@@ -95,27 +97,61 @@ absl::Status SmoSolver::Solve(const ProblemSet& problems, const Progress& progre
 
 absl::Status SmoSolver::Decide(const Fit& fit, std::span<const int32_t> rows,
                                const Progress& progress, const UseDecisions& use) {
-  if (!resident_ || !fit.support_rows.empty()) RETURN_IF_ERROR(Load(fit.precision));
-  return DecideResident(context(), rows_, *resident_, fit, rows, progress, use);
+  RowForm form = fit.support_rows.empty() ? rows_.loaded() : RowForm{fit.precision};
+  if (!fit.support_rows.empty() && fit.precision == Precision::kFloat32) {
+    const Machine& machine = fit.machine;
+    const Magnitudes magnitudes = {
+        std::sqrt(std::inner_product(machine.coefficients.begin(), machine.coefficients.end(),
+                                     machine.coefficients.begin(), 0.0))};
+    if (rows_.Choose(machine.kernel, magnitudes, options_.tolerance).value_or(kWideRows) != form) {
+      form = rows_.BestSingle(machine.kernel);
+    }
+  }
+  ASSIGN_OR_RETURN(kernels::ResidentRows* const resident, rows_.Load(form));
+  return DecideResident(context(), rows_.In(form), *resident, fit, rows, progress, use);
 }
 
-absl::StatusOr<std::vector<SmoSolver::Pass>> SmoSolver::PlanPasses(
-    const ProblemSet& problems) const {
-  std::vector<Pass> passes = {{Precision::kFloat32}, {Precision::kFloat64}};
-  std::vector<bool> wide;
-  for (const ProblemOutline& outline : problems.outlines) {
-    ASSIGN_OR_RETURN(const Precision needed,
-                     accuracy_.ForTraining(outline.kernel, outline.magnitudes, options_.tolerance));
-    wide.push_back(needed == Precision::kFloat64 || (outline.after && wide[*outline.after]));
-    passes[wide.back()].problems.push_back(wide.size() - 1);
+absl::StatusOr<RowForm> SmoSolver::FormFor(const ProblemOutline& outline) {
+  ASSIGN_OR_RETURN(const RowForm form,
+                   rows_.Choose(outline.kernel, outline.magnitudes, options_.tolerance));
+  if (form != kWideRows || outline.variables < sizes_.large || outline.level_is_boundary ||
+      options_.limits.iterations || options_.limits.seconds) {
+    return form;
   }
-  std::erase_if(passes, [](const Pass& pass) { return pass.problems.empty(); });
+  const RowForm tried = rows_.BestSingle(outline.kernel);
+  const Magnitudes hoped = {outline.magnitudes.length / kTriedNoiseRatio,
+                            outline.magnitudes.linear};
+  const auto needed =
+      rows_.AccuracyOf(tried).ForTraining(outline.kernel, hoped, options_.tolerance);
+  return needed.ok() && *needed == Precision::kFloat32 ? tried : form;
+}
+
+bool SmoSolver::IsTrial(const ProblemOutline& outline, const RowForm& form) {
+  return form != kWideRows &&
+         rows_.Choose(outline.kernel, outline.magnitudes, options_.tolerance).value() == kWideRows;
+}
+
+absl::StatusOr<std::map<RowForm, SmoSolver::Pass>> SmoSolver::PlanPasses(
+    const ProblemSet& problems) {
+  std::map<RowForm, Pass> passes;
+  std::vector<RowForm> forms;
   int64_t bytes = 0;
-  for (Pass& pass : passes) {
+  for (const ProblemOutline& outline : problems.outlines) {
+    ASSIGN_OR_RETURN(RowForm form, FormFor(outline));
+    if (outline.after) form = std::max(form, forms[*outline.after]);
+    passes[form].problems.push_back(forms.size());
+    forms.push_back(form);
+    if (IsTrial(outline, form)) {
+      const auto wide =
+          context().svm().Footprint(rows_.In(kWideRows), Precision::kFloat64, outline.variables);
+      bytes = std::max(bytes, wide.Total(1, outline.variables));
+    }
+  }
+  for (auto& [form, pass] : passes) {
     int32_t largest = 0;
     for (const int64_t p : pass.problems)
       largest = std::max(largest, problems.outlines[p].variables);
-    pass.footprint = context().svm().Footprint(rows_, pass.precision, largest);
+    pass.footprint = context().svm().Footprint(rows_.In(form), form.precision, largest);
     bytes = std::max(
         {bytes, pass.footprint.Total(1, largest), pass.footprint.rows + problems.evaluation_bytes});
   }
@@ -123,12 +159,10 @@ absl::StatusOr<std::vector<SmoSolver::Pass>> SmoSolver::PlanPasses(
   return passes;
 }
 
-absl::Status SmoSolver::Load(Precision precision) {
-  if (resident_ && precision == precision_) return absl::OkStatus();
-  resident_.reset();
-  precision_ = precision;
-  ASSIGN_OR_RETURN(resident_, context().svm().Load(rows_, precision));
-  return absl::OkStatus();
+absl::StatusOr<RoundRunner> SmoSolver::RunnerOn(const RowForm& form) {
+  ASSIGN_OR_RETURN(kernels::ResidentRows* const resident, rows_.Load(form));
+  return RoundRunner(context(), *resident, options_, start_,
+                     KernelValuesAtOnce(context().device(), rows_.In(form), form.precision));
 }
 
 std::span<const int64_t> SmoSolver::NextBatch(const ProblemSet& problems,
@@ -166,7 +200,7 @@ absl::StatusOr<DualProblems> SmoSolver::Write(const ProblemSet& problems,
     from_zero &= outline.from_zero && !outline.after;
     knows_gradients.push_back(
         outline.from_zero &&
-        (!outline.after || warm_sources_[*outline.after].precision == precision_));
+        (!outline.after || warm_sources_[*outline.after].form == rows_.loaded()));
   }
   batch.variables.resize(variables);
   batch.coefficients.resize(from_zero ? 0 : variables);
@@ -200,32 +234,54 @@ absl::StatusOr<DualProblems> SmoSolver::Write(const ProblemSet& problems,
 }
 
 absl::Status SmoSolver::SolveBatch(const ProblemSet& problems, std::span<const int64_t> chosen,
-                                   const Progress& progress) {
-  RoundRunner runner(context(), *resident_, options_, start_,
-                     KernelValuesAtOnce(context().device(), rows_, precision_));
+                                   const RowForm& form, const Progress& progress) {
+  ASSIGN_OR_RETURN(RoundRunner runner, RunnerOn(form));
   RETURN_IF_ERROR(progress.Report(0));
   ASSIGN_OR_RETURN(DualProblems batch, Write(problems, chosen, runner, progress));
   std::vector<Convergence> convergences;
   convergences.reserve(batch.count());
   for (const DualProblem& problem : batch.list)
     convergences.push_back(runner.NewConvergence(problem.size));
-  RETURN_IF_ERROR(batch.largest() >= sizes_.large
-                      ? SolveLarge(runner, sizes_, batch, convergences.front(), progress)
-                      : runner.Run(batch, convergences, progress));
+  RowForm reached = form;
+  if (IsTrial(problems.outlines[chosen.front()], form)) {
+    ASSIGN_OR_RETURN(reached, SolveOnTrial(form, batch, convergences.front(), progress));
+  } else if (batch.largest() >= sizes_.large) {
+    RETURN_IF_ERROR(SolveLarge(runner, sizes_, batch, convergences.front(), progress));
+  } else {
+    RETURN_IF_ERROR(runner.Run(batch, convergences, progress));
+  }
   if (problems.outlines[chosen.front()].level_is_boundary) {
     RETURN_IF_ERROR(RefineBoundaries(runner, batch, convergences, progress.Part(1, 1)));
   }
   return context().pool().ForEach(batch.count(), [&](int64_t p) -> absl::Status {
     ASSIGN_OR_RETURN(const Solution solution,
-                     Summarize(problems.outlines[chosen[p]], batch, p, convergences[p]));
+                     Summarize(problems.outlines[chosen[p]], reached, batch, p, convergences[p]));
     if (const auto source = warm_sources_.find(chosen[p]); source != warm_sources_.end()) {
-      source->second.precision = precision_;
+      source->second.form = reached;
       source->second.start.emplace(solution.variables, solution.coefficients,
                                    PartOf(batch.gradients, batch.list[p]));
     }
     problems.take(chosen[p], solution);
     return absl::OkStatus();
   });
+}
+
+absl::StatusOr<RowForm> SmoSolver::SolveOnTrial(const RowForm& form, DualProblems& problem,
+                                                Convergence& convergence,
+                                                const Progress& progress) {
+  {
+    ASSIGN_OR_RETURN(RoundRunner single, RunnerOn(form));
+    convergence.BeginTrial();
+    RETURN_IF_ERROR(SolveLarge(single, sizes_, problem, convergence, progress));
+  }
+  const Progress rest = progress.Part(1, 1);
+  ASSIGN_OR_RETURN(RoundRunner wide, RunnerOn(kWideRows));
+  ASSIGN_OR_RETURN(const double error, SampledGradientError(wide, problem, rest));
+  if (!convergence.gave_up() && error <= kRoundingShare * options_.tolerance) return form;
+  convergence.EndTrial();
+  RETURN_IF_ERROR(wide.FindGradients(problem, rest));
+  RETURN_IF_ERROR(SolveLarge(wide, sizes_, problem, convergence, rest));
+  return kWideRows;
 }
 
 // Far from its rows an RBF machine's sum is 0, so its level is the whole range of the decision
@@ -251,20 +307,22 @@ absl::Status SmoSolver::RefineBoundaries(RoundRunner& runner, DualProblems& batc
   return absl::OkStatus();
 }
 
-absl::StatusOr<Solution> SmoSolver::Summarize(const ProblemOutline& outline, DualProblems& batch,
-                                              int problem, const Convergence& convergence) const {
+absl::StatusOr<Solution> SmoSolver::Summarize(const ProblemOutline& outline, const RowForm& form,
+                                              DualProblems& batch, int problem,
+                                              const Convergence& convergence) const {
+  const Accuracy accuracy = rows_.AccuracyOf(form);
   ASSIGN_OR_RETURN(Solution solution,
-                   FinishSolution(batch, problem, accuracy_, options_, context().pool()));
+                   FinishSolution(batch, problem, accuracy, options_, context().pool()));
   solution.steps = convergence.steps();
   solution.rounds = convergence.rounds();
   // The round that showed a limit still ran, and may have been enough.
   solution.converged = !convergence.gave_up() || solution.gap < options_.tolerance;
-  solution.precision = precision_;
+  solution.precision = form.precision;
   if (outline.level_is_boundary) {
     const Optimality found = MeasureOptimality(batch, problem, context().pool());
     const double level = std::min(found.levels[0], found.sides[0].lowest);
-    solution.levels[0] = level - accuracy_.BoundaryError(outline.kernel, found.length, level,
-                                                         kRoundingShare * options_.tolerance);
+    solution.levels[0] = level - accuracy.BoundaryError(outline.kernel, found.length, level,
+                                                        kRoundingShare * options_.tolerance);
   }
   return solution;
 }

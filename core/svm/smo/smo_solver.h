@@ -13,10 +13,10 @@
 #include "absl/status/status.h"
 
 #include "base/progress.h"
-#include "core/svm/precision.h"
 #include "core/svm/smo/convergence.h"
 #include "core/svm/smo/large_problem.h"
 #include "core/svm/smo/rounds.h"
+#include "core/svm/smo/solver_rows.h"
 #include "core/svm/smo/warm_start.h"
 #include "core/svm/solver.h"
 #include "core/svm/train.h"
@@ -41,9 +41,8 @@ class SmoSolver final : public Solver {
                       const UseDecisions& use) override;
 
  private:
-  // The problems that need one precision, in their order.
+  // The problems that need one form of the rows, in their order.
   struct Pass {
-    kernels::Precision precision;
     std::vector<int64_t> problems;
     kernels::SvmFootprint footprint;
   };
@@ -51,12 +50,15 @@ class SmoSolver final : public Solver {
   // A solution that later problems start from.
   struct WarmSource {
     int dependents = 0;  // That have yet to start.
-    kernels::Precision precision = kernels::Precision::kFloat32;
+    RowForm form;
     std::optional<WarmStart> start;
   };
 
-  absl::Status Load(kernels::Precision precision);
-  absl::StatusOr<std::vector<Pass>> PlanPasses(const ProblemSet& problems) const;
+  absl::StatusOr<RowForm> FormFor(const ProblemOutline& outline);
+  // Returns whether the estimate of a problem's noise does not vouch for that form.
+  bool IsTrial(const ProblemOutline& outline, const RowForm& form);
+  absl::StatusOr<std::map<RowForm, Pass>> PlanPasses(const ProblemSet& problems);
+  absl::StatusOr<RoundRunner> RunnerOn(const RowForm& form);
   // As many of the `waiting` problems as can be solved together.
   std::span<const int64_t> NextBatch(const ProblemSet& problems, std::span<const int64_t> waiting,
                                      const kernels::SvmFootprint& footprint) const;
@@ -64,21 +66,23 @@ class SmoSolver final : public Solver {
                                               std::span<const int64_t> chosen, RoundRunner& runner,
                                               const Progress& progress);
   absl::Status SolveBatch(const ProblemSet& problems, std::span<const int64_t> chosen,
-                          const Progress& progress);
+                          const RowForm& form, const Progress& progress);
+  // Solves a large problem in a `form` that may be too coarse for it, and finishes it in float64 if
+  // that proves so. Returns the form of its solution.
+  absl::StatusOr<RowForm> SolveOnTrial(const RowForm& form, kernels::DualProblems& problem,
+                                       Convergence& convergence, const Progress& progress);
   // Solves further the problems whose level is a boundary, until their gap is small beside it.
   absl::Status RefineBoundaries(RoundRunner& runner, kernels::DualProblems& batch,
                                 std::span<Convergence> convergences,
                                 const Progress& progress) const;
-  absl::StatusOr<Solution> Summarize(const ProblemOutline& outline, kernels::DualProblems& batch,
-                                     int problem, const Convergence& convergence) const;
+  absl::StatusOr<Solution> Summarize(const ProblemOutline& outline, const RowForm& form,
+                                     kernels::DualProblems& batch, int problem,
+                                     const Convergence& convergence) const;
 
   const SolverOptions& options_;
   const SolverClock::time_point start_;
-  const kernels::SvmRows rows_;
-  const Accuracy accuracy_;
+  SolverRows rows_;
   LargeSizes sizes_;
-  kernels::Precision precision_ = kernels::Precision::kFloat32;  // Of resident_.
-  std::unique_ptr<kernels::ResidentRows> resident_;
   std::map<int64_t, WarmSource> warm_sources_;  // By problem.
 };
 

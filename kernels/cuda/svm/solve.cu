@@ -159,13 +159,7 @@ class SetSolver {
       fell = {j, {room_j.to_rise + step, room_j.to_fall - step}};
       NoteRoom(i, rose.room);
       NoteRoom(j, fell.room);
-      // Taking this 1 from the step keeps the compiler from waiting for row j before the above.
-      const Real length = step;
-      const Real one = copysign(Real{1}, length);
-#pragma unroll
-      for (int e = 0; e < kOwn; ++e) {
-        gradients_.at[e] = fma(length, fma(-one, row_j.at[e], row_i.at[e]), gradients_.at[e]);
-      }
+      UpdateGradients(step, row_i, row_j);
       if (!go_on && (!kTwoSided || idle)) return steps;
       idle = !go_on;
       steps += go_on;
@@ -259,6 +253,20 @@ class SetSolver {
     can_fall_ = room.to_fall > 0 ? can_fall_ | bit : can_fall_ & ~bit;
   }
 
+  // A member's gradient after a step, given its kernel values with the rising and the falling one.
+  static __device__ __forceinline__ Real AfterStep(Real gradient, Real length, Real to_i,
+                                                   Real to_j) {
+    // Taking this 1 from the length keeps the compiler from waiting for row j before it is known.
+    return fma(length, fma(-copysign(Real{1}, length), to_j, to_i), gradient);
+  }
+
+  __device__ __forceinline__ void UpdateGradients(Real length, const Row& row_i, const Row& row_j) {
+#pragma unroll
+    for (int e = 0; e < kOwn; ++e) {
+      gradients_.at[e] = AfterStep(gradients_.at[e], length, row_i.at[e], row_j.at[e]);
+    }
+  }
+
   // Enters the member with the lowest gradient among `members`. Publishes the gradients on the way.
   __device__ __forceinline__ void EnterRising(uint32_t members, int copy) {
     float best = -INFINITY;
@@ -349,14 +357,8 @@ class SetSolver {
       if (!go_on && (is_best || !has_other || lowest <= next_gradient)) break;
       NoteRoom(i, rose.room);
       NoteRoom(j, fell.room);
-      // Taking this 1 from the step keeps the compiler from waiting for row j before the above.
-      const Real length = step;
-      const Real one = copysign(Real{1}, length);
-#pragma unroll
-      for (int e = 0; e < kOwn; ++e) {
-        gradients_.at[e] = fma(length, fma(-one, row_j.at[e], row_i.at[e]), gradients_.at[e]);
-      }
-      lowest = fma(length, fma(-one, next_to_j, next_to_i), next_gradient);
+      UpdateGradients(step, row_i, row_j);
+      lowest = AfterStep(next_gradient, step, next_to_i, next_to_j);
       i = next;
       row_i = row_next;
       own = shared_.diagonal[next];

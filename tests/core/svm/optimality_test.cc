@@ -5,6 +5,7 @@
 #include <numeric>
 #include <vector>
 
+#include "core/svm/smo/large_problem.h"
 #include "tests/core/svm/svm_test.h"
 
 namespace ballast::svm {
@@ -54,6 +55,7 @@ class SvmOptimalityTest : public SvmTest {
  protected:
   void ExpectOptimal(const Labelled& data, const SolverOptions& options, bool sparse = false) {
     ASSERT_OK_AND_ASSIGN(const Fit fit, Train(context(), data.examples(sparse), options));
+    precision_ = fit.precision;
     double objective = 0;
     for (int a = 0, pair = 0; a < data.class_count(); ++a) {
       for (int b = a + 1; b < data.class_count(); ++b) {
@@ -65,6 +67,8 @@ class SvmOptimalityTest : public SvmTest {
     EXPECT_TRUE(std::ranges::is_sorted(
         fit.support_rows, {}, [&](int64_t row) { return std::pair(data.classes[row], row); }));
   }
+
+  kernels::Precision precision_ = {};  // Of the last fit.
 };
 
 TEST_P(SvmOptimalityTest, MoreRowsThanAWorkingSet) {
@@ -103,6 +107,46 @@ TEST_P(SvmOptimalityTest, WideSparseRows) {
 
 TEST_P(SvmOptimalityTest, ATimeColumn) {
   ExpectOptimal(RandomExamples(300, {.offset = 1.7e9}, 2, 6), {.kernel = {.gamma = 0.2}});
+}
+
+TEST_P(SvmOptimalityTest, OutliersLeaveTheOtherRowsInFloat32) {
+  for (const RowRecipe recipe : {RowRecipe{}, {.offset = 1e6}, {.columns = 200, .density = 0.02}}) {
+    Labelled data = RandomExamples(400, recipe, 3, 12);
+    data.rows = WithOutliers(data.rows);
+    ExpectOptimal(data, {.kernel = {.gamma = 0.2}}, /*sparse=*/recipe.density < 1);
+    EXPECT_EQ(precision_, kernels::Precision::kFloat32);
+  }
+}
+
+TEST_P(SvmOptimalityTest, FoldsScoreOutliersAsFloat64Does) {
+  Labelled data = RandomExamples(200, {}, 2, 13);
+  data.rows = WithOutliers(data.rows);
+  SolverOptions options = {.type = Type::kEpsilonSvr, .kernel = {.gamma = 0.2}, .folds = 3};
+  ASSERT_OK_AND_ASSIGN(const Fit single, Train(context(), data.examples(), options));
+  options.tolerance = 1e-8;
+  ASSERT_OK_AND_ASSIGN(const Fit wide, Train(context(), data.examples(), options));
+  EXPECT_EQ(single.precision, kernels::Precision::kFloat32);
+  EXPECT_EQ(wide.precision, kernels::Precision::kFloat64);
+  EXPECT_THAT(single.validation, testing::Pointwise(testing::DoubleNear(5e-3), wide.validation));
+}
+
+// The estimate of the noise rules out float32 in both cases, but only the second needs more.
+TEST_P(SvmOptimalityTest, ALargeProblemTakesFloat64OnlyIfItsGradientsNeedIt) {
+  const int64_t rows = LargeSizes::For(context().device()).large;
+  Labelled data = RandomExamples(rows, {.columns = 2}, 2, 11);
+  for (int64_t row = 0; row < rows; ++row) data.classes[row] = data.rows[row][0] > 3.3;
+  const double length = std::sqrt(2.0 * std::ranges::count(data.classes, 1));
+  SolverOptions options = {.kernel = {.gamma = 0.5}, .tolerance = 1e-2};
+  options.c = 1e8 * options.tolerance / length;
+  data.weights.assign(rows, 1);
+  for (int64_t row = 0; row < rows; ++row) {
+    if (std::abs(data.rows[row][0] - 3.3) < 0.2) data.weights[row] = 1 / options.c;
+  }
+  ExpectOptimal(data, options);
+  EXPECT_EQ(precision_, kernels::Precision::kFloat32);
+  data.weights.clear();
+  ExpectOptimal(data, {.kernel = {.gamma = 0.5}, .c = 40 / length, .tolerance = 1e-7});
+  EXPECT_EQ(precision_, kernels::Precision::kFloat64);
 }
 
 TEST_P(SvmOptimalityTest, AToleranceBeyondFloat32) {

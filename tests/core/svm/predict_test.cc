@@ -74,6 +74,20 @@ class SvmPredictTest : public SvmTest {
   }
 };
 
+TEST_P(SvmPredictTest, OutlyingVectorsCountOnlyForTheRowsNearThem) {
+  for (const RowRecipe recipe : {RowRecipe{}, {.columns = 200, .density = 0.02}}) {
+    const TestRows vectors = WithOutliers(RandomRows(140, recipe, 4));
+    const TestRows rows = WithOutliers(MixedRows(40, recipe));
+    const MatrixView model = recipe.density < 1 ? vectors.Sparse() : vectors.Dense();
+    const Machine machine = MachineOf({.gamma = 0.1}, vectors.size());
+    ASSERT_OK_AND_ASSIGN(const auto together, Decide(context(), machine, model, rows.Dense()));
+    ExpectRight(machine, vectors, rows, together);
+    ASSERT_OK_AND_ASSIGN(const auto alone,
+                         Decide(context(), machine, model, rows.Dense().Slice(0, 1)));
+    EXPECT_EQ(alone[0], together[0]);
+  }
+}
+
 TEST_P(SvmPredictTest, DenseRows) {
   for (const int columns : {3, 28, 45, 100}) ExpectIndependent({.columns = columns});
   ExpectIndependent({.offset = 1e6});

@@ -72,6 +72,18 @@ inline Labelled RandomExamples(int64_t count, const RowRecipe& recipe, int class
   return {.rows = std::move(rows), .classes = std::move(labels), .targets = std::move(targets)};
 }
 
+// Puts some rows far out: two alone, and ten that are near one another in one column.
+inline TestRows WithOutliers(const TestRows& rows) {
+  std::vector<double> values;
+  for (int64_t row = 0; row < rows.size(); ++row) {
+    values.insert(values.end(), rows[row].begin(), rows[row].end());
+  }
+  values[5 * rows.columns() + 1] = 1e9;
+  values[9 * rows.columns() + 2] = -3000.5;
+  for (int64_t row = 20; row < 30; ++row) values[row * rows.columns() + 1] += 9999;
+  return {rows.columns(), values};
+}
+
 inline constexpr std::array kTypes = {Type::kCSvc, Type::kNuSvc, Type::kOneClass, Type::kEpsilonSvr,
                                       Type::kNuSvr};
 
