@@ -10,6 +10,7 @@ from bench import generators, public_data
 from bench.generators import Array, Shape
 
 RUGGED_SEED = 41
+OUTLIER = 3000
 
 
 class Task(NamedTuple):
@@ -47,9 +48,12 @@ TASKS: dict[str, Callable[[Path], Task]] = {
 
 
 def load(data: Path, name: str) -> Task:
-    """One of TASKS, or `rugged-ROWS`, which is generated at that size."""
-    if name.startswith("rugged-"):
-        x, y = generators.rugged(int(name.removeprefix("rugged-")), seed=RUGGED_SEED)
+    """One of TASKS, or `rugged-ROWS`, or `outlier-ROWS`, which is that with one far cell."""
+    kind, _, rows = name.partition("-")
+    if kind in ("rugged", "outlier"):
+        x, y = generators.rugged(int(rows), seed=RUGGED_SEED)
+        if kind == "outlier":
+            x[1, 0] = OUTLIER
         return Task(x, y, c=1, gamma=1 / x.shape[1])
     if name not in TASKS:
         raise SystemExit(f"{name} is not a task. Choose rugged-ROWS or one of {', '.join(TASKS)}.")
