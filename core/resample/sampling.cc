@@ -119,9 +119,13 @@ class SamplingBuilder {
     const int k = std::min<int64_t>(job_.options.k, job_.class_counts.labelled_rows() - 1);
     NeighborLists& lists = sampling_.sampling_table.neighbors = NeighborLists(wanted_.size(), k);
     if (sampler_.neighbors_of_any_class) RETURN_IF_ERROR(LinkAcrossClasses());
+    const bool confined = std::ranges::any_of(selections, &BaseSelection::confined);
+    const std::vector<bool> unlinked =
+        cross_class_ && !confined ? cross_class_->LinkWithinClass(wanted_, lists, job_.pool())
+                                  : wanted_;
     cross_class_.reset();
     RETURN_IF_ERROR(
-        SearchPools(job_.runtime, parents_.points, pools_, wanted_, k,
+        SearchPools(job_.runtime, parents_.points, pools_, unlinked, k,
                     [&](int64_t base, std::span<const int64_t> neighbors, double /*radius*/) {
                       for (const int64_t other : neighbors) lists.Append(base, other);
                     }));

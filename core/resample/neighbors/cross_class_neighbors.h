@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 #include "core/resample/context.h"
+#include "core/resample/generate/sampling_table.h"
 #include "core/resample/parents.h"
 
 namespace ballast::resample {
@@ -35,10 +36,18 @@ class CrossClassNeighbors {
   absl::StatusOr<std::vector<NeighborCounts>> CountClasses(const JobContext& job,
                                                            const Parents& parents, int count) const;
 
+  // The search may also have settled which `job.options.k` parents of its class and group are a
+  // parent's nearest. This appends those of the `wanted` parents to `lists`, and returns the wanted
+  // parents for which they remain to be found.
+  std::vector<bool> LinkWithinClass(std::vector<bool> wanted, NeighborLists& lists,
+                                    ThreadPool& pool) const;
+
  private:
   int k_ = 0;
   Buffer<int64_t> rows_;         // Parents x k_, padded with NeighborTable::kNone.
   std::vector<int32_t> copies_;  // For each parent, how many of those are at distance 0.
+  // Parents x k of the options, or empty. A list starts with -1 if it is not settled.
+  Buffer<int32_t> within_class_;
 };
 
 }  // namespace ballast::resample
