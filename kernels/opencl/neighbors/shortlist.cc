@@ -29,7 +29,7 @@ constexpr int64_t kQueriesPerTask = 256;
 // expects no more entries than a heap holds.
 constexpr int kInboxPerLength = 6;
 constexpr int kLongestSymmetricList = 64;
-constexpr int kRunRows = 16;  // So many references are bounded at once.
+constexpr int kRunRows = 16;  // So many rows share one largest root.
 constexpr int64_t kLeastSymmetricRows = int64_t{8} * kGroupRows;
 
 // These two mirror shortlist.cl's.

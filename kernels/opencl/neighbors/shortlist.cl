@@ -74,23 +74,12 @@ float Offer(const Task* task, global Entry* heap, global const int* own_codes,
   return Push(task, heap, entry);
 }
 
-float OfferRun(const Task* task, global Entry* heap, global const int* own_codes,
-               global const int* codes, int first, float16 bounds) {
-  float each[16];
-  vstore16(bounds, 0, each);
-  float root = heap[0].bound;
-#pragma unroll 1
-  for (int i = 0; i < 16; ++i) {
-    if (each[i] < root) root = Offer(task, heap, own_codes, codes, first + i, each[i]);
-  }
-  return root;
-}
-
-float Least(float16 values) {
-  const float8 eight = fmin(values.lo, values.hi);
-  const float4 four = fmin(eight.lo, eight.hi);
+float Least8(float8 values) {
+  const float4 four = fmin(values.lo, values.hi);
   return fmin(fmin(four.x, four.y), fmin(four.z, four.w));
 }
+
+float Least(float16 values) { return Least8(fmin(values.lo, values.hi)); }
 
 // The tile visited as the `index`th from that query's home: GroupAtStep's order.
 int TileAt(const Task* task, global const int* homes, int query, int index) {
@@ -147,6 +136,18 @@ kernel void Shortlist(KERNEL_PARAMETERS, global const long* query_starts,
 
 #elif defined(WIDE)
 
+float OfferRun(const Task* task, global Entry* heap, global const int* own_codes,
+               global const int* codes, int first, float16 bounds) {
+  float each[16];
+  vstore16(bounds, 0, each);
+  float root = heap[0].bound;
+#pragma unroll 1
+  for (int i = 0; i < 16; ++i) {
+    if (each[i] < root) root = Offer(task, heap, own_codes, codes, first + i, each[i]);
+  }
+  return root;
+}
+
 // Rows too wide for registers: sums squared differences, for 16 references at a time.
 kernel void Shortlist(KERNEL_PARAMETERS, global const float2* boxes) {
   const Task own = task;
@@ -182,30 +183,15 @@ kernel void Shortlist(KERNEL_PARAMETERS, global const float2* boxes) {
 
 // A work-item keeps QUERIES rows in registers. The work-group moves its origin to one of them, so
 // that the norm expansion cancels little, and stages RUN references at a time in local memory,
-// unless every query is out of reach of the tile's bounding box.
+// unless every query is out of reach of the tile's bounding box. It bounds 8 of them at once,
+// which is faster on a GPU than 16.
 #define RUN (TILE_ROWS * QUERIES / 4)
 
 #ifdef INBOX
 #define SYMMETRIC_PARAMETERS                                                      \
   , global float *all_roots, global float *widest_roots, global int *inbox_sizes, \
       global Entry *inboxes
-
-// Posts a query to the inboxes of those among 16 references whose heaps it may belong in.
-void PostRun(const Task* task, global const int* codes, int query, int first, float16 bounds,
-             global const float* roots, global int* inbox_sizes, global Entry* inboxes) {
-  float each[16];
-  vstore16(bounds, 0, each);
-#pragma unroll 1
-  for (int i = 0; i < 16; ++i) {
-    if (!(each[i] < roots[i])) continue;
-    const Entry entry = {
-        WithPenalties(task, codes + (long)query * task->code_columns, codes, first + i, each[i]),
-        query};
-    if (!(entry.bound < roots[i])) continue;
-    const int place = atomic_inc(inbox_sizes + first + i);
-    if (place < INBOX) inboxes[(long)(first + i) * INBOX + place] = entry;
-  }
-}
+#define SYMMETRIC_ARGUMENTS , all_roots, widest_roots, inbox_sizes, inboxes
 
 // Moves each row's inbox into its heap, and notes the heap's root. An inbox has more places than a
 // heap, so one that overflows leaves the heap full, and its root can then be marked as no bound.
@@ -231,12 +217,45 @@ kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1, 1))) void Collect(
 }
 #else
 #define SYMMETRIC_PARAMETERS
+#define SYMMETRIC_ARGUMENTS
 #endif
+
+// A pair that has passed the filter. A heap is slow to reach, and holds up the work-items that run
+// in step with its own. They therefore keep such pairs, and all hand them over at the same time.
+typedef struct {
+  Entry entry;
+  int slot;  // It is complemented if the pair must not be posted.
+} Pending;
+
+#define MOST_PENDING 8
+#define TILES_PER_HANDOVER 64
+
+void HandOver(const Task* task, const Pending* pending, int count, global const int* list,
+              global Entry* heaps, global const int* query_codes,
+              global const int* codes SYMMETRIC_PARAMETERS) {
+#pragma unroll 1
+  for (int i = 0; i < count; ++i) {
+    const int slot = max(pending[i].slot, ~pending[i].slot);
+    Entry entry = pending[i].entry;
+    if (slot >= task->queries || entry.reference >= task->references) continue;
+    entry.bound = WithPenalties(task, query_codes + (long)list[slot] * task->code_columns, codes,
+                                entry.reference, entry.bound);
+#ifdef INBOX
+    if (pending[i].slot >= 0 && entry.bound < all_roots[entry.reference]) {
+      const int place = atomic_inc(inbox_sizes + entry.reference);
+      const Entry posted = {entry.bound, slot};
+      if (place < INBOX) inboxes[(long)entry.reference * INBOX + place] = posted;
+    }
+#endif
+    Push(task, heaps + (long)slot * task->length, entry);
+  }
+}
 
 kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1, 1))) void Shortlist(
     KERNEL_PARAMETERS, global const float2* boxes SYMMETRIC_PARAMETERS) {
   local float origin[WIDTH];
-  local float16 staged[WIDTH + 1][RUN / 16];  // Times -2; the last row holds the norms.
+  local float8 staged[WIDTH + 1][RUN / 8];  // Times -2; the last row holds the norms.
+  local float8 staged_roots[RUN / 8];      // Minus infinity where nothing is posted.
   local int near_index;
   const Task own = task;
   heaps += (long)get_group_id(1) * task.queries * task.length;
@@ -266,6 +285,8 @@ kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1, 1))) void Shortlist(
       norms[q] += rows[q][column] * rows[q][column];
     }
   }
+  Pending pending[MOST_PENDING + 8 * QUERIES];
+  int pending_count = 0;
 
 #ifdef INBOX
   const int bands = get_num_groups(0);
@@ -275,12 +296,13 @@ kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1, 1))) void Shortlist(
     // A band meets itself, and the one that is half way round, from both sides.
     const bool posts = step > 0 && 2 * step != bands && tile * TILE_ROWS < task.references;
     const float widest_root =
-        posts ? -Least(-vload8(tile, widest_roots).s0123456701234567) : -INFINITY;
+        posts ? -Least8(-vload8(tile, widest_roots)) : -INFINITY;
 #else
   // The work-groups along the second dimension take the tiles in turn, and have heaps of their own.
   for (int index = task.first_step * GROUP_TILES + get_group_id(1);
        index < task.last_step * GROUP_TILES; index += get_num_groups(1)) {
     const int tile = TileAt(&own, homes, middle, index);
+    const bool posts = false;
     const float widest_root = -INFINITY;
 #endif
     if (tile * TILE_ROWS < task.references) {
@@ -318,45 +340,61 @@ kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1, 1))) void Shortlist(
           norm += value * value;
         }
         ((local float*)staged[WIDTH])[item] = task.share * norm;
+#ifdef INBOX
+        ((local float*)staged_roots)[item] = posts ? all_roots[first + item] : -INFINITY;
+#else
+        ((local float*)staged_roots)[item] = -INFINITY;
+#endif
       }
       barrier(CLK_LOCAL_MEM_FENCE);
 
 #pragma unroll 1
-      for (int run = 0; visit && run < RUN / 16; ++run) {
+      for (int run = 0; visit && run < RUN / 8; ++run) {
 #ifdef INBOX
-        const int place = first / 16 + run;
-        const float widest_in_run = posts ? widest_roots[place] : -INFINITY;
+        const float widest_in_run = posts ? widest_roots[first / 16 + run / 2] : -INFINITY;
+#else
+        const float widest_in_run = -INFINITY;
 #endif
-        float16 sums[QUERIES];
+        float8 sums[QUERIES];
 #pragma unroll
         for (int q = 0; q < QUERIES; ++q) sums[q] = staged[WIDTH][run];
 #pragma unroll
         for (int column = 0; column < WIDTH; ++column) {
-          const float16 references = staged[column][run];
+          const float8 references = staged[column][run];
 #pragma unroll
           for (int q = 0; q < QUERIES; ++q) sums[q] += rows[q][column] * references;
         }
 #pragma unroll
         for (int q = 0; q < QUERIES; ++q) {
           const float own_part = task.share * norms[q] - slack;
-          const float least = Least(sums[q]) + own_part;
+          if (!(Least8(sums[q]) + own_part < fmax(roots[q], widest_in_run))) continue;
+          const float8 bounds = sums[q] + own_part;
+          const float8 limits = fmax(staged_roots[run], roots[q]);
+          if (!any(bounds < limits)) continue;
           const int slot = first_slot + q * TILE_ROWS + item;
-#ifdef INBOX
-          if (least < widest_in_run && slot < task.queries &&
-              any(sums[q] + own_part < vload16(place, all_roots))) {
-            PostRun(&own, codes, slot, 16 * place, sums[q] + own_part, all_roots + 16 * place,
-                    inbox_sizes, inboxes);
+          float each[2][8];
+          vstore8(bounds, 0, each[0]);
+          vstore8(limits, 0, each[1]);
+#pragma unroll
+          for (int i = 0; i < 8; ++i) {
+            if (!(each[0][i] < each[1][i])) continue;
+            pending[pending_count++] =
+                (Pending){{each[0][i], first + 8 * run + i}, posts ? slot : ~slot};
           }
-#endif
-          if (least < roots[q]) {
-            roots[q] = OfferRun(&own, heaps + (long)slot * task.length,
-                                query_codes + (long)list[slot] * task.code_columns, codes,
-                                first + 16 * run, sums[q] + own_part);
-          }
+        }
+        const bool is_due = run == 0 && index % TILES_PER_HANDOVER == 0;
+        if (pending_count < (is_due ? 1 : MOST_PENDING)) continue;
+        HandOver(&own, pending, pending_count, list, heaps, query_codes, codes SYMMETRIC_ARGUMENTS);
+        pending_count = 0;
+#pragma unroll
+        for (int q = 0; q < QUERIES; ++q) {
+          const int slot = first_slot + q * TILE_ROWS + item;
+          if (slot < task.queries) roots[q] = heaps[(long)slot * task.length].bound;
         }
       }
     }
   }
+  HandOver(&own, pending, pending_count, list, heaps, query_codes, codes SYMMETRIC_ARGUMENTS);
 }
 
 #endif
