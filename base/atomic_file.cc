@@ -15,6 +15,7 @@
 
 #include "base/file_replacement.h"
 #include "base/status_macros.h"
+#include "base/table_logs.h"
 
 namespace ballast {
 namespace {
@@ -89,7 +90,11 @@ absl::Status AtomicFile::Open() {
     descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
     return descriptor_ < 0 ? Error() : absl::OkStatus();
   }
-  if (follows_) name_ = path_ = FollowLinks(path_);
+  RETURN_IF_ERROR(CheckLocalOutputOutsideTables(path_, name_.native()));
+  if (follows_ && FollowLinks(path_) != path_) {
+    name_ = path_ = FollowLinks(path_);
+    RETURN_IF_ERROR(CheckLocalOutputOutsideTables(path_, name_.native()));
+  }
   descriptor_ = OpenUnnamed(FolderOf(path_));
   if (descriptor_ < 0) {
     const fs::path temporary = TemporaryBeside(path_);

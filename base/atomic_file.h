@@ -22,6 +22,7 @@ class AtomicFile {
  public:
   // NotFound if the folder does not exist, FailedPrecondition if it cannot be written to, if the
   // file there is read-only, or if that file's group has rights of its own and cannot be kept.
+  // InvalidArgument within a table that table_logs.h knows.
   static absl::StatusOr<std::unique_ptr<AtomicFile>> Create(const std::filesystem::path& path);
   // For a file in an open `folder`, which must stay open. `path` gives the file's name, and is
   // otherwise only for messages. No link is followed, and only a regular file is replaced.

@@ -16,6 +16,7 @@
 #include "base/checksum.h"
 #include "base/file_replacement.h"
 #include "base/status_macros.h"
+#include "base/table_logs.h"
 
 namespace ballast {
 namespace {
@@ -81,6 +82,7 @@ absl::StatusOr<std::unique_ptr<AtomicFolder>> AtomicFolder::Create(const fs::pat
     return absl::InvalidArgumentError(absl::StrCat(
         "cannot write ", path.string(), ": it is the current folder; name a new folder within it"));
   }
+  RETURN_IF_ERROR(CheckLocalOutputOutsideTables(path, path.native()));
   std::unique_ptr<AtomicFolder> folder(new AtomicFolder(resolved, path));
   RETURN_IF_ERROR(folder->Open());
   return folder;
@@ -89,6 +91,7 @@ absl::StatusOr<std::unique_ptr<AtomicFolder>> AtomicFolder::Create(const fs::pat
 absl::StatusOr<std::unique_ptr<AtomicFolder>> AtomicFolder::CreateIn(int parent,
                                                                      const fs::path& entry,
                                                                      std::string name) {
+  RETURN_IF_ERROR(CheckLocalOutputOutsideTables(ProcPath(parent) / entry, name));
   std::unique_ptr<AtomicFolder> folder(new AtomicFolder(ProcPath(parent) / entry, std::move(name)));
   RETURN_IF_ERROR(folder->Open());
   return folder;

@@ -23,7 +23,8 @@ namespace ballast {
 class AtomicFolder final : public PartsWriter {
  public:
   // Follows links. Returns NotFound if the folder's parent does not exist, and FailedPrecondition
-  // if the path holds anything that parts_folder.h does not allow to be replaced.
+  // if the path holds anything that parts_folder.h does not allow to be replaced. Returns
+  // InvalidArgument within a table that table_logs.h knows.
   static absl::StatusOr<std::unique_ptr<AtomicFolder>> Create(const std::filesystem::path& path);
   // For the folder called `entry` in an open `parent`, which must stay open. No link is followed.
   // `name` is only for messages.

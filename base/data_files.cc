@@ -23,16 +23,6 @@ absl::Status CannotRead(const fs::path& path, const std::error_code& error) {
       absl::StrCat("cannot read ", path.string(), ": ", error.message()));
 }
 
-std::vector<std::string> EntriesOf(const std::string& folder) {
-  std::vector<std::string> entries;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    entries.push_back(entry->path());
-  }
-  return entries;
-}
-
 void SortByPath(std::vector<DataFile>& files) {
   std::ranges::sort(files, {},
                     [](const DataFile& file) -> const auto& { return file.path.native(); });
@@ -90,7 +80,8 @@ absl::StatusOr<std::vector<DataFile>> ListDataFiles(const fs::path& path) {
   if (IsDeltaTable(path)) {
     ASSIGN_OR_RETURN(log, ListDeltaLog(path));
   } else {
-    RETURN_IF_ERROR(CheckNoTableLogAbove(fs::weakly_canonical(path, error).native(), EntriesOf));
+    RETURN_IF_ERROR(
+        CheckNoTableLogAbove(fs::weakly_canonical(path, error).native(), ListLocalFolder));
   }
   if (!folder) return std::vector<DataFile>{{.path = path}};
 

@@ -1,5 +1,8 @@
 #include "base/table_logs.h"
 
+#include <filesystem>
+#include <system_error>
+
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
@@ -37,6 +40,19 @@ std::optional<LoggedTable> FindLog(std::string_view path) {
   return std::nullopt;
 }
 
+// Returns the path of some entry of a log in a folder above the path, or "" if there is none.
+std::string LogEntryAbove(std::string_view path, const ListFolder& list) {
+  for (size_t slash = path.find('/', 1); slash != std::string_view::npos;
+       slash = path.find('/', slash + 1)) {
+    for (const Log& log : kLogs) {
+      for (const std::string& entry : list(absl::StrCat(path.substr(0, slash + 1), log.folder))) {
+        if (FindLog(entry)) return entry;
+      }
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 std::optional<std::string> TableOfLog(std::string_view path) {
@@ -57,15 +73,36 @@ absl::Status CheckNoTableLog(std::string_view path) {
 }
 
 absl::Status CheckNoTableLogAbove(std::string_view path, const ListFolder& list) {
-  for (size_t slash = path.find('/', 1); slash != std::string_view::npos;
-       slash = path.find('/', slash + 1)) {
-    for (const Log& log : kLogs) {
-      for (const std::string& entry : list(absl::StrCat(path.substr(0, slash + 1), log.folder))) {
-        RETURN_IF_ERROR(CheckNoTableLog(entry));
-      }
-    }
+  return CheckNoTableLog(LogEntryAbove(path, list));
+}
+
+absl::Status CheckOutputOutsideTables(std::string_view path, std::string_view name,
+                                      const ListFolder& list) {
+  const std::string entry = LogEntryAbove(path, list);
+  const std::optional<LoggedTable> found = FindLog(entry);
+  if (!found) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      "cannot write ", name, ": ", found->table, " is ", found->log.table,
+      ", and a file that its log does not list may be deleted or may damage it; put the output "
+      "outside that folder"));
+}
+
+std::vector<std::string> ListLocalFolder(const std::string& folder) {
+  std::vector<std::string> entries;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    entries.push_back(entry->path());
   }
-  return absl::OkStatus();
+  return entries;
+}
+
+absl::Status CheckLocalOutputOutsideTables(const std::string& path, std::string_view name) {
+  std::error_code error;
+  const std::filesystem::path whole = std::filesystem::absolute(path, error);
+  RETURN_IF_ERROR(CheckOutputOutsideTables(std::filesystem::weakly_canonical(whole, error).native(),
+                                           name, ListLocalFolder));
+  return CheckOutputOutsideTables(whole.lexically_normal().native(), name, ListLocalFolder);
 }
 
 }  // namespace ballast

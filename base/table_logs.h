@@ -1,6 +1,7 @@
 // Delta Lake, Apache Iceberg, Apache Hudi and Spark's streaming sink keep a log of which files are
 // live. Their files, read as a plain folder, would bring back rows that were deleted or replaced,
 // so they are refused. Only a Delta table that is named by its own folder is read, through its log.
+// No output is written within such a table either, since its clean-up deletes unlisted files.
 // Paths have '/' between their names, on a disk or in an object store.
 
 #pragma once
@@ -30,5 +31,15 @@ using ListFolder = std::function<std::vector<std::string>(const std::string& fol
 
 // InvalidArgument if any folder above the path has such a log. Lists only the logs' own folders.
 absl::Status CheckNoTableLogAbove(std::string_view path, const ListFolder& list);
+
+// The same for an output, whose error calls it `name`.
+absl::Status CheckOutputOutsideTables(std::string_view path, std::string_view name,
+                                      const ListFolder& list);
+
+// The ListFolder of this machine's disks.
+std::vector<std::string> ListLocalFolder(const std::string& folder);
+
+// CheckOutputOutsideTables for a local path, both as it is written and with its links resolved.
+absl::Status CheckLocalOutputOutsideTables(const std::string& path, std::string_view name);
 
 }  // namespace ballast

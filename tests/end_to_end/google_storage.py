@@ -25,6 +25,7 @@ class GoogleStorage(ServesInThread, ThreadingHTTPServer):
         self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.endpoint = f"https://127.0.0.1:{self.server_address[1]}"
         self.objects, self.uploads = {}, {}
+        self.refuses = lambda method: False  # It sees each request first.
         self.put, self.get = self.objects.__setitem__, self.objects.__getitem__
 
     def describe(self, name):
@@ -58,6 +59,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def route(self, path, query, body):
         store = self.server
+        if store.refuses(self.command):
+            return 403, {"error": {"code": 403, "message": "Forbidden"}}, {}
         if path == OBJECTS.removesuffix("/o"):
             return 200, {"name": "bucket"}, {}
         if path == OBJECTS:

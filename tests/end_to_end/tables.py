@@ -34,11 +34,12 @@ TABLE_LOGS = {
     "Hudi": ".hoodie/hoodie.properties",
     "Spark stream": "_spark_metadata/0",
 }
+LOGS_OF_ALL_TABLES = TABLE_LOGS | {"Delta": f"_delta_log/{0:020}.json"}
 
 
 def write_logged_table(folder, kind):
-    """The layout of a table of one of TABLE_LOGS, with blobs() for rows. Gives its data file."""
-    part, log = folder / "data" / "day=1" / "part-0.parquet", folder / TABLE_LOGS[kind]
+    """The layout of a table of that kind, with blobs() for rows. Gives its data file."""
+    part, log = folder / "data" / "day=1" / "part-0.parquet", folder / LOGS_OF_ALL_TABLES[kind]
     for path in (part, log):
         path.parent.mkdir(parents=True)
     blobs().to_parquet(part)

@@ -8,6 +8,7 @@ import re
 import signal
 import threading
 from collections import Counter
+from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.fs
@@ -16,7 +17,8 @@ import pytest
 from delta_logs import actions, unpack_spark_tables
 from harness import TIMEOUT, Ballast, Daemon, wait_until
 from minio import BUSY, KEY, SECRET, Minio, Relay
-from tables import TABLE_LOGS, blobs, files_in
+from store_failures import Faults, replace_under_faults
+from tables import LOGS_OF_ALL_TABLES, TABLE_LOGS, blobs, files_in
 
 pytestmark = pytest.mark.usefixtures("table")
 BUCKETS = (f"bucket-{number}" for number in itertools.count())
@@ -335,6 +337,29 @@ def test_a_table_with_a_log_is_refused(private, bucket, kind):
     assert private.json("inspect", f"{lake}/p*/data/*.csv")["inspect"]["rows"] == 230
 
 
+@pytest.mark.parametrize("kind", LOGS_OF_ALL_TABLES)
+def test_nothing_is_written_inside_a_table(private, bucket, kind):
+    log = f"lake/sales/{LOGS_OF_ALL_TABLES[kind]}"
+    bucket.put(log, b"{}")
+    for key in ("out.csv", "day=1/deep/out/"):
+        message = private.refuses("oversample", "in.csv", "-o", f"{bucket.uri}/lake/sales/{key}")
+        assert kind in message
+        assert "put the output outside that folder" in message
+    private.run("oversample", "in.csv", "-o", f"{bucket.uri}/lake/sales.csv")
+    assert bucket.keys() == ["lake/sales.csv", log]
+
+
+def test_an_output_needs_no_right_to_list_above_it_but_a_store_that_answers(private, bucket, relay):
+    job = ["oversample", "in.csv", "-o", f"{bucket.uri}/team/out.csv"]
+    relay.meddle = lambda request: BUSY if "_delta_log" in request else None
+    assert "object store failed" in private.refuses(*job, code=1)
+    assert bucket.keys() == []
+    denied = BUSY.replace(b"503 Service Unavailable", b"403 Forbidden")
+    relay.meddle = lambda request: denied if "prefix=" in request else None
+    private.run(*job)
+    assert bucket.keys() == ["team/out.csv"]
+
+
 def put_folder(bucket, prefix, folder):
     for key, contents in files_in(folder).items():
         bucket.put(f"{prefix}/{key}", contents)
@@ -431,7 +456,7 @@ def test_a_cancelled_job_leaves_the_old_folder(operated, bucket, relay):
     ],
     ids=["uploading", "copying", "last"],
 )
-def test_a_killed_daemon_leaves_the_old_folder_or_one_that_no_reader_takes(
+def test_a_killed_daemon_leaves_the_old_output_or_the_new_one(
     private, bucket, relay, tmp_path_factory, request_, is_readable
 ):
     def read():
@@ -456,7 +481,7 @@ def test_a_killed_daemon_leaves_the_old_folder_or_one_that_no_reader_takes(
         else:
             with pytest.raises(pa.ArrowInvalid, match="BALLAST_INCOMPLETE"):
                 read()
-            assert "is incomplete" in private.refuses("inspect", f"{bucket.uri}/out")
+            assert private.json("inspect", f"{bucket.uri}/out")["inspect"]["rows"] == 400
         daemon.spawn()
         daemon.wait_until_ready()
         remote.run("jobs", "watch", remote.json("jobs", "list")["jobs"][0]["id"])
@@ -474,4 +499,46 @@ def test_a_folder_that_two_jobs_write_at_once_is_marked_incomplete(private, buck
 
     relay.meddle = other_job
     assert "at the same time" in private.refuses("oversample", "in.csv", "-o", f"{bucket.uri}/out/")
-    assert "is incomplete" in private.refuses("inspect", f"{bucket.uri}/out")
+    assert "out/BALLAST_INCOMPLETE=true/marker.parquet" in bucket.keys()  # noqa: SIM118
+    assert private.json("inspect", f"{bucket.uri}/out")["inspect"]["rows"] == 400
+
+
+@pytest.mark.parametrize("lasts", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_a_failure_at_any_step_leaves_one_whole_output(
+    private, bucket, relay, tmp_path_factory, monkeypatch, lasts
+):
+    faults, outcomes = Faults(), []
+    relay.meddle = lambda request: BUSY if faults.strikes(request.split()[0]) else None
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+    with Daemon(tmp_path_factory.mktemp("daemon"), "--allow", bucket.uri) as daemon:
+        remote = Ballast(private.folder, private.scratch, daemon.address)
+        for found in replace_under_faults(remote, f"{bucket.uri}/out", faults, lasts):
+            outcomes.append(found)
+            with suppress(pa.ArrowInvalid):  # Another reader may fail, but gets no mixture.
+                rows = pq.read_table(f"{bucket.name}/out", filesystem=bucket.store).num_rows
+                assert rows == {"old": 300, "new": 400}[found]
+    assert min(Counter(outcomes)[name] for name in ("old", "new")) > 5
+    assert len(bucket.keys()) == 4
+
+
+def test_an_unfinished_folder_is_read_whole_or_not_at_all(private, bucket, relay):
+    folder = f"{bucket.uri}/lake/out"
+    job = ["oversample", "in.csv", "-o", folder, "--partition-by", "plan,churn"]
+    private.run(*job, "--ratio", 0.5)
+    relay.meddle = lambda request: BUSY if re.search("^PUT .*/out/plan.*leave", request) else None
+    message = private.refuses(*job, code=1)
+    staged = re.search(r"the new output is whole in s3://(\S+),", message)[1]
+    assert pq.read_table(staged, filesystem=bucket.store).num_rows == 400
+
+    # A second failure, before its own copy is whole, keeps that of the first.
+    relay.meddle = lambda request: BUSY if re.search("^PUT .*plan.*max", request) else None
+    private.refuses(*job, "--ratio", 0.8, code=1)
+    assert private.json("inspect", folder)["inspect"]["rows"] == 400
+
+    bucket.put("lake/plain/rows.csv", private.read("in.csv"))
+    for key in ("", "out/plan=basic", "out/plan=max/churn=leave/", "out/*/*", "*/*/churn=leave"):
+        assert "name that folder itself" in private.refuses("inspect", f"{bucket.uri}/lake/{key}")
+    assert private.json("inspect", f"{bucket.uri}/lake/*/*.csv")["inspect"]["rows"] == 230
+
+    bucket.store.delete_dir(f"{staged}plan=plus")
+    assert "is not whole" in private.refuses("inspect", folder)

@@ -15,6 +15,7 @@ from delta_logs import unpack_spark_tables
 from google_storage import GoogleStorage
 from harness import TIMEOUT, Ballast, Daemon, program
 from minio import KEY, SECRET, Minio
+from store_failures import Faults, replace_under_faults
 from tables import files_in
 
 pytestmark = pytest.mark.usefixtures("table")
@@ -123,6 +124,22 @@ def test_a_delta_table_is_read_and_a_folder_is_replaced(private, store, certific
     private.run("oversample", f"{store.uri}/parts", "-o", "store.csv", env=variables)
     private.run("oversample", "parts", "-o", "disk.csv")
     assert private.read("store.csv") == private.read("disk.csv")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lasts", [True, False])
+def test_a_failure_of_googles_store_leaves_one_whole_output(
+    private, certificates, monkeypatch, tmp_path_factory, lasts
+):
+    with GoogleStorage(certificates) as server:
+        faults = Faults()
+        server.refuses = faults.strikes
+        monkeypatch.setenv("STORAGE_EMULATOR_HOST", server.endpoint)
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificates / "ca.pem"))
+        with Daemon(tmp_path_factory.mktemp("daemon"), "--allow-replace", "gs://bucket") as daemon:
+            remote = Ballast(private.folder, private.scratch, daemon.address)
+            outcomes = set(replace_under_faults(remote, "gs://bucket/out", faults, lasts))
+    assert outcomes == {"old", "new"}
 
 
 def test_a_server_replaces_only_the_callers_own_object(

@@ -1,7 +1,13 @@
-"""The files of a table whose log says which are live are never read as a plain folder."""
+"""The files of a table whose log says which are live are never read as a plain folder.
+
+Nor is anything written among them.
+"""
+
+import re
 
 import pytest
-from tables import TABLE_LOGS, write_logged_table
+from ballast import InvalidInputError, connect
+from tables import LOGS_OF_ALL_TABLES, TABLE_LOGS, files_in, write_logged_table
 
 
 @pytest.mark.parametrize("kind", TABLE_LOGS)
@@ -21,3 +27,40 @@ def test_a_folder_called_metadata_is_no_log(remote):
     log = remote.folder / "sales" / TABLE_LOGS["Iceberg"]
     log.rename(log.with_name("notes.json"))
     assert remote.json("inspect", part)["inspect"]["rows"] == 230
+    remote.run("oversample", part, "-o", "sales/out.csv")
+
+
+@pytest.mark.usefixtures("table")
+@pytest.mark.parametrize("kind", LOGS_OF_ALL_TABLES)
+def test_no_output_goes_inside_a_table(daemon, remote, kind):
+    sales = daemon.allowed / kind / "sales"
+    part = write_logged_table(sales, kind)
+    (sales / "away").symlink_to(sales.parent)
+    (remote.folder / "link").symlink_to(part.parent)
+    (remote.folder / "new.csv").symlink_to(sales / "new.csv")
+    before = files_in(sales)
+    reason = f"sales/? is .*{kind}.*; put the output outside that folder"
+    files = [
+        part,
+        sales / "away/out.csv",
+        remote.folder / "link/out.csv",
+        remote.folder / "new.csv",
+    ]
+    outputs = [*map(str, files), f"{sales}/data/out/", f"{remote.folder}/link/out/"]
+
+    job = ["oversample", "in.csv", "-o"]
+    commands = [[*job, output] for output in [*outputs, part.as_uri(), f"{sales.as_uri()}/out/"]]
+    commands += [["train", "in.csv", "-o", sales / "model"], [*job, "x", "--report", sales / "r"]]
+    for command in commands:
+        assert re.search(reason, remote.refuses(*command)), command
+
+    with connect(daemon.address) as client:
+        rows = client.oversample(remote.folder / "in.csv")
+        for output in outputs:
+            with pytest.raises(InvalidInputError, match=reason):
+                rows.save(output)
+        with pytest.raises(InvalidInputError, match=reason):
+            client.train(remote.folder / "in.csv").result().save(sales / "model")
+        rows.save(sales / "../saved.csv")
+    remote.run(*job, sales / "../sales.csv")
+    assert files_in(sales) == before

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -15,10 +16,12 @@
 #include "arrow/filesystem/filesystem.h"
 
 #include "base/data_files.h"
+#include "base/parts_folder.h"
 #include "base/status_macros.h"
 #include "base/table_logs.h"
 #include "core/io/arrow_status.h"
 #include "core/io/object_store/object_file.h"
+#include "core/io/object_store/unfinished_folder.h"
 
 namespace ballast::io {
 namespace {
@@ -56,6 +59,39 @@ absl::StatusOr<ListedFiles> ListDeltaLog(arrow::fs::FileSystem& store, const std
   return found;
 }
 
+// Credentials are often for one prefix alone, so what lies above it may not be listed. Any other
+// failure goes to `status`.
+ListFolder FolderLister(arrow::fs::FileSystem& store, absl::Status& status) {
+  return [&store, &status](const std::string& folder) {
+    std::vector<std::string> entries;
+    if (!status.ok()) return entries;
+    arrow::fs::FileSelector selector;
+    selector.base_dir = folder;
+    selector.allow_not_found = true;
+    const absl::StatusOr<std::vector<FileInfo>> files = FromStore(store.GetFileInfo(selector));
+    if (absl::IsUnavailable(files.status())) status = files.status();
+    if (!files.ok()) return entries;
+    for (const FileInfo& file : *files) entries.push_back(file.path());
+    return entries;
+  };
+}
+
+// Refuses an unfinished folder at or below the root, if the pattern asks for any of its parts.
+absl::Status CheckNoneUnfinished(const ListedFiles& found, const std::string& pattern) {
+  for (const FileInfo& marker : found.files) {
+    std::string_view folder = marker.path();
+    if (!absl::ConsumeSuffix(&folder, kIncompleteMarker) || !folder.ends_with('/')) continue;
+    for (const FileInfo& file : found.files) {
+      if (!file.path().starts_with(folder)) continue;
+      const std::string relative(absl::StripPrefix(PublishedPath(folder, file.path()), found.root));
+      if (!IsHidden(relative) && (pattern.empty() || Matches(pattern, relative))) {
+        return PartOfUnfinishedError(folder);
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
 // `pattern` is for what follows the root, and may be empty.
 absl::StatusOr<ListedFiles> ListBelow(arrow::fs::FileSystem& store, const std::string& root,
                                       const std::string& pattern) {
@@ -65,6 +101,13 @@ absl::StatusOr<ListedFiles> ListBelow(arrow::fs::FileSystem& store, const std::s
   selector.allow_not_found = true;
   ListedFiles found = {.root = root + '/'};
   ASSIGN_OR_RETURN(found.files, FromStore(store.GetFileInfo(selector)));
+  const std::string marker = found.root + kIncompleteMarker;
+  if (pattern.empty() && std::ranges::count(found.files, marker, &FileInfo::path) > 0) {
+    ASSIGN_OR_RETURN(StagedParts staged, FindStagedParts(store, found.root, found.files));
+    return ListedFiles{.root = std::move(staged.root), .files = std::move(staged.files)};
+  }
+  RETURN_IF_ERROR(CheckNoneUnfinished(found, pattern));
+  RETURN_IF_ERROR(CheckNotInUnfinished(store, root));
   // Each table's folder, and why it is refused. A glob may pass some by.
   std::map<std::string, absl::Status> tables;
   for (const FileInfo& file : found.files) {
@@ -109,19 +152,11 @@ absl::StatusOr<ObjectListing> ListObjects(const std::shared_ptr<arrow::fs::FileS
                                           const ObjectUri& uri) {
   const absl::StatusOr<ListedFiles> found = Find(*store, uri);
   RETURN_IF_ERROR(Within(uri.ToString(), found.status()));
-  // Credentials are often for one prefix alone, so what lies above may not be listed.
-  const auto entries_of = [&](const std::string& folder) {
-    arrow::fs::FileSelector selector;
-    selector.base_dir = folder;
-    selector.allow_not_found = true;
-    std::vector<std::string> entries;
-    for (const FileInfo& file : store->GetFileInfo(selector).ValueOr(std::vector<FileInfo>())) {
-      entries.push_back(file.path());
-    }
-    return entries;
-  };
   if (!found->is_delta_log) {
-    RETURN_IF_ERROR(Within(uri.ToString(), CheckNoTableLogAbove(found->root, entries_of)));
+    absl::Status listed;
+    RETURN_IF_ERROR(
+        Within(uri.ToString(), CheckNoTableLogAbove(found->root, FolderLister(*store, listed))));
+    RETURN_IF_ERROR(Within(uri.ToString(), listed));
   }
   ObjectListing listing;
   for (const FileInfo& file : found->files) {
@@ -136,6 +171,12 @@ absl::StatusOr<ObjectListing> ListObjects(const std::shared_ptr<arrow::fs::FileS
     listing.bytes += file.size();
   }
   return listing;
+}
+
+absl::Status CheckObjectOutsideTables(arrow::fs::FileSystem& store, const ObjectUri& uri) {
+  absl::Status listed;
+  RETURN_IF_ERROR(CheckOutputOutsideTables(uri.path, uri.ToString(), FolderLister(store, listed)));
+  return Within("cannot write " + uri.ToString(), listed);
 }
 
 bool WouldList(const ObjectUri& uri, const ObjectUri& object) {

@@ -22,11 +22,11 @@
 #include "base/thread_pool.h"
 #include "core/io/arrow_status.h"
 #include "core/io/object_store/object_output.h"
+#include "core/io/object_store/unfinished_folder.h"
 
 namespace ballast::io {
 namespace {
 
-constexpr std::string_view kHiddenPrefix = ".ballast-";
 constexpr int kTokenDigits = 16;
 constexpr int kRequestsAtOnce = 8;
 
@@ -59,7 +59,7 @@ class ObjectFolder final : public PartsWriter {
 
   ~ObjectFolder() override {
     part_ = nullptr;
-    if (has_uploads_) DeleteFolder(hidden_).IgnoreError();
+    if (deletes_uploads_) DeleteFolder(hidden_).IgnoreError();
   }
 
   // Finds a missing bucket or right before the job's work, by an upload that is then discarded.
@@ -71,7 +71,7 @@ class ObjectFolder final : public PartsWriter {
   absl::Status StartPart(const std::string& path) override {
     if (status_.ok()) status_ = EndPart();
     RETURN_IF_ERROR(status_);
-    has_uploads_ = true;
+    deletes_uploads_ = true;
     auto part = CreateObject(store_, UriOf(absl::StrCat(hidden_, "/", path)));
     if (!part.ok()) return status_ = part.status();
     part_ = *std::move(part);
@@ -91,23 +91,31 @@ class ObjectFolder final : public PartsWriter {
     if (contents.uploads != parts_.size()) return OtherWriterError();
     RETURN_IF_ERROR(CheckCancelled());
     const CancellationScope uncancellable((std::stop_token()));
-    RETURN_IF_ERROR(Put(kIncompleteMarker, incomplete_text_));
-    if (const absl::Status published = Publish(); !published.ok()) {
-      return {published.code(),
-              absl::StrCat(published.message(), "; the folder may now be incomplete, and ",
-                           kIncompleteMarker, " in it stops readers until it is written again")};
-    }
+    // From here on the uploads may be the only whole output. Even a put that fails may take effect.
+    deletes_uploads_ = false;
+    RETURN_IF_ERROR(WithOutcome(Put(kIncompleteMarker, MarkerText()),
+                                "the folder holds either its earlier output or the new one"));
+    RETURN_IF_ERROR(Publish());
+    deletes_uploads_ = true;
+    for (const std::string& abandoned : contents.hidden) DeleteFolder(abandoned).IgnoreError();
     return absl::OkStatus();
   }
 
  private:
-  // The entries directly below the prefix, but for this writer's uploads and kIncompleteMarker.
+  // The entries directly below the prefix, but for this writer's uploads and kIncompleteFolder.
   struct Contents {
     std::vector<std::string> files;
-    std::vector<std::string> folders;
+    std::set<std::string> folders;
+    std::set<std::string> hidden;  // The uploads of other writers.
     size_t uploads = 0;  // Another writer takes them for abandoned ones, and deletes them.
   };
 
+  static absl::Status WithOutcome(const absl::Status& status, std::string_view outcome) {
+    if (status.ok()) return status;
+    return {status.code(), absl::StrCat(status.message(), "; ", outcome)};
+  }
+
+  std::string MarkerText() const { return IncompleteMarkerText(hidden_, std::ssize(parts_)); }
   std::string PathOf(std::string_view name) const { return absl::StrCat(uri_.path, "/", name); }
   ObjectUri UriOf(std::string_view name) const {
     return {.store = uri_.store, .path = PathOf(name), .account = uri_.account};
@@ -162,62 +170,76 @@ class ObjectFolder final : public PartsWriter {
     ASSIGN_OR_RETURN(const bool is_complete, StartsWith(kSuccessMarker, kSuccessText));
     ASSIGN_OR_RETURN(const bool is_incomplete, StartsWith(kIncompleteMarker, kIncompleteText));
     Contents contents;
-    std::set<std::string> folders;
     for (const arrow::fs::FileInfo& entry : *listed) {
       const std::string_view path = absl::StripPrefix(entry.path(), PathOf(""));
       if (!entry.IsFile() || (is_incomplete && path == kIncompleteMarker)) continue;
+      // Where an upload cannot be aborted, a killed writer leaves a hidden object beside its
+      // target.
+      if (path.starts_with(absl::StrCat(kIncompleteFolder, "/", kStagingPrefix))) continue;
       if (path.starts_with(hidden_)) {
         contents.uploads += IsPartPath(absl::StripPrefix(path, hidden_ + '/')) ? 1 : 0;
         continue;
       }
-      const bool is_ours = path.starts_with(kHiddenPrefix) ||
-                           (is_complete && path == kSuccessMarker) ||
+      const bool is_hidden = path.starts_with(kStagingPrefix);
+      const bool is_ours = is_hidden || (is_complete && path == kSuccessMarker) ||
                            ((is_complete || is_incomplete) && IsPartPath(path));
       if (!is_ours) return HoldsOtherDataError(name_, path);
       if (const size_t slash = path.find('/'); slash == std::string_view::npos) {
         contents.files.emplace_back(path);
       } else {
-        folders.emplace(path.substr(0, slash));
+        (is_hidden ? contents.hidden : contents.folders).emplace(path.substr(0, slash));
       }
     }
-    contents.folders.assign(folders.begin(), folders.end());
     return contents;
   }
 
-  // Runs while kIncompleteMarker is there, and deletes it last.
-  absl::Status Publish() const {
+  absl::Status ReplaceParts() const {
     // Another writer may have finished just before the marker was put.
     ASSIGN_OR_RETURN(const Contents old, ListReplaceable());
     RETURN_IF_ERROR(ForEachAtOnce(old.files, [&](const std::string& name) {
       return Explain(store_->DeleteFile(PathOf(name)));
     }));
-    RETURN_IF_ERROR(
-        ForEachAtOnce(old.folders, [&](const std::string& name) { return DeleteFolder(name); }));
-    absl::Status status = ForEachAtOnce(parts_, [&](const std::string& path) {
+    RETURN_IF_ERROR(ForEachAtOnce({old.folders.begin(), old.folders.end()},
+                                  [&](const std::string& name) { return DeleteFolder(name); }));
+    RETURN_IF_ERROR(ForEachAtOnce(parts_, [&](const std::string& path) {
       return Explain(store_->CopyFile(PathOf(absl::StrCat(hidden_, "/", path)), PathOf(path)));
-    });
-    if (status.ok()) status = Put(kSuccessMarker, absl::StrCat(kSuccessText, token_));
-    if (absl::IsUnavailable(status)) return status;
+    }));
+    return Put(kSuccessMarker, absl::StrCat(kSuccessText, token_));
+  }
+
+  // Runs while kIncompleteMarker is there, and deletes it last.
+  absl::Status Publish() const {
+    const std::string outcome = absl::StrCat(
+        "the new output is whole in ", name_, hidden_,
+        "/, where Ballast reads it, but other programs may fail on the folder until the job is "
+        "run again");
+    const absl::Status replaced = WithOutcome(ReplaceParts(), outcome);
+    if (absl::IsUnavailable(replaced)) return replaced;
     // Another writer replaces or deletes the marker. Putting it back makes that writer fail too,
     // since the parts of the two may be mixed.
-    ASSIGN_OR_RETURN(const bool is_alone, StartsWith(kIncompleteMarker, incomplete_text_));
-    if (!is_alone) {
-      RETURN_IF_ERROR(Put(kIncompleteMarker, incomplete_text_));
-      return OtherWriterError();
+    const absl::StatusOr<bool> is_alone = StartsWith(kIncompleteMarker, MarkerText());
+    RETURN_IF_ERROR(WithOutcome(is_alone.status(), outcome));
+    if (!*is_alone) {
+      RETURN_IF_ERROR(Put(kIncompleteMarker, MarkerText()));
+      return WithOutcome(OtherWriterError(), "run one of them again");
     }
-    RETURN_IF_ERROR(status);
-    return DeleteFolder(kIncompleteFolder);
+    RETURN_IF_ERROR(replaced);
+    // Deleting a folder takes several requests, and only that for the marker matters.
+    const absl::Status deleted = DeleteFolder(kIncompleteFolder);
+    if (deleted.ok() || !StartsWith(kIncompleteMarker, kIncompleteText).value_or(true)) {
+      return absl::OkStatus();
+    }
+    return WithOutcome(deleted, outcome);
   }
 
   const std::shared_ptr<arrow::fs::FileSystem> store_;
   const ObjectUri uri_;
   const std::string name_;
   const std::string token_ = NewToken();
-  const std::string hidden_ = absl::StrCat(kHiddenPrefix, token_);
-  const std::string incomplete_text_ = absl::StrCat(kIncompleteText, token_);
+  const std::string hidden_ = absl::StrCat(kStagingPrefix, token_);
   std::vector<std::string> parts_;
   std::unique_ptr<OutputFile> part_;
-  bool has_uploads_ = false;
+  bool deletes_uploads_ = false;
   absl::Status status_;
 };
 

@@ -1,9 +1,12 @@
 // A folder of parts in an object store, which can neither rename nor put several objects at once.
 //
 // The parts are uploaded below a hidden prefix within the folder, which readers skip. Committing
-// puts kIncompleteMarker, deletes any earlier output, copies the parts into place within the store,
-// puts kSuccessMarker, and deletes kIncompleteMarker. A reader therefore finds the old folder, the
-// new one, or an object that it fails to read, even if the process is killed.
+// puts kIncompleteMarker, which names that prefix. This one request replaces the output, since
+// Ballast reads a folder that has the marker from that prefix (unfinished_folder.h). Committing
+// then deletes the earlier parts, copies the new ones into place within the store, puts
+// kSuccessMarker, and deletes kIncompleteMarker. Hidden prefixes are deleted only after that. So
+// the old output or the new one is whole after every request, and other programs fail on the marker
+// in between.
 
 #pragma once
 

@@ -10,8 +10,10 @@
 
 #include "base/atomic_folder.h"
 #include "base/status_macros.h"
+#include "base/table_logs.h"
 #include "core/io/arrow_status.h"
 #include "core/io/object_store/clients.h"
+#include "core/io/object_store/listing.h"
 #include "core/io/object_store/object_file.h"
 #include "core/io/object_store/object_folder.h"
 #include "core/io/object_store/object_output.h"
@@ -102,6 +104,7 @@ OutputOwners::Location CallerOutput::LocalLocation(const fs::path& resolved, int
 absl::Status CallerOutput::CheckReplaceable() const {
   if (object_) return absl::OkStatus();
   ASSIGN_OR_RETURN(const fs::path resolved, Resolve());
+  RETURN_IF_ERROR(CheckLocalOutputOutsideTables(name_, name_));
   if (allowed_.MayReplaceAny(resolved)) return absl::OkStatus();
   return owners_.Check(caller_, LocalLocation(resolved, AT_FDCWD, resolved));
 }
@@ -149,6 +152,7 @@ absl::Status CallerOutput::OpenFile() {
 
 absl::Status CallerOutput::OpenObject(const io::ObjectUri& object) {
   ASSIGN_OR_RETURN(const auto store, io::StoreClients::For(object));
+  RETURN_IF_ERROR(io::CheckObjectOutsideTables(*store, object));
   if (is_folder()) {
     ASSIGN_OR_RETURN(parts_, io::CreateObjectFolder(store, object));
   } else {

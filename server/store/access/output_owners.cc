@@ -40,6 +40,8 @@ absl::Status OutputOwners::Publish(const std::string& caller, const Location& lo
   const absl::StatusOr<std::optional<Found>> found =
       committed.ok() ? location.stat_now() : committed;
   const absl::Status recorded = Use([&](Database& database) -> absl::Status {
+    // A store that stopped answering may have taken the output, which its writer may then replace.
+    if (absl::IsUnavailable(committed)) return absl::OkStatus();
     if (!committed.ok()) {
       return database.Run("DELETE FROM outputs WHERE uri = ? AND version = x''", {location.uri});
     }

@@ -10,6 +10,7 @@ from urllib.parse import unquote_to_bytes
 
 from ballast._errors import InvalidInputError, PermissionDeniedError
 from ballast._listing import data_files, is_hidden
+from ballast._table_logs import check_outside_tables
 
 _ACL = "system.posix_acl_access"
 
@@ -98,6 +99,7 @@ def write_whole(location: str | os.PathLike[str], chunks: Iterable[bytes]) -> No
         with path.open("wb") as stream:
             stream.writelines(chunks)
         return
+    check_outside_tables(path)
     path = path.resolve()
     unfinished = path.with_name(f".ballast-{uuid.uuid4().hex}")
     mode = 0o600 if path.exists() else 0o666

@@ -19,6 +19,7 @@ import google_crc32c
 
 from ballast._errors import InternalError, InvalidInputError, PreconditionError
 from ballast._files import check_writable, inherit_access
+from ballast._table_logs import check_outside_tables
 
 _MARKER = "_SUCCESS"
 _MARKER_TEXT = b"Ballast wrote this folder.\n"
@@ -156,6 +157,7 @@ def _exchange(hidden: Path, path: Path) -> None:
 
 def write_parts(location: str | os.PathLike[str], chunks: Iterable[bytes]) -> None:
     """Writes the folder atomically. If that fails, whatever is at its path is left as it was."""
+    check_outside_tables(Path(location))
     path = Path(location).resolve()
     _holds_output(path)
     _remove_abandoned(path)
