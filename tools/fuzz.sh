@@ -6,7 +6,8 @@ set -euo pipefail
 seeds=$(cd "$(dirname "${BASH_SOURCE[0]}")/../tests/fuzz/seeds" && pwd)
 folder=$1
 shift
-(($#)) || set -- delimited shift_jis libsvm arff keel json_lines xlsx zip model libsvm_model ranges
+(($#)) || set -- delimited shift_jis libsvm arff keel json_lines xlsx zip model libsvm_model ranges \
+  delta_log delta_checkpoint deletion_vector
 
 # Our own model files are binary, so their seeds are trained here.
 train_seeds() {
@@ -18,15 +19,17 @@ train_seeds() {
 for target; do
   corpus=$folder/corpus/$target
   mkdir -p "$corpus"
+  length=2048
   case $target in
     delimited | shift_jis | libsvm | arff | keel | json_lines | xlsx | zip) program=table_fuzzer ;;
     libsvm_model | ranges | model) program=model_fuzzer ;;
+    delta_log | delta_checkpoint | deletion_vector) program=delta_fuzzer length=10000 ;;
     *) echo "dev: there is no fuzz target '$target'" >&2 && exit 2 ;;
   esac
   if [[ $target == model ]]; then train_seeds "$corpus" >/dev/null; else cp "$seeds/$target"/* "$corpus"; fi
   echo "dev: fuzzing $target" >&2
   # Arrow's own allocator would hide its buffers from the sanitizer.
   ARROW_DEFAULT_MEMORY_POOL=system BALLAST_FUZZ_TARGET=$target "$folder/bin/$program" "$corpus" \
-    -max_total_time="${BALLAST_FUZZ_SECONDS:-180}" -max_len=2048 -timeout=20 -verbosity=0 \
+    -max_total_time="${BALLAST_FUZZ_SECONDS:-180}" -max_len="$length" -timeout=20 -verbosity=0 \
     -print_funcs=0 -print_final_stats=1 -artifact_prefix="$folder/$target-"
 done

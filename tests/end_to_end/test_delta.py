@@ -228,10 +228,10 @@ def test_a_damaged_deletion_vector_is_refused(remote, sales, positions, changes,
     assert reason in remote.refuses("inspect", sales)
 
 
-def with_column(table, kind):
+def with_column(table, kind, **changes):
     metadata = actions(table, "metaData")[0]
     schema = json.loads(metadata["schemaString"])
-    schema["fields"][1]["type"] = kind
+    schema["fields"][1] |= {"type": kind} | changes
     return {"metaData": metadata | {"schemaString": json.dumps(schema)}}
 
 
@@ -249,6 +249,7 @@ def with_metadata(table, **changes):
         (lambda _: {"protocol": {"minReaderVersion": 4}}, "needs reader version 4"),
         (lambda t: with_column(t, "variant"), "column 'x': Ballast does not read the Delta type"),
         (lambda t: with_column(t, "string"), "column 'x': it is stored as double"),
+        (lambda t: with_column(t, "long", name="N"), "maps both 'n' and 'N' to one stored column"),
         (lambda t: with_metadata(t, format={"provider": "orc"}), "files are 'orc'"),
         (lambda t: with_metadata(t, partitionColumns=["y"]), "lacks the partition column 'y'"),
         (lambda t: with_metadata(t, schemaString="{"), "the schema in the Delta log is damaged"),
@@ -258,6 +259,8 @@ def with_metadata(table, **changes):
         ),
         (lambda _: {"add": {"path": "gone.parquet", "size": 1}}, "gone.parquet, which is missing"),
         (lambda _: {"add": {"size": 1}}, "1.json: line 1: the Delta log is damaged"),
+        (lambda _: {"add": {"path": "a", "size": 1e100}}, "1e+100 is not a 64-bit integer"),
+        (lambda _: {"protocol": {"minReaderVersion": 2**64 - 1}}, "is not a 64-bit integer"),
         (lambda t: {"add": actions(t, "add")[0] | {"size": 9}}, "not the Parquet file of 9 bytes"),
     ],
 )

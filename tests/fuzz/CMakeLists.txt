@@ -12,3 +12,7 @@ endfunction()
 
 ballast_fuzzer(table_fuzzer ballast_io ${LIBZIP})
 ballast_fuzzer(model_fuzzer ballast_model absl::crc32c)
+
+find_package(roaring CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
+ballast_fuzzer(delta_fuzzer ballast_io Parquet::parquet_shared roaring::roaring ZLIB::ZLIB)

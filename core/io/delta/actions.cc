@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -180,6 +181,15 @@ absl::Status ReadParquet(const Input& input, const ActionConsumer& consume) {
 }
 
 }  // namespace
+
+int64_t IntegerOf(const json& value) {
+  constexpr int kWrongTypeId = 302;
+  if (value.is_number_float() ||
+      (value.is_number_unsigned() && !std::in_range<int64_t>(value.get<uint64_t>()))) {
+    throw json::type_error::create(kWrongTypeId, value.dump() + " is not a 64-bit integer", &value);
+  }
+  return value.get<int64_t>();
+}
 
 absl::Status ReadActions(const Part& file, const ActionConsumer& consume) {
   ASSIGN_OR_RETURN(const Input input, Input::Open(file));

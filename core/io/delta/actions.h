@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 
 #include "absl/status/status.h"
@@ -17,5 +18,9 @@ using ActionConsumer = std::function<absl::Status(const nlohmann::json&)>;
 // JSON Lines or Parquet, as its name says. Of Parquet, only the fields that a snapshot needs are
 // read. Errors name the file.
 absl::Status ReadActions(const Part& file, const ActionConsumer& consume);
+
+// Throws nlohmann's type_error unless the value is an integer that fits. The library's own
+// conversion takes any number, and is undefined for one that is too large.
+int64_t IntegerOf(const nlohmann::json& value);
 
 }  // namespace ballast::io::delta

@@ -70,6 +70,7 @@ absl::StatusOr<std::vector<ColumnMapping>> MapColumns(std::span<const Column> co
     if (key >= 0) by_id.emplace(metadata->value(key), i);
   }
   std::vector<ColumnMapping> mappings;
+  std::vector<const Column*> takers(stored.size());
   for (const Column& column : columns) {
     if (column.id && by_id.empty()) {
       return absl::InvalidArgumentError(
@@ -82,6 +83,11 @@ absl::StatusOr<std::vector<ColumnMapping>> MapColumns(std::span<const Column> co
     if (column.is_partition || found == positions.end()) {
       mappings.push_back({.type = column.field->type()});
       continue;
+    }
+    if (const Column* other = std::exchange(takers[found->second], &column)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the Delta log is damaged (it maps both ", Quoted(other->field->name()),
+                       " and ", Quoted(column.field->name()), " to one stored column)"));
     }
     absl::StatusOr<ColumnMapping> mapping = MapColumn(column, stored, found->second);
     if (!mapping.ok()) {

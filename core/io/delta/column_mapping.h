@@ -20,8 +20,8 @@ struct ColumnMapping {
   std::vector<ColumnMapping> children;    // One for each child of that type, if it is stored.
 };
 
-// Returns a mapping for each column. InvalidArgument if one is stored as another kind of type, or
-// if the table finds columns by id and the file has none.
+// Returns a mapping for each column. InvalidArgument if one is stored as another kind of type, if
+// two are stored as one, or if the table finds columns by id and the file has none.
 absl::StatusOr<std::vector<ColumnMapping>> MapColumns(std::span<const Column> columns,
                                                       const arrow::FieldVector& stored);
 

@@ -14,13 +14,19 @@
 #include "core/io/delta/snapshot.h"
 
 namespace ballast::io::delta {
+namespace {
+
+// The sizes are only what the log claims, and their sum must leave room for arithmetic.
+constexpr int64_t kMaxTableBytes = int64_t{1} << 56;
+
+}  // namespace
 
 absl::StatusOr<LiveParts> FindLiveParts(std::span<const Part> log, const Locate& locate) {
   ASSIGN_OR_RETURN(Snapshot snapshot, ReadSnapshot(log));
   LiveParts live = {.parts = std::move(snapshot.log)};
   std::set<std::string> paths;  // Several data files may share a file of deletion vectors.
   for (const LiveFile& file : snapshot.files) {
-    live.bytes += std::max<int64_t>(file.bytes, 0);
+    live.bytes += std::clamp<int64_t>(file.bytes, 0, kMaxTableBytes - live.bytes);
     paths.insert(file.path);
     if (!file.deletion_vector) continue;
     const absl::StatusOr<std::optional<std::string>> path = file.deletion_vector->Path();

@@ -65,9 +65,9 @@ std::optional<DeletionVectorDescriptor> DeletionVectorOf(const json& action) {
   DeletionVectorDescriptor descriptor = {
       .storage_type = vector->at("storageType").get<std::string>(),
       .location = vector->at("pathOrInlineDv").get<std::string>(),
-      .bytes = vector->at("sizeInBytes").get<int64_t>(),
-      .cardinality = vector->at("cardinality").get<int64_t>()};
-  if (const json* offset = Find(*vector, "offset")) descriptor.offset = offset->get<int64_t>();
+      .bytes = IntegerOf(vector->at("sizeInBytes")),
+      .cardinality = IntegerOf(vector->at("cardinality"))};
+  if (const json* offset = Find(*vector, "offset")) descriptor.offset = IntegerOf(*offset);
   return descriptor;
 }
 
@@ -121,7 +121,7 @@ class Replay {
       // A checkpoint keeps the removals that it has already applied.
       if (!in_checkpoint) Remove(*remove);
     } else if (const json* protocol = Find(action, "protocol")) {
-      protocol_ = {.reader_version = protocol->at("minReaderVersion").get<int64_t>(),
+      protocol_ = {.reader_version = IntegerOf(protocol->at("minReaderVersion")),
                    .reader_features = Get<std::vector<std::string>>(*protocol, "readerFeatures")};
     } else if (const json* metadata = Find(action, "metaData")) {
       SetMetadata(*metadata);
@@ -157,9 +157,9 @@ class Replay {
  private:
   absl::Status Add(const json& add) {
     LiveFile file = {.path = PathIn(add),
-                     .bytes = add.at("size").get<int64_t>(),
-                     .modified = Get<int64_t>(add, "modificationTime"),
+                     .bytes = IntegerOf(add.at("size")),
                      .deletion_vector = DeletionVectorOf(add)};
+    if (const json* time = Find(add, "modificationTime")) file.modified = IntegerOf(*time);
     if (const json* values = Find(add, "partitionValues")) {
       for (const auto& [name, value] : values->get_ref<const json::object_t&>()) {
         if (!value.is_null()) file.partition_values.emplace_back(name, value.get<std::string>());

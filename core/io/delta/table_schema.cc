@@ -14,6 +14,7 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
+#include "core/io/delta/actions.h"
 #include "core/io/limits.h"
 
 namespace ballast::io::delta {
@@ -86,7 +87,7 @@ class SchemaParser {
         const json& metadata = field.at("metadata");
         column->physical_name = metadata.at("delta.columnMapping.physicalName").get<std::string>();
         if (mode_ == MappingMode::kId) {
-          column->id = metadata.at("delta.columnMapping.id").get<int64_t>();
+          column->id = IntegerOf(metadata.at("delta.columnMapping.id"));
         }
       }
       columns.push_back(*std::move(column));
