@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
@@ -10,96 +11,128 @@
 #include "arrow/type.h"
 #include "arrow/type_traits.h"
 #include "arrow/util/key_value_metadata.h"
+#include "nlohmann/json.hpp"
 
 #include "core/io/columns/vectors.h"
-#include "core/io/json_lines/json_string.h"
 #include "core/io/reader.h"
 
 namespace ballast::io {
 namespace {
 
+// Spark writes the members of an object in a fixed order, and so does this.
+using SparkJson = nlohmann::ordered_json;
+
 constexpr char kSparkKey[] = "org.apache.spark.sql.parquet.row.metadata";
-constexpr std::string_view kSparkStart = R"({"type":"struct","fields":[)";
+// What follows the last field in the text of a schema.
 constexpr std::string_view kSparkEnd = "]}";
-constexpr std::string_view kSparkVector =
-    R"({"type":"udt","class":"org.apache.spark.ml.linalg.VectorUDT",)"
-    R"("pyClass":"pyspark.ml.linalg.VectorUDT","sqlType":{"type":"struct","fields":[)"
-    R"({"name":"type","type":"byte","nullable":false,"metadata":{}},)"
-    R"({"name":"size","type":"integer","nullable":true,"metadata":{}},)"
-    R"({"name":"indices","type":{"type":"array","elementType":"integer","containsNull":false},)"
-    R"("nullable":true,"metadata":{}},)"
-    R"({"name":"values","type":{"type":"array","elementType":"double","containsNull":false},)"
-    R"("nullable":true,"metadata":{}}]}})";
 
-std::string SparkSchema(std::string_view given, size_t known, const arrow::FieldVector& fields);
+std::string SparkText(const SparkJson& value) {
+  return value.dump(/*indent=*/-1, ' ', /*ensure_ascii=*/false,
+                    SparkJson::error_handler_t::replace);
+}
 
-// Empty for a type that Spark does not have.
-std::string SparkType(const arrow::DataType& type) {
+SparkJson SparkField(const std::string& name, SparkJson type, bool nullable = true) {
+  return {{"name", name},
+          {"type", std::move(type)},
+          {"nullable", nullable},
+          {"metadata", SparkJson::object()}};
+}
+
+SparkJson SparkStruct(SparkJson::array_t fields) {
+  return {{"type", "struct"}, {"fields", std::move(fields)}};
+}
+
+SparkJson SparkArray(SparkJson element, bool nullable) {
+  return {{"type", "array"}, {"elementType", std::move(element)}, {"containsNull", nullable}};
+}
+
+SparkJson SparkVector() {
+  return {{"type", "udt"},
+          {"class", "org.apache.spark.ml.linalg.VectorUDT"},
+          {"pyClass", "pyspark.ml.linalg.VectorUDT"},
+          {"sqlType", SparkStruct({SparkField("type", "byte", /*nullable=*/false),
+                                   SparkField("size", "integer"),
+                                   SparkField("indices", SparkArray("integer", false)),
+                                   SparkField("values", SparkArray("double", false))})}};
+}
+
+SparkJson SparkStructOf(const arrow::FieldVector& fields);
+
+// Null for a type that Spark does not have.
+SparkJson SparkType(const arrow::DataType& type) {
   switch (type.id()) {
     case arrow::Type::BOOL:
-      return R"("boolean")";
+      return "boolean";
     case arrow::Type::INT8:
-      return R"("byte")";
+      return "byte";
     case arrow::Type::INT16:
-      return R"("short")";
+      return "short";
     case arrow::Type::INT32:
-      return R"("integer")";
+      return "integer";
     case arrow::Type::INT64:
-      return R"("long")";
+      return "long";
     case arrow::Type::FLOAT:
-      return R"("float")";
+      return "float";
     case arrow::Type::DOUBLE:
-      return R"("double")";
+      return "double";
     case arrow::Type::STRING:
-      return R"("string")";
+      return "string";
     case arrow::Type::BINARY:
-      return R"("binary")";
+      return "binary";
     case arrow::Type::DATE32:
-      return R"("date")";
+      return "date";
     case arrow::Type::DECIMAL128: {
       const auto& decimal = static_cast<const arrow::DecimalType&>(type);
-      return absl::StrCat("\"decimal(", decimal.precision(), ",", decimal.scale(), ")\"");
+      return absl::StrCat("decimal(", decimal.precision(), ",", decimal.scale(), ")");
     }
     case arrow::Type::TIMESTAMP: {
       const auto& time = static_cast<const arrow::TimestampType&>(type);
-      if (time.unit() == arrow::TimeUnit::NANO) return "";
-      return time.timezone().empty() ? R"("timestamp_ntz")" : R"("timestamp")";
+      if (time.unit() == arrow::TimeUnit::NANO) return nullptr;
+      return time.timezone().empty() ? "timestamp_ntz" : "timestamp";
     }
     case arrow::Type::LIST: {
-      const std::string element = SparkType(*type.field(0)->type());
-      if (element.empty()) return "";
-      return absl::StrCat(R"({"type":"array","elementType":)", element, R"(,"containsNull":true})");
+      SparkJson element = SparkType(*type.field(0)->type());
+      if (element.is_null()) return nullptr;
+      return SparkArray(std::move(element), /*nullable=*/true);
     }
     case arrow::Type::MAP: {
       const auto& map = static_cast<const arrow::MapType&>(type);
-      const std::string key = SparkType(*map.key_type());
-      const std::string value = SparkType(*map.item_type());
-      if (key.empty() || value.empty()) return "";
-      return absl::StrCat(R"({"type":"map","keyType":)", key, R"(,"valueType":)", value,
-                          R"(,"valueContainsNull":true})");
+      const SparkJson key = SparkType(*map.key_type());
+      const SparkJson value = SparkType(*map.item_type());
+      if (key.is_null() || value.is_null()) return nullptr;
+      return {{"type", "map"}, {"keyType", key}, {"valueType", value}, {"valueContainsNull", true}};
     }
     case arrow::Type::STRUCT:
-      return IsVector(type) ? std::string(kSparkVector) : SparkSchema("", 0, type.fields());
+      return IsVector(type) ? SparkVector() : SparkStructOf(type.fields());
     default:
-      return "";
+      return nullptr;
   }
 }
 
+// Null if there are no fields, or if Spark does not have the type of one.
+SparkJson SparkStructOf(const arrow::FieldVector& fields) {
+  SparkJson::array_t described;
+  for (const auto& field : fields) {
+    SparkJson type = SparkType(*field->type());
+    if (type.is_null()) return nullptr;
+    described.push_back(SparkField(field->name(), std::move(type)));
+  }
+  if (described.empty()) return nullptr;
+  return SparkStruct(std::move(described));
+}
+
 // Spark's JSON for `fields`, given that for the first `known`. Empty if it cannot be made, which
-// leaves Spark to read the types from the file.
+// leaves Spark to read the types from the file. The given text is not parsed and printed again,
+// since that would respell the numbers and the escapes in its columns' metadata.
 std::string SparkSchema(std::string_view given, size_t known, const arrow::FieldVector& fields) {
   if (known == fields.size()) return std::string(given);
-  if (known > 0 && (!given.starts_with(kSparkStart) || !absl::ConsumeSuffix(&given, kSparkEnd))) {
-    return "";
-  }
-  std::string json(known > 0 ? given : kSparkStart);
-  for (size_t i = known; i < fields.size(); ++i) {
-    const std::string type = SparkType(*fields[i]->type());
-    if (type.empty()) return "";
-    absl::StrAppend(&json, i > 0 ? "," : "", R"({"name":)", JsonString(fields[i]->name()),
-                    R"(,"type":)", type, R"(,"nullable":true,"metadata":{}})");
-  }
-  return absl::StrCat(json, kSparkEnd);
+  const SparkJson added = SparkStructOf({fields.begin() + known, fields.end()});
+  if (added.is_null()) return "";
+  std::string text = SparkText(added);
+  if (known == 0) return text;
+  const std::string start(absl::StripSuffix(SparkText(SparkStruct({})), kSparkEnd));
+  if (!given.starts_with(start) || !absl::ConsumeSuffix(&given, kSparkEnd)) return "";
+  return absl::StrCat(given, ",", absl::StripPrefix(text, start));
 }
 
 }  // namespace
@@ -123,8 +156,9 @@ std::shared_ptr<arrow::Schema> StoredSchema(const SinkOptions& options) {
                   !stored->field(i)->type()->Equals(fields[i]->type());
   }
   const std::string given = stored && !is_widened ? metadata->Get(kSparkKey).ValueOr("") : "";
-  const bool has_vectors = std::ranges::any_of(
-      fields, [](const auto& field) { return SparkType(*field->type()) == kSparkVector; });
+  const bool has_vectors = std::ranges::any_of(fields, [](const auto& field) {
+    return field->type()->id() == arrow::Type::STRUCT && IsVector(*field->type());
+  });
   const std::string spark =
       has_vectors || !given.empty()
           ? SparkSchema(given, given.empty() ? 0 : stored->num_fields(), fields)
