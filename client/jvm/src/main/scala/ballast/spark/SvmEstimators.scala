@@ -39,7 +39,7 @@ abstract class SvmEstimator[M <: SvmModel[M]] private[spark] ()
     val rows = dataset.select(column(features) +: numbers: _*)
     val snapshot = new Snapshot(rows, StageParams.checkpoints(this))
     try {
-      val width = Survey(snapshot.frame, options.getLabel, Nil, Nil, List(features), 1).widths.head
+      val width = Survey.width(snapshot.frame, options.getLabel, features)
       val source = new FrameSource(centrable(snapshot.frame, features, width, options))
       Job.run(pool)(source.submit(_, spec.build)) { (job, connection) =>
         val file = ModelFile.download(connection, job.id)

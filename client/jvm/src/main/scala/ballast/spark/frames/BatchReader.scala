@@ -8,7 +8,7 @@ import io.ballast.v1.ReadRowsRequest
 import org.apache.arrow.vector.{VectorLoader, VectorSchemaRoot}
 import org.apache.arrow.vector.ipc.ReadChannel
 import org.apache.arrow.vector.ipc.message.{MessageMetadataResult, MessageSerializer}
-import org.apache.spark.sql.vectorized.{ArrowColumnVector, ColumnarBatch, ColumnVector}
+import org.apache.spark.sql.vectorized.{ColumnarBatch, ColumnVector}
 
 /** Reads a range of a job's rows, and resumes a broken download. It must be closed. */
 private[spark] final class BatchReader(connection: Connection, job: String, begin: Long, end: Long)
@@ -37,7 +37,7 @@ private[spark] final class BatchReader(connection: Connection, job: String, begi
       load(message, channel, root)
       position += root.getRowCount
       timer.advanced()
-      val columns = root.getFieldVectors.asScala.map(new ArrowColumnVector(_))
+      val columns = root.getFieldVectors.asScala.map(ArrowColumns.of(_))
       new ColumnarBatch(columns.toArray[ColumnVector], root.getRowCount)
     }
     if (batch.isEmpty) {

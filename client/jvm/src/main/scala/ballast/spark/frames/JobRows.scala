@@ -7,9 +7,9 @@ import ballast.spark.rpc.Connection
 import org.apache.spark.TaskContext
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.{Row, SparkSession, SQLContext}
-import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.sources.{BaseRelation, TableScan}
 import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /** Names consecutive rows of a job's result. */
 private[spark] final case class RowRange(
@@ -21,7 +21,7 @@ private[spark] final case class RowRange(
   def size: Long = end - begin
 
   /** Reads them, in a task. */
-  def read(): Iterator[InternalRow] = {
+  def read(): Iterator[ColumnarBatch] = {
     val reader = new BatchReader(Tasks.connect(connection), job, begin, end)
     TaskContext.get().addTaskCompletionListener[Unit](_ => reader.close())
     def hasBatch =
@@ -33,9 +33,7 @@ private[spark] final case class RowRange(
               s"$job): they have expired, or it has restarted without a state folder. Call " +
               "transform again")
       }
-    Iterator.continually(hasBatch).takeWhile(identity).flatMap { _ =>
-      reader.batches.next().rowIterator.asScala
-    }
+    Iterator.continually(hasBatch).takeWhile(identity).map(_ => reader.batches.next())
   }
 }
 
@@ -57,7 +55,7 @@ private[spark] final class JobRows(
   override def buildScan(): RDD[Row] =
     spark.sparkContext
       .parallelize(shares, tasks)
-      .flatMap(_.iterator.flatMap(_.read()))
+      .mapPartitions(_.flatten.flatMap(_.read()).flatMap(_.rowIterator.asScala))
       .asInstanceOf[RDD[Row]]
 
   override def toString: String = s"BallastRows(${ranges.map(_.job).distinct.mkString(", ")})"

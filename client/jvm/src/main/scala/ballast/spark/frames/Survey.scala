@@ -1,54 +1,80 @@
 package ballast.spark.frames
 
+import scala.collection.JavaConverters._
+
 import ballast.spark.InvalidInputException
 import ballast.spark.frames.Columns.column
 import org.apache.spark.sql.{Column, DataFrame, Row}
+import org.apache.spark.sql.catalyst.CatalystTypeConverters
 import org.apache.spark.sql.functions._
-import org.apache.spark.sql.types.{ArrayType, DoubleType, FloatType}
+import org.apache.spark.sql.types._
 
-/** Counts a DataFrame's rows in groups, and checks its labels and vectors on the way. */
+/** Counts a DataFrame's rows by class, and checks its labels and vectors on the way. */
 private[spark] object Survey {
-  /**
-   * @param groups Each holds its keys, and then its number of rows.
-   * @param widths The size of the vectors in each column that was asked for.
-   */
-  final case class Result(groups: Seq[Row], widths: Seq[Int])
+  /** Gives the rows of one class in one shard. `text` is the label as the daemon can match it. */
+  final case class ClassRows(value: Any, text: String, shard: Int, rows: Long)
 
-  /** Collects no more than `most` groups. `derived` holds further keys that follow from those. */
-  def apply(
+  /** Checks the rows, and returns the size of their vectors. */
+  def width(frame: DataFrame, label: String, features: String): Int =
+    checkedCounts(frame, label, Nil, List(features), most = 2).greatest.head.max(0)
+
+  /** Fails if there are over `most` classes. `shard` gives each row an Int below `shards`. */
+  def classes(
+      frame: DataFrame,
+      label: String,
+      vectors: Seq[String],
+      shard: Column,
+      shards: Int,
+      most: Int): Seq[ClassRows] = {
+    val key = classKey(frame, label)
+    val kind = frame.select(key).schema.head
+    val counts = checkedCounts(frame, label, List(key, shard), vectors, most * shards + 2)
+    val groups = counts.rows.asScala.toList
+    val toScala = CatalystTypeConverters.createToScalaConverter(kind.dataType)
+    val values = groups.map { case (cells, _) => toScala(cells.get(1, kind.dataType)) }
+    // Spark answers this on the driver, with no job.
+    val texts = frame.sparkSession
+      .createDataFrame(values.map(Row(_)).asJava, new StructType().add("label", kind.dataType))
+      .select(col("label").cast("string"))
+      .collect()
+      .map(_.getString(0))
+    if (texts.distinct.length > most) {
+      throw new InvalidInputException(
+        s"the label column '$label' has over $most values, so holds no classes")
+    }
+    for ((((cells, rows), value), text) <- groups.zip(values).zip(texts))
+      yield ClassRows(value, text, cells.getInt(2), rows(0))
+  }
+
+  /** Returns the label in a form whose bytes decide the class: with one zero, and no collation. */
+  def classKey(frame: DataFrame, label: String): Column = frame.schema(label).dataType match {
+    case kind @ (DoubleType | FloatType) => column(label) + lit(0).cast(kind)
+    case _: StringType => column(label).cast(StringType)
+    case _ => column(label)
+  }
+
+  /** The first key says whether the label is missing. */
+  private def checkedCounts(
       frame: DataFrame,
       label: String,
       keys: Seq[Column],
-      derived: Seq[Column],
       vectors: Seq[String],
-      most: Int): Result = {
-    val sizes = vectors.flatMap(name => Seq(min(sizeOf(frame, name)), max(sizeOf(frame, name))))
-    val missing = count(when(isMissing(frame, label), 1))
-    val cells = keys ++ derived ++ Seq(count(lit(1)), missing) ++ sizes
-    val (named, others) =
-      cells.zipWithIndex.map { case (cell, index) => cell.as(s"cell_$index") }.splitAt(keys.size)
-    val groups = frame.groupBy(named: _*).agg(others.head, others.tail: _*).head(most).toList
-
-    val counted = keys.size + derived.size + 1
-    if (groups.forall(_.getLong(counted - 1) == 0)) {
-      throw new InvalidInputException("the DataFrame has no rows")
+      most: Int): RowCounts = {
+    val sizes = vectors.map(sizeOf(frame, _))
+    val counts = RowCounts.of(frame, isMissing(frame, label) +: keys, sizes, most)
+    if (counts.rows.isEmpty) throw new InvalidInputException("the DataFrame has no rows")
+    for ((name, i) <- vectors.zipWithIndex if counts.least(i) < counts.greatest(i)) {
+      throw new InvalidInputException(
+        s"the vectors in column '$name' differ in size, from ${counts.least(i)} to " +
+          counts.greatest(i))
     }
-    val widths = vectors.zipWithIndex.map { case (name, index) =>
-      val bounds = groups.flatMap(_.toSeq.slice(counted + 1 + 2 * index, counted + 3 + 2 * index))
-      val seen = bounds.collect { case size: Int => size }.distinct
-      if (seen.size > 1) {
-        throw new InvalidInputException(
-          s"the vectors in column '$name' differ in size, from ${seen.min} to ${seen.max}")
-      }
-      seen.headOption.getOrElse(0)
-    }
-    val unlabelled = groups.map(_.getLong(counted)).sum
+    val unlabelled = counts.rows.asScala.toList.filter(_._1.getBoolean(0)).map(_._2(0)).sum
     if (unlabelled > 0) {
       throw new InvalidInputException(
         s"the label column '$label' is null or NaN in $unlabelled " +
           s"${if (unlabelled > 1) "rows" else "row"}; fill it in, or drop them")
     }
-    Result(groups.map(group => Row.fromSeq(group.toSeq.take(counted))), widths)
+    counts
   }
 
   private def sizeOf(frame: DataFrame, name: String): Column = frame.schema(name).dataType match {

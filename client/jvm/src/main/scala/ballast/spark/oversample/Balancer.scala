@@ -71,18 +71,12 @@ private[spark] final class Balancer(frame: DataFrame, spec: JobSpec, pool: Pool)
     if (step.getShards > 1) {
       shard = Some(pmod(xxhash64(column(spec.getOversample.getGroup)), lit(step.getShards)))
     }
-    val (keys, text) = (column(label) :: shard.toList, List(column(label).cast("string")))
-    val most = step.getMaxClasses * step.getShards.max(1) + 1
-    val groups = Survey(frame, label, keys, text, step.getVectorsList.asScala.toList, most).groups
-    labels = groups.map(group => group.getString(keys.size) -> group.get(0)).toMap
-    if (labels.size > step.getMaxClasses) {
-      throw new InvalidInputException(
-        s"the label column '$label' has over ${step.getMaxClasses} values, so holds no classes")
-    }
-    for (group <- groups) {
-      val counted = outcome.addClassesBuilder().setLabel(group.getString(keys.size))
-      counted.setRows(group.getLong(keys.size + 1))
-      if (shard.isDefined) counted.setShard(group.getLong(1).toInt)
+    val (vectors, shards) = (step.getVectorsList.asScala.toList, step.getShards.max(1))
+    val number = shard.fold(lit(0))(_.cast("int"))
+    val counts = Survey.classes(frame, label, vectors, number, shards, step.getMaxClasses)
+    labels = counts.map(one => one.text -> one.value).toMap
+    for (one <- counts) {
+      outcome.addClassesBuilder().setLabel(one.text).setShard(one.shard).setRows(one.rows)
     }
   }
 
@@ -136,7 +130,8 @@ private[spark] final class Balancer(frame: DataFrame, spec: JobSpec, pool: Pool)
 
   private def rowsOf(planned: PlanStep.Job): DataFrame = {
     val wanted = planned.getLabelsList.asScala.toList.map(labels)
-    val rows = if (wanted.isEmpty) frame else frame.where(column(label).isin(wanted: _*))
+    val rows =
+      if (wanted.isEmpty) frame else frame.where(Survey.classKey(frame, label).isin(wanted: _*))
     shard.filter(_ => planned.hasShard).fold(rows)(one => rows.where(one === planned.getShard))
   }
 

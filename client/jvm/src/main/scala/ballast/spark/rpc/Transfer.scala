@@ -10,6 +10,7 @@ import scala.collection.mutable.ArrayBuffer
 import scala.util.Try
 
 import ballast.spark.{InternalException, PreconditionException}
+import com.google.protobuf.ByteString
 import com.google.protobuf.UnsafeByteOperations.unsafeWrap
 import io.ballast.v1._
 import io.grpc.StatusException
@@ -19,12 +20,21 @@ import org.apache.hadoop.util.PureJavaCrc32C
 /** Tracks the size and the checksum of a stream's chunks so far. */
 private[spark] final class Tally {
   private val crc = Tally.newCrc32c()
+  private lazy val piece = new Array[Byte](32 << 10)
   private var bytes = 0L
 
   def add(chunk: Array[Byte], size: Int): Unit = {
     crc.update(chunk, 0, size)
     bytes += size
   }
+
+  /** Reads the chunk in pieces that stay in the processor's cache, as it hides its own array. */
+  def add(chunk: ByteString): Unit =
+    for (start <- 0 until chunk.size by piece.length) {
+      val size = piece.length.min(chunk.size - start)
+      chunk.substring(start, start + size).copyTo(piece, 0)
+      add(piece, size)
+    }
 
   def trailer: Trailer = Trailer.newBuilder.setBytes(bytes).setCrc32C(crc.getValue.toInt).build
 }
@@ -89,14 +99,13 @@ private[spark] final class Download(target: String, call: BlockingClientCall[_, 
   private var rest = ByteBuffer.allocate(0)
 
   /** Returns the next chunk, or None at the end. */
-  def next(): Option[Array[Byte]] = Option(call.read()) match {
+  private def next(): Option[ByteString] = Option(call.read()) match {
     case Some(response) if response.hasTrailer =>
       trailer = Some(response.getTrailer)
       next()
     case Some(response) =>
-      val chunk = response.getChunk.toByteArray
-      tally.add(chunk, chunk.length)
-      Some(chunk)
+      tally.add(response.getChunk)
+      Some(response.getChunk)
     case None if trailer.contains(tally.trailer) => None
     case None =>
       throw new InternalException(s"a download from $target does not match its trailer; try again")
@@ -104,11 +113,11 @@ private[spark] final class Download(target: String, call: BlockingClientCall[_, 
 
   /** Passes each remaining chunk on. */
   def drain(take: Array[Byte] => Any): Unit =
-    Iterator.continually(next()).takeWhile(_.isDefined).foreach(chunk => take(chunk.get))
+    Iterator.continually(next()).takeWhile(_.isDefined).foreach(chunk => take(chunk.get.toByteArray))
 
   override def read(into: ByteBuffer): Int =
     if (rest.hasRemaining) Transfer.move(rest, into)
-    else next().fold(-1) { chunk => rest = ByteBuffer.wrap(chunk); read(into) }
+    else next().fold(-1) { chunk => rest = chunk.asReadOnlyByteBuffer; read(into) }
 
   override def isOpen: Boolean = true
   override def close(): Unit = call.cancel("the download has ended", null)
