@@ -24,13 +24,6 @@ namespace {
 // Parents are numbered in 32 bits.
 constexpr int64_t kMaxHeldRows = std::numeric_limits<int32_t>::max();
 
-LabelReason ReasonFor(const io::Source& source, const Options& options, int label) {
-  if (!options.label.empty()) return LabelReason::kRequested;
-  if (source.label_column()) return LabelReason::kFormat;
-  const bool named = io::NamesALabel(source.schema()->field(label)->name());
-  return named ? LabelReason::kName : LabelReason::kLast;
-}
-
 absl::StatusOr<std::vector<int64_t>> AddedByCounts(const table::Classes& classes,
                                                    const std::vector<TargetSize>& counts) {
   std::vector<int64_t> added(classes.size());
@@ -84,6 +77,17 @@ absl::StatusOr<table::Block> ClassCounts::LabelledOnly(const table::Block& block
   return block.Take(labelled);
 }
 
+absl::Status ClassCounts::ChooseHeld(const Options& options) {
+  const bool only_cleans = added_rows() == 0 && options.clean != Cleaning::kNone;
+  for (const int64_t rows : added) held.push_back(rows > 0 || only_cleans);
+  if (added_rows() == 0) {
+    // A label of a set may have no rows.
+    const auto size = [](int64_t rows) { return std::pair(rows == 0, rows); };
+    held[std::ranges::min_element(classes.counts, {}, size) - classes.counts.begin()] = true;
+  }
+  return CheckHeldRows(*this);
+}
+
 table::RoleOptions RoleOptionsOf(const Options& options) {
   table::RoleOptions roles = {.carry = options.carry,
                               .categorical = options.categorical,
@@ -120,46 +124,57 @@ absl::StatusOr<std::vector<int64_t>> RowsToAdd(const table::Classes& classes,
   return added;
 }
 
-absl::StatusOr<ClassCounts> ReadClassCounts(const io::Source& source, const Options& options,
-                                            const Progress& progress) {
-  RETURN_IF_ERROR(Validate(options));
+LabelReason ReasonFor(const io::Source& source, const Options& options, int label) {
+  if (!options.label.empty()) return LabelReason::kRequested;
+  if (source.label_column()) return LabelReason::kFormat;
+  const bool named = io::NamesALabel(source.schema()->field(label)->name());
+  return named ? LabelReason::kName : LabelReason::kLast;
+}
+
+absl::Status CheckTable(const io::Source& source, const Options& options) {
   const arrow::Schema& schema = *source.schema();
   if (options.lineage) RETURN_IF_ERROR(CheckRoomForLineage(schema));
   if (!options.row_number.empty()) {
     RETURN_IF_ERROR(FindRowNumbers(schema, options.row_number).status());
   }
+  if (source.rows() > 0) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(source.name(), " has no rows"));
+}
+
+absl::Status CheckHeldRows(const ClassCounts& class_counts) {
+  if (class_counts.held_rows() <= kMaxHeldRows) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the classes that this job must hold have ", class_counts.held_rows(),
+                   " rows, and the limit is ", kMaxHeldRows, "; split the table"));
+}
+
+absl::StatusOr<ClassCounts> ReadClasses(const io::Source& source, const Options& options,
+                                        const Progress& progress) {
+  RETURN_IF_ERROR(CheckTable(source, options));
+  const arrow::Schema& schema = *source.schema();
   ASSIGN_OR_RETURN(const int label,
                    table::ChooseLabel(schema, options.label, source.label_column()));
   RETURN_IF_ERROR(io::CheckLabelSpellings(source, label));
   ASSIGN_OR_RETURN(table::Interpretation read,
                    table::Interpret(source, label, RoleOptionsOf(options), progress.Part(0, 0.5)));
-
   ClassCounts class_counts = {.label_reason = ReasonFor(source, options, label),
                               .source = std::move(read.source),
                               .roles = std::move(read.roles)};
   ASSIGN_OR_RETURN(class_counts.classes,
                    table::CountClasses(*class_counts.source, label, progress.Part(0.5, 1)));
-  if (source.rows() == 0) {
-    return absl::InvalidArgumentError(absl::StrCat(source.name(), " has no rows"));
-  }
   RETURN_IF_ERROR(CheckClassCount(class_counts.classes, schema, options));
   RETURN_IF_ERROR(table::CheckNoClassOfTotals(*class_counts.source, class_counts.roles,
                                               class_counts.classes, progress.Part(1, 1)));
-  ASSIGN_OR_RETURN(class_counts.added,
-                   RowsToAdd(class_counts.classes, schema, options, source.exact_text()));
+  return class_counts;
+}
 
-  const bool only_cleans = class_counts.added_rows() == 0 && options.clean != Cleaning::kNone;
-  for (const int64_t added : class_counts.added)
-    class_counts.held.push_back(added > 0 || only_cleans);
-  if (class_counts.added_rows() == 0) {
-    const std::vector<int64_t>& counts = class_counts.classes.counts;
-    class_counts.held[std::ranges::min_element(counts) - counts.begin()] = true;
-  }
-  if (class_counts.held_rows() > kMaxHeldRows) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the classes that this job must hold have ", class_counts.held_rows(),
-                     " rows, and the limit is ", kMaxHeldRows, "; split the table"));
-  }
+absl::StatusOr<ClassCounts> ReadClassCounts(const io::Source& source, const Options& options,
+                                            const Progress& progress) {
+  RETURN_IF_ERROR(Validate(options));
+  ASSIGN_OR_RETURN(ClassCounts class_counts, ReadClasses(source, options, progress));
+  ASSIGN_OR_RETURN(class_counts.added,
+                   RowsToAdd(class_counts.classes, *source.schema(), options, source.exact_text()));
+  RETURN_IF_ERROR(class_counts.ChooseHeld(options));
   return class_counts;
 }
 

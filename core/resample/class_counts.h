@@ -27,6 +27,9 @@ struct ClassCounts {
   // Returns the rows of the block that have a label.
   absl::StatusOr<table::Block> LabelledOnly(const table::Block& block) const;
 
+  // Sets `held` from `added`. Fails as CheckHeldRows does.
+  absl::Status ChooseHeld(const Options& options);
+
   LabelReason label_reason = LabelReason::kLast;
   // The table as the job reads it, and its columns' roles. See table::Interpretation.
   std::shared_ptr<const io::Source> source;
@@ -50,6 +53,20 @@ absl::Status CheckClassCount(const table::Classes& classes, const arrow::Schema&
 absl::StatusOr<std::vector<int64_t>> RowsToAdd(const table::Classes& classes,
                                                const arrow::Schema& schema, const Options& options,
                                                bool exact_text);
+
+// Returns why the job takes that column for its label.
+LabelReason ReasonFor(const io::Source& source, const Options& options, int label);
+
+// Returns an error if the options ask for lineage or row numbers that the table cannot have, or if
+// it has no rows.
+absl::Status CheckTable(const io::Source& source, const Options& options);
+
+// Returns InvalidArgument if the classes that are held have more rows than a job can number.
+absl::Status CheckHeldRows(const ClassCounts& class_counts);
+
+// Scans the source for the roles and the classes, and leaves `added` and `held` empty.
+absl::StatusOr<ClassCounts> ReadClasses(const io::Source& source, const Options& options,
+                                        const Progress& progress);
 
 // Checks the options, also against the source's columns, and then scans the source for the roles
 // and the classes. Options that do not fit the table are InvalidArgument or NotFound.

@@ -158,7 +158,8 @@ absl::StatusOr<MemoryEstimate> EstimateMemory(const io::Source& source, const Op
                        std::min(per_parents, kMostBlockShare * runtime.host_memory_limit()));
   MemoryEstimate memory = {
       .block_rows = std::max<int64_t>(block_bytes / HoldingAll(1, 0, 0, size).bytes, kMinBlockRows),
-      .row_bytes = size.bytes};
+      .row_bytes = size.bytes,
+      .width = size.values};
 
   // The generator's columns are a second copy of the parents.
   Stage peak = {.bytes = class_counts.held_rows() * size.bytes};

@@ -20,6 +20,7 @@ struct MemoryEstimate {
   // The search among all of the source's rows takes this many at a time.
   int64_t block_rows = 0;
   double row_bytes = 0;  // What the estimate takes a row to hold.
+  double width = 0;      // The numbers and codes that it takes a row's point to have.
 };
 
 // Reads the first rows of the source, and takes them as typical of the rest.

@@ -25,19 +25,6 @@ absl::Status CheckRange(std::string_view name, T value, T least, T most) {
   return Invalid(name, " must be from ", least, " to ", most, ", not ", value);
 }
 
-absl::Status CheckSizes(const Options& options) {
-  if (options.ratio && !options.counts.empty())
-    return Invalid("give `ratio` or `counts`, not both");
-  if (options.ratio && !(std::isfinite(*options.ratio) && *options.ratio > 0)) {
-    return Invalid("the ratio must be a finite number above 0, not ", *options.ratio);
-  }
-  for (const TargetSize& count : options.counts) {
-    RETURN_IF_ERROR(CheckRange<int64_t>(absl::StrCat("the count of class ", Quoted(count.label)),
-                                        count.rows, 0, kMaxClassRows));
-  }
-  return absl::OkStatus();
-}
-
 absl::Status CheckValue(const Parameter& parameter, double value) {
   const std::string field = absl::StrCat("`", parameter.name, "`");
   if (parameter.most < std::numeric_limits<double>::max()) {
@@ -84,10 +71,17 @@ std::optional<double> Parameter::In(const Options& options) const {
   return value ? value : default_value;
 }
 
-std::vector<std::string> MethodNames() {
+std::vector<std::string> MethodNames(LabelKind kind) {
   std::vector<std::string> names;
-  for (const Sampler& sampler : Samplers()) names.emplace_back(sampler.name);
+  for (const Sampler& sampler : Samplers()) {
+    if (sampler.label_kind == kind) names.emplace_back(sampler.name);
+  }
   return names;
+}
+
+LabelKind LabelKindOf(std::string_view method) {
+  const Sampler* sampler = FindSampler(method);
+  return sampler == nullptr ? LabelKind::kClass : sampler->label_kind;
 }
 
 std::vector<Parameter> AllParameters() {
@@ -104,6 +98,19 @@ std::vector<Parameter> AllParameters() {
 bool TakesK(std::string_view method) {
   const Sampler* sampler = FindSampler(method);
   return sampler != nullptr && !sampler->copies_rows;
+}
+
+absl::Status CheckSizes(const Options& options) {
+  if (options.ratio && !options.counts.empty())
+    return Invalid("give `ratio` or `counts`, not both");
+  if (options.ratio && !(std::isfinite(*options.ratio) && *options.ratio > 0)) {
+    return Invalid("the ratio must be a finite number above 0, not ", *options.ratio);
+  }
+  for (const TargetSize& count : options.counts) {
+    RETURN_IF_ERROR(CheckRange<int64_t>(absl::StrCat("the count of class ", Quoted(count.label)),
+                                        count.rows, 0, kMaxClassRows));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckShareCount(int count) {

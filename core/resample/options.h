@@ -43,6 +43,22 @@ enum class Ties {
   kFirst,  // The earlier row.
 };
 
+// What a method takes the label to be.
+enum class LabelKind {
+  kClass,
+  kNumber,  // Ranges of its values stand for classes.
+  kSet,     // A row has any number of labels, and each label stands for a class.
+};
+
+// The ends of a numeric label's range at which values may be rare.
+enum class Tail { kBoth, kHigh, kLow };
+
+// Says how much one value of a numeric label matters, from 0 to 1.
+struct ControlPoint {
+  double value = 0;
+  double relevance = 0;
+};
+
 // The final size of one class.
 struct TargetSize {
   std::string label;
@@ -58,7 +74,7 @@ struct Share {
 // Columns are given by name or by 1-based position.
 struct Options {
   std::string label;             // If empty, table::ChooseLabel picks one.
-  std::string method = "smote";  // This is one of MethodNames().
+  std::string method = "smote";  // This is one of MethodNames(), of any kind.
 
   // At most one of these two is set. With neither, the ratio is 1.
   std::optional<double> ratio;  // Each smaller class's final size over the largest's.
@@ -91,6 +107,19 @@ struct Options {
 
   // The options that are read where they are used, such as the samplers' own parameters.
   RequestFields fields;
+
+  // These are the columns of LabelKind::kSet, as core/table/label_sets.h reads them. They may be
+  // left out if the table marks its own.
+  std::vector<std::string> labels;
+  // If this is set, a table that marks its own sets of labels gets the method for those.
+  bool method_is_default = false;
+
+  // These two are for LabelKind::kNumber. Without control points, the label's box plot gives them.
+  Tail tail = Tail::kBoth;
+  std::vector<ControlPoint> relevance;
+
+  // Undersampling sets this. It uses the distances between all rows, and makes no new ones.
+  bool measures_all_rows = false;
 };
 
 // A number that only some methods take. The sampler that uses it declares it.
@@ -104,14 +133,21 @@ struct Parameter {
   double most = std::numeric_limits<double>::max();
 };
 
-// Returns the names of the methods as users write them, such as "smote" and "borderline1".
-std::vector<std::string> MethodNames();
+// Returns the names of the methods for one kind of label, as users write them, such as "smote" and
+// "borderline1". Those for the other two kinds are "smogn" and "mlsmote".
+std::vector<std::string> MethodNames(LabelKind kind = LabelKind::kClass);
+
+// Returns the kind of label that a method takes, or kClass if there is no such method.
+LabelKind LabelKindOf(std::string_view method);
 
 // Returns the parameters of all methods, each once.
 std::vector<Parameter> AllParameters();
 
 // Returns whether the method exists and looks for k neighbours.
 bool TakesK(std::string_view method);
+
+// Returns InvalidArgument unless there is at most one of the ratio and the counts, and it is valid.
+absl::Status CheckSizes(const Options& options);
 
 // Returns InvalidArgument unless a search can have this many shares.
 absl::Status CheckShareCount(int count);

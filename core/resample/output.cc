@@ -43,6 +43,8 @@ class Output final : public Plan {
   const Summary& summary() const override { return parts_.summary; }
   const std::shared_ptr<arrow::Schema>& schema() const override { return schema_; }
   int64_t first_new_row() const override { return first_new_rank_ - first_rank_; }
+  const Classifier& classifier() const override { return parts_.classifier; }
+
   int64_t memory_bytes() const override {
     return parts_.generator->memory_bytes() + parts_.keep_bitmap.bytes();
   }

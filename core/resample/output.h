@@ -18,6 +18,7 @@ struct PlanParts {
   KeepBitmap keep_bitmap;  // Of the source's rows followed by the generator's.
   bool lineage = false;
   bool synthetic_only = false;
+  Plan::Classifier classifier;
   Summary summary;  // But for rows_out.
 };
 

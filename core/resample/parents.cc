@@ -14,7 +14,10 @@ namespace {
 
 bool NeedsPoints(const JobContext& job) {
   const Options& options = job.options;
-  if (options.clean != Cleaning::kNone || options.missing == Missing::kError) return true;
+  if (options.measures_all_rows || options.clean != Cleaning::kNone ||
+      options.missing == Missing::kError) {
+    return true;
+  }
   return job.class_counts.added_rows() > 0 &&
          (!SamplerOf(options).copies_rows || NoiseOf(options) > 0);
 }

@@ -82,6 +82,8 @@ Summary Summarize(const JobContext& job, const Parents& parents, const Sampling&
                      .categories = CategoriesInEffect(job.options, parents.roles),
                      .scaling = ScalingInEffect(job, parents.roles),
                      .bases_searched = sampling.bases_searched,
+                     .method = job.options.method,
+                     .ratio = job.options.ratio,
                      .runs = sampling.runs};
   for (int c = 0; c < classes.size(); ++c) {
     summary.classes.push_back({.label = classes.names[c],

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "arrow/io/type_fwd.h"
@@ -22,6 +23,7 @@
 #include "core/resample/options.h"
 #include "core/resample/summary.h"
 #include "core/runtime/runtime.h"
+#include "core/table/rows.h"
 
 namespace ballast::resample {
 
@@ -44,6 +46,12 @@ class Plan {
   int64_t rows() const { return summary().rows_out; }
   // Returns the position of the first new row in the output.
   virtual int64_t first_new_row() const = 0;
+  // Returns, for each of some rows of the source or the output, a position in summary().classes or
+  // a negative number. A row with several labels gets the rarest of those that grow. The function
+  // is empty if the classes are simply the values of the label.
+  using Classifier = std::function<absl::StatusOr<std::vector<int32_t>>(const table::Block&)>;
+  virtual const Classifier& classifier() const = 0;
+
   // Returns the host memory that the plan holds.
   virtual int64_t memory_bytes() const = 0;
 

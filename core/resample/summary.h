@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/resample/options.h"
@@ -33,6 +34,8 @@ struct ClassSummary {
   // This is the most neighbours that a base had to choose from. It is 0 if rows are copied or none
   // are made.
   int k = 0;
+  // If the class is a range of a numeric label, these are its lowest and its highest value.
+  std::optional<std::pair<double, double>> range;
 };
 
 struct ColumnSummary {
@@ -63,8 +66,10 @@ struct Summary {
   Categories categories = Categories::kParent;  // The rule in effect.
   std::optional<table::Scaling> scaling;  // Unset where columns are standardised beside vectors.
 
-  int64_t bases_searched = 0;  // The job looked for the neighbours of this many bases.
-  std::vector<Run> runs;       // These cover the output of a share, in order. Other jobs have none.
+  int64_t bases_searched = 0;   // The job looked for the neighbours of this many bases.
+  std::string method;           // That of the whole job, once the table has settled it.
+  std::optional<double> ratio;  // As the options give it.
+  std::vector<Run> runs;  // These cover the output of a share, in order. Other jobs have none.
 };
 
 }  // namespace ballast::resample

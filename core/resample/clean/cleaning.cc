@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
+#include <string>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -12,11 +14,14 @@
 #include "base/status_macros.h"
 #include "core/resample/neighbors/tie_order.h"
 #include "core/resample/neighbors/within_class_neighbors.h"
+#include "core/table/numbers.h"
 
 namespace ballast::resample {
 namespace {
 
 constexpr int64_t kNoRow = -1;
+// A count of draws is scaled down from here, so that a large k cannot overflow it.
+constexpr double kManyDraws = 1e100;
 
 absl::StatusOr<std::vector<table::Block>> MakeAll(const JobContext& job,
                                                   const Generator& generator) {
@@ -35,16 +40,44 @@ absl::StatusOr<std::vector<table::Block>> MakeAll(const JobContext& job,
   return blocks;
 }
 
+// Returns whether one label sorts before another, as a number if both are numbers.
+bool SortsBefore(const std::string& first, const std::string& second) {
+  const std::optional<double> a = table::ParseNumber(first);
+  const std::optional<double> b = table::ParseNumber(second);
+  return a && b ? *a < *b : first < second;
+}
+
+// Returns a neighbour of the class that is commonest among them. If ties are fair, the class with
+// the nearest row wins a tie. Otherwise the first label does, as in imbalanced-learn.
+int64_t NeighborOfMode(const JobContext& job, const AllRows& all,
+                       std::span<const int64_t> neighbors) {
+  const table::Vocabulary& names = job.class_counts.classes.names;
+  const auto class_of = [&](int64_t row) { return all.classes[row]; };
+  int64_t best = neighbors.front();
+  int64_t most = std::ranges::count(neighbors, class_of(best), class_of);
+  for (const int64_t other : neighbors) {
+    if (class_of(other) == class_of(best)) continue;
+    const int64_t votes = std::ranges::count(neighbors, class_of(other), class_of);
+    if (votes > most || (votes == most && job.options.ties == Ties::kFirst &&
+                         SortsBefore(names[class_of(other)], names[class_of(best)]))) {
+      best = other;
+      most = votes;
+    }
+  }
+  return best;
+}
+
 // What the search finds for each row. Both are rows, or kNoRow.
 struct NearestRows {
-  // The nearest of its k neighbours that is of another class.
+  // The nearest of its k neighbours that is of another class. If the rule is by mode, it must
+  // also be of their commonest class.
   std::vector<int64_t> other_class;
   // If ties are fair and its neighbours are all copies of it: the copy that wins their ties.
   std::vector<int64_t> first_copies;
 };
 
 absl::StatusOr<NearestRows> Search(const JobContext& job, const AllRows& all, const TieOrder& ties,
-                                   int k) {
+                                   const CleaningRule& rule) {
   std::vector<SearchPool> pools;
   for (Members& members : SplitBy(all.points.AllMembers(), all.points.groups)) {
     ties.Sort(all.row_numbers, members);
@@ -55,13 +88,16 @@ absl::StatusOr<NearestRows> Search(const JobContext& job, const AllRows& all, co
   const auto look = [&](int64_t row, std::span<const int64_t> neighbors, double radius) {
     const auto found = std::ranges::find_if(
         neighbors, [&](int64_t other) { return all.classes[other] != all.classes[row]; });
-    if (found != neighbors.end()) nearest.other_class[row] = *found;
+    if (found != neighbors.end()) {
+      const int64_t other = rule.by_mode ? NeighborOfMode(job, all, neighbors) : *found;
+      if (all.classes[other] != all.classes[row]) nearest.other_class[row] = other;
+    }
     if (radius > 0 || job.options.ties == Ties::kFirst) return;
     nearest.first_copies[row] = std::ranges::min(
         row, neighbors.front(), {}, [&](int64_t one) { return ties.Key(all.row_numbers[one]); });
   };
   RETURN_IF_ERROR(
-      SearchPools(job.runtime, all.points, pools, std::vector<bool>(rows, true), k, look));
+      SearchPools(job.runtime, all.points, pools, std::vector<bool>(rows, true), rule.k, look));
   return nearest;
 }
 
@@ -73,14 +109,16 @@ int64_t ExpectedRemovals(int64_t own, int64_t copies, int k) {
   for (int drawn = 1; drawn <= k && drawn < copies; ++drawn) {
     own_draws *= own - drawn;
     draws *= copies - drawn;
+    if (draws > kManyDraws) own_draws /= std::exchange(draws, 1);
   }
   return std::llround(own * (draws - own_draws) / draws);
 }
 
 // Any k copies of a row are as near as any others, so among them each class loses its expected
-// number of rows. This sets `removed` for every row that has a first copy.
-void ThinCopies(const AllRows& all, const NearestRows& nearest, const TieOrder& ties, int k,
-                std::vector<bool>& removed) {
+// number of rows. By mode, only the classes with the most copies keep theirs. This sets `removed`
+// for every row that has a first copy.
+void ThinCopies(const AllRows& all, const NearestRows& nearest, const TieOrder& ties,
+                const CleaningRule& rule, std::vector<bool>& removed) {
   absl::flat_hash_map<int64_t, Members> by_first_copy;
   for (int64_t row = 0; row < all.points.size(); ++row) {
     const int64_t first = nearest.first_copies[row];
@@ -88,8 +126,12 @@ void ThinCopies(const AllRows& all, const NearestRows& nearest, const TieOrder& 
   }
   for (auto& [first, copies] : by_first_copy) {
     ties.Sort(all.row_numbers, copies);
-    for (const Members& own : SplitBy(copies, all.classes)) {
-      const int64_t count = ExpectedRemovals(own.size(), copies.size(), k);
+    const std::vector<Members> classes = SplitBy(copies, all.classes);
+    const size_t most = std::ranges::max_element(classes, {}, &Members::size)->size();
+    for (const Members& own : classes) {
+      const int64_t outvoted = own.size() < most ? own.size() : 0;
+      const int64_t count =
+          rule.by_mode ? outvoted : ExpectedRemovals(own.size(), copies.size(), rule.k);
       for (int64_t i = 0; i < std::ssize(own); ++i) removed[own[i]] = i < count;
     }
   }
@@ -97,33 +139,38 @@ void ThinCopies(const AllRows& all, const NearestRows& nearest, const TieOrder& 
 
 }  // namespace
 
+absl::StatusOr<Removals> FindOverlap(const JobContext& job, const AllRows& all,
+                                     const CleaningRule& rule) {
+  const TieOrder ties(job);
+  ASSIGN_OR_RETURN(const NearestRows nearest, Search(job, all, ties, rule));
+  std::vector<bool> removed(all.points.size());
+  for (int64_t row = 0; row < all.points.size(); ++row) {
+    const int64_t found = nearest.other_class[row];
+    removed[row] =
+        found != kNoRow && (rule.cleaning == Cleaning::kEnn || nearest.other_class[found] == row);
+  }
+  ThinCopies(all, nearest, ties, rule, removed);
+  Removals removals = {.by_class = std::vector<int64_t>(job.class_counts.classes.size())};
+  for (int64_t row = 0; row < all.points.size(); ++row) {
+    if (!removed[row] || !(rule.classes.empty() || rule.classes[all.classes[row]])) continue;
+    removals.rows.push_back(all.row_numbers[row]);
+    ++removals.by_class[all.classes[row]];
+  }
+  return removals;
+}
+
 absl::StatusOr<Removals> Clean(const JobContext& job, const Parents& parents,
                                const Generator& generator) {
-  const Cleaning cleaning = job.options.clean;
-  Removals removals = {.by_class = std::vector<int64_t>(job.class_counts.classes.size())};
-  if (cleaning == Cleaning::kNone) return removals;
+  if (job.options.clean == Cleaning::kNone) {
+    return Removals{.by_class = std::vector<int64_t>(job.class_counts.classes.size())};
+  }
   if (!parents.HasFeatures()) {
     return absl::InvalidArgumentError(
         "cleaning needs distances, and no column is a feature; leave `clean` out");
   }
   ASSIGN_OR_RETURN(std::vector<table::Block> made, MakeAll(job, generator));
   ASSIGN_OR_RETURN(const AllRows all, AllRows::Load(job, parents, std::move(made)));
-  const TieOrder ties(job);
-  const int k = CleaningNeighbors(cleaning);
-  ASSIGN_OR_RETURN(const NearestRows nearest, Search(job, all, ties, k));
-  std::vector<bool> removed(all.points.size());
-  for (int64_t row = 0; row < all.points.size(); ++row) {
-    const int64_t found = nearest.other_class[row];
-    removed[row] =
-        found != kNoRow && (cleaning == Cleaning::kEnn || nearest.other_class[found] == row);
-  }
-  ThinCopies(all, nearest, ties, k, removed);
-  for (int64_t row = 0; row < all.points.size(); ++row) {
-    if (!removed[row]) continue;
-    removals.rows.push_back(all.row_numbers[row]);
-    ++removals.by_class[all.classes[row]];
-  }
-  return removals;
+  return FindOverlap(job, all, {.cleaning = job.options.clean});
 }
 
 }  // namespace ballast::resample

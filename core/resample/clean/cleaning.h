@@ -23,6 +23,19 @@ struct Removals {
   std::vector<int64_t> by_class;
 };
 
+struct CleaningRule {
+  Cleaning cleaning = Cleaning::kTomek;  // It is not kNone.
+  int k = CleaningNeighbors(cleaning);   // Only kEnn takes another.
+  // With this, kEnn keeps a row if its class is the commonest among its neighbours.
+  bool by_mode = false;
+  // This says which classes may lose rows. If it is empty, all may.
+  std::vector<bool> classes;
+};
+
+// Returns the rows of `all` that the rule removes. It leases a device for the search.
+absl::StatusOr<Removals> FindOverlap(const JobContext& job, const AllRows& all,
+                                     const CleaningRule& rule);
+
 // Returns the rows that the job's cleaning removes, from the labelled original rows and the new
 // rows of every class. It holds all those rows in memory, unless the job has no cleaning.
 absl::StatusOr<Removals> Clean(const JobContext& job, const Parents& parents,

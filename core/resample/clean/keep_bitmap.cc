@@ -2,19 +2,27 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace ballast::resample {
 
 KeepBitmap::KeepBitmap(int64_t size, std::span<const int64_t> removed) : size_(size) {
   if (removed.empty()) return;
-  words_.assign(size / kWordBits + 1, ~uint64_t{0});
-  for (const int64_t row : removed) words_[row / kWordBits] ^= uint64_t{1} << (row % kWordBits);
-  ranks_.reserve(words_.size());
+  Builder builder(size);
+  for (const int64_t row : removed) builder.Set(row, false);
+  *this = std::move(builder).Finish();
+}
+
+KeepBitmap KeepBitmap::Builder::Finish() && {
+  KeepBitmap bitmap(size_);
+  bitmap.words_ = std::move(words_);
+  bitmap.ranks_.reserve(bitmap.words_.size());
   int64_t rank = 0;
-  for (const uint64_t word : words_) {
-    ranks_.push_back(rank);
+  for (const uint64_t word : bitmap.words_) {
+    bitmap.ranks_.push_back(rank);
     rank += std::popcount(word);
   }
+  return bitmap;
 }
 
 int64_t KeepBitmap::CountBefore(int64_t row) const {

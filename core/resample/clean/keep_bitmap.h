@@ -13,6 +13,23 @@ class KeepBitmap {
   // Keeps all of the `size` rows except those `removed`, which must be distinct.
   explicit KeepBitmap(int64_t size, std::span<const int64_t> removed = {});
 
+  // Records rows one at a time. All are kept at first.
+  class Builder {
+   public:
+    explicit Builder(int64_t size) : size_(size), words_(size / kWordBits + 1, ~uint64_t{0}) {}
+
+    void Set(int64_t row, bool keep) {
+      uint64_t& word = words_[row / kWordBits];
+      word = (word & ~(uint64_t{1} << (row % kWordBits))) | (uint64_t{keep} << (row % kWordBits));
+    }
+
+    KeepBitmap Finish() &&;
+
+   private:
+    int64_t size_;
+    std::vector<uint64_t> words_;
+  };
+
   int64_t count() const { return CountBefore(size_); }
   bool Keeps(int64_t row) const {
     return words_.empty() || ((words_[row / kWordBits] >> (row % kWordBits)) & 1) != 0;

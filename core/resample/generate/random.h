@@ -9,7 +9,16 @@
 namespace ballast::resample {
 
 // What a draw is for. Draws for different purposes are independent.
-enum class Purpose : uint32_t { kRow, kRemainder, kNoise, kCentre, kSparsity, kTie };
+enum class Purpose : uint32_t {
+  kRow,
+  kRemainder,
+  kNoise,
+  kCentre,
+  kSparsity,
+  kTie,
+  kKeep,
+  kMedian
+};
 
 // The 128 random bits at one address.
 class Draw {

@@ -49,6 +49,11 @@ struct Sampler {
   std::string_view name;
   std::vector<Parameter> parameters;
 
+  LabelKind label_kind = LabelKind::kClass;
+  // For any other kind of label, this takes the place of ReadClassCounts.
+  absl::StatusOr<ClassCounts> (*read_classes)(const io::Source&, const Options&,
+                                              Runtime&) = nullptr;
+
   // Returns among how many nearest rows of the whole table each parent's NeighborCounts are taken.
   int (*counted_neighbors)(const Options&) = nullptr;
   // Chooses the bases. It is given the counts of each parent, or none if `counted_neighbors` is

@@ -6,9 +6,9 @@
 
 #include "base/status_macros.h"
 #include "core/resample/neighbors/device_lease.h"
+#include "core/resample/neighbors/host_points.h"
 #include "core/resample/neighbors/spread_search.h"
 #include "kernels/neighbors/definition.h"
-#include "kernels/neighbors/selection.h"
 
 namespace ballast::resample {
 namespace {
@@ -20,45 +20,13 @@ constexpr double kSmallOperationsOfFewPairs = 1 << 22;
 constexpr int64_t kManySearches = 32;
 constexpr int64_t kSearchesPerReport = 1024;
 
-// The numbers of some points, as float64.
-class Numbers {
- public:
-  explicit Numbers(const kernels::Points& points) : matrix_(points.values) {
-    if (matrix_.sparse()) {
-      std::vector<int32_t> all(points.size());
-      std::iota(all.begin(), all.end(), 0);
-      rows_ = kernels::Selection(points, all).GatherSparse();
-    } else {
-      matrix_.Visit([&](const auto* values) {
-        rows_.values.assign(values, values + matrix_.stored_values());
-      });
-    }
-  }
-
-  double Distance(int64_t row, const Numbers& other, int64_t other_row) const {
-    if (matrix_.sparse()) return rows_.Distance(row, other.rows_, other_row, kernels::kInfinity);
-    const int64_t width = matrix_.columns;
-    double sum = 0;
-    for (int64_t column = 0; column < width; ++column) {
-      sum = kernels::AddSquare(
-          sum, rows_.values[row * width + column] - other.rows_.values[other_row * width + column]);
-    }
-    return sum;
-  }
-
- private:
-  kernels::MatrixView matrix_;
-  kernels::SparseRows rows_;  // Only the values, if dense.
-};
-
 void MergeOnHost(const kernels::Points& queries, const kernels::Points& references, int k,
                  double code_penalty, kernels::NeighborTable& table) {
   table.k = k;
   table.rows.resize(queries.size() * k, kernels::kNoRow);
   table.distances.resize(queries.size() * k, kernels::kInfinity);
-  const Numbers from(queries);
-  const Numbers among(references);
-  const int codes = queries.code_columns;
+  const HostPoints from(queries);
+  const HostPoints among(references);
   std::vector<kernels::Neighbor> heap(k);
   for (int64_t query = 0; query < queries.size(); ++query) {
     int64_t* rows = &table.rows[query * k];
@@ -67,9 +35,7 @@ void MergeOnHost(const kernels::Points& queries, const kernels::Points& referenc
     for (int i = 0; i < k; ++i) heap[k - 1 - i] = {distances[i], rows[i]};
     for (int64_t other = 0; other < references.size(); ++other) {
       if (references.RowNumber(other) == queries.RowNumber(query)) continue;
-      const double distance =
-          kernels::AddPenalties(from.Distance(query, among, other), queries.codes + query * codes,
-                                references.codes + other * codes, codes, code_penalty);
+      const double distance = from.SquaredDistance(query, among, other, code_penalty);
       kernels::Offer(heap.data(), k, {distance, references.RowNumber(other)});
     }
     kernels::SortHeap(heap.data(), k);

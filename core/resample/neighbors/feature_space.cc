@@ -127,7 +127,8 @@ absl::Status LearnValues(const table::Rows& rows, table::CategoricalColumn& colu
 }  // namespace
 
 bool MeasuresAllRows(const Options& options) {
-  return SamplerOf(options).ComparesClasses() || options.clean != Cleaning::kNone;
+  return options.measures_all_rows || SamplerOf(options).ComparesClasses() ||
+         options.clean != Cleaning::kNone;
 }
 
 bool MeasuresDistances(const Options& options) {

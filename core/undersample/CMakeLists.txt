@@ -1,0 +1,1 @@
+ballast_library(ballast_undersample PUBLIC ballast_resample PRIVATE absl::flat_hash_map)
