@@ -55,7 +55,9 @@ std::vector<int> FindFolded(const arrow::Schema& schema, std::string_view name) 
 Role RoleOfType(const arrow::Field& field) {
   const Kind kind = KindOf(*field.type());
   if (kind != Kind::kOther && io::HasTag(field, io::ColumnTag::kRowIndex)) return Role::kIdentifier;
-  if (io::HasTag(field, io::ColumnTag::kDates)) return Role::kCarried;
+  if (io::HasTag(field, io::ColumnTag::kDates) || io::HasTag(field, io::ColumnTag::kLabelSets)) {
+    return Role::kCarried;
+  }
   if (kind == Kind::kNumber && io::HasTag(field, io::ColumnTag::kCategories))
     return Role::kCategorical;
   if (kind == Kind::kNumber || kind == Kind::kVector) return Role::kNumeric;
@@ -149,6 +151,11 @@ absl::StatusOr<int> ChooseLabel(const arrow::Schema& schema, std::string_view re
     ASSIGN_OR_RETURN(label, FindColumn(schema, requested, "label"));
   } else if (!format_label) {
     ASSIGN_OR_RETURN(label, DefaultLabel(schema));
+  }
+  if (io::HasTag(*schema.field(label), io::ColumnTag::kLabelSets)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("column ", Quoted(schema.field(label)->name()),
+                     " gives a row several labels, but this job takes one class for each row"));
   }
   if (IsNested(*schema.field(label)->type())) {
     return absl::InvalidArgumentError(absl::StrCat(

@@ -50,7 +50,7 @@ absl::StatusOr<int> FindColumn(const arrow::Schema& schema, std::string_view nam
 
 // Returns the label column. That is `requested`, unless it is empty. The fallbacks are the format's
 // own label, then a column called label, class, target or y in any letter case, and then the last
-// column that is not lineage. It fails if the column holds nested values.
+// column that is not lineage. It fails if the column holds nested values or sets of labels.
 absl::StatusOr<int> ChooseLabel(const arrow::Schema& schema, std::string_view requested,
                                 std::optional<int> format_label);
 

@@ -10,7 +10,7 @@ constexpr char kKey[] = "ballast.holds";
 constexpr char kPartialKey[] = "ballast.partial";
 
 const char* NameOf(ColumnTag tag) {
-  constexpr const char* kNames[] = {"dates", "categories", "index", "decimal commas"};
+  constexpr const char* kNames[] = {"dates", "categories", "index", "decimal commas", "label sets"};
   return kNames[static_cast<int>(tag)];
 }
 

@@ -14,6 +14,7 @@ enum class ColumnTag {
   kCategories,     // Numbers that were a dictionary, a pandas Categorical or the key of folders.
   kRowIndex,       // A level of the index that pandas stored beside a frame's columns.
   kDecimalCommas,  // Text whose cells are numbers with a decimal comma.
+  kLabelSets,      // Text whose cells each list a row's labels, as in `1,3`.
 };
 
 // Replaces any other tag.

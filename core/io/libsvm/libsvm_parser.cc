@@ -7,13 +7,16 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "arrow/array/array_primitive.h"
+#include "arrow/array/builder_binary.h"
 #include "arrow/buffer.h"
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
+#include "core/io/columns/column_tags.h"
 #include "core/io/columns/vectors.h"
 #include "core/io/csv/cell_counter.h"
 #include "core/io/limits.h"
@@ -62,14 +65,30 @@ absl::Status BadToken(std::string_view token, std::string_view problem) {
   return absl::InvalidArgumentError(absl::StrCat(Quoted(token), " ", problem));
 }
 
+// "3:" or "qid:", and then no second colon as in a time of day.
+bool LooksLikeFeature(std::string_view token) {
+  const size_t colon = token.find_first_not_of("0123456789");
+  return token.starts_with(kQueryId) ||
+         (colon > 0 && colon < token.size() && token[colon] == ':' && token.rfind(':') == colon);
+}
+
+absl::Status NotALabel(std::string_view token) {
+  return BadToken(token, "is not a label: a line starts with one finite number");
+}
+
 // One line. Keeps its memory from line to line.
 struct Row {
+  // A line with several labels or none leaves `label` unset.
   absl::Status ParseLabel(std::string_view& line) {
-    label_text = TakeToken(line);
-    const std::optional<double> parsed = ParseFinite(label_text);
-    if (!parsed)
-      return BadToken(label_text, "is not a label: a line starts with one finite number");
-    label = *parsed;
+    std::string_view rest = line;
+    label_text = TakeToken(rest);
+    label = ParseFinite(label_text);
+    if (!label && LooksLikeFeature(label_text)) {
+      label_text = {};
+      return absl::OkStatus();
+    }
+    if (!label && !IsLabelList(label_text)) return NotALabel(label_text);
+    line = rest;
     return absl::OkStatus();
   }
 
@@ -123,7 +142,7 @@ struct Row {
   }
 
   std::string_view label_text;
-  double label = 0;
+  std::optional<double> label;
   std::vector<int32_t> indices;
   std::vector<double> values;
 };
@@ -144,19 +163,25 @@ struct LineStatistics {
   void Add(const Row& row) {
     if (!row.indices.empty()) size = std::max(size, row.indices.back() + 1);
     values += 1 + row.values.size();
-    labels.AddIfSmallWhole(row.label, row.label_text);
+    if (!row.label) {
+      has_lists |= !row.label_text.empty();
+      return;
+    }
+    labels.AddIfSmallWhole(*row.label, row.label_text);
     label_cells.Add({.text = row.label_text});
   }
 
   void Merge(const LineStatistics& later) {
     size = std::max(size, later.size);
     values += later.values;
+    has_lists |= later.has_lists;
     labels.Merge(later.labels);
     label_cells.Merge(later.label_cells);
   }
 
   int32_t size = 0;
   int64_t values = 0;
+  bool has_lists = false;  // Some line has several labels.
   Spellings labels;
   CellCounter label_cells;
 };
@@ -173,6 +198,8 @@ class LibsvmParser final : public TextParser {
 
   Merge Survey(std::span<const Record> rows) override {
     LineStatistics statistics;
+    absl::Status unlabelled;
+    int32_t unlabelled_line = 0;
     Row row;
     for (const Record& record : rows) {
       std::string_view line = record.text;
@@ -183,21 +210,32 @@ class LibsvmParser final : public TextParser {
           return Within(place.Line(at), status);
         };
       }
+      if (row.label_text.empty() && unlabelled.ok()) {
+        unlabelled = NotALabel(TakeToken(line));
+        unlabelled_line = record.line;
+      }
       statistics.Add(row);
     }
-    return [this, statistics](const Place& /*place*/) {
+    return [this, statistics, unlabelled, unlabelled_line](const Place& place) {
+      unlabelled_.Update(Within(place.PartAndLine(unlabelled_line), unlabelled));
       statistics_.Merge(statistics);
       return absl::OkStatus();
     };
   }
 
   absl::Status Resolve(TableInfo& info, TextStyle& style) override {
+    const bool has_lists = statistics_.has_lists;
+    if (!has_lists) RETURN_IF_ERROR(unlabelled_);
     info.schema = arrow::schema(
-        {arrow::field("label", arrow::float64()), arrow::field("features", VectorType())});
+        {has_lists ? WithTag(arrow::Field("label", arrow::utf8()), ColumnTag::kLabelSets)
+                   : arrow::field("label", arrow::float64()),
+         arrow::field("features", VectorType())});
+    if (has_lists) info.declared_text = {kLabelColumn};
     info.label_column = kLabelColumn;
     info.values = statistics_.values;
     const int64_t rows = std::reduce(info.part_rows.begin(), info.part_rows.end());
-    if (std::optional<Tally> tally = statistics_.label_cells.Finish(rows, DecodeLabels)) {
+    if (auto tally =
+            has_lists ? std::nullopt : statistics_.label_cells.Finish(rows, DecodeLabels)) {
       info.tallies[kLabelColumn] = *std::move(tally);
     }
     style.columns = {{.marks_whole = false, .spellings = statistics_.labels}, {}};
@@ -208,12 +246,19 @@ class LibsvmParser final : public TextParser {
                                             const std::vector<int>& columns) const override {
     const bool wants_features = columns != std::vector{kLabelColumn};
     std::vector<double> labels;
+    arrow::StringBuilder lists;
     VectorBuilder features;
     Row row;
     for (const Record& record : rows) {
       std::string_view line = record.text;
       if (!row.ParseLabel(line).ok()) return ChangedError();
-      labels.push_back(row.label);
+      if (statistics_.has_lists) {
+        RETURN_IF_ERROR(FromArrow(lists.Append(row.label_text)));
+      } else if (row.label) {
+        labels.push_back(*row.label);
+      } else {
+        return ChangedError();
+      }
       if (!wants_features) continue;
       if (!row.ParseFeatures(line).ok()) return ChangedError();
       if (!row.indices.empty() && row.indices.back() >= statistics_.size) return ChangedError();
@@ -221,6 +266,9 @@ class LibsvmParser final : public TextParser {
     }
     arrow::ArrayVector both(2);
     both[0] = LabelArray(std::move(labels));
+    if (statistics_.has_lists) {
+      ASSIGN_OR_RETURN(both[0], FromArrow(lists.Finish()));
+    }
     ASSIGN_OR_RETURN(both[1], features.Finish());
     arrow::ArrayVector arrays;
     for (const int column : columns) arrays.push_back(both[column]);
@@ -230,16 +278,18 @@ class LibsvmParser final : public TextParser {
  private:
   const Syntax syntax_;
   LineStatistics statistics_;
+  // The first line without a label. That is an error unless some line has several.
+  absl::Status unlabelled_;
 };
 
-// "3:" or "qid:", and then no second colon as in a time of day.
-bool LooksLikeFeature(std::string_view token) {
-  const size_t colon = token.find_first_not_of("0123456789");
-  return token.starts_with(kQueryId) ||
-         (colon > 0 && colon < token.size() && token[colon] == ':' && token.rfind(':') == colon);
-}
-
 }  // namespace
+
+bool IsLabelList(std::string_view text) {
+  for (const std::string_view label : absl::StrSplit(text, ',')) {
+    if (!ParseFinite(label)) return false;
+  }
+  return true;
+}
 
 bool LooksLikeLibsvm(std::string_view start, bool named_csv) {
   if (named_csv && start.find_first_of(",;|") != std::string_view::npos) return false;
@@ -250,7 +300,9 @@ bool LooksLikeLibsvm(std::string_view start, bool named_csv) {
     const std::string_view first = TakeToken(line);
     if (first.empty()) continue;
     const std::string_view second = TakeToken(line);
-    const bool is_label = ParsePlainNumber(first).has_value();
+    // In a table, a comma after the second token would start another cell.
+    const bool is_label = ParsePlainNumber(first).has_value() ||
+                          (IsLabelList(first) && second.find(',') == std::string_view::npos);
     // A first row of text that is followed by no feature is a table's header.
     if (++rows == 1 && !is_label && !LooksLikeFeature(second)) return false;
     if (LooksLikeFeature(second) && (is_label || LooksLikeFeature(first))) return true;

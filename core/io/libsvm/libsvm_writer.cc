@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "arrow/array/array_binary.h"
 #include "arrow/array/array_primitive.h"
 #include "arrow/compute/cast.h"
 #include "arrow/record_batch.h"
@@ -11,8 +12,10 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
+#include "core/io/columns/column_tags.h"
 #include "core/io/columns/vectors.h"
 #include "core/io/encoder.h"
+#include "core/io/libsvm/libsvm_parser.h"
 #include "core/io/text_output/cell_writer.h"
 #include "core/io/text_output/line_writer.h"
 
@@ -80,7 +83,10 @@ class LibsvmWriter final : public LineWriter {
       const std::string name = Quoted(schema.field(i)->name());
       const arrow::DataType& type = *schema.field(i)->type();
 
-      if (i != label_ && IsVector(type)) {
+      if (i == label_ && type.id() == arrow::Type::STRING &&
+          HasTag(*schema.field(i), ColumnTag::kLabelSets)) {
+        has_lists_ = true;
+      } else if (i != label_ && IsVector(type)) {
         if (schema.num_fields() > 2) {
           return CannotHold(absl::StrCat("other features beside the vector column ", name));
         }
@@ -98,7 +104,10 @@ class LibsvmWriter final : public LineWriter {
   int64_t width() const override { return width_; }
 
   absl::Status AppendRows(const arrow::RecordBatch& rows, std::string& out) const override {
-    ASSIGN_OR_RETURN(const NumberColumn labels, NumberColumn::Create(rows, label_));
+    NumberColumn labels;
+    if (!has_lists_) {
+      ASSIGN_OR_RETURN(labels, NumberColumn::Create(rows, label_));
+    }
     std::vector<NumberColumn> scalars(scalars_.size());
     for (size_t i = 0; i < scalars.size(); ++i) {
       ASSIGN_OR_RETURN(scalars[i], NumberColumn::Create(rows, scalars_[i]));
@@ -108,14 +117,20 @@ class LibsvmWriter final : public LineWriter {
       ASSIGN_OR_RETURN(vectors, VectorColumn::Create(rows.column(*vector_)));
     }
     for (int64_t row = 0; row < rows.num_rows(); ++row) {
-      const std::string* spelling = style_.columns[label_].spellings.Find(labels[row]);
-      spelling ? void(out += *spelling) : labels.Append(row, out);
+      const size_t start = out.size();
+      if (has_lists_) {
+        RETURN_IF_ERROR(AppendList(*rows.column(label_), row, out));
+      } else {
+        const std::string* spelling = style_.columns[label_].spellings.Find(labels[row]);
+        spelling ? void(out += *spelling) : labels.Append(row, out);
+      }
       for (size_t i = 0; i < scalars.size(); ++i) {
         if (scalars[i][row] == 0) continue;
         AppendIndex(i + 1, out);
         scalars[i].Append(row, out);
       }
       if (vectors) RETURN_IF_ERROR(AppendVector(*vectors, row, out));
+      if (out.size() == start) out += " 1:0";  // A blank line would not be read as a row.
       out += style_.line_ending;
     }
     return absl::OkStatus();
@@ -126,6 +141,16 @@ class LibsvmWriter final : public LineWriter {
   }
 
  private:
+  static absl::Status AppendList(const arrow::Array& lists, int64_t row, std::string& out) {
+    const std::string_view list =
+        lists.IsNull(row) ? "" : static_cast<const arrow::StringArray&>(lists).GetView(row);
+    if (!list.empty() && !IsLabelList(list)) {
+      return CannotHold(absl::StrCat("the labels ", Quoted(list), ", which are not numbers"));
+    }
+    out += list;
+    return absl::OkStatus();
+  }
+
   static absl::Status AppendVector(const VectorColumn& vectors, int64_t row, std::string& out) {
     if (vectors.IsNull(row)) return CannotHold("a missing vector");
     const Vector& vector = vectors[row];
@@ -141,6 +166,7 @@ class LibsvmWriter final : public LineWriter {
   const TextStyle& style_;
   const int label_;
   const int64_t width_;
+  bool has_lists_ = false;  // The label is text that lists any number of labels.
   // The features: one vector, which keeps its indices, or scalars, which are numbered from 1.
   std::optional<int> vector_;
   std::vector<int> scalars_;
