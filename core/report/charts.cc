@@ -147,8 +147,8 @@ Markup Scatter(const ScatterPoints& points, std::string_view x, std::string_view
   draw(points.others, kOther, 4);
   draw(points.made, kMade, 7);  // Larger, so that a copy shows around its original.
   draw(points.real, kReal, 4);
-  return {absl::StrCat(Key(kReal, "real"), Key(kMade, "new"), Key(kOther, "other classes"), svg,
-                       "</svg>")};
+  return {absl::StrCat(Key(kReal, points.real_name), Key(kMade, points.made_name),
+                       Key(kOther, "other classes"), svg, "</svg>")};
 }
 
 Markup Draw(const HeatMap& map) {

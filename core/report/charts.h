@@ -43,6 +43,8 @@ struct ScatterPoints {
   std::vector<Point> others;
   std::vector<Point> real;
   std::vector<Point> made;
+  std::string_view real_name = "real";
+  std::string_view made_name = "new";
 };
 
 Markup Scatter(const ScatterPoints& points, std::string_view x, std::string_view y);
