@@ -26,21 +26,6 @@ using absl::StrCat;
 constexpr std::array<std::string_view, 6> kPhaseOrder = {"queue", "read",    "search",
                                                          "solve", "predict", "write"};
 
-std::string_view DescribeLabelReason(v1::OversampleSummary::LabelReason reason) {
-  switch (reason) {
-    case v1::OversampleSummary::REQUESTED:
-      return " (as asked)";
-    case v1::OversampleSummary::FORMAT:
-      return " (the format's own)";
-    case v1::OversampleSummary::NAME:
-      return " (by its name; --label picks another)";
-    case v1::OversampleSummary::LAST:
-      return " (the last column; --label picks another)";
-    default:
-      return "";
-  }
-}
-
 std::string DescribeMethod(const v1::Job& job) {
   using Options = v1::OversampleOptions;
   const Options& options = job.spec().oversample();
@@ -80,7 +65,9 @@ void AddIrregularCells(const v1::OversampleSummary& summary, TextTable& facts) {
 
 void DescribeOversample(const v1::Job& job, SummaryPage& page) {
   const v1::OversampleSummary& summary = job.oversample();
-  const bool cleaned = job.spec().oversample().clean() != v1::OversampleOptions::CLEAN_UNSPECIFIED;
+  const bool cleaned = summary.rows_removed() > 0 ||
+                       job.spec().oversample().clean() != v1::OversampleOptions::CLEAN_UNSPECIFIED;
+  const bool has_ranges = !summary.classes().empty() && summary.classes(0).has_low();
   page.headline = StrCat("Added ", FormatCount(summary.rows_added(), "row"), " to ",
                          FormatCount(summary.rows_in()));
   if (cleaned)
@@ -88,10 +75,12 @@ void DescribeOversample(const v1::Job& job, SummaryPage& page) {
 
   Cells headings = {"Before", "Added", "After"};
   if (cleaned) headings.insert(headings.end() - 1, "Removed");
+  if (has_ranges) headings.insert(headings.begin(), {"From", "To"});
   page.classes = ClassTable(summary.classes(), headings, [&](const auto& one) {
     Cells row = {FormatCount(one.rows_in()), FormatCount(one.rows_added())};
     if (cleaned) row.push_back(FormatCount(one.rows_removed()));
     row.push_back(FormatCount(one.rows_in() + one.rows_added() - one.rows_removed()));
+    if (has_ranges) row.insert(row.begin(), {StrCat(one.low()), StrCat(one.high())});
     return row;
   });
   page.facts.Add({"Label", StrCat(summary.label(), DescribeLabelReason(summary.label_reason()))});

@@ -20,6 +20,21 @@ std::string Share(int64_t part, int64_t whole) {
   return whole == 0 ? "-" : FormatPercent(static_cast<double>(part) / whole);
 }
 
+std::string_view DescribeLabelReason(v1::OversampleSummary::LabelReason reason) {
+  switch (reason) {
+    case v1::OversampleSummary::REQUESTED:
+      return " (as asked)";
+    case v1::OversampleSummary::FORMAT:
+      return " (the format's own)";
+    case v1::OversampleSummary::NAME:
+      return " (by its name; --label picks another)";
+    case v1::OversampleSummary::LAST:
+      return " (the last column; --label picks another)";
+    default:
+      return "";
+  }
+}
+
 void AddRoles(const google::protobuf::RepeatedPtrField<v1::Column>& columns, TextTable& facts) {
   std::map<v1::Column::Role, Cells> names;
   for (const v1::Column& column : columns) names[column.role()].push_back(column.name());

@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 
 #include "ballast/v1/data.pb.h"
+#include "ballast/v1/oversample.pb.h"
 #include "client/cli/output/text.h"
 
 namespace ballast::cli {
@@ -49,6 +50,9 @@ std::string ClassTable(const Classes& classes, Cells headings, const CellsOf& ce
   return absl::StrCat(table.Render(kIndent), kIndent, "and ", FormatCount(classes.size() - shown),
                       " more, which --json lists\n");
 }
+
+// Returns the words that follow a label's name, to say why that column is the label.
+std::string_view DescribeLabelReason(v1::OversampleSummary::LabelReason reason);
 
 // Adds a fact for each role but the label's, which lists the columns of that role.
 void AddRoles(const google::protobuf::RepeatedPtrField<v1::Column>& columns, TextTable& facts);
