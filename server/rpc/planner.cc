@@ -150,6 +150,12 @@ class Planner {
     RETURN_IF_ERROR(ChooseFeatures());
     v1::OversampleOptions resolved = wire_;
     ASSIGN_OR_RETURN(options_, Resolve(resolved));
+    if (resample::LabelKindOf(options_.method) != resample::LabelKind::kClass) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the ", options_.method,
+                       " method cannot be planned for a partitioned table; save the table, and "
+                       "oversample its folder in one job"));
+    }
     // Cleaning removes originals too, so only then do they come back from the daemon.
     if (options_.clean == resample::Cleaning::kNone) wire_.set_synthetic_only(true);
     return absl::OkStatus();
