@@ -24,29 +24,9 @@ namespace {
 // Parents are numbered in 32 bits.
 constexpr int64_t kMaxHeldRows = std::numeric_limits<int32_t>::max();
 
-absl::StatusOr<std::vector<int64_t>> AddedByCounts(const table::Classes& classes,
-                                                   const std::vector<TargetSize>& counts) {
-  std::vector<int64_t> added(classes.size());
-  std::vector<bool> stated(classes.size());
-  for (const TargetSize& count : counts) {
-    ASSIGN_OR_RETURN(const int32_t c, classes.Find(count.label));
-    if (stated[c]) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("class ", Quoted(classes.names[c]), " is given two counts"));
-    }
-    stated[c] = true;
-    added[c] = std::max<int64_t>(count.rows - classes.counts[c], 0);
-  }
-  return added;
-}
-
 absl::StatusOr<std::vector<int64_t>> AddedByRatio(const table::Classes& classes, double ratio) {
   const int64_t largest = std::ranges::max(classes.counts);
-  if (ratio * largest > kMaxClassRows) {
-    return absl::InvalidArgumentError(absl::StrCat("a ratio of ", ratio, " asks for more than ",
-                                                   kMaxClassRows, " rows of a class"));
-  }
-  const int64_t target = std::llround(ratio * largest);
+  ASSIGN_OR_RETURN(const int64_t target, SizeByRatio(ratio, largest));
   std::vector<int64_t> added;
   added.reserve(classes.size());
   for (const int64_t count : classes.counts) {
@@ -88,6 +68,12 @@ absl::Status ClassCounts::ChooseHeld(const Options& options) {
   return CheckHeldRows(*this);
 }
 
+std::string_view ClassNoun(const Options& options) {
+  const LabelKind kind = LabelKindOf(options.method);
+  if (kind == LabelKind::kClass) return "class";
+  return kind == LabelKind::kNumber ? "range" : "label";
+}
+
 table::RoleOptions RoleOptionsOf(const Options& options) {
   table::RoleOptions roles = {.carry = options.carry,
                               .categorical = options.categorical,
@@ -110,6 +96,28 @@ absl::Status CheckClassCount(const table::Classes& classes, const arrow::Schema&
       absl::StrCat("the label column ", column, " has only one class, ", Quoted(classes.names[0]),
                    ", so there is nothing to balance; choose another column with `label`, or give "
                    "the class a size with `counts`"));
+}
+
+absl::StatusOr<std::vector<int64_t>> AddedByCounts(const table::Classes& classes,
+                                                   const std::vector<TargetSize>& counts) {
+  std::vector<int64_t> added(classes.size());
+  std::vector<bool> stated(classes.size());
+  for (const TargetSize& count : counts) {
+    ASSIGN_OR_RETURN(const int32_t c, classes.Find(count.label));
+    if (stated[c]) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("class ", Quoted(classes.names[c]), " is given two counts"));
+    }
+    stated[c] = true;
+    added[c] = std::max<int64_t>(count.rows - classes.counts[c], 0);
+  }
+  return added;
+}
+
+absl::StatusOr<int64_t> SizeByRatio(double ratio, int64_t largest) {
+  if (ratio * largest <= kMaxClassRows) return std::llround(ratio * largest);
+  return absl::InvalidArgumentError(absl::StrCat("a ratio of ", ratio, " asks for more than ",
+                                                 kMaxClassRows, " rows of a class"));
 }
 
 absl::StatusOr<std::vector<int64_t>> RowsToAdd(const table::Classes& classes,

@@ -4,7 +4,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -16,8 +18,20 @@
 #include "core/resample/summary.h"
 #include "core/table/classes.h"
 #include "core/table/columns.h"
+#include "core/table/label_sets.h"
 
 namespace ballast::resample {
+
+// The rows that an output leaves out.
+struct Removals {
+  // These are in ascending order. New rows are numbered after the source's.
+  std::vector<int64_t> rows;
+  std::vector<int64_t> by_class;
+};
+
+// Returns, for each class, the ascending positions of its rows in a block. A row may be in several.
+using MemberFinder =
+    std::function<absl::StatusOr<std::vector<std::vector<int32_t>>>(const table::Block&)>;
 
 // The classes of a table, and the number of new rows that each is to get.
 struct ClassCounts {
@@ -40,13 +54,30 @@ struct ClassCounts {
   // taken. They are the classes that grow. If none grows, they are all classes for a job that
   // cleans, and otherwise the smallest.
   std::vector<bool> held;
+
+  // The rest is for labels that are not classes, where `classes.names` are not the label's values.
+  MemberFinder find_members;
+  // These have the lowest and the highest label of each class, for LabelKind::kNumber.
+  std::vector<std::pair<double, double>> ranges;
+  Removals dropped;                                    // The real rows that the user asked to drop.
+  std::shared_ptr<const table::LabelSets> label_sets;  // For LabelKind::kSet.
 };
+
+// Returns what messages call a class of the job: "class", "range" or "label".
+std::string_view ClassNoun(const Options& options);
 
 table::RoleOptions RoleOptionsOf(const Options& options);
 
 // Returns InvalidArgument if there are too few classes. One is enough where its size is stated.
 absl::Status CheckClassCount(const table::Classes& classes, const arrow::Schema& schema,
                              const Options& options);
+
+// Returns the new rows that bring the named classes to their sizes.
+absl::StatusOr<std::vector<int64_t>> AddedByCounts(const table::Classes& classes,
+                                                   const std::vector<TargetSize>& counts);
+
+// Returns that fraction of `largest`, to the nearest row, unless it is above kMaxClassRows.
+absl::StatusOr<int64_t> SizeByRatio(double ratio, int64_t largest);
 
 // Returns the new rows of each class, by the ratio or the counts. There must be a class. Unless
 // `exact_text` is set, it refuses to grow a label that looks like an identifier.

@@ -60,14 +60,14 @@ absl::StatusOr<table::Rows> ReadSample(const io::Source& source) {
 absl::StatusOr<RowSize> MeasureRows(const table::Rows& sample, std::span<const table::Role> roles,
                                     const Options& options, const ClassCounts& class_counts) {
   const double rows = sample.size();
-  RowSize size = {
-      .bytes = sample.bytes() / rows,
-      .values = ScalarValues(std::ranges::count(roles, table::Role::kNumeric),
-                             std::ranges::count(roles, table::Role::kCategorical),
-                             MeasuresDistances(options) ? class_counts.classes.size() : 1),
-      .by_class = std::ranges::count(roles, table::Role::kNumeric) == 0 &&
-                  class_counts.classes.size() > 1 && MeasuresDistances(options) &&
-                  !MeasuresAllRows(options)};
+  const bool by_shares = MeasuresDistances(options) && !class_counts.find_members;
+  RowSize size = {.bytes = sample.bytes() / rows,
+                  .values = ScalarValues(std::ranges::count(roles, table::Role::kNumeric),
+                                         std::ranges::count(roles, table::Role::kCategorical),
+                                         by_shares ? class_counts.classes.size() : 1),
+                  .by_class = std::ranges::count(roles, table::Role::kNumeric) == 0 &&
+                              class_counts.classes.size() > 1 && by_shares &&
+                              !MeasuresAllRows(options)};
   for (const table::Block& block : sample.blocks()) {
     for (size_t column = 0; column < roles.size(); ++column) {
       const std::shared_ptr<arrow::Array> cells = block.batch->column(column);
@@ -109,6 +109,8 @@ std::vector<Stage> StagesOf(const Options& options, const ClassCounts& class_cou
       largest = std::max(largest, rows);
     }
     if (size.by_class) search.points = largest;
+    // The safe distances are measured on a copy of the points.
+    if (sampler.label_kind == LabelKind::kNumber) search.bytes += held * size.point_bytes();
     search.bytes += (size.by_class ? 2 * largest : held) * size.point_bytes();
     if (const int k = CrossClassNeighborsNeeded(options); k > 0) {
       Stage stream = HoldingAll(std::min<double>(all, block_rows), 0, held * all, size);

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "core/resample/methods/sampler.h"
 #include "core/table/features/matrix_columns.h"
 #include "core/table/features/statistics.h"
 
@@ -29,7 +30,9 @@ void AddNoise(const JobContext& job, const Parents& parents, const GrowingClass&
   const double width = parents.space.encoding().numeric_width();
   if (width == 0) return;
   const double bandwidth =
-      std::pow(4 / ((width + 2) * job.class_counts.labelled_rows()), 1 / (width + 4));
+      SamplerOf(job.options).copies_rows
+          ? std::pow(4 / ((width + 2) * job.class_counts.labelled_rows()), 1 / (width + 4))
+          : 1;
   const auto set_noise = [&](int32_t feature, double deviation) {
     class_sampler.SetNoise(feature, deviation * bandwidth * scale);
   };

@@ -51,6 +51,43 @@ absl::Status CheckParameter(const Parameter& parameter, const Options& options) 
                  options.method);
 }
 
+absl::Status CheckControlPoints(const Options& options) {
+  const std::vector<ControlPoint>& points = options.relevance;
+  if (points.empty()) return absl::OkStatus();
+  if (options.tail != Tail::kBoth) return Invalid("give `tail` or `relevance`, not both");
+  if (points.size() == 1) {
+    return Invalid("`relevance` needs at least two values, a common one and a rare one");
+  }
+  for (size_t i = 0; i < points.size(); ++i) {
+    RETURN_IF_ERROR(CheckRange(absl::StrCat("the relevance of ", points[i].value),
+                               points[i].relevance, 0.0, 1.0));
+    if (i > 0 && points[i].value <= points[i - 1].value) {
+      return Invalid("`relevance` gives the value ", points[i].value, " twice");
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Checks the options that go with one kind of label.
+absl::Status CheckLabelKind(const Options& options) {
+  const LabelKind kind = LabelKindOf(options.method);
+  if (!options.label.empty() && !options.labels.empty()) {
+    return Invalid("give `label` or `labels`, not both");
+  }
+  if (kind != LabelKind::kSet && !options.labels.empty()) {
+    return Invalid("`labels` is for the mlsmote method, not for ", options.method);
+  }
+  if (kind != LabelKind::kNumber && (options.tail != Tail::kBoth || !options.relevance.empty())) {
+    return Invalid(options.relevance.empty() ? "`tail`" : "`relevance`",
+                   " is for the smogn method, not for ", options.method);
+  }
+  if (kind != LabelKind::kClass && options.clean != Cleaning::kNone) {
+    return Invalid("`clean` needs one class for each row, so it does not apply to the ",
+                   options.method, " method");
+  }
+  return CheckControlPoints(options);
+}
+
 absl::Status CheckShare(Share share, const Options& options) {
   RETURN_IF_ERROR(CheckShareCount(share.count));
   RETURN_IF_ERROR(CheckRange("the index of the share", share.index, 0, share.count - 1));
@@ -119,10 +156,13 @@ absl::Status CheckShareCount(int count) {
 
 absl::Status Validate(const Options& options) {
   if (FindSampler(options.method) == nullptr) {
+    std::vector<std::string_view> names;
+    for (const Sampler& sampler : Samplers()) names.push_back(sampler.name);
     return Invalid("there is no method ", Quoted(options.method), "; choose from ",
-                   absl::StrJoin(MethodNames(), ", "));
+                   absl::StrJoin(names, ", "));
   }
   RETURN_IF_ERROR(CheckSizes(options));
+  RETURN_IF_ERROR(CheckLabelKind(options));
   RETURN_IF_ERROR(CheckRange("k", options.k, 1, kMaxNeighbors));
   if (!TakesK(options.method) && options.k != Options().k) {
     return Invalid("`k` does not apply to the ", options.method,

@@ -81,6 +81,12 @@ class Output final : public Plan {
     ASSIGN_OR_RETURN(
         const auto sink,
         io::CreateSinkForLongRows(std::move(file), parts_.generator->row_text_bytes(), out, pool));
+    const auto& columns = summary().columns;
+    if (sink->format() == io::Format::kLibsvm &&
+        std::ranges::count(columns, table::Role::kLabel, &ColumnSummary::role) > 1) {
+      return absl::InvalidArgumentError(
+          "LIBSVM text cannot hold several columns of labels; write CSV or Parquet instead");
+    }
     const double copied = (ranks.middle - ranks.begin) / std::max<double>(end - begin, 1);
     if (ranks.begin < ranks.middle) {
       RETURN_IF_ERROR(sink->Copy(CopyOriginals(ranks, progress.Part(0, copied))));

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/memory_tracker.h"
 #include "base/status_macros.h"
 #include "core/resample/methods/sampler.h"
 #include "core/table/classes.h"
@@ -22,8 +23,44 @@ bool NeedsPoints(const JobContext& job) {
          (!SamplerOf(options).copies_rows || NoiseOf(options) > 0);
 }
 
+// Returns the rows of one wanted class after another, so a row of several is there several times.
+absl::StatusOr<table::LabelledRows> CollectMembers(const JobContext& job,
+                                                   const std::vector<bool>& wanted) {
+  std::vector<std::vector<table::Block>> by_class(wanted.size());
+  int64_t bytes = 0;
+  const auto pick = [&](const io::Batch& batch) -> absl::StatusOr<Pipeline::Step> {
+    const table::Block whole = {batch.data, batch.first_row};
+    ASSIGN_OR_RETURN(const auto members, job.class_counts.find_members(whole));
+    std::vector<std::pair<size_t, table::Block>> picked;
+    for (size_t c = 0; c < wanted.size(); ++c) {
+      if (!wanted[c] || members[c].empty()) continue;
+      ASSIGN_OR_RETURN(table::Block block, whole.Take(members[c]));
+      picked.emplace_back(c, std::move(block));
+    }
+    return [&, picked = std::move(picked)] {
+      for (const auto& [c, block] : picked) bytes += by_class[c].emplace_back(block).bytes();
+      if (bytes <= job.runtime.host_memory_limit()) return absl::OkStatus();
+      return MemoryLimitError(bytes, job.runtime.host_memory_limit(), "the rare rows so far",
+                              "use fewer rows or a machine with more memory");
+    };
+  };
+  RETURN_IF_ERROR(job.source.Map({.progress = job.runtime.BeginPhase(Phase::kRead)}, pick));
+
+  table::LabelledRows held = {.rows = table::Rows(job.source.schema())};
+  for (int32_t c = 0; c < std::ssize(wanted); ++c) {
+    for (table::Block& block : by_class[c]) held.rows.Append(std::move(block));
+    const int64_t rows = held.rows.size() - std::ssize(held.classes);
+    if (wanted[c] && rows != job.class_counts.classes.counts[c]) {
+      return table::SourceChanged(job.source);
+    }
+    held.classes.resize(held.rows.size(), c);
+  }
+  return held;
+}
+
 absl::StatusOr<table::LabelledRows> CollectClasses(const JobContext& job,
                                                    const std::vector<bool>& wanted) {
+  if (job.class_counts.find_members) return CollectMembers(job, wanted);
   return table::CollectClasses(job.source, job.class_counts.classes, wanted,
                                job.runtime.host_memory_limit(),
                                job.runtime.BeginPhase(Phase::kRead));

@@ -23,14 +23,16 @@ struct GrowingClass {
   double code_penalty = 0;
 };
 
-// The rows of the classes that a job holds, in the source's order.
+// The rows of the classes that a job holds, in the source's order. If the label is not a class,
+// they are in order of class first, and a row is a parent once for each of its classes.
 struct Parents {
   // Scans the source for the parents, and fills in `rows`, `source_rows`, `classes` and `roles`.
   static absl::StatusOr<Parents> Collect(const JobContext& job);
   // Fills in the other members. It is a second step so that memory can be reserved in between.
   absl::Status Place(const JobContext& job);
 
-  // Returns the parent that this row of the source is, or nothing if the row is not a parent.
+  // Returns the parent that this row of the source is, or nothing if the row is not a parent. The
+  // label must be a class.
   std::optional<int64_t> Find(int64_t source_row) const;
   bool HasFeatures() const;
 

@@ -26,8 +26,8 @@ constexpr double kSurelyRepeated = 0.85;
 // The bandwidth of noise follows the size of the whole table, and the distance between categories
 // alone follows their shares of every class.
 bool NeedsAllClasses(const Options& options, bool has_numeric_feature) {
-  return MeasuresAllRows(options) || NoiseOf(options) > 0 ||
-         (MeasuresDistances(options) && !has_numeric_feature);
+  return SamplerOf(options).label_kind != LabelKind::kClass || MeasuresAllRows(options) ||
+         NoiseOf(options) > 0 || (MeasuresDistances(options) && !has_numeric_feature);
 }
 
 bool LabelsMayBeRespelt(std::span<const std::string> labels) {

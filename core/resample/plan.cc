@@ -1,6 +1,7 @@
 #include "core/resample/plan.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <span>
 #include <string>
@@ -8,8 +9,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "arrow/type.h"
 
+#include "base/cancellation.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/resample/class_counts.h"
@@ -56,6 +59,64 @@ std::vector<ColumnRule> ColumnRules(const Options& options, const Parents& paren
   return rules;
 }
 
+// Sets the rules of the columns of a label that is not a class. A class is copied from the base.
+absl::Status AddLabelRules(const JobContext& job, const Sampling& sampling,
+                           std::vector<ColumnRule>& rules) {
+  if (sampling.sampling_table.safe) {
+    rules[job.class_counts.classes.column] = {ColumnRule::Kind::kMoveLabel,
+                                              {.domains = sampling.label_domains}};
+  }
+  const std::shared_ptr<const table::LabelSets>& sets = job.class_counts.label_sets;
+  if (!sets) return absl::OkStatus();
+  ASSIGN_OR_RETURN(table::LabelMatrix matrix, sets->Of(sampling.rows, job.pool()));
+  const auto labels = std::make_shared<const ParentLabels>(ParentLabels{sets, std::move(matrix)});
+  for (const int column : sets->columns) {
+    rules[column] = {.kind = ColumnRule::Kind::kLabelSet, .labels = labels};
+  }
+  return absl::OkStatus();
+}
+
+// Counts each new row for every label that it has, and names all the columns of labels.
+void SummarizeLabelSets(const ParentLabels& labels, const SamplingTable& sampling_table,
+                        Summary& summary) {
+  std::vector<int64_t> uses(labels.matrix.rows());
+  for (const ClassSampler& class_sampler : sampling_table.class_samplers) {
+    class_sampler.ForEachPass([&](int64_t /*first_row*/, std::span<const int64_t> bases) {
+      ThrowIfCancelled();
+      for (const int64_t base : bases) ++uses[base];
+    });
+  }
+  for (ClassSummary& each : summary.classes) each.rows_added = 0;
+  for (int64_t base = 0; base < std::ssize(uses); ++base) {
+    PollCancellation(base);
+    for (const int32_t label : labels.Elect(base, sampling_table.neighbors)) {
+      summary.classes[label].rows_added += uses[base];
+    }
+  }
+  summary.label = absl::StrJoin(labels.sets->columns, ", ", [&](std::string* out, int column) {
+    out->append(summary.columns[column].name);
+  });
+}
+
+// A row of several classes gets the smallest that grows, or else the smallest.
+Plan::Classifier ClassifierOf(const ClassCounts& class_counts) {
+  if (!class_counts.find_members) return nullptr;
+  std::vector<int32_t> order(class_counts.classes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int32_t c) {
+    return std::pair(class_counts.added[c] == 0, class_counts.classes.counts[c]);
+  });
+  return [order, find = class_counts.find_members](
+             const table::Block& block) -> absl::StatusOr<std::vector<int32_t>> {
+    ASSIGN_OR_RETURN(const auto members, find(block));
+    std::vector<int32_t> classes(block.size(), table::kMissing);
+    for (const int32_t c : order) {
+      for (const int32_t row : members[c]) classes[row] = c;
+    }
+    return classes;
+  };
+}
+
 // What can be refused without the search is refused before it.
 absl::StatusOr<Sampling> CheckAndSample(const JobContext& job, const Parents& parents,
                                         std::span<const ColumnRule> rules) {
@@ -90,6 +151,7 @@ Summary Summarize(const JobContext& job, const Parents& parents, const Sampling&
                                .rows_before = classes.counts[c],
                                .rows_added = sampling.added[c],
                                .rows_removed = removals.by_class[c]});
+    if (!job.class_counts.ranges.empty()) summary.classes[c].range = job.class_counts.ranges[c];
   }
   for (size_t g = 0; g < parents.growing.size(); ++g) {
     summary.classes[parents.growing[g].index].method = sampling.samplers[g]->name;
@@ -113,25 +175,47 @@ void WarnOfOutcome(const JobContext& job, const Summary& summary) {
   for (const TargetSize& count : job.options.counts) {
     const ClassSummary& stated = summary.classes[*job.class_counts.classes.Find(count.label)];
     if (stated.rows_before <= count.rows) continue;
-    job.runtime.Warn(absl::StrCat("class ", Quoted(stated.label), " already has ",
-                                  stated.rows_before, " rows, more than the ", count.rows,
-                                  " asked for, and keeps them"));
+    job.runtime.Warn(absl::StrCat(ClassNoun(job.options), " ", Quoted(stated.label),
+                                  " already has ", stated.rows_before, " rows, more than the ",
+                                  count.rows, " asked for, and keeps them"));
   }
 }
 
 absl::Status CheckNoClassIsEmpty(const Summary& summary) {
-  const auto empty = std::ranges::find(summary.classes, 0, &ClassSummary::rows_after);
+  const auto empty = std::ranges::find_if(summary.classes, [](const ClassSummary& each) {
+    return each.rows_removed > 0 && each.rows_after() == 0;
+  });
   if (empty == summary.classes.end()) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat("cleaning would remove every row of class ", Quoted(empty->label),
                    "; leave `clean` out, or accept that with `allow_empty_class`"));
 }
 
+// Returns the options with the method that the table itself calls for, if they leave that open.
+Options SettleMethod(Options options, const io::Source& source) {
+  if (options.method_is_default && options.label.empty() && table::HasLabelSets(source)) {
+    options.method = MethodNames(LabelKind::kSet).front();
+  }
+  return options;
+}
+
+absl::StatusOr<ClassCounts> ReadAnyLabel(const io::Source& source, const Options& options,
+                                         Runtime& runtime) {
+  if (LabelKindOf(options.method) == LabelKind::kClass) {
+    return ReadClassCounts(source, options, runtime.BeginPhase(Phase::kRead));
+  }
+  RETURN_IF_ERROR(Validate(options));
+  RETURN_IF_ERROR(CheckTable(source, options));
+  ASSIGN_OR_RETURN(ClassCounts class_counts,
+                   SamplerOf(options).read_classes(source, options, runtime));
+  RETURN_IF_ERROR(class_counts.ChooseHeld(options));
+  return class_counts;
+}
+
 absl::StatusOr<std::pair<ClassCounts, MemoryEstimate>> Assess(const io::Source& source,
                                                               const Options& options,
                                                               Runtime& runtime) {
-  ASSIGN_OR_RETURN(ClassCounts class_counts,
-                   ReadClassCounts(source, options, runtime.BeginPhase(Phase::kRead)));
+  ASSIGN_OR_RETURN(ClassCounts class_counts, ReadAnyLabel(source, options, runtime));
   ASSIGN_OR_RETURN(const MemoryEstimate memory,
                    EstimateMemory(source, options, class_counts, runtime));
   return std::pair(std::move(class_counts), memory);
@@ -148,7 +232,8 @@ absl::Status ReserveForLongRows(int64_t rows, double bytes, const MemoryEstimate
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::Source> source,
-                                                     const Options& options, Runtime& runtime) {
+                                                     const Options& given, Runtime& runtime) {
+  const Options options = SettleMethod(given, *source);
   ASSIGN_OR_RETURN(auto assessment, Assess(*source, options, runtime));
   auto& [class_counts, memory] = assessment;
   JobContext job = {*class_counts.source, options, class_counts, memory.block_rows, runtime};
@@ -164,6 +249,7 @@ absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::S
   for (ColumnRule& rule : rules) {
     if (rule.kind == ColumnRule::Kind::kMove) rule.interpolation.domains = sampling.domains;
   }
+  RETURN_IF_ERROR(AddLabelRules(job, sampling, rules));
   RETURN_IF_ERROR(runtime.BeginPhase(Phase::kWrite).Report(0));
   ASSIGN_OR_RETURN(
       auto generator,
@@ -175,6 +261,9 @@ absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::S
   ASSIGN_OR_RETURN(const Removals removals, Clean(job, parents, *generator));
 
   Summary summary = Summarize(job, parents, sampling, rules, removals);
+  if (const auto& labels = rules[class_counts.classes.column].labels) {
+    SummarizeLabelSets(*labels, generator->sampling_table(), summary);
+  }
   if (!kAllowEmptyClass.In(options.fields)) RETURN_IF_ERROR(CheckNoClassIsEmpty(summary));
   WarnOfOutcome(job, summary);
   KeepBitmap keep_bitmap(summary.rows_in + summary.rows_added, removals.rows);
@@ -184,12 +273,13 @@ absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::S
                        .keep_bitmap = std::move(keep_bitmap),
                        .lineage = options.lineage,
                        .synthetic_only = options.synthetic_only,
+                       .classifier = ClassifierOf(class_counts),
                        .summary = std::move(summary)});
 }
 
 absl::StatusOr<Estimate> EstimatePlan(const io::Source& source, const Options& options,
                                       Runtime& runtime) {
-  ASSIGN_OR_RETURN(const auto assessment, Assess(source, options, runtime));
+  ASSIGN_OR_RETURN(const auto assessment, Assess(source, SettleMethod(options, source), runtime));
   return assessment.second.estimate;
 }
 

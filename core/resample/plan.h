@@ -76,7 +76,7 @@ class Plan {
 // Options that do not fit the table are InvalidArgument or NotFound. If the job would hold more
 // than the runtime's host_memory_limit(), this returns ResourceExhausted with the size needed.
 absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::Source> source,
-                                                     const Options& options, Runtime& runtime);
+                                                     const Options& given, Runtime& runtime);
 
 struct Estimate {
   int64_t host_memory_bytes = 0;  // The most that MakePlan holds, beyond the batches of a scan.

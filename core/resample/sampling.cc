@@ -11,10 +11,12 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/resample/neighbors/cross_class_neighbors.h"
+#include "core/resample/neighbors/safe_distances.h"
 #include "core/resample/neighbors/within_class_neighbors.h"
 #include "core/resample/noise.h"
 #include "core/resample/share.h"
 #include "core/table/features/extract.h"
+#include "core/table/features/statistics.h"
 
 namespace ballast::resample {
 namespace {
@@ -61,12 +63,15 @@ class SamplingBuilder {
     } else if (parents_.HasFeatures()) {
       RETURN_IF_ERROR(Interpolate());
       RETURN_IF_ERROR(job_.runtime.BeginPhase(Phase::kWrite).Report(0));
-      RETURN_IF_ERROR(LearnDomains(/*bounded=*/sampler_.extrapolates).status());
+      ASSIGN_OR_RETURN(const table::Matrix numbers,
+                       LearnDomains(/*bounded=*/sampler_.extrapolates));
+      if (sampler_.most_noise_if_far != nullptr) RETURN_IF_ERROR(AddNoiseIfFar(numbers));
     } else {
-      return absl::InvalidArgumentError(
-          absl::StrCat(sampler_.name,
-                       " needs distances, and no column is a feature; name some with `numeric` or "
-                       "`categorical`, or copy rows with `method=random`"));
+      return absl::InvalidArgumentError(absl::StrCat(
+          sampler_.name,
+          " needs distances, and no column is a feature; name some with `numeric` or "
+          "`categorical`",
+          sampler_.label_kind == LabelKind::kClass ? ", or copy rows with `method=random`" : ""));
     }
     return std::move(sampling_);
   }
@@ -127,6 +132,32 @@ class SamplingBuilder {
                     }));
     for (size_t c = 0; c < selections.size(); ++c) {
       sampling_.k.push_back(CheckNeighborCounts(parents_.growing[c], *sampling_.samplers[c]));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddNoiseIfFar(const table::Matrix& numbers) {
+    SamplingTable& sampling_table = sampling_.sampling_table;
+    ASSIGN_OR_RETURN(sampling_table.safe,
+                     MeasureSafeDistances(job_, parents_, sampling_table.neighbors, wanted_,
+                                          sampler_.most_noise_if_far(job_.options)));
+    const std::vector<double>& labels = sampling_table.safe->labels;
+    const auto all_labels = kernels::MatrixView::Dense(labels.data(), labels.size(), 1);
+    if (job_.options.values == Values::kPossible) {
+      // The noise of a label keeps to its range, so it needs no other bounds.
+      sampling_.label_domains =
+          std::make_shared<const Domains>(all_labels, /*bounded=*/false, job_.pool());
+    }
+    for (size_t c = 0; c < parents_.growing.size(); ++c) {
+      const GrowingClass& growing = parents_.growing[c];
+      ClassSampler& class_sampler = sampling_table.class_samplers[c];
+      AddNoise(job_, parents_, growing, 1, sampling_.domains.get(), numbers, class_sampler);
+      const table::Matrix own = table::Matrix::Take(all_labels, growing.members, job_.pool());
+      class_sampler.SetNoise(
+          SafeDistances::kLabelFeature,
+          table::Summarize(own.view(), table::Medians::kWhereMissing, job_.pool())
+              .front()
+              .deviation);
     }
     return absl::OkStatus();
   }
@@ -229,7 +260,7 @@ class SamplingBuilder {
       most = std::max(most, count);
     }
     if (fewest == job_.options.k) return most;
-    const std::string name = absl::StrCat("class ", Quoted(LabelOf(growing)));
+    const std::string name = absl::StrCat(ClassNoun(job_.options), " ", Quoted(LabelOf(growing)));
     job_.runtime.Warn(
         sampler.neighbors_of_any_class
             ? absl::StrCat(name, " finds its neighbours in the whole table, which has ",

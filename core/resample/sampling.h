@@ -27,6 +27,7 @@ struct Sampling {
   // These are the domains of those rows' numeric features. The pointer is null if new rows are
   // plain copies, or may hold any values.
   std::shared_ptr<const Domains> domains;
+  std::shared_ptr<const Domains> label_domains;  // The same for a numeric label.
   // These two have an entry for each growing class, with the meaning that it has in ClassSummary.
   std::vector<const Sampler*> samplers;
   std::vector<int> k;

@@ -23,7 +23,8 @@ bool IsDivided(int64_t bases, int64_t new_rows, int classes, int shares) {
 
 bool CanDivideSearch(const Options& options) {
   const Sampler& sampler = SamplerOf(options);
-  return !sampler.copies_rows && !sampler.ComparesClasses() && options.clean == Cleaning::kNone;
+  return sampler.label_kind == LabelKind::kClass && !sampler.copies_rows &&
+         !sampler.ComparesClasses() && options.clean == Cleaning::kNone;
 }
 
 int WorthwhileShares(std::span<const int64_t> rows, std::span<const int64_t> added, int most) {

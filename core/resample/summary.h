@@ -26,7 +26,7 @@ struct ClassSummary {
 
   std::string label;
   int64_t rows_before = 0;
-  int64_t rows_added = 0;    // Before cleaning.
+  int64_t rows_added = 0;    // Before cleaning. A row with several labels counts for each.
   int64_t rows_removed = 0;  // By cleaning, of original and new rows alike.
   // This method made its new rows. It is "smote" if the method asked for found no base, and empty
   // if the class has no new rows.

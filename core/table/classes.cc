@@ -90,11 +90,6 @@ absl::Status CheckDiscrete(const Classes& classes, const arrow::Schema& schema, 
                                  Quoted(classes.names[0])));
 }
 
-absl::Status SourceChanged(const io::Source& source) {
-  return absl::FailedPreconditionError(absl::StrCat(
-      source.name(), " changed while it was being read; run the job again once it is complete"));
-}
-
 absl::StatusOr<Buffer<int32_t>> Encode(const Classes& classes,
                                        const std::shared_ptr<arrow::Array>& labels) {
   ASSIGN_OR_RETURN(const Cells cells, Cells::Of(labels));
@@ -185,6 +180,11 @@ absl::Status CheckGrowth(const Classes& classes, const arrow::Schema& schema, do
       schema, classes.column,
       absl::StrCat(classes.size(), " distinct values, and oversampling them would add ",
                    absl::StrFormat("%.0f", added_rows), " rows to ", labelled));
+}
+
+absl::Status SourceChanged(const io::Source& source) {
+  return absl::FailedPreconditionError(absl::StrCat(
+      source.name(), " changed while it was being read; run the job again once it is complete"));
 }
 
 absl::StatusOr<LabelledRows> CollectClasses(const io::Source& source, const Classes& classes,

@@ -53,6 +53,9 @@ absl::StatusOr<Classes> CountClasses(const Rows& rows, int label, ThreadPool& po
 // five rows or fewer.
 absl::Status CheckGrowth(const Classes& classes, const arrow::Schema& schema, double added_rows);
 
+// Returns the FailedPrecondition error for a source whose rows are not those that were counted.
+absl::Status SourceChanged(const io::Source& source);
+
 struct LabelledRows {
   Rows rows;
   Buffer<int32_t> classes;  // There is one for each row.

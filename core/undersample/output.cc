@@ -45,10 +45,7 @@ class KeptRowsPlan final : public Plan {
                        Marked(index, progress.Part(index / windows, (index + 1) / windows)));
       kept_before_.push_back(kept_before_.back() + bitmap->count());
     }
-    if (kept_before_.back() == rows()) return absl::OkStatus();
-    return absl::FailedPreconditionError(
-        absl::StrCat(source().name(),
-                     " changed while it was being read; run the job again once it is complete"));
+    return kept_before_.back() == rows() ? absl::OkStatus() : table::SourceChanged(source());
   }
 
   const resample::Summary& summary() const override { return parts_.summary; }

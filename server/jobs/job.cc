@@ -208,6 +208,10 @@ v1::Job Job::FinalDescription(const absl::StatusOr<v1::Job>& outcome) const {
   v1::Job job = record_;
   AddPhaseTime(now, job);
   if (outcome.ok()) {
+    // Only the input may have shown that the method is one with no default ratio.
+    if (outcome->spec().oversample().method() == v1::OversampleOptions::MLSMOTE) {
+      job.mutable_spec()->mutable_oversample()->clear_ratio();
+    }
     job.MergeFrom(*outcome);
     job.set_state(v1::Job::SUCCEEDED);
     job.set_progress(1);

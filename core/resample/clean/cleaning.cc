@@ -162,7 +162,9 @@ absl::StatusOr<Removals> FindOverlap(const JobContext& job, const AllRows& all,
 absl::StatusOr<Removals> Clean(const JobContext& job, const Parents& parents,
                                const Generator& generator) {
   if (job.options.clean == Cleaning::kNone) {
-    return Removals{.by_class = std::vector<int64_t>(job.class_counts.classes.size())};
+    Removals dropped = job.class_counts.dropped;
+    dropped.by_class.resize(job.class_counts.classes.size());
+    return dropped;
   }
   if (!parents.HasFeatures()) {
     return absl::InvalidArgumentError(

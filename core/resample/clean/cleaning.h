@@ -17,12 +17,6 @@ namespace ballast::resample {
 // Returns how many neighbours of each row decide whether it stays.
 constexpr int CleaningNeighbors(Cleaning cleaning) { return cleaning == Cleaning::kEnn ? 3 : 1; }
 
-struct Removals {
-  // These are in ascending order. New rows are numbered after the source's.
-  std::vector<int64_t> rows;
-  std::vector<int64_t> by_class;
-};
-
 struct CleaningRule {
   Cleaning cleaning = Cleaning::kTomek;  // It is not kNone.
   int k = CleaningNeighbors(cleaning);   // Only kEnn takes another.
@@ -37,7 +31,8 @@ absl::StatusOr<Removals> FindOverlap(const JobContext& job, const AllRows& all,
                                      const CleaningRule& rule);
 
 // Returns the rows that the job's cleaning removes, from the labelled original rows and the new
-// rows of every class. It holds all those rows in memory, unless the job has no cleaning.
+// rows of every class. It holds all those rows in memory, unless the job has no cleaning. It then
+// returns ClassCounts::dropped.
 absl::StatusOr<Removals> Clean(const JobContext& job, const Parents& parents,
                                const Generator& generator);
 

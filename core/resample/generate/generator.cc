@@ -44,10 +44,36 @@ absl::StatusOr<ColumnMaker> MoveColumn(const arrow::Field& field, const ParentCe
   return MoveNumbers(parents.pieces().front(), interpolation);
 }
 
-absl::StatusOr<ColumnMaker> MakerFor(const ColumnRule& rule, const arrow::Field& field,
+// Gives each row either its step or its noise, as its origins say.
+absl::StatusOr<ColumnMaker> StepOrAddNoise(const arrow::Field& field, const ParentCells& parents,
+                                           Interpolation interpolation) {
+  ASSIGN_OR_RETURN(ColumnMaker step, MoveColumn(field, parents, interpolation));
+  interpolation.by_noise = true;
+  ASSIGN_OR_RETURN(ColumnMaker add_noise, MoveColumn(field, parents, interpolation));
+  return [step = std::move(step),
+          add_noise = std::move(add_noise)](const Origins& origins) -> absl::StatusOr<ArrayPtr> {
+    ASSIGN_OR_RETURN(const ArrayPtr stepped, step(origins));
+    ASSIGN_OR_RETURN(const ArrayPtr noisy, add_noise(origins));
+    ASSIGN_OR_RETURN(const ParentCells both, ParentCells::Join({stepped, noisy}));
+    std::vector<int32_t> chosen(origins.size());
+    for (int64_t i = 0; i < origins.size(); ++i) {
+      chosen[i] = origins.HasNoise(i) ? origins.size() + i : i;
+    }
+    return both.Take(chosen);
+  };
+}
+
+absl::StatusOr<ColumnMaker> MoveLabel(const arrow::Field& field, const ParentCells& parents,
+                                      const Interpolation& interpolation) {
+  ASSIGN_OR_RETURN(ColumnMaker move, StepOrAddNoise(field, parents, interpolation));
+  return [move = std::move(move)](const Origins& origins) { return move(origins.OfLabel()); };
+}
+
+absl::StatusOr<ColumnMaker> MakerFor(const ColumnRule& rule, int column, const arrow::Field& field,
                                      const ParentCells& parents,
                                      std::shared_ptr<const Choices> choices,
-                                     const NeighborLists& neighbors) {
+                                     const SamplingTable& sampling_table) {
+  const NeighborLists& neighbors = sampling_table.neighbors;
   switch (rule.kind) {
     case ColumnRule::Kind::kNearerParent:
       return CopyNearerParent(parents);
@@ -55,7 +81,12 @@ absl::StatusOr<ColumnMaker> MakerFor(const ColumnRule& rule, const arrow::Field&
     case ColumnRule::Kind::kJointVote:
       return Vote(parents, std::move(choices), neighbors);
     case ColumnRule::Kind::kMove:
-      return MoveColumn(field, parents, rule.interpolation);
+      return (sampling_table.safe ? StepOrAddNoise(field, parents, rule.interpolation)
+                                  : MoveColumn(field, parents, rule.interpolation));
+    case ColumnRule::Kind::kMoveLabel:
+      return MoveLabel(field, parents, rule.interpolation);
+    case ColumnRule::Kind::kLabelSet:
+      return VoteOnLabels(parents, column, rule.labels, neighbors);
     default:
       return CopyBase(parents);
   }
@@ -156,8 +187,8 @@ absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
     }
     ASSIGN_OR_RETURN(const ParentCells cells, WholeColumn(parents, column));
     ASSIGN_OR_RETURN(generator->makers_[column],
-                     MakerFor(rules[column], *fields[column], cells, choices[column],
-                              generator->sampling_table_.neighbors));
+                     MakerFor(rules[column], column, *fields[column], cells, choices[column],
+                              generator->sampling_table_));
     bytes += cells.bytes();
     return absl::OkStatus();
   };
@@ -172,6 +203,10 @@ absl::StatusOr<std::unique_ptr<const Generator>> Generator::Create(
   if (moving != rules.end() && moving->interpolation.domains) {
     generator->parent_bytes_ += moving->interpolation.domains->bytes();
   }
+  // So do the columns of a set of labels share the parents' labels.
+  const auto labelled = std::ranges::find(rules, ColumnRule::Kind::kLabelSet, &ColumnRule::kind);
+  if (labelled != rules.end()) generator->parent_bytes_ += labelled->labels->bytes();
+  if (const auto& safe = generator->sampling_table_.safe) generator->parent_bytes_ += safe->bytes();
   generator->MeasureText(parents, rules);
   const int64_t row_bytes = std::max(bytes / parents.size(), generator->row_text_bytes_);
   generator->batch_rows_ = std::clamp<int64_t>(kBatchBytes / (row_bytes + 1), 1, kMaxBatchRows);

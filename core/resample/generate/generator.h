@@ -11,6 +11,7 @@
 
 #include "base/thread_pool.h"
 #include "core/resample/generate/columns.h"
+#include "core/resample/generate/label_votes.h"
 #include "core/resample/generate/sampling_table.h"
 #include "core/table/rows.h"
 
@@ -19,10 +20,13 @@ namespace ballast::resample {
 // What new rows get in one column.
 struct ColumnRule {
   // kJointVote is kVote after JoinLinkedChoices.
-  enum class Kind { kBase, kNearerParent, kVote, kJointVote, kMove, kNull };
+  // kMoveLabel is kMove for a numeric label, and kLabelSet is the ranking rule for a column of
+  // labels.
+  enum class Kind { kBase, kNearerParent, kVote, kJointVote, kMove, kMoveLabel, kLabelSet, kNull };
 
   Kind kind = Kind::kBase;
-  Interpolation interpolation;  // For kMove.
+  Interpolation interpolation;                 // For kMove and kMoveLabel.
+  std::shared_ptr<const ParentLabels> labels;  // For kLabelSet.
 };
 
 // Makes any of the new rows on demand, a column at a time. It is immutable, and so thread-safe.

@@ -13,6 +13,41 @@ namespace {
 // The longest step away from a neighbour, or toward one of another class.
 constexpr double kShortStep = 0.5;
 
+// Returns how far a new label lies toward the neighbour's, if each parent's label weighs by the
+// inverse of its distance from the new row. That row has the categories of its nearer parent.
+double LabelStep(double step, double category_share) {
+  if (std::isnan(category_share)) return 0.5;
+  if (category_share == 0) return step;
+  const auto distance = [&](double way) {
+    return std::sqrt(way * way * (1 - category_share) + (way > 0.5 ? category_share : 0));
+  };
+  return distance(step) / (distance(step) + distance(1 - step));
+}
+
+// Gives noise to the rows whose neighbour is not safe, and settles how each row's label moves.
+void ApplySafeDistances(const SamplingTable& table, Origins& origins) {
+  const SafeDistances& safe = *table.safe;
+  origins.noise_scales.resize(origins.size());
+  origins.label_steps.resize(origins.size());
+  origins.label_noise.resize(origins.size());
+  for (int64_t i = 0; i < origins.size(); ++i) {
+    const int64_t base = origins.bases[i];
+    const std::span<const int32_t> choices = table.neighbors.Of(base);
+    const int64_t place = std::ranges::find(choices, origins.neighbors[i]) - choices.begin();
+    if (place < safe.safe_neighbors[base]) {
+      origins.label_steps[i] =
+          LabelStep(origins.steps[i], safe.category_shares[base * table.neighbors.k() + place]);
+      continue;
+    }
+    origins.neighbors[i] = base;
+    origins.steps[i] = 0;
+    origins.noise_scales[i] = safe.noise_scales[base];
+    const auto [low, high] = safe.ranges[origins.class_samplers[i] - table.class_samplers.data()];
+    origins.label_noise[i] = std::clamp(origins.Noise(i, SafeDistances::kLabelFeature),
+                                        low - safe.labels[base], high - safe.labels[base]);
+  }
+}
+
 }  // namespace
 
 // Rounds the running sum, so that errors never add up.
@@ -93,6 +128,13 @@ double ClassSampler::Noise(int64_t row, int64_t feature) const {
   return found->second * random_.At(Purpose::kNoise, row, feature).StandardNormal();
 }
 
+Origins Origins::OfLabel() const {
+  return {.bases = bases,
+          .neighbors = neighbors,
+          .steps = {label_steps.begin(), label_steps.end()},
+          .fixed_noise = label_noise};
+}
+
 int64_t SamplingTable::rows() const {
   int64_t total = 0;
   for (const ClassSampler& class_sampler : class_samplers) total += class_sampler.rows();
@@ -128,6 +170,7 @@ Origins SamplingTable::Trace(std::span<const int64_t> rows) const {
   for (size_t i = 0; i < count; ++i) {
     if (classes[origins.neighbors[i]] != classes[origins.bases[i]]) origins.steps[i] *= kShortStep;
   }
+  if (safe) ApplySafeDistances(*this, origins);
   return origins;
 }
 

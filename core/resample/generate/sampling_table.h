@@ -6,7 +6,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -92,14 +95,49 @@ class ClassSampler {
 struct Origins {
   int64_t size() const { return bases.size(); }
   double Noise(int64_t i, int64_t feature) const {
-    return class_samplers[i]->Noise(ordinals[i], feature);
+    if (!fixed_noise.empty()) return fixed_noise[i];
+    if (noise_scales.empty()) return class_samplers[i]->Noise(ordinals[i], feature);
+    return HasNoise(i) ? noise_scales[i] * class_samplers[i]->Noise(ordinals[i], feature) : 0;
   }
+
+  // These two are for a sampling table with SafeDistances. A row has either noise or a step.
+  bool HasNoise(int64_t i) const { return neighbors[i] == bases[i]; }
+  // Returns the origins by which the label's column moves.
+  Origins OfLabel() const;
 
   Buffer<int32_t> bases;
   Buffer<int32_t> neighbors;
   Buffer<double> steps;
   std::vector<const ClassSampler*> class_samplers;
   Buffer<int64_t> ordinals;  // The row's number within its class.
+
+  // These three are empty unless the sampling table has SafeDistances.
+  std::vector<double> noise_scales;
+  std::vector<double> label_steps;
+  std::vector<double> label_noise;
+  std::vector<double> fixed_noise;  // If this is not empty, it is each row's noise in any column.
+};
+
+// What SMOGN knows of each base. A new row steps toward a neighbour only if that is safely near,
+// and is otherwise its base with noise.
+struct SafeDistances {
+  // The label's noise is that of this column, which no matrix of features has.
+  static constexpr int64_t kLabelFeature = std::numeric_limits<int32_t>::max();
+
+  int64_t bytes() const {
+    return (noise_scales.size() + labels.size() + category_shares.size()) * sizeof(double) +
+           safe_neighbors.size() * sizeof(uint16_t);
+  }
+
+  // These three have an entry for each parent.
+  std::vector<uint16_t> safe_neighbors;  // This many of its first neighbours are safe.
+  std::vector<double> noise_scales;      // In standard deviations.
+  std::vector<double> labels;
+  // This is parents x k. It has the share that categories have of the squared distance to each
+  // neighbour, or NaN if that distance is 0.
+  std::vector<double> category_shares;
+  // For each ClassSampler, this has the lowest and the highest label. Noise stays between them.
+  std::vector<std::pair<double, double>> ranges;
 };
 
 struct SamplingTable {
@@ -110,6 +148,7 @@ struct SamplingTable {
 
   std::vector<ClassSampler> class_samplers;
   NeighborLists neighbors;
+  std::optional<SafeDistances> safe;
   // These two have an entry for each parent.
   Buffer<int64_t> source_rows;  // What the lineage calls it.
   Buffer<int32_t> classes;      // Only equality matters.

@@ -68,6 +68,10 @@ struct Sampler {
   // This must be set if a stratum steps outward, so that new values are kept within their bounds.
   bool extrapolates = false;
 
+  // If this is set, a base gets noise instead of a step toward a neighbour that is not safely near.
+  // It returns the most noise, in standard deviations. The label must be a number.
+  double (*most_noise_if_far)(const Options&) = nullptr;
+
   // If this is set, new rows are copies, and of the members above only the first two apply.
   bool copies_rows = false;
   // Returns the scale of the Gaussian noise on those copies, in units of Silverman's bandwidth.

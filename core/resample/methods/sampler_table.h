@@ -15,11 +15,13 @@ Sampler Borderline2();
 Sampler Adasyn();
 Sampler SvmSmote();
 Sampler KMeansSmote();
+Sampler Smogn();
+Sampler MlSmote();
 
 inline std::vector<Sampler> MakeSamplers() {
   return {
-      Smote(),  RandomOversampler(), Borderline1(), Borderline2(),
-      Adasyn(), SvmSmote(),          KMeansSmote(),
+      Smote(),    RandomOversampler(), Borderline1(), Borderline2(), Adasyn(),
+      SvmSmote(), KMeansSmote(),       Smogn(),       MlSmote(),
   };
 }
 

@@ -160,8 +160,10 @@ absl::StatusOr<std::pair<FeatureSpace, PointSet>> FeatureSpace::Fit(
   FeatureSpace space;
   space.missing_ = fitted.features.missing;
   const table::FeatureEncoding& encoding = space.encoding_ = std::move(fitted.encoding);
-  // One class gives every category the same shares, so its categories are only equal or not.
-  if (measures && encoding.numeric.empty() && job.class_counts.classes.size() > 1) {
+  // One class gives every category the same shares, so its categories are only equal or not. So
+  // are they if the label is not a class.
+  if (measures && encoding.numeric.empty() && job.class_counts.classes.size() > 1 &&
+      !job.class_counts.find_members) {
     RETURN_IF_ERROR(ReserveMemory(
         job.runtime,
         job.reserved_bytes + ValueDifference::Bytes(job.class_counts.classes, encoding.categorical),
