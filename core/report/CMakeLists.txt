@@ -1,1 +1,1 @@
-ballast_library(ballast_report PUBLIC ballast_tune)
+ballast_library(ballast_report PUBLIC ballast_tune ballast_undersample)

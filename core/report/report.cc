@@ -20,7 +20,7 @@ absl::StatusOr<std::string> OnOversampling(const std::string& name, const io::So
   Page page(
       "Oversampling " + name,
       absl::StrCat(FormatCount(summary.rows_added), " rows added to ", FormatCount(summary.rows_in),
-                   " by ", options.method, ", with seed ", options.seed),
+                   " by ", summary.method, ", with seed ", options.seed),
       runtime.warnings());
   AddClassCounts(summary, page);
   RETURN_IF_ERROR(AddComparison(source, plan, "Real and new rows", runtime, page));

@@ -1,9 +1,12 @@
+#include "core/report/row_sections.h"
+
 #include <algorithm>
 #include <numeric>
 #include <random>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 
@@ -24,7 +27,8 @@ constexpr size_t kMostDrifts = 12;
 // In standard deviations. A few outliers would otherwise have the components to themselves.
 constexpr double kFarthest = 3;
 
-absl::Status AddProjections(const RowSample& sample, ThreadPool& pool, std::vector<Markup>& parts) {
+absl::Status AddProjections(const RowSample& sample, SideNames names, ThreadPool& pool,
+                            std::vector<Markup>& parts) {
   const bool sparse = table::HasSparseVectors(sample.rows, sample.roles);
   const table::Scaling scaling = sparse ? table::Scaling::kNone : table::Scaling::kStandard;
   ASSIGN_OR_RETURN(table::FittedEncoding fitted,
@@ -42,7 +46,7 @@ absl::Status AddProjections(const RowSample& sample, ThreadPool& pool, std::vect
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, std::mt19937_64());
   for (int kind = 0; kind < std::ssize(sample.grown); ++kind) {
-    ScatterPoints points;
+    ScatterPoints points = {.real_name = names.real, .made_name = names.made};
     for (const int32_t row : order) {
       const bool own = sample.kinds[row] == kind;
       if (row < sample.real_rows) {
@@ -57,7 +61,8 @@ absl::Status AddProjections(const RowSample& sample, ThreadPool& pool, std::vect
   return absl::OkStatus();
 }
 
-absl::Status AddDrift(const RowSample& sample, ThreadPool& pool, std::vector<Markup>& parts) {
+absl::Status AddDrift(const RowSample& sample, SideNames names, ThreadPool& pool,
+                      std::vector<Markup>& parts) {
   ASSIGN_OR_RETURN(const table::FittedEncoding unscaled,
                    table::FitEncoding(sample.rows, sample.roles, {}, pool));
   const std::vector<Drift> drifts = MeasureDrift(sample, unscaled);
@@ -66,7 +71,11 @@ absl::Status AddDrift(const RowSample& sample, ThreadPool& pool, std::vector<Mar
                           : absl::StrFormat("%.4g ± %.3g", moments.mean, moments.sd);
   };
   const bool one_class = sample.grown.size() == 1;
-  std::vector<Cells> rows = {{"Class", "Column", "Real", "New", "Drift"}};
+  const auto heading = [](std::string_view name) {
+    return absl::StrCat(absl::AsciiStrToUpper(name.substr(0, 1)), name.substr(1));
+  };
+  std::vector<Cells> rows = {
+      {"Class", "Column", heading(names.real), heading(names.made), "Drift"}};
   for (const Drift& drift : std::span(drifts).first(std::min(drifts.size(), kMostDrifts))) {
     rows.push_back(
         {sample.grown[drift.kind],
@@ -89,9 +98,16 @@ void AddClassCounts(const resample::Summary& summary, Page& page) {
   std::vector<ClassCount> counts;
   counts.reserve(summary.classes.size());
   for (const resample::ClassSummary& each : summary.classes) {
-    counts.push_back({each.label, each.rows_before, each.rows_added, each.rows_removed});
+    std::string name = each.label;
+    if (each.range)
+      absl::StrAppend(&name, " (", each.range->first, " to ", each.range->second, ")");
+    counts.push_back({std::move(name), each.rows_before, each.rows_added, each.rows_removed});
   }
-  page.Section("Classes", "By the column " + Quoted(summary.label), {ClassBars(counts)});
+  const bool has_sets = resample::LabelKindOf(summary.method) == resample::LabelKind::kSet;
+  page.Section(has_sets ? "Labels" : "Classes",
+               has_sets ? "A row counts for each label that it has."
+                        : "By the column " + Quoted(summary.label),
+               {ClassBars(counts)});
 }
 
 absl::Status AddComparison(const io::Source& source, const resample::Plan& plan,
@@ -101,22 +117,27 @@ absl::Status AddComparison(const io::Source& source, const resample::Plan& plan,
     page.Section(heading, "There are no new rows.", {});
     return absl::OkStatus();
   }
+  return AddSample(sample, {"real", "new"}, heading, runtime.pool(), page);
+}
+
+absl::Status AddSample(const RowSample& sample, SideNames names, std::string_view heading,
+                       ThreadPool& pool, Page& page) {
   std::vector<Markup> parts;
-  absl::Status status = AddProjections(sample, runtime.pool(), parts);
-  if (status.ok()) status = AddDrift(sample, runtime.pool(), parts);
+  absl::Status status = AddProjections(sample, names, pool, parts);
+  if (status.ok()) status = AddDrift(sample, names, pool, parts);
   // Rows that are only copied may hold what no feature can, such as an infinity.
   if (absl::IsInvalidArgument(status) || absl::IsOutOfRange(status)) {
     page.Section(heading, absl::StrCat("They cannot be compared: ", status.message()), {});
     return absl::OkStatus();
   }
   RETURN_IF_ERROR(status);
-  page.Section(
-      heading,
-      absl::StrCat("From a sample of ", FormatCount(sample.real_rows), " real rows and ",
-                   FormatCount(sample.rows.size() - sample.real_rows),
-                   " new ones. Drift is 0 where a column is distributed alike in both, and "
-                   "1 where they have nothing in common."),
-      parts);
+  page.Section(heading,
+               absl::StrCat("From a sample of ", FormatCount(sample.real_rows), " ", names.real,
+                            " rows and ", FormatCount(sample.rows.size() - sample.real_rows), " ",
+                            names.made,
+                            " ones. Drift is 0 where a column is distributed alike in both, and "
+                            "1 where they have nothing in common."),
+               parts);
   return absl::OkStatus();
 }
 

@@ -22,47 +22,85 @@ constexpr int64_t kLeastRowsEach = 20;
 // New rows are made in runs, since each reading has a cost of its own.
 constexpr int64_t kRunRows = 4;
 
+// Returns some number of a class's rows.
+using RowCount = int64_t (*)(const resample::ClassSummary&);
+
 class RowSampler {
  public:
-  RowSampler(const io::Source& source, const resample::Plan& plan, Runtime& runtime)
+  RowSampler(const io::Source& source, const resample::Summary& summary, RowCount change,
+             resample::Plan::Classifier classifier, Runtime& runtime)
       : source_(source),
-        plan_(plan),
+        summary_(summary),
+        classifier_(std::move(classifier)),
         runtime_(runtime),
         sample_{.rows = table::Rows(source.schema())} {
-    const resample::Summary& summary = plan.summary();
     for (const auto& column : summary.columns) sample_.roles.push_back(column.role);
     classes_.column = std::ranges::find(sample_.roles, table::Role::kLabel) - sample_.roles.begin();
-    auto by_growth = summary.classes;
-    std::ranges::stable_sort(by_growth, std::greater(), &resample::ClassSummary::rows_added);
-    for (const resample::ClassSummary& each : by_growth) {
-      classes_.names.Add(each.label);
-      if (each.rows_added > 0 && sample_.grown.size() < RowSample::kMostClasses) {
-        sample_.grown.push_back(each.label);
-      }
+    for (const resample::ClassSummary& each : summary.classes) classes_.names.Add(each.label);
+
+    std::vector<int32_t> shown(summary.classes.size());
+    std::iota(shown.begin(), shown.end(), 0);
+    const auto change_of = [&](int32_t c) { return change(summary.classes[c]); };
+    std::erase_if(shown, [&](int32_t c) { return change_of(c) == 0; });
+    std::ranges::stable_sort(shown, std::greater(), change_of);
+    shown.resize(std::min<size_t>(shown.size(), RowSample::kMostClasses));
+    kinds_.assign(summary.classes.size(), shown.size());
+    for (const int32_t c : shown) {
+      kinds_[c] = sample_.grown.size();
+      sample_.grown.push_back(summary.classes[c].label);
     }
-    unseen_.resize(sample_.grown.size() + 1);
-    taken_.resize(unseen_.size());
-    for (size_t c = 0; c < by_growth.size(); ++c) unseen_[KindOf(c)] += by_growth[c].rows_before;
   }
 
-  absl::StatusOr<RowSample> Run() && {
+  absl::StatusOr<RowSample> Run(const resample::Plan& plan) && {
     if (sample_.grown.empty()) return std::move(sample_);
-    RETURN_IF_ERROR(ChooseQuota());
     const Progress progress = runtime_.BeginPhase(Phase::kRead);
-    RETURN_IF_ERROR(source_.Scan({.progress = progress}, [&](const io::Batch& batch) {
-      // Each row has the chance that fills its kind's quota exactly.
-      return Keep({batch.data, batch.first_row}, [&](int32_t kind) {
-        const int64_t left = std::max<int64_t>(unseen_[kind]--, 1);
-        return static_cast<int64_t>(random_() % left) < quota_ - taken_[kind];
-      });
-    }));
-    sample_.real_rows = sample_.rows.size();
-    RETURN_IF_ERROR(DrawNewRows(progress.Part(1, 1)));
+    RETURN_IF_ERROR(DrawRealRows(progress));
+    RETURN_IF_ERROR(DrawNewRows(plan, progress.Part(1, 1)));
+    return std::move(sample_);
+  }
+
+  absl::StatusOr<RowSample> Run(const undersample::Plan& plan) && {
+    if (sample_.grown.empty()) return std::move(sample_);
+    const Progress progress = runtime_.BeginPhase(Phase::kRead);
+    RETURN_IF_ERROR(DrawRealRows(progress.Part(0, 0.5)));
+    Expect([](const resample::ClassSummary& each) { return each.rows_after(); });
+    taken_.back() = quota_;  // The other classes have been drawn once already.
+    RETURN_IF_ERROR(
+        plan.Read(std::bind_front(&RowSampler::FillQuotas, this), progress.Part(0.5, 1)));
     return std::move(sample_);
   }
 
  private:
-  int32_t KindOf(int32_t c) const { return std::min<int32_t>(c, sample_.grown.size()); }
+  // Starts a draw among as many rows of each class as `rows` says.
+  void Expect(RowCount rows) {
+    unseen_.assign(sample_.grown.size() + 1, 0);
+    taken_.assign(unseen_.size(), 0);
+    for (size_t c = 0; c < kinds_.size(); ++c) unseen_[kinds_[c]] += rows(summary_.classes[c]);
+  }
+
+  // Each row has the chance that fills its kind's quota exactly.
+  absl::Status FillQuotas(const table::Block& block) {
+    return Keep(block, [&](int32_t kind) {
+      const int64_t left = std::max<int64_t>(unseen_[kind]--, 1);
+      return static_cast<int64_t>(random_() % left) < quota_ - taken_[kind];
+    });
+  }
+
+  absl::Status DrawRealRows(const Progress& progress) {
+    RETURN_IF_ERROR(ChooseQuota());
+    Expect([](const resample::ClassSummary& each) { return each.rows_before; });
+    RETURN_IF_ERROR(source_.Scan({.progress = progress}, [&](const io::Batch& batch) {
+      return FillQuotas({batch.data, batch.first_row});
+    }));
+    sample_.real_rows = sample_.rows.size();
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::vector<int32_t>> ClassesOf(const table::Block& block) const {
+    if (classifier_) return classifier_(block);
+    ASSIGN_OR_RETURN(const Buffer<int32_t> codes, classes_.Of(block));
+    return std::vector(codes.begin(), codes.end());
+  }
 
   absl::Status ChooseQuota() {
     table::Rows first(source_.schema());
@@ -76,12 +114,12 @@ class RowSampler {
   }
 
   absl::Status Keep(const table::Block& block, const std::function<bool(int32_t kind)>& wants) {
-    ASSIGN_OR_RETURN(const Buffer<int32_t> codes, classes_.Of(block));
+    ASSIGN_OR_RETURN(const std::vector<int32_t> codes, ClassesOf(block));
     std::vector<int32_t> positions;
     for (int32_t i = 0; i < std::ssize(codes); ++i) {
-      if (codes[i] < 0 || !wants(KindOf(codes[i]))) continue;
+      if (codes[i] < 0 || !wants(kinds_[codes[i]])) continue;
       positions.push_back(i);
-      ++taken_[sample_.kinds.emplace_back(KindOf(codes[i]))];
+      ++taken_[sample_.kinds.emplace_back(kinds_[codes[i]])];
     }
     if (positions.empty()) return absl::OkStatus();
     ASSIGN_OR_RETURN(table::Block kept, block.Take(positions));
@@ -90,7 +128,7 @@ class RowSampler {
   }
 
   // One run from each of some equal stretches.
-  absl::Status DrawNewRows(const Progress& progress) {
+  absl::Status DrawNewRows(const resample::Plan& plan, const Progress& progress) {
     std::vector<int> columns(source_.schema()->num_fields());
     std::iota(columns.begin(), columns.end(), 0);
     const auto keep = [&](const std::shared_ptr<arrow::RecordBatch>& batch) -> absl::Status {
@@ -98,25 +136,27 @@ class RowSampler {
       return Keep({std::move(without_lineage), source_.rows()},
                   [&](int32_t kind) { return kind < std::ssize(sample_.grown); });
     };
-    const int64_t first = plan_.first_new_row();
-    const int64_t count = plan_.rows() - first;
+    const int64_t first = plan.first_new_row();
+    const int64_t count = plan.rows() - first;
     const int64_t runs = quota_ * std::ssize(sample_.grown) / kRunRows;
-    if (count <= runs * kRunRows) return plan_.Read(first, first + count, runtime_.pool(), keep);
+    if (count <= runs * kRunRows) return plan.Read(first, first + count, runtime_.pool(), keep);
     for (int64_t run = 0; run < runs; ++run) {
       const int64_t begin = first + count * run / runs + random_() % (count / runs - kRunRows + 1);
-      RETURN_IF_ERROR(plan_.Read(begin, begin + kRunRows, runtime_.pool(), keep));
+      RETURN_IF_ERROR(plan.Read(begin, begin + kRunRows, runtime_.pool(), keep));
       RETURN_IF_ERROR(progress.Report(1));
     }
     return absl::OkStatus();
   }
 
   const io::Source& source_;
-  const resample::Plan& plan_;
+  const resample::Summary& summary_;
+  const resample::Plan::Classifier classifier_;
   Runtime& runtime_;
   RowSample sample_;
-  table::Classes classes_;  // Those that grow most come first.
+  table::Classes classes_;
+  std::vector<int32_t> kinds_;  // For each class, as in RowSample.
   int64_t quota_ = 0;
-  std::vector<int64_t> unseen_;  // These two count the real rows of each kind.
+  std::vector<int64_t> unseen_;  // These two count the rows of each kind in the present draw.
   std::vector<int64_t> taken_;
   std::mt19937_64 random_;
 };
@@ -125,7 +165,17 @@ class RowSampler {
 
 absl::StatusOr<RowSample> DrawSample(const io::Source& source, const resample::Plan& plan,
                                      Runtime& runtime) {
-  return RowSampler(source, plan, runtime).Run();
+  // A label that does not grow may still gain rows, from those that it occurs with.
+  const RowCount growth = [](const resample::ClassSummary& each) {
+    return each.method.empty() ? 0 : each.rows_added;
+  };
+  return RowSampler(source, plan.summary(), growth, plan.classifier(), runtime).Run(plan);
+}
+
+absl::StatusOr<RowSample> DrawSample(const io::Source& source, const undersample::Plan& plan,
+                                     Runtime& runtime) {
+  const RowCount loss = [](const resample::ClassSummary& each) { return each.rows_removed; };
+  return RowSampler(source, plan.summary(), loss, nullptr, runtime).Run(plan);
 }
 
 }  // namespace ballast::report

@@ -13,6 +13,7 @@
 #include "core/runtime/runtime.h"
 #include "core/table/columns.h"
 #include "core/table/rows.h"
+#include "core/undersample/plan.h"
 
 namespace ballast::report {
 
@@ -31,6 +32,11 @@ struct RowSample {
 // Draws rows of each kind at random, and fewer if they are very wide. The draw depends only on the
 // source and the plan. This scans the source, which must be the plan's.
 absl::StatusOr<RowSample> DrawSample(const io::Source& source, const resample::Plan& plan,
+                                     Runtime& runtime);
+
+// Does the same for the classes that lose the most rows. The rows that they keep take the place of
+// new ones.
+absl::StatusOr<RowSample> DrawSample(const io::Source& source, const undersample::Plan& plan,
                                      Runtime& runtime);
 
 }  // namespace ballast::report

@@ -1,6 +1,7 @@
 #include "server/convert/options.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -10,7 +11,9 @@
 #include "absl/strings/str_replace.h"
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/io/file_format.h"
+#include "core/table/numbers.h"
 #include "server/convert/wire_enums.h"
 
 namespace ballast::server {
@@ -18,6 +21,7 @@ namespace {
 
 using google::protobuf::FieldDescriptor;
 using Oversample = v1::OversampleOptions;
+using Undersample = v1::UndersampleOptions;
 
 constexpr Pair<v1::Compression, io::Compression> kCompressions[] = {
     {v1::COMPRESSION_NONE, io::Compression::kNone},
@@ -57,6 +61,42 @@ constexpr Pair<Oversample::Values, resample::Values> kValues[] = {
 
 constexpr Pair<Oversample::Ties, resample::Ties> kTies[] = {
     {Oversample::FAIR, resample::Ties::kFair}, {Oversample::FIRST, resample::Ties::kFirst}};
+
+constexpr Pair<Oversample::Tail, resample::Tail> kTails[] = {
+    {Oversample::BOTH, resample::Tail::kBoth},
+    {Oversample::HIGH, resample::Tail::kHigh},
+    {Oversample::LOW, resample::Tail::kLow}};
+
+constexpr Pair<Undersample::Method, undersample::Method> kUndersamplers[] = {
+    {Undersample::RANDOM, undersample::Method::kRandom},
+    {Undersample::NEARMISS, undersample::Method::kNearMiss},
+    {Undersample::TOMEK, undersample::Method::kTomek},
+    {Undersample::ENN, undersample::Method::kEnn}};
+
+constexpr Pair<Undersample::Agreement, bool> kByMode[] = {{Undersample::ALL, false},
+                                                          {Undersample::MODE, true}};
+
+std::vector<resample::TargetSize> CountsOf(
+    const google::protobuf::Map<std::string, int64_t>& wire) {
+  std::vector<resample::TargetSize> counts;
+  for (const auto& [label, rows] : wire) counts.push_back({label, rows});
+  std::ranges::sort(counts, {}, &resample::TargetSize::label);
+  return counts;
+}
+
+absl::StatusOr<std::vector<resample::ControlPoint>> ControlPointsOf(const Oversample& wire) {
+  std::vector<resample::ControlPoint> points;
+  for (const auto& [text, relevance] : wire.relevance()) {
+    const std::optional<double> value = table::ParseNumber(text);
+    if (!value || !std::isfinite(*value)) {
+      return absl::InvalidArgumentError(absl::StrCat("`relevance` is for values of the label, and ",
+                                                     Quoted(text), " is not a finite number"));
+    }
+    points.push_back({*value, relevance});
+  }
+  std::ranges::sort(points, {}, &resample::ControlPoint::value);
+  return points;
+}
 
 // A method's parameter is the int32 or double field of the same name.
 absl::StatusOr<const FieldDescriptor*> FieldOf(const resample::Parameter& parameter) {
@@ -98,14 +138,20 @@ absl::StatusOr<resample::Options> FromWire(const Oversample& wire) {
   options.lineage = wire.lineage();
   options.synthetic_only = wire.synthetic_only();
   options.fields = FieldsOf(wire);
-  for (const auto& [label, rows] : wire.counts()) options.counts.push_back({label, rows});
-  std::ranges::sort(options.counts, {}, &resample::TargetSize::label);
+  options.counts = CountsOf(wire.counts());
+  options.labels.assign(wire.labels().begin(), wire.labels().end());
+  ASSIGN_OR_RETURN(options.relevance, ControlPointsOf(wire));
 
   if (wire.has_ratio()) options.ratio = wire.ratio();
   if (wire.has_k()) options.k = wire.k();
   if (wire.has_share()) options.share = resample::Share{wire.share().index(), wire.share().count()};
 
   ASSIGN_OR_RETURN(options.method, MethodFromWire(wire.method()));
+  options.method_is_default = wire.method() == Oversample::METHOD_UNSPECIFIED;
+  if (options.method_is_default && !options.labels.empty()) {
+    options.method = resample::MethodNames(resample::LabelKind::kSet).at(0);
+  }
+  RETURN_IF_ERROR(Read(kTails, wire.tail(), options.tail));
   RETURN_IF_ERROR(Read(kCleanings, wire.clean(), options.clean));
   RETURN_IF_ERROR(Read(kScalings, wire.scaling(), options.scale));
   RETURN_IF_ERROR(Read(kCategories, wire.categories(), options.categories));
@@ -214,12 +260,54 @@ absl::StatusOr<resample::Options> Resolve(Oversample& wire) {
   ASSIGN_OR_RETURN(resample::Options options, FromWire(wire));
   RETURN_IF_ERROR(resample::Validate(options));
   wire.set_method(MethodToWire(options.method));
-  if (options.counts.empty()) wire.set_ratio(options.ratio.value_or(1));
+  const resample::LabelKind kind = resample::LabelKindOf(options.method);
+  if (options.counts.empty() && kind != resample::LabelKind::kSet) {
+    wire.set_ratio(options.ratio.value_or(1));
+  }
+  if (kind == resample::LabelKind::kNumber) wire.set_tail(Write(kTails, options.tail));
   wire.set_k(options.k);
   wire.set_missing(Write(kMissing, options.missing));
   wire.set_values(Write(kValues, options.values));
   wire.set_ties(Write(kTies, options.ties));
   RETURN_IF_ERROR(WriteParameters(options, wire));
+  return options;
+}
+
+absl::StatusOr<undersample::Options> Resolve(Undersample& wire) {
+  undersample::Options options = {
+      .label = wire.label(),
+      .counts = CountsOf(wire.counts()),
+      .seed = wire.seed(),
+      .classes = {wire.classes().begin(), wire.classes().end()},
+      .allow_empty_class = wire.allow_empty_class(),
+      .roles = {.carry = {wire.carry().begin(), wire.carry().end()},
+                .categorical = {wire.categorical().begin(), wire.categorical().end()},
+                .identifiers = {wire.identifiers().begin(), wire.identifiers().end()},
+                .numeric = {wire.numeric().begin(), wire.numeric().end()},
+                .group = wire.group()},
+      .row_numbers_only = wire.row_numbers_only(),
+      .row_number = wire.row_number()};
+  if (wire.has_ratio()) options.ratio = wire.ratio();
+  if (wire.has_k()) options.k = wire.k();
+  if (wire.has_variant()) options.variant = wire.variant();
+  if (wire.has_m()) options.m = wire.m();
+  RETURN_IF_ERROR(Read(kUndersamplers, wire.method(), options.method));
+  RETURN_IF_ERROR(Read(kTies, wire.ties(), options.ties));
+  RETURN_IF_ERROR(Read(kByMode, wire.agreement(), options.by_mode));
+  RETURN_IF_ERROR(Read(kScalings, wire.scaling(), options.scale));
+  RETURN_IF_ERROR(Read(kMissing, wire.missing(), options.missing));
+  RETURN_IF_ERROR(undersample::Validate(options));
+
+  wire.set_method(Write(kUndersamplers, options.method));
+  if (undersample::TakesSizes(options.method) && options.counts.empty()) {
+    wire.set_ratio(options.ratio.value_or(1));
+  }
+  wire.set_k(options.k);
+  wire.set_variant(options.variant);
+  wire.set_m(options.m);
+  wire.set_ties(Write(kTies, options.ties));
+  wire.set_agreement(Write(kByMode, options.by_mode));
+  wire.set_missing(Write(kMissing, options.missing));
   return options;
 }
 

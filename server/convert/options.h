@@ -10,12 +10,14 @@
 
 #include "ballast/v1/data.pb.h"
 #include "ballast/v1/oversample.pb.h"
+#include "ballast/v1/undersample.pb.h"
 #include "base/request_fields.h"
 #include "core/io/read_options.h"
 #include "core/io/sink.h"
 #include "core/resample/options.h"
 #include "core/table/columns.h"
 #include "core/table/features/feature_encoder.h"
+#include "core/undersample/options.h"
 
 namespace ballast::server {
 
@@ -34,6 +36,7 @@ v1::OversampleOptions::Method MethodToWire(std::string_view method);
 
 // Validates the options, and writes core's defaults into the fields that `wire` leaves open.
 absl::StatusOr<resample::Options> Resolve(v1::OversampleOptions& wire);
+absl::StatusOr<undersample::Options> Resolve(v1::UndersampleOptions& wire);
 
 v1::Format ToWire(io::Format format);
 // Returns ENCODING_UNSPECIFIED for a name that the enum does not list.

@@ -32,6 +32,9 @@ void AddClass(const resample::ClassSummary& summary, v1::OversampleSummary& wire
   added.set_rows_removed(summary.rows_removed);
   added.set_method(MethodToWire(summary.method));
   added.set_k(summary.k);
+  if (!summary.range) return;
+  added.set_low(summary.range->first);
+  added.set_high(summary.range->second);
 }
 
 void AddColumn(const resample::ColumnSummary& column, v1::OversampleSummary& wire) {
@@ -74,8 +77,37 @@ v1::Job SummaryToProto(const resample::Summary& summary) {
   Shorten(*wire.mutable_codes(), kMaxNotesBytes);
 
   v1::OversampleOptions& options = *job.mutable_spec()->mutable_oversample();
-  options.set_label(wire.label());
+  options.set_method(MethodToWire(summary.method));
+  if (summary.ratio) options.set_ratio(*summary.ratio);
+  if (options.method() != v1::OversampleOptions::MLSMOTE) options.set_label(wire.label());
   options.set_categories(ToWire(summary.categories));
+  if (summary.scaling) options.set_scaling(ToWire(*summary.scaling));
+  return job;
+}
+
+v1::Job UndersamplingToProto(const resample::Summary& summary) {
+  v1::Job job;
+  v1::UndersampleSummary& wire = *job.mutable_undersample();
+  wire.set_label(WireText(summary.label));
+  wire.set_label_reason(ToWire(summary.label_reason));
+  wire.set_rows_in(summary.rows_in);
+  wire.set_rows_unlabelled(summary.rows_unlabelled);
+  wire.set_rows_removed(summary.rows_removed);
+  wire.set_rows_out(summary.rows_out);
+  for (const resample::ColumnSummary& column : summary.columns) {
+    AddColumn(column.name, column.role, *wire.mutable_columns());
+  }
+  for (const resample::ClassSummary& each : summary.classes) {
+    v1::UndersampleSummary::Class& added = *wire.add_classes();
+    added.set_label(WireText(each.label));
+    added.set_rows_in(each.rows_before);
+    added.set_rows_removed(each.rows_removed);
+  }
+  Shorten(*wire.mutable_columns());
+  Shorten(*wire.mutable_classes());
+
+  v1::UndersampleOptions& options = *job.mutable_spec()->mutable_undersample();
+  options.set_label(wire.label());
   if (summary.scaling) options.set_scaling(ToWire(*summary.scaling));
   return job;
 }

@@ -10,4 +10,7 @@ namespace ballast::server {
 
 v1::Job SummaryToProto(const resample::Summary& summary);
 
+// Does the same for the summary of an undersample::Plan.
+v1::Job UndersamplingToProto(const resample::Summary& summary);
+
 }  // namespace ballast::server
