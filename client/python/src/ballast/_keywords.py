@@ -27,7 +27,7 @@ class ReadOptions(TypedDict, total=False):
 
 
 class OversampleOptions(TypedDict, total=False):
-    method: Literal["smote", "random", "borderline1", "borderline2", "adasyn", "svm", "kmeans"] | None
+    method: Literal["smote", "random", "borderline1", "borderline2", "adasyn", "svm", "kmeans", "smogn", "mlsmote"] | None
     ratio: float | None
     counts: Mapping[Any, int] | None
     k: int | None
@@ -42,7 +42,13 @@ class OversampleOptions(TypedDict, total=False):
     clusters: int | None
     cluster_balance: float | None
     density_exponent: float | None
+    tail: Literal["both", "high", "low"] | None
+    relevance: Mapping[Any, float] | None
+    relevance_threshold: float | None
+    perturbation: float | None
+    keep_common: float | None
     label: str | None
+    labels: str | Iterable[str] | None
     categorical: str | Iterable[str] | None
     carry: str | Iterable[str] | None
     identifiers: str | Iterable[str] | None
@@ -52,6 +58,39 @@ class OversampleOptions(TypedDict, total=False):
     scaling: Literal["none", "standard", "minmax"] | None
     categories: Literal["parent", "vote"] | None
     values: Literal["possible", "any"] | None
+    missing: Literal["impute", "error"] | None
+    device: str | None
+    priority: int | None
+    queue_timeout_seconds: float | None
+    run_timeout_seconds: float | None
+    report: bool | None
+    partition_by: str | Iterable[str] | None
+    read: ReadOptions
+    exact_text: bool | None
+    output: str | None
+
+
+class UndersampleOptions(TypedDict, total=False):
+    method: Literal["random", "nearmiss", "tomek", "enn"] | None
+    ratio: float | None
+    counts: Mapping[Any, int] | None
+    k: int | None
+    seed: int | None
+    ties: Literal["fair", "first"] | None
+    row_numbers_only: bool | None
+    variant: int | None
+    m: int | None
+    agreement: Literal["all", "mode"] | None
+    classes: Any | Iterable[Any] | None
+    allow_empty_class: bool | None
+    label: str | None
+    categorical: str | Iterable[str] | None
+    carry: str | Iterable[str] | None
+    identifiers: str | Iterable[str] | None
+    numeric: str | Iterable[str] | None
+    row_number: str | None
+    group: str | None
+    scaling: Literal["none", "standard", "minmax"] | None
     missing: Literal["impute", "error"] | None
     device: str | None
     priority: int | None
@@ -78,7 +117,7 @@ class TrainOptions(TypedDict, total=False):
     positive: Any | None
     probability: bool | None
     max_vectors: int | None
-    oversample: Literal["smote", "random", "borderline1", "borderline2", "adasyn", "svm", "kmeans"] | None
+    oversample: Literal["smote", "random", "borderline1", "borderline2", "adasyn", "svm", "kmeans", "smogn", "mlsmote"] | None
     ratio: float | None
     k: int | None
     folds: int | None
@@ -198,8 +237,4 @@ class InspectOptions(TypedDict, total=False):
     run_timeout_seconds: float | None
     read: ReadOptions
     exact_text: bool | None
-    output: str | None
-
-
-class UndersampleOptions(TypedDict, total=False):
     output: str | None

@@ -71,11 +71,11 @@ trait OversamplingParams extends DaemonParams {
   final def getNumShares: Int = $(numShares)
 
   final val method = new Param[String](
-    this, "method", "Make new rows by this method. The default is smote. The choices are smote, random, borderline1, borderline2, adasyn, svm, kmeans.")
+    this, "method", "Make new rows by this method. The default is smote, or mlsmote if rows have several labels. The choices are smote, random, borderline1, borderline2, adasyn, svm, kmeans, smogn, mlsmote.")
   final def getMethod: String = $(method)
 
   final val ratio = new DoubleParam(
-    this, "ratio", "Grow each smaller class to this fraction of the largest class's size. The default is 1.")
+    this, "ratio", "Grow each smaller class to this fraction of the largest class's size. The default is 1, but the mlsmote method by default makes one row from each row of a rare label.")
   final def getRatio: Double = $(ratio)
 
   final val counts = new LabelMapParam[Long](
@@ -332,7 +332,7 @@ trait SvcParams extends SvmParams {
   final def getProbability: Boolean = $(probability)
 
   final val oversample = new Param[String](
-    this, "oversample", "Also train a classifier on new rows made by this method. Each fold makes its own new rows. The choices are smote, random, borderline1, borderline2, adasyn, svm, kmeans.")
+    this, "oversample", "Also train a classifier on new rows made by this method. Each fold makes its own new rows. The choices are smote, random, borderline1, borderline2, adasyn, svm, kmeans, smogn, mlsmote.")
   final def getOversample: String = $(oversample)
 
   final val ratio = new DoubleParam(
