@@ -49,6 +49,11 @@ struct Sampler {
   std::string_view name;
   std::vector<Parameter> parameters;
 
+  LabelKind label_kind = LabelKind::kClass;
+  // For any other kind of label, this takes the place of ReadClassCounts.
+  absl::StatusOr<ClassCounts> (*read_classes)(const io::Source&, const Options&,
+                                              Runtime&) = nullptr;
+
   // Returns among how many nearest rows of the whole table each parent's NeighborCounts are taken.
   int (*counted_neighbors)(const Options&) = nullptr;
   // Chooses the bases. It is given the counts of each parent, or none if `counted_neighbors` is
@@ -62,6 +67,10 @@ struct Sampler {
   bool neighbors_of_any_class = false;
   // This must be set if a stratum steps outward, so that new values are kept within their bounds.
   bool extrapolates = false;
+
+  // If this is set, a base gets noise instead of a step toward a neighbour that is not safely near.
+  // It returns the most noise, in standard deviations. The label must be a number.
+  double (*most_noise_if_far)(const Options&) = nullptr;
 
   // If this is set, new rows are copies, and of the members above only the first two apply.
   bool copies_rows = false;
