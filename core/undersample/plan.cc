@@ -34,7 +34,7 @@ int SmallestClass(const table::Classes& classes) {
 }
 
 absl::StatusOr<std::vector<int64_t>> TargetsByCounts(const table::Classes& classes,
-                                                     const Options& options, Runtime& runtime) {
+                                                     const Options& options, const Warn& warn) {
   std::vector<int64_t> targets = classes.counts;
   std::vector<bool> stated(classes.size());
   for (const resample::TargetSize& count : options.counts) {
@@ -44,13 +44,13 @@ absl::StatusOr<std::vector<int64_t>> TargetsByCounts(const table::Classes& class
     stated[c] = true;
     targets[c] = std::min(count.rows, classes.counts[c]);
     if (count.rows <= classes.counts[c]) continue;
-    runtime.Warn(absl::StrCat(name, " has only ", table::Count(classes.counts[c], "row"),
-                              ", fewer than the ", count.rows, " asked for, and keeps them"));
+    warn(absl::StrCat(name, " has only ", table::Count(classes.counts[c], "row"),
+                      ", fewer than the ", count.rows, " asked for, and keeps them"));
   }
   return targets;
 }
 
-std::vector<int64_t> TargetsByRatio(const table::Classes& classes, double ratio, Runtime& runtime) {
+std::vector<int64_t> TargetsByRatio(const table::Classes& classes, double ratio, const Warn& warn) {
   const int smallest = SmallestClass(classes);
   const int64_t least = classes.counts[smallest];
   const int64_t target = std::llround(std::clamp(least / ratio, 1.0, kMostBytes));
@@ -59,19 +59,20 @@ std::vector<int64_t> TargetsByRatio(const table::Classes& classes, double ratio,
     if (rows > least) rows = std::min(rows, target);
   }
   if (least < kTinyClass && targets != classes.counts) {
-    runtime.Warn(absl::StrCat("class ", Quoted(classes.names[smallest]), " has only ",
-                              table::Count(least, "row"), ", so the larger classes shrink to ",
-                              target, "; `counts` gives each a size of its own"));
+    warn(absl::StrCat("class ", Quoted(classes.names[smallest]), " has only ",
+                      table::Count(least, "row"), ", so the larger classes shrink to ", target,
+                      "; `counts` gives each a size of its own"));
   }
   return targets;
 }
 
-// Returns Job::targets.
+}  // namespace
+
 absl::StatusOr<std::vector<int64_t>> Targets(const table::Classes& classes, const Options& options,
-                                             Runtime& runtime) {
-  if (!options.counts.empty()) return TargetsByCounts(classes, options, runtime);
+                                             const Warn& warn) {
+  if (!options.counts.empty()) return TargetsByCounts(classes, options, warn);
   if (TakesSizes(options.method)) {
-    return TargetsByRatio(classes, options.ratio.value_or(1), runtime);
+    return TargetsByRatio(classes, options.ratio.value_or(1), warn);
   }
   std::vector<int64_t> targets = classes.counts;
   for (const std::string& name : options.classes) {
@@ -83,6 +84,8 @@ absl::StatusOr<std::vector<int64_t>> Targets(const table::Classes& classes, cons
   }
   return targets;
 }
+
+namespace {
 
 // What is known of a job before it holds any rows.
 struct Assessment {
@@ -130,7 +133,8 @@ absl::StatusOr<Assessment> Assess(const io::Source& source, const Options& optio
   ASSIGN_OR_RETURN(class_counts,
                    resample::ReadClasses(source, shared, runtime.BeginPhase(Phase::kRead)));
   const table::Classes& classes = class_counts.classes;
-  ASSIGN_OR_RETURN(assessment.targets, Targets(classes, options, runtime));
+  ASSIGN_OR_RETURN(assessment.targets,
+                   Targets(classes, options, std::bind_front(&Runtime::Warn, &runtime)));
   class_counts.added.assign(classes.size(), 0);
   class_counts.held.assign(classes.size(), !TakesSizes(options.method));
   class_counts.held[SmallestClass(classes)] = true;

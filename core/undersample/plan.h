@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -18,6 +19,7 @@
 #include "core/resample/plan.h"
 #include "core/resample/summary.h"
 #include "core/runtime/runtime.h"
+#include "core/table/classes.h"
 #include "core/table/rows.h"
 #include "core/undersample/options.h"
 
@@ -52,6 +54,13 @@ class Plan {
                              arrow::io::OutputStream& out, ThreadPool& pool,
                              const Progress& progress = {}) const = 0;
 };
+
+using Warn = std::function<void(std::string)>;
+
+// Returns the size to which each class shrinks, which is 0 if the method may remove any of its
+// rows.
+absl::StatusOr<std::vector<int64_t>> Targets(const table::Classes& classes, const Options& options,
+                                             const Warn& warn);
 
 // Scans `source` in the read phase. Every method but random leases a device for the search phase.
 //
