@@ -228,13 +228,14 @@ def test_a_source_that_changes_fails_the_job(private, bucket, relay):
     before = private.read("in.csv")
     source = bucket.put("in.csv", before)
     private.run("oversample", source, "-o", "out.csv")
-    reads = len(relay.seen("^GET"))
+    read = "^GET [^?]*/in.csv"
+    reads = len(relay.seen(read))
     for last in (reads // 2, reads):
         bucket.put("in.csv", before)
         relay.requests.clear()
 
         def replace(request, last=last):  # With the same size, and most likely the same second.
-            if request.startswith("GET") and len(relay.seen("^GET")) == last:
+            if re.search(read, request) and len(relay.seen(read)) == last:
                 bucket.put("in.csv", before.replace(b"C00001", b"D00001"))
 
         relay.meddle = replace
@@ -503,7 +504,8 @@ def test_a_folder_that_two_jobs_write_at_once_is_marked_incomplete(private, buck
     assert private.json("inspect", f"{bucket.uri}/out")["inspect"]["rows"] == 400
 
 
-@pytest.mark.parametrize("lasts", [True, pytest.param(False, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("lasts", [True, False])
 def test_a_failure_at_any_step_leaves_one_whole_output(
     private, bucket, relay, tmp_path_factory, monkeypatch, lasts
 ):
