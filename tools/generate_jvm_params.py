@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from ballast._fields import Option, options_of
-from ballast.spark import SVC, SVR, Oversampler
+from ballast.spark import SVC, SVR, Oversampler, Undersampler
 from ballast.spark._oversampler import OversamplingParams
 from ballast.spark._params import INTEGER, NUMBER, SWITCH, DaemonParams
 from ballast.spark._svm_params import SvcParams, SvmParams, SvrParams
+from ballast.spark._undersampler import UndersamplingParams
 from pyspark.ml.param import Param
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -29,6 +30,7 @@ import org.apache.spark.ml.param._
 TRAITS: dict[type, tuple[str, dict[str, str]]] = {
     DaemonParams: ("StageParams", {"": "JobSpec"}),
     OversamplingParams: ("DaemonParams", {"oversample": "OversampleOptions", "input": "Input"}),
+    UndersamplingParams: ("DaemonParams", {"undersample": "UndersampleOptions", "input": "Input"}),
     SvmParams: ("DaemonParams", {"train": "TrainOptions"}),
     SvcParams: ("SvmParams", {"train": "TrainOptions"}),
     SvrParams: ("SvmParams", {"train": "TrainOptions"}),
@@ -37,6 +39,8 @@ TRAITS: dict[type, tuple[str, dict[str, str]]] = {
 STAGES: dict[str, tuple[type, Any]] = {
     "Oversampler": (OversamplingParams, Oversampler),
     "Oversampled": (OversamplingParams, Oversampler),
+    "Undersampler": (UndersamplingParams, Undersampler),
+    "Undersampled": (UndersamplingParams, Undersampler),
     "SVC": (SvcParams, SVC),
     "SVCModel": (SvcParams, SVC),
     "SVR": (SvrParams, SVR),

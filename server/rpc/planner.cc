@@ -6,7 +6,6 @@
 #include <map>
 #include <numeric>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,23 +16,22 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
-#include "base/text.h"
 #include "core/resample/class_counts.h"
 #include "core/resample/generate/sampling_table.h"
 #include "core/resample/partial_input.h"
 #include "core/resample/share.h"
 #include "server/convert/options.h"
+#include "server/rpc/planned_table.h"
 #include "server/rpc/result_ranges.h"
 
 namespace ballast::server {
 namespace {
 
-using Column = v1::PlanOversamplingRequest::Column;
+using Column = PlannedColumn;
 using Columns = std::vector<const Column*>;
 using Jobs = std::vector<v1::PlanStep::Job>;
 using Roles = std::map<std::string, v1::Column::Role>;
 
-constexpr std::string_view kUsualFeatures = "features";
 // Each job of a step repeats much of the request.
 constexpr int64_t kMaxStepBytes = 256 * kMiB;
 // Each shard's seed is this far from the last, so that shards make other random choices.
@@ -107,30 +105,16 @@ class Planner {
   }
 
   absl::Status BadOutcome(std::string_view needed) const {
-    return absl::InvalidArgumentError(
-        absl::StrCat("outcome ", answered_, " does not answer its step, which needs ", needed));
+    return BadOutcomeError(answered_, needed);
   }
 
   bool NeedsAllClasses(bool has_numeric_feature) const {
     return resample::NeedsAllClasses(options_, has_numeric_feature);
   }
 
-  const Column* FindColumn(std::string_view name) const {
-    const auto found = std::ranges::find(request_.columns(), name, &Column::name);
-    return found == request_.columns().end() ? nullptr : &*found;
-  }
-
-  Columns UnnamedColumns() const {
-    std::set<std::string_view> named = {wire_.label(), wire_.group(), wire_.row_number()};
-    for (const auto* list :
-         {&wire_.carry(), &wire_.categorical(), &wire_.identifiers(), &wire_.numeric()}) {
-      named.insert(list->begin(), list->end());
-    }
-    Columns unnamed;
-    for (const Column& column : request_.columns()) {
-      if (!named.contains(column.name())) unnamed.push_back(&column);
-    }
-    return unnamed;
+  // The other methods take the label for a number or for a set.
+  bool HasClasses() const {
+    return resample::LabelKindOf(options_.method) == resample::LabelKind::kClass;
   }
 
   absl::Status ReadOptions() {
@@ -138,63 +122,20 @@ class Planner {
     if (wire_.has_share()) {
       return absl::InvalidArgumentError("leave `share` unset, as the plan sets it for each job");
     }
-    if (FindColumn(wire_.label()) == nullptr) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "`label` must be the exact name of a column, which ", Quoted(wire_.label()), " is not"));
-    }
+    if (wire_.labels().empty())
+      RETURN_IF_ERROR(CheckPlannedLabel(request_.columns(), wire_.label()));
     if (wire_.lineage() && wire_.row_number().empty()) {
       return absl::InvalidArgumentError(
           "`lineage` needs `row_number`, as the rows of a partitioned table have no fixed "
           "positions");
     }
-    RETURN_IF_ERROR(ChooseFeatures());
+    RETURN_IF_ERROR(ChooseFeatures(request_.columns(), request_.features(), wire_));
     v1::OversampleOptions resolved = wire_;
     ASSIGN_OR_RETURN(options_, Resolve(resolved));
-    if (resample::LabelKindOf(options_.method) != resample::LabelKind::kClass) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("the ", options_.method,
-                       " method cannot be planned for a partitioned table; save the table, and "
-                       "oversample its folder in one job"));
-    }
-    // Cleaning removes originals too, so only then do they come back from the daemon.
-    if (options_.clean == resample::Cleaning::kNone) wire_.set_synthetic_only(true);
+    // The originals come back from the daemon only if it may remove some.
+    const bool keeps_common = !wire_.has_keep_common() || wire_.keep_common() == 1;
+    if (options_.clean == resample::Cleaning::kNone && keeps_common) wire_.set_synthetic_only(true);
     return absl::OkStatus();
-  }
-
-  absl::Status ChooseFeatures() {
-    const Columns unnamed = UnnamedColumns();
-    const bool is_stated = !request_.features().empty();
-    const Column* features = FindColumn(is_stated ? request_.features() : kUsualFeatures);
-    const bool has_vectors = features != nullptr && features->type() == Column::VECTOR;
-    if (is_stated && !has_vectors) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("`features` must name a column of vectors, "
-                       "which ",
-                       Quoted(request_.features()), " is not"));
-    }
-    if (!is_stated && !(has_vectors && std::ranges::count(unnamed, features) > 0)) {
-      return absl::OkStatus();
-    }
-    wire_.add_numeric(features->name());
-    for (const Column* column : unnamed) {
-      if (column != features) wire_.add_carry(column->name());
-    }
-    return absl::OkStatus();
-  }
-
-  v1::PlanStep CountClassesStep() const {
-    v1::PlanStep step;
-    v1::PlanStep::CountClasses& count = *step.mutable_count_classes();
-    count.set_shards(shards_);
-    count.set_max_classes(table::kMaxClasses);
-    std::set<std::string_view> unused(wire_.carry().begin(), wire_.carry().end());
-    unused.insert(wire_.identifiers().begin(), wire_.identifiers().end());
-    for (const Column& column : request_.columns()) {
-      if (column.type() == Column::VECTOR && !unused.contains(column.name())) {
-        count.add_vectors(column.name());
-      }
-    }
-    return step;
   }
 
   absl::Status CountClasses() {
@@ -203,29 +144,19 @@ class Planner {
         !NeedsAllClasses(/*has_numeric_feature=*/true)) {
       shards_ = daemons_;
     }
-    ASSIGN_OR_RETURN(const v1::PlanOutcome* outcome, Ask(CountClassesStep()));
-    std::map<std::string_view, std::vector<double>> by_label;
-    for (const v1::PlanOutcome::ClassRows& entry : outcome->classes()) {
-      if (entry.rows() < 1 || entry.rows() > resample::kMaxClassRows || entry.shard() < 0 ||
-          entry.shard() >= shards_) {
-        return BadOutcome(absl::StrCat("from 1 to ", resample::kMaxClassRows,
-                                       " rows in each entry, and shards below ", shards_));
-      }
-      by_label.try_emplace(entry.label(), shards_).first->second[entry.shard()] += entry.rows();
-      if (std::ssize(by_label) > table::kMaxClasses) return BadOutcome("fewer classes");
-    }
-    if (by_label.empty()) return BadOutcome("at least one class");
-    for (auto& [label, rows] : by_label) {
-      classes_.names.Add(label);
-      classes_.counts.push_back(std::reduce(rows.begin(), rows.end()));
-      shard_rows_.push_back(std::move(rows));
-    }
-    return SizeClasses();
+    v1::PlanStep step;
+    *step.mutable_count_classes() = CountStep(request_.columns(), wire_, shards_);
+    step.mutable_count_classes()->set_ignore_label(!HasClasses());
+    ASSIGN_OR_RETURN(const v1::PlanOutcome* outcome, Ask(std::move(step)));
+    ASSIGN_OR_RETURN(ShardedClasses counted, ReadCountOutcome(*outcome, answered_, shards_));
+    classes_ = std::move(counted.classes);
+    shard_rows_ = std::move(counted.shard_rows);
+    return HasClasses() ? SizeClasses() : absl::OkStatus();
   }
 
   absl::Status SizeClasses() {
-    if (FindColumn(wire_.label())->type() == Column::TEXT && !request_.exact_text() &&
-        resample::LabelsMayBeRespelt(classes_.names.values())) {
+    if (FindPlannedColumn(request_.columns(), wire_.label())->type() == Column::TEXT &&
+        !request_.exact_text() && resample::LabelsMayBeRespelt(classes_.names.values())) {
       return absl::OkStatus();
     }
     const arrow::Schema label({arrow::field(wire_.label(), arrow::utf8())});
@@ -302,7 +233,7 @@ class Planner {
 
   // Runs the jobs, and runs them again if the other classes would have changed a column's role.
   absl::Status RunOnGrowingClasses() {
-    Columns open = UnnamedColumns();
+    Columns open = UnnamedColumns(request_.columns(), wire_);
     std::erase_if(open, [](const Column* column) {
       return column->type() != Column::INTEGER && column->type() != Column::FRACTIONAL &&
              column->type() != Column::TEXT;

@@ -16,6 +16,7 @@
 #include "server/rpc/heartbeat.h"
 #include "server/rpc/planner.h"
 #include "server/rpc/transfer.h"
+#include "server/rpc/undersampling_planner.h"
 
 namespace ballast::server {
 namespace {
@@ -201,6 +202,14 @@ class Service final : public v1::Ballast::Service {
                                 v1::PlanStep* response) override {
     return Handle(__func__, context,
                   [&](const Call& /*call*/) { return Reply(NextPlanStep(*request), response); });
+  }
+
+  grpc::Status PlanUndersampling(ServerContext* context,
+                                 const v1::PlanUndersamplingRequest* request,
+                                 v1::UndersamplingStep* response) override {
+    return Handle(__func__, context, [&](const Call& /*call*/) {
+      return Reply(NextUndersamplingStep(*request), response);
+    });
   }
 
   grpc::Status GetServerInfo(ServerContext* context, const v1::GetServerInfoRequest* /*request*/,

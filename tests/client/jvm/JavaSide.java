@@ -5,6 +5,7 @@ import ballast.spark.Pipelines;
 import ballast.spark.SVC;
 import ballast.spark.SVR;
 import ballast.spark.SVRModel;
+import ballast.spark.Undersampler;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -30,6 +31,10 @@ public final class JavaSide {
 
     Oversampler sampler = new Oversampler().setLabelCol("KIND").setK(3).setServer(server);
     sampler.transform(table(spark, in + "/in/mixed")).write().parquet(out + "/mixed");
+
+    Undersampler thinner = new Undersampler().setLabelCol("KIND").setRatio(0.8).setSeed(-3);
+    Dataset<Row> thinned = thinner.setServer(server).transform(table(spark, in + "/in/mixed"));
+    thinned.write().parquet(out + "/thinned");
 
     Dataset<Row> arrays = table(spark, in + "/in/arrays");
     new SVR().setServer(server).setLabelCol("target").setNu(0.4).fit(arrays).save(out + "/saved");

@@ -1,5 +1,5 @@
 import java.io.File
-import java.nio.file.{Files, Paths}
+import java.nio.file.{Files, Path, Paths}
 
 import scala.collection.JavaConverters._
 import scala.collection.mutable
@@ -35,13 +35,18 @@ object ScalaSide {
     val cases = plan.get("cases")
     for (name <- cases.fieldNames.asScala) record(name)(run(name, cases.get(name)))
     record("retried")(retried(server))
+    record("retried-thinning")(retriedThinning(cases.get("thinned")))
     record("computed-once")(computedOnce(server))
     record("persistence")(persistence())
+    record("thinning")(thinning())
+    record("format-3")(SVRModel.load(s"$folder/python/format-3"))
     record("format-1")(format1(fixtures))
     record("validator")(validator(server))
     record("validator-inside")(
       new Oversampled().setEstimator(new CrossValidator()).fit(table("plain")))
-    record("names")(List(new Oversampler, new Oversampled, new SVC, new SVR).map {
+    val samplers =
+      List[Params](new Oversampler, new Oversampled, new Undersampler, new Undersampled)
+    record("names")((samplers ++ List(new SVC, new SVR)).map {
       stage: Params => stage.getClass.getSimpleName -> stage.params.map(_.name)
     }.toMap)
     spark.stop()
@@ -72,26 +77,30 @@ object ScalaSide {
     Map("uid" -> stage.uid, "params" -> pairs.map(pair => pair.param.name -> pair.value).toMap)
   }
 
-  private def run(name: String, task: JsonNode): Unit = {
+  private def configured(task: JsonNode): Params = {
     val kind = Class.forName(s"ballast.spark.${task.get("stage").asText}")
     val stage = kind.getConstructor().newInstance().asInstanceOf[Params]
     for (params <- List(task.get("params"), task.get("jvm")); key <- params.fieldNames.asScala) {
       val param = stage.getParam(key)
       stage.set(param, param.jsonDecode(params.get(key).toString))
     }
+    stage
+  }
+
+  private def run(name: String, task: JsonNode): Unit = {
     val frame = table(task.get("table").asText)
-    write(name, stage match {
+    write(name, configured(task) match {
       case sampler: Oversampler => sampler.transform(frame)
+      case sampler: Undersampler => sampler.transform(frame)
       case other =>
         other.asInstanceOf[Estimator[_]].fit(frame).asInstanceOf[Transformer].transform(frame)
     })
   }
 
   /** The first attempt of every task fails, but only after it has done all its work. */
-  private def retried(server: String): Long = {
-    val (frame, failures) = (table("plain"), Files.createDirectory(Paths.get(s"$folder/failures")))
+  private def failingOnce(frame: DataFrame, failures: Path): DataFrame = {
     val marks = failures.toString
-    val failing = frame.mapPartitions { rows =>
+    frame.mapPartitions { rows =>
       TaskContext.get().addTaskCompletionListener[Unit] { task =>
         if (task.attemptNumber() == 0) {
           Files.createFile(Paths.get(marks, task.taskAttemptId().toString))
@@ -100,6 +109,19 @@ object ScalaSide {
       }
       rows
     }(Encoders.row(frame.schema))
+  }
+
+  private def retriedThinning(task: JsonNode): Long = {
+    val failures = Files.createDirectory(Paths.get(s"$folder/thinning-failures"))
+    val sampler = configured(task).asInstanceOf[Undersampler].setCheckpoint(false)
+    val failing = failingOnce(table("mixed").repartition(3), failures)
+    write("retried-thinning", sampler.transform(failing))
+    failures.toFile.list().length.toLong
+  }
+
+  private def retried(server: String): Long = {
+    val failures = Files.createDirectory(Paths.get(s"$folder/failures"))
+    val failing = failingOnce(table("plain"), failures)
     val sampler = new Oversampler().setServer(server).setCheckpoint(false).setSyntheticOnly(true)
     write("retried", sampler.setIdentifierCols(Array("id")).transform(failing))
     failures.toFile.list().length.toLong
@@ -125,6 +147,12 @@ object ScalaSide {
     val inner = Pipeline.load(s"$folder/jvm/saved-pipeline").getStages(1).asInstanceOf[Pipeline]
     val oversampled = inner.getStages(0).asInstanceOf[Oversampled]
     List(described(oversampled), described(oversampled.getEstimator))
+  }
+
+  private def thinning(): Unit = {
+    val pipeline = Pipelines.load(s"$folder/python/saved-thinning")
+    write("thinning", pipeline.fit(table("plain")).transform(table("plain")))
+    pipeline.write.save(s"$folder/jvm/saved-thinning")
   }
 
   private def format1(fixtures: String) = {

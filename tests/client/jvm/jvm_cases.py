@@ -75,6 +75,7 @@ def tables():
         "holes": vectors(holes, np.array([5, 0, 2])[ids % 3]),
         "sparse": vectors(sparse, 2 * label - 1),
         "large": large | {"label": (np.arange(many) % 20 == 0).astype(np.int32)},
+        "tagged": {"x": x, "y": y, "rare": label, "usual": (ids % 4 > 0).astype(np.int32)},
         "unlabelled": plain | {"label": pa.array(label, mask=ids < 2)},
         "ragged": {"features": [[1.0] * (1 + i % 2) for i in ids], "label": label},
     }
@@ -219,6 +220,13 @@ def cases(folder, servers):
         "mutual-ec": sampler(
             **new_rows, jvm=secure(mutual, tlsCa="ca.pem", tlsCert="ec.pem", tlsKey="ec.old")
         ),
+        "smogn": case(
+            "Oversampler", "arrays", method="smogn", labelCol="target", relevance={"5": 0, "14": 1}
+        ),
+        "labels": case("Oversampler", "tagged", labelCols=["rare", "usual"]),
+        "thinned": case("Undersampler", "mixed", labelCol="KIND", ratio=0.8, seed=-3),
+        "thinned-large": case("Undersampler", "large", counts={"0": 500, "1": 400}),
+        "nearmiss": case("Undersampler", "dense", method="nearmiss", numPartitions=1),
         "binary": case("SVC", "dense", probability=True, oversample="smote", k=3),
         "classes": case("SVC", "holes", probability=True, kernel="polynomial"),
         "sparse": case("SVC", "sparse", balanced=True, predictionCol="guess"),

@@ -12,7 +12,16 @@ from functools import cache, reduce
 from pathlib import Path
 
 import ballast.spark
-from ballast.spark import SVC, Oversampled, Oversampler, load_pipeline
+from ballast.spark import (
+    SVC,
+    SVR,
+    Oversampled,
+    Oversampler,
+    SVRModel,
+    Undersampled,
+    Undersampler,
+    load_pipeline,
+)
 from pyspark.ml import Pipeline
 from pyspark.ml.feature import VectorAssembler
 from pyspark.sql import DataFrame, SparkSession
@@ -49,7 +58,7 @@ for name, case in plan["cases"].items():
     elif "error" not in case:
         stage = getattr(ballast.spark, case["stage"])(**case["params"])
         frame = table(case["table"])
-        fitted = stage if isinstance(stage, Oversampler) else stage.fit(frame)
+        fitted = stage if isinstance(stage, Oversampler | Undersampler) else stage.fit(frame)
         write(name, fitted.transform(frame))
 
 plain = table("plain")
@@ -62,12 +71,26 @@ write("pipeline", model.transform(plain))
 pipeline.save(str(folder / "python" / "saved-pipeline"))
 model.save(str(folder / "python" / "saved-model"))
 (folder / "python" / "params.json").write_text(json.dumps([described(oversampled), described(svc)]))
+thinned = Undersampled(estimator=SVC(server=plan["server"]), server=plan["server"], ratio=0.5)
+thinning = Pipeline(stages=[assembler, thinned])
+write("thinning", thinning.fit(plain).transform(plain))
+thinning.save(str(folder / "python" / "saved-thinning"))
+
+# Only the header says that this is of the format for several labels.
+later = SVR(server=plan["server"], labelCol="target").fit(table("arrays"))
+later._model = ballast.Model(bytes(later.model)[:8] + b"\3" + bytes(later.model)[9:])
+later.save(str(folder / "python" / "format-3"))
+try:
+    SVRModel.load(str(folder / "python" / "format-3"))
+except ballast.InvalidInputError as error:
+    (folder / "python" / "format-3.txt").write_text(str(error))
 
 subprocess.run(sys.argv[2:], check=True)
 
 loaded = load_pipeline(str(folder / "jvm" / "saved-pipeline"))
 write("jvm-pipeline", loaded.fit(plain).transform(plain))
 write("jvm-model", load_pipeline(str(folder / "jvm" / "saved-model")).transform(plain))
+write("jvm-thinning", load_pipeline(str(folder / "jvm/saved-thinning")).fit(plain).transform(plain))
 inner = loaded.getStages()[1].getStages()[0]
 found = [described(inner), described(inner.getEstimator())]
 (folder / "python" / "jvm-params.json").write_text(json.dumps(found))

@@ -158,7 +158,22 @@ def test_the_stages_have_pythons_params(sides):
         assert set(params) - {"stages"} == expected
 
 
-@pytest.mark.parametrize("name", ["mixed", "vectors", "cleaned", "balanced", "groups", "private"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "mixed",
+        "vectors",
+        "cleaned",
+        "balanced",
+        "groups",
+        "private",
+        "smogn",
+        "labels",
+        "thinned",
+        "thinned-large",
+        "nearmiss",
+    ],
+)
 def test_the_rows_are_pythons(sides, name):
     assert_matches_python(sides, name, assert_same_rows)
 
@@ -173,6 +188,25 @@ def test_the_scores_are_pythons(sides, name):
 def test_tasks_that_fail_after_uploading_add_no_rows(sides):
     assert value(sides, "retried") >= 4  # Two partitions have rows, to count and then to send.
     assert_same_rows(rows(sides.folder / "jvm/retried"), rows(sides.folder / "python/new-rows"))
+
+
+def test_failed_tasks_and_other_partitions_leave_the_same_rows_kept(sides):
+    assert value(sides, "retried-thinning") >= 6  # Three partitions, to count and then to choose.
+    expected = rows(sides.folder / "python/thinned")
+    assert_same_rows(rows(sides.folder / "jvm/retried-thinning"), expected)
+    assert len(expected) == 40 + 50 + 50
+
+
+def test_a_pipeline_that_undersamples_loads_in_the_other_language(sides):
+    assert_matches_python(sides, "thinning", assert_same_scores)
+    python = sides.folder / "python"
+    assert_same_scores(rows(python / "jvm-thinning"), rows(python / "thinning"))
+
+
+def test_a_model_for_several_labels_is_refused(sides):
+    message = (sides.folder / "python/format-3.txt").read_text()
+    assert "several labels" in message
+    assert outcome(sides, "format-3")["error"] == f"InvalidInputException: {message}"
 
 
 def test_the_input_is_computed_once(sides):
@@ -250,7 +284,8 @@ def test_java(both_sides, line, tmp_path):
     with Daemon(tmp_path) as daemon:
         command = spark.submit_command(program, [python, out, daemon.address], SETTINGS)
         execute(spark, command, out.parent)
-    assert_same_rows(rows(out / "mixed"), rows(python / "python/mixed"))
+    for name in ("mixed", "thinned"):
+        assert_same_rows(rows(out / name), rows(python / "python" / name))
     assert_same_scores(rows(out / "regression"), rows(python / "python/regression"))
     for name in ("pipeline", "loaded"):
         assert_same_scores(rows(out / name), rows(python / "python/pipeline"))

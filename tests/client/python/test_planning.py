@@ -145,3 +145,47 @@ def test_shares_that_do_not_fit_together_are_refused(plan, second):
 def test_a_wrong_request_is_refused(plan, outcomes, given, message):
     with pytest.raises(ballast.InvalidInputError, match=message):
         plan(*outcomes, **given)
+
+
+@pytest.fixture
+def thinning(client):
+    def step(*outcomes, **options):
+        message = _wire.new(
+            "PlanUndersamplingRequest",
+            options={"label": "label"} | options,
+            columns=[{"name": name, "type": kind} for name, kind in COLUMNS.items()],
+            outcomes=outcomes,
+        )
+        return next_step(client._pool, message, "python")
+
+    return step
+
+
+def test_each_row_has_the_same_chance_whatever_the_size_of_its_shard(thinning):
+    sizes = [90_000, 9_000, 1_000]
+    whole = classes({"0": sum(sizes), "1": 4})
+    assert thinning(whole).count_classes.shards == len(sizes)
+    sharded = classes({"1": 4})
+    sharded["classes"] += [{"label": "0", "shard": i, "rows": n} for i, n in enumerate(sizes)]
+    kept = [0, 0, 0]
+    for seed in range(500):
+        keep = thinning(whole, sharded, seed=seed).keep
+        assert sum(one.rows for one in keep.rows) == 8
+        for one in keep.rows:
+            kept[one.shard] += one.rows * (one.label == "0")
+    # The means are 1800, 180 and 20, and the standard deviations 11, 11 and 4.4.
+    assert abs(kept[0] - 1800) < 44
+    assert abs(kept[2] - 20) < 18
+    assert "has only 4 rows" in keep.warnings[0]
+
+
+def test_a_wrong_request_to_undersample_is_refused(thinning):
+    for outcomes, options, message in [
+        ([], {"label": "y"}, "exact name of a column"),
+        ([], {"row_numbers_only": True}, "a plan gives the rows"),
+        ([{}], {}, "outcome 1 does not answer its step"),
+        ([SMALL, SMALL], {}, "needs 1 outcomes, but there are 2"),
+        ([classes({"0": 5})], {}, "only one class"),
+    ]:
+        with pytest.raises(ballast.InvalidInputError, match=message):
+            thinning(*outcomes, **options)

@@ -1,7 +1,7 @@
 """One short pass through each stage. test_spark_sessions.py repeats it on each kind of session."""
 
 import pytest
-from ballast.spark import SVC, Oversampled, Oversampler, SVCModel
+from ballast.spark import SVC, Oversampled, Oversampler, SVCModel, Undersampler
 from frames import assert_same_rows, frame_of, vectors_of
 from tables import blobs, customers
 
@@ -10,6 +10,12 @@ def test_a_table_is_balanced(spark, client, server):
     expected = client.oversample(customers(), label="churn").result()
     oversampler = Oversampler(server=server.address, labelCol="churn", numShares=2)
     assert_same_rows(oversampler.transform(frame_of(spark, customers())), expected)
+
+
+def test_a_table_is_thinned(spark, server):
+    sampler = Undersampler(server=server.address, labelCol="churn", ratio=0.5)
+    kept = sampler.transform(frame_of(spark, customers())).collect()
+    assert sorted(row.churn for row in kept) == ["leave"] * 30 + ["stay"] * 60
 
 
 def test_an_estimator_and_its_model_are_saved_and_loaded(spark, server, tmp_path):

@@ -45,6 +45,27 @@ def test_the_rows_are_the_whole_tables_and_few_travel(
     assert job.oversample.rows_out == (returned or len(expected))
 
 
+@pytest.mark.parametrize(
+    ("options", "params"),
+    [
+        ({"method": "smogn", "label": "claim"}, {"method": "smogn", "labelCol": "claim"}),
+        (
+            {"method": "smogn", "label": "claim", "keep_common": 0.5, "relevance": {0: 0, 20: 1}},
+            {"method": "smogn", "labelCol": "claim", "keepCommon": 0.5, "relevance": {0: 0, 20: 1}},
+        ),
+        ({"labels": ["rare", "usual"]}, {"labelCols": ["RARE", "usual"]}),
+    ],
+    ids=["smogn", "smogn that removes rows", "labels"],
+)
+def test_rare_values_and_several_labels(spark, client, server, options, params):
+    table = blobs().rename(columns={"label": "rare"})
+    table = table.assign(usual=(table.x1 > -1).astype(int), claim=np.exp(1.5 * table.x0))
+    expected = client.oversample(table, **options).result()
+    assert len(expected) != len(table)
+    found = Oversampler(server=server.address, **params).transform(frame_of(spark, table))
+    assert_same_rows(found, expected)
+
+
 def test_categories_alone_are_measured_against_every_class(churn, client, server):
     columns = ["customer_id", "plan", "months", "churn"]
     expected = client.oversample(customers()[columns], categorical="months").result()

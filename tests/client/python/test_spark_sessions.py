@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
-SUITE = ["basics", "oversampler", "roles", "shares", "faults", "models", "snapshot"]
+SUITE = ["basics", "oversampler", "undersampler", "roles", "shares", "faults", "models", "snapshot"]
 
 
 def run_tests(request, version, kind, names):

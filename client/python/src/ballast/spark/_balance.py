@@ -28,6 +28,7 @@ _LINEAGE = [
     StructField("ballast_neighbor", LongType()),
     StructField("ballast_step", DoubleType()),
 ]
+_NO_LABEL = "__ballast_label"
 # A task that reads new rows gets at most about this much, and at least this many rows if it can.
 _MOST_TASK_BYTES = 256 << 20
 _LEAST_TASK_ROWS = 20_000
@@ -37,10 +38,11 @@ _LEAST_TASK_ROWS = 20_000
 class Request:
     spec: _wire.Message  # The JobSpec that the params ask for.
     features: str | None
-    shares: int | None
     partitions: int | None
-    fail_fast: bool  # Whether a reader gives a lost daemon up soon, as the caller can start over.
     checkpoint: bool
+    shares: int | None = None
+    # Whether a reader gives a lost daemon up soon, as the caller can start over.
+    fail_fast: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,24 @@ class Balanced:
             job.delete()
 
 
-def _check_rows_sent(source: FrameSource, planned: _wire.Message) -> None:
-    if source.rows != planned.rows:
+def check_rows_sent(source: FrameSource, counted: int) -> None:
+    if source.rows != counted:
         raise PreconditionError(
-            f"the DataFrame gave {planned.rows} rows to send when they were counted, and then "
+            f"the DataFrame gave {counted} rows to send when they were counted, and then "
             f"{source.rows}; leave the param checkpoint on"
         )
+
+
+def reading_tasks(request: Request, rows: int, source: FrameSource) -> int:
+    """Returns how many tasks should read that many rows of a job on `source`."""
+    by_size = ceil(rows * source.bytes / source.rows / _MOST_TASK_BYTES)
+    by_input = min(source.partitions, ceil(rows / _LEAST_TASK_ROWS))
+    return request.partitions or max(by_size, by_input, 1)
+
+
+def route_to(job: Job[Any], request: Request, security: Security | None) -> Route:
+    route = Route.of(job._connection, security)
+    return route.with_failover_timeout() if request.fail_fast else route
 
 
 class _Balancer:
@@ -110,13 +124,11 @@ class _Balancer:
     def _count_classes(self, step: _wire.Message) -> dict[str, Any]:
         if step.shards > 1:
             self._shard = sql.pmod(sql.xxhash64(column(self._options.group)), sql.lit(step.shards))
+        frame, label = self._frame, self._options.label
+        if step.ignore_label:
+            frame, label = frame.withColumn(_NO_LABEL, sql.lit("")), _NO_LABEL
         counts = count_classes(
-            self._frame,
-            self._options.label,
-            step.vectors,
-            self._shard,
-            step.shards,
-            step.max_classes,
+            frame, label, step.vectors, self._shard, step.shards, step.max_classes
         )
         self._labels = {one.text: one.value for one in counts}
         classes = [{"label": one.text, "shard": one.shard, "rows": one.rows} for one in counts]
@@ -138,7 +150,7 @@ class _Balancer:
         try:
             for planned, source in zip(step.jobs, self._sources, strict=True):
                 self.jobs.append(self._start(planned.options, source))
-                _check_rows_sent(source, planned)
+                check_rows_sent(source, planned.rows)
             self._wait_for_jobs()
         except InvalidInputError:
             if not step.tentative:
@@ -147,7 +159,7 @@ class _Balancer:
             return {"refused": True}
         # The wait may have sent the rows again, to another daemon.
         for planned, source in zip(step.jobs, self._sources, strict=True):
-            _check_rows_sent(source, planned)
+            check_rows_sent(source, planned.rows)
         return {"summaries": [job.summary for job in self.jobs]}
 
     def _rows_of(self, planned: _wire.Message) -> DataFrame:
@@ -175,7 +187,7 @@ class _Balancer:
 
     def assemble(self, result: _wire.Message) -> DataFrame:
         for warning in dict.fromkeys(one for job in self.jobs for one in job.info.warnings):
-            warnings.warn(self.jobs[0]._spell(warning), BallastWarning, stacklevel=5)
+            warnings.warn(self.jobs[0]._spell(warning), BallastWarning, stacklevel=6)
         rows = self._read(result.ranges, set(result.nullable_columns))
         return self._originals().union(rows) if result.originals else rows
 
@@ -191,16 +203,12 @@ class _Balancer:
             for f in self._frame.schema
         ]
         schema = StructType(fields + (_LINEAGE if self._options.lineage else []))
-        routes = [Route.of(job._connection, self._security) for job in self.jobs]
-        if self._request.fail_fast:
-            routes = [route.with_failover_timeout() for route in routes]
+        routes = [route_to(job, self._request, self._security) for job in self.jobs]
         ids = [job.id for job in self.jobs]
         pieces = [Rows(routes[r.job], ids[r.job], r.begin_row, r.end_row) for r in ranges]
 
-        rows, source = sum(one.end - one.begin for one in pieces), self._sources[0]
-        by_size = ceil(rows * source.bytes / source.rows / _MOST_TASK_BYTES)
-        by_input = min(source.partitions, ceil(rows / _LEAST_TASK_ROWS))
-        partitions = self._request.partitions or max(by_size, by_input, 1)
+        rows = sum(one.end - one.begin for one in pieces)
+        partitions = reading_tasks(self._request, rows, self._sources[0])
         return read_frame(self._frame.sparkSession, pieces, schema, partitions)
 
 

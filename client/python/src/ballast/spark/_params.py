@@ -1,6 +1,7 @@
 """Declares Spark ML params, including those that say which daemons to use."""
 
 from collections.abc import Callable, Iterable, Mapping
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pyspark.ml.param import Param, Params, TypeConverters
@@ -95,8 +96,9 @@ class Keywords(Params):
     def setParams(self, **params: Any) -> Any:
         for name, value in params.items():
             if not isinstance(getattr(type(self), name, None), Param):
-                known = ", ".join(one.name for one in self.params)
-                raise TypeError(f"{type(self).__name__} has no param {name!r}; it takes {known}")
+                alike = get_close_matches(name, [one.name for one in self.params], n=1)
+                advice = f"did you mean {alike[0]}?" if alike else "explainParams() lists them"
+                raise TypeError(f"{type(self).__name__} has no param {name!r}; {advice}")
             if value is None:
                 self.clear(self.getParam(name))
             else:

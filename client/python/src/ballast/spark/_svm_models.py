@@ -11,7 +11,7 @@ from pyspark.sql.types import DoubleType, StructField, StructType
 
 from ballast._errors import InvalidInputError
 from ballast._machine import input_width
-from ballast._model import Model
+from ballast._model import _MAGIC, Model
 from ballast._scorer import Scorer
 from ballast.spark._persistence import Persistent
 from ballast.spark._scoring import Daemons, score_partition, slots_of
@@ -21,6 +21,7 @@ from ballast.spark._transport import executor_security, map_batches
 
 # A saved model's file is cut into rows of this size.
 _PIECE_BYTES = 4 << 20
+_UNSCORABLE_START = _MAGIC + (3).to_bytes(4, "little")
 
 
 class SvmModel(SvmParams, Persistent, SparkModel):
@@ -45,6 +46,11 @@ class SvmModel(SvmParams, Persistent, SparkModel):
         return float(self._scorer.score(row[None]).predictions[0])
 
     def _hold(self, model: Model) -> None:
+        if bytes(model).startswith(_UNSCORABLE_START):
+            raise InvalidInputError(
+                "the model has format 3, which is for several labels or for a very large model, "
+                "and Spark's stages cannot score it; use `ballast predict`"
+            )
         self._model, self._scorer = model, None
 
     def _outputs(self) -> list[str]:
@@ -83,9 +89,8 @@ class SvmModel(SvmParams, Persistent, SparkModel):
 
     def _load_contents(self, spark: SparkSession, folder: str) -> None:
         pieces = sorted(spark.read.parquet(folder).collect(), key=lambda piece: piece.offset)
-        model = Model(b"".join(piece.bytes for piece in pieces))
-        _ = model.message  # Refuses a damaged file here, rather than on each executor.
-        self._hold(model)
+        self._hold(Model(b"".join(piece.bytes for piece in pieces)))
+        _ = self._model.message  # Refuses a damaged file here, rather than on each executor.
 
 
 class SVCModel(SvcParams, SvmModel):

@@ -55,7 +55,7 @@ trait DaemonParams extends StageParams {
 
 trait OversamplingParams extends DaemonParams {
   final val labelCol = new Param[String](
-    this, "labelCol", "the column of classes")
+    this, "labelCol", "the column of classes, or of numbers for smogn; unused with labelCols")
   final def getLabelCol: String = $(labelCol)
 
   final val featuresCol = new Param[String](
@@ -130,6 +130,30 @@ trait OversamplingParams extends DaemonParams {
     this, "densityExponent", "For the kmeans method, raise the mean distance to this power in a cluster's weight. By default the power grows with the cluster's size.")
   final def getDensityExponent: Double = $(densityExponent)
 
+  final val tail = new Param[String](
+    this, "tail", "For the smogn method, look for rare values at these ends of the label's range. The default is both. The choices are both, high, low.")
+  final def getTail: String = $(tail)
+
+  final val relevance = new LabelMapParam[Double](
+    this, "relevance", "For the smogn method, give these values of the label these relevances, from 0 to 1. By default the relevance comes from the label's box plot.", _.toDouble)
+  final def getRelevance: Map[String, Double] = $(relevance)
+
+  final val relevanceThreshold = new DoubleParam(
+    this, "relevanceThreshold", "For the smogn method, count a value as rare if its relevance is at least this. The default is 0.8.")
+  final def getRelevanceThreshold: Double = $(relevanceThreshold)
+
+  final val perturbation = new DoubleParam(
+    this, "perturbation", "For the smogn method, scale the noise by at most this many standard deviations. The default is 0.02.")
+  final def getPerturbation: Double = $(perturbation)
+
+  final val keepCommon = new DoubleParam(
+    this, "keepCommon", "For the smogn method, keep only this share of the rows with common values, drawn at random. The default is 1.")
+  final def getKeepCommon: Double = $(keepCommon)
+
+  final val labelCols = new StringArrayParam(
+    this, "labelCols", "Give each row several labels. Name a column of 0 and 1, true and false, or yes and no for each label, or one column that lists each row's labels.")
+  final def getLabelCols: Array[String] = $(labelCols)
+
   final val categoricalCols = new StringArrayParam(
     this, "categoricalCols", "Treat these columns as categories, even if they hold numbers.")
   final def getCategoricalCols: Array[String] = $(categoricalCols)
@@ -195,6 +219,12 @@ trait OversamplingParams extends DaemonParams {
     OptionField("clusters", "oversample.clusters", namesColumns = false),
     OptionField("clusterBalance", "oversample.cluster_balance", namesColumns = false),
     OptionField("densityExponent", "oversample.density_exponent", namesColumns = false),
+    OptionField("tail", "oversample.tail", namesColumns = false),
+    OptionField("relevance", "oversample.relevance", namesColumns = false),
+    OptionField("relevanceThreshold", "oversample.relevance_threshold", namesColumns = false),
+    OptionField("perturbation", "oversample.perturbation", namesColumns = false),
+    OptionField("keepCommon", "oversample.keep_common", namesColumns = false),
+    OptionField("labelCols", "oversample.labels", namesColumns = true),
     OptionField("categoricalCols", "oversample.categorical", namesColumns = true),
     OptionField("carryCols", "oversample.carry", namesColumns = true),
     OptionField("identifierCols", "oversample.identifiers", namesColumns = true),
@@ -213,6 +243,123 @@ trait OversamplingParams extends DaemonParams {
     "values" -> "any",
     "ties" -> "first",
     "allowEmptyClass" -> true,
+  )
+}
+
+trait UndersamplingParams extends DaemonParams {
+  final val labelCol = new Param[String](
+    this, "labelCol", "the column of classes")
+  final def getLabelCol: String = $(labelCol)
+
+  final val featuresCol = new Param[String](
+    this, "featuresCol", "a column of vectors that alone decides distances; by default 'features', if that holds vectors, and otherwise every column counts")
+  final def getFeaturesCol: String = $(featuresCol)
+
+  final val numPartitions = new IntParam(
+    this, "numPartitions", "the tasks that read the kept rows, unless the method is random; by default by size")
+  final def getNumPartitions: Int = $(numPartitions)
+
+  final val method = new Param[String](
+    this, "method", "Choose the rows by this method. The default is random. The choices are random, nearmiss, tomek, enn.")
+  final def getMethod: String = $(method)
+
+  final val ratio = new DoubleParam(
+    this, "ratio", "Shrink each larger class until the smallest class is this fraction of its size. The tomek and enn methods do not take it. The default is 1.")
+  final def getRatio: Double = $(ratio)
+
+  final val counts = new LabelMapParam[Long](
+    this, "counts", "Shrink the named classes to these sizes, and leave the other classes as they are. This cannot be combined with ratio.", _.toLong)
+  final def getCounts: Map[String, Long] = $(counts)
+
+  final val k = new IntParam(
+    this, "k", "For the nearmiss and enn methods, judge a row by this many neighbours. The default is 3.")
+  final def getK: Int = $(k)
+
+  final val seed = new LongParam(
+    this, "seed", "Seed the random choices. The same input, options and seed give the same rows. The default is 0.")
+  final def getSeed: Long = $(seed)
+
+  final val ties = new Param[String](
+    this, "ties", "Choose which row wins when rows are equally near. The default is fair. The choices are fair, first.")
+  final def getTies: String = $(ties)
+
+  final val variant = new IntParam(
+    this, "variant", "For the nearmiss method, keep the rows that are nearest to their nearest rows of the smallest class (1), nearest to their farthest such rows (2), or farthest among those that surround that class (3). The default is 1.")
+  final def getVariant: Int = $(variant)
+
+  final val m = new IntParam(
+    this, "m", "For variant 3 of the nearmiss method, let each row of the smallest class name this many of its nearest rows as candidates. The default is 3.")
+  final def getM: Int = $(m)
+
+  final val agreement = new Param[String](
+    this, "agreement", "For the enn method, choose how a row's neighbours must agree with it. The default is all. The choices are all, mode.")
+  final def getAgreement: String = $(agreement)
+
+  final val classes = new StringArrayParam(
+    this, "classes", "For the tomek and enn methods, remove rows only from these classes. By default rows are removed from every class but the smallest.")
+  final def getClasses: Array[String] = $(classes)
+
+  final val allowEmptyClass = new BooleanParam(
+    this, "allowEmptyClass", "Let the tomek and enn methods remove every row of a class, which is otherwise an error.")
+  final def getAllowEmptyClass: Boolean = $(allowEmptyClass)
+
+  final val categoricalCols = new StringArrayParam(
+    this, "categoricalCols", "Treat these columns as categories, even if they hold numbers.")
+  final def getCategoricalCols: Array[String] = $(categoricalCols)
+
+  final val carryCols = new StringArrayParam(
+    this, "carryCols", "Keep these columns out of distances.")
+  final def getCarryCols: Array[String] = $(carryCols)
+
+  final val identifierCols = new StringArrayParam(
+    this, "identifierCols", "Treat these columns as identifiers, which stay out of distances.")
+  final def getIdentifierCols: Array[String] = $(identifierCols)
+
+  final val numericCols = new StringArrayParam(
+    this, "numericCols", "Treat these columns of numbers or vectors as features, even if they look like identifiers.")
+  final def getNumericCols: Array[String] = $(numericCols)
+
+  final val groupCol = new Param[String](
+    this, "groupCol", "Find a row's neighbours only among the rows that have the same value in this column.")
+  final def getGroupCol: String = $(groupCol)
+
+  final val scaling = new Param[String](
+    this, "scaling", "Scale the numbers like this to measure distances. The result keeps the original units. By default columns of numbers are standardised, and vectors are not scaled. The choices are none, standard, minmax.")
+  final def getScaling: String = $(scaling)
+
+  final val missing = new Param[String](
+    this, "missing", "Choose what happens when a feature has a missing cell. The default is impute. The choices are impute, error.")
+  final def getMissing: String = $(missing)
+
+  final val exactText = new BooleanParam(
+    this, "exactText", "Keep labels and categories apart that differ only in case, padding or Unicode form, and accept any label column as classes. By default such spellings count as one value.")
+  final def getExactText: Boolean = $(exactText)
+
+  setDefault(labelCol -> "label")
+  setDefault(method -> "random")
+  setDefault(seed -> 0L)
+
+  private[spark] override def optionFields = super.optionFields ++ List(
+    OptionField("labelCol", "undersample.label", namesColumns = true),
+    OptionField("method", "undersample.method", namesColumns = false),
+    OptionField("ratio", "undersample.ratio", namesColumns = false),
+    OptionField("counts", "undersample.counts", namesColumns = false),
+    OptionField("k", "undersample.k", namesColumns = false),
+    OptionField("seed", "undersample.seed", namesColumns = false),
+    OptionField("ties", "undersample.ties", namesColumns = false),
+    OptionField("variant", "undersample.variant", namesColumns = false),
+    OptionField("m", "undersample.m", namesColumns = false),
+    OptionField("agreement", "undersample.agreement", namesColumns = false),
+    OptionField("classes", "undersample.classes", namesColumns = false),
+    OptionField("allowEmptyClass", "undersample.allow_empty_class", namesColumns = false),
+    OptionField("categoricalCols", "undersample.categorical", namesColumns = true),
+    OptionField("carryCols", "undersample.carry", namesColumns = true),
+    OptionField("identifierCols", "undersample.identifiers", namesColumns = true),
+    OptionField("numericCols", "undersample.numeric", namesColumns = true),
+    OptionField("groupCol", "undersample.group", namesColumns = true),
+    OptionField("scaling", "undersample.scaling", namesColumns = false),
+    OptionField("missing", "undersample.missing", namesColumns = false),
+    OptionField("exactText", "input.exact_text", namesColumns = false),
   )
 }
 
@@ -422,6 +569,14 @@ trait OversamplerSetters extends OversamplingParams {
   def setClusters(value: Int): Oversampler = set(clusters, value)
   def setClusterBalance(value: Double): Oversampler = set(clusterBalance, value)
   def setDensityExponent(value: Double): Oversampler = set(densityExponent, value)
+  def setTail(value: String): Oversampler = set(tail, value)
+  def setRelevance(value: java.util.Map[String, java.lang.Double]): Oversampler =
+    set(relevance, LabelMapParam.fromJava(value)(_.doubleValue))
+  def setRelevance(value: Map[String, Double]): Oversampler = set(relevance, value)
+  def setRelevanceThreshold(value: Double): Oversampler = set(relevanceThreshold, value)
+  def setPerturbation(value: Double): Oversampler = set(perturbation, value)
+  def setKeepCommon(value: Double): Oversampler = set(keepCommon, value)
+  def setLabelCols(value: Array[String]): Oversampler = set(labelCols, value)
   def setCategoricalCols(value: Array[String]): Oversampler = set(categoricalCols, value)
   def setCarryCols(value: Array[String]): Oversampler = set(carryCols, value)
   def setIdentifierCols(value: Array[String]): Oversampler = set(identifierCols, value)
@@ -468,6 +623,14 @@ trait OversampledSetters extends OversamplingParams {
   def setClusters(value: Int): Oversampled = set(clusters, value)
   def setClusterBalance(value: Double): Oversampled = set(clusterBalance, value)
   def setDensityExponent(value: Double): Oversampled = set(densityExponent, value)
+  def setTail(value: String): Oversampled = set(tail, value)
+  def setRelevance(value: java.util.Map[String, java.lang.Double]): Oversampled =
+    set(relevance, LabelMapParam.fromJava(value)(_.doubleValue))
+  def setRelevance(value: Map[String, Double]): Oversampled = set(relevance, value)
+  def setRelevanceThreshold(value: Double): Oversampled = set(relevanceThreshold, value)
+  def setPerturbation(value: Double): Oversampled = set(perturbation, value)
+  def setKeepCommon(value: Double): Oversampled = set(keepCommon, value)
+  def setLabelCols(value: Array[String]): Oversampled = set(labelCols, value)
   def setCategoricalCols(value: Array[String]): Oversampled = set(categoricalCols, value)
   def setCarryCols(value: Array[String]): Oversampled = set(carryCols, value)
   def setIdentifierCols(value: Array[String]): Oversampled = set(identifierCols, value)
@@ -479,6 +642,82 @@ trait OversampledSetters extends OversamplingParams {
   def setValues(value: String): Oversampled = set(values, value)
   def setMissing(value: String): Oversampled = set(missing, value)
   def setExactText(value: Boolean): Oversampled = set(exactText, value)
+}
+
+trait UndersamplerSetters extends UndersamplingParams {
+  this: Undersampler =>
+  def setServer(value: String): Undersampler = set(server, value)
+  def setTokenFile(value: String): Undersampler = set(tokenFile, value)
+  def setTls(value: Boolean): Undersampler = set(tls, value)
+  def setTlsCa(value: String): Undersampler = set(tlsCa, value)
+  def setTlsCert(value: String): Undersampler = set(tlsCert, value)
+  def setTlsKey(value: String): Undersampler = set(tlsKey, value)
+  def setRetrySeconds(value: Double): Undersampler = set(retrySeconds, value)
+  def setCheckpoint(value: Boolean): Undersampler = set(checkpoint, value)
+  def setDevice(value: String): Undersampler = set(device, value)
+  def setPriority(value: Int): Undersampler = set(priority, value)
+  def setLabelCol(value: String): Undersampler = set(labelCol, value)
+  def setFeaturesCol(value: String): Undersampler = set(featuresCol, value)
+  def setNumPartitions(value: Int): Undersampler = set(numPartitions, value)
+  def setMethod(value: String): Undersampler = set(method, value)
+  def setRatio(value: Double): Undersampler = set(ratio, value)
+  def setCounts(value: java.util.Map[String, java.lang.Long]): Undersampler =
+    set(counts, LabelMapParam.fromJava(value)(_.longValue))
+  def setCounts(value: Map[String, Long]): Undersampler = set(counts, value)
+  def setK(value: Int): Undersampler = set(k, value)
+  def setSeed(value: Long): Undersampler = set(seed, value)
+  def setTies(value: String): Undersampler = set(ties, value)
+  def setVariant(value: Int): Undersampler = set(variant, value)
+  def setM(value: Int): Undersampler = set(m, value)
+  def setAgreement(value: String): Undersampler = set(agreement, value)
+  def setClasses(value: Array[String]): Undersampler = set(classes, value)
+  def setAllowEmptyClass(value: Boolean): Undersampler = set(allowEmptyClass, value)
+  def setCategoricalCols(value: Array[String]): Undersampler = set(categoricalCols, value)
+  def setCarryCols(value: Array[String]): Undersampler = set(carryCols, value)
+  def setIdentifierCols(value: Array[String]): Undersampler = set(identifierCols, value)
+  def setNumericCols(value: Array[String]): Undersampler = set(numericCols, value)
+  def setGroupCol(value: String): Undersampler = set(groupCol, value)
+  def setScaling(value: String): Undersampler = set(scaling, value)
+  def setMissing(value: String): Undersampler = set(missing, value)
+  def setExactText(value: Boolean): Undersampler = set(exactText, value)
+}
+
+trait UndersampledSetters extends UndersamplingParams {
+  this: Undersampled =>
+  def setServer(value: String): Undersampled = set(server, value)
+  def setTokenFile(value: String): Undersampled = set(tokenFile, value)
+  def setTls(value: Boolean): Undersampled = set(tls, value)
+  def setTlsCa(value: String): Undersampled = set(tlsCa, value)
+  def setTlsCert(value: String): Undersampled = set(tlsCert, value)
+  def setTlsKey(value: String): Undersampled = set(tlsKey, value)
+  def setRetrySeconds(value: Double): Undersampled = set(retrySeconds, value)
+  def setCheckpoint(value: Boolean): Undersampled = set(checkpoint, value)
+  def setDevice(value: String): Undersampled = set(device, value)
+  def setPriority(value: Int): Undersampled = set(priority, value)
+  def setLabelCol(value: String): Undersampled = set(labelCol, value)
+  def setFeaturesCol(value: String): Undersampled = set(featuresCol, value)
+  def setNumPartitions(value: Int): Undersampled = set(numPartitions, value)
+  def setMethod(value: String): Undersampled = set(method, value)
+  def setRatio(value: Double): Undersampled = set(ratio, value)
+  def setCounts(value: java.util.Map[String, java.lang.Long]): Undersampled =
+    set(counts, LabelMapParam.fromJava(value)(_.longValue))
+  def setCounts(value: Map[String, Long]): Undersampled = set(counts, value)
+  def setK(value: Int): Undersampled = set(k, value)
+  def setSeed(value: Long): Undersampled = set(seed, value)
+  def setTies(value: String): Undersampled = set(ties, value)
+  def setVariant(value: Int): Undersampled = set(variant, value)
+  def setM(value: Int): Undersampled = set(m, value)
+  def setAgreement(value: String): Undersampled = set(agreement, value)
+  def setClasses(value: Array[String]): Undersampled = set(classes, value)
+  def setAllowEmptyClass(value: Boolean): Undersampled = set(allowEmptyClass, value)
+  def setCategoricalCols(value: Array[String]): Undersampled = set(categoricalCols, value)
+  def setCarryCols(value: Array[String]): Undersampled = set(carryCols, value)
+  def setIdentifierCols(value: Array[String]): Undersampled = set(identifierCols, value)
+  def setNumericCols(value: Array[String]): Undersampled = set(numericCols, value)
+  def setGroupCol(value: String): Undersampled = set(groupCol, value)
+  def setScaling(value: String): Undersampled = set(scaling, value)
+  def setMissing(value: String): Undersampled = set(missing, value)
+  def setExactText(value: Boolean): Undersampled = set(exactText, value)
 }
 
 trait SVCSetters extends SvcParams {

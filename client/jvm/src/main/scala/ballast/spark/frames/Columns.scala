@@ -1,6 +1,7 @@
 package ballast.spark.frames
 
 import ballast.spark.InvalidInputException
+import io.ballast.v1.PlanOversamplingRequest.{Column => PlannedColumn}
 import org.apache.spark.ml.linalg.SQLDataTypes.VectorType
 import org.apache.spark.sql.{Column, functions}
 import org.apache.spark.sql.types._
@@ -27,6 +28,18 @@ private[spark] object Columns {
     case ArrayType(_: DecimalType, _) => false
     case ArrayType(_: NumericType, _) => true
     case _ => kind == VectorType
+  }
+
+  /** Returns the columns as a request for a plan lists them. */
+  def described(schema: StructType): Seq[PlannedColumn] = schema.map { field =>
+    val kind = field.dataType match {
+      case ByteType | ShortType | IntegerType | LongType => PlannedColumn.Type.INTEGER
+      case _: NumericType => PlannedColumn.Type.FRACTIONAL
+      case _: StringType => PlannedColumn.Type.TEXT
+      case other if isVector(other) => PlannedColumn.Type.VECTOR
+      case _ => PlannedColumn.Type.TYPE_UNSPECIFIED
+    }
+    PlannedColumn.newBuilder.setName(field.name).setType(kind).build
   }
 
   def findVectors(schema: StructType, name: String): String = {

@@ -4,6 +4,7 @@ import scala.collection.JavaConverters._
 
 import ballast.spark.InvalidInputException
 import ballast.spark.frames.Columns.column
+import io.ballast.v1.{PlanOutcome, PlanStep}
 import org.apache.spark.sql.{Column, DataFrame, Row}
 import org.apache.spark.sql.catalyst.CatalystTypeConverters
 import org.apache.spark.sql.functions._
@@ -12,23 +13,26 @@ import org.apache.spark.sql.types._
 /** Counts a DataFrame's rows by class, and checks its labels and vectors on the way. */
 private[spark] object Survey {
   /** Gives the rows of one class in one shard. `text` is the label as the daemon can match it. */
-  final case class ClassRows(value: Any, text: String, shard: Int, rows: Long)
+  final case class ClassRows(value: Any, text: String, shard: Int, rows: Long) {
+    def message: PlanOutcome.ClassRows =
+      PlanOutcome.ClassRows.newBuilder.setLabel(text).setShard(shard).setRows(rows).build
+  }
 
   /** Checks the rows, and returns the size of their vectors. */
   def width(frame: DataFrame, label: String, features: String): Int =
     checkedCounts(frame, label, Nil, List(features), most = 2).greatest.head.max(0)
 
-  /** Fails if there are over `most` classes. `shard` gives each row an Int below `shards`. */
+  /** Carries out the step. Without `shard`, every row is in shard 0. */
   def classes(
       frame: DataFrame,
       label: String,
-      vectors: Seq[String],
-      shard: Column,
-      shards: Int,
-      most: Int): Seq[ClassRows] = {
-    val key = classKey(frame, label)
+      step: PlanStep.CountClasses,
+      shard: Option[Column]): Seq[ClassRows] = {
+    val (key, most) = (classKey(frame, label), step.getMaxClasses)
     val kind = frame.select(key).schema.head
-    val counts = checkedCounts(frame, label, List(key, shard), vectors, most * shards + 2)
+    val keys = List(key, shard.fold(lit(0))(_.cast("int")))
+    val vectors = step.getVectorsList.asScala.toList
+    val counts = checkedCounts(frame, label, keys, vectors, most * step.getShards.max(1) + 2)
     val groups = counts.rows.asScala.toList
     val toScala = CatalystTypeConverters.createToScalaConverter(kind.dataType)
     val values = groups.map { case (cells, _) => toScala(cells.get(1, kind.dataType)) }

@@ -37,12 +37,12 @@ private[spark] object Balanced {
    */
   def apply(stage: OversamplingParams, dataset: Dataset[_], failFast: Boolean): Balanced =
     stage.spelling {
-      val spec = stage.jobSpec(dataset.schema).build
+      // The defaults of these two params are for one label.
+      val hasLabels = stage.valueOf(stage.labelCols).exists(_.nonEmpty)
+      val unused = if (stage.isSet(stage.method)) Set("labelCol") else Set("labelCol", "method")
+      val spec = stage.jobSpec(dataset.schema, field => !(hasLabels && unused(field.param))).build
       val features = stage.valueOf(stage.featuresCol).map(Columns.findVectors(dataset.schema, _))
-      val tasks = stage.valueOf(stage.numPartitions)
-      for (count <- tasks if count < 1) {
-        throw new InvalidInputException(s"numPartitions must be at least 1, not $count")
-      }
+      val tasks = checkedTasks(stage.valueOf(stage.numPartitions))
       val pool = StageParams.pool(stage, dataset)
       val snapshot = new Snapshot(dataset.toDF(), StageParams.checkpoints(stage))
       val balancer = new Balancer(snapshot.frame, spec, pool)
@@ -52,10 +52,7 @@ private[spark] object Balanced {
         balancer.jobs.flatMap(_.warnings).distinct.foreach(stage.warn)
 
         val ranges = result.getRangesList.asScala.toList.map { range =>
-          val job = balancer.jobs(range.getJob)
-          val own = job.daemon.connection
-          val connection = if (failFast) own.withFailoverTimeout else own
-          RowRange(connection, job.id, range.getBeginRow, range.getEndRow)
+          rangeOf(balancer.jobs(range.getJob), range.getBeginRow, range.getEndRow, failFast)
         }
         val nullable = result.getNullableColumnsList.asScala.toSet
         val fields = dataset.schema.map(f => f.copy(nullable = f.nullable || nullable(f.name)))
@@ -69,6 +66,18 @@ private[spark] object Balanced {
       }
     }
 
+  def checkedTasks(tasks: Option[Int]): Option[Int] = {
+    for (count <- tasks if count < 1) {
+      throw new InvalidInputException(s"numPartitions must be at least 1, not $count")
+    }
+    tasks
+  }
+
+  def rangeOf(job: Job, begin: Long, end: Long, failFast: Boolean): RowRange = {
+    val own = job.daemon.connection
+    RowRange(if (failFast) own.withFailoverTimeout else own, job.id, begin, end)
+  }
+
   private def marked(originals: DataFrame, lineage: Seq[StructField]): DataFrame = {
     val cells = lineage.map { field =>
       lit(if (field.dataType == BooleanType) false else null).cast(field.dataType).as(field.name)
@@ -76,7 +85,8 @@ private[spark] object Balanced {
     if (cells.isEmpty) originals else originals.select(col("*") +: cells: _*)
   }
 
-  private def read(
+  /** Reads jobs' rows lazily. Without `tasks`, their number follows from what was `sent`. */
+  def read(
       input: Dataset[_],
       ranges: Seq[RowRange],
       schema: StructType,

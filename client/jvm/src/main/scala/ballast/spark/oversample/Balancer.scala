@@ -4,16 +4,14 @@ import scala.annotation.tailrec
 import scala.collection.JavaConverters._
 
 import ballast.spark.{InvalidInputException, PreconditionException}
-import ballast.spark.frames.{FrameSource, Survey}
-import ballast.spark.frames.Columns.{column, isVector}
+import ballast.spark.frames.{Columns, FrameSource, Survey}
+import ballast.spark.frames.Columns.column
 import ballast.spark.rpc.{Connection, Job, Pool}
 import io.ballast.v1.{JobSpec, OversampleOptions, PlanOutcome, PlanOversamplingRequest, PlanStep}
 import io.ballast.v1.{Job => JobInfo}
-import io.ballast.v1.PlanOversamplingRequest.Column.Type
 import io.ballast.v1.PlanStep.StepCase
 import org.apache.spark.sql.{Column, DataFrame}
 import org.apache.spark.sql.functions.{approx_count_distinct, count, lit, pmod, xxhash64}
-import org.apache.spark.sql.types._
 
 /** Carries out the steps of the daemon's plan for one DataFrame. planning.proto defines them. */
 private[spark] final class Balancer(frame: DataFrame, spec: JobSpec, pool: Pool) {
@@ -31,9 +29,7 @@ private[spark] final class Balancer(frame: DataFrame, spec: JobSpec, pool: Pool)
     request.setExactText(spec.getInput.getExactText).setDaemons(pool.connections.size)
     features.foreach(request.setFeatures)
     shares.foreach(request.setShares)
-    for (field <- frame.schema) {
-      request.addColumnsBuilder().setName(field.name).setType(typeOf(field.dataType))
-    }
+    request.addAllColumns(Columns.described(frame.schema).asJava)
 
     @tailrec def follow(): PlanStep.Result = {
       val step = pool.run(pool.any())((_, daemon) => daemon.call(_.planOversampling(request.build)))
@@ -60,24 +56,16 @@ private[spark] final class Balancer(frame: DataFrame, spec: JobSpec, pool: Pool)
     jobs = Vector.empty
   }
 
-  private def typeOf(kind: DataType): Type = kind match {
-    case ByteType | ShortType | IntegerType | LongType => Type.INTEGER
-    case _: NumericType => Type.FRACTIONAL
-    case _: StringType => Type.TEXT
-    case _ => if (isVector(kind)) Type.VECTOR else Type.TYPE_UNSPECIFIED
-  }
-
   private def countClasses(step: PlanStep.CountClasses, outcome: PlanOutcome.Builder): Unit = {
     if (step.getShards > 1) {
       shard = Some(pmod(xxhash64(column(spec.getOversample.getGroup)), lit(step.getShards)))
     }
-    val (vectors, shards) = (step.getVectorsList.asScala.toList, step.getShards.max(1))
-    val number = shard.fold(lit(0))(_.cast("int"))
-    val counts = Survey.classes(frame, label, vectors, number, shards, step.getMaxClasses)
+    val noLabel = "__ballast_label"
+    val counts =
+      if (!step.getIgnoreLabel) Survey.classes(frame, label, step, shard)
+      else Survey.classes(frame.withColumn(noLabel, lit("")), noLabel, step, None)
     labels = counts.map(one => one.text -> one.value).toMap
-    for (one <- counts) {
-      outcome.addClassesBuilder().setLabel(one.text).setShard(one.shard).setRows(one.rows)
-    }
+    outcome.addAllClasses(counts.map(_.message).asJava)
   }
 
   private def countValues(step: PlanStep.CountValues, outcome: PlanOutcome.Builder): Unit = {

@@ -18,6 +18,7 @@ private[spark] object ModelFile {
 
   private val Magic = "\u0089BLSTM\r\n".getBytes(ISO_8859_1)
   private val Version = 2
+  private val UnscorableVersion = 3
   private val HeaderBytes = 16
 
   def download(connection: Connection, job: String): Pieces = {
@@ -46,6 +47,11 @@ private[spark] object ModelFile {
     def mergePart(): Int = {
       val header = ByteBuffer.wrap(take(HeaderBytes.toLong)).order(ByteOrder.LITTLE_ENDIAN)
       val (version, checksum) = (header.getInt(), header.getInt())
+      if (version == UnscorableVersion) {
+        throw new InvalidInputException(
+          s"the model has format $version, which is for several labels or for a very large " +
+            "model, and Spark's stages cannot score it; use `ballast predict`")
+      }
       if (version > Version) {
         throw new InvalidInputException(s"the model has format $version: upgrade Ballast's jar")
       }

@@ -1,4 +1,4 @@
-"""Oversamples inside `fit`, where it cannot leak into an evaluation."""
+"""Resamples inside `fit`, where it cannot leak into an evaluation."""
 
 import weakref
 from collections import deque
@@ -17,7 +17,9 @@ from ballast.spark._balance import Balanced
 from ballast.spark._oversampler import OversamplingParams
 from ballast.spark._params import param
 from ballast.spark._persistence import Persistent, load_stage
+from ballast.spark._sampling import SamplingParams
 from ballast.spark._svm import SVC
+from ballast.spark._undersampler import UndersamplingParams
 
 # Rows whose models are gone. A finalizer can run even within a call, so it only notes them.
 _unneeded: deque[Balanced] = deque()
@@ -35,34 +37,23 @@ def _estimator(value: Any) -> Estimator[Any]:
     return value
 
 
-def _refuse_validation(stage: Any) -> None:
-    if isinstance(stage, CrossValidator | TrainValidationSplit):
-        raise InvalidInputError(
-            f"a {type(stage).__name__} inside Oversampled would be scored on synthetic rows; put "
-            "Oversampled inside it instead, so that each fold is balanced after it is split off"
-        )
-    if isinstance(stage, SVC) and stage.getProbability() and not stage.getAllowSynthetic():
-        raise InvalidInputError(
-            "an SVC inside Oversampled would fit its probabilities to the balanced classes; use "
-            "SVC(oversample=...) instead, which fits them to real held-out rows"
-        )
-    for inner in stage.getStages() if isinstance(stage, Pipeline) else []:
-        _refuse_validation(inner)
+class _Resampled(SamplingParams, Persistent, Pipeline):  # type: ignore[misc]
+    """Fits `estimator` to resampled rows.
 
-
-class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[misc]
-    """Fits `estimator` to the balanced rows, and returns that estimator's own model.
-
-    `labelCol` and `featuresCol` default to the estimator's. It is a Pipeline of one stage, because
-    a CrossValidator can save a grid over the params of an inner estimator only if it is one.
+    It is a Pipeline of one stage, because a CrossValidator can save a grid over the params of an
+    inner estimator only if it is one.
     """
+
+    # For messages: what the rows are, and how else an SVC can get its probabilities.
+    _kind_of_rows: str
+    _probability_advice: str
 
     estimator = param(_estimator, "the estimator to fit")
     stages = None  # type: ignore[assignment]
 
     def getStages(self) -> list[Any]:
         if not self.isDefined("estimator"):
-            raise InvalidInputError("Oversampled needs an estimator")
+            raise InvalidInputError(f"{type(self).__name__} needs an estimator")
         return [self._value("estimator")]
 
     def copy(self, extra: Any = None) -> Self:
@@ -73,7 +64,23 @@ class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[mis
 
     @property
     def _to_java(self) -> NoReturn:
-        raise AttributeError("Oversampled exists only in Python")
+        raise AttributeError(f"{type(self).__name__} exists only in Python")
+
+    def _refuse_validation(self, stage: Any) -> None:
+        name = type(self).__name__
+        if isinstance(stage, CrossValidator | TrainValidationSplit):
+            raise InvalidInputError(
+                f"a {type(stage).__name__} inside {name} would be scored on {self._kind_of_rows} "
+                f"rows; put {name} inside it instead, so that each fold is balanced after it is "
+                "split off"
+            )
+        if isinstance(stage, SVC) and stage.getProbability() and not stage.getAllowSynthetic():
+            raise InvalidInputError(
+                f"an SVC inside {name} would fit its probabilities to the balanced classes; "
+                + self._probability_advice
+            )
+        for inner in stage.getStages() if isinstance(stage, Pipeline) else []:
+            self._refuse_validation(inner)
 
     def _inherited(self, name: str, dataset: DataFrame) -> Any:
         """Returns the param if it is set, or else the column that the innermost estimator would
@@ -89,7 +96,7 @@ class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[mis
         return self._value(name)
 
     def _fit(self, dataset: DataFrame) -> Any:
-        _refuse_validation(self)
+        self._refuse_validation(self)
         _delete_unneeded()
         label, features = (
             self._inherited("labelCol", dataset),
@@ -120,3 +127,23 @@ class Oversampled(OversamplingParams, Persistent, Pipeline):  # type: ignore[mis
 
     def _load_contents(self, spark: SparkSession, folder: str) -> None:
         self._set(estimator=load_stage(spark, folder))
+
+
+class Oversampled(OversamplingParams, _Resampled):  # type: ignore[misc]
+    """Fits `estimator` to the oversampled rows, and returns that estimator's own model.
+
+    `labelCol` and `featuresCol` default to the estimator's.
+    """
+
+    _kind_of_rows = "synthetic"
+    _probability_advice = "use SVC(oversample=...) instead, which fits them to real held-out rows"
+
+
+class Undersampled(UndersamplingParams, _Resampled):  # type: ignore[misc]
+    """Fits `estimator` to the undersampled rows, and returns that estimator's own model.
+
+    `labelCol` and `featuresCol` default to the estimator's.
+    """
+
+    _kind_of_rows = "undersampled"
+    _probability_advice = "use SVC(balanced=True) on all the rows, or set allowSynthetic"
