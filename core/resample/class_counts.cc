@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "arrow/type.h"
 
@@ -168,8 +169,14 @@ absl::StatusOr<ClassCounts> ReadClasses(const io::Source& source, const Options&
   ClassCounts class_counts = {.label_reason = ReasonFor(source, options, label),
                               .source = std::move(read.source),
                               .roles = std::move(read.roles)};
-  ASSIGN_OR_RETURN(class_counts.classes,
-                   table::CountClasses(*class_counts.source, label, progress.Part(0.5, 1)));
+  auto classes = table::CountClasses(*class_counts.source, label, progress.Part(0.5, 1));
+  if (absl::IsInvalidArgument(classes.status()) && !options.measures_all_rows &&
+      absl::StrContains(classes.status().message(), "measurement") &&
+      table::KindOf(*schema.field(label)->type()) == table::Kind::kNumber) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        classes.status().message(), "; to grow its rare values instead, pass `method=smogn`"));
+  }
+  ASSIGN_OR_RETURN(class_counts.classes, std::move(classes));
   RETURN_IF_ERROR(CheckClassCount(class_counts.classes, schema, options));
   RETURN_IF_ERROR(table::CheckNoClassOfTotals(*class_counts.source, class_counts.roles,
                                               class_counts.classes, progress.Part(1, 1)));

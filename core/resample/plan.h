@@ -83,8 +83,8 @@ struct Estimate {
   DeviceDemand device;            // All zero if it leases none.
 };
 
-// Estimates what MakePlan would need, from the class counts and the first rows. It fails as
-// MakePlan does for bad options and labels, but never for lack of memory, and it leases no device.
+// Estimates what MakePlan would need, from the class counts and the first rows. It leases no
+// device. It fails as MakePlan does, but for lack of memory only if a numeric label cannot be held.
 absl::StatusOr<Estimate> EstimatePlan(const io::Source& source, const Options& options,
                                       Runtime& runtime);
 

@@ -19,6 +19,7 @@
 #include "core/io/columns/vectors.h"
 #include "core/io/source.h"
 #include "core/table/classes.h"
+#include "core/table/label_sets.h"
 #include "core/table/roles/interpret.h"
 
 namespace ballast::table {
@@ -94,10 +95,29 @@ absl::Status AddClasses(const io::Source& source, const Progress& progress, Insp
   return absl::OkStatus();
 }
 
+// Describes a table that marks its own sets of labels. Each label stands for a class.
+absl::StatusOr<Inspection> InspectLabelSets(const io::Source& source, const RoleOptions& options,
+                                            const Progress& progress) {
+  Inspection found;
+  ASSIGN_OR_RETURN(const std::vector<int> columns, FindLabelColumns(source, {}));
+  found.label = columns.front();
+  RETURN_IF_ERROR(CountCells(source, progress.Part(0, kCellsEnd), found.columns));
+  ASSIGN_OR_RETURN(
+      const Interpretation read,
+      InterpretWithLabels(source, columns, options, progress.Part(kCellsEnd, kRolesEnd)));
+  for (size_t c = 0; c < read.roles.size(); ++c) found.columns[c].role = read.roles[c];
+  ASSIGN_OR_RETURN(const LabelSets sets,
+                   CountLabelSets(source, columns, progress.Part(kRolesEnd, 1)));
+  for (int c = 0; c < sets.size(); ++c) found.classes.push_back({sets.names[c], sets.counts[c]});
+  std::ranges::stable_sort(found.classes, std::greater(), &Inspection::Class::rows);
+  return found;
+}
+
 }  // namespace
 
 absl::StatusOr<Inspection> Inspect(const io::Source& source, const std::string& label,
                                    const RoleOptions& options, const Progress& progress) {
+  if (label.empty() && HasLabelSets(source)) return InspectLabelSets(source, options, progress);
   Inspection found;
   const absl::StatusOr<int> chosen = ChooseLabel(*source.schema(), label, source.label_column());
   if (chosen.ok()) {
