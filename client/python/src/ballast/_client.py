@@ -245,6 +245,8 @@ class Client:
         else:
             source, form = self._in_memory(data, y, label)
             spec.input.name = "the table"
+        if options.get("row_numbers_only"):
+            form = Form()  # The result has none of the input's columns.
         return start_job(
             self._pool, spec, source, form, None if model is None else self._model(model)
         )
