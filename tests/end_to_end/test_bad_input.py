@@ -63,7 +63,7 @@ def test_bad_request(ballast, arguments, cause):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("", "name a command: oversample, train"),
+        ("", "name a command: oversample, undersample, train"),
         ("jobs", "name a command: list, show"),
         ("balance in.csv", "did not expect 'balance'"),
         ("oversample", "IN is required; see 'ballast oversample --help'"),
