@@ -4,7 +4,7 @@ import inspect
 
 import ballast.sklearn
 import pytest
-from imblearn import combine, over_sampling
+from imblearn import combine, over_sampling, under_sampling
 from imblearn.utils import estimator_checks as sampler_checks
 from sklearn import svm
 from sklearn.utils import estimator_checks
@@ -14,9 +14,21 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 MACHINES = [
     getattr(ballast.sklearn, name)() for name in ("SVC", "NuSVC", "OneClassSVM", "SVR", "NuSVR")
 ]
-SAMPLERS = [
-    getattr(ballast.sklearn, name)(random_state=0)
+NAMESAKES = {
+    name: getattr(home, name)
+    for home in (svm, over_sampling, combine, under_sampling)
     for name in ballast.sklearn.__all__
+    if hasattr(home, name)
+}
+
+
+def seeded(kind):
+    return kind(random_state=0) if "random_state" in inspect.signature(kind).parameters else kind()
+
+
+SAMPLERS = [
+    seeded(getattr(ballast.sklearn, name))
+    for name in NAMESAKES
     if not hasattr(svm, name) and name != "SMOTENC"
 ]
 
@@ -57,14 +69,11 @@ def test_parameters_and_column_names_are_checked(estimator):
         type(estimator)(**wrong).fit([[0], [1]], [0, 1])
 
 
-@pytest.mark.parametrize("name", ballast.sklearn.__all__)
+@pytest.mark.parametrize("name", NAMESAKES)
 def test_the_signature_is_its_namesakes(name):
     def parameters(kind):
         return [(p.name, p.default, p.kind) for p in inspect.signature(kind).parameters.values()]
 
-    (theirs,) = [
-        getattr(home, name) for home in (svm, over_sampling, combine) if hasattr(home, name)
-    ]
     *shared, server, device = parameters(getattr(ballast.sklearn, name))
-    assert shared == parameters(theirs)
+    assert shared == parameters(NAMESAKES[name])
     assert (server[:2], device[:2]) == (("server", None), ("device", None))
