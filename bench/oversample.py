@@ -44,6 +44,14 @@ class Case:
     def file_name(self) -> str:
         return f"{self.shape}.{self.format}"
 
+    @property
+    def command(self) -> str:
+        return "oversample"
+
+    @property
+    def flags(self) -> list[str]:
+        return ["--method", self.method, "--ratio", self.ratio, "--scale", self.scale]
+
 
 def csv_text(rows: Any, header: bool = False) -> Any:
     text = pa.BufferOutputStream()
@@ -117,28 +125,29 @@ def write_to_disk(path: Path, size: int) -> None:
         os.fsync(file.fileno())
 
 
-def oversample(settings: Settings, address: str, case: Case, source: Path) -> tuple[float, Any]:
+def run_job(settings: Settings, address: str, case: Case, source: Path) -> tuple[float, Any]:
     """The seconds that the command takes, and its job."""
     output = settings.scratch / f"output.{case.format}"
-    command = ["ballast", "oversample", source.as_uri(), "-o", output.as_uri(), "--json"]
-    command += ["--method", case.method, "--ratio", case.ratio, "--scale", case.scale]
+    command = ["ballast", case.command, source.as_uri(), "-o", output.as_uri(), "--json"]
+    command += case.flags
     seconds, job = timed(
         partial(run_json, *command, "--server", address, "--device", settings.device)
     )
-    summary = job["oversample"]
+    summary = job[case.command]
     if case.format == "parquet":
         rows = pq.read_metadata(output).num_rows
     else:
         with output.open("rb") as file:
             rows = sum(block.count(b"\n") for block in iter(partial(file.read, 2**24), b"")) - 1
-    if rows != int(summary["rows_in"]) + int(summary["rows_added"]):
+    change = int(summary.get("rows_added", 0)) - int(summary["rows_removed"])
+    if rows != int(summary["rows_in"]) + change:
         raise RuntimeError(f"{case} wrote {rows} rows, but reports {summary}")
     size = output.stat().st_size
     output.unlink()
     return seconds, job | {"rows": rows, "bytes": size}
 
 
-def run(settings: Settings) -> None:
+def run_cases(settings: Settings, title: str, kind: type[Case]) -> None:
     headings = [
         "Workload",
         "Rows out",
@@ -148,9 +157,9 @@ def run(settings: Settings) -> None:
         "CPU seconds",
         "Peak GiB",
     ]
-    table = Table(f"Oversampling on {settings.device}, file to file", *headings)
+    table = Table(f"{title} on {settings.device}, file to file", *headings)
     names = settings.names or DEFAULT_NAMES
-    cases = [Case(*name.split(":")) for name in names]
+    cases = [kind(*name.split(":")) for name in names]
     prepare(partial(write_input, settings), sorted({case.file_name for case in cases}))
     os.sync()  # Or the jobs would share the disk with the writing of their inputs.
     warm_up = settings.scratch / "warm-up.csv"
@@ -158,9 +167,9 @@ def run(settings: Settings) -> None:
 
     for name, case in zip(names, cases, strict=True):
         with daemon(settings) as (address, pid):
-            oversample(settings, address, case, warm_up)
+            run_job(settings, address, case, warm_up)
             source = settings.scratch / case.file_name
-            runs = [oversample(settings, address, case, source) for _ in range(settings.repeats)]
+            runs = [run_job(settings, address, case, source) for _ in range(settings.repeats)]
             seconds = statistics.median_high(seconds for seconds, _ in runs)
             job = dict(runs)[seconds]
             phases = (float(job["phase_seconds"].get(phase, 0)) for phase in PHASES)
@@ -169,3 +178,7 @@ def run(settings: Settings) -> None:
             disk, _ = timed(partial(write_to_disk, copy, job["bytes"]))
             copy.unlink()
             table.add(name, f"{job['rows']:,}", seconds, *phases, disk, busy, peak_gib(pid))
+
+
+def run(settings: Settings) -> None:
+    run_cases(settings, "Oversampling", Case)
