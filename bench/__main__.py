@@ -25,6 +25,8 @@ SUITES = {
     " each with an optional :ROWS",
     "oversample": "whole jobs, file to file; names are SHAPE[:FORMAT[:METHOD[:RATIO[:SCALE]]]],"
     " where a shape may also be embeddings or clusters",
+    "undersample": "whole jobs, file to file; names are as for oversample, with the methods random,"
+    " nearmiss, nearmiss2, nearmiss3, tomek and enn",
     "spark": "SMOTE through Spark; names are SHAPE or SHAPE:vector",
     "jvm": "SMOTE through Spark's JVM client; names are SHAPE or SHAPE:vector",
     "daemon": "the daemon's own costs; names are round-trip, cancel, stream and refuse",
