@@ -1,5 +1,6 @@
 #include "core/table/label_sets.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <optional>
@@ -8,7 +9,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "arrow/array/array_nested.h"
 #include "arrow/compute/cast.h"
 #include "arrow/record_batch.h"
@@ -35,32 +35,71 @@ std::optional<bool> ParseFlag(std::string_view text) {
   return std::nullopt;
 }
 
-// Removes the first and the last character, if they are one of those pairs, and returns them.
-std::string_view TakeEnclosure(std::string_view& text,
-                               std::initializer_list<std::string_view> pairs) {
+bool IsQuote(char c) { return c == '\'' || c == '"'; }
+
+// Removes the brackets around a list, and returns them. Parentheses also occur in plain labels, so
+// they count only around quoted ones.
+std::string_view TakeBrackets(std::string_view& text) {
   text = absl::StripAsciiWhitespace(text);
-  for (const std::string_view pair : pairs) {
+  if (text == "set()") text = "{}";  // Python writes an empty set like this.
+  for (const std::string_view pair : {"[]", "{}", "()"}) {
     if (text.size() < 2 || text.front() != pair[0] || text.back() != pair[1]) continue;
-    text = text.substr(1, text.size() - 2);
+    const std::string_view inner = absl::StripAsciiWhitespace(text.substr(1, text.size() - 2));
+    if (pair == "()" && !inner.empty() && !IsQuote(inner.front())) continue;
+    text = inner;
     return pair;
   }
   return {};
 }
 
-// Returns the labels that some text lists, and notes in `style` how it writes them.
-std::vector<std::string_view> SplitList(std::string_view text, ListStyle& style) {
-  style.brackets = TakeEnclosure(text, {"[]", "{}"});
-  if (const size_t at = text.find_first_of(kLabelSeparators); at != std::string_view::npos) {
-    style.separator = text.substr(at, text.substr(at + 1).starts_with(' ') ? 2 : 1);
+// Returns the length of the quoted label with which the text starts, or 0 if there is none. After
+// its closing quote comes the end, a separator, or a blank and the next quoted label.
+size_t QuotedLength(std::string_view text) {
+  if (!IsQuote(text.front())) return 0;
+  for (size_t at = 1; at < text.size(); at += text[at] == '\\' ? 2 : 1) {
+    if (text[at] != text.front()) continue;
+    const std::string_view next = absl::StripLeadingAsciiWhitespace(text.substr(at + 1));
+    if (next.empty() || absl::StrContains(kLabelSeparators, next.front())) return at + 1;
+    return absl::ascii_isspace(text[at + 1]) && IsQuote(next.front()) ? at + 1 : 0;
   }
+  return 0;
+}
+
+// Returns the labels that some text lists, and notes in `style` how it writes them. NumPy writes an
+// array with only blanks between its items, as in ['a' 'b'] or [1 3].
+std::vector<std::string_view> SplitList(std::string_view text, ListStyle& style) {
+  style.brackets = TakeBrackets(text);
+  const bool spaced_numbers = !style.brackets.empty() &&
+                              text.find_first_not_of("-0123456789 \r\n") == std::string_view::npos;
+  const std::string_view ends = spaced_numbers ? " \r\n" : kLabelSeparators;
   std::vector<std::string_view> labels;
-  for (std::string_view label : absl::StrSplit(text, absl::ByAnyChar(kLabelSeparators))) {
-    const std::string_view quotes = TakeEnclosure(label, {"''", "\"\""});
-    if (label.empty()) continue;
-    style.quote = quotes.substr(0, 1);
-    labels.push_back(label);
+  while (!text.empty()) {
+    const size_t quoted = QuotedLength(text);
+    const size_t length = quoted > 0 ? quoted : std::min(text.find_first_of(ends), text.size());
+    const std::string_view label = quoted > 0 ? text.substr(1, length - 2)
+                                              : absl::StripAsciiWhitespace(text.substr(0, length));
+    if (!label.empty()) {
+      labels.push_back(label);
+      style.quote = text.substr(0, quoted > 0 ? 1 : 0);
+    }
+    text = absl::StripLeadingAsciiWhitespace(text.substr(length));
+    const bool separated = !text.empty() && absl::StrContains(kLabelSeparators, text.front());
+    if (labels.size() == 1 && !text.empty()) {
+      style.separator = separated ? text.substr(0, text.substr(1).starts_with(' ') ? 2 : 1) : " ";
+    }
+    if (separated) text = absl::StripLeadingAsciiWhitespace(text.substr(1));
   }
   return labels;
+}
+
+// Returns the quote with which a label can be read back, which is `usual` if that will do.
+std::string_view QuoteFor(std::string_view label, std::string_view usual) {
+  if (usual.empty() && label.find_first_of(kLabelSeparators) == std::string_view::npos)
+    return usual;
+  const std::string_view quote = usual.empty() ? "\"" : usual;
+  const size_t at = label.find(quote);
+  if (at == std::string_view::npos || (at > 0 && label[at - 1] == '\\')) return quote;
+  return quote == "'" ? "\"" : "'";
 }
 
 // The lists of one block, with labels that are numbered within that block.
@@ -270,8 +309,10 @@ void LabelMatrix::Append(const LabelMatrix& later) {
 std::string ListStyle::Join(std::span<const std::string> labels) const {
   std::string text = brackets.substr(0, 1);
   for (size_t i = 0; i < labels.size(); ++i) {
-    absl::StrAppend(&text, i > 0 ? separator : "", quote, labels[i], quote);
+    const std::string_view mark = QuoteFor(labels[i], quote);
+    absl::StrAppend(&text, i > 0 ? separator : "", mark, labels[i], mark);
   }
+  if (brackets == "()" && labels.size() == 1) text += ',';  // As in a Python tuple.
   return brackets.empty() ? text : text + brackets.back();
 }
 

@@ -1,5 +1,7 @@
 """Oversampling rows that have several labels, and the ways in which a table may give those."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -91,14 +93,33 @@ def test_flags_keep_their_spelling_and_unlabelled_rows_pass(private):
     assert "60 new ones" in private.read("report.html").decode()
 
 
-@pytest.mark.parametrize("spell", [",".join, "|".join, "; ".join, repr])
-def test_text_that_lists_the_labels(remote, spell):
+AWKWARD = ["a, b", "b's", "c|d; e", 'd "e"', "e (f)"]
+
+
+@pytest.mark.parametrize(
+    ("names", "spell"),
+    [
+        (NAMES, ",".join),
+        (NAMES, "|".join),
+        (NAMES, "; ".join),
+        (NAMES, repr),
+        (["(a)", "b's", "c d", "d 'e'", "e (f)"], ", ".join),
+        (AWKWARD, repr),
+        (AWKWARD, json.dumps),
+        (AWKWARD, lambda names: repr(tuple(names))),
+        (AWKWARD, lambda names: str(np.array(names))),
+        (NAMES, lambda names: "{" + repr(names)[1:-1] + "}" if names else "set()"),
+        (range(5), lambda names: str(np.array(names))),
+    ],
+)
+def test_text_that_lists_the_labels(remote, names, spell):
     def cell(flags):
-        return spell([name for name, has in zip(NAMES, flags, strict=True) if has])
+        return spell([name for name, has in zip(names, flags, strict=True) if has])
 
     x, y = tagged()
     frame = pd.DataFrame(x, columns=["x0", "x1", "x2"]).assign(tags=[cell(row) for row in y])
-    _, new = oversample(remote, frame, "--labels", "tags", "--scale", "none")
+    job, new = oversample(remote, frame, "--labels", "tags", "--scale", "none")
+    assert [int(one["rows_in"]) for one in job["oversample"]["classes"]] == y.sum(axis=0).tolist()
     assert new.tags.tolist() == [cell(labels) for _, _, labels in expected_labels(x, y)]
 
 
