@@ -63,8 +63,12 @@ absl::Status AddProjections(const RowSample& sample, SideNames names, ThreadPool
 
 absl::Status AddDrift(const RowSample& sample, SideNames names, ThreadPool& pool,
                       std::vector<Markup>& parts) {
+  std::vector<table::Role> roles = sample.roles;
+  if (sample.label_is_number) {
+    std::ranges::replace(roles, table::Role::kLabel, table::Role::kNumeric);
+  }
   ASSIGN_OR_RETURN(const table::FittedEncoding unscaled,
-                   table::FitEncoding(sample.rows, sample.roles, {}, pool));
+                   table::FitEncoding(sample.rows, roles, {}, pool));
   const std::vector<Drift> drifts = MeasureDrift(sample, unscaled);
   const auto describe = [](const Drift& drift, const Drift::Moments& moments) {
     return drift.category ? absl::StrFormat("%.1f%%", 100 * moments.mean)
@@ -99,8 +103,9 @@ void AddClassCounts(const resample::Summary& summary, Page& page) {
   counts.reserve(summary.classes.size());
   for (const resample::ClassSummary& each : summary.classes) {
     std::string name = each.label;
-    if (each.range)
-      absl::StrAppend(&name, " (", each.range->first, " to ", each.range->second, ")");
+    if (each.range) {
+      absl::StrAppendFormat(&name, " (%.15g to %.15g)", each.range->first, each.range->second);
+    }
     counts.push_back({std::move(name), each.rows_before, each.rows_added, each.rows_removed});
   }
   const bool has_sets = resample::LabelKindOf(summary.method) == resample::LabelKind::kSet;

@@ -35,6 +35,7 @@ class RowSampler {
         runtime_(runtime),
         sample_{.rows = table::Rows(source.schema())} {
     for (const auto& column : summary.columns) sample_.roles.push_back(column.role);
+    sample_.label_is_number = !summary.classes.empty() && summary.classes.front().range;
     classes_.column = std::ranges::find(sample_.roles, table::Role::kLabel) - sample_.roles.begin();
     for (const resample::ClassSummary& each : summary.classes) classes_.names.Add(each.label);
 

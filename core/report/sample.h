@@ -24,6 +24,7 @@ struct RowSample {
   table::Rows rows;  // The real ones come first.
   int64_t real_rows = 0;
   std::vector<table::Role> roles;
+  bool label_is_number = false;    // The classes are then ranges of it.
   std::vector<std::string> grown;  // These are the labels of the classes that gain the most rows.
   // For each row, this is an index into those labels, or their count for any other class.
   std::vector<int32_t> kinds;

@@ -179,6 +179,13 @@ void WarnOfOutcome(const JobContext& job, const Summary& summary) {
                                   " already has ", stated.rows_before, " rows, more than the ",
                                   count.rows, " asked for, and keeps them"));
   }
+  // Only a label that is a number can have codes.
+  const ColumnSummary& label = summary.columns[job.class_counts.classes.column];
+  if (label.codes.empty()) return;
+  job.runtime.Warn(absl::StrCat(
+      "in the label column ", Quoted(label.name), ", ", absl::StrJoin(label.codes, " or "),
+      " may be a code and not a measurement, but it counts as a rare value and new rows copy it; "
+      "if it means that the label is missing, empty those cells or name it in `missing_values`"));
 }
 
 absl::Status CheckNoClassIsEmpty(const Summary& summary) {

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import ks_2samp
 
 
 def claims(rows=1500, share=0.1, seed=0):
@@ -53,6 +54,34 @@ def test_claims_that_are_mostly_zero(ballast):
     assert np.corrcoef(new.risk, np.log(new.amount))[0, 1] > 0.7
     assert re.search(rf"^  common +0 +0 +{zeros:,} +0 +{zeros:,}$", printed, re.MULTILINE), printed
     assert f"{len(new):,} new ones" in ballast.read("report.html").decode()
+
+
+@pytest.mark.parametrize("spell", [float, "${:,.2f}".format])
+def test_the_report_compares_the_labels_and_ranges_keep_their_digits(private, spell):
+    frame = claims()
+    frame.loc[0, "amount"] = 1234567.89
+    frame.assign(amount=frame.amount.map(spell)).to_csv(private.folder / "in.csv", index=False)
+    flags = ["--method", "smogn", "--report", "report.html"]
+    printed = private.run("oversample", "in.csv", "-o", "out.csv", *flags).stdout
+    page = private.read("report.html").decode()
+    assert " 1234567.89 " in printed
+    assert " to 1234567.89)" in page
+    amounts = pd.read_csv(private.folder / "out.csv", dtype=str).amount
+    new = amounts[len(frame) :].str.replace("[$,]", "", regex=True).astype(float)
+    drift = ks_2samp(frame.amount[frame.amount > 0], new).statistic
+    assert re.search(r">amount<.*>(.*)", page)[1] == f"{drift:.3f}"
+
+
+def test_a_code_among_the_labels_is_pointed_out(private):
+    frame = heavy_tails()
+    frame.loc[::10, "y"] = -999
+    frame.to_csv(private.folder / "in.csv", index=False)
+    command = ["oversample", "in.csv", "-o", "out.csv", "--method", "smogn"]
+    warning = private.run(*command).stderr
+    assert "-999 may be a code" in warning
+    assert "--missing-value" in warning
+    assert private.run(*command, "--missing-value=-999.0").stderr == ""
+    assert pd.read_csv(private.folder / "out.csv").y[len(frame) :].min() > -999
 
 
 def box_plot_relevance(y):

@@ -80,7 +80,10 @@ void DescribeOversample(const v1::Job& job, SummaryPage& page) {
     Cells row = {FormatCount(one.rows_in()), FormatCount(one.rows_added())};
     if (cleaned) row.push_back(FormatCount(one.rows_removed()));
     row.push_back(FormatCount(one.rows_in() + one.rows_added() - one.rows_removed()));
-    if (has_ranges) row.insert(row.begin(), {StrCat(one.low()), StrCat(one.high())});
+    if (has_ranges) {
+      row.insert(row.begin(),
+                 {absl::StrFormat("%.15g", one.low()), absl::StrFormat("%.15g", one.high())});
+    }
     return row;
   });
   page.facts.Add({"Label", StrCat(summary.label(), DescribeLabelReason(summary.label_reason()))});
