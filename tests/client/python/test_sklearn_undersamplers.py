@@ -68,6 +68,19 @@ def test_the_farthest_rows_are_found_far_from_the_origin(server):
     assert sorted(ours.sample_indices_) == sorted(theirs.sample_indices_)
 
 
+def test_a_row_is_not_its_own_neighbour_among_copies(server):
+    x, y = three_classes()
+    x = x[:, :4].round()
+    squares = ((x[:, None] - x) ** 2).sum(axis=2)
+    np.fill_diagonal(squares, np.inf)
+    nearest = squares.argmin(axis=1)
+    linked = (nearest[nearest] == np.arange(len(y))) & (y[nearest] != y)
+    assert (squares.min(axis=1)[linked] == 0).any()
+    sampler = ballast.sklearn.TomekLinks(sampling_strategy="all", server=server.address)
+    sampler.fit_resample(x, y)
+    assert sampler.sample_indices_.tolist() == np.flatnonzero(~linked).tolist()
+
+
 @pytest.mark.parametrize("replacement", [False, True])
 @pytest.mark.parametrize("strategy", ["auto", 0.4, {"leave": 10}])
 def test_random_undersampling_of_a_frame(server, strategy, replacement):
@@ -163,3 +176,13 @@ def test_mlsmote_doubles_the_rows_of_each_rare_label(server, layout):
     assert sampler.fit_resample(layout(x), layout(y))[1].shape == (407, 6)
     with pytest.raises(ValueError, match="only 0 and 1"):
         sampler.fit_resample(layout(x), layout(2 * y))
+
+
+def test_mlsmote_says_what_is_wrong_with_the_labels(server):
+    x = np.arange(20.0).reshape(10, 2)
+    y = pd.DataFrame({"often": [1, 0] * 5, "never": 0})
+    sampler = ballast.sklearn.MLSMOTE(sampling_strategy={"never": 5}, server=server.address)
+    with pytest.raises(ValueError, match="no row has the label 'never'"):
+        sampler.fit_resample(x, y)
+    with pytest.raises(ValueError, match="a column for each label"):
+        sampler.fit_resample(x, y.often)

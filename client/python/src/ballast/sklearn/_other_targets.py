@@ -146,7 +146,9 @@ class MLSMOTE(_Oversampler):
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Returns the original rows and labels, followed by the new ones."""
         X = self._checked(X, y)
-        flags = check_array(y, accept_sparse=True, input_name="y")
+        flags = check_array(y, accept_sparse=True, ensure_2d=False, input_name="y")
+        if flags.ndim != 2:
+            raise InvalidInputError("y must have a column for each label; for classes, use SMOTE")
         matrix = sparse.csr_array(flags, copy=True)
         matrix.eliminate_zeros()
         if (matrix.data != 1).any():
@@ -156,6 +158,10 @@ class MLSMOTE(_Oversampler):
             names = list(getattr(y, "columns", range(matrix.shape[1])))
             if unknown := [name for name in strategy if name not in names]:
                 raise InvalidInputError(f"sampling_strategy names {unknown[0]!r}, which y lacks")
+            if empty := [name for name in strategy if names.index(name) not in matrix.indices]:
+                raise InvalidInputError(
+                    f"no row has the label {empty[0]!r}, so leave it out of sampling_strategy"
+                )
             strategy = {names.index(name): size for name, size in strategy.items()}
         lists = pa.LargeListArray.from_arrays(matrix.indptr.astype(np.int64), matrix.indices)
         rows, made = self._run(X, lists, strategy, labels=[_TARGET], synthetic_only=True)

@@ -64,7 +64,8 @@ def _neighbors_of_others(name: str, value: Any) -> int:
 class RandomUnderSampler(_Undersampler, under_sampling.RandomUnderSampler):
     """Keeps a uniform sample of each larger class.
 
-    The daemon never keeps a row twice, so with `replacement` the sample is drawn in this process.
+    The daemon never keeps a row twice. With `replacement`, imbalanced-learn therefore draws the
+    same rows as it would alone, and `server` and `device` are not used.
     """
 
     _sends_features = False
