@@ -20,6 +20,7 @@ COLUMN = "</td><img src=x onerror='alert(1)'>&amp;"
 NAME = "<u>in.parquet"
 COMMANDS = {
     "oversample": ["oversample", NAME, "-o", "out.csv"],
+    "undersample": ["undersample", NAME, "-o", "out.csv"],
     "evaluate": ["evaluate", "model", NAME],
     "tune": ["tune", NAME, "-c", "1,4", "-g", "0.01,0.1,1", "--oversample", "none,smote"],
 }
@@ -82,7 +83,9 @@ def test_names_stay_text_and_nothing_is_loaded(ballast, command):
 
 
 @pytest.mark.usefixtures("hostile")
-@pytest.mark.parametrize(("command", "marks"), [("oversample", 3), ("evaluate", 2), ("tune", 5)])
+@pytest.mark.parametrize(
+    ("command", "marks"), [("oversample", 3), ("undersample", 3), ("evaluate", 2), ("tune", 5)]
+)
 def test_in_chromium(remote, tmp_path_factory, command, marks):
     job, _ = report(remote, *COMMANDS[command])
     shown = render(remote.folder / "page.html", tmp_path_factory.mktemp("chromium"))
