@@ -43,6 +43,8 @@ class Output final : public Plan {
   const Summary& summary() const override { return parts_.summary; }
   const std::shared_ptr<arrow::Schema>& schema() const override { return schema_; }
   int64_t first_new_row() const override { return first_new_rank_ - first_rank_; }
+  const Classifier& classifier() const override { return parts_.classifier; }
+
   int64_t memory_bytes() const override {
     return parts_.generator->memory_bytes() + parts_.keep_bitmap.bytes();
   }
@@ -79,6 +81,12 @@ class Output final : public Plan {
     ASSIGN_OR_RETURN(
         const auto sink,
         io::CreateSinkForLongRows(std::move(file), parts_.generator->row_text_bytes(), out, pool));
+    const auto& columns = summary().columns;
+    if (sink->format() == io::Format::kLibsvm &&
+        std::ranges::count(columns, table::Role::kLabel, &ColumnSummary::role) > 1) {
+      return absl::InvalidArgumentError(
+          "LIBSVM text cannot hold several columns of labels; write CSV or Parquet instead");
+    }
     const double copied = (ranks.middle - ranks.begin) / std::max<double>(end - begin, 1);
     if (ranks.begin < ranks.middle) {
       RETURN_IF_ERROR(sink->Copy(CopyOriginals(ranks, progress.Part(0, copied))));

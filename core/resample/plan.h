@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "arrow/io/type_fwd.h"
@@ -22,6 +23,7 @@
 #include "core/resample/options.h"
 #include "core/resample/summary.h"
 #include "core/runtime/runtime.h"
+#include "core/table/rows.h"
 
 namespace ballast::resample {
 
@@ -44,6 +46,12 @@ class Plan {
   int64_t rows() const { return summary().rows_out; }
   // Returns the position of the first new row in the output.
   virtual int64_t first_new_row() const = 0;
+  // Returns, for each of some rows of the source or the output, a position in summary().classes or
+  // a negative number. A row with several labels gets the rarest of those that grow. The function
+  // is empty if the classes are simply the values of the label.
+  using Classifier = std::function<absl::StatusOr<std::vector<int32_t>>(const table::Block&)>;
+  virtual const Classifier& classifier() const = 0;
+
   // Returns the host memory that the plan holds.
   virtual int64_t memory_bytes() const = 0;
 
@@ -68,15 +76,15 @@ class Plan {
 // Options that do not fit the table are InvalidArgument or NotFound. If the job would hold more
 // than the runtime's host_memory_limit(), this returns ResourceExhausted with the size needed.
 absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::Source> source,
-                                                     const Options& options, Runtime& runtime);
+                                                     const Options& given, Runtime& runtime);
 
 struct Estimate {
   int64_t host_memory_bytes = 0;  // The most that MakePlan holds, beyond the batches of a scan.
   DeviceDemand device;            // All zero if it leases none.
 };
 
-// Estimates what MakePlan would need, from the class counts and the first rows. It fails as
-// MakePlan does for bad options and labels, but never for lack of memory, and it leases no device.
+// Estimates what MakePlan would need, from the class counts and the first rows. It leases no
+// device. It fails as MakePlan does, but for lack of memory only if a numeric label cannot be held.
 absl::StatusOr<Estimate> EstimatePlan(const io::Source& source, const Options& options,
                                       Runtime& runtime);
 

@@ -4,16 +4,14 @@ import scala.annotation.tailrec
 import scala.collection.JavaConverters._
 
 import ballast.spark.{InvalidInputException, PreconditionException}
-import ballast.spark.frames.{FrameSource, Survey}
-import ballast.spark.frames.Columns.{column, isVector}
+import ballast.spark.frames.{Columns, FrameSource, Survey}
+import ballast.spark.frames.Columns.column
 import ballast.spark.rpc.{Connection, Job, Pool}
 import io.ballast.v1.{JobSpec, OversampleOptions, PlanOutcome, PlanOversamplingRequest, PlanStep}
 import io.ballast.v1.{Job => JobInfo}
-import io.ballast.v1.PlanOversamplingRequest.Column.Type
 import io.ballast.v1.PlanStep.StepCase
 import org.apache.spark.sql.{Column, DataFrame}
 import org.apache.spark.sql.functions.{approx_count_distinct, count, lit, pmod, xxhash64}
-import org.apache.spark.sql.types._
 
 /** Carries out the steps of the daemon's plan for one DataFrame. planning.proto defines them. */
 private[spark] final class Balancer(frame: DataFrame, spec: JobSpec, pool: Pool) {
@@ -31,9 +29,7 @@ private[spark] final class Balancer(frame: DataFrame, spec: JobSpec, pool: Pool)
     request.setExactText(spec.getInput.getExactText).setDaemons(pool.connections.size)
     features.foreach(request.setFeatures)
     shares.foreach(request.setShares)
-    for (field <- frame.schema) {
-      request.addColumnsBuilder().setName(field.name).setType(typeOf(field.dataType))
-    }
+    request.addAllColumns(Columns.described(frame.schema).asJava)
 
     @tailrec def follow(): PlanStep.Result = {
       val step = pool.run(pool.any())((_, daemon) => daemon.call(_.planOversampling(request.build)))
@@ -60,30 +56,16 @@ private[spark] final class Balancer(frame: DataFrame, spec: JobSpec, pool: Pool)
     jobs = Vector.empty
   }
 
-  private def typeOf(kind: DataType): Type = kind match {
-    case ByteType | ShortType | IntegerType | LongType => Type.INTEGER
-    case _: NumericType => Type.FRACTIONAL
-    case _: StringType => Type.TEXT
-    case _ => if (isVector(kind)) Type.VECTOR else Type.TYPE_UNSPECIFIED
-  }
-
   private def countClasses(step: PlanStep.CountClasses, outcome: PlanOutcome.Builder): Unit = {
     if (step.getShards > 1) {
       shard = Some(pmod(xxhash64(column(spec.getOversample.getGroup)), lit(step.getShards)))
     }
-    val (keys, text) = (column(label) :: shard.toList, List(column(label).cast("string")))
-    val most = step.getMaxClasses * step.getShards.max(1) + 1
-    val groups = Survey(frame, label, keys, text, step.getVectorsList.asScala.toList, most).groups
-    labels = groups.map(group => group.getString(keys.size) -> group.get(0)).toMap
-    if (labels.size > step.getMaxClasses) {
-      throw new InvalidInputException(
-        s"the label column '$label' has over ${step.getMaxClasses} values, so holds no classes")
-    }
-    for (group <- groups) {
-      val counted = outcome.addClassesBuilder().setLabel(group.getString(keys.size))
-      counted.setRows(group.getLong(keys.size + 1))
-      if (shard.isDefined) counted.setShard(group.getLong(1).toInt)
-    }
+    val noLabel = "__ballast_label"
+    val counts =
+      if (!step.getIgnoreLabel) Survey.classes(frame, label, step, shard)
+      else Survey.classes(frame.withColumn(noLabel, lit("")), noLabel, step, None)
+    labels = counts.map(one => one.text -> one.value).toMap
+    outcome.addAllClasses(counts.map(_.message).asJava)
   }
 
   private def countValues(step: PlanStep.CountValues, outcome: PlanOutcome.Builder): Unit = {
@@ -136,7 +118,8 @@ private[spark] final class Balancer(frame: DataFrame, spec: JobSpec, pool: Pool)
 
   private def rowsOf(planned: PlanStep.Job): DataFrame = {
     val wanted = planned.getLabelsList.asScala.toList.map(labels)
-    val rows = if (wanted.isEmpty) frame else frame.where(column(label).isin(wanted: _*))
+    val rows =
+      if (wanted.isEmpty) frame else frame.where(Survey.classKey(frame, label).isin(wanted: _*))
     shard.filter(_ => planned.hasShard).fold(rows)(one => rows.where(one === planned.getShard))
   }
 
