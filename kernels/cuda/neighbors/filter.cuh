@@ -6,6 +6,8 @@
 
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/cuda/neighbors/rank.cuh"
 
 namespace ballast::kernels::cuda {
@@ -14,6 +16,8 @@ namespace ballast::kernels::cuda {
 inline constexpr int kStripRows = 16;
 inline constexpr int kStripScores = kStripRows * kTileRows / kWarpSize;
 using Strip = float[kStripScores];
+// The same in half precision, with the earlier of two scores in the low half of a word.
+using HalfStrip = uint32_t[kStripScores / 2];
 
 // 16-byte vectors in one panel of one tile.
 inline constexpr int kPanelVectors = kTileRows * kPanelColumns * 2 / sizeof(uint4);
@@ -63,27 +67,30 @@ class CandidateQueue {
   __device__ CandidateQueue(const FilterTask& task, Queue& queue) : task_(task), queue_(queue) {}
 
   // Returns whether any of the warp's scores is not negative. Nearly always none is, and seeing
-  // that takes one operation for two scores.
-  template <int kCount>
-  static __device__ __forceinline__ bool AreAmong(const float (&scores)[kCount]) {
-    int signs[2] = {__float_as_int(scores[0]), __float_as_int(scores[1])};
+  // that takes one operation for two words.
+  template <typename Word, int kCount>
+  static __device__ __forceinline__ bool AreAmong(const Word (&scores)[kCount]) {
+    constexpr uint32_t kSigns = std::is_same_v<Word, float> ? 0x80000000 : 0x80008000;
+    uint32_t signs[2] = {Bits(scores[0]), Bits(scores[1])};
 #pragma unroll
     for (int i = 2; i < kCount; i += 2) {
       asm("lop3.b32 %0, %0, %1, %2, 0x80;"  // The AND of all three.
           : "+r"(signs[i / 2 % 2])
-          : "r"(__float_as_int(scores[i])), "r"(__float_as_int(scores[i + 1])));
+          : "r"(Bits(scores[i])), "r"(Bits(scores[i + 1])));
     }
-    return __any_sync(kAllLanes, (signs[0] & signs[1]) >= 0);
+    return __any_sync(kAllLanes, (signs[0] & signs[1] & kSigns) != kSigns);
   }
 
   // A bit for each of this lane's 32 or 64 scores that is not negative, the first score in the
   // highest.
-  template <int kCount>
-  static __device__ __forceinline__ uint64_t Find(const float (&scores)[kCount]) {
+  template <typename Word, int kCount>
+  static __device__ __forceinline__ uint64_t Find(const Word (&scores)[kCount]) {
+    constexpr int kPerWord = std::is_same_v<Word, float> ? 1 : 2;
     unsigned negative[2] = {~0u, ~0u};
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) {
-      negative[i / 32] = __funnelshift_l(__float_as_uint(scores[i]), negative[i / 32], 1);
+    for (int i = 0; i < kCount * kPerWord; ++i) {
+      const uint32_t sign = Bits(scores[i / kPerWord]) << 16 * (kPerWord - 1 - i % kPerWord);
+      negative[i / 32] = __funnelshift_l(sign, negative[i / 32], 1);
     }
     return ~(uint64_t{negative[0]} << 32 | negative[1]);
   }
@@ -127,6 +134,9 @@ class CandidateQueue {
   }
 
  private:
+  static __device__ __forceinline__ uint32_t Bits(float score) { return __float_as_uint(score); }
+  static __device__ __forceinline__ uint32_t Bits(uint32_t scores) { return scores; }
+
   const FilterTask& task_;
   Queue& queue_;
   int size_ = 0;

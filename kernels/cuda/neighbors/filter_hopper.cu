@@ -24,7 +24,7 @@ struct Operands {
   Tile references[kSlots];
 };
 
-template <int kPanels>
+template <int kPanels, typename Scores>
 __global__ void __launch_bounds__(kThreads, 1)
     HopperFilter(const __grid_constant__ FilterTask task) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
@@ -77,7 +77,7 @@ __global__ void __launch_bounds__(kThreads, 1)
     filled[slot].Wait(turn++ / kSlots);
 #pragma unroll
     for (int row = 0; row < kTileRows; row += kWarpgroupRows) {
-      Strip scores;
+      Scores scores;
       ScoreTile<kPanels>(queries + row, references, scores);
       if (row > 0 && is_first_lane) emptied[slot].Arrive();
       if (CandidateQueue::AreAmong(scores)) {
@@ -89,25 +89,28 @@ __global__ void __launch_bounds__(kThreads, 1)
 #endif
 }
 
-template <int kPanels>
-bool Launch(cudaStream_t stream, const FilterTask& task) {
+template <int kPanels, typename Scores = Strip>
+void Launch(cudaStream_t stream, const FilterTask& task) {
   constexpr int kBytes = sizeof(Operands<kPanels>);
-  cudaFuncAttributes attributes;
-  // The kernel is empty, and so has no barriers, in the code for every other target.
-  if (cudaFuncGetAttributes(&attributes, HopperFilter<kPanels>) != cudaSuccess ||
-      attributes.sharedSizeBytes == 0) {
-    return false;
-  }
-  cudaFuncSetAttribute(HopperFilter<kPanels>, cudaFuncAttributeMaxDynamicSharedMemorySize, kBytes);
-  HopperFilter<kPanels><<<FilterGrid(task, 1), kThreads, kBytes, stream>>>(task);
-  return true;
+  const auto kernel = HopperFilter<kPanels, Scores>;
+  cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kBytes);
+  kernel<<<FilterGrid(task, 1), kThreads, kBytes, stream>>>(task);
 }
+
+constexpr std::array kLaunchers = {Launch<1>, Launch<2>, Launch<3>, Launch<4>};
 
 }  // namespace
 
-bool LaunchHopperFilter(cudaStream_t stream, const FilterTask& task) {
-  constexpr std::array kLaunchers = {Launch<1>, Launch<2>, Launch<3>, Launch<4>};
-  return task.panels <= kLaunchers.size() && kLaunchers[task.panels - 1](stream, task);
+bool HasHopperFilter(int panels) {
+  cudaFuncAttributes attributes;
+  // The kernel is empty, and so has no barriers, in the code for every other target.
+  return panels <= kLaunchers.size() &&
+         cudaFuncGetAttributes(&attributes, HopperFilter<1, Strip>) == cudaSuccess &&
+         attributes.sharedSizeBytes != 0;
+}
+
+void LaunchHopperFilter(cudaStream_t stream, const FilterTask& task) {
+  (task.sums == Sums::kHalf ? Launch<1, HalfStrip> : kLaunchers[task.panels - 1])(stream, task);
 }
 
 }  // namespace ballast::kernels::cuda

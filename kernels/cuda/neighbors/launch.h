@@ -75,13 +75,17 @@ constexpr int64_t PackedVectors(int64_t rows, int64_t panels) {
   return RoundUp(rows, kGroupRows) * panels * kPanelColumns * 2 / sizeof(uint4);
 }
 
+// The precision in which a filter adds up its products. On Hopper, kHalf is a fifth faster for rows
+// of one panel. It rejects little where the radii are small beside the rows' lengths.
+enum class Sums { kSingle, kHalf };
+
 // Writes each query's FilterRadius, rounded up, and its position.
 void LaunchMeasureRadii(cudaStream_t stream, const SearchView& search, float* radii,
                         int32_t* positions);
 // Packs the points as queries with those radii, or as references if `radii` is null. Packed row i
 // is the point at order[i], or at i if `order` is null.
 void LaunchPack(cudaStream_t stream, const PointsView& points, const float* radii,
-                const int32_t* order, uint4* packed);
+                const int32_t* order, Sums sums, uint4* packed);
 
 // A sample of what those steps would cost each way.
 struct Survey {
@@ -89,6 +93,7 @@ struct Survey {
   int near_tiles;  // Those that the exact search could not skip.
   int pairs;
   int passing_pairs;  // Those that the filter could not reject.
+  int coarse_pairs;   // Those for which Sums::kHalf would be much looser.
 };
 void LaunchSurvey(cudaStream_t stream, const SearchView& search, Steps steps, Survey* zeroed);
 
@@ -112,6 +117,7 @@ struct PendingPairs {
 struct FilterTask {
   SearchView search;
   int panels;
+  Sums sums;
   const uint4* queries;
   const uint4* references;
   Steps steps;
@@ -125,8 +131,10 @@ struct FilterTask {
   const int32_t* order;
   int steps_done;
 };
-// Returns false, having done nothing, on another GPU or for rows that shared memory cannot hold.
-bool LaunchHopperFilter(cudaStream_t stream, const FilterTask& task);
+// Returns false on another GPU, or for rows that shared memory cannot hold.
+bool HasHopperFilter(int panels);
+void LaunchHopperFilter(cudaStream_t stream, const FilterTask& task);
+// It takes only Sums::kSingle.
 void LaunchPortableFilter(cudaStream_t stream, const FilterTask& task);
 void LaunchRankPending(cudaStream_t stream, const FilterTask& task);
 

@@ -14,6 +14,12 @@
 // against a constant in the other operand. Products of halves are exact; each of the under 2 K
 // additions over K columns truncates by at most 2^-23 of the sum of the terms' magnitudes, which is
 // below |x|^2 + |y|^2 + R^2. So K 2^-22 of that sum is added to the two terms as well.
+//
+// With Sums::kHalf, Hopper adds 16 products as precisely as that, and then rounds their sum to half
+// precision. A row of one panel has two such steps. The first holds no term, so its sum is at most
+// (|x|^2 + |y|^2) / 2 in size, which the coordinates are scaled and clamped to keep finite.
+// Rounding moves it by under 2^-10 of that, and the terms take this in too. The second keeps the
+// sign.
 
 #include <cuda_fp16.h>
 
@@ -24,6 +30,12 @@ namespace {
 
 constexpr double kSplit = 0x1p-10;  // s above.
 constexpr double kLargestNorm = 16384;
+// These three are for Sums::kHalf.
+constexpr double kHalfScale = 0x1p-3;
+constexpr double kLargestHalfNorm = 255;
+constexpr double kHalfRounding = 0x1p-11;
+// A pair is coarse if that rounding exceeds this share of its squared radius.
+constexpr double kCoarseShare = 0x1p-5;
 // Terms are carried in this unit. They then fit half precision, and a query's term that is cut to
 // kPassAll still outweighs any reference, at most 1.5 kLargestNorm^2, but not a row of padding.
 constexpr double kTermUnit = 16384;
@@ -37,14 +49,19 @@ constexpr int kVectorColumns = sizeof(uint4) / sizeof(__half);
 // Rounds one row's coordinates, and sums what its term needs.
 class RoundedRow {
  public:
-  __device__ RoundedRow(const PointsView& points, int row)
+  __device__ RoundedRow(const PointsView& points, int row, Sums sums)
       : points_(points),
         row_(row),
         width_(points.columns + kAxesPerCode * points.code_columns),
-        limit_(kLargestNorm * rsqrt(packed_width() + 1.0)) {}
+        scale_(sums == Sums::kHalf ? kHalfScale : 1),
+        limit_((sums == Sums::kHalf ? kLargestHalfNorm : kLargestNorm) *
+               rsqrt(packed_width() + 1.0)),
+        rounding_(0x1p-22 * packed_width() + (sums == Sums::kHalf ? kHalfRounding : 0)) {}
 
   __device__ int width() const { return width_; }
   __device__ int packed_width() const { return Panels(width_) * kPanelColumns; }
+
+  __device__ double norm() const { return norm_; }
 
   // Call once for each column.
   __device__ __half Next(int column) {
@@ -58,32 +75,32 @@ class RoundedRow {
   }
 
   __device__ double QueryTerm(double radius) const {
-    const double reach = (1 + kSplit) * AddSquare(0, radius + sqrt(error_));
-    return fmin((reach - norm_) / 2 + Truncation() * (norm_ + reach) + kLeastMargin, kPassAll);
+    const double reach = (1 + kSplit) * AddSquare(0, scale_ * radius + sqrt(error_));
+    return fmin((reach - norm_) / 2 + rounding_ * (norm_ + reach) + kLeastMargin, kPassAll);
   }
 
   __device__ double ReferenceTerm() const {
-    return ((1 + 1 / kSplit) * error_ - norm_) / 2 + Truncation() * norm_;
+    return ((1 + 1 / kSplit) * error_ - norm_) / 2 + rounding_ * norm_;
   }
 
  private:
-  __device__ double Truncation() const { return 0x1p-22 * packed_width(); }
-
   __device__ double Coordinate(int column) const {
     if (column < points_.columns) {
       return FilterCoordinate(LoadValue(points_, row_, column), points_.centre[column],
-                              points_.scale, limit_);
+                              points_.scale * scale_, limit_);
     }
     const int axis = column - points_.columns;
     const int32_t code = points_.codes[int64_t{row_} * points_.code_columns + axis / kAxesPerCode];
     return FilterCoordinate(CodeCoordinate(code, axis % kAxesPerCode, points_.code_penalty), 0,
-                            points_.scale, limit_);
+                            points_.scale * scale_, limit_);
   }
 
   const PointsView& points_;
   const int row_;
   const int width_;
+  const double scale_;
   const double limit_;
+  const double rounding_;
   double norm_ = 0;   // Squared.
   double error_ = 0;  // Squared.
 };
@@ -102,11 +119,11 @@ __global__ void MeasureRadii(const SearchView search, float* radii, int32_t* pos
   positions[query] = query;
 }
 
-__global__ void Pack(const PointsView points, const float* radii, const int32_t* order,
+__global__ void Pack(const PointsView points, const float* radii, const int32_t* order, Sums sums,
                      uint4* packed) {
   const int position = blockIdx.x * kTileRows + threadIdx.x;
   const bool is_padding = position >= points.size;
-  RoundedRow row(points, is_padding ? 0 : order != nullptr ? order[position] : position);
+  RoundedRow row(points, is_padding ? 0 : order != nullptr ? order[position] : position, sums);
   const int vectors = row.packed_width() / kVectorColumns;
   for (int vector = 0; vector < vectors; ++vector) {
     alignas(uint4) __half2 pairs[kVectorColumns / 2] = {};
@@ -129,14 +146,25 @@ __global__ void Pack(const PointsView points, const float* radii, const int32_t*
   }
 }
 
-__device__ bool WouldPass(const SearchView& search, int query, int reference, double radius) {
-  RoundedRow a(search.queries, query);
-  RoundedRow b(search.references, reference);
+struct Trial {
+  bool passes;
+  bool is_coarse;
+};
+
+__device__ Trial TryPair(const SearchView& search, int query, int reference, double distance) {
+  RoundedRow a(search.queries, query, Sums::kSingle);
+  RoundedRow b(search.references, reference, Sums::kSingle);
   double product = 0;
   for (int column = 0; column < a.width(); ++column) {
     product += __half2float(a.Next(column)) * __half2float(b.Next(column));
   }
-  return product + a.QueryTerm(FilterRadius(radius, search.queries.scale)) + b.ReferenceTerm() >= 0;
+  const double radius = FilterRadius(distance, search.queries.scale);
+  // The pairs near the radius count, and their rows are about equally long.
+  const bool may_be_clamped =
+      kHalfScale * kHalfScale * a.norm() * kPanelColumns > kLargestHalfNorm * kLargestHalfNorm;
+  return {
+      .passes = product + a.QueryTerm(radius) + b.ReferenceTerm() >= 0,
+      .is_coarse = may_be_clamped || 4 * kHalfRounding * a.norm() > kCoarseShare * radius * radius};
 }
 
 // Each warp takes one run of queries and one tile from somewhere in the steps.
@@ -154,12 +182,15 @@ __global__ void TakeSurvey(const SearchView search, Steps steps, Survey* survey)
   const double radius = HeapOf(search, query)[0].distance;
   const int reference = min(tile * kTileRows + warp % kTileRows, search.references.size - 1);
   const bool is_near = __any_sync(kAllLanes, DistanceToBox(search, query, tile) <= radius);
-  const int passing = __popc(__ballot_sync(kAllLanes, WouldPass(search, query, reference, radius)));
+  const Trial trial = TryPair(search, query, reference, radius);
+  const int passing = __popc(__ballot_sync(kAllLanes, trial.passes));
+  const int coarse = __popc(__ballot_sync(kAllLanes, trial.is_coarse));
   if (lane != 0) return;
   atomicAdd(&survey->tiles, 1);
   atomicAdd(&survey->near_tiles, is_near);
   atomicAdd(&survey->pairs, kWarpSize);
   atomicAdd(&survey->passing_pairs, passing);
+  atomicAdd(&survey->coarse_pairs, coarse);
 }
 
 }  // namespace
@@ -170,8 +201,8 @@ void LaunchMeasureRadii(cudaStream_t stream, const SearchView& search, float* ra
 }
 
 void LaunchPack(cudaStream_t stream, const PointsView& points, const float* radii,
-                const int32_t* order, uint4* packed) {
-  Pack<<<points.groups() * kGroupTiles, kTileRows, 0, stream>>>(points, radii, order, packed);
+                const int32_t* order, Sums sums, uint4* packed) {
+  Pack<<<points.groups() * kGroupTiles, kTileRows, 0, stream>>>(points, radii, order, sums, packed);
 }
 
 void LaunchSurvey(cudaStream_t stream, const SearchView& search, Steps steps, Survey* zeroed) {

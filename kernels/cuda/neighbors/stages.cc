@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "kernels/launch_size.h"
 
@@ -29,6 +30,7 @@ constexpr double kCyclesPerFilterBlock = 3e5;
 constexpr int kFilterBlocksPerMultiprocessor = 16;
 
 constexpr int64_t kPendingPerQuery = 48;
+constexpr double kMostCoarseShare = 0.02;
 
 // The steps after which a self-join turns symmetric. They are filtered twice, but the more there
 // are, the fewer pairs pass afterwards; the two costs balance near a square root.
@@ -59,6 +61,7 @@ class StagedSearch {
         space_(queries.space()),
         terms_(references.terms_per_pair() + PointsView::kQuad),
         panels_(Panels(space_.filter_width())),
+        on_hopper_(HasHopperFilter(panels_)),
         steps_(references.view().groups()),
         self_join_(&queries == &references),
         view_{.queries = queries.view(), .references = references.view(), .k = search.k} {}
@@ -85,6 +88,7 @@ class StagedSearch {
     double exact;  // Cycles for each pair.
     double filter = kInfinity;
     double passing_share = 1;
+    Sums sums = Sums::kSingle;
   };
 
   int64_t size() const { return view_.queries.size; }
@@ -126,9 +130,12 @@ class StagedSearch {
     RETURN_IF_ERROR(stream_.Download(counts.get(), 1, &survey));
     const double candidate = kCyclesPerCandidate + terms_ * kCandidateCyclesPerTerm;
     const double passing_share = (survey.passing_pairs + 1.0) / (survey.pairs + 1);
+    const bool halves =
+        on_hopper_ && panels_ == 1 && survey.coarse_pairs <= kMostCoarseShare * survey.pairs;
     return Costs{.exact = exact * (survey.near_tiles + 1) / (survey.tiles + 1),
                  .filter = panels_ * kFilterCyclesPerPanel + candidate * passing_share,
-                 .passing_share = passing_share};
+                 .passing_share = passing_share,
+                 .sums = halves ? Sums::kHalf : Sums::kSingle};
   }
 
   absl::Status Filter(Steps stage, const Costs& costs, bool symmetric) {
@@ -144,12 +151,13 @@ class StagedSearch {
 
     ASSIGN_OR_RETURN(const DeviceArray<uint4> queries,
                      stream_.Allocate<uint4>(PackedVectors(size(), panels_)));
-    LaunchPack(stream_.get(), view_.queries, radii.get(), order, queries.get());
-    if (symmetric || !packed_references_) {
+    LaunchPack(stream_.get(), view_.queries, radii.get(), order, costs.sums, queries.get());
+    if (std::exchange(packed_sums_, costs.sums) != costs.sums || symmetric || !packed_references_) {
       packed_references_.reset();
       ASSIGN_OR_RETURN(packed_references_,
                        stream_.Allocate<uint4>(PackedVectors(view_.references.size, panels_)));
-      LaunchPack(stream_.get(), view_.references, nullptr, order, packed_references_.get());
+      LaunchPack(stream_.get(), view_.references, nullptr, order, costs.sums,
+                 packed_references_.get());
     }
 
     const uint64_t capacity = kPendingPerQuery * size();
@@ -157,6 +165,7 @@ class StagedSearch {
     ASSIGN_OR_RETURN(const auto offered, stream_.Allocate<unsigned long long>(1));
     FilterTask task{.search = view_,
                     .panels = panels_,
+                    .sums = costs.sums,
                     .queries = queries.get(),
                     .references = packed_references_.get(),
                     .pending = {pairs.get(), capacity, offered.get()},
@@ -167,7 +176,7 @@ class StagedSearch {
       task.steps = steps;
       task.steps_per_block = StepsPerBlock(steps);
       cudaMemsetAsync(offered.get(), 0, sizeof *offered, stream_.get());
-      if (!LaunchHopperFilter(stream_.get(), task)) LaunchPortableFilter(stream_.get(), task);
+      (on_hopper_ ? LaunchHopperFilter : LaunchPortableFilter)(stream_.get(), task);
       LaunchRankPending(stream_.get(), task);
     });
   }
@@ -210,6 +219,7 @@ class StagedSearch {
   const Space& space_;
   const double terms_;
   const int panels_;
+  const bool on_hopper_;
   const int steps_;
   const bool self_join_;
   SearchView view_;
@@ -219,6 +229,7 @@ class StagedSearch {
   DeviceArray<Neighbor> heaps_;
   DeviceArray<int> locks_;
   DeviceArray<uint4> packed_references_;
+  Sums packed_sums_ = Sums::kSingle;
 };
 
 }  // namespace

@@ -121,6 +121,13 @@ TEST_P(NeighborSearch, HardValuesInFloat32) {
   ExpectExactInEveryFlavor({.rows = 2700, .columns = 14, .precision = Precision::kFloat32});
 }
 
+// The radii are large beside the rows' lengths, so Hopper adds in half precision.
+TEST_P(NeighborSearch, TiesInAFullPanel) {
+  for (const Flavor flavor : {Flavor::kLattice, Flavor::kNearTies, Flavor::kOutliers}) {
+    ExpectExactSelfJoin({.rows = 4200, .columns = 28, .flavor = flavor}, 5);
+  }
+}
+
 TEST_P(NeighborSearch, HardValuesInTwoPanels) {
   ExpectExactInEveryFlavor({.rows = 640, .columns = 40});
 }
