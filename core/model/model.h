@@ -17,12 +17,20 @@
 
 namespace ballast::model {
 
+// Records a threshold that is built into a decision value: rho has been raised by it.
+struct Threshold {
+  double value = 0;
+  std::string purpose;  // What it was chosen for, such as "f1" or "precision=0.9".
+};
+
 // A model is a trained machine, with everything that is needed to apply it to a raw table.
 struct Model {
   bool precomputed() const { return machine.kernel.kind == svm::KernelKind::kPrecomputed; }
   // Returns whether this is a classifier that was trained on one class. Such a model has no support
   // vectors and no decision values.
-  bool constant() const { return svm::IsClassifier(machine.type) && classes.size() == 1; }
+  bool constant() const { return machine.has_pairs() && classes.size() == 1; }
+  // Returns whether it predicts, for each of several labels, whether a row has that label.
+  bool multi_label() const { return machine.multi_label; }
 
   // These are the names of the training table's columns, which the indices below refer to.
   std::vector<std::string> columns;
@@ -35,12 +43,15 @@ struct Model {
   // columns of numbers.
   io::ReadRecord record;
 
-  std::optional<int> label;  // Only a one-class model may lack a label.
+  // Only a one-class model may lack a label, and a multi-label one that has `label_columns`.
+  std::optional<int> label;
+  // A multi-label model has one of these for each label, unless `label` lists each row's labels.
+  std::vector<int> label_columns;
   // This is a type that PredictionType returns. It is float64 for regression, and int64 for a
   // one-class model.
   std::shared_ptr<arrow::DataType> label_type;
   // The classes are in the machine's order. A one-class model has OneClassLabels(), and regression
-  // has none.
+  // has none. For a multi-label model, these are the names of the labels.
   table::Vocabulary classes;
   // If true, the first of two classes is the positive one. Otherwise the model has no positive
   // class.
@@ -52,6 +63,9 @@ struct Model {
   bool exact_text = false;
   // This is either empty, or says how the training text spelled each class of a numeric type.
   std::vector<std::string> spellings;
+
+  // This is empty unless tuning chose the threshold of each decision value.
+  std::vector<Threshold> thresholds;
 
   table::FeatureEncoding encoding;
   // For a precomputed kernel, this says whether a row's feature 0 is its serial number or its first

@@ -29,6 +29,7 @@ constexpr bool IsClassifier(Type type) { return type == Type::kCSvc || type == T
 constexpr bool IsRegressor(Type type) { return type == Type::kEpsilonSvr || type == Type::kNuSvr; }
 
 inline constexpr int kMaxClasses = 1000;
+inline constexpr int kMaxLabels = 1000;
 inline constexpr int kDensityMarks = 10;
 
 // Pairs of classes always come in the order (0, 1), (0, 2) .. (1, 2) ..
@@ -43,25 +44,34 @@ constexpr int64_t PairIndex(int64_t first, int64_t second, int64_t classes) {
 // each pair of classes (a, b), over the vectors of both: a positive value is a vote for a, any
 // other for b. The other types have one, over all vectors: the estimate itself, or for one class a
 // positive value inside the support.
+//
+// A multi-label machine is a classifier that has one decision value for each label, over all
+// vectors. A positive value says that the row has that label.
 struct Machine {
-  // 1 unless it is a classifier. A classifier of one class has no decision value.
+  // 1 unless it tells classes apart. A classifier of one class has no decision value.
   int class_count() const { return support_counts.size(); }
   int64_t decision_count() const { return rho.size(); }
+  // Returns whether its decision values are between pairs of classes.
+  bool has_pairs() const { return IsClassifier(type) && !multi_label; }
+  // Returns the number of rows in `coefficients`.
+  int64_t line_count() const { return has_pairs() ? class_count() - 1 : decision_count(); }
   bool has_probabilities() const { return !prob_a.empty() || !density_marks.empty(); }
 
   Type type = Type::kCSvc;
+  bool multi_label = false;
   KernelFunction kernel;
   // How many support vectors each class has. The vectors are ordered by class.
   std::vector<int64_t> support_counts;
   // Row-major. A classifier has (classes - 1) x vectors: in the pair (a, b), a vector of a has its
   // coefficient in row b - 1, and a vector of b has its coefficient in row a. The others have one
-  // row.
+  // row for each decision value.
   std::vector<double> coefficients;
   std::vector<double> rho;  // One for each decision value.
 
   // These three are empty without probabilities. In each pair of a classifier, the first class has
-  // the probability 1 / (1 + exp(prob_a x decision + prob_b)). A regressor has one prob_a, the
-  // scale of its errors' Laplace distribution. One class has kDensityMarks ascending marks.
+  // the probability 1 / (1 + exp(prob_a x decision + prob_b)), and so has each label. A regressor
+  // has one prob_a, the scale of its errors' Laplace distribution. One class has kDensityMarks
+  // ascending marks.
   std::vector<double> prob_a;
   std::vector<double> prob_b;
   std::vector<double> density_marks;

@@ -9,8 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "arrow/array/array_binary.h"
 #include "arrow/array/array_primitive.h"
-#include "arrow/buffer.h"
-#include "arrow/compute/api_vector.h"
+#include "arrow/array/builder_binary.h"
 #include "arrow/record_batch.h"
 #include "arrow/table.h"
 #include "arrow/type_traits.h"
@@ -20,7 +19,7 @@
 #include "core/io/arrow_status.h"
 #include "core/io/long_rows.h"
 #include "core/model/formats/libsvm/text_output.h"
-#include "core/model/label_type.h"
+#include "core/model/predict/kept_columns.h"
 
 namespace ballast::model {
 namespace {
@@ -28,10 +27,12 @@ namespace {
 using BatchPointer = std::shared_ptr<arrow::RecordBatch>;
 
 // The legend's keys. The first is there if `svm-predict` could have written the table, and the
-// second if the predictions are no classes. The third is followed by a class.
+// second if the predictions are no classes. The third is followed by a class. The fourth is there
+// if the columns make no sense without their names.
 constexpr char kLibsvmHeader[] = "ballast.libsvm_header";
 constexpr char kEstimates[] = "ballast.estimates";
 constexpr char kSpellingOf[] = "ballast.spelling_of ";
+constexpr char kNeedsNames[] = "ballast.needs_names";
 
 std::optional<std::string> Find(const arrow::Table& predictions, std::string_view key) {
   const auto& legend = predictions.schema()->metadata();
@@ -57,20 +58,22 @@ absl::StatusOr<std::shared_ptr<arrow::Array>> Spell(const arrow::Table& predicti
   ASSIGN_OR_RETURN(table::Cells cells, table::Cells::Of(classes));
   for (std::string& name : cells.values)
     name = Find(predictions, absl::StrCat(kSpellingOf, name)).value_or(name);
-  ASSIGN_OR_RETURN(const auto spellings, TypedLabels(cells.values, arrow::utf8()));
-  const arrow::Int32Array codes(classes->length(),
-                                arrow::Buffer::Wrap(cells.codes.data(), cells.codes.size()));
-  return io::FromArrow(arrow::compute::Take(*spellings, codes));
+  arrow::StringBuilder spelled;
+  for (const int32_t code : cells.codes) {
+    RETURN_IF_ERROR(io::FromArrow(code == table::kMissing ? spelled.AppendNull()
+                                                          : spelled.Append(cells.values[code])));
+  }
+  return io::FromArrow(spelled.Finish());
 }
 
-// The mean length of a predicted label, in the run of rows where that is greatest.
-int64_t LabelBytes(const arrow::Table& predictions) {
+// The mean length of a column's text, in the run of rows where that is greatest.
+int64_t TextBytes(const arrow::ChunkedArray& column) {
   constexpr int64_t kRunRows = 1024;
-  if (!arrow::is_binary_like(predictions.field(0)->type()->id())) return 0;
+  if (!arrow::is_binary_like(column.type()->id())) return 0;
   int64_t row = 0;
   int64_t run = 0;
   int64_t most = 0;
-  for (const auto& chunk : predictions.column(0)->chunks()) {
+  for (const auto& chunk : column.chunks()) {
     const auto& labels = static_cast<const arrow::BinaryArray&>(*chunk);
     for (int64_t i = 0; i < labels.length(); ++i) {
       if (row++ % kRunRows == 0) run = 0;
@@ -141,6 +144,7 @@ std::shared_ptr<const arrow::KeyValueMetadata> OutputMetadata(const Model& model
   if (!options.decision_values && arrow::is_numeric(model.label_type->id())) {
     legend->Append(kLibsvmHeader, LibsvmHeader(model, options));
   }
+  if (options.null_for_bad_rows || model.multi_label()) legend->Append(kNeedsNames, "");
   if (svm::IsRegressor(model.machine.type)) legend->Append(kEstimates, "");
   for (size_t c = 0; c < model.spellings.size(); ++c) {
     legend->Append(kSpellingOf + model.classes[c], model.spellings[c]);
@@ -153,26 +157,37 @@ absl::Status WritePredictions(const arrow::Table& predictions, int64_t begin, in
                               const Progress& progress) {
   const io::Format format =
       file.format.value_or(io::FormatOfName(file.name).value_or(io::Format::kCsv));
-  if (format == io::Format::kLibsvm && Find(predictions, kLibsvmHeader)) {
-    return WriteAsLibsvm(predictions, begin, end, file, out, pool, progress);
+  const int first_own = CountKeptColumns(predictions);
+  if (format == io::Format::kLibsvm) {
+    if (first_own > 0 || Find(predictions, kNeedsNames)) {
+      return absl::InvalidArgumentError(
+          "LIBSVM text has no named columns, so it cannot hold kept columns, reasons or several "
+          "labels; write CSV or Parquet instead");
+    }
+    if (Find(predictions, kLibsvmHeader)) {
+      return WriteAsLibsvm(predictions, begin, end, file, out, pool, progress);
+    }
   }
   // A spreadsheet would take the text "+1" for a formula.
-  const bool spelled =
-      format == io::Format::kCsv && !file.spreadsheet_safe && HasSpellings(predictions);
-  arrow::FieldVector fields = predictions.fields();
-  if (spelled) fields.front() = fields.front()->WithType(arrow::utf8());
+  const bool as_spelled = format == io::Format::kCsv && !file.spreadsheet_safe;
+  const bool spells_classes = as_spelled && HasSpellings(predictions);
+  const std::shared_ptr<arrow::Table> written = WrittenColumns(predictions, as_spelled);
+  arrow::FieldVector fields = written->fields();
+  if (spells_classes) fields[first_own] = fields[first_own]->WithType(arrow::utf8());
   const std::shared_ptr<arrow::Schema> schema = arrow::schema(std::move(fields));
   const auto make = [&](int64_t first, int64_t count) -> absl::StatusOr<BatchPointer> {
-    ASSIGN_OR_RETURN(arrow::ArrayVector columns, Slice(predictions, first, count));
-    if (spelled) {
-      ASSIGN_OR_RETURN(columns.front(), Spell(predictions, columns.front()));
+    ASSIGN_OR_RETURN(arrow::ArrayVector columns, Slice(*written, first, count));
+    if (spells_classes) {
+      ASSIGN_OR_RETURN(columns[first_own], Spell(predictions, columns[first_own]));
     }
     return arrow::RecordBatch::Make(schema, count, std::move(columns));
   };
+  int64_t text_bytes = 0;
+  for (const auto& column : written->columns()) text_bytes += TextBytes(*column);
   file.schema = schema;
-  file.label_column = 0;
+  file.label_column = first_own;
   ASSIGN_OR_RETURN(const std::unique_ptr<io::Sink> sink,
-                   io::CreateSinkForLongRows(std::move(file), LabelBytes(predictions), out, pool));
+                   io::CreateSinkForLongRows(std::move(file), text_bytes, out, pool));
   RETURN_IF_ERROR(sink->Generate(begin, end, make, progress));
   return sink->Finish();
 }

@@ -23,8 +23,8 @@ std::shared_ptr<const arrow::KeyValueMetadata> OutputMetadata(const Model& model
                                                               const PredictOptions& options);
 
 // Writes the rows from `begin` up to `end` as one whole file, whose name, format and compression
-// `file` gives. Delimited text spells classes as the training text did. LIBSVM text without
-// decision values is what `svm-predict` writes. It is thread-safe.
+// `file` gives. Delimited text spells classes as the training text did, and kept columns as the
+// input did. LIBSVM text without decision values is what `svm-predict` writes. It is thread-safe.
 absl::Status WritePredictions(const arrow::Table& predictions, int64_t begin, int64_t end,
                               io::SinkOptions file, arrow::io::OutputStream& out, ThreadPool& pool,
                               const Progress& progress);

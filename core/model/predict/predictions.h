@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -25,6 +26,11 @@ struct PredictOptions {
   // With `probability`, this makes a classifier predict its likeliest class, as LIBSVM does,
   // instead of voting.
   bool likeliest = false;
+  // These columns of the input come first in the output. See kept_columns.h.
+  std::vector<std::string> keep;
+  // If true, a row with a cell that the model cannot take gets nulls, and a last column `reason`
+  // says why. Otherwise such a row fails the prediction.
+  bool null_for_bad_rows = false;
   RequestFields fields;  // The options that are read where they are used.
   // Returns each row's own label too.
   bool keep_labels = false;
