@@ -12,12 +12,28 @@ inline constexpr std::pair<std::string_view, std::string_view> kMeasureTitles[] 
     {"average_precision", "Average precision"},
     {"balanced_accuracy", "Balanced accuracy"},
     {"brier_score", "Brier score"},
+    {"log_loss", "Log loss"},
     {"precision", "Precision"},
     {"recall", "Recall"},
     {"f1", "F1"},
     {"g_mean", "G-mean"},
     {"mcc", "MCC"},
     {"accuracy", "Accuracy"},
+    {"lift", "Lift"},
+    {"top_decile_lift", "Lift in the top 10%"},
+    {"micro_f1", "Micro F1"},
+    {"macro_f1", "Macro F1"},
+    {"micro_average_precision", "Micro average precision"},
+    {"macro_average_precision", "Macro average precision"},
+    {"macro_roc_auc", "Macro ROC AUC"},
+    {"macro_balanced_accuracy", "Macro balanced accuracy"},
+    {"hamming_loss", "Hamming loss"},
+    {"subset_accuracy", "Subset accuracy"},
+    {"tuned_macro_balanced_accuracy", "Tuned macro balanced accuracy"},
+    {"tuned_macro_f1", "Tuned macro F1"},
+    {"tuned_macro_g_mean", "Tuned macro G-mean"},
+    {"tuned_macro_mcc", "Tuned macro MCC"},
+    {"tuned_macro_accuracy", "Tuned macro accuracy"},
     {"tuned_balanced_accuracy", "Tuned balanced accuracy"},
     {"tuned_f1", "Tuned F1"},
     {"tuned_g_mean", "Tuned G-mean"},
@@ -38,7 +54,12 @@ constexpr std::string_view MeasureTitle(std::string_view name) {
 
 // Those that a ranking shows, after the one that it is by.
 inline constexpr std::string_view kHeadlineMeasures[] = {
-    "average_precision", "brier_score",         "roc_auc",
-    "balanced_accuracy", "mean_absolute_error", "r2"};
+    "average_precision",       "brier_score",         "roc_auc",
+    "balanced_accuracy",       "mean_absolute_error", "r2",
+    "macro_average_precision", "macro_roc_auc",       "macro_f1"};
+
+// Those that a table of labels shows for each label, and for their means.
+inline constexpr std::string_view kLabelMeasures[] = {
+    "precision", "recall", "f1", "average_precision", "roc_auc", "brier_score"};
 
 }  // namespace ballast
