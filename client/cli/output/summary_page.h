@@ -36,9 +36,10 @@ std::string Share(int64_t part, int64_t whole);
 
 // `cells` gives a class's figures, one for each of `headings`.
 template <typename Classes, typename CellsOf>
-std::string ClassTable(const Classes& classes, Cells headings, const CellsOf& cells) {
+std::string ClassTable(const Classes& classes, Cells headings, const CellsOf& cells,
+                       const std::string& kind = "Class") {
   TextTable table("l" + std::string(headings.size(), 'r'));
-  headings.insert(headings.begin(), "Class");
+  headings.insert(headings.begin(), kind);
   table.Add(headings);
   const int shown = std::min(classes.size(), kMostClassesShown);
   for (int i = 0; i < shown; ++i) {
