@@ -51,10 +51,11 @@ int ExpectedTable::positional_columns() const {
 
 ColumnPlaces ExpectedTable::ByPosition(int count) const {
   const int whole = positional_columns();
-  if (count != whole && (!label || count != whole - 1)) return {};
+  if (count != whole && count != whole - label.has_value() - std::ssize(label_columns)) return {};
   ColumnPlaces places(columns.size());
   for (int i = 0, next = 0; i < whole; ++i) {
-    if (count == whole || i != label) places[i] = next++;
+    const bool is_label = i == label || std::ranges::count(label_columns, i) > 0;
+    if (count == whole || !is_label) places[i] = next++;
   }
   return places;
 }

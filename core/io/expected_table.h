@@ -58,9 +58,15 @@ struct ExpectedTable {
   // False if that table had no header, so that the names are made up.
   bool has_names = true;
   std::optional<int> label;
+  bool multi_label = false;        // If true, a row may have any number of labels.
+  std::vector<int> label_columns;  // A multi-label model may have these in place of a label.
   // The names of last columns that have no place in a match by position.
   std::vector<std::string> added_names;
   ReadRecord record;
+  // If true, a column of numbers that has other cells too is read as text. Otherwise it is an
+  // error, which ends with the advice.
+  bool allows_bad_cells = false;
+  std::string bad_cell_advice;
 };
 
 // The spellings of a missing cell that the options state, or else those of the expected table.

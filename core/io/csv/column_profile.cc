@@ -308,9 +308,13 @@ absl::StatusOr<CellRule> ColumnProfile::Resolve(const Context& context,
   const Reading& reading = rule.style.decimal == '.' ? point_ : comma_;
   const Example& misfit = texts_ > 0 ? first_text_ : reading.misfit;
   if (declared != Declared::kNothing && !misfit.text.empty()) {
-    return absl::InvalidArgumentError(absl::StrCat(misfit.where, ": ", Quoted(misfit.text),
-                                                   " is not a number, as column ",
-                                                   Quoted(context.column.name), " requires"));
+    if (context.allows_bad_cells) {
+      rule.quotes_marks = true;  // Among numbers, a mark is a missing cell even in quotes.
+      return rule;
+    }
+    return absl::InvalidArgumentError(
+        absl::StrCat(misfit.where, ": ", Quoted(misfit.text), " is not a number, as column ",
+                     Quoted(context.column.name), " requires", context.bad_cell_advice));
   }
   // As numbers, codes would lose their leading zeros or their last digits.
   const bool is_code =

@@ -97,6 +97,9 @@ class ColumnProfile {
     bool has_trained_delimiter = false;
     // This says whether nothing will read the column's values.
     bool is_unused = false;
+    // These two are as in ExpectedTable.
+    bool allows_bad_cells = false;
+    std::string_view bad_cell_advice;
   };
   // InvalidArgument if the column breaks its declaration, or its numbers can be read in two ways.
   absl::StatusOr<CellRule> Resolve(const Context& context,

@@ -47,7 +47,10 @@ void ExpectedColumns::Compare(std::span<const ColumnProfile> profiles) {
 
 void ExpectedColumns::AddTo(ColumnProfile::Context& context, size_t column) const {
   context.is_unused = !matches_[column] && !expected_.columns.empty();
-  if (!matches_[column] || !has_trained_marks_) return;
+  if (!matches_[column]) return;
+  context.allows_bad_cells = expected_.allows_bad_cells;
+  context.bad_cell_advice = expected_.bad_cell_advice;
+  if (!has_trained_marks_) return;
   const ReadRecord& record = expected_.record;
   context.trained = &record.NotationOf(*matches_[column]);
   context.has_trained_delimiter =
