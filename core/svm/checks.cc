@@ -99,6 +99,32 @@ absl::Status CheckRows(const TrainingRows& examples, const SolverOptions& option
   return absl::OkStatus();
 }
 
+// Checks each label as a classifier of two classes.
+absl::Status CheckLabelSets(const TrainingRows& examples, SolverOptions options) {
+  const int64_t labels = examples.label_count;
+  if (!IsClassifier(options.type) || options.probability || options.folds > 0) {
+    return Invalid("several labels need a classifier, without probabilities or folds");
+  }
+  if (labels > kMaxLabels || examples.labels.empty() ||
+      std::ssize(examples.labels) != labels * examples.rows.rows) {
+    return Invalid("training takes up to %d labels, with a value of each for every row",
+                   kMaxLabels);
+  }
+  RETURN_IF_ERROR(CheckOptions(options, 2 * labels));
+  options.class_weights.clear();
+  std::vector<int32_t> classes(examples.rows.rows);
+  const TrainingRows one = {.rows = examples.rows, .classes = classes, .weights = examples.weights};
+  for (int64_t label = 0; label < labels; ++label) {
+    for (size_t row = 0; row < classes.size(); ++row) {
+      classes[row] = 1 - examples.labels[row * labels + label];
+    }
+    // A label that all rows have, or none, is simply predicted so.
+    if (std::ranges::count(classes, classes.front()) == std::ssize(classes)) continue;
+    RETURN_IF_ERROR(CheckTraining(one, options));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckClassWeights(std::span<const double> weights, int class_count) {
   if (!weights.empty() && weights.size() != class_count) {
     return Invalid("there are %d class weights for %d classes", weights.size(), class_count);
@@ -176,6 +202,7 @@ absl::Status CheckNu(double nu, std::span<const double> totals) {
 }
 
 absl::Status CheckTraining(const TrainingRows& examples, const SolverOptions& options) {
+  if (examples.label_count > 0) return CheckLabelSets(examples, options);
   RETURN_IF_ERROR(CheckShape(examples, options.type));
   RETURN_IF_ERROR(CheckOptions(options, examples.class_count));
   RETURN_IF_ERROR(CheckRows(examples, options));

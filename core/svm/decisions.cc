@@ -28,7 +28,7 @@ Decider::Decider(kernels::Context& context, const Machine& machine, Buffer<int32
     : context_(context),
       machine_(machine),
       vectors_(std::move(vectors)),
-      lines_(IsClassifier(machine.type) ? machine.class_count() - 1 : 1) {
+      lines_(machine.line_count()) {
   int64_t start = 0;
   for (const int64_t count : machine.support_counts) {
     const int64_t parts = std::clamp<int64_t>(count / kLeastGroupVectors, 1, kMostGroupsPerClass);
@@ -48,7 +48,9 @@ void Decider::ForEachDecision(const Function& function) const {
     for (int64_t g = first_groups_[label]; g < first_groups_[label + 1]; ++g) sum += of(g, line);
     return sum;
   };
-  if (!IsClassifier(machine_.type)) function(0, [&](const auto& of) { return total(of, 0, 0); });
+  for (int64_t line = 0; !machine_.has_pairs() && line < lines_; ++line) {
+    function(line, [&](const auto& of) { return total(of, 0, line); });
+  }
   for (int64_t a = 0, pair = 0; a < machine_.class_count(); ++a) {
     for (int64_t b = a + 1; b < machine_.class_count(); ++b) {
       function(pair++, [&](const auto& of) { return total(of, a, b - 1) + total(of, b, a); });

@@ -82,10 +82,40 @@ Folds Folds::ByGroup(std::span<const int32_t> groups, std::span<const int32_t> c
   return dealt;
 }
 
+Folds Folds::InTime(std::span<const int32_t> instants, int folds) {
+  std::vector<int32_t> sorted(instants.begin(), instants.end());
+  CancellableSort(sorted);
+  const int64_t rows = sorted.size();
+  std::vector<int64_t> starts;  // Of each instant but the first, among the sorted rows.
+  for (int64_t i = 1; i < rows; ++i) {
+    if (sorted[i] != sorted[i - 1]) starts.push_back(i);
+  }
+  Folds dealt;
+  dealt.in_time_ = true;
+  dealt.count_ = std::min<int64_t>(folds, starts.size());
+  std::vector<int32_t> firsts;  // The first instant that each fold holds out.
+  auto earliest = starts.begin();
+  for (int64_t left = dealt.count_; left > 0; --left) {
+    // It takes the start that is nearest to the ideal, and that leaves one for each later fold.
+    const int64_t ideal = rows - left * (rows / (dealt.count_ + 1));
+    auto start = std::lower_bound(earliest, starts.end() - left, ideal);
+    if (start != earliest && ideal - start[-1] < *start - ideal) --start;
+    firsts.push_back(sorted[*start]);
+    earliest = start + 1;
+  }
+  dealt.rows_.resize(rows);
+  std::iota(dealt.rows_.begin(), dealt.rows_.end(), 0);
+  for (const int32_t instant : instants) {
+    dealt.folds_.push_back(std::ranges::upper_bound(firsts, instant) - firsts.begin() - 1);
+  }
+  return dealt;
+}
+
 Split Folds::operator[](int fold) const {
   Split split;
   for (size_t i = 0; i < rows_.size(); ++i) {
     PollCancellation(i);
+    if (in_time_ && folds_[i] > fold) continue;
     (folds_[i] == fold ? split.held_out : split.training).push_back(rows_[i]);
   }
   return split;

@@ -26,6 +26,11 @@ class Folds {
   static Folds ByGroup(std::span<const int32_t> groups, std::span<const int32_t> classes, int folds,
                        uint64_t seed);
 
+  // Cuts the rows 0, 1 and so on into `folds` + 1 periods of about equal size. Each fold holds out
+  // one period but the first, and trains on the periods before it. `instants` has each row's rank
+  // in time, and rows of equal rank stay together, so there are fewer folds than instants.
+  static Folds InTime(std::span<const int32_t> instants, int folds);
+
   int count() const { return count_; }
   Split operator[](int fold) const;
 
@@ -34,7 +39,8 @@ class Folds {
 
   std::vector<int32_t> rows_;
   int count_ = 0;
-  std::vector<int32_t> folds_;  // For each of rows_.
+  std::vector<int32_t> folds_;  // For each of rows_. In time, the first period has -1.
+  bool in_time_ = false;
 };
 
 }  // namespace ballast::svm

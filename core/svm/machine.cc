@@ -17,14 +17,16 @@ using kernels::MatrixView;
 
 bool VectorsFit(const Machine& machine, int64_t vectors) {
   const std::vector<int64_t>& counts = machine.support_counts;
-  const bool classifier = IsClassifier(machine.type);
-  const int64_t sides = classifier ? counts.size() : 2;
+  const bool classifier = machine.has_pairs();
+  const int64_t decisions = machine.decision_count();
+  const bool decisions_fit =
+      machine.multi_label ? IsClassifier(machine.type) && decisions >= 1 && decisions <= kMaxLabels
+                          : decisions == PairCount(classifier ? counts.size() : 2);
   return !counts.empty() && counts.size() <= (classifier ? kMaxClasses : 1) &&
          vectors <= kernels::SvmRows::kMaxRows - Decider::kMostBlockRows &&
          std::ranges::all_of(counts, [&](int64_t n) { return n >= 0 && n <= vectors; }) &&
          std::reduce(counts.begin(), counts.end()) == vectors &&
-         machine.coefficients.size() == (sides - 1) * vectors &&
-         machine.rho.size() == PairCount(sides);
+         machine.coefficients.size() == machine.line_count() * vectors && decisions_fit;
 }
 
 bool ProbabilitiesFit(const Machine& machine) {

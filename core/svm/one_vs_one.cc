@@ -8,6 +8,7 @@
 #include "base/status_macros.h"
 #include "core/svm/decisions.h"
 #include "core/svm/dual.h"
+#include "core/svm/multi_label.h"
 
 namespace ballast::svm {
 namespace {
@@ -23,16 +24,24 @@ struct Pair {
   int second;
 };
 
+int ClassCountOf(const TrainingRows& examples, const MachineSpec& spec) {
+  if (spec.label) return 2;
+  return IsClassifier(spec.options->type) ? examples.class_count : 1;
+}
+
 // Sorts a spec's rows into classes, and gathers the solutions of its pairs into a machine.
 class MachineBuilder {
  public:
   MachineBuilder(const TrainingRows& examples, const MachineSpec& spec, ThreadPool& pool)
       : options_(*spec.options),
         targets_(examples.targets),
-        class_count_(IsClassifier(options_.type) ? examples.class_count : 1),
+        class_count_(ClassCountOf(examples, spec)),
         classes_(IsClassifier(options_.type) ? class_count_ : 2),
         terms_(classes_.size()) {
-    const auto label_of = [&](int32_t row) { return class_count_ > 1 ? examples.classes[row] : 0; };
+    const auto label_of = [&](int64_t row) {
+      if (spec.label) return 1 - examples.labels[row * examples.label_count + *spec.label];
+      return class_count_ > 1 ? examples.classes[row] : 0;
+    };
     std::vector<int64_t> counts(class_count_);
     for (const int32_t row : spec.rows) ++counts[label_of(row)];
     std::vector<double> unit_bounds(class_count_);
@@ -177,6 +186,9 @@ class MachineBuilder {
 absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const TrainingRows& examples,
                                              std::span<const MachineSpec> specs, bool will_decide,
                                              const Progress& progress) {
+  if (examples.label_count > 0 && !specs.empty() && !specs.front().label) {
+    return FitLabelMachines(solver, examples, specs, will_decide, progress);
+  }
   ThreadPool& pool = solver.context().pool();
   std::vector<std::unique_ptr<MachineBuilder>> machines(specs.size());
   RETURN_IF_ERROR(pool.ForEach(specs.size(), [&](int64_t m) {
@@ -202,7 +214,9 @@ absl::StatusOr<std::vector<Fit>> FitMachines(Solver& solver, const TrainingRows&
       }
     }
     if (!will_decide) continue;
-    const int classes = IsClassifier(spec.options->type) ? examples.class_count : 2;
+    // The labels are decided together, with a line of coefficients for each.
+    const int classes =
+        spec.label ? examples.label_count + 1 : std::max(ClassCountOf(examples, spec), 2);
     problems.evaluation_bytes =
         std::max(problems.evaluation_bytes, LeastDecidingBytes(spec.rows.size(), classes));
   }

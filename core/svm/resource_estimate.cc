@@ -79,9 +79,11 @@ DeviceDemand ResidentDemand(KernelKind kind, std::span<const MatrixView> parts,
                                        used * int64_t{sizeof(int32_t)} + kCpuSetBytes}}};
 }
 
-DeviceDemand TrainingDemand(const MatrixView& rows, int class_count, const SolverOptions& options) {
+DeviceDemand TrainingDemand(const MatrixView& rows, int class_count, const SolverOptions& options,
+                            int label_count) {
   const int64_t machines = (1 + std::clamp<int64_t>(options.folds, 0, rows.rows)) *
-                           (options.probability ? 1 + kProbabilityFolds : 1);
+                           (options.probability ? 1 + kProbabilityFolds : 1) *
+                           std::max(label_count, 1);
   return TrainingDemand(Workload{{&rows, 1}, rows.rows, machines}, class_count, options);
 }
 

@@ -30,6 +30,10 @@ struct TrainingRows {
   // Empty, or a factor of each row's bound. A row of weight 0 is left out.
   std::span<const double> weights;
   std::span<const double> targets;  // For a regressor: one for each row.
+  // If this is not 0, a classifier is multi-label, and `labels` takes the place of the classes. It
+  // is row-major, and holds 1 where a row has a label and 0 elsewhere.
+  int label_count = 0;
+  std::span<const uint8_t> labels;
 };
 
 // When the solver gives up. It looks after each round, so it may pass a limit by that much.
@@ -51,7 +55,8 @@ struct SolverOptions {
   double epsilon = 0.1;  // Epsilon-SVR: errors up to this cost nothing.
   // Training stops once no pair of rows violates the optimality conditions by this much.
   double tolerance = 1e-3;
-  // C-SVC: empty, or a positive factor of C for each class.
+  // C-SVC: empty, or a positive factor of C for each class. With several labels, each label has
+  // two: for the rows that have it, and for the others.
   std::vector<double> class_weights;
   // Also fits the machine's probabilities. It gets none if it is a classifier of one class, or
   // one-class with under five rows inside its support or outside.
@@ -113,7 +118,8 @@ struct Fit {
 
 // Class pairs, probability folds and validation folds are solved together, in batches as large as
 // the context's budget allows. The same inputs give the same bits on one device, for any number of
-// threads, unless the time limit is met.
+// threads, unless the time limit is met. The labels of a multi-label machine are solved together in
+// the same way, but such a machine gets neither probabilities nor folds here.
 //
 // Errors: InvalidArgument for a bad option or example, such as a nu that a pair cannot reach;
 // OutOfRange if kernel values overflow; FailedPrecondition, with the gap, if the solver stalls or
@@ -125,9 +131,9 @@ absl::StatusOr<Fit> Train(kernels::Context& context, const TrainingRows& example
 // The checks that Train makes of its options, for use without a device.
 absl::Status CheckOptions(const SolverOptions& options, int class_count);
 
-// What Train asks of a device.
+// What Train asks of a device. The two counts are as in TrainingRows.
 DeviceDemand TrainingDemand(const kernels::MatrixView& rows, int class_count,
-                            const SolverOptions& options = {});
+                            const SolverOptions& options = {}, int label_count = 0);
 
 // Returns the host memory that Train needs for each row beyond a few numbers, which most solvers
 // make do with.

@@ -56,6 +56,26 @@ void PairCalibration::Fit(ThreadPool& pool, Machine& machine) const {
   });
 }
 
+void FitLabelSigmoids(std::span<const uint8_t> labels, std::span<const double> decisions,
+                      int label_count, ThreadPool& pool, Machine& machine) {
+  machine.prob_a.resize(label_count);
+  machine.prob_b.resize(label_count);
+  pool.ForRanges(label_count, 1, [&](int64_t label, int64_t /*end*/) {
+    std::vector<double> own;
+    const auto append = [&](uint8_t has_label) {
+      for (size_t i = label; i < labels.size(); i += label_count) {
+        if (labels[i] == has_label && !std::isnan(decisions[i])) own.push_back(decisions[i]);
+      }
+    };
+    append(1);
+    const int64_t first_count = own.size();
+    append(0);
+    const Sigmoid sigmoid = FitSigmoid(own, first_count, pool);
+    machine.prob_a[label] = sigmoid.a;
+    machine.prob_b[label] = sigmoid.b;
+  });
+}
+
 std::vector<bool> ClassesAmong(std::span<const int32_t> rows, std::span<const int32_t> classes,
                                int class_count) {
   std::vector<bool> present(class_count);

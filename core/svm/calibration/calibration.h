@@ -32,6 +32,11 @@ class PairCalibration {
   std::vector<double> against_;
 };
 
+// Sets the prob_a and prob_b of a multi-label machine. `labels` is as in TrainingRows. `decisions`
+// has the same layout, and holds values by machines that did not see the rows, or else NaN.
+void FitLabelSigmoids(std::span<const uint8_t> labels, std::span<const double> decisions,
+                      int label_count, ThreadPool& pool, Machine& machine);
+
 // For each class, whether one of `rows` has it. `classes` is by row number.
 std::vector<bool> ClassesAmong(std::span<const int32_t> rows, std::span<const int32_t> classes,
                                int class_count);

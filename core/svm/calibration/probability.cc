@@ -64,6 +64,12 @@ void Couple(const Machine& machine, std::span<const double> decisions, std::span
 
 void Probabilities(const Machine& machine, std::span<const double> decisions,
                    std::span<double> probabilities) {
+  if (machine.multi_label) {
+    for (size_t label = 0; label < decisions.size(); ++label) {
+      probabilities[label] = FirstOfPair(machine, label, decisions[label]);
+    }
+    return;
+  }
   if (machine.class_count() > 2) {
     Couple(machine, decisions, probabilities);
     return;

@@ -172,9 +172,9 @@ class ExpansionPredictor final : public Predictor {
       : machine_(machine), vectors_(vectors) {}
 
   DeviceDemand Demand(const MatrixView& rows) const override {
-    DeviceDemand demand =
-        ResidentDemand(machine_.kernel.kind, std::array{vectors_, rows},
-                       LeastDecidingBytes(vectors_.rows, std::max(machine_.class_count(), 2)));
+    DeviceDemand demand = ResidentDemand(
+        machine_.kernel.kind, std::array{vectors_, rows},
+        LeastDecidingBytes(vectors_.rows, std::max<int64_t>(machine_.line_count(), 1) + 1));
     demand.operations = OperationsPerKernelValue(rows) * rows.rows * vectors_.rows;
     return demand;
   }

@@ -101,14 +101,14 @@ class LinearSolver final : public Solver {
                       const UseDecisions& use) override {
     const Machine& machine = fit.machine;
     const int64_t pairs = machine.decision_count();
-    const int sides = IsClassifier(machine.type) ? machine.class_count() : 2;
+    const int sides = machine.line_count() + 1;
     const std::vector<int32_t> support_rows(fit.support_rows.begin(), fit.support_rows.end());
     const size_t block = CeilDiv(kMostDecisionsAtOnce, pairs + 1);
     ThreadPool& pool = context().pool();
     for (size_t first = 0; first < rows.size(); first += block) {
       const auto some = rows.subspan(first, std::min(block, rows.size() - first));
       Buffer<double> sums(pairs * some.size());
-      RETURN_IF_ERROR(pool.ForEach(sides - 1, [&](int64_t a) {
+      RETURN_IF_ERROR(pool.ForEach(machine.class_count(), [&](int64_t a) {
         std::vector<double> weights(matrix_.view().columns);
         for (int b = a + 1; b < sides; ++b) {
           RETURN_IF_ERROR(progress.Report(1.0 * first / rows.size()));

@@ -99,9 +99,10 @@ std::optional<WeightMachine> ToWeights(const Machine& machine, const MatrixView&
       support_rows.empty() || !IsSmaller(machine, rows, support_rows)) {
     return std::nullopt;
   }
-  const int sides = std::max(machine.class_count(), 2);
+  const int sides = machine.line_count() + 1;
   const int64_t count = machine.decision_count();
   WeightMachine result = {.machine = {.type = machine.type,
+                                      .multi_label = machine.multi_label,
                                       .kernel = machine.kernel,
                                       .coefficients = std::vector<double>((sides - 1) * count),
                                       .rho = machine.rho,

@@ -14,7 +14,8 @@
 namespace ballast::svm {
 
 // Writes the weights of the decision value between two classes, which are 0 and 1 for a type
-// without classes. `support_rows` gives the row of `rows` that each support vector is.
+// without classes, and 0 and l + 1 for label l of a multi-label machine. `support_rows` gives the
+// row of `rows` that each support vector is.
 void FindWeights(const Machine& machine, const kernels::MatrixView& rows,
                  std::span<const int32_t> support_rows, int first, int second,
                  std::span<double> weights, ThreadPool& pool);
