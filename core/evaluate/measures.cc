@@ -132,6 +132,19 @@ Measures MeasureCurve(std::span<const CurvePoint> curve) {
           {"average_precision", precisions / last.true_positives}};
 }
 
+TopRows MeasureTop(std::span<const CurvePoint> curve, double share) {
+  const auto flagged = [](const CurvePoint& point) -> double {
+    return point.true_positives + point.false_positives;
+  };
+  const double rows = share * flagged(curve.back());
+  const auto after = std::ranges::lower_bound(curve, rows, {}, flagged);
+  const CurvePoint before = after == curve.begin() ? CurvePoint() : after[-1];
+  const double part = (rows - flagged(before)) / (flagged(*after) - flagged(before));
+  const double hits = std::lerp(before.true_positives, after->true_positives, part);
+  const double recall = hits / curve.back().true_positives;
+  return {.share = share, .precision = hits / rows, .recall = recall, .lift = recall / share};
+}
+
 Measures MeasureOneVsRest(std::span<const int32_t> actual, std::span<const double> decisions,
                           int class_count) {
   const int64_t pairs = int64_t{class_count} * (class_count - 1) / 2;

@@ -45,11 +45,26 @@ std::vector<CurvePoint> TraceCurve(std::span<const int32_t> actual, std::span<co
 // Returns roc_auc and average_precision, unless the rows are all positive or all negative.
 Measures MeasureCurve(std::span<const CurvePoint> curve);
 
-// Returns the same two measures for more classes, as their means over the classes that have rows,
-// each against the rest. `decisions` is row-major, with a value for each pair in the order (0, 1),
-// (0, 2) .. (1, 2) .., positive for its first. A class's score is its votes, plus less than a third
-// of a vote for the sum of its decision values, as in scikit-learn. Rows of further classes count
-// among the rest.
+// Describes a share of the rows: those with the highest scores.
+struct TopRows {
+  double share = 0;
+  double precision = 0;
+  double recall = 0;
+  double lift = 0;  // This is their precision, over the share of all rows that are positive.
+};
+
+// The shares that summaries and reports list.
+inline constexpr double kTopShares[] = {0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5};
+
+// The share is above 0 and at most 1, and the curve must have a positive row. Where the share ends
+// within a row, or among equal scores, those rows count in proportion.
+TopRows MeasureTop(std::span<const CurvePoint> curve, double share);
+
+// Returns roc_auc and average_precision for more classes, as their means over the classes that have
+// rows, each against the rest. `decisions` is row-major, with a value for each pair in the order
+// (0, 1), (0, 2) .. (1, 2) .., positive for its first. A class's score is its votes, plus less than
+// a third of a vote for the sum of its decision values, as in scikit-learn. Rows of further classes
+// count among the rest.
 Measures MeasureOneVsRest(std::span<const int32_t> actual, std::span<const double> decisions,
                           int class_count);
 
