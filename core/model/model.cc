@@ -38,6 +38,7 @@ absl::Status ValidateColumns(const Model& model) {
   }
   RETURN_IF_ERROR(Require(!used.empty(), "it has no feature columns"));
   if (model.label) used.push_back(*model.label);
+  used.insert(used.end(), model.label_columns.begin(), model.label_columns.end());
   CancellableSort(used);
   RETURN_IF_ERROR(Require(used.front() >= 0 && used.back() < std::ssize(model.columns),
                           "it uses a column that it does not list"));
@@ -83,7 +84,26 @@ absl::Status ValidateVectors(const kernels::MatrixView& vectors, int64_t feature
   return Require(finite, "a support vector holds a number that is not finite");
 }
 
+absl::Status ValidateLabelSets(const Model& model) {
+  const int64_t labels = model.machine.decision_count();
+  const int64_t columns = model.label_columns.size();
+  const arrow::Type::type type = model.label_type ? model.label_type->id() : arrow::Type::NA;
+  return Require(model.classes.size() == labels && columns == (model.label ? 0 : labels) &&
+                     (type == arrow::Type::BOOL || type == arrow::Type::INT64) &&
+                     model.spellings.empty() && !model.first_is_positive && !model.imported,
+                 "its labels and its machine do not match");
+}
+
+absl::Status ValidateThresholds(const Model& model) {
+  const auto is_finite = [](const Threshold& threshold) { return std::isfinite(threshold.value); };
+  return Require(model.thresholds.empty() || (model.thresholds.size() == model.machine.rho.size() &&
+                                              std::ranges::all_of(model.thresholds, is_finite)),
+                 "its thresholds are not those of its decision values");
+}
+
 absl::Status ValidateLabel(const Model& model) {
+  if (model.multi_label()) return ValidateLabelSets(model);
+  RETURN_IF_ERROR(Require(model.label_columns.empty(), "it has several labels, but one machine"));
   const std::vector<std::string>& classes = model.classes.values();
   RETURN_IF_ERROR(Require(model.label_type && TypedLabels(classes, model.label_type).ok(),
                           "a class does not fit the label's type"));
@@ -138,6 +158,7 @@ absl::Status Validate(const Model& model) {
                                   model.encoding.adjustments.empty()),
               "it has a feature encoding, though it came from LIBSVM's format"));
   RETURN_IF_ERROR(ValidateLabel(model));
+  RETURN_IF_ERROR(ValidateThresholds(model));
   RETURN_IF_ERROR(ValidateSupport(model));
   return Require(svm::CheckMachine(model.machine, model.support_vectors.view()).ok(),
                  "its machine holds an impossible number, or does not match its support vectors");

@@ -50,6 +50,26 @@ void Scores::AddClass(int32_t prediction, int32_t actual) {
   ++(actual == table::kUnseen ? confusion->unknown : confusion->counts[actual][prediction]);
 }
 
+void Scores::AddLabels(std::span<const double> decisions, std::span<const uint8_t> actual) {
+  ++rows;
+  for (size_t label = 0; label < decisions.size(); ++label)
+    predicted[label] += decisions[label] > 0;
+  if (actual.empty()) return;
+  if (!labels) {
+    const std::vector<int64_t> zeros(actual.size());
+    labels = {.actual = zeros, .correct = zeros};
+  }
+  bool all_right = true;
+  for (size_t label = 0; label < actual.size(); ++label) {
+    const bool is_predicted = decisions[label] > 0;
+    labels->actual[label] += actual[label];
+    labels->correct[label] += is_predicted && actual[label] != 0;
+    all_right &= is_predicted == (actual[label] != 0);
+  }
+  ++labels->rows;
+  labels->correct_rows += all_right;
+}
+
 void Scores::AddEstimate(double estimate, double label) {
   ++rows;
   if (std::isnan(label)) return;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace ballast::model {
@@ -42,12 +43,23 @@ class Residuals {
   double joint_spread_ = 0;
 };
 
+// Compares the predictions of a multi-label model with the rows that have labels.
+struct LabelCounts {
+  int64_t rows = 0;
+  int64_t correct_rows = 0;  // All the labels of these were predicted rightly.
+  // For each label, these count the rows that have it, and those of them that were found.
+  std::vector<int64_t> actual;
+  std::vector<int64_t> correct;
+};
+
 struct Scores {
   // Regression has no classes.
   explicit Scores(int classes = 0) : predicted(classes) {}
 
   // `actual` may be table::kMissing or table::kUnseen.
   void AddClass(int32_t prediction, int32_t actual);
+  // Takes a value for each label. `actual` is empty if the row's labels are unknown.
+  void AddLabels(std::span<const double> decisions, std::span<const uint8_t> actual);
   // A missing label is NaN.
   void AddEstimate(double estimate, double label);
 
@@ -56,6 +68,7 @@ struct Scores {
   // One of these is set once a row has had a label.
   std::optional<ConfusionCounts> confusion;
   std::optional<Residuals> residuals;
+  std::optional<LabelCounts> labels;
 };
 
 }  // namespace ballast::model

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -37,7 +38,7 @@ std::string At(const Point& point) {
 }
 
 // Leaves the svg element open.
-std::string Frame(std::string_view x, std::string_view y, bool with_ticks) {
+std::string Frame(std::string_view x, std::string_view y, bool with_ticks, double height = 1) {
   std::string svg = absl::StrFormat(
       R"(<svg role="img" aria-label="%s against %s" width="%d" height="%d">)"
       R"(<rect x="%d" y="%d" width="%d" height="%d" fill="none" stroke="#c5ced8"/>)",
@@ -49,7 +50,7 @@ std::string Frame(std::string_view x, std::string_view y, bool with_ticks) {
                     R"(<text x="%.1f" y="%d" text-anchor="middle">%g</text>)"
                     R"(<text x="%d" y="%.1f" text-anchor="end">%g</text>)",
                     At({at, 0}), At({at, 1}), At({0, at}), At({1, at}), Across(at),
-                    kTop + kHeight + 15, at, kLeft - 5, Down(at) + 4, at);
+                    kTop + kHeight + 15, at, kLeft - 5, Down(at) + 4, at * height);
   }
   StrAppendFormat(
       &svg,
@@ -121,14 +122,22 @@ Markup ClassBars(std::span<const ClassCount> classes) {
 }
 
 Markup Plot(const Curve& curve) {
-  std::string svg = Frame(curve.x, curve.y, /*with_ticks=*/true);
+  std::string svg = Frame(curve.x, curve.y, /*with_ticks=*/true, curve.height);
   StrAppendFormat(&svg, R"(<path d="M%sL%s" stroke="%s" stroke-dasharray="5 4"/>)",
                   At(curve.chance[0]), At(curve.chance[1]), kOther);
   StrAppendFormat(&svg, R"(<polyline fill="none" stroke="%s" stroke-width="2" points=")", kReal);
   for (const Point& point : curve.points) StrAppend(&svg, At(point), " ");
-  StrAppendFormat(&svg, R"("/><circle cx="%.1f" cy="%.1f" r="5" fill="%s"/></svg>)",
-                  Across(curve.marked[0]), Down(curve.marked[1]), kMade);
-  return {svg};
+  svg += "\"/>";
+  const auto dot = [&](const Point& point, double radius, std::string_view colour) {
+    StrAppendFormat(&svg, R"(<circle cx="%.1f" cy="%.1f" r="%.2g" fill="%s"/>)", Across(point[0]),
+                    Down(point[1]), radius, colour);
+  };
+  const double total = std::reduce(curve.counts.begin(), curve.counts.end());
+  for (size_t i = 0; i < curve.counts.size(); ++i) {
+    dot(curve.points[i], 2 + 7 * std::sqrt(curve.counts[i] / total), kReal);
+  }
+  if (curve.marked) dot(*curve.marked, 5, kMade);
+  return {svg + "</svg>"};
 }
 
 Markup Scatter(const ScatterPoints& points, std::string_view x, std::string_view y) {

@@ -32,7 +32,10 @@ struct Curve {
   std::string_view y;
   std::vector<Point> points;
   std::array<Point, 2> chance;  // This is the line of a model that guesses.
-  Point marked;
+  std::optional<Point> marked;
+  // If this is not empty, each point has a dot whose area follows its share of these counts.
+  std::vector<int64_t> counts;
+  double height = 1;  // This is the value that 1 stands for on the vertical axis.
 };
 
 Markup Plot(const Curve& curve);

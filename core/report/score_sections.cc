@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 
 #include "base/measure_titles.h"
 #include "base/number_text.h"
@@ -69,20 +72,104 @@ void AddCurves(const model::Evaluation& evaluation, std::vector<Markup>& parts) 
   parts.push_back(Figure("Precision and recall", Plot(precision)));
 }
 
+// The curve starts at 1% of the rows, since the lift of fewer is mostly noise.
+void AddLiftChart(const model::Evaluation& evaluation, std::vector<Markup>& parts) {
+  constexpr int kSteps = 100;
+  Curve lift = {"Share of rows, highest scores first", "Lift"};
+  double highest = 1;
+  for (int step = 1; step <= kSteps; ++step) {
+    const evaluate::TopRows top = evaluate::MeasureTop(evaluation.curve, 1.0 * step / kSteps);
+    lift.points.push_back({top.share, top.lift});
+    highest = std::max(highest, top.lift);
+  }
+  // The axis has four ticks, which then fall on round numbers.
+  lift.height = highest <= 2 ? 2 : 4 * std::ceil(highest / 4);
+  for (Point& point : lift.points) point[1] /= lift.height;
+  lift.chance = {{{0, 1 / lift.height}, {1, 1 / lift.height}}};
+  double flagged = 0;
+  for (const std::vector<int64_t>& counts : evaluation.confusion)
+    flagged += counts[*evaluation.positive];
+  if (flagged > 0) {
+    lift.marked = {flagged / evaluation.rows, evaluation.measures.at("lift") / lift.height};
+  }
+  parts.push_back(Figure("Lift", Plot(lift)));
+}
+
+Markup TopRowsTable(const model::Evaluation& evaluation) {
+  std::vector<Cells> rows;
+  for (const double share : evaluate::kTopShares) {
+    const evaluate::TopRows top = evaluate::MeasureTop(evaluation.curve, share);
+    rows.push_back({absl::StrFormat("%g%%", 100 * share), FormatMeasure(top.precision),
+                    FormatMeasure(top.recall), absl::StrFormat("%.2f", top.lift)});
+  }
+  return Table("rrrr", {"Top", "Precision", "Recall", "Lift"}, rows);
+}
+
+Markup ReliabilityPlot(std::span<const evaluate::ReliabilityBin> bins) {
+  Curve curve = {"Predicted probability", "Share that is positive", {}, {{{0, 0}, {1, 1}}}};
+  for (const evaluate::ReliabilityBin& bin : bins) {
+    curve.points.push_back({bin.mean_probability, bin.positive_share});
+    curve.counts.push_back(bin.rows);
+  }
+  return Plot(curve);
+}
+
+Markup LabelTable(const model::Evaluation& evaluation, const table::Vocabulary& labels) {
+  Cells headings = {"Label", "Rows"};
+  std::vector<std::string_view> names;
+  for (const std::string_view name : kLabelMeasures) {
+    if (!evaluation.measures.contains(absl::StrCat("micro_", name))) continue;
+    names.push_back(name);
+    headings.emplace_back(MeasureTitle(name));
+  }
+  std::vector<Cells> rows;
+  const auto add = [&](Cells row, const evaluate::Measures& measures, std::string_view prefix) {
+    for (const std::string_view name : names) {
+      const auto found = measures.find(absl::StrCat(prefix, name));
+      row.push_back(found == measures.end() ? "" : FormatMeasure(found->second));
+    }
+    rows.push_back(std::move(row));
+  };
+  for (int label = 0; label < labels.size(); ++label) {
+    const model::Evaluation& own = evaluation.labels[label];
+    add({labels[label], FormatCount(own.confusion[0][0] + own.confusion[0][1])}, own.measures, "");
+  }
+  add({"Micro mean", ""}, evaluation.measures, "micro_");
+  add({"Macro mean", ""}, evaluation.measures, "macro_");
+  return Table("l" + std::string(headings.size() - 1, 'r'), headings, rows);
+}
+
 }  // namespace
 
 void AddEvaluation(const model::Evaluation& evaluation, const table::Vocabulary& classes,
                    std::string_view heading, std::string_view note, Page& page) {
   std::string text(note);
   std::vector<Markup> parts = {MeasureTiles(evaluation.measures)};
-  if (evaluation.positive) {
+  const bool multi_label = !evaluation.labels.empty();
+  if (multi_label) {
+    parts.push_back(LabelTable(evaluation, classes));
+    absl::StrAppend(&text,
+                    " The micro means and the curves count every pair of a row and a label, and "
+                    "the macro means weigh each label alike.");
+  } else if (evaluation.positive) {
     absl::StrAppend(&text, " The positive class is ", Quoted(classes[*evaluation.positive]), ".");
   }
-  if (evaluation.positive && evaluation.measures.contains("roc_auc")) {
-    absl::StrAppend(&text, " The dot is where the model predicts, and the dashes are a guess.");
+  const bool has_curves = evaluation.positive &&
+                          evaluation.measures.contains(multi_label ? "micro_roc_auc" : "roc_auc");
+  if (has_curves) {
+    absl::StrAppend(&text,
+                    " The orange dot is where the model predicts, and the dashes are a guess.");
     AddCurves(evaluation, parts);
+    if (!multi_label) AddLiftChart(evaluation, parts);
   }
-  if (!evaluation.confusion.empty() && classes.size() <= kMostConfused) {
+  if (!evaluation.reliability.empty()) {
+    absl::StrAppend(&text,
+                    " Reliable probabilities lie on the diagonal, and a larger dot has more rows.");
+    parts.push_back(Figure("Reliability", ReliabilityPlot(evaluation.reliability)));
+  }
+  if (has_curves && !multi_label)
+    parts.push_back(Figure("The highest scores", TopRowsTable(evaluation)));
+  if (!multi_label && !evaluation.confusion.empty() && classes.size() <= kMostConfused) {
     parts.push_back(Figure("Confusion matrix", ConfusionTable(evaluation.confusion, classes)));
   }
   page.Section(heading, text, parts);

@@ -22,7 +22,8 @@ void AddClassCounts(const resample::Summary& summary, Page& page);
 absl::Status AddComparison(const io::Source& source, const resample::Plan& plan,
                            std::string_view heading, Runtime& runtime, Page& page);
 
-// Adds the measures, the confusion matrix and, if there is a positive class, its curves.
+// Adds the measures, the confusion matrix and, if there is a positive class, its curves. Several
+// labels get a table of their measures, and `classes` then has their names.
 void AddEvaluation(const model::Evaluation& evaluation, const table::Vocabulary& classes,
                    std::string_view heading, std::string_view note, Page& page);
 

@@ -4,12 +4,14 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 
 #include "base/measure_titles.h"
 #include "base/number_text.h"
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/model/train/oversampling.h"
 #include "core/model/train/training_data.h"
 #include "core/model/validation/fold.h"
@@ -17,7 +19,6 @@
 #include "core/report/report.h"
 #include "core/report/sections.h"
 #include "core/runtime/step_runtime.h"
-#include "core/tune/grid.h"
 
 namespace ballast::report {
 namespace {
@@ -50,14 +51,14 @@ Markup Ranking(const tune::Result& result) {
   for (const std::string_view name : measures) headings.emplace_back(MeasureTitle(name));
   headings.emplace_back();
   std::vector<Cells> rows;
-  std::set<std::string_view> listed;
+  std::set<std::string> listed;
   for (size_t rank = 0; rank < result.ranking.size(); ++rank) {
     const CandidateResult& entry = result.ranking[rank];
     const tune::Candidate& candidate = entry.candidate;
     if (!listed.insert(candidate.remedy.name()).second && rank >= kMostRanked) continue;
-    Cells& row = rows.emplace_back(
-        Cells{absl::StrCat(rank + 1), std::string(candidate.remedy.name()),
-              FormatNumber(candidate.c), FormatGamma(candidate.gamma), FormatCount(entry.rows)});
+    Cells& row = rows.emplace_back(Cells{absl::StrCat(rank + 1), candidate.remedy.name(),
+                                         FormatNumber(candidate.c), FormatGamma(candidate.gamma),
+                                         FormatCount(entry.rows)});
     for (const std::string_view name : measures) {
       const tune::Score* score = ScoreOf(entry, name);
       row.push_back(
@@ -69,7 +70,7 @@ Markup Ranking(const tune::Result& result) {
 }
 
 // One for each remedy, on one scale of colour: from the lower quartile to the winner.
-std::vector<Markup> HeatMaps(const tune::Options& options, const tune::Result& result) {
+std::vector<Markup> HeatMaps(const tune::Result& result) {
   std::set<std::optional<double>> costs;
   std::set<std::optional<double>> gammas;
   std::vector<const CandidateResult*> shown;
@@ -87,7 +88,7 @@ std::vector<Markup> HeatMaps(const tune::Options& options, const tune::Result& r
   std::ranges::transform(costs, std::back_inserter(map.columns), FormatNumber);
   std::ranges::transform(gammas, std::back_inserter(map.rows), FormatGamma);
   std::vector<Markup> maps;
-  for (const tune::Remedy& remedy : tune::RemediesOf(options)) {
+  for (const tune::Remedy& remedy : result.remedies) {
     map.cells.assign(costs.size() * gammas.size(), {.tried = false});
     for (const CandidateResult* entry : shown) {
       if (entry->candidate.remedy != remedy) continue;
@@ -107,9 +108,21 @@ std::vector<Markup> HeatMaps(const tune::Options& options, const tune::Result& r
 std::string DescribeValidation(const tune::Result& result) {
   std::string text =
       "All the folds together, with each row scored by the machine that did not see it.";
-  if (!result.threshold) return text;
-  return absl::StrFormat("%s The threshold, %.4g, is the best for %s on these rows.", text,
-                         *result.threshold, MeasureTitle(result.metric.for_threshold));
+  const model::FoldGroups& folds = result.fold_groups;
+  if (!folds.time.empty()) {
+    absl::StrAppend(&text, " Each machine saw only rows that are earlier by ", Quoted(folds.time),
+                    ".");
+  } else if (!folds.date_columns.empty()) {
+    absl::StrAppend(&text, " The folds mix the dates in ", Quoted(folds.date_columns.front()),
+                    ", so later rows may score worse.");
+  }
+  const std::string& purpose = result.threshold_purpose;
+  if (purpose.empty()) return text;
+  return absl::StrCat(text,
+                      result.threshold ? absl::StrFormat(" The threshold, %.4g,", *result.threshold)
+                                       : " Each label's threshold",
+                      absl::StrContains(purpose, '=') ? " was chosen for " : " is the best for ",
+                      MeasureTitle(purpose), " on these rows.");
 }
 
 absl::Status CompareRows(const io::Source& source, const model::TrainOptions& options,
@@ -130,7 +143,8 @@ absl::Status CompareRows(const io::Source& source, const model::TrainOptions& op
 absl::Status AddNewRows(const io::Source& source, const tune::Options& options,
                         const tune::Result& result, Runtime& runtime, Page& page) {
   const auto best = std::ranges::find_if(result.ranking, [](const CandidateResult& entry) {
-    return entry.candidate.remedy.method && entry.fault.empty();
+    const tune::Remedy& remedy = entry.candidate.remedy;
+    return remedy.method && !remedy.undersampler && entry.fault.empty();
   });
   if (best == result.ranking.end()) return absl::OkStatus();
   const std::string heading = absl::StrCat("Real and new rows, by ", best->candidate.remedy.name());
@@ -153,13 +167,14 @@ absl::StatusOr<std::string> OnTuning(const std::string& name, const io::Source& 
       absl::StrCat("The best of ", result.ranking.size(), " on ", FormatCount(result.trained.rows),
                    " rows is ", tune::Describe(result.ranking.front().candidate)),
       runtime.warnings());
-  page.Section(
-      "Ranking",
-      absl::StrCat(
-          "The mean and standard deviation over ", result.ranking.front().scores.at(metric).folds,
-          " folds, for the best few and for each remedy's best.",
-          result.threshold ? " Predictions here are at a threshold of 0, unless tuned." : ""),
-      {Ranking(result)});
+  page.Section("Ranking",
+               absl::StrCat("The mean and standard deviation over ",
+                            result.ranking.front().scores.at(metric).folds,
+                            " folds, for the best few and for each remedy's best.",
+                            result.validation.positive
+                                ? " Predictions here are at a threshold of 0, unless tuned."
+                                : ""),
+               {Ranking(result)});
   const bool raced = std::ranges::min(result.ranking, {}, &CandidateResult::rows).rows <
                      result.ranking.front().rows;
   const bool faulty = !result.ranking.back().fault.empty();
@@ -167,15 +182,17 @@ absl::StatusOr<std::string> OnTuning(const std::string& name, const io::Source& 
       absl::StrCat(MeasureTitle(metric), " by C and gamma"),
       absl::StrCat("Darker is better.", faulty ? " A star marks a fault in some fold." : "",
                    raced ? " Only the candidates that were scored on all the rows are shown." : ""),
-      HeatMaps(options, result));
+      HeatMaps(result));
   AddEvaluation(result.validation, result.trained.model.classes, "The winner on held-out rows",
                 DescribeValidation(result), page);
   std::vector<ClassCount> counts;
   counts.reserve(result.trained.classes.size());
   for (const model::TrainedClass& each : result.trained.classes) {
-    counts.push_back({each.name, each.rows, each.rows_added});
+    counts.push_back({each.name, each.rows, each.rows_added, each.rows_removed});
   }
-  if (!counts.empty()) page.Section("Classes", "", {ClassBars(counts)});
+  if (!counts.empty())
+    page.Section(result.trained.model.multi_label() ? "Labels" : "Classes", "",
+                 {ClassBars(counts)});
   RETURN_IF_ERROR(AddNewRows(source, options, result, runtime, page));
   return std::move(page).Finish();
 }

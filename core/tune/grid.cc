@@ -49,12 +49,22 @@ std::vector<Remedy> RemediesOf(const Options& options) {
   return options.remedies.empty() ? DefaultRemedies(options) : options.remedies;
 }
 
+bool ListsOwnRemedies(const Options& options) {
+  std::vector<Remedy> defaults = DefaultRemedies(options);
+  if (options.remedies.empty() || options.remedies == defaults) return false;
+  std::erase_if(defaults, [](const Remedy& remedy) { return remedy.undersampler.has_value(); });
+  return options.remedies != defaults;
+}
+
 std::vector<Remedy> DefaultRemedies(const Options& options) {
+  if (!options.train.columns.labels.empty()) return {{}, {.weights = true}, {.method = "mlsmote"}};
   std::vector<Remedy> remedies = {{}};
   if (options.train.task.type == svm::Type::kCSvc) remedies.push_back({.weights = true});
   if (svm::IsClassifier(options.train.task.type)) {
     remedies.push_back({.method = "random"});
     remedies.push_back({.method = "smote"});
+    remedies.push_back({.undersampler = undersample::Method::kRandom});
+    remedies.push_back({.method = "smote", .undersampler = undersample::Method::kRandom});
   }
   return remedies;
 }

@@ -14,6 +14,10 @@ namespace ballast::tune {
 
 // Returns the remedies that are compared by default, which are those that the type allows.
 std::vector<Remedy> DefaultRemedies(const Options& options);
+// Returns whether the options list remedies of the user's own choice. A job's stored options list
+// the defaults, which lacked undersampling in earlier releases.
+bool ListsOwnRemedies(const Options& options);
+
 // Returns the options' own remedies, or else the default ones.
 std::vector<Remedy> RemediesOf(const Options& options);
 

@@ -27,11 +27,12 @@ constexpr Metric kForRegression[] = {{.name = "mean_squared_error", .lower_is_be
 
 }  // namespace
 
-absl::StatusOr<Metric> FindMetric(const Options& options, int class_count) {
+absl::StatusOr<Metric> FindMetric(const Options& options, int class_count, bool multi_label) {
   const bool regression = svm::IsRegressor(options.train.task.type);
   const auto metrics = regression ? std::span<const Metric>(kForRegression) : kForClasses;
   if (options.metric.empty()) {
     Metric metric = metrics[!regression && class_count > 2 ? 1 : 0];
+    metric.is_macro = multi_label;
     metric.prefers_calibrated =
         options.train.machine.probability && !regression && class_count == 2;
     return metric;
@@ -39,7 +40,8 @@ absl::StatusOr<Metric> FindMetric(const Options& options, int class_count) {
   const auto found = std::ranges::find(metrics, options.metric, &Metric::name);
   if (found != metrics.end()) {
     Metric metric = *found;
-    metric.is_tuned = class_count == 2 && metric.for_threshold == metric.name;
+    metric.is_macro = multi_label;
+    metric.is_tuned = (class_count == 2 || multi_label) && metric.for_threshold == metric.name;
     return metric;
   }
   const auto append = [](std::string* out, const Metric& each) { out->append(each.name); };

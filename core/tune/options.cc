@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
+#include "core/evaluate/threshold.h"
 #include "core/tune/grid.h"
 #include "core/tune/metrics.h"
 
@@ -63,7 +64,15 @@ absl::Status Validate(const Options& options) {
   RETURN_IF_ERROR(Require(TakesC(options) || options.c.empty(), "nu-svc has no C; leave out -c"));
   RETURN_IF_ERROR(Require(TakesGamma(options) || options.gamma.empty(),
                           "the linear kernel has no gamma; leave out -g"));
+  RETURN_IF_ERROR(
+      Require(options.repeats == 1 || options.train.columns.time.empty(),
+              "folds that follow `time` are the same in every repeat; leave out `repeats`"));
   RETURN_IF_ERROR(CheckRemedies(options));
+  if (!options.threshold.empty()) {
+    RETURN_IF_ERROR(Require(svm::IsClassifier(options.train.task.type),
+                            "regression has no threshold; leave out `threshold`"));
+    RETURN_IF_ERROR(evaluate::ThresholdPurpose::Parse(options.threshold).status());
+  }
   return FindMetric(options, /*class_count=*/2).status();
 }
 

@@ -20,7 +20,7 @@ using model::Remedy;
 
 // A list or a name that is left empty gets a default, which may depend on the table.
 struct Options {
-  // What the candidates share. Its oversampling gives only the ratio and k.
+  // What the candidates share. Its resampling gives only the ratios and k.
   model::TrainOptions train;
   std::vector<double> c;
   std::vector<double> gamma;
@@ -28,6 +28,7 @@ struct Options {
   int folds = 5;
   int repeats = 1;
   std::string metric;
+  std::string threshold;  // See evaluate::ThresholdPurpose.
 };
 
 inline bool TakesC(const Options& options) { return options.train.task.type != svm::Type::kNuSvc; }

@@ -38,6 +38,10 @@ int64_t FirstDivisor(const model::Examples& examples) {
   if (classes.size() == 2) {
     most = std::min(most, std::ranges::min(classes.counts) / kLeastMinorityRows);
   }
+  if (std::vector<int64_t> counts = examples.CountLabels(); !counts.empty()) {
+    std::ranges::sort(counts);  // The median label stands for the smaller class.
+    most = std::min(most, counts[counts.size() / 2] / kLeastMinorityRows);
+  }
   int64_t divisor = 1;
   while (divisor * kGrowth <= most) divisor *= kGrowth;
   return divisor;
@@ -47,10 +51,10 @@ int64_t FirstDivisor(const model::Examples& examples) {
 std::vector<int32_t> SampleRows(const model::Examples& examples, int64_t divisor, uint64_t seed) {
   std::vector<int32_t> all(examples.rows.size());
   std::iota(all.begin(), all.end(), 0);
-  const std::span<const int32_t> classes = examples.row_classes;
+  const std::vector<int32_t> classes = StrataOf(examples);
   auto [others, rows] = svm::Folds(all, classes, divisor, seed)[0];
   if (classes.empty()) return rows;
-  std::vector<int64_t> counts(examples.classes.size());
+  std::vector<int64_t> counts(std::ranges::max(classes) + 1);
   for (const int32_t row : rows) ++counts[classes[row]];
   for (const int32_t row : others) {
     if (counts[classes[row]]++ < kRowsOfRareClass) rows.push_back(row);
@@ -61,6 +65,9 @@ std::vector<int32_t> SampleRows(const model::Examples& examples, int64_t divisor
 
 model::RowGroups GroupsOf(std::span<const int32_t> rows, const model::RowGroups& all) {
   model::RowGroups groups;
+  if (!all.instants.empty()) {
+    for (const int32_t row : rows) groups.instants.push_back(all.instants[row]);
+  }
   if (all.of_row.empty()) return groups;
   std::vector<int32_t> numbers(all.of_row.size(), -1);
   int32_t count = 0;
@@ -175,9 +182,10 @@ class Race {
 
   // Returns the bytes that stay in memory while the running candidates are compared on `rows`.
   absl::StatusOr<int64_t> ReserveScores(const table::Rows& rows, bool is_sample) const {
-    const int64_t bytes =
-        search_.data.examples.rows.bytes() + (is_sample ? rows.bytes() : 0) +
-        rows.size() * running_.size() * search_.options.repeats * Scoreboard::kBytesPerPrediction;
+    const int64_t bytes = search_.data.examples.rows.bytes() + (is_sample ? rows.bytes() : 0) +
+                          rows.size() * running_.size() * search_.options.repeats *
+                              Scoreboard::kBytesPerPrediction *
+                              std::max(search_.data.examples.label_count(), 1);
     // The folds need at least as much again.
     RETURN_IF_ERROR(ReserveMemory(
         runtime_, 2.0 * bytes,
@@ -199,8 +207,7 @@ class Race {
           std::ssize(kept) < places &&
           (!candidate.linear || std::ranges::count(kept, true, &Candidate::linear) < linear_places);
       const bool is_first_of_remedy =
-          !search_.options.remedies.empty() &&
-          search_.options.remedies != DefaultRemedies(search_.options) &&
+          ListsOwnRemedies(search_.options) &&
           std::ranges::count(kept, candidate.remedy, &Candidate::remedy) == 0;
       if (IsSound(entry) && (has_place || is_first_of_remedy)) {
         kept.push_back(candidate);

@@ -40,6 +40,20 @@ std::vector<int32_t> Votes(std::span<const double> decisions, int class_count) {
   return votes;
 }
 
+// Returns the probabilities by a sigmoid for each label. Both spans are row-major.
+std::vector<double> CalibratedChances(std::span<const uint8_t> labels,
+                                      std::span<const double> decisions, int label_count,
+                                      ThreadPool& pool) {
+  svm::Machine sigmoids = {.multi_label = true};
+  svm::FitLabelSigmoids(labels, decisions, label_count, pool, sigmoids);
+  std::vector<double> chances(decisions.size());
+  for (size_t first = 0; first < chances.size(); first += label_count) {
+    svm::Probabilities(sigmoids, decisions.subspan(first, label_count),
+                       std::span(chances).subspan(first, label_count));
+  }
+  return chances;
+}
+
 // A class that a fold does not hold out counts with its recall on the other folds. Leaving it out
 // would flatter a machine that ignores it.
 void CountAbsentClasses(const std::vector<bool>& is_present, const evaluate::Confusion& pooled,
@@ -78,6 +92,11 @@ void PreferCalibrated(const std::string& key, std::vector<CandidateResult>& rank
 
 }  // namespace
 
+std::span<const model::Evaluation> TwoClassParts(const model::Evaluation& evaluation) {
+  if (!evaluation.labels.empty()) return evaluation.labels;
+  return {&evaluation, evaluation.positive ? size_t{1} : 0};
+}
+
 Scoreboard::Scoreboard(const model::Examples& examples, const model::Splits& splits)
     : examples_(examples),
       splits_(splits),
@@ -87,7 +106,8 @@ Scoreboard::Scoreboard(const model::Examples& examples, const model::Splits& spl
 void Scoreboard::Add(std::span<const Candidate> candidates) {
   grid_.insert(grid_.end(), candidates.begin(), candidates.end());
   results_.resize(grid_.size(), std::vector<FoldResult>(splits_.list.size()));
-  const std::vector<double> none(examples_.rows.size(), std::numeric_limits<double>::quiet_NaN());
+  const std::vector<double> none(examples_.rows.size() * width(),
+                                 std::numeric_limits<double>::quiet_NaN());
   while (predictions_.size() < grid_.size()) {
     ThrowIfCancelled();
     predictions_.emplace_back(splits_.repeats.size(), none);
@@ -98,9 +118,17 @@ void Scoreboard::Take(int split, const model::Fold& fold, model::Trial trial) {
   FoldResult& result =
       results_[trial.candidate][split] = {.fault = std::string(trial.fault.message())};
   if (trial.decisions.empty()) return;
+  std::vector<double>& predictions = predictions_[trial.candidate][splits_.list[split].repeat];
+  if (examples_.label_count() > 0) {
+    for (int64_t i = 0; i < std::ssize(fold.held_out_rows); ++i) {
+      std::copy_n(trial.decisions.begin() + i * width(), width(),
+                  predictions.begin() + fold.held_out_rows[i] * width());
+    }
+    result.measures = Measure(predictions, fold.held_out_rows).measures;
+    return;
+  }
   const int classes = examples_.classes.size();
   const auto votes = regression() ? std::vector<int32_t>() : Votes(trial.decisions, classes);
-  std::vector<double>& predictions = predictions_[trial.candidate][splits_.list[split].repeat];
   for (size_t i = 0; i < fold.held_out_rows.size(); ++i) {
     predictions[fold.held_out_rows[i]] = classes > 2 ? votes[i] : trial.decisions[i];
   }
@@ -165,10 +193,11 @@ std::vector<double> Scoreboard::BrierScores(int candidate, ThreadPool& pool) con
   return scores;
 }
 
-model::Evaluation Scoreboard::Pooled(int candidate, double shift) const {
+model::Evaluation Scoreboard::Pooled(int candidate, std::span<const double> thresholds,
+                                     ThreadPool* calibrating) const {
   std::vector<int32_t> rows(examples_.rows.size());
   std::iota(rows.begin(), rows.end(), 0);
-  return Measure(predictions_[candidate][pooled_repeat_], rows, shift);
+  return Measure(predictions_[candidate][pooled_repeat_], rows, thresholds, calibrating);
 }
 
 CandidateResult Scoreboard::ResultOf(int candidate, const Metric& metric, double tolerance) const {
@@ -185,7 +214,7 @@ CandidateResult Scoreboard::ResultOf(int candidate, const Metric& metric, double
     if (entry.fault.empty()) entry.fault = result.fault;
     if (result.measures.empty()) continue;
     if (metric.is_tuned) {
-      result.measures[metric.key()] = AtOthersThreshold(candidate, split, std::string(metric.name));
+      result.measures[metric.key()] = AtOthersThreshold(candidate, split, metric);
     }
     if (classes > 2) {
       CountAbsentClasses(
@@ -203,32 +232,54 @@ CandidateResult Scoreboard::ResultOf(int candidate, const Metric& metric, double
 }
 
 double Scoreboard::AtOthersThreshold(int candidate, const model::FoldInfo& split,
-                                     const std::string& measure) const {
+                                     const Metric& metric) const {
   const std::span<const double> predictions = predictions_[candidate][split.repeat];
   const svm::Split rows = splits_.Rows(split);
-  const double threshold =
-      evaluate::BestThreshold(Measure(predictions, rows.training, 0).curve, measure);
-  return Measure(predictions, rows.held_out, threshold).measures[measure];
+  const model::Evaluation others = Measure(predictions, rows.training);
+  std::vector<double> thresholds;
+  for (const model::Evaluation& part : TwoClassParts(others)) {
+    thresholds.push_back(evaluate::BestThreshold(part.curve, std::string(metric.name)));
+  }
+  return Measure(predictions, rows.held_out, thresholds).measures[metric.measure()];
 }
 
 model::Evaluation Scoreboard::Measure(std::span<const double> predictions,
-                                      std::span<const int32_t> rows, double shift) const {
+                                      std::span<const int32_t> rows,
+                                      std::span<const double> thresholds,
+                                      ThreadPool* calibrating) const {
+  const bool multi_label = examples_.label_count() > 0;
   std::vector<double> found;
   std::vector<double> targets;
   std::vector<int32_t> actual;
+  std::vector<uint8_t> labels;  // Two classes count as one label.
   for (const int32_t row : rows) {
-    if (std::isnan(predictions[row])) continue;
-    found.push_back(predictions[row] - shift);
+    if (std::isnan(predictions[row * width()])) continue;
+    for (int64_t i = 0; i < width(); ++i) {
+      found.push_back(predictions[row * width() + i] - (thresholds.empty() ? 0 : thresholds[i]));
+      if (multi_label) labels.push_back(examples_.row_labels[row * width() + i]);
+    }
+    if (multi_label) continue;
     regression() ? targets.push_back(examples_.targets[row])
                  : actual.push_back(examples_.row_classes[row]);
+    if (positive_) labels.push_back(actual.back() == *positive_);
   }
   if (regression()) {
     return {.rows = std::ssize(targets), .measures = evaluate::MeasureEstimates(targets, found)};
   }
+  std::vector<double> chances;
+  if (calibrating != nullptr && !labels.empty()) {
+    chances = CalibratedChances(labels, found, width(), *calibrating);
+  }
+  if (multi_label) return model::MeasureLabels(labels, found, chances, width());
   const int classes = examples_.classes.size();
-  if (classes == 2) return model::MeasurePredictions(actual, Votes(found, 2), found, 2, positive_);
-  const std::vector<int32_t> votes(found.begin(), found.end());
-  return model::MeasurePredictions(actual, votes, {}, classes, std::nullopt);
+  if (classes > 2) {
+    const std::vector<int32_t> votes(found.begin(), found.end());
+    return model::MeasurePredictions(actual, votes, {}, classes, std::nullopt);
+  }
+  model::Evaluation result =
+      model::MeasurePredictions(actual, Votes(found, 2), found, 2, positive_);
+  if (!chances.empty()) model::AddProbabilities(actual, chances, result);
+  return result;
 }
 
 }  // namespace ballast::tune

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -36,9 +37,13 @@ struct CandidateResult {
   int64_t rows = 0;   // Those of the table, or of the sample, that the scores are from.
 };
 
+// Returns the evaluations that each have a threshold of their own: that of each label, or the whole
+// one if it has a positive class, or else none.
+std::span<const model::Evaluation> TwoClassParts(const model::Evaluation& evaluation);
+
 class Scoreboard {
  public:
-  // What it holds for each candidate, each repeat and each row.
+  // What it holds for each candidate, each repeat, each row and each of several labels.
   static constexpr int64_t kBytesPerPrediction = sizeof(double);
 
   // Both must outlive this. Each split trains on two classes, and some hold out two.
@@ -58,8 +63,10 @@ class Scoreboard {
                                                     Runtime& runtime) const;
 
   // A candidate on all the held-out rows of the earliest repeat that has a measured fold. Between
-  // two classes, of which the first is positive, `shift` is first taken from each decision value.
-  model::Evaluation Pooled(int candidate, double shift = 0) const;
+  // two classes, of which the first is positive, or for each label, a threshold may first be taken
+  // from the decision values. With a pool, probabilities are fitted to them, and measured too.
+  model::Evaluation Pooled(int candidate, std::span<const double> thresholds = {},
+                           ThreadPool* calibrating = nullptr) const;
 
  private:
   struct FoldResult {
@@ -68,12 +75,13 @@ class Scoreboard {
     double spread = 0;  // The standard deviation of the decision values between two classes.
   };
 
-  bool regression() const { return examples_.row_classes.empty(); }
+  bool regression() const { return !examples_.targets.empty(); }
+  int64_t width() const { return std::max(examples_.label_count(), 1); }
   // Those of the rows that have a prediction.
   model::Evaluation Measure(std::span<const double> predictions, std::span<const int32_t> rows,
-                            double shift) const;
-  double AtOthersThreshold(int candidate, const model::FoldInfo& split,
-                           const std::string& measure) const;
+                            std::span<const double> thresholds = {},
+                            ThreadPool* calibrating = nullptr) const;
+  double AtOthersThreshold(int candidate, const model::FoldInfo& split, const Metric& metric) const;
   // For each split that holds out two classes, with one sigmoid fitted to all folds of its repeat.
   std::vector<double> BrierScores(int candidate, ThreadPool& pool) const;
   CandidateResult ResultOf(int candidate, const Metric& metric, double tolerance) const;
@@ -85,7 +93,7 @@ class Scoreboard {
   const int pooled_repeat_;
   std::vector<std::vector<FoldResult>> results_;  // By candidate, then split.
   // By candidate, repeat and row: the one decision value, or among more classes the predicted one.
-  // NaN where there is none.
+  // Several labels have a decision value each. NaN where there is none.
   std::vector<std::vector<std::vector<double>>> predictions_;
 };
 

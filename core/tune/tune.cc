@@ -9,6 +9,7 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "core/evaluate/synthetic_rows.h"
 #include "core/evaluate/threshold.h"
 #include "core/io/arrow_status.h"
@@ -41,9 +42,11 @@ absl::StatusOr<model::Splits> UsableSplits(const model::Examples& examples,
                                                     {options.train.task.type, options.folds,
                                                      options.repeats, options.train.machine.seed}));
   const int folds = splits.repeats.front().count();
+  const bool in_time = !groups.instants.empty();
   if (folds < options.folds) {
-    runtime.Warn(absl::StrCat("the table has only ", table::Count(folds, groups.unit()),
-                              ", so there are only that many folds"));
+    runtime.Warn(absl::StrCat("the table has only ", table::Count(folds + in_time, groups.unit()),
+                              in_time ? ", so there is one fold fewer than that"
+                                      : ", so there are only that many folds"));
   }
   WarnOfSmallClasses(examples.classes, folds, runtime);
   const int64_t all = splits.list.size();
@@ -78,24 +81,77 @@ absl::Status CheckRanking(const Result& result, Runtime& runtime) {
   return absl::OkStatus();
 }
 
-void ChooseThreshold(const Scoreboard& scoreboard, Result& result) {
+// A threshold that rests on a few rows says little about new ones.
+void WarnOfThreshold(const model::Evaluation& part, const std::string& whose, Runtime& runtime) {
+  constexpr int64_t kFewFlaggedRows = 30;
+  const int64_t flagged = part.confusion[0][0] + part.confusion[1][0];
+  if (flagged >= kFewFlaggedRows && flagged < part.rows) return;
+  runtime.Warn(absl::StrCat(
+      "the threshold", whose, " flags ", flagged, " of the ", part.rows, " held-out rows, so ",
+      flagged > 0 && flagged < part.rows ? "its figures are uncertain"
+                                         : "the model predicts much the same for every row"));
+}
+
+absl::Status ChooseThresholds(const Scoreboard& scoreboard, const Options& options,
+                              const table::Vocabulary& labels, Runtime& runtime, Result& result) {
   const int winner = result.ranking.front().index;
   result.validation = scoreboard.Pooled(winner);
-  if (!result.validation.positive) return;
-  result.threshold =
-      evaluate::BestThreshold(result.validation.curve, std::string(result.metric.for_threshold));
-  result.validation = scoreboard.Pooled(winner, *result.threshold);
+  if (!result.validation.positive) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto purpose, evaluate::ThresholdPurpose::Parse(
+                                           options.threshold.empty() ? result.metric.for_threshold
+                                                                     : options.threshold));
+  result.threshold_purpose = purpose.text;
+  std::vector<double> thresholds;
+  for (const model::Evaluation& part : TwoClassParts(result.validation)) {
+    const absl::StatusOr<double> threshold = evaluate::ThresholdFor(part.curve, purpose);
+    if (labels.size() > 0) {
+      RETURN_IF_ERROR(io::Within("label " + Quoted(labels[thresholds.size()]), threshold.status()));
+    }
+    ASSIGN_OR_RETURN(thresholds.emplace_back(), threshold);
+  }
+  ThreadPool* calibrating = options.train.machine.probability ? &runtime.pool() : nullptr;
+  result.validation = scoreboard.Pooled(winner, thresholds, calibrating);
+  const std::span<const model::Evaluation> parts = TwoClassParts(result.validation);
+  for (size_t i = 0; !options.threshold.empty() && i < parts.size(); ++i) {
+    WarnOfThreshold(parts[i], labels.size() > 0 ? " of label " + Quoted(labels[i]) : "", runtime);
+  }
+  if (labels.size() == 0) {
+    result.threshold = thresholds.front();
+  } else {
+    result.label_thresholds = std::move(thresholds);
+  }
+  return absl::OkStatus();
+}
+
+// Some options depend on what the label turns out to be.
+absl::Status FitToLabel(const model::Examples& examples, Options& options) {
+  if (examples.classes.size() > 2 && !options.threshold.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("`threshold` is for two classes or for several `labels`, but the label has ",
+                     examples.classes.size(), " classes"));
+  }
+  // The default remedies follow from this option, which a column of label sets does not need.
+  if (examples.label_count() > 0) {
+    if (options.remedies == DefaultRemedies(options)) options.remedies.clear();
+    options.train.columns.labels = examples.label_sets.names.values();
+  }
+  for (const Remedy& remedy : RemediesOf(options)) {
+    RETURN_IF_ERROR(
+        CheckResampling(WithRemedy(options.train.balance, remedy), examples.label_count() > 0));
+  }
+  return absl::OkStatus();
 }
 
 // All of the result but the trained model.
-absl::StatusOr<Result> Compare(const io::Source& source, const Options& options, Runtime& runtime) {
+absl::StatusOr<Result> Compare(const io::Source& source, Options options, Runtime& runtime) {
   ASSIGN_OR_RETURN(const model::TrainingData data,
                    ReadTrainingData(source, options.train.task, options.train.columns, runtime));
   const model::Examples& examples = data.examples;
   const table::Classes& classes = examples.classes;
-  Result result;
-  ASSIGN_OR_RETURN(result.metric, FindMetric(options, classes.size()));
-  RETURN_IF_ERROR(WeighClasses(classes, data.task, options.train.balance, runtime).status());
+  RETURN_IF_ERROR(FitToLabel(examples, options));
+  Result result = {.remedies = RemediesOf(options)};
+  ASSIGN_OR_RETURN(result.metric, FindMetric(options, classes.size(), examples.label_count() > 0));
+  RETURN_IF_ERROR(WeighClasses(examples, data.task, options.train.balance, runtime).status());
 
   // The whole table's features only place the grid, and show what a fit will cost.
   ASSIGN_OR_RETURN(model::FittedFeatures fitted, FitTable(data, options.train.format, runtime));
@@ -105,7 +161,8 @@ absl::StatusOr<Result> Compare(const io::Source& source, const Options& options,
       MakeGrid(options, fitted.features.view(), examples.targets, runtime.pool());
   svm::SolverOptions solver = shared;
   solver.probability = false;
-  const DeviceDemand fit = svm::TrainingDemand(fitted.features.view(), classes.size(), solver);
+  const DeviceDemand fit =
+      svm::TrainingDemand(fitted.features.view(), classes.size(), solver, examples.label_count());
   fitted.features = {};
 
   ASSIGN_OR_RETURN(const model::RowGroups groups,
@@ -119,14 +176,19 @@ absl::StatusOr<Result> Compare(const io::Source& source, const Options& options,
                              grid, runtime));
   result.ranking = std::move(found.ranking);
   RETURN_IF_ERROR(CheckRanking(result, runtime));
-  ChooseThreshold(*found.scoreboard, result);
+  RETURN_IF_ERROR(
+      ChooseThresholds(*found.scoreboard, options, examples.label_sets.names, runtime, result));
   return result;
 }
 
-// Takes `shift` from the one decision value, and leaves the probabilities as they were.
-void Shift(double shift, svm::Machine& machine) {
-  machine.rho.front() += shift;
-  if (machine.has_probabilities()) machine.prob_b.front() += machine.prob_a.front() * shift;
+// Takes the threshold from the first decision value that has none yet, and leaves the probabilities
+// as they were.
+void AddThreshold(model::Threshold threshold, model::Model& model) {
+  svm::Machine& machine = model.machine;
+  const size_t index = model.thresholds.size();
+  machine.rho[index] += threshold.value;
+  if (machine.has_probabilities()) machine.prob_b[index] += machine.prob_a[index] * threshold.value;
+  model.thresholds.push_back(std::move(threshold));
 }
 
 }  // namespace
@@ -152,7 +214,11 @@ absl::StatusOr<Result> Tune(const io::Source& source, const Options& options, Ru
   RETURN_IF_ERROR(
       io::Within(absl::StrCat("training the winner (", Describe(winner), ")"), trained.status()));
   result.trained = *std::move(trained);
-  if (result.threshold) Shift(*result.threshold, result.trained.model.machine);
+  if (result.threshold)
+    AddThreshold({*result.threshold, result.threshold_purpose}, result.trained.model);
+  for (const double threshold : result.label_thresholds) {
+    AddThreshold({threshold, result.threshold_purpose}, result.trained.model);
+  }
   return result;
 }
 

@@ -22,11 +22,14 @@ namespace ballast::tune {
 struct Result {
   Metric metric;
   std::vector<CandidateResult> ranking;  // The first is the winner, and has a score for the metric.
+  std::vector<Remedy> remedies;          // Those that were compared.
   int folds = 0;                         // Of each repeat.
   model::FoldGroups fold_groups;
   // Of two classes: the positive one's score from which the model predicts it.
   std::optional<double> threshold;
-  model::Evaluation validation;  // Of the winner's held-out rows, at that threshold.
+  std::vector<double> label_thresholds;  // A multi-label model has the same for each label.
+  std::string threshold_purpose;         // This is as in model::Threshold.
+  model::Evaluation validation;          // Of the winner's held-out rows, at that threshold.
   // The winner on all rows. Its decision values are already shifted by the threshold.
   model::TrainResult trained;
 };

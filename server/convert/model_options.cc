@@ -1,5 +1,7 @@
 #include "server/convert/model_options.h"
 
+#include <algorithm>
+
 #include "base/status_macros.h"
 #include "core/tune/grid.h"
 #include "server/convert/options.h"
@@ -28,6 +30,17 @@ constexpr Pair<v1::ModelFormat, model::ModelFormat> kModelFormats[] = {
     {v1::MODEL_FORMAT_LIBSVM_RANGES, model::ModelFormat::kLibsvmRanges},
     {v1::MODEL_FORMAT_ONNX, model::ModelFormat::kOnnx}};
 
+constexpr Pair<v1::UndersampleOptions::Method, undersample::Method> kRemedyUndersamplers[] = {
+    {v1::UndersampleOptions::RANDOM, undersample::Method::kRandom},
+    {v1::UndersampleOptions::NEARMISS, undersample::Method::kNearMiss},
+    {v1::UndersampleOptions::TOMEK, undersample::Method::kTomek},
+    {v1::UndersampleOptions::ENN, undersample::Method::kEnn}};
+
+constexpr Pair<v1::TrainOptions::DateOrder, model::DateOrder> kDateOrders[] = {
+    {v1::TrainOptions::DMY, model::DateOrder::kDayFirst},
+    {v1::TrainOptions::MDY, model::DateOrder::kMonthFirst},
+    {v1::TrainOptions::YMD, model::DateOrder::kYearFirst}};
+
 absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
   model::TrainOptions options;
   options.columns.label = wire.label();
@@ -35,7 +48,9 @@ absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
   options.columns.carry.assign(wire.carry().begin(), wire.carry().end());
   options.columns.numeric.assign(wire.numeric().begin(), wire.numeric().end());
   options.columns.categorical.assign(wire.categorical().begin(), wire.categorical().end());
+  options.columns.labels.assign(wire.labels().begin(), wire.labels().end());
   options.columns.group = wire.group();
+  options.columns.time = wire.time();
   options.columns.positive = wire.positive();
   options.task.fields = FieldsOf(wire);
   options.machine.coef0 = wire.coef0();
@@ -61,6 +76,13 @@ absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
   RETURN_IF_ERROR(Read(kKernels, wire.kernel(), options.task.kernel));
   RETURN_IF_ERROR(Read(kTypes, wire.type(), options.task.type));
   RETURN_IF_ERROR(Read(kModelFormats, wire.model_format(), options.format));
+  RETURN_IF_ERROR(Read(kDateOrders, wire.date_order(), options.columns.date_order));
+  if (wire.undersample() != v1::UndersampleOptions::METHOD_UNSPECIFIED ||
+      wire.has_undersample_ratio()) {
+    model::Undersampling& undersampling = options.balance.undersampling.emplace();
+    RETURN_IF_ERROR(Read(kRemedyUndersamplers, wire.undersample(), undersampling.method));
+    if (wire.has_undersample_ratio()) undersampling.ratio = wire.undersample_ratio();
+  }
   if (wire.has_oversample()) {
     model::Oversampling& oversampling = options.balance.oversampling.emplace();
     ASSIGN_OR_RETURN(oversampling.method, MethodFromWire(wire.oversample().method()));
@@ -70,15 +92,21 @@ absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
   return options;
 }
 
+// Returns whether the default ratio of oversampling is 1. Otherwise it depends on the table.
+bool HasRatioOfOne(const model::Remedy& remedy) {
+  return !remedy.method || (!remedy.undersampler &&
+                            resample::LabelKindOf(*remedy.method) != resample::LabelKind::kSet);
+}
+
 // Those of the defaults that tuning shares with training, and that do not depend on the table.
-void WriteDefaults(const model::TrainOptions& options, v1::TrainOptions& wire) {
+void WriteDefaults(const model::TrainOptions& options, bool ratio_is_one, v1::TrainOptions& wire) {
   wire.set_kernel(Write(kKernels, options.task.kernel));
   wire.set_type(server::ToWire(options.task.type));
   wire.set_model_format(Write(kModelFormats, options.format));
   wire.set_nu(options.machine.nu);
   wire.set_degree(options.machine.degree);
   if (!options.balance.oversampling) return;
-  wire.mutable_oversample()->set_ratio(options.balance.oversampling->ratio.value_or(1));
+  if (ratio_is_one && !options.balance.oversampling->ratio) wire.mutable_oversample()->set_ratio(1);
   wire.mutable_oversample()->set_k(options.balance.oversampling->k);
 }
 
@@ -87,7 +115,12 @@ void WriteDefaults(const model::TrainOptions& options, v1::TrainOptions& wire) {
 absl::StatusOr<model::TrainOptions> Resolve(v1::TrainOptions& wire) {
   ASSIGN_OR_RETURN(model::TrainOptions options, FromWire(wire));
   RETURN_IF_ERROR(model::Validate(options));
-  WriteDefaults(options, wire);
+  if (wire.has_undersample_ratio() &&
+      wire.undersample() == v1::UndersampleOptions::METHOD_UNSPECIFIED) {
+    return absl::InvalidArgumentError(
+        "`undersample_ratio` is for undersampling; name its method in `undersample`");
+  }
+  WriteDefaults(options, HasRatioOfOne(model::Remedy::Of(options.balance)), wire);
   if (options.balance.oversampling) {
     wire.mutable_oversample()->set_method(MethodToWire(options.balance.oversampling->method));
   }
@@ -97,13 +130,15 @@ absl::StatusOr<model::TrainOptions> Resolve(v1::TrainOptions& wire) {
 absl::StatusOr<tune::Options> Resolve(v1::TuneOptions& wire) {
   const v1::TrainOptions& shared = wire.train();
   if (shared.has_c() || shared.has_gamma() || shared.folds() != 0 ||
+      shared.undersample() != v1::UndersampleOptions::METHOD_UNSPECIFIED ||
       shared.oversample().method() != v1::OversampleOptions::METHOD_UNSPECIFIED) {
     return absl::InvalidArgumentError(
         "a tune job has c, gamma, folds and remedies of its own; leave them unset in its `train`");
   }
   tune::Options options = {.c = {wire.c().begin(), wire.c().end()},
                            .gamma = {wire.gamma().begin(), wire.gamma().end()},
-                           .metric = wire.metric()};
+                           .metric = wire.metric(),
+                           .threshold = wire.threshold()};
   ASSIGN_OR_RETURN(options.train, FromWire(shared));
   if (!wire.group().empty()) options.train.columns.group = wire.group();
   if (!wire.positive().empty()) options.train.columns.positive = wire.positive();
@@ -113,7 +148,8 @@ absl::StatusOr<tune::Options> Resolve(v1::TuneOptions& wire) {
   if (wire.has_folds()) options.folds = wire.folds();
   if (wire.has_repeats()) options.repeats = wire.repeats();
   RETURN_IF_ERROR(tune::Validate(options));
-  WriteDefaults(options.train, *wire.mutable_train());
+  WriteDefaults(options.train, std::ranges::all_of(RemediesOf(options), HasRatioOfOne),
+                *wire.mutable_train());
   wire.set_folds(options.folds);
   wire.set_repeats(options.repeats);
   wire.clear_remedies();
@@ -135,6 +171,8 @@ model::PredictOptions FromWire(const v1::PredictOptions& wire) {
   return {.decision_values = wire.decision_values(),
           .probability = wire.probability(),
           .likeliest = wire.likeliest(),
+          .keep = {wire.keep().begin(), wire.keep().end()},
+          .null_for_bad_rows = wire.bad_rows() == v1::PredictOptions::BAD_ROWS_NULL,
           .fields = FieldsOf(wire)};
 }
 

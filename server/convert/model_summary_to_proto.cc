@@ -21,7 +21,7 @@ void AddClass(const model::TrainedClass& trained, v1::TrainSummary& wire) {
   added.set_label(WireText(trained.name));
   added.set_rows(trained.rows);
   added.set_rows_added(trained.rows_added);
-  wire.set_rows_added(wire.rows_added() + trained.rows_added);
+  added.set_rows_removed(trained.rows_removed);
   added.set_weight(trained.weight);
   added.set_support_vectors(trained.support_vectors);
 }
@@ -59,11 +59,15 @@ void AddCells(const model::CellCountsByColumn& cells, Summary& wire) {
 void SetFoldGroups(const model::FoldGroups& groups, v1::FoldGroups& wire) {
   for (const std::string& column : groups.columns) wire.add_columns(WireText(column));
   wire.set_copies(groups.copies);
+  wire.set_time(WireText(groups.time));
+  for (const std::string& column : groups.date_columns) wire.add_date_columns(WireText(column));
 }
 
 // The defaults that follow from the table, and that tuning shares with training.
 void WriteTableDefaults(const model::TrainResult& result, v1::TrainOptions& wire) {
-  if (result.model.label) wire.set_label(WireText(result.model.columns[*result.model.label]));
+  if (result.model.label && !result.model.multi_label()) {
+    wire.set_label(WireText(result.model.columns[*result.model.label]));
+  }
   wire.set_scaling(ToWire(result.scaling));
   wire.set_epsilon(result.solver.epsilon);
   wire.set_tolerance(result.solver.tolerance);
@@ -74,11 +78,16 @@ v1::PredictSummary Summarize(const model::Scores& scores, const model::Model& mo
   wire.set_rows(scores.rows);
   wire.set_type(ToWire(model.machine.type));
   wire.set_has_probabilities(model.machine.has_probabilities());
+  wire.set_multi_label(model.multi_label());
   SetErrorScale(model.machine, wire);
   for (int index = 0; index < model.classes.size(); ++index) {
     v1::PredictSummary::Class& added = *wire.add_classes();
     added.set_label(WireText(model.classes[index]));
     added.set_predicted(scores.predicted[index]);
+    if (scores.labels) {
+      added.set_actual(scores.labels->actual[index]);
+      added.set_correct(scores.labels->correct[index]);
+    }
     if (!scores.confusion) continue;
     added.set_actual(scores.confusion->RowsOf(index));
     added.set_correct(scores.confusion->counts[index][index]);
@@ -87,6 +96,10 @@ v1::PredictSummary Summarize(const model::Scores& scores, const model::Model& mo
   if (scores.confusion) {
     wire.set_labelled_rows(scores.confusion->rows());
     wire.set_correct_rows(scores.confusion->correct());
+  }
+  if (scores.labels) {
+    wire.set_labelled_rows(scores.labels->rows);
+    wire.set_correct_rows(scores.labels->correct_rows);
   }
   if (scores.residuals) {
     wire.set_labelled_rows(scores.residuals->rows());
@@ -105,6 +118,38 @@ void AddCurve(std::span<const evaluate::CurvePoint> curve, v1::EvaluateSummary& 
     added.set_true_positives(point.true_positives);
     added.set_false_positives(point.false_positives);
   }
+}
+
+void AddLiftAndReliability(const model::Evaluation& result, v1::EvaluateSummary& wire) {
+  for (const evaluate::ReliabilityBin& bin : result.reliability) {
+    v1::EvaluateSummary::ReliabilityBin& added = *wire.add_reliability();
+    added.set_rows(bin.rows);
+    added.set_mean_probability(bin.mean_probability);
+    added.set_positive_share(bin.positive_share);
+  }
+  if (result.curve.empty() || result.curve.back().true_positives == 0) return;
+  for (const double share : evaluate::kTopShares) {
+    const evaluate::TopRows top = evaluate::MeasureTop(result.curve, share);
+    v1::EvaluateSummary::TopRows& added = *wire.add_lift();
+    added.set_share(share);
+    added.set_precision(top.precision);
+    added.set_recall(top.recall);
+    added.set_lift(top.lift);
+  }
+}
+
+void AddLabels(const model::Evaluation& result, const table::Vocabulary& names,
+               v1::EvaluateSummary& wire) {
+  for (int index = 0; index < names.size(); ++index) {
+    const model::Evaluation& own = result.labels[index];
+    v1::EvaluateSummary::Label& added = *wire.add_labels();
+    added.set_label(WireText(names[index]));
+    added.set_rows(own.confusion[0][0] + own.confusion[0][1]);
+    added.set_predicted(own.confusion[0][0] + own.confusion[1][0]);
+    added.set_correct(own.confusion[0][0]);
+    added.mutable_metrics()->insert(own.measures.begin(), own.measures.end());
+  }
+  Shorten(*wire.mutable_labels());
 }
 
 void AddCandidate(const tune::CandidateResult& entry, v1::TuneSummary& wire) {
@@ -131,6 +176,9 @@ v1::Job SummaryToProto(const model::TrainResult& result, int64_t model_bytes) {
   if (model.label) wire.set_label(WireText(model.columns[*model.label]));
   wire.set_rows(result.rows);
   wire.set_rows_unlabelled(result.unlabelled);
+  wire.set_rows_added(result.rows_added);
+  wire.set_rows_removed(result.rows_removed);
+  wire.set_multi_label(model.multi_label());
   if (model.first_is_positive) wire.set_positive(WireText(model.classes[0]));
   AddCells(result.cells, wire);
   if (result.solver.folds > 0 || result.solver.probability) {
@@ -166,6 +214,7 @@ v1::Job SummaryToProto(const model::TrainResult& result, int64_t model_bytes) {
 v1::Job SummaryToProto(const model::PredictResult& result, const model::Model& model) {
   v1::Job job;
   *job.mutable_predict() = Summarize(result.scores, model);
+  job.mutable_predict()->set_bad_rows(result.bad_rows);
   AddCells(result.cells, *job.mutable_predict());
   return job;
 }
@@ -177,6 +226,10 @@ v1::Job SummaryToProto(const model::Evaluation& result, const model::Model& mode
   wire.set_rows_unlabelled(result.unlabelled);
   AddCells(result.cells, wire);
   wire.mutable_metrics()->insert(result.measures.begin(), result.measures.end());
+  if (model.multi_label()) {
+    AddLabels(result, model.classes, wire);
+    return job;
+  }
   if (result.positive) wire.set_positive(WireText(model.classes[*result.positive]));
   const int known = model.classes.size();
   for (int index = 0; index < std::ssize(result.confusion); ++index) {
@@ -191,6 +244,7 @@ v1::Job SummaryToProto(const model::Evaluation& result, const model::Model& mode
   }
   Shorten(*wire.mutable_classes());
   AddCurve(result.curve, wire);
+  AddLiftAndReliability(result, wire);
   job.mutable_spec()->mutable_evaluate()->set_positive(wire.positive());
   return job;
 }
@@ -201,10 +255,10 @@ v1::Job SummaryToProto(const tune::Result& result, int64_t model_bytes) {
   for (const tune::CandidateResult& entry : result.ranking) AddCandidate(entry, wire);
   Shorten(*wire.mutable_candidates());
   wire.set_metric(result.metric.key());
-  if (result.threshold) {
-    wire.set_threshold(*result.threshold);
-    wire.set_threshold_metric(result.metric.for_threshold);
-  }
+  if (result.threshold) wire.set_threshold(*result.threshold);
+  wire.set_threshold_metric(result.threshold_purpose);
+  wire.mutable_label_thresholds()->Assign(result.label_thresholds.begin(),
+                                          result.label_thresholds.end());
   *wire.mutable_validation() = SummaryToProto(result.validation, result.trained.model).evaluate();
   *wire.mutable_model() = SummaryToProto(result.trained, model_bytes).train();
   SetFoldGroups(result.fold_groups, *wire.mutable_fold_groups());

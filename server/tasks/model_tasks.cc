@@ -93,9 +93,13 @@ class ScoringTask : public TableTask {
   model::Model TakeLoadedModel() { return std::exchange(model_, {}); }
 
  private:
+  virtual io::ExpectedTable ExpectedBy(const model::Model& model) const {
+    return model::ExpectedTableOf(model);
+  }
+
   absl::Status Prepare(Runtime& runtime) final {
     ASSIGN_OR_RETURN(model_, Load(model_file_, model::ParseModel, runtime));
-    files().Expect(std::make_shared<io::ExpectedTable>(model::ExpectedTableOf(model_)));
+    files().Expect(std::make_shared<io::ExpectedTable>(ExpectedBy(model_)));
     return absl::OkStatus();
   }
 
@@ -108,6 +112,10 @@ class PredictTask final : public ScoringTask {
   using ScoringTask::ScoringTask;
 
  private:
+  io::ExpectedTable ExpectedBy(const model::Model& model) const override {
+    return model::ExpectedTableFor(model, FromWire(spec().predict()));
+  }
+
   absl::StatusOr<TaskResult> Process(const SourcePtr& source, Runtime& runtime) override {
     const model::Model model = TakeLoadedModel();
     ASSIGN_OR_RETURN(const model::PredictResult predicted,
@@ -118,8 +126,11 @@ class PredictTask final : public ScoringTask {
     return result;
   }
 
-  absl::StatusOr<v1::Job> Check(const io::Source& /*source*/, Runtime& /*runtime*/) override {
-    RETURN_IF_ERROR(model::CheckOptions(TakeLoadedModel(), FromWire(spec().predict())));
+  absl::StatusOr<v1::Job> Check(const io::Source& source, Runtime& /*runtime*/) override {
+    const model::Model model = TakeLoadedModel();
+    const model::PredictOptions options = FromWire(spec().predict());
+    RETURN_IF_ERROR(model::CheckOptions(model, options));
+    RETURN_IF_ERROR(model::CheckKeptColumns(model, source, options));
     return v1::Job();
   }
 };

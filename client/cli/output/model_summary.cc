@@ -1,13 +1,18 @@
 #include "client/cli/output/model_summary.h"
 
+#include <algorithm>
+#include <span>
 #include <string>
 #include <utility>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 
 #include "base/measure_titles.h"
+#include "base/text.h"
 #include "client/cli/output/text.h"
 #include "client/cli/output/tune_ranking.h"
 
@@ -52,7 +57,8 @@ void AddScores(const v1::PredictSummary& scores, const std::string& how, TextTab
   if (scores.has_mean_squared_error()) {
     facts.Add({"Mean squared error", StrCat(scores.mean_squared_error(), how)});
   } else if (scores.labelled_rows() > 0) {
-    facts.Add({"Accuracy", ShareOf(scores.correct_rows(), scores.labelled_rows()) + how});
+    facts.Add({scores.multi_label() ? "All labels right" : "Accuracy",
+               ShareOf(scores.correct_rows(), scores.labelled_rows()) + how});
   }
   if (scores.has_squared_correlation()) {
     facts.Add({"Squared correlation", StrCat(scores.squared_correlation(), how)});
@@ -86,6 +92,17 @@ void AddUnlabelled(int64_t rows, TextTable& facts) {
 }
 
 void AddFoldGroups(const v1::FoldGroups& groups, TextTable& facts) {
+  if (!groups.time().empty()) {
+    facts.Add({"Folds in time", "by " + groups.time() + ", each validated on later rows only"});
+  }
+  if (!groups.date_columns().empty()) {
+    const std::string& column = groups.date_columns(0);
+    const bool is_word =
+        std::ranges::all_of(column, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+    facts.Add({"Shuffled folds", StrCat("mix the dates in ", column,
+                                        ", so later rows may score worse; to check, pass --time ",
+                                        is_word ? column : Quoted(column))});
+  }
   if (!groups.columns().empty()) {
     facts.Add(
         {"Folds by", JoinNames({groups.columns().begin(), groups.columns().end()}, kNamesWidth)});
@@ -109,21 +126,30 @@ void AddModelSize(const v1::TrainSummary& summary, TextTable& facts) {
                              FormatBytes(summary.model_bytes()))});
 }
 
+std::string ClassHeading(bool multi_label) { return multi_label ? "Label" : "Class"; }
+
 std::string TrainedClasses(const v1::TrainSummary& summary) {
   const auto& held_out = summary.validation().classes();
   const bool validated = held_out.size() == summary.classes().size();
   Cells headings = {"Rows", "Weight", "Support vectors"};
   const bool grew = summary.rows_added() > 0;
   if (grew) headings.insert(headings.begin() + 1, "Added");
+  const bool shrank = summary.rows_removed() > 0;
+  if (shrank) headings.insert(headings.begin() + 1 + grew, "Removed");
   if (validated) headings.emplace_back("Recall in folds");
   int index = 0;
-  return ClassTable(summary.classes(), headings, [&](const auto& one) {
-    Cells row = {FormatCount(one.rows()), absl::StrFormat("%.4g", one.weight()),
-                 FormatCount(one.support_vectors())};
-    if (grew) row.insert(row.begin() + 1, FormatCount(one.rows_added()));
-    if (validated) row.push_back(Share(held_out[index++].correct(), one.rows()));
-    return row;
-  });
+  return ClassTable(
+      summary.classes(), headings,
+      [&](const auto& one) {
+        Cells row = {FormatCount(one.rows()), absl::StrFormat("%.4g", one.weight()),
+                     FormatCount(one.support_vectors())};
+        if (grew) row.insert(row.begin() + 1, FormatCount(one.rows_added()));
+        if (shrank) row.insert(row.begin() + 1 + grew, FormatCount(one.rows_removed()));
+        if (validated) row.push_back(Share(held_out[index].correct(), held_out[index].actual()));
+        ++index;
+        return row;
+      },
+      ClassHeading(summary.multi_label()));
 }
 
 void DescribeTrain(const v1::Job& job, SummaryPage& page) {
@@ -145,6 +171,11 @@ void DescribeTrain(const v1::Job& job, SummaryPage& page) {
          StrCat(FormatCount(summary.rows_added(), "new row"), ", by ",
                 SpellEnum(v1::OversampleOptions::Method_Name(options.oversample().method())))});
   }
+  if (options.undersample() != v1::UndersampleOptions::METHOD_UNSPECIFIED) {
+    page.facts.Add({"Undersampled",
+                    StrCat(FormatCount(summary.rows_removed(), "row"), " left out, by ",
+                           SpellEnum(v1::UndersampleOptions::Method_Name(options.undersample())))});
+  }
   page.facts.Add({"Objective", absl::StrFormat("%.9g, after %s%s", summary.objective(),
                                                FormatCount(summary.iterations(), "iteration"),
                                                summary.converged() ? "" : ", unconverged")});
@@ -156,20 +187,28 @@ void DescribeTrain(const v1::Job& job, SummaryPage& page) {
 
 void DescribePredict(const v1::PredictSummary& summary, SummaryPage& page) {
   page.headline = "Predicted " + FormatCount(summary.rows(), "row");
+  if (summary.bad_rows() > 0) {
+    page.facts.Add(
+        {"Not predicted", FormatCount(summary.bad_rows(), "more row") + ", each with its reason"});
+  }
   AddScores(summary, "", page.facts);
   AddCells(summary, page.facts);
   if (summary.has_error_scale()) AddErrorScale(summary.error_scale(), page.facts);
   if (summary.classes().empty()) return;
   if (summary.labelled_rows() == 0) {
-    page.classes = ClassTable(summary.classes(), {"Predicted"},
-                              [](const auto& one) { return Cells{FormatCount(one.predicted())}; });
+    page.classes = ClassTable(
+        summary.classes(), {"Predicted"},
+        [](const auto& one) { return Cells{FormatCount(one.predicted())}; },
+        ClassHeading(summary.multi_label()));
     return;
   }
   page.classes = ClassTable(
-      summary.classes(), {"Actual", "Predicted", "Recall", "Precision"}, [](const auto& one) {
+      summary.classes(), {"Actual", "Predicted", "Recall", "Precision"},
+      [](const auto& one) {
         return Cells{FormatCount(one.actual()), FormatCount(one.predicted()),
                      Share(one.correct(), one.actual()), Share(one.correct(), one.predicted())};
-      });
+      },
+      ClassHeading(summary.multi_label()));
 }
 
 std::string ConfusionTable(const v1::EvaluateSummary& summary) {
@@ -187,19 +226,74 @@ std::string ConfusionTable(const v1::EvaluateSummary& summary) {
   });
 }
 
+// Lists each label's measures, and then their means. `thresholds` is empty unless they were tuned.
+std::string LabelTable(const v1::EvaluateSummary& summary, std::span<const double> thresholds) {
+  Cells headings = {"Label", "Rows"};
+  std::vector<std::string_view> names;
+  for (const std::string_view name : kLabelMeasures) {
+    if (!summary.metrics().contains(StrCat("micro_", name))) continue;
+    names.push_back(name);
+    headings.emplace_back(MeasureTitle(name));
+  }
+  if (!thresholds.empty()) headings.emplace_back("Threshold");
+  TextTable table("l" + std::string(headings.size() - 1, 'r'));
+  table.Add(headings);
+  const auto with_measures = [&](Cells row, const auto& metrics, std::string_view prefix) {
+    for (const std::string_view name : names) {
+      const auto found = metrics.find(StrCat(prefix, name));
+      row.push_back(found == metrics.end() ? "-" : absl::StrFormat("%.4f", found->second));
+    }
+    return row;
+  };
+  const int shown = std::min(summary.labels_size(), kMostClassesShown);
+  for (int i = 0; i < shown; ++i) {
+    const v1::EvaluateSummary::Label& label = summary.labels(i);
+    Cells row = with_measures({label.label(), FormatCount(label.rows())}, label.metrics(), "");
+    if (!thresholds.empty()) row.push_back(absl::StrFormat("%.4g", thresholds[i]));
+    table.Add(row);
+  }
+  table.Add({});
+  table.Add(with_measures({"Micro mean", ""}, summary.metrics(), "micro_"));
+  table.Add(with_measures({"Macro mean", ""}, summary.metrics(), "macro_"));
+  if (shown == summary.labels_size()) return table.Render(kIndent);
+  return StrCat(table.Render(kIndent), kIndent, "These include ",
+                FormatCount(summary.labels_size() - shown, "more label"), ", which --json lists\n");
+}
+
 void DescribeEvaluation(const v1::EvaluateSummary& summary, SummaryPage& page) {
   page.headline = "Evaluated " + FormatCount(summary.rows(), "row");
   if (!summary.classes().empty()) page.classes = ConfusionTable(summary);
+  if (!summary.labels().empty()) page.classes = LabelTable(summary, {});
   if (!summary.positive().empty()) page.facts.Add({"Positive class", summary.positive()});
   for (const auto& [name, title] : kMeasureTitles) {
+    if (name.starts_with("micro_") || name.starts_with("macro_")) continue;
     const auto found = summary.metrics().find(name);
     if (found == summary.metrics().end()) continue;
-    page.facts.Add({std::string(title), summary.classes().empty()
+    page.facts.Add({std::string(title), page.classes.empty()
                                             ? StrCat(found->second)
                                             : absl::StrFormat("%.4f", found->second)});
   }
   AddUnlabelled(summary.rows_unlabelled(), page.facts);
   AddCells(summary, page.facts);
+}
+
+// Says what the thresholds were chosen for.
+std::string DescribePurpose(const v1::TuneSummary& summary) {
+  const std::string& purpose = summary.threshold_metric();
+  const bool is_measure = !absl::StrContains(purpose, '=');
+  const std::string text =
+      is_measure ? StrCat("the best for ", MeasureTitle(purpose)) : "for " + purpose;
+  if (!summary.has_threshold()) return text;
+  const auto& metrics = summary.validation().metrics();
+  const auto value = [&](std::string_view name) {
+    return metrics.contains(name) ? metrics.at(name) : 0;
+  };
+  if (is_measure) return absl::StrFormat("%s (%.3f)", text, value(purpose));
+  int64_t flagged = 0;
+  for (const auto& one : summary.validation().classes()) flagged += one.predicted_as(0);
+  return absl::StrFormat("%s (precision %.3f, recall %.3f, %s of rows flagged)", text,
+                         value("precision"), value("recall"),
+                         Share(flagged, summary.validation().rows()));
 }
 
 void DescribeTune(const v1::Job& job, SummaryPage& page) {
@@ -215,14 +309,16 @@ void DescribeTune(const v1::Job& job, SummaryPage& page) {
     absl::StrAppend(&page.classes, "\nThe winner, on held-out rows\n\n",
                     ConfusionTable(validation));
   }
+  if (!validation.labels().empty()) {
+    absl::StrAppend(&page.classes, "\nThe winner, on held-out rows\n\n",
+                    LabelTable(validation, summary.label_thresholds()));
+    page.facts.Add({"Thresholds",
+                    StrCat("each ", DescribePurpose(summary), "; they are built into the model")});
+  }
   if (!validation.positive().empty()) page.facts.Add({"Positive class", validation.positive()});
   if (summary.has_threshold()) {
-    page.facts.Add(
-        {"Threshold", absl::StrFormat("%.4g, the best for %s (%.3f); it is built into the model",
-                                      summary.threshold(), MeasureTitle(summary.threshold_metric()),
-                                      validation.metrics().contains(summary.threshold_metric())
-                                          ? validation.metrics().at(summary.threshold_metric())
-                                          : 0)});
+    page.facts.Add({"Threshold", absl::StrFormat("%.4g, %s; it is built into the model",
+                                                 summary.threshold(), DescribePurpose(summary))});
   }
   AddFoldGroups(summary.fold_groups(), page.facts);
   AddTable(summary.model(), page.facts);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/io/expected_table.h"
 #include "core/io/libsvm/libsvm_parser.h"
 #include "core/io/text/text_reader.h"
 #include "core/io/text_output/line_writer.h"
@@ -11,9 +12,9 @@ namespace ballast::io {
 namespace {
 
 absl::StatusOr<std::unique_ptr<TextParser>> MakeParser(std::string_view head,
-                                                       const ReadOptions& /*options*/,
+                                                       const ReadOptions& options,
                                                        bool /*backslashes*/) {
-  return MakeLibsvmParser(head);
+  return MakeLibsvmParser(head, options.expected && options.expected->multi_label);
 }
 
 absl::StatusOr<std::unique_ptr<LineWriter>> MakeWriter(const SinkOptions& options,

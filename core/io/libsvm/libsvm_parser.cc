@@ -188,8 +188,9 @@ struct LineStatistics {
 
 class LibsvmParser final : public TextParser {
  public:
-  explicit LibsvmParser(bool cr_ends_line)
-      : syntax_{.cr_ends_line = cr_ends_line, .delimiter = ' '} {}
+  LibsvmParser(bool cr_ends_line, bool multi_label)
+      : syntax_{.cr_ends_line = cr_ends_line, .delimiter = ' '},
+        statistics_{.has_lists = multi_label} {}
 
   const Syntax& syntax() const override { return syntax_; }
   int64_t batch_bytes() const override { return kMiB; }
@@ -310,8 +311,8 @@ bool LooksLikeLibsvm(std::string_view start, bool named_csv) {
   return false;
 }
 
-std::unique_ptr<TextParser> MakeLibsvmParser(std::string_view head) {
-  return std::make_unique<LibsvmParser>(DetectCrEndsLine(head));
+std::unique_ptr<TextParser> MakeLibsvmParser(std::string_view head, bool multi_label) {
+  return std::make_unique<LibsvmParser>(DetectCrEndsLine(head), multi_label);
 }
 
 }  // namespace ballast::io

@@ -15,7 +15,7 @@ bool LooksLikeLibsvm(std::string_view start, bool named_csv);
 bool IsLabelList(std::string_view text);
 
 // If some line starts with several labels, as in "1,3 1:0.5", the label column is text with the tag
-// kLabelSets, and a line may also have no label.
-std::unique_ptr<TextParser> MakeLibsvmParser(std::string_view head);
+// kLabelSets, and a line may also have no label. With `multi_label`, that is so in any case.
+std::unique_ptr<TextParser> MakeLibsvmParser(std::string_view head, bool multi_label);
 
 }  // namespace ballast::io

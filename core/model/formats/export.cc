@@ -14,6 +14,15 @@
 namespace ballast::model {
 namespace {
 
+absl::Status CheckHoldsLabels(ModelFormat format, const Model& model) {
+  if (!model.multi_label() || (format != ModelFormat::kLibsvm && format != ModelFormat::kOnnx)) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError(absl::StrCat(
+      "a multi-label model cannot be written in ", format == ModelFormat::kOnnx ? "ONNX" : "LIBSVM",
+      "'s format; keep it in Ballast's own format, or train a model for each label with `label`"));
+}
+
 // What someone who prepares rows for the exported model could not guess.
 void WarnOfIndices(const Model& model, Runtime& runtime) {
   std::vector<bool> used(model.columns.size());
@@ -37,6 +46,7 @@ void WarnOfIndices(const Model& model, Runtime& runtime) {
 }  // namespace
 
 absl::Status CheckHolds(ModelFormat format, const Model& model) {
+  RETURN_IF_ERROR(CheckHoldsLabels(format, model));
   const std::vector<std::string> losses = LibsvmLosses(model);
   if (format != ModelFormat::kLibsvm || losses.empty()) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
@@ -48,6 +58,7 @@ absl::Status CheckHolds(ModelFormat format, const Model& model) {
 absl::StatusOr<std::string> Export(const Model& model, const ExportOptions& options,
                                    Runtime& runtime) {
   if (options.format == ModelFormat::kBallast) return SerializeModel(model);
+  RETURN_IF_ERROR(CheckHoldsLabels(options.format, model));
   if (options.format == ModelFormat::kOnnx) return SerializeOnnx(model, runtime);
   if (options.format == ModelFormat::kLibsvmRanges) {
     ASSIGN_OR_RETURN(const Ranges ranges, RangesOf(model));

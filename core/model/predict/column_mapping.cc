@@ -35,11 +35,14 @@ absl::StatusOr<io::ColumnPlaces> FindColumns(const Model& model, const arrow::Sc
   io::ColumnPlaces places = expected.ByPosition(given);
   if (!places.empty()) return places;
   const int trained = expected.positional_columns();
-  return absl::InvalidArgumentError(
-      absl::StrCat(model.named_columns ? "the input" : "the training table",
-                   " has no header, so columns are matched by position, but the input has ", given,
-                   " where the model needs ", trained,
-                   model.label ? absl::StrCat(", or ", trained - 1, " without the label") : ""));
+  const int labels = model.label ? 1 : model.label_columns.size();
+  return absl::InvalidArgumentError(absl::StrCat(
+      model.named_columns ? "the input" : "the training table",
+      " has no header, so columns are matched by position, but the input has ", given,
+      " where the model needs ", trained,
+      labels > 0
+          ? absl::StrCat(", or ", trained - labels, " without the label", labels > 1 ? "s" : "")
+          : ""));
 }
 
 absl::Status CheckShape(const arrow::Field& field, bool was_vector) {
@@ -101,7 +104,12 @@ absl::StatusOr<ColumnMapping> MapTrainedColumns(const Model& model, const io::So
         table::ListOf(absent), "; its columns are ", table::ListOf(schema.field_names())));
   }
   if (model.label && places[*model.label]) {
-    RETURN_IF_ERROR(scan(mapping.label.emplace(*model.label), false));
+    const absl::Status is_single = scan(mapping.label.emplace(*model.label), false);
+    if (!model.multi_label()) RETURN_IF_ERROR(is_single);
+  }
+  if (std::ranges::all_of(model.label_columns, [&](int i) { return places[i].has_value(); })) {
+    mapping.label_columns = model.label_columns;
+    for (int& column : mapping.label_columns) RETURN_IF_ERROR(scan(column, false));
   }
   ASSIGN_OR_RETURN(mapping.source,
                    ReadAsTrained(source, model, places, runtime.BeginPhase(Phase::kRead)));
@@ -207,6 +215,12 @@ absl::StatusOr<ColumnMapping> MapColumns(const Model& model, const io::Source& s
   for (const int column : mapping.columns) fields.push_back(schema.field(column));
   mapping.schema = arrow::schema(std::move(fields));
   return mapping;
+}
+
+table::LabelSets LabelSetsOf(const Model& model, const ColumnMapping& mapping) {
+  return {.columns = mapping.label ? std::vector{*mapping.label} : mapping.label_columns,
+          .is_list = mapping.label.has_value(),
+          .names = model.classes};
 }
 
 }  // namespace ballast::model

@@ -11,6 +11,7 @@
 #include "core/model/model.h"
 #include "core/runtime/runtime.h"
 #include "core/table/features/feature_encoder.h"
+#include "core/table/label_sets.h"
 
 namespace ballast::model {
 
@@ -23,6 +24,8 @@ struct ColumnMapping {
   std::shared_ptr<arrow::Schema> schema;
   table::FeatureEncoding encoding;
   std::optional<int> label;
+  // This is empty unless the table has all of the model's `label_columns`.
+  std::vector<int> label_columns;
   // If true, the label was chosen only because the table has one column more than the model uses.
   bool label_is_guessed = false;
   // If true, the last numeric column is a vector that may have any size, as in LIBSVM text.
@@ -36,5 +39,9 @@ struct ColumnMapping {
 // all its columns but the label, and warns of what it has to guess.
 absl::StatusOr<ColumnMapping> MapColumns(const Model& model, const io::Source& source,
                                          Runtime& runtime);
+
+// Returns where the mapping's scan has the labels of a multi-label model. It has no columns if the
+// table lacks them.
+table::LabelSets LabelSetsOf(const Model& model, const ColumnMapping& mapping);
 
 }  // namespace ballast::model

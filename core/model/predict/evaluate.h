@@ -12,6 +12,7 @@
 
 #include "base/request_fields.h"
 #include "core/evaluate/measures.h"
+#include "core/evaluate/probabilities.h"
 #include "core/io/source.h"
 #include "core/model/cell_counts.h"
 #include "core/model/model.h"
@@ -34,9 +35,13 @@ struct Evaluation {
   // This covers the model's classes, and one more for all the labels that the model lacks. It is
   // empty for regression.
   evaluate::Confusion confusion;
-  // These two are for a model of two classes.
+  // These three are for a model of two classes. The last is empty without probabilities.
   std::optional<int32_t> positive;
   std::vector<evaluate::CurvePoint> curve;
+  std::vector<evaluate::ReliabilityBin> reliability;
+  // A multi-label model has one of these for each label, whose class 0 is the rows that have it.
+  // The four members above then describe all pairs of a row and a label together, in the same way.
+  std::vector<Evaluation> labels;
 };
 
 // Returns the class that the options name, or else the model's own positive class, if there is one.
@@ -50,6 +55,15 @@ absl::StatusOr<std::optional<int32_t>> StatedPositive(const Model& model,
 Evaluation MeasurePredictions(std::span<const int32_t> actual, std::span<const int32_t> predicted,
                               std::vector<double> decisions, int class_count,
                               std::optional<int32_t> positive);
+
+// Adds the measures of each row's probability of being of the evaluation's positive class.
+void AddProbabilities(std::span<const int32_t> actual, std::span<const double> chances,
+                      Evaluation& evaluation);
+
+// Measures each of several labels, and takes the micro and macro means. The three spans are
+// row-major, with a value for each label. `chances` is empty without probabilities.
+Evaluation MeasureLabels(std::span<const uint8_t> actual, std::span<const double> decisions,
+                         std::span<const double> chances, int label_count);
 
 // Measures the model on the source. It fails if no row has a label, or if oversampling made some of
 // the rows.

@@ -1,12 +1,16 @@
 #include "core/model/predict/predict.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <span>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "arrow/array/array_primitive.h"
+#include "arrow/array/builder_binary.h"
+#include "arrow/array/builder_primitive.h"
+#include "arrow/array/util.h"
 #include "arrow/buffer.h"
 #include "arrow/compute/api_vector.h"
 #include "arrow/record_batch.h"
@@ -22,10 +26,13 @@
 #include "core/model/label_type.h"
 #include "core/model/one_hot.h"
 #include "core/model/precomputed.h"
+#include "core/model/predict/bad_rows.h"
 #include "core/model/predict/column_mapping.h"
+#include "core/model/predict/kept_columns.h"
 #include "core/model/predict/prediction_file.h"
 #include "core/model/predict/trained_reading.h"
 #include "core/model/predict/unknown_values.h"
+#include "core/model/row_labels.h"
 #include "core/runtime/memory.h"
 #include "core/svm/predict.h"
 #include "core/table/features/extract.h"
@@ -42,23 +49,38 @@ int64_t ProbabilityColumns(const Model& model, const PredictOptions& options) {
   return options.probability ? model.classes.size() : 0;
 }
 
+int64_t PredictionColumns(const Model& model) {
+  return model.multi_label() ? model.classes.size() : 1;
+}
+
+// Returns the columns that the prediction itself makes.
 std::shared_ptr<arrow::Schema> OutputSchema(const Model& model, const PredictOptions& options) {
-  arrow::FieldVector fields = {
-      arrow::field("prediction", options.class_scores ? arrow::int32() : model.label_type)};
-  const auto add = [&](const auto&... name) {
-    fields.push_back(arrow::field(ToUtf8(absl::StrCat(name...)), arrow::float64()));
+  arrow::FieldVector fields;
+  const auto add = [&](const std::shared_ptr<arrow::DataType>& type, const auto&... name) {
+    fields.push_back(arrow::field(ToUtf8(absl::StrCat(name...)), type));
   };
+  const std::shared_ptr<arrow::DataType>& number = arrow::float64();
   const table::Vocabulary& classes = model.classes;
-  for (int c = 0; c < ProbabilityColumns(model, options); ++c) add("probability_", classes[c]);
+  if (model.multi_label()) {
+    for (const std::string& label : classes.values()) add(model.label_type, "prediction_", label);
+  } else {
+    add(options.class_scores ? arrow::int32() : model.label_type, "prediction");
+  }
+  for (int c = 0; c < ProbabilityColumns(model, options); ++c)
+    add(number, "probability_", classes[c]);
   if (options.class_scores) {
-    for (int c = 0; c < DecisionColumns(model, options); ++c) add("score_", c);
+    for (int c = 0; c < DecisionColumns(model, options); ++c) add(number, "score_", c);
+  } else if (options.decision_values && model.multi_label()) {
+    for (const std::string& label : classes.values()) add(number, "decision_", label);
   } else if (options.decision_values && model.machine.decision_count() == 1) {
-    add("decision");
+    add(number, "decision");
   } else if (options.decision_values) {
     for (int a = 0; a < classes.size(); ++a) {
-      for (int b = a + 1; b < classes.size(); ++b) add("decision_", classes[a], "_vs_", classes[b]);
+      for (int b = a + 1; b < classes.size(); ++b)
+        add(number, "decision_", classes[a], "_vs_", classes[b]);
     }
   }
+  if (options.null_for_bad_rows) add(arrow::utf8(), "reason");
   return arrow::schema(std::move(fields), OutputMetadata(model, options));
 }
 
@@ -66,7 +88,8 @@ std::shared_ptr<arrow::Schema> OutputSchema(const Model& model, const PredictOpt
 // labels, as far as it is known.
 absl::Status ReservePrediction(const Model& model, const PredictOptions& options, int64_t rows,
                                double label_bytes, Runtime& runtime) {
-  const int64_t added = ProbabilityColumns(model, options) + DecisionColumns(model, options);
+  const int64_t added = PredictionColumns(model) - 1 + ProbabilityColumns(model, options) +
+                        DecisionColumns(model, options);
   const double numbers = 1.0 * rows * (1 + options.keep_labels + added) * sizeof(double);
   const double writer = options.class_scores ? 0 : added * io::kWriterBytesPerColumn;
   const double model_bytes = MatrixBytes(model.support_vectors.view()) +
@@ -105,6 +128,42 @@ absl::Status MissingWithoutMedian(const table::MissingCells& cells, const arrow:
       "row ", cells.first_row + 1, ", column ", Quoted(schema.field(cells.column)->name()),
       " is missing, and a model in LIBSVM's format does not say how to fill it; fill in the "
       "cell, or use the model in Ballast's format"));
+}
+
+// Reads a column of numbers. A bad cell counts as a missing one.
+void ReadUsableNumbers(const table::Rows& rows, int column, std::span<double> numbers) {
+  for (const table::Block& block : rows.blocks()) {
+    for (int64_t i = 0; i < block.size(); ++i) {
+      if (!table::ReadFiniteNumbers(block, column, i, numbers.first(1)).ok()) numbers[0] = NAN;
+      numbers = numbers.subspan(1);
+    }
+  }
+}
+
+// Takes the columns of a block's good rows, and puts in a null for each bad row. Then it appends
+// the column of reasons.
+absl::Status InsertBadRows(const BadRows& bad, int64_t rows, arrow::ArrayVector& columns) {
+  arrow::Int64Builder sources;
+  arrow::StringBuilder reasons;
+  auto next = bad.begin();
+  for (int64_t row = 0, good = 0; row < rows; ++row) {
+    const bool is_bad = next != bad.end() && next->first == row;
+    RETURN_IF_ERROR(io::FromArrow(is_bad ? sources.AppendNull() : sources.Append(good++)));
+    RETURN_IF_ERROR(
+        io::FromArrow(is_bad ? reasons.Append((next++)->second) : reasons.AppendNull()));
+  }
+  ASSIGN_OR_RETURN(const auto indices, io::FromArrow(sources.Finish()));
+  for (size_t i = 0; !bad.empty() && i < columns.size(); ++i) {
+    ASSIGN_OR_RETURN(columns[i], io::FromArrow(arrow::compute::Take(*columns[i], *indices)));
+  }
+  ASSIGN_OR_RETURN(columns.emplace_back(), io::FromArrow(reasons.Finish()));
+  return absl::OkStatus();
+}
+
+// Returns the values that a prediction can have. A label's are those for "no" and for "yes".
+absl::StatusOr<std::shared_ptr<arrow::Array>> PredictedValues(const Model& model) {
+  if (!model.multi_label()) return TypedLabels(model.classes.values(), model.label_type);
+  return TypedLabels(std::vector<std::string>{"0", "1"}, model.label_type);
 }
 
 // Predicts one source, block after block.
@@ -149,10 +208,11 @@ class TablePrediction {
   }
 
  private:
-  // The rows' own labels. One of the two is empty.
+  // The rows' own labels. One of the first two is empty.
   struct Labels {
     Buffer<double> numbers;
-    Buffer<int32_t> classes;
+    Buffer<int32_t> classes;  // With several labels, this only tells which rows lack them.
+    Buffer<uint8_t> sets;     // This is as in Examples::row_labels.
   };
 
   // The decimal mark that is tried first for the values of one of the model's columns.
@@ -164,12 +224,59 @@ class TablePrediction {
   double Fraction(int64_t rows) const { return static_cast<double>(rows) / source_.rows(); }
 
   absl::Status PredictBlock(const table::Rows& rows) {
-    ASSIGN_OR_RETURN(const table::Matrix features, Encode(rows));
-    ASSIGN_OR_RETURN(const Labels actual, ReadLabels(rows));
-    ASSIGN_OR_RETURN(const Predictions predictions, PredictOnDevice(features.view()));
-    Score(actual, predictions);
+    arrow::ArrayVector columns;
+    if (options_.null_for_bad_rows) {
+      ASSIGN_OR_RETURN(columns, PredictGoodRows(rows));
+    } else {
+      ASSIGN_OR_RETURN(columns, PredictRows(rows));
+    }
     done_ += rows.size();
-    return AppendOutput(predictions, rows.size());
+    batches_.push_back(arrow::RecordBatch::Make(schema_, rows.size(), std::move(columns)));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<arrow::ArrayVector> PredictGoodRows(const table::Rows& rows) {
+    ASSIGN_OR_RETURN(const BadRows bad, FindBadRows(model_, mapping_, rows, runtime_.pool()));
+    if (!bad.empty() && result_.bad_rows == 0) {
+      first_reason_ =
+          absl::StrCat("row ", done_ + bad.begin()->first + 1, ", ", bad.begin()->second);
+    }
+    result_.bad_rows += std::ssize(bad);
+    for (const auto& [row, reason] : bad) label_bytes_ += std::ssize(reason);
+    RETURN_IF_ERROR(ReservePrediction(model_, options_, source_.rows(), label_bytes_, runtime_));
+    arrow::ArrayVector columns;
+    if (bad.empty()) {
+      ASSIGN_OR_RETURN(columns, PredictRows(rows));
+    } else if (std::ssize(bad) < rows.size()) {
+      const auto is_good = [&](int64_t row) { return !bad.contains(row); };
+      ASSIGN_OR_RETURN(const table::Rows good, rows.Filter(is_good, runtime_.pool()));
+      ASSIGN_OR_RETURN(columns, PredictRows(good));
+    }
+    for (int i = columns.size(); i + 1 < schema_->num_fields(); ++i) {
+      ASSIGN_OR_RETURN(columns.emplace_back(),
+                       io::FromArrow(arrow::MakeEmptyArray(schema_->field(i)->type())));
+    }
+    RETURN_IF_ERROR(InsertBadRows(bad, rows.size(), columns));
+    return columns;
+  }
+
+  absl::StatusOr<arrow::ArrayVector> PredictRows(const table::Rows& rows) {
+    const absl::StatusOr<table::Matrix> features = Encode(rows);
+    if (!features.ok()) return WithAdvice(features.status(), rows);
+    ASSIGN_OR_RETURN(const Labels actual, ReadLabels(rows));
+    const absl::StatusOr<Predictions> predictions = PredictOnDevice(features->view());
+    if (!predictions.ok()) return WithAdvice(predictions.status(), rows);
+    Score(actual, *predictions);
+    return OutputColumns(*predictions, rows.size());
+  }
+
+  // Adds the job's advice on bad cells to an error that such a cell may have caused.
+  absl::Status WithAdvice(absl::Status error, const table::Rows& rows) const {
+    const auto& expected = source_.options().expected;
+    if (!expected || (!absl::IsInvalidArgument(error) && !absl::IsOutOfRange(error))) return error;
+    const absl::StatusOr<BadRows> bad = FindBadRows(model_, mapping_, rows, runtime_.pool());
+    if (!bad.ok() || bad->empty()) return error;
+    return {error.code(), absl::StrCat(error.message(), expected->bad_cell_advice)};
   }
 
   absl::StatusOr<table::Matrix> Encode(const table::Rows& rows) {
@@ -215,12 +322,18 @@ class TablePrediction {
     Labels labels;
     if (svm::IsRegressor(model_.machine.type)) {
       labels.numbers.assign(rows.size(), std::numeric_limits<double>::quiet_NaN());
-      if (mapping_.label) {
+      if (mapping_.label && options_.null_for_bad_rows) {
+        ReadUsableNumbers(rows, *mapping_.label, labels.numbers);
+      } else if (mapping_.label) {
         ASSIGN_OR_RETURN(labels.numbers, table::ReadNumbers(rows, *mapping_.label));
       }
       return labels;
     }
     labels.classes.assign(rows.size(), table::kMissing);
+    if (model_.multi_label()) {
+      RETURN_IF_ERROR(ReadLabelSets(rows, labels));
+      return labels;
+    }
     if (!mapping_.label) return labels;
     RETURN_IF_ERROR(runtime_.pool().ForEach(rows.blocks().size(), [&](int64_t b) -> absl::Status {
       ASSIGN_OR_RETURN(const table::Cells cells,
@@ -231,7 +344,40 @@ class TablePrediction {
     return labels;
   }
 
+  absl::Status ReadLabelSets(const table::Rows& rows, Labels& labels) const {
+    const table::LabelSets sets = LabelSetsOf(model_, mapping_);
+    if (sets.columns.empty()) return absl::OkStatus();
+    absl::StatusOr<RowLabels> read = ReadRowLabels(sets, rows, runtime_.pool());
+    if (read.ok()) {
+      labels.classes = std::move(read->presence);
+      labels.sets = std::move(read->labels);
+      return absl::OkStatus();
+    }
+    if (!absl::IsInvalidArgument(read.status()) || options_.keep_labels) return read.status();
+    if (!options_.null_for_bad_rows) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(read.status().message(), "; or predict with `ignore_label`"));
+    }
+    runtime_.Warn(absl::StrCat("some predictions are not compared with their labels: ",
+                               read.status().message()));
+    return absl::OkStatus();
+  }
+
+  void ScoreLabelSets(const Labels& actual, const Predictions& predictions) {
+    const size_t width = model_.classes.size();
+    for (size_t i = 0; i < actual.classes.size(); ++i) {
+      std::span<const uint8_t> own;
+      if (actual.classes[i] != table::kMissing)
+        own = std::span(actual.sets).subspan(i * width, width);
+      result_.scores.AddLabels(std::span(predictions.decisions).subspan(i * width, width), own);
+      if (!options_.keep_labels) continue;
+      result_.actual_classes.push_back(actual.classes[i]);
+      result_.actual_labels.insert(result_.actual_labels.end(), own.begin(), own.end());
+    }
+  }
+
   void Score(const Labels& actual, const Predictions& predictions) {
+    if (model_.multi_label()) return ScoreLabelSets(actual, predictions);
     for (size_t i = 0; i < actual.numbers.size(); ++i) {
       result_.scores.AddEstimate(predictions.estimates[i], actual.numbers[i]);
       if (options_.keep_labels) result_.actual_numbers.push_back(actual.numbers[i]);
@@ -251,23 +397,36 @@ class TablePrediction {
     return ReservePrediction(model_, options_, source_.rows(), label_bytes_, runtime_);
   }
 
-  absl::Status AppendOutput(const Predictions& predictions, int64_t rows) {
+  absl::Status AppendPredicted(const std::vector<int32_t>& codes,
+                               arrow::ArrayVector& columns) const {
+    const arrow::Int32Array indices(codes.size(), arrow::Buffer::Wrap(codes));
+    ASSIGN_OR_RETURN(columns.emplace_back(),
+                     io::FromArrow(arrow::compute::Take(*labels_, indices)));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<arrow::ArrayVector> OutputColumns(const Predictions& predictions, int64_t rows) {
     arrow::ArrayVector columns;
-    if (options_.class_scores) {
+    if (model_.multi_label()) {
+      const int64_t width = model_.classes.size();
+      std::vector<int32_t> codes(rows);
+      for (int64_t label = 0; label < width; ++label) {
+        for (int64_t i = 0; i < rows; ++i) codes[i] = predictions.decisions[i * width + label] > 0;
+        RETURN_IF_ERROR(AppendPredicted(codes, columns));
+      }
+    } else if (options_.class_scores) {
       columns.push_back(std::make_shared<arrow::Int32Array>(
           rows, arrow::Buffer::FromVector(predictions.classes)));
     } else if (!predictions.classes.empty()) {
       RETURN_IF_ERROR(ReserveLabels(predictions.classes));
-      const arrow::Int32Array indices(rows, arrow::Buffer::Wrap(predictions.classes));
-      ASSIGN_OR_RETURN(columns.emplace_back(),
-                       io::FromArrow(arrow::compute::Take(*labels_, indices)));
+      RETURN_IF_ERROR(AppendPredicted(predictions.classes, columns));
     }
-    for (const auto* matrix :
-         {&predictions.estimates, &predictions.probabilities, &predictions.decisions}) {
-      AppendColumns(*matrix, rows, runtime_.pool(), columns);
+    AppendColumns(predictions.estimates, rows, runtime_.pool(), columns);
+    AppendColumns(predictions.probabilities, rows, runtime_.pool(), columns);
+    if (DecisionColumns(model_, options_) > 0) {
+      AppendColumns(predictions.decisions, rows, runtime_.pool(), columns);
     }
-    batches_.push_back(arrow::RecordBatch::Make(schema_, rows, std::move(columns)));
-    return absl::OkStatus();
+    return columns;
   }
 
   // LIBSVM's users fill in any label for rows whose class they do not know, and one class is often
@@ -279,9 +438,13 @@ class TablePrediction {
   }
 
   absl::StatusOr<PredictResult> Finish() {
-    RETURN_IF_ERROR(CheckCategories(mapping_, result_.cells,
+    RETURN_IF_ERROR(CheckCategories(mapping_, result_.cells, result_.scores.rows,
                                     kAllowNewCategories.In(options_.fields), runtime_));
     RETURN_IF_ERROR(CheckLabels(model_, mapping_, result_.scores, AllowsUnknownLabels(), runtime_));
+    if (result_.bad_rows > 0) {
+      runtime_.Warn(absl::StrCat(table::Count(result_.bad_rows, "row"),
+                                 " got a null prediction and a reason, such as ", first_reason_));
+    }
     ASSIGN_OR_RETURN(result_.table,
                      io::FromArrow(arrow::Table::FromRecordBatches(schema_, batches_)));
     return std::move(result_);
@@ -291,7 +454,7 @@ class TablePrediction {
   const io::Source& source_;
   const PredictOptions options_;
   ColumnMapping mapping_;
-  const std::shared_ptr<arrow::Array> labels_;  // The classes, typed.
+  const std::shared_ptr<arrow::Array> labels_;  // These are the PredictedValues.
   const std::shared_ptr<arrow::Schema> schema_;
   Runtime& runtime_;
   const bool exact_text_;
@@ -299,8 +462,9 @@ class TablePrediction {
   std::vector<table::ValueMatcher> category_matchers_;
   std::unique_ptr<svm::Predictor> predictor_;  // It is made for the first block.
 
-  int64_t done_ = 0;  // Rows predicted.
-  int64_t label_bytes_ = 0;
+  int64_t done_ = 0;         // Rows predicted.
+  int64_t label_bytes_ = 0;  // This counts the text of the reasons too.
+  std::string first_reason_;
   arrow::RecordBatchVector batches_;
   PredictResult result_;
 };
@@ -315,14 +479,37 @@ absl::Status CheckOptions(const Model& model, const PredictOptions& options) {
       "the model has no probabilities; train it with `probability`, or with -b 1 in svm-train");
 }
 
+io::ExpectedTable ExpectedTableFor(const Model& model, const PredictOptions& options) {
+  io::ExpectedTable expected = ExpectedTableOf(model);
+  expected.allows_bad_cells = options.null_for_bad_rows;
+  if (!options.null_for_bad_rows) expected.bad_cell_advice = kBadRowAdvice;
+  return expected;
+}
+
+absl::Status CheckKeptColumns(const Model& model, const io::Source& source,
+                              const PredictOptions& options) {
+  return FindKeptColumns(source, options.keep, OutputSchema(model, options)->field_names())
+      .status();
+}
+
 absl::StatusOr<PredictResult> Predict(const Model& model, const io::Source& source,
                                       const PredictOptions& options, Runtime& runtime) {
   RETURN_IF_ERROR(CheckOptions(model, options));
   RETURN_IF_ERROR(ReservePrediction(model, options, source.rows(), /*label_bytes=*/0, runtime));
   ASSIGN_OR_RETURN(ColumnMapping mapping, MapColumns(model, source, runtime));
-  ASSIGN_OR_RETURN(auto labels, TypedLabels(model.classes.values(), model.label_type));
-  if (kIgnoreLabel.In(options.fields)) mapping.label.reset();
-  return TablePrediction(model, options, std::move(mapping), std::move(labels), runtime).Run();
+  ASSIGN_OR_RETURN(
+      const std::vector<int> kept,
+      FindKeptColumns(source, options.keep, OutputSchema(model, options)->field_names()));
+  ASSIGN_OR_RETURN(auto labels, PredictedValues(model));
+  if (kIgnoreLabel.In(options.fields)) {
+    mapping.label.reset();
+    mapping.label_columns.clear();
+  }
+  ASSIGN_OR_RETURN(
+      PredictResult result,
+      TablePrediction(model, options, std::move(mapping), std::move(labels), runtime).Run());
+  ASSIGN_OR_RETURN(result.table, WithKeptColumns(std::move(result.table), source, kept, runtime));
+  return result;
 }
 
 }  // namespace ballast::model

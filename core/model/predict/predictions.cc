@@ -43,12 +43,14 @@ absl::StatusOr<Predictions> PredictMatrix(kernels::Context& context, const Model
   const svm::Machine& machine = model.machine;
   const bool regressor = svm::IsRegressor(machine.type);
   const int64_t shares = options.probability && !regressor ? model.classes.size() : 0;
-  const int64_t columns = DecisionColumns(model, options);
-  const bool by_class = options.class_scores && model.classes.size() > 2;
-  const bool likeliest = options.likeliest || model.likeliest_with_probabilities;
+  const int64_t columns =
+      machine.multi_label ? machine.decision_count() : DecisionColumns(model, options);
+  const bool by_class = options.class_scores && machine.class_count() > 2;
+  const bool likeliest =
+      options.likeliest || (model.likeliest_with_probabilities && !options.class_scores);
   Predictions predictions;
   predictions.estimates.resize(regressor ? rows.rows : 0);
-  predictions.classes.resize(regressor ? 0 : rows.rows);
+  predictions.classes.resize(regressor || machine.multi_label ? 0 : rows.rows);
   predictions.probabilities.resize(rows.rows * shares);
   predictions.decisions.resize(rows.rows * columns);
   const auto keep = [&](int64_t row, std::span<const double> decisions) {
@@ -58,10 +60,12 @@ absl::StatusOr<Predictions> PredictMatrix(kernels::Context& context, const Model
     } else {
       std::copy_n(decisions.begin(), columns, own.begin());
     }
+    const auto probabilities = std::span(predictions.probabilities).subspan(row * shares, shares);
     if (regressor) {
       predictions.estimates[row] = decisions.front();
+    } else if (machine.multi_label) {
+      if (shares > 0) svm::Probabilities(machine, decisions, probabilities);
     } else {
-      const auto probabilities = std::span(predictions.probabilities).subspan(row * shares, shares);
       predictions.classes[row] = ClassOf(machine, decisions, likeliest, probabilities);
     }
   };

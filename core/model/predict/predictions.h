@@ -36,7 +36,7 @@ struct PredictOptions {
   bool keep_labels = false;
   // This is for measuring a classifier, in place of `decision_values`. Two classes get their one
   // decision value, and more get a score each, as evaluate::ScoreClasses makes them. The column
-  // `prediction` then holds the classes' indices.
+  // `prediction` then holds the classes' indices. Several labels get their decision values.
   bool class_scores = false;
 };
 
@@ -45,10 +45,12 @@ struct Predictions {
   std::vector<int32_t> classes;  // These are indices into the model's classes.
   std::vector<double> estimates;
   std::vector<double> probabilities;
-  std::vector<double> decisions;  // With `class_scores`, this holds those scores.
+  // With `class_scores`, this holds those scores. A multi-label model always fills it, and has no
+  // `classes`.
+  std::vector<double> decisions;
 };
 
-// Returns how many values each row has in Predictions::decisions.
+// Returns how many columns of decision values or scores the output has.
 int64_t DecisionColumns(const Model& model, const PredictOptions& options);
 
 // Returns about how many bytes PredictMatrix holds for that many rows, not counting its result.

@@ -156,8 +156,11 @@ std::shared_ptr<const io::Source> WithMissingValues(const io::Source& source, co
 
 io::ExpectedTable ExpectedTableOf(const Model& model) {
   if (model.imported) return {};
-  io::ExpectedTable expected = {
-      .has_names = model.named_columns, .label = model.label, .record = model.record};
+  io::ExpectedTable expected = {.has_names = model.named_columns,
+                                .label = model.label,
+                                .multi_label = model.multi_label(),
+                                .label_columns = model.label_columns,
+                                .record = model.record};
   for (const std::string& name : model.columns) expected.columns.push_back({.name = name});
   expected.added_names = {table::kLineageColumns.begin(), table::kLineageColumns.end()};
   const auto expect_categories = [&](int column, const table::Vocabulary& known) {
@@ -184,6 +187,8 @@ absl::StatusOr<std::shared_ptr<const io::Source>> ReadAsTrained(const io::Source
                                                                 const Progress& progress) {
   arrow::FieldVector fields = source.schema()->fields();
   const io::ReadRecord given = io::RecordOf(source);
+  const auto& expected = source.options().expected;
+  const bool allows_bad_cells = expected && expected->allows_bad_cells;
   const auto is_text = [&](int place) {
     return table::KindOf(*fields[place]->type()) == table::Kind::kText;
   };
@@ -204,7 +209,10 @@ absl::StatusOr<std::shared_ptr<const io::Source>> ReadAsTrained(const io::Source
     table::CellFacts numbers = surveys[i].facts;
     if (is_text(place)) {
       const char decimal = ChooseDecimal(source, surveys[i].facts, trained);
-      RETURN_IF_ERROR(table::CheckOneNotation(fields[place]->name(), surveys[i], decimal));
+      // The cells that the mark does not fit are then the bad ones.
+      if (!allows_bad_cells || table::ReadingOf(surveys[i].facts, decimal).fits) {
+        RETURN_IF_ERROR(table::CheckOneNotation(fields[place]->name(), surveys[i], decimal));
+      }
       fields[place] = table::WithDecimal(fields[place], decimal);
       unit = table::ReadingOf(surveys[i].facts, decimal).amounts.unit();
       numbers = table::AsNumbers(surveys[i], decimal).facts;

@@ -36,12 +36,12 @@ bool AreNumbers(const std::vector<std::string>& values) {
 }  // namespace
 
 absl::Status CheckCategories(const ColumnMapping& mapping, const CellCountsByColumn& counts,
-                             bool is_allowed, Runtime& runtime) {
+                             int64_t rows, bool is_allowed, Runtime& runtime) {
   for (const table::CategoricalColumn& column : mapping.encoding.categorical) {
     const auto found = counts.find(column.column);
     if (found == counts.end()) continue;
     const CellCounts& cells = found->second;
-    if (cells.rare < kManyUnknownCells || cells.rare + cells.missing < mapping.source->rows()) {
+    if (cells.rare < kManyUnknownCells || cells.rare + cells.missing < rows) {
       continue;
     }
     const std::vector<std::string>& known = column.categories.values();

@@ -14,10 +14,10 @@
 
 namespace ballast::model {
 
-// Takes the counts of all the rows of the mapping's source. Fails for a column that is plainly
+// Takes the counts of all the `rows` that were predicted. Fails for a column that is plainly
 // recoded, unless `is_allowed`. Warns of any other column in which no category is known.
 absl::Status CheckCategories(const ColumnMapping& mapping, const CellCountsByColumn& counts,
-                             bool is_allowed, Runtime& runtime);
+                             int64_t rows, bool is_allowed, Runtime& runtime);
 
 // Fails if no label is one of the model's classes, unless `is_allowed`. Warns if some are not.
 absl::Status CheckLabels(const Model& model, const ColumnMapping& mapping, const Scores& scores,

@@ -1,4 +1,4 @@
-// This step of training corrects imbalance. It oversamples the rows, and weighs the classes.
+// This step of training corrects imbalance. It resamples the rows, and weighs the classes.
 
 #pragma once
 
@@ -18,18 +18,21 @@ namespace ballast::model {
 struct Balanced {
   // This is set only if the options oversample, and at least two classes have rows.
   std::optional<Examples> new_rows;
-  // This has each class's factor of C, with the new rows counted.
+  // If some rows are left out, this lists the others in ascending order. The new rows are numbered
+  // after the real ones.
+  std::optional<std::vector<int32_t>> kept;
+  // This has each class's factor of C, by the rows that result. It is laid out as in
+  // svm::SolverOptions.
   std::vector<double> class_weights;
 };
 
 // Makes the new rows and the class weights for `real`, which are some or all of the examples of
-// `data`. New rows are numbered after the source's. Only oversampling leases a device.
+// `data`. New rows are numbered after the source's. Only resampling leases a device.
 absl::StatusOr<Balanced> Balance(const Examples& real, const TrainingData& data,
                                  const BalanceOptions& options, uint64_t seed, Runtime& runtime);
 
-// Returns each class's factor of C, given the number of training rows in each class.
-absl::StatusOr<std::vector<double>> WeighClasses(const table::Classes& classes,
-                                                 const LearningTask& task,
+// Returns each class's factor of C, given the rows that are trained on.
+absl::StatusOr<std::vector<double>> WeighClasses(const Examples& examples, const LearningTask& task,
                                                  const BalanceOptions& options, Runtime& runtime);
 
 }  // namespace ballast::model

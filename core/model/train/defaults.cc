@@ -60,8 +60,9 @@ absl::StatusOr<svm::SolverOptions> WithDefaults(MachineOptions options, const Tr
                                                 const FittedFeatures& fitted, ThreadPool& pool) {
   const LearningTask& task = data.task;
   if (svm::IsClassifier(task.type)) {
-    RETURN_IF_ERROR(
-        svm::CheckOptions(ToSolverOptions(task, options), data.examples.classes.size()));
+    // Each of several labels has two classes.
+    const int classes = data.examples.classes.size() + 2 * data.examples.label_count();
+    RETURN_IF_ERROR(svm::CheckOptions(ToSolverOptions(task, options), classes));
   }
   const svm::SolverOptions libsvm;
   const double spread = task.lenient ? 1 : TargetSpread(data.examples.targets, pool);

@@ -13,6 +13,7 @@
 #include "core/io/arrow_status.h"
 #include "core/model/class_order.h"
 #include "core/model/model.h"
+#include "core/model/row_labels.h"
 #include "core/table/numbers.h"
 
 namespace ballast::model {
@@ -36,6 +37,13 @@ absl::StatusOr<table::Classes> CountAnyClasses(const table::Rows& rows, int labe
 absl::Status ReadLabels(const ExampleOptions& options, ThreadPool& pool, Examples& examples) {
   const table::Rows& rows = examples.rows;
   if (options.type == svm::Type::kOneClass) examples.classes.names = OneClassLabels();
+  if (options.label_sets.size() > 0) {
+    examples.label_sets = options.label_sets;
+    ASSIGN_OR_RETURN(RowLabels read, ReadRowLabels(options.label_sets, rows, pool));
+    examples.row_labels = std::move(read.labels);
+    examples.row_classes = std::move(read.presence);  // SelectExamples clears them.
+    return absl::OkStatus();
+  }
   if (!options.label) {
     examples.row_classes.assign(rows.size(), table::kMissing);
     return absl::OkStatus();
@@ -87,6 +95,19 @@ absl::StatusOr<Examples> Label(table::Rows rows, const ExampleOptions& options, 
   return examples;
 }
 
+absl::Status CheckLabelsVary(const Examples& examples) {
+  const std::vector<int64_t> counts = examples.CountLabels();
+  for (int label = 0; label < examples.label_count(); ++label) {
+    if (counts[label] > 0 && counts[label] < examples.rows.size()) continue;
+    return absl::InvalidArgumentError(absl::StrCat(
+        counts[label] == 0 ? "no row" : "every row", " has the label ",
+        Quoted(examples.label_sets.names[label]), ", so it cannot be learned; ",
+        examples.label_sets.is_list ? "take it out of the lists"
+                                    : "list its column in `carry`, and not in `labels`"));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckClassCount(const Examples& examples, const ExampleOptions& options,
                              Runtime& runtime) {
   const table::Classes& classes = examples.classes;
@@ -113,8 +134,10 @@ absl::StatusOr<Examples> Examples::Take(std::span<const int32_t> ascending,
   for (const int32_t row : ascending) wanted[row] = true;
   ASSIGN_OR_RETURN(table::Rows kept,
                    rows.Filter([&](int64_t i) -> bool { return wanted[i]; }, pool));
-  Examples taken = {.rows = std::move(kept), .classes = classes};
-  for (const int32_t row : ascending) {
+  Examples taken = {.rows = std::move(kept), .classes = classes, .label_sets = label_sets};
+  for (const int64_t row : ascending) {
+    const auto labels = std::span(row_labels).subspan(row * label_count(), label_count());
+    taken.row_labels.insert(taken.row_labels.end(), labels.begin(), labels.end());
     if (!row_classes.empty()) taken.row_classes.push_back(row_classes[row]);
     if (!targets.empty()) taken.targets.push_back(targets[row]);
     if (!weights.empty()) taken.weights.push_back(weights[row]);
@@ -126,9 +149,14 @@ absl::StatusOr<Examples> Examples::Take(std::span<const int32_t> ascending,
 void Examples::Append(const Examples& more) {
   for (const table::Block& block : more.rows.blocks()) rows.Append(block);
   row_classes.insert(row_classes.end(), more.row_classes.begin(), more.row_classes.end());
+  row_labels.insert(row_labels.end(), more.row_labels.begin(), more.row_labels.end());
   targets.insert(targets.end(), more.targets.begin(), more.targets.end());
   weights.insert(weights.end(), more.weights.begin(), more.weights.end());
   CountClasses();
+}
+
+std::vector<int64_t> Examples::CountLabels() const {
+  return CountRowLabels(row_labels, label_count());
 }
 
 void Examples::CountClasses() {
@@ -154,7 +182,10 @@ absl::StatusOr<Examples> SelectExamples(table::Rows rows, const ExampleOptions& 
     ASSIGN_OR_RETURN(examples, Label(std::move(used), options, pool));
   }
   examples.unlabelled = unlabelled;
-  if (svm::IsClassifier(options.type)) {
+  if (examples.label_count() > 0) {
+    examples.row_classes.clear();
+    if (!options.lenient && examples.rows.size() > 0) RETURN_IF_ERROR(CheckLabelsVary(examples));
+  } else if (svm::IsClassifier(options.type)) {
     RETURN_IF_ERROR(CheckClassCount(examples, options, runtime));
     if (examples.measurement_like) {
       runtime.Warn(

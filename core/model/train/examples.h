@@ -11,6 +11,7 @@
 #include "core/runtime/runtime.h"
 #include "core/svm/machine.h"
 #include "core/table/classes.h"
+#include "core/table/label_sets.h"
 #include "core/table/rows.h"
 
 namespace ballast::model {
@@ -23,6 +24,11 @@ struct Examples {
   void Append(const Examples& more);
   void CountClasses();
 
+  // Returns the number of labels of multi-label examples, and otherwise 0.
+  int label_count() const { return label_sets.size(); }
+  // Returns how many rows have each of those labels.
+  std::vector<int64_t> CountLabels() const;
+
   table::Rows rows;
   // A classifier's classes are in the model's order. One-class training has OneClassLabels(), and
   // regression has none.
@@ -32,6 +38,10 @@ struct Examples {
   // This is empty for regression. In one-class training it may hold table::kMissing and
   // table::kUnseen.
   Buffer<int32_t> row_classes;
+  // Multi-label examples have these two in place of classes. The first's counts are those of the
+  // source. The second is row-major, and holds 1 where a row has a label.
+  table::LabelSets label_sets;
+  Buffer<uint8_t> row_labels;
   Buffer<double> targets;  // This is filled for regression.
   Buffer<double> weights;  // This is empty without a weight column.
   int64_t unlabelled = 0;  // This counts the rows that were left out because they have no label.
@@ -39,7 +49,8 @@ struct Examples {
 
 struct ExampleOptions {
   svm::Type type = svm::Type::kCSvc;
-  std::optional<int> label;  // Only one-class training may lack a label.
+  std::optional<int> label;     // Only one-class and multi-label training lack this.
+  table::LabelSets label_sets;  // Multi-label training has these.
   std::optional<int> weight;
   // If true, a classifier may have one class or very small ones, and its classes are in LIBSVM's
   // order.

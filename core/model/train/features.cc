@@ -64,7 +64,7 @@ absl::Status CheckKernel(const TrainingData& data, const FittedFeatures& fitted)
 
 int64_t EncodedExamples::bytes() const {
   constexpr int64_t kBytesPerRow = sizeof(int32_t) + 2 * sizeof(double) + sizeof(int64_t);
-  return MatrixBytes(features.view()) + features.rows() * kBytesPerRow;
+  return MatrixBytes(features.view()) + features.rows() * kBytesPerRow + labels.size();
 }
 
 absl::StatusOr<FittedFeatures> FitFeatures(const table::Rows& rows, const FeatureColumns& columns,

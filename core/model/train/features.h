@@ -34,6 +34,7 @@ struct EncodedExamples {
   Buffer<int32_t> classes;
   Buffer<double> targets;
   Buffer<double> weights;
+  Buffer<uint8_t> labels;
 };
 
 // Fits the encoder to the rows, and encodes them. It returns InvalidArgument if no feature is left,

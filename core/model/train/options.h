@@ -12,9 +12,11 @@
 
 #include "base/request_fields.h"
 #include "core/model/formats/export.h"
+#include "core/model/validation/dates.h"
 #include "core/resample/options.h"
 #include "core/svm/train.h"
 #include "core/table/features/feature_encoder.h"
+#include "core/undersample/options.h"
 
 namespace ballast::model {
 
@@ -34,6 +36,8 @@ struct ColumnOptions {
   // If this is empty, table::ChooseLabel decides, except that one-class training never takes the
   // last column.
   std::string label;
+  // If this is not empty, the model is multi-label, and each of these columns is one label.
+  std::vector<std::string> labels;
   std::string weight;                    // If set, this column has each row's factor of C.
   std::vector<std::string> carry;        // These columns are left out.
   std::vector<std::string> categorical;  // These are encoded one-hot, whatever their type.
@@ -41,7 +45,10 @@ struct ColumnOptions {
   // Rows with the same value in this column stay in one fold, and the column is not a feature. If
   // this is empty, the identifiers are used.
   std::string group;
-  std::string positive;  // See ChoosePositive.
+  // If set, folds validate only on rows that this column makes later, and it is not a feature.
+  std::string time;
+  std::optional<DateOrder> date_order;  // See RankInTime.
+  std::string positive;                 // See ChoosePositive.
   // The default is kStandard, but kNone for LIBSVM text, other mostly sparse rows and kernel
   // values.
   std::optional<table::Scaling> scaling;
@@ -54,17 +61,25 @@ struct Oversampling {
   int k = resample::Options().k;
 };
 
+// The members have the same meaning as in undersample::Options.
+struct Undersampling {
+  undersample::Method method = undersample::Method::kRandom;
+  std::optional<double> ratio;
+};
+
 // The options of correcting imbalance.
 struct BalanceOptions {
+  bool resamples() const { return oversampling || undersampling; }
   bool has_class_weights() const { return balanced || !class_weights.empty(); }
 
   // For C-SVC, this multiplies each class's C by rows / (classes x its rows).
   bool balanced = false;
   // For C-SVC, these are further factors of C. Each key names a class as table::Classes::Find
-  // expects.
+  // expects, or one of several labels, whose rows then get that factor.
   std::map<std::string, double> class_weights;
-  // This is for a classifier. The encoding is still fitted only on the real rows.
+  // Undersampling follows oversampling. The encoding is still fitted on all the real rows.
   std::optional<Oversampling> oversampling;
+  std::optional<Undersampling> undersampling;
 };
 
 // The options of solving and calibrating, as in svm::SolverOptions. WithDefaults sets those that
@@ -97,6 +112,12 @@ struct TrainOptions {
 
 // Checks what needs no data, so that a job can be refused before it is queued.
 absl::Status Validate(const TrainOptions& options);
+
+// Checks those of the options that a multi-label model rules out.
+absl::Status CheckMultiLabel(const LearningTask& task, const ColumnOptions& columns);
+
+// Checks that the methods of resampling suit a model that is multi-label, or one that is not.
+absl::Status CheckResampling(const BalanceOptions& balance, bool multi_label);
 
 // Returns the solver's options, without the class weights, which depend on the rows. A number that
 // is unset gets the solver's own default.

@@ -14,6 +14,7 @@
 
 #include "base/status_macros.h"
 #include "core/io/source.h"
+#include "core/model/row_labels.h"
 #include "core/resample/plan.h"
 #include "core/runtime/memory.h"
 #include "core/table/numbers.h"
@@ -46,9 +47,17 @@ absl::StatusOr<std::shared_ptr<const io::Source>> SourceOf(const Examples& real,
 }
 
 absl::Status Validate(const LearningTask& task, const Oversampling& options) {
-  if (!svm::IsClassifier(task.type) || task.kernel == svm::KernelKind::kPrecomputed) {
+  if (task.kernel == svm::KernelKind::kPrecomputed) {
+    return absl::InvalidArgumentError("oversampling is not for a precomputed kernel");
+  }
+  const bool for_numbers = resample::LabelKindOf(options.method) == resample::LabelKind::kNumber;
+  if (for_numbers && !svm::IsRegressor(task.type)) {
     return absl::InvalidArgumentError(
-        "oversampling is for c-svc and nu-svc, and not for a precomputed kernel");
+        absl::StrCat(options.method, " is for regression, such as `type=epsilon-svr`"));
+  }
+  if (!for_numbers && !svm::IsClassifier(task.type)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        options.method, " oversampling is for c-svc and nu-svc; regression takes smogn"));
   }
   return resample::Validate(MethodOptions(options, /*seed=*/0));
 }
@@ -63,7 +72,7 @@ resample::Options OversampleOptionsFor(const Examples& real, const FeatureColumn
     std::string position = Position(names, column);
     switch (columns.roles[column]) {
       case table::Role::kLabel:
-        made.label = std::move(position);
+        (real.label_count() > 0 ? made.labels.emplace_back() : made.label) = std::move(position);
         break;
       case table::Role::kNumeric:
         made.numeric.push_back(std::move(position));
@@ -91,13 +100,21 @@ absl::StatusOr<Examples> Oversample(const Examples& real, const FeatureColumns& 
   const double guess = 1.0 * real.rows.bytes() / real.rows.size() * plan->rows();
   RETURN_IF_ERROR(runtime.ReserveHostMemory(plan->memory_bytes() + std::min<double>(guess, limit)));
   const Progress progress = runtime.BeginPhase(Phase::kRead);
-  Examples made = {.rows = table::Rows(schema), .classes = real.classes};
+  Examples made = {
+      .rows = table::Rows(schema), .classes = real.classes, .label_sets = real.label_sets};
   RETURN_IF_ERROR(plan->Read(0, plan->rows(), pool, [&](const auto& batch) -> absl::Status {
     made.rows.Append({.batch = batch, .first_row = first_row + made.rows.size()});
     RETURN_IF_ERROR(made.rows.CheckMemory(limit));
     return progress.Report(1.0 * made.rows.size() / plan->rows());
   }));
-  ASSIGN_OR_RETURN(made.row_classes, made.classes.Of(made.rows, pool));
+  if (real.label_count() > 0) {
+    ASSIGN_OR_RETURN(RowLabels read, ReadRowLabels(real.label_sets, made.rows, pool));
+    made.row_labels = std::move(read.labels);
+  } else if (!real.targets.empty()) {
+    ASSIGN_OR_RETURN(made.targets, table::ReadNumbers(made.rows, real.classes.column));
+  } else {
+    ASSIGN_OR_RETURN(made.row_classes, made.classes.Of(made.rows, pool));
+  }
   made.CountClasses();
   if (!real.weights.empty()) {
     const int column =

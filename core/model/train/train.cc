@@ -24,11 +24,18 @@
 namespace ballast::model {
 namespace {
 
+// Each label has its own bound, coefficient and list of rows.
+constexpr double kBytesPerRowAndLabel = 48;
+
 // What the solver is given.
 struct TrainingSet {
   EncodedExamples examples;
   std::vector<int64_t> source_rows;   // Each row's number in the source. New rows follow its last.
   std::vector<TrainedClass> classes;  // Empty unless the machine is a classifier.
+  std::vector<double> class_weights;  // These are laid out as in svm::SolverOptions.
+  int label_count = 0;
+  int64_t rows_added = 0;
+  int64_t rows_removed = 0;
 };
 
 // The part of the result that is known before any machine is fitted.
@@ -48,32 +55,61 @@ TrainResult DescribeTable(const TrainingData& data, const FittedFeatures& fitted
 // each fold is made from the table's own rows.
 bool UsesTableFolds(const TrainingData& data, const BalanceOptions& balance,
                     const svm::SolverOptions& solver) {
-  if (data.task.lenient && !balance.oversampling && data.group.empty()) return false;
+  if (data.task.lenient && !balance.resamples() && data.group.empty() && data.time.empty() &&
+      data.examples.label_count() == 0) {
+    return false;
+  }
   return solver.folds > 0 || (solver.probability && solver.type != svm::Type::kOneClass);
 }
 
-// Adds the new rows that the options ask for. The table is freed on return.
+// Returns the rows of each class or label.
+std::vector<int64_t> RowCounts(const Examples& examples) {
+  return examples.label_count() > 0 ? examples.CountLabels() : examples.classes.counts;
+}
+
+// Changes the examples as `balanced` says. Returns a set that lacks only the rows themselves.
+absl::StatusOr<TrainingSet> ApplyBalance(Balanced balanced, svm::Type type, ThreadPool& pool,
+                                         Examples& examples) {
+  TrainingSet set = {.class_weights = std::move(balanced.class_weights),
+                     .label_count = examples.label_count()};
+  const std::vector<int64_t> real = RowCounts(examples);
+  if (balanced.new_rows) {
+    set.rows_added = balanced.new_rows->rows.size();
+    examples.Append(*balanced.new_rows);
+  }
+  const std::vector<int64_t> grown = RowCounts(examples);
+  if (balanced.kept) {
+    set.rows_removed = examples.rows.size() - std::ssize(*balanced.kept);
+    ASSIGN_OR_RETURN(examples, examples.Take(*balanced.kept, pool));
+  }
+  const std::vector<int64_t> left = RowCounts(examples);
+  const bool multi_label = set.label_count > 0;
+  const table::Vocabulary& names = multi_label ? examples.label_sets.names : examples.classes.names;
+  for (int c = 0; svm::IsClassifier(type) && c < names.size(); ++c) {
+    set.classes.push_back({.name = names[c],
+                           .rows = real[c],
+                           .rows_added = grown[c] - real[c],
+                           .rows_removed = grown[c] - left[c],
+                           .weight = set.class_weights[multi_label ? 2 * c : c]});
+  }
+  return set;
+}
+
+// Adds and removes the rows that the options ask for. The table is freed on return.
 absl::StatusOr<TrainingSet> Resample(TrainingData data, FittedFeatures fitted,
                                      const BalanceOptions& options,
                                      const svm::SolverOptions& solver, Runtime& runtime) {
   Examples& examples = data.examples;
-  const DeviceDemand solving =
-      svm::TrainingDemand(fitted.features.view(), examples.classes.size(), solver);
+  const DeviceDemand solving = svm::TrainingDemand(fitted.features.view(), examples.classes.size(),
+                                                   solver, examples.label_count());
   // The features are made again with the new rows, so that two copies are never held.
-  if (options.oversampling) fitted.features = {};
+  if (options.resamples()) fitted.features = {};
   StepRuntime step(runtime,
                    {.held_bytes = examples.rows.bytes(), .operations_ahead = solving.operations});
-  ASSIGN_OR_RETURN(const Balanced balanced, Balance(examples, data, options, solver.seed, step));
-  TrainingSet set;
-  for (int c = 0; svm::IsClassifier(solver.type) && c < examples.classes.size(); ++c) {
-    set.classes.push_back(
-        {.name = examples.classes.names[c],
-         .rows = examples.classes.counts[c],
-         .rows_added = balanced.new_rows ? balanced.new_rows->classes.counts[c] : 0,
-         .weight = balanced.class_weights[c]});
-  }
-  if (balanced.new_rows) examples.Append(*balanced.new_rows);
-  if (options.oversampling) {
+  ASSIGN_OR_RETURN(Balanced balanced, Balance(examples, data, options, solver.seed, step));
+  ASSIGN_OR_RETURN(TrainingSet set,
+                   ApplyBalance(std::move(balanced), solver.type, runtime.pool(), examples));
+  if (options.resamples()) {
     ASSIGN_OR_RETURN(fitted.features,
                      FeaturesOf(examples.rows, data.columns, fitted.encoding, runtime));
   }
@@ -82,7 +118,8 @@ absl::StatusOr<TrainingSet> Resample(TrainingData data, FittedFeatures fitted,
   runtime.pool().Schedule(
       [table = std::move(examples.rows)]() mutable { table = table::Rows(nullptr); });
   set.examples = {std::move(fitted.features), std::move(examples.row_classes),
-                  std::move(examples.targets), std::move(examples.weights)};
+                  std::move(examples.targets), std::move(examples.weights),
+                  std::move(examples.row_labels)};
   return set;
 }
 
@@ -113,22 +150,24 @@ absl::StatusOr<svm::Fit> Solve(const TrainingSet& set, svm::SolverOptions option
                                Runtime& runtime) {
   svm::TrainingRows examples = {.rows = set.examples.features.view(),
                                 .weights = set.examples.weights,
-                                .targets = set.examples.targets};
-  if (svm::IsClassifier(options.type)) {
+                                .targets = set.examples.targets,
+                                .label_count = set.label_count,
+                                .labels = set.examples.labels};
+  if (svm::IsClassifier(options.type) && set.label_count == 0) {
     examples.classes = set.examples.classes;
     examples.class_count = set.classes.size();
   }
-  if (options.type == svm::Type::kCSvc) {
-    for (const TrainedClass& each : set.classes) options.class_weights.push_back(each.weight);
-  }
-  if (const double each = svm::HostBytesPerRow(options, examples.rows, examples.class_count);
+  if (options.type == svm::Type::kCSvc) options.class_weights = set.class_weights;
+  if (const double each = svm::HostBytesPerRow(options, examples.rows, examples.class_count) +
+                          kBytesPerRowAndLabel * set.label_count;
       each > 0) {
     RETURN_IF_ERROR(ReserveMemory(
         runtime, set.examples.bytes() + each * examples.rows.rows,
         absl::StrCat(examples.rows.rows, " rows and the solver's variables"), "use fewer rows"));
   }
   options.host_bytes = std::min(options.host_bytes, MemoryShare(runtime, MemoryUse::kFolds));
-  const DeviceDemand demand = svm::TrainingDemand(examples.rows, examples.class_count, options);
+  const DeviceDemand demand =
+      svm::TrainingDemand(examples.rows, examples.class_count, options, set.label_count);
   ASSIGN_OR_RETURN(const auto context, runtime.LeaseDevice(demand));
   WarnIfLong(svm::ExpectedSeconds(context->device(), demand), options, examples.class_count,
              runtime);
@@ -137,10 +176,9 @@ absl::StatusOr<svm::Fit> Solve(const TrainingSet& set, svm::SolverOptions option
   return svm::Train(*context, examples, options);
 }
 
-// Gives the fit the probabilities and the held-out predictions of the table's folds.
+// Gives the fit the probabilities of the table's folds.
 void Calibrate(const OutOfFold& folds, svm::Fit& fit) {
   fit.converged &= folds.converged;
-  fit.validation = folds.predictions;
   fit.machine.prob_a = folds.probabilities.prob_a;
   fit.machine.prob_b = folds.probabilities.prob_b;
 }
@@ -167,17 +205,22 @@ void WarnOfFit(const svm::Fit& fit, const svm::SolverOptions& options, Runtime& 
   }
 }
 
-// `held_out` is svm::Fit::validation.
-Scores ScoreFolds(const EncodedExamples& examples, const Model& model,
+// `held_out` is svm::Fit::validation, or OutOfFold::predictions.
+Scores ScoreFolds(const Examples& examples, const Model& model,
                   const std::vector<double>& held_out) {
   Scores scores(model.classes.size());
-  for (size_t i = 0; i < held_out.size(); ++i) {
-    if (svm::IsRegressor(model.machine.type)) {
+  const size_t width = model.multi_label() ? model.classes.size() : 1;
+  for (size_t i = 0; i < held_out.size() / width; ++i) {
+    if (std::isnan(held_out[i * width])) continue;  // No fold holds out the earliest rows.
+    if (model.multi_label()) {
+      scores.AddLabels(std::span(held_out).subspan(i * width, width),
+                       std::span(examples.row_labels).subspan(i * width, width));
+    } else if (svm::IsRegressor(model.machine.type)) {
       scores.AddEstimate(held_out[i], examples.targets[i]);
     } else if (svm::IsClassifier(model.machine.type)) {
-      scores.AddClass(held_out[i], examples.classes[i]);
+      scores.AddClass(held_out[i], examples.row_classes[i]);
     } else {
-      scores.AddClass(held_out[i] > 0 ? 0 : 1, examples.classes[i]);
+      scores.AddClass(held_out[i] > 0 ? 0 : 1, examples.row_classes[i]);
     }
   }
   return scores;
@@ -219,15 +262,21 @@ void RecordFit(TrainingSet& set, svm::Fit fit, const LearningTask& task, ThreadP
   result.converged = fit.converged;
   result.classes = set.classes;
   for (size_t c = 0; c < result.classes.size(); ++c) {
-    result.classes[c].support_vectors = fit.machine.support_counts[c];
+    result.classes[c].support_vectors = fit.machine.multi_label ? result.outcomes[c].support_vectors
+                                                                : fit.machine.support_counts[c];
   }
+  result.rows_added = set.rows_added;
+  result.rows_removed = set.rows_removed;
   result.support_vectors = fit.support_rows.size();
   result.model.machine = std::move(fit.machine);
   if (task.lenient || !KeepWeights(set, fit.support_rows, pool, result.model)) {
     KeepSupport(set, fit.support_rows, pool, result.model);
   }
-  if (result.solver.folds > 0) {
-    result.validation = ScoreFolds(set.examples, result.model, fit.validation);
+  if (!fit.validation.empty()) {
+    const Examples labels = {.rows = table::Rows(nullptr),
+                             .row_classes = std::move(set.examples.classes),
+                             .targets = std::move(set.examples.targets)};
+    result.validation = ScoreFolds(labels, result.model, fit.validation);
   }
 }
 
@@ -238,6 +287,7 @@ absl::StatusOr<TrainResult> Train(const io::Source& source, const TrainOptions& 
   RETURN_IF_ERROR(Validate(options));
   ASSIGN_OR_RETURN(TrainingData data,
                    ReadTrainingData(source, options.task, options.columns, runtime));
+  RETURN_IF_ERROR(CheckResampling(options.balance, data.examples.label_count() > 0));
   ASSIGN_OR_RETURN(FittedFeatures fitted, FitTable(data, options.format, runtime));
   ASSIGN_OR_RETURN(const svm::SolverOptions solver,
                    WithDefaults(options.machine, data, fitted, runtime.pool()));
@@ -248,6 +298,9 @@ absl::StatusOr<TrainResult> Train(const io::Source& source, const TrainOptions& 
   if (UsesTableFolds(data, options.balance, solver)) {
     ASSIGN_OR_RETURN(folds, PredictOutOfFold(data, fitted, options.balance, solver, runtime));
     result.fold_groups = folds->groups;
+    if (solver.folds > 0) {
+      result.validation = ScoreFolds(data.examples, result.model, folds->predictions);
+    }
   }
   ASSIGN_OR_RETURN(TrainingSet set,
                    Resample(std::move(data), std::move(fitted), options.balance, solver, runtime));

@@ -4,7 +4,7 @@
 //   training_data.h  reads the table, and settles its label and the roles of its columns.
 //   features.h       fits the encoder, and makes the matrix of features.
 //   defaults.h       fills in the options that follow from those features.
-//   balance.h        oversamples the rows, and weighs the classes.
+//   balance.h        resamples the rows, and weighs the classes.
 //
 // core/svm then solves, and the folds of ../validation calibrate the probabilities. Each fold goes
 // through features.h and balance.h again, with its own rows. core/tune uses the same steps.
@@ -35,9 +35,10 @@ namespace ballast::model {
 
 struct TrainedClass {
   std::string name;
-  int64_t rows = 0;        // This counts the rows of the source.
-  int64_t rows_added = 0;  // This counts the rows that oversampling made.
-  double weight = 1;       // This is the class's factor of C.
+  int64_t rows = 0;          // This counts the rows of the source.
+  int64_t rows_added = 0;    // This counts the rows that oversampling made.
+  int64_t rows_removed = 0;  // This counts the rows, real or new, that undersampling left out.
+  double weight = 1;         // This is the class's factor of C.
   int64_t support_vectors = 0;
 };
 
@@ -47,11 +48,13 @@ struct TrainResult {
   // column.
   Model model;
   std::vector<table::Role> roles;     // There is one for each of model.columns.
-  std::vector<TrainedClass> classes;  // A classifier has these, in the model's order.
+  std::vector<TrainedClass> classes;  // These are a classifier's classes or labels, in its order.
   table::Scaling scaling = table::Scaling::kNone;
   // This counts the rows that were trained on, which have a label and a weight above 0.
   int64_t rows = 0;
   int64_t unlabelled = 0;
+  int64_t rows_added = 0;  // These two are as in TrainedClass, for all the rows.
+  int64_t rows_removed = 0;
   int64_t features = 0;  // This counts the features after one-hot encoding.
   CellCountsByColumn cells;
   // This counts the rows with a coefficient. A linear model holds its weights in their place.

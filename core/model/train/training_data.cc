@@ -15,6 +15,7 @@
 #include "core/model/label_column.h"
 #include "core/model/validation/oversampled_class.h"
 #include "core/runtime/memory.h"
+#include "core/table/label_sets.h"
 #include "core/table/roles/interpret.h"
 #include "core/table/totals.h"
 
@@ -30,6 +31,7 @@ table::RoleOptions RoleOptionsOf(const ColumnOptions& options) {
                               .numeric = options.numeric,
                               .weight = options.weight};
   if (!options.group.empty()) roles.carry.push_back(options.group);
+  if (!options.time.empty()) roles.carry.push_back(options.time);
   return roles;
 }
 
@@ -61,11 +63,21 @@ absl::Status CheckOneClassLabel(const table::Rows& rows, int label, ThreadPool& 
       "or in `carry` to leave it out"));
 }
 
+bool IsMultiLabel(const io::Source& source, const LearningTask& task,
+                  const ColumnOptions& options) {
+  if (!options.labels.empty()) return true;
+  return options.label.empty() && svm::IsClassifier(task.type) && table::HasLabelSets(source);
+}
+
+// Its label_sets have only their columns, since it reads no rows.
 absl::StatusOr<ExampleOptions> FindColumns(const io::Source& source, const LearningTask& task,
                                            const ColumnOptions& options) {
   const arrow::Schema& schema = *source.schema();
   ExampleOptions found = {.type = task.type, .lenient = task.lenient, .positive = options.positive};
-  if (task.type == svm::Type::kOneClass && options.label.empty()) {
+  if (IsMultiLabel(source, task, options)) {
+    RETURN_IF_ERROR(CheckMultiLabel(task, options));
+    ASSIGN_OR_RETURN(found.label_sets.columns, table::FindLabelColumns(source, options.labels));
+  } else if (task.type == svm::Type::kOneClass && options.label.empty()) {
     found.label = OneClassLabel(source, options);
   } else {
     ASSIGN_OR_RETURN(found.label, table::ChooseLabel(schema, options.label, source.label_column()));
@@ -74,12 +86,54 @@ absl::StatusOr<ExampleOptions> FindColumns(const io::Source& source, const Learn
     ASSIGN_OR_RETURN(const int group, table::FindColumn(schema, options.group, "group"));
     if (group == found.label) return absl::InvalidArgumentError("the label cannot be the `group`");
   }
+  if (!options.time.empty()) {
+    ASSIGN_OR_RETURN(const int time, table::FindColumn(schema, options.time, "time"));
+    if (time == found.label) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("column ", Quoted(schema.field(time)->name()),
+                       " cannot be both the label and the `time`; name the label with `label`"));
+    }
+  }
   ASSIGN_OR_RETURN(const auto roles,
                    table::DeclaredRoles(schema, found.label, RoleOptionsOf(options)));
   if (!options.weight.empty()) {
     found.weight = std::ranges::find(roles, table::Role::kWeight) - roles.begin();
   }
   return found;
+}
+
+// Completes the label sets of multi-label training, and decides the roles of the other columns.
+absl::StatusOr<table::Interpretation> InterpretTable(const io::Source& source,
+                                                     const ColumnOptions& options,
+                                                     const Progress& progress,
+                                                     ExampleOptions& found) {
+  table::LabelSets& sets = found.label_sets;
+  if (sets.columns.empty()) {
+    return table::Interpret(source, found.label, RoleOptionsOf(options), progress);
+  }
+  ASSIGN_OR_RETURN(sets, table::CountLabelSets(source, sets.columns, progress.Part(0, 0.5)));
+  if (sets.size() < 1 || sets.size() > svm::kMaxLabels) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the rows have ", sets.size(), " labels, but training takes from 1 to ",
+                     svm::kMaxLabels, "; check the data, or choose other columns with `labels`"));
+  }
+  return table::InterpretWithLabels(source, sets.columns, RoleOptionsOf(options),
+                                    progress.Part(0.5, 1));
+}
+
+void DescribeLabelSets(const arrow::Schema& schema, const table::LabelSets& sets, Model& model) {
+  model.machine.multi_label = true;
+  model.classes = sets.names;
+  if (sets.is_list) {
+    model.label = sets.columns.front();
+  } else {
+    model.label_columns = sets.columns;
+  }
+  const auto is_boolean = [&](int column) {
+    return schema.field(column)->type()->id() == arrow::Type::BOOL;
+  };
+  model.label_type =
+      std::ranges::all_of(sets.columns, is_boolean) ? arrow::boolean() : arrow::int64();
 }
 
 // Oversampling hides which class was the smaller, and that one would have been the positive class.
@@ -124,13 +178,12 @@ absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const Le
   if (source.rows() == 0) {
     return absl::InvalidArgumentError(absl::StrCat(source.name(), " has no rows to train on"));
   }
-  ASSIGN_OR_RETURN(const ExampleOptions columns, FindColumns(source, task, options));
+  ASSIGN_OR_RETURN(ExampleOptions columns, FindColumns(source, task, options));
   const int64_t table_limit = MemoryShare(runtime, MemoryUse::kTrainingTable);
   const double guess = kGuessedCellBytes * source.rows() * source.schema()->num_fields();
   RETURN_IF_ERROR(runtime.ReserveHostMemory(std::min<double>(guess, table_limit)));
-  ASSIGN_OR_RETURN(
-      table::Interpretation read,
-      table::Interpret(source, columns.label, RoleOptionsOf(options), progress.Part(0, 0.5)));
+  ASSIGN_OR_RETURN(table::Interpretation read,
+                   InterpretTable(source, options, progress.Part(0, 0.5), columns));
   ASSIGN_OR_RETURN(table::Rows all,
                    table::Rows::Read(*read.source, table_limit, progress.Part(0.5, 1)));
   ASSIGN_OR_RETURN(Examples examples, SelectExamples(std::move(all), columns, runtime));
@@ -139,7 +192,8 @@ absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const Le
       !source.label_column()) {
     RETURN_IF_ERROR(CheckOneClassLabel(rows, *columns.label, runtime.pool()));
   }
-  if (svm::IsClassifier(task.type)) {
+  const bool has_classes = svm::IsClassifier(task.type) && examples.label_count() == 0;
+  if (has_classes) {
     RETURN_IF_ERROR(io::CheckLabelSpellings(source, *columns.label));
     if (!task.lenient) {
       RETURN_IF_ERROR(table::CheckNoClassOfTotals(*read.source, read.roles, examples.classes,
@@ -158,9 +212,10 @@ absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const Le
   model.machine.type = task.type;
   model.machine.kernel.kind = task.kernel;
   model.serial_first = model.precomputed() && source.format() == io::Format::kLibsvm;
-  DescribeLabel(source, examples.classes, model);
-  model.first_is_positive = svm::IsClassifier(task.type) && model.classes.size() == 2 &&
-                            !(task.lenient && options.positive.empty());
+  examples.label_count() > 0 ? DescribeLabelSets(rows.schema(), examples.label_sets, model)
+                             : DescribeLabel(source, examples.classes, model);
+  model.first_is_positive =
+      has_classes && model.classes.size() == 2 && !(task.lenient && options.positive.empty());
   const table::Scaling scaling = ChooseScaling(rows, read.roles, task, options);
   FeatureColumns features = {.roles = std::move(read.roles),
                              .scaling = scaling,
@@ -171,6 +226,8 @@ absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const Le
                       .examples = std::move(examples),
                       .columns = std::move(features),
                       .group = options.group,
+                      .time = options.time,
+                      .date_order = options.date_order,
                       .source_rows = source.rows(),
                       .is_libsvm_text = source.format() == io::Format::kLibsvm,
                       .model = std::move(model)};

@@ -32,7 +32,10 @@ struct TrainingData {
   LearningTask task;
   Examples examples;
   FeatureColumns columns;
-  std::string group;        // See ColumnOptions.
+  // These three are as in ColumnOptions.
+  std::string group;
+  std::string time;
+  std::optional<DateOrder> date_order;
   int64_t source_rows = 0;  // This includes the rows that training leaves out.
   bool is_libsvm_text = false;
   // Only what the model says of the table's columns and label is filled in.

@@ -57,7 +57,8 @@ class FoldRunner {
       RETURN_IF_ERROR(ReserveDecisions(folds.back(), bytes));
       if (bytes + folds.back().bytes() <= share_ && split + 1 < std::ssize(splits)) continue;
       const double machines = 1.0 * kGuessedBytesPerVariable * folds.size() * work_.grid.size() *
-                              work_.data.examples.rows.size();
+                              work_.data.examples.rows.size() *
+                              std::max(work_.data.examples.label_count(), 1);
       RETURN_IF_ERROR(runtime_.ReserveHostMemory(bytes + std::min<double>(machines, share_)));
       RETURN_IF_ERROR(SolveApart(split + 1 - std::ssize(folds), folds));
       folds.clear();
@@ -70,7 +71,8 @@ class FoldRunner {
   // Even one trial holds a decision value for each held-out row and pair of classes.
   absl::Status ReserveDecisions(const Fold& fold, int64_t held_bytes) const {
     const int classes = std::max(work_.data.examples.classes.size(), 2);
-    const double decisions = 1.0 * fold.held_out_rows.size() * svm::PairCount(classes);
+    const double decisions = 1.0 * fold.held_out_rows.size() * svm::PairCount(classes) *
+                             std::max(work_.data.examples.label_count(), 1);
     return ReserveMemory(runtime_, held_bytes + decisions * sizeof(double),
                          absl::StrCat("a fold's decision values between ", classes, " classes"),
                          "use fewer rows or classes");
@@ -104,6 +106,7 @@ class FoldRunner {
                            .remedies = remedies_,
                            .solver = TrialOptions(),
                            .class_count = work_.data.examples.classes.size(),
+                           .label_count = work_.data.examples.label_count(),
                            .lowers_nu = work_.lowers_nu,
                            .host_bytes = share_};
     const int end = first + folds.size();

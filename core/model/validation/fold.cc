@@ -1,5 +1,6 @@
 #include "core/model/validation/fold.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/status_macros.h"
@@ -11,7 +12,8 @@ namespace ballast::model {
 namespace {
 
 EncodedExamples WithFeatures(const Examples& examples, table::Matrix features) {
-  return {std::move(features), examples.row_classes, examples.targets, examples.weights};
+  return {std::move(features), examples.row_classes, examples.targets, examples.weights,
+          examples.row_labels};
 }
 
 absl::StatusOr<AppliedRemedy> ApplyRemedy(const Examples& training, const TrainingData& data,
@@ -19,7 +21,8 @@ absl::StatusOr<AppliedRemedy> ApplyRemedy(const Examples& training, const Traini
                                           const BalanceOptions& options, uint64_t seed,
                                           Runtime& runtime) {
   ASSIGN_OR_RETURN(Balanced balanced, Balance(training, data, options, seed, runtime));
-  AppliedRemedy applied = {.class_weights = std::move(balanced.class_weights)};
+  AppliedRemedy applied = {.kept = std::move(balanced.kept),
+                           .class_weights = std::move(balanced.class_weights)};
   if (!balanced.new_rows) return applied;
   ASSIGN_OR_RETURN(table::Matrix features,
                    FeaturesOf(balanced.new_rows->rows, data.columns, encoding, runtime));
@@ -27,11 +30,13 @@ absl::StatusOr<AppliedRemedy> ApplyRemedy(const Examples& training, const Traini
   return applied;
 }
 
-absl::Status CheckNu(const EncodedExamples& real, const EncodedExamples& made, int class_count,
+absl::Status CheckNu(const EncodedExamples& real, const AppliedRemedy& applied, int class_count,
                      double nu) {
   std::vector<double> totals(class_count);
-  for (const EncodedExamples* part : {&real, &made}) {
-    for (size_t row = 0; row < part->classes.size(); ++row) {
+  int32_t number = 0;
+  for (const EncodedExamples* part : {&real, &applied.new_rows}) {
+    for (size_t row = 0; row < part->classes.size(); ++row, ++number) {
+      if (applied.kept && !std::ranges::binary_search(*applied.kept, number)) continue;
       totals[part->classes[row]] += part->weights.empty() ? 1 : part->weights[row];
     }
   }
@@ -69,8 +74,7 @@ absl::StatusOr<Fold> PrepareFold(const TrainingData& data, const BalanceOptions&
     absl::StatusOr<AppliedRemedy> applied = ApplyRemedy(
         training, data, fitted.encoding, WithRemedy(balance, remedy), solver.seed, step);
     if (applied.ok() && solver.type == svm::Type::kNuSvc) {
-      applied->nu_status =
-          CheckNu(fold.training, applied->new_rows, examples.classes.size(), solver.nu);
+      applied->nu_status = CheckNu(fold.training, *applied, examples.classes.size(), solver.nu);
     }
     if (!IsCausedByRows(applied.status())) RETURN_IF_ERROR(applied.status());
     fold.remedies.push_back(std::move(applied));

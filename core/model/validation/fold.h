@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -17,9 +18,10 @@
 
 namespace ballast::model {
 
-// Holds what a remedy adds to the training rows. Every C and gamma shares it.
+// Holds what a remedy does to the training rows. Every C and gamma shares it.
 struct AppliedRemedy {
   EncodedExamples new_rows;
+  std::optional<std::vector<int32_t>> kept;  // These two are as in Balanced.
   std::vector<double> class_weights;
   absl::Status nu_status;  // This is an error if a nu-SVC cannot reach its nu on these rows.
 };
@@ -34,10 +36,10 @@ struct Fold {
   std::vector<absl::StatusOr<AppliedRemedy>> remedies;
 };
 
-// Returns whether an error of oversampling is one that other rows might not cause.
+// Returns whether an error of resampling is one that other rows might not cause.
 bool IsCausedByRows(const absl::Status& status);
 
-// Prepares one fold. Of `solver` it needs the seed and nu. Only oversampling warns, and leases a
+// Prepares one fold. Of `solver` it needs the seed and nu. Only resampling warns, and leases a
 // device.
 absl::StatusOr<Fold> PrepareFold(const TrainingData& data, const BalanceOptions& balance,
                                  const svm::SolverOptions& solver, std::span<const Remedy> remedies,

@@ -15,8 +15,10 @@
 #include "base/text.h"
 #include "core/evaluate/synthetic_rows.h"
 #include "core/io/arrow_status.h"
+#include "core/model/row_labels.h"
 #include "core/model/validation/copies.h"
 #include "core/model/validation/oversampled_class.h"
+#include "core/model/validation/time_order.h"
 #include "core/table/lineage.h"
 #include "core/table/messages.h"
 #include "core/table/roles/column_names.h"
@@ -192,12 +194,18 @@ absl::StatusOr<RowGroups> GroupRows(const TrainingData& data,
   RETURN_IF_ERROR(runtime.BeginPhase(Phase::kRead).Report(0));
   const bool refuses_synthetic = svm::IsClassifier(data.task.type) && !data.columns.precomputed &&
                                  !evaluate::kAllowSynthetic.In(data.task.fields);
-  if (refuses_synthetic) {
+  if (refuses_synthetic && examples.label_count() > 0) {
+    RETURN_IF_ERROR(RefuseSyntheticLabelRows(examples.label_sets, rows, roles, runtime.pool()));
+  } else if (refuses_synthetic) {
     RETURN_IF_ERROR(evaluate::RefuseSyntheticRows(rows, roles, runtime.pool()));
   }
   RowGroups groups;
   RowSets sets(rows.size());
-  if (const std::string& name = data.group; name.empty()) {
+  if (!data.time.empty()) {
+    ASSIGN_OR_RETURN(const int column, table::FindColumn(rows.schema(), data.time, "time"));
+    ASSIGN_OR_RETURN(groups.instants, RankInTime(rows, column, data.date_order));
+    groups.causes.time = rows.schema().field(column)->name();
+  } else if (const std::string& name = data.group; name.empty()) {
     ASSIGN_OR_RETURN(sets, JoinByIdentifiers(rows, roles, groups.causes));
   } else {
     ASSIGN_OR_RETURN(const int column, table::FindColumn(rows.schema(), name, "group"));
@@ -208,9 +216,15 @@ absl::StatusOr<RowGroups> GroupRows(const TrainingData& data,
 
   ASSIGN_OR_RETURN(const std::vector<int32_t> originals,
                    FindCopies(examples, RolesForCopies(roles, encoding), runtime.pool()));
-  if (refuses_synthetic && wants_probabilities) {
+  if (refuses_synthetic && wants_probabilities && examples.label_count() == 0) {
     RETURN_IF_ERROR(RefuseCopiedClass(examples, originals));
   }
+  // A later row that repeats an earlier one gives away no more than the rows to predict will.
+  if (!data.time.empty()) return groups;
+  groups.causes.date_columns = FindDateColumns(rows, roles);
+  std::erase_if(groups.causes.date_columns, [&](const std::string& name) {
+    return std::ranges::count(groups.causes.columns, name) > 0;
+  });
   // Equal rows that would link whole groups, such as the user's own folds, are no mere copies.
   RowSets with_copies = sets;
   const int64_t copies = with_copies.Join(originals);

@@ -15,7 +15,8 @@
 namespace ballast::model {
 
 struct OutOfFold {
-  // With `folds`, this is like svm::Fit::validation, for the real rows.
+  // With `folds`, this is like svm::Fit::validation, for the real rows. Several labels each have
+  // their decision value, in row-major order. A row that no fold holds out has NaN.
   std::vector<double> predictions;
   // With `probability`, its prob_a and prob_b are set, and nothing else.
   svm::Machine probabilities;

@@ -6,6 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 
+#include "core/model/row_labels.h"
+
 namespace ballast::model {
 namespace {
 
@@ -17,19 +19,31 @@ bool Varies(std::span<const int32_t> classes, std::span<const int32_t> rows) {
 
 }  // namespace
 
+std::vector<int32_t> StrataOf(const Examples& examples) {
+  if (examples.label_count() > 0) return RarestLabels(examples.row_labels, examples.label_count());
+  return {examples.row_classes.begin(), examples.row_classes.end()};
+}
+
 absl::StatusOr<Splits> MakeSplits(const Examples& examples, const RowGroups& groups,
                                   const SplitOptions& options) {
   std::span<const int32_t> classes;
-  if (svm::IsClassifier(options.type)) classes = examples.row_classes;
+  std::vector<int32_t> strata;
+  if (svm::IsClassifier(options.type)) {
+    classes = examples.row_classes;
+    strata = StrataOf(examples);
+  }
   std::vector<int32_t> rows(examples.rows.size());
   std::iota(rows.begin(), rows.end(), 0);
+  const bool in_time = !groups.instants.empty();
+  const auto deal = [&](uint64_t seed) {
+    if (in_time) return svm::Folds::InTime(groups.instants, options.folds);
+    return groups.of_row.empty() ? svm::Folds(rows, strata, options.folds, seed)
+                                 : svm::Folds::ByGroup(groups.of_row, strata, options.folds, seed);
+  };
   Splits splits;
   for (int repeat = 0; repeat < options.repeats; ++repeat) {
-    const uint64_t seed = options.seed + repeat;
-    const svm::Folds& folds = splits.repeats.emplace_back(
-        groups.of_row.empty() ? svm::Folds(rows, classes, options.folds, seed)
-                              : svm::Folds::ByGroup(groups.of_row, classes, options.folds, seed));
-    if (folds.count() < 2) {
+    const svm::Folds& folds = splits.repeats.emplace_back(deal(options.seed + repeat));
+    if (folds.count() < (in_time ? 1 : 2)) {
       return absl::InvalidArgumentError(
           absl::StrCat("the table has only 1 ", groups.unit(), ", so nothing can be held out"));
     }

@@ -36,7 +36,12 @@ struct SplitOptions {
   uint64_t seed = 0;
 };
 
-// Deals the rows into folds. It returns InvalidArgument if the table has only one row or group.
+// Returns what the folds of a classifier are stratified by. That is each row's class, or else the
+// rarest of its labels. The rows that have no label are one more stratum.
+std::vector<int32_t> StrataOf(const Examples& examples);
+
+// Deals the rows into folds, or cuts them in time if the groups have instants. It returns
+// InvalidArgument if the table has only one row, group or instant.
 absl::StatusOr<Splits> MakeSplits(const Examples& examples, const RowGroups& groups,
                                   const SplitOptions& options);
 

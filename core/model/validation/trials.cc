@@ -31,12 +31,17 @@ class StackedExamples {
     classes_.insert(classes_.end(), part.classes.begin(), part.classes.end());
     targets_.insert(targets_.end(), part.targets.begin(), part.targets.end());
     weights_.insert(weights_.end(), part.weights.begin(), part.weights.end());
+    labels_.insert(labels_.end(), part.labels.begin(), part.labels.end());
   }
 
   std::span<const kernels::MatrixView> parts() const { return parts_; }
-  svm::TrainingRows examples(int class_count) const {
-    return {
-        .classes = classes_, .class_count = class_count, .weights = weights_, .targets = targets_};
+  svm::TrainingRows examples(int class_count, int label_count) const {
+    return {.classes = classes_,
+            .class_count = class_count,
+            .weights = weights_,
+            .targets = targets_,
+            .label_count = label_count,
+            .labels = labels_};
   }
 
  private:
@@ -45,6 +50,7 @@ class StackedExamples {
   std::vector<int32_t> classes_;
   std::vector<double> targets_;
   std::vector<double> weights_;
+  std::vector<uint8_t> labels_;
 };
 
 // A fold's rows in the stack.
@@ -61,8 +67,12 @@ std::vector<FoldRows> StackFolds(std::span<const Fold> folds, StackedExamples& s
     stack.Add(fold.training, real);
     stack.Add(fold.held_out, fold_rows.held_out);
     for (const auto& applied : fold.remedies) {
-      fold_rows.training.push_back(real);
-      if (applied.ok()) stack.Add(applied->new_rows, fold_rows.training.back());
+      std::vector<int32_t>& rows = fold_rows.training.emplace_back(real);
+      if (!applied.ok()) continue;
+      stack.Add(applied->new_rows, rows);
+      if (!applied->kept) continue;
+      for (size_t i = 0; i < applied->kept->size(); ++i) rows[i] = rows[(*applied->kept)[i]];
+      rows.resize(applied->kept->size());
     }
   }
   return all;
@@ -134,7 +144,10 @@ class Runner {
   };
 
   const Candidate& CandidateOf(const Entry& entry) const { return trials_.grid[entry.candidate]; }
-  int64_t pairs() const { return svm::PairCount(std::max(trials_.class_count, 2)); }
+  // Returns the number of decision values.
+  int64_t pairs() const {
+    return std::max<int64_t>(svm::PairCount(std::max(trials_.class_count, 2)), trials_.label_count);
+  }
 
   // Those along C are consecutive.
   std::vector<Entry> ListEntries() const {
@@ -156,8 +169,8 @@ class Runner {
 
   int64_t BytesOf(const Entry& entry) const {
     const FoldRows& fold_rows = fold_rows_[entry.fold];
-    return std::ssize(fold_rows.training[entry.remedy]) * std::max(trials_.class_count - 1, 1) *
-               kBytesPerVariable +
+    return std::ssize(fold_rows.training[entry.remedy]) *
+               std::max({trials_.class_count - 1, trials_.label_count, 1}) * kBytesPerVariable +
            pairs() * (kBytesPerPair + std::ssize(fold_rows.held_out) * int64_t{sizeof(double)});
   }
 
@@ -206,9 +219,10 @@ class Runner {
       specs[i] = {&options[i], fold_rows_[entry.fold].training[entry.remedy],
                   std::exchange(last, i)};
     }
-    ASSIGN_OR_RETURN(const std::vector<svm::Fit> fits,
-                     FitMachines(*solver_, stack_.examples(trials_.class_count), specs,
-                                 /*will_decide=*/true, progress));
+    ASSIGN_OR_RETURN(
+        const std::vector<svm::Fit> fits,
+        FitMachines(*solver_, stack_.examples(trials_.class_count, trials_.label_count), specs,
+                    /*will_decide=*/true, progress));
     // One machine that needs float64 must not slow the deciding of all the others.
     std::vector<Trial> results;
     for (const auto precision : {kernels::Precision::kFloat64, kernels::Precision::kFloat32}) {
@@ -249,7 +263,8 @@ DeviceDemand Trials::Demand() const {
     const int64_t at_once = std::ranges::count_if(
         grid, [&](const Candidate& each) { return each.linear == linear && each.c == first->c; });
     const DeviceDemand own =
-        TrainingDemand(svm::Workload{parts, MostTrainingRows(folds), std::ssize(folds) * at_once},
+        TrainingDemand(svm::Workload{parts, MostTrainingRows(folds),
+                                     std::ssize(folds) * at_once * std::max(label_count, 1)},
                        class_count, SolverOf(*this, linear));
     demand.operations +=
         own.operations * std::ranges::count(grid, linear, &Candidate::linear) / at_once;

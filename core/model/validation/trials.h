@@ -43,6 +43,7 @@ struct Trials {
   std::span<const Remedy> remedies;  // In the order of each fold's remedies.
   svm::SolverOptions solver;         // Each trial has its own C, gamma and class weights.
   int class_count = 0;
+  int label_count = 0;  // See Examples.
   // If true, a nu that a fold cannot reach is lowered for it. Otherwise that trial has no machine.
   bool lowers_nu = false;
   int64_t host_bytes = 0;  // The machines and their decisions may take about this much at most.

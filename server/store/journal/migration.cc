@@ -38,6 +38,17 @@ void SetFormat1Defaults(v1::TrainOptions& options, bool is_tuned) {
   options.set_allow_synthetic(true);
 }
 
+// Format 1 did not try undersampling.
+void SetFormat1Remedies(v1::TuneOptions& options) {
+  const v1::TrainOptions::Type type = options.train().type();
+  if (!options.remedies().empty()) return;
+  options.add_remedies("none");
+  if (type == v1::TrainOptions::EPSILON_SVR || type == v1::TrainOptions::NU_SVR) return;
+  if (type != v1::TrainOptions::NU_SVC) options.add_remedies("weights");
+  options.add_remedies("random");
+  options.add_remedies("smote");
+}
+
 // A summary's names may repeat or be cut short, so columns are given by position. A name outweighs
 // a position, so this writes the position in a way that is no column's name.
 std::string Position(int column, const absl::flat_hash_set<std::string_view>& names) {
@@ -71,6 +82,7 @@ void SetFormat1Defaults(v1::JobSpec& spec) {
   if (spec.has_train()) SetFormat1Defaults(*spec.mutable_train(), /*is_tuned=*/false);
   if (spec.has_tune()) {
     SetFormat1Defaults(*spec.mutable_tune()->mutable_train(), /*is_tuned=*/true);
+    SetFormat1Remedies(*spec.mutable_tune());
   }
   if (spec.has_predict()) spec.mutable_predict()->set_allow_new_categories(true);
   if (spec.has_evaluate()) {

@@ -21,29 +21,19 @@ namespace {
 constexpr std::string_view kMagic =
     "\x89"
     "BLSTM\r\n";
-constexpr uint32_t kFormatVersion = 2;
+// A model is written in the earliest version whose readers can apply it.
+constexpr uint32_t kUsualVersion = 2;
+constexpr uint32_t kFormatVersion = 3;
 constexpr size_t kLargestMessage = std::numeric_limits<int32_t>::max();  // Protobuf's limit.
-constexpr int64_t kLongestArray = std::numeric_limits<int32_t>::max();   // Likewise.
+constexpr int64_t kLongestArray = std::numeric_limits<int32_t>::max();   // In version 2.
 
 // What precedes each message. The first follows the magic.
 struct Header {
-  uint32_t version = kFormatVersion;
+  uint32_t version = 0;
   uint32_t checksum = 0;  // CRC-32C of the message.
   uint64_t size = 0;      // Of the message.
 };
 static_assert(std::endian::native == std::endian::little && sizeof(Header) == 16);
-
-// Calls `use(array_of)` for each array that grows with the support vectors. `array_of(message)`
-// returns that array of a message.
-template <typename Use>
-void ForEachLongArray(const Use& use) {
-  use([](v1::Model& of) { return of.mutable_coefficients(); });
-  use([](v1::Model& of) { return of.mutable_support_rows(); });
-  use([](v1::Model& of) { return of.mutable_support_vectors()->mutable_float_values(); });
-  use([](v1::Model& of) { return of.mutable_support_vectors()->mutable_double_values(); });
-  use([](v1::Model& of) { return of.mutable_support_vectors()->mutable_row_lengths(); });
-  use([](v1::Model& of) { return of.mutable_support_vectors()->mutable_value_columns(); });
-}
 
 absl::Status Unusable(std::string_view fault) {
   return absl::InvalidArgumentError(
@@ -51,12 +41,14 @@ absl::Status Unusable(std::string_view fault) {
 }
 
 // `body` is only scratch space, which the next call can use again.
-absl::Status WriteMessage(const v1::Model& message, const FileSink& sink, std::string& body) {
+absl::Status WriteMessage(const v1::Model& message, uint32_t version, const FileSink& sink,
+                          std::string& body) {
   if (message.ByteSizeLong() > kLargestMessage || !message.SerializeToString(&body)) {
     return absl::OutOfRangeError(
         "the model's names and categories exceed 2 GiB; use fewer of them");
   }
-  const Header header = {.checksum = ExtendCrc32c(0, body), .size = body.size()};
+  const Header header = {
+      .version = version, .checksum = ExtendCrc32c(0, body), .size = body.size()};
   RETURN_IF_ERROR(sink({reinterpret_cast<const char*>(&header), sizeof(header)}));
   return sink(body);
 }
@@ -90,8 +82,8 @@ absl::StatusOr<v1::Model> ReadMessage(std::string_view file, size_t& offset) {
   return parsed;
 }
 
-// Returns the file's messages, merged.
-absl::StatusOr<v1::Model> ReadMessages(std::string_view file) {
+// Returns the file's first message, and puts the long arrays of all its messages in `arrays`.
+absl::StatusOr<v1::Model> ReadMessages(std::string_view file, StoredArrays& arrays) {
   if (file.empty()) return Unusable("is empty");
   if (!file.starts_with(kMagic) && !kMagic.starts_with(file)) {
     return absl::InvalidArgumentError(
@@ -100,14 +92,10 @@ absl::StatusOr<v1::Model> ReadMessages(std::string_view file) {
   }
   size_t offset = kMagic.size();
   ASSIGN_OR_RETURN(v1::Model whole, ReadMessage(file, offset));
+  arrays.Append(whole);
   for (int read = 0; read < whole.further_parts(); ++read) {
-    ASSIGN_OR_RETURN(v1::Model part, ReadMessage(file, offset));
-    bool fits = true;
-    ForEachLongArray([&](auto array_of) {
-      fits = fits && array_of(part)->size() <= kLongestArray - array_of(whole)->size();
-      if (fits) array_of(whole)->MergeFrom(*array_of(part));
-    });
-    if (!fits) return Unusable("is inconsistent: an array is longer than any model's");
+    ASSIGN_OR_RETURN(const v1::Model part, ReadMessage(file, offset));
+    arrays.Append(part);
   }
   if (offset < file.size()) {
     return Unusable(absl::StrCat("is damaged: it has ", file.size(), " bytes instead of ", offset));
@@ -118,15 +106,9 @@ absl::StatusOr<v1::Model> ReadMessages(std::string_view file) {
 }  // namespace
 
 absl::Status WriteModel(const Model& model, const FileSink& sink, int64_t part_bytes) {
-  const int64_t longest = std::max<int64_t>(model.support_vectors.view().stored_values(),
-                                            model.machine.coefficients.size());
-  if (longest > kLongestArray) {
-    return absl::OutOfRangeError(
-        absl::StrCat("the model's ", model.support_vectors.rows(), " support vectors have ",
-                     longest, " numbers, and a model file holds ", kLongestArray,
-                     "; limit them with `max_vectors`, or use fewer features"));
-  }
   const std::vector<LongArray> arrays = LongArraysOf(model);
+  const bool is_long = std::ranges::max(arrays, {}, &LongArray::size).size > kLongestArray;
+  const uint32_t version = model.multi_label() || is_long ? kFormatVersion : kUsualVersion;
   const auto numbers_per_part = [&](const LongArray& array) {
     return CeilDiv(part_bytes, array.bytes_per_number);
   };
@@ -138,15 +120,15 @@ absl::Status WriteModel(const Model& model, const FileSink& sink, int64_t part_b
   }
   RETURN_IF_ERROR(sink(kMagic));
   std::string body;
-  if (array_bytes <= part_bytes) return WriteMessage(ToMessage(model), sink, body);
+  if (array_bytes <= part_bytes) return WriteMessage(ToMessage(model), version, sink, body);
   v1::Model first = WithoutLongArrays(model);
   first.set_further_parts(parts);
-  RETURN_IF_ERROR(WriteMessage(first, sink, body));
+  RETURN_IF_ERROR(WriteMessage(first, version, sink, body));
   for (const LongArray& array : arrays) {
     v1::Model part;
     for (int64_t begin = 0; begin < array.size; begin += numbers_per_part(array)) {
       array.write(begin, std::min(begin + numbers_per_part(array), array.size), part);
-      RETURN_IF_ERROR(WriteMessage(part, sink, body));
+      RETURN_IF_ERROR(WriteMessage(part, version, sink, body));
     }
   }
   return absl::OkStatus();
@@ -164,8 +146,9 @@ absl::StatusOr<std::string> SerializeModel(const Model& model, int64_t part_byte
 
 absl::StatusOr<Model> ParseModel(std::string_view bytes) {
   if (LooksLikeLibsvmModel(bytes)) return ParseLibsvmModel(bytes);
-  ASSIGN_OR_RETURN(const v1::Model message, ReadMessages(bytes));
-  absl::StatusOr<Model> model = FromMessage(message);
+  StoredArrays arrays;
+  ASSIGN_OR_RETURN(const v1::Model message, ReadMessages(bytes, arrays));
+  absl::StatusOr<Model> model = FromMessage(message, std::move(arrays));
   if (!model.ok()) return Unusable(absl::StrCat("is inconsistent: ", model.status().message()));
   return model;
 }

@@ -20,8 +20,7 @@ inline constexpr int64_t kPartBytes = 8 * kMiB;
 using FileSink = std::function<absl::Status(std::string_view piece)>;
 
 // Writes the file, which holds the whole model. Arrays that may take more than `part_bytes` are
-// stored in parts of at most that size, so that no copy of a large model is made. It fails with
-// OutOfRange, before it writes anything, if one array has 2^31 numbers or more.
+// stored in parts of at most that size, so that no copy of a large model is made.
 absl::Status WriteModel(const Model& model, const FileSink& sink, int64_t part_bytes = kPartBytes);
 
 // Returns the same bytes.

@@ -61,6 +61,8 @@ Container Copy(const Field& field) {
 
 void WriteLabel(const Model& model, Label& label) {
   if (model.label) label.set_column(*model.label);
+  label.set_multi_label(model.multi_label());
+  Assign(model.label_columns, label.mutable_columns());
   label.set_first_is_positive(model.first_is_positive);
   Assign(model.spellings, label.mutable_spellings());
   Assign(model.classes.values(), label.mutable_classes());
@@ -206,12 +208,12 @@ absl::StatusOr<svm::Machine> ReadMachine(const v1::Model& message) {
   }
   return svm::Machine{
       .type = type->second,
+      .multi_label = message.label().multi_label(),
       .kernel = {.kind = kind->second,
                  .gamma = kernel.gamma(),
                  .coef0 = kernel.coef0(),
                  .degree = kernel.degree()},
       .support_counts = Copy<std::vector<int64_t>>(message.support_counts()),
-      .coefficients = Copy<std::vector<double>>(message.coefficients()),
       .rho = Copy<std::vector<double>>(message.rho()),
       .prob_a = Copy<std::vector<double>>(message.prob_a()),
       .prob_b = Copy<std::vector<double>>(message.prob_b()),
@@ -234,31 +236,32 @@ LongArray ArrayOfNumbers(const T* numbers, int64_t size, ArrayOf array_of) {
           }};
 }
 
-bool HasItsShape(const v1::Model::Matrix& stored) {
-  if (stored.float_values_size() > 0 && stored.double_values_size() > 0) return false;
+bool HasItsShape(const v1::Model::Matrix& stored, const StoredArrays& arrays) {
+  if (!arrays.float_values.empty() && !arrays.double_values.empty()) return false;
   if (stored.rows() < 0 || stored.rows() > std::numeric_limits<int32_t>::max()) return false;
-  const int64_t values = stored.float_values_size() + stored.double_values_size();
+  const int64_t values = arrays.float_values.size() + arrays.double_values.size();
+  const Buffer<int32_t>& lengths = arrays.row_lengths;
   if (!stored.sparse()) {
-    return stored.row_lengths().empty() && stored.value_columns().empty() &&
+    return lengths.empty() && arrays.value_columns.empty() &&
            stored.rows() * stored.columns() == values;
   }
-  const auto& lengths = stored.row_lengths();
-  return lengths.size() == stored.rows() && stored.value_columns_size() == values &&
+  return std::ssize(lengths) == stored.rows() && std::ssize(arrays.value_columns) == values &&
          std::ranges::all_of(lengths, [](int32_t length) { return length >= 0; }) &&
          std::accumulate(lengths.begin(), lengths.end(), int64_t{0}) == values;
 }
 
-absl::StatusOr<table::Matrix> ReadMatrix(const v1::Model::Matrix& stored) {
-  if (!HasItsShape(stored)) {
+// This uses up the arrays of the matrix.
+absl::StatusOr<table::Matrix> ReadMatrix(const v1::Model::Matrix& stored, StoredArrays& arrays) {
+  if (!HasItsShape(stored, arrays)) {
     return absl::InvalidArgumentError("its support vectors do not have the shape that it states");
   }
-  table::Matrix::Values values = Copy<Buffer<float>>(stored.float_values());
-  if (stored.double_values_size() > 0) values = Copy<Buffer<double>>(stored.double_values());
+  table::Matrix::Values values = std::move(arrays.float_values);
+  if (!arrays.double_values.empty()) values = std::move(arrays.double_values);
   if (!stored.sparse()) return table::Matrix(std::move(values), stored.rows(), stored.columns());
   Buffer<int64_t> starts(1, 0);
-  for (const int32_t length : stored.row_lengths()) starts.push_back(starts.back() + length);
-  return table::Matrix(std::move(values), Copy<Buffer<int32_t>>(stored.value_columns()),
-                       std::move(starts), stored.columns());
+  for (const int32_t length : arrays.row_lengths) starts.push_back(starts.back() + length);
+  return table::Matrix(std::move(values), std::move(arrays.value_columns), std::move(starts),
+                       stored.columns());
 }
 
 }  // namespace
@@ -308,6 +311,11 @@ v1::Model WithoutLongArrays(const Model& model) {
   message.set_exact_text(model.exact_text);
   message.set_likeliest_with_probabilities(model.likeliest_with_probabilities);
   WriteLabel(model, *message.mutable_label());
+  for (const Threshold& threshold : model.thresholds) {
+    v1::Model::Threshold& stored = *message.add_thresholds();
+    stored.set_value(threshold.value);
+    stored.set_purpose(threshold.purpose);
+  }
   WriteRecord(model.record, *message.mutable_reading());
   WriteEncoding(model.encoding, message);
   WriteMachine(model.machine, message);
@@ -316,26 +324,50 @@ v1::Model WithoutLongArrays(const Model& model) {
   return message;
 }
 
+void StoredArrays::Append(const v1::Model& part) {
+  const auto append = [](const auto& field, auto& to) {
+    to.insert(to.end(), field.begin(), field.end());
+  };
+  append(part.coefficients(), coefficients);
+  append(part.support_rows(), support_rows);
+  append(part.support_vectors().float_values(), float_values);
+  append(part.support_vectors().double_values(), double_values);
+  append(part.support_vectors().row_lengths(), row_lengths);
+  append(part.support_vectors().value_columns(), value_columns);
+}
+
 absl::StatusOr<Model> FromMessage(const v1::Model& message) {
+  StoredArrays arrays;
+  arrays.Append(message);
+  return FromMessage(message, std::move(arrays));
+}
+
+absl::StatusOr<Model> FromMessage(const v1::Model& message, StoredArrays arrays) {
   Model model = {.columns = Copy<std::vector<std::string>>(message.columns()),
                  .named_columns = message.named_columns(),
                  .imported = message.imported(),
+                 .label_columns = Copy<std::vector<int>>(message.label().columns()),
                  .label_type = ReadLabelType(message.label()),
                  .first_is_positive = message.label().first_is_positive(),
                  .likeliest_with_probabilities = message.likeliest_with_probabilities(),
                  .exact_text = message.exact_text(),
                  .spellings = Copy<std::vector<std::string>>(message.label().spellings()),
                  .serial_first = message.kernel().serial_first(),
-                 .support_rows = Copy<std::vector<int64_t>>(message.support_rows())};
+                 .support_rows = std::move(arrays.support_rows)};
   // A label in column 0 need not say so.
-  if (message.label().has_column() || message.type() != v1::Model::ONE_CLASS) {
+  if (message.label().has_column() ||
+      (message.type() != v1::Model::ONE_CLASS && model.label_columns.empty())) {
     model.label = message.label().column();
+  }
+  for (const v1::Model::Threshold& stored : message.thresholds()) {
+    model.thresholds.push_back({stored.value(), stored.purpose()});
   }
   ASSIGN_OR_RETURN(model.classes, ReadVocabulary(message.label().classes()));
   ASSIGN_OR_RETURN(model.record, ReadRecord(message.reading()));
   ASSIGN_OR_RETURN(model.encoding, ReadEncoding(message));
   ASSIGN_OR_RETURN(model.machine, ReadMachine(message));
-  ASSIGN_OR_RETURN(model.support_vectors, ReadMatrix(message.support_vectors()));
+  model.machine.coefficients = std::move(arrays.coefficients);
+  ASSIGN_OR_RETURN(model.support_vectors, ReadMatrix(message.support_vectors(), arrays));
   RETURN_IF_ERROR(Validate(model));
   return model;
 }

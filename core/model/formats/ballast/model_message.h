@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 
 #include "ballast/v1/model.pb.h"
+#include "base/buffer.h"
 #include "core/model/model.h"
 
 namespace ballast::model {
@@ -27,8 +28,23 @@ std::vector<LongArray> LongArraysOf(const Model& model);
 v1::Model ToMessage(const Model& model);
 v1::Model WithoutLongArrays(const Model& model);
 
+// Holds those arrays as a file's parts give them. Unlike a message, it can hold 2^31 numbers or
+// more.
+struct StoredArrays {
+  void Append(const v1::Model& part);
+
+  std::vector<double> coefficients;
+  std::vector<int64_t> support_rows;
+  Buffer<float> float_values;
+  Buffer<double> double_values;
+  Buffer<int32_t> row_lengths;
+  Buffer<int32_t> value_columns;
+};
+
 // Accepts any message. It returns InvalidArgument, saying what is wrong, unless the message is a
 // valid model.
 absl::StatusOr<Model> FromMessage(const v1::Model& message);
+// Does the same, with these arrays in place of the message's own.
+absl::StatusOr<Model> FromMessage(const v1::Model& message, StoredArrays arrays);
 
 }  // namespace ballast::model
