@@ -215,7 +215,9 @@ class Client:
         return self._located(model)
 
     @staticmethod
-    def _in_memory(data: Any, y: Any, label: str = _tables.LABEL) -> tuple[Parts, Form]:
+    def _in_memory(
+        data: Any, y: Any, label: str | Sequence[str] = _tables.LABEL
+    ) -> tuple[Parts, Form]:
         if isinstance(data, str | os.PathLike | Dataset):
             raise InvalidInputError("y is for data in memory; name a column with label= instead")
         table, form = _tables.to_arrow(data, y, label)
@@ -229,11 +231,11 @@ class Client:
         options: Mapping[str, Any],
         model: AnyModel | None = None,
     ) -> Job[Any]:
-        if y is not None and options.get("label") is not None:
+        if y is not None and (options.get("label") is not None or options.get("labels")):
             raise InvalidInputError("give y or label, not both")
-        label = _tables.LABEL
+        label = _tables.label_names(y)
         if y is not None and model is None:
-            options = {**options, "label": label}
+            options = {**options, "label" if isinstance(label, str) else "labels": label}
         elif y is not None and isinstance(model, Model):
             label = model._label_column() or label
         spec = make_spec(kind, options)
