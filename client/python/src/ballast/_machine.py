@@ -44,12 +44,19 @@ def input_width(model: Model) -> int:
 
 
 class Machine:
-    """Holds a machine as model.proto lays it out, but with the classes in ascending order."""
+    """Holds a machine as model.proto lays it out, but with the classes in ascending order.
+
+    A multi-label machine has no classes, and its labels stay in the model's order.
+    """
 
     def __init__(self, model: Model) -> None:
         message = model.message
         counts = _integers(message.support_counts)
-        self.is_classifier = _wire.spelling(message, "type") in ("c-svc", "nu-svc")
+        self.is_multi_label = bool(message.label.multi_label)
+        self.is_classifier = not self.is_multi_label and _wire.spelling(message, "type") in (
+            "c-svc",
+            "nu-svc",
+        )
         names = [name.decode() for name in message.label.classes] if self.is_classifier else []
         labels = np.array([float(name) for name in names])
         # The model's number for each of these classes, and for each of these vectors.
@@ -65,8 +72,11 @@ class Machine:
         places = {pair: place for place, pair in enumerate(self.pairs)}
         theirs = [(self.class_order[a], self.class_order[b]) for a, b in self.pairs]
         # The model's number for each of these decision values, and whether its sign differs.
-        self.pair_order = np.array([places[min(pair), max(pair)] for pair in theirs] or [0])
-        self._signs = np.array([1.0 if a < b else -1.0 for a, b in theirs] or [1.0])
+        lines = len(message.rho) if self.is_multi_label else max(len(counts) - 1, 1)
+        self.pair_order = np.array(
+            [places[min(pair), max(pair)] for pair in theirs] or range(lines)
+        )
+        self._signs = np.array([1.0 if a < b else -1.0 for a, b in theirs] or [1.0] * lines)
 
         self.rho = self._signs * _floats(message.rho)[self.pair_order]
         self.prob_a = self.prob_b = np.empty(0)
@@ -74,7 +84,7 @@ class Machine:
             self.prob_a = _floats(message.prob_a)[self.pair_order]
             self.prob_b = self._signs * _floats(message.prob_b)[self.pair_order]
 
-        shape = max(len(counts) - 1, 1), counts.sum()
+        shape = lines, counts.sum()
         stored = _floats(message.coefficients).reshape(shape)[:, self.vector_order]
         self.coefficients = stored.copy()
         for (a, b), (their_a, their_b), sign in zip(self.pairs, theirs, self._signs, strict=False):
@@ -119,6 +129,11 @@ class Machine:
             return np.column_stack(columns)[:, order] if columns else None
 
         decisions = matrix("decision", self.pair_order)
+        if self.is_multi_label:
+            predicted, chances = (
+                matrix(name, self.pair_order) for name in ("prediction", "probability")
+            )
+            return Scores(predicted, decisions, chances)
         return Scores(
             np.array(predictions["prediction"]),
             None if decisions is None else decisions * self._signs,

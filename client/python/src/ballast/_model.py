@@ -16,7 +16,7 @@ from ballast._files import write_whole
 # The format version, and a message's checksum and size. See docs/reference/models.md.
 _HEADER = struct.Struct("<IIQ")
 _MAGIC = b"\x89BLSTM\r\n"
-_VERSION = 2
+_VERSION = 3
 _LARGEST_MESSAGE = 2**31 - 1
 _DAMAGED = "the model file is truncated or damaged"
 
@@ -57,11 +57,17 @@ class Model:
     def __reduce__(self) -> tuple[type[Self], tuple[bytes]]:
         return type(self), (self._contents,)
 
-    def _label_column(self) -> str | None:
-        """Returns the name of the label column, if the file is in Ballast's format and has one."""
-        if not (self._contents.startswith(_MAGIC) and self.message.label.HasField("column")):
+    def _label_column(self) -> str | list[str] | None:
+        """Returns the name of the label column, if the file is in Ballast's format and has one.
+
+        If the model has a column for each of several labels, it returns all their names.
+        """
+        if not self._contents.startswith(_MAGIC):
             return None
-        return str(self.message.columns[self.message.label.column].decode())
+        label, names = self.message.label, self.message.columns
+        if label.columns:
+            return [names[column].decode() for column in label.columns]
+        return str(names[label.column].decode()) if label.HasField("column") else None
 
     @cached_property
     def message(self) -> _wire.Message:

@@ -87,7 +87,7 @@ class Scorer:
         if rows.shape[1] != len(self._fills):
             raise InvalidInputError(f"a row has {rows.shape[1]} features, not {len(self._fills)}")
         held_columns = 1 if self._stays_sparse and is_sparse(rows) else self.width
-        cells = max(len(self._norms), held_columns, len(machine.classes) ** 2)
+        cells = max(len(self._norms), held_columns, len(machine.classes) ** 2, len(machine.rho))
         step = max(_BLOCK_CELLS // cells, 1)
         blocks = [
             self._score(rows[first : first + step]) for first in range(0, rows.shape[0], step)
@@ -95,6 +95,9 @@ class Scorer:
         decisions = np.concatenate([decisions for decisions, _ in blocks])
         if self._is_one_class:
             return Scores(np.where(decisions[:, 0] > 0, 1, -1), decisions)
+        if machine.is_multi_label:
+            chances = np.concatenate([own for _, own in blocks]) if len(machine.prob_a) else None
+            return Scores((decisions > 0).astype(np.int64), decisions, chances)
         if not machine.is_classifier:
             return Scores(decisions[:, 0], decisions)
         predictions = machine.best(machine.votes(decisions))
@@ -115,6 +118,8 @@ class Scorer:
                 return decisions, None
             first_wins = 1 / (1 + np.exp(machine.prob_a * decisions + machine.prob_b))
         first_wins = first_wins.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+        if machine.is_multi_label:
+            return decisions, first_wins
         wins = np.zeros((len(decisions), len(machine.classes), len(machine.classes)))
         first, second = zip(*machine.pairs, strict=True)
         wins[:, first, second], wins[:, second, first] = first_wins, 1 - first_wins

@@ -1,7 +1,7 @@
 """Converts data in memory to an Arrow table, and results back to the caller's kind of data."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
@@ -125,7 +125,7 @@ def _from_frame(frame: Any) -> tuple[Any, Form]:
     index = frame.index
     form = Form(
         partial(_to_frame, frame.columns, list(frame.dtypes)),
-        lambda table: table.to_pandas().set_axis(index),
+        lambda table: _to_frame([], [], table).set_axis(index),
     )
     return pa.table(columns, [str(name) for name in frame.columns]), form
 
@@ -205,6 +205,46 @@ def _with_labels(table: Any, form: Form, y: Any, label: str) -> tuple[Any, Form]
     return table.append_column(label, column), Form(restore, form.predictions)
 
 
+def label_names(y: Any) -> str | list[str]:
+    """Returns the name for the column of `y`, or one for each label if `y` has two dimensions."""
+    shape = np.shape(y)
+    if len(shape) != 2 or shape[1] < 2:
+        return LABEL
+    if hasattr(y, "columns"):
+        return [str(name) for name in getattr(y, "column_names", y.columns)]
+    return [f"{LABEL}_{index}" for index in range(shape[1])]
+
+
+def _with_label_columns(table: Any, form: Form, y: Any, names: Sequence[str]) -> tuple[Any, Form]:
+    """Appends a column for each label. Named columns of `y` are matched by name, if all fit."""
+    if (shape := np.shape(y)) != (table.num_rows, len(names)):
+        raise InvalidInputError(
+            f"y has the shape {shape}, but there are {table.num_rows} rows and {len(names)} labels"
+        )
+    if taken := [name for name in names if name in table.column_names]:
+        raise InvalidInputError(f"the table has a column {taken[0]!r}; drop it, or leave y out")
+    if is_matrix(y):
+        matrix = y.toarray() if _vectors.is_sparse(y) else np.asarray(y)
+        labels = pa.table(list(matrix.T), list(names))
+
+        def restore_labels(result: Any) -> Any:
+            restored = np.column_stack(result.columns).astype(matrix.dtype)
+            return type(y)(restored) if _vectors.is_sparse(y) else restored
+
+    else:
+        labels, labels_form = to_arrow(y)
+        restore_labels = labels_form.rows
+        if set(labels.column_names) != set(names):
+            labels = labels.rename_columns(list(names))
+    for name, column in zip(labels.column_names, labels.columns, strict=True):
+        table = table.append_column(name, column)
+
+    def restore(result: Any) -> tuple[Any, Any]:
+        return form.rows(result.drop_columns(names)), restore_labels(result.select(names))
+
+    return table, Form(restore, form.predictions)
+
+
 def is_matrix(table_or_matrix: Any) -> bool:
     return not (
         _is_pandas(table_or_matrix, "DataFrame")
@@ -213,10 +253,11 @@ def is_matrix(table_or_matrix: Any) -> bool:
     )
 
 
-def to_arrow(data: Any, y: Any = None, label: str = LABEL) -> tuple[Any, Form]:
+def to_arrow(data: Any, y: Any = None, label: str | Sequence[str] = LABEL) -> tuple[Any, Form]:
     """Converts data to Arrow.
 
-    A matrix becomes the column "features", and `y` the column `label`.
+    A matrix becomes the column "features", and `y` the column `label`. With several names,
+    `y` has a column for each.
     """
     if is_matrix(data):
         table, form = _from_matrix(data)
@@ -226,4 +267,8 @@ def to_arrow(data: Any, y: Any = None, label: str = LABEL) -> tuple[Any, Form]:
         table, form = _from_polars(data)
     else:
         table, form = pa.table(data), Form()
-    return (table, form) if y is None else _with_labels(table, form, y, label)
+    if y is None:
+        return table, form
+    if isinstance(label, str):
+        return _with_labels(table, form, y, label)
+    return _with_label_columns(table, form, y, label)

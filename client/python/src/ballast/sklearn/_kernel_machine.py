@@ -17,7 +17,7 @@ from ballast._errors import BallastWarning, InvalidInputError
 from ballast._machine import Machine, Scores
 from ballast._model import Model
 from ballast._scorer import Scorer
-from ballast._tables import LABEL, to_arrow
+from ballast._tables import label_names, to_arrow
 from ballast.sklearn._common import UsesDaemon, seed_of
 
 Kernel: TypeAlias = str | Callable[[Any, Any], Any]
@@ -92,12 +92,12 @@ class KernelMachine(UsesDaemon, BaseEstimator):
         """
         return -1 if len(self._machine.classes) == 2 else 1
 
-    def _checked(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+    def _checked(self, X: Any, y: Any, sample_weight: Any, **checks: Any) -> tuple[Any, Any, Any]:
         self._validate_params()
         if callable(self.kernel):
             checked = validate_data(self, X, y, skip_check_array=True)
         else:
-            checked = validate_data(self, X, y, **_ACCEPTED)
+            checked = validate_data(self, X, y, **_ACCEPTED, **checks)
         X, y = (checked, None) if isinstance(y, str) else checked
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64)
         if not (weights > 0).any():
@@ -140,16 +140,17 @@ class KernelMachine(UsesDaemon, BaseEstimator):
             options |= {"probability": True, "seed": seed_of(self.random_state)}
         return options
 
-    def _train(self, X: Any, targets: Any, weights: Any) -> Self:
+    def _train(self, X: Any, targets: Any, weights: Any, **more_options: Any) -> Self:
         self._training_rows = X if callable(self.kernel) else None
         features = self._features(X)
-        options = self._options(features)
+        options = self._options(features) | more_options
         precomputed = options["kernel"] == "precomputed"
         if precomputed and features.shape[0] != features.shape[1]:
             raise InvalidInputError(f"a precomputed kernel must be square, not {features.shape}")
-        table, _ = to_arrow(features, targets)
+        label = label_names(targets)
+        table, _ = to_arrow(features, targets, label)
         if targets is not None:
-            options["label"] = LABEL
+            options["label" if isinstance(label, str) else "labels"] = label
         if (weights != 1).any():
             table = table.append_column("weight", pa.array(weights))
             options["weight"] = "weight"
@@ -170,7 +171,7 @@ class KernelMachine(UsesDaemon, BaseEstimator):
         self.intercept_ = -self._sign() * machine.rho
         steps = np.array([outcome.iterations for outcome in summary.outcomes])
         steps = steps[machine.pair_order] if len(steps) else np.array([summary.iterations])
-        self.n_iter_ = steps if machine.is_classifier else int(steps[0])
+        self.n_iter_ = steps if machine.is_classifier or machine.is_multi_label else int(steps[0])
         self.fit_status_ = int(not summary.converged)
         if not summary.converged:
             message = f"the solver stopped at a gap of {summary.gap:g}, above tol={self.tol:g}"

@@ -10,13 +10,17 @@ from typing_extensions import Self
 
 from ballast.sklearn._classifier import Classifier
 from ballast.sklearn._kernel_machine import Kernel, KernelMachine
+from ballast.sklearn._multi_label import MultiLabelClassifier
 
 # What any release of scikit-learn may give as the parameter of its own classifiers.
 _PROBABILITY = {"probability": ["boolean", Hidden(StrOptions({"deprecated"}))]}
 
 
-class SVC(Classifier):
-    """Classifies with a C-support vector machine, one class against one."""
+class SVC(MultiLabelClassifier):
+    """Classifies with a C-support vector machine, one class against one.
+
+    If `y` has a column of 0 and 1 for each of several labels, it learns all of them at once.
+    """
 
     _type = "c-svc"
     _parameter_constraints = svm.SVC._parameter_constraints | _PROBABILITY
