@@ -18,6 +18,8 @@ from bench.oversample import as_columns, daemon
 DEFAULT_NAMES = ["rugged-20000"]
 CACHE_MIB = 4096
 PREDICTED_ROWS = 1_000_000
+LABEL_COUNT = 20
+LABEL_SEED = 7
 
 
 def installed_peers(on_gpu: bool) -> Iterator[tuple[str, Any]]:
@@ -59,8 +61,13 @@ def median_job(settings: Settings, phase: str, *command: object) -> tuple[float,
 def run_case(settings: Settings, server: str, table: Table, name: str, task: Any) -> None:
     x, y, c, gamma = task
     variant = name.partition(":")[2]
+    if variant == "labels":
+        run_labels(settings, server, table, name, task)
+        return
     if variant not in ("", "probability", "predict", "parquet"):
-        raise SystemExit(f"{name}: a task may be followed by :probability, :predict or :parquet")
+        raise SystemExit(
+            f"{name}: a task may be followed by :probability, :predict, :parquet or :labels"
+        )
     model = (settings.scratch / "model").as_uri()
     if variant == "parquet":
         pq.write_table(as_columns(x, y), settings.scratch / "rows.parquet")
@@ -94,6 +101,48 @@ def run_case(settings: Settings, server: str, table: Table, name: str, task: Any
         if variant == "predict":
             seconds, _ = timed(partial(peer.predict, queries))
         add(peer_name, seconds, "", "", len(peer.support_vectors_))
+
+
+def label_sets(x: Any, count: int) -> Any:
+    """Labels that each follow their own noisy, curved boundary, for 5% to 50% of the rows."""
+    random = np.random.default_rng(LABEL_SEED)
+    first, second = (x @ random.standard_normal((x.shape[1], count)) for _ in range(2))
+    scores = first / first.std(axis=0) + np.abs(second) / second.std(axis=0)
+    scores += 0.5 * random.standard_normal(scores.shape)
+    shares = np.geomspace(0.05, 0.5, count)
+    cuts = [np.quantile(own, 1 - share) for own, share in zip(scores.T, shares, strict=True)]
+    return (scores > cuts).astype(np.int8)
+
+
+def run_labels(settings: Settings, server: str, table: Table, name: str, task: Any) -> None:
+    """Times all the labels as one job, and each of them as a job of its own."""
+    x, _, c, gamma = task
+    labels = label_sets(x, LABEL_COUNT)
+    names = ["label", *(f"label_{index}" for index in range(1, LABEL_COUNT))]
+    others = dict(zip(names[1:], labels.T[1:], strict=True))
+    flags = ["-o", (settings.scratch / "model").as_uri(), server, "--scale=none"]
+    flags += [f"--cost={c!r}", f"--gamma={gamma!r}"]
+    path = settings.scratch / "rows.arrow"
+    rows = write_rows(path, x, labels[:, 0], **others)
+    seconds, whole, job = median_job(
+        settings, "solve", "train", rows, f"--labels={','.join(names)}", *flags
+    )
+    alone = [
+        median_job(settings, "solve", "train", write_rows(path, x, label), *flags)
+        for label in labels.T
+    ]
+    one, one_whole = (statistics.fmean(times[part] for times in alone) for part in (0, 1))
+    add = partial(table.add, name, f"{len(x):,} x {x.shape[1]:,}")
+    objective = sum(single["train"]["objective"] for _, _, single in alone)
+    add(
+        f"Ballast, {settings.device}, one label on average",
+        one,
+        one_whole,
+        f"{objective:.8g} in all",
+        "",
+    )
+    by = f"Ballast, {settings.device}, {LABEL_COUNT} labels ({seconds / one:.1f} single fits)"
+    add(by, seconds, whole, f"{job['train']['objective']:.8g}", job["train"]["support_vectors"])
 
 
 def run(settings: Settings) -> None:
