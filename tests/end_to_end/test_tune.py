@@ -95,11 +95,12 @@ def test_oversampling_sees_only_the_training_rows_of_a_fold(remote, method):
     assert_scores(candidate, {name: [fold[name] for fold in folds] for name in folds[0]})
 
 
-def test_with_no_flags_it_compares_four_remedies_and_repeats_itself(ballast):
+def test_with_no_flags_it_compares_six_remedies_and_repeats_itself(ballast):
     save(ballast, blobs(90, 20))
     job = tune(ballast)
     gammas = [1 / 64, 1 / 16, 1 / 4, 1]
-    grid = set(product(["none", "weights", "random", "smote"], [0.25, 1, 4, 16], [*gammas, None]))
+    remedies = {"none", "weights", "random", "smote", "undersample", "smote+undersample"}
+    grid = set(product(remedies, [0.25, 1, 4, 16], [*gammas, None]))
     points = set(by_point(job))
     assert points >= grid
     assert all(not 0.25 <= c <= 16 or gamma not in gammas for _, c, gamma in points - grid)
@@ -118,7 +119,7 @@ def test_with_no_flags_it_compares_four_remedies_and_repeats_itself(ballast):
     assert lines[0] == f"Compared {len(points)} candidates on 110 rows, in 5 folds"
     assert lines[3].split()[:2] == ["1", best["remedy"]]
     assert f"{score['mean']:.3f} ± {score['sd']:.3f}" in lines[3]
-    assert {"none", "weights", "random", "smote"} <= {w for line in lines for w in line.split()}
+    assert remedies <= {w for line in lines for w in line.split()}
 
 
 @pytest.mark.parametrize(
@@ -345,7 +346,7 @@ def test_a_candidate_that_overflows_holds_up_no_other(remote):
         (["-c", "1,x"], "takes C,.."),
         (["-c", "1,2^0"], "twice"),
         (["-g", "0"], "gamma must be a positive number"),
-        (["-c", ",".join(map(str, range(1, 64)))], "1008 candidates"),
+        (["-c", ",".join(map(str, range(1, 43)))], "1008 candidates"),
         (["--oversample", "smite"], "choose from none, weights, smote"),
         (["--metric", "r2"], "choose from average_precision"),
         (["--positive", 7], "'7'"),

@@ -1,0 +1,109 @@
+"""Undersampling and SMOGN as steps of training and tuning."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+from tables import blobs
+
+MACHINE = ["-c", 1, "-g", 0.25, "--scale", "none", "--tolerance", 1e-7]
+
+
+def decisions(ballast, model, name):
+    ballast.run("predict", model, name, "-o", "out.parquet", "--decision-values")
+    return pd.read_parquet(ballast.folder / "out.parquet").decision
+
+
+@pytest.mark.parametrize("method", ["random", "nearmiss", "tomek", "enn"])
+def test_each_fold_undersamples_only_its_own_training_rows(remote, method):
+    frame = blobs(300, 60, distance=0.8)
+    folds = np.arange(360) % 2
+    frame.assign(fold=folds).to_parquet(remote.folder / "in.parquet")
+    remedy = "undersample" if method == "random" else method
+    flags = [*MACHINE, "--oversample", remedy, "--group", "fold", "--folds", 2]
+    (candidate,) = remote.json("tune", "in.parquet", *flags)["tune"]["candidates"]
+    expected = []
+    for fold in range(2):
+        frame[folds != fold].to_parquet(remote.folder / "part.parquet", index=False)
+        frame[folds == fold].to_parquet(remote.folder / "held.parquet", index=False)
+        flags = ["--method", method, "--scale", "none"]
+        remote.run("undersample", "part.parquet", "-o", "kept.parquet", *flags)
+        remote.run("train", "kept.parquet", "-o", "apart", *MACHINE, "--positive", 1)
+        remote.run("train", "part.parquet", "-o", "whole", *MACHINE, "--undersample", method)
+        scores = decisions(remote, "apart", "held.parquet")
+        np.testing.assert_allclose(decisions(remote, "whole", "held.parquet"), scores, atol=1e-5)
+        expected.append(metrics.roc_auc_score(frame.label[folds == fold], scores))
+    assert candidate["metrics"]["roc_auc"]["mean"] == pytest.approx(np.mean(expected))
+
+
+@pytest.mark.parametrize(
+    ("flags", "added", "removed"),
+    [
+        (["--undersample", "random"], 0, 1500),
+        (["--undersample", "random", "--undersample-ratio", 0.5], 0, 1400),
+        (["--oversample", "smote", "--undersample", "random"], 300, 1200),
+        (["--oversample", "smote", "--ratio", 0.5, "--undersample", "random"], 700, 800),
+    ],
+)
+def test_sizes_and_probabilities_after_undersampling(remote, flags, added, removed):
+    blobs(1600, 100, distance=1).to_parquet(remote.folder / "in.parquet")
+    blobs(3200, 200, distance=1, seed=1).to_parquet(remote.folder / "new.parquet")
+    job = remote.json("train", "in.parquet", "-o", "model", "--probability", "--folds", 5, *flags)[
+        "train"
+    ]
+    assert (job["rows"], job["rows_added"], job["rows_removed"]) == (1700, added, removed)
+    assert [one["rows_removed"] for one in job["classes"]] == [0, removed]
+    assert [one["actual"] for one in job["validation"]["classes"]] == [100, 1600]
+    remote.run("predict", "model", "new.parquet", "-o", "out.csv", "--probability")
+    assert pd.read_csv(remote.folder / "out.csv").probability_1.mean() == pytest.approx(
+        1 / 17, abs=0.015
+    )
+
+
+def test_smogn_lifts_the_estimates_of_rare_values(remote):
+    def claims(seed):
+        frame = blobs(800, 0, seed=seed)
+        noise = np.random.default_rng(seed + 9).normal(size=800)
+        return frame.assign(label=np.exp(0.7 * frame.x0 + 0.5 * noise))
+
+    claims(0).to_parquet(remote.folder / "in.parquet")
+    claims(1).to_parquet(remote.folder / "new.parquet")
+    rare = claims(1).label > claims(1).label.quantile(0.95)
+    errors = []
+    for flags in [], ["--oversample", "smogn"]:
+        remote.run("train", "in.parquet", "-o", "model", "--type", "epsilon-svr", *flags)
+        errors.append(
+            (decisions(remote, "model", "new.parquet") - claims(1).label)[rare].abs().mean()
+        )
+    assert errors[1] < 0.8 * errors[0]
+    flags = [
+        "--type",
+        "epsilon-svr",
+        *MACHINE,
+        "--oversample",
+        "none,smogn",
+        "--report",
+        "page.html",
+    ]
+    job = remote.json("tune", "in.parquet", *flags)["tune"]
+    assert {one["remedy"]: one["fault"] for one in job["candidates"]} == {"none": "", "smogn": ""}
+    assert job["validation"]["rows"] == 800
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        (["train", "--undersample-ratio", 0.5], "name its method in --undersample"),
+        (
+            ["train", "--undersample", "enn", "--undersample-ratio", 0.5],
+            "is for random and nearmiss",
+        ),
+        (["train", "--undersample", "random", "--undersample-ratio", 0], "above 0"),
+        (["train", "--undersample", "random", "--type", "nu-svr"], "undersampling is for c-svc"),
+        (["train", "--oversample", "smogn"], "smogn is for regression"),
+        (["tune", "--oversample", "undersample+smote"], "as in smote+undersample"),
+    ],
+)
+def test_remedies_that_do_not_apply_are_refused(remote, command, message):
+    blobs().to_parquet(remote.folder / "in.parquet")
+    assert message in remote.refuses(*command, "in.parquet", "-o", "model")
