@@ -120,8 +120,12 @@ class TrainOptions(TypedDict, total=False):
     oversample: Literal["smote", "random", "borderline1", "borderline2", "adasyn", "svm", "kmeans", "smogn", "mlsmote"] | None
     ratio: float | None
     k: int | None
+    undersample: Literal["random", "nearmiss", "tomek", "enn"] | None
+    undersample_ratio: float | None
     folds: int | None
     group: str | None
+    time: str | None
+    date_order: Literal["dmy", "mdy", "ymd"] | None
     allow_synthetic: bool | None
     seed: int | None
     tolerance: float | None
@@ -129,6 +133,7 @@ class TrainOptions(TypedDict, total=False):
     max_seconds: float | None
     keep_unconverged: bool | None
     label: str | None
+    labels: str | Iterable[str] | None
     categorical: str | Iterable[str] | None
     carry: str | Iterable[str] | None
     numeric: str | Iterable[str] | None
@@ -151,6 +156,7 @@ class TuneOptions(TypedDict, total=False):
     folds: int | None
     repeats: int | None
     metric: str | None
+    threshold: str | None
     type: Literal["c-svc", "nu-svc", "one-class", "epsilon-svr", "nu-svr"] | None
     kernel: Literal["rbf", "linear", "polynomial", "sigmoid", "precomputed"] | None
     nu: float | None
@@ -163,7 +169,10 @@ class TuneOptions(TypedDict, total=False):
     max_vectors: int | None
     ratio: float | None
     k: int | None
+    undersample_ratio: float | None
     group: str | None
+    time: str | None
+    date_order: Literal["dmy", "mdy", "ymd"] | None
     allow_synthetic: bool | None
     seed: int | None
     tolerance: float | None
@@ -171,6 +180,7 @@ class TuneOptions(TypedDict, total=False):
     max_seconds: float | None
     keep_unconverged: bool | None
     label: str | None
+    labels: str | Iterable[str] | None
     categorical: str | Iterable[str] | None
     carry: str | Iterable[str] | None
     numeric: str | Iterable[str] | None
@@ -191,6 +201,8 @@ class PredictOptions(TypedDict, total=False):
     probability: bool | None
     ignore_label: bool | None
     allow_new_categories: bool | None
+    keep: str | Iterable[str] | None
+    bad_rows: Literal["fail", "null"] | None
     device: str | None
     priority: int | None
     queue_timeout_seconds: float | None

@@ -332,11 +332,11 @@ trait SvcParams extends SvmParams {
   final def getProbability: Boolean = $(probability)
 
   final val oversample = new Param[String](
-    this, "oversample", "Also train a classifier on new rows made by this method. Each fold makes its own new rows. The choices are smote, random, borderline1, borderline2, adasyn, svm, kmeans, smogn, mlsmote.")
+    this, "oversample", "Also train on new rows made by this method. Each fold makes its own new rows. Regression takes smogn, and several labels take mlsmote. The choices are smote, random, borderline1, borderline2, adasyn, svm, kmeans, smogn, mlsmote.")
   final def getOversample: String = $(oversample)
 
   final val ratio = new DoubleParam(
-    this, "ratio", "When oversampling, grow each smaller class to this fraction of the largest class's size. The default is 1.")
+    this, "ratio", "When oversampling, grow each smaller class to this fraction of the largest class's size. The default is 1. If undersampling follows, the smallest class grows by as large a factor as the largest then shrinks.")
   final def getRatio: Double = $(ratio)
 
   final val k = new IntParam(
