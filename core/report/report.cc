@@ -38,6 +38,7 @@ std::string OnEvaluation(const std::string& name, const model::Evaluation& evalu
                                       " support vectors")),
       runtime.warnings());
   AddEvaluation(evaluation, model.classes, "Measures", "", page);
+  if (model.multi_label()) return std::move(page).Finish();
   std::vector<ClassCount> counts;
   for (int c = 0; c < std::ssize(evaluation.confusion); ++c) {
     const int64_t rows =
