@@ -63,7 +63,9 @@ absl::StatusOr<double> ForPrecision(std::span<const CurvePoint> curve, double ta
   for (size_t i = 0; i < curve.size(); ++i) {
     if (FlaggedRows(curve[i]) < least) continue;
     const int64_t hits = curve[i].true_positives;
-    const double precision = 1.0 * hits / FlaggedRows(curve[i]);
+    // Ten hits in a row do not show a precision of 0.99, but a clean half of the positives does.
+    const bool may_be_luck = curve[i].false_positives == 0 && 2 * hits < positives;
+    const double precision = 1.0 * (hits - may_be_luck) / FlaggedRows(curve[i]);
     if (precision >= best) std::tie(best, hits_of_best) = std::pair(precision, hits);
     if (precision < target - kShareRounding) continue;
     if (!chosen || hits > curve[*chosen].true_positives) chosen = i;
@@ -72,10 +74,10 @@ absl::StatusOr<double> ForPrecision(std::span<const CurvePoint> curve, double ta
   // It is rounded down, so that asking for it succeeds.
   const double shown = std::floor(best * 1000 + kShareRounding) / 1000;
   return absl::InvalidArgumentError(absl::StrFormat(
-      "no threshold reaches a precision of %g on the held-out rows: the best possible, among those "
-      "that flag at least %d rows, is %g, at a recall of %.3g; ask for that or less, as in "
+      "no threshold reaches a precision of %g on the held-out rows: the best possible that enough "
+      "of them support is %g, at a recall of %.3g; ask for that or less, as in "
       "`threshold=precision=%g`",
-      target, least, shown, 1.0 * hits_of_best / positives, shown));
+      target, shown, 1.0 * hits_of_best / positives, shown));
 }
 
 double ForRecall(std::span<const CurvePoint> curve, double target) {

@@ -166,6 +166,9 @@ void AddEvaluation(const model::Evaluation& evaluation, const table::Vocabulary&
     absl::StrAppend(&text,
                     " Reliable probabilities lie on the diagonal, and a larger dot has more rows.");
     parts.push_back(Figure("Reliability", ReliabilityPlot(evaluation.reliability)));
+  } else if (has_curves) {
+    absl::StrAppend(&text,
+                    " A model that is trained with probabilities also gets a reliability plot.");
   }
   if (has_curves && !multi_label)
     parts.push_back(Figure("The highest scores", TopRowsTable(evaluation)));

@@ -99,7 +99,8 @@ absl::Status CheckRows(const TrainingRows& examples, const SolverOptions& option
   return absl::OkStatus();
 }
 
-// Checks each label as a classifier of two classes.
+// A label that all rows have, or none, is simply predicted so. The rows therefore pass as one
+// class.
 absl::Status CheckLabelSets(const TrainingRows& examples, SolverOptions options) {
   const int64_t labels = examples.label_count;
   if (!IsClassifier(options.type) || options.probability || options.folds > 0) {
@@ -112,17 +113,10 @@ absl::Status CheckLabelSets(const TrainingRows& examples, SolverOptions options)
   }
   RETURN_IF_ERROR(CheckOptions(options, 2 * labels));
   options.class_weights.clear();
-  std::vector<int32_t> classes(examples.rows.rows);
-  const TrainingRows one = {.rows = examples.rows, .classes = classes, .weights = examples.weights};
-  for (int64_t label = 0; label < labels; ++label) {
-    for (size_t row = 0; row < classes.size(); ++row) {
-      classes[row] = 1 - examples.labels[row * labels + label];
-    }
-    // A label that all rows have, or none, is simply predicted so.
-    if (std::ranges::count(classes, classes.front()) == std::ssize(classes)) continue;
-    RETURN_IF_ERROR(CheckTraining(one, options));
-  }
-  return absl::OkStatus();
+  const std::vector<int32_t> classes(examples.rows.rows, 0);
+  return CheckTraining(
+      {.rows = examples.rows, .classes = classes, .class_count = 1, .weights = examples.weights},
+      options);
 }
 
 absl::Status CheckClassWeights(std::span<const double> weights, int class_count) {

@@ -54,6 +54,11 @@ def test_two_classes(ballast, flags, positive):
     scores = output.decision * (1 if order[0] == positive else -1)
     expected = class_measures(test.churn, output.prediction, average="binary", pos_label=positive)
     expected |= ranking_measures(test.churn == positive, scores)
+    hits = (test.churn == positive).to_numpy()
+    # Tied rows count in proportion, so each has the mean of its tie.
+    ranked = pd.Series(hits).groupby(scores).transform("mean")[np.argsort(-scores).to_numpy()]
+    expected["lift"] = expected["precision"] / hits.mean()
+    expected["top_decile_lift"] = ranked.iloc[:27].mean() / hits.mean()
     assert summary["positive"] == positive
     assert summary["metrics"] == pytest.approx(expected, rel=1e-12)
     confusion = metrics.confusion_matrix(test.churn, output.prediction, labels=order)

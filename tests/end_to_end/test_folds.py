@@ -36,7 +36,12 @@ def visits(identifier="customer_id"):
 def test_the_rows_of_a_repeating_identifier_stay_together(remote, flags):
     save(remote, visits())
     summary = tune(remote, *flags)
-    assert summary["fold_groups"] == {"columns": ["customer_id"], "copies": 0}
+    assert summary["fold_groups"] == {
+        "columns": ["customer_id"],
+        "copies": 0,
+        "time": "",
+        "date_columns": [],
+    }
     assert area(summary) == pytest.approx(0.5, abs=0.12)
 
 

@@ -82,7 +82,7 @@ def test_names_stay_text_and_nothing_is_loaded(ballast, command):
 
 
 @pytest.mark.usefixtures("hostile")
-@pytest.mark.parametrize(("command", "marks"), [("oversample", 3), ("evaluate", 2), ("tune", 5)])
+@pytest.mark.parametrize(("command", "marks"), [("oversample", 3), ("evaluate", 3), ("tune", 6)])
 def test_in_chromium(remote, tmp_path_factory, command, marks):
     job, _ = report(remote, *COMMANDS[command])
     shown = render(remote.folder / "page.html", tmp_path_factory.mktemp("chromium"))

@@ -60,6 +60,17 @@ def test_sizes_and_probabilities_after_undersampling(remote, flags, added, remov
     )
 
 
+@pytest.mark.parametrize("method", ["tomek", "enn"])
+def test_cleaning_after_smote_is_that_of_oversample(remote, method):
+    blobs(300, 60, distance=0.8).to_parquet(remote.folder / "in.parquet")
+    flags = ["--oversample", "smote", "--undersample", method]
+    trained = remote.json("train", "in.parquet", "-o", "model", "--scale", "none", *flags)["train"]
+    remote.run("oversample", "in.parquet", "-o", "out.csv", "--scale", "none", "--clean", method)
+    left = pd.read_csv(remote.folder / "out.csv").label.value_counts()
+    assert [one["rows_removed"] for one in trained["classes"]] == [300 - left[1], 300 - left[0]]
+    assert left[0] < 300
+
+
 def test_smogn_lifts_the_estimates_of_rare_values(remote):
     def claims(seed):
         frame = blobs(800, 0, seed=seed)

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from ballast import _wire
 from harness import TIMEOUT, Ballast, Daemon, environment, program
+from tables import blobs
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "state-1"
 EXPECTED = json.loads((FIXTURE / "expected.json").read_text())
@@ -107,6 +108,21 @@ def test_a_queued_regression_keeps_the_old_numbers(client, name):
     client.run("predict", "model.ballast", FIXTURE / "prices.csv", "-o", "estimates.csv")
     estimates = [float(line) for line in client.read("estimates.csv").split()[1:]]
     assert estimates == pytest.approx(EXPECTED[name]["estimates"], abs=0.01)
+
+
+def test_a_queued_search_does_not_gain_the_remedies_of_today(tmp_path):
+    state, queued = copy_fixture(tmp_path), EXPECTED["queued tune"]["id"]
+    with closing(sqlite3.connect(state / "journal.sqlite")) as journal, journal:
+        where = "WHERE CAST(id AS TEXT) = ?"
+        (stored,) = journal.execute(f"SELECT spec FROM specs {where}", [queued])
+        spec = _wire.new("JobSpec").FromString(stored[0])
+        spec.tune.train.ClearField("type")
+        spec.input.inline_data = blobs(40, 20).to_csv(index=False).encode()
+        journal.execute(f"UPDATE specs SET spec = ? {where}", (spec.SerializeToString(), queued))
+    with Daemon(tmp_path) as daemon:
+        job = Ballast(tmp_path, tmp_path, daemon.address).json("jobs", "watch", queued)
+    remedies = {candidate["remedy"] for candidate in job["tune"]["candidates"]}
+    assert remedies == {"none", "weights", "random", "smote"}
 
 
 def test_queued_folds_still_take_synthetic_rows(client):

@@ -82,6 +82,22 @@ def test_a_precision_beyond_reach_is_an_error_that_gives_the_best(remote):
     )
 
 
+@pytest.mark.parametrize(("clean", "best"), [(20, 0.952), (80, None)])
+def test_a_few_clean_rows_do_not_show_a_perfect_precision(remote, clean, best):
+    rows = np.arange(600)
+    label = (rows < clean) | (rows >= 450 + clean)
+    # The other positive rows are hidden among negative ones, and one negative row comes next.
+    x = np.where(rows < clean, 10 + rows / 100, np.where(rows == 300, 5, 0))
+    frame = pd.DataFrame({"x": x, "label": label.astype(int), "fold": rows % 3})
+    frame.to_parquet(remote.folder / "in.parquet")
+    flags = ["--kernel", "linear", "-c", 1, "--oversample", "none", "--group", "fold", "--folds", 3]
+    command = ["tune", "in.parquet", *flags, "--numeric", "x", "--threshold", "precision=1"]
+    if best:
+        assert f"precision={best}" in remote.refuses(*command)
+    else:
+        assert remote.json(*command)["tune"]["validation"]["classes"][0]["predicted_as"] == [80, 70]
+
+
 def test_a_threshold_that_flags_nothing_is_pointed_out(remote):
     blobs(450, 150, distance=0).assign(fold=np.arange(600) % 3).to_parquet(
         remote.folder / "in.parquet"

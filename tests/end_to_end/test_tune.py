@@ -220,11 +220,11 @@ def test_a_class_that_a_fold_lacks_still_counts_in_it(remote):
     assert_scores(job["candidates"][0], expected)
 
 
-def test_a_nu_that_only_oversampling_makes_feasible(remote):
+def test_a_nu_that_only_resampling_makes_feasible(remote):
     save(remote, blobs(90, 10))
     job = tune(remote, "--type", "nu-svc", "-g", 0.25)
     *fit, last = job["tune"]["candidates"]
-    assert [candidate["fault"] for candidate in fit] == ["", ""]
+    assert [candidate["fault"] for candidate in fit] == ["", "", "", ""]
     assert (last["remedy"], last["metrics"]) == ("none", {})
     assert "nu = 0.5 is infeasible" in last["fault"]
 
@@ -290,8 +290,8 @@ def test_regression(remote):
 @pytest.mark.parametrize(
     ("flags", "points"),
     [
-        (["--kernel", "linear", "-c", "1,2"], 8),
-        (["--type", "nu-svc", "--nu", 0.1, "-g", "1,2"], 6),
+        (["--kernel", "linear", "-c", "1,2"], 12),
+        (["--type", "nu-svc", "--nu", 0.1, "-g", "1,2"], 10),
     ],
 )
 def test_the_grid_has_only_what_the_machine_uses(remote, flags, points):
@@ -392,7 +392,8 @@ PUBLISHED = {
     ("name", "features", "repeats"), [("keel/yeast4.dat", 8, 30), ("tables/mammography.csv", 6, 3)]
 )
 def test_public_data_scores_as_with_imbalanced_learn(remote, public_data, name, features, repeats):
-    job = remote.json("tune", public_data(name), "-c", 1, "-g", 1 / features, "--repeats", repeats)
+    flags = ["-c", 1, "-g", 1 / features, "--remedies", ",".join(PUBLISHED[name])]
+    job = remote.json("tune", public_data(name), *flags, "--repeats", repeats)
     assert len(job["tune"]["candidates"]) == 4
     for candidate in job["tune"]["candidates"]:
         found = [candidate["metrics"][measure]["mean"] for measure in HEADLINE]

@@ -281,8 +281,7 @@ void DescribeEvaluation(const v1::EvaluateSummary& summary, SummaryPage& page) {
 std::string DescribePurpose(const v1::TuneSummary& summary) {
   const std::string& purpose = summary.threshold_metric();
   const bool is_measure = !absl::StrContains(purpose, '=');
-  const std::string text =
-      is_measure ? StrCat("the best for ", MeasureTitle(purpose)) : "for " + purpose;
+  std::string text = is_measure ? StrCat("the best for ", MeasureTitle(purpose)) : "for " + purpose;
   if (!summary.has_threshold()) return text;
   const auto& metrics = summary.validation().metrics();
   const auto value = [&](std::string_view name) {

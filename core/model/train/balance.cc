@@ -80,8 +80,8 @@ absl::StatusOr<Balanced> Balance(const Examples& real, const TrainingData& data,
       changed->Append(*balanced.new_rows);
     }
     if (options.undersampling) {
-      ASSIGN_OR_RETURN(balanced.kept,
-                       Undersample(*changed, data.columns, *options.undersampling, seed, runtime));
+      ASSIGN_OR_RETURN(balanced.kept, Undersample(*changed, data.columns, *options.undersampling,
+                                                  options.oversampling.has_value(), seed, runtime));
       std::ranges::fill(changed->classes.counts, 0);
       for (const int32_t row : *balanced.kept) ++changed->classes.counts[changed->row_classes[row]];
     }

@@ -90,7 +90,7 @@ absl::StatusOr<TrainingSet> ApplyBalance(Balanced balanced, svm::Type type, Thre
                            .rows = real[c],
                            .rows_added = grown[c] - real[c],
                            .rows_removed = grown[c] - left[c],
-                           .weight = set.class_weights[multi_label ? 2 * c : c]});
+                           .weight = set.class_weights[multi_label ? 2 * int64_t{c} : c]});
   }
   return set;
 }

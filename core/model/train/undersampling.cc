@@ -1,9 +1,11 @@
 #include "core/model/train/undersampling.h"
 
+#include <string>
 #include <utility>
 
 #include "base/status_macros.h"
 #include "core/model/train/oversampling.h"
+#include "core/runtime/step_runtime.h"
 #include "core/undersample/plan.h"
 
 namespace ballast::model {
@@ -24,20 +26,30 @@ absl::Status Validate(const LearningTask& task, const Undersampling& options) {
 
 absl::StatusOr<std::vector<int32_t>> Undersample(const Examples& examples,
                                                  const FeatureColumns& columns,
-                                                 const Undersampling& options, uint64_t seed,
-                                                 Runtime& runtime) {
+                                                 const Undersampling& options, bool oversampled,
+                                                 uint64_t seed, Runtime& runtime) {
   const resample::Options shared = OversampleOptionsFor(examples, columns, {}, seed);
-  const undersample::Options asked = {.label = shared.label,
-                                      .method = options.method,
-                                      .ratio = options.ratio,
-                                      .seed = seed,
-                                      .roles = {.carry = shared.carry,
-                                                .categorical = shared.categorical,
-                                                .numeric = shared.numeric},
-                                      .scale = shared.scale};
+  undersample::Options asked = {.label = shared.label,
+                                .method = options.method,
+                                .ratio = options.ratio,
+                                .seed = seed,
+                                .roles = {.carry = shared.carry,
+                                          .categorical = shared.categorical,
+                                          .numeric = shared.numeric},
+                                .scale = shared.scale};
+  const table::Classes& classes = examples.classes;
+  for (int c = 0; oversampled && !undersample::TakesSizes(options.method) && c < classes.size();
+       ++c) {
+    if (classes.counts[c] > 0) asked.classes.push_back(classes.names[c]);
+  }
+  // Training cannot give each class a size of its own, so that advice is left out.
+  const auto warn = [&](const std::string& message) {
+    runtime.Warn(message.substr(0, message.find("; `counts`")));
+  };
+  StepRuntime step(runtime, {.warn = warn});
   ASSIGN_OR_RETURN(auto source, SourceOf(examples, runtime.pool()));
   ASSIGN_OR_RETURN(const std::vector<int64_t> kept,
-                   undersample::KeptRows(std::move(source), asked, runtime));
+                   undersample::KeptRows(std::move(source), asked, step));
   return std::vector<int32_t>(kept.begin(), kept.end());
 }
 

@@ -67,6 +67,15 @@ def test_a_frame_of_labels_names_the_predictions(client):
         client.evaluate(model, x, Y[:, :2])
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, pd.DataFrame])
+def test_oversampling_returns_labels_of_the_form_that_it_was_given(client, form):
+    rows, labels = client.oversample(X, form(Y)).result()
+    assert type(labels) is type(form(Y))
+    labels = labels.toarray() if sparse.issparse(labels) else np.asarray(labels)
+    assert len(rows) == len(labels) > len(Y)
+    np.testing.assert_array_equal(labels[: len(Y)], Y, strict=True)
+
+
 @pytest.mark.filterwarnings("ignore:.*null prediction")
 def test_kept_integers_and_null_predictions_stay_integers(client):
     x = pd.DataFrame(X, columns=list("abcd"))

@@ -101,8 +101,8 @@ TEST(ModelFile, NoticesEveryTruncationAndEveryFlippedBit) {
 
 TEST(ModelFile, RefusesANewerVersion) {
   std::string bytes = SerializeModel(MixedModel()).value();
-  bytes[kVersionOffset] = 3;
-  EXPECT_THAT(ParseModel(bytes), IsError(absl::StatusCode::kFailedPrecondition, "version 3"));
+  bytes[kVersionOffset] = 4;
+  EXPECT_THAT(ParseModel(bytes), IsError(absl::StatusCode::kFailedPrecondition, "version 4"));
 }
 
 using Fault = void (*)(Message&);

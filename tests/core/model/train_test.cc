@@ -46,8 +46,8 @@ TEST(Train, ReportsWhatItMadeOfAMixedTable) {
   EXPECT_THAT(result.roles, ElementsAre(Role::kIdentifier, Role::kNumeric, Role::kCategorical,
                                         Role::kLabel, Role::kNumeric));
   EXPECT_THAT(result.classes,
-              ElementsAre(FieldsAre("maybe", 2, 0, 1, 2), FieldsAre("no", 2, 0, 1, 2),
-                          FieldsAre("yes", 2, 0, 1, 2)));
+              ElementsAre(FieldsAre("maybe", 2, 0, 0, 1, 2), FieldsAre("no", 2, 0, 0, 1, 2),
+                          FieldsAre("yes", 2, 0, 0, 1, 2)));
   EXPECT_EQ(result.scaling, Scaling::kStandard);
   EXPECT_EQ(result.features, 6);
   EXPECT_THAT(result.cells, ElementsAre(Pair(1, FieldsAre("size", 1, 0))));
@@ -163,7 +163,7 @@ TEST(Train, BalancesClasses) {
   const auto result = TrainOn(Libsvm("-1 1:1\n-1 1:2\n-1 1:3\n-1 1:4\n1 1:5\n"),
                               {.balance = {.balanced = true, .class_weights = {{"1", 2}}}});
   EXPECT_THAT(result.value().classes,
-              ElementsAre(FieldsAre("1", 1, 0, 5, _), FieldsAre("-1", 4, 0, 0.625, _)));
+              ElementsAre(FieldsAre("1", 1, 0, 0, 5, _), FieldsAre("-1", 4, 0, 0, 0.625, _)));
 }
 
 TEST(Train, CountsAWeightLikeRepeatedRowsAndLeavesOutTheRest) {

@@ -130,7 +130,11 @@ TEST_P(SvmLimitsTest, TheDemandCoversWhatAPrecomputedKernelNeeds) {
   ASSERT_THAT(training, IsError(StatusCode::kResourceExhausted, "training needs"));
   EXPECT_LE(NeededBytes(training), TrainingDemand(rows, 1, options).memory_bytes);
 
-  const Machine machine = {options.type, options.kernel, {kRows}, serials, {0}};
+  const Machine machine = {.type = options.type,
+                           .kernel = options.kernel,
+                           .support_counts = {kRows},
+                           .coefficients = serials,
+                           .rho = {0}};
   const absl::Status prediction = Decide(context(), machine, rows, rows.Slice(0, 1)).status();
   ASSERT_THAT(prediction, IsError(StatusCode::kResourceExhausted, "prediction needs"));
   EXPECT_LE(NeededBytes(prediction), MakePredictor(machine, rows, context().pool())

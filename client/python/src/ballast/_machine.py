@@ -49,6 +49,8 @@ class Machine:
     A multi-label machine has no classes, and its labels stay in the model's order.
     """
 
+    is_multi_label = False  # Estimators that earlier releases pickled do not set it.
+
     def __init__(self, model: Model) -> None:
         message = model.message
         counts = _integers(message.support_counts)

@@ -227,20 +227,17 @@ def _with_label_columns(table: Any, form: Form, y: Any, names: Sequence[str]) ->
         matrix = y.toarray() if _vectors.is_sparse(y) else np.asarray(y)
         labels = pa.table(list(matrix.T), list(names))
 
-        def restore_labels(result: Any) -> Any:
-            restored = np.column_stack(result.columns).astype(matrix.dtype)
-            return type(y)(restored) if _vectors.is_sparse(y) else restored
-
+        kind = type(y) if _vectors.is_sparse(y) else np.asarray
+        labels_form = Form(lambda result: kind(np.column_stack(result.columns), dtype=matrix.dtype))
     else:
         labels, labels_form = to_arrow(y)
-        restore_labels = labels_form.rows
         if set(labels.column_names) != set(names):
             labels = labels.rename_columns(list(names))
     for name, column in zip(labels.column_names, labels.columns, strict=True):
         table = table.append_column(name, column)
 
     def restore(result: Any) -> tuple[Any, Any]:
-        return form.rows(result.drop_columns(names)), restore_labels(result.select(names))
+        return form.rows(result.drop_columns(names)), labels_form.rows(result.select(names))
 
     return table, Form(restore, form.predictions)
 

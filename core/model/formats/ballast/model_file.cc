@@ -35,6 +35,12 @@ struct Header {
 };
 static_assert(std::endian::native == std::endian::little && sizeof(Header) == 16);
 
+uint32_t VersionFor(const Model& model) {
+  const auto is_long = [](const LongArray& array) { return array.size > kLongestArray; };
+  const bool is_usual = !model.multi_label() && std::ranges::none_of(LongArraysOf(model), is_long);
+  return is_usual ? kUsualVersion : kFormatVersion;
+}
+
 absl::Status Unusable(std::string_view fault) {
   return absl::InvalidArgumentError(
       absl::StrCat("the model file ", fault, "; copy it again, or train a new one"));
@@ -54,8 +60,8 @@ absl::Status WriteMessage(const v1::Model& message, uint32_t version, const File
 }
 
 // Checks the message at `offset` against its header, and moves `offset` beyond it. It returns the
-// message in today's format version.
-absl::StatusOr<v1::Model> ReadMessage(std::string_view file, size_t& offset) {
+// message in today's format version. `version` is that of the earlier headers, or 0, and is set.
+absl::StatusOr<v1::Model> ReadMessage(std::string_view file, size_t& offset, uint32_t& version) {
   if (file.size() < offset + sizeof(Header)) return Unusable("is truncated within a header");
   Header header;
   std::memcpy(&header, &file[offset], sizeof(header));
@@ -64,7 +70,10 @@ absl::StatusOr<v1::Model> ReadMessage(std::string_view file, size_t& offset) {
         absl::StrCat("the model file has format version ", header.version,
                      ", but this Ballast reads up to ", kFormatVersion, "; use a newer Ballast"));
   }
-  if (header.version == 0 || header.size > kLargestMessage) return Unusable("has a damaged header");
+  if (version == 0) version = header.version;
+  if (version == 0 || version != header.version || header.size > kLargestMessage) {
+    return Unusable("has a damaged header");
+  }
   const std::string_view message = file.substr(offset + sizeof(Header), header.size);
   offset += sizeof(Header) + header.size;
   if (offset > file.size()) {
@@ -83,7 +92,8 @@ absl::StatusOr<v1::Model> ReadMessage(std::string_view file, size_t& offset) {
 }
 
 // Returns the file's first message, and puts the long arrays of all its messages in `arrays`.
-absl::StatusOr<v1::Model> ReadMessages(std::string_view file, StoredArrays& arrays) {
+absl::StatusOr<v1::Model> ReadMessages(std::string_view file, StoredArrays& arrays,
+                                       uint32_t& version) {
   if (file.empty()) return Unusable("is empty");
   if (!file.starts_with(kMagic) && !kMagic.starts_with(file)) {
     return absl::InvalidArgumentError(
@@ -91,10 +101,10 @@ absl::StatusOr<v1::Model> ReadMessages(std::string_view file, StoredArrays& arra
         "`svm-train` wrote");
   }
   size_t offset = kMagic.size();
-  ASSIGN_OR_RETURN(v1::Model whole, ReadMessage(file, offset));
+  ASSIGN_OR_RETURN(v1::Model whole, ReadMessage(file, offset, version));
   arrays.Append(whole);
   for (int read = 0; read < whole.further_parts(); ++read) {
-    ASSIGN_OR_RETURN(const v1::Model part, ReadMessage(file, offset));
+    ASSIGN_OR_RETURN(const v1::Model part, ReadMessage(file, offset, version));
     arrays.Append(part);
   }
   if (offset < file.size()) {
@@ -107,8 +117,7 @@ absl::StatusOr<v1::Model> ReadMessages(std::string_view file, StoredArrays& arra
 
 absl::Status WriteModel(const Model& model, const FileSink& sink, int64_t part_bytes) {
   const std::vector<LongArray> arrays = LongArraysOf(model);
-  const bool is_long = std::ranges::max(arrays, {}, &LongArray::size).size > kLongestArray;
-  const uint32_t version = model.multi_label() || is_long ? kFormatVersion : kUsualVersion;
+  const uint32_t version = VersionFor(model);
   const auto numbers_per_part = [&](const LongArray& array) {
     return CeilDiv(part_bytes, array.bytes_per_number);
   };
@@ -147,9 +156,13 @@ absl::StatusOr<std::string> SerializeModel(const Model& model, int64_t part_byte
 absl::StatusOr<Model> ParseModel(std::string_view bytes) {
   if (LooksLikeLibsvmModel(bytes)) return ParseLibsvmModel(bytes);
   StoredArrays arrays;
-  ASSIGN_OR_RETURN(const v1::Model message, ReadMessages(bytes, arrays));
+  uint32_t version = 0;
+  ASSIGN_OR_RETURN(const v1::Model message, ReadMessages(bytes, arrays, version));
   absl::StatusOr<Model> model = FromMessage(message, std::move(arrays));
   if (!model.ok()) return Unusable(absl::StrCat("is inconsistent: ", model.status().message()));
+  // No checksum covers the version.
+  if (std::max(version, kUsualVersion) != VersionFor(*model))
+    return Unusable("has a damaged header");
   return model;
 }
 
