@@ -57,14 +57,10 @@ def test_each_label_has_the_machine_that_it_would_have_alone(remote, device):
     assert [one["rows"] for one in job["train"]["classes"]] == list(y.sum(axis=0))
 
 
-@pytest.mark.parametrize(
-    ("flags", "options"),
-    [
-        (["--kernel", "linear"], {"kernel": "linear"}),
-        (["--class-weight", "balanced"], {"class_weight": "balanced"}),
-    ],
-)
-def test_linear_and_weighted_machines_and_their_folds(remote, flags, options):
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_weighted_machines_and_their_folds(remote, kernel):
+    flags = ["--kernel", kernel, "--class-weight", "balanced"]
+    options = {"kernel": kernel, "class_weight": "balanced"}
     x, y = tagged()
     save(remote, "in.csv", x, y, fold=np.arange(300) % 3)
     folds = ["--folds", 3, "--group", "fold"]
