@@ -392,7 +392,7 @@ PUBLISHED = {
     ("name", "features", "repeats"), [("keel/yeast4.dat", 8, 30), ("tables/mammography.csv", 6, 3)]
 )
 def test_public_data_scores_as_with_imbalanced_learn(remote, public_data, name, features, repeats):
-    flags = ["-c", 1, "-g", 1 / features, "--remedies", ",".join(PUBLISHED[name])]
+    flags = ["-c", 1, "-g", 1 / features, "--oversample", ",".join(PUBLISHED[name])]
     job = remote.json("tune", public_data(name), *flags, "--repeats", repeats)
     assert len(job["tune"]["candidates"]) == 4
     for candidate in job["tune"]["candidates"]:
