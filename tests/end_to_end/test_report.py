@@ -84,7 +84,7 @@ def test_names_stay_text_and_nothing_is_loaded(ballast, command):
 
 @pytest.mark.usefixtures("hostile")
 @pytest.mark.parametrize(
-    ("command", "marks"), [("oversample", 3), ("undersample", 3), ("evaluate", 2), ("tune", 5)]
+    ("command", "marks"), [("oversample", 3), ("undersample", 3), ("evaluate", 3), ("tune", 6)]
 )
 def test_in_chromium(remote, tmp_path_factory, command, marks):
     job, _ = report(remote, *COMMANDS[command])

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -25,12 +26,17 @@ struct PredictOptions {
   // With `probability`, this makes a classifier predict its likeliest class, as LIBSVM does,
   // instead of voting.
   bool likeliest = false;
+  // These columns of the input come first in the output. See kept_columns.h.
+  std::vector<std::string> keep;
+  // If true, a row with a cell that the model cannot take gets nulls, and a last column `reason`
+  // says why. Otherwise such a row fails the prediction.
+  bool null_for_bad_rows = false;
   RequestFields fields;  // The options that are read where they are used.
   // Returns each row's own label too.
   bool keep_labels = false;
   // This is for measuring a classifier, in place of `decision_values`. Two classes get their one
   // decision value, and more get a score each, as evaluate::ScoreClasses makes them. The column
-  // `prediction` then holds the classes' indices.
+  // `prediction` then holds the classes' indices. Several labels get their decision values.
   bool class_scores = false;
 };
 
@@ -39,10 +45,12 @@ struct Predictions {
   std::vector<int32_t> classes;  // These are indices into the model's classes.
   std::vector<double> estimates;
   std::vector<double> probabilities;
-  std::vector<double> decisions;  // With `class_scores`, this holds those scores.
+  // With `class_scores`, this holds those scores. A multi-label model always fills it, and has no
+  // `classes`.
+  std::vector<double> decisions;
 };
 
-// Returns how many values each row has in Predictions::decisions.
+// Returns how many columns of decision values or scores the output has.
 int64_t DecisionColumns(const Model& model, const PredictOptions& options);
 
 // Returns about how many bytes PredictMatrix holds for that many rows, not counting its result.

@@ -21,28 +21,24 @@ namespace {
 constexpr std::string_view kMagic =
     "\x89"
     "BLSTM\r\n";
-constexpr uint32_t kFormatVersion = 2;
+// A model is written in the earliest version whose readers can apply it.
+constexpr uint32_t kUsualVersion = 2;
+constexpr uint32_t kFormatVersion = 3;
 constexpr size_t kLargestMessage = std::numeric_limits<int32_t>::max();  // Protobuf's limit.
-constexpr int64_t kLongestArray = std::numeric_limits<int32_t>::max();   // Likewise.
+constexpr int64_t kLongestArray = std::numeric_limits<int32_t>::max();   // In version 2.
 
 // What precedes each message. The first follows the magic.
 struct Header {
-  uint32_t version = kFormatVersion;
+  uint32_t version = 0;
   uint32_t checksum = 0;  // CRC-32C of the message.
   uint64_t size = 0;      // Of the message.
 };
 static_assert(std::endian::native == std::endian::little && sizeof(Header) == 16);
 
-// Calls `use(array_of)` for each array that grows with the support vectors. `array_of(message)`
-// returns that array of a message.
-template <typename Use>
-void ForEachLongArray(const Use& use) {
-  use([](v1::Model& of) { return of.mutable_coefficients(); });
-  use([](v1::Model& of) { return of.mutable_support_rows(); });
-  use([](v1::Model& of) { return of.mutable_support_vectors()->mutable_float_values(); });
-  use([](v1::Model& of) { return of.mutable_support_vectors()->mutable_double_values(); });
-  use([](v1::Model& of) { return of.mutable_support_vectors()->mutable_row_lengths(); });
-  use([](v1::Model& of) { return of.mutable_support_vectors()->mutable_value_columns(); });
+uint32_t VersionFor(const Model& model) {
+  const auto is_long = [](const LongArray& array) { return array.size > kLongestArray; };
+  const bool is_usual = !model.multi_label() && std::ranges::none_of(LongArraysOf(model), is_long);
+  return is_usual ? kUsualVersion : kFormatVersion;
 }
 
 absl::Status Unusable(std::string_view fault) {
@@ -51,19 +47,21 @@ absl::Status Unusable(std::string_view fault) {
 }
 
 // `body` is only scratch space, which the next call can use again.
-absl::Status WriteMessage(const v1::Model& message, const FileSink& sink, std::string& body) {
+absl::Status WriteMessage(const v1::Model& message, uint32_t version, const FileSink& sink,
+                          std::string& body) {
   if (message.ByteSizeLong() > kLargestMessage || !message.SerializeToString(&body)) {
     return absl::OutOfRangeError(
         "the model's names and categories exceed 2 GiB; use fewer of them");
   }
-  const Header header = {.checksum = ExtendCrc32c(0, body), .size = body.size()};
+  const Header header = {
+      .version = version, .checksum = ExtendCrc32c(0, body), .size = body.size()};
   RETURN_IF_ERROR(sink({reinterpret_cast<const char*>(&header), sizeof(header)}));
   return sink(body);
 }
 
 // Checks the message at `offset` against its header, and moves `offset` beyond it. It returns the
-// message in today's format version.
-absl::StatusOr<v1::Model> ReadMessage(std::string_view file, size_t& offset) {
+// message in today's format version. `version` is that of the earlier headers, or 0, and is set.
+absl::StatusOr<v1::Model> ReadMessage(std::string_view file, size_t& offset, uint32_t& version) {
   if (file.size() < offset + sizeof(Header)) return Unusable("is truncated within a header");
   Header header;
   std::memcpy(&header, &file[offset], sizeof(header));
@@ -72,7 +70,10 @@ absl::StatusOr<v1::Model> ReadMessage(std::string_view file, size_t& offset) {
         absl::StrCat("the model file has format version ", header.version,
                      ", but this Ballast reads up to ", kFormatVersion, "; use a newer Ballast"));
   }
-  if (header.version == 0 || header.size > kLargestMessage) return Unusable("has a damaged header");
+  if (version == 0) version = header.version;
+  if (version == 0 || version != header.version || header.size > kLargestMessage) {
+    return Unusable("has a damaged header");
+  }
   const std::string_view message = file.substr(offset + sizeof(Header), header.size);
   offset += sizeof(Header) + header.size;
   if (offset > file.size()) {
@@ -90,8 +91,9 @@ absl::StatusOr<v1::Model> ReadMessage(std::string_view file, size_t& offset) {
   return parsed;
 }
 
-// Returns the file's messages, merged.
-absl::StatusOr<v1::Model> ReadMessages(std::string_view file) {
+// Returns the file's first message, and puts the long arrays of all its messages in `arrays`.
+absl::StatusOr<v1::Model> ReadMessages(std::string_view file, StoredArrays& arrays,
+                                       uint32_t& version) {
   if (file.empty()) return Unusable("is empty");
   if (!file.starts_with(kMagic) && !kMagic.starts_with(file)) {
     return absl::InvalidArgumentError(
@@ -99,15 +101,11 @@ absl::StatusOr<v1::Model> ReadMessages(std::string_view file) {
         "`svm-train` wrote");
   }
   size_t offset = kMagic.size();
-  ASSIGN_OR_RETURN(v1::Model whole, ReadMessage(file, offset));
+  ASSIGN_OR_RETURN(v1::Model whole, ReadMessage(file, offset, version));
+  arrays.Append(whole);
   for (int read = 0; read < whole.further_parts(); ++read) {
-    ASSIGN_OR_RETURN(v1::Model part, ReadMessage(file, offset));
-    bool fits = true;
-    ForEachLongArray([&](auto array_of) {
-      fits = fits && array_of(part)->size() <= kLongestArray - array_of(whole)->size();
-      if (fits) array_of(whole)->MergeFrom(*array_of(part));
-    });
-    if (!fits) return Unusable("is inconsistent: an array is longer than any model's");
+    ASSIGN_OR_RETURN(const v1::Model part, ReadMessage(file, offset, version));
+    arrays.Append(part);
   }
   if (offset < file.size()) {
     return Unusable(absl::StrCat("is damaged: it has ", file.size(), " bytes instead of ", offset));
@@ -118,15 +116,8 @@ absl::StatusOr<v1::Model> ReadMessages(std::string_view file) {
 }  // namespace
 
 absl::Status WriteModel(const Model& model, const FileSink& sink, int64_t part_bytes) {
-  const int64_t longest = std::max<int64_t>(model.support_vectors.view().stored_values(),
-                                            model.machine.coefficients.size());
-  if (longest > kLongestArray) {
-    return absl::OutOfRangeError(
-        absl::StrCat("the model's ", model.support_vectors.rows(), " support vectors have ",
-                     longest, " numbers, and a model file holds ", kLongestArray,
-                     "; limit them with `max_vectors`, or use fewer features"));
-  }
   const std::vector<LongArray> arrays = LongArraysOf(model);
+  const uint32_t version = VersionFor(model);
   const auto numbers_per_part = [&](const LongArray& array) {
     return CeilDiv(part_bytes, array.bytes_per_number);
   };
@@ -138,15 +129,15 @@ absl::Status WriteModel(const Model& model, const FileSink& sink, int64_t part_b
   }
   RETURN_IF_ERROR(sink(kMagic));
   std::string body;
-  if (array_bytes <= part_bytes) return WriteMessage(ToMessage(model), sink, body);
+  if (array_bytes <= part_bytes) return WriteMessage(ToMessage(model), version, sink, body);
   v1::Model first = WithoutLongArrays(model);
   first.set_further_parts(parts);
-  RETURN_IF_ERROR(WriteMessage(first, sink, body));
+  RETURN_IF_ERROR(WriteMessage(first, version, sink, body));
   for (const LongArray& array : arrays) {
     v1::Model part;
     for (int64_t begin = 0; begin < array.size; begin += numbers_per_part(array)) {
       array.write(begin, std::min(begin + numbers_per_part(array), array.size), part);
-      RETURN_IF_ERROR(WriteMessage(part, sink, body));
+      RETURN_IF_ERROR(WriteMessage(part, version, sink, body));
     }
   }
   return absl::OkStatus();
@@ -164,9 +155,14 @@ absl::StatusOr<std::string> SerializeModel(const Model& model, int64_t part_byte
 
 absl::StatusOr<Model> ParseModel(std::string_view bytes) {
   if (LooksLikeLibsvmModel(bytes)) return ParseLibsvmModel(bytes);
-  ASSIGN_OR_RETURN(const v1::Model message, ReadMessages(bytes));
-  absl::StatusOr<Model> model = FromMessage(message);
+  StoredArrays arrays;
+  uint32_t version = 0;
+  ASSIGN_OR_RETURN(const v1::Model message, ReadMessages(bytes, arrays, version));
+  absl::StatusOr<Model> model = FromMessage(message, std::move(arrays));
   if (!model.ok()) return Unusable(absl::StrCat("is inconsistent: ", model.status().message()));
+  // No checksum covers the version.
+  if (std::max(version, kUsualVersion) != VersionFor(*model))
+    return Unusable("has a damaged header");
   return model;
 }
 
