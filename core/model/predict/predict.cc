@@ -25,17 +25,16 @@
 #include "core/io/source.h"
 #include "core/model/label_type.h"
 #include "core/model/one_hot.h"
-#include "core/model/precomputed.h"
 #include "core/model/predict/bad_rows.h"
 #include "core/model/predict/column_mapping.h"
 #include "core/model/predict/kept_columns.h"
 #include "core/model/predict/prediction_file.h"
+#include "core/model/predict/row_encoder.h"
 #include "core/model/predict/trained_reading.h"
 #include "core/model/predict/unknown_values.h"
 #include "core/model/row_labels.h"
 #include "core/runtime/memory.h"
 #include "core/svm/predict.h"
-#include "core/table/features/extract.h"
 #include "core/table/messages.h"
 #include "core/table/numbers.h"
 
@@ -123,13 +122,6 @@ void AppendColumns(std::span<const double> matrix, int64_t rows, ThreadPool& poo
   });
 }
 
-absl::Status MissingWithoutMedian(const table::MissingCells& cells, const arrow::Schema& schema) {
-  return absl::InvalidArgumentError(absl::StrCat(
-      "row ", cells.first_row + 1, ", column ", Quoted(schema.field(cells.column)->name()),
-      " is missing, and a model in LIBSVM's format does not say how to fill it; fill in the "
-      "cell, or use the model in Ballast's format"));
-}
-
 // Reads a column of numbers. A bad cell counts as a missing one.
 void ReadUsableNumbers(const table::Rows& rows, int column, std::span<double> numbers) {
   for (const table::Block& block : rows.blocks()) {
@@ -178,14 +170,10 @@ class TablePrediction {
         labels_(std::move(labels)),
         schema_(OutputSchema(model, options)),
         runtime_(runtime),
-        exact_text_(model.exact_text || source_.exact_text()),
-        class_matcher_(model.classes,
-                       {.exact_text = exact_text_, .decimal = DecimalOf(model.label)}),
-        result_{.scores = Scores(model.classes.size())} {
-    for (const table::CategoricalColumn& column : model.encoding.categorical) {
-      category_matchers_.push_back(CategoryMatcher(column, exact_text_, DecimalOf(column.column)));
-    }
-  }
+        encoder_(model, mapping_),
+        class_matcher_(model.classes, {.exact_text = encoder_.exact_text(),
+                                       .decimal = encoder_.DecimalOf(model.label)}),
+        result_{.scores = Scores(model.classes.size())} {}
 
   absl::StatusOr<PredictResult> Run() {
     const int64_t block_bytes = MemoryShare(runtime_, MemoryUse::kPredictionBlock);
@@ -214,12 +202,6 @@ class TablePrediction {
     Buffer<int32_t> classes;  // With several labels, this only tells which rows lack them.
     Buffer<uint8_t> sets;     // This is as in Examples::row_labels.
   };
-
-  // The decimal mark that is tried first for the values of one of the model's columns.
-  char DecimalOf(std::optional<int> column) const {
-    return source_.options().decimal.value_or(
-        model_.record.NotationOf(column.value_or(-1)).decimal);
-  }
 
   double Fraction(int64_t rows) const { return static_cast<double>(rows) / source_.rows(); }
 
@@ -261,7 +243,8 @@ class TablePrediction {
   }
 
   absl::StatusOr<arrow::ArrayVector> PredictRows(const table::Rows& rows) {
-    const absl::StatusOr<table::Matrix> features = Encode(rows);
+    const absl::StatusOr<table::Matrix> features =
+        encoder_.Encode(rows, runtime_.pool(), result_.cells);
     if (!features.ok()) return WithAdvice(features.status(), rows);
     ASSIGN_OR_RETURN(const Labels actual, ReadLabels(rows));
     const absl::StatusOr<Predictions> predictions = PredictOnDevice(features->view());
@@ -277,30 +260,6 @@ class TablePrediction {
     const absl::StatusOr<BadRows> bad = FindBadRows(model_, mapping_, rows, runtime_.pool());
     if (!bad.ok() || bad->empty()) return error;
     return {error.code(), absl::StrCat(error.message(), expected->bad_cell_advice)};
-  }
-
-  absl::StatusOr<table::Matrix> Encode(const table::Rows& rows) {
-    table::FeatureEncoding& encoding = mapping_.encoding;
-    if (mapping_.any_width) {
-      table::NumericColumn& vectors = encoding.numeric.back();
-      ASSIGN_OR_RETURN(vectors.width, table::VectorSize(rows, vectors.column));
-      if (model_.precomputed() && source_.format() == io::Format::kLibsvm) {
-        RETURN_IF_ERROR(
-            CheckKernelRows(rows, vectors.column, FirstColumn(model_.support_vectors.view())));
-      }
-    }
-    if (FeatureCount(encoding) + mapping_.shifted > table::kMaxFeatures) {
-      return table::TooManyFeatures(FeatureCount(encoding) + mapping_.shifted);
-    }
-    ASSIGN_OR_RETURN(table::Features features,
-                     table::Encode(encoding, rows, runtime_.pool(), category_matchers_));
-    if (model_.imported && !features.missing.empty()) {
-      return MissingWithoutMedian(features.missing.front(), *mapping_.schema);
-    }
-    CountCells(*mapping_.schema, encoding, features, result_.cells);
-    table::Matrix matrix = OneHot(encoding, std::move(features), runtime_.pool());
-    if (mapping_.shifted) return WithFirstColumn(matrix.view(), {});
-    return matrix;
   }
 
   absl::StatusOr<Predictions> PredictOnDevice(const kernels::MatrixView& rows) {
@@ -457,9 +416,8 @@ class TablePrediction {
   const std::shared_ptr<arrow::Array> labels_;  // These are the PredictedValues.
   const std::shared_ptr<arrow::Schema> schema_;
   Runtime& runtime_;
-  const bool exact_text_;
+  RowEncoder encoder_;
   const table::ValueMatcher class_matcher_;
-  std::vector<table::ValueMatcher> category_matchers_;
   std::unique_ptr<svm::Predictor> predictor_;  // It is made for the first block.
 
   int64_t done_ = 0;         // Rows predicted.
