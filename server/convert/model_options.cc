@@ -186,5 +186,6 @@ absl::StatusOr<model::ExportOptions> FromWire(const v1::ExportOptions& wire) {
 }
 
 v1::TrainOptions::Type ToWire(svm::Type type) { return Write(kTypes, type); }
+v1::TrainOptions::Kernel ToWire(svm::KernelKind kind) { return Write(kKernels, kind); }
 
 }  // namespace ballast::server

@@ -24,5 +24,6 @@ model::PredictOptions FromWire(const v1::PredictOptions& wire);
 absl::StatusOr<model::ExportOptions> FromWire(const v1::ExportOptions& wire);
 
 v1::TrainOptions::Type ToWire(svm::Type type);
+v1::TrainOptions::Kernel ToWire(svm::KernelKind kind);
 
 }  // namespace ballast::server

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 
 #include "base/checksum.h"
 #include "base/status_macros.h"
@@ -151,6 +152,18 @@ absl::StatusOr<std::string> SerializeModel(const Model& model, int64_t part_byte
   };
   RETURN_IF_ERROR(WriteModel(model, append, part_bytes));
   return file;
+}
+
+std::optional<int> RecognizeModel(std::string_view start) {
+  if (start.starts_with(kMagic)) {
+    uint32_t version = 0;
+    start.copy(reinterpret_cast<char*>(&version), sizeof(version), kMagic.size());
+    return version;
+  }
+  const std::vector<std::string_view> words =
+      absl::StrSplit(start, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty());
+  const bool has_type = words.size() > 1 && std::ranges::count(kLibsvmTypes, words[1]) > 0;
+  return has_type && LooksLikeLibsvmModel(words[0]) ? std::optional(0) : std::nullopt;
 }
 
 absl::StatusOr<Model> ParseModel(std::string_view bytes) {

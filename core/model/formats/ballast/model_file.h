@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -25,6 +26,11 @@ absl::Status WriteModel(const Model& model, const FileSink& sink, int64_t part_b
 
 // Returns the same bytes.
 absl::StatusOr<std::string> SerializeModel(const Model& model, int64_t part_bytes = kPartBytes);
+
+// Tells a model from a table by a file's first kRecognizedBytes. It returns the version of
+// Ballast's format, or 0 for LIBSVM's, or nothing if the file is in neither.
+inline constexpr int64_t kRecognizedBytes = 256;
+std::optional<int> RecognizeModel(std::string_view start);
 
 // Parses a model in Ballast's format or LIBSVM's. It accepts any bytes, and returns only a model
 // that is safe to predict with. It returns InvalidArgument if the file is damaged, truncated,
