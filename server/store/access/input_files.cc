@@ -7,12 +7,15 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "arrow/buffer.h"
+#include "arrow/io/interfaces.h"
 
 #include "base/arithmetic.h"
 #include "base/data_files.h"
 #include "base/status_macros.h"
 #include "base/table_logs.h"
 #include "base/text.h"
+#include "core/io/arrow_status.h"
 #include "core/io/delta/live_parts.h"
 #include "core/io/delta/log_paths.h"
 #include "core/io/delta/snapshot.h"
@@ -233,6 +236,15 @@ absl::StatusOr<std::shared_ptr<const io::Source>> InputFiles::OpenTable(
                        ? OpenWithFormat1Encoding(input.parts_, options, pool, progress)
                        : io::Source::Open(std::move(input.parts_), options, pool, progress));
   return std::shared_ptr<const io::Source>(opened, opened->source.get());
+}
+
+absl::StatusOr<std::string> InputFiles::ReadStart(int64_t bytes) const {
+  ASSIGN_OR_RETURN(const InputFiles input, Current());
+  if (input.parts_.empty()) return "";
+  ASSIGN_OR_RETURN(const io::Input first, io::Input::Open(input.parts_.front()));
+  ASSIGN_OR_RETURN(const auto stream, first.OpenStream());
+  ASSIGN_OR_RETURN(const auto start, io::FromArrow(stream->Read(bytes)));
+  return start->ToString();
 }
 
 absl::StatusOr<std::string> InputFiles::ReadAll(int64_t limit) const {

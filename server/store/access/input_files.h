@@ -55,6 +55,8 @@ class InputFiles {
                                                               const Progress& progress) const;
   // Returns the bytes of all the files, joined, or ResourceExhausted if they are more than `limit`.
   absl::StatusOr<std::string> ReadAll(int64_t limit) const;
+  // Returns the first bytes of the first file, decompressed.
+  absl::StatusOr<std::string> ReadStart(int64_t bytes) const;
 
  private:
   // Finding the client of a bucket takes a request.
