@@ -1,63 +1,23 @@
 #include "server/tasks/model_tasks.h"
 
-#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
-
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_cat.h"
 
 #include "base/status_macros.h"
-#include "core/io/arrow_status.h"
 #include "core/model/formats/ballast/model_file.h"
 #include "core/model/formats/export.h"
-#include "core/model/formats/libsvm/model_text.h"
 #include "core/model/predict/predict.h"
-#include "core/model/predict/trained_reading.h"
 #include "core/model/train/training_data.h"
 #include "core/report/report.h"
-#include "core/runtime/memory.h"
 #include "server/convert/model_options.h"
 #include "server/convert/model_summary_to_proto.h"
 #include "server/jobs/results/table_rows.h"
-#include "server/tasks/compressed_files.h"
+#include "server/tasks/model_input.h"
 #include "server/tasks/table_task.h"
 
 namespace ballast::server {
 namespace {
-
-// A file, and what is parsed from it, take up to this many times its size.
-constexpr double kParsedBytesPerByte = 5;
-
-// In LIBSVM's text, a word or a line ending can be as short as two bytes, and yet each becomes a
-// number that is copied once.
-constexpr double kParsedBytesPerWord = 2 * sizeof(double);
-
-// Returns the memory that a file and what is parsed from it take together.
-double BytesToParse(std::string_view file) {
-  const double usual = kParsedBytesPerByte * file.size();
-  if (!model::LooksLikeLibsvmModel(file)) return usual;
-  const int64_t words = std::ranges::count_if(file, absl::ascii_isspace);
-  const int64_t lines = std::ranges::count(file, '\n');
-  return std::max(usual, file.size() + kParsedBytesPerWord * (words + lines));
-}
-
-// Reads a small file whole. Errors name it.
-template <typename T>
-absl::StatusOr<T> Load(const InputFiles& file, absl::StatusOr<T> (&parse)(std::string_view),
-                       Runtime& runtime) {
-  // The size of an object is a guess, and a compressed file grows, so this is only a first figure.
-  RETURN_IF_ERROR(runtime.ReserveHostMemory(kParsedBytesPerByte * file.bytes()));
-  ASSIGN_OR_RETURN(const std::string bytes,
-                   ReadDecompressed(file, MemoryShare(runtime, MemoryUse::kModelFile)));
-  RETURN_IF_ERROR(ReserveMemory(runtime, BytesToParse(bytes), absl::StrCat("loading ", file.name()),
-                                "use a smaller model"));
-  absl::StatusOr<T> parsed = parse(bytes);
-  RETURN_IF_ERROR(io::Within(file.name(), parsed.status()));
-  return parsed;
-}
 
 class TrainTask final : public TableTask {
  public:
@@ -80,31 +40,6 @@ class TrainTask final : public TableTask {
   }
 
   const model::TrainOptions options_;
-};
-
-// A job that applies a model to a table. The model comes first, as it says how to read the table.
-class ScoringTask : public TableTask {
- public:
-  ScoringTask(v1::JobSpec spec, JobFiles files, InputFiles model)
-      : TableTask(std::move(spec), std::move(files)), model_file_(std::move(model)) {}
-
- protected:
-  // Hands over the model, so that its memory is freed when the job's work ends.
-  model::Model TakeLoadedModel() { return std::exchange(model_, {}); }
-
- private:
-  virtual io::ExpectedTable ExpectedBy(const model::Model& model) const {
-    return model::ExpectedTableOf(model);
-  }
-
-  absl::Status Prepare(Runtime& runtime) final {
-    ASSIGN_OR_RETURN(model_, Load(model_file_, model::ParseModel, runtime));
-    files().Expect(std::make_shared<io::ExpectedTable>(ExpectedBy(model_)));
-    return absl::OkStatus();
-  }
-
-  const InputFiles model_file_;
-  model::Model model_;
 };
 
 class PredictTask final : public ScoringTask {
@@ -245,31 +180,6 @@ class ExportTask final : public Task {
   JobFiles files_;
   const model::ExportOptions options_;
 };
-
-// Inline data is moved out of `model`.
-absl::StatusOr<InputFiles> TakeModel(v1::ModelSource& model, const TaskContext& storage) {
-  switch (model.source_case()) {
-    case v1::ModelSource::kJobId: {
-      ASSIGN_OR_RETURN(const std::vector<NamedFile> file, storage.inputs.Model(model.job_id()));
-      return InputFiles::Stored(file);
-    }
-    case v1::ModelSource::kDatasetId: {
-      ASSIGN_OR_RETURN(const std::vector<NamedFile> parts,
-                       storage.inputs.Dataset(model.dataset_id()));
-      return InputFiles::Stored(parts);
-    }
-    case v1::ModelSource::kUri:
-      if (const auto* copy = storage.inputs.CopyOf(model.uri())) return InputFiles::Stored(*copy);
-      return InputFiles::AtUri(model.uri(), "", storage.allowed);
-    case v1::ModelSource::kInlineData:
-      return InputFiles::Inline(std::exchange(*model.mutable_inline_data(), {}),
-                                "the inline model");
-    case v1::ModelSource::SOURCE_NOT_SET:
-      break;
-  }
-  return absl::InvalidArgumentError(
-      "the job has no model: set a job_id, a dataset_id, a uri or inline_data");
-}
 
 }  // namespace
 
