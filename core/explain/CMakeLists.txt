@@ -1,0 +1,1 @@
+ballast_library(ballast_explain PUBLIC ballast_model)
