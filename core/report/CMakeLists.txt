@@ -1,1 +1,1 @@
-ballast_library(ballast_report PUBLIC ballast_tune ballast_undersample)
+ballast_library(ballast_report PUBLIC ballast_explain ballast_tune ballast_undersample)
