@@ -29,6 +29,7 @@ class Form:
 
     rows: Callable[[Any], Any] = _same  # For rows with the input's columns, and maybe lineage.
     predictions: Callable[[Any], Any] = _same
+    ranked: Callable[[Any], Any] | None = None  # For some of them, whose numbers are in `row`.
 
 
 def _is_pandas(data: Any, kind: str) -> bool:
@@ -126,6 +127,7 @@ def _from_frame(frame: Any) -> tuple[Any, Form]:
     form = Form(
         partial(_to_frame, frame.columns, list(frame.dtypes)),
         lambda table: _to_frame([], [], table).set_axis(index),
+        lambda table: table.to_pandas().set_axis(index[table["row"].to_numpy() - 1]),
     )
     return pa.table(columns, [str(name) for name in frame.columns]), form
 
@@ -202,7 +204,7 @@ def _with_labels(table: Any, form: Form, y: Any, label: str) -> tuple[Any, Form]
     def restore(result: Any) -> tuple[Any, Any]:
         return form.rows(result.drop_columns(label)), restore_labels(result[label])
 
-    return table.append_column(label, column), Form(restore, form.predictions)
+    return table.append_column(label, column), Form(restore, form.predictions, form.ranked)
 
 
 def label_names(y: Any) -> str | list[str]:
