@@ -79,6 +79,30 @@ class KernelMachine(UsesDaemon, BaseEstimator):
         is_sparse = sparse.issparse(self.support_vectors_)
         return type(self.support_vectors_)(weights) if is_sparse else weights
 
+    def explain(self, X: Any, *, target: Any = None, **options: Any) -> Any:
+        """Returns the Shapley value of each cell of X, against the other rows of X.
+
+        `target` names the class whose score is explained, which is the second of two by default.
+        The other keywords are those of `Client.explain`, such as `permutations` and `seed`.
+        """
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, **_ACCEPTED)
+        if self._machine.is_classifier:
+            classes = self.classes_.tolist()
+            if target not in classes and (target is not None or len(classes) > 2):
+                raise InvalidInputError(f"target must be one of the classes, {classes}")
+            target = 1 if target is None else classes.index(target)
+        options |= {"target": target if target is None else str(target), "reasons": 0}
+        with self._client().explain(
+            self.model_, to_arrow(X)[0], device=self.device, **options
+        ) as job:
+            table = job.result()
+        values = np.zeros((table.num_rows, X.shape[1]))
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            if name.startswith("contribution_"):
+                values[:, int(name.rpartition("_")[2])] = column
+        return values
+
     def _fits_probabilities(self) -> bool:
         """Returns whether to fit probabilities.
 
