@@ -54,8 +54,8 @@ ballast_proto_library(ballast_onnx_proto ROOT ${ONNX_PROTO_ROOT} FOLDER onnx MES
                       LINK protobuf::libprotobuf)
 
 ballast_proto_library(ballast_proto
-                      MESSAGES data dataset evaluate inspect job oversample planning server_info svm
-                               tune undersample
+                      MESSAGES data dataset evaluate explain inspect job oversample planning
+                               server_info svm tune undersample
                       SERVICES service LINK protobuf::libprotobuf gRPC::grpc++)
 
 # Generated C++ drops the comments, from which the command makes its flags. They can be included as

@@ -10,7 +10,17 @@ from ballast._options import job_options, output_options
 
 ROOT = Path(__file__).resolve().parent.parent
 # These are the kinds of job that have a command and a method of their own.
-KINDS = ("oversample", "undersample", "train", "tune", "predict", "evaluate", "export", "inspect")
+KINDS = (
+    "oversample",
+    "undersample",
+    "train",
+    "tune",
+    "predict",
+    "evaluate",
+    "explain",
+    "export",
+    "inspect",
+)
 CLIENTS: tuple[Client, ...] = ("cli", "python", "spark")
 LINE_WIDTH = 100
 

@@ -29,7 +29,8 @@ constexpr char kFooter[] = R"(Each command runs a daemon of its own, unless --se
 EXAMPLES:
   ballast oversample train.csv -o balanced.csv
   ballast tune train.csv -o fraud.model --report fraud.html
-  ballast predict fraud.model test.csv -o predictions.csv)";
+  ballast predict fraud.model test.csv -o predictions.csv
+  ballast explain fraud.model test.csv -o suspects.csv --top 100 --keep payment_id)";
 
 // Keeps a socket or a file from taking the number of a standard stream that is closed.
 void ReserveStandardStreams() {
@@ -52,6 +53,7 @@ absl::Status Run(int argc, const char* const* argv) try {
   AddTrainCommand(root, arguments);
   AddPredictCommand(root, arguments);
   AddEvaluateCommand(root, arguments);
+  AddExplainCommand(root, arguments);
   AddTuneCommand(root, arguments);
   AddExportCommand(root, arguments);
   AddInspectCommand(root, arguments);

@@ -30,6 +30,7 @@ constexpr char kStandardInputName[] = "standard input";
 v1::ModelSource* ModelSourceOf(v1::JobSpec& spec, const Arguments& arguments) {
   if (spec.has_predict()) return spec.mutable_predict()->mutable_model();
   if (spec.has_evaluate()) return spec.mutable_evaluate()->mutable_model();
+  if (spec.has_explain()) return spec.mutable_explain()->mutable_model();
   if (spec.has_export_()) return spec.mutable_export_()->mutable_model();
   if (spec.has_scale() && !arguments.model.empty()) return spec.mutable_scale()->mutable_ranges();
   return nullptr;
@@ -53,11 +54,12 @@ absl::Status CheckArguments(const Arguments& arguments) {
         "--detach needs --server, since a private daemon ends with its command");
   }
   const v1::JobSpec& spec = arguments.spec;
-  const bool needs_output = !spec.has_inspect() && !spec.has_evaluate() && !spec.has_tune();
+  const bool needs_output =
+      !spec.has_inspect() && !spec.has_evaluate() && !spec.has_tune() && !spec.has_explain();
   if (arguments.output.empty() && !arguments.detach && needs_output) {
     return absl::InvalidArgumentError("name the output with -o, or use -o - for standard output");
   }
-  if (spec.has_oversample() || spec.has_undersample() || spec.has_predict()) {
+  if (spec.has_oversample() || spec.has_undersample() || spec.has_predict() || spec.has_explain()) {
     RETURN_IF_ERROR(CheckTableOutputName(arguments.output));
     RETURN_IF_ERROR(OutputName(arguments).status());
   } else if (NamesFolder(arguments.output)) {
@@ -130,8 +132,8 @@ absl::Status TakeResult(Session& session, const Arguments& arguments, const v1::
   if (destination && !OutputUri(session, arguments)) {
     status = destination->Download(session, job);
   }
-  const bool has_rows =
-      job.has_oversample() || job.has_undersample() || job.has_scale() || job.has_predict();
+  const bool has_rows = job.has_oversample() || job.has_undersample() || job.has_scale() ||
+                        job.has_predict() || job.has_explain();
   if (has_rows && !session.is_private() && (status.ok() || DeferredPipeSignal::IsPending())) {
     session.client().DeleteResult(job.id()).IgnoreError();
   }

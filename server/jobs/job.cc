@@ -59,8 +59,9 @@ void LogUris(std::string_view message, const std::string& job_id, const std::str
     LogInfo(message, {{"job", job_id}, {"caller", caller}, {"access", access}, {"uri", uri}});
   };
   log("read", spec.input().uri());
-  for (const v1::ModelSource* model : {&spec.predict().model(), &spec.evaluate().model(),
-                                       &spec.export_().model(), &spec.scale().ranges()}) {
+  for (const v1::ModelSource* model :
+       {&spec.predict().model(), &spec.evaluate().model(), &spec.explain().model(),
+        &spec.export_().model(), &spec.scale().ranges()}) {
     log("read", model->uri());
   }
   log("write", spec.output().uri());

@@ -1,11 +1,18 @@
 #include "server/tasks/inspect_task.h"
 
+#include <optional>
 #include <string>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+
+#include "core/io/arrow_status.h"
+#include "core/model/formats/ballast/model_file.h"
 #include "core/table/inspect.h"
+#include "server/convert/model_description.h"
 #include "server/convert/summary_lists.h"
 #include "server/convert/wire_text.h"
+#include "server/tasks/model_input.h"
 #include "server/tasks/table_task.h"
 
 namespace ballast::server {
@@ -46,6 +53,30 @@ class InspectTask final : public TableTask {
   using TableTask::TableTask;
 
  private:
+  absl::StatusOr<std::optional<TaskResult>> WithoutTable(Runtime& runtime) override {
+    if (spec().input().format() != v1::FORMAT_UNSPECIFIED) return std::nullopt;
+    // If the input cannot be read, opening it as a table will say why.
+    const std::string start = files().input().ReadStart(model::kRecognizedBytes).value_or("");
+    const std::optional<int> version = model::RecognizeModel(start);
+    if (!version) return std::nullopt;
+    if (spec().inspect().ByteSizeLong() > 0) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(InputTitle(),
+                       " is a model, and `label`, `carry` and `categorical` are for a "
+                       "table; leave them out"));
+    }
+    RETURN_IF_ERROR(runtime.BeginPhase(Phase::kRead).Report(0));
+    ASSIGN_OR_RETURN(const std::string file, ReadModelFile(files().input(), runtime));
+    const absl::StatusOr<model::Model> model = model::ParseModel(file);
+    RETURN_IF_ERROR(io::Within(files().input().name(), model.status()));
+    TaskResult result;
+    v1::ModelDescription& described = *result.job_fields.mutable_inspect()->mutable_model();
+    described = DescribeModel(*model);
+    described.set_format_version(*version);
+    described.set_model_bytes(file.size());
+    return result;
+  }
+
   absl::StatusOr<TaskResult> Process(const SourcePtr& source, Runtime& runtime) override {
     TaskResult result;
     ASSIGN_OR_RETURN(result.job_fields, Check(*source, runtime));

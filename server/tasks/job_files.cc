@@ -59,9 +59,10 @@ absl::Status JobFiles::TakeOutput(const v1::JobSpec& spec) {
   outputs_input_columns_ =
       spec.has_undersample() || (spec.has_oversample() && !spec.oversample().lineage());
   const bool is_folder = NamesFolder(output.uri()) || !partition_by_.empty();
-  if (is_folder && !spec.has_oversample() && !spec.has_undersample() && !spec.has_predict()) {
+  if (is_folder && !spec.has_oversample() && !spec.has_undersample() && !spec.has_predict() &&
+      !spec.has_explain()) {
     return absl::InvalidArgumentError(
-        "only oversample and predict write a folder of parts; name one file");
+        "only oversample, undersample, predict and explain write a folder of parts; name one file");
   }
   ASSIGN_OR_RETURN(output_,
                    CallerOutput::Create(

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -30,6 +31,8 @@ class TableTask : public Task {
   absl::StatusOr<TaskResult> Run(Runtime& runtime) final {
     RETURN_IF_ERROR(files_.OpenOutput());
     RETURN_IF_ERROR(Prepare(runtime));
+    ASSIGN_OR_RETURN(std::optional<TaskResult> early, WithoutTable(runtime));
+    if (early) return *std::move(early);
     ASSIGN_OR_RETURN(const SourcePtr source, files_.OpenInput(runtime, RereadsInput()));
     StepRuntime beside_input(runtime, {.held_bytes = files_.held_bytes()});
     ASSIGN_OR_RETURN(TaskResult result, Process(source, beside_input));
@@ -41,6 +44,8 @@ class TableTask : public Task {
 
   absl::StatusOr<TaskResult> Validate(Runtime& runtime) final {
     RETURN_IF_ERROR(Prepare(runtime));
+    ASSIGN_OR_RETURN(std::optional<TaskResult> early, WithoutTable(runtime));
+    if (early) return *std::move(early);
     ASSIGN_OR_RETURN(const SourcePtr source, files_.OpenInput(runtime));
     TaskResult result;
     ASSIGN_OR_RETURN(result.job_fields, Check(*source, runtime));
@@ -60,6 +65,10 @@ class TableTask : public Task {
  private:
   // Runs before the input is opened.
   virtual absl::Status Prepare(Runtime& /*runtime*/) { return absl::OkStatus(); }
+  // Returns the job's result if its input turns out not to be a table.
+  virtual absl::StatusOr<std::optional<TaskResult>> WithoutTable(Runtime& /*runtime*/) {
+    return std::nullopt;
+  }
   // Returns whether the result will read the input after the job has finished.
   virtual bool RereadsInput() { return false; }
   virtual absl::StatusOr<TaskResult> Process(const SourcePtr& source, Runtime& runtime) = 0;

@@ -10,6 +10,7 @@
 #include "core/resample/plan.h"
 #include "server/convert/options.h"
 #include "server/convert/summary_to_proto.h"
+#include "server/tasks/explain_task.h"
 #include "server/tasks/inspect_task.h"
 #include "server/tasks/model_tasks.h"
 #include "server/tasks/table_task.h"
@@ -62,9 +63,9 @@ class OversampleTask final : public TableTask {
 
 absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const TaskContext& storage) {
   if (spec.report() && !spec.has_oversample() && !spec.has_undersample() && !spec.has_evaluate() &&
-      !spec.has_tune()) {
+      !spec.has_tune() && !spec.has_explain()) {
     return absl::InvalidArgumentError(
-        "only oversample, undersample, evaluate and tune make a report");
+        "only oversample, undersample, evaluate, explain and tune make a report");
   }
   if (spec.has_export_()) return MakeExportTask(std::move(spec), storage);
   ASSIGN_OR_RETURN(JobFiles files, JobFiles::Create(spec, storage));
@@ -84,6 +85,8 @@ absl::StatusOr<std::unique_ptr<Task>> TaskOfKind(v1::JobSpec spec, const TaskCon
       return MakePredictTask(std::move(spec), std::move(files), storage);
     case v1::JobSpec::kEvaluate:
       return MakeEvaluateTask(std::move(spec), std::move(files), storage);
+    case v1::JobSpec::kExplain:
+      return MakeExplainTask(std::move(spec), std::move(files), storage);
     case v1::JobSpec::kTune:
       return MakeTuneTask(std::move(spec), std::move(files));
     case v1::JobSpec::kInspect:

@@ -12,6 +12,7 @@ void AddUndersampleCommand(const Command& parent, Arguments& arguments);
 void AddTrainCommand(const Command& parent, Arguments& arguments);
 void AddPredictCommand(const Command& parent, Arguments& arguments);
 void AddEvaluateCommand(const Command& parent, Arguments& arguments);
+void AddExplainCommand(const Command& parent, Arguments& arguments);
 void AddTuneCommand(const Command& parent, Arguments& arguments);
 void AddExportCommand(const Command& parent, Arguments& arguments);
 void AddInspectCommand(const Command& parent, Arguments& arguments);

@@ -61,6 +61,16 @@ EXAMPLES:
   ballast evaluate churn.model held_out.csv --report held_out.html
   ballast evaluate churn.model held_out.csv --positive Yes --json | jq .evaluate.metrics)";
 
+constexpr char kExplainFooter[] =
+    R"(The summary ranks the columns of IN by permutation importance. OUT has each row's prediction, its
+score, its reasons, and a column contribution_COL for each column. The contributions are Shapley
+values, which add up to the row's score less the mean score of IN.
+
+EXAMPLES:
+  ballast explain churn.model held_out.csv --report why.html
+  ballast explain churn.model customers.csv -o call_list.csv --top 100 --keep customerID
+  ballast explain letters.model letters.csv -o contributions.parquet --target Q)";
+
 constexpr char kExportFooter[] =
     R"(LIBSVM's format holds no scaling and no categories, and only whole numbers as classes. The format
 libsvm-ranges is a model's scaling alone, as a file for `svm-scale -r`.
@@ -72,10 +82,12 @@ EXAMPLES:
   ballast export table.model --format libsvm-ranges -o table.ranges)";
 
 constexpr char kInspectFooter[] =
-    R"(This reads all of IN as the other commands would, and writes no file.
+    R"(This reads all of IN as the other commands would, and writes no file. If IN is a model, in
+Ballast's format or LIBSVM's, this describes the model.
 
 EXAMPLES:
   ballast inspect churn.csv
+  ballast inspect churn.model
   ballast inspect s3://lake/events/ --label fraud --json)";
 
 // Adds a command with a flag for each of its options. When the command is chosen, `run` is called
@@ -135,6 +147,18 @@ absl::Status RunTrain(const Arguments& arguments) {
 absl::Status RunTune(const Arguments& arguments) {
   RETURN_IF_ERROR(CheckModelName(arguments.output));
   WarnOfIgnoredFlags(arguments.spec.tune().train());
+  return RunJob(arguments);
+}
+
+absl::Status RunExplain(Arguments& arguments) {
+  v1::ExplainOptions& options = *arguments.spec.mutable_explain();
+  options.set_contributions(!arguments.output.empty());
+  if (!options.contributions() &&
+      (options.has_top() || options.has_reasons() || !options.keep().empty())) {
+    return absl::InvalidArgumentError(
+        "--top, --keep and --reasons are for the rows that are written; name the output with -o, "
+        "or use -o - for standard output");
+  }
   return RunJob(arguments);
 }
 
@@ -208,6 +232,18 @@ void AddEvaluateCommand(const Command& parent, Arguments& arguments) {
   AddJobFlags(command, arguments);
 }
 
+void AddExplainCommand(const Command& parent, Arguments& arguments) {
+  const Command command =
+      AddJobCommand(parent, "explain", "Rank a model's columns, and give the reasons for each row.",
+                    &v1::JobSpec::mutable_explain, arguments, RunExplain);
+  command.Footer(kExplainFooter);
+  AddModelArgument(command, arguments);
+  AddInputFlags(command, arguments);
+  AddOutputFlags(command, arguments);
+  AddReportFlag(command, arguments);
+  AddJobFlags(command, arguments);
+}
+
 void AddExportCommand(const Command& parent, Arguments& arguments) {
   const Command command = AddJobCommand(parent, "export", "Write a model in another format.",
                                         &v1::JobSpec::mutable_export_, arguments, RunExport);
@@ -218,9 +254,9 @@ void AddExportCommand(const Command& parent, Arguments& arguments) {
 }
 
 void AddInspectCommand(const Command& parent, Arguments& arguments) {
-  const Command command =
-      AddJobCommand(parent, "inspect", "Show a table's format, columns and classes.",
-                    &v1::JobSpec::mutable_inspect, arguments);
+  const Command command = AddJobCommand(
+      parent, "inspect", "Show a table's format, columns and classes, or describe a model.",
+      &v1::JobSpec::mutable_inspect, arguments);
   command.Footer(kInspectFooter);
   AddInputFlags(command, arguments);
   AddServerFlags(command, arguments);

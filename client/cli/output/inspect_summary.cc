@@ -8,6 +8,7 @@
 #include "absl/strings/str_replace.h"
 
 #include "base/text.h"
+#include "client/cli/output/model_description.h"
 
 namespace ballast::cli {
 namespace {
@@ -54,6 +55,7 @@ std::string ColumnTable(const v1::InspectSummary& summary) {
 
 void DescribeInspect(const v1::Job& job, SummaryPage& page) {
   const v1::InspectSummary& summary = job.inspect();
+  if (summary.has_model()) return DescribeModelFile(summary.model(), page);
   page.headline = StrCat(FormatCount(summary.rows(), "row"), " of ",
                          FormatCount(summary.columns_size() + summary.columns_omitted(), "column"));
   page.classes = ColumnTable(summary);

@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "client/cli/location.h"
+#include "client/cli/output/explain_summary.h"
 #include "client/cli/output/inspect_summary.h"
 #include "client/cli/output/model_summary.h"
 #include "client/cli/output/summary_page.h"
@@ -128,6 +129,7 @@ std::string Summarize(const v1::Job& job, const std::string& output) {
   if (job.has_oversample()) DescribeOversample(job, page);
   if (job.has_undersample()) DescribeUndersample(job, page);
   if (job.has_inspect()) DescribeInspect(job, page);
+  if (job.has_explain()) DescribeExplain(job, page);
   DescribeModelJob(job, page);
   if (job.has_error()) page.facts.Add({"Error", job.error().message()});
   if (output.empty()) {

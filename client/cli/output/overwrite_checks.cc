@@ -69,9 +69,10 @@ absl::Status CheckSource(const std::string& name, const std::string& output) {
 }
 
 absl::Status CheckSources(const v1::JobSpec& spec, const std::string& output) {
-  for (const std::string& name : {spec.input().has_uri() ? spec.input().uri() : spec.input().name(),
-                                  spec.predict().model().uri(), spec.evaluate().model().uri(),
-                                  spec.export_().model().uri(), spec.scale().ranges().uri()}) {
+  for (const std::string& name :
+       {spec.input().has_uri() ? spec.input().uri() : spec.input().name(),
+        spec.predict().model().uri(), spec.evaluate().model().uri(), spec.explain().model().uri(),
+        spec.export_().model().uri(), spec.scale().ranges().uri()}) {
     RETURN_IF_ERROR(CheckNotOverwritten(name, output, /*must_exist=*/false));
   }
   return absl::OkStatus();

@@ -29,6 +29,7 @@ from ballast._files import local_path
 from ballast._job import MODEL_KINDS, Job, check_output, model_chunks, submit
 from ballast._keywords import (
     EvaluateOptions,
+    ExplainOptions,
     ExportOptions,
     InspectOptions,
     OversampleOptions,
@@ -57,13 +58,16 @@ def _fetcher(form: Form) -> Callable[[Connection, _wire.Message], Any]:
     def fetch(connection: Connection, info: _wire.Message) -> Any:
         if info.spec.output.uri:
             return info.spec.output.uri
-        if info.kind in ("inspect", "evaluate"):
+        only_ranks = info.kind == "explain" and not info.spec.explain.contributions
+        if only_ranks or info.kind in ("inspect", "evaluate"):
             return getattr(info, info.kind)
         if info.kind in MODEL_KINDS:
             contents = b"".join(model_chunks(connection, info.id))
             return contents if info.kind == "export" else Model(contents)
         table = pa.Table.from_batches(read_batches(connection, info.id))
-        return form.predictions(table) if info.kind == "predict" else form.rows(table)
+        if info.spec.explain.HasField("top"):
+            return (form.ranked or form.predictions)(table)
+        return form.predictions(table) if info.kind in ("predict", "explain") else form.rows(table)
 
     return fetch
 
@@ -145,12 +149,25 @@ class Client:
         """Measures a model on labelled rows. The result is the `ballast.v1.EvaluateSummary`."""
         return self._submit("evaluate", data, y, options, model)
 
+    def explain(
+        self, model: AnyModel, data: Any, y: Any = None, **options: Unpack[ExplainOptions]
+    ) -> Job[Any]:
+        """Gives each row's score, reasons and contributions. `summary` ranks the columns.
+
+        With `contributions=False`, the result is that `ballast.v1.ExplainSummary`.
+        """
+        return self._submit("explain", data, y, options, model)
+
     def export(self, model: AnyModel, **options: Unpack[ExportOptions]) -> Job[bytes]:
         """Writes a model in another `format`. The result is that file's contents."""
         return start_job(self._pool, make_spec("export", options), None, model=self._model(model))
 
     def inspect(self, data: Any, y: Any = None, **options: Unpack[InspectOptions]) -> Job[Any]:
-        """Describes a table as the other jobs would read it."""
+        """Describes a table as the other jobs would read it, or a model in the result's `model`."""
+        if isinstance(data, Model):
+            if y is not None:
+                raise InvalidInputError("y is for a table, and a model takes none")
+            return start_job(self._pool, make_spec("inspect", options), self._model(data))
         return self._submit("inspect", data, y, options)
 
     def upload(self, data: Any, y: Any = None) -> Dataset:

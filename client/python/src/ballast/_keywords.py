@@ -227,6 +227,31 @@ class EvaluateOptions(TypedDict, total=False):
     output: str | None
 
 
+class ExplainOptions(TypedDict, total=False):
+    target: str | None
+    seed: int | None
+    allow_new_categories: bool | None
+    bad_rows: Literal["fail", "null"] | None
+    metric: str | None
+    repeats: int | None
+    sample_rows: int | None
+    ignore_label: bool | None
+    contributions: bool | None
+    top: int | None
+    keep: str | Iterable[str] | None
+    reasons: int | None
+    permutations: int | None
+    device: str | None
+    priority: int | None
+    queue_timeout_seconds: float | None
+    run_timeout_seconds: float | None
+    report: bool | None
+    partition_by: str | Iterable[str] | None
+    read: ReadOptions
+    exact_text: bool | None
+    output: str | None
+
+
 class ExportOptions(TypedDict, total=False):
     format: Literal["ballast", "libsvm", "libsvm-ranges", "onnx"] | None
     bare: bool | None

@@ -8,8 +8,8 @@ from ballast import _wire
 from ballast._errors import InvalidInputError
 from ballast._fields import Option, kinds, options_of
 
-_KINDS_WITH_REPORT = ("oversample", "undersample", "evaluate", "tune")
-_KINDS_WITH_ROWS = ("oversample", "undersample", "predict")
+_KINDS_WITH_REPORT = ("oversample", "undersample", "evaluate", "explain", "tune")
+_KINDS_WITH_ROWS = ("oversample", "undersample", "predict", "explain")
 
 
 def job_options(kind: str) -> dict[str, Option]:
