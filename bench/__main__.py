@@ -21,6 +21,8 @@ SUITES = {
     "public_files": "jobs on files as they are; names are news20 (train) and census (tune)",
     "race": "default tuning, beside an exhaustive search; names are TABLE or TABLE:ROWS",
     "tune": "a grid search, beside its fits one by one; names are TASK or TASK:ROWS",
+    "explain": "importances and contributions; names are adult, adult-raw and telco, each with an"
+    " optional :ROWS",
     "quality": "held-out scores of default tuning; names are telco, bank, mammography and census,"
     " each with an optional :ROWS",
     "oversample": "whole jobs, file to file; names are SHAPE[:FORMAT[:METHOD[:RATIO[:SCALE]]]],"
@@ -30,7 +32,7 @@ SUITES = {
     "daemon": "the daemon's own costs; names are round-trip, cancel, stream and refuse",
 }
 # For a suite whose own default takes minutes.
-SMALL_CASES = {"quality": ["bank:1000"]}
+SMALL_CASES = {"quality": ["bank:1000"], "explain": ["telco:500"]}
 
 
 def run_suite(suite: str, settings: Settings) -> None:
