@@ -201,7 +201,7 @@ absl::StatusOr<ExplainedRows> FindContributions(const Work& work, const RowChoic
     ASSIGN_OR_RETURN(
         method, MakeLinearShapley(work.model, work.scorer, work.survey, work.columns, runtime));
   } else {
-    const double extra_rows = PreparationRows(permutations);
+    const double extra_rows = PreparationRows(permutations, work.survey);
     prepared = extra_rows / (extra_rows + choice.rows.size());
     ASSIGN_OR_RETURN(method, MakeSampledShapley(work.survey, work.columns, work.mixer, permutations,
                                                 work.options.seed, progress.Part(0, prepared)));
@@ -299,7 +299,7 @@ absl::StatusOr<Explanation> Explain(const model::Model& model, const io::Source&
   const double shuffled = 1.0 * options.repeats * survey.sample.rows();
   const double ordered = IsLinear(model) || rows.empty()
                              ? 0
-                             : permutations * (rows.size() + PreparationRows(permutations));
+                             : permutations * (rows.size() + PreparationRows(permutations, survey));
   const int64_t block_bytes = MixedBlockBytes(survey, columns, shuffled + ordered, runtime);
   MixedRowScorer mixer(columns, scorer, block_bytes, runtime.pool());
   // One more block stands for the scan's, and for the predictor's copy of the mixed rows.
@@ -331,7 +331,10 @@ absl::StatusOr<Explanation> Explain(const model::Model& model, const io::Source&
     ASSIGN_OR_RETURN(result.table, table->Finish(rows, scan, survey, explained));
   }
   result.examples = std::move(explained.examples);
-  for (Example& example : result.examples) example.row = scan.SourceRow(example.row);
+  for (Example& example : result.examples) {
+    if (!target) example.target = model.classes[choice.Of(example.row)];
+    example.row = scan.SourceRow(example.row);
+  }
   return result;
 }
 

@@ -27,7 +27,8 @@ struct Example {
   // These two have an entry for each column.
   std::vector<double> contributions;
   std::vector<std::optional<std::string>> cells;
-  std::string name;  // This is its first kept cell with that column's name, or else empty.
+  std::string target;  // This is empty unless each row is explained for its own class.
+  std::string name;    // This is its first kept cell with that column's name, or else empty.
 };
 
 struct ExplainedRows {

@@ -32,7 +32,8 @@ using resample::Purpose;
 using resample::Random;
 
 constexpr int64_t kReplicates = 4;
-// The error of each replicate's background is measured on at least this many rows.
+// The error of each replicate's background is measured on at least this many rows, or else on every
+// row against each of its own.
 constexpr int64_t kLeastCentringRows = 2048;
 constexpr int64_t kLeastCentringRowsPerBackground = 32;
 
@@ -44,9 +45,10 @@ constexpr double kMostDefaultPermutations = 4096;
 
 // These two are for one replicate.
 int64_t BackgroundRows(int32_t permutations) { return CeilDiv(permutations, 2 * kReplicates); }
-int64_t CentringRows(int64_t background) {
-  return background *
-         std::max(CeilDiv(kLeastCentringRows, background), kLeastCentringRowsPerBackground);
+int64_t CentringRows(int64_t background, const Survey& survey) {
+  const int64_t each =
+      std::max(CeilDiv(kLeastCentringRows, background), kLeastCentringRowsPerBackground);
+  return background * std::min(each, survey.sample.rows());
 }
 
 // Adds to each column the change that it makes to one score, averaged over both directions of its
@@ -139,7 +141,7 @@ class SampledShapley final : public ShapleyMethod {
 
   // Explains many rows of the sample, each against one row of a replicate's background.
   absl::Status MeasureOffsets(const BackgroundSampler& sampler, const Progress& progress) {
-    const int64_t count = CentringRows(each_);
+    const int64_t count = CentringRows(each_, survey_);
     const Random random(seed_, "centring");
     std::vector<int64_t> rows;
     for (int64_t replicate = 0; replicate < kReplicates; ++replicate) {
@@ -208,9 +210,9 @@ int32_t DefaultPermutations(const model::Model& model, const Survey& survey,
       std::clamp(allowed, kLeastDefaultPermutations, kMostDefaultPermutations)));
 }
 
-double PreparationRows(int32_t permutations) {
+double PreparationRows(int32_t permutations, const Survey& survey) {
   const int64_t background = BackgroundRows(permutations);
-  return 1.0 * CentringRows(background) / background;
+  return 1.0 * CentringRows(background, survey) / background;
 }
 
 absl::StatusOr<std::unique_ptr<ShapleyMethod>> MakeSampledShapley(

@@ -53,7 +53,7 @@ int32_t DefaultPermutations(const model::Model& model, const Survey& survey,
                             const RawColumns& columns, int64_t rows);
 
 // Returns about how many rows' worth of work MakeSampledShapley does before it returns.
-double PreparationRows(int32_t permutations);
+double PreparationRows(int32_t permutations, const Survey& survey);
 
 // Returns the method for any model. It rounds `permutations` up.
 absl::StatusOr<std::unique_ptr<ShapleyMethod>> MakeSampledShapley(

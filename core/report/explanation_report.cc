@@ -177,7 +177,8 @@ void AddHighestRows(const Explanation& explanation, Page& page) {
     if (std::ssize(charts) == explain::kHighestExamples) break;
     charts.emplace_back(
         absl::StrCat("Row ", FormatCount(example.row + 1), example.name.empty() ? "" : ", ",
-                     example.name, ": score ", FormatMeasure(example.score)),
+                     example.name, ": score ", FormatMeasure(example.score),
+                     example.target.empty() ? "" : " for ", example.target),
         RowBars(explanation, example));
   }
   page.Section("The highest scores", "What moves each of these rows away from the mean score.",

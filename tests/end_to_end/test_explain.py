@@ -142,7 +142,11 @@ def test_many_classes(remote, kernel):
     _, of_b = explain(remote, "--target", "b")
     assert rms(contributions(of_b) - expected) < 0.005 * rms(expected)
 
-    summary, own = explain(remote, "--permutations", 64)
+    summary, own = explain(remote, "--permutations", 64, "--report", "why.html")
+    best = own.score.idxmax()
+    assert re.search(
+        rf"Row {best + 1}: score \S+ for {own.prediction[best]}<", remote.read("why.html").decode()
+    )
     is_b = own.prediction == "b"
     assert "mean_score" not in summary
     assert own.mean_score.nunique() == 3
