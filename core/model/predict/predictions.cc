@@ -46,8 +46,9 @@ absl::StatusOr<Predictions> PredictMatrix(kernels::Context& context, const Model
   const int64_t columns =
       machine.multi_label ? machine.decision_count() : DecisionColumns(model, options);
   const bool by_class = options.class_scores && machine.class_count() > 2;
-  const bool likeliest =
-      options.likeliest || (model.likeliest_with_probabilities && !options.class_scores);
+  // Evaluations and explanations always add probabilities, which must not change their classes.
+  const bool is_examined = options.class_scores || options.keep_labels;
+  const bool likeliest = options.likeliest || (model.likeliest_with_probabilities && !is_examined);
   Predictions predictions;
   predictions.estimates.resize(regressor ? rows.rows : 0);
   predictions.classes.resize(regressor || machine.multi_label ? 0 : rows.rows);
