@@ -70,3 +70,17 @@ def test_an_estimator_of_many_classes_needs_one_named(server):
     for target in [None, "absent"]:
         with pytest.raises(ballast.InvalidInputError, match="middle"):
             fitted.explain(x, target=target)
+
+
+def test_an_estimator_of_several_labels_explains_one_by_its_index(server):
+    x = blobs().drop(columns="label").to_numpy()
+    fitted = SVC(kernel="linear", server=server.address).fit(x, x[:, :3] > 0)
+    scores = fitted.decision_function(x)[:, 1]
+    found = fitted.explain(x, target=1, device="cpu")
+    np.testing.assert_allclose(found.sum(axis=1), scores - scores.mean(), atol=1e-4)
+    assert np.abs(found).mean(axis=0).argmax() == 1
+    for target in [None, 3]:
+        with pytest.raises(ballast.InvalidInputError, match="index of a label"):
+            fitted.explain(x, target=target)
+    with pytest.raises(ballast.InvalidInputError, match="takes no top="):
+        fitted.explain(x, target=1, top=3)

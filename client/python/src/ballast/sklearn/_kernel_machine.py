@@ -17,12 +17,14 @@ from ballast._errors import BallastWarning, InvalidInputError
 from ballast._machine import Machine, Scores
 from ballast._model import Model
 from ballast._scorer import Scorer
-from ballast._tables import label_names, to_arrow
+from ballast._tables import LABEL, label_names, to_arrow
 from ballast.sklearn._common import UsesDaemon, seed_of
 
 Kernel: TypeAlias = str | Callable[[Any, Any], Any]
 
 _ACCEPTED: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+# With these options of an explanation, its result would not have the shape of X.
+_RESHAPING = ("contributions", "keep", "output", "partition_by", "reasons", "top")
 _NO_LIMIT = 2**62
 # A batch is scored in this process if it has at most this many rows, or this many multiplications.
 # For so little work, sending the model to the daemon would take longer than scoring.
@@ -83,19 +85,29 @@ class KernelMachine(UsesDaemon, BaseEstimator):
         """Returns the Shapley value of each cell of X, against the other rows of X.
 
         `target` names the class whose score is explained, which is the second of two by default.
-        The other keywords are those of `Client.explain`, such as `permutations` and `seed`.
+        With several labels, it is the index of one. The other keywords are those of
+        `Client.explain` that leave the result's shape alone, such as `permutations` and `seed`.
         """
         check_is_fitted(self)
+        if refused := [name for name in _RESHAPING if name in options]:
+            raise InvalidInputError(
+                f"this method returns a value for each cell of X, so it takes no {refused[0]}=; "
+                "pass the estimator's model_ to Client.explain instead"
+            )
         X = validate_data(self, X, reset=False, **_ACCEPTED)
-        if self._machine.is_classifier:
+        if self._machine.is_multi_label:
+            labels = self.classes_.tolist()
+            if target not in labels:
+                raise InvalidInputError(f"target must be the index of a label, one of {labels}")
+            target = f"{LABEL}_{labels.index(target)}"
+        elif self._machine.is_classifier:
             classes = self.classes_.tolist()
             if target not in classes and (target is not None or len(classes) > 2):
                 raise InvalidInputError(f"target must be one of the classes, {classes}")
             target = 1 if target is None else classes.index(target)
         options |= {"target": target if target is None else str(target), "reasons": 0}
-        with self._client().explain(
-            self.model_, to_arrow(X)[0], device=self.device, **options
-        ) as job:
+        options.setdefault("device", self.device)
+        with self._client().explain(self.model_, to_arrow(X)[0], **options) as job:
             table = job.result()
         values = np.zeros((table.num_rows, X.shape[1]))
         for name, column in zip(table.column_names, table.columns, strict=True):
