@@ -9,10 +9,14 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 
 #include "base/measure_titles.h"
 
 namespace ballast {
+
+// This follows a standard error, if the background came from a sample of the table.
+inline constexpr std::string_view kBesideSampleError = ", not counting that of the sample of rows";
 
 // Returns what an importance by that metric is, such as "Fall in ROC AUC".
 inline std::string ImportanceTitle(std::string_view metric) {
@@ -27,6 +31,12 @@ inline int DecimalsFor(double largest) {
   constexpr double kMostDecimals = 12;
   if (largest <= 0) return 0;
   return std::clamp(2 - std::floor(std::log10(largest)), 0.0, kMostDecimals);
+}
+
+// Returns the figure with that many decimal places. One that rounds to 0 has no sign.
+inline std::string FixedFigure(double value, int decimals) {
+  const std::string size = absl::StrFormat("%.*f", decimals, std::abs(value));
+  return value < 0 && size.find_first_not_of("0.") != std::string::npos ? "-" + size : size;
 }
 
 }  // namespace ballast

@@ -21,6 +21,7 @@
 #include "core/explain/scorer.h"
 #include "core/explain/shapley.h"
 #include "core/explain/survey.h"
+#include "core/model/class_order.h"
 #include "core/model/predict/kept_columns.h"
 #include "core/model/predict/predict.h"
 #include "core/runtime/memory.h"
@@ -67,6 +68,27 @@ absl::StatusOr<std::optional<int32_t>> FindTarget(const model::Model& model,
   return absl::InvalidArgumentError(absl::StrCat("`target` is ", Quoted(name), ", but the model's ",
                                                  model.multi_label() ? "labels" : "classes",
                                                  " are ", known));
+}
+
+// Returns whether the model has two classes, but does not say which one is being looked for.
+bool LacksPositive(const model::Model& model) {
+  return model.machine.has_pairs() && !model.multi_label() && model.classes.size() == 2 &&
+         !model.first_is_positive;
+}
+
+// Chooses the positive class as training would, from the labels or else from the predictions.
+absl::StatusOr<int32_t> GuessPositive(const model::Model& model,
+                                      const model::PredictResult& predicted, Runtime& runtime) {
+  const auto count = [](const std::vector<int32_t>& classes) {
+    return std::vector<int64_t>{std::ranges::count(classes, 0), std::ranges::count(classes, 1)};
+  };
+  table::Classes counted = {.names = model.classes, .counts = count(predicted.actual_classes)};
+  if (std::ranges::min(counted.counts) == 0) counted.counts = count(predicted.row_classes);
+  ASSIGN_OR_RETURN(const int32_t positive, model::ChoosePositive(counted, ""));
+  runtime.Warn(absl::StrCat("the model has no positive class, so ", Quoted(model.classes[positive]),
+                            " was chosen from these rows, and gets the higher scores; use "
+                            "`target` to name the class that you are looking for"));
+  return positive;
 }
 
 // Returns a rough count of the multiply-adds to come, by which the job's device is chosen.
@@ -247,7 +269,7 @@ absl::Status CheckOptions(const model::Model& model, const Options& options) {
 absl::StatusOr<Explanation> Explain(const model::Model& model, const io::Source& source,
                                     const Options& options, Runtime& runtime) {
   RETURN_IF_ERROR(CheckOptions(model, options));
-  ASSIGN_OR_RETURN(const std::optional<int32_t> target, FindTarget(model, options.target));
+  ASSIGN_OR_RETURN(std::optional<int32_t> target, FindTarget(model, options.target));
   // Prediction maps the columns too, and gives the warnings.
   StepRuntime quiet(runtime, {.warn = [](const std::string& /*message*/) {}});
   ASSIGN_OR_RETURN(const model::ColumnMapping mapping, model::MapColumns(model, source, quiet));
@@ -261,6 +283,9 @@ absl::StatusOr<Explanation> Explain(const model::Model& model, const io::Source&
   FeatureScan scan(model, mapping, BadRowsOf(predicted),
                    MemoryShare(runtime, MemoryUse::kPredictionBlock) / 2, runtime.pool());
   RETURN_IF_ERROR(CheckRowCount(source, scan.rows(), runtime));
+  if (options.target.empty() && LacksPositive(model)) {
+    ASSIGN_OR_RETURN(target, GuessPositive(model, predicted, runtime));
+  }
   const Labels labels = TakeLabels(model, target, predicted);
 
   // The predictor works on a copy of the model. Each row has its labels, and its place in a
@@ -327,6 +352,8 @@ absl::StatusOr<Explanation> Explain(const model::Model& model, const io::Source&
   ASSIGN_OR_RETURN(ExplainedRows explained,
                    FindContributions({model, options, survey, columns, scan, scorer, mixer}, chosen,
                                      permutations, beside, progress.Part(share, 1), result));
+  result.contributions->is_top = options.top && std::ssize(rows) < scan.rows();
+  result.contributions->is_from_sample = survey.sample.rows() < scan.rows();
   if (table) {
     ASSIGN_OR_RETURN(result.table, table->Finish(rows, scan, survey, explained));
   }

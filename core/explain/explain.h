@@ -25,11 +25,13 @@ namespace ballast::explain {
 // Describes the contributions of all the explained rows.
 struct ContributionSummary {
   int64_t rows = 0;
+  bool is_top = false;       // If true, these are only the rows with the highest scores.
   int32_t permutations = 0;  // This is 0 if the contributions are exact.
   // For each column, these are the mean size of its contributions, and the root mean square of
   // their estimated standard errors.
   std::vector<double> sizes;
   std::vector<double> errors;
+  bool is_from_sample = false;  // If true, the errors leave out that of a sample of the table.
   // These are the root mean squares of all the contributions, and of all their standard errors.
   double typical_size = 0;
   double typical_error = 0;

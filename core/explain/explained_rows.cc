@@ -32,9 +32,13 @@ void MakeAddUp(double total, std::span<double> contributions) {
 
 // Returns up to `most` of the columns that raise the score, the strongest first.
 std::vector<int32_t> Strongest(std::span<const double> contributions, int64_t most) {
+  // A value that equals its column's mean may get this share of the largest, by rounding alone.
+  constexpr double kRounding = 1e-9;
+  double largest = 0;
+  for (const double value : contributions) largest = std::max(largest, std::abs(value));
   std::vector<int32_t> raising;
   for (int32_t column = 0; most > 0 && column < std::ssize(contributions); ++column) {
-    if (contributions[column] > 0) raising.push_back(column);
+    if (contributions[column] > kRounding * largest) raising.push_back(column);
   }
   const auto end = raising.begin() + std::min(most, std::ssize(raising));
   std::ranges::partial_sort(

@@ -91,6 +91,8 @@ absl::StatusOr<std::unique_ptr<ShapleyMethod>> MakeLinearShapley(const model::Mo
       svm::FindWeights(model.machine, vectors, all, term.first, term.second, of_decision,
                        runtime.pool());
       for (int64_t i = 0; i < features && survey.features[i] < vectors.columns; ++i) {
+        // The rounding of its mean would give a constant feature a tiny contribution.
+        if (survey.is_constant[i]) continue;
         weights[score * features + i] += term.factor * of_decision[survey.features[i]];
       }
     }

@@ -182,8 +182,9 @@ absl::StatusOr<std::shared_ptr<arrow::Table>> ResultTable::Finish(std::span<cons
   for (std::vector<double>& contributions : explained.contributions) {
     own.push_back(ColumnOf<arrow::DoubleArray>(std::move(contributions)));
   }
-  if (!is_ranked_ && scan.rows() < all_rows_->num_rows())
+  if (!is_ranked_ && scan.rows() < all_rows_->num_rows()) {
     RETURN_IF_ERROR(InsertNullRows(scan, own));
+  }
 
   arrow::FieldVector fields = all_rows_->fields();
   for (int i = 0; i < own_columns_; ++i) {

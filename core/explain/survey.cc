@@ -67,7 +67,7 @@ class FeatureSums {
     for (int64_t row = 0; row < rows.rows; ++row) {
       const FeatureRow values(rows, row);
       for (size_t i = 0; i < values.values.size(); ++i) {
-        (rows.sparse() ? sparse_[values.feature(i)] : dense_[i]) += values.values[i];
+        (rows.sparse() ? sparse_[values.feature(i)] : dense_[i]).Add(values.values[i]);
       }
     }
   }
@@ -75,18 +75,31 @@ class FeatureSums {
   int64_t size() const { return dense_.size() + sparse_.size(); }
 
   void WriteMeans(int64_t rows, Survey& survey) const {
-    std::vector<std::pair<int32_t, double>> sums(sparse_.begin(), sparse_.end());
-    std::ranges::sort(sums);
+    std::vector<std::pair<int32_t, Sum>> sums(sparse_.begin(), sparse_.end());
+    std::ranges::sort(sums, {}, &std::pair<int32_t, Sum>::first);
     for (size_t i = 0; i < dense_.size(); ++i) sums.emplace_back(i, dense_[i]);
     for (const auto& [feature, sum] : sums) {
       survey.features.push_back(feature);
-      survey.means.push_back(sum / rows);
+      survey.means.push_back(sum.total / rows);
+      survey.is_constant.push_back(sum.like_first == rows);
     }
   }
 
  private:
-  std::vector<double> dense_;
-  absl::flat_hash_map<int32_t, double> sparse_;
+  struct Sum {
+    void Add(double value) {
+      total += value;
+      if (like_first == 0) first = value;
+      like_first += value == first ? 1 : 0;
+    }
+
+    double total = 0;
+    double first = 0;
+    int64_t like_first = 0;  // This counts the values that equal the first one.
+  };
+
+  std::vector<Sum> dense_;
+  absl::flat_hash_map<int32_t, Sum> sparse_;
 };
 
 }  // namespace

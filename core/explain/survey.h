@@ -34,6 +34,7 @@ struct Survey {
   // These are the features that some row stores, in ascending order, and their means over all rows.
   std::vector<int32_t> features;
   std::vector<double> means;
+  std::vector<bool> is_constant;  // This says which of them have one value in every row.
 
   // The sample has one random row from each of equal stretches of the table, or else every row.
   std::vector<int64_t> sample_rows;

@@ -120,8 +120,8 @@ Markup SignedBars(std::span<const SignedBar> bars, const BarStyle& style) {
     StrAppendFormat(&chart.svg, R"(<path d="M%.1f %.1fH%.1f" stroke="%s" stroke-width="14"/>)",
                     chart.X(0), chart.Y(line), chart.X(bar.value),
                     style.signed_colours && bar.value > 0 ? kRaising : kLowering);
-    std::string text = absl::StrFormat("%s%.*f", style.signed_colours && bar.value > 0 ? "+" : "",
-                                       decimals, bar.value);
+    std::string text = absl::StrCat(style.signed_colours && bar.value > 0 ? "+" : "",
+                                    FixedFigure(bar.value, decimals));
     if (bar.spread) {
       StrAppendFormat(&chart.svg, R"(<path d="M%.1f %.1fH%.1f" stroke="%s" stroke-width="3"/>)",
                       chart.X(bar.value - *bar.spread), chart.Y(line),

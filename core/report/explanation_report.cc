@@ -113,12 +113,17 @@ void AddSwarms(const Explanation& explanation, Page& page) {
           ? "They are exact."
           : absl::StrFormat(
                 "They are sampled from %s orders of the columns, with a typical "
-                "standard error of %.2g.",
-                FormatCount(summary.permutations), summary.typical_error);
+                "standard error of %.2g%s.",
+                FormatCount(summary.permutations), summary.typical_error,
+                summary.is_from_sample ? kBesideSampleError : "");
   page.Section(
       "Contributions",
       absl::StrCat("Each dot is one of ", FormatCount(explanation.examples.size()),
-                   " explained rows. A row's contributions are Shapley values, which add up "
+                   " explained rows",
+                   summary.is_top ? absl::StrCat(", from only the ", FormatCount(summary.rows),
+                                                 " with the highest scores")
+                                  : "",
+                   ". A row's contributions are Shapley values, which add up "
                    "to its score less the mean score. ",
                    accuracy),
       {Swarms(swarms, "Contribution to the score")});
@@ -159,7 +164,9 @@ void AddCategories(const Explanation& explanation, Page& page) {
 std::vector<SignedBar> RowBars(const Explanation& explanation, const Example& example) {
   std::vector<SignedBar> bars;
   double rest = example.score - example.mean_score;
-  for (const int32_t column : LargestFirst(example.contributions, kMostBarsOfRow)) {
+  // A single remaining column is named, since it takes a line anyway.
+  const size_t most = kMostBarsOfRow + (explanation.columns.size() == kMostBarsOfRow + 1 ? 1 : 0);
+  for (const int32_t column : LargestFirst(example.contributions, most)) {
     bars.push_back({explain::DescribeCell(explanation.columns[column].name, example.cells[column]),
                     example.contributions[column]});
     rest -= example.contributions[column];

@@ -3,6 +3,8 @@
 import itertools
 import math
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -442,3 +444,85 @@ def test_the_report(private, raw, tmp_path_factory):
     assert "script" not in page["tags"]
     assert page["overflow"] == 0
     assert max(width for width, _ in page["marks"]) > 200
+
+
+def test_a_model_of_version_1_ranks_the_rare_class_and_keeps_its_threshold(remote):
+    folder = Path(__file__).parents[1] / "fixtures" / "model-1"
+    shutil.copy(folder / "tuned.model", remote.folder / "model")
+    labelled = pd.read_csv(folder / "rows.csv")
+    labelled.to_csv(remote.folder / "in.csv", index=False)
+    expected = pd.read_csv(folder / "tuned.csv")
+    summary, rows = explain(remote)
+    assert summary["target"] == "leave"
+    np.testing.assert_allclose(rows.score, -expected.decision, atol=1e-4)
+    assert rows.prediction.tolist() == expected.prediction.tolist()
+    probabilities = pd.read_csv(folder / "tuned.probability.csv").probability_leave
+    np.testing.assert_allclose(rows.probability_leave, probabilities, atol=1e-4)
+    assert "'leave' was chosen" in remote.run("explain", "model", "in.csv").stderr
+    assert "chosen" not in remote.run("explain", "model", "in.csv", "--target", "stay").stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["--ignore-label"]])
+@pytest.mark.parametrize(("common", "rare"), [(0, 1), (4, 2)])
+def test_a_libsvm_model_ranks_the_rare_class(remote, common, rare, flags):
+    lines = [f"{common} 1:{i / 40}" for i in range(1, 31)] + [f"{rare} 1:{i}" for i in range(3, 9)]
+    (remote.folder / "in.svm").write_text("\n".join(lines) + "\n")
+    remote.run("svm-train", "-t", 0, "in.svm", "model")
+    summary, rows = explain(remote, "--top", 2, *flags, source="in.svm")
+    assert summary["target"] == str(rare)
+    assert rows.row.tolist() == [36, 35]
+
+
+def test_rounding_is_no_reason(remote, raw):
+    remote.run("train", "in.csv", "-o", "model", "--kernel", "linear")
+    same = raw.assign(spend=777.7, calls=np.nan, months=[3, 4, 5] * 40)
+    same.to_csv(remote.folder / "in.csv", index=False)
+    for target in ["leave", "stay"]:
+        _, rows = explain(remote, "--target", target, "--reasons", 4)
+        assert not contributions(rows)[["spend", "calls"]].to_numpy().any()
+        reasons = rows.filter(like="reason_").stack().dropna()
+        assert reasons.str.match("plan |months = [35]").all()
+
+
+def test_reasons_spell_cells_as_people_write_them(remote):
+    frame = pd.DataFrame(
+        {
+            "note": ["called\r\ntwice", "none yet"] * 15,
+            "v": list(np.float32([[0.1, 0], [-0.7, 0]] * 15)),
+            "label": [1, 0] * 15,
+        }
+    )
+    frame.to_parquet(remote.folder / "in.parquet")
+    remote.run("train", "in.parquet", "-o", "model", "--kernel", "linear")
+    _, rows = explain(remote, "--top", 1, source="in.parquet")
+    cells = {reason.partition(" (")[0] for reason in [rows.reason_1[0], rows.reason_2[0]]}
+    assert cells == {"note = called twice", "v_0 = 0.1"}
+
+
+def test_the_figures_say_what_they_cover(remote):
+    blobs(150, 50, features=9).to_csv(remote.folder / "in.csv", index=False)
+    remote.run("train", "in.csv", "-o", "model")
+
+    def shown(*flags):
+        flags = ["-o", "out.csv", "--report", "why.html", "--permutations", 8, *flags]
+        printed = remote.run("explain", "model", "in.csv", *flags).stdout
+        return printed + remote.read("why.html").decode()
+
+    some = shown("--top", 10, "--sample-rows", 150)
+    assert "from only the 10 with the highest scores" in some
+    assert some.count("not counting that of the sample") == 2
+    assert not re.search("from only|not counting|the other 1", shown("--top", 200))
+
+
+def test_an_importance_that_rounds_to_zero_has_no_sign(remote):
+    # The model gives x1 a tiny weight of the wrong sign, so shuffling it helps a little.
+    (remote.folder / "model").write_text(
+        "svm_type epsilon_svr\nkernel_type linear\nnr_class 2\ntotal_sv 1\nrho 0\nSV\n"
+        "1 1:1 2:-0.0001\n"
+    )
+    x = np.random.default_rng(0).normal(size=(100, 2))
+    dump_svmlight_file(x, x.sum(axis=1), str(remote.folder / "in.svm"), zero_based=False)
+    assert -0.001 < importances(explain(remote, source="in.svm")[0]).importance.features_2 < 0
+    printed = remote.run("explain", "model", "in.svm", "--report", "why.html").stdout
+    assert re.search(r"features_2 +0\.0+ ", printed)
+    assert re.search(r">0\.0+ ±", remote.read("why.html").decode())

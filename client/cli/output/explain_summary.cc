@@ -24,7 +24,7 @@ std::string ImportanceTable(const v1::ExplainSummary& summary) {
     contribution = std::max(contribution, column.mean_contribution());
   }
   const auto fixed = [](double value, double largest) {
-    return absl::StrFormat("%.*f", DecimalsFor(largest), value);
+    return FixedFigure(value, DecimalsFor(largest));
   };
   TextTable table("lrrr");
   const auto add = [&](Cells cells) {
@@ -81,11 +81,12 @@ void DescribeExplain(const v1::Job& job, SummaryPage& page) {
     page.facts.Add({"Contributions", "Exact, since the model is linear"});
     return;
   }
+  const bool is_from_sample = options.sample_rows() < summary.rows() - summary.bad_rows();
   page.facts.Add(
       {"Contributions",
-       absl::StrFormat("From %s permutations: typically %.3g, with a standard error of %.2g",
+       absl::StrFormat("From %s permutations: typically %.3g, with a standard error of %.2g%s",
                        FormatCount(summary.permutations()), summary.typical_contribution(),
-                       summary.standard_error())});
+                       summary.standard_error(), is_from_sample ? kBesideSampleError : "")});
 }
 
 }  // namespace ballast::cli
