@@ -68,8 +68,9 @@ def test_a_frame_of_labels_names_the_predictions(client):
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, pd.DataFrame])
-def test_oversampling_returns_labels_of_the_form_that_it_was_given(client, form):
-    rows, labels = client.oversample(X, form(Y)).result()
+@pytest.mark.parametrize("method", [{}, {"method": "mlsmote"}])
+def test_oversampling_returns_labels_of_the_form_that_it_was_given(client, form, method):
+    rows, labels = client.oversample(X, form(Y), **method).result()
     assert type(labels) is type(form(Y))
     labels = labels.toarray() if sparse.issparse(labels) else np.asarray(labels)
     assert len(rows) == len(labels) > len(Y)
@@ -87,3 +88,21 @@ def test_kept_integers_and_null_predictions_stay_integers(client):
     pd.testing.assert_series_equal(found.key, new.key)
     assert found.prediction.tolist() == [0, pd.NA, 1]
     assert found.reason["y"] == "column 'a': 'inf' is infinite"
+
+
+@pytest.mark.filterwarnings("ignore:.*null prediction")
+def test_text_among_the_numbers_of_a_frame_is_a_bad_cell(client):
+    x = pd.DataFrame(X, columns=list("abcd"))
+    model = client.train(x, Y[:, 0]).result()
+    clean = x.head(4).assign(a=[1.125, 0, np.nan, 2])
+    mixed = clean.assign(a=[1.125, "two", None, 2])
+    expected = client.predict(model, clean, decision_values=True).result().decision
+    found = client.predict(model, mixed, decision_values=True, bad_rows="null").result()
+    np.testing.assert_allclose(found.decision, expected.mask(expected.index == 1))
+    assert found.reason[1] == "column 'a': 'two' is not a number"
+    assert mixed.a.tolist() == [1.125, "two", None, 2]
+
+
+def test_undersampling_refuses_several_labels(client):
+    with pytest.raises(InvalidInputError, match="y has several labels"):
+        client.undersample(X, Y)

@@ -129,6 +129,11 @@ class Client:
         self, data: Any, y: Any = None, **options: Unpack[UndersampleOptions]
     ) -> Job[Any]:
         """Removes rows from the larger classes. The result has the same form as in `oversample`."""
+        if not isinstance(_tables.label_names(y), str):
+            raise InvalidInputError(
+                "undersampling takes one class for each row, but y has several labels; "
+                "oversample them instead"
+            )
         return self._submit("undersample", data, y, options)
 
     def train(self, data: Any, y: Any = None, **options: Unpack[TrainOptions]) -> Job[Model]:
@@ -141,6 +146,8 @@ class Client:
 
     def predict(self, model: AnyModel, data: Any, **options: Unpack[PredictOptions]) -> Job[Any]:
         """Applies a model, or the model file at a path or a URI, to each row."""
+        if options.get("bad_rows") == "null":
+            data = _tables.with_mixed_cells_as_text(data)
         return self._submit("predict", data, None, options, model)
 
     def evaluate(

@@ -74,6 +74,17 @@ def _mixed_cells_message(series: Any) -> str | None:
     return f"row {row + 1} (index {series.index[row]}), column {series.name!r}: {fault}"
 
 
+def with_mixed_cells_as_text(data: Any) -> Any:
+    """Turns a pandas frame's columns of both numbers and text into text, which Arrow can hold."""
+    if not _is_pandas(data, "DataFrame"):
+        return data
+    data = data.copy(deep=False)
+    for position, (_, series) in enumerate(list(data.items())):
+        if series.dtype == object and _mixed_cells_message(series):
+            data.isetitem(position, series.astype("string"))
+    return data
+
+
 def _from_series(series: Any) -> Any:
     if spelled := _spelled_categories(series.dtype):
         if len(set(spelled)) < len(spelled):
