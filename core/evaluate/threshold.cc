@@ -16,6 +16,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 
+#include "base/status_macros.h"
 #include "base/text.h"
 
 namespace ballast::evaluate {
@@ -34,6 +35,10 @@ constexpr int64_t kLeastFlaggedRows = 10;
 constexpr double kShareRounding = 1e-12;
 // A threshold beyond all the scores lies this far from them, which is the width of the margin.
 constexpr double kBeyondScores = 1;
+// The scores of the rows on the margin are these, but for the solver's error.
+constexpr double kMargins[] = {1, -1};
+// A looser tolerance than this would join too many rows that are not on the margin.
+constexpr double kMostMarginError = 0.01;
 
 std::optional<double> ParsePositive(std::string_view text) {
   const double unit = absl::ConsumeSuffix(&text, "%") ? 100 : 1;
@@ -74,8 +79,8 @@ absl::StatusOr<double> ForPrecision(std::span<const CurvePoint> curve, double ta
   // It is rounded down, so that asking for it succeeds.
   const double shown = std::floor(best * 1000 + kShareRounding) / 1000;
   return absl::InvalidArgumentError(absl::StrFormat(
-      "no threshold reaches a precision of %g on the held-out rows: the best possible that enough "
-      "of them support is %g, at a recall of %.3g; ask for that or less, as in "
+      "no threshold reaches a precision of %g on the held-out rows: the best possible, without "
+      "relying on a few lucky rows, is %g, at a recall of %.3g; ask for that or less, as in "
       "`threshold=precision=%g`",
       target, shown, 1.0 * hits_of_best / positives, shown));
 }
@@ -110,6 +115,27 @@ double ForCost(std::span<const CurvePoint> curve, double alarm_cost, double miss
     chosen = i + 1;
   }
   return ThresholdAfter(curve, chosen);
+}
+
+absl::StatusOr<double> ForTarget(std::span<const CurvePoint> curve,
+                                 const ThresholdPurpose& purpose) {
+  if (purpose.kind == Kind::kPrecision) return ForPrecision(curve, purpose.target);
+  if (purpose.kind == Kind::kRecall) return ForRecall(curve, purpose.target);
+  if (purpose.kind == Kind::kTop) return ForTop(curve, purpose.target);
+  return ForCost(curve, purpose.target, purpose.miss_cost);
+}
+
+// Makes one point of all those within `error` of each side of the margin.
+std::vector<CurvePoint> JoinAtMargins(std::span<const CurvePoint> curve, double error) {
+  std::vector<CurvePoint> joined;
+  for (CurvePoint point : curve) {
+    for (const double margin : kMargins) {
+      if (std::abs(point.threshold - margin) < error) point.threshold = margin;
+    }
+    if (!joined.empty() && joined.back().threshold == point.threshold) joined.pop_back();
+    joined.push_back(point);
+  }
+  return joined;
 }
 
 }  // namespace
@@ -148,16 +174,20 @@ absl::StatusOr<ThresholdPurpose> ThresholdPurpose::Parse(std::string_view text) 
 }
 
 absl::StatusOr<double> ThresholdFor(std::span<const CurvePoint> curve,
-                                    const ThresholdPurpose& purpose) {
+                                    const ThresholdPurpose& purpose, double tolerance) {
   if (purpose.kind == Kind::kMeasure) return BestThreshold(curve, purpose.text);
   if (curve.empty() || curve.back().true_positives == 0) {
     return absl::InvalidArgumentError(
-        "no held-out row is positive, so no threshold can be chosen; add such rows");
+        "no held-out row is positive, so no threshold can be chosen; add such rows, or leave out "
+        "`threshold`");
   }
-  if (purpose.kind == Kind::kPrecision) return ForPrecision(curve, purpose.target);
-  if (purpose.kind == Kind::kRecall) return ForRecall(curve, purpose.target);
-  if (purpose.kind == Kind::kTop) return ForTop(curve, purpose.target);
-  return ForCost(curve, purpose.target, purpose.miss_cost);
+  const double error = std::min(tolerance, kMostMarginError);
+  ASSIGN_OR_RETURN(const double threshold, ForTarget(JoinAtMargins(curve, error), purpose));
+  for (const double margin : kMargins) {
+    const double offset = threshold - margin;
+    if (std::abs(offset) < error) return margin + std::copysign(error, offset);
+  }
+  return threshold;
 }
 
 double BestThreshold(std::span<const CurvePoint> curve, const std::string& measure) {

@@ -33,7 +33,11 @@ struct ThresholdPurpose {
 
 // Returns the threshold for that purpose. If no threshold serves it on the curve's rows, it returns
 // InvalidArgument with the best that is possible.
+//
+// The scores are decision values, from a solver with that `tolerance`. Only its error orders those
+// at 1 and those at -1, and the final model will order them differently. So unless the purpose is a
+// measure, each of the two counts as a tie, and the threshold keeps clear of it.
 absl::StatusOr<double> ThresholdFor(std::span<const CurvePoint> curve,
-                                    const ThresholdPurpose& purpose);
+                                    const ThresholdPurpose& purpose, double tolerance);
 
 }  // namespace ballast::evaluate

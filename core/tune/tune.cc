@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -23,13 +24,19 @@
 namespace ballast::tune {
 namespace {
 
-void WarnOfSmallClasses(const table::Classes& classes, int folds, Runtime& runtime) {
+void WarnOfSmallClasses(const model::Examples& examples, int folds, Runtime& runtime) {
+  const bool multi_label = examples.label_count() > 0;
+  const table::Classes classes = multi_label ? table::Classes{.names = examples.label_sets.names,
+                                                              .counts = examples.CountLabels()}
+                                             : examples.classes;
   std::vector<std::string> small;
   for (int c = 0; c < classes.size(); ++c) {
     if (classes.counts[c] < folds) small.push_back(classes.names[c]);
   }
   if (small.empty()) return;
-  runtime.Warn(absl::StrCat(small.size() == 1 ? "class " : "classes ", table::ListOf(small),
+  const std::string_view one = multi_label ? "label " : "class ";
+  const std::string_view several = multi_label ? "labels " : "classes ";
+  runtime.Warn(absl::StrCat(small.size() == 1 ? one : several, table::ListOf(small),
                             small.size() == 1 ? " has" : " have", " fewer rows than the ", folds,
                             " folds, so some folds hold out none of those rows"));
 }
@@ -48,7 +55,7 @@ absl::StatusOr<model::Splits> UsableSplits(const model::Examples& examples,
                               in_time ? ", so there is one fold fewer than that"
                                       : ", so there are only that many folds"));
   }
-  WarnOfSmallClasses(examples.classes, folds, runtime);
+  WarnOfSmallClasses(examples, folds, runtime);
   const int64_t all = splits.list.size();
   std::erase_if(splits.list, [](const model::FoldInfo& split) { return !split.trains_on_two; });
   const int64_t measured = std::ranges::count_if(splits.list, &model::FoldInfo::holds_out_two);
@@ -93,7 +100,10 @@ void WarnOfThreshold(const model::Evaluation& part, const std::string& whose, Ru
 }
 
 absl::Status ChooseThresholds(const Scoreboard& scoreboard, const Options& options,
-                              const table::Vocabulary& labels, Runtime& runtime, Result& result) {
+                              const model::Examples& examples, double tolerance, Runtime& runtime,
+                              Result& result) {
+  const table::Vocabulary& labels = examples.label_sets.names;
+  const std::vector<int64_t> label_rows = examples.CountLabels();
   const int winner = result.ranking.front().index;
   result.validation = scoreboard.Pooled(winner);
   if (!result.validation.positive) return absl::OkStatus();
@@ -103,7 +113,13 @@ absl::Status ChooseThresholds(const Scoreboard& scoreboard, const Options& optio
   result.threshold_purpose = purpose.text;
   std::vector<double> thresholds;
   for (const model::Evaluation& part : TwoClassParts(result.validation)) {
-    const absl::StatusOr<double> threshold = evaluate::ThresholdFor(part.curve, purpose);
+    // A label's only row was scored by a machine that had never seen the label.
+    if (labels.size() > 0 && label_rows[thresholds.size()] < 2 &&
+        purpose.kind == evaluate::ThresholdPurpose::Kind::kMeasure) {
+      thresholds.push_back(0);
+      continue;
+    }
+    const absl::StatusOr<double> threshold = evaluate::ThresholdFor(part.curve, purpose, tolerance);
     if (labels.size() > 0) {
       RETURN_IF_ERROR(io::Within("label " + Quoted(labels[thresholds.size()]), threshold.status()));
     }
@@ -177,7 +193,7 @@ absl::StatusOr<Result> Compare(const io::Source& source, Options options, Runtim
   result.ranking = std::move(found.ranking);
   RETURN_IF_ERROR(CheckRanking(result, runtime));
   RETURN_IF_ERROR(
-      ChooseThresholds(*found.scoreboard, options, examples.label_sets.names, runtime, result));
+      ChooseThresholds(*found.scoreboard, options, examples, shared.tolerance, runtime, result));
   return result;
 }
 

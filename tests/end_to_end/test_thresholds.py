@@ -98,6 +98,21 @@ def test_a_few_clean_rows_do_not_show_a_perfect_precision(remote, clean, best):
         assert remote.json(*command)["tune"]["validation"]["classes"][0]["predicted_as"] == [80, 70]
 
 
+@pytest.mark.parametrize("remedy", ["none", "weights"])
+def test_a_threshold_does_not_part_the_rows_on_the_margin(remote, remedy):
+    kinds = np.repeat(["a", "b", "c"], 100)
+    label = np.tile(np.arange(100), 3) < np.repeat([80, 25, 0], 100)
+    pd.DataFrame({"kind": kinds, "label": label}).to_csv(remote.folder / "in.csv", index=False)
+    command = ["tune", "in.csv", "-o", "model", "-c", 1, "-g", 1, "--oversample", remedy]
+    # The machine gives all of a the score 1, and all of b and c the score -1.
+    for purpose, flagged in ("recall=0.85", 300), ("top=0.5", 100), ("precision=0.6", 100):
+        held_out = remote.json(*command, "--threshold", purpose)["tune"]["validation"]
+        assert sum(one["predicted_as"][0] for one in held_out["classes"]) == flagged
+        remote.run("predict", "model", "in.csv", "-o", "out.csv")
+        assert pd.read_csv(remote.folder / "out.csv").prediction.sum() == flagged
+    assert "best possible is 0.333334" in remote.refuses(*command, "--threshold", "top=0.1")
+
+
 def test_a_threshold_that_flags_nothing_is_pointed_out(remote):
     blobs(450, 150, distance=0).assign(fold=np.arange(600) % 3).to_parquet(
         remote.folder / "in.parquet"
