@@ -60,6 +60,14 @@ SPELLINGS = {
     "weeks": pd.date_range("2020-06-01", periods=ROWS, freq="7D").strftime("%G-W%V"),
     "compact": TIMES.dt.strftime("%Y%m%d"),
     "compact day first": TIMES.dt.strftime("%d%m%Y"),
+    "months with a point": MONTHS.strftime("%m.%Y"),
+    "months that are read as fractions": [f"{one.month}.{one.year}" for one in MONTHS],
+    "compact months": MONTHS.strftime("%m%Y"),
+    "compact months, year first": (MONTHS + 72).strftime("%Y%m"),
+    "six digits, day first": TIMES.dt.strftime("%d%m%y"),
+    "six digits, month first, as numbers": TIMES.dt.strftime("%m%d%y").astype(int),
+    "days of a spreadsheet": 41001 + np.arange(ROWS),
+    "a counter of six digits": 100101 + np.arange(ROWS),
     "numbers": np.arange(ROWS) * 7.5 - 100,
 }
 
@@ -108,6 +116,16 @@ def test_an_ambiguous_order_is_refused_until_it_is_given(remote):
 )
 def test_bad_times_are_refused(remote, last, flags, message):
     assert message in remote.refuses(*save(remote, [*SPELLINGS["day first"][:-1], last]), *flags)
+
+
+def test_numbers_follow_the_stated_order_or_are_refused(remote):
+    command = save(remote, [f"{1 + i % 12:02}{1 + i // 12:02}24" for i in range(ROWS)])
+    assert "ambiguous" in remote.refuses(*command)
+    found = remote.json(*command, "--date-order", "dmy")["train"]["validation"]
+    expected = expected_error(TimeSeriesSplit(3).split(TIMES))
+    assert found["mean_squared_error"] == pytest.approx(expected, rel=1e-4)
+    error = remote.refuses(*save(remote, SPELLINGS["compact day first"]), "--date-order", "mdy")
+    assert "in the order that --date-order gives" in error
 
 
 def test_one_instant_and_repeats_are_refused(remote):

@@ -2,7 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -80,6 +86,83 @@ absl::StatusOr<std::vector<int32_t>> RankTicks(const table::Rows& rows, int colu
   return DenseRanks(ticks);
 }
 
+bool IsDigits(std::string_view text, size_t fewest, size_t most) {
+  return text.size() >= fewest && text.size() <= most &&
+         std::ranges::all_of(text, absl::ascii_isdigit);
+}
+
+// Returns "03/2024" for those two parts, or nothing unless they are a month and a recent year.
+std::optional<std::string> MonthOfYear(std::string_view month, std::string_view year) {
+  if (!IsDigits(month, 1, 2) || !IsDigits(year, 4, 4)) return std::nullopt;
+  std::string text = absl::StrCat(month, "/", year);
+  const bool is_recent = year.starts_with("19") || year.starts_with("20");
+  if (!is_recent || !ParseDate(text, DateOrder::kDayFirst)) return std::nullopt;
+  return text;
+}
+
+// Some dates look like numbers, and do not sort as those numbers do. Each function below takes one
+// such form. It returns the number as ParseDate reads it, or nothing if it has another form.
+using DateRespelling = std::optional<std::string> (*)(std::string_view number);
+
+// 202403 does sort as a number, but must not be taken for a day of 2003.
+std::optional<std::string> FromYearAndMonth(std::string_view number) {
+  return number.size() == 6 ? MonthOfYear(number.substr(4), number.substr(0, 4)) : std::nullopt;
+}
+
+// These are 03.2024 and 032024, which lose their outer zeros if they are stored as numbers.
+std::optional<std::string> FromMonthAndYear(std::string_view number) {
+  const size_t point = number.find('.');
+  if (point == std::string_view::npos) {
+    if (number.size() < 5) return std::nullopt;
+    return MonthOfYear(number.substr(0, number.size() - 4), number.substr(number.size() - 4));
+  }
+  std::string year(number.substr(point + 1));
+  if (year.size() < 4) year.resize(4, '0');
+  return MonthOfYear(number.substr(0, point), year);
+}
+
+// These are 150124 and 15012024, with their parts in any order.
+std::optional<std::string> FromCompactDay(std::string_view number) {
+  if (IsDigits(number, 7, 8)) return std::string(number);
+  if (!IsDigits(number, 5, 6)) return std::nullopt;
+  const std::string six = number.size() == 5 ? absl::StrCat("0", number) : std::string(number);
+  return absl::StrCat(six.substr(0, 2), "/", six.substr(2, 2), "/", six.substr(4));
+}
+
+// Each of 100101 to 100221 could be a date, but they would be only two days in a hundred years.
+bool IsCounter(std::span<const std::string> numbers) {
+  constexpr size_t kMostYears = 31;
+  std::set<std::string_view> years;
+  for (const std::string_view number : numbers) {
+    if (number.size() != 6 || !numbers.front().starts_with(number.substr(0, 2))) return false;
+    years.insert(number.substr(4));
+  }
+  return years.size() > kMostYears;
+}
+
+// Returns the numbers as dates if they all have one of those forms, and otherwise an empty list.
+std::vector<std::string> NumbersAsDates(std::span<const std::string> numbers,
+                                        bool has_stated_order) {
+  // Numbers of five digits, such as a spreadsheet's count of days, already sort as they should.
+  const auto is_short = [](const std::string& number) { return number.size() <= 5; };
+  if (!has_stated_order && (std::ranges::all_of(numbers, is_short) || IsCounter(numbers)))
+    return {};
+  const std::vector<DateRespelling> forms =
+      has_stated_order ? std::vector{FromCompactDay, FromMonthAndYear}
+                       : std::vector{FromYearAndMonth, FromMonthAndYear, FromCompactDay};
+  for (const DateRespelling respell : forms) {
+    std::vector<std::string> dates;
+    for (const std::string& number : numbers) {
+      PollCancellation(dates.size());
+      std::optional<std::string> date = respell(number);
+      if (!date) break;
+      dates.push_back(*std::move(date));
+    }
+    if (dates.size() == numbers.size()) return dates;
+  }
+  return {};
+}
+
 // Ranks the distinct spellings of a column.
 class SpelledTimes {
  public:
@@ -112,9 +195,10 @@ class SpelledTimes {
 
   // Returns what `parse` makes of the values, up to the first of which it makes nothing.
   template <typename Key, typename Parse>
-  std::vector<Key> ParseWhilePossible(const Parse& parse) const {
+  static std::vector<Key> ParseWhilePossible(std::span<const std::string> values,
+                                             const Parse& parse) {
     std::vector<Key> keys;
-    for (const std::string& value : values_.values()) {
+    for (const std::string& value : values) {
       PollCancellation(keys.size());
       const std::optional<Key> key = parse(value);
       if (!key) break;
@@ -124,26 +208,25 @@ class SpelledTimes {
   }
 
   absl::StatusOr<std::vector<int32_t>> RankValues(std::optional<DateOrder> order) const {
-    const std::vector<double> numbers = ParseWhilePossible<double>([](std::string_view text) {
-      const std::optional<double> number = table::ParseNumber(text);
-      return number && std::isfinite(*number) ? number : std::nullopt;
-    });
+    const std::vector<double> numbers =
+        ParseWhilePossible<double>(values_.values(), [](std::string_view text) {
+          const std::optional<double> number = table::ParseNumber(text);
+          return number && std::isfinite(*number) ? number : std::nullopt;
+        });
     const bool are_numbers = std::ssize(numbers) == values_.size();
-    // Of numbers, only those like 15012024 are dates that do not sort as numbers do.
-    const auto may_end_in_year = [](const std::string& text) {
-      return (text.size() == 7 || text.size() == 8) &&
-             std::ranges::all_of(text, absl::ascii_isdigit);
-    };
-    if (are_numbers && !std::ranges::all_of(values_.values(), may_end_in_year)) {
-      return DenseRanks(numbers);
-    }
+    std::vector<std::string> respelled;
+    if (are_numbers) respelled = NumbersAsDates(values_.values(), order.has_value());
+    const bool sorts_as_numbers =
+        are_numbers && order.value_or(DateOrder::kYearFirst) == DateOrder::kYearFirst;
+    if (sorts_as_numbers && respelled.empty()) return DenseRanks(numbers);
+    const std::span<const std::string> dates = respelled.empty() ? values_.values() : respelled;
     const NamedOrder* fitting = nullptr;
     std::vector<int32_t> ranks;
-    int32_t furthest = numbers.size();
+    int32_t furthest = are_numbers ? 0 : numbers.size();
     for (const NamedOrder& each : kDateOrders) {
       if (order && order != each.order) continue;
       const std::vector<absl::Time> times = ParseWhilePossible<absl::Time>(
-          [&](std::string_view text) { return ParseDate(text, each.order); });
+          dates, [&](std::string_view text) { return ParseDate(text, each.order); });
       furthest = std::max<int32_t>(furthest, times.size());
       if (std::ssize(times) < values_.size()) continue;
       std::vector<int32_t> own = DenseRanks(times);
@@ -152,8 +235,8 @@ class SpelledTimes {
       ranks = std::move(own);
     }
     if (fitting != nullptr) return ranks;
-    if (are_numbers) return DenseRanks(numbers);
-    return NoTime(furthest, order.has_value());
+    if (sorts_as_numbers) return DenseRanks(numbers);
+    return NoTime(furthest, order.has_value(), are_numbers);
   }
 
   absl::Status AmbiguousOrder(const NamedOrder& first, const NamedOrder& second,
@@ -168,10 +251,10 @@ class SpelledTimes {
                      "` or `date_order=", second.option, "`"));
   }
 
-  absl::Status NoTime(int32_t value, bool has_stated_order) const {
+  absl::Status NoTime(int32_t value, bool has_stated_order, bool is_number) const {
     std::string_view fault =
         " is not a date or a number; write it as in 2024-03-31 or 2024-03-31 18:00:00";
-    if (IsDateInSomeOrder(values_[value])) {
+    if (is_number || IsDateInSomeOrder(values_[value])) {
       fault = has_stated_order ? " is not a date in the order that `date_order` gives"
                                : " does not have its day, month and year in the order of the dates "
                                  "above it; write them all in one way";
