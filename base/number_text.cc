@@ -15,6 +15,8 @@ std::string FormatCount(int64_t count) {
 }
 
 std::string FormatMeasure(double value) {
+  // Four digits would need an exponent here, and the whole number is easier to read.
+  if (std::abs(value) >= 9999.5 && std::abs(value) < 1e12) return FormatCount(std::llround(value));
   const bool moderate = value == 0 || (std::abs(value) >= 0.0005 && std::abs(value) <= 1);
   return moderate ? absl::StrFormat("%.3f", value) : absl::StrFormat("%.4g", value);
 }

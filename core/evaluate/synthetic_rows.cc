@@ -147,21 +147,6 @@ absl::Status InflatedScoresError(std::string_view evidence) {
   return SyntheticRowsError(evidence, "Scores measured on such rows are too high");
 }
 
-absl::Status RefuseByLineage(const table::Rows& rows) {
-  const std::string_view name = table::kLineageColumns.back();
-  const int column = rows.schema().GetFieldIndex(std::string(name));
-  if (column < 0 || table::KindOf(*rows.schema().field(column)->type()) != table::Kind::kNumber) {
-    return absl::OkStatus();
-  }
-  ASSIGN_OR_RETURN(const Buffer<double> steps, table::ReadNumbers(rows, column));
-  const auto moved = [](double step) { return std::abs(step) > 0; };
-  const auto first = std::ranges::find_if(steps, moved);
-  if (first == steps.end()) return absl::OkStatus();
-  return InflatedScoresError(absl::StrCat(
-      "column ", Quoted(name), " marks ", FormatCount(std::ranges::count_if(steps, moved)),
-      " as made between two others, such as row ", rows.RowNumber(first - steps.begin()) + 1));
-}
-
 bool HaveDirections(std::span<const Segment* const> segments, int count) {
   std::vector<const Segment*> distinct;
   for (const Segment* segment : segments) {
@@ -404,6 +389,21 @@ absl::Status SyntheticRowsError(std::string_view evidence, std::string_view harm
       ". Validate on the table as it was before oversampling, since tuning, and training with "
       "`oversample` and `folds`, oversample inside each fold. If the rows are known to be real, "
       "pass `allow_synthetic`"));
+}
+
+absl::Status RefuseByLineage(const table::Rows& rows) {
+  const std::string_view name = table::kLineageColumns.back();
+  const int column = rows.schema().GetFieldIndex(std::string(name));
+  if (column < 0 || table::KindOf(*rows.schema().field(column)->type()) != table::Kind::kNumber) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const Buffer<double> steps, table::ReadNumbers(rows, column));
+  const auto moved = [](double step) { return std::abs(step) > 0; };
+  const auto first = std::ranges::find_if(steps, moved);
+  if (first == steps.end()) return absl::OkStatus();
+  return InflatedScoresError(absl::StrCat(
+      "column ", Quoted(name), " marks ", FormatCount(std::ranges::count_if(steps, moved)),
+      " as made between two others, such as row ", rows.RowNumber(first - steps.begin()) + 1));
 }
 
 absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table::Role> roles,

@@ -9,21 +9,51 @@
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
 
+#include "base/cancellation.h"
 #include "base/status_macros.h"
 #include "core/evaluate/synthetic_rows.h"
 #include "core/io/arrow_status.h"
 
 namespace ballast::model {
+namespace {
+
+RowLabels ToRowLabels(const table::LabelMatrix& matrix, int label_count) {
+  RowLabels read = {Buffer<uint8_t>(matrix.rows() * label_count, 0),
+                    Buffer<int32_t>(matrix.rows())};
+  for (int64_t row = 0; row < matrix.rows(); ++row) {
+    read.presence[row] = matrix.labelled[row] ? 0 : table::kMissing;
+    for (const int32_t label : matrix.Of(row)) read.labels[row * label_count + label] = 1;
+  }
+  return read;
+}
+
+}  // namespace
 
 absl::StatusOr<RowLabels> ReadRowLabels(const table::LabelSets& sets, const table::Rows& rows,
                                         ThreadPool& pool) {
   ASSIGN_OR_RETURN(const table::LabelMatrix matrix, sets.Of(rows, pool));
-  RowLabels read = {Buffer<uint8_t>(rows.size() * sets.size(), 0), Buffer<int32_t>(rows.size())};
-  for (int64_t row = 0; row < rows.size(); ++row) {
-    read.presence[row] = matrix.labelled[row] ? 0 : table::kMissing;
-    for (const int32_t label : matrix.Of(row)) read.labels[row * sets.size() + label] = 1;
+  return ToRowLabels(matrix, sets.size());
+}
+
+absl::StatusOr<RowLabels> ReadUsableRowLabels(const table::LabelSets& sets,
+                                              const table::Rows& rows) {
+  table::LabelMatrix matrix;
+  for (const table::Block& block : rows.blocks()) {
+    // The runs of rows shrink where they fail to be read, and grow elsewhere.
+    for (int64_t first = 0, length = block.size(); first < block.size();) {
+      RETURN_IF_ERROR(CheckCancelled());
+      const table::Block run = {.batch = block.batch->Slice(first, length)};
+      const absl::StatusOr<table::LabelMatrix> read = sets.Of(run);
+      if (!read.ok() && run.size() > 1) {
+        length = run.size() / 2;
+        continue;
+      }
+      matrix.Append(read.value_or(table::LabelMatrix{.starts = {0, 0}, .labelled = {false}}));
+      first += run.size();
+      length = read.ok() ? 2 * run.size() : 1;
+    }
   }
-  return read;
+  return ToRowLabels(matrix, sets.size());
 }
 
 std::vector<int64_t> CountRowLabels(std::span<const uint8_t> labels, int label_count) {

@@ -27,6 +27,10 @@ struct RowLabels {
 absl::StatusOr<RowLabels> ReadRowLabels(const table::LabelSets& sets, const table::Rows& rows,
                                         ThreadPool& pool);
 
+// Does the same more slowly, but a row whose labels cannot be read counts as one without any given.
+absl::StatusOr<RowLabels> ReadUsableRowLabels(const table::LabelSets& sets,
+                                              const table::Rows& rows);
+
 // Returns how many rows have each label.
 std::vector<int64_t> CountRowLabels(std::span<const uint8_t> labels, int label_count);
 

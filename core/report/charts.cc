@@ -92,7 +92,7 @@ class Scale {
 
 }  // namespace
 
-Markup ClassBars(std::span<const ClassCount> classes) {
+Markup ClassBars(std::span<const ClassCount> classes, std::string_view kind) {
   double longest = 1;
   bool adds = false;
   bool removes = false;
@@ -102,7 +102,7 @@ Markup ClassBars(std::span<const ClassCount> classes) {
     removes |= each.removed > 0;
   }
   std::string html =
-      absl::StrCat("<table><tr><th class=l>Class<th>Real rows", adds ? "<th>New rows" : "",
+      absl::StrCat("<table><tr><th class=l>", kind, "<th>Real rows", adds ? "<th>New rows" : "",
                    removes ? "<th>Then removed" : "", "<th class=l>",
                    adds ? Key(kReal, "real") + Key(kMade, "new") : "");
   for (const ClassCount& each : classes.first(std::min(classes.size(), kMostBars))) {

@@ -23,8 +23,8 @@ struct ClassCount {
   int64_t removed = 0;
 };
 
-// Draws a bar for each of the first classes. Columns of zeros are left out.
-Markup ClassBars(std::span<const ClassCount> classes);
+// Draws a bar for each of the first classes. Columns of zeros are left out. `kind` heads the names.
+Markup ClassBars(std::span<const ClassCount> classes, std::string_view kind = "Class");
 
 // Describes a curve on the unit square.
 struct Curve {

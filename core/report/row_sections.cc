@@ -1,6 +1,7 @@
 #include "core/report/row_sections.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <random>
 #include <utility>
@@ -70,9 +71,12 @@ absl::Status AddDrift(const RowSample& sample, SideNames names, ThreadPool& pool
   ASSIGN_OR_RETURN(const table::FittedEncoding unscaled,
                    table::FitEncoding(sample.rows, roles, {}, pool));
   const std::vector<Drift> drifts = MeasureDrift(sample, unscaled);
-  const auto describe = [](const Drift& drift, const Drift::Moments& moments) {
+  const auto number = [](double value, int digits) {
+    return std::abs(value) > 100 ? FormatMeasure(value) : absl::StrFormat("%.*g", digits, value);
+  };
+  const auto describe = [&](const Drift& drift, const Drift::Moments& moments) {
     return drift.category ? absl::StrFormat("%.1f%%", 100 * moments.mean)
-                          : absl::StrFormat("%.4g ± %.3g", moments.mean, moments.sd);
+                          : absl::StrCat(number(moments.mean, 4), " ± ", number(moments.sd, 3));
   };
   const bool one_class = sample.grown.size() == 1;
   const auto heading = [](std::string_view name) {
@@ -112,7 +116,7 @@ void AddClassCounts(const resample::Summary& summary, Page& page) {
   page.Section(has_sets ? "Labels" : "Classes",
                has_sets ? "A row counts for each label that it has."
                         : "By the column " + Quoted(summary.label),
-               {ClassBars(counts)});
+               {ClassBars(counts, has_sets ? "Label" : "Class")});
 }
 
 absl::Status AddComparison(const io::Source& source, const resample::Plan& plan,

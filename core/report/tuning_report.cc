@@ -29,7 +29,8 @@ using tune::CandidateResult;
 constexpr size_t kMostRanked = 5;
 
 std::string FormatNumber(const std::optional<double>& value) {
-  return value ? absl::StrFormat("%.4g", *value) : "any";
+  if (!value) return "any";
+  return *value > 1 ? FormatMeasure(*value) : absl::StrFormat("%.4g", *value);
 }
 
 std::string FormatGamma(const std::optional<double>& gamma) {
@@ -190,9 +191,11 @@ absl::StatusOr<std::string> OnTuning(const std::string& name, const io::Source& 
   for (const model::TrainedClass& each : result.trained.classes) {
     counts.push_back({each.name, each.rows, each.rows_added, each.rows_removed});
   }
-  if (!counts.empty())
-    page.Section(result.trained.model.multi_label() ? "Labels" : "Classes", "",
-                 {ClassBars(counts)});
+  if (!counts.empty()) {
+    const bool multi_label = result.trained.model.multi_label();
+    page.Section(multi_label ? "Labels" : "Classes", "",
+                 {ClassBars(counts, multi_label ? "Label" : "Class")});
+  }
   RETURN_IF_ERROR(AddNewRows(source, options, result, runtime, page));
   return std::move(page).Finish();
 }

@@ -264,6 +264,7 @@ v1::Job SummaryToProto(const tune::Result& result, int64_t model_bytes) {
   SetFoldGroups(result.fold_groups, *wire.mutable_fold_groups());
 
   v1::TuneOptions& options = *job.mutable_spec()->mutable_tune();
+  for (const tune::Remedy& remedy : result.remedies) options.add_remedies(remedy.name());
   options.set_folds(result.folds);
   options.set_metric(result.metric.name);
   options.set_positive(wire.validation().positive());

@@ -213,6 +213,10 @@ v1::Job Job::FinalDescription(const absl::StatusOr<v1::Job>& outcome) const {
     if (outcome->spec().oversample().method() == v1::OversampleOptions::MLSMOTE) {
       job.mutable_spec()->mutable_oversample()->clear_ratio();
     }
+    // The default remedies depend on the input too, and merging would append to them.
+    if (!outcome->spec().tune().remedies().empty()) {
+      job.mutable_spec()->mutable_tune()->clear_remedies();
+    }
     job.MergeFrom(*outcome);
     job.set_state(v1::Job::SUCCEEDED);
     job.set_progress(1);

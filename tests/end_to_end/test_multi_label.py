@@ -214,6 +214,34 @@ def test_only_readers_that_know_several_labels_take_the_model(remote):
     assert "no named columns" in remote.refuses("predict", "model", "in.csv", "-o", "out.svm")
 
 
+def test_the_spec_lists_the_remedies_that_were_tried(remote):
+    dump_svmlight_file(*tagged(), str(remote.folder / "in.svm"), multilabel=True, zero_based=False)
+    job = remote.json("tune", "in.svm", *MACHINE)
+    assert job["spec"]["tune"]["remedies"] == ["none", "weights", "mlsmote"]
+
+
+def test_a_label_of_one_row_is_pointed_out_and_keeps_the_threshold_zero(remote):
+    x, y = tagged()
+    y[:, 2] = np.arange(300) == 5
+    save(remote, "in.csv", x, y)
+    job = remote.json("tune", "in.csv", *LABELS, *MACHINE, "--oversample", "none")
+    assert [one == 0 for one in job["tune"]["label_thresholds"]] == [False, False, True]
+    assert "label 'new' has fewer rows than the 5 folds" in job["warnings"][0]
+
+
+def test_a_bad_label_keeps_only_its_own_row_out_of_the_scores(remote):
+    x, y = tagged()
+    save(remote, "in.csv", x, y)
+    remote.run("train", "in.csv", "-o", "model", *LABELS, *MACHINE)
+    right = (predict(remote, "in.csv").iloc[:, :3].to_numpy() == y).all(axis=1)
+    bad = np.isin(np.arange(300), [0, 77, 78, 299])
+    save(remote, "new.csv", x, y, late=np.where(bad, "maybe", y[:, 1].astype(str)))
+    job = remote.json("predict", "model", "new.csv", "-o", "out.csv", "--bad-rows", "null")
+    found = job["predict"]
+    assert (found["labelled_rows"], found["correct_rows"]) == (296, right[~bad].sum())
+    assert "row 1, column 'late'" in job["warnings"][0]
+
+
 def test_a_table_without_a_header_may_leave_out_the_labels(remote):
     x, y = tagged()
     np.savetxt(remote.folder / "in.csv", np.hstack([y, x]), "%g", ",")

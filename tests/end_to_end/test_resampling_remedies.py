@@ -118,3 +118,28 @@ def test_smogn_lifts_the_estimates_of_rare_values(remote):
 def test_remedies_that_do_not_apply_are_refused(remote, command, message):
     blobs().to_parquet(remote.folder / "in.parquet")
     assert message in remote.refuses(*command, "in.parquet", "-o", "model")
+
+
+def test_rows_that_the_lineage_shows_as_smogns_are_not_scored(remote):
+    frame = blobs(300, 0).drop(columns="label")
+    frame.assign(claim=np.exp(frame.x0)).to_parquet(remote.folder / "in.parquet")
+    label, regression = ["--label", "claim"], ["--type", "epsilon-svr", *MACHINE]
+    remote.run(
+        "oversample", "in.parquet", "-o", "more.csv", *label, "--method", "smogn", "--lineage"
+    )
+    remote.run("train", "more.csv", "-o", "model", *label, *regression)
+    for command in ["tune", "more.csv", *label, *regression], ["evaluate", "model", "more.csv"]:
+        assert "holds synthetic rows" in remote.refuses(*command)
+        remote.run(*command, "--allow-synthetic")
+
+
+def test_large_numbers_are_shown_without_an_exponent(remote):
+    frame = 13000 * blobs(300, 0).drop(columns="label") + 50000
+    frame.assign(claim=np.exp(frame.x0 / 13000) * 1000).to_parquet(remote.folder / "in.parquet")
+    flags = ["--type", "epsilon-svr", "-c", 16384, "-g", 0.25, "--oversample", "smogn"]
+    shown = remote.run("tune", "in.parquet", *flags, "--report", "page.html").stdout
+    page = remote.read("page.html").decode()
+    assert "Drift by column" in page
+    for text in shown, page:
+        assert "16,384" in text
+        assert "e+0" not in text

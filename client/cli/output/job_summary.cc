@@ -77,16 +77,19 @@ void DescribeOversample(const v1::Job& job, SummaryPage& page) {
   Cells headings = {"Before", "Added", "After"};
   if (cleaned) headings.insert(headings.end() - 1, "Removed");
   if (has_ranges) headings.insert(headings.begin(), {"From", "To"});
-  page.classes = ClassTable(summary.classes(), headings, [&](const auto& one) {
-    Cells row = {FormatCount(one.rows_in()), FormatCount(one.rows_added())};
-    if (cleaned) row.push_back(FormatCount(one.rows_removed()));
-    row.push_back(FormatCount(one.rows_in() + one.rows_added() - one.rows_removed()));
-    if (has_ranges) {
-      row.insert(row.begin(),
-                 {absl::StrFormat("%.15g", one.low()), absl::StrFormat("%.15g", one.high())});
-    }
-    return row;
-  });
+  page.classes = ClassTable(
+      summary.classes(), headings,
+      [&](const auto& one) {
+        Cells row = {FormatCount(one.rows_in()), FormatCount(one.rows_added())};
+        if (cleaned) row.push_back(FormatCount(one.rows_removed()));
+        row.push_back(FormatCount(one.rows_in() + one.rows_added() - one.rows_removed()));
+        if (has_ranges) {
+          row.insert(row.begin(),
+                     {absl::StrFormat("%.15g", one.low()), absl::StrFormat("%.15g", one.high())});
+        }
+        return row;
+      },
+      job.spec().oversample().method() == v1::OversampleOptions::MLSMOTE ? "Label" : "Class");
   page.facts.Add({"Label", StrCat(summary.label(), DescribeLabelReason(summary.label_reason()))});
   AddRoles(summary.columns(), page.facts);
   AddIrregularCells(summary, page.facts);

@@ -37,7 +37,8 @@ std::string Ranking(const v1::TuneSummary& summary) {
   for (const std::string_view name : measures) headings.emplace_back(MeasureTitle(name));
   table.Add(headings);
   const auto number = [](bool has, double value) {
-    return has ? absl::StrFormat("%.4g", value) : "-";
+    if (!has) return std::string("-");
+    return value > 1 ? FormatMeasure(value) : absl::StrFormat("%.4g", value);
   };
   std::set<std::string> listed;
   int rank = 0;

@@ -60,18 +60,22 @@ absl::StatusOr<table::Rows> SampleRows(const io::Source& source, const std::vect
 absl::Status RefuseSyntheticRows(const Model& model, const io::Source& source, Runtime& runtime) {
   ASSIGN_OR_RETURN(ColumnMapping mapping, MapColumns(model, source, runtime));
   if (!mapping.label && mapping.label_columns.empty()) return absl::OkStatus();
+  const bool regression = svm::IsRegressor(model.machine.type);
+  if (regression) mapping.columns.clear();  // Only the lineage can show its synthetic rows.
   for (int column = 0; column < source.schema()->num_fields(); ++column) {
     if (table::IsLineage(source.schema()->field(column)->name()) &&
         std::ranges::count(mapping.columns, column) == 0) {
       mapping.columns.push_back(column);
     }
   }
+  if (mapping.columns.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const table::Rows rows, SampleRows(*mapping.source, mapping.columns, runtime));
+  if (regression) return evaluate::RefuseByLineage(rows);
   std::vector<table::Role> roles(mapping.columns.size(), table::Role::kCarried);
   for (const auto& column : mapping.encoding.numeric) roles[column.column] = table::Role::kNumeric;
   for (const auto& column : mapping.encoding.categorical)
     roles[column.column] = table::Role::kCategorical;
   if (mapping.label) roles[*mapping.label] = table::Role::kLabel;
-  ASSIGN_OR_RETURN(const table::Rows rows, SampleRows(*mapping.source, mapping.columns, runtime));
   RETURN_IF_ERROR(runtime.ReserveHostMemory(3 * rows.bytes()));
   if (model.multi_label()) {
     return RefuseSyntheticLabelRows(LabelSetsOf(model, mapping), rows, roles, runtime.pool());
@@ -266,7 +270,7 @@ absl::StatusOr<Evaluation> Evaluate(const Model& model, const io::Source& source
       runtime,
       kBytesPerScoredRow * source.rows() * (model.multi_label() ? model.classes.size() : 1),
       absl::StrCat("the scores of ", source.rows(), " rows"), "evaluate on a sample"));
-  if (svm::IsClassifier(model.machine.type) && !model.precomputed() &&
+  if (model.machine.type != svm::Type::kOneClass && !model.precomputed() &&
       !evaluate::kAllowSynthetic.In(options.fields)) {
     RETURN_IF_ERROR(RefuseSyntheticRows(model, source, runtime));
   }

@@ -307,18 +307,18 @@ class TablePrediction {
     const table::LabelSets sets = LabelSetsOf(model_, mapping_);
     if (sets.columns.empty()) return absl::OkStatus();
     absl::StatusOr<RowLabels> read = ReadRowLabels(sets, rows, runtime_.pool());
-    if (read.ok()) {
-      labels.classes = std::move(read->presence);
-      labels.sets = std::move(read->labels);
-      return absl::OkStatus();
+    if (absl::IsInvalidArgument(read.status()) && !options_.keep_labels) {
+      if (!options_.null_for_bad_rows) {
+        return absl::InvalidArgumentError(
+            absl::StrCat(read.status().message(), "; or predict with `ignore_label`"));
+      }
+      runtime_.Warn(absl::StrCat("some predictions are not compared with their labels: ",
+                                 read.status().message()));
+      read = ReadUsableRowLabels(sets, rows);
     }
-    if (!absl::IsInvalidArgument(read.status()) || options_.keep_labels) return read.status();
-    if (!options_.null_for_bad_rows) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(read.status().message(), "; or predict with `ignore_label`"));
-    }
-    runtime_.Warn(absl::StrCat("some predictions are not compared with their labels: ",
-                               read.status().message()));
+    RETURN_IF_ERROR(read.status());
+    labels.classes = std::move(read->presence);
+    labels.sets = std::move(read->labels);
     return absl::OkStatus();
   }
 

@@ -192,12 +192,15 @@ absl::StatusOr<RowGroups> GroupRows(const TrainingData& data,
   const std::vector<table::Role>& roles = data.columns.roles;
   const table::Rows& rows = examples.rows;
   RETURN_IF_ERROR(runtime.BeginPhase(Phase::kRead).Report(0));
-  const bool refuses_synthetic = svm::IsClassifier(data.task.type) && !data.columns.precomputed &&
-                                 !evaluate::kAllowSynthetic.In(data.task.fields);
+  const bool needs_real_rows =
+      !data.columns.precomputed && !evaluate::kAllowSynthetic.In(data.task.fields);
+  const bool refuses_synthetic = needs_real_rows && svm::IsClassifier(data.task.type);
   if (refuses_synthetic && examples.label_count() > 0) {
     RETURN_IF_ERROR(RefuseSyntheticLabelRows(examples.label_sets, rows, roles, runtime.pool()));
   } else if (refuses_synthetic) {
     RETURN_IF_ERROR(evaluate::RefuseSyntheticRows(rows, roles, runtime.pool()));
+  } else if (needs_real_rows && svm::IsRegressor(data.task.type)) {
+    RETURN_IF_ERROR(evaluate::RefuseByLineage(rows));
   }
   RowGroups groups;
   RowSets sets(rows.size());
