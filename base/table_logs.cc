@@ -3,26 +3,36 @@
 #include <filesystem>
 #include <system_error>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 
 #include "base/status_macros.h"
 
 namespace ballast {
 namespace {
 
+// Iceberg's writers name such a file by its version, a UUID or both, as in v3.metadata.json. Other
+// programs name one after the data that it describes, as in train.metadata.json.
+bool IsIcebergMetadata(std::string_view name) {
+  absl::ConsumePrefix(&name, "v");
+  const size_t dot = name.find_first_not_of("0123456789abcdef-");
+  if (dot == 0 || dot == std::string_view::npos) return false;
+  return absl::StripPrefix(name.substr(dot), ".gz").starts_with(".metadata.json");
+}
+
 struct Log {
   std::string_view folder;
-  std::string_view file;  // If the folder's name says too little, what a name in it contains.
+  // If the folder's name says too little, whether a name in it shows a log.
+  bool (*is_entry)(std::string_view name);
   std::string_view table;
   std::string_view reader;  // Empty if Ballast reads the table.
 };
 
 constexpr Log kLogs[] = {
-    {kDeltaLog, "", "a Delta table", ""},
-    {".hoodie", "", "a Hudi table", "spark.read.format(\"hudi\")"},
-    {"_spark_metadata", "", "the output of a Spark stream", "spark.read"},
-    {"metadata", ".metadata.json", "an Iceberg table", "Spark or the pyiceberg package"}};
+    {kDeltaLog, nullptr, "a Delta table", ""},
+    {".hoodie", nullptr, "a Hudi table", "spark.read.format(\"hudi\")"},
+    {"_spark_metadata", nullptr, "the output of a Spark stream", "spark.read"},
+    {"metadata", IsIcebergMetadata, "an Iceberg table", "Spark or the pyiceberg package"}};
 
 struct LoggedTable {
   const Log& log;
@@ -33,7 +43,9 @@ std::optional<LoggedTable> FindLog(std::string_view path) {
   const std::string padded = absl::StrCat("/", path, "/");
   for (const Log& log : kLogs) {
     const size_t at = padded.rfind(absl::StrCat("/", log.folder, "/"));
-    if (at != std::string::npos && absl::StrContains(path.substr(at), log.file)) {
+    if (at == std::string::npos) continue;
+    const std::string_view below = std::string_view(padded).substr(at + log.folder.size() + 2);
+    if (log.is_entry == nullptr || log.is_entry(below)) {
       return LoggedTable{.log = log, .table = path.substr(0, at)};
     }
   }

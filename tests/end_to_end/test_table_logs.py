@@ -9,6 +9,8 @@ import pytest
 from ballast import InvalidInputError, connect
 from tables import LOGS_OF_ALL_TABLES, TABLE_LOGS, files_in, write_logged_table
 
+UUID = "f81d4fae-7dec-41d0-a765-00a0c91e6bf6"
+
 
 @pytest.mark.parametrize("kind", TABLE_LOGS)
 def test_the_table_and_paths_inside_or_around_it_are_refused(remote, kind):
@@ -22,12 +24,39 @@ def test_the_table_and_paths_inside_or_around_it_are_refused(remote, kind):
     assert remote.json("inspect", "lake/copy.parquet")["inspect"]["rows"] == 230
 
 
-def test_a_folder_called_metadata_is_no_log(remote):
-    part = write_logged_table(remote.folder / "sales", "Iceberg")
-    log = remote.folder / "sales" / TABLE_LOGS["Iceberg"]
-    log.rename(log.with_name("notes.json"))
+def write_table_with_metadata(folder, name):
+    part = write_logged_table(folder, "Iceberg")
+    log = folder / TABLE_LOGS["Iceberg"]
+    log.rename(log.with_name(name))
+    return part
+
+
+@pytest.mark.parametrize(
+    "name", ["notes.json", "train.metadata.json", "2024.csv.metadata.json", "v.metadata.json"]
+)
+def test_a_folder_called_metadata_is_no_log(daemon, remote, name):
+    part = write_table_with_metadata(remote.folder / "sales", name)
     assert remote.json("inspect", part)["inspect"]["rows"] == 230
     remote.run("oversample", part, "-o", "sales/out.csv")
+    with connect(daemon.address) as client:
+        client.oversample(part).save(remote.folder / "sales/saved.csv")
+    assert remote.read("sales/saved.csv") == remote.read("sales/out.csv")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "v12.metadata.json",
+        "v1.gz.metadata.json",
+        f"00003-{UUID}.metadata.json.gz",
+        f"{UUID}.metadata.json",
+    ],
+)
+def test_each_name_that_iceberg_gives_its_metadata_is_a_log(daemon, remote, name):
+    part = write_table_with_metadata(remote.folder / "sales", name)
+    assert "Iceberg" in remote.refuses("inspect", part)
+    with connect(daemon.address) as client, pytest.raises(InvalidInputError, match="Iceberg"):
+        client.oversample(part)
 
 
 @pytest.mark.usefixtures("table")

@@ -5,27 +5,31 @@ A Delta table that is named by its own folder is uploaded with its log, and is n
 """
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from ballast._errors import InvalidInputError
 
-# A pattern for the files of each log, the kind of table, and what reads it if Ballast does not.
+# Iceberg's writers name such a file by its version, a UUID or both.
+_ICEBERG_METADATA = r"v?[0-9a-f-]+(\.gz)?\.metadata\.json"
+# The folder of each log, how the name of one of its files starts, the kind of table, and what reads
+# it if Ballast does not.
 _LOGS = [
-    ("_delta_log/*", "a Delta table", ""),
-    (".hoodie/*", "a Hudi table", 'spark.read.format("hudi")'),
-    ("_spark_metadata/*", "the output of a Spark stream", "spark.read"),
-    ("metadata/*.metadata.json*", "an Iceberg table", "Spark or the pyiceberg package"),
+    ("_delta_log", "", "a Delta table", ""),
+    (".hoodie", "", "a Hudi table", 'spark.read.format("hudi")'),
+    ("_spark_metadata", "", "the output of a Spark stream", "spark.read"),
+    ("metadata", _ICEBERG_METADATA, "an Iceberg table", "Spark or the pyiceberg package"),
 ]
 
 
 def _tables_above(files: Iterable[Path]) -> Iterator[tuple[Path, str, str]]:
     """Yields the folder, the kind and the reader of each table that holds one of the files."""
     for folder in sorted({folder for file in files for folder in file.parents}):
-        for pattern, table, reader in _LOGS:
+        for log, pattern, table, reader in _LOGS:
             with suppress(OSError):  # A folder that cannot be listed shows no log.
-                if any(folder.glob(pattern)):
+                if any(re.match(pattern, name) for name in os.listdir(folder / log)):
                     yield folder, table, reader
 
 
