@@ -76,6 +76,10 @@ def tables():
         "sparse": vectors(sparse, 2 * label - 1),
         "large": large | {"label": (np.arange(many) % 20 == 0).astype(np.int32)},
         "tagged": {"x": x, "y": y, "rare": label, "usual": (ids % 4 > 0).astype(np.int32)},
+        "events": {
+            "times": pa.array([[one] for one in range(rows)], pa.list_(pa.timestamp("us", "UTC"))),
+            "label": label,
+        },
         "unlabelled": plain | {"label": pa.array(label, mask=ids < 2)},
         "ragged": {"features": [[1.0] * (1 + i % 2) for i in ids], "label": label},
     }
@@ -226,6 +230,7 @@ def cases(folder, servers):
         "labels": case("Oversampler", "tagged", labelCols=["rare", "usual"]),
         "thinned": case("Undersampler", "mixed", labelCol="KIND", ratio=0.8, seed=-3),
         "thinned-large": case("Undersampler", "large", counts={"0": 500, "1": 400}),
+        "thinned-events": case("Undersampler", "events"),
         "nearmiss": case("Undersampler", "dense", method="nearmiss", numPartitions=1),
         "binary": case("SVC", "dense", probability=True, oversample="smote", k=3),
         "classes": case("SVC", "holes", probability=True, kernel="polynomial"),

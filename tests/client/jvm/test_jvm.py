@@ -171,6 +171,7 @@ def test_the_stages_have_pythons_params(sides):
         "labels",
         "thinned",
         "thinned-large",
+        "thinned-events",
         "nearmiss",
     ],
 )

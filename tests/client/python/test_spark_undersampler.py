@@ -47,6 +47,25 @@ def test_equal_rows_are_kept_one_by_one_in_any_partitions(spark, server):
     assert [400 < kinds.count(kind) < 600 for kind in set(kinds)] == [True] * 4
 
 
+@pytest.mark.parametrize(
+    "cell",
+    ["array(timestamp_micros(id))", "parse_json(cast(id as string))"],
+    ids=["microseconds", "variant"],
+)
+def test_rows_that_differ_only_inside_a_cell_are_kept_in_any_order(spark, server, cell):
+    if "parse_json" in cell and spark.version.startswith("3."):
+        pytest.skip("needs Spark 4")
+
+    def kept(numbers):
+        rows = numbers.selectExpr(f"{cell} as cell", "id < 10 as label")
+        thinned = Undersampler(server=server.address).transform(rows)
+        return thinned.selectExpr("cast(cell as string)").collect()
+
+    ascending = kept(spark.range(100))
+    assert len(set(ascending)) == 20
+    assert kept(spark.range(99, -1, -1)) == ascending
+
+
 def test_the_seed_chooses_the_rows(churn, server):
     sampler = Undersampler(server=server.address, labelCol="churn")
     first, second = (set(sampler.setSeed(seed).transform(churn).collect()) for seed in (1, 2))

@@ -7,7 +7,7 @@ from typing import Any
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as sql
-from pyspark.sql.types import ArrayType, MapType, StructType
+from pyspark.sql.types import StructType
 
 from ballast import _fields, _wire
 from ballast._client import start_job
@@ -23,14 +23,17 @@ from ballast.spark._transport import FrameSource, Rows, read_frame
 _HASH, _SHARD, _CLASS, _QUOTA, _KEY, _RANK = (
     f"__ballast_{name}" for name in ("hash", "shard", "class", "quota", "key", "rank")
 )
+# By default, JSON drops a time's microseconds, and depends on the session's time zone.
+_TIME = "yyyy-MM-dd HH:mm:ss.SSSSSS"
+_EXACT_TIMES = {"timeZone": "UTC", "timestampFormat": _TIME, "timestampNTZFormat": _TIME}
 
 
 def _hashed_cells(frame: DataFrame) -> Iterator[Column]:
-    """Spark's hash skips nulls and refuses maps, so it is given cells that have neither problem."""
+    """Gives cells that suit Spark's hash, which skips nulls, and refuses maps and variants."""
     for field in frame.schema:
         cell = column(field.name)
-        is_nested = isinstance(field.dataType, ArrayType | MapType | StructType)
-        yield sql.to_json(cell) if is_nested else cell
+        is_nested = field.dataType.typeName() in ("array", "map", "struct", "variant")
+        yield sql.to_json(cell, _EXACT_TIMES) if is_nested else cell
         yield cell.isNull()
 
 

@@ -14,11 +14,11 @@ import org.apache.spark.sql.types._
 private[undersample] final class HashedRows(frame: DataFrame, seed: Long) {
   import HashedRows._
 
-  // Spark's hash skips nulls and refuses maps, so it is given cells that have neither problem.
+  // Spark's hash skips nulls, and refuses maps and variants, so it is given cells that suit it.
   private val rowHash = xxhash64(lit(seed) +: frame.schema.flatMap { field =>
     val cell = column(field.name)
-    field.dataType match {
-      case _: ArrayType | _: MapType | _: StructType => List(to_json(cell), cell.isNull)
+    field.dataType.typeName match {
+      case "array" | "map" | "struct" | "variant" => List(to_json(cell, ExactTimes), cell.isNull)
       case _ => List(cell, cell.isNull)
     }
   }: _*)
@@ -57,4 +57,9 @@ private object HashedRows {
   private val Quota = "__ballast_quota"
   private val Key = "__ballast_key"
   private val Rank = "__ballast_rank"
+
+  // By default, JSON drops a time's microseconds, and depends on the session's time zone.
+  private val Time = "yyyy-MM-dd HH:mm:ss.SSSSSS"
+  private val ExactTimes =
+    Map("timeZone" -> "UTC", "timestampFormat" -> Time, "timestampNTZFormat" -> Time)
 }
