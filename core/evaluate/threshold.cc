@@ -119,6 +119,7 @@ double ForCost(std::span<const CurvePoint> curve, double alarm_cost, double miss
 
 absl::StatusOr<double> ForTarget(std::span<const CurvePoint> curve,
                                  const ThresholdPurpose& purpose) {
+  if (purpose.kind == Kind::kMeasure) return BestThreshold(curve, purpose.text);
   if (purpose.kind == Kind::kPrecision) return ForPrecision(curve, purpose.target);
   if (purpose.kind == Kind::kRecall) return ForRecall(curve, purpose.target);
   if (purpose.kind == Kind::kTop) return ForTop(curve, purpose.target);
@@ -175,8 +176,7 @@ absl::StatusOr<ThresholdPurpose> ThresholdPurpose::Parse(std::string_view text) 
 
 absl::StatusOr<double> ThresholdFor(std::span<const CurvePoint> curve,
                                     const ThresholdPurpose& purpose, double tolerance) {
-  if (purpose.kind == Kind::kMeasure) return BestThreshold(curve, purpose.text);
-  if (curve.empty() || curve.back().true_positives == 0) {
+  if (purpose.kind != Kind::kMeasure && (curve.empty() || curve.back().true_positives == 0)) {
     return absl::InvalidArgumentError(
         "no held-out row is positive, so no threshold can be chosen; add such rows, or leave out "
         "`threshold`");

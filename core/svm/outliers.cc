@@ -17,6 +17,8 @@ using kernels::SvmRows;
 constexpr double kVanishingExponent = 27;
 // At most one row in this many is an outlier, since the moved rows are copied.
 constexpr int64_t kRowsPerOutlier = 8;
+// A sparse row's distance may be too large by this share of the centre's length.
+constexpr double kDistanceError = 0x1p-21;
 
 // The values of one column that lie beyond an edge.
 class Tail {
@@ -72,7 +74,9 @@ std::optional<Outliers> FindOutliers(const SvmRows& rows, const kernels::KernelF
   const auto inner =
       std::adjacent_find(first, sorted.end(), [&](double a, double b) { return b - a > width; });
   if (inner == sorted.end()) return std::nullopt;
-  Outliers outliers = {.width = width, .inner_radius = inner[0], .outer_radius = inner[1]};
+  Outliers outliers = {.width = width,
+                       .inner_radius = inner[0],
+                       .outer_radius = inner[1] - kDistanceError * rows.centre_length()};
   for (int64_t row = 0; row < rows.rows(); ++row) {
     if (distances[row] > outliers.inner_radius) outliers.rows.push_back(row);
   }

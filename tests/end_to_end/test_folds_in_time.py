@@ -128,6 +128,15 @@ def test_numbers_follow_the_stated_order_or_are_refused(remote):
     assert "in the order that --date-order gives" in error
 
 
+def test_months_that_would_sort_wrongly_as_numbers_are_refused(remote):
+    months = [f"{2011 + i // 12}.{1 + i % 12}" for i in range(ROWS)]
+    assert "write them as in 2021-02" in remote.refuses(*save(remote, months))
+    quarters = [2011 + i / 4 for i in range(ROWS)]
+    found = remote.json(*save(remote, quarters))["train"]["validation"]
+    expected = expected_error(TimeSeriesSplit(3).split(quarters))
+    assert found["mean_squared_error"] == pytest.approx(expected, rel=1e-4)
+
+
 def test_one_instant_and_repeats_are_refused(remote):
     assert "only 1 instant" in remote.refuses(*save(remote, ["2024-01-01"] * ROWS))
     assert "leave out --repeats" in remote.refuses(

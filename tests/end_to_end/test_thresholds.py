@@ -105,7 +105,8 @@ def test_a_threshold_does_not_part_the_rows_on_the_margin(remote, remedy):
     pd.DataFrame({"kind": kinds, "label": label}).to_csv(remote.folder / "in.csv", index=False)
     command = ["tune", "in.csv", "-o", "model", "-c", 1, "-g", 1, "--oversample", remedy]
     # The machine gives all of a the score 1, and all of b and c the score -1.
-    for purpose, flagged in ("recall=0.85", 300), ("top=0.5", 100), ("precision=0.6", 100):
+    cases = {"recall=0.85": 300, "top=0.5": 100, "precision=0.6": 100, "f1": 100}
+    for purpose, flagged in cases.items():
         held_out = remote.json(*command, "--threshold", purpose)["tune"]["validation"]
         assert sum(one["predicted_as"][0] for one in held_out["classes"]) == flagged
         remote.run("predict", "model", "in.csv", "-o", "out.csv")

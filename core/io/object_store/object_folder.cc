@@ -213,7 +213,7 @@ class ObjectFolder final : public PartsWriter {
         "the new output is whole in ", name_, hidden_,
         "/, where Ballast reads it, but other programs may fail on the folder until the job is "
         "run again");
-    const absl::Status replaced = WithOutcome(ReplaceParts(), outcome);
+    absl::Status replaced = WithOutcome(ReplaceParts(), outcome);
     if (absl::IsUnavailable(replaced)) return replaced;
     // Another writer replaces or deletes the marker. Putting it back makes that writer fail too,
     // since the parts of the two may be mixed.

@@ -77,7 +77,7 @@ absl::Status CheckNotInUnfinished(arrow::fs::FileSystem& store, std::string_view
        slash != std::string_view::npos && absl::StrContains(prefix.substr(slash), '=');
        slash = prefix.rfind('/')) {
     prefix = prefix.substr(0, slash);
-    const absl::Status found =
+    absl::Status found =
         ObjectFile::Open(store, absl::StrCat(prefix, "/", kIncompleteMarker)).status();
     if (found.ok()) return PartOfUnfinishedError(absl::StrCat(prefix, "/"));
     // Credentials for one partition may not reach the folder above it.

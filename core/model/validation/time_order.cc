@@ -163,6 +163,22 @@ std::vector<std::string> NumbersAsDates(std::span<const std::string> numbers,
   return {};
 }
 
+// Returns whether the numbers are months written as 2021.1 to 2021.12. They do not sort as numbers,
+// and October's 2021.10 is the same number as January's.
+bool AreUnpaddedMonths(std::span<const std::string> numbers) {
+  bool has_late_month = false;
+  bool has_middle_month = false;
+  for (const std::string_view number : numbers) {
+    const size_t point = number.find('.');
+    if (point == std::string_view::npos) return false;
+    const std::string_view month = number.substr(point + 1);
+    if (month.starts_with('0') || !MonthOfYear(month, number.substr(0, point))) return false;
+    has_late_month |= month.size() == 2;
+    has_middle_month |= month.size() == 1 && month != "1";
+  }
+  return has_late_month && has_middle_month;
+}
+
 // Ranks the distinct spellings of a column.
 class SpelledTimes {
  public:
@@ -214,6 +230,12 @@ class SpelledTimes {
           return number && std::isfinite(*number) ? number : std::nullopt;
         });
     const bool are_numbers = std::ssize(numbers) == values_.size();
+    if (are_numbers && AreUnpaddedMonths(values_.values())) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("column ", name(),
+                       " seems to hold months such as 2021.2 and 2021.12, which do not sort as "
+                       "numbers; write them as in 2021-02"));
+    }
     std::vector<std::string> respelled;
     if (are_numbers) respelled = NumbersAsDates(values_.values(), order.has_value());
     const bool sorts_as_numbers =

@@ -113,7 +113,7 @@ private[spark] final class Download(target: String, call: BlockingClientCall[_, 
 
   /** Passes each remaining chunk on. */
   def drain(take: Array[Byte] => Any): Unit =
-    Iterator.continually(next()).takeWhile(_.isDefined).foreach(chunk => take(chunk.get.toByteArray))
+    Iterator.continually(next()).takeWhile(_.isDefined).foreach(part => take(part.get.toByteArray))
 
   override def read(into: ByteBuffer): Int =
     if (rest.hasRemaining) Transfer.move(rest, into)
