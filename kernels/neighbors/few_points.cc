@@ -68,27 +68,35 @@ HWY_INLINE hn::Vec<Tag> WithPenalties(const FewPoints::Layout& few, int64_t firs
 }
 
 template <typename T>
-void FindNearestIn(const FewPoints::Layout& few, const Points& queries, int64_t first,
-                   std::span<int32_t> nearest, std::span<double> distances) {
+void FindNearestIn(const FewPoints::Layout& few, const Points& queries,
+                   std::span<const int32_t> chosen, std::span<FewPoints::Nearest> found) {
+  constexpr size_t kRowsAhead = 12;
   const Tag d;
   const int64_t columns = queries.values.columns;
+  const T* values = static_cast<const T*>(queries.values.values);
   std::vector<double> rows(kRowsAtOnce * columns);
-  for (size_t row = 0; row < nearest.size(); row += kRowsAtOnce) {
-    const int64_t count = std::min<int64_t>(kRowsAtOnce, nearest.size() - row);
-    const T* values = static_cast<const T*>(queries.values.values) + (first + row) * columns;
-    std::copy_n(values, count * columns, rows.data());
-    // Each lane keeps the nearest of its own references.
+  for (size_t row = 0; row < chosen.size(); row += kRowsAtOnce) {
+    const int64_t count = std::min<int64_t>(kRowsAtOnce, chosen.size() - row);
+    for (int r = 0; r < count; ++r) {
+      const T* ahead = values + chosen[std::min(row + r + kRowsAhead, chosen.size() - 1)] * columns;
+      for (const int64_t at : {int64_t{0}, columns / 2, columns}) __builtin_prefetch(ahead + at);
+      std::copy_n(values + chosen[row + r] * columns, columns, rows.data() + r * columns);
+    }
+    // Each lane keeps the nearest two of its own references.
     Sums least;
+    Sums second;
     Sums where;
     least.fill(hn::Inf(d));
+    second.fill(hn::Inf(d));
     where.fill(hn::Zero(d));
     for (int64_t start = 0; start < few.size; start += hn::Lanes(d)) {
       const Sums sums = Measure(few, start, rows.data(), columns);
 #pragma GCC unroll 4
       for (int r = 0; r < kRowsAtOnce; ++r) {
-        const int64_t query = first + row + std::min<int64_t>(r, count - 1);
+        const int64_t query = chosen[row + std::min<int64_t>(r, count - 1)];
         const auto own = WithPenalties(few, start, queries, query, sums[r]);
         where[r] = hn::IfThenElse(hn::Lt(own, least[r]), hn::Iota(d, start), where[r]);
+        second[r] = hn::Min(second[r], hn::Max(own, least[r]));
         least[r] = hn::Min(own, least[r]);
       }
     }
@@ -96,17 +104,19 @@ void FindNearestIn(const FewPoints::Layout& few, const Points& queries, int64_t 
     for (int r = 0; r < kRowsAtOnce; ++r) {
       if (r == count) break;
       const auto overall = hn::MinOfLanes(d, least[r]);
-      distances[row + r] = hn::GetLane(overall);
-      nearest[row + r] =
-          hn::ReduceMin(d, hn::IfThenElse(hn::Eq(least[r], overall), where[r], hn::Inf(d)));
+      const auto position =
+          hn::MinOfLanes(d, hn::IfThenElse(hn::Eq(least[r], overall), where[r], hn::Inf(d)));
+      const auto others = hn::IfThenElse(hn::Eq(where[r], position), second[r], least[r]);
+      found[row + r] = {static_cast<int32_t>(hn::GetLane(position)), hn::GetLane(overall),
+                        hn::ReduceMin(d, others)};
     }
   }
 }
 
-void FindNearestFor(const FewPoints::Layout& few, const Points& queries, int64_t first,
-                    std::span<int32_t> nearest, std::span<double> distances) {
+void FindNearestFor(const FewPoints::Layout& few, const Points& queries,
+                    std::span<const int32_t> chosen, std::span<FewPoints::Nearest> found) {
   const bool narrow = queries.values.precision == Precision::kFloat32;
-  (narrow ? FindNearestIn<float> : FindNearestIn<double>)(few, queries, first, nearest, distances);
+  (narrow ? FindNearestIn<float> : FindNearestIn<double>)(few, queries, chosen, found);
 }
 
 }  // namespace
@@ -138,9 +148,9 @@ FewPoints::FewPoints(const Points& references, double code_penalty)
   });
 }
 
-void FewPoints::FindNearest(const Points& queries, int64_t first, std::span<int32_t> nearest,
-                            std::span<double> distances) const {
-  HWY_DYNAMIC_DISPATCH(FindNearestFor)(layout_, queries, first, nearest, distances);
+void FewPoints::FindNearest(const Points& queries, std::span<const int32_t> chosen,
+                            std::span<Nearest> found) const {
+  HWY_DYNAMIC_DISPATCH(FindNearestFor)(layout_, queries, chosen, found);
 }
 
 }  // namespace ballast::kernels

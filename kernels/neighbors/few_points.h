@@ -22,10 +22,15 @@ class FewPoints {
   // The references must suit, and their codes must outlive this.
   FewPoints(const Points& references, double code_penalty);
 
-  // For each query from `first` on, writes the position of its nearest reference, and its squared
-  // distance. A tie goes to the earlier reference. Row numbers play no part.
-  void FindNearest(const Points& queries, int64_t first, std::span<int32_t> nearest,
-                   std::span<double> distances) const;
+  struct Nearest {
+    int32_t position;  // Among the references. A tie goes to the earlier one.
+    double distance;   // These two are squared.
+    double runner_up;  // To the next nearest reference, or infinite.
+  };
+
+  // Writes what it finds for each of the `chosen` queries. Row numbers play no part.
+  void FindNearest(const Points& queries, std::span<const int32_t> chosen,
+                   std::span<Nearest> found) const;
 
   struct Layout {
     int64_t size = 0;

@@ -9,6 +9,7 @@
 
 #include "base/status_macros.h"
 #include "core/resample/methods/kmeans_centres.h"
+#include "core/resample/methods/kmeans_margins.h"
 #include "core/resample/neighbors/device_lease.h"
 #include "kernels/neighbors/few_points.h"
 #include "kernels/neighbors/search.h"
@@ -28,10 +29,20 @@ class Assignment {
         points_(points.View()),
         code_penalty_(code_penalty),
         clusters_(points.size(), 0),
-        distances_(points.size()) {}
+        distances_(points.size()),
+ margins_(points_, code_penalty) {}
 
-  // Forgets the centres. Each point keeps its cluster until the next are added.
-  void Restart() { centres_ = 0; }
+  // Replaces the centres. Returns how many points have changed cluster. The distances are then of no
+  // use.
+  absl::StatusOr<int64_t> Replace(PointSet centres, const Progress& progress) {
+    if (!kernels::FewPoints::Suits(centres.View())) {
+      centres_ = 0;
+      return Add(centres.View(), progress);
+    }
+    RETURN_IF_ERROR(progress.Report(0));
+    centres_ = centres.size();
+    return margins_.Assign(std::move(centres), clusters_, context_.pool());
+  }
 
   // Numbers the centres after the earlier ones. Returns how many points have changed cluster.
   absl::StatusOr<int64_t> Add(kernels::Points centres, const Progress& progress) {
@@ -49,15 +60,18 @@ class Assignment {
     std::atomic<int64_t> moved = 0;
     const int64_t grain = table::RowsPerTask(points_.values.sparse() ? 1 : points_.values.columns);
     context_.pool().ForRanges(points_.size(), grain, [&](int64_t begin, int64_t end) {
-      Buffer<int32_t> nearest(end - begin);
-      Buffer<double> distances(end - begin);
-      if (few) few->FindNearest(points_, begin, nearest, distances);
+      Buffer<Nearest> nearest(end - begin);
+      if (few) {
+        Buffer<int32_t> all(end - begin);
+        std::iota(all.begin(), all.end(), begin);
+        few->FindNearest(points_, all, nearest);
+      }
       for (int64_t i = begin; !few && i < end; ++i) {
         // A point whose distances all overflow may have no nearest, and joins the last.
-        nearest[i - begin] = std::min(found.rows[i] - points_.size(), centres.size() - 1);
-        distances[i - begin] = found.distances[i];
+        nearest[i - begin].position = std::min(found.rows[i] - points_.size(), centres.size() - 1);
+        nearest[i - begin].distance = found.distances[i];
       }
-      moved += KeepNearer(begin, nearest, distances);
+      moved += KeepNearer(begin, nearest);
     });
     centres_ += centres.size();
     return moved.load();
@@ -68,14 +82,15 @@ class Assignment {
   const Buffer<double>& squared_distances() const { return distances_; }
 
  private:
-  int64_t KeepNearer(int64_t first, std::span<const int32_t> nearest,
-                     std::span<const double> distances) {
+  using Nearest = kernels::FewPoints::Nearest;
+
+  int64_t KeepNearer(int64_t first, std::span<const Nearest> nearest) {
     int64_t moved = 0;
     for (size_t i = 0; i < nearest.size(); ++i) {
-      if (centres_ > 0 && distances[i] >= distances_[first + i]) continue;
-      const int32_t cluster = centres_ + nearest[i];
+      if (centres_ > 0 && nearest[i].distance >= distances_[first + i]) continue;
+      const int32_t cluster = centres_ + nearest[i].position;
       moved += std::exchange(clusters_[first + i], cluster) != cluster;
-      distances_[first + i] = distances[i];
+      distances_[first + i] = nearest[i].distance;
     }
     return moved;
   }
@@ -86,6 +101,7 @@ class Assignment {
   int64_t centres_ = 0;
   Buffer<int32_t> clusters_;
   Buffer<double> distances_;
+  ClusterMargins margins_;
 };
 
 // A position drawn in proportion to its weight, unless all are 0.
@@ -121,10 +137,9 @@ absl::StatusOr<Buffer<int32_t>> KMeans(kernels::Context& context, const PointSet
       Seed(points, clusters, random, pool, progress.Part(0, kSeedingShare), assignment));
   ProgressShares shares(progress.Part(kSeedingShare, 1), kMaxKMeansRounds);
   for (int round = 0; round < kMaxKMeansRounds; ++round) {
-    const PointSet centres =
+    PointSet centres =
         ClusterCentres(points, assignment.clusters(), assignment.centres(), pool);
-    assignment.Restart();
-    ASSIGN_OR_RETURN(const int64_t moved, assignment.Add(centres.View(), shares.Next(1)));
+    ASSIGN_OR_RETURN(const int64_t moved, assignment.Replace(std::move(centres), shares.Next(1)));
     if (moved <= kSettledShare * points.size()) break;
   }
   return assignment.clusters();

@@ -168,12 +168,16 @@ TEST_P(NeighborSearch, FewPointsOnTheHostGiveWhatTheDeviceDoes) {
           {.rows = 235, .columns = 9, .flavor = flavor, .code_columns = references % 2});
       const Points queries = set.Slice(references, set.size());
       NeighborTable table;
-      ASSERT_OK(MergeNeighbors(context(), queries, set.Slice(0, references), {1, 0.25}, table));
-      std::vector<int32_t> nearest(queries.size());
-      std::vector<double> distances(queries.size());
-      FewPoints(set.Slice(0, references), 0.25).FindNearest(queries, 0, nearest, distances);
-      EXPECT_THAT(nearest, ElementsAreArray(table.rows)) << FlavorName(flavor);
-      EXPECT_THAT(distances, ElementsAreArray(table.distances)) << FlavorName(flavor);
+      ASSERT_OK(MergeNeighbors(context(), queries, set.Slice(0, references), {2, 0.25}, table));
+      std::vector<int32_t> chosen;
+      for (int query = 0; query < queries.size(); query += 1 + query % 2) chosen.push_back(query);
+      std::vector<FewPoints::Nearest> found(chosen.size());
+      FewPoints(set.Slice(0, references), 0.25).FindNearest(queries, chosen, found);
+      for (size_t i = 0; i < chosen.size(); ++i) {
+        const int at = 2 * chosen[i];
+        ASSERT_THAT(found[i], testing::FieldsAre(table.rows[at], table.distances[at], table.distances[at + 1]))
+            << FlavorName(flavor);
+      }
     }
   }
 }

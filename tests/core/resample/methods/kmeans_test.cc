@@ -6,6 +6,7 @@
 #include "gmock/gmock.h"
 
 #include "core/resample/methods/kmeans_centres.h"
+#include "core/resample/methods/kmeans_margins.h"
 #include "core/table/features/statistics.h"
 
 namespace ballast::resample {
@@ -35,6 +36,30 @@ TEST(ClusterCentres, HaveTheMeansOfTheirRowsToTheBit) {
     const table::Matrix rows = table::Matrix::Take(points.values.view(), own, pool);
     for (const auto& column : Summarize(rows.view(), table::Medians::kWhereMissing, pool)) {
       EXPECT_EQ(*means++, column.mean) << "column " << column.column;
+    }
+  }
+}
+
+TEST(ClusterMargins, GiveTheClustersThatEveryDistanceWould) {
+  constexpr int64_t kRows = 3000;
+  ThreadPool pool(3);
+  for (const double scale : {1.0, 1e-161, 1e153}) {
+    std::mt19937 random(2);
+    Buffer<double> values(kRows * 3);
+    for (double& value : values) value = scale * std::normal_distribution<double>()(random);
+    PointSet points = {.values = table::Matrix(values, kRows, 3), .code_columns = 1};
+    std::vector<int32_t> clusters(kRows);
+    for (int row = 0; row < kRows; ++row) {
+      points.codes.push_back(random() % 3);
+      clusters[row] = row % 11;
+    }
+    ClusterMargins margins(points.View(), scale * scale);
+    for (int round = 0; round < 25; ++round) {
+      std::vector<int32_t> expected = clusters;
+      const int64_t moved = ClusterMargins(points.View(), scale * scale)
+          .Assign(ClusterCentres(points, clusters, 11, pool), expected, pool);
+      ASSERT_EQ(margins.Assign(ClusterCentres(points, clusters, 11, pool), clusters, pool), moved);
+      ASSERT_EQ(clusters, expected) << "scale " << scale << ", round " << round;
     }
   }
 }
