@@ -6,13 +6,14 @@ standardised for the distances, its other columns are categories, and cells may 
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_consistent_length, validate_data
+from typing_extensions import Self
 
 from ballast._errors import InvalidInputError
 from ballast._tables import to_arrow
