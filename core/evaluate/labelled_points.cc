@@ -1,7 +1,9 @@
 #include "core/evaluate/labelled_points.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
+#include <iterator>
 #include <numeric>
 #include <random>
 #include <set>
@@ -15,6 +17,7 @@
 #include "core/table/classes.h"
 #include "core/table/features/extract.h"
 #include "core/table/features/feature_encoder.h"
+#include "core/table/numbers.h"
 #include "core/table/vocabulary.h"
 
 namespace ballast::evaluate {
@@ -52,6 +55,24 @@ absl::StatusOr<std::vector<ClassPoints>> SplitByLabel(const table::Rows& rows, i
     if (codes[row] != table::kMissing) classes[codes[row]].rows.push_back(row);
   }
   return classes;
+}
+
+// Cuts a label of numbers into thirds. Equal values stay together, so a third may be left out.
+absl::StatusOr<std::vector<ClassPoints>> SplitByRange(const table::Rows& rows, int label) {
+  ASSIGN_OR_RETURN(const Buffer<double> values, table::ReadNumbers(rows, label));
+  std::vector<double> sorted;
+  std::ranges::copy_if(values, std::back_inserter(sorted), [](double x) { return !std::isnan(x); });
+  if (sorted.empty()) return std::vector<ClassPoints>();
+  CancellableSort(sorted);
+  const double low = sorted[sorted.size() / 3];
+  const double high = sorted[2 * sorted.size() / 3];
+  std::vector<ClassPoints> ranges = {{.name = "low"}, {.name = "middle"}, {.name = "high"}};
+  for (int64_t row = 0; row < rows.size(); ++row) {
+    const double value = values[row];
+    if (!std::isnan(value)) ranges[value < low ? 0 : value > high ? 2 : 1].rows.push_back(row);
+  }
+  std::erase_if(ranges, [](const ClassPoints& range) { return range.rows.empty(); });
+  return ranges;
 }
 
 // The codes of the categorical columns, row-major. They are hashes of the values, so that they do
@@ -132,11 +153,13 @@ std::vector<int64_t> DistinctByHash(const kernels::Points& points, std::span<con
 }
 
 absl::StatusOr<LabelledPoints> ReadPoints(const table::Rows& rows,
-                                          std::span<const table::Role> roles, ThreadPool& pool) {
+                                          std::span<const table::Role> roles, ThreadPool& pool,
+                                          LabelKind kind) {
   LabelledPoints read;
   const auto label = std::ranges::find(roles, table::Role::kLabel);
   if (label == roles.end()) return read;
-  ASSIGN_OR_RETURN(read.classes, SplitByLabel(rows, label - roles.begin()));
+  ASSIGN_OR_RETURN(read.classes, (kind == LabelKind::kNumber ? SplitByRange : SplitByLabel)(
+                                     rows, label - roles.begin()));
   if (read.classes.empty()) return read;
   ASSIGN_OR_RETURN(read.numbers, NumbersOf(rows, roles, pool));
   if (read.numbers.columns() < 2) return LabelledPoints();

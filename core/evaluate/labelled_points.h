@@ -38,10 +38,14 @@ struct LabelledPoints {
   int code_columns = 0;
 };
 
+// For a label of numbers, its low, middle and high thirds stand in for classes.
+enum class LabelKind { kClass, kNumber };
+
 // Reads the points. The result has no classes unless the table has a label of classes and two
 // numeric features.
 absl::StatusOr<LabelledPoints> ReadPoints(const table::Rows& rows,
-                                          std::span<const table::Role> roles, ThreadPool& pool);
+                                          std::span<const table::Role> roles, ThreadPool& pool,
+                                          LabelKind kind = LabelKind::kClass);
 
 // Drops the copies within each class, and puts classes and rows in an order that depends only on
 // their cells. Returns each row's former position.

@@ -238,14 +238,19 @@ std::optional<FitCounts> SignificantFits(const Points& points, std::span<const C
   return std::nullopt;
 }
 
-std::string Describe(const table::Rows& rows, const SegmentMatches& evidence) {
+std::string Describe(const table::Rows& rows, const SegmentMatches& evidence,
+                     LabelKind kind = LabelKind::kClass) {
   const auto [first, second] = std::minmax(evidence.example[1], evidence.example[2]);
-  return absl::StrCat("of ", evidence.queries, " rows tested among the ",
-                      FormatCount(std::ssize(evidence.of->rows)), " of class ",
-                      Quoted(evidence.of->name), ", ", evidence.fits,
-                      " lie on the straight line between two nearby rows of that class, as row ",
-                      rows.RowNumber(evidence.example[0]) + 1, " does between rows ",
-                      rows.RowNumber(first) + 1, " and ", rows.RowNumber(second) + 1);
+  const bool is_class = kind == LabelKind::kClass;
+  const std::string& name = evidence.of->name;
+  return absl::StrCat(
+      "of ", evidence.queries, " rows tested among the ",
+      FormatCount(std::ssize(evidence.of->rows)),
+      is_class ? absl::StrCat(" of class ", Quoted(name))
+               : absl::StrCat(" in the label's ", name, " range"),
+      ", ", evidence.fits, " lie on the straight line between two nearby rows of that ",
+      is_class ? "class" : "range", ", as row ", rows.RowNumber(evidence.example[0]) + 1,
+      " does between rows ", rows.RowNumber(first) + 1, " and ", rows.RowNumber(second) + 1);
 }
 
 std::vector<SegmentMatches> CollectEvidence(const Points& points,
@@ -381,16 +386,6 @@ std::vector<SegmentMatches> FindOversampled(LabelledPoints& read, int64_t budget
                        : found;
 }
 
-}  // namespace
-
-absl::Status SyntheticRowsError(std::string_view evidence, std::string_view harm) {
-  return absl::InvalidArgumentError(absl::StrCat(
-      "the table holds synthetic rows: ", evidence, ". ", harm,
-      ". Validate on the table as it was before oversampling, since tuning, and training with "
-      "`oversample` and `folds`, oversample inside each fold. If the rows are known to be real, "
-      "pass `allow_synthetic`"));
-}
-
 absl::Status RefuseByLineage(const table::Rows& rows) {
   const std::string_view name = table::kLineageColumns.back();
   const int column = rows.schema().GetFieldIndex(std::string(name));
@@ -406,6 +401,16 @@ absl::Status RefuseByLineage(const table::Rows& rows) {
       " as made between two others, such as row ", rows.RowNumber(first - steps.begin()) + 1));
 }
 
+}  // namespace
+
+absl::Status SyntheticRowsError(std::string_view evidence, std::string_view harm) {
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the table holds synthetic rows: ", evidence, ". ", harm,
+      ". Validate on the table as it was before oversampling, since tuning, and training with "
+      "`oversample` and `folds`, oversample inside each fold. If the rows are known to be real, "
+      "pass `allow_synthetic`"));
+}
+
 absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table::Role> roles,
                                  ThreadPool& pool) {
   if (std::ranges::count(roles, table::Role::kLabel) == 0) return absl::OkStatus();
@@ -413,6 +418,16 @@ absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table:
   ASSIGN_OR_RETURN(LabelledPoints read, ReadPoints(rows, roles, pool));
   const std::vector<SegmentMatches> found = FindOversampled(read, kCellBudget, pool);
   return found.empty() ? absl::OkStatus() : InflatedScoresError(Describe(rows, found.front()));
+}
+
+absl::Status RefuseSyntheticValues(const table::Rows& rows, std::span<const table::Role> roles,
+                                   ThreadPool& pool) {
+  RETURN_IF_ERROR(RefuseByLineage(rows));
+  ASSIGN_OR_RETURN(LabelledPoints read, ReadPoints(rows, roles, pool, LabelKind::kNumber));
+  if (read.classes.empty()) return absl::OkStatus();
+  const auto found = FindBySegments(read.points(), read.classes, kCellBudget, pool);
+  if (found.empty()) return absl::OkStatus();
+  return InflatedScoresError(Describe(rows, found.front(), LabelKind::kNumber));
 }
 
 absl::StatusOr<std::vector<int64_t>> FindInterpolatedClasses(const table::Rows& rows,

@@ -32,8 +32,9 @@ inline constexpr Field<bool> kAllowSynthetic = {"allow_synthetic"};
 absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table::Role> roles,
                                  ThreadPool& pool);
 
-// Makes only the check of the lineage, which needs no classes and so suits regression too.
-absl::Status RefuseByLineage(const table::Rows& rows);
+// Does the same for regression, with ranges of the label in place of classes.
+absl::Status RefuseSyntheticValues(const table::Rows& rows, std::span<const table::Role> roles,
+                                   ThreadPool& pool);
 
 // Returns one row of each class that the same geometry shows to be oversampled, from smaller
 // samples. Which classes those are does not depend on the order of the rows. The lineage is not

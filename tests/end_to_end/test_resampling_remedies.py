@@ -120,14 +120,14 @@ def test_remedies_that_do_not_apply_are_refused(remote, command, message):
     assert message in remote.refuses(*command, "in.parquet", "-o", "model")
 
 
-def test_rows_that_the_lineage_shows_as_smogns_are_not_scored(remote):
+@pytest.mark.parametrize("flags", [[], ["--lineage"]])
+def test_rows_that_smogn_made_are_not_scored(remote, flags):
     frame = blobs(300, 0).drop(columns="label")
     frame.assign(claim=np.exp(frame.x0)).to_parquet(remote.folder / "in.parquet")
     label, regression = ["--label", "claim"], ["--type", "epsilon-svr", *MACHINE]
-    remote.run(
-        "oversample", "in.parquet", "-o", "more.csv", *label, "--method", "smogn", "--lineage"
-    )
+    remote.run("oversample", "in.parquet", "-o", "more.csv", *label, "--method", "smogn", *flags)
     remote.run("train", "more.csv", "-o", "model", *label, *regression)
+    remote.run("evaluate", "model", "in.parquet")
     for command in ["tune", "more.csv", *label, *regression], ["evaluate", "model", "more.csv"]:
         assert "holds synthetic rows" in remote.refuses(*command)
         remote.run(*command, "--allow-synthetic")

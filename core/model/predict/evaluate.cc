@@ -60,8 +60,6 @@ absl::StatusOr<table::Rows> SampleRows(const io::Source& source, const std::vect
 absl::Status RefuseSyntheticRows(const Model& model, const io::Source& source, Runtime& runtime) {
   ASSIGN_OR_RETURN(ColumnMapping mapping, MapColumns(model, source, runtime));
   if (!mapping.label && mapping.label_columns.empty()) return absl::OkStatus();
-  const bool regression = svm::IsRegressor(model.machine.type);
-  if (regression) mapping.columns.clear();  // Only the lineage can show its synthetic rows.
   for (int column = 0; column < source.schema()->num_fields(); ++column) {
     if (table::IsLineage(source.schema()->field(column)->name()) &&
         std::ranges::count(mapping.columns, column) == 0) {
@@ -70,13 +68,14 @@ absl::Status RefuseSyntheticRows(const Model& model, const io::Source& source, R
   }
   if (mapping.columns.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const table::Rows rows, SampleRows(*mapping.source, mapping.columns, runtime));
-  if (regression) return evaluate::RefuseByLineage(rows);
   std::vector<table::Role> roles(mapping.columns.size(), table::Role::kCarried);
   for (const auto& column : mapping.encoding.numeric) roles[column.column] = table::Role::kNumeric;
   for (const auto& column : mapping.encoding.categorical)
     roles[column.column] = table::Role::kCategorical;
   if (mapping.label) roles[*mapping.label] = table::Role::kLabel;
   RETURN_IF_ERROR(runtime.ReserveHostMemory(3 * rows.bytes()));
+  if (svm::IsRegressor(model.machine.type))
+    return evaluate::RefuseSyntheticValues(rows, roles, runtime.pool());
   if (model.multi_label()) {
     return RefuseSyntheticLabelRows(LabelSetsOf(model, mapping), rows, roles, runtime.pool());
   }

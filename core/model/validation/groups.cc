@@ -200,7 +200,7 @@ absl::StatusOr<RowGroups> GroupRows(const TrainingData& data,
   } else if (refuses_synthetic) {
     RETURN_IF_ERROR(evaluate::RefuseSyntheticRows(rows, roles, runtime.pool()));
   } else if (needs_real_rows && svm::IsRegressor(data.task.type)) {
-    RETURN_IF_ERROR(evaluate::RefuseByLineage(rows));
+    RETURN_IF_ERROR(evaluate::RefuseSyntheticValues(rows, roles, runtime.pool()));
   }
   RowGroups groups;
   RowSets sets(rows.size());
