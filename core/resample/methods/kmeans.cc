@@ -30,10 +30,10 @@ class Assignment {
         code_penalty_(code_penalty),
         clusters_(points.size(), 0),
         distances_(points.size()),
- margins_(points_, code_penalty) {}
+        margins_(points_, code_penalty) {}
 
-  // Replaces the centres. Returns how many points have changed cluster. The distances are then of no
-  // use.
+  // Replaces the centres. Returns how many points have changed cluster. The distances are then of
+  // no use.
   absl::StatusOr<int64_t> Replace(PointSet centres, const Progress& progress) {
     if (!kernels::FewPoints::Suits(centres.View())) {
       centres_ = 0;
@@ -137,8 +137,7 @@ absl::StatusOr<Buffer<int32_t>> KMeans(kernels::Context& context, const PointSet
       Seed(points, clusters, random, pool, progress.Part(0, kSeedingShare), assignment));
   ProgressShares shares(progress.Part(kSeedingShare, 1), kMaxKMeansRounds);
   for (int round = 0; round < kMaxKMeansRounds; ++round) {
-    PointSet centres =
-        ClusterCentres(points, assignment.clusters(), assignment.centres(), pool);
+    PointSet centres = ClusterCentres(points, assignment.clusters(), assignment.centres(), pool);
     ASSIGN_OR_RETURN(const int64_t moved, assignment.Replace(std::move(centres), shares.Next(1)));
     if (moved <= kSettledShare * points.size()) break;
   }

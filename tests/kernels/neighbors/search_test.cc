@@ -19,7 +19,6 @@ namespace ballast::kernels {
 namespace {
 
 using ::testing::ElementsAre;
-using ::testing::ElementsAreArray;
 
 class NeighborSearch : public DeviceTest {
  protected:
@@ -175,7 +174,8 @@ TEST_P(NeighborSearch, FewPointsOnTheHostGiveWhatTheDeviceDoes) {
       FewPoints(set.Slice(0, references), 0.25).FindNearest(queries, chosen, found);
       for (size_t i = 0; i < chosen.size(); ++i) {
         const int at = 2 * chosen[i];
-        ASSERT_THAT(found[i], testing::FieldsAre(table.rows[at], table.distances[at], table.distances[at + 1]))
+        ASSERT_THAT(found[i], testing::FieldsAre(table.rows[at], table.distances[at],
+                                                 table.distances[at + 1]))
             << FlavorName(flavor);
       }
     }

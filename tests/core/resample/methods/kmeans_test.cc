@@ -57,7 +57,7 @@ TEST(ClusterMargins, GiveTheClustersThatEveryDistanceWould) {
     for (int round = 0; round < 25; ++round) {
       std::vector<int32_t> expected = clusters;
       const int64_t moved = ClusterMargins(points.View(), scale * scale)
-          .Assign(ClusterCentres(points, clusters, 11, pool), expected, pool);
+                                .Assign(ClusterCentres(points, clusters, 11, pool), expected, pool);
       ASSERT_EQ(margins.Assign(ClusterCentres(points, clusters, 11, pool), clusters, pool), moved);
       ASSERT_EQ(clusters, expected) << "scale " << scale << ", round " << round;
     }
