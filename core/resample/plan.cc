@@ -179,13 +179,16 @@ void WarnOfOutcome(const JobContext& job, const Summary& summary) {
                                   " already has ", stated.rows_before, " rows, more than the ",
                                   count.rows, " asked for, and keeps them"));
   }
-  // Only a label that is a number can have codes.
-  const ColumnSummary& label = summary.columns[job.class_counts.classes.column];
-  if (label.codes.empty()) return;
-  job.runtime.Warn(absl::StrCat(
+}
+
+// Only a label that is a number can have codes.
+absl::Status CheckLabelHasNoCode(const ColumnSummary& label) {
+  if (label.codes.empty()) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
       "in the label column ", Quoted(label.name), ", ", absl::StrJoin(label.codes, " or "),
-      " may be a code and not a measurement, but it counts as a rare value and new rows copy it; "
-      "if it means that the label is missing, empty those cells or name it in `missing_values`"));
+      " may be a code and not a measurement, and would be grown as a rare value; if it means that "
+      "the label is missing, empty those cells or name it in `missing_values`, and if it is a "
+      "measurement, oversample with `values=any`"));
 }
 
 absl::Status CheckNoClassIsEmpty(const Summary& summary) {
@@ -272,6 +275,7 @@ absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::S
     SummarizeLabelSets(*labels, generator->sampling_table(), summary);
   }
   if (!kAllowEmptyClass.In(options.fields)) RETURN_IF_ERROR(CheckNoClassIsEmpty(summary));
+  RETURN_IF_ERROR(CheckLabelHasNoCode(summary.columns[class_counts.classes.column]));
   WarnOfOutcome(job, summary);
   KeepBitmap keep_bitmap(summary.rows_in + summary.rows_added, removals.rows);
   return AssemblePlan({.source = std::move(source),

@@ -72,14 +72,16 @@ def test_the_report_compares_the_labels_and_ranges_keep_their_digits(private, sp
     assert re.search(r">amount<.*>(.*)", page)[1] == f"{drift:.3f}"
 
 
-def test_a_code_among_the_labels_is_pointed_out(private):
+def test_a_code_among_the_labels_is_refused(private):
     frame = heavy_tails()
     frame.loc[::10, "y"] = -999
     frame.to_csv(private.folder / "in.csv", index=False)
     command = ["oversample", "in.csv", "-o", "out.csv", "--method", "smogn"]
-    warning = private.run(*command).stderr
-    assert "-999 may be a code" in warning
-    assert "--missing-value" in warning
+    error = private.refuses(*command)
+    assert "-999 may be a code" in error
+    assert "--missing-value" in error
+    assert not (private.folder / "out.csv").exists()
+    assert private.run(*command, "--values", "any").stderr == ""
     assert private.run(*command, "--missing-value=-999.0").stderr == ""
     assert pd.read_csv(private.folder / "out.csv").y[len(frame) :].min() > -999
 
