@@ -255,7 +255,7 @@ kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1, 1))) void Shortlist(
     KERNEL_PARAMETERS, global const float2* boxes SYMMETRIC_PARAMETERS) {
   local float origin[WIDTH];
   local float8 staged[WIDTH + 1][RUN / 8];  // Times -2; the last row holds the norms.
-  local float8 staged_roots[RUN / 8];      // Minus infinity where nothing is posted.
+  local float8 staged_roots[RUN / 8];       // Minus infinity where nothing is posted.
   local int near_index;
   const Task own = task;
   heaps += (long)get_group_id(1) * task.queries * task.length;
@@ -295,8 +295,7 @@ kernel __attribute__((reqd_work_group_size(TILE_ROWS, 1, 1))) void Shortlist(
     const int tile = (get_group_id(0) + step) % bands * QUERIES + index % QUERIES;
     // A band meets itself, and the one that is half way round, from both sides.
     const bool posts = step > 0 && 2 * step != bands && tile * TILE_ROWS < task.references;
-    const float widest_root =
-        posts ? -Least8(-vload8(tile, widest_roots)) : -INFINITY;
+    const float widest_root = posts ? -Least8(-vload8(tile, widest_roots)) : -INFINITY;
 #else
   // The work-groups along the second dimension take the tiles in turn, and have heaps of their own.
   for (int index = task.first_step * GROUP_TILES + get_group_id(1);
