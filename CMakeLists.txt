@@ -6,7 +6,7 @@ option(BALLAST_EVERY_GPU "Compile CUDA code for every GPU, and not only for this
 option(BALLAST_OPENCL "Build the OpenCL back end" ON)
 option(BALLAST_TESTS "Build the tests and benchmarks" OFF)
 option(BALLAST_WERROR "Treat compiler warnings as errors" OFF)
-set(BALLAST_BATCH_BYTES 120000 CACHE STRING "How much source to compile at once; 0 for each file alone")
+set(BALLAST_BATCH_BYTES 200000 CACHE STRING "How much source to compile at once; 0 for each file alone")
 set(BALLAST_SANITIZE "" CACHE STRING "Any of address, undefined, thread and fuzzer, with commas")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)

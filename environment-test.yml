@@ -8,7 +8,8 @@ dependencies:
   - gmock=1.17
   - pocl-cpu=7.1
   - clang-tools=22
-  - compiler-rt=22
+  - clang-22=22  # It precompiles the headers that clang-tidy reads.
+  - compiler-rt=21
   - libsvm=337
   - minio-server=2025
   - nodejs=24  # For Azurite, which is on npm alone.

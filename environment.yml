@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - clang-22=22
+  - clang-21=21  # Clang 22 takes a seventh longer over the same sources.
   - gxx_linux-64=14  # For its C++ library, and as the host compiler of CUDA.
   - sysroot_linux-64=2.28  # The oldest glibc that a package runs on.
   - cmake=4

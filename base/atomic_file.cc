@@ -13,6 +13,7 @@
 
 #include "absl/strings/str_cat.h"
 
+#include "base/file_descriptor.h"
 #include "base/file_replacement.h"
 #include "base/status_macros.h"
 #include "base/table_logs.h"
@@ -22,7 +23,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr mode_t kNewFileMode = 0666;  // Less the umask.
 constexpr int kMaxLinks = 40;
 
 fs::path FolderOf(const fs::path& path) {

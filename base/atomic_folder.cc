@@ -14,6 +14,7 @@
 
 #include "base/cancellation.h"
 #include "base/checksum.h"
+#include "base/file_descriptor.h"
 #include "base/file_replacement.h"
 #include "base/status_macros.h"
 #include "base/table_logs.h"
@@ -24,7 +25,6 @@ namespace {
 namespace fs = std::filesystem;
 
 // Both are less the umask.
-constexpr mode_t kNewFileMode = 0666;
 constexpr mode_t kNewFolderMode = 0777;
 
 // How the names of the hidden folders for this path start.

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <sys/types.h>
 #include <unistd.h>
 
 #include <utility>
 
 namespace ballast {
+
+inline constexpr mode_t kNewFileMode = 0666;  // Less the umask.
 
 // Closes a file descriptor.
 class FileDescriptor {

@@ -1,10 +1,10 @@
 # Compiles each target's sources in batches (a unity build). Most of a small file's time goes to
 # instantiating and optimising templates that its neighbours use too, and a batch does that once.
 #
-# The files of a batch share their unnamed namespaces. A file therefore joins a batch only if neither
-# side mentions a name that the other keeps to itself. Names are found by the project's formatting
-# and naming rules. Batches are planned when CMake configures, so after an edit that gives two files
-# the same private name, configure again: `cmake build`.
+# The files of a batch share their unnamed namespaces. A file therefore joins a batch only if it
+# mentions no name that the files before it keep to themselves. Names are found by the project's
+# formatting and naming rules. Batches are planned when CMake configures, so after an edit that gives
+# two files the same private name, configure again: `cmake build`.
 
 if(NOT BALLAST_BATCH_BYTES OR NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang OR BALLAST_SANITIZE)
   return()
@@ -23,6 +23,7 @@ endfunction()
 # Sets `out` to the names that the code declares on lines that are not indented.
 function(ballast_declared_names out code)
   string(REGEX MATCHALL "\n[A-Za-z][^\n]*" lines "${code}")
+  list(FILTER lines EXCLUDE REGEX "^\ntemplate <.*>$")
   set(names)
   foreach(line IN LISTS lines)
     if(line MATCHES "[\n *&](${ballast_name})( final| :| ?[({=])")
@@ -83,11 +84,9 @@ function(ballast_batch_sources target)
     foreach(batch RANGE ${count})
       math(EXPR bytes "0${bytes_${batch}} + ${size}")
       ballast_overlap(takes_theirs used private_${batch})
-      ballast_overlap(gives_ours private used_${batch})
-      if(NOT bytes_${batch} OR (bytes LESS BALLAST_BATCH_BYTES AND NOT takes_theirs AND NOT gives_ours))
+      if(NOT bytes_${batch} OR (bytes LESS BALLAST_BATCH_BYTES AND NOT takes_theirs))
         set(bytes_${batch} ${bytes})
         list(APPEND private_${batch} ${private})
-        list(APPEND used_${batch} ${used})
         set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${batch})
         break()
       endif()

@@ -42,6 +42,15 @@ function(ballast_proto_library name)
   target_link_libraries(${name} PUBLIC ${ARG_LINK})
   # Generated code is long, and is never where the time goes.
   target_compile_options(${name} PRIVATE -O1 -w)
+  if(BALLAST_BATCH_BYTES AND CMAKE_CXX_COMPILER_ID STREQUAL Clang AND NOT BALLAST_SANITIZE)
+    # Each generated file defines these names for itself, so in one batch each needs its own.
+    set(renaming "#define JOIN_EXPANDED(a, b) a##b\n#define JOIN(a, b) JOIN_EXPANDED(a, b)")
+    foreach(private schemas file_default_instances _static_init2_)
+      string(APPEND renaming "\n#define ${private} JOIN(${private}, FILE_ID)")
+    endforeach()
+    set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+                          UNITY_BUILD_UNIQUE_ID FILE_ID UNITY_BUILD_CODE_BEFORE_INCLUDE "${renaming}")
+  endif()
 endfunction()
 
 # The model file, which core reads and writes. It needs no gRPC.

@@ -29,7 +29,7 @@ def batches(folder, files, batch_bytes=1000):
         ballast_library(example)
         include({CMAKE}/Batches.cmake)""")
     command = ["cmake", "-GNinja", "-Bbuild", f"-DBALLAST_BATCH_BYTES={batch_bytes}"]
-    command += ["-DCMAKE_CXX_COMPILER=clang++-22", "-DCMAKE_CXX_COMPILER_WORKS=ON"]
+    command += ["-DCMAKE_CXX_COMPILER=clang++-21", "-DCMAKE_CXX_COMPILER_WORKS=ON"]
     subprocess.run(command, cwd=folder, check=True, timeout=300)
     found = (re.findall(r'(\w+)\.cc"', path.read_text()) for path in folder.rglob("unity_*.cxx"))
     return sorted("".join(names) for names in found if len(names) > 1)
@@ -49,6 +49,11 @@ def batches(folder, files, batch_bytes=1000):
 def test_files_whose_names_conflict_are_kept_apart(tmp_path, first, second):
     other = private("int Other(Cell c) { return c.Round(); }  // Not kRows.")
     assert batches(tmp_path, {"a.cc": first, "b.cc": second, "c.cc": other}) == ["ac"]
+
+
+def test_a_private_name_does_not_concern_the_files_before_it(tmp_path):
+    files = {"a.cc": "struct Cell {\n  int Round();\n};\n", "b.cc": private("int Round(int x);")}
+    assert batches(tmp_path, files) == ["ab"]
 
 
 def test_a_file_with_a_macro_or_a_headers_name_is_compiled_alone(tmp_path):

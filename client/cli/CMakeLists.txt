@@ -1,8 +1,6 @@
 ballast_program(ballast SOURCES *.cc *.h */*.cc */*.h
                 LINK ballast_client absl::log_globals CLI11::CLI11)
 add_dependencies(ballast ballast_proto_comments)
-# The daemon does the work, and CLI11 is slow to optimise.
-target_compile_options(ballast PRIVATE -O1)
 
 # The links under LIBSVM's names have a folder of their own, so that they shadow its programs only
 # for those who put that folder on their PATH.

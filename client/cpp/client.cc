@@ -11,8 +11,6 @@
 namespace ballast::client {
 namespace {
 
-using Stub = Connection::Stub;
-
 std::string NewRequestId() {
   std::random_device random;
   return absl::StrFormat("%08x%08x%08x%08x", random(), random(), random(), random());
@@ -38,25 +36,26 @@ absl::StatusOr<Client> Client::ForJob(const std::string& id) const {
 const v1::ServerInfo& Client::server_info() const { return connection_->server_info(); }
 
 absl::Status Client::DeleteDataset(const std::string& id) const {
-  return connection_->Delete(&Stub::DeleteDataset, id);
+  return connection_->Delete(&Connection::Stub::DeleteDataset, id);
 }
 
 absl::StatusOr<v1::Job> Client::SubmitJob(const v1::JobSpec& spec) const {
   v1::SubmitJobRequest request;
   *request.mutable_spec() = spec;
   request.set_request_id(NewRequestId());
-  return connection_->Call(&Stub::SubmitJob, request);
+  return connection_->Call(&Connection::Stub::SubmitJob, request);
 }
 
 absl::StatusOr<v1::Job> Client::GetJob(const std::string& id) const {
-  return connection_->Call(&Stub::GetJob, RequestFor<v1::GetJobRequest>(id));
+  return connection_->Call(&Connection::Stub::GetJob, RequestFor<v1::GetJobRequest>(id));
 }
 
 absl::StatusOr<std::vector<v1::Job>> Client::ListJobs() const {
   std::vector<v1::Job> jobs;
   v1::ListJobsRequest request;
   do {
-    ASSIGN_OR_RETURN(v1::ListJobsResponse page, connection_->Call(&Stub::ListJobs, request));
+    ASSIGN_OR_RETURN(v1::ListJobsResponse page,
+                     connection_->Call(&Connection::Stub::ListJobs, request));
     for (v1::Job& job : *page.mutable_jobs()) jobs.push_back(std::move(job));
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());
@@ -85,17 +84,17 @@ absl::StatusOr<v1::Job> Client::WatchJob(const std::string& id,
 }
 
 absl::StatusOr<v1::Job> Client::CancelJob(const std::string& id) const {
-  return connection_->Call(&Stub::CancelJob, RequestFor<v1::CancelJobRequest>(id));
+  return connection_->Call(&Connection::Stub::CancelJob, RequestFor<v1::CancelJobRequest>(id));
 }
 
 absl::Status Client::DeleteJob(const std::string& id) const {
-  return connection_->Delete(&Stub::DeleteJob, id);
+  return connection_->Delete(&Connection::Stub::DeleteJob, id);
 }
 
 absl::Status Client::DeleteResult(const std::string& job_id) const {
   auto request = RequestFor<v1::DeleteJobRequest>(job_id);
   request.set_result_only(true);
-  return connection_->Call(&Stub::DeleteJob, request).status();
+  return connection_->Call(&Connection::Stub::DeleteJob, request).status();
 }
 
 bool IsFinished(const v1::Job& job) {

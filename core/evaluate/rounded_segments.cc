@@ -31,7 +31,7 @@ struct Scales {
 };
 
 template <typename T>
-Scales ScalesOf(const T* values, int64_t columns, std::span<const int64_t> rows) {
+Scales RoundedScalesOf(const T* values, int64_t columns, std::span<const int64_t> rows) {
   Scales scales;
   for (int64_t j = 0; j < columns; ++j) {
     std::vector<double> cells;
@@ -54,7 +54,7 @@ Scales ScalesOf(const T* values, int64_t columns, std::span<const int64_t> rows)
 }
 
 // A row near a query.
-struct Neighbor {
+struct RoundedNeighbor {
   int64_t row = 0;
   std::vector<double> offsets;        // From the query, in whole units. A missing cell has 0.
   std::vector<int> other_categories;  // The columns in which it differs from the query, ascending.
@@ -62,8 +62,9 @@ struct Neighbor {
 
 // Nearest first.
 template <typename T>
-std::vector<Neighbor> NeighborsOf(const T* values, const Points& points, const Scales& scales,
-                                  std::span<const int64_t> rows, int64_t query) {
+std::vector<RoundedNeighbor> NeighborsOf(const T* values, const Points& points,
+                                         const Scales& scales, std::span<const int64_t> rows,
+                                         int64_t query) {
   const int64_t columns = points.values.columns;
   const auto offset = [&](int64_t row, int64_t j) {
     const double difference =
@@ -88,9 +89,9 @@ std::vector<Neighbor> NeighborsOf(const T* values, const Points& points, const S
   }
   std::ranges::partial_sort(distances, distances.begin() + kNeighbors);
 
-  std::vector<Neighbor> neighbors(kNeighbors);
+  std::vector<RoundedNeighbor> neighbors(kNeighbors);
   for (int rank = 0; rank < kNeighbors; ++rank) {
-    Neighbor& neighbor = neighbors[rank];
+    RoundedNeighbor& neighbor = neighbors[rank];
     neighbor.row = rows[distances[rank].second];
     for (int64_t j = 0; j < columns; ++j) {
       neighbor.offsets.push_back(std::round(offset(neighbor.row, j) / scales.units[j]));
@@ -103,7 +104,7 @@ std::vector<Neighbor> NeighborsOf(const T* values, const Points& points, const S
 }
 
 // Returns whether some point between the two rounds to the query.
-bool Fits(const Neighbor& from, const Neighbor& to) {
+bool Fits(const RoundedNeighbor& from, const RoundedNeighbor& to) {
   double least_step = 0;
   double most_step = 1;
   int changed_from = 0;
@@ -125,7 +126,7 @@ bool Fits(const Neighbor& from, const Neighbor& to) {
              from.other_categories.end();
 }
 
-bool IsEvenlySpaced(const Neighbor& from, const Neighbor& to) {
+bool IsEvenlySpaced(const RoundedNeighbor& from, const RoundedNeighbor& to) {
   double step = 0;
   double error = 0;
   for (size_t j = 0; j < from.offsets.size(); ++j) {
@@ -138,7 +139,7 @@ bool IsEvenlySpaced(const Neighbor& from, const Neighbor& to) {
 
 // The first two neighbours for which `holds` is true.
 template <typename Predicate>
-std::optional<Pair> FindPair(std::span<const Neighbor> neighbors, const Predicate& holds) {
+std::optional<Pair> FindPair(std::span<const RoundedNeighbor> neighbors, const Predicate& holds) {
   for (int to = 1; to < kNeighbors; ++to) {
     for (int from = 0; from < to; ++from) {
       if (holds(neighbors[from], neighbors[to])) return Pair(from, to);
@@ -148,16 +149,16 @@ std::optional<Pair> FindPair(std::span<const Neighbor> neighbors, const Predicat
 }
 
 // The decoy has the query's categories.
-bool DecoyFits(std::vector<Neighbor> neighbors, Pair with) {
+bool DecoyFits(std::vector<RoundedNeighbor> neighbors, Pair with) {
   for (size_t j = 0; j < neighbors[0].offsets.size(); ++j) {
     const double decoy =
         std::round((neighbors[with.first].offsets[j] + neighbors[with.second].offsets[j]) / 3);
-    for (Neighbor& neighbor : neighbors) neighbor.offsets[j] -= decoy;
+    for (RoundedNeighbor& neighbor : neighbors) neighbor.offsets[j] -= decoy;
   }
   return FindPair(neighbors, Fits).has_value();
 }
 
-RoundedFits TestQuery(int64_t query, const std::vector<Neighbor>& neighbors) {
+RoundedFits TestQuery(int64_t query, const std::vector<RoundedNeighbor>& neighbors) {
   RoundedFits found = {.near_decoy_fits = DecoyFits(neighbors, kNearDecoy),
                        .far_decoy_fits = DecoyFits(neighbors, kFarDecoy)};
   if (const std::optional<Pair> ends = FindPair(neighbors, Fits)) {
@@ -175,7 +176,7 @@ RoundedFits CountRoundedFits(const Points& points, std::span<const int64_t> rows
   if (std::ssize(rows) <= kNeighbors) return {};
   std::vector<RoundedFits> each(std::min(queries, std::ssize(rows)));
   points.values.Visit([&](const auto* values) {
-    const Scales scales = ScalesOf(values, points.values.columns, rows);
+    const Scales scales = RoundedScalesOf(values, points.values.columns, rows);
     pool.ForRanges(std::ssize(each), 1, [&](int64_t i, int64_t /*end*/) {
       each[i] = TestQuery(rows[i], NeighborsOf(values, points, scales, rows, rows[i]));
     });

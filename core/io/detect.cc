@@ -73,7 +73,7 @@ Format FormatOfText(std::string_view text, std::optional<Format> named) {
   return Recognize(/*has_lines=*/true, text, named == Format::kCsv).value_or(Format::kCsv);
 }
 
-absl::StatusOr<std::shared_ptr<arrow::Buffer>> Sample(arrow::io::InputStream& stream) {
+absl::StatusOr<std::shared_ptr<arrow::Buffer>> ReadStart(arrow::io::InputStream& stream) {
   return FromArrow(stream.Read(kSampleBytes));
 }
 
@@ -81,7 +81,7 @@ absl::StatusOr<std::shared_ptr<arrow::Buffer>> Sample(arrow::io::InputStream& st
 
 absl::StatusOr<std::optional<Format>> DetectFormat(const Input& input, const ReadOptions& options) {
   ASSIGN_OR_RETURN(const auto stream, input.OpenStream());
-  ASSIGN_OR_RETURN(const auto start, Sample(*stream));
+  ASSIGN_OR_RETURN(const auto start, ReadStart(*stream));
   if (const std::optional<Format> proven =
           Recognize(/*has_lines=*/false, std::string_view(*start))) {
     if (!options.format || !Describe(*options.format).has_lines()) return proven;
@@ -92,7 +92,7 @@ absl::StatusOr<std::optional<Format>> DetectFormat(const Input& input, const Rea
   if (options.format && !Describe(*options.format).has_lines()) return options.format;
 
   ASSIGN_OR_RETURN(const TextStream text_stream, OpenText(input, options.encoding));
-  ASSIGN_OR_RETURN(const auto sample, Sample(*text_stream.text));
+  ASSIGN_OR_RETURN(const auto sample, ReadStart(*text_stream.text));
   const std::string_view text = absl::StripLeadingAsciiWhitespace(std::string_view(*sample));
   if (text.empty() && sample->size() < kSampleBytes) return std::nullopt;
   if (options.encoding.empty() && !text_stream.has_mark) RETURN_IF_ERROR(CheckIsNotWide(text));

@@ -18,6 +18,7 @@
 #include "base/exceptions.h"
 #include "base/pipeline.h"
 #include "base/status_macros.h"
+#include "core/io/arrow_pointers.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/plain_types.h"
 #include "core/io/columns/row_names.h"
@@ -28,8 +29,6 @@
 
 namespace ballast::io {
 namespace {
-
-using BatchPointer = std::shared_ptr<arrow::RecordBatch>;
 
 // The text in a block of long rows. Several blocks are in flight, each in a few copies.
 constexpr int64_t kBlockTextBytes = 8 * kMiB;

@@ -14,7 +14,7 @@ namespace ballast::svm {
 namespace {
 
 // Float64 gradients cannot show a smaller gap, unless a regressor's targets are all tiny too.
-constexpr double kLeastTolerance = 1e-12;
+constexpr double kLeastAllowedTolerance = 1e-12;
 constexpr double kLeastTargetScale = 1e-100;
 // A regressor has two variables for each row.
 constexpr int64_t kMostRows = kernels::SvmRows::kMaxRows - 1;
@@ -29,7 +29,7 @@ absl::Status Invalid(const absl::FormatSpec<Arguments...>& format, const Argumen
 }
 
 absl::Status CheckTolerance(double tolerance, double scale) {
-  const double least = kLeastTolerance * std::clamp(scale, kLeastTargetScale, 1.0);
+  const double least = kLeastAllowedTolerance * std::clamp(scale, kLeastTargetScale, 1.0);
   if (std::isfinite(tolerance) && tolerance >= least) return absl::OkStatus();
   return Invalid("the tolerance must be finite and at least %g, but is %g", least, tolerance);
 }

@@ -9,7 +9,7 @@ namespace ballast::svm {
 namespace {
 
 // A remainder below this share of a sum is only its rounding.
-constexpr double kRounding = 1e-12;
+constexpr double kDualRounding = 1e-12;
 
 constexpr int kLeastUnitExponent = -500;
 
@@ -22,11 +22,11 @@ void Spread(const ClassRows& members, double sum, double factor, std::span<doubl
   double owed = 0;
   for (int32_t i = 0; i < members.size(); ++i) {
     owed += share * members.bounds[i];
-    if (owed < members.bounds[i] * (1 - kRounding)) continue;
+    if (owed < members.bounds[i] * (1 - kDualRounding)) continue;
     owed -= members.bounds[i];
     start[i] = factor * members.bounds[i];
   }
-  for (int32_t i = 0; i < members.size() && owed > kRounding * sum; ++i) {
+  for (int32_t i = 0; i < members.size() && owed > kDualRounding * sum; ++i) {
     if (start[i] != 0) continue;
     start[i] = factor * std::min(owed, members.bounds[i]);
     owed -= members.bounds[i];
@@ -126,7 +126,7 @@ Decision Dual::Read(const Solution& solution, ThreadPool& pool) const {
   double scale = Unit();
   if (type == Type::kNuSvc) {
     // As LIBSVM does, scales the margin to 1, which makes it a C-SVC.
-    const bool vanishes = margin <= kRounding * options_.tolerance;
+    const bool vanishes = margin <= kDualRounding * options_.tolerance;
     decision.faint_margin = vanishes || margin <= solution.gap;
     scale = 1 / (vanishes ? options_.tolerance : margin);
     outcome.equivalent = scale / Unit();

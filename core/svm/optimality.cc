@@ -11,7 +11,7 @@ namespace {
 
 // The rounding of a sum of coefficients, relative to that of their sizes. It covers pairs of
 // floats.
-constexpr double kRounding = 0x1p-40;
+constexpr double kGradientRounding = 0x1p-40;
 // A residue is also small beside its own bound, which may be far below the others.
 constexpr double kMostShareOfBound = 0x1p-10;
 constexpr int64_t kVariablesPerTask = 8 * kKiB;
@@ -99,7 +99,7 @@ void SnapToBounds(std::span<const kernels::DualVariable> variables, double most_
                   std::span<double> coefficients, ThreadPool& pool) {
   double sizes = 0;
   for (const double coefficient : coefficients) sizes += std::abs(coefficient);
-  const double residue = std::min(kRounding * sizes, most_change);
+  const double residue = std::min(kGradientRounding * sizes, most_change);
   pool.ForRanges(variables.size(), kVariablesPerTask, [&](int64_t begin, int64_t end) {
     for (int64_t v = begin; v < end; ++v) {
       const kernels::DualVariable& variable = variables[v];

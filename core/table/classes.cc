@@ -59,7 +59,8 @@ absl::Status NotClasses(const arrow::Schema& schema, int label, std::string_view
                    "another column with `label`, or bin this one"));
 }
 
-absl::Status Add(const BatchLabels& batch_labels, const arrow::Schema& schema, Classes& classes) {
+absl::Status AddLabels(const BatchLabels& batch_labels, const arrow::Schema& schema,
+                       Classes& classes) {
   for (size_t i = 0; i < batch_labels.names.size(); ++i) {
     const int32_t code = classes.names.Add(batch_labels.names[i]);
     if (code == kMaxClasses) {
@@ -90,8 +91,8 @@ absl::Status CheckDiscrete(const Classes& classes, const arrow::Schema& schema, 
                                  Quoted(classes.names[0])));
 }
 
-absl::StatusOr<Buffer<int32_t>> Encode(const Classes& classes,
-                                       const std::shared_ptr<arrow::Array>& labels) {
+absl::StatusOr<Buffer<int32_t>> EncodeLabels(const Classes& classes,
+                                             const std::shared_ptr<arrow::Array>& labels) {
   ASSIGN_OR_RETURN(const Cells cells, Cells::Of(labels));
   Buffer<int32_t> codes(labels->length());
   classes.names.Encode(cells, codes.data());
@@ -122,7 +123,7 @@ absl::StatusOr<int32_t> Classes::Find(std::string_view name) const {
 }
 
 absl::StatusOr<Buffer<int32_t>> Classes::Of(const Block& block) const {
-  return Encode(*this, block.batch->column(column));
+  return EncodeLabels(*this, block.batch->column(column));
 }
 
 absl::StatusOr<Buffer<int32_t>> Classes::Of(const Rows& rows, ThreadPool& pool) const {
@@ -141,12 +142,13 @@ absl::StatusOr<Classes> CountClasses(const io::Source& source, int label,
   Classes classes = {.column = label};
   const auto count = [&](const io::Batch& batch) -> absl::StatusOr<Pipeline::Step> {
     ASSIGN_OR_RETURN(BatchLabels batch_labels, BatchLabels::Of(batch.data->column(0)));
-    return
-        [&, batch_labels = std::move(batch_labels)] { return Add(batch_labels, schema, classes); };
+    return [&, batch_labels = std::move(batch_labels)] {
+      return AddLabels(batch_labels, schema, classes);
+    };
   };
   if (const io::Tally* tally = io::FindTally(source, label)) {
     ASSIGN_OR_RETURN(const BatchLabels all, BatchLabels::Of(tally->cells, tally->counts));
-    RETURN_IF_ERROR(Add(all, schema, classes));
+    RETURN_IF_ERROR(AddLabels(all, schema, classes));
     RETURN_IF_ERROR(progress.Report(1));
   } else {
     RETURN_IF_ERROR(source.Map({.columns = std::vector{label}, .progress = progress}, count));
@@ -163,7 +165,7 @@ absl::StatusOr<Classes> CountClasses(const Rows& rows, int label, ThreadPool& po
   }));
   Classes classes = {.column = label};
   for (const BatchLabels& batch_labels : tallies)
-    RETURN_IF_ERROR(Add(batch_labels, rows.schema(), classes));
+    RETURN_IF_ERROR(AddLabels(batch_labels, rows.schema(), classes));
   RETURN_IF_ERROR(CheckDiscrete(classes, rows.schema(), rows.size()));
   return classes;
 }
@@ -192,8 +194,9 @@ absl::StatusOr<LabelledRows> CollectClasses(const io::Source& source, const Clas
                                             const Progress& progress) {
   LabelledRows collected = {.rows = Rows(source.schema())};
   const auto pick = [&](const io::Batch& batch) -> absl::StatusOr<Pipeline::Step> {
-    ASSIGN_OR_RETURN(Buffer<int32_t> codes,
-                     Encode(classes, batch.data->column(source.is_records() ? 0 : classes.column)));
+    ASSIGN_OR_RETURN(
+        Buffer<int32_t> codes,
+        EncodeLabels(classes, batch.data->column(source.is_records() ? 0 : classes.column)));
     std::vector<int32_t> positions;
     for (int32_t i = 0; i < std::ssize(codes); ++i) {
       if (codes[i] == kUnseen) return SourceChanged(source);

@@ -34,7 +34,7 @@ struct Counts {
   int64_t size = 0;
 };
 
-absl::StatusOr<Counts> Count(const std::shared_ptr<arrow::Array>& cells, int64_t first_row) {
+absl::StatusOr<Counts> CountCells(const std::shared_ptr<arrow::Array>& cells, int64_t first_row) {
   Counts counts = {.missing = cells->ComputeLogicalNullCount()};
   if (io::IsVector(*cells->type())) {
     ASSIGN_OR_RETURN(const auto vectors, io::VectorColumn::Create(cells, first_row));
@@ -65,7 +65,7 @@ absl::Status CountCells(const io::Source& source, const Progress& progress,
   const auto count = [&](const io::Batch& batch) -> absl::StatusOr<Pipeline::Step> {
     std::vector<Counts> counts;
     for (int c = 0; c < batch.data->num_columns(); ++c) {
-      const absl::StatusOr<Counts> counted = Count(batch.data->column(c), batch.first_row);
+      const absl::StatusOr<Counts> counted = CountCells(batch.data->column(c), batch.first_row);
       if (!counted.ok()) return io::Within("column " + Quoted(columns[c].name), counted.status());
       counts.push_back(*counted);
     }

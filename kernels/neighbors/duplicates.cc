@@ -17,8 +17,8 @@
 namespace ballast::kernels {
 namespace {
 
-constexpr int64_t kSampleRows = 2048;
-constexpr int64_t kRowsPerTask = 4096;
+constexpr int64_t kHashedSampleRows = 2048;
+constexpr int64_t kHashedRowsPerTask = 4096;
 constexpr int64_t kRowsPerCheck = 65536;
 
 template <typename T>
@@ -40,9 +40,9 @@ size_t Hash(const Points& points, int64_t i) { return absl::HashOf(Contents(poin
 
 // An estimate of the number of other copies that a point has, on average.
 double CopiesPerPoint(const Points& points, ThreadPool& pool) {
-  const std::vector<int32_t> sample = SampleIndices(points.size(), kSampleRows);
+  const std::vector<int32_t> sample = SampleIndices(points.size(), kHashedSampleRows);
   std::vector<size_t> hashes(sample.size());
-  pool.ForRanges(sample.size(), kSampleRows / 4, [&](int64_t begin, int64_t end) {
+  pool.ForRanges(sample.size(), kHashedSampleRows / 4, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) hashes[i] = Hash(points, sample[i]);
   });
   absl::flat_hash_map<size_t, int64_t> seen(hashes.size());
@@ -61,7 +61,7 @@ absl::StatusOr<std::vector<int32_t>> FindDuplicates(const Points& points, int k,
   const auto hash = [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) hashes[i] = Hash(points, i);
   };
-  RETURN_IF_ERROR(ForRangesUntilStopped(pool, points.size(), kRowsPerTask, progress, hash));
+  RETURN_IF_ERROR(ForRangesUntilStopped(pool, points.size(), kHashedRowsPerTask, progress, hash));
 
   struct Copies {
     int32_t last_kept;

@@ -20,8 +20,8 @@ constexpr int64_t kFewColumns = 12;
 constexpr int64_t kRowsPerEstimate = 48;
 constexpr int64_t kLineCounts = 16;
 constexpr int kDeepestLevel = 48;
-constexpr int64_t kRowsPerTask = 4096;
-constexpr int64_t kValuesPerTask = 16384;
+constexpr int64_t kOrderedRowsPerTask = 4096;
+constexpr int64_t kOrderedValuesPerTask = 16384;
 
 struct Cut {
   int32_t column;
@@ -56,8 +56,8 @@ Cut ChooseCut(const T* values, int64_t columns, std::span<const int32_t> rows) {
 Ordering SortByCell(std::span<const int32_t> cells, int64_t cell_count, ThreadPool& pool) {
   constexpr int64_t kMostParts = 32;
   constexpr int64_t kLeastRowsPerCell = 16;  // Each part has a count for every cell.
-  const int64_t part_rows =
-      std::max({kRowsPerTask, CeilDiv(cells.size(), kMostParts), kLeastRowsPerCell * cell_count});
+  const int64_t part_rows = std::max(
+      {kOrderedRowsPerTask, CeilDiv(cells.size(), kMostParts), kLeastRowsPerCell * cell_count});
   std::vector<std::vector<int32_t>> next(CeilDiv(cells.size(), part_rows));
   pool.ForRanges(cells.size(), part_rows, [&](int64_t begin, int64_t end) {
     std::vector<int32_t>& counts = next[begin / part_rows];
@@ -121,7 +121,7 @@ CellTree::Link CellTree::Grow(const T* values, int64_t columns, std::span<int32_
         Grow(values, columns, side == 0 ? sample.first(below) : sample.subspan(below),
              side == 0 ? first : link, depth + 1, pool);
   };
-  if (std::ssize(sample) * columns > kValuesPerTask) {
+  if (std::ssize(sample) * columns > kOrderedValuesPerTask) {
     pool.ForRanges(2, 1, grow_side);
   } else {
     for (const int side : {0, 1}) grow_side(side, side + 1);
@@ -165,7 +165,7 @@ absl::StatusOr<Ordering> CellTree::Order(const MatrixView& matrix,
       if (representatives[row] != kNotDuplicate) cells[row] = -1;
     }
   };
-  RETURN_IF_ERROR(ForRangesUntilStopped(pool, matrix.rows, kRowsPerTask, progress, place));
+  RETURN_IF_ERROR(ForRangesUntilStopped(pool, matrix.rows, kOrderedRowsPerTask, progress, place));
   return SortByCell(cells, nodes_.size(), pool);
 }
 

@@ -20,7 +20,7 @@ namespace {
 static_assert(NeighborTable::kNone == kNoRow);
 
 constexpr int64_t kMostPoints = std::numeric_limits<int32_t>::max();
-constexpr int64_t kRowsPerTask = 16384;
+constexpr int64_t kResultRowsPerTask = 16384;
 
 absl::Status Validate(const Points& queries, const Points& references,
                       const SearchOptions& options) {
@@ -46,7 +46,7 @@ NeighborTable EmptyTable(int64_t queries, int k, ThreadPool& pool) {
   NeighborTable table{.k = k};
   table.rows.resize(queries * k);
   table.distances.resize(queries * k);
-  pool.ForRanges(queries * k, 4 * kRowsPerTask, [&](int64_t begin, int64_t end) {
+  pool.ForRanges(queries * k, 4 * kResultRowsPerTask, [&](int64_t begin, int64_t end) {
     std::fill_n(&table.rows[begin], end - begin, kNoRow);
     std::fill_n(&table.distances[begin], end - begin, kInfinity);
   });
@@ -56,7 +56,7 @@ NeighborTable EmptyTable(int64_t queries, int k, ThreadPool& pool) {
 void CopyFromRepresentatives(const std::vector<int32_t>& representatives, NeighborTable& table,
                              ThreadPool& pool) {
   const int64_t k = table.k;
-  pool.ForRanges(representatives.size(), kRowsPerTask, [&](int64_t begin, int64_t end) {
+  pool.ForRanges(representatives.size(), kResultRowsPerTask, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
       if (representatives[i] == kNotDuplicate) continue;
       std::copy_n(&table.rows[representatives[i] * k], k, &table.rows[i * k]);

@@ -41,7 +41,7 @@ constexpr Pair<v1::TrainOptions::DateOrder, model::DateOrder> kDateOrders[] = {
     {v1::TrainOptions::MDY, model::DateOrder::kMonthFirst},
     {v1::TrainOptions::YMD, model::DateOrder::kYearFirst}};
 
-absl::StatusOr<model::TrainOptions> FromWire(const v1::TrainOptions& wire) {
+absl::StatusOr<model::TrainOptions> TrainingFromWire(const v1::TrainOptions& wire) {
   model::TrainOptions options;
   options.columns.label = wire.label();
   options.columns.weight = wire.weight();
@@ -113,7 +113,7 @@ void WriteDefaults(const model::TrainOptions& options, bool ratio_is_one, v1::Tr
 }  // namespace
 
 absl::StatusOr<model::TrainOptions> Resolve(v1::TrainOptions& wire) {
-  ASSIGN_OR_RETURN(model::TrainOptions options, FromWire(wire));
+  ASSIGN_OR_RETURN(model::TrainOptions options, TrainingFromWire(wire));
   RETURN_IF_ERROR(model::Validate(options));
   if (wire.has_undersample_ratio() &&
       wire.undersample() == v1::UndersampleOptions::METHOD_UNSPECIFIED) {
@@ -139,7 +139,7 @@ absl::StatusOr<tune::Options> Resolve(v1::TuneOptions& wire) {
                            .gamma = {wire.gamma().begin(), wire.gamma().end()},
                            .metric = wire.metric(),
                            .threshold = wire.threshold()};
-  ASSIGN_OR_RETURN(options.train, FromWire(shared));
+  ASSIGN_OR_RETURN(options.train, TrainingFromWire(shared));
   if (!wire.group().empty()) options.train.columns.group = wire.group();
   if (!wire.positive().empty()) options.train.columns.positive = wire.positive();
   for (const std::string& name : wire.remedies()) {

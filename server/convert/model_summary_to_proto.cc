@@ -16,7 +16,7 @@ constexpr int64_t kMaxListedPairs = 10'000;
 constexpr int kMaxConfusedClasses = 100;
 constexpr int kCurvePoints = 1000;
 
-void AddClass(const model::TrainedClass& trained, v1::TrainSummary& wire) {
+void AddTrainedClass(const model::TrainedClass& trained, v1::TrainSummary& wire) {
   v1::TrainSummary::Class& added = *wire.add_classes();
   added.set_label(WireText(trained.name));
   added.set_rows(trained.rows);
@@ -200,7 +200,7 @@ v1::Job SummaryToProto(const model::TrainResult& result, int64_t model_bytes) {
   for (size_t column = 0; column < model.columns.size(); ++column) {
     AddColumn(model.columns[column], result.roles[column], *wire.mutable_columns());
   }
-  for (const model::TrainedClass& each : result.classes) AddClass(each, wire);
+  for (const model::TrainedClass& each : result.classes) AddTrainedClass(each, wire);
   Shorten(*wire.mutable_columns());
   Shorten(*wire.mutable_classes());
 

@@ -125,7 +125,7 @@ absl::Status WriteParameters(const resample::Options& options, Oversample& wire)
   return absl::OkStatus();
 }
 
-absl::StatusOr<resample::Options> FromWire(const Oversample& wire) {
+absl::StatusOr<resample::Options> OversamplingFromWire(const Oversample& wire) {
   resample::Options options;
   options.label = wire.label();
   options.seed = wire.seed();
@@ -257,7 +257,7 @@ Oversample::Method MethodToWire(std::string_view method) {
 }
 
 absl::StatusOr<resample::Options> Resolve(Oversample& wire) {
-  ASSIGN_OR_RETURN(resample::Options options, FromWire(wire));
+  ASSIGN_OR_RETURN(resample::Options options, OversamplingFromWire(wire));
   RETURN_IF_ERROR(resample::Validate(options));
   wire.set_method(MethodToWire(options.method));
   const resample::LabelKind kind = resample::LabelKindOf(options.method);

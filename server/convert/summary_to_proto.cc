@@ -10,7 +10,7 @@ namespace {
 // For each list of what was found in the columns.
 constexpr int64_t kMaxNotesBytes = kMaxListBytes / 8;
 
-v1::OversampleSummary::LabelReason ToWire(resample::LabelReason reason) {
+v1::OversampleSummary::LabelReason LabelReasonToWire(resample::LabelReason reason) {
   switch (reason) {
     case resample::LabelReason::kRequested:
       return v1::OversampleSummary::REQUESTED;
@@ -37,7 +37,7 @@ void AddClass(const resample::ClassSummary& summary, v1::OversampleSummary& wire
   added.set_high(summary.range->second);
 }
 
-void AddColumn(const resample::ColumnSummary& column, v1::OversampleSummary& wire) {
+void AddColumnSummary(const resample::ColumnSummary& column, v1::OversampleSummary& wire) {
   server::AddColumn(column.name, column.role, *wire.mutable_columns());
   if (column.missing_cells > 0) {
     v1::OversampleSummary::MissingCells& missing = *wire.add_missing_cells();
@@ -57,7 +57,7 @@ v1::Job SummaryToProto(const resample::Summary& summary) {
   v1::Job job;
   v1::OversampleSummary& wire = *job.mutable_oversample();
   wire.set_label(WireText(summary.label));
-  wire.set_label_reason(ToWire(summary.label_reason));
+  wire.set_label_reason(LabelReasonToWire(summary.label_reason));
   wire.set_rows_in(summary.rows_in);
   wire.set_rows_unlabelled(summary.rows_unlabelled);
   wire.set_rows_added(summary.rows_added);
@@ -69,7 +69,7 @@ v1::Job SummaryToProto(const resample::Summary& summary) {
     added.set_position(run.position);
     added.set_rows(run.rows);
   }
-  for (const resample::ColumnSummary& column : summary.columns) AddColumn(column, wire);
+  for (const resample::ColumnSummary& column : summary.columns) AddColumnSummary(column, wire);
   for (const resample::ClassSummary& each : summary.classes) AddClass(each, wire);
   Shorten(*wire.mutable_columns());
   Shorten(*wire.mutable_classes());
@@ -89,7 +89,7 @@ v1::Job UndersamplingToProto(const resample::Summary& summary) {
   v1::Job job;
   v1::UndersampleSummary& wire = *job.mutable_undersample();
   wire.set_label(WireText(summary.label));
-  wire.set_label_reason(ToWire(summary.label_reason));
+  wire.set_label_reason(LabelReasonToWire(summary.label_reason));
   wire.set_rows_in(summary.rows_in);
   wire.set_rows_unlabelled(summary.rows_unlabelled);
   wire.set_rows_removed(summary.rows_removed);

@@ -21,7 +21,7 @@
 namespace ballast::server {
 namespace {
 
-constexpr char kFileName[] = "crash";
+constexpr char kMarkerFileName[] = "crash";
 // The file keeps one size, so that a note needs no room on a full disk. A zero byte ends its text.
 constexpr size_t kFileBytes = 512;
 constexpr size_t kSignalStackBytes = kMiB / 16;
@@ -63,7 +63,7 @@ int64_t HeldBytes() {
 }
 
 // What the machine could still give, without swapping.
-int64_t AvailableBytes() {
+int64_t AvailableMachineBytes() {
   std::ifstream file("/proc/meminfo");
   int64_t kib = 0;
   for (std::string word; file >> word;) {
@@ -95,7 +95,7 @@ class SignalStack {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<CrashMarker>> CrashMarker::Open(const StateFolder& folder) {
-  const std::string path = folder.path() / kFileName;
+  const std::string path = folder.path() / kMarkerFileName;
   FileDescriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
   std::array<char, kFileBytes + 1> text{};
   if (!file.valid() || pread(file.get(), text.data(), kFileBytes, 0) < 0) {
@@ -123,7 +123,7 @@ void CrashMarker::Clear() {
 void CrashMarker::WatchMemory(int64_t usable) {
   const int64_t held = HeldBytes();
   const bool is_short =
-      held > kShareThatIsShort * (held + std::min(usable - held, AvailableBytes()));
+      held > kShareThatIsShort * (held + std::min(usable - held, AvailableMachineBytes()));
   if (std::exchange(short_of_memory_, is_short) == is_short || written_) return;
   Put(is_short ? "it ran out of memory" : "");
 }

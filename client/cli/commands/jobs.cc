@@ -19,7 +19,7 @@
 namespace ballast::cli {
 namespace {
 
-constexpr char kFooter[] = R"(EXAMPLES:
+constexpr char kJobsFooter[] = R"(EXAMPLES:
   export BALLAST_SERVER=127.0.0.1:50051
   job=$(ballast train big.parquet --detach)
   ballast jobs watch $job
@@ -82,7 +82,7 @@ absl::Status Fetch(Session& session, const Arguments& arguments, Awaited& awaite
 
 using JobsCommand = absl::Status (*)(Session&, const Arguments&, Awaited&);
 
-absl::Status Run(JobsCommand subcommand, Arguments& arguments) {
+absl::Status RunJobsCommand(JobsCommand subcommand, Arguments& arguments) {
   arguments.job_id = ToUtf8(arguments.job_id);
   Awaited awaited;
   absl::Status status =
@@ -106,10 +106,10 @@ absl::Status Run(JobsCommand subcommand, Arguments& arguments) {
 
 void AddJobsCommand(const Command& parent, Arguments& arguments) {
   const Command jobs = parent.Add("jobs", "Follow and manage the jobs of a daemon.");
-  jobs.Footer(kFooter);
+  jobs.Footer(kJobsFooter);
   const auto add = [&](const char* name, const char* help, JobsCommand subcommand) {
-    Command command =
-        jobs.Add(name, help, [&arguments, subcommand] { return Run(subcommand, arguments); });
+    Command command = jobs.Add(
+        name, help, [&arguments, subcommand] { return RunJobsCommand(subcommand, arguments); });
     if (subcommand != List) command.Argument("ID", "Use the job with this id.", arguments.job_id);
     if (subcommand == Fetch) {
       AddOutputFlags(command, arguments);

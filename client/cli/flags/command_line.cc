@@ -53,7 +53,7 @@ std::vector<const CLI::App*> CommandsGiven(const CLI::App& root) {
   return given;
 }
 
-absl::Status UsageError(const CLI::App& root, std::string problem) {
+absl::Status CommandLineError(const CLI::App& root, std::string problem) {
   const std::vector<const CLI::App*> given = CommandsGiven(root);
   // A mistyped word causes other complaints, which would hide it.
   if (const std::vector<std::string> extra = root.remaining(true); !extra.empty()) {
@@ -169,14 +169,14 @@ absl::StatusOr<Action> CommandLine::Parse(int argc, const char* const* argv) {
   } catch (const CLI::CallForVersion& version) {
     return Printing(absl::StrCat(version.what(), "\n"));
   } catch (const CLI::ParseError& error) {
-    return UsageError(*app_, error.what());
+    return CommandLineError(*app_, error.what());
   }
   if (chosen_) return chosen_;
   std::vector<std::string> names;
   for (const CLI::App* command : CommandsGiven(*app_).back()->get_subcommands({})) {
     names.push_back(command->get_name());
   }
-  return UsageError(*app_, "name a command: " + absl::StrJoin(names, ", "));
+  return CommandLineError(*app_, "name a command: " + absl::StrJoin(names, ", "));
 }
 
 }  // namespace ballast::cli

@@ -11,28 +11,28 @@ namespace {
 
 using absl::StrAppendFormat;
 using absl::StrFormat;
-using Options = v1::TrainOptions;
+using v1::TrainOptions;
 
 constexpr std::string_view kErrorModel =
     "Prob. model for test data: target value = predicted value + z,\n"
     "z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma=";
 
-bool IsRegressor(Options::Type type) {
-  return type == Options::EPSILON_SVR || type == Options::NU_SVR;
+bool IsRegressor(TrainOptions::Type type) {
+  return type == TrainOptions::EPSILON_SVR || type == TrainOptions::NU_SVR;
 }
 
 // What each outcome's `equivalent` is called, or nothing where LIBSVM prints none.
 std::vector<std::string_view> EquivalentNames(const v1::Job& job) {
-  const Options::Type type = job.spec().train().type();
+  const TrainOptions::Type type = job.spec().train().type();
   const auto& classes = job.train().classes();
-  if (type == Options::EPSILON_SVR) return {"nu"};
-  if (type == Options::NU_SVR) return {"epsilon"};
+  if (type == TrainOptions::EPSILON_SVR) return {"nu"};
+  if (type == TrainOptions::NU_SVR) return {"epsilon"};
   std::vector<std::string_view> names;
   for (int a = 0; a < classes.size(); ++a) {
     for (int b = a + 1; b < classes.size(); ++b) {
       const bool even = classes[a].weight() == classes[b].weight();
       names.emplace_back(even ? "nu" : "");
-      if (type == Options::NU_SVC) names.back() = "C";
+      if (type == TrainOptions::NU_SVC) names.back() = "C";
     }
   }
   return names;

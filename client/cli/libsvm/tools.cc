@@ -24,16 +24,18 @@
 namespace ballast::cli {
 namespace {
 
-using Options = v1::TrainOptions;
+using v1::TrainOptions;
 
 constexpr int32_t kMostInt = std::numeric_limits<int32_t>::max();
 // Ballast's own flags that take no value.
 constexpr std::string_view kSwitches[] = {"--tls", "--json", "--detach"};
 // By LIBSVM's numbers.
-constexpr Options::Type kTypes[] = {Options::C_SVC, Options::NU_SVC, Options::ONE_CLASS,
-                                    Options::EPSILON_SVR, Options::NU_SVR};
-constexpr Options::Kernel kKernels[] = {Options::LINEAR, Options::POLYNOMIAL, Options::RBF,
-                                        Options::SIGMOID, Options::PRECOMPUTED};
+constexpr TrainOptions::Type kTypes[] = {TrainOptions::C_SVC, TrainOptions::NU_SVC,
+                                         TrainOptions::ONE_CLASS, TrainOptions::EPSILON_SVR,
+                                         TrainOptions::NU_SVR};
+constexpr TrainOptions::Kernel kKernels[] = {TrainOptions::LINEAR, TrainOptions::POLYNOMIAL,
+                                             TrainOptions::RBF, TrainOptions::SIGMOID,
+                                             TrainOptions::PRECOMPUTED};
 
 template <typename T, typename Set>
 absl::Status Take(const absl::StatusOr<T>& value, const Set& set) {
@@ -41,7 +43,8 @@ absl::Status Take(const absl::StatusOr<T>& value, const Set& set) {
   return value.status();
 }
 
-absl::Status TakeTrainOption(const std::string& option, LibsvmArguments& words, Options& options) {
+absl::Status TakeTrainOption(const std::string& option, LibsvmArguments& words,
+                             TrainOptions& options) {
   if (option == "-s") return Take(words.Whole(0, 4), [&](int s) { options.set_type(kTypes[s]); });
   if (option == "-t")
     return Take(words.Whole(0, 4), [&](int t) { options.set_kernel(kKernels[t]); });
@@ -78,7 +81,7 @@ absl::Status Print(const Arguments& arguments, const std::string& lines) {
 }
 
 absl::Status Train(LibsvmArguments& words, Arguments& arguments) {
-  Options& options = *arguments.spec.mutable_train();
+  TrainOptions& options = *arguments.spec.mutable_train();
   bool quiet = false;
   while (words.HasOption()) {
     const std::string option = words.Option();
@@ -195,7 +198,7 @@ absl::Status TakeRunningFlags(const std::string& tool, std::vector<std::string>&
   return absl::OkStatus();
 }
 
-absl::Status Run(const Tool& tool, std::vector<std::string> given) {
+absl::Status RunTool(const Tool& tool, std::vector<std::string> given) {
   const std::string name(tool.name);
   const std::string help = absl::StrCat(tool.help, kSvmCommonHelp);
   if (std::ranges::count(given, "--help") > 0 || given == std::vector<std::string>{"-h"}) {
@@ -216,7 +219,7 @@ std::optional<absl::Status> RunLibsvmTool(int argc, const char* const* argv) {
   for (int at = 0; at < std::min(argc, 2); ++at) {
     const std::string name = at == 0 ? std::filesystem::path(argv[0]).filename().string() : argv[1];
     const Tool* tool = std::ranges::find(kTools, name, &Tool::name);
-    if (tool != std::end(kTools)) return Run(*tool, {argv + at + 1, argv + argc});
+    if (tool != std::end(kTools)) return RunTool(*tool, {argv + at + 1, argv + argc});
   }
   return std::nullopt;
 }

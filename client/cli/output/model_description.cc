@@ -18,7 +18,7 @@ using ColumnEncoding = v1::ModelDescription::ColumnEncoding;
 constexpr int kMostEncodingsShown = 200;
 constexpr int kCategoriesWidth = 45;
 
-std::string DescribePurpose(const v1::ModelDescription& model) {
+std::string PurposeOf(const v1::ModelDescription& model) {
   if (model.multi_label())
     return StrCat("A classifier of ", FormatCount(model.classes_size(), "label"));
   if (model.type() == v1::TrainOptions::ONE_CLASS) return "A one-class model";
@@ -106,7 +106,7 @@ void AddClasses(const v1::ModelDescription& model, TextTable& facts) {
 }  // namespace
 
 void DescribeModelFile(const v1::ModelDescription& model, SummaryPage& page) {
-  page.headline = StrCat(DescribePurpose(model), ", on ", FormatCount(model.features(), "feature"));
+  page.headline = StrCat(PurposeOf(model), ", on ", FormatCount(model.features(), "feature"));
   if (!model.columns().empty()) page.classes = EncodingTable(model);
   page.facts.Add({"Type", SpellEnum(v1::TrainOptions::Type_Name(model.type()))});
   page.facts.Add({"Kernel", DescribeKernelOf(model)});

@@ -21,25 +21,25 @@ namespace {
 
 using absl::StrCat;
 
-using Options = v1::TrainOptions;
+using v1::TrainOptions;
 
 // A wider confusion matrix is left to --json.
 constexpr int kMostConfusedShown = 10;
-constexpr int kNamesWidth = 50;
+constexpr int kModelNamesWidth = 50;
 
-std::string DescribeKernel(const Options& options) {
-  const Options::Type type = options.type();
-  const Options::Kernel kernel = options.kernel();
-  std::string text = SpellEnum(Options::Kernel_Name(kernel));
-  const bool takes_c = type != Options::NU_SVC && type != Options::ONE_CLASS;
+std::string DescribeKernel(const TrainOptions& options) {
+  const TrainOptions::Type type = options.type();
+  const TrainOptions::Kernel kernel = options.kernel();
+  std::string text = SpellEnum(TrainOptions::Kernel_Name(kernel));
+  const bool takes_c = type != TrainOptions::NU_SVC && type != TrainOptions::ONE_CLASS;
   if (takes_c) absl::StrAppend(&text, ", C = ", options.c());
-  if (!takes_c || type == Options::NU_SVR) absl::StrAppend(&text, ", nu = ", options.nu());
-  if (type == Options::EPSILON_SVR) absl::StrAppend(&text, ", epsilon = ", options.epsilon());
-  if (kernel != Options::LINEAR && kernel != Options::PRECOMPUTED) {
+  if (!takes_c || type == TrainOptions::NU_SVR) absl::StrAppend(&text, ", nu = ", options.nu());
+  if (type == TrainOptions::EPSILON_SVR) absl::StrAppend(&text, ", epsilon = ", options.epsilon());
+  if (kernel != TrainOptions::LINEAR && kernel != TrainOptions::PRECOMPUTED) {
     absl::StrAppend(&text, ", gamma = ", options.gamma());
   }
-  if (kernel == Options::POLYNOMIAL) absl::StrAppend(&text, ", degree ", options.degree());
-  if (kernel == Options::POLYNOMIAL || kernel == Options::SIGMOID) {
+  if (kernel == TrainOptions::POLYNOMIAL) absl::StrAppend(&text, ", degree ", options.degree());
+  if (kernel == TrainOptions::POLYNOMIAL || kernel == TrainOptions::SIGMOID) {
     absl::StrAppend(&text, ", coef0 = ", options.coef0());
   }
   return text;
@@ -51,7 +51,7 @@ std::string ShareOf(int64_t part, int64_t whole) {
 
 // `how` follows each figure.
 void AddScores(const v1::PredictSummary& scores, const std::string& how, TextTable& facts) {
-  if (scores.type() == Options::ONE_CLASS && !scores.classes().empty()) {
+  if (scores.type() == TrainOptions::ONE_CLASS && !scores.classes().empty()) {
     facts.Add({"Outliers", ShareOf(scores.classes().rbegin()->predicted(), scores.rows()) + how});
   }
   if (scores.has_mean_squared_error()) {
@@ -80,8 +80,8 @@ void AddCells(const Summary& summary, TextTable& facts) {
       if ((counts.*count)() > 0) columns.push_back(counts.column());
     }
     if (total > 0)
-      facts.Add(
-          {title, StrCat(FormatCount(total, "cell"), " in ", JoinNames(columns, kNamesWidth))});
+      facts.Add({title,
+                 StrCat(FormatCount(total, "cell"), " in ", JoinNames(columns, kModelNamesWidth))});
   };
   add("Missing", &v1::CellCounts::missing);
   add("Rare or new categories", &v1::CellCounts::rare);
@@ -104,8 +104,8 @@ void AddFoldGroups(const v1::FoldGroups& groups, TextTable& facts) {
                                         is_word ? column : Quoted(column))});
   }
   if (!groups.columns().empty()) {
-    facts.Add(
-        {"Folds by", JoinNames({groups.columns().begin(), groups.columns().end()}, kNamesWidth)});
+    facts.Add({"Folds by",
+               JoinNames({groups.columns().begin(), groups.columns().end()}, kModelNamesWidth)});
   }
   if (groups.copies() > 0) {
     facts.Add(
@@ -154,7 +154,7 @@ std::string TrainedClasses(const v1::TrainSummary& summary) {
 
 void DescribeTrain(const v1::Job& job, SummaryPage& page) {
   const v1::TrainSummary& summary = job.train();
-  const Options& options = job.spec().train();
+  const TrainOptions& options = job.spec().train();
   page.headline = StrCat("Trained on ", FormatCount(summary.rows(), "row"), " of ",
                          FormatCount(summary.features(), "feature"));
   if (!summary.classes().empty()) page.classes = TrainedClasses(summary);
@@ -162,7 +162,7 @@ void DescribeTrain(const v1::Job& job, SummaryPage& page) {
   AddTable(summary, page.facts);
   page.facts.Add(
       {"Scaling", SpellEnum(absl::StripPrefix(v1::Scaling_Name(options.scaling()), "SCALING_"))});
-  page.facts.Add({"Type", StrCat(SpellEnum(Options::Type_Name(options.type())),
+  page.facts.Add({"Type", StrCat(SpellEnum(TrainOptions::Type_Name(options.type())),
                                  options.probability() ? ", with probabilities" : "")});
   page.facts.Add({"Kernel", DescribeKernel(options)});
   if (options.has_oversample()) {

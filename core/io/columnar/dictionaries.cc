@@ -9,10 +9,10 @@
 #include "arrow/record_batch.h"
 #include "arrow/type.h"
 
+#include "core/io/arrow_pointers.h"
+
 namespace ballast::io {
 namespace {
-
-using ArrayPointer = std::shared_ptr<arrow::Array>;
 
 // An output looks each block up in the whole dictionary, which must be small beside a block.
 constexpr int64_t kMaxValues = 65'536;

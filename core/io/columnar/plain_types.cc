@@ -77,7 +77,7 @@ absl::Status CheckLimits(const arrow::Schema& schema) {
   return absl::OkStatus();
 }
 
-std::string Describe(const arrow::Schema& schema, int column) {
+std::string DescribeColumn(const arrow::Schema& schema, int column) {
   if (column >= schema.num_fields()) return "absent";
   const arrow::Field& field = *schema.field(column);
   return absl::StrCat("'", field.name(), "' (", field.type()->ToString(), ")");
@@ -231,10 +231,10 @@ absl::StatusOr<std::vector<PartColumns>> SettleSchema(
                                           &arrow::Field::name)
                         .in1 -
                     table.fields().begin();
-      return absl::InvalidArgumentError(
-          absl::StrCat("column ", i + 1, " is ", Describe(*other, i), " in ", inputs[part].name(),
-                       " but ", Describe(table, i), " in ", inputs[widest].name(),
-                       "; one part of a table must have the columns of all, with distinct names"));
+      return absl::InvalidArgumentError(absl::StrCat(
+          "column ", i + 1, " is ", DescribeColumn(*other, i), " in ", inputs[part].name(), " but ",
+          DescribeColumn(table, i), " in ", inputs[widest].name(),
+          "; one part of a table must have the columns of all, with distinct names"));
     }
     for (int i = 0; i < std::ssize(fields); ++i) {
       const std::optional<int> at = columns->position(i);
@@ -243,9 +243,9 @@ absl::StatusOr<std::vector<PartColumns>> SettleSchema(
           at ? Unite(*fields[i], *other->field(*at)) : AsPartial(*fields[i])->WithNullable(true);
       if (!united) {
         return absl::InvalidArgumentError(absl::StrCat(
-            "column ", i + 1, " is ", Describe(*other, at.value_or(i)), " in ", inputs[part].name(),
-            " but ", Describe(arrow::Schema(fields), i), " in ", inputs[widest].name(),
-            "; a column must have one type in all parts of a table"));
+            "column ", i + 1, " is ", DescribeColumn(*other, at.value_or(i)), " in ",
+            inputs[part].name(), " but ", DescribeColumn(arrow::Schema(fields), i), " in ",
+            inputs[widest].name(), "; a column must have one type in all parts of a table"));
       }
       fields[i] = std::move(united);
     }

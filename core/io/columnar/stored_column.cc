@@ -15,13 +15,12 @@
 #include "arrow/type_traits.h"
 
 #include "base/status_macros.h"
+#include "core/io/arrow_pointers.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/plain_types.h"
 #include "core/io/reader.h"
 
 namespace ballast::io {
-
-using ArrayPointer = std::shared_ptr<arrow::Array>;
 
 namespace {
 

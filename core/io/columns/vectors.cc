@@ -16,12 +16,11 @@
 #include "arrow/util/bit_util.h"
 
 #include "base/status_macros.h"
+#include "core/io/arrow_pointers.h"
 #include "core/io/arrow_status.h"
 
 namespace ballast::io {
 namespace {
-
-using ArrayPointer = std::shared_ptr<arrow::Array>;
 
 enum StructField { kType, kSize, kIndices, kValues };
 

@@ -13,7 +13,7 @@
 namespace ballast::io {
 namespace {
 
-absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
+absl::StatusOr<std::unique_ptr<Reader>> OpenDelimited(ReaderRequest request) {
   ReadOptions options = request.options;
   ASSIGN_OR_RETURN(auto filters, AlignParts(request.inputs, options, request.pool));
   return OpenTextReader(
@@ -21,9 +21,9 @@ absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
       std::move(filters));
 }
 
-absl::StatusOr<std::unique_ptr<TextParser>> MakeParser(std::string_view head,
-                                                       const ReadOptions& options,
-                                                       bool backslashes) {
+absl::StatusOr<std::unique_ptr<TextParser>> MakeDelimitedParser(std::string_view head,
+                                                                const ReadOptions& options,
+                                                                bool backslashes) {
   ASSIGN_OR_RETURN(Layout layout, DetectLayout(head, options));
   layout.syntax.backslashes |= backslashes;
   return MakeDelimitedParser(std::move(layout), options);
@@ -36,9 +36,9 @@ constexpr FileFormat kCsvFormat = {.id = Format::kCsv,
                                    .extensions = ".csv .tsv",
                                    .has_untyped_cells = true,
                                    .recognizes = [](std::string_view, bool) { return true; },
-                                   .open_reader = Open,
+                                   .open_reader = OpenDelimited,
                                    .make_encoder = MakeTextEncoder,
-                                   .make_parser = MakeParser,
+                                   .make_parser = MakeDelimitedParser,
                                    .make_writer = MakeDelimitedWriter};
 
 }  // namespace ballast::io

@@ -15,13 +15,12 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/io/arrow_pointers.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/plain_types.h"
 
 namespace ballast::io::delta {
 namespace {
-
-using ArrayPointer = std::shared_ptr<arrow::Array>;
 
 // Where Arrow puts the id of a Parquet field.
 constexpr char kFieldIdKey[] = "PARQUET:field_id";

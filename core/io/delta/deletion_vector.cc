@@ -25,25 +25,25 @@ namespace {
 constexpr std::string_view kZ85Digits =
     "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
 constexpr size_t kZ85Group = 5;  // These many digits stand for one word.
-constexpr size_t kWordBytes = 4;
+constexpr size_t kUint32Bytes = 4;
 constexpr size_t kUuidDigits = 20;
 constexpr std::string_view kFileVersion = "\x01";
 // 1681511377 in little-endian order. It precedes a 64-bit Roaring bitmap in the portable format.
 constexpr std::string_view kPortableMagic = "\xd1\xd3\x39\x64";
 
-absl::Status Damaged(std::string_view reason) {
+absl::Status DamagedVector(std::string_view reason) {
   return absl::InvalidArgumentError(absl::StrCat("the deletion vector is damaged (", reason, ")"));
 }
 
 std::string BigEndian(uint32_t word) {
-  std::string bytes(kWordBytes, '\0');
+  std::string bytes(kUint32Bytes, '\0');
   for (char& byte : std::views::reverse(bytes)) byte = std::exchange(word, word >> 8);
   return bytes;
 }
 
 absl::StatusOr<std::string> DecodeZ85(std::string_view text) {
   if (text.size() % kZ85Group != 0 || text.find_first_not_of(kZ85Digits) != std::string::npos) {
-    return Damaged(absl::StrCat(Quoted(text), " is not Z85"));
+    return DamagedVector(absl::StrCat(Quoted(text), " is not Z85"));
   }
   std::string bytes;
   for (; !text.empty(); text.remove_prefix(kZ85Group)) {
@@ -59,7 +59,7 @@ absl::StatusOr<std::string> DecodeZ85(std::string_view text) {
 absl::StatusOr<std::string> ReadInline(const DeletionVectorDescriptor& descriptor) {
   ASSIGN_OR_RETURN(std::string bytes, DecodeZ85(descriptor.location));
   if (descriptor.bytes < 0 || descriptor.bytes > std::ssize(bytes)) {
-    return Damaged("it is shorter than the log says");
+    return DamagedVector("it is shorter than the log says");
   }
   bytes.resize(descriptor.bytes);  // The rest is padding.
   return bytes;
@@ -69,24 +69,25 @@ absl::StatusOr<std::string> ReadInline(const DeletionVectorDescriptor& descripto
 absl::StatusOr<std::string> ReadStored(const DeletionVectorDescriptor& descriptor,
                                        const Input& input) {
   const int64_t offset = descriptor.offset.value_or(0);
-  const int64_t room = input.bytes() - int64_t{2 * kWordBytes};
+  const int64_t room = input.bytes() - int64_t{2 * kUint32Bytes};
   if (offset < 0 || offset > room || descriptor.bytes < 0 || descriptor.bytes > room - offset) {
-    return Damaged("the file is shorter than the log says");
+    return DamagedVector("the file is shorter than the log says");
   }
   ASSIGN_OR_RETURN(const auto file, input.OpenFile());
   if (offset > 0) {
     ASSIGN_OR_RETURN(const auto version, FromArrow(file->ReadAt(0, kFileVersion.size())));
-    if (std::string_view(*version) != kFileVersion) return Damaged("the file is not of version 1");
+    if (std::string_view(*version) != kFileVersion)
+      return DamagedVector("the file is not of version 1");
   }
-  const int64_t size = descriptor.bytes + int64_t{2 * kWordBytes};
+  const int64_t size = descriptor.bytes + int64_t{2 * kUint32Bytes};
   ASSIGN_OR_RETURN(const auto buffer, FromArrow(file->ReadAt(offset, size)));
   if (buffer->size() != size) return ChangedError();
   const std::string_view stored(*buffer);
   if (!stored.starts_with(BigEndian(descriptor.bytes)) ||
-      !stored.ends_with(BigEndian(crc32_z(0, buffer->data() + kWordBytes, descriptor.bytes)))) {
-    return Damaged("its size or its checksum is wrong");
+      !stored.ends_with(BigEndian(crc32_z(0, buffer->data() + kUint32Bytes, descriptor.bytes)))) {
+    return DamagedVector("its size or its checksum is wrong");
   }
-  return std::string(stored.substr(kWordBytes, descriptor.bytes));
+  return std::string(stored.substr(kUint32Bytes, descriptor.bytes));
 }
 
 }  // namespace
@@ -102,7 +103,7 @@ absl::StatusOr<std::optional<std::string>> DeletionVectorDescriptor::Path() cons
     return absl::InvalidArgumentError(absl::StrCat(
         "Ballast does not read deletion vectors of the storage type ", Quoted(storage_type)));
   }
-  if (location.size() < kUuidDigits) return Damaged("its UUID is too short");
+  if (location.size() < kUuidDigits) return DamagedVector("its UUID is too short");
   const std::string folder = location.substr(0, location.size() - kUuidDigits);
   ASSIGN_OR_RETURN(const std::string bytes, DecodeZ85(location.substr(folder.size())));
   std::string uuid = absl::BytesToHexString(bytes);
@@ -115,22 +116,23 @@ absl::StatusOr<DeletionVector> DeletionVector::Read(const DeletionVectorDescript
   const absl::StatusOr<std::string> bytes =
       file != nullptr ? ReadStored(descriptor, *file) : ReadInline(descriptor);
   RETURN_IF_ERROR(file != nullptr ? file->NameInError(bytes.status()) : bytes.status());
-  if (!bytes->starts_with(kPortableMagic)) return Damaged("it is not a portable Roaring bitmap");
+  if (!bytes->starts_with(kPortableMagic))
+    return DamagedVector("it is not a portable Roaring bitmap");
   roaring64_bitmap_t* const bitmap = roaring64_bitmap_portable_deserialize_safe(
       bytes->data() + kPortableMagic.size(), bytes->size() - kPortableMagic.size());
-  if (bitmap == nullptr) return Damaged("its bitmap cannot be read");
+  if (bitmap == nullptr) return DamagedVector("its bitmap cannot be read");
   DeletionVector vector;
   vector.positions_.reset(bitmap, roaring64_bitmap_free);
   if (const char* reason = nullptr; !roaring64_bitmap_internal_validate(bitmap, &reason)) {
-    return Damaged(reason != nullptr ? reason : "its bitmap is not valid");
+    return DamagedVector(reason != nullptr ? reason : "its bitmap is not valid");
   }
   vector.count_ = roaring64_bitmap_get_cardinality(bitmap);
   if (vector.count_ != descriptor.cardinality) {
-    return Damaged(
+    return DamagedVector(
         absl::StrCat("it has ", vector.count_, " rows, but the log says ", descriptor.cardinality));
   }
   if (vector.count_ > 0 && std::cmp_greater_equal(roaring64_bitmap_maximum(bitmap), rows)) {
-    return Damaged(absl::StrCat("it deletes a row beyond the data file's ", rows));
+    return DamagedVector(absl::StrCat("it deletes a row beyond the data file's ", rows));
   }
   return vector;
 }

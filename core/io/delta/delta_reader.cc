@@ -23,6 +23,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/io/arrow_pointers.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/plain_types.h"
 #include "core/io/columns/column_tags.h"
@@ -35,8 +36,6 @@
 
 namespace ballast::io::delta {
 namespace {
-
-using ArrayPointer = std::shared_ptr<arrow::Array>;
 
 // Opens the parts of a table by their paths in its log. Thread-safe.
 class PartIndex {

@@ -13,6 +13,7 @@
 
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
+#include "core/io/arrow_pointers.h"
 #include "core/io/arrow_status.h"
 #include "core/io/files/byte_stream.h"
 #include "core/io/files/input.h"
@@ -20,8 +21,6 @@
 
 namespace ballast::io {
 namespace {
-
-using BufferPointer = std::shared_ptr<arrow::Buffer>;
 
 // Ranges start small, since many streams are opened only for a look at their start.
 constexpr int64_t kFirstRangeBytes = 512 * kKiB;

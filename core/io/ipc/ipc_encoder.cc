@@ -16,13 +16,12 @@
 #include "arrow/type.h"
 
 #include "base/status_macros.h"
+#include "core/io/arrow_pointers.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/stored_column.h"
 
 namespace ballast::io {
 namespace {
-
-using BatchPointer = std::shared_ptr<arrow::RecordBatch>;
 
 constexpr int64_t kBlockValues = 1 << 18;
 

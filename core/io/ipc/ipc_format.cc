@@ -8,7 +8,7 @@
 namespace ballast::io {
 namespace {
 
-absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
+absl::StatusOr<std::unique_ptr<Reader>> OpenEitherIpc(ReaderRequest request) {
   return OpenIpcReader(request.format, std::move(request.inputs), request.pool, request.progress);
 }
 
@@ -19,7 +19,7 @@ constexpr FileFormat kArrowFileFormat = {
     .name = "Arrow",
     .extensions = ".arrow .feather",
     .recognizes = [](std::string_view start, bool) { return StartsWithSignature(start, "ARROW1"); },
-    .open_reader = Open,
+    .open_reader = OpenEitherIpc,
     .make_encoder = MakeIpcEncoder};
 
 constexpr FileFormat kArrowStreamFormat = {
@@ -28,7 +28,7 @@ constexpr FileFormat kArrowStreamFormat = {
     .extensions = ".arrows",
     .recognizes = [](std::string_view start,
                      bool) { return start.starts_with("\xff\xff\xff\xff"); },
-    .open_reader = Open,
+    .open_reader = OpenEitherIpc,
     .make_encoder = MakeIpcEncoder};
 
 }  // namespace ballast::io

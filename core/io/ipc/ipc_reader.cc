@@ -11,6 +11,7 @@
 #include "arrow/record_batch.h"
 
 #include "base/status_macros.h"
+#include "core/io/arrow_pointers.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/dictionaries.h"
 #include "core/io/columnar/plain_types.h"
@@ -19,8 +20,6 @@
 
 namespace ballast::io {
 namespace {
-
-using BatchPointer = std::shared_ptr<arrow::RecordBatch>;
 
 // Larger batches are delivered in slices, so that several threads can work on one.
 constexpr int64_t kSliceRows = 65'536;
@@ -32,7 +31,7 @@ int64_t LeafValues(const arrow::ArrayData& data) {
   return std::min(data.child_data.empty() ? data.length : values, kMaxBlockBytes + 1);
 }
 
-absl::Status Explain(const absl::Status& status) {
+absl::Status ExplainIpcError(const absl::Status& status) {
   if (!absl::IsInvalidArgument(status)) return status;
   return Within("the Arrow data is truncated or damaged", status);
 }
@@ -120,12 +119,12 @@ class IpcReader final : public Reader {
     RETURN_IF_ERROR(pool_.ForEach(inputs_.size(), [&](int64_t part) -> absl::Status {
       const Input& input = inputs_[part];
       BatchCursor cursor;
-      RETURN_IF_ERROR(input.NameInError(Explain(cursor.Open(info_.format, input))));
+      RETURN_IF_ERROR(input.NameInError(ExplainIpcError(cursor.Open(info_.format, input))));
       schemas[part] = cursor.schema();
       while (true) {
         RETURN_IF_ERROR(progress.Report(1.0 * parts_done / inputs_.size()));
         const absl::StatusOr<BatchPointer> batch = cursor.Next();
-        if (!batch.ok()) return input.NameInError(Explain(batch.status()));
+        if (!batch.ok()) return input.NameInError(ExplainIpcError(batch.status()));
         if (*batch == nullptr) break;
         dictionaries[part].Meet(**batch);
         batch_rows_[part].push_back((*batch)->num_rows());
@@ -133,7 +132,7 @@ class IpcReader final : public Reader {
         for (const auto& column : (*batch)->column_data()) values += LeafValues(*column);
       }
       ++parts_done;
-      return input.NameInError(Explain(cursor.CheckEnd()));
+      return input.NameInError(ExplainIpcError(cursor.CheckEnd()));
     }));
     info_.values = values;
     ASSIGN_OR_RETURN(parts_, SettleSchema(inputs_, schemas, info_));

@@ -21,7 +21,7 @@ namespace {
 
 bool EndsLineAfterBracket(std::string_view start) { return start.find_first_of("\r\n") == 1; }
 
-bool Recognizes(std::string_view start, bool /*named_csv*/) {
+bool IsJsonLines(std::string_view start, bool /*named_csv*/) {
   if (!start.starts_with('{') && !start.starts_with('[')) return false;
   // The name of a column may start with a bracket too, but no quote or line ending follows that.
   const std::string_view rest = absl::StripLeadingAsciiWhitespace(start.substr(1));
@@ -38,7 +38,7 @@ absl::StatusOr<TextFilter> FilterOf(const Input& input, const ReadOptions& optio
                                                              : TextFilter();
 }
 
-absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
+absl::StatusOr<std::unique_ptr<Reader>> OpenJsonLines(ReaderRequest request) {
   std::vector<TextFilter> filters(request.inputs.size());
   RETURN_IF_ERROR(request.pool.ForEach(filters.size(), [&](int64_t i) {
     const absl::StatusOr<TextFilter> filter = FilterOf(request.inputs[i], request.options);
@@ -48,9 +48,9 @@ absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
   return OpenTextReader(std::move(request), std::move(filters));
 }
 
-absl::StatusOr<std::unique_ptr<TextParser>> MakeParser(std::string_view /*head*/,
-                                                       const ReadOptions& /*options*/,
-                                                       bool /*backslashes*/) {
+absl::StatusOr<std::unique_ptr<TextParser>> MakeLinesParser(std::string_view /*head*/,
+                                                            const ReadOptions& /*options*/,
+                                                            bool /*backslashes*/) {
   return MakeJsonParser();
 }
 
@@ -59,10 +59,10 @@ absl::StatusOr<std::unique_ptr<TextParser>> MakeParser(std::string_view /*head*/
 constexpr FileFormat kJsonLinesFormat = {.id = Format::kJsonLines,
                                          .name = "JSON Lines",
                                          .extensions = ".jsonl .ndjson .json",
-                                         .recognizes = Recognizes,
-                                         .open_reader = Open,
+                                         .recognizes = IsJsonLines,
+                                         .open_reader = OpenJsonLines,
                                          .make_encoder = MakeTextEncoder,
-                                         .make_parser = MakeParser,
+                                         .make_parser = MakeLinesParser,
                                          .make_writer = MakeJsonWriter};
 
 }  // namespace ballast::io

@@ -56,8 +56,8 @@ struct Lines {
 };
 
 // Parses the columns of `schema`, or infers all columns if that is null.
-absl::StatusOr<std::shared_ptr<arrow::RecordBatch>> Parse(std::string_view text,
-                                                          const SchemaPointer& schema) {
+absl::StatusOr<std::shared_ptr<arrow::RecordBatch>> ParseWithArrow(std::string_view text,
+                                                                   const SchemaPointer& schema) {
   arrow::json::ReadOptions read;
   read.use_threads = false;
   read.block_size = text.size() + 1;
@@ -104,7 +104,7 @@ struct Inferred {
 };
 
 absl::StatusOr<Inferred> Infer(std::string_view text) {
-  ASSIGN_OR_RETURN(const auto batch, Parse(text, nullptr));
+  ASSIGN_OR_RETURN(const auto batch, ParseWithArrow(text, nullptr));
   // Dates stay text, as in CSV, so that they keep their spelling.
   Inferred inferred = {
       arrow::schema(WithTextFor(arrow::Type::TIMESTAMP, batch->schema()->fields()))};
@@ -182,7 +182,7 @@ class JsonParser final : public TextParser {
       ASSIGN_OR_RETURN(const auto none, FromArrow(arrow::RecordBatch::MakeEmpty(schema)));
       return none->columns();
     }
-    const auto batch = Parse(Lines(rows).text, schema);
+    const auto batch = ParseWithArrow(Lines(rows).text, schema);
     if (absl::IsOutOfRange(batch.status()) || absl::IsCancelled(batch.status())) {
       return batch.status();
     }

@@ -18,6 +18,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/io/arrow_pointers.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columns/vectors.h"
 #include "core/io/encoder.h"
@@ -28,8 +29,6 @@
 
 namespace ballast::io {
 namespace {
-
-using ArrayPointer = std::shared_ptr<arrow::Array>;
 
 // Appends the value in one row of an array, which it keeps alive.
 using ValueWriter = std::function<void(int64_t row, std::string& out)>;

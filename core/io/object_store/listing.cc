@@ -127,7 +127,7 @@ absl::StatusOr<ListedFiles> ListBelow(arrow::fs::FileSystem& store, const std::s
   return found;
 }
 
-absl::StatusOr<ListedFiles> Find(arrow::fs::FileSystem& store, const ObjectUri& uri) {
+absl::StatusOr<ListedFiles> FindObjects(arrow::fs::FileSystem& store, const ObjectUri& uri) {
   if (uri.path.empty()) return absl::InvalidArgumentError("name a bucket");
   if (!uri.is_prefix && absl::StrContains(uri.path, '/')) {
     ASSIGN_OR_RETURN(FileInfo file, FromStore(store.GetFileInfo(uri.path)));
@@ -150,7 +150,7 @@ absl::StatusOr<ListedFiles> Find(arrow::fs::FileSystem& store, const ObjectUri& 
 
 absl::StatusOr<ObjectListing> ListObjects(const std::shared_ptr<arrow::fs::FileSystem>& store,
                                           const ObjectUri& uri) {
-  const absl::StatusOr<ListedFiles> found = Find(*store, uri);
+  const absl::StatusOr<ListedFiles> found = FindObjects(*store, uri);
   RETURN_IF_ERROR(Within(uri.ToString(), found.status()));
   if (!found->is_delta_log) {
     absl::Status listed;

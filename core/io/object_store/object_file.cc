@@ -13,6 +13,7 @@
 #include "arrow/util/key_value_metadata.h"
 
 #include "base/status_macros.h"
+#include "core/io/arrow_pointers.h"
 #include "core/io/arrow_status.h"
 #include "core/io/files/input.h"
 #include "core/io/files/positioned_file.h"
@@ -20,8 +21,6 @@
 
 namespace ballast::io {
 namespace {
-
-using BufferPointer = std::shared_ptr<arrow::Buffer>;
 
 template <typename T>
 arrow::Result<T> Explained(arrow::Result<T> result) {

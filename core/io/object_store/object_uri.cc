@@ -15,7 +15,7 @@
 namespace ballast::io {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kNotFound = std::string_view::npos;
 
 // A store's own comes first, then Hadoop's.
 constexpr std::pair<std::string_view, Store> kSchemes[] = {{"s3://", Store::kS3},
@@ -42,7 +42,7 @@ bool IsName(std::string_view text) {
 
 // "?name=", as opposed to a glob's question mark.
 bool HasQuery(std::string_view text) {
-  for (size_t mark = text.find('?'); mark != kNone; mark = text.find('?', mark + 1)) {
+  for (size_t mark = text.find('?'); mark != kNotFound; mark = text.find('?', mark + 1)) {
     const std::string_view rest = text.substr(mark + 1);
     const auto end = std::ranges::find_if_not(rest, IsNameCharacter);
     if (end != rest.begin() && end != rest.end() && *end == '=') return true;
@@ -68,7 +68,7 @@ absl::StatusOr<ObjectUri> ObjectUri::Parse(std::string_view text) {
 
   std::string_view bucket = text.substr(0, text.find('/'));
   const std::string_view key = text.substr(bucket.size());
-  if (const size_t at = bucket.find('@'); at != kNone && uri.store == Store::kAzure) {
+  if (const size_t at = bucket.find('@'); at != kNotFound && uri.store == Store::kAzure) {
     std::string_view host = bucket.substr(at + 1);
     if (absl::ConsumeSuffix(&host, ".dfs.core.windows.net") && IsName(host)) {
       uri.account = host;

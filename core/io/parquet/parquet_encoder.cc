@@ -34,7 +34,7 @@ namespace ballast::io {
 namespace {
 
 constexpr std::string_view kMagic = "PAR1";
-constexpr int64_t kBlockValues = 1 << 21;
+constexpr int64_t kEncodedBlockValues = 1 << 21;
 // The footer describes each column of each row group, and is copied when it is finished.
 constexpr int64_t kFooterBytesPerChunk = 2 * kKiB;
 
@@ -123,7 +123,7 @@ struct GroupMetadata {
 class ParquetEncoder final : public Encoder {
  public:
   explicit ParquetEncoder(const SinkOptions& options)
-      : block_rows_(RowsPerBlock(kBlockValues, ValuesPerRow(options))),
+      : block_rows_(RowsPerBlock(kEncodedBlockValues, ValuesPerRow(options))),
         columns_(options.schema->num_fields()) {}
 
   absl::Status ChargeMemory() {

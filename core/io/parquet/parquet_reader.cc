@@ -19,6 +19,7 @@
 #include "base/arithmetic.h"
 #include "base/memory_tracker.h"
 #include "base/status_macros.h"
+#include "core/io/arrow_pointers.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/plain_types.h"
 #include "core/io/files/decode_budget.h"
@@ -26,7 +27,6 @@
 namespace ballast::io {
 namespace {
 
-using BatchPointer = std::shared_ptr<arrow::RecordBatch>;
 using BytesPointer = std::shared_ptr<arrow::io::RandomAccessFile>;
 using FilePointer = std::shared_ptr<parquet::arrow::FileReader>;
 
@@ -36,7 +36,7 @@ constexpr int64_t kBatchBytesPerColumn = 32 * kKiB;
 constexpr int64_t kMaxBatchBytes = 128 * kMiB;
 constexpr int64_t kBatchesPerBlockLimit = 32;
 constexpr int64_t kMaxBatchRows = 131'072;
-constexpr int64_t kBytesPerValue = 8;
+constexpr int64_t kDecodedBytesPerValue = 8;
 constexpr int64_t kReadBufferBytes = 64 * kKiB;
 // Each read of an object is a request.
 constexpr int64_t kObjectBufferBytes = 4 * kMiB;
@@ -117,7 +117,7 @@ double DecodedBytes(const parquet::RowGroupMetaData& group, const std::vector<in
   for (const int leaf : leaves) {
     const auto chunk = group.ColumnChunk(leaf);
     bytes += std::max<double>(chunk->total_uncompressed_size(),
-                              1.0 * chunk->num_values() * kBytesPerValue);
+                              1.0 * chunk->num_values() * kDecodedBytesPerValue);
   }
   return bytes;
 }

@@ -41,8 +41,8 @@ std::string Escaped(std::string_view text, bool starts_name) {
   return escaped;
 }
 
-absl::StatusOr<std::string> FolderName(const std::string& column, const arrow::StringArray& cells,
-                                       int64_t row) {
+absl::StatusOr<std::string> PartitionFolder(const std::string& column,
+                                            const arrow::StringArray& cells, int64_t row) {
   const bool is_null = cells.IsNull(row);
   const std::string_view value = is_null ? kNullPartition : cells.GetView(row);
   const std::string name = absl::StrCat(Escaped(column, true), "=", Escaped(value, false));
@@ -99,7 +99,8 @@ absl::StatusOr<RowFolders> FoldersOfRows(const arrow::RecordBatch& batch,
       const auto [found, is_new] = positions.try_emplace(key, rows.folders.size());
       rows.of_row[row] = found->second;
       if (!is_new) continue;
-      ASSIGN_OR_RETURN(const std::string name, FolderName(batch.column_name(column), cells, row));
+      ASSIGN_OR_RETURN(const std::string name,
+                       PartitionFolder(batch.column_name(column), cells, row));
       rows.folders.push_back(parents[parent] + name);
     }
   }

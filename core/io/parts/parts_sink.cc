@@ -20,6 +20,7 @@
 #include "base/cancellation.h"
 #include "base/memory_tracker.h"
 #include "base/status_macros.h"
+#include "core/io/arrow_pointers.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/plain_types.h"
 #include "core/io/columnar/stored_schema.h"
@@ -29,8 +30,6 @@
 
 namespace ballast::io {
 namespace {
-
-using BatchPointer = std::shared_ptr<arrow::RecordBatch>;
 
 // What a batch holds for each column, beside its cells.
 constexpr int64_t kBytesPerArray = 512;

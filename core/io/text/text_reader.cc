@@ -15,6 +15,7 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arff/arff_header.h"
+#include "core/io/arrow_pointers.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/plain_types.h"
 #include "core/io/csv/sample.h"
@@ -27,8 +28,6 @@
 
 namespace ballast::io {
 namespace {
-
-using BufferPointer = std::shared_ptr<arrow::Buffer>;
 
 // Guesses rest on the start of a part: this much, or more until it has enough lines.
 constexpr int64_t kHeadBytes = 256 * kKiB;

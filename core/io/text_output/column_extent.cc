@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -12,7 +11,9 @@
 #include "arrow/record_batch.h"
 #include "arrow/type_traits.h"
 
+#include "base/arithmetic.h"
 #include "base/status_macros.h"
+#include "core/io/arrow_pointers.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columns/vectors.h"
 #include "core/io/text_output/cell_writer.h"
@@ -20,12 +21,9 @@
 namespace ballast::io {
 namespace {
 
-using ArrayPointer = std::shared_ptr<arrow::Array>;
-
 constexpr size_t kMaxNominalValues = 10'000;
 // A label of numbers with more values than this is a quantity.
 constexpr size_t kMaxNumericClasses = 100;
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // A summary that grows.
 struct SummaryBuilder {

@@ -29,7 +29,7 @@
 namespace ballast::io {
 namespace {
 
-using Column = std::variant<CellWriter, VectorColumn>;
+using WrittenColumn = std::variant<CellWriter, VectorColumn>;
 
 // Respells the record that ends `text`, from `start` on, without changing what it says.
 void QuoteOneCell(const Syntax& syntax, size_t start, std::string& text) {
@@ -45,7 +45,7 @@ void QuoteOneCell(const Syntax& syntax, size_t start, std::string& text) {
 
 // Appends the cells of `row` and their delimiters, for as long as they are bare fractions or until
 // a few have been written, and returns how many. One append costs as much as spelling a cell.
-int AppendFractions(std::span<const Column> columns, int64_t row, char delimiter,
+int AppendFractions(std::span<const WrittenColumn> columns, int64_t row, char delimiter,
                     std::string& out) {
   constexpr int kMostCells = 32;
   char text[kMostCells * kFractionBytes];
@@ -107,7 +107,7 @@ class DelimitedWriter final : public LineWriter {
   int64_t width() const override { return width_; }
 
   absl::Status AppendRows(const arrow::RecordBatch& rows, std::string& out) const override {
-    ASSIGN_OR_RETURN(const std::vector<Column> columns, Prepare(rows, 0));
+    ASSIGN_OR_RETURN(const std::vector<WrittenColumn> columns, Prepare(rows, 0));
     const char delimiter = style_.syntax.delimiter;
     // Where rows differ in them, empty cells serve only to line up added columns.
     const int trailing_cells =
@@ -145,7 +145,7 @@ class DelimitedWriter final : public LineWriter {
   }
 
   absl::StatusOr<Extender> MakeExtender(const arrow::RecordBatch& extra) const override {
-    ASSIGN_OR_RETURN(std::vector<Column> columns, Prepare(extra, own_columns_));
+    ASSIGN_OR_RETURN(std::vector<WrittenColumn> columns, Prepare(extra, own_columns_));
     return [this, columns = std::move(columns)](std::string_view record, int64_t row,
                                                 std::string& out) {
       std::string_view cells = style_.syntax.weka ? WithoutComment(record) : record;
@@ -170,11 +170,12 @@ class DelimitedWriter final : public LineWriter {
 
  private:
   // `rows` has the output's columns from `first` on.
-  absl::StatusOr<std::vector<Column>> Prepare(const arrow::RecordBatch& rows, int first) const {
+  absl::StatusOr<std::vector<WrittenColumn>> Prepare(const arrow::RecordBatch& rows,
+                                                     int first) const {
     if (first + rows.num_columns() != style_.columns.size()) {
       return absl::InternalError("a batch does not have the columns of its output");
     }
-    std::vector<Column> columns;
+    std::vector<WrittenColumn> columns;
     for (int i = 0; i < rows.num_columns(); ++i) {
       const auto add = [&](auto column) {
         if (!column.ok()) return Within("column " + Quoted(rows.column_name(i)), column.status());

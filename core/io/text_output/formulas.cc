@@ -23,7 +23,7 @@ bool IsFormula(std::string_view cell) {
 }
 
 // What stands for the cell's text. Where apostrophes are the quotes, it takes a doubled one.
-std::string Defused(const Cell& cell, const Syntax& syntax) {
+std::string DefusedCell(const Cell& cell, const Syntax& syntax) {
   if (syntax.quote != '\'') return absl::StrCat("'", cell.text);
   if (cell.quote != '\0') return absl::StrCat("''", cell.text);
   const std::string_view backslash = syntax.backslashes ? "\\\\" : "\\";
@@ -48,7 +48,7 @@ std::string DefuseFormulas(std::string_view text, const Syntax& syntax) {
     for (const Cell& cell : cells) {
       if (!IsFormula(cell.text)) continue;
       const char* start = cell.text.data();
-      safe.append(copied, start).append(Defused(cell, syntax));
+      safe.append(copied, start).append(DefusedCell(cell, syntax));
       copied = start + cell.text.size();
     }
   }

@@ -52,7 +52,7 @@ absl::StatusOr<Input> ConvertToCsv(Input& input, const ReadOptions& options, boo
 
 bool Recognizes(std::string_view start, bool /*named_csv*/) { return IsZip(start); }
 
-absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderRequest request) {
+absl::StatusOr<std::unique_ptr<Reader>> OpenWorkbook(ReaderRequest request) {
   ReadOptions options = request.options;
   options.encoding.clear();
   options.delimiter = ',';
@@ -78,6 +78,6 @@ constexpr FileFormat kXlsxFormat = {.id = Format::kXlsx,
                                     .name = "xlsx",
                                     .extensions = ".xlsx .xlsm",
                                     .recognizes = Recognizes,
-                                    .open_reader = Open};
+                                    .open_reader = OpenWorkbook};
 
 }  // namespace ballast::io

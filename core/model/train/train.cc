@@ -146,8 +146,8 @@ void WarnIfLong(double seconds, svm::SolverOptions options, int class_count, Run
       "smaller, approximate model much sooner"));
 }
 
-absl::StatusOr<svm::Fit> Solve(const TrainingSet& set, svm::SolverOptions options,
-                               Runtime& runtime) {
+absl::StatusOr<svm::Fit> SolveSet(const TrainingSet& set, svm::SolverOptions options,
+                                  Runtime& runtime) {
   svm::TrainingRows examples = {.rows = set.examples.features.view(),
                                 .weights = set.examples.weights,
                                 .targets = set.examples.targets,
@@ -304,7 +304,7 @@ absl::StatusOr<TrainResult> Train(const io::Source& source, const TrainOptions& 
   }
   ASSIGN_OR_RETURN(TrainingSet set,
                    Resample(std::move(data), std::move(fitted), options.balance, solver, runtime));
-  ASSIGN_OR_RETURN(svm::Fit fit, Solve(set, FinalOptions(solver, folds), runtime));
+  ASSIGN_OR_RETURN(svm::Fit fit, SolveSet(set, FinalOptions(solver, folds), runtime));
   if (folds) Calibrate(*folds, fit);
   WarnOfFit(fit, solver, runtime);
   RecordFit(set, std::move(fit), options.task, runtime.pool(), result);

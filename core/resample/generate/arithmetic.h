@@ -46,7 +46,7 @@ struct Arithmetic<T> {
   using Wide = std::conditional_t<sizeof(T) < sizeof(int64_t), int64_t, __int128_t>;
 
   T Add(T base, double amount) const {
-    constexpr double kSpan = 4.0 * std::numeric_limits<T>::max();
+    constexpr double kSpan = 4.0 * static_cast<double>(std::numeric_limits<T>::max());
     const auto whole = static_cast<Wide>(std::clamp(amount, -kSpan, kSpan) +  //
                                          std::copysign(0.5, amount));
     return std::clamp<Wide>(base + whole, std::numeric_limits<T>::min(),

@@ -11,7 +11,7 @@ namespace ballast::svm {
 namespace {
 
 constexpr int64_t kDecisionsPerTask = 2048;
-constexpr int kMostNewtonSteps = 100;
+constexpr int kMostSigmoidSteps = 100;
 constexpr double kLeastStep = 1e-10;
 // A step must gain this share of what its slope promises.
 constexpr double kSufficientGain = 1e-4;
@@ -76,7 +76,7 @@ Sigmoid MinimizeLoss(std::span<const double> decisions, int64_t first_count, Sig
   };
 
   Loss loss = loss_at(sigmoid);
-  for (int steps = 0; steps < kMostNewtonSteps; ++steps) {
+  for (int steps = 0; steps < kMostSigmoidSteps; ++steps) {
     const double aa = loss.by_aa * (1 + kRidge) + kRidge;
     const double bb = loss.by_bb * (1 + kRidge) + kRidge;
     const double determinant = aa * bb - loss.by_ab * loss.by_ab;

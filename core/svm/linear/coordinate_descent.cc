@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <numeric>
 #include <random>
 #include <vector>
 
+#include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/svm/newton/single_matrix.h"
 #include "kernels/svm/algebra/simd.h"
@@ -16,7 +16,6 @@
 namespace ballast::svm {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // The weight of a sum's squared error, relative to the rows' mean squared length.
 constexpr double kPenaltyShare = 0.02;
 // The shares of the tolerance that a violation, and the repair of a sum, may take.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <optional>
 #include <string>
 
@@ -16,7 +15,6 @@
 namespace ballast::svm {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // Coordinate descent goes first, for as long as Newton's method would spend on this many
 // factorisations. It is left out if that allows too few passes over the rows.
 constexpr double kExpectedFactorisations = 20;
@@ -37,7 +35,7 @@ constexpr int64_t kVariablesPerPass = 16;
 constexpr int64_t kLeastAllowedPasses = 1000;
 // In the first proximal step, no row has more than this much curvature beside the regulariser's.
 constexpr double kMostFirstCurvature = 1e4;
-constexpr double kSigmaGrowth = 3;
+constexpr double kLinearSigmaGrowth = 3;
 // Rows that are too wide to factor take fewer iterations in all if each round changes less.
 constexpr double kWideSigmaGrowth = 1.5;
 constexpr double kMostSigmaTimesTolerance = 1e3;
@@ -48,7 +46,7 @@ constexpr double kMovementShare = 0.1;
 // share, or by less than the second share.
 constexpr double kLastMoveShare = 0.45;
 constexpr double kMismatchShare = 0.05;
-constexpr int kMostNewtonSteps = 200;
+constexpr int kMostLinearSteps = 200;
 // At least this share of the variables, and this many, take part in a round. Fewer would save
 // little.
 constexpr double kLeastMovingShare = 1.0 / 16;
@@ -214,7 +212,7 @@ class LinearProblem {
     RETURN_IF_ERROR(newton_.Begin(sigma_, reach));
     bool solved = false;
     bool matched = false;
-    for (int step = 0; step < kMostNewtonSteps && !solved; ++step, ++effort_.steps) {
+    for (int step = 0; step < kMostLinearSteps && !solved; ++step, ++effort_.steps) {
       if (!last && (IsTimeToDescend() || IsTimeForGeneralSolver())) return Abandon(point_before);
       ASSIGN_OR_RETURN(const double gain, newton_.Step());
       if (last || newton_.largest_move() < kLastMoveShare * tolerance_) {
@@ -241,7 +239,7 @@ class LinearProblem {
     const bool grows = solved && gap_ >= tolerance_ && !held_wrongly &&
                        sigma_ * tolerance_ < kMostSigmaTimesTolerance;
     const bool halved = gap_ >= tolerance_ && gap_ <= halved_gap_ / 2;
-    if (grows) sigma_ *= IsWide(features_.size()) ? kWideSigmaGrowth : kSigmaGrowth;
+    if (grows) sigma_ *= IsWide(features_.size()) ? kWideSigmaGrowth : kLinearSigmaGrowth;
     if (halved) halved_gap_ = gap_;
     idle_rounds_ = grows || halved ? 0 : idle_rounds_ + 1;
     return absl::OkStatus();

@@ -18,7 +18,7 @@ constexpr double kReplacedPivot = 1e16;
 // The host factors the diagonal blocks, and the algebra does the rest.
 int64_t BlockSize(int64_t size) { return std::min<int64_t>(size, size <= 1024 ? 32 : 128); }
 
-double Dot(const double* left, const double* right, size_t count) {
+double DotOfFirst(const double* left, const double* right, size_t count) {
   return svm::Dot({left, count}, {right, count});
 }
 
@@ -27,9 +27,9 @@ void FactorInPlace(std::span<const double> diagonal, double* block) {
   for (int64_t i = 0; i < size; ++i) {
     double* row = block + i * size;
     for (int64_t j = 0; j < i; ++j) {
-      row[j] = (row[j] - Dot(row, block + j * size, j)) / block[j * size + j];
+      row[j] = (row[j] - DotOfFirst(row, block + j * size, j)) / block[j * size + j];
     }
-    const double pivot = row[i] - Dot(row, row, i) + diagonal[i];
+    const double pivot = row[i] - DotOfFirst(row, row, i) + diagonal[i];
     row[i] = std::sqrt(pivot >= diagonal[i] / 2 ? pivot : kReplacedPivot * diagonal[i]);
   }
 }
@@ -70,7 +70,8 @@ absl::Status Cholesky::InvertBlock(int64_t first, std::span<const double> diagon
     double* column = &inverses[(width + j) * width];
     for (int64_t i = j; i < width; ++i) {
       const double* row = &factor[i * width];
-      inverses[i * width + j] = column[i] = ((i == j) - Dot(row + j, column + j, i - j)) / row[i];
+      inverses[i * width + j] = column[i] =
+          ((i == j) - DotOfFirst(row + j, column + j, i - j)) / row[i];
     }
   }
   RETURN_IF_ERROR(algebra_->Write(inverses, *scratch_));

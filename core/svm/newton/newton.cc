@@ -2,16 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
+#include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/svm/loops.h"
 
 namespace ballast::svm {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // Conjugate gradients stop when the residual has fallen by this factor, or after so many
 // iterations.
 constexpr double kResidualShare = 0.1;

@@ -25,7 +25,7 @@ constexpr double kLeastTargetsAtOnce = 256;
 constexpr double kMostTargetsAtOnce = 1 << 20;
 constexpr int64_t kCpuTermsAtOnce = 4096;
 constexpr int64_t kGpuTermsPerComputeUnit = 1024;
-constexpr double kLargestSet = 1024;
+constexpr double kLargestRoundSet = 1024;
 constexpr int64_t kItemsPerTask = 64 * kKiB;
 
 template <typename T>
@@ -60,7 +60,7 @@ absl::Status RoundRunner::Round(const DualProblems& batch, kernels::DualBatch& r
     double values = 0;
     for (; end < active.size(); ++end) {
       const double size = batch.list[active[end]].size;
-      const double more = size * std::min(size, kLargestSet);
+      const double more = size * std::min(size, kLargestRoundSet);
       if (end > first && values + more > round_values_.work()) break;
       values += more;
     }

@@ -39,7 +39,7 @@ constexpr std::string_view kWordsInDates = " st nd rd th of at am pm t z utc gmt
 constexpr std::string_view kUpperEnds = " #+ ># >=# ≥# #ormore morethan# over# ";
 constexpr std::string_view kLowerEnds = " <# <=# ≤# #orless lessthan# under# ";
 
-bool Lists(std::string_view list, std::string_view word) {
+bool ListsWord(std::string_view list, std::string_view word) {
   return absl::StrContainsIgnoreCase(list, absl::StrCat(" ", word, " "));
 }
 
@@ -140,7 +140,7 @@ bool IsDateWithMonthName(std::string_view text) {
     const bool is_zone = has_time && std::ranges::all_of(word, absl::ascii_isupper);
     if (HasTimeFormat(word, "%b") || absl::EqualsIgnoreCase(word, "sept")) {
       ++months;
-    } else if (!is_zone && !Lists(kWordsInDates, word) && !HasTimeFormat(word, "%a")) {
+    } else if (!is_zone && !ListsWord(kWordsInDates, word) && !HasTimeFormat(word, "%a")) {
       return false;
     }
   }
@@ -230,7 +230,8 @@ bool IsOpenEndText(std::string_view text, double low, double high) {
   if (!io::ParseAll(text.substr(begin, end - begin), bound)) return false;
   std::string shape = absl::StrCat(text.substr(0, begin), "#", text.substr(end));
   std::erase(shape, ' ');
-  return (Lists(kUpperEnds, shape) && bound >= high) || (Lists(kLowerEnds, shape) && bound <= low);
+  return (ListsWord(kUpperEnds, shape) && bound >= high) ||
+         (ListsWord(kLowerEnds, shape) && bound <= low);
 }
 
 }  // namespace ballast::table

@@ -66,9 +66,9 @@ absl::Status CheckOneMeaning(std::string_view column, const Group& group) {
 }
 
 // A value without a spelling becomes a missing cell.
-using Spellings = absl::flat_hash_map<std::string, std::optional<std::string>>;
+using SpellingMap = absl::flat_hash_map<std::string, std::optional<std::string>>;
 
-absl::StatusOr<ArrayPointer> Respell(const ArrayPointer& array, const Spellings& usual) {
+absl::StatusOr<ArrayPointer> Respell(const ArrayPointer& array, const SpellingMap& usual) {
   ASSIGN_OR_RETURN(const Cells cells, Cells::Of(array));
   bool changed = false;
   std::vector<std::optional<std::string>> values(cells.values.begin(), cells.values.end());
@@ -98,7 +98,7 @@ absl::StatusOr<io::Source::Rewrite> UnifySpellings(std::string_view column,
   for (const ColumnSurvey::Value& value : survey.values) {
     groups[io::Folded(value.text)].push_back(&value);
   }
-  Spellings usual;
+  SpellingMap usual;
   for (auto& [folded, group] : groups) {
     if (is_label && folded.empty()) {
       for (const ColumnSurvey::Value* value : group) usual[value->text] = std::nullopt;

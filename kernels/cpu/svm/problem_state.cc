@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -12,8 +11,6 @@
 
 namespace ballast::kernels::cpu {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // A score, of which the lowest is best, and a variable.
 using Candidate = std::pair<double, int32_t>;

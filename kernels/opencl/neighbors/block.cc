@@ -69,7 +69,7 @@ absl::Status LoadDense(Queue& queue, Block& block, const Progress& progress) {
   return values.Send(queue, block);
 }
 
-absl::Status LoadSparse(Queue& queue, Block& block) {
+absl::Status LoadSparseBlock(Queue& queue, Block& block) {
   const SparseRows& rows = block.host_rows;
   SplitValues values(rows.values.size());
   for (size_t at = 0; at < rows.values.size(); ++at) {
@@ -106,7 +106,8 @@ absl::StatusOr<std::unique_ptr<Block>> Block::Load(Queue& queue, const Space& sp
   if (selection.points().values.sparse()) block->host_rows = selection.GatherSparse();
   const std::vector<int32_t> codes = selection.GatherCodes();
   ASSIGN_OR_RETURN(block->codes, queue.Copy(codes.data(), codes.size()));
-  RETURN_IF_ERROR(space.sparse ? LoadSparse(queue, *block) : LoadDense(queue, *block, progress));
+  RETURN_IF_ERROR(space.sparse ? LoadSparseBlock(queue, *block)
+                               : LoadDense(queue, *block, progress));
   return block;
 }
 

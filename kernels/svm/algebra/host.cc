@@ -12,11 +12,11 @@
 namespace ballast::kernels {
 namespace {
 
-constexpr int64_t kValuesPerTask = 128 * kKiB;
+constexpr int64_t kHostValuesPerTask = 128 * kKiB;
 // A transposed product is split into parts, each with a sum of its own. A part takes at least this
 // many values for each column, so that adding up the parts costs little.
 constexpr int64_t kLeastValuesPerColumn = 4;
-constexpr int64_t kMostParts = 64;
+constexpr int64_t kMostHostParts = 64;
 // A product of matrices is made in tiles, whose right rows stay in the second-level cache.
 constexpr int64_t kTile = 96;
 constexpr int64_t kTileDepth = 512;
@@ -47,7 +47,7 @@ class HostMatrix final : public DataMatrix {
   absl::Status MultiplyTransposed(std::span<const int32_t> rows,
                                   std::span<const double> coefficients,
                                   std::span<double> sum) override {
-    const int64_t grain = std::max({RowsPerTask(), CeilDiv(rows.size(), kMostParts),
+    const int64_t grain = std::max({RowsPerTask(), CeilDiv(rows.size(), kMostHostParts),
                                     kLeastValuesPerColumn * matrix_.columns / row_length_});
     const int64_t others = CeilDiv(rows.size(), grain) - 1;  // The first part has `sum` itself.
     const int64_t pitch = RoundUp(sum.size(), 16);           // No two share a cache line.
@@ -58,7 +58,7 @@ class HostMatrix final : public DataMatrix {
       AddRows(matrix_, rows.subspan(begin, end - begin), &coefficients[begin], own);
     });
     if (others == 0) return absl::OkStatus();
-    pool_.ForRanges(sum.size(), kValuesPerTask / others, [&](int64_t begin, int64_t end) {
+    pool_.ForRanges(sum.size(), kHostValuesPerTask / others, [&](int64_t begin, int64_t end) {
       for (int64_t part = 0; part < others; ++part) {
 #pragma omp simd
         for (int64_t c = begin; c < end; ++c) sum[c] += parts[part * pitch + c];
@@ -86,7 +86,7 @@ class HostMatrix final : public DataMatrix {
   }
 
  private:
-  int64_t RowsPerTask() const { return CeilDiv(kValuesPerTask, row_length_); }
+  int64_t RowsPerTask() const { return CeilDiv(kHostValuesPerTask, row_length_); }
 
   // Returns the dot product of two rows, or their squared distance.
   template <typename T>
@@ -130,7 +130,7 @@ class HostAlgebra final : public Algebra {
   absl::Status Copy(const MatrixBlock& from, const MatrixBlock& to) override {
     const double* source = BlockOf(from).values;
     double* target = BlockOf(to).values;
-    const int64_t grain = CeilDiv(kValuesPerTask, from.columns);
+    const int64_t grain = CeilDiv(kHostValuesPerTask, from.columns);
     pool_.ForRanges(from.rows, grain, [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
         std::copy_n(source + row * from.pitch, from.columns, target + row * to.pitch);
@@ -144,7 +144,7 @@ class HostAlgebra final : public Algebra {
     const MatrixBlock& result = product.result;
     const int64_t depth = product.left.columns;
     const int64_t across = CeilDiv(result.columns, kTile);
-    const int64_t grain = CeilDiv(kValuesPerTask, std::min(kTile, result.rows) * kTile * depth);
+    const int64_t grain = CeilDiv(kHostValuesPerTask, std::min(kTile, result.rows) * kTile * depth);
     const auto make_tile = [&](int64_t i, int64_t j) {
       const int64_t height = std::min(kTile, result.rows - i);
       const int64_t width = std::min(kTile, result.columns - j);

@@ -10,7 +10,7 @@
 namespace ballast::server {
 namespace {
 
-constexpr char kFileName[] = "outputs.sqlite";
+constexpr char kOwnersFileName[] = "outputs.sqlite";
 
 // A row with an empty `version` is of an output that was about to be committed.
 constexpr Database::Sql kSchema = R"(
@@ -87,7 +87,7 @@ absl::Status OutputOwners::Use(const std::function<absl::Status(Database&)>& wor
   const std::lock_guard lock(mutex_);
   absl::Status status = [&]() -> absl::Status {
     if (database_ == nullptr) {
-      ASSIGN_OR_RETURN(auto database, Database::Open(folder_.path() / kFileName));
+      ASSIGN_OR_RETURN(auto database, Database::Open(folder_.path() / kOwnersFileName));
       if (!folder_.durable()) RETURN_IF_ERROR(database->Script("PRAGMA synchronous = OFF"));
       RETURN_IF_ERROR(database->Script(kSchema));
       database_ = std::move(database);
@@ -97,7 +97,7 @@ absl::Status OutputOwners::Use(const std::function<absl::Status(Database&)>& wor
   if (!absl::IsInternal(status)) return status;
   database_.reset();
   return absl::InternalError(absl::StrCat(
-      status.message(), ". If ", kFileName,
+      status.message(), ". If ", kOwnersFileName,
       " in the state folder is damaged, the operator may remove it: it only records who wrote "
       "which output"));
 }

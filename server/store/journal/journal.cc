@@ -18,7 +18,6 @@ namespace ballast::server {
 namespace {
 
 namespace fs = std::filesystem;
-using Row = Database::Row;
 
 constexpr int64_t kFormatVersion = 2;
 
@@ -139,7 +138,7 @@ absl::Status Journal::Prepare() {
     change_count_.Record(id_, changes_, /*synced=*/false);
   }
   // Parts are synced only when they are sealed, so the others may not have outlived the machine.
-  RETURN_IF_ERROR(database_->Run("SELECT boot_id FROM machine", {}, [&](const Row& row) {
+  RETURN_IF_ERROR(database_->Run("SELECT boot_id FROM machine", {}, [&](const Database::Row& row) {
     boot_recorded_ = row.Bytes(0) == BootId();
     parts_are_stale_ = !boot_recorded_;
     return absl::OkStatus();
@@ -152,15 +151,15 @@ absl::Status Journal::Prepare() {
 absl::Status Journal::MigrateFromFormat1() {
   // Rows are changed only once this scan has ended, so that it meets none twice.
   std::vector<std::string> ids;
-  RETURN_IF_ERROR(
-      database_->Run("SELECT id FROM specs JOIN jobs USING (id)", {}, [&](const Row& row) {
-        ids.emplace_back(row.Bytes(0));
-        return absl::OkStatus();
-      }));
+  RETURN_IF_ERROR(database_->Run("SELECT id FROM specs JOIN jobs USING (id)", {},
+                                 [&](const Database::Row& row) {
+                                   ids.emplace_back(row.Bytes(0));
+                                   return absl::OkStatus();
+                                 }));
   for (const std::string& id : ids) {
     v1::Job job;
     v1::JobSpec spec;
-    const auto read = [&](const Row& row) {
+    const auto read = [&](const Database::Row& row) {
       RETURN_IF_ERROR(Parse(row.Bytes(0), job));
       return Parse(row.Bytes(1), spec);
     };
@@ -203,7 +202,7 @@ absl::Status Journal::ChecksumOldFiles() {
   {
     const std::lock_guard lock(mutex_);
     RETURN_IF_ERROR(database_->Run("SELECT DISTINCT file FROM files WHERE crc32c = ?",
-                                   {StoredFile::kNoChecksum}, [&](const Row& row) {
+                                   {StoredFile::kNoChecksum}, [&](const Database::Row& row) {
                                      names.emplace_back(row.Bytes(0));
                                      return absl::OkStatus();
                                    }));
@@ -221,7 +220,7 @@ absl::Status Journal::ChecksumOldFiles() {
 absl::StatusOr<std::vector<DatasetRecord>> Journal::LoadDatasets() {
   ChecksumOldFiles().IgnoreError();  // On a full disk, the next daemon does it.
   std::vector<DatasetRecord> records;
-  const auto read = [&](const Row& row) {
+  const auto read = [&](const Database::Row& row) {
     DatasetRecord& record =
         records.emplace_back(DatasetRecord{.caller = std::string(row.Bytes(0))});
     RETURN_IF_ERROR(Parse(row.Bytes(1), record.dataset));
@@ -241,7 +240,7 @@ absl::StatusOr<std::vector<DatasetRecord>> Journal::LoadDatasets() {
 
 absl::StatusOr<std::vector<JobRecord>> Journal::LoadJobs() {
   std::vector<JobRecord> records;
-  const auto read = [&](const Row& row) {
+  const auto read = [&](const Database::Row& row) {
     JobRecord& record =
         records.emplace_back(JobRecord{.caller = std::string(row.Bytes(0)),
                                        .retained = {.rows = row.Integer(1),
@@ -308,9 +307,9 @@ absl::Status Journal::AddJob(const JobRecord& record, const v1::JobSpec& submitt
 absl::StatusOr<v1::JobSpec> Journal::SubmittedSpec(const std::string& id) {
   absl::StatusOr<v1::JobSpec> spec = absl::NotFoundError(absl::StrCat("job ", id, " was deleted"));
   const std::lock_guard lock(mutex_);
-  RETURN_IF_ERROR(database_->Run("SELECT spec FROM specs WHERE id = ?", {id}, [&](const Row& row) {
-    return Parse(row.Bytes(0), spec.emplace());
-  }));
+  RETURN_IF_ERROR(database_->Run(
+      "SELECT spec FROM specs WHERE id = ?", {id},
+      [&](const Database::Row& row) { return Parse(row.Bytes(0), spec.emplace()); }));
   return spec;
 }
 
@@ -417,7 +416,7 @@ absl::Status Journal::DropFiles(std::string_view holder) {
 absl::Status Journal::LoadFiles(
     const std::string& caller, std::string_view holder,
     const std::function<void(std::string_view, DatasetRecord::Key, NamedFile)>& take) {
-  const auto read = [&](const Row& row) {
+  const auto read = [&](const Database::Row& row) {
     const std::string name(row.Bytes(3));
     NamedFile file{.name = std::string(row.Bytes(5)),
                    .file = folder_.OpenExistingFile(caller, name, row.Integer(4), row.Integer(7)),

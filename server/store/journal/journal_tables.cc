@@ -13,12 +13,9 @@
 namespace ballast::server {
 namespace {
 
-using Row = Database::Row;
-using Sql = Database::Sql;
-
 // A `description` is a ballast.v1 Dataset or Job, and a `spec` the JobSpec as it was submitted,
 // with whatever a migration has added.
-constexpr Sql kFormat1 = R"(
+constexpr Database::Sql kFormat1 = R"(
   PRAGMA auto_vacuum = FULL;
   BEGIN;
   CREATE TABLE machine (boot_id BLOB);
@@ -35,7 +32,7 @@ constexpr Sql kFormat1 = R"(
 
 // `changes` tells this journal from others, and counts its transactions. The `file_count` of a job
 // or a sealed dataset is that of its rows in `files`, so that a recovery never keeps only some.
-constexpr Sql kFormat2Columns = R"(
+constexpr Database::Sql kFormat2Columns = R"(
   CREATE TABLE changes (journal INTEGER, count INTEGER);
   INSERT INTO changes VALUES (random(), 0);
   ALTER TABLE datasets ADD file_count INTEGER;
@@ -47,8 +44,8 @@ constexpr Sql kFormat2Columns = R"(
 
 absl::Status ForEachTable(Database& database, std::string_view script) {
   for (const JournalTable& table : JournalTables()) {
-    RETURN_IF_ERROR(
-        database.Script(Sql::OfLiterals(absl::Substitute(script, table.name, table.values))));
+    RETURN_IF_ERROR(database.Script(
+        Database::Sql::OfLiterals(absl::Substitute(script, table.name, table.values))));
   }
   return absl::OkStatus();
 }
@@ -96,7 +93,7 @@ absl::StatusOr<std::vector<int64_t>> DamagedRows(Database& database, const Journ
           ? absl::Substitute("SELECT rowid, $1 FROM main.$0", table.name, table.message_column)
           : absl::Substitute("SELECT rowid FROM main.$0 WHERE row_crc IS NOT crc($1)", table.name,
                              table.values);
-  RETURN_IF_ERROR(database.Run(Sql::OfLiterals(query), {}, [&](const Row& row) {
+  RETURN_IF_ERROR(database.Run(Database::Sql::OfLiterals(query), {}, [&](const Database::Row& row) {
     if (format != 1 || row.Bytes(1).empty() ||
         !std::unique_ptr<google::protobuf::Message>(table.message->New())
              ->ParseFromString(row.Bytes(1))) {
@@ -108,7 +105,7 @@ absl::StatusOr<std::vector<int64_t>> DamagedRows(Database& database, const Journ
 }
 
 absl::Status CheckTables(Database& database, int64_t format) {
-  RETURN_IF_ERROR(database.Run("PRAGMA integrity_check(1)", {}, [](const Row& row) {
+  RETURN_IF_ERROR(database.Run("PRAGMA integrity_check(1)", {}, [](const Database::Row& row) {
     return row.Bytes(0) == "ok" ? absl::OkStatus()
                                 : absl::InternalError("its structure is damaged");
   }));
@@ -122,7 +119,7 @@ absl::Status CheckTables(Database& database, int64_t format) {
 
 absl::StatusOr<std::set<std::string>> RecordedFiles(Database& database) {
   std::set<std::string> names;
-  RETURN_IF_ERROR(database.Run("SELECT file FROM main.files", {}, [&](const Row& row) {
+  RETURN_IF_ERROR(database.Run("SELECT file FROM main.files", {}, [&](const Database::Row& row) {
     names.emplace(row.Bytes(0));
     return absl::OkStatus();
   }));

@@ -42,14 +42,14 @@ const double* LabelsOf(const io::Batch& batch) {
   return static_cast<const arrow::DoubleArray&>(*batch.data->column(0)).raw_values();
 }
 
-absl::StatusOr<io::VectorColumn> FeaturesOf(const io::Batch& batch) {
+absl::StatusOr<io::VectorColumn> VectorsOf(const io::Batch& batch) {
   return io::VectorColumn::Create(batch.data->column(1), batch.first_row);
 }
 
 absl::StatusOr<Survey> TakeSurvey(const io::Source& source, const Progress& progress) {
   Survey all;
   RETURN_IF_ERROR(source.Map({.progress = progress}, [&](const io::Batch& batch) -> Step {
-    ASSIGN_OR_RETURN(const io::VectorColumn rows, FeaturesOf(batch));
+    ASSIGN_OR_RETURN(const io::VectorColumn rows, VectorsOf(batch));
     Survey part;
     for (int64_t i = 0; i < rows.rows(); ++i) {
       part.labels.Add(LabelsOf(batch)[i]);
@@ -140,7 +140,7 @@ absl::Status ScaledRows::Fit(const ScaleOptions& options, const Progress& progre
 
 absl::Status ScaledRows::Count(const Progress& progress) {
   return source_->Map({.progress = progress}, [this](const io::Batch& batch) -> Step {
-    ASSIGN_OR_RETURN(const io::VectorColumn rows, FeaturesOf(batch));
+    ASSIGN_OR_RETURN(const io::VectorColumn rows, VectorsOf(batch));
     int64_t values = 0;
     for (int64_t i = 0; i < rows.rows(); ++i) {
       bool finite = std::isfinite(Label(LabelsOf(batch)[i]));
@@ -189,7 +189,7 @@ absl::Status ScaledRows::Write(int64_t begin, int64_t end, const io::SinkOptions
     return write();
   }
   const auto spell = [&](const io::Batch& batch) -> Step {
-    ASSIGN_OR_RETURN(const io::VectorColumn rows, FeaturesOf(batch));
+    ASSIGN_OR_RETURN(const io::VectorColumn rows, VectorsOf(batch));
     std::string text;
     for (int64_t i = 0; i < rows.rows(); ++i) {
       AppendRounded(Label(LabelsOf(batch)[i]), kFullDigits, text);
