@@ -11,6 +11,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Ballast, Daemon  # noqa: E402
+from minio import KEY, SECRET, Bucket, Minio, Relay  # noqa: E402
 from tables import blobs, customers  # noqa: E402
 
 
@@ -73,3 +74,45 @@ def long_job(tmp_path_factory):
     path = tmp_path_factory.mktemp("noise") / "noise.parquet"
     blobs(20_000, 20_000, distance=0).to_parquet(path)
     return ["train", path, "-c", 1e7, "-g", 2, "--device", "cpu"]
+
+
+@pytest.fixture(scope="module")
+def minio(tmp_path_factory):
+    server = Minio(tmp_path_factory.mktemp("minio"))
+    try:
+        server.start()
+        yield server
+    finally:
+        server.kill()
+
+
+@pytest.fixture
+def relay(minio, monkeypatch):
+    """The only endpoint that a daemon started in the test knows."""
+    for name in list(os.environ):
+        if name.startswith("AWS_") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    with Relay(minio.address) as running:
+        variables = {
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_ENDPOINT_URL": f"http://{running.address}",
+            "AWS_REGION": "us-east-1",
+            "AWS_ACCESS_KEY_ID": KEY,
+            "AWS_SECRET_ACCESS_KEY": SECRET,
+            "AWS_MAX_ATTEMPTS": "3",
+        }
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        yield running
+
+
+@pytest.fixture
+def bucket(minio, relay):
+    return Bucket(minio)
+
+
+@pytest.fixture
+def operated(private, bucket, tmp_path_factory):
+    """`ballast --server`, against a daemon that allows the prefix team/."""
+    with Daemon(tmp_path_factory.mktemp("daemon"), "--allow", f"{bucket.uri}/team") as daemon:
+        yield Ballast(private.folder, private.scratch, daemon.address)

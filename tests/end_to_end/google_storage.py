@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 from harness import ServesInThread
 
 OBJECTS = "/storage/v1/b/bucket/o"
+NOW = "2020-01-02T00:00:00Z"
 
 
 class GoogleStorage(ServesInThread, ThreadingHTTPServer):
@@ -25,13 +26,16 @@ class GoogleStorage(ServesInThread, ThreadingHTTPServer):
         self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.endpoint = f"https://127.0.0.1:{self.server_address[1]}"
         self.objects, self.uploads = {}, {}
+        self.times = {}  # When an object was written, if that was not NOW.
         self.refuses = lambda method: False  # It sees each request first.
         self.put, self.get = self.objects.__setitem__, self.objects.__getitem__
 
     def describe(self, name):
         size = str(len(self.objects[name]))
         generation = str(zlib.crc32(self.objects[name]) + 1)  # It changes with the contents.
-        return {"bucket": "bucket", "name": name, "size": size, "generation": generation}
+        contents = {"size": size, "generation": generation, "updated": self.times.get(name, NOW)}
+        contents["timeCreated"] = contents["updated"]
+        return {"bucket": "bucket", "name": name} | contents
 
 
 class Handler(BaseHTTPRequestHandler):

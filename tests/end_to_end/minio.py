@@ -1,5 +1,6 @@
 """A real MinIO on loopback, and a relay in front of it that shows and disturbs requests."""
 
+import itertools
 import os
 import re
 import select
@@ -12,11 +13,13 @@ import threading
 import urllib.request
 from contextlib import suppress
 
+import pyarrow.fs
 import pytest
 from harness import ServesInThread, free_addresses, wait_until
 
 KEY, SECRET = "testkey", "testsecret"
 BUSY = b"HTTP/1.1 503 Service Unavailable\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+BUCKETS = (f"bucket-{number}" for number in itertools.count())
 REQUEST = re.compile(rb"((?:GET|HEAD|PUT|POST|DELETE) /\S*) HTTP/1\.1\r\n")
 
 
@@ -112,3 +115,32 @@ class Relay(ServesInThread, socketserver.ThreadingTCPServer):
         with self._lock:
             self.requests.append(match[1].decode())
             return self.meddle(self.requests[-1])
+
+
+class Bucket:
+    """A fresh one, reached past the relay."""
+
+    def __init__(self, minio):
+        self.name = next(BUCKETS)
+        self.uri = f"s3://{self.name}"
+        self.store = pyarrow.fs.S3FileSystem(
+            access_key=KEY,
+            secret_key=SECRET,
+            region="us-east-1",
+            endpoint_override=minio.address,
+            scheme="http",
+            allow_bucket_creation=True,
+        )
+        self.store.create_dir(self.name)
+
+    def put(self, key, contents):
+        with self.store.open_output_stream(f"{self.name}/{key}", compression=None) as stream:
+            stream.write(contents)
+        return f"{self.uri}/{key}"
+
+    def get(self, key):
+        return self.store.open_input_file(f"{self.name}/{key}").read()
+
+    def keys(self):
+        found = self.store.get_file_info(pyarrow.fs.FileSelector(self.name, recursive=True))
+        return sorted(one.path.removeprefix(f"{self.name}/") for one in found if one.is_file)

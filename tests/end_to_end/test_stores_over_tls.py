@@ -142,6 +142,21 @@ def test_a_failure_of_googles_store_leaves_one_whole_output(
     assert outcomes == {"old", "new"}
 
 
+def test_the_uploads_of_other_jobs_are_deleted_after_twelve_idle_hours(private, certificates):
+    times = {
+        "out/.ballast-killed/part-00000.parquet": "2020-01-01T11:59:00Z",
+        "out/.ballast-slow/part-00000.parquet": "2019-01-01T00:00:00Z",
+        "out/.ballast-slow/part-00001.parquet": "2020-01-01T12:01:00Z",
+    }
+    with GoogleStorage(certificates) as server:
+        server.objects |= dict.fromkeys(times, b"rows")
+        server.times = times
+        variables = {"STORAGE_EMULATOR_HOST": server.endpoint}
+        variables["SSL_CERT_FILE"] = certificates / "ca.pem"
+        private.run("oversample", "in.csv", "-o", "gs://bucket/out/", env=variables)
+    assert {name for name in server.objects if ".ballast-" in name} == set(list(times)[1:])
+
+
 def test_a_server_replaces_only_the_callers_own_object(
     private, store, certificates, monkeypatch, tmp_path_factory
 ):

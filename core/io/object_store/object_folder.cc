@@ -1,6 +1,9 @@
 #include "core/io/object_store/object_folder.h"
 
+#include <algorithm>
+#include <chrono>
 #include <functional>
+#include <map>
 #include <random>
 #include <set>
 #include <stop_token>
@@ -29,6 +32,11 @@ namespace {
 
 constexpr int kTokenDigits = 16;
 constexpr int kRequestsAtOnce = 8;
+// Another writer's uploads are taken for abandoned once they are this much older than the newest
+// object. Until then that writer may be alive, and they may become the only whole output.
+constexpr std::chrono::hours kAbandonedAfter(12);
+// A writer puts this among its uploads when another may have changed the folder together with it.
+constexpr std::string_view kConflictNote = "_CONFLICT";
 
 // Tells one writer from any other.
 std::string NewToken() {
@@ -88,7 +96,9 @@ class ObjectFolder final : public PartsWriter {
     RETURN_IF_ERROR(std::exchange(status_, absl::FailedPreconditionError("the output is closed")));
     RETURN_IF_ERROR(EndPart());
     ASSIGN_OR_RETURN(const Contents contents, ListReplaceable());
-    if (contents.uploads != parts_.size()) return OtherWriterError();
+    if (contents.uploads != parts_.size()) {
+      return Named(absl::FailedPreconditionError("some of its uploaded parts have been deleted"));
+    }
     RETURN_IF_ERROR(CheckCancelled());
     const CancellationScope uncancellable((std::stop_token()));
     // From here on the uploads may be the only whole output. Even a put that fails may take effect.
@@ -96,18 +106,22 @@ class ObjectFolder final : public PartsWriter {
     RETURN_IF_ERROR(WithOutcome(Put(kIncompleteMarker, MarkerText()),
                                 "the folder holds either its earlier output or the new one"));
     RETURN_IF_ERROR(Publish());
-    deletes_uploads_ = true;
-    for (const std::string& abandoned : contents.hidden) DeleteFolder(abandoned).IgnoreError();
+    for (const auto& [other, written] : contents.hidden) {
+      if (written < contents.newest - kAbandonedAfter) DeleteFolder(other).IgnoreError();
+    }
     return absl::OkStatus();
   }
 
  private:
   // The entries directly below the prefix, but for this writer's uploads and kIncompleteFolder.
+  // Times are by the store's clock.
   struct Contents {
     std::vector<std::string> files;
     std::set<std::string> folders;
-    std::set<std::string> hidden;  // The uploads of other writers.
-    size_t uploads = 0;  // Another writer takes them for abandoned ones, and deletes them.
+    std::map<std::string, arrow::fs::TimePoint> hidden;  // When each other writer last uploaded.
+    std::set<std::string> conflict_notes;
+    size_t uploads = 0;
+    arrow::fs::TimePoint newest;
   };
 
   static absl::Status WithOutcome(const absl::Status& status, std::string_view outcome) {
@@ -124,9 +138,6 @@ class ObjectFolder final : public PartsWriter {
     return Within("cannot write " + name_, status);
   }
   absl::Status Explain(const arrow::Status& status) const { return Named(StoreError(status)); }
-  absl::Status OtherWriterError() const {
-    return Named(absl::FailedPreconditionError("another job wrote it at the same time"));
-  }
 
   absl::Status EndPart() {
     return part_ ? std::exchange(part_, nullptr)->Commit() : absl::OkStatus();
@@ -173,6 +184,7 @@ class ObjectFolder final : public PartsWriter {
     for (const arrow::fs::FileInfo& entry : *listed) {
       const std::string_view path = absl::StripPrefix(entry.path(), PathOf(""));
       if (!entry.IsFile() || (is_incomplete && path == kIncompleteMarker)) continue;
+      contents.newest = std::max(contents.newest, entry.mtime());
       // Where an upload cannot be aborted, a killed writer leaves a hidden object beside its
       // target.
       if (path.starts_with(absl::StrCat(kIncompleteFolder, "/", kStagingPrefix))) continue;
@@ -186,16 +198,18 @@ class ObjectFolder final : public PartsWriter {
       if (!is_ours) return HoldsOtherDataError(name_, path);
       if (const size_t slash = path.find('/'); slash == std::string_view::npos) {
         contents.files.emplace_back(path);
+      } else if (is_hidden) {
+        arrow::fs::TimePoint& written = contents.hidden[std::string(path.substr(0, slash))];
+        written = std::max(written, entry.mtime());
+        if (path.substr(slash + 1) == kConflictNote) contents.conflict_notes.emplace(path);
       } else {
-        (is_hidden ? contents.hidden : contents.folders).emplace(path.substr(0, slash));
+        contents.folders.emplace(path.substr(0, slash));
       }
     }
     return contents;
   }
 
-  absl::Status ReplaceParts() const {
-    // Another writer may have finished just before the marker was put.
-    ASSIGN_OR_RETURN(const Contents old, ListReplaceable());
+  absl::Status ReplaceParts(const Contents& old) const {
     RETURN_IF_ERROR(ForEachAtOnce(old.files, [&](const std::string& name) {
       return Explain(store_->DeleteFile(PathOf(name)));
     }));
@@ -207,29 +221,43 @@ class ObjectFolder final : public PartsWriter {
     return Put(kSuccessMarker, absl::StrCat(kSuccessText, token_));
   }
 
-  // Runs while kIncompleteMarker is there, and deletes it last.
-  absl::Status Publish() const {
+  // Makes this writer's uploads the output again, since the parts in place may be a mixture of two
+  // writers'. The note comes first, so one that deletes this marker for its own then finds it.
+  absl::Status RestoreMarker(absl::Status failure) const {
+    if (Put(absl::StrCat(hidden_, "/", kConflictNote), token_).ok()) {
+      Put(kIncompleteMarker, MarkerText()).IgnoreError();
+    }
+    return failure;
+  }
+
+  // Runs while kIncompleteMarker is there, and deletes it.
+  absl::Status Publish() {
     const std::string outcome = absl::StrCat(
         "the new output is whole in ", name_, hidden_,
         "/, where Ballast reads it, but other programs may fail on the folder until the job is "
         "run again");
-    absl::Status replaced = WithOutcome(ReplaceParts(), outcome);
-    if (absl::IsUnavailable(replaced)) return replaced;
-    // Another writer replaces or deletes the marker. Putting it back makes that writer fail too,
-    // since the parts of the two may be mixed.
-    const absl::StatusOr<bool> is_alone = StartsWith(kIncompleteMarker, MarkerText());
-    RETURN_IF_ERROR(WithOutcome(is_alone.status(), outcome));
-    if (!*is_alone) {
-      RETURN_IF_ERROR(Put(kIncompleteMarker, MarkerText()));
-      return WithOutcome(OtherWriterError(), "run one of them again");
-    }
-    RETURN_IF_ERROR(replaced);
+    const absl::Status conflict = WithOutcome(
+        Named(absl::FailedPreconditionError("another job wrote it at the same time")), outcome);
+    // Another writer may have finished just before the marker was put.
+    const absl::StatusOr<Contents> old = ListReplaceable();
+    const absl::Status replaced = old.ok() ? ReplaceParts(*old) : old.status();
+    // Another writer replaces or deletes the marker.
+    const absl::StatusOr<bool> is_alone =
+        absl::IsUnavailable(replaced) ? replaced : StartsWith(kIncompleteMarker, MarkerText());
+    if (!is_alone.ok()) return RestoreMarker(WithOutcome(is_alone.status(), outcome));
+    if (!*is_alone) return RestoreMarker(conflict);
+    RETURN_IF_ERROR(WithOutcome(replaced, outcome));
     // Deleting a folder takes several requests, and only that for the marker matters.
     const absl::Status deleted = DeleteFolder(kIncompleteFolder);
-    if (deleted.ok() || !StartsWith(kIncompleteMarker, kIncompleteText).value_or(true)) {
-      return absl::OkStatus();
+    if (!deleted.ok() && StartsWith(kIncompleteMarker, kIncompleteText).value_or(true)) {
+      return WithOutcome(deleted, outcome);
     }
-    return WithOutcome(deleted, outcome);
+    const absl::StatusOr<Contents> now = ListReplaceable();
+    if (now.ok() && !std::ranges::includes(old->conflict_notes, now->conflict_notes)) {
+      return RestoreMarker(conflict);
+    }
+    deletes_uploads_ = now.ok();
+    return absl::OkStatus();
   }
 
   const std::shared_ptr<arrow::fs::FileSystem> store_;

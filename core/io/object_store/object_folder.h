@@ -4,9 +4,12 @@
 // puts kIncompleteMarker, which names that prefix. This one request replaces the output, since
 // Ballast reads a folder that has the marker from that prefix (unfinished_folder.h). Committing
 // then deletes the earlier parts, copies the new ones into place within the store, puts
-// kSuccessMarker, and deletes kIncompleteMarker. Hidden prefixes are deleted only after that. So
+// kSuccessMarker, and deletes kIncompleteMarker. The hidden prefix is deleted only after that. So
 // the old output or the new one is whole after every request, and other programs fail on the marker
 // in between.
+//
+// Nothing can lock the folder. A writer that finds another's traces puts its marker back and fails,
+// and none deletes the recent uploads of another, so the marker always names a whole output.
 
 #pragma once
 

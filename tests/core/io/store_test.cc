@@ -1,4 +1,4 @@
-// Nothing here contacts a store: tests/end_to_end/test_object_store.py does that, with MinIO.
+// Nothing here contacts a store: the end-to-end tests do that, with MinIO.
 
 #include <cstdlib>
 #include <map>
