@@ -56,9 +56,10 @@ absl::Status CheckMachine(const Machine& machine, const MatrixView& vectors) {
   if (!VectorsFit(machine, vectors.rows)) {
     return Damaged("its classes, support vectors and coefficients do not match");
   }
-  for (const auto* numbers : {&machine.coefficients, &machine.rho, &machine.prob_a, &machine.prob_b,
-                              &machine.density_marks}) {
-    if (!AllFinite<double>(*numbers)) return Damaged("it holds a number that is not finite");
+  const std::span<const double> arrays[] = {machine.coefficients, machine.rho, machine.prob_a,
+                                            machine.prob_b, machine.density_marks};
+  for (const std::span<const double> numbers : arrays) {
+    if (!AllFinite(numbers)) return Damaged("it holds a number that is not finite");
   }
   if (!ProbabilitiesFit(machine)) return Damaged("its probabilities do not match its classes");
   if (machine.kernel.kind != KernelKind::kPrecomputed) return absl::OkStatus();

@@ -15,6 +15,7 @@
 
 #include "absl/status/status.h"
 
+#include "base/buffer.h"
 #include "kernels/matrix.h"
 #include "kernels/svm/kernel_function.h"
 
@@ -65,7 +66,7 @@ struct Machine {
   // Row-major. A classifier has (classes - 1) x vectors: in the pair (a, b), a vector of a has its
   // coefficient in row b - 1, and a vector of b has its coefficient in row a. The others have one
   // row for each decision value.
-  std::vector<double> coefficients;
+  Buffer<double> coefficients;
   std::vector<double> rho;  // One for each decision value.
 
   // These three are empty without probabilities. In each pair of a classifier, the first class has

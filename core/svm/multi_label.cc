@@ -46,9 +46,10 @@ Fit JoinLabels(std::span<const Fit> labels, std::span<const int32_t> rows, Threa
   joined.machine.coefficients.resize(labels.size() * vectors);
   pool.ForRanges(labels.size(), 1, [&](int64_t label, int64_t /*end*/) {
     const Fit& fit = labels[label];
+    double* const line = joined.machine.coefficients.data() + label * vectors;
+    std::fill_n(line, vectors, 0);
     for (size_t v = 0; v < fit.support_rows.size(); ++v) {
-      joined.machine.coefficients[label * vectors + places[fit.support_rows[v] - first_row]] =
-          fit.machine.coefficients[v];
+      line[places[fit.support_rows[v] - first_row]] = fit.machine.coefficients[v];
     }
   });
   return joined;

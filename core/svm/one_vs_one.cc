@@ -121,7 +121,7 @@ class MachineBuilder {
     fit_.support_rows.reserve(terms_[0].size() + terms_.back().size() + 1);
     for (int label = 0; label < class_count_; ++label) places[label] = PlaceVectors(label);
     const int64_t vectors = fit_.support_rows.size();
-    fit_.machine.coefficients.resize((classes_.size() - 1) * vectors);
+    fit_.machine.coefficients.resize((classes_.size() - 1) * vectors, 0);
     for (int label = 0; label < class_count_; ++label) {
       for (const Term& term : terms_[label]) {
         fit_.machine.coefficients[term.line * vectors + places[label][term.member]] = term.value;

@@ -104,7 +104,7 @@ std::optional<WeightMachine> ToWeights(const Machine& machine, const MatrixView&
   WeightMachine result = {.machine = {.type = machine.type,
                                       .multi_label = machine.multi_label,
                                       .kernel = machine.kernel,
-                                      .coefficients = std::vector<double>((sides - 1) * count),
+                                      .coefficients = Buffer<double>((sides - 1) * count, 0),
                                       .rho = machine.rho,
                                       .prob_a = machine.prob_a,
                                       .prob_b = machine.prob_b,

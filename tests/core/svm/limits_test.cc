@@ -133,7 +133,7 @@ TEST_P(SvmLimitsTest, TheDemandCoversWhatAPrecomputedKernelNeeds) {
   const Machine machine = {.type = options.type,
                            .kernel = options.kernel,
                            .support_counts = {kRows},
-                           .coefficients = serials,
+                           .coefficients = {serials.begin(), serials.end()},
                            .rho = {0}};
   const absl::Status prediction = Decide(context(), machine, rows, rows.Slice(0, 1)).status();
   ASSERT_THAT(prediction, IsError(StatusCode::kResourceExhausted, "prediction needs"));

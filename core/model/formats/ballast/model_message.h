@@ -33,7 +33,7 @@ v1::Model WithoutLongArrays(const Model& model);
 struct StoredArrays {
   void Append(const v1::Model& part);
 
-  std::vector<double> coefficients;
+  Buffer<double> coefficients;
   std::vector<int64_t> support_rows;
   Buffer<float> float_values;
   Buffer<double> double_values;

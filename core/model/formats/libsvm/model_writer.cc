@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <numeric>
 #include <optional>
+#include <span>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -114,7 +115,7 @@ std::vector<std::string> LibsvmLosses(const Model& model) {
 std::string SerializeLibsvmModel(const Model& model) {
   std::string out;
   AppendHeader(model, out);
-  const std::vector<double>& coefficients = model.machine.coefficients;
+  const std::span<const double> coefficients = model.machine.coefficients;
   const kernels::MatrixView vectors = model.support_vectors.view();
   for (int64_t row = 0; row < vectors.rows; ++row) {
     ThrowIfCancelled();

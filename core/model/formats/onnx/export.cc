@@ -1,11 +1,13 @@
 #include "core/model/formats/onnx/export.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <map>
 #include <numeric>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -96,7 +98,7 @@ class Exporter {
     return narrow;
   }
 
-  std::vector<float> Narrow(const std::vector<double>& values, double factor = 1) {
+  std::vector<float> Narrow(std::span<const double> values, double factor = 1) {
     std::vector<float> narrow;
     narrow.reserve(values.size());
     for (const double value : values) narrow.push_back(Narrow(factor * value));
@@ -219,7 +221,8 @@ class Exporter {
     const svm::KernelFunction& kernel = machine_.kernel;
     OnnxNode node = OnnxNode::Ml(type);
     node.String("kernel_type", kKernelNames[static_cast<int>(kernel.kind)])
-        .Floats("kernel_params", Narrow({kernel.gamma, kernel.coef0, 1.0 * kernel.degree}))
+        .Floats("kernel_params",
+                Narrow(std::array{kernel.gamma, kernel.coef0, 1.0 * kernel.degree}))
         .Floats("support_vectors", DenseVectors())
         .Floats("coefficients", Narrow(machine_.coefficients))
         .Floats("rho", Narrow(Rho(), -1));
