@@ -67,6 +67,12 @@ def main() -> None:
         "--device", default="cpu", help="Run on cpu (the default), cuda[:N] or opencl[:N]."
     )
     parser.add_argument(
+        "--check-on",
+        metavar="DEVICE",
+        help="For oversample, undersample and explain, run each job on this device too, untimed,"
+        " and fail unless the outputs agree.",
+    )
+    parser.add_argument(
         "--repeats",
         type=int,
         default=5,
@@ -96,6 +102,7 @@ def main() -> None:
         settings = Settings(
             data=arguments.data,
             device=arguments.device,
+            check_on=arguments.check_on,
             names=arguments.names,
             repeats=arguments.repeats,
             splits=arguments.splits,

@@ -17,6 +17,7 @@ class Settings:
 
     data: Path
     device: str
+    check_on: str | None  # The device whose results the timed ones must equal.
     names: Sequence[str]
     repeats: int
     splits: int

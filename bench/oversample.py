@@ -1,5 +1,6 @@
 """Whole oversampling jobs in a warm daemon, file to file, with its CPU time and peak memory."""
 
+import hashlib
 import os
 import re
 import statistics
@@ -7,7 +8,7 @@ import subprocess
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -142,6 +143,9 @@ def run_job(settings: Settings, address: str, case: Case, source: Path) -> tuple
     change = int(summary.get("rows_added", 0)) - int(summary["rows_removed"])
     if rows != int(summary["rows_in"]) + change:
         raise RuntimeError(f"{case} wrote {rows} rows, but reports {summary}")
+    if settings.check_on:
+        with output.open("rb") as file:
+            job["digest"] = hashlib.file_digest(file, "sha256").hexdigest()
     size = output.stat().st_size
     output.unlink()
     return seconds, job | {"rows": rows, "bytes": size}
@@ -177,7 +181,14 @@ def run_cases(settings: Settings, title: str, kind: type[Case]) -> None:
             copy = settings.scratch / "copy"
             disk, _ = timed(partial(write_to_disk, copy, job["bytes"]))
             copy.unlink()
-            table.add(name, f"{job['rows']:,}", seconds, *phases, disk, busy, peak_gib(pid))
+            peak = peak_gib(pid)
+            if settings.check_on:
+                _, other = run_job(
+                    replace(settings, device=settings.check_on), address, case, source
+                )
+                if any(one["digest"] != other["digest"] for _, one in runs):
+                    raise RuntimeError(f"{name} wrote other bytes on {settings.check_on}")
+            table.add(name, f"{job['rows']:,}", seconds, *phases, disk, busy, peak)
 
 
 def run(settings: Settings) -> None:
