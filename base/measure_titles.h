@@ -58,6 +58,11 @@ inline constexpr std::string_view kHeadlineMeasures[] = {
     "balanced_accuracy",       "mean_absolute_error", "r2",
     "macro_average_precision", "macro_roc_auc",       "macro_f1"};
 
+// A ranking has this measure only where it decided the winner, and then says so.
+inline constexpr char kBrierScore[] = "brier_score";
+inline constexpr std::string_view kCalibratedWinnerNote =
+    "The winner has the lowest Brier score of those within a standard error of the best.";
+
 // Those that a table of labels shows for each label, and for their means.
 inline constexpr std::string_view kLabelMeasures[] = {
     "precision", "recall", "f1", "average_precision", "roc_auc", "brier_score"};

@@ -168,14 +168,15 @@ absl::StatusOr<std::string> OnTuning(const std::string& name, const io::Source& 
       absl::StrCat("The best of ", result.ranking.size(), " on ", FormatCount(result.trained.rows),
                    " rows is ", tune::Describe(result.ranking.front().candidate)),
       runtime.warnings());
-  page.Section("Ranking",
-               absl::StrCat("The mean and standard deviation over ",
-                            result.ranking.front().scores.at(metric).folds,
-                            " folds, for the best few and for each remedy's best.",
-                            result.validation.positive
-                                ? " Predictions here are at a threshold of 0, unless tuned."
-                                : ""),
-               {Ranking(result)});
+  std::string note = absl::StrCat("The mean and standard deviation over ",
+                                  result.ranking.front().scores.at(metric).folds,
+                                  " folds, for the best few and for each remedy's best.");
+  if (result.validation.positive)
+    note += " Predictions here are at a threshold of 0, unless tuned.";
+  if (ScoreOf(result.ranking.front(), kBrierScore)) {
+    absl::StrAppend(&note, " ", kCalibratedWinnerNote);
+  }
+  page.Section("Ranking", note, {Ranking(result)});
   const bool raced = std::ranges::min(result.ranking, {}, &CandidateResult::rows).rows <
                      result.ranking.front().rows;
   const bool faulty = !result.ranking.back().fault.empty();

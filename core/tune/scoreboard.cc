@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/cancellation.h"
+#include "base/measure_titles.h"
 #include "base/status_macros.h"
 #include "core/evaluate/threshold.h"
 #include "core/svm/calibration/calibration.h"
@@ -20,7 +21,6 @@ namespace {
 
 // Decision values that spread less than this many tolerances are ordered by the solver's errors.
 constexpr double kLeastSpread = 3;
-constexpr char kBrierScore[] = "brier_score";
 
 Score ScoreOf(const std::vector<double>& values) {
   Score score = {.mean = std::accumulate(values.begin(), values.end(), 0.0) / values.size(),

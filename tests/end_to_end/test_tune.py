@@ -204,6 +204,11 @@ def test_with_probabilities_the_best_calibrated_of_the_best_candidates_wins(remo
     assert job["tune"]["candidates"][0] == close[0]
     assert scores[0] == min(scores) < max(scores)
 
+    for metric in ([], ["--metric", "average_precision"]):
+        printed = remote.run("tune", "in.parquet", *flags, *metric, "--report", "tune.html")
+        for text in (printed.stdout + printed.stderr, remote.read("tune.html").decode()):
+            assert ("lowest Brier score" in text) == (not metric)
+
     new = blobs(5400, 600, distance=0.8, seed=1)
     new.to_parquet(remote.folder / "new.parquet")
     remote.run("predict", "model", "new.parquet", "-o", "out.parquet", "--probability")

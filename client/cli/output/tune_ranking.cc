@@ -62,9 +62,14 @@ std::string Ranking(const v1::TuneSummary& summary) {
     row.push_back(SpellAsFlags(candidate.fault(), v1::TuneOptions::descriptor()));
     table.Add(row);
   }
-  if (left_out == 0) return table.Render(kIndent);
-  return absl::StrCat(table.Render(kIndent), kIndent, "and ", FormatCount(left_out),
-                      " more, which --json lists\n");
+  std::string text = table.Render(kIndent);
+  if (left_out > 0) {
+    absl::StrAppend(&text, kIndent, "and ", FormatCount(left_out), " more, which --json lists\n");
+  }
+  if (summary.candidates(0).metrics().contains(kBrierScore)) {
+    absl::StrAppend(&text, kIndent, kCalibratedWinnerNote, "\n");
+  }
+  return text;
 }
 
 }  // namespace ballast::cli
