@@ -157,12 +157,20 @@ def test_a_job_that_overtakes_another_leaves_one_whole_output(
     assert step >= 3
 
 
-def test_a_job_that_deletes_the_marker_of_a_conflict_puts_its_own_back(private, bucket, relay):
+@pytest.mark.parametrize(
+    ("left_a_note", "deleted_success"), [(True, False), (True, True), (False, True)]
+)
+def test_a_job_that_deletes_the_marker_of_another_puts_its_own_back(
+    private, bucket, relay, left_a_note, deleted_success
+):
     def other_job(request):
         if re.search("^GET .*prefix=.*INCOMPLETE", request):
             relay.meddle = lambda request: None
             bucket.put("out/part-00000.parquet", b"The other job's part.")
-            bucket.put("out/.ballast-other/_CONFLICT", b"other")
+            if left_a_note:
+                bucket.put("out/.ballast-other/_CONFLICT", b"other")
+            if deleted_success:
+                bucket.store.delete_file(f"{bucket.name}/out/_SUCCESS")
 
     job = ["oversample", "in.csv", "-o", f"{bucket.uri}/out/"]
     relay.meddle = other_job

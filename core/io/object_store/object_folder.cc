@@ -105,7 +105,14 @@ class ObjectFolder final : public PartsWriter {
     deletes_uploads_ = false;
     RETURN_IF_ERROR(WithOutcome(Put(kIncompleteMarker, MarkerText()),
                                 "the folder holds either its earlier output or the new one"));
-    RETURN_IF_ERROR(Publish());
+    if (const absl::Status published = Publish(); !published.ok()) {
+      RestoreMarker().IgnoreError();
+      return WithOutcome(
+          published, absl::StrCat("the new output is whole in ", name_, hidden_,
+                                  "/, where Ballast reads it, but other programs may fail on the "
+                                  "folder until the job is run again"));
+    }
+    deletes_uploads_ = true;
     for (const auto& [other, written] : contents.hidden) {
       if (written < contents.newest - kAbandonedAfter) DeleteFolder(other).IgnoreError();
     }
@@ -120,6 +127,7 @@ class ObjectFolder final : public PartsWriter {
     std::set<std::string> folders;
     std::map<std::string, arrow::fs::TimePoint> hidden;  // When each other writer last uploaded.
     std::set<std::string> conflict_notes;
+    std::optional<std::string> foreign;  // An object that may not be replaced.
     size_t uploads = 0;
     arrow::fs::TimePoint newest;
   };
@@ -130,6 +138,7 @@ class ObjectFolder final : public PartsWriter {
   }
 
   std::string MarkerText() const { return IncompleteMarkerText(hidden_, std::ssize(parts_)); }
+  std::string SuccessText() const { return absl::StrCat(kSuccessText, token_); }
   std::string PathOf(std::string_view name) const { return absl::StrCat(uri_.path, "/", name); }
   ObjectUri UriOf(std::string_view name) const {
     return {.store = uri_.store, .path = PathOf(name), .account = uri_.account};
@@ -166,6 +175,12 @@ class ObjectFolder final : public PartsWriter {
   }
 
   absl::StatusOr<Contents> ListReplaceable() const {
+    ASSIGN_OR_RETURN(Contents contents, List());
+    if (contents.foreign) return HoldsOtherDataError(name_, *contents.foreign);
+    return contents;
+  }
+
+  absl::StatusOr<Contents> List() const {
     const auto self = store_->GetFileInfo(uri_.path);
     // Credentials for a prefix may not reach the object that has its name.
     if (self.ok() && self->IsFile()) {
@@ -193,9 +208,9 @@ class ObjectFolder final : public PartsWriter {
         continue;
       }
       const bool is_hidden = path.starts_with(kStagingPrefix);
-      const bool is_ours = is_hidden || (is_complete && path == kSuccessMarker) ||
-                           ((is_complete || is_incomplete) && IsPartPath(path));
-      if (!is_ours) return HoldsOtherDataError(name_, path);
+      const bool is_ours = is_hidden || ((is_complete || is_incomplete) &&
+                                         (path == kSuccessMarker || IsPartPath(path)));
+      if (!is_ours && !contents.foreign) contents.foreign = path;
       if (const size_t slash = path.find('/'); slash == std::string_view::npos) {
         contents.files.emplace_back(path);
       } else if (is_hidden) {
@@ -218,46 +233,45 @@ class ObjectFolder final : public PartsWriter {
     RETURN_IF_ERROR(ForEachAtOnce(parts_, [&](const std::string& path) {
       return Explain(store_->CopyFile(PathOf(absl::StrCat(hidden_, "/", path)), PathOf(path)));
     }));
-    return Put(kSuccessMarker, absl::StrCat(kSuccessText, token_));
+    return Put(kSuccessMarker, SuccessText());
   }
 
-  // Makes this writer's uploads the output again, since the parts in place may be a mixture of two
-  // writers'. The note comes first, so one that deletes this marker for its own then finds it.
-  absl::Status RestoreMarker(absl::Status failure) const {
-    if (Put(absl::StrCat(hidden_, "/", kConflictNote), token_).ok()) {
-      Put(kIncompleteMarker, MarkerText()).IgnoreError();
-    }
-    return failure;
+  absl::Status ConflictError() const {
+    return Named(absl::FailedPreconditionError("another job wrote it at the same time"));
   }
 
-  // Runs while kIncompleteMarker is there, and deletes it.
-  absl::Status Publish() {
-    const std::string outcome = absl::StrCat(
-        "the new output is whole in ", name_, hidden_,
-        "/, where Ballast reads it, but other programs may fail on the folder until the job is "
-        "run again");
-    const absl::Status conflict = WithOutcome(
-        Named(absl::FailedPreconditionError("another job wrote it at the same time")), outcome);
+  // Another writer replaces or deletes both markers.
+  absl::Status CheckStillOwn(std::string_view marker, std::string_view text) const {
+    ASSIGN_OR_RETURN(const bool is_own, StartsWith(marker, text));
+    return is_own ? absl::OkStatus() : ConflictError();
+  }
+
+  // Runs while kIncompleteMarker is there, and deletes it. After a failure the parts in place may
+  // be a mixture of two writers'.
+  absl::Status Publish() const {
     // Another writer may have finished just before the marker was put.
-    const absl::StatusOr<Contents> old = ListReplaceable();
-    const absl::Status replaced = old.ok() ? ReplaceParts(*old) : old.status();
-    // Another writer replaces or deletes the marker.
-    const absl::StatusOr<bool> is_alone =
-        absl::IsUnavailable(replaced) ? replaced : StartsWith(kIncompleteMarker, MarkerText());
-    if (!is_alone.ok()) return RestoreMarker(WithOutcome(is_alone.status(), outcome));
-    if (!*is_alone) return RestoreMarker(conflict);
-    RETURN_IF_ERROR(WithOutcome(replaced, outcome));
+    ASSIGN_OR_RETURN(const Contents old, ListReplaceable());
+    const absl::Status replaced = ReplaceParts(old);
+    if (absl::IsUnavailable(replaced)) return replaced;
+    RETURN_IF_ERROR(CheckStillOwn(kIncompleteMarker, MarkerText()));
+    RETURN_IF_ERROR(replaced);
     // Deleting a folder takes several requests, and only that for the marker matters.
-    const absl::Status deleted = DeleteFolder(kIncompleteFolder);
+    absl::Status deleted = DeleteFolder(kIncompleteFolder);
     if (!deleted.ok() && StartsWith(kIncompleteMarker, kIncompleteText).value_or(true)) {
-      return WithOutcome(deleted, outcome);
+      return deleted;
     }
-    const absl::StatusOr<Contents> now = ListReplaceable();
-    if (now.ok() && !std::ranges::includes(old->conflict_notes, now->conflict_notes)) {
-      return RestoreMarker(conflict);
-    }
-    deletes_uploads_ = now.ok();
-    return absl::OkStatus();
+    // That may have been the marker of a writer that has just begun, or has just failed.
+    RETURN_IF_ERROR(CheckStillOwn(kSuccessMarker, SuccessText()));
+    ASSIGN_OR_RETURN(const Contents now, List());
+    return std::ranges::includes(old.conflict_notes, now.conflict_notes) ? absl::OkStatus()
+                                                                         : ConflictError();
+  }
+
+  // Makes this writer's uploads the output again. The note comes first, so that a writer which
+  // deletes this marker for its own then finds the note.
+  absl::Status RestoreMarker() const {
+    RETURN_IF_ERROR(Put(absl::StrCat(hidden_, "/", kConflictNote), token_));
+    return Put(kIncompleteMarker, MarkerText());
   }
 
   const std::shared_ptr<arrow::fs::FileSystem> store_;
