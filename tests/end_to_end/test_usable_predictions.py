@@ -105,6 +105,59 @@ def test_a_bad_cell_costs_only_its_row(trained, cell, fault):
     assert "--bad-rows null" in trained.refuses("predict", "model", "new.csv", "-o", "third.csv")
 
 
+def write_amounts(command, name, spell, odd=None):
+    amounts = [spell(f"{10 + 1.75 * i:.2f}") for i in range(40)]
+    amounts[3] = odd or amounts[3]
+    frame = pd.DataFrame({"amount": amounts, "calls": [i * i % 7 / 4 for i in range(40)]})
+    frame["label"] = [i > 25 for i in range(40)]
+    (frame.to_parquet if name.endswith("parquet") else frame.to_csv)(
+        command.folder / name, index=False
+    )
+    return name
+
+
+def with_comma(amount):
+    return amount.replace(".", ",")
+
+
+@pytest.mark.parametrize("name", ["new.csv", "new.parquet"])
+@pytest.mark.parametrize(
+    ("trained_as", "given_as", "odd"),
+    [
+        (with_comma, str, "12,5"),
+        (str, with_comma, "12.5"),
+        (str, str, "5%"),
+        ("${}".format, "${}".format, "€5"),
+        ("${}".format, str, "€5"),
+        ("{}%".format, "{}%".format, "0.5"),
+    ],
+)
+def test_a_cell_in_another_notation_is_the_bad_one(remote, name, trained_as, given_as, odd):
+    remote.run("train", write_amounts(remote, "in.csv", trained_as), "-o", "model")
+    job = ["predict", "model", name, "-o", "out.parquet", "--decision-values"]
+    write_amounts(remote, name, given_as)
+    remote.run(*job)
+    expected = pd.read_parquet(remote.folder / "out.parquet")
+
+    write_amounts(remote, name, given_as, odd)
+    assert "'amount'" in remote.refuses(*job)
+    remote.run(*job, "--bad-rows", "null")
+    found = pd.read_parquet(remote.folder / "out.parquet")
+    assert found.reason.dropna().index.tolist() == [3]
+    assert f"'{odd}'" in found.reason[3]
+    assert (
+        found.drop(index=3, columns="reason").values.tolist()
+        == expected.drop(index=3).values.tolist()
+    )
+
+
+def test_a_column_in_another_unit_is_wrong_as_a_whole(remote):
+    remote.run("train", write_amounts(remote, "in.csv", "${}".format), "-o", "model")
+    write_amounts(remote, "new.csv", "€{}".format, odd="$5")
+    message = remote.refuses("predict", "model", "new.csv", "-o", "out.csv", "--bad-rows", "null")
+    assert "holds amounts in '€'" in message
+
+
 def test_every_row_may_be_bad_and_a_reason_names_each_cell(trained):
     found = predict(trained, f"{HEADER}\nA,x,y,5,max\n", "--bad-rows", "null")
     reason = "column 'spend': 'x' is not a number; column 'calls': 'y' is not a number"

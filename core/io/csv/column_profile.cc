@@ -316,10 +316,18 @@ absl::StatusOr<CellRule> ColumnProfile::Resolve(const Context& context,
         absl::StrCat(misfit.where, ": ", Quoted(misfit.text), " is not a number, as column ",
                      Quoted(context.column.name), " requires", context.bad_cell_advice));
   }
+  // The model judges the units of such a column cell by cell, so it needs their text.
+  const AmountStyle& amounts = reading.amounts;
+  const bool has_new_unit =
+      !amounts.unit().empty() && (!context.trained || amounts.unit() != context.trained->unit);
+  if (context.is_expected &&
+      (amounts.mixes_units() || (context.allows_bad_cells && has_new_unit))) {
+    rule.quotes_marks = true;
+    return rule;
+  }
   // As numbers, codes would lose their leading zeros or their last digits.
   const bool is_code =
       (has_codes_ && !reading.has_marks) || (reading.has_long_integers && !reading.has_reals);
-  const AmountStyle& amounts = reading.amounts;
   const bool stays_text = !amounts.is_consistent() || (context.exact_text && amounts.has_amounts());
   if (declared == Declared::kNothing && (!misfit.text.empty() || is_code || stays_text)) {
     rule.type = SettleText(context, rule.style, warnings);

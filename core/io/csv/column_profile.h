@@ -97,6 +97,8 @@ class ColumnProfile {
     bool has_trained_delimiter = false;
     // This says whether nothing will read the column's values.
     bool is_unused = false;
+    // This says whether the column is declared only because a model expects numbers in it.
+    bool is_expected = false;
     // These two are as in ExpectedTable.
     bool allows_bad_cells = false;
     std::string_view bad_cell_advice;

@@ -23,7 +23,7 @@ ColumnPlaces Match(const ExpectedTable& expected, const Layout& layout) {
 }  // namespace
 
 ExpectedColumns::ExpectedColumns(const ExpectedTable& expected, Layout& layout)
-    : expected_(expected), matches_(layout.columns.size()) {
+    : expected_(expected), matches_(layout.columns.size()), is_declared_here_(matches_.size()) {
   const ColumnPlaces places = Match(expected, layout);
   for (size_t i = 0; i < places.size(); ++i) {
     if (!places[i]) continue;
@@ -34,6 +34,7 @@ ExpectedColumns::ExpectedColumns(const ExpectedTable& expected, Layout& layout)
     Declared& declared = layout.columns[*places[i]].declared;
     if (declared != Declared::kNothing) continue;
     declared = use == Use::kNumbers ? Declared::kNumber : Declared::kText;
+    is_declared_here_[*places[i]] = true;
   }
 }
 
@@ -48,6 +49,7 @@ void ExpectedColumns::Compare(std::span<const ColumnProfile> profiles) {
 void ExpectedColumns::AddTo(ColumnProfile::Context& context, size_t column) const {
   context.is_unused = !matches_[column] && !expected_.columns.empty();
   if (!matches_[column]) return;
+  context.is_expected = is_declared_here_[column];
   context.allows_bad_cells = expected_.allows_bad_cells;
   context.bad_cell_advice = expected_.bad_cell_advice;
   if (!has_trained_marks_) return;

@@ -34,6 +34,7 @@ class ExpectedColumns {
  private:
   const ExpectedTable& expected_;
   std::vector<std::optional<int>> matches_;  // The expected column that each one is, if it is used.
+  std::vector<bool> is_declared_here_;
   size_t width_ = 0;
   bool has_trained_marks_ = true;
 };

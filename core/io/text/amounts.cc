@@ -207,7 +207,7 @@ void AmountStyle::Merge(const AmountStyle& later) {
 }
 
 bool AmountStyle::is_consistent() const {
-  if (has_other_units_ || (unit_ == kPercent && bare_decimals_ > 0)) return false;
+  if (mixes_units()) return false;
   return !has_bare_brackets_ || !unit_.empty() || is_grouped() || most_decimals_ > 0;
 }
 

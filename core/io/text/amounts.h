@@ -50,8 +50,10 @@ class AmountStyle {
   Notation NotationWith(char decimal) const { return {decimal, is_grouped(), unit_}; }
   // Returns whether some cell is a number only to ParseAmount, and not to ParseNumber.
   bool has_amounts() const { return !unit_.empty() || has_bare_brackets_; }
-  // False for a column that mixes currencies, or has 0.5 beside `50%`. It is also false for one
-  // that has `(1)` or `1-` and nothing else of an amount, since those may be grades or notes.
+  // Returns whether the column mixes currencies, or has 0.5 beside `50%`.
+  bool mixes_units() const { return has_other_units_ || (unit_ == kPercent && bare_decimals_ > 0); }
+  // False for a column that mixes units. It is also false for one that has `(1)` or `1-` and
+  // nothing else of an amount, since those may be grades or notes.
   bool is_consistent() const;
 
   // An amount is rounded to the most decimals that any cell has. A plain number is not rounded.

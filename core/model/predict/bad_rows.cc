@@ -15,6 +15,7 @@
 #include "core/io/columns/vectors.h"
 #include "core/table/numbers.h"
 #include "core/table/roles/text_numbers.h"
+#include "core/table/vocabulary.h"
 
 namespace ballast::model {
 namespace {
@@ -31,12 +32,14 @@ class BlockInspector {
                  BadRows& bad)
       : model_(model), mapping_(mapping), block_(block), bad_(bad) {}
 
-  void Run() {
+  absl::Status Run() {
     int64_t first = 0;
     for (const table::NumericColumn& column : mapping_.encoding.numeric) {
       column.is_vector ? InspectVectors(column, first) : InspectNumbers(column.column, first);
+      RETURN_IF_ERROR(InspectUnits(column.column));
       first += column.width;
     }
+    return absl::OkStatus();
   }
 
  private:
@@ -77,6 +80,19 @@ class BlockInspector {
       status.ok() ? InspectValue(row, column, place, values[row])
                   : Note(row, column, status.message());
     }
+  }
+
+  absl::Status InspectUnits(int column) {
+    const auto usual = mapping_.units.find(mapping_.columns[column]);
+    if (usual == mapping_.units.end()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const table::Cells cells, table::Cells::Of(block_.batch->column(column)));
+    for (int64_t row = 0; row < block_.size(); ++row) {
+      if (cells.codes[row] == table::kMissing) continue;
+      if (const auto fault = usual->second.FaultOf(cells.values[cells.codes[row]])) {
+        Note(row, column, *fault);
+      }
+    }
+    return absl::OkStatus();
   }
 
   void InspectVector(int64_t row, const table::NumericColumn& column, int64_t first,
@@ -122,8 +138,7 @@ absl::StatusOr<BadRows> FindBadRows(const Model& model, const ColumnMapping& map
                                     const table::Rows& rows, ThreadPool& pool) {
   std::vector<BadRows> by_block(rows.blocks().size());
   RETURN_IF_ERROR(pool.ForEach(by_block.size(), [&](int64_t b) {
-    BlockInspector(model, mapping, rows.blocks()[b], by_block[b]).Run();
-    return absl::OkStatus();
+    return BlockInspector(model, mapping, rows.blocks()[b], by_block[b]).Run();
   }));
   BadRows bad;
   for (size_t b = 0; b < by_block.size(); ++b) {

@@ -111,8 +111,10 @@ absl::StatusOr<ColumnMapping> MapTrainedColumns(const Model& model, const io::So
     mapping.label_columns = model.label_columns;
     for (int& column : mapping.label_columns) RETURN_IF_ERROR(scan(column, false));
   }
-  ASSIGN_OR_RETURN(mapping.source,
+  ASSIGN_OR_RETURN(TrainedReading reading,
                    ReadAsTrained(source, model, places, runtime.BeginPhase(Phase::kRead)));
+  mapping.source = std::move(reading.source);
+  mapping.units = std::move(reading.units);
   return mapping;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -9,6 +10,7 @@
 
 #include "core/io/source.h"
 #include "core/model/model.h"
+#include "core/model/predict/units.h"
 #include "core/runtime/runtime.h"
 #include "core/table/features/feature_encoder.h"
 #include "core/table/label_sets.h"
@@ -19,6 +21,7 @@ namespace ballast::model {
 struct ColumnMapping {
   // This is the table, read as the model's training table was.
   std::shared_ptr<const io::Source> source;
+  std::map<int, UsualUnit> units;  // As in TrainedReading.
   // These are the table's columns to scan. The members below refer to that scan.
   std::vector<int> columns;
   std::shared_ptr<arrow::Schema> schema;

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "arrow/array/builder_primitive.h"
 #include "arrow/compute/api_vector.h"
@@ -16,6 +17,7 @@
 #include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columns/spelling.h"
+#include "core/io/text/amounts.h"
 #include "core/io/text/unicode.h"
 #include "core/table/columns.h"
 #include "core/table/lineage.h"
@@ -26,10 +28,6 @@ namespace ballast::model {
 namespace {
 
 using Use = io::ExpectedColumn::Use;
-
-// Each sign, and the code of the currency that it most often stands for.
-constexpr std::pair<std::string_view, std::string_view> kCurrencySigns[] = {
-    {"$", "USD"}, {"US$", "USD"}, {"€", "EUR"}, {"£", "GBP"}, {"¥", "JPY"}, {"₹", "INR"}};
 
 // A fraction is a hundredth of its percentage, so this factor lies halfway between the two.
 constexpr double kHalfwayToPercent = 10;
@@ -60,20 +58,6 @@ std::vector<NumberColumn> NumberColumns(const Model& model, const io::ColumnPlac
   return columns;
 }
 
-std::string_view CurrencyCode(std::string_view unit) {
-  for (const auto& [sign, code] : kCurrencySigns) {
-    if (unit == sign) return code;
-  }
-  return unit;
-}
-
-// Returns whether a column could be misread for its unit. A currency that one table leaves out
-// cannot be.
-bool UnitsDiffer(std::string_view trained, std::string_view given) {
-  if (trained == io::kPercent || given == io::kPercent) return trained != given;
-  return !trained.empty() && !given.empty() && CurrencyCode(trained) != CurrencyCode(given);
-}
-
 // Returns whether plain numbers are too large to be fractions, so that 12 stands for 12%.
 bool ArePercentages(const NumberColumn& column, std::string_view trained,
                     const table::CellFacts& facts) {
@@ -102,21 +86,33 @@ absl::Status CheckUnit(const io::Source& source, const NumberColumn& column,
   if ((trained.empty() || given.empty()) && ArePercentages(column, trained, facts)) {
     return absl::OkStatus();
   }
-  const auto describe = [](std::string_view unit) {
-    if (unit == io::kPercent) return std::string("percentages");
-    return unit.empty() ? "plain numbers" : absl::StrCat("amounts in ", Quoted(unit));
-  };
   return absl::InvalidArgumentError(absl::StrCat(
-      "column ", Quoted(name), " holds ", describe(given), ", but the model was trained on ",
-      describe(trained), " there; write it as the training table did, or pass `number_columns=",
+      "column ", Quoted(name), " holds ", DescribeUnit(given), ", but the model was trained on ",
+      DescribeUnit(trained), " there; write it as the training table did, or pass `number_columns=",
       Quoted(name), "` to take its numbers as they stand"));
 }
 
+int64_t CountNumbers(const table::ColumnSurvey& survey, char decimal) {
+  int64_t cells = 0;
+  for (const table::ColumnSurvey::Value& value : survey.values) {
+    if (io::ParseAmount(absl::StripAsciiWhitespace(value.text), decimal)) {
+      cells += std::max<int64_t>(value.cells, 1);
+    }
+  }
+  return cells;
+}
+
 // Programs write 1.125 whatever the country, so a point groups only where it did in training.
-char ChooseDecimal(const io::Source& source, const table::CellFacts& facts,
+char ChooseDecimal(const io::Source& source, const table::ColumnSurvey& survey,
                    const io::Notation& trained) {
+  const table::CellFacts& facts = survey.facts;
   if (source.options().decimal) return *source.options().decimal;
   if (const std::optional<char> evident = table::EvidentDecimal(facts)) return *evident;
+  if (!facts.point.fits) {
+    // Neither mark fits all the cells, so the fewer ones are the bad ones.
+    const int64_t lead = CountNumbers(survey, '.') - CountNumbers(survey, ',');
+    if (lead != 0) return lead > 0 ? '.' : ',';
+  }
   return facts.local_numbers > 0 || trained.is_grouped ? trained.decimal : '.';
 }
 
@@ -181,10 +177,9 @@ io::ExpectedTable ExpectedTableOf(const Model& model) {
   return expected;
 }
 
-absl::StatusOr<std::shared_ptr<const io::Source>> ReadAsTrained(const io::Source& source,
-                                                                const Model& model,
-                                                                const io::ColumnPlaces& places,
-                                                                const Progress& progress) {
+absl::StatusOr<TrainedReading> ReadAsTrained(const io::Source& source, const Model& model,
+                                             const io::ColumnPlaces& places,
+                                             const Progress& progress) {
   arrow::FieldVector fields = source.schema()->fields();
   const io::ReadRecord given = io::RecordOf(source);
   const auto& expected = source.options().expected;
@@ -202,24 +197,33 @@ absl::StatusOr<std::shared_ptr<const io::Source>> ReadAsTrained(const io::Source
   ASSIGN_OR_RETURN(
       const std::vector<table::ColumnSurvey> surveys,
       table::SurveyColumns(*WithMissingValues(source, model, places, fields), surveyed, progress));
+  TrainedReading reading;
   for (size_t i = 0; i < columns.size(); ++i) {
     const int place = columns[i].place;
     const io::Notation& trained = model.record.NotationOf(columns[i].trained);
     std::string unit = given.NotationOf(place).unit;
     table::CellFacts numbers = surveys[i].facts;
     if (is_text(place)) {
-      const char decimal = ChooseDecimal(source, surveys[i].facts, trained);
-      // The cells that the mark does not fit are then the bad ones.
-      if (!allows_bad_cells || table::ReadingOf(surveys[i].facts, decimal).fits) {
+      const char decimal = ChooseDecimal(source, surveys[i], trained);
+      const table::CellFacts::Reading& all = table::ReadingOf(surveys[i].facts, decimal);
+      unit = all.amounts.unit();
+      // The cells that the mark does not fit, and those in another unit, are then the bad ones.
+      if (allows_bad_cells && (!all.fits || !unit.empty())) {
+        UsualUnit usual(surveys[i], decimal, trained.unit);
+        unit = usual.unit();
+        if (!IsStatedAsNumbers(source, fields[place]->name())) {
+          reading.units.emplace(place, std::move(usual));
+        }
+      } else {
         RETURN_IF_ERROR(table::CheckOneNotation(fields[place]->name(), surveys[i], decimal));
       }
       fields[place] = table::WithDecimal(fields[place], decimal);
-      unit = table::ReadingOf(surveys[i].facts, decimal).amounts.unit();
       numbers = table::AsNumbers(surveys[i], decimal).facts;
     }
     RETURN_IF_ERROR(CheckUnit(source, columns[i], trained.unit, unit, numbers));
   }
-  return WithMissingValues(source, model, places, std::move(fields));
+  reading.source = WithMissingValues(source, model, places, std::move(fields));
+  return reading;
 }
 
 table::ValueMatcher CategoryMatcher(const table::CategoricalColumn& column, bool exact_text,

@@ -4,6 +4,7 @@
 
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 
@@ -13,6 +14,7 @@
 #include "core/io/expected_table.h"
 #include "core/io/source.h"
 #include "core/model/model.h"
+#include "core/model/predict/units.h"
 #include "core/table/value_matcher.h"
 
 namespace ballast::model {
@@ -21,14 +23,19 @@ namespace ballast::model {
 // ReadOptions::expected, so that text is read by the model's record.
 io::ExpectedTable ExpectedTableOf(const Model& model);
 
+struct TrainedReading {
+  std::shared_ptr<const io::Source> source;
+  // If bad cells are allowed, this has the source's columns whose cells may differ in their unit.
+  std::map<int, UsualUnit> units;
+};
+
 // Does the same for the cells that a source has already typed. `places` gives the source's column
 // for each of the model's. In the result, numbers that are stored as text carry their decimal mark,
 // and the values that training was told are missing are null. It returns InvalidArgument if a
 // column of numbers mixes notations, or may have another unit than it had in training.
-absl::StatusOr<std::shared_ptr<const io::Source>> ReadAsTrained(const io::Source& source,
-                                                                const Model& model,
-                                                                const io::ColumnPlaces& places,
-                                                                const Progress& progress);
+absl::StatusOr<TrainedReading> ReadAsTrained(const io::Source& source, const Model& model,
+                                             const io::ColumnPlaces& places,
+                                             const Progress& progress);
 
 // Finds the categories of one of the model's columns. The column must outlive the result.
 table::ValueMatcher CategoryMatcher(const table::CategoricalColumn& column, bool exact_text,
