@@ -43,6 +43,11 @@ def test_the_chart_has_the_projects_version():
         ({"flags": {"host-memory": 4096}}, "/flags/host-memory"),
         ({"gpu": {"count": 0.5}}, "/gpu/count"),
         ({"maxUnavailable": "half"}, "/maxUnavailable"),
+        ({"maxUnavailable": "150%"}, "/maxUnavailable"),
+        ({"resources": {"limits": {"nvidia.com/gpu": 2}}}, "gpu.count"),
+        ({"gpu": {"count": 0}, "resources": {"requests": {"amd.com/gpu": 1}}}, "gpu.count"),
+        ({"fullnameOverride": "a.b"}, "a Service cannot be called"),
+        ({"volumes": [{"name": "tmp", "emptyDir": {}}]}, "give yours another name"),
         (
             {"serviceAccountName": "mine", "serviceAccountAnnotations": {"role": "reader"}},
             "annotate the one in serviceAccountName",
@@ -121,6 +126,8 @@ def test_volumes_that_keep_their_group_need_no_choice():
     pod = pod_of(render(**data_volume(CLAIM, readOnly=True)))
     assert pod["volumes"][-1]["persistentVolumeClaim"] == {"claimName": "tables", "readOnly": True}
     assert {one["secret"]["defaultMode"] for one in pod["volumes"] if "secret" in one} == {0o440}
+    pod = pod_of(render(**data_volume({"csi": {"driver": "buckets"}}, readOnly=True)))
+    assert pod["volumes"][-1]["csi"] == {"driver": "buckets", "readOnly": True}
     shared = data_volume({"nfs": {"server": "files.example", "path": "/"}})
     assert pod_of(render(**shared))["volumes"][-1] == shared["volumes"][0]
 
@@ -158,7 +165,8 @@ def test_an_existing_service_account_replaces_the_charts_own():
 
 
 @pytest.mark.parametrize(
-    ("values", "name"), [({"nameOverride": "svm"}, "blue-svm"), ({"fullnameOverride": "x"}, "x")]
+    ("values", "name"),
+    [({"nameOverride": "svm"}, "blue-svm"), ({"fullnameOverride": "true"}, "true")],
 )
 def test_an_override_renames_every_object(values, name):
     usual = {

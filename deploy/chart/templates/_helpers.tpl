@@ -35,7 +35,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 
 {{/* Takes the root, and optionally a name and more labels, in a dict. */}}
 {{- define "ballast.metadata" -}}
-name: {{ .name | default (include "ballast.name" .root) }}
+name: {{ .name | default (include "ballast.name" .root) | quote }}
 namespace: {{ .root.Release.Namespace | quote }}
 labels:
   {{- merge (include "ballast.labels" .root | fromYaml) (.labels | default dict) | toYaml | nindent 2 }}
@@ -64,6 +64,16 @@ labels:
 {{- end -}}
 {{- if and .serviceAccountName .serviceAccountAnnotations -}}
 {{- fail "serviceAccountAnnotations are for the chart's own account: annotate the one in serviceAccountName yourself" -}}
+{{- end -}}
+{{- range $amounts := pick (.resources | default dict) "limits" "requests" -}}
+{{- range $resource, $_ := $amounts -}}
+{{- if or (eq $resource $.Values.gpu.resource) (regexMatch "^nvidia\\.com/|/gpu$" $resource) -}}
+{{- fail (printf "resources names %s: ask for GPUs with gpu.resource and gpu.count instead" $resource) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- if contains "." (include "ballast.name" $) -}}
+{{- fail (printf "a Service cannot be called %q: set fullnameOverride to a name without dots" (include "ballast.name" $)) -}}
 {{- end -}}
 {{- include "ballast.checkVolumes" $ -}}
 {{- if .networkPolicy.enabled -}}
