@@ -58,16 +58,15 @@ absl::StatusOr<std::vector<ClassPoints>> SplitByLabel(const table::Rows& rows, i
 }
 
 // Cuts a label of numbers into thirds. Equal values stay together, so a third may be left out.
-absl::StatusOr<std::vector<ClassPoints>> SplitByRange(const table::Rows& rows, int label) {
-  ASSIGN_OR_RETURN(const Buffer<double> values, table::ReadNumbers(rows, label));
+std::vector<ClassPoints> SplitByRange(std::span<const double> values) {
   std::vector<double> sorted;
   std::ranges::copy_if(values, std::back_inserter(sorted), [](double x) { return !std::isnan(x); });
-  if (sorted.empty()) return std::vector<ClassPoints>();
+  if (sorted.empty()) return {};
   CancellableSort(sorted);
   const double low = sorted[sorted.size() / 3];
   const double high = sorted[2 * sorted.size() / 3];
   std::vector<ClassPoints> ranges = {{.name = "low"}, {.name = "middle"}, {.name = "high"}};
-  for (int64_t row = 0; row < rows.size(); ++row) {
+  for (int64_t row = 0; row < std::ssize(values); ++row) {
     const double value = values[row];
     if (!std::isnan(value)) ranges[value < low ? 0 : value > high ? 2 : 1].rows.push_back(row);
   }
@@ -158,8 +157,12 @@ absl::StatusOr<LabelledPoints> ReadPoints(const table::Rows& rows,
   LabelledPoints read;
   const auto label = std::ranges::find(roles, table::Role::kLabel);
   if (label == roles.end()) return read;
-  ASSIGN_OR_RETURN(read.classes, (kind == LabelKind::kNumber ? SplitByRange : SplitByLabel)(
-                                     rows, label - roles.begin()));
+  if (kind == LabelKind::kNumber) {
+    ASSIGN_OR_RETURN(read.labels, table::ReadNumbers(rows, label - roles.begin()));
+    read.classes = SplitByRange(read.labels);
+  } else {
+    ASSIGN_OR_RETURN(read.classes, SplitByLabel(rows, label - roles.begin()));
+  }
   if (read.classes.empty()) return read;
   ASSIGN_OR_RETURN(read.numbers, NumbersOf(rows, roles, pool));
   if (read.numbers.columns() < 2) return LabelledPoints();

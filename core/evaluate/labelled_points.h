@@ -33,6 +33,7 @@ struct LabelledPoints {
   }
 
   std::vector<ClassPoints> classes;  // This is empty if there is nothing to examine.
+  Buffer<double> labels;             // Only a label of numbers is kept.
   table::Matrix numbers;
   Buffer<int32_t> codes;
   int code_columns = 0;

@@ -22,6 +22,7 @@
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/evaluate/labelled_points.h"
+#include "core/evaluate/near_copies.h"
 #include "core/evaluate/rounded_segments.h"
 #include "core/evaluate/segments.h"
 #include "core/table/lineage.h"
@@ -76,12 +77,18 @@ constexpr double kRatioOverDecoys = 1.5;
 // If more of its fits are evenly spaced, the class is made of series.
 constexpr double kMaxEvenShare = 0.6;
 
+constexpr double kMinShareOfLabelsBetween = 0.8;
+// A third of a regression's rows holds noisy copies if this share of it does, and far less of
+// another.
+constexpr double kMinNearCopyShare = 0.7;
+
 // What shows that a class was oversampled.
 struct SegmentMatches {
   const ClassPoints* of = nullptr;
   int64_t queries = 0;
   int64_t fits = 0;
-  std::array<int64_t, 3> example = {};  // A row that fits, and the two that it lies between.
+  std::array<int64_t, 3> example = {};      // A row that fits, and the two that it lies between.
+  std::vector<std::array<int64_t, 3>> all;  // Only exact segments list every such fit.
 };
 
 // Minus the logarithm of Chernoff's bound on the probability of so many successes or more.
@@ -97,7 +104,7 @@ struct FitCounts {
   int64_t queries = 0;
   int64_t near_misses = 0;
   std::vector<const Segment*> fits;
-  int64_t example = 0;      // The query of the last fit.
+  std::vector<int64_t> fitting;  // The query of each fit.
   double excess = 0;        // The share of the queries that fit, less what the near misses explain.
   double significance = 0;  // Of the fits beside the near misses.
 };
@@ -113,7 +120,7 @@ struct Criterion {
         continue;
       if (segment->fits) {
         counts.fits.push_back(&*segment);
-        counts.example = i;
+        counts.fitting.push_back(i);
       } else {
         ++counts.near_misses;
       }
@@ -247,9 +254,9 @@ std::string Describe(const table::Rows& rows, const SegmentMatches& evidence,
       "of ", evidence.queries, " rows tested among the ",
       FormatCount(std::ssize(evidence.of->rows)),
       is_class ? absl::StrCat(" of class ", Quoted(name))
-               : absl::StrCat(" in the label's ", name, " range"),
+               : absl::StrCat(" in the label's ", name, " third"),
       ", ", evidence.fits, " lie on the straight line between two nearby rows of that ",
-      is_class ? "class" : "range", ", as row ", rows.RowNumber(evidence.example[0]) + 1,
+      is_class ? "class" : "third", ", as row ", rows.RowNumber(evidence.example[0]) + 1,
       " does between rows ", rows.RowNumber(first) + 1, " and ", rows.RowNumber(second) + 1);
 }
 
@@ -260,11 +267,13 @@ std::vector<SegmentMatches> CollectEvidence(const Points& points,
   for (const ClassPoints& suspect : classes) {
     const std::optional<FitCounts> counts = SignificantFits(points, classes, suspect, pool);
     if (!counts) continue;
-    const Segment& last = *counts->fits.back();
-    found.push_back({.of = &suspect,
-                     .queries = counts->queries,
-                     .fits = std::ssize(counts->fits),
-                     .example = {suspect.queries[counts->example], last.from, last.to}});
+    SegmentMatches& matches =
+        found.emplace_back(&suspect, counts->queries, std::ssize(counts->fits));
+    for (size_t i = 0; i < counts->fits.size(); ++i) {
+      const Segment& segment = *counts->fits[i];
+      matches.all.push_back({suspect.queries[counts->fitting[i]], segment.from, segment.to});
+    }
+    matches.example = matches.all.back();
   }
   return found;
 }
@@ -386,19 +395,58 @@ std::vector<SegmentMatches> FindOversampled(LabelledPoints& read, int64_t budget
                        : found;
 }
 
-absl::Status RefuseByLineage(const table::Rows& rows) {
-  const std::string_view name = table::kLineageColumns.back();
+// An interpolated row's label lies between its parents'. A row of a straight series in time has a
+// label of its own.
+bool HasInterpolatedLabels(const SegmentMatches& evidence, std::span<const double> labels) {
+  const int64_t between = std::ranges::count_if(evidence.all, [&](const auto& rows) {
+    const auto [low, high] = std::minmax(labels[rows[1]], labels[rows[2]]);
+    return low <= labels[rows[0]] && labels[rows[0]] <= high;
+  });
+  return between >= kMinShareOfLabelsBetween * evidence.fits;
+}
+
+// Rows that are measured again and again are near copies too, but then those of every third are.
+absl::Status RefuseNearCopies(const table::Rows& rows, const LabelledPoints& read,
+                              ThreadPool& pool) {
+  const MatrixView numbers = read.numbers.view();
+  if (numbers.sparse()) return absl::OkStatus();
+  std::vector<SegmentMatches> thirds;
+  for (const ClassPoints& one : read.classes) {
+    if (std::ssize(one.queries) < kMinQueries) continue;
+    SegmentMatches& third = thirds.emplace_back(&one, std::ssize(one.queries));
+    const auto copies = FindNearCopies(numbers, one.queries, one.rows, pool);
+    for (size_t i = 0; i < copies.size(); ++i) {
+      if (!copies[i]) continue;
+      ++third.fits;
+      third.example = {one.queries[i], *copies[i]};
+    }
+  }
+  if (thirds.empty()) return absl::OkStatus();
+  const auto share = [](const SegmentMatches& of) { return (of.fits + 1.0) / (of.queries + 2); };
+  const auto [control, suspect] = std::ranges::minmax(thirds, {}, share);
+  if (share(suspect) < std::max(kMinNearCopyShare, kRatioOverControl * share(control)) ||
+      Significance(suspect.fits, suspect.queries, share(control)) < kSignificanceOverChance) {
+    return absl::OkStatus();
+  }
+  return InflatedScoresError(absl::StrCat(
+      "of ", suspect.queries, " rows tested in the label's ", suspect.of->name, " third, ",
+      suspect.fits, " are another row with a little noise, as row ",
+      rows.RowNumber(suspect.example[0]) + 1, " is row ", rows.RowNumber(suspect.example[1]) + 1));
+}
+
+// `made` is what a cell of that lineage column says of its row, if the cell `marks` it.
+absl::Status RefuseByLineage(const table::Rows& rows, std::string_view name, bool (*marks)(double),
+                             std::string_view made) {
   const int column = rows.schema().GetFieldIndex(std::string(name));
   if (column < 0 || table::KindOf(*rows.schema().field(column)->type()) != table::Kind::kNumber) {
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const Buffer<double> steps, table::ReadNumbers(rows, column));
-  const auto moved = [](double step) { return std::abs(step) > 0; };
-  const auto first = std::ranges::find_if(steps, moved);
-  if (first == steps.end()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Buffer<double> cells, table::ReadNumbers(rows, column));
+  const auto first = std::ranges::find_if(cells, marks);
+  if (first == cells.end()) return absl::OkStatus();
   return InflatedScoresError(absl::StrCat(
-      "column ", Quoted(name), " marks ", FormatCount(std::ranges::count_if(steps, moved)),
-      " as made between two others, such as row ", rows.RowNumber(first - steps.begin()) + 1));
+      "column ", Quoted(name), " marks ", FormatCount(std::ranges::count_if(cells, marks)), " as ",
+      made, ", such as row ", rows.RowNumber(first - cells.begin()) + 1));
 }
 
 }  // namespace
@@ -414,7 +462,8 @@ absl::Status SyntheticRowsError(std::string_view evidence, std::string_view harm
 absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table::Role> roles,
                                  ThreadPool& pool) {
   if (std::ranges::count(roles, table::Role::kLabel) == 0) return absl::OkStatus();
-  RETURN_IF_ERROR(RefuseByLineage(rows));
+  const auto has_moved = [](double step) { return std::abs(step) > 0; };
+  RETURN_IF_ERROR(RefuseByLineage(rows, table::kStepColumn, has_moved, "made between two others"));
   ASSIGN_OR_RETURN(LabelledPoints read, ReadPoints(rows, roles, pool));
   const std::vector<SegmentMatches> found = FindOversampled(read, kCellBudget, pool);
   return found.empty() ? absl::OkStatus() : InflatedScoresError(Describe(rows, found.front()));
@@ -422,12 +471,18 @@ absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table:
 
 absl::Status RefuseSyntheticValues(const table::Rows& rows, std::span<const table::Role> roles,
                                    ThreadPool& pool) {
-  RETURN_IF_ERROR(RefuseByLineage(rows));
+  // A row with noise has a base, but no step.
+  const auto has_base = [](double base) { return !std::isnan(base); };
+  RETURN_IF_ERROR(RefuseByLineage(rows, table::kBaseColumn, has_base, "made from others"));
   ASSIGN_OR_RETURN(LabelledPoints read, ReadPoints(rows, roles, pool, LabelKind::kNumber));
   if (read.classes.empty()) return absl::OkStatus();
-  const auto found = FindBySegments(read.points(), read.classes, kCellBudget, pool);
-  if (found.empty()) return absl::OkStatus();
-  return InflatedScoresError(Describe(rows, found.front(), LabelKind::kNumber));
+  for (const SegmentMatches& found :
+       FindBySegments(read.points(), read.classes, kCellBudget, pool)) {
+    if (HasInterpolatedLabels(found, read.labels)) {
+      return InflatedScoresError(Describe(rows, found, LabelKind::kNumber));
+    }
+  }
+  return RefuseNearCopies(rows, read, pool);
 }
 
 absl::StatusOr<std::vector<int64_t>> FindInterpolatedClasses(const table::Rows& rows,

@@ -32,7 +32,8 @@ inline constexpr Field<bool> kAllowSynthetic = {"allow_synthetic"};
 absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table::Role> roles,
                                  ThreadPool& pool);
 
-// Does the same for regression, with ranges of the label in place of classes.
+// Does the same for regression, with thirds of the label in place of classes. It also refuses
+// rows that are others with a little noise.
 absl::Status RefuseSyntheticValues(const table::Rows& rows, std::span<const table::Role> roles,
                                    ThreadPool& pool);
 

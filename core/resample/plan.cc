@@ -188,7 +188,7 @@ absl::Status CheckLabelHasNoCode(const ColumnSummary& label) {
       "in the label column ", Quoted(label.name), ", ", absl::StrJoin(label.codes, " or "),
       " may be a code and not a measurement, and would be grown as a rare value; if it means that "
       "the label is missing, empty those cells or name it in `missing_values`, and if it is a "
-      "measurement, oversample with `values=any`"));
+      "measurement, pass `values=any`"));
 }
 
 absl::Status CheckNoClassIsEmpty(const Summary& summary) {

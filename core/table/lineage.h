@@ -9,8 +9,10 @@
 
 namespace ballast::table {
 
+inline constexpr std::string_view kBaseColumn = "ballast_base";
+inline constexpr std::string_view kStepColumn = "ballast_step";
 inline constexpr std::array<std::string_view, 4> kLineageColumns = {
-    "ballast_synthetic", "ballast_base", "ballast_neighbor", "ballast_step"};
+    "ballast_synthetic", kBaseColumn, "ballast_neighbor", kStepColumn};
 
 inline bool IsLineage(std::string_view name) {
   return std::ranges::find(kLineageColumns, name) != kLineageColumns.end();

@@ -88,6 +88,8 @@ absl::StatusOr<model::TrainOptions> TrainingFromWire(const v1::TrainOptions& wir
     ASSIGN_OR_RETURN(oversampling.method, MethodFromWire(wire.oversample().method()));
     if (wire.oversample().has_ratio()) oversampling.ratio = wire.oversample().ratio();
     if (wire.oversample().has_k()) oversampling.k = wire.oversample().k();
+    RETURN_IF_ERROR(ReadValues(wire.oversample().values(), oversampling.values));
+    ASSIGN_OR_RETURN(oversampling.relevance, ControlPointsOf(wire.oversample().relevance()));
   }
   return options;
 }

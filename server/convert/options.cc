@@ -84,20 +84,6 @@ std::vector<resample::TargetSize> CountsOf(
   return counts;
 }
 
-absl::StatusOr<std::vector<resample::ControlPoint>> ControlPointsOf(const Oversample& wire) {
-  std::vector<resample::ControlPoint> points;
-  for (const auto& [text, relevance] : wire.relevance()) {
-    const std::optional<double> value = table::ParseNumber(text);
-    if (!value || !std::isfinite(*value)) {
-      return absl::InvalidArgumentError(absl::StrCat("`relevance` is for values of the label, and ",
-                                                     Quoted(text), " is not a finite number"));
-    }
-    points.push_back({*value, relevance});
-  }
-  std::ranges::sort(points, {}, &resample::ControlPoint::value);
-  return points;
-}
-
 // A method's parameter is the int32 or double field of the same name.
 absl::StatusOr<const FieldDescriptor*> FieldOf(const resample::Parameter& parameter) {
   const FieldDescriptor* field = Oversample::descriptor()->FindFieldByName(parameter.name);
@@ -140,7 +126,7 @@ absl::StatusOr<resample::Options> OversamplingFromWire(const Oversample& wire) {
   options.fields = FieldsOf(wire);
   options.counts = CountsOf(wire.counts());
   options.labels.assign(wire.labels().begin(), wire.labels().end());
-  ASSIGN_OR_RETURN(options.relevance, ControlPointsOf(wire));
+  ASSIGN_OR_RETURN(options.relevance, ControlPointsOf(wire.relevance()));
 
   if (wire.has_ratio()) options.ratio = wire.ratio();
   if (wire.has_k()) options.k = wire.k();
@@ -156,7 +142,7 @@ absl::StatusOr<resample::Options> OversamplingFromWire(const Oversample& wire) {
   RETURN_IF_ERROR(Read(kScalings, wire.scaling(), options.scale));
   RETURN_IF_ERROR(Read(kCategories, wire.categories(), options.categories));
   RETURN_IF_ERROR(Read(kMissing, wire.missing(), options.missing));
-  RETURN_IF_ERROR(Read(kValues, wire.values(), options.values));
+  RETURN_IF_ERROR(ReadValues(wire.values(), options.values));
   RETURN_IF_ERROR(Read(kTies, wire.ties(), options.ties));
   return options;
 }
@@ -242,6 +228,25 @@ absl::StatusOr<table::Role> FromWire(v1::Column::Role role) {
   table::Role read = table::Role::kCarried;
   RETURN_IF_ERROR(Read(kRoles, role, read));
   return read;
+}
+
+absl::StatusOr<std::vector<resample::ControlPoint>> ControlPointsOf(
+    const google::protobuf::Map<std::string, double>& wire) {
+  std::vector<resample::ControlPoint> points;
+  for (const auto& [text, relevance] : wire) {
+    const std::optional<double> value = table::ParseNumber(text);
+    if (!value || !std::isfinite(*value)) {
+      return absl::InvalidArgumentError(absl::StrCat("`relevance` is for values of the label, and ",
+                                                     Quoted(text), " is not a finite number"));
+    }
+    points.push_back({*value, relevance});
+  }
+  std::ranges::sort(points, {}, &resample::ControlPoint::value);
+  return points;
+}
+
+absl::Status ReadValues(Oversample::Values wire, resample::Values& values) {
+  return Read(kValues, wire, values);
 }
 
 absl::StatusOr<std::string> MethodFromWire(Oversample::Method method) {

@@ -5,6 +5,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -29,6 +30,11 @@ absl::StatusOr<io::SinkOptions> FromWire(std::string name, v1::Format format,
                                          v1::Compression compression);
 // A column whose role is unspecified is carried.
 absl::StatusOr<table::Role> FromWire(v1::Column::Role role);
+
+absl::StatusOr<std::vector<resample::ControlPoint>> ControlPointsOf(
+    const google::protobuf::Map<std::string, double>& wire);
+// Leaves `values` as it is if the field is unspecified.
+absl::Status ReadValues(v1::OversampleOptions::Values wire, resample::Values& values);
 
 // A method is matched by its name: KMEANS is "kmeans". A name that the enum lacks is unspecified.
 absl::StatusOr<std::string> MethodFromWire(v1::OversampleOptions::Method method);

@@ -59,6 +59,8 @@ struct Oversampling {
   std::string method = resample::Options().method;
   std::optional<double> ratio;
   int k = resample::Options().k;
+  resample::Values values = resample::Options().values;
+  std::vector<resample::ControlPoint> relevance;
 };
 
 // The members have the same meaning as in undersample::Options.

@@ -30,11 +30,14 @@ std::string Position(const absl::flat_hash_set<std::string_view>& names, size_t 
 }
 
 resample::Options MethodOptions(const Oversampling& asked, uint64_t seed) {
-  return {.method = asked.method,
-          .ratio = asked.ratio,
-          .k = asked.k,
-          .seed = seed,
-          .synthetic_only = true};
+  resample::Options options = {.method = asked.method,
+                               .ratio = asked.ratio,
+                               .k = asked.k,
+                               .seed = seed,
+                               .synthetic_only = true};
+  options.values = asked.values;
+  options.relevance = asked.relevance;
+  return options;
 }
 
 }  // namespace

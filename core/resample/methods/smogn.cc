@@ -95,7 +95,7 @@ absl::StatusOr<std::vector<ValueRange>> CutIntoRanges(std::vector<double> labels
   }
   return absl::InvalidArgumentError(absl::StrCat(
       "every value of ", span, ", is ", ranges.front().is_rare ? "rare" : "common",
-      "; change `relevance` or `relevance_threshold`, so that there are values of both kinds"));
+      "; change `relevance` or its threshold, so that there are values of both kinds"));
 }
 
 // The names are low, high, middle and common, with a number from the second of a kind on.

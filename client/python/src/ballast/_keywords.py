@@ -120,6 +120,8 @@ class TrainOptions(TypedDict, total=False):
     oversample: Literal["smote", "random", "borderline1", "borderline2", "adasyn", "svm", "kmeans", "smogn", "mlsmote"] | None
     ratio: float | None
     k: int | None
+    values: Literal["possible", "any"] | None
+    relevance: Mapping[Any, float] | None
     undersample: Literal["random", "nearmiss", "tomek", "enn"] | None
     undersample_ratio: float | None
     folds: int | None
@@ -169,6 +171,8 @@ class TuneOptions(TypedDict, total=False):
     max_vectors: int | None
     ratio: float | None
     k: int | None
+    values: Literal["possible", "any"] | None
+    relevance: Mapping[Any, float] | None
     undersample_ratio: float | None
     group: str | None
     time: str | None

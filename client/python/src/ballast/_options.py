@@ -69,5 +69,7 @@ def make_spec(kind: str, options: Mapping[str, Any]) -> _wire.Message:
     getattr(spec, kind).SetInParent()
     _fill(getattr(spec, kind), own, options)
     if spec.train.HasField("oversample") and options.get("oversample") is None:
-        raise InvalidInputError("ratio and k are for oversampling; name its method in oversample")
+        raise InvalidInputError(
+            "values, relevance, ratio and k are for oversampling; name its method in oversample"
+        )
     return spec
