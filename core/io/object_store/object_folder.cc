@@ -251,7 +251,7 @@ class ObjectFolder final : public PartsWriter {
   absl::Status Publish() const {
     // Another writer may have finished just before the marker was put.
     ASSIGN_OR_RETURN(const Contents old, ListReplaceable());
-    const absl::Status replaced = ReplaceParts(old);
+    absl::Status replaced = ReplaceParts(old);
     if (absl::IsUnavailable(replaced)) return replaced;
     RETURN_IF_ERROR(CheckStillOwn(kIncompleteMarker, MarkerText()));
     RETURN_IF_ERROR(replaced);
