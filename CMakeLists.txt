@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(ballast VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BALLAST_CUDA "Build the CUDA back end" ON)
-option(BALLAST_EVERY_GPU "Compile CUDA code for every GPU, and not only for this machine's" ON)
+option(BALLAST_EVERY_GPU "Compile kernels for every GPU and CPU, and not only for this machine's" ON)
 option(BALLAST_OPENCL "Build the OpenCL back end" ON)
 option(BALLAST_TESTS "Build the tests and benchmarks" OFF)
 option(BALLAST_WERROR "Treat compiler warnings as errors" OFF)

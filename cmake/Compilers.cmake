@@ -28,6 +28,11 @@ endif()
 add_link_options(LINKER:--as-needed)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${BALLAST_WERROR})
 
+file(GLOB gpu_files /dev/dri/render* /dev/dxg /dev/kfd /dev/nvidiactl)
+if(NOT BALLAST_EVERY_GPU AND NOT gpu_files)
+  set(BALLAST_OPENCL OFF)
+endif()
+
 if(BALLAST_CUDA AND NOT BALLAST_EVERY_GPU)
   include(PresentGpus)
   ballast_present_architectures(present_architectures)

@@ -5,6 +5,15 @@ ballast_library(ballast_kernels SOURCES basic_context.h device.h launch_size.h m
 
 # One build of each kernel for AVX2, for AVX-512 and for the baseline; more only slow the build.
 set(skipped_targets HWY_SSSE3 HWY_SSE4 HWY_AVX3_DL HWY_AVX3_ZEN4 HWY_AVX3_SPR HWY_AVX10_2)
+if(NOT BALLAST_EVERY_GPU)
+  # Every CPU with this part of AVX-512 has the others that Highway needs, and takes that build.
+  file(STRINGS /proc/cpuinfo avx512 REGEX "avx512vl" LIMIT_COUNT 1)
+  if(avx512)
+    list(APPEND skipped_targets HWY_AVX2)
+  else()
+    list(APPEND skipped_targets HWY_AVX3)
+  endif()
+endif()
 list(JOIN skipped_targets + skipped_targets)
 target_compile_definitions(ballast_kernels PRIVATE "HWY_DISABLED_TARGETS=(${skipped_targets})")
 

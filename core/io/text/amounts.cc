@@ -92,7 +92,7 @@ std::optional<Amount> SplitZero(std::string_view text) {
 }
 
 // Checks all but the digits.
-std::optional<Amount> Split(std::string_view text) {
+std::optional<Amount> SplitAmount(std::string_view text) {
   size_t begin = text.find_first_of(kDigits);
   if (begin == std::string_view::npos) return SplitZero(text);
   size_t end = text.find_last_of(kDigits) + 1;
@@ -135,7 +135,7 @@ std::string Shortest(double value) {
 
 std::optional<Number> ParseAmount(std::string_view text, char decimal) {
   if (const std::optional<Number> number = ParseNumber(text, decimal)) return number;
-  const std::optional<Amount> amount = Split(text);
+  const std::optional<Amount> amount = SplitAmount(text);
   if (!amount || amount->digits.size() == text.size()) return std::nullopt;
   if (amount->digits.empty()) return Number{.kind = Number::Kind::kInteger};
   std::optional<Number> number = ParseNumber(amount->digits, decimal);
@@ -152,7 +152,7 @@ std::optional<Number> ParseAmount(std::string_view text) {
 }
 
 void AmountStyle::Add(std::string_view cell, char decimal) {
-  const std::optional<Amount> amount = Split(cell);
+  const std::optional<Amount> amount = SplitAmount(cell);
   if (!amount) return;  // An infinity.
   AddUnit(amount->unit);
   if (amount->digits.empty()) return;
