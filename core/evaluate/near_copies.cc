@@ -23,7 +23,8 @@ bool IsNoise(double first, double second) {
   return std::abs(first - second) > (are_whole ? 2 : 0);
 }
 
-// Returns the inverse of each column's standard deviation, or 0 if that is 0.
+// Returns the inverse of each column's standard deviation, or 0 if that is 0. Unlike
+// table::Summarize, it leaves missing cells out.
 template <typename T>
 std::vector<double> InverseDeviations(const T* values, int64_t columns,
                                       std::span<const int64_t> rows) {

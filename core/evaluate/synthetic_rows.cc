@@ -1,18 +1,11 @@
 #include "core/evaluate/synthetic_rows.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdint>
-#include <functional>
-#include <limits>
-#include <map>
-#include <numeric>
 #include <optional>
-#include <ranges>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -21,231 +14,22 @@
 #include "base/number_text.h"
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/evaluate/evidence.h"
 #include "core/evaluate/labelled_points.h"
-#include "core/evaluate/near_copies.h"
-#include "core/evaluate/rounded_segments.h"
-#include "core/evaluate/segments.h"
 #include "core/table/lineage.h"
 #include "core/table/numbers.h"
 
 namespace ballast::evaluate {
 namespace {
 
-using kernels::MatrixView;
-using kernels::Points;
-
-// All classes together compare about this many cells, unless that leaves one too few queries.
 constexpr int64_t kCellBudget = 300'000'000;
 constexpr int64_t kQuickCellBudget = 100'000'000;
-// Looking among the neighbours of one query costs about as much as passing this many rows.
-constexpr int64_t kRowsPerNeighborhood = 2000;
-constexpr int64_t kMinQueries = 32;
-constexpr int64_t kMaxQueries = 512;
-// If that settles nothing, the class with the most Significance is tested again with more queries,
-// if it has this much.
-constexpr double kSignificanceWorthRetest = 4;
-constexpr int64_t kRetestFactor = 6;
-
-// For each of kBands, a generous bound on how often a pair within the band fits by chance. It
-// holds once for each column but the first, which is counted for segments long in kManyColumns.
-constexpr std::array<double, kBands.size()> kChanceOfFit = {0.55, 0.18, 0.05, 0.01};
-constexpr int kManyColumns = 4;
-// Chance fits multiply with the pairs that are tried, while a row's parents are among the first.
-constexpr std::array<int, 4> kPairLimits = {3, 15, 100, std::numeric_limits<int>::max()};
-// The Significance that fits must reach beside near misses, and beside the fits of another class.
-constexpr double kSignificanceOverChance = 13;
-constexpr double kSignificanceOverControl = 7;
-constexpr double kMaxMissesPerFit = 1.5;
-// The share of rows that fit beyond chance must be this large, and this many times the other's.
-constexpr double kMinShare = 0.015;
-constexpr double kRatioOverControl = 3;
-constexpr size_t kMaxGrowth = 3;
-// A class lies along curves if this share of its rows do.
-constexpr double kCurveShare = 0.3;
-// Columns that are linear functions of each other put real rows on lines too, but parallel ones.
-constexpr int kMinDirections = 3;
-// Segments that branch from this many rows need no comparison with another class, which may have
-// been oversampled too.
-constexpr int kConclusiveBranchPoints = 6;
-
-// Rounded rows are weaker evidence. They are looked for in a class whose size is within these
-// multiples of the largest other's, and this share of it must fit, this many times its far decoys'.
-constexpr double kMinRoundedSize = 0.25;
-constexpr double kMaxRoundedSize = 1.25;
-constexpr double kMinRoundedShare = 0.15;
-constexpr double kRatioOverDecoys = 1.5;
-// If more of its fits are evenly spaced, the class is made of series.
-constexpr double kMaxEvenShare = 0.6;
-
-constexpr double kMinShareOfLabelsBetween = 0.8;
-// A third of a regression's rows holds noisy copies if this share of it does, and far less of
-// another.
-constexpr double kMinNearCopyShare = 0.7;
-
-// What shows that a class was oversampled.
-struct SegmentMatches {
-  const ClassPoints* of = nullptr;
-  int64_t queries = 0;
-  int64_t fits = 0;
-  std::array<int64_t, 3> example = {};      // A row that fits, and the two that it lies between.
-  std::vector<std::array<int64_t, 3>> all;  // Only exact segments list every such fit.
-};
-
-// Minus the logarithm of Chernoff's bound on the probability of so many successes or more.
-double Significance(int64_t successes, int64_t trials, double chance) {
-  const double share = static_cast<double>(successes) / trials;
-  if (!(share > chance)) return 0;
-  const double of_failures = share < 1 ? (1 - share) * std::log((1 - share) / (1 - chance)) : 0;
-  return trials * (share * std::log(share / chance) + of_failures);
-}
-
-// The segments of some queries that meet a Criterion.
-struct FitCounts {
-  int64_t queries = 0;
-  int64_t near_misses = 0;
-  std::vector<const Segment*> fits;
-  std::vector<int64_t> fitting;  // The query of each fit.
-  double excess = 0;        // The share of the queries that fit, less what the near misses explain.
-  double significance = 0;  // Of the fits beside the near misses.
-};
-
-// Which segments count.
-struct Criterion {
-  FitCounts Count(std::span<const Segments> queries) const {
-    FitCounts counts = {.queries = std::ssize(queries)};
-    for (int64_t i = 0; i < counts.queries; ++i) {
-      const std::optional<Segment>& segment = queries[i].by_band[band];
-      if (!segment || segment->pairs_tried >= pair_limit ||
-          segment->long_columns < min_long_columns)
-        continue;
-      if (segment->fits) {
-        counts.fits.push_back(&*segment);
-        counts.fitting.push_back(i);
-      } else {
-        ++counts.near_misses;
-      }
-    }
-    const int64_t fits = std::ssize(counts.fits);
-    const double chance =
-        std::pow(kChanceOfFit[band], min_long_columns >= kManyColumns ? kManyColumns - 1 : 1);
-    counts.significance = Significance(fits, fits + counts.near_misses, chance);
-    counts.excess = (fits - counts.near_misses / (kBands[band] - 1)) / counts.queries;
-    return counts;
-  }
-
-  size_t band = 0;
-  int min_long_columns = 0;
-  int pair_limit = 0;
-};
-
-// The strictest come first, because their examples are the least likely to be chance.
-std::vector<Criterion> AllCriteria() {
-  std::vector<Criterion> criteria;
-  for (size_t band = kBands.size(); band-- > 0;) {
-    for (const int columns : {kManyColumns, 0}) {
-      for (const int limit : kPairLimits | std::views::reverse)
-        criteria.push_back({band, columns, limit});
-    }
-  }
-  return criteria;
-}
 
 absl::Status InflatedScoresError(std::string_view evidence) {
   return SyntheticRowsError(evidence, "Scores measured on such rows are too high");
 }
 
-bool HaveDirections(std::span<const Segment* const> segments, int count) {
-  std::vector<const Segment*> distinct;
-  for (const Segment* segment : segments) {
-    const auto parallel = [&](const Segment* other) { return segment->IsParallelTo(*other); };
-    if (std::ranges::none_of(distinct, parallel)) distinct.push_back(segment);
-    if (std::ssize(distinct) == count) return true;
-  }
-  return false;
-}
-
-// The rows at which segments of different directions end, as those from one real row do.
-int64_t CountBranchPoints(std::span<const Segment* const> segments) {
-  std::map<int64_t, std::vector<const Segment*>> by_end;
-  for (const Segment* segment : segments) {
-    for (const int64_t end : {segment->from, segment->to}) by_end[end].push_back(segment);
-  }
-  return std::ranges::count_if(by_end,
-                               [](const auto& end) { return HaveDirections(end.second, 2); });
-}
-
-// The share of the queries that fit, which is never taken for 0 or 1.
-double ShareOfFits(const FitCounts& counts) {
-  return (counts.fits.size() + 1.0) / (counts.queries + 2);
-}
-
-bool Exceeds(const FitCounts& suspect, const FitCounts& control) {
-  return suspect.excess >= kRatioOverControl * control.excess &&
-         Significance(std::ssize(suspect.fits), suspect.queries, ShareOfFits(control)) >=
-             kSignificanceOverControl;
-}
-
-// Real rows may lie along lines or curves, as those of a time series do, but then the rows of every
-// class do. Oversampling leaves a class alone, so the control is the other one whose rows fit
-// least.
-const ClassPoints* ChooseControl(std::span<const ClassPoints> classes, const ClassPoints& suspect,
-                                 const Criterion& criterion) {
-  const ClassPoints* control = nullptr;
-  double least = 1;
-  for (const ClassPoints& other : classes) {
-    const double share = ShareOfFits(criterion.Count(other.segments));
-    if (&other == &suspect || share >= least) continue;
-    control = &other;
-    least = share;
-  }
-  return control;
-}
-
-// Unknown if the rows are too few to trace a curve, or most of them show no shape.
-std::optional<bool> LiesAlongCurves(const ClassPoints& one) {
-  const int64_t on = std::ranges::count(one.segments, std::optional(true), &Segments::on_curve);
-  const int64_t off = std::ranges::count(one.segments, std::optional(false), &Segments::on_curve);
-  if (on + off < kMinQueries / 2 || 2 * (on + off) <= std::ssize(one.segments)) return std::nullopt;
-  return on >= kCurveShare * (on + off);
-}
-
-// The suspect's fits, if they show that it was oversampled.
-std::optional<FitCounts> SignificantFits(const Points& points, std::span<const ClassPoints> classes,
-                                         const ClassPoints& suspect, ThreadPool& pool) {
-  // A control's rows may be too few to trace a line, so they are also tried among the suspect's.
-  std::map<const ClassPoints*, std::vector<Segments>> among_suspects;
-  for (const Criterion& criterion : AllCriteria()) {
-    FitCounts counts = criterion.Count(suspect.segments);
-    if (counts.excess < kMinShare ||
-        std::ssize(counts.fits) * kMaxMissesPerFit < counts.near_misses ||
-        counts.significance < kSignificanceOverChance ||
-        !HaveDirections(counts.fits, kMinDirections)) {
-      continue;
-    }
-    const ClassPoints* const control = ChooseControl(classes, suspect, criterion);
-    const bool coarse = kBands[criterion.band] < kFineBand;
-    // Coarse fits are weak evidence. A class that dwarfs the control has seldom been oversampled.
-    if (coarse && (control == nullptr || suspect.rows.size() > kMaxGrowth * control->rows.size())) {
-      continue;
-    }
-    // Many rows on each segment look like a curve too, so the control decides if it can. One that
-    // shows no shape can hide only a coarse curve.
-    std::optional<bool> curves = LiesAlongCurves(control != nullptr ? *control : suspect);
-    if (!curves && coarse) curves = LiesAlongCurves(suspect);
-    if (curves.value_or(false)) continue;
-    if (criterion.band == kBands.size() - 1 &&
-        CountBranchPoints(counts.fits) >= kConclusiveBranchPoints) {
-      return counts;
-    }
-    if (control == nullptr || !Exceeds(counts, criterion.Count(control->segments))) continue;
-    std::vector<Segments>& crossed = among_suspects[control];
-    if (crossed.empty()) crossed = FindSegments(points, control->queries, suspect.rows, pool);
-    if (Exceeds(counts, criterion.Count(crossed))) return counts;
-  }
-  return std::nullopt;
-}
-
-std::string Describe(const table::Rows& rows, const SegmentMatches& evidence,
+std::string Describe(const table::Rows& rows, const Evidence& evidence,
                      LabelKind kind = LabelKind::kClass) {
   const auto [first, second] = std::minmax(evidence.example[1], evidence.example[2]);
   const bool is_class = kind == LabelKind::kClass;
@@ -260,178 +44,11 @@ std::string Describe(const table::Rows& rows, const SegmentMatches& evidence,
       " does between rows ", rows.RowNumber(first) + 1, " and ", rows.RowNumber(second) + 1);
 }
 
-std::vector<SegmentMatches> CollectEvidence(const Points& points,
-                                            std::span<const ClassPoints> classes,
-                                            ThreadPool& pool) {
-  std::vector<SegmentMatches> found;
-  for (const ClassPoints& suspect : classes) {
-    const std::optional<FitCounts> counts = SignificantFits(points, classes, suspect, pool);
-    if (!counts) continue;
-    SegmentMatches& matches =
-        found.emplace_back(&suspect, counts->queries, std::ssize(counts->fits));
-    for (size_t i = 0; i < counts->fits.size(); ++i) {
-      const Segment& segment = *counts->fits[i];
-      matches.all.push_back({suspect.queries[counts->fitting[i]], segment.from, segment.to});
-    }
-    matches.example = matches.all.back();
-  }
-  return found;
-}
-
-void Test(const Points& points, int64_t queries, ClassPoints& one, ThreadPool& pool) {
-  std::vector<int64_t> sample =
-      SampleDistinct(points.values, one.rows, std::min(queries, kMaxQueries));
-  if (sample == one.queries) return;
-  one.queries = std::move(sample);
-  one.segments = FindSegments(points, one.queries, one.rows, pool);
-}
-
-// The indices of the likeliest suspect and its control, or none.
-std::vector<int64_t> WorthRetesting(std::span<const ClassPoints> classes) {
-  const ClassPoints* likeliest = nullptr;
-  Criterion best;
-  double most = kSignificanceWorthRetest;
-  for (const Criterion& criterion : AllCriteria()) {
-    for (const ClassPoints& suspect : classes) {
-      const FitCounts counts = criterion.Count(suspect.segments);
-      if (counts.significance <= most || !HaveDirections(counts.fits, 2)) continue;
-      most = counts.significance;
-      likeliest = &suspect;
-      best = criterion;
-    }
-  }
-  if (likeliest == nullptr) return {};
-  std::vector<int64_t> indices = {likeliest - classes.data()};
-  if (const ClassPoints* control = ChooseControl(classes, *likeliest, best)) {
-    indices.push_back(control - classes.data());
-  }
-  return indices;
-}
-
-// How many queries of a class its part of a budget of cells pays for.
-int64_t AffordableQueries(const Points& points, std::span<const ClassPoints> classes,
-                          const ClassPoints& one, int64_t budget) {
-  // A step through two sparse rows costs several of those through dense ones.
-  constexpr int64_t kSparseCost = 8;
-  const MatrixView& numbers = points.values;
-  const int64_t cells_per_row =
-      (1 + numbers.stored_values() / numbers.rows) * (numbers.sparse() ? kSparseCost : 1);
-  const int64_t rows_per_class = budget / cells_per_row / std::ssize(classes);
-  return rows_per_class / (std::ssize(one.rows) + kRowsPerNeighborhood);
-}
-
-std::vector<SegmentMatches> FindBySegments(const Points& points, std::span<ClassPoints> classes,
-                                           int64_t budget, ThreadPool& pool) {
-  pool.ForRanges(std::ssize(classes), 1, [&](int64_t index, int64_t /*end*/) {
-    ClassPoints& one = classes[index];
-    Test(points, std::max(AffordableQueries(points, classes, one, budget), kMinQueries), one, pool);
-  });
-  std::vector<SegmentMatches> found = CollectEvidence(points, classes, pool);
-  if (!found.empty()) return found;
-
-  const std::vector<int64_t> again = WorthRetesting(classes);
-  if (again.empty()) return {};
-  for (const int64_t index : again) {
-    Test(points, kRetestFactor * std::ssize(classes[index].queries), classes[index], pool);
-  }
-  return CollectEvidence(points, classes, pool);
-}
-
-// Returns whether the suspect's rows fit `ratio` times as often as `fits` of `trials`, and not by
-// chance.
-bool FitsMoreOften(const RoundedFits& suspect, int64_t fits, int64_t trials, double ratio) {
-  const double chance = (fits + 1.0) / (trials + 2);
-  return suspect.fits >= ratio * chance * suspect.queries &&
-         Significance(suspect.fits, suspect.queries, chance) >= kSignificanceOverChance;
-}
-
-// A class must fit more often than its own decoys do, and than the largest other class. That one
-// is about as large or larger, so its rows are not too few to show the same shape.
-std::vector<SegmentMatches> FindByRoundedSegments(const Points& points,
-                                                  std::span<const ClassPoints> classes,
-                                                  int64_t budget, ThreadPool& pool) {
-  if (points.values.sparse()) return {};
-  std::map<const ClassPoints*, RoundedFits> counted;
-  const auto count = [&](const ClassPoints& one) -> const RoundedFits& {
-    const auto [entry, is_new] = counted.try_emplace(&one);
-    const int64_t queries = AffordableQueries(points, classes, one, budget) *
-                            points.values.columns / (points.values.columns + points.code_columns);
-    if (is_new && queries >= kMinQueries) {
-      entry->second = CountRoundedFits(points, DistinctByHash(points, one.rows, pool),
-                                       std::min(queries, kMaxQueries), pool);
-    }
-    return entry->second;
-  };
-  std::vector<SegmentMatches> found;
-  for (const ClassPoints& suspect : classes) {
-    size_t largest = 0;
-    for (const ClassPoints& other : classes) {
-      if (&other != &suspect) largest = std::max(largest, other.rows.size());
-    }
-    const double size = suspect.rows.size();
-    if (size < kMinRoundedSize * largest || size > kMaxRoundedSize * largest) continue;
-    const RoundedFits& own = count(suspect);
-    if (own.fits <= own.near_decoy_fits || own.fits < kMinRoundedShare * own.queries ||
-        own.evenly_spaced > kMaxEvenShare * own.fits ||
-        !FitsMoreOften(own, own.far_decoy_fits, own.queries, kRatioOverDecoys)) {
-      continue;
-    }
-    const auto is_exceeded = [&](const ClassPoints& control) {
-      return &control != &suspect && control.rows.size() == largest &&
-             FitsMoreOften(own, count(control).fits, count(control).queries, kRatioOverControl);
-    };
-    if (std::ranges::none_of(classes, is_exceeded)) continue;
-    found.push_back(
-        {.of = &suspect, .queries = own.queries, .fits = own.fits, .example = own.example});
-  }
-  return found;
-}
-
-std::vector<SegmentMatches> FindOversampled(LabelledPoints& read, int64_t budget,
-                                            ThreadPool& pool) {
-  if (read.classes.empty()) return {};
-  std::vector<SegmentMatches> found = FindBySegments(read.points(), read.classes, budget, pool);
-  return found.empty() ? FindByRoundedSegments(read.points(), read.classes, budget / 2, pool)
-                       : found;
-}
-
-// An interpolated row's label lies between its parents'. A row of a straight series in time has a
-// label of its own.
-bool HasInterpolatedLabels(const SegmentMatches& evidence, std::span<const double> labels) {
-  const int64_t between = std::ranges::count_if(evidence.all, [&](const auto& rows) {
-    const auto [low, high] = std::minmax(labels[rows[1]], labels[rows[2]]);
-    return low <= labels[rows[0]] && labels[rows[0]] <= high;
-  });
-  return between >= kMinShareOfLabelsBetween * evidence.fits;
-}
-
-// Rows that are measured again and again are near copies too, but then those of every third are.
-absl::Status RefuseNearCopies(const table::Rows& rows, const LabelledPoints& read,
-                              ThreadPool& pool) {
-  const MatrixView numbers = read.numbers.view();
-  if (numbers.sparse()) return absl::OkStatus();
-  std::vector<SegmentMatches> thirds;
-  for (const ClassPoints& one : read.classes) {
-    if (std::ssize(one.queries) < kMinQueries) continue;
-    SegmentMatches& third = thirds.emplace_back(&one, std::ssize(one.queries));
-    const auto copies = FindNearCopies(numbers, one.queries, one.rows, pool);
-    for (size_t i = 0; i < copies.size(); ++i) {
-      if (!copies[i]) continue;
-      ++third.fits;
-      third.example = {one.queries[i], *copies[i]};
-    }
-  }
-  if (thirds.empty()) return absl::OkStatus();
-  const auto share = [](const SegmentMatches& of) { return (of.fits + 1.0) / (of.queries + 2); };
-  const auto [control, suspect] = std::ranges::minmax(thirds, {}, share);
-  if (share(suspect) < std::max(kMinNearCopyShare, kRatioOverControl * share(control)) ||
-      Significance(suspect.fits, suspect.queries, share(control)) < kSignificanceOverChance) {
-    return absl::OkStatus();
-  }
-  return InflatedScoresError(absl::StrCat(
-      "of ", suspect.queries, " rows tested in the label's ", suspect.of->name, " third, ",
-      suspect.fits, " are another row with a little noise, as row ",
-      rows.RowNumber(suspect.example[0]) + 1, " is row ", rows.RowNumber(suspect.example[1]) + 1));
+std::string DescribeNoise(const table::Rows& rows, const Evidence& suspect) {
+  return absl::StrCat("of ", suspect.queries, " rows tested in the label's ", suspect.of->name,
+                      " third, ", suspect.fits, " are another row with a little noise, as row ",
+                      rows.RowNumber(suspect.example[0]) + 1, " is row ",
+                      rows.RowNumber(suspect.example[1]) + 1);
 }
 
 // `made` is what a cell of that lineage column says of its row, if the cell `marks` it.
@@ -465,7 +82,7 @@ absl::Status RefuseSyntheticRows(const table::Rows& rows, std::span<const table:
   const auto has_moved = [](double step) { return std::abs(step) > 0; };
   RETURN_IF_ERROR(RefuseByLineage(rows, table::kStepColumn, has_moved, "made between two others"));
   ASSIGN_OR_RETURN(LabelledPoints read, ReadPoints(rows, roles, pool));
-  const std::vector<SegmentMatches> found = FindOversampled(read, kCellBudget, pool);
+  const std::vector<Evidence> found = FindOversampled(read, kCellBudget, pool);
   return found.empty() ? absl::OkStatus() : InflatedScoresError(Describe(rows, found.front()));
 }
 
@@ -476,13 +93,11 @@ absl::Status RefuseSyntheticValues(const table::Rows& rows, std::span<const tabl
   RETURN_IF_ERROR(RefuseByLineage(rows, table::kBaseColumn, has_base, "made from others"));
   ASSIGN_OR_RETURN(LabelledPoints read, ReadPoints(rows, roles, pool, LabelKind::kNumber));
   if (read.classes.empty()) return absl::OkStatus();
-  for (const SegmentMatches& found :
-       FindBySegments(read.points(), read.classes, kCellBudget, pool)) {
-    if (HasInterpolatedLabels(found, read.labels)) {
-      return InflatedScoresError(Describe(rows, found, LabelKind::kNumber));
-    }
+  if (const auto found = FindInterpolatedThird(read, kCellBudget, pool)) {
+    return InflatedScoresError(Describe(rows, *found, LabelKind::kNumber));
   }
-  return RefuseNearCopies(rows, read, pool);
+  const auto noisy = FindNoisyThird(read, pool);
+  return noisy ? InflatedScoresError(DescribeNoise(rows, *noisy)) : absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<int64_t>> FindInterpolatedClasses(const table::Rows& rows,
@@ -492,7 +107,7 @@ absl::StatusOr<std::vector<int64_t>> FindInterpolatedClasses(const table::Rows& 
   std::vector<int64_t> examples;
   if (read.classes.empty()) return examples;
   const std::vector<int64_t> positions = SortByContent(read, pool);
-  for (const SegmentMatches& evidence : FindOversampled(read, kQuickCellBudget, pool)) {
+  for (const Evidence& evidence : FindOversampled(read, kQuickCellBudget, pool)) {
     examples.push_back(positions[evidence.example[0]]);
   }
   return examples;

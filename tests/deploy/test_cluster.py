@@ -62,12 +62,8 @@ def minio(tmp_path_factory, monkeypatch):
         if name.startswith("AWS_") or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    store = Minio(tmp_path_factory.mktemp("minio"))
-    try:
-        store.start()
+    with Minio(tmp_path_factory.mktemp("minio")) as store:
         yield store
-    finally:
-        store.kill()
 
 
 def default_access(cluster, folder):

@@ -78,12 +78,8 @@ def long_job(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def minio(tmp_path_factory):
-    server = Minio(tmp_path_factory.mktemp("minio"))
-    try:
-        server.start()
+    with Minio(tmp_path_factory.mktemp("minio")) as server:
         yield server
-    finally:
-        server.kill()
 
 
 @pytest.fixture

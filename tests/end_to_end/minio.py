@@ -43,6 +43,17 @@ class Minio:
             self._url = f"https://{self.address}"
             self._tls = ssl.create_default_context(cafile=certificates / "ca.pem")
 
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def __exit__(self, *exception):
+        self.kill()
+
     def start(self):
         variables = {"MINIO_ROOT_USER": KEY, "MINIO_ROOT_PASSWORD": SECRET, "HOME": self.folder}
         variables |= dict.fromkeys(

@@ -48,9 +48,7 @@ def certificates(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def s3(certificates, tmp_path_factory):
-    server = Minio(tmp_path_factory.mktemp("minio"), certificates)
-    try:
-        server.start()
+    with Minio(tmp_path_factory.mktemp("minio"), certificates) as server:
         files = pyarrow.fs.S3FileSystem(
             access_key=KEY,
             secret_key=SECRET,
@@ -73,8 +71,6 @@ def s3(certificates, tmp_path_factory):
             get=lambda key: files.open_input_file(f"bucket/{key}").read(),
             variables=variables | {"AWS_MAX_ATTEMPTS": "2"},
         )
-    finally:
-        server.kill()
 
 
 @pytest.fixture(scope="module")

@@ -4,10 +4,11 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
+
+#include "base/arithmetic.h"
 
 namespace ballast::resample {
 
@@ -37,8 +38,6 @@ class Domain {
   std::optional<double> Add(double base, double noise) const;
 
  private:
-  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
   std::optional<double> Correct(double value) const;
 
   bool is_flag_ = false;

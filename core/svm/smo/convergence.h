@@ -3,12 +3,12 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <string_view>
 
 #include "absl/status/status.h"
 
+#include "base/arithmetic.h"
 #include "core/svm/limits.h"
 #include "core/svm/train.h"
 #include "kernels/svm/ops.h"
@@ -45,8 +45,6 @@ class Convergence {
   int64_t rounds() const { return rounds_; }
 
  private:
-  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
   // Steps, or as many as the rounds took the time of.
   int64_t Effort() const;
   absl::Status GiveUp(std::string_view what);
