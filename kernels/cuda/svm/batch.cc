@@ -66,7 +66,7 @@ class Batch final : public DualBatch {
     ChooseSets(stream_.get(), batch_, tolerance, mailbox);
     RETURN_IF_ERROR(Check(cudaEventRecord(chosen_, stream_.get())));
     ComputeSetKernels(stream_.get(), rows_, batch_);
-    SolveSets(stream_.get(), rows_.layout, batch_);
+    SolveSets(stream_.get(), rows_, batch_);
     AddSums(stream_.get(), rows_,
             {.all = batch_.updates,
              .which = batch_.active,

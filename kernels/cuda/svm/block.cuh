@@ -62,14 +62,14 @@ struct Prefix {
   int total;
 };
 
-// Every thread of the block calls it. It is a barrier.
-__device__ inline Prefix BlockPrefix(int count) {
+// The block's first `warps` call it, and any others have ended. It is a barrier.
+__device__ inline Prefix BlockPrefix(int count, int warps = blockDim.x / kWarp) {
   __shared__ int warp_totals[kWarp];
   const int through = SumThroughLane(count);
   __syncthreads();
   if (Lane() == kWarp - 1) warp_totals[Warp()] = through;
   __syncthreads();
-  const int warp_total = Lane() < blockDim.x / kWarp ? warp_totals[Lane()] : 0;
+  const int warp_total = Lane() < warps ? warp_totals[Lane()] : 0;
   return {through - count + SumOfLanes(Lane() < Warp() ? warp_total : 0), SumOfLanes(warp_total)};
 }
 

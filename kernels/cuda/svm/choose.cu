@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "kernels/cuda/svm/block.cuh"
+#include "kernels/cuda/svm/early_start.cuh"
 #include "kernels/cuda/svm/launch.h"
 #include "kernels/svm/round.h"
 
@@ -62,6 +63,7 @@ __device__ double MiddleOf(const double* gradients, const uint8_t* eligible, int
 }
 
 __global__ void __launch_bounds__(kSetCapacity) AlignKernel(const DeviceBatch batch) {
+  AwaitPreviousKernel();
   DeviceProblem& problem = batch.problems[batch.active[blockIdx.x]];
   const DualProblem spec = problem.spec;
   const int64_t second = spec.start + spec.split;
@@ -106,6 +108,7 @@ __device__ int SamplesOf(const DeviceProblem& problem) {
 }
 
 __global__ void __launch_bounds__(kSetCapacity) FindCandidatesKernel(const DeviceBatch batch) {
+  AwaitPreviousKernel();
   DeviceProblem& problem = batch.problems[batch.active[blockIdx.y]];
   const DualProblem& spec = problem.spec;
   const uint64_t layer_bits = LayerBits(spec.size);
@@ -165,6 +168,7 @@ struct SetBuilder {
 
 __global__ void __launch_bounds__(kSetCapacity)
     ChooseKernel(const DeviceBatch batch, double tolerance, DualState* found) {
+  AwaitPreviousKernel();
   __shared__ double warp_bests[2][kWarp];
   __shared__ int32_t members[kSetCapacity];
   DeviceProblem& problem = batch.problems[batch.active[blockIdx.x]];
@@ -233,9 +237,9 @@ void StartProblems(cudaStream_t stream, const DeviceBatch& batch, const DualProb
 void ChooseSets(cudaStream_t stream, const DeviceBatch& batch, double tolerance, DualState* found) {
   const dim3 grid(CeilDiv(batch.largest_problem, kLayersPerBlock * kSetCapacity),
                   batch.active_count);
-  if (batch.two_sided) AlignKernel<<<batch.active_count, kSetCapacity, 0, stream>>>(batch);
-  FindCandidatesKernel<<<grid, kSetCapacity, 0, stream>>>(batch);
-  ChooseKernel<<<batch.active_count, kSetCapacity, 0, stream>>>(batch, tolerance, found);
+  if (batch.two_sided) LaunchEarly(AlignKernel, batch.active_count, kSetCapacity, 0, stream, batch);
+  LaunchEarly(FindCandidatesKernel, grid, kSetCapacity, 0, stream, batch);
+  LaunchEarly(ChooseKernel, batch.active_count, kSetCapacity, 0, stream, batch, tolerance, found);
 }
 
 }  // namespace ballast::kernels::cuda::svm

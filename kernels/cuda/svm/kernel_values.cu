@@ -10,6 +10,7 @@
 #include "base/arithmetic.h"
 #include "kernels/cuda/svm/block.cuh"
 #include "kernels/cuda/svm/double_tile.cuh"
+#include "kernels/cuda/svm/early_start.cuh"
 #include "kernels/cuda/svm/half_tile.cuh"
 #include "kernels/cuda/svm/launch.h"
 
@@ -64,6 +65,7 @@ __global__ void SplitKernel(DeviceRows rows, int64_t begin, int64_t end, int32_t
 template <typename Tile>
 __global__ void __launch_bounds__(kThreads, Tile::kBlocksPerProcessor)
     SumKernel(const __grid_constant__ DeviceRows rows, const SumTasks tasks) {
+  AwaitPreviousKernel();
   using Real = typename Tile::Real;
   __shared__ double parts[kThreads];
   const SumTask& task = tasks[blockIdx.y];
@@ -102,6 +104,7 @@ __global__ void __launch_bounds__(kThreads, Tile::kBlocksPerProcessor)
 template <typename Tile>
 __global__ void __launch_bounds__(kThreads, Tile::kBlocksPerProcessor)
     SetKernel(const __grid_constant__ DeviceRows rows, const DeviceBatch batch) {
+  AwaitPreviousKernel();
   using Real = typename Tile::Real;
   const int index = batch.active[blockIdx.z];
   const DeviceProblem& problem = batch.problems[index];
@@ -155,7 +158,7 @@ void AddSums(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks)
                            blocks(tasks.most_targets)),
                   tasks.count);
   WithTile(rows.layout, [&](auto tile) {
-    SumKernel<typename decltype(tile)::type><<<grid, kThreads, 0, stream>>>(rows, tasks);
+    LaunchEarly(SumKernel<typename decltype(tile)::type>, grid, kThreads, 0, stream, rows, tasks);
   });
 }
 
@@ -164,7 +167,7 @@ void ComputeSetKernels(cudaStream_t stream, const DeviceRows& rows, const Device
   const dim3 grid(CeilDiv(batch.set_pitch, kBlockRight), CeilDiv(batch.set_pitch, kBlockLeft),
                   batch.active_count);
   WithTile(rows.layout, [&](auto tile) {
-    SetKernel<typename decltype(tile)::type><<<grid, kThreads, 0, stream>>>(rows, batch);
+    LaunchEarly(SetKernel<typename decltype(tile)::type>, grid, kThreads, 0, stream, rows, batch);
   });
 }
 

@@ -136,6 +136,6 @@ void AddSparseSums(cudaStream_t stream, const DeviceRows& rows, const SumTasks& 
 void ComputeSparseSetKernels(cudaStream_t stream, const DeviceRows& rows, const DeviceBatch& batch);
 
 // The Solve of kernels/svm/round.h. Leaves the Update in `batch.updates`.
-void SolveSets(cudaStream_t stream, Layout layout, const DeviceBatch& batch);
+void SolveSets(cudaStream_t stream, const DeviceRows& rows, const DeviceBatch& batch);
 
 }  // namespace ballast::kernels::cuda::svm

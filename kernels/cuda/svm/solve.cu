@@ -4,103 +4,52 @@
 //
 // In float32, a problem of one side looks ahead instead: the search for a step's partner also picks
 // the member that rises in the next step, by the gradients as they are before this one. A step then
-// waits for one barrier and one load, and a solution takes a few percent more steps.
+// waits for one search and one load, and a solution takes a few percent more steps. One more warp,
+// in step_planner.cuh, does the work that is the same for all members.
 
 #include <cmath>
 
 #include "kernels/cuda/svm/block.cuh"
+#include "kernels/cuda/svm/early_start.cuh"
 #include "kernels/cuda/svm/launch.h"
+#include "kernels/cuda/svm/set_state.cuh"
+#include "kernels/cuda/svm/step_planner.cuh"
 #include "kernels/svm/round.h"
 
 namespace ballast::kernels::cuda::svm {
 namespace {
 
-constexpr int kThreads = 256;
-constexpr int kWarps = kThreads / kWarp;
-constexpr int kOwn = kSetCapacity / kThreads;
-constexpr int kMemberBits = kSetCapacity - 1;
-
-// A float that orders about as the score does, and names a member in its last bits. A double's
-// upper word orders as a float with the same bits.
-__device__ float Tag(float score, int member) {
-  return __int_as_float((__float_as_int(score) & ~kMemberBits) | member);
-}
-__device__ float Tag(double score, int member) {
-  return __int_as_float((__double2hiint(score) & ~kMemberBits) | member);
-}
-
-// Finds the member with the greatest tag. A barrier goes between Enter and Winner.
-template <bool kAnySign>
-struct BlockArgMax {
-  // Between a float's bits and an integer of the same order, in either direction.
-  static __device__ int32_t Reorder(int32_t bits) {
-    return kAnySign ? bits ^ (bits >> 31 & INT32_MAX) : bits;
-  }
-
-  __device__ void Enter(float tag) {
-    const int32_t best = MaxOfLanes(Reorder(__float_as_int(tag)));
-    if (Lane() == 0) bests.at[Warp()] = best;
-  }
-
-  // The greatest tag's bits.
-  __device__ int32_t Best() const {
-    const Pack<int32_t, kWarps> all = bests;
-    int32_t best = all.at[0];
-#pragma unroll
-    for (int warp = 1; warp < kWarps; ++warp) best = max(best, all.at[warp]);
-    return Reorder(best);
-  }
-
-  __device__ int Winner() const { return Best() & kMemberBits; }
-  __device__ bool HasWinner() const { return Best() != __float_as_int(-INFINITY); }
-
-  Pack<int32_t, kWarps> bests;
-};
-
-// An approximate quotient does for choosing a step, whose length is then applied exactly.
-__device__ float Divide(float a, float b) {
-  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(b));
-  return a * b;
-}
-__device__ double Divide(double a, double b) { return a / b; }
-
-// How far a coefficient is from its bounds.
-struct alignas(16) Room {
-  double to_rise;
-  double to_fall;
-};
+constexpr int kMemberThreads = kMemberWarps * kWarp;
+constexpr int kOwn = kSetCapacity / kMemberThreads;
+// A GPU with this many multiprocessors may have its L2 cache in two halves.
+constexpr int kManyProcessors = 100;
+constexpr int kReadersPerShare = 4;
 
 template <typename Real, bool kTwoSided>
 constexpr bool kMayLookAhead = sizeof(Real) == sizeof(float) && !kTwoSided;
 
-// With one barrier to a step, some threads write the next step's state while others still read this
-// one's. Looking ahead therefore keeps two copies, and uses them in turn.
 template <typename Real, bool kTwoSided>
-struct Shared {
-  Room rooms[kMayLookAhead<Real, kTwoSided> ? 2 : 1][kSetCapacity];
-  // Without looking ahead, the second has each member's best step as the rising one's partner, if
-  // there were no bounds.
-  alignas(16) Real gradients[2][kSetCapacity];
-  alignas(16) Real rising_rows[kMayLookAhead<Real, kTwoSided> ? 2 : 1][kSetCapacity];
-  Real diagonal[kSetCapacity];
-  BlockArgMax</*kAnySign=*/true> rising[2];
-  BlockArgMax</*kAnySign=*/false> falling[2];
-};
+constexpr int kThreads = kMemberThreads + (kMayLookAhead<Real, kTwoSided> ? kWarp : 0);
+
+template <typename Real>
+__device__ const char* MatrixOf(const DeviceBatch& batch, int index) {
+  return static_cast<const char*>(batch.set_kernels) +
+         index * sizeof(Real) * batch.set_pitch * batch.set_pitch;
+}
 
 template <typename Real, bool kTwoSided>
 class SetSolver {
  public:
-  __device__ SetSolver(const DeviceBatch& batch, int index, Shared<Real, kTwoSided>& shared)
+  __device__ SetSolver(const DeviceBatch& batch, int index, SetState<Real>& shared)
       : batch_(batch),
         problem_(batch.problems[index]),
         shared_(shared),
-        kernel_(static_cast<const Real*>(batch.set_kernels) +
-                int64_t{index} * batch.set_pitch * batch.set_pitch),
         size_(problem_.set_size),
         first_(threadIdx.x * kOwn),
         row_bytes_(batch.set_pitch * sizeof(Real)),
-        own_kernel_(reinterpret_cast<const char*>(kernel_ + (first_ < size_ ? first_ : 0))) {
-    asm("" : "+l"(own_kernel_));  // Or each load would add its parts up again.
+        matrix_(MatrixOf<Real>(batch, index)),
+        own_kernel_(matrix_ + (first_ < size_ ? first_ : 0) * sizeof(Real)) {
+    asm("" : "+l"(matrix_), "+l"(own_kernel_));  // Or each load would add their parts up again.
   }
 
   __device__ __forceinline__ void Load() {
@@ -110,14 +59,16 @@ class SetSolver {
       const int member = min(first_ + e, size_ - 1);
       const int64_t v = problem_.spec.start + problem_.set[member];
       const double coefficient = batch_.coefficients[v];
-      if (kTwoSided) turn_ |= (problem_.set[member] < problem_.spec.split) << e;
+      if (kTwoSided && problem_.set[member] < problem_.spec.split) turn_ |= BitAt(e);
+      members_[e] = first_ + e;
+      asm("" : "+r"(members_[e]));  // Or each tag would take two operations.
       gradients_.at[e] = batch_.gradients[v] - problem_.middle;
-      diagonal_[e] = kernel_[member * (batch_.set_pitch + 1)];
+      diagonal_[e] = ValueAt(member, member);
       rooms[e] = {batch_.variables[v].upper - coefficient, coefficient - batch_.variables[v].lower};
     }
 #pragma unroll
     for (int e = 0; e < kOwn; ++e) {
-      for (auto& copy : shared_.rooms) copy[first_ + e] = rooms[e];
+      shared_.rooms[first_ + e] = rooms[e];
       shared_.diagonal[first_ + e] = diagonal_[e];
       if (first_ + e < size_) NoteRoom(first_ + e, rooms[e]);
     }
@@ -136,24 +87,24 @@ class SetSolver {
     bool idle = false;  // This says whether the last turn took no step.
     for (int steps = 0;; turn_ = ~turn_) {
       const int i = FindRising();
-      const bool can_step = !kTwoSided || shared_.rising[0].HasWinner();
+      const bool can_step = !kTwoSided || shared_.rising.HasWinner();
       const Row row_i = LoadRow(i);
       // Only now has every thread read the rooms that the last step changes.
       if (threadIdx.x == 0 && steps > 0 && !idle) {
-        shared_.rooms[0][rose.member] = rose.room;
-        shared_.rooms[0][fell.member] = fell.room;
+        shared_.rooms[rose.member] = rose.room;
+        shared_.rooms[fell.member] = fell.room;
       }
       Row free_steps;
-      const bool violated = EnterFalling(shared_.gradients[0][i], shared_.diagonal[i], row_i, 0,
+      const bool violated = EnterFalling(shared_.gradients[i], shared_.diagonal[i], row_i,
                                          free_steps) >= (steps < kEarlySteps ? early : late);
-      *reinterpret_cast<Row*>(shared_.gradients[1] + first_) = free_steps;
+      *reinterpret_cast<Row*>(shared_.for_partners + first_) = free_steps;
       const bool go_on = __syncthreads_or(can_step && violated && steps < kMaxStepsPerRound);
-      const int j = shared_.falling[0].Winner();
+      const int j = shared_.falling.Winner();
       const Row row_j = LoadRow(j);
-      const Real best_step = kTwoSided && !go_on ? 0 : max(shared_.gradients[1][j], Real{0});
+      const Real best_step = kTwoSided && !go_on ? 0 : max(shared_.for_partners[j], Real{0});
       const Real free_step = relaxed && go_on ? RelaxationOf(i, j) * best_step : best_step;
-      const Room room_i = shared_.rooms[0][i];
-      const Room room_j = shared_.rooms[0][j];
+      const Room room_i = shared_.rooms[i];
+      const Room room_j = shared_.rooms[j];
       const double step = Least(Least(room_i.to_rise, room_j.to_fall), free_step);
       rose = {i, {room_i.to_rise - step, room_i.to_fall + step}};
       fell = {j, {room_j.to_rise + step, room_j.to_fall - step}};
@@ -182,15 +133,15 @@ class SetSolver {
       members[e] = problem_.set[member];
       rows[e] = problem_.set_rows[member];
       const DualVariable& variable = batch_.variables[start + members[e]];
-      const Room room = shared_.rooms[0][member];
+      const Room room = shared_.rooms[member];
       before[e] = batch_.coefficients[start + members[e]];
       after[e] = CoefficientFromRoom(variable.lower, variable.upper, room.to_fall, room.to_rise);
       freedom[e] = FreedomOf(after[e], variable.lower, variable.upper);
       moved_count += first_ + e < size_ && after[e] != before[e];
       free_count += first_ + e < size_ && freedom[e] == kFree;
     }
-    Prefix moved = BlockPrefix(moved_count);
-    const Prefix free = BlockPrefix(free_count);
+    Prefix moved = BlockPrefix(moved_count, kMemberWarps);
+    const Prefix free = BlockPrefix(free_count, kMemberWarps);
     const int kept = problem_.spec.size > kSetCapacity ? min(free.total, kSetCapacity / 2) : 0;
     int place = free.before - (free.total - kept);  // Negative for those too old to keep.
 #pragma unroll
@@ -218,8 +169,6 @@ class SetSolver {
     Room room;
   };
 
-  static __device__ double Least(double a, double b) { return b < a ? b : a; }
-
   __device__ Row LoadRow(int member) const {
     const char* values = own_kernel_ + uint64_t{row_bytes_} * static_cast<uint32_t>(member);
     __builtin_assume(__isGlobal(values));
@@ -227,8 +176,9 @@ class SetSolver {
   }
 
   __device__ Real ValueAt(uint32_t row, uint32_t column) const {
-    __builtin_assume(__isGlobal(kernel_));
-    return kernel_[row * static_cast<uint32_t>(batch_.set_pitch) + column];
+    const char* value = matrix_ + (row * row_bytes_ + column * uint32_t{sizeof(Real)});
+    __builtin_assume(__isGlobal(value));
+    return *reinterpret_cast<const Real*>(value);
   }
 
   // Row i is in the cache by now.
@@ -243,8 +193,12 @@ class SetSolver {
     return kTwoSided ? members & turn_ : members;
   }
 
-  static __device__ uint32_t OwnBit(uint32_t member) {
-    return member / kOwn == threadIdx.x ? 1u << member % kOwn : 0;
+  // One instruction turns such bits into predicates, but not the lowest bit.
+  static __device__ uint32_t BitAt(int e) { return 2u << e; }
+
+  // For another thread's member, the bit falls off the word or is one that nothing reads.
+  __device__ uint32_t OwnBit(int member) const {
+    return __funnelshift_lc(0, BitAt(0), member - first_);
   }
 
   __device__ void NoteRoom(int member, Room room) {
@@ -256,8 +210,7 @@ class SetSolver {
   // A member's gradient after a step, given its kernel values with the rising and the falling one.
   static __device__ __forceinline__ Real AfterStep(Real gradient, Real length, Real to_i,
                                                    Real to_j) {
-    // Taking this 1 from the length keeps the compiler from waiting for row j before it is known.
-    return fma(length, fma(-copysign(Real{1}, length), to_j, to_i), gradient);
+    return fma(length, to_i - to_j, gradient);
   }
 
   __device__ __forceinline__ void UpdateGradients(Real length, const Row& row_i, const Row& row_j) {
@@ -268,25 +221,25 @@ class SetSolver {
   }
 
   // Enters the member with the lowest gradient among `members`. Publishes the gradients on the way.
-  __device__ __forceinline__ void EnterRising(uint32_t members, int copy) {
-    float best = -INFINITY;
+  __device__ __forceinline__ void EnterRising(uint32_t members) {
+    float lowest = INFINITY;
 #pragma unroll
     for (int e = 0; e < kOwn; ++e) {
-      if (members >> e & 1) best = fmaxf(best, Tag(-gradients_.at[e], first_ + e));
+      if (members & BitAt(e)) lowest = fminf(lowest, Tag(gradients_.at[e], members_[e]));
     }
-    *reinterpret_cast<Row*>(shared_.gradients[copy] + first_) = gradients_;
-    shared_.rising[copy].Enter(best);
+    *reinterpret_cast<Row*>(shared_.gradients + first_) = gradients_;
+    shared_.rising.Enter(__int_as_float(__float_as_int(lowest) ^ INT32_MIN));
   }
 
   __device__ __forceinline__ int FindRising() {
-    EnterRising(InTurn(can_rise_), 0);
+    EnterRising(InTurn(can_rise_));
     __syncthreads();
-    return shared_.rising[0].Winner();
+    return shared_.rising.Winner();
   }
 
   // Enters the partner that would lower the objective most, given the rising member's gradient, its
   // own kernel value and its row. Returns this thread's steepest slope.
-  __device__ __forceinline__ Real EnterFalling(Real lowest, Real own, const Row& row, int copy,
+  __device__ __forceinline__ Real EnterFalling(Real lowest, Real own, const Row& row,
                                                Row& free_steps) {
     float best = -INFINITY;
     Real steepest = -1;
@@ -295,105 +248,114 @@ class SetSolver {
       const Real slope = gradients_.at[e] - lowest;
       const Real curvature = fma(Real{-2}, row.at[e], own + diagonal_[e]);
       free_steps.at[e] = Divide(slope, UsableCurvature(curvature));
-      const float tag = Tag(slope * free_steps.at[e], first_ + e);
-      const bool candidate = (InTurn(can_fall_) >> e & 1) && slope > 0;
+      // The tag is positive only if the slope is.
+      const float tag = Tag(abs(slope) * free_steps.at[e], members_[e]);
+      const bool candidate = InTurn(can_fall_) & BitAt(e);
       best = fmaxf(best, candidate ? tag : -INFINITY);
       steepest = max(steepest, candidate ? slope : -1);
     }
-    shared_.falling[copy].Enter(best);
+    shared_.falling.Enter(best);
     return steepest;
   }
 
   __device__ __forceinline__ int MinimizeLookingAhead() {
-    Real early = problem_.inner_tolerance.early;
-    Real late = problem_.inner_tolerance.late;
-    asm("" : "+f"(early), "+f"(late));  // Or each step would convert them again.
-    const bool relaxed = problem_.spec.size >= kLeastRelaxedSize;
-    int i = FindRising();
-    if (!shared_.rising[0].HasWinner()) return 0;
+    Real least_slope = problem_.inner_tolerance.early;
+    const int i = FindRising();
+    if (!shared_.rising.HasWinner()) return 0;
     Row row_i = LoadRow(i);
-    Real lowest = shared_.gradients[0][i];
+    Real lowest = shared_.gradients[i];
     Real own = shared_.diagonal[i];
-    Move rose = {i, shared_.rooms[0][i]};
-    Move fell = rose;
-    bool is_best = true;  // This says whether i was picked by the gradients as they are now.
+    uint32_t bit_i = OwnBit(i);
+    __syncthreads();  // Every warp has now read what the first step overwrites.
     int steps = 0;
-    for (int copy = 1;; copy ^= 1) {
+    while (true) {
       Row unused;
-      *reinterpret_cast<Row*>(shared_.rising_rows[copy] + first_) = row_i;
-      EnterRising(can_rise_ & ~OwnBit(i), copy);
-      const bool violated =
-          EnterFalling(lowest, own, row_i, copy, unused) >= (steps < kEarlySteps ? early : late);
-      const bool go_on = __syncthreads_or(violated && steps < kMaxStepsPerRound);
-      const int j = shared_.falling[copy].Winner();
+      *reinterpret_cast<Row*>(shared_.for_partners + first_) = row_i;
+      const Real steepest = EnterFalling(lowest, own, row_i, unused);
+      EnterRising(can_rise_ & ~bit_i);
+      const bool go_on = __syncthreads_or(steepest >= least_slope);
+      const int j = shared_.falling.Winner();
       const Row row_j = LoadRow(j);
-      const bool has_other = shared_.rising[copy].HasWinner();
-      int next = has_other ? shared_.rising[copy].Winner() : j;
+      int next = shared_.rising.HasWinner() ? shared_.rising.Winner() : j;
       asm("" : "+r"(next));  // Or its row would wait for row j, in case it is the same.
       const Row row_next = LoadRow(next);
       const Real next_to_j = ValueAt(j, next);
-      __syncwarp();  // This keeps the compiler from putting off those loads.
-      const Real next_to_i = shared_.rising_rows[copy][next];
-      const Real shared = 2 * shared_.rising_rows[copy][j];
-      const Real next_gradient = shared_.gradients[copy][next];
-
-      const Real both = own + shared_.diagonal[j];
-      const Real best_step =
-          Divide(shared_.gradients[copy][j] - lowest, UsableCurvature(both - shared));
-      const Real free_step = (relaxed ? Relaxation(Divide(shared, both)) : 1) * best_step;
-      const Room room_i = shared_.rooms[copy][i];
-      const Room room_j = shared_.rooms[copy][j];
-      const double step = Least(Least(room_i.to_rise, room_j.to_fall), go_on ? free_step : 0);
-      Room* const next_rooms = shared_.rooms[copy ^ 1];  // They still lack the last step.
-      const auto publish = [&] {
-        if (threadIdx.x != 0) return;
-        next_rooms[rose.member] = rose.room;
-        next_rooms[fell.member] = fell.room;
-      };
-      publish();
-      rose = {i, {room_i.to_rise - step, room_i.to_fall + step}};
-      fell = {j, {room_j.to_rise + step, room_j.to_fall - step}};
-      publish();
-      if (!go_on && (is_best || !has_other || lowest <= next_gradient)) break;
-      NoteRoom(i, rose.room);
-      NoteRoom(j, fell.room);
-      UpdateGradients(step, row_i, row_j);
-      lowest = AfterStep(next_gradient, step, next_to_i, next_to_j);
-      i = next;
-      row_i = row_next;
+      const Real next_to_i = shared_.for_partners[next];
+      const Real next_gradient = shared_.gradients[next];
       own = shared_.diagonal[next];
-      is_best = !go_on;
-      steps += go_on;
+      const uint32_t bit_j = OwnBit(j);
+      if (go_on) {
+        can_rise_ |= bit_j;
+        can_fall_ |= bit_i;
+        ++steps;
+      }
+      __syncthreads();  // The plan is ready, and every warp has read the rest of the state.
+      const StepPlan plan = shared_.plan;
+      least_slope = plan.least_slope;
+      if (least_slope < 0) return steps;
+      can_rise_ &= ~bit_i | plan.can_rise;
+      can_fall_ &= ~bit_j | plan.can_fall;
+      UpdateGradients(plan.length, row_i, row_j);
+      lowest = AfterStep(next_gradient, plan.length, next_to_i, next_to_j);
+      row_i = row_next;
+      bit_i = OwnBit(next);
     }
-    __syncthreads();
-    return steps;
   }
 
   const DeviceBatch& batch_;
   DeviceProblem& problem_;
-  Shared<Real, kTwoSided>& shared_;
-  const Real* const kernel_;
+  SetState<Real>& shared_;
   const int size_;
   const int first_;  // Of this thread's members.
   const uint32_t row_bytes_;
+  const char* matrix_;
   const char* own_kernel_;
   Row gradients_;
   Real diagonal_[kOwn];
+  int members_[kOwn];
   // A bit for each of this thread's members.
   uint32_t can_rise_ = 0;
   uint32_t can_fall_ = 0;
   uint32_t turn_ = 0;  // This says whether it is their side's turn.
 };
 
+// Each half of a divided L2 cache keeps its own copy of what its multiprocessors read, and a read
+// from the other half is slower. So blocks that would be idle read a lone problem's matrix, several
+// of them each share, which brings nearly all of it to the half that its solver uses.
+template <typename Real>
+__device__ void ReadAhead(const DeviceBatch& batch, volatile Real& sink) {
+  constexpr int kSectorBytes = 32;
+  const int index = batch.active[0];
+  const char* matrix = MatrixOf<Real>(batch, index);
+  const int sectors =
+      batch.problems[index].set_size * batch.set_pitch * sizeof(Real) / kSectorBytes;
+  const int shares = (gridDim.x - 1) / kReadersPerShare;
+  const int share = (blockIdx.x - 1) / kReadersPerShare;
+  const int end = sectors * (share + 1) / shares;
+  Real sum = 0;
+#pragma unroll 16
+  for (int at = sectors * share / shares + threadIdx.x; at < end; at += blockDim.x) {
+    sum += __ldcg(reinterpret_cast<const Real*>(matrix + at * kSectorBytes));
+  }
+  sink = sum;  // Or the loads would be left out. A prefetch does not have their effect.
+}
+
 template <typename Real, bool kTwoSided>
-__global__ void __launch_bounds__(kThreads, 2)
+__global__ void __launch_bounds__(kThreads<Real, kTwoSided>, 2)
     SolveKernel(const __grid_constant__ DeviceBatch batch) {
-  extern __shared__ __align__(16) char memory[];
-  auto& shared = *reinterpret_cast<Shared<Real, kTwoSided>*>(memory);
+  AwaitPreviousKernel();
+  __shared__ SetState<Real> shared;
+  if (blockIdx.x >= batch.active_count) return ReadAhead<Real>(batch, shared.diagonal[threadIdx.x]);
   const int index = batch.active[blockIdx.x];
   if (batch.problems[index].set_size == 0) {
     if (threadIdx.x == 0) batch.updates[index].term_count = 0;
     return;
+  }
+  if constexpr (kMayLookAhead<Real, kTwoSided>) {
+    if (FromLane(Warp(), 0) == kMemberWarps) {
+      if (batch.problems[index].spec.plain_steps == 0) PlanSteps(batch.problems[index], shared);
+      return;
+    }
   }
   SetSolver<Real, kTwoSided> solver(batch, index, shared);
   solver.Load();
@@ -402,20 +364,21 @@ __global__ void __launch_bounds__(kThreads, 2)
 }
 
 template <typename Real, bool kTwoSided>
-void Launch(cudaStream_t stream, const DeviceBatch& batch) {
-  constexpr int kBytes = sizeof(Shared<Real, kTwoSided>);
-  const auto kernel = SolveKernel<Real, kTwoSided>;
-  cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kBytes);
-  kernel<<<batch.active_count, kThreads, kBytes, stream>>>(batch);
+void Launch(cudaStream_t stream, int processors, const DeviceBatch& batch) {
+  const bool reads_ahead = batch.active_count == 1 && processors >= kManyProcessors;
+  const int readers = reads_ahead ? (processors - 1) / kReadersPerShare * kReadersPerShare : 0;
+  LaunchEarly(SolveKernel<Real, kTwoSided>, batch.active_count + readers, kThreads<Real, kTwoSided>,
+              0, stream, batch);
 }
 
 }  // namespace
 
-void SolveSets(cudaStream_t stream, Layout layout, const DeviceBatch& batch) {
-  if (UsesFloats(layout)) {
-    (batch.two_sided ? Launch<float, true> : Launch<float, false>)(stream, batch);
+void SolveSets(cudaStream_t stream, const DeviceRows& rows, const DeviceBatch& batch) {
+  if (UsesFloats(rows.layout)) {
+    (batch.two_sided ? Launch<float, true> : Launch<float, false>)(stream, rows.processors, batch);
   } else {
-    (batch.two_sided ? Launch<double, true> : Launch<double, false>)(stream, batch);
+    (batch.two_sided ? Launch<double, true> : Launch<double, false>)(stream, rows.processors,
+                                                                     batch);
   }
 }
 

@@ -20,6 +20,7 @@
 #include "base/arithmetic.h"
 #include "kernels/cuda/hopper.cuh"
 #include "kernels/cuda/svm/block.cuh"
+#include "kernels/cuda/svm/early_start.cuh"
 #include "kernels/cuda/svm/launch.h"
 
 namespace ballast::kernels::cuda::svm {
@@ -269,6 +270,7 @@ template <int kSteps>
 __global__ void __launch_bounds__(kThreads, 1)
     HopperSumKernel(const __grid_constant__ DeviceRows rows,
                     const __grid_constant__ SumTasks tasks) {
+  AwaitPreviousKernel();
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   extern __shared__ __align__(128) uint4 memory[];
   __shared__ AsyncBarrier filled[kSlots], emptied[kSlots];
@@ -305,8 +307,8 @@ bool Launch(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks) 
   cudaFuncSetAttribute(HopperSumKernel<kSteps>, cudaFuncAttributeMaxDynamicSharedMemorySize,
                        kBytes);
   const int64_t shares = tasks.count * CeilDiv(tasks.most_targets, kBlockTargets);
-  HopperSumKernel<kSteps>
-      <<<std::min<int64_t>(shares, rows.processors), kThreads, kBytes, stream>>>(rows, tasks);
+  LaunchEarly(HopperSumKernel<kSteps>, std::min<int64_t>(shares, rows.processors), kThreads, kBytes,
+              stream, rows, tasks);
   return true;
 }
 

@@ -12,6 +12,7 @@
 #include <cuda_pipeline_primitives.h>
 
 #include "base/arithmetic.h"
+#include "kernels/cuda/svm/early_start.cuh"
 #include "kernels/cuda/svm/half_tile.cuh"
 
 namespace ballast::kernels::cuda::svm {
@@ -91,6 +92,7 @@ __device__ __forceinline__ void AddProducts(const uint4* const (&sources)[Shape<
 template <Layout kLayout>
 __global__ void __launch_bounds__(kThreads, 1)
     LongRowSumKernel(const __grid_constant__ DeviceRows rows, const SumTasks tasks) {
+  AwaitPreviousKernel();
   using S = Shape<kLayout>;
   using Tile = HalfTile<kLayout>;
   extern __shared__ uint4 memory[];
@@ -166,7 +168,7 @@ void Launch(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks) 
   const auto kernel = LongRowSumKernel<kLayout>;
   cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kBytes);
   const dim3 grid(CeilDiv(tasks.most_targets, kBlockTargets), tasks.count);
-  kernel<<<grid, kThreads, kBytes, stream>>>(rows, tasks);
+  LaunchEarly(kernel, grid, kThreads, kBytes, stream, rows, tasks);
 }
 
 }  // namespace
