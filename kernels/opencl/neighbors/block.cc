@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "base/arithmetic.h"
 #include "base/buffer.h"
-#include "kernels/neighbors/stoppable.h"
 
 namespace ballast::kernels::opencl {
 namespace {
@@ -14,70 +14,72 @@ int64_t ValueCount(const Space& space, BlockSize size) {
   return space.sparse ? size.stored_values : RoundUp(size.rows, kTileRows) * DeviceWidth(space);
 }
 
-// Coordinates on their way to the device.
-struct SplitValues {
-  explicit SplitValues(int64_t count) : high(count), low(count) {}
+// A coordinate goes to the device as the sum of these two.
+float HighPart(double coordinate) { return static_cast<float>(coordinate); }
+float LowPart(double coordinate) { return static_cast<float>(coordinate - HighPart(coordinate)); }
 
-  void Set(int64_t at, double coordinate) {
-    high[at] = static_cast<float>(coordinate);
-    low[at] = static_cast<float>(coordinate - high[at]);
-  }
-
-  absl::Status Send(Queue& queue, Block& block) const {
-    ASSIGN_OR_RETURN(block.high, queue.Copy(high.data(), high.size()));
-    ASSIGN_OR_RETURN(block.low, queue.Copy(low.data(), low.size()));
-    return absl::OkStatus();
-  }
-
-  Buffer<float> high;
-  Buffer<float> low;
-};
-
-void FillTile(const Block& block, int64_t tile, SplitValues& values, Buffer<float>& boxes) {
+// Writes one part of a tile's coordinates, and returns its number of rows.
+template <float kPart(double)>
+int64_t FillTile(const Block& block, int64_t tile, float* values) {
   const Space& space = block.space;
-  const int64_t width = DeviceWidth(space);
   const int64_t first = tile * kTileRows;
   const int64_t rows = std::min<int64_t>(kTileRows, block.selection.size() - first);
-  std::fill_n(&values.high[first * width], kTileRows * width, 0.0F);
-  std::fill_n(&values.low[first * width], kTileRows * width, 0.0F);
+  std::fill_n(values, kTileRows * DeviceWidth(space), 0.0F);
   block.selection.ForEachRow(first, first + rows, [&](int64_t position, const auto* row) {
     for (int64_t column = 0; column < space.columns; ++column) {
-      values.Set(first * width + column * kTileRows + position - first,
-                 FilterCoordinate(row[column], space.centre[column], space.scale, kFloatLimit));
+      values[column * kTileRows + position - first] =
+          kPart(FilterCoordinate(row[column], space.centre[column], space.scale, kFloatLimit));
     }
   });
-  // One step outward from the high parts takes in the low ones.
-  for (int64_t column = tile * width; column < (tile + 1) * width; ++column) {
-    const float* begin = &values.high[column * kTileRows];
-    const auto [lowest, highest] = std::minmax_element(begin, begin + rows);
-    boxes[2 * column] = std::nextafter(*lowest, -INFINITY);
-    boxes[2 * column + 1] = std::nextafter(*highest, INFINITY);
-  }
+  return rows;
 }
 
 absl::Status LoadDense(Queue& queue, Block& block, const Progress& progress) {
-  constexpr int64_t kTilesPerTask = 16;
-  const int64_t count = ValueCount(block.space, {.rows = block.selection.size()});
-  SplitValues values(count);
-  Buffer<float> boxes(2 * count / kTileRows);
-  const auto fill = [&](int64_t begin, int64_t end) {
-    for (int64_t tile = begin; tile < end; ++tile) FillTile(block, tile, values, boxes);
-  };
+  const int64_t width = DeviceWidth(block.space);
   const int64_t tiles = CeilDiv(block.selection.size(), kTileRows);
-  RETURN_IF_ERROR(ForRangesUntilStopped(queue.pool(), tiles, kTilesPerTask, progress, fill));
+  const int64_t tile_values = kTileRows * width;
+  // Calls `fill(tile, values)` for each tile.
+  const auto send = [&](const auto& fill) -> absl::StatusOr<DeviceBuffer> {
+    RETURN_IF_ERROR(progress.Report(0));
+    ASSIGN_OR_RETURN(DeviceBuffer to, queue.Allocate<float>(tiles * tile_values));
+    const auto fill_all = [&](int64_t begin, int64_t end, void* items) {
+      for (int64_t tile = begin; tile < end; ++tile)
+        fill(tile, static_cast<float*>(items) + (tile - begin) * tile_values);
+    };
+    RETURN_IF_ERROR(queue.UploadItems(tiles, tile_values * sizeof(float), fill_all, to));
+    return to;
+  };
+  Buffer<float> boxes(2 * tiles * width);
+  ASSIGN_OR_RETURN(block.high, send([&](int64_t tile, float* values) {
+                     const int64_t rows = FillTile<HighPart>(block, tile, values);
+                     // One step outward from the high parts takes in the low ones.
+                     for (int64_t column = tile * width; column < (tile + 1) * width;
+                          ++column, values += kTileRows) {
+                       const auto [lowest, highest] = std::ranges::minmax(std::span(values, rows));
+                       boxes[2 * column] = std::nextafter(lowest, -INFINITY);
+                       boxes[2 * column + 1] = std::nextafter(highest, INFINITY);
+                     }
+                   }));
+  ASSIGN_OR_RETURN(block.low, send([&](int64_t tile, float* values) {
+                     FillTile<LowPart>(block, tile, values);
+                   }));
   ASSIGN_OR_RETURN(block.boxes, queue.Copy(boxes.data(), boxes.size()));
-  return values.Send(queue, block);
+  return absl::OkStatus();
 }
 
 absl::Status LoadSparseBlock(Queue& queue, Block& block) {
   const SparseRows& rows = block.host_rows;
-  SplitValues values(rows.values.size());
-  for (size_t at = 0; at < rows.values.size(); ++at) {
-    values.Set(at, FilterCoordinate(rows.values[at], 0, block.space.scale, kFloatLimit));
-  }
+  const auto send = [&](float part(double)) {
+    Buffer<float> values(rows.values.size());
+    for (size_t at = 0; at < values.size(); ++at)
+      values[at] = part(FilterCoordinate(rows.values[at], 0, block.space.scale, kFloatLimit));
+    return queue.Copy(values.data(), values.size());
+  };
   ASSIGN_OR_RETURN(block.starts, queue.Copy(rows.starts.data(), rows.starts.size()));
   ASSIGN_OR_RETURN(block.columns, queue.Copy(rows.columns.data(), rows.columns.size()));
-  return values.Send(queue, block);
+  ASSIGN_OR_RETURN(block.high, send(HighPart));
+  ASSIGN_OR_RETURN(block.low, send(LowPart));
+  return absl::OkStatus();
 }
 
 }  // namespace

@@ -25,6 +25,7 @@ constexpr int kListGrowth = 8;
 // Some tens of milliseconds on a fast GPU, after which progress is reported and the job can stop.
 constexpr double kTermsPerLaunchAndUnit = 8e9;
 constexpr int64_t kQueriesPerTask = 256;
+constexpr int64_t kQueriesAhead = 2;  // Their rows are fetched while an earlier query is ranked.
 // A launch of a symmetric join at most doubles the references that a row has met, so an inbox
 // expects no more entries than a heap holds.
 constexpr int kInboxPerLength = 6;
@@ -158,6 +159,11 @@ class ShortlistSearch {
       std::vector<Neighbor> heap;
       std::vector<std::span<const Entry>> shortlists(slices);
       for (int64_t slot = begin; slot < end; ++slot) {
+        const int64_t ahead = std::min(slot + kQueriesAhead, end - 1);
+        queries_.selection.Prefetch(list[ahead]);
+        for (const Entry& entry : heap_of(0, ahead)) {
+          if (entry.reference != Entry::kEmpty) references_.selection.Prefetch(entry.reference);
+        }
         for (int64_t slice = 0; slice < slices; ++slice) shortlists[slice] = heap_of(slice, slot);
         if (Rank(list[slot], shortlists, heap)) list[slot] = kSettled;
       }
@@ -246,9 +252,6 @@ class ShortlistSearch {
     for (const std::span<const Entry> shortlist : shortlists) {
       if (shortlist[0].reference != Entry::kEmpty)
         nearest_left_out = std::min(nearest_left_out, shortlist[0].bound);
-      for (const Entry& entry : shortlist) {
-        if (entry.reference != Entry::kEmpty) references_.selection.Prefetch(entry.reference);
-      }
       for (const Entry& entry : shortlist) {
         if (entry.reference == Entry::kEmpty) continue;
         const int64_t row = references_.selection.RowNumber(entry.reference);
