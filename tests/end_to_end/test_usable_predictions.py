@@ -127,6 +127,7 @@ def with_comma(amount):
         (with_comma, str, "12,5"),
         (str, with_comma, "12.5"),
         (str, str, "5%"),
+        (lambda amount: amount.partition(".")[0], lambda amount: amount.partition(".")[0], "5%"),
         ("${}".format, "${}".format, "€5"),
         ("${}".format, str, "€5"),
         ("{}%".format, "{}%".format, "0.5"),
@@ -140,7 +141,8 @@ def test_a_cell_in_another_notation_is_the_bad_one(remote, name, trained_as, giv
     expected = pd.read_parquet(remote.folder / "out.parquet")
 
     write_amounts(remote, name, given_as, odd)
-    assert "'amount'" in remote.refuses(*job)
+    message = remote.refuses(*job)
+    assert all(part in message for part in ["'amount'", f"'{odd}'", "--bad-rows null"])
     remote.run(*job, "--bad-rows", "null")
     found = pd.read_parquet(remote.folder / "out.parquet")
     assert found.reason.dropna().index.tolist() == [3]

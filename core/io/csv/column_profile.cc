@@ -91,6 +91,7 @@ void ColumnProfile::Reading::Merge(const Reading& later, const Place& place) {
   if (number->has_point) {
     if (!has_decimal_points()) return false;
     point_.amounts.AddPlain(number->decimals);
+    mark_counts_.AddPlain(text, number->decimals);
     spellings_.AddIfSmallWhole(number->real(), text);
     few_spellings_.Add(number->spelling);
   } else {
@@ -106,6 +107,7 @@ void ColumnProfile::Reading::Merge(const Reading& later, const Place& place) {
   const int decimals = DecimalsOfLongFraction(text);
   if (decimals == 0 || !has_decimal_points()) return false;
   point_.amounts.AddPlain(decimals);
+  mark_counts_.AddPlain(text, decimals);
   few_spellings_.GiveUp();
   ++numbers_;
   return true;
@@ -157,6 +159,7 @@ bool ColumnProfile::AddNumber(std::string_view text, int32_t line, const Missing
   const bool is_fraction = IsPlainFraction(text);
   if (is_fraction && !is_short && has_decimal_points()) {
     point_.amounts.AddPlainFraction(text);
+    mark_counts_.Add(text, '.');
     few_spellings_.GiveUp();
     ++numbers_;
     return true;
@@ -174,6 +177,7 @@ bool ColumnProfile::AddNumber(std::string_view text, int32_t line, const Missing
   ++numbers_;
   point_.Add(point, text, line, '.');
   comma_.Add(comma, text, line, ',');
+  mark_counts_.Add(text, point ? '.' : ',');
   has_codes_ |= HasLeadingZero(text);
   if (point && comma && point->value != comma->value) ambiguous_.Note(text, line);
   // What may be grouped means two things, and needs no spelling of its own.
@@ -203,6 +207,7 @@ void ColumnProfile::Merge(const ColumnProfile& later, const Place& place) {
   marks_ += later.marks_;
   point_.Merge(later.point_, place);
   comma_.Merge(later.comma_, place);
+  mark_counts_.Merge(later.mark_counts_);
   first_text_.Merge(later.first_text_, place);
   ambiguous_.Merge(later.ambiguous_, place);
   has_codes_ |= later.has_codes_;
@@ -224,11 +229,36 @@ std::optional<char> ColumnProfile::evident_decimal() const {
   return point_.fits() ? '.' : ',';
 }
 
+void ColumnProfile::AddTo(std::array<MarkShown, 2>& shown) const {
+  const std::optional<char> evident = evident_decimal();
+  if (!evident) return;
+  MarkShown& own = shown[evident == ','];
+  own.cells += mark_counts_.Showing(*evident);
+  const Example& first = (evident == ',' ? point_ : comma_).misfit;
+  if (own.example.empty()) own.example = absl::StrCat(first.where, ": ", Quoted(first.text));
+}
+
+// For a column without text, of which some cells or other columns show that decimal mark.
+absl::StatusOr<char> ColumnProfile::Weigh(const Context& context, char shown) const {
+  const MarkShown& own = context.shown[shown == ','];
+  MarkEvidence evidence = {.shown = shown, .cells = own.cells};
+  if (context.has_trained_delimiter) evidence.trained = context.trained;
+  if (context.shown[shown != ','].cells > 0) {
+    evidence.otherwise = OtherMark(shown);
+    evidence.cells = mark_counts_.Showing(shown);
+  } else if (context.delimiter == ',' || context.delimiter == ' ') {
+    evidence.otherwise = '.';
+  }
+  if (const std::optional<char> decimal = WeighEvidence(mark_counts_, evidence)) return *decimal;
+  return absl::InvalidArgumentError(
+      DescribeWeakEvidence(context.column.name, evidence, own.example));
+}
+
 // For a column whose cells all fit both marks, though 1,250 or 1.250 means two things.
 std::optional<char> ColumnProfile::ResolveAmbiguity(const Context& context) const {
   const char mark = absl::StrContains(ambiguous_.text, ',') ? ',' : '.';
   const char delimiter = context.delimiter;
-  if (const Notation* trained = context.trained) {
+  if (const Notation* trained = context.trained; context.has_trained_marks) {
     // Programs write 1.125 whatever the country, so a point groups only where it did before.
     const bool is_known = mark == ',' || trained->decimal == '.' || trained->is_grouped;
     if (context.has_trained_delimiter && is_known) return trained->decimal;
@@ -247,11 +277,23 @@ std::optional<char> ColumnProfile::ResolveAmbiguity(const Context& context) cons
 
 absl::StatusOr<char> ColumnProfile::ChooseDecimal(const Context& context) const {
   if (context.decimal) return *context.decimal;
-  if (point_.fits() != comma_.fits()) return point_.fits() ? '.' : ',';
-  if (texts_ > 0 || !point_.fits() || ambiguous_.text.empty() || context.is_unused) {
-    return context.usual_decimal.value_or('.');
+  const bool matters = texts_ == 0 && !context.is_unused;
+  if (point_.fits() != comma_.fits()) {
+    const char evident = point_.fits() ? '.' : ',';
+    return matters ? Weigh(context, evident) : evident;
   }
-  if (const std::optional<char> decimal = ResolveAmbiguity(context)) return *decimal;
+  // If neither mark fits all the cells, an error should name one of the fewer.
+  const int64_t lead = mark_counts_.Showing('.') - mark_counts_.Showing(',');
+  if (!point_.fits() && context.is_expected && lead != 0) return lead > 0 ? '.' : ',';
+  const std::optional<char> usual = context.usual_decimal;
+  if (!matters || !point_.fits() || ambiguous_.text.empty()) return usual.value_or('.');
+  const std::optional<char> decimal = ResolveAmbiguity(context);
+  if (decimal && decimal != usual) return *decimal;
+  if (usual && context.shown[usual == ','].cells > 0 && !context.has_trained_marks) {
+    ASSIGN_OR_RETURN(const char weighed, Weigh(context, *usual));
+    if (weighed != usual) return weighed;
+  }
+  if (decimal) return *decimal;
   return absl::InvalidArgumentError(absl::StrCat(
       ambiguous_.where, ": ", Quoted(ambiguous_.text), " in column ", Quoted(context.column.name),
       " may have three decimals or grouped thousands, and no other cell tells which; "
@@ -312,16 +354,19 @@ absl::StatusOr<CellRule> ColumnProfile::Resolve(const Context& context,
       rule.quotes_marks = true;  // Among numbers, a mark is a missing cell even in quotes.
       return rule;
     }
+    const std::string name = Quoted(context.column.name);
+    const std::string fault =
+        texts_ > 0 || context.decimal
+            ? absl::StrCat(" is not a number, as column ", name, " requires")
+            : absl::StrCat(" has another decimal mark than other numbers in column ", name);
     return absl::InvalidArgumentError(
-        absl::StrCat(misfit.where, ": ", Quoted(misfit.text), " is not a number, as column ",
-                     Quoted(context.column.name), " requires", context.bad_cell_advice));
+        absl::StrCat(misfit.where, ": ", Quoted(misfit.text), fault, context.bad_cell_advice));
   }
   // The model judges the units of such a column cell by cell, so it needs their text.
   const AmountStyle& amounts = reading.amounts;
   const bool has_new_unit =
       !amounts.unit().empty() && (!context.trained || amounts.unit() != context.trained->unit);
-  if (context.is_expected &&
-      (amounts.mixes_units() || (context.allows_bad_cells && has_new_unit))) {
+  if (context.is_expected && (amounts.mixes_units() || has_new_unit)) {
     rule.quotes_marks = true;
     return rule;
   }

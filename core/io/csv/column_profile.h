@@ -14,6 +14,7 @@
 #include "core/io/csv/cells.h"
 #include "core/io/csv/few_spellings.h"
 #include "core/io/csv/layout.h"
+#include "core/io/text/decimal_marks.h"
 #include "core/io/text/numbers.h"
 #include "core/io/text/parser.h"
 #include "core/io/text/style.h"
@@ -79,6 +80,14 @@ class ColumnProfile {
   // The decimal mark, if the column holds numbers that only one explains.
   std::optional<char> evident_decimal() const;
 
+  // The cells of a table that show one decimal mark, in the columns where it is evident.
+  struct MarkShown {
+    int64_t cells = 0;
+    std::string example;  // The first column's first such cell, and where it is.
+  };
+  // Adds this column's cells to those for the point, or to those for the comma that follow them.
+  void AddTo(std::array<MarkShown, 2>& shown) const;
+
   struct Context {
     const ColumnLayout& column;
     // Stated by the caller.
@@ -91,10 +100,12 @@ class ColumnProfile {
     // This says whether cells are taken as they stand. Amounts then stay text, unless the column is
     // declared to hold numbers, and 12.500 is a fraction unless something says otherwise.
     bool exact_text;
-    // How a model's training table wrote this column, unless this table is plainly written in
-    // another way, and whether the two have the same delimiter.
+    const std::array<MarkShown, 2>& shown;
+    // How a model's training table wrote this column, whether the two have the same delimiter, and
+    // whether no column of this one shows another decimal mark than it had there.
     const Notation* trained = nullptr;
     bool has_trained_delimiter = false;
+    bool has_trained_marks = false;
     // This says whether nothing will read the column's values.
     bool is_unused = false;
     // This says whether the column is declared only because a model expects numbers in it.
@@ -141,6 +152,7 @@ class ColumnProfile {
   bool has_decimal_points() const { return point_.has_reals && point_.has_marks && !comma_.fits(); }
   void SettleSpellings(const Context& context, CellStyle& style) const;
   absl::StatusOr<char> ChooseDecimal(const Context& context) const;
+  absl::StatusOr<char> Weigh(const Context& context, char shown) const;
   std::optional<char> ResolveAmbiguity(const Context& context) const;
   CellRule::Type SettleText(const Context& context, CellStyle& style,
                             std::vector<std::string>& warnings) const;
@@ -150,6 +162,7 @@ class ColumnProfile {
   int64_t marks_ = 0;  // Missing cells that are not blank.
   Reading point_;
   Reading comma_;
+  MarkCounts mark_counts_;
   Example first_text_;
   Example ambiguous_;
   bool has_codes_ = false;

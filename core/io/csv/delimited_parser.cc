@@ -1,6 +1,7 @@
 #include "core/io/csv/delimited_parser.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <map>
 #include <numeric>
@@ -248,6 +249,8 @@ class DelimitedParser final : public TextParser {
     std::vector<std::string> warnings = RowWarnings(profiles_[width - 1], rows);
     const std::optional<char> decimal = syntax().weka ? '.' : options_.decimal;
     const std::optional<char> usual_decimal = UsualDecimal();
+    std::array<ColumnProfile::MarkShown, 2> shown;
+    for (const ColumnProfile& profile : profiles_) profile.AddTo(shown);
     if (expected_) expected_->Compare(profiles_);
     arrow::FieldVector fields;
     for (size_t i = 0; i < width; ++i) {
@@ -257,9 +260,13 @@ class DelimitedParser final : public TextParser {
                                         usual_decimal,
                                         syntax().delimiter,
                                         marks_.is_stated(),
-                                        options_.exact_text};
+                                        options_.exact_text,
+                                        shown};
       if (expected_) expected_->AddTo(context, i);
-      if (options_.usual_decimal) context.trained = nullptr;
+      if (options_.usual_decimal) {
+        context.trained = nullptr;
+        context.has_trained_marks = false;
+      }
       ASSIGN_OR_RETURN(CellRule rule, profiles_[i].Resolve(context, warnings));
       if (expected_) expected_->AddTo(rule, i);
       if (syntax().weka) {

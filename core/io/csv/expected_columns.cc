@@ -52,7 +52,7 @@ void ExpectedColumns::AddTo(ColumnProfile::Context& context, size_t column) cons
   context.is_expected = is_declared_here_[column];
   context.allows_bad_cells = expected_.allows_bad_cells;
   context.bad_cell_advice = expected_.bad_cell_advice;
-  if (!has_trained_marks_) return;
+  context.has_trained_marks = has_trained_marks_;
   const ReadRecord& record = expected_.record;
   context.trained = &record.NotationOf(*matches_[column]);
   context.has_trained_delimiter =

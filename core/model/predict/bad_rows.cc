@@ -25,6 +25,22 @@ constexpr double kLargestScaledNumber = 1e15;
 // A reason names about this many bytes of bad cells at most.
 constexpr size_t kLongestReason = 300;
 
+// Calls `found(row, fault)` for each cell of the column that is in another unit.
+template <typename Found>
+absl::Status FindOtherUnits(const ColumnMapping& mapping, const table::Block& block, int column,
+                            const Found& found) {
+  const auto usual = mapping.units.find(mapping.columns[column]);
+  if (usual == mapping.units.end()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const table::Cells cells, table::Cells::Of(block.batch->column(column)));
+  for (int64_t row = 0; row < block.size(); ++row) {
+    if (cells.codes[row] == table::kMissing) continue;
+    if (const auto fault = usual->second.FaultOf(cells.values[cells.codes[row]])) {
+      RETURN_IF_ERROR(found(row, *fault));
+    }
+  }
+  return absl::OkStatus();
+}
+
 // Finds the bad rows of one block, by their positions in it.
 class BlockInspector {
  public:
@@ -36,7 +52,11 @@ class BlockInspector {
     int64_t first = 0;
     for (const table::NumericColumn& column : mapping_.encoding.numeric) {
       column.is_vector ? InspectVectors(column, first) : InspectNumbers(column.column, first);
-      RETURN_IF_ERROR(InspectUnits(column.column));
+      RETURN_IF_ERROR(FindOtherUnits(mapping_, block_, column.column,
+                                     [&](int64_t row, const std::string& fault) {
+                                       Note(row, column.column, fault);
+                                       return absl::OkStatus();
+                                     }));
       first += column.width;
     }
     return absl::OkStatus();
@@ -80,19 +100,6 @@ class BlockInspector {
       status.ok() ? InspectValue(row, column, place, values[row])
                   : Note(row, column, status.message());
     }
-  }
-
-  absl::Status InspectUnits(int column) {
-    const auto usual = mapping_.units.find(mapping_.columns[column]);
-    if (usual == mapping_.units.end()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const table::Cells cells, table::Cells::Of(block_.batch->column(column)));
-    for (int64_t row = 0; row < block_.size(); ++row) {
-      if (cells.codes[row] == table::kMissing) continue;
-      if (const auto fault = usual->second.FaultOf(cells.values[cells.codes[row]])) {
-        Note(row, column, *fault);
-      }
-    }
-    return absl::OkStatus();
   }
 
   void InspectVector(int64_t row, const table::NumericColumn& column, int64_t first,
@@ -147,6 +154,21 @@ absl::StatusOr<BadRows> FindBadRows(const Model& model, const ColumnMapping& map
     }
   }
   return bad;
+}
+
+absl::Status CheckUnits(const ColumnMapping& mapping, const table::Rows& rows, ThreadPool& pool) {
+  if (mapping.units.empty()) return absl::OkStatus();
+  return pool.ForEach(rows.blocks().size(), [&](int64_t b) -> absl::Status {
+    const table::Block& block = rows.blocks()[b];
+    for (const table::NumericColumn& column : mapping.encoding.numeric) {
+      RETURN_IF_ERROR(
+          FindOtherUnits(mapping, block, column.column, [&](int64_t row, const std::string& fault) {
+            return absl::InvalidArgumentError(
+                absl::StrCat(block.Locate(row, column.column), ": ", fault));
+          }));
+    }
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace ballast::model

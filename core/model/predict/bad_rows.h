@@ -27,4 +27,8 @@ using BadRows = std::map<int64_t, std::string>;
 absl::StatusOr<BadRows> FindBadRows(const Model& model, const ColumnMapping& mapping,
                                     const table::Rows& rows, ThreadPool& pool);
 
+// Returns InvalidArgument for the first of those rows that has a number in another unit than its
+// column. Encoding the features finds the other bad cells.
+absl::Status CheckUnits(const ColumnMapping& mapping, const table::Rows& rows, ThreadPool& pool);
+
 }  // namespace ballast::model

@@ -10,6 +10,7 @@
 #include "core/io/source.h"
 #include "core/model/one_hot.h"
 #include "core/model/precomputed.h"
+#include "core/model/predict/bad_rows.h"
 #include "core/model/predict/trained_reading.h"
 #include "core/table/features/extract.h"
 
@@ -50,6 +51,7 @@ absl::StatusOr<table::Matrix> RowEncoder::Encode(const table::Rows& rows, Thread
   if (FeatureCount(encoding_) + mapping_.shifted > table::kMaxFeatures) {
     return table::TooManyFeatures(FeatureCount(encoding_) + mapping_.shifted);
   }
+  RETURN_IF_ERROR(CheckUnits(mapping_, rows, pool));
   ASSIGN_OR_RETURN(table::Features features,
                    table::Encode(encoding_, rows, pool, category_matchers_));
   if (model_.imported && !features.missing.empty()) {

@@ -103,11 +103,15 @@ int64_t CountNumbers(const table::ColumnSurvey& survey, char decimal) {
 }
 
 // Programs write 1.125 whatever the country, so a point groups only where it did in training.
-char ChooseDecimal(const io::Source& source, const table::ColumnSurvey& survey,
-                   const io::Notation& trained) {
+absl::StatusOr<char> ChooseDecimal(const io::Source& source, int place,
+                                   const table::ColumnSurvey& survey, const io::Notation& trained) {
   const table::CellFacts& facts = survey.facts;
   if (source.options().decimal) return *source.options().decimal;
-  if (const std::optional<char> evident = table::EvidentDecimal(facts)) return *evident;
+  if (const std::optional<char> evident = table::EvidentDecimal(facts)) {
+    return table::WeighDecimal(
+        source.schema()->field(place)->name(), survey,
+        {*evident, facts.marks.Showing(*evident), trained.decimal, &trained});
+  }
   if (!facts.point.fits) {
     // Neither mark fits all the cells, so the fewer ones are the bad ones.
     const int64_t lead = CountNumbers(survey, '.') - CountNumbers(survey, ',');
@@ -204,11 +208,14 @@ absl::StatusOr<TrainedReading> ReadAsTrained(const io::Source& source, const Mod
     std::string unit = given.NotationOf(place).unit;
     table::CellFacts numbers = surveys[i].facts;
     if (is_text(place)) {
-      const char decimal = ChooseDecimal(source, surveys[i], trained);
+      ASSIGN_OR_RETURN(const char decimal, ChooseDecimal(source, place, surveys[i], trained));
       const table::CellFacts::Reading& all = table::ReadingOf(surveys[i].facts, decimal);
       unit = all.amounts.unit();
       // The cells that the mark does not fit, and those in another unit, are then the bad ones.
-      if (allows_bad_cells && (!all.fits || !unit.empty())) {
+      const bool is_judged =
+          allows_bad_cells ||
+          (columns[i].trained != model.label && !IsStatedAsNumbers(source, fields[place]->name()));
+      if (is_judged && (!all.fits || !unit.empty())) {
         UsualUnit usual(surveys[i], decimal, trained.unit);
         unit = usual.unit();
         if (!IsStatedAsNumbers(source, fields[place]->name())) {

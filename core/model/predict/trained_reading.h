@@ -25,14 +25,14 @@ io::ExpectedTable ExpectedTableOf(const Model& model);
 
 struct TrainedReading {
   std::shared_ptr<const io::Source> source;
-  // If bad cells are allowed, this has the source's columns whose cells may differ in their unit.
+  // This has the source's columns whose cells may differ in their unit.
   std::map<int, UsualUnit> units;
 };
 
 // Does the same for the cells that a source has already typed. `places` gives the source's column
 // for each of the model's. In the result, numbers that are stored as text carry their decimal mark,
 // and the values that training was told are missing are null. It returns InvalidArgument if a
-// column of numbers mixes notations, or may have another unit than it had in training.
+// column's decimal mark is in doubt, or if it may have another unit than it had in training.
 absl::StatusOr<TrainedReading> ReadAsTrained(const io::Source& source, const Model& model,
                                              const io::ColumnPlaces& places,
                                              const Progress& progress);

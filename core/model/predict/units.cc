@@ -48,8 +48,8 @@ std::string DescribeUnit(std::string_view unit) {
   return unit.empty() ? "plain numbers" : absl::StrCat("amounts in ", Quoted(unit));
 }
 
-UsualUnit::UsualUnit(const table::ColumnSurvey& survey, char decimal, std::string trained)
-    : decimal_(decimal), trained_(std::move(trained)), unit_(trained_) {
+UsualUnit::UsualUnit(const table::ColumnSurvey& survey, char decimal, const std::string& trained)
+    : decimal_(decimal), unit_(trained) {
   std::map<std::string, int64_t> cells = {{unit_, 0}};
   for (const table::ColumnSurvey::Value& value : survey.values) {
     const auto amount = ReadAmount(value.text, decimal);
@@ -61,18 +61,26 @@ UsualUnit::UsualUnit(const table::ColumnSurvey& survey, char decimal, std::strin
   for (const auto& [unit, count] : cells) {
     if (count > cells.at(unit_)) unit_ = unit;
   }
+  expected_ = unit_.empty() ? trained : unit_;
+  // Among plain numbers, any one currency may be the one that they leave out.
+  int64_t most = expected_.empty() ? 0 : INT64_MAX;
+  for (const auto& [unit, count] : cells) {
+    if (unit.empty() || unit == io::kPercent || count <= most) continue;
+    expected_ = unit;
+    most = count;
+  }
 }
 
 std::optional<std::string> UsualUnit::FaultOf(std::string_view cell) const {
   const auto amount = ReadAmount(cell, decimal_);
   if (!amount) return std::nullopt;
   const auto& [value, own] = *amount;
-  const std::string& expected = unit_.empty() ? trained_ : unit_;
   // Beside `50%`, 0.5 may be a fraction.
-  const bool differs =
-      own.empty() ? unit_ == io::kPercent && value > std::floor(value) : UnitsDiffer(expected, own);
+  const bool differs = own.empty() ? unit_ == io::kPercent && value > std::floor(value)
+                                   : UnitsDiffer(expected_, own);
   if (!differs) return std::nullopt;
-  return absl::StrCat(Quoted(cell), " has another unit than the column's ", DescribeUnit(expected));
+  return absl::StrCat(Quoted(cell), " has another unit than the column's ",
+                      DescribeUnit(expected_));
 }
 
 }  // namespace ballast::model

@@ -21,7 +21,7 @@ std::string DescribeUnit(std::string_view unit);
 class UsualUnit {
  public:
   // Takes the unit that most cells have, which may be none. A tie goes to the `trained` one.
-  UsualUnit(const table::ColumnSurvey& survey, char decimal, std::string trained);
+  UsualUnit(const table::ColumnSurvey& survey, char decimal, const std::string& trained);
 
   const std::string& unit() const { return unit_; }
   // Returns what is wrong with a cell, if it is a number in another unit.
@@ -29,8 +29,8 @@ class UsualUnit {
 
  private:
   char decimal_;
-  std::string trained_;
   std::string unit_;
+  std::string expected_;  // Of a cell that has a unit.
 };
 
 }  // namespace ballast::model

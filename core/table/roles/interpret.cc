@@ -91,7 +91,8 @@ class Interpreter {
     ASSIGN_OR_RETURN(const std::vector<int> columns, ColumnsToSurvey());
     ASSIGN_OR_RETURN(const std::vector<ColumnSurvey> surveys,
                      SurveyColumns(source_, columns, progress));
-    usual_decimal_ = UsualDecimal(surveys);
+    points_ = CellsShowing(surveys, '.');
+    commas_ = CellsShowing(surveys, ',');
     for (size_t i = 0; i < columns.size(); ++i) {
       absl::Status status = Resolve(columns[i], surveys[i]);
       if (status.ok()) continue;
@@ -155,9 +156,18 @@ class Interpreter {
     return columns;
   }
 
-  char ChooseDecimal(int column, const CellFacts& facts) const {
+  absl::StatusOr<char> ChooseDecimal(int column, const ColumnSurvey& survey) const {
     if (DecimalOf(field(column)) == ',') return ',';
-    return source_.options().decimal.value_or(EvidentDecimal(facts).value_or(usual_decimal_));
+    if (source_.options().decimal) return *source_.options().decimal;
+    const char shown =
+        EvidentDecimal(survey.facts).value_or(commas_ > 0 && points_ == 0 ? ',' : '.');
+    if (shown == '.' || !HoldsNumbers(survey.facts, shown) ||
+        !(IsOpen(column) || MayBeReadAsNumbers(column)) ||
+        (IsOpen(column) && source_.IsDeclaredText(column)))
+      return shown;
+    const int64_t cells = points_ == 0 ? commas_ : survey.facts.marks.Showing(shown);
+    return WeighDecimal(field(column).name(), survey,
+                        {.shown = shown, .cells = cells, .otherwise = '.'});
   }
 
   absl::Status SettleNotation(int column, const ColumnSurvey& survey, char decimal) {
@@ -178,7 +188,7 @@ class Interpreter {
     if (column == 0 && ((is_label && HasSpellings(column)) || IsOpen(column))) {
       RETURN_IF_ERROR(CheckTotals(source_, survey.facts, is_label));
     }
-    const char decimal = ChooseDecimal(column, survey.facts);
+    ASSIGN_OR_RETURN(const char decimal, ChooseDecimal(column, survey));
     const bool is_text = kind(column) == Kind::kText;
     if (IsOpen(column)) {
       const RoleGuess guess = is_text && !is_declared && HoldsNumbers(survey.facts, decimal)
@@ -210,7 +220,8 @@ class Interpreter {
   std::vector<absl::Status>* const doubts_;
   arrow::FieldVector fields_;
   io::ReadRecord record_;
-  char usual_decimal_ = '.';
+  int64_t points_ = 0;  // So many cells show a decimal point, and a decimal comma.
+  int64_t commas_ = 0;
   std::vector<int> counters_;
   std::map<int, io::Source::Rewrite> rewrites_;
 };

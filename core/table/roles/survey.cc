@@ -149,8 +149,10 @@ void CellFacts::Add(const std::string& value, int64_t count, int64_t row) {
   if (form == CellForm::kMissingMark) missing_marks += count;
   if (form == CellForm::kLocalNumber) local_numbers += count;
   if (form == CellForm::kLocalNumber || form == CellForm::kNumber) {
-    AddNumber(absl::StripAsciiWhitespace(value), '.', point);
-    AddNumber(absl::StripAsciiWhitespace(value), ',', comma);
+    const std::string_view text = absl::StripAsciiWhitespace(value);
+    AddNumber(text, '.', point);
+    AddNumber(text, ',', comma);
+    marks.Add(text, form == CellForm::kNumber || io::ParseAmount(text, '.') ? '.' : ',', count);
   }
   if (form != CellForm::kNumber) return;
   const double number = ParseNumber(value).value_or(0);
@@ -183,6 +185,7 @@ void CellFacts::Merge(const CellFacts& later) {
   missing_marks += later.missing_marks;
   MergeReading(later.point, point);
   MergeReading(later.comma, comma);
+  marks.Merge(later.marks);
   if (later.odd.form > odd.form) odd = later.odd;
 }
 

@@ -13,6 +13,7 @@
 #include "base/progress.h"
 #include "core/io/source.h"
 #include "core/io/text/amounts.h"
+#include "core/io/text/decimal_marks.h"
 #include "core/table/roles/cell_forms.h"
 
 namespace ballast::table {
@@ -47,6 +48,7 @@ struct CellFacts {
     bool fits = true;
     io::AmountStyle amounts;
   } point, comma;
+  io::MarkCounts marks;
 
   // This is the first cell of the form that best explains why the column is not one of numbers.
   struct Example {

@@ -31,13 +31,27 @@ std::optional<char> EvidentDecimal(const CellFacts& facts) {
   return facts.point.fits ? '.' : ',';
 }
 
-char UsualDecimal(std::span<const ColumnSurvey> surveys) {
-  const auto shows = [&](char decimal) {
-    return std::ranges::any_of(surveys, [&](const ColumnSurvey& survey) {
-      return HasOnlyNumbers(survey.facts) && EvidentDecimal(survey.facts) == decimal;
-    });
-  };
-  return shows(',') && !shows('.') ? ',' : '.';
+int64_t CellsShowing(std::span<const ColumnSurvey> surveys, char decimal) {
+  int64_t cells = 0;
+  for (const ColumnSurvey& survey : surveys) {
+    const CellFacts& facts = survey.facts;
+    if (HasOnlyNumbers(facts) && EvidentDecimal(facts) == decimal)
+      cells += facts.marks.Showing(decimal);
+  }
+  return cells;
+}
+
+absl::StatusOr<char> WeighDecimal(std::string_view column, const ColumnSurvey& survey,
+                                  const io::MarkEvidence& evidence) {
+  if (const std::optional<char> decimal = io::WeighEvidence(survey.facts.marks, evidence))
+    return *decimal;
+  const auto shows = std::ranges::find_if(survey.values, [&](const ColumnSurvey::Value& value) {
+    const std::string_view text = absl::StripAsciiWhitespace(value.text);
+    return io::ParseAmount(text, evidence.shown) &&
+           !io::ParseAmount(text, io::OtherMark(evidence.shown));
+  });
+  return absl::InvalidArgumentError(io::DescribeWeakEvidence(
+      column, evidence, shows == survey.values.end() ? "" : Quoted(shows->text)));
 }
 
 const CellFacts::Reading& ReadingOf(const CellFacts& facts, char decimal) {
@@ -70,16 +84,22 @@ absl::Status CheckOneNotation(std::string_view column, const ColumnSurvey& surve
   if (!HasOnlyNumbers(survey.facts) || HasOneNotation(survey.facts, decimal)) {
     return absl::OkStatus();
   }
-  CellFacts first;
-  const auto differs = std::ranges::find_if(survey.values, [&](const ColumnSurvey::Value& value) {
-    first.Add(value.text, 1, /*row=*/0);
-    return !HasOneNotation(first, '.') && !HasOneNotation(first, ',');
+  const auto clashes = [](CellFacts& earlier, const ColumnSurvey::Value& value) {
+    earlier.Add(value.text, 1, /*row=*/0);
+    return !HasOneNotation(earlier, '.') && !HasOneNotation(earlier, ',');
+  };
+  CellFacts all;
+  const auto later =
+      std::ranges::find_if(survey.values, [&](const auto& value) { return clashes(all, value); });
+  const auto first = std::find_if(survey.values.begin(), later, [&](const auto& value) {
+    CellFacts pair;
+    return later != survey.values.end() && !clashes(pair, value) && clashes(pair, *later);
   });
   return absl::InvalidArgumentError(absl::StrCat(
       "the numbers in column ", Quoted(column), " differ in their decimal mark, unit or sign",
-      differs == survey.values.end() ? ""
-                                     : absl::StrCat(", as ", Quoted(survey.values.front().text),
-                                                    " and ", Quoted(differs->text), " do"),
+      first == later
+          ? ""
+          : absl::StrCat(", as ", Quoted(first->text), " and ", Quoted(later->text), " do"),
       "; write them all in one way"));
 }
 

@@ -3,11 +3,13 @@
 
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "arrow/type_fwd.h"
 
 #include "core/io/text/amounts.h"
@@ -18,8 +20,12 @@ namespace ballast::table {
 // Returns the decimal mark of the column's numbers, if only one mark fits them.
 std::optional<char> EvidentDecimal(const CellFacts& facts);
 
-// Returns the decimal mark on which all the columns that show one agree, or else the point.
-char UsualDecimal(std::span<const ColumnSurvey> surveys);
+// Returns how many cells show that mark, in the columns of numbers where it is evident.
+int64_t CellsShowing(std::span<const ColumnSurvey> surveys, char decimal);
+
+// Returns the mark that WeighEvidence gives the column, or InvalidArgument if it gives none.
+absl::StatusOr<char> WeighDecimal(std::string_view column, const ColumnSurvey& survey,
+                                  const io::MarkEvidence& evidence);
 
 // Returns how the column's numbers read with that mark.
 const CellFacts::Reading& ReadingOf(const CellFacts& facts, char decimal);
