@@ -63,6 +63,10 @@ constexpr double kMinShareOfLabelsBetween = 0.8;
 // A third of a regression's rows holds noisy copies if this share of it does, and far less of
 // another.
 constexpr double kMinNearCopyShare = 0.7;
+// The last rows were made from earlier ones if this share of them is close to one, and that is this
+// many times the share of the earlier ones.
+constexpr double kMinCloseShare = 0.4;
+constexpr double kRatioOverEarlier = 1.5;
 
 // Minus the logarithm of Chernoff's bound on the probability of so many successes or more.
 double Significance(int64_t successes, int64_t trials, double chance) {
@@ -390,6 +394,18 @@ std::optional<Evidence> FindNoisyThird(const LabelledPoints& read, ThreadPool& p
     return std::nullopt;
   }
   return suspect;
+}
+
+std::optional<AppendedRows> FindAppendedRows(const LabelledPoints& read, ThreadPool& pool) {
+  std::optional<AppendedRows> found = ExamineAppendedRows(read, pool);
+  if (!found) return std::nullopt;
+  const CloseRows& own = found->appended;
+  const double chance = ShareOfFits(found->earlier.fits, found->earlier.queries);
+  if (own.fits < std::max(kMinCloseShare, kRatioOverEarlier * chance) * own.queries ||
+      Significance(own.fits, own.queries, chance) < kSignificanceOverChance) {
+    return std::nullopt;
+  }
+  return found;
 }
 
 }  // namespace ballast::evaluate

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/thread_pool.h"
+#include "core/evaluate/appended_rows.h"
 #include "core/evaluate/labelled_points.h"
 
 namespace ballast::evaluate {
@@ -33,5 +34,8 @@ std::optional<Evidence> FindInterpolatedThird(LabelledPoints& read, int64_t budg
 // Returns a third whose rows are others with a little noise. It tests the queries that
 // FindInterpolatedThird has chosen.
 std::optional<Evidence> FindNoisyThird(const LabelledPoints& read, ThreadPool& pool);
+
+// Returns the last rows of a table whose label is a number, if they were made from earlier ones.
+std::optional<AppendedRows> FindAppendedRows(const LabelledPoints& read, ThreadPool& pool);
 
 }  // namespace ballast::evaluate

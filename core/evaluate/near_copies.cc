@@ -23,28 +23,6 @@ bool IsNoise(double first, double second) {
   return std::abs(first - second) > (are_whole ? 2 : 0);
 }
 
-// Returns the inverse of each column's standard deviation, or 0 if that is 0. Unlike
-// table::Summarize, it leaves missing cells out.
-template <typename T>
-std::vector<double> InverseDeviations(const T* values, int64_t columns,
-                                      std::span<const int64_t> rows) {
-  std::vector<double> counts(columns), means(columns), squares(columns);
-  for (const int64_t row : rows) {
-    ThrowIfCancelled();
-    for (int64_t c = 0; c < columns; ++c) {
-      const double value = values[row * columns + c];
-      if (std::isnan(value)) continue;
-      const double change = value - means[c];
-      means[c] += change / ++counts[c];
-      squares[c] += change * (value - means[c]);
-    }
-  }
-  for (int64_t c = 0; c < columns; ++c) {
-    squares[c] = squares[c] > 0 ? std::sqrt(counts[c] / squares[c]) : 0;
-  }
-  return squares;
-}
-
 template <typename T>
 std::optional<int64_t> NearCopyOf(const T* values, std::span<const double> scales, int64_t query,
                                   std::span<const int64_t> references) {
@@ -77,13 +55,35 @@ std::optional<int64_t> NearCopyOf(const T* values, std::span<const double> scale
 
 }  // namespace
 
+std::vector<double> InverseDeviations(const kernels::MatrixView& numbers,
+                                      std::span<const int64_t> rows) {
+  const int64_t columns = numbers.columns;
+  std::vector<double> counts(columns), means(columns), squares(columns);
+  numbers.Visit([&](const auto* values) {
+    for (const int64_t row : rows) {
+      ThrowIfCancelled();
+      for (int64_t c = 0; c < columns; ++c) {
+        const double value = values[row * columns + c];
+        if (std::isnan(value)) continue;
+        const double change = value - means[c];
+        means[c] += change / ++counts[c];
+        squares[c] += change * (value - means[c]);
+      }
+    }
+  });
+  for (int64_t c = 0; c < columns; ++c) {
+    squares[c] = squares[c] > 0 ? std::sqrt(counts[c] / squares[c]) : 0;
+  }
+  return squares;
+}
+
 std::vector<std::optional<int64_t>> FindNearCopies(const kernels::MatrixView& numbers,
                                                    std::span<const int64_t> queries,
                                                    std::span<const int64_t> references,
                                                    ThreadPool& pool) {
   std::vector<std::optional<int64_t>> found(queries.size());
+  const std::vector<double> scales = InverseDeviations(numbers, references);
   numbers.Visit([&](const auto* values) {
-    const std::vector<double> scales = InverseDeviations(values, numbers.columns, references);
     pool.ForRanges(std::ssize(queries), 1, [&](int64_t i, int64_t /*end*/) {
       found[i] = NearCopyOf(values, scales, queries[i], references);
     });

@@ -15,6 +15,11 @@
 
 namespace ballast::evaluate {
 
+// Returns the inverse of each dense column's standard deviation in those rows, or 0 if that is 0.
+// Unlike table::Summarize, it leaves missing cells out.
+std::vector<double> InverseDeviations(const kernels::MatrixView& numbers,
+                                      std::span<const int64_t> rows);
+
 // Returns, for each of the `queries`, the nearest of the `references` if the query lies in such a
 // cluster. Both are rows of the dense `numbers`, where NaN is a missing cell. Distances are in the
 // references' standard deviations, and exact copies do not count. This takes one pass over the

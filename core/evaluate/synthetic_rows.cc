@@ -51,6 +51,15 @@ std::string DescribeNoise(const table::Rows& rows, const Evidence& suspect) {
                       rows.RowNumber(suspect.example[1]) + 1);
 }
 
+std::string DescribeAppended(const table::Rows& rows, const AppendedRows& found) {
+  const CloseRows& close = found.appended;
+  return absl::StrCat(
+      "the rows from row ", rows.RowNumber(rows.size() - found.count) + 1,
+      " on have their labels in one range, and of ", close.queries, " of them tested, ", close.fits,
+      " are far closer to an earlier row than chance explains, as row ",
+      rows.RowNumber(close.example[0]) + 1, " is to row ", rows.RowNumber(close.example[1]) + 1);
+}
+
 // `made` is what a cell of that lineage column says of its row, if the cell `marks` it.
 absl::Status RefuseByLineage(const table::Rows& rows, std::string_view name, bool (*marks)(double),
                              std::string_view made) {
@@ -96,8 +105,10 @@ absl::Status RefuseSyntheticValues(const table::Rows& rows, std::span<const tabl
   if (const auto found = FindInterpolatedThird(read, kCellBudget, pool)) {
     return InflatedScoresError(Describe(rows, *found, LabelKind::kNumber));
   }
-  const auto noisy = FindNoisyThird(read, pool);
-  return noisy ? InflatedScoresError(DescribeNoise(rows, *noisy)) : absl::OkStatus();
+  if (const auto noisy = FindNoisyThird(read, pool))
+    return InflatedScoresError(DescribeNoise(rows, *noisy));
+  const auto appended = FindAppendedRows(read, pool);
+  return appended ? InflatedScoresError(DescribeAppended(rows, *appended)) : absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<int64_t>> FindInterpolatedClasses(const table::Rows& rows,

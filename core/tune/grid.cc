@@ -66,6 +66,11 @@ std::vector<Remedy> DefaultRemedies(const Options& options) {
     remedies.push_back({.undersampler = undersample::Method::kRandom});
     remedies.push_back({.method = "smote", .undersampler = undersample::Method::kRandom});
   }
+  const auto& oversampling = options.train.balance.oversampling;
+  if (svm::IsRegressor(options.train.task.type) && oversampling &&
+      !oversampling->relevance.empty()) {
+    remedies.push_back({.method = "smogn"});
+  }
   return remedies;
 }
 

@@ -13,6 +13,7 @@
 namespace ballast::tune {
 
 // Returns the remedies that are compared by default, which are those that the type allows.
+// Regression tries smogn only if it is told which values are relevant.
 std::vector<Remedy> DefaultRemedies(const Options& options);
 // Returns whether the options list remedies of the user's own choice. A job's stored options list
 // the defaults, which lacked undersampling in earlier releases.

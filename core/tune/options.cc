@@ -42,7 +42,14 @@ absl::Status CheckRemedies(const Options& options) {
                             absl::StrCat("the remedies have ", remedy.name(), " twice")));
     RETURN_IF_ERROR(model::Validate(TrainOptionsOf(options.train, {.remedy = remedy})));
   }
-  return absl::OkStatus();
+  const std::optional<model::Oversampling>& given = options.train.balance.oversampling;
+  if (!given || (given->relevance.empty() && given->values == model::Oversampling().values))
+    return absl::OkStatus();
+  return Require(
+      std::ranges::any_of(RemediesOf(options),
+                          [](const Remedy& remedy) { return remedy.method.has_value(); }),
+      given->relevance.empty() ? "`values` is for oversampling; name its method in `remedies`"
+                               : "`relevance` is for smogn; name that in `remedies`");
 }
 
 }  // namespace

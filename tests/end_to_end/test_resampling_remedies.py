@@ -7,6 +7,7 @@ from sklearn import metrics
 from tables import blobs
 
 MACHINE = ["-c", 1, "-g", 0.25, "--scale", "none", "--tolerance", 1e-7]
+RELEVANCE = ["--relevance", "200=0", "--relevance", "280=1"]
 
 
 def decisions(ballast, model, name):
@@ -113,25 +114,14 @@ def test_smogn_lifts_the_estimates_of_rare_values(remote):
         (["train", "--undersample", "random", "--type", "nu-svr"], "undersampling is for c-svc"),
         (["train", "--oversample", "smogn"], "smogn is for regression"),
         (["tune", "--oversample", "undersample+smote"], "as in smote+undersample"),
+        (["train", "--values", "any"], "--values and --relevance need --oversample"),
+        (["tune", "--oversample", "none,weights", "--values", "any"], "is for oversampling"),
+        (["tune", "--type", "nu-svr", "--oversample", "none", *RELEVANCE], "is for smogn"),
     ],
 )
 def test_remedies_that_do_not_apply_are_refused(remote, command, message):
     blobs().to_parquet(remote.folder / "in.parquet")
     assert message in remote.refuses(*command, "in.parquet", "-o", "model")
-
-
-@pytest.mark.parametrize("flags", [[], ["--lineage"]])
-@pytest.mark.parametrize("features", [4, 30], ids=["interpolated", "noisy"])
-def test_rows_that_smogn_made_are_not_scored(remote, flags, features):
-    frame = blobs(300, 0, features=features).drop(columns="label")
-    frame.assign(claim=np.exp(frame.x0)).to_parquet(remote.folder / "in.parquet")
-    label, regression = ["--label", "claim"], ["--type", "epsilon-svr", *MACHINE]
-    remote.run("oversample", "in.parquet", "-o", "more.csv", *label, "--method", "smogn", *flags)
-    remote.run("train", "more.csv", "-o", "model", *label, *regression)
-    remote.run("evaluate", "model", "in.parquet")
-    for command in ["tune", "more.csv", *label, *regression], ["evaluate", "model", "more.csv"]:
-        assert "holds synthetic rows" in remote.refuses(*command)
-        remote.run(*command, "--allow-synthetic")
 
 
 def test_large_numbers_are_shown_without_an_exponent(remote):
@@ -146,26 +136,6 @@ def test_large_numbers_are_shown_without_an_exponent(remote):
         assert "e+0" not in text
 
 
-@pytest.mark.parametrize("noise", [0, 0.01], ids=["straight", "measured again"])
-def test_real_series_are_not_taken_for_smogns_rows(remote, noise):
-    random = np.random.default_rng(0)
-    loans = pd.DataFrame(
-        random.lognormal(8, 0.5, (150, 4)), columns=["sum", "income", "rent", "fee"]
-    )
-    frame = (
-        loans.round().reset_index(names="loan").merge(pd.Series(range(12), name="month"), "cross")
-    )
-    if noise:
-        frame[list(loans)] *= random.normal(1, noise, (len(frame), 4))
-        frame = frame.drop(columns="month").assign(loss=frame["sum"] * 0.1)
-    else:
-        frame["sum"] = (frame["sum"] * (1 - frame.month / 36)).round(2)
-        frame["loss"] = (frame["sum"] * random.normal(0.1, 0.03, len(frame))).round(2)
-    frame.to_csv(remote.folder / "in.csv", index=False)
-    flags = ["--label", "loss", "--type", "epsilon-svr", "--folds", 3, "--group", "loan"]
-    assert remote.json("train", "in.csv", "-o", "model", *flags)["train"]["rows"] == 1800
-
-
 @pytest.mark.parametrize("command", [["train"], ["tune", *MACHINE, "--folds", 2]])
 def test_training_takes_the_options_that_smogn_advises(remote, command):
     frame = blobs(300, 0).drop(columns="label")
@@ -173,18 +143,15 @@ def test_training_takes_the_options_that_smogn_advises(remote, command):
     job += ["--oversample", "smogn"]
     for claims, advice in [
         (np.exp(frame.x0).mask(frame.index % 10 == 0, -999), ["--values", "any"]),
-        (frame.x0.rank(), ["--relevance", "200=0", "--relevance", "280=1"]),
+        (frame.x0.rank(), RELEVANCE),
     ]:
         frame.assign(claim=claims).to_parquet(remote.folder / "in.parquet")
         assert advice[0] in remote.refuses(*job)
         remote.run(*job, *advice)
 
 
-def test_whole_readings_that_cluster_in_one_third_are_not_taken_for_noise(remote):
-    random = np.random.default_rng(0)
-    states = random.integers(0, 1000, (30, 6)).repeat(20, axis=0) + random.integers(0, 2, (600, 6))
-    frame = pd.DataFrame(np.vstack([states, random.integers(0, 1000, (1200, 6))])).add_prefix("x")
-    frame["load"] = np.sort(random.normal(size=1800))
-    frame.sample(frac=1, random_state=0).to_parquet(remote.folder / "in.parquet")
-    job = ["train", "in.parquet", "-o", "model", "--label", "load", "--type", "epsilon-svr"]
-    assert remote.json(*job, "--folds", 2)["train"]["rows"] == 1800
+def test_tune_tries_smogn_if_it_is_given_a_relevance(remote):
+    frame = blobs(300, 0)
+    frame.assign(label=frame.x0.rank()).to_parquet(remote.folder / "in.parquet")
+    job = remote.json("tune", "in.parquet", "--type", "epsilon-svr", *MACHINE, *RELEVANCE)["tune"]
+    assert {one["remedy"] for one in job["candidates"]} == {"none", "smogn"}

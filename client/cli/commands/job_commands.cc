@@ -137,7 +137,8 @@ absl::Status RunTrain(const Arguments& arguments) {
   const v1::TrainOptions& options = arguments.spec.train();
   if (options.has_oversample() &&
       options.oversample().method() == v1::OversampleOptions::METHOD_UNSPECIFIED) {
-    return absl::InvalidArgumentError("--ratio and -k need --oversample METHOD");
+    return absl::InvalidArgumentError(
+        "--ratio, -k, --values and --relevance need --oversample METHOD");
   }
   RETURN_IF_ERROR(CheckModelName(arguments.output));
   WarnOfIgnoredFlags(options);

@@ -95,7 +95,8 @@ absl::StatusOr<std::vector<ValueRange>> CutIntoRanges(std::vector<double> labels
   }
   return absl::InvalidArgumentError(absl::StrCat(
       "every value of ", span, ", is ", ranges.front().is_rare ? "rare" : "common",
-      "; change `relevance` or its threshold, so that there are values of both kinds"));
+      "; a value is rare if its relevance is at least ", *kRelevanceThreshold.In(options),
+      ", so change `relevance` until there are values of both kinds"));
 }
 
 // The names are low, high, middle and common, with a number from the second of a kind on.
