@@ -9,6 +9,7 @@
 #include <random>
 #include <string>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -48,6 +49,16 @@ bool Rename(const fs::path& from, const fs::path& to, bool replaces) {
     if (errno != EINVAL && errno != ENOSYS) return false;
   }
   return rename(from.c_str(), to.c_str()) == 0;
+}
+
+// A replaced file's blocks and cached pages are freed when its last descriptor is closed.
+void FreeInBackground(FileDescriptor file) {
+  struct stat found = {};
+  if (!file.valid() || fstat(file.get(), &found) != 0 || found.st_size <= kQuickToFreeBytes) return;
+  try {
+    std::thread([closed = std::move(file)] {}).detach();
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it was closed here instead.
+  }
 }
 
 }  // namespace
@@ -143,9 +154,11 @@ absl::Status AtomicFile::Publish() {
     }
     temporary_ = temporary;
   }
+  FileDescriptor replaced(open(path_.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   if (!Rename(temporary_, path_, replaces_)) return Error();
   temporary_.clear();
   SyncFolder(FolderOf(path_));
+  FreeInBackground(std::move(replaced));
   return absl::OkStatus();
 }
 

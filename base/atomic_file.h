@@ -9,9 +9,13 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
+#include "base/arithmetic.h"
 #include "base/write_back.h"
 
 namespace ballast {
+
+// Freeing a larger file's blocks and cached pages takes too long to keep a caller waiting.
+inline constexpr int64_t kQuickToFreeBytes = 16 * kMiB;
 
 // A file that appears whole or not at all. Until Commit, whatever is at the path stays as it is,
 // and destroying the object leaves no trace; where the file system has unnamed files, neither does

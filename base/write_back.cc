@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <chrono>
 
@@ -17,27 +18,44 @@ constexpr int64_t kLeastBytes = 8 * kMiB;
 // Discarding a file waits for this much.
 constexpr int64_t kMostBytes = 256 * kMiB;
 
-// Merely starting the write-back holds up the caller on some systems, and does nothing on others.
-int WriteAndWait(FileDescriptor file, int64_t from, int64_t bytes) {
-  constexpr int kFlags = SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
-  const int error = sync_file_range(file.get(), from, bytes, kFlags) == 0 ? 0 : errno;
-  file.Close();
-  // Other errors mean that the call is not supported here.
-  return error == EIO || error == ENOSPC || error == EDQUOT ? error : 0;
-}
-
 }  // namespace
 
+struct WriteBack::Backlog {
+  int64_t bytes() const { return size - started; }
+
+  // Merely starting the write-back holds up the caller on some systems, and does nothing on others.
+  int WriteAndWait(FileDescriptor file) {
+    constexpr int kFlags = SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+    int error = 0;
+    while (error == 0) {
+      const int64_t piece = std::min(bytes(), kMostBytes);
+      if (piece < kLeastBytes) break;
+      if (sync_file_range(file.get(), started.fetch_add(piece), piece, kFlags) != 0) error = errno;
+    }
+    file.Close();
+    // Other errors mean that the call is not supported here.
+    return error == EIO || error == ENOSPC || error == EDQUOT ? error : 0;
+  }
+
+  std::atomic<int64_t> size = 0;     // Of the file, or 0 once it is discarded.
+  std::atomic<int64_t> started = 0;  // The disk has been asked to start on the bytes before this.
+};
+
+WriteBack::WriteBack() : backlog_(std::make_shared<Backlog>()) {}
+
+WriteBack::~WriteBack() {
+  if (backlog_) backlog_->size = 0;
+}
+
 int WriteBack::Advance(int descriptor, int64_t size) {
+  backlog_->size = size;
   if (outcome_.valid() && outcome_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
     return 0;
   }
   const int error = Await();
-  const int64_t bytes = std::min(size - started_, kMostBytes);
-  if (error != 0 || bytes < kLeastBytes) return error;
-  outcome_ = std::async(std::launch::async, WriteAndWait,
-                        FileDescriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)), started_, bytes);
-  started_ += bytes;
+  if (error != 0 || backlog_->bytes() < kLeastBytes) return error;
+  outcome_ = std::async(std::launch::async, &Backlog::WriteAndWait, backlog_,
+                        FileDescriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)));
   return 0;
 }
 

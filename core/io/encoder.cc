@@ -16,6 +16,7 @@
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columns/vectors.h"
+#include "core/io/long_rows.h"
 #include "core/io/reader.h"
 
 namespace ballast::io {
@@ -101,13 +102,16 @@ absl::StatusOr<std::shared_ptr<arrow::Array>> Join(const arrow::ChunkedArray& co
   return FromArrow(arrow::Concatenate(column.chunks()));
 }
 
+bool MayHoldText(const arrow::DataType& type) {
+  return !arrow::is_fixed_width(type) && !IsVector(type);
+}
+
 absl::StatusOr<int64_t> FitToLongCells(int64_t block_rows, const SinkOptions& options) {
   if (!options.source) return block_rows;
   std::vector<int> columns;
   const arrow::Schema& schema = *options.source->schema();
   for (int i = 0; i < schema.num_fields(); ++i) {
-    const arrow::DataType& type = *schema.field(i)->type();
-    if (!arrow::is_fixed_width(type) && !IsVector(type)) columns.push_back(i);
+    if (MayHoldText(*schema.field(i)->type())) columns.push_back(i);
   }
   if (columns.empty()) return block_rows;
   int64_t bytes = 1;

@@ -15,6 +15,9 @@ namespace ballast::io {
 // What encoding a block holds for each column, beside its cells. Parquet's writer needs the most.
 inline constexpr int64_t kWriterBytesPerColumn = 10 * kKiB;
 
+// Returns whether a cell of this type may be of any length, and is not a vector of numbers.
+bool MayHoldText(const arrow::DataType& type);
+
 // As Sink::Create, with blocks that stay small although each row may hold `text_bytes` of text.
 // Row groups and compressed frames follow the blocks, so that figure must depend on the rows alone.
 absl::StatusOr<std::unique_ptr<Sink>> CreateSinkForLongRows(SinkOptions options, int64_t text_bytes,

@@ -116,12 +116,25 @@ class BlockSink final : public Sink {
     }
     ScanOptions scan = {
         .begin_row = options.begin_row, .end_row = options.end_row, .progress = options.progress};
-    if (encoder_->copies_records()) scan.columns.emplace();
+    const bool copies_records = encoder_->copies_records();
+    if (copies_records) scan.columns = options.also ? options.also_columns : std::vector<int>();
+    const auto copy = [&](Batch batch) -> absl::StatusOr<Pipeline::Step> {
+      ASSIGN_OR_RETURN(Piece piece, Select(batch, options));
+      Pipeline::Step other;
+      if (options.also_columns && !copies_records) {
+        ASSIGN_OR_RETURN(batch.data, FromArrow(batch.data->SelectColumns(*options.also_columns)));
+      }
+      if (options.also) {
+        ASSIGN_OR_RETURN(other, options.also(batch));
+      }
+      return [this, piece = std::move(piece), other = std::move(other)] {
+        if (other) RETURN_IF_ERROR(other());
+        return Append(piece);
+      };
+    };
     return Run([&] {
-      return options_.source->Map(scan, [&](const Batch& batch) -> absl::StatusOr<Pipeline::Step> {
-        ASSIGN_OR_RETURN(Piece piece, Select(batch, options));
-        return [this, piece = std::move(piece)] { return Append(piece); };
-      });
+      RETURN_IF_ERROR(options_.source->Map(scan, copy));
+      return options.also ? pipeline_->Finish() : absl::OkStatus();
     });
   }
 

@@ -48,6 +48,10 @@ struct CopyOptions {
   // The columns that the sink's schema has after the source's, by row of the source.
   RowMaker extra_columns;
   Progress progress;
+  // Another use of the same scan, which gets these columns of every batch, as from Source::Map. The
+  // copy then returns only once its whole blocks are written, so that the disk has work meanwhile.
+  Source::BatchMap also;
+  std::optional<std::vector<int>> also_columns;
 };
 
 // Writes one table. Rows are encoded in parallel, in blocks of fixed output row numbers, so the

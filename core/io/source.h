@@ -140,6 +140,9 @@ class Source {
   ThreadPool& pool_;
 };
 
+// Does what Source::Map does for the whole of one source, and perhaps more in the same pass.
+using Scan = std::function<absl::Status(const ScanOptions&, const Source::BatchMap&)>;
+
 // Returns whether this is a utf8 column, read from text, whose cells are all dates or times of day.
 // They stay text so that they keep their spelling.
 bool HoldsDatesAsText(const arrow::Field& field);

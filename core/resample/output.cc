@@ -25,6 +25,12 @@ absl::StatusOr<BatchPtr> OriginalsLineageBatch(int64_t /*first*/, int64_t count)
   return arrow::RecordBatch::Make(LineageSchema(), count, std::move(columns));
 }
 
+std::shared_ptr<arrow::Schema> WithLineage(const arrow::Schema& schema) {
+  arrow::FieldVector fields = schema.fields();
+  std::ranges::copy(LineageSchema()->fields(), std::back_inserter(fields));
+  return arrow::schema(std::move(fields), schema.metadata());
+}
+
 // A rank is a row's number among all that survive, originals included.
 class Output final : public Plan {
  public:
@@ -34,10 +40,7 @@ class Output final : public Plan {
         first_rank_(parts_.synthetic_only ? first_new_rank_ : 0),
         schema_(parts_.generator->schema()) {
     parts_.summary.rows_out = parts_.keep_bitmap.count() - first_rank_;
-    if (!parts_.lineage) return;
-    arrow::FieldVector fields = schema_->fields();
-    std::ranges::copy(LineageSchema()->fields(), std::back_inserter(fields));
-    schema_ = arrow::schema(std::move(fields), schema_->metadata());
+    if (parts_.lineage) schema_ = WithLineage(*schema_);
   }
 
   const Summary& summary() const override { return parts_.summary; }
@@ -91,12 +94,12 @@ class Output final : public Plan {
     if (ranks.begin < ranks.middle) {
       RETURN_IF_ERROR(sink->Copy(CopyOriginals(ranks, progress.Part(0, copied))));
     }
-    if (ranks.middle < ranks.end) {
-      RETURN_IF_ERROR(sink->Generate(ranks.middle, ranks.end,
-                                     std::bind_front(&Output::NewRows, this),
-                                     progress.Part(copied, 1)));
-    }
-    return sink->Finish();
+    return WriteNewRows(ranks, *sink, progress.Part(copied, 1));
+  }
+
+  absl::Status Finish(io::Sink& begun, const Progress& progress) const override {
+    ASSIGN_OR_RETURN(const Ranks ranks, Split(begun.rows(), rows()));
+    return WriteNewRows(ranks, begun, progress);
   }
 
  private:
@@ -115,6 +118,14 @@ class Output final : public Plan {
     begin += first_rank_;
     end += first_rank_;
     return Ranks{begin, std::clamp(first_new_rank_, begin, end), end};
+  }
+
+  absl::Status WriteNewRows(const Ranks& ranks, io::Sink& sink, const Progress& progress) const {
+    if (ranks.middle < ranks.end) {
+      RETURN_IF_ERROR(sink.Generate(ranks.middle, ranks.end,
+                                    std::bind_front(&Output::NewRows, this), progress));
+    }
+    return sink.Finish();
   }
 
   int64_t SourceRow(int64_t rank) const {
@@ -174,6 +185,30 @@ class Output final : public Plan {
 
 std::shared_ptr<const Plan> AssemblePlan(PlanParts parts) {
   return std::make_shared<const Output>(std::move(parts));
+}
+
+io::Scan CopyingScan(const std::shared_ptr<const io::Source>& source, const JobContext& job,
+                     WholeFile& file) {
+  // The text that new rows copy sets the size of the file's blocks, and it follows the neighbours.
+  // Only text is read in other ways than `source` has it.
+  const auto is_text = [](const auto& field) { return io::MayHoldText(*field->type()); };
+  if (job.options.clean != Cleaning::kNone || job.options.synthetic_only ||
+      job.class_counts.find_members || std::ranges::any_of(source->schema()->fields(), is_text)) {
+    return nullptr;
+  }
+  return [source, &job, &file](const io::ScanOptions& scan,
+                               const io::Source::BatchMap& map) -> absl::Status {
+    const bool lineage = job.options.lineage;
+    io::SinkOptions options = file.options;
+    options.schema = lineage ? WithLineage(*job.source.schema()) : job.source.schema();
+    options.source = source;
+    options.label_column = job.class_counts.classes.column;
+    ASSIGN_OR_RETURN(file.begun, io::Sink::Create(std::move(options), file.out, job.pool()));
+    return file.begun->Copy({.extra_columns = lineage ? OriginalsLineageBatch : io::RowMaker(),
+                             .progress = job.runtime.BeginPhase(Phase::kWrite),
+                             .also = map,
+                             .also_columns = scan.columns});
+  };
 }
 
 }  // namespace ballast::resample

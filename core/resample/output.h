@@ -4,6 +4,7 @@
 
 #include "core/io/source.h"
 #include "core/resample/clean/keep_bitmap.h"
+#include "core/resample/context.h"
 #include "core/resample/generate/generator.h"
 #include "core/resample/plan.h"
 #include "core/resample/summary.h"
@@ -24,5 +25,10 @@ struct PlanParts {
 
 // Returns the plan that owns these parts, and reads or writes any range of the output from them.
 std::shared_ptr<const Plan> AssemblePlan(PlanParts parts);
+
+// Returns a scan of the job's table that also begins `file` with the original rows, which `source`
+// has as they were read. It returns null if that part of the file depends on the rest of the plan.
+io::Scan CopyingScan(const std::shared_ptr<const io::Source>& source, const JobContext& job,
+                     WholeFile& file);
 
 }  // namespace ballast::resample

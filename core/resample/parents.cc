@@ -59,11 +59,12 @@ absl::StatusOr<table::LabelledRows> CollectMembers(const JobContext& job,
 }
 
 absl::StatusOr<table::LabelledRows> CollectClasses(const JobContext& job,
-                                                   const std::vector<bool>& wanted) {
+                                                   const std::vector<bool>& wanted,
+                                                   const io::Scan& shared = {}) {
   if (job.class_counts.find_members) return CollectMembers(job, wanted);
   return table::CollectClasses(job.source, job.class_counts.classes, wanted,
                                job.runtime.host_memory_limit(),
-                               job.runtime.BeginPhase(Phase::kRead));
+                               job.runtime.BeginPhase(Phase::kRead), shared);
 }
 
 std::vector<GrowingClass> GrowingClasses(const JobContext& job, const Parents& parents) {
@@ -89,8 +90,8 @@ Buffer<int64_t> SourceRowsOf(const table::Rows& rows) {
   return numbers;
 }
 
-absl::StatusOr<Parents> Parents::Collect(const JobContext& job) {
-  ASSIGN_OR_RETURN(table::LabelledRows held, CollectClasses(job, job.class_counts.held));
+absl::StatusOr<Parents> Parents::Collect(const JobContext& job, const io::Scan& shared) {
+  ASSIGN_OR_RETURN(table::LabelledRows held, CollectClasses(job, job.class_counts.held, shared));
   Parents parents = {.rows = std::move(held.rows), .classes = std::move(held.classes)};
   parents.source_rows = SourceRowsOf(parents.rows);
   parents.roles = job.class_counts.roles;

@@ -27,7 +27,8 @@ struct GrowingClass {
 // they are in order of class first, and a row is a parent once for each of its classes.
 struct Parents {
   // Scans the source for the parents, and fills in `rows`, `source_rows`, `classes` and `roles`.
-  static absl::StatusOr<Parents> Collect(const JobContext& job);
+  // `shared`, if set, does the scanning, and the label must then be a class.
+  static absl::StatusOr<Parents> Collect(const JobContext& job, const io::Scan& shared = {});
   // Fills in the other members. It is a second step so that memory can be reserved in between.
   absl::Status Place(const JobContext& job);
 

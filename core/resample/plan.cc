@@ -242,7 +242,8 @@ absl::Status ReserveForLongRows(int64_t rows, double bytes, const MemoryEstimate
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::Source> source,
-                                                     const Options& given, Runtime& runtime) {
+                                                     const Options& given, Runtime& runtime,
+                                                     WholeFile* file) {
   const Options options = SettleMethod(given, *source);
   ASSIGN_OR_RETURN(auto assessment, Assess(*source, options, runtime));
   auto& [class_counts, memory] = assessment;
@@ -251,7 +252,9 @@ absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::S
   RETURN_IF_ERROR(
       ReserveMemory(runtime, job.reserved_bytes, "oversampling", MemoryAdvice(options)));
 
-  ASSIGN_OR_RETURN(Parents parents, Parents::Collect(job));
+  ASSIGN_OR_RETURN(
+      Parents parents,
+      Parents::Collect(job, file != nullptr ? CopyingScan(source, job, *file) : nullptr));
   RETURN_IF_ERROR(ReserveForLongRows(parents.rows.size(), parents.rows.bytes(), memory, job));
   RETURN_IF_ERROR(parents.Place(job));
   std::vector<ColumnRule> rules = ColumnRules(options, parents);

@@ -67,6 +67,15 @@ class Plan {
   virtual absl::Status Write(int64_t begin, int64_t end, io::SinkOptions file,
                              arrow::io::OutputStream& out, ThreadPool& pool,
                              const Progress& progress = {}) const = 0;
+  // Writes the rest of a file that MakePlan has begun. It gets the bytes that Write would give it.
+  virtual absl::Status Finish(io::Sink& begun, const Progress& progress) const = 0;
+};
+
+// One file for the whole of the output, which is discarded if the job fails.
+struct WholeFile {
+  io::SinkOptions options;  // As for Plan::Write.
+  arrow::io::OutputStream& out;
+  std::unique_ptr<io::Sink> begun;  // It is set once MakePlan has written the original rows.
 };
 
 // Scans `source` in the read phase, and leases a device for the search and solve phases alone.
@@ -75,8 +84,12 @@ class Plan {
 //
 // Options that do not fit the table are InvalidArgument or NotFound. If the job would hold more
 // than the runtime's host_memory_limit(), this returns ResourceExhausted with the size needed.
+//
+// If it can, this copies the original rows to `file` in the scan that collects the parents, which
+// is then in the write phase. That saves a scan, and gives the disk work during the search.
 absl::StatusOr<std::shared_ptr<const Plan>> MakePlan(std::shared_ptr<const io::Source> source,
-                                                     const Options& given, Runtime& runtime);
+                                                     const Options& given, Runtime& runtime,
+                                                     WholeFile* file = nullptr);
 
 struct Estimate {
   int64_t host_memory_bytes = 0;  // The most that MakePlan holds, beyond the batches of a scan.

@@ -191,7 +191,7 @@ absl::Status SourceChanged(const io::Source& source) {
 
 absl::StatusOr<LabelledRows> CollectClasses(const io::Source& source, const Classes& classes,
                                             const std::vector<bool>& wanted, int64_t memory_limit,
-                                            const Progress& progress) {
+                                            const Progress& progress, const io::Scan& shared) {
   LabelledRows collected = {.rows = Rows(source.schema())};
   const auto pick = [&](const io::Batch& batch) -> absl::StatusOr<Pipeline::Step> {
     ASSIGN_OR_RETURN(
@@ -215,7 +215,7 @@ absl::StatusOr<LabelledRows> CollectClasses(const io::Source& source, const Clas
   };
   io::ScanOptions scan = {.progress = progress};
   if (source.is_records()) scan.columns = std::vector{classes.column};
-  RETURN_IF_ERROR(source.Map(scan, pick));
+  RETURN_IF_ERROR(shared ? shared(scan, pick) : source.Map(scan, pick));
 
   std::vector<int64_t> counts(classes.size());
   for (const int32_t code : collected.classes) ++counts[code];

@@ -13,6 +13,7 @@
 #include "base/buffer.h"
 #include "base/progress.h"
 #include "base/thread_pool.h"
+#include "core/io/source.h"
 #include "core/table/rows.h"
 #include "core/table/vocabulary.h"
 
@@ -63,9 +64,10 @@ struct LabelledRows {
 
 // Scans the source and keeps, in order, the rows of each class c with wanted[c]. Fails with
 // ResourceExhausted once they take more than `memory_limit` bytes, and with FailedPrecondition if
-// they are not as many as were counted.
+// they are not as many as were counted. `shared`, if set, does the scanning.
 absl::StatusOr<LabelledRows> CollectClasses(const io::Source& source, const Classes& classes,
                                             const std::vector<bool>& wanted, int64_t memory_limit,
-                                            const Progress& progress = {});
+                                            const Progress& progress = {},
+                                            const io::Scan& shared = {});
 
 }  // namespace ballast::table

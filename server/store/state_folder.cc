@@ -20,6 +20,7 @@
 #include "absl/time/clock.h"
 
 #include "base/arithmetic.h"
+#include "base/atomic_file.h"
 #include "base/buffer.h"
 #include "base/checksum.h"
 #include "base/status_macros.h"
@@ -42,8 +43,6 @@ constexpr absl::Duration kVerifyInterval = absl::Seconds(10);
 constexpr int64_t kJournalRoomBytes = 16 * kMiB;
 // A temporary journal keeps its log short, and may well be on a small disk.
 constexpr int64_t kTemporaryJournalRoomBytes = kMiB;
-// Freeing a larger file's blocks and cached pages takes too long to keep a caller waiting.
-constexpr int64_t kQuickToFreeBytes = 16 * kMiB;
 
 absl::Status Unusable(const fs::path& path, std::string_view reason) {
   return absl::FailedPreconditionError(

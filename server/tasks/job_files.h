@@ -48,6 +48,11 @@ class JobFiles {
   // none.
   std::string output_path() const { return has_output() ? output_->name() : ""; }
 
+  // Returns whether the output is one file, which a job may begin to write before it delivers it.
+  bool has_output_file() const { return has_output() && !output_->is_folder(); }
+  const io::SinkOptions& sink_options() const { return sink_options_; }
+  arrow::io::OutputStream& output_stream() { return output_->stream(); }
+
   // Creates the output, if there is one, so that a job which cannot write it fails before its work.
   // Nobody can see the output until it is delivered.
   absl::Status OpenOutput();

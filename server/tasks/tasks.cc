@@ -32,11 +32,17 @@ class OversampleTask final : public TableTask {
   bool RereadsInput() override { return !files().has_output(); }
 
   absl::StatusOr<TaskResult> Process(const SourcePtr& source, Runtime& runtime) override {
+    std::shared_ptr<resample::WholeFile> whole;
+    if (files().has_output_file()) {
+      whole =
+          std::make_shared<resample::WholeFile>(files().sink_options(), files().output_stream());
+    }
     ASSIGN_OR_RETURN(const std::shared_ptr<const resample::Plan> plan,
-                     resample::MakePlan(source, options_, runtime));
-    const auto write = [plan, &pool = runtime.pool()](
+                     resample::MakePlan(source, options_, runtime, whole.get()));
+    const auto write = [plan, whole, &pool = runtime.pool()](
                            int64_t begin, int64_t end, io::SinkOptions file,
                            arrow::io::OutputStream& out, const Progress& progress) {
+      if (whole && whole->begun) return plan->Finish(*whole->begun, progress);
       return plan->Write(begin, end, std::move(file), out, pool, progress);
     };
     TaskResult result{.job_fields = SummaryToProto(plan->summary())};

@@ -34,6 +34,29 @@ def test_each_method_writes_the_same_bytes_privately_and_on_a_server(private, re
     assert remote.read("remote.csv") == private.read("out.csv")
 
 
+@pytest.mark.parametrize("flags", [[], ["--lineage"], ["--method", "borderline2"]])
+@pytest.mark.parametrize("target", ["csv", "parquet", "arrow", "csv.zst"])
+@pytest.mark.parametrize("source", ["csv", "parquet"])
+def test_a_file_that_is_begun_before_the_search_has_the_streamed_bytes(
+    private, remote, source, target, flags
+):
+    """A private daemon writes the file itself. The table is several blocks long."""
+    frame = blobs(70_000, 300, distance=1)[["x0", "label", "x1"]]
+    getattr(frame, f"to_{source}")(private.folder / f"in.{source}", index=False)
+    job = ["oversample", f"in.{source}", "--label", "label", *flags, "-o"]
+    private.run(*job, f"file.{target}")
+    remote.run(*job, f"streamed.{target}")
+    assert private.read(f"file.{target}") == remote.read(f"streamed.{target}")
+
+
+def test_a_failure_after_the_original_rows_leaves_the_old_output(private):
+    frame = blobs()
+    frame.loc[frame.index[frame.label == 1][-1], "x0"] = float("inf")
+    frame.to_parquet(private.folder / "in.parquet")
+    (private.folder / "out.parquet").write_text("earlier")
+    assert "infinite" in private.refuses("oversample", "in.parquet", "-o", "out.parquet")
+
+
 @pytest.mark.usefixtures("table")
 def test_every_device_writes_the_same_bytes(remote, device):
     remote.run("oversample", "in.csv", "-o", "cpu.csv", "--device", "cpu")

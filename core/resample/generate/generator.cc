@@ -17,6 +17,7 @@
 #include "base/text.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columns/vectors.h"
+#include "core/io/long_rows.h"
 #include "core/table/columns.h"
 #include "core/table/roles/text_numbers.h"
 
@@ -127,10 +128,7 @@ std::vector<int64_t> TextBytes(const table::Rows& parents, std::span<const Colum
   std::vector<int64_t> bytes(parents.size());
   for (int column = 0; column < std::ssize(rules); ++column) {
     const arrow::DataType& type = *parents.schema().field(column)->type();
-    if (rules[column].kind == ColumnRule::Kind::kNull || arrow::is_fixed_width(type) ||
-        io::IsVector(type)) {
-      continue;
-    }
+    if (rules[column].kind == ColumnRule::Kind::kNull || !io::MayHoldText(type)) continue;
     auto next = bytes.begin();
     for (const table::Block& block : parents.blocks()) {
       const ArrayPtr cells = block.batch->column(column);
