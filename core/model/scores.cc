@@ -1,7 +1,11 @@
 #include "core/model/scores.h"
 
 #include <cmath>
+#include <mutex>
 #include <numeric>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
 
 #include "core/table/vocabulary.h"
 
@@ -40,14 +44,26 @@ std::optional<double> Residuals::squared_correlation() const {
   return (joint_spread_ / estimate_spread_) * (joint_spread_ / label_spread_);
 }
 
-void Scores::AddClass(int32_t prediction, int32_t actual) {
-  ++rows;
-  ++predicted[prediction];
+void Scores::AddClass(int32_t prediction, int32_t actual, int64_t count) {
+  rows += count;
+  predicted[prediction] += count;
   if (actual == table::kMissing) return;
   if (!confusion) {
     confusion = {.counts = std::vector(predicted.size(), std::vector<int64_t>(predicted.size()))};
   }
-  ++(actual == table::kUnseen ? confusion->unknown : confusion->counts[actual][prediction]);
+  (actual == table::kUnseen ? confusion->unknown : confusion->counts[actual][prediction]) += count;
+}
+
+void Scores::AddClasses(std::span<const int32_t> predictions, std::span<const int32_t> actual,
+                        ThreadPool& pool) {
+  constexpr int64_t kRowsPerTask = 1 << 16;
+  std::mutex mutex;
+  pool.ForRanges(actual.size(), kRowsPerTask, [&](int64_t begin, int64_t end) {
+    absl::flat_hash_map<std::pair<int32_t, int32_t>, int64_t> counts;
+    for (int64_t row = begin; row < end; ++row) ++counts[{predictions[row], actual[row]}];
+    const std::lock_guard lock(mutex);
+    for (const auto& [classes, count] : counts) AddClass(classes.first, classes.second, count);
+  });
 }
 
 void Scores::AddLabels(std::span<const double> decisions, std::span<const uint8_t> actual) {

@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "base/thread_pool.h"
+
 namespace ballast::model {
 
 // Counts the rows by actual and predicted class. Classes are in the model's order.
@@ -56,8 +58,11 @@ struct Scores {
   // Regression has no classes.
   explicit Scores(int classes = 0) : predicted(classes) {}
 
-  // `actual` may be table::kMissing or table::kUnseen.
-  void AddClass(int32_t prediction, int32_t actual);
+  // Counts `count` rows. `actual` may be table::kMissing or table::kUnseen.
+  void AddClass(int32_t prediction, int32_t actual, int64_t count = 1);
+  // Counts a row for each of these pairs.
+  void AddClasses(std::span<const int32_t> predictions, std::span<const int32_t> actual,
+                  ThreadPool& pool);
   // Takes a value for each label. `actual` is empty if the row's labels are unknown.
   void AddLabels(std::span<const double> decisions, std::span<const uint8_t> actual);
   // A missing label is NaN.

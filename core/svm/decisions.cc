@@ -79,8 +79,8 @@ kernels::Expansion Decider::ExpansionFor(std::span<const int32_t> targets) {
           .weights = machine_.coefficients};
 }
 
-absl::Status Decider::Run(int64_t rows, int64_t row_length, const Sum& sum,
-                          const Progress& progress, const UseDecisions& use) {
+absl::Status Decider::Run(int64_t rows, int64_t row_length, const kernels::LaunchSize& values,
+                          const Sum& sum, const Progress& progress, const UseDecisions& use) {
   const int64_t sums_per_row = lines_ * std::ssize(groups_);
   const bool gpu = context_.device().is_gpu;
   const double per_row = (kOperationsPerValue + row_length) * (1 + vectors_.size());
@@ -89,20 +89,24 @@ absl::Status Decider::Run(int64_t rows, int64_t row_length, const Sum& sum,
   int64_t block = std::clamp<double>(operations / per_row,
                                      gpu ? kLeastGpuBlockRows : kLeastCpuBlockRows, kMostBlockRows);
   block = std::min(block, CeilDiv(kMostBlockSums, std::max<int64_t>(sums_per_row, 1)));
+  sums_.reserve(sums_per_row * std::min(block, rows));
   for (int64_t first = 0; first < rows;) {
     const Progress rest = progress.Part(static_cast<double>(first) / rows, 1);
     RETURN_IF_ERROR(rest.Report(0));
     block = std::min(block, rows - first);
-    sums_.resize(sums_per_row * block);
+    // A block that is one launch needs no copy of its sums.
+    const double in_launch = values.work() / (1 + 1.0 * lines_ * vectors_.size());
+    const int64_t count = std::min<double>(block, std::max(in_launch, kLeastGpuBlockRows));
+    sums_.resize(sums_per_row * count);
     if (vectors_.empty() || sums_.empty()) {
       std::ranges::fill(sums_, 0);
-    } else if (absl::Status status = sum(first, block, sums_, rest); !status.ok()) {
+    } else if (absl::Status status = sum(first, count, block, sums_, rest); !status.ok()) {
       if (!absl::IsResourceExhausted(status) || block == 1) return status;
       block /= 2;
       continue;
     }
-    Combine(first, block, use);
-    first += block;
+    Combine(first, count, use);
+    first += count;
   }
   return progress.Report(1);
 }
@@ -129,11 +133,12 @@ absl::Status DecideResident(kernels::Context& context, const kernels::SvmRows& r
                             const UseDecisions& use) {
   Decider decider(context, fit.machine, {fit.support_rows.begin(), fit.support_rows.end()});
   kernels::LaunchSize values(KernelValuesAtOnce(context.device(), rows, fit.precision));
-  const auto sum = [&](int64_t first, int64_t count, std::span<double> sums, const Progress& stop) {
+  const auto sum = [&](int64_t first, int64_t count, int64_t /*most*/, std::span<double> sums,
+                       const Progress& stop) {
     return EvaluateInLaunches(resident, decider.ExpansionFor(targets.subspan(first, count)), sums,
                               stop, values);
   };
-  return decider.Run(targets.size(), rows.nonzeros() / rows.rows(), sum, progress, use);
+  return decider.Run(targets.size(), rows.nonzeros() / rows.rows(), values, sum, progress, use);
 }
 
 int64_t LeastDecidingBytes(int64_t vectors, int64_t classes) {

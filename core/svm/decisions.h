@@ -13,6 +13,7 @@
 #include "base/progress.h"
 #include "core/svm/solver.h"
 #include "core/svm/train.h"
+#include "kernels/launch_size.h"
 #include "kernels/svm/ops.h"
 
 namespace ballast::svm {
@@ -22,10 +23,10 @@ class Decider {
  public:
   static constexpr int64_t kMostBlockRows = 1 << 20;
 
-  // Evaluates ExpansionFor the `count` rows from `first` on. After ResourceExhausted it is asked
-  // for fewer, and it is never asked for more than before. `stop` is for the device.
-  using Sum = std::function<absl::Status(int64_t first, int64_t count, std::span<double> sums,
-                                         const Progress& stop)>;
+  // Evaluates ExpansionFor the `count` rows from `first` on. It is never asked for more than
+  // `most`, which falls after ResourceExhausted and never rises. `stop` is for the device.
+  using Sum = std::function<absl::Status(int64_t first, int64_t count, int64_t most,
+                                         std::span<double> sums, const Progress& stop)>;
 
   // `vectors` gives the number among the device's rows of each support vector. `machine` must
   // outlive this.
@@ -36,9 +37,9 @@ class Decider {
   // Valid until the next call.
   kernels::Expansion ExpansionFor(std::span<const int32_t> targets);
 
-  // `row_length` is about how many values a row stores.
-  absl::Status Run(int64_t rows, int64_t row_length, const Sum& sum, const Progress& progress,
-                   const UseDecisions& use);
+  // `row_length` is about how many values a row stores. `values` sizes the launches of `sum`.
+  absl::Status Run(int64_t rows, int64_t row_length, const kernels::LaunchSize& values,
+                   const Sum& sum, const Progress& progress, const UseDecisions& use);
 
  private:
   // Calls `function(decision, part)` for each decision value, where `part(of)` adds up `of(group,

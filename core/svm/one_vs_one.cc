@@ -8,7 +8,9 @@
 #include "base/status_macros.h"
 #include "core/svm/decisions.h"
 #include "core/svm/dual.h"
+#include "core/svm/loops.h"
 #include "core/svm/multi_label.h"
+#include "kernels/neighbors/ordering.h"
 
 namespace ballast::svm {
 namespace {
@@ -42,25 +44,27 @@ class MachineBuilder {
       if (spec.label) return 1 - examples.labels[row * examples.label_count + *spec.label];
       return class_count_ > 1 ? examples.classes[row] : 0;
     };
-    std::vector<int64_t> counts(class_count_);
-    for (const int32_t row : spec.rows) ++counts[label_of(row)];
     std::vector<double> unit_bounds(class_count_);
-    for (int label = 0; label < class_count_; ++label) {
+    for (int label = 0; label < class_count_; ++label)
       unit_bounds[label] = UnitBound(options_, label);
-      classes_[label].rows.resize(std::exchange(counts[label], 0));
-    }
     const auto bound_of = [&](int32_t row, int label) {
       return (examples.weights.empty() ? 1 : examples.weights[row]) * unit_bounds[label];
     };
-    for (const int32_t row : spec.rows) {
-      const int label = label_of(row);
-      classes_[label].rows[counts[label]] = row;
-      counts[label] += bound_of(row, label) > 0;  // A product of tiny factors may still be 0.
-    }
+    Buffer<int32_t> labels(spec.rows.size());
+    ForEachIndex(pool, labels.size(), [&](int64_t i) {
+      const int label = label_of(spec.rows[i]);
+      // A product of tiny factors may still be 0, and that row is then left out.
+      labels[i] = bound_of(spec.rows[i], label) > 0 ? label : -1;
+    });
+    const kernels::Ordering by_label = kernels::SortByCell(labels, class_count_, pool);
     pool.ForRanges(class_count_, spec.rows.size() < kLeastSharedRows ? class_count_ : 1,
                    [&](int64_t label, int64_t end) {
                      for (; label < end; ++label) {
-                       classes_[label].rows.resize(counts[label]);
+                       const int32_t start = by_label.cell_starts[label];
+                       Buffer<int32_t>& rows = classes_[label].rows;
+                       rows.resize(by_label.cell_starts[label + 1] - start);
+                       for (size_t i = 0; i < rows.size(); ++i)
+                         rows[i] = spec.rows[by_label.indices[start + i]];
                        classes_[label].SetBounds([&](int32_t row) { return bound_of(row, label); });
                      }
                    });

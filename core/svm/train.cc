@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 #include <utility>
 
 #include "absl/strings/str_format.h"
@@ -62,11 +63,13 @@ class Trainer {
   absl::StatusOr<Fit> Run() && {
     // The rows of weight 0 are validated by the whole machine, which has not seen them either.
     Split whole;
-    whole.training.reserve(examples_.rows.rows);
     RETURN_IF_ERROR(options_.progress.Report(0));
-    for (int32_t row = 0; row < examples_.rows.rows; ++row) {
-      const bool left_out = !examples_.weights.empty() && examples_.weights[row] == 0;
-      (left_out ? whole.held_out : whole.training).push_back(row);
+    whole.training.resize(examples_.rows.rows);
+    std::iota(whole.training.begin(), whole.training.end(), 0);
+    if (!examples_.weights.empty()) {
+      const auto is_left_out = [&](int32_t row) { return examples_.weights[row] == 0; };
+      std::ranges::copy_if(whole.training, std::back_inserter(whole.held_out), is_left_out);
+      std::erase_if(whole.training, is_left_out);
     }
     const Folds folds(whole.training, strata(), options_.folds, options_.seed);
     const int at_once = MachinesAtOnce();

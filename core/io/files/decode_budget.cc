@@ -1,6 +1,7 @@
 #include "core/io/files/decode_budget.h"
 
 #include <limits>
+#include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -27,25 +28,32 @@ arrow::Status Charge(int64_t bytes) {
   return arrow::Status::OK();
 }
 
-class BudgetedPool final : public arrow::ProxyMemoryPool {
+// It keeps no statistics of its own, since all the threads that decode would compete for them.
+class BudgetedPool final : public arrow::MemoryPool {
  public:
-  BudgetedPool() : ProxyMemoryPool(arrow::default_memory_pool()) {}
-
   arrow::Status Allocate(int64_t size, int64_t alignment, uint8_t** out) override {
     ARROW_RETURN_NOT_OK(Charge(size));
-    return ProxyMemoryPool::Allocate(size, alignment, out);
+    return pool_.Allocate(size, alignment, out);
   }
 
   arrow::Status Reallocate(int64_t old_size, int64_t new_size, int64_t alignment,
                            uint8_t** memory) override {
     ARROW_RETURN_NOT_OK(Charge(new_size - old_size));
-    return ProxyMemoryPool::Reallocate(old_size, new_size, alignment, memory);
+    return pool_.Reallocate(old_size, new_size, alignment, memory);
   }
 
   void Free(uint8_t* memory, int64_t size, int64_t alignment) override {
     if (bytes_left != kUnlimited) bytes_left += size;
-    ProxyMemoryPool::Free(memory, size, alignment);
+    pool_.Free(memory, size, alignment);
   }
+
+  int64_t bytes_allocated() const override { return pool_.bytes_allocated(); }
+  int64_t total_bytes_allocated() const override { return pool_.total_bytes_allocated(); }
+  int64_t num_allocations() const override { return pool_.num_allocations(); }
+  std::string backend_name() const override { return pool_.backend_name(); }
+
+ private:
+  arrow::MemoryPool& pool_ = *arrow::default_memory_pool();
 };
 
 }  // namespace

@@ -41,6 +41,8 @@ constexpr int64_t kReadBufferBytes = 64 * kKiB;
 // Each read of an object is a request.
 constexpr int64_t kObjectBufferBytes = 4 * kMiB;
 constexpr int kLanesPerThread = 2;
+constexpr int64_t kParsedBytesPerByte = 12;  // Of a footer.
+constexpr int64_t kLongestKeptFooter = 4 * kMiB;
 
 // Runs Parquet code, which reports some damage by throwing.
 template <typename Function>
@@ -85,7 +87,6 @@ absl::StatusOr<FilePointer> OpenFile(const Input& input, const BytesPointer& byt
 // the magic bytes. A length that cannot be right is left for the parser to report.
 absl::Status ChargeFooter(const Input& input, arrow::io::RandomAccessFile& bytes,
                           MemoryCharge& memory) {
-  constexpr int64_t kParsedBytesPerByte = 12;
   struct {
     uint32_t length;
     char magic[4];
@@ -217,6 +218,11 @@ class ParquetReader final : public Reader {
       schemas[part] = footer->schema;
       info_.part_rows[part] = footer->rows;
       values += footer->values;
+      const int64_t bytes = footer->parsed->size();
+      if (inputs_.size() == 1 && bytes <= kLongestKeptFooter &&
+          kept_memory_.TrySet(kParsedBytesPerByte * bytes)) {
+        kept_footer_ = footer->parsed;
+      }
       return absl::OkStatus();
     }));
     info_.values = values;
@@ -227,7 +233,7 @@ class ParquetReader final : public Reader {
   absl::Status Schedule(const PartScan& scan, Pipeline& pipeline) const override {
     const Input& input = inputs_[scan.part];
     ASSIGN_OR_RETURN(const BytesPointer bytes, input.OpenFile());
-    ASSIGN_OR_RETURN(const FilePointer file, OpenFile(input, bytes));
+    ASSIGN_OR_RETURN(const FilePointer file, OpenFile(input, bytes, kept_footer_));
     if (file->manifest().schema_fields.size() != parts_[scan.part].size()) return ChangedError();
     const auto metadata = file->parquet_reader()->metadata();
     const std::vector<int> leaves = Leaves(*file, parts_[scan.part].Stored(scan.columns));
@@ -250,6 +256,7 @@ class ParquetReader final : public Reader {
 
  private:
   struct Footer {
+    std::shared_ptr<parquet::FileMetaData> parsed;
     std::shared_ptr<arrow::Schema> schema;
     int64_t rows = 0;
     int64_t values = 0;
@@ -273,7 +280,7 @@ class ParquetReader final : public Reader {
   static absl::StatusOr<Footer> SumUp(parquet::arrow::FileReader& file) {
     Footer footer;
     RETURN_IF_ERROR(FromArrow(file.GetSchema(&footer.schema)));
-    const auto metadata = file.parquet_reader()->metadata();
+    const auto metadata = footer.parsed = file.parquet_reader()->metadata();
     for (int index = 0; index < metadata->num_row_groups(); ++index) {
       const auto group = metadata->RowGroup(index);
       if (group->num_rows() < 0 || group->num_rows() > metadata->num_rows() - footer.rows) {
@@ -318,6 +325,9 @@ class ParquetReader final : public Reader {
   }
 
   std::vector<PartColumns> parts_;
+  // A wide table's footer takes long to parse, so that of a single file is kept for the scans.
+  std::shared_ptr<parquet::FileMetaData> kept_footer_;
+  MemoryCharge kept_memory_;
 };
 
 }  // namespace

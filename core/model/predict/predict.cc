@@ -341,12 +341,10 @@ class TablePrediction {
       result_.scores.AddEstimate(predictions.estimates[i], actual.numbers[i]);
       if (options_.keep_labels) result_.actual_numbers.push_back(actual.numbers[i]);
     }
-    for (size_t i = 0; i < actual.classes.size(); ++i) {
-      result_.scores.AddClass(predictions.classes[i], actual.classes[i]);
-      if (!options_.keep_labels) continue;
-      result_.row_classes.push_back(predictions.classes[i]);
-      result_.actual_classes.push_back(actual.classes[i]);
-    }
+    result_.scores.AddClasses(predictions.classes, actual.classes, runtime_.pool());
+    if (!options_.keep_labels) return;
+    std::ranges::copy(predictions.classes, std::back_inserter(result_.row_classes));
+    std::ranges::copy(actual.classes, std::back_inserter(result_.actual_classes));
   }
 
   // Labels of text take what their classes' names do, which is known only once they are predicted.

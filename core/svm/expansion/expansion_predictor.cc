@@ -86,14 +86,16 @@ class Expander {
                     const Progress& progress, const UseDecisions& use) {
     std::unique_ptr<kernels::ResidentRows> resident;
     kernels::LaunchSize values(KernelValuesAtOnce(context_.device(), model_, precision));
-    const auto sum = [&](int64_t first, int64_t count, std::span<double> sums,
+    const auto sum = [&](int64_t first, int64_t count, int64_t most, std::span<double> sums,
                          const Progress& stop) -> absl::Status {
       const Buffer<int32_t> targets = Numbers(model_.rows(), count);
       const kernels::Expansion expansion = decider_.ExpansionFor(targets);
       // Smaller blocks follow a failure, and their room should be smaller too.
       std::unique_ptr<kernels::ResidentRows> loaded = std::move(resident);
       if (!loaded) {
-        ASSIGN_OR_RETURN(loaded, Load(precision, radius, count, expansion.Bytes(sums.size())));
+        const int64_t bytes =
+            expansion.Bytes(sums.size() / count * most) + (most - count) * sizeof(int32_t);
+        ASSIGN_OR_RETURN(loaded, Load(precision, radius, most, bytes));
       }
       const auto block = chosen.subspan(first, count);
       RETURN_IF_ERROR(loaded->LoadQueries(SvmRows(model_, rows_, block, context_.pool())));
@@ -103,8 +105,8 @@ class Expander {
       return absl::OkStatus();
     };
     return decider_.Run(
-        chosen.size(), rows_.stored_values() / std::max<int64_t>(rows_.rows, 1), sum, progress,
-        [&](int64_t i, std::span<const double> decisions) { use(chosen[i], decisions); });
+        chosen.size(), rows_.stored_values() / std::max<int64_t>(rows_.rows, 1), values, sum,
+        progress, [&](int64_t i, std::span<const double> decisions) { use(chosen[i], decisions); });
   }
 
  private:

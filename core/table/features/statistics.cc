@@ -4,6 +4,7 @@
 #include "core/table/features/statistics.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <optional>
@@ -16,10 +17,19 @@ namespace {
 
 // A median of more values than this is first bracketed by a sample of them.
 constexpr size_t kLeastSampledValues = 2048;
+constexpr size_t kLanes = 4;
 
+// Several blocks are added up side by side, since each addition waits for the one before.
 template <typename Term>
 double Sum(std::span<const double> values, Term term) {
   double total = 0;
+  for (; values.size() >= kLanes * kSumBlock; values = values.subspan(kLanes * kSumBlock)) {
+    std::array<double, kLanes> sums = {};
+    for (size_t i = 0; i < kSumBlock; ++i) {
+      for (size_t lane = 0; lane < kLanes; ++lane) sums[lane] += term(values[lane * kSumBlock + i]);
+    }
+    for (const double sum : sums) total += sum;
+  }
   for (size_t begin = 0; begin < values.size(); begin += kSumBlock) {
     double sum = 0;
     for (const double value : values.subspan(begin, std::min(kSumBlock, values.size() - begin))) {
@@ -93,12 +103,14 @@ ColumnStatistics SummarizeColumn(int32_t column, std::span<double> cells, int64_
 
   double least = zeros > 0 ? 0 : cells[0];
   double most = least;
-  for (const double value : cells) {
-    least = std::min(least, value);
-    most = std::max(most, value);
+#pragma omp simd reduction(min : least) reduction(max : most)
+  for (int64_t i = 0; i < count - zeros; ++i) {
+    least = std::min(least, cells[i]);
+    most = std::max(most, cells[i]);
   }
-  summary.minimum = least;
-  summary.maximum = most;
+  // The sign of a zero would otherwise depend on the order of the comparisons.
+  summary.minimum = least + 0.0;
+  summary.maximum = most + 0.0;
   summary.mean = summary.minimum;
   if (summary.minimum < summary.maximum) {
     // In units of a power of two near the largest value, no square overflows or vanishes.

@@ -76,7 +76,12 @@ constexpr std::string_view kNoIds[] = {"acid",  "arid",  "bid",   "brid",  "covi
 using Words = std::vector<std::string>;
 
 bool Lists(std::string_view list, std::string_view word) {
-  return !word.empty() && absl::StrContains(list, absl::StrCat(" ", word, " "));
+  if (word.empty()) return false;
+  // A list starts and ends with a space.
+  for (size_t at = list.find(word, 1); at != list.npos; at = list.find(word, at + 1)) {
+    if (list[at - 1] == ' ' && list.substr(at + word.size()).starts_with(' ')) return true;
+  }
+  return false;
 }
 
 bool HasAny(const Words& words, std::string_view list) {

@@ -1,10 +1,13 @@
 #include "core/model/formats/ballast/model_file.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <future>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -27,6 +30,7 @@ constexpr uint32_t kUsualVersion = 2;
 constexpr uint32_t kFormatVersion = 3;
 constexpr size_t kLargestMessage = std::numeric_limits<int32_t>::max();  // Protobuf's limit.
 constexpr int64_t kLongestArray = std::numeric_limits<int32_t>::max();   // In version 2.
+constexpr int kPartsAtOnce = 4;
 
 // What precedes each message. The first follows the magic.
 struct Header {
@@ -47,17 +51,55 @@ absl::Status Unusable(std::string_view fault) {
       absl::StrCat("the model file ", fault, "; copy it again, or train a new one"));
 }
 
-// `body` is only scratch space, which the next call can use again.
-absl::Status WriteMessage(const v1::Model& message, uint32_t version, const FileSink& sink,
-                          std::string& body) {
-  if (message.ByteSizeLong() > kLargestMessage || !message.SerializeToString(&body)) {
-    return absl::OutOfRangeError(
-        "the model's names and categories exceed 2 GiB; use fewer of them");
+// A message on its way to a file. Its memory can be used again for the next.
+struct EncodedMessage {
+  absl::Status Encode(uint32_t version) {
+    if (message.ByteSizeLong() > kLargestMessage || !message.SerializeToString(&body)) {
+      return absl::OutOfRangeError(
+          "the model's names and categories exceed 2 GiB; use fewer of them");
+    }
+    header = {.version = version, .checksum = ExtendCrc32c(0, body), .size = body.size()};
+    return absl::OkStatus();
   }
-  const Header header = {
-      .version = version, .checksum = ExtendCrc32c(0, body), .size = body.size()};
-  RETURN_IF_ERROR(sink({reinterpret_cast<const char*>(&header), sizeof(header)}));
-  return sink(body);
+
+  absl::Status WriteTo(const FileSink& sink) const {
+    RETURN_IF_ERROR(sink({reinterpret_cast<const char*>(&header), sizeof(header)}));
+    return sink(body);
+  }
+
+  v1::Model message;
+  Header header;
+  std::string body;
+};
+
+absl::Status WriteMessage(v1::Model message, uint32_t version, const FileSink& sink) {
+  EncodedMessage encoded = {std::move(message)};
+  RETURN_IF_ERROR(encoded.Encode(version));
+  return encoded.WriteTo(sink);
+}
+
+// Writes a message for each `numbers` of the array. Encoding takes longer than writing, so the next
+// few are encoded meanwhile.
+absl::Status WriteParts(const LongArray& array, int64_t numbers, uint32_t version,
+                        const FileSink& sink) {
+  std::array<EncodedMessage, kPartsAtOnce> parts;
+  std::array<std::future<absl::Status>, kPartsAtOnce> encoded;  // They end before the parts do.
+  const int64_t count = CeilDiv(array.size, numbers);
+  const auto start = [&](int64_t part) {
+    if (part >= count) return;
+    encoded[part % kPartsAtOnce] = std::async([&, part] {
+      EncodedMessage& own = parts[part % kPartsAtOnce];
+      array.write(part * numbers, std::min((part + 1) * numbers, array.size), own.message);
+      return own.Encode(version);
+    });
+  };
+  for (int part = 0; part < kPartsAtOnce; ++part) start(part);
+  for (int64_t part = 0; part < count; ++part) {
+    RETURN_IF_ERROR(encoded[part % kPartsAtOnce].get());
+    RETURN_IF_ERROR(parts[part % kPartsAtOnce].WriteTo(sink));
+    start(part + kPartsAtOnce);
+  }
+  return absl::OkStatus();
 }
 
 // Checks the message at `offset` against its header, and moves `offset` beyond it. It returns the
@@ -129,17 +171,12 @@ absl::Status WriteModel(const Model& model, const FileSink& sink, int64_t part_b
     parts += CeilDiv(array.size, numbers_per_part(array));
   }
   RETURN_IF_ERROR(sink(kMagic));
-  std::string body;
-  if (array_bytes <= part_bytes) return WriteMessage(ToMessage(model), version, sink, body);
+  if (array_bytes <= part_bytes) return WriteMessage(ToMessage(model), version, sink);
   v1::Model first = WithoutLongArrays(model);
   first.set_further_parts(parts);
-  RETURN_IF_ERROR(WriteMessage(first, version, sink, body));
+  RETURN_IF_ERROR(WriteMessage(std::move(first), version, sink));
   for (const LongArray& array : arrays) {
-    v1::Model part;
-    for (int64_t begin = 0; begin < array.size; begin += numbers_per_part(array)) {
-      array.write(begin, std::min(begin + numbers_per_part(array), array.size), part);
-      RETURN_IF_ERROR(WriteMessage(part, version, sink, body));
-    }
+    RETURN_IF_ERROR(WriteParts(array, numbers_per_part(array), version, sink));
   }
   return absl::OkStatus();
 }
