@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shutil
 import statistics
 import subprocess
 from collections.abc import Iterator
@@ -33,7 +34,10 @@ DISK_PIECE_BYTES = 2**23
 
 @dataclass(frozen=True)
 class Case:
-    """A name split at its colons. A shape that ends in x10 has ten times the majority."""
+    """A name split at its colons. A shape that ends in x10 has ten times the majority.
+
+    The format `parts` writes a folder of Parquet files, which never begins before the search.
+    """
 
     shape: str
     format: str = "parquet"
@@ -43,7 +47,7 @@ class Case:
 
     @property
     def file_name(self) -> str:
-        return f"{self.shape}.{self.format}"
+        return f"{self.shape}.{'parquet' if self.format == 'parts' else self.format}"
 
     @property
     def command(self) -> str:
@@ -126,17 +130,24 @@ def write_to_disk(path: Path, size: int) -> None:
         os.fsync(file.fileno())
 
 
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def run_job(settings: Settings, address: str, case: Case, source: Path) -> tuple[float, Any]:
     """The seconds that the command takes, and its job."""
     output = settings.scratch / f"output.{case.format}"
-    command = ["ballast", case.command, source.as_uri(), "-o", output.as_uri(), "--json"]
+    uri = output.as_uri() + ("/" if case.format == "parts" else "")
+    command = ["ballast", case.command, source.as_uri(), "-o", uri, "--json"]
     command += case.flags
     seconds, job = timed(
         partial(run_json, *command, "--server", address, "--device", settings.device)
     )
     summary = job[case.command]
-    if case.format == "parquet":
-        rows = pq.read_metadata(output).num_rows
+    files = sorted(output.glob("*.parquet")) if case.format == "parts" else [output]
+    if case.format != "csv":
+        rows = sum(pq.read_metadata(path).num_rows for path in files)
     else:
         with output.open("rb") as file:
             rows = sum(block.count(b"\n") for block in iter(partial(file.read, 2**24), b"")) - 1
@@ -144,10 +155,9 @@ def run_job(settings: Settings, address: str, case: Case, source: Path) -> tuple
     if rows != int(summary["rows_in"]) + change:
         raise RuntimeError(f"{case} wrote {rows} rows, but reports {summary}")
     if settings.check_on:
-        with output.open("rb") as file:
-            job["digest"] = hashlib.file_digest(file, "sha256").hexdigest()
-    size = output.stat().st_size
-    output.unlink()
+        job["digest"] = list(map(digest, files))
+    size = sum(path.stat().st_size for path in files)
+    (shutil.rmtree if output.is_dir() else os.unlink)(output)
     return seconds, job | {"rows": rows, "bytes": size}
 
 
