@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <iterator>
 #include <numeric>
 #include <span>
@@ -115,7 +116,10 @@ CloseRows CountClose(const References& references, std::span<const int64_t> rows
 std::optional<AppendedRows> ExamineAppendedRows(const LabelledPoints& read, ThreadPool& pool) {
   if (read.numbers.view().sparse()) return std::nullopt;
   const Run run = FindLastRun(read.labels);
-  if (run.rows == 0) return std::nullopt;
+  // A table that is ranked by its label, say in each year, also ends with one range.
+  const auto last = std::span(read.labels).last(run.rows);
+  if (std::ranges::is_sorted(last) || std::ranges::is_sorted(last, std::greater()))
+    return std::nullopt;
   const int64_t first = std::ssize(read.labels) - run.rows;
   std::vector<int64_t> earlier;
   for (int64_t row = 0; row < first; ++row) {

@@ -29,7 +29,8 @@ struct AppendedRows {
   CloseRows earlier;
 };
 
-// Returns nothing if the rows are sparse, or the last ones have no range of labels of their own.
+// Returns nothing if the rows are sparse, or the last ones have no range of labels of their own,
+// or are sorted by them.
 std::optional<AppendedRows> ExamineAppendedRows(const LabelledPoints& read, ThreadPool& pool);
 
 }  // namespace ballast::evaluate

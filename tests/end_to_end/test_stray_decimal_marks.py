@@ -1,5 +1,7 @@
 """A few cells with another decimal mark do not change what the other cells mean."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,6 +36,8 @@ def write(ballast, frame, name, delimiter=",", **strays):
         frame.loc[STRAY_ROW : STRAY_ROW + len(cells) - 1, column] = cells
     if name.endswith(".parquet"):
         frame.to_parquet(ballast.folder / name)
+    elif name.endswith(".xlsx"):
+        frame.to_excel(ballast.folder / name, index=False)
     else:
         frame.to_csv(ballast.folder / name, sep=delimiter, index=False)
     return name
@@ -71,33 +75,89 @@ def test_prediction_asks_if_many_cells_disagree(remote, name):
     remote.run("train", write(remote, frame, "in.csv"), "-o", "model")
     write(remote, frame, name, income=["12,5"] * 40)
     message = remote.refuses("predict", "model", name, "-o", "out.csv", "--bad-rows", "null")
-    assert "only 40 cells of the table have a decimal comma" in message
+    assert "too few cells tell which" in message
     assert "--decimal" in message
 
 
-@pytest.mark.parametrize("name", ["in.csv", "in.parquet"])
 @pytest.mark.parametrize("column", ["income", "age"])
-def test_training_asks_if_one_cell_would_decide(remote, name, column):
-    write(remote, customers("{:,}".format), name, **{column: ["41,5"]})
+@pytest.mark.parametrize("rows", [ROWS, 20])
+@pytest.mark.parametrize(
+    ("name", "delimiter", "notation"),
+    [
+        ("in.csv", ",", "grouped"),
+        ("in.csv", ";", "three decimals"),
+        ("in.tsv", "\t", "three decimals"),
+        ("in.parquet", ",", "grouped"),
+        ("in.xlsx", ",", "grouped"),
+    ],
+)
+def test_one_cell_does_not_decide_for_the_others(remote, name, delimiter, notation, rows, column):
+    frame = customers(NOTATIONS[notation][0])[:rows]
+    write(remote, frame, name, delimiter, **{column: ["41,5"]})
     message = remote.refuses("train", name, "-o", "model")
     assert "column 'income' may have three decimals or grouped thousands" in message
     assert "--decimal" in message
+    if name.endswith("sv"):
+        remote.run("train", write(remote, customers(str), "plain.csv"), "-o", "model")
+        assert "--decimal" in remote.refuses("predict", "model", name, "-o", "out.csv")
 
 
+def income_in(ballast, name):
+    """What `inspect` says of that column in a model that is trained on the file."""
+    ballast.run("train", name, "-o", "model")
+    return re.search(r"^  income .*", ballast.run("inspect", "model").stdout, re.MULTILINE)[0]
+
+
+@pytest.mark.parametrize("name", ["in.csv", "in.parquet", "in.xlsx"])
+@pytest.mark.parametrize("strays", [{}, {"age": ["41.5"]}], ids=["clean", "stray"])
+def test_another_column_shows_a_decimal_comma(remote, name, strays):
+    frame = customers(NOTATIONS["three decimals"][0]).assign(height="170.5")
+    frame = frame[["income", "age", "height", "label"]]
+    expected = income_in(remote, write(remote, frame, "plain.csv"))
+    local = frame.assign(income=frame.income.map(swapped), height="170,5")
+    assert income_in(remote, write(remote, local, name, ";", **strays)) == expected
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
 @pytest.mark.parametrize(
-    ("spell", "delimiter", "strays"),
+    ("spell", "cell"),
     [
-        (lambda amount: swapped(f"{amount:,}"), ";", {"age": ["41,0"]}),
-        (lambda amount: swapped(f"{amount / 1000}"), ";", {}),
-        (lambda amount: swapped(f"{amount / 1000}"), ",", {}),
+        (lambda amount: f"{amount / 1000}", "12.5"),
+        (NOTATIONS["three decimals"][0], "0.125"),
+        ("{:,}".format, "1,234.50"),
+        ("{:,}".format, "1,234,500"),
     ],
-    ids=["grouped", "without last zeros", "between commas"],
+    ids=["without last zeros", "below 1", "cents", "millions"],
 )
-def test_tables_that_do_have_decimal_commas_are_read(remote, spell, delimiter, strays):
-    plain = customers(str)
-    plain.loc[STRAY_ROW, "age"] = "41"
-    remote.run("train", write(remote, plain, "plain.csv"), "-o", "model")
-    expected = scores(remote, "plain.csv")
-    local = plain.assign(income=customers(spell).income)
-    remote.run("train", write(remote, local, "in.csv", delimiter, **strays), "-o", "model")
-    np.testing.assert_allclose(scores(remote, "in.csv"), expected, atol=0.01)
+def test_clean_columns_show_their_own_mark(remote, spell, cell, delimiter):
+    frame = customers(spell)
+    frame.loc[STRAY_ROW, "income"] = cell
+    plain = frame.assign(income=frame.income.str.replace(",", "").astype(float))
+    expected = income_in(remote, write(remote, plain, "plain.parquet"))
+    for rows in frame, frame.assign(income=frame.income.map(swapped)):
+        assert income_in(remote, write(remote, rows, "in.csv", delimiter)) == expected
+
+
+def test_the_stored_numbers_of_a_workbook_are_not_in_doubt(remote):
+    frame = customers(lambda amount: (amount | 1) / 1000).assign(age="41,5")
+    expected = income_in(remote, write(remote, frame, "in.parquet"))
+    assert income_in(remote, write(remote, frame, "in.xlsx")) == expected
+
+
+def test_fixed_decimals_below_1_explain_another_column(remote):
+    frame = customers(NOTATIONS["three decimals"][0])
+    expected = income_in(remote, write(remote, frame, "plain.csv"))
+    assert income_in(remote, write(remote, frame, "in.tsv", "\t", age=["0.120"])) == expected
+
+
+@pytest.mark.parametrize("column", ["income", "age"])
+@pytest.mark.parametrize(
+    ("delimiter", "spell", "stray"), [(",", swapped, "41.5"), (";", str, "41,5")]
+)
+def test_a_stray_does_not_settle_a_file_that_is_in_doubt(remote, delimiter, spell, stray, column):
+    frame = customers(NOTATIONS["three decimals"][0])
+    local = frame.assign(income=frame.income.map(swapped))
+    remote.run("train", write(remote, local, "in.csv", ";"), "-o", "model", "--decimal", ",")
+    for strays in {}, {column: [stray]}:
+        write(remote, frame.assign(income=frame.income.map(spell)), "new.csv", delimiter, **strays)
+        assert "--decimal" in remote.refuses("predict", "model", "new.csv", "-o", "out.csv")

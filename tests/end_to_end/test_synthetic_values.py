@@ -83,3 +83,11 @@ def test_real_rows_may_be_sorted_or_appended_by_their_label(remote, kind):
     ):
         rows.to_csv(remote.folder / "in.csv", index=False)
         assert remote.json(*VALIDATE, "in.csv")["train"]["rows"] == len(rows)
+
+
+def test_a_panel_may_be_ranked_by_its_label_in_each_year(remote):
+    first = policies("wide")
+    second = first * np.random.default_rng(1).normal(1, 0.2, first.shape)
+    rows = pd.concat([first.sort_values("claim"), second.sort_values("claim")])
+    rows.to_csv(remote.folder / "in.csv", index=False)
+    assert remote.json(*VALIDATE, "in.csv")["train"]["rows"] == len(rows)

@@ -229,33 +229,32 @@ std::optional<char> ColumnProfile::evident_decimal() const {
   return point_.fits() ? '.' : ',';
 }
 
-void ColumnProfile::AddTo(std::array<MarkShown, 2>& shown) const {
+void ColumnProfile::AddTo(TableMarks& table) const {
   const std::optional<char> evident = evident_decimal();
   if (!evident) return;
-  MarkShown& own = shown[evident == ','];
-  own.cells += mark_counts_.Showing(*evident);
+  table.counts.Merge(mark_counts_);
   const Example& first = (evident == ',' ? point_ : comma_).misfit;
-  if (own.example.empty()) own.example = absl::StrCat(first.where, ": ", Quoted(first.text));
+  std::string& example = table.examples[evident == ','];
+  if (example.empty()) example = absl::StrCat(first.where, ": ", Quoted(first.text));
 }
 
 // For a column without text, of which some cells or other columns show that decimal mark.
 absl::StatusOr<char> ColumnProfile::Weigh(const Context& context, char shown) const {
-  const MarkShown& own = context.shown[shown == ','];
-  MarkEvidence evidence = {.shown = shown, .cells = own.cells};
+  MarkEvidence evidence = {shown, context.table.counts, context.usual_decimal};
   if (context.has_trained_delimiter) evidence.trained = context.trained;
-  if (context.shown[shown != ','].cells > 0) {
-    evidence.otherwise = OtherMark(shown);
-    evidence.cells = mark_counts_.Showing(shown);
-  } else if (context.delimiter == ',' || context.delimiter == ' ') {
-    evidence.otherwise = '.';
+  const bool had_comma = context.trained != nullptr && context.trained->decimal == ',';
+  if (!evidence.by_default && !had_comma &&
+      (context.delimiter == ',' || context.delimiter == ' ')) {
+    evidence.by_default = '.';
   }
   if (const std::optional<char> decimal = WeighEvidence(mark_counts_, evidence)) return *decimal;
   return absl::InvalidArgumentError(
-      DescribeWeakEvidence(context.column.name, evidence, own.example));
+      DescribeWeakEvidence(context.column.name, context.table.examples[shown == ',']));
 }
 
 // For a column whose cells all fit both marks, though 1,250 or 1.250 means two things.
-std::optional<char> ColumnProfile::ResolveAmbiguity(const Context& context) const {
+std::optional<char> ColumnProfile::ResolveAmbiguity(const Context& context,
+                                                    std::optional<char> usual) const {
   const char mark = absl::StrContains(ambiguous_.text, ',') ? ',' : '.';
   const char delimiter = context.delimiter;
   if (const Notation* trained = context.trained; context.has_trained_marks) {
@@ -263,11 +262,11 @@ std::optional<char> ColumnProfile::ResolveAmbiguity(const Context& context) cons
     const bool is_known = mark == ',' || trained->decimal == '.' || trained->is_grouped;
     if (context.has_trained_delimiter && is_known) return trained->decimal;
     if (trained->decimal == '.' && mark == '.' && delimiter != ';') return '.';
-    if (trained->decimal == ',' && !context.usual_decimal) return std::nullopt;
+    if (trained->decimal == ',' && !usual) return std::nullopt;
   }
   // Between commas, a quoted "1,4" elsewhere may be a list, so it says nothing of a bare 1.250.
-  if (context.usual_decimal == ',' && delimiter == ',' && mark == '.') return std::nullopt;
-  if (context.usual_decimal) return context.usual_decimal;
+  if (usual == ',' && delimiter == ',' && mark == '.') return std::nullopt;
+  if (usual) return usual;
   if (context.exact_text && mark == '.' && delimiter != ';') return '.';
   // The countries that write a decimal comma do not separate cells by commas. Blanks come from
   // programs, but those would not write 12.500 beside 850.
@@ -285,11 +284,12 @@ absl::StatusOr<char> ColumnProfile::ChooseDecimal(const Context& context) const 
   // If neither mark fits all the cells, an error should name one of the fewer.
   const int64_t lead = mark_counts_.Showing('.') - mark_counts_.Showing(',');
   if (!point_.fits() && context.is_expected && lead != 0) return lead > 0 ? '.' : ',';
-  const std::optional<char> usual = context.usual_decimal;
+  if (context.usual_decimal) return *context.usual_decimal;
+  const std::optional<char> usual = UsualMark(context.table.counts);
   if (!matters || !point_.fits() || ambiguous_.text.empty()) return usual.value_or('.');
-  const std::optional<char> decimal = ResolveAmbiguity(context);
+  const std::optional<char> decimal = ResolveAmbiguity(context, usual);
   if (decimal && decimal != usual) return *decimal;
-  if (usual && context.shown[usual == ','].cells > 0 && !context.has_trained_marks) {
+  if (usual) {
     ASSIGN_OR_RETURN(const char weighed, Weigh(context, *usual));
     if (weighed != usual) return weighed;
   }

@@ -80,19 +80,18 @@ class ColumnProfile {
   // The decimal mark, if the column holds numbers that only one explains.
   std::optional<char> evident_decimal() const;
 
-  // The cells of a table that show one decimal mark, in the columns where it is evident.
-  struct MarkShown {
-    int64_t cells = 0;
-    std::string example;  // The first column's first such cell, and where it is.
+  // What the columns with an evident decimal mark show.
+  struct TableMarks {
+    MarkCounts counts;
+    std::array<std::string, 2> examples;  // A cell that shows the point, and one for the comma.
   };
-  // Adds this column's cells to those for the point, or to those for the comma that follow them.
-  void AddTo(std::array<MarkShown, 2>& shown) const;
+  void AddTo(TableMarks& table) const;
 
   struct Context {
     const ColumnLayout& column;
     // Stated by the caller.
     std::optional<char> decimal;
-    // Evident from the other columns.
+    // This is as in ReadOptions.
     std::optional<char> usual_decimal;
     char delimiter;
     // This says whether the caller says how missing cells are spelled.
@@ -100,7 +99,7 @@ class ColumnProfile {
     // This says whether cells are taken as they stand. Amounts then stay text, unless the column is
     // declared to hold numbers, and 12.500 is a fraction unless something says otherwise.
     bool exact_text;
-    const std::array<MarkShown, 2>& shown;
+    const TableMarks& table;
     // How a model's training table wrote this column, whether the two have the same delimiter, and
     // whether no column of this one shows another decimal mark than it had there.
     const Notation* trained = nullptr;
@@ -153,7 +152,7 @@ class ColumnProfile {
   void SettleSpellings(const Context& context, CellStyle& style) const;
   absl::StatusOr<char> ChooseDecimal(const Context& context) const;
   absl::StatusOr<char> Weigh(const Context& context, char shown) const;
-  std::optional<char> ResolveAmbiguity(const Context& context) const;
+  std::optional<char> ResolveAmbiguity(const Context& context, std::optional<char> usual) const;
   CellRule::Type SettleText(const Context& context, CellStyle& style,
                             std::vector<std::string>& warnings) const;
 

@@ -1,7 +1,6 @@
 #include "core/io/csv/delimited_parser.h"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <map>
 #include <numeric>
@@ -248,20 +247,19 @@ class DelimitedParser final : public TextParser {
     const int64_t rows = std::reduce(info.part_rows.begin(), info.part_rows.end());
     std::vector<std::string> warnings = RowWarnings(profiles_[width - 1], rows);
     const std::optional<char> decimal = syntax().weka ? '.' : options_.decimal;
-    const std::optional<char> usual_decimal = UsualDecimal();
-    std::array<ColumnProfile::MarkShown, 2> shown;
-    for (const ColumnProfile& profile : profiles_) profile.AddTo(shown);
+    ColumnProfile::TableMarks table_marks;
+    for (const ColumnProfile& profile : profiles_) profile.AddTo(table_marks);
     if (expected_) expected_->Compare(profiles_);
     arrow::FieldVector fields;
     for (size_t i = 0; i < width; ++i) {
       const ColumnLayout& column = layout_.columns[i];
       ColumnProfile::Context context = {column,
                                         decimal,
-                                        usual_decimal,
+                                        options_.usual_decimal,
                                         syntax().delimiter,
                                         marks_.is_stated(),
                                         options_.exact_text,
-                                        shown};
+                                        table_marks};
       if (expected_) expected_->AddTo(context, i);
       if (options_.usual_decimal) {
         context.trained = nullptr;
@@ -377,18 +375,6 @@ class DelimitedParser final : public TextParser {
                                       "holds a delimiter without quotes"));
     }
     return warnings;
-  }
-
-  // The decimal mark on which all columns that show one agree.
-  std::optional<char> UsualDecimal() const {
-    if (options_.usual_decimal) return options_.usual_decimal;
-    std::optional<char> usual;
-    for (const ColumnProfile& profile : profiles_) {
-      const std::optional<char> evident = profile.evident_decimal();
-      if (evident && usual && evident != usual) return std::nullopt;
-      if (evident) usual = evident;
-    }
-    return usual;
   }
 
   // For a part that starts unlike the first. It may go without a header, but not have another.

@@ -21,7 +21,7 @@ class MarkCounts {
   // Takes `count` cells of a number that ParseAmount accepts with the mark `decimal`.
   void Add(std::string_view number, char decimal, int64_t count = 1);
   // A quicker way to add a cell such as -12.5, which has that many decimals.
-  void AddPlain(std::string_view number, int decimals) {
+  void AddPlain(std::string_view number, size_t decimals) {
     if (decimals == kGroupDigits) return Add(number, '.');
     ++showing_[0];
   }
@@ -31,19 +31,25 @@ class MarkCounts {
   int64_t Showing(char decimal) const { return showing_[decimal == ',']; }
   // Returns how many can be read in both ways, and are written with this mark.
   int64_t Ambiguous(char mark) const { return ambiguous_[mark == ',']; }
+  // Returns whether a number that is not ambiguous has this mark before exactly three digits, as
+  // 0.125 and 1.250,50 have the point. It then shows what the mark means in the ambiguous ones.
+  bool Explains(char mark) const { return explains_[mark == ',']; }
 
  private:
-  static constexpr int kGroupDigits = 3;
+  static constexpr size_t kGroupDigits = 3;
 
-  std::array<int64_t, 2> showing_ = {};  // In both, the point comes first.
+  std::array<int64_t, 2> showing_ = {};  // In all three, the point comes first.
   std::array<int64_t, 2> ambiguous_ = {};
+  std::array<bool, 2> explains_ = {};
 };
 
-// What speaks for a decimal mark, and what against it.
+// Returns the decimal mark that these numbers show, if any that show the other one are strays.
+std::optional<char> UsualMark(const MarkCounts& numbers);
+
 struct MarkEvidence {
-  char shown = '.';
-  int64_t cells = 0;  // So many show it, in the column itself or elsewhere in its table.
-  std::optional<char> otherwise;      // The mark that would be taken without those cells.
+  char shown;                      // The column's own cells show this mark, or else the table's do.
+  const MarkCounts& table;         // Of the columns whose numbers fit only one mark.
+  std::optional<char> by_default;  // What a table that shows no mark is taken to have.
   const Notation* trained = nullptr;  // How a model's training table wrote the column.
 };
 
@@ -53,7 +59,6 @@ struct MarkEvidence {
 std::optional<char> WeighEvidence(const MarkCounts& column, const MarkEvidence& evidence);
 
 // Returns the message for that last case. `example` is a cell that shows the mark, or is empty.
-std::string DescribeWeakEvidence(std::string_view column, const MarkEvidence& evidence,
-                                 std::string_view example);
+std::string DescribeWeakEvidence(std::string_view column, std::string_view example);
 
 }  // namespace ballast::io

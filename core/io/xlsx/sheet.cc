@@ -14,6 +14,7 @@
 
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "core/io/text/decimal_marks.h"
 #include "core/io/xlsx/xml.h"
 
 namespace ballast::io {
@@ -57,6 +58,7 @@ class SheetReader {
     return absl::IsAlreadyExists(status) ? absl::OkStatus() : status;
   }
 
+  const MarkCounts& numbers() const { return numbers_; }
   bool has_cells() const { return !rows_.empty(); }
 
   // Needs has_cells().
@@ -171,7 +173,9 @@ class SheetReader {
       return absl::StrReplaceAll(absl::StrFormat("%.15g%%", 100 * number),
                                  {{".", std::string(1, options_.decimal)}});
     }
-    return format.Spell(number, workbook_.from_1904, options_.decimal);
+    std::string spelled = format.Spell(number, workbook_.from_1904, options_.decimal);
+    numbers_.Add(spelled, options_.decimal);
+    return spelled;
   }
 
   void Append(std::string_view text) {
@@ -201,6 +205,7 @@ class SheetReader {
   int column_ = 0;
   Cell cell_;
   RichText inline_text_;
+  MarkCounts numbers_;
   std::vector<Row> rows_;
   std::string cells_;  // The text of each row, from its first filled cell to its last.
 };
@@ -240,13 +245,15 @@ absl::StatusOr<const Sheet*> ChooseSheet(const ZipArchive& archive, const Workbo
 
 }  // namespace
 
-absl::StatusOr<std::string> SheetAsCsv(const ZipArchive& archive, const Workbook& workbook,
-                                       const SheetOptions& options) {
+absl::StatusOr<SheetText> SheetAsCsv(const ZipArchive& archive, const Workbook& workbook,
+                                     const SheetOptions& options) {
   ASSIGN_OR_RETURN(const Sheet* sheet, ChooseSheet(archive, workbook, options));
   SheetReader reader(workbook, options);
   RETURN_IF_ERROR(reader.Read(archive, *sheet, /*stops_at_first=*/false));
-  if (reader.has_cells()) return reader.Assemble();
-  return absl::InvalidArgumentError(absl::StrCat("the sheet ", Quoted(sheet->name), " is empty"));
+  if (!reader.has_cells())
+    return absl::InvalidArgumentError(absl::StrCat("the sheet ", Quoted(sheet->name), " is empty"));
+  ASSIGN_OR_RETURN(std::string csv, reader.Assemble());
+  return SheetText{std::move(csv), reader.numbers().Ambiguous(options.decimal) > 0};
 }
 
 }  // namespace ballast::io

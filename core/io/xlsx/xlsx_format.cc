@@ -33,7 +33,8 @@ SheetOptions SheetOptionsOf(const ReadOptions& options) {
 // About what converting a workbook takes. Its true size is known only afterwards.
 constexpr int64_t kUsualBytesPerStoredByte = 4;
 
-absl::StatusOr<Input> ConvertToCsv(Input& input, const ReadOptions& options, bool is_last) {
+// Sets the options' usual decimal mark if the text needs it.
+absl::StatusOr<Input> ConvertToCsv(Input& input, ReadOptions& options, bool is_last) {
   RETURN_IF_ERROR(input.Unpack());
   ASSIGN_OR_RETURN(auto file, input.OpenFile());
   ASSIGN_OR_RETURN(const auto archive, ZipArchive::Open(std::move(file)));
@@ -42,7 +43,9 @@ absl::StatusOr<Input> ConvertToCsv(Input& input, const ReadOptions& options, boo
   RETURN_IF_ERROR(
       HeldMemory::Add(0, std::min(sheet.limit, kUsualBytesPerStoredByte * input.bytes())));
   ASSIGN_OR_RETURN(const Workbook workbook, ReadWorkbook(*archive, sheet.limit));
-  ASSIGN_OR_RETURN(std::string text, SheetAsCsv(*archive, workbook, sheet));
+  ASSIGN_OR_RETURN(SheetText converted, SheetAsCsv(*archive, workbook, sheet));
+  if (converted.has_ambiguous_numbers || options.expected) options.usual_decimal = sheet.decimal;
+  std::string& text = converted.csv;
   // The next workbook is likely to be as large, and its text exists twice while it is assembled.
   RETURN_IF_ERROR(HeldMemory::Add(text.size(), is_last ? 0 : 2 * text.size()));
   Part part = Part::Bytes(std::move(text), input.name());
@@ -58,7 +61,6 @@ absl::StatusOr<std::unique_ptr<Reader>> OpenWorkbook(ReaderRequest request) {
   options.delimiter = ',';
   options.quote = '"';
   options.backslashes = false;
-  options.usual_decimal = SheetOptionsOf(options).decimal;
   // One workbook at a time, since each may take as much memory as a block.
   std::vector<Input> sheets;
   for (Input& input : request.inputs) {

@@ -110,7 +110,7 @@ absl::StatusOr<char> ChooseDecimal(const io::Source& source, int place,
   if (const std::optional<char> evident = table::EvidentDecimal(facts)) {
     return table::WeighDecimal(
         source.schema()->field(place)->name(), survey,
-        {*evident, facts.marks.Showing(*evident), trained.decimal, &trained});
+        {*evident, facts.marks, trained.is_grouped ? trained.decimal : '.', &trained});
   }
   if (!facts.point.fits) {
     // Neither mark fits all the cells, so the fewer ones are the bad ones.

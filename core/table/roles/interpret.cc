@@ -91,8 +91,9 @@ class Interpreter {
     ASSIGN_OR_RETURN(const std::vector<int> columns, ColumnsToSurvey());
     ASSIGN_OR_RETURN(const std::vector<ColumnSurvey> surveys,
                      SurveyColumns(source_, columns, progress));
-    points_ = CellsShowing(surveys, '.');
-    commas_ = CellsShowing(surveys, ',');
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (kind(columns[i]) == Kind::kText) AddEvidentMarks(surveys[i].facts, marks_);
+    }
     for (size_t i = 0; i < columns.size(); ++i) {
       absl::Status status = Resolve(columns[i], surveys[i]);
       if (status.ok()) continue;
@@ -159,15 +160,11 @@ class Interpreter {
   absl::StatusOr<char> ChooseDecimal(int column, const ColumnSurvey& survey) const {
     if (DecimalOf(field(column)) == ',') return ',';
     if (source_.options().decimal) return *source_.options().decimal;
-    const char shown =
-        EvidentDecimal(survey.facts).value_or(commas_ > 0 && points_ == 0 ? ',' : '.');
-    if (shown == '.' || !HoldsNumbers(survey.facts, shown) ||
-        !(IsOpen(column) || MayBeReadAsNumbers(column)) ||
-        (IsOpen(column) && source_.IsDeclaredText(column)))
-      return shown;
-    const int64_t cells = points_ == 0 ? commas_ : survey.facts.marks.Showing(shown);
-    return WeighDecimal(field(column).name(), survey,
-                        {.shown = shown, .cells = cells, .otherwise = '.'});
+    const char shown = EvidentDecimal(survey.facts).value_or(io::UsualMark(marks_).value_or('.'));
+    const bool matters =
+        IsOpen(column) ? !source_.IsDeclaredText(column) : MayBeReadAsNumbers(column);
+    if (!matters || kind(column) != Kind::kText || !HoldsNumbers(survey.facts, shown)) return shown;
+    return WeighDecimal(field(column).name(), survey, {shown, marks_, '.'});
   }
 
   absl::Status SettleNotation(int column, const ColumnSurvey& survey, char decimal) {
@@ -220,8 +217,7 @@ class Interpreter {
   std::vector<absl::Status>* const doubts_;
   arrow::FieldVector fields_;
   io::ReadRecord record_;
-  int64_t points_ = 0;  // So many cells show a decimal point, and a decimal comma.
-  int64_t commas_ = 0;
+  io::MarkCounts marks_;
   std::vector<int> counters_;
   std::map<int, io::Source::Rewrite> rewrites_;
 };

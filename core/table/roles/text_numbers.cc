@@ -31,14 +31,8 @@ std::optional<char> EvidentDecimal(const CellFacts& facts) {
   return facts.point.fits ? '.' : ',';
 }
 
-int64_t CellsShowing(std::span<const ColumnSurvey> surveys, char decimal) {
-  int64_t cells = 0;
-  for (const ColumnSurvey& survey : surveys) {
-    const CellFacts& facts = survey.facts;
-    if (HasOnlyNumbers(facts) && EvidentDecimal(facts) == decimal)
-      cells += facts.marks.Showing(decimal);
-  }
-  return cells;
+void AddEvidentMarks(const CellFacts& facts, io::MarkCounts& table) {
+  if (HasOnlyNumbers(facts) && EvidentDecimal(facts)) table.Merge(facts.marks);
 }
 
 absl::StatusOr<char> WeighDecimal(std::string_view column, const ColumnSurvey& survey,
@@ -50,8 +44,8 @@ absl::StatusOr<char> WeighDecimal(std::string_view column, const ColumnSurvey& s
     return io::ParseAmount(text, evidence.shown) &&
            !io::ParseAmount(text, io::OtherMark(evidence.shown));
   });
-  return absl::InvalidArgumentError(io::DescribeWeakEvidence(
-      column, evidence, shows == survey.values.end() ? "" : Quoted(shows->text)));
+  return absl::InvalidArgumentError(
+      io::DescribeWeakEvidence(column, shows == survey.values.end() ? "" : Quoted(shows->text)));
 }
 
 const CellFacts::Reading& ReadingOf(const CellFacts& facts, char decimal) {

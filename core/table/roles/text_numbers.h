@@ -3,9 +3,7 @@
 
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <span>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -20,8 +18,8 @@ namespace ballast::table {
 // Returns the decimal mark of the column's numbers, if only one mark fits them.
 std::optional<char> EvidentDecimal(const CellFacts& facts);
 
-// Returns how many cells show that mark, in the columns of numbers where it is evident.
-int64_t CellsShowing(std::span<const ColumnSurvey> surveys, char decimal);
+// Adds the counts of a column to those of its table, if it has only numbers and an evident mark.
+void AddEvidentMarks(const CellFacts& facts, io::MarkCounts& table);
 
 // Returns the mark that WeighEvidence gives the column, or InvalidArgument if it gives none.
 absl::StatusOr<char> WeighDecimal(std::string_view column, const ColumnSurvey& survey,
