@@ -69,8 +69,8 @@ def main() -> None:
     parser.add_argument(
         "--check-on",
         metavar="DEVICE",
-        help="For oversample, undersample and explain, run each job on this device too, untimed,"
-        " and fail unless the outputs agree.",
+        help="For oversample, undersample, train and explain, run each job on this device too,"
+        " untimed, and fail unless the results agree.",
     )
     parser.add_argument(
         "--repeats",

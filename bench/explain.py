@@ -11,7 +11,7 @@ from bench import public_data
 from bench.common import Settings, Table, run_json
 from bench.generators import Array
 from bench.oversample import daemon
-from bench.train import median_job
+from bench.train import median_job, run_check
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def run_case(settings: Settings, server: str, table: Table, name: str) -> None:
     found = job["explain"]
     if settings.check_on:
         timed = read_scores(output)
-        run_json("ballast", *command, "--json", "--device", settings.check_on)
+        run_check(settings, *command)
         check_agreement(timed, read_scores(output), found["standard_error"])
     table.add(
         name,

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow import feather
 
 from bench import svm_tasks
 from bench.common import Settings, Table, prepare, run_json, timed
@@ -20,6 +21,8 @@ CACHE_MIB = 4096
 PREDICTED_ROWS = 1_000_000
 LABEL_COUNT = 20
 LABEL_SEED = 7
+OBJECTIVE_TOLERANCE = 1e-5  # Relative.
+DECISION_NOISE = 1e-3  # The most that prediction allows itself in float32.
 
 
 def installed_peers(on_gpu: bool) -> Iterator[tuple[str, Any]]:
@@ -58,6 +61,34 @@ def median_job(settings: Settings, phase: str, *command: object) -> tuple[float,
     return in_phase, statistics.median_high(seconds for seconds, _ in runs), runs[0][1]
 
 
+def run_check(settings: Settings, *command: object) -> Any:
+    """Runs a job once more, on the device that checks the timed one."""
+    return run_json("ballast", *command, "--json", "--device", settings.check_on)
+
+
+def time_training(settings: Settings, *command: object) -> tuple[float, float, Any]:
+    """The median seconds of the solve and of the whole command, and the job's summary."""
+    seconds, whole, job = median_job(settings, "solve", *command)
+    if settings.check_on:
+        expected = run_check(settings, *command)["train"]["objective"]
+        np.testing.assert_allclose(job["train"]["objective"], expected, rtol=OBJECTIVE_TOLERANCE)
+    return seconds, whole, job["train"]
+
+
+def time_prediction(settings: Settings, *arguments: object) -> tuple[float, float]:
+    """The median seconds of the `predict` phase and of the whole command."""
+    output = settings.scratch / "predictions.arrow"
+    command = ["predict", *arguments, "-o", output.as_uri()]
+    seconds, whole, _ = median_job(settings, "predict", *command)
+    if settings.check_on:
+        found = feather.read_table(output)["prediction"].to_numpy()
+        run_check(settings, *command, "--decision-values")
+        expected = feather.read_table(output)
+        is_clear = np.abs(expected["decision"].to_numpy()) > DECISION_NOISE
+        np.testing.assert_array_equal(found[is_clear], expected["prediction"].to_numpy()[is_clear])
+    return seconds, whole
+
+
 def run_case(settings: Settings, server: str, table: Table, name: str, task: Any) -> None:
     x, y, c, gamma = task
     variant = name.partition(":")[2]
@@ -77,18 +108,14 @@ def run_case(settings: Settings, server: str, table: Table, name: str, task: Any
     command = ["train", rows, "-o", model, server]
     command += ["--scale=none", f"--cost={c!r}", f"--gamma={gamma!r}"]
     command += ["--probability"] if variant == "probability" else []
-    seconds, whole, job = median_job(settings, "solve", *command)
-    fit = job["train"]
+    seconds, whole, fit = time_training(settings, *command)
 
     queries = x
     if variant == "predict":
         again = np.arange(PREDICTED_ROWS) % len(x)
         queries = x[again]
         rows = write_rows(settings.scratch / "rows.arrow", queries, y[again])
-        output = (settings.scratch / "predictions.arrow").as_uri()
-        seconds, whole, _ = median_job(
-            settings, "predict", "predict", model, rows, "-o", output, server
-        )
+        seconds, whole = time_prediction(settings, model, rows, server)
     add = partial(table.add, name, f"{len(queries):,} x {x.shape[1]:,}")
     objective = f"{fit['objective']:.8g}"
     add(f"Ballast, {settings.device}", seconds, whole, objective, fit["support_vectors"])
@@ -124,8 +151,8 @@ def run_labels(settings: Settings, server: str, table: Table, name: str, task: A
     flags += [f"--cost={c!r}", f"--gamma={gamma!r}"]
     path = settings.scratch / "rows.arrow"
     rows = write_rows(path, x, labels[:, 0], **others)
-    seconds, whole, job = median_job(
-        settings, "solve", "train", rows, f"--labels={','.join(names)}", *flags
+    seconds, whole, fit = time_training(
+        settings, "train", rows, f"--labels={','.join(names)}", *flags
     )
     alone = [
         median_job(settings, "solve", "train", write_rows(path, x, label), *flags)
@@ -142,7 +169,7 @@ def run_labels(settings: Settings, server: str, table: Table, name: str, task: A
         "",
     )
     by = f"Ballast, {settings.device}, {LABEL_COUNT} labels ({seconds / one:.1f} single fits)"
-    add(by, seconds, whole, f"{job['train']['objective']:.8g}", job["train"]["support_vectors"])
+    add(by, seconds, whole, f"{fit['objective']:.8g}", fit["support_vectors"])
 
 
 def run(settings: Settings) -> None:
