@@ -26,7 +26,7 @@ SUITES = {
     "quality": "held-out scores of default tuning; names are telco, bank, mammography and census,"
     " each with an optional :ROWS",
     "oversample": "whole jobs, file to file; names are SHAPE[:FORMAT[:METHOD[:RATIO[:SCALE]]]],"
-    " where a shape may also be embeddings or clusters",
+    " where a shape may also be embeddings, lists or clusters",
     "undersample": "whole jobs, file to file; names are as for oversample, with the methods random,"
     " nearmiss, nearmiss2, nearmiss3, tomek and enn",
     "spark": "SMOTE through Spark; names are SHAPE or SHAPE:vector",

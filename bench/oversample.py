@@ -26,8 +26,8 @@ from bench.generators import SHAPES, Array, embeddings, two_classes
 DEFAULT_NAMES = ["ECBDL14-05mill"]
 PHASES = ["read", "search", "write"]
 CSV_PIECE_ROWS = 100_000
-# These two shapes give their number of topics and their spread. Every third row is of the minority.
-EMBEDDINGS = {"embeddings": (200, 0.5), "clusters": (20, 0.02)}
+# These shapes give their number of topics and their spread. Every third row is of the minority.
+EMBEDDINGS = {"embeddings": (200, 0.5), "lists": (200, 0.5), "clusters": (20, 0.02)}
 EMBEDDING_ROWS, EMBEDDING_COLUMNS = 300_000, 768
 DISK_PIECE_BYTES = 2**23
 
@@ -69,6 +69,12 @@ def as_columns(x: Array, y: Array) -> Any:
     return pa.table({f"x{column}": values for column, values in enumerate(x.T)} | {"label": y})
 
 
+def as_lists(x: Array, y: Array) -> Any:
+    """A table with all the features in one column of lists, and then the label."""
+    features = pa.FixedSizeListArray.from_arrays(np.ravel(x), x.shape[1])
+    return pa.table({"features": features, "label": y})
+
+
 def generate(shape: str) -> tuple[Array, Array]:
     if shape not in EMBEDDINGS:
         return two_classes(SHAPES[shape])
@@ -81,7 +87,7 @@ def write_input(settings: Settings, file_name: str) -> None:
     if path.exists():
         return
     shape, _, times = path.stem.partition("x")
-    rows = as_columns(*generate(shape))
+    rows = (as_lists if shape == "lists" else as_columns)(*generate(shape))
     parts = [rows]
     if times:
         parts += [rows.filter(pc.field("label") == 0)] * (int(times) - 1)

@@ -14,7 +14,7 @@ from pyarrow import feather
 
 from bench import svm_tasks
 from bench.common import Settings, Table, prepare, run_json, timed
-from bench.oversample import as_columns, daemon
+from bench.oversample import as_columns, as_lists, daemon
 
 DEFAULT_NAMES = ["rugged-20000"]
 CACHE_MIB = 4096
@@ -45,8 +45,9 @@ def installed_peers(on_gpu: bool) -> Iterator[tuple[str, Any]]:
 
 def write_rows(path: Path, x: Any, y: Any, **more_columns: Any) -> str:
     """Stores the rows as Arrow, and returns their URI."""
-    features = pa.FixedSizeListArray.from_arrays(np.ravel(x), x.shape[1])
-    rows = pa.table({"features": features, "label": y} | more_columns)
+    rows = as_lists(x, y)
+    for name, values in more_columns.items():
+        rows = rows.append_column(name, pa.array(values))
     with pa.ipc.new_file(path, rows.schema) as file:
         file.write_table(rows, max_chunksize=max(2**20 // x.shape[1], 1))
     return path.as_uri()

@@ -5,14 +5,12 @@
 
 #include <algorithm>
 #include <atomic>
-#include <span>
 #include <utility>
 
 #include "arrow/io/interfaces.h"
 #include "arrow/record_batch.h"
 #include "parquet/arrow/reader.h"
 #include "parquet/arrow/schema.h"
-#include "parquet/exception.h"
 #include "parquet/file_reader.h"
 #include "parquet/metadata.h"
 
@@ -23,6 +21,8 @@
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/plain_types.h"
 #include "core/io/files/decode_budget.h"
+#include "core/io/parquet/decoding.h"
+#include "core/io/parquet/group_cursor.h"
 
 namespace ballast::io {
 namespace {
@@ -36,40 +36,13 @@ constexpr int64_t kBatchBytesPerColumn = 32 * kKiB;
 constexpr int64_t kMaxBatchBytes = 128 * kMiB;
 constexpr int64_t kBatchesPerBlockLimit = 32;
 constexpr int64_t kMaxBatchRows = 131'072;
-constexpr int64_t kDecodedBytesPerValue = 8;
-constexpr int64_t kReadBufferBytes = 64 * kKiB;
-// Each read of an object is a request.
-constexpr int64_t kObjectBufferBytes = 4 * kMiB;
 constexpr int kLanesPerThread = 2;
 constexpr int64_t kParsedBytesPerByte = 12;  // Of a footer.
 constexpr int64_t kLongestKeptFooter = 4 * kMiB;
 
-// Runs Parquet code, which reports some damage by throwing.
-template <typename Function>
-auto Decoding(const Input& input, const Function& function) -> decltype(function()) {
-  constexpr char kDamaged[] = "the Parquet data is truncated or damaged";
-  const auto explain = [&](const absl::Status& status) {
-    return absl::IsInvalidArgument(status) ? Within(kDamaged, status) : status;
-  };
-  try {
-    const DecodeBudget budget(input.block_limit());
-    auto result = function();
-    if (!result.ok()) return explain(result.status());
-    return result;
-  } catch (const parquet::ParquetStatusException& exception) {
-    return explain(FromArrow(exception.status()));
-  } catch (const parquet::ParquetException& exception) {
-    return explain(absl::InvalidArgumentError(exception.what()));
-  }
-}
-
 // Reads the footer, unless it is given.
 absl::StatusOr<FilePointer> OpenFile(const Input& input, const BytesPointer& bytes,
                                      const std::shared_ptr<parquet::FileMetaData>& footer = {}) {
-  parquet::ReaderProperties properties(DecodeBudget::pool());
-  properties.enable_buffered_stream();
-  properties.set_buffer_size(input.is_object() ? kObjectBufferBytes : kReadBufferBytes);
-  properties.set_page_checksum_verification(true);
   parquet::ArrowReaderProperties arrow_properties(/*use_threads=*/false);
   arrow_properties.set_pre_buffer(false);
   // Otherwise the UUIDs of a file that Arrow did not write are mere bytes.
@@ -78,7 +51,8 @@ absl::StatusOr<FilePointer> OpenFile(const Input& input, const BytesPointer& byt
   arrow_properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
   return Decoding(input, [&]() -> absl::StatusOr<FilePointer> {
     return FromArrow(parquet::arrow::FileReader::Make(
-        DecodeBudget::pool(), parquet::ParquetFileReader::Open(bytes, properties, footer),
+        DecodeBudget::pool(),
+        parquet::ParquetFileReader::Open(bytes, ReadingProperties(input), footer),
         arrow_properties));
   });
 }
@@ -101,28 +75,6 @@ absl::Status ChargeFooter(const Input& input, arrow::io::RandomAccessFile& bytes
                             "write the file with fewer, larger row groups");
 }
 
-void AppendLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
-  if (field.is_leaf()) leaves.push_back(field.column_index);
-  for (const auto& child : field.children) AppendLeaves(child, leaves);
-}
-
-std::vector<int> Leaves(const parquet::arrow::FileReader& file, std::span<const int> columns) {
-  std::vector<int> leaves;
-  for (const int column : columns) AppendLeaves(file.manifest().schema_fields[column], leaves);
-  return leaves;
-}
-
-// About what those leaves of a row group take in memory.
-double DecodedBytes(const parquet::RowGroupMetaData& group, const std::vector<int>& leaves) {
-  double bytes = 0;
-  for (const int leaf : leaves) {
-    const auto chunk = group.ColumnChunk(leaf);
-    bytes += std::max<double>(chunk->total_uncompressed_size(),
-                              1.0 * chunk->num_values() * kDecodedBytesPerValue);
-  }
-  return bytes;
-}
-
 // Returns how many rows of a row group to decode at a time.
 int64_t BatchRows(const parquet::RowGroupMetaData& group, const std::vector<int>& leaves,
                   const Input& input) {
@@ -133,71 +85,6 @@ int64_t BatchRows(const parquet::RowGroupMetaData& group, const std::vector<int>
   return std::clamp<int64_t>(std::max(kBatchBytes, wide) / bytes * group.num_rows(), 1,
                              kMaxBatchRows);
 }
-
-// Some columns of one row group, from front to back. They are shared out among lanes, which decode
-// in parallel.
-class GroupCursor {
- public:
-  // The batch size belongs to `file` and is looked up at each read, so cursors cannot share one.
-  GroupCursor(const Input& input, FilePointer file, ThreadPool& pool)
-      : input_(input), file_(std::move(file)), pool_(pool) {}
-
-  // The readers of thousands of columns take long to free.
-  ~GroupCursor() {
-    const auto free = [&](int64_t lane) {
-      lanes_[lane].reset();
-      return absl::OkStatus();
-    };
-    pool_.ForEach(lanes_.size(), free).IgnoreError();
-  }
-
-  absl::Status Open(int group, std::span<const int> columns, int64_t lanes, int64_t batch_rows) {
-    file_->set_batch_size(batch_rows);
-    lanes = std::min<int64_t>(lanes, columns.size());
-    lanes_.resize(lanes);
-    return pool_.ForEach(lanes, [&](int64_t lane) -> absl::Status {
-      const size_t begin = columns.size() * lane / lanes;
-      const size_t end = columns.size() * (lane + 1) / lanes;
-      const std::vector<int> leaves = Leaves(*file_, columns.subspan(begin, end - begin));
-      ASSIGN_OR_RETURN(lanes_[lane], Decoding(input_, [&] {
-                         return FromArrow(file_->GetRecordBatchReader({group}, leaves));
-                       }));
-      return absl::OkStatus();
-    });
-  }
-
-  absl::StatusOr<BatchPointer> Next(int64_t rows) {
-    std::vector<BatchPointer> pieces(lanes_.size());
-    RETURN_IF_ERROR(pool_.ForEach(lanes_.size(), [&](int64_t lane) -> absl::Status {
-      ASSIGN_OR_RETURN(pieces[lane], Decoding(input_, [&] { return Decode(*lanes_[lane], rows); }));
-      return absl::OkStatus();
-    }));
-    arrow::FieldVector fields;
-    arrow::ArrayVector arrays;
-    for (const BatchPointer& piece : pieces) {
-      if (!schema_) std::ranges::copy(piece->schema()->fields(), std::back_inserter(fields));
-      std::ranges::copy(piece->columns(), std::back_inserter(arrays));
-    }
-    if (!schema_) schema_ = arrow::schema(std::move(fields));
-    return arrow::RecordBatch::Make(schema_, rows, std::move(arrays));
-  }
-
- private:
-  static absl::StatusOr<BatchPointer> Decode(arrow::RecordBatchReader& lane, int64_t rows) {
-    ASSIGN_OR_RETURN(BatchPointer piece, FromArrow(lane.Next()));
-    if (!piece || piece->num_rows() != rows) {
-      return absl::InvalidArgumentError("a column has fewer rows than the footer states");
-    }
-    RETURN_IF_ERROR(FromArrow(piece->ValidateFull()));
-    return piece;
-  }
-
-  const Input& input_;
-  FilePointer file_;
-  ThreadPool& pool_;
-  std::vector<std::unique_ptr<arrow::RecordBatchReader>> lanes_;
-  std::shared_ptr<arrow::Schema> schema_;  // Of all the lanes, from the first batch on.
-};
 
 class ParquetReader final : public Reader {
  public:
@@ -248,7 +135,7 @@ class ParquetReader final : public Reader {
       if (!unused) {
         ASSIGN_OR_RETURN(unused, OpenFile(input, bytes, metadata));
       }
-      RETURN_IF_ERROR(ScheduleGroup(std::exchange(unused, nullptr),
+      RETURN_IF_ERROR(ScheduleGroup(bytes, std::exchange(unused, nullptr),
                                     {index, first_row, next_row, batch_rows}, scan, pipeline));
     }
     return absl::OkStatus();
@@ -294,8 +181,8 @@ class ParquetReader final : public Reader {
     return footer;
   }
 
-  absl::Status ScheduleGroup(const FilePointer& file, const Group& group, const PartScan& scan,
-                             Pipeline& pipeline) const {
+  absl::Status ScheduleGroup(const BytesPointer& bytes, const FilePointer& file, const Group& group,
+                             const PartScan& scan, Pipeline& pipeline) const {
     const std::shared_ptr<arrow::Schema> schema = Project(*info_.schema, scan.columns);
     const Input& input = inputs_[scan.part];
     const PartColumns& part = parts_[scan.part];
@@ -307,7 +194,7 @@ class ParquetReader final : public Reader {
               ? PlainBatch(schema, row, *part.Complete(scan.columns, **stored), input.block_limit())
               : stored.status());
     };
-    const auto cursor = std::make_shared<GroupCursor>(input, file, pool_);
+    const auto cursor = std::make_shared<GroupCursor>(input, bytes, file, pool_);
     if (const int64_t rows = group.end_row - group.first_row; rows <= group.batch_rows) {
       RETURN_IF_ERROR(cursor->Open(group.index, columns, /*lanes=*/1, rows));
       return pipeline.Add([=] { return deliver(group.first_row, cursor->Next(rows)); });
