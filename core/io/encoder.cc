@@ -4,8 +4,6 @@
 #include <bit>
 #include <utility>
 
-#include "arrow/array/array_binary.h"
-#include "arrow/array/array_nested.h"
 #include "arrow/array/concatenate.h"
 #include "arrow/record_batch.h"
 #include "arrow/table.h"
@@ -15,6 +13,7 @@
 #include "base/arithmetic.h"
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
+#include "core/io/columns/variable_bytes.h"
 #include "core/io/columns/vectors.h"
 #include "core/io/long_rows.h"
 #include "core/io/reader.h"
@@ -29,44 +28,6 @@ constexpr int64_t kSampleRows = 1024;
 // Of text and list elements: what a block aims at, and what is well within Arrow's 32-bit offsets.
 constexpr int64_t kUsualBlockBytes = 32 * kMiB;
 constexpr int64_t kMaxBatchBytes = 256 * kMiB;
-
-int64_t VariableBytes(const arrow::Array& array);
-
-template <typename Lists>
-int64_t ListBytes(const arrow::Array& array) {
-  const auto& lists = static_cast<const Lists&>(array);
-  const int64_t first = lists.value_offset(0);
-  const int64_t count = lists.value_offset(lists.length()) - first;
-  return count + VariableBytes(*lists.values()->Slice(first, count));
-}
-
-// The bytes of its text and the elements of its lists, which 32-bit offsets may have to count.
-int64_t VariableBytes(const arrow::Array& array) {
-  if (array.length() == 0) return 0;
-  int64_t bytes = 0;
-  switch (array.type_id()) {
-    case arrow::Type::STRING:
-    case arrow::Type::BINARY:
-      return static_cast<const arrow::BinaryArray&>(array).total_values_length();
-    case arrow::Type::LARGE_STRING:
-    case arrow::Type::LARGE_BINARY:
-      return static_cast<const arrow::LargeBinaryArray&>(array).total_values_length();
-    case arrow::Type::LIST:
-    case arrow::Type::MAP:
-      return ListBytes<arrow::ListArray>(array);
-    case arrow::Type::LARGE_LIST:
-      return ListBytes<arrow::LargeListArray>(array);
-    case arrow::Type::FIXED_SIZE_LIST:
-      return ListBytes<arrow::FixedSizeListArray>(array);
-    case arrow::Type::STRUCT:
-      for (const auto& field : static_cast<const arrow::StructArray&>(array).fields()) {
-        bytes += VariableBytes(*field);
-      }
-      return bytes;
-    default:
-      return 0;
-  }
-}
 
 void AppendInHalves(std::shared_ptr<arrow::Table> rows,
                     std::vector<std::shared_ptr<arrow::Table>>& tables) {

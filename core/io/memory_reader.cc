@@ -9,6 +9,8 @@
 #include "base/status_macros.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/plain_types.h"
+#include "core/io/columns/variable_bytes.h"
+#include "core/io/columns/vectors.h"
 
 namespace ballast::io {
 namespace {
@@ -24,6 +26,11 @@ class MemoryReader final : public Reader {
     info_.format = Format::kArrowStream;
     info_.part_rows = {rows};
     info_.values = rows * schema->num_fields();
+    for (int column = 0; column < schema->num_fields(); ++column) {
+      if (!IsVector(*schema->field(column)->type())) continue;
+      for (const auto& batch : batches_) info_.values += VariableBytes(*batch->column(column));
+      info_.values -= rows;
+    }
     info_.dictionaries.resize(schema->num_fields());
     info_.schema = PlainSchema(*schema);
     info_.stored_schema = std::move(schema);

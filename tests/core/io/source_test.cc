@@ -303,6 +303,16 @@ TEST(SourceTest, ACheckedPathIsNotFollowedElsewhere) {
   EXPECT_THAT(Source::Open({part}, {}, pool), is_changed);
 }
 
+// Writers size their blocks by this count.
+TEST(SourceTest, CountsTheElementsOfListsInMemory) {
+  const BatchPointer rows = MakeBatch(
+      {arrow::field("x", arrow::list(arrow::float32())), arrow::field("y", arrow::utf8())},
+      {"[[1, 2, 3, 4], [5, 6, 7], [8, 9]]", R"(["long text", "b", "c"])"});
+  ASSERT_OK_AND_ASSIGN(const auto source,
+                       Source::Of("rows", rows->schema(), {rows, rows->Slice(1, 1)}, TestPool()));
+  EXPECT_EQ(source->info().values, 9 + 3 + 4);
+}
+
 TEST(SourceTest, ReportsProgressAndStopsWhenTold) {
   std::vector<double> reports;
   EXPECT_OK(ReadAll(*Counting(), {.progress = Progress([&](double done) {
