@@ -57,12 +57,13 @@ std::string Block::Locate(int64_t i, int column) const {
   return absl::StrCat("row ", RowNumber(i) + 1, ", column ", Quoted(batch->column_name(column)));
 }
 
-absl::StatusOr<Rows> Rows::Read(const io::Source& source, int64_t memory_limit,
+absl::StatusOr<Rows> Rows::Read(const io::Source& source,
+                                const std::function<absl::Status(const Rows&)>& check,
                                 const Progress& progress) {
   Rows rows(source.schema());
   RETURN_IF_ERROR(source.Scan({.progress = progress}, [&](const io::Batch& batch) {
     rows.Append({.batch = batch.data, .first_row = batch.first_row});
-    return rows.CheckMemory(memory_limit);
+    return check ? check(rows) : absl::OkStatus();
   }));
   return rows;
 }

@@ -45,9 +45,9 @@ class Rows {
  public:
   explicit Rows(std::shared_ptr<arrow::Schema> schema) : schema_(std::move(schema)) {}
 
-  // Reads the whole source. Fails with ResourceExhausted once it takes more than `memory_limit`
-  // bytes.
-  static absl::StatusOr<Rows> Read(const io::Source& source, int64_t memory_limit,
+  // Reads the whole source. After each block, `check` may refuse the rows so far.
+  static absl::StatusOr<Rows> Read(const io::Source& source,
+                                   const std::function<absl::Status(const Rows&)>& check = {},
                                    const Progress& progress = {});
 
   // Appends a block, which must have the schema of these rows. An empty block is dropped.

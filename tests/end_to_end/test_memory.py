@@ -139,3 +139,13 @@ def test_a_libsvm_model_of_short_words(limited, draw):
     assert limited.read("out.csv").split()[1:] == [b"1", b"0"]
     write_model(draw.randrange(3_600_000, 4_200_000))
     assert_too_large(limited, *job)
+
+
+def test_a_table_too_large_to_train_on_is_refused_with_its_size(limited):
+    rows, width = 400_000, 100
+    values = pa.FixedSizeListArray.from_arrays(pc.random(rows * width).cast(pa.float32()), width)
+    labels = pa.array([0, 1] * (rows // 2), pa.int8())
+    pq.write_table(pa.table({"x": values, "label": labels}), limited.folder / "in.parquet")
+    message = limited.refuses("train", "in.parquet", "-o", "model", code=1)
+    needed = int(re.search(r"needs about (\d+) MiB", message)[1])
+    assert needed == pytest.approx(4 * rows * width * 4 / 2**20, rel=0.1)  # It may take a quarter.

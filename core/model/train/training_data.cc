@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "arrow/type.h"
 
+#include "base/memory_tracker.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/columns/spelling.h"
@@ -184,8 +185,14 @@ absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const Le
   RETURN_IF_ERROR(runtime.ReserveHostMemory(std::min<double>(guess, table_limit)));
   ASSIGN_OR_RETURN(table::Interpretation read,
                    InterpretTable(source, options, progress.Part(0, 0.5), columns));
-  ASSIGN_OR_RETURN(table::Rows all,
-                   table::Rows::Read(*read.source, table_limit, progress.Part(0.5, 1)));
+  const auto check = [&](const table::Rows& so_far) {
+    if (so_far.bytes() <= table_limit) return absl::OkStatus();
+    const double limit = runtime.host_memory_limit();
+    const double table_bytes = 1.0 * so_far.bytes() / so_far.size() * source.rows();
+    return MemoryLimitError(table_bytes * limit / std::max<int64_t>(table_limit, 1), limit,
+                            absl::StrCat("training on ", source.rows(), " rows"), "use fewer rows");
+  };
+  ASSIGN_OR_RETURN(table::Rows all, table::Rows::Read(*read.source, check, progress.Part(0.5, 1)));
   ASSIGN_OR_RETURN(Examples examples, SelectExamples(std::move(all), columns, runtime));
   const table::Rows& rows = examples.rows;
   if (task.type == svm::Type::kOneClass && columns.label && options.label.empty() &&

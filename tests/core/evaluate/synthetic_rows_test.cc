@@ -25,7 +25,7 @@ using Point = std::vector<double>;
 constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 
 absl::Status Check(const io::Source& source, ThreadPool& pool = table::TestPool()) {
-  ASSIGN_OR_RETURN(const table::Rows rows, table::Rows::Read(source, int64_t{1} << 32));
+  ASSIGN_OR_RETURN(const table::Rows rows, table::Rows::Read(source));
   ASSIGN_OR_RETURN(const int label, table::ChooseLabel(rows.schema(), "", source.label_column()));
   ASSIGN_OR_RETURN(const auto roles, table::DeclaredRoles(rows.schema(), label, {}));
   return RefuseSyntheticRows(rows, roles, pool);
@@ -260,7 +260,7 @@ TEST_F(SyntheticRows, AreFoundByTheirLineageUnlessTheyAreCopies) {
 
 TEST_F(SyntheticRows, ATableWithoutALabelPasses) {
   const auto source = table::SourceOf("table.csv", "x,y,ballast_step\n1,2,0.5\n");
-  ASSERT_OK_AND_ASSIGN(const table::Rows rows, table::Rows::Read(*source, 1 << 20));
+  ASSERT_OK_AND_ASSIGN(const table::Rows rows, table::Rows::Read(*source));
   EXPECT_OK(RefuseSyntheticRows(rows, std::vector(3, table::Role::kNumeric), table::TestPool()));
 }
 

@@ -48,7 +48,7 @@ TEST(CountClasses, CountsTextFromItsTallyAsFromItsRows) {
     const auto source = SourceOf("in.csv", text);
     ASSERT_NE(io::FindTally(*source, 1), nullptr);
     ASSERT_OK_AND_ASSIGN(const Classes tallied, CountClasses(*source, 1));
-    ASSERT_OK_AND_ASSIGN(const Rows rows, Rows::Read(*source, kGiB));
+    ASSERT_OK_AND_ASSIGN(const Rows rows, Rows::Read(*source));
     ASSERT_OK_AND_ASSIGN(const Classes scanned, CountClasses(rows, 1, TestPool()));
     EXPECT_EQ(tallied.names.values(), scanned.names.values());
     EXPECT_EQ(tallied.counts, scanned.counts);
