@@ -124,6 +124,13 @@ ColumnPages::ColumnPages(const Input& input, std::shared_ptr<arrow::io::RandomAc
   }
 }
 
+bool ColumnPages::HasLargeDictionary() const {
+  constexpr int64_t kMostPagesPerDictionary = 4;
+  if (size() < 2) return false;
+  const int64_t page_bytes = (pages_.back().offset - pages_[0].offset) / (size() - 1);
+  return pages_[0].offset - start_ > kMostPagesPerDictionary * page_bytes;
+}
+
 std::shared_ptr<parquet::ColumnReader> ColumnPages::Open(int64_t page) const {
   const auto read_from = [&](int64_t offset) {
     return ReadFrom(std::make_shared<SeekingStream>(*bytes_, file_size_, offset), levels(page));

@@ -25,7 +25,10 @@ class ColumnPages {
   int64_t levels(int64_t page) const { return pages_[page].levels; }
   const parquet::ColumnDescriptor& column() const { return column_; }
 
-  // Returns a reader of that page alone.
+  // Returns whether the dictionary takes far longer to read than the average page.
+  bool HasLargeDictionary() const;
+
+  // Returns a reader of that page alone, which reads the dictionary again if the page needs it.
   std::shared_ptr<parquet::ColumnReader> Open(int64_t page) const;
 
  private:

@@ -28,7 +28,8 @@ template <typename Function>
 auto Decoding(const Input& input, const Function& function) -> decltype(function()) {
   constexpr char kDamaged[] = "the Parquet data is truncated or damaged";
   const auto explain = [&](const absl::Status& status) {
-    return absl::IsInvalidArgument(status) ? Within(kDamaged, status) : status;
+    const bool is_explained = status.message().starts_with(kDamaged);  // Calls may nest.
+    return absl::IsInvalidArgument(status) && !is_explained ? Within(kDamaged, status) : status;
   };
   try {
     const DecodeBudget budget(input.block_limit());

@@ -167,6 +167,8 @@ class FloatListReader final : public arrow::RecordBatchReader {
           elements->UnsafeAppend(values[place]);
         } else if (definitions[place] == element_level_) {
           elements->UnsafeAppendNull();
+        } else if (starts[row + 1] - starts[row] > 1) {
+          return arrow::Status::Invalid("a list is empty or null, but also has elements");
         }
       }
     }
@@ -207,6 +209,7 @@ std::unique_ptr<arrow::RecordBatchReader> ReadFloatLists(const Input& input,
                                                          const ColumnPages& pages,
                                                          int64_t batch_rows, ThreadPool& pool) {
   const int64_t window_bytes = std::min(kWindowBytes, input.block_limit() / kWindowsPerBlockLimit);
+  if (pages.HasLargeDictionary()) return nullptr;
   const int width = field.type()->field(0)->type()->byte_width();
   for (int64_t page = 0; page < pages.size(); ++page) {
     if (pages.levels(page) * width > window_bytes / kLeastPagesPerWindow) return nullptr;

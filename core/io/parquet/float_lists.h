@@ -19,7 +19,8 @@ namespace ballast::io {
 bool IsFloatList(const arrow::DataType& type);
 
 // Returns a reader of such a column, in batches of `batch_rows` plain lists whatever kind `field`
-// has. Returns null if a page is too large to be decoded whole. Call the reader within Decoding.
+// has. Returns null if the pages are too large to be decoded whole, or too small beside their
+// dictionary. Call the reader within Decoding.
 std::unique_ptr<arrow::RecordBatchReader> ReadFloatLists(const Input& input,
                                                          const arrow::Field& field,
                                                          const ColumnPages& pages,

@@ -11,6 +11,7 @@
 #include "core/io/parquet/column_pages.h"
 #include "core/io/parquet/decoding.h"
 #include "core/io/parquet/float_lists.h"
+#include "core/io/parquet/null_lists.h"
 
 namespace ballast::io {
 namespace {
@@ -22,6 +23,14 @@ constexpr double kHeavyShare = 0.2;
 void AppendLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
   if (field.is_leaf()) leaves.push_back(field.column_index);
   for (const auto& child : field.children) AppendLeaves(child, leaves);
+}
+
+// The library fails on a null in a list of fixed size, so it is told to read a plain list.
+void ReadAsPlainLists(parquet::arrow::SchemaField& field) {
+  const std::shared_ptr<arrow::DataType> type = WithoutFixedSizes(field.field->type());
+  if (type == field.field->type()) return;
+  field.field = field.field->WithType(type);
+  for (auto& child : field.children) ReadAsPlainLists(child);
 }
 
 absl::StatusOr<BatchPointer> DecodeRows(arrow::RecordBatchReader& lane, int64_t rows) {
@@ -63,6 +72,9 @@ GroupCursor::~GroupCursor() {
 absl::Status GroupCursor::Open(int group, std::span<const int> columns, int64_t lanes,
                                int64_t batch_rows) {
   file_->set_batch_size(batch_rows);
+  // The manifest belongs to this file alone, and the library has no other way to change a type.
+  auto& manifest = const_cast<parquet::arrow::SchemaManifest&>(file_->manifest());
+  for (const int column : columns) ReadAsPlainLists(manifest.schema_fields[column]);
   const std::vector<size_t> heavy =
       lanes > 1 ? HeavyFloatLists(group, columns) : std::vector<size_t>();
   std::vector<size_t> cuts = {0};

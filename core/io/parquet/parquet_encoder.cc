@@ -29,6 +29,7 @@
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/stored_schema.h"
 #include "core/io/long_rows.h"
+#include "core/io/parquet/null_lists.h"
 
 namespace ballast::io {
 namespace {
@@ -192,7 +193,8 @@ class ParquetEncoder final : public Encoder {
       for (const auto& pieces : rows.columns()) {
         ASSIGN_OR_RETURN(const auto column,
                          IsOneRunOfNumbers(*pieces) ? pieces->chunk(0) : Join(*pieces));
-        RETURN_IF_ERROR(FromArrow(writer->WriteColumnChunk(*column)));
+        ASSIGN_OR_RETURN(const auto writable, WithEmptyNulls(column));
+        RETURN_IF_ERROR(FromArrow(writer->WriteColumnChunk(*writable)));
       }
     }
     RETURN_IF_ERROR(FromArrow(writer->Close()));

@@ -1,5 +1,6 @@
 #include "core/io/parquet/float_lists.h"
 
+#include <optional>
 #include <random>
 #include <string>
 #include <vector>
@@ -34,6 +35,7 @@ struct Shape {
   // One in this many is null, or none if it is 0.
   int null_list_every = 0;
   int null_element_every = 0;
+  int distinct = 300;
 };
 
 std::shared_ptr<arrow::Array> MakeLists(const Shape& shape, const TypePointer& type) {
@@ -47,7 +49,8 @@ std::shared_ptr<arrow::Array> MakeLists(const Shape& shape, const TypePointer& t
     const int length = shape.shortest + random() % (shape.longest - shape.shortest + 1);
     for (int i = 0; i < length && !is_null; ++i) {
       const bool is_missing = one_in(shape.null_element_every);
-      if (!(is_missing ? elements->AppendNull() : elements->Append(random() % 5000)).ok()) break;
+      if (!(is_missing ? elements->AppendNull() : elements->Append(random() % shape.distinct)).ok())
+        break;
     }
   }
   return arrow::compute::Cast(*lists.Finish().ValueOrDie(), type).ValueOrDie();
@@ -133,7 +136,7 @@ TEST(FloatListsTest, ReadsEveryEncodingAndKindOfPage) {
     for (const auto codec :
          {arrow::Compression::UNCOMPRESSED, arrow::Compression::SNAPPY, arrow::Compression::ZSTD}) {
       std::vector<Properties> ways(4);  // The first has a dictionary throughout.
-      ways[1].dictionary_pagesize_limit(16 * kKiB);
+      ways[1].dictionary_pagesize_limit(kKiB);
       ways[2].disable_dictionary()->enable_page_checksum();
       ways[3].disable_dictionary()->encoding(parquet::Encoding::BYTE_STREAM_SPLIT);
       for (Properties& way : ways) {
@@ -145,7 +148,8 @@ TEST(FloatListsTest, ReadsEveryEncodingAndKindOfPage) {
 }
 
 // Writes a bare repeated column, with a page for every `page_values` whatever the rows are.
-std::string WriteAcrossPages(const arrow::ListArray& lists, int64_t page_values) {
+std::string WriteAcrossPages(const arrow::ListArray& lists, int64_t page_values,
+                             std::optional<int> undefined_place = {}) {
   using parquet::schema::GroupNode;
   const auto leaf = parquet::schema::PrimitiveNode::Make("x", parquet::Repetition::REPEATED,
                                                          parquet::Type::FLOAT);
@@ -157,7 +161,8 @@ std::string WriteAcrossPages(const arrow::ListArray& lists, int64_t page_values)
                                                      properties.build());
   auto* column = static_cast<parquet::FloatWriter*>(file->AppendRowGroup()->NextColumn());
   const int64_t count = lists.values()->length();
-  const std::vector<int16_t> definitions(count, 1);
+  std::vector<int16_t> definitions(count, 1);
+  if (undefined_place) definitions[*undefined_place] = 0;
   std::vector<int16_t> repetitions(count, 1);
   for (int64_t row = 0; row < lists.length(); ++row) repetitions[lists.value_offset(row)] = 0;
   for (int64_t first = 0; first < count; first += page_values) {
@@ -187,6 +192,20 @@ TEST(FloatListsTest, LeavesLargePagesToTheLibrary) {
   const auto table = arrow::Table::Make(arrow::schema({{"x", lists->type()}}), {lists});
   EXPECT_THAT(Read(Write(*table, properties), lists->type()),
               IsError(absl::StatusCode::kUnimplemented, "library"));
+}
+
+TEST(FloatListsTest, LeavesALargeDictionaryToTheLibrary) {
+  const auto lists = MakeLists({.distinct = 50'000}, arrow::list(arrow::float32()));
+  EXPECT_THAT(Read(WriteSmallPages(lists), lists->type()),
+              IsError(absl::StatusCode::kUnimplemented, "library"));
+}
+
+TEST(FloatListsTest, RefusesAnEmptyListThatHasElements) {
+  const auto lists = MakeLists({}, arrow::list(arrow::float32()));
+  const std::string file = WriteAcrossPages(static_cast<arrow::ListArray&>(*lists), 501, 30);
+  EXPECT_EQ(
+      Read(file, lists->type()).status().message(),
+      "the Parquet data is truncated or damaged: a list is empty or null, but also has elements");
 }
 
 TEST(FloatListsTest, NoDamagedByteChangesAValueThatHasAChecksum) {
