@@ -149,3 +149,14 @@ def test_a_table_too_large_to_train_on_is_refused_with_its_size(limited):
     message = limited.refuses("train", "in.parquet", "-o", "model", code=1)
     needed = int(re.search(r"needs about (\d+) MiB", message)[1])
     assert needed == pytest.approx(4 * rows * width * 4 / 2**20, rel=0.1)  # It may take a quarter.
+
+
+def test_so_is_one_that_oversampling_makes_too_large(limited):
+    rows, width = 4000, 100
+    values = pa.FixedSizeListArray.from_arrays(pc.random(rows * width).cast(pa.float32()), width)
+    labels = pa.array([0, 0, 0, 1] * (rows // 4), pa.int8())
+    pq.write_table(pa.table({"x": values, "label": labels}), limited.folder / "in.parquet")
+    flags = ["--oversample", "random", "--ratio", "100"]
+    message = limited.refuses("train", "in.parquet", "-o", "model", *flags, code=1)
+    assert f"training on {100 * 3000 - 1000} new rows" in message
+    assert int(re.search(r"needs about (\d+) MiB", message)[1]) > LIMIT_MIB

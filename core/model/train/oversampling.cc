@@ -15,6 +15,7 @@
 #include "base/status_macros.h"
 #include "core/io/source.h"
 #include "core/model/row_labels.h"
+#include "core/model/train/training_data.h"
 #include "core/resample/plan.h"
 #include "core/runtime/memory.h"
 #include "core/table/numbers.h"
@@ -107,7 +108,7 @@ absl::StatusOr<Examples> Oversample(const Examples& real, const FeatureColumns& 
       .rows = table::Rows(schema), .classes = real.classes, .label_sets = real.label_sets};
   RETURN_IF_ERROR(plan->Read(0, plan->rows(), pool, [&](const auto& batch) -> absl::Status {
     made.rows.Append({.batch = batch, .first_row = first_row + made.rows.size()});
-    RETURN_IF_ERROR(made.rows.CheckMemory(limit));
+    RETURN_IF_ERROR(CheckTableMemory(made.rows, plan->rows(), "new rows", runtime));
     return progress.Report(1.0 * made.rows.size() / plan->rows());
   }));
   if (real.label_count() > 0) {

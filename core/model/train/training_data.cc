@@ -173,6 +173,16 @@ absl::Status CheckColumns(const io::Source& source, const LearningTask& task,
   return FindColumns(source, task, options).status();
 }
 
+absl::Status CheckTableMemory(const table::Rows& so_far, int64_t all_rows, std::string_view kind,
+                              const Runtime& runtime) {
+  const int64_t table_limit = MemoryShare(runtime, MemoryUse::kTrainingTable);
+  if (so_far.bytes() <= table_limit) return absl::OkStatus();
+  const double limit = runtime.host_memory_limit();
+  const double table_bytes = 1.0 * so_far.bytes() / so_far.size() * all_rows;
+  return MemoryLimitError(table_bytes * limit / std::max<int64_t>(table_limit, 1), limit,
+                          absl::StrCat("training on ", all_rows, " ", kind), "use fewer rows");
+}
+
 absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const LearningTask& task,
                                               const ColumnOptions& options, Runtime& runtime) {
   const Progress progress = runtime.BeginPhase(Phase::kRead);
@@ -186,11 +196,7 @@ absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const Le
   ASSIGN_OR_RETURN(table::Interpretation read,
                    InterpretTable(source, options, progress.Part(0, 0.5), columns));
   const auto check = [&](const table::Rows& so_far) {
-    if (so_far.bytes() <= table_limit) return absl::OkStatus();
-    const double limit = runtime.host_memory_limit();
-    const double table_bytes = 1.0 * so_far.bytes() / so_far.size() * source.rows();
-    return MemoryLimitError(table_bytes * limit / std::max<int64_t>(table_limit, 1), limit,
-                            absl::StrCat("training on ", source.rows(), " rows"), "use fewer rows");
+    return CheckTableMemory(so_far, source.rows(), "rows", runtime);
   };
   ASSIGN_OR_RETURN(table::Rows all, table::Rows::Read(*read.source, check, progress.Part(0.5, 1)));
   ASSIGN_OR_RETURN(Examples examples, SelectExamples(std::move(all), columns, runtime));

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -45,6 +46,11 @@ struct TrainingData {
 // Checks the columns that the options name, without reading a row.
 absl::Status CheckColumns(const io::Source& source, const LearningTask& task,
                           const ColumnOptions& options);
+
+// Returns ResourceExhausted if the first of a table's rows already exceed training's share of the
+// memory. The error estimates from them what the job needs for `all_rows`, and calls them `kind`.
+absl::Status CheckTableMemory(const table::Rows& so_far, int64_t all_rows, std::string_view kind,
+                              const Runtime& runtime);
 
 // Reads the whole source into memory.
 absl::StatusOr<TrainingData> ReadTrainingData(const io::Source& source, const LearningTask& task,
