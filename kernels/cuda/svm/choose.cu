@@ -234,12 +234,14 @@ void StartProblems(cudaStream_t stream, const DeviceBatch& batch, const DualProb
   StartKernel<<<grid, kSetCapacity, 0, stream>>>(batch, specs, from_zero);
 }
 
-void ChooseSets(cudaStream_t stream, const DeviceBatch& batch, double tolerance, DualState* found) {
+void ChooseSets(const Launcher& launcher, const DeviceBatch& batch, double tolerance,
+                DualState* found) {
   const dim3 grid(CeilDiv(batch.largest_problem, kLayersPerBlock * kSetCapacity),
                   batch.active_count);
-  if (batch.two_sided) LaunchEarly(AlignKernel, batch.active_count, kSetCapacity, 0, stream, batch);
-  LaunchEarly(FindCandidatesKernel, grid, kSetCapacity, 0, stream, batch);
-  LaunchEarly(ChooseKernel, batch.active_count, kSetCapacity, 0, stream, batch, tolerance, found);
+  if (batch.two_sided)
+    LaunchEarly(AlignKernel, batch.active_count, kSetCapacity, 0, launcher, batch);
+  LaunchEarly(FindCandidatesKernel, grid, kSetCapacity, 0, launcher, batch);
+  LaunchEarly(ChooseKernel, batch.active_count, kSetCapacity, 0, launcher, batch, tolerance, found);
 }
 
 }  // namespace ballast::kernels::cuda::svm

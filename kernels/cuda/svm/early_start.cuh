@@ -5,6 +5,8 @@
 
 #include <cuda_runtime.h>
 
+#include "kernels/cuda/svm/launch.h"
+
 namespace ballast::kernels::cuda::svm {
 
 // Waits until the previous kernel has ended and its writes are visible. Every thread of a kernel
@@ -19,20 +21,22 @@ __device__ inline void AwaitPreviousKernel() {
 // Queues a kernel, as the usual launch does.
 template <typename... Parameters, typename... Arguments>
 void LaunchEarly(void (*kernel)(Parameters...), dim3 grid, int threads, size_t shared_bytes,
-                 cudaStream_t stream, const Arguments&... arguments) {
+                 const Launcher& launcher, const Arguments&... arguments) {
   constexpr int kHopper = 90;
   // The GPU's own generation does not tell, since it may run code that was built for an older one.
   cudaFuncAttributes built;
-  const bool awaits =
-      cudaFuncGetAttributes(&built, kernel) == cudaSuccess && built.ptxVersion >= kHopper;
-  cudaLaunchAttribute early = {.id = cudaLaunchAttributeProgrammaticStreamSerialization};
-  early.val.programmaticStreamSerializationAllowed = 1;
+  const bool early = launcher.is_alone && cudaFuncGetAttributes(&built, kernel) == cudaSuccess &&
+                     built.ptxVersion >= kHopper;
+  cudaLaunchAttribute attributes[] = {{.id = cudaLaunchAttributePriority},
+                                      {.id = cudaLaunchAttributeProgrammaticStreamSerialization}};
+  attributes[0].val.priority = launcher.priority;
+  attributes[1].val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t config = {.gridDim = grid,
                                      .blockDim = dim3(threads),
                                      .dynamicSmemBytes = shared_bytes,
-                                     .stream = stream,
-                                     .attrs = &early,
-                                     .numAttrs = awaits ? 1u : 0u};
+                                     .stream = launcher.stream,
+                                     .attrs = attributes,
+                                     .numAttrs = early ? 2u : 1u};
   cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 

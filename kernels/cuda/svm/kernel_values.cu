@@ -148,9 +148,9 @@ void SplitRows(cudaStream_t stream, const DeviceRows& rows, int64_t first, int64
   SplitKernel<<<CeilDiv(count, kWarps), kThreads, 0, stream>>>(rows, first, first + count, inexact);
 }
 
-void AddSums(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks) {
-  if (rows.layout == Layout::kSparse) return AddSparseSums(stream, rows, tasks);
-  if (AddSumsOnHopper(stream, rows, tasks) || AddSumsOfLongRows(stream, rows, tasks)) return;
+void AddSums(const Launcher& launcher, const DeviceRows& rows, const SumTasks& tasks) {
+  if (rows.layout == Layout::kSparse) return AddSparseSums(launcher.stream, rows, tasks);
+  if (AddSumsOnHopper(launcher, rows, tasks) || AddSumsOfLongRows(launcher, rows, tasks)) return;
   const auto blocks = [&](int64_t targets) {
     return CeilDiv(targets, BlockTargets(rows, tasks, targets));
   };
@@ -158,16 +158,16 @@ void AddSums(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks)
                            blocks(tasks.most_targets)),
                   tasks.count);
   WithTile(rows.layout, [&](auto tile) {
-    LaunchEarly(SumKernel<typename decltype(tile)::type>, grid, kThreads, 0, stream, rows, tasks);
+    LaunchEarly(SumKernel<typename decltype(tile)::type>, grid, kThreads, 0, launcher, rows, tasks);
   });
 }
 
-void ComputeSetKernels(cudaStream_t stream, const DeviceRows& rows, const DeviceBatch& batch) {
-  if (rows.layout == Layout::kSparse) return ComputeSparseSetKernels(stream, rows, batch);
+void ComputeSetKernels(const Launcher& launcher, const DeviceRows& rows, const DeviceBatch& batch) {
+  if (rows.layout == Layout::kSparse) return ComputeSparseSetKernels(launcher.stream, rows, batch);
   const dim3 grid(CeilDiv(batch.set_pitch, kBlockRight), CeilDiv(batch.set_pitch, kBlockLeft),
                   batch.active_count);
   WithTile(rows.layout, [&](auto tile) {
-    LaunchEarly(SetKernel<typename decltype(tile)::type>, grid, kThreads, 0, stream, rows, batch);
+    LaunchEarly(SetKernel<typename decltype(tile)::type>, grid, kThreads, 0, launcher, rows, batch);
   });
 }
 

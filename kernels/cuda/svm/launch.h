@@ -106,6 +106,16 @@ struct DeviceBatch {
   int32_t active_count;
 };
 
+// Where and how a kernel is queued.
+struct Launcher {
+  cudaStream_t stream;
+  int32_t processors;  // A kernel that keeps its blocks in place may take this many.
+  // This says whether no other stream has work of the same batch. Only then does a kernel take up
+  // multiprocessors that it merely waits on, or that only read ahead.
+  bool is_alone = true;
+  int priority = 0;  // As in CUDA, a lower number goes first.
+};
+
 // Turns `count` rows of floats, from `first` on, into halves, in place. Sets `inexact` unless
 // kWholeHalves holds them.
 void SplitRows(cudaStream_t stream, const DeviceRows& rows, int64_t first, int64_t count,
@@ -114,12 +124,12 @@ void SplitRows(cudaStream_t stream, const DeviceRows& rows, int64_t first, int64
 // Fills in `norms` for `count` sparse rows, from `first` on.
 void FindSparseNorms(cudaStream_t stream, const DeviceRows& rows, int64_t first, int64_t count);
 
-void AddSums(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks);
+void AddSums(const Launcher& launcher, const DeviceRows& rows, const SumTasks& tasks);
 
 // For AddSums, which tries them first. Each returns false, and queues nothing, unless both the GPU
 // and the rows suit it.
-bool AddSumsOfLongRows(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks);
-bool AddSumsOnHopper(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks);
+bool AddSumsOfLongRows(const Launcher& launcher, const DeviceRows& rows, const SumTasks& tasks);
+bool AddSumsOnHopper(const Launcher& launcher, const DeviceRows& rows, const SumTasks& tasks);
 
 // Sets up the first `count` problems. Unless they start `from_zero`, the batch already holds their
 // coefficients and gradients.
@@ -127,15 +137,16 @@ void StartProblems(cudaStream_t stream, const DeviceBatch& batch, const DualProb
                    int count, bool from_zero);
 
 // The Align and Choose of kernels/svm/round.h. Writes the state of each active problem to `found`.
-void ChooseSets(cudaStream_t stream, const DeviceBatch& batch, double tolerance, DualState* found);
+void ChooseSets(const Launcher& launcher, const DeviceBatch& batch, double tolerance,
+                DualState* found);
 
-void ComputeSetKernels(cudaStream_t stream, const DeviceRows& rows, const DeviceBatch& batch);
+void ComputeSetKernels(const Launcher& launcher, const DeviceRows& rows, const DeviceBatch& batch);
 
 // What AddSums and ComputeSetKernels do with sparse rows.
 void AddSparseSums(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks);
 void ComputeSparseSetKernels(cudaStream_t stream, const DeviceRows& rows, const DeviceBatch& batch);
 
 // The Solve of kernels/svm/round.h. Leaves the Update in `batch.updates`.
-void SolveSets(cudaStream_t stream, const DeviceRows& rows, const DeviceBatch& batch);
+void SolveSets(const Launcher& launcher, const DeviceRows& rows, const DeviceBatch& batch);
 
 }  // namespace ballast::kernels::cuda::svm

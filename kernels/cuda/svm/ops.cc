@@ -167,7 +167,7 @@ class Resident final : public ResidentRows {
                          .term_count = group.terms.size});
         if (tasks.size() < kTasksPerLaunch && next < results + sums.size()) continue;
         RETURN_IF_ERROR(stream_.Upload(tasks.data(), tasks.size(), queued));
-        AddSums(stream_.get(), rows_,
+        AddSums({stream_.get(), rows_.processors}, rows_,
                 {.all = queued,
                  .count = static_cast<int32_t>(tasks.size()),
                  .most_targets = std::ranges::max(tasks, {}, &SumTask::target_count).target_count});

@@ -364,21 +364,22 @@ __global__ void __launch_bounds__(kThreads<Real, kTwoSided>, 2)
 }
 
 template <typename Real, bool kTwoSided>
-void Launch(cudaStream_t stream, int processors, const DeviceBatch& batch) {
-  const bool reads_ahead = batch.active_count == 1 && processors >= kManyProcessors;
+void Launch(const Launcher& launcher, const DeviceBatch& batch) {
+  const int processors = launcher.processors;
+  const bool reads_ahead =
+      launcher.is_alone && batch.active_count == 1 && processors >= kManyProcessors;
   const int readers = reads_ahead ? (processors - 1) / kReadersPerShare * kReadersPerShare : 0;
   LaunchEarly(SolveKernel<Real, kTwoSided>, batch.active_count + readers, kThreads<Real, kTwoSided>,
-              0, stream, batch);
+              0, launcher, batch);
 }
 
 }  // namespace
 
-void SolveSets(cudaStream_t stream, const DeviceRows& rows, const DeviceBatch& batch) {
+void SolveSets(const Launcher& launcher, const DeviceRows& rows, const DeviceBatch& batch) {
   if (UsesFloats(rows.layout)) {
-    (batch.two_sided ? Launch<float, true> : Launch<float, false>)(stream, rows.processors, batch);
+    (batch.two_sided ? Launch<float, true> : Launch<float, false>)(launcher, batch);
   } else {
-    (batch.two_sided ? Launch<double, true> : Launch<double, false>)(stream, rows.processors,
-                                                                     batch);
+    (batch.two_sided ? Launch<double, true> : Launch<double, false>)(launcher, batch);
   }
 }
 

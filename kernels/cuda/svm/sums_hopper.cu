@@ -296,7 +296,7 @@ __global__ void __launch_bounds__(kThreads, 1)
 }
 
 template <int kSteps>
-bool Launch(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks) {
+bool Launch(const Launcher& launcher, const DeviceRows& rows, const SumTasks& tasks) {
   constexpr int kBytes = kSlots * sizeof(Slot<kSteps>);
   cudaFuncAttributes attributes;
   // The kernel is empty, and so has no barriers, in the code for every other target.
@@ -307,18 +307,18 @@ bool Launch(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks) 
   cudaFuncSetAttribute(HopperSumKernel<kSteps>, cudaFuncAttributeMaxDynamicSharedMemorySize,
                        kBytes);
   const int64_t shares = tasks.count * CeilDiv(tasks.most_targets, kBlockTargets);
-  LaunchEarly(HopperSumKernel<kSteps>, std::min<int64_t>(shares, rows.processors), kThreads, kBytes,
-              stream, rows, tasks);
+  LaunchEarly(HopperSumKernel<kSteps>, std::min<int64_t>(shares, launcher.processors), kThreads,
+              kBytes, launcher, rows, tasks);
   return true;
 }
 
 }  // namespace
 
-bool AddSumsOnHopper(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks) {
+bool AddSumsOnHopper(const Launcher& launcher, const DeviceRows& rows, const SumTasks& tasks) {
   constexpr std::array kLaunchers = {Launch<1>, Launch<2>, Launch<3>, Launch<4>};
   const int64_t steps = CeilDiv(rows.columns + kNormColumns, kStep);
   return UsesFloats(rows.layout) && rows.distances && steps <= kLaunchers.size() &&
-         kLaunchers[steps - 1](stream, rows, tasks);
+         kLaunchers[steps - 1](launcher, rows, tasks);
 }
 
 }  // namespace ballast::kernels::cuda::svm

@@ -163,23 +163,23 @@ __global__ void __launch_bounds__(kThreads, 1)
 }
 
 template <Layout kLayout>
-void Launch(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks) {
+void Launch(const Launcher& launcher, const DeviceRows& rows, const SumTasks& tasks) {
   constexpr int kBytes = kSlots * sizeof(typename Shape<kLayout>::Slot);
   const auto kernel = LongRowSumKernel<kLayout>;
   cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kBytes);
   const dim3 grid(CeilDiv(tasks.most_targets, kBlockTargets), tasks.count);
-  LaunchEarly(kernel, grid, kThreads, kBytes, stream, rows, tasks);
+  LaunchEarly(kernel, grid, kThreads, kBytes, launcher, rows, tasks);
 }
 
 }  // namespace
 
-bool AddSumsOfLongRows(cudaStream_t stream, const DeviceRows& rows, const SumTasks& tasks) {
+bool AddSumsOfLongRows(const Launcher& launcher, const DeviceRows& rows, const SumTasks& tasks) {
   constexpr int64_t kMostBytes = kSlots * sizeof(Shape<Layout::kSplitHalves>::Slot);
   if (!UsesFloats(rows.layout) || rows.columns < kLeastColumns || rows.shared_bytes < kMostBytes) {
     return false;
   }
   (rows.layout == Layout::kWholeHalves ? Launch<Layout::kWholeHalves>
-                                       : Launch<Layout::kSplitHalves>)(stream, rows, tasks);
+                                       : Launch<Layout::kSplitHalves>)(launcher, rows, tasks);
   return true;
 }
 

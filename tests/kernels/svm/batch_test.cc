@@ -210,6 +210,45 @@ TEST_P(SvmBatchTest, APathDependsOnNeitherItsBatchNorTheThreads) {
   EXPECT_TRUE(std::ranges::equal(std::span(second.gradients).subspan(kOtherSize), first.gradients));
 }
 
+// A GPU deals the problems among its streams, and these are more problems than it has streams.
+TEST_P(SvmBatchTest, EachOfManyProblemsTakesOnlyTheRoundsThatListIt) {
+  constexpr int kProblems = 17;
+  const std::vector<std::vector<int32_t>> rounds = {
+      {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, {15, 8, 1, 3}, {3}, {0, 14, 7, 2, 8}};
+  const TestRows rows = RandomRows(1300, {.columns = 3}, 8);
+  const MatrixView view = rows.Dense();
+  const auto add = [&](int p, DualProblems& problems) {
+    AddProblem(rows, {.gamma = 0.1 * (1 + p)}, p, 1100 + 10 * p, problems);
+  };
+  DualProblems together;
+  for (int p = 0; p < kProblems; ++p) add(p, together);
+  const SvmRows surveyed({&view, 1}, KernelKind::kRbf, context().pool());
+  ASSERT_OK_AND_ASSIGN(const auto resident, context().svm().Load(surveyed, Precision::kFloat32));
+  ASSERT_OK_AND_ASSIGN(const auto batch, resident->Start(together));
+  std::vector<std::vector<DualState>> states(kProblems);
+  for (const std::vector<int32_t>& listed : rounds) {
+    std::vector<DualState> found(listed.size());
+    ASSERT_OK(batch->Round(listed, kTolerance, found, {}));
+    for (size_t i = 0; i < listed.size(); ++i) states[listed[i]].push_back(found[i]);
+  }
+  std::vector<double> coefficients(together.variables.size());
+  std::vector<double> gradients(coefficients.size());
+  ASSERT_OK(batch->Read(coefficients, gradients));
+
+  for (int p = 0; p < kProblems; ++p) {
+    SCOPED_TRACE(p);
+    DualProblems alone;
+    add(p, alone);
+    ASSERT_OK_AND_ASSIGN(const Outcome expected, Run(view, alone, Precision::kFloat32,
+                                                     std::array<int32_t, 1>{0}, states[p].size()));
+    EXPECT_TRUE(std::ranges::equal(PartOf(coefficients, together.list[p]), expected.coefficients));
+    EXPECT_TRUE(std::ranges::equal(PartOf(gradients, together.list[p]), expected.gradients));
+    if (states[p].empty()) continue;
+    EXPECT_EQ(states[p].back().gap, expected.states[0].gap);
+    EXPECT_EQ(states[p].back().steps, expected.states[0].steps);
+  }
+}
+
 TEST_P(SvmBatchTest, FitsItsFootprint) {
   for (const RowRecipe& recipe : {RowRecipe{}, RowRecipe{.columns = 2000, .density = 0.004}}) {
     const TestRows rows = RandomRows(200, recipe, 7);
