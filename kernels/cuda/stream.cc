@@ -20,6 +20,15 @@ int64_t ItemsPerTask(int64_t items, int64_t item_bytes) {
   return items * item_bytes <= kMostBytesAlone ? items : CeilDiv(kBytesPerTask, item_bytes);
 }
 
+// A GPU reads bytes from the shared cache about three times as fast as from that of the core which
+// wrote them. A processor without this instruction ignores it.
+void MoveToSharedCache([[maybe_unused]] const char* first, [[maybe_unused]] int64_t bytes) {
+#ifdef __x86_64__
+  constexpr int64_t kCacheLine = 64;
+  for (int64_t at = 0; at < bytes; at += kCacheLine) asm volatile("cldemote %0" ::"m"(first[at]));
+#endif
+}
+
 absl::StatusOr<int64_t> ItemsPerPiece(int64_t item_bytes) {
   if (item_bytes <= Stream::kLargestItem) return Stream::kLargestItem / item_bytes;
   return absl::InvalidArgumentError(absl::StrCat("a row of ", item_bytes,
@@ -103,7 +112,9 @@ absl::Status Stream::UploadItems(int64_t count, int64_t item_bytes, const Fill& 
     const int64_t items = std::min(per_piece, count - first);
     RETURN_IF_ERROR(Check(cudaEventSynchronize(piece_copied_[piece])));
     pool_.ForRanges(items, ItemsPerTask(items, item_bytes), [&](int64_t begin, int64_t end) {
-      fill(first + begin, first + end, Piece(piece) + begin * item_bytes);
+      char* const own = Piece(piece) + begin * item_bytes;
+      fill(first + begin, first + end, own);
+      MoveToSharedCache(own, (end - begin) * item_bytes);
     });
     RETURN_IF_ERROR(Check(cudaMemcpyAsync(static_cast<char*>(to) + first * item_bytes, Piece(piece),
                                           items * item_bytes, cudaMemcpyHostToDevice, stream_)));
