@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
-#include <future>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -42,17 +40,6 @@ absl::Status Validate(const Points& queries, const Points& references,
   return absl::OkStatus();
 }
 
-NeighborTable EmptyTable(int64_t queries, int k, ThreadPool& pool) {
-  NeighborTable table{.k = k};
-  table.rows.resize(queries * k);
-  table.distances.resize(queries * k);
-  pool.ForRanges(queries * k, 4 * kResultRowsPerTask, [&](int64_t begin, int64_t end) {
-    std::fill_n(&table.rows[begin], end - begin, kNoRow);
-    std::fill_n(&table.distances[begin], end - begin, kInfinity);
-  });
-  return table;
-}
-
 void CopyFromRepresentatives(const std::vector<int32_t>& representatives, NeighborTable& table,
                              ThreadPool& pool) {
   const int64_t k = table.k;
@@ -71,9 +58,8 @@ absl::StatusOr<NeighborTable> FindNeighbors(Context& context, const Points& poin
                                             const SearchOptions& options) {
   RETURN_IF_ERROR(Validate(points, points, options));
   ThreadPool& pool = context.pool();
-  if (points.size() == 0) return NeighborTable{.k = options.k};
-  // Its page faults overlap the ordering, much of which is serial.
-  auto empty_table = std::async(EmptyTable, points.size(), options.k, std::ref(pool));
+  NeighborTable table = {.k = options.k};
+  if (points.size() == 0) return table;
 
   ASSIGN_OR_RETURN(const std::vector<int32_t> representatives,
                    FindDuplicates(points, options.k, pool, options.progress));
@@ -82,7 +68,6 @@ absl::StatusOr<NeighborTable> FindNeighbors(Context& context, const Points& poin
                    tree.Order(points.values, representatives, pool, options.progress));
   const Side side{points, ordering};
   const Space space = DescribeSpace(points, points, options.code_penalty);
-  NeighborTable table = empty_table.get();
   RETURN_IF_ERROR(SearchInBlocks(context, space, side, side, options.progress, table));
   CopyFromRepresentatives(representatives, table, pool);
   return table;
@@ -92,7 +77,10 @@ absl::Status MergeNeighbors(Context& context, const Points& queries, const Point
                             const SearchOptions& options, NeighborTable& table) {
   RETURN_IF_ERROR(Validate(queries, references, options));
   ThreadPool& pool = context.pool();
-  if (table.rows.empty()) table = EmptyTable(queries.size(), options.k, pool);
+  if (table.rows.empty()) {
+    table.k = options.k;
+    StartLists(queries.size(), table, pool);
+  }
   if (table.k != options.k || std::ssize(table.rows) != queries.size() * options.k) {
     return absl::InternalError("the neighbour table belongs to another search");
   }

@@ -1,6 +1,7 @@
 #include "kernels/neighbors/tiling.h"
 
 #include <algorithm>
+#include <functional>
 #include <future>
 #include <memory>
 #include <vector>
@@ -16,6 +17,12 @@ namespace {
 
 // Back ends number the rows of a block with 32-bit integers, with room to spare.
 constexpr int64_t kMostBlockRows = int64_t{1} << 24;
+
+template <typename T>
+void PrefetchList(const Buffer<T>& lists, int64_t query, int k) {
+  __builtin_prefetch(&lists[query * k]);
+  __builtin_prefetch(&lists[(query + 1) * k - 1]);
+}
 
 // Merges the k entries of `nearest` into the k of one query in the table.
 void MergeInto(NeighborTable& table, int64_t query, const Neighbor* nearest) {
@@ -152,11 +159,18 @@ class TiledSearch {
     }
     const bool is_first_pair = self_join_ && query_block == reference_block;
     const Buffer<double> radii = is_first_pair ? Buffer<double>() : Radii(selection);
+    // The first search reads no list, so the host makes them while the device works.
+    std::shared_future<void> new_lists;
+    if (is_first_pair && query_block == 0) {
+      new_lists = std::async(std::launch::async, StartLists, queries_.points.size(),
+                             std::ref(table_), std::ref(context_.pool()));
+    }
     const auto accept = [&](int64_t query, const Neighbor* nearest) {
-      constexpr int64_t kAhead = 8;
+      constexpr int64_t kAhead = 16;
       const int64_t ahead = selection.Index(std::min(query + kAhead, selection.size() - 1));
-      __builtin_prefetch(&table_.rows[ahead * table_.k]);
-      __builtin_prefetch(&table_.distances[ahead * table_.k]);
+      if (new_lists.valid()) new_lists.get();
+      PrefetchList(table_.rows, ahead, table_.k);
+      PrefetchList(table_.distances, ahead, table_.k);
       MergeInto(table_, selection.Index(query), nearest);
     };
     return ops_.Search(
@@ -186,6 +200,16 @@ class TiledSearch {
 };
 
 }  // namespace
+
+void StartLists(int64_t queries, NeighborTable& table, ThreadPool& pool) {
+  constexpr int64_t kEntriesPerTask = 64 * kKiB;
+  table.rows.resize(queries * table.k);
+  table.distances.resize(table.rows.size());
+  pool.ForRanges(table.rows.size(), kEntriesPerTask, [&](int64_t begin, int64_t end) {
+    std::fill_n(&table.rows[begin], end - begin, kNoRow);
+    std::fill_n(&table.distances[begin], end - begin, kInfinity);
+  });
+}
 
 absl::Status SearchInBlocks(Context& context, const Space& space, const Side& queries,
                             const Side& references, const Progress& progress,

@@ -17,8 +17,12 @@ struct Side {
   const Ordering& ordering;
 };
 
+// Gives each of so many queries a list without any neighbour. The table already has its k.
+void StartLists(int64_t queries, NeighborTable& table, ThreadPool& pool);
+
 // Cuts both sides into blocks that fit the context's budget, searches each pair of blocks while the
-// next is loaded, and merges the results into `table`. Sides with one ordering are a self-join.
+// next is loaded, and merges the results into `table`. Sides with one ordering are a self-join. A
+// self-join takes a table that has only its k, and makes the lists of all its points.
 absl::Status SearchInBlocks(Context& context, const Space& space, const Side& queries,
                             const Side& references, const Progress& progress, NeighborTable& table);
 

@@ -36,18 +36,22 @@ absl::StatusOr<kernels::NeighborTable> Search(const Searcher& searcher, const Po
   return table;
 }
 
-void Deliver(const Task& task, const kernels::NeighborTable& found, ThreadPool& pool,
+void Deliver(const Task& task, kernels::NeighborTable found, ThreadPool& pool,
              const NeighborSink& sink) {
+  constexpr int64_t kNone = kernels::NeighborTable::kNone;
   const Members& members = task.pool->members;
+  const auto query_of = [&](int64_t i) { return task.searches_all() ? task.wanted[i] : i; };
   pool.ForRanges(task.wanted.size(), table::RowsPerTask(found.k), [&](int64_t begin, int64_t end) {
-    std::vector<int64_t> neighbors;
+    // In a loop of their own, the cache misses of these look-ups overlap.
     for (int64_t i = begin; i < end; ++i) {
-      neighbors.clear();
-      const int64_t query = task.searches_all() ? task.wanted[i] : i;
-      for (const int64_t place : found.Of(query)) {
-        if (place != kernels::NeighborTable::kNone) neighbors.push_back(members[place]);
+      for (int64_t& place : std::span(found.rows).subspan(query_of(i) * found.k, found.k)) {
+        if (place != kNone) place = members[place];
       }
-      sink(members[task.wanted[i]], neighbors, found.distances[(query + 1) * found.k - 1]);
+    }
+    for (int64_t i = begin; i < end; ++i) {
+      const std::span<const int64_t> all = found.Of(query_of(i));
+      sink(members[task.wanted[i]], {all.begin(), std::ranges::find(all, kNone)},
+           found.distances[(query_of(i) + 1) * found.k - 1]);
     }
   });
 }
@@ -62,6 +66,7 @@ absl::Status SearchPools(Runtime& runtime, const PointSet& points,
   size_t largest = 0;
   for (const SearchPool& pool : pools) {
     Task task = {.pool = &pool};
+    task.wanted.reserve(pool.members.size());
     for (size_t place = 0; place < pool.members.size(); ++place) {
       if (wanted[pool.members[place]]) task.wanted.push_back(place);
     }
@@ -76,8 +81,8 @@ absl::Status SearchPools(Runtime& runtime, const PointSet& points,
       SearchDemand(std::reduce(pairs.begin(), pairs.end()), largest, points.Width(), k);
   ASSIGN_OR_RETURN(const DeviceLease lease, DeviceLease::Take(runtime, demand));
   const auto search = [&](int64_t i, const Searcher& searcher) -> absl::Status {
-    ASSIGN_OR_RETURN(const auto found, Search(searcher, points, tasks[i], k, runtime.pool()));
-    Deliver(tasks[i], found, runtime.pool(), sink);
+    ASSIGN_OR_RETURN(auto found, Search(searcher, points, tasks[i], k, runtime.pool()));
+    Deliver(tasks[i], std::move(found), runtime.pool(), sink);
     return absl::OkStatus();
   };
   return SearchBatch(*lease.context, pairs, points.Width(), lease.progress, search);

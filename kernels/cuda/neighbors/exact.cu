@@ -19,6 +19,8 @@ constexpr int kThreads = kTileRows;
 constexpr int kChunkColumns = 16;
 constexpr int kLeastSharedColumns = 128;
 constexpr int kMostSharers = 16;
+// With the chunks, a block's heaps then fit the 48 KiB of shared memory that every GPU gives it.
+constexpr int kLargestCopiedHeap = 16;
 using Chunk = double[kChunkColumns][kWarpSize];
 
 int Blocks(int64_t threads) { return CeilDiv(threads, kThreads); }
@@ -51,9 +53,9 @@ __global__ void SortHeaps(const SearchView search) {
   if (ThreadNumber() < search.queries.size) SortHeap(HeapOf(search, ThreadNumber()), search.k);
 }
 
-// Offers a reference to a query's heap, and returns the heap's radius.
-__device__ double Consider(const SearchView& search, int query, int reference, double sum) {
-  Neighbor* heap = HeapOf(search, query);
+// Offers a reference to a query's heap, or to a copy of it, and returns that heap's radius.
+__device__ double Consider(const SearchView& search, int query, Neighbor* heap, int reference,
+                           double sum) {
   const int64_t row = search.references.row_numbers[reference];
   if (row != search.queries.row_numbers[query]) {
     const Neighbor entry = {WithPenalties(search, query, reference, sum), row};
@@ -78,8 +80,8 @@ __device__ bool BoxesAreWithin(const SearchView& search, int query_tile, int til
 }
 
 // Ranks the 32 references from `first` for each lane's query. Returns the new radius.
-__device__ double RankRun(const SearchView& search, int query, int first, double radius,
-                          Chunk& chunk) {
+__device__ double RankRun(const SearchView& search, int query, Neighbor* heap, int first,
+                          double radius, Chunk& chunk) {
   const int lane = threadIdx.x % kWarpSize;
   const int own_reference = min(first + lane, search.references.size - 1);
   double sums[kWarpSize] = {};
@@ -115,19 +117,23 @@ __device__ double RankRun(const SearchView& search, int query, int first, double
   for (; within != 0; within &= within - 1) {
     const int j = __ffs(within) - 1;
     if (first + j < search.references.size && kept[j] <= radius) {
-      radius = Consider(search, query, first + j, kept[j]);
+      radius = Consider(search, query, heap, first + j, kept[j]);
     }
   }
   return radius;
 }
 
-__global__ void __launch_bounds__(kThreads, 4) ExactSearch(const SearchView search, Steps steps) {
+__global__ void __launch_bounds__(kThreads, 4)
+    ExactSearch(const SearchView search, Steps steps, bool copies_heaps) {
+  extern __shared__ Neighbor heap_copies[];
   __shared__ alignas(16) Chunk chunks[kThreads / kWarpSize];
   const int lane = threadIdx.x % kWarpSize;
   if (ThreadNumber() - lane >= search.queries.size) return;
   const int query = min(ThreadNumber(), search.queries.size - 1);
   // A spare lane has a radius that nothing is within.
   double radius = query == ThreadNumber() ? HeapOf(search, query)[0].distance : -1;
+  Neighbor* heap = copies_heaps ? heap_copies + threadIdx.x * search.k : HeapOf(search, query);
+  for (int i = 0; copies_heaps && i < search.k; ++i) heap[i] = HeapOf(search, query)[i];
 
   // The blocks of a tile of queries take the tiles of references in turn, since near ones cluster.
   const int end = steps.end * kGroupTiles;
@@ -148,10 +154,12 @@ __global__ void __launch_bounds__(kThreads, 4) ExactSearch(const SearchView sear
       if (!__any_sync(kAllLanes, DistanceToBox(search, query, tile) <= radius)) continue;
       const int last = min((tile + 1) * kTileRows, search.references.size);
       for (int first = tile * kTileRows; first < last; first += kWarpSize) {
-        radius = RankRun(search, query, first, radius, chunks[threadIdx.x / kWarpSize]);
+        radius = RankRun(search, query, heap, first, radius, chunks[threadIdx.x / kWarpSize]);
       }
     }
   }
+  if (!copies_heaps || query != ThreadNumber()) return;
+  for (int i = 0; i < search.k; ++i) HeapOf(search, query)[i] = heap[i];
 }
 
 // A thread owns a query, and a warp reads each reference together.
@@ -168,7 +176,7 @@ __global__ void SparseSearch(const SearchView search, Steps steps) {
         a.value_columns + a_start, static_cast<const double*>(a.values) + a_start,
         a.row_starts[query + 1] - a_start, b.value_columns + b_start,
         static_cast<const double*>(b.values) + b_start, b.row_starts[j + 1] - b_start, radius);
-    if (sum <= radius) radius = Consider(search, query, j, sum);
+    if (sum <= radius) radius = Consider(search, query, HeapOf(search, query), j, sum);
   }
 }
 
@@ -189,7 +197,10 @@ void LaunchExactSearch(cudaStream_t stream, const SearchView& search, Steps step
   const bool shares = search.queries.stride >= kLeastSharedColumns && steps.begin > 0;
   const int sharers = std::min<int>((steps.end - steps.begin) * kGroupTiles, kMostSharers);
   const dim3 grid(search.queries.tiles(), shares ? sharers : 1);
-  ExactSearch<<<grid, kThreads, 0, stream>>>(search, steps);
+  // Most offers come in the first step, and each waits for several reads of its heap.
+  const bool copies_heaps = steps.begin == 0 && search.k <= kLargestCopiedHeap;
+  const int shared_bytes = copies_heaps ? kThreads * search.k * sizeof(Neighbor) : 0;
+  ExactSearch<<<grid, kThreads, shared_bytes, stream>>>(search, steps, copies_heaps);
 }
 
 void LaunchSparseSearch(cudaStream_t stream, const SearchView& search, Steps steps) {

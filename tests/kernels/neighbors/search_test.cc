@@ -109,7 +109,8 @@ TEST_P(NeighborSearch, TwoThousandColumns) {
 }
 
 TEST_P(NeighborSearch, AnyK) {
-  for (const int k : {1, 2, 33, 128, 700}) ExpectExactSelfJoin({.rows = 2600, .columns = 12}, k);
+  for (const int k : {1, 2, 16, 17, 33, 128, 700})
+    ExpectExactSelfJoin({.rows = 2600, .columns = 12}, k);
 }
 
 TEST_P(NeighborSearch, HardValuesInFloat64) {
