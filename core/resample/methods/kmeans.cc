@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "base/status_macros.h"
 #include "core/resample/methods/kmeans_centres.h"
@@ -104,11 +105,19 @@ class Assignment {
   ClusterMargins margins_;
 };
 
-// A position drawn in proportion to its weight, unless all are 0.
+// A position drawn in proportion to its weight, unless all are 0. Stored jobs are made again from
+// these draws, so the weights must be added in this order.
 std::optional<int64_t> DrawByWeight(const Buffer<double>& weights, const Draw& draw) {
-  const double target = draw.Fraction() * std::accumulate(weights.begin(), weights.end(), 0.0);
-  double sum = 0;
-  for (size_t i = 0; i < weights.size(); ++i) {
+  constexpr size_t kBlock = 4096;
+  std::vector<double> sums = {0};  // Of the weights before each block, and then of all.
+  for (size_t first = 0; first < weights.size(); first += kBlock) {
+    const auto block = std::span(weights).subspan(first, std::min(kBlock, weights.size() - first));
+    sums.push_back(std::accumulate(block.begin(), block.end(), sums.back()));
+  }
+  const double target = draw.Fraction() * sums.back();
+  const size_t block = std::lower_bound(sums.begin() + 1, sums.end(), target) - sums.begin() - 1;
+  double sum = sums[block];
+  for (size_t i = block * kBlock; i < weights.size(); ++i) {
     sum += weights[i];
     if (weights[i] > 0 && sum >= target) return i;
   }
@@ -119,8 +128,9 @@ absl::Status Seed(const PointSet& points, int clusters, const Random& random, Th
                   const Progress& progress, Assignment& assignment) {
   ProgressShares shares(progress, clusters);
   std::optional<int64_t> next = random.At(Purpose::kCentre, 0).Below(points.size());
-  for (int c = 1; next && c <= clusters; ++c) {
+  for (int c = 1; next; ++c) {
     RETURN_IF_ERROR(assignment.Add(Subset(points, {*next}, pool).View(), shares.Next(1)).status());
+    if (c == clusters) break;
     next = DrawByWeight(assignment.squared_distances(), random.At(Purpose::kCentre, c));
   }
   return absl::OkStatus();

@@ -1,3 +1,5 @@
+#include "core/resample/methods/kmeans.h"
+
 #include <algorithm>
 #include <array>
 #include <random>
@@ -8,6 +10,8 @@
 #include "core/resample/methods/kmeans_centres.h"
 #include "core/resample/methods/kmeans_margins.h"
 #include "core/table/features/statistics.h"
+#include "tests/core/runtime/test_runtime.h"
+#include "tests/support/status.h"
 
 namespace ballast::resample {
 namespace {
@@ -38,6 +42,20 @@ TEST(ClusterCentres, HaveTheMeansOfTheirRowsToTheBit) {
       EXPECT_EQ(*means++, column.mean) << "column " << column.column;
     }
   }
+}
+
+// Only a seed can part one row from thousands of equal ones.
+TEST(KMeans, SeedsFindEachLoneRowWhereverItLies) {
+  constexpr int64_t kRows = 13'000;
+  const Members lone = {0, 4095, 4096, 8191, kRows - 1};
+  Buffer<double> values(kRows, 0);
+  for (const int64_t row : lone) values[row] = 1 + row;
+  const PointSet points = {.values = table::Matrix(values, kRows, 1)};
+  TestRuntime runtime;
+  ASSERT_OK_AND_ASSIGN(const auto context, runtime.LeaseDevice({}));
+  ASSERT_OK_AND_ASSIGN(const Buffer<int32_t> clusters,
+                       KMeans(*context, points, 0, lone.size() + 1, Random(3, "a"), {}));
+  for (const int64_t row : lone) EXPECT_EQ(std::ranges::count(clusters, clusters[row]), 1) << row;
 }
 
 TEST(ClusterMargins, GiveTheClustersThatEveryDistanceWould) {
