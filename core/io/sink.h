@@ -33,6 +33,9 @@ struct SinkOptions {
   std::optional<int> label_column;
   // For CSV alone: an apostrophe goes before each cell that a spreadsheet would run as a formula.
   bool spreadsheet_safe = false;
+  // For Arrow alone: a table of many columns gets longer batches, which take more memory. Each
+  // column of each batch costs its reader some microseconds.
+  bool long_batches = false;
 };
 
 // Makes `count` rows, starting at row `first`. Called concurrently, in any order, with any cuts.

@@ -111,7 +111,8 @@ absl::Status WriteParts(const ResultRows& rows, const std::vector<std::string>& 
                         PartsWriter& parts, ThreadPool& pool, const Progress& progress) {
   const auto listener = std::make_shared<PartsListener>(partition_by, parts, pool);
   DecodingStream stream(listener);
-  RETURN_IF_ERROR(rows.write(0, rows.rows, {.format = io::Format::kArrowStream}, stream, progress));
+  RETURN_IF_ERROR(rows.write(
+      0, rows.rows, {.format = io::Format::kArrowStream, .long_batches = true}, stream, progress));
   return listener->Finish();
 }
 

@@ -24,6 +24,15 @@ namespace ballast::io {
 namespace {
 
 constexpr int64_t kBlockValues = 1 << 18;
+// A long batch has this many values for each column, up to a limit for all of them.
+constexpr int64_t kLongColumnValues = 1 << 13;
+constexpr int64_t kMostLongBlockValues = 1 << 21;
+
+int64_t BlockValues(const SinkOptions& options) {
+  const int64_t wanted =
+      options.long_batches ? options.schema->num_fields() * kLongColumnValues : 0;
+  return std::clamp(wanted, kBlockValues, kMostLongBlockValues);
+}
 
 // Counts every byte, and keeps those that come while it is capturing.
 class CapturingStream final : public arrow::io::OutputStream {
@@ -55,7 +64,7 @@ class IpcEncoder final : public Encoder {
   explicit IpcEncoder(const SinkOptions& options)
       : plain_schema_(options.schema),
         is_file_(options.format == Format::kArrowFile),
-        block_rows_(RowsPerBlock(kBlockValues, ValuesPerRow(options))) {
+        block_rows_(RowsPerBlock(BlockValues(options), ValuesPerRow(options))) {
     arrow::FieldVector fields = plain_schema_->fields();
     for (int i = 0; i < std::ssize(fields); ++i) {
       fields[i] = fields[i]->WithType(columns_.emplace_back(options, i).type());
