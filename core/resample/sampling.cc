@@ -28,6 +28,7 @@ absl::Status AppendSourceRows(const JobContext& job, const std::vector<int64_t>&
   const io::ScanOptions range = {.begin_row = numbers.front(),
                                  .end_row = numbers.back() + 1,
                                  .progress = job.runtime.BeginPhase(Phase::kRead)};
+  const int64_t all_rows = rows.size() + numbers.size();
   auto next = numbers.begin();
   return job.source.Scan(range, [&](const io::Batch& batch) -> absl::Status {
     const table::Block whole = {batch.data, batch.first_row};
@@ -37,7 +38,7 @@ absl::Status AppendSourceRows(const JobContext& job, const std::vector<int64_t>&
     }
     ASSIGN_OR_RETURN(table::Block picked, whole.Take(positions));
     rows.Append(std::move(picked));
-    return rows.CheckMemory(job.runtime.host_memory_limit());
+    return rows.CheckMemory(job.runtime.host_memory_limit(), all_rows);
   });
 }
 

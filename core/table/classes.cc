@@ -193,6 +193,8 @@ absl::StatusOr<LabelledRows> CollectClasses(const io::Source& source, const Clas
                                             const std::vector<bool>& wanted, int64_t memory_limit,
                                             const Progress& progress, const io::Scan& shared) {
   LabelledRows collected = {.rows = Rows(source.schema())};
+  int64_t wanted_rows = 0;
+  for (int c = 0; c < classes.size(); ++c) wanted_rows += wanted[c] ? classes.counts[c] : 0;
   const auto pick = [&](const io::Batch& batch) -> absl::StatusOr<Pipeline::Step> {
     ASSIGN_OR_RETURN(
         Buffer<int32_t> codes,
@@ -210,7 +212,7 @@ absl::StatusOr<LabelledRows> CollectClasses(const io::Source& source, const Clas
     return [&, picked = std::move(picked), codes = std::move(codes)]() mutable {
       collected.rows.Append(std::move(picked));
       collected.classes.insert(collected.classes.end(), codes.begin(), codes.end());
-      return collected.rows.CheckMemory(memory_limit);
+      return collected.rows.CheckMemory(memory_limit, wanted_rows);
     };
   };
   io::ScanOptions scan = {.progress = progress};

@@ -11,6 +11,7 @@
 #include "arrow/util/byte_size.h"
 
 #include "base/arithmetic.h"
+#include "base/memory_tracker.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "core/io/arrow_status.h"
@@ -91,11 +92,11 @@ absl::StatusOr<Rows> Rows::Filter(const std::function<bool(int64_t)>& keep,
   return rows;
 }
 
-absl::Status Rows::CheckMemory(int64_t memory_limit) const {
+absl::Status Rows::CheckMemory(int64_t memory_limit, int64_t all_rows) const {
   if (bytes_ <= memory_limit) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrCat(
-      "the rows that this job must hold exceed their ", CeilDiv(memory_limit, kMiB),
-      " MiB of memory after ", size(), " rows; use fewer rows or a machine with more memory"));
+  return MemoryLimitError(1.0 * bytes_ / size() * std::max(all_rows, size()), memory_limit,
+                          absl::StrCat("the ", all_rows, " rows that it must hold"),
+                          "use fewer rows");
 }
 
 int64_t Rows::BlockOf(int64_t i) const {

@@ -56,8 +56,9 @@ class Rows {
   // Returns each row i for which keep(i) is true. `keep` is called concurrently.
   absl::StatusOr<Rows> Filter(const std::function<bool(int64_t)>& keep, ThreadPool& pool) const;
 
-  // Returns ResourceExhausted if the rows take more than `memory_limit` bytes.
-  absl::Status CheckMemory(int64_t memory_limit) const;
+  // Returns ResourceExhausted if the rows take more than `memory_limit` bytes. They are the first
+  // of `all_rows`, whose size the error estimates from them.
+  absl::Status CheckMemory(int64_t memory_limit, int64_t all_rows) const;
 
   const arrow::Schema& schema() const { return *schema_; }
   int64_t size() const { return starts_.back(); }

@@ -126,7 +126,7 @@ TEST(CollectClasses, KeepsTheWantedRowsWithTheirNumbers) {
   EXPECT_EQ(later.Locate(1, 0), "row 6, column 'x'");
 
   EXPECT_THAT(CollectClasses(*source, classes, {true, true, true}, 8),
-              IsError(absl::StatusCode::kResourceExhausted, "memory"));
+              IsError(absl::StatusCode::kResourceExhausted, "1 MiB of memory for the 5 rows"));
   for (const char* other : {"x,y\n1,a\n2,b\n", "x,y\n1,a\n2,a\n3,z\n"}) {
     EXPECT_THAT(CollectClasses(*SourceOf("t.csv", other), classes, {true, false, false}, kMiB),
                 IsError(absl::StatusCode::kFailedPrecondition, "changed"));
