@@ -7,7 +7,7 @@ seeds=$(cd "$(dirname "${BASH_SOURCE[0]}")/../tests/fuzz/seeds" && pwd)
 folder=$1
 shift
 (($#)) || set -- delimited shift_jis libsvm arff keel json_lines xlsx zip model libsvm_model ranges \
-  delta_log delta_checkpoint deletion_vector
+  float_lists delta_log delta_checkpoint deletion_vector
 
 # Our own model files are binary, so their seeds are trained here.
 train_seeds() {
@@ -22,6 +22,7 @@ for target; do
   length=2048
   case $target in
     delimited | shift_jis | libsvm | arff | keel | json_lines | xlsx | zip) program=table_fuzzer ;;
+    float_lists) program=float_lists_fuzzer length=600 ;;
     libsvm_model | ranges | model) program=model_fuzzer ;;
     delta_log | delta_checkpoint | deletion_vector) program=delta_fuzzer length=10000 ;;
     *) echo "dev: there is no fuzz target '$target'" >&2 && exit 2 ;;

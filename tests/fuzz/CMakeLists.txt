@@ -11,6 +11,7 @@ function(ballast_fuzzer name)
 endfunction()
 
 ballast_fuzzer(table_fuzzer ballast_io ${LIBZIP})
+ballast_fuzzer(float_lists_fuzzer ballast_io Parquet::parquet_shared)
 ballast_fuzzer(model_fuzzer ballast_model absl::crc32c)
 
 find_package(roaring CONFIG REQUIRED)
