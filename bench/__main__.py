@@ -69,8 +69,8 @@ def main() -> None:
     parser.add_argument(
         "--check-on",
         metavar="DEVICE",
-        help="For oversample, undersample, train and explain, run each job on this device too,"
-        " untimed, and fail unless the results agree.",
+        help="For oversample, undersample, train, linear, public_files and explain, run each job on"
+        " this device too, untimed, and fail unless the results agree.",
     )
     parser.add_argument(
         "--repeats",

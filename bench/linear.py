@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 from bench import generators, svm_tasks
 from bench.common import Settings, Table, timed
 from bench.oversample import daemon
-from bench.train import median_job, write_rows
+from bench.train import time_training, write_rows
 
 DEFAULT_NAMES = ["rugged-20000"]
 LIBLINEAR_TOLERANCE = 0.001
@@ -34,11 +34,11 @@ def run_case(settings: Settings, server: str, table: Table, name: str) -> None:
     c = float(cost or 1)
     x, y, rows = load(settings, task)
     command = ["train", rows, "-o", (settings.scratch / "model").as_uri(), server]
-    seconds, whole, job = median_job(
-        settings, "solve", *command, "--scale=none", "--kernel=linear", f"--cost={c!r}"
+    seconds, whole, fit = time_training(
+        settings, *command, "--scale=none", "--kernel=linear", f"--cost={c!r}"
     )
     add = partial(table.add, task, f"{x.shape[0]:,} x {x.shape[1]:,}", f"{c:g}")
-    add(f"Ballast, {settings.device}", seconds, whole, f"{job['train']['objective']:.8g}")
+    add(f"Ballast, {settings.device}", seconds, whole, f"{fit['objective']:.8g}")
     if not settings.peers:
         return
     peer = LinearSVC(C=c, loss="hinge", tol=LIBLINEAR_TOLERANCE)
