@@ -33,8 +33,8 @@ struct SinkOptions {
   std::optional<int> label_column;
   // For CSV alone: an apostrophe goes before each cell that a spreadsheet would run as a formula.
   bool spreadsheet_safe = false;
-  // For Arrow alone: a table of many columns gets longer batches, which take more memory. Each
-  // column of each batch costs its reader some microseconds.
+  // For Arrow alone: a table of many columns and no text gets longer batches, which take more
+  // memory. Each column of each batch costs its reader some microseconds.
   bool long_batches = false;
 };
 

@@ -19,6 +19,7 @@
 #include "core/io/arrow_pointers.h"
 #include "core/io/arrow_status.h"
 #include "core/io/columnar/stored_column.h"
+#include "core/io/long_rows.h"
 
 namespace ballast::io {
 namespace {
@@ -28,10 +29,14 @@ constexpr int64_t kBlockValues = 1 << 18;
 constexpr int64_t kLongColumnValues = 1 << 13;
 constexpr int64_t kMostLongBlockValues = 1 << 21;
 
+// Text may grow longer than its first rows show, so its batches stay short.
 int64_t BlockValues(const SinkOptions& options) {
-  const int64_t wanted =
-      options.long_batches ? options.schema->num_fields() * kLongColumnValues : 0;
-  return std::clamp(wanted, kBlockValues, kMostLongBlockValues);
+  const auto is_text = [](const auto& field) { return MayHoldText(*field->type()); };
+  if (!options.long_batches || std::ranges::any_of(options.schema->fields(), is_text)) {
+    return kBlockValues;
+  }
+  return std::clamp(options.schema->num_fields() * kLongColumnValues, kBlockValues,
+                    kMostLongBlockValues);
 }
 
 // Counts every byte, and keeps those that come while it is capturing.

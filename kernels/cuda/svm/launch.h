@@ -110,8 +110,8 @@ struct DeviceBatch {
 struct Launcher {
   cudaStream_t stream;
   int32_t processors;  // A kernel that keeps its blocks in place may take this many.
-  // This says whether no other stream has work of the same batch. Only then does a kernel take up
-  // multiprocessors that it merely waits on, or that only read ahead.
+  // This says whether no other stream has a problem in the same round. Only then does a kernel take
+  // up multiprocessors that it merely waits on, or that only read ahead.
   bool is_alone = true;
   int priority = 0;  // As in CUDA, a lower number goes first.
 };

@@ -47,7 +47,8 @@ absl::Status RoundStream::Queue(std::span<const int32_t> problems, int others, d
                                           cudaMemcpyHostToDevice, stream_)));
     batch_.active_count = active_.size();
   }
-  // The short kernels go before other streams' updates, which also leave them some room.
+  // The short kernels go before other streams' updates. An update that keeps its blocks in place
+  // must also leave them some room.
   const Launcher urgent = {.stream = stream_,
                            .processors = rows_.processors,
                            .is_alone = others == 0,

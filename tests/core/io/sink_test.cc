@@ -3,7 +3,9 @@
 #include "absl/strings/str_cat.h"
 #include "arrow/array/builder_binary.h"
 #include "arrow/array/builder_primitive.h"
+#include "arrow/array/util.h"
 #include "arrow/io/memory.h"
+#include "arrow/ipc/reader.h"
 #include "arrow/util/key_value_metadata.h"
 #include "parquet/file_reader.h"
 #include "parquet/metadata.h"
@@ -237,6 +239,28 @@ TEST(SinkTest, BytesDependNeitherOnThreadsNorOnCuts) {
     EXPECT_TRUE(whole == cut) << name;
     EXPECT_TRUE(ReadAll(*OpenBytes(cut).value()).value()->Equals(*rows)) << name;
   }
+}
+
+TEST(SinkTest, BatchesAreLongOnlyForManyColumnsWithoutText) {
+  const auto batch_rows = [](int numbers, bool has_text, bool long_batches) {
+    constexpr int64_t kRows = 9000;
+    arrow::FieldVector fields(numbers, arrow::field("x", arrow::int8()));
+    if (has_text) fields.push_back(arrow::field("notes", arrow::utf8()));
+    arrow::ArrayVector columns;
+    for (const auto& field : fields) {
+      columns.push_back(*arrow::MakeArrayOfNull(field->type(), kRows));
+    }
+    const auto rows = arrow::RecordBatch::Make(arrow::schema(fields), kRows, columns);
+    const std::string bytes = *WriteBytes(
+        {.format = Format::kArrowStream, .schema = rows->schema(), .long_batches = long_batches},
+        [&](Sink& sink) { return sink.Write(rows); });
+    arrow::io::BufferReader stream(arrow::Buffer::FromString(bytes));
+    return (*(*arrow::ipc::RecordBatchStreamReader::Open(&stream))->Next())->num_rows();
+  };
+  EXPECT_EQ(batch_rows(250, false, false), 1024);
+  EXPECT_EQ(batch_rows(250, false, true), 8192);
+  EXPECT_EQ(batch_rows(250, true, true), 1024);
+  EXPECT_EQ(batch_rows(1000, false, true), 2048);
 }
 
 TEST(SinkTest, ParquetFootersHaveStatisticsAndTellSparkOfVectors) {
