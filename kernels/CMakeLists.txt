@@ -1,6 +1,6 @@
 # The seam, and what every back end shares. Algorithms link only this.
-ballast_library(ballast_kernels SOURCES basic_context.h device.h launch_size.h matrix.h memory_account.h neighbors/* svm/*.*
-                                        svm/algebra/*
+ballast_library(ballast_kernels SOURCES basic_context.h device.h launch_size.h matrix.h memory_account.h shared_cache.h
+                                        neighbors/* svm/*.* svm/algebra/*
                 PUBLIC ballast_base PRIVATE absl::flat_hash_map absl::flat_hash_set hwy::hwy)
 
 # One build of each kernel for AVX2, for AVX-512 and for the baseline; more only slow the build.

@@ -5,6 +5,8 @@
 
 #include "absl/strings/str_cat.h"
 
+#include "kernels/shared_cache.h"
+
 namespace ballast::kernels::cuda {
 namespace {
 
@@ -18,15 +20,6 @@ constexpr int64_t kMostBytesAlone = kMiB;
 
 int64_t ItemsPerTask(int64_t items, int64_t item_bytes) {
   return items * item_bytes <= kMostBytesAlone ? items : CeilDiv(kBytesPerTask, item_bytes);
-}
-
-// A GPU reads bytes from the shared cache about three times as fast as from that of the core which
-// wrote them. A processor without this instruction ignores it.
-void MoveToSharedCache([[maybe_unused]] const char* first, [[maybe_unused]] int64_t bytes) {
-#ifdef __x86_64__
-  constexpr int64_t kCacheLine = 64;
-  for (int64_t at = 0; at < bytes; at += kCacheLine) asm volatile("cldemote %0" ::"m"(first[at]));
-#endif
 }
 
 absl::StatusOr<int64_t> ItemsPerPiece(int64_t item_bytes) {

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "base/buffer.h"
+#include "kernels/shared_cache.h"
 
 namespace ballast::kernels::opencl {
 
@@ -90,6 +91,7 @@ absl::Status Queue::UploadItems(int64_t count, int64_t item_bytes, const Fill& f
     const int64_t items = std::min(per_piece, count - done);
     pool_.ForRanges(items, CeilDiv(kBytesPerTask, item_bytes), [&](int64_t begin, int64_t end) {
       fill(done + begin, done + end, piece + begin * item_bytes);
+      MoveToSharedCache(piece + begin * item_bytes, (end - begin) * item_bytes);
     });
     RETURN_IF_ERROR(Upload(piece, items * item_bytes, to, (first + done) * item_bytes));
   }
