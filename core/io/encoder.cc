@@ -67,6 +67,11 @@ bool MayHoldText(const arrow::DataType& type) {
   return !arrow::is_fixed_width(type) && !IsVector(type);
 }
 
+bool MayHoldText(const arrow::Schema& schema) {
+  return std::ranges::any_of(schema.fields(),
+                             [](const auto& field) { return MayHoldText(*field->type()); });
+}
+
 absl::StatusOr<int64_t> FitToLongCells(int64_t block_rows, const SinkOptions& options) {
   if (!options.source) return block_rows;
   std::vector<int> columns;

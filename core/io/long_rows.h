@@ -17,6 +17,8 @@ inline constexpr int64_t kWriterBytesPerColumn = 10 * kKiB;
 
 // Returns whether a cell of this type may be of any length, and is not a vector of numbers.
 bool MayHoldText(const arrow::DataType& type);
+// Returns whether any column is of such a type.
+bool MayHoldText(const arrow::Schema& schema);
 
 // As Sink::Create, with blocks that stay small although each row may hold `text_bytes` of text.
 // Row groups and compressed frames follow the blocks, so that figure must depend on the rows alone.

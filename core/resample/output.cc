@@ -191,9 +191,8 @@ io::Scan CopyingScan(const std::shared_ptr<const io::Source>& source, const JobC
                      WholeFile& file) {
   // The text that new rows copy sets the size of the file's blocks, and it follows the neighbours.
   // Only text is read in other ways than `source` has it.
-  const auto is_text = [](const auto& field) { return io::MayHoldText(*field->type()); };
   if (job.options.clean != Cleaning::kNone || job.options.synthetic_only ||
-      job.class_counts.find_members || std::ranges::any_of(source->schema()->fields(), is_text)) {
+      job.class_counts.find_members || io::MayHoldText(*source->schema())) {
     return nullptr;
   }
   return [source, &job, &file](const io::ScanOptions& scan,

@@ -94,7 +94,7 @@ absl::StatusOr<Rows> Rows::Filter(const std::function<bool(int64_t)>& keep,
 
 absl::Status Rows::CheckMemory(int64_t memory_limit, int64_t all_rows) const {
   if (bytes_ <= memory_limit) return absl::OkStatus();
-  return MemoryLimitError(1.0 * bytes_ / size() * std::max(all_rows, size()), memory_limit,
+  return MemoryLimitError(EstimateBytes(std::max(all_rows, size())), memory_limit,
                           absl::StrCat("the ", all_rows, " rows that it must hold"),
                           "use fewer rows");
 }

@@ -56,8 +56,11 @@ class Rows {
   // Returns each row i for which keep(i) is true. `keep` is called concurrently.
   absl::StatusOr<Rows> Filter(const std::function<bool(int64_t)>& keep, ThreadPool& pool) const;
 
+  // Returns about how many bytes so many rows like these would take. There must be at least one.
+  double EstimateBytes(int64_t rows) const { return 1.0 * bytes_ / size() * rows; }
+
   // Returns ResourceExhausted if the rows take more than `memory_limit` bytes. They are the first
-  // of `all_rows`, whose size the error estimates from them.
+  // of `all_rows`, whose size the error gives.
   absl::Status CheckMemory(int64_t memory_limit, int64_t all_rows) const;
 
   const arrow::Schema& schema() const { return *schema_; }

@@ -31,10 +31,7 @@ constexpr int64_t kMostLongBlockValues = 1 << 21;
 
 // Text may grow longer than its first rows show, so its batches stay short.
 int64_t BlockValues(const SinkOptions& options) {
-  const auto is_text = [](const auto& field) { return MayHoldText(*field->type()); };
-  if (!options.long_batches || std::ranges::any_of(options.schema->fields(), is_text)) {
-    return kBlockValues;
-  }
+  if (!options.long_batches || MayHoldText(*options.schema)) return kBlockValues;
   return std::clamp(options.schema->num_fields() * kLongColumnValues, kBlockValues,
                     kMostLongBlockValues);
 }

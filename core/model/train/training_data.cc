@@ -178,7 +178,7 @@ absl::Status CheckTableMemory(const table::Rows& so_far, int64_t all_rows, std::
   const int64_t table_limit = MemoryShare(runtime, MemoryUse::kTrainingTable);
   if (so_far.bytes() <= table_limit) return absl::OkStatus();
   const double limit = runtime.host_memory_limit();
-  const double table_bytes = 1.0 * so_far.bytes() / so_far.size() * all_rows;
+  const double table_bytes = so_far.EstimateBytes(all_rows);
   return MemoryLimitError(table_bytes * limit / std::max<int64_t>(table_limit, 1), limit,
                           absl::StrCat("training on ", all_rows, " ", kind), "use fewer rows");
 }
